@@ -1,0 +1,3 @@
+from grouser.cli.app import main
+
+main()

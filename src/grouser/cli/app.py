@@ -1,0 +1,33 @@
+"""The `grouser` command: its subcommands, and how errors become exit statuses."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from grouser import __version__
+from grouser.support.errors import GrouserError, InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"grouser {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """A planetary rover simulator with soft soil and stereo cameras that needs no GPU."""
+
+
+def main() -> None:
+    """Exit with 0 when the job ran, 2 for bad input and 1 for a failure."""
+    try:
+        app(prog_name="grouser")
+    except (GrouserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

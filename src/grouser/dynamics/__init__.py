@@ -1,0 +1,1 @@
+"""The compiled step loop: multibody motion, wheel contact and the drivetrain."""

@@ -1,0 +1,1 @@
+"""What onboard software sees: the Rover protocol and its messages."""

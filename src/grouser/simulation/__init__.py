@@ -1,0 +1,1 @@
+"""Scenarios, the Simulation that runs them, and the ways to drive one."""

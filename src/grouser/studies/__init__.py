@@ -1,0 +1,1 @@
+"""Test rigs, calibration and benchmarks."""

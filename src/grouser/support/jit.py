@@ -1,0 +1,84 @@
+"""How kernels are compiled: one set of Numba options, and a disk cache that notices edits to callees."""
+
+import functools
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numba
+from numba.core import caching, event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from (grouser[\w.]*) import \(?([\w\s,]+?)\)?$", re.MULTILINE)
+
+
+@overload
+def kernel(function: F, /) -> F: ...
+@overload
+def kernel(*, allocates: bool = False, **options: Any) -> Callable[[F], F]: ...
+def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) -> Any:
+    """Compile a function on first use and keep it on disk.
+
+    Kernels run without reference counts, which would otherwise cost two atomic operations for each array of each
+    call. One that makes or returns arrays says `allocates=True`. Other options go to `numba.njit`.
+    """
+
+    def compile_lazily(function: Any) -> Any:
+        settings = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+        dispatcher: Any = numba.njit(**(settings | options))(function)
+        if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            dispatcher._cache = _Cache(function)
+        return dispatcher
+
+    return compile_lazily(function) if function else compile_lazily
+
+
+class _Cache(caching.FunctionCache):
+    """Numba stamps a kernel with its own file alone. This one adds every Grouser file that the file imports."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+
+
+@functools.cache
+def _stamp(path: Path) -> str:
+    seen, waiting = set(), [path]
+    while waiting:
+        if (file := waiting.pop()) not in seen:
+            seen.add(file)
+            waiting += _read(file)[1]
+    return hashlib.sha256(b"".join(_read(file)[0] for file in sorted(seen))).hexdigest()
+
+
+@functools.cache
+def _read(path: Path) -> tuple[bytes, list[Path]]:
+    """A file's digest, and the Grouser files that it imports at its top level."""
+    source = path.read_text(encoding="utf-8")
+    modules = []
+    for module, names in _IMPORT.findall(source):
+        modules += [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
+    files = [_SOURCE_ROOT / f"{module.replace('.', '/')}.py" for module in modules]
+    return hashlib.sha256(source.encode()).digest(), [file for file in files if file.is_file()]
+
+
+class _Announcer(event.Listener):
+    """Says once why the first use is slow."""
+
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("grouser."):
+            self.said = True
+            print("Compiling Grouser's kernels for this machine, once. It takes up to a minute.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
