@@ -1,0 +1,1 @@
+"""What a rover is: descriptions, bundled rovers, model import and kinematics."""

@@ -1,0 +1,134 @@
+"""A rover as the rest of Grouser sees it, whatever file it came from.
+
+Every position and direction is given in the chassis frame B with all joints at zero. B has x forward, y left and z
+up, and its origin is the chassis's centre of mass. Each link's frame is parallel to B at that pose and has its origin
+at the link's joint. Links that are fixed to each other are one link.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from grouser.rovers.cameras import CameraSettings
+from grouser.support.arrays import Array, Floats
+
+Vec3 = tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A solid that is drawn, collides, or both.
+
+    `size` is a box's full lengths, a cylinder's (radius, length, 0) with its axis along its own z, or a sphere's
+    (radius, 0, 0). A mesh has `vertices` in its own frame and triangular `faces`, and collides as its convex hull.
+    """
+
+    kind: Literal["box", "cylinder", "sphere", "mesh"]
+    size: Vec3 = (0.0, 0.0, 0.0)
+    position: Vec3 = (0.0, 0.0, 0.0)
+    rotation: Floats = field(default_factory=lambda: np.eye(3))
+    vertices: Floats | None = None
+    faces: Array | None = None
+    color: Vec3 = (0.6, 0.6, 0.6)  # linear albedo
+    visible: bool = True
+    collides: bool = True
+
+
+@dataclass(frozen=True)
+class Motor:
+    """A geared DC motor, with every figure taken at the joint: N m and rad/s, or N and m/s for a slide."""
+
+    max_torque: float  # the driver's current limit
+    max_speed: float  # the driver's speed limit, up to which the full torque is there
+    rotor_inertia: float = 0.0  # the rotor's own, times the gear ratio squared
+    friction: float = 0.0  # dry friction of motor and gear
+    voltage: float = 28.0
+    gear_ratio: float = 100.0
+    speed_gains: tuple[float, float, float] | None = None  # P, I, D; derived from the inertia when None
+    position_gains: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Joint:
+    """How a link moves on its parent. The joint is at the link's origin, and its name is also its motor's.
+
+    A `suspension` joint is passive, perhaps sprung. If it has a motor too, the motor turns the far end of the spring.
+    Every other role has a motor, unless a coupling makes the joint follow another. `held` is an arm or the like,
+    which its motor keeps still until it is commanded.
+    """
+
+    name: str
+    role: Literal["wheel", "steering", "suspension", "mast", "held"]
+    axis: Vec3
+    kind: Literal["hinge", "slide"] = "hinge"
+    limits: tuple[float, float] | None = None
+    stiffness: float = 0.0
+    damping: float = 0.0
+    start: float = 0.0  # its position when a run begins
+    motor: Motor | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """A rigid body. `inertia` is 3 x 3, about `center_of_mass`."""
+
+    name: str
+    parent: str | None
+    origin: Vec3
+    joint: Joint | None
+    mass: float
+    center_of_mass: Vec3
+    inertia: Floats
+    shapes: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Wheel:
+    """A rigid cylinder on a hinge. It touches the world as that cylinder, whatever its link's shapes are."""
+
+    name: str  # its joint's name
+    link: str
+    center: Vec3
+    radius: float  # of the rim, without grousers
+    width: float
+    steering: str | None = None  # the joint that steers it
+    grouser_height: float = 0.0
+    grouser_count: int = 0
+
+
+@dataclass(frozen=True)
+class Coupling:
+    """follower = ratio x leader + offset, between two joints: a differential, or a URDF mimic."""
+
+    follower: str
+    leader: str
+    ratio: float
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class RoverDescription:
+    """A whole rover. `links` starts with the chassis, and lists each parent before its children."""
+
+    name: str
+    links: tuple[Link, ...]
+    wheels: tuple[Wheel, ...]
+    couplings: tuple[Coupling, ...] = ()
+    cameras: dict[str, CameraSettings] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+
+    @property
+    def mass(self) -> float:
+        return sum(link.mass for link in self.links)
+
+    @property
+    def joints(self) -> dict[str, Joint]:
+        """The joints by name, in the order of their links."""
+        return {link.joint.name: link.joint for link in self.links if link.joint}
+
+    @property
+    def differential(self) -> bool:
+        """Whether two suspension joints are coupled."""
+        joints = self.joints
+        return any(joints[c.follower].role == joints[c.leader].role == "suspension" for c in self.couplings)
