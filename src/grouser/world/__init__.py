@@ -1,0 +1,1 @@
+"""Planets, the Sun, soil and the one ground."""

@@ -1,0 +1,93 @@
+"""The one ground, which wheels, cameras and maps all read."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grouser.support.arrays import Floats, Records
+from grouser.world.planets import PLANETS
+from grouser.world.settings import WorldSettings
+from grouser.world.terrain.craters import CRATER, list_craters
+from grouser.world.terrain.elevation import Elevation
+from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, list_obstacles
+from grouser.world.terrain.placing import place_objects, placed_solids
+from grouser.world.terrain.rocks import rock_octaves
+from grouser.world.terrain.ruts import Ruts
+from grouser.world.terrain.settings import TerrainSettings
+from grouser.world.terrain.surface import make_surface, surface_heights
+
+Area = tuple[float, float, float, float]  # west, south, east, north
+
+
+class Ground:
+    """The surface, what lies on it, what it is made of, and the ruts in it.
+
+    `clearing` (x, y, radius) is kept free of seeded rocks. `ruts` sets the ruts' lattice, which follows the size of
+    the wheels.
+    """
+
+    def __init__(
+        self,
+        world: WorldSettings,
+        terrain: TerrainSettings,
+        seed: int,
+        clearing: tuple[float, float, float] = (0.0, 0.0, 0.0),
+        ruts: Ruts | None = None,
+    ) -> None:
+        terrain = terrain.with_defaults()
+        self.settings = terrain
+        self.seed = seed
+        self.elevation: Elevation | None = None
+        if terrain.from_file:
+            from grouser.world.readers import read_elevation
+
+            self.elevation = read_elevation(terrain, world.planet)
+        self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
+        #: x and y, edge to edge about the origin; infinite where there is no edge.
+        self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
+        self.surface = make_surface(terrain, seed, self.elevation)
+        self.objects = place_objects(terrain.place, self.surface)
+        solids, shapes = placed_solids(self.objects)
+        self.obstacles = Obstacles(rock_octaves(seed, terrain.rocks), solids, shapes, np.array(clearing, float))
+        self.soil = world.soil
+        self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
+        self.ruts = ruts or Ruts(cell=0.025, reach=1.0)
+
+    def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """The height of the soil at each (x, y), ruts included. Rocks and placed objects stand on top of it."""
+        east, north = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
+        return self.undisturbed_height(east, north) - self.ruts.depth(east, north)
+
+    def undisturbed_height(self, x: ArrayLike, y: ArrayLike, finest: float = 0.0) -> Floats:
+        """The height before any wheel passed, without the detail that is smaller than `finest`."""
+        east, north = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
+        heights = np.empty(east.size)
+        surface_heights(self.surface, east.flatten(), north.flatten(), float(finest), heights)
+        return heights.reshape(east.shape)
+
+    def obstacles_in(self, area: Area, smallest: float = 0.0) -> Records:
+        """The OBSTACLE records that may reach into an area: all placed solids, and rocks at least `smallest` across."""
+        west, south, east, north = map(float, area)
+        box = (west, south, east, north)
+        return _collect(OBSTACLE, lambda out: list_obstacles(self.surface, self.obstacles, box, float(smallest), out))
+
+    def craters_in(self, area: Area, smallest: float = 0.0) -> Records:
+        """The CRATER records centred in an area, seeded and placed, that are at least `smallest` across."""
+        west, south, east, north = map(float, area)
+        box = (west, south, east, north)
+        seeded = _collect(CRATER, lambda out: list_craters(self.surface.craters, box, float(smallest), out))
+        placed = self.surface.placed_craters
+        inside = (west <= placed["x"]) & (placed["x"] < east) & (south <= placed["y"]) & (placed["y"] < north)
+        return np.concatenate([seeded, placed[inside & (placed["diameter"] >= smallest)]])
+
+
+def _collect(kind: np.dtype, fill: Callable[[Records], int]) -> Records:
+    """Call a kernel that lists records, again with more room if they did not fit."""
+    found = np.zeros(1024, kind)
+    count = fill(found)
+    if count > len(found):
+        found = np.zeros(count, kind)
+        fill(found)
+    return found[:count]

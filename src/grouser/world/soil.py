@@ -1,0 +1,105 @@
+"""Soils: Bekker's pressure-sinkage figures and Janosi and Hanamoto's shear figures, in SI units."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import NonNegative, Positive, Settings, existing_file, fold_key, validate
+from grouser.support.tomlfile import read_toml
+
+DEFAULT_SOIL = "lunar-nominal"
+
+
+class Soil(Settings):
+    """Pressure p = (kc / b + kphi) zⁿ at depth z under a plate of width b, and shear stress
+    τ = (cohesion + p tan φ)(1 − exp(−j / K)) after a shear displacement j, where K is the shear deformation modulus.
+    """
+
+    version: Literal[1] = 1  # of the soil file format
+    n: Annotated[float, Field(ge=0.2, le=2.5)]
+    kc: Annotated[float, Field(ge=-1e9, le=1e9)]  # N/m^(n+1)
+    kphi: Annotated[float, Field(ge=0, le=1e11)]  # N/m^(n+2)
+    cohesion: Annotated[NonNegative, Field(le=1e6)]  # Pa
+    friction_angle_deg: Annotated[float, Field(ge=0, le=60)]
+    shear_deformation_modulus: Positive  # m
+
+    @model_validator(mode="after")
+    def _check_units(self) -> Self:
+        """The literature prints kN, kPa and cm. Copied as they stand, its figures make a soil like water."""
+        faults = []
+        if self.kphi + self.kc / 0.1 < 20_000 and self.kphi < 20_000:
+            faults.append(f"kphi = {self.kphi:g} looks like kN/m^(n+2); in SI it is {self.kphi * 1e3:g}")
+        if 0 < abs(self.kc) < 30:
+            faults.append(f"kc = {self.kc:g} looks like kN/m^(n+1); in SI it is {self.kc * 1e3:g}")
+        if 0 < self.cohesion < 10:
+            faults.append(f"cohesion = {self.cohesion:g} looks like kPa; in Pa it is {self.cohesion * 1e3:g}")
+        if 0 < self.friction_angle_deg < 1.1:
+            faults.append(f"friction_angle_deg = {self.friction_angle_deg:g} looks like radians; give degrees")
+        if self.shear_deformation_modulus > 0.25:
+            faults.append(f"shear_deformation_modulus = {self.shear_deformation_modulus:g} looks like cm or mm; give m")
+        if faults:
+            raise ValueError(". ".join(faults))
+        return self
+
+    def modulus(self, width: float) -> float:
+        """kc / b + kphi under a wheel of that width."""
+        modulus = self.kc / width + self.kphi
+        if modulus <= 0:
+            raise InputError(
+                f"soil: kc / width + kphi is not positive for a wheel {width:g} m wide: this soil's figures were "
+                f"fitted to wider plates. Use a wheel over {-self.kc / max(self.kphi, 1):.3g} m wide, or another kc"
+            )
+        return modulus
+
+
+# n, kc, kphi, cohesion, friction angle, K. docs/soil.md has the sources. K = 0.02 m is assumed where none is published.
+_FIGURES = {
+    "lunar-nominal": (1.0, 1.4e3, 820e3, 170, 35.0, 0.018),  # Lunar Sourcebook, table 9.14
+    "lunar-lrv": (1.0, 3.5e3, 810e3, 170, 35.0, 0.010),  # Apollo 17 Preliminary Science Report, model B
+    "grc-1": (1.23, 0.0, 4332e3, 500, 33.7, 0.024),  # Oravec et al., loose
+    "grc-3": (1.0, 23.2e3, 606.7e3, 130, 36.7, 0.0235),  # Oravec et al. 2020, loose
+    "mars-m90": (1.3, 572.1e3, 4915.3e3, 270, 32.0, 0.0254),  # Oravec et al. 2020
+    "mars-mojave": (1.4, 846e3, 6708e3, 600, 35.0, 0.0006),  # Agarwal et al. 2019
+    "tohoku": (1.0, 1.37e3, 814e3, 800, 37.2, 0.036),  # Ishigami et al. 2007
+    "toyoura": (1.703, 0.0, 1203.5e3, 0, 38.0, 0.07),  # Ishigami et al. 2009
+    "hit": (1.1, 15.6e3, 2407.4e3, 250, 31.9, 0.0114),  # Ding et al. 2011
+    "kls-1": (1.2594, -44.06e3, 3581.8e3, 1716, 40.6, 0.02),  # Lim et al. 2021; K assumed
+    "cmu-sand": (1.46, 0.0, 8000e3, 1000, 29.0, 0.021),  # Pavlov
+    "dry-sand": (1.1, 0.99e3, 1528.4e3, 1040, 28.0, 0.02),  # Wong, Theory of Ground Vehicles; K assumed
+    "sandy-loam": (0.7, 5.27e3, 1515e3, 1720, 29.0, 0.02),  # the same, 15 % water
+    "clay": (0.5, 13.19e3, 692.2e3, 4140, 13.0, 0.02),  # the same, 38 % water
+}
+FIGURE_NAMES = ("n", "kc", "kphi", "cohesion", "friction_angle_deg", "shear_deformation_modulus")
+SOIL_NAMES = tuple(_FIGURES)
+
+
+def _figures(choice: Any, info: ValidationInfo) -> Any:
+    """Expand a name, a file, or a table that changes some figures of its `base`, into all six figures."""
+    if isinstance(choice, Mapping):
+        table = {fold_key(key): value for key, value in choice.items()}
+        return _figures(str(table.pop("base", DEFAULT_SOIL)), info) | table
+    if not isinstance(choice, str):
+        return choice
+    for name, figures in _FIGURES.items():
+        if fold_key(name) == fold_key(choice):
+            return dict(zip(FIGURE_NAMES, figures, strict=True))
+    if not choice.lower().endswith(".toml"):
+        raise ValueError(unknown_name("soil", choice, SOIL_NAMES))
+    path = Path(existing_file(choice, info))
+    return validate(Soil, read_toml(path), str(path)).model_dump()
+
+
+#: A soil as users give it: a name, a TOML file or a table.
+SoilChoice = Annotated[Soil, BeforeValidator(_figures)]
+
+
+class _Chosen(Settings):
+    soil: SoilChoice
+
+
+def load_soil(choice: str | Mapping[str, Any] | Soil) -> Soil:
+    """The soil that a name, a TOML file or a table of figures stands for."""
+    return validate(_Chosen, {"soil": choice}, "--soil").soil

@@ -1,0 +1,1 @@
+"""The shape of the ground: base elevation, seeded detail, obstacles and ruts."""

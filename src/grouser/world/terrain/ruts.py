@@ -1,0 +1,153 @@
+"""Ruts: what wheels have done to the ground, on a fine lattice of which only the touched nodes are stored.
+
+Node (column, row) is at (column, row) x `cell`. A window of nodes round the rover is held as an array that wraps at
+its edges, for the wheels to read and write. It also caches the undisturbed height of its nodes. Tiles that leave the
+window go to a temporary database, which SQLite spills to disk.
+"""
+
+import math
+import sqlite3
+import weakref
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.support.arrays import Array, Floats, Records, record_type
+from grouser.support.jit import kernel
+
+#: `depth` is how far the ground is lowered, and `preload` the sinkage whose pressure it has already borne. Grouser
+#: marks are a wave of height `mark`, whose phase at an offset d from the node is `phase` + (wave_x, wave_y) · d.
+RUT = record_type(depth="f4", preload="f4", mark="f4", phase="f4", wave_x="f4", wave_y="f4")
+TILE = 32  # nodes along a tile's side
+_STORED = np.dtype([("node", "<u2"), ("rut", RUT.newbyteorder("<"))])
+
+Tile = tuple[int, int]  # column, row
+
+
+class RutWindow(NamedTuple):
+    cell: float
+    heights: Floats  # undisturbed; NaN until first needed
+    ruts: Records  # RUT
+
+
+class Ruts:
+    """All the ruts of one ground."""
+
+    def __init__(self, cell: float, reach: float) -> None:
+        """`reach` is how far from the point given to `follow` the window must be valid."""
+        self.cell = cell
+        self.tile_size = TILE * cell
+        self._tiles = 2 ** math.ceil(math.log2(2 * reach / self.tile_size + 4))
+        #: How far, along x or y, the point may move from `center` before `follow` has to be called again.
+        self.slack = (self._tiles / 2 - 1) * self.tile_size - reach
+        nodes = self._tiles * TILE
+        self.window = RutWindow(cell, np.full((nodes, nodes), np.nan), np.zeros((nodes, nodes), RUT))
+        self._middle: Tile = (0, 0)
+        self._store = sqlite3.connect("", check_same_thread=False)
+        self._store.execute("CREATE TABLE tiles (col INTEGER, row INTEGER, nodes BLOB, PRIMARY KEY (col, row))")
+        weakref.finalize(self, self._store.close)
+
+    @property
+    def center(self) -> tuple[float, float]:
+        return self._middle[0] * self.tile_size, self._middle[1] * self.tile_size
+
+    def follow(self, x: float, y: float) -> None:
+        """Centre the window on (x, y)."""
+        held = self._held()
+        self._middle = round(x / self.tile_size), round(y / self.tile_size)
+        wanted = self._held()
+        self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
+        for tile in held - wanted:
+            self.window.heights[self._slot(tile)] = np.nan
+            self.window.ruts[self._slot(tile)].view(np.float32)[:] = 0
+        half = self._tiles // 2
+        column, row = self._middle
+        for tile in wanted.difference(held).intersection(self._stored(column - half, row - half, self._tiles)):
+            self.window.ruts[self._slot(tile)] = self._unpacked(tile)
+
+    def tile(self, tile: Tile) -> Records:
+        """A copy of one tile's nodes, [row, column]."""
+        half = self._tiles // 2
+        if all(-half <= index - middle < half for index, middle in zip(tile, self._middle, strict=True)):
+            return self.window.ruts[self._slot(tile)].copy()
+        return self._unpacked(tile)
+
+    def tiles_near(self, x: float, y: float, distance: float) -> set[Tile]:
+        """The tiles with ruts in a square that reaches at least `distance` from (x, y)."""
+        column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
+        count = math.ceil(2 * distance / self.tile_size) + 1
+        near = {(c, r) for c, r in self._held() if 0 <= c - column < count and 0 <= r - row < count}
+        touched = {tile for tile in near if self.window.ruts[self._slot(tile)]["depth"].any()}
+        return touched | self._stored(column, row, count)
+
+    def depth(self, x: Floats, y: Floats) -> Floats:
+        """How far the ground is lowered at each point, interpolated as the wheels feel it."""
+        u, v = x / self.cell, y / self.cell
+        depth = np.zeros(u.shape)
+        for east, north in ((0, 0), (1, 0), (0, 1), (1, 1)):
+            columns, rows = np.floor(u).astype(int) + east, np.floor(v).astype(int) + north
+            weights = (1 - abs(u - columns)) * (1 - abs(v - rows))
+            homes = (columns // TILE) + 1j * (rows // TILE)
+            rutted = {tile for tile in self._held() if self.window.ruts[self._slot(tile)]["depth"].any()}
+            rutted.update(self._store.execute("SELECT col, row FROM tiles"))
+            for home in np.intersect1d(homes, [complex(*tile) for tile in rutted]):
+                here = homes == home
+                nodes = self.tile((int(home.real), int(home.imag)))["depth"]
+                depth[here] += weights[here] * nodes[rows[here] % TILE, columns[here] % TILE]
+        return depth
+
+    def save(self) -> dict[str, Array]:
+        tiles = {(c, r): nodes for c, r, nodes in self._store.execute("SELECT * FROM tiles")}
+        tiles |= {(c, r): nodes for c, r, nodes in self._packed(self._held())}
+        return {
+            "middle": np.array(self._middle),
+            "tiles": np.array([(*tile, len(nodes)) for tile, nodes in tiles.items()], np.int64).reshape(-1, 3),
+            "nodes": np.frombuffer(b"".join(tiles.values()), np.uint8),
+        }
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        self._store.execute("DELETE FROM tiles")
+        ends = np.cumsum(saved["tiles"][:, 2])
+        for (column, row, size), end in zip(saved["tiles"].tolist(), ends, strict=True):
+            nodes = saved["nodes"][end - size : end].tobytes()
+            self._store.execute("INSERT INTO tiles VALUES (?, ?, ?)", (column, row, nodes))
+        self._middle = int(saved["middle"][0]), int(saved["middle"][1])
+        self.window.heights[:] = np.nan
+        for tile in self._held():
+            self.window.ruts[self._slot(tile)] = self._unpacked(tile)
+
+    def _held(self) -> set[Tile]:
+        offsets = range(-self._tiles // 2, self._tiles // 2)
+        return {(self._middle[0] + east, self._middle[1] + north) for east in offsets for north in offsets}
+
+    def _stored(self, column: int, row: int, count: int) -> set[Tile]:
+        query = "SELECT col, row FROM tiles WHERE col IN (SELECT value FROM json_each(?)) AND row BETWEEN ? AND ?"
+        return set(self._store.execute(query, (str(list(range(column, column + count))), row, row + count - 1)))
+
+    def _slot(self, tile: Tile) -> tuple[slice, slice]:
+        column, row = tile[0] % self._tiles * TILE, tile[1] % self._tiles * TILE
+        return slice(row, row + TILE), slice(column, column + TILE)
+
+    def _packed(self, tiles: set[Tile]) -> Iterator[tuple[int, int, bytes]]:
+        for tile in tiles:
+            nodes = self.window.ruts[self._slot(tile)]
+            touched = np.flatnonzero(nodes["depth"])
+            if touched.size:
+                packed = np.empty(touched.size, _STORED)
+                packed["node"], packed["rut"] = touched, nodes[touched // TILE, touched % TILE]
+                yield *tile, packed.tobytes()
+
+    def _unpacked(self, tile: Tile) -> Records:
+        nodes = np.zeros(TILE * TILE, RUT)
+        for (blob,) in self._store.execute("SELECT nodes FROM tiles WHERE col = ? AND row = ?", tile):
+            packed = np.frombuffer(blob, _STORED)
+            nodes[packed["node"]] = packed["rut"]
+        return nodes.reshape(TILE, TILE)
+
+
+@kernel
+def rut_at(window: RutWindow, column: int, row: int) -> Records:
+    """The record of a node that is inside the window."""
+    mask = len(window.ruts) - 1
+    return window.ruts[np.uint64(row & mask), np.uint64(column & mask)]

@@ -1,0 +1,96 @@
+"""The scenario's `[terrain]` table."""
+
+from pathlib import PurePath
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from grouser.support.errors import unknown_name
+from grouser.support.settings import NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
+from grouser.world.terrain.placed import PlacedSettings
+
+SYNTHETIC_SOURCES = ("generated", "flat")
+GENERATED_ROUGHNESS = 0.01
+
+
+class CraterSettings(Settings):
+    density: Annotated[float, Field(ge=0, le=0.3)] = 0.0336  # N(≥ D) = density / D² per m²; Apollo 15's mare
+    min_diameter: Annotated[float, Field(ge=0.1)] = 0.5
+    max_diameter: Annotated[Positive, Field(le=4000)] = 30.0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_diameter >= self.max_diameter:
+            raise ValueError(f"min_diameter must be under max_diameter, which is {self.max_diameter:g}")
+        return self
+
+
+class RockSettings(Settings):
+    coverage: Annotated[float, Field(ge=0, le=0.4)] = 0.01  # Golombek's k: the share of the ground under rocks
+    min_diameter: Annotated[float, Field(ge=0.01)] = 0.05
+    max_diameter: Annotated[Positive, Field(le=8)] = 8.0
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_diameter >= self.max_diameter:
+            raise ValueError(f"min_diameter must be under max_diameter, which is {self.max_diameter:g}")
+        return self
+
+
+class HillSettings(Settings):
+    height: Annotated[NonNegative, Field(le=1000)] = 5.0  # RMS
+    wavelength: Annotated[float, Field(ge=10, le=1e5)] = 600.0
+
+
+class TerrainSettings(Settings):
+    source: str = "generated"  # or "flat", or an elevation file
+    generator: Annotated[int, Field(ge=1, le=1)] = 1  # the version of the seeded detail, kept with each run
+    slope_deg: Annotated[float, Field(ge=-60, le=60)] = 0.0
+    size: tuple[Positive, Positive] | None = None
+    center: Point | None = None
+    cell_size: tuple[Positive, Positive] | None = None
+    height_scale: Positive | None = None
+    craters: CraterSettings | None = None
+    rocks: RockSettings | None = None
+    roughness: Annotated[float, Field(ge=0, le=0.3)] | None = None
+    hills: HillSettings | None = None
+    ruts: bool = True
+    place: Annotated[tuple[PlacedSettings, ...], Field(max_length=2000)] = ()
+
+    @property
+    def from_file(self) -> bool:
+        return self.source not in SYNTHETIC_SOURCES
+
+    @field_validator("source")
+    @classmethod
+    def _find_source(cls, source: str, info: ValidationInfo) -> str:
+        if fold_key(source) in SYNTHETIC_SOURCES:
+            return fold_key(source)
+        if not PurePath(source).suffix and not locate(source, info).is_file():
+            raise ValueError(unknown_name("source", source, SYNTHETIC_SOURCES) + " (or name an elevation file)")
+        return existing_file(source, info)
+
+    @field_validator("size", "cell_size", mode="before")
+    @classmethod
+    def _square(cls, size: Any) -> Any:
+        return (size, size) if isinstance(size, int | float) else size
+
+    @field_validator("craters", "rocks", "hills", mode="before")
+    @classmethod
+    def _switch(cls, table: Any, info: ValidationInfo) -> Any:
+        """`true` asks for the default figures, and `false` for none."""
+        amount = {"craters": "density", "rocks": "coverage", "hills": "height"}[str(info.field_name)]
+        return {} if table is True else {amount: 0} if table is False else table
+
+    @model_validator(mode="after")
+    def _fit_source(self) -> Self:
+        if self.slope_deg and self.source != "flat":
+            raise ValueError('slope_deg is for source = "flat" only; set that, or remove slope_deg')
+        return self
+
+    def with_defaults(self) -> Self:
+        """The same terrain with the detail that "generated" has by default spelled out."""
+        if self.source != "generated":
+            return self
+        defaults = {"craters": CraterSettings(), "rocks": RockSettings(), "roughness": GENERATED_ROUGHNESS}
+        return self.model_copy(update={key: value for key, value in defaults.items() if getattr(self, key) is None})
