@@ -14,6 +14,8 @@ from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Floats
 
 Vec3 = tuple[float, float, float]
+Role = Literal["wheel", "steering", "suspension", "mast", "held"]
+Contact = Literal["soft", "bekker", "point", "rigid"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +61,7 @@ class Joint:
     """
 
     name: str
-    role: Literal["wheel", "steering", "suspension", "mast", "held"]
+    role: Role
     axis: Vec3
     kind: Literal["hinge", "slide"] = "hinge"
     limits: tuple[float, float] | None = None
@@ -117,6 +119,7 @@ class RoverDescription:
     couplings: tuple[Coupling, ...] = ()
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
+    contact: Contact = "soft"  # how its wheels meet the soil
 
     @property
     def mass(self) -> float:
@@ -126,6 +129,14 @@ class RoverDescription:
     def joints(self) -> dict[str, Joint]:
         """The joints by name, in the order of their links."""
         return {link.joint.name: link.joint for link in self.links if link.joint}
+
+    def carried_by(self, link: str) -> list[Link]:
+        """The named link and all that hang from it."""
+        names = {link}
+        for other in self.links:
+            if other.parent in names:
+                names.add(other.name)
+        return [other for other in self.links if other.name in names]
 
     @property
     def differential(self) -> bool:

@@ -1,0 +1,76 @@
+"""A rover as a layout or a model file gives it, before motors, parts and cameras are fitted."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from grouser.rovers.description import RoverDescription, Vec3, Wheel
+from grouser.rovers.settings import MotorDesign, WheelDesign
+from grouser.rovers.solids import shifted, vec3
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import fold_key
+
+EARTH_GRAVITY = 9.81  # motors and springs are sized for it, so that a rover works on every planet
+GROUSER_COUNT = 24  # assumed where only a height is given
+
+T = TypeVar("T")
+
+
+class Mount(NamedTuple):
+    """A named place for a camera or a part: the link that carries it, and where it is in the chassis frame."""
+
+    link: str
+    position: Vec3
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`mounts` always has "chassis", "nose" and "head". `motors` holds, by joint, what a model file says of them."""
+
+    rover: RoverDescription
+    mounts: dict[str, Mount]
+    motors: dict[str, MotorDesign] = field(default_factory=dict)
+
+
+def centered(draft: Draft) -> Draft:
+    """The same rover, with the origin moved to the chassis's centre of mass."""
+    offset = np.negative(draft.rover.links[0].center_of_mass)
+    links = tuple(
+        replace(
+            link,
+            origin=vec3(link.origin + offset) if link.parent else (0.0, 0.0, 0.0),
+            center_of_mass=vec3(link.center_of_mass + offset),
+            shapes=shifted(link.shapes, offset),
+        )
+        for link in draft.rover.links
+    )
+    wheels = tuple(replace(wheel, center=vec3(wheel.center + offset)) for wheel in draft.rover.wheels)
+    mounts = {link.name: Mount(link.name, link.origin) for link in links}
+    mounts |= {name: Mount(link, vec3(position + offset)) for name, (link, position) in draft.mounts.items()}
+    mounts.setdefault("chassis", Mount(links[0].name, (0.0, 0.0, 0.0)))
+    return Draft(replace(draft.rover, links=links, wheels=wheels), mounts, draft.motors)
+
+
+def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:
+    """`wheel` with each design laid over it in turn."""
+    for design in filter(None, designs):
+        wheel = replace(wheel, **design.model_dump(exclude_none=True, exclude={"count"}))
+    if not any(design and design.grouser_count is not None for design in designs):
+        wheel = replace(wheel, grouser_count=GROUSER_COUNT)
+    if wheel.grouser_height > wheel.radius:
+        raise InputError(
+            f"wheels.grouser_height: {wheel.grouser_height:g} m is more than the radius; give it in metres"
+        )
+    smooth = not (wheel.grouser_height and wheel.grouser_count)
+    return replace(wheel, grouser_height=0.0, grouser_count=0) if smooth else wheel
+
+
+def named(table: dict[str, T], name: str, kind: str, key: str) -> T:
+    """The entry called `name`, in any letter case, or an error that blames `key` and gives the nearest name."""
+    if name in table:
+        return table[name]
+    for known, entry in table.items():
+        if fold_key(known) == fold_key(name):
+            return entry
+    raise InputError(f"{key}: {unknown_name(kind, name, table)}")

@@ -1,0 +1,166 @@
+"""Fits a draft rover with the parts, springs, motors, couplings and cameras that its design asks for."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape
+from grouser.rovers.draft import EARTH_GRAVITY, Draft, centered, named
+from grouser.rovers.motors import sized_motor
+from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
+from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
+from grouser.support.errors import InputError, unknown_name
+
+# Assumed. Both are in proportion to the moment of the rover's weight on Earth at one wheel radius.
+BEARING_DAMPING = 0.005  # s/rad, in a free pivot
+ACTUATED_STIFFNESS = 3.0  # 1/rad
+SPRING_DAMPING_TIME = 0.1  # s; damping over stiffness, which is near critical for a sway of 3 Hz
+BASELINE_PER_TRACK = 0.15  # of the stereo pair that a rover without cameras is given
+
+
+def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
+    """The finished rover."""
+    for name, part in (design.parts or {}).items():
+        draft = _with_part(draft, name, part)
+    rover = draft.rover
+    own = {named(rover.joints, name, "joint", "joints").name: one for name, one in (design.joints or {}).items()}
+    rover = replace(rover, couplings=_couplings(rover, own))
+    links = [rover.links[0]]
+    for link in rover.links[1:]:
+        assert link.joint
+        override = own.get(link.joint.name, JointDesign())
+        joint = _tuned(rover, link.joint, design.suspension or SuspensionDesign(), override)
+        if _is_driven(rover, joint, design, override):
+            by_role = getattr(design.motors or MotorsDesign(), joint.role)
+            motor = sized_motor(rover, link, joint, draft.motors.get(joint.name), by_role, override.motor)
+            joint = replace(joint, motor=motor)
+        links.append(replace(link, joint=joint))
+    return replace(
+        rover,
+        name=design.name or rover.name,
+        links=tuple(links),
+        cameras=_cameras(draft, design.cameras or {}),
+        contact=design.contact or "soft",
+    )
+
+
+def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
+    if part.size is None:
+        raise InputError(f"parts.{name}.size: is missing; give [length, width, height] in metres")
+    mount = named(draft.mounts, part.link or "chassis", "link", f"parts.{name}.link")
+    length, width, height = part.size
+    sizes = {
+        "box": part.size,
+        "cylinder": (max(length, width) / 2, height, 0.0),
+        "sphere": (max(part.size) / 2, 0.0, 0.0),
+    }
+    shape = Shape(
+        part.shape or "box",
+        sizes[part.shape or "box"],
+        vec3(np.add(mount.position, part.position or 0.0)),
+        rotation_from_rpy(*np.radians(part.rotation_deg or (0, 0, 0))),
+        color=part.color or Shape.color,
+        collides=part.collides is not False,
+    )
+
+    def loaded(link: Link) -> Link:
+        bare = Mass(link.mass, np.array(link.center_of_mass), link.inertia)
+        mass, center, inertia = combined([bare, spread_over([shape], part.mass or 0.0)])
+        return replace(link, mass=mass, center_of_mass=vec3(center), inertia=inertia, shapes=(*link.shapes, shape))
+
+    links = tuple(loaded(link) if link.name == mount.link else link for link in draft.rover.links)
+    return centered(replace(draft, rover=replace(draft.rover, links=links)))
+
+
+def _couplings(rover: RoverDescription, own: dict[str, JointDesign]) -> tuple[Coupling, ...]:
+    couplings = {coupling.follower: coupling for coupling in rover.couplings}
+    for name, override in own.items():
+        if override.follows == "":
+            couplings.pop(name, None)
+        elif override.follows:
+            leader = named(rover.joints, override.follows, "joint", f"joints.{name}.follows").name
+            if leader in couplings and couplings[leader].leader == name:
+                del couplings[leader]  # the same pair, written the other way round
+            couplings[name] = Coupling(name, leader, 1.0)
+        if override.ratio is not None:
+            if name not in couplings:
+                raise InputError(f"joints.{name}.ratio: the joint follows no other; add follows = JOINT")
+            couplings[name] = replace(couplings[name], ratio=override.ratio)
+    for name in couplings:
+        leader = name
+        for _ in couplings:
+            leader = couplings[leader].leader if leader in couplings else leader
+        if leader in couplings:
+            raise InputError(
+                f"joints.{leader}.follows: the joint ends up following itself; cut the loop with follows = ''"
+            )
+    return tuple(couplings.values())
+
+
+def _tuned(rover: RoverDescription, joint: Joint, suspension: SuspensionDesign, override: JointDesign) -> Joint:
+    """The joint with its travel, spring and damper."""
+    if override.role not in (None, joint.role):
+        raise InputError(f"joints.{joint.name}.role: the layout makes this a {joint.role} joint; remove the key")
+    if joint.role == "suspension":
+        joint = _sprung(rover, joint, suspension)
+    joint = replace(
+        joint, **override.model_dump(exclude_none=True, include={"limits", "start", "stiffness", "damping"})
+    )
+    if joint.limits and not joint.limits[0] <= joint.start <= joint.limits[1]:
+        if override.start is not None:
+            raise InputError(f"joints.{joint.name}.start: must be within the joint's limits, {list(joint.limits)}")
+        joint = replace(joint, start=float(np.clip(joint.start, *joint.limits)))
+    return joint
+
+
+def _sprung(rover: RoverDescription, joint: Joint, suspension: SuspensionDesign) -> Joint:
+    moment = rover.mass * EARTH_GRAVITY * rover.wheels[0].radius
+    stiffness = joint.stiffness if suspension.stiffness is None else suspension.stiffness
+    if suspension.actuated and not stiffness:
+        stiffness = ACTUATED_STIFFNESS * moment
+    damping = joint.damping or SPRING_DAMPING_TIME * stiffness or BEARING_DAMPING * moment
+    joint = replace(joint, stiffness=stiffness, damping=damping if suspension.damping is None else suspension.damping)
+    if suspension.travel_deg and joint.kind == "hinge":
+        joint = replace(joint, limits=(-math.radians(suspension.travel_deg), math.radians(suspension.travel_deg)))
+    return joint
+
+
+def _is_driven(rover: RoverDescription, joint: Joint, design: RoverDesign, override: JointDesign) -> bool:
+    if any(coupling.follower == joint.name for coupling in rover.couplings):
+        return False
+    if joint.role != "suspension":
+        return True
+    if override.motor and not joint.stiffness:
+        raise InputError(f"joints.{joint.name}.motor: a suspension motor acts through a spring; add a stiffness")
+    return bool(override.motor or (design.suspension and design.suspension.actuated))
+
+
+def _cameras(draft: Draft, asked: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
+    """The cameras, placed in the chassis frame. A rover that places none gets a stereo pair at its head."""
+    placed = {name: camera for name, camera in asked.items() if {"link", "position"} & camera.model_fields_set}
+    placed = placed or _stereo_pair(draft)
+    for name, camera in asked.items():
+        if name not in placed:
+            raise InputError(f"cameras: {unknown_name('camera', name, placed)} (a new one needs a link or a position)")
+        placed[name] = placed[name].model_copy(update={key: getattr(camera, key) for key in camera.model_fields_set})
+    for name, camera in placed.items():
+        if camera.right_of and camera.right_of not in placed.keys() - {name}:
+            raise InputError(
+                f"cameras.{name}.right_of: {unknown_name('camera', camera.right_of, placed.keys() - {name})}"
+            )
+        mount = named(draft.mounts, camera.link or "chassis", "link", f"cameras.{name}.link")
+        placed[name] = camera.model_copy(
+            update={"link": mount.link, "position": vec3(np.add(mount.position, camera.position))}
+        )
+    return placed
+
+
+def _stereo_pair(draft: Draft) -> dict[str, CameraSettings]:
+    half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
+    pitch = 0.0 if "tilt" in draft.rover.joints and draft.rover.joints["tilt"].start else 15.0
+    return {
+        "left": CameraSettings(link="head", position=(0.0, half, 0.0), pitch_deg=pitch),
+        "right": CameraSettings(link="head", position=(0.0, -half, 0.0), pitch_deg=pitch, right_of="left"),
+    }
