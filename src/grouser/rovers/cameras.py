@@ -1,10 +1,12 @@
 """Cameras as a rover's description gives them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from grouser.support.settings import Settings, Triple
+from grouser.support.settings import Settings, Triple, fold_key
+
+Coefficient = Annotated[float, Field(ge=-10, le=10)]
 
 
 class CameraSettings(Settings):
@@ -20,3 +22,18 @@ class CameraSettings(Settings):
     rate: Annotated[float, Field(gt=0, le=120)] = 15.0
     color: bool = False
     right_of: str = ""  # the left camera of the stereo pair that this one completes
+    delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # seconds from the trigger until the frame can be read
+    principal_point: tuple[float, float] | None = None  # in pixels; the middle of the image by default
+    distortion: Annotated[tuple[Coefficient, ...], Field(max_length=5)] = ()  # OpenCV's k1, k2, p1, p2, k3
+    exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None  # 1 just fills a pixel with sunlit white paper
+    noise: bool = True
+    full_well: Annotated[float, Field(ge=10, le=1e7)] = 20_000.0  # electrons; assumed, as for a small CCD
+    read_noise: Annotated[float, Field(ge=0, le=1e4)] = 8.0  # electrons RMS; assumed
+    linear: bool = False  # values in proportion to the light, instead of to its square root
+
+    @field_validator("exposure", mode="before")
+    @classmethod
+    def _automatic(cls, exposure: Any) -> Any:
+        if isinstance(exposure, str) and fold_key(exposure) not in ("auto", "automatic"):
+            raise ValueError(f'must be a number or "auto", not {exposure[:40]!r}')
+        return None if isinstance(exposure, str) else exposure

@@ -15,6 +15,7 @@ class Elevation:
     planet: PlanetName | None = None
     nodata_cells: int = 0  # how many were voids, and have been filled
     location_deg: tuple[float, float] | None = None  # latitude and east longitude of the middle
+    north_deg: float = 0.0  # the azimuth of true north at the middle, clockwise from y; not zero on a polar map
     notes: tuple[str, ...] = ()  # what the reader changed or assumed, for the user
 
     @property

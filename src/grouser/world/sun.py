@@ -1,0 +1,120 @@
+"""Where the Sun stands: at two fixed angles, or as seen from a site at a time."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.world.ground import Ground
+from grouser.world.planets import PlanetName
+from grouser.world.settings import SunAngles, WorldSettings
+
+_J2000 = 2451545.0  # Julian date
+_DAY = 86400.0
+_MARS = 4  # its number in ERFA
+
+# The Moon's physical librations in the IAU model (Archinal et al. 2011), down to 0.01°. Each row is an angle E at
+# J2000 and its change a day, then its terms in the pole's right ascension (sin E), the pole's declination (cos E)
+# and the prime meridian (sin E), all in degrees.
+_LIBRATIONS = np.array(
+    [
+        [125.045, -0.0529921, -3.8787, 1.5419, 3.5610],
+        [250.089, -0.1059842, -0.1204, 0.0239, 0.1208],
+        [260.008, 13.0120009, 0.0700, -0.0278, -0.0642],
+        [176.625, 13.3407154, -0.0172, 0.0068, 0.0158],
+        [357.529, 0.9856003, 0.0, 0.0, 0.0252],
+    ]
+)
+
+
+class Sun:
+    """The Sun as seen from the terrain, `time` seconds into a run."""
+
+    def angles(self, time: float) -> tuple[float, float]:
+        """The azimuth, clockwise from the world's y, and the elevation."""
+        raise NotImplementedError
+
+    def direction(self, time: float) -> Floats:
+        """The unit vector toward the Sun, in the world."""
+        azimuth, elevation = self.angles(time)
+        level = math.cos(elevation)
+        return np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])
+
+
+@dataclass(frozen=True)
+class FixedSun(Sun):
+    azimuth: float
+    elevation: float
+
+    def angles(self, time: float) -> tuple[float, float]:
+        return self.azimuth % math.tau, self.elevation
+
+
+@dataclass(frozen=True)
+class MovingSun(Sun):
+    """The geometric direction from the planet's centre. Parallax and aberration, both under 0.01°, are left out."""
+
+    planet: PlanetName
+    start: datetime  # UTC
+    latitude: float
+    longitude: float
+    north: float = 0.0  # the azimuth of true north on the map's grid
+
+    def angles(self, time: float) -> tuple[float, float]:
+        x, y, z = _sun_in_planet(self.planet, self.start, time)
+        east = y * math.cos(self.longitude) - x * math.sin(self.longitude)
+        outward = x * math.cos(self.longitude) + y * math.sin(self.longitude)
+        north = z * math.cos(self.latitude) - outward * math.sin(self.latitude)
+        up = z * math.sin(self.latitude) + outward * math.cos(self.latitude)
+        return (math.atan2(east, north) + self.north) % math.tau, math.atan2(up, math.hypot(east, north))
+
+
+def make_sun(world: WorldSettings, ground: Ground) -> Sun:
+    """The Sun of `world.time` if that is given, and otherwise of `world.sun`."""
+    if world.time is None:
+        fixed = world.sun or SunAngles()
+        return FixedSun(math.radians(fixed.azimuth_deg), math.radians(fixed.elevation_deg))
+    elevation = ground.elevation
+    if world.latitude_deg is not None and world.longitude_deg is not None:
+        latitude, longitude = world.latitude_deg, world.longitude_deg
+    elif elevation and elevation.location_deg:
+        latitude, longitude = elevation.location_deg
+    else:
+        raise InputError(
+            "world.time needs a site, and the terrain does not give one; add world.latitude_deg and "
+            "world.longitude_deg, or give world.sun instead"
+        )
+    north = elevation.north_deg if elevation else 0.0
+    return MovingSun(ground.planet.name, world.time, *map(math.radians, (latitude, longitude, north)))
+
+
+def _sun_in_planet(planet: PlanetName, start: datetime, time: float) -> Floats:
+    """The vector to the Sun in the frame that turns with the planet."""
+    from erfa import ufunc as erfa  # these return a status for years without leap-second data, and do not warn
+
+    universal = (start.timestamp() + time) / _DAY + 2440587.5 - _J2000
+    leap_seconds = erfa.dat(start.year, start.month, start.day, 0.0)[0]
+    days = universal + (32.184 + leap_seconds) / _DAY  # terrestrial time
+    centuries = days / 36525
+    if planet == "mars":
+        pole = 317.68143 - 0.1061 * centuries, 52.88650 - 0.0609 * centuries
+        return _turned(*pole, 176.630 + 350.89198226 * days) @ -erfa.plan94(_J2000, days, _MARS)[0]["p"]
+    earth = erfa.epv00(_J2000, days)[0]["p"]
+    if planet == "earth":
+        return erfa.c2t00b(_J2000, days, _J2000, universal, 0.0, 0.0) @ -earth
+    angles = np.radians(_LIBRATIONS[:, 0] + _LIBRATIONS[:, 1] * days)
+    right_ascension = 269.9949 + 0.0031 * centuries + _LIBRATIONS[:, 2] @ np.sin(angles)
+    declination = 66.5392 + 0.0130 * centuries + _LIBRATIONS[:, 3] @ np.cos(angles)
+    meridian = 38.3213 + 13.17635815 * days + _LIBRATIONS[:, 4] @ np.sin(angles)
+    return _turned(right_ascension, declination, meridian) @ -(earth + erfa.moon98(_J2000, days)["p"])
+
+
+def _turned(right_ascension_deg: float, declination_deg: float, meridian_deg: float) -> Floats:
+    """The rotation from the celestial frame to a planet's, from its pole and prime meridian."""
+    from erfa import rx, rz
+
+    to_node = rz(math.radians(90 + right_ascension_deg), np.eye(3))
+    return rz(math.radians(meridian_deg), rx(math.radians(90 - declination_deg), to_node))
