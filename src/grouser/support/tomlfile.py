@@ -1,24 +1,119 @@
-"""Reads the TOML files that users write."""
+"""Reads the TOML files that users write, forgiving the slips whose meaning is plain."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from grouser.support.errors import InputError
+from grouser.support.numerals import reads_two_ways
+from grouser.support.text import read_text
 
 MAX_BYTES = 1_000_000
+
+# Comments and strings. While the code between them is mended, each string is held out as _HELD.
+_OPAQUE = re.compile(
+    r"""
+    (?P<comment> \#.* | ^[ \t]*(?:;|//|```|~~~).* )
+    | (?P<exact> "{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | '[^'\n]*' )
+    | "(?P<basic> (?:\\.|[^"\\\n])* )"
+    | [“”„«"](?P<curly> [^“”»"\n]* )[“”»"]
+    | [‘’‚'](?P<curly_single> [^‘’'\n]* )[‘’']
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_HELD = "\0"  # which `read_text` never returns
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:\\.*|[^\"]*\\[^\"]*\.\w{1,8}(:\w+)?")
+_ESCAPED = re.compile(r"([^\\]|\\\\|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})*")
+_VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$))"
+_HINTS = (
+    (r"^\s*[\w.-]+\s*:", "write = between a key and its value"),
+    (r"=\s*$", "give the key a value, or remove the line"),
+    (r"=\s*[+-]?\d{1,3},\d{3}\b", "that comma may be a decimal mark or group thousands; write 1.234 or 1234"),
+    (
+        r"=\s*[+-]?[\d.,]+\s*[^\W\d][\w/]*\s*$|\d\s*[°%]",
+        "leave out the unit: values are SI, or degrees if the key says",
+    ),
+    (r"=\s*\(?[+-]?[\d.]+\s*[, ;]\s*[+-]?[\d.]+", "a list goes in square brackets, as in [1.5, 2]"),
+    (r"=\s*\{[^}]*$", "a table in braces must close on the same line"),
+)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file, or an InputError that says where it goes wrong."""
+    text = read_text(path, MAX_BYTES)
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: is over the limit of {MAX_BYTES:,} bytes for a TOML file")
-    try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: is not valid TOML, or is cut short: {error}") from None
+        return tomllib.loads(_mended(text))
+    except RecursionError:
+        raise InputError(f"{path}: has brackets nested too deeply to read") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {_explain(str(error), text)}") from None
+
+
+def _mended(text: str) -> str:
+    """Strict TOML with the same meaning, line for line."""
+    strings = []
+
+    def hold(match: re.Match[str]) -> str:
+        if match["comment"] is not None:
+            return ""
+        strings.append(match["exact"] or _basic_string(match["basic"] or match["curly"] or match["curly_single"] or ""))
+        return _HELD
+
+    code = _mend_code(_OPAQUE.sub(hold, text))
+    return "".join(part + string for part, string in zip(code.split(_HELD), [*strings, ""], strict=True))
+
+
+def _basic_string(content: str) -> str:
+    """In a Windows path, as in "maps\\new\\top.tif", a backslash is no escape."""
+    if _WINDOWS_PATH.fullmatch(content) and not _ESCAPED.fullmatch(content):
+        content = content.replace("\\", "\\\\")
+    return f'"{content}"'
+
+
+def _mend_code(code: str) -> str:
+    code = unicodedata.normalize("NFKC", code)  # no-break spaces and full-width signs
+    code = re.sub("[−–]", "-", re.sub("[\u200b-\u200f\u2060]", "", code))
+    # Lines of words above the first key or table are a title.
+    title = re.match(r"(?:[ \t]*(?:(?!\w+[ \t]+[-\d\0])[^\s=\[:][^\n=\[:]*)?\n)+(?=[ \t]*(?:\[|[\w.-]+[ \t]*=))", code)
+    if title:
+        code = "\n" * title[0].count("\n") + code[title.end() :] if _HELD not in title[0] else code
+    code = re.sub(r"\[[^\[\]\n;]*;[^\[\]\n]*\]", _mend_semicolon_list, code)
+    code = re.sub(rf"(=[ \t]*)([+-]?\d+,\d+(?:[eE][+-]?\d+)?){_VALUE_ENDS}", _mend_decimal_comma, code, flags=re.M)
+    code = re.sub(r"(?<=[=\[,\s])([+-]?)\.(?=\d)", r"\g<1>0.", code)  # .5
+    code = re.sub(r"(?<=\d)\.(?=[ \t]*(?:[,}\]]|$))", ".0", code, flags=re.M)  # 5.
+    return re.sub(rf"(=[ \t]*)([A-Za-z][\w./\\:+-]*){_VALUE_ENDS}", _mend_word, code, flags=re.M)
+
+
+def _mend_semicolon_list(match: re.Match[str]) -> str:
+    """[1,5; 2] has decimal commas. [1, 2; 3, 4] is left to be refused."""
+    items = [item.strip() for item in match[0][1:-1].split(";")]
+    if not all(re.fullmatch(r"[+-]?\d+([.,]\d+)?", item) for item in items):
+        return match[0]
+    return f"[{', '.join(item.replace(',', '.') for item in items)}]"
+
+
+def _mend_decimal_comma(match: re.Match[str]) -> str:
+    return match[0] if reads_two_ways(match[2]) else match[0].replace(",", ".")
+
+
+def _mend_word(match: re.Match[str]) -> str:
+    """A keyword in any letter case, or a word without its quotes."""
+    word = match[2]
+    return match[1] + (word.lower() if word.lower() in ("true", "false", "nan", "inf") else f"'{word}'")
+
+
+def _explain(fault: str, text: str) -> str:
+    cause, _, place = fault.partition(" (at ")
+    lines = text.rstrip().split("\n")
+    located = re.match(r"line (\d+)", place)
+    number = min(int(located[1]), len(lines)) if located else len(lines)
+    line = lines[number - 1].strip()[:100]
+    code = _OPAQUE.sub(lambda match: "" if match["comment"] else '""', line)
+    hint = next((hint for pattern, hint in _HINTS if re.search(pattern, code)), None)
+    if "overwrite" in cause or "twice" in cause:
+        hint = "this is given twice; keep one"
+    elif number == len(lines) and not (located and text.endswith("\n")):
+        hint = f"{hint or 'close every quote and bracket'}; or the file may be cut short"
+    return f"line {number} is not valid TOML ({cause})" + (f": {hint}" if hint else "") + f"\n    {line}"

@@ -1,0 +1,79 @@
+"""Reads numbers as people and spreadsheets write them: 1234.5, 1234,5, 1,234.5, 1.234,5, 1 234,5, −3, (3) and 3-."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_MISSING = re.compile(r"|-+|\?|[+-]?nan|n/?a|null|none|no[ _]?data|#[a-z/0]+[!?]?|-?1\.#(qnan|ind)0*", re.IGNORECASE)
+_PLAIN = re.compile(r"[+-]?((\d+(?P<mark>[.,])\d+|\d+\.?|\.\d+)([ed][+-]?\d+)?|inf(inity)?|∞)", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '’])\d{3}((?P=group)\d{3})*((?!(?P=group))(?P<mark>[.,])\d+)?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
+_SIGNED_AFTER = re.compile(r"\((?P<bracketed>[\d., ]+)\)|(?P<trailing>[\d., ]+)-")
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says that there is no value."""
+    return bool(_MISSING.fullmatch(cell))
+
+
+def is_number(cell: str) -> bool:
+    cell = _plain(cell)
+    return bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
+
+
+def reads_two_ways(cell: str) -> bool:
+    """Whether a cell is like 1,234 or 1.234, whose mark may be a decimal one or may group thousands."""
+    return bool(_EITHER.fullmatch(_plain(cell)))
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """What one file means by 1,234 and 1.234. A mark that is in neither field is in doubt."""
+
+    decimal_marks: str = "."
+    grouping_marks: str = ""
+
+    @classmethod
+    def learn(cls, cells: Iterable[str], separator: str) -> "Numerals":
+        """Judge by the cells that can be read in only one way, and failing those by what separates the cells."""
+        decimal, grouping = set(), set()
+        for cell in map(_plain, cells):
+            if not _EITHER.fullmatch(cell) and (match := _PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell)):
+                decimal.add(match["mark"])
+                grouping.add(match.groupdict().get("group"))
+        if "," in decimal:
+            return cls(".," if "." in decimal else ",", "." if "." in grouping and "." not in decimal else "")
+        if "," in grouping or ("." in decimal and separator == ","):
+            return cls(".", ",")
+        if "." in grouping:
+            return cls(",", ".")
+        # Spreadsheets write semicolons because the comma is their decimal mark; programs never group thousands.
+        return cls(".," if separator in "; " and "." not in decimal else ".")
+
+    def read(self, cell: str) -> float:
+        """A cell's value, NaN if it is missing, or a ValueError that says what is wrong with it."""
+        if is_missing(cell):
+            return math.nan
+        text = _plain(cell)
+        if (match := _EITHER.fullmatch(text)) and match["mark"] not in self.decimal_marks:
+            small, large = text.replace(",", "."), text.replace(match["mark"], "")
+            if match["mark"] not in self.grouping_marks:
+                raise ValueError(
+                    f"{cell!r} may mean {small} or {large}; save it with decimal points and no thousands separators"
+                )
+            return float(large)
+        if _PLAIN.fullmatch(text):
+            return float(text.lower().replace(",", ".").replace("d", "e").replace("∞", "inf"))
+        if match := _GROUPED.fullmatch(text):
+            return float(text.replace(match["group"], "").replace(",", "."))
+        raise ValueError(f"{cell[:40]!r} is not a number; mend it, or write NaN where there is no value")
+
+
+def _plain(cell: str) -> str:
+    """With ASCII digits and spaces, and any minus sign in front."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
+    match = _SIGNED_AFTER.fullmatch(cell)
+    return f"-{match['bracketed'] or match['trailing']}" if match else cell
