@@ -29,7 +29,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     """
 
     def compile_lazily(function: Any) -> Any:
-        settings = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
+        settings: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
         dispatcher: Any = numba.njit(**(settings | options))(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             dispatcher._cache = _Cache(function)

@@ -25,6 +25,7 @@ class Soil(Settings):
     cohesion: Annotated[NonNegative, Field(le=1e6)]  # Pa
     friction_angle_deg: Annotated[float, Field(ge=0, le=60)]
     shear_deformation_modulus: Positive  # m
+    density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it matters only where soil is bulldozed
 
     @model_validator(mode="after")
     def _check_units(self) -> Self:

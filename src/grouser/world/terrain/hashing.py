@@ -32,7 +32,7 @@ def child_key(key: np.uint64, index: int) -> np.uint64:
 @kernel
 def fraction(key: np.uint64, part: int) -> float:
     """One of the three independent numbers in (0, 1) that a key holds, of 21 bits each."""
-    return (np.int64((key >> np.uint64(21 * part)) & np.uint64(0x1FFFFF)) + 0.5) / 2097152.0  # type: ignore[return-value]
+    return (np.int64((key >> np.uint64(21 * part)) & np.uint64(0x1FFFFF)) + 0.5) / 2097152.0
 
 
 @kernel

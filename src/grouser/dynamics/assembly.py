@@ -1,0 +1,120 @@
+"""Fills the loop's arrays from a rover's description and its MuJoCo model."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from grouser.dynamics.collisions import COLLIDER, MAX_NEARBY, MAX_TOUCHES, PART, PROBE, TOUCH, Collisions
+from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
+from grouser.dynamics.hulls import probe_points
+from grouser.dynamics.implicit import MAX_CHAIN
+from grouser.dynamics.model import OBSTACLE_GEOM, wheel_skin
+from grouser.dynamics.native import MJ_CONTACT
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.soft import SoftConstants
+from grouser.dynamics.soils import soil_areas
+from grouser.dynamics.stress import PATCH, rim_rule
+from grouser.dynamics.wheels import CONTACT_MODELS, FOOT, PATCHES, WHEEL, Wheels
+from grouser.rovers.description import RoverDescription, Wheel
+from grouser.support.arrays import Records, records
+from grouser.support.errors import InputError
+from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE
+from grouser.world.terrain.ruts import Ruts
+
+
+def ruts_for(wheels: tuple[Wheel, ...], reach: float) -> Ruts:
+    """A lattice with six nodes across the narrowest wheel, unless the window round the rover would be too large."""
+    finest = min(min(wheel.width, wheel.radius) for wheel in wheels) / 6
+    return Ruts(cell=max(min(finest, 0.025), reach / 400, 0.002), reach=reach)
+
+
+def wheel_reach(rover: RoverDescription) -> float:
+    """How far from the chassis's origin the wheels and their fresh tracks can be, with room for the suspension."""
+    return max(1.2 * math.hypot(*wheel.center) + 2 * wheel.radius + wheel.width for wheel in rover.wheels)
+
+
+def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact: str, rim_points: int) -> Wheels:
+    """Wheels that share `mass` equally, not yet joined to a multibody."""
+    for soil in (ground.soil, *(patch.soil for patch in ground.soil_patches if patch.soil)):
+        for wheel in wheels:
+            soil.modulus(wheel.width)
+    gravity, share = ground.planet.gravity, mass / len(wheels)
+    rows = [
+        {
+            "radius": wheel.radius,
+            "width": wheel.width,
+            "grouser_height": wheel.grouser_height if wheel.grouser_count else 0.0,
+            "grouser_count": wheel.grouser_count if wheel.grouser_height else 0,
+            "mass_share": share,
+            "weight_share": share * gravity,
+            "drive": -1,
+        }
+        for wheel in wheels
+    ]
+    return Wheels(
+        CONTACT_MODELS[contact],
+        SoftConstants(),
+        rim_rule(rim_points),
+        soil_areas(ground.soil, ground.soil_patches, gravity),
+        records(WHEEL, rows),
+        np.zeros((len(wheels), PATCHES), PATCH),
+        np.zeros((len(wheels), PATCHES), FOOT),
+    )
+
+
+def join_wheels(wheels: Wheels, rover: RoverDescription, model: mujoco.MjModel, motors: list[str]) -> None:
+    for state, wheel in zip(wheels.states, rover.wheels, strict=True):
+        dof = model.joint(wheel.name).dofadr[0]
+        chain = model.M_colind[model.M_rowadr[dof] :][: model.M_rownnz[dof]]
+        if len(chain) > MAX_CHAIN:
+            raise InputError(f"rover {rover.name}: wheel {wheel.name} hangs on over {MAX_CHAIN - 6} joints, the limit")
+        state["chain"][: len(chain)], state["chain_length"] = chain, len(chain)
+        state["geom"] = model.geom(f"wheel:{wheel.name}").id
+        state["drive"] = motors.index(wheel.name) if wheel.name in motors else -1
+
+
+def make_drives(rover: RoverDescription, model: mujoco.MjModel) -> Records:
+    """One for each joint with a motor, in their order. Wheels start braked, and all else holds its position."""
+    rolling = {wheel.name: rover.mass / len(rover.wheels) * wheel.radius**2 for wheel in rover.wheels}
+    rows = []
+    for name, joint in rover.joints.items():
+        if joint.motor:
+            dof = model.joint(name).dofadr[0]
+            inertia = 1 / model.dof_invweight0[dof] + rolling.get(name, 0.0)
+            place = {"dof": dof, "coordinate": model.joint(name).qposadr[0]}
+            place["diagonal"] = model.M_rowadr[dof] + model.M_rownnz[dof] - 1
+            order = {"mode": SPEED_MODE} if name in rolling else {"mode": POSITION_MODE, "setpoint": joint.start}
+            rows.append(drive_figures(joint.motor, inertia) | place | order)
+    return records(DRIVE, rows)
+
+
+def make_collisions(
+    rover: RoverDescription, model: mujoco.MjModel, wheels: Wheels, physics: PhysicsSettings, reach: float
+) -> Collisions:
+    parts, probes = [], []
+    for index, (wheel, geom) in enumerate(zip(rover.wheels, wheels.states["geom"], strict=True)):
+        skin = wheel_skin(wheel)
+        parts.append({"geom": geom, "wheel": index, "skin": skin, "reach": model.geom_rbound[geom] + skin})
+    spacing = max(wheel.radius for wheel in rover.wheels) * 1.5
+    for geom in range(model.ngeom):
+        if geom != OBSTACLE_GEOM and geom not in wheels.states["geom"]:
+            part = {"geom": geom, "wheel": -1, "skin": 1e-3, "reach": model.geom_rbound[geom] + 1e-3}
+            part["first_probe"] = len(probes)
+            probes += [{"point": point} for point in probe_points(model, geom, spacing)]
+            parts.append(part | {"last_probe": len(probes)})
+    settings = {"reach": reach, "rock_friction": physics.rock_friction, "listed_at": math.inf}
+    settings["ground_friction"] = max(wheels.soils[0]["friction"], 0.01)
+    contact = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
+    contact |= {"solref": (max(0.02, 2 * physics.step), 1.0), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}
+    return Collisions(
+        records(COLLIDER, [settings]),
+        records(PART, parts),
+        records(PROBE, probes),
+        np.zeros(MAX_NEARBY, OBSTACLE),
+        np.zeros(MAX_TOUCHES, TOUCH),
+        model.mesh_vert[:MAX_VERTICES],
+        records(MJ_CONTACT, [contact]),
+        np.zeros(6),
+    )

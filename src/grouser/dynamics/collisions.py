@@ -1,0 +1,199 @@
+"""Rigid contacts: any part of the rover against an obstacle, and its body against the ground.
+
+The world has no bounds and any number of rocks, so none of it is in the MuJoCo model. The obstacles round the rover
+are listed as it goes. One that comes near a part is copied into a stand-in mesh, and MuJoCo measures the distance.
+Touches become MuJoCo contacts, which its solver resolves. A part that is some way from everything is not looked at
+again until it has moved that far.
+"""
+
+import math
+from typing import NamedTuple
+
+from grouser.dynamics.model import OBSTACLE_GEOM
+from grouser.dynamics.native import Multibody, mj_addContact, mj_contactForce, mj_geomDistance
+from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import kernel
+from grouser.support.vectors import Vector, add, combine, cross, length, rotate, scale, store, subtract, unit, vector
+from grouser.world.terrain.obstacles import Obstacles, list_obstacles
+from grouser.world.terrain.surface import Surface, surface_height
+
+MAX_TOUCHES = 96
+MAX_NEARBY = 4096
+GROUND, ROCK, FOREIGN = -2, -1, -3  # what was touched, where it is no placed object; FOREIGN is a plug-in's
+
+#: A geom of the rover. `travel` bounds how far any of its points has moved; the checks fall due at values of it.
+PART = record_type(
+    geom="i8",
+    wheel="i8",  # its index, or −1
+    skin="f8",
+    reach="f8",
+    first_probe="i8",
+    last_probe="i8",
+    position=("f8", 3),
+    rotation=("f8", 9),
+    travel="f8",
+    obstacles_due="f8",
+    ground_due="f8",
+)
+PROBE = record_type(point=("f8", 3), due="f8")
+#: `normal` points at the rover, and `force` acts on it.
+TOUCH = record_type(
+    part="i8", other="i8", position=("f8", 3), normal=("f8", 3), depth="f8", friction="f8", force=("f8", 3)
+)
+COLLIDER = record_type(
+    reach="f8",  # of the whole rover
+    rock_friction="f8",
+    ground_friction="f8",
+    listed_at=("f8", 2),
+    nearby_count="i8",
+    touch_count="i8",
+    foreign_count="i8",  # the first touches of each step are a plug-in's
+    skip_obstacles="?",
+)
+
+_RELIST_DISTANCE = 0.5
+_LONGEST_UNCHECKED = 0.25
+_MOST_GROUND_TOUCHES = 8  # of one part
+
+
+class Collisions(NamedTuple):
+    settings: Records  # one COLLIDER
+    parts: Records
+    probes: Records
+    nearby: Records  # OBSTACLE
+    touches: Records
+    stand_in: Array  # the stand-in mesh's vertices
+    contact: Records  # one MJ_CONTACT, with its solver settings filled in
+    scratch: Floats  # six numbers for MuJoCo to write
+
+
+@kernel
+def add_touch(
+    collisions: Collisions, part: int, other: int, position: Vector, normal: Vector, depth: float, friction: float
+) -> None:
+    settings = collisions.settings[0]
+    if settings.touch_count < MAX_TOUCHES:
+        touch = collisions.touches[settings.touch_count]
+        touch.part, touch.other, touch.depth, touch.friction = part, other, depth, friction
+        store(touch.position, position)
+        store(touch.normal, normal)
+        settings.touch_count += 1
+
+
+@kernel
+def find_touches(body: Multibody, collisions: Collisions, surface: Surface, obstacles: Obstacles) -> None:
+    settings = collisions.settings[0]
+    settings.touch_count = settings.foreign_count
+    x, y = body.qpos[0], body.qpos[1]
+    if not max(abs(x - settings.listed_at[0]), abs(y - settings.listed_at[1])) < _RELIST_DISTANCE:
+        half = settings.reach + _RELIST_DISTANCE + _LONGEST_UNCHECKED
+        count = list_obstacles(surface, obstacles, (x - half, y - half, x + half, y + half), 0.0, collisions.nearby)
+        settings.nearby_count = 0 if settings.skip_obstacles else min(count, MAX_NEARBY)
+        settings.listed_at[0], settings.listed_at[1] = x, y
+    for index in range(len(collisions.parts)):
+        part = collisions.parts[index]
+        _track(body, part)
+        if part.travel >= part.obstacles_due:
+            part.obstacles_due = part.travel + _touch_obstacles(body, collisions, obstacles.shapes, index)
+        if part.travel >= part.ground_due:
+            part.ground_due = _touch_ground(collisions, surface, index)
+
+
+@kernel(forceinline=True)
+def _track(body: Multibody, part: Record) -> None:
+    """Add this step's motion to a part's travel. A wheel's spin moves none of its outline."""
+    moved = turned = 0.0
+    for i in range(3):
+        moved += (body.geom_xpos[part.geom, i] - part.position[i]) ** 2
+        part.position[i] = body.geom_xpos[part.geom, i]
+    for i in range(9):
+        if part.wheel < 0 or i % 3 == 2:
+            turned += (body.geom_xmat[part.geom, i] - part.rotation[i]) ** 2
+        part.rotation[i] = body.geom_xmat[part.geom, i]
+    part.travel += math.sqrt(moved) + part.reach * math.sqrt(turned)
+
+
+@kernel
+def _touch_obstacles(body: Multibody, collisions: Collisions, shapes: Floats, index: int) -> float:
+    """Returns how far the part is from the nearest obstacle, or less."""
+    settings, part, ends = collisions.settings[0], collisions.parts[index], collisions.scratch
+    clearance = _LONGEST_UNCHECKED
+    for number in range(settings.nearby_count):
+        obstacle = collisions.nearby[number]
+        gap = length(subtract(vector(obstacle.position), vector(part.position))) - obstacle.reach - part.reach
+        if gap < 0.1 * part.reach:
+            _stand_in_for(body, collisions.stand_in, obstacle, shapes)
+            farthest = _LONGEST_UNCHECKED + part.skin
+            distance = mj_geomDistance(body.model, body.data, OBSTACLE_GEOM, part.geom, farthest, ends.ctypes.data)
+            gap = distance - part.skin
+            on_obstacle, on_part = (ends[0], ends[1], ends[2]), (ends[3], ends[4], ends[5])
+            between = subtract(on_part, on_obstacle)
+            if gap < 0.0 and length(between) > 1e-10:
+                normal = scale(math.copysign(1.0, distance), unit(between))
+                add_touch(collisions, index, obstacle.owner, on_obstacle, normal, -gap, settings.rock_friction)
+        clearance = min(clearance, gap)
+    return clearance
+
+
+@kernel(forceinline=True)
+def _stand_in_for(body: Multibody, vertices: Array, obstacle: Record, shapes: Floats) -> None:
+    for vertex in range(len(vertices)):
+        store(vertices[vertex], rotate(obstacle.matrix, vector(shapes[obstacle.shape, vertex])))
+    for i in range(3):
+        body.geom_xpos[OBSTACLE_GEOM, i] = obstacle.position[i]
+    for i in range(9):
+        body.geom_xmat[OBSTACLE_GEOM, i] = 1.0 if i % 4 == 0 else 0.0
+
+
+@kernel
+def _touch_ground(collisions: Collisions, surface: Surface, index: int) -> float:
+    """Returns the travel at which the part's next probe falls due."""
+    settings, part = collisions.settings[0], collisions.parts[index]
+    due, touches = math.inf, 0
+    for number in range(part.first_probe, part.last_probe):
+        probe = collisions.probes[number]
+        if part.travel >= probe.due:
+            x, y, z = point = add(vector(part.position), rotate(part.rotation, vector(probe.point)))
+            height = surface_height(surface, x, y, 0.0)
+            # On slopes up to 60 degrees, the ground is no nearer than half the height above it.
+            probe.due = part.travel + min(0.5 * (z - height), _LONGEST_UNCHECKED)
+            if z < height and (touches < _MOST_GROUND_TOUCHES or height - z > 0.02 * part.reach):
+                east, north = surface_height(surface, x + 0.01, y, 0.0), surface_height(surface, x, y + 0.01, 0.0)
+                normal = unit((height - east, height - north, 0.01))
+                add_touch(collisions, index, GROUND, point, normal, (height - z) * normal[2], settings.ground_friction)
+                touches += 1
+        due = min(due, probe.due)
+    return due
+
+
+@kernel(forceinline=True)
+def _tangents(normal: Vector) -> tuple[Vector, Vector]:
+    first = unit(cross(normal, (0.0, 1.0, 0.0) if abs(normal[1]) < 0.7 else (1.0, 0.0, 0.0)))
+    return first, cross(normal, first)
+
+
+@kernel
+def submit_touches(body: Multibody, collisions: Collisions) -> None:
+    contact = collisions.contact[0]
+    for index in range(collisions.settings[0].touch_count):
+        touch = collisions.touches[index]
+        normal = vector(touch.normal)
+        first, second = _tangents(normal)
+        for i in range(3):
+            contact.pos[i] = touch.position[i]
+            contact.frame[i], contact.frame[3 + i], contact.frame[6 + i] = normal[i], first[i], second[i]
+        contact.dist = -touch.depth
+        contact.friction[0] = contact.friction[1] = touch.friction
+        contact.geom[1] = contact.geom2 = collisions.parts[touch.part].geom
+        mj_addContact(body.model, body.data, collisions.contact.ctypes.data)
+
+
+@kernel
+def collect_forces(body: Multibody, collisions: Collisions) -> None:
+    force = collisions.scratch
+    for index in range(collisions.settings[0].touch_count):
+        touch = collisions.touches[index]
+        mj_contactForce(body.model, body.data, index, force.ctypes.data)
+        normal = vector(touch.normal)
+        first, second = _tangents(normal)
+        store(touch.force, add(scale(force[0], normal), combine(force[1], first, force[2], second)))

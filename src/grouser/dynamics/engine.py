@@ -1,0 +1,189 @@
+"""A rover on the ground, as Python sees it: owns the compiled loop's arrays, and steps it."""
+
+import math
+from collections.abc import Callable
+
+import mujoco
+import numpy as np
+
+from grouser.dynamics.assembly import join_wheels, make_collisions, make_drives, make_wheels
+from grouser.dynamics.drivetrain import MODES, command_drive
+from grouser.dynamics.footing import Terrain
+from grouser.dynamics.implicit import MAX_CHAIN
+from grouser.dynamics.logbook import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logbook, remember, write_row
+from grouser.dynamics.loop import CONTROL, Machine, advance
+from grouser.dynamics.model import build_model
+from grouser.dynamics.native import view
+from grouser.dynamics.placement import hover
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.tally import DIVERGED, OUTCOMES, RUNNING, TALLY
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Array, Floats, records
+from grouser.support.errors import InputError
+from grouser.world.ground import Ground
+
+HISTORY_SECONDS = 2.5
+_TELEMETRY_BUFFER = 256  # rows
+_LONGEST_SETTLING = 6.0  # s
+
+
+class Engine:
+    """`on_rows` is handed telemetry as it is made, `telemetry_rate` rows a second, in the order of `columns`."""
+
+    def __init__(
+        self, rover: RoverDescription, ground: Ground, physics: PhysicsSettings, contact: str, telemetry_rate: float = 0
+    ) -> None:
+        self.rover, self.ground, self.step = rover, ground, physics.step
+        self.model = build_model(rover, physics, ground.planet.gravity)
+        self.data = mujoco.MjData(self.model)
+        self.motors = [name for name, joint in rover.joints.items() if joint.motor]
+        self.on_rows: Callable[[Floats], None] | None = None
+        #: Called between the two halves of every step, for plug-ins.
+        self.hooks: list[Callable[[], None]] = []
+
+        wheels = make_wheels(rover.wheels, rover.mass, ground, contact, physics.rim_points)
+        join_wheels(wheels, rover, self.model, self.motors)
+        drives = make_drives(rover, self.model)
+        mujoco.mj_kinematics(self.model, self.data)
+        reach = 1.2 * (np.linalg.norm(self.data.geom_xpos[1:], axis=1) + self.model.geom_rbound[1:]).max()
+        logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
+        self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
+        self.columns += [f"{name}_angle" for name in logged]
+        logbook = Logbook(
+            np.zeros((math.ceil(HISTORY_SECONDS / self.step), self.model.nq + self.model.nv + 2 * len(drives))),
+            records(CURSOR, [{"rows_per_step": telemetry_rate * self.step, "rows_taken": 1}]),
+            np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
+            np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
+        )
+        self.machine = Machine(
+            records(CONTROL, [{"step": self.step, "ruts": ground.settings.ruts}]),
+            view(self.model, self.data),
+            Terrain(ground.surface, ground.ruts.window),
+            ground.obstacles,
+            wheels,
+            drives,
+            make_collisions(rover, self.model, wheels, physics, reach),
+            records(TALLY, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
+            logbook,
+            np.zeros(MAX_CHAIN),
+        )
+        self.tally = self.machine.tally[0]
+        self._cursor = logbook.cursor[0]
+        self._loop: Callable[..., None] = advance
+        self.steps = 0
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.step
+
+    @property
+    def outcome(self) -> str | None:
+        return OUTCOMES[self.tally["outcome"]]
+
+    def coordinates(self, joint: str) -> tuple[int, int]:
+        """The first and last index in qpos of a joint. They differ for a motor behind a spring, and add up."""
+        first = self.model.joint(joint)
+        return int(first.qposadr[0]), int(first.qposadr[0] + self.model.body_jntnum[first.bodyid[0]] - 1)
+
+    def place(self, x: float, y: float, heading: float) -> None:
+        """Set the rover down and let its suspension and the soil settle, before time starts."""
+        hover(self.model, self.data, self.rover, self.ground, (x, y), heading)
+        self._follow()
+        control, velocity = self.machine.control[0], self.data.qvel
+        control["settling"] = True
+        chunk, calm = math.ceil(0.05 / self.step), 0
+        for _ in range(math.ceil(_LONGEST_SETTLING / (chunk * self.step))):
+            for _ in range(chunk if self.hooks else 1):
+                self._take(chunk)
+            self.data.qpos[:2] = x, y
+            calm = calm + 1 if abs(velocity).max() < 1e-4 else 0
+            if calm == 3:
+                break
+        control["settling"] = False
+        velocity[:] = 0
+        # Later calls skip Numba's dispatch, which takes as long over this many arrays as a step does.
+        self._loop = advance.overloads[advance.signatures[0]].entry_point if hasattr(advance, "overloads") else advance
+        for steps in range(len(self.machine.logbook.history)):
+            remember(self.machine.logbook, self.machine.body, self.machine.drives, steps)
+
+    def command(self, motor: int, mode: str, setpoint: float) -> None:
+        command_drive(self.machine.drives[motor], MODES[mode], setpoint)
+
+    def advance(self, steps: int) -> None:
+        """Take `steps` steps, or fewer if the outcome changes."""
+        end, outcome = self.steps + steps, self.tally["outcome"]
+        control = self.machine.control[0]
+        while self.steps < end and self.tally["outcome"] == outcome != DIVERGED:
+            self._take(end - self.steps)
+            self.steps = int(self.tally["steps"])
+            if control["strayed"]:
+                self._follow()
+            if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
+                self.flush()
+
+    def _take(self, steps: int) -> None:
+        if self.hooks:
+            self._loop(self.machine, 1, True, False)
+            for hook in self.hooks:
+                hook()
+        self._loop(self.machine, 1 if self.hooks else steps, not self.hooks, True)
+
+    def _follow(self) -> None:
+        ruts, control = self.ground.ruts, self.machine.control[0]
+        ruts.follow(*self.data.qpos[:2])
+        control["window_center"], control["window_slack"], control["strayed"] = ruts.center, ruts.slack, False
+
+    def log_now(self) -> None:
+        """Write a row of telemetry for this instant, outside the regular ones."""
+        machine = self.machine
+        self.flush()
+        write_row(machine.logbook, machine.body, machine.wheels.states, machine.drives, self.tally, self.step)
+        self.flush()
+
+    def flush(self) -> None:
+        rows = self.machine.logbook.rows[: self._cursor["rows_waiting"]]
+        self._cursor["rows_waiting"] = 0
+        if self.on_rows and len(rows):
+            self.on_rows(rows)
+
+    def free(self) -> None:
+        """Forget that the rover was stuck."""
+        if self.outcome == "stuck":
+            self.tally["outcome"] = RUNNING
+
+    def _state_arrays(self) -> dict[str, Array]:
+        machine = self.machine
+        return {
+            "qpos": self.data.qpos,
+            "qvel": self.data.qvel,
+            "warmstart": self.data.qacc_warmstart,
+            "wheels": machine.wheels.states,
+            "patches": machine.wheels.patches,
+            "feet": machine.wheels.feet,
+            "drives": machine.drives,
+            "collider": machine.collisions.settings,
+            "parts": machine.collisions.parts,
+            "probes": machine.collisions.probes,
+            "nearby": machine.collisions.nearby,
+            "touches": machine.collisions.touches,
+            "tally": machine.tally,
+            "history": machine.logbook.history,
+            "cursor": machine.logbook.cursor,
+            "control": machine.control,
+        }
+
+    def save(self) -> dict[str, Array]:
+        """Copies of everything that the future depends on."""
+        self.flush()
+        ruts = {f"ruts_{name}": array for name, array in self.ground.ruts.save().items()}
+        return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        arrays = self._state_arrays()
+        if any(name not in saved or saved[name].shape != array.shape for name, array in arrays.items()):
+            raise InputError("the saved state is of another rover or step; restore it into its own scenario")
+        self.flush()
+        for name, array in arrays.items():
+            array[...] = saved[name]
+        self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})
+        self.steps = int(self.tally["steps"])

@@ -1,0 +1,51 @@
+"""Few points that stand for a rover's shapes: to collide as, and to probe the ground with."""
+
+import itertools
+import math
+
+import mujoco
+import numpy as np
+
+from grouser.support.arrays import Floats
+
+_MOST_ALONG_AN_EDGE = 7
+
+
+def sphere_directions(count: int) -> Floats:
+    """Unit vectors spread evenly, on a Fibonacci spiral."""
+    z = 1 - 2 * (np.arange(count) + 0.5) / count
+    turn = np.arange(count) * math.pi * (3 - math.sqrt(5))
+    return np.column_stack([np.sqrt(1 - z * z) * np.cos(turn), np.sqrt(1 - z * z) * np.sin(turn), z])
+
+
+def hull_points(vertices: Floats) -> Floats:
+    """At most 64 of a mesh's outermost points, each moved 0.1 mm outward so that even a sheet has a volume."""
+    directions = sphere_directions(64)
+    extent = np.maximum(np.ptp(vertices, axis=0), 1e-4)
+    outermost = np.array([np.argmax(vertices @ (direction / extent)) for direction in directions])
+    kept = np.unique(outermost, return_index=True)[1] if extent.min() > 1e-3 else np.arange(len(directions))
+    return vertices[outermost[kept]] + 1e-4 * directions[kept]
+
+
+def probe_points(model: mujoco.MjModel, geom: int, spacing: float) -> Floats:
+    """Points on a geom's surface, in its own frame, about `spacing` apart where it has broad faces."""
+    kind, size = model.geom_type[geom], model.geom_size[geom]
+    if kind == mujoco.mjtGeom.mjGEOM_MESH:
+        mesh = model.geom_dataid[geom]
+        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
+        faces = vertices[model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]]
+        broad = faces[np.ptp(faces, axis=1).max(axis=1) > 2 * spacing]
+        middles = np.concatenate([broad.mean(axis=1), (broad + np.roll(broad, 1, axis=1)).reshape(-1, 3) / 2])
+        points = np.concatenate([vertices, middles])
+        return points[np.sort(np.unique(np.round(2 * points / spacing), axis=0, return_index=True)[1])]
+    if kind == mujoco.mjtGeom.mjGEOM_BOX:
+        grid = np.array(list(itertools.product(*(_along(half, spacing) for half in size))))
+        return grid[np.isclose(abs(grid), size).any(axis=1)]
+    if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
+        turns = np.linspace(0, 2 * math.pi, 8 if size[0] > spacing / 4 else 4, endpoint=False)
+        return np.array([(size[0] * math.cos(t), size[0] * math.sin(t), z) for z in _along(size[1], spacing) for t in turns])
+    return size[0] * sphere_directions(24)
+
+
+def _along(half_length: float, spacing: float) -> Floats:
+    return np.linspace(-half_length, half_length, min(math.ceil(2 * half_length / spacing) + 1, _MOST_ALONG_AN_EDGE))

@@ -1,0 +1,60 @@
+"""Which soil lies where, as kernels read it."""
+
+import math
+
+from grouser.support.arrays import Record, Records, record_type, records
+from grouser.support.jit import kernel
+from grouser.world.soil import Soil
+from grouser.world.terrain.placed import PlacedSettings
+
+#: A soil and the disc or rectangle that it fills. `friction` is tan φ, and `unit_weight` is ρ g.
+SOIL_AREA = record_type(
+    n="f8",
+    kc="f8",
+    kphi="f8",
+    cohesion="f8",
+    friction="f8",
+    shear_modulus="f8",
+    unit_weight="f8",
+    center=("f8", 2),
+    axis=("f8", 2),
+    half_size=("f8", 2),
+    round="?",
+)
+
+
+def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float) -> Records:
+    """The soil that lies everywhere, and then each patch of another."""
+    rows = [_figures(soil, gravity)]
+    for patch in patches:
+        heading = math.radians(patch.heading_deg)
+        size = patch.size or (patch.diameter or 0.0,) * 2
+        place = {"center": patch.position, "axis": (math.cos(heading), math.sin(heading))}
+        shape = {"half_size": (size[0] / 2, size[1] / 2), "round": patch.size is None}
+        rows.append(_figures(patch.soil or soil, gravity) | place | shape)
+    return records(SOIL_AREA, rows)
+
+
+def _figures(soil: Soil, gravity: float) -> dict[str, object]:
+    return {
+        "n": soil.n,
+        "kc": soil.kc,
+        "kphi": soil.kphi,
+        "cohesion": soil.cohesion,
+        "friction": math.tan(math.radians(soil.friction_angle_deg)),
+        "shear_modulus": soil.shear_deformation_modulus,
+        "unit_weight": soil.density * gravity,
+    }
+
+
+@kernel
+def soil_at(areas: Records, x: float, y: float) -> Record:
+    """Where patches overlap, the last one lies on top."""
+    for index in range(len(areas) - 1, 0, -1):
+        area = areas[index]
+        east, north = x - area.center[0], y - area.center[1]
+        along = abs(east * area.axis[0] + north * area.axis[1]) / area.half_size[0]
+        across = abs(north * area.axis[0] - east * area.axis[1]) / area.half_size[1]
+        if (along * along + across * across if area.round else max(along, across)) <= 1.0:
+            return area
+    return areas[0]

@@ -1,0 +1,197 @@
+"""One wheel against the ground: finds its patches, and has its contact model put forces on them.
+
+Nothing here knows of the multibody, so the single-wheel rig runs the same code as a rover.
+"""
+
+import math
+from typing import NamedTuple
+
+from grouser.dynamics.footing import (
+    Footprint,
+    Rim,
+    Terrain,
+    deepest_places,
+    footprint_at,
+    ground_height,
+    level_depth,
+    rut_under,
+)
+from grouser.dynamics.implicit import MAX_CHAIN
+from grouser.dynamics.laws import point_reaction, textbook_law
+from grouser.dynamics.soft import SoftConstants, rut_left, soft_law
+from grouser.dynamics.soils import soil_at
+from grouser.dynamics.stress import Motion, Reaction, integrate_stresses, lift_off
+from grouser.dynamics.tracks import press_track
+from grouser.support.arrays import Floats, Record, Records, record_type
+from grouser.support.jit import kernel
+from grouser.support.vectors import Vector, add, clamp, combine, cross, dot, scale, store, subtract, unit, vector
+
+SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
+CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID}
+PATCHES = 2  # of each wheel
+STILL_SPEED = 1e-4  # m/s: below this, slip fades to zero
+
+WHEEL = record_type(
+    radius="f8",
+    width="f8",
+    grouser_height="f8",
+    grouser_count="i8",
+    mass_share="f8",
+    weight_share="f8",
+    geom="i8",
+    drive="i8",  # the index of its motor, or −1
+    chain=("i8", MAX_CHAIN),
+    chain_length="i8",
+    # For its track: where that was last pressed, the turn since then, and the phase of the grousers' marks.
+    pressed_at=("f8", 2),
+    turned="f8",
+    mark_phase="f8",
+    # Read-outs.
+    speed="f8",  # of the hub over the ground, in the wheel's plane
+    slip="f8",
+    sinkage="f8",  # below the undisturbed surface
+    load="f8",
+)
+#: Where the ground bears on a wheel, and how. `force` acts at `point`, with `torque` besides.
+FOOT = record_type(
+    depth="f8",  # zero or less if it does not touch
+    tilt="f8",
+    point=("f8", 3),
+    normal=("f8", 3),
+    along=("f8", 3),
+    axle=("f8", 3),
+    hub=("f8", 3),
+    motion=("f8", 4),
+    force=("f8", 3),
+    torque=("f8", 3),
+    damping=("f8", 3),  # normal, slip, travel
+)
+
+
+class Wheels(NamedTuple):
+    model: int
+    constants: SoftConstants
+    rule: Floats
+    soils: Records
+    states: Records  # WHEEL
+    patches: Records  # PATCH, [wheel, PATCHES]
+    feet: Records  # FOOT, [wheel, PATCHES]
+
+
+
+@kernel
+def meet_ground(
+    wheels: Wheels, index: int, terrain: Terrain, rim: Rim, velocity: Vector, rotation: Vector, step: float, ruts: bool
+) -> None:
+    """Fill one wheel's feet and read-outs, given its hub's `velocity` and its angular velocity `rotation`."""
+    wheel = wheels.states[index]
+    soil = soil_at(wheels.soils, rim.hub[0], rim.hub[1])
+    spin = dot(rotation, rim.axle)
+    wheel.turned += step * spin
+    wheel.sinkage = 0.0
+    wheel.speed = math.copysign(
+        math.sqrt(dot(velocity, rim.forward) ** 2 + dot(velocity, rim.down) ** 2), dot(velocity, rim.forward)
+    )
+    places = (0, -1) if wheels.model == POINT else deepest_places(terrain, rim)
+    slot = 0
+    for rank in range(PATCHES):
+        depth = offset = 0.0
+        slot = 1 - slot
+        if places[rank] >= 0:
+            footprint = _ray(terrain, rim) if wheels.model == POINT else footprint_at(terrain, rim, places[rank])
+            if rank == 0:
+                slot = _nearest_slot(wheels.patches, index, footprint.radial)
+            depth, offset = level_depth(footprint, rim.width, soil.n + 0.5)
+        patch, foot = wheels.patches[index, slot], wheels.feet[index, slot]
+        foot.depth = depth
+        if depth <= 1e-12:
+            foot.depth = 0.0
+            lift_off(patch)
+            continue
+
+        patch.touching = True
+        store(patch.radial, footprint.radial)
+        motion = _stand(foot, rim, footprint, offset, velocity, rotation)
+        point = vector(foot.point)
+        rut_depth, preload = rut_under(terrain.window, point)
+        if rank == 0:
+            wheel.speed, wheel.sinkage = motion.forward, depth + rut_depth
+        if wheels.model == POINT:
+            set_reaction(foot, point_reaction(wheel, soil, depth, motion, step))
+        elif wheels.model <= BEKKER:
+            bend = footprint.curvature * rim.radius
+            if wheels.model == SOFT:
+                law = soft_law(wheels.constants, patch, wheel, soil, depth, bend, preload, motion, step)
+            else:
+                law = textbook_law(wheel, soil, depth, bend)
+            set_reaction(foot, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
+            if ruts and rank == 0 and wheels.model == SOFT:
+                deepening, preload = rut_left(patch, law)
+                press_track(terrain.window, wheel, rim, footprint, point, patch.lean, (rut_depth + deepening, preload))
+    wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
+
+
+@kernel
+def slip_ratio(rim_speed: float, speed: float) -> float:
+    """(r ω − V) / max(|r ω|, |V|), counted in the direction of travel: 1 is spinning and −1 locked, in reverse too."""
+    leading = rim_speed if abs(rim_speed) > abs(speed) else speed
+    return clamp((rim_speed - speed) / math.copysign(max(abs(leading), STILL_SPEED), leading), -1.0, 1.0)
+
+
+@kernel(forceinline=True)
+def _nearest_slot(patches: Records, index: int, radial: Vector) -> int:
+    """The patch whose memory of the soil a footprint takes over."""
+    first, second = patches[index, 0], patches[index, 1]
+    if first.touching and second.touching:
+        return 0 if dot(vector(first.radial), radial) >= dot(vector(second.radial), radial) else 1
+    return 1 if second.touching else 0
+
+
+@kernel
+def _ray(terrain: Terrain, rim: Rim) -> Footprint:
+    """The point contact's footprint: where a vertical ray from the hub meets the ground."""
+    x, y, z = rim.hub
+    reach = 0.25 * rim.radius
+    east = ground_height(terrain, x + reach, y) - ground_height(terrain, x - reach, y)
+    north = ground_height(terrain, x, y + reach) - ground_height(terrain, x, y - reach)
+    normal = unit((-east, -north, 2 * reach))
+    along = cross(rim.axle, normal)
+    upright = dot(along, along) > 0.04
+    along = unit(along) if upright else rim.forward
+    # The ray's length, taken along the normal, so that the rim stands on a slope and not in it.
+    depth = rim.radius - (z - ground_height(terrain, x, y)) * normal[2]
+    return Footprint(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0, reach)
+
+
+@kernel(forceinline=True)
+def _stand(foot: Record, rim: Rim, footprint: Footprint, offset: float, velocity: Vector, rotation: Vector) -> Motion:
+    """Place a foot, `offset` along the axle from the wheel's middle plane, and find the wheel's motion there."""
+    hub = combine(1.0, rim.hub, offset, rim.axle)
+    point = combine(1.0, hub, rim.radius, footprint.radial)
+    point_velocity = add(velocity, cross(rotation, subtract(point, rim.hub)))
+    spin = dot(rotation, rim.axle)
+    motion = Motion(
+        dot(point_velocity, footprint.along) + rim.radius * spin,
+        dot(point_velocity, cross(footprint.normal, footprint.along)),
+        dot(point_velocity, footprint.normal),
+        spin,
+    )
+    store(foot.hub, hub)
+    store(foot.point, point)
+    store(foot.axle, rim.axle)
+    store(foot.normal, footprint.normal)
+    store(foot.along, footprint.along)
+    foot.tilt = footprint.tilt
+    foot.motion[0], foot.motion[1], foot.motion[2], foot.motion[3] = motion
+    return motion
+
+
+@kernel
+def set_reaction(foot: Record, reaction: Reaction) -> None:
+    """Turn a reaction into a force at the foot's point, and the torque about the axle that this leaves over."""
+    normal, along, axle = vector(foot.normal), vector(foot.along), vector(foot.axle)
+    force = add(combine(reaction.load, normal, reaction.pull, along), scale(reaction.side, cross(normal, along)))
+    moment = dot(cross(subtract(vector(foot.point), vector(foot.hub)), force), axle)
+    store(foot.force, force)
+    store(foot.torque, scale(-reaction.torque - moment, axle))
+    store(foot.damping, (reaction.normal_damping, reaction.slip_damping, reaction.travel_damping))
