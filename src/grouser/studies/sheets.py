@@ -1,0 +1,114 @@
+"""A study's result as rows of numbers, and the table, CSV file and plot that are made from them."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grouser.support.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    unit: str = ""
+    decimals: int = 3
+
+    @property
+    def label(self) -> str:
+        return self.key.removesuffix("_deg").replace("_", " ") + (f" [{self.unit}]" if self.unit else "")
+
+    def text(self, value: Any) -> str:
+        if isinstance(value, float):
+            return f"{value:z.{self.decimals}f}"
+        return {True: "yes", False: "no", None: "-"}[value] if value is None or isinstance(value, bool) else str(value)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`plotted` columns are drawn against `abscissa`, with one line for each value of `series`."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[dict[str, Any]]
+    abscissa: str
+    plotted: Sequence[str]
+    series: str | None = None
+    csv_only: Sequence[Column] = ()
+
+    @property
+    def header(self) -> list[str]:
+        return [column.label for column in self.columns]
+
+    def cells(self) -> list[list[str]]:
+        return [[column.text(row[column.key]) for column in self.columns] for row in self.rows]
+
+    def csv(self) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        columns = (*self.columns, *self.csv_only)
+        writer.writerow(column.label for column in columns)
+        for row in self.rows:
+            values = (row[column.key] for column in columns)
+            writer.writerow(f"{value:z.6g}" if isinstance(value, float) else value for value in values)
+        return text.getvalue().encode()
+
+    def figure(self) -> "Figure":
+        labels = {column.key: column.label for column in self.columns}
+        figure, panels = panel_figure(self.title, len(self.plotted))
+        for panel, key in zip(panels, self.plotted, strict=True):
+            for name in dict.fromkeys(row.get(self.series or "") for row in self.rows):
+                rows = (row for row in self.rows if row.get(self.series or "") == name and row[key] is not None)
+                points = sorted((row[self.abscissa], row[key]) for row in rows)
+                panel.plot([x for x, _ in points], [y for _, y in points], "o-", markersize=4, label=name)
+            panel.set(xlabel=labels[self.abscissa], ylabel=labels[key])
+        if self.series:
+            panels[0].legend()
+        return figure
+
+
+def panel_figure(title: str, count: int) -> tuple["Figure", list[Any]]:
+    """A figure with `count` gridded panels side by side."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(max(3.7 * count, 6), 3.6), dpi=110, layout="constrained")
+    figure.suptitle(title, parse_math=False, fontsize=11, wrap=True)
+    panels = list(figure.subplots(1, count, squeeze=False)[0])
+    for panel in panels:
+        panel.grid(alpha=0.3)
+    return figure, panels
+
+
+def figure_bytes(figure: "Figure", path: Path) -> bytes:
+    """A figure in the format that `path` is named for."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower())
+    return picture.getvalue()
+
+
+def check_outputs(files: Iterable[Path | None], plot: Path | None) -> None:
+    """Refuse, before any work is done, outputs that could not be written or that would replace a file."""
+    if plot and plot.suffix.lower() not in PLOT_FORMATS:
+        raise InputError(f"{plot}: a plot's name must end in {', '.join(PLOT_FORMATS)}")
+    paths = [path for path in (*files, plot) if path]
+    for path in paths:
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path}: exists already, and is left as it is; choose another name or remove it")
+        if not next(parent for parent in path.absolute().parents if parent.exists()).is_dir():
+            raise InputError(f"{path}: cannot be written, since part of its path is a file; choose another place")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError(f"{paths[-1]}: is named for two outputs; give each its own name")
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write a file that must not exist yet."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(content)

@@ -1,0 +1,188 @@
+"""The single-wheel rig: a carriage tows one driven wheel over a level bed, and leaves it free to sink under its load.
+
+The wheel meets the ground through `meet_ground`, step by step, exactly as a rover's does.
+"""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from grouser.dynamics.assembly import make_wheels, ruts_for
+from grouser.dynamics.footing import Terrain, rim_in_world
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.wheels import PATCHES, Wheels, meet_ground
+from grouser.rovers.description import Contact, Wheel
+from grouser.studies.sheets import Column, Sheet
+from grouser.support.errors import InputError
+from grouser.support.jit import kernel
+from grouser.support.settings import Settings
+from grouser.support.vectors import cross, subtract, vector
+from grouser.world.ground import Ground
+from grouser.world.planets import PlanetName
+from grouser.world.settings import WorldSettings
+from grouser.world.soil import DEFAULT_SOIL, SoilChoice
+from grouser.world.terrain.settings import TerrainSettings
+
+ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
+PACE = 0.3  # radii a second: the speed of the rim or of the carriage, whichever is the faster
+_BED = 10.0  # radii of travel, by which the sinkage has settled
+_LONGEST_RUN = 200.0  # s, for a wheel that hardly advances
+_MEASURED_SHARE = 0.1  # of the run, at its end
+_COLUMNS = (
+    Column("slip"),
+    Column("drawbar_pull", "N"),
+    Column("side_force", "N"),
+    Column("torque", "N m"),
+    Column("sinkage", "m", 5),
+)
+_SETUP_COLUMNS = (
+    *(Column(key, "m") for key in ("radius", "width", "grouser_height")),
+    Column("grouser_count"),
+    Column("load", "N"),
+    Column("slip_angle_deg", "deg"),
+)
+
+
+class WheelRig(Settings):
+    """A wheel, the bed that it runs on, and how it is held. `radius` is the rim's, without grousers."""
+
+    radius: Annotated[float, Field(ge=0.01, le=3)] = 0.15
+    width: Annotated[float, Field(ge=0.002, le=3)] = 0.15
+    grouser_height: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    grouser_count: Annotated[int, Field(ge=0, le=200)] | None = None
+    load: Annotated[float, Field(ge=0.01, le=1e6)] = 37.8
+    soil: SoilChoice = DEFAULT_SOIL  # type: ignore[assignment]
+    planet: PlanetName = "earth"
+    contact: Contact = "soft"
+    slip_angle_deg: Annotated[float, Field(ge=-90, le=90)] = 0.0  # positive when steered to the left of its travel
+    passes: Annotated[int, Field(ge=1, le=20)] = 1  # along one track; the last is measured
+    physics: PhysicsSettings = PhysicsSettings()
+
+    @model_validator(mode="after")
+    def _check_grousers(self) -> Self:
+        if self.grouser_height > self.radius:
+            raise ValueError(f"grouser_height is {self.grouser_height:g} m, which is over the radius; give metres")
+        return self
+
+    @property
+    def wheel(self) -> Wheel:
+        count = ASSUMED_GROUSER_COUNT if self.grouser_count is None else self.grouser_count
+        return Wheel("wheel", "wheel", (0.0, 0.0, 0.0), self.radius, self.width, None, self.grouser_height, count)
+
+
+@dataclass(frozen=True)
+class WheelReading:
+    """Steady forces in the wheel's own frame: pull forward, side force to the left, and the shaft's torque."""
+
+    slip: float
+    drawbar_pull: float
+    side_force: float
+    torque: float
+    sinkage: float  # of the rim, below the undisturbed surface
+
+
+class Carriage(NamedTuple):
+    """The hub's speed forward and to the left, and the rim's."""
+
+    forward: float
+    sideways: float
+    rim_speed: float
+
+
+def carriage_for(slip: float, slip_angle: float, speed: float) -> Carriage:
+    """The motion with that slip along the wheel's heading, in which the faster of rim and hub moves at `speed`."""
+    travel, rim = min(1 - slip, 1.0), min(1 + slip, 1.0) * math.cos(slip_angle)
+    if travel == 0:
+        return Carriage(0.0, 0.0, speed)
+    scale = speed / max(travel, rim)
+    return Carriage(scale * travel * math.cos(slip_angle), -scale * travel * math.sin(slip_angle), scale * rim)
+
+
+def run_wheel(rig: WheelRig, slip: float) -> WheelReading:
+    """Run the wheel over a fresh bed at one slip, from −1 (locked) to 1 (spinning on the spot)."""
+    if not -1 <= slip <= 1:
+        hint = f"; for {slip:g} %, give {slip / 100:g}" if 1 < abs(slip) <= 100 else ""
+        raise InputError(f"slip: must be from -1 (locked) to 1 (spinning), not {slip:g}{hint}")
+    carriage = carriage_for(slip, math.radians(rig.slip_angle_deg), PACE * rig.radius)
+    if rig.contact == "rigid":
+        return _coulomb_reading(rig, slip, carriage)
+    ruts = ruts_for((rig.wheel,), (_BED / 2 + 4) * rig.radius + rig.width)
+    ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
+    terrain, step = Terrain(ground.surface, ruts.window), rig.physics.step
+    speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
+    duration = min(_BED * rig.radius / speed, _LONGEST_RUN)
+    for remaining in reversed(range(rig.passes)):
+        wheels = make_wheels(
+            (rig.wheel,), rig.load / ground.planet.gravity, ground, rig.contact, rig.physics.rim_points
+        )
+        # Earlier passes run on, so that the last one ends inside their track.
+        overrun = min(2.5 * rig.radius / speed, _LONGEST_RUN) if remaining else 0.0
+        means = _tow(wheels, terrain, carriage, -duration / 2, round((duration + overrun) / step), step)
+    return WheelReading(slip, *(mean + 0.0 for mean in means))
+
+
+def wheel_sheet(rig: WheelRig, readings: list[WheelReading]) -> Sheet:
+    """The readings beside the set-up, so that `calibrate soil` can read the CSV file as it would a lab's."""
+    wheel = rig.wheel
+    setup = {"radius": rig.radius, "width": rig.width, "grouser_height": rig.grouser_height, "load": rig.load}
+    setup |= {"grouser_count": wheel.grouser_count if rig.grouser_height else 0, "slip_angle_deg": rig.slip_angle_deg}
+    grousers = f"{wheel.grouser_count} grousers of {rig.grouser_height:g} m" if setup["grouser_count"] else "smooth"
+    title = f"Wheel of radius {rig.radius:g} m and width {rig.width:g} m, {grousers}, under {rig.load:g} N"
+    title += f" ({rig.contact} contact, {rig.planet})"
+    plotted = ["drawbar_pull", *(["side_force"] if rig.slip_angle_deg else []), "torque", "sinkage"]
+    rows = [asdict(reading) | setup for reading in readings]
+    return Sheet(title, _COLUMNS, rows, "slip", plotted, csv_only=_SETUP_COLUMNS)
+
+
+def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:
+    """What a user should know before trusting the readings."""
+    notes = []
+    if rig.grouser_height and rig.grouser_count is None:
+        notes.append(f"{ASSUMED_GROUSER_COUNT} grousers are assumed; give --grouser-count")
+    if rig.grouser_height and rig.contact in ("bekker", "point"):
+        notes.append(f"the {rig.contact} contact takes no account of grousers")
+    if buried := [f"{reading.slip:g}" for reading in readings if reading.sinkage > rig.radius]:
+        notes.append(f"the wheel sinks past its axle at slip {', '.join(buried)}, where the model does not hold")
+    return notes
+
+
+def _coulomb_reading(rig: WheelRig, slip: float, carriage: Carriage) -> WheelReading:
+    """A rigid wheel stands on its grousers' tips, and slides against friction of tan φ times its load."""
+    radius = rig.radius + (rig.grouser_height if rig.wheel.grouser_count else 0.0)
+    slide = carriage.rim_speed * (radius / rig.radius) - carriage.forward
+    friction = rig.load * math.tan(math.radians(rig.soil.friction_angle_deg))
+    drag = friction / max(math.hypot(slide, carriage.sideways), 1e-12)
+    return WheelReading(slip, drag * slide, 0.0 - drag * carriage.sideways, radius * drag * slide, 0.0)
+
+
+@kernel
+def _tow(
+    wheels: Wheels, terrain: Terrain, carriage: Carriage, start: float, steps: int, step: float
+) -> tuple[float, float, float, float]:
+    """Mean pull, side force, torque and sinkage at the end of a run that passes the origin at time 0."""
+    wheel = wheels.states[0]
+    height, climb = wheel.radius, 0.0
+    rotation = (0.0, carriage.rim_speed / wheel.radius, 0.0)
+    measured = max(int(_MEASURED_SHARE * steps), 1)
+    pull = side = torque = sinkage = 0.0
+    for count in range(steps):
+        time = start + count * step
+        hub = (carriage.forward * time, carriage.sideways * time, height)
+        rim = rim_in_world(hub, (0.0, 1.0, 0.0), wheel.radius, wheel.width)
+        meet_ground(wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, True)
+        weight = 1 / measured if count >= steps - measured else 0.0
+        lift, inertia = -wheel.weight_share, wheel.mass_share
+        for slot in range(PATCHES):
+            foot = wheels.feet[0, slot]
+            if foot.depth > 0.0:
+                lift += foot.force[2]
+                inertia += step * foot.damping[0]
+                pull += weight * foot.force[0]
+                side += weight * foot.force[1]
+                torque -= weight * (foot.torque[1] + cross(subtract(vector(foot.point), hub), vector(foot.force))[1])
+        sinkage += weight * wheel.sinkage
+        climb += step * lift / inertia
+        height += step * climb
+    return pull, side, torque, sinkage
