@@ -6,9 +6,12 @@ from typing import Annotated
 import typer
 
 from grouser import __version__
+from grouser.cli import calibrate, rig
 from grouser.support.errors import GrouserError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(rig.app, name="rig")
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def _show_version(asked: bool) -> None:

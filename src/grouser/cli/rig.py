@@ -16,7 +16,9 @@ CsvOption = Annotated[Path | None, typer.Option("--csv", help="Write the table t
 PlotOption = Annotated[Path | None, typer.Option("--plot", help="Draw the result in this new PNG, SVG or PDF file.")]
 SoilOption = Annotated[str | None, typer.Option(help="A soil's name, or a soil file.  [default: lunar-nominal]")]
 ContactOption = Annotated[str | None, typer.Option(help="soft, bekker, point or rigid.  [default: soft]")]
-GrouserCountOption = Annotated[int | None, typer.Option(help="How many grousers.  [default: 20, if they have a height]")]
+GrouserCountOption = Annotated[
+    int | None, typer.Option(help="How many grousers.  [default: 20, if they have a height]")
+]
 
 _SLIPS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
