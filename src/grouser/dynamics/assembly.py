@@ -1,6 +1,7 @@
 """Fills the loop's arrays from a rover's description and its MuJoCo model."""
 
 import math
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -93,7 +94,8 @@ def make_drives(rover: RoverDescription, model: mujoco.MjModel) -> Records:
 def make_collisions(
     rover: RoverDescription, model: mujoco.MjModel, wheels: Wheels, physics: PhysicsSettings, reach: float
 ) -> Collisions:
-    parts, probes = [], []
+    parts: list[dict[str, Any]] = []
+    probes: list[dict[str, Any]] = []
     for index, (wheel, geom) in enumerate(zip(rover.wheels, wheels.states["geom"], strict=True)):
         skin = wheel_skin(wheel)
         parts.append({"geom": geom, "wheel": index, "skin": skin, "reach": model.geom_rbound[geom] + skin})
@@ -106,7 +108,7 @@ def make_collisions(
             parts.append(part | {"last_probe": len(probes)})
     settings = {"reach": reach, "rock_friction": physics.rock_friction, "listed_at": math.inf}
     settings["ground_friction"] = max(wheels.soils[0]["friction"], 0.01)
-    contact = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
+    contact: dict[str, Any] = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
     contact |= {"solref": (max(0.02, 2 * physics.step), 1.0), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}
     return Collisions(
         records(COLLIDER, [settings]),

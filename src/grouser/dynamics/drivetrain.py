@@ -69,12 +69,11 @@ def drive_figures(motor: Motor, inertia: float) -> dict[str, object]:
     }
 
 
-@kernel
 def command_drive(drive: Record, mode: int, setpoint: float) -> None:
     """A change of mode starts the integrator at the present torque, so that the torque does not jump."""
-    if mode != drive.mode:
-        drive.integral = drive.torque
-    drive.mode, drive.setpoint = mode, setpoint
+    if mode != drive["mode"]:
+        drive["integral"] = drive["torque"]
+    drive["mode"], drive["setpoint"] = mode, setpoint
 
 
 @kernel(forceinline=True)

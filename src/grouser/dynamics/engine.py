@@ -7,31 +7,42 @@ import mujoco
 import numpy as np
 
 from grouser.dynamics.assembly import join_wheels, make_collisions, make_drives, make_wheels
+from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.footing import Terrain
 from grouser.dynamics.implicit import MAX_CHAIN
-from grouser.dynamics.logbook import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logbook, remember, write_row
+from grouser.dynamics.logbook import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logbook, write_row
 from grouser.dynamics.loop import CONTROL, Machine, advance
 from grouser.dynamics.model import build_model
 from grouser.dynamics.native import view
+from grouser.dynamics.past import Moment, Past
 from grouser.dynamics.placement import hover
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.tally import DIVERGED, OUTCOMES, RUNNING, TALLY
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, records
 from grouser.support.errors import InputError
+from grouser.support.jit import undispatched
 from grouser.world.ground import Ground
 
-HISTORY_SECONDS = 2.5
+_LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
 
 
 class Engine:
-    """`on_rows` is handed telemetry as it is made, `telemetry_rate` rows a second, in the order of `columns`."""
+    """`on_rows` is handed telemetry as it is made, `telemetry_rate` rows a second, in the order of `columns`.
+    `past` reaches back `memory` seconds.
+    """
 
     def __init__(
-        self, rover: RoverDescription, ground: Ground, physics: PhysicsSettings, contact: str, telemetry_rate: float = 0
+        self,
+        rover: RoverDescription,
+        ground: Ground,
+        physics: PhysicsSettings,
+        contact: str,
+        telemetry_rate: float = 0.0,
+        memory: float = 0.0,
     ) -> None:
         self.rover, self.ground, self.step = rover, ground, physics.step
         self.model = build_model(rover, physics, ground.planet.gravity)
@@ -40,6 +51,7 @@ class Engine:
         self.on_rows: Callable[[Floats], None] | None = None
         #: Called between the two halves of every step, for plug-ins.
         self.hooks: list[Callable[[], None]] = []
+        self.foreign_bodies: list[str] = []
 
         wheels = make_wheels(rover.wheels, rover.mass, ground, contact, physics.rim_points)
         join_wheels(wheels, rover, self.model, self.motors)
@@ -49,8 +61,9 @@ class Engine:
         logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
         self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
         self.columns += [f"{name}_angle" for name in logged]
+        remembered = min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY)
         logbook = Logbook(
-            np.zeros((math.ceil(HISTORY_SECONDS / self.step), self.model.nq + self.model.nv + 2 * len(drives))),
+            np.zeros((remembered, self.model.nq + self.model.nv + 2 * len(drives))),
             records(CURSOR, [{"rows_per_step": telemetry_rate * self.step, "rows_taken": 1}]),
             np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
             np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
@@ -70,7 +83,20 @@ class Engine:
         self.tally = self.machine.tally[0]
         self._cursor = logbook.cursor[0]
         self._loop: Callable[..., None] = advance
-        self.steps = 0
+        self.past = Past(rover, self.model, self.machine)
+
+    @property
+    def steps(self) -> int:
+        return int(self.tally["steps"])
+
+    @property
+    def now(self) -> Moment:
+        drives = self.machine.drives
+        return Moment(self.data.qpos.copy(), self.data.qvel.copy(), drives["torque"].copy(), drives["power"].copy())
+
+    @property
+    def contacts(self) -> list[Contact]:
+        return list_contacts(self.rover, self.ground, self.model, self.machine, self.foreign_bodies)
 
     @property
     def time(self) -> float:
@@ -101,13 +127,16 @@ class Engine:
                 break
         control["settling"] = False
         velocity[:] = 0
-        # Later calls skip Numba's dispatch, which takes as long over this many arrays as a step does.
-        self._loop = advance.overloads[advance.signatures[0]].entry_point if hasattr(advance, "overloads") else advance
-        for steps in range(len(self.machine.logbook.history)):
-            remember(self.machine.logbook, self.machine.body, self.machine.drives, steps)
+        self._loop = undispatched(advance)
+        self.machine.logbook.history[:] = np.concatenate(self.now)
 
     def command(self, motor: int, mode: str, setpoint: float) -> None:
         command_drive(self.machine.drives[motor], MODES[mode], setpoint)
+
+    def holds(self, motor: int, mode: str, setpoint: float) -> bool:
+        """Whether that is the command that the motor already has."""
+        drive = self.machine.drives[motor]
+        return bool(drive["setpoint"] == setpoint and drive["mode"] == MODES[mode])
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or fewer if the outcome changes."""
@@ -115,7 +144,6 @@ class Engine:
         control = self.machine.control[0]
         while self.steps < end and self.tally["outcome"] == outcome != DIVERGED:
             self._take(end - self.steps)
-            self.steps = int(self.tally["steps"])
             if control["strayed"]:
                 self._follow()
             if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
@@ -186,4 +214,3 @@ class Engine:
         for name, array in arrays.items():
             array[...] = saved[name]
         self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})
-        self.steps = int(self.tally["steps"])

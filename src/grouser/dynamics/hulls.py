@@ -43,7 +43,9 @@ def probe_points(model: mujoco.MjModel, geom: int, spacing: float) -> Floats:
         return grid[np.isclose(abs(grid), size).any(axis=1)]
     if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
         turns = np.linspace(0, 2 * math.pi, 8 if size[0] > spacing / 4 else 4, endpoint=False)
-        return np.array([(size[0] * math.cos(t), size[0] * math.sin(t), z) for z in _along(size[1], spacing) for t in turns])
+        return np.array(
+            [(size[0] * math.cos(t), size[0] * math.sin(t), z) for z in _along(size[1], spacing) for t in turns]
+        )
     return size[0] * sphere_directions(24)
 
 

@@ -182,7 +182,9 @@ def _weigh_wheels(body: Multibody, wheels: Wheels, collisions: Collisions, step:
                 normal, along = vector(foot.normal), vector(foot.along)
                 change = scale(step, point_velocity(body, acceleration, vector(foot.point)))
                 travel = step * dot(point_velocity(body, acceleration, vector(foot.hub)), along)
-                lost = combine(foot.damping[1], change, (foot.damping[0] - foot.damping[1]) * dot(change, normal), normal)
+                lost = combine(
+                    foot.damping[1], change, (foot.damping[0] - foot.damping[1]) * dot(change, normal), normal
+                )
                 force = subtract(vector(foot.force), combine(1.0, lost, foot.damping[2] * travel, along))
                 store(foot.force, force)
                 wheel.load += max(dot(force, normal), 0.0)

@@ -54,7 +54,9 @@ def _obstacle_top(ground: Ground, foot: Floats, radius: float) -> float:
     """The top of whatever a wheel would be let down onto."""
     x, y = foot[:2]
     top = -math.inf
-    for points in obstacle_points(ground.obstacles, ground.obstacles_in((x - radius, y - radius, x + radius, y + radius))):
+    for points in obstacle_points(
+        ground.obstacles, ground.obstacles_in((x - radius, y - radius, x + radius, y + radius))
+    ):
         bearings = np.linspace(0, 2 * math.pi, 32, endpoint=False)
         beyond = -((points[:, :2] - (x, y)) @ [np.cos(bearings), np.sin(bearings)]).max(axis=0)
         if beyond.max() < radius:  # no direction separates it from the wheel

@@ -27,7 +27,7 @@ from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, clamp, combine, cross, dot, scale, store, subtract, unit, vector
 
 SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
-CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID}
+CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID, "plugged": PLUGGED}
 PATCHES = 2  # of each wheel
 STILL_SPEED = 1e-4  # m/s: below this, slip fades to zero
 
@@ -76,7 +76,6 @@ class Wheels(NamedTuple):
     states: Records  # WHEEL
     patches: Records  # PATCH, [wheel, PATCHES]
     feet: Records  # FOOT, [wheel, PATCHES]
-
 
 
 @kernel

@@ -38,6 +38,15 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     return compile_lazily(function) if function else compile_lazily
 
 
+def undispatched(function: F) -> F:
+    """A kernel that has been called with one set of types, for calls with those very types.
+
+    It skips Numba's dispatch, which over dozens of arrays takes as long as a whole step of the physics.
+    """
+    overloads = list(getattr(function, "overloads", {}).values())
+    return overloads[0].entry_point if len(overloads) == 1 else function
+
+
 class _Cache(caching.FunctionCache):
     """Numba stamps a kernel with its own file alone. This one adds every Grouser file that the file imports."""
 

@@ -1,0 +1,79 @@
+"""`grouser run`."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from grouser.cli.common import (
+    JsonOption,
+    ScenarioArgument,
+    SetOption,
+    parse_overrides,
+    print_json,
+    print_note,
+    print_table,
+)
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+OUTCOMES = ("completed", "reached", "stuck", "tipped", "out_of_bounds", "timeout", "diverged", "interrupted")
+
+OutOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")
+]
+
+
+def run(
+    scenario: ScenarioArgument,
+    out: OutOption = None,
+    overrides: SetOption = None,
+    expect: Annotated[str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a scenario, and keep its results in a folder."""
+    if expect is not None and expect.lower() not in OUTCOMES:
+        raise InputError(f"--expect: {unknown_name('outcome', expect, OUTCOMES)}")
+    from grouser.simulation.scenario import load_scenario
+
+    loaded = load_scenario(scenario, parse_overrides(overrides))
+
+    from grouser.simulation.run import Run, drive_to_the_end
+    from grouser.simulation.simulation import Simulation
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():  # a controller may print
+        job = Run(Simulation(loaded), out)
+        with _progress_bar(loaded.duration) as job.on_progress:
+            summary = drive_to_the_end(job)
+    print_summary(summary, as_json)
+    if expect is not None and summary["outcome"] != expect.lower():
+        raise GrouserError(f"the outcome is {summary['outcome']}, and {expect} was expected")
+
+
+def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    from grouser.records.summary import summary_rows
+
+    for note in summary["notes"]:
+        print_note(note)
+    if as_json:
+        print_json(summary)
+    else:
+        print_table([list(row) for row in summary_rows(summary)])
+        print(f"Report: {Path(summary['run_dir']) / 'report.html'}")
+
+
+@contextlib.contextmanager
+def _progress_bar(duration: float) -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = ("Driving", BarColumn(), "{task.completed:,.0f} of {task.total:,.0f} s", TimeElapsedColumn())
+    hidden, shared = not console.is_terminal, sys.stdout.isatty()
+    with Progress(*columns, console=console, transient=True, disable=hidden, redirect_stdout=shared) as progress:
+        task = progress.add_task("", total=duration)
+        yield lambda time: progress.update(task, completed=time)

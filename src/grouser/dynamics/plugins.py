@@ -1,0 +1,110 @@
+"""Users' own wheel force laws and collision detectors, called from Python in the middle of every step."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grouser.dynamics.collisions import FOREIGN, MAX_TOUCHES
+from grouser.dynamics.engine import Engine
+from grouser.dynamics.stress import Reaction
+from grouser.dynamics.wheels import set_reaction
+from grouser.rovers.description import Wheel
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError, unknown_name
+
+_SLOWEST_SLIDE = 1e-4  # m/s: a floor under the speed that a tangential force is divided by
+
+
+@dataclass(frozen=True, eq=False)
+class WheelState:
+    """A wheel where it is in the ground. Speeds are the hub's: along the ground, to the left, and out of it."""
+
+    wheel: Wheel
+    time: float
+    position: Floats  # of the deepest point, in the world
+    normal: Floats
+    sinkage: float
+    forward_speed: float
+    side_speed: float
+    normal_speed: float
+    spin: float  # rad/s, positive when it rolls forward
+    slip: float
+
+
+@dataclass(frozen=True)
+class WheelForce:
+    """What the ground does to a wheel: out of the ground, forward and to the left.
+
+    `torque` resists forward spin. Left out, it is the pull times the radius, as for a force at the rim.
+    """
+
+    load: float
+    pull: float = 0.0
+    side: float = 0.0
+    torque: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ContactPoint:
+    """A touch that a collision detector has found, in the world frame. The normal points at the rover."""
+
+    link: str
+    position: Sequence[float] | Floats
+    normal: Sequence[float] | Floats
+    depth: float  # of the overlap
+    other: str = "obstacle"
+    friction: float = 0.8
+
+
+WheelForceLaw = Callable[[WheelState], WheelForce]
+CollisionDetector = Callable[[dict[str, Floats]], Iterable[ContactPoint]]
+
+
+def apply_force_law(engine: Engine, law: WheelForceLaw) -> None:
+    """Ask `law` for the force on each wheel that touches. Its secant slopes go into the implicit step."""
+    wheels, step = engine.machine.wheels, engine.step
+    for index, slot in np.argwhere(wheels.feet["depth"] > 0):
+        foot, wheel = wheels.feet[index, slot], engine.rover.wheels[index]
+        forward, sideways, upward, spin = foot["motion"].tolist()
+        depth, slip = float(foot["depth"]), float(wheels.states[index]["slip"])
+        place = foot["point"].copy(), foot["normal"].copy()
+        # The loop counts forward from each joint's own axis, which a mirrored wheel has the other way.
+        sense = math.copysign(1.0, engine.rover.joints[wheel.name].axis[1])
+        state = WheelState(
+            wheel, engine.time, *place, depth, sense * forward, sense * sideways, upward, sense * spin, slip
+        )
+        force = law(state)
+        if not isinstance(force, WheelForce):
+            raise InputError(f"the wheel force law must return a grouser.WheelForce, not {force!r:.60}")
+        torque = wheel.radius * force.pull if force.torque is None else force.torque
+        if not math.isfinite(force.load + force.pull + force.side + torque):
+            raise InputError(f"the wheel force law gave {force} for {wheel.name}; every figure must be finite")
+        damping = step * 2 * abs(force.load) / depth
+        sliding = max(math.hypot(wheel.radius * spin - forward, sideways), _SLOWEST_SLIDE)
+        drag = math.hypot(force.pull, force.side) / sliding
+        load = force.load - damping * upward
+        set_reaction(foot, Reaction(load, sense * force.pull, sense * force.side, sense * torque, damping, drag, 0.0))
+
+
+def apply_detector(engine: Engine, detector: CollisionDetector) -> None:
+    """Hand `detector` each link's pose X_WL by name, and put its touches before the loop's own."""
+    collisions, links = engine.machine.collisions, [link.name for link in engine.rover.links]
+    parts = {links[engine.model.geom_bodyid[geom] - 1]: index for index, geom in enumerate(collisions.parts["geom"])}
+    points = list(detector(dict(zip(links, engine.past.link_poses(engine.now), strict=True))) or ())
+    if len(points) > MAX_TOUCHES // 2:
+        raise InputError(f"the collision detector gave {len(points)} contact points; the limit is {MAX_TOUCHES // 2}")
+    for touch, point in zip(collisions.touches, points, strict=False):
+        if not isinstance(point, ContactPoint):
+            raise InputError(f"the collision detector must return grouser.ContactPoint objects, not {point!r:.60}")
+        if point.link not in parts:
+            raise InputError(f"the collision detector named an {unknown_name('solid link', point.link, parts)}")
+        length = math.hypot(*point.normal)
+        if not (length > 0 and math.isfinite(length + sum(point.position) + point.depth + point.friction)):
+            raise InputError(f"the collision detector gave {point}; figures must be finite, and the normal not zero")
+        touch["part"], touch["other"], touch["depth"] = parts[point.link], FOREIGN, point.depth
+        touch["position"], touch["normal"] = point.position, np.divide(point.normal, length)
+        touch["friction"] = max(point.friction, 1e-3)
+    collisions.settings[0]["foreign_count"] = len(points)
+    engine.foreign_bodies = [point.other for point in points]

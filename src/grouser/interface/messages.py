@@ -1,0 +1,94 @@
+"""What onboard software is told and what it orders. Units are SI, and times are the rover's clock."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Array, Floats
+
+Mode = Literal["torque", "speed", "position"]
+
+
+class Command(NamedTuple):
+    """An order to one motor's driver, which holds until the next. The setpoint is taken at the joint."""
+
+    motor: str
+    mode: Mode
+    setpoint: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture: uint8 grey [row, column] or RGB [row, column, 3], or float32 metres for depth."""
+
+    image: Array
+    time: float  # of the trigger
+    sequence: int  # counts triggers, so a gap is a frame that this reader skipped
+
+
+@dataclass(frozen=True, eq=False)
+class ImuReading:
+    """Means since the sample before, at the chassis's centre of mass and along its axes."""
+
+    acceleration: Floats  # specific force: at rest, the planet's gravity upward
+    angular_velocity: Floats
+    time: float
+    sequence: int
+
+
+@dataclass(frozen=True, eq=False)
+class JointReading:
+    """Every joint's encoder, passive ones too, and every motor driver's read-outs, by name."""
+
+    position: dict[str, float]
+    speed: dict[str, float]
+    torque: dict[str, float]
+    current: dict[str, float]
+    power: dict[str, float]
+    time: float
+    sequence: int
+
+
+@dataclass(frozen=True)
+class MotorReading:
+    position: float
+    speed: float
+    torque: float
+    current: float
+    power: float  # drawn from the supply
+    time: float
+    sequence: int
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A camera's geometry. Its optical frame C has z forward, x right and y down, and pixel centres are whole."""
+
+    width: int
+    height: int
+    K: Floats
+    distortion: Floats  # OpenCV's k1, k2, p1, p2, k3
+    link: str  # the link that carries it
+    X_BC: Floats  # its pose in the chassis frame, with every joint at zero
+    rate: float
+    encoding: Literal["mono8", "rgb8", "32FC1"] = "mono8"
+    right_of: str = ""  # the left camera of the stereo pair that it completes
+
+
+@dataclass(frozen=True)
+class Mission:
+    """What the rover is sent to do."""
+
+    goal: tuple[float, float] | None = None
+    tolerance: float = 1.0  # how near the goal counts as there
+
+
+@dataclass(frozen=True, eq=False)
+class Briefing:
+    """All that onboard software knows before it starts."""
+
+    description: RoverDescription
+    start_pose: Floats  # X_WB, 4 x 4
+    gravity: float
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    mission: Mission = Mission()

@@ -1,0 +1,174 @@
+"""The rover as onboard software sees it. The same class serves in process, over shared memory and on hardware."""
+
+import math
+import numbers
+from collections.abc import Iterator, Mapping
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from grouser.interface.backend import IMU, JOINTS, Backend, camera_stream
+from grouser.interface.messages import Calibration, Command, Frame, ImuReading, JointReading, Mode, MotorReading
+from grouser.rovers.steering import Steering
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError, unknown_name
+
+T = TypeVar("T")
+
+MOST_KEPT = 1000  # messages that one `read_all` can return
+_LARGEST = 1e9  # of any number in a command
+
+
+class UnknownName(InputError, KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Named(Mapping[str, T]):
+    """A dict that answers an unknown name with the nearest that exists."""
+
+    def __init__(self, kind: str, items: dict[str, T]) -> None:
+        self._kind, self._items = kind, items
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._items:
+            raise UnknownName(unknown_name(self._kind, name, self._items))
+        return self._items[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __repr__(self) -> str:
+        return f"<{self._kind}s {', '.join(self._items)}>"
+
+
+class Stream(Generic[T]):
+    """One reader of a sensor's messages."""
+
+    def __init__(self, rover: "Rover", stream: str, reader: str = "") -> None:
+        self._rover, self._stream, self._reader = rover, stream, reader or stream
+
+    def read(self) -> T:
+        """The newest message that this reader has not had. Waits only if there is none."""
+        return self._take(1)[0]
+
+    def _take(self, most: int) -> list[T]:
+        last_read = self._rover._last_read
+        messages = list(self._rover._backend.read(self._stream, last_read.get(self._reader, -1), most))
+        last_read[self._reader] = messages[-1].sequence
+        return messages
+
+
+class Sensor(Stream[T]):
+    def read_all(self) -> list[T]:
+        """Every message since the last read, oldest first, as far back as two seconds. Waits if there is none."""
+        return self._take(MOST_KEPT)
+
+
+class Camera(Stream[Frame]):
+    def __init__(self, rover: "Rover", name: str, calibration: Calibration) -> None:
+        super().__init__(rover, camera_stream(name))
+        self.name, self.calibration = name, calibration
+
+
+class Motor:
+    """A servo driver. Figures are at the joint: rad, rad/s and N m, or m, m/s and N for a slide.
+
+    A setpoint beyond the motor's limits, or the joint's travel, is held to them.
+    """
+
+    def __init__(self, rover: "Rover", name: str) -> None:
+        self.name = name
+        self._rover = rover
+        self._encoders: Stream[JointReading] = Stream(rover, JOINTS, f"motor/{name}")
+
+    def set_position(self, position: float) -> None:
+        self._set("position", position)
+
+    def set_speed(self, speed: float) -> None:
+        self._set("speed", speed)
+
+    def set_torque(self, torque: float) -> None:
+        self._set("torque", torque)
+
+    def _set(self, mode: Mode, setpoint: float) -> None:
+        self._rover._backend.command([Command(self.name, mode, finite(setpoint, f"motor {self.name}: the {mode}"))])
+
+    def read(self) -> MotorReading:
+        """The newest sample that this motor's reader has not had. Waits only if there is none."""
+        joints, name = self._encoders.read(), self.name
+        read_outs = (joints.position, joints.speed, joints.torque, joints.current, joints.power)
+        position, speed, torque, current, power = (by_name[name] for by_name in read_outs)
+        return MotorReading(position, speed, torque, current, power, joints.time, joints.sequence)
+
+
+class Rover:
+    """Motors, sensors, a clock and a mission. It holds no truth about the world but its start pose."""
+
+    def __init__(self, backend: Backend) -> None:
+        briefing = backend.briefing
+        self._backend = backend
+        self._last_read: dict[str, int] = {}
+        self.description = briefing.description
+        self.start_pose = briefing.start_pose.copy()
+        self.gravity = briefing.gravity
+        self.mission = briefing.mission
+        motors = [name for name, joint in self.description.joints.items() if joint.motor]
+        self.motors = Named("motor", {name: Motor(self, name) for name in motors})
+        self.cameras = Named("camera", {name: Camera(self, name, one) for name, one in briefing.calibrations.items()})
+        self.imu: Sensor[ImuReading] = Sensor(self, IMU)
+        self.joints: Sensor[JointReading] = Sensor(self, JOINTS)
+        self._steering = Steering(self.description)
+
+    @property
+    def time(self) -> float:
+        """Seconds since the run began, on the rover's own clock."""
+        return self._backend.now()
+
+    @property
+    def sun(self) -> Floats:
+        """The unit vector toward the Sun, in the world."""
+        return np.array(self._backend.call("sun", {}))
+
+    def sleep(self, seconds: float) -> None:
+        """Wait on the rover's clock. Commands hold meanwhile."""
+        if finite(seconds, "sleep: the time") < 0:
+            raise InputError(f"sleep: the time must be zero or more seconds, not {seconds}")
+        self._backend.wait_until(self._backend.now() + seconds)
+
+    def drive(self, speed: float = 0.0, turn_rate: float = 0.0, *, crab: float = 0.0, skid: bool = False) -> None:
+        """Set the steering and the wheels for a speed (m/s) and a turn rate (rad/s, positive to the left).
+
+        `crab` is the angle from the heading to the direction of travel, for a rover whose wheels all steer. `skid`
+        turns with the wheels held straight. The soil decides how much of the motion comes about.
+        """
+        positions, speeds = self._steering.solve(
+            finite(speed, "drive: the speed"), finite(turn_rate, "drive: the turn rate"), finite(crab, "crab"), skid
+        )
+        commands = [Command(name, "position", position) for name, position in positions.items()]
+        self._backend.command(commands + [Command(name, "speed", spin) for name, spin in speeds.items()])
+
+    def stop(self) -> None:
+        """Brake the wheels."""
+        self.drive(0.0, 0.0)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def finite(value: Any, what: str) -> float:
+    """`value` as a float that is safe to hand to a motor."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if not isinstance(value, numbers.Real) or not math.isfinite(value) or abs(float(value)) > _LARGEST:
+        raise InputError(f"{what} must be a finite number within ±{_LARGEST:g}, not {value!r:.60}")
+    return float(value)

@@ -1,0 +1,80 @@
+"""A run's folder: where it goes, and the files that it holds."""
+
+import itertools
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from grouser.support.errors import InputError
+from grouser.support.files import write_whole
+
+VERSION = 1
+
+
+def runs_root() -> Path:
+    return Path(os.environ.get("GROUSER_RUNS") or "runs").expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def scenario(self) -> Path:
+        return self.path / "scenario.toml"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def telemetry(self) -> Path:
+        return self.path / "telemetry.csv"
+
+    @property
+    def commands(self) -> Path:
+        return self.path / "commands.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_whole(self.summary, json.dumps(summary, indent=2, allow_nan=False) + "\n")
+
+
+def create_run_folder(out: Path | None, name: str, scenario: str) -> RunFolder:
+    """Claim `out`, or a new folder under `runs_root`, by writing the resolved scenario into it."""
+    try:
+        folder = RunFolder(out.expanduser().absolute() if out else _new_folder(name))
+        folder.path.mkdir(parents=True, exist_ok=True)
+        if any(file.exists() for file in (folder.summary, folder.telemetry, folder.commands, folder.report)):
+            raise FileExistsError
+        with folder.scenario.open("x", encoding="utf-8") as file:
+            file.write(scenario)
+    except FileExistsError:
+        cause = "already holds a run's files" if (out or runs_root()).is_dir() else "is a file, not a folder"
+        raise InputError(f"{out or runs_root()}: {cause}, and is left as it is; give --out a new folder") from None
+    except OSError as error:
+        where = out or runs_root()
+        raise InputError(f"{where}: cannot be written: {error.strerror}; give --out or GROUSER_RUNS another") from None
+    return folder
+
+
+def _new_folder(name: str) -> Path:
+    root = runs_root()
+    root.mkdir(parents=True, exist_ok=True)
+    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:40].strip('-') or 'run'}"
+    attempts = itertools.count(2)
+    path = root / stem
+    while True:
+        try:
+            path.mkdir()
+        except FileExistsError:
+            path = root / f"{stem}-{next(attempts)}"
+        else:
+            return path

@@ -1,0 +1,88 @@
+"""`report.html`: one file that needs nothing else, and runs no script."""
+
+import base64
+import io
+from collections.abc import Sequence
+from html import escape
+from typing import Any, NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from grouser.records.charts import time_plots, track_map
+from grouser.records.folder import RunFolder
+from grouser.records.summary import summary_rows
+from grouser.records.telemetry import read_telemetry
+from grouser.rovers.description import RoverDescription
+from grouser.support.files import write_whole
+from grouser.world.ground import Ground
+
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c1917; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
+h1 { margin-bottom: 0 } h2 { margin-top: 2rem; font-size: 1.15rem } h1 + p, figcaption { color: #57534e }
+dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr)); gap: .6rem }
+dl div { background: #f5f5f4; border-radius: 6px; padding: .5rem .8rem }
+dt { font-size: .8rem; color: #57534e } dd { margin: 0; font-weight: 600; overflow-wrap: anywhere }
+figure { margin: 0 } img { max-width: 100% } pre { background: #f5f5f4; padding: 1rem; overflow: auto }
+"""
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    content: bytes  # PNG or JPEG
+
+
+def as_png(figure: Figure) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=100, metadata={"Software": None})
+    return picture.getvalue()
+
+
+def write_report(
+    folder: RunFolder,
+    name: str,
+    summary: dict[str, Any],
+    ground: Ground,
+    rover: RoverDescription,
+    route: Sequence[tuple[float, float]],
+    pictures: Sequence[Picture] = (),
+) -> None:
+    """`pictures` come after the map."""
+    telemetry = read_telemetry(folder.telemetry)
+    with matplotlib.rc_context({"text.parse_math": False}):  # joints' names are users' text
+        track = as_png(track_map(telemetry, ground, rover, route))
+        plots = as_png(time_plots(telemetry, rover))
+    sections = [
+        Picture("Track", "The true ground, lit from the north-west. Dark discs are rocks.", track),
+        *pictures,
+        Picture("Telemetry", "Long runs are thinned for these plots; telemetry.csv has every row.", plots),
+    ]
+    figures = "".join(
+        f"<div><dt>{escape(key)}</dt><dd>{escape(text)}</dd></div>" for key, text in summary_rows(summary)
+    )
+    notes = "".join(f"<li>{escape(note)}</li>" for note in summary["notes"])
+    page = f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{escape(name)}: {escape(summary["outcome"])}</title>
+<style>{_STYLE}</style>
+<h1>{escape(name)}</h1>
+<p>{escape(rover.name)}, {rover.mass:.4g} kg, on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
+<dl>{figures}</dl>
+{f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
+{"".join(map(_section, sections))}
+<h2>Scenario</h2>
+<details><summary>scenario.toml</summary><pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>
+</html>
+"""
+    write_whole(folder.report, page)
+
+
+def _section(picture: Picture) -> str:
+    kind = "png" if picture.content.startswith(b"\x89PNG") else "jpeg"
+    source = f"data:image/{kind};base64,{base64.b64encode(picture.content).decode()}"
+    title, caption = escape(picture.title), escape(picture.caption)
+    return f'<h2>{title}</h2>\n<figure><img alt="{title}" src="{source}"><figcaption>{caption}</figcaption></figure>\n'

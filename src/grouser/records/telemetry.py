@@ -1,0 +1,64 @@
+"""`telemetry.csv`: written as the run goes, and read back in bounded memory."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+from grouser.support.files import inert
+
+_FINE_COLUMNS = ("time", "x", "y", "z", "distance")  # kept to a micrometre, however far from the origin
+
+
+class TelemetryWriter:
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._file = path.open("xb+", buffering=0)
+        header = io.StringIO()
+        csv.writer(header, lineterminator="\n").writerow(map(inert, columns))
+        self._file.write(header.getvalue().encode())
+        self._row = ",".join("%.6f" if name in _FINE_COLUMNS else "%.6g" for name in columns).encode() + b"\n"
+        self._last_time = -1.0
+
+    def write(self, rows: Floats) -> None:
+        """Append the rows that are later than those written. Time is the first column."""
+        rows = rows[rows[:, 0] > self._last_time + 1e-6]
+        if len(rows):
+            self._file.write(self._row * len(rows) % tuple(rows.ravel().tolist()))
+            self._last_time = rows[-1, 0]
+
+    def rewind(self, time: float) -> None:
+        """Drop the rows after `time`, when the simulation has gone back to it."""
+        self._file.seek(0)
+        with open(self._file.fileno(), "rb", closefd=False) as lines:
+            end = len(lines.readline())
+            for line in lines:
+                if float(line.partition(b",")[0]) > time + 1e-6:
+                    break
+                end += len(line)
+        self._file.seek(end)
+        self._file.truncate()
+        self._last_time = time
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def read_telemetry(path: Path, most: int = 4000) -> dict[str, Floats]:
+    """Each column by name, thinned evenly to about `most` rows, with the last. A line cut short is left out."""
+    with path.open(encoding="utf-8", newline="") as file:
+        columns = next(csv.reader([file.readline()]))
+        kept: list[str] = []
+        stride, last = 1, ""
+        for number, line in enumerate(line for line in file if line.endswith("\n")):
+            last = line
+            if number % stride == 0:
+                kept.append(line)
+                if len(kept) > most:
+                    kept, stride = kept[::2], 2 * stride
+    if kept and kept[-1] is not last:
+        kept.append(last)
+    rows = np.loadtxt(kept, delimiter=",", ndmin=2) if kept else np.zeros((0, len(columns)))
+    return dict(zip(columns, rows.T, strict=True))

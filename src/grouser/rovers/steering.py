@@ -1,0 +1,98 @@
+"""From a wanted motion of the chassis to steering angles and wheel speeds, using nothing but the rover's geometry.
+
+A point at (x, y) from the turning point moves at (V cos β − ω y, V sin β + ω x), for a speed V, a crab angle β and a
+turn rate ω. A steered wheel is turned along that velocity, and every wheel rolls at the part of it that lies along the
+wheel. That one rule gives Ackermann steering, point turns, crabbing and skid steering.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from grouser.rovers.description import Joint, RoverDescription, Wheel
+from grouser.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Corner:
+    """One wheel seen from above, in metres from the turning point."""
+
+    wheel: Wheel
+    spin: Joint
+    steering: Joint | None
+    pivot: tuple[float, float]  # the kingpin; the hub, if the wheel does not steer
+    offset: tuple[float, float]  # of the hub from the pivot, with the steering at zero
+    heading: float  # the way that positive spin rolls it, with the steering at zero
+
+    def aim(self, east: float, north: float) -> float:
+        """The steering position, within its limits, that comes nearest to rolling along that velocity, either way."""
+        assert self.steering
+        direct = math.remainder(math.atan2(north, east) - self.heading, math.pi) * self.sense
+        lower, upper = self.steering.limits or (-math.inf, math.inf)
+        options = [(min(max(angle, lower), upper), angle) for angle in (direct, direct - math.pi, direct + math.pi)]
+        return min(options, key=lambda option: abs(option[0] - option[1]))[0]
+
+    @property
+    def sense(self) -> float:
+        """+1 if positive steering turns the wheel to the left."""
+        return math.copysign(1.0, self.steering.axis[2]) if self.steering else 0.0
+
+
+class Steering:
+    """The turning point, whose speed is the one commanded, lies midway between the wheels that do not steer."""
+
+    def __init__(self, rover: RoverDescription) -> None:
+        self.name = rover.name
+        fixed = [wheel for wheel in rover.wheels if not wheel.steering]
+        x = float(np.mean([wheel.center[0] for wheel in fixed or rover.wheels]))
+        #: In the chassis frame.
+        self.turning_point = x, float(np.mean([wheel.center[1] for wheel in rover.wheels]))
+        self.can_crab = not fixed
+        self._corners = [_corner(rover, wheel, self.turning_point) for wheel in rover.wheels]
+        speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self._corners if c.spin.motor]
+        self.top_speed = min(speeds, default=0.0)
+
+    def solve(
+        self, speed: float, turn_rate: float, crab: float = 0.0, skid: bool = False
+    ) -> tuple[dict[str, float], dict[str, float]]:
+        """The steering motors' positions and the wheel motors' speeds.
+
+        If a wheel would have to go faster than its motor can, all slow down together, which keeps the path. A stop
+        leaves the steering where it is. `skid` keeps the wheels straight, and turns by their speeds alone.
+        """
+        if crab and (skid or not self.can_crab):
+            cause = "while it skids" if self.can_crab else "because not all of its wheels steer"
+            raise InputError(f"rover {self.name} cannot crab {cause}; leave the crab angle at 0")
+        ahead, aside = speed * math.cos(crab), speed * math.sin(crab)
+        positions: dict[str, float] = {}
+        speeds: dict[str, float] = {}
+        excess = 1.0
+        for corner in self._corners:
+            east, north = ahead - turn_rate * corner.pivot[1], aside + turn_rate * corner.pivot[0]
+            turned = 0.0
+            if corner.steering and (speed or turn_rate):
+                position = corner.aim(1.0, 0.0) if skid else corner.aim(east, north)
+                turned = corner.sense * position
+                if corner.steering.motor:
+                    positions[corner.steering.name] = position
+            if corner.spin.motor:
+                along = east * math.cos(corner.heading + turned) + north * math.sin(corner.heading + turned)
+                lever = corner.offset[0] * math.sin(corner.heading) - corner.offset[1] * math.cos(corner.heading)
+                speeds[corner.spin.name] = (along + turn_rate * lever) / corner.wheel.radius
+                excess = max(excess, abs(speeds[corner.spin.name]) / corner.spin.motor.max_speed)
+        return positions, {name: spin / excess for name, spin in speeds.items()}
+
+
+def _corner(rover: RoverDescription, wheel: Wheel, turning_point: tuple[float, float]) -> _Corner:
+    spin = rover.joints[wheel.name]
+    kingpin = next((link for link in rover.links if link.joint and link.joint.name == wheel.steering), None)
+    x, y, _ = kingpin.origin if kingpin else wheel.center
+    return _Corner(
+        wheel,
+        spin,
+        kingpin.joint if kingpin else None,
+        (x - turning_point[0], y - turning_point[1]),
+        (wheel.center[0] - x, wheel.center[1] - y),
+        math.atan2(-spin.axis[0], spin.axis[1]),
+    )

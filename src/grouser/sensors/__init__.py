@@ -1,0 +1,1 @@
+"""Truth in, messages out: cameras, the IMU and the encoders."""

@@ -1,0 +1,39 @@
+"""An inertial measurement unit at the chassis's centre of mass."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from grouser.dynamics.past import Past
+from grouser.interface.messages import ImuReading
+from grouser.sensors.settings import ImuSettings
+from grouser.sensors.timing import Schedule, WhiteNoise, generator
+
+
+class Imu:
+    """Like a real one, it gives the means over each period, so that their integrals lose no jolt between samples.
+
+    The specific force is R_BW (Δv / Δt + g z). The planet's own rotation is left out.
+    """
+
+    def __init__(self, settings: ImuSettings, past: Past, gravity: float, seed: int) -> None:
+        self.schedule = Schedule(settings.rate, settings.delay)
+        self._past, self._lift = past, np.array([0.0, 0.0, gravity])
+        spreads = np.repeat([settings.accelerometer_bias, settings.gyro_bias], 3)
+        self._bias = spreads * generator(seed, "imu bias").standard_normal(6)
+        self._spread = np.repeat([settings.accelerometer_noise, settings.gyro_noise], 3) * math.sqrt(settings.rate)
+        self._noise = WhiteNoise(seed, "imu", 6)
+
+    def sample(self, sequence: int) -> ImuReading:
+        time, period = self.schedule.trigger(sequence), 1 / self.schedule.rate
+        before, after = self._past.at(time - period), self._past.at(time)
+        middle = before.qpos[3:7] + after.qpos[3:7]
+        middle[0] = -middle[0]  # the inverse rotation, from the world to the chassis
+        mujoco.mju_normalize4(middle)
+        measured = np.empty(6)
+        mujoco.mju_rotVecQuat(measured[:3], (after.qvel[:3] - before.qvel[:3]) / period + self._lift, middle)
+        mujoco.mju_subQuat(measured[3:], after.qpos[3:7], before.qpos[3:7])
+        measured[3:] /= period
+        measured += self._bias + self._spread * self._noise[sequence]
+        return ImuReading(measured[:3], measured[3:], time, sequence)

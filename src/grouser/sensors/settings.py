@@ -1,0 +1,33 @@
+"""The scenario's `[sensors]` table. The defaults are assumed, as for a tactical-grade MEMS unit and 16-bit encoders."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from grouser.support.settings import Settings
+
+Rate = Annotated[float, Field(ge=0.1, le=2000)]
+Delay = Annotated[float, Field(ge=0, le=10)]
+Spread = Annotated[float, Field(ge=0, le=10)]
+
+
+class ImuSettings(Settings):
+    rate: Rate = 100.0
+    delay: Delay = 0.0
+    accelerometer_noise: Spread = 3e-4  # m/s² per √Hz
+    accelerometer_bias: Spread = 2e-3  # m/s², the standard deviation of the bias that the seed draws for each axis
+    gyro_noise: Spread = 4e-5  # rad/s per √Hz
+    gyro_bias: Spread = 5e-5  # rad/s
+
+
+class EncoderSettings(Settings):
+    rate: Rate = 100.0
+    delay: Delay = 0.0
+    noise: Spread = 3e-5  # rad RMS, in each position
+    bias: Spread = 2e-4  # rad, the standard deviation of each joint's error in its zero
+    speed_noise: Spread = 2e-4  # rad/s RMS
+
+
+class SensorSettings(Settings):
+    imu: ImuSettings = Field(default_factory=ImuSettings)
+    encoders: EncoderSettings = Field(default_factory=EncoderSettings)

@@ -1,0 +1,73 @@
+"""The model of rate, delay and noise that all sensors share.
+
+Sample k is triggered at k / rate, and can be read `delay` later. It is a pure function of the motion, the seed, the
+sensor's name and k. So it is computed only if somebody reads it, and is the same whoever does and whenever.
+"""
+
+import math
+import zlib
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+
+KEPT_SECONDS = 2.0  # how far back a reader can catch up
+_BLOCK = 256  # samples whose noise is drawn together
+_ROUNDING = 1e-9  # s
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rate: float
+    delay: float = 0.0
+
+    def trigger(self, sequence: int) -> float:
+        return sequence / self.rate
+
+    def ready(self, sequence: int) -> float:
+        return sequence / self.rate + self.delay
+
+    def newest(self, time: float) -> int:
+        """The last sample that can be read at `time`. It is negative if there is none yet."""
+        return math.floor((time - self.delay + _ROUNDING) * self.rate)
+
+    def unread(self, time: float, after: int, most: int) -> range:
+        """The samples above `after` that can be read at `time`: the newest `most` of those that are still kept."""
+        newest = self.newest(time)
+        return range(max(after + 1, newest + 1 - min(most, math.floor(KEPT_SECONDS * self.rate) + 1)), newest + 1)
+
+    @property
+    def memory(self) -> float:
+        """How far into the past a sample can reach."""
+        return KEPT_SECONDS + self.delay + 2 / self.rate
+
+
+class Source(Protocol):
+    """A simulated sensor."""
+
+    schedule: Schedule
+
+    def sample(self, sequence: int) -> Any:
+        """The message of one trigger."""
+
+
+def generator(seed: int, sensor: str, index: int = 0) -> np.random.Generator:
+    """Random numbers that depend on nothing but the arguments."""
+    return np.random.default_rng([seed, zlib.crc32(sensor.encode()), index])
+
+
+class WhiteNoise:
+    """`size` standard normal numbers for each sample of a sensor."""
+
+    def __init__(self, seed: int, sensor: str, size: int) -> None:
+        self._seed, self._sensor, self._size = seed, sensor, size
+        self._index, self._block = -1, np.zeros(0)
+
+    def __getitem__(self, sequence: int) -> Floats:
+        index, row = divmod(sequence, _BLOCK)
+        if index != self._index:
+            self._block = generator(self._seed, self._sensor, index).standard_normal((_BLOCK, self._size))
+            self._index = index
+        return self._block[row]

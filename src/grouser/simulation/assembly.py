@@ -1,0 +1,54 @@
+"""Builds a scenario's ground and physics, and sets the rover down."""
+
+import math
+from functools import partial
+from typing import Any
+
+from grouser.dynamics.assembly import ruts_for, wheel_reach
+from grouser.dynamics.engine import Engine
+from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw, apply_detector, apply_force_law
+from grouser.rovers.description import RoverDescription
+from grouser.sensors.timing import Schedule
+from grouser.simulation.scenario import Scenario
+from grouser.support.errors import InputError
+from grouser.world.ground import Ground
+
+
+def make_ground(scenario: Scenario, rover: RoverDescription) -> Ground:
+    """Seeded rocks keep clear of the place where the rover starts."""
+    reach = wheel_reach(rover)
+    clearing = (*scenario.rover.position, reach)
+    ground = Ground(scenario.world, scenario.terrain, scenario.seed, clearing, ruts_for(rover.wheels, reach))
+    drive = scenario.drive
+    places = {"rover.position": scenario.rover.position}
+    if drive.mode == "waypoints":
+        places |= {f"drive.waypoints[{index}]": point for index, point in enumerate(drive.waypoints)}
+    if drive.goal and drive.destination:
+        places["drive.goal"] = drive.goal
+    east, north = ground.size[0] / 2, ground.size[1] / 2
+    for key, (x, y) in places.items():
+        if abs(x) > east or abs(y) > north:
+            raise InputError(
+                f"{scenario.name}: {key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within "
+                f"±{north:g} m, measured from the terrain's centre"
+            )
+    return ground
+
+
+def make_engine(
+    scenario: Scenario,
+    rover: RoverDescription,
+    ground: Ground,
+    wheel_force: WheelForceLaw | None,
+    collision_detector: CollisionDetector | None,
+) -> Engine:
+    sensors: tuple[Any, ...] = (scenario.sensors.imu, scenario.sensors.encoders, *rover.cameras.values())
+    memory = max(Schedule(sensor.rate, sensor.delay).memory for sensor in sensors)
+    contact = "plugged" if wheel_force else rover.contact
+    engine = Engine(rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory)
+    if wheel_force:
+        engine.hooks.append(partial(apply_force_law, engine, wheel_force))
+    if collision_detector:
+        engine.hooks.append(partial(apply_detector, engine, collision_detector))
+    engine.place(*scenario.rover.position, math.radians(scenario.rover.heading_deg))
+    return engine

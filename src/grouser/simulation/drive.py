@@ -1,0 +1,59 @@
+"""The scenario's `[drive]` table: who commands the rover."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from grouser.support.settings import Point, Settings, existing_file, fold_key
+
+
+class DriveSettings(Settings):
+    mode: Literal["constant", "waypoints", "external"] = "constant"
+    speed: Annotated[float, Field(ge=-100, le=100)] = 0.05
+    turn_rate_deg: Annotated[float, Field(ge=-720, le=720)] = 0.0  # a second, to the left
+    crab_deg: Annotated[float, Field(ge=-180, le=180)] = 0.0
+    skid: bool = False
+    waypoints: Annotated[tuple[Point, ...], Field(max_length=10_000)] = ()
+    goal: Point | None = None
+    tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal counts as reached
+    controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
+
+    @model_validator(mode="before")
+    @classmethod
+    def _imply_mode(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        given = {fold_key(str(key)) for key, value in table.items() if value}
+        implied = "external" if "controller" in given else "waypoints" if {"waypoints", "goal"} & given else None
+        return {**table, "mode": implied} if implied and "mode" not in given else table
+
+    @field_validator("controller")
+    @classmethod
+    def _find_controller(cls, controller: str | None, info: ValidationInfo) -> str | None:
+        if controller is None:
+            return None
+        source, _, function = controller.strip().rpartition(":")
+        if not source or not function.isidentifier():
+            raise ValueError(f'{controller!r} names no function; write it as "mine.py:drive" or "package.module:drive"')
+        return f"{existing_file(source, info) if source.lower().endswith('.py') else source}:{function}"
+
+    @model_validator(mode="after")
+    def _fit_mode(self) -> Self:
+        if self.mode == "waypoints" and not self.route:
+            raise ValueError('mode = "waypoints" needs a route; add one, such as waypoints = [[5, 0], [10, 5]]')
+        if self.mode == "waypoints" and self.speed <= 0:
+            raise ValueError(f"following waypoints needs a speed above 0, not {self.speed:g}")
+        return self
+
+    @property
+    def route(self) -> tuple[Point, ...]:
+        """The waypoints, and then the goal."""
+        return (*self.waypoints, self.goal) if self.goal else self.waypoints
+
+    @property
+    def destination(self) -> Point | None:
+        """Where the rover has to be for the run to be `reached`."""
+        if self.mode == "waypoints":
+            return self.route[-1]
+        return None if self.mode == "constant" else self.goal

@@ -1,0 +1,57 @@
+"""Lays dotted keys, such as those of `--set`, over a scenario's tables."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from grouser.support.errors import InputError
+from grouser.support.settings import fold_key
+
+_PART = re.compile(r'"([^"]*)"|([^.\[\]"]+)')
+
+
+def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """`table` with each key set. An item of a list is `terrain.place.0.diameter` or `terrain.place[0].diameter`."""
+    for key, value in overrides.items():
+        parts = [quoted or bare.strip() for quoted, bare in _PART.findall(str(key))]
+        if not 0 < len(parts) <= 20:
+            raise InputError(f"--set {key!s:.60}: is no key; write one such as drive.speed")
+        table = _with(table, parts, _plain(value), str(key))
+    return table
+
+
+def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
+    if not parts:
+        return value
+    part, rest = parts[0], parts[1:]
+    if isinstance(holder, list):
+        if not part.isdecimal() or int(part) >= len(holder):
+            raise InputError(f"--set {key}: {part!r} is no place in a list of {len(holder)}; count from 0")
+        return [_with(item, rest, value, key) if index == int(part) else item for index, item in enumerate(holder)]
+    table = dict(holder) if isinstance(holder, Mapping) else {}
+    name = part if part in table else next((known for known in table if fold_key(known) == fold_key(part)), part)
+    inner = table.get(name)
+    if rest and fold_key(name) == "soil" and isinstance(inner, str):
+        inner = {"base": inner}  # one figure of a named soil
+    table[name] = _with(inner, rest, value, key)
+    return {name: item for name, item in table.items() if item is not None}
+
+
+def _plain(value: Any) -> Any:
+    """Paths, tuples and NumPy values, as TOML would give them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def typed_names(overrides: Any) -> set[str]:
+    """The texts in the overrides. As file names, they are looked for in the working folder first."""
+    value = _plain(overrides)
+    if isinstance(value, dict | list):
+        return {name for item in (value.values() if isinstance(value, dict) else value) for name in typed_names(item)}
+    return {value, value.rpartition(":")[0]} if isinstance(value, str) else set()

@@ -1,0 +1,155 @@
+"""One run of a simulation, from its start to its outcome: when it ends, its summary, and its folder."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from grouser import __version__
+from grouser.interface.backend import RunEnded
+from grouser.records.folder import VERSION, RunFolder, create_run_folder
+from grouser.records.telemetry import TelemetryWriter
+from grouser.rovers.steering import Steering
+from grouser.simulation.controller import describe, load_controller
+from grouser.support.errors import GrouserError, InputError
+
+if TYPE_CHECKING:
+    from grouser.simulation.simulation import Simulation
+
+_FLUSH_PERIOD = 0.1  # s of wall time
+
+
+class Run:
+    """A context in which the simulation is recorded, and waiting raises RunEnded once there is an outcome.
+
+    However the context is left, the run is kept. Ctrl-C ends it as `interrupted`, and goes no further.
+    """
+
+    def __init__(self, simulation: "Simulation", out: Path | None = None, save: bool = True) -> None:
+        self.simulation, self._out, self._save = simulation, out, save
+        self._engine = simulation._engine
+        self.last_step = max(math.ceil(simulation.scenario.duration / self._engine.step - 1e-6), 1)
+        self.folder: RunFolder | None = None
+        self.summary: dict[str, Any] = {}
+        #: Called with the simulated time, several times a second.
+        self.on_progress: Callable[[float], None] | None = None
+        self._telemetry: TelemetryWriter | None = None
+        self._began = self._flushed = time.perf_counter()
+        self._start_time = simulation.time
+
+    def __enter__(self) -> Self:
+        simulation = self.simulation
+        if self._save:
+            self.folder = create_run_folder(self._out, simulation.scenario.name, simulation.scenario.to_toml())
+            self._telemetry = TelemetryWriter(self.folder.telemetry, self._engine.columns)
+            self._engine.on_rows = self._telemetry.write
+            simulation._log.move_to(self.folder.commands)
+            self._engine.log_now()
+        simulation._run, self._began = self, time.perf_counter()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
+        wall_time = time.perf_counter() - self._began
+        self.simulation._run = None
+        self.summary = self._summarise(self._outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
+        if self.folder and self._telemetry:
+            try:
+                self.folder.write_summary(self.summary)
+                self._engine.log_now()
+            finally:
+                self._engine.on_rows = None
+                self._telemetry.close()
+                self.simulation._log.move_to(None)
+            with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C gives up the report alone
+                self._write_report(self.folder)
+        return kind in (RunEnded, KeyboardInterrupt)
+
+    def is_over(self) -> bool:
+        """Asked between stretches of steps, which makes it the place to write out what they have logged."""
+        if time.perf_counter() - self._flushed > _FLUSH_PERIOD:
+            self._flushed = time.perf_counter()
+            self._engine.flush()
+            if self.on_progress:
+                self.on_progress(self._engine.time)
+        driver = self.simulation._driver
+        return bool(self._engine.outcome or self._engine.steps >= self.last_step or (driver and driver.arrived))
+
+    def rewind(self) -> None:
+        if self._telemetry:
+            self._telemetry.rewind(self._engine.time)
+
+    def _outcome(self) -> str:
+        mission = self.simulation.rover.mission
+        if self._engine.outcome:
+            return self._engine.outcome
+        if mission.goal is None:
+            return "completed"
+        driver = self.simulation._driver
+        near = math.dist(self.simulation.truth.position[:2], mission.goal) <= mission.tolerance
+        if driver.arrived if driver else near:
+            return "reached"
+        return "timeout" if self._engine.steps >= self.last_step else "completed"
+
+    def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
+        simulation, tally = self.simulation, self._engine.tally
+        return {
+            "outcome": outcome,
+            "sim_time": round(simulation.time, 9),
+            "real_time_factor": (simulation.time - self._start_time) / wall_time,
+            "distance": float(tally["distance"]),
+            "start_position": simulation.rover.start_pose[:3, 3].tolist(),
+            "final_position": simulation.truth.position.tolist(),
+            "final_heading": simulation.truth.heading,
+            "mean_slip": float(tally["slip_sum"] / max(tally["slip_count"], 1)),
+            "mean_sinkage": float(tally["sinkage_sum"] / max(tally["sinkage_count"], 1)),
+            "energy": float(tally["energy"]),
+            "collisions": int(tally["collisions"]),
+            "run_dir": str(self.folder.path) if self.folder else None,
+            "notes": scenario_notes(simulation),
+            "version": VERSION,
+            "grouser": __version__,
+        }
+
+    def _write_report(self, folder: RunFolder) -> None:
+        from grouser.records.report import write_report
+
+        simulation = self.simulation
+        drive = simulation.scenario.drive
+        route = drive.route if drive.mode == "waypoints" else (drive.destination,) if drive.destination else ()
+        write_report(folder, simulation.scenario.name, self.summary, simulation._ground, self._engine.rover, route)
+
+
+def scenario_notes(simulation: "Simulation") -> list[str]:
+    """What was assumed or repaired in the scenario's files, and what it asks for in vain."""
+    drive, description = simulation.scenario.drive, simulation.rover.description
+    elevation = simulation._ground.elevation
+    notes = [*(elevation.notes if elevation else ()), *description.assumptions]
+    if drive.controller and drive.mode != "external":
+        notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
+    top_speed = Steering(description).top_speed
+    if drive.mode != "external" and abs(drive.speed) > 1.001 * top_speed:
+        notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
+    return notes
+
+
+def drive_to_the_end(run: Run) -> dict[str, Any]:
+    """The run ends when a controller returns. One that returns without having waited leaves its commands to hold."""
+    simulation = run.simulation
+    drive, began = simulation.scenario.drive, simulation.time
+    controller = load_controller(drive.controller) if drive.controller and drive.mode == "external" else None
+    try:
+        with run:
+            if controller:
+                controller(simulation.rover)
+            if simulation.time == began:
+                simulation._advance(run.last_step)
+    except Exception as error:
+        if not controller or not run.summary:
+            raise
+        kept = f"; the run so far is in {run.folder.path}" if run.folder else ""
+        kind = InputError if isinstance(error, InputError) else GrouserError
+        raise kind(f"drive.controller stopped at {simulation.time:g} s: {describe(error)}{kept}") from error
+    return run.summary

@@ -1,0 +1,92 @@
+"""Scenarios: what a run is made of, and how one is read, overridden and written."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomli_w
+from pydantic import Field, model_validator
+
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.rovers.settings import RoverSettings
+from grouser.sensors.settings import SensorSettings
+from grouser.simulation.drive import DriveSettings
+from grouser.simulation.overrides import apply_overrides, typed_names
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import Settings, fold_key, validate
+from grouser.support.tomlfile import read_toml
+from grouser.world.settings import WorldSettings
+from grouser.world.terrain.settings import TerrainSettings
+
+BUNDLED = Path(__file__).parent / "bundled"
+VERSION = 1
+
+
+class TelemetrySettings(Settings):
+    rate: Annotated[float, Field(ge=0, le=10_000)] = 10.0  # rows a simulated second; at most one a step
+
+
+class Scenario(Settings):
+    """A checked scenario, with every default filled in and every path absolute."""
+
+    version: Annotated[int, Field(ge=1)] = VERSION
+    name: Annotated[str, Field(max_length=200)] = "scenario"  # the file's own name, if it does not say
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    duration: Annotated[float, Field(gt=0, le=1e9)] = 120.0
+    physics: PhysicsSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    telemetry: TelemetrySettings = Field(default_factory=dict)  # type: ignore[assignment]
+    world: WorldSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    terrain: TerrainSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_version(cls, table: Any, check: Any) -> Any:
+        """Comes first, since a newer format's keys would otherwise be taken for mistakes."""
+        version = table.get("version") if isinstance(table, Mapping) else None
+        if isinstance(version, int) and version > VERSION:
+            raise ValueError(f"version: is {version}, and this Grouser reads up to {VERSION}; upgrade Grouser")
+        return check(table)
+
+    def to_toml(self) -> str:
+        """A file that gives this very scenario, from any folder."""
+        resolved = self.model_copy(update={"terrain": self.terrain.with_defaults()})
+        return tomli_w.dumps(resolved.model_dump(mode="json", exclude_none=True))
+
+
+def bundled_scenarios() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(BUNDLED.glob("*.toml"))}
+
+
+def find_scenario(source: str | os.PathLike[str]) -> Path:
+    """The file that a path, a run folder or a bundled name stands for."""
+    path = Path(source).expanduser()
+    candidates = [path, Path(f"{path}.toml"), BUNDLED / f"{fold_key(path.name).replace('_', '-')}.toml"]
+    if len(path.parts) > 1:
+        candidates.pop()
+    for candidate in (*candidates, path / "scenario.toml"):
+        if os.path.isfile(candidate):  # unlike Path.is_file, it says no to a name that is too long
+            return candidate
+    nearby = [str(file) for file in path.parent.glob("*.toml")][:1000]
+    raise InputError(f"{unknown_name('scenario', str(source), [*bundled_scenarios(), *nearby])} (no such file)")
+
+
+def load_scenario(
+    source: str | os.PathLike[str] | Mapping[str, Any] | None = None, overrides: Mapping[str, Any] | None = None
+) -> Scenario:
+    """Read a TOML file, a bundled scenario or a dict of tables; with none, take the defaults.
+
+    `overrides` has dotted keys, as `--set` has: {"drive.speed": 0.2}. None removes a key.
+    """
+    if source is None or isinstance(source, Mapping):
+        table, origin, folder = apply_overrides({}, source or {}), "scenario", Path()
+    else:
+        path = find_scenario(source)
+        table, origin, folder = read_toml(path), str(source), path.parent
+        if "name" not in map(fold_key, table):
+            table["name"] = path.stem[:200]
+    table = apply_overrides(table, overrides or {})
+    return validate(Scenario, table, origin, folder, typed_names(overrides or {}))

@@ -1,0 +1,192 @@
+"""A scenario brought to life."""
+
+import copy
+import hashlib
+import math
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from grouser.dynamics.contacts import Contact
+from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
+from grouser.interface.backend import IMU, JOINTS, RunEnded
+from grouser.interface.messages import Briefing, Mission
+from grouser.interface.rover import Rover
+from grouser.records.commands import CommandLog, Entry, read_commands
+from grouser.rovers.load import load_rover
+from grouser.sensors.encoders import Encoders
+from grouser.sensors.imu import Imu
+from grouser.sensors.timing import Source
+from grouser.simulation.assembly import make_engine, make_ground
+from grouser.simulation.onboard import InProcess
+from grouser.simulation.run import Run, drive_to_the_end
+from grouser.simulation.scenario import Scenario
+from grouser.simulation.state import State
+from grouser.simulation.truth import Truth
+from grouser.simulation.waypoints import WaypointDriver
+from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.world.sun import make_sun
+
+_LONGEST_STRETCH = 2000  # steps without a return to Python, which is where Ctrl-C is noticed
+
+
+class Simulation:
+    """The rover stands settled at time 0. Time moves when `rover` waits, or under `run`.
+
+    `wheel_force` replaces the soil's contact model. `collision_detector` adds its contacts to Grouser's own.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        wheel_force: WheelForceLaw | None = None,
+        collision_detector: CollisionDetector | None = None,
+    ) -> None:
+        if not isinstance(scenario, Scenario):
+            raise InputError(f"a Simulation needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
+        description = load_rover(scenario.rover)
+        self.scenario = scenario
+        self._ground = make_ground(scenario, description)
+        self._sun = make_sun(scenario.world, self._ground)
+        self._engine = engine = make_engine(scenario, description, self._ground, wheel_force, collision_detector)
+        self.truth = Truth(engine)
+        self._log = CommandLog()
+        self._run: Run | None = None
+
+        # The parts of a simulation plug into these.
+        #: Whatever changes the physics from outside, by name. `_act` logs each, so that it can be replayed.
+        self._actions: dict[str, Callable[[Any], None]] = {}
+        #: The rover's streams, and the services that it can call.
+        self._sources: dict[str, Source] = {
+            IMU: Imu(scenario.sensors.imu, engine.past, self._ground.planet.gravity, scenario.seed),
+            JOINTS: Encoders(scenario.sensors.encoders, engine.past, scenario.seed),
+        }
+        self._services: dict[str, Callable[..., Any]] = {"sun": lambda: self._sun.direction(self.time).tolist()}
+        #: Each is called before every step whose number its period divides.
+        self._tasks: list[tuple[int, Callable[[], None]]] = []
+        #: Dicts of JSON values that are saved and restored with the state.
+        self._notes: dict[str, dict[str, Any]] = {}
+
+        mission = Mission(scenario.drive.destination, scenario.drive.tolerance)
+        self._backend = InProcess(
+            self, Briefing(description, self.truth.pose, self._ground.planet.gravity, {}, mission)
+        )
+        self.rover = Rover(self._backend)
+        self._notes["last_read"] = self.rover._last_read
+        self._driver: WaypointDriver | None = None
+        self._start_driving()
+
+    def _start_driving(self) -> None:
+        drive = self.scenario.drive
+        if drive.mode == "waypoints":
+            self._driver = WaypointDriver(drive, self.rover, self.truth)
+            self._tasks.append((max(round(self._driver.period / self._engine.step), 1), self._driver.update))
+            self._notes["waypoints"] = self._driver.state
+        elif drive.mode == "constant":
+            turn_rate, crab = math.radians(drive.turn_rate_deg), math.radians(drive.crab_deg)
+            try:
+                self.rover.drive(drive.speed, turn_rate, crab=crab, skid=drive.skid)
+            except InputError as error:
+                raise InputError(f"{self.scenario.name}: drive.crab_deg: {error}") from None
+
+    @property
+    def time(self) -> float:
+        return self._engine.time
+
+    @property
+    def outcome(self) -> str | None:
+        """None, until the rover is `stuck`, `tipped` or `out_of_bounds`, or the physics has `diverged`."""
+        return self._engine.outcome
+
+    @property
+    def contacts(self) -> list[Contact]:
+        """Every place where the rover touched something in the last step."""
+        return self._engine.contacts
+
+    @property
+    def commands(self) -> list[Entry]:
+        """All that has been commanded so far, for `replay`."""
+        return list(self._log)
+
+    def ground_height(self, x: Any, y: Any) -> Any:
+        """The height of the soil at (x, y), with its ruts but not the rocks on it. Arrays give an array."""
+        return self._ground.height(x, y)[()]
+
+    def run(self, out: str | os.PathLike[str] | None = None, *, save: bool = True) -> dict[str, Any]:
+        """Drive as the scenario says until the run has an outcome, and return its summary.
+
+        The run's folder is `out`, or a new one among the runs. With `save=False` nothing is written.
+        """
+        return drive_to_the_end(Run(self, Path(out) if out else None, save))
+
+    def save_state(self) -> State:
+        return State(self.time, self._digest(), self._engine.save(), copy.deepcopy(self._notes), self._log.save())
+
+    def restore_state(self, state: State | str | os.PathLike[str]) -> None:
+        """Go to a state, or a state's file, that a simulation of the same scenario saved."""
+        state = state if isinstance(state, State) else State.load(state)
+        if state.world != self._digest():
+            raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
+        self._engine.restore(state.arrays)
+        self._log.restore(state.commands)
+        for name, notes in self._notes.items():
+            if name in state.notes:
+                notes.clear()
+                notes.update(copy.deepcopy(state.notes[name]))
+        if self._run:
+            self._run.rewind()
+
+    def replay(self, commands: Iterable[Entry] | str | os.PathLike[str], until: float | None = None) -> None:
+        """Do again what a command log, or a run's commands.jsonl, says; and then wait until the time `until`.
+
+        The scenario's own driver is switched off, since its commands are in the log.
+        """
+        self._tasks = [task for task in self._tasks if not (self._driver and task[1] == self._driver.update)]
+        self._driver = None
+        for entry in read_commands(Path(commands)) if isinstance(commands, str | os.PathLike) else commands:
+            if entry.action not in self._actions:
+                raise InputError(f"the command log has an {unknown_name('action', entry.action, self._actions)}")
+            if until is not None and entry.step * self._engine.step > until:
+                break
+            if entry.step >= self._engine.steps:
+                self._advance(entry.step - self._engine.steps)
+                self._act(entry.action, entry.data)
+        if until is not None:
+            self._backend.wait_until(until)
+
+    def _digest(self) -> str:
+        physical = self.scenario.model_dump(mode="json", include={"seed", "physics", "world", "terrain", "rover"})
+        return hashlib.sha256(repr(_without_folders(physical)).encode()).hexdigest()
+
+    def _act(self, action: str, data: Any) -> None:
+        self._actions[action](data)
+        self._log.append(Entry(self._engine.steps, action, data))
+
+    def _advance(self, steps: int) -> None:
+        """Under `run`, this raises RunEnded as soon as the run is over."""
+        engine = self._engine
+        end = engine.steps + steps
+        while True:
+            if self._run and self._run.is_over():
+                raise RunEnded
+            if engine.outcome == "diverged":
+                raise GrouserError(f"the simulation diverged at {self.time:.3f} s; try a smaller physics.step")
+            if (now := engine.steps) >= end:
+                return
+            stop = min(end, now + _LONGEST_STRETCH, self._run.last_step if self._run else end)
+            for period, task in self._tasks:
+                if now % period == 0:
+                    task()
+                stop = min(stop, now + period - now % period)
+            engine.advance(stop - now)
+
+
+def _without_folders(value: Any) -> Any:
+    """A state stays good when its scenario's files move, and when a later version adds keys that are unset."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in sorted(value.items()) if item is not None}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return os.path.basename(value) if isinstance(value, str) else value

@@ -1,0 +1,55 @@
+"""A saved simulation, and its file: a NumPy archive that holds no code."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from grouser.support.arrays import Array
+from grouser.support.errors import InputError
+from grouser.support.files import write_whole
+
+VERSION = 1
+_LARGEST = 4 * 2**30  # bytes, unpacked
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Everything that a simulation's future depends on. It can be restored any number of times."""
+
+    time: float
+    world: str  # a digest of the scenario's keys that the physics depends on
+    arrays: dict[str, Array]
+    notes: dict[str, Any]  # JSON values
+    commands: bytes
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        header = {"version": VERSION, "time": self.time, "world": self.world, "notes": self.notes}
+        texts = {"header": json.dumps(header).encode(), "commands": self.commands}
+        arrays: dict[str, Any] = self.arrays | {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}
+        archive = io.BytesIO()
+        np.savez_compressed(archive, **arrays)
+        write_whole(Path(path), archive.getvalue())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            with zipfile.ZipFile(path) as packed:
+                if sum(member.file_size for member in packed.infolist()) > _LARGEST:
+                    raise InputError(f"{path}: unpacks to over {_LARGEST >> 30} GB, the limit for a saved state")
+            with np.load(path) as archive:
+                arrays = dict(archive)
+            header = json.loads(arrays.pop("header").tobytes())
+            if header["version"] > VERSION:
+                raise InputError(f"{path}: was saved by a newer Grouser; upgrade to restore it")
+            return cls(header["time"], header["world"], arrays, header["notes"], arrays.pop("commands").tobytes())
+        except InputError:
+            raise
+        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{path}: is not a whole saved state ({error}); give a file from State.save") from None
