@@ -10,7 +10,7 @@ from grouser.dynamics.collisions import COLLIDER, MAX_NEARBY, MAX_TOUCHES, PART,
 from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
 from grouser.dynamics.hulls import probe_points
 from grouser.dynamics.implicit import MAX_CHAIN
-from grouser.dynamics.model import OBSTACLE_GEOM, wheel_skin
+from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
 from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soft import SoftConstants
@@ -91,6 +91,11 @@ def make_drives(rover: RoverDescription, model: mujoco.MjModel) -> Records:
     return records(DRIVE, rows)
 
 
+def ground_friction(wheels: Wheels) -> float:
+    """For rigid touches of the ground: the soil's tan φ, or the least that MuJoCo's friction cone can have."""
+    return max(float(wheels.soils[0]["friction"]), 0.01)
+
+
 def make_collisions(
     rover: RoverDescription, model: mujoco.MjModel, wheels: Wheels, physics: PhysicsSettings, reach: float
 ) -> Collisions:
@@ -107,9 +112,9 @@ def make_collisions(
             probes += [{"point": point} for point in probe_points(model, geom, spacing)]
             parts.append(part | {"last_probe": len(probes)})
     settings = {"reach": reach, "rock_friction": physics.rock_friction, "listed_at": math.inf}
-    settings["ground_friction"] = max(wheels.soils[0]["friction"], 0.01)
+    settings["ground_friction"] = ground_friction(wheels)
     contact: dict[str, Any] = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
-    contact |= {"solref": (max(0.02, 2 * physics.step), 1.0), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}
+    contact |= {"solref": contact_solref(physics.step), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}
     return Collisions(
         records(COLLIDER, [settings]),
         records(PART, parts),

@@ -6,24 +6,26 @@ from collections.abc import Callable
 import mujoco
 import numpy as np
 
-from grouser.dynamics.assembly import join_wheels, make_collisions, make_drives, make_wheels
+from grouser.dynamics.assembly import ground_friction, join_wheels, make_collisions, make_drives, make_wheels
 from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.footing import Terrain
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.logbook import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logbook, write_row
 from grouser.dynamics.loop import CONTROL, Machine, advance
-from grouser.dynamics.model import build_model
+from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
 from grouser.dynamics.past import Moment, Past
 from grouser.dynamics.placement import hover
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.tally import DIVERGED, OUTCOMES, RUNNING, TALLY
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, records
 from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
 from grouser.world.ground import Ground
+from grouser.world.soil import Soil
 
 _LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
@@ -44,7 +46,7 @@ class Engine:
         telemetry_rate: float = 0.0,
         memory: float = 0.0,
     ) -> None:
-        self.rover, self.ground, self.step = rover, ground, physics.step
+        self.rover, self.ground, self.physics, self._memory = rover, ground, physics, memory
         self.model = build_model(rover, physics, ground.planet.gravity)
         self.data = mujoco.MjData(self.model)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
@@ -61,15 +63,14 @@ class Engine:
         logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
         self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
         self.columns += [f"{name}_angle" for name in logged]
-        remembered = min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY)
         logbook = Logbook(
-            np.zeros((remembered, self.model.nq + self.model.nv + 2 * len(drives))),
-            records(CURSOR, [{"rows_per_step": telemetry_rate * self.step, "rows_taken": 1}]),
+            np.zeros((self._history_length(), self.model.nq + self.model.nv + 2 * len(drives))),
+            records(CURSOR, [{"rate": telemetry_rate, "rows_taken": 1}]),
             np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
             np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
         )
         self.machine = Machine(
-            records(CONTROL, [{"step": self.step, "ruts": ground.settings.ruts}]),
+            records(CONTROL, [{"step": self.step, "iterations": physics.iterations, "ruts": ground.settings.ruts}]),
             view(self.model, self.data),
             Terrain(ground.surface, ground.ruts.window),
             ground.obstacles,
@@ -100,7 +101,15 @@ class Engine:
 
     @property
     def time(self) -> float:
-        return self.steps * self.step
+        return float(self.tally["time"])
+
+    @property
+    def step(self) -> float:
+        return self.physics.step
+
+    def steps_until(self, time: float) -> int:
+        """How many steps lead to the first instant that is not before `time`."""
+        return math.ceil((time - self.time) / self.step - 1e-6)
 
     @property
     def outcome(self) -> str | None:
@@ -165,7 +174,7 @@ class Engine:
         """Write a row of telemetry for this instant, outside the regular ones."""
         machine = self.machine
         self.flush()
-        write_row(machine.logbook, machine.body, machine.wheels.states, machine.drives, self.tally, self.step)
+        write_row(machine.logbook, machine.body, machine.wheels.states, machine.drives, self.tally)
         self.flush()
 
     def flush(self) -> None:
@@ -173,6 +182,33 @@ class Engine:
         self._cursor["rows_waiting"] = 0
         if self.on_rows and len(rows):
             self.on_rows(rows)
+
+    def set_soil(self, soil: Soil) -> None:
+        """Change the soil that lies wherever no patch of another does."""
+        for wheel in self.rover.wheels:
+            soil.modulus(wheel.width)
+        self.machine.wheels.soils[0] = soil_areas(soil, [], self.ground.planet.gravity)[0]
+        self.machine.collisions.settings[0]["ground_friction"] = ground_friction(self.machine.wheels)
+
+    def set_physics(self, step: float, iterations: int) -> None:
+        """Change the step and the solver's limit. The clock goes on from where it is."""
+        if (step, iterations) == (self.step, self.physics.iterations):
+            return
+        self.physics = self.physics.model_copy(update={"step": step, "iterations": iterations})
+        ages = np.arange(self._history_length())
+        history = np.empty((len(ages), self.past.history.shape[1]))
+        history[(self.steps - ages) % len(ages)] = [
+            np.concatenate(self.past.at(self.time - age * step)) for age in ages
+        ]
+        self.machine = self.machine._replace(logbook=self.machine.logbook._replace(history=history))
+        self.past.history = history
+        retune_model(self.model, self.rover, self.physics, self.ground.planet.gravity)
+        self.machine.collisions.contact["solref"] = contact_solref(step)
+        self.machine.control["step"], self.machine.control["iterations"] = step, iterations
+        self.tally["epoch_time"], self.tally["epoch_steps"] = self.time, self.steps
+
+    def _history_length(self) -> int:
+        return min(math.ceil(self._memory / self.step) + 2, _LONGEST_HISTORY)
 
     def free(self) -> None:
         """Forget that the rover was stuck."""
@@ -188,6 +224,7 @@ class Engine:
             "wheels": machine.wheels.states,
             "patches": machine.wheels.patches,
             "feet": machine.wheels.feet,
+            "soils": machine.wheels.soils,
             "drives": machine.drives,
             "collider": machine.collisions.settings,
             "parts": machine.collisions.parts,
@@ -207,10 +244,14 @@ class Engine:
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        arrays = self._state_arrays()
-        if any(name not in saved or saved[name].shape != array.shape for name, array in arrays.items()):
-            raise InputError("the saved state is of another rover or step; restore it into its own scenario")
+        for name, array in self._state_arrays().items():
+            if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
+                raise InputError("the state is of another rover or version of Grouser; replay its commands instead")
         self.flush()
+        self.set_physics(*saved["control"][["step", "iterations"]][0].tolist())
+        arrays = self._state_arrays()
+        if any(saved[name].shape != array.shape for name, array in arrays.items()):
+            raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
             array[...] = saved[name]
         self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})

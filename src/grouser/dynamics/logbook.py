@@ -10,7 +10,7 @@ from grouser.support.jit import kernel
 CHASSIS_COLUMNS = ("time", "x", "y", "z", "roll", "pitch", "heading", "speed", "distance", "power", "energy")
 WHEEL_COLUMNS = ("slip", "sinkage", "load", "torque")
 
-CURSOR = record_type(rows_per_step="f8", rows_taken="i8", rows_waiting="i8")
+CURSOR = record_type(rate="f8", rows_taken="i8", rows_waiting="i8")
 
 
 class Logbook(NamedTuple):
@@ -34,13 +34,13 @@ def remember(logbook: Logbook, body: Multibody, drives: Records, steps: int) -> 
 
 
 @kernel
-def write_row(logbook: Logbook, body: Multibody, wheels: Records, drives: Records, tally: Record, step: float) -> None:
+def write_row(logbook: Logbook, body: Multibody, wheels: Records, drives: Records, tally: Record) -> None:
     cursor = logbook.cursor[0]
     row = logbook.rows[cursor.rows_waiting]
     cursor.rows_waiting += 1
     w, x, y, z = body.qpos[3], body.qpos[4], body.qpos[5], body.qpos[6]
     chassis = (
-        tally.steps * step,
+        tally.time,
         body.qpos[0],
         body.qpos[1],
         body.qpos[2],

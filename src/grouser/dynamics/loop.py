@@ -30,6 +30,7 @@ from grouser.world.terrain.obstacles import Obstacles
 
 CONTROL = record_type(
     step="f8",
+    iterations="i8",
     ruts="?",
     settling="?",  # before the run: the chassis may not slide or turn, and no time passes
     window_center=("f8", 2),
@@ -75,9 +76,10 @@ def advance(machine: Machine, steps: int, sense: bool, move: bool) -> None:
         if not control.settling:
             count_step(tally, body, machine.wheels.states, machine.drives, machine.collisions, control.step)
             remember(logbook, body, machine.drives, tally.steps)
-            if (tally.steps + 0.5) * cursor.rows_per_step >= cursor.rows_taken:
-                cursor.rows_taken = int((tally.steps + 0.5) * cursor.rows_per_step) + 1
-                write_row(logbook, body, machine.wheels.states, machine.drives, tally, control.step)
+            due = int((tally.time + 0.5 * control.step) * cursor.rate)
+            if due >= cursor.rows_taken:
+                cursor.rows_taken = due + 1
+                write_row(logbook, body, machine.wheels.states, machine.drives, tally)
         away = max(abs(body.qpos[0] - control.window_center[0]), abs(body.qpos[1] - control.window_center[1]))
         control.strayed = away > control.window_slack
         if tally.outcome != outcome or cursor.rows_waiting == len(logbook.rows) or control.strayed:

@@ -69,6 +69,28 @@ def build_model(rover: RoverDescription, physics: PhysicsSettings, gravity: floa
     return model
 
 
+def retune_model(model: mujoco.MjModel, rover: RoverDescription, physics: PhysicsSettings, gravity: float) -> None:
+    """Give a model all the figures that depend on the step and the solver's settings."""
+    wanted = build_model(rover, physics, gravity)
+    model.opt.timestep, model.opt.iterations = physics.step, physics.iterations
+    model.stat.meaninertia = wanted.stat.meaninertia
+    for name in (
+        "dof_damping",
+        "dof_armature",
+        "dof_invweight0",
+        "dof_M0",
+        "body_invweight0",
+        "jnt_solref",
+        "eq_solref",
+    ):
+        getattr(model, name)[...] = getattr(wanted, name)
+
+
+def contact_solref(step: float) -> tuple[float, float]:
+    """A rigid contact is critically damped, and as stiff as MuJoCo advises for the step."""
+    return max(0.02, 2 * step), 1.0
+
+
 def _set_options(option: Any, physics: PhysicsSettings, gravity: float) -> None:
     flag = mujoco.mjtDisableBit
     option.timestep = physics.step

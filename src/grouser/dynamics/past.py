@@ -25,23 +25,25 @@ class Moment(NamedTuple):
 
 
 class Past:
+    """`history` is the logbook's: one row a step, in a ring."""
+
     def __init__(self, rover: RoverDescription, model: mujoco.MjModel, machine: Machine) -> None:
         self.joints = list(rover.joints)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
         self.torque_constants = machine.drives["torque_constant"].copy()
         self._model, self._data = model, mujoco.MjData(model)
-        self._history, self._tally, self._step = machine.logbook.history, machine.tally[0], model.opt.timestep
+        self.history, self._tally = machine.logbook.history, machine.tally[0]
         # A motor behind a spring has two coordinates, which add up. They are all that follow the chassis's.
         self._firsts = np.array([model.joint(name).dofadr[0] - 6 for name in self.joints])
 
     def at(self, time: float) -> Moment:
         """Interpolated between steps. Before the start the rover stood as it does at the start."""
-        newest, kept = int(self._tally["steps"]), len(self._history)
-        place = min(max(time / self._step, newest - kept + 1), newest)
+        newest, kept = int(self._tally["steps"]), len(self.history)
+        place = newest - min(max((float(self._tally["time"]) - time) / self._model.opt.timestep, 0), kept - 1)
         step = math.floor(place + 1e-6)
-        row = self._history[step % kept].copy()
+        row = self.history[step % kept].copy()
         if place - step > 1e-6:
-            row += (place - step) * (self._history[(step + 1) % kept] - row)
+            row += (place - step) * (self.history[(step + 1) % kept] - row)
             mujoco.mju_normalize4(row[3:7])
         velocities = self._model.nq
         torques = velocities + self._model.nv

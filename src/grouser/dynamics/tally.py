@@ -19,6 +19,10 @@ _COLLISION_GAP = 1.0  # s: touches closer in time than this are one collision
 
 TALLY = record_type(
     steps="i8",
+    time="f8",
+    # The time and the count when the step last changed. Counting from there keeps the clock free of rounding drift.
+    epoch_time="f8",
+    epoch_steps="i8",
     outcome="i8",
     half_size=("f8", 2),  # of the map
     distance="f8",
@@ -43,7 +47,7 @@ def count_step(
 ) -> None:
     """Add the step that has just been taken."""
     tally.steps += 1
-    time = tally.steps * step
+    time = tally.time = tally.epoch_time + (tally.steps - tally.epoch_steps) * step
     tally.distance += step * math.sqrt(body.qvel[0] ** 2 + body.qvel[1] ** 2 + body.qvel[2] ** 2)
     tally.energy += step * tally.power
     for index in range(collisions.settings[0].touch_count):

@@ -24,7 +24,7 @@ class InProcess:
 
     def wait_until(self, time: float) -> None:
         """Time moves in whole steps, up to the first that is not before `time`."""
-        self._simulation._advance(math.ceil(time / self._engine.step - 1e-6) - self._engine.steps)
+        self._simulation._advance(self._engine.steps_until(time))
 
     def command(self, commands: Sequence[Command]) -> None:
         limited = [self._limited(command) for command in commands]
@@ -48,7 +48,7 @@ class InProcess:
     def read(self, stream: str, after: int, most: int) -> list[Any]:
         source = self._simulation._sources[stream]
         if source.schedule.newest(self.now()) <= after:
-            self.wait_until(source.schedule.ready(after + 1) + 1e-12)
+            self.wait_until(source.schedule.ready(after + 1))
         unread = source.schedule.unread(self.now(), after, most) or [after + 1]
         return [source.sample(sequence) for sequence in unread]
 

@@ -31,7 +31,6 @@ class Run:
     def __init__(self, simulation: "Simulation", out: Path | None = None, save: bool = True) -> None:
         self.simulation, self._out, self._save = simulation, out, save
         self._engine = simulation._engine
-        self.last_step = max(math.ceil(simulation.scenario.duration / self._engine.step - 1e-6), 1)
         self.folder: RunFolder | None = None
         self.summary: dict[str, Any] = {}
         #: Called with the simulated time, several times a second.
@@ -67,6 +66,10 @@ class Run:
                 self._write_report(self.folder)
         return kind in (RunEnded, KeyboardInterrupt)
 
+    @property
+    def steps_left(self) -> int:
+        return self._engine.steps_until(self.simulation.scenario.duration)
+
     def is_over(self) -> bool:
         """Asked between stretches of steps, which makes it the place to write out what they have logged."""
         if time.perf_counter() - self._flushed > _FLUSH_PERIOD:
@@ -75,7 +78,7 @@ class Run:
             if self.on_progress:
                 self.on_progress(self._engine.time)
         driver = self.simulation._driver
-        return bool(self._engine.outcome or self._engine.steps >= self.last_step or (driver and driver.arrived))
+        return bool(self._engine.outcome or self.steps_left <= 0 or (driver and driver.arrived))
 
     def rewind(self) -> None:
         if self._telemetry:
@@ -91,7 +94,7 @@ class Run:
         near = math.dist(self.simulation.truth.position[:2], mission.goal) <= mission.tolerance
         if driver.arrived if driver else near:
             return "reached"
-        return "timeout" if self._engine.steps >= self.last_step else "completed"
+        return "timeout" if self.steps_left <= 0 else "completed"
 
     def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
         simulation, tally = self.simulation, self._engine.tally
@@ -145,7 +148,7 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
             if controller:
                 controller(simulation.rover)
             if simulation.time == began:
-                simulation._advance(run.last_step)
+                simulation._advance(run.steps_left)
     except Exception as error:
         if not controller or not run.summary:
             raise

@@ -4,7 +4,7 @@ import copy
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from grouser.rovers.load import load_rover
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
 from grouser.sensors.timing import Source
+from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import make_engine, make_ground
 from grouser.simulation.onboard import InProcess
 from grouser.simulation.run import Run, drive_to_the_end
@@ -64,8 +65,8 @@ class Simulation:
             JOINTS: Encoders(scenario.sensors.encoders, engine.past, scenario.seed),
         }
         self._services: dict[str, Callable[..., Any]] = {"sun": lambda: self._sun.direction(self.time).tolist()}
-        #: Each is called before every step whose number its period divides.
-        self._tasks: list[tuple[int, Callable[[], None]]] = []
+        #: Each is called before a step, once in its period of so many seconds.
+        self._tasks: list[tuple[float, Callable[[], None]]] = []
         #: Dicts of JSON values that are saved and restored with the state.
         self._notes: dict[str, dict[str, Any]] = {}
 
@@ -75,6 +76,8 @@ class Simulation:
         )
         self.rover = Rover(self._backend)
         self._notes["last_read"] = self.rover._last_read
+        self._adjustments = Adjustments(scenario, engine)
+        self._actions["adjust"], self._notes["adjustments"] = self._adjustments.apply, self._adjustments.values
         self._driver: WaypointDriver | None = None
         self._start_driving()
 
@@ -82,7 +85,7 @@ class Simulation:
         drive = self.scenario.drive
         if drive.mode == "waypoints":
             self._driver = WaypointDriver(drive, self.rover, self.truth)
-            self._tasks.append((max(round(self._driver.period / self._engine.step), 1), self._driver.update))
+            self._tasks.append((self._driver.period, self._driver.update))
             self._notes["waypoints"] = self._driver.state
         elif drive.mode == "constant":
             turn_rate, crab = math.radians(drive.turn_rate_deg), math.radians(drive.crab_deg)
@@ -121,6 +124,15 @@ class Simulation:
         """
         return drive_to_the_end(Run(self, Path(out) if out else None, save))
 
+    @property
+    def adjustable(self) -> dict[str, float]:
+        """The keys that `adjust` takes, with their present values."""
+        return dict(self._adjustments.values)
+
+    def adjust(self, changes: Mapping[str, Any]) -> None:
+        """Change soil figures, the step or the solver's iterations from now on: {"world.soil.cohesion": 300}."""
+        self._act("adjust", self._adjustments.checked(changes))
+
     def save_state(self) -> State:
         return State(self.time, self._digest(), self._engine.save(), copy.deepcopy(self._notes), self._log.save())
 
@@ -148,7 +160,7 @@ class Simulation:
         for entry in read_commands(Path(commands)) if isinstance(commands, str | os.PathLike) else commands:
             if entry.action not in self._actions:
                 raise InputError(f"the command log has an {unknown_name('action', entry.action, self._actions)}")
-            if until is not None and entry.step * self._engine.step > until:
+            if until is not None and entry.step - self._engine.steps > self._engine.steps_until(until):
                 break
             if entry.step >= self._engine.steps:
                 self._advance(entry.step - self._engine.steps)
@@ -175,8 +187,9 @@ class Simulation:
                 raise GrouserError(f"the simulation diverged at {self.time:.3f} s; try a smaller physics.step")
             if (now := engine.steps) >= end:
                 return
-            stop = min(end, now + _LONGEST_STRETCH, self._run.last_step if self._run else end)
-            for period, task in self._tasks:
+            stop = min(end, now + _LONGEST_STRETCH, now + self._run.steps_left if self._run else end)
+            for seconds, task in self._tasks:
+                period = max(round(seconds / engine.step), 1)
                 if now % period == 0:
                     task()
                 stop = min(stop, now + period - now % period)

@@ -1,0 +1,63 @@
+"""The benchmarks that `grouser bench` runs, and what one reports.
+
+A benchmark NAME is a module `bench_NAME.py` beside this one, with `def measure(quick: bool) -> Iterator[Measurement]`.
+It measures its own baselines. Each runs in a fresh process, so that its peak memory is its own.
+"""
+
+import importlib
+import multiprocessing
+import os
+import platform
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Measurement:
+    name: str
+    value: float | None  # None if it could not be measured, which `note` explains
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+    note: str = ""
+
+    @property
+    def met(self) -> bool | None:
+        """None where there is no target, or no value."""
+        if self.value is None or (self.at_least is None and self.at_most is None):
+            return None
+        high_enough = self.at_least is None or self.value >= self.at_least
+        return bool(high_enough and (self.at_most is None or self.value <= self.at_most))
+
+
+def benchmark_names() -> list[str]:
+    names = [file.stem.removeprefix("bench_") for file in Path(__file__).parent.glob("bench_*.py")]
+    return sorted(names, key=lambda name: (name != "dynamics", name))
+
+
+def run_benchmark(name: str, quick: bool) -> list[Measurement]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, name, quick).result()
+
+
+def _measure(name: str, quick: bool) -> list[Measurement]:
+    return list(importlib.import_module(f"grouser.studies.bench_{name}").measure(quick))
+
+
+def peak_memory() -> float | None:
+    """This process's largest resident size so far in MB, where the system tells."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def describe_machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    models = [line for line in cpuinfo.read_text().splitlines() if "model name" in line] if cpuinfo.exists() else []
+    processor = models[0].partition(":")[2].strip() if models else platform.processor() or platform.machine()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{processor}, {cores} cores, {platform.system()}, Python {platform.python_version()}"
