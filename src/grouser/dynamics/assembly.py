@@ -13,7 +13,6 @@ from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
 from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.soft import SoftConstants
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
 from grouser.dynamics.wheels import CONTACT_MODELS, FOOT, PATCHES, WHEEL, Wheels
@@ -56,7 +55,6 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
     ]
     return Wheels(
         CONTACT_MODELS[contact],
-        SoftConstants(),
         rim_rule(rim_points),
         soil_areas(ground.soil, ground.soil_patches, gravity),
         records(WHEEL, rows),

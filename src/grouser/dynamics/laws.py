@@ -22,6 +22,7 @@ def textbook_law(wheel: Record, soil: Record, depth: float, bend: float) -> Law:
         mirrored=False,
         modulus=soil.kc / wheel.width + soil.kphi,
         exponent=soil.n,
+        compression=1.0,
         preload=0.0,
         rebound=0.0,
         cohesion=soil.cohesion,

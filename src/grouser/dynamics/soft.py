@@ -1,42 +1,118 @@
-"""The `soft` contact model."""
+"""The `soft` contact: Wong and Reece's stresses, with slip-sinkage, grousers, rebound, skid and bulldozing.
+
+docs/soil.md gives the equations and their sources. The fitted constants are `world.soil.SoftConstants`, which each
+soil's record carries.
+"""
 
 import math
-from typing import NamedTuple
 
-from grouser.dynamics.stress import Law, Motion, entry_angle
+from grouser.dynamics.stress import Law, Motion, entry_angle, virgin_depth
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
-
-class SoftConstants(NamedTuple):
-    peak: float = 0.4
+_SPIN_PACE = 0.15  # soil is dug at this share of the rim's sliding speed: a wheel digs in over about a turn. Assumed.
+_DEEPEST_SCOOP = 1.1  # grousers scoop s / (1.1 − s) for each unit of advance, which stays finite on the spot. Assumed.
+_LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 
 
 @kernel
 def soft_law(
-    constants: SoftConstants, patch: Record, wheel: Record, soil: Record, depth: float, bend: float, preload: float, motion: Motion, step: float
+    patch: Record, wheel: Record, soil: Record, depth: float, bend: float, preload: float, motion: Motion, step: float
 ) -> Law:
+    """Advance a patch's memory of slip by one step, and set its stresses.
+
+    Soil that slip has loosened to a depth D bears a wheel at sinkage z as firm soil would at z² / (z + D).
+    """
+    grip = grouser_cover(wheel, soil)
+    footing = _footing(patch, soil)
+    _remember_slip(patch, wheel.radius, motion, step)
+    _loosen(patch, wheel, soil, depth, grip, footing, motion, step)
+    compression = depth / (depth + patch.loosening)
+
+    # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.
+    sprung = soil.rebound * compression * (1.0 - patch.plough**2)
+    carried = soil.refill * patch.spin**3 * (1.0 - compression)
     entry = entry_angle(depth, bend)
+    exit = -entry_angle(min(depth, bend) * (sprung + carried), bend)
+    patch.middle = 0.5 * (entry + exit)
+
+    # Grousers make the soil shear on itself, and at their ends too (Bekker 1960).
+    share = soil.rim_friction + grip * (1.0 - soil.rim_friction)
+    ends = grip * wheel.grouser_height / wheel.width
+    # Rankine's passive thrust on each metre of a wall as high as the sinkage.
+    weight = 0.5 * soil.unit_weight * (depth * soil.passive) ** 2 * footing
+    bond = 2.0 * soil.cohesion * depth * soil.passive * footing
+    chord = wheel.radius * min(entry - exit, 2.0)
     return Law(
         depth=depth,
         bend=bend,
         entry=entry,
-        peak=constants.peak * entry,
-        exit=-0.1 * entry,
+        peak=patch.middle,
+        exit=exit,
         mirrored=True,
-        modulus=soil.kc / wheel.width + soil.kphi,
+        modulus=soil.bearing * (soil.kc / wheel.width + soil.kphi) * math.sqrt(compression),
         exponent=soil.n,
+        compression=compression,
         preload=preload,
-        rebound=0.15 * preload,
-        cohesion=soil.cohesion,
-        friction=soil.friction,
-        shear_modulus=soil.shear_modulus,
-        shear_radius=wheel.radius + wheel.grouser_height,
-        side_strength=0.0,
-        front_strength=0.0 * math.pi,
+        rebound=max(soil.rebound, _LEAST_REBOUND) * preload,
+        cohesion=share * (1.0 + 2.0 * ends) * soil.sheared_cohesion,
+        friction=share * (1.0 + ends) * soil.friction,
+        shear_modulus=math.sqrt(soil.shear_modulus * soil.shear_length * wheel.radius * entry),
+        shear_radius=wheel.radius + 0.5 * grip * wheel.grouser_height,
+        side_strength=soil.side_wedge * chord * (8 / 15 * weight + 2 / 3 * bond),  # over a parabolic segment
+        front_strength=soil.front_wedge * wheel.width * patch.skid * (weight + bond),
     )
 
 
+@kernel(forceinline=True)
+def grouser_cover(wheel: Record, soil: Record) -> float:
+    """The share of the rim that grousers turn into soil. Each holds a passive wedge h tan(45° + φ / 2) long."""
+    wedges = wheel.grouser_count * wheel.grouser_height * soil.passive / (2 * math.pi * wheel.radius)
+    return wedges / math.sqrt(1.0 + wedges * wedges)
+
+
+@kernel(forceinline=True)
+def _footing(patch: Record, soil: Record) -> float:
+    """How much of a heap's resistance is left on a slope: all of it on the level, and none at the angle of repose."""
+    return max(1.0 - patch.slope / max(soil.friction, 1e-3), 0.0)
+
+
+@kernel(forceinline=True)
+def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) -> None:
+    """Average, over about a radius of travel, the shares of the motion that are spin, skid and ploughing.
+
+    In steady straight running `spin` is the slip while driving, and `skid` and `plough` are minus the slip in a skid.
+    """
+    rim, travel = abs(radius * motion.spin), abs(motion.forward)
+    rolled = min(rim, travel) if motion.spin * motion.forward > 0.0 else 0.0
+    speed = math.sqrt(travel * travel + motion.sideways**2)
+    per_lead = 1.0 / max(rim, speed, 1e-30)
+    moved = step * (speed + _SPIN_PACE * (rim - rolled))
+    renewed = moved / (moved + radius)
+    patch.spin += renewed * ((rim - rolled) * per_lead - patch.spin)
+    patch.skid += renewed * ((travel - rolled) * per_lead - patch.skid)
+    patch.plough += renewed * (math.sqrt((travel - rolled) ** 2 + motion.sideways**2) * per_lead - patch.plough)
+
+
+@kernel(forceinline=True)
+def _loosen(
+    patch: Record, wheel: Record, soil: Record, depth: float, grip: float, footing: float, motion: Motion, step: float
+) -> None:
+    """Set the loosened depth D. It falls only as fast as the work against resistance can lift the wheel."""
+    scooped = soil.grouser_digging * grip * patch.spin / (_DEEPEST_SCOOP - patch.spin)
+    dug = patch.spin**2 * (soil.digging * math.sqrt(patch.spin) + scooped)
+    ploughed = soil.ploughing * footing * patch.plough**2
+    # Resistance is about `middle` times the load. Half of its work may lift, and dD = dz (z + 2 D) / z.
+    rise = 0.5 * patch.middle * step * max(patch.lean * motion.forward, 0.0)
+    least = patch.loosening - rise * (1.0 + 2.0 * patch.loosening / depth)
+    patch.loosening = max(wheel.radius * (dug + ploughed), least)
+
+
 @kernel
-def rut_left(patch: Record, law: Law) -> tuple[float, float]:
-    return 0.85 * law.depth, law.depth + law.preload * law.depth / (law.depth + law.rebound + 1e-12)
+def rut_left(law: Law, soil: Record) -> tuple[float, float]:
+    """The depth and preload of the track behind a wheel.
+
+    Only compaction lowers it, since dug soil falls back in. That soil is loose, so slip leaves less preload.
+    """
+    pressed = virgin_depth(law, law.depth)
+    return (1.0 - soil.rebound) * pressed, law.compression * pressed

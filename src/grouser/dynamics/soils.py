@@ -4,10 +4,11 @@ import math
 
 from grouser.support.arrays import Record, Records, record_type, records
 from grouser.support.jit import kernel
-from grouser.world.soil import Soil
+from grouser.world.soil import SoftConstants, Soil
 from grouser.world.terrain.placed import PlacedSettings
 
-#: A soil and the disc or rectangle that it fills. `friction` is tan φ, and `unit_weight` is ρ g.
+#: A soil and the disc or rectangle that it fills. `friction` is tan φ, `passive` is tan(45° + φ / 2), and `unit_weight`
+#: is ρ g.
 SOIL_AREA = record_type(
     n="f8",
     kc="f8",
@@ -16,6 +17,9 @@ SOIL_AREA = record_type(
     friction="f8",
     shear_modulus="f8",
     unit_weight="f8",
+    passive="f8",
+    sheared_cohesion="f8",
+    **dict.fromkeys(SoftConstants.model_fields, "f8"),
     center=("f8", 2),
     axis=("f8", 2),
     half_size=("f8", 2),
@@ -36,7 +40,11 @@ def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float) -> Rec
 
 
 def _figures(soil: Soil, gravity: float) -> dict[str, object]:
-    return {
+    """A sand's cohesion is mostly the intercept of a line through a curved envelope, and a wheel's shallow shear
+    finds little of it. A clay's is real. The share that is kept, 1 / Kp², is assumed.
+    """
+    passive = math.tan(math.radians(45 + soil.friction_angle_deg / 2))
+    return soil.soft.model_dump() | {
         "n": soil.n,
         "kc": soil.kc,
         "kphi": soil.kphi,
@@ -44,6 +52,8 @@ def _figures(soil: Soil, gravity: float) -> dict[str, object]:
         "friction": math.tan(math.radians(soil.friction_angle_deg)),
         "shear_modulus": soil.shear_deformation_modulus,
         "unit_weight": soil.density * gravity,
+        "passive": passive,
+        "sheared_cohesion": soil.cohesion / passive**4,
     }
 
 

@@ -31,14 +31,21 @@ PATCH = record_type(
     touching="?",
     radial=("f8", 3),
     lean="f8",
-    slip="f8",
+    # For the soft contact: the ground's gradient, the recent shares of slip, and what they have done to the soil.
+    slope="f8",
+    spin="f8",
+    skid="f8",
+    plough="f8",
     loosening="f8",
+    middle="f8",  # the angle half way from entry to exit
+    pressure=("f8", MAX_RIM_POINTS // 2),  # scratch: at the points ahead of the peak
     travel=("f8", MAX_RIM_POINTS),
     grip=("f8", (MAX_RIM_POINTS, 2)),
 )
 
 _ELASTIC_SHARE = 0.005  # of the radius: the give of soil before it yields. Assumed; steady forces do not depend on it.
 _RELAXATION = 0.005  # s: the viscosity of that give, over its stiffness
+_LEAST_BEARING = 0.3  # shear drags a skidding wheel down, but never by more than leaves it this share; assumed
 _SPIN_LEAN = 0.2  # a wheel that spins on the spot leans the way it turns, as if this share of its rim speed were travel
 
 
@@ -62,6 +69,7 @@ class Law(NamedTuple):
     mirrored: bool  # whether σ behind the peak retraces σ ahead of it (Wong and Reece 1967)
     modulus: float
     exponent: float
+    compression: float  # the share of each depth that compresses the soil
     preload: float  # soil in a rut responds as if it were this much deeper ...
     rebound: float  # ... once it is pressed well past this elastic depth
     cohesion: float
@@ -98,11 +106,16 @@ def entry_angle(depth: float, bend: float) -> float:
     return math.acos(max(1.0 - depth / bend, 0.0))
 
 
-@kernel
+@kernel(forceinline=True)
+def virgin_depth(law: Law, depth: float) -> float:
+    """The depth at which undisturbed soil has the pressure that this patch has at `depth`."""
+    depth = law.compression * max(depth, 0.0)
+    return depth + law.preload * depth / (depth + law.rebound) if law.preload > 0.0 else depth
+
+
+@kernel(forceinline=True)
 def pressure(law: Law, depth: float) -> float:
-    depth = max(depth, 0.0)
-    if law.preload > 0.0:
-        depth += law.preload * depth / (depth + law.rebound)
+    depth = virgin_depth(law, depth)
     return law.modulus * (depth if law.exponent == 1.0 else depth**law.exponent)
 
 
@@ -111,6 +124,7 @@ def lift_off(patch: Record) -> None:
     """Forget the soil that the wheel has left."""
     if patch.touching:
         patch.touching = False
+        patch.spin = patch.skid = patch.plough = patch.loosening = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -134,9 +148,12 @@ def integrate_stresses(patch: Record, law: Law, wheel: Record, motion: Motion, r
         position, weight = rule[point - half * behind, 0], rule[point - half * behind, 1]
         angle = start + position * (end - start)
         sin, cos = _sin_cos(angle)
-        stress_cos = _sin_cos(law.peak + position * (law.entry - law.peak))[1] if behind and law.mirrored else cos
+        if behind and law.mirrored:
+            stress = patch.pressure[2 * half - 1 - point]
+        else:
+            stress = patch.pressure[point - half * behind] = pressure(law, law.depth - law.bend * (1.0 - cos))
         area = wheel.radius * wheel.width * weight * (start - end)
-        normal = area * pressure(law, law.depth - law.bend * (1.0 - stress_cos))
+        normal = area * stress
         strength = area * law.cohesion + normal * law.friction
 
         # The rim's speed over the soil, averaged from the last point, makes steady j(θ) exact at every point.
@@ -163,7 +180,7 @@ def integrate_stresses(patch: Record, law: Law, wheel: Record, motion: Motion, r
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)  # half of critical, assumed
     sliding = math.sqrt((law.shear_radius * motion.spin - motion.forward) ** 2 + motion.sideways**2)
     return Reaction(
-        max(bearing + lean * lift - damping * motion.upward, 0.0),
+        max(max(bearing + lean * lift, _LEAST_BEARING * bearing) - damping * motion.upward, 0.0),
         thrust - lean * resistance,
         side,
         law.shear_radius * shear,
@@ -187,7 +204,7 @@ def _shear(
     kept = 1.0 / (1.0 + renewal)
     travel = kept * (patch.travel[point] + renewal * carried[0] + math.sqrt(slid[0] ** 2 + slid[1] ** 2))
     travel = min(travel, 20.0 * law.shear_modulus)
-    limit = 1.0 - math.exp(-travel / law.shear_modulus)
+    limit = 1.0 - _decay(travel * (1.0 / law.shear_modulus))
     along, across = _within(
         kept * (patch.grip[point, 0] + renewal * carried[1] + slid[0] / give),
         kept * (patch.grip[point, 1] + renewal * carried[2] + slid[1] / give),
@@ -202,6 +219,13 @@ def _within(x: float, y: float, limit: float) -> tuple[float, float]:
     """(x, y), shortened to `limit` if it is longer."""
     share = min(1.0, limit / math.sqrt(x * x + y * y + 1e-300))
     return share * x, share * y
+
+
+@kernel(forceinline=True)
+def _decay(x: float) -> float:
+    """exp(−x) for x ≥ 0, to 3e-4, without a call to the library."""
+    root = 1 + x * (1 / 4 + x * (1 / 32 + x * (1 / 384 + x * (1 / 6144))))
+    return 1.0 / (root * root) ** 2
 
 
 @kernel(forceinline=True)

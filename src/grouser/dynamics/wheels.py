@@ -18,7 +18,7 @@ from grouser.dynamics.footing import (
 )
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.laws import point_reaction, textbook_law
-from grouser.dynamics.soft import SoftConstants, rut_left, soft_law
+from grouser.dynamics.soft import rut_left, soft_law
 from grouser.dynamics.soils import soil_at
 from grouser.dynamics.stress import Motion, Reaction, integrate_stresses, lift_off
 from grouser.dynamics.tracks import press_track
@@ -70,7 +70,6 @@ FOOT = record_type(
 
 class Wheels(NamedTuple):
     model: int
-    constants: SoftConstants
     rule: Floats
     soils: Records
     states: Records  # WHEEL
@@ -120,13 +119,13 @@ def meet_ground(
         elif wheels.model <= BEKKER:
             bend = footprint.curvature * rim.radius
             if wheels.model == SOFT:
-                law = soft_law(wheels.constants, patch, wheel, soil, depth, bend, preload, motion, step)
+                patch.slope = _steepness(footprint.normal)
+                law = soft_law(patch, wheel, soil, depth, bend, preload, motion, step)
             else:
                 law = textbook_law(wheel, soil, depth, bend)
             set_reaction(foot, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
             if ruts and rank == 0 and wheels.model == SOFT:
-                deepening, preload = rut_left(patch, law)
-                press_track(terrain.window, wheel, rim, footprint, point, patch.lean, (rut_depth + deepening, preload))
+                press_track(terrain.window, wheel, rim, footprint, point, patch.lean, rut_left(law, soil))
     wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
 
 
@@ -135,6 +134,11 @@ def slip_ratio(rim_speed: float, speed: float) -> float:
     """(r ω − V) / max(|r ω|, |V|), counted in the direction of travel: 1 is spinning and −1 locked, in reverse too."""
     leading = rim_speed if abs(rim_speed) > abs(speed) else speed
     return clamp((rim_speed - speed) / math.copysign(max(abs(leading), STILL_SPEED), leading), -1.0, 1.0)
+
+
+@kernel(forceinline=True)
+def _steepness(normal: Vector) -> float:
+    return math.sqrt(normal[0] ** 2 + normal[1] ** 2) / max(normal[2], 1e-3)
 
 
 @kernel(forceinline=True)

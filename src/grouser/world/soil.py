@@ -7,10 +7,28 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.settings import NonNegative, Positive, Settings, existing_file, fold_key, validate
+from grouser.support.settings import NonNegative, Positive, Settings, existing_file, fold_key, merge, validate
 from grouser.support.tomlfile import read_toml
 
 DEFAULT_SOIL = "lunar-nominal"
+
+
+class SoftConstants(Settings):
+    """A soil's `[soft]` table: the constants of the `soft` contact, none of which has a dimension.
+
+    The defaults are one set for all soils, from `grouser calibrate model` on the series that docs/soil.md lists.
+    """
+
+    bearing: Annotated[float, Field(ge=0.1, le=20)] = 1.9  # pressure under a rim, over a plate's at the same depth
+    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.17  # the share of compaction that springs back
+    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.1  # of the contact's length, in the shear modulus
+    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.67  # a smooth rim's share of the soil's strength
+    digging: Annotated[float, Field(ge=0, le=20)] = 1.4  # radii loosened by a smooth rim that spins
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.4  # more of the same, by grousers
+    refill: Annotated[float, Field(ge=0, le=0.8)] = 0.53  # the share of dug soil that bears the rim behind the axle
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 1.0  # radii loosened by a locked wheel
+    front_wedge: Annotated[float, Field(ge=0, le=20)] = 0.3  # times Rankine's passive thrust, ahead in a skid
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.1  # the same, beside the wheel
 
 
 class Soil(Settings):
@@ -26,6 +44,7 @@ class Soil(Settings):
     friction_angle_deg: Annotated[float, Field(ge=0, le=60)]
     shear_deformation_modulus: Positive  # m
     density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it matters only where soil is bulldozed
+    soft: SoftConstants = SoftConstants()
 
     @model_validator(mode="after")
     def _check_units(self) -> Self:
@@ -81,7 +100,7 @@ def _figures(choice: Any, info: ValidationInfo) -> Any:
     """Expand a name, a file, or a table that changes some figures of its `base`, into all six figures."""
     if isinstance(choice, Mapping):
         table = {fold_key(key): value for key, value in choice.items()}
-        return _figures(str(table.pop("base", DEFAULT_SOIL)), info) | table
+        return merge(_figures(str(table.pop("base", DEFAULT_SOIL)), info), table)
     if not isinstance(choice, str):
         return choice
     for name, figures in _FIGURES.items():
