@@ -52,7 +52,17 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
+        stamp = _stamp(Path(function.__code__.co_filename))
+        self._cache_file = _CacheFile(self._cache_path, self._impl.filename_base, stamp)
+
+
+class _CacheFile(caching.IndexDataCacheFile):
+    def _load_index(self) -> Any:
+        """Numba unpickles an index before it looks at the stamp. One that names a type which has gone is stale."""
+        try:
+            return super()._load_index()
+        except (AttributeError, ImportError):
+            return {}
 
 
 @functools.cache
