@@ -1,0 +1,169 @@
+"""`grouser runs`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from grouser.cli.common import JsonOption, print_json, print_table
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Look up past runs and what was decided in them.")
+
+_NAMING = "An id, a run's folder, or last."
+RunArgument = Annotated[str, typer.Argument(help=_NAMING)]
+_SHOWN_EVENTS = 40
+
+
+@app.command("list")
+def list_runs(
+    last: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the newest N.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the runs, oldest first."""
+    from grouser.records.history import History
+
+    with History() as history:
+        runs = history.runs(last)
+    if as_json:
+        print_json(runs)
+    elif runs:
+        header = ["Id", "Started (UTC)", "Scenario", "Driver", "Outcome", "Time", "Distance"]
+        _print_table([_list_row(run) for run in runs], header)
+    else:
+        print(f"There are no runs in {history.path.parent} yet. grouser run and grouser console make them.")
+
+
+@app.command()
+def show(
+    run: RunArgument = "last",
+    everything: Annotated[bool, typer.Option("--all", help="Show every event, and not only the last ones.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a run's results, its decisions and its events."""
+    from grouser.records.history import History
+    from grouser.records.summary import summary_rows
+
+    with History() as history:
+        found = history.run(run)
+        decisions, events = history.decisions(found["id"]), history.events(found["id"])
+    if as_json:
+        print_json(found | {"decisions": decisions, "events": events})
+        return
+    facts = [[key.title(), found[key]] for key in ("id", "name", "started", "rover", "planet", "seed", "driver")]
+    figures = summary_rows(found["summary"] | {"outcome": found["outcome"]})
+    _print_table([*facts, *map(list, figures), ["Folder", found["run_dir"]]])
+    if decisions:
+        print("\nDecisions")
+        rows = [[_time(one), *(one[key] for key in ("question", "choice", "operator", "outcome", "note"))] for one in decisions]
+        _print_table(rows, ["Time", "Question", "Choice", "By", "Outcome", "Note"])
+    if shown := events if everything else events[-_SHOWN_EVENTS:]:
+        print("\nEvents" if shown == events else f"\nThe last {len(shown)} of {len(events)} events (--all shows all)")
+        _print_table([[_time(one), one["kind"], one["operator"], one["text"]] for one in shown], ["Time", "Kind", "By", ""])
+
+
+@app.command()
+def compare(runs: Annotated[list[str], typer.Argument(help=_NAMING)], as_json: JsonOption = False) -> None:
+    """Set two or more runs side by side: their results, and the scenario keys that differ."""
+    if len(runs) < 2:
+        raise InputError("runs compare: give two or more runs, as in grouser runs compare 1 2")
+    from grouser.records.comparison import compare_runs
+    from grouser.records.history import History
+    from grouser.records.summary import summary_rows
+
+    with History() as history:
+        comparison = compare_runs(history, runs)
+    if as_json:
+        print_json(comparison)
+        return
+    columns = [
+        {"Driver": run["driver"], **dict(summary_rows(run["summary"] | run)), "Decisions": run["decisions"]}
+        for run in comparison["runs"]
+    ]
+    labels = dict.fromkeys(label for column in columns for label in column)
+    rows = [[label, *(column.get(label) for column in columns)] for label in labels]
+    rows += [[key, *values] for key, values in comparison["differences"].items()]
+    _print_table(rows, ["", *(f"Run {run['id']}" for run in comparison["runs"])])
+
+
+@app.command()
+def replay(run: RunArgument = "last", as_json: JsonOption = False) -> None:
+    """Simulate a run again from its logged inputs, and check that it takes the same track."""
+    from grouser.records.history import History
+
+    with History() as history:
+        found = history.run(run)
+    if found["outcome"] == "running":
+        raise InputError(f"run {found['id']} is still going on; replay it once it has ended")
+    from grouser.simulation.repeat import repeat_run
+
+    result = repeat_run(Path(found["run_dir"]))
+    if as_json:
+        print_json({key: found[key] for key in ("id", "outcome", "run_dir")} | result)
+    if not result["identical"]:
+        raise GrouserError(
+            f"the replay parts from run {found['id']} by up to {result['deviation']:.3g} m. A run repeats on its own "
+            "machine and version of Grouser, with its terrain and rover files unchanged and no plug-in"
+        )
+    if not as_json:
+        print(f"Run {found['id']} takes the same track: {result['distance']:,.2f} m in {result['sim_time']:,.1f} s.")
+
+
+@app.command()
+def export(
+    runs: Annotated[list[str] | None, typer.Argument(help=f"{_NAMING} By default, all runs.")] = None,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help="runs, events or decisions.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A new .csv or .json file, or a folder for a CSV of each table.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write runs, their events and their decisions as CSV or JSON.
+
+    One CSV holds one table: by default the list of runs, or the events of the runs that are named.
+    """
+    from grouser.records.export import COLUMNS, table_csv, table_rows
+    from grouser.records.history import History
+
+    if table is not None and table.lower() not in COLUMNS:
+        raise InputError(f"--table: {unknown_name('table', table, COLUMNS)}")
+    tables = [table.lower()] if table else list(COLUMNS)
+    single = tables[0] if table or not runs else "events"
+    with History() as history:
+        chosen = [history.run(name) for name in runs] if runs else history.runs()
+        content = {name: table_rows(history, name, chosen) for name in tables}
+        if out and out.suffix.lower() == ".json":
+            _write_files({out: json.dumps(content, indent=2) + "\n"})
+        elif out:
+            files = {out: single} if out.suffix.lower() == ".csv" else {out / f"{name}.csv": name for name in tables}
+            _write_files({file: "\ufeff" + table_csv(history, name, chosen) for file, name in files.items()})
+        elif not as_json:
+            sys.stdout.buffer.write(table_csv(history, single, chosen).encode())
+    if as_json:
+        print_json(content)
+
+
+def _write_files(files: dict[Path, str]) -> None:
+    from grouser.support.files import write_new
+
+    for file in sorted(files, key=lambda file: not file.exists()):  # a refusal comes before anything is written
+        write_new(file, files[file])
+        print(f"Wrote {file}", file=sys.stderr)
+
+
+def _list_row(run: dict[str, Any]) -> list[Any]:
+    figures = [run[key] is not None and f"{run[key]:,.1f} {unit}" for key, unit in (("sim_time", "s"), ("distance", "m"))]
+    started = run["started"][:16].replace("T", " ")
+    return [run["id"], started, run["name"], run["driver"], run["outcome"], *(figure or None for figure in figures)]
+
+
+def _time(row: dict[str, Any]) -> str:
+    return f"{row['time']:.1f} s" + (", undone" if row["undone"] else "")
+
+
+def _print_table(rows: list[list[Any]], header: list[str] | None = None) -> None:
+    """Users' text is shown without the characters that a terminal would obey."""
+    cells = [["-" if value is None else str(value) for value in row] for row in rows]
+    print_table([["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in cells], header)

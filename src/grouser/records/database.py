@@ -1,0 +1,172 @@
+"""The database of runs and decisions: where it is, its tables, and how it is opened."""
+
+import contextlib
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from grouser.records.folder import runs_root
+from grouser.support.errors import InputError
+
+_APPLICATION = 0x47525352  # "GRSR", in the file's header
+_PATIENCE = 10.0  # s to wait for another writer
+
+#: The statements that lead from each version of the format to the next. Columns of JSON are marked as such.
+_MIGRATIONS = (
+    (
+        """CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL,
+            folder TEXT NOT NULL,  -- relative to this file, if it lies below it
+            rover TEXT NOT NULL,
+            planet TEXT NOT NULL,
+            seed INTEGER NOT NULL,
+            driver TEXT NOT NULL,  -- "guided", or the scenario's drive.mode
+            started TEXT NOT NULL,  -- ISO 8601, UTC
+            outcome TEXT,  -- NULL while it runs, and if it was killed
+            summary TEXT NOT NULL DEFAULT '{}',  -- JSON
+            scenario TEXT NOT NULL  -- TOML
+        )""",
+        """CREATE TABLE events (
+            id INTEGER PRIMARY KEY,
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            time REAL NOT NULL,  -- simulated seconds
+            kind TEXT NOT NULL,
+            operator TEXT NOT NULL,
+            text TEXT NOT NULL,
+            data TEXT NOT NULL,  -- JSON
+            undone INTEGER NOT NULL DEFAULT 0  -- by going back to a checkpoint
+        )""",
+        """CREATE TABLE decisions (
+            id INTEGER PRIMARY KEY,
+            run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+            time REAL NOT NULL,
+            kind TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            question TEXT NOT NULL,
+            measurements TEXT NOT NULL,  -- JSON
+            choice TEXT NOT NULL,
+            detail TEXT NOT NULL,  -- JSON
+            operator TEXT NOT NULL,
+            note TEXT NOT NULL,
+            outcome TEXT,  -- NULL until it is known
+            aftermath TEXT NOT NULL DEFAULT '{}',  -- JSON
+            undone INTEGER NOT NULL DEFAULT 0,
+            picture BLOB  -- JPEG
+        )""",
+        "CREATE INDEX events_by_run ON events (run)",
+        "CREATE INDEX decisions_by_run ON decisions (run)",
+        "CREATE INDEX decisions_by_kind ON decisions (kind, subject)",
+        f"PRAGMA application_id = {_APPLICATION}",
+    ),
+)
+VERSION = len(_MIGRATIONS)
+
+
+def database_path() -> Path:
+    return runs_root() / "runs.sqlite"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open the database, making it or bringing it up to date. Each statement commits by itself.
+
+    A file that is newer, or is not Grouser's, is refused before anything is written to it.
+    """
+    with explained(path):
+        version = _checked_version(path) if path.exists() else 0
+        path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
+        try:
+            connection.row_factory = sqlite3.Row
+            if version < VERSION:
+                _use_write_ahead_log(connection)
+                _migrate(connection)
+            connection.execute("PRAGMA synchronous = NORMAL")
+        except BaseException:
+            connection.close()
+            raise
+    return connection
+
+
+@contextlib.contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn the failures of the database and of its disk into a message."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
+        mend = "move it away, and a new one is made" if damaged else "mend that, or give GROUSER_RUNS another folder"
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}; {mend}") from None
+
+
+def _checked_version(path: Path) -> int:
+    """Closing a writable connection would fold a leftover log into the file; a read-only one would leave a log."""
+    mode = "ro" if path.with_name(f"{path.name}-wal").exists() else "rw"
+    with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", _PATIENCE, uri=True)) as probe:
+        version, application, tables = probe.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+    if version > VERSION:
+        raise InputError(
+            f"{path}: is of version {version}, from a newer Grouser, and is left as it is; this one reads up to "
+            f"{VERSION}. Upgrade Grouser, or give GROUSER_RUNS another folder"
+        )
+    if application != _APPLICATION and (version or tables):
+        raise InputError(f"{path}: is another program's database, and is left as it is; give GROUSER_RUNS another folder")
+    return int(version)
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """SQLite does not wait for its turn to make this change, so runs that start together have to."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _migrate(connection: sqlite3.Connection) -> None:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        for reached, statements in enumerate(_MIGRATIONS[version:], version + 1):
+            for statement in statements:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA user_version = {reached}")
+
+
+class Pulse:
+    """Tells a run that is going on from one that was killed, by a lock that the system drops with its process.
+
+    It is SQLite's lock on an empty file, since that works alike on every system and between threads.
+    """
+
+    def __init__(self, database: Path, run: int) -> None:
+        self._path = database.with_name(".running") / str(run)
+        self._lock: sqlite3.Connection | None = None
+
+    def start(self) -> None:
+        self._path.parent.mkdir(exist_ok=True)
+        self._lock = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        self._lock.execute("PRAGMA journal_mode = OFF")
+        self._lock.execute("BEGIN EXCLUSIVE")
+
+    def stop(self) -> None:
+        if self._lock:
+            self._lock.close()
+            with contextlib.suppress(OSError):
+                self._path.unlink()
+
+    @property
+    def beating(self) -> bool:
+        try:
+            with contextlib.closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", 0, uri=True)) as probe:
+                probe.execute("PRAGMA user_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorname.startswith("SQLITE_BUSY")
+        return False

@@ -1,0 +1,151 @@
+"""Reads the database: runs, what happened in them, and the past cases that are most like a new one."""
+
+import contextlib
+import json
+import math
+import os
+import sqlite3
+import tomllib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from grouser.records.database import Pulse, connect, database_path, explained
+from grouser.records.folder import RunFolder
+from grouser.records.journal import insert_run
+from grouser.support.errors import GrouserError, InputError
+
+Row = dict[str, Any]
+
+#: The figures of a run's summary that are listed with it.
+FIGURES = ("sim_time", "distance", "energy", "mean_slip", "mean_sinkage", "collisions", "position_error")
+_DECISIONS = """
+    SELECT d.id, run, time, kind, subject, question, measurements, choice, detail, operator, note, d.outcome, aftermath,
+        undone, picture IS NOT NULL AS has_picture, rover, planet
+    FROM decisions d JOIN runs ON runs.id = run"""
+_MOST_COMPARED = 5000  # of the newest cases
+_OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: how much of its likeness a case keeps
+
+
+class History:
+    """The runs in the database `path`; by default, those of the runs folder. Rows are plain dicts.
+
+    Reading makes no database where there are no runs.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = Path(path).absolute() if path else database_path()
+        self._connection = connect(self.path) if self.path.exists() else None
+
+    def runs(self, most: int | None = None) -> list[Row]:
+        """The newest `most` runs, oldest first. A run that was killed is `interrupted`, and a live one `running`."""
+        with contextlib.suppress(GrouserError):  # a database that cannot be written can still be listed
+            self._adopt_folders()
+        query = "SELECT id, name, folder, rover, planet, seed, driver, started, outcome, summary FROM runs"
+        return [self._run(row) for row in reversed(self._select(f"{query} ORDER BY id DESC LIMIT ?", most or -1))]
+
+    def run(self, name: int | str) -> Row:
+        """One run with its `summary` and `scenario`, by its id, its folder, or "last"."""
+        wanted = str(name).strip()
+        is_id = wanted.isascii() and wanted.isdecimal() and len(wanted) < 19
+        found = self._select("SELECT * FROM runs WHERE id = ?", int(wanted)) if is_id else []
+        if not found:
+            runs = self.runs()
+            folders = {Path(wanted).absolute(), self.path.parent / wanted}
+            ids = [run["id"] for run in runs if wanted.lower() == "last" or Path(run["run_dir"]) in folders]
+            if not ids:
+                mend = f"give an id from {runs[0]['id']} to {runs[-1]['id']}, a run's folder, or last" if runs else ""
+                raise InputError(f"{self.path}: has no run {wanted!r:.80}; {mend or 'grouser run makes one'}")
+            found = self._select("SELECT * FROM runs WHERE id = ?", ids[-1])
+        return self._run(found[0]) | {"summary": json.loads(found[0]["summary"])}
+
+    def events(self, run: int) -> list[Row]:
+        """Every command, change, request, decision and note of a run, in the order in which they were made."""
+        rows = self._select("SELECT * FROM events WHERE run = ? ORDER BY id", run)
+        return [{**row, "data": json.loads(row["data"]), "undone": bool(row["undone"])} for row in map(dict, rows)]
+
+    def decisions(self, run: int) -> list[Row]:
+        """`outcome` is None if the run ended, or was killed, before the outcome was known."""
+        return [_decision(row) for row in self._select(f"{_DECISIONS} WHERE run = ? ORDER BY d.id", run)]
+
+    def picture(self, decision: int) -> bytes | None:
+        """The JPEG that the rover sent with a request."""
+        rows = self._select("SELECT picture FROM decisions WHERE id = ?", decision)
+        return rows[0][0] if rows else None
+
+    def similar(
+        self, kind: str, subject: str, measurements: Mapping[str, float], rover: str, planet: str, most: int = 3
+    ) -> list[Row]:
+        """The concluded decisions that are most like a request, likest first, each with a `likeness` up to 1."""
+        query = f"{_DECISIONS} WHERE kind = ? AND subject = ? AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
+        cases = [_decision(row) for row in self._select(query, kind, subject, _MOST_COMPARED)]
+        for case in cases:
+            setting = (1 if case["rover"] == rover else _OTHER_ROVER) * (1 if case["planet"] == planet else _OTHER_PLANET)
+            case["likeness"] = setting * likeness(measurements, case["measurements"])
+        return sorted(cases, key=lambda case: -case["likeness"])[:most]
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        if not self._connection and self.path.exists():
+            self._connection = connect(self.path)
+        with explained(self.path):
+            return self._connection.execute(query, values).fetchall() if self._connection else []
+
+    def _run(self, row: sqlite3.Row) -> Row:
+        run = dict(row)
+        summary = json.loads(run.pop("summary"))
+        if run["outcome"] is None and Pulse(self.path, run["id"]).beating:
+            run["outcome"] = "running"
+        elif run["outcome"] is None:  # unless it ended a moment ago
+            ((outcome, text),) = self._select("SELECT outcome, summary FROM runs WHERE id = ?", run["id"])
+            run["outcome"], summary = outcome or "interrupted", json.loads(text)
+        run["run_dir"] = str(self.path.parent / run.pop("folder"))
+        return run | {key: summary.get(key) for key in FIGURES}
+
+    def _adopt_folders(self) -> None:
+        """Enter the finished runs beside the database that it lacks: it was lost, or they were copied here."""
+        finished = {file.parent.name for file in self.path.parent.glob("*/summary.json")}
+        if not finished - {row[0] for row in self._select("SELECT folder FROM runs")}:
+            return
+        self._connection = connection = self._connection or connect(self.path)
+        with explained(self.path), connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for name in sorted(finished - {row[0] for row in self._select("SELECT folder FROM runs")}):
+                with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # not a run's folder after all
+                    self._adopt(connection, RunFolder(self.path.parent / name))
+
+    def _adopt(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
+        summary = json.loads(folder.summary.read_bytes())
+        scenario = tomllib.loads(folder.scenario.read_text(encoding="utf-8"))
+        rover, planet = Path(scenario["rover"]["model"]).stem, scenario["world"].get("planet", "moon")
+        facts = {"rover": rover, "planet": planet, "driver": summary.get("driver", scenario["drive"]["mode"])}
+        outcome, started = str(summary["outcome"]), datetime.fromtimestamp(folder.scenario.stat().st_mtime, UTC)
+        run = insert_run(connection, self.path, folder, facts, started)
+        connection.execute("UPDATE runs SET outcome = ?, summary = ? WHERE id = ?", (outcome, json.dumps(summary), run))
+
+
+def likeness(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    """1 − the RMS of |a − b| / max(|a|, |b|) over the measurements, which needs no units. A missing one counts as 1."""
+    gaps = [
+        min(abs(one[key] - other[key]) / max(abs(one[key]), abs(other[key]), 1e-9), 1.0)
+        if key in one and key in other
+        else 1.0
+        for key in one.keys() | other.keys()
+    ]
+    return 1 - math.sqrt(math.fsum(gap * gap for gap in gaps) / len(gaps)) if gaps else 1.0
+
+
+def _decision(row: sqlite3.Row) -> Row:
+    decision = dict(row)
+    decision |= {key: json.loads(row[key]) for key in ("measurements", "detail", "aftermath")}
+    return decision | {key: bool(row[key]) for key in ("undone", "has_picture")}

@@ -1,0 +1,130 @@
+"""Writes one run into the database as it goes."""
+
+import json
+import sqlite3
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from grouser.records.database import Pulse, connect, database_path, explained
+from grouser.records.folder import RunFolder
+from grouser.support.errors import GrouserError
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A question that the rover asked, or a choice that it offered, with the answer."""
+
+    time: float
+    kind: str
+    subject: str  # what it is about, such as "crater"; only cases of one kind and subject are compared
+    question: str
+    measurements: Mapping[str, float]
+    choice: str
+    detail: Mapping[str, Any] = field(default_factory=dict)
+    operator: str = ""
+    note: str = ""
+    picture: bytes | None = None
+
+
+class Journal:
+    """A run outlives its database: when that fails, `fault` says why, and only `decide` raises.
+
+    Until `begin`, a journal keeps nothing.
+    """
+
+    def __init__(self) -> None:
+        self.run: int | None = None
+        self.fault = ""
+        self._path = database_path()
+        self._connection: sqlite3.Connection | None = None
+        self._pulse: Pulse | None = None
+
+    def begin(self, folder: RunFolder, facts: Mapping[str, str]) -> None:
+        """`facts` has the run's rover, planet and driver."""
+        try:
+            self._connection = connection = connect(self._path)
+            with explained(self._path), connection:  # nobody sees the row before its pulse beats
+                connection.execute("BEGIN IMMEDIATE")
+                run = insert_run(connection, self._path, folder, facts, datetime.now(UTC))
+                self._pulse = Pulse(self._path, run)
+                self._pulse.start()
+            self.run = run
+        except GrouserError as error:
+            self.fault = f"the run is in its folder, but not in the database: {error}"
+            self.close()
+
+    def log(self, time: float, kind: str, text: str, data: Any = None, operator: str = "") -> None:
+        self._try(
+            "INSERT INTO events (run, time, kind, operator, text, data) VALUES (?, ?, ?, ?, ?, ?)",
+            (self.run, time, kind, operator, text, json.dumps(data)),
+        )
+
+    def decide(self, decision: Decision) -> int | None:
+        """When this returns, the decision is on the disk."""
+        if not self._connection:
+            return None
+        row = {key: json.dumps(value) if isinstance(value, Mapping) else value for key, value in vars(decision).items()}
+        with explained(self._path):
+            self._connection.execute("PRAGMA synchronous = FULL")
+            try:
+                statement = f"INSERT INTO decisions (run, {', '.join(row)}) VALUES (?{', ?' * len(row)})"
+                return self._connection.execute(statement, _storable((self.run, *row.values()))).lastrowid
+            finally:
+                self._connection.execute("PRAGMA synchronous = NORMAL")
+
+    def conclude(self, decision: int | None, outcome: str, aftermath: Mapping[str, float]) -> None:
+        statement = "UPDATE decisions SET outcome = ?, aftermath = ? WHERE id = ?"
+        self._try(statement, (outcome, json.dumps(aftermath), decision))
+
+    def mark(self) -> dict[str, int]:
+        """A place to `undo` to."""
+        found = {table: self._try(f"SELECT coalesce(max(id), 0) FROM {table}", ()) for table in ("events", "decisions")}
+        return {table: rows[0][0] for table, rows in found.items() if rows}
+
+    def undo(self, mark: Mapping[str, int]) -> None:
+        """What came after the mark is kept, since a choice that went wrong is worth remembering."""
+        for table, last in mark.items():
+            self._try(f"UPDATE {table} SET undone = 1 WHERE run = ? AND id > ?", (self.run, last))
+
+    def end(self, summary: Mapping[str, Any]) -> None:
+        statement = "UPDATE runs SET outcome = ?, summary = ? WHERE id = ?"
+        self._try(statement, (summary["outcome"], json.dumps(summary), self.run))
+
+    def close(self) -> None:
+        if self._pulse:
+            self._pulse.stop()
+        if self._connection:
+            self._connection.close()
+        self._connection = self._pulse = None
+
+    def _try(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
+        try:
+            with explained(self._path):
+                return self._connection.execute(statement, _storable(values)).fetchall() if self._connection else []
+        except GrouserError as error:
+            self.fault = f"the database lacks a part of this run: {error}"
+            return []
+
+
+def insert_run(
+    connection: sqlite3.Connection, database: Path, folder: RunFolder, facts: Mapping[str, str], started: datetime
+) -> int:
+    scenario = folder.scenario.read_text(encoding="utf-8")
+    table = tomllib.loads(scenario)
+    below = folder.path.is_relative_to(database.parent)
+    place = folder.path.relative_to(database.parent).as_posix() if below else str(folder.path)
+    values = (table["name"], place, facts["rover"], facts["planet"], table["seed"], facts["driver"])
+    cursor = connection.execute(
+        "INSERT INTO runs (name, folder, rover, planet, seed, driver, started, scenario) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        _storable((*values, started.isoformat(timespec="seconds"), scenario)),
+    )
+    return int(cursor.lastrowid or 0)
+
+
+def _storable(values: tuple[Any, ...]) -> list[Any]:
+    """A browser or a file name can bring half of a surrogate pair, which UTF-8 cannot hold."""
+    return [value.encode(errors="replace").decode() if isinstance(value, str) else value for value in values]
