@@ -37,7 +37,10 @@ class Backend(Protocol):
         """
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
-        """Ask for something that is no stream, such as "sun". The arguments and the answer are JSON values."""
+        """Ask for something that is no stream, and do not wait. The arguments and the answer are JSON values.
+
+        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders".
+        """
 
     def close(self) -> None:
         """Let go of the rover."""

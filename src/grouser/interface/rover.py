@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.interface.backend import IMU, JOINTS, Backend, camera_stream
 from grouser.interface.messages import Calibration, Command, Frame, ImuReading, JointReading, Mode, MotorReading
+from grouser.interface.operator import Operator
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
@@ -54,6 +55,11 @@ class Stream(Generic[T]):
     def read(self) -> T:
         """The newest message that this reader has not had. Waits only if there is none."""
         return self._take(1)[0]
+
+    def ready(self) -> bool:
+        """Whether there is a message that this reader has not had, so that `read` would not have to wait for one."""
+        newest = self._rover._backend.call("newest", {"stream": self._stream})
+        return bool(newest > self._rover._last_read.get(self._reader, -1))
 
     def _take(self, most: int) -> list[T]:
         last_read = self._rover._last_read
@@ -121,6 +127,7 @@ class Rover:
         self.cameras = Named("camera", {name: Camera(self, name, one) for name, one in briefing.calibrations.items()})
         self.imu: Sensor[ImuReading] = Sensor(self, IMU)
         self.joints: Sensor[JointReading] = Sensor(self, JOINTS)
+        self.operator = Operator(backend)
         self._steering = Steering(self.description)
 
     @property

@@ -20,6 +20,7 @@ from grouser.sensors.imu import Imu
 from grouser.sensors.timing import Source
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import make_engine, make_ground
+from grouser.simulation.desk import Desk
 from grouser.simulation.onboard import InProcess
 from grouser.simulation.run import Run, drive_to_the_end
 from grouser.simulation.scenario import Scenario
@@ -65,6 +66,7 @@ class Simulation:
             JOINTS: Encoders(scenario.sensors.encoders, engine.past, scenario.seed),
         }
         self._services: dict[str, Callable[..., Any]] = {"sun": lambda: self._sun.direction(self.time).tolist()}
+        self._services["newest"] = lambda stream: self._sources[stream].schedule.newest(self.time)
         #: Each is called before a step, once in its period of so many seconds.
         self._tasks: list[tuple[float, Callable[[], None]]] = []
         #: Dicts of JSON values that are saved and restored with the state.
@@ -78,6 +80,8 @@ class Simulation:
         self._notes["last_read"] = self.rover._last_read
         self._adjustments = Adjustments(scenario, engine)
         self._actions["adjust"], self._notes["adjustments"] = self._adjustments.apply, self._adjustments.values
+        #: Where a pilot's reports and requests arrive, and where orders for it are given.
+        self.desk = Desk(self)
         self._driver: WaypointDriver | None = None
         self._start_driving()
 

@@ -1,0 +1,179 @@
+"""What passes between a pilot and its operator: reports and requests come down, and orders go up.
+
+Every message is checked when it is made, and travels as the JSON value that `as_json` gives. Places are (x, y) in the
+world, as the pilot believes it to be.
+"""
+
+import base64
+import zlib
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from grouser.support.arrays import Array
+from grouser.support.settings import Point, Settings
+
+#: What a cell of a `HazardMap` holds.
+UNKNOWN, FREE, DOUBTFUL, BLOCKED = range(4)
+
+PilotMode = Literal["autonomous", "supervised", "manual"]
+Activity = Literal["looking", "driving", "backing", "asking", "idle", "arrived", "stopped"]
+RequestKind = Literal["obstacle", "solver", "approval"]
+Choice = Literal["cross", "go_round", "new_goal", "restart", "approve", "refuse"]
+Path = tuple[Point, ...]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class Status(Message):
+    """Published at every cycle."""
+
+    time: float
+    mode: PilotMode
+    activity: Activity
+    reason: str = ""  # why it has stopped, or what it waits for
+    position: tuple[float, float, float]  # estimated
+    heading: float
+    pitch: float = 0.0
+    roll: float = 0.0
+    speed: float = 0.0  # commanded
+    slip: float = 0.0  # as measured on board
+    goal: Point | None = None
+    waypoints: Path = ()  # those still to pass before the goal
+    solver_iterations: int = 0  # the most that the settling solver may take
+
+
+class Route(Message):
+    """A way to the goal, and what the pilot expects of it. Ground that it has not seen is taken to be level."""
+
+    name: str
+    points: Path
+    length: float
+    time: float
+    energy: float
+    slip: float  # the mean
+    risk: float  # from 0 to 1
+
+
+class Crater(Message):
+    position: Point
+    diameter: float
+    depth: float
+    score: float  # from 0 to 1: how well its light and shade fit
+
+
+class Rock(Message):
+    position: Point
+    diameter: float
+    height: float
+
+
+class HazardMap(Message):
+    """UNKNOWN, FREE, DOUBTFUL or BLOCKED for each square cell. Row 0 is the southernmost."""
+
+    origin: Point  # the south-west corner
+    cell: float
+    columns: int
+    packed: str  # one byte a cell, deflated, in base 64
+
+    @classmethod
+    def of(cls, cells: Array, origin: Point, cell: float) -> Self:
+        packed = base64.b64encode(zlib.compress(cells.astype(np.uint8).tobytes(), 1)).decode()
+        return cls(origin=origin, cell=cell, columns=cells.shape[1], packed=packed)
+
+    @property
+    def cells(self) -> Array:
+        return np.frombuffer(zlib.decompress(base64.b64decode(self.packed)), np.uint8).reshape(-1, self.columns)
+
+
+class Plan(Message):
+    """Published whenever the pilot has planned."""
+
+    time: float
+    candidates: tuple[Route, ...] = ()
+    chosen: int = 0  # the candidate that is the coarse route
+    local_route: Path = ()
+    craters: tuple[Crater, ...] = ()
+    rocks: tuple[Rock, ...] = ()  # those nearby that the pilot would go round
+    hazards: HazardMap | None = None
+
+    @property
+    def coarse_route(self) -> Path:
+        return self.candidates[self.chosen].points if self.candidates else ()
+
+
+class Snapshot(Message):
+    """A camera's picture with the pilot's findings drawn on it."""
+
+    time: float
+    camera: str
+    subject: Literal["craters", "rocks", "obstacle"]
+    findings: int  # how many are marked
+    jpeg: str  # in base 64
+
+    @property
+    def content(self) -> bytes:
+        return base64.b64decode(self.jpeg)
+
+
+class Request(Message):
+    """A question to the operator. The rover stands until it is answered; with nobody there, `default` is the answer."""
+
+    id: int
+    kind: RequestKind
+    time: float
+    text: str
+    options: tuple[Choice, ...]
+    default: Choice
+    position: Point  # of the obstacle, of the pose that does not settle, or of the segment's end
+    radius: float = 0.0
+    subject: str = ""  # an obstacle is a "rock", a "crater", a "slope" or "unseen" ground
+    measurements: dict[str, float] = {}
+    angles: dict[str, float] = {}  # the joints, where the solver stalled
+    route: Path = ()  # the segment to approve, or the way across
+    snapshot: Snapshot | None = None
+
+
+class Resolution(Message):
+    """Published when the pilot has acted on a request's answer."""
+
+    request: int
+    time: float
+    choice: Choice
+    answered: bool  # False if it was the default, because nobody was there
+    measurements: dict[str, float] = {}  # after a restart of the solver: converged, iterations and residual
+
+
+class Order(Settings):
+    """An operator's order. Any keys may be given together; `request` with `choice` answers a request."""
+
+    mode: PilotMode | None = None
+    goal: Point | None = None
+    waypoints: Annotated[Path, Field(max_length=1000)] | None = None  # to pass, in turn, before the goal
+    pick: Annotated[int, Field(ge=0)] | None = None  # one of the newest plan's candidates
+    route: Annotated[Path, Field(min_length=1, max_length=10_000)] | None = None  # to keep near; it ends at the goal
+    solver_iterations: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    request: int | None = None
+    choice: Choice | None = None
+    angles: dict[str, Annotated[float, Field(ge=-7, le=7)]] | None = None  # for "restart", by joint
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        if (self.request is None) != (self.choice is None):
+            raise ValueError("an answer needs both request and choice")
+        if self.choice == "new_goal" and self.goal is None:
+            raise ValueError('the choice "new_goal" needs a goal')
+        return self
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+Report = Status | Plan | Snapshot | Request | Resolution
+REPORTS: dict[str, type[Report]] = {kind.__name__: kind for kind in (Status, Plan, Snapshot, Request, Resolution)}

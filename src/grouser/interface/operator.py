@@ -1,0 +1,27 @@
+"""The rover's end of the link to its operator."""
+
+from typing import NamedTuple
+
+from grouser.interface.backend import Backend
+from grouser.interface.guidance import Order, Report
+
+
+class Mail(NamedTuple):
+    present: bool  # whether anybody is there to answer requests
+    orders: list[Order]
+
+
+class Operator:
+    """Neither method waits."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def publish(self, report: Report) -> None:
+        """Send down a status, a plan, a snapshot, a request for help, or what came of one."""
+        self._backend.call("publish", {"kind": type(report).__name__, "report": report.as_json()})
+
+    def collect(self) -> Mail:
+        """The orders that have come since the last call, oldest first. Answers to requests are among them."""
+        mail = self._backend.call("orders", {})
+        return Mail(mail["present"], [Order.model_validate(order) for order in mail["orders"]])

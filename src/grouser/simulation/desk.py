@@ -1,0 +1,113 @@
+"""The operator's end of the link to a pilot, whether that is in process or in another."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from grouser.interface.guidance import REPORTS, Order, Plan, Report, Request, Snapshot, Status
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import validate
+
+if TYPE_CHECKING:
+    from grouser.simulation.simulation import Simulation
+
+_TRACK_SPACING = 0.25  # m between the kept estimates, until there are too many
+_LONGEST_TRACK = 4000
+
+
+class Desk:
+    """Holds the pilot's newest reports and the orders that it has yet to collect. It is saved with the state."""
+
+    def __init__(self, simulation: "Simulation") -> None:
+        self._simulation = simulation
+        #: Whether the pilot waits for answers. While this is set, a run goes on after the pilot arrives or stops.
+        self.attended = False
+        #: Each is called with every report, in the midst of the pilot's cycle: it may order, but not wait or save.
+        self.listeners: list[Callable[[Report], None]] = []
+        self._notes: dict[str, Any] = {"orders": [], "track": [], "spacing": _TRACK_SPACING, "snapshots": {}}
+        simulation._notes["desk"] = self._notes
+        simulation._services |= {"publish": self._receive, "orders": self._hand_over}
+        simulation._actions["order"] = lambda order: self._notes["orders"].append(order)
+
+    @property
+    def status(self) -> Status | None:
+        return Status.model_validate(self._notes["Status"]) if "Status" in self._notes else None
+
+    @property
+    def plan(self) -> Plan | None:
+        return Plan.model_validate(self._notes["Plan"]) if "Plan" in self._notes else None
+
+    @property
+    def first_plan(self) -> Plan | None:
+        """The first that had a route."""
+        return Plan.model_validate(self._notes["first_plan"]) if "first_plan" in self._notes else None
+
+    @property
+    def request(self) -> Request | None:
+        """The request that waits for an answer."""
+        return Request.model_validate(self._notes["Request"]) if "Request" in self._notes else None
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
+        """For each subject, the picture with the most findings."""
+        return [Snapshot.model_validate(snapshot) for snapshot in self._notes["snapshots"].values()]
+
+    @property
+    def track(self) -> list[list[float]]:
+        """Rows of time, estimated x, y, z and heading, and true x, y, z and heading. The last is the newest."""
+        return [*self._notes["track"], self._notes["fix"]] if "fix" in self._notes else []
+
+    @property
+    def finished(self) -> bool:
+        """Whether the pilot has arrived or stopped, and nobody is there to send it on."""
+        activity = self._notes.get("Status", {}).get("activity")
+        return activity in ("arrived", "stopped") and not self.attended and not self._notes["orders"]
+
+    def order(self, order: Order | None = None, **keys: Any) -> None:
+        """Send an `Order`, or one made of these keys: `desk.order(goal=(10, 5), mode="supervised")`."""
+        order = order or validate(Order, keys, "order")
+        request = self.request
+        if request and order.request == request.id:
+            if order.choice not in request.options:
+                raise InputError(f"order: {unknown_name('choice', order.choice, request.options)}")
+            for joint in (order.angles or {}).keys() - request.angles.keys():
+                raise InputError(f"order: angles: {unknown_name('joint', joint, request.angles)}")
+            del self._notes["Request"]
+        self._simulation._act("order", order.as_json())
+
+    def answer(self, choice: str, **keys: Any) -> None:
+        """Answer the waiting request: `desk.answer("cross")`, `desk.answer("new_goal", goal=(3, 4))`."""
+        if not (request := self.request):
+            raise InputError("there is no request to answer; wait until desk.request is not None")
+        self.order(request=request.id, choice=choice, **keys)
+
+    def _hand_over(self) -> dict[str, Any]:
+        orders, self._notes["orders"] = self._notes["orders"], []
+        return {"present": self.attended, "orders": orders}
+
+    def _receive(self, kind: str, report: Any) -> None:
+        if kind not in REPORTS:
+            raise InputError(f"publish: {unknown_name('report', kind, REPORTS)}")
+        message: Report = validate(REPORTS[kind], report, "publish")
+        notes = self._notes
+        if isinstance(message, Snapshot):
+            if message.findings >= notes["snapshots"].get(message.subject, {}).get("findings", 0):
+                notes["snapshots"][message.subject] = report
+        elif isinstance(message, Status | Plan | Request):
+            notes[kind] = report
+        else:
+            notes.pop("Request", None)
+        if isinstance(message, Plan) and message.candidates:
+            notes.setdefault("first_plan", report | {"hazards": None})
+        if isinstance(message, Status):
+            self._compare(message)
+        for listener in self.listeners:
+            listener(message)
+
+    def _compare(self, status: Status) -> None:
+        notes, truth = self._notes, self._simulation.truth
+        notes["fix"] = fix = [status.time, *status.position, status.heading, *truth.position.tolist(), truth.heading]
+        if not notes["track"] or math.dist(notes["track"][-1][1:3], fix[1:3]) >= notes["spacing"]:
+            notes["track"].append(fix)
+        if len(notes["track"]) > _LONGEST_TRACK:
+            notes["track"], notes["spacing"] = notes["track"][::2], 2 * notes["spacing"]
