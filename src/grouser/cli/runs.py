@@ -57,11 +57,16 @@ def show(
     _print_table([*facts, *map(list, figures), ["Folder", found["run_dir"]]])
     if decisions:
         print("\nDecisions")
-        rows = [[_time(one), *(one[key] for key in ("question", "choice", "operator", "outcome", "note"))] for one in decisions]
+        rows = [
+            [_time(one), *(one[key] for key in ("question", "choice", "operator", "outcome", "note"))]
+            for one in decisions
+        ]
         _print_table(rows, ["Time", "Question", "Choice", "By", "Outcome", "Note"])
     if shown := events if everything else events[-_SHOWN_EVENTS:]:
         print("\nEvents" if shown == events else f"\nThe last {len(shown)} of {len(events)} events (--all shows all)")
-        _print_table([[_time(one), one["kind"], one["operator"], one["text"]] for one in shown], ["Time", "Kind", "By", ""])
+        _print_table(
+            [[_time(one), one["kind"], one["operator"], one["text"]] for one in shown], ["Time", "Kind", "By", ""]
+        )
 
 
 @app.command()
@@ -154,7 +159,9 @@ def _write_files(files: dict[Path, str]) -> None:
 
 
 def _list_row(run: dict[str, Any]) -> list[Any]:
-    figures = [run[key] is not None and f"{run[key]:,.1f} {unit}" for key, unit in (("sim_time", "s"), ("distance", "m"))]
+    figures = [
+        run[key] is not None and f"{run[key]:,.1f} {unit}" for key, unit in (("sim_time", "s"), ("distance", "m"))
+    ]
     started = run["started"][:16].replace("T", " ")
     return [run["id"], started, run["name"], run["driver"], run["outcome"], *(figure or None for figure in figures)]
 

@@ -113,7 +113,9 @@ def _checked_version(path: Path) -> int:
             f"{VERSION}. Upgrade Grouser, or give GROUSER_RUNS another folder"
         )
     if application != _APPLICATION and (version or tables):
-        raise InputError(f"{path}: is another program's database, and is left as it is; give GROUSER_RUNS another folder")
+        raise InputError(
+            f"{path}: is another program's database, and is left as it is; give GROUSER_RUNS another folder"
+        )
     return int(version)
 
 

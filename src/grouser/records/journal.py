@@ -119,7 +119,7 @@ def insert_run(
     place = folder.path.relative_to(database.parent).as_posix() if below else str(folder.path)
     values = (table["name"], place, facts["rover"], facts["planet"], table["seed"], facts["driver"])
     cursor = connection.execute(
-        "INSERT INTO runs (name, folder, rover, planet, seed, driver, started, scenario) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO runs (name, folder, rover, planet, seed, driver, started, scenario) VALUES (?,?,?,?,?,?,?,?)",
         _storable((*values, started.isoformat(timespec="seconds"), scenario)),
     )
     return int(cursor.lastrowid or 0)

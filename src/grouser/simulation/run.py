@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from grouser import __version__
 from grouser.interface.backend import RunEnded
 from grouser.records.folder import VERSION, RunFolder, create_run_folder
+from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
 from grouser.rovers.steering import Steering
 from grouser.simulation.controller import describe, load_controller
@@ -33,6 +34,8 @@ class Run:
         self._engine = simulation._engine
         self.folder: RunFolder | None = None
         self.summary: dict[str, Any] = {}
+        self.journal = Journal()
+        self.driver: str = simulation.scenario.drive.mode
         #: Called with the simulated time, several times a second.
         self.on_progress: Callable[[float], None] | None = None
         self._telemetry: TelemetryWriter | None = None
@@ -47,6 +50,8 @@ class Run:
             self._engine.on_rows = self._telemetry.write
             simulation._log.move_to(self.folder.commands)
             self._engine.log_now()
+            facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
+            self.journal.begin(self.folder, facts | {"driver": self.driver})
         simulation._run, self._began = self, time.perf_counter()
         return self
 
@@ -56,9 +61,12 @@ class Run:
         self.summary = self._summarise(self._outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
         if self.folder and self._telemetry:
             try:
+                self.journal.end(self.summary)
+                self.summary["notes"] += filter(None, [self.journal.fault])
                 self.folder.write_summary(self.summary)
                 self._engine.log_now()
             finally:
+                self.journal.close()
                 self._engine.on_rows = None
                 self._telemetry.close()
                 self.simulation._log.move_to(None)
@@ -111,6 +119,8 @@ class Run:
             "energy": float(tally["energy"]),
             "collisions": int(tally["collisions"]),
             "run_dir": str(self.folder.path) if self.folder else None,
+            "id": self.journal.run,
+            "driver": self.driver,
             "notes": scenario_notes(simulation),
             "version": VERSION,
             "grouser": __version__,
