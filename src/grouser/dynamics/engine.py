@@ -18,6 +18,7 @@ from grouser.dynamics.native import view
 from grouser.dynamics.past import Moment, Past
 from grouser.dynamics.placement import hover
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.shortcut import make_shortcut
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.tally import DIVERGED, OUTCOMES, RUNNING, TALLY
 from grouser.rovers.description import RoverDescription
@@ -77,9 +78,10 @@ class Engine:
             wheels,
             drives,
             make_collisions(rover, self.model, wheels, physics, reach),
+            make_shortcut(rover, self.model),
             records(TALLY, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
             logbook,
-            np.zeros(MAX_CHAIN),
+            np.zeros((MAX_CHAIN, 4)),
         )
         self.tally = self.machine.tally[0]
         self._cursor = logbook.cursor[0]
@@ -254,4 +256,5 @@ class Engine:
             raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
             array[...] = saved[name]
+        self.machine.control["constrained"] = True  # whatever MuJoCo holds is of another time
         self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})

@@ -5,10 +5,12 @@ M q̈ = Jᵀ f adds h Jᵀ D J to the inertia matrix: linearly implicit Euler. F
 own sparsity, so MuJoCo factors it and solves its constraints with it as usual. It vanishes in steady motion.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from grouser.dynamics.native import Multibody
-from grouser.support.arrays import Array
+from grouser.support.arrays import Array, Floats, Record
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, combine, cross, dot, subtract, vector
 
@@ -23,7 +25,7 @@ class Twist(NamedTuple):
 
 
 @kernel(forceinline=True)
-def dof_motion(body: Multibody, dof: int) -> Twist:
+def dof_motion(body: Multibody, dof: Any) -> Twist:
     cdof = body.cdof
     return Twist((cdof[dof, 0], cdof[dof, 1], cdof[dof, 2]), (cdof[dof, 3], cdof[dof, 4], cdof[dof, 5]))
 
@@ -45,22 +47,27 @@ def point_velocity(body: Multibody, twist: Twist, point: Vector) -> Vector:
 
 
 @kernel(forceinline=True)
-def apply_wrench(body: Multibody, chain: Array, count: int, point: Vector, force: Vector, torque: Vector) -> None:
-    moment = add(torque, cross(subtract(point, vector(body.center)), force))
-    for link in range(count):
-        motion = dof_motion(body, chain[link])
-        body.qfrc_applied[chain[link]] += dot(motion.linear, force) + dot(motion.angular, moment)
+def apply_foot(body: Multibody, chain: Array, count: int, foot: Record, step: float, jacobian: Floats) -> None:
+    """Add a foot's wrench to the applied forces, and its h Jᵀ D J to M. `jacobian` is scratch space, [dof, 4].
 
-
-@kernel(forceinline=True)
-def add_virtual_mass(
-    body: Multibody, chain: Array, count: int, point: Vector, direction: Vector, mass: float, jacobian: Array
-) -> None:
-    """Add mass Jᵀ J to M, where J gives the speed of `point` along `direction`. `jacobian` is scratch space."""
-    lever = cross(subtract(point, vector(body.center)), direction)
-    for link in range(count):
-        motion = dof_motion(body, chain[link])
-        jacobian[link] = dot(motion.linear, direction) + dot(motion.angular, lever)
-        row, weight = body.M_rowadr[chain[link]], mass * jacobian[link]
-        for ancestor in range(link + 1):
-            body.M[row + ancestor] += weight * jacobian[ancestor]
+    J's four rows give the speeds that the dampings act on: the foot's along its three axes, and the hub's forward.
+    """
+    normal, along, force = vector(foot.normal), vector(foot.along), vector(foot.force)
+    across = cross(normal, along)
+    lever, to_hub = subtract(vector(foot.point), vector(body.center)), subtract(vector(foot.hub), vector(foot.point))
+    hub_lever = cross(to_hub, along)
+    bearing, sliding, rolling = step * foot.damping[0], step * foot.damping[1], step * foot.damping[2]
+    for link in range(np.uint64(count)):
+        dof = np.uint64(chain[link])
+        motion = dof_motion(body, dof)
+        velocity = add(motion.linear, cross(motion.angular, lever))
+        body.qfrc_applied[dof] += dot(velocity, force) + dot(motion.angular, vector(foot.torque))
+        up, ahead, aside = dot(velocity, normal), dot(velocity, along), dot(velocity, across)
+        travel = ahead + dot(motion.angular, hub_lever)
+        jacobian[link, 0], jacobian[link, 1], jacobian[link, 2], jacobian[link, 3] = up, ahead, aside, travel
+        up, ahead, aside, travel = bearing * up, sliding * ahead, sliding * aside, rolling * travel
+        row = np.uint64(body.M_rowadr[dof])
+        for other in range(link + np.uint64(1)):
+            body.M[row + other] += (up * jacobian[other, 0] + ahead * jacobian[other, 1]) + (
+                aside * jacobian[other, 2] + travel * jacobian[other, 3]
+            )

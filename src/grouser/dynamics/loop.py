@@ -6,7 +6,7 @@ from typing import NamedTuple
 from grouser.dynamics.collisions import GROUND, Collisions, add_touch, collect_forces, find_touches, submit_touches
 from grouser.dynamics.drivetrain import apply_drives, finish_drives, revise_regimes
 from grouser.dynamics.footing import Terrain, rim_in_world
-from grouser.dynamics.implicit import add_virtual_mass, apply_wrench, chain_twist, point_velocity
+from grouser.dynamics.implicit import apply_foot, chain_twist, point_velocity
 from grouser.dynamics.logbook import Logbook, remember, write_row
 from grouser.dynamics.native import (
     Multibody,
@@ -21,11 +21,12 @@ from grouser.dynamics.native import (
     mj_makeConstraint,
     mj_makeM,
 )
+from grouser.dynamics.shortcut import Shortcut, shortcut_applies, solve_directly
 from grouser.dynamics.tally import DIVERGED, count_step
 from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, meet_ground
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
-from grouser.support.vectors import combine, cross, dot, scale, store, subtract, vector
+from grouser.support.vectors import combine, dot, scale, store, subtract, vector
 from grouser.world.terrain.obstacles import Obstacles
 
 CONTROL = record_type(
@@ -35,6 +36,7 @@ CONTROL = record_type(
     settling="?",  # before the run: the chassis may not slide or turn, and no time passes
     window_center=("f8", 2),
     window_slack="f8",
+    constrained="?",  # MuJoCo holds the constraints of the last step
     strayed="?",  # the rut window has to follow the rover
 )
 
@@ -53,6 +55,7 @@ class Machine(NamedTuple):
     wheels: Wheels
     drives: Records
     collisions: Collisions
+    shortcut: Shortcut
     tally: Records  # one TALLY
     logbook: Logbook
     scratch: Floats
@@ -119,16 +122,7 @@ def _move(machine: Machine) -> bool:
     if not math.isfinite(body.qfrc_applied.sum() + body.M.sum()):
         return False
 
-    mj_collision(body.model, body.data)  # finds nothing, and empties the list of contacts
-    submit_touches(body, collisions)
-    mj_makeConstraint(body.model, body.data)
-    mj_fwdVelocity(body.model, body.data)
-    for _ in range(_MOST_SOLVES):
-        mj_factorM(body.model, body.data)
-        mj_fwdAcceleration(body.model, body.data)
-        mj_fwdConstraint(body.model, body.data)
-        if not revise_regimes(body, machine.drives, control.step):
-            break
+    _solve(machine)
     for dof in range(len(body.qvel)):
         if not abs(body.qvel[dof] + control.step * body.qacc[dof]) < _FASTEST:
             return False
@@ -138,6 +132,29 @@ def _move(machine: Machine) -> bool:
     _weigh_wheels(body, machine.wheels, collisions, control.step)
     mj_Euler(body.model, body.data)
     return True
+
+
+@kernel(forceinline=True)
+def _solve(machine: Machine) -> None:
+    """Find the accelerations, and again whenever they put a motor on another of its limits."""
+    body, control = machine.body, machine.control[0]
+    direct = machine.collisions.settings[0].touch_count == 0 and shortcut_applies(body, machine.shortcut)
+    if control.constrained or not direct:
+        mj_collision(body.model, body.data)  # finds nothing, and empties the lists of contacts and constraints
+    if not direct:
+        submit_touches(body, machine.collisions)
+        mj_makeConstraint(body.model, body.data)
+    control.constrained = not direct
+    mj_fwdVelocity(body.model, body.data)
+    for _ in range(_MOST_SOLVES):
+        mj_factorM(body.model, body.data)
+        mj_fwdAcceleration(body.model, body.data)
+        if direct:
+            solve_directly(body, machine.shortcut, control.step)
+        else:
+            mj_fwdConstraint(body.model, body.data)
+        if not revise_regimes(body, machine.drives, control.step):
+            break
 
 
 @kernel
@@ -151,15 +168,7 @@ def _apply_feet(body: Multibody, wheels: Wheels, collisions: Collisions, step: f
             if wheels.model == RIGID:
                 _touch_rigidly(collisions, index, wheel, foot)
                 continue
-            point, normal, along = vector(foot.point), vector(foot.normal), vector(foot.along)
-            apply_wrench(body, wheel.chain, wheel.chain_length, point, vector(foot.force), vector(foot.torque))
-            for where, direction, damping in (
-                (point, normal, foot.damping[0]),
-                (point, along, foot.damping[1]),
-                (point, cross(normal, along), foot.damping[1]),
-                (vector(foot.hub), along, foot.damping[2]),
-            ):
-                add_virtual_mass(body, wheel.chain, wheel.chain_length, where, direction, step * damping, jacobian)
+            apply_foot(body, wheel.chain, wheel.chain_length, foot, step, jacobian)
 
 
 @kernel

@@ -30,6 +30,7 @@ mj_makeConstraint = _bind("mj_makeConstraint")
 mj_fwdVelocity = _bind("mj_fwdVelocity")
 mj_fwdAcceleration = _bind("mj_fwdAcceleration")
 mj_fwdConstraint = _bind("mj_fwdConstraint")
+mj_solveM = _bind("mj_solveM", _POINTER, _POINTER, _INT)
 mj_Euler = _bind("mj_Euler")
 mj_addContact = _bind("mj_addContact", _POINTER, result=_INT)
 mj_contactForce = _bind("mj_contactForce", _INT, _POINTER)
@@ -68,6 +69,7 @@ class Multibody(NamedTuple):
     qpos: Floats
     qvel: Floats
     qacc: Floats
+    qacc_smooth: Floats
     qfrc_applied: Floats
     M: Floats  # the lower triangle of the inertia matrix: each dof's row lists its ancestors, then itself
     M_rowadr: Array
@@ -84,6 +86,7 @@ def view(model: mujoco.MjModel, data: mujoco.MjData) -> Multibody:
         data.qpos,
         data.qvel,
         data.qacc,
+        data.qacc_smooth,
         data.qfrc_applied,
         data.M,
         model.M_rowadr,

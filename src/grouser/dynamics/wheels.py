@@ -29,6 +29,7 @@ from grouser.support.vectors import Vector, add, clamp, combine, cross, dot, sca
 SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
 CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID, "plugged": PLUGGED}
 PATCHES = 2  # of each wheel
+_RESCAN = 0.05  # of the radius
 STILL_SPEED = 1e-4  # m/s: below this, slip fades to zero
 
 WHEEL = record_type(
@@ -42,6 +43,10 @@ WHEEL = record_type(
     drive="i8",  # the index of its motor, or −1
     chain=("i8", MAX_CHAIN),
     chain_length="i8",
+    # Where its hub and axle were when its rim was last scanned, and the places found.
+    scanned_hub=("f8", 3),
+    scanned_axle=("f8", 3),
+    places=("i8", PATCHES),
     # For its track: where that was last pressed, the turn since then, and the phase of the grousers' marks.
     pressed_at=("f8", 2),
     turned="f8",
@@ -90,7 +95,7 @@ def meet_ground(
     wheel.speed = math.copysign(
         math.sqrt(dot(velocity, rim.forward) ** 2 + dot(velocity, rim.down) ** 2), dot(velocity, rim.forward)
     )
-    places = (0, -1) if wheels.model == POINT else deepest_places(terrain, rim)
+    places = (0, -1) if wheels.model == POINT else _scanned_places(wheel, terrain, rim)
     slot = 0
     for rank in range(PATCHES):
         depth = offset = 0.0
@@ -139,6 +144,17 @@ def slip_ratio(rim_speed: float, speed: float) -> float:
 @kernel(forceinline=True)
 def _steepness(normal: Vector) -> float:
     return math.sqrt(normal[0] ** 2 + normal[1] ** 2) / max(normal[2], 1e-3)
+
+
+@kernel(forceinline=True)
+def _scanned_places(wheel: Record, terrain: Terrain, rim: Rim) -> tuple[int, int]:
+    """The scan finds places well before they touch, so it holds until the rim has moved a little way."""
+    moved, turned = subtract(rim.hub, vector(wheel.scanned_hub)), subtract(rim.axle, vector(wheel.scanned_axle))
+    if dot(moved, moved) / rim.radius**2 + dot(turned, turned) > _RESCAN**2:
+        wheel.places[0], wheel.places[1] = deepest_places(terrain, rim)
+        store(wheel.scanned_hub, rim.hub)
+        store(wheel.scanned_axle, rim.axle)
+    return wheel.places[0], wheel.places[1]
 
 
 @kernel(forceinline=True)
