@@ -140,6 +140,12 @@ class RoverDescription:
 
     @property
     def differential(self) -> bool:
-        """Whether two suspension joints are coupled."""
-        joints = self.joints
-        return any(joints[c.follower].role == joints[c.leader].role == "suspension" for c in self.couplings)
+        """Whether two suspension joints, each with wheels of its own to balance, are coupled."""
+        rims = {wheel.link for wheel in self.wheels}
+        loads = {
+            link.joint.name: rims & {other.name for other in self.carried_by(link.name)}
+            for link in self.links
+            if link.joint and link.joint.role == "suspension"
+        }
+        pairs = [(loads.get(one.follower, set()), loads.get(one.leader, set())) for one in self.couplings]
+        return any(min(len(first), len(second)) > 1 and not first & second for first, second in pairs)

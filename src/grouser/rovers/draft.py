@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import RoverDescription, Vec3, Wheel
 from grouser.rovers.settings import MotorDesign, WheelDesign
 from grouser.rovers.solids import shifted, vec3
@@ -13,6 +14,7 @@ from grouser.support.settings import fold_key
 
 EARTH_GRAVITY = 9.81  # motors and springs are sized for it, so that a rover works on every planet
 GROUSER_COUNT = 24  # assumed where only a height is given
+LOOKOUT = "lookout"  # the mount of the default stereo pair, in a model that has a link of its own called "head"
 
 T = TypeVar("T")
 
@@ -26,11 +28,12 @@ class Mount(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
-    """`mounts` always has "chassis", "nose" and "head". `motors` holds, by joint, what a model file says of them."""
+    """`mounts` always has "chassis", "nose" and "head". `motors` and `cameras` hold what a model file says of them."""
 
     rover: RoverDescription
     mounts: dict[str, Mount]
     motors: dict[str, MotorDesign] = field(default_factory=dict)
+    cameras: dict[str, CameraSettings] = field(default_factory=dict)
 
 
 def centered(draft: Draft) -> Draft:
@@ -49,7 +52,7 @@ def centered(draft: Draft) -> Draft:
     mounts = {link.name: Mount(link.name, link.origin) for link in links}
     mounts |= {name: Mount(link, vec3(position + offset)) for name, (link, position) in draft.mounts.items()}
     mounts.setdefault("chassis", Mount(links[0].name, (0.0, 0.0, 0.0)))
-    return Draft(replace(draft.rover, links=links, wheels=wheels), mounts, draft.motors)
+    return replace(draft, rover=replace(draft.rover, links=links, wheels=wheels), mounts=mounts)
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:

@@ -1,13 +1,14 @@
 """Fits a draft rover with the parts, springs, motors, couplings and cameras that its design asks for."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape
-from grouser.rovers.draft import EARTH_GRAVITY, Draft, centered, named
+from grouser.rovers.draft import EARTH_GRAVITY, LOOKOUT, Draft, centered, named
 from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
 from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
@@ -25,8 +26,8 @@ def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
     for name, part in (design.parts or {}).items():
         draft = _with_part(draft, name, part)
     rover = draft.rover
-    own = {named(rover.joints, name, "joint", "joints").name: one for name, one in (design.joints or {}).items()}
-    rover = replace(rover, couplings=_couplings(rover, own))
+    own = joint_overrides(design, rover.joints)
+    rover = replace(rover, couplings=overridden_couplings(rover.couplings, rover.joints, own))
     links = [rover.links[0]]
     for link in rover.links[1:]:
         assert link.joint
@@ -37,13 +38,28 @@ def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
             motor = sized_motor(rover, link, joint, draft.motors.get(joint.name), by_role, override.motor)
             joint = replace(joint, motor=motor)
         links.append(replace(link, joint=joint))
+    cameras = _cameras(draft, design.cameras or {})
+    if (
+        design.model
+        and {"left", "right"} <= cameras.keys() - draft.cameras.keys()
+        and not _placed(design.cameras or {})
+    ):
+        note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
+        rover = replace(rover, assumptions=(*rover.assumptions, note))
     return replace(
         rover,
         name=design.name or rover.name,
         links=tuple(links),
-        cameras=_cameras(draft, design.cameras or {}),
+        cameras=cameras,
         contact=design.contact or "soft",
     )
+
+
+def joint_overrides(design: RoverDesign, joints: Iterable[str]) -> dict[str, JointDesign]:
+    """The `[joints]` tables by their joints' own spelling, less those that fix a joint of a model file."""
+    names = {name: name for name in joints}
+    tables = {name: one for name, one in (design.joints or {}).items() if one.role != "fixed" or design.layout}
+    return {named(names, name, "joint", "joints"): one for name, one in tables.items()}
 
 
 def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
@@ -74,13 +90,16 @@ def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
     return centered(replace(draft, rover=replace(draft.rover, links=links)))
 
 
-def _couplings(rover: RoverDescription, own: dict[str, JointDesign]) -> tuple[Coupling, ...]:
-    couplings = {coupling.follower: coupling for coupling in rover.couplings}
+def overridden_couplings(
+    given: Iterable[Coupling], joints: Iterable[str], own: dict[str, JointDesign]
+) -> tuple[Coupling, ...]:
+    """The couplings, with each joint's `follows` and `ratio` applied."""
+    couplings, names = {coupling.follower: coupling for coupling in given}, {name: name for name in joints}
     for name, override in own.items():
         if override.follows == "":
             couplings.pop(name, None)
         elif override.follows:
-            leader = named(rover.joints, override.follows, "joint", f"joints.{name}.follows").name
+            leader = named(names, override.follows, "joint", f"joints.{name}.follows")
             if leader in couplings and couplings[leader].leader == name:
                 del couplings[leader]  # the same pair, written the other way round
             couplings[name] = Coupling(name, leader, 1.0)
@@ -139,8 +158,7 @@ def _is_driven(rover: RoverDescription, joint: Joint, design: RoverDesign, overr
 
 def _cameras(draft: Draft, asked: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
     """The cameras, placed in the chassis frame. A rover that places none gets a stereo pair at its head."""
-    placed = {name: camera for name, camera in asked.items() if {"link", "position"} & camera.model_fields_set}
-    placed = placed or _stereo_pair(draft)
+    placed = (_placed(asked) or _stereo_pair(draft)) | draft.cameras
     for name, camera in asked.items():
         if name not in placed:
             raise InputError(f"cameras: {unknown_name('camera', name, placed)} (a new one needs a link or a position)")
@@ -157,10 +175,15 @@ def _cameras(draft: Draft, asked: dict[str, CameraSettings]) -> dict[str, Camera
     return placed
 
 
+def _placed(cameras: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
+    return {name: camera for name, camera in cameras.items() if {"link", "position"} & camera.model_fields_set}
+
+
 def _stereo_pair(draft: Draft) -> dict[str, CameraSettings]:
     half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
-    pitch = 0.0 if "tilt" in draft.rover.joints and draft.rover.joints["tilt"].start else 15.0
+    is_tilted = any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())
+    link, pitch = LOOKOUT if LOOKOUT in draft.mounts else "head", 0.0 if is_tilted else 15.0
     return {
-        "left": CameraSettings(link="head", position=(0.0, half, 0.0), pitch_deg=pitch),
-        "right": CameraSettings(link="head", position=(0.0, -half, 0.0), pitch_deg=pitch, right_of="left"),
+        "left": CameraSettings(link=link, position=(0.0, half, 0.0), pitch_deg=pitch),
+        "right": CameraSettings(link=link, position=(0.0, -half, 0.0), pitch_deg=pitch, right_of="left"),
     }

@@ -1,26 +1,36 @@
 """From a scenario's `[rover]` table to a rover: finds the files, lays the tables over each other and builds it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.draft import Draft
 from grouser.rovers.fitting import fit_out
+from grouser.rovers.importing import sidecar_of
 from grouser.rovers.layouts import build_layout
 from grouser.rovers.settings import BUNDLED, RoverDesign, RoverSettings, bundled_rovers
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
 from grouser.support.tomlfile import read_toml
 
+_LAYOUT_KEYS = ("layout", "wheelbase", "track", "clearance", "steering", "body", "mast")
+_MODEL_KEYS = ("up", "forward", "scale", "ignore", "args", "packages")
+
 
 def load_rover(settings: RoverSettings) -> RoverDescription:
     """The rover that a scenario asks for. Its `contact` is the scenario's, else its own file's, else "soft"."""
     origin = settings.model or "rover"
     design = validate(RoverDesign, _gather(settings, ()), origin)
+    sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
-        return fit_out(_draft(design), design)
+        rover = fit_out(_draft(design), design)
     except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
+        beside = f" (with {sidecar.name})" if sidecar and sidecar.is_file() and str(sidecar) != origin else ""
+        raise InputError(f"{origin}{beside}: {error}") from None
+    if sidecar and sidecar.is_file():
+        return replace(rover, assumptions=(f"Overrides are read from {sidecar.name}", *rover.assumptions))
+    return rover
 
 
 def bundled_rover_text(name: str) -> str:
@@ -32,20 +42,42 @@ def bundled_rover_text(name: str) -> str:
 
 def _gather(design: RoverDesign, visited: tuple[Path, ...]) -> dict[str, Any]:
     """`design`'s keys, laid over those of the TOML file that it names, and so on down to a layout or a model file."""
-    table = design.model_dump(mode="json", exclude_none=True, include=set(RoverDesign.model_fields))
+    table = _table(design)
     if design.model is None:
         return table
     path = BUNDLED / f"{design.model}.toml" if design.model in bundled_rovers() else Path(design.model)
     if path.suffix.lower() != ".toml":
-        return table
+        sidecar = sidecar_of(path)
+        if not sidecar.is_file() or sidecar.resolve() in visited:
+            return table
+        return merge(_table(_read(sidecar)), table)
     if path.resolve() in visited:
         raise InputError(f"{path}: model: leads back to this file; name a layout or a model file")
     del table["model"]
-    below = validate(RoverDesign, read_toml(path), str(path), path.parent)
-    return merge(_gather(below, (*visited, path.resolve())), table)
+    return merge(_gather(_read(path), (*visited, path.resolve())), table)
+
+
+def _read(path: Path) -> RoverDesign:
+    return validate(RoverDesign, read_toml(path), str(path), path.parent)
+
+
+def _table(design: RoverDesign) -> dict[str, Any]:
+    return design.model_dump(mode="json", exclude_none=True, include=set(RoverDesign.model_fields))
 
 
 def _draft(design: RoverDesign) -> Draft:
+    if design.model is not None:
+        from grouser.rovers.importing.model import import_model
+
+        _refuse(design, _LAYOUT_KEYS, "is for a rover built from a layout, and a model file has its own")
+        return import_model(Path(design.model), design)
     if design.layout is None:
         raise InputError('has neither a layout nor a model; add one, such as layout = "rocker-bogie"')
+    _refuse(design, _MODEL_KEYS, "is for a model file, and this rover is built from a layout")
     return build_layout(design, design.layout)
+
+
+def _refuse(design: RoverDesign, keys: tuple[str, ...], reason: str) -> None:
+    for key in keys:
+        if getattr(design, key) is not None:
+            raise InputError(f"{key}: {reason}; remove the key")

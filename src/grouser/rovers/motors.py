@@ -23,14 +23,14 @@ def sized_motor(rover: RoverDescription, link: Link, joint: Joint, *designs: Mot
     Rotor inertia and friction follow the smaller of the needed and the given torque, since model files often give a
     huge effort to mean "no limit".
     """
-    torque, speed = _duty(rover, link, joint)
+    torque, speed = duty(rover, link, joint)
     given = {key: value for design in designs if design for key, value in design if value is not None}
     working_torque = min(torque, given.get("max_torque", torque))
     motor = Motor(torque, speed, working_torque * SPIN_UP_TIME / speed, FRICTION_SHARE * working_torque)
     return replace(motor, **given)
 
 
-def _duty(rover: RoverDescription, link: Link, joint: Joint) -> tuple[float, float]:
+def duty(rover: RoverDescription, link: Link, joint: Joint) -> tuple[float, float]:
     """The torque and speed that a joint needs."""
     wheel_load = rover.mass * EARTH_GRAVITY / len(rover.wheels)
     carried = rover.carried_by(link.name)

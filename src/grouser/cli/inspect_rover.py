@@ -1,0 +1,60 @@
+"""`grouser inspect` for a rover: what was found in it, and what had to be assumed."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from grouser.cli.common import print_json, print_note, print_table
+
+
+def inspect_rover(file: str | Path, overrides: Mapping[str, Any], as_json: bool, write: bool) -> None:
+    """`file` is a model, a rover's TOML file or a bundled name. `write` starts the model's file of overrides."""
+    from grouser.rovers.load import load_rover
+    from grouser.rovers.report import rover_facts, write_starter
+    from grouser.simulation.scenario import load_scenario
+
+    settings = load_scenario(None, {"rover.model": os.fspath(file), **overrides}).rover
+    rover = load_rover(settings)
+    if write:
+        print_note(f"wrote {write_starter(rover, settings)}")
+    facts = rover_facts(rover)
+    if as_json:
+        print_json(facts)
+    else:
+        _print_facts(facts)
+
+
+def _print_facts(facts: dict[str, Any]) -> None:
+    steered = sum(wheel["steered"] for wheel in facts["wheels"])
+    print_table(
+        [
+            ["rover", facts["name"]],
+            ["mass", f"{facts['mass']:.5g} kg"],
+            ["wheels", f"{len(facts['wheels'])}, " + (f"{steered} steered" if steered else "skid steering")],
+            ["wheelbase, track", f"{facts['wheelbase']:.3f} m, {facts['track']:.3f} m"],
+            ["differential", "yes" if facts["differential"] else "no"],
+            ["cameras", ", ".join(facts["cameras"])],
+        ]
+    )
+    print()
+    print_table(list(map(_wheel_row, facts["wheels"])), ["wheel", "radius", "width", "x", "y", "steered", "grousers"])
+    print()
+    print_table(list(map(_joint_row, facts["joints"])), ["joint", "role", "limits", "drive"])
+    if facts["assumptions"]:
+        print("\nassumptions", *facts["assumptions"], sep="\n- ")
+
+
+def _wheel_row(wheel: dict[str, Any]) -> list[str]:
+    sizes = [f"{wheel[key]:.4g}" for key in ("radius", "width")] + [f"{part:+.3f}" for part in wheel["position"][:2]]
+    grousers = f"{wheel['grouser_count']} x {wheel['grouser_height']:.3g}" if wheel["grouser_count"] else "none"
+    return [wheel["name"], *sizes, "yes" if wheel["steered"] else "no", grousers]
+
+
+def _joint_row(joint: dict[str, Any]) -> list[str]:
+    effort, unit = ("N m", "rad") if joint["kind"] == "hinge" else ("N", "m")
+    limits = " to ".join(f"{end:.3g}" for end in joint["limits"]) + f" {unit}" if joint["limits"] else "none"
+    drive = f"{joint['ratio']:g} x {joint['follows']}" if joint["follows"] else "passive"
+    if joint["max_torque"]:
+        drive = f"{joint['max_torque']:.3g} {effort}, {joint['max_speed']:.3g} {unit}/s"
+    return [joint["name"], joint["role"], limits, drive]

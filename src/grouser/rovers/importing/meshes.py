@@ -1,0 +1,123 @@
+"""Reads the meshes that a model names, and thins those that are too fine to draw."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grouser.rovers.description import Shape, Vec3
+from grouser.rovers.importing.packages import Finder
+from grouser.rovers.importing.sketch import Notes
+from grouser.rovers.solids import vec3
+from grouser.support.arrays import Array, Floats
+
+MAX_BYTES = 200_000_000
+_FORMATS = ("stl", "obj", "dae", "ply", "glb", "gltf", "off")
+_GAMMA = 2.2
+
+
+class Piece(NamedTuple):
+    """The triangles of a mesh file that have one colour, or none."""
+
+    vertices: Floats
+    faces: Array
+    color: Vec3 | None
+
+
+def albedo(screen_color: ArrayLike) -> Vec3:
+    """A colour as it shows on a screen, made linear. No paint is quite black or quite white."""
+    return vec3(0.03 + 0.75 * np.clip(np.asarray(screen_color, float)[:3], 0, 1) ** _GAMMA)
+
+
+class Meshes:
+    """The mesh files of one model, each read once."""
+
+    def __init__(self, finder: Finder, notes: Notes) -> None:
+        self._finder, self._notes = finder, notes
+        self._read: dict[str, list[Piece]] = {}
+
+    def pieces(self, name: str, scale: Vec3 = (1.0, 1.0, 1.0)) -> list[Piece]:
+        """The mesh called `name`, scaled along its axes. One that is missing or unreadable has no pieces."""
+        if name not in self._read:
+            self._read[name] = self._load(name)
+        if scale == (1, 1, 1):
+            return self._read[name]
+        mirrored = np.prod(scale) < 0
+        return [
+            Piece(vertices * np.asarray(scale), faces[:, ::-1] if mirrored else faces, color)
+            for vertices, faces, color in self._read[name]
+        ]
+
+    def _load(self, name: str) -> list[Piece]:
+        path = self._finder.file(name)
+        if path is None:
+            self._notes.add("Missing meshes are left out", name.replace("\\", "/").rpartition("/")[2])
+            return []
+        if path.stat().st_size > MAX_BYTES:
+            self._notes.add(f"Meshes over {MAX_BYTES / 1e6:g} MB are left out", path.name)
+            return []
+        try:
+            pieces = _read_pieces(path) if path.suffix[1:].lower() in _FORMATS else []
+        except Exception:  # trimesh's readers fail in every way on a damaged file
+            pieces = []
+        if not pieces:
+            self._notes.add("Meshes that are empty, damaged or Git LFS pointers are left out", path.name)
+        return pieces
+
+
+def _read_pieces(path: Path) -> list[Piece]:
+    import trimesh
+
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)
+    scene = trimesh.load_scene(path, process=False, skip_materials=path.suffix.lower() == ".obj")
+    by_color: dict[Vec3 | None, list[Piece]] = {}
+    for node in sorted(scene.graph.nodes_geometry, key=str):
+        pose, name = scene.graph[node]
+        mesh = scene.geometry[name]
+        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces) and np.isfinite(mesh.vertices).all():
+            unit = trimesh.units.unit_conversion(str(mesh.units), "meters") if path.suffix.lower() == ".dae" else 1.0
+            vertices = unit * trimesh.transform_points(mesh.vertices, pose)
+            faces = np.asarray(mesh.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
+            by_color.setdefault(_color(mesh), []).append(Piece(vertices, faces, None))
+    return [_welded(joined(pieces))._replace(color=color) for color, pieces in by_color.items()]
+
+
+def _welded(piece: Piece) -> Piece:
+    """An STL repeats each vertex for every face. Sorting by one skew coordinate finds the repeats quickly."""
+    x, y, z = piece.vertices.T
+    _, first, index = np.unique(x + np.pi * y + np.e * z, return_index=True, return_inverse=True)
+    return Piece(piece.vertices[first], index[piece.faces], piece.color)
+
+
+def _color(mesh: Any) -> Vec3 | None:
+    factor = getattr(getattr(mesh.visual, "material", None), "baseColorFactor", None)
+    return None if factor is None else albedo(np.asarray(factor) / 255)
+
+
+def joined(pieces: list[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]._replace(color=None)
+    starts = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
+    faces = np.vstack([piece.faces + start for piece, start in zip(pieces, starts, strict=True)])
+    return Piece(np.vstack([piece.vertices for piece in pieces]), faces, None)
+
+
+def thinned(shape: Shape, most_faces: int) -> Shape:
+    """A mesh with at most `most_faces`, made by merging the vertices in each cell of ever coarser grids."""
+    vertices, faces = shape.vertices, shape.faces
+    if vertices is None or faces is None:
+        return shape
+    cell = np.ptp(vertices, axis=0).max() / np.sqrt(most_faces)
+    while len(faces) > most_faces and cell > 0:
+        place = np.round((vertices - vertices.min(axis=0)) / cell).astype(np.int64)
+        _, cluster, counts = np.unique(place @ (1 << 40, 1 << 20, 1), return_inverse=True, return_counts=True)
+        vertices = np.column_stack([np.bincount(cluster, along) for along in vertices.T]) / counts[:, None]
+        faces = cluster[faces]
+        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+        first = np.unique(np.sort(faces, axis=1) @ (1 << 42, 1 << 21, 1), return_index=True)[1]
+        faces = faces[np.sort(first)]
+        cell *= 1.25
+    return replace(shape, vertices=vertices, faces=faces)

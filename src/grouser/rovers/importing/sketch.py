@@ -1,0 +1,166 @@
+"""A model as its file gives it, faults and all, and the notes of what was done about them.
+
+Every position and direction is in one frame for the whole model, with all joints at zero. The steps of an import
+change a sketch in place.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.description import Coupling, Role, Shape
+from grouser.rovers.solids import outline, vec3
+from grouser.support.arrays import Floats
+
+MAX_LINKS = 2000
+_NAMES_SHOWN = 4
+
+
+class Notes:
+    """The assumptions made so far. Repairs of one kind share a line, which ends with the names that it concerns."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, list[str]] = {}
+
+    def add(self, text: str, *names: str) -> None:
+        listed = self._names.setdefault(text, [])
+        listed += [name for name in names if name not in listed]
+
+    def lines(self) -> tuple[str, ...]:
+        return tuple(f"{text}: {listing(names)}" if names else text for text, names in self._names.items())
+
+
+def listing(names: list[str]) -> str:
+    if len(names) <= _NAMES_SHOWN + 2:
+        return ", ".join(names)
+    return f"{', '.join(names[:_NAMES_SHOWN])} and {len(names) - _NAMES_SHOWN} more"
+
+
+@dataclass(eq=False)
+class Pivot:
+    """A joint. A "free" one has several degrees of freedom. A figure that the file leaves out is None."""
+
+    name: str
+    kind: Literal["hinge", "slide", "fixed", "free"] = "fixed"
+    axis: Floats = field(default_factory=lambda: np.array([1.0, 0.0, 0.0]))
+    limits: tuple[float, float] | None = None
+    effort: float | None = None
+    speed: float | None = None
+    stiffness: float = 0.0
+    damping: float = 0.0
+    friction: float = 0.0
+    role: Role | None = None
+    start: float = 0.0
+
+
+@dataclass(eq=False)
+class Body:
+    """A link, with the joint at its `origin` that carries it."""
+
+    name: str
+    parent: str | None = None
+    pivot: Pivot = field(default_factory=lambda: Pivot(""))
+    origin: Floats = field(default_factory=lambda: np.zeros(3))
+    mass: float = 0.0
+    center: Floats = field(default_factory=lambda: np.zeros(3))
+    inertia: Floats = field(default_factory=lambda: np.zeros((3, 3)))
+    shapes: list[Shape] = field(default_factory=list)
+    lacks_meshes: bool = False
+    is_refilled: bool = False  # its inertia is not the file's
+
+    def points(self) -> Floats:
+        """Points whose convex hull holds its shapes."""
+        return outlines(self.shapes)
+
+    def move(self, rotation: Floats, shift: Floats) -> None:
+        """p ↦ rotation p + shift."""
+        self.origin, self.center = rotation @ self.origin + shift, rotation @ self.center + shift
+        self.pivot.axis = rotation @ self.pivot.axis
+        self.inertia = rotation @ self.inertia @ rotation.T
+        self.shapes = [
+            replace(shape, position=vec3(rotation @ shape.position + shift), rotation=rotation @ shape.rotation)
+            for shape in self.shapes
+        ]
+
+
+def outlines(shapes: Iterable[Shape]) -> Floats:
+    return np.vstack([np.zeros((0, 3)), *map(outline, shapes)])
+
+
+@dataclass(eq=False)
+class Frame:
+    """A place that the file names, such as a link that was fixed to another, or a camera that looks along `ahead`."""
+
+    body: str
+    origin: Floats
+    ahead: Floats = field(default_factory=lambda: np.array([1.0, 0.0, 0.0]))
+    camera: CameraSettings | None = None
+
+
+@dataclass(eq=False)
+class Sketch:
+    """`bodies` lists each parent before its children. `couplings` are by follower."""
+
+    name: str
+    bodies: dict[str, Body]
+    notes: Notes
+    couplings: dict[str, Coupling] = field(default_factory=dict)
+    frames: dict[str, Frame] = field(default_factory=dict)
+    cameras: dict[str, Frame] = field(default_factory=dict)
+    stated_radius: float | None = None  # the wheel radius that a drive plug-in is told
+    footprint: Frame | None = None  # the dummy root link, which by convention is on the ground
+
+    @property
+    def root(self) -> Body:
+        return next(iter(self.bodies.values()))
+
+    @property
+    def jointed(self) -> dict[str, Body]:
+        """Every body but the root, by the name of its joint."""
+        return {body.pivot.name: body for body in self.bodies.values() if body.parent is not None}
+
+    @property
+    def span(self) -> float:
+        """The diagonal of the box that holds the moving joints: the one size of a model that needs no mesh."""
+        origins = [body.origin for body in self.jointed.values() if body.pivot.kind in ("hinge", "slide")]
+        return float(np.linalg.norm(np.ptp(origins, axis=0))) if origins else 0.0
+
+    def children(self, body: Body) -> list[Body]:
+        return [other for other in self.bodies.values() if other.parent == body.name]
+
+    def subtree(self, body: Body) -> list[Body]:
+        """`body` and all that hang from it."""
+        found = {body.name: body}
+        for other in self.bodies.values():
+            if other.parent in found:
+                found[other.name] = other
+        return list(found.values())
+
+    def ancestors(self, body: Body) -> list[Body]:
+        """The bodies between `body` and the root, nearest first."""
+        chain = []
+        while body.parent is not None:
+            body = self.bodies[body.parent]
+            chain.append(body)
+        return chain[:-1]
+
+    def move(self, bodies: Iterable[Body], rotation: Floats, shift: Floats) -> None:
+        """Move some bodies, and the frames on them."""
+        names = set()
+        for body in bodies:
+            body.move(rotation, shift)
+            names.add(body.name)
+        for frame in (*self.frames.values(), *self.cameras.values()):
+            if frame.body in names:
+                frame.origin, frame.ahead = rotation @ frame.origin + shift, rotation @ frame.ahead
+
+    def keep(self, bodies: Iterable[Body]) -> None:
+        """Forget all the other bodies, with their frames and couplings."""
+        self.bodies = {body.name: body for body in bodies}
+        moving = {name for name, body in self.jointed.items() if body.pivot.kind in ("hinge", "slide")}
+        self.couplings = {name: one for name, one in self.couplings.items() if {name, one.leader} <= moving}
+        self.frames = {name: frame for name, frame in self.frames.items() if frame.body in self.bodies}
+        self.cameras = {name: frame for name, frame in self.cameras.items() if frame.body in self.bodies}

@@ -1,0 +1,100 @@
+"""Sees to it that an imported rover can be drawn, and touches the world only where it should."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grouser.rovers.description import Shape, Wheel
+from grouser.rovers.importing.meshes import thinned
+from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.looks import METAL, wheel_shapes
+from grouser.rovers.solids import box, frame_along, outline, rod, vec3
+
+MAX_DRAWN_FACES = 40_000  # in the whole rover, which its own cameras draw in every frame
+_MOST_HULL_FACES = 5000
+_LEAST_CLEARANCE = 0.2  # wheel radii: a shape lower than this would plough as soon as the wheels sink
+
+
+def repair_shapes(sketch: Sketch, wheels: list[Wheel]) -> None:
+    rims = {wheel.link: wheel for wheel in wheels}
+    for body in sketch.bodies.values():
+        if body.name in rims:
+            _dress_wheel(body, rims[body.name])
+            continue
+        if body.shapes and not any(shape.collides for shape in body.shapes):
+            body.shapes = [replace(shape, collides=True) for shape in body.shapes]
+            sketch.notes.add("Links with no collision shapes collide as they are drawn", body.name)
+        if not any(shape.visible for shape in body.shapes):
+            body.shapes = [replace(shape, visible=True) for shape in body.shapes]
+        if body is sketch.root and _is_bare(body, sketch.span):
+            body.shapes.append(_stand_in(sketch, wheels))
+            sketch.notes.add("The chassis has no shape of its size, so it is given a box")
+        elif not body.shapes:
+            body.shapes = _struts(sketch, body, 0.12 * wheels[0].radius)
+        if len(wheels) > 2:  # two wheels need a skid
+            _lift_off_the_ground(sketch, body, wheels)
+    _thin(sketch)
+
+
+def _is_bare(chassis: Body, span: float) -> bool:
+    return not chassis.shapes or (
+        chassis.lacks_meshes and np.prod(np.ptp(chassis.points(), axis=0)[:2]) < 0.05 * span**2
+    )
+
+
+def _dress_wheel(body: Body, wheel: Wheel) -> None:
+    """A wheel keeps its own mesh, unless that is missing or the user has changed its size."""
+    body.shapes = [replace(shape, collides=False) for shape in body.shapes if shape.visible]
+    reach = np.linalg.norm(np.cross(body.points() - wheel.center, body.pivot.axis), axis=1).max(initial=0)
+    is_plain = wheel.grouser_height and len(body.shapes) == 1 and body.shapes[0].kind != "mesh"
+    if is_plain or abs(reach - wheel.radius - wheel.grouser_height / 2) > 0.1 * wheel.radius:
+        turn = frame_along(body.pivot.axis) @ frame_along((0, 1, 0)).T
+        body.shapes = [
+            replace(
+                one,
+                position=vec3(turn @ np.subtract(one.position, wheel.center) + wheel.center),
+                rotation=turn @ one.rotation,
+            )
+            for one in wheel_shapes(wheel)
+        ]
+
+
+def _stand_in(sketch: Sketch, wheels: list[Wheel]) -> Shape:
+    """A box between the wheels, in the proportions of a layout's."""
+    hubs = np.array([wheel.center for wheel in wheels])
+    radius = max(wheel.radius for wheel in wheels)
+    length, track = np.maximum(np.ptp(hubs[:, :2], axis=0), 2 * radius)
+    size = np.array([0.75 * length, 0.55 * track, 0.25 * min(length, track)])
+    lowest = hubs[:, 2].max() + size[2] / 2
+    middle = max(sketch.root.center[2], lowest) if sketch.root.mass else lowest + radius
+    return box((*(hubs.min(axis=0) + hubs.max(axis=0))[:2] / 2, middle), size, Shape.color, collides=True)
+
+
+def _struts(sketch: Sketch, body: Body, radius: float) -> list[Shape]:
+    ends = [child.origin for child in sketch.children(body)]
+    return [rod(body.origin, end, radius, METAL) for end in ends if np.linalg.norm(end - body.origin) > radius]
+
+
+def _lift_off_the_ground(sketch: Sketch, body: Body, wheels: list[Wheel]) -> None:
+    floor = min(wheel.center[2] - (1 - _LEAST_CLEARANCE) * wheel.radius for wheel in wheels)
+    for index, shape in enumerate(body.shapes):
+        if shape.collides and outline(shape)[:, 2].min() < floor:
+            body.shapes[index] = replace(shape, collides=False)
+            sketch.notes.add("Collision shapes that reach down to the ground do not collide", body.name)
+
+
+def _thin(sketch: Sketch) -> None:
+    """Share the faces out by the square root of each mesh's own count, so that small meshes keep their form."""
+    counts = [len(s.faces) for body in sketch.bodies.values() for s in body.shapes if s.visible and s.faces is not None]
+    allowance = MAX_DRAWN_FACES / np.sqrt(counts).sum() if sum(counts) > MAX_DRAWN_FACES else None
+    if allowance:
+        sketch.notes.add(
+            f"The meshes' {sum(counts):,} triangles are thinned to at most {MAX_DRAWN_FACES:,} for drawing"
+        )
+    for body in sketch.bodies.values():
+        for index, shape in enumerate(body.shapes):
+            if shape.faces is not None and not shape.visible:
+                body.shapes[index] = thinned(shape, _MOST_HULL_FACES)
+            elif shape.faces is not None and allowance:
+                body.shapes[index] = thinned(shape, max(int(allowance * np.sqrt(len(shape.faces))), 12))
+        body.shapes = [shape for shape in body.shapes if shape.faces is None or len(shape.faces)]

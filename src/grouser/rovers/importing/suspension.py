@@ -1,0 +1,165 @@
+"""Decides which joints are passive suspension, and closes the linkages that a model leaves open.
+
+A passive pivot has wheels on both sides of it, as a seesaw has. With every wheel on the ground, the rover must have no
+motion left, or its body falls over. So the matrix of the wheels' rise, for each of the body's heave, roll and pitch
+and each passive joint's travel, must have full column rank. Where it has not, its null vector shows which two joints a
+differential must couple, and in which sense.
+"""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from grouser.rovers.description import Coupling, Wheel
+from grouser.rovers.importing.gearing import choose_leaders, groups
+from grouser.rovers.importing.roles import loads
+from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.support.arrays import Floats
+
+TRAVEL = math.radians(45)  # each way, assumed for a pivot with no limits
+_LEVEL = math.sin(math.radians(30))  # the most that a passive pivot's axis climbs
+_PARALLEL = math.cos(math.radians(20))
+_SLACK = 0.03  # a singular value below this, with columns of unit length, is a free motion
+_BODY_MOTIONS = 3
+
+
+class Stance:
+    """A rover on level ground. `pinned` are the joints whose couplings the user has set."""
+
+    def __init__(self, sketch: Sketch, wheels: list[Wheel], pinned: set[str]) -> None:
+        self._sketch, self._wheels, self._pinned = sketch, wheels, pinned
+        self._jointed, self._loads = sketch.jointed, loads(sketch, wheels)
+        self._feet = np.array([np.subtract(wheel.center, (0, 0, wheel.radius)) for wheel in wheels])
+
+    def settle(self, differential: bool | None) -> None:
+        """Mark the suspension, and add or remove differentials. None adds one only where the body would fall."""
+        self._join_split_rockers()
+        choose_leaders(self._sketch, self._wheels, self._pinned)
+        self._cut_differentials(all_of_them=differential is False)
+        passive = self._seesaws()
+        if differential is not False:
+            self._close_linkages(passive, with_springs=bool(differential))
+        choose_leaders(self._sketch, self._wheels, self._pinned)
+        sprung = [body for body in self._loads if body.pivot.stiffness and not body.pivot.role]
+        marked = {body.pivot.name for body in (*passive, *sprung)}
+        marked |= {name for name, body in self._jointed.items() if body.pivot.role == "suspension"}
+        for members in groups(self._sketch).values():
+            if any(member.follower in marked for member in members):
+                for member in members:
+                    self._mark(self._jointed[member.follower], leads=member is members[0])
+
+    def _mark(self, body: Body, leads: bool) -> None:
+        pivot = body.pivot
+        pivot.role = pivot.role or "suspension"
+        if leads and pivot.kind == "hinge" and pivot.role == "suspension" and not pivot.limits:
+            pivot.limits = (-TRAVEL, TRAVEL)
+            self._sketch.notes.add(
+                "Suspension with no limits travels 45° each way (key: suspension.travel_deg)", pivot.name
+            )
+
+    def _rise(self, body: Body) -> Floats:
+        """How fast each wheel's foot rises with the body's joint alone."""
+        axis = body.pivot.axis
+        rates = np.cross(axis, self._feet - body.origin)[:, 2] if body.pivot.kind == "hinge" else axis[2]
+        return rates * np.array([wheel in self._loads.get(body, ()) for wheel in self._wheels])
+
+    def _columns(self) -> dict[Body, Floats]:
+        """The same for each leader, with all that follows it."""
+        return {
+            self._jointed[leader]: np.sum([one.ratio * self._rise(self._jointed[one.follower]) for one in members], 0)
+            for leader, members in groups(self._sketch).items()
+        }
+
+    def _free_motion(self, columns: list[Floats]) -> Floats | None:
+        """Rates of the joints at which the body can move with no wheel leaving the ground, if there are any."""
+        feet = self._feet - self._feet.mean(axis=0)
+        body, spreads, _ = np.linalg.svd(np.column_stack([np.ones(len(feet)), feet[:, :2]]), full_matrices=False)
+        body = body[:, spreads > 1e-6]
+        lengths = np.maximum(np.linalg.norm(columns, axis=1), 1e-12)
+        joints = np.transpose(columns) / lengths
+        _, spreads, motions = np.linalg.svd(joints - body @ body.T @ joints)
+        return None if len(spreads) == len(columns) and spreads[-1] > _SLACK else motions[-1] / lengths
+
+    def _balances(self, body: Body, rise: Floats) -> bool:
+        lever = 0.1 * self._wheels[0].radius
+        is_level = body.pivot.kind == "hinge" and abs(body.pivot.axis[2]) < _LEVEL
+        return bool(is_level and rise.min() < -lever and rise.max() > lever)
+
+    def _are_a_pair(self, first: Body, second: Body) -> bool:
+        """Whether they turn about parallel axes, and carry different wheels."""
+        is_shared = set(self._loads.get(first, ())) & set(self._loads.get(second, ()))
+        is_parallel = abs(first.pivot.axis @ second.pivot.axis) > _PARALLEL
+        return bool(is_parallel and not is_shared and first in self._loads and second in self._loads)
+
+    def _couple(self, follower: Body, leader: Body, ratio: float, note: str) -> None:
+        self._sketch.couplings[follower.pivot.name] = Coupling(follower.pivot.name, leader.pivot.name, ratio)
+        self._sketch.notes.add(note, leader.pivot.name, follower.pivot.name)
+
+    def _join_split_rockers(self) -> None:
+        """Some models give a rocker's front and rear arm a joint each, on one pivot, and hold both with motors."""
+        for pair in combinations(self._loads, 2):
+            first, second = sorted(pair, key=lambda body: -len(self._loads[body]))
+            names = {first.pivot.name, second.pivot.name}
+            is_free = not names & (self._pinned | self._sketch.couplings.keys())
+            is_plain = all(b.pivot.kind == "hinge" and not b.pivot.role and not b.pivot.stiffness for b in pair)
+            is_near = np.linalg.norm(first.origin - second.origin) < 0.25 * self._wheels[0].radius
+            if is_free and is_plain and is_near and first.parent == second.parent and self._are_a_pair(first, second):
+                sense = float(np.sign(first.pivot.axis @ second.pivot.axis))
+                apart = any(self._balances(body, self._rise(body)) for body in pair)
+                if not apart and self._balances(first, self._rise(first) + sense * self._rise(second)):
+                    self._couple(second, first, sense, "Arms on one pivot are joined into a rocker")
+
+    def _cut_differentials(self, all_of_them: bool) -> None:
+        """Or only those with the wrong sign, which turn both rockers one way and let the body fall."""
+        for name, coupling in list(self._sketch.couplings.items()):
+            pair = [self._jointed[name], self._jointed[coupling.leader]]
+            if name in self._pinned or not self._are_a_pair(*pair):
+                continue
+            rises = [coupling.ratio * self._rise(pair[0]), self._rise(pair[1])]
+            if not all(map(self._balances, pair, rises)):
+                continue
+            if all_of_them:
+                del self._sketch.couplings[name]
+            elif self._falls_with(rises[0] + rises[1]):
+                self._sketch.couplings[name] = Coupling(name, coupling.leader, -coupling.ratio, coupling.offset)
+                self._sketch.notes.add(
+                    "Mimics that turn both rockers one way, so that the body falls, are reversed", name
+                )
+
+    def _falls_with(self, rise: Floats) -> bool:
+        return self._free_motion([rise]) is not None and len(self._wheels) > _BODY_MOTIONS
+
+    def _seesaws(self) -> list[Body]:
+        """The passive leaders. Of several pivots in a row with the same wheels, only the last is one."""
+        found: dict[tuple[Wheel, ...], Body] = {}
+        for body, rise in self._columns().items():
+            carried = tuple(self._loads.get(body, ()))
+            is_chosen = body.pivot.role == "suspension" and bool(rise.any())
+            is_a_seesaw = not body.pivot.role and 1 < len(carried) < len(self._wheels) and self._balances(body, rise)
+            if is_chosen or (is_a_seesaw and not (carried in found and found[carried].pivot.role)):
+                found[carried] = body
+        return list(found.values())
+
+    def _close_linkages(self, passive: list[Body], with_springs: bool) -> None:
+        """Couple or drop from `passive` until nothing is free."""
+        loose = [body for body in passive if with_springs or not body.pivot.stiffness]
+        while loose:
+            columns = self._columns()
+            motion = self._free_motion([columns[body] for body in loose])
+            if motion is None:
+                return
+            rates = {
+                body: rate for body, rate in zip(loose, motion, strict=True) if abs(rate) > 0.2 * abs(motion).max()
+            }
+            moving = sorted(rates, key=lambda body: (-len(self._loads.get(body, ())), -round(body.origin[1], 3)))
+            pairs = [pair for pair in combinations(moving, 2) if self._are_a_pair(*pair)]
+            if pairs and not self._pinned & {body.pivot.name for body in pairs[0]}:
+                leader, follower = pairs[0]
+                ratio = -float(np.sign(rates[follower] / rates[leader]))
+                self._couple(follower, leader, ratio, "A differential is added, since nothing in the model couples")
+                loose.remove(follower)
+                continue
+            loose.remove(moving[0])
+            if not (moving[0].pivot.stiffness or self._pinned & {body.pivot.name for body in moving}):
+                passive.remove(moving[0])

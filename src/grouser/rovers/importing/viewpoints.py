@@ -1,0 +1,45 @@
+"""Places for cameras on an imported rover, and the cameras that its file gives."""
+
+import math
+
+import numpy as np
+
+from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.description import Wheel
+from grouser.rovers.draft import LOOKOUT, Mount
+from grouser.rovers.importing.sketch import Body, Sketch, outlines
+from grouser.rovers.solids import vec3
+
+_HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
+_GAP_PER_SPAN = 0.02
+
+
+def mounts(sketch: Sketch, wheels: list[Wheel], head: Body | None) -> dict[str, Mount]:
+    """Every link that the file names, and "nose" and "head" unless it has links of those names."""
+    chassis, gap = sketch.root, _GAP_PER_SPAN * sketch.span
+    points, hubs = chassis.points(), np.array([wheel.center for wheel in wheels])
+    front, middle = points[:, 0].max() + gap, float(hubs[:, 1].mean())
+    nose = Mount(chassis.name, vec3((front, middle, points[np.argmax(points[:, 0]), 2])))
+    if head is not None:
+        face = np.vstack([head.points(), head.origin])
+        lookout = Mount(head.name, vec3((face[:, 0].max() + gap, *(face.min(axis=0) + face.max(axis=0))[1:] / 2)))
+    else:
+        everything = outlines(shape for body in sketch.bodies.values() for shape in body.shapes)
+        in_the_way = everything[everything[:, 0] > front, 2].max(initial=-math.inf) + 5 * gap
+        post = hubs[:, 2].min() - wheels[0].radius + _HEIGHT_PER_SPAN * sketch.span
+        lookout = Mount(chassis.name, vec3((front, middle, max(points[:, 2].max(), in_the_way, post))))
+    places = {name: mount for name, mount in (("nose", nose), ("head", lookout)) if name not in sketch.bodies}
+    places |= {name: Mount(frame.body, vec3(frame.origin)) for name, frame in sketch.frames.items()}
+    places |= {f"camera:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in sketch.cameras.items()}
+    return places | {LOOKOUT: lookout}
+
+
+def stated_cameras(sketch: Sketch) -> dict[str, CameraSettings]:
+    """Each is upright, on the mount that has its name."""
+    cameras = {}
+    for name, frame in sketch.cameras.items():
+        assert frame.camera
+        x, y, z = frame.ahead.tolist()
+        aim = {"pitch_deg": math.degrees(math.atan2(-z, math.hypot(x, y))), "yaw_deg": math.degrees(math.atan2(y, x))}
+        cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
+    return cameras

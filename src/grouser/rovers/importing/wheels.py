@@ -1,0 +1,215 @@
+"""Finds a model's wheels, and from them which way is up and which is forward.
+
+A wheel is a round link at the end of a branch, on a hinge that turns freely. Of such links, the wheels are the largest
+set that could stand on one plane with their axles parallel to it. That leaves out scanners, drills and pulleys.
+"""
+
+import math
+import re
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.rovers.description import Wheel
+from grouser.rovers.draft import named, resized
+from grouser.rovers.importing.rims import Rim, measure
+from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.settings import JointDesign, RoverDesign, WheelDesign
+from grouser.rovers.solids import vec3
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+
+_AXES = {sign + name: side * np.eye(3)["xyz".index(name)] for name in "zyx" for sign, side in (("", 1), ("-", -1))}
+_MOST_CAMBER = math.sin(math.radians(25))
+_SNAP = math.cos(math.radians(5))  # a direction this close to one of the file's axes is that axis
+_OFF_THE_PLANE = 1.2  # radii that a wheel may hang above or below another, in a model posed over uneven ground
+_WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
+# Assumed, for wheels with no shape: after the bundled rovers, and between a disc (0.71) and a hoop (1).
+_RADIUS_PER_SPAN, _WIDTH_PER_RADIUS, _GYRATION_PER_RADIUS = 0.1, 0.8, 0.78
+_FRONT, _REAR = re.compile("front|fwd", re.I), re.compile("rear|back", re.I)
+
+
+class _Candidate(NamedTuple):
+    body: Body
+    center: Floats
+    radius: float
+
+
+def find_wheels(sketch: Sketch, design: RoverDesign) -> list[Wheel]:
+    """The wheels, after turning the whole sketch so that x is forward and z is up."""
+    span, parents = sketch.span, {body.parent for body in sketch.bodies.values()}
+    ends = [body for body in sketch.jointed.values() if body.pivot.kind == "hinge" and body.name not in parents]
+    ends = [
+        body for body in sketch.jointed.values() if body.pivot.role == "wheel" or (body in ends and not body.pivot.role)
+    ]
+    rims = {body: measure(body, span) for body in ends}
+    strict, loose = (_standing(rims, span, design, strictly) for strictly in (True, False))
+    standing, up = strict if len(strict[0]) >= min(len(loose[0]), 3) else loose
+    if len(standing) < 2:
+        raise InputError(
+            "has no wheels that can be recognised: no two round links on hinges could stand on one plane; "
+            'name each with joints.NAME.role = "wheel"'
+        )
+    up = _AXES[design.up] if design.up else _upright(sketch, standing, _levelled(standing, up))
+    forward = _forward(sketch, standing, up, design)
+    R_BM = np.array([forward, np.cross(up, forward), up])
+    if not np.allclose(R_BM, np.eye(3)) and not (design.up and design.forward):
+        sketch.notes.add(
+            f"The file's {_called(up)} is taken as up and its {_called(forward)} as forward (keys: up, forward)"
+        )
+    sketch.move(sketch.bodies.values(), R_BM, np.zeros(3))
+    own = {
+        named(sketch.jointed, name, "joint", "joints"): one for name, one in (design.joints or {}).items() if one.wheel
+    }
+    measured = {one.body: rim._replace(center=R_BM @ rim.center) for one in standing if (rim := rims[one.body])}
+    return [
+        _wheel(sketch, one.body, measured, design.wheels, own.get(one.body, JointDesign()).wheel) for one in standing
+    ]
+
+
+def _standing(
+    rims: dict[Body, Rim | None], span: float, design: RoverDesign, strictly: bool
+) -> tuple[list[_Candidate], Floats]:
+    """The largest set that shares a plane, and that plane's normal. Loosely, any hinge at a branch's end will do."""
+    radii = [rim.radius for rim in rims.values() if rim and rim.is_round]
+    typical = float(np.median(radii)) if len(radii) > len(rims) / 3 else _RADIUS_PER_SPAN * span
+    candidates = []
+    for body, rim in rims.items():
+        limits = body.pivot.limits
+        spins, is_round = not limits or limits[1] - limits[0] >= _WHOLE_TURN, not rim or rim.is_round
+        if body.pivot.role or ((spins and is_round) if strictly else (spins or is_round)):
+            candidates.append(
+                _Candidate(body, rim.center, rim.radius) if rim else _Candidate(body, body.origin, typical)
+            )
+    candidates = _apart(candidates)
+    ups = [_AXES[design.up]] if design.up else [*_AXES.values(), *_normals(candidates)]
+    options = [(_level_with(one, candidates, up), up) for up in ups for one in candidates]
+    return max(options, key=lambda option: len(option[0]), default=([], _AXES["z"]))
+
+
+def _apart(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Less those that lie inside another, as a motor's rotor does in its wheel."""
+    kept: list[_Candidate] = []
+    for one in sorted(candidates, key=lambda one: (not one.body.pivot.role, -one.radius, -one.body.mass)):
+        if all(np.linalg.norm(one.center - other.center) > 0.25 * other.radius for other in kept):
+            kept.append(one)
+    return [one for one in candidates if any(one is other for other in kept)]
+
+
+def _normals(candidates: list[_Candidate]) -> list[Floats]:
+    """Of the planes through any three of the eight largest."""
+    centers = [one.center for one in sorted(candidates, key=lambda one: -one.radius)[:8]]
+    normals = [np.cross(b - a, c - a) for a, b, c in combinations(centers, 3)]
+    return [normal / np.linalg.norm(normal) for normal in normals if np.linalg.norm(normal) > 1e-9]
+
+
+def _level_with(first: _Candidate, candidates: list[_Candidate], up: Floats) -> list[_Candidate]:
+    def stands(one: _Candidate) -> bool:
+        gap = abs((one.center - first.center) @ up - one.radius + first.radius)
+        return bool(
+            abs(one.body.pivot.axis @ up) < _MOST_CAMBER and gap < _OFF_THE_PLANE * min(one.radius, first.radius)
+        )
+
+    return [one for one in candidates if one.body.pivot.role or stands(one)]
+
+
+def _snapped(direction: Floats) -> Floats:
+    nearest = max(_AXES.values(), key=lambda axis: float(axis @ direction))
+    return nearest if nearest @ direction > _SNAP else direction
+
+
+def _levelled(standing: list[_Candidate], up: Floats) -> Floats:
+    """The normal of the plane that best fits the wheels' feet and axles."""
+    feet = np.array([one.center - one.radius * up for one in standing])
+    feet = (feet - feet.mean(axis=0)) / np.ptp(feet, axis=0).max()
+    _, spreads, directions = np.linalg.svd([*feet, *(one.body.pivot.axis for one in standing)])
+    return up if spreads[1] < 0.05 * spreads[0] else _snapped(directions[2] * np.sign(directions[2] @ up))
+
+
+def _upright(sketch: Sketch, standing: list[_Candidate], up: Floats) -> Floats:
+    """`up` or its opposite: whichever puts the rest of the rover above the ground."""
+    wheels = {one.body for one in standing}
+    rest = [body for body in sketch.bodies.values() if body not in wheels]
+    points = [body.points() for body in rest] + [[body.center] for body in rest if body.mass]
+    points += [[body.origin] for body in rest if body.parent]
+    heights = (np.vstack([*points, standing[0].center]) - np.mean([one.center for one in standing], axis=0)) @ up
+    above, below = heights.max(), -heights.min()
+    # The file's +z is up unless that would bury the rover.
+    trusted = np.median([one.radius for one in standing]) if up[2] == 1 else 0.0
+    return -up if below > max(above, trusted) else up
+
+
+def _forward(sketch: Sketch, standing: list[_Candidate], up: Floats, design: RoverDesign) -> Floats:
+    """The way that the wheels roll. Where they are splayed, as for a turn on the spot, the file's x."""
+    steered = [any(abs(body.pivot.axis @ up) > 0.8 for body in sketch.ancestors(one.body)) for one in standing]
+    straight = [one for one, steers in zip(standing, steered, strict=True) if not steers] or standing
+    _, spreads, directions = np.linalg.svd([np.cross(one.body.pivot.axis, up) for one in straight])
+    is_splayed = len(spreads) > 1 and spreads[1] > 0.3 * spreads[0]
+    rolling = np.eye(3)[int(abs(up[0]) > 0.9)] if is_splayed else _snapped(directions[0])
+    if design.forward:
+        asked = _AXES[design.forward]
+        if abs(asked @ up) > 0.7 or (abs(asked @ rolling) < 0.7 and not all(steered)):
+            raise InputError(f"forward: the wheels roll along {_called(rolling)}; give that or its opposite")
+        rolling = asked if abs(asked @ rolling) < 0.7 else rolling * np.sign(asked @ rolling)
+    else:
+        rolling = rolling * _front_side(sketch, standing, steered, rolling)
+    rolling = rolling - (rolling @ up) * up
+    return rolling / np.linalg.norm(rolling)
+
+
+def _front_side(sketch: Sketch, standing: list[_Candidate], steered: list[bool], rolling: Floats) -> float:
+    """+1 or -1. Geometry cannot tell a rover's front from its back, so this takes the first hint that there is."""
+    along = np.array([one.center @ rolling for one in standing])
+    along = (along - along.mean()) / (np.ptp(along) + standing[0].radius)
+    names = [f"{one.body.pivot.name} {one.body.name}" for one in standing]
+    hints = (
+        rolling[0] * (abs(rolling[0]) > _SNAP),  # ROS's convention
+        along @ [bool(_FRONT.search(name)) - bool(_REAR.search(name)) for name in names],
+        sum(camera.ahead @ rolling for camera in sketch.cameras.values()),
+        along @ steered,
+        rolling[np.argmax(abs(rolling))],
+    )
+    return next(math.copysign(1.0, hint) for hint in hints if abs(hint) > 0.25)
+
+
+def _called(direction: Floats) -> str:
+    exact = [name for name, axis in _AXES.items() if np.allclose(axis, direction, atol=1e-3)]
+    return exact[0] if exact else f"({', '.join(f'{part:.2f}' for part in direction)})"
+
+
+def _wheel(sketch: Sketch, body: Body, rims: dict[Body, Rim], *designs: WheelDesign | None) -> Wheel:
+    pivot, rim = body.pivot, rims.get(body)
+    given = {key for design in designs if design for key, value in design if value is not None}
+    if pivot.limits:
+        sketch.notes.add("Wheels turn without the limits that the model gives them", pivot.name)
+    pivot.role, pivot.limits = "wheel", None
+    if rim is None:
+        twin = next(iter(rims.values()), None)
+        radius, source = (twin.radius, "the other wheels") if twin else _guess_radius(sketch, body)
+        rim = Rim(body.origin, radius, twin and twin.width, True)
+        if "radius" not in given:
+            sketch.notes.add(f"Wheels with no shape take their radius from {source} (key: wheels.radius)", pivot.name)
+    elif not rim.is_round and "radius" not in given:
+        sketch.notes.add("Wheels that are not round get the radius of their reach (key: wheels.radius)", pivot.name)
+    wheel = Wheel(pivot.name, body.name, vec3(rim.center), rim.radius, 0.0)
+    ribbed = WheelDesign.model_construct(grouser_height=rim.grouser_height, grouser_count=rim.grouser_count or None)
+    wheel = resized(wheel, ribbed, *designs)
+    if not (rim.width or wheel.width):
+        sketch.notes.add(f"Wheels with no width get {_WIDTH_PER_RADIUS} radii (key: wheels.width)", pivot.name)
+    width = wheel.width or max(rim.width or _WIDTH_PER_RADIUS * wheel.radius, 0.05 * wheel.radius)
+    return replace(wheel, radius=round(wheel.radius, 6), width=round(width, 6))
+
+
+def _guess_radius(sketch: Sketch, body: Body) -> tuple[float, str]:
+    """The best evidence for a radius that is plausible in a rover of this size, and its name."""
+    footprint = sketch.footprint
+    spin_inertia = body.pivot.axis @ body.inertia @ body.pivot.axis if body.mass and not body.is_refilled else 0.0
+    guesses = {
+        "the Gazebo drive plug-in": sketch.stated_radius or 0.0,
+        "the axle's height above the root link": body.origin[2] - footprint.origin[2] if footprint else 0.0,
+        "their inertia": math.sqrt(spin_inertia / (body.mass or 1)) / _GYRATION_PER_RADIUS,
+    }
+    plausible = [(radius, source) for source, radius in guesses.items() if 0.04 < radius / sketch.span < 0.35]
+    return plausible[0] if plausible else (_RADIUS_PER_SPAN * sketch.span, "the size of the rover")

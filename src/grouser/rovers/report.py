@@ -1,0 +1,157 @@
+"""What Grouser made of a rover: as facts to print, and as a TOML file from which to start overriding them."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grouser.rovers.description import Joint, RoverDescription
+from grouser.rovers.importing import sidecar_of
+from grouser.rovers.load import bundled_rover_text
+from grouser.rovers.settings import RoverDesign, bundled_rovers
+from grouser.support.errors import InputError
+
+
+def rover_facts(rover: RoverDescription) -> dict[str, Any]:
+    """Plain values in SI units. Positions are from the chassis's centre of mass, with x forward, y left and z up."""
+    wheelbase, track, _ = np.ptp([wheel.center for wheel in rover.wheels], axis=0).tolist()
+    leaders = {coupling.follower: coupling for coupling in rover.couplings}
+    return {
+        "name": rover.name,
+        "mass": round(rover.mass, 9),
+        "wheelbase": round(wheelbase, 6),
+        "track": round(track, 6),
+        "wheels": [
+            {
+                "name": wheel.name,
+                "link": wheel.link,
+                "radius": wheel.radius,
+                "width": wheel.width,
+                "steered": wheel.steering is not None,
+                "position": [round(part, 6) for part in wheel.center],
+                "grouser_height": wheel.grouser_height,
+                "grouser_count": wheel.grouser_count,
+            }
+            for wheel in rover.wheels
+        ],
+        "differential": rover.differential,
+        "joints": [
+            {
+                "name": name,
+                "role": joint.role,
+                "kind": joint.kind,
+                "limits": joint.limits and list(joint.limits),
+                "follows": leaders[name].leader if name in leaders else None,
+                "ratio": leaders[name].ratio if name in leaders else None,
+                "max_torque": joint.motor and joint.motor.max_torque,
+                "max_speed": joint.motor and joint.motor.max_speed,
+            }
+            for name, joint in rover.joints.items()
+        ],
+        "cameras": list(rover.cameras),
+        "assumptions": list(rover.assumptions),
+    }
+
+
+def write_starter(rover: RoverDescription, design: RoverDesign) -> Path:
+    """Write the sidecar of the model file that `design` names, with the other keys of `design` set in it."""
+    model = Path(design.model or "")
+    if design.model in bundled_rovers():
+        return _create(Path(f"my-{design.model}.toml"), bundled_rover_text(design.model))
+    if model.suffix.lower() == ".toml":
+        raise InputError(f"{model}: is a rover's TOML file already; edit it, or give --write the model file itself")
+    given = design.model_dump(
+        mode="json", exclude_none=True, include=RoverDesign.model_fields.keys() - {"model", "version"}
+    )
+    return _create(sidecar_of(model), _starter_text(rover, model, given))
+
+
+def _create(path: Path, text: str) -> Path:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(
+            f"{path}: exists already, and is left as it is; edit it, or remove it to start again"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}; copy the model to a folder of yours") from None
+    return path
+
+
+def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -> str:
+    """A sidecar that changes nothing but the keys in `given`. All that was found is in it as comments."""
+    wheel = rover.wheels[0]
+    lines = [
+        f"# Overrides for {_quoted(model.name)}. Grouser reads this file whenever it reads that one.",
+        "# Each comment shows what was found. To change it, remove the # and edit the value. Units are SI.",
+        "#",
+        *(f"# * {' '.join(line.split())}" for line in rover.assumptions),
+        "",
+        "version = 1",
+        f"model = {_quoted(model.name)}",
+    ]
+    found = {
+        ("mass",): rover.mass,
+        ("differential",): rover.differential,
+        ("contact",): rover.contact,
+        ("wheels", "radius"): wheel.radius,
+        ("wheels", "width"): wheel.width,
+        ("wheels", "grouser_height"): wheel.grouser_height,
+        ("wheels", "grouser_count"): wheel.grouser_count or 24,
+    }
+    for joint in rover.joints.values():
+        found |= {("joints", joint.name, *key): value for key, value in _joint_keys(rover, joint).items()}
+    for name, camera in rover.cameras.items():
+        keys = ("width", "height", "fov_deg", "rate", "pitch_deg")
+        found |= {("cameras", name, key): getattr(camera, key) for key in keys}
+    settings = dict(_flattened(given))
+    keys_in_order = sorted(found | settings, key=lambda key: len(key) > 1)
+    for previous, key in zip([("",), *keys_in_order], keys_in_order, strict=False):
+        if key[:-1][:2] != previous[:-1][:2]:
+            lines.append("")
+        line = f"{'.'.join(map(_key, key))} = {_value(settings[key] if key in settings else _rounded(found[key]))}"
+        lines.append(line if key in settings else f"# {line}")
+    return "\n".join(lines) + "\n"
+
+
+def _joint_keys(rover: RoverDescription, joint: Joint) -> dict[tuple[str, ...], Any]:
+    keys: dict[tuple[str, ...], Any] = {("role",): joint.role}
+    if joint.limits:
+        keys["limits",] = list(joint.limits)
+    for coupling in rover.couplings:
+        if coupling.follower == joint.name:
+            keys |= {("follows",): coupling.leader, ("ratio",): coupling.ratio}
+    if joint.role == "suspension":
+        keys |= {("stiffness",): joint.stiffness, ("damping",): joint.damping}
+    if joint.motor:
+        keys |= {("motor", "max_torque"): joint.motor.max_torque, ("motor", "max_speed"): joint.motor.max_speed}
+    return keys
+
+
+def _flattened(table: dict[str, Any], above: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
+    pairs = []
+    for key, value in table.items():
+        pairs += _flattened(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]
+    return pairs
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(part) for part in value]
+    return float(f"{value:.5g}") if isinstance(value, float) and math.isfinite(value) else value
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() and name.replace("_", "").replace("-", "").isalnum() else _quoted(name)
+
+
+def _value(value: Any) -> str:
+    """Strings, numbers, booleans and lists of them are written alike in JSON and TOML."""
+    return json.dumps(value, ensure_ascii=False)
