@@ -7,15 +7,9 @@ import mujoco
 import numpy as np
 
 from grouser.support.arrays import Floats
+from grouser.support.spheres import sphere_directions
 
 _MOST_ALONG_AN_EDGE = 7
-
-
-def sphere_directions(count: int) -> Floats:
-    """Unit vectors spread evenly, on a Fibonacci spiral."""
-    z = 1 - 2 * (np.arange(count) + 0.5) / count
-    turn = np.arange(count) * math.pi * (3 - math.sqrt(5))
-    return np.column_stack([np.sqrt(1 - z * z) * np.cos(turn), np.sqrt(1 - z * z) * np.sin(turn), z])
 
 
 def hull_points(vertices: Floats) -> Floats:

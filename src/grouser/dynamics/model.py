@@ -8,11 +8,12 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from grouser.dynamics.hulls import hull_points, sphere_directions
+from grouser.dynamics.hulls import hull_points
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.rovers.description import Joint, Link, RoverDescription, Shape, Wheel
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
+from grouser.support.spheres import sphere_directions
 from grouser.world.terrain.obstacles import MAX_VERTICES
 
 OBSTACLE_GEOM = 0  # a mesh in the world body that stands in for each obstacle in turn

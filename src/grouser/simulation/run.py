@@ -138,8 +138,7 @@ class Run:
 def scenario_notes(simulation: "Simulation") -> list[str]:
     """What was assumed or repaired in the scenario's files, and what it asks for in vain."""
     drive, description = simulation.scenario.drive, simulation.rover.description
-    elevation = simulation._ground.elevation
-    notes = [*(elevation.notes if elevation else ()), *description.assumptions]
+    notes = [*simulation._ground.notes, *description.assumptions]
     if drive.controller and drive.mode != "external":
         notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
     top_speed = Steering(description).top_speed

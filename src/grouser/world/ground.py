@@ -25,7 +25,7 @@ class Ground:
     """The surface, what lies on it, what it is made of, and the ruts in it.
 
     `clearing` (x, y, radius) is kept free of seeded rocks. `ruts` sets the ruts' lattice, which follows the size of
-    the wheels.
+    the wheels. A `survey` takes in the whole of a file that is too large to drive on, thinned, to look at.
     """
 
     def __init__(
@@ -35,6 +35,7 @@ class Ground:
         seed: int,
         clearing: tuple[float, float, float] = (0.0, 0.0, 0.0),
         ruts: Ruts | None = None,
+        survey: bool = False,
     ) -> None:
         terrain = terrain.with_defaults()
         self.settings = terrain
@@ -43,12 +44,16 @@ class Ground:
         if terrain.from_file:
             from grouser.world.readers import read_elevation
 
-            self.elevation = read_elevation(terrain, world.planet)
+            self.elevation = read_elevation(terrain, world.planet, survey)
         self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
         #: x and y, edge to edge about the origin; infinite where there is no edge.
         self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
         self.surface = make_surface(terrain, seed, self.elevation)
-        self.objects = place_objects(terrain.place, self.surface)
+        #: What was assumed or changed in reading the files, for the user.
+        self.notes = list(self.elevation.notes if self.elevation else ())
+        if self.elevation and not (world.planet or self.elevation.planet):
+            self.notes.append("The file names no planet, so the Moon is assumed; world.planet chooses another.")
+        self.objects = place_objects(terrain.place, self.surface, self.size, self.notes)
         solids, shapes = placed_solids(self.objects)
         self.obstacles = Obstacles(rock_octaves(seed, terrain.rocks), solids, shapes, np.array(clearing, float))
         self.soil = world.soil

@@ -1,26 +1,37 @@
-"""Reads users' elevation files."""
+"""Reads users' elevation files.
 
-import numpy as np
-import rasterio
-from rasterio.errors import RasterioError
-from scipy import ndimage
+`formats` opens a file as a `StoredGrid`, `frames` puts it on its body and `sites` chooses a part. `sampling` reads that
+part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
+"""
+
+from pathlib import Path
 
 from grouser.support.errors import InputError
-from grouser.world.planets import PLANETS, PlanetName
+from grouser.world.planets import PlanetName
+from grouser.world.readers.formats import open_grid
+from grouser.world.readers.frames import find_frame
+from grouser.world.readers.heights import require_scales
+from grouser.world.readers.sampling import SiteReader
+from grouser.world.readers.sites import choose_site
 from grouser.world.terrain.elevation import Elevation
 from grouser.world.terrain.settings import TerrainSettings
 
 
-def read_elevation(settings: TerrainSettings, planet: PlanetName | None) -> Elevation:
-    """The site that `settings` chooses from its file."""
+def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey: bool = False) -> Elevation:
+    """The site that `settings` chooses from its file. `planet` is the scenario's, if it names one.
+
+    A `survey` is for looking, not driving: a site too large to hold is read in strips and thinned.
+    """
     try:
-        with rasterio.open(settings.source, driver="GTiff") as file:
-            stored = file.read(1, masked=True).astype(float).filled(np.nan)[::-1]
-            heights = stored * (settings.height_scale or file.scales[0]) + file.offsets[0]
-            cell_size, body = settings.cell_size or file.res, str(file.crs).lower()
-    except RasterioError as error:
-        raise InputError(f"{settings.source}: is damaged or cut short: {error.__cause__ or error}") from None
-    voids = ~np.isfinite(heights)
-    nearest = ndimage.distance_transform_edt(voids, return_distances=False, return_indices=True)
-    named = next((known.name for known in PLANETS.values() if known.name in body), planet)
-    return Elevation(heights[tuple(nearest)], cell_size, named, int(voids.sum()))
+        with open_grid(settings) as grid:
+            if min(grid.shape) < 2:
+                raise InputError(f"has only {grid.shape[1]} x {grid.shape[0]} cells; ground needs at least 2 each way")
+            require_scales(grid, settings)
+            frame = find_frame(grid, settings, planet, grid.notes)
+            if planet and frame.planet and planet != frame.planet:
+                grid.notes.append(f"The file is a map of {frame.planet}, but world.planet, {planet}, sets the gravity.")
+            site = choose_site(frame, settings, survey, grid.notes)
+            return SiteReader(grid, frame, site, settings).read(survey)
+    except InputError as error:
+        named = str(error).startswith(str(Path(settings.source)))
+        raise InputError(str(error) if named else f"{settings.source}: {error}") from None

@@ -8,18 +8,18 @@ from grouser.world.planets import PlanetName
 
 @dataclass(frozen=True, eq=False)
 class Elevation:
-    """Heights in metres at the centres of a regular grid whose middle is the world's origin, with no voids."""
+    """A site, whose centre is the world's origin, and heights in metres on a regular grid that covers it."""
 
-    heights: Array  # [row, column]; row 0 is the southern edge and column 0 the western
+    heights: Array  # [row, column], at the cells' centres, with no voids; row 0 is the southern edge
     cell_size: tuple[float, float]  # x, y
-    planet: PlanetName | None = None
-    nodata_cells: int = 0  # how many were voids, and have been filled
-    location_deg: tuple[float, float] | None = None  # latitude and east longitude of the middle
-    north_deg: float = 0.0  # the azimuth of true north at the middle, clockwise from y; not zero on a polar map
+    size: tuple[float, float]  # of the site, edge to edge
+    height_range: tuple[float, float]  # the lowest and highest that the file holds in the site
+    middle: tuple[float, float] = (0.0, 0.0)  # where the grid's middle is; a site need not be made of whole cells
+    planet: PlanetName | None = None  # if the file tells
+    nodata_cells: int = 0  # how many of the site's cells were voids
+    voids: Array | None = None  # which cells of `heights` were, if any
+    location_deg: tuple[float, float] | None = None  # latitude and east longitude of the origin
+    north_deg: float = 0.0  # the azimuth of true north at the origin, clockwise from y; not zero on a polar map
+    file_format: str = ""
+    file_cells: tuple[int, int] = (0, 0)  # columns and rows of the whole file
     notes: tuple[str, ...] = ()  # what the reader changed or assumed, for the user
-
-    @property
-    def size(self) -> tuple[float, float]:
-        """x and y, edge to edge."""
-        rows, columns = self.heights.shape
-        return columns * self.cell_size[0], rows * self.cell_size[1]

@@ -1,21 +1,32 @@
-"""Turns a scenario's placed rocks and boxes into solids that stand on the ground."""
+"""Turns a scenario's placed rocks, boxes and meshes into solids that stand on the ground."""
 
 import itertools
 import math
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from grouser.support.arrays import Floats, Records, records
+from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.errors import InputError
 from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE, PlacedObject
 from grouser.world.terrain.placed import PlacedSettings
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 from grouser.world.terrain.surface import Surface, surface_height
+from grouser.world.terrain.units import METRES
+
+_LARGEST_WITHOUT_UNITS = 100.0  # a larger mesh is more likely a rock in millimetres than a hill in metres
 
 
-def place_objects(places: tuple[PlacedSettings, ...], surface: Surface) -> list[PlacedObject]:
-    objects = []
+def place_objects(
+    places: tuple[PlacedSettings, ...], surface: Surface, size: tuple[float, float], notes: list[str]
+) -> list[PlacedObject]:
+    """`size` is the map's. What is assumed about a mesh is added to `notes`."""
+    objects, meshes = [], _Meshes(notes)
     for index, place in enumerate(places):
         name = place.name or f"{place.kind}-{index}"
+        if (np.abs(place.position) > np.divide(size, 2)).any() and place.anchor != "origin":
+            notes.append(f"terrain.place[{index}], {name}, is centred off the map, whose origin is at its centre.")
         if place.kind == "rock" and place.diameter:
             stretch = [place.diameter, place.diameter, 2 * place.height if place.height else place.diameter]
             objects.append(
@@ -23,13 +34,60 @@ def place_objects(places: tuple[PlacedSettings, ...], surface: Surface) -> list[
             )
         elif place.kind == "box" and place.size:
             objects.append(PlacedObject(name, "box", (_box(place, np.array(place.size), surface),), place.color))
+        elif place.kind == "mesh":
+            try:
+                vertices, triangles, pieces = meshes.of(place)
+            except InputError as error:
+                raise InputError(f"terrain.place[{index}].file: {place.file}: {error}") from None
+            solids = tuple(_stand(piece, place, surface) for piece in pieces)
+            objects.append(
+                PlacedObject(name, "mesh", solids, place.color, (_stand(vertices, place, surface), triangles))
+            )
     return objects
+
+
+class _Meshes:
+    """Each file is read and cut up once, however often it is placed."""
+
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._made: dict[tuple[object, ...], tuple[Floats, Array, list[Floats]]] = {}
+
+    def of(self, place: PlacedSettings) -> tuple[Floats, Array, list[Floats]]:
+        """Vertices, triangles and convex pieces, in metres about the mesh's anchor."""
+        key = place.file, place.units, place.scale, place.up, place.anchor
+        if key not in self._made:
+            self._made[key] = self._make(Path(str(place.file)), place)
+        return self._made[key]
+
+    def _make(self, path: Path, place: PlacedSettings) -> tuple[Floats, Array, list[Floats]]:
+        from grouser.world.readers.meshes import read_mesh
+        from grouser.world.readers.points import turn_upright
+        from grouser.world.terrain.pieces import convex_pieces
+
+        vertices, triangles = read_mesh(path)
+        if not len(triangles):
+            raise InputError("has points but no faces; export it as a mesh")
+        up = place.up or ("y" if path.suffix.lower() == ".glb" else "z")
+        vertices = turn_upright(vertices, up) * METRES[place.units or "m"] * (place.scale or 1.0)
+        low, high = vertices.min(axis=0), vertices.max(axis=0)
+        if (high - low).max() > _LARGEST_WITHOUT_UNITS and not (place.units or place.scale):
+            raise InputError(f'is {(high - low).max():,.0f} units across; set its units to "mm", "cm" or "m"')
+        if place.anchor != "origin":
+            vertices = vertices - [*(low + high)[:2] / 2, low[2]]
+        pieces, misfit = convex_pieces(vertices, triangles)
+        self._notes.append(
+            f"{path.name} is {' x '.join(f'{side:.3g}' for side in high - low)} m with {up} up. It collides as "
+            f"{len(pieces)} convex piece{'s' * (len(pieces) > 1)}, within about {misfit:.2g} m of its surface."
+        )
+        return vertices, triangles, pieces
 
 
 def _stand(points: Floats, place: PlacedSettings, surface: Surface) -> Floats:
     """Turn an object's own points to its heading, and put its origin on the ground at its position."""
     cos, sin = math.cos(math.radians(place.heading_deg)), math.sin(math.radians(place.heading_deg))
-    origin = [*place.position, surface_height(surface, *place.position, 0.0) + (place.lift or 0.0)]
+    ground = 0.0 if place.anchor == "origin" else surface_height(surface, *place.position, 0.0)
+    origin = [*place.position, ground + (place.lift or 0.0)]
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + origin
 
 
@@ -44,7 +102,8 @@ def _box(place: PlacedSettings, size: Floats, surface: Surface) -> Floats:
 
 def placed_solids(objects: list[PlacedObject]) -> tuple[Records, Floats]:
     """The obstacle records of the objects' pieces, and the table of shapes, the rocks' included, that they index."""
-    rows, shapes = [], list(rock_shapes())
+    rows: list[dict[str, Any]] = []
+    shapes = list(rock_shapes())
     for owner, placed in enumerate(objects):
         for points in placed.pieces:
             center = (points.min(axis=0) + points.max(axis=0)) / 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from grouser.support.arrays import Floats, Record, Records, record_type, records
 from grouser.support.jit import kernel
+from grouser.support.spheres import sphere_directions
 from grouser.support.vectors import combine, cross, dot, unit
 from grouser.world.terrain.hashing import child_key, fraction, octaves_between, salt_for
 from grouser.world.terrain.settings import RockSettings
@@ -87,10 +88,7 @@ def rock_shapes() -> Floats:
 
 def _rock_shape(draws: Floats) -> Floats:
     """A lumpy ball with fracture planes cut from it, from numbers in [−1, 1)."""
-    index = np.arange(ROCK_VERTICES)
-    z = 1 - 2 * (index + 0.5) / ROCK_VERTICES
-    turn = index * math.pi * (3 - math.sqrt(5))
-    points = np.column_stack([np.sqrt(1 - z * z) * np.cos(turn), np.sqrt(1 - z * z) * np.sin(turn), z])
+    points = sphere_directions(ROCK_VERTICES)
     points += 0.22 * draws[: points.size].reshape(-1, 3)
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     for *direction, depth in draws[128:160].reshape(-1, 4):

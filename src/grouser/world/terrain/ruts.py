@@ -85,12 +85,14 @@ class Ruts:
         """How far the ground is lowered at each point, interpolated as the wheels feel it."""
         u, v = x / self.cell, y / self.cell
         depth = np.zeros(u.shape)
+        rutted = {tile for tile in self._held() if self.window.ruts[self._slot(tile)]["depth"].any()}
+        rutted.update(self._store.execute("SELECT col, row FROM tiles"))
+        if not rutted:
+            return depth
         for east, north in ((0, 0), (1, 0), (0, 1), (1, 1)):
             columns, rows = np.floor(u).astype(int) + east, np.floor(v).astype(int) + north
             weights = (1 - abs(u - columns)) * (1 - abs(v - rows))
             homes = (columns // TILE) + 1j * (rows // TILE)
-            rutted = {tile for tile in self._held() if self.window.ruts[self._slot(tile)]["depth"].any()}
-            rutted.update(self._store.execute("SELECT col, row FROM tiles"))
             for home in np.intersect1d(homes, [complex(*tile) for tile in rutted]):
                 here = homes == home
                 nodes = self.tile((int(home.real), int(home.imag)))["depth"]

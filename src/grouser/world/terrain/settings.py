@@ -1,16 +1,23 @@
 """The scenario's `[terrain]` table."""
 
 from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.support.errors import unknown_name
-from grouser.support.settings import NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
+from grouser.support.settings import Coordinate, NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
 from grouser.world.terrain.placed import PlacedSettings
+from grouser.world.terrain.units import LengthUnit, UpAxis
 
 SYNTHETIC_SOURCES = ("generated", "flat")
 GENERATED_ROUGHNESS = 0.01
+_CENTERS = ("center", "center_map", "center_deg")
+_FILE_KEYS = (*_CENTERS, "cell_size", "height_scale", "height_offset", "units", "up", "columns", "nodata")
+
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=360)]  # east
+CellLength = Annotated[float, Field(ge=1e-4, le=1e6)]
 
 
 class CraterSettings(Settings):
@@ -47,9 +54,17 @@ class TerrainSettings(Settings):
     generator: Annotated[int, Field(ge=1, le=1)] = 1  # the version of the seeded detail, kept with each run
     slope_deg: Annotated[float, Field(ge=-60, le=60)] = 0.0
     size: tuple[Positive, Positive] | None = None
-    center: Point | None = None
-    cell_size: tuple[Positive, Positive] | None = None
-    height_scale: Positive | None = None
+    center: Point | None = None  # of the site, in metres east and north of the file's middle
+    center_map: tuple[float, float] | None = None  # the same in the file's own coordinates
+    center_deg: tuple[Latitude, Longitude] | None = None
+    cell_size: tuple[CellLength, CellLength] | None = None
+    height_scale: Positive | None = None  # metres per stored unit
+    height_offset: Coordinate | None = None  # metres added to every height
+    units: LengthUnit | Literal["deg"] | None = None  # of the file's coordinates
+    up: UpAxis | None = None  # of a mesh or of points
+    columns: tuple[int | str, int | str, int | str] | None = None  # that hold x, y and z: names, or numbers from 1
+    nodata: tuple[float, ...] | None = None  # the stored values that mark voids, in place of a search for them
+    smooth_terraces: bool = True
     craters: CraterSettings | None = None
     rocks: RockSettings | None = None
     roughness: Annotated[float, Field(ge=0, le=0.3)] | None = None
@@ -75,6 +90,11 @@ class TerrainSettings(Settings):
     def _square(cls, size: Any) -> Any:
         return (size, size) if isinstance(size, int | float) else size
 
+    @field_validator("nodata", mode="before")
+    @classmethod
+    def _listed(cls, values: Any) -> Any:
+        return (values,) if isinstance(values, int | float) else values
+
     @field_validator("craters", "rocks", "hills", mode="before")
     @classmethod
     def _switch(cls, table: Any, info: ValidationInfo) -> Any:
@@ -86,6 +106,11 @@ class TerrainSettings(Settings):
     def _fit_source(self) -> Self:
         if self.slope_deg and self.source != "flat":
             raise ValueError('slope_deg is for source = "flat" only; set that, or remove slope_deg')
+        given = [key for key in _FILE_KEYS if getattr(self, key) is not None]
+        if given and not self.from_file:
+            raise ValueError(f"{given[0]} is for an elevation file only; name one as source, or remove {given[0]}")
+        if len(set(given).intersection(_CENTERS)) > 1:
+            raise ValueError("give only one of center, center_map and center_deg")
         return self
 
     def with_defaults(self) -> Self:

@@ -37,7 +37,8 @@ def make_surface(settings: TerrainSettings, seed: int, elevation: Elevation | No
         grid = np.pad((elevation.heights - datum).astype(np.float32), _PADDING, mode="reflect", reflect_type="odd")
         (cell_x, cell_y), (rows, columns) = elevation.cell_size, grid.shape
         base |= {"datum": datum, "cell_x": cell_x, "cell_y": cell_y}
-        base |= {"west": -cell_x * (columns - 1) / 2, "south": -cell_y * (rows - 1) / 2}
+        east, north = elevation.middle
+        base |= {"west": east - cell_x * (columns - 1) / 2, "south": north - cell_y * (rows - 1) / 2}
     placed = [
         dict(zip("xy", p.position, strict=True), diameter=p.diameter, depth=p.depth or _PLACED_DEPTH_RATIO * p.diameter)
         for p in settings.place

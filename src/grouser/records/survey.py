@@ -1,0 +1,155 @@
+"""What `grouser inspect` tells of a terrain: its facts, and a picture of its relief and slope."""
+
+import io
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.support.files import write_new, write_whole
+from grouser.world.ground import Area, Ground
+from grouser.world.readers.companions import first_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+EDGELESS_VIEW = 100.0  # m across, of ground that has no edge
+_PIXELS = 600
+_MAKER = "grouser inspect"
+
+
+def terrain_facts(ground: Ground) -> dict[str, Any]:
+    """A file's facts are those of its own heights, without the detail that the scenario adds."""
+    elevation, bounded = ground.elevation, math.isfinite(ground.size[0])
+    if elevation:
+        heights, cells = elevation.heights, elevation.cell_size
+        low, high = elevation.height_range
+    else:
+        heights, cells = _sampled(ground)
+        low, high = float(heights.min()), float(heights.max())
+    every = 1 + len(heights) // _PIXELS
+    rises = np.diff(heights[:-1:every]) / cells[0], (heights[1::every] - heights[:-1:every])[:, :-1] / cells[1]
+    median, steep = np.degrees(np.arctan(np.percentile(np.hypot(*rises), (50, 95)))).tolist()
+    latitude, longitude = (elevation and elevation.location_deg) or (None, None)
+    return {
+        "format": elevation.file_format if elevation else ground.settings.source,
+        "planet": ground.planet.name,
+        "size": list(ground.size) if bounded else None,
+        "cell_size": list(elevation.cell_size) if elevation else None,
+        "file_cells": list(elevation.file_cells) if elevation else None,
+        "elevation_min": low,
+        "elevation_max": high,
+        "nodata_cells": elevation.nodata_cells if elevation else 0,
+        "slope_median_deg": median,
+        "slope_p95_deg": steep,
+        "latitude_deg": latitude,
+        "longitude_deg": longitude,
+        "notes": ground.notes,
+    }
+
+
+def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
+    """The facts as a table to read."""
+    size = "{:,.7g} x {:,.7g} m".format(*facts["size"]) if facts["size"] else None
+    rows = [["format", facts["format"]], ["planet", facts["planet"]]]
+    rows.append(["size", size or f"no edge; the figures are of the middle {EDGELESS_VIEW:g} m"])
+    if facts["cell_size"]:
+        rows.append(
+            ["cells", "{:.6g} x {:.6g} m; the file has {:,} x {:,}".format(*facts["cell_size"], *facts["file_cells"])]
+        )
+    if facts["latitude_deg"] is not None:
+        latitude, longitude = facts["latitude_deg"], facts["longitude_deg"]
+        rows.append(
+            ["centre", f"{abs(latitude):.5f}° {'NS'[latitude < 0]}, {abs(longitude):.5f}° {'EW'[longitude < 0]}"]
+        )
+    rows.append(["elevation", f"{facts['elevation_min']:.3f} to {facts['elevation_max']:.3f} m"])
+    rows.append(["slope", f"{facts['slope_median_deg']:.1f}° median; 95 % under {facts['slope_p95_deg']:.1f}°"])
+    return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
+
+
+def save_picture(ground: Ground, title: str, path: Path) -> None:
+    """An earlier plot is replaced. Any other file, such as a height map, is not."""
+    if path.suffix.lower() != ".png":
+        raise InputError(f"--plot {path}: the picture is a PNG; end its name in .png")
+    picture = _picture(ground, title)
+    if path.is_file() and (_MAKER.encode() in (head := first_bytes(path)) or not head):
+        write_whole(path, picture)
+    else:
+        write_new(path, picture)
+
+
+def _picture(ground: Ground, title: str) -> bytes:
+    """A PNG of the surface that the wheels meet, with added detail and placed objects."""
+    from matplotlib.colors import LightSource, Normalize
+    from matplotlib.figure import Figure
+
+    west, south, east, north = _view(ground)
+    heights, (cell_x, cell_y) = _sampled(ground)
+    per_metre, unit = (1e-3, "km") if east - west > 20_000 else (1.0, "m")
+    extent = (per_metre * west, per_metre * east, per_metre * south, per_metre * north)
+    rise_north, rise_east = np.gradient(heights, cell_y, cell_x)
+    gradient = np.hypot(rise_east, rise_north)
+    slope = np.degrees(np.arctan(gradient))
+    # Gentle ground is shaded as if it were steeper, so that its relief shows.
+    exaggeration = max(1.0, 0.3 / max(float(np.percentile(gradient, 90)), 1e-3))
+    lit = LightSource(315, 35).hillshade(heights[::-1], exaggeration, cell_x, cell_y)[::-1]
+    figure = Figure((13, 1.3 + 4.9 * min(max((north - south) / (east - west), 0.4), 1.5)), layout="compressed")
+    figure.suptitle(title, parse_math=False)
+    relief, slopes = figure.subplots(1, 2, sharex=True, sharey=True)
+    image = relief.imshow(heights, "cividis", origin="lower", extent=extent)
+    relief.imshow(lit, "gray", origin="lower", extent=extent, alpha=0.5)
+    figure.colorbar(image, ax=relief, label="elevation (m)").ax.ticklabel_format(useOffset=False)
+    steepest = max(1.0, float(np.percentile(slope, 99.5)))
+    image = slopes.imshow(slope, "magma", Normalize(0, steepest), origin="lower", extent=extent)
+    figure.colorbar(image, ax=slopes, label="slope (degrees)", extend="max")
+    _mark_voids_and_obstacles(relief, ground, per_metre)
+    relief.set(
+        title="Relief", xlabel=f"x, east ({unit})", ylabel=f"y, north ({unit})", xlim=extent[:2], ylim=extent[2:]
+    )
+    slopes.set(title="Slope", xlabel=f"x, east ({unit})")
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": _MAKER})
+    return picture.getvalue()
+
+
+def _view(ground: Ground) -> Area:
+    east, north = (side / 2 if math.isfinite(side) else EDGELESS_VIEW / 2 for side in ground.size)
+    return -east, -north, east, north
+
+
+def _sampled(ground: Ground) -> tuple[Floats, tuple[float, float]]:
+    """Heights [y, x] over the view, and their spacing."""
+    sides = 2 * np.array(_view(ground)[2:])
+    counts = np.maximum(np.round(_PIXELS * sides / sides.max()), 2)
+    x, y = ((np.arange(count) + 0.5) * side / count - side / 2 for count, side in zip(counts, sides, strict=True))
+    cell_x, cell_y = (sides / counts).tolist()
+    return ground.undisturbed_height(x, y[:, None], finest=2 * cell_x), (cell_x, cell_y)
+
+
+def _mark_voids_and_obstacles(axes: "Axes", ground: Ground, per_metre: float) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+    from scipy.spatial import ConvexHull
+
+    from grouser.world.terrain.obstacles import obstacle_points
+
+    legend, elevation = [], ground.elevation
+    if elevation and elevation.voids is not None:
+        half = np.multiply(elevation.voids.shape[::-1], elevation.cell_size) / 2
+        (west, south), (east, north) = per_metre * (elevation.middle - half), per_metre * (elevation.middle + half)
+        every = 1 + max(elevation.voids.shape) // (2 * _PIXELS)
+        voids = np.ma.masked_equal(elevation.voids[::every, ::every], False)
+        axes.imshow(voids, ListedColormap(["#e11d48"]), origin="lower", extent=(west, east, south, north), alpha=0.4)
+        legend.append(Patch(color="#e11d48", alpha=0.4, label="voids, filled"))
+    view = _view(ground)
+    found = ground.obstacles_in(view, smallest=4 * max(view[2:]) / _PIXELS)
+    if len(found):
+        plans = per_metre * obstacle_points(ground.obstacles, found)[:, :, :2]
+        outlines = [plan[ConvexHull(plan, qhull_options="QJ").vertices] for plan in plans]
+        axes.add_collection(PolyCollection(outlines, facecolor="#2b1d16", edgecolor="white", linewidth=0.3))
+        legend.append(Patch(color="#2b1d16", label="rocks and objects"))
+    if legend:
+        axes.legend(handles=legend, loc="upper left", fontsize=8)

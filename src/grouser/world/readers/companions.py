@@ -1,0 +1,43 @@
+"""Files that belong with an elevation file: labels, their pixels, masks and projections. All lie in its own folder."""
+
+import re
+from pathlib import Path
+
+from grouser.support.errors import InputError
+
+TIFF = rb"II[*+]\0|MM\0[*+]"
+JPEG_2000 = rb"\0\0\0\x0cjP  "
+
+
+def first_bytes(path: Path, count: int = 8192) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(count)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def sibling(path: Path, name: str) -> Path | None:
+    """The file of that name beside `path`, in any letter case: archives change it."""
+    found = [file for file in path.parent.iterdir() if file.name.lower() == name.lower() and file.is_file()]
+    return min(found, key=lambda file: (file.name != name, file.name), default=None)
+
+
+def data_file(label: Path, name: str) -> Path:
+    """The file that a label names for its pixels."""
+    if re.search(r"[/\\:]", name):
+        raise InputError(f"the label points outside its folder, to {name[:80]!r}; put the data beside it and mend it")
+    if not (found := sibling(label, name)):
+        raise InputError(f"is a label for {name[:80]}, which is not beside it; put both in one folder")
+    return found
+
+
+def require_image(path: Path) -> None:
+    """GDAL opens a compressed or mask file with any driver, so it must be a plain image, which refers to nothing."""
+    if not re.match(TIFF + b"|" + JPEG_2000, first_bytes(path)):
+        raise InputError(f"comes with {path.name}, which should be a TIFF or JPEG 2000 image and is not; replace it")
+
+
+def require_size(path: Path, needed: int) -> None:
+    if (held := path.stat().st_size) < needed:
+        raise InputError(f"is cut short: {path.name} has {held:,} bytes of {needed:,}; download or copy it again")

@@ -1,0 +1,207 @@
+"""Where a stored grid lies: on which body, at what latitude and longitude, and how large its cells are there."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.world.planets import PLANETS, PlanetName
+from grouser.world.readers.stored import StoredGrid
+from grouser.world.terrain.settings import TerrainSettings
+from grouser.world.terrain.units import METRES, unit_named
+
+_SAME_BODY = 0.02  # relative difference of radii; maps of Mars use anything from its polar to its equatorial one
+_LARGEST_DEGREE_CELL = 0.01  # a smaller cell with no unit, far from the origin, is more likely degrees than metres
+
+
+class Globe:
+    """A coordinate system on a body. pyproj is imported only for files that have one."""
+
+    def __init__(self, crs: Any) -> None:
+        from pyproj import Transformer
+
+        self.geod = crs.get_geod()
+        self.in_degrees = crs.is_geographic or not crs.is_projected
+        self._inverse = None if self.in_degrees else Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
+
+    def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """Longitude and latitude."""
+        return self._inverse.transform(x, y) if self._inverse else (x, y)
+
+    def to_map(self, longitude: ArrayLike, latitude: ArrayLike) -> tuple[Any, Any]:
+        return (
+            self._inverse.transform(longitude, latitude, direction="INVERSE")
+            if self._inverse
+            else (longitude, latitude)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Pixels are (column, row), counted from the outer corner of the first cell."""
+
+    shape: tuple[int, int]  # rows, columns
+    transform: Floats  # 2 x 3, from pixels to the file's x and y
+    nominal_steps: Floats | None  # 2 x 2: metres along x and y (rows) for a column and a row; None in degrees
+    globe: Globe | None = None
+    trust_steps: bool = False  # the user gave them, so the projection's own scale is not looked at
+    planet: PlanetName | None = None
+    radius: float | None = None  # of the body, as the file has it
+    length_unit: str | None = None  # of x and y
+    height_unit: str | None = None  # of a vertical axis in the coordinate system
+
+    def to_map(self, pixels: ArrayLike) -> Floats:
+        return np.asarray(pixels) @ self.transform[:, :2].T + self.transform[:, 2]
+
+    def from_map(self, points: ArrayLike) -> Floats:
+        return (np.asarray(points) - self.transform[:, 2]) @ np.linalg.inv(self.transform[:, :2]).T
+
+    def location(self, pixel: ArrayLike) -> tuple[float, float] | None:
+        """Latitude and east longitude, in [−180, 180)."""
+        if self.globe:
+            longitude, latitude = self.globe.to_degrees(*self.to_map(pixel))
+            if math.isfinite(longitude) and abs(latitude) <= 90.001:  # a rounded scale can overshoot the pole
+                return float(np.clip(latitude, -90, 90)), float((longitude + 180) % 360 - 180)
+        return None
+
+    def from_degrees(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
+        assert self.globe
+        if self.globe.in_degrees:  # take the turn of the globe that the file is on
+            middle = self.to_map(np.divide(self.shape[::-1], 2))[0]
+            longitude = (np.asarray(longitude) - middle + 180) % 360 - 180 + middle
+        with np.errstate(invalid="ignore"):
+            return self.from_map(np.stack(self.globe.to_map(longitude, latitude), axis=-1))
+
+    def true_steps(self, pixel: Floats) -> Floats | None:
+        """Metres east and north on the ground (rows) for one column and one row at a place."""
+        here = self.location(pixel)
+        steps = []
+        for offset in 0.01 * np.eye(2):
+            offset = offset if self.location(pixel + offset) else -offset
+            if not (self.globe and here and (there := self.location(pixel + offset))):
+                return None
+            azimuth, _, distance = self.globe.geod.inv(*here[::-1], *there[::-1])
+            bearing = math.radians(azimuth)
+            steps.append(np.multiply((math.sin(bearing), math.cos(bearing)), distance / offset.sum()))
+        return np.transpose(steps)
+
+    @property
+    def wraps(self) -> bool:
+        """Whether the grid goes all round the globe, so that its last column adjoins its first."""
+        rows, columns = self.shape
+        first, last = self.location((0.5, rows / 2)), self.location((columns - 0.5, rows / 2))
+        middle = self.location((columns / 2, rows / 2))
+        if not (first and last and middle) or abs(first[0] - middle[0]) > 1e-6:
+            return False
+        return abs((first[1] - last[1]) % 360 * columns / 360 - 1) < 0.1
+
+
+def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName | None, notes: list[str]) -> Frame:
+    """`planet` is the scenario's, which gives the radius for a grid in degrees that names no body."""
+    given = None if grid.from_points else settings.cell_size
+    if grid.transform is None:
+        assert given
+        transform = np.array([[given[0], 0, 0], [0, -given[1], given[1] * grid.shape[0]]])
+        length_unit: str | None = None if settings.units == "deg" else settings.units
+        return Frame(grid.shape, transform, transform[:, :2], planet=grid.planet, length_unit=length_unit)
+    transform = grid.transform
+    if not np.isfinite(transform).all() or np.linalg.det(transform[:, :2]) == 0:
+        raise InputError("its georeferencing gives the cells no size; export it again")
+    crs = _parse(grid.crs, notes)
+    unit: str | None = settings.units or grid.unit
+    if unit == "deg" and not (crs and crs.is_geographic):
+        crs = _sphere(grid.planet or planet)
+    elif not crs and not unit and not given:
+        _check_not_degrees(grid.shape, transform)
+    globe = _globe(crs, grid, unit, notes) if crs and crs.ellipsoid else None
+    steps = None
+    if not (globe and globe.in_degrees):
+        linear = crs is not None and not crs.is_geographic
+        unit = unit or (unit_named(crs.axis_info[0].unit_name) if linear else None)
+        steps = transform[:, :2] * (METRES[unit] if unit else crs.axis_info[0].unit_conversion_factor if linear else 1)
+    if given:
+        if steps is None or not np.allclose(np.linalg.norm(steps, axis=0), given, rtol=1e-3):
+            notes.append("terrain.cell_size replaces the file's own size of a cell.")
+        steps = transform[:, :2] / np.linalg.norm(transform[:, :2], axis=0) * given
+    radius = crs.ellipsoid.semi_major_metre if crs and crs.ellipsoid else None
+    body = body_of_radius(radius) if radius else None
+    if radius and not body:
+        notes.append(f"The file's body, of radius {radius / 1000:,.0f} km, is not the Moon, Mars or the Earth.")
+    vertical = next((axis.unit_name for axis in crs.axis_info if axis.direction == "up"), "") if crs else ""
+    length_unit = None if unit == "deg" else unit
+    return Frame(
+        grid.shape, transform, steps, globe, bool(given), grid.planet or body, radius, length_unit, unit_named(vertical)
+    )
+
+
+def body_of_radius(radius: float) -> PlanetName | None:
+    return next((body.name for body in PLANETS.values() if abs(radius / body.radius - 1) < _SAME_BODY), None)
+
+
+def _parse(text: str | None, notes: list[str]) -> Any:
+    if not text:
+        return None
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    try:
+        crs = CRS(text)
+    except CRSError:
+        notes.append("The file's coordinate system cannot be read, and is ignored.")
+        return None
+    return crs.source_crs if crs.is_bound else crs
+
+
+def _sphere(planet: PlanetName | None) -> Any:
+    if not planet:
+        raise InputError('is in degrees and names no body; set world.planet to "moon", "mars" or "earth"')
+    return _parse("EPSG:4326" if planet == "earth" else f"+proj=longlat +R={PLANETS[planet].radius}", [])
+
+
+def _corners(shape: tuple[int, int], transform: Floats) -> Floats:
+    """The x (first row) and y of the first and last cells' centres."""
+    return transform @ [[0.5, shape[1] - 0.5], [0.5, shape[0] - 0.5], [1, 1]]
+
+
+def _fits_degrees(corners: Floats) -> bool:
+    return bool(np.abs(corners[0]).max() <= 361 and np.abs(corners[1]).max() <= 90.001)
+
+
+def _check_not_degrees(shape: tuple[int, int], transform: Floats) -> None:
+    corners, cell = _corners(shape, transform), np.abs(transform[:, :2]).max()
+    if (
+        _fits_degrees(corners)
+        and cell < _LARGEST_DEGREE_CELL
+        and np.abs(corners).max() > 3 * np.ptp(corners, axis=1).max()
+    ):
+        raise InputError(
+            f'has cells of {cell:.3g} and no unit: likely degrees. Set terrain.units = "deg" and world.planet, '
+            'or terrain.units = "m"'
+        )
+
+
+def _globe(crs: Any, grid: StoredGrid, unit: str | None, notes: list[str]) -> Globe | None:
+    """None for a tag that cannot be true: tools that insist on one get a made-up one for a local grid."""
+    from pyproj.exceptions import ProjError
+
+    assert grid.transform is not None
+    corners = _corners(grid.shape, grid.transform)
+    try:
+        globe = Globe(crs)
+    except ProjError:
+        notes.append("The file's projection is unknown, so its latitude and longitude are too.")
+        return None
+    if globe.in_degrees and unit in METRES:
+        return None
+    if globe.in_degrees and not _fits_degrees(corners):
+        raise InputError(
+            'is tagged as degrees, but its coordinates lie off the globe; set terrain.units = "m" or the like'
+        )
+    if crs.utm_zone and corners[0].min() <= 0 and np.abs(corners).max() < 1e5:
+        notes.append(f"The grid lies outside its tag, {crs.name[:60]}, so it is taken as local, with no location.")
+        return None
+    return globe

@@ -1,0 +1,105 @@
+"""From stored values to metres: scale, offset, unit and radius; and what to ask when a file gives no scale."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from grouser.support.arrays import Array
+from grouser.support.errors import InputError
+from grouser.world.planets import PLANETS, PlanetName
+from grouser.world.readers.companions import first_bytes
+from grouser.world.readers.frames import Frame, body_of_radius
+from grouser.world.readers.stored import StoredGrid
+from grouser.world.terrain.settings import TerrainSettings
+from grouser.world.terrain.units import METRES
+
+_HIGHEST = 100_000.0  # m from the datum; Olympus Mons reaches 22 km
+
+
+@dataclass(frozen=True)
+class HeightRule:
+    """A height in metres is stored value x scale + offset."""
+
+    scale: float
+    offset: float
+    planet: PlanetName | None = None  # if the values were radii, which tell
+
+    def apply(self, values: Array) -> Array:
+        """In float64, unless the grid is large. The offset is added in float64 either way, since it may be a radius."""
+        heights = values.astype(np.float64, copy=False) if values.size <= 5_000_000 else values
+        for rows in np.array_split(heights, 1 + heights.size // 1_000_000):
+            rows[:] = rows.astype(np.float64) * self.scale + self.offset
+        return heights
+
+
+def require_scales(grid: StoredGrid, settings: TerrainSettings) -> None:
+    """Ask at once for all that the file does not say."""
+    wanted = []
+    if grid.transform is None and not settings.cell_size:
+        wanted.append("terrain.cell_size (metres from one cell to the next)")
+    if grid.levels and not settings.height_scale:
+        wanted.append(f"terrain.height_scale (metres per grey level: the span from black to white over {grid.levels})")
+    if wanted:
+        raise InputError(
+            f"does not give its scale; set {' and '.join(wanted)}{_gazebo_hint(Path(settings.source), grid)}"
+        )
+
+
+def _gazebo_hint(path: Path, grid: StoredGrid) -> str:
+    """A Gazebo model keeps its height map's size in an SDF file, up to two folders above the image."""
+    models = (file for folder in path.parents[:3] for file in sorted(folder.glob("*.sdf")) if file.is_file())
+    pattern = re.escape(path.name) + r"\s*</uri>\s*<size>\s*" + r"(\d+\.?\d*)\s*" * 3 + "</size>"
+    for model in models if grid.levels else ():
+        if size := re.search(pattern, first_bytes(model, 200_000).decode(errors="replace")):
+            cell, scale = float(size[1]) / grid.shape[1], float(size[3]) / (grid.levels or 1)
+            return f". {model.name} suggests --set terrain.cell_size={cell:.4g} --set terrain.height_scale={scale:.5g}"
+    return ""
+
+
+def height_rule(
+    grid: StoredGrid, frame: Frame, settings: TerrainSettings, values: Array, notes: list[str]
+) -> HeightRule:
+    """`values` are some of the site's stored values, with NaN for voids."""
+    if np.isnan(values).all():
+        raise InputError(
+            "has no heights in the site, only voids; choose another terrain.center, or check terrain.nodata"
+        )
+    unit = _unit(grid, frame, settings, notes)
+    scale, offset = settings.height_scale or grid.scale * METRES[unit], grid.offset * METRES[unit]
+    if settings.height_scale and grid.scale * METRES[unit] not in (1.0, settings.height_scale):
+        notes.append(f"terrain.height_scale replaces the file's own {grid.scale * METRES[unit]:g} m per stored unit.")
+    ends = np.array([np.nanmin(values), np.nanmax(values)], float) * scale + offset
+    if planet := body_of_radius(ends.mean()):
+        radius = frame.radius if frame.radius and frame.planet == planet else PLANETS[planet].radius
+        notes.append(f"The values are radii; heights are measured from a sphere of {radius / 1000:g} km.")
+    else:
+        radius = (
+            frame.radius
+            if frame.radius and abs(ends.mean() / frame.radius - 1) < 0.2 and ends.min() > _HIGHEST
+            else 0.0
+        )
+    if not np.abs(ends - radius).max() < _HIGHEST:
+        raise InputError(
+            f"has heights from {ends.min() - radius:.6g} to {ends.max() - radius:.6g} m, which no ground has. Set "
+            "terrain.height_scale if they are not metres, or terrain.nodata if one of them marks voids"
+        )
+    return HeightRule(scale, offset - radius + (settings.height_offset or 0.0), planet)
+
+
+def _unit(grid: StoredGrid, frame: Frame, settings: TerrainSettings, notes: list[str]) -> str:
+    unit = grid.height_unit or frame.height_unit
+    if unit or settings.height_scale:
+        if unit not in (None, "m") and not settings.height_scale:
+            notes.append(f"Heights are converted from {unit}.")
+        return unit or "m"
+    if frame.radius and abs(1000 * grid.offset / frame.radius - 1) < 0.001:
+        return "km"  # the offset is the body's radius in km
+    if frame.length_unit in (None, "m") or (frame.length_unit == "km" and not settings.units):
+        return "m"
+    if not (settings.units or grid.unit):
+        notes.append(
+            f"Heights are taken to be in {frame.length_unit}, as x and y are; terrain.height_scale overrides that."
+        )
+    return str(frame.length_unit)

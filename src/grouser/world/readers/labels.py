@@ -1,0 +1,134 @@
+"""Checks PDS3, PDS4 and ISIS labels for the faults that GDAL passes over, and reads what it leaves out."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.world.readers.companions import data_file, first_bytes, require_image, require_size
+
+_MAX_LABEL_BYTES = 2_000_000
+_STATEMENT = re.compile(r'([\^\w:]+)\s*=\s*("[^"]*"|\([^)]*\)|\{[^}]*\}|[^\s<]+(?:[ \t]*<[^>]*>)?)|/\*.*?\*/', re.S)
+_POINTER = re.compile(
+    r"""\(?\s*(?:["']?(?P<name>[^"',()]*[^\d\s"',()>][^"',()<>]*?)["']?)??[\s,]*"""
+    r"(?:(?P<start>\d+)\s*(?P<bytes><BYTES?>)?)?\s*\)?",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Label:
+    unit: str = ""  # of the heights, as written
+    target: str = ""
+    tags_voids: bool = True  # GDAL makes up a void value for a PDS3 image that has none
+    #: The transform to degrees and the body's radius, for a cylindrical map whose label gives its exact bounds.
+    degrees: tuple[Floats, float] | None = None
+
+
+class _Statements:
+    """The KEY = VALUE pairs of a PDS3 or ISIS label, each with the name of the innermost object that holds it."""
+
+    def __init__(self, path: Path) -> None:
+        text = first_bytes(path, _MAX_LABEL_BYTES).decode("latin-1").partition("\0")[0]
+        unquoted = re.sub(r'"[^"]*"', lambda match: "_" * len(match[0]), text)
+        end = re.search(r"^\s*END\b(?!\s*=)", unquoted, re.I | re.M)
+        self.length = end.end() if end else 0
+        self.pairs: list[tuple[str, str, str]] = []
+        owner = ""
+        for key, value in _STATEMENT.findall(text[: self.length or None]):
+            owner = value.upper() if key.upper() == "OBJECT" else owner
+            self.pairs.append((owner, key.upper(), value))
+
+    def all(self, key: str, owner: str | None = None) -> list[str]:
+        return [value for holder, name, value in self.pairs if name == key and owner in (None, holder)]
+
+    def text(self, key: str, owner: str | None = None) -> str:
+        return next(iter(self.all(key, owner)), "").strip("\"' ")
+
+    def number(self, key: str, owner: str | None = None) -> float:
+        match = re.match(r"[+-]?\d+\.?\d*(e[+-]?\d+)?", self.text(key, owner), re.I)
+        return float(match[0]) if match else np.nan
+
+
+def read_label(path: Path, driver: str) -> Label:
+    """What a label adds to GDAL's reading of it. Other formats have an empty one."""
+    reader = {"PDS": _pds3, "PDS4": _pds4, "ISIS3": _isis}.get(driver)
+    return reader(path) if reader else Label()
+
+
+def _pds3(path: Path) -> Label:
+    label = _Statements(path)
+    compressed = label.all("FILE_NAME", "COMPRESSED_FILE")
+    for name in compressed:
+        require_image(data_file(path, name.strip("\"' ")))
+    if not compressed:
+        _check_pixels(path, label)
+    unit = label.text("UNIT", "IMAGE") or "".join(re.findall("<(.*)>", label.text("OFFSET", "IMAGE")))
+    tags_voids = any(re.search("MISSING|NULL", key) for _, key, _ in label.pairs)
+    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label))
+
+
+def _check_pixels(path: Path, label: _Statements) -> None:
+    """Make sure that the one ^IMAGE pointer leads to all the pixels, and not into the label."""
+    pointers = list(dict.fromkeys(label.all("^IMAGE")))
+    if len(pointers) > 1:
+        rows = "; it also has only one row" if label.number("LINES", "IMAGE") == 1 else ""
+        raise InputError(
+            f"the label has {len(pointers)} ^IMAGE pointers that disagree ({' and '.join(pointers)[:120]}), so its "
+            f"own text could be taken for pixels{rows}. Use the original product with its own label"
+        )
+    if not label.length:
+        raise InputError("the label has no END, so it is cut short; download or copy it again")
+    if not pointers or not (pointer := _POINTER.fullmatch(pointers[0][:300])):
+        raise InputError("the label has no ^IMAGE pointer that can be read, so it describes no elevation grid")
+    data = data_file(path, pointer["name"].strip()) if pointer["name"] else path
+    skipped = int(pointer["start"] or 1) - 1
+    start = skipped if pointer["bytes"] or not skipped else skipped * label.number("RECORD_BYTES")
+    if data == path and start < label.length:
+        raise InputError(f"^IMAGE = {pointers[0]} points into the label, whose text is not pixels; mend the pointer")
+    bits = np.prod([label.number(key, "IMAGE") for key in ("LINES", "LINE_SAMPLES", "SAMPLE_BITS")])
+    if not np.isfinite(start + bits):
+        raise InputError("the label lacks RECORD_BYTES, LINES, LINE_SAMPLES or SAMPLE_BITS; use the original label")
+    require_size(data, int(start + bits / 8))
+
+
+def _cylindrical_bounds(label: _Statements) -> tuple[Floats, float] | None:
+    """MAP_SCALE is often rounded, and missions count the projection offsets from 0 or from 1. The bounds are exact."""
+    keys = ("MAXIMUM_LATITUDE", "MINIMUM_LATITUDE", "WESTERNMOST_LONGITUDE", "MAP_RESOLUTION", "A_AXIS_RADIUS")
+    north, south, west, per_degree, radius_km = map(label.number, keys)
+    cylindrical = re.fullmatch("SIMPLE.CYLINDRICAL", label.text("MAP_PROJECTION_TYPE"), re.I)
+    eastward = label.text("POSITIVE_LONGITUDE_DIRECTION").upper() != "WEST"
+    whole = abs((north - south) * per_degree - label.number("LINES", "IMAGE")) < 0.01
+    if not (cylindrical and eastward and whole and np.isfinite(west) and per_degree > 0 and 0 < radius_km < 1e5):
+        return None
+    return np.array([[1 / per_degree, 0, west], [0, -1 / per_degree, north]]), 1000 * radius_km
+
+
+def _isis(path: Path) -> Label:
+    label = _Statements(path)
+    for name in label.all("^CORE"):
+        data = data_file(path, name.strip("\"' "))
+        if "GEOTIFF" in "".join(label.all("FORMAT")).upper():
+            require_image(data)
+    return Label(target=label.text("TARGETNAME"))
+
+
+def _pds4(path: Path) -> Label:
+    try:
+        root = ElementTree.fromstring(first_bytes(path, _MAX_LABEL_BYTES))
+    except ElementTree.ParseError as error:
+        raise InputError(f"the label is damaged or cut short ({error}); download or copy it again") from None
+    for area in root.iterfind("{*}*"):
+        holds_array = any("Array" in part.tag for part in area)
+        for name in area.iterfind("{*}File/{*}file_name") if holds_array else ():
+            data = data_file(path, (name.text or "").strip())
+            if any("TIFF" in (standard.text or "") for standard in area.iterfind(".//{*}parsing_standard_id")):
+                require_image(data)
+    unit, target = (
+        root.findtext(f".//{{*}}{tag}", "") for tag in ("Element_Array/{*}unit", "Target_Identification/{*}name")
+    )
+    return Label(unit, target)
