@@ -22,10 +22,10 @@ def inspect_rover(file: str | Path, overrides: Mapping[str, Any], as_json: bool,
     if as_json:
         print_json(facts)
     else:
-        _print_facts(facts)
+        print_rover_facts(facts)
 
 
-def _print_facts(facts: dict[str, Any]) -> None:
+def print_rover_facts(facts: dict[str, Any]) -> None:
     steered = sum(wheel["steered"] for wheel in facts["wheels"])
     print_table(
         [

@@ -84,9 +84,7 @@ class SiteReader:
         voids = np.isnan(heights)
         heights[0, 0] = np.nanmin(ends) if voids.all() else heights[0, 0]
         fill_voids(heights)
-        self.grid.notes.append(
-            "A run reads only part of so large a file; choose it with terrain.center and terrain.size."
-        )
+        self.grid.notes.append("A run reads only part of so large a file: set terrain.center and terrain.size.")
         height_range = float(np.nanmin(ends)), float(np.nanmax(ends))
         return self._laid_out(
             heights, voids, spans, every, rule, height_range, self._report_voids(void_count, width * height)

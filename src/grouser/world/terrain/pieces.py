@@ -24,7 +24,7 @@ _TOLERANCE = 0.03  # of a part's size,
 _TOLERANCE_LIMITS = 0.01, 0.04  # within these, in metres: a wheel does not care how large the whole is
 _SKIN = 0.001  # m by which a flat piece is thickened to each side
 _SURFACE_SAMPLES, _HULL_SAMPLES = 1500, 150
-_DIRECTIONS = np.vstack([sphere_directions(200), [d for d in itertools.product((-1, 0, 1), repeat=3) if any(d)]])
+_DIRECTIONS = np.vstack([sphere_directions(120), [d for d in itertools.product((-1, 0, 1), repeat=3) if any(d)]])
 
 
 @dataclass(order=True)
@@ -88,10 +88,14 @@ def _piece(corners: Floats, cuts: tuple[tuple[int, float], ...], tolerance: floa
 def _outermost(corners: Floats) -> Floats:
     """The points that reach farthest in some direction, thickened if they lie in one plane."""
     points = corners.reshape(-1, 3)
-    rounded = points / np.maximum(np.ptp(points, axis=0), _SKIN)
+    rounded = (points / np.maximum(np.ptp(points, axis=0), _SKIN)).T.copy()
     groups = np.array_split(_DIRECTIONS, 1 + len(points) // 20_000)
-    points = points[np.unique(np.concatenate([(group @ rounded.T).argmax(axis=1) for group in groups if len(group)]))]
-    for axis in np.linalg.svd(points - points.mean(axis=0))[2]:
+    points = points[
+        np.unique(
+            np.concatenate([np.einsum("dx,xp->dp", group, rounded).argmax(axis=1) for group in groups if len(group)])
+        )
+    ]
+    for axis in np.linalg.eigh(np.cov(points.T))[1].T:
         if np.ptp(points @ axis) < _SKIN:
             points = np.vstack([points - _SKIN * axis, points + _SKIN * axis])
     return points

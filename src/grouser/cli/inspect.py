@@ -1,0 +1,108 @@
+"""`grouser inspect`: what Grouser reads in a terrain, a rover or a scenario."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.cli.inspect_rover import inspect_rover, print_rover_facts
+from grouser.support.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from grouser.simulation.scenario import Scenario
+
+FileArgument = Annotated[
+    str, typer.Argument(help="An elevation file, a rover's file or a scenario; or the name of a bundled one.")
+]
+PlotOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the terrain's relief and slope.")]
+WriteOption = Annotated[bool, typer.Option("--write", help="Start a rover model's file of overrides, beside it.")]
+
+
+def inspect(
+    file: FileArgument,
+    plot: PlotOption = None,
+    write: WriteOption = False,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what Grouser reads in a terrain, rover or scenario file, and what it assumes."""
+    kind, changes = _kind(file), parse_overrides(overrides)
+    if plot and kind == "rover":
+        raise InputError(f"--plot draws a terrain, and {file} is a rover; leave it out")
+    if write and kind != "rover":
+        raise InputError(f"--write is for a rover's model, and {file} is a {kind}; leave it out")
+    if kind == "rover":
+        inspect_rover(file, changes, as_json, write)
+        return
+    from grouser.simulation.scenario import load_scenario
+
+    scenario = (
+        load_scenario(file, changes) if kind == "scenario" else load_scenario(None, {"terrain.source": file, **changes})
+    )
+    facts = _inspect_terrain(scenario, Path(file).name, plot)
+    if kind == "scenario":
+        from grouser.rovers.load import load_rover
+        from grouser.rovers.report import rover_facts
+
+        facts["rover"] = rover_facts(load_rover(scenario.rover))
+    _show(facts, as_json)
+
+
+def _kind(file: str) -> str:
+    """Whether a name stands for a "terrain", a "rover" or a "scenario". Both of the last two are written in TOML."""
+    from grouser.rovers.importing import is_model_file
+    from grouser.rovers.settings import RoverDesign, bundled_rovers
+    from grouser.simulation.scenario import Scenario, bundled_scenarios
+    from grouser.support.settings import fold_key
+    from grouser.support.tomlfile import read_toml
+    from grouser.world.terrain.settings import SYNTHETIC_SOURCES
+
+    path = Path(file).expanduser()
+    if os.path.isfile(path) and path.suffix.lower() == ".toml":
+        keys = set(map(fold_key, read_toml(path)))
+        return (
+            "rover"
+            if len(keys & RoverDesign.model_fields.keys()) > len(keys & Scenario.model_fields.keys())
+            else "scenario"
+        )
+    if os.path.isfile(path):
+        return "rover" if is_model_file(path) else "terrain"
+    if os.path.isfile(path / "scenario.toml"):
+        return "scenario"
+    named = {"rover": bundled_rovers(), "scenario": bundled_scenarios(), "terrain": SYNTHETIC_SOURCES}
+    for kind, names in named.items():
+        if fold_key(file) in map(fold_key, names):
+            return kind
+    if os.path.isdir(path):
+        raise InputError(f"{file}: is a folder; name a file in it")
+    nearby = sorted(os.listdir(path.parent))[:1000] if os.path.isdir(path.parent) else []
+    hint = unknown_name("file", path.name, [*nearby, *(name for names in named.values() for name in names)]).partition(
+        "; "
+    )[2]
+    raise InputError(f"{file}: there is no such file; {hint if hint.startswith('did') else 'check the path'}")
+
+
+def _inspect_terrain(scenario: "Scenario", title: str, plot: Path | None) -> dict[str, Any]:
+    from grouser.records.survey import save_picture, terrain_facts
+    from grouser.world.ground import Ground
+
+    ground = Ground(scenario.world, scenario.terrain, scenario.seed, survey=True)
+    if plot:
+        save_picture(ground, title, plot)
+    return terrain_facts(ground)
+
+
+def _show(facts: dict[str, Any], as_json: bool) -> None:
+    from grouser.records.survey import terrain_rows
+
+    for note in facts["notes"]:
+        print_note(note)
+    if as_json:
+        print_json(facts)
+        return
+    print_table(terrain_rows(facts))
+    if "rover" in facts:
+        print()
+        print_rover_facts(facts["rover"])
