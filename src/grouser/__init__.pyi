@@ -14,6 +14,7 @@ from .records.history import History as History
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario
 from .simulation.simulation import Simulation as Simulation
+from .studies.sweep.sweep import run_sweep as run_sweep
 from .support.errors import GrouserError as GrouserError
 from .support.errors import InputError as InputError
 

@@ -24,6 +24,8 @@ dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr))
 dl div { background: #f5f5f4; border-radius: 6px; padding: .5rem .8rem }
 dt { font-size: .8rem; color: #57534e } dd { margin: 0; font-weight: 600; overflow-wrap: anywhere }
 figure { margin: 0 } img { max-width: 100% } pre { background: #f5f5f4; padding: 1rem; overflow: auto }
+table { border-collapse: collapse; display: block; overflow: auto; font-size: .9rem }
+th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #e7e5e4 }
 """
 
 
@@ -62,26 +64,31 @@ def write_report(
         f"<div><dt>{escape(key)}</dt><dd>{escape(text)}</dd></div>" for key, text in summary_rows(summary)
     )
     notes = "".join(f"<li>{escape(note)}</li>" for note in summary["notes"])
-    page = f"""<!doctype html>
+    body = f"""<h1>{escape(name)}</h1>
+<p>{escape(rover.name)}, {rover.mass:.4g} kg, on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
+<dl>{figures}</dl>
+{f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
+{"".join(map(picture_section, sections))}
+<h2>Scenario</h2>
+<details><summary>scenario.toml</summary><pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>"""
+    write_whole(folder.report, html_page(f"{name}: {summary['outcome']}", body))
+
+
+def html_page(title: str, body: str) -> str:
+    """`title` is text, and `body` is HTML."""
+    return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{escape(name)}: {escape(summary["outcome"])}</title>
+<title>{escape(title)}</title>
 <style>{_STYLE}</style>
-<h1>{escape(name)}</h1>
-<p>{escape(rover.name)}, {rover.mass:.4g} kg, on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
-<dl>{figures}</dl>
-{f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
-{"".join(map(_section, sections))}
-<h2>Scenario</h2>
-<details><summary>scenario.toml</summary><pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>
+{body}
 </html>
 """
-    write_whole(folder.report, page)
 
 
-def _section(picture: Picture) -> str:
+def picture_section(picture: Picture) -> str:
     kind = "png" if picture.content.startswith(b"\x89PNG") else "jpeg"
     source = f"data:image/{kind};base64,{base64.b64encode(picture.content).decode()}"
     title, caption = escape(picture.title), escape(picture.caption)

@@ -1,0 +1,98 @@
+"""`grouser sweep`."""
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.support.errors import GrouserError
+
+if TYPE_CHECKING:
+    from grouser.studies.sweep.sweep import Progress
+
+_LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
+_MOST_PRINTED = 30  # points of the grid
+
+
+def sweep(
+    study: Annotated[Path, typer.Argument(help="A study's TOML file.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The sweep's folder. By default, one in ./runs/sweeps.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Local processes.  [default: one for each core]")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster.")] = None,
+    overrides: SetOption = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Do again the runs that gave no summary.")] = False,
+    show: Annotated[int | None, typer.Option(metavar="RUN", help="Print that run's scenario, and run nothing.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a scenario over grids and distributions of its keys. The same command resumes."""
+    from grouser.studies.sweep.plan import Plan
+    from grouser.studies.sweep.sweep import run_sweep
+
+    changes = parse_overrides(overrides)
+    if show is not None:
+        scenario = Plan(study, changes).scenario(show)
+        print(scenario.model_dump_json(indent=2, exclude_none=True) if as_json else scenario.to_toml())
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _progress() as on_progress:
+        summary = run_sweep(
+            study, out, overrides=changes, workers=workers, scheduler=scheduler, retry=retry, on_progress=on_progress
+        )
+    if summary["resumed"]:
+        print_note(f"{summary['resumed']:,} runs were already in {summary['sweep_dir']}, and were not repeated")
+    for fault in summary["faults"][:3]:
+        print_note(f"run {fault['run']} gave no summary: {fault['error']}")
+    (print_json if as_json else _print_summary)(summary)
+    if summary["finished"] < summary["runs"]:
+        raise GrouserError(f"interrupted at {summary['finished']:,} of {summary['runs']:,} runs; run again to resume")
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    from grouser.studies.sweep.report import mean_text, rate_text
+    from grouser.studies.sweep.table import label
+
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in summary["outcomes"].items())
+    rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
+    print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
+    if 0 < len(points := summary["points"]) <= _MOST_PRINTED:
+        print()
+        rows = [
+            [*map(label, one["keys"].values()), str(one["success"]["runs"]), rate_text(one["success"])]
+            for one in points
+        ]
+        print_table(rows, [*points[0]["keys"], "runs", "success (95 % interval)"])
+    print(f"Table: {summary['table']}\nReport: {summary['report']}")
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[["Progress"], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task, printed = bar.add_task("Checking", total=None), -_LINE_PERIOD
+
+        def show(state: "Progress") -> None:
+            nonlocal printed
+            doing = f"Workers: {state.workers}" if state.workers else "Waiting for a worker"
+            bar.update(task, description=doing, completed=state.finished, total=state.runs)
+            if not console.is_terminal and time.monotonic() - printed > _LINE_PERIOD:
+                printed = time.monotonic()
+                print(f"{state.finished:,} of {state.runs:,} runs. {doing}", file=sys.stderr)
+
+        yield show

@@ -1,0 +1,1 @@
+"""Sweeps: many runs of one scenario, over grids and seeded distributions of its keys."""

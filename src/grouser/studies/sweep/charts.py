@@ -1,0 +1,107 @@
+"""The pictures of a sweep's report."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from grouser.studies.sweep.table import Table, label, rate, spread
+from grouser.support.arrays import Array
+
+_MOST_DOTS = 5000
+_MOST_GROUPS = 24
+_MOST_KEYS = 6
+_MOST_FIGURES = 4
+_BINS = 8
+_PREFERRED = ("position_error", "displacement", "distance", "mean_slip", "energy")
+_GOOD, _BAD, _INK = "#0f766e", "#e11d48", "#1c1917"
+
+
+class Grouping(NamedTuple):
+    """The runs by the value of one key: each run's group, and where each group stands on the axis."""
+
+    key: str
+    groups: Array
+    places: Array
+    labels: list[str] | None  # for values that are not numbers
+
+
+def groupings(table: Table) -> list[Grouping]:
+    found = []
+    for key in table.plan.varied:
+        numbers, axis = table.numbers.get(key), table.plan.study.grid.get(key)
+        if numbers is not None and np.isfinite(numbers).all():
+            places, groups = np.unique(numbers, return_inverse=True)
+            if len(places) > (_MOST_GROUPS if axis else _BINS):  # bins of equal counts
+                groups = np.argsort(np.argsort(numbers, kind="stable")) * _BINS // len(numbers)
+                places = np.bincount(groups, numbers) / np.bincount(groups)
+            found.append(Grouping(key, groups, places, None))
+        else:
+            names, groups = np.unique([label(row[key]) for row in table.rows()], return_inverse=True)
+            if len(names) <= _MOST_GROUPS:
+                found.append(Grouping(key, groups, np.arange(len(names)), [name[-24:] for name in names]))
+    return [grouping for grouping in found if len(grouping.places) > 1 and grouping.key != "seed"][:_MOST_KEYS]
+
+
+def effects(table: Table, by: list[Grouping]) -> Figure:
+    """A column for each varied key. The first row is the rate of success, and each other is one figure's mean."""
+    varying = [key for key in table.figures if np.nanmin(table.numbers[key]) < np.nanmax(table.numbers[key])]
+    figures = sorted(varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MOST_FIGURES]
+    figure = Figure((max(3.4 * len(by), 6), 2.1 * (1 + len(figures)) + 0.5), layout="constrained")
+    panels = figure.subplots(1 + len(figures), len(by), sharex="col", sharey="row", squeeze=False)
+    for column, grouping in zip(panels.T, by, strict=True):
+        members = [grouping.groups == group for group in range(len(grouping.places))]
+        rates = [rate(table.successes[member]) for member in members]
+        _means(column[0], grouping, [(100 * one["rate"], *np.multiply(100, one["interval"])) for one in rates])
+        for axes, key in zip(column[1:], figures, strict=True):
+            spreads = [spread(table.numbers[key][member]) or {"mean": np.nan, "interval": None} for member in members]
+            _means(axes, grouping, [(one["mean"], *(one["interval"] or [one["mean"]] * 2)) for one in spreads])
+        column[-1].set_xlabel(grouping.key)
+        if grouping.labels:
+            column[-1].set_xticks(grouping.places, grouping.labels, rotation=20, ha="right")
+            column[-1].set_xlim(-0.5, len(grouping.labels) - 0.5)
+    for axes, name in zip(panels[:, 0], ["success (%)", *figures], strict=True):
+        axes.set_ylabel(name)
+    panels[0, 0].set_ylim(-4, 104)
+    return figure
+
+
+def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> None:
+    mean, low, high = np.transpose(rows)
+    style = "o" if grouping.labels else "o-"
+    axes.errorbar(grouping.places, mean, np.abs([mean - low, high - mean]), fmt=style, color=_GOOD, capsize=3, ms=4)
+    axes.grid(alpha=0.25)
+
+
+def histograms(table: Table) -> Figure:
+    keys = table.figures[:12]
+    rows = -(-len(keys) // 4)
+    figure = Figure((11, 2.3 * rows), layout="constrained")
+    for index, key in enumerate(keys):
+        values = table.numbers[key][np.isfinite(table.numbers[key])]
+        axes = figure.add_subplot(rows, 4, index + 1, xlabel=key, ylabel="" if index % 4 else "runs")
+        margin = 1e-6 * abs(values).max()
+        axes.hist(values, 30, range=(values.min() - margin, values.max() + margin), color=_GOOD)
+        axes.tick_params(labelsize=8)
+        axes.locator_params(axis="x", nbins=4)
+    return figure
+
+
+def end_map(table: Table) -> Figure:
+    """Where the runs began and ended."""
+    stride = -(-len(table.successes) // _MOST_DOTS)
+    x, y, x0, y0 = (table.numbers[f"{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy")
+    good = table.successes[::stride]
+    figure = Figure((9, 6.5), layout="constrained")
+    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)")
+    for chosen, color, marker, name in ((good, _GOOD, "o", "success"), (~good, _BAD, "x", "no success")):
+        if chosen.any():
+            axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6, label=name)
+    axes.plot(x0, y0, "s", color="white", markeredgecolor=_INK, label="start")
+    if goal := table.plan.first.drive.destination:
+        axes.plot(*goal, "*", color="gold", markeredgecolor=_INK, ms=14, label="goal")
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.grid(alpha=0.25)
+    axes.legend(fontsize=8)
+    return figure

@@ -1,0 +1,139 @@
+"""A study's runs by number. Each is worked out when it is asked for, so that a million take no memory."""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grouser import __version__
+from grouser.rovers.load import load_rover
+from grouser.simulation.overrides import apply_overrides, typed_names
+from grouser.simulation.scenario import Scenario, find_scenario
+from grouser.studies.sweep.inputs import named_paths
+from grouser.studies.sweep.study import Study
+from grouser.support.errors import InputError
+from grouser.support.settings import fold_key, validate
+from grouser.support.text import read_text
+from grouser.support.tomlfile import MAX_BYTES, read_toml
+
+_CHECKED_RUNS = 500
+_CHECKED_VALUES = 200  # of each key
+_CHECKED_ROVERS = 50
+
+
+class Plan:
+    """Run number `sample · points + point`: an unfinished sweep covers the whole grid, and more samples extend it.
+
+    Every point of the grid meets the same seeds and draws, which makes differences between points the sharper.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> None:
+        self.path = Path(path).expanduser()
+        table, self.text = read_toml(self.path), read_text(self.path, MAX_BYTES)
+        if "name" not in map(fold_key, table):
+            table["name"] = self.path.stem[:200]
+        self.study = validate(Study, table, str(path), self.path.parent)
+        self.varied = [*self.study.grid, *self.study.random]
+        self.runs = self.study.points * self.study.samples
+        if clash := {fold_key(key) for key in overrides or {}} & set(map(fold_key, self.varied)):
+            raise InputError(f"--set {clash.pop()}: {path} varies this key; change it there")
+        self._typed = typed_names(overrides or {})
+        self._table, self._folder = self._read_scenario(self.study.set | dict(overrides or {}))
+        #: The first run's scenario.
+        self.first = self._scenario(self.values(0))
+        #: The files and folders that the runs' scenarios name.
+        self.inputs = self._check()
+
+    def _read_scenario(self, fixed: dict[str, Any]) -> tuple[dict[str, Any], Path]:
+        table: dict[str, Any] = {"name": self.study.name}
+        folder = self.path.parent
+        if name := self.study.scenario:
+            beside = folder / Path(name.replace("\\", "/")).expanduser()
+            try:
+                file = find_scenario(beside if beside.suffix or os.path.isfile(f"{beside}.toml") else name)
+            except InputError as error:
+                raise InputError(f"{self.path}: scenario: {error}") from None
+            table, folder = apply_overrides(table, read_toml(file)), file.parent
+        return apply_overrides(table, {key: self._located(value) for key, value in fixed.items()}), folder
+
+    def _located(self, value: Any) -> Any:
+        """A file that the study names is beside the study, wherever its scenario is."""
+        if isinstance(value, list):
+            return [self._located(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._located(item) for key, item in value.items()}
+        if isinstance(value, str) and value not in self._typed:
+            beside = self.path.parent.absolute() / value.replace("\\", "/")
+            if os.path.isfile(beside) or os.path.isfile(str(beside).rpartition(":")[0]):
+                return str(beside)
+        return value
+
+    def values(self, run: int) -> dict[str, Any]:
+        """What the varied keys are in one run."""
+        sample, point = divmod(run, self.study.points)
+        values = {}
+        for key, axis in reversed(self.study.grid.items()):
+            point, place = divmod(point, len(axis))
+            values[key] = axis[place]
+        for key, law in self.study.random.items():
+            values[key] = law.draw(np.random.default_rng([self.study.seed, zlib.crc32(key.encode()), sample]))
+        return {key: values[key] for key in self.varied}
+
+    def scenario(self, run: int) -> Scenario:
+        """Unless the study varies `seed` itself, each sample adds one to the scenario's."""
+        if not 0 <= run < self.runs:
+            raise InputError(f"{self.path}: has no run {run}; they are numbered from 0 to {self.runs - 1}")
+        seed = {} if "seed" in map(fold_key, self.varied) else {"seed": self.first.seed + run // self.study.points}
+        return self._scenario(self.values(run), seed)
+
+    def _scenario(self, values: dict[str, Any], seed: Mapping[str, int] | None = None) -> Scenario:
+        table = apply_overrides(
+            self._table, {key: self._located(value) for key, value in values.items()} | {**(seed or {})}
+        )
+        shown = ", ".join(f"{key} = {value!r:.40}" for key, value in values.items())
+        return validate(Scenario, table, f"{self.path}{f' (with {shown})' if shown else ''}", self._folder, self._typed)
+
+    def _check(self) -> set[Path]:
+        """Refuse a key or a value that a scenario or a rover does not take."""
+        inputs: set[Path] = set()
+        rovers: set[str] = set()
+        for values in self._trials():
+            scenario = self._scenario(values)
+            inputs |= named_paths(scenario.model_dump(mode="json", exclude_none=True))
+            rover = scenario.rover.model_dump_json(exclude={"position", "heading_deg"})
+            if rover not in rovers and len(rovers) < _CHECKED_ROVERS:
+                rovers.add(rover)
+                try:
+                    load_rover(scenario.rover)
+                except InputError as error:
+                    raise InputError(f"{self.path}: {error}") from None
+        return inputs
+
+    def _trials(self) -> Iterator[dict[str, Any]]:
+        """Each listed value in turn, with the ends of each range; and then the first runs that have draws."""
+        yield (first := self.values(0))
+        ends = {
+            key: law.choice or law.uniform or law.log_uniform or law.integers for key, law in self.study.random.items()
+        }
+        for key, listed in (self.study.grid | ends).items():
+            axis = list(listed or ())
+            if len(axis) > _CHECKED_VALUES and all(isinstance(value, int | float) for value in axis):
+                axis = [min(axis), max(axis), *axis[:: len(axis) // _CHECKED_VALUES]]
+            law = self.study.random.get(key)
+            yield from (first | {key: value} for value in axis if not law or law.allows(value))
+        yield from map(self.values, range(1, min(self.runs, _CHECKED_RUNS)))
+
+    def digest(self) -> str:
+        """Changes with whatever could change a finished run, and so not with `samples` or with what a success is."""
+        study = self.study.model_dump(mode="json", include={"seed", "grid", "random"})
+        first = self.first.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+        digest = hashlib.sha256(json.dumps([__version__, study, first]).encode())
+        for path in sorted(filter(Path.is_file, self.inputs | set(map(Path, self.study.files)))):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()

@@ -1,0 +1,135 @@
+"""What a sweep leaves for people: `results.csv`, `summary.json` and `report.html`."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+
+from grouser import __version__
+from grouser.records.report import Picture, as_png, html_page, picture_section
+from grouser.studies.sweep import charts
+from grouser.studies.sweep.plan import Plan
+from grouser.studies.sweep.store import VERSION, Store
+from grouser.studies.sweep.table import Table, label, rate, spread, wilson
+from grouser.support.files import write_whole
+
+MOST_POINTS = 200  # of a grid whose points are listed one by one
+
+
+def write_results(plan: Plan, store: Store, folder: Path) -> dict[str, Any]:
+    table = Table(plan, store)
+    table.check_requirements()
+    table.write_csv(folder / "results.csv")
+    summary = {
+        "name": plan.study.name,
+        "runs": plan.runs,
+        "finished": len(table.successes),
+        "outcomes": dict(table.outcomes.most_common()),
+        "criterion": table.criterion,
+        "success": rate(table.successes),
+        "figures": {key: spread(table.numbers[key]) for key in table.figures},
+        "points": list(_points(table)),
+        "faults": [{"run": run, "error": error} for run, error in table.faults],
+        "sweep_dir": str(folder),
+        "table": str(folder / "results.csv"),
+        "report": str(folder / "report.html"),
+        "version": VERSION,
+        "grouser": __version__,
+    }
+    write_whole(folder / "summary.json", json.dumps(summary, indent=2, default=str) + "\n")
+    with matplotlib.rc_context({"text.parse_math": False}):  # keys and values are users' text
+        write_whole(folder / "report.html", _page(table, summary))
+    return summary
+
+
+def _points(table: Table) -> Iterator[dict[str, Any]]:
+    """Each point of the grid, with its rate and its means. A grid's seeds are pooled."""
+    grid = {key: axis for key, axis in table.plan.study.grid.items() if key != "seed"}
+    sizes = [len(axis) for axis in grid.values()]
+    if not grid or np.prod(sizes) > MOST_POINTS:
+        return
+    points, figures = np.ravel_multi_index([table.places(key) for key in grid], sizes), table.figures
+    for point, places in enumerate(np.ndindex(*sizes)):
+        members = points == point
+        keys = {key: axis[place] for (key, axis), place in zip(grid.items(), places, strict=True)}
+        spreads = {key: spread(table.numbers[key][members]) for key in figures}
+        yield {"keys": keys, "success": rate(table.successes[members]), "figures": spreads}
+
+
+def rate_text(success: dict[str, Any]) -> str:
+    if not success["runs"]:
+        return "-"
+    return "{:.1%} ({:.1%} to {:.1%})".format(success["rate"], *success["interval"])
+
+
+def mean_text(figure: dict[str, Any] | None) -> str:
+    if not figure:
+        return "-"
+    return _number(figure["mean"]) + (
+        f" ± {_number(figure['interval'][1] - figure['mean'], 2)}" if figure["interval"] else ""
+    )
+
+
+def _number(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def _page(table: Table, summary: dict[str, Any]) -> str:
+    finished, figures, points = summary["finished"], summary["figures"], summary["points"]
+    outcomes = [
+        (
+            name,
+            f"{count:,}",
+            rate_text({"runs": finished, "rate": count / finished, "interval": wilson(count, finished)}),
+        )
+        for name, count in summary["outcomes"].items()
+    ]
+    spreads = [
+        (key, mean_text(one), *(_number(one[part]) for part in ("p5", "median", "p95")), f"{one['count']:,}")
+        for key, one in figures.items()
+    ]
+    by_point = [
+        (
+            *map(label, one["keys"].values()),
+            str(one["success"]["runs"]),
+            rate_text(one["success"]),
+            *map(mean_text, one["figures"].values()),
+        )
+        for one in points
+    ]
+    faults = [(str(run), error) for run, error in table.faults]
+    body = f"""<h1>{escape(summary["name"])}</h1>
+<p>A run succeeds when {escape(table.criterion)}. Every interval is for 95 % confidence. Grouser {__version__}.</p>
+<dl><div><dt>Runs finished</dt><dd>{finished:,} of {summary["runs"]:,}</dd></div>
+<div><dt>Success</dt><dd>{rate_text(summary["success"])}</dd></div></dl>
+{_table("Outcomes", ("outcome", "runs", "share"), outcomes)}
+{_table("First runs that gave no summary", ("run", "error"), faults)}
+{_table("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), spreads)}
+{"".join(map(picture_section, _pictures(table)))}
+{_table("Each point of the grid", (*(points[0]["keys"] if points else ()), "runs", "success", *figures), by_point)}
+<h2>Study</h2>
+<pre>{escape(table.plan.text)}</pre>
+<details><summary>The scenario of run 0</summary><pre>{escape(table.plan.first.to_toml())}</pre></details>"""
+    return html_page(summary["name"], body)
+
+
+def _table(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
+    def line(cells: Iterable[str], tag: str = "td") -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+
+    return f"<h2>{title}</h2>\n<table>{line(header, 'th')}{''.join(map(line, rows))}</table>" if rows else ""
+
+
+def _pictures(table: Table) -> Iterator[Picture]:
+    if "final_position_x" not in table.numbers:
+        return
+    if by := charts.groupings(table):
+        caption = "Means over all the other keys. A key with many values is cut into bins of equal counts."
+        yield Picture("What each key does", caption, as_png(charts.effects(table, by)))
+    yield Picture("Where the runs end", "A large sweep is thinned for this map.", as_png(charts.end_map(table)))
+    if table.figures:
+        yield Picture("Distributions", "Over all the runs.", as_png(charts.histograms(table)))

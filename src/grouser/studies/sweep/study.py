@@ -1,0 +1,195 @@
+"""A study's file: which scenario to run, which of its keys vary, and what counts as a success."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from grouser.support.errors import unknown_name
+from grouser.support.settings import Positive, Settings, fold_key, locate, validate
+
+VERSION = 1
+MAX_RUNS = 1_000_000
+OUTCOMES = ("completed", "reached", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
+_LAWS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
+_REDRAWS = 1000
+
+
+class Span(Settings):
+    """Evenly spaced values, with both ends."""
+
+    start: int | float
+    stop: int | float
+    step: int | float | None = None
+    count: Annotated[int, Field(ge=1)] | None = None
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.count and self.step is not None:
+            raise ValueError("give a step or a count, not both")
+        if self.log and (not self.count or min(self.start, self.stop) <= 0):
+            raise ValueError("log = true needs a count, and a start and a stop above 0")
+        if not self.count and (self.step == 0 or (self.stop - self.start) / (self.step or 1) < 0):
+            raise ValueError(f"steps of {1 if self.step is None else self.step} never lead from start to stop")
+        if (self.count or (self.stop - self.start) / (self.step or 1)) > MAX_RUNS:
+            raise ValueError(f"has over {MAX_RUNS:,} values, the limit for a whole study; take fewer")
+        return self
+
+    def values(self) -> list[int | float]:
+        if self.count:
+            spaced = (np.geomspace if self.log else np.linspace)(self.start, self.stop, self.count).tolist()
+        else:
+            step = self.step or 1
+            spaced = [self.start + index * step for index in range(int((self.stop - self.start) / step + 1e-9) + 1)]
+        return [value if isinstance(value, int) else float(f"{value:.12g}") for value in spaced]
+
+
+class Distribution(Settings):
+    """One law. A draw outside `min` to `max` is drawn again."""
+
+    uniform: tuple[float, float] | None = None
+    log_uniform: tuple[Positive, Positive] | None = None
+    normal: tuple[float, Positive] | None = None  # mean, standard deviation
+    weibull: tuple[Positive, Positive] | None = None  # scale, shape
+    integers: tuple[Annotated[int, Field(gt=-(2**63))], Annotated[int, Field(lt=2**63)]] | None = None  # with both ends
+    choice: Annotated[list[Any], Field(min_length=1)] | None = None
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sum(getattr(self, law) is not None for law in _LAWS) != 1:
+            raise ValueError(f"needs just one of {', '.join(_LAWS)}, as in {{ uniform = [0, 1] }}")
+        low, high = self.uniform or self.log_uniform or self.integers or (0, 0)
+        if not 0 <= high - low < math.inf:
+            raise ValueError(f"write the lower end first, and keep both in range: not [{low:g}, {high:g}]")
+        if self.choice and (self.min, self.max) != (None, None):
+            raise ValueError("a choice takes no min or max; leave out the values instead")
+        trials = np.random.default_rng(0)
+        if sum(self.allows(self._draw_once(trials)) for _ in range(200)) < 10:
+            raise ValueError("nearly all of its draws fall outside min and max; widen them")
+        return self
+
+    def draw(self, generator: np.random.Generator) -> Any:
+        for _ in range(_REDRAWS):
+            if self.allows(value := self._draw_once(generator)):
+                break
+        return value
+
+    def allows(self, value: Any) -> bool:
+        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)
+
+    def _draw_once(self, generator: np.random.Generator) -> Any:
+        if self.uniform:
+            return float(generator.uniform(*self.uniform))
+        if self.log_uniform:
+            return math.exp(generator.uniform(*np.log(self.log_uniform)))
+        if self.normal:
+            return float(generator.normal(*self.normal))
+        if self.weibull:
+            return self.weibull[0] * float(generator.weibull(self.weibull[1]))
+        if self.integers:
+            return int(generator.integers(*self.integers, endpoint=True))
+        assert self.choice
+        return self.choice[generator.integers(len(self.choice))]
+
+
+class Bounds(Settings):
+    min: float = -1e300
+    max: float = 1e300
+
+
+class Study(Settings):
+    version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
+    name: Annotated[str, Field(max_length=200)] = "study"
+    scenario: str | None = None  # a file, or a bundled name; by default, the empty scenario
+    samples: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 1  # runs at each point of the grid
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1  # of the draws
+    set: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    random: dict[str, Distribution] = Field(default_factory=dict)
+    success: tuple[str, ...] | None = None  # outcomes
+    require: dict[str, Bounds] = Field(default_factory=dict)  # of the table's columns, for a success
+    files: tuple[str, ...] = ()  # further files and folders that a cluster's workers need
+
+    @field_validator("set", mode="before")
+    @classmethod
+    def _flatten_set(cls, table: Any) -> Any:
+        return dict(_dotted(table, ())) if isinstance(table, Mapping) else table
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _spell_out_grid(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        axes = dict(_dotted(table, ("start", "stop")))
+        for key, axis in axes.items():
+            if not isinstance(axis, Mapping | list):
+                raise ValueError(
+                    f"{key}: needs a list, or {{ start = 1, stop = 9, step = 2 }}; one value goes in [set]"
+                )
+        return {key: _span_values(key, axis) if isinstance(axis, Mapping) else axis for key, axis in axes.items()}
+
+    @field_validator("random", mode="before")
+    @classmethod
+    def _flatten_random(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            return table
+        laws = dict(_dotted(table, _LAWS))
+        for key, law in laws.items():
+            if not isinstance(law, Mapping):
+                raise ValueError(f"{key}: needs a law, as in {{ uniform = [0, 1] }}; choose from {', '.join(_LAWS)}")
+        return laws
+
+    @field_validator("success", mode="before")
+    @classmethod
+    def _check_outcomes(cls, outcomes: Any) -> Any:
+        outcomes = [outcomes] if isinstance(outcomes, str) else outcomes
+        if not isinstance(outcomes, list | tuple):
+            return outcomes
+        for outcome in outcomes:
+            if fold_key(str(outcome)) not in OUTCOMES:
+                raise ValueError(unknown_name("outcome", outcome, OUTCOMES))
+        return [fold_key(outcome) for outcome in outcomes]
+
+    @field_validator("files")
+    @classmethod
+    def _find_files(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        paths = [locate(name, info) for name in names]
+        for path in paths:
+            if not path.exists():
+                raise ValueError(f"there is no file or folder {path}; check the path")
+        return tuple(map(str, paths))
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        keys = [fold_key(key) for key in (*self.set, *self.grid, *self.random)]
+        if twice := [key for key in keys if keys.count(key) > 1]:
+            raise ValueError(f"{twice[0]} is given twice among [set], [grid] and [random]; keep one")
+        if self.points * self.samples > MAX_RUNS:
+            sizes = " x ".join(f"{len(axis):,}" for axis in self.grid.values())
+            raise ValueError(
+                f"a grid of {sizes} with samples = {self.samples:,} is over the limit of {MAX_RUNS:,} runs; "
+                "take fewer values, or move some keys to [random]"
+            )
+        return self
+
+    @property
+    def points(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+
+def _dotted(table: Mapping[str, Any], marks: tuple[str, ...], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads rover.mass as a table in a table. This joins them again, down to a table that has one of `marks`."""
+    for key, value in table.items():
+        if isinstance(value, Mapping) and value and not any(fold_key(name) in marks for name in value):
+            yield from _dotted(value, marks, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _span_values(key: str, table: Mapping[str, Any]) -> list[int | float]:
+    return validate(Span, table, key).values()

@@ -1,0 +1,126 @@
+"""Runs a study to its end, or from where it was left."""
+
+import contextlib
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from grouser import __version__
+from grouser.records.folder import runs_root
+from grouser.studies.sweep.inputs import Parcel
+from grouser.studies.sweep.plan import Plan
+from grouser.studies.sweep.pools import DaskPool, LocalPool, Pool, Summary, usable_cores
+from grouser.studies.sweep.store import Result, Store
+from grouser.studies.sweep.worker import CRASHED, FAULTS, INVALID
+from grouser.support.errors import GrouserError, InputError
+
+MAX_WORKERS = 1024
+_ATTEMPTS = 3  # of a run whose worker dies
+_MOST_DEATHS = 20  # in a row, beyond which the fault is not in the runs
+
+
+class Progress(NamedTuple):
+    finished: int
+    runs: int
+    workers: int
+
+
+def run_sweep(
+    study: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    retry: bool = False,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> dict[str, Any]:
+    """Do the runs of a study's file that `out` does not hold yet, write the table and the report, and sum them up.
+
+    `retry` does again the runs that gave no summary. Ctrl-C ends the sweep early, with `finished` under `runs`.
+    """
+    if workers is not None and (scheduler or not 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"--workers: takes 1 to {MAX_WORKERS} local processes, and is left out with --scheduler")
+    plan = Plan(study, overrides)
+    digest = plan.digest()
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", plan.study.name)[:40].strip("-") or "study"
+    folder = Path(out).expanduser().absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"
+    with contextlib.ExitStack() as stack:
+        cluster = DaskPool(scheduler, Parcel(plan.inputs, map(Path, plan.study.files))) if scheduler else None
+        pool = stack.enter_context(contextlib.closing(cluster or LocalPool(workers or usable_cores())))
+        store = stack.enter_context(contextlib.closing(Store(folder, digest)))
+        if retry:
+            store.forget(FAULTS)
+        resumed = store.count(plan.runs)
+        with contextlib.suppress(KeyboardInterrupt):
+            _Dispatcher(plan, store, pool, resumed).work(on_progress or (lambda _: None))
+        pool.close()
+
+        from grouser.studies.sweep.report import write_results
+
+        return write_results(plan, store, folder) | {"resumed": resumed}
+
+
+class _Dispatcher:
+    """Keeps each worker busy with one run, so that a result is stored the moment that it exists."""
+
+    def __init__(self, plan: Plan, store: Store, pool: Pool, finished: int) -> None:
+        self._plan, self._store, self._pool, self._finished = plan, store, pool, finished
+        self._waiting: Iterator[int] = (run for run in range(plan.runs) if run not in store)
+        self._running: dict[Future[Summary], Result] = {}
+        self._again: list[int] = []
+        self._deaths: Counter[int] = Counter()
+        self._deaths_in_a_row = 0
+
+    def work(self, on_progress: Callable[[Progress], None]) -> None:
+        while self._finished < self._plan.runs:
+            size = self._pool.size()
+            while len(self._running) < size and (run := self._next()) is not None:
+                self._start(run)
+            on_progress(Progress(self._finished, self._plan.runs, size))
+            if not size:
+                time.sleep(0.2)
+            for future in wait(self._running, timeout=1.0, return_when=FIRST_COMPLETED).done:
+                self._collect(future)
+
+    def _next(self) -> int | None:
+        return self._again.pop() if self._again else next(self._waiting, None)
+
+    def _start(self, run: int) -> None:
+        values = self._plan.values(run)
+        try:
+            scenario = self._plan.scenario(run)
+        except InputError as error:
+            self._finish(Result(run, values, {"outcome": INVALID, "error": str(error)}))
+        else:
+            self._running[self._pool.submit(scenario.to_toml())] = Result(run, {"seed": scenario.seed} | values, {})
+
+    def _collect(self, future: Future[Summary]) -> None:
+        result = self._running.pop(future)
+        summary = self._pool.result(future)
+        self._deaths_in_a_row = 0 if summary else self._deaths_in_a_row + 1
+        if summary is None:
+            if self._deaths_in_a_row > _MOST_DEATHS + len(self._running):
+                raise GrouserError(
+                    "every worker dies; try one run with --show 0 and grouser run. "
+                    'A script must call run_sweep under if __name__ == "__main__"'
+                )
+            self._deaths[result.run] += 1
+            if self._deaths[result.run] < _ATTEMPTS:
+                self._again.append(result.run)
+                return
+            summary = {"outcome": CRASHED, "error": "its worker died each time that it was tried"}
+        elif summary["outcome"] == INVALID and result.run == 0:
+            raise InputError(f"{self._plan.path}: {summary['error']}")
+        elif summary.get("grouser", __version__) != __version__:
+            raise GrouserError(f"a worker has Grouser {summary['grouser']}; install {__version__} on every worker")
+        self._finish(result._replace(summary=summary))
+
+    def _finish(self, result: Result) -> None:
+        self._store.add(result)
+        self._finished += 1

@@ -1,0 +1,155 @@
+"""A sweep's one table of results, and the statistics of its columns."""
+
+import csv
+import json
+import math
+import os
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from grouser.studies.sweep.plan import Plan
+from grouser.studies.sweep.store import Result, Store
+from grouser.studies.sweep.worker import FAULTS
+from grouser.support.arrays import Array, Floats
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.files import inert
+
+_Z = 1.959964  # the normal law's 97.5 % point
+_NOT_FIGURES = ("run", "seed", "success", "version", "real_time_factor", "final_heading")
+_MOST_FAULTS = 10
+
+
+def wilson(successes: int, runs: int) -> tuple[float, float]:
+    """The 95 % score interval of a rate (Wilson 1927), which stays honest at 0 % and 100 %."""
+    if not runs:
+        return 0.0, 1.0
+    middle = (successes + _Z**2 / 2) / (runs + _Z**2)
+    half = _Z * math.sqrt(successes * (runs - successes) / runs + _Z**2 / 4) / (runs + _Z**2)
+    return max(middle - half, 0.0) if successes else 0.0, min(middle + half, 1.0) if successes < runs else 1.0
+
+
+def rate(successes: Array) -> dict[str, Any]:
+    count, runs = int(successes.sum()), len(successes)
+    return {"runs": runs, "successes": count, "rate": count / runs if runs else None, "interval": wilson(count, runs)}
+
+
+def spread(values: Floats) -> dict[str, Any] | None:
+    """The mean with Student's 95 % interval, and three percentiles, of the values that are there."""
+    values = values[np.isfinite(values)]
+    if not (count := len(values)):
+        return None
+    mean = float(values.mean())
+    half = float(stdtrit(count - 1, 0.975) * values.std(ddof=1)) / math.sqrt(count) if count > 1 else None
+    percentiles = dict(zip(("p5", "median", "p95"), np.percentile(values, [5, 50, 95]).tolist(), strict=True))
+    return {
+        "count": count,
+        "mean": mean,
+        "interval": None if half is None else (mean - half, mean + half),
+    } | percentiles
+
+
+class Table:
+    """Rows are read from the store one at a time. Only the columns of numbers that the report uses are held."""
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan, self._store = plan, store
+        self.outcomes: Counter[str] = Counter()
+        self.faults: list[tuple[int, str]] = []
+        self._wanted = plan.study.success or (("reached",) if plan.first.drive.destination else ("completed",))
+        self.header = dict.fromkeys(("run", "seed", *plan.varied, "outcome", "success"))
+        columns: dict[str, array[float]] = {"run": array("d"), "success": array("d")}
+        for count, row in enumerate(self.rows()):
+            self.header |= dict.fromkeys(row)
+            self.outcomes[row["outcome"]] += 1
+            if row["outcome"] in FAULTS and len(self.faults) < _MOST_FAULTS:
+                self.faults.append((row["run"], row["error"]))
+            for key, value in row.items():
+                if isinstance(value, int | float) and key not in columns:
+                    columns[key] = array("d", [math.nan]) * count
+            for key, column in columns.items():
+                column.append(value if isinstance(value := row.get(key), int | float) else math.nan)
+        self.numbers = {key: np.frombuffer(column) for key, column in columns.items()}
+        self.successes = self.numbers["success"] > 0
+
+    def check_requirements(self) -> None:
+        for key in self.plan.study.require:
+            if key not in self.header and self.outcomes.keys() - set(FAULTS):
+                mend = "The runs are kept: mend it, and run the sweep again"
+                raise InputError(f"{self.plan.path}: require: {unknown_name('column', key, self.numbers)} ({mend})")
+
+    @property
+    def criterion(self) -> str:
+        """What a success is, in words."""
+        terms = [f"the outcome is {' or '.join(self._wanted)}"]
+        for key, bounds in self.plan.study.require.items():
+            terms += [
+                f"{key} {'≥' if end == 'min' else '≤'} {getattr(bounds, end):g}"
+                for end in sorted(bounds.model_fields_set)
+            ]
+        return " and ".join(terms)
+
+    @property
+    def figures(self) -> list[str]:
+        """The summaries' columns of numbers, without those that are always zero."""
+        skipped = (*_NOT_FIGURES, *self.plan.varied)
+        keys = [key for key in self.numbers if key not in skipped and "_position_" not in key]
+        return [key for key in keys if np.nan_to_num(self.numbers[key]).any()]
+
+    def places(self, key: str) -> Array:
+        """For each run, the place of its value in a grid key's list."""
+        sizes = [len(axis) for axis in self.plan.study.grid.values()]
+        points = self.numbers["run"].astype(np.int64) % self.plan.study.points
+        return np.unravel_index(points, sizes)[list(self.plan.study.grid).index(key)]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return map(self._row, self._store.results(self.plan.runs))
+
+    def _row(self, result: Result) -> dict[str, Any]:
+        row = {"run": result.run} | dict(_flat(result.summary)) | result.keys
+        required = self.plan.study.require.items()
+        met = all(isinstance(value := row.get(key), int | float) and b.min <= value <= b.max for key, b in required)
+        return row | {"success": row["outcome"] in self._wanted and met}
+
+    def write_csv(self, path: Path) -> None:
+        partial = path.with_name(f".{path.name}.partial")
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(map(inert, self.header))
+            writer.writerows([_cell(row.get(key)) for key in self.header] for row in self.rows())
+        os.replace(partial, path)
+
+
+def _flat(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A table's keys become columns, as a position's x, y and z do."""
+    for key, value in summary.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}_")
+        elif key.endswith("position") and isinstance(value, list):
+            yield from ((f"{prefix}{key}_{axis}", number) for axis, number in zip("xyz", value, strict=False))
+        elif key == "notes":
+            yield prefix + key, "; ".join(value)
+        else:
+            yield prefix + key, value
+
+
+def label(value: Any) -> str:
+    """A key's value as a study would write it."""
+    return (
+        value
+        if isinstance(value, str)
+        else f"{value:g}"
+        if isinstance(value, float)
+        else json.dumps(value, default=str)
+    )
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if value is None or isinstance(value, int | float) else inert(label(value))

@@ -1,0 +1,55 @@
+"""What a worker does with one run. It imports little, so that a process can set its threads before NumPy loads."""
+
+import contextlib
+import gc
+import multiprocessing.connection
+import os
+import signal
+import sys
+import threading
+import tomllib
+from typing import Any
+
+from grouser.studies.sweep.inputs import Parcel
+from grouser.support.errors import InputError
+
+#: The outcomes of runs that gave no summary: one that could not be built, one that raised an error, and one whose
+#: process died each time.
+INVALID, FAILED, CRASHED = FAULTS = ("invalid", "failed", "crashed")
+
+
+def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
+    """The summary of a run of a resolved scenario's TOML. Whatever goes wrong in it becomes its outcome."""
+    from grouser.simulation.controller import describe, load_controller
+    from grouser.simulation.scenario import load_scenario
+    from grouser.simulation.simulation import Simulation
+
+    simulation = None
+    try:
+        table = tomllib.loads(scenario)
+        loaded = load_scenario(parcel.relocate(table) if parcel else table)
+        if loaded.drive.controller and loaded.drive.mode == "external":
+            load_controller(loaded.drive.controller)
+        simulation = Simulation(loaded)
+        return simulation.run(save=False)
+    except (Exception, SystemExit) as error:
+        refused = isinstance(error, InputError) and simulation is None
+        return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
+    finally:
+        del simulation
+        gc.collect(1)  # a simulation is a cycle that holds large arrays
+
+
+def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
+    """Make this a worker: one thread, nothing on stdout, and gone as soon as the sweep lets go of `lifeline`."""
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(threads, "1")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr
+
+    def watch() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
