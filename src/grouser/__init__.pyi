@@ -10,6 +10,9 @@ from .interface.messages import Frame as Frame
 from .interface.messages import ImuReading as ImuReading
 from .interface.messages import JointReading as JointReading
 from .interface.rover import Rover as Rover
+from .links.client import connect as connect
+from .links.connection import LinkError as LinkError
+from .links.watcher import watch as watch
 from .records.history import History as History
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario

@@ -7,6 +7,7 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
     "sim_time": ("Simulated time", "{:.1f} s".format),
     "real_time_factor": ("Speed", "{:,.1f} x real time".format),
+    "lag": ("Lag behind the wall clock", "{:.2f} s".format),
     "distance": ("Distance", "{:,.2f} m".format),
     "final_position": ("Final position", lambda position: "{:z.2f}, {:z.2f}, {:z.2f} m".format(*position)),
     "mean_slip": ("Mean slip", "{:z.1%}".format),

@@ -50,7 +50,10 @@ class InProcess:
         if source.schedule.newest(self.now()) <= after:
             self.wait_until(source.schedule.ready(after + 1))
         unread = source.schedule.unread(self.now(), after, most) or [after + 1]
-        return [source.sample(sequence) for sequence in unread]
+        return [self.sample(stream, sequence) for sequence in unread]
+
+    def sample(self, stream: str, sequence: int) -> Any:
+        return self._simulation._sources[stream].sample(sequence)
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         services = self._simulation._services

@@ -34,6 +34,8 @@ class Run:
         self._engine = simulation._engine
         self.folder: RunFolder | None = None
         self.summary: dict[str, Any] = {}
+        #: Further keys for the summary.
+        self.extras: dict[str, Any] = {}
         self.journal = Journal()
         self.driver: str = simulation.scenario.drive.mode
         #: Called with the simulated time, several times a second.
@@ -58,7 +60,7 @@ class Run:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
         wall_time = time.perf_counter() - self._began
         self.simulation._run = None
-        self.summary = self._summarise(self._outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
+        self.summary = self._summarise(self.outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
         if self.folder and self._telemetry:
             try:
                 self.journal.end(self.summary)
@@ -92,7 +94,7 @@ class Run:
         if self._telemetry:
             self._telemetry.rewind(self._engine.time)
 
-    def _outcome(self) -> str:
+    def outcome(self) -> str:
         mission = self.simulation.rover.mission
         if self._engine.outcome:
             return self._engine.outcome
@@ -118,6 +120,7 @@ class Run:
             "mean_sinkage": float(tally["sinkage_sum"] / max(tally["sinkage_count"], 1)),
             "energy": float(tally["energy"]),
             "collisions": int(tally["collisions"]),
+            **self.extras,
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
             "driver": self.driver,

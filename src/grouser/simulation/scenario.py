@@ -13,6 +13,7 @@ from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
+from grouser.simulation.serving.settings import ServeSettings
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import Settings, fold_key, validate
 from grouser.support.tomlfile import read_toml
@@ -41,6 +42,7 @@ class Scenario(Settings):
     rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
 
     @model_validator(mode="wrap")
     @classmethod

@@ -1,0 +1,47 @@
+"""`grouser serve`."""
+
+import contextlib
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides
+from grouser.cli.run import OutOption, print_summary
+
+
+def serve(
+    scenario: ScenarioArgument,
+    name: Annotated[str, typer.Option(metavar="N", help="The name that clients connect to.")] = "default",
+    lockstep: Annotated[bool, typer.Option("--lockstep", help="Move time only while a client waits.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="End the run when its driving client leaves.")] = False,
+    out: OutOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hand a scenario's rover to other processes, and keep the run in a folder."""
+    from grouser.links.pipe import load_iceoryx
+    from grouser.links.rendezvous import Claim
+
+    changes = parse_overrides(overrides)
+    load_iceoryx()
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with SIGINT ignored
+        signal.signal(stop, signal.default_int_handler)
+    with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
+        from grouser.simulation.scenario import load_scenario
+
+        loaded = load_scenario(scenario, changes)
+
+        from grouser.simulation.run import Run
+        from grouser.simulation.serving.server import Server, handed_over
+        from grouser.simulation.simulation import Simulation
+
+        server = Server(Run(Simulation(handed_over(loaded)), out), claim, lockstep=lockstep, report=_report)
+        summary = server.serve(once)
+    print_summary(summary, as_json)
+
+
+def _report(text: str) -> None:
+    with contextlib.suppress(BrokenPipeError):
+        print(text[0].upper() + text[1:], file=sys.stderr, flush=True)

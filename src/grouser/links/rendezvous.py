@@ -1,0 +1,187 @@
+"""How a client finds a served simulator by its name, and knows that it is alive.
+
+Each user has a private folder. A name has these in it:
+
+    NAME.clock    locked for as long as its server lives; holds the simulated time and a pulse
+    NAME.socket   where clients knock
+    NAME.pipes/   one folder for each client's shared memory
+
+The kernel drops the lock and closes the socket however a process ends, so a kill leaves nothing in the way.
+"""
+
+import contextlib
+import mmap
+import os
+import re
+import shutil
+import socket
+import stat
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Self
+
+from grouser.support.errors import GrouserError, InputError
+
+DEFAULT_NAME = "default"
+SHARED_MEMORY = Path("/dev/shm")
+_PULSE_PERIOD = 0.25  # s
+_LONGEST_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
+
+
+def runtime_folder() -> Path:
+    if sys.platform == "win32":
+        raise GrouserError("serving a simulator needs Linux or macOS; on Windows, use WSL")
+    folder = Path(os.environ.get("GROUSER_RUNTIME") or f"/tmp/grouser-{os.getuid()}").absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.lstat()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made: {error.strerror}; set GROUSER_RUNTIME to another") from None
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
+        raise InputError(f"{folder}: is not a folder that only you can write; set GROUSER_RUNTIME to one that is")
+    return folder
+
+
+class Address:
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,47}", name):
+            raise InputError(f"{name!r:.60} cannot name a simulator; use up to 48 letters, digits, '_', '-' and '.'")
+        self.name, self.folder = name, runtime_folder()
+        self.clock, self.socket, self.pipes = (self.folder / f"{name}.{end}" for end in ("clock", "socket", "pipes"))
+        if len(bytes(self.socket)) > _LONGEST_SOCKET_PATH:
+            raise InputError(f"{self.socket}: is too long for a socket; shorten the name or GROUSER_RUNTIME")
+
+    def knock(self) -> socket.socket | None:
+        """A connection to the server, if there is one."""
+        line = socket.socket(socket.AF_UNIX)
+        line.setblocking(False)
+        try:
+            line.connect(str(self.socket))
+        except OSError:
+            line.close()
+            return None
+        return line
+
+
+def served_names() -> list[str]:
+    """The simulators that this user is serving."""
+    names = []
+    for path in sorted(runtime_folder().glob("*.socket")):
+        if line := Address(path.stem).knock():
+            line.close()
+            names.append(path.stem)
+    return names
+
+
+def memory_prefix(pipe_folder: Path) -> str:
+    return f"grouser-{pipe_folder.name}-"
+
+
+def remove_pipe(pipe_folder: Path) -> None:
+    """Free all that one connection had, whatever state its two ends were left in."""
+    for segment in SHARED_MEMORY.glob(f"{memory_prefix(pipe_folder)}*"):
+        segment.unlink(missing_ok=True)
+    shutil.rmtree(pipe_folder, ignore_errors=True)
+
+
+class Clock:
+    """Two aligned doubles in a mapped file, which are read and written whole."""
+
+    SIZE = 16
+
+    def __init__(self, descriptor: int, access: int) -> None:
+        self._values = memoryview(mmap.mmap(descriptor, self.SIZE, access=access)).cast("d")
+
+    @classmethod
+    def of(cls, address: Address) -> Self:
+        with address.clock.open("rb") as file:
+            return cls(file.fileno(), mmap.ACCESS_READ)
+
+    @property
+    def time(self) -> float:
+        return self._values[0]
+
+    @time.setter
+    def time(self, time: float) -> None:
+        self._values[0] = time
+
+    @property
+    def pulse(self) -> float:
+        """It changes several times a second unless the server's process is frozen."""
+        return self._values[1]
+
+    def beat(self) -> None:
+        self._values[1] += 1
+
+
+class Claim:
+    """A server's hold on its name. From here on a client that knocks waits to be let in."""
+
+    def __init__(self, name: str) -> None:
+        self.address = address = Address(name)
+        # A second try, because another server that is tidying up holds the lock of a dead name for a moment.
+        lock = _lock(address.clock) or _lock(address.clock, after=0.3)
+        if lock is None:
+            raise InputError(f"the name {name!r} is in use by another simulator; stop that, or give --name another")
+        self._lock = lock
+        _clear(address)
+        _clear_the_dead(address.folder)
+        os.pwrite(lock, bytes(Clock.SIZE), 0)
+        self.clock = Clock(lock, mmap.ACCESS_WRITE)
+        self.door = socket.socket(socket.AF_UNIX)
+        self.door.bind(str(address.socket))
+        self.door.listen(128)
+        self.door.setblocking(False)
+        self._released = threading.Event()
+        threading.Thread(target=self._keep_pulse, name="pulse", daemon=True).start()
+
+    def _keep_pulse(self) -> None:
+        while not self._released.wait(_PULSE_PERIOD):
+            self.clock.beat()
+
+    def release(self) -> None:
+        if not self._released.is_set():
+            self._released.set()
+            self.door.close()
+            _clear(self.address)
+            self.address.clock.unlink(missing_ok=True)
+            os.close(self._lock)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def _lock(path: Path, after: float = 0.0) -> int | None:
+    """The descriptor that holds the file's lock, or None if another has it."""
+    import fcntl
+
+    time.sleep(after)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    with contextlib.suppress(BlockingIOError, FileNotFoundError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(descriptor), path.stat()):  # its last holder may have just removed it
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def _clear(address: Address) -> None:
+    address.socket.unlink(missing_ok=True)
+    for pipe in address.pipes.glob("*"):
+        remove_pipe(pipe)
+    shutil.rmtree(address.pipes, ignore_errors=True)
+
+
+def _clear_the_dead(folder: Path) -> None:
+    """Free the memory of any simulator that was killed together with its clients."""
+    for path in folder.glob("*.pipes"):
+        address = Address(path.stem)
+        if lock := _lock(address.clock):
+            _clear(address)
+            address.clock.unlink()
+            os.close(lock)

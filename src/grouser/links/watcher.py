@@ -1,0 +1,75 @@
+"""`grouser.watch`: a look at a served simulator that changes nothing in it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from grouser.interface.rover import Rover, finite
+from grouser.links.client import SharedMemory
+from grouser.links.codec import decode
+from grouser.links.rendezvous import DEFAULT_NAME
+from grouser.support.arrays import Floats
+
+
+@dataclass(frozen=True)
+class StreamStatus:
+    rate: float  # of its triggers, a simulated second
+    delivered: float  # different messages handed to clients or ROS, a second of the wall clock, lately
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    time: float
+    lockstep: bool
+    lag: float  # seconds that a paced simulator has lost against the wall clock, in all
+    clients: int  # not counting watchers
+    streams: dict[str, StreamStatus]
+    pose: Floats  # the true X_WB
+    velocity: Floats  # true, in the world
+    joints: dict[str, float]  # true positions
+    run_dir: str | None
+
+
+@dataclass(frozen=True)
+class Call:
+    """A service that a client has called, such as a pilot's report."""
+
+    number: int
+    time: float
+    service: str
+    arguments: dict[str, Any]
+    answer: Any
+
+
+class Watcher:
+    """It feeds no watchdog, never moves time or holds it up, and cannot command. Unlike a client, it sees the truth."""
+
+    def __init__(self, backend: SharedMemory) -> None:
+        self._connection = backend.connection
+        #: Its sensors can be read. A read waits until somebody else has moved time.
+        self.rover = Rover(backend)
+
+    def status(self) -> Status:
+        fields = decode(self._connection.ask("status"))
+        return Status(**fields | {"streams": {name: StreamStatus(*row) for name, row in fields["streams"].items()}})
+
+    def calls(self, after: int = 0) -> list[Call]:
+        """The calls whose number is above `after`, oldest first. The server keeps the last few of each kind."""
+        return [Call(*row) for row in self._connection.ask("calls", after=after)]
+
+    def scenario(self) -> str:
+        """The served scenario as TOML, with every default filled in."""
+        return self._connection.ask("scenario")
+
+    def close(self) -> None:
+        self.rover.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0) -> Watcher:
+    """Attach to `grouser serve --name NAME`, to read only."""
+    return Watcher(SharedMemory(name, "watcher", finite(timeout, "watch: the timeout")))

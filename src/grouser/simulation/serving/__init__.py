@@ -1,0 +1,1 @@
+"""A simulation that hands its rover to other processes."""

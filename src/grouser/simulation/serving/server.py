@@ -1,0 +1,195 @@
+"""The loop of `grouser serve`: it moves time, and attends to clients in between. It never waits for any of them."""
+
+import contextlib
+import math
+import selectors
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from grouser.interface.backend import RunEnded, camera_stream
+from grouser.links.rendezvous import Claim
+from grouser.simulation.run import Run
+from grouser.simulation.scenario import Scenario
+from grouser.simulation.serving.feeds import Feeds
+from grouser.simulation.serving.pacing import Pacer
+from grouser.simulation.serving.session import Session
+from grouser.simulation.serving.traffic import Traffic
+from grouser.simulation.serving.watchdog import Watchdog
+
+MOST_CLIENTS = 32
+_ENDLESS = 1e9  # s
+_LONGEST_LEAP = 0.5  # simulated seconds that lock-step takes without looking up
+_SHORTEST_NAP = 0.002  # s
+_IDLE_NAP = 0.02  # s
+
+
+def handed_over(scenario: Scenario) -> Scenario:
+    """The scenario with nobody at the wheel. Its goal stays, and it has no end unless it states a duration."""
+    changes = {"mode": "external", "controller": None, "goal": scenario.drive.destination or scenario.drive.goal}
+    duration = scenario.duration if "duration" in scenario.model_fields_set else _ENDLESS
+    return scenario.model_copy(update={"drive": scenario.drive.model_copy(update=changes), "duration": duration})
+
+
+class Bridge(Protocol):
+    """Another way in and out, beside shared memory."""
+
+    #: The time to which it asks lock-step to move, and the furthest that time may move between two exchanges.
+    until: float
+    leap: float
+
+    def exchange(self) -> None: ...
+
+
+class Server:
+    """Paced, time follows the wall clock. In lock-step it moves while somebody waits and no driver is busy."""
+
+    def __init__(self, run: Run, claim: Claim, *, lockstep: bool, report: Callable[[str], None]) -> None:
+        self.simulation = simulation = run.simulation
+        self._run, self._engine = run, simulation._engine
+        self.backend = simulation._backend
+        self.claim, self.lockstep, self.report = claim, lockstep, report
+        self.schedules = {stream: source.schedule for stream, source in simulation._sources.items()}
+        self.watchdog, self.traffic = Watchdog(self.backend), Traffic()
+        self.feeds = Feeds(self.backend.sample, lossless=lockstep)
+        self.bridge: Bridge | None = None
+        self._sessions: list[Session] = []
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(claim.door, selectors.EVENT_READ)
+        self._pacer: Pacer | None = None
+        self._once = False
+
+    def serve(self, once: bool = False) -> dict[str, Any]:
+        """Until the run has an outcome or Ctrl-C, or with `once` until the last client that drove has left."""
+        self._once = once
+        farewell, finished = "was stopped", False
+        if not self.lockstep:
+            self._warm_up_cameras()
+        with self._run:
+            try:
+                self._pacer = None if self.lockstep else Pacer(self.simulation.time, self.report)
+                self.report(self._announcement())
+                while True:
+                    self._turn()
+            except RunEnded:
+                farewell, finished = f"has ended its run at {self.simulation.time:g} s: {self._run.outcome()}", True
+            finally:
+                for session in self._sessions:
+                    session.dismiss(farewell, finished)
+                    session.close()
+                self._selector.close()
+                self.claim.release()
+                self._run.extras["lag"] = self._pacer.lag if self._pacer else None
+        return self._run.summary
+
+    def _warm_up_cameras(self) -> None:
+        """A camera's first frame loads its kernels, which takes too long once the clock is running."""
+        for name in self.backend.briefing.calibrations:
+            self.simulation._sources[camera_stream(name)].sample(0)
+
+    def _announcement(self) -> str:
+        duration = self.simulation.scenario.duration
+        pace = "in lock-step" if self.lockstep else "in real time"
+        end = f"for {duration:g} s or until Ctrl-C" if duration < _ENDLESS else "until Ctrl-C"
+        return f'serving {self.simulation.scenario.name} {pace}, {end}: grouser.connect("{self.claim.address.name}")'
+
+    def _turn(self) -> None:
+        busy = self.feeds.send_one(self.simulation.time)
+        if self._pacer:
+            behind = self._pacer.target(self.simulation.time) - self.simulation.time
+            self._advance(math.floor(behind / self._engine.step))
+        elif not busy and (steps := self._steps_granted()) > 0:
+            self._advance(steps)
+            busy = True
+        else:
+            self._advance(0)
+        if self.bridge:
+            self.bridge.exchange()
+        for session in self._sessions:
+            session.resume()
+        self._attend(0.0 if busy or self._has_work() else self._nap())
+        self._look_after_sessions()
+
+    def _advance(self, steps: int) -> None:
+        self.simulation._advance(max(steps, 0))
+        self.claim.clock.time = self.simulation.time
+
+    def has_reached(self, time: float) -> bool:
+        return self._engine.steps_until(time) <= 0
+
+    def _steps_granted(self) -> int:
+        """A process with several connections counts as waiting when it waits on any one."""
+        clients = [session for session in self._sessions if session.role == "client"]
+        waits = [(session.process, session.pending.until) for session in clients if session.pending]
+        waiting = {process for process, _ in waits}
+        if any(session.drives and session.process not in waiting for session in clients):
+            return 0
+        ends = [until for _, until in waits]
+        if self.bridge and not self.has_reached(self.bridge.until):
+            ends.append(self.bridge.until)
+        if not ends:
+            return 0
+        leap = self.bridge.leap if self.bridge else _LONGEST_LEAP
+        return min(self._engine.steps_until(min(ends)), math.ceil(leap / self._engine.step))
+
+    def _has_work(self) -> bool:
+        return self.feeds.any_due(self.simulation.time) or (self.lockstep and self._steps_granted() > 0)
+
+    def _nap(self) -> float:
+        if not self._pacer:
+            return _IDLE_NAP
+        return min(max(self._pacer.until(self.simulation.time + self._engine.step), _SHORTEST_NAP), _IDLE_NAP)
+
+    def _attend(self, timeout: float) -> None:
+        for key, _ in self._selector.select(timeout):
+            if key.data:
+                key.data.attend()
+                self.claim.clock.time = self.simulation.time  # a service may take time
+            else:
+                self._open_door()
+
+    def _open_door(self) -> None:
+        with contextlib.suppress(BlockingIOError, ConnectionError):
+            session = Session(self, self.claim.door.accept()[0])
+            self._selector.register(session.line.socket, selectors.EVENT_READ, session)
+            self._sessions.append(session)
+            if len(self._sessions) > MOST_CLIENTS:
+                session.dismiss(f"has {MOST_CLIENTS} clients, which is the most that it takes; close one")
+
+    def _look_after_sessions(self) -> None:
+        now, patience = self.simulation.time, self.simulation.scenario.serve.watchdog
+        for session in list(self._sessions):
+            if not session.line.open:
+                self._part_with(session)
+            elif self._pacer and not session.pending and now - session.heard_at > patience:
+                session.heard_at = now
+                if self.watchdog.stop(session):
+                    text = (
+                        f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
+                    )
+                    session.line.say(warning=f"this client {text}")
+                    self.report(f"{session} {text}")
+
+    def _part_with(self, session: Session) -> None:
+        self._sessions.remove(session)
+        self._selector.unregister(session.line.socket)
+        session.close()
+        if session.role:
+            stopped = ", and its motors are stopped" if self.watchdog.stop(session) else ""
+            self.report(f"{session} has left at {self.simulation.time:.2f} s{stopped}")
+        if self._once and session.drives and not any(other.drives for other in self._sessions):
+            raise RunEnded
+
+    def status(self) -> dict[str, Any]:
+        """The fields of a watcher's `Status`."""
+        truth, folder = self.simulation.truth, self._run.folder
+        return {
+            "time": self.simulation.time,
+            "lockstep": self.lockstep,
+            "lag": self._pacer.lag if self._pacer else 0.0,
+            "clients": sum(session.role == "client" for session in self._sessions),
+            "streams": {name: [one.rate, self.traffic.rate(name)] for name, one in self.schedules.items()},
+            "pose": truth.pose,
+            "velocity": truth.velocity,
+            "joints": truth.joints,
+            "run_dir": str(folder.path) if folder else None,
+        }
