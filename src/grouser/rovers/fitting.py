@@ -168,6 +168,8 @@ def _cameras(draft: Draft, asked: dict[str, CameraSettings]) -> dict[str, Camera
             raise InputError(
                 f"cameras.{name}.right_of: {unknown_name('camera', camera.right_of, placed.keys() - {name})}"
             )
+        if fault := camera.lens_fault():
+            raise InputError(f"cameras.{name}.{fault}")
         mount = named(draft.mounts, camera.link or "chassis", "link", f"cameras.{name}.link")
         placed[name] = camera.model_copy(
             update={"link": mount.link, "position": vec3(np.add(mount.position, camera.position))}

@@ -1,6 +1,6 @@
 """The scenario's `[sensors]` table. The defaults are assumed, as for a tactical-grade MEMS unit and 16-bit encoders."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -28,6 +28,15 @@ class EncoderSettings(Settings):
     speed_noise: Spread = 2e-4  # rad/s RMS
 
 
+class DepthSettings(Settings):
+    source: Literal["render", "stereo"] = "render"  # the true depth, or semi-global matching of the pair
+    camera: str = ""  # whose pixels and rate it has; the left camera of the first stereo pair by default
+    delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # beyond that camera's
+    nearest: Annotated[float, Field(ge=0.05, le=1000)] = 0.8  # m; matching looks for nothing nearer
+    matching_width: Annotated[int, Field(ge=16, le=4096)] = 646  # pixels; a wider pair is shrunk to this to be matched
+
+
 class SensorSettings(Settings):
     imu: ImuSettings = Field(default_factory=ImuSettings)
     encoders: EncoderSettings = Field(default_factory=EncoderSettings)
+    depth: DepthSettings = Field(default_factory=dict)  # type: ignore[assignment]

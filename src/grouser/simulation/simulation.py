@@ -20,6 +20,7 @@ from grouser.sensors.imu import Imu
 from grouser.sensors.timing import Source
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import make_engine, make_ground
+from grouser.simulation.cameras import Cameras
 from grouser.simulation.desk import Desk
 from grouser.simulation.onboard import InProcess
 from grouser.simulation.run import Run, drive_to_the_end
@@ -54,6 +55,8 @@ class Simulation:
         self._sun = make_sun(scenario.world, self._ground)
         self._engine = engine = make_engine(scenario, description, self._ground, wheel_force, collision_detector)
         self.truth = Truth(engine)
+        #: True depth and labels, and views from outside. The rover's own pictures are `rover.cameras`.
+        self.cameras = Cameras(engine, self._sun, scenario.sensors.depth, scenario.seed)
         self._log = CommandLog()
         self._run: Run | None = None
 
@@ -64,6 +67,7 @@ class Simulation:
         self._sources: dict[str, Source] = {
             IMU: Imu(scenario.sensors.imu, engine.past, self._ground.planet.gravity, scenario.seed),
             JOINTS: Encoders(scenario.sensors.encoders, engine.past, scenario.seed),
+            **self.cameras.sources(),
         }
         self._services: dict[str, Callable[..., Any]] = {"sun": lambda: self._sun.direction(self.time).tolist()}
         self._services["newest"] = lambda stream: self._sources[stream].schedule.newest(self.time)
@@ -74,7 +78,8 @@ class Simulation:
 
         mission = Mission(scenario.drive.destination, scenario.drive.tolerance)
         self._backend = InProcess(
-            self, Briefing(description, self.truth.pose, self._ground.planet.gravity, {}, mission)
+            self,
+            Briefing(description, self.truth.pose, self._ground.planet.gravity, self.cameras.calibrations, mission),
         )
         self.rover = Rover(self._backend)
         self._notes["last_read"] = self.rover._last_read

@@ -78,6 +78,13 @@ class Ground:
         box = (west, south, east, north)
         return _collect(OBSTACLE, lambda out: list_obstacles(self.surface, self.obstacles, box, float(smallest), out))
 
+    def rocks_in(self, area: Area, size_class: int) -> Records:
+        """The OBSTACLE records of the seeded rocks of one of `obstacles.rock_octaves` that may reach into an area."""
+        west, south, east, north = map(float, area)
+        octave = self.obstacles.rock_octaves[size_class : size_class + 1]
+        rocks = self.obstacles._replace(rock_octaves=octave, placed=self.obstacles.placed[:0])
+        return _collect(OBSTACLE, lambda out: list_obstacles(self.surface, rocks, (west, south, east, north), 0.0, out))
+
     def craters_in(self, area: Area, smallest: float = 0.0) -> Records:
         """The CRATER records centred in an area, seeded and placed, that are at least `smallest` across."""
         west, south, east, north = map(float, area)

@@ -44,6 +44,8 @@ class Ruts:
         nodes = self._tiles * TILE
         self.window = RutWindow(cell, np.full((nodes, nodes), np.nan), np.zeros((nodes, nodes), RUT))
         self._middle: Tile = (0, 0)
+        #: Changes whenever a tile outside the window may have.
+        self.revision = 0
         self._store = sqlite3.connect("", check_same_thread=False)
         self._store.execute("CREATE TABLE tiles (col INTEGER, row INTEGER, nodes BLOB, PRIMARY KEY (col, row))")
         weakref.finalize(self, self._store.close)
@@ -55,6 +57,7 @@ class Ruts:
     def follow(self, x: float, y: float) -> None:
         """Centre the window on (x, y)."""
         held = self._held()
+        self.revision += 1
         self._middle = round(x / self.tile_size), round(y / self.tile_size)
         wanted = self._held()
         self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
@@ -72,6 +75,13 @@ class Ruts:
         if all(-half <= index - middle < half for index, middle in zip(tile, self._middle, strict=True)):
             return self.window.ruts[self._slot(tile)].copy()
         return self._unpacked(tile)
+
+    def tiles_in_window(self) -> set[Tile]:
+        """The tiles with ruts among those that the wheels can reach."""
+        rutted = self.window.ruts["depth"].reshape(self._tiles, TILE, -1).max(axis=1).reshape(self._tiles, -1, TILE)
+        west, south = (middle - self._tiles // 2 for middle in self._middle)
+        slots = np.argwhere(rutted.any(axis=2)).tolist()
+        return {(west + (c - west) % self._tiles, south + (r - south) % self._tiles) for r, c in slots}
 
     def tiles_near(self, x: float, y: float, distance: float) -> set[Tile]:
         """The tiles with ruts in a square that reaches at least `distance` from (x, y)."""
@@ -109,6 +119,7 @@ class Ruts:
         }
 
     def restore(self, saved: dict[str, Array]) -> None:
+        self.revision += 1
         self._store.execute("DELETE FROM tiles")
         ends = np.cumsum(saved["tiles"][:, 2])
         for (column, row, size), end in zip(saved["tiles"].tolist(), ends, strict=True):

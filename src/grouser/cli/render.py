@@ -1,0 +1,39 @@
+"""`grouser render`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides, print_json, print_note
+from grouser.support.errors import InputError
+
+
+def render(
+    scenario: ScenarioArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pictures.")],
+    overrides: SetOption = None,
+    time: Annotated[float, typer.Option(metavar="SECONDS", help="Drive for this long first.")] = 0.0,
+    chase: Annotated[bool, typer.Option("--chase", help="Add chase.png, a view of the rover from outside.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace pictures that are already there.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write one frame of every camera, with depth, labels and calibrations."""
+    if not (math.isfinite(time) and 0 <= time <= 86_400):
+        raise InputError(f"--time: must be from 0 to 86400 seconds, not {time:g}")
+    from grouser.simulation.scenario import load_scenario
+
+    loaded = load_scenario(scenario, parse_overrides(overrides))
+
+    from grouser.simulation.simulation import Simulation
+    from grouser.simulation.snapshot import write_snapshot
+
+    simulation = Simulation(loaded)
+    if simulation._sun.angles(time)[1] < 0:
+        print_note("the Sun is below the horizon, so the pictures are dark")
+    files, cameras = write_snapshot(simulation, out.expanduser(), time, chase, force)
+    if as_json:
+        print_json(cameras)
+    else:
+        print(f"Wrote {', '.join(file.name for file in files)} in {out}")

@@ -1,0 +1,298 @@
+"""Sixteen numbers at a time, for kernels.
+
+`Lanes` holds 16 float32, int32 or bool values, and has NumPy's operators; a plain number stands for 16 copies of
+itself. LLVM maps it onto whatever vector registers the machine has. So a shader is written once, as if for a single
+pixel, and does not depend on a loop being vectorised. Arrays are indexed flat, and no index is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+Lanes3: TypeAlias = tuple[Any, Any, Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+intrinsic: Any = numba.extending.intrinsic  # its stubs would have callers pass the typing context
+_INDEX = ir.IntType(32)
+
+
+def subroutine(function: F, inline: bool = False) -> F:
+    """Compile a function that only kernels call. It is cached as a part of them."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return numba.njit(error_model="numpy", forceinline=inline, **options)(function)
+
+
+def inlined(function: F) -> F:
+    """A subroutine that is copied into each caller, so that its lanes stay in registers."""
+    return subroutine(function, inline=True)
+
+
+class LanesType(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Lanes({element})")
+
+
+_FLOATS, _INTS, _MASK = LanesType(types.float32), LanesType(types.int32), LanesType(types.boolean)
+_VECTORS = {
+    kind: ir.VectorType(element, WIDTH)
+    for kind, element in ((_FLOATS, ir.FloatType()), (_INTS, _INDEX), (_MASK, ir.IntType(1)))
+}
+
+
+@register_model(LanesType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, _VECTORS[kind])
+
+
+def _common(*kinds: Any) -> LanesType:
+    """The lanes that hold a mixture of lanes and plain numbers."""
+    elements = [getattr(kind, "element", kind) for kind in kinds]
+    if any(isinstance(element, types.Float) for element in elements):
+        return _FLOATS
+    return _INTS if any(isinstance(element, types.Integer) for element in elements) else _MASK
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: LanesType) -> Any:
+    if kind == wanted:
+        return value
+    if isinstance(kind, LanesType):
+        return (builder.sitofp if wanted == _FLOATS else builder.fptosi)(value, _VECTORS[wanted])
+    single = context.cast(builder, value, kind, wanted.element)
+    first = builder.insert_element(_VECTORS[wanted](ir.Undefined), single, _INDEX(0))
+    return _shuffle(builder, first, first, [0] * WIDTH)
+
+
+def _define(operation: Any, emit: Callable[..., Any], compares: bool = False) -> None:
+    """Give lanes a binary operator. `emit(builder, is_float, a, b)` writes its instruction."""
+
+    def result(a: Any, b: Any) -> Any:
+        if isinstance(a, LanesType) or isinstance(b, LanesType):
+            return _MASK if compares else _common(a, b)
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = _common(*signature.args)
+        a, b = (_convert(context, builder, *given, kind) for given in zip(values, signature.args, strict=True))
+        return emit(builder, kind == _FLOATS, a, b)
+
+    type_callable(operation)(lambda context: result)
+    for pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+        lower_builtin(operation, *pair)(lower)
+
+
+def _arithmetic(for_floats: str, for_ints: str) -> Callable[..., Any]:
+    def emit(builder: Any, is_float: bool, a: Any, b: Any) -> Any:
+        return getattr(builder, for_floats)(a, b, flags=["contract"]) if is_float else getattr(builder, for_ints)(a, b)
+
+    return emit
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, is_float, a, b: (builder.fcmp_ordered if is_float else builder.icmp_signed)(sign, a, b)
+
+
+def _choice(sign: str) -> Callable[..., Any]:
+    return lambda builder, is_float, a, b: builder.select(_comparison(sign)(builder, is_float, a, b), a, b)
+
+
+def lesser(a: Lanes, b: Lanes) -> Lanes:
+    """The smaller in each lane, and `b` where `a` is NaN."""
+    return min(b, a)
+
+
+def greater(a: Lanes, b: Lanes) -> Lanes:
+    """The larger in each lane, and `b` where `a` is NaN."""
+    return max(b, a)
+
+
+for _name, _instructions in {
+    "add": ("fadd", "add"),
+    "sub": ("fsub", "sub"),
+    "mul": ("fmul", "mul"),
+    "truediv": ("fdiv", "sdiv"),
+    "and": ("", "and_"),
+    "or": ("", "or_"),
+    "xor": ("", "xor"),
+    "lshift": ("", "shl"),
+    "rshift": ("", "ashr"),
+}.items():
+    _define(getattr(operator, f"__{_name}__"), _arithmetic(*_instructions))
+    _define(getattr(operator, f"__i{_name}__"), _arithmetic(*_instructions))
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    _define(getattr(operator, _name), _comparison(_sign), compares=True)
+_define(lesser, _choice("<"))
+_define(greater, _choice(">"))
+
+
+def _elementwise(name: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), values)
+
+    return intrinsic(lambda typing, a: (_FLOATS(_FLOATS), emit))
+
+
+def _conversion(wanted: LanesType) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _convert(context, builder, values[0], signature.args[0], wanted)
+
+    return intrinsic(lambda typing, a: (wanted(a), emit))
+
+
+sqrt, floor, magnitude = _elementwise("sqrt"), _elementwise("floor"), _elementwise("fabs")
+#: Lanes of that type, from a number or from other lanes. `ints` rounds toward zero.
+floats, ints = _conversion(_FLOATS), _conversion(_INTS)
+
+
+@intrinsic
+def ramp(typing: Any) -> Any:
+    """0, 1, … 15"""
+    return _INTS(), lambda *_: _VECTORS[_INTS](list(range(WIDTH)))
+
+
+@intrinsic
+def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        options = (_convert(context, builder, values[i], signature.args[i], signature.return_type) for i in (1, 2))
+        return builder.select(values[0], *options)
+
+    return _common(a, b)(_MASK, a, b), emit
+
+
+@intrinsic
+def bits(typing: Any, mask: Any) -> Any:
+    """A mask as a number whose bit i is lane i. So it is true if any lane is."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(_MASK), emit
+
+
+@intrinsic
+def reinterpret(typing: Any, a: Any) -> Any:
+    """The bits of floats as ints, or of ints as floats."""
+    other = _INTS if a == _FLOATS else _FLOATS
+    return other(a), lambda context, builder, signature, values: builder.bitcast(values[0], _VECTORS[other])
+
+
+@intrinsic
+def interleave(typing: Any, a: Any, b: Any) -> Any:
+    """a0, b0, a1, b1, … as two lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        order = [lane + source for lane in range(WIDTH) for source in (0, WIDTH)]
+        halves = [_shuffle(builder, values[0], values[1], half) for half in (order[:WIDTH], order[WIDTH:])]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(a, 2)(a, a), emit
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int) -> Any:
+    """A pointer to `count` elements of an array."""
+    data = context.make_array(kind)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(kind.dtype), count)
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, start: Any) -> Any:
+    """Sixteen consecutive elements of a float32 or int32 array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values[0], values[1], WIDTH), align=4)
+
+    return LanesType(array.dtype)(array, types.int64), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write sixteen consecutive elements. Ints may also go to an array of bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        value = builder.trunc(values[2], ir.VectorType(ir.IntType(8), WIDTH)) if narrows else values[2]
+        builder.store(value, _address(context, builder, array, values[0], values[1], WIDTH), align=1)
+
+    narrows = array.dtype == types.uint8
+    return types.void(array, types.int64, _INTS if narrows else LanesType(array.dtype)), emit
+
+
+@intrinsic
+def fetch(typing: Any, array: Any, starts: Any) -> Any:
+    """The four elements from each lane's own start, as four lanes. It costs less than one hardware gather."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts = []
+        for lane in range(WIDTH):
+            start = builder.zext(builder.extract_element(values[1], _INDEX(lane)), ir.IntType(64))
+            parts.append(builder.load(_address(context, builder, array, values[0], start, 4), align=4))
+        while len(parts) > 2:
+            joined = list(range(2 * parts[0].type.count))
+            parts = [_shuffle(builder, a, b, joined) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        columns = [_shuffle(builder, parts[0], parts[1], list(range(k, 4 * WIDTH, 4))) for k in range(4)]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(LanesType(array.dtype), 4)(array, _INTS), emit
+
+
+@inlined
+def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """NaN becomes `low`, so that the result is safe to index with."""
+    return lesser(greater(a, low), high)
+
+
+@inlined
+def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
+    return a + share * (b - a)
+
+
+@inlined
+def inner(a: Any, b: Any) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def scaled(a: Any, factor: Lanes) -> Lanes3:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inlined
+def moved(a: Any, direction: Any, distance: Lanes) -> Lanes3:
+    return a[0] + direction[0] * distance, a[1] + direction[1] * distance, a[2] + direction[2] * distance
+
+
+@inlined
+def transformed(matrix: Any, a: Any) -> Lanes3:
+    """The product with a matrix of nine numbers, row after row."""
+    return (
+        matrix[0] * a[0] + matrix[1] * a[1] + matrix[2] * a[2],
+        matrix[3] * a[0] + matrix[4] * a[1] + matrix[5] * a[2],
+        matrix[6] * a[0] + matrix[7] * a[1] + matrix[8] * a[2],
+    )
+
+
+@inlined
+def normalized(a: Lanes3) -> Lanes3:
+    return scaled(a, 1.0 / sqrt(greater(inner(a, a), 1e-30)))
+
+
+@inlined
+def scramble(key: Lanes) -> Lanes:
+    """A 32-bit hash of each lane: shifts and multiplications, with the constants of MurmurHash3's finaliser."""
+    key = (key ^ ((key >> 16) & 0xFFFF)) * 0x85EBCA6B
+    key = (key ^ ((key >> 13) & 0x7FFFF)) * 0xC2B2AE35
+    return key ^ ((key >> 16) & 0xFFFF)

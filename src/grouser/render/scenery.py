@@ -1,0 +1,162 @@
+"""What there is to draw besides the ground: the rocks round the eye, the placed objects and the rover."""
+
+import functools
+import math
+
+import numpy as np
+
+from grouser.render.labels import Label
+from grouser.render.meshes import (
+    ROCK_LEVELS,
+    Mesh,
+    convex_mesh,
+    creased,
+    hull,
+    make_library,
+    rock_family,
+    shape_mesh,
+    simplified,
+)
+from grouser.render.photometry import APPEARANCES
+from grouser.render.shadows import CASTER, MOST_CAPS, Casters
+from grouser.render.solids import SOLID
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Floats, Records, records
+from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import PlacedObject
+from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
+
+_ROCK_RANGE = 600.0  # diameters, at which a rock is 2 pixels wide to the LRU's cameras
+_MOST_ROCKS = 12_000  # of one size class round the eye; a denser field is drawn less far
+_MOST_FACES = 60_000  # of a rover's meshes together, or of one placed object's
+_PLAIN_COLOR = (0.5, 0.5, 0.5)
+
+
+@functools.cache
+def _rock_families() -> list[list[Mesh]]:
+    return [rock_family(points, variant) for variant, points in enumerate(rock_shapes())]
+
+
+class Scenery:
+    """Keeps one library of meshes, and lists the solids that use it."""
+
+    def __init__(self, ground: Ground, rover: RoverDescription | None) -> None:
+        self._ground = ground
+        self._rock_color = np.array(APPEARANCES[ground.planet.name].rock)
+        self._families = list(_rock_families())
+        self.parts, self._links, self._X_LP = self._rover_parts(rover)
+        self._fixed_families = len(self._families)
+        self._objects: list[PlacedObject] | None = None
+        self._rocks = functools.lru_cache(maxsize=3 * len(ground.obstacles.rock_octaves))(self._list_rocks)
+        self.follow_objects()
+
+    @property
+    def rover_faces(self) -> int:
+        return int(self.library.meshes["face_count"][self.parts["mesh"]].sum())
+
+    def pose_rover(self, X_WL: Floats) -> None:
+        X_WP = X_WL[self._links] @ self._X_LP
+        self.parts["position"], self.parts["matrix"] = X_WP[:, :3, 3], X_WP[:, :3, :3].reshape(-1, 9)
+
+    def follow_objects(self) -> None:
+        """Take up any change in the ground's placed objects."""
+        if self._objects != self._ground.objects:
+            self._objects = list(self._ground.objects)
+            del self._families[self._fixed_families :]
+            self._placed = self._place(self._objects)
+            self.library = make_library(self._families)
+
+    def around(self, eye: Floats) -> list[Casters]:
+        """The placed objects, and each size class of rocks out to its range."""
+        fields = [self._placed] if self._objects else []
+        for index in range(len(self._ground.obstacles.rock_octaves)):
+            step = self._rock_range(index) / 2
+            fields.append(self._rocks(index, round(eye[0] / step), round(eye[1] / step)))
+        return fields
+
+    def _add(self, family: list[Mesh]) -> dict[str, object]:
+        """Put meshes into the library, and return the fields of a solid that draws them."""
+        first = sum(map(len, self._families))
+        self._families.append(family)
+        reach = np.linalg.norm(family[-1].vertices[:, :3], axis=1).max(initial=0.0)
+        return {"mesh": first, "levels": len(family), "reach": reach, "range": math.inf, "matrix": np.eye(3).ravel()}
+
+    def _rover_parts(self, rover: RoverDescription | None) -> tuple[Records, list[int], Floats]:
+        """The visible shapes as solids, each one's link, and its pose in that link."""
+        links = rover.links if rover else ()
+        shapes = [(index, shape) for index, link in enumerate(links) for shape in link.shapes if shape.visible]
+        counts = [0 if shape.faces is None else len(shape.faces) for _, shape in shapes]
+        rows, X_LP = [], np.tile(np.eye(4), (len(shapes), 1, 1))
+        for (index, shape), count, pose in zip(shapes, counts, X_LP, strict=True):
+            mesh, middle = _centered(shape_mesh(shape, max(500, _MOST_FACES * count // max(sum(counts), 1))))
+            pose[:3, :3], pose[:3, 3] = shape.rotation, shape.rotation @ middle + shape.position - links[index].origin
+            rows.append(self._add([mesh]) | {"color": shape.color, "label": Label.ROVER, "backs": count > 0})
+        return records(SOLID, rows), [index for index, _ in shapes], X_LP
+
+    def _place(self, objects: list[PlacedObject]) -> Casters:
+        """Each object is drawn as one solid or more, and each of its convex pieces is a further one that casts."""
+        solids: list[dict[str, object]] = []
+        casters: list[dict[str, int]] = []
+        shapes: list[Floats] = []
+        for index, placed in enumerate(objects):
+            for mesh, pieces in _drawn(placed, index, ROCK_LEVELS if len(objects) < 200 else 3):
+                middle = _centered(mesh[-1])[1]
+                looks = {"color": placed.color or _PLAIN_COLOR, "label": Label.OBJECT, "backs": bool(placed.mesh)}
+                if placed.kind == "rock":
+                    looks = {"color": placed.color or self._rock_color, "label": Label.ROCK, "stone": 1 + index % 50}
+                family = [level._replace(vertices=level.vertices - (*middle, 0, 0, 0)) for level in mesh]
+                drawn, owner = self._add(family) | looks | {"position": middle}, len(solids)
+                for number, points in enumerate(pieces or [None]):
+                    solids.append(drawn | {"levels": 0} if number else drawn)
+                    casters.append({"shape": -1 if points is None else len(shapes), "owner": owner})
+                    shapes += [] if points is None else [points - middle]
+        size = max(map(len, shapes), default=1)
+        points = np.array([np.resize(shape, (size, 3)) for shape in shapes]).reshape(-1, size, 3)
+        faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MOST_CAPS, 4)
+        return Casters(records(SOLID, solids), records(CASTER, casters), points, faces)
+
+    def _rock_range(self, index: int) -> float:
+        octave = self._ground.obstacles.rock_octaves[index]
+        density = octave["mean_count"] / octave["cell"] ** 2
+        return min(
+            2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, 40 * octave["cell"] * 2
+        )
+
+    def _list_rocks(self, index: int, column: int, row: int) -> Casters:
+        """The rocks of one size class that are in range from anywhere in one cell of a grid."""
+        farthest = self._rock_range(index)
+        x, y, reach = column * farthest / 2, row * farthest / 2, 1.25 * farthest
+        found = self._ground.rocks_in((x - reach, y - reach, x + reach, y + reach), index)
+        solids, casters = np.zeros(len(found), SOLID), np.zeros(len(found), CASTER)
+        for name in ("position", "matrix", "reach"):
+            solids[name] = found[name]
+        largest = 2 * self._ground.obstacles.rock_octaves[index]["diameter"]
+        solids["range"] = farthest * found["diameter"] / largest
+        solids["mesh"], solids["levels"], solids["label"] = found["shape"] * ROCK_LEVELS, ROCK_LEVELS, Label.ROCK
+        solids["color"] = np.outer(0.75 + 0.5 * (found["key"] % 251) / 251, self._rock_color)
+        solids["stone"] = 1 + (found["key"] % 4099) / 80
+        casters["shape"], casters["owner"] = found["shape"], np.arange(len(found))
+        return Casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MOST_CAPS, 4)))
+
+
+def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[tuple[list[Mesh], list[Floats]]]:
+    """The meshes that an object is drawn as, each with the convex pieces that cast its shadow."""
+    if placed.mesh:
+        return [([creased(*simplified(*placed.mesh, _MOST_FACES))], list(placed.pieces))]
+    if placed.kind == "rock":
+        return [(rock_family(points, variant, levels), [points]) for points in placed.pieces]
+    return [([convex_mesh(points)], [points]) for points in placed.pieces]
+
+
+def _centered(mesh: Mesh) -> tuple[Mesh, Floats]:
+    points = mesh.vertices[:, :3]
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2 if len(points) else np.zeros(3)
+    return mesh._replace(vertices=mesh.vertices - (*middle, 0, 0, 0)), middle
+
+
+def _few_faces(points: Floats) -> Floats:
+    """The planes of a box or the like, and zeros for a solid with more faces."""
+    planes, faces = np.unique(hull(points)[1].round(6) + 0.0, axis=0), np.zeros((MOST_CAPS, 4))
+    if len(planes) <= MOST_CAPS:
+        faces[: len(planes)] = planes
+    return faces

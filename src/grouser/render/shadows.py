@@ -1,0 +1,250 @@
+"""The shadows of rocks and placed objects.
+
+A convex solid's shadow is the prism behind its outline as the Sun sees it. Each pixel near the shadow measures its
+distance from that prism's planes, so the edge is exact at any range and any Sun, with the true penumbra.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.render.lanes import WIDTH, bits, floats, greater, inlined, inner, lesser, load, moved, store, where
+from grouser.render.raster import Band, Box, covered, is_empty
+from grouser.render.solids import prominence
+from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
+from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import kernel
+from grouser.support.vectors import Vector, combine, cross, dot, rotate, scale, unit, vector
+from grouser.world.terrain.surface import Surface, surface_height
+
+SUN_WIDTH = 0.0093  # rad, from the Earth and the Moon
+CLEAR = 4.0  # penumbra widths: far from any shadow
+MOST_PLANES = 24
+MOST_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by them, and any other by one plane
+
+#: The shadow of the solid with the same index, or of `shapes[shape]` at its pose. It is where n · p + d < 0 for all
+#: `planes`, with p from the solid's position; it has met the ground after `length`. It is worked out when it is first
+#: in view under each Sun, and `sun` numbers that Sun. It does not fall on the solid `owner`.
+CASTER = record_type(sun="i4", shape="i4", owner="i4", count="i4", length="f8", planes=("f4", (MOST_PLANES, 4)))
+#: A caster's shadow within one box of a picture.
+SHADOW = record_type(
+    box=("i4", 4),
+    origin=("f4", 3),
+    size="f4",
+    reach="f4",
+    count="i4",
+    spared=("i4", 2),
+    planes=("f4", (MOST_PLANES, 4)),
+)
+_MOST_BOXES = 12
+
+
+class Casters(NamedTuple):
+    solids: Records  # SOLID
+    casters: Records  # CASTER
+    shapes: Floats  # [shape, point, xyz]
+    faces: Floats  # [shape, MOST_CAPS, 4]: the planes of a shape that has so few, and else zeros
+
+
+@kernel
+def terrain_shade(surface: Surface, position: Floats, sun: Floats) -> tuple[float, float]:
+    """How high the terrain's shadow reaches above a place, and how far away the ground that casts it is."""
+    level = max(math.hypot(sun[0], sun[1]), 1e-6)
+    height, source, distance = -1e6, 1.0, 0.25
+    while distance < 8000.0 and distance * sun[2] < level * (0.7 * distance + 0.5):
+        x, y = position[0] + distance * sun[0] / level, position[1] + distance * sun[1] / level
+        reached = surface_height(surface, x, y, distance / 8) - distance * sun[2] / level
+        if reached > height:
+            height, source = reached, distance
+        distance *= 1.2 if sun[2] < 0.15 else 1.6
+    return height, source
+
+
+@kernel
+def light_solids(views: Records, surface: Surface, field: Casters, sun: Floats, number: int, scratch: Floats) -> None:
+    """Work out the shade and the shadow of each solid that may matter to a view, unless it is known for this Sun."""
+    view = views[0]
+    for index in range(len(field.solids)):
+        solid = field.solids[index]
+        offset = from_eye(view, vector(solid.position))
+        longest = solid.reach * (1.0 + 4.0 / max(sun[2], 0.02))
+        if prominence(view, solid, offset) <= 0.0:
+            continue
+        caster = field.casters[index]
+        if sees_capsule(view, offset, combine(1.0, offset, -longest, vector(sun)), solid.reach):
+            if caster.sun != number:
+                solid.shade_height, solid.shade_distance = terrain_shade(surface, solid.position, sun)
+                caster.sun, caster.count = number, 0
+                if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
+                    top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
+                    _close(caster, field.faces[caster.shape], vector(sun), scratch[: field.shapes.shape[1]])
+                    caster.length = _shadow_length(surface, solid, top, vector(sun), longest)
+        else:
+            caster.sun = 0
+
+
+@inlined
+def _sun_axes(sun: Vector) -> tuple[Vector, Vector]:
+    across = unit((-sun[1], sun[0] + 1e-9, 0.0))
+    return across, cross(sun, across)
+
+
+@inlined
+def _add_plane(caster: Record, normal: Vector, offset: float) -> None:
+    for axis in range(3):
+        caster.planes[caster.count, axis] = normal[axis]
+    caster.planes[caster.count, 3] = offset
+    caster.count += 1
+
+
+@inlined
+def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: Floats) -> float:
+    """Wrap the points as the Sun sees them, leaving them in `seen`. Returns the height of the outline's top."""
+    across, up = _sun_axes(sun)
+    first = 0
+    for i in range(len(points)):
+        point = rotate(solid.matrix, vector(points[i]))
+        seen[i, 0], seen[i, 1], seen[i, 2] = dot(point, across), dot(point, up), dot(point, sun)
+        if seen[i, 1] > seen[first, 1]:
+            first = i
+    here, tiny = first, (1e-6 * solid.reach) ** 2
+    while caster.count < MOST_PLANES - MOST_CAPS:
+        u = v = 0.0
+        following = here
+        for i in range(len(points)):
+            du, dv = seen[i, 0] - seen[here, 0], seen[i, 1] - seen[here, 1]
+            turn = u * dv - v * du
+            if turn < -tiny or (turn <= tiny and du * du + dv * dv > u * u + v * v and u * du + v * dv >= 0.0):
+                following, u, v = i, du, dv
+        side = max(math.hypot(u, v), 1e-12)
+        _add_plane(caster, combine(v / side, across, -u / side, up), (u * seen[here, 1] - v * seen[here, 0]) / side)
+        here = following
+        if (seen[here, 0] - seen[first, 0]) ** 2 + (seen[here, 1] - seen[first, 1]) ** 2 <= tiny:
+            break
+    return seen[first, 1]
+
+
+@inlined
+def _close(caster: Record, faces: Floats, sun: Vector, seen: Floats) -> None:
+    """Close the prism toward the Sun: by the lit faces, or by the plane that best fits the solid's points."""
+    if dot(vector(faces[0]), vector(faces[0])) > 0.0:
+        for face in faces:
+            if dot(vector(face), sun) > 0.0:
+                _add_plane(caster, scale(CLEAR, vector(face)), CLEAR * face[3])
+        return
+    mean = (0.0, 0.0, 0.0)
+    for point in seen:
+        mean = combine(1.0, mean, 1.0 / len(seen), vector(point))
+    by_u = by_v = (0.0, 0.0, 0.0)
+    for point in seen:
+        spread = combine(1.0, vector(point), -1.0, mean)
+        by_u, by_v = combine(1.0, by_u, spread[0], spread), combine(1.0, by_v, spread[1], spread)
+    normal = scale(CLEAR, unit(cross(by_u, by_v)))
+    across, up = _sun_axes(sun)
+    _add_plane(caster, combine(1.0, combine(normal[0], across, normal[1], up), normal[2], sun), -dot(normal, mean))
+
+
+@inlined
+def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, longest: float) -> float:
+    """How far the ray that grazes the top of the outline goes before it is well under the ground."""
+    start = combine(1.0, vector(solid.position), top, _sun_axes(sun)[1])
+    distance = 0.5 * solid.reach
+    while distance < longest:
+        x, y, z = combine(1.0, start, -distance, sun)
+        if z + 0.15 * solid.reach + 0.5 * SUN_WIDTH * distance < surface_height(surface, x, y, 0.0):
+            break
+        distance *= 1.3
+    return min(distance, longest)
+
+
+@kernel
+def list_shadows(views: Records, field: Casters, sun: Floats, number: int, out: Records, count: int) -> int:
+    """Add the boxes that shadows may cover to the `count` that there are. Those that do not fit are only counted."""
+    view = views[0]
+    for index in range(len(field.solids)):
+        solid = field.solids[index]
+        offset = from_eye(view, vector(solid.position))
+        size = prominence(view, solid, offset)
+        if size <= 0.0 or field.casters[index].sun != number or not field.casters[index].count:
+            continue
+        caster = field.casters[index]
+        boxes = min(1 + int(caster.length / (4 * solid.reach)), _MOST_BOXES)
+        for part in range(boxes):
+            near, far = part * caster.length / boxes, (part + 1) * caster.length / boxes
+            radius = solid.reach + 0.5 * SUN_WIDTH * far
+            start, end = combine(1.0, offset, -near, vector(sun)), combine(1.0, offset, -far, vector(sun))
+            box = _capsule_box(view, start, end, radius)
+            if is_empty(box) or not sees_capsule(view, start, end, radius):
+                continue
+            if count < len(out):
+                _describe(out[count], caster, field.solids[caster.owner], box, offset)
+                out[count].size, out[count].reach = size, radius
+            count += 1
+    return count
+
+
+@inlined
+def _describe(shadow: Record, caster: Record, owner: Record, box: Box, offset: Vector) -> None:
+    shadow.box[0], shadow.box[1], shadow.box[2], shadow.box[3] = box
+    shadow.origin[0], shadow.origin[1], shadow.origin[2] = offset
+    shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - owner.facets[1], -1 - owner.facets[0]
+    for plane in range(caster.count):
+        for i in range(4):
+            shadow.planes[plane, i] = caster.planes[plane, i]
+
+
+@inlined
+def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box:
+    left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
+    middle_x, middle_y = (
+        dot(vector(view.project), vector(view.project[6:])),
+        dot(vector(view.project[3:]), vector(view.project[6:])),
+    )
+    for point in (start, end):
+        x, y, depth = rotate(view.project, point)
+        if depth < radius + NEAR:
+            return 0, view.width - 1, 0, view.height - 1
+        x, y = x / depth, y / depth
+        across = radius / (depth - radius) * math.hypot(view.focal, x - middle_x) + 1.0
+        down = radius / (depth - radius) * math.hypot(view.focal, y - middle_y) + 1.0
+        left, right, top, bottom = (
+            min(left, x - across),
+            max(right, x + across),
+            min(top, y - down),
+            max(bottom, y + down),
+        )
+    return covered(left, right, top, bottom, (0, view.width - 1, 0, view.height - 1))
+
+
+@kernel
+def draw_shadows(band: Band, views: Records, shadows: Records, sun: Array) -> None:
+    """Fill the band's `sunlight`."""
+    view, stride = views[0], band.nearness.shape[1]
+    for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
+        store(band.sunlight, at, floats(CLEAR))
+    for shadow in shadows:
+        for y in range(max(shadow.box[2], band.top), min(shadow.box[3], band.bottom) + 1):
+            for x in range(shadow.box[0] & -WIDTH, shadow.box[1] + 1, WIDTH):
+                _shade_pixels(band, view, shadow, sun, x, y)
+
+
+@inlined
+def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, y: int) -> None:
+    at = (y - band.top) * band.nearness.shape[1] + x
+    depth = depth_of(load(band.nearness, at))
+    point = moved((-shadow.origin[0], -shadow.origin[1], -shadow.origin[2]), pixel_rays(view, x, y), depth)
+    behind = 0.0 - inner(point, sun)
+    aside = moved(point, sun, behind)
+    owners = load(band.owners, at)
+    near = (inner(aside, aside) < shadow.reach**2) & ((owners <= shadow.spared[0]) | (owners > shadow.spared[1]))
+    if not bits(near):
+        return
+    outside = floats(-1e9)
+    for i in range(shadow.count):
+        plane = shadow.planes[i]
+        outside = greater(outside, inner(point, plane) + plane[3] * shadow.size)
+    # The penumbra is never narrower than a pixel, which smooths the edge.
+    penumbra = greater(behind * SUN_WIDTH, 0.0) + depth * np.float32(0.9 / view.focal)
+    old = load(band.sunlight, at)
+    store(band.sunlight, at, where(near, lesser(outside / penumbra, old), old))

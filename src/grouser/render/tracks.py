@@ -1,0 +1,186 @@
+"""The ruts round a camera, as pages that kernels can read, and the relief that they add to the ground."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.render.lanes import (
+    Lanes,
+    bits,
+    clip,
+    fetch,
+    floats,
+    floor,
+    greater,
+    inlined,
+    ints,
+    magnitude,
+    mix,
+    sqrt,
+    subroutine,
+)
+from grouser.support.arrays import Array, Floats
+from grouser.world.terrain.ruts import TILE, Ruts
+
+_TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
+_STEP = 8  # pages by which the table follows the eye
+_FIELDS = ("depth", "mark", "phase", "wave_x", "wave_y")
+_NODE = len(_FIELDS)
+_SHIFT = TILE.bit_length() - 1
+
+
+class Tracks(NamedTuple):
+    table: Array  # int32 [row, column]: the page of each tile, or 0, which is blank. −1 is blank beside a page.
+    pages: Array  # float32 [page, row, column, _FIELDS]
+    density: float  # nodes a metre
+    column: float  # where the eye is, in nodes from the table's corner
+    row: float
+
+
+class TrackCache:
+    """Reads the tiles under the rover for each scene, and those left behind only when they may have changed."""
+
+    def __init__(self, ruts: Ruts) -> None:
+        self._ruts = ruts
+        self._key: tuple[int, ...] = ()
+        self._fresh = False
+        self._table = np.zeros((_TABLE + 1, _TABLE), np.int32)  # `fetch` reads past the last entry
+        self._pages = np.zeros((64, TILE, TILE, _NODE), np.float32)
+        self._count = 1
+
+    def expire(self) -> None:
+        """The wheels may have moved."""
+        self._fresh = False
+
+    def around(self, eye: Floats) -> Tracks:
+        ruts = self._ruts
+        column, row = (round(at / ruts.tile_size / _STEP) * _STEP - _TABLE // 2 for at in eye[:2])
+        if self._key != (key := (column, row, ruts.revision)):
+            self._key, self._count, self._table[:] = key, 1, 0
+            middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
+            self._read(ruts.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
+        elif not self._fresh:
+            self._read(ruts.tiles_in_window())
+        self._fresh = True
+        at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
+        return Tracks(self._table, self._pages, 1 / ruts.cell, *at)
+
+    def _read(self, tiles: set[tuple[int, int]]) -> None:
+        for tile in tiles:
+            column, row = tile[0] - self._key[0], tile[1] - self._key[1]
+            if not (2 <= column < _TABLE - 2 and 2 <= row < _TABLE - 2):
+                continue
+            if self._table[row, column] <= 0:
+                if self._count == len(self._pages):
+                    self._pages = np.concatenate([self._pages, np.zeros_like(self._pages)])
+                beside = self._table[row - 1 : row + 1, column - 1 : column + 1]
+                beside[beside == 0] = -1
+                self._table[row, column], self._count = self._count, self._count + 1
+            nodes, page = self._ruts.tile(tile), self._pages[self._table[row, column]]
+            for index, name in enumerate(_FIELDS):
+                page[..., index] = nodes[name]
+
+
+@inlined
+def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
+    """Whether a square, given from the eye, has a rut in it or on its edge."""
+    left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
+    pages = side * tracks.density / TILE
+    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, _TABLE)):
+        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, _TABLE)):
+            if tracks.table[row, column]:
+                return True
+    return False
+
+
+@inlined
+def _lattice(tracks: Tracks, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
+    last = _TABLE * TILE - 2.0
+    return clip(east * tracks.density + tracks.column, 0.0, last), clip(north * tracks.density + tracks.row, 0.0, last)
+
+
+@inlined
+def _page(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
+    return fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
+
+
+@inlined
+def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
+    """The index in the pages of a node's first field."""
+    return ((greater(_page(tracks, column, row), 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
+
+
+@inlined
+def near_tracks(tracks: Tracks, east: Lanes, north: Lanes) -> bool:
+    u, v = _lattice(tracks, east, north)
+    return bits(_page(tracks, ints(u), ints(v)) == 0) != 0xFFFF
+
+
+@subroutine
+def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
+    """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it."""
+    u, v = _lattice(tracks, east, north)
+    column, row = ints(u), ints(v)
+    depth = floats(0.0)
+    for corner in range(4):
+        i, j = column + (corner & 1), row + (corner >> 1)
+        depth += (1.0 - magnitude(u - i)) * (1.0 - magnitude(v - j)) * fetch(tracks.pages, _node(tracks, i, j))[0]
+    return depth
+
+
+class Relief(NamedTuple):
+    """What ruts add to the ground at a pixel."""
+
+    pressed: Lanes  # from 0 on untouched soil to 1 in a rut
+    east: Lanes  # slope
+    north: Lanes
+    horizon: Lanes  # the tangent of the rut's wall or a grouser's ridge toward the Sun, above the plane of the ground
+
+
+@subroutine
+def rut_relief(tracks: Tracks, east: Lanes, north: Lanes, blur: tuple[Lanes, Lanes], sun: Array) -> Relief:
+    """`blur` is the long axis of each pixel's footprint, and `sun` the Sun's bearing."""
+    depth, zero = rut_depth(tracks, east, north), floats(0.0)
+    if not bits(depth > 0.0):
+        return Relief(zero, zero, zero, zero - 9.0)
+    cell = 1.0 / tracks.density
+    step = greater(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
+    slope_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
+    slope_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
+    horizon = zero - 9.0
+    for distance in (1.2 * cell, 3.5 * cell):
+        wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
+        horizon = greater(horizon, wall * (1.0 / distance))
+    mark_east, mark_north, ridge = _grouser_marks(tracks, east, north, blur, sun)
+    pressed = clip(depth * 600.0, 0.0, 1.0)
+    horizon = mix(zero - 9.0, greater(horizon, ridge), clip(depth * 1e5, 0.0, 1.0))
+    return Relief(pressed, slope_east + mark_east, slope_north + mark_north, horizon)
+
+
+@inlined
+def _grouser_marks(
+    tracks: Tracks, east: Lanes, north: Lanes, blur: tuple[Lanes, Lanes], sun: Array
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The slopes of the marks, and the tangent of the next crest toward the Sun. They fade as pixels outgrow them."""
+    u, v = _lattice(tracks, east, north)
+    slope_east = slope_north = ridge = floats(0.0)
+    for corner in range(4):
+        i, j = ints(u) + (corner & 1), ints(v) + (corner >> 1)
+        mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j) + 1)
+        phase += (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)
+        mark *= (1.0 - magnitude(u - i)) * (1.0 - magnitude(v - j))
+        mark *= clip(1.3 - 0.3 * magnitude(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
+        steepness = mark * _sine(phase + math.pi / 2)
+        slope_east, slope_north = slope_east + steepness * wave_x, slope_north + steepness * wave_y
+        sunward = wave_x * sun[0] + wave_y * sun[1]
+        ridge += 0.4 * mark * (1.0 - _sine(phase)) * magnitude(sunward)
+    return slope_east, slope_north, ridge
+
+
+@inlined
+def _sine(angle: Lanes) -> Lanes:
+    """Two parabolas, within 6 % of the sine."""
+    turn = angle * (0.5 / math.pi)
+    turn -= floor(turn + 0.5)
+    return turn * (8.0 - 16.0 * magnitude(turn))

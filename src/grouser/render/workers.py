@@ -1,0 +1,41 @@
+"""A few threads that share out the bands of a picture. Kernels release the interpreter's lock."""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+BAND_ROWS = 48  # so that a band's buffers stay in one core's cache
+_MOST_THREADS = 8
+_PIXELS_A_THREAD = 100_000  # fewer are done before another thread has woken
+
+
+def thread_count() -> int:
+    """`GROUSER_THREADS`, or else the cores that this process may use."""
+    asked = os.environ.get("GROUSER_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(int(asked) if asked.isdecimal() else cores, _MOST_THREADS))
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(_MOST_THREADS - 1, "grouser-render")
+
+
+def for_each_band(width: int, height: int, work: Callable[[int, int, int], None]) -> None:
+    """Call `work(worker, top, bottom)` for each band of rows. No two calls at once have the same worker."""
+    tops = iter(range(0, height, BAND_ROWS))
+
+    def drain(worker: int) -> None:
+        for top in tops:
+            work(worker, top, min(top + BAND_ROWS, height) - 1)
+
+    count = min(thread_count(), 1 + width * height // _PIXELS_A_THREAD)
+    others = [_pool(os.getpid()).submit(drain, worker) for worker in range(1, count)]
+    try:
+        drain(0)
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()

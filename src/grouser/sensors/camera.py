@@ -1,0 +1,63 @@
+"""What each camera publishes about itself, the depth stream included. Nothing here needs the renderer."""
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from grouser.interface.messages import Calibration
+from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.solids import rotation_from_rpy
+from grouser.sensors.settings import DepthSettings
+from grouser.support.errors import InputError, unknown_name
+
+DEPTH = "depth"  # the name of the depth stream
+_R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+_LEAST_PARALLEL = 0.9  # the cosine between a pair's axes, and between its baseline and the left camera's x
+
+
+def calibrate(camera: CameraSettings) -> Calibration:
+    X_BC = np.eye(4)
+    X_BC[:3, :3] = rotation_from_rpy(0, math.radians(camera.pitch_deg), math.radians(camera.yaw_deg)) @ _R_BODY_OPTICAL
+    X_BC[:3, 3] = camera.position
+    K = np.array([[camera.focal, 0, camera.center[0]], [0, camera.focal, camera.center[1]], [0, 0, 1]])
+    distortion = np.array((*camera.distortion, 0, 0, 0, 0, 0)[:5], float)
+    encoding: Literal["mono8", "rgb8"] = "rgb8" if camera.color else "mono8"
+    return Calibration(
+        camera.width, camera.height, K, distortion, camera.link, X_BC, camera.rate, encoding, camera.right_of
+    )
+
+
+def depth_camera(rover: RoverDescription, settings: DepthSettings) -> str | None:
+    """The camera whose pixels the depth stream has: the one asked for, else the first pair's left, else the first."""
+    if settings.camera and settings.camera not in rover.cameras:
+        raise InputError(f"sensors.depth.camera: {unknown_name('camera', settings.camera, rover.cameras)}")
+    lefts = [camera.right_of for camera in rover.cameras.values() if camera.right_of]
+    return settings.camera or next(iter([*lefts, *rover.cameras]), None)
+
+
+def stereo_partner(rover: RoverDescription, left: str) -> str:
+    """The right camera that depth is matched with."""
+    right = next((name for name, camera in rover.cameras.items() if camera.right_of == left), None)
+    mend = 'or set sensors.depth.source = "render"'
+    if right is None:
+        raise InputError(f'sensors.depth.source: "stereo" needs a camera with right_of = "{left}"; add one, {mend}')
+    ours, theirs = rover.cameras[left], rover.cameras[right]
+    if (ours.link, ours.rate) != (theirs.link, theirs.rate):
+        raise InputError(f"rover.cameras.{right}: matching needs the same link and rate as {left}; change it, {mend}")
+    X_LR = np.linalg.inv(calibrate(ours).X_BC) @ calibrate(theirs).X_BC
+    if X_LR[2, 2] < _LEAST_PARALLEL or X_LR[0, 3] <= _LEAST_PARALLEL * np.linalg.norm(X_LR[:3, 3]):
+        raise InputError(f"rover.cameras.{right}: must be to the right of {left} and look the same way, {mend}")
+    return right
+
+
+def calibrations(rover: RoverDescription, depth: DepthSettings) -> dict[str, Calibration]:
+    """Those of every camera, and of the depth stream."""
+    if DEPTH in rover.cameras:
+        raise InputError(f"rover.cameras.{DEPTH}: that is the depth stream's name; rename it, or see sensors.depth")
+    found = {name: calibrate(camera) for name, camera in rover.cameras.items()}
+    if left := depth_camera(rover, depth):
+        found[DEPTH] = replace(found[left], encoding="32FC1", right_of="")
+    return found

@@ -1,0 +1,202 @@
+"""The simulation's cameras: the rover's streams, and the true depth, labels and outside views.
+
+The renderer is imported and set up when the first picture is asked for, so cameras that nobody reads cost nothing.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grouser.dynamics.engine import Engine
+from grouser.interface.backend import camera_stream
+from grouser.interface.messages import Frame
+from grouser.rovers.cameras import CameraSettings
+from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
+from grouser.sensors.settings import DepthSettings
+from grouser.sensors.timing import Schedule, Source, generator
+from grouser.support.arrays import Array, Floats
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import validate
+from grouser.world.sun import Sun
+
+if TYPE_CHECKING:
+    from grouser.render.renderer import Renderer
+    from grouser.sensors.camera_head import CameraHead
+    from grouser.sensors.stereo import StereoMatcher
+
+_CHASE_BEARING = math.radians(145)  # from the rover's heading
+_CHASE_DISTANCE, _CHASE_HEIGHT = 4.2, 1.5  # in the rover's radii
+
+
+@dataclass
+class _Stream:
+    schedule: Schedule
+    frame: Callable[[int], Frame]
+
+    def sample(self, sequence: int) -> Frame:
+        return self.frame(sequence)
+
+
+class Cameras:
+    """`sim.cameras`. All but the rover's own streams are the truth, as of now."""
+
+    def __init__(self, engine: Engine, sun: Sun, depth: DepthSettings, seed: int) -> None:
+        self._engine, self._sun, self._depth, self._seed = engine, sun, depth, seed
+        self._settings = engine.rover.cameras
+        self.calibrations = calibrations(engine.rover, depth)
+        #: The camera whose pixels the depth stream has.
+        self.main = depth_camera(engine.rover, depth)
+        self._right = stereo_partner(engine.rover, self.main) if self.main and depth.source == "stereo" else None
+        self._heads: dict[str, CameraHead] = {}
+        self._scene: tuple[object, ...] = ()
+        self._X_WL = np.zeros(0)
+        #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
+        self._kept: dict[str, Array] = {}
+        self._depth_was_read = False
+
+    def sources(self) -> dict[str, Source]:
+        streams = {
+            name: _Stream(Schedule(camera.rate, camera.delay), functools.partial(self._frame, name))
+            for name, camera in self._settings.items()
+        }
+        if self.main:
+            schedule = streams[self.main].schedule
+            streams[DEPTH] = _Stream(Schedule(schedule.rate, schedule.delay + self._depth.delay), self._depth_frame)
+        return {camera_stream(name): stream for name, stream in streams.items()}
+
+    def pose(self, name: str) -> Floats:
+        """X_WC, 4 x 4: a camera's optical frame in the world."""
+        return self._pose(self._known(name), self._link_poses(self._engine.time))
+
+    def image(self, name: str) -> Array:
+        """A camera's picture at this instant, whatever its rate and delay."""
+        self._show(self._engine.time)
+        name = self._known(name)
+        return self._picture(name, round(self._engine.time * self._settings[name].rate))
+
+    def depth(self, name: str | None = None) -> Array:
+        """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
+        name = self._known(name)
+        self._show(self._engine.time)
+        return self._head(name).depth(self.renderer, self._pose(name, self._X_WL))
+
+    def measured_depth(self) -> Array:
+        """What the depth stream would give at this instant, from whichever source it has."""
+        if not self._right:
+            return self.depth()
+        return self._matcher.depth(self.image(DEPTH), self.image(self._right))
+
+    def labels(self, name: str | None = None, time: float | None = None) -> Array:
+        """The `Label` of each of a camera's pixels, as uint8: now, or at the `time` of a frame that was just read."""
+        name = self._known(name)
+        self._show(self._engine.time if time is None else time)
+        return self._head(name).labels(self.renderer, self._pose(name, self._X_WL))
+
+    def view(self, eye: Sequence[float], target: Sequence[float], **camera: object) -> Array:
+        """A picture from any point in the world toward another. `camera` has the keys of a rover's cameras."""
+        from grouser.render.view import look_at
+        from grouser.sensors.camera_head import CameraHead
+
+        settings = validate(CameraSettings, {"width": 960, "height": 600, "color": True} | camera, "view")
+        if fault := settings.lens_fault():
+            raise InputError(f"view: {fault}")
+        points = np.array([eye, target], float) if len(eye) == len(target) == 3 else np.full((2, 3), np.nan)
+        if not (np.abs(points) < 1e8).all() or math.dist(*points) < 1e-6:
+            raise InputError(f"view: needs two different points (x, y, z), not {eye!r:.60} and {target!r:.60}")
+        self._show(self._engine.time)
+        return CameraHead(settings).picture(self.renderer, look_at(*points), self._noise("view", self._engine.steps))[0]
+
+    def chase(self, **camera: object) -> Array:
+        """A picture from behind the rover and to one side: the side that the Sun is on."""
+        X_WB = self._link_poses(self._engine.time)[0]
+        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._sun.direction(self._engine.time)
+        bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
+        rover = self._engine.rover
+        radius = max(math.hypot(*point) for point in (*(link.origin for link in rover.links), (0.1, 0, 0)))
+        radius += max((wheel.radius for wheel in rover.wheels), default=0.0)
+        way = _CHASE_DISTANCE * radius * np.array([math.cos(bearing), math.sin(bearing)])
+        heights = self._engine.ground.undisturbed_height(*(X_WB[:2, 3] + np.outer([0, 0.5, 1], way)).T)
+        eye = [*(X_WB[:2, 3] + way), heights.max() + _CHASE_HEIGHT * radius]
+        return self.view(eye, list(X_WB[:3, 3] + (0, 0, 0.3 * radius)), **({"fov_deg": 55} | camera))
+
+    @functools.cached_property
+    def renderer(self) -> "Renderer":
+        from grouser.render.renderer import Renderer
+
+        return Renderer(self._engine.ground, self._engine.rover)
+
+    @functools.cached_property
+    def _matcher(self) -> "StereoMatcher":
+        from grouser.sensors.stereo import StereoMatcher
+
+        return StereoMatcher(self.calibrations[DEPTH], self.calibrations[str(self._right)], self._depth)
+
+    def _known(self, name: str | None) -> str:
+        name = self.main if name in (None, DEPTH) else name
+        if name is None or name not in self._settings:
+            raise InputError(unknown_name("camera", name, self._settings))
+        return name
+
+    def _head(self, name: str) -> "CameraHead":
+        if name not in self._heads:
+            from grouser.sensors.camera_head import CameraHead
+
+            self._heads[name] = CameraHead(self._settings[name])
+        return self._heads[name]
+
+    def _link_poses(self, time: float) -> Floats:
+        return self._engine.past.link_poses(self._engine.past.at(time))
+
+    def _pose(self, name: str, X_WL: Floats) -> Floats:
+        calibration, links = self.calibrations[name], self._engine.rover.links
+        index = [link.name for link in links].index(calibration.link)
+        X_LC = calibration.X_BC.copy()
+        X_LC[:3, 3] -= links[index].origin
+        return X_WL[index] @ X_LC
+
+    def _show(self, time: float) -> None:
+        """Put the rover and the Sun where they were at `time`."""
+        ground = self._engine.ground
+        scene = (time, self._engine.steps, ground.ruts.revision, *ground.objects)
+        if scene != self._scene:
+            self._X_WL, self._kept = self._link_poses(time), {}
+            self.renderer.set_scene(self._sun.direction(time), self._X_WL)
+            self._scene = scene
+
+    def _noise(self, name: str, sequence: int) -> int:
+        return int(generator(self._seed, camera_stream(name), sequence).integers(2**31))
+
+    def _picture(self, name: str, sequence: int) -> Array:
+        if name in self._kept:
+            return self._kept[name].copy()
+        with_depth = name == self.main and self._depth_was_read and not self._right
+        X_WC, noise = self._pose(name, self._X_WL), self._noise(name, sequence)
+        image, depth = self._head(name).picture(self.renderer, X_WC, noise, with_depth)
+        if depth is not None:
+            self._kept[DEPTH] = depth
+        if self._right and name in (self.main, self._right):
+            self._kept[name] = image.copy()
+        return image
+
+    def _frame(self, name: str, sequence: int) -> Frame:
+        time = sequence / self._settings[name].rate
+        self._show(time)
+        return Frame(self._picture(name, sequence), time, sequence)
+
+    def _depth_frame(self, sequence: int) -> Frame:
+        left = str(self.main)
+        time = sequence / self._settings[left].rate
+        self._show(time)
+        self._depth_was_read = True
+        if self._right:
+            pair = self._picture(left, sequence), self._picture(self._right, sequence)
+            with self.renderer.stopwatch("match"):
+                return Frame(self._matcher.depth(*pair), time, sequence)
+        depth = self._kept.pop(DEPTH, None)
+        if depth is None:
+            depth = self._head(left).depth(self.renderer, self._pose(left, self._X_WL))
+        return Frame(depth, time, sequence)
