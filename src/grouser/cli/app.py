@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from grouser import __version__
-from grouser.cli import bench, calibrate, inspect, new, rig, run, runs, serve, sweep
+from grouser.cli import bench, calibrate, inspect, new, render, rig, run, runs, serve, sweep
 from grouser.support.errors import GrouserError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -14,6 +14,7 @@ app.command()(new.new)
 app.command()(run.run)
 app.command()(serve.serve)
 app.command()(inspect.inspect)
+app.command()(render.render)
 app.command()(sweep.sweep)
 app.command()(bench.bench)
 app.add_typer(runs.app, name="runs")

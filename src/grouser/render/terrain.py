@@ -29,7 +29,7 @@ from grouser.render.lanes import (
     transformed,
 )
 from grouser.render.raster import OVERLAP, Band, faces_eye, fill_triangle, is_empty, pixel_box
-from grouser.render.tiles import LEVELS, MESH_ROW, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
+from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array, Record, Records, record_type
@@ -74,7 +74,7 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
     waiting = count = 0
     for row in range(math.floor((view.eye[1] - reach) / side), math.floor((view.eye[1] + reach) / side) + 1):
         for column in range(math.floor((view.eye[0] - reach) / side), math.floor((view.eye[0] + reach) / side) + 1):
-            out.waiting[waiting] = find_tile(tiles, surface, (top, column, row), np.int64(-1), frame)
+            out.waiting[waiting] = find_tile(tiles, surface, (top, column, row), NO_PARENT, frame)
             waiting += 1
     while waiting:
         waiting -= 1

@@ -6,7 +6,7 @@ the tile above it. So a mountain 8 km away shades the ground at the rover's whee
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,7 @@ SIDE = 64  # texels
 ROW = 80  # the length in memory of a row of 65 texels
 MESH_ROW = 48  # and of a row of 33 vertices
 SLOTS = 1024  # tiles kept, at 95 kB each; the widest view needs 700
+NO_PARENT: Any = np.int64(-1)  # not a literal, for which Numba would compile `find_tile` again
 DIRECTORY = 16  # tiles along the side of each level's table of slots, which wraps
 
 #: Heights in a tile are measured from `base`. `used` is the last frame that needed it.

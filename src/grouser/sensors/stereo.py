@@ -64,5 +64,5 @@ class StereoMatcher:
         disparity = self._matcher.compute(*pair)[:, self._disparities :].astype(np.float32) / 16
         visible = cv2.blur(pair[0], (_BLOCK, _BLOCK))[:, self._disparities :] >= _LEAST_CONTRAST
         disparity[~(visible & (disparity > 0) & (disparity <= np.arange(self._size[0])))] = np.nan
-        disparity = cv2.remap(disparity, self._way_back, np.empty(0), cv2.INTER_NEAREST, borderValue=math.nan)
-        return self._depth_times_disparity / disparity
+        spread = cv2.remap(disparity, self._way_back, np.empty(0), cv2.INTER_NEAREST, borderValue=math.nan)
+        return self._depth_times_disparity / spread
