@@ -17,6 +17,7 @@ from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
 from grouser.dynamics.past import Moment, Past
 from grouser.dynamics.placement import hover
+from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.shortcut import make_shortcut
 from grouser.dynamics.soils import soil_areas
@@ -100,6 +101,24 @@ class Engine:
     @property
     def contacts(self) -> list[Contact]:
         return list_contacts(self.rover, self.ground, self.model, self.machine, self.foreign_bodies)
+
+    @property
+    def wheels(self) -> dict[str, WheelTruth]:
+        machine = self.machine
+        torques = [*machine.drives["torque"].tolist(), 0.0]  # a free wheel's drive is −1
+        rows = machine.wheels.states[["slip", "sinkage", "load", "drive"]].tolist()
+        return {
+            wheel.name: WheelTruth(slip, sinkage, load, torques[drive])
+            for wheel, (slip, sinkage, load, drive) in zip(self.rover.wheels, rows, strict=True)
+        }
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(*self.tally[["distance", "energy", "power", "collisions"]].item())
+
+    def figures(self) -> dict[str, float]:
+        means = {name: self.tally[f"{name}_sum"] / max(self.tally[f"{name}_count"], 1) for name in ("slip", "sinkage")}
+        return {f"mean_{name}": float(mean) for name, mean in means.items()}
 
     @property
     def time(self) -> float:

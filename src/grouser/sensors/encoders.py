@@ -1,6 +1,6 @@
 """The joints' encoders and the motor drivers' read-outs."""
 
-from grouser.dynamics.past import Past
+from grouser.dynamics.protocol import History
 from grouser.interface.messages import JointReading
 from grouser.sensors.settings import EncoderSettings
 from grouser.sensors.timing import Schedule, WhiteNoise, generator
@@ -9,7 +9,7 @@ from grouser.sensors.timing import Schedule, WhiteNoise, generator
 class Encoders:
     """Where a motor acts through a spring, the encoder is on the far side: it reads the joint, not the motor."""
 
-    def __init__(self, settings: EncoderSettings, past: Past, seed: int) -> None:
+    def __init__(self, settings: EncoderSettings, past: History, seed: int) -> None:
         self.schedule = Schedule(settings.rate, settings.delay)
         self._settings, self._past = settings, past
         self._bias = settings.bias * generator(seed, "encoder bias").standard_normal(len(past.joints))

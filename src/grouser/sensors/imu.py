@@ -5,7 +5,7 @@ import math
 import mujoco
 import numpy as np
 
-from grouser.dynamics.past import Past
+from grouser.dynamics.protocol import History
 from grouser.interface.messages import ImuReading
 from grouser.sensors.settings import ImuSettings
 from grouser.sensors.timing import Schedule, WhiteNoise, generator
@@ -17,7 +17,7 @@ class Imu:
     The specific force is R_BW (Δv / Δt + g z). The planet's own rotation is left out.
     """
 
-    def __init__(self, settings: ImuSettings, past: Past, gravity: float, seed: int) -> None:
+    def __init__(self, settings: ImuSettings, past: History, gravity: float, seed: int) -> None:
         self.schedule = Schedule(settings.rate, settings.delay)
         self._past, self._lift = past, np.array([0.0, 0.0, gravity])
         spreads = np.repeat([settings.accelerometer_bias, settings.gyro_bias], 3)

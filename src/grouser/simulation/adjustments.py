@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from grouser.dynamics.engine import Engine
+from grouser.dynamics.protocol import Dynamics
 from grouser.simulation.scenario import Scenario, load_scenario
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.soil import FIGURE_NAMES
 
 
 class Adjustments:
-    def __init__(self, scenario: Scenario, engine: Engine) -> None:
+    def __init__(self, scenario: Scenario, engine: Dynamics) -> None:
         self._engine = engine
         #: By dotted key.
         self.values = _values(scenario)
@@ -26,6 +27,7 @@ class Adjustments:
 
     def apply(self, changes: Mapping[str, float]) -> None:
         scenario = load_scenario(None, self.values | dict(changes))
+        assert isinstance(self._engine, Engine)
         self._engine.set_soil(scenario.world.soil)
         self._engine.set_physics(scenario.physics.step, scenario.physics.iterations)
         self.values.update(changes)

@@ -7,6 +7,7 @@ from typing import Any
 from grouser.dynamics.assembly import ruts_for, wheel_reach
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw, apply_detector, apply_force_law
+from grouser.dynamics.protocol import Dynamics
 from grouser.rovers.description import RoverDescription
 from grouser.sensors.timing import Schedule
 from grouser.simulation.scenario import Scenario
@@ -41,7 +42,7 @@ def make_engine(
     ground: Ground,
     wheel_force: WheelForceLaw | None,
     collision_detector: CollisionDetector | None,
-) -> Engine:
+) -> Dynamics:
     sensors: tuple[Any, ...] = (scenario.sensors.imu, scenario.sensors.encoders, *rover.cameras.values())
     memory = max(Schedule(sensor.rate, sensor.delay).memory for sensor in sensors)
     contact = "plugged" if wheel_force else rover.contact

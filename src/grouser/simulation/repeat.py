@@ -44,8 +44,8 @@ def repeat_run(path: Path) -> dict[str, Any]:
         "identical": deviation <= _SAME,
         "deviation": deviation,
         "sim_time": round(simulation.time, 9),
-        "distance": float(engine.tally["distance"]),
-        "energy": float(engine.tally["energy"]),
+        "distance": engine.totals.distance,
+        "energy": engine.totals.energy,
         "final_position": simulation.truth.position.tolist(),
     }
 

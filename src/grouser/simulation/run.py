@@ -107,19 +107,18 @@ class Run:
         return "timeout" if self.steps_left <= 0 else "completed"
 
     def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
-        simulation, tally = self.simulation, self._engine.tally
+        simulation, totals = self.simulation, self._engine.totals
         return {
             "outcome": outcome,
             "sim_time": round(simulation.time, 9),
             "real_time_factor": (simulation.time - self._start_time) / wall_time,
-            "distance": float(tally["distance"]),
+            "distance": totals.distance,
             "start_position": simulation.rover.start_pose[:3, 3].tolist(),
             "final_position": simulation.truth.position.tolist(),
             "final_heading": simulation.truth.heading,
-            "mean_slip": float(tally["slip_sum"] / max(tally["slip_count"], 1)),
-            "mean_sinkage": float(tally["sinkage_sum"] / max(tally["sinkage_count"], 1)),
-            "energy": float(tally["energy"]),
-            "collisions": int(tally["collisions"]),
+            **self._engine.figures(),
+            "energy": totals.energy,
+            "collisions": totals.collisions,
             **self.extras,
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,

@@ -1,38 +1,29 @@
 """What is really so in a simulation. Onboard software never sees this."""
 
 import math
-from dataclasses import dataclass
 
 import mujoco
 import numpy as np
 
-from grouser.dynamics.engine import Engine
+from grouser.dynamics.protocol import Dynamics, WheelTruth
 from grouser.support.arrays import Floats
-
-
-@dataclass(frozen=True)
-class WheelTruth:
-    slip: float  # from −1 (locked) to 1 (spinning)
-    sinkage: float  # below the undisturbed surface
-    load: float  # along the ground's normal
-    torque: float  # its motor's
 
 
 class Truth:
     """A live view of the rover. Each property gives a copy, which later steps leave alone."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Dynamics) -> None:
         self._engine = engine
 
     @property
     def position(self) -> Floats:
         """Of the chassis's centre of mass, in the world."""
-        return self._engine.data.qpos[:3].copy()
+        return self._engine.now.qpos[:3]
 
     @property
     def orientation(self) -> Floats:
         """The quaternion (w, x, y, z) of R_WB."""
-        return self._engine.data.qpos[3:7].copy()
+        return self._engine.now.qpos[3:7]
 
     @property
     def pose(self) -> Floats:
@@ -63,12 +54,12 @@ class Truth:
     @property
     def velocity(self) -> Floats:
         """In the world."""
-        return self._engine.data.qvel[:3].copy()
+        return self._engine.now.qvel[:3]
 
     @property
     def angular_velocity(self) -> Floats:
         """In the chassis frame."""
-        return self._engine.data.qvel[3:6].copy()
+        return self._engine.now.qvel[3:6]
 
     @property
     def joints(self) -> dict[str, float]:
@@ -84,10 +75,4 @@ class Truth:
 
     @property
     def wheels(self) -> dict[str, WheelTruth]:
-        machine = self._engine.machine
-        torques = [*machine.drives["torque"].tolist(), 0.0]  # a free wheel's drive is −1
-        rows = machine.wheels.states[["slip", "sinkage", "load", "drive"]].tolist()
-        return {
-            wheel.name: WheelTruth(slip, sinkage, load, torques[drive])
-            for wheel, (slip, sinkage, load, drive) in zip(self._engine.rover.wheels, rows, strict=True)
-        }
+        return self._engine.wheels

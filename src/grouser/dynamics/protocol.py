@@ -1,0 +1,95 @@
+"""What a simulation asks of its physics. The wheeled rovers' engine and the Tumbleweed's both meet it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from grouser.dynamics.contacts import Contact
+from grouser.dynamics.past import Moment
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Array, Floats
+from grouser.world.ground import Ground
+
+
+@dataclass(frozen=True)
+class WheelTruth:
+    slip: float  # from −1 (locked) to 1 (spinning)
+    sinkage: float  # below the undisturbed surface
+    load: float  # along the ground's normal
+    torque: float  # its motor's
+
+
+class Totals(NamedTuple):
+    distance: float
+    energy: float
+    power: float  # at present
+    collisions: int
+
+
+class History(Protocol):
+    """The recent motion, which sensors read."""
+
+    joints: list[str]
+    motors: list[str]
+    torque_constants: Floats
+
+    def at(self, time: float) -> Moment: ...
+    def joint_positions(self, moment: Moment) -> Floats: ...
+    def joint_speeds(self, moment: Moment) -> Floats: ...
+    def link_poses(self, moment: Moment) -> Floats:
+        """X_WL [link, 4, 4], in the order of the rover's links."""
+
+
+class Dynamics(Protocol):
+    rover: RoverDescription
+    ground: Ground
+    motors: list[str]
+    #: `on_rows` is handed telemetry as it is made, in the order of `columns`.
+    columns: list[str]
+    on_rows: Callable[[Floats], None] | None
+
+    @property
+    def time(self) -> float: ...
+    @property
+    def step(self) -> float: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def outcome(self) -> str | None: ...
+    @property
+    def now(self) -> Moment: ...
+    @property
+    def past(self) -> History: ...
+    @property
+    def contacts(self) -> list[Contact]: ...
+    @property
+    def wheels(self) -> dict[str, WheelTruth]: ...
+    @property
+    def totals(self) -> Totals: ...
+
+    def figures(self) -> dict[str, Any]:
+        """Its own keys of a run's summary, among them `mean_slip` and `mean_sinkage`."""
+
+    def steps_until(self, time: float) -> int:
+        """How many steps lead to the first instant that is not before `time`."""
+
+    def advance(self, steps: int) -> None:
+        """Take `steps` steps, or fewer if the outcome changes."""
+
+    def command(self, motor: int, mode: str, setpoint: float) -> None: ...
+    def holds(self, motor: int, mode: str, setpoint: float) -> bool:
+        """Whether that is the command that the motor already has."""
+
+    def free(self) -> None:
+        """Forget that the rover was stuck."""
+
+    def log_now(self) -> None:
+        """Write a row of telemetry for this instant, outside the regular ones."""
+
+    def flush(self) -> None:
+        """Hand the waiting rows to `on_rows`."""
+
+    def save(self) -> dict[str, Array]:
+        """Copies of everything that the future depends on."""
+
+    def restore(self, saved: dict[str, Array]) -> None: ...
