@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grouser.dynamics.engine import Engine
+from grouser.dynamics.protocol import Dynamics
 from grouser.interface.backend import camera_stream
 from grouser.interface.messages import Frame
 from grouser.rovers.cameras import CameraSettings
@@ -44,7 +44,7 @@ class _Stream:
 class Cameras:
     """`sim.cameras`. All but the rover's own streams are the truth, as of now."""
 
-    def __init__(self, engine: Engine, sun: Sun, depth: DepthSettings, seed: int) -> None:
+    def __init__(self, engine: Dynamics, sun: Sun, depth: DepthSettings, seed: int) -> None:
         self._engine, self._sun, self._depth, self._seed = engine, sun, depth, seed
         self._settings = engine.rover.cameras
         self.calibrations = calibrations(engine.rover, depth)
