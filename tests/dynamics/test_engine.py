@@ -63,10 +63,10 @@ def test_with_one_wheel_on_a_block_all_carry_load_and_the_rockers_are_opposite(s
     assert np.sum([contact.force for contact in sim.contacts], axis=0) == pytest.approx([0, 0, weight(sim)], abs=1)
 
 
-@pytest.mark.parametrize("contact", ["soft", "bekker"])
+@pytest.mark.parametrize("contact", ["soft", "bekker", "point"])
 @pytest.mark.parametrize(("slope", "heading"), [(0, 0), (5, 180), (15, 0), (15, 90)])
 def test_a_parked_rover_stays(simulate, contact, slope, heading):
-    sim = simulate(terrain__slope_deg=slope, rover__heading_deg=heading, rover__contact=contact, physics__step=0.005)
+    sim = simulate(terrain__slope_deg=slope, rover__heading_deg=heading, rover__contact=contact)
     sim.rover.sleep(10)
     settled = sim.truth.position
     sim.rover.sleep(600 if (slope, heading, contact) == (15, 0, "soft") else 60)
@@ -142,6 +142,17 @@ def test_wheels_climb_a_rock(simulate):
         highest = max(highest, sim.truth.links["front_left_wheel"][2, 3])
     assert highest > 0.15 + 0.08
     assert sim.truth.position[0] > 2.3
+
+
+def test_a_wheel_that_spins_against_a_wall_does_not_chatter(simulate):
+    sim = simulate(terrain__place=[box(1.3, 0, (0.6, 3, 0.28))])
+    sim.rover.drive(0.1)
+    sim.rover.sleep(8)
+    pressed = []
+    for _ in range(400):
+        sim.rover.sleep(0.005)
+        pressed.append(sim.truth.wheels["front_left_wheel"].load)
+    assert min(pressed) > 0.5 * np.mean(pressed)
 
 
 def test_the_belly_grounds(simulate):

@@ -15,7 +15,7 @@ def spring_soil(wheel):
 def wall(links):
     """Stops the chassis's centre at x = 0.5."""
     x, y, z = links["chassis"][:3, 3]
-    return [grouser.ContactPoint("chassis", (x, y, z), (-1, 0, 0), x - 0.5, "wall")] if x > 0.5 else []
+    return [grouser.ContactPoint("chassis", (x, y, z), (-1, 0, 0), x - 0.5, "wall")] if x > 0.495 else []
 
 
 def test_a_force_law_carries_and_drives_the_rover(simulate):

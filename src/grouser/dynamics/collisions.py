@@ -4,6 +4,9 @@ The world has no bounds and any number of rocks, so none of it is in the MuJoCo 
 are listed as it goes. One that comes near a part is copied into a stand-in mesh, and MuJoCo measures the distance.
 Touches become MuJoCo contacts, which its solver resolves. A part that is some way from everything is not looked at
 again until it has moved that far.
+
+A touch begins a skin's depth before the solids meet. The solver lifts a sliding contact a little, and would otherwise
+lose and find it again on alternate steps. Such a touch bears no force unless the gap is closing.
 """
 
 import math
@@ -80,6 +83,11 @@ def add_touch(
         settings.touch_count += 1
 
 
+@kernel(forceinline=True)
+def is_touching(touch: Record) -> bool:
+    return touch.depth >= 0.0 or length(vector(touch.force)) > 0.0
+
+
 @kernel
 def find_touches(body: Multibody, collisions: Collisions, surface: Surface, obstacles: Obstacles) -> None:
     settings = collisions.settings[0]
@@ -128,10 +136,10 @@ def _touch_obstacles(body: Multibody, collisions: Collisions, shapes: Floats, in
             gap = distance - part.skin
             on_obstacle, on_part = (ends[0], ends[1], ends[2]), (ends[3], ends[4], ends[5])
             between = subtract(on_part, on_obstacle)
-            if gap < 0.0 and length(between) > 1e-10:
+            if gap < part.skin and length(between) > 1e-10:
                 normal = scale(math.copysign(1.0, distance), unit(between))
                 add_touch(collisions, index, obstacle.owner, on_obstacle, normal, -gap, settings.rock_friction)
-        clearance = min(clearance, gap)
+        clearance = min(clearance, gap - part.skin)
     return clearance
 
 

@@ -38,5 +38,6 @@ def list_contacts(
     for index, touch in enumerate(collisions.touches[: collisions.settings[0]["touch_count"]].copy()):
         link = rover.links[model.geom_bodyid[collisions.parts[touch["part"]]["geom"]] - 1]
         bodies = link.name, foreign[index] if touch["other"] == FOREIGN else names[touch["other"]]
-        contacts.append(Contact(touch["position"], touch["normal"], touch["force"], bodies, float(touch["depth"])))
+        if touch["depth"] >= 0 or touch["force"].any():
+            contacts.append(Contact(touch["position"], touch["normal"], touch["force"], bodies, float(touch["depth"])))
     return contacts

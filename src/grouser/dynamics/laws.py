@@ -6,7 +6,7 @@ from grouser.dynamics.stress import Law, Motion, Reaction, entry_angle
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
-_POINT_CREEP_SPEED = 0.002  # m/s of sliding at which the point contact has 76 % of its friction; assumed
+_POINT_CREEP_SPEED = 2e-6  # m/s of sliding at which it has 76 % of its friction: so low that a parked rover stays
 
 
 @kernel

@@ -53,7 +53,7 @@ class ContactPoint:
     link: str
     position: Sequence[float] | Floats
     normal: Sequence[float] | Floats
-    depth: float  # of the overlap
+    depth: float  # of the overlap. A gap of a few mm, as a negative depth, keeps a sliding contact from chattering.
     other: str = "obstacle"
     friction: float = 0.8
 

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.collisions import Collisions
+from grouser.dynamics.collisions import Collisions, is_touching
 from grouser.dynamics.drivetrain import POSITION_MODE, SPEED_MODE, TORQUE_MODE
 from grouser.dynamics.native import Multibody
 from grouser.dynamics.wheels import STILL_SPEED
@@ -51,7 +51,8 @@ def count_step(
     tally.distance += step * math.sqrt(body.qvel[0] ** 2 + body.qvel[1] ** 2 + body.qvel[2] ** 2)
     tally.energy += step * tally.power
     for index in range(collisions.settings[0].touch_count):
-        if collisions.parts[collisions.touches[index].part].wheel < 0:
+        touch = collisions.touches[index]
+        if collisions.parts[touch.part].wheel < 0 and is_touching(touch):
             tally.collisions += time - tally.last_collision > _COLLISION_GAP
             tally.last_collision = time
 
