@@ -152,7 +152,8 @@ def test_a_wheel_that_spins_against_a_wall_does_not_chatter(simulate):
     for _ in range(400):
         sim.rover.sleep(0.005)
         pressed.append(sim.truth.wheels["front_left_wheel"].load)
-    assert min(pressed) > 0.5 * np.mean(pressed)
+    assert min(pressed) > 0
+    assert abs(np.diff(pressed)).mean() < 0.1 * np.mean(pressed)  # losing touch on alternate steps would give over 1
 
 
 def test_the_belly_grounds(simulate):

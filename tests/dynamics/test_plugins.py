@@ -33,7 +33,9 @@ def test_a_detector_stops_the_rover_and_its_contact_can_be_read(simulate):
     sim.rover.sleep(5)
     (contact,) = [contact for contact in sim.contacts if contact.bodies == ("chassis", "wall")]
     assert sim.truth.position[0] == pytest.approx(0.5, abs=0.002)
-    assert contact.force[0] == pytest.approx(-sum(c.force[0] for c in sim.contacts if c.bodies[1] == "ground"), rel=0.05)
+    assert contact.force[0] == pytest.approx(
+        -sum(c.force[0] for c in sim.contacts if c.bodies[1] == "ground"), rel=0.05
+    )
 
 
 def test_a_detector_that_finds_nothing_changes_nothing(simulate):

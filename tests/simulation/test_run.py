@@ -27,7 +27,8 @@ def test_the_summary_agrees_with_the_telemetry(simulate, tmp_path):
     assert rows["time"] == pytest.approx([*np.arange(301) / 10, 30.02])
     assert [rows[axis][-1] for axis in "xyz"] == pytest.approx(summary["final_position"], abs=1e-6)
     assert np.hypot(np.diff(rows["x"]), np.diff(rows["y"])).sum() == pytest.approx(summary["distance"], rel=1e-3)
-    assert np.trapezoid(rows["power"], rows["time"]) == pytest.approx(summary["energy"], rel=0.03)
+    after_start = np.trapezoid(rows["power"][20:], rows["time"][20:])  # the start's surge falls between rows
+    assert after_start == pytest.approx(summary["energy"] - rows["energy"][20], rel=0.005)
     assert {"front_left_wheel_slip", "rear_right_wheel_torque", "left_rocker_angle"} <= rows.keys()
     report = (tmp_path / "run" / "report.html").read_text()
     assert "<b>" not in report

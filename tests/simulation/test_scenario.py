@@ -26,7 +26,8 @@ def test_the_resolved_scenario_reads_back_as_itself(tmp_path, name):
 
 
 def test_overrides_reach_every_kind_of_key(tmp_path):
-    text = '[World]\nSoil = "grc-1"\n[terrain]\nrocks = true\n[[terrain.place]]\nkind = "rock"\nposition = [1, 2]\ndiameter = 1'
+    text = '[World]\nSoil = "grc-1"\n[terrain]\nrocks = true\n'
+    text += '[[terrain.place]]\nkind = "rock"\nposition = [1, 2]\ndiameter = 1'
     overrides = {"world.soil.n": 1.1, "terrain.rocks.coverage": 0.05, "terrain.place[0].position": np.array([3.0, 4])}
     scenario = grouser.load_scenario(written(tmp_path, text), overrides)
     assert (scenario.world.soil.n, scenario.world.soil.kphi) == (1.1, 4332e3)

@@ -39,7 +39,8 @@ class Past:
     def at(self, time: float) -> Moment:
         """Interpolated between steps. Before the start the rover stood as it does at the start."""
         newest, kept = int(self._tally["steps"]), len(self.history)
-        place = newest - min(max((float(self._tally["time"]) - time) / self._model.opt.timestep, 0), kept - 1)
+        place = int(self._tally["epoch_steps"]) + (time - float(self._tally["epoch_time"])) / self._model.opt.timestep
+        place = min(max(place, newest - kept + 1), newest)
         step = math.floor(place + 1e-6)
         row = self.history[step % kept].copy()
         if place - step > 1e-6:
