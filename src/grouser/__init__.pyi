@@ -13,6 +13,7 @@ from .interface.rover import Rover as Rover
 from .links.client import connect as connect
 from .links.connection import LinkError as LinkError
 from .links.watcher import watch as watch
+from .operations.guidance import Guidance as Guidance
 from .records.history import History as History
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario

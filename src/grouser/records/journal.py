@@ -1,9 +1,10 @@
 """Writes one run into the database as it goes."""
 
+import contextlib
 import json
 import sqlite3
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,6 +40,8 @@ class Journal:
     def __init__(self) -> None:
         self.run: int | None = None
         self.fault = ""
+        #: Each is called with every event.
+        self.listeners: list[Callable[[dict[str, Any]], None]] = []
         self._path = database_path()
         self._connection: sqlite3.Connection | None = None
         self._pulse: Pulse | None = None
@@ -62,6 +65,8 @@ class Journal:
             "INSERT INTO events (run, time, kind, operator, text, data) VALUES (?, ?, ?, ?, ?, ?)",
             (self.run, time, kind, operator, text, json.dumps(data)),
         )
+        for listener in self.listeners:
+            listener({"time": time, "kind": kind, "operator": operator, "text": text, "data": data})
 
     def decide(self, decision: Decision) -> int | None:
         """When this returns, the decision is on the disk."""
@@ -101,13 +106,20 @@ class Journal:
             self._connection.close()
         self._connection = self._pulse = None
 
-    def _try(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
+    @contextlib.contextmanager
+    def tolerant(self) -> Iterator[None]:
+        """Within this, a failure of the database only sets `fault`."""
         try:
             with explained(self._path):
-                return self._connection.execute(statement, _storable(values)).fetchall() if self._connection else []
+                yield
         except GrouserError as error:
             self.fault = f"the database lacks a part of this run: {error}"
-            return []
+
+    def _try(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
+        with self.tolerant():
+            if self._connection:
+                return self._connection.execute(statement, _storable(values)).fetchall()
+        return []
 
 
 def insert_run(

@@ -50,6 +50,13 @@ class CameraSettings(Settings):
     def center(self) -> tuple[float, float]:
         return self.principal_point or ((self.width - 1) / 2, (self.height - 1) / 2)
 
+    def reduced(self, longest: int) -> "CameraSettings":
+        """The same view, with at most `longest` pixels a side."""
+        scale = min(longest / max(self.width, self.height), 1.0)
+        size = {"width": max(round(scale * self.width), 16), "height": max(round(scale * self.height), 16)}
+        center = self.principal_point and tuple(scale * (place + 0.5) - 0.5 for place in self.principal_point)
+        return self.model_copy(update=size | {"principal_point": center})
+
     def lens_fault(self) -> str | None:
         """Why the figures together make no lens, starting with the key to change; or None if they do."""
         x, y = self.center

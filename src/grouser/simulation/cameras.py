@@ -84,6 +84,19 @@ class Cameras:
         self._show(self._engine.time)
         return self._head(name).depth(self.renderer, self._pose(name, self._X_WL))
 
+    def preview(self, name: str, longest: int) -> Array:
+        """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side."""
+        from grouser.sensors.camera_head import CameraHead
+
+        camera = self._known(name)
+        if (key := f"{camera}/{longest}") not in self._heads:
+            self._heads[key] = CameraHead(self._settings[camera].reduced(longest))
+        self._show(self._engine.time)
+        head, X_WC = self._heads[key], self._pose(camera, self._X_WL)
+        if name == DEPTH:
+            return head.depth(self.renderer, X_WC)
+        return head.picture(self.renderer, X_WC, self._noise(camera, self._engine.steps))[0]
+
     def measured_depth(self) -> Array:
         """What the depth stream would give at this instant, from whichever source it has."""
         if not self._right:

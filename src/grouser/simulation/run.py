@@ -14,6 +14,7 @@ from grouser.records.folder import VERSION, RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
 from grouser.rovers.steering import Steering
+from grouser.simulation.casebook import Casebook
 from grouser.simulation.controller import describe, load_controller
 from grouser.support.errors import GrouserError, InputError
 
@@ -37,6 +38,7 @@ class Run:
         #: Further keys for the summary.
         self.extras: dict[str, Any] = {}
         self.journal = Journal()
+        self.cases = Casebook(simulation, self.journal)
         self.driver: str = simulation.scenario.drive.mode
         #: Called with the simulated time, several times a second.
         self.on_progress: Callable[[float], None] | None = None
@@ -54,15 +56,18 @@ class Run:
             self._engine.log_now()
             facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
             self.journal.begin(self.folder, facts | {"driver": self.driver})
+        simulation.desk.listeners.append(self.cases.listen)
         simulation._run, self._began = self, time.perf_counter()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
         wall_time = time.perf_counter() - self._began
         self.simulation._run = None
+        self.simulation.desk.listeners.remove(self.cases.listen)
         self.summary = self._summarise(self.outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
         if self.folder and self._telemetry:
             try:
+                self.cases.close_all(self.summary["outcome"])
                 self.journal.end(self.summary)
                 self.summary["notes"] += filter(None, [self.journal.fault])
                 self.folder.write_summary(self.summary)
@@ -91,6 +96,7 @@ class Run:
         return bool(self._engine.outcome or self.steps_left <= 0 or (driver and driver.arrived))
 
     def rewind(self) -> None:
+        self.cases.rewind()
         if self._telemetry:
             self._telemetry.rewind(self._engine.time)
 

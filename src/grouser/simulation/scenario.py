@@ -9,11 +9,13 @@ import tomli_w
 from pydantic import Field, model_validator
 
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.links.radio import RadioSettings
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.serving.settings import ServeSettings
+from grouser.simulation.tasks import Tasks
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import Settings, fold_key, validate
 from grouser.support.tomlfile import read_toml
@@ -43,6 +45,8 @@ class Scenario(Settings):
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    tasks: Tasks = ()
 
     @model_validator(mode="wrap")
     @classmethod

@@ -1,0 +1,104 @@
+"""A radio link with delay, bandwidth and dropouts, on the simulated clock."""
+
+import math
+import random
+from collections import deque
+from collections.abc import Mapping
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import Field, model_validator
+
+from grouser.support.settings import Settings, fold_key
+
+T = TypeVar("T")
+
+_LIGHT = 299_792_458.0  # m/s
+_ROUNDING = 1e-9  # s
+
+#: The delays are light's time over the Moon's mean distance, and over that of Mars at a mean opposition (0.524 au).
+#: Bandwidths and dropouts are assumed.
+PRESETS: dict[str, dict[str, float]] = {
+    "none": {},
+    "moon": {"delay": round(3.844e8 / _LIGHT, 2), "bandwidth": 2e6, "dropouts": 0.01, "dropout_length": 2.0},
+    "mars": {"delay": round(7.84e10 / _LIGHT), "bandwidth": 256e3, "dropouts": 0.05, "dropout_length": 60.0},
+}
+
+
+class RadioSettings(Settings):
+    """The scenario's `[radio]` table: a preset, and any of its figures changed. A bare name is a preset."""
+
+    preset: Literal["none", "moon", "mars"] = "none"
+    delay: Annotated[float, Field(ge=0, le=3600)] = 0.0  # s, one way
+    bandwidth: Annotated[float, Field(ge=1e3, le=1e12)] | None = None  # bit/s each way; unlimited if left out
+    dropouts: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share of the time without a signal
+    dropout_length: Annotated[float, Field(ge=0.1, le=1e5)] = 2.0  # s
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _fill_in(cls, table: Any, check: Any) -> Any:
+        table = {"preset": table} if isinstance(table, str) else table
+        if not isinstance(table, Mapping):
+            return check(table)
+        given = {fold_key(str(key)): value for key, value in table.items()}
+        return check(PRESETS.get(fold_key(str(given.get("preset"))), {}) | given)
+
+
+class Radio:
+    """The path between rover and operator. Time is cut into equal spans, each with one dropout at a seeded place."""
+
+    def __init__(self, settings: RadioSettings, seed: int) -> None:
+        self.settings, self._seed = settings, seed
+
+    def next_contact(self, time: float) -> float:
+        """The first instant, from `time` on, at which the receivers have a signal."""
+        if not self.settings.dropouts:
+            return time
+        length = self.settings.dropout_length
+        span = length / self.settings.dropouts
+        index = math.floor(time / span)
+        start = index * span + random.Random(f"{self._seed} {index}").random() * (span - length)
+        return start + length if start <= time < start + length else time
+
+    def in_contact(self, time: float) -> bool:
+        return self.next_contact(time) == time
+
+
+class Lane(Generic[T]):
+    """A share of the bandwidth in one direction. Messages take their turns, and arrive in order.
+
+    One that would arrive in a dropout is lost, unless the lane is `reliable`: then it comes when the signal does.
+    """
+
+    def __init__(self, share: float = 1.0, reliable: bool = True) -> None:
+        self._share, self._reliable = share, reliable
+        self._busy_until = 0.0
+        self.in_flight: deque[tuple[float, T]] = deque()  # each with its time of arrival
+
+    def idle(self, now: float) -> bool:
+        """Whether a message that is sent now would not have to queue."""
+        return now + _ROUNDING >= self._busy_until
+
+    def send(self, radio: Radio, now: float, message: T, size: int) -> float:
+        """Send `size` bytes. Returns the time at which they are due."""
+        bandwidth = self._share * (radio.settings.bandwidth or math.inf)
+        self._busy_until = max(now, self._busy_until) + 8 * size / bandwidth
+        due = max(self._busy_until + radio.settings.delay, self.in_flight[-1][0] if self.in_flight else now)
+        if self._reliable or radio.in_contact(due):
+            due = radio.next_contact(due)
+            self.in_flight.append((due, message))
+        return due
+
+    @property
+    def next_arrival(self) -> float:
+        return self.in_flight[0][0] if self.in_flight else math.inf
+
+    def receive(self, now: float) -> list[T]:
+        arrived = []
+        while self.next_arrival <= now + _ROUNDING:
+            arrived.append(self.in_flight.popleft()[1])
+        return arrived
+
+    def hurry(self, now: float, delay: float) -> None:
+        """Let nothing that is under way take longer than `delay`, when the link has been changed."""
+        self._busy_until = min(self._busy_until, now)
+        self.in_flight = deque((min(due, now + delay), message) for due, message in self.in_flight)

@@ -1,0 +1,320 @@
+"""All that an operator can do. The console calls these very methods, so a script can take a person's place."""
+
+import math
+import os
+from collections import deque
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from grouser.interface.guidance import Order, PilotMode, Request
+from grouser.links.radio import Radio, RadioSettings
+from grouser.operations import wording
+from grouser.operations.arguments import Name, Note, Seconds, checked
+from grouser.operations.commands import Agenda, Command, Pick, Pose
+from grouser.operations.ghost import Predictor
+from grouser.operations.session import Checkpoint, Session
+from grouser.operations.view import Drive, Ghost, View
+from grouser.records.history import History, Row
+from grouser.records.journal import Decision
+from grouser.simulation.scenario import Scenario
+from grouser.simulation.tasks import Tasks
+from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.settings import Point, fold_key, validate
+
+Rate = Annotated[float, Field(ge=-100, le=100)]
+Angle = Annotated[float, Field(ge=-7, le=7)]
+Points = Annotated[tuple[Point, ...], Field(min_length=1, max_length=1000)]
+
+_RECENT = 100  # events
+
+
+class Guidance:
+    """A guided run. Time moves only in `wait`, `wait_for_request` and `step`, and the run lasts until `close`.
+
+    Commands to the rover cross the scenario's radio link. Those to the simulation act at once. Each goes into the
+    database under the name `operator`, unless `save` is False. The run's folder is `out`, or a new one.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        mode: PilotMode = "manual",
+        operator: str = "operator",
+        out: str | os.PathLike[str] | None = None,
+        save: bool = True,
+    ) -> None:
+        if not isinstance(scenario, Scenario):
+            raise InputError(f"Guidance needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
+        self._session = session = Session(scenario, Path(out) if out else None, save)
+        self.scenario, self.operator = scenario, operator
+        self.description = session.simulation.rover.description
+        #: The mode that was last ordered.
+        self.mode = self._checked_mode(mode)
+        #: The newest events, oldest first, as `History.events` gives them.
+        self.events: deque[Row] = deque(maxlen=_RECENT)
+        #: The run's results, once it is closed.
+        self.summary: dict[str, Any] = {}
+        self._predictor = Predictor(self.description)
+        session.run.journal.listeners.append(self.events.append)
+        session.run.__enter__()
+        session.aboard.begin(self.mode)
+        session.exchange()
+        session.checkpoint("Start", "start")
+
+    # What the operator sees.
+
+    @property
+    def time(self) -> float:
+        return self._session.simulation.time
+
+    @property
+    def view(self) -> View:
+        return self._session.traffic.view
+
+    @property
+    def goal(self) -> Point | None:
+        return self._session.run.goal
+
+    @property
+    def radio(self) -> RadioSettings:
+        return self._session.traffic.radio.settings
+
+    @property
+    def ghost(self) -> Ghost:
+        return self._predictor.predict(self.view, self._session.traffic.pending, self.time + self.radio.delay)
+
+    @property
+    def cameras(self) -> list[str]:
+        return self._session.viewfinder.cameras
+
+    @checked
+    def watch(self, cameras: tuple[str, ...], rate: Annotated[float, Field(gt=0, le=1000)] = 10.0) -> None:
+        """Have these cameras' pictures sent into `view.pictures`, `rate` a second if the link can carry them."""
+        self._session.viewfinder.watch(cameras, rate)
+        self._session.exchange()
+
+    def similar_cases(self, most: int = 3) -> list[Row]:
+        """The past decisions that are most like the waiting request, with how each ended."""
+        if not (request := self.view.request):
+            return []
+        setting = self.description.name, self._session.simulation._ground.planet.name
+        with History() as history:
+            return history.similar(request.kind, request.subject, request.measurements, *setting, most)
+
+    # Time.
+
+    @checked
+    def wait(self, seconds: Seconds) -> View:
+        self._open_session().advance(self.time + seconds)
+        return self.view
+
+    @checked
+    def wait_for_request(self, timeout: Seconds = 3600.0) -> Request | None:
+        """Wait until the rover asks something. None if it has arrived or can go no further, or after `timeout`."""
+        session = self._open_session()
+        session.advance(self.time + timeout, lambda: self.view.request or session.has_come_to_rest())
+        return self.view.request
+
+    @checked
+    def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> View:
+        """Take so many steps of the physics."""
+        return self.wait(steps * self.adjustable["physics.step"])
+
+    # Driving.
+
+    @checked
+    def set_mode(self, mode: str) -> None:
+        """Manual, supervised or autonomous. A change to manual stops the rover."""
+        self.mode = self._checked_mode(mode)
+        self._send(Order(mode=self.mode), "mode", f"Mode: {self.mode}", {"mode": self.mode})
+
+    @checked
+    def drive(self, speed: Rate = 0.0, turn_rate: Rate = 0.0, crab: Angle = 0.0) -> None:
+        """Drive by hand, as `Rover.drive` does, until the next command. This takes over from the pilot."""
+        drive = Drive(speed, turn_rate, crab)
+        self._predictor.check(drive)
+        if self.mode != "manual":
+            self.set_mode("manual")
+        self._send(drive, "command", wording.driving(drive), drive._asdict())
+
+    def stop(self) -> None:
+        self.drive()
+
+    @checked
+    def set_joints(self, angles: dict[str, Angle | None]) -> None:
+        """Hold the steering, the mast or an arm at these angles. None lets a steering joint follow `drive` again."""
+        movable = [name for name, joint in self.description.joints.items() if joint.motor and joint.role != "wheel"]
+        for name in angles.keys() - set(movable):
+            raise InputError(f"set_joints: {unknown_name('joint', name, movable)}")
+        if self.mode != "manual":
+            self.set_mode("manual")
+        self._send(Pose(angles), "command", wording.posing(angles), angles)
+
+    # Choosing.
+
+    @checked
+    def set_goal(self, goal: Point, waypoints: Annotated[tuple[Point, ...], Field(max_length=1000)] = ()) -> None:
+        """Have the pilot find its way to `goal`, by way of the `waypoints`."""
+        self._aim_at(goal, *waypoints)
+        text = f"Goal {wording.place(goal)}" + (f", by {len(waypoints)} waypoints" if waypoints else "")
+        self._send(Order(goal=goal, waypoints=waypoints), "goal", text, {"goal": goal, "waypoints": waypoints})
+
+    @checked
+    def choose_route(self, index: int, note: Note = "") -> None:
+        """Pick one of `view.routes`."""
+        plan = self.view.plan
+        if not plan or not 0 <= index < len(plan.candidates):
+            raise InputError(f"choose_route: there is no route {index}; view.routes has {len(self.view.routes)}")
+        route = plan.candidates[index]
+        figures = route.model_dump(include={"length", "time", "energy", "slip", "risk"})
+        self._decide_route(route.name, figures, route.points, note)
+        self._send(Pick(plan.time, index, route), "decision", f"Chose the route {route.name}, {route.length:.1f} m")
+
+    @checked
+    def follow_route(self, points: Points, note: Note = "") -> None:
+        """Have the pilot keep near a route of the operator's own, whose last point is the goal."""
+        self._aim_at(points[-1], *points)
+        length = sum(map(math.dist, (self.view.telemetry.position[:2], *points), points))
+        self._decide_route("drawn", {"length": length}, points, note)
+        self._send(Order(goal=points[-1], route=points), "decision", f"Drew a route of {length:.1f} m")
+
+    @checked
+    def answer(
+        self,
+        choice: str,
+        *,
+        goal: Point | None = None,
+        angles: dict[str, Angle] | None = None,
+        note: Note = "",
+        request: int | None = None,
+    ) -> None:
+        """Answer `view.request` with one of its options. When this returns, the decision is on the disk.
+
+        "new_goal" takes a `goal`, and "restart" the `angles` for the solver. With `request`, only that id is answered.
+        """
+        session, asked, choice = self._open_session(), self.view.request, fold_key(choice)
+        if not asked or request not in (None, asked.id):
+            raise InputError("answer: no such request is waiting; wait_for_request waits for the next")
+        if choice not in asked.options:
+            raise InputError(f"answer: {unknown_name('choice', choice, asked.options)}")
+        for joint in (angles or {}).keys() - asked.angles.keys():
+            raise InputError(f"answer: angles: {unknown_name('joint', joint, asked.angles)}")
+        detail = {key: value for key, value in (("goal", goal), ("angles", angles)) if value}
+        order = validate(Order, {"request": asked.id, "choice": choice, **detail}, "answer")
+        if goal:
+            self._aim_at(goal)
+        session.run.cases.answer(asked, choice, detail, self.operator, note)
+        session.traffic.view = replace(self.view, request=None)
+        self._send(order, "decision", f"Answered: {choice.replace('_', ' ')}", order.as_json())
+
+    @checked
+    def carry_out(self, tasks: Tasks) -> None:
+        """Have the pilot visit the tasks' sites in this order, and stay at each for its duration."""
+        for index, task in enumerate(tasks):
+            for earlier in set(task.after) - {done.name for done in tasks[:index]}:
+                raise InputError(f"carry_out: {task.name!r} must come after {earlier!r}; change the order")
+        if not tasks:
+            raise InputError("carry_out: there are no tasks; add [[tasks]] to the scenario")
+        self._aim_at(tasks[-1].position, *(task.position for task in tasks))
+        names = [task.name for task in tasks]
+        self._send(Agenda(tasks), "schedule", f"Schedule: {', '.join(names)}", [task.model_dump() for task in tasks])
+
+    # Guiding the computation.
+
+    @property
+    def adjustable(self) -> dict[str, float]:
+        """The keys that `adjust` takes, with their present values."""
+        return self._session.adjustable()
+
+    @checked
+    def adjust(self, changes: dict[str, Any]) -> None:
+        """Change soil figures, the step or a solver's iterations from now on: {"world.soil.cohesion": 300}."""
+        before = self.adjustable
+        self._open_session().adjust(changes)
+        changed = {key: value for key, value in self.adjustable.items() if value != before[key]}
+        if changed:
+            text = "; ".join(f"{key}: {before[key]:g} to {value:g}" for key, value in changed.items())
+            self._log("change", text, changed)
+
+    @checked
+    def set_radio(self, radio: RadioSettings) -> None:
+        """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
+        self._open_session().traffic.retune(Radio(radio, self.scenario.seed), self.time)
+        self._session.exchange()
+        self._log("change", f"Radio: {radio.preset}, {radio.delay:g} s each way", radio.model_dump())
+
+    @property
+    def checkpoints(self) -> list[Checkpoint]:
+        """Oldest first. The start, each request and each minute make one by themselves."""
+        return list(self._session.checkpoints)
+
+    @checked
+    def checkpoint(self, name: Name = "") -> Checkpoint:
+        self._log("checkpoint", f"Checkpoint {name}".strip())
+        return self._open_session().checkpoint(name or "Checkpoint", "operator")
+
+    def go_back(self, checkpoint: Checkpoint | int) -> None:
+        """Return the rover, the world and the link to a checkpoint, or to the one with that id."""
+        found = [one for one in self.checkpoints if checkpoint in (one, one.id)]
+        if not found:
+            raise InputError("go_back: that checkpoint is no longer kept; choose one of `checkpoints`")
+        left = self.time
+        self._open_session().go_back(found[0])
+        self.mode = self._session.ordered_mode()
+        self._log("rewind", f"Went back from {left:.1f} s to: {found[0].name}", {"from": left})
+
+    # The record.
+
+    @checked
+    def note(self, text: Note) -> None:
+        self._log("note", text)
+
+    def close(self) -> dict[str, Any]:
+        """End the run, and return its summary."""
+        self.__exit__(None, None, None)
+        return self.summary
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
+        if not self.summary:
+            self._session.run.__exit__(kind, error, at)
+            self.summary = self._session.run.summary
+
+    def _open_session(self) -> Session:
+        if self.summary:
+            raise GrouserError("the guided run is closed; make a new Guidance")
+        return self._session
+
+    def _log(self, kind: str, text: str, data: Any = None) -> None:
+        self._open_session().run.journal.log(self.time, kind, text, data, self.operator)
+
+    def _send(self, command: Command, kind: str, text: str, data: Any = None) -> None:
+        self._open_session().send(command)
+        self._log(kind, text, data)
+
+    def _checked_mode(self, mode: str) -> PilotMode:
+        checked_mode = validate(Order, {"mode": str(mode)}, "guidance").mode or "manual"
+        if checked_mode != "manual":
+            self._session.need_pilot()
+        return checked_mode
+
+    def _aim_at(self, goal: Point, *others: Point) -> None:
+        self._session.need_pilot()
+        east, north = (size / 2 for size in self._session.simulation._ground.size)
+        for x, y in (goal, *others):
+            if abs(x) > east or abs(y) > north:
+                raise InputError(f"{wording.place((x, y))} is off the map; keep within ±{east:g} m and ±{north:g} m")
+        self._session.run.goal = goal
+
+    def _decide_route(self, name: str, figures: dict[str, float], points: tuple[Point, ...], note: str) -> None:
+        question = f"Which route to {wording.place(points[-1])}?"
+        detail = {"points": points, "offered": [route.model_dump(exclude={"points"}) for route in self.view.routes]}
+        decision = Decision(self.time, "route", "", question, figures, name, detail, self.operator, note)
+        self._open_session().run.cases.choose_route(decision, points[-1])

@@ -1,0 +1,91 @@
+"""Everything that is under way between the rover and its operator, and what has arrived."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from grouser.interface.guidance import Plan, Report, Request, Resolution
+from grouser.links.radio import Lane, Radio
+from grouser.operations.commands import Command, Sent
+from grouser.operations.view import Picture, Telemetry, View
+
+# However long the delay, so few messages are in flight that memory stays small.
+_MOST_TELEMETRY, _MOST_PLANS, _MOST_PICTURES = 2000, 200, 200
+
+
+class Traffic:
+    """Telemetry, the pilot's reports and pictures each have their share of the downlink, so that none starves another.
+
+    Only the newest telemetry, plan and pictures are sent when their lane is free. Commands, requests and what came of
+    them are never lost.
+    """
+
+    def __init__(self, radio: Radio, view: View) -> None:
+        self.radio, self.view = radio, view
+        self.uplink: Lane[Sent] = Lane()
+        #: The commands that no telemetry has yet confirmed, each with its time of arrival.
+        self.pending: list[tuple[float, Sent]] = []
+        #: The settling solver's limit, if the operator has set one.
+        self.solver_iterations: int | None = None
+        self._telemetry: Lane[Telemetry] = Lane(0.15, reliable=False)
+        self._reports: Lane[Plan | Request | Resolution] = Lane(0.25)
+        self._pictures: Lane[dict[str, Picture]] = Lane(0.6, reliable=False)
+        self._unsent_plan: Plan | None = None
+        self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
+        self._commands = 0
+
+    def retune(self, radio: Radio, now: float) -> None:
+        self.radio = radio
+        for lane in (self.uplink, self._telemetry, self._reports, self._pictures):
+            lane.hurry(now, radio.settings.delay)
+        self.pending = [(min(due, now + radio.settings.delay), sent) for due, sent in self.pending]
+
+    def command(self, now: float, command: Command) -> None:
+        self._commands += 1
+        sent = Sent(self._commands, command)
+        self.pending.append((self.uplink.send(self.radio, now, sent, sent.size), sent))
+
+    def report(self, now: float, report: Report) -> None:
+        if isinstance(report, Plan):
+            self._unsent_plan = report
+        elif isinstance(report, Request | Resolution):
+            self._send_plan(now)  # a question is seen with the plan that it is about
+            self._reports.send(self.radio, now, report, len(report.model_dump_json()))
+
+    def offer_telemetry(self, now: float, sample: Callable[[], Telemetry]) -> None:
+        if self._telemetry.idle(now) and self._is_time_for("telemetry", now, _MOST_TELEMETRY):
+            telemetry = sample()
+            self._telemetry.send(self.radio, now, telemetry, telemetry.size)
+        if self._unsent_plan and self._reports.idle(now) and self._is_time_for("plan", now, _MOST_PLANS):
+            self._send_plan(now)
+
+    def offer_pictures(self, now: float, take: Callable[[], dict[str, Picture]]) -> None:
+        if self._pictures.idle(now) and self._is_time_for("pictures", now, _MOST_PICTURES):
+            pictures = take()
+            self._pictures.send(self.radio, now, pictures, sum(len(picture.jpeg) for picture in pictures.values()))
+
+    def receive(self, now: float) -> None:
+        view = self.view
+        for telemetry in self._telemetry.receive(now)[-1:]:
+            view = replace(view, telemetry=telemetry)
+            self.pending = [(due, sent) for due, sent in self.pending if sent.number > telemetry.obeyed]
+        for pictures in self._pictures.receive(now):
+            view = replace(view, pictures=view.pictures | pictures)
+        for report in self._reports.receive(now):
+            if isinstance(report, Plan):
+                view = replace(view, plan=report)
+            elif isinstance(report, Request):
+                view = replace(view, request=report)
+            else:
+                view = replace(view, request=None, resolution=report)
+        self.view = view
+
+    def _send_plan(self, now: float) -> None:
+        if plan := self._unsent_plan:
+            self._reports.send(self.radio, now, plan, len(plan.model_dump_json()))
+        self._unsent_plan = None
+
+    def _is_time_for(self, kind: str, now: float, most: int) -> bool:
+        due = now >= self._last_sent[kind] + self.radio.settings.delay / most
+        if due:
+            self._last_sent[kind] = now
+        return due

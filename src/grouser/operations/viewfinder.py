@@ -1,0 +1,61 @@
+"""The cameras' pictures as the operator gets them: reduced, and as JPEG."""
+
+import math
+
+import cv2
+import numpy as np
+
+from grouser.operations.view import Picture
+from grouser.simulation.simulation import Simulation
+from grouser.support.arrays import Array
+from grouser.support.errors import InputError, unknown_name
+
+LONGEST_SIDE = 512  # pixels
+DEPTH_RANGE = 1.0, 32.0  # m, from red to blue in even ratios
+_QUALITY = 80
+
+
+class Viewfinder:
+    """All the watched cameras are taken at one instant, so that a stereo pair stays a pair."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self.cameras = list(simulation.rover.cameras)
+        self._watched: tuple[str, ...] = ()
+        self._period, self._due = 0.1, -math.inf
+
+    def watch(self, cameras: tuple[str, ...], rate: float) -> None:
+        for name in set(cameras) - set(self.cameras):
+            raise InputError(f"watch: {unknown_name('camera', name, self.cameras)}")
+        self._due = min(self._due, self._simulation.time + 1 / rate)
+        if not set(cameras) <= set(self._watched):
+            self.hurry()
+        self._watched, self._period = cameras, 1 / rate
+
+    def hurry(self) -> None:
+        self._due = -math.inf
+
+    def is_due(self) -> bool:
+        return bool(self._watched) and self._simulation.time + 1e-9 >= self._due
+
+    def take(self) -> dict[str, Picture]:
+        now, cameras = self._simulation.time, self._simulation.cameras
+        self._due = self._due + self._period if now < self._due + self._period else now + self._period
+        return {name: Picture(now, as_jpeg(cameras.preview(name, LONGEST_SIDE))) for name in self._watched}
+
+
+def as_jpeg(image: Array) -> bytes:
+    """A frame's image, no larger than `LONGEST_SIDE`. Depth is coloured, and is black where there is none."""
+    scale = LONGEST_SIDE / max(image.shape[:2])
+    if scale < 1:
+        sampling = cv2.INTER_AREA if image.dtype == np.uint8 else cv2.INTER_NEAREST
+        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=sampling)
+    if image.dtype != np.uint8:
+        near, far = DEPTH_RANGE
+        seen = np.isfinite(image)
+        nearness = np.log(far / np.where(seen, image, far).clip(near, far)) / math.log(far / near)
+        image = cv2.applyColorMap((15 + 235 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)
+        image[~seen] = 0
+    elif image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, _QUALITY))[1].tobytes()
