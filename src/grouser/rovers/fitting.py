@@ -38,12 +38,9 @@ def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
             motor = sized_motor(rover, link, joint, draft.motors.get(joint.name), by_role, override.motor)
             joint = replace(joint, motor=motor)
         links.append(replace(link, joint=joint))
-    cameras = _cameras(draft, design.cameras or {})
-    if (
-        design.model
-        and {"left", "right"} <= cameras.keys() - draft.cameras.keys()
-        and not _placed(design.cameras or {})
-    ):
+    defaults = _default_cameras(draft, design)
+    cameras = _cameras(draft, defaults, design.cameras or {})
+    if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
         rover = replace(rover, assumptions=(*rover.assumptions, note))
     return replace(
@@ -156,9 +153,11 @@ def _is_driven(rover: RoverDescription, joint: Joint, design: RoverDesign, overr
     return bool(override.motor or (design.suspension and design.suspension.actuated))
 
 
-def _cameras(draft: Draft, asked: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
-    """The cameras, placed in the chassis frame. A rover that places none gets a stereo pair at its head."""
-    placed = (_placed(asked) or _stereo_pair(draft)) | draft.cameras
+def _cameras(
+    draft: Draft, defaults: dict[str, CameraSettings], asked: dict[str, CameraSettings]
+) -> dict[str, CameraSettings]:
+    """The cameras, placed in the chassis frame."""
+    placed = defaults | _placed(asked) | draft.cameras
     for name, camera in asked.items():
         if name not in placed:
             raise InputError(f"cameras: {unknown_name('camera', name, placed)} (a new one needs a link or a position)")
@@ -181,7 +180,11 @@ def _placed(cameras: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
     return {name: camera for name, camera in cameras.items() if {"link", "position"} & camera.model_fields_set}
 
 
-def _stereo_pair(draft: Draft) -> dict[str, CameraSettings]:
+def _default_cameras(draft: Draft, design: RoverDesign) -> dict[str, CameraSettings]:
+    """A stereo pair: for a layout that places no cameras, and for a model that has no "left" or "right" one."""
+    placed = _placed(design.cameras or {}) | draft.cameras
+    if placed.keys() & {"left", "right"} or (design.layout and placed):
+        return {}
     half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
     is_tilted = any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())
     link, pitch = LOOKOUT if LOOKOUT in draft.mounts else "head", 0.0 if is_tilted else 15.0

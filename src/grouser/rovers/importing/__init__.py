@@ -13,7 +13,7 @@ def is_model_file(path: Path) -> bool:
     if path.suffix.lower() != ".xml" or not path.is_file():
         return path.suffix.lower() in MODEL_SUFFIXES
     with path.open("rb") as file:
-        return bool(re.search(r"<(robot|mujoco|sdf)[\s>]", decode(file.read(1 << 16))))
+        return bool(re.search(r"<(robot|mujoco|sdf)[\s/>]", decode(file.read(1 << 16))))
 
 
 def sidecar_of(model: Path) -> Path:

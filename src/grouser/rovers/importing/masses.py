@@ -33,12 +33,17 @@ def repair_link(body: Body, span: float, notes: Notes) -> None:
     known = len(points) and not body.lacks_meshes
     reach = max(np.linalg.norm(points - body.center, axis=1).max(), span / 4) if known else span
     low, middle, high = np.linalg.eigvalsh(body.inertia)
-    if not (low > 0 and low + middle >= 0.99 * high and high > body.mass * (1e-3 * span) ** 2 / 10):
+    if not (low > 0 and low + middle >= 0.99 * high and high > body.mass * _gyration_floor(body, span) ** 2):
         notes.add("Inertias that are missing, zero or invalid are computed from the links' shapes", body.name)
         _fill(body, span, keep_center=True)
     elif high > body.mass * (1.5 * reach) ** 2:
         notes.add("Inertias too large for the size of their links are computed from the links' shapes", body.name)
         _fill(body, span, keep_center=True)
+
+
+def _gyration_floor(body: Body, span: float) -> float:
+    """A radius of gyration below this is a placeholder: real links have about a third of their size."""
+    return max(0.01 * float(np.ptp(body.points(), axis=0).max()) if body.shapes else 0.0, 3e-4 * span)
 
 
 def _fill(body: Body, span: float, keep_center: bool) -> None:

@@ -162,7 +162,7 @@ def _effort(model: mujoco.MjModel, joint: int) -> float | None:
 
 
 def _shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
-    kind, size, material = model.geom_type[geom], model.geom_size[geom], model.geom_matid[geom]
+    kind, size, material = _GEOM(int(model.geom_type[geom])), model.geom_size[geom], model.geom_matid[geom]
     rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
     shape = Shape(
         "box",

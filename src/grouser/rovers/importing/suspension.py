@@ -106,8 +106,9 @@ class Stance:
             is_near = np.linalg.norm(first.origin - second.origin) < 0.25 * self._wheels[0].radius
             if is_free and is_plain and is_near and first.parent == second.parent and self._are_a_pair(first, second):
                 sense = float(np.sign(first.pivot.axis @ second.pivot.axis))
-                apart = any(self._balances(body, self._rise(body)) for body in pair)
-                if not apart and self._balances(first, self._rise(first) + sense * self._rise(second)):
+                rise, across = self._rise(first) + sense * self._rise(second), self._feet @ first.pivot.axis
+                is_one_side = rise.any() and np.ptp(across[rise != 0]) < np.ptp(across) / 2
+                if is_one_side and self._balances(first, rise):
                     self._couple(second, first, sense, "Arms on one pivot are joined into a rocker")
 
     def _cut_differentials(self, all_of_them: bool) -> None:
@@ -132,11 +133,14 @@ class Stance:
 
     def _seesaws(self) -> list[Body]:
         """The passive leaders. Of several pivots in a row with the same wheels, only the last is one."""
-        found: dict[tuple[Wheel, ...], Body] = {}
+        found: dict[frozenset[Wheel], Body] = {}
+        members = groups(self._sketch)
         for body, rise in self._columns().items():
-            carried = tuple(self._loads.get(body, ()))
+            moved = (self._loads.get(self._jointed[one.follower], ()) for one in members[body.pivot.name])
+            carried = frozenset().union(*moved)
             is_chosen = body.pivot.role == "suspension" and bool(rise.any())
-            is_a_seesaw = not body.pivot.role and 1 < len(carried) < len(self._wheels) and self._balances(body, rise)
+            is_a_seesaw = not body.pivot.role and self._balances(body, rise)
+            is_a_seesaw &= len(self._loads.get(body, ())) < len(self._wheels)
             if is_chosen or (is_a_seesaw and not (carried in found and found[carried].pivot.role)):
                 found[carried] = body
         return list(found.values())

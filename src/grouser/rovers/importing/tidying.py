@@ -24,7 +24,10 @@ def tidy(sketch: Sketch, design: RoverDesign) -> None:
     _prune(sketch, design.ignore or ())
     _drop_dummy_roots(sketch)
     if sum(body.pivot.kind == "hinge" for body in sketch.jointed.values()) < 2 or not sketch.span:
-        raise InputError("has no wheels: it needs at least two revolute or continuous joints, set apart")
+        raise InputError(
+            "has no wheels, since it has no two hinges set apart; "
+            'if the wheels are on fixed joints, free each with joints.NAME.role = "wheel"'
+        )
     _make_metric(sketch, design.scale)
     _drop_outsize_shapes(sketch)
     span = sketch.span

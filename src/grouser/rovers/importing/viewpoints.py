@@ -42,4 +42,6 @@ def stated_cameras(sketch: Sketch) -> dict[str, CameraSettings]:
         x, y, z = frame.ahead.tolist()
         aim = {"pitch_deg": math.degrees(math.atan2(-z, math.hypot(x, y))), "yaw_deg": math.degrees(math.atan2(y, x))}
         cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
+    if {"left", "right"} <= cameras.keys():
+        cameras["right"] = cameras["right"].model_copy(update={"right_of": "left"})
     return cameras

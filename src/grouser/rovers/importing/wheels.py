@@ -25,6 +25,7 @@ _AXES = {sign + name: side * np.eye(3)["xyz".index(name)] for name in "zyx" for 
 _MOST_CAMBER = math.sin(math.radians(25))
 _SNAP = math.cos(math.radians(5))  # a direction this close to one of the file's axes is that axis
 _OFF_THE_PLANE = 1.2  # radii that a wheel may hang above or below another, in a model posed over uneven ground
+_MOST_TRIED = 8  # of the largest candidates, for the plane to pass under
 _WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
 # Assumed, for wheels with no shape: after the bundled rovers, and between a disc (0.71) and a hoop (1).
 _RADIUS_PER_SPAN, _WIDTH_PER_RADIUS, _GYRATION_PER_RADIUS = 0.1, 0.8, 0.78
@@ -46,7 +47,9 @@ def find_wheels(sketch: Sketch, design: RoverDesign) -> list[Wheel]:
     ]
     rims = {body: measure(body, span) for body in ends}
     strict, loose = (_standing(rims, span, design, strictly) for strictly in (True, False))
-    standing, up = strict if len(strict[0]) >= min(len(loose[0]), 3) else loose
+    radii = [one.radius for one in strict[0]]
+    are_twins = all(np.isclose(one.radius, radii, rtol=0.01).any() and rims[one.body] for one in loose[0])
+    standing, up = loose if len(strict[0]) < (len(loose[0]) if are_twins else min(len(loose[0]), 3)) else strict
     if len(standing) < 2:
         raise InputError(
             "has no wheels that can be recognised: no two round links on hinges could stand on one plane; "
@@ -85,34 +88,39 @@ def _standing(
             )
     candidates = _apart(candidates)
     ups = [_AXES[design.up]] if design.up else [*_AXES.values(), *_normals(candidates)]
-    options = [(_level_with(one, candidates, up), up) for up in ups for one in candidates]
-    return max(options, key=lambda option: len(option[0]), default=([], _AXES["z"]))
+    options = [(*_level_with(one, candidates, up), up) for up in ups for one in candidates[:_MOST_TRIED]]
+    _, standing, up = max(options, key=lambda option: (len(option[1]) > 1, option[0]), default=(0, [], _AXES["z"]))
+    return [one for body in rims for one in standing if one.body is body], up
 
 
 def _apart(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Less those that lie inside another, as a motor's rotor does in its wheel."""
+    """The largest first, less those that lie inside another, as a motor's rotor does in its wheel."""
     kept: list[_Candidate] = []
     for one in sorted(candidates, key=lambda one: (not one.body.pivot.role, -one.radius, -one.body.mass)):
         if all(np.linalg.norm(one.center - other.center) > 0.25 * other.radius for other in kept):
             kept.append(one)
-    return [one for one in candidates if any(one is other for other in kept)]
+    return kept
 
 
 def _normals(candidates: list[_Candidate]) -> list[Floats]:
-    """Of the planes through any three of the eight largest."""
-    centers = [one.center for one in sorted(candidates, key=lambda one: -one.radius)[:8]]
+    """Of the planes through any three of the largest."""
+    centers = [one.center for one in candidates[:_MOST_TRIED]]
     normals = [np.cross(b - a, c - a) for a, b, c in combinations(centers, 3)]
     return [normal / np.linalg.norm(normal) for normal in normals if np.linalg.norm(normal) > 1e-9]
 
 
-def _level_with(first: _Candidate, candidates: list[_Candidate], up: Floats) -> list[_Candidate]:
-    def stands(one: _Candidate) -> bool:
+def _level_with(first: _Candidate, candidates: list[_Candidate], up: Floats) -> tuple[float, list[_Candidate]]:
+    """Those that stand on the plane under `first`, and a score in which large wheels and a close fit count most."""
+    score, standing = 0.0, []
+    for one in candidates:
         gap = abs((one.center - first.center) @ up - one.radius + first.radius)
-        return bool(
-            abs(one.body.pivot.axis @ up) < _MOST_CAMBER and gap < _OFF_THE_PLANE * min(one.radius, first.radius)
+        misfit = max(
+            gap / (_OFF_THE_PLANE * min(one.radius, first.radius)), abs(one.body.pivot.axis @ up) / _MOST_CAMBER
         )
-
-    return [one for one in candidates if one.body.pivot.role or stands(one)]
+        if misfit < 1 or one.body.pivot.role:
+            score += one.radius * (1 - misfit / 2)
+            standing.append(one)
+    return round(score, 9), standing
 
 
 def _snapped(direction: Floats) -> Floats:
