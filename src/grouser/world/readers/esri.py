@@ -66,6 +66,8 @@ def _values(path: Path, lines: list[str], rows: int, columns: int) -> Floats:
     values = None
     with contextlib.suppress(ValueError):
         values = np.concatenate([np.array(line.split(), float) for line in lines])
+    if not any(re.search(r"\d", line) for line in lines):
+        raise InputError("has a header and no values, so it is cut short; copy it again")
     if values is None:
         values = split_table(path, lines).numbers()
     if values.size != rows * columns:

@@ -12,7 +12,7 @@ from grouser.world.terrain.settings import TerrainSettings
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 _RAW_SUFFIXES = (".raw", ".r16")
-_BINARY_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".cub", ".jp2")
+_MARKED_SUFFIXES = (".lbl", ".tif", ".tiff", ".png", ".npy", ".cub", ".jp2")
 _FORMATS = "GeoTIFF, PDS3, PDS4, ISIS, ESRI ASCII, PNG, RAW, NPY, text grids and points, OBJ, STL, PLY and GLB"
 
 # The only GDAL drivers that are used. Others, such as VRT and WMS, follow paths and addresses in the file.
@@ -67,7 +67,7 @@ def _read_other(path: Path, head: bytes, settings: TerrainSettings) -> StoredGri
         from grouser.world.readers.meshes import read_mesh_grid
 
         return read_mesh_grid(path, settings)
-    if suffix in _BINARY_SUFFIXES:
+    if suffix in _MARKED_SUFFIXES:
         raise InputError(f"does not begin as a {suffix} file does, so it is damaged or misnamed; copy it again")
     if head.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise InputError("is an archive or a workbook; unpack it, or save the sheet as CSV")

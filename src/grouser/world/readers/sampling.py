@@ -22,6 +22,7 @@ _SURVEY_SIDE = 1500  # cells along the longer side of a thinned grid
 _STRIP_CELLS = 5_000_000
 _MOST_REPROJECTED = 6_000_000
 _FEWEST_REPROJECTED = 64  # cells along the longer side
+_SPLINE_REACH = 6  # cells
 _STEEPEST = 3.0  # a typical gradient above this means that a scale is wrong
 
 
@@ -91,7 +92,7 @@ class SiteReader:
         )
 
     def _mark_strip(self, strip: Array, sample: Array) -> list[float]:
-        """Mark a strip's sentinels, judged against a sample of the whole site. Returns its lowest and highest values."""
+        """Mark a strip's sentinels, judged against a sample of the whole site. Returns its least and greatest."""
         while True:
             ends = [np.fmin.reduce(strip, axis=None), np.fmax.reduce(strip, axis=None)]
             judged = np.concatenate([ends, sample, strip[::16, ::16].ravel()])
@@ -121,11 +122,10 @@ class SiteReader:
         heights, voids = np.full(x.shape, np.nan), ~on_file
         voids[on_file] = map_coordinates(np.isnan(source), places, order=0, mode="nearest")
         self._mend(source)
-        heights[on_file] = map_coordinates(source, places, order=3, mode="nearest")
+        padded = np.pad(source, _SPLINE_REACH, "reflect", reflect_type="odd")  # which carries slopes past the edge
+        heights[on_file] = map_coordinates(padded, places + _SPLINE_REACH, order=3, mode="nearest")
         fill_voids(heights)
-        self.grid.notes.append(
-            f"The site is resampled along the world's axes, on cells of {size[0] / counts[0]:.6g} m."
-        )
+        self.grid.notes.append(f"The site is resampled along x and y, on cells of {size[0] / counts[0]:.6g} m.")
         height_range = float(heights.min()), float(heights.max())
         elevation = self._elevation(heights, voids, size / counts, rule, height_range)
         return replace(elevation, nodata_cells=self._report_voids(int(voids.sum()), voids.size))

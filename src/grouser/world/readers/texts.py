@@ -21,6 +21,7 @@ _COLUMN_WORDS = (
     ("northing", "north", "y", "n", "hochwert", "latitude", "lat"),
     ("z", "elevation", "elev", "height", "altitude", "alt", "h", "rl", "level", "topography", "radius", "höhe"),
 )
+_DOUBT = re.compile(r"err|sigma|std|\bsd|rms|accura|precis|uncert|normal", re.IGNORECASE)  # columns about another
 _POINT_SUFFIXES = (".xyz", ".pts")
 _MOST_POINT_COLUMNS = 12
 _NAME_THE_COLUMNS = "say which hold x, y and z, as in terrain.columns = [2, 3, 4]"
@@ -78,8 +79,8 @@ def _column(table: Table, choice: int | str) -> int:
 
 
 def _named_columns(header: tuple[str, ...]) -> list[int] | None:
-    """The best-named column for each axis; of equals the one with the shortest name, so "z" before "z error"."""
-    names, columns = [_words(name) for name in header], []
+    """The best-named column for each axis; of equals the one with the shortest name."""
+    names, columns = [[] if _DOUBT.search(name) else _words(name) for name in header], []
     for words in _COLUMN_WORDS:
         matches = [
             (rank, len(name), i) for rank, word in enumerate(words) for i, name in enumerate(names) if word in name
