@@ -2,11 +2,14 @@
 
 import math
 
-from grouser.dynamics.stress import Law, Motion, Reaction, entry_angle
+from grouser.dynamics.stress import Law, Motion, Reaction, entry_angle, within
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
-_POINT_CREEP_SPEED = 2e-6  # m/s of sliding at which it has 76 % of its friction: so low that a parked rover stays
+# The point contact's friction, all assumed.
+_POINT_CREEP_SPEED = 0.002  # m/s of sliding at which the damper saturates
+_POINT_GIVE = 0.005  # radii of sliding at which the spring does
+_POINT_PATCH = 0.2  # radians of rolling over which the spring relaxes
 
 
 @kernel
@@ -42,14 +45,19 @@ def static_sinkage(wheel: Record, soil: Record, load: float) -> float:
 
 
 @kernel
-def point_reaction(wheel: Record, soil: Record, depth: float, motion: Motion, step: float) -> Reaction:
+def point_reaction(patch: Record, wheel: Record, soil: Record, depth: float, motion: Motion, step: float) -> Reaction:
     """A linear spring that reaches Bekker's static sinkage under the wheel's share of the weight, half critically
-    damped, with friction N tan φ tanh(u / u₀) against the sliding velocity u.
+    damped. Friction is a damper that saturates at N tan φ, beside a spring that lets a parked wheel hold. Rolling
+    relaxes that spring.
     """
     stiffness = wheel.weight_share / static_sinkage(wheel, soil, wheel.weight_share)
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)
     load = max(stiffness * depth - damping * motion.upward, 0.0)
     slide = wheel.radius * motion.spin - motion.forward
-    speed = max(math.sqrt(slide * slide + motion.sideways * motion.sideways), 1e-12)
-    drag = soil.friction * load * math.tanh(speed / _POINT_CREEP_SPEED) / speed
-    return Reaction(load, drag * slide, -drag * motion.sideways, wheel.radius * drag * slide, damping, drag, 0.0)
+    wound, kept = step / (_POINT_GIVE * wheel.radius), 1.0 / (1.0 + step * abs(motion.spin) / _POINT_PATCH)
+    held = within(kept * (patch.grip[0, 0] + wound * slide), kept * (patch.grip[0, 1] - wound * motion.sideways), 1.0)
+    patch.grip[0, 0], patch.grip[0, 1] = held
+    along, across = within(held[0] + slide / _POINT_CREEP_SPEED, held[1] - motion.sideways / _POINT_CREEP_SPEED, 1.0)
+    limit = soil.friction * load
+    drag = limit * min(wound + 1.0 / _POINT_CREEP_SPEED, 1.0 / math.sqrt(slide**2 + motion.sideways**2 + 1e-60))
+    return Reaction(load, limit * along, limit * across, wheel.radius * limit * along, damping, drag, 0.0)

@@ -161,7 +161,7 @@ def integrate_stresses(patch: Record, law: Law, wheel: Record, motion: Motion, r
         slide = law.shear_radius * motion.spin - motion.forward * (last_sin - sin) / arc - motion.upward * lean * sin
         renewal = step * abs(motion.spin) / arc
         limit, carried = _shear(patch, point, carried, renewal, (step * slide, -step * motion.sideways), give, law)
-        along, across = _within(carried[1] + foresight * slide, carried[2] - foresight * motion.sideways, limit)
+        along, across = within(carried[1] + foresight * slide, carried[2] - foresight * motion.sideways, limit)
 
         bearing += normal * cos
         resistance += normal * sin
@@ -205,7 +205,7 @@ def _shear(
     travel = kept * (patch.travel[point] + renewal * carried[0] + math.sqrt(slid[0] ** 2 + slid[1] ** 2))
     travel = min(travel, 20.0 * law.shear_modulus)
     limit = 1.0 - _decay(travel * (1.0 / law.shear_modulus))
-    along, across = _within(
+    along, across = within(
         kept * (patch.grip[point, 0] + renewal * carried[1] + slid[0] / give),
         kept * (patch.grip[point, 1] + renewal * carried[2] + slid[1] / give),
         limit,
@@ -215,7 +215,7 @@ def _shear(
 
 
 @kernel(forceinline=True)
-def _within(x: float, y: float, limit: float) -> tuple[float, float]:
+def within(x: float, y: float, limit: float) -> tuple[float, float]:
     """(x, y), shortened to `limit` if it is longer."""
     share = min(1.0, limit / math.sqrt(x * x + y * y + 1e-300))
     return share * x, share * y

@@ -120,7 +120,7 @@ def meet_ground(
         if rank == 0:
             wheel.speed, wheel.sinkage = motion.forward, depth + rut_depth
         if wheels.model == POINT:
-            set_reaction(foot, point_reaction(wheel, soil, depth, motion, step))
+            set_reaction(foot, point_reaction(patch, wheel, soil, depth, motion, step))
         elif wheels.model <= BEKKER:
             bend = footprint.curvature * rim.radius
             if wheels.model == SOFT:
