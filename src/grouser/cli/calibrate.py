@@ -1,5 +1,116 @@
 """`grouser calibrate`: fit a model's figures to measurements."""
 
+import itertools
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from grouser.cli.common import JsonOption, print_json, print_note, print_table
+from grouser.cli.rig import GrouserCountOption, PlotOption, SoilOption, given
+from grouser.support.errors import InputError
+
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a model's figures to measurements.")
+
+_Texts = list[str] | None
+
+
+@app.command()
+def soil(
+    data: Annotated[list[Path], typer.Argument(help="CSV files of wheel, slope, plate or shear tests on one soil.")],
+    soil: SoilOption = None,
+    out: Annotated[Path | None, typer.Option(help="The new soil file.  [default: DATA-soil.toml, here]")] = None,
+    no_fit: Annotated[bool, typer.Option("--no-fit", help="Only compare --soil with the data.")] = False,
+    fit: Annotated[_Texts, typer.Option(metavar="FIGURE", help="Fit only this figure. May be repeated.")] = None,
+    hold_out: Annotated[bool, typer.Option("--hold-out", help="Keep every other slip back to test the fit.")] = False,
+    contact: Annotated[str, typer.Option(help="With --no-fit, the model to compare: soft or bekker.")] = "soft",
+    radius: Annotated[float | None, typer.Option(help="Of the rim or round plate, in m, if no column has it.")] = None,
+    width: Annotated[float | None, typer.Option(help="Of the wheel or plate, in m.")] = None,
+    load: Annotated[float | None, typer.Option(help="On the wheel, in N.")] = None,
+    grouser_height: Annotated[float | None, typer.Option(help="In m.")] = None,
+    grouser_count: GrouserCountOption = None,
+    mass: Annotated[float | None, typer.Option(help="Of the rover in slope tests, in kg.")] = None,
+    wheels: Annotated[int | None, typer.Option(help="How many that rover has.  [default: 4]")] = None,
+    planet: Annotated[str, typer.Option(help="Where the tests were made.")] = "earth",
+    where: Annotated[_Texts, typer.Option(metavar="TEST", help="Use only such rows, as in 'slip>=0'.")] = None,
+    column: Annotated[_Texts, typer.Option(metavar="QUANTITY=HEADING", help="Say what a column holds.")] = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit a soil to your tests, starting from --soil, and write a soil file."""
+    from grouser.studies.sheets import check_outputs, figure_bytes, write_new
+    from grouser.studies.soil import calibration, report
+    from grouser.studies.soil.reading import Setup, read_series
+    from grouser.support.settings import validate
+    from grouser.world.soil import DEFAULT_SOIL, load_soil
+
+    if no_fit and (out or fit or hold_out):
+        raise InputError("--no-fit fits and writes no soil, so it goes with none of --out, --fit and --hold-out")
+    if contact != "soft" and not (no_fit and contact == "bekker"):
+        raise InputError(f"--contact {contact}: a fit is for the soft contact; --no-fit can also compare bekker")
+    out = None if no_fit else out or _unused_name(data[0])
+    if out and out.suffix.lower() != ".toml":
+        raise InputError(f"{out}: a soil file's name must end in .toml")
+    check_outputs([out], plot)
+    table = given(radius=radius, width=width, load=load, grouser_height=grouser_height, grouser_count=grouser_count)
+    table |= given(mass=mass, wheels=wheels, planet=planet, where=where, columns=_headings(column or []))
+    setup, start, series = validate(Setup, table, "calibrate soil"), load_soil(soil or DEFAULT_SOIL), []
+    for path in data:
+        one, notes = read_series(path, setup)
+        series.append(one)
+        for note in notes:
+            print_note(note)
+    if soil is None:
+        print_note(f"the {'soil' if no_fit else 'starting soil'} is {DEFAULT_SOIL}; --soil names another")
+
+    if no_fit:
+        result = calibration.compare(series, start, contact == "soft")
+    else:
+        result = calibration.calibrate(series, start, ",".join(fit).split(",") if fit else (), hold_out)
+    print_table(*report.error_table(result), to_stderr=as_json)
+    if out:
+        write_new(out, report.soil_file(result))
+        typer.echo(err=as_json)
+        print_table(*report.figure_table(result), to_stderr=as_json)
+        typer.echo(f"\n{report.advice(result)}\nWrote {out}. Give it as --soil, or as world.soil.", err=as_json)
+    if plot:
+        write_new(plot, figure_bytes(report.comparison_figure(result), plot))
+    if as_json:
+        print_json(result.summary() | {"soil_file": out and str(out)})
+
+
+def _unused_name(data: Path) -> Path:
+    names = (Path(f"{data.stem}-soil{f'-{count}' if count > 1 else ''}.toml") for count in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _headings(assignments: list[str]) -> dict[str, str]:
+    for assignment in assignments:
+        if "=" not in assignment:
+            raise InputError(f"--column {assignment}: write QUANTITY=HEADING, as in --column 'drawbar_pull=F1 [N]'")
+    return {role.strip(): heading for role, _, heading in (text.partition("=") for text in assignments)}
+
+
+@app.command()
+def model(
+    study: Annotated[Path, typer.Argument(help="A TOML file that lists measured series and their soils.")],
+    folder: Annotated[Path | None, typer.Argument(help="Where their files are.  [default: beside the study]")] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Fit the shared constants again, and without each file in turn.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the soft contact on many measured series, with one set of constants for all."""
+    from grouser.studies.soil.validation import read_study, refit_constants, score_series, score_table
+    from grouser.world.soil import SoftConstants
+
+    entries = read_study(study, folder)
+    rows = score_series(entries, refit)
+    print_table(*score_table(rows), to_stderr=as_json)
+    constants = refit_constants(entries) if refit else None
+    if constants:
+        typer.echo(err=as_json)
+        cells = [[name, f"{value:g}", f"{getattr(constants, name):.3f}"] for name, value in SoftConstants()]
+        print_table(cells, ["constant", "default", "refitted"], to_stderr=as_json)
+    if as_json:
+        print_json({"series": rows, "constants": constants and constants.model_dump()})

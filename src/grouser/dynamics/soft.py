@@ -29,16 +29,17 @@ def soft_law(
     _loosen(patch, wheel, soil, depth, grip, footing, motion, step)
     compression = depth / (depth + patch.loosening)
 
+    # Grousers make the soil shear on itself, and at their ends too (Bekker 1960).
+    share = soil.rim_friction + grip * (1.0 - soil.rim_friction)
+    ends = grip * wheel.grouser_height / wheel.width
+
     # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.
     sprung = soil.rebound * compression * (1.0 - patch.plough**2)
-    carried = soil.refill * patch.spin**3 * (1.0 - compression)
+    carried = soil.refill * share * patch.spin**3 * (1.0 - compression)
     entry = entry_angle(depth, bend)
     exit = -entry_angle(min(depth, bend) * (sprung + carried), bend)
     patch.middle = 0.5 * (entry + exit)
 
-    # Grousers make the soil shear on itself, and at their ends too (Bekker 1960).
-    share = soil.rim_friction + grip * (1.0 - soil.rim_friction)
-    ends = grip * wheel.grouser_height / wheel.width
     # Rankine's passive thrust on each metre of a wall as high as the sinkage.
     weight = 0.5 * soil.unit_weight * (depth * soil.passive) ** 2 * footing
     bond = 2.0 * soil.cohesion * depth * soil.passive * footing
@@ -58,7 +59,7 @@ def soft_law(
         cohesion=share * (1.0 + 2.0 * ends) * soil.sheared_cohesion,
         friction=share * (1.0 + ends) * soil.friction,
         shear_modulus=math.sqrt(soil.shear_modulus * soil.shear_length * wheel.radius * entry),
-        shear_radius=wheel.radius + 0.5 * grip * wheel.grouser_height,
+        shear_radius=wheel.radius + soil.grouser_reach * grip * wheel.grouser_height,
         side_strength=soil.side_wedge * chord * (8 / 15 * weight + 2 / 3 * bond),  # over a parabolic segment
         front_strength=soil.front_wedge * wheel.width * patch.skid * (weight + bond),
     )

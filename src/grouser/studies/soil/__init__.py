@@ -1,0 +1,1 @@
+"""Comparing soils with measurements, and fitting them."""

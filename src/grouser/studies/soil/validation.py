@@ -1,0 +1,130 @@
+"""`grouser calibrate model`: scores the `soft` contact on many series at once, and refits its shared constants."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from grouser.studies.soil.fitting import CONSTANT_NAMES, Knobs, fit_soil, free_figures, minimise
+from grouser.studies.soil.measurements import PULL, SIDE_FORCE, SINKAGE, TORQUE, Series, WheelSeries, rms
+from grouser.studies.soil.reading import Setup, read_series
+from grouser.studies.soil.report import Grid, error_text
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.support.settings import Settings, validate
+from grouser.support.tomlfile import read_toml
+from grouser.world.soil import SoftConstants, Soil, SoilChoice
+
+#: Where every refit starts, so that leaving a series out owes nothing to a fit that had it. Round guesses.
+_FIRST_GUESS = {"bearing": 1, "rebound": 0.1, "shear_length": 0.2, "rim_friction": 0.7, "digging": 1}
+_FIRST_GUESS |= {
+    "grouser_reach": 0.5,
+    "grouser_digging": 0.5,
+    "refill": 0.3,
+    "ploughing": 1,
+    "front_wedge": 1,
+    "side_wedge": 1,
+}
+_PRIOR_WEIGHT = 0.15  # against one series
+_COLUMNS = {  # key: the quantity, and its heading
+    "textbook_pull": (PULL, "pull: bekker"),
+    "pull": (PULL, "soft"),
+    "left_out_pull": (PULL, "left out"),
+    "side_force": (SIDE_FORCE, "side force"),
+    "torque": (TORQUE, "torque"),
+    "sinkage": (SINKAGE, "sinkage"),
+    "half_pull": (PULL, "other half: pull"),
+    "half_sinkage": (SINKAGE, "sinkage"),
+}
+
+
+class SeriesSettings(Setup):
+    """One `[[series]]`: a file with its set-up and its published soil."""
+
+    name: str
+    file: str
+    soil: SoilChoice
+    weight: Annotated[float, Field(ge=0, le=100)] = 1.0  # in the refit, whatever its number of rows
+    fit_to: tuple[Literal["drawbar_pull", "side_force", "torque", "sinkage"], ...] | None = None  # else all it has
+
+
+class Study(Settings):
+    version: Literal[1] = 1
+    series: Annotated[tuple[SeriesSettings, ...], Field(min_length=1, max_length=50)]
+
+
+@dataclass(frozen=True)
+class Entry:
+    settings: SeriesSettings
+    series: Series
+
+    def soil(self, constants: SoftConstants) -> Soil:
+        return self.settings.soil.model_copy(update={"soft": constants})
+
+
+def read_study(path: Path, folder: Path | None) -> list[Entry]:
+    """The study's series, whose files lie in `folder` or else beside the study."""
+    entries = []
+    for settings in validate(Study, read_toml(path), str(path), path.parent).series:
+        series, _ = read_series((folder or path.parent) / settings.file, settings)
+        if not isinstance(series, WheelSeries):
+            raise InputError(f"{path}: {settings.file} holds no wheel or slope tests; use `calibrate soil` for it")
+        settings.soil.modulus(series.setup["width"].min())
+        entries.append(Entry(settings, series))
+    return entries
+
+
+def refit_constants(entries: Sequence[Entry]) -> SoftConstants | None:
+    """The one set of constants that suits all the series best, each on its published soil. None if none has weight."""
+    used = []
+    for entry in entries:
+        wanted = entry.settings.fit_to or entry.series.measured
+        measured = {name: values for name, values in entry.series.measured.items() if name in wanted}
+        if entry.settings.weight and measured:
+            used.append(replace(entry, series=replace(entry.series, measured=measured)))
+    if not used:
+        return None
+    knobs = Knobs(used[0].soil(SoftConstants(**_FIRST_GUESS)), CONSTANT_NAMES)
+
+    def residuals(deviations: Floats) -> Floats:
+        constants = knobs.soil(deviations).soft
+        scales = (entry.settings.weight / math.sqrt(len(entry.series)) for entry in used)
+        return np.concatenate([k * e.series.residuals(e.soil(constants)) for k, e in zip(scales, used, strict=True)])
+
+    return knobs.soil(minimise(residuals, knobs, _PRIOR_WEIGHT).x).soft
+
+
+def score_series(entries: Sequence[Entry], refit: bool) -> list[dict[str, Any]]:
+    """RMS errors for each series. With `refit`, also those of constants fitted without its file, and of a soil fitted
+    to every other one of its slips, on the remaining slips.
+    """
+    files = dict.fromkeys(entry.settings.file for entry in entries if refit)
+    without = {file: refit_constants([e for e in entries if e.settings.file != file]) for file in files}
+    rows = []
+    for entry in entries:
+        series, soil = entry.series, entry.settings.soil
+        errors = {"textbook_": series.errors(soil, soft=False), "": series.errors(soil)}
+        if constants := without.get(entry.settings.file):
+            errors["left_out_"] = series.errors(entry.soil(constants))
+        if refit:
+            first, second = series.halves()
+            errors["half_"] = second.errors(fit_soil([first], soil, free_figures([first]))[0])
+        row: dict[str, Any] = {"name": entry.settings.name, "rows": len(series)}
+        for key, (quantity, _) in _COLUMNS.items():
+            found = errors.get(key.removesuffix("pull" if quantity == PULL else quantity), {}).get(quantity)
+            row[key] = None if found is None else rms(found)
+        rows.append(row)
+    return rows
+
+
+def score_table(rows: list[dict[str, Any]]) -> Grid:
+    shown = {key: column for key, column in _COLUMNS.items() if any(row[key] is not None for row in rows)}
+    cells = [
+        [row["name"], str(row["rows"]), *(error_text(quantity, row[key]) for key, (quantity, _) in shown.items())]
+        for row in rows
+    ]
+    return cells, ["series", "rows", *(heading for _, heading in shown.values())]
