@@ -199,4 +199,4 @@ def _covariance(jacobian: Floats, residuals: Floats) -> Floats:
     information, prior = jacobian.T @ jacobian, np.eye(jacobian.shape[1])
     used = np.trace(np.linalg.solve(information + prior, information))  # the figures that the data have paid for
     variance = max(float(residuals @ residuals) / max(len(residuals) - float(used), 1.0), 1.0)
-    return np.linalg.inv(information / variance + prior)
+    return np.linalg.inv(information / variance + prior).astype(float)

@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -32,7 +32,7 @@ from grouser.world.planets import PLANETS, PlanetName
 
 MAX_WHEEL_ROWS = 2000
 _FILTER = re.compile(r"\s*(?P<role>[a-z_]+?)(_deg)?\s*(?P<test>[<>!]?=|[<>])=?\s*(?P<value>[-+]?(\d+\.?\d*|\.\d+))\s*")
-_TESTS: dict[str, Callable[..., Array]] = {"=": np.isclose, "!=": lambda a, b: ~np.isclose(a, b)}
+_TESTS: dict[str, Callable[..., Any]] = {"=": np.isclose, "!=": lambda a, b: ~np.isclose(a, b)}
 _TESTS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPTIONS = ("radius", "width", "load", "mass", "wheels", "grouser_height", "grouser_count")
 _STRAIGHT = math.radians(7.5)  # a smaller slip angle counts as straight running
