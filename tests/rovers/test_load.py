@@ -83,8 +83,9 @@ def test_every_comment_in_the_written_sidecar_is_a_valid_key_with_the_value_foun
     for key in ("mass", "wheels", "differential", "cameras"):
         assert stated[key] == found[key]
     for joint, original in zip(stated["joints"], found["joints"], strict=True):
-        torque = pytest.approx(original.pop("max_torque") or 0, rel=1e-4)  # five figures are written
-        assert (joint.pop("max_torque") or 0) == torque and joint == original
+        for key in ("max_torque", "max_speed"):  # five figures are written
+            assert (joint.pop(key) or 0) == pytest.approx(original.pop(key) or 0, rel=1e-4)
+        assert joint == original
 
 
 def test_a_bundled_rover_is_written_as_a_file_to_edit(tmp_path, monkeypatch):

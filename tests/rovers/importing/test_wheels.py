@@ -65,7 +65,7 @@ def test_along_y_the_front_is_told_by_a_hint_or_a_key(imported, turn):
     text = urdf(skid(), root=Rotation.from_euler("z", turn, degrees=True).as_matrix())
     assert imported(text.replace("fore", "front")).wheels[0].center[0] > 0
     assert imported(text, forward="y").wheels[0].center[0] * turn < 0
-    with pytest.raises(InputError, match="forward: the wheels roll along -?y"):
+    with pytest.raises(InputError, match=r"forward: the wheels roll along -?y"):
         imported(text, forward="x")
 
 
