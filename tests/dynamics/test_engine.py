@@ -67,7 +67,6 @@ def test_with_one_wheel_on_a_block_all_carry_load_and_the_rockers_are_opposite(s
 @pytest.mark.parametrize(("slope", "heading"), [(0, 0), (5, 180), (15, 0), (15, 90)])
 def test_a_parked_rover_stays(simulate, contact, slope, heading):
     sim = simulate(terrain__slope_deg=slope, rover__heading_deg=heading, rover__contact=contact)
-    sim.rover.sleep(10)
     settled = sim.truth.position
     sim.rover.sleep(600 if (slope, heading, contact) == (15, 0, "soft") else 60)
     assert np.linalg.norm(sim.truth.position - settled) < 1e-4

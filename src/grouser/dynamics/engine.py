@@ -32,6 +32,7 @@ from grouser.world.soil import Soil
 _LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
+_SLIDING = 0.2  # m/s
 
 
 class Engine:
@@ -145,20 +146,32 @@ class Engine:
         """Set the rover down and let its suspension and the soil settle, before time starts."""
         hover(self.model, self.data, self.rover, self.ground, (x, y), heading)
         self._follow()
-        control, velocity = self.machine.control[0], self.data.qvel
-        control["settling"] = True
-        chunk, calm = math.ceil(0.05 / self.step), 0
+        control = self.machine.control[0]
+        control["settling"] = control["pinned"] = True
+        self._settle(x, y)
+        # Soil grips only once it has been sheared a little. Where it never does, the slide belongs to the run.
+        control["pinned"] = False
+        let_go = self.save()
+        if not self._settle(x, y):
+            self.restore(let_go)
+        control["settling"], self.data.qvel[:] = False, 0
+        self._loop = undispatched(advance)
+        self.machine.logbook.history[:] = np.concatenate(self.now)
+
+    def _settle(self, x: float, y: float) -> bool:
+        """Step until the rover is still, moving it back over (x, y) as it goes. Returns whether it came to rest."""
+        chunk, calm, position = math.ceil(0.05 / self.step), 0, self.data.qpos[:3]
         for _ in range(math.ceil(_LONGEST_SETTLING / (chunk * self.step))):
             for _ in range(chunk if self.hooks else 1):
                 self._take(chunk)
-            self.data.qpos[:2] = x, y
-            calm = calm + 1 if abs(velocity).max() < 1e-4 else 0
+            if not self.machine.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > _SLIDING:
+                return False
+            here, there = self.ground.undisturbed_height((position[0], x), (position[1], y))
+            position[:] = x, y, position[2] + there - here
+            calm = calm + 1 if abs(self.data.qvel).max() < 1e-4 else 0
             if calm == 3:
-                break
-        control["settling"] = False
-        velocity[:] = 0
-        self._loop = undispatched(advance)
-        self.machine.logbook.history[:] = np.concatenate(self.now)
+                return True
+        return False
 
     def command(self, motor: int, mode: str, setpoint: float) -> None:
         command_drive(self.machine.drives[motor], MODES[mode], setpoint)

@@ -33,7 +33,8 @@ CONTROL = record_type(
     step="f8",
     iterations="i8",
     ruts="?",
-    settling="?",  # before the run: the chassis may not slide or turn, and no time passes
+    settling="?",  # before the run: no time passes, and no ruts are made
+    pinned="?",  # the chassis may not slide or turn
     window_center=("f8", 2),
     window_slack="f8",
     constrained="?",  # MuJoCo holds the constraints of the last step
@@ -116,7 +117,7 @@ def _move(machine: Machine) -> bool:
     find_touches(body, collisions, machine.terrain.surface, machine.obstacles)
     _apply_feet(body, machine.wheels, collisions, control.step, machine.scratch)
     apply_drives(body, machine.drives, control.step)
-    if control.settling:
+    if control.pinned:
         _pin(body)
     # MuJoCo ends the process if it is handed a matrix that it cannot factor.
     if not math.isfinite(body.qfrc_applied.sum() + body.M.sum()):
