@@ -1,0 +1,1 @@
+"""Where the rover believes that it is."""

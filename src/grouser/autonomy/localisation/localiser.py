@@ -1,0 +1,37 @@
+"""What the pilot needs of whatever keeps its pose."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from grouser.autonomy.perception.stereo import StereoView
+from grouser.interface.messages import ImuReading, JointReading
+from grouser.support.arrays import Floats
+
+
+class Localiser(Protocol):
+    #: All that changes: a dataclass that `autonomy.saving` can pack. Assigning to it goes back to a saved moment.
+    state: Any
+
+    def advance(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
+        """Take in one cycle's IMU samples, and the newest encoder reading."""
+
+    def see(self, view: StereoView) -> None:
+        """Take in a stereo view. Each comes after `advance`, and before it goes into the map."""
+
+    @property
+    def pose(self) -> Floats:
+        """X_WB at the newest IMU sample."""
+
+    def pose_at(self, time: float) -> Floats:
+        """X_WB at a moment of the last few seconds."""
+
+    @property
+    def slip(self) -> float:
+        """The share of the wheels' recent travel that did not move the rover."""
+
+    @property
+    def revision(self) -> int:
+        """Goes up when the past has been corrected, as by closing a loop. The maps then ask for `correction`."""
+
+    def correction(self, time: float) -> Floats:
+        """The 4 x 4 motion of the world by which the newest revision moved the pose of that time."""

@@ -1,0 +1,1 @@
+"""From pictures to the shape of the ground."""
