@@ -25,6 +25,7 @@ def table(text):
         "1\xa0001,25;2,5-;3\n4;5,5;6\n7;8;9,75",
         '"1,001.25", "(2.5)", 3\n4, 5.5, 6\n7, 8, 9.75',
         '"1001,25","-2,5",3\n4,"5,5",6\n7,8,"9,75"',
+        '"1001.25 -2.5 3"\n4 5.5 6;;\n"7 8 9.75",',
         "sep=;\nSurvey of yard 3;;\nRows:;3;\n;;\n1001.25;-2.5;3;\n4;5.5;6;\n7;8;9.75",
         "Yard 3, May 2024\n1001.25 -2.5 3\n4 5.5 6\n7 8 9.75\nEnd of data",
         "```csv\n,1.00125E+03,-2.5,3\n# checked\n,4,5.5,6\n,7,8,9.75\n```",
@@ -86,3 +87,8 @@ def test_three_decimals_between_semicolons_are_decimals():
 def test_what_is_broken_or_ambiguous_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         table(text).numbers()
+
+
+def test_points_that_may_group_thousands_are_refused():
+    with pytest.raises(InputError, match=r"line 1, column 2: '1.185' may mean 1.185 or 1185"):
+        table("978;1.185\n990;1.201").numbers()

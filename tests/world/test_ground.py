@@ -44,4 +44,4 @@ def test_the_planet_is_the_scenario_s_then_the_file_s_then_the_moon(raster, hill
     mars, bare = raster(hill, crs="IAU_2015:49910"), raster(hill, "bare.tif")
     grounds = ground_of(mars, "earth"), ground_of(mars), ground_of(bare)
     assert [ground.planet.gravity for ground in grounds] == [9.81, 3.71, 1.62]
-    assert "Moon is assumed" in grounds[2].notes[0]
+    assert "Moon is assumed" in grounds[2].notes[-1]

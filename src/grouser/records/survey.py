@@ -38,7 +38,7 @@ def terrain_facts(ground: Ground) -> dict[str, Any]:
         "format": elevation.file_format if elevation else ground.settings.source,
         "planet": ground.planet.name,
         "size": list(ground.size) if bounded else None,
-        "cell_size": list(elevation.cell_size) if elevation else None,
+        "cell_size": [side / elevation.thinning for side in elevation.cell_size] if elevation else None,
         "file_cells": list(elevation.file_cells) if elevation else None,
         "elevation_min": low,
         "elevation_max": high,

@@ -10,6 +10,7 @@ _MISSING = re.compile(r"|-+|\?|[+-]?nan|n/?a|null|none|no[ _]?data|#[a-z/0]+[!?]
 _PLAIN = re.compile(r"[+-]?((\d+(?P<mark>[.,])\d+|\d+\.?|\.\d+)([ed][+-]?\d+)?|inf(inity)?|∞)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '’])\d{3}((?P=group)\d{3})*((?!(?P=group))(?P<mark>[.,])\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
+_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 _SIGNED_AFTER = re.compile(r"\((?P<bracketed>[\d., ]+)\)|(?P<trailing>[\d., ]+)-")
 
 
@@ -38,8 +39,9 @@ class Numerals:
     @classmethod
     def learn(cls, cells: Iterable[str], separator: str) -> "Numerals":
         """Judge by the cells that can be read in only one way, and failing those by what separates the cells."""
-        decimal, grouping = set(), set()
+        decimal, grouping, whole_hundreds = set(), set(), False
         for cell in map(_plain, cells):
+            whole_hundreds |= bool(_HUNDREDS.fullmatch(cell))
             if not _EITHER.fullmatch(cell) and (match := _PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell)):
                 decimal.add(match["mark"])
                 grouping.add(match.groupdict().get("group"))
@@ -49,6 +51,8 @@ class Numerals:
             return cls(".", ",")
         if "." in grouping:
             return cls(",", ".")
+        if whole_hundreds and "." not in decimal and separator in ";\t":
+            return cls("")  # 978 beside 1.185: the point may well group thousands
         # Spreadsheets write semicolons because the comma is their decimal mark; programs never group thousands.
         return cls(".," if separator in "; " and "." not in decimal else ".")
 

@@ -119,6 +119,7 @@ def read_lines(path: Path, max_bytes: int = MAX_BYTES) -> list[str]:
 
 def split_table(path: Path, lines: list[str]) -> Table:
     """The table in `lines`, which are all those of the file at `path`."""
+    lines = [_unwrapped(line) if line.endswith(('"', ",", ";")) else line for line in lines]
     filled = np.flatnonzero([not (_BLANK.match(line) or _COMMENT.match(line)) for line in lines])
     if not filled.size:
         raise InputError(f"{path}: is empty; export or copy it again")
@@ -135,6 +136,13 @@ def split_table(path: Path, lines: list[str]) -> Table:
     cells = itertools.chain.from_iterable(_split(text, separator) for text in _spread(texts))
     numerals = Numerals.learn(itertools.islice(cells, _SAMPLE_CELLS), separator)
     return Table(path, header, filled + 1, texts, separator, columns, numerals)
+
+
+def _unwrapped(line: str) -> str:
+    """A spreadsheet takes a row of spaced numbers for one cell, and may quote it or add empty cells after it."""
+    row = line.rstrip(",;").removeprefix('"').removesuffix('"')
+    cells = row.split()
+    return row if len(cells) > 2 and all(map(is_number, cells)) else line
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -56,7 +56,7 @@ def test_only_the_site_of_a_huge_file_is_read(name, tmp_path, hill, ground_of):
     assert ground.height(8, 5.5) == pytest.approx(hill[0, -1], abs=1e-5)
     unchosen = ground_of(path, cell_size=1)
     assert unchosen.size == (2000, 2000)
-    assert "terrain.size" in unchosen.notes[0]
+    assert "terrain.size" in " ".join(unchosen.notes)
     with pytest.raises(InputError, match=r"too large.*terrain\.size"):
         ground_of(path, cell_size=1, size=10_000)
 

@@ -13,7 +13,7 @@ def test_smoothing_brings_slopes_nearer_the_truth(steepness, raster, ground_of):
     rounded = np.round(truth / 0.2) * 0.2
     ground = ground_of(raster(rounded[::-1].astype("f4")))
     smooth = ground.elevation.heights
-    assert "terraces of 0.2 m" in ground.notes[0]
+    assert "terraces of 0.2 m" in " ".join(ground.notes)
     assert np.abs(smooth - rounded).max() <= 0.1 + 1e-5
     assert np.std(smooth - truth) < 0.5 * np.std(rounded - truth)
     assert np.std(np.diff(smooth - truth)) < 0.15 * np.std(np.diff(rounded - truth))

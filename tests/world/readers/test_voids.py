@@ -65,3 +65,10 @@ def test_a_large_hole_in_a_slope_is_filled_with_the_slope():
     filled = np.where(np.hypot(x - 300, y - 250) < 200, np.nan, plane)
     fill_voids(filled)
     assert np.abs(filled - plane).max() < 0.2  # the rise over one coarse cell
+
+
+@pytest.mark.parametrize("top", [30_000, 65_535])
+def test_a_block_on_a_rough_floor_is_no_void_however_finely_it_is_stored(top, raster, ground_of):
+    levels = np.random.default_rng(0).integers(1, 300, (20, 20), "u2")
+    levels[5:9, 5:9] = top
+    assert ground_of(raster(levels), height_scale=1e-5).elevation.nodata_cells == 0

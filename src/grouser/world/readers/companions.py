@@ -38,6 +38,16 @@ def require_image(path: Path) -> None:
         raise InputError(f"comes with {path.name}, which should be a TIFF or JPEG 2000 image and is not; replace it")
 
 
+def require_plain_sidecars(path: Path) -> None:
+    """GDAL opens these unasked, and with any driver."""
+    for suffix in (".msk", ".ovr"):
+        if sidecar := sibling(path, path.name + suffix):
+            require_image(sidecar)
+    for name in (path.name, path.stem):
+        if (sidecar := sibling(path, f"{name}.aux")) and re.match(rb"(?i)EHFA_HEADER_TAG[^\0]", first_bytes(sidecar)):
+            raise InputError(f"comes with {sidecar.name}, which is damaged; remove it")
+
+
 def require_size(path: Path, needed: int) -> None:
     if (held := path.stat().st_size) < needed:
         raise InputError(f"is cut short: {path.name} has {held:,} bytes of {needed:,}; download or copy it again")

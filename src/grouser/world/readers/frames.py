@@ -117,6 +117,8 @@ def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName |
         crs = _sphere(grid.planet or planet)
     elif not crs and not unit and not given:
         _check_not_degrees(grid.shape, transform)
+        if not grid.from_points:
+            notes.append("The file has no coordinate system, so metres are assumed; terrain.units chooses another.")
     globe = _globe(crs, grid, unit, notes) if crs and crs.ellipsoid else None
     steps = None
     if not (globe and globe.in_degrees):

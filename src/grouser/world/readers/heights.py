@@ -66,20 +66,19 @@ def height_rule(
         raise InputError(
             "has no heights in the site, only voids; choose another terrain.center, or check terrain.nodata"
         )
-    unit = _unit(grid, frame, settings, notes)
+    unit = height_unit(grid, frame, settings, notes)
     scale, offset = settings.height_scale or grid.scale * METRES[unit], grid.offset * METRES[unit]
+    for metres in (1, 1000):  # an offset that is the body's radius is that, whatever unit the samples have
+        offset = metres * grid.offset if _is_radius(metres * grid.offset, frame) else offset
     if settings.height_scale and grid.scale * METRES[unit] not in (1.0, settings.height_scale):
         notes.append(f"terrain.height_scale replaces the file's own {grid.scale * METRES[unit]:g} m per stored unit.")
     ends = np.array([np.nanmin(values), np.nanmax(values)], float) * scale + offset
-    if planet := body_of_radius(ends.mean()):
-        radius = frame.radius if frame.radius and frame.planet == planet else PLANETS[planet].radius
+    planet = body_of_radius(ends.mean())
+    radius = PLANETS[planet].radius if planet else 0.0
+    if frame.radius and ends.min() > _HIGHEST and abs(ends.mean() / frame.radius - 1) < 0.2:
+        radius = frame.radius
+    if radius:
         notes.append(f"The values are radii; heights are measured from a sphere of {radius / 1000:g} km.")
-    else:
-        radius = (
-            frame.radius
-            if frame.radius and abs(ends.mean() / frame.radius - 1) < 0.2 and ends.min() > _HIGHEST
-            else 0.0
-        )
     if not np.abs(ends - radius).max() < _HIGHEST:
         raise InputError(
             f"has heights from {ends.min() - radius:.6g} to {ends.max() - radius:.6g} m, which no ground has. Set "
@@ -88,13 +87,17 @@ def height_rule(
     return HeightRule(scale, offset - radius + (settings.height_offset or 0.0), planet)
 
 
-def _unit(grid: StoredGrid, frame: Frame, settings: TerrainSettings, notes: list[str]) -> str:
+def _is_radius(length: float, frame: Frame) -> bool:
+    return bool(frame.radius and abs(length / frame.radius - 1) < 1e-4)
+
+
+def height_unit(grid: StoredGrid, frame: Frame, settings: TerrainSettings, notes: list[str]) -> str:
     unit = grid.height_unit or frame.height_unit
     if unit or settings.height_scale:
         if unit not in (None, "m") and not settings.height_scale:
             notes.append(f"Heights are converted from {unit}.")
         return unit or "m"
-    if frame.radius and abs(1000 * grid.offset / frame.radius - 1) < 0.001:
+    if _is_radius(1000 * grid.offset, frame):
         return "km"  # the offset is the body's radius in km
     if frame.length_unit in (None, "m") or (frame.length_unit == "km" and not settings.units):
         return "m"

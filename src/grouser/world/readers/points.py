@@ -48,8 +48,9 @@ def grid_from_points(
 ) -> StoredGrid:
     """The surface through `points`. `unit` and `up` are what the file says of itself, which the settings override."""
     notes: list[str] = []
-    if triangles is None:
-        points = points[np.isfinite(points[:, :2]).all(axis=1)]
+    if triangles is None and not (placed := np.isfinite(points[:, :2]).all(axis=1)).all():
+        notes.append(f"Left out {np.count_nonzero(~placed):,} points that have no x or y.")
+        points = points[placed]
     if len(points) < 4 or np.abs(points[:, :2]).max() > 1e12:
         raise InputError("needs at least 4 points, each with a finite x and y")
     up = settings.up or up or _find_up(points, triangles, notes)
@@ -61,7 +62,9 @@ def grid_from_points(
     if lattice and (cell is None or np.allclose(cell, [ruling.step for ruling in lattice], rtol=0.01)):
         grid = _on_lattice(format, points[:, 2], *lattice, notes)
     else:
-        grid = _sampled(format, points, triangles, cell, settings, notes)
+        if triangles is None:
+            points = _with_heights(points, settings, METRES.get(unit or "m", 1.0), notes)
+        grid = _sampled(format, points, triangles, cell, notes)
     if not unit:
         _check_metres(points, scanned=triangles is not None or not lattice)
         notes.append("The file gives no unit, so metres are assumed; terrain.units chooses another.")
@@ -78,7 +81,7 @@ def _find_up(points: Floats, triangles: Array | None, notes: list[str]) -> UpAxi
         low, high = np.percentile(points, [2, 98], axis=0)
         x, y, z = high - low
         # Heights that span more than the site is long are voids' marks or another unit, not a horizontal axis.
-        flat_along_y = y < 0.5 * min(x, z) and z < 10 * x
+        flat_along_y = y < 0.3 * min(x, z) and z < 10 * x
     else:
         corners = points[triangles[:: 1 + len(triangles) // 200_000]]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -107,22 +110,17 @@ def _on_lattice(format: str, heights: Floats, across: Ruling, along: Ruling, not
     return held_grid(format, values, upright(across.first, along.first, across.step, along.step))
 
 
-def _sampled(
-    format: str,
-    points: Floats,
-    triangles: Array | None,
-    cell: Floats | None,
-    settings: TerrainSettings,
-    notes: list[str],
-) -> StoredGrid:
+def _with_heights(points: Floats, settings: TerrainSettings, scale: float, notes: list[str]) -> Floats:
+    mark_sentinels(points[:, 2], settings.nodata, notes, settings.height_scale or scale)
+    if not (known := np.isfinite(points[:, 2])).all():
+        notes.append(f"Left out {np.count_nonzero(~known):,} points that have no height.")
+    return points[known]
+
+
+def _sampled(format: str, points: Floats, triangles: Array | None, cell: Floats | None, notes: list[str]) -> StoredGrid:
     """Sample on cells that tile the points' bounding box."""
     from grouser.world.readers.triangles import top_surface, triangulate
 
-    if triangles is None:
-        mark_sentinels(points[:, 2], settings.nodata, notes)
-        if not (known := np.isfinite(points[:, 2])).all():
-            notes.append(f"Left out {np.count_nonzero(~known):,} points that have no height.")
-            points = points[known]
     if len(points) < 3 or not (extent := np.ptp(points[:, :2], axis=0)).all():
         raise InputError("its points cover no area; check terrain.up and terrain.columns")
     dense = triangles is None and len(points) > _MOST_TRIANGULATED

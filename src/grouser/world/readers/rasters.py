@@ -17,7 +17,7 @@ from rasterio.windows import Window
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS
-from grouser.world.readers.companions import require_image, sibling
+from grouser.world.readers.companions import require_plain_sidecars
 from grouser.world.readers.labels import Label, read_label
 from grouser.world.readers.stored import StoredGrid, as_floats
 from grouser.world.terrain.units import unit_named
@@ -34,9 +34,7 @@ _GDAL_OPTIONS = {
 @contextlib.contextmanager
 def open_raster(path: Path, driver: str) -> Iterator[StoredGrid]:
     label = read_label(path, driver)
-    for suffix in (".msk", ".ovr"):
-        if companion := sibling(path, path.name + suffix):
-            require_image(companion)
+    require_plain_sidecars(path)
     try:
         with warnings.catch_warnings(), rasterio.Env(**_GDAL_OPTIONS):
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
@@ -52,6 +50,8 @@ def open_raster(path: Path, driver: str) -> Iterator[StoredGrid]:
 
 def _check_whole(file: DatasetReader, path: Path) -> None:
     """Find a file that is cut short at once, even if the site lies in the part that arrived."""
+    if file.tags(ns="OVERVIEWS"):  # GDAL would open that path or address on the first read
+        raise InputError("refers to overviews elsewhere, which Grouser does not follow; copy it with gdal_translate")
     if not file.count or "complex" in file.dtypes[0]:
         raise InputError("holds no grid of heights")
     if math.prod(file.block_shapes[0]) > _MAX_BLOCK_CELLS:

@@ -9,13 +9,14 @@ import numpy as np
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
 from grouser.world.readers.frames import Frame
-from grouser.world.readers.heights import HeightRule, height_rule
+from grouser.world.readers.heights import HeightRule, height_rule, height_unit
 from grouser.world.readers.sites import MARGIN, Site, describe_extent
 from grouser.world.readers.stored import MAX_CELLS, StoredGrid
 from grouser.world.readers.terraces import smooth_terraces, terrace_step
 from grouser.world.readers.voids import fill_voids, mark_sentinels
 from grouser.world.terrain.elevation import Elevation
 from grouser.world.terrain.settings import TerrainSettings
+from grouser.world.terrain.units import METRES
 
 MAX_SURVEYED_CELLS = 1_000_000_000
 _SURVEY_SIDE = 1500  # cells along the longer side of a thinned grid
@@ -85,7 +86,10 @@ class SiteReader:
         voids = np.isnan(heights)
         heights[0, 0] = np.nanmin(ends) if voids.all() else heights[0, 0]
         fill_voids(heights)
-        self.grid.notes.append("A run reads only part of so large a file: set terrain.center and terrain.size.")
+        self.grid.notes.append(
+            f"Slopes and the plot use one in {every} rows and columns. A run reads only a part of so large a file: "
+            "choose it with terrain.center and terrain.size."
+        )
         height_range = float(np.nanmin(ends)), float(np.nanmax(ends))
         return self._laid_out(
             heights, voids, spans, every, rule, height_range, self._report_voids(void_count, width * height)
@@ -96,7 +100,7 @@ class SiteReader:
         while True:
             ends = [np.fmin.reduce(strip, axis=None), np.fmax.reduce(strip, axis=None)]
             judged = np.concatenate([ends, sample, strip[::16, ::16].ravel()])
-            sentinels = mark_sentinels(judged, self.settings.nodata, self.grid.notes)
+            sentinels = self._mark_sentinels(judged)
             if np.isnan(ends[0]) or not np.isnan(judged[:2]).any():
                 return [float(end) for end in ends]
             mark_sentinels(strip, sentinels, [])
@@ -159,9 +163,16 @@ class SiteReader:
 
     def _metres(self, columns: slice, rows: slice) -> tuple[Array, HeightRule]:
         values = self._stored(columns, rows)
-        mark_sentinels(values, self.settings.nodata, self.grid.notes)
+        self._mark_sentinels(values)
         rule = height_rule(self.grid, self.frame, self.settings, values, self.grid.notes)
         return rule.apply(values), rule
+
+    def _mark_sentinels(self, values: Array) -> list[float]:
+        scale = (
+            self.settings.height_scale
+            or self.grid.scale * METRES[height_unit(self.grid, self.frame, self.settings, [])]
+        )
+        return mark_sentinels(values, self.settings.nodata, self.grid.notes, abs(scale))
 
     def _mend(self, heights: Array) -> None:
         step = terrace_step(heights) if self.settings.smooth_terraces else None
@@ -196,7 +207,7 @@ class SiteReader:
         middles = np.add([span.start for span in spans], np.multiply(heights.shape[::-1], every / 2))
         east, north = ((middles - self.site.center) * steps).tolist()
         elevation = self._elevation(heights[order], voids[order], every * np.abs(steps), rule, height_range)
-        return replace(elevation, middle=(east, north), nodata_cells=void_count)
+        return replace(elevation, middle=(east, north), thinning=every, nodata_cells=void_count)
 
     def _elevation(
         self, heights: Array, voids: Array, cell: Floats, rule: HeightRule, height_range: tuple[float, float]

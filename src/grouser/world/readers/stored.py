@@ -8,7 +8,7 @@ import numpy as np
 from grouser.support.arrays import Array, Floats
 from grouser.world.planets import PlanetName
 
-MAX_CELLS = 25_000_000  # that are held in memory at once
+MAX_CELLS = 20_000_000  # that are held in memory at once
 
 
 @dataclass

@@ -8,6 +8,7 @@ _SAMPLED_LINES = 200
 _LEAST_LEVELS = 4  # fewer are a floor with blocks on it
 _LEAST_SHARE = 0.15  # of all changes of height, those that are one step up from a level tread
 _RADII = (1, 2, 4, 8, 16, 32, 64)  # cells
+_STRIP_CELLS = 3_000_000  # that are smoothed at once, to bound the memory
 _SLACK = 0.58  # steps by which a blur may stray from the stored height and still be trusted
 
 
@@ -31,6 +32,16 @@ def terrace_step(heights: Array) -> float | None:
 
 def smooth_terraces(heights: Array, step: float) -> None:
     """Blur each place as widely as the rounding allows. No height moves by over half a step, so cliffs stay."""
+    stored = ((heights - heights.min()) / step).astype(np.float32, copy=False)
+    rows, halo = max(_STRIP_CELLS // heights.shape[1], 1000), 4 * _RADII[-1]
+    radii = [radius for radius in _RADII if 2 * radius < min(heights.shape)]
+    for top in range(0, len(heights), rows):
+        first = max(top - halo, 0)
+        heights[top : top + rows] += step * _unrounding(stored[first : top + rows + halo], radii)[top - first :][:rows]
+
+
+def _unrounding(stored: Array, radii: list[int]) -> Array:
+    """What to add to heights that are whole steps."""
     import cv2
 
     def blur(grid: Array, radius: int) -> Array:
@@ -39,15 +50,14 @@ def smooth_terraces(heights: Array, step: float) -> None:
         padded = np.pad(grid, margin, mode="reflect", reflect_type="odd")
         return cv2.blur(cv2.blur(padded, box, padded), box, padded)[margin:-margin, margin:-margin]
 
-    stored = ((heights - heights.min()) / step).astype(np.float32)
     change = np.clip(
         cv2.GaussianBlur(np.pad(stored, 1, "reflect", reflect_type="odd"), (3, 3), 0.6)[1:-1, 1:-1] - stored, -0.5, 0.5
     )
-    for radius in (radius for radius in _RADII if 2 * radius < min(heights.shape)):
+    for radius in radii:
         wider = blur(stored, radius) - stored
         box = (2 * radius + 1,) * 2
         strays = cv2.dilate((np.abs(wider) > _SLACK).astype(np.uint8), np.ones(box, np.uint8))
         if strays.all():
             break
         change += (wider - change) * cv2.blur((1 - strays).astype(np.float32), box)
-    heights += step * np.clip(change, -0.5, 0.5)
+    return np.clip(change, -0.5, 0.5)

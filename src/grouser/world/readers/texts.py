@@ -47,6 +47,8 @@ def _point_columns(table: Table, settings: TerrainSettings) -> list[int] | None:
         return [_column(table, column) for column in settings.columns]
     if named := _named_columns(table.header or ()):
         return named
+    if table.width < 3 and table.header:
+        raise InputError(f"has only the columns {' and '.join(table.header)[:80]}; points need x, y and z")
     if table.width == 3:
         return [0, 1, 2] if holds_points(table.numbers(), settings) else None
     listed = table.path.suffix.lower() in _POINT_SUFFIXES

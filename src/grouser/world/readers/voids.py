@@ -9,15 +9,18 @@ from grouser.support.arrays import Array
 _HUGE = 1e20  # float32's limits, ISIS's special pixels and netCDF's fill value lie beyond
 _CUSTOMARY = (-(2**31), -9999999, -999999, -99999, *range(-32768, -32763), -9999.9, -9999, -999.9, -999)
 _CUSTOMARY += (9999, 32767, 65535, 99999, 999999, 2**31 - 1)
-_LEAST_GAP = 100.0  # stored units between a sentinel and the nearest real value
+_LEAST_GAP = 100.0  # between a sentinel and the nearest real value
 _MOST_SOLVED = 40_000  # voids that are filled by a direct solve; more are filled from a coarser grid
 _SWEEPS = 8
 
 
-def mark_sentinels(values: Array, given: Sequence[float] | None, notes: list[str]) -> list[float]:
-    """Put NaN in place of infinite and huge values, and of the `given` sentinels or else those found. Returns them."""
+def mark_sentinels(values: Array, given: Sequence[float] | None, notes: list[str], scale: float = 1.0) -> list[float]:
+    """Put NaN in place of infinite and huge values, and of the `given` sentinels or else those found.
+
+    Returns the sentinels. `scale` is the metres that a stored unit stands for.
+    """
     values[(values > _HUGE) | (values < -_HUGE)] = np.nan
-    sentinels = _find_sentinels(values) if given is None else list(given)
+    sentinels = _find_sentinels(values, scale) if given is None else list(given)
     for sentinel in sentinels:
         with np.errstate(over="ignore"):
             values[values == values.dtype.type(sentinel)] = np.nan
@@ -29,7 +32,7 @@ def mark_sentinels(values: Array, given: Sequence[float] | None, notes: list[str
     return sentinels
 
 
-def _find_sentinels(values: Array) -> list[float]:
+def _find_sentinels(values: Array, scale: float) -> list[float]:
     """Values that stand apart: a customary one by a quarter of the others' range, any other by five times it."""
     rest = values[np.isfinite(values)]
     found: list[float] = []
@@ -38,7 +41,7 @@ def _find_sentinels(values: Array) -> list[float]:
         for extreme in (rest.min(), rest.max()):
             usual = extreme in customary
             others = rest[~np.isin(rest, customary)] if usual else rest[rest != extreme]
-            if _stands_apart(float(extreme), others, usual):
+            if _stands_apart(float(extreme), others, usual, scale):
                 found.append(float(extreme))
                 rest = rest[rest != extreme]
                 break
@@ -47,15 +50,18 @@ def _find_sentinels(values: Array) -> list[float]:
     return found
 
 
-def _stands_apart(value: float, others: Array, customary: bool) -> bool:
+def _stands_apart(value: float, others: Array, customary: bool, scale: float) -> bool:
     if not others.size:
         return customary and value < 0
     low, high = float(others.min()), float(others.max())
     gap = max(low - value, value - high)
+    # Any other value may be the flat top of a block, so its gap is judged in metres.
+    if gap * (1.0 if value == 0 or (customary and value < 0) else scale) <= _LEAST_GAP:
+        return False
     if customary and (value < 0 or high > low):
-        return gap > max(_LEAST_GAP, (high - low) / 4)
+        return gap > (high - low) / 4
     # A few levels far apart are a floor and some blocks, not ground and its voids.
-    return gap > max(_LEAST_GAP, 5 * (high - low)) and len(np.unique(others[:: 1 + others.size // 10_000])) >= 8
+    return gap > 5 * (high - low) and len(np.unique(others[:: 1 + others.size // 10_000])) >= 8
 
 
 def fill_voids(heights: Array) -> None:

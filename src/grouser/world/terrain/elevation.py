@@ -22,4 +22,5 @@ class Elevation:
     north_deg: float = 0.0  # the azimuth of true north at the origin, clockwise from y; not zero on a polar map
     file_format: str = ""
     file_cells: tuple[int, int] = (0, 0)  # columns and rows of the whole file
+    thinning: int = 1  # in a survey of a large file, only one in so many rows and columns is kept
     notes: tuple[str, ...] = ()  # what the reader changed or assumed, for the user

@@ -34,7 +34,9 @@ def make_surface(settings: TerrainSettings, seed: int, elevation: Elevation | No
     if elevation is not None:
         datum = float(elevation.heights.min())
         # An odd reflection carries the slope on past the edge.
-        grid = np.pad((elevation.heights - datum).astype(np.float32), _PADDING, mode="reflect", reflect_type="odd")
+        grid = np.pad(
+            (elevation.heights - datum).astype(np.float32, copy=False), _PADDING, mode="reflect", reflect_type="odd"
+        )
         (cell_x, cell_y), (rows, columns) = elevation.cell_size, grid.shape
         base |= {"datum": datum, "cell_x": cell_x, "cell_y": cell_y}
         east, north = elevation.middle
