@@ -15,6 +15,7 @@ from .links.connection import LinkError as LinkError
 from .links.watcher import watch as watch
 from .operations.guidance import Guidance as Guidance
 from .records.history import History as History
+from .records.playback import open_recording as open_recording
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario
 from .simulation.simulation import Simulation as Simulation

@@ -25,11 +25,13 @@ OUTCOMES = ("completed", "reached", "stuck", "tipped", "out_of_bounds", "timeout
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")
 ]
+RecordOption = Annotated[bool, typer.Option("--record", help="Keep sensors and commands in recording.mcap.")]
 
 
 def run(
     scenario: ScenarioArgument,
     out: OutOption = None,
+    record: RecordOption = False,
     overrides: SetOption = None,
     expect: Annotated[str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome.")] = None,
     as_json: JsonOption = False,
@@ -39,7 +41,7 @@ def run(
         raise InputError(f"--expect: {unknown_name('outcome', expect, OUTCOMES)}")
     from grouser.simulation.scenario import load_scenario
 
-    loaded = load_scenario(scenario, parse_overrides(overrides))
+    loaded = load_scenario(scenario, parse_overrides(overrides) | ({"record.enabled": True} if record else {}))
 
     from grouser.simulation.run import Run, drive_to_the_end
     from grouser.simulation.simulation import Simulation

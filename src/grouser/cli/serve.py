@@ -8,15 +8,19 @@ from typing import Annotated
 import typer
 
 from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides
-from grouser.cli.run import OutOption, print_summary
+from grouser.cli.run import OutOption, RecordOption, print_summary
 
 
 def serve(
     scenario: ScenarioArgument,
     name: Annotated[str, typer.Option(metavar="N", help="The name that clients connect to.")] = "default",
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Move time only while a client waits.")] = False,
+    ros2: Annotated[bool, typer.Option("--ros2", help="Offer ROS 2 topics too, on this machine.")] = False,
+    ros2_network: Annotated[bool, typer.Option("--ros2-network", help="Offer them to the whole network.")] = False,
+    ros2_namespace: Annotated[str, typer.Option(metavar="NS", help="Put them under /NS.")] = "",
     once: Annotated[bool, typer.Option("--once", help="End the run when its driving client leaves.")] = False,
     out: OutOption = None,
+    record: RecordOption = False,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -24,8 +28,14 @@ def serve(
     from grouser.links.pipe import load_iceoryx
     from grouser.links.rendezvous import Claim
 
-    changes = parse_overrides(overrides)
-    load_iceoryx()
+    changes = parse_overrides(overrides) | ({"record.enabled": True} if record else {})
+    participant = None
+    if ros2 or ros2_network or ros2_namespace:
+        from grouser.links.ros.dds import Participant
+
+        participant = Participant(ros2_namespace, ros2_network)
+    else:
+        load_iceoryx()
     for stop in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with SIGINT ignored
         signal.signal(stop, signal.default_int_handler)
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
@@ -38,6 +48,10 @@ def serve(
         from grouser.simulation.simulation import Simulation
 
         server = Server(Run(Simulation(handed_over(loaded)), out), claim, lockstep=lockstep, report=_report)
+        if participant:
+            from grouser.simulation.serving.ros_bridge import RosBridge
+
+            server.bridge = RosBridge(server, participant)
         summary = server.serve(once)
     print_summary(summary, as_json)
 

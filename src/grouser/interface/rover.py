@@ -152,11 +152,8 @@ class Rover:
         `crab` is the angle from the heading to the direction of travel, for a rover whose wheels all steer. `skid`
         turns with the wheels held straight. The soil decides how much of the motion comes about.
         """
-        positions, speeds = self._steering.solve(
-            finite(speed, "drive: the speed"), finite(turn_rate, "drive: the turn rate"), finite(crab, "crab"), skid
-        )
-        commands = [Command(name, "position", position) for name, position in positions.items()]
-        self._backend.command(commands + [Command(name, "speed", spin) for name, spin in speeds.items()])
+        motion = finite(speed, "drive: the speed"), finite(turn_rate, "drive: the turn rate"), finite(crab, "crab")
+        self._backend.command(drive_commands(self._steering, *motion, skid))
 
     def stop(self) -> None:
         """Brake the wheels."""
@@ -170,6 +167,12 @@ class Rover:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def drive_commands(steering: Steering, speed: float, turn_rate: float, crab: float, skid: bool) -> list[Command]:
+    positions, speeds = steering.solve(speed, turn_rate, crab, skid)
+    commands = [Command(name, "position", position) for name, position in positions.items()]
+    return commands + [Command(name, "speed", spin) for name, spin in speeds.items()]
 
 
 def finite(value: Any, what: str) -> float:

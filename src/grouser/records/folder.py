@@ -40,6 +40,10 @@ class RunFolder:
         return self.path / "commands.jsonl"
 
     @property
+    def recording(self) -> Path:
+        return self.path / "recording.mcap"
+
+    @property
     def report(self) -> Path:
         return self.path / "report.html"
 
@@ -52,7 +56,10 @@ def create_run_folder(out: Path | None, name: str, scenario: str) -> RunFolder:
     try:
         folder = RunFolder(out.expanduser().absolute() if out else _new_folder(name))
         folder.path.mkdir(parents=True, exist_ok=True)
-        if any(file.exists() for file in (folder.summary, folder.telemetry, folder.commands, folder.report)):
+        if any(
+            file.exists()
+            for file in (folder.summary, folder.telemetry, folder.commands, folder.report, folder.recording)
+        ):
             raise FileExistsError
         with folder.scenario.open("x", encoding="utf-8") as file:
             file.write(scenario)

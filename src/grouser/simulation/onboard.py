@@ -8,12 +8,14 @@ from grouser.interface.messages import Briefing, Command
 from grouser.support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
+    from grouser.simulation.recorder import Recorder
     from grouser.simulation.simulation import Simulation
 
 
 class InProcess:
     def __init__(self, simulation: "Simulation", briefing: Briefing) -> None:
         self.briefing = briefing
+        self.recorder: Recorder | None = None
         self._simulation, self._engine = simulation, simulation._engine
         self._motors = {name: index for index, name in enumerate(self._engine.motors)}
         self._joints = briefing.description.joints
@@ -44,6 +46,8 @@ class InProcess:
     def _set_motors(self, commands: Sequence[Command]) -> None:
         for motor, mode, setpoint in commands:
             self._engine.command(self._motors[motor], mode, setpoint)
+        if self.recorder:
+            self.recorder.commanded([Command(*command) for command in commands])
 
     def read(self, stream: str, after: int, most: int) -> list[Any]:
         source = self._simulation._sources[stream]
@@ -53,12 +57,17 @@ class InProcess:
         return [self.sample(stream, sequence) for sequence in unread]
 
     def sample(self, stream: str, sequence: int) -> Any:
-        return self._simulation._sources[stream].sample(sequence)
+        message = self._simulation._sources[stream].sample(sequence)
+        if self.recorder:
+            self.recorder.sampled(stream, message)
+        return message
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         services = self._simulation._services
         if service not in services:
             raise InputError(unknown_name("service", service, services))
+        if self.recorder:
+            return self.recorder.call(service, arguments, services[service])
         return services[service](**arguments)
 
     def close(self) -> None:

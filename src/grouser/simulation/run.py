@@ -42,6 +42,7 @@ class Run:
         self.driver: str = simulation.scenario.drive.mode
         #: Called with the simulated time, several times a second.
         self.on_progress: Callable[[float], None] | None = None
+        self._recording = contextlib.ExitStack()
         self._telemetry: TelemetryWriter | None = None
         self._began = self._flushed = time.perf_counter()
         self._start_time = simulation.time
@@ -49,6 +50,7 @@ class Run:
     def __enter__(self) -> Self:
         simulation = self.simulation
         if self._save:
+            simulation.scenario.record.choose(simulation.rover.cameras)  # a mistake there must leave no folder
             self.folder = create_run_folder(self._out, simulation.scenario.name, simulation.scenario.to_toml())
             self._telemetry = TelemetryWriter(self.folder.telemetry, self._engine.columns)
             self._engine.on_rows = self._telemetry.write
@@ -56,6 +58,8 @@ class Run:
             self._engine.log_now()
             facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
             self.journal.begin(self.folder, facts | {"driver": self.driver})
+            if simulation.scenario.record.enabled and not simulation._backend.recorder:
+                self._recording.enter_context(simulation.record(self.folder.recording))
         simulation.desk.listeners.append(self.cases.listen)
         simulation._run, self._began = self, time.perf_counter()
         return self
@@ -77,6 +81,7 @@ class Run:
                 self._engine.on_rows = None
                 self._telemetry.close()
                 self.simulation._log.move_to(None)
+                self._recording.close()
             with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C gives up the report alone
                 self._write_report(self.folder)
         return kind in (RunEnded, KeyboardInterrupt)

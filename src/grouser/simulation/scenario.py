@@ -14,6 +14,7 @@ from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
+from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.serving.settings import ServeSettings
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import InputError, unknown_name
@@ -44,6 +45,7 @@ class Scenario(Settings):
     rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()

@@ -1,12 +1,13 @@
 """A scenario brought to life."""
 
+import contextlib
 import copy
 import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grouser.dynamics.contacts import Contact
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
@@ -23,13 +24,18 @@ from grouser.simulation.assembly import make_engine, make_ground
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.desk import Desk
 from grouser.simulation.onboard import InProcess
+from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.run import Run, drive_to_the_end
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.state import State
 from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
 from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.settings import validate
 from grouser.world.sun import make_sun
+
+if TYPE_CHECKING:
+    from grouser.simulation.recorder import Recorder
 
 _LONGEST_STRETCH = 2000  # steps without a return to Python, which is where Ctrl-C is noticed
 
@@ -142,6 +148,13 @@ class Simulation:
         """Change soil figures, the step or the solver's iterations from now on: {"world.soil.cohesion": 300}."""
         self._act("adjust", self._adjustments.checked(changes))
 
+    def record(self, path: str | os.PathLike[str], **settings: Any) -> "Recorder":
+        """Record to a new MCAP file: `with sim.record("drive.mcap"):`. Keywords override the `[record]` table."""
+        from grouser.simulation.recorder import Recorder
+
+        table = validate(RecordSettings, self.scenario.record.model_dump() | settings, "record")
+        return Recorder(self, Path(path).expanduser().absolute(), table)
+
     def save_state(self) -> State:
         return State(self.time, self._digest(), self._engine.save(), copy.deepcopy(self._notes), self._log.save())
 
@@ -150,7 +163,8 @@ class Simulation:
         state = state if isinstance(state, State) else State.load(state)
         if state.world != self._digest():
             raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
-        self._engine.restore(state.arrays)
+        with self._backend.recorder.across_a_jump() if self._backend.recorder else contextlib.nullcontext():
+            self._engine.restore(state.arrays)
         self._log.restore(state.commands)
         for name, notes in self._notes.items():
             if name in state.notes:

@@ -105,7 +105,7 @@ class Session:
         """One client's broken pipe is no reason to stop the simulator."""
         try:
             yield
-        except (PipeError, OSError, KeyError, TypeError) as error:
+        except (GrouserError, OSError, KeyError, TypeError) as error:
             self.dismiss(f"hung up: {error}")
 
     def _admit(self, greeting: dict[str, Any]) -> None:

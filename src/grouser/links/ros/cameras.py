@@ -1,0 +1,60 @@
+"""Frames as `sensor_msgs/Image`, and calibrations as `sensor_msgs/CameraInfo`."""
+
+from typing import Any
+
+import numpy as np
+
+from grouser.interface.messages import Calibration, Frame
+from grouser.links.ros.types import header, message
+from grouser.support.arrays import Array, Floats
+
+
+def image_message(frame: Frame, calibration: Calibration, optical_frame: str) -> Any:
+    height, width = frame.image.shape[:2]
+    data = np.ascontiguousarray(frame.image).reshape(-1).view(np.uint8)
+    fields = height, width, calibration.encoding, 0, len(data) // height, data
+    return message("sensor_msgs/Image", header(frame.time, optical_frame), *fields)
+
+
+def pixels_of(image: Any) -> Array:
+    shape = (image.height, image.width, 3) if image.encoding == "rgb8" else (image.height, image.width)
+    return image.data.view("<f4" if image.encoding == "32FC1" else np.uint8).reshape(shape).copy()
+
+
+def camera_info(time: float, calibration: Calibration, optical_frame: str, R: Floats, P: Floats) -> Any:
+    return message(
+        "sensor_msgs/CameraInfo",
+        header=header(time, optical_frame),
+        height=calibration.height,
+        width=calibration.width,
+        distortion_model="plumb_bob",
+        d=np.ravel(calibration.distortion).astype(float),
+        k=np.ravel(calibration.K).astype(float),
+        r=np.ravel(R),
+        p=np.ravel(P),
+        binning_x=0,
+        binning_y=0,
+        roi=message("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False),
+    )
+
+
+def rectifications(calibrations: dict[str, Calibration]) -> dict[str, tuple[Floats, Floats]]:
+    """Each camera's R and P. For the right camera of a pair, P[0, 3] = −fx x baseline."""
+    found = {name: (np.eye(3), np.c_[one.K, np.zeros(3)]) for name, one in calibrations.items()}
+    for name, right in calibrations.items():
+        if not (left := calibrations.get(right.right_of)):
+            continue
+        X_RL = np.linalg.inv(right.X_BC) @ left.X_BC
+        if np.allclose(X_RL[:3, :3], np.eye(3)) and np.allclose(X_RL[1:3, 3], 0) and np.allclose(left.K, right.K):
+            found[name][1][0, 3] = right.K[0, 0] * X_RL[0, 3]
+        else:
+            found[right.right_of], found[name] = _rectify(left, right, X_RL)
+    return found
+
+
+def _rectify(left: Calibration, right: Calibration, X_RL: Floats) -> list[tuple[Floats, Floats]]:
+    import cv2
+
+    lenses = left.K, left.distortion, right.K, right.distortion
+    R1, R2, P1, P2, *_ = cv2.stereoRectify(*lenses, (left.width, left.height), X_RL[:3, :3], X_RL[:3, 3:], alpha=0)
+    return [(np.array(R1, float), np.array(P1, float)), (np.array(R2, float), np.array(P2, float))]

@@ -1,0 +1,55 @@
+"""Topics and frames, named as REP 103 and 105 have them."""
+
+import re
+
+from grouser.interface.messages import Briefing
+from grouser.links.ros.types import MOTOR_STATES
+
+MAP, ODOM, BASE_LINK = "map", "odom", "base_link"
+
+_TOPICS = {
+    "/clock": "rosgraph_msgs/msg/Clock",
+    "/imu": "sensor_msgs/msg/Imu",
+    "/joint_states": "sensor_msgs/msg/JointState",
+    "/motor_states": MOTOR_STATES,
+    "/odom": "nav_msgs/msg/Odometry",
+    "/ground_truth": "nav_msgs/msg/Odometry",
+    "/tf": "tf2_msgs/msg/TFMessage",
+    "/tf_static": "tf2_msgs/msg/TFMessage",
+}
+
+
+class Names:
+    def __init__(self, briefing: Briefing) -> None:
+        chassis, *links = (link.name for link in briefing.description.links)
+        frames, tokens = {MAP, ODOM, BASE_LINK}, set[str]()
+        #: The frame of each link.
+        self.links = {chassis: BASE_LINK} | {link: _claim(link, frames) for link in links}
+        self._cameras = {camera: _claim(ros_token(camera), tokens) for camera in briefing.calibrations}
+        self.optical = {camera: _claim(f"{token}_optical_frame", frames) for camera, token in self._cameras.items()}
+        #: The type of each topic that the rover publishes.
+        self.topics = dict(_TOPICS)
+        for camera in self._cameras:
+            self.topics[self.image(camera)] = "sensor_msgs/msg/Image"
+            self.topics[self.camera_info(camera)] = "sensor_msgs/msg/CameraInfo"
+
+    def image(self, camera: str) -> str:
+        return f"/camera/{self._cameras[camera]}/image_raw"
+
+    def camera_info(self, camera: str) -> str:
+        return f"/camera/{self._cameras[camera]}/camera_info"
+
+
+def ros_token(name: str) -> str:
+    """A part of a topic's name has letters, digits and single underscores, and starts with a letter."""
+    token = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+    return token if token[:1].isalpha() else f"x{token}"
+
+
+def _claim(name: str, taken: set[str]) -> str:
+    unique, number = name, 1
+    while unique in taken:
+        number += 1
+        unique = f"{name}_{number}"
+    taken.add(unique)
+    return unique

@@ -1,0 +1,192 @@
+"""`grouser.open_recording`: a recording as a rover, whose sensors tell what they told then."""
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.serde import SerdeError
+
+from grouser.interface.backend import IMU, JOINTS, RunEnded, camera_stream
+from grouser.interface.messages import Command, Frame
+from grouser.interface.rover import Rover
+from grouser.links.codec import read_briefing, to_json
+from grouser.links.ros.cameras import pixels_of
+from grouser.links.ros.motion import imu_reading, joint_reading
+from grouser.links.ros.names import Names, ros_token
+from grouser.links.ros.types import deserialize
+from grouser.records.folder import RunFolder
+from grouser.records.recording import CALLS, METADATA, VERSION
+from grouser.records.recording_reader import RecordingReader
+from grouser.sensors.timing import Schedule
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+_ROUNDING = 1e-7  # s
+#: What a pilot hears on the recording of a run that had none: its reports go nowhere, and there is no operator.
+_WITHOUT_A_PILOT = {"publish": None, "orders": {"present": False, "orders": []}}
+
+
+def open_recording(path: str | os.PathLike[str]) -> Rover:
+    """The rover of an MCAP file that Grouser wrote, or of a run folder that has one.
+
+    Waiting moves its clock, and past the end raises RunEnded. Commands are checked, and move nothing.
+    """
+    file = Path(path).expanduser()
+    reader = RecordingReader(RunFolder(file).recording if file.is_dir() else file)
+    try:
+        return Rover(Playback(reader))
+    except BaseException:
+        reader.close()
+        raise
+
+
+class Playback:
+    def __init__(self, reader: RecordingReader) -> None:
+        self._reader = reader
+        if not (facts := reader.metadata.get(METADATA)):
+            raise InputError(f"{reader.path}: has no description of a rover; only Grouser's own recordings replay")
+        with self._reading():
+            if int(facts["version"]) > VERSION:
+                raise InputError(f"{reader.path}: was written by a newer Grouser; upgrade to replay it")
+            self.briefing = read_briefing(json.loads(facts["briefing"]), str(reader.path))
+            self._names = Names(self.briefing)
+            self._schedules = {name: Schedule(*row) for name, row in json.loads(facts["schedules"]).items()}
+            self._start, self._step = float(facts["start"]), float(facts["step"])
+            self._services = {name: _Service(self, name) for name in json.loads(facts["services"])}
+            self._topics = {camera_stream(name): self._names.image(name) for name in self.briefing.calibrations}
+            self._topics |= {IMU: "/imu", JOINTS: "/joint_states"}
+            self._sequences = {stream: self._sequences_of(stream) for stream in self._topics}
+        self._end = float(reader.times("/clock").max(initial=self._start))
+        self._steps = 0
+
+    def _sequences_of(self, stream: str) -> Any:
+        schedule, times = self._schedules[stream], self._reader.times(self._topics[stream])
+        if stream == JOINTS:  # a cut may fall between the two topics of one reading
+            times = times[: len(self._reader.times("/motor_states"))]
+        return np.rint((times - schedule.delay) * schedule.rate).astype(np.int64)
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except GrouserError:
+            raise
+        except (SerdeError, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InputError(f"{self._reader.path}: is damaged ({error!r:.100}); record it again") from None
+
+    def now(self) -> float:
+        return self._start + self._steps * self._step
+
+    def wait_until(self, time: float) -> None:
+        """Time moves in the simulator's own steps, so that a controller meets the same instants as it did there."""
+        last = math.floor((self._end - self._start) / self._step + 1e-6)
+        steps = math.ceil((min(time, self._end + self._step) - self._start) / self._step - 1e-6)
+        self._steps = max(self._steps, min(steps, last))
+        if steps > last:
+            raise RunEnded(f"{self._reader.path} ends at {self._end:g} s")
+
+    def command(self, commands: Sequence[Command]) -> None:
+        """What was recorded cannot be changed."""
+
+    def read(self, stream: str, after: int, most: int) -> Sequence[Any]:
+        sequences, schedule = self._sequences[stream], self._schedules[stream]
+        if not len(sequences):
+            raise InputError(f"{self._reader.path}: has no message of {stream}; see record.cameras in its scenario")
+        first = int(np.searchsorted(sequences, after, "right"))
+        self.wait_until(schedule.ready(int(sequences[first])) if first < len(sequences) else math.inf)
+        stop = max(self._count(stream), first + 1)
+        kept = int(np.searchsorted(sequences, schedule.unread(self.now(), after, most).start))
+        return [self._message(stream, index) for index in range(min(kept, stop - 1), stop)]
+
+    def _count(self, stream: str) -> int:
+        """Of the messages that could be read by now."""
+        return int(np.searchsorted(self._sequences[stream], self._schedules[stream].newest(self.now()), "right"))
+
+    def _message(self, stream: str, index: int) -> Any:
+        sequence = int(self._sequences[stream][index])
+        time = self._schedules[stream].trigger(sequence)
+        with self._reading():
+            message = self._decoded(self._topics[stream], index)
+            if stream == IMU:
+                return imu_reading(message, time, sequence)
+            if stream == JOINTS:
+                return joint_reading(message, self._decoded("/motor_states", index), time, sequence)
+            return Frame(pixels_of(message), time, sequence)
+
+    def _decoded(self, topic: str, index: int) -> Any:
+        return deserialize(self._reader.data(topic, index), self._names.topics.get(topic, "std_msgs/msg/String"))
+
+    def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
+        if service == "newest":
+            count = self._count(arguments["stream"])
+            return int(self._sequences[arguments["stream"]][count - 1]) if count else -1
+        if service not in self._services:
+            raise InputError(unknown_name("service", service, self._services))
+        with self._reading():
+            outcome = self._services[service].recall(arguments)
+        if "error" in outcome:
+            raise InputError(outcome["error"])
+        return json.loads(outcome["answer"])
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+@dataclass
+class _Answers:
+    """To one set of arguments."""
+
+    due: deque[tuple[float, dict[str, str]]] = field(default_factory=deque)
+    last: dict[str, str] | None = None
+
+
+class _Service:
+    """Gives the answers that were given to the same arguments, in their order and never ahead of their time.
+
+    A caller that comes at the recorded instants gets each. One that comes more often gets the last again, and one that
+    comes less often still gets every change. Arguments that were never used get the service's latest answer.
+    """
+
+    def __init__(self, playback: Playback, name: str) -> None:
+        self._playback, self._name, self._topic = playback, name, CALLS + ros_token(name)
+        self._times = playback._reader.times(self._topic)
+        self._loaded = 0
+        self._answers: dict[bytes, _Answers] = {}
+
+    def recall(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+        if not len(self._times):
+            if self._name in _WITHOUT_A_PILOT:
+                return {"answer": to_json(_WITHOUT_A_PILOT[self._name])}
+            raise InputError(f"{self._playback._reader.path}: has no answer from {self._name!r}, which nobody called")
+        now = self._playback.now()
+        count = int(np.searchsorted(self._times, now + _ROUNDING))
+        if self._name == "sun":
+            return self._call(max(count - 1, 0))[1]
+        for index in range(self._loaded, count):
+            key, outcome = self._call(index)
+            self._answers.setdefault(key, _Answers()).due.append((self._times[index], outcome))
+        self._loaded = count
+        if not (answers := self._answers.get(_digest(arguments))):
+            return self._call(max(count - 1, 0))[1]
+        while answers.due:
+            before, (time, answers.last) = answers.last, answers.due.popleft()
+            if answers.last != before or time > now - _ROUNDING:
+                break
+        assert answers.last
+        return answers.last
+
+    def _call(self, index: int) -> tuple[bytes, dict[str, str]]:
+        call = json.loads(self._playback._decoded(self._topic, index).data)
+        outcome = {"error": call["error"]} if "error" in call else {"answer": to_json(call["answer"])}
+        return _digest(call["arguments"]), outcome
+
+
+def _digest(arguments: Mapping[str, Any]) -> bytes:
+    return hashlib.sha256(to_json(dict(sorted(arguments.items()))).encode()).digest()

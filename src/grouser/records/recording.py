@@ -1,0 +1,102 @@
+"""Writes an MCAP file in the ROS 2 profile, such that the file is whole at every moment."""
+
+import json
+import struct
+from pathlib import Path
+from typing import IO, Any, cast
+
+from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
+
+from grouser import __version__
+from grouser.links.ros.types import STORE, nanoseconds, serialize
+from grouser.support.files import write_new
+
+VERSION = 1
+METADATA = "grouser"  # the record that holds what a replay needs
+CALLS = "/calls/"  # with a service's name, the topic of its calls
+#: A Data End record, a Footer that points to no summary, and the magic.
+_ENDING = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQQQI", 0x02, 20, 0, 0, 0) + MCAP0_MAGIC
+_LATCHED = (
+    "- history: 1\n  depth: 1\n  reliability: 1\n  durability: 1\n  deadline: {sec: 0, nsec: 0}\n"
+    "  lifespan: {sec: 0, nsec: 0}\n  liveliness: 0\n  liveliness_lease_duration: {sec: 0, nsec: 0}\n"
+    "  avoid_ros_namespace_conventions: false"
+)
+
+
+class _WholeFile:
+    """Gathers what is written, and at each flush puts it in the file, followed by an ending.
+
+    The new ending goes down first and the old one is overwritten last. So wherever a kill falls, a reader that starts
+    from the back finds an ending, and one that starts from the front reads whole records up to one.
+    """
+
+    def __init__(self, path: Path) -> None:
+        write_new(path, b"")
+        self._file = path.open("r+b")
+        self._stored = 0
+        self._gathered = bytearray()
+
+    def write(self, data: bytes) -> None:
+        self._gathered += data
+
+    def tell(self) -> int:
+        return self._stored + len(self._gathered)
+
+    def flush(self) -> None:
+        if self._gathered:
+            self._put(len(self._gathered), _ENDING)
+            self._put(len(_ENDING), memoryview(self._gathered)[len(_ENDING) :])
+            self._put(0, self._gathered[: len(_ENDING)])
+            self._stored, self._gathered = self.tell(), bytearray()
+
+    def _put(self, offset: int, data: Any) -> None:
+        self._file.seek(self._stored + offset)
+        self._file.write(data)
+        self._file.flush()
+
+    def finish(self) -> None:
+        """What has been gathered since the last flush is the true ending, with the index."""
+        self._put(0, self._gathered)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class RecordingWriter:
+    """`topics` gives each topic's type, and `facts` are what a replay needs beyond the messages."""
+
+    def __init__(self, path: Path, topics: dict[str, str], facts: dict[str, Any], compression: str) -> None:
+        self.path = path
+        self._file = _WholeFile(path)
+        self._writer = Writer(cast(IO[bytes], self._file), compression=CompressionType[compression.upper()])
+        self._writer.start("ros2", f"grouser {__version__}")
+        self._writer.add_metadata(METADATA, {"version": str(VERSION)} | {k: json.dumps(v) for k, v in facts.items()})
+        schemas = {kind: self._register(kind) for kind in dict.fromkeys(topics.values())}
+        self._channels = {}
+        for topic, kind in topics.items():
+            details = {"offered_qos_profiles": _LATCHED if topic == "/tf_static" else ""}
+            self._channels[topic] = self._writer.register_channel(topic, "cdr", schemas[kind], details)
+
+    def _register(self, kind: str) -> int:
+        return self._writer.register_schema(kind, "ros2msg", STORE.generate_msgdef(kind, ros_version=2)[0].encode())
+
+    def wants(self, topic: str) -> bool:
+        return topic in self._channels
+
+    def publish(self, topic: str, message: Any, time: float, sequence: int = 0) -> None:
+        at = nanoseconds(time)
+        self._writer.add_message(self._channels[topic], at, serialize(message), at, sequence % 2**32)
+
+    def flush(self) -> None:
+        try:
+            self._writer.flush()
+        except OSError as error:
+            raise OSError(f"{self.path}: cannot be written: {error.strerror}; what it holds so far opens") from None
+
+    def close(self) -> None:
+        try:
+            self.flush()
+            self._writer.finish()
+            self._file.finish()
+        finally:
+            self._file.close()
