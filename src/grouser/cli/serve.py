@@ -39,9 +39,10 @@ def serve(
     for stop in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with SIGINT ignored
         signal.signal(stop, signal.default_int_handler)
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
-        from grouser.simulation.scenario import load_scenario
+        from grouser.simulation.scenario import BUNDLED, find_scenario, load_scenario
 
-        loaded = load_scenario(scenario, changes)
+        endless = {"duration": None} if find_scenario(scenario).parent == BUNDLED else {}
+        loaded = load_scenario(scenario, endless | changes)
 
         from grouser.simulation.run import Run
         from grouser.simulation.serving.server import Server, handed_over
