@@ -1,14 +1,18 @@
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from grouser.cli.inspect_rover import inspect_rover
+from grouser.rovers import settings
 from grouser.rovers.report import rover_facts
 from grouser.support.errors import InputError
 
 from .models import changed, load, noted, rocker_bogie, rockers, tools, urdf
+
+MANUAL = Path(__file__).parents[2] / "docs/rovers.md"
 
 
 @pytest.fixture
@@ -69,7 +73,7 @@ def test_the_written_sidecar_keeps_the_overrides_and_is_never_overwritten(model,
     for rover in (load(model), load(sidecar)):
         assert rover.mass == pytest.approx(50) and "drum" not in rover.joints
     text = sidecar.read_text()
-    with pytest.raises(InputError, match="exists already"):
+    with pytest.raises(InputError, match="exists, and is left"):
         inspect_rover(model, {}, as_json=False, write=True)
     assert sidecar.read_text() == text
 
@@ -88,7 +92,22 @@ def test_every_comment_in_the_written_sidecar_is_a_valid_key_with_the_value_foun
         assert joint == original
 
 
-def test_a_bundled_rover_is_written_as_a_file_to_edit(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    inspect_rover("lru", {}, as_json=False, write=True)
-    assert rover_facts(load("my-lru.toml")) == rover_facts(load("lru"))
+def test_write_is_refused_where_there_is_no_model_file():
+    with pytest.raises(InputError, match="grouser new NAME --rover lru"):
+        inspect_rover("lru", {}, as_json=False, write=True)
+
+
+def test_the_manuals_examples_run(tmp_path, drive):
+    page = MANUAL.read_text(encoding="utf-8")
+    for name, text in re.findall(r"`([\w.]+)`:\n\n```(?:xml|toml)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(text)
+    rover = load(tmp_path / "cart.urdf.xacro")
+    assert rover.differential and rover.wheels[0].grouser_count == 18 and "hazard" in rover.cameras
+    drive({"model": tmp_path / "cart.urdf.xacro"})
+    drive({"model": tmp_path / "idea.toml"})
+
+
+def test_the_manual_has_every_key():
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", MANUAL.read_text(encoding="utf-8")))))
+    tables = [table for name, table in vars(settings).items() if name.endswith(("Design", "RoverSettings"))]
+    assert {key for table in tables for key in table.model_fields} <= words

@@ -9,9 +9,9 @@ import numpy as np
 
 from grouser.rovers.description import Joint, RoverDescription
 from grouser.rovers.importing import sidecar_of
-from grouser.rovers.load import bundled_rover_text
 from grouser.rovers.settings import RoverDesign, bundled_rovers
 from grouser.support.errors import InputError
+from grouser.support.files import write_new
 
 
 def rover_facts(rover: RoverDescription) -> dict[str, Any]:
@@ -59,26 +59,14 @@ def write_starter(rover: RoverDescription, design: RoverDesign) -> Path:
     """Write the sidecar of the model file that `design` names, with the other keys of `design` set in it."""
     model = Path(design.model or "")
     if design.model in bundled_rovers():
-        return _create(Path(f"my-{design.model}.toml"), bundled_rover_text(design.model))
+        raise InputError(f"{model}: is bundled; get its file to edit with: grouser new NAME --rover {model}")
     if model.suffix.lower() == ".toml":
         raise InputError(f"{model}: is a rover's TOML file already; edit it, or give --write the model file itself")
     given = design.model_dump(
         mode="json", exclude_none=True, include=RoverDesign.model_fields.keys() - {"model", "version"}
     )
-    return _create(sidecar_of(model), _starter_text(rover, model, given))
-
-
-def _create(path: Path, text: str) -> Path:
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise InputError(
-            f"{path}: exists already, and is left as it is; edit it, or remove it to start again"
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}; copy the model to a folder of yours") from None
-    return path
+    write_new(sidecar_of(model), _starter_text(rover, model, given))
+    return sidecar_of(model)
 
 
 def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -> str:

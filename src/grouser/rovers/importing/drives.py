@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.fitting import joint_overrides
 from grouser.rovers.importing.sketch import Notes, Pivot
 from grouser.rovers.motors import duty
-from grouser.rovers.settings import MotorDesign, MotorsDesign, RoverDesign
+from grouser.rovers.settings import JointDesign, MotorDesign, MotorsDesign, RoverDesign
 
 # Assumed bounds, in multiples of what a joint's job needs, outside which a figure is a placeholder.
 # A wheel's need is twice its share of the weight on Earth, and a held joint's is three times its load.
@@ -19,6 +20,7 @@ def stated_motors(
 ) -> tuple[RoverDescription, dict[str, MotorDesign]]:
     """The rover less any damping that would stall a motor, and the figures that the model gives for each motor."""
     followers = {coupling.follower for coupling in rover.couplings}
+    own = joint_overrides(design, rover.joints)
     links, motors = list(rover.links), {}
     for index, link in enumerate(links):
         joint = link.joint
@@ -32,13 +34,14 @@ def stated_motors(
             notes.add("Joint damping and friction that would stall a motor are left out", joint.name)
             links[index], pivot.friction = replace(link, joint=replace(joint, damping=0.0)), 0.0
         motors[joint.name] = MotorDesign(max_torque=effort, max_speed=top_speed, friction=pivot.friction or None)
-        by_role = getattr(design.motors or MotorsDesign(), joint.role) or MotorDesign()
+        tables = getattr(design.motors or MotorsDesign(), joint.role), own.get(joint.name, JointDesign()).motor
+        given = {key for table in tables if table for key, value in table if value is not None}
         if joint.name in followers:
             continue
-        if not (effort or by_role.max_torque):
+        if not (effort or "max_torque" in given):
             fault = "far too small or large" if pivot.effort else "missing or zero"
             notes.add(f"Effort limits that are {fault} are sized to the load (key: motors.ROLE.max_torque)", joint.name)
-        if pivot.speed is not None and not (top_speed or by_role.max_speed):
+        if pivot.speed is not None and not (top_speed or "max_speed" in given):
             notes.add(
                 "Speed limits that are zero or far too large get the default (key: motors.ROLE.max_speed)", joint.name
             )

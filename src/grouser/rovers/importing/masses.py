@@ -14,7 +14,7 @@ MASS_RANGE = (0.05, 2e4)  # kg, as for the key `mass`
 _WHEEL_SHARE, _LINK_SHARE, _STRAY_SHARE = 0.025, 0.015, 0.001
 _MOST_OFF_CHASSIS = 0.5
 _NEGLIGIBLE = 1e-4  # of the rover's mass: a placeholder
-_BALL_PER_SPAN = 0.05  # the radius of the ball that stands for a link with no shapes
+_DENSITY = 500.0  # kg/m³, assumed for the ball that stands for a link with no shapes
 
 
 def repair_link(body: Body, span: float, notes: Notes) -> None:
@@ -35,10 +35,10 @@ def repair_link(body: Body, span: float, notes: Notes) -> None:
     low, middle, high = np.linalg.eigvalsh(body.inertia)
     if not (low > 0 and low + middle >= 0.99 * high and high > body.mass * _gyration_floor(body, span) ** 2):
         notes.add("Inertias that are missing, zero or invalid are computed from the links' shapes", body.name)
-        _fill(body, span, keep_center=True)
+        _fill(body, keep_center=True)
     elif high > body.mass * (1.5 * reach) ** 2:
         notes.add("Inertias too large for the size of their links are computed from the links' shapes", body.name)
-        _fill(body, span, keep_center=True)
+        _fill(body, keep_center=True)
 
 
 def _gyration_floor(body: Body, span: float) -> float:
@@ -46,11 +46,12 @@ def _gyration_floor(body: Body, span: float) -> float:
     return max(0.01 * float(np.ptp(body.points(), axis=0).max()) if body.shapes else 0.0, 3e-4 * span)
 
 
-def _fill(body: Body, span: float, keep_center: bool) -> None:
+def _fill(body: Body, keep_center: bool) -> None:
     """The inertia of the body's mass, spread evenly through its shapes."""
     shapes = [shape for shape in body.shapes if solid(shape).mass > 0]
     shapes = [shape for shape in shapes if shape.collides] or shapes
-    center, body.inertia = body.origin, 0.4 * body.mass * (_BALL_PER_SPAN * span) ** 2 * np.eye(3)
+    radius = (3 * body.mass / (4 * math.pi * _DENSITY)) ** (1 / 3)
+    center, body.inertia = body.origin, 0.4 * body.mass * radius**2 * np.eye(3)
     if shapes:
         _, center, body.inertia = spread_over(shapes, body.mass)
     body.center, body.is_refilled = body.center if keep_center else center, True
@@ -82,7 +83,7 @@ def share_out(sketch: Sketch, wheels: list[Wheel], total: float | None) -> None:
     for body in bodies:
         if body in shares:
             body.mass = shares[body] * total
-            _fill_massless(body, rims.get(body.name), sketch)
+            _fill_massless(body, rims.get(body.name))
         else:
             factor = total * (1 - sum(shares.values())) / kept
             body.mass, body.inertia = factor * body.mass, factor * body.inertia
@@ -96,9 +97,9 @@ def share_out(sketch: Sketch, wheels: list[Wheel], total: float | None) -> None:
         _balance(sketch.bodies[wheel.link], wheel, sketch.notes)
 
 
-def _fill_massless(body: Body, wheel: Wheel | None, sketch: Sketch) -> None:
+def _fill_massless(body: Body, wheel: Wheel | None) -> None:
     if wheel is None:
-        _fill(body, sketch.span, keep_center=False)
+        _fill(body, keep_center=False)
     else:
         half = wheel.width / 2 * body.pivot.axis
         drum = rod(wheel.center - half, wheel.center + half, wheel.radius, (0, 0, 0))

@@ -17,7 +17,7 @@ from grouser.rovers.importing.packages import Finder
 from grouser.rovers.importing.roles import find_mast, find_steering, hold_the_rest
 from grouser.rovers.importing.sketch import Body, Notes, Sketch
 from grouser.rovers.importing.surfaces import repair_shapes
-from grouser.rovers.importing.suspension import Stance
+from grouser.rovers.importing.suspension import Stance, limit_travel
 from grouser.rovers.importing.tidying import tidy
 from grouser.rovers.importing.urdf import read_urdf
 from grouser.rovers.importing.viewpoints import mounts, stated_cameras
@@ -62,6 +62,7 @@ def _recognise(sketch: Sketch, design: RoverDesign) -> Draft:
     }
     pinned = {name for name, one in own.items() if one.follows is not None or one.ratio is not None}
     Stance(sketch, wheels, pinned).settle(design.differential)
+    limit_travel(sketch, design, own)
     head = find_mast(sketch)
     hold_the_rest(sketch, wheels)
 

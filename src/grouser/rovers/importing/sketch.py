@@ -69,6 +69,7 @@ class Body:
     inertia: Floats = field(default_factory=lambda: np.zeros((3, 3)))
     shapes: list[Shape] = field(default_factory=list)
     lacks_meshes: bool = False
+    shapeless_mass: float = 0.0  # of the links merged into it that have no shapes
     is_refilled: bool = False  # its inertia is not the file's
 
     def points(self) -> Floats:

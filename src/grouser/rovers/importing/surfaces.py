@@ -1,12 +1,13 @@
 """Sees to it that an imported rover can be drawn, and touches the world only where it should."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from grouser.rovers.description import Shape, Wheel
 from grouser.rovers.importing.meshes import thinned
-from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.importing.sketch import Body, Sketch, outlines
 from grouser.rovers.looks import METAL, wheel_shapes
 from grouser.rovers.solids import box, frame_along, outline, rod, vec3
 
@@ -21,32 +22,36 @@ def repair_shapes(sketch: Sketch, wheels: list[Wheel]) -> None:
         if body.name in rims:
             _dress_wheel(body, rims[body.name])
             continue
-        if body.shapes and not any(shape.collides for shape in body.shapes):
+        if _extent(one for one in body.shapes if one.collides) < _extent(body.shapes) / 3:
             body.shapes = [replace(shape, collides=True) for shape in body.shapes]
-            sketch.notes.add("Links with no collision shapes collide as they are drawn", body.name)
+            sketch.notes.add("Links with no collision shapes of their size collide as they are drawn", body.name)
         if not any(shape.visible for shape in body.shapes):
             body.shapes = [replace(shape, visible=True) for shape in body.shapes]
         if body is sketch.root and _is_bare(body, sketch.span):
             body.shapes.append(_stand_in(sketch, wheels))
             sketch.notes.add("The chassis has no shape of its size, so it is given a box")
-        elif not body.shapes:
-            body.shapes = _struts(sketch, body, 0.12 * wheels[0].radius)
+        elif body is not sketch.root and (body.lacks_meshes or not body.shapes):
+            body.shapes += _struts(sketch, body, 0.12 * wheels[0].radius)
         if len(wheels) > 2:  # two wheels need a skid
             _lift_off_the_ground(sketch, body, wheels)
     _thin(sketch)
 
 
+def _extent(shapes: Iterable[Shape]) -> float:
+    points = outlines(shapes)
+    return float(np.ptp(points, axis=0).max()) if len(points) else 0.0
+
+
 def _is_bare(chassis: Body, span: float) -> bool:
-    return not chassis.shapes or (
-        chassis.lacks_meshes and np.prod(np.ptp(chassis.points(), axis=0)[:2]) < 0.05 * span**2
-    )
+    is_mostly_lost = chassis.lacks_meshes and chassis.shapeless_mass > chassis.mass / 2
+    return is_mostly_lost or _extent(chassis.shapes) < 0.15 * span
 
 
 def _dress_wheel(body: Body, wheel: Wheel) -> None:
-    """A wheel keeps its own mesh, unless that is missing or the user has changed its size."""
+    """A wheel keeps its own look, unless that is missing or a plain drum, or the user has changed its size."""
     body.shapes = [replace(shape, collides=False) for shape in body.shapes if shape.visible]
     reach = np.linalg.norm(np.cross(body.points() - wheel.center, body.pivot.axis), axis=1).max(initial=0)
-    is_plain = wheel.grouser_height and len(body.shapes) == 1 and body.shapes[0].kind != "mesh"
+    is_plain = body.lacks_meshes or all(shape.kind in ("cylinder", "sphere") for shape in body.shapes)
     if is_plain or abs(reach - wheel.radius - wheel.grouser_height / 2) > 0.1 * wheel.radius:
         turn = frame_along(body.pivot.axis) @ frame_along((0, 1, 0)).T
         body.shapes = [
@@ -71,8 +76,11 @@ def _stand_in(sketch: Sketch, wheels: list[Wheel]) -> Shape:
 
 
 def _struts(sketch: Sketch, body: Body, radius: float) -> list[Shape]:
+    """Rods, only drawn, to the joints that a link carries and does not reach."""
+    points = np.vstack([body.points(), body.origin])
+    low, high = points.min(axis=0) - 4 * radius, points.max(axis=0) + 4 * radius
     ends = [child.origin for child in sketch.children(body)]
-    return [rod(body.origin, end, radius, METAL) for end in ends if np.linalg.norm(end - body.origin) > radius]
+    return [rod(body.origin, end, radius, METAL) for end in ends if ((end < low) | (end > high)).any()]
 
 
 def _lift_off_the_ground(sketch: Sketch, body: Body, wheels: list[Wheel]) -> None:

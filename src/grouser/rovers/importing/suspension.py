@@ -15,9 +15,10 @@ from grouser.rovers.description import Coupling, Wheel
 from grouser.rovers.importing.gearing import choose_leaders, groups
 from grouser.rovers.importing.roles import loads
 from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.settings import JointDesign, RoverDesign
 from grouser.support.arrays import Floats
 
-TRAVEL = math.radians(45)  # each way, assumed for a pivot with no limits
+TRAVEL_DEG = 45  # each way, assumed for a pivot with no limits
 _LEVEL = math.sin(math.radians(30))  # the most that a passive pivot's axis climbs
 _PARALLEL = math.cos(math.radians(20))
 _SLACK = 0.03  # a singular value below this, with columns of unit length, is a free motion
@@ -46,17 +47,8 @@ class Stance:
         marked |= {name for name, body in self._jointed.items() if body.pivot.role == "suspension"}
         for members in groups(self._sketch).values():
             if any(member.follower in marked for member in members):
-                for member in members:
-                    self._mark(self._jointed[member.follower], leads=member is members[0])
-
-    def _mark(self, body: Body, leads: bool) -> None:
-        pivot = body.pivot
-        pivot.role = pivot.role or "suspension"
-        if leads and pivot.kind == "hinge" and pivot.role == "suspension" and not pivot.limits:
-            pivot.limits = (-TRAVEL, TRAVEL)
-            self._sketch.notes.add(
-                "Suspension with no limits travels 45° each way (key: suspension.travel_deg)", pivot.name
-            )
+                for pivot in (self._jointed[member.follower].pivot for member in members):
+                    pivot.role = pivot.role or "suspension"
 
     def _rise(self, body: Body) -> Floats:
         """How fast each wheel's foot rises with the body's joint alone."""
@@ -167,3 +159,14 @@ class Stance:
             loose.remove(moving[0])
             if not (moving[0].pivot.stiffness or self._pinned & {body.pivot.name for body in moving}):
                 passive.remove(moving[0])
+
+
+def limit_travel(sketch: Sketch, design: RoverDesign, own: dict[str, JointDesign]) -> None:
+    """A rocker with no stops could swing over the top."""
+    if design.suspension and design.suspension.travel_deg:
+        return
+    for name, body in sketch.jointed.items():
+        is_limited = body.pivot.limits or name in sketch.couplings or own.get(name, JointDesign()).limits
+        if body.pivot.role == "suspension" and body.pivot.kind == "hinge" and not is_limited:
+            body.pivot.limits = (-math.radians(TRAVEL_DEG), math.radians(TRAVEL_DEG))
+            sketch.notes.add(f"Suspension with no limits travels ±{TRAVEL_DEG}° (key: suspension.travel_deg)", name)

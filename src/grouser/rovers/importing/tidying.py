@@ -33,6 +33,9 @@ def tidy(sketch: Sketch, design: RoverDesign) -> None:
     span = sketch.span
     for body in sketch.bodies.values():
         repair_link(body, span, sketch.notes)
+        body.shapeless_mass = 0.0 if body.shapes else body.mass
+        if body.lacks_meshes and not any(shape.visible for shape in body.shapes):
+            body.shapes = [replace(shape, visible=True) for shape in body.shapes]
         if body.parent and body.pivot.kind == "free":
             body.pivot.kind = "fixed"
             sketch.notes.add("Ball, planar and floating joints inside the rover are fixed", body.pivot.name)
@@ -144,6 +147,7 @@ def _fuse_fixed(sketch: Sketch) -> None:
             both = [Mass(part.mass, part.center, part.inertia) for part in (whole, body)]
             whole.mass, whole.center, whole.inertia = combined(both)
         whole.shapes += body.shapes
+        whole.shapeless_mass += body.shapeless_mass
         whole.lacks_meshes |= body.lacks_meshes
         sketch.frames[body.name] = Frame(whole.name, body.origin)
     for frame in (*sketch.frames.values(), *sketch.cameras.values()):
