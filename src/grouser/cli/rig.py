@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, print_json, print_note, print_table
+from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 
 if TYPE_CHECKING:
+    from grouser.studies.rover_rig import RoverRig
     from grouser.studies.sheets import Sheet
+    from grouser.studies.slope_rig import SlopeResult
+    from grouser.studies.step_rig import StepResult
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test a wheel or a rover on a rig.")
 
@@ -20,6 +23,18 @@ GrouserCountOption = Annotated[
     int | None, typer.Option(help="How many grousers.  [default: 20, if they have a height]")
 ]
 
+_Scenario = Annotated[str | None, typer.Argument(help="A scenario whose rover, world and physics are to be used.")]
+_Rover = Annotated[str | None, typer.Option(help="A bundled rover, or a rover's file.  [default: rocker-bogie]")]
+_Planet = Annotated[str | None, typer.Option(help="moon, mars or earth.  [default: moon]")]
+_Speed = Annotated[float | None, typer.Option(help="Commanded, in m/s.  [default: 2/3 of a wheel's radius a second]")]
+
+_SCENARIO_KEYS = {
+    "rover": "rover.model",
+    "soil": "world.soil",
+    "planet": "world.planet",
+    "contact": "rover.contact",
+    "speed": "drive.speed",
+}
 _SLIPS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -78,3 +93,78 @@ def wheel(
         print_note(note)
     if as_json:
         print_json([asdict(reading) for reading in readings])
+
+
+@app.command()
+def slope(
+    scenario: _Scenario = None,
+    rover: _Rover = None,
+    soil: SoilOption = None,
+    planet: _Planet = None,
+    contact: ContactOption = None,
+    speed: _Speed = None,
+    slope_deg: Annotated[
+        list[float] | None, typer.Option(help="Test this slope. May be repeated.  [default: find the steepest]")
+    ] = None,
+    direction: Annotated[str, typer.Option(help="uphill, across or both.")] = "both",
+    max_slip: Annotated[float, typer.Option(help="The most slip that passes.")] = 0.8,
+    max_drift_deg: Annotated[float, typer.Option(help="The widest angle of course to heading that passes.")] = 30.0,
+    assignments: SetOption = None,
+    csv: CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """A rover's slip and power on slopes, and the steepest that it takes uphill and across."""
+    from grouser.studies.sheets import check_outputs
+    from grouser.studies.slope_rig import SlopeTest, run_slopes
+    from grouser.support.settings import validate
+
+    check_outputs([csv], plot)
+    table = given(slope_deg=slope_deg, direction=direction, max_slip=max_slip, max_drift_deg=max_drift_deg)
+    test = validate(SlopeTest, table, "rig slope")
+    rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, contact=contact, speed=speed)
+    _show_result(run_slopes(rig, test), csv, plot, as_json)
+
+
+@app.command()
+def step(
+    scenario: _Scenario = None,
+    rover: _Rover = None,
+    soil: SoilOption = None,
+    planet: _Planet = None,
+    contact: ContactOption = None,
+    speed: _Speed = None,
+    height: Annotated[
+        list[float] | None, typer.Option(help="Test this step, in m. May be repeated.  [default: find the highest]")
+    ] = None,
+    sides: Annotated[str, typer.Option(help="The rover's sides that meet it: both, one, or each in turn.")] = "each",
+    assignments: SetOption = None,
+    csv: CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The highest square step of rock that a rover climbs from level soil."""
+    from grouser.studies.sheets import check_outputs
+    from grouser.studies.step_rig import StepTest, run_steps
+    from grouser.support.settings import validate
+
+    check_outputs([csv], plot)
+    test = validate(StepTest, given(height=height, sides=sides), "rig step")
+    rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, contact=contact, speed=speed)
+    _show_result(run_steps(rig, test), csv, plot, as_json)
+
+
+def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: Any) -> "RoverRig":
+    from grouser.simulation.scenario import load_scenario
+    from grouser.studies.rover_rig import RoverRig
+
+    overrides = {_SCENARIO_KEYS[name]: value for name, value in given(**options).items()}
+    return RoverRig(load_scenario(scenario, overrides | parse_overrides(assignments)))
+
+
+def _show_result(result: "SlopeResult | StepResult", csv: Path | None, plot: Path | None, as_json: bool) -> None:
+    show_sheet(result.sheet(), csv, plot, as_json)
+    for line in result.findings():
+        typer.echo(line, err=as_json)
+    if as_json:
+        print_json(result.summary())

@@ -62,6 +62,11 @@ class Truth:
         return self._engine.now.qvel[3:6]
 
     @property
+    def power(self) -> float:
+        """What all the motors draw."""
+        return float(self._engine.now.power.sum())
+
+    @property
     def joints(self) -> dict[str, float]:
         """Each joint's position."""
         past = self._engine.past

@@ -1,0 +1,83 @@
+"""What the slope and step rigs share: a scenario's rover, set down on a prepared bed and driven straight ahead."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from grouser.rovers.load import load_rover
+from grouser.rovers.steering import Steering
+from grouser.simulation.drive import DriveSettings
+from grouser.simulation.scenario import Scenario, TelemetrySettings
+from grouser.simulation.simulation import Simulation
+from grouser.support.errors import InputError
+from grouser.world.terrain.settings import TerrainSettings
+
+T = TypeVar("T")
+
+_PACE = 2 / 3  # radii a second, unless the scenario gives a speed
+
+
+class RoverRig:
+    """Takes the scenario's rover, world and physics. Its terrain and its route are replaced."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.rover = scenario, load_rover(scenario.rover)
+        top_speed = Steering(self.rover).top_speed if self.rover.wheels else 0.0
+        if not top_speed:
+            raise InputError(f"rover {self.rover.name} has no driven wheels, and this rig needs some")
+        wheels = self.rover.wheels
+        self.radius = max(wheel.radius for wheel in wheels)
+        self.rear, self.front = (end(wheel.center[0] for wheel in wheels) for end in (min, max))
+        self.speed = min(_PACE * self.radius, top_speed / 2)
+        if "speed" in scenario.drive.model_fields_set:
+            self.speed = min(scenario.drive.speed, top_speed)
+        if self.speed < (slowest := min(self.radius / 100, top_speed / 2)):
+            raise InputError(f"speed: the rig needs {slowest:.2g} m/s or more, forward, not {self.speed:g}")
+
+    @property
+    def title(self) -> str:
+        planet = self.scenario.world.planet or "moon"
+        return f"{self.rover.name} at {self.speed:.3g} m/s ({self.rover.contact} contact, {planet})"
+
+    def start(self, heading_deg: float = 0.0, **terrain: Any) -> Simulation:
+        """The rover at the origin of flat ground with these `[terrain]` keys, already commanded to drive."""
+        changes = {
+            "terrain": TerrainSettings(source="flat", ruts=self.scenario.terrain.ruts, **terrain),
+            "rover": self.scenario.rover.model_copy(update={"position": (0.0, 0.0), "heading_deg": heading_deg}),
+            "drive": DriveSettings(speed=self.speed),
+            "telemetry": TelemetrySettings(rate=0),
+        }
+        return Simulation(self.scenario.model_copy(update=changes))
+
+    def roll(self, simulation: Simulation, radii: float) -> None:
+        """Wait while the wheels are asked to roll that many radii."""
+        simulation.rover.sleep(radii * self.radius / self.speed)
+
+
+def mean_over_wheels(simulation: Simulation, reading: str) -> float:
+    return float(np.mean([getattr(wheel, reading) for wheel in simulation.truth.wheels.values()]))
+
+
+def find_limit(
+    attempt: Callable[[float], T], passed: Callable[[T], bool], stride: float, most: float, halvings: int
+) -> tuple[float | None, dict[float, T]]:
+    """The greatest value up to which attempts pass, and every attempt by its value. None if even 0 fails.
+
+    Values rise by `stride` until one fails, and the last gap is then halved several times.
+    """
+    attempts: dict[float, T] = {}
+
+    def passes(value: float) -> bool:
+        attempts[value] = attempt(value)
+        return passed(attempts[value])
+
+    if not passes(0.0):
+        return None, attempts
+    low = 0.0
+    while (high := round(low + stride, 9)) <= most and passes(high):
+        low = high
+    for _ in range(halvings if high <= most else 0):
+        middle = round((low + high) / 2, 9)
+        low, high = (middle, high) if passes(middle) else (low, middle)
+    return low, dict(sorted(attempts.items()))

@@ -1,0 +1,138 @@
+"""The slope rig: a rover's steady slip and power on an even slope, uphill and across, and the steepest that it takes."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from grouser.simulation.simulation import Simulation
+from grouser.studies.rover_rig import RoverRig, find_limit, mean_over_wheels
+from grouser.studies.sheets import Column, Sheet
+from grouser.support.settings import Settings
+
+Direction = Literal["uphill", "across"]
+
+_STEEPEST = 60.0
+_STRIDE, _HALVINGS = 4.0, 4  # degrees, and so a limit to a quarter of one
+_SETTLING = 6.0  # radii of travel after the rear wheels reach the front ones' tracks
+_PATIENCE = 6.0  # times the rim travel that this would take without slip
+_SAMPLES, _SAMPLE_RADII = 12, 0.25
+_COLUMNS = (
+    Column("direction"),
+    Column("slope_deg", "deg", 2),
+    Column("slip"),
+    Column("drift_deg", "deg", 1),
+    Column("sinkage", "m", 4),
+    Column("speed", "m/s", 4),
+    Column("power", "W", 2),
+    Column("energy_per_metre", "J/m", 1),
+    Column("verdict"),
+)
+
+
+class SlopeTest(Settings):
+    """Without `slope_deg`, the rig searches for the steepest slope within both limits."""
+
+    slope_deg: Annotated[tuple[Annotated[float, Field(ge=-60, le=60)], ...], Field(max_length=200)] = ()
+    direction: Literal["uphill", "across", "both"] = "both"
+    max_slip: Annotated[float, Field(gt=0, lt=1)] = 0.8
+    max_drift_deg: Annotated[float, Field(gt=0, lt=90)] = 30.0
+
+
+@dataclass(frozen=True)
+class SlopeReading:
+    """Means in steady running. `speed` is along the rover's heading, and `drift_deg` is its course's angle to that."""
+
+    direction: Direction
+    slope_deg: float
+    slip: float
+    drift_deg: float | None
+    sinkage: float
+    speed: float
+    power: float
+    energy_per_metre: float | None
+    verdict: str  # passes, slips, stalls, drifts or tips
+
+
+@dataclass(frozen=True)
+class SlopeResult:
+    title: str
+    test: SlopeTest
+    readings: list[SlopeReading]
+    steepest_deg: dict[str, float | None]  # for each direction that was searched
+
+    def sheet(self) -> Sheet:
+        plotted = ["slip", *(["drift_deg"] if self.test.direction != "uphill" else []), "sinkage", "power"]
+        return Sheet(self.title, _COLUMNS, self.summary()["readings"], "slope_deg", plotted, "direction")
+
+    def summary(self) -> dict[str, Any]:
+        limits = {"max_slip": self.test.max_slip, "max_drift_deg": self.test.max_drift_deg}
+        return {"steepest_deg": self.steepest_deg, **limits, "readings": [asdict(one) for one in self.readings]}
+
+    def findings(self) -> list[str]:
+        lines = []
+        for direction, limit in self.steepest_deg.items():
+            beyond = next((r.verdict for r in self.readings if r.direction == direction and r.verdict != "passes"), "")
+            cause = {"slips": f"slips by over {self.test.max_slip:g}", "stalls": "stalls its motors"}
+            cause["drifts"] = f"drifts by over {self.test.max_drift_deg:g} degrees"
+            why = f"the rover {cause.get(beyond, beyond)}" if beyond else "the rig does not go"
+            found = "none. Even on the level" if limit is None else f"{limit:g} degrees. Beyond that"
+            lines.append(f"Steepest slope {direction}: {found} {why}.")
+        return lines
+
+
+def run_slopes(rig: RoverRig, test: SlopeTest) -> SlopeResult:
+    readings, steepest = [], {}
+    directions: tuple[Direction, ...] = ("uphill", "across") if test.direction == "both" else (test.direction,)
+    for direction in directions:
+
+        def attempt(slope_deg: float, direction: Direction = direction) -> SlopeReading:
+            return run_slope(rig, test, direction, slope_deg)
+
+        if test.slope_deg:
+            readings += map(attempt, test.slope_deg)
+        else:
+            steepest[str(direction)], tried = find_limit(attempt, _passed, _STRIDE, _STEEPEST, _HALVINGS)
+            readings += tried.values()
+    return SlopeResult(f"{rig.title} on slopes", test, readings, steepest)
+
+
+def _passed(reading: SlopeReading) -> bool:
+    return reading.verdict == "passes"
+
+
+def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: float) -> SlopeReading:
+    """Drive until the running is steady, or is plainly going nowhere, and then measure."""
+    simulation = rig.start(90.0 if direction == "across" else 0.0, slope_deg=slope_deg)
+    truth, needed = simulation.truth, (rig.front - rig.rear) / rig.radius + _SETTLING
+    origin = truth.position
+    for _ in range(math.ceil(_PATIENCE * needed)):
+        rig.roll(simulation, 1.0)
+        if simulation.outcome or np.linalg.norm(truth.position - origin) > needed * rig.radius:
+            break
+    samples = []
+    for _ in range(_SAMPLES):
+        rig.roll(simulation, _SAMPLE_RADII)
+        samples.append(_sample(simulation))
+    speed, aside, slip, sinkage, power = np.mean(samples, axis=0).tolist()
+    advances = speed > 0.01 * rig.speed
+    drift_deg = math.degrees(math.atan2(abs(aside), speed)) if advances else None
+    if simulation.outcome == "tipped":
+        verdict = "tips"
+    elif abs(slip) > test.max_slip:
+        verdict = "slips"
+    elif speed < 0.9 * (1 - test.max_slip) * rig.speed or drift_deg is None:
+        verdict = "stalls"
+    else:
+        verdict = "drifts" if drift_deg > test.max_drift_deg else "passes"
+    energy = power / speed if advances else None
+    return SlopeReading(direction, slope_deg, slip, drift_deg, sinkage, speed, power, energy, verdict)
+
+
+def _sample(simulation: Simulation) -> tuple[float, ...]:
+    """Speed ahead and to the left, slip, sinkage and power."""
+    v_B = simulation.truth.pose[:3, :3].T @ simulation.truth.velocity
+    means = (mean_over_wheels(simulation, reading) for reading in ("slip", "sinkage"))
+    return v_B[0], v_B[1], *means, simulation.truth.power
