@@ -12,6 +12,7 @@ from grouser.support.jit import kernel
 
 _SPIN_PACE = 0.15  # soil is dug at this share of the rim's sliding speed: a wheel digs in over about a turn. Assumed.
 _DEEPEST_SCOOP = 1.1  # grousers scoop s / (1.1 − s) for each unit of advance, which stays finite on the spot. Assumed.
+_CARRY_ARC = 0.4  # radians; assumed
 _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 
 
@@ -35,7 +36,7 @@ def soft_law(
 
     # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.
     sprung = soil.rebound * compression * (1.0 - patch.plough**2)
-    carried = soil.refill * share * patch.spin**3 * (1.0 - compression)
+    carried = soil.refill * share * patch.carry**3 * (1.0 - compression)
     entry = entry_angle(depth, bend)
     exit = -entry_angle(min(depth, bend) * (sprung + carried), bend)
     patch.middle = 0.5 * (entry + exit)
@@ -44,6 +45,8 @@ def soft_law(
     weight = 0.5 * soil.unit_weight * (depth * soil.passive) ** 2 * footing
     bond = 2.0 * soil.cohesion * depth * soil.passive * footing
     chord = wheel.radius * min(entry - exit, 2.0)
+    # K grows with the thickness of the layer that shears, and so with the length of the contact.
+    layer = soil.shear_length * wheel.radius * entry
     return Law(
         depth=depth,
         bend=bend,
@@ -58,7 +61,7 @@ def soft_law(
         rebound=max(soil.rebound, _LEAST_REBOUND) * preload,
         cohesion=share * (1.0 + 2.0 * ends) * soil.sheared_cohesion,
         friction=share * (1.0 + ends) * soil.friction,
-        shear_modulus=math.sqrt(soil.shear_modulus * soil.shear_length * wheel.radius * entry),
+        shear_modulus=math.sqrt(max(soil.shear_modulus, layer) * layer),
         shear_radius=wheel.radius + soil.grouser_reach * grip * wheel.grouser_height,
         side_strength=soil.side_wedge * chord * (8 / 15 * weight + 2 / 3 * bond),  # over a parabolic segment
         front_strength=soil.front_wedge * wheel.width * patch.skid * (weight + bond),
@@ -83,14 +86,16 @@ def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) ->
     """Average, over about a radius of travel, the shares of the motion that are spin, skid and ploughing.
 
     In steady straight running `spin` is the slip while driving, and `skid` and `plough` are minus the slip in a skid.
+    `carry` is `spin` over the shorter time in which the rim takes soil from the front of the patch to the back.
     """
     rim, travel = abs(radius * motion.spin), abs(motion.forward)
     rolled = min(rim, travel) if motion.spin * motion.forward > 0.0 else 0.0
     speed = math.sqrt(travel * travel + motion.sideways**2)
     per_lead = 1.0 / max(rim, speed, 1e-30)
-    moved = step * (speed + _SPIN_PACE * (rim - rolled))
+    moved, passed = step * (speed + _SPIN_PACE * (rim - rolled)), step * max(rim, speed)
     renewed = moved / (moved + radius)
     patch.spin += renewed * ((rim - rolled) * per_lead - patch.spin)
+    patch.carry += passed / (passed + _CARRY_ARC * radius) * ((rim - rolled) * per_lead - patch.carry)
     patch.skid += renewed * ((travel - rolled) * per_lead - patch.skid)
     patch.plough += renewed * (math.sqrt((travel - rolled) ** 2 + motion.sideways**2) * per_lead - patch.plough)
 

@@ -34,6 +34,7 @@ PATCH = record_type(
     # For the soft contact: the ground's gradient, the recent shares of slip, and what they have done to the soil.
     slope="f8",
     spin="f8",
+    carry="f8",
     skid="f8",
     plough="f8",
     loosening="f8",
@@ -124,7 +125,7 @@ def lift_off(patch: Record) -> None:
     """Forget the soil that the wheel has left."""
     if patch.touching:
         patch.touching = False
-        patch.spin = patch.skid = patch.plough = patch.loosening = 0.0
+        patch.spin = patch.carry = patch.skid = patch.plough = patch.loosening = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 

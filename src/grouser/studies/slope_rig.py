@@ -18,7 +18,9 @@ _STEEPEST = 60.0
 _STRIDE, _HALVINGS = 4.0, 4  # degrees, and so a limit to a quarter of one
 _SETTLING = 6.0  # radii of travel after the rear wheels reach the front ones' tracks
 _PATIENCE = 6.0  # times the rim travel that this would take without slip
-_SAMPLES, _SAMPLE_RADII = 12, 0.25
+_STRETCH = 0.5  # radii of rolling between corrections of the heading, and between samples
+_SAMPLES = 16
+_STEERING_GAIN = 4.0  # curvature, in wheelbases, for each radian off the heading
 _COLUMNS = (
     Column("direction"),
     Column("slope_deg", "deg", 2),
@@ -105,16 +107,17 @@ def _passed(reading: SlopeReading) -> bool:
 
 def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: float) -> SlopeReading:
     """Drive until the running is steady, or is plainly going nowhere, and then measure."""
-    simulation = rig.start(90.0 if direction == "across" else 0.0, slope_deg=slope_deg)
+    heading = math.pi / 2 if direction == "across" else 0.0
+    simulation = rig.start(math.degrees(heading), slope_deg=slope_deg)
     truth, needed = simulation.truth, (rig.front - rig.rear) / rig.radius + _SETTLING
     origin = truth.position
-    for _ in range(math.ceil(_PATIENCE * needed)):
-        rig.roll(simulation, 1.0)
+    for _ in range(math.ceil(_PATIENCE * needed / _STRETCH)):
+        _hold_course(rig, simulation, heading)
         if simulation.outcome or np.linalg.norm(truth.position - origin) > needed * rig.radius:
             break
     samples = []
     for _ in range(_SAMPLES):
-        rig.roll(simulation, _SAMPLE_RADII)
+        _hold_course(rig, simulation, heading)
         samples.append(_sample(simulation))
     speed, aside, slip, sinkage, power = np.mean(samples, axis=0).tolist()
     advances = speed > 0.01 * rig.speed
@@ -129,6 +132,13 @@ def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: f
         verdict = "drifts" if drift_deg > test.max_drift_deg else "passes"
     energy = power / speed if advances else None
     return SlopeReading(direction, slope_deg, slip, drift_deg, sinkage, speed, power, energy, verdict)
+
+
+def _hold_course(rig: RoverRig, simulation: Simulation, heading: float) -> None:
+    """Steer as a driver would, against the slope's turning the rover downhill, and roll one stretch."""
+    error = min(max(math.remainder(heading - simulation.truth.heading, math.tau), -0.1), 0.1)
+    simulation.rover.drive(rig.speed, _STEERING_GAIN * error * rig.speed / max(rig.front - rig.rear, 4 * rig.radius))
+    rig.roll(simulation, _STRETCH)
 
 
 def _sample(simulation: Simulation) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ from grouser.studies.soil.measurements import PULL, QUANTITIES, Series, rms
 from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import FIGURE_NAMES, Soil
 
-FEWEST_SETTINGS = 3
+FEWEST_SETTINGS = 2
 _WORST_FIT = 5.0  # RMS error in scatters, beyond which no soil explains the data
 
 

@@ -48,7 +48,7 @@ PRIORS = {
     "shear_deformation_modulus": Prior(1.0, 1e-5, 0.25),
     "bearing": Prior(0.5, 0.1, 20.0),
     "rebound": Prior(0.5, 0.0, 0.6, 0.05),
-    "shear_length": Prior(1.0, 0.001, 2.0),
+    "shear_length": Prior(0.4, 0.001, 2.0),
     "rim_friction": Prior(0.25, 0.1, 1.0),
     "grouser_reach": Prior(0.5, 0.0, 1.0, 0.5),
     "digging": Prior(1.0, 0.0, 20.0, 0.05),
@@ -138,7 +138,6 @@ def free_figures(series: Sequence[Series], asked: Sequence[str] = ()) -> list[st
         "friction_angle_deg": wheels or bool(shears),
         "shear_deformation_modulus": wheels or shear_curves,
         "bearing": wheels and plates,  # a wheel alone cannot tell it from kphi
-        "shear_length": wheels and shear_curves,  # nor this from K
     }
     return [name for name in PRIORS if (name in asked if asked else bears[name])]
 

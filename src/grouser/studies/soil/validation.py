@@ -20,7 +20,7 @@ from grouser.support.tomlfile import read_toml
 from grouser.world.soil import SoftConstants, Soil, SoilChoice
 
 #: Where every refit starts, so that leaving a series out owes nothing to a fit that had it. Round guesses.
-_FIRST_GUESS = {"bearing": 1, "rebound": 0.1, "shear_length": 0.2, "rim_friction": 0.7, "digging": 1}
+_FIRST_GUESS = {"bearing": 1, "rebound": 0.1, "shear_length": 0.1, "rim_friction": 0.7, "digging": 1}
 _FIRST_GUESS |= {
     "grouser_reach": 0.5,
     "grouser_digging": 0.5,
