@@ -231,68 +231,76 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, _INTS if narrows else LanesType(array.dtype)), emit
 
 
+def _through_memory(builder: Any, lanes: Any) -> list[Any]:
+    """Each lane as an index. The empty assembly makes LLVM store and load them, which is faster than extracting."""
+    slot = cgutils.alloca_once(builder, lanes.type)
+    builder.store(lanes, slot)
+    first = builder.bitcast(slot, _INDEX.as_pointer())
+    builder.asm(ir.FunctionType(ir.VoidType(), [first.type]), "", "r", [first], side_effect=True)
+    return [builder.zext(builder.load(builder.gep(first, [_INDEX(lane)])), ir.IntType(64)) for lane in range(WIDTH)]
+
+
+def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
+    """Sixteen fours as four sixteens, in eight shuffles that the fences keep LLVM from merging into slower ones."""
+    kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
+    fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32")
+
+    def paired(a: Any, b: Any, order: tuple[int, ...]) -> Any:
+        shuffled = _shuffle(builder, a, b, [start + i for start in range(0, WIDTH, 4) for i in order])
+        return builder.call(fence, [shuffled])
+
+    rows = []
+    for k in range(4):
+        halves = (_shuffle(builder, parts[i], parts[i + 4], list(range(8))) for i in (k, k + 8))
+        rows.append(builder.call(fence, [_shuffle(builder, next(halves), next(halves), list(range(WIDTH)))]))
+    columns = []
+    for i in (0, 2):
+        upper, lower = (paired(rows[k], rows[k + 1], (i, WIDTH + i, i + 1, WIDTH + i + 1)) for k in (0, 2))
+        columns += [paired(upper, lower, (j, j + 1, WIDTH + j, WIDTH + j + 1)) for j in (0, 2)]
+    return columns
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, starts: Any) -> Any:
+    """Ask for the memory that a later `fetch` will read."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        request = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for start in _through_memory(builder, values[1]):
+            address = builder.bitcast(_address(context, builder, array, values[0], start, 4), cgutils.voidptr_t)
+            builder.call(request, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every cache, as data
+
+    return types.void(array, _INTS), emit
+
+
+@intrinsic
+def first_lane(typing: Any, lanes: Any) -> Any:
+    """The lowest set bit of what `bits` gives."""
+    return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
+
+
+@intrinsic
+def element(typing: Any, array: Any, index: Any) -> Any:
+    """One element, as a plain number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]]))
+
+    return array.dtype(array, types.int64), emit
+
+
 @intrinsic
 def fetch(typing: Any, array: Any, starts: Any) -> Any:
     """The four elements from each lane's own start, as four lanes. It costs less than one hardware gather."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        parts = []
-        for lane in range(WIDTH):
-            start = builder.zext(builder.extract_element(values[1], _INDEX(lane)), ir.IntType(64))
-            parts.append(builder.load(_address(context, builder, array, values[0], start, 4), align=4))
-        while len(parts) > 2:
-            joined = list(range(2 * parts[0].type.count))
-            parts = [_shuffle(builder, a, b, joined) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-        columns = [_shuffle(builder, parts[0], parts[1], list(range(k, 4 * WIDTH, 4))) for k in range(4)]
+        parts = [
+            builder.load(_address(context, builder, array, values[0], start, 4), align=4)
+            for start in _through_memory(builder, values[1])
+        ]
+        columns = _transposed(builder, [builder.bitcast(part, ir.VectorType(ir.FloatType(), 4)) for part in parts])
+        columns = [builder.bitcast(column, _VECTORS[LanesType(array.dtype)]) for column in columns]
         return context.make_tuple(builder, signature.return_type, columns)
 
     return types.UniTuple(LanesType(array.dtype), 4)(array, _INTS), emit
-
-
-@inlined
-def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
-    """NaN becomes `low`, so that the result is safe to index with."""
-    return lesser(greater(a, low), high)
-
-
-@inlined
-def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
-    return a + share * (b - a)
-
-
-@inlined
-def inner(a: Any, b: Any) -> Lanes:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inlined
-def scaled(a: Any, factor: Lanes) -> Lanes3:
-    return a[0] * factor, a[1] * factor, a[2] * factor
-
-
-@inlined
-def moved(a: Any, direction: Any, distance: Lanes) -> Lanes3:
-    return a[0] + direction[0] * distance, a[1] + direction[1] * distance, a[2] + direction[2] * distance
-
-
-@inlined
-def transformed(matrix: Any, a: Any) -> Lanes3:
-    """The product with a matrix of nine numbers, row after row."""
-    return (
-        matrix[0] * a[0] + matrix[1] * a[1] + matrix[2] * a[2],
-        matrix[3] * a[0] + matrix[4] * a[1] + matrix[5] * a[2],
-        matrix[6] * a[0] + matrix[7] * a[1] + matrix[8] * a[2],
-    )
-
-
-@inlined
-def normalized(a: Lanes3) -> Lanes3:
-    return scaled(a, 1.0 / sqrt(greater(inner(a, a), 1e-30)))
-
-
-@inlined
-def scramble(key: Lanes) -> Lanes:
-    """A 32-bit hash of each lane: shifts and multiplications, with the constants of MurmurHash3's finaliser."""
-    key = (key ^ ((key >> 16) & 0xFFFF)) * 0x85EBCA6B
-    key = (key ^ ((key >> 13) & 0x7FFFF)) * 0xC2B2AE35
-    return key ^ ((key >> 16) & 0xFFFF)

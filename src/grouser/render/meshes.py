@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouser.render.lanes import WIDTH
 from grouser.rovers.description import Shape
 from grouser.support.arrays import Array, Floats, Records, record_type
 
-#: A run of the library's vertices, and a run of its faces, whose indices count from that first vertex.
-MESH = record_type(first_vertex="i8", vertex_count="i8", first_face="i8", face_count="i8")
+#: A run of the library's blocks.
+MESH = record_type(first="i8", count="i8")
+BLOCK = 3 * 6 * WIDTH  # numbers
 ROCK_LEVELS = 5  # of 20, 80, 320, 1280 and 5120 faces
 _SEGMENTS = 24
 _CREASE = 0.8  # the cosine between two faces' normals below which the edge between them is drawn sharp
@@ -23,22 +25,19 @@ class Mesh(NamedTuple):
 
 class Library(NamedTuple):
     meshes: Records  # MESH
-    vertices: Array  # float32
-    faces: Array  # int32
+    blocks: Array  # float32 [block, corner, position then normal, WIDTH]: sixteen faces each
 
 
-def make_library(families: list[list[Mesh]]) -> Library:
-    """A family is one mesh, or a rock's levels, each of whose vertices begin with those of the one before."""
-    rows, vertices, faces = [], [], []
-    vertex_count = face_count = 0
-    for family in families:
-        for mesh in family:
-            rows.append((vertex_count, len(mesh.vertices), face_count, len(mesh.faces)))
-            faces.append(mesh.faces)
-            face_count += len(mesh.faces)
-        vertices.append(family[-1].vertices)
-        vertex_count += len(vertices[-1])
-    return Library(np.array(rows, MESH), np.vstack(vertices, dtype=np.float32), np.vstack(faces, dtype=np.int32))
+def make_library(meshes: list[Array]) -> Library:
+    """From what `in_blocks` gives for each mesh."""
+    counts = np.array([len(blocks) for blocks in meshes])
+    return Library(np.array(list(zip(np.cumsum(counts) - counts, counts, strict=True)), MESH), np.concatenate(meshes))
+
+
+def in_blocks(mesh: Mesh) -> Array:
+    corners = np.zeros((-(-len(mesh.faces) // WIDTH) * WIDTH, 3, 6), np.float32)  # the spare faces have no area
+    corners[: len(mesh.faces)] = mesh.vertices[mesh.faces]
+    return np.ascontiguousarray(corners.reshape(-1, WIDTH, 3, 6).transpose(0, 2, 3, 1))
 
 
 @functools.cache
@@ -75,7 +74,7 @@ def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list
     radii = 1 / (directions @ (planes[:, :3] / -planes[:, 3:]).T).max(axis=1)
     surface = directions * radii[:, None]
     random = np.random.default_rng(variant)
-    for count, depth in ((14, 0.16), (60, 0.2)):
+    for count, depth in ((14, 0.16), (60, 0.2), (260, 0.24)):
         # Conchoidal chips: the distance to the nearest of some random points makes hollows with sharp ridges between.
         nearest = np.sqrt(2.0001 - 2 * (directions @ _unit(random.normal(size=(count, 3))).T).max(axis=1))
         radii = radii + depth * (nearest - nearest.mean()) * 0.8

@@ -44,7 +44,7 @@ class Appearance:
 
 APPEARANCES = {
     # The phase function is the mare's at 643 nm (Sato et al. 2014).
-    "moon": Appearance((0.112, 0.105, 0.096), (0.17, 0.165, 0.157), (0.254, 0.160, 1.993, 0.0597), 1.0),
+    "moon": Appearance((0.112, 0.105, 0.096), (0.165, 0.16, 0.153), (0.254, 0.160, 1.993, 0.0597), 1.0),
     "mars": Appearance(
         (0.27, 0.135, 0.062),
         (0.17, 0.115, 0.08),

@@ -4,18 +4,40 @@ Corners are homogeneous, (x z, y z, z), and edges are cross products of them (Ol
 passes behind the eye needs no clipping.
 """
 
-import math
 from typing import NamedTuple
 
-from grouser.render.lanes import WIDTH, floats, inlined, lesser, load, ramp, store, where
+import numpy as np
+
+from grouser.render.lanemath import clip, crossed, inner, moved, scaled
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    Lanes3,
+    bits,
+    element,
+    floats,
+    floor,
+    greater,
+    inlined,
+    ints,
+    lesser,
+    load,
+    magnitude,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, add, cross, dot, scale
 
 Box = tuple[int, int, int, int]  # the first and last column, then the first and last row
 #: Pixels by which each triangle is widened, so that rounding opens no pinhole where three of them meet on an edge.
 OVERLAP = 0.004
+#: A triangle that is set up is a row of numbers: its box; for each corner, the (a, b, c) for which a x + b y + c is
+#: that corner's barycentric weight over the depth, with x and y from the box's corner; the same for 1 / depth; and
+#: the least and greatest 1 / depth.
+LEFT, RIGHT, TOP, BOTTOM, WEIGHTS, NEARNESS, LIMITS, SETUP = 0, 1, 2, 3, 4, 13, 16, 18
 
 
 class Band(NamedTuple):
@@ -30,74 +52,90 @@ class Band(NamedTuple):
 
 
 @inlined
-def pixel_box(a: Vector, b: Vector, c: Vector, window: Box) -> Box:
-    """The pixels of `window` that a triangle may cover. With none, a last index is before its first."""
-    left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
-    for start, end in ((a, b), (b, c), (c, a)):
-        if start[2] >= NEAR:
-            x, y = start[0] / start[2], start[1] / start[2]
-            left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
-        if (start[2] >= NEAR) != (end[2] >= NEAR):
-            share = (NEAR - start[2]) / (end[2] - start[2])
-            x, y = (start[0] + share * (end[0] - start[0])) / NEAR, (start[1] + share * (end[1] - start[1])) / NEAR
-            left, right, top, bottom = min(left, x), max(right, x), min(top, y), max(bottom, y)
-    return covered(left - OVERLAP, right + OVERLAP, top - OVERLAP, bottom + OVERLAP, window)
+def _span(
+    corners: tuple[Lanes3, Lanes3, Lanes3], nearness: Lanes3, axis: int, first: int, last: int
+) -> tuple[Lanes, Lanes]:
+    """The first and last pixel along an axis that triangles may cover. With none, the last is before the first."""
+    a, b, c = corners
+    p, q, r = a[axis] * nearness[0], b[axis] * nearness[1], c[axis] * nearness[2]
+    low, high = lesser(lesser(p, q), r) - OVERLAP, greater(greater(p, q), r) + OVERLAP
+    behind = lesser(lesser(a[2], b[2]), c[2]) < NEAR
+    if bits(behind):
+        before = after = greater(greater(a[2], b[2]), c[2]) >= NEAR
+        before &= (a[axis] <= last * a[2]) | (b[axis] <= last * b[2]) | (c[axis] <= last * c[2])
+        after &= (a[axis] >= first * a[2]) | (b[axis] >= first * b[2]) | (c[axis] >= first * c[2])
+        low, high = where(behind, first, low), where(behind, where(before & after, last, -1), high)
+    return 0.0 - floor(0.0 - greater(low, first)), floor(lesser(high, last))
 
 
 @inlined
-def covered(left: float, right: float, top: float, bottom: float, window: Box) -> Box:
-    """The pixels of `window` whose centres lie in a rectangle."""
-    return (
-        math.ceil(min(max(left, window[0]), window[1] + 1)),
-        math.floor(max(min(right, window[1]), window[0] - 1)),
-        math.ceil(min(max(top, window[2]), window[3] + 1)),
-        math.floor(max(min(bottom, window[3]), window[2] - 1)),
-    )
+def set_up(corners: tuple[Lanes3, Lanes3, Lanes3], window: Box, backs: bool, out: Array) -> tuple[int, Lanes]:
+    """Write sixteen triangles to `out` [SETUP, WIDTH]. Returns the bits of those to draw, and which face the eye.
+
+    One faces the eye if its corners run anticlockwise. The others are drawn only with `backs`.
+    """
+    a, b, c = corners
+    nearness = 1.0 / greater(a[2], NEAR), 1.0 / greater(b[2], NEAR), 1.0 / greater(c[2], NEAR)
+    top, bottom = _span(corners, nearness, 1, window[2], window[3])
+    seen = top <= bottom
+    if not bits(seen):
+        return 0, seen
+    left, right = _span(corners, nearness, 0, window[0], window[1])
+    seen &= left <= right
+    left = floats(ints(lesser(left, window[1])) & -WIDTH)
+    # From the corner of their box, small triangles keep their precision.
+    a, b, c = _from(a, left, top), _from(b, left, top), _from(c, left, top)
+    normal = crossed(moved(b, a, -1.0), moved(c, a, -1.0))
+    volume = inner(a, normal)
+    wanted = bits(seen & ((magnitude(volume) > 0.0) if backs else (volume < 0.0)))
+    if wanted:
+        for index, values in enumerate((left, right, top, bottom)):
+            store(out, (LEFT + index) * WIDTH, values)
+        for index, plane in enumerate((crossed(b, c), crossed(c, a), crossed(a, b), normal)):
+            across, down, offset = scaled(plane, 1.0 / volume)
+            offset += (magnitude(across) + magnitude(down)) * (OVERLAP if index < 3 else 0.0)
+            for part, values in enumerate((across, down, offset)):
+                store(out, (WEIGHTS + 3 * index + part) * WIDTH, values)
+        store(out, LIMITS * WIDTH, lesser(lesser(nearness[0], nearness[1]), nearness[2]))
+        store(out, (LIMITS + 1) * WIDTH, greater(greater(nearness[0], nearness[1]), nearness[2]))
+    return wanted, volume < 0.0
 
 
 @inlined
-def is_empty(box: Box) -> bool:
-    return box[1] < box[0] or box[3] < box[2]
+def _from(corner: Lanes3, x: Lanes, y: Lanes) -> Lanes3:
+    return corner[0] - x * corner[2], corner[1] - y * corner[2], corner[2]
 
 
 @inlined
-def faces_eye(a: Vector, b: Vector, c: Vector) -> bool:
-    """Whether the corners run anticlockwise as the eye sees them."""
-    return dot(a, cross(b, c)) < 0.0
+def _plane(setups: Array, at: int, step: int) -> Lanes3:
+    return floats(element(setups, at)), floats(element(setups, at + step)), floats(element(setups, at + 2 * step))
 
 
 @inlined
-def corner_weights(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector, Vector]:
-    """For each corner, the w for which w · (x, y, 1) is its barycentric weight at a pixel, over the depth there."""
-    opposite = cross(b, c)
-    inverse = 1.0 / dot(a, opposite)
-    return scale(inverse, opposite), scale(inverse, cross(c, a)), scale(inverse, cross(a, b))
+def fill_triangle(band: Band, setups: Array, start: int, step: int, owner: int) -> None:
+    """Draw the triangle whose numbers lie `step` apart in `setups`, from `start`."""
+    left, right = int(element(setups, start + LEFT * step)), int(element(setups, start + RIGHT * step))
+    top, bottom = int(element(setups, start + TOP * step)), int(element(setups, start + BOTTOM * step))
+    u, v = _plane(setups, start + WEIGHTS * step, step), _plane(setups, start + (WEIGHTS + 3) * step, step)
+    w, nearness = _plane(setups, start + (WEIGHTS + 6) * step, step), _plane(setups, start + NEARNESS * step, step)
+    least, most = element(setups, start + LIMITS * step), element(setups, start + (LIMITS + 1) * step)
+    first, stride = max(top, band.top), band.nearness.shape[1]
+    # One loop over the box's rows and blocks together: the end of each small inner loop would be mispredicted.
+    x, y = np.int64(0), first
+    for _ in range((min(bottom, band.bottom) + 1 - first) * ((right - left) // WIDTH + 1)):
+        across, down, at = floats(ramp() + x), floats(y - top), (y - band.top) * stride + left + x
+        inside = lesser(lesser(_at(u, across, down), _at(v, across, down)), _at(w, across, down)) >= 0.0
+        new, old = clip(_at(nearness, across, down), least, most), load(band.nearness, at)
+        wins = inside & (new > old) & (new < 1.0 / NEAR)
+        store(band.nearness, at, where(wins, new, old))
+        store(band.owners, at, where(wins, owner, load(band.owners, at)))
+        wraps = left + x + WIDTH > right
+        x, y = (x + WIDTH) * (1 - wraps), y + wraps
 
 
 @inlined
-def _offset(plane: Vector, x: int, y: int, overlap: float) -> float:
-    return plane[0] * x + plane[1] * y + plane[2] + overlap * (abs(plane[0]) + abs(plane[1]))
-
-
-@inlined
-def fill_triangle(band: Band, a: Vector, b: Vector, c: Vector, box: Box, owner: int) -> None:
-    left, top = box[0] & -WIDTH, box[2]
-    first, second, third = corner_weights(a, b, c)
-    plane = add(add(first, second), third)
-    across, nearest = floats(ramp()), floats(1.0 / max(min(a[2], b[2], c[2]), NEAR))
-    for x in range(left, box[1] + 1, WIDTH):
-        u = across * first[0] + _offset(first, x, top, OVERLAP)
-        v = across * second[0] + _offset(second, x, top, OVERLAP)
-        w = across * third[0] + _offset(third, x, top, OVERLAP)
-        nearness = across * plane[0] + _offset(plane, x, top, 0.0)
-        at, down = (top - band.top) * band.nearness.shape[1] + x, floats(0.0)
-        for _ in range(top, box[3] + 1):
-            inside = lesser(lesser(u + down * first[1], v + down * second[1]), w + down * third[1]) >= 0.0
-            new, old = lesser(nearness + down * plane[1], nearest), load(band.nearness, at)
-            wins = inside & (new > old) & (new < 1.0 / NEAR)
-            store(band.nearness, at, where(wins, new, old))
-            store(band.owners, at, where(wins, owner, load(band.owners, at)))
-            at, down = at + band.nearness.shape[1], down + 1.0
+def _at(plane: Lanes3, x: Lanes, y: Lanes) -> Lanes:
+    return plane[0] * x + (plane[1] * y + plane[2])
 
 
 @kernel

@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
+from grouser.render.lanemath import clip, mix, scramble, wave
 from grouser.render.lanes import (
     Lanes,
     bits,
-    clip,
     fetch,
     floats,
     floor,
@@ -22,12 +22,12 @@ from grouser.render.lanes import (
     inlined,
     ints,
     magnitude,
-    mix,
+    prefetch,
     reinterpret,
-    scramble,
     sqrt,
 )
-from grouser.render.soilmaps import SIZE, Soilmap, grains, hummocks
+from grouser.render.soilmaps import GRAINS, HUMMOCKS, Soilmap, grains, hummocks
+from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 
 #: One texture as a view sees it: (u, v) = `origin` + [[cos, sin], [−sin, cos]] · position, in texels. `key` numbers
@@ -36,25 +36,28 @@ LAYER = record_type(origin=("f4", 2), cos="f4", sin="f4", density="f4", key=("i4
 ELEVATIONS = (0.045, 0.17, 0.48, 1.0)  # sines of the four that are stored
 _TEXELS = (0.002, 0.0135)  # m
 _TURNS = (0.4, 1.3)  # of each texture against the world, so that no axis shows
+_SIZES = (GRAINS, HUMMOCKS)  # texels; the finer is read everywhere, and must stay in the cache
 _MIPMAPS = 8
-_ROW = SIZE + 8
+_LAST_LEVELS = (4.0, 7.9)  # the mipmaps at which each texture has faded out
+_ROW, _ROWS = max(_SIZES) + 8, 2 * max(_SIZES)
 _MEAN = 72.0  # the byte that stands for the mean brightness
 _CELL = 256  # texels
-_ANISOTROPY = 4.0
+_FILTERED_LENGTH = 0.7  # of a footprint; interpolation blurs over the rest
+_ANISOTROPY = 2.4
 _SHADOW_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 27, 33, 40, 48)
 
 
 @functools.lru_cache(maxsize=2)
 def lit_textures(azimuth: float) -> Array:
     """[layer, row, column, this row or the next]: a byte for each elevation, with the mipmaps one below another."""
-    textures = np.zeros((2, 2 * SIZE, _ROW, 2), np.int32)
+    textures = np.zeros((2, _ROWS, _ROW, 2), np.int32)
     for texture, soilmap, turn in zip(textures, (grains(), hummocks()), _TURNS, strict=True):
         light = _light(soilmap, math.pi / 2 - azimuth - turn)
         for level in range(_MIPMAPS + 1):
-            size = SIZE >> level
+            size = len(soilmap.heights) >> level
             words = np.ascontiguousarray(np.moveaxis((light + 0.5).clip(0, 255).astype(np.uint8), 0, -1)).view("<i4")
             words = np.pad(words[..., 0], ((0, 1), (0, 1)), "wrap")
-            mipmap = texture[2 * SIZE - 2 * size :][:size, : size + 1]
+            mipmap = texture[_ROWS - 2 * size :][:size, : size + 1]
             mipmap[..., 0], mipmap[..., 1] = words[:-1], words[1:]
             light = light[:, ::2] + light[:, 1::2]
             light = 0.25 * (light[..., ::2] + light[..., 1::2])
@@ -67,20 +70,20 @@ def _light(soilmap: Soilmap, bearing: float) -> Array:
     padded = np.pad(soilmap.heights, margin, "wrap")
 
     def shifted(u: int, v: int) -> Array:
-        return padded[margin + v :][:SIZE, margin + u :][:, :SIZE]
+        return padded[margin + v :, margin + u :][: len(soilmap.heights), : len(soilmap.heights)]
 
     slope = 0.5 * (cos * (shifted(1, 0) - shifted(-1, 0)) + sin * (shifted(0, 1) - shifted(0, -1)))
     horizon = np.full_like(slope, -9)
     for step in _SHADOW_STEPS:
         u, v = round(step * cos), round(step * sin)
         np.maximum(horizon, (shifted(u, v) - soilmap.heights) * (1 / math.hypot(u, v)), out=horizon)
-    light = np.empty((len(ELEVATIONS), SIZE, SIZE), np.float32)
+    light = np.empty((len(ELEVATIONS), *slope.shape), np.float32)
     for out, sine in zip(light, ELEVATIONS, strict=True):
         cosine = math.sqrt(1 - sine**2)
         facing = np.maximum(sine - slope * cosine, 0) / np.sqrt(1 + slope**2)
-        facing *= ((sine - horizon * cosine) / (0.04 + 0.3 * sine) + 0.5).clip(0, 1)
-        facing /= facing + 0.6  # the Lommel-Seeliger law at a middling angle of view
-        out[:] = soilmap.albedo * (facing + 0.25 * facing.mean())  # the rest is scattered, or too fine to resolve
+        facing *= ((sine - horizon * cosine) / (0.04 + 0.2 * sine) + 0.5).clip(0, 1)
+        facing /= facing + 0.8  # the Lommel-Seeliger law at a middling angle of view
+        out[:] = soilmap.albedo * (facing + 0.15 * facing.mean())  # the rest is scattered, or too fine to resolve
         out *= _MEAN / out.mean()
     return light
 
@@ -90,36 +93,53 @@ def place_layers(eye: Floats, seed: int) -> Records:
     for layer, texel, turn in zip(layers, _TEXELS, _TURNS, strict=True):
         cos, sin = math.cos(turn) / texel, math.sin(turn) / texel
         u, v = cos * eye[0] + sin * eye[1], cos * eye[1] - sin * eye[0]
-        period = 64 * SIZE  # of the warp
+        period = 64 * _SIZES[1]  # of the warp
         layer["origin"], layer["cos"], layer["sin"], layer["density"] = (u % period, v % period), cos, sin, 1 / texel
         layer["key"] = [(int(at // period) * (period // _CELL) + seed % 9973 * 7919) % 2**30 for at in (u, v)]
     return layers
 
 
 @inlined
-def soil_brightness(
-    textures: Array, layers: Records, at: tuple[Lanes, Lanes], width: Lanes, blur: tuple[Lanes, Lanes], sine: Lanes
-) -> Lanes:
-    """The soil's brightness over its mean at points given from the eye, with the Sun at that sine above the slope.
-
-    A pixel's footprint is `width` across, and `blur` along.
-    """
+def elevation_step(sine: Lanes) -> Lanes:
+    """Where the Sun, at that sine above a slope, comes among the stored elevations."""
     step = floats(0.0)
     for i in range(len(ELEVATIONS) - 1):
         step += clip((sine - ELEVATIONS[i]) * (1 / (ELEVATIONS[i + 1] - ELEVATIONS[i])), 0.0, 0.9999)
-    size = greater(width, sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * (1 / _ANISOTROPY))
-    brightness = floats(1.0)
-    for index in range(2):
-        layer = layers[index]
-        level = _log2(greater(size * layer.density, 1.0))
-        strength = clip((4.5 + 2 * index) - level, 0.0, 1.0)
-        if bits(strength > 0.0):
-            u, v = _turned(layer, at)
-            u, v = u + layer.origin[0], v + layer.origin[1]
-            u, v = _warp(u, v) if index else _scatter(layer, u, v)
-            light = _filtered(textures, index, (u, v), _turned(layer, blur), clip(level, 0.0, _MIPMAPS - 1), step)
-            brightness *= mix(1.0, light * (1 / _MEAN), strength)
-    return brightness
+    return step
+
+
+@inlined
+def aim_samples(textures: Array, layers: Records, index: int, span: Record) -> None:
+    """Choose where a texture is to be read for the span's footprints, and ask for those texels."""
+    layer, blur = layers[index], get2(span.blur)
+    length = sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * (_FILTERED_LENGTH * layer.density)
+    level = clip(
+        _log2(greater(get(span.width) * (0.95 * layer.density), length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01
+    )
+    # Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's.
+    strength = (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
+    put(span.strength, strength)
+    if not bits(strength > 0.0):
+        return
+    u, v = _turned(layer, get2(span.point))
+    u, v = u + layer.origin[0], v + layer.origin[1]
+    u, v = _warp(u, v) if index else _scatter(layer, u, v)
+    spread = (0.25 * _FILTERED_LENGTH) * clip(length - 1.0, 0.0, 1.0)  # none within one texel
+    apart = _turned(layer, (blur[0] * spread, blur[1] * spread))
+    put(span.texel, u, v)
+    put(span.apart, apart[0], apart[1])
+    put(span.level, level)
+    if bits(level < 2.0):
+        prefetch(textures, _address(index, u + apart[0], v + apart[1], ints(level))[0])
+
+
+@inlined
+def take_samples(textures: Array, index: int, span: Record) -> None:
+    """Multiply the span's grain by a texture's brightness over its mean."""
+    strength = get(span.strength)
+    if bits(strength > 0.0):
+        light = _filtered(textures, index, get2(span.texel), get2(span.apart), get(span.level), get(span.step))
+        put(span.grain, get(span.grain) * greater(mix(1.0, light * (1 / _MEAN), strength), 0.1))
 
 
 @inlined
@@ -134,55 +154,52 @@ def _log2(a: Lanes) -> Lanes:
 
 
 @inlined
-def _wave(turns: Lanes) -> Lanes:
-    """A smooth wave between ±1."""
-    turn = turns - floor(turns + 0.5)
-    return turn * (8.0 - 16.0 * magnitude(turn))
-
-
-@inlined
 def _scatter(layer: Record, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
-    column = ints(floor(u * (1 / _CELL) + 0.17 * _wave(v * (1.5 / _CELL)))) + layer.key[0]
-    row = ints(floor(v * (1 / _CELL) + 0.17 * _wave(u * (1.25 / _CELL)))) + layer.key[1]
+    column = ints(floor(u * (1 / _CELL) + 0.17 * wave(v * (1.5 / _CELL)))) + layer.key[0]
+    row = ints(floor(v * (1 / _CELL) + 0.17 * wave(u * (1.25 / _CELL)))) + layer.key[1]
     key = scramble(column * 0x2545F491 + row)
-    return u + (key & (SIZE - 1)), v + ((key >> 16) & (SIZE - 1))
+    return u + (key & (_SIZES[0] - 1)), v + ((key >> 16) & (_SIZES[0] - 1))
 
 
 @inlined
 def _warp(u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
-    return u + 0.25 * SIZE * _wave(v * (7 / 64 / SIZE)), v + 0.25 * SIZE * _wave(u * (9 / 64 / SIZE))
+    size = _SIZES[1]
+    return u + 0.25 * size * wave(v * (7 / 64 / size)), v + 0.25 * size * wave(u * (9 / 64 / size))
 
 
 @inlined
 def _filtered(
-    textures: Array, layer: int, at: tuple[Lanes, Lanes], blur: tuple[Lanes, Lanes], level: Lanes, step: Lanes
+    textures: Array, layer: int, at: tuple[Lanes, Lanes], apart: tuple[Lanes, Lanes], level: Lanes, step: Lanes
 ) -> Lanes:
-    """Up to three samples along the footprint in the finer of two mipmaps, and two in the coarser."""
+    """Two samples along the footprint in the finer of two mipmaps, and one in the coarser."""
     finer = ints(level)
-    length = sqrt(blur[0] * blur[0] + blur[1] * blur[1])
-    spread = clip(length - 1.0, 0.0, 1.0)  # the samples draw together as the footprint shrinks to a texel
-    if not bits(spread > 0.0):
-        return _sample(textures, layer, at[0], at[1], finer, step)
-    total, share = floats(0.0), level - finer
-    for tap in range(5 if bits(share > 0.0) else 3):
-        coarse = tap >= 3
-        along = spread * ((tap - 3.5) / 2 if coarse else (tap - 1) / 3)
-        light = _sample(textures, layer, at[0] + along * blur[0], at[1] + along * blur[1], finer + int(coarse), step)
-        total += light * (share * 0.5 if coarse else (1.0 - share) * (1 / 3))
-    return total
+    light = _sample(textures, layer, at[0] + apart[0], at[1] + apart[1], finer, step)
+    if bits(magnitude(apart[0]) + magnitude(apart[1]) > 0.0):
+        light = 0.5 * (light + _sample(textures, layer, at[0] - apart[0], at[1] - apart[1], finer, step))
+    share = clip(2.0 * (level - finer) - 1.0, 0.0, 1.0)  # half of all pixels so do without the coarser
+    if bits(share > 0.0):
+        light = mix(light, _sample(textures, layer, at[0], at[1], finer + 1, step), share)
+    return light
+
+
+@inlined
+def _address(layer: int, u: Lanes, v: Lanes, level: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The index of the four texels round (u, v) in a mipmap, and how far past the first of them that point is."""
+    shrink, size = reinterpret((127 - level) << 23), _SIZES[layer] >> level
+    u, v = u * shrink - 0.5, v * shrink - 0.5
+    column, row = floor(u), floor(v)
+    first_row = (layer + 1) * _ROWS - 2 * size
+    return 2 * ((first_row + (ints(row) & (size - 1))) * _ROW + (ints(column) & (size - 1))), u - column, v - row
 
 
 @inlined
 def _sample(textures: Array, layer: int, u: Lanes, v: Lanes, level: Lanes, step: Lanes) -> Lanes:
     """Bilinear in place, and linear between the elevations."""
-    shrink, size = reinterpret((127 - level) << 23), SIZE >> level
-    u, v = u * shrink - 0.5, v * shrink - 0.5
-    column, row = floor(u), floor(v)
-    first_row = (layer + 1) * 2 * SIZE - 2 * size
-    words = fetch(textures, 2 * ((first_row + (ints(row) & (size - 1))) * _ROW + (ints(column) & (size - 1))))
-    west = mix(_between(words[0], step), _between(words[1], step), v - row)
-    east = mix(_between(words[2], step), _between(words[3], step), v - row)
-    return mix(west, east, u - column)
+    at, east, north = _address(layer, u, v, level)
+    words = fetch(textures, at)
+    west_edge = mix(_between(words[0], step), _between(words[1], step), north)
+    east_edge = mix(_between(words[2], step), _between(words[3], step), north)
+    return mix(west_edge, east_edge, east)
 
 
 @inlined

@@ -5,16 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grouser.render.edges import smooth_edges
+from grouser.render.lanes import WIDTH
 from grouser.render.photometry import make_lighting
 from grouser.render.raster import Band, clear
 from grouser.render.regolith import lit_textures, place_layers
 from grouser.render.rovershadow import RoverShadowMap
 from grouser.render.scenery import Scenery
 from grouser.render.shading import Stage, shade, write_depth, write_labels
-from grouser.render.shadows import SHADOW, Casters, draw_shadows, light_solids, list_shadows, terrain_shade
+from grouser.render.shadows import (
+    SHADOW,
+    Casters,
+    choose_solids,
+    draw_shadows,
+    light_solids,
+    list_shadows,
+    terrain_shade,
+)
 from grouser.render.solids import draw_facets, list_facets, make_facets
+from grouser.render.spans import SPAN, SPANS
 from grouser.render.stopwatch import Stopwatch
-from grouser.render.terrain import choose_patches, draw_patches, make_patches, make_vertices
+from grouser.render.terrain import choose_patches, draw_patches, make_patches, make_scratch
 from grouser.render.tiles import make_tiles, turn_to_sun
 from grouser.render.tracks import TrackCache, Tracks
 from grouser.render.view import Pinhole, make_view
@@ -51,10 +62,10 @@ class Renderer:
         self._tiles, self._patches = make_tiles(), make_patches()
         self._tracks = TrackCache(ground.ruts)
         self._rover_shadow, self._rover_shadow_drawn = RoverShadowMap(), False
-        self._facets = make_facets(20_000 + self._scenery.rover_faces, self._scenery.library)
+        self._facets = make_facets(50_000 + self._scenery.rover_faces)
         self._shadows = np.zeros(2000, SHADOW)
         self._buffers: dict[tuple[str, int], Array] = {}
-        self._vertices: dict[int, Array] = {}
+        self._scratch: dict[int, Array] = {}
         self._frames = self._suns = 0
         self._sun, self._azimuth_deg = np.zeros(3), 0.0
         self._parts = self._scenery.parts[:0]
@@ -64,10 +75,7 @@ class Renderer:
         with self.stopwatch("scene"):
             self._turn_sun(sun)
             self._tracks.expire()
-            library = self._scenery.library
             self._scenery.follow_objects()
-            if self._scenery.library is not library:
-                self._facets = make_facets(len(self._facets.facets), self._scenery.library)
             self._parts = self._scenery.parts[: 0 if X_WL is None else None]
             self._rover_shadow_drawn = False
             if X_WL is not None:
@@ -99,10 +107,8 @@ class Renderer:
             if channels and not self._rover_shadow_drawn:
                 self._rover_shadow.draw(self._scenery.library, self._parts, self._sun, self._facets)
                 self._rover_shadow_drawn = True
-            fields = self._scenery.around(eye)
-            for field in fields if channels else ():
-                light_solids(views, surface, field, self._sun, self._suns, np.empty(field.shapes.shape[1:]))
-            facets = self._list_facets(views, [self._parts, *(field.solids for field in fields)])
+            fields = [(field, self._choose(views, field, lit=channels > 0)) for field in self._scenery.around(eye)]
+            facets = self._list_facets(views, fields)
             shadows = self._list_shadows(views, fields if channels else [])
         stage = self._stage(views, tracks) if channels else None
         shape = pinhole.height, pinhole.stride
@@ -116,8 +122,8 @@ class Renderer:
             band = self._band(worker, pinhole, top, bottom)
             with watch("rasterise"):
                 clear(band)
-                draw_facets(band, facets)
-                draw_patches(band, views, self._tiles, patches, tracks, self._vertices[worker])
+                draw_facets(band, self._facets, facets)
+                draw_patches(band, views, self._tiles, patches, tracks, self._scratch[worker])
                 write_depth(band, rendering.depth)
                 if rendering.labels is not None:
                     write_labels(band, views, self._facets.looks, tracks, rendering.labels)
@@ -125,9 +131,18 @@ class Renderer:
                 with watch("shadows"):
                     draw_shadows(band, views, shadows, self._sun.astype(np.float32))
                 with watch("shade"):
-                    shade(band, stage, rendering.radiance)
+                    shade(
+                        band,
+                        stage,
+                        self._buffer("spans", worker, (SPANS * SPAN.itemsize // 4,)).view(SPAN),
+                        rendering.radiance,
+                    )
 
         for_each_band(pinhole.width, pinhole.height, draw)
+        if stage:
+            with watch("edges"):
+                edges = self._buffer("edges", 0, (2, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
+                smooth_edges(rendering.depth, pinhole.width, rendering.radiance, edges)
         return rendering
 
     def _stage(self, views: Records, tracks: Tracks) -> Stage:
@@ -136,27 +151,34 @@ class Renderer:
         tables = self._tiles.texels, self._patches.maps, self._facets.looks
         return Stage(views, self._lighting, *tables, *textures, tracks, self._rover_shadow.seen_from(eye))
 
-    def _list_facets(self, views: Records, groups: list[Records]) -> Records:
-        count = 0
-        for solids in groups:
-            count = list_facets(views, self._scenery.library, solids, self._facets, count)
-        if count <= len(self._facets.facets):
-            return self._facets.facets[:count]
-        self._facets = make_facets(2 * count, self._scenery.library)
-        return self._list_facets(views, groups)
+    def _choose(self, views: Records, field: Casters, lit: bool) -> Array:
+        chosen = np.empty(len(field.solids), np.int64)
+        chosen = chosen[: choose_solids(views, field, self._sun, chosen)]
+        if lit:
+            light_solids(self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:]))
+        return chosen
 
-    def _list_shadows(self, views: Records, fields: list[Casters]) -> Records:
+    def _list_facets(self, views: Records, fields: list[tuple[Casters, Array]]) -> int:
+        count = list_facets(views, self._scenery.library, self._parts, np.arange(len(self._parts)), self._facets, 0)
+        for field, chosen in fields:
+            count = list_facets(views, self._scenery.library, field.solids, chosen, self._facets, count)
+        if count <= len(self._facets.setups):
+            return count
+        self._facets = make_facets(2 * count)
+        return self._list_facets(views, fields)
+
+    def _list_shadows(self, views: Records, fields: list[tuple[Casters, Array]]) -> Records:
         count = 0
-        for field in fields:
-            count = list_shadows(views, field, self._sun, self._suns, self._shadows, count)
+        for field, chosen in fields:
+            count = list_shadows(views, field, chosen, self._sun, self._shadows, count)
         if count <= len(self._shadows):
             return self._shadows[:count]
         self._shadows = np.zeros(2 * count, SHADOW)
         return self._list_shadows(views, fields)
 
     def _band(self, worker: int, pinhole: Pinhole, top: int, bottom: int) -> Band:
-        if worker not in self._vertices:
-            self._vertices[worker] = make_vertices()
+        if worker not in self._scratch:
+            self._scratch[worker] = make_scratch()
         nearness, owners, sunlight = self._buffer("band", worker, (3, BAND_ROWS, pinhole.stride))
         return Band(nearness, owners.view(np.int32), sunlight, pinhole.width, top, bottom)
 

@@ -4,20 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanes import (
-    Lanes,
-    Lanes3,
-    bits,
-    clip,
-    fetch,
-    floats,
-    greater,
-    inlined,
-    ints,
-    moved,
-    transformed,
-    where,
-)
+from grouser.render.lanemath import clip, moved, transformed
+from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, greater, inlined, ints, where
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
@@ -55,7 +43,7 @@ class RoverShadowMap:
         X_WS = look_at(self._middle + _DISTANCE * self._radius * sun, self._middle)
         self._axes = X_WS[:3, :3].T
         view = make_view(Pinhole(SIZE, SIZE, SIZE / 2 * _DISTANCE, (SIZE / 2, SIZE / 2)), X_WS)
-        draw_facets(self._band, scratch.facets[: list_facets(view, library, parts, scratch, 0)])
+        draw_facets(self._band, scratch, list_facets(view, library, parts, np.arange(len(parts)), scratch, 0))
 
     def seen_from(self, eye: Floats) -> RoverShadow:
         density = SIZE / 2 / self._radius
@@ -84,7 +72,8 @@ def rover_sunlight(nearness: Array, placement: Record, point: Lanes3, normal: La
             covered += where(texels[i] > own, across[i] * along[j], 0.0)
     # The spline blurs an edge over 2 texels. Near the rover the true penumbra is narrower than that.
     sharpness = clip(2.0 / greater(depth * (SUN_WIDTH * placement.density), 0.1), 1.02, 1.6)
-    return where(inside & (covered > 0.0), (0.5 - covered) * sharpness, CLEAR)
+    clear_by = 0.5 - covered
+    return where(inside & (covered > 0.0), clear_by * sharpness * (1.0 + 4.0 * clear_by * clear_by), CLEAR)
 
 
 @inlined

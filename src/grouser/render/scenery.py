@@ -6,22 +6,24 @@ import math
 import numpy as np
 
 from grouser.render.labels import Label
+from grouser.render.lanes import WIDTH
 from grouser.render.meshes import (
     ROCK_LEVELS,
     Mesh,
     convex_mesh,
     creased,
     hull,
+    in_blocks,
     make_library,
     rock_family,
     shape_mesh,
     simplified,
 )
 from grouser.render.photometry import APPEARANCES
-from grouser.render.shadows import CASTER, MOST_CAPS, Casters
+from grouser.render.shadows import CASTER, MOST_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Floats, Records, records
+from grouser.support.arrays import Array, Floats, Records, records
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
@@ -33,8 +35,8 @@ _PLAIN_COLOR = (0.5, 0.5, 0.5)
 
 
 @functools.cache
-def _rock_families() -> list[list[Mesh]]:
-    return [rock_family(points, variant) for variant, points in enumerate(rock_shapes())]
+def _rock_meshes() -> list[Array]:
+    return [in_blocks(mesh) for variant, points in enumerate(rock_shapes()) for mesh in rock_family(points, variant)]
 
 
 class Scenery:
@@ -43,16 +45,16 @@ class Scenery:
     def __init__(self, ground: Ground, rover: RoverDescription | None) -> None:
         self._ground = ground
         self._rock_color = np.array(APPEARANCES[ground.planet.name].rock)
-        self._families = list(_rock_families())
+        self._meshes = list(_rock_meshes())
         self.parts, self._links, self._X_LP = self._rover_parts(rover)
-        self._fixed_families = len(self._families)
+        self._fixed_meshes = len(self._meshes)
         self._objects: list[PlacedObject] | None = None
         self._rocks = functools.lru_cache(maxsize=3 * len(ground.obstacles.rock_octaves))(self._list_rocks)
         self.follow_objects()
 
     @property
     def rover_faces(self) -> int:
-        return int(self.library.meshes["face_count"][self.parts["mesh"]].sum())
+        return WIDTH * int(self.library.meshes["count"][self.parts["mesh"]].sum())
 
     def pose_rover(self, X_WL: Floats) -> None:
         X_WP = X_WL[self._links] @ self._X_LP
@@ -62,9 +64,9 @@ class Scenery:
         """Take up any change in the ground's placed objects."""
         if self._objects != self._ground.objects:
             self._objects = list(self._ground.objects)
-            del self._families[self._fixed_families :]
+            del self._meshes[self._fixed_meshes :]
             self._placed = self._place(self._objects)
-            self.library = make_library(self._families)
+            self.library = make_library(self._meshes)
 
     def around(self, eye: Floats) -> list[Casters]:
         """The placed objects, and each size class of rocks out to its range."""
@@ -76,8 +78,8 @@ class Scenery:
 
     def _add(self, family: list[Mesh]) -> dict[str, object]:
         """Put meshes into the library, and return the fields of a solid that draws them."""
-        first = sum(map(len, self._families))
-        self._families.append(family)
+        first = len(self._meshes)
+        self._meshes += map(in_blocks, family)
         reach = np.linalg.norm(family[-1].vertices[:, :3], axis=1).max(initial=0.0)
         return {"mesh": first, "levels": len(family), "reach": reach, "range": math.inf, "matrix": np.eye(3).ravel()}
 
@@ -99,7 +101,7 @@ class Scenery:
         casters: list[dict[str, int]] = []
         shapes: list[Floats] = []
         for index, placed in enumerate(objects):
-            for mesh, pieces in _drawn(placed, index, ROCK_LEVELS if len(objects) < 200 else 3):
+            for mesh, pieces in _drawn(placed, index, ROCK_LEVELS if len(objects) < 50 else 3):
                 middle = _centered(mesh[-1])[1]
                 looks = {"color": placed.color or _PLAIN_COLOR, "label": Label.OBJECT, "backs": bool(placed.mesh)}
                 if placed.kind == "rock":
@@ -113,7 +115,7 @@ class Scenery:
         size = max(map(len, shapes), default=1)
         points = np.array([np.resize(shape, (size, 3)) for shape in shapes]).reshape(-1, size, 3)
         faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MOST_CAPS, 4)
-        return Casters(records(SOLID, solids), records(CASTER, casters), points, faces)
+        return make_casters(records(SOLID, solids), records(CASTER, casters), points, faces)
 
     def _rock_range(self, index: int) -> float:
         octave = self._ground.obstacles.rock_octaves[index]
@@ -136,7 +138,7 @@ class Scenery:
         solids["color"] = np.outer(0.75 + 0.5 * (found["key"] % 251) / 251, self._rock_color)
         solids["stone"] = 1 + (found["key"] % 4099) / 80
         casters["shape"], casters["owner"] = found["shape"], np.arange(len(found))
-        return Casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MOST_CAPS, 4)))
+        return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MOST_CAPS, 4)))
 
 
 def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[tuple[list[Mesh], list[Floats]]]:

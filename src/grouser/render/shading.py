@@ -5,25 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.labels import Label
+from grouser.render.lanemath import clip, inner, mix, moved, normalized, scaled
 from grouser.render.lanes import (
     WIDTH,
     Lanes,
     Lanes3,
     bits,
-    clip,
     fetch,
     floats,
     greater,
     inlined,
-    inner,
     ints,
     lesser,
     load,
-    mix,
-    moved,
-    normalized,
     ramp,
-    scaled,
     sqrt,
     store,
     subroutine,
@@ -31,7 +26,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.photometry import PHASES, Lighting
 from grouser.render.raster import Band
-from grouser.render.regolith import soil_brightness
+from grouser.render.regolith import aim_samples, elevation_step, take_samples
 from grouser.render.rovershadow import RoverShadow, rover_sunlight
 from grouser.render.shadows import SUN_WIDTH
 from grouser.render.solids import (
@@ -40,11 +35,12 @@ from grouser.render.solids import (
     NORMAL_Y_AND_GREEN,
     NORMAL_Z_AND_BLUE,
     ORIGIN_AND_STONE,
-    SHADE_AND_LABEL,
+    SHADE_LABEL_AND_REACH,
 )
+from grouser.render.spans import get, get2, get3, put
 from grouser.render.stone import stone_texture
 from grouser.render.terrain import ground_at
-from grouser.render.tracks import Tracks, near_tracks, rut_depth, rut_relief
+from grouser.render.tracks import Tracks, press_ruts, rut_depth
 from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array, Record, Records
 from grouser.support.jit import kernel
@@ -52,7 +48,7 @@ from grouser.support.jit import kernel
 LUMINANCE = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709
 _SOIL, _ROVER, _RUT = int(Label.SOIL), int(Label.ROVER), int(Label.RUT)
 _LABELLED_RUT = 0.001  # m deep
-_ROUGH_VIEW = 0.25  # added to μ: rough ground shows its near faces, and is never seen edge on. Assumed.
+_ROUGH_VIEW = 0.4  # added to μ: rough ground shows its near faces, and is never seen edge on. Assumed.
 
 
 class Stage(NamedTuple):
@@ -69,62 +65,72 @@ class Stage(NamedTuple):
     rover: RoverShadow
 
 
-class Pixels(NamedTuple):
-    """Sixteen pixels, and what is the same for them whatever they see."""
-
-    place: tuple[Lanes, Lanes]  # column and row
-    owners: Lanes
-    point: Lanes3  # from the eye
-    toward_eye: Lanes3
-    width: Lanes  # of a pixel there
-    sunlight: Lanes  # as in the band
-    half_phase: Lanes  # the sine of half the angle between the Sun and the eye
-    phase_function: Lanes
-    lunar_share: Lanes
-
-
 @kernel
-def shade(band: Band, stage: Stage, radiance: Array) -> None:
-    """Write the band's rows of `radiance` [channel, row, column], which has one channel or three."""
+def shade(band: Band, stage: Stage, spans: Records, radiance: Array) -> None:
+    """Write the band's rows of `radiance` [channel, row, column], which has one channel or three.
+
+    It goes down columns of spans, since the rows above and below a pixel read the same texels as it does.
+    """
     view, light, stride = stage.views[0], stage.lighting.light[0], radiance.shape[2]
-    for y in range(band.top, band.bottom + 1):
+    for top in range(band.top, band.bottom + 1, len(spans)):
         for x in range(0, stride, WIDTH):
-            red, green, blue = _shade_pixels(band, stage, view, light, x, y)
-            if len(radiance) == 1:
-                store(radiance, y * stride + x, inner((red, green, blue), LUMINANCE))
-            else:
-                for channel, values in enumerate((red, green, blue)):
-                    store(radiance, (channel * radiance.shape[1] + y) * stride + x, values)
+            rows, first = range(min(len(spans), band.bottom + 1 - top)), (top - band.top) * stride + x
+            seen = soil = 0
+            for i in rows:
+                seen |= 0xFFFF ^ bits(load(band.owners, first + i * stride) == 0)
+                soil |= bits(load(band.owners, first + i * stride) > 0)
+            lit = seen or light.haze_distance < np.inf
+            for i in rows if lit else range(0):
+                _look(view, light, stage.lighting.phases, load(band.nearness, first + i * stride), x, top + i, spans[i])
+            if soil:
+                _shade_soil(band, stage, first, spans[: len(rows)])
+            for i in rows:
+                color = _finish(band, stage, x, top + i, spans[i]) if lit else scaled(LUMINANCE, floats(0.0))
+                _store_color(radiance, (top + i) * stride + x, color)
 
 
 @inlined
-def _shade_pixels(band: Band, stage: Stage, view: Record, light: Record, x: int, y: int) -> Lanes3:
-    at = (y - band.top) * band.nearness.shape[1] + x
-    owners = load(band.owners, at)
-    hazy = light.haze_distance < np.inf
-    color = (floats(0.0), floats(0.0), floats(0.0))
-    if not hazy and bits(owners == 0) == 0xFFFF:
-        return color
+def _store_color(radiance: Array, at: int, color: Lanes3) -> None:
+    if len(radiance) == 1:
+        store(radiance, at, inner(color, LUMINANCE))
+    else:
+        for channel in range(3):
+            store(radiance, channel * radiance.shape[1] * radiance.shape[2] + at, color[channel])
+
+
+@inlined
+def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y: int, span: Record) -> None:
     rays = pixel_rays(view, x, y)
-    stretch = sqrt(inner(rays, rays))
-    toward_eye = scaled(rays, -1.0 / stretch)
+    toward_eye = scaled(normalized(rays), -1.0)
     half_phase = sqrt(clip(0.5 - 0.5 * inner(toward_eye, light.sun), 0.0, 1.0))
     row = ints(half_phase * PHASES)
-    value, step, lunar_share, glow = fetch(stage.lighting.phases, 4 * row)
-    value += step * (half_phase * PHASES - row)
-    depth = where(owners == 0, 1.0, depth_of(load(band.nearness, at)))
-    point, width = scaled(rays, depth), depth * np.float32(1.0 / view.focal)
-    place = floats(ramp() + x), floats(y)
-    pixels = Pixels(place, owners, point, toward_eye, width, load(band.sunlight, at), half_phase, value, lunar_share)
-    if bits(owners > 0):
-        color = _select(owners > 0, _shade_soil(stage, view, light, pixels), color)
+    value, step, lunar_share, glow = fetch(phases, 4 * row)
+    depth = where(nearness > 0.0, depth_of(nearness), 1e4)
+    put(span.point, rays[0] * depth, rays[1] * depth, rays[2] * depth)
+    put(span.toward_eye, toward_eye[0], toward_eye[1], toward_eye[2])
+    put(span.width, depth * np.float32(1.0 / view.focal))
+    put(span.half_phase, half_phase)
+    put(span.phase_function, value + step * (half_phase * PHASES - row))
+    put(span.lunar_share, lunar_share)
+    put(span.glow, glow)
+
+
+@inlined
+def _finish(band: Band, stage: Stage, x: int, y: int, span: Record) -> Lanes3:
+    at, light = (y - band.top) * band.nearness.shape[1] + x, stage.lighting.light[0]
+    owners = load(band.owners, at)
+    grain = mix(get(span.grain), 1.0, get(span.smoothness))
+    sunlit = clip(0.5 + get(span.clearance) + clip(1.5 * (grain - 1.0), -0.5, 0.5), 0.0, 1.0)  # with a ragged edge
+    soil = _lit(light, scaled(light.soil, grain * get(span.albedo)), sunlit * get(span.reflectance), 1.0, 1.0)
+    color = _select(owners > 0, soil, scaled(LUMINANCE, floats(0.0)))
     if bits(owners < 0):
-        color = _select(owners < 0, _shade_solids(stage.looks, stage.rover, light, pixels), color)
-    if hazy:
-        distance = depth * stretch
-        haze = where(owners == 0, 1.0, distance / (distance + light.haze_distance))
-        up = greater(0.0 - toward_eye[2], 0.0)
-        color = _blend(color, scaled(_blend(light.horizon, light.zenith, 1.3 * up / (up + 0.3)), glow), haze)
+        pixels = floats(ramp() + x), floats(y), owners, load(band.sunlight, at)
+        color = _select(owners < 0, _shade_solids(stage.looks, stage.rover, light, pixels, span), color)
+    if light.haze_distance < np.inf:
+        toward_eye = get3(span.toward_eye)
+        distance, up = 0.0 - inner(get3(span.point), toward_eye), greater(0.0 - toward_eye[2], 0.0)
+        sky = scaled(_blend(light.horizon, light.zenith, 1.3 * up / (up + 0.3)), get(span.glow))
+        color = _blend(color, sky, where(owners == 0, 1.0, distance / (distance + light.haze_distance)))
     return color
 
 
@@ -147,71 +153,85 @@ def _lit(light: Record, albedo: Lanes3, direct: Lanes, ambient: Lanes, upward: L
 
 
 @inlined
-def _reflectance(pixels: Pixels, incidence: Lanes, emission: Lanes, lunar: Lanes) -> Lanes:
-    """The lunar-Lambert law, from the cosines μ₀ and μ, blended by `lunar` with Lambert's."""
-    incidence, share = greater(incidence, 0.0), pixels.lunar_share * lunar
-    seeliger = (2.0 + _ROUGH_VIEW) / (incidence + greater(emission, 0.0) + _ROUGH_VIEW)
-    return incidence * mix(1.0, seeliger, share) * mix(1.0, pixels.phase_function, lunar)
+def _reflectance(span: Record, incidence: Lanes, normal: Lanes3, lunar: Lanes) -> Lanes:
+    """The lunar-Lambert law, for the cosine of incidence μ₀, blended by `lunar` with Lambert's."""
+    incidence, emission = greater(incidence, 0.0), greater(inner(normal, get3(span.toward_eye)), 0.0)
+    seeliger = (2.0 + _ROUGH_VIEW) / (incidence + emission + _ROUGH_VIEW)
+    return incidence * mix(1.0, seeliger, get(span.lunar_share) * lunar) * mix(1.0, get(span.phase_function), lunar)
 
 
 @inlined
-def _shade_soil(stage: Stage, view: Record, light: Record, pixels: Pixels) -> Lanes3:
-    east, north, _ = pixels.point
-    slope_east, slope_north, horizon, albedo = ground_at(view, stage.texels, stage.maps, pixels.owners, east, north)
+def _shade_soil(band: Band, stage: Stage, first: int, spans: Records) -> None:
+    view, light, stride = stage.views[0], stage.lighting.light[0], band.nearness.shape[1]
+    tracked = False
+    for i in range(len(spans)):
+        span, owners = spans[i], load(band.owners, first + i * stride)
+        east, north = get2(span.point)
+        (slope_east, slope_north, horizon, albedo), rutted = ground_at(
+            view, stage.texels, stage.maps, owners, east, north
+        )
+        tracked |= rutted
+        put(span.slope, slope_east, slope_north)
+        put(span.horizon, horizon)
+        put(span.albedo, 1.0 + albedo)
+    for span in spans:
+        east, north, up = get3(span.toward_eye)
+        slope_east, slope_north = get2(span.slope)
+        length = get(span.width) / greater(up - slope_east * east - slope_north * north, 0.025)
+        put(span.blur, east * length, north * length)
+        put(span.smoothness, floats(0.0))
+        put(span.grain, floats(1.0))
+        if tracked:
+            press_ruts(stage.tracks, span, light.bearing)
+    for i in range(len(spans)):
+        _light_soil(stage.rover, light, load(band.sunlight, first + i * stride), spans[i])
+    for layer in range(len(stage.layers)):
+        for span in spans:
+            aim_samples(stage.textures, stage.layers, layer, span)
+        for span in spans:
+            take_samples(stage.textures, layer, span)
+
+
+@inlined
+def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record) -> None:
+    slope_east, slope_north = get2(span.slope)
     normal = normalized((0.0 - slope_east, 0.0 - slope_north, floats(1.0)))
-    length = pixels.width / greater(inner(normal, pixels.toward_eye), 0.025)
-    blur = pixels.toward_eye[0] * length, pixels.toward_eye[1] * length
-    sunward = slope_east * light.bearing[0] + slope_north * light.bearing[1]
-    smoothness = floats(0.0)
-    if near_tracks(stage.tracks, east, north):
-        relief = rut_relief(stage.tracks, east, north, blur, light.bearing)
-        horizon = greater(horizon, relief.horizon + sunward)
-        normal = normalized((0.0 - slope_east - relief.east, 0.0 - slope_north - relief.north, floats(1.0)))
-        smoothness = 0.5 * relief.pressed
-        albedo -= 0.12 * relief.pressed
     incidence = inner(normal, light.sun)
-    # Grains hide their own shadows from an eye that is near the Sun, and pressed soil has fewer.
-    hidden = greater(clip(1.0 - 3.0 * pixels.half_phase, 0.0, 1.0), 0.3 * smoothness)
-    clearance = (light.rise - horizon) / (1.0 + light.rise * light.rise)
-    clearance = lesser(clearance * (1 / (2.0 * SUN_WIDTH)), pixels.sunlight)
-    clearance = lesser(
-        clearance, rover_sunlight(stage.rover.nearness, stage.rover.placement[0], pixels.point, normal, east < east)
-    )
-    sunlit = clip(0.5 + clearance, 0.0, 1.0)
-    sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(2.0 * sunlit, 0.0, 1.0))
-    grain = soil_brightness(stage.textures, stage.layers, (east, north), pixels.width, blur, sine)
-    grain = mix(grain, 1.0, 0.6 * smoothness) * (1.0 + albedo)
+    clearance = (light.rise - get(span.horizon)) * (1 / (2.0 * SUN_WIDTH * (1.0 + light.rise * light.rise)))
+    shadow = rover_sunlight(rover.nearness, rover.placement[0], get3(span.point), normal, sunlight < sunlight)
+    clearance = lesser(lesser(clearance, sunlight), shadow)
+    # Grains hide their own shadows from an eye that is near the Sun. In shade they are lit from all round.
+    hidden = clip(1.0 - 3.0 * get(span.half_phase), 0.0, 1.0)
+    sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(1.5 + 1.5 * clearance, 0.0, 1.0))
+    put(span.step, elevation_step(sine))
+    put(span.clearance, clearance)
     # Where the Sun grazes, the tops of the grains still catch it.
-    incidence = 0.5 * (incidence + sqrt(incidence * incidence + 0.002))
-    direct = sunlit * _reflectance(pixels, incidence, inner(normal, pixels.toward_eye), 1.0)
-    return _lit(light, scaled(light.soil, grain), direct, 1.0, normal[2])
+    put(span.reflectance, _reflectance(span, 0.5 * (incidence + sqrt(incidence * incidence + 0.002)), normal, 1.0))
 
 
 @subroutine
-def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: Pixels) -> Lanes3:
-    at = greater(-1 - pixels.owners, 0) * LOOKS
-    x, y = pixels.place
+def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: tuple[Lanes, ...], span: Record) -> Lanes3:
+    x, y, owners, sunlight = pixels
+    at, point, width = greater(-1 - owners, 0) * LOOKS, get3(span.point), get(span.width)
     nx, ny = fetch(looks, at + NORMAL_X_AND_RED), fetch(looks, at + NORMAL_Y_AND_GREEN)
     nz = fetch(looks, at + NORMAL_Z_AND_BLUE)
     normal = smooth = normalized((inner(nx, (x, y, 1.0)), inner(ny, (x, y, 1.0)), inner(nz, (x, y, 1.0))))
     albedo = nx[3], ny[3], nz[3]
     origin = fetch(looks, at + ORIGIN_AND_STONE)
-    shade_height, shade_distance, label, _ = fetch(looks, at + SHADE_AND_LABEL)
-    stony = (origin[3] > 0.0) & (pixels.owners < 0)
+    shade_height, shade_distance, label, reach = fetch(looks, at + SHADE_LABEL_AND_REACH)
+    stony = (origin[3] > 0.0) & (owners < 0)
     if bits(stony):
-        local = moved(pixels.point, origin, -1.0)
-        value, east, north, up = stone_texture(
-            (local[0] + origin[3], local[1], local[2]), where(stony, pixels.width, 1.0)
-        )
-        normal = normalized(moved(normal, (east, north, up), where(stony, -0.24, 0.0)))
-        dust = where(stony, clip(1.6 * normal[2] - 0.9 + 0.6 * value, 0.0, 0.6), 0.0)
-        albedo = scaled(_blend(albedo, light.soil, dust), where(stony, 1.0 + 0.3 * value, 1.0))
-    clearance = (pixels.point[2] - shade_height) / (shade_distance * SUN_WIDTH + pixels.width)
-    shadow = rover_sunlight(rover.nearness, rover.placement[0], pixels.point, smooth, label == _ROVER)
-    sunlit = clip(0.5 + lesser(lesser(clearance, pixels.sunlight), shadow), 0.0, 1.0)
+        local = moved(point, origin, -1.0)
+        value, east, north, up = stone_texture((local[0] + origin[3], local[1], local[2]), where(stony, width, 1.0))
+        normal = normalized(moved(normal, (east, north, up), where(stony, -0.26, 0.0)))
+        dust = where(stony, clip(greater(normal[2] - 0.5, 0.9 - 5.0 * local[2] / reach) + 0.5 * value, 0.0, 1.0), 0.0)
+        albedo = scaled(_blend(albedo, light.soil, dust), where(stony, 1.0 + 0.36 * value, 1.0))
+    clearance = (point[2] - shade_height) / (shade_distance * SUN_WIDTH + width)
+    shadow = rover_sunlight(rover.nearness, rover.placement[0], point, smooth, label == _ROVER)
+    sunlit = clip(0.5 + lesser(lesser(clearance, sunlight), shadow), 0.0, 1.0)
     sunlit *= clip(1.0 + 5.0 * inner(smooth, light.sun), 0.0, 1.0)  # no bump is lit on the far side
-    lunar = where(stony, 0.7, 0.0)
-    direct = sunlit * _reflectance(pixels, inner(normal, light.sun), inner(normal, pixels.toward_eye), lunar)
+    lunar = where(stony, 0.9, 0.0)
+    direct = sunlit * _reflectance(span, inner(normal, light.sun), normal, lunar)
     # Ground scatters light back toward the Sun, and so onto the faces that are turned from it.
     ambient = 1.0 - 0.4 * inner(normal, light.sun)
     return _lit(light, albedo, direct, ambient, normal[2])
@@ -233,5 +253,5 @@ def write_labels(band: Band, views: Records, looks: Array, tracks: Tracks, label
             owners = load(band.owners, at)
             east, north, _ = scaled(pixel_rays(views[0], x, y), depth_of(load(band.nearness, at)))
             soil = where(rut_depth(tracks, east, north) > _LABELLED_RUT, _RUT, _SOIL)
-            solid = ints(fetch(looks, greater(-1 - owners, 0) * LOOKS + SHADE_AND_LABEL)[2])
+            solid = ints(fetch(looks, greater(-1 - owners, 0) * LOOKS + SHADE_LABEL_AND_REACH)[2])
             store(labels, y * stride + x, where(owners > 0, soil, where(owners < 0, solid, 0)))

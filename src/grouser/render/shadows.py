@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, bits, floats, greater, inlined, inner, lesser, load, moved, store, where
-from grouser.render.raster import Band, Box, covered, is_empty
-from grouser.render.solids import prominence
+from grouser.render.lanemath import inner, moved
+from grouser.render.lanes import WIDTH, bits, first_lane, floats, greater, inlined, lesser, load, store, where
+from grouser.render.raster import Band, Box
+from grouser.render.solids import DISTANCE_PER_PIXEL, prominence
 from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, combine, cross, dot, rotate, scale, unit, vector
+from grouser.support.vectors import Vector, clamp, combine, cross, dot, rotate, scale, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 
 SUN_WIDTH = 0.0093  # rad, from the Earth and the Moon
@@ -45,6 +46,41 @@ class Casters(NamedTuple):
     casters: Records  # CASTER
     shapes: Floats  # [shape, point, xyz]
     faces: Floats  # [shape, MOST_CAPS, 4]: the planes of a shape that has so few, and else zeros
+    middle: Floats  # a point among the solids
+    bounds: Array  # float32 [x, y and z from `middle`, reach, range; solid], with rows of whole lanes
+
+
+def make_casters(solids: Records, casters: Records, shapes: Floats, faces: Floats) -> Casters:
+    middle = solids["position"].mean(axis=0) if len(solids) else np.zeros(3)
+    bounds = np.zeros((5, len(solids) + -len(solids) % WIDTH), np.float32)
+    bounds[:, : len(solids)] = *(solids["position"] - middle).T, solids["reach"], solids["range"]
+    return Casters(solids, casters, shapes, faces, middle, bounds)
+
+
+@inlined
+def _longest_shadow(sun: Floats) -> float:
+    """In a solid's reaches: enough for ground that falls away at half the Sun's elevation."""
+    return 1.0 + 4.0 / max(sun[2], 0.02)
+
+
+@kernel
+def choose_solids(views: Records, field: Casters, sun: Floats, out: Array) -> int:
+    """List the solids that are in range, and that may be in view or cast their shadow into it."""
+    view, count, total = views[0], 0, field.bounds.shape[1]
+    for start in range(0, total, WIDTH):
+        x, y, z = load(field.bounds, start), load(field.bounds, total + start), load(field.bounds, 2 * total + start)
+        reach, farthest = load(field.bounds, 3 * total + start), load(field.bounds, 4 * total + start)
+        offset = moved(from_eye(view, vector(field.middle)), (x, y, z), 1.0)
+        farthest = where(farthest < math.inf, lesser(farthest, reach * (DISTANCE_PER_PIXEL * view.focal)), farthest)
+        seen = inner(offset, offset) < farthest * farthest
+        for side in range(4):
+            inward = max(0.0, -dot(vector(view.sides[side]), vector(sun))) * _longest_shadow(sun)
+            seen &= inner(offset, view.sides[side]) + reach * (1.1 + inward) > 0.0
+        wanted = bits(seen)
+        while wanted:
+            out[count] = start + first_lane(wanted)
+            count, wanted = count + 1, wanted & (wanted - 1)
+    return count
 
 
 @kernel
@@ -62,26 +98,18 @@ def terrain_shade(surface: Surface, position: Floats, sun: Floats) -> tuple[floa
 
 
 @kernel
-def light_solids(views: Records, surface: Surface, field: Casters, sun: Floats, number: int, scratch: Floats) -> None:
-    """Work out the shade and the shadow of each solid that may matter to a view, unless it is known for this Sun."""
-    view = views[0]
-    for index in range(len(field.solids)):
-        solid = field.solids[index]
-        offset = from_eye(view, vector(solid.position))
-        longest = solid.reach * (1.0 + 4.0 / max(sun[2], 0.02))
-        if prominence(view, solid, offset) <= 0.0:
+def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, number: int, scratch: Floats) -> None:
+    """Work out the shade and the shadow of each chosen solid, unless they are known for this Sun."""
+    for index in chosen:
+        solid, caster = field.solids[index], field.casters[index]
+        if caster.sun == number:
             continue
-        caster = field.casters[index]
-        if sees_capsule(view, offset, combine(1.0, offset, -longest, vector(sun)), solid.reach):
-            if caster.sun != number:
-                solid.shade_height, solid.shade_distance = terrain_shade(surface, solid.position, sun)
-                caster.sun, caster.count = number, 0
-                if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
-                    top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
-                    _close(caster, field.faces[caster.shape], vector(sun), scratch[: field.shapes.shape[1]])
-                    caster.length = _shadow_length(surface, solid, top, vector(sun), longest)
-        else:
-            caster.sun = 0
+        solid.shade_height, solid.shade_distance = terrain_shade(surface, solid.position, sun)
+        caster.sun, caster.count = number, 0
+        if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
+            top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
+            _close(caster, field.faces[caster.shape], vector(sun), scratch)
+            caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * _longest_shadow(sun))
 
 
 @inlined
@@ -159,27 +187,26 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
 
 
 @kernel
-def list_shadows(views: Records, field: Casters, sun: Floats, number: int, out: Records, count: int) -> int:
+def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Records, count: int) -> int:
     """Add the boxes that shadows may cover to the `count` that there are. Those that do not fit are only counted."""
     view = views[0]
-    for index in range(len(field.solids)):
-        solid = field.solids[index]
-        offset = from_eye(view, vector(solid.position))
-        size = prominence(view, solid, offset)
-        if size <= 0.0 or field.casters[index].sun != number or not field.casters[index].count:
+    for index in chosen:
+        solid, caster = field.solids[index], field.casters[index]
+        if not caster.count:
             continue
-        caster = field.casters[index]
+        offset = from_eye(view, vector(solid.position))
         boxes = min(1 + int(caster.length / (4 * solid.reach)), _MOST_BOXES)
         for part in range(boxes):
             near, far = part * caster.length / boxes, (part + 1) * caster.length / boxes
             radius = solid.reach + 0.5 * SUN_WIDTH * far
             start, end = combine(1.0, offset, -near, vector(sun)), combine(1.0, offset, -far, vector(sun))
-            box = _capsule_box(view, start, end, radius)
-            if is_empty(box) or not sees_capsule(view, start, end, radius):
+            if not sees_capsule(view, start, end, radius):
                 continue
             if count < len(out):
-                _describe(out[count], caster, field.solids[caster.owner], box, offset)
-                out[count].size, out[count].reach = size, radius
+                _describe(
+                    out[count], caster, field.solids[caster.owner], _capsule_box(view, start, end, radius), offset
+                )
+                out[count].size, out[count].reach = prominence(view, solid, offset), radius
             count += 1
     return count
 
@@ -206,15 +233,12 @@ def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box
         if depth < radius + NEAR:
             return 0, view.width - 1, 0, view.height - 1
         x, y = x / depth, y / depth
-        across = radius / (depth - radius) * math.hypot(view.focal, x - middle_x) + 1.0
-        down = radius / (depth - radius) * math.hypot(view.focal, y - middle_y) + 1.0
-        left, right, top, bottom = (
-            min(left, x - across),
-            max(right, x + across),
-            min(top, y - down),
-            max(bottom, y + down),
-        )
-    return covered(left, right, top, bottom, (0, view.width - 1, 0, view.height - 1))
+        across = radius / (depth - radius) * math.sqrt(view.focal**2 + (x - middle_x) ** 2) + 0.5
+        down = radius / (depth - radius) * math.sqrt(view.focal**2 + (y - middle_y) ** 2) + 0.5
+        left, right = min(left, x - across), max(right, x + across)
+        top, bottom = min(top, y - down), max(bottom, y + down)
+    left, right = clamp(left + 1, 0, view.width), clamp(right, 0, view.width - 1)
+    return int(left), int(right), int(clamp(top + 1, 0, view.height)), int(clamp(bottom, 0, view.height - 1))
 
 
 @kernel
@@ -224,9 +248,10 @@ def draw_shadows(band: Band, views: Records, shadows: Records, sun: Array) -> No
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
         store(band.sunlight, at, floats(CLEAR))
     for shadow in shadows:
+        # From the box's own edge, so that a small shadow takes one block a row.
         for y in range(max(shadow.box[2], band.top), min(shadow.box[3], band.bottom) + 1):
-            for x in range(shadow.box[0] & -WIDTH, shadow.box[1] + 1, WIDTH):
-                _shade_pixels(band, view, shadow, sun, x, y)
+            for x in range(shadow.box[0], shadow.box[1] + 1, WIDTH):
+                _shade_pixels(band, view, shadow, sun, min(x, stride - WIDTH), y)
 
 
 @inlined

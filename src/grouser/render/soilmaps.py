@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.support.arrays import Array
 
-SIZE = 1024  # texels
+GRAINS, HUMMOCKS = 512, 1024  # texels along a side
 
 
 class Soilmap(NamedTuple):
@@ -19,14 +19,14 @@ class Soilmap(NamedTuple):
 def grains() -> Soilmap:
     """Dust, clods and pebbles, for texels of 2 mm."""
     random = np.random.default_rng(11)
-    rough = _noise(random, 2.5, 12, 1.0)
-    patchy = _noise(random, 60, 300, 0.0)
-    heights = 0.16 * rough + 0.55 * _noise(random, 10, 70, 0.9)
-    clods = np.maximum(_noise(random, 4, 16, 0.3) + 0.25 * patchy - 1.5, 0)
+    rough = _noise(random, GRAINS, 2.5, 12, 1.0)
+    patchy = _noise(random, GRAINS, 40, 150, 0.0)
+    heights = 0.13 * rough + 0.35 * _noise(random, GRAINS, 10, 70, 0.9)
+    clods = np.maximum(_noise(random, GRAINS, 4, 16, 0.3) + 0.25 * patchy - 1.5, 0)
     heights += 1.1 * clods
-    albedo = 1 + 0.085 * _noise(random, 2, 50, 0.0) + 0.12 * clods
-    for radius in _sizes(random, 900, 1.6, 9.0):
-        window, rho = _spot(random, radius, 1.5, 0.3)
+    albedo = 1 + 0.085 * _noise(random, GRAINS, 2, 50, 0.0) + 0.12 * clods
+    for radius in _sizes(random, 240, 1.8, 8.0):
+        window, rho = _spot(random, GRAINS, radius, 1.5, 0.3)
         dome = np.sqrt(np.maximum(1 - rho**2 + 0.2 * rough[window], 0)) * (rho < 1.3)
         heights[window] += random.uniform(0.4, 0.9) * radius * dome
         albedo[window] *= 1 + random.uniform(-0.15, 0.75) * np.minimum(3 * dome, 1)
@@ -37,20 +37,20 @@ def grains() -> Soilmap:
 def hummocks() -> Soilmap:
     """Soft lumps and the smallest craters, for texels of 13.5 mm."""
     random = np.random.default_rng(12)
-    heights = 0.13 * _noise(random, 4, 50, 0.9)
-    albedo = 1 + 0.055 * _noise(random, 3, 60, 0.0)
-    for radius in _sizes(random, 1100, 2.8, 17.0):
-        window, rho = _spot(random, radius, 2.0, 0.08)
+    heights = 0.55 * _noise(random, HUMMOCKS, 5, 160, 0.95)
+    albedo = 1 + 0.05 * _noise(random, HUMMOCKS, 3, 120, 0.0)
+    for radius in _sizes(random, 1700, 2.8, 18.0):
+        window, rho = _spot(random, HUMMOCKS, radius, 2.0, 0.08)
         youth = random.uniform() ** 3
         bowl = 0.45 * np.exp(-2.2 * rho**2) * rho**2 * 2.2 - np.exp(-2.6 * rho**2) * (1 - 0.9 * rho**2)
-        heights[window] += (0.05 + 0.2 * youth) * radius * bowl * (rho < 2)
+        heights[window] += (0.1 + 0.32 * youth) * radius * bowl * (rho < 2)
         albedo[window] *= 1 + 0.15 * youth * np.exp(-1.2 * rho**2)
     return Soilmap(heights, albedo)
 
 
-def _noise(random: np.random.Generator, shortest: float, longest: float, hurst: float) -> Array:
+def _noise(random: np.random.Generator, size: int, shortest: float, longest: float, hurst: float) -> Array:
     """Noise of RMS 1 between two wavelengths, whose amplitude an octave grows as wavelength^hurst."""
-    along, across = np.fft.fftfreq(SIZE).astype(np.float32), np.fft.rfftfreq(SIZE).astype(np.float32)
+    along, across = np.fft.fftfreq(size).astype(np.float32), np.fft.rfftfreq(size).astype(np.float32)
     squared = along[:, None] ** 2 + across**2
     gain = np.exp(-squared * shortest**2) * squared / (squared + longest**-2) ** (1.5 + hurst / 2)
     spectrum = (random.random((*squared.shape, 2), np.float32) - 0.5).view(np.complex64)[..., 0]
@@ -63,11 +63,13 @@ def _sizes(random: np.random.Generator, count: int, smallest: float, largest: fl
     return (random.uniform(largest**-2, smallest**-2, count) ** -0.5).tolist()
 
 
-def _spot(random: np.random.Generator, radius: float, reach: float, oval: float) -> tuple[tuple[Array, Array], Array]:
+def _spot(
+    random: np.random.Generator, size: int, radius: float, reach: float, oval: float
+) -> tuple[tuple[Array, Array], Array]:
     """The texels round a random place, and their distances from it in the radii of a random ellipse."""
-    u, v = random.uniform(0, SIZE, 2)
+    u, v = random.uniform(0, size, 2)
     offsets = np.arange(-int(reach * radius) - 1, int(reach * radius) + 2)
     east, north = (offsets - u % 1) / radius, (offsets[:, None] - v % 1) / radius
     stretch, shear = random.uniform(-oval, oval, 2)
     rho = np.hypot((1 + stretch) * east + shear * north, (1 - stretch) * north + shear * east)
-    return ((offsets[:, None] + int(v)) % SIZE, (offsets + int(u)) % SIZE), rho
+    return ((offsets[:, None] + int(v)) % size, (offsets + int(u)) % size), rho

@@ -1,16 +1,18 @@
 """Rocks, placed objects and the rover's parts: from meshes at poses to the facets that a view sees."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanes import inlined
-from grouser.render.meshes import Library
-from grouser.render.raster import Band, corner_weights, faces_eye, fill_triangle, is_empty, pixel_box
+from grouser.render.lanemath import inner, moved, scaled, transformed
+from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, element, first_lane, inlined, load, ramp, store, where
+from grouser.render.meshes import BLOCK, Library
+from grouser.render.raster import BOTTOM, LEFT, SETUP, TOP, WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.view import from_eye, sees_capsule
-from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, add, length, rotate, subtract, vector
+from grouser.support.vectors import Vector, length, rotate, vector
 
 #: The mesh `mesh`, or one of the `levels` that follow it, at position + matrix · vertex. All of it is within `reach`
 #: of `position`. It is dropped beyond `range`. `backs` draws both sides of its faces. `stone` gives it the texture of
@@ -31,101 +33,125 @@ SOLID = record_type(
     shade_distance="f8",
     facets=("i4", 2),
 )
-FACET = record_type(corners=("f8", (3, 3)), box=("i4", 4))
 
 #: Where things are in a facet's row of `Facets.looks`, which is read four at a time. Its normal's x, y and z are each
 #: a · column + b · row + c, to scale. Positions are from the eye.
-NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_AND_LABEL, LOOKS = 0, 4, 8, 12, 16, 20
-_LEVEL_RADII = (3.0, 9.0, 28.0, 80.0)  # pixels, from which each further level is drawn
+NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_LABEL_AND_REACH, LOOKS = range(
+    0, 24, 4
+)
+DISTANCE_PER_PIXEL = 0.9  # of that at which a rock reaches over one pixel: there it has shrunk away
+_LEVEL_RADII = (4.5, 12.0, 32.0, 80.0)  # pixels, from which each further level is drawn
 
 
 class Facets(NamedTuple):
-    facets: Records  # FACET
+    setups: Array  # float32 [facet, SETUP]
+    rows: Array  # int32 [first or last, facet]: those of the picture that it may cover
     looks: Array  # float32 [facet, LOOKS]
-    corners: Floats  # scratch: one mesh's vertices in the picture
+    scratch: Array  # the setups and then the normals of sixteen faces
 
 
-def make_facets(count: int, library: Library) -> Facets:
-    corners = np.zeros((library.meshes["vertex_count"].max(), 3))
-    return Facets(np.zeros(count, FACET), np.zeros((count, LOOKS), np.float32), corners)
+def make_facets(count: int) -> Facets:
+    setups, looks = np.zeros((count, SETUP), np.float32), np.zeros((count, LOOKS), np.float32)
+    return Facets(setups, np.zeros((2, count + WIDTH), np.int32), looks, np.zeros((SETUP + 9, WIDTH), np.float32))
 
 
 @inlined
 def prominence(view: Record, solid: Record, offset: Vector) -> float:
     """1 for a solid in full view, falling to 0 at its range or a pixel's width: it shrinks away, and does not pop."""
-    farthest = min(solid.range, 1.2 * solid.reach * view.focal)
-    return min(4.0 - 4.0 * length(offset) / farthest, 1.0) if solid.range < np.inf else 1.0
+    farthest = min(solid.range, DISTANCE_PER_PIXEL * solid.reach * view.focal)
+    return min(4.0 - 4.0 * length(offset) / farthest, 1.0) if solid.range < math.inf else 1.0
 
 
 @kernel
-def list_facets(views: Records, library: Library, solids: Records, out: Facets, count: int) -> int:
-    """Add the visible facets of solids to the `count` that there are. Those that do not fit are only counted."""
+def list_facets(views: Records, library: Library, solids: Records, chosen: Array, out: Facets, count: int) -> int:
+    """Add the visible facets of the chosen solids to the `count` that there are, only counting any that do not fit."""
     view = views[0]
-    for solid in solids:
+    for index in chosen:
+        solid = solids[index]
         solid.facets[0] = count
         offset = from_eye(view, vector(solid.position))
         if solid.levels and sees_capsule(view, offset, offset, solid.reach):
-            size = prominence(view, solid, offset)
-            if size > 0.0:
-                count = _add_solid(view, library, solid, size, out, count)
+            count = _add_solid(view, library, solid, offset, out, count)
         solid.facets[1] = count
     return count
 
 
 @inlined
-def _add_solid(view: Record, library: Library, solid: Record, size: float, out: Facets, count: int) -> int:
-    offset = from_eye(view, vector(solid.position))
-    level = 0
+def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, out: Facets, count: int) -> int:
+    level, size = 0, max(prominence(view, solid, offset), 0.0)
     while level + 1 < solid.levels and solid.reach * view.focal > _LEVEL_RADII[level] * length(offset):
         level += 1
     mesh = library.meshes[solid.mesh + level]
-    vertices = library.vertices[mesh.first_vertex :]
-    for i in range(mesh.vertex_count):
-        point = rotate(solid.matrix, (size * vertices[i, 0], size * vertices[i, 1], size * vertices[i, 2]))
-        out.corners[i, 0], out.corners[i, 1], out.corners[i, 2] = rotate(view.project, add(offset, point))
     backs = solid.backs and length(offset) > solid.reach  # a camera inside its own housing sees out
-    window = (0, view.width - 1, 0, view.height - 1)
-    for face in library.faces[mesh.first_face : mesh.first_face + mesh.face_count]:
-        corners = vector(out.corners[face[0]]), vector(out.corners[face[1]]), vector(out.corners[face[2]])
-        front = faces_eye(*corners)
-        if not (front or backs):
-            continue
-        box = pixel_box(corners[0], corners[1], corners[2], window)
-        if is_empty(box):
-            continue
-        if count < len(out.facets):
-            facet, looks = out.facets[count], out.looks[count]
-            facet.box[0], facet.box[1], facet.box[2], facet.box[3] = box
-            _describe(view, solid, looks)
-            weights = corner_weights(*corners)
-            for corner in range(3):
-                vertex = vertices[face[corner]]
-                normal = rotate(solid.matrix, (vertex[3], vertex[4], vertex[5]))
-                for i in range(3):
-                    facet.corners[corner, i] = corners[corner][i]
-                    for axis in range(3):
-                        looks[4 * axis + i] += (normal[axis] if front else -normal[axis]) * weights[corner][i]
-        count += 1
+    origin, window = rotate(view.project, offset), (0, view.width - 1, 0, view.height - 1)
+    for at in range(mesh.first * BLOCK, (mesh.first + mesh.count) * BLOCK, BLOCK):
+        corners = (
+            moved(origin, transformed(view.project, _turned(library, solid, at, 0)), size),
+            moved(origin, transformed(view.project, _turned(library, solid, at, 2)), size),
+            moved(origin, transformed(view.project, _turned(library, solid, at, 4)), size),
+        )
+        wanted, front = set_up(corners, window, backs, out.scratch)
+        if wanted:
+            _spread_normals(library, solid, at, where(front, 1.0, -1.0), out.scratch)
+        while wanted:
+            if count < len(out.setups):
+                _keep(view, solid, first_lane(wanted), out, np.uint64(count))
+            count, wanted = count + 1, wanted & (wanted - 1)
     return count
 
 
 @inlined
-def _describe(view: Record, solid: Record, looks: Array) -> None:
-    offset = subtract(vector(solid.position), vector(view.eye))
+def _turned(library: Library, solid: Record, block: int, item: int) -> Lanes3:
+    """A block's corners (items 0, 2 and 4) or their normals (1, 3 and 5), along the world's axes."""
+    at, blocks = block + 3 * WIDTH * item, library.blocks
+    return transformed(solid.matrix, (load(blocks, at), load(blocks, at + WIDTH), load(blocks, at + 2 * WIDTH)))
+
+
+@inlined
+def _spread_normals(library: Library, solid: Record, block: int, sign: Lanes, scratch: Array) -> None:
+    """Weigh the corners' normals into planes over the picture, and put them after the setups."""
+    a, b, c = _turned(library, solid, block, 1), _turned(library, solid, block, 3), _turned(library, solid, block, 5)
     for axis in range(3):
-        looks[4 * axis], looks[4 * axis + 1], looks[4 * axis + 2] = 0.0, 0.0, 0.0
+        corners = scaled((a[axis], b[axis], c[axis]), sign)
+        across, down, offset = (
+            _weighed(corners, scratch, 0),
+            _weighed(corners, scratch, 1),
+            _weighed(corners, scratch, 2),
+        )
+        offset -= across * load(scratch, LEFT * WIDTH) + down * load(scratch, TOP * WIDTH)
+        for part, values in enumerate((across, down, offset)):
+            store(scratch, (SETUP + 3 * axis + part) * WIDTH, values)
+
+
+@inlined
+def _weighed(corners: Lanes3, setups: Array, part: int) -> Lanes:
+    at = (WEIGHTS + part) * WIDTH
+    return inner(corners, (load(setups, at), load(setups, at + 3 * WIDTH), load(setups, at + 6 * WIDTH)))
+
+
+@inlined
+def _keep(view: Record, solid: Record, lane: int, out: Facets, facet: np.uint64) -> None:
+    setup, looks = out.setups[facet], out.looks[facet]
+    for i in range(SETUP):
+        setup[i] = element(out.scratch, i * WIDTH + lane)
+    out.rows[0, facet], out.rows[1, facet] = setup[TOP], setup[BOTTOM]
+    for axis in range(3):
+        for part in range(3):
+            looks[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
         looks[4 * axis + 3] = solid.color[axis]
-        looks[ORIGIN_AND_STONE + axis] = offset[axis]
+        looks[ORIGIN_AND_STONE + axis] = solid.position[axis] - view.eye[axis]
     looks[ORIGIN_AND_STONE + 3] = solid.stone
-    looks[SHADE_AND_LABEL], looks[SHADE_AND_LABEL + 1] = solid.shade_height - view.eye[2], solid.shade_distance
-    looks[SHADE_AND_LABEL + 2] = solid.label
+    at = SHADE_LABEL_AND_REACH
+    looks[at], looks[at + 1] = solid.shade_height - view.eye[2], solid.shade_distance
+    looks[at + 2], looks[at + 3] = solid.label, solid.reach
 
 
 @kernel
-def draw_facets(band: Band, facets: Records) -> None:
-    for index in range(len(facets)):
-        facet = facets[index]
-        top, bottom = max(facet.box[2], band.top), min(facet.box[3], band.bottom)
-        if top <= bottom:
-            a, b, c = vector(facet.corners[0]), vector(facet.corners[1]), vector(facet.corners[2])
-            fill_triangle(band, a, b, c, (facet.box[0], facet.box[1], top, bottom), -1 - index)
+def draw_facets(band: Band, facets: Facets, count: int) -> None:
+    for start in range(0, count, WIDTH):
+        top, bottom = load(facets.rows, start), load(facets.rows, facets.rows.shape[1] + start)
+        wanted = bits((top <= band.bottom) & (bottom >= band.top) & (ramp() < count - start))
+        while wanted:
+            index = start + first_lane(wanted)
+            fill_triangle(band, facets.setups, index * SETUP, 1, -1 - index)
+            wanted &= wanted - 1

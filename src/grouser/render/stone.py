@@ -1,6 +1,9 @@
 """The surface of a rock: pits and grain, from noise in space, which needs no map and never repeats."""
 
-from grouser.render.lanes import Lanes, bits, clip, floats, floor, inlined, ints, scramble, subroutine
+from grouser.render.lanemath import clip, scramble
+from grouser.render.lanes import Lanes, bits, floats, floor, inlined, ints, subroutine
+
+_FREQUENCIES = tuple(4.1 * 2.3**octave for octave in range(7))  # cells a metre
 
 
 @subroutine
@@ -11,11 +14,12 @@ def stone_texture(point: tuple[Lanes, Lanes, Lanes], width: Lanes) -> tuple[Lane
     """
     value = east = north = up = floats(0.0)
     x, y, z = point
-    for octave in range(6):
-        frequency = 3.1 * 2.37**octave
-        strength = clip(2.0 - (3.2 * frequency) * width, 0.0, 1.0)
+    for octave in range(7):
+        frequency = _FREQUENCIES[octave]
+        strength = clip(2.2 - (2.8 * frequency) * width, 0.0, 1.0)
         if not bits(strength > 0.0):
             break
+        strength *= 0.55 + 0.15 * octave  # the mesh has the coarser relief
         # The lattice is turned, so that it lines up with no face.
         u, v, w = 0.8 * y + 0.6 * z, 0.36 * y - 0.8 * x - 0.48 * z, 0.64 * z - 0.6 * x - 0.48 * y
         noise, du, dv, dw = _value_noise(u * frequency, v * frequency, w * frequency, octave)

@@ -9,26 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouser.render.lanemath import clip, mix, transformed
 from grouser.render.lanes import (
     WIDTH,
     Lanes,
+    Lanes3,
     bits,
-    clip,
     fetch,
+    first_lane,
     floats,
     floor,
     greater,
     inlined,
     ints,
-    lesser,
     load,
-    mix,
     ramp,
     sqrt,
     store,
-    transformed,
 )
-from grouser.render.raster import OVERLAP, Band, faces_eye, fill_triangle, is_empty, pixel_box
+from grouser.render.raster import SETUP, Band, fill_triangle, set_up
 from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
@@ -52,7 +51,9 @@ _PLANE = (QUADS + 1) * _ROW
 
 class Patches(NamedTuple):
     meshes: Records  # PATCH
-    maps: Array  # float32 [1 + patch, own tile or its parent, 4]: the eye's u and v in it, its slot, texels a metre
+    #: float32 [1 + patch, own tile or its parent, 4]: the eye's u and v in it, its slot (and a half, if the patch has
+    #: ruts) and its texels a metre
+    maps: Array
     waiting: Array  # scratch: the slots of tiles that are still to be looked at
 
 
@@ -61,9 +62,9 @@ def make_patches() -> Patches:
     return Patches(np.zeros(MOST_PATCHES, PATCH), maps, np.zeros(SLOTS, np.int64))
 
 
-def make_vertices() -> Array:
-    """Scratch for one patch: x z, y z, z, x and y of each vertex."""
-    return np.zeros((5, QUADS + 1, _ROW), np.float32)
+def make_scratch() -> Array:
+    """For one thread: the three coordinates of a patch's vertices, then room to set up its triangles."""
+    return np.zeros(3 * _PLANE + SETUP * WIDTH, np.float32)
 
 
 @kernel
@@ -86,7 +87,8 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
             west, south, base = column * side - view.eye[0], row * side - view.eye[1], tag.base - view.eye[2]
             gap = math.hypot(max(west, -west - side, 0.0), max(south, -south - side, 0.0))
             refined = tag.level > 0 and math.hypot(gap, view.altitude) < 0.5 * view.reach * size
-            rutted = tag.level < _RUTTED_LEVELS and has_tracks(tracks, west, south, side)
+            tracked = has_tracks(tracks, west, south, side)
+            rutted = tracked and tag.level < _RUTTED_LEVELS
             slack = 2 * size if refined else 0.0  # finer levels hold relief that this one lacks
             low = (west, south, base + tag.low - slack - _DEEPEST_RUT * rutted)
             high = (west + side, south + side, base + tag.high + slack)
@@ -104,6 +106,7 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
             count += 1
             _write_map(view, tiles, slot, out.maps[count, 0])
             _write_map(view, tiles, slot if tag.parent < 0 else tag.parent, out.maps[count, 1])
+            out.maps[count, 0, 2] += 0.5 * tracked
     return count
 
 
@@ -146,13 +149,24 @@ def _coarseness(view: Record, east: Lanes, north: Lanes, texels_per_metre: Lanes
 
 
 @kernel
-def draw_patches(band: Band, views: Records, tiles: Tiles, patches: Records, tracks: Tracks, vertices: Array) -> None:
+def draw_patches(band: Band, views: Records, tiles: Tiles, patches: Records, tracks: Tracks, scratch: Array) -> None:
+    setups, window = scratch[3 * _PLANE :], (0, band.width - 1, band.top, band.bottom)
     for index in range(len(patches)):
         patch = patches[index]
-        if patch.top <= band.bottom and patch.bottom >= band.top:
-            _place_vertices(views[0], tiles.mesh, patch, tracks, vertices)
-            for row in range(QUADS):
-                _draw_quads(band, vertices, row, index + 1)
+        if patch.top > band.bottom or patch.bottom < band.top:
+            continue
+        _place_vertices(views[0], tiles.mesh, patch, tracks, scratch)
+        for strip in range(2 * QUADS):  # the south-east halves of a row of quads, then the north-west ones
+            at, upper = strip // 2 * _ROW, strip % 2
+            corners = (
+                _corner(scratch, at),
+                _corner(scratch, at + 1 + upper * _ROW),
+                _corner(scratch, at + _ROW + 1 - upper),
+            )
+            wanted, _ = set_up(corners, window, False, setups)
+            while wanted:
+                fill_triangle(band, setups, first_lane(wanted), WIDTH, index + 1)
+                wanted &= wanted - 1
 
 
 @inlined
@@ -169,64 +183,27 @@ def _place_vertices(view: Record, mesh: Array, patch: Record, tracks: Tracks, ve
                     for way in (-spacing, spacing):
                         coarse -= 0.5 * rut_depth(tracks, east + ((ramp() + column) & 1) * way, north + (row & 1) * way)
             up = mix(own, coarse, _coarseness(view, east, north, 2 / spacing)) + patch.base
-            x, y, depth = transformed(view.project, (east, north, up))
-            for plane, values in enumerate((x, y, depth, x / depth, y / depth)):
+            for plane, values in enumerate(transformed(view.project, (east, north, up))):
                 store(vertices, plane * _PLANE + row * _ROW + column, values)
 
 
 @inlined
-def _extent(vertices: Array, plane: int, row: int) -> tuple[Lanes, Lanes]:
-    """The least and the greatest value at the corners of each quad in a row."""
-    at = plane * _PLANE + row * _ROW
-    a, b, c, d = load(vertices, at), load(vertices, at + 1), load(vertices, at + _ROW), load(vertices, at + _ROW + 1)
-    return lesser(lesser(a, b), lesser(c, d)), greater(greater(a, b), greater(c, d))
-
-
-@inlined
-def _covers(extent: tuple[Lanes, Lanes], first: int, last: int) -> Lanes:
-    return lesser(floor(extent[1] + OVERLAP), last) >= greater(extent[0] - OVERLAP, first)
-
-
-@inlined
-def _draw_quads(band: Band, vertices: Array, row: int, owner: int) -> None:
-    """Most far quads lie between two rows of pixels, and are dropped sixteen at a time."""
-    nearest, farthest = _extent(vertices, 2, row)
-    seen = _covers(_extent(vertices, 4, row), band.top, band.bottom)
-    seen &= _covers(_extent(vertices, 3, row), 0, band.width - 1)
-    wanted = bits((seen | (nearest < NEAR)) & (farthest >= NEAR))
-    window = (0, band.width - 1, band.top, band.bottom)
-    for column in range(QUADS if wanted else 0):
-        if wanted >> column & 1:
-            a, c = _corner(vertices, row, column), _corner(vertices, row + 1, column + 1)
-            for half in range(2):
-                b = _corner(vertices, row + half, column + 1 - half)
-                box = pixel_box(a, b, c, window)
-                if not is_empty(box) and faces_eye(a, b, c) != half:
-                    fill_triangle(band, a, b, c, box, owner)
-
-
-@inlined
-def _corner(vertices: Array, row: int, column: int) -> Vector:
-    j, i = np.uint64(row), np.uint64(column)
-    return np.float64(vertices[0, j, i]), np.float64(vertices[1, j, i]), np.float64(vertices[2, j, i])
+def _corner(vertices: Array, at: int) -> Lanes3:
+    return load(vertices, at), load(vertices, at + _PLANE), load(vertices, at + 2 * _PLANE)
 
 
 @inlined
 def ground_at(
     view: Record, texels: Array, maps: Array, owners: Lanes, east: Lanes, north: Lanes
-) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The texels' four values where pixels see the ground, blended between levels as the mesh is."""
+) -> tuple[tuple[Lanes, Lanes, Lanes, Lanes], bool]:
+    """The texels' four values where pixels see the ground, blended as the mesh is; and whether ruts are near."""
     at = greater(owners, 0) * 8
     u, v, slot, density = fetch(maps, at)
-    own = read_texels(texels, ints(slot), u + east * density, v + north * density)
+    found, tracked = read_texels(texels, ints(slot), u + east * density, v + north * density), bits(slot > floor(slot))
     share = _coarseness(view, east, north, density)
-    if not bits(share > 0.0):
-        return own
-    u, v, slot, density = fetch(maps, at + 4)
-    coarse = read_texels(texels, ints(slot), u + east * density, v + north * density)
-    return (
-        mix(own[0], coarse[0], share),
-        mix(own[1], coarse[1], share),
-        mix(own[2], coarse[2], share),
-        mix(own[3], coarse[3], share),
-    )
+    if bits(share > 0.0):
+        u, v, slot, density = fetch(maps, at + 4)
+        coarse = read_texels(texels, ints(slot), u + east * density, v + north * density)
+        a, b, c, d = found
+        found = mix(a, coarse[0], share), mix(b, coarse[1], share), mix(c, coarse[2], share), mix(d, coarse[3], share)
+    return found, tracked != 0

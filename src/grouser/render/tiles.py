@@ -10,23 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grouser.render.lanes import (
-    WIDTH,
-    Lanes,
-    clip,
-    fetch,
-    floats,
-    floor,
-    inlined,
-    interleave,
-    ints,
-    load,
-    mix,
-    ramp,
-    scramble,
-    store,
-    where,
-)
+from grouser.render.lanemath import clip, mix, scramble
+from grouser.render.lanes import WIDTH, Lanes, fetch, floats, floor, inlined, interleave, ints, load, ramp, store, where
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.world.terrain.surface import Surface, surface_height

@@ -5,27 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanes import (
-    Lanes,
-    bits,
-    clip,
-    fetch,
-    floats,
-    floor,
-    greater,
-    inlined,
-    ints,
-    magnitude,
-    mix,
-    sqrt,
-    subroutine,
-)
-from grouser.support.arrays import Array, Floats
+from grouser.render.lanemath import clip, mix, wave
+from grouser.render.lanes import Lanes, bits, fetch, floats, greater, inlined, ints, magnitude, sqrt, subroutine
+from grouser.render.spans import get, get2, put
+from grouser.support.arrays import Array, Floats, Record
 from grouser.world.terrain.ruts import TILE, Ruts
 
 _TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
 _STEP = 8  # pages by which the table follows the eye
 _FIELDS = ("depth", "mark", "phase", "wave_x", "wave_y")
+_PRESSED_DEPTH = 0.001  # m, from which soil has the smoother and darker look of a track
 _NODE = len(_FIELDS)
 _SHIFT = TILE.bit_length() - 1
 
@@ -111,12 +100,6 @@ def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
     return ((greater(_page(tracks, column, row), 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
 
 
-@inlined
-def near_tracks(tracks: Tracks, east: Lanes, north: Lanes) -> bool:
-    u, v = _lattice(tracks, east, north)
-    return bits(_page(tracks, ints(u), ints(v)) == 0) != 0xFFFF
-
-
 @subroutine
 def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
     """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it."""
@@ -129,33 +112,29 @@ def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
     return depth
 
 
-class Relief(NamedTuple):
-    """What ruts add to the ground at a pixel."""
-
-    pressed: Lanes  # from 0 on untouched soil to 1 in a rut
-    east: Lanes  # slope
-    north: Lanes
-    horizon: Lanes  # the tangent of the rut's wall or a grouser's ridge toward the Sun, above the plane of the ground
-
-
 @subroutine
-def rut_relief(tracks: Tracks, east: Lanes, north: Lanes, blur: tuple[Lanes, Lanes], sun: Array) -> Relief:
-    """`blur` is the long axis of each pixel's footprint, and `sun` the Sun's bearing."""
-    depth, zero = rut_depth(tracks, east, north), floats(0.0)
+def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
+    """Add the ruts' walls and grouser marks, and their shadows, to a span's soil. `sun` is the Sun's bearing."""
+    (east, north), blur = get2(span.point), get2(span.blur)
+    u, v = _lattice(tracks, east, north)
+    if bits(_page(tracks, ints(u), ints(v)) == 0) == 0xFFFF:
+        return
+    depth = rut_depth(tracks, east, north)
     if not bits(depth > 0.0):
-        return Relief(zero, zero, zero, zero - 9.0)
+        return
     cell = 1.0 / tracks.density
     step = greater(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
-    slope_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
-    slope_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
-    horizon = zero - 9.0
+    wall_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
+    wall_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
+    mark_east, mark_north, rise = _grouser_marks(tracks, east, north, blur, sun)
     for distance in (1.2 * cell, 3.5 * cell):
         wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
-        horizon = greater(horizon, wall * (1.0 / distance))
-    mark_east, mark_north, ridge = _grouser_marks(tracks, east, north, blur, sun)
-    pressed = clip(depth * 600.0, 0.0, 1.0)
-    horizon = mix(zero - 9.0, greater(horizon, ridge), clip(depth * 1e5, 0.0, 1.0))
-    return Relief(pressed, slope_east + mark_east, slope_north + mark_north, horizon)
+        rise = greater(rise, wall * (1.0 / distance))
+    slope, horizon, pressed = get2(span.slope), get(span.horizon), clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
+    put(span.horizon, mix(horizon, greater(horizon, rise + slope[0] * sun[0] + slope[1] * sun[1]), pressed))
+    put(span.slope, slope[0] + pressed * (wall_east + mark_east), slope[1] + pressed * (wall_north + mark_north))
+    put(span.smoothness, 0.45 * pressed)
+    put(span.albedo, get(span.albedo) * (1.0 - 0.14 * pressed))
 
 
 @inlined
@@ -168,19 +147,11 @@ def _grouser_marks(
     for corner in range(4):
         i, j = ints(u) + (corner & 1), ints(v) + (corner >> 1)
         mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j) + 1)
-        phase += (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)
+        turns = (phase + (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)) * (0.5 / math.pi)
         mark *= (1.0 - magnitude(u - i)) * (1.0 - magnitude(v - j))
         mark *= clip(1.3 - 0.3 * magnitude(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
-        steepness = mark * _sine(phase + math.pi / 2)
+        steepness = mark * wave(turns + 0.25)
         slope_east, slope_north = slope_east + steepness * wave_x, slope_north + steepness * wave_y
         sunward = wave_x * sun[0] + wave_y * sun[1]
-        ridge += 0.4 * mark * (1.0 - _sine(phase)) * magnitude(sunward)
+        ridge += 0.4 * mark * (1.0 - wave(turns)) * magnitude(sunward)
     return slope_east, slope_north, ridge
-
-
-@inlined
-def _sine(angle: Lanes) -> Lanes:
-    """Two parabolas, within 6 % of the sine."""
-    turn = angle * (0.5 / math.pi)
-    turn -= floor(turn + 0.5)
-    return turn * (8.0 - 16.0 * magnitude(turn))

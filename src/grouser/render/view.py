@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, inlined, ramp, transformed
+from grouser.render.lanemath import transformed
+from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, inlined, ramp
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.vectors import Vector
 

@@ -30,9 +30,9 @@ class CameraSettings(Settings):
     distortion: Annotated[tuple[Coefficient, ...], Field(max_length=5)] = ()  # OpenCV's k1, k2, p1, p2, k3
     exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None  # 1 just fills a pixel with sunlit white paper
     noise: bool = True
-    full_well: Annotated[float, Field(ge=10, le=1e7)] = 20_000.0  # electrons; assumed, as for a small CCD
-    read_noise: Annotated[float, Field(ge=0, le=1e4)] = 8.0  # electrons RMS; assumed
-    linear: bool = False  # values in proportion to the light, instead of to its square root
+    full_well: Annotated[float, Field(ge=10, le=1e7)] = 30_000.0  # electrons; assumed, as for a small CCD
+    read_noise: Annotated[float, Field(ge=0, le=1e4)] = 5.0  # electrons RMS; assumed
+    linear: bool = False  # values in proportion to the light, instead of curved as by a film
 
     @field_validator("exposure", mode="before")
     @classmethod

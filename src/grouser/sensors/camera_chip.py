@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, Lanes, clip, floats, greater, inlined, ints, load, ramp, scramble, sqrt, store
+from grouser.render.lanemath import clip, scramble
+from grouser.render.lanes import WIDTH, Lanes, floats, greater, inlined, ints, load, ramp, sqrt, store
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
@@ -14,8 +15,10 @@ from grouser.support.jit import kernel
 #: Light is in full wells: `exposure` of them for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")
 LONGEST_EXPOSURE = 2000.0  # that the automatic setting chooses
-_MEAN_FILL, _BRIGHT_FILL = 0.2, 0.9  # of a pixel, by the mean of the scene and by its 98th percentile
+_MEAN_FILL, _BRIGHT_FILL = 0.115, 0.7  # of a pixel, by the mean of the scene and by its 98th percentile
+_LINEAR_GAIN = 2.0  # a linear response has no steps to spare in the shadows
 _BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along each axis. Assumed.
+_TOE, _SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
 _METERED = 48  # samples along each side of the picture
 
 
@@ -32,7 +35,7 @@ def metered_exposure(radiance: Array, width: int) -> float:
 
 def develop(radiance: Array, camera: CameraSettings, key: int, stopwatch: Stopwatch) -> Array:
     """`radiance` is [channel, row, column], with rows of whole lanes. `key` chooses the noise."""
-    exposure = camera.exposure or metered_exposure(radiance, camera.width)
+    exposure = camera.exposure or metered_exposure(radiance, camera.width) * (_LINEAR_GAIN if camera.linear else 1)
     shot, read = (1 / camera.full_well, (camera.read_noise / camera.full_well) ** 2) if camera.noise else (0, 0)
     chip = np.array([(exposure, shot, read, camera.linear, key)], CHIP)
     image = np.empty((camera.height, camera.width * len(radiance)), np.uint8)
@@ -83,4 +86,7 @@ def _respond(chip: Record, radiance: Lanes, pixel: int) -> Lanes:
     noise = (noise & 0xFF00FF) + ((noise >> 8) & 0xFF00FF)
     normal = (floats((noise & 0xFFFF) + (noise >> 16)) - 510.0) * (1 / 147.8)
     fill = clip(light + normal * sqrt(light * chip.shot + chip.read), 0.0, 1.0)
-    return ints((fill if chip.linear else sqrt(fill)) * 255.0 + 0.5)
+    if not chip.linear:
+        curved = sqrt(fill * (1 + _SHOULDER) / (1.0 + _SHOULDER * fill) + _TOE)
+        fill = (curved - _TOE**0.5) * (1 / ((1 + _TOE) ** 0.5 - _TOE**0.5))
+    return ints(fill * 255.0 + 0.5)

@@ -30,7 +30,7 @@ class Lens:
         focal = min(own.focal, math.sqrt(_MOST_OVERSCAN * own.width * own.height / span.prod()))
         width, height = (math.ceil(focal * extent) + 3 for extent in span)
         self.pinhole = Pinhole(width, height, focal, (1 - focal * float(low[0]), 1 - focal * float(low[1])))
-        self._map = (focal * rays + self.pinhole.center).astype(np.float32)
+        self._map = np.moveaxis(focal * rays + self.pinhole.center, -1, 0).astype(np.float32, order="C")
 
     def bend(self, plane: Array, smooth: bool) -> Array:
         """The camera's view of one plane of a rendering. Light is interpolated; depth and labels are not."""
@@ -38,7 +38,7 @@ class Lens:
             return plane
         import cv2
 
-        return cv2.remap(plane, self._map[..., :2], np.empty(0), cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
+        return cv2.remap(plane, self._map[0], self._map[1], cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST)
 
 
 def undistorted(x: Array, y: Array, distortion: Array) -> Array:

@@ -11,7 +11,7 @@ from grouser.sensors.settings import DepthSettings
 from grouser.support.arrays import Array
 
 _BLOCK = 5  # pixels
-_LEAST_CONTRAST = 8  # grey levels; a block with none brighter is the black sky, or too dark to match
+_LEAST_CONTRAST = 5  # grey levels; a block with none brighter is the black sky, or too dark to match
 
 
 class StereoMatcher:
@@ -48,7 +48,7 @@ class StereoMatcher:
         columns, rows = np.meshgrid(np.arange(left.width), np.arange(left.height))
         bent = (columns - left.K[0, 2]) / left.K[0, 0], (rows - left.K[1, 2]) / left.K[1, 1]
         seen = np.dstack([undistorted(*bent, left.distortion), np.ones(rows.shape)]) @ (K @ R_SL).T
-        self._way_back = (seen[..., :2] / seen[..., 2:]).astype(np.float32)
+        self._way_back = [(seen[..., axis] / seen[..., 2]).astype(np.float32) for axis in range(2)]
         self._depth_times_disparity = (K[0, 0] * baseline / seen[..., 2]).astype(np.float32)
 
     def depth(self, left: Array, right: Array) -> Array:
@@ -64,5 +64,5 @@ class StereoMatcher:
         disparity = self._matcher.compute(*pair)[:, self._disparities :].astype(np.float32) / 16
         visible = cv2.blur(pair[0], (_BLOCK, _BLOCK))[:, self._disparities :] >= _LEAST_CONTRAST
         disparity[~(visible & (disparity > 0) & (disparity <= np.arange(self._size[0])))] = np.nan
-        spread = cv2.remap(disparity, self._way_back, np.empty(0), cv2.INTER_NEAREST, borderValue=math.nan)
+        spread = cv2.remap(disparity, self._way_back[0], self._way_back[1], cv2.INTER_NEAREST, borderValue=math.nan)
         return self._depth_times_disparity / spread

@@ -1,0 +1,66 @@
+"""Arithmetic on lanes, and on three-vectors of them. A plain number or array may stand for either."""
+
+from typing import Any
+
+from grouser.render.lanes import Lanes, Lanes3, floor, greater, inlined, lesser, magnitude, sqrt
+
+
+@inlined
+def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    """NaN becomes `low`, so that the result is safe to index with."""
+    return lesser(greater(a, low), high)
+
+
+@inlined
+def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
+    return a + share * (b - a)
+
+
+@inlined
+def inner(a: Any, b: Any) -> Lanes:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def scaled(a: Any, factor: Lanes) -> Lanes3:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@inlined
+def moved(a: Any, direction: Any, distance: Lanes) -> Lanes3:
+    return a[0] + direction[0] * distance, a[1] + direction[1] * distance, a[2] + direction[2] * distance
+
+
+@inlined
+def transformed(matrix: Any, a: Any) -> Lanes3:
+    """The product with a matrix of nine numbers, row after row."""
+    return (
+        matrix[0] * a[0] + matrix[1] * a[1] + matrix[2] * a[2],
+        matrix[3] * a[0] + matrix[4] * a[1] + matrix[5] * a[2],
+        matrix[6] * a[0] + matrix[7] * a[1] + matrix[8] * a[2],
+    )
+
+
+@inlined
+def normalized(a: Lanes3) -> Lanes3:
+    return scaled(a, 1.0 / sqrt(greater(inner(a, a), 1e-30)))
+
+
+@inlined
+def scramble(key: Lanes) -> Lanes:
+    """A 32-bit hash of each lane: shifts and multiplications, with the constants of MurmurHash3's finaliser."""
+    key = (key ^ ((key >> 16) & 0xFFFF)) * 0x85EBCA6B
+    key = (key ^ ((key >> 13) & 0x7FFFF)) * 0xC2B2AE35
+    return key ^ ((key >> 16) & 0xFFFF)
+
+
+@inlined
+def crossed(a: Lanes3, b: Lanes3) -> Lanes3:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inlined
+def wave(turns: Lanes) -> Lanes:
+    """Two parabolas, within 0.06 of sin(2π turns)."""
+    turn = turns - floor(turns + 0.5)
+    return turn * (8.0 - 16.0 * magnitude(turn))
