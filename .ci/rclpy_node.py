@@ -1,4 +1,4 @@
-"""A ROS 2 node that knows nothing of Grouser: it drives the LRU by cmd_vel, pans its mast, and checks what comes back."""
+"""A ROS 2 node that knows nothing of Grouser: it drives the LRU, pans its mast, and checks what comes back."""
 
 import math
 from collections import defaultdict
