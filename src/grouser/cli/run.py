@@ -20,7 +20,7 @@ from grouser.cli.common import (
 )
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
-OUTCOMES = ("completed", "reached", "stuck", "tipped", "out_of_bounds", "timeout", "diverged", "interrupted")
+OUTCOMES = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged", "interrupted")
 
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")

@@ -8,6 +8,8 @@ from grouser.support.arrays import Array, Floats
 
 Mode = Literal["torque", "speed", "position"]
 
+CRUISING_SPEED = 0.25  # m/s, for a mission that does not say
+
 
 class Command(NamedTuple):
     """An order to one motor's driver, which holds until the next. The setpoint is taken at the joint."""
@@ -81,6 +83,9 @@ class Mission:
 
     goal: tuple[float, float] | None = None
     tolerance: float = 1.0  # how near the goal counts as there
+    waypoints: tuple[tuple[float, float], ...] = ()  # to pass on the way
+    speed: float = CRUISING_SPEED  # on level ground
+    slow_on_slopes: bool = True
 
 
 @dataclass(frozen=True, eq=False)

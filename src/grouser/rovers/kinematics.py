@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from grouser.rovers.description import Link, RoverDescription
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 
 
 def skew(a: Floats) -> Floats:
@@ -14,7 +14,7 @@ def skew(a: Floats) -> Floats:
     return np.array([[0.0, -a[2], a[1]], [a[2], 0.0, -a[0]], [-a[1], a[0], 0.0]])
 
 
-def moved(X: Floats, points: Floats) -> Floats:
+def moved(X: Array, points: Array) -> Floats:
     """Points [..., xyz] under a 4 x 4 rigid motion."""
     return points @ X[:3, :3].T + X[:3, 3]
 

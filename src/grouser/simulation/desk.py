@@ -58,6 +58,11 @@ class Desk:
         return [*self._notes["track"], self._notes["fix"]] if "fix" in self._notes else []
 
     @property
+    def in_use(self) -> bool:
+        """Whether anybody attends, or has given an order."""
+        return bool(self.attended or self._notes["orders"] or self._notes.get("Status", {}).get("goal"))
+
+    @property
     def finished(self) -> bool:
         """Whether the pilot has arrived or stopped, and nobody is there to send it on."""
         activity = self._notes.get("Status", {}).get("activity")

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from grouser.interface.messages import CRUISING_SPEED, Mission
 from grouser.support.settings import Point, Settings, existing_file, fold_key
 
 
 class DriveSettings(Settings):
-    mode: Literal["constant", "waypoints", "external"] = "constant"
+    mode: Literal["constant", "waypoints", "autonomous", "external"] = "constant"
     speed: Annotated[float, Field(ge=-100, le=100)] = 0.05
     turn_rate_deg: Annotated[float, Field(ge=-720, le=720)] = 0.0  # a second, to the left
     crab_deg: Annotated[float, Field(ge=-180, le=180)] = 0.0
@@ -17,6 +18,7 @@ class DriveSettings(Settings):
     waypoints: Annotated[tuple[Point, ...], Field(max_length=10_000)] = ()
     goal: Point | None = None
     tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal counts as reached
+    slow_on_slopes: bool = True  # whether the pilot does
     controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
 
     @model_validator(mode="before")
@@ -26,7 +28,10 @@ class DriveSettings(Settings):
             return table
         given = {fold_key(str(key)) for key, value in table.items() if value}
         implied = "external" if "controller" in given else "waypoints" if {"waypoints", "goal"} & given else None
-        return {**table, "mode": implied} if implied and "mode" not in given else table
+        table = {**table, "mode": implied} if implied and "mode" not in given else table
+        folded = {fold_key(str(key)): fold_key(str(value)) for key, value in table.items()}
+        piloted = folded.get("mode") in ("autonomous", "external") and "speed" not in folded
+        return {**table, "speed": CRUISING_SPEED} if piloted else table
 
     @field_validator("controller")
     @classmethod
@@ -44,7 +49,15 @@ class DriveSettings(Settings):
             raise ValueError('mode = "waypoints" needs a route; add one, such as waypoints = [[5, 0], [10, 5]]')
         if self.mode == "waypoints" and self.speed <= 0:
             raise ValueError(f"following waypoints needs a speed above 0, not {self.speed:g}")
+        if self.mode == "autonomous" and self.speed <= 0:
+            raise ValueError(f"the pilot needs a speed above 0, not {self.speed:g}")
         return self
+
+    @property
+    def mission(self) -> Mission:
+        on_the_way = self.route[:-1] if self.destination else ()
+        speed = self.speed if self.speed > 0 else CRUISING_SPEED
+        return Mission(self.destination, self.tolerance, on_the_way, speed, self.slow_on_slopes)
 
     @property
     def route(self) -> tuple[Point, ...]:
@@ -54,6 +67,6 @@ class DriveSettings(Settings):
     @property
     def destination(self) -> Point | None:
         """Where the rover has to be for the run to be `reached`."""
-        if self.mode == "waypoints":
+        if self.mode in ("waypoints", "autonomous") and self.route:
             return self.route[-1]
         return None if self.mode == "constant" else self.goal

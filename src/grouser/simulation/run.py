@@ -98,7 +98,8 @@ class Run:
             if self.on_progress:
                 self.on_progress(self._engine.time)
         driver = self.simulation._driver
-        return bool(self._engine.outcome or self.steps_left <= 0 or (driver and driver.arrived))
+        done = driver.arrived if driver else self.simulation._pilot and self.simulation.desk.finished
+        return bool(self._engine.outcome or self.steps_left <= 0 or done)
 
     def rewind(self) -> None:
         self.cases.rewind()
@@ -109,12 +110,15 @@ class Run:
         mission = self.simulation.rover.mission
         if self._engine.outcome:
             return self._engine.outcome
-        if mission.goal is None:
-            return "completed"
-        driver = self.simulation._driver
-        near = math.dist(self.simulation.truth.position[:2], mission.goal) <= mission.tolerance
+        status, driver = self.simulation.desk.status, self.simulation._driver
+        goal = status.goal if status else mission.goal
+        near = goal is not None and math.dist(self.simulation.truth.position[:2], goal) <= mission.tolerance
         if driver.arrived if driver else near:
             return "reached"
+        if status and status.activity == "stopped":
+            return "stopped"
+        if goal is None:
+            return "completed"
         return "timeout" if self.steps_left <= 0 else "completed"
 
     def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
@@ -130,6 +134,7 @@ class Run:
             **self._engine.figures(),
             "energy": totals.energy,
             "collisions": totals.collisions,
+            **pilot_figures(simulation, outcome),
             **self.extras,
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
@@ -144,8 +149,21 @@ class Run:
 
         simulation = self.simulation
         drive = simulation.scenario.drive
-        route = drive.route if drive.mode == "waypoints" else (drive.destination,) if drive.destination else ()
+        route = drive.route if drive.destination else ()
         write_report(folder, simulation.scenario.name, self.summary, simulation._ground, self._engine.rover, route)
+
+
+def pilot_figures(simulation: "Simulation", outcome: str) -> dict[str, Any]:
+    """For a run in which a pilot has reported, in process or from another."""
+    status = simulation.desk.status
+    if not status:
+        return {}
+    fix, reason = simulation.desk.track[-1], status.reason if outcome == "stopped" else None
+    if status.activity == "arrived" and status.goal and outcome == "completed":
+        reason = (
+            f"the pilot believes that it has arrived, but is {math.dist(fix[5:7], status.goal):.1f} m from the goal"
+        )
+    return {"position_error": math.dist(fix[1:3], fix[5:7]), "reason": reason}
 
 
 def scenario_notes(simulation: "Simulation") -> list[str]:
@@ -155,7 +173,7 @@ def scenario_notes(simulation: "Simulation") -> list[str]:
     if drive.controller and drive.mode != "external":
         notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
     top_speed = Steering(description).top_speed
-    if drive.mode != "external" and abs(drive.speed) > 1.001 * top_speed:
+    if drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
     return notes
 
@@ -165,6 +183,8 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
     simulation = run.simulation
     drive, began = simulation.scenario.drive, simulation.time
     controller = load_controller(drive.controller) if drive.controller and drive.mode == "external" else None
+    if drive.mode == "autonomous" and not (drive.destination or simulation.desk.in_use):
+        raise InputError(f"{simulation.scenario.name}: drive.goal: is missing; add one, such as goal = [40, 35]")
     try:
         with run:
             if controller:

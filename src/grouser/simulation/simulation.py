@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from grouser.dynamics.contacts import Contact
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.interface.backend import IMU, JOINTS, RunEnded
-from grouser.interface.messages import Briefing, Mission
+from grouser.interface.messages import Briefing
 from grouser.interface.rover import Rover
 from grouser.records.commands import CommandLog, Entry, read_commands
 from grouser.rovers.load import load_rover
@@ -35,6 +35,7 @@ from grouser.support.settings import validate
 from grouser.world.sun import make_sun
 
 if TYPE_CHECKING:
+    from grouser.autonomy.pilot import Pilot
     from grouser.simulation.recorder import Recorder
 
 _LONGEST_STRETCH = 2000  # steps without a return to Python, which is where Ctrl-C is noticed
@@ -78,11 +79,11 @@ class Simulation:
         self._services: dict[str, Callable[..., Any]] = {"sun": lambda: self._sun.direction(self.time).tolist()}
         self._services["newest"] = lambda stream: self._sources[stream].schedule.newest(self.time)
         #: Each is called before a step, once in its period of so many seconds.
-        self._tasks: list[tuple[float, Callable[[], None]]] = []
+        self._tasks: list[tuple[float, Callable[[], object]]] = []
         #: Dicts of JSON values that are saved and restored with the state.
         self._notes: dict[str, dict[str, Any]] = {}
 
-        mission = Mission(scenario.drive.destination, scenario.drive.tolerance)
+        mission = scenario.drive.mission
         self._backend = InProcess(
             self,
             Briefing(description, self.truth.pose, self._ground.planet.gravity, self.cameras.calibrations, mission),
@@ -94,6 +95,7 @@ class Simulation:
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
         self.desk = Desk(self)
         self._driver: WaypointDriver | None = None
+        self._pilot: Pilot | None = None
         self._start_driving()
 
     def _start_driving(self) -> None:
@@ -102,6 +104,11 @@ class Simulation:
             self._driver = WaypointDriver(drive, self.rover, self.truth)
             self._tasks.append((self._driver.period, self._driver.update))
             self._notes["waypoints"] = self._driver.state
+        elif drive.mode == "autonomous":
+            from grouser.autonomy.pilot import Pilot
+
+            self._pilot = Pilot(Rover(self._backend))
+            self._tasks.append((self._pilot.period, self._pilot.update))
         elif drive.mode == "constant":
             turn_rate, crab = math.radians(drive.turn_rate_deg), math.radians(drive.crab_deg)
             try:
@@ -156,13 +163,20 @@ class Simulation:
         return Recorder(self, Path(path).expanduser().absolute(), table)
 
     def save_state(self) -> State:
-        return State(self.time, self._digest(), self._engine.save(), copy.deepcopy(self._notes), self._log.save())
+        arrays, notes = self._engine.save(), copy.deepcopy(self._notes)
+        if self._pilot:
+            notes["pilot"] = self._pilot.save(arrays)
+        return State(self.time, self._digest(), arrays, notes, self._log.save())
 
     def restore_state(self, state: State | str | os.PathLike[str]) -> None:
         """Go to a state, or a state's file, that a simulation of the same scenario saved."""
         state = state if isinstance(state, State) else State.load(state)
         if state.world != self._digest():
             raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
+        if self._pilot:
+            if "pilot" not in state.notes:
+                raise InputError('the state was saved without a pilot; save it with drive.mode = "autonomous"')
+            self._pilot.restore(state.notes["pilot"], state.arrays)
         with self._backend.recorder.across_a_jump() if self._backend.recorder else contextlib.nullcontext():
             self._engine.restore(state.arrays)
         self._log.restore(state.commands)
@@ -178,8 +192,9 @@ class Simulation:
 
         The scenario's own driver is switched off, since its commands are in the log.
         """
-        self._tasks = [task for task in self._tasks if not (self._driver and task[1] == self._driver.update)]
-        self._driver = None
+        drivers = [driver.update for driver in (self._driver, self._pilot) if driver]
+        self._tasks = [task for task in self._tasks if task[1] not in drivers]
+        self._driver = self._pilot = None
         for entry in read_commands(Path(commands)) if isinstance(commands, str | os.PathLike) else commands:
             if entry.action not in self._actions:
                 raise InputError(f"the command log has an {unknown_name('action', entry.action, self._actions)}")

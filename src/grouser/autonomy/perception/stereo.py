@@ -12,7 +12,9 @@ from grouser.support.arrays import Array, Floats
 DISPARITY_NOISE = 0.15  # px RMS; assumed
 _WORKING_PIXELS = 320_000  # the most that are matched: the cost goes with the cube of the width
 _BLOCK = 5  # px
-_LEAST_CONTRAST = 0.8  # grey levels RMS in a block, below which there is nothing to match but noise
+_DARKEST = 6  # grey levels, below which there is nothing to match but noise
+_LEAST_CORRELATION = 0.4
+_LEAST_AGREEMENT = 0.03  # grey levels squared, beyond that correlation
 _MOST_DISPARITIES = 128
 
 
@@ -56,6 +58,7 @@ class StereoRig:
         #: The rectified left camera's pose, with every joint at zero.
         self.X_BC = left.X_BC.copy()
         self.X_BC[:3, :3] = left.X_BC[:3, :3] @ R_left.T
+        self._pixels: Array = np.indices(self.size[::-1], np.float32)
         self._maps = [
             cv2.initUndistortRectifyMap(K, distortion, R, self.K, self.size, cv2.CV_16SC2)
             for (K, distortion), R in zip(lenses, (R_left, R_right), strict=True)
@@ -88,19 +91,19 @@ class StereoRig:
             uniquenessRatio=12,
             mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
         )
-        textured = _contrast(left) > _LEAST_CONTRAST
-        usable = textured & ~own
-        top = int(np.argmax(usable.sum(axis=1) > 2 * _BLOCK))  # the sky is not worth matching
-        top = min(top, len(left) - 8 * _BLOCK) if len(left) > 8 * _BLOCK else 0
+        lit = cv2.erode(cv2.blur(left, (3, 3)), np.ones((_BLOCK, _BLOCK), np.uint8)) >= _DARKEST
+        usable = lit & ~own
+        top = int(np.argmax(np.count_nonzero(usable, axis=1) > 2 * _BLOCK))  # a black sky is not worth matching
+        top = max(min(top, len(left) - 8 * _BLOCK), 0)
         # The matcher leaves out the first `count` columns, though far ground there is in both pictures.
         padded = [cv2.copyMakeBorder(image[top:], 0, 0, count, 0, cv2.BORDER_CONSTANT) for image in (left, right)]
-        sixteenths = np.zeros(left.shape, np.int16)
-        sixteenths[top:] = matcher.compute(padded[0], padded[1])[:, count:]
-        usable &= (sixteenths > 0) & (sixteenths < 16 * (np.arange(left.shape[1], dtype=np.int32) - _BLOCK))
-        sixteenths[~usable] = 0
-        cv2.filterSpeckles(sixteenths, 0, left.size // 2000, 12)
-        disparity = sixteenths.astype(np.float32) / 16
-        disparity[(sixteenths == 0) | ~_confirmed(left, right, disparity)] = np.nan
+        sixteenths = matcher.compute(padded[0], padded[1])[:, count:].copy()
+        usable = usable[top:] & (sixteenths > 0) & (sixteenths < 16 * (self._pixels[1, :1] - _BLOCK))
+        usable &= _confirmed(left[top:], right[top:], sixteenths, self._pixels[:, : len(usable)])
+        sixteenths *= usable
+        cv2.filterSpeckles(sixteenths, 0, left.size // 1500, 12)
+        disparity = np.full(left.shape, np.nan, np.float32)
+        np.multiply(sixteenths, np.float32(1 / 16), out=disparity[top:], where=sixteenths > 0)
         return disparity
 
 
@@ -119,13 +122,9 @@ def _detail(image: Array) -> Array:
     return plain - cv2.blur(plain, (_BLOCK, _BLOCK))
 
 
-def _contrast(image: Array) -> Array:
-    return np.sqrt(np.abs(cv2.blur(_detail(image) ** 2, (_BLOCK, _BLOCK))))
-
-
-def _confirmed(left: Array, right: Array, disparity: Array) -> Array:
+def _confirmed(left: Array, right: Array, sixteenths: Array, pixels: Array) -> Array:
     """Where the two pictures' detail truly agrees. The matcher's smoothing would carry a guess across a shadow."""
-    pixels: Array = np.indices(left.shape, np.float32)
-    ours, theirs = _detail(left), cv2.remap(_detail(right), pixels[1] - disparity, pixels[0], cv2.INTER_LINEAR)
-    window = (2 * _BLOCK - 1, 2 * _BLOCK - 1)
-    return 2 * cv2.blur(ours * theirs, window) > 0.35 * cv2.blur(ours * ours + theirs * theirs, window)
+    columns = pixels[1] - sixteenths * np.float32(1 / 16)
+    ours, theirs = _detail(left), cv2.remap(_detail(right), columns, pixels[0], cv2.INTER_LINEAR)
+    agreement = ours * theirs - np.float32(_LEAST_CORRELATION / 2) * (ours * ours + theirs * theirs)
+    return cv2.blur(agreement, (2 * _BLOCK - 1, 2 * _BLOCK - 1)) > _LEAST_AGREEMENT

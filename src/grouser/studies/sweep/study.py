@@ -12,7 +12,7 @@ from grouser.support.settings import Positive, Settings, fold_key, locate, valid
 
 VERSION = 1
 MAX_RUNS = 1_000_000
-OUTCOMES = ("completed", "reached", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
+OUTCOMES = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
 _LAWS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
 _REDRAWS = 1000
 

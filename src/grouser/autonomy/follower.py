@@ -1,0 +1,99 @@
+"""Steers the rover along a segment: forward, backward, and round on the spot."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from grouser.autonomy.limits import Limits
+from grouser.interface.messages import JointReading
+from grouser.interface.rover import Rover
+from grouser.rovers.steering import Steering
+from grouser.support.arrays import Floats
+
+_ALIGNED = math.radians(2)
+_STEERING_LAG = 0.35  # rad by which a wheel may be off its angle and still roll
+_RAMP = 0.8  # s from rest to the cruising speed
+_CREEP = 1e-4  # of a command, which turns the wheels to their angles and does not move the rover
+_PATIENCE = 4.0  # times as long as a move should take, after which the rover is held fast
+
+
+@dataclass
+class Course:
+    poses: Floats  # of the turning point: x, y and heading
+    slopes: Floats  # expected at each
+    move: int = 0  # the one from this pose to the next is under way
+    speed: float = 0.0  # of the wheels, as last commanded
+    spent: float = 0.0  # m that the wheels have rolled in this move
+    waited: float = 0.0  # s for the steering
+    offset: float = 0.0  # m to the left of the line
+
+    @property
+    def done(self) -> bool:
+        return self.move >= len(self.poses) - 1
+
+    def gear(self, move: int) -> int:
+        """1 forward, −1 backward and 0 on the spot."""
+        (x0, y0, heading), (x1, y1, _) = self.poses[move : move + 2]
+        ahead = (x1 - x0) * math.cos(heading) + (y1 - y0) * math.sin(heading)
+        return 0 if abs(ahead) < 1e-6 else 1 if ahead > 0 else -1
+
+
+class Follower:
+    def __init__(self, rover: Rover, limits: Limits, period: float) -> None:
+        self._rover, self._limits, self._period = rover, limits, period
+        self._steering = Steering(rover.description)
+        self._arm = float(np.hypot(*limits.wheels.T).max())
+        self.cruise = min(rover.mission.speed, limits.top_speed)
+
+    def steer(self, course: Course, pose: Floats, tilt: float, joints: JointReading) -> None:
+        """Command one cycle's motion, or a stop once the course is done."""
+        while not course.done and self._left_of_move(course, pose) <= 0:
+            course.move, course.spent = course.move + 1, 0.0
+            if not course.done and course.gear(course.move) != course.gear(course.move - 1):
+                course.speed = 0.0
+        if course.done:
+            self._rover.stop()
+            return
+        slope = max(tilt, *course.slopes[course.move : course.move + 3])
+        speed = self.cruise * (float(self._limits.pace(slope)) if self._rover.mission.slow_on_slopes else 1.0)
+        speed = min(speed, course.speed + self.cruise * self._period / _RAMP)
+        gear, last = course.gear(course.move), course.move == len(course.poses) - 2
+        if last or course.gear(course.move + 1) != gear:
+            speed = min(speed, max(self._left_of_move(course, pose) / (2 * self._period), 0.25 * self.cruise))
+        if gear:
+            ahead, turn_rate = gear * speed, speed * self._curvature(course, pose, gear)
+        else:
+            ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(course.poses[:, 2])[course.move])
+        angles = self._steering.solve(ahead, turn_rate)[0]
+        lag = max((abs(angle - joints.position[name]) for name, angle in angles.items()), default=0.0)
+        course.waited = course.waited + self._period if lag > _STEERING_LAG else 0.0
+        share = _CREEP if lag > _STEERING_LAG * (1 + 2 * course.speed / self.cruise) and course.waited < 8 else 1.0
+        course.speed = share * speed
+        course.spent += course.speed * self._period
+        self._rover.drive(share * ahead, share * turn_rate)
+
+    def is_held(self, course: Course) -> bool:
+        """Whether the wheels have rolled far more than the move in hand needs."""
+        return course.spent > _PATIENCE * max(6 * self._limits.cell, math.radians(15) * self._arm)
+
+    def _left_of_move(self, course: Course, pose: Floats) -> float:
+        """In metres that the wheels have yet to roll."""
+        start, end = course.poses[course.move : course.move + 2]
+        if gear := course.gear(course.move):
+            return gear * float((end - pose)[:2] @ (math.cos(end[2]), math.sin(end[2]))) - 0.2 * self._limits.cell
+        way = math.copysign(1, end[2] - start[2])
+        return self._arm * (way * math.remainder(end[2] - pose[2], math.tau) - _ALIGNED)
+
+    def _curvature(self, course: Course, pose: Floats, gear: int) -> float:
+        """The route's own, and a critically damped correction of the offset and the heading."""
+        start, end = course.poses[course.move : course.move + 2]
+        chord, turn = (end - start)[:2], math.remainder(end[2] - start[2], math.tau)
+        length = float(np.hypot(*chord))
+        share = min(max(float((pose - start)[:2] @ chord) / length**2, 0.0), 1.0)
+        heading = start[2] + share * turn
+        course.offset = float(((pose - start)[:2] - share * chord) @ (-math.sin(heading), math.cos(heading)))
+        reach = max(0.5 * self._arm, 5 * self.cruise * self._period)
+        error = math.remainder(pose[2] - heading, math.tau)
+        curvature = turn / length - 2 * error / reach - gear * course.offset / reach**2
+        return min(max(curvature, -1.5 / self._arm), 1.5 / self._arm)

@@ -1,0 +1,115 @@
+"""What a rover can drive over and what driving costs it, judged from its description. It is not told the soil."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.settling import undersides
+from grouser.rovers.steering import Steering
+from grouser.support.arrays import Floats
+
+# The tallest rock, in wheel radii. Assumed; the first gives 0.22 m for Yutu, which is rated for 0.20 m.
+_CLIMB_WITH_BOGIES, _CLIMB_WITH_SUSPENSION, _CLIMB_RIGID = 1.5, 1.1, 0.7
+_LOOSE_SLOPE, _FIRM_SLOPE = math.radians(20), math.radians(28)  # Yutu's rating; assumed
+_SURE_SHARE = 2 / 3  # of a limit, which leaves room for the map's errors and for bad luck
+_ROLLING_RESISTANCE = 0.14  # assumed, with the gears' friction
+_EFFICIENCY = 0.85  # assumed
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Up to a `sure_` figure the pilot drives on; from there to the limit an obstacle is doubtful; beyond, it blocks.
+
+    Places on the rover are measured from its turning point.
+    """
+
+    step: float
+    slope: float
+    tilt: float  # at which the pilot stops whatever it is doing
+    clearance: float
+    turning_point: tuple[float, float]
+    wheels: Floats  # [wheel, xy]
+    body: Floats  # [point, xy and height above the ground] on its underside, the lowest first
+    height: float  # of the chassis above level ground
+    wheel_radius: float
+    wheel_width: float
+    top_speed: float
+    weight: float
+    cell: float  # of the near map
+
+    @classmethod
+    def of(cls, rover: RoverDescription, gravity: float) -> Self:
+        steering = Steering(rover)
+        hubs = np.array([wheel.center for wheel in rover.wheels])
+        radius = min(wheel.radius for wheel in rover.wheels)
+        height = float(np.mean([wheel.radius - wheel.center[2] for wheel in rover.wheels]))
+        cell = min(max(radius / 3, 0.03), 0.1)
+        body = np.vstack(list(undersides(rover, cell).values())) + np.array([0, 0, height])
+        beside_wheels = np.linalg.norm(body[:, None, :2] - hubs[:, :2], axis=2).min(axis=1) < 1.2 * radius
+        body = body[~beside_wheels] if not beside_wheels.all() else body
+        body[:, :2] -= steering.turning_point
+        clearance = max(float(body[:, 2].min()), 0.3 * radius)
+        hinged = any(joint.role == "suspension" for joint in rover.joints.values())
+        climb = _CLIMB_RIGID if not hinged else _CLIMB_WITH_BOGIES if len(hubs) >= 6 else _CLIMB_WITH_SUSPENSION
+        centre = np.sum([link.mass * np.array(link.center_of_mass) for link in rover.links], axis=0) / rover.mass
+        inside = np.minimum(hubs.max(axis=0) - centre, centre - hubs.min(axis=0))[:2].min()
+        tipping = max(math.atan2(inside, height + centre[2]), math.radians(10))
+        motors = [(rover.joints[wheel.name].motor, wheel.radius) for wheel in rover.wheels]
+        pull = sum(motor.max_torque / r for motor, r in motors if motor) / (rover.mass * gravity)
+        powered = math.asin(min(max(pull - _ROLLING_RESISTANCE, 0.1), 1.0))
+        grip = _LOOSE_SLOPE if rover.contact in ("soft", "bekker") else _FIRM_SLOPE
+        return cls(
+            step=min(climb * radius, 0.75 * clearance),
+            slope=min(grip, powered, 0.6 * tipping),
+            tilt=min(grip + math.radians(10), 0.8 * tipping),
+            clearance=clearance,
+            turning_point=steering.turning_point,
+            wheels=hubs[:, :2] - steering.turning_point,
+            body=_thinned(body, 3 * cell),
+            height=height,
+            wheel_radius=radius,
+            wheel_width=max(wheel.width for wheel in rover.wheels),
+            top_speed=steering.top_speed,
+            weight=rover.mass * gravity,
+            cell=cell,
+        )
+
+    @property
+    def sure_step(self) -> float:
+        return _SURE_SHARE * self.step
+
+    @property
+    def sure_slope(self) -> float:
+        return _SURE_SHARE * self.slope
+
+    @property
+    def half_width(self) -> float:
+        return float(np.abs(self.wheels[:, 1]).max() + self.wheel_width / 2)
+
+    @property
+    def reach(self) -> float:
+        """The radius that it sweeps in a turn on the spot."""
+        return float(max(np.hypot(*self.wheels.T).max() + self.wheel_radius, np.hypot(*self.body.T[:2]).max()))
+
+    def slip(self, slope: ArrayLike) -> Floats:
+        """Expected when climbing. Assumed: it grows with the square of the slope, to 0.75 at the limit."""
+        return np.minimum(0.02 + 0.73 * (np.maximum(slope, 0) / self.slope) ** 2, 0.9)
+
+    def energy(self, slope: ArrayLike) -> Floats:
+        """Joules for each metre, up a slope or, where it is negative, down."""
+        force = self.weight * np.maximum(_ROLLING_RESISTANCE + np.sin(slope) / _EFFICIENCY, 0.02)
+        return force / (1 - self.slip(slope))
+
+    def pace(self, slope: ArrayLike) -> Floats:
+        """The share of the cruising speed to drive at: all of it on the level, and a third at the limit."""
+        return 1 / (1 + 2 * (np.asarray(slope) / self.slope) ** 2)
+
+
+def _thinned(points: Floats, spacing: float) -> Floats:
+    """The lowest point of each square, the lowest of all first."""
+    points = points[np.argsort(points[:, 2], kind="stable")]
+    return points[np.sort(np.unique(np.round(points[:, :2] / spacing), axis=0, return_index=True)[1])]

@@ -1,0 +1,199 @@
+"""When and where the pilot looks, and how what it sees reaches its localiser and its maps."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.mapping.near import REACH, plane_under
+from grouser.autonomy.mapping.scan import scan_of
+from grouser.autonomy.perception.eyes import Eyes, picture_fault
+from grouser.autonomy.perception.stereo import StereoRig, StereoView
+from grouser.autonomy.safety import SafeStop, Watchdog
+from grouser.interface.messages import Frame, JointReading
+from grouser.interface.rover import Rover
+from grouser.support.arrays import Floats
+
+_SURVEY_SPAN = math.radians(110)
+_GLANCE_DISTANCE, _GLANCE_TURN = 8, math.radians(15)  # cells driven or angle turned between views on the move
+_POINTED, _STILL = 0.02, 0.03  # rad and rad/s
+_MAST_PATIENCE = 15.0  # s
+_FAULTS_BORNE = 3  # useless views in a row
+_LEAST_MATCHED = 0.01  # of a view
+
+
+@dataclass
+class Look:
+    camera: Literal["watch", "survey", "panorama"]
+    azimuth: float = 0.0  # from the heading
+    depression: float = 0.0  # below the chassis's plane
+
+
+@dataclass
+class Watch:
+    looks: list[Look] = field(default_factory=list)  # still to take at this stop
+    targets: dict[str, float] | None = None  # of the mast, once it has been told to go there
+    since: float = 0.0  # when it was told
+    pointed: float | None = None  # when it got there
+    views: list[tuple[StereoView, Floats]] = field(default_factory=list)  # of this survey, each with X_WB
+    last_glance: Floats | None = None  # X_WB
+    faults: dict[str, int] = field(default_factory=dict)
+    begun: bool = False
+
+
+class Lookout:
+    def __init__(self, rover: Rover, eyes: Eyes, localiser: Localiser, limits: Limits, watchdog: Watchdog) -> None:
+        self._rover, self._eyes, self._localiser = rover, eyes, localiser
+        self._limits, self._watchdog = limits, watchdog
+        self.state = Watch()
+
+    def _rig(self, role: str) -> StereoRig:
+        if not (rig := self._eyes.watch if role == "watch" else self._eyes.survey):
+            raise SafeStop("the rover has no stereo pair that faces forward; give one camera a right_of")
+        return rig
+
+    def _ahead(self, rig: StereoRig) -> float:
+        """The depression at which the top of the view is just under the horizon."""
+        return min(rig.fov[1] / 2 + math.radians(3), math.radians(40))
+
+    def begin_survey(self, azimuth: float, knowledge: Knowledge) -> None:
+        """Plan the looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
+        rig, state = self._rig("survey"), self.state
+        looks = [Look("survey", 0.0, self._ahead(rig))]
+        if self._eyes.can_pan(rig.names[0]):
+            looks = [Look("survey", turn, self._ahead(rig)) for turn in _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])]
+            if not state.begun:
+                steep = min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
+                looks += [Look("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-1]]
+        if not state.begun:
+            self._assume_start(knowledge)
+        state.begun = True
+        self._begin([Look("watch")] * (self._rig("watch") is not rig) + looks)
+
+    def begin_look_at(self, place: Floats) -> bool:
+        """Plan one look at a place on the ground, if the mast can turn to it."""
+        camera, X_WB = self._rig("survey").names[0], self._localiser.pose
+        if not self._eyes.can_pan(camera):
+            return False
+        spot = np.array([*place[:2], plane_under(X_WB, self._limits.height, place[:2])])
+        x, y, z = (spot - X_WB[:3, 3]) @ X_WB[:3, :3] - self._eyes.camera_pose(camera, {})[:3, 3]
+        self._begin([Look("survey", math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))])
+        return True
+
+    def _begin(self, looks: list[Look]) -> None:
+        self.state.looks, self.state.targets, self.state.views = looks, None, []
+
+    def _assume_start(self, knowledge: Knowledge) -> None:
+        """The ground that the rover stands on is taken for granted, and so is any that is too near to be seen."""
+        rig, X_WB, limits = self._rig("watch"), self._localiser.pose, self._limits
+        radius = limits.reach + np.hypot(*limits.turning_point) + 2 * limits.cell
+        if not self._eyes.can_pan(self._rig("survey").names[0]):
+            steepest = min(rig.fov[1] / 2 - math.asin(rig.X_BC[2, 2]), 1.5)
+            nearest = self._eyes.camera_height(rig.names[0]) / math.tan(max(steepest, 0.1))
+            wide_enough = 1.5 * limits.half_width / math.tan(rig.fov[0] / 2)
+            radius = max(radius, rig.X_BC[0, 3] + 1.15 * max(nearest, wide_enough))
+        knowledge.near.centre_on(X_WB[:2, 3])
+        knowledge.near.assume(np.array([*X_WB[:2, 3], radius]), X_WB, limits.height)
+
+    def survey(self, joints: JointReading, knowledge: Knowledge) -> bool:
+        """Go on with the looks of this stop. True once all are in the map."""
+        state = self.state
+        if not state.looks:
+            return True
+        while state.looks:
+            look = state.looks[0]
+            rig = self._rig(look.camera)
+            if not self._point(rig.names[0], look, joints):
+                return False
+            frames = self._read(rig)
+            if not frames or frames[0].time < (state.pointed or 0.0) - 1e-6:
+                return False
+            view = self._see(rig, frames, joints)
+            if look.camera == "survey":
+                state.views.append(view)
+            else:
+                self._map([view], knowledge)
+            state.looks, state.targets = state.looks[1:], None
+        if state.views:
+            self._map(state.views, knowledge)
+            reach = self._limits.reach + 1.5 * self._eyes.camera_height(state.views[0][0].camera)
+            for seen, X_WB in state.views:
+                knowledge.near.note_tried(seen, X_WB, self._limits.height, reach)
+        return True
+
+    def face_forward(self, joints: JointReading) -> bool:
+        """Turn the mast to where it is carried on the move. True once the rover can watch its way."""
+        rig, survey = self._rig("watch"), self._rig("survey")
+        if rig is not survey:
+            self._eyes.aim(survey.names[0], 0.0, self._ahead(survey))
+            return True
+        return self._point(rig.names[0], Look("watch", 0.0, self._ahead(rig)), joints)
+
+    def glance(self, joints: JointReading, knowledge: Knowledge) -> bool:
+        """On the move: take a view if the rover has come far enough since the last. True if it did."""
+        X_WB, last = self._localiser.pose, self.state.last_glance
+        if last is not None:
+            turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
+            if math.dist(X_WB[:3, 3], last[:3, 3]) < _GLANCE_DISTANCE * self._limits.cell and turned < _GLANCE_TURN:
+                return False
+        if frames := self._read(self._rig("watch")):
+            self._map([self._see(self._rig("watch"), frames, joints)], knowledge)
+        return bool(frames)
+
+    def _point(self, camera: str, look: Look, joints: JointReading) -> bool:
+        state = self.state
+        if state.targets is None:
+            state.targets = self._eyes.aim(camera, look.azimuth, look.depression)
+            state.since, state.pointed = joints.time, None
+        still = all(abs(joints.speed[name]) < _STILL for name in state.targets)
+        there = all(abs(joints.position[name] - target) < _POINTED for name, target in state.targets.items())
+        if state.pointed is None and ((still and there) or joints.time - state.since > _MAST_PATIENCE):
+            state.pointed = joints.time if state.targets else 0.0
+        return state.pointed is not None
+
+    def _read(self, rig: StereoRig) -> tuple[Frame, Frame] | None:
+        frames = self._eyes.read_pair(rig)
+        for name in rig.names:
+            camera = self._rover.cameras[name]
+            if frames or not camera.ready():
+                period = 1 / camera.calibration.rate
+                self._watchdog.expect(f"camera {name}", frames[0].time if frames else None, period, self._rover.time)
+        return frames
+
+    def _see(self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading) -> tuple[StereoView, Floats]:
+        view = self._eyes.match(rig, frames, joints.position)
+        faults = [
+            f"camera {n} is {fault}"
+            for n, f in zip(rig.names, frames, strict=True)
+            if (fault := picture_fault(f.image))
+        ]
+        if np.mean(view.disparity > 0) < _LEAST_MATCHED:
+            faults.append(f"cameras {' and '.join(rig.names)} show nothing that stereo can match")
+        self._count_fault(view.camera, faults[0] if faults else "")
+        self._localiser.see(view)
+        if rig is self._eyes.watch:
+            self.state.last_glance = self._localiser.pose.copy()
+        return view, self._localiser.pose_at(view.time).copy()
+
+    def _count_fault(self, camera: str, fault: str) -> None:
+        self.state.faults[camera] = self.state.faults.get(camera, 0) + 1 if fault else 0
+        if self.state.faults[camera] >= _FAULTS_BORNE:
+            self.state.faults[camera] = 0
+            raise SafeStop(fault)
+
+    def _map(self, views: list[tuple[StereoView, Floats]], knowledge: Knowledge) -> None:
+        limits = self._limits
+        knowledge.near.centre_on(self._localiser.pose[:2, 3])
+        posed = [(view, X_WB @ view.X_BC) for view, X_WB in views]
+        if scan := scan_of(posed, limits.cell, REACH * limits.cell, limits.step):
+            knowledge.near.add(scan)
+
+
+def _fan(middle: float, span: float, width: float) -> list[float]:
+    """The azimuths of views of that width that cover a span."""
+    count = math.ceil(span / width - 0.1)
+    return [middle + (index - (count - 1) / 2) * span / count for index in range(count)]

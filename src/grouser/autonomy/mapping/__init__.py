@@ -1,0 +1,1 @@
+"""What the pilot remembers of the ground."""

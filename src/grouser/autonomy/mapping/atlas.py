@@ -1,0 +1,75 @@
+"""The coarse map of all the ground that has been seen: a sheet for each place, which moves with that place's pose."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from grouser.autonomy.mapping.grid import Grid
+from grouser.autonomy.mapping.near import Terrain
+from grouser.autonomy.mapping.scan import BLOCK
+from grouser.support.arrays import Array, Floats
+
+_SPACING = 12  # cells between the middles of the sheets that are kept
+_MOST_SHEETS = 400
+_FARTHEST = 400  # cells from the rover, of the sheets that are shown to an operator
+
+
+class Overview(NamedTuple):
+    grid: Grid
+    known: Array
+    hidden: Array
+    bump: Array  # the largest in each cell
+    slope: Array
+    ground: Array
+
+
+@dataclass
+class Sheet:
+    time: float
+    grid: Grid
+    layers: Array  # those of an Overview; never changed in place
+
+
+@dataclass
+class Atlas:
+    sheets: list[Sheet] = field(default_factory=list)
+
+    def add(self, terrain: Terrain, time: float) -> None:
+        grid = terrain.grid.coarser(BLOCK)
+        known, hidden, slope, ground = (
+            cv2.resize(layer.astype(np.float32), (grid.columns, grid.rows), interpolation=cv2.INTER_AREA)
+            for layer in (terrain.known, terrain.hidden, terrain.slope, terrain.ground)
+        )
+        bump = cv2.dilate(terrain.bump, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
+        layers = np.array([known > 0.5, hidden > 0.5, bump, slope, ground], np.float32)
+        layers.flags.writeable = False
+        kept = [(sheet.grid.west, sheet.grid.south) for sheet in self.sheets[-2:]]
+        if len(kept) == 2 and math.dist(*kept) < _SPACING:
+            self.sheets.pop()
+        self.sheets = [*self.sheets[1 - _MOST_SHEETS :], Sheet(time, grid, layers)]
+
+    def move(self, correction: Callable[[float], Floats]) -> None:
+        for sheet in self.sheets:
+            sheet.grid, sheet.layers = sheet.grid.carried(sheet.layers, correction(sheet.time))
+            sheet.layers.flags.writeable = False
+
+    def extent(self) -> Grid:
+        """A grid round the sheets that are near the newest."""
+        newest = self.sheets[-1].grid
+        middles = np.array([one.grid.middle(one.grid.rows / 2, one.grid.columns / 2) for one in self.sheets])
+        near = middles[np.abs(middles - middles[-1]).max(axis=1) < _FARTHEST * newest.cell]
+        return Grid.around(near, newest.cell * newest.columns / 2, newest.cell)
+
+    def overview(self, grid: Grid) -> Overview:
+        """Newer sheets lie over older ones."""
+        layers = np.zeros((5, *grid.shape), np.float32)
+        for sheet in self.sheets:
+            here, there = grid.overlap(sheet.grid)
+            old, new = layers[:, here[0], here[1]], sheet.layers[:, there[0], there[1]]
+            if new.size:
+                np.copyto(old, new, where=(new[0] > 0) | ((old[0] == 0) & (new[2] + new[1] > 0)))
+        return Overview(grid, layers[0] > 0, layers[1] > 0, *layers[2:])

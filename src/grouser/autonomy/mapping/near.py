@@ -1,0 +1,123 @@
+"""The fine elevation map round the rover, and what it means for wheels."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.grid import Grid, blurred, filled
+from grouser.autonomy.mapping.scan import BLOCK, Scan
+from grouser.autonomy.perception.stereo import StereoView
+from grouser.rovers.kinematics import moved
+from grouser.support.arrays import Array, Floats
+
+REACH = 170  # cells from the rover to the map's edge
+_FADING = 0.7  # of a cell's weight each time that it is seen again, since old sightings drift
+_ASSUMED = 1e-3  # the weight of ground that is taken for granted, which any sighting outweighs
+_GROUND, _RELIEF, _WEIGHT, _TRIED = range(4)
+
+
+@dataclass
+class NearMap:
+    """It scrolls with the rover. Heights are measured from `datum`."""
+
+    grid: Grid
+    datum: float
+    layers: Array = field(default_factory=lambda: np.zeros((4, 0, 0), np.float32))
+
+    def centre_on(self, place: Floats) -> None:
+        grid = Grid.around(place[:2], REACH * self.grid.cell, self.grid.cell, BLOCK)
+        if grid != self.grid:
+            self.grid, self.layers = grid, grid.copied(self.layers, self.grid)
+
+    def add(self, scan: Scan) -> None:
+        """The old ground is first raised or lowered to meet the new, so that a drift in height leaves no seam."""
+        here, there = self.grid.overlap(scan.grid)
+        ground, relief, weight, _ = self.layers[:, here[0], here[1]]
+        new_ground, new_weight = scan.ground[there] - np.float32(self.datum), scan.weight[there]
+        shared = np.minimum(weight, new_weight)
+        if shared.sum() > 0:
+            self.layers[_GROUND] += np.sum(shared * (new_ground - ground)) / shared.sum()
+        weight[:] = np.where(new_weight > 0, _FADING * weight + new_weight, weight)
+        share = new_weight / np.maximum(weight, _ASSUMED)
+        ground += share * (new_ground - ground)
+        relief += share * (scan.relief[there] - relief)
+
+    def assume(self, discs: Floats, X_WB: Floats, height: float) -> None:
+        """Take the unseen ground in some discs to be smooth, and in the plane that the rover stands on."""
+        rows, columns = np.nonzero(self.grid.discs(discs) & (self.layers[_WEIGHT] == 0))
+        self.layers[_GROUND, rows, columns] = plane_under(X_WB, height, self.grid.middle(rows, columns)) - self.datum
+        self.layers[_RELIEF, rows, columns], self.layers[_WEIGHT, rows, columns] = 0.0, _ASSUMED
+
+    def note_tried(self, view: StereoView, X_WB: Floats, height: float, reach: float) -> None:
+        """Remember which unseen ground lay in a view at close range: that is in shadow, or hidden."""
+        X_WC = X_WB @ view.X_BC
+        rows, columns = np.nonzero(self.grid.discs([*X_WC[:2, 3], reach]) & (self.layers[_WEIGHT] == 0))
+        places = self.grid.middle(rows, columns)
+        points = moved(np.linalg.inv(X_WC), np.column_stack([places, plane_under(X_WB, height, places)]))
+        pixels = points @ view.K[:2].T / np.maximum(points[:, 2:], 1e-6)
+        size = np.array(view.own.shape[::-1])
+        inside = (points[:, 2] > 0) & np.all((pixels > (0.2, 0.1) * size) & (pixels < 0.88 * size), axis=1)
+        inside[inside] = ~view.own[pixels[inside, 1].astype(int), pixels[inside, 0].astype(int)]
+        self.layers[_TRIED, rows[inside], columns[inside]] = 1
+
+    def give_up_on(self, disc: Floats) -> None:
+        self.layers[_TRIED][self.grid.discs(disc)] = 1
+
+    def move(self, X: Floats) -> None:
+        """Follow a correction of the rover's pose."""
+        self.grid, self.layers = self.grid.carried(self.layers, X)
+        self.datum += float(X[2, :2] @ self.grid.middle(self.grid.rows // 2, self.grid.columns // 2) + X[2, 3])
+
+    def terrain(self, place: Floats, reach: float, limits: Limits) -> "Terrain":
+        grid = Grid.around(place[:2], min(reach, REACH * self.grid.cell), self.grid.cell, BLOCK)
+        return Terrain(grid, grid.copied(self.layers, self.grid), self.datum, limits)
+
+
+def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
+    """The heights, at places [..., xy], of the plane that lies `height` below the chassis."""
+    up = X_WB[:3, 2]
+    return X_WB[2, 3] - (height + (places - X_WB[:2, 3]) @ up[:2]) / max(up[2], 0.1)
+
+
+class Terrain:
+    """A part of the near map, read for one rover."""
+
+    def __init__(self, grid: Grid, layers: Array, datum: float, limits: Limits) -> None:
+        self.grid, self._datum, self._limits = grid, datum, limits
+        seen = layers[_WEIGHT] > 0
+        #: Seen, or in a gap that is too narrow for a wheel to drop into.
+        self.known = ~grid.spread(~grid.spread(seen, 1.2 * limits.wheel_radius), 1.2 * limits.wheel_radius)
+        #: Looked at from near by, in vain.
+        self.hidden = ~self.known & (layers[_TRIED] > 0)
+        self.ground = filled(layers[_GROUND], seen)
+        sighted = np.where(seen, layers[_RELIEF], np.float32(0))
+        self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock has a back
+        #: The height of a rock or a step, or the depth of a hole.
+        self.bump = np.maximum(self.relief, -cv2.blur(sighted, (3, 3)))
+
+    @cached_property
+    def slope(self) -> Array:
+        """Over a length like the rover's, and zero where too little is known."""
+        coarse = self.grid.coarser(BLOCK)
+        size = (coarse.columns, coarse.rows)
+        ground = cv2.resize(self.ground, size, interpolation=cv2.INTER_AREA)
+        inside = cv2.resize(self.known.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.5
+        sound = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8)).astype(np.float32)
+        scale = 0.6 * self._limits.half_width / coarse.cell
+        support = blurred(sound, scale)
+        rises = [blurred(sound * rise, scale) / np.maximum(support, 0.05) for rise in np.gradient(ground, coarse.cell)]
+        return cv2.resize(np.arctan(np.hypot(*rises)), self.grid.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+    @cached_property
+    def _surface(self) -> Array:
+        return self.ground + cv2.blur(self.relief, (2, 2))
+
+    def heights(self, x: Floats, y: Floats) -> Floats:
+        """Of the ground with its relief, as the settling solver asks for them."""
+        cell, (west, south) = self.grid.cell, self.grid.origin
+        at = [(y - south) / cell, (x - west) / cell]  # the even blur has moved the surface by half a cell
+        return map_coordinates(self._surface, at, float, order=1, mode="nearest") + self._datum

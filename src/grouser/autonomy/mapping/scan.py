@@ -1,0 +1,83 @@
+"""Splits the points seen from one place into smooth ground and the relief that stands on it.
+
+Relief is a difference within one scan, so an error in the rover's pose cannot turn into a false step.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from grouser.autonomy.mapping.grid import Grid, blurred, filled
+from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
+from grouser.support.arrays import Array, Floats
+
+BLOCK = 4  # fine cells along a coarse one
+_GROUND_SCALES = (4.0, 2.5, 2.0, 2.0)  # coarse cells over which the ground is fitted, in turn
+_LARGEST_ERROR = 2.5  # cells along a ray, which sets a pair's range
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    grid: Grid
+    ground: Array
+    relief: Array
+    weight: Array  # 1 / m², of the relief; zero where nothing was seen
+
+
+def stereo_range(power: float, cell: float) -> float:
+    """How far a pair is trusted. The error in depth Z is Z² σ / (f B)."""
+    return float(np.sqrt(_LARGEST_ERROR * cell * power / DISPARITY_NOISE))
+
+
+def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: float, step: float) -> Scan | None:
+    """From views of one pair, each with its X_WC. `step` is the height of the rocks that matter."""
+    eye, power = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
+    reach = min(reach, stereo_range(power, cell))
+    x, y, z = np.hstack([X_WC[:3, :3].astype(np.float32) @ view.points(reach).T for view, X_WC in views])
+    near = x * x + y * y < reach**2
+    x, y, z = x[near], y[near], z[near]  # from the eye, so that single precision is enough
+    if len(z) < 200:
+        return None
+    grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), cell, cell, BLOCK)
+    east, north = (eye[:2] - grid.origin).tolist()
+    cells = ((y + north) / cell).astype(np.int32) * grid.columns + ((x + east) / cell).astype(np.int32)
+    count, total, squares = (
+        np.bincount(cells, weights, grid.rows * grid.columns).reshape(grid.shape) for weights in (None, z, z * z)
+    )
+    seen, mean = count > 0, total / np.maximum(count, 1)
+    half_span = np.sqrt(3 * np.maximum(squares / np.maximum(count, 1) - mean**2, 0))  # of points spread up a face
+    ground = _fit_ground(np.where(seen, mean - half_span, 0).astype(np.float32), seen, step)
+    relief = np.where(seen, mean + np.maximum(half_span - cell / 5, 0) - ground, 0)
+    east_of, north_of = grid.axes
+    squared_range = (east_of - eye[0]) ** 2 + (north_of - eye[1]) ** 2 + ground**2
+    error = cell / 5 + squared_range * DISPARITY_NOISE / power
+    weight = seen * np.minimum(count / 3, 1) / error**2
+    return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
+
+
+def _fit_ground(heights: Array, seen: Array, step: float) -> Array:
+    """A plane is fitted round each coarse cell, again and again, with ever less weight on what stands out of it."""
+    size = (heights.shape[1] // BLOCK, heights.shape[0] // BLOCK)
+    share = cv2.resize(seen.astype(np.float32), size, interpolation=cv2.INTER_AREA).astype(float)
+    z = cv2.resize(heights, size, interpolation=cv2.INTER_AREA) / np.maximum(share, 1e-6)
+    weight = support = np.sqrt(share)
+    for scale in _GROUND_SCALES:
+        ground = _local_planes(z, weight, scale)
+        excess = (z - ground) / np.where(z > ground, 0.2 * step, 0.6 * step)
+        weight = support / (1 + excess**2) ** 2
+    ground = filled(ground.astype(np.float32), blurred(support, 1.0) > 0.02)
+    return cv2.resize(ground, heights.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def _local_planes(z: Floats, weight: Floats, scale: float) -> Floats:
+    """The height at each cell of the weighted least-squares plane through its surroundings."""
+    y, x = np.indices(z.shape)
+    total = np.maximum(blurred(weight, scale), 1e-12)
+    mx, my, mz, xx, xy, yy, xz, yz = (
+        blurred(weight * term, scale) / total for term in (x, y, z, x * x, x * y, y * y, x * z, y * z)
+    )
+    xx, xy, yy = xx - mx * mx + 0.05, xy - mx * my, yy - my * my + 0.05  # a thin strip is taken to be level across
+    xz, yz = xz - mx * mz, yz - my * mz
+    return mz + ((xz * yy - yz * xy) * (x - mx) + (yz * xx - xz * xy) * (y - my)) / (xx * yy - xy * xy)

@@ -1,0 +1,140 @@
+"""The rover's cameras as the pilot uses them: which is for what, how to point one, and what it sees."""
+
+import itertools
+import math
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from grouser.autonomy.perception.stereo import StereoRig, StereoView
+from grouser.interface.messages import Frame
+from grouser.interface.rover import Rover
+from grouser.rovers.description import Joint
+from grouser.rovers.kinematics import Kinematics, moved
+from grouser.rovers.solids import outline
+from grouser.support.arrays import Array, Floats
+
+_CLOSEST = 0.02  # m in front of a camera, within which the rover's own parts are not drawn
+_EDGES = np.array(
+    [
+        np.roll((along, a, b), axis)
+        for axis in range(3)
+        for a, b in itertools.product((0, 1), repeat=2)
+        for along in np.linspace(0, 1, 7)
+    ]
+)  # points along the edges of a unit cube
+
+
+class Eyes:
+    """Of the pairs that face forward, the one that measures farthest surveys, and the widest watches the way."""
+
+    def __init__(self, rover: Rover, height: float) -> None:
+        self._rover, self._height = rover, height
+        self._kinematics = Kinematics(rover.description)
+        cameras = {name: camera.calibration for name, camera in rover.cameras.items()}
+        cameras = {name: one for name, one in cameras.items() if one.encoding != "32FC1"}
+        ahead = {name: one for name, one in cameras.items() if one.X_BC[0, 2] > 0.3 or self._mast(one.link)[0]}
+        rigs = [
+            StereoRig((right.right_of, name), ahead[right.right_of], right)
+            for name, right in ahead.items()
+            if right.right_of in ahead and right.link == ahead[right.right_of].link
+        ]
+        self.survey = max(rigs, key=lambda rig: rig.power, default=None)
+        self.watch = max(rigs, key=lambda rig: rig.fov[0], default=None)
+        paired = {name for rig in rigs for name in rig.names}
+        single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
+        #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
+        self.panorama = max(single, key=lambda name: cameras[name].K[0, 0], default="")
+        self._outlines = self._outline_parts()
+
+    def _outline_parts(self) -> dict[str, Floats]:
+        """For each link, [part, point, xyz] on the edges of a box round each part."""
+        description, outlines = self._rover.description, {}
+        wheels = {wheel.link for wheel in description.wheels}
+        for link in description.links:
+            parts = [outline(shape) for shape in link.shapes if shape.visible]
+            parts = [np.vstack(parts)] if parts and link.name in wheels else parts
+            if parts:
+                outlines[link.name] = np.array([part.min(axis=0) + _EDGES * np.ptp(part, axis=0) for part in parts])
+        return outlines
+
+    def _mast(self, link: str) -> tuple[Joint | None, Joint | None]:
+        """The joints that pan and tilt a link."""
+        joints = [one.joint for one in self._kinematics.chain(link) if one.joint]
+        driven = [joint for joint in joints if joint.role == "mast" and joint.kind == "hinge" and joint.motor]
+        pan, tilt = (next((joint for joint in driven if abs(joint.axis[axis]) > 0.9), None) for axis in (2, 1))
+        return pan, tilt
+
+    def can_pan(self, camera: str) -> bool:
+        return self._mast(self._rover.cameras[camera].calibration.link)[0] is not None
+
+    def camera_pose(self, camera: str, joints: Mapping[str, float]) -> Floats:
+        """X_BC."""
+        calibration = self._rover.cameras[camera].calibration
+        return self._kinematics.motions(joints)[calibration.link] @ calibration.X_BC
+
+    def camera_height(self, camera: str) -> float:
+        """Above level ground."""
+        return max(float(self._rover.cameras[camera].calibration.X_BC[2, 3]) + self._height, 0.05)
+
+    def aim(self, camera: str, azimuth: float, depression: float) -> dict[str, float]:
+        """Turn a camera to the left of the heading and below the chassis's plane, as far as its mast goes.
+
+        Returns the joints' positions that it has commanded.
+        """
+        calibration = self._rover.cameras[camera].calibration
+        x, y, z = calibration.X_BC[:3, 2]
+        pan, tilt = self._mast(calibration.link)
+        turns = ((pan, 2, math.remainder(azimuth - math.atan2(y, x), math.tau)), (tilt, 1, depression + math.asin(z)))
+        targets = {}
+        for joint, axis, turn in turns:
+            if joint:
+                lower, upper = joint.limits or (-math.inf, math.inf)
+                targets[joint.name] = min(max(math.copysign(1, joint.axis[axis]) * turn, lower), upper)
+                self._rover.motors[joint.name].set_position(targets[joint.name])
+        return targets
+
+    def read_pair(self, rig: StereoRig) -> tuple[Frame, Frame] | None:
+        """Two frames of one trigger, if there are such without waiting."""
+        cameras = [self._rover.cameras[name] for name in rig.names]
+        if not all(camera.ready() for camera in cameras):
+            return None
+        frames = [camera.read() for camera in cameras]
+        for _ in range(3):  # on a paced link, a trigger can fall between the two reads
+            older = int(frames[1].time < frames[0].time)
+            if abs(frames[0].time - frames[1].time) < 1e-3 or not cameras[older].ready():
+                break
+            frames[older] = cameras[older].read()
+        return (frames[0], frames[1]) if abs(frames[0].time - frames[1].time) < 1e-3 else None
+
+    def match(self, rig: StereoRig, frames: tuple[Frame, Frame], joints: Mapping[str, float]) -> StereoView:
+        motions = self._kinematics.motions(joints)
+        X_BC = motions[rig.link] @ rig.X_BC
+        left, right = (rig.rectify(side, frame.image) for side, frame in enumerate(frames))
+        own = self.own_pixels(motions, X_BC, rig.K, rig.size)
+        lowest_ray = X_BC[:3, :3] @ (0, math.tan(rig.fov[1] / 2), 1)
+        nearest = 0.8 * (X_BC[2, 3] + self._height) / max(-lowest_ray[2], 0.3)
+        disparity = rig.match(left, right, max(nearest, 0.05), own)
+        return StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
+
+    def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
+        """Where the rover is in a picture. A part that holds the camera is taken to leave its view free."""
+        mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
+        for link, parts in self._outlines.items():
+            X_CL = X_CB @ motions[link]
+            eye = np.linalg.inv(X_CL)[:3, 3]
+            around = np.all((parts.min(axis=1) - _CLOSEST < eye) & (eye < parts.max(axis=1) + _CLOSEST), axis=1)
+            points = moved(X_CL, parts[~around])
+            for part in points[points[..., 2].max(axis=1, initial=0) > _CLOSEST]:
+                seen = part[part[:, 2] > _CLOSEST]
+                pixels = np.clip((seen / seen[:, 2:]) @ K[:2].T, -20_000, 20_000).astype(np.int32)
+                cv2.fillConvexPoly(mask, cv2.convexHull(pixels), 1)
+        return cv2.dilate(mask, np.ones((9, 9), np.uint8)) > 0
+
+
+def picture_fault(image: Array) -> str:
+    """ "black" or "blinded" if a picture shows nothing, and otherwise an empty string."""
+    sample = image[::8, ::8]
+    dark, bright = np.percentile(sample, (25, 99))
+    return "black" if bright < 8 else "blinded" if dark > 250 else ""

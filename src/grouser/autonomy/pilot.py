@@ -1,0 +1,197 @@
+"""The pilot as a whole: it reads its sensors, takes its orders, drives its mission and reports."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.reckoning import DeadReckoner
+from grouser.autonomy.lookout import Lookout
+from grouser.autonomy.navigator import Navigator
+from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.planning.routes import as_path, resampled, simplified
+from grouser.autonomy.radio import Radio
+from grouser.autonomy.safety import SafeStop, Watchdog
+from grouser.autonomy.saving import pack, unpack
+from grouser.interface.guidance import Order, PilotMode, Status
+from grouser.interface.messages import JointReading
+from grouser.interface.rover import Rover
+from grouser.support.arrays import Array
+from grouser.support.errors import InputError
+
+_PASSING = 3.0  # rover's reaches within which a waypoint counts as passed; it makes for a quarter of that
+_LATE = 0.5  # s without the IMU or the encoders, after which the wheels are held
+_ROUTE_ERROR = 0.3  # m by which a route may be changed, to make it a few waypoints
+
+
+@dataclass
+class Duty:
+    mode: PilotMode = "autonomous"
+    places: list[tuple[float, float]] = field(default_factory=list)  # the waypoints still to pass, and then the goal
+    changed: bool = True  # whether the navigator has yet to hear of them
+    joints: JointReading | None = None
+    revision: int = 0  # of the localiser's, that the maps have followed
+
+
+class Pilot:
+    """The bundled onboard software. `run` drives the mission; or call `update` every `period` seconds.
+
+    A cycle never waits, and uses nothing but the `Rover`, which should have no other reader.
+    """
+
+    def __init__(self, rover: Rover) -> None:
+        if not rover.description.wheels:
+            raise InputError(f"rover {rover.description.name} has no wheels, so the pilot cannot drive it")
+        self.rover = rover
+        self.limits = limits = Limits.of(rover.description, rover.gravity)
+        self.period = 0.2 if min(rover.mission.speed, limits.top_speed) <= 6 * limits.cell else 0.1
+        self.eyes = Eyes(rover, limits.height)
+        self.localiser: Localiser = DeadReckoner(rover.description, rover.start_pose, rover.gravity)
+        self._watchdog, self._radio = Watchdog(), Radio(rover, limits)
+        self._lookout = Lookout(rover, self.eyes, self.localiser, limits, self._watchdog)
+        self.navigator = Navigator(rover, limits, self.localiser, self._lookout, self._radio, self.period)
+        self.last_status: Status | None = None
+        mission = rover.mission
+        self.state = Duty(places=[*mission.waypoints, mission.goal] if mission.goal else [])
+
+    def run(self) -> Status:
+        """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
+        while True:
+            status = self.update()
+            if status.activity in ("arrived", "stopped", "idle") and not self._radio.present:
+                return status
+            now = self.rover.time
+            self.rover.sleep((math.floor(now / self.period + 1e-6) + 1) * self.period - now)
+
+    def update(self) -> Status:
+        """One cycle."""
+        manual = self.state.mode == "manual"
+        try:
+            self._take_orders()
+            manual, fresh = self.state.mode == "manual", self._sense()
+            if fresh and self.state.joints:
+                self._act(self.state.joints)
+        except SafeStop as stop:
+            self.navigator.halt("stopped", str(stop))
+            self.state.changed = False
+            if not manual:
+                self.rover.stop()
+        status = self.last_status = self.status
+        self.rover.operator.publish(status)
+        return status
+
+    def _sense(self) -> bool:
+        """Whether there was anything new."""
+        rover, state = self.rover, self.state
+        ready = {"the IMU": rover.imu.ready(), "the encoders": rover.joints.ready()}
+        stamps: dict[str, float | None] = {name: None for name, new in ready.items() if not new}
+        if not stamps:
+            imu, state.joints = rover.imu.read_all(), rover.joints.read()
+            stamps = {"the IMU": imu[-1].time, "the encoders": state.joints.time}
+            self.localiser.advance(imu, state.joints)
+        silence = max(self._watchdog.expect(name, stamp, 0.0, rover.time) for name, stamp in stamps.items())
+        if silence > _LATE and state.mode != "manual":
+            rover.stop()
+        if self.localiser.revision != state.revision:
+            state.revision = self.localiser.revision
+            self.navigator.follow_correction()
+        return all(ready.values()) and silence == 0
+
+    def _act(self, joints: JointReading) -> None:
+        state, navigator = self.state, self.navigator
+        if state.mode == "manual":
+            if self.eyes.watch:
+                self._lookout.glance(joints, navigator.state.knowledge)
+            return
+        here, passing = self.localiser.pose[:2, 3], _PASSING * self.limits.reach
+        while len(state.places) > 1 and (
+            math.dist(here, state.places[0]) < passing / 4 or (navigator.activity == "arrived" and not state.changed)
+        ):
+            state.places, state.changed = state.places[1:], True
+        if state.changed and state.places:
+            self._radio.state.onward = tuple(state.places[1:])
+            navigator.go_to(state.places[0], passing / 2 if state.places[1:] else self.rover.mission.tolerance)
+        state.changed = False
+        navigator.update(joints)
+
+    def _take_orders(self) -> None:
+        mail = self.rover.operator.collect()
+        self._radio.state.present = mail.present
+        for order in mail.orders:
+            self.obey(order)
+        if (request := self._radio.state.request) and not mail.present:
+            self.navigator.answer(Order(request=request.id, choice=request.default), answered=False)
+
+    def obey(self, order: Order) -> None:
+        state, journey = self.state, self.navigator.state
+        journey.iterations = order.solver_iterations or journey.iterations
+        self.navigator.answer(order)
+        if order.mode:
+            self._switch(order.mode)
+        if order.pick is not None:
+            self._pick(order.pick)
+        if order.route:
+            corners = simplified(np.array([self.localiser.pose[:2, 3], *order.route]), _ROUTE_ERROR)
+            state.places, state.changed = [*as_path(corners[1:-1]), order.route[-1]], True
+        if order.goal or order.waypoints is not None:
+            last = [order.goal] if order.goal else state.places[-1:]
+            state.places, state.changed = [*(order.waypoints or ()), *last], True
+
+    def _switch(self, mode: PilotMode) -> None:
+        state, request = self.state, self._radio.state.request
+        self.navigator.state.supervised = mode == "supervised"
+        if mode == "manual" and state.mode != "manual":
+            if self.navigator.activity in ("driving", "backing"):
+                self.rover.stop()
+            self.navigator.halt()
+        elif mode == "autonomous" and request and request.kind == "approval":
+            self.navigator.answer(Order(request=request.id, choice="approve"))
+        state.changed |= self.navigator.activity in ("idle", "stopped")
+        state.mode = mode
+
+    def _pick(self, index: int) -> None:
+        """Keep to a candidate, by its corners. Picking the direct one allows what is doubtful along it."""
+        for name, line in list(self._radio.state.candidates.items())[index:][:1] if index else ():
+            if name == "direct":
+                for place in resampled(line, self.limits.reach)[:20]:
+                    disc = np.array([*place, self.limits.reach])
+                    self.navigator.state.knowledge.mark("cross", disc, self.rover.time)
+            corners = as_path(simplified(line, 2 * _ROUTE_ERROR)[1:-1])
+            self.state.places, self.state.changed = [*corners, *self.state.places], True
+
+    @property
+    def status(self) -> Status:
+        state, journey, X_WB = self.state, self.navigator.state, self.localiser.pose
+        going_on = state.mode != "manual" and state.places and (state.changed or state.places[1:])
+        return Status(
+            time=self.rover.time,
+            mode=state.mode,
+            activity="looking" if going_on and journey.activity in ("idle", "arrived") else journey.activity,
+            reason=journey.reason,
+            position=tuple(X_WB[:3, 3].tolist()),
+            heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
+            pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
+            roll=math.atan2(X_WB[2, 1], X_WB[2, 2]),
+            speed=journey.course.speed if journey.course else 0.0,
+            slip=self.localiser.slip,
+            goal=state.places[-1] if state.places else None,
+            waypoints=tuple(state.places[:-1]),
+            solver_iterations=journey.iterations,
+        )
+
+    def _parts(self) -> list[Any]:
+        """All that has a `state`."""
+        return [self, self.localiser, self._lookout, self.navigator, self._radio]
+
+    def save(self, arrays: dict[str, Array]) -> Any:
+        """The whole state as a JSON value. Its arrays are added to `arrays`."""
+        return pack([[part.state for part in self._parts()], vars(self._watchdog), self.rover._last_read], arrays)
+
+    def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
+        states, watched, self.rover._last_read = unpack(saved, arrays)
+        vars(self._watchdog).update(watched)
+        for part, state in zip(self._parts(), states, strict=True):
+            part.state = state

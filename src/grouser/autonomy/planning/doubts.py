@@ -1,0 +1,101 @@
+"""Finds and measures the doubtful obstacle that a way would cross first."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.near import Terrain
+from grouser.autonomy.planning.costs import crater_slope
+from grouser.autonomy.planning.planner import Way, carried
+from grouser.autonomy.planning.routes import resampled
+from grouser.interface.guidance import Rock
+from grouser.support.arrays import Array, Floats
+
+_CRATER_NOTICE = 12.0  # m: ways round a crater part early
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    subject: str
+    disc: Floats
+    measurements: dict[str, float]
+    text: str
+
+
+def first_doubt(way: Way, terrain: Terrain, knowledge: Knowledge, limits: Limits) -> Doubt | None:
+    """The first on which there is no ruling yet."""
+    grid, ruled = terrain.grid, np.reshape([mark.disc for mark in knowledge.marks], (-1, 3))
+    wheels = carried(np.linspace(way.poses[:-1], way.poses[1:], 3, axis=1).reshape(-1, 3), limits.wheels)
+    places = wheels.reshape(-1, 2)[len(limits.wheels) :]
+    at = grid.index(places)
+    rocky = grid.spread(terrain.bump, limits.wheel_width / 2 + 2 * grid.cell)[at] > limits.sure_step
+    steep, hidden = terrain.slope[at] > limits.sure_slope, terrain.hidden[at]
+    for index in np.flatnonzero((rocky | steep | hidden) & ~_inside(places, ruled))[:1]:
+        place = places[index]
+        if rocky[index]:
+            return _rock(place, terrain, limits)
+        return _crater(place, knowledge, limits) or (unseen if hidden[index] else _slope)(place, terrain, limits)
+    line = resampled(way.line, 0.25)[: int(_CRATER_NOTICE / 0.25)]
+    doubts = (_crater(place, knowledge, limits) for place in line[~_inside(line, ruled)])
+    return next((doubt for doubt in doubts if doubt and doubt.measurements["slope"] > limits.sure_slope), None)
+
+
+def _inside(places: Floats, discs: Floats) -> Array:
+    return np.any(np.linalg.norm(places[:, None] - discs[:, :2], axis=2) < discs[:, 2], axis=1)
+
+
+def _rock(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:
+    bump = np.where(terrain.grid.discs([*place, limits.wheel_width + 3 * limits.cell]), terrain.bump, 0)
+    row, column = np.unravel_index(bump.argmax(), bump.shape)
+    height, hole = float(bump.max()), terrain.relief[row, column] < 0
+    measurements = {"height": height, "height_limit": limits.step, "slope": float(terrain.slope[row, column])}
+    text = f"A {'hole' if hole else 'rock'} {height:.2f} m {'deep' if hole else 'high'} is in a wheel's way."
+    disc = np.array([*terrain.grid.middle(row, column), 2 * limits.step + limits.wheel_width])
+    return Doubt("rock", disc, measurements, f"{text} The rover's limit is {limits.step:.2f} m.")
+
+
+def _crater(place: Floats, knowledge: Knowledge, limits: Limits) -> Doubt | None:
+    for crater in knowledge.craters:
+        if math.dist(place, crater.disc[:2]) < crater.disc[2]:
+            diameter = 2 * float(crater.disc[2])
+            slope = crater_slope(crater.depth, diameter)
+            measurements = {"diameter": diameter, "depth": crater.depth, "slope": slope}
+            text = f"A crater {diameter:.1f} m across and about {crater.depth:.2f} m deep is in the way. "
+            disc = crater.disc + np.array([0, 0, limits.half_width])
+            return Doubt("crater", disc, measurements, text + _steepness(slope, limits))
+    return None
+
+
+def _slope(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:
+    disc = np.array([*place, 2 * limits.reach])
+    slope = float(terrain.slope[terrain.grid.discs(disc)].max())
+    return Doubt("slope", disc, {"slope": slope}, "A slope is in the way. " + _steepness(slope, limits))
+
+
+def _steepness(slope: float, limits: Limits) -> str:
+    return f"It slopes at up to {math.degrees(slope):.0f}°, and the rover's limit is {math.degrees(limits.slope):.0f}°."
+
+
+def unseen(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:
+    disc = np.array([*place, limits.reach])
+    inside = terrain.grid.discs(disc)
+    area = float(np.sum(inside & ~terrain.known)) * terrain.grid.cell**2
+    measurements = {"unseen_area": area, "slope": float(terrain.slope[inside].max())}
+    return Doubt("unseen", disc, measurements, f"{area:.1f} m² of ground in the way is in shadow or hidden.")
+
+
+def find_rocks(terrain: Terrain, lowest: float) -> tuple[Rock, ...]:
+    """Whatever stands at least `lowest` above the ground round it."""
+    _, labels, shapes, middles = cv2.connectedComponentsWithStats((terrain.relief > lowest / 2).view(np.uint8))
+    heights, tall = np.zeros(len(shapes)), terrain.relief > lowest
+    np.maximum.at(heights, labels[tall].astype(int), terrain.relief[tall])
+    places = terrain.grid.middle(middles[:, 1], middles[:, 0])
+    diameters = terrain.grid.cell * shapes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].mean(axis=1)
+    return tuple(
+        Rock(position=tuple(places[index]), diameter=diameters[index], height=heights[index])
+        for index in np.flatnonzero(heights)
+    )

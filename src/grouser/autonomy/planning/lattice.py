@@ -1,0 +1,170 @@
+"""The local route: hybrid A* (Dolgov et al. 2008) over arcs and turns on the spot, with the rover's true footprint.
+
+Each wheel has its own track, so a low rock can pass between them. The search ends at a horizon, beyond which the
+coarse route's cost takes over. Poses are those of the turning point.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.autonomy.planning.heap import Heap, pop, push
+from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import kernel
+
+STRIDE = 6  # cells that one move drives
+TURN = math.radians(15)
+FORBIDDEN = 1000.0  # a cost that is paid only to get out of a place where the rover already is
+_BIN = 3  # cells along a square within which poses of one heading count as the same
+_HEADINGS = 24
+_MOST_NODES = 150_000
+_GREED = 1.15  # the weight of the cost to go: a route may be this much dearer than the best, and is found far sooner
+#: Strides ahead, turns to the left, and what the move costs in strides.
+_MOVES = np.array(
+    [(1, 0, 1), (1, 0.5, 1.02), (1, -0.5, 1.02), (1, 1, 1.1), (1, -1, 1.1), (0, 1, 0.8), (0, -1, 0.8), (-1, 0, 3)]
+)
+_GEAR_CHANGE = 1.5  # strides, for stopping to turn the wheels
+_NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", footing="f8", parent="i8", ahead="f8", ends="b1")
+
+
+class Layer(NamedTuple):
+    values: Array
+    west: float
+    south: float
+    cell: float
+
+
+class Footing(NamedTuple):
+    """What it costs to stand somewhere. The layers share one grid."""
+
+    wheel_costs: Layer
+    touching: Array  # the height that a point of the body has to clear
+    nearby: Array  # the same, with the margin that the pilot would like
+    tallest: Array  # within the rover's reach, which saves looking under each point
+    wheels: Floats
+    body: Floats  # x, y and height, the lowest first
+    margin_cost: float
+
+
+class Aim(NamedTuple):
+    to_go: Layer  # for the chassis
+    chassis: tuple[float, float]  # from the turning point
+    goal: tuple[float, float]
+    tolerance: float
+    miss_cost: float  # for each metre short of the goal
+    horizon: float
+
+
+def search(footing: Footing, aim: Aim, start: Floats) -> Floats:
+    """Poses [pose, x y and heading] from `start`. Where there is no way to the horizon, they go as far as there is."""
+    nodes = np.empty(_MOST_NODES, _NODE)
+    nodes[0] = (*start, 0.0, pose_cost(footing, *start.tolist()), -1, 1.0, False)
+    bins = 2 * math.ceil(aim.horizon / (_BIN * footing.wheel_costs.cell) + STRIDE)
+    best = np.full((bins, bins, _HEADINGS), np.inf, np.float32)
+    way = [_explore(footing, aim, _MOVES, nodes, best, Heap.empty(_MOST_NODES))]
+    while way[-1] > 0:
+        way.append(nodes["parent"][way[-1]])
+    kept = nodes[way[::-1]]
+    kept = kept[~kept["ends"]]
+    return np.column_stack([kept["x"], kept["y"], kept["heading"]])
+
+
+@kernel
+def _index(layer: Layer, x: float, y: float) -> tuple[int, int]:
+    rows, columns = layer.values.shape
+    row, column = int((y - layer.south) / layer.cell), int((x - layer.west) / layer.cell)
+    return min(max(row, 0), rows - 1), min(max(column, 0), columns - 1)
+
+
+@kernel
+def pose_cost(footing: Footing, x: float, y: float, heading: float) -> float:
+    """For each metre. Each part that is where it must not be adds FORBIDDEN."""
+    cos, sin, layer = math.cos(heading), math.sin(heading), footing.wheel_costs
+    worst = total = 0.0
+    for wheel in footing.wheels:
+        cost = layer.values[_index(layer, x + cos * wheel[0] - sin * wheel[1], y + sin * wheel[0] + cos * wheel[1])]
+        if cost >= FORBIDDEN:
+            total += cost
+        else:
+            worst = max(worst, cost)
+    tallest = footing.tallest[_index(layer, x, y)]
+    for point in footing.body:
+        if point[2] > tallest:
+            break
+        at = _index(layer, x + cos * point[0] - sin * point[1], y + sin * point[0] + cos * point[1])
+        if footing.touching[at] > point[2]:
+            total += FORBIDDEN
+        elif footing.nearby[at] > point[2]:
+            worst = max(worst, footing.margin_cost)
+    return total + worst
+
+
+@kernel
+def _chassis(aim: Aim, node: Record) -> tuple[float, float]:
+    cos, sin = math.cos(node.heading), math.sin(node.heading)
+    return node.x + cos * aim.chassis[0] - sin * aim.chassis[1], node.y + sin * aim.chassis[0] + cos * aim.chassis[1]
+
+
+@kernel
+def _to_go(aim: Aim, node: Record) -> float:
+    x, y = _chassis(aim, node)
+    layer = aim.to_go
+    row, column = _index(layer, x - 0.5 * layer.cell, y - 0.5 * layer.cell)
+    up = min(max((y - layer.south) / layer.cell - 0.5 - row, 0.0), 1.0)
+    over = min(max((x - layer.west) / layer.cell - 0.5 - column, 0.0), 1.0)
+    north, east = _index(layer, x + 0.5 * layer.cell, y + 0.5 * layer.cell)
+    lower = (1 - over) * layer.values[row, column] + over * layer.values[row, east]
+    upper = (1 - over) * layer.values[north, column] + over * layer.values[north, east]
+    return _GREED * ((1 - up) * lower + up * upper)
+
+
+@kernel
+def _try_move(footing: Footing, node: Record, move: Floats, new: Record) -> bool:
+    """Fill in where a move ends and what it costs. It may not go further into what is forbidden."""
+    stride = STRIDE * footing.wheel_costs.cell
+    new.x, new.y, new.heading, new.footing = node.x, node.y, node.heading, node.footing
+    new.cost = node.cost + _GEAR_CHANGE * stride * (move[0] != node.ahead)
+    new.ahead, new.ends = move[0], False
+    for _ in range(2):
+        new.x += 0.5 * move[0] * stride * math.cos(new.heading + 0.25 * move[1] * TURN)
+        new.y += 0.5 * move[0] * stride * math.sin(new.heading + 0.25 * move[1] * TURN)
+        new.heading += 0.5 * move[1] * TURN
+        cost = pose_cost(footing, new.x, new.y, new.heading)
+        if cost // FORBIDDEN > new.footing // FORBIDDEN:
+            return False
+        new.footing = cost
+        new.cost += 0.5 * stride * move[2] * cost
+    return True
+
+
+@kernel
+def _explore(footing: Footing, aim: Aim, moves: Floats, nodes: Records, best: Array, heap: Heap) -> int:
+    """The node at which the route ends."""
+    start, size, middle = nodes[0], _BIN * footing.wheel_costs.cell, len(best) / 2
+    count, farthest, least = 1, 0, np.inf
+    push(heap, 0.0, count - 1)
+    while heap.size[0] and count + len(moves) + 1 < len(nodes):
+        _, index = pop(heap)
+        node = nodes[index]
+        if node.ends or math.hypot(node.x - start.x, node.y - start.y) > aim.horizon:
+            return index
+        if _to_go(aim, node) + 0.5 * node.cost < least:
+            farthest, least = index, _to_go(aim, node) + 0.5 * node.cost
+        x, y = _chassis(aim, node)
+        miss = math.hypot(x - aim.goal[0], y - aim.goal[1])
+        if miss < aim.tolerance:
+            end = nodes[count]
+            end.parent, end.ends = index, True
+            push(heap, node.cost + aim.miss_cost * miss, count)
+            count += 1
+        for move in range(len(moves)):
+            new = nodes[count]
+            if _try_move(footing, node, moves[move], new):
+                turns = math.floor((new.heading - start.heading) / TURN + 0.25) % _HEADINGS
+                at = int((new.y - start.y) / size + middle), int((new.x - start.x) / size + middle), turns
+                if new.cost < best[at] - 1e-3:
+                    best[at], new.parent = new.cost, index
+                    push(heap, new.cost + _to_go(aim, new), count)
+                    count += 1
+    return farthest

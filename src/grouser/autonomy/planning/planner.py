@@ -1,0 +1,128 @@
+"""Plans at two scales: coarse routes to the goal, and a local route that the rover's footprint fits."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.grid import Grid, blurred
+from grouser.autonomy.mapping.near import REACH, Terrain
+from grouser.autonomy.mapping.scan import BLOCK
+from grouser.autonomy.planning import lattice
+from grouser.autonomy.planning.coarse import cost_to_go, way_down
+from grouser.autonomy.planning.costs import CoarseCosts, footing
+from grouser.autonomy.planning.routes import distances, resampled, separation, simplified
+from grouser.support.arrays import Array, Floats
+
+ARRIVAL_SHARE = 0.7  # of the tolerance, within which a route may end; the rest is for the error in the pose
+_FARTHEST = 250  # coarse cells to the goal; one beyond is stood in for by a point on the way
+_MARGIN = 50  # coarse cells round the rover and the goal
+_MISS_COST = 8.0
+_HORIZON = 90  # fine cells
+_APART = 2.0  # m by which an alternative has to stray from the other routes
+
+
+class Goal(NamedTuple):
+    place: Floats
+    tolerance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Way:
+    poses: Floats  # the local route of the turning point: x, y and heading
+    line: Floats  # the chassis's whole way: the local route, and then the coarse one
+    footing: lattice.Footing
+
+    @property
+    def length(self) -> float:
+        return float(distances(self.line)[-1])
+
+
+def turning_pose(X_WB: Floats, limits: Limits) -> Floats:
+    """x, y and heading of the turning point, on the ground."""
+    x, y, _ = X_WB[:3] @ (*limits.turning_point, limits.wheel_radius - limits.height, 1)
+    return np.array([x, y, math.atan2(X_WB[1, 0], X_WB[0, 0])])
+
+
+def carried(poses: Floats, offsets: Floats) -> Floats:
+    """Where points [point, xy] of the rover are at each pose: [pose, point, xy]."""
+    cos, sin = np.cos(poses[:, 2:]), np.sin(poses[:, 2:])
+    x, y = np.transpose(offsets)
+    return np.stack([poses[:, :1] + cos * x - sin * y, poses[:, 1:2] + sin * x + cos * y], axis=-1)
+
+
+def chassis_line(poses: Floats, limits: Limits) -> Floats:
+    return carried(poses, -np.array([limits.turning_point]))[:, 0]
+
+
+class Planner:
+    """Made afresh for each place that the rover plans from."""
+
+    def __init__(self, knowledge: Knowledge, limits: Limits, X_WB: Floats, goal: Goal, time: float) -> None:
+        self._knowledge, self._limits, self._goal = knowledge, limits, goal
+        self._start, self._here = turning_pose(X_WB, limits), X_WB[:2, 3]
+        self.terrain: Terrain = knowledge.near.terrain(self._here, math.inf, limits)
+        knowledge.atlas.add(self.terrain, time)
+        cell = BLOCK * limits.cell
+        toward = goal.place - self._here
+        target = self._here + toward * min(_FARTHEST * cell / max(np.hypot(*toward), 1e-9), 1.0)
+        self._grid = Grid.around([self._here, target], _MARGIN * cell, cell)
+        self.coarse = CoarseCosts(knowledge.atlas.overview(self._grid), knowledge, limits)
+        x, y = self._grid.axes
+        miss = np.hypot(x - target[0], y - target[1])
+        self._ends = np.where(miss <= max(ARRIVAL_SHARE * goal.tolerance, cell), 0.5 * _MISS_COST * miss, np.inf)
+
+    @cached_property
+    def cautious(self) -> Way:
+        return self._way(bold=False)
+
+    @cached_property
+    def bold(self) -> Way:
+        return self._way(bold=True)
+
+    def _way(self, bold: bool) -> Way:
+        limits, goal, grid = self._limits, self._goal, self._grid
+        field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
+        feet = footing(self.terrain, self._knowledge, limits, bold)
+        aim = lattice.Aim(
+            lattice.Layer(field, *grid.origin, grid.cell),
+            (-limits.turning_point[0], -limits.turning_point[1]),
+            (float(goal.place[0]), float(goal.place[1])),
+            ARRIVAL_SHARE * goal.tolerance,
+            _MISS_COST,
+            min(max(_HORIZON * limits.cell, 3.0), REACH * limits.cell - limits.reach),
+        )
+        poses = lattice.search(feet, aim, self._start)
+        local = chassis_line(poses, limits)
+        return Way(poses, np.vstack([local, self._line(field, local[-1])[1:]]), feet)
+
+    def _line(self, field: Floats, start: Floats) -> Floats:
+        cells = way_down(field, *map(int, self._grid.index(start)))
+        points = np.vstack([start, self._grid.middle(*cells[1:].T), self._goal.place])
+        return simplified(points, 0.6 * self._grid.cell)
+
+    def candidates(self) -> dict[str, Floats]:
+        """The cautious line first, then each that differs: the bold one, and one that keeps away from both."""
+        lines = {"cautious": self.cautious.line}
+        if separation(self.bold.line, self.cautious.line) > self._limits.half_width:
+            lines["direct"] = self.bold.line
+        taken = np.zeros(self._grid.shape, np.float32)
+        for line in lines.values():
+            taken[self._grid.index(resampled(line, self._grid.cell / 2))] = 1
+        crowding = blurred(taken, _APART / self._grid.cell)
+        costs = self.coarse.costs(bold=False) * (1 + crowding / crowding.max())
+        other = self._line(cost_to_go(costs, self._grid.cell, self._ends), self._here)
+        if all(separation(other, line) > _APART / 2 for line in lines.values()) and not len(self.walled(other)):
+            lines["alternative"] = other
+        return lines
+
+    def walled(self, line: Floats) -> Array:
+        """The points at which a line is blocked, leaving out those so near that the footprint is the better judge."""
+        points = resampled(line, self._grid.cell)
+        beyond = np.hypot(*(points - self._here).T) > self._limits.reach
+        beyond &= np.hypot(*(points - self._goal.place).T) > ARRIVAL_SHARE * self._goal.tolerance
+        return points[self.coarse.walls[self._grid.index(points)] & beyond]

@@ -1,0 +1,67 @@
+"""Cuts the next segment from a local route: as much of it as is seen, and as the settled rover can stand on."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.near import Terrain
+from grouser.autonomy.planning.planner import carried, chassis_line
+from grouser.autonomy.planning.routes import distances
+from grouser.rovers.settling import Settled, Settler
+from grouser.support.arrays import Array, Floats
+
+SEGMENT = 2.0  # m between stops, as in Bao et al.
+_LEAST_CLEARANCE = 0.1  # of the rover's own
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    poses: Floats
+    slopes: Floats  # the settled rover's tilt at each pose
+    cut: Literal["", "unseen", "stalled", "unsafe"]  # why it is shorter than it could be
+    place: Floats  # where that is: x and y, and for a pose also the heading
+    rest: Settled | None = None  # the solver's result there
+
+    @property
+    def worthwhile(self) -> bool:
+        """Whether it drives or turns far enough for the rover to see more."""
+        turned = abs(self.poses[-1, 2] - self.poses[0, 2]) > math.radians(25)
+        return len(self.poses) > 1 and (not self.cut or turned or distances(self.poses)[-1] > SEGMENT / 4)
+
+
+def cut_segment(
+    route: Floats,
+    terrain: Terrain,
+    drivable: Array,
+    limits: Limits,
+    settler: Settler,
+    iterations: int,
+    guess: Mapping[str, float],
+) -> Segment:
+    """Each pose is settled from the one before, and the first from `guess`."""
+    poses = route[: np.searchsorted(distances(route), 1.06 * SEGMENT)]
+    middles, slopes = chassis_line(poses, limits), [0.0]
+    low = limits.body[limits.body[:, 2] < 1.5 * limits.clearance, :2]
+    footprints = carried(poses, np.vstack([limits.wheels, low]))
+    blind = ~drivable[terrain.grid.index(footprints)]
+    for index in range(1, len(poses)):
+        kept = poses[:index], np.array(slopes)
+        if np.any(blind[index] & ~blind[0]):
+            return Segment(*kept, "unseen", footprints[index][blind[index] & ~blind[0]][0])
+        x, y, heading = place = np.array([*middles[index], poses[index, 2]])
+        rest = settler.settle(terrain.heights, (x, y, heading), guess, iterations)
+        if not rest.converged:
+            return Segment(*kept, "stalled", place, rest)
+        if not is_safe(rest, limits):
+            return Segment(*kept, "unsafe", place, rest)
+        guess = rest.guess
+        slopes.append(rest.tilt)
+    return Segment(poses, np.array(slopes), "", middles[-1])
+
+
+def is_safe(rest: Settled, limits: Limits) -> bool:
+    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.clearance

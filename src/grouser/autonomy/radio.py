@@ -1,0 +1,129 @@
+"""Puts what the pilot has planned, and what it needs to ask, into messages for its operator."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.perception.stereo import StereoView
+from grouser.autonomy.planning.costs import hazards
+from grouser.autonomy.planning.doubts import Doubt, find_rocks
+from grouser.autonomy.planning.planner import Planner, chassis_line
+from grouser.autonomy.planning.routes import as_path, assess, distances
+from grouser.autonomy.planning.segment import Segment
+from grouser.autonomy.snapshots import obstacle_snapshot
+from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution, Snapshot
+from grouser.interface.rover import Rover
+from grouser.support.arrays import Floats
+
+
+@dataclass
+class Exchange:
+    present: bool = False
+    asked: int = 0
+    request: Request | None = None  # the one that waits for its answer
+    onward: Path = ()  # the places that follow the one that the navigator is driving to
+    candidates: dict[str, Floats] = field(default_factory=dict)  # of the last plan, up to that place
+
+
+class Radio:
+    def __init__(self, rover: Rover, limits: Limits) -> None:
+        self._rover, self._limits = rover, limits
+        self.state = Exchange()
+
+    @property
+    def present(self) -> bool:
+        return self.state.present
+
+    def publish(self, snapshot: Snapshot | None) -> None:
+        if snapshot:
+            self._rover.operator.publish(snapshot)
+
+    def publish_plan(self, planner: Planner, knowledge: Knowledge, speed: float) -> None:
+        limits, coarse, onward = self._limits, planner.coarse, np.reshape(self.state.onward, (-1, 2))
+        lines = self.state.candidates = planner.candidates()
+        seen = knowledge.atlas.extent()
+        craters = [
+            Crater(position=tuple(one.disc[:2]), diameter=2 * one.disc[2], depth=one.depth, score=one.score)
+            for one in knowledge.craters
+        ]
+        plan = Plan(
+            time=self._rover.time,
+            candidates=tuple(
+                assess(name, np.vstack([line, onward]), coarse, limits, speed) for name, line in lines.items()
+            ),
+            local_route=as_path(chassis_line(planner.cautious.poses, limits)),
+            craters=tuple(craters),
+            rocks=find_rocks(planner.terrain, limits.sure_step),
+            hazards=HazardMap.of(hazards(knowledge.atlas.overview(seen), knowledge, limits), seen.origin, seen.cell),
+        )
+        self._rover.operator.publish(plan)
+
+    def ask_about(
+        self, doubt: Doubt, planner: Planner, saving: float, views: Sequence[tuple[StereoView, Floats]]
+    ) -> Request:
+        x, y, radius = doubt.disc.tolist()
+        return self._ask(
+            kind="obstacle",
+            text=doubt.text + (f" Crossing would save {saving:.1f} m." if saving else ""),
+            options=("cross", "go_round", "new_goal"),
+            default="go_round",
+            position=(x, y),
+            radius=radius,
+            subject=doubt.subject,
+            measurements=doubt.measurements | {"slope_limit": self._limits.slope, "saving": saving},
+            route=as_path(planner.bold.line),
+            snapshot=obstacle_snapshot(views, doubt.disc, planner.terrain.heights),
+        )
+
+    def ask_for_guess(self, segment: Segment) -> Request:
+        rest, (x, y, heading) = segment.rest, segment.place.tolist()
+        assert rest
+        figures = {"residual": rest.residual, "iterations": rest.iterations, "heading": heading}
+        return self._ask(
+            kind="solver",
+            text=f"The rover does not settle on the map here: after {rest.iterations} iterations a wheel is still "
+            f"{1e3 * rest.residual:.0f} mm from rest.",
+            options=("restart", "go_round", "new_goal"),
+            default="go_round",
+            position=(x, y),
+            radius=self._limits.reach,
+            measurements=figures | {"roll": rest.roll, "pitch": rest.pitch, "clearance": rest.clearance},
+            angles=rest.guess,
+        )
+
+    def ask_for_approval(self, line: Floats, segment: Segment) -> Request:
+        length, tilt = float(distances(segment.poses)[-1]), float(segment.slopes.max())
+        return self._ask(
+            kind="approval",
+            text=f"The next segment is {length:.1f} m long, and tilts the rover by up to {math.degrees(tilt):.0f}°.",
+            options=("approve", "refuse", "new_goal"),
+            default="refuse",
+            position=as_path(line)[-1],
+            measurements={"length": length, "tilt": tilt},
+            route=as_path(line),
+        )
+
+    def _ask(self, **fields: Any) -> Request:
+        self.state.asked += 1
+        request = self.state.request = Request(id=self.state.asked, time=self._rover.time, **fields)
+        self._rover.operator.publish(request)
+        return request
+
+    def resolve(self, choice: Choice, answered: bool, measurements: dict[str, float]) -> None:
+        request, self.state.request = self.state.request, None
+        assert request
+        self._rover.operator.publish(
+            Resolution(
+                request=request.id, time=self._rover.time, choice=choice, answered=answered, measurements=measurements
+            )
+        )
+
+    def withdraw(self) -> None:
+        """A new order has made the waiting request pointless."""
+        if self.state.request:
+            self.resolve("new_goal", True, {})

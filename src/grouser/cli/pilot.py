@@ -1,0 +1,43 @@
+"""`grouser pilot`."""
+
+import signal
+from typing import Annotated
+
+import typer
+
+from grouser.cli.common import JsonOption, print_json, print_table
+from grouser.support.errors import InputError
+
+
+def pilot(
+    name: Annotated[str, typer.Option(metavar="N", help="The name that grouser serve was given.")] = "default",
+    goal: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="X Y", help="Drive here instead of to the scenario's goal.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Drive a served rover to its goal with the bundled autonomy, as a process of its own."""
+    import grouser
+    from grouser.autonomy.pilot import Pilot
+    from grouser.interface.guidance import Order
+    from grouser.support.settings import validate
+
+    order = validate(Order, {"goal": goal}, "--goal")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with grouser.connect(name) as rover:
+        driver = Pilot(rover)
+        driver.obey(order)
+        if not driver.status.goal:
+            raise InputError(f"the simulator {name!r} has no goal; give its scenario a drive.goal, or use --goal X Y")
+        status = driver.status
+        try:
+            status = driver.run()
+        except (grouser.RunEnded, KeyboardInterrupt) as end:
+            reason = "interrupted" if isinstance(end, KeyboardInterrupt) else str(end) or "the run is over"
+            status = (driver.last_status or status).model_copy(update={"activity": "stopped", "reason": reason})
+    if as_json:
+        print_json(status.as_json())
+    else:
+        rows = [["Pilot", status.activity], ["Reason", status.reason], ["Time", f"{status.time:.1f} s"]]
+        rows.append(["Estimated position", "{:z.2f}, {:z.2f}, {:z.2f} m".format(*status.position)])
+        print_table([row for row in rows if row[1]])
