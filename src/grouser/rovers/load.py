@@ -70,6 +70,8 @@ def _draft(design: RoverDesign) -> Draft:
         from grouser.rovers.importing.model import import_model
 
         _refuse(design, _LAYOUT_KEYS, "is for a rover built from a layout, and a model file has its own")
+        if design.wheels and design.wheels.count:
+            raise InputError("wheels.count: is for the rigid layout, and a model file has its own; remove the key")
         return import_model(Path(design.model), design)
     if design.layout is None:
         raise InputError('has neither a layout nor a model; add one, such as layout = "rocker-bogie"')

@@ -1,6 +1,7 @@
 """A rover is recognised by its geometry, so no change of names, frames or signs may change it."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -52,6 +53,32 @@ def test_the_root_frame_changes_nothing_but_perhaps_which_end_is_the_front(tmp_p
         return
     path.write_text(urdf(kind(), root=root, seed=seed))
     assert signature(load(path)) in (signature(plain), signature(plain, -1))
+
+
+@pytest.mark.parametrize("path", [["rocker_left"], ["rocker_left", "fore_left"]])
+def test_a_tree_that_starts_at_a_rocker_or_a_wheel_is_the_same_rover(imported, path):
+    parts = {part.name: part for part in models.rockers()}
+    for parent, child in pairwise(["body", *path]):
+        above, below = parts[parent], parts[child]
+        # A part sits at its joint, so one whose joint moves keeps its shape on a fixed link.
+        parts[f"{parent}_solid"] = models.replace(above, name=f"{parent}_solid", parent=parent, kind="fixed")
+        parts[parent] = Part(parent, child, below.origin, geometry=None, mass=None)
+    root = models.replace(parts.pop(path[-1]), parent=None)
+    rover = imported([root, *parts.values()])
+    assert rover.links[0].name == "body" and rover.differential
+    assert signature(rover) == signature(imported(models.rockers()))
+
+
+def test_a_model_posed_over_uneven_ground_settles_on_all_its_wheels(imported, drive, tmp_path):
+    pivot, turn = np.array([-0.2, 0.22, 0.18]), Rotation.from_euler("y", 15, degrees=True)
+    parts = [
+        models.replace(part, origin=turn.apply(part.origin - pivot) + pivot, axis=turn.apply(np.array(part.axis)))
+        if part.name.startswith(("mid_left", "aft_left"))
+        else part
+        for part in models.rocker_bogie()
+    ]
+    assert len(imported(parts).wheels) == 6
+    assert drive({"model": tmp_path / "model.urdf"}).truth.joints["bogie_left"] == pytest.approx(-0.26, abs=0.05)
 
 
 def test_z_down_keeps_x_forward(imported):

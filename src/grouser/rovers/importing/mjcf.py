@@ -1,6 +1,8 @@
 """Reads an MJCF file into a sketch. MuJoCo's own compiler applies its defaults, frames and units."""
 
 import math
+import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,17 +23,23 @@ from grouser.support.errors import InputError
 _NO_MASS = 1e-9  # kg, and kg m²: given to a body that has none, so that MuJoCo accepts it
 _MOST_INCLUDES = 200
 _UNUSED = ("texture", "layer", "hfield", "skin", "sensor", "keyframe", "contact", "extension", "plugin", "deformable")
+_NOT_FINITE = re.compile(r"(?<!\S)[+-]?(nan|inf)(?!\S)", re.IGNORECASE)
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 
 
 def read_mjcf(root: Element, finder: Finder, meshes: Meshes, notes: Notes) -> Sketch:
     _inline_includes(root, finder)
     _strip(root, finder)
+    for element in root.iter():
+        for key, text in element.items():
+            if _NOT_FINITE.search(text) and key != "name":
+                raise InputError(f'<{element.tag} {key}="{text[:60]}"> must be finite numbers')
     try:
         spec = mujoco.MjSpec.from_string(tostring(root, encoding="unicode"))
         lacking = _supply_meshes(spec, meshes)
         _admit_bad_inertias(spec)
-        model = spec.compile()
+        with warnings.catch_warnings(action="ignore"):  # of the massless bodies that are repaired later
+            model = spec.compile()
     except ValueError as error:
         raise InputError(f"is not valid MJCF: {' '.join(str(error).split())[:300]}") from None
     if model.nbody > MAX_LINKS:

@@ -34,6 +34,8 @@ def repair_shapes(sketch: Sketch, wheels: list[Wheel]) -> None:
             body.shapes += _struts(sketch, body, 0.12 * wheels[0].radius)
         if len(wheels) > 2:  # two wheels need a skid
             _lift_off_the_ground(sketch, body, wheels)
+    if len(wheels) == 2:
+        sketch.notes.add("With only two wheels, the body drags on the ground, as a fixed ball caster does")
     _thin(sketch)
 
 

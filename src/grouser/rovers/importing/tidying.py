@@ -1,13 +1,14 @@
 """Makes a sketch one tree of moving links, in metres, before anything is recognised in it."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from grouser.rovers.description import Shape
 from grouser.rovers.draft import named
 from grouser.rovers.importing.masses import repair_link
-from grouser.rovers.importing.sketch import Body, Frame, Sketch
+from grouser.rovers.importing.sketch import Body, Frame, Pivot, Sketch
 from grouser.rovers.settings import RoverDesign
 from grouser.rovers.solids import Mass, combined, outline, vec3
 from grouser.support.errors import InputError
@@ -40,6 +41,7 @@ def tidy(sketch: Sketch, design: RoverDesign) -> None:
             body.pivot.kind = "fixed"
             sketch.notes.add("Ball, planar and floating joints inside the rover are fixed", body.pivot.name)
     _fuse_fixed(sketch)
+    _root_at_chassis(sketch)
     _fix_rollers(sketch)
     _fuse_fixed(sketch)
     if len(sketch.bodies) > MAX_JOINTS:
@@ -153,6 +155,22 @@ def _fuse_fixed(sketch: Sketch) -> None:
     for frame in (*sketch.frames.values(), *sketch.cameras.values()):
         frame.body = home[frame.body].name
     sketch.keep(dict.fromkeys(home.values()))
+
+
+def _root_at_chassis(sketch: Sketch) -> None:
+    """CAD exporters start the tree at any part. The chassis is by far the heaviest, with most branches beyond it."""
+    *lighter, chassis = sorted(sketch.bodies.values(), key=lambda body: body.mass)
+    beyond, parents = sketch.subtree(chassis), {body.parent for body in sketch.bodies.values()}
+    ends = [body in beyond for body in sketch.bodies.values() if body.name not in parents]
+    if chassis is sketch.root or chassis.mass <= 1.5 * lighter[-1].mass or sum(ends) < max(len(ends) / 2, 2):
+        return
+    sketch.notes.add("The heaviest link is taken as the chassis, though it is not the file's root", chassis.name)
+    path = [chassis, *sketch.ancestors(chassis), sketch.root]
+    for child, parent in reversed(list(pairwise(path))):
+        parent.parent, parent.origin = child.name, child.origin
+        parent.pivot = replace(child.pivot, axis=-child.pivot.axis)  # so that the joint's position keeps its sign
+    chassis.parent, chassis.pivot = None, Pivot("")
+    sketch.keep(dict.fromkeys([*path, *sketch.bodies.values()]))
 
 
 def _fix_rollers(sketch: Sketch) -> None:
