@@ -196,7 +196,8 @@ def _wheel(sketch: Sketch, body: Body, rims: dict[Body, Rim], *designs: WheelDes
     if rim is None:
         twin = next(iter(rims.values()), None)
         radius, source = (twin.radius, "the other wheels") if twin else _guess_radius(sketch, body)
-        rim = Rim(body.origin, radius, twin and twin.width, True)
+        along = (body.center - body.origin) @ pivot.axis if body.mass else 0.0  # a joint may be at either face
+        rim = Rim(body.origin + along * pivot.axis, radius, twin and twin.width, True)
         if "radius" not in given:
             sketch.notes.add(f"Wheels with no shape take their radius from {source} (key: wheels.radius)", pivot.name)
     elif not rim.is_round and "radius" not in given:
