@@ -6,8 +6,6 @@ passes behind the eye needs no clipping.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from grouser.render.lanemath import clip, crossed, inner, moved, scaled
 from grouser.render.lanes import (
     WIDTH,
@@ -121,7 +119,7 @@ def fill_triangle(band: Band, setups: Array, start: int, step: int, owner: int) 
     least, most = element(setups, start + LIMITS * step), element(setups, start + (LIMITS + 1) * step)
     first, stride = max(top, band.top), band.nearness.shape[1]
     # One loop over the box's rows and blocks together: the end of each small inner loop would be mispredicted.
-    x, y = np.int64(0), first
+    x, y = 0, first
     for _ in range((min(bottom, band.bottom) + 1 - first) * ((right - left) // WIDTH + 1)):
         across, down, at = floats(ramp() + x), floats(y - top), (y - band.top) * stride + left + x
         inside = lesser(lesser(_at(u, across, down), _at(v, across, down)), _at(w, across, down)) >= 0.0
