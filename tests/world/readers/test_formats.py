@@ -4,7 +4,6 @@ import socket
 
 import numpy as np
 import pytest
-import rasterio
 import trimesh
 from PIL import Image
 
@@ -171,7 +170,7 @@ def test_a_bad_pds3_pointer_is_refused(pointer, cause, tmp_path, hill, ground_of
         ground_of(tmp_path / "map.img")
 
 
-@pytest.mark.parametrize("route", ["itself", "mask", "overviews", "compressed", "core"])
+@pytest.mark.parametrize("route", ["itself", "mask", "compressed", "core"])
 def test_no_file_makes_gdal_fetch_an_address(route, written, tmp_path, hill, ground_of, monkeypatch):
     monkeypatch.setenv("GDAL_HTTP_TIMEOUT", "1")
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -182,17 +181,26 @@ def test_no_file_makes_gdal_fetch_an_address(route, written, tmp_path, hill, gro
         )
         written("float.tif")
         (tmp_path / ("float.tif.msk" if route == "mask" else "virtual.tif")).write_text(virtual)
-        if route == "overviews":
-            with rasterio.open(tmp_path / "float.tif", "r+") as file:
-                file.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=str(tmp_path / "virtual.tif"))
         compressed = "OBJECT = COMPRESSED_FILE\nFILE_NAME = virtual.tif\nEND_OBJECT = COMPRESSED_FILE\nEND\n"
         (tmp_path / "compressed.lbl").write_text(f"PDS_VERSION_ID = PDS3\n{compressed}")
         (tmp_path / "core.lbl").write_text("Object = IsisCube\nObject = Core\n^Core = virtual.tif\nFormat = GeoTIFF\n")
-        with pytest.raises(InputError, match=r"misnamed|should be a TIFF|does not follow"):
-            ground_of(
-                tmp_path
-                / {"itself": "virtual.tif", "mask": "float.tif", "overviews": "float.tif"}.get(route, f"{route}.lbl")
-            )
+        with pytest.raises(InputError, match=r"misnamed|should be a TIFF"):
+            ground_of(tmp_path / {"itself": "virtual.tif", "mask": "float.tif"}.get(route, f"{route}.lbl"))
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize(
+    ("pointer", "skipped"),
+    [("MAP_01.IMG", 0), ('("map_01.img")', 0), ('("MAP_01.IMG", 3)', 2048), ('("MAP_01.IMG", 101 <BYTES>)', 100)],
+)
+def test_each_form_of_pds3_pointer(pointer, skipped, tmp_path, hill, ground_of):
+    (tmp_path / "map.lbl").write_bytes(pds3_label(hill, pointer))
+    (tmp_path / "map_01.img").write_bytes(bytes(skipped) + np.round(100 * hill).astype(">i2").tobytes())
+    np.testing.assert_allclose(ground_of(tmp_path / "map.lbl").elevation.heights[::-1], hill)
+
+
+def test_a_pds4_label_s_unit_and_radius(raster, hill, ground_of):
+    label = raster(hill / 1000, "map.xml", driver="PDS4", offset=1737.4, unit="KILOMETER", **PLACED)
+    np.testing.assert_allclose(ground_of(label).elevation.heights[::-1], hill, atol=1e-6)

@@ -88,3 +88,13 @@ def test_points_on_a_line_are_refused(tmp_path, ground_of):
     np.savetxt(tmp_path / "line.xyz", np.outer(np.arange(30) ** 1.5, (1, 1, 0.01)))
     with pytest.raises(InputError, match="no area"):
         ground_of(tmp_path / "line.xyz")
+
+
+@pytest.mark.parametrize("name", ["hall.xyz", "hall.ply"])
+def test_a_scanned_roof_is_noticed_and_can_be_left_out(name, tmp_path, ground_of):
+    floor = scatter(1500)
+    part = trimesh.Trimesh(floor, Delaunay(floor[:, :2]).simplices)
+    hall = part + part.copy().apply_translation((0.01, 0, 1.9))
+    hall.export(tmp_path / name) if name.endswith(".ply") else np.savetxt(tmp_path / name, hall.vertices)
+    assert "terrain.ceiling" in " ".join(ground_of(tmp_path / name, up="z").notes)
+    assert_is_the_slope(ground_of(tmp_path / name, up="z", ceiling=2))

@@ -40,9 +40,8 @@ def require_image(path: Path) -> None:
 
 def require_plain_sidecars(path: Path) -> None:
     """GDAL opens these unasked, and with any driver."""
-    for suffix in (".msk", ".ovr"):
-        if sidecar := sibling(path, path.name + suffix):
-            require_image(sidecar)
+    if mask := sibling(path, f"{path.name}.msk"):
+        require_image(mask)
     for name in (path.name, path.stem):
         if (sidecar := sibling(path, f"{name}.aux")) and re.match(rb"(?i)EHFA_HEADER_TAG[^\0]", first_bytes(sidecar)):
             raise InputError(f"comes with {sidecar.name}, which is damaged; remove it")

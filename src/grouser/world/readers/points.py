@@ -55,6 +55,13 @@ def grid_from_points(
         raise InputError("needs at least 4 points, each with a finite x and y")
     up = settings.up or up or _find_up(points, triangles, notes)
     points, unit = turn_upright(points, up), settings.units or unit
+    if settings.ceiling is not None:
+        height = (settings.ceiling - (settings.height_offset or 0)) / (
+            settings.height_scale or METRES.get(unit or "m", 1)
+        )
+        points, triangles = _below(points, triangles, height)
+    elif unit != "deg" and _has_layers(points):
+        notes.append("Most places have points far above others. If those are a roof or trees, set terrain.ceiling.")
     cell = settings.cell_size and np.divide(settings.cell_size, METRES.get(unit or "m", _METRES_PER_DEGREE))
     lattice = find_lattice(points[:, :2], 0.3 if triangles is None else 1.0)
     if lattice and triangles is not None and min(ruling.lines for ruling in lattice) < 3:
@@ -91,6 +98,26 @@ def _find_up(points: Floats, triangles: Array | None, notes: list[str]) -> UpAxi
         notes.append('The ground lies across y, so y is taken as up and −z as north; terrain.up = "z" overrides that.')
         return "y"
     return "z"
+
+
+def _below(points: Floats, triangles: Array | None, height: float) -> tuple[Floats, Array | None]:
+    kept = ~(points[:, 2] > height)
+    if np.count_nonzero(kept) < 4:
+        raise InputError("terrain.ceiling: is below the ground; raise it")
+    return points[kept], None if triangles is None else (np.cumsum(kept) - 1)[triangles[kept[triangles].all(axis=1)]]
+
+
+def _has_layers(points: Floats) -> bool:
+    """Whether, in most of 20 x 20 bins, the heights differ by more than a slope of 60° would make them."""
+    sample = np.nan_to_num(points[:: 1 + len(points) // 100_000])
+    side = np.ptp(sample[:, :2], axis=0).max() / 20
+    if len(sample) < 2000 or not side:
+        return False
+    bins = np.unique((sample[:, :2] // side) @ (1, 1j), return_inverse=True)[1]
+    low, high = np.full(bins.max() + 1, np.inf), np.full(bins.max() + 1, -np.inf)
+    np.minimum.at(low, bins, sample[:, 2])
+    np.maximum.at(high, bins, sample[:, 2])
+    return bool(np.median(high - low) > math.sqrt(3) * side)
 
 
 def _check_metres(points: Floats, scanned: bool) -> None:

@@ -50,8 +50,6 @@ def open_raster(path: Path, driver: str) -> Iterator[StoredGrid]:
 
 def _check_whole(file: DatasetReader, path: Path) -> None:
     """Find a file that is cut short at once, even if the site lies in the part that arrived."""
-    if file.tags(ns="OVERVIEWS"):  # GDAL would open that path or address on the first read
-        raise InputError("refers to overviews elsewhere, which Grouser does not follow; copy it with gdal_translate")
     if not file.count or "complex" in file.dtypes[0]:
         raise InputError("holds no grid of heights")
     if math.prod(file.block_shapes[0]) > _MAX_BLOCK_CELLS:
@@ -94,6 +92,7 @@ def _is_rgb(file: DatasetReader) -> bool:
 
 
 def _read(file: DatasetReader, tags_voids: bool, rows: slice, columns: slice) -> Array:
+    """Always at full resolution: a file's overviews may be at any path or address, and are never asked for."""
     window = Window.from_slices(rows, columns, *file.shape)
     stored = file.read([1, 2, 3] if _is_rgb(file) else [1], window=window)
     if file.colorinterp[0] == ColorInterp.palette and file.driver == "PNG":

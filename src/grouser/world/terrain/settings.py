@@ -13,7 +13,7 @@ from grouser.world.terrain.units import LengthUnit, UpAxis
 SYNTHETIC_SOURCES = ("generated", "flat")
 GENERATED_ROUGHNESS = 0.01
 _CENTERS = ("center", "center_map", "center_deg")
-_FILE_KEYS = (*_CENTERS, "cell_size", "height_scale", "height_offset", "units", "up", "columns", "nodata")
+_FILE_KEYS = (*_CENTERS, "cell_size", "height_scale", "height_offset", "units", "up", "ceiling", "columns", "nodata")
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=360)]  # east
@@ -62,6 +62,7 @@ class TerrainSettings(Settings):
     height_offset: Coordinate | None = None  # metres added to every height
     units: LengthUnit | Literal["deg"] | None = None  # of the file's coordinates
     up: UpAxis | None = None  # of a mesh or of points
+    ceiling: Coordinate | None = None  # the height above which a mesh or points are left out
     columns: tuple[int | str, int | str, int | str] | None = None  # that hold x, y and z: names, or numbers from 1
     nodata: tuple[float, ...] | None = None  # the stored values that mark voids, in place of a search for them
     smooth_terraces: bool = True
