@@ -162,7 +162,13 @@ def test_an_oversized_file_is_refused_unread(name, tmp_path, ground_of):
 
 @pytest.mark.parametrize(
     ("pointer", "cause"),
-    [("1", "points into the label"), ('"../map.img"', "outside its folder"), ("2\n^IMAGE = 3", "2 .IMAGE pointers")],
+    [
+        ("1", "points into the label"),
+        ("MAP.IMG", "double quotes"),
+        ("1025 <bytes>", "capitals"),
+        ('"../map.img"', "outside its folder"),
+        ("2\n^IMAGE = 3", "2 .IMAGE pointers"),
+    ],
 )
 def test_a_bad_pds3_pointer_is_refused(pointer, cause, tmp_path, hill, ground_of):
     (tmp_path / "map.img").write_bytes(pds3_label(hill, pointer).ljust(4096))
@@ -193,7 +199,7 @@ def test_no_file_makes_gdal_fetch_an_address(route, written, tmp_path, hill, gro
 
 @pytest.mark.parametrize(
     ("pointer", "skipped"),
-    [("MAP_01.IMG", 0), ('("map_01.img")', 0), ('("MAP_01.IMG", 3)', 2048), ('("MAP_01.IMG", 101 <BYTES>)', 100)],
+    [('"MAP_01.IMG"', 0), ('("map_01.img")', 0), ('("MAP_01.IMG", 3)', 2048), ('("MAP_01.IMG", 101 <BYTES>)', 100)],
 )
 def test_each_form_of_pds3_pointer(pointer, skipped, tmp_path, hill, ground_of):
     (tmp_path / "map.lbl").write_bytes(pds3_label(hill, pointer))

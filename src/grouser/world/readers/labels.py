@@ -85,6 +85,9 @@ def _check_pixels(path: Path, label: _Statements) -> None:
         raise InputError("the label has no END, so it is cut short; download or copy it again")
     if not pointers or not (pointer := _POINTER.fullmatch(pointers[0][:300])):
         raise InputError("the label has no ^IMAGE pointer that can be read, so it describes no elevation grid")
+    if (pointer["name"] and '"' not in pointers[0]) or pointer["bytes"] not in (None, "<BYTES>"):
+        # GDAL would take the first for an attached label, and the second for a count of records.
+        raise InputError(f"^IMAGE = {pointers[0]} is malformed; a name needs double quotes, and <BYTES> capitals")
     data = data_file(path, pointer["name"].strip()) if pointer["name"] else path
     skipped = int(pointer["start"] or 1) - 1
     start = skipped if pointer["bytes"] or not skipped else skipped * label.number("RECORD_BYTES")
