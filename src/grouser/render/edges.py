@@ -6,7 +6,8 @@ the run's two ends, and the pixels on either side are blended by how much of the
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, Lanes, bits, first_lane, greater, inlined, lesser, load, magnitude, ramp
+from grouser.render.lanes import WIDTH, bits, first_lane, greater, inlined, lesser, load, magnitude, ramp
+from grouser.render.raster import Band
 from grouser.support.arrays import Array
 from grouser.support.jit import kernel
 
@@ -14,33 +15,42 @@ _BELOW, _RIGHT = 0, 1
 
 
 @kernel
-def smooth_edges(depth: Array, width: int, radiance: Array, edges: Array) -> None:
-    """`edges` is int32 scratch [below or right, row, span]: a bit for each pixel with a jump on that side."""
-    height, stride = depth.shape
-    edges[:] = 0
-    for y in range(2, height - 2):
+def find_edges(band: Band, last: int, edges: Array) -> None:
+    """Mark the band's rows down to `last`, in int32 `edges` [below or right, row, span]: a bit for each pixel."""
+    stride, height = band.nearness.shape[1], edges.shape[1]
+    for y in range(band.top, last + 1):
+        inside = 0 < y < height - 2
         for x in range(0, stride, WIDTH):
-            inside = ramp() + x < width - 2
-            edges[_BELOW, y, x // WIDTH] = bits(_jumps(depth, y * stride + x, stride) & (ramp() + x < width))
-            edges[_RIGHT, y, x // WIDTH] = bits(_jumps(depth, y * stride + x, 1) & inside & (ramp() + x > 0))
+            at, column, below, right = (y - band.top) * stride + x, ramp() + x, 0, 0
+            if inside:
+                below = _jumps(band.nearness, at, stride, y > band.top, y + 2 <= band.bottom) & bits(
+                    column < band.width
+                )
+                right = _jumps(band.nearness, at, 1, at > 0, True) & bits((column > 0) & (column < band.width - 2))
+            edges[_BELOW, y, x // WIDTH], edges[_RIGHT, y, x // WIDTH] = below, right
+
+
+@inlined
+def _jumps(nearness: Array, at: int, step: int, has_before: bool, has_after: bool) -> int:
+    """Inverse depth is linear over a plane, so a jump is a step that is far larger than one beside it."""
+    here, there = load(nearness, at), load(nearness, at + step)
+    excess = magnitude(there - here) - 0.01 * greater(here, there)
+    if not bits(excess > 0.0):
+        return 0
+    before, after = load(nearness, at - step * has_before), load(nearness, at + step * (1 + has_after))
+    beside = lesser(magnitude(here - before) + 1e9 * (not has_before), magnitude(after - there) + 1e9 * (not has_after))
+    return bits(excess > 3.0 * beside)
+
+
+@kernel
+def smooth_edges(edges: Array, radiance: Array) -> None:
     for side in range(2):
-        for y in range(2, height - 2):
-            for span in range(stride // WIDTH):
+        for y in range(edges.shape[1]):
+            for span in range(edges.shape[2]):
                 found = np.int64(edges[side, y, span])
                 while found:
                     _smooth_run(edges[side], radiance, span * WIDTH + first_lane(found), y, 1 - side, side)
                     found &= found - 1
-
-
-@inlined
-def _jumps(depth: Array, at: int, step: int) -> Lanes:
-    """Inverse depth is linear over a plane, so a jump is a step that is far larger than those on either side."""
-    here, there = load(depth, at), load(depth, at + step)
-    if not bits(greater(here, there) > 1.01 * lesser(here, there)):
-        return here < here
-    before, near, far, after = 1.0 / load(depth, at - step), 1.0 / here, 1.0 / there, 1.0 / load(depth, at + 2 * step)
-    around = lesser(magnitude(near - before), magnitude(after - far))
-    return magnitude(far - near) > 3.0 * around + 0.01 * greater(near, far)
 
 
 @inlined

@@ -2,7 +2,22 @@
 
 from typing import Any
 
-from grouser.render.lanes import Lanes, Lanes3, floor, greater, inlined, lesser, magnitude, sqrt
+from grouser.render.lanes import (
+    Lanes,
+    Lanes3,
+    bits,
+    element,
+    fetch,
+    floats,
+    floor,
+    greater,
+    inlined,
+    leading,
+    lesser,
+    magnitude,
+    sqrt,
+)
+from grouser.support.arrays import Array
 
 
 @inlined
@@ -64,3 +79,13 @@ def wave(turns: Lanes) -> Lanes:
     """Two parabolas, within 0.06 of sin(2π turns)."""
     turn = turns - floor(turns + 0.5)
     return turn * (8.0 - 16.0 * magnitude(turn))
+
+
+@inlined
+def fetch_alike(table: Array, starts: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """`fetch` from float32, for starts that are nearly always the same in every lane."""
+    at = leading(starts)
+    if bits(starts == at) != 0xFFFF:
+        return fetch(table, starts)
+    a, b, c, d = element(table, at), element(table, at + 1), element(table, at + 2), element(table, at + 3)
+    return floats(a), floats(b), floats(c), floats(d)

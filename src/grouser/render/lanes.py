@@ -281,6 +281,12 @@ def first_lane(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def leading(typing: Any, lanes: Any) -> Any:
+    """Lane 0, as a plain number."""
+    return lanes.element(lanes), lambda context, builder, _, values: builder.extract_element(values[0], _INDEX(0))
+
+
+@intrinsic
 def element(typing: Any, array: Any, index: Any) -> Any:
     """One element, as a plain number."""
 

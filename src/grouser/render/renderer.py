@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.edges import smooth_edges
+from grouser.render.edges import find_edges, smooth_edges
 from grouser.render.lanes import WIDTH
 from grouser.render.photometry import make_lighting
 from grouser.render.raster import Band, clear
@@ -14,18 +16,18 @@ from grouser.render.rovershadow import RoverShadowMap
 from grouser.render.scenery import Scenery
 from grouser.render.shading import Stage, shade, write_depth, write_labels
 from grouser.render.shadows import (
-    SHADOW,
     Casters,
     choose_solids,
     draw_shadows,
     light_solids,
     list_shadows,
+    make_shadows,
     terrain_shade,
 )
 from grouser.render.solids import draw_facets, list_facets, make_facets
 from grouser.render.spans import SPAN, SPANS
 from grouser.render.stopwatch import Stopwatch
-from grouser.render.terrain import choose_patches, draw_patches, make_patches, make_scratch
+from grouser.render.terrain import SCRATCH, choose_patches, draw_patches, make_patches
 from grouser.render.tiles import make_tiles, turn_to_sun
 from grouser.render.tracks import TrackCache, Tracks
 from grouser.render.view import Pinhole, make_view
@@ -42,11 +44,23 @@ _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
 
 @dataclass(frozen=True)
 class Rendering:
-    """Rows are `Pinhole.stride` long, and only the first `Pinhole.width` of each are the picture."""
-
-    radiance: Array  # float32 [channel, row, column]; 1 is white paper facing the Sun. The next render overwrites it.
-    depth: Array  # float32 [row, column], along the optical axis; infinite for the sky. Also overwritten.
+    #: float32 [channel, row, column], where 1 is white paper facing the Sun. Rows are `Pinhole.stride` long, and
+    #: the next render overwrites it.
+    radiance: Array
+    depth: Array | None  # float32 [row, column], along the optical axis; infinite for the sky
     labels: Array | None  # uint8 `Label`s
+
+
+class _Listing(NamedTuple):
+    """What one view sees."""
+
+    pinhole: Pinhole
+    views: Records
+    tracks: Tracks
+    patches: Records
+    facets: int
+    shadows: int
+    stage: Stage | None
 
 
 class Renderer:
@@ -63,9 +77,8 @@ class Renderer:
         self._tracks = TrackCache(ground.ruts)
         self._rover_shadow, self._rover_shadow_drawn = RoverShadowMap(), False
         self._facets = make_facets(50_000 + self._scenery.rover_faces)
-        self._shadows = np.zeros(2000, SHADOW)
+        self._shadows = make_shadows(8000)
         self._buffers: dict[tuple[str, int], Array] = {}
-        self._scratch: dict[int, Array] = {}
         self._frames = self._suns = 0
         self._sun, self._azimuth_deg = np.zeros(3), 0.0
         self._parts = self._scenery.parts[:0]
@@ -94,56 +107,61 @@ class Renderer:
             self._lighting = make_lighting(self._ground.planet.name, stepped)
         turn_to_sun(self._tiles, _stepped(self._azimuth_deg, _HORIZON_STEP_DEG))
 
-    def render(self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, labels: bool = False) -> Rendering:
+    def render(
+        self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, labels: bool = False
+    ) -> Rendering:
         """Draw from the optical frame at X_WC. `channels` is 1 for grey, 3 for colour, or 0 for no light at all."""
-        watch, surface, eye = self.stopwatch, self._ground.surface, X_WC[:3, 3]
+        listing, size = self._list(pinhole, X_WC, lit=channels > 0), (pinhole.height, pinhole.width)
+        rendering = Rendering(
+            self._buffer("radiance", 0, (channels, pinhole.height, pinhole.stride)),
+            np.empty(size, np.float32) if depth else None,
+            np.empty(size, np.uint8) if labels else None,
+        )
+        edges = self._buffer("edges", 0, (2, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
+        for_each_band(pinhole.width, pinhole.height, partial(self._draw_band, listing, rendering, edges))
+        if channels:
+            with self.stopwatch("edges"):
+                smooth_edges(edges, rendering.radiance)
+        return rendering
+
+    def _list(self, pinhole: Pinhole, X_WC: Floats, lit: bool) -> _Listing:
+        surface, eye = self._ground.surface, X_WC[:3, 3]
         self._frames += 1
-        with watch("tiles"):
+        with self.stopwatch("tiles"):
             views = make_view(pinhole, X_WC, abs(eye[2] - surface_height(surface, eye[0], eye[1], 0.0)))
             tracks = self._tracks.around(eye)
             count = choose_patches(views, self._tiles, surface, tracks, self._frames, self._patches)
-            patches = self._patches.meshes[:count]
-        with watch("solids"):
-            if channels and not self._rover_shadow_drawn:
+        with self.stopwatch("solids"):
+            if lit and not self._rover_shadow_drawn:
                 self._rover_shadow.draw(self._scenery.library, self._parts, self._sun, self._facets)
                 self._rover_shadow_drawn = True
-            fields = [(field, self._choose(views, field, lit=channels > 0)) for field in self._scenery.around(eye)]
+            fields = [(field, self._choose(views, field, lit)) for field in self._scenery.around(eye)]
             facets = self._list_facets(views, fields)
-            shadows = self._list_shadows(views, fields if channels else [])
-        stage = self._stage(views, tracks) if channels else None
-        shape = pinhole.height, pinhole.stride
-        rendering = Rendering(
-            self._buffer("radiance", 0, (channels, *shape)),
-            self._buffer("depth", 0, shape),
-            np.empty(shape, np.uint8) if labels else None,
-        )
+            shadows = self._list_shadows(views, fields) if lit else 0
+        stage = self._stage(views, tracks) if lit else None
+        return _Listing(pinhole, views, tracks, self._patches.meshes[:count], facets, shadows, stage)
 
-        def draw(worker: int, top: int, bottom: int) -> None:
-            band = self._band(worker, pinhole, top, bottom)
-            with watch("rasterise"):
-                clear(band)
-                draw_facets(band, self._facets, facets)
-                draw_patches(band, views, self._tiles, patches, tracks, self._scratch[worker])
-                write_depth(band, rendering.depth)
-                if rendering.labels is not None:
-                    write_labels(band, views, self._facets.looks, tracks, rendering.labels)
-            if stage:
-                with watch("shadows"):
-                    draw_shadows(band, views, shadows, self._sun.astype(np.float32))
-                with watch("shade"):
-                    shade(
-                        band,
-                        stage,
-                        self._buffer("spans", worker, (SPANS * SPAN.itemsize // 4,)).view(SPAN),
-                        rendering.radiance,
-                    )
-
-        for_each_band(pinhole.width, pinhole.height, draw)
+    def _draw_band(self, listing: _Listing, out: Rendering, edges: Array, worker: int, top: int, bottom: int) -> None:
+        pinhole, views, tracks, patches, facets, shadows, stage = listing
+        nearness, owners, sunlight = self._buffer("band", worker, (3, BAND_ROWS + 1, pinhole.stride))
+        band = Band(nearness, owners.view(np.int32), sunlight, pinhole.width, top, bottom)
+        lapping = band._replace(bottom=min(bottom + 1, pinhole.height - 1))  # for the outlines along its last row
+        with self.stopwatch("rasterise"):
+            clear(lapping)
+            draw_facets(lapping, self._facets, facets)
+            draw_patches(lapping, views, self._tiles.mesh, patches, tracks, self._buffer("patch", worker, (SCRATCH,)))
+            if out.depth is not None:
+                write_depth(band, out.depth)
+            if out.labels is not None:
+                write_labels(band, views, self._facets.looks, tracks, out.labels)
         if stage:
-            with watch("edges"):
-                edges = self._buffer("edges", 0, (2, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
-                smooth_edges(rendering.depth, pinhole.width, rendering.radiance, edges)
-        return rendering
+            with self.stopwatch("edges"):
+                find_edges(lapping, bottom, edges)
+            with self.stopwatch("shadows"):
+                draw_shadows(band, views, self._shadows, shadows, self._sun.astype(np.float32))
+            with self.stopwatch("shade"):
+                spans = self._buffer("spans", worker, (SPANS * SPAN.itemsize // 4,)).view(SPAN)
+                shade(band, stage, spans, out.radiance)
 
     def _stage(self, views: Records, tracks: Tracks) -> Stage:
         eye = views[0]["eye"]
@@ -167,20 +185,14 @@ class Renderer:
         self._facets = make_facets(2 * count)
         return self._list_facets(views, fields)
 
-    def _list_shadows(self, views: Records, fields: list[tuple[Casters, Array]]) -> Records:
+    def _list_shadows(self, views: Records, fields: list[tuple[Casters, Array]]) -> int:
         count = 0
         for field, chosen in fields:
             count = list_shadows(views, field, chosen, self._sun, self._shadows, count)
-        if count <= len(self._shadows):
-            return self._shadows[:count]
-        self._shadows = np.zeros(2 * count, SHADOW)
+        if count <= len(self._shadows.prisms):
+            return count
+        self._shadows = make_shadows(2 * count)
         return self._list_shadows(views, fields)
-
-    def _band(self, worker: int, pinhole: Pinhole, top: int, bottom: int) -> Band:
-        if worker not in self._scratch:
-            self._scratch[worker] = make_scratch()
-        nearness, owners, sunlight = self._buffer("band", worker, (3, BAND_ROWS, pinhole.stride))
-        return Band(nearness, owners.view(np.int32), sunlight, pinhole.width, top, bottom)
 
     def _buffer(self, name: str, worker: int, shape: tuple[int, ...]) -> Array:
         """Memory that is kept from frame to frame, and starts on a cache line."""

@@ -108,7 +108,7 @@ def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y
     depth = where(nearness > 0.0, depth_of(nearness), 1e4)
     put(span.point, rays[0] * depth, rays[1] * depth, rays[2] * depth)
     put(span.toward_eye, toward_eye[0], toward_eye[1], toward_eye[2])
-    put(span.width, depth * np.float32(1.0 / view.focal))
+    put(span.width, depth * view.pixel)
     put(span.half_phase, half_phase)
     put(span.phase_function, value + step * (half_phase * PHASES - row))
     put(span.lunar_share, lunar_share)
@@ -240,18 +240,20 @@ def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: tuple
 @kernel
 def write_depth(band: Band, depth: Array) -> None:
     """The sky's depth is infinite."""
-    for at in range(0, (band.bottom + 1 - band.top) * depth.shape[1], WIDTH):
-        store(depth, band.top * depth.shape[1] + at, 1.0 / load(band.nearness, at))
+    for y in range(band.top, band.bottom + 1):
+        for start in range(0, band.width, WIDTH):
+            x = min(start, band.width - WIDTH)
+            store(depth, y * band.width + x, 1.0 / load(band.nearness, (y - band.top) * band.nearness.shape[1] + x))
 
 
 @kernel
 def write_labels(band: Band, views: Records, looks: Array, tracks: Tracks, labels: Array) -> None:
-    stride = labels.shape[1]
     for y in range(band.top, band.bottom + 1):
-        for x in range(0, stride, WIDTH):
-            at = (y - band.top) * stride + x
+        for start in range(0, band.width, WIDTH):
+            x = min(start, band.width - WIDTH)
+            at = (y - band.top) * band.nearness.shape[1] + x
             owners = load(band.owners, at)
             east, north, _ = scaled(pixel_rays(views[0], x, y), depth_of(load(band.nearness, at)))
             soil = where(rut_depth(tracks, east, north) > _LABELLED_RUT, _RUT, _SOIL)
             solid = ints(fetch(looks, greater(-1 - owners, 0) * LOOKS + SHADE_LABEL_AND_REACH)[2])
-            store(labels, y * stride + x, where(owners > 0, soil, where(owners < 0, solid, 0)))
+            store(labels, y * band.width + x, where(owners > 0, soil, where(owners < 0, solid, 0)))

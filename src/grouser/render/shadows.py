@@ -10,7 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import inner, moved
-from grouser.render.lanes import WIDTH, bits, first_lane, floats, greater, inlined, lesser, load, store, where
+from grouser.render.lanes import (
+    WIDTH,
+    bits,
+    element,
+    first_lane,
+    floats,
+    greater,
+    inlined,
+    lesser,
+    load,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.raster import Band, Box
 from grouser.render.solids import DISTANCE_PER_PIXEL, prominence
 from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
@@ -30,15 +43,22 @@ MOST_CAPS = 6  # a solid with no more faces than this is closed toward the Sun b
 CASTER = record_type(sun="i4", shape="i4", owner="i4", count="i4", length="f8", planes=("f4", (MOST_PLANES, 4)))
 #: A caster's shadow within one box of a picture.
 SHADOW = record_type(
-    box=("i4", 4),
     origin=("f4", 3),
-    size="f4",
     reach="f4",
     count="i4",
     spared=("i4", 2),
     planes=("f4", (MOST_PLANES, 4)),
 )
 _MOST_BOXES = 12
+
+
+class Shadows(NamedTuple):
+    prisms: Records  # SHADOW
+    boxes: Array  # int32 [first column, last column, first row or last row, shadow]
+
+
+def make_shadows(count: int) -> Shadows:
+    return Shadows(np.zeros(count, SHADOW), np.zeros((4, count + WIDTH), np.int32))
 
 
 class Casters(NamedTuple):
@@ -187,7 +207,7 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
 
 
 @kernel
-def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Records, count: int) -> int:
+def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, count: int) -> int:
     """Add the boxes that shadows may cover to the `count` that there are. Those that do not fit are only counted."""
     view = views[0]
     for index in chosen:
@@ -202,23 +222,23 @@ def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out
             start, end = combine(1.0, offset, -near, vector(sun)), combine(1.0, offset, -far, vector(sun))
             if not sees_capsule(view, start, end, radius):
                 continue
-            if count < len(out):
-                _describe(
-                    out[count], caster, field.solids[caster.owner], _capsule_box(view, start, end, radius), offset
-                )
-                out[count].size, out[count].reach = prominence(view, solid, offset), radius
+            if count < len(out.prisms):
+                prism = out.prisms[count]
+                _describe(prism, caster, field.solids[caster.owner], offset, prominence(view, solid, offset))
+                prism.reach = radius
+                for side, pixel in enumerate(_capsule_box(view, start, end, radius)):
+                    out.boxes[side, count] = pixel
             count += 1
     return count
 
 
 @inlined
-def _describe(shadow: Record, caster: Record, owner: Record, box: Box, offset: Vector) -> None:
-    shadow.box[0], shadow.box[1], shadow.box[2], shadow.box[3] = box
+def _describe(shadow: Record, caster: Record, owner: Record, offset: Vector, size: float) -> None:
     shadow.origin[0], shadow.origin[1], shadow.origin[2] = offset
     shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - owner.facets[1], -1 - owner.facets[0]
     for plane in range(caster.count):
         for i in range(4):
-            shadow.planes[plane, i] = caster.planes[plane, i]
+            shadow.planes[plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
 
 
 @inlined
@@ -242,16 +262,21 @@ def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box
 
 
 @kernel
-def draw_shadows(band: Band, views: Records, shadows: Records, sun: Array) -> None:
+def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, sun: Array) -> None:
     """Fill the band's `sunlight`."""
     view, stride = views[0], band.nearness.shape[1]
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
         store(band.sunlight, at, floats(CLEAR))
-    for shadow in shadows:
-        # From the box's own edge, so that a small shadow takes one block a row.
-        for y in range(max(shadow.box[2], band.top), min(shadow.box[3], band.bottom) + 1):
-            for x in range(shadow.box[0], shadow.box[1] + 1, WIDTH):
-                _shade_pixels(band, view, shadow, sun, min(x, stride - WIDTH), y)
+    boxes = shadows.boxes
+    for start in range(0, count, WIDTH):
+        tops, bottoms = load(boxes, 2 * boxes.shape[1] + start), load(boxes, 3 * boxes.shape[1] + start)
+        wanted = bits((tops <= band.bottom) & (bottoms >= band.top) & (ramp() < count - start))
+        while wanted:
+            index, wanted = start + first_lane(wanted), wanted & (wanted - 1)
+            # From the box's own edge, so that a small shadow takes one span a row.
+            for x in range(boxes[0, index], boxes[1, index] + 1, WIDTH):
+                for y in range(max(boxes[2, index], band.top), min(boxes[3, index], band.bottom) + 1):
+                    _shade_pixels(band, view, shadows.prisms[index], sun, min(x, stride - WIDTH), y)
 
 
 @inlined
@@ -266,10 +291,14 @@ def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, 
     if not bits(near):
         return
     outside = floats(-1e9)
-    for i in range(shadow.count):
-        plane = shadow.planes[i]
-        outside = greater(outside, inner(point, plane) + plane[3] * shadow.size)
+    for at_plane in range(0, 4 * shadow.count, 4):
+        normal = (
+            element(shadow.planes, at_plane),
+            element(shadow.planes, at_plane + 1),
+            element(shadow.planes, at_plane + 2),
+        )
+        outside = greater(outside, inner(point, normal) + element(shadow.planes, at_plane + 3))
     # The penumbra is never narrower than a pixel, which smooths the edge.
-    penumbra = greater(behind * SUN_WIDTH, 0.0) + depth * np.float32(0.9 / view.focal)
+    penumbra = greater(behind * SUN_WIDTH, 0.0) + depth * view.pixel
     old = load(band.sunlight, at)
     store(band.sunlight, at, where(near, lesser(outside / penumbra, old), old))

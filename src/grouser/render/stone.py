@@ -1,6 +1,6 @@
 """The surface of a rock: pits and grain, from noise in space, which needs no map and never repeats."""
 
-from grouser.render.lanemath import clip, scramble
+from grouser.render.lanemath import clip
 from grouser.render.lanes import Lanes, bits, floats, floor, inlined, ints, subroutine
 
 _FREQUENCIES = tuple(4.1 * 2.3**octave for octave in range(7))  # cells a metre
@@ -39,7 +39,8 @@ def _value_noise(u: Lanes, v: Lanes, w: Lanes, salt: int) -> tuple[Lanes, Lanes,
     value = du = dv = dw = floats(0.0)
     for corner in range(8):
         a, b, c = corner & 1, corner >> 1 & 1, corner >> 2
-        height = scramble(home + (a * 0x1B873593 + b * 0x2545F491 + c * 0x632BE5AB)) * 2.0**-32
+        key = home + (a * 0x1B873593 + b * 0x2545F491 + c * 0x632BE5AB)
+        height = ((key ^ (key >> 15)) * 0x85EBCA6B) * 2.0**-32
         (p, dp), (q, dq), (r, dr) = _weight(u - i, a), _weight(v - j, b), _weight(w - k, c)
         value += height * p * q * r
         du, dv, dw = du + height * dp * q * r, dv + height * p * dq * r, dw + height * p * q * dr

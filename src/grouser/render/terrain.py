@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import clip, mix, transformed
+from grouser.render.lanemath import clip, fetch_alike, mix, transformed
 from grouser.render.lanes import (
     WIDTH,
     Lanes,
     Lanes3,
     bits,
-    fetch,
     first_lane,
     floats,
     floor,
@@ -47,6 +46,7 @@ _RUTTED_LEVELS = 3  # above these, ruts are shaded but too narrow for the mesh
 _DEEPEST_RUT = 0.5  # m
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
 _PLANE = (QUADS + 1) * _ROW
+SCRATCH = 3 * _PLANE + SETUP * WIDTH  # numbers: the coordinates of a patch's vertices, then its triangles' setups
 
 
 class Patches(NamedTuple):
@@ -60,11 +60,6 @@ class Patches(NamedTuple):
 def make_patches() -> Patches:
     maps = np.zeros((1 + MOST_PATCHES, 2, 4), np.float32)
     return Patches(np.zeros(MOST_PATCHES, PATCH), maps, np.zeros(SLOTS, np.int64))
-
-
-def make_scratch() -> Array:
-    """For one thread: the three coordinates of a patch's vertices, then room to set up its triangles."""
-    return np.zeros(3 * _PLANE + SETUP * WIDTH, np.float32)
 
 
 @kernel
@@ -149,13 +144,13 @@ def _coarseness(view: Record, east: Lanes, north: Lanes, texels_per_metre: Lanes
 
 
 @kernel
-def draw_patches(band: Band, views: Records, tiles: Tiles, patches: Records, tracks: Tracks, scratch: Array) -> None:
+def draw_patches(band: Band, views: Records, mesh: Array, patches: Records, tracks: Tracks, scratch: Array) -> None:
     setups, window = scratch[3 * _PLANE :], (0, band.width - 1, band.top, band.bottom)
     for index in range(len(patches)):
         patch = patches[index]
         if patch.top > band.bottom or patch.bottom < band.top:
             continue
-        _place_vertices(views[0], tiles.mesh, patch, tracks, scratch)
+        _place_vertices(views[0], mesh, patch, tracks, scratch)
         for strip in range(2 * QUADS):  # the south-east halves of a row of quads, then the north-west ones
             at, upper = strip // 2 * _ROW, strip % 2
             corners = (
@@ -198,11 +193,11 @@ def ground_at(
 ) -> tuple[tuple[Lanes, Lanes, Lanes, Lanes], bool]:
     """The texels' four values where pixels see the ground, blended as the mesh is; and whether ruts are near."""
     at = greater(owners, 0) * 8
-    u, v, slot, density = fetch(maps, at)
+    u, v, slot, density = fetch_alike(maps, at)
     found, tracked = read_texels(texels, ints(slot), u + east * density, v + north * density), bits(slot > floor(slot))
     share = _coarseness(view, east, north, density)
     if bits(share > 0.0):
-        u, v, slot, density = fetch(maps, at + 4)
+        u, v, slot, density = fetch_alike(maps, at + 4)
         coarse = read_texels(texels, ints(slot), u + east * density, v + north * density)
         a, b, c, d = found
         found = mix(a, coarse[0], share), mix(b, coarse[1], share), mix(c, coarse[2], share), mix(d, coarse[3], share)

@@ -20,6 +20,7 @@ VIEW = record_type(
     width="i8",
     height="i8",
     focal="f8",
+    pixel="f4",  # 1 / focal
     reach="f8",
     altitude="f8",
 )
@@ -35,6 +36,10 @@ class Pinhole:
     height: int
     focal: float  # in pixels
     center: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        if self.width < WIDTH or self.height < 1:
+            raise ValueError(f"a picture is at least {WIDTH} pixels wide and one high")
 
     @classmethod
     def from_fov(cls, width: int, height: int, fov: float) -> "Pinhole":
@@ -61,7 +66,9 @@ def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0) -> Records:
     reach = max(LEAST_REACH, min(MOST_REACH, 240 / math.sqrt(diagonal), pinhole.focal / 4))
     rays = np.linalg.inv(project).ravel()
     size = pinhole.width, pinhole.height
-    return np.array([(X_WC[:3, 3], project.ravel(), rays, sides, *size, pinhole.focal, reach, altitude)], VIEW)
+    return np.array(
+        [(X_WC[:3, 3], project.ravel(), rays, sides, *size, pinhole.focal, 1 / pinhole.focal, reach, altitude)], VIEW
+    )
 
 
 def look_at(eye: Floats, target: Floats) -> Floats:

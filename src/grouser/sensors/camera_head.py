@@ -20,7 +20,7 @@ class CameraHead:
         self, renderer: Renderer, X_WC: Floats, noise_key: int, with_depth: bool = False
     ) -> tuple[Array, Array | None]:
         """The 8-bit image, and if asked the true depth, which costs little more."""
-        rendering = renderer.render(self._lens.pinhole, X_WC, 3 if self.settings.color else 1)
+        rendering = renderer.render(self._lens.pinhole, X_WC, 3 if self.settings.color else 1, with_depth)
         radiance = rendering.radiance
         if any(self.settings.distortion):
             with renderer.stopwatch("develop"):
@@ -29,12 +29,11 @@ class CameraHead:
         return image, self._own(rendering.depth) if with_depth else None
 
     def depth(self, renderer: Renderer, X_WC: Floats) -> Array:
-        return self._own(renderer.render(self._lens.pinhole, X_WC, 0).depth)
+        return self._own(renderer.render(self._lens.pinhole, X_WC, 0, depth=True).depth)
 
     def labels(self, renderer: Renderer, X_WC: Floats) -> Array:
-        labels = renderer.render(self._lens.pinhole, X_WC, 0, labels=True).labels
-        assert labels is not None
-        return self._own(labels)
+        return self._own(renderer.render(self._lens.pinhole, X_WC, 0, labels=True).labels)
 
-    def _own(self, plane: Array) -> Array:
-        return self._lens.bend(plane, smooth=False)[:, : self.settings.width].copy()
+    def _own(self, plane: Array | None) -> Array:
+        assert plane is not None
+        return np.ascontiguousarray(self._lens.bend(plane, smooth=False)[:, : self.settings.width])

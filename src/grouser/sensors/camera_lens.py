@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from grouser.render.lanes import WIDTH
 from grouser.render.view import Pinhole
 from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array
@@ -28,7 +29,7 @@ class Lens:
         rays = undistorted(x.astype(np.float32), y.astype(np.float32), distortion)
         low, span = rays.min(axis=(0, 1)), np.ptp(rays, axis=(0, 1))
         focal = min(own.focal, math.sqrt(_MOST_OVERSCAN * own.width * own.height / span.prod()))
-        width, height = (math.ceil(focal * extent) + 3 for extent in span)
+        width, height = (max(math.ceil(focal * extent) + 3, WIDTH) for extent in span)
         self.pinhole = Pinhole(width, height, focal, (1 - focal * float(low[0]), 1 - focal * float(low[1])))
         self._map = np.moveaxis(focal * rays + self.pinhole.center, -1, 0).astype(np.float32, order="C")
 
