@@ -24,6 +24,18 @@ class Moment(NamedTuple):
     power: Floats
 
 
+def row_at(history: Floats, newest: int, place: float) -> Floats:
+    """A ring's row at a step's number, which may be a fraction. It is held to the steps that the ring still has."""
+    kept = len(history)
+    place = min(max(place, newest - kept + 1), newest)
+    step = math.floor(place + 1e-6)
+    row = history[step % kept].copy()
+    if place - step > 1e-6:
+        row += (place - step) * (history[(step + 1) % kept] - row)
+        mujoco.mju_normalize4(row[3:7])
+    return row
+
+
 class Past:
     """`history` is the logbook's: one row a step, in a ring."""
 
@@ -38,14 +50,8 @@ class Past:
 
     def at(self, time: float) -> Moment:
         """Interpolated between steps. Before the start the rover stood as it does at the start."""
-        newest, kept = int(self._tally["steps"]), len(self.history)
         place = int(self._tally["epoch_steps"]) + (time - float(self._tally["epoch_time"])) / self._model.opt.timestep
-        place = min(max(place, newest - kept + 1), newest)
-        step = math.floor(place + 1e-6)
-        row = self.history[step % kept].copy()
-        if place - step > 1e-6:
-            row += (place - step) * (self.history[(step + 1) % kept] - row)
-            mujoco.mju_normalize4(row[3:7])
+        row = row_at(self.history, int(self._tally["steps"]), place)
         velocities = self._model.nq
         torques = velocities + self._model.nv
         powers = torques + len(self.motors)

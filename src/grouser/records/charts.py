@@ -22,7 +22,7 @@ _TINTS = {"moon": (1.0, 0.99, 0.97), "mars": (1.0, 0.8, 0.64), "earth": (1.0, 0.
 def track_map(
     telemetry: Telemetry, ground: Ground, rover: RoverDescription, route: Sequence[tuple[float, float]]
 ) -> Figure:
-    """The true ground round the track, which is coloured by the wheels' mean slip."""
+    """The true ground round the track, which is coloured by the wheels' mean slip, or without wheels by speed."""
     track = np.column_stack([telemetry["x"], telemetry["y"]])
     area = _surroundings(np.vstack([track, *route]), ground)
     figure = Figure((9, 1.0 + 7.2 * (area[3] - area[1]) / (area[2] - area[0])), layout="compressed")
@@ -37,6 +37,9 @@ def track_map(
         slip = np.mean(slips, axis=0)[1:]
         line.set(array=slip, clim=(0, max(0.2, float(np.percentile([0, *slip], 98)))))
         figure.colorbar(line, ax=axes, label="mean slip", shrink=0.6)
+    else:
+        line.set(array=telemetry["speed"][1:], clim=(0, None))
+        figure.colorbar(line, ax=axes, label="speed (m/s)", shrink=0.6)
     axes.add_collection(line)
     for place, marker, color, label in ((track[0], "s", "#4ade80", "start"), (track[-1], "X", "#f43f5e", "end")):
         axes.plot(*place, marker, color=color, markeredgecolor="black", markersize=9, zorder=5, label=label)
@@ -88,7 +91,11 @@ def time_plots(telemetry: Telemetry, rover: RoverDescription) -> Figure:
         ("Wheel load (N)", _columns(wheels, "load", telemetry), 1.0),
         ("Wheel torque (N m)", _columns(wheels, "torque", telemetry), 1.0),
         ("Suspension (degrees)", _columns(suspension, "angle", telemetry), math.degrees(1)),
-        ("Attitude (degrees)", {"roll": "roll", "pitch": "pitch"}, math.degrees(1)),
+        ("Attitude (degrees)", {"roll": "roll", "pitch": "pitch"} if wheels else {}, math.degrees(1)),
+        ("Wind speed (m/s)", {"wind_speed": ""}, 1.0),
+        ("Wind from (degrees)", {"wind_from_deg": ""}, 1.0),
+        ("Spin (rad/s)", {"spin": ""}, 1.0),
+        ("Greatest leg force (N)", {"leg_force": ""}, 1.0),
         ("Speed (m/s)", {"speed": ""}, 1.0),
         ("Power (W)", {"power": ""}, 1.0),
     ]

@@ -110,6 +110,28 @@ class Coupling:
 
 
 @dataclass(frozen=True, eq=False)
+class Tumbleweed:
+    """The figures of a rover that rolls on radial legs. Leg i is link i + 1."""
+
+    directions: Floats  # [leg, xyz], unit vectors from the hub
+    radius: float  # a leg's length, unloaded and with its motor at zero
+    core_radius: float
+    mass: float
+    inertia: float  # about every axis
+    drag_coefficient: float
+    stiffness: float
+    softening: float
+    damping: float
+    friction: float
+    viscous: bool
+    tip_mass: float
+    shortest: float  # the lengths that a leg's motor can set
+    longest: float
+    motor_speed: float
+    motor_force: float
+
+
+@dataclass(frozen=True, eq=False)
 class RoverDescription:
     """A whole rover. `links` starts with the chassis, and lists each parent before its children."""
 
@@ -120,6 +142,7 @@ class RoverDescription:
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     contact: Contact = "soft"  # how its wheels meet the soil
+    tumbleweed: Tumbleweed | None = None  # for a rover that has legs, and no wheels
 
     @property
     def mass(self) -> float:

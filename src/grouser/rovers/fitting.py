@@ -39,7 +39,7 @@ def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
             joint = replace(joint, motor=motor)
         links.append(replace(link, joint=joint))
     defaults = _default_cameras(draft, design)
-    cameras = _cameras(draft, defaults, design.cameras or {})
+    cameras = fit_cameras(draft, defaults, design.cameras or {})
     if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
         rover = replace(rover, assumptions=(*rover.assumptions, note))
@@ -153,7 +153,7 @@ def _is_driven(rover: RoverDescription, joint: Joint, design: RoverDesign, overr
     return bool(override.motor or (design.suspension and design.suspension.actuated))
 
 
-def _cameras(
+def fit_cameras(
     draft: Draft, defaults: dict[str, CameraSettings], asked: dict[str, CameraSettings]
 ) -> dict[str, CameraSettings]:
     """The cameras, placed in the chassis frame."""

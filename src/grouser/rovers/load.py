@@ -10,6 +10,7 @@ from grouser.rovers.fitting import fit_out
 from grouser.rovers.importing import sidecar_of
 from grouser.rovers.layouts import build_layout
 from grouser.rovers.settings import BUNDLED, RoverDesign, RoverSettings, bundled_rovers
+from grouser.rovers.tumbleweed.build import OWN_KEYS, SHARED_KEYS, build_tumbleweed
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
 from grouser.support.tomlfile import read_toml
@@ -24,7 +25,7 @@ def load_rover(settings: RoverSettings) -> RoverDescription:
     design = validate(RoverDesign, _gather(settings, ()), origin)
     sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
-        rover = fit_out(_draft(design), design)
+        rover = _build(design)
     except InputError as error:
         beside = f" (with {sidecar.name})" if sidecar and sidecar.is_file() and str(sidecar) != origin else ""
         raise InputError(f"{origin}{beside}: {error}") from None
@@ -63,6 +64,15 @@ def _read(path: Path) -> RoverDesign:
 
 def _table(design: RoverDesign) -> dict[str, Any]:
     return design.model_dump(mode="json", exclude_none=True, include=set(RoverDesign.model_fields))
+
+
+def _build(design: RoverDesign) -> RoverDescription:
+    if design.layout == "tumbleweed":
+        others = tuple(key for key in RoverDesign.model_fields if key not in OWN_KEYS + SHARED_KEYS)
+        _refuse(design, others, "is for a rover with wheels, and this is a Tumbleweed")
+        return build_tumbleweed(design)
+    _refuse(design, OWN_KEYS, 'is for model = "tumbleweed", and this rover has wheels')
+    return fit_out(_draft(design), design)
 
 
 def _draft(design: RoverDesign) -> Draft:

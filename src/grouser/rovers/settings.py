@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator, m
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
+from grouser.rovers.tumbleweed.settings import Launch, LegDesign
 from grouser.support.errors import unknown_name
 from grouser.support.settings import NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
 
@@ -23,7 +24,7 @@ Albedo = Annotated[float, Field(ge=0, le=1)]
 Color = tuple[Albedo, Albedo, Albedo]
 Gains = tuple[NonNegative, NonNegative, NonNegative]
 Direction = Literal["x", "y", "z", "-x", "-y", "-z"]
-Layout = Literal["rocker-bogie", "two-bogies", "triple-bogie", "two-rockers", "rigid"]
+Layout = Literal["rocker-bogie", "two-bogies", "triple-bogie", "two-rockers", "rigid", "tumbleweed"]
 
 
 class WheelDesign(Settings):
@@ -143,6 +144,13 @@ class RoverDesign(Settings):
     body: BodyDesign | None = None
     mast: MastDesign | None = None
 
+    # For a Tumbleweed.
+    diameter: Annotated[float, Field(ge=0.1, le=50)] | None = None  # tip to tip
+    core_diameter: Annotated[float, Field(ge=0.01)] | None = None
+    inertia: Positive | None = None
+    drag_coefficient: Annotated[float, Field(ge=0, le=5)] | None = None
+    legs: LegDesign | None = None
+
     # For a model file.
     up: Direction | None = None
     forward: Direction | None = None
@@ -185,6 +193,7 @@ class RoverSettings(RoverDesign):
 
     position: Point = (0.0, 0.0)
     heading_deg: Annotated[float, Field(ge=-1e4, le=1e4)] = 0.0
+    launch: Launch | None = None  # of a Tumbleweed
 
     @model_validator(mode="before")
     @classmethod

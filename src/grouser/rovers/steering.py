@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.rovers.description import Joint, RoverDescription, Wheel
+from grouser.rovers.tumbleweed.shapes import braced
 from grouser.support.errors import InputError
 
 
@@ -45,13 +46,16 @@ class Steering:
     def __init__(self, rover: RoverDescription) -> None:
         self.name = rover.name
         fixed = [wheel for wheel in rover.wheels if not wheel.steering]
-        x = float(np.mean([wheel.center[0] for wheel in fixed or rover.wheels]))
+        x = float(np.mean([wheel.center[0] for wheel in fixed or rover.wheels] or 0.0))
         #: In the chassis frame.
-        self.turning_point = x, float(np.mean([wheel.center[1] for wheel in rover.wheels]))
+        self.turning_point = x, float(np.mean([wheel.center[1] for wheel in rover.wheels] or 0.0))
         self.can_crab = not fixed
         self._corners = [_corner(rover, wheel, self.turning_point) for wheel in rover.wheels]
         speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self._corners if c.spin.motor]
         self.top_speed = min(speeds, default=0.0)
+        self._braced = (
+            dict(zip(rover.joints, braced(rover.tumbleweed).tolist(), strict=True)) if rover.tumbleweed else {}
+        )
 
     def solve(
         self, speed: float, turn_rate: float, crab: float = 0.0, skid: bool = False
@@ -60,7 +64,10 @@ class Steering:
 
         If a wheel would have to go faster than its motor can, all slow down together, which keeps the path. A stop
         leaves the steering where it is. `skid` keeps the wheels straight, and turns by their speeds alone.
+        A Tumbleweed braces its legs for a stop, and for any other motion is round and goes with the wind.
         """
+        if self._braced:
+            return dict.fromkeys(self._braced, 0.0) if speed or turn_rate else dict(self._braced), {}
         if crab and (skid or not self.can_crab):
             cause = "while it skids" if self.can_crab else "because not all of its wheels steer"
             raise InputError(f"rover {self.name} cannot crab {cause}; leave the crab angle at 0")

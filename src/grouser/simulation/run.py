@@ -173,7 +173,7 @@ def scenario_notes(simulation: "Simulation") -> list[str]:
     if drive.controller and drive.mode != "external":
         notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
     top_speed = Steering(description).top_speed
-    if drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
+    if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
     return notes
 

@@ -22,6 +22,7 @@ from grouser.support.settings import Settings, fold_key, validate
 from grouser.support.tomlfile import read_toml
 from grouser.world.settings import WorldSettings
 from grouser.world.terrain.settings import TerrainSettings
+from grouser.world.wind import WindSettings
 
 BUNDLED = Path(__file__).parent / "bundled"
 VERSION = 1
@@ -44,6 +45,7 @@ class Scenario(Settings):
     terrain: TerrainSettings = Field(default_factory=dict)  # type: ignore[assignment]
     rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    wind: WindSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
     record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]

@@ -26,6 +26,7 @@ from grouser.simulation.desk import Desk
 from grouser.simulation.onboard import InProcess
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.run import Run, drive_to_the_end
+from grouser.simulation.sailing import Sailor
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.state import State
 from grouser.simulation.truth import Truth
@@ -94,14 +95,15 @@ class Simulation:
         self._actions["adjust"], self._notes["adjustments"] = self._adjustments.apply, self._adjustments.values
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
         self.desk = Desk(self)
-        self._driver: WaypointDriver | None = None
+        self._driver: WaypointDriver | Sailor | None = None
         self._pilot: Pilot | None = None
         self._start_driving()
 
     def _start_driving(self) -> None:
         drive = self.scenario.drive
         if drive.mode == "waypoints":
-            self._driver = WaypointDriver(drive, self.rover, self.truth)
+            driver = Sailor if self.rover.description.tumbleweed else WaypointDriver
+            self._driver = driver(drive, self.rover, self.truth)
             self._tasks.append((self._driver.period, self._driver.update))
             self._notes["waypoints"] = self._driver.state
         elif drive.mode == "autonomous":
@@ -109,7 +111,7 @@ class Simulation:
 
             self._pilot = Pilot(Rover(self._backend))
             self._tasks.append((self._pilot.period, self._pilot.update))
-        elif drive.mode == "constant":
+        elif drive.mode == "constant" and self.rover.description.wheels:
             turn_rate, crab = math.radians(drive.turn_rate_deg), math.radians(drive.crab_deg)
             try:
                 self.rover.drive(drive.speed, turn_rate, crab=crab, skid=drive.skid)
@@ -207,7 +209,9 @@ class Simulation:
             self._backend.wait_until(until)
 
     def _digest(self) -> str:
-        physical = self.scenario.model_dump(mode="json", include={"seed", "physics", "world", "terrain", "rover"})
+        physical = self.scenario.model_dump(
+            mode="json", include={"seed", "physics", "world", "terrain", "rover", "wind"}
+        )
         return hashlib.sha256(repr(_without_folders(physical)).encode()).hexdigest()
 
     def _act(self, action: str, data: Any) -> None:

@@ -1,0 +1,113 @@
+"""Fills the kernels' records from a Tumbleweed and its ground."""
+
+import functools
+import math
+
+import numpy as np
+
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.tumbleweed.model import BODY, FACE, FIGURES, LEG, NOBODY, PROBE, SOIL, TOUCH, Land, Parts
+from grouser.rovers.description import Tumbleweed
+from grouser.support.arrays import Floats, records
+from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE
+from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
+
+#: Assumed: the core's shell gives by a quarter of its radius at this speed, in m/s.
+_CORE_SPEED = 30.0
+#: A point mass's leg is stiffer across than along by this much times the rover's mass over the tip's, so that the
+#: limit of no mass is also the paper's limit of legs that do not bend.
+_LATERAL_SHARE = 0.1
+_LATERAL_DAMPING_RATIO = 0.5
+_STEEPEST = 3.0  # the steepest ground that a survey allows for
+_NEARBY_ROCKS = 256
+
+
+def make_parts(rover: Tumbleweed, ground: Ground, physics: PhysicsSettings, density: float, rate: float) -> Parts:
+    count, core_rate = len(rover.directions), 4 * _CORE_SPEED / rover.core_radius
+    damping_ratio = rover.damping / (2 * math.sqrt(rover.stiffness * rover.mass))
+    shared = ("mass", "inertia", "radius", "stiffness", "damping", "friction", "viscous", "core_radius")
+    figures = {key: getattr(rover, key) for key in (*shared, "shortest", "longest", "motor_speed", "motor_force")} | {
+        "gravity": ground.planet.gravity,
+        "drag": 0.5 * density * rover.drag_coefficient * math.pi,
+        "softening": rover.softening / rover.radius,
+        "core_stiffness": rover.mass * core_rate**2,
+        "core_damping": 2 * min(damping_ratio, 1.0) * rover.mass * core_rate,
+        "step": physics.step,
+        "iterations": physics.iterations,
+        "planar": _is_planar(ground),
+        "clearance_share": 0.7 / math.hypot(1.0, _steepest(ground)),  # the rest is for rocks too low to be listed
+        "half_size": np.divide(ground.size, 2),
+        "telemetry_rate": rate,
+    }
+    legs, faces = np.zeros(count, LEG), np.zeros((count + 1, 2), FACE)
+    legs["direction"], legs["length"] = rover.directions, rover.radius
+    faces["owner"], faces["touched"] = NOBODY, -2
+    if figures["planar"]:
+        gradient = float(ground.surface.base[0]["gradient"])
+        faces["normal"][:, 0], faces["owner"][:, 0] = np.array([-gradient, 0, 1]) / math.hypot(gradient, 1), SOIL
+    return Parts(
+        records(FIGURES, [figures | (_tip_figures(rover) if rover.tip_mass else {})]),
+        records(BODY, [{"silhouette": rover.radius**2, "last_collision": -math.inf}]),
+        legs,
+        np.zeros(count + 1, PROBE),
+        faces,
+        np.zeros(2 * count + 2, TOUCH),
+    )
+
+
+def _tip_figures(rover: Tumbleweed) -> dict[str, float]:
+    """The tips take their share of the mass and the inertia from the core. The substep is half the longest stable."""
+    tips = len(rover.directions) * rover.tip_mass
+    stiffness = _LATERAL_SHARE * rover.stiffness * rover.mass / rover.tip_mass
+    inertia = rover.inertia - 2 / 3 * tips * rover.radius**2
+    mobility = 1 / rover.tip_mass + len(rover.directions) * rover.radius**2 / inertia
+    return {
+        "mass": rover.mass - tips,
+        "inertia": inertia,
+        "tip_mass": rover.tip_mass,
+        "lateral_stiffness": stiffness,
+        "lateral_damping": 2 * _LATERAL_DAMPING_RATIO * math.sqrt(stiffness * rover.tip_mass),
+        "least_pace": 1.6 * math.sqrt(max(stiffness, rover.stiffness) * mobility) + rover.damping * mobility,
+    }
+
+
+def _is_planar(ground: Ground) -> bool:
+    surface, obstacles = ground.surface, ground.obstacles
+    detail = (surface.grid, surface.noise, surface.craters, surface.placed_craters)
+    return not any(map(len, (*detail, obstacles.rock_octaves, obstacles.placed)))
+
+
+def _steepest(ground: Ground) -> float:
+    """A slope that the soil rarely passes. A bowl's is 4 depth / diameter, and a wave's about 1.5 height / length."""
+    surface, base = ground.surface, ground.surface.base[0]
+    slopes = [abs(base["gradient"]), 0.8 * bool(len(surface.craters))]
+    slopes += [1.5 * (surface.noise["amplitude"] / surface.noise["wavelength"]).sum()]
+    slopes += [4 * (surface.placed_craters["depth"] / surface.placed_craters["diameter"]).max(initial=0.0)]
+    if surface.grid.size:
+        slopes += [
+            np.abs(np.diff(surface.grid, axis=axis)).max() / base[cell]
+            for axis, cell in enumerate(("cell_y", "cell_x"))
+        ]
+    return min(math.hypot(*slopes), _STEEPEST)
+
+
+def make_land(ground: Ground) -> Land:
+    obstacles = ground.obstacles
+    planes = np.zeros((len(obstacles.shapes), 2 * MAX_VERTICES - 4, 4))
+    if len(obstacles.rock_octaves):
+        planes[:ROCK_SHAPES] = _rock_planes()
+    for shape in range(ROCK_SHAPES, len(planes)):
+        planes[shape] = _planes(obstacles.shapes[shape])
+    return Land(ground.surface, obstacles, planes, np.zeros(len(obstacles.placed) + _NEARBY_ROCKS, OBSTACLE))
+
+
+@functools.cache
+def _rock_planes() -> Floats:
+    return np.array([_planes(points) for points in rock_shapes()])
+
+
+def _planes(points: Floats) -> Floats:
+    from scipy.spatial import ConvexHull
+
+    return np.resize(ConvexHull(points).equations, (2 * MAX_VERTICES - 4, 4))

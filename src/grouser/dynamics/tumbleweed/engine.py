@@ -1,0 +1,208 @@
+"""A Tumbleweed on the ground and in the wind, as Python sees it."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grouser.dynamics.contacts import Contact
+from grouser.dynamics.past import Moment
+from grouser.dynamics.protocol import Totals, WheelTruth
+from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.tally import DIVERGED, OUTCOMES
+from grouser.dynamics.tumbleweed.assembly import make_land, make_parts
+from grouser.dynamics.tumbleweed.friction import touch_force
+from grouser.dynamics.tumbleweed.logbook import COLUMNS, mechanical_energy, remember, write_row
+from grouser.dynamics.tumbleweed.loop import Logs, advance
+from grouser.dynamics.tumbleweed.model import FORCE_MODE, POSITION_MODE, ROCK, SOIL, SPEED_MODE
+from grouser.dynamics.tumbleweed.past import LegHistory
+from grouser.dynamics.tumbleweed.placement import hover, launch, settle
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.tumbleweed.settings import Launch
+from grouser.rovers.tumbleweed.statics import starting_wind
+from grouser.support.arrays import Array, Floats
+from grouser.support.errors import InputError
+from grouser.support.jit import undispatched
+from grouser.world.ground import Ground
+from grouser.world.wind import Wind
+
+_MODES = {"position": POSITION_MODE, "speed": SPEED_MODE, "torque": FORCE_MODE}
+_LONGEST_HISTORY = 20_000  # steps
+_TELEMETRY_BUFFER = 256  # rows
+_WIND_KNOTS = 1024
+_STEPS_PER_KNOT = 50
+_STATE = ("body", "legs", "probes", "faces", "touches")
+
+
+class TumbleweedEngine:
+    """It meets `Dynamics`. `past` reaches back `memory` seconds."""
+
+    def __init__(
+        self,
+        rover: RoverDescription,
+        ground: Ground,
+        wind: Wind,
+        physics: PhysicsSettings,
+        telemetry_rate: float = 0.0,
+        memory: float = 0.0,
+    ) -> None:
+        assert rover.tumbleweed
+        self.rover, self.ground, self.wind, self.step = rover, ground, wind, physics.step
+        self.design = rover.tumbleweed
+        self.motors, self.columns = list(rover.joints), list(COLUMNS)
+        self.on_rows: Callable[[Floats], None] | None = None
+        self._parts = make_parts(self.design, ground, physics, wind.density, telemetry_rate)
+        self._land = make_land(ground)
+        self._body = self._parts.body[0]
+        self._body["mean_wind"] = wind.settings.speed, wind.settings.from_deg
+        history = np.zeros((min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY), 13 + 4 * len(self.motors)))
+        self._logs = Logs(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((_TELEMETRY_BUFFER, len(COLUMNS))))
+        self._logs.wind[1, 0] = 1.0  # calm, for settling in
+        self._wind_window = -1
+        self._loop: Callable[..., None] = advance
+        self._start = (0.0, 0.0)
+        self.past = LegHistory(rover, history, self._body, self.step)
+
+    def place(self, x: float, y: float, heading: float, start: Launch | None = None) -> None:
+        """Set it down at rest, or hold it ready to be dropped or thrown."""
+        fresh = self._parts.body.copy()
+        hover(self._parts, self.ground, (x, y), heading, start)
+        if start is None:
+            settle(self._parts, lambda steps: self._take(steps, steps))
+            for key in ("position", "attitude", "touches", "substeps", "pace"):
+                fresh[key] = self._body[key]
+            self._parts.body[:] = fresh
+        else:
+            launch(self._parts, start)
+        self._start = (x, y)
+        self._body["wind"][:2] = self._wind_at(np.zeros(1))[0]
+        self._logs.history[:] = np.concatenate(self.now)
+
+    @property
+    def steps(self) -> int:
+        return int(self._body["steps"])
+
+    @property
+    def time(self) -> float:
+        return self.steps * self.step
+
+    def steps_until(self, time: float) -> int:
+        return math.ceil((time - self.time) / self.step - 1e-6)
+
+    @property
+    def outcome(self) -> str | None:
+        return OUTCOMES[self._body["outcome"]]
+
+    @property
+    def now(self) -> Moment:
+        row = np.empty(self._logs.history.shape[1])
+        remember(self._parts, row)
+        return self.past.moment(row)
+
+    @property
+    def mechanical_energy(self) -> float:
+        return mechanical_energy(self._parts)
+
+    @property
+    def wheels(self) -> dict[str, WheelTruth]:
+        return {}
+
+    @property
+    def contacts(self) -> list[Contact]:
+        parts, links = self._parts, [*self.motors, self.rover.links[0].name]
+        names = {SOIL: "ground", ROCK: "rock"} | {index: one.name for index, one in enumerate(self.ground.objects)}
+        found = []
+        for touch in parts.touches[: self._body["touches"]].copy().view(np.recarray):
+            bodies = links[touch.probe], names[parts.faces[touch.probe, touch.face]["owner"]]
+            position, force = self._body["position"] + touch.lever, np.array(touch_force(touch))
+            found.append(Contact(position, touch.normal, force, bodies, float(touch.depth)))
+        for leg, side in (
+            np.argwhere(parts.faces[:-1]["touched"] == self._body["substeps"]) if self.design.tip_mass else ()
+        ):
+            face, tip = parts.faces[leg, side].copy(), parts.legs[leg]["tip"].copy()
+            found.append(Contact(tip, face["normal"], face["friction"], (links[leg], names[face["owner"]]), 0.0))
+        return found
+
+    @property
+    def totals(self) -> Totals:
+        return Totals(*self._body[["distance", "energy", "power", "collisions"]].item())
+
+    def figures(self) -> dict[str, Any]:
+        body, steps = self._body, max(self.steps, 1)
+        return {
+            "mean_slip": float(body["slip_sum"] / body["travel_sum"])
+            if body["rolling_steps"] and body["travel_sum"]
+            else 0.0,
+            "mean_sinkage": 0.0,
+            "displacement": math.dist(body["position"][:2], self._start),
+            "top_speed": float(body["top_speed"]),
+            "rolling_share": int(body["rolling_steps"]) / steps,
+            "mean_wind": float(body["wind_sum"]) / steps,
+            "starting_wind": starting_wind(self.design, self.ground.planet.gravity, self.wind.density),
+            "jams": int(body["jams"]),
+        }
+
+    def command(self, motor: int, mode: str, setpoint: float) -> None:
+        leg = self._parts.legs[motor]
+        leg["mode"], leg["setpoint"], self._body["motors_on"] = _MODES[mode], setpoint, True
+
+    def holds(self, motor: int, mode: str, setpoint: float) -> bool:
+        leg = self._parts.legs[motor]
+        return bool(leg["setpoint"] == setpoint and leg["mode"] == _MODES[mode])
+
+    def set_wind(self, speed: float, from_deg: float) -> None:
+        """Change the mean about which the gusts and the daily cycle swing."""
+        self._body["mean_wind"], self._wind_window = (speed, from_deg), -1
+
+    def _wind_at(self, times: Floats) -> Floats:
+        return self.wind.velocity(times, self.design.radius, *self._body["mean_wind"].tolist())
+
+    def advance(self, steps: int) -> None:
+        end, outcome, span = self.steps + steps, self._body["outcome"], _WIND_KNOTS * _STEPS_PER_KNOT
+        while (now := self.steps) < end and self._body["outcome"] == outcome != DIVERGED:
+            if now // span != self._wind_window:
+                self._wind_window = now // span
+                times = (now - now % span + _STEPS_PER_KNOT * np.arange(_WIND_KNOTS + 1, dtype=float)) * self.step
+                self._logs.wind[:, 0], self._logs.wind[:, 1:] = times, self._wind_at(times)
+            self._take(min(end - now, span - now % span), end - now)
+
+    def _take(self, steps: int, horizon: int) -> None:
+        self._loop(self._parts, self._land, self._logs, int(steps), int(horizon))
+        if self._loop is advance:
+            self._loop = undispatched(advance)
+        if self._body["rows_waiting"] == _TELEMETRY_BUFFER:
+            self.flush()
+
+    def free(self) -> None:
+        """A Tumbleweed that stands still is waiting for wind, and is never stuck."""
+
+    def log_now(self) -> None:
+        self.flush()
+        write_row(self._parts, self._logs.rows)
+        self.flush()
+
+    def flush(self) -> None:
+        rows = self._logs.rows[: self._body["rows_waiting"]]
+        self._body["rows_waiting"] = 0
+        if self.on_rows and len(rows):
+            self.on_rows(rows)
+
+    def _state_arrays(self) -> dict[str, Array]:
+        return {name: getattr(self._parts, name) for name in _STATE} | {"history": self._logs.history}
+
+    def save(self) -> dict[str, Array]:
+        self.flush()
+        return {name: array.copy() for name, array in self._state_arrays().items()}
+
+    def restore(self, saved: dict[str, Array]) -> None:
+        arrays = self._state_arrays()
+        if any(
+            name not in saved or (saved[name].dtype, saved[name].shape) != (one.dtype, one.shape)
+            for name, one in arrays.items()
+        ):
+            raise InputError("the state is of another rover, other sensors or another version of Grouser")
+        self.flush()
+        for name, array in arrays.items():
+            array[...] = saved[name]
+        self._wind_window = -1

@@ -1,0 +1,121 @@
+"""The forces of the touches, with friction that can stick.
+
+A massless tip is in balance along its leg: F_N c = F_T + f·u, for a thrust F_T, a friction f and c = −n·u. So friction
+f brings the normal force (f·u) / c with it, and the two together do work only on the tip's slip. Any f that opposes
+the slip therefore takes energy out, whatever its size. Each substep finds the f that stops each tip, or else the one
+on the cone |f| = μ F_N that opposes its slip, by Gauss-Seidel sweeps that start from the last substep's forces.
+
+On the cone, F_N = F_T / (c − μ f·u / |f|). That denominator can reach zero (Painlevé's paradox), where the leg jams.
+It is bounded, and each jam is counted.
+"""
+
+import math
+
+from grouser.dynamics.tumbleweed.body import mobility, point_velocity, push
+from grouser.support.arrays import Record, Records
+from grouser.support.jit import kernel
+from grouser.support.vectors import Vector, combine, dot, length, scale, store, vector
+
+LEAST_DENOMINATOR = 0.1  # of c: friction can raise the normal force tenfold at most
+_SETTLED = 1e-5  # m/s: the change in every tip's slip at which the sweeps end
+
+
+@kernel(forceinline=True)
+def apply_touches(figures: Record, body: Record, touches: Records, faces: Records, substep: float) -> None:
+    for index in range(body.touches):
+        _prepare(figures, body, touches[index], faces[touches[index].probe, touches[index].face])
+    for index in range(body.touches):
+        push(figures, body, vector(touches[index].lever), scale(substep, touch_force(touches[index])))
+    if figures.friction > 0.0 and not body.settling:
+        for _ in range(figures.iterations if body.touches > 1 else 1):
+            change = 0.0
+            for index in range(body.touches):
+                change = max(change, _rub(figures, body, touches[index], substep))
+            if change < _SETTLED:
+                break
+    for index in range(body.touches):
+        touch = touches[index]
+        face = faces[touch.probe, touch.face]
+        body.jams += touch.jammed and not face.jammed
+        face.jammed, face.touched = face.jammed or touch.jammed, body.substeps
+        store(face.friction, combine(touch.f_out, vector(touch.outward), touch.f_across, vector(touch.across)))
+
+
+@kernel(forceinline=True)
+def touch_force(touch: Record) -> Vector:
+    """The ground's whole force on the rover."""
+    return combine(touch.thrust / touch.cos, vector(touch.normal), 1.0, _carried(touch, touch.f_out, touch.f_across))
+
+
+@kernel(forceinline=True)
+def _carried(touch: Record, f_out: float, f_across: float) -> Vector:
+    """A friction force with the normal force that it brings."""
+    return combine(f_out, _lateral(touch), f_across, vector(touch.across))
+
+
+@kernel(forceinline=True)
+def _lateral(touch: Record) -> Vector:
+    return combine(1.0, vector(touch.outward), touch.sin / touch.cos, vector(touch.normal))
+
+
+@kernel(forceinline=True)
+def _slip(body: Record, touch: Record) -> tuple[float, float]:
+    """The tip's velocity over the ground, outward and across."""
+    velocity = point_velocity(body, vector(touch.lever))
+    return dot(_lateral(touch), velocity), dot(vector(touch.across), velocity)
+
+
+@kernel(forceinline=True)
+def _size(a: float, b: float) -> float:
+    return math.sqrt(a * a + b * b)
+
+
+@kernel(forceinline=True)
+def _prepare(figures: Record, body: Record, touch: Record, face: Record) -> None:
+    """The paper's viscous friction is Coulomb's with a coefficient of μ times the speed of the slip."""
+    lever, slip = vector(touch.lever), _size(*_slip(body, touch))
+    touch.coefficient = figures.friction * (slip if figures.viscous else 1.0)
+    touch.mobility_out = mobility(figures, lever, _lateral(touch))
+    touch.mobility_across = mobility(figures, lever, vector(touch.across))
+    held = face.touched == body.substeps - 1
+    last = vector(face.friction) if held else (0.0, 0.0, 0.0)
+    touch.f_out, touch.f_across = dot(last, vector(touch.outward)), dot(last, vector(touch.across))
+    touch.jammed, face.jammed = False, face.jammed and held
+    body.slip_sum += slip * touch.thrust
+    body.travel_sum += max(length(vector(body.velocity)), slip) * touch.thrust
+
+
+@kernel(forceinline=True)
+def _rub(figures: Record, body: Record, touch: Record, substep: float) -> float:
+    """Solve one touch's friction with the others' held. Returns how much its slip changed."""
+    give_out, give_across = substep * touch.mobility_out, substep * touch.mobility_across
+    slip_out, slip_across = _slip(body, touch)
+    free_out, free_across = slip_out - give_out * touch.f_out, slip_across - give_across * touch.f_across
+    f_out, f_across = -free_out / give_out, -free_across / give_across
+    needed, touch.jammed = _size(f_out, f_across), False
+    if needed > 0.0 and needed > _limit(touch, f_out / needed):
+        # The friction opposes the slip that is left after it, which is the free slip over (1 + give / ease).
+        speed = _size(free_out, free_across)
+        ease = max(speed / (_limit(touch, -free_out / speed) + 1e-300) - 0.5 * (give_out + give_across), 0.0)
+        out, across = -free_out, -free_across * (give_out + min(ease, 1e9)) / (give_across + min(ease, 1e9))
+        norm = 1.0 / _size(out, across)
+        out, across = norm * out, norm * across
+        stopping = -(out * free_out + across * free_across) / (give_out * out * out + give_across * across * across)
+        force = min(_limit(touch, out), stopping)
+        f_out, f_across = force * out, force * across
+        touch.jammed = touch.thrust > 0.0 and _denominator(touch, out) < LEAST_DENOMINATOR * touch.cos
+    more_out, more_across = f_out - touch.f_out, f_across - touch.f_across
+    push(figures, body, vector(touch.lever), scale(substep, _carried(touch, more_out, more_across)))
+    touch.f_out, touch.f_across = f_out, f_across
+    return give_out * abs(more_out) + give_across * abs(more_across)
+
+
+@kernel(forceinline=True)
+def _denominator(touch: Record, outward_share: float) -> float:
+    return touch.cos - touch.coefficient * touch.sin * outward_share
+
+
+@kernel(forceinline=True)
+def _limit(touch: Record, outward_share: float) -> float:
+    """μ F_N, for friction in a direction of which that share is outward."""
+    return touch.coefficient * touch.thrust / max(_denominator(touch, outward_share), LEAST_DENOMINATOR * touch.cos)

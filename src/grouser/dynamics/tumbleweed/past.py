@@ -1,0 +1,40 @@
+"""The Tumbleweed's recent motion, for sensors."""
+
+import mujoco
+import numpy as np
+
+from grouser.dynamics.past import Moment, row_at
+from grouser.dynamics.tumbleweed.loop import MOTOR_EFFICIENCY
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Floats, Record
+
+
+class LegHistory:
+    """A leg's position is its tip's, outward from the nominal sphere: the motor's travel less the compression."""
+
+    def __init__(self, rover: RoverDescription, history: Floats, body: Record, step: float) -> None:
+        assert rover.tumbleweed
+        self.joints = self.motors = list(rover.joints)
+        motors = [joint.motor for joint in rover.joints.values() if joint.motor]
+        self.torque_constants = np.array([MOTOR_EFFICIENCY * motor.voltage / motor.max_speed for motor in motors])
+        self._design, self._history, self._body, self._step = rover.tumbleweed, history, body, step
+
+    def at(self, time: float) -> Moment:
+        return self.moment(row_at(self._history, int(self._body["steps"]), time / self._step))
+
+    def moment(self, row: Floats) -> Moment:
+        legs = len(self.joints)
+        return Moment(row[: 7 + legs], row[7 + legs : -2 * legs], row[-2 * legs : -legs], row[-legs:])
+
+    def joint_positions(self, moment: Moment) -> Floats:
+        return moment.qpos[7:]
+
+    def joint_speeds(self, moment: Moment) -> Floats:
+        return moment.qvel[6:]
+
+    def link_poses(self, moment: Moment) -> Floats:
+        R_WB, poses = np.zeros((3, 3)), np.tile(np.eye(4), (len(self.joints) + 1, 1, 1))
+        mujoco.mju_quat2Mat(R_WB.ravel(), moment.qpos[3:7])
+        poses[:, :3, :3], poses[:, :3, 3] = R_WB, moment.qpos[:3]
+        poses[1:, :3, 3] += (self._design.radius + moment.qpos[7:, None]) * (self._design.directions @ R_WB.T)
+        return poses

@@ -1,0 +1,43 @@
+"""The shapes that a Tumbleweed takes to brake and to steer, as its leg motors' positions."""
+
+import math
+
+import numpy as np
+
+from grouser.rovers.description import Tumbleweed
+from grouser.support.arrays import Floats
+
+MOST_LEAN = 0.25  # of the radius
+_STEERING_GAIN = 4.0  # leans for each radian of error; assumed
+
+
+def braced(rover: Tumbleweed) -> Floats:
+    """The tips on a cube, which sits firmly on any side and gives the wind less to push."""
+    return np.minimum(rover.shortest / np.abs(rover.directions).max(axis=1), rover.radius) - rover.radius
+
+
+def leaning(rover: Tumbleweed, lean_B: Floats) -> Floats:
+    """The tips on a ball whose centre is `lean_B` behind the hub, so that the weight rolls it toward `lean_B`.
+
+    The lean is in the chassis frame, and a length of 1 is the most. A lean of k radii pulls as a slope of k does.
+    """
+    lean = lean_B / max(float(np.linalg.norm(lean_B)), 1.0)
+    travel = -rover.radius * MOST_LEAN * rover.directions @ lean
+    travel -= max(travel.max() - (rover.longest - rover.radius), 0.0)
+    return np.maximum(travel, rover.shortest - rover.radius)
+
+
+def lean_to_steer(rover: Tumbleweed, velocity: Floats, heading: float) -> Floats:
+    """The lean, in the world, that turns its travel toward a heading.
+
+    From rest it leans that way. Once it rolls it leans only to the side, along the axis of its spin, for then the legs
+    hardly have to move; a lean along the track would need every leg to go in and out on every turn.
+    """
+    wanted = np.array([math.cos(heading), math.sin(heading), 0.0])
+    speed = math.hypot(velocity[0], velocity[1])
+    if speed < 1e-6:
+        return wanted
+    left = np.array([-velocity[1], velocity[0], 0.0]) / speed
+    error = math.remainder(heading - math.atan2(velocity[1], velocity[0]), math.tau)
+    rolling = min(MOST_LEAN * speed / rover.motor_speed, 1.0) ** 2
+    return (1 - rolling) * wanted + rolling * min(max(_STEERING_GAIN * error, -1.0), 1.0) * left

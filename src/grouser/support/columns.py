@@ -1,0 +1,69 @@
+"""Finds a measured quantity among a table's columns by its name, and reads it in the unit that the name gives."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.support.numerals import is_missing, is_number
+from grouser.support.tables import Table
+
+#: Units by their letters alone, so that km/h, km_h and kmh are one.
+SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
+METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inches": 0.0254, "ft": 0.3048, "feet": 0.3048}
+SPEEDS = {"ms": 1.0, "mps": 1.0, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704, "fts": 0.3048, "cms": 0.01}
+SPEEDS |= dict.fromkeys(("kn", "kt", "kts", "knots"), 1852 / 3600)
+DEGREES = {"deg": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
+TIME_NAMES = ("t", "time", "timestamp", "datetime", "date", "utc", "elapsed", "seconds")
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
+
+
+def find_column(table: Table, names: Collection[str]) -> int | None:
+    """The first column that has one of `names` as a word of its name."""
+    return next((index for index, title in enumerate(table.header or ()) if set(_words(title)) & set(names)), None)
+
+
+def read_column(table: Table, column: int, units: Mapping[str, float]) -> Floats:
+    """The column times its unit's factor. A name without a unit has the first of `units`."""
+    title = table.header[column] if table.header else ""
+    bracketed = re.search(r"[(\[](.*?)[)\]]", title)
+    words = _words(bracketed[1] if bracketed else title)
+    endings = ("".join(words[start:]) for start in range(len(words)))
+    unit = next((ending for ending in endings if ending in units), None)
+    if bracketed and words and unit is None:
+        raise InputError(f"{table.path}: column {title}: the unit is not known; convert it to {next(iter(units))}")
+    return table.numbers([column])[:, 0] * (units[unit] if unit else 1.0)
+
+
+def read_times(table: Table, column: int) -> Floats:
+    """Seconds, from numbers, from ISO dates and times, or from times of day as 13:05:00."""
+    first = table.cells(0)[column]
+    if is_number(first) or is_missing(first):
+        return read_column(table, column, SECONDS)
+    times = np.array([_seconds(table, row, column) for row in range(len(table))])
+    midnights = np.cumsum(np.diff(times, prepend=times[0]) < -43_200) if re.match(r"\d+:", first) else 0
+    return times - times[0] + 86_400 * midnights
+
+
+def _seconds(table: Table, row: int, column: int) -> float:
+    text = table.cells(row)[column]
+    if clock := re.fullmatch(r"(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?", text):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
+    try:
+        if ordinal := re.fullmatch(r"(\d{4})-(\d{3})(T.*)", text):  # the PDS counts days of the year
+            moment = datetime.fromisoformat(f"{ordinal[1]}-01-01{ordinal[3]}") + timedelta(int(ordinal[2]) - 1)
+        else:
+            moment = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{table.path}: line {table.line_numbers[row]}: {text[:40]!r} is no time; "
+            "write seconds, or a date and time as 2019-01-05T13:05:00"
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
