@@ -33,6 +33,7 @@ def make_parts(rover: Tumbleweed, ground: Ground, physics: PhysicsSettings, dens
         "softening": rover.softening / rover.radius,
         "core_stiffness": rover.mass * core_rate**2,
         "core_damping": 2 * min(damping_ratio, 1.0) * rover.mass * core_rate,
+        "phase": min(0.04 + damping_ratio, 0.2),  # the less it loses, the less error in its energy is hidden
         "step": physics.step,
         "iterations": physics.iterations,
         "planar": _is_planar(ground),
@@ -53,6 +54,7 @@ def make_parts(rover: Tumbleweed, ground: Ground, physics: PhysicsSettings, dens
         np.zeros(count + 1, PROBE),
         faces,
         np.zeros(2 * count + 2, TOUCH),
+        np.zeros((6, 7)),
     )
 
 

@@ -32,6 +32,7 @@ _LONGEST_HISTORY = 20_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
+_RISE_TIME = 2.0  # s in which the wind comes up on a rover at rest, which it would otherwise jolt over
 _STATE = ("body", "legs", "probes", "faces", "touches")
 
 
@@ -61,7 +62,7 @@ class TumbleweedEngine:
         self._logs.wind[1, 0] = 1.0  # calm, for settling in
         self._wind_window = -1
         self._loop: Callable[..., None] = advance
-        self._start = (0.0, 0.0)
+        self._start, self._from_rest = (0.0, 0.0), True
         self.past = LegHistory(rover, history, self._body, self.step)
 
     def place(self, x: float, y: float, heading: float, start: Launch | None = None) -> None:
@@ -75,7 +76,7 @@ class TumbleweedEngine:
             self._parts.body[:] = fresh
         else:
             launch(self._parts, start)
-        self._start = (x, y)
+        self._start, self._from_rest = (x, y), start is None
         self._body["wind"][:2] = self._wind_at(np.zeros(1))[0]
         self._logs.history[:] = np.concatenate(self.now)
 
@@ -156,7 +157,8 @@ class TumbleweedEngine:
         self._body["mean_wind"], self._wind_window = (speed, from_deg), -1
 
     def _wind_at(self, times: Floats) -> Floats:
-        return self.wind.velocity(times, self.design.radius, *self._body["mean_wind"].tolist())
+        wind = self.wind.velocity(times, self.design.radius, *self._body["mean_wind"].tolist())
+        return wind * np.sin(np.minimum(times / _RISE_TIME, 1.0) * math.pi / 2)[:, None] if self._from_rest else wind
 
     def advance(self, steps: int) -> None:
         end, outcome, span = self.steps + steps, self._body["outcome"], _WIND_KNOTS * _STEPS_PER_KNOT

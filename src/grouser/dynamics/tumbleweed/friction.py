@@ -12,21 +12,26 @@ It is bounded, and each jam is counted.
 import math
 
 from grouser.dynamics.tumbleweed.body import mobility, point_velocity, push
-from grouser.support.arrays import Record, Records
+from grouser.dynamics.tumbleweed.model import Parts
+from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, combine, dot, length, scale, store, vector
+from grouser.support.vectors import Vector, combine, cross, dot, length, scale, store, vector
 
 LEAST_DENOMINATOR = 0.1  # of c: friction can raise the normal force tenfold at most
 _SETTLED = 1e-5  # m/s: the change in every tip's slip at which the sweeps end
+_SLOW = 0.03  # of the radius, a second
+_GIVE = 1e-9  # of a stuck tip, over the body's own mobility
 
 
 @kernel(forceinline=True)
-def apply_touches(figures: Record, body: Record, touches: Records, faces: Records, substep: float) -> None:
+def apply_touches(parts: Parts, substep: float) -> None:
+    figures, body, touches, faces = parts.figures[0], parts.body[0], parts.touches, parts.faces
     for index in range(body.touches):
         _prepare(figures, body, touches[index], faces[touches[index].probe, touches[index].face])
     for index in range(body.touches):
         push(figures, body, vector(touches[index].lever), scale(substep, touch_force(touches[index])))
-    if figures.friction > 0.0 and not body.settling:
+    slow = body.touches > 1 and length(vector(body.velocity)) < _SLOW * figures.radius
+    if figures.friction > 0.0 and not body.settling and not (slow and _stick_together(parts, substep)):
         for _ in range(figures.iterations if body.touches > 1 else 1):
             change = 0.0
             for index in range(body.touches):
@@ -119,3 +124,54 @@ def _denominator(touch: Record, outward_share: float) -> float:
 def _limit(touch: Record, outward_share: float) -> float:
     """μ F_N, for friction in a direction of which that share is outward."""
     return touch.coefficient * touch.thrust / max(_denominator(touch, outward_share), LEAST_DENOMINATOR * touch.cos)
+
+
+@kernel
+def _stick_together(parts: Parts, substep: float) -> bool:
+    """Stop every tip at once, if each can bear its part. Sweeps alone leave a standing rover trembling.
+
+    The twist v solves (M + JᵀJ / ε) v = M v_before, where J gives the slips. The impulses are then −J v / ε.
+    """
+    figures, body, touches, system = (
+        parts.figures[0],
+        parts.body[0],
+        parts.touches[: parts.body[0].touches],
+        parts.system,
+    )
+    stiffness = figures.mass / _GIVE
+    system[:] = 0.0
+    for i in range(3):
+        system[i, i], system[i, 6] = figures.mass, figures.mass * body.velocity[i]
+        system[3 + i, 3 + i], system[3 + i, 6] = figures.inertia, figures.inertia * body.spin[i]
+    for touch in touches:
+        for direction in (_lateral(touch), vector(touch.across)):
+            row = (*direction, *cross(vector(touch.lever), direction))
+            for i in range(6):
+                for j in range(6):
+                    system[i, j] += stiffness * row[i] * row[j]
+    _solve(system)
+    velocity, spin = (system[0, 6], system[1, 6], system[2, 6]), (system[3, 6], system[4, 6], system[5, 6])
+    for accept in (False, True):
+        for touch in touches:
+            slip = combine(1.0, velocity, 1.0, cross(spin, vector(touch.lever)))
+            f_out = touch.f_out - stiffness / substep * dot(_lateral(touch), slip)
+            f_across = touch.f_across - stiffness / substep * dot(vector(touch.across), slip)
+            if accept:
+                touch.f_out, touch.f_across = f_out, f_across
+            elif not _size(f_out, f_across) <= _limit(touch, f_out / (_size(f_out, f_across) + 1e-300)):
+                return False
+    store(body.velocity, velocity)
+    store(body.spin, spin)
+    return True
+
+
+@kernel
+def _solve(system: Floats) -> None:
+    """Gauss-Jordan elimination of a positive definite [A | b], which leaves x in the last column."""
+    for pivot in range(6):
+        for column in range(6, pivot - 1, -1):
+            system[pivot, column] /= system[pivot, pivot]
+        for row in range(6):
+            if row != pivot:
+                for column in range(6, pivot - 1, -1):
+                    system[row, column] -= system[row, pivot] * system[pivot, column]

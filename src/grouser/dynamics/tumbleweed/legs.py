@@ -18,7 +18,6 @@ from grouser.support.vectors import Vector, combine, cross, dot, length, rotate,
 #: held at this value, which makes the leg a spring of 25 K across its axis.
 GRAZING = 0.2
 _CORNER = 0.004  # of the radius: within this much compression of each other, two faces share a leg's thrust
-_PHASE = 0.15  # rad: the most that any vibration advances in a substep
 _DECAY = 0.4  # the most of any motion that the dampers remove in a substep
 
 
@@ -89,7 +88,7 @@ def touch_with_legs(parts: Parts, land: Land, substep: float) -> None:
                         (compression, own, part),
                         substep,
                     )
-    body.pace = _pace(figures.stiffness, figures.damping, stiffness)
+    body.pace = _pace(figures, figures.stiffness, figures.damping, stiffness)
 
 
 @kernel(forceinline=True)
@@ -98,8 +97,8 @@ def _tip(hub: Vector, u: Vector, leg: Record, compression: float) -> Vector:
 
 
 @kernel(forceinline=True)
-def _pace(stiffness: float, damping: float, mobilities: float) -> float:
-    return max(math.sqrt(stiffness * mobilities) / _PHASE, damping * mobilities / _DECAY)
+def _pace(figures: Record, stiffness: float, damping: float, mobilities: float) -> float:
+    return max(math.sqrt(stiffness * mobilities) / figures.phase, damping * mobilities / _DECAY)
 
 
 @kernel
@@ -203,7 +202,7 @@ def touch_with_core(parts: Parts, land: Land, substep: float) -> None:
         normal = vector(face.normal)
         depth, rate = core_depth(figures, face, hub), -dot(normal, velocity)
         if depth + 2 * figures.step * abs(rate) > 0.0:
-            body.pace = max(body.pace, _pace(figures.core_stiffness, figures.core_damping, 1.0 / figures.mass))
+            body.pace = max(body.pace, _pace(figures, figures.core_stiffness, figures.core_damping, 1.0 / figures.mass))
             mean, duration = _over_substep(depth, rate, substep)
             if duration > 0.0:
                 lever = scale(depth - figures.core_radius, normal)

@@ -17,7 +17,7 @@ from grouser.support.vectors import clamp, length, scale, store, subtract, vecto
 MOTOR_EFFICIENCY = 0.5  # assumed, for a geared lead screw
 ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as standing
 _MOST_SUBSTEPS = 100_000
-_LONGEST_STRIDE = 0.06  # of the radius: how far any tip may go in a substep
+_LONGEST_STRIDE = 0.06  # of the radius: how far it may fly or roll in a substep
 _FORCE_TIME = 0.1  # s in which a leg's motor closes a gap in force
 _COLLISION_GAP = 1.0  # s: touches of the core closer in time than this are one collision
 # At rest it sleeps, until a motor moves or the drag changes by this share of its weight.
@@ -62,7 +62,10 @@ def advance(parts: Parts, land: Land, logs: Logs, steps: int, horizon: int) -> N
 @kernel(forceinline=True)
 def _take_step(parts: Parts, land: Land) -> None:
     figures, body, legs, touches = parts.figures[0], parts.body[0], parts.legs, parts.touches
-    before, fastest = vector(body.position), length(vector(body.velocity)) + figures.radius * length(vector(body.spin))
+    before, fastest = (
+        vector(body.position),
+        max(length(vector(body.velocity)), figures.radius * length(vector(body.spin))),
+    )
     needed = figures.step * max(body.pace, figures.least_pace, fastest / (_LONGEST_STRIDE * figures.radius))
     count = int(needed) + 1 if needed < _MOST_SUBSTEPS else _MOST_SUBSTEPS
     substep = figures.step / count
@@ -84,7 +87,7 @@ def _take_step(parts: Parts, land: Land) -> None:
             body.collisions += body.steps * figures.step - body.last_collision > _COLLISION_GAP
             body.last_collision = body.steps * figures.step
         fall_and_sail(figures, body, substep)
-        apply_touches(figures, body, touches, parts.faces, substep)
+        apply_touches(parts, substep)
         if body.settling:
             body.velocity[0] = body.velocity[1] = 0.0
         drift(body, 0.5 * substep)

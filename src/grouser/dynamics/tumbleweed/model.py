@@ -34,6 +34,7 @@ FIGURES = record_type(
     lateral_stiffness="f8",
     lateral_damping="f8",
     least_pace="f8",  # substeps a second
+    phase="f8",  # rad: the most that any vibration advances in a substep
     step="f8",
     iterations="i8",
     planar="?",  # the ground is one bare plane, which every leg's first face holds
@@ -133,3 +134,4 @@ class Parts(NamedTuple):
     probes: Records
     faces: Records  # [probe, soil or obstacle]
     touches: Records
+    system: Floats  # room for six equations

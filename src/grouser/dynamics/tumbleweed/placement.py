@@ -54,17 +54,36 @@ def launch(parts: Parts, start: Launch) -> None:
 
 
 def settle(parts: Parts, take: Callable[[int], None]) -> None:
-    """Let it down without friction and with its hub held on one vertical, stopping it whenever it begins to slow."""
+    """Let it down without friction, with its hub held on one vertical. Then let friction take over the hold.
+
+    Where it cannot stand, it is left as it was when the hold let go.
+    """
+    body = parts.body[0]
+    body["settling"] = True
+    _relax(parts, take)
+    body["settling"] = False
+    held = [array.copy() for array in parts]
+    if not _relax(parts, take):
+        for array, saved in zip(parts, held, strict=True):
+            array[...] = saved
+
+
+def _relax(parts: Parts, take: Callable[[int], None]) -> bool:
+    """Step, and stop it whenever it begins to slow. Returns whether it came to rest near where it was."""
     figures, body = parts.figures[0], parts.body[0]
     steps = math.ceil(0.3 * math.sqrt(figures["mass"] / figures["stiffness"]) / figures["step"])
-    body["settling"], before, calm = True, 0.0, 0
+    start, before, calm = body["position"][:2].tolist(), 0.0, 0
+    reach = 0.01 * figures["radius"] + 2 * figures["mass"] * figures["gravity"] / figures["stiffness"]
     for _ in range(_MOST_ROUNDS):
         take(steps)
-        speed = math.hypot(body["velocity"][2], *(math.sqrt(figures["inertia"] / figures["mass"]) * body["spin"]))
+        speed = math.hypot(*body["velocity"], *(math.sqrt(figures["inertia"] / figures["mass"]) * body["spin"]))
         calm = calm + 1 if speed < _SETTLED * figures["radius"] else 0
+        if math.dist(body["position"][:2], start) > reach:
+            return False
         if calm == 3:
             break
         if speed < before:
             body["velocity"] = body["spin"] = parts.legs["tip_velocity"] = speed = 0.0
         before = speed
-    parts.legs["tip_velocity"] = parts.legs["compression_rate"] = 0.0
+    body["velocity"] = body["spin"] = parts.legs["tip_velocity"] = parts.legs["compression_rate"] = 0.0
+    return True

@@ -4,8 +4,6 @@ A tip hangs on the leg's spring and damper along the leg, and on far stiffer one
 particle, without bounce. It shares no contact equation with the massless legs.
 """
 
-import math
-
 from grouser.dynamics.tumbleweed.body import point_velocity, push, rotation
 from grouser.dynamics.tumbleweed.legs import spring_energy, spring_force
 from grouser.dynamics.tumbleweed.model import NOBODY, Land, Parts
@@ -57,9 +55,9 @@ def _strike(figures: Record, body: Record, face: Record, tip: Vector, velocity: 
     if stopped <= 0.0:
         return velocity
     slip = combine(1.0, velocity, -dot(normal, velocity), normal)
-    speed = math.sqrt(dot(slip, slip)) + 1e-300
-    coefficient = 0.0 if body.settling else figures.friction * (speed if figures.viscous else 1.0)
-    change = combine(stopped, normal, -min(coefficient * stopped / speed, 1.0), slip)
+    grip = 0.0 if body.settling else figures.friction * stopped
+    lost = grip / (1.0 + grip) if figures.viscous else min(grip / (length(slip) + 1e-300), 1.0)
+    change = combine(stopped, normal, -lost, slip)
     store(face.friction, scale(figures.tip_mass / substep, change))
     face.touched = body.substeps
     return combine(1.0, velocity, 1.0, change)

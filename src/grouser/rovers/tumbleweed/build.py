@@ -20,7 +20,7 @@ from grouser.support.errors import InputError
 OWN_KEYS = ("diameter", "core_diameter", "inertia", "drag_coefficient", "legs")
 SHARED_KEYS = ("version", "name", "model", "layout", "mass", "cameras")
 
-_STIFFNESS = 300.0  # m/s², K R / m: on Mars it then sags by 0.4 % of its radius, whatever its size
+_STIFFNESS = 600.0  # m/s², K R / m: on Mars it then sags by 0.2 % of its radius, whatever its size
 _DAMPING_RATIO = 0.15  # of the whole mass on one leg
 _GYRATION = 0.5  # of the radius
 _CORE = 0.15  # of the diameter
@@ -68,7 +68,7 @@ def _figures(design: RoverDesign) -> Tumbleweed:
         friction=_given(legs.friction, 0.6),
         viscous=legs.friction_law == "viscous",
         tip_mass=_given(legs.tip_mass, 0.0),
-        shortest=radius * (1 - _given(legs.retraction, 0.4)),
+        shortest=radius * (1 - _given(legs.retraction, 0.5)),
         longest=radius * (1 + _given(legs.extension, 0.1)),
         motor_speed=legs.max_speed or 0.2 * radius,
         motor_force=legs.max_force or 2 * mass * EARTH_GRAVITY,

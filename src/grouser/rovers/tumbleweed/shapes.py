@@ -8,12 +8,15 @@ from grouser.rovers.description import Tumbleweed
 from grouser.support.arrays import Floats
 
 MOST_LEAN = 0.25  # of the radius
-_STEERING_GAIN = 4.0  # leans for each radian of error; assumed
+_TETRAHEDRON = np.array([[0, 0, 1], [0.943, 0, -0.333], [-0.471, 0.816, -0.333], [-0.471, -0.816, -0.333]])
+_STEERING_GAIN = 10.0  # leans for each radian of error; assumed
 
 
 def braced(rover: Tumbleweed) -> Floats:
-    """The tips on a cube, which sits firmly on any side and gives the wind less to push."""
-    return np.minimum(rover.shortest / np.abs(rover.directions).max(axis=1), rover.radius) - rover.radius
+    """A caltrop: four legs stay out and catch the ground, and the rest draw in, which gives the wind less to push."""
+    positions = np.full(len(rover.directions), rover.shortest - rover.radius)
+    positions[(rover.directions @ _TETRAHEDRON.T).argmax(axis=0)] = 0.0
+    return positions
 
 
 def leaning(rover: Tumbleweed, lean_B: Floats) -> Floats:
