@@ -52,7 +52,9 @@ class Predictor:
         return pivot - arm * cmath.rect(1, heading + turn), heading + turn
 
     def _attained(self, drive: Drive) -> float:
-        """The share of a command that the motors' speed limits leave."""
+        """The share of a command that the motors' speed limits leave. A Tumbleweed's course is the wind's."""
+        if not self._steering.top_speed:
+            return 0.0
         held, free = (
             max(map(abs, self._steering.solve(scale * drive.speed, scale * drive.turn_rate, drive.crab)[1].values()))
             for scale in (1.0, _CRAWL)

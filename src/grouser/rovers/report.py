@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from grouser.rovers.description import Joint, RoverDescription
+from grouser.rovers.description import Joint, RoverDescription, Tumbleweed
 from grouser.rovers.importing import sidecar_of
 from grouser.rovers.settings import RoverDesign, bundled_rovers
+from grouser.rovers.tumbleweed.statics import rest_height, tipping_slopes
 from grouser.support.errors import InputError
 from grouser.support.files import write_new
 
 
 def rover_facts(rover: RoverDescription) -> dict[str, Any]:
     """Plain values in SI units. Positions are from the chassis's centre of mass, with x forward, y left and z up."""
-    wheelbase, track, _ = np.ptp([wheel.center for wheel in rover.wheels], axis=0).tolist()
+    wheelbase, track, _ = np.ptp([wheel.center for wheel in rover.wheels] or [(0.0, 0.0, 0.0)], axis=0).tolist()
     leaders = {coupling.follower: coupling for coupling in rover.couplings}
     return {
         "name": rover.name,
@@ -52,6 +53,16 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
         ],
         "cameras": list(rover.cameras),
         "assumptions": list(rover.assumptions),
+    } | ({"tumbleweed": _tumbleweed_facts(rover.tumbleweed)} if rover.tumbleweed else {})
+
+
+def _tumbleweed_facts(rover: Tumbleweed) -> dict[str, Any]:
+    return {
+        "diameter": 2 * rover.radius,
+        "legs": len(rover.directions),
+        **{key: getattr(rover, key) for key in ("inertia", "drag_coefficient", "stiffness", "damping", "friction")},
+        "rest_height": rest_height(rover),
+        "tipping_slopes_deg": [math.degrees(slope) for slope in tipping_slopes(rover)],
     }
 
 
