@@ -17,6 +17,7 @@ from .links.watcher import watch as watch
 from .operations.guidance import Guidance as Guidance
 from .records.history import History as History
 from .records.playback import open_recording as open_recording
+from .rovers.load import load_rover as load_rover
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario
 from .simulation.simulation import Simulation as Simulation

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -36,8 +37,7 @@ def serve(
         participant = Participant(ros2_namespace, ros2_network)
     else:
         load_iceoryx()
-    for stop in (signal.SIGINT, signal.SIGTERM):  # a shell starts a background job with SIGINT ignored
-        signal.signal(stop, signal.default_int_handler)
+    _on_stop(signal.default_int_handler)
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
         from grouser.simulation.scenario import BUNDLED, find_scenario, load_scenario
 
@@ -53,10 +53,21 @@ def serve(
             from grouser.simulation.serving.ros_bridge import RosBridge
 
             server.bridge = RosBridge(server, participant)
+
+        def stop_gently(*_: object) -> None:
+            server.stop()
+            _on_stop(signal.default_int_handler)
+
+        _on_stop(stop_gently)
         summary = server.serve(once)
     print_summary(summary, as_json)
 
 
+def _on_stop(handler: Callable[..., object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
 def _report(text: str) -> None:
-    with contextlib.suppress(BrokenPipeError):
+    with contextlib.suppress(OSError):
         print(text[0].upper() + text[1:], file=sys.stderr, flush=True)

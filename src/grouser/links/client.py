@@ -15,7 +15,7 @@ from grouser.links.codec import decode, read_briefing
 from grouser.links.connection import Connection
 from grouser.links.pipe import Parcel
 from grouser.links.rendezvous import DEFAULT_NAME
-from grouser.support.errors import GrouserError
+from grouser.support.errors import GrouserError, InputError
 
 _FRESH_PERIODS = 1.5  # a frame that has lain longer may not be the newest
 _ONE_LOOK = 0.02  # s: cameras that are read in such quick succession give frames of one trigger
@@ -52,6 +52,7 @@ class SharedMemory:
 
     def __init__(self, name: str, role: str, timeout: float) -> None:
         self.connection = Connection(name, role, timeout)
+        self._role = role
         self._inboxes: dict[str, _Inbox] = {}
         self._hang_up = weakref.finalize(self, _hang_up, self.connection, self._inboxes)
         greeting = self.connection.ask("brief")
@@ -71,6 +72,8 @@ class SharedMemory:
         self.connection.ask("wait", until=time)
 
     def command(self, commands: Sequence[Command]) -> None:
+        if self._role == "watcher":
+            raise InputError("a watcher cannot command, as it only reads; use grouser.connect")
         self.connection.tell("command", commands=commands)
         self._unconfirmed = True
         if not self.lockstep:

@@ -74,7 +74,9 @@ class Connection:
     def ask(self, operation: str, **fields: Any) -> Any:
         with self.waiting:
             number = self.tell(operation, **fields)
-            return self.wait_for(lambda: self.answer_to(number))["answer"]
+            reply = self.wait_for(lambda: self.answer_to(number))
+            self._listen()  # for a warning that was sent before the answer
+            return reply["answer"]
 
     def answer_to(self, number: int) -> dict[str, Any] | None:
         """Answers to earlier questions, which Ctrl-C cut short, are dropped."""

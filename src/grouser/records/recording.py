@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -32,7 +33,7 @@ class _WholeFile:
 
     def __init__(self, path: Path) -> None:
         write_new(path, b"")
-        self._file = path.open("r+b")
+        self._file = path.open("r+b", buffering=0)
         self._stored = 0
         self._gathered = bytearray()
 
@@ -44,15 +45,20 @@ class _WholeFile:
 
     def flush(self) -> None:
         if self._gathered:
-            self._put(len(self._gathered), _ENDING)
+            try:
+                self._put(len(self._gathered), _ENDING)
+            except OSError:
+                self._file.truncate(self._stored + len(_ENDING))
+                raise
             self._put(len(_ENDING), memoryview(self._gathered)[len(_ENDING) :])
             self._put(0, self._gathered[: len(_ENDING)])
             self._stored, self._gathered = self.tell(), bytearray()
 
     def _put(self, offset: int, data: Any) -> None:
         self._file.seek(self._stored + offset)
-        self._file.write(data)
-        self._file.flush()
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._file.write(rest) :]
 
     def finish(self) -> None:
         """What has been gathered since the last flush is the true ending, with the index."""
@@ -68,6 +74,8 @@ class RecordingWriter:
     def __init__(self, path: Path, topics: dict[str, str], facts: dict[str, Any], compression: str) -> None:
         self.path = path
         self._file = _WholeFile(path)
+        #: False once Ctrl-C or a full disk has cut a write short. The file then stays as the last flush left it.
+        self._sound = True
         self._writer = Writer(cast(IO[bytes], self._file), compression=CompressionType[compression.upper()])
         self._writer.start("ros2", f"grouser {__version__}")
         self._writer.add_metadata(METADATA, {"version": str(VERSION)} | {k: json.dumps(v) for k, v in facts.items()})
@@ -85,18 +93,24 @@ class RecordingWriter:
 
     def publish(self, topic: str, message: Any, time: float, sequence: int = 0) -> None:
         at = nanoseconds(time)
-        self._writer.add_message(self._channels[topic], at, serialize(message), at, sequence % 2**32)
+        self._write(self._writer.add_message, self._channels[topic], at, serialize(message), at, sequence % 2**32)
+
+    def _write(self, action: Callable[..., None], *arguments: Any) -> None:
+        if self._sound:
+            self._sound = False
+            try:
+                action(*arguments)
+            except OSError as error:
+                raise OSError(f"{self.path}: cannot be written: {error.strerror}; what it holds so far opens") from None
+            self._sound = True
 
     def flush(self) -> None:
-        try:
-            self._writer.flush()
-        except OSError as error:
-            raise OSError(f"{self.path}: cannot be written: {error.strerror}; what it holds so far opens") from None
+        self._write(self._writer.flush)
 
     def close(self) -> None:
         try:
             self.flush()
-            self._writer.finish()
-            self._file.finish()
+            self._write(self._writer.finish)
+            self._write(self._file.finish)
         finally:
             self._file.close()

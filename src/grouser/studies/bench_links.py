@@ -107,7 +107,6 @@ def _served(lockstep: bool) -> Iterator[tuple[SharedMemory, Connection]]:
 def _serve(name: str, lockstep: bool, results: Connection) -> None:
     from grouser.links.rendezvous import Claim
     from grouser.simulation.run import Run
-    from grouser.simulation.serving.feeds import Feeds
     from grouser.simulation.serving.server import Server
 
     checksums: dict[tuple[str, int], int] = {}
@@ -121,7 +120,7 @@ def _serve(name: str, lockstep: bool, results: Connection) -> None:
 
     with Claim(name) as claim:
         server = Server(Run(_simulation(), save=False), claim, lockstep=lockstep, report=lambda _: None)
-        server.feeds = Feeds(sample, lossless=lockstep)
+        server.feeds.sample = sample
         lag = server.serve(once=True)["lag"]
     if clocks:
         busy, elapsed = np.subtract(clocks[-1], clocks[0])

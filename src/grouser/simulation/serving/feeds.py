@@ -30,10 +30,11 @@ class Feeds:
     """Frames are made in the order of their triggers, each once for all its readers.
 
     So the cameras of a rig stay in step, and when rendering cannot keep up they skip the same triggers.
+    Without `on_skip` they never skip.
     """
 
-    def __init__(self, sample: Callable[[str, int], Frame], lossless: bool) -> None:
-        self._sample, self._lossless = sample, lossless
+    def __init__(self, sample: Callable[[str, int], Frame], on_skip: Callable[[], None] | None) -> None:
+        self.sample, self._on_skip = sample, on_skip
         self.all: list[Feed] = []
         self._latest: dict[str, Frame] = {}
         #: Seconds of the wall clock that each stream's last frame took.
@@ -47,7 +48,8 @@ class Feeds:
         due = [feed for feed in self.all if feed.is_due(now)]
         if not due:
             return False
-        if not self._lossless and self._should_skip(min(due, key=_trigger), now):
+        if self._on_skip and self._should_skip(min(due, key=_trigger), now):
+            self._on_skip()
             for feed in due:
                 feed.next = max(feed.next, feed.schedule.newest(now))
         first = min(due, key=_trigger)
@@ -66,7 +68,7 @@ class Feeds:
     def _frame(self, stream: str, sequence: int) -> Frame:
         if stream not in self._latest or self._latest[stream].sequence != sequence:
             began = time.monotonic()
-            self._latest[stream] = self._sample(stream, sequence)
+            self._latest[stream] = self.sample(stream, sequence)
             self.costs[stream] = time.monotonic() - began
         return self._latest[stream]
 

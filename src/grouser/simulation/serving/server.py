@@ -21,6 +21,7 @@ _ENDLESS = 1e9  # s
 _LONGEST_LEAP = 0.5  # simulated seconds that lock-step takes without looking up
 _SHORTEST_NAP = 0.002  # s
 _IDLE_NAP = 0.02  # s
+_REPORT_PERIOD = 30.0  # s
 
 
 def handed_over(scenario: Scenario) -> Scenario:
@@ -50,13 +51,14 @@ class Server:
         self.claim, self.lockstep, self.report = claim, lockstep, report
         self.schedules = {stream: source.schedule for stream, source in simulation._sources.items()}
         self.watchdog, self.traffic = Watchdog(self.backend), Traffic()
-        self.feeds = Feeds(self.backend.sample, lossless=lockstep)
+        self.feeds = Feeds(self.backend.sample, None if lockstep else self._report_skips)
         self.bridge: Bridge | None = None
         self._sessions: list[Session] = []
         self._selector = selectors.DefaultSelector()
         self._selector.register(claim.door, selectors.EVENT_READ)
+        self._skips_reported_at = -math.inf
         self._pacer: Pacer | None = None
-        self._once = False
+        self._once = self._stopping = False
 
     def serve(self, once: bool = False) -> dict[str, Any]:
         """Until the run has an outcome or Ctrl-C, or with `once` until the last client that drove has left."""
@@ -68,8 +70,9 @@ class Server:
             try:
                 self._pacer = None if self.lockstep else Pacer(self.simulation.time, self.report)
                 self.report(self._announcement())
-                while True:
+                while not self._stopping:
                     self._turn()
+                raise KeyboardInterrupt
             except RunEnded:
                 farewell, finished = f"has ended its run at {self.simulation.time:g} s: {self._run.outcome()}", True
             finally:
@@ -80,6 +83,10 @@ class Server:
                 self.claim.release()
                 self._run.extras["lag"] = self._pacer.lag if self._pacer else None
         return self._run.summary
+
+    def stop(self) -> None:
+        """End the run as `interrupted`, between two turns. A signal handler or another thread may call this."""
+        self._stopping = True
 
     def _warm_up_cameras(self) -> None:
         """A camera's first frame loads its kernels, which takes too long once the clock is running."""
@@ -108,6 +115,13 @@ class Server:
             session.resume()
         self._attend(0.0 if busy or self._has_work() else self._nap())
         self._look_after_sessions()
+
+    def _report_skips(self) -> None:
+        if (now := self.simulation.time) > self._skips_reported_at + _REPORT_PERIOD:
+            self._skips_reported_at = now
+            self.report(
+                f"at {now:.1f} s the cameras lag, and skip frames; read fewer or smaller ones, or use --lockstep"
+            )
 
     def _advance(self, steps: int) -> None:
         self.simulation._advance(max(steps, 0))

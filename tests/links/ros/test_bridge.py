@@ -1,0 +1,62 @@
+"""`grouser serve --ros2` over real DDS, in a network namespace that holds only loopback, with multicast off."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+pytest.importorskip("cyclonedds")
+pytest.importorskip("iceoryx2")
+ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c"]
+ISOLATED += ['ip link set lo up multicast off && exec "$@"', "sh"]
+
+
+@pytest.fixture
+def isolated():
+    """Runs a command in a namespace of its own, where all that it starts ends with it."""
+    try:
+        subprocess.run([*ISOLATED, "true"], check=True, capture_output=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        pytest.skip(f"no network namespace can be made here: {getattr(error, 'stderr', error)}")
+
+    def run(*command, **variables):
+        environment = os.environ | variables
+        return subprocess.run([*ISOLATED, *command], capture_output=True, text=True, timeout=240, env=environment)
+
+    return run
+
+
+def test_a_node_steps_and_drives_the_rover(isolated, small_lru_flags):
+    done = isolated(sys.executable, Path(__file__).with_name("node.py"), *small_lru_flags, ROS_DOMAIN_ID="17")
+    assert done.returncode == 0, done.stderr
+    seen = json.loads(done.stdout)
+
+    assert seen["speed before the timeout"] > 0.2
+    assert abs(seen["speed after it"]) < 0.01
+    assert seen["pan speed"] == pytest.approx(0.2, abs=0.01)
+    assert abs(seen["pan speed without a publisher"]) < 0.01
+    assert "linear.x must be a finite number" in done.stderr
+    assert "unknown motor 'pann'; did you mean 'pan'" in done.stderr
+
+    assert seen["clock"] == pytest.approx(2.98)
+    assert np.diff(seen["/imu"]) == pytest.approx(0.01)
+    assert seen["/camera/left/image_raw"][-44:] == seen["/camera/right/image_raw"][-44:]
+    assert seen["/camera/left/image_raw"][-44:] == pytest.approx(np.arange(1, 45) / 15)
+    assert len(seen["/camera/color/camera_info"]) >= 44 and seen["color frames"] == 0
+    assert "left_optical_frame" in seen["static frames"]
+
+    assert "domain 17, for this machine only" in done.stderr
+    assert set(seen["devices"]) == {"lo"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "domain", "fault"),
+    [([], "many", "ROS_DOMAIN_ID must be"), (["--ros2-namespace", "a b"], "0", "no ROS name")],
+)
+def test_bad_ros_settings_are_named(isolated, flags, domain, fault):
+    done = isolated(sys.executable, "-m", "grouser", "serve", "lru-yard", "--ros2", *flags, ROS_DOMAIN_ID=domain)
+    assert (done.returncode, fault in done.stderr) == (2, True)
