@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from grouser import __version__
-from grouser.cli import bench, calibrate, inspect, new, pilot, render, rig, run, runs, serve, sweep
+from grouser.cli import bench, calibrate, console, inspect, new, pilot, render, rig, run, runs, serve, sweep
 from grouser.support.errors import GrouserError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new.new)
 app.command()(run.run)
 app.command()(pilot.pilot)
+app.command()(console.console)
 app.command()(serve.serve)
 app.command()(inspect.inspect)
 app.command()(render.render)

@@ -10,6 +10,8 @@ from grouser.operations.view import Drive, Telemetry
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
 
+_HANDOVER = 0.5  # s in which a pilot that is relieved may still stop the wheels once
+
 
 @dataclass
 class Duties:
@@ -50,13 +52,13 @@ class Aboard:
             duties.agenda = command.tasks
             self._head_for_next_site()
         else:
-            duties.agenda = () if command.goal else duties.agenda
+            duties.agenda = () if command.goal or command.route else duties.agenda
             self._order(command)
 
     def keep_watch(self, in_contact: bool) -> None:
         """A manual drive waits out a dropout, and a schedule moves on when a task is done."""
         duties, now = self.duties, self._simulation.time
-        if in_contact != duties.in_contact:
+        if in_contact != duties.in_contact or now < duties.obeyed_at + _HANDOVER:
             duties.in_contact = in_contact
             self._set_motors()
         status = self._simulation.desk.status if duties.agenda else None
@@ -74,6 +76,7 @@ class Aboard:
         return Telemetry(
             time=simulation.time,
             position=(x, y, z),
+            orientation=tuple(truth.orientation.tolist()),
             heading=truth.heading,
             pitch=truth.pitch,
             roll=truth.roll,
@@ -85,7 +88,6 @@ class Aboard:
             outcome=simulation.outcome,
             joints=truth.joints,
             wheels=truth.wheels,
-            links=np.array(list(truth.links.values())),
             mode=duties.mode,
             drive=duties.drive,
             obeyed=duties.obeyed,

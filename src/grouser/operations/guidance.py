@@ -16,6 +16,7 @@ from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.commands import Agenda, Command, Pick, Pose
 from grouser.operations.ghost import Predictor
+from grouser.operations.schedule import Schedule, precedence_faults
 from grouser.operations.session import Checkpoint, Session
 from grouser.operations.view import Drive, Ghost, View
 from grouser.records.history import History, Row
@@ -78,7 +79,7 @@ class Guidance:
 
     @property
     def goal(self) -> Point | None:
-        return self._session.run.goal
+        return self._session.traffic.goal
 
     @property
     def radio(self) -> RadioSettings:
@@ -89,7 +90,7 @@ class Guidance:
         return self._predictor.predict(self.view, self._session.traffic.pending, self.time + self.radio.delay)
 
     @property
-    def cameras(self) -> list[str]:
+    def cameras(self) -> tuple[str, ...]:
         return self._session.viewfinder.cameras
 
     @checked
@@ -181,7 +182,7 @@ class Guidance:
         self._aim_at(points[-1], *points)
         length = sum(map(math.dist, (self.view.telemetry.position[:2], *points), points))
         self._decide_route("drawn", {"length": length}, points, note)
-        self._send(Order(goal=points[-1], route=points), "decision", f"Drew a route of {length:.1f} m")
+        self._send(Order(route=points), "decision", f"Drew a route of {length:.1f} m")
 
     @checked
     def answer(
@@ -213,11 +214,20 @@ class Guidance:
         self._send(order, "decision", f"Answered: {choice.replace('_', ' ')}", order.as_json())
 
     @checked
+    def propose_schedule(self, tasks: Tasks | None = None) -> Schedule:
+        """The best order, from where the rover was last seen, of these tasks or else the scenario's."""
+        return self._session.scheduling(self.scenario.tasks if tasks is None else tasks, propose=True)()
+
+    @checked
+    def score_schedule(self, tasks: Tasks) -> Schedule:
+        """The legs and costs of the tasks in this order."""
+        return self._session.scheduling(tasks, propose=False)()
+
+    @checked
     def carry_out(self, tasks: Tasks) -> None:
         """Have the pilot visit the tasks' sites in this order, and stay at each for its duration."""
-        for index, task in enumerate(tasks):
-            for earlier in set(task.after) - {done.name for done in tasks[:index]}:
-                raise InputError(f"carry_out: {task.name!r} must come after {earlier!r}; change the order")
+        if faults := precedence_faults(tasks):
+            raise InputError(f"carry_out: {faults[0]} Change the order")
         if not tasks:
             raise InputError("carry_out: there are no tasks; add [[tasks]] to the scenario")
         self._aim_at(tasks[-1].position, *(task.position for task in tasks))
@@ -311,7 +321,7 @@ class Guidance:
         for x, y in (goal, *others):
             if abs(x) > east or abs(y) > north:
                 raise InputError(f"{wording.place((x, y))} is off the map; keep within ±{east:g} m and ±{north:g} m")
-        self._session.run.goal = goal
+        self._session.traffic.goal = goal
 
     def _decide_route(self, name: str, figures: dict[str, float], points: tuple[Point, ...], note: str) -> None:
         question = f"Which route to {wording.place(points[-1])}?"

@@ -1,6 +1,7 @@
 """A recorded simulation with a radio link between the rover and its operator: its clock, and its checkpoints."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -8,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from grouser.interface.guidance import Order, PilotMode, Request
+from grouser.interface.messages import CRUISING_SPEED
 from grouser.links.radio import Radio
 from grouser.operations.aboard import Aboard, Duties
 from grouser.operations.commands import Command
+from grouser.operations.schedule import Schedule, Scheduler
 from grouser.operations.traffic import Traffic
 from grouser.operations.view import View
 from grouser.operations.viewfinder import Viewfinder
@@ -20,8 +23,9 @@ from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.state import State
+from grouser.simulation.tasks import Task
 from grouser.support.errors import GrouserError, InputError
-from grouser.support.settings import Point, validate
+from grouser.support.settings import validate
 
 TELEMETRY_PERIOD = 0.05  # s
 _CHECKPOINT_PERIOD = 60.0  # s
@@ -36,13 +40,11 @@ class Checkpoint:
     name: str
     time: float
     cause: str  # "start", "timer", "request" or "operator"
-    _saved: tuple[State, Traffic, Duties, Point | None, dict[str, int]] = field(repr=False)
+    _saved: tuple[State, Traffic, Duties, dict[str, int]] = field(repr=False)
 
 
 class GuidedRun(Run):
     """Only the operator ends it: neither the scenario's duration, nor an arrival, nor a mishap does."""
-
-    goal: Point | None = None
 
     @property
     def steps_left(self) -> int:
@@ -51,11 +53,6 @@ class GuidedRun(Run):
     def is_over(self) -> bool:
         super().is_over()
         return False
-
-    def _outcome(self) -> str:
-        simulation = self.simulation
-        gap = math.dist(simulation.truth.position[:2], self.goal) if self.goal else math.inf
-        return simulation.outcome or ("reached" if gap <= simulation.rover.mission.tolerance else "completed")
 
 
 class Session:
@@ -70,7 +67,8 @@ class Session:
         self.viewfinder = Viewfinder(simulation)
         self.checkpoints: list[Checkpoint] = []
         self.run = GuidedRun(simulation, out, save)
-        self.run.driver, self.run.goal = "guided", simulation.rover.mission.goal
+        self.run.driver, self.traffic.goal = "guided", simulation.rover.mission.goal
+        self.scheduler = Scheduler(simulation) if self.piloted else None
         self._made = 0
         self._stuck_at: list[float] | None = None
         simulation.desk.attended = True
@@ -141,9 +139,16 @@ class Session:
             self.traffic.solver_iterations = order.solver_iterations
             self.send(order)
 
+    def scheduling(self, tasks: tuple[Task, ...], propose: bool) -> Callable[[], Schedule]:
+        """The work of making a schedule as things stand now. It takes a while, and may be done in another thread."""
+        self.need_pilot()
+        assert self.scheduler
+        start = self.traffic.view.telemetry.position[:2]
+        return functools.partial(self.scheduler.schedule, start, tasks, self.simulation.adjustable, propose)
+
     def checkpoint(self, name: str, cause: str) -> Checkpoint:
         links = copy.deepcopy(self.traffic), copy.deepcopy(self.aboard.duties)
-        saved = self.simulation.save_state(), *links, self.run.goal, self.run.journal.mark()
+        saved = self.simulation.save_state(), *links, self.run.journal.mark()
         self._made += 1
         self.checkpoints.append(Checkpoint(self._made, name, self.simulation.time, cause, saved))
         for old in [one for one in self.checkpoints if one.cause == cause][: -_KEPT[cause]]:
@@ -152,7 +157,7 @@ class Session:
 
     def go_back(self, checkpoint: Checkpoint) -> None:
         """Later checkpoints belong to the future that is given up, and go with it."""
-        state, traffic, duties, self.run.goal, mark = checkpoint._saved
+        state, traffic, duties, mark = checkpoint._saved
         self.simulation.restore_state(state)
         self.traffic, self.aboard.duties = copy.deepcopy(traffic), copy.deepcopy(duties)
         self.run.journal.undo(mark)
@@ -190,7 +195,7 @@ def _can_be_piloted(scenario: Scenario) -> bool:
 def _for_guidance(scenario: Scenario, piloted: bool) -> Scenario:
     """The operator and the pilot take the place of the scenario's own driver. Its goal and waypoints are kept."""
     drive = scenario.drive
-    changes: dict[str, object] = {"mode": "external", "controller": None}
-    if drive.mode == "waypoints":
-        changes |= {"goal": drive.route[-1], "waypoints": drive.route[:-1]}
+    changes: dict[str, object] = {"mode": "autonomous" if piloted else "external", "controller": None}
+    if drive.mode == "constant" or drive.speed <= 0:
+        changes["speed"] = CRUISING_SPEED
     return scenario.model_copy(update={"drive": drive.model_copy(update=changes)})

@@ -7,6 +7,7 @@ from grouser.interface.guidance import Plan, Report, Request, Resolution
 from grouser.links.radio import Lane, Radio
 from grouser.operations.commands import Command, Sent
 from grouser.operations.view import Picture, Telemetry, View
+from grouser.support.settings import Point
 
 # However long the delay, so few messages are in flight that memory stays small.
 _MOST_TELEMETRY, _MOST_PLANS, _MOST_PICTURES = 2000, 200, 200
@@ -24,7 +25,8 @@ class Traffic:
         self.uplink: Lane[Sent] = Lane()
         #: The commands that no telemetry has yet confirmed, each with its time of arrival.
         self.pending: list[tuple[float, Sent]] = []
-        #: The settling solver's limit, if the operator has set one.
+        #: The goal and the settling solver's limit that were last ordered.
+        self.goal: Point | None = None
         self.solver_iterations: int | None = None
         self._telemetry: Lane[Telemetry] = Lane(0.15, reliable=False)
         self._reports: Lane[Plan | Request | Resolution] = Lane(0.25)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from grouser.dynamics.protocol import WheelTruth
 from grouser.interface.guidance import PilotMode, Plan, Request, Resolution, Route, Status
-from grouser.support.arrays import Floats
 
 
 class Drive(NamedTuple):
@@ -20,6 +19,7 @@ class Telemetry:
 
     time: float
     position: tuple[float, float, float]
+    orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_WB
     heading: float
     pitch: float
     roll: float
@@ -31,7 +31,6 @@ class Telemetry:
     outcome: str | None  # "stuck", "tipped", "out_of_bounds" or "diverged"
     joints: dict[str, float]
     wheels: dict[str, WheelTruth]
-    links: Floats  # X_WL [link, 4, 4]
     mode: PilotMode
     drive: Drive  # the manual command that holds
     obeyed: int  # the number of the last command that the rover has had

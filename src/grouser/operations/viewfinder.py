@@ -20,7 +20,7 @@ class Viewfinder:
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
-        self.cameras = list(simulation.rover.cameras)
+        self.cameras = tuple(simulation.rover.cameras)
         self._watched: tuple[str, ...] = ()
         self._period, self._due = 0.1, -math.inf
 

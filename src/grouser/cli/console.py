@@ -1,0 +1,80 @@
+"""`grouser console`."""
+
+import contextlib
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from grouser.cli.common import JsonOption, SetOption, parse_overrides
+from grouser.cli.run import OutOption, print_summary
+from grouser.support.errors import InputError
+
+if TYPE_CHECKING:
+    from grouser.console.post import Post
+
+
+def console(
+    scenario: Annotated[
+        str | None, typer.Argument(help="A scenario's TOML file, or the name of a bundled one.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="N", help="Instead, watch what grouser serve runs.")] = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", help="0 takes any that is free.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the console in the default browser.")] = True,
+    out: OutOption = None,
+    overrides: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Guide a rover from the browser: see, drive, choose routes and answer its questions."""
+    if (scenario is None) == (name is None):
+        raise InputError("give a scenario, as in grouser console moon-traverse, or else --name N to watch a served one")
+    if name is not None and (out or overrides):
+        raise InputError("--name only watches; give --set and --out to grouser serve")
+    from grouser.console.server import listen
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with listen(port) as listener, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        if scenario is None:
+            _watch(str(name), listener, browser)
+            return
+        summary = _guide(scenario, parse_overrides(overrides), out, listener, browser)
+    print_summary(summary, as_json)
+
+
+def _guide(
+    scenario: str, overrides: dict[str, Any], out: Path | None, listener: socket.socket, browser: bool
+) -> dict[str, Any]:
+    from grouser.console.guided import GuidedPost
+    from grouser.operations.guidance import Guidance
+    from grouser.simulation.scenario import load_scenario
+
+    loaded = load_scenario(scenario, overrides)
+    print("Setting up the rover. The first time, compiling takes a minute.", file=sys.stderr)
+    guidance = Guidance(loaded, mode="supervised" if loaded.drive.mode == "autonomous" else "manual", out=out)
+    with contextlib.suppress(KeyboardInterrupt), guidance:
+        _serve(GuidedPost(guidance), listener, browser)
+    return guidance.summary
+
+
+def _watch(name: str, listener: socket.socket, browser: bool) -> None:
+    from grouser.console.watched import WatchedPost
+    from grouser.links.watcher import watch
+
+    with contextlib.suppress(KeyboardInterrupt), watch(name) as watcher:
+        _serve(WatchedPost(name, watcher), listener, browser)
+
+
+def _serve(post: "Post", listener: socket.socket, browser: bool) -> None:
+    from grouser.console.server import Server
+
+    with Server(post, listener) as server:
+        print(f"Console: {server.url}", flush=True)
+        print("Ctrl-C ends it.", file=sys.stderr)
+        if browser:
+            threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+        post.run()

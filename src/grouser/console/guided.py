@@ -1,0 +1,217 @@
+"""The console's post for a run that it guides: `Guidance`, paced to the wall clock."""
+
+import math
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from grouser.console.landscape import Landscape
+from grouser.console.pace import Pace
+from grouser.console.post import PICTURE_RATE, SLOW_UPDATES, Post
+from grouser.console.topics import describe_rover, describe_schedule, rover_radius
+from grouser.console.trail import Trail
+from grouser.operations.arguments import Name, checked
+from grouser.operations.guidance import Guidance, Rate
+from grouser.operations.schedule import Schedule
+from grouser.operations.session import TELEMETRY_PERIOD
+from grouser.operations.view import Drive, Telemetry, View
+from grouser.records.history import Row
+from grouser.simulation.tasks import Tasks
+from grouser.support.errors import GrouserError
+
+DEAD_MAN = 0.8  # s of wall time for which a manual drive lasts, unless the page repeats it
+_PASSED_ON = (
+    *("set_mode", "set_joints", "set_goal", "choose_route", "follow_route", "answer", "carry_out"),
+    *("adjust", "set_radio", "note"),
+)
+
+
+class GuidedPost(Post):
+    def __init__(self, guidance: Guidance) -> None:
+        super().__init__()
+        self._guidance, self._session = guidance, guidance._session
+        simulation = self._session.simulation
+        self.landscape = Landscape(simulation._ground, simulation.rover, simulation.rover.sun)
+        self.commands = {name: getattr(guidance, name) for name in _PASSED_ON}
+        own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
+        self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
+        self._pace, self._trail = Pace(), Trail(0.15 * rover_radius(simulation.rover))
+        self._drive, self._drive_expires = Drive(), math.inf
+        self._shown: View | None = None
+        self._frames, self._fault = 0, ""
+        self._planner = ThreadPoolExecutor(1, "schedule")
+        self._scheduling: Future[Schedule] | None = None
+        scenario = guidance.scenario
+        setup = {
+            "name": scenario.name,
+            "kind": "guided",
+            "piloted": self._session.piloted,
+            "run": self._session.run.journal.run,
+        }
+        self.board.post(
+            "setup", setup | {"rover": describe_rover(simulation.rover), "world": self.landscape.describe()}
+        )
+        self._warm_up()
+        self._publish(thoroughly=True)
+        if scenario.tasks and self._session.piloted:
+            self.schedule(scenario.tasks, propose=True)
+
+    def _warm_up(self) -> None:
+        """Compile and load what the first second needs, so that the page does not open frozen."""
+        self._guidance.watch(self._guidance.cameras[:1])
+        self._guidance.step()
+
+    def obey(self, command: str, arguments: dict[str, Any], operator: str) -> Any:
+        self._guidance.operator = operator or self._guidance.operator
+        reply = super().obey(command, arguments, operator)
+        self._publish(thoroughly=command not in ("drive", "set_joints"))
+        return reply
+
+    def update(self, deadline: float) -> None:
+        guidance, pace = self._guidance, self._pace
+        if time.monotonic() > self._drive_expires:
+            self.let_go()
+        target = pace.target(time.monotonic(), guidance.time)
+        guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, 0.5 * min(pace.speed, 1.0)), 1000))
+        try:
+            while (owed := target - guidance.time) > 1e-6 and self._inbox.empty():
+                guidance.wait(min(owed, TELEMETRY_PERIOD * max(pace.speed / 5, 1.0)))
+                if time.monotonic() > deadline:
+                    break
+        except GrouserError as error:
+            self._fault, pace.paused = str(error), True
+        self._frames += 1
+        self._collect_schedule()
+        self._publish(thoroughly=self._frames % SLOW_UPDATES == 0)
+
+    # The commands that differ from those of `Guidance`.
+
+    @checked
+    def drive(self, speed: Rate = 0.0, turn_rate: Rate = 0.0, crab: Rate = 0.0) -> None:
+        drive = Drive(speed, turn_rate, crab)
+        if drive == Drive():
+            self.let_go()
+            return
+        if drive != self._drive or self._guidance.mode != "manual":
+            self._guidance.drive(*drive)
+        self._drive, self._drive_expires = drive, time.monotonic() + DEAD_MAN
+
+    @checked
+    def let_go(self) -> None:
+        """Stop a manual drive, and leave the pilot alone."""
+        if self._drive != Drive() and self._guidance.mode == "manual":
+            self._guidance.stop()
+        self._drive, self._drive_expires = Drive(), math.inf
+
+    @checked
+    def stop(self) -> None:
+        self._drive = Drive()
+        self._guidance.stop()
+
+    @checked
+    def pace(self, speed: Annotated[float, Field(ge=0.01, le=1000)] | None = None, paused: bool | None = None) -> None:
+        self._pace.speed = speed or self._pace.speed
+        self._pace.paused = self._pace.paused if paused is None else paused
+        self._pace.restart()
+
+    @checked
+    def step(self) -> None:
+        self.pace(paused=True)
+        self._guidance.step()
+
+    @checked
+    def checkpoint(self, name: Name = "") -> None:
+        self._guidance.checkpoint(name)
+
+    @checked
+    def go_back(self, checkpoint: int) -> None:
+        """No key is held in the past."""
+        self._guidance.go_back(checkpoint)
+        self._fault = ""
+        self._pace.restart()
+        if self._guidance.mode == "manual":
+            self.stop()
+
+    @checked
+    def schedule(self, tasks: Tasks, propose: bool) -> None:
+        """The pages get it when it is ready. Meanwhile the simulation goes on."""
+        work = self._session.scheduling(tasks, propose)
+        self._post_schedule(Schedule(tasks, (), 0.0, ()), busy=True)
+        if self._scheduling:
+            self._scheduling.cancel()
+        self._scheduling = self._planner.submit(work)
+
+    @checked
+    def end_run(self) -> None:
+        self.end(f"It is kept as run {self._session.run.journal.run}: grouser runs show tells how it went.")
+
+    def _collect_schedule(self) -> None:
+        if self._scheduling and self._scheduling.done():
+            finished, self._scheduling = self._scheduling, None
+            try:
+                self._post_schedule(finished.result())
+            except GrouserError as error:
+                self._post_schedule(Schedule((), (), 0.0, (str(error),)))
+
+    def _post_schedule(self, schedule: Schedule, busy: bool = False) -> None:
+        self.board.post("schedule", describe_schedule(schedule) | {"busy": busy})
+
+    def _publish(self, thoroughly: bool) -> None:
+        guidance, view, shown = self._guidance, self._guidance.view, self._shown
+        telemetry = view.telemetry
+        self._trail.add(telemetry.time, telemetry.position, _plotted(telemetry))
+        self.board.post("now", self._now())
+        if not shown or view.plan is not shown.plan:
+            self.board.post("plan", view.plan and view.plan.as_json())
+        if not shown or view.request is not shown.request:
+            self.board.post("request", view.request and view.request.as_json() | {"similar": self._similar_cases()})
+        if not shown or view.resolution is not shown.resolution:
+            self.board.post("resolution", view.resolution and view.resolution.as_json())
+        for name, picture in view.pictures.items():
+            self.board.post(f"picture/{name}", picture.jpeg)
+        self._shown = view
+        if thoroughly:
+            self._trail.post_to(self.board)
+            self.board.post("log", list(guidance.events))
+            self.board.post("settings", self._settings())
+
+    def _similar_cases(self) -> list[Row]:
+        with self._session.run.journal.tolerant():
+            return self._guidance.similar_cases()
+        return []
+
+    def _now(self) -> dict[str, Any]:
+        guidance, pace, traffic = self._guidance, self._pace, self._session.traffic
+        telemetry = guidance.view.telemetry
+        rover = vars(telemetry) | {
+            "wheels": [vars(wheel) for wheel in telemetry.wheels.values()],
+            "status": telemetry.status and telemetry.status.as_json(),
+        }
+        return {
+            "time": guidance.time,
+            "pace": {"speed": pace.speed, "paused": pace.paused, "attained": round(pace.attained, 2)},
+            "mode": guidance.mode,
+            "goal": guidance.goal,
+            "rover": rover,
+            "ghost": guidance.ghost._asdict() if guidance.radio.delay else None,
+            "link": {
+                "contact": traffic.radio.in_contact(guidance.time),
+                "in_flight": [due for due, _ in traffic.pending[:50]],
+            },
+            "picture_times": {name: picture.time for name, picture in guidance.view.pictures.items()},
+            "fault": self._fault or self._session.run.journal.fault,
+        }
+
+    def _settings(self) -> dict[str, Any]:
+        guidance = self._guidance
+        checkpoints = [{"id": one.id, "name": one.name, "time": one.time} for one in guidance.checkpoints]
+        return {"adjustable": guidance.adjustable, "radio": guidance.radio.model_dump(), "checkpoints": checkpoints}
+
+
+def _plotted(telemetry: Telemetry) -> list[float]:
+    """Roll, pitch, speed and height; then each wheel's slip, each wheel's sinkage, and each wheel's torque."""
+    wheels = telemetry.wheels.values()
+    by_wheel = [getattr(wheel, figure) for figure in ("slip", "sinkage", "torque") for wheel in wheels]
+    return [telemetry.roll, telemetry.pitch, telemetry.speed, telemetry.position[2], *by_wheel]

@@ -1,0 +1,152 @@
+"""The ground and the rover as the page draws them: meshes for the 3D view, and tiles for the map.
+
+All of it is a pure function of the place, so the web server's threads make it while the simulation runs.
+"""
+
+import base64
+import functools
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from grouser.autonomy.limits import Limits
+from grouser.console.topics import rover_radius
+from grouser.interface.rover import Rover
+from grouser.operations.survey import Survey
+from grouser.render.meshes import convex_mesh, hull, shape_mesh, simplified
+from grouser.render.photometry import APPEARANCES
+from grouser.support.arrays import Array, Floats
+from grouser.world.ground import Area, Ground
+from grouser.world.terrain.obstacles import obstacle_points
+from grouser.world.terrain.rocks import rock_shapes
+
+TILE = 256  # pixels
+_NODES = 161  # along a side of the ground's mesh
+_FINEST, _STRETCH = 0.11, 4.6  # the mesh's middle cell, in the rover's radii; cells widen as cosh(_STRETCH u)
+_ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # in the rover's radii: how far rocks of that size are drawn
+_MOST_ROCKS, _MOST_FACES = 350, 20_000
+_BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
+_DOUBTFUL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, red and opacity
+
+
+class Landscape:
+    def __init__(self, ground: Ground, rover: Rover, sun: Floats) -> None:
+        self.rover, self._ground, self._sun = rover, ground, sun
+        self._radius = rover_radius(rover)
+        self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
+        self._looks = APPEARANCES[ground.planet.name]
+
+    def describe(self) -> dict[str, Any]:
+        looks = {"soil": self._looks.soil, "rock": self._looks.rock, "sky": self._looks.horizon}
+        return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **looks}
+
+    def rover_meshes(self) -> list[dict[str, Any]]:
+        """Each link, with its joint and one mesh in its own frame."""
+        links = self.rover.description.links
+        shown = sum(shape.visible for link in links for shape in link.shapes)
+        meshes = []
+        for link in links:
+            parts = []
+            for shape in (shape for shape in link.shapes if shape.visible):
+                vertices, faces = shape_mesh(shape, max(3 * _MOST_FACES // shown, 1000))
+                points = vertices[:, :3] @ shape.rotation.T + np.subtract(shape.position, link.origin)
+                parts.append((points, faces, shape.color))
+            joint = link.joint and {"name": link.joint.name, "axis": link.joint.axis, "kind": link.joint.kind}
+            place = {"name": link.name, "parent": link.parent, "origin": link.origin, "joint": joint}
+            meshes.append(place | {"mesh": _packed(parts)})
+        return meshes
+
+    def surroundings(self, x: float, y: float) -> dict[str, Any]:
+        """The ground on a grid that is finest at (x, y), and the solids on it, all measured from `origin`."""
+        u = np.linspace(-1, 1, _NODES)
+        offsets = _FINEST * self._radius * (_NODES // 2) / _STRETCH * np.sinh(_STRETCH * u)
+        edges = np.divide(self._ground.size, 2)
+        east, north = np.clip(x + offsets, -edges[0], edges[0]), np.clip(y + offsets, -edges[1], edges[1])
+        heights = self._ground.undisturbed_height(east, north[:, None], _FINEST * self._radius)
+        origin = np.array([x, y, heights[_NODES // 2, _NODES // 2]])
+        solids = [(points - origin, faces, color) for points, faces, color in (*self._rocks(x, y), *self._objects())]
+        grid = {"east": east - x, "north": north - y, "heights": _encoded(heights - origin[2], "<f4")}
+        return {"origin": origin.tolist(), **grid, "solids": _packed(solids)}
+
+    def relief(self, level: int, column: int, row: int) -> bytes:
+        """A map tile with pixels of 2^level metres, lit as the Sun lights it, if that is not too low to read by."""
+        cell, x, y, area = tile_grid(level, column, row, margin=1)
+        heights = self._ground.undisturbed_height(x, y[:, None], 2 * cell)
+        rise_north, rise_east = np.gradient(heights, cell)
+        bearing, elevation = math.atan2(self._sun[1], self._sun[0]), math.radians(28)
+        toward_sun = rise_east * math.cos(bearing) + rise_north * math.sin(bearing)
+        lit = (math.sin(elevation) - math.cos(elevation) * toward_sun) / np.sqrt(1 + rise_east**2 + rise_north**2)
+        tint = (np.array(self._looks.soil) / max(self._looks.soil)) ** 0.45
+        picture = (255 * np.clip(0.07 + 0.62 * lit, 0.03, 1)[..., None] * tint[::-1]).astype(np.uint8)
+        rocks = self._ground.obstacles_in(area, 1.5 * cell)
+        for points in obstacle_points(self._ground.obstacles, rocks):
+            outline = cv2.convexHull((16 * (points[:, :2] - (x[0], y[0])) / cell).clip(-1e6, 1e6).astype(np.int32))
+            shadow = outline - (16 * 0.5 * np.ptp(points[:, 2]) / cell * self._sun[:2]).astype(np.int32)
+            cv2.fillConvexPoly(picture, cv2.convexHull(np.vstack([outline, shadow])), (18, 18, 18), cv2.LINE_AA, 4)
+            cv2.fillConvexPoly(picture, outline, (175 * tint[::-1]).tolist(), cv2.LINE_AA, 4)
+        picture[(abs(y[:, None]) > self._ground.size[1] / 2) | (abs(x) > self._ground.size[0] / 2)] = 12
+        return cv2.imencode(".jpg", picture[-2:0:-1, 1:-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
+
+    def hazards(self, level: int, column: int, row: int) -> bytes:
+        """A see-through map tile of what the rover should not cross, and of what it may."""
+        _, x, y, _ = tile_grid(level, column, row, _BLUR_MARGIN)
+        picture = np.zeros((len(y), len(x), 4), np.uint8)
+        if self._limits:
+            survey = Survey(self._ground, self._limits, x, y)
+            picture[survey.doubtful], picture[survey.blocked], picture[survey.outside] = _DOUBTFUL, _BLOCKED, 0
+        inner = slice(_BLUR_MARGIN, -_BLUR_MARGIN)
+        return cv2.imencode(".png", picture[inner, inner][::-1])[1].tobytes()
+
+    def _rocks(self, x: float, y: float) -> list[tuple[Floats, Array, Any]]:
+        """Those that look largest from (x, y)."""
+        lists = [
+            self._ground.obstacles_in((x - reach, y - reach, x + reach, y + reach), size)
+            for reach, size in self._radius * np.array(_ROCKS_BY_REACH)
+        ]
+        rocks = np.concatenate(lists)
+        rocks = rocks[np.unique(rocks["key"], return_index=True)[1]]
+        rocks = rocks[rocks["owner"] < 0]
+        distances = np.hypot(*(rocks["position"][:, :2] - (x, y)).T) + 4 * self._radius
+        rocks = rocks[np.argsort(distances / rocks["diameter"])[:_MOST_ROCKS]]
+        points = obstacle_points(self._ground.obstacles, rocks)
+        return [(one, _rock_faces(shape), self._looks.rock) for one, shape in zip(points, rocks["shape"], strict=True)]
+
+    def _objects(self) -> list[tuple[Floats, Array, Any]]:
+        solids = []
+        for placed in list(self._ground.objects):
+            meshes = [simplified(*placed.mesh, _MOST_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
+            solids += [(points[:, :3], faces, placed.color or self._looks.rock) for points, faces in meshes]
+        return solids
+
+
+@functools.cache
+def _rock_faces(shape: int) -> Array:
+    return hull(rock_shapes()[shape])[0]
+
+
+def tile_grid(level: int, column: int, row: int, margin: int) -> tuple[float, Floats, Floats, Area]:
+    """The size of a tile's pixels, the x and y of their centres with a margin all round, and their area."""
+    cell = 2.0**level
+    x, y = ((index * TILE + np.arange(-margin, TILE + margin) + 0.5) * cell for index in (column, row))
+    return cell, x, y, (x[0], y[0], x[-1], y[-1])
+
+
+def _packed(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
+    """Coloured meshes as one."""
+    starts = np.cumsum([0] + [len(points) for points, _, _ in parts])
+    nothing = [np.zeros((0, 3))]
+    return {
+        "points": _encoded(np.vstack(nothing + [points for points, _, _ in parts]), "<f4"),
+        "faces": _encoded(
+            np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)]), "<u4"
+        ),
+        "colors": _encoded(
+            np.vstack(nothing + [np.tile(color, (len(points), 1)) for points, _, color in parts]), "<f4"
+        ),
+    }
+
+
+def _encoded(array: Array, kind: str) -> str:
+    return base64.b64encode(array.astype(kind).tobytes()).decode()

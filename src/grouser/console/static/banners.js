@@ -1,0 +1,58 @@
+// What must not be missed, over the main view: a mishap, a pause, an arrival, or a stretch to approve.
+
+import { h, onlyOnChange, setChildren } from "/dom.js";
+import { ask, latest, on } from "/feed.js";
+import { clock } from "/format.js";
+
+const MISHAPS = {
+  stuck: "The rover is stuck. Back it out by hand, or try again.",
+  tipped: "The rover has tipped over.",
+  out_of_bounds: "The rover has left the map.",
+  diverged: "The physics has diverged. Go back, and choose a smaller step.",
+};
+
+export function approve() {
+  if (latest.request?.kind === "approval") ask("answer", { choice: "approve", request: latest.request.id });
+}
+
+const banner = (tone, text, ...buttons) => h("div.banner", { "data-tone": tone }, h("span", {}, text), buttons);
+
+function approval({ id, text }) {
+  const refuse = h("button.command", { onclick: () => ask("answer", { choice: "refuse", request: id }) }, "Refuse");
+  return banner("warn", text, h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")), refuse);
+}
+
+function mishap(text, checkpoint) {
+  const onclick = () => ask("go_back", { checkpoint: checkpoint.id });
+  return banner("bad", text, checkpoint && h("button.command", { onclick }, `Go back to ${clock(checkpoint.time)}`));
+}
+
+const resume = () => latest.setup.piloted && h("button.command", { onclick: () => ask("set_mode", { mode: latest.now.mode }) }, "Try again");
+
+/** What the pilot has to say, unless somebody drives by hand. */
+function pilotNews({ mode, rover: { status, agenda } }) {
+  if (!status || mode === "manual") return null;
+  if (status.activity === "arrived") return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
+  if (status.activity === "stopped") return ["bad", `The pilot has stopped: ${status.reason}`];
+  if (status.activity !== "idle") return null;
+  return ["plain", status.goal || !latest.setup.piloted ? "The pilot is waiting." : "Click a goal on the map."];
+}
+
+export function startBanners() {
+  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, request) =>
+    setChildren(
+      document.getElementById("banners"),
+      outcome in MISHAPS ? mishap(MISHAPS[outcome], checkpoint) : fault ? banner("bad", fault) : news && banner(...news, news[0] === "bad" && resume()),
+      paused && !outcome && banner("plain", "Paused"),
+      request && approval(request),
+    ),
+  );
+  const update = () => {
+    const { now, request, settings } = latest;
+    const asking = request?.kind === "approval" && latest.setup.kind === "guided";
+    const checkpoint = now.rover.outcome && settings?.checkpoints.at(-1);
+    draw(now.fault, now.rover.outcome, checkpoint, now.pace?.paused, pilotNews(now), asking && { id: request.id, text: request.text });
+  };
+  on("now", update);
+  on("request", update);
+}

@@ -1,0 +1,44 @@
+// The card of keys and gamepad controls.
+
+import { h } from "/dom.js";
+
+const GROUPS = {
+  Drive: [
+    ["W S", "Forward and back", "left stick"],
+    ["A D", "Turn", "left stick"],
+    ["Q E", "Set the steering angle", "LB, RB"],
+    ["R", "Free the steering", "Y"],
+    ["I J K L", "Point the mast", "right stick"],
+    ["Space", "Stop, in any mode", "B"],
+  ],
+  Guide: [
+    ["1 2 3", "Manual, supervised, autonomous"],
+    ["Enter", "Send the drawn points, or approve", "A"],
+    ["Backspace", "Remove the last drawn point"],
+    ["Esc", "Clear the drawn points"],
+  ],
+  Simulation: [
+    ["↑ ↓", "Choose a soil figure, the step or a solver"],
+    ["← →", "Lower or raise it"],
+    ["P", "Pause", "Start"],
+    [".", "One step"],
+    ["- +", "Slower, faster"],
+    ["C", "Make a checkpoint"],
+  ],
+};
+
+export function showHelp() {
+  const row = ([keys, action, pad]) =>
+    h("tr", {}, h("td", {}, keys.split(" ").map((key) => h("kbd", {}, key))), h("td", {}, action), h("td.dim", {}, pad));
+  const groups = Object.entries(GROUPS).map(([title, rows], index) => [
+    h("tr", {}, h("th", { colspan: 2 }, title), h("th", {}, index ? "" : "Gamepad")),
+    rows.map(row),
+  ]);
+  const dialog = h(
+    "dialog",
+    { "aria-label": "Keys", onclose: () => dialog.remove(), onclick: () => dialog.close() },
+    h("table", {}, groups),
+    h("p.dim", {}, "On the map, click to draw a goal or a route, drag a point to move it, and right-click to remove it."),
+  );
+  document.body.appendChild(dialog).showModal();
+}

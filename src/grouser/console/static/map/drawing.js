@@ -1,0 +1,120 @@
+// What lies on the map. Each function takes a 2D context in the page's pixels, and the view.
+
+import { color } from "/dom.js";
+import { latest } from "/feed.js";
+import { lines, places, track } from "/routes.js";
+
+const INK = Object.fromEntries(["warn", "bad", "ghost", "text", "sans"].map((name) => [name, color(name)]));
+const CASING = "rgba(8, 10, 14, 0.7)";
+
+function stroke(context, ink, width, dashes = []) {
+  context.setLineDash(dashes);
+  context.lineJoin = context.lineCap = "round";
+  Object.assign(context, { strokeStyle: ink, lineWidth: width });
+  context.stroke();
+}
+
+function trace(context, view, points) {
+  context.beginPath();
+  for (const point of points) context.lineTo(...view.toScreen(point));
+}
+
+function circle(context, [x, y], radius) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+function dot(context, at, radius, ink) {
+  circle(context, at, radius);
+  stroke(context, CASING, 3);
+  context.fillStyle = ink;
+  context.fill();
+}
+
+function label(context, text, [x, y], ink) {
+  Object.assign(context, { font: `600 11px ${INK.sans}`, textAlign: "center", fillStyle: ink, strokeStyle: CASING, lineWidth: 3 });
+  context.setLineDash([]);
+  context.strokeText(text, x, y);
+  context.fillText(text, x, y);
+}
+
+export function drawHazards(context, view) {
+  const { hazards, plan } = latest;
+  if (hazards) {
+    context.save();
+    context.translate(...view.toScreen(hazards.origin));
+    context.scale(view.scale, -view.scale);
+    context.drawImage(hazards.picture, 0, 0, ...hazards.size);
+    context.restore();
+  }
+  for (const { position, diameter } of plan?.craters ?? []) {
+    circle(context, view.toScreen(position), (view.scale * diameter) / 2);
+    stroke(context, INK.warn, 1.2, [3, 4]);
+  }
+  for (const { position, diameter } of plan?.rocks ?? []) {
+    circle(context, view.toScreen(position), Math.max((view.scale * diameter) / 2, 2));
+    stroke(context, INK.bad, 1.4);
+  }
+}
+
+export function drawRoutes(context, view) {
+  trace(context, view, track());
+  stroke(context, "rgba(255, 255, 255, 0.55)", 1.5);
+  for (const { points, color: ink, weight, dashed } of lines()) {
+    trace(context, view, points);
+    if (!dashed) stroke(context, CASING, weight + 2);
+    stroke(context, ink, weight, dashed ? [5, 5] : []);
+  }
+  for (const line of lines().filter((one) => one.label)) {
+    const [x, y] = view.toScreen(line.points[Math.floor(line.points.length * (0.3 + 0.1 * (line.label.charCodeAt(0) % 5)))]);
+    dot(context, [x, y], 7, line.color);
+    Object.assign(context, { font: `700 10px ${INK.sans}`, textAlign: "center", fillStyle: "#000" });
+    context.fillText(line.label, x, y + 3.5);
+  }
+}
+
+export function drawPlaces(context, view) {
+  for (const { position, color: ink, radius, label: text } of places()) {
+    const [x, y] = view.toScreen(position);
+    circle(context, [x, y], radius ? Math.max(radius * view.scale, 6) : 8);
+    stroke(context, ink, radius ? 2.5 : 1.5);
+    if (!radius) dot(context, [x, y], 3, ink);
+    if (text) label(context, text, [x, y - 13], ink);
+  }
+  for (const point of latest.draft ?? []) dot(context, view.toScreen(point), 4.5, "#fff");
+}
+
+/** An arrow as large as the rover, but never too small to find. */
+function arrow(context, view, position, heading) {
+  const [x, y] = view.toScreen(position);
+  const size = Math.max(latest.setup.rover.radius * view.scale, 9);
+  const corners = latest.setup.rover.wheels.length ? [[0, 1], [2.45, 1], [Math.PI, 0.4], [-2.45, 1]] : null;
+  if (!corners) return circle(context, [x, y], size * 0.7);
+  context.beginPath();
+  for (const [angle, reach] of corners) {
+    context.lineTo(x + reach * size * Math.cos(heading + angle), y - reach * size * Math.sin(heading + angle));
+  }
+  context.closePath();
+}
+
+export function drawRover(context, view) {
+  const { rover, ghost } = latest.now;
+  arrow(context, view, rover.position, rover.heading);
+  stroke(context, CASING, 4);
+  context.fillStyle = "#fff";
+  context.fill();
+  if (!ghost) return;
+  arrow(context, view, ghost.position, ghost.heading);
+  stroke(context, INK.ghost, 2);
+}
+
+export function drawScale(context, view) {
+  const decade = 10 ** Math.floor(Math.log10(90 / view.scale));
+  const length = [5, 2, 1].map((factor) => factor * decade).find((one) => one * view.scale <= 90);
+  const [right, y] = [view.width - 12, view.height - 12];
+  const left = right - length * view.scale;
+  context.beginPath();
+  for (const corner of [[left, y - 4], [left, y], [right, y], [right, y - 4]]) context.lineTo(...corner);
+  stroke(context, INK.text, 1.5);
+  label(context, length < 1000 ? `${+length.toPrecision(1)} m` : `${length / 1000} km`, [(left + right) / 2, y - 5], INK.text);
+}

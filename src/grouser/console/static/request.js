@@ -1,0 +1,82 @@
+// The rover's question about an obstacle or a stalled solver, with the past cases that are most like it.
+
+import { figures, h, setChildren, slider, toast } from "/dom.js";
+import { ask, latest, on, publish } from "/feed.js";
+import { DEGREE, degrees, measurement, percent, tone, words } from "/format.js";
+
+const TITLES = { obstacle: "Doubtful obstacle", solver: "The settling solver has stalled" };
+const LABELS = { restart: "Restart from here", new_goal: "New goal…" };
+const SHOWN_MEASUREMENTS = 2; // of a past case
+
+let note;
+
+/** Resolves to whether the waiting request has been answered. */
+export const answer = (choice, details = {}) =>
+  ask("answer", { choice, request: latest.request.id, note: note?.value ?? "", ...details });
+
+function choose(choice) {
+  if (choice === "restart") answer(choice, { angles: latest.guess });
+  else if (choice === "new_goal") toast("Click the new goal on the map, and send it.");
+  else answer(choice);
+}
+
+/** The 3D view shows the rover in the pose that these sliders give. */
+function guessSliders(angles) {
+  return Object.entries(angles).map(([name, angle]) => {
+    const [low, high] = latest.setup.rover.joints.find((joint) => joint.name === name)?.limits ?? [-1.6, 1.6];
+    const range = { min: Math.ceil(low / DEGREE), max: Math.floor(high / DEGREE), step: 1, format: (value) => degrees(value * DEGREE) };
+    const element = slider(words(name), range, (value) => publish("guess", { ...latest.guess, [name]: value * DEGREE }));
+    element.show(angle / DEGREE);
+    return element;
+  });
+}
+
+function pastCase({ id, run, choice, outcome, measurements, likeness, note: remark, has_picture, detail }) {
+  const facts = detail.angles
+    ? Object.entries(detail.angles).map(([name, angle]) => `${words(name)} ${degrees(angle)}`)
+    : Object.entries(measurements).slice(0, SHOWN_MEASUREMENTS).map((pair) => measurement(pair).join(" "));
+  return h(
+    "a.case",
+    { href: `/history#${run}`, target: "_blank", title: `Run ${run}` },
+    has_picture && h("img", { src: `/decision.jpg?id=${id}`, alt: "" }),
+    h(
+      "div",
+      {},
+      h("div", {}, h("b", {}, words(choice)), " → ", h("span", { class: tone(outcome) }, outcome)),
+      h("small", {}, remark || facts.join(" · ")),
+    ),
+    h("small", { title: "How alike the measurements are" }, percent(likeness)),
+  );
+}
+
+function card({ kind, subject, text, snapshot, measurements, angles, options, similar, default: cautious }) {
+  const button = (choice) => {
+    const title = choice === cautious ? "What the pilot would do by itself" : null;
+    return h("button.command", { onclick: () => choose(choice), title }, LABELS[choice] ?? words(choice));
+  };
+  note = h("input", { type: "text", placeholder: "Why? (kept with the decision)", "aria-label": "Note on the decision", maxlength: 2000 });
+  return [
+    h("h2", {}, kind === "obstacle" && subject ? `Doubtful ${subject === "unseen" ? "ground" : subject}` : TITLES[kind]),
+    h(
+      "div.body",
+      {},
+      snapshot && h("img.snapshot", { src: `data:image/jpeg;base64,${snapshot.jpeg}`, alt: `The ${snapshot.camera} camera` }),
+      h("p", {}, text),
+      figures(Object.entries(measurements).map(measurement)),
+      guessSliders(angles),
+      similar && h("h3", {}, "Similar past cases"),
+      similar?.length === 0 ? h("p.dim", {}, "None yet. This decision will be the first.") : similar?.map(pastCase),
+    ),
+    latest.setup.kind === "guided" && [note, h("div.choices", {}, options.map(button))],
+  ];
+}
+
+export function startRequests() {
+  const element = document.getElementById("request");
+  on("request", (request) => {
+    element.hidden = !(request?.kind in TITLES);
+    note = null;
+    publish("guess", request?.kind === "solver" ? request.angles : null);
+    setChildren(element, !element.hidden && card(request));
+  });
+}

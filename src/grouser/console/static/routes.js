@@ -1,0 +1,56 @@
+// The lines and places that both the map and the 3D view draw, so that they agree.
+
+import { color } from "/dom.js";
+import { latest } from "/feed.js";
+
+const CANDIDATE_COLORS = ["#4cc9f0", "#3ddc97", "#ff7b9c", "#d6e05a", "#7d9bff"];
+const INK = Object.fromEntries(["local", "warn", "ghost", "text", "good", "bad"].map((name) => [name, color(name)]));
+
+/** The topics on which `lines` and `places` depend, besides the goal. */
+export const ROUTE_TOPICS = ["plan", "request", "draft", "highlight", "schedule"];
+
+export const candidateColor = (index) => CANDIDATE_COLORS[index % CANDIDATE_COLORS.length];
+export const letter = (index) => String.fromCharCode(65 + index);
+export const roverPlace = () => latest.now.rover.position.slice(0, 2);
+export const gap = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
+export const lengthOf = (points) => points.reduce((sum, point, index) => sum + gap(points[index - 1] ?? point, point), 0);
+
+export function track() {
+  const flat = new Float64Array(latest.track ?? 0);
+  return [...Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]), roverPlace()];
+}
+
+/** Each has its `points`, `color` and `weight`, and may be `dashed`. Later ones lie on top. */
+export function lines() {
+  const { plan, request, draft, highlight, schedule } = latest;
+  const candidates = (plan?.candidates ?? []).map(({ points }, index) => {
+    const strong = index === (highlight ?? plan.chosen);
+    return { points, color: candidateColor(index), weight: strong ? 2.5 : 1.3, dashed: index !== plan.chosen, label: letter(index) };
+  });
+  const legs = (schedule?.legs ?? []).map(({ points, feasible }) => ({ points, color: feasible ? INK.text : INK.bad, weight: 1.2, dashed: true }));
+  return [
+    ...legs,
+    ...candidates.sort((one, other) => one.weight - other.weight),
+    { points: plan?.local_route ?? [], color: INK.local, weight: 3.2 },
+    { points: request?.route ?? [], color: INK.warn, weight: 3.2 },
+    { points: draft?.length ? [roverPlace(), ...draft] : [], color: "#fff", weight: 1.6, dashed: true },
+  ].filter(({ points }) => points.length > 1);
+}
+
+/** Each has its `position` and `color`, and may have a `radius` and a `label`. */
+export function places() {
+  const { now, request, schedule } = latest;
+  const { status, done = [] } = now.rover;
+  const sites = (schedule?.tasks ?? []).map(({ name, position }, index) => ({
+    position,
+    color: done.includes(name) ? INK.good : INK.text,
+    label: `${index + 1} ${name}`,
+  }));
+  const isSite = now.goal && sites.some(({ position }) => gap(position, now.goal) < 1e-6);
+  return [
+    ...sites,
+    ...(status?.waypoints ?? []).map((position) => ({ position, color: candidateColor(0) })),
+    now.goal && !isSite && { position: now.goal, color: INK.good, label: "Goal" },
+    request && request.kind !== "approval" && { position: request.position, color: INK.warn, radius: Math.max(request.radius, 0.4) },
+  ].filter(Boolean);
+}

@@ -1,0 +1,153 @@
+// The 3D view: an orbit round the rover. Further windows take theirs from the viewer in control.
+
+import { STEREO_MODES } from "/cameras.js";
+import { color, fitCanvas, h, iconButton, onlyOnChange, segmented, toast } from "/dom.js";
+import { fetchJson, latest, on, options, tell } from "/feed.js";
+import "/hazards.js";
+import { OrbitControls, THREE } from "/libraries/three.js";
+import { ROUTE_TOPICS } from "/routes.js";
+import { Cloud } from "/scene/cloud.js";
+import { Eyes } from "/scene/eyes.js";
+import { hud } from "/scene/hud.js";
+import { Markings } from "/scene/markings.js";
+import { RoverModel } from "/scene/rover.js";
+import { Sky } from "/scene/sky.js";
+import { Terrain } from "/scene/terrain.js";
+
+const BEHIND = [-5.2, -2.6, 2.5]; // where the eye starts, in the rover's radii and axes
+const AIM_HEIGHT = 0.6; // in the rover's radii
+const SMOOTHING = 60; // ms in which the model closes most of its gap to the newest pose
+const WALL_PANELS = 3;
+
+THREE.Object3D.DEFAULT_UP.set(0, 0, 1);
+
+class Stage {
+  scene = new THREE.Scene();
+  changed = true;
+  marksChanged = true;
+
+  constructor(canvas, links) {
+    const { rover, world } = latest.setup;
+    this.radius = rover.radius;
+    this.eyes = new Eyes(canvas);
+    this.camera = new THREE.PerspectiveCamera(42, 1, 0.1 * this.radius, 400 * this.radius);
+    this.terrain = new Terrain(world.soil, this.radius, () => (this.marksChanged = true));
+    this.markings = new Markings(this.terrain);
+    this.sky = new Sky(this.scene, world, this.radius);
+    this.cloud = new Cloud(this.radius, () => (this.changed = true));
+    [this.rover, this.ghost, this.guess] = [null, color("ghost"), color("warn")].map((tint) => new RoverModel(links, tint));
+    this.scene.add(this.terrain, this.markings, this.sky, this.cloud, this.rover, this.ghost, this.guess);
+    this.eyes.renderer.setClearColor(this.sky.color);
+    // The orbit is about the origin, and is added to the rover's place when the camera is set.
+    this.orbit = new OrbitControls(this.camera.clone(), canvas);
+    Object.assign(this.orbit, { minDistance: 1.5 * this.radius, maxDistance: 60 * this.radius, screenSpacePanning: false });
+    this.orbit.addEventListener("change", () => (this.changed = this.turned = true));
+    this.lookFromBehind();
+  }
+
+  lookFromBehind() {
+    const heading = latest.setup.rover.wheels.length ? latest.now.rover.heading : 0;
+    const eye = new THREE.Vector3(...BEHIND).multiplyScalar(this.radius).applyAxisAngle(THREE.Object3D.DEFAULT_UP, heading);
+    this.lookFrom({ eye: eye.toArray(), target: [0, 0, AIM_HEIGHT * this.radius] });
+  }
+
+  lookFrom({ eye, target }) {
+    this.orbit.object.position.set(...eye);
+    this.orbit.target.set(...target);
+    this.orbit.update();
+  }
+
+  frame(time) {
+    requestAnimationFrame((next) => this.frame(next));
+    if (!this.terrain.ready || !(this.changed || this.marksChanged) || !this.eyes.isFree(this.turned)) return;
+    if (this.marksChanged) this.markings.redraw();
+    this.changed = this.#poseRover(1 - Math.exp(((this.drawnAt ?? -Infinity) - time) / SMOOTHING));
+    [this.marksChanged, this.turned, this.drawnAt] = [false, false, time];
+    this.#poseGhosts();
+    this.sky.position.copy(this.rover.position);
+    this.terrain.visible = !this.cloud.visible;
+    const eye = this.camera.position.addVectors(this.rover.position, this.orbit.object.position);
+    eye.z = Math.max(eye.z, this.terrain.height(eye.x, eye.y) + 0.3 * this.radius);
+    this.camera.lookAt(this.rover.position.clone().add(this.orbit.target));
+    this.eyes.draw(this.scene, this.camera, this.orbit.getDistance());
+  }
+
+  /** Returns whether the model has still some way to go. */
+  #poseRover(share) {
+    const { position, orientation: [w, x, y, z], joints } = latest.now.rover;
+    const place = new THREE.Vector3(...position);
+    this.rover.position.lerp(place, share);
+    this.rover.quaternion.slerp(new THREE.Quaternion(x, y, z, w), share);
+    this.rover.setJoints(joints);
+    return this.rover.position.distanceTo(place) > 1e-3;
+  }
+
+  #poseGhosts() {
+    const { now: { ghost, rover }, request, guess } = latest;
+    const height = Math.max(...latest.setup.rover.wheels.map(({ radius, center }) => radius - center[2]));
+    const apart = ghost && Math.hypot(ghost.position[0] - rover.position[0], ghost.position[1] - rover.position[1], ghost.heading - rover.heading);
+    [this.ghost.visible, this.guess.visible] = [apart > 0.02, Boolean(guess && request)];
+    if (this.ghost.visible) {
+      this.ghost.stand(this.terrain, ghost.position, ghost.heading, height, 0.6 * this.radius);
+      this.ghost.setJoints(rover.joints);
+    }
+    if (this.guess.visible) {
+      this.guess.stand(this.terrain, request.position, request.measurements.heading ?? rover.heading, height, 0.6 * this.radius);
+      this.guess.setJoints({ ...rover.joints, ...guess });
+    }
+  }
+}
+
+function openWall(stereo) {
+  const width = Math.floor(screen.availWidth / WALL_PANELS);
+  const windows = Array.from({ length: WALL_PANELS }, (_, index) => {
+    const query = new URLSearchParams({ panel: "scene", part: index + 1, of: WALL_PANELS, stereo });
+    return open(`/?${query}`, `wall ${index}`, `left=${index * width},top=0,width=${width},height=${width}`);
+  });
+  if (!windows.every(Boolean)) toast("Allow this page's pop-ups, so that every panel of the wall can open.");
+}
+
+function shareOrbit(stage) {
+  if (options.has("panel")) return on("orbit", (orbit) => stage.lookFrom(orbit));
+  const { object, target } = stage.orbit;
+  const share = () => latest.seat.in_control && latest.seat.panels && tell("orbit", { eye: object.position.toArray(), target: target.toArray() });
+  stage.orbit.addEventListener("change", share);
+  on("seat", share);
+}
+
+function follow(stage) {
+  const rounded = (values) => values.map((value) => Math.round(500 * value));
+  const moved = onlyOnChange(() => (stage.changed = true));
+  const redirected = onlyOnChange(() => (stage.marksChanged = true));
+  on("now", ({ rover, ghost, goal }) => {
+    stage.terrain.follow(rover.position).catch(() => {}); // the page says so when the connection is lost
+    moved(rounded([...rover.position, ...rover.orientation, ...Object.values(rover.joints), ...(ghost?.position ?? [])]));
+    redirected(goal, rover.done, rover.status?.waypoints);
+  });
+  for (const topic of [...ROUTE_TOPICS, "track", "hazards", "guess"]) on(topic, () => (stage.marksChanged = true));
+}
+
+export async function startScene(panel, tools) {
+  const canvas = h("canvas");
+  panel.append(canvas, hud());
+  if (!new OffscreenCanvas(1, 1).getContext("webgl2")) {
+    canvas.replaceWith(h("p.absent", {}, "This browser has no WebGL 2, so there is no 3D view. Enlarge the map or a camera."));
+    return;
+  }
+  const stage = new Stage(canvas, await fetchJson("/rover"));
+  const stereo = segmented("Stereo view", STEREO_MODES, (mode) => {
+    stereo.show((stage.eyes.stereo = mode));
+    stage.changed = stage.turned = true;
+  });
+  stereo.show(stage.eyes.stereo);
+  tools.append(
+    stereo,
+    h("button.wall-button", { onclick: () => openWall(stage.eyes.stereo), title: "Spread this view over three windows" }, "Wall"),
+    stage.cloud.button,
+    iconButton("centre", "Look from behind the rover", () => stage.lookFromBehind()),
+  );
+  fitCanvas(canvas, () => (stage.changed = stage.turned = true));
+  follow(stage);
+  shareOrbit(stage);
+  stage.frame(performance.now());
+}

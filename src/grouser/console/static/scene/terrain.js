@@ -1,0 +1,101 @@
+// The ground round the rover, with its rocks. It is fetched again when the rover has moved on.
+
+import { fetchJson } from "/feed.js";
+import { THREE } from "/libraries/three.js";
+import { decode, gridFaces, setGeometry, unpackGeometry } from "/scene/meshes.js";
+
+const RECENTRE = 3; // the rover's radii that it may move before the ground is fetched again
+const GRAIN_SIZE = 6; // the rover's radii that the soil's texture spans
+const PAUSE = 500; // ms between two fetches
+
+/** Noise that tiles, in octaves, so that the eye can tell that the ground moves. */
+function grain(size = 256) {
+  const shade = new Float32Array(size * size).fill(0.86);
+  for (const [cells, strength] of [[8, 0.05], [32, 0.07], [128, 0.12], [256, 0.14]]) {
+    const knots = Float32Array.from({ length: cells * cells }, () => Math.random() - 0.5);
+    const knot = (column, row) => knots[(row % cells) * cells + (column % cells)];
+    shade.forEach((_, index) => {
+      const [u, v] = [((index % size) * cells) / size, (Math.floor(index / size) * cells) / size];
+      const [column, row] = [Math.floor(u), Math.floor(v)];
+      const along = (line) => THREE.MathUtils.lerp(knot(column, line), knot(column + 1, line), u - column);
+      shade[index] += 2 * strength * THREE.MathUtils.lerp(along(row), along(row + 1), v - row);
+    });
+  }
+  const pixels = Uint8ClampedArray.from({ length: 4 * shade.length }, (_, index) => 255 * shade[index >> 2]);
+  return Object.assign(new THREE.DataTexture(pixels, size, size), {
+    wrapS: THREE.RepeatWrapping,
+    wrapT: THREE.RepeatWrapping,
+    magFilter: THREE.LinearFilter,
+    minFilter: THREE.LinearMipmapLinearFilter,
+    generateMipmaps: true,
+    needsUpdate: true,
+  });
+}
+
+/** The cell of a rising list that a value lies in, and how far along it. */
+function locate(knots, value) {
+  let [low, high] = [0, knots.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (knots[middle] <= value) low = middle;
+    else high = middle;
+  }
+  return [low, THREE.MathUtils.clamp((value - knots[low]) / (knots[high] - knots[low] || 1), 0, 1)];
+}
+
+export class Terrain extends THREE.Group {
+  #grid = null;
+  #busy = false;
+
+  constructor(soilColor, radius, onChange) {
+    super();
+    Object.assign(this, { radius, onChange });
+    const color = new THREE.Color(...soilColor);
+    this.soil = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ color, map: grain() }));
+    this.solids = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ vertexColors: true, flatShading: true }));
+    this.soil.receiveShadow = this.solids.castShadow = true;
+    this.add(this.soil, this.solids);
+  }
+
+  get ready() {
+    return Boolean(this.#grid);
+  }
+
+  async follow([x, y]) {
+    if (this.#busy || (this.ready && Math.hypot(x - this.position.x, y - this.position.y) < RECENTRE * this.radius)) return;
+    this.#busy = true;
+    try {
+      this.#build(await fetchJson(`/surroundings?${new URLSearchParams({ x, y })}`));
+      this.onChange();
+    } finally {
+      setTimeout(() => (this.#busy = false), PAUSE);
+    }
+  }
+
+  height(x, y) {
+    const { east, north, heights } = this.#grid;
+    const [[column, u], [row, v]] = [locate(east, x - this.position.x), locate(north, y - this.position.y)];
+    const along = (line) => THREE.MathUtils.lerp(heights[line * east.length + column], heights[line * east.length + column + 1], u);
+    return this.position.z + THREE.MathUtils.lerp(along(row), along(row + 1), v);
+  }
+
+  #build({ origin, east, north, heights: packed, solids }) {
+    const heights = decode(packed, Float32Array);
+    const [points, uvs] = [new Float32Array(3 * heights.length), new Float32Array(2 * heights.length)];
+    const span = GRAIN_SIZE * this.radius;
+    heights.forEach((height, index) => {
+      const [x, y] = [east[index % east.length], north[Math.floor(index / east.length)]];
+      points.set([x, y, height], 3 * index);
+      uvs.set([(x + (origin[0] % span)) / span, (y + (origin[1] % span)) / span], 2 * index);
+    });
+    const geometry = new THREE.BufferGeometry()
+      .setAttribute("position", new THREE.BufferAttribute(points, 3))
+      .setAttribute("uv", new THREE.BufferAttribute(uvs, 2))
+      .setIndex(gridFaces(east.length, north.length));
+    geometry.computeVertexNormals();
+    setGeometry(this.soil, geometry);
+    setGeometry(this.solids, unpackGeometry(solids));
+    this.position.set(...origin);
+    this.#grid = { east, north, heights };
+  }
+}

@@ -1,0 +1,44 @@
+"""The rover and its schedule, in the forms that the page reads."""
+
+import math
+from typing import Any
+
+from grouser.interface.rover import Rover
+from grouser.operations.schedule import Schedule
+from grouser.operations.viewfinder import DEPTH_RANGE
+from grouser.rovers.steering import Steering
+
+
+def describe_rover(rover: Rover) -> dict[str, Any]:
+    description = rover.description
+    steering = Steering(description) if description.wheels else None
+    joints = [
+        {"name": name, "role": joint.role, "limits": joint.limits or (-math.pi, math.pi), "axis": joint.axis}
+        | {"motor": bool(joint.motor)}
+        for name, joint in description.joints.items()
+        if joint.role in ("steering", "mast", "suspension", "held") and joint.kind == "hinge"
+    ]
+    return {
+        "name": description.name,
+        "radius": rover_radius(rover),
+        "top_speed": steering.top_speed if steering else 0.0,
+        "can_crab": bool(steering and steering.can_crab),
+        "wheels": [vars(wheel) for wheel in description.wheels],
+        "joints": joints,
+        "cameras": [{"name": name, "right_of": camera.calibration.right_of} for name, camera in rover.cameras.items()],
+        "depth_range": DEPTH_RANGE,
+    }
+
+
+def rover_radius(rover: Rover) -> float:
+    """About how far it reaches from its middle."""
+    description = rover.description
+    if description.wheels:
+        return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
+    return max(math.hypot(*link.origin) for link in description.links)
+
+
+def describe_schedule(schedule: Schedule) -> dict[str, Any]:
+    totals = {key: getattr(schedule, key) for key in ("length", "time", "energy", "excess", "faults")}
+    legs = [vars(leg) | {"feasible": leg.feasible, "grade": leg.grade} for leg in schedule.legs]
+    return {"tasks": [task.model_dump() for task in schedule.tasks], "legs": legs, **totals}

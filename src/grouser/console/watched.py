@@ -1,0 +1,83 @@
+"""The console's post for a simulator that `grouser serve` runs. It only looks on."""
+
+import math
+import tomllib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from grouser.console.landscape import Landscape
+from grouser.console.post import SLOW_UPDATES, Post
+from grouser.console.topics import describe_rover, rover_radius
+from grouser.console.trail import Trail
+from grouser.interface.backend import RunEnded
+from grouser.links.watcher import Status, Watcher
+from grouser.operations.viewfinder import as_jpeg
+from grouser.simulation.assembly import make_ground
+from grouser.simulation.scenario import load_scenario
+
+_FRAMES_A_PICTURE = 2
+
+
+class WatchedPost(Post):
+    def __init__(self, name: str, watcher: Watcher) -> None:
+        super().__init__()
+        self._name, self._watcher, rover = name, watcher, watcher.rover
+        scenario = load_scenario(tomllib.loads(watcher.scenario()))
+        self.landscape = Landscape(make_ground(scenario, rover.description), rover, rover.sun)
+        self.commands = {"let_go": bool}
+        self._trail = Trail(0.15 * rover_radius(rover))
+        self._pilot: dict[str, Any] | None = None  # its newest status
+        self._picture_times: dict[str, float] = {}
+        self._last_call = self._frames = 0
+        setup = {"name": scenario.name, "kind": "watched", "piloted": False}
+        self.board.post("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
+        self.update(math.inf)
+
+    def update(self, deadline: float) -> None:
+        try:
+            status = self._watcher.status()
+            self._take_reports()
+            if self._frames % _FRAMES_A_PICTURE == 0:
+                self._take_pictures()
+        except RunEnded:
+            self.end("The served simulator has finished its run.")
+            return
+        self._publish(status)
+        self._frames += 1
+
+    def _take_reports(self) -> None:
+        for call in self._watcher.calls(self._last_call):
+            self._last_call = call.number
+            kind, report = call.arguments.get("kind"), call.arguments.get("report", {})
+            if kind == "Status":
+                self._pilot = report
+            elif kind == "Plan":
+                self.board.post("plan", report)
+            elif kind in ("Request", "Resolution"):
+                self.board.post("request", report | {"similar": None} if kind == "Request" else None)
+
+    def _take_pictures(self) -> None:
+        for name in self.cameras:
+            if (camera := self._watcher.rover.cameras[name]).ready():
+                frame = camera.read()
+                self._picture_times[name] = frame.time
+                self.board.post(f"picture/{name}", as_jpeg(frame.image))
+
+    def _publish(self, status: Status) -> None:
+        R_WB, p_WB = Rotation.from_matrix(status.pose[:3, :3]), status.pose[:3, 3].tolist()
+        heading, pitch, roll = R_WB.as_euler("ZYX").tolist()
+        speed, pilot = float(np.linalg.norm(status.velocity)), self._pilot or {}
+        attitude = {"orientation": R_WB.as_quat(scalar_first=True), "heading": heading, "pitch": pitch, "roll": roll}
+        rover = {"position": p_WB, **attitude, "speed": speed, "joints": status.joints, "status": self._pilot}
+        goal = pilot.get("goal") or self._watcher.rover.mission.goal
+        now = {"time": status.time, "mode": pilot.get("mode"), "goal": goal, "picture_times": self._picture_times}
+        self.board.post("now", now | {"rover": rover})
+        self._trail.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
+        if self._frames % SLOW_UPDATES == 0:
+            self._trail.post_to(self.board)
+            streams = {name: asdict(stream) for name, stream in status.streams.items()}
+            served = {"name": self._name, "lockstep": status.lockstep, "lag": status.lag, "clients": status.clients}
+            self.board.post("streams", served | {"streams": streams})
