@@ -104,4 +104,4 @@ on("connected", letGo);
 on("seat", ({ in_control }) => in_control || letGo());
 addEventListener("blur", letGo);
 document.addEventListener("visibilitychange", letGo);
-setInterval(() => (sendDrive(), moveJoints()), JOINT_PERIOD);
+setInterval(() => held.size && (sendDrive(), moveJoints()), JOINT_PERIOD);
