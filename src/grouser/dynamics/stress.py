@@ -121,11 +121,18 @@ def pressure(law: Law, depth: float) -> float:
 
 
 @kernel
+def touch_down(patch: Record, other: Record) -> None:
+    """Begin a contact. Its soil is as loose as that under the wheel's `other` patch, from which it may have split."""
+    patch.touching, patch.lean, patch.loosening = True, other.lean, other.loosening
+    patch.spin, patch.carry, patch.skid, patch.plough = other.spin, other.carry, other.skid, other.plough
+
+
+@kernel
 def lift_off(patch: Record) -> None:
     """Forget the soil that the wheel has left."""
     if patch.touching:
         patch.touching = False
-        patch.spin = patch.carry = patch.skid = patch.plough = patch.loosening = 0.0
+        patch.lean = patch.spin = patch.carry = patch.skid = patch.plough = patch.loosening = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 

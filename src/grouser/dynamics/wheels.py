@@ -20,7 +20,7 @@ from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.laws import point_reaction, textbook_law
 from grouser.dynamics.soft import rut_left, soft_law
 from grouser.dynamics.soils import soil_at
-from grouser.dynamics.stress import Motion, Reaction, integrate_stresses, lift_off
+from grouser.dynamics.stress import Motion, Reaction, integrate_stresses, lift_off, touch_down
 from grouser.dynamics.tracks import press_track
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
@@ -112,7 +112,8 @@ def meet_ground(
             lift_off(patch)
             continue
 
-        patch.touching = True
+        if not patch.touching:
+            touch_down(patch, wheels.patches[index, 1 - slot])
         store(patch.radial, footprint.radial)
         motion = _stand(foot, rim, footprint, offset, velocity, rotation)
         point = vector(foot.point)

@@ -1,4 +1,4 @@
-"""The slope rig: a rover's steady slip and power on an even slope, uphill and across, and the steepest that it takes."""
+"""The slope rig: a rover's steady slip and power on a slope, uphill and across, and the steepest that it takes."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -86,7 +86,8 @@ class SlopeResult:
 
 
 def run_slopes(rig: RoverRig, test: SlopeTest) -> SlopeResult:
-    readings, steepest = [], {}
+    readings: list[SlopeReading] = []
+    steepest = {}
     directions: tuple[Direction, ...] = ("uphill", "across") if test.direction == "both" else (test.direction,)
     for direction in directions:
 

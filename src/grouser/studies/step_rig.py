@@ -74,7 +74,8 @@ class StepResult:
 
 
 def run_steps(rig: RoverRig, test: StepTest) -> StepResult:
-    readings, highest = [], {}
+    readings: list[StepReading] = []
+    highest = {}
     ways: tuple[Sides, ...] = ("both", "one") if test.sides == "each" else (test.sides,)
     for sides in ways:
 

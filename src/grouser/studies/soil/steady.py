@@ -79,7 +79,7 @@ def _settle(
     trial: Record, soil: Record, soft: bool, patch: Record, rule: Floats, motion: Motion, preload: float
 ) -> tuple[Law, Reaction]:
     """Find the depth that bears the load: a bracketed secant search on logarithms, which are nearly linear."""
-    patch.touching, patch.lean, patch.slope = True, 0.0, trial.slope
+    patch.touching, patch.slope = True, trial.slope
     lift_off(patch)
     low, high = math.log(1e-7 * trial.radius), math.log(5 * trial.radius)
     guess, gradient, last_guess, last_excess = math.log(0.1 * trial.radius), soil.n + 0.7, math.nan, math.nan
