@@ -27,8 +27,8 @@ from grouser.world.terrain.settings import TerrainSettings
 
 ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
 PACE = 0.3  # radii a second: the speed of the rim or of the carriage, whichever is the faster
-_BED = 10.0  # radii of travel, by which the sinkage has settled
-_LONGEST_RUN = 200.0  # s, for a wheel that hardly advances
+_BED = 12.0  # radii of travel, by which the sinkage has settled
+_LONGEST_RUN = 300.0  # s, for a wheel that hardly advances
 _MEASURED_SHARE = 0.1  # of the run, at its end
 _COLUMNS = (
     Column("slip"),

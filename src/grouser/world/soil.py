@@ -19,17 +19,17 @@ class SoftConstants(Settings):
     The defaults are one set for all soils, from `grouser calibrate model` on the series that docs/soil.md lists.
     """
 
-    bearing: Annotated[float, Field(ge=0.1, le=20)] = 1.84  # pressure under a rim, over a plate's at the same depth
-    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.18  # the share of compaction that springs back
-    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.086  # of the contact's length, in the shear modulus
-    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.62  # a smooth rim's share of the soil's strength
-    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.2  # how far up the grousers the soil shears
-    digging: Annotated[float, Field(ge=0, le=20)] = 1.18  # radii loosened by a smooth rim that spins
-    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 1.3  # more of the same, by grousers
-    refill: Annotated[float, Field(ge=0, le=1)] = 0.99  # the share of dug soil that bears the rim behind the axle
-    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.55  # radii loosened by a locked wheel
-    front_wedge: Annotated[float, Field(ge=0, le=20)] = 1.35  # times Rankine's passive thrust, ahead in a skid
-    side_wedge: Annotated[float, Field(ge=0, le=20)] = 4.12  # the same, beside the wheel
+    bearing: Annotated[float, Field(ge=0.1, le=20)] = 1.93  # pressure under a rim, over a plate's at the same depth
+    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.16  # the share of compaction that springs back
+    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.084  # of the contact's length, in the shear modulus
+    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.65  # a smooth rim's share of the soil's strength
+    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.21  # how far up the grousers the soil shears
+    digging: Annotated[float, Field(ge=0, le=20)] = 1.39  # radii loosened by a smooth rim that spins
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.84  # more of the same, by grousers
+    refill: Annotated[float, Field(ge=0, le=1)] = 0.83  # the share of dug soil that bears the rim behind the axle
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 1.25  # radii loosened by a locked wheel
+    front_wedge: Annotated[float, Field(ge=0, le=20)] = 0.045  # times Rankine's passive thrust, ahead in a skid
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.07  # the same, beside the wheel
 
 
 class Soil(Settings):

@@ -13,7 +13,6 @@ from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import FIGURE_NAMES, Soil
 
 FEWEST_SETTINGS = 2
-_WORST_FIT = 5.0  # RMS error in scatters, beyond which no soil explains the data
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,9 @@ def _scores(
 
 
 def _check_fit(one: Series, soil: Soil, restricted: bool) -> None:
-    for name, errors in one.errors(soil).items():
-        quantity = QUANTITIES[name]
-        if not (rms(errors / one.doubt) or 0.0) < _WORST_FIT * quantity.scatter:
+    for name, residuals in one.residuals(soil).items():
+        if not np.mean(residuals**2) < QUANTITIES[name].hopeless ** 2:
+            quantity, errors = QUANTITIES[name], one.errors(soil)[name]
             taken = ~np.isnan(one.measured[name])
             falling = name == PULL and np.cov(one.abscissa[taken], one.measured[name][taken], ddof=0)[0, 1] < 0
             worst = one.abscissa[np.nanargmax(abs(errors / one.doubt))]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from grouser.studies.soil.measurements import PlateSeries, Series, ShearSeries, WheelSeries
+from grouser.studies.soil.measurements import PlateSeries, Series, ShearSeries, WheelSeries, rms
 from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError, InputError, unknown_name
 from grouser.world.soil import FIGURE_NAMES, SoftConstants, Soil
@@ -58,15 +58,17 @@ PRIORS = {
     "front_wedge": Prior(1.0, 0.0, 20.0, 0.1),
     "side_wedge": Prior(1.0, 0.0, 20.0, 0.1),
 }
+_MODULI = {"kc", "kphi"}
 CONSTANT_NAMES = tuple(SoftConstants.model_fields)
 PIVOT, _PIVOT_DEPTH = "pressure_at_15_mm", 0.015
 _FIXED, _LOOSE = 0.4, 0.75  # posterior over prior spread: under the first a figure is fixed, over the second it is not
-_MOST_EVALUATIONS = 200
+_MOST_INDEPENDENT = 20  # rows of one regime: the model's own error does not average out over more
+_ROUNDS, _ROUND_STEPS = 12, 30
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """`low` to `high` is a 90 % interval. `status` is "fixed", "weakly fixed" or "not fixed" by the data."""
+    """`low` to `high` is a 90 % interval. `status` is "fixed", "weakly fixed", "not fixed" or "at its limit"."""
 
     figure: str
     start: float
@@ -86,7 +88,7 @@ class Knobs:
     def __init__(self, start: Soil, names: Sequence[str], widths: tuple[float, float] = (0.1, 0.1)) -> None:
         self.start, self.names, self.widths = start, list(names), widths
         self._starts = figures_of(start)
-        if {"n", "kc", "kphi"} & set(names):
+        if {"n", *_MODULI} & set(names):
             narrow, wide = map(start.modulus, widths)
             self._starts |= {"kc": narrow / wide, "kphi": wide * _PIVOT_DEPTH**start.n}
 
@@ -101,7 +103,7 @@ class Knobs:
         pairs = zip(self.names, deviations.tolist(), strict=True)
         values = {name: PRIORS[name].moved(self._starts[name], deviation) for name, deviation in pairs}
         soft = self.start.soft.model_copy(update={name: values.pop(name) for name in CONSTANT_NAMES if name in values})
-        if {"kc", "kphi"} & set(values):
+        if _MODULI & set(values):
             values |= self._moduli(self._starts | values)
         return self.start.model_copy(update=values | {"soft": soft})
 
@@ -149,17 +151,17 @@ def minimise(residuals: Callable[[Floats], Floats], knobs: Knobs, prior_weight: 
         errors = residuals(deviations)
         return np.concatenate([errors * np.sqrt(2 / (1 + np.sqrt(1 + (errors / 3) ** 2))), prior_weight * deviations])
 
-    result = least_squares(
-        with_prior,
-        np.zeros(len(knobs.names)),
-        lambda deviations: _jacobian(with_prior, deviations, knobs.bounds()[1]),
-        bounds=knobs.bounds(),
-        ftol=1e-5,
-        max_nfev=_MOST_EVALUATIONS,
-    )
-    if not result.success:
-        raise GrouserError(f"the fit has not converged in {_MOST_EVALUATIONS} steps; free fewer figures with --fit")
-    return result
+    def jacobian(deviations: Floats) -> Floats:
+        return _jacobian(with_prior, deviations, bounds[1])
+
+    # The model has kinks, at which a search can crawl. So it goes in rounds, until one of them gains next to nothing.
+    bounds, deviations, cost = knobs.bounds(), np.zeros(len(knobs.names)), math.inf
+    for _ in range(_ROUNDS):
+        result = least_squares(with_prior, deviations, jacobian, bounds, ftol=1e-5, max_nfev=_ROUND_STEPS)
+        if result.success or result.cost > 0.99 * cost:
+            return result
+        deviations, cost = result.x, result.cost
+    raise GrouserError(f"the fit has not converged in {_ROUNDS * _ROUND_STEPS} steps; free fewer figures with --fit")
 
 
 def _jacobian(function: Callable[[Floats], Floats], point: Floats, ceiling: Floats) -> Floats:
@@ -168,15 +170,27 @@ def _jacobian(function: Callable[[Floats], Floats], point: Floats, ceiling: Floa
     return np.transpose([(function(point + shift) - here) / shift.sum() for shift in np.diag(steps)])
 
 
+def _best_fit(series: Sequence[Series], knobs: Knobs) -> Any:
+    """Fit twice. A quantity that the first fit cannot follow, such as a torque with the rig's own friction in it,
+    counts for less in the second.
+    """
+    groups = [one.rows(one.regimes == regime) for one in series for regime in np.unique(one.regimes)]
+
+    def parts(deviations: Floats) -> list[Floats]:
+        soil = knobs.soil(deviations)
+        return [part for group in groups for part in group.residuals(soil).values()]
+
+    sizes = [len(part) for part in parts(np.zeros(len(knobs.names)))]
+    crowding = np.repeat(np.sqrt(np.maximum(np.divide(sizes, _MOST_INDEPENDENT), 1)), sizes)
+    first = minimise(lambda deviations: np.concatenate(parts(deviations)) / crowding, knobs)
+    misfit = np.repeat([max(rms(part) or 0.0, 1.0) for part in parts(first.x)], sizes)
+    return minimise(lambda deviations: np.concatenate(parts(deviations)) / (crowding * misfit), knobs)
+
+
 def fit_soil(series: Sequence[Series], start: Soil, names: Sequence[str]) -> tuple[Soil, list[Estimate]]:
     """The soil that best explains all the series, and an estimate for each of its figures."""
     knobs = Knobs(start, names, width_range(series))
-
-    def residuals(deviations: Floats) -> Floats:
-        soil = knobs.soil(deviations)
-        return np.concatenate([one.residuals(soil) for one in series])
-
-    result = minimise(residuals, knobs)
+    result = _best_fit(series, knobs)
     soil, covariance = knobs.soil(result.x), _covariance(result.jac[: -len(names)], result.fun[: -len(names)])
     draws = np.random.default_rng(0).multivariate_normal(result.x, covariance, 1000, method="cholesky")
     samples = [knobs.figures(knobs.soil(draw)) for draw in draws]
@@ -187,6 +201,8 @@ def fit_soil(series: Sequence[Series], start: Soil, names: Sequence[str]) -> tup
         if name in spreads:
             low, high = np.percentile([sample[name] for sample in samples], (5, 95)).tolist()
             status = "fixed" if spreads[name] < _FIXED else "weakly fixed" if spreads[name] < _LOOSE else "not fixed"
+            if name in names and fitted > 0.995 * PRIORS[name].most and name not in _MODULI:
+                status = "at its limit"
             estimates.append(Estimate(name, starts[name], fitted, low, high, status))
         elif name in FIGURE_NAMES:
             estimates.append(Estimate(name, starts[name], fitted, None, None, "not fixed"))

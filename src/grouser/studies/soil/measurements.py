@@ -21,15 +21,16 @@ class Quantity:
 
     label: str
     scatter: float
+    hopeless: float  # RMS error, in scatters, beyond which a fit has failed
     relative: bool = False
 
 
 QUANTITIES = {
-    PULL: Quantity("pull / load", 0.015),
-    SIDE_FORCE: Quantity("side force / load", 0.02),
-    TORQUE: Quantity("torque / (load x radius)", 0.04),
-    SINKAGE: Quantity("sinkage", 0.12, relative=True),
-    SHEAR: Quantity("shear stress", 0.05, relative=True),
+    PULL: Quantity("pull / load", 0.015, 7),
+    SIDE_FORCE: Quantity("side force / load", 0.02, 12),
+    TORQUE: Quantity("torque / (load x radius)", 0.04, 12),
+    SINKAGE: Quantity("sinkage", 0.12, 6, relative=True),
+    SHEAR: Quantity("shear stress", 0.05, 6, relative=True),
 }
 _RELATIVE_FLOOR = 0.05  # of the largest reading: smaller ones are judged as if they were this large
 
@@ -75,14 +76,14 @@ class Series(ABC):
             errors[name] = (predicted[name] - measured) / scale
         return errors
 
-    def residuals(self, soil: Soil) -> Floats:
+    def residuals(self, soil: Soil) -> dict[str, Floats]:
         """Every reading's error, in units of its expected scatter. Relative errors count as logarithms."""
-        parts = []
+        parts = {}
         for name, errors in self.errors(soil).items():
             quantity = QUANTITIES[name]
             errors = np.log1p(np.maximum(errors, -1 + 1e-9)) if quantity.relative else errors
-            parts.append((errors / (quantity.scatter * self.doubt))[~np.isnan(self.measured[name])])
-        return np.concatenate(parts)
+            parts[name] = (errors / (quantity.scatter * self.doubt))[~np.isnan(self.measured[name])]
+        return parts
 
 
 @dataclass(frozen=True, eq=False)

@@ -106,7 +106,7 @@ def _need(lab: LabTable, notes: list[str], test: str, *roles: str) -> None:
     if missing := [role for role in roles if role not in lab.values]:
         options = " ".join(f"--{role.replace('_', '-')} VALUE" for role in missing if role in _OPTIONS)
         raise InputError(
-            f"{lab.path}: a {test} test needs {' and '.join(missing)}, and no column has values for that. Its columns "
+            f"{lab.path}: a {test} test needs {', '.join(missing)}, for which no column has values. Its columns "
             f"are: {', '.join([*lab.headings.values(), *lab.unused])}. Name the right one with --column "
             f"{missing[0]}=HEADING" + (f", or give {options} in SI units" if options else "")
         )
@@ -179,8 +179,7 @@ def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
 
     angles = abs(np.nan_to_num(lab.values.get("slip_angle", 0.0 * slips)))
     regimes = np.where(angles > _STRAIGHT, "slip angle", np.where(slips < -0.05, "skid", "driving"))
-    skid = np.maximum(trials["forward"] - trials["rim_speed"], 0)
-    ploughing = np.hypot(skid, trials["sideways"]) / (PACE * trials["radius"])
+    ploughing = np.hypot(np.minimum(slips, 0), np.sin(angles))
     doubt = 1 + 12 * np.maximum(ploughing - 0.1, 0)  # forces and errors both grow severalfold as a wheel ploughs
     regimes = np.full(len(slips), "slope") if on_slope else regimes
     return WheelSeries(lab.path, trials, _readings(trials, lab, slips, notes), slips, regimes, doubt, gravity)

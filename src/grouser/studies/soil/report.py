@@ -26,6 +26,8 @@ _REMEDIES = {
     "cohesion": "shear tests, or wheel tests under several loads",
     "friction_angle_deg": "shear tests, or a grousered wheel at high slip",
     "shear_deformation_modulus": "shear curves, or wheel tests at low slip",
+    "shear_length": "shear curves beside the wheel tests",
+    "bearing": "the wheel's sinkage beside the plate tests",
     "rebound": "wheel tests with torque, at low slip",
     "rim_friction": "a smooth and a grousered wheel",
     "grouser_digging": "a smooth and a grousered wheel",
@@ -62,14 +64,17 @@ def figure_table(calibration: Calibration) -> Grid:
 
 
 def advice(calibration: Calibration) -> str:
-    """Which figures the data cannot fix, and the tests that would."""
-    if not calibration.not_fixed:
-        return "The data bear on every figure."
+    """What the fit could not follow, which figures the data cannot fix, and the tests that would."""
+    poor = [score for score in calibration.scores if (score.after or 0.0) > 3 * QUANTITIES[score.quantity].scatter]
+    missed = dict.fromkeys(f"{QUANTITIES[score.quantity].label} ({score.regime})" for score in poor)
+    lines = [f"The model follows these poorly, so do not rely on them: {', '.join(missed)}."] if missed else []
+    if calibration.not_fixed:
+        lines.append("The data cannot fix these figures, so their values lean on the starting soil:")
     remedies: dict[str, list[str]] = {}
     for figure in calibration.not_fixed:
         remedies.setdefault(_REMEDIES.get(figure, "wheel tests with sinkage, up to high slip"), []).append(figure)
-    lines = [f"  {', '.join(figures)}: add {remedy}" for remedy, figures in remedies.items()]
-    return "\n".join(["The data cannot fix these figures, which stay near their starting values:", *lines])
+    lines += [f"  {', '.join(figures)}: add {remedy}" for remedy, figures in remedies.items()]
+    return "\n".join(lines) or "The data bear on every figure."
 
 
 def _label(figure: str) -> str:

@@ -92,8 +92,13 @@ def refit_constants(entries: Sequence[Entry]) -> SoftConstants | None:
 
     def residuals(deviations: Floats) -> Floats:
         constants = knobs.soil(deviations).soft
-        scales = (entry.settings.weight / math.sqrt(len(entry.series)) for entry in used)
-        return np.concatenate([k * e.series.residuals(e.soil(constants)) for k, e in zip(scales, used, strict=True)])
+        return np.concatenate(
+            [
+                entry.settings.weight / math.sqrt(len(entry.series)) * part
+                for entry in used
+                for part in entry.series.residuals(entry.soil(constants)).values()
+            ]
+        )
 
     return knobs.soil(minimise(residuals, knobs, _PRIOR_WEIGHT).x).soft
 
