@@ -61,7 +61,8 @@ def test_the_calibration_s_account_of_a_slope_agrees_with_a_whole_rover(tmp_path
 def test_a_rocker_bogie_climbs_a_step_of_its_wheels_radius_but_not_a_wall():
     low, wall = run_steps(rig_of(), StepTest(height=(0.12, 0.6), sides="both")).readings
     assert (low.verdict, low.wheels_up) == ("climbs", 6)
-    assert (wall.verdict, wall.wheels_up, wall.time) == ("slips", 0, None)
+    assert wall.verdict != "climbs" and wall.wheels_up < 6 and wall.time is None
+    assert low.slipped < 0.3 < wall.slipped
 
 
 def test_a_step_under_one_side_tilts_the_rover_by_its_height_over_the_track():

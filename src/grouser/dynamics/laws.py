@@ -33,7 +33,6 @@ def textbook_law(wheel: Record, soil: Record, depth: float, bend: float) -> Law:
         shear_modulus=soil.shear_modulus,
         shear_radius=wheel.radius,
         side_strength=0.0,
-        front_strength=0.0,
     )
 
 

@@ -41,9 +41,8 @@ def soft_law(
     exit = -entry_angle(min(depth, bend) * (sprung + carried), bend)
     patch.middle = 0.5 * (entry + exit)
 
-    # Rankine's passive thrust on each metre of a wall as high as the sinkage.
-    weight = 0.5 * soil.unit_weight * (depth * soil.passive) ** 2 * footing
-    bond = 2.0 * soil.cohesion * depth * soil.passive * footing
+    # Rankine's passive thrust on the wheel's side, for each metre of the chord of its buried segment.
+    thrust = 4 / 15 * soil.unit_weight * (depth * soil.passive) ** 2 + 4 / 3 * soil.cohesion * depth * soil.passive
     chord = wheel.radius * min(entry - exit, 2.0)
     # K grows with the thickness of the layer that shears, and so with the length of the contact.
     layer = soil.shear_length * wheel.radius * entry
@@ -63,8 +62,7 @@ def soft_law(
         friction=share * (1.0 + ends) * soil.friction,
         shear_modulus=math.sqrt(max(soil.shear_modulus, layer) * layer),
         shear_radius=wheel.radius + soil.grouser_reach * grip * wheel.grouser_height,
-        side_strength=soil.side_wedge * chord * (8 / 15 * weight + 2 / 3 * bond),  # over a parabolic segment
-        front_strength=soil.front_wedge * wheel.width * patch.skid * (weight + bond),
+        side_strength=soil.side_wedge * footing * chord * thrust,
     )
 
 
@@ -83,9 +81,9 @@ def _footing(patch: Record, soil: Record) -> float:
 
 @kernel(forceinline=True)
 def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) -> None:
-    """Average, over about a radius of travel, the shares of the motion that are spin, skid and ploughing.
+    """Average, over about a radius of travel, the shares of the motion that are spin and ploughing.
 
-    In steady straight running `spin` is the slip while driving, and `skid` and `plough` are minus the slip in a skid.
+    In steady straight running `spin` is the slip while driving, and `plough` is minus the slip in a skid.
     `carry` is `spin` over the shorter time in which the rim takes soil from the front of the patch to the back.
     """
     rim, travel = abs(radius * motion.spin), abs(motion.forward)
@@ -96,7 +94,6 @@ def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) ->
     renewed = moved / (moved + radius)
     patch.spin += renewed * ((rim - rolled) * per_lead - patch.spin)
     patch.carry += passed / (passed + _CARRY_ARC * radius) * ((rim - rolled) * per_lead - patch.carry)
-    patch.skid += renewed * ((travel - rolled) * per_lead - patch.skid)
     patch.plough += renewed * (math.sqrt((travel - rolled) ** 2 + motion.sideways**2) * per_lead - patch.plough)
 
 

@@ -35,7 +35,6 @@ PATCH = record_type(
     slope="f8",
     spin="f8",
     carry="f8",
-    skid="f8",
     plough="f8",
     loosening="f8",
     middle="f8",  # the angle half way from entry to exit
@@ -79,7 +78,6 @@ class Law(NamedTuple):
     shear_modulus: float  # K
     shear_radius: float
     side_strength: float  # N, of the soil beside the wheel
-    front_strength: float  # N, of the soil heaped ahead of it
 
 
 class Reaction(NamedTuple):
@@ -125,7 +123,7 @@ def pressure(law: Law, depth: float) -> float:
 def touch_down(patch: Record, other: Record) -> None:
     """Begin a contact. Its soil is as loose as that under the wheel's `other` patch, from which it may have split."""
     patch.touching, patch.lean, patch.loosening = True, other.lean, other.loosening
-    patch.spin, patch.carry, patch.skid, patch.plough = other.spin, other.carry, other.skid, other.plough
+    patch.spin, patch.carry, patch.plough = other.spin, other.carry, other.plough
 
 
 @kernel
@@ -133,7 +131,7 @@ def lift_off(patch: Record) -> None:
     """Forget the soil that the wheel has left."""
     if patch.touching:
         patch.touching = False
-        patch.lean = patch.spin = patch.carry = patch.skid = patch.plough = patch.loosening = 0.0
+        patch.lean = patch.spin = patch.carry = patch.plough = patch.loosening = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -184,7 +182,6 @@ def integrate_stresses(patch: Record, law: Law, wheel: Record, motion: Motion, r
     # The soil beside the wheel is mobilised as far as the soil under it is.
     side *= 1.0 + law.side_strength / max(capacity, 1e-30)
     capacity += law.side_strength
-    resistance += law.front_strength
     stiffness = (law.exponent + 0.5) * bearing / law.depth
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)  # half of critical, assumed
     sliding = math.sqrt((law.shear_radius * motion.spin - motion.forward) ** 2 + motion.sideways**2)

@@ -21,6 +21,7 @@ _COLUMNS = (
     Column("sides"),
     Column("height", "m", 4),
     Column("time", "s", 1),
+    Column("slipped", "m", 2),
     Column("peak_torque", "N m", 2),
     Column("peak_tilt_deg", "deg", 1),
     Column("wheels_up"),
@@ -44,6 +45,7 @@ class StepReading:
     sides: Sides
     height: float  # above the undisturbed soil
     time: float | None  # until the last wheel is up
+    slipped: float  # commanded travel that was not made good
     peak_torque: float
     peak_tilt_deg: float
     wheels_up: int
@@ -57,7 +59,7 @@ class StepResult:
     highest: dict[str, float | None]  # for each way that was searched
 
     def sheet(self) -> Sheet:
-        plotted = ["time", "peak_torque", "peak_tilt_deg"]
+        plotted = ["slipped", "peak_torque", "peak_tilt_deg"]
         return Sheet(self.title, _COLUMNS, self.summary()["readings"], "height", plotted, "sides")
 
     def summary(self) -> dict[str, Any]:
@@ -115,7 +117,9 @@ def run_step(rig: RoverRig, sides: Sides, height: float) -> StepReading:
         gained = truth.position[0] > best + 0.1 * rig.radius and truth.position[0] < face + length
         best, waited = (truth.position[0], 0.0) if gained else (best, waited + _GLANCE)
     verdict = "climbs" if up == len(facing) else _failure(rig, simulation)
-    return StepReading(sides, height, simulation.time if verdict == "climbs" else None, torque, tilt, int(up), verdict)
+    time = simulation.time if verdict == "climbs" else None
+    slipped = rig.speed * simulation.time - float(truth.position[0])
+    return StepReading(sides, height, time, slipped, torque, tilt, int(up), verdict)
 
 
 def _failure(rig: RoverRig, simulation: Simulation) -> str:

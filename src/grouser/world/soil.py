@@ -26,10 +26,9 @@ class SoftConstants(Settings):
     grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.21  # how far up the grousers the soil shears
     digging: Annotated[float, Field(ge=0, le=20)] = 1.39  # radii loosened by a smooth rim that spins
     grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.84  # more of the same, by grousers
-    refill: Annotated[float, Field(ge=0, le=1)] = 0.83  # the share of dug soil that bears the rim behind the axle
-    ploughing: Annotated[float, Field(ge=0, le=20)] = 1.25  # radii loosened by a locked wheel
-    front_wedge: Annotated[float, Field(ge=0, le=20)] = 0.045  # times Rankine's passive thrust, ahead in a skid
-    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.07  # the same, beside the wheel
+    refill: Annotated[float, Field(ge=0, le=1)] = 0.82  # the share of dug soil that bears the rim behind the axle
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 1.29  # radii loosened by a locked wheel
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.03  # times Rankine's thrust, beside the wheel
 
 
 class Soil(Settings):

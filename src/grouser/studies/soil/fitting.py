@@ -55,7 +55,6 @@ PRIORS = {
     "grouser_digging": Prior(1.2, 0.0, 20.0, 0.05),
     "refill": Prior(0.5, 0.0, 1.0, 0.3),
     "ploughing": Prior(1.0, 0.0, 20.0, 0.05),
-    "front_wedge": Prior(1.0, 0.0, 20.0, 0.1),
     "side_wedge": Prior(1.0, 0.0, 20.0, 0.1),
 }
 _MODULI = {"kc", "kphi"}

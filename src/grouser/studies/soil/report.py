@@ -32,7 +32,6 @@ _REMEDIES = {
     "rim_friction": "a smooth and a grousered wheel",
     "grouser_digging": "a smooth and a grousered wheel",
     "ploughing": "wheel tests in skid",
-    "front_wedge": "wheel tests in skid",
     "side_wedge": "side force at some slip angles",
 }
 _PLOT_UNITS = {SINKAGE: " [m]", SHEAR: " [Pa]"}

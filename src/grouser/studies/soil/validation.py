@@ -26,7 +26,6 @@ _FIRST_GUESS |= {
     "grouser_digging": 0.5,
     "refill": 0.3,
     "ploughing": 1,
-    "front_wedge": 1,
     "side_wedge": 1,
 }
 _PRIOR_WEIGHT = 0.15  # against one series
