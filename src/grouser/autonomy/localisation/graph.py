@@ -1,0 +1,68 @@
+"""The pose graph: places joined by odometry and by loops, and solved with GTSAM."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.support.arrays import Floats
+
+_LOOP_OUTLIER = 4.0  # standard deviations, beyond which a loop's pull fades
+_TILT_ERROR = 1e-3  # rad, of the odometry's roll and pitch, which gravity keeps from drifting; assumed
+_FIXED = 1e-6
+
+
+class Edge(NamedTuple):
+    earlier: int
+    later: int
+    X_AB: Floats  # the later pose in the earlier one's frame
+    covariance: Floats  # of a shift and then a turn about B's origin, along A's axes
+
+
+@dataclass
+class PoseGraph:
+    """A node for each place. The first is the start, whose pose is known."""
+
+    times: list[float]
+    odometry: Floats  # [node, 4, 4]: X_OB
+    poses: Floats  # X_WB
+    strides: Floats  # [node, 6, 6]: the covariance of the odometry from the node before
+    loops: list[Edge] = field(default_factory=list)
+
+    @property
+    def X_WO(self) -> Floats:
+        """Where the odometry's frame lies, as seen from the newest node."""
+        return self.poses[-1] @ np.linalg.inv(self.odometry[-1]) if self.loops else np.eye(4)
+
+    def add(self, time: float, X_OB: Floats, covariance: Floats) -> int:
+        self.poses = np.concatenate([self.poses, [self.X_WO @ X_OB]])
+        self.odometry = np.concatenate([self.odometry, [X_OB]])
+        self.times, self.strides = [*self.times, time], np.concatenate([self.strides, [covariance]])
+        return len(self.times) - 1
+
+    def close(self, loop: Edge) -> None:
+        """Add a loop, and move every pose to where it best agrees with all the edges."""
+        import gtsam
+
+        self.loops = [*self.loops, loop]
+        models, factors, values = gtsam.noiseModel, gtsam.NonlinearFactorGraph(), gtsam.Values()
+        steps = np.linalg.inv(self.odometry[:-1]) @ self.odometry[1:]
+        edges = [Edge(node, node + 1, X_AB, self.strides[node + 1]) for node, X_AB in enumerate(steps)]
+        for index, edge in enumerate(edges + self.loops):
+            noise = models.Gaussian.Covariance(_in_gtsam_order(edge))
+            if index >= len(edges):
+                noise = models.Robust.Create(models.mEstimator.Cauchy.Create(_LOOP_OUTLIER), noise)
+            factors.add(gtsam.BetweenFactorPose3(edge.earlier, edge.later, gtsam.Pose3(edge.X_AB), noise))
+        level, up = models.Isotropic.Sigma(2, _TILT_ERROR), gtsam.Unit3(np.array([0.0, 0.0, 1.0]))
+        for node, (X_WB, X_OB) in enumerate(zip(self.poses, self.odometry, strict=True)):
+            values.insert(node, gtsam.Pose3(X_WB))
+            factors.add(gtsam.AttitudeFactorPose3(node, up, level, gtsam.Unit3(X_OB[2, :3].copy())))
+        factors.add(gtsam.PriorFactorPose3(0, gtsam.Pose3(self.odometry[0]), models.Isotropic.Sigma(6, _FIXED)))
+        best = gtsam.LevenbergMarquardtOptimizer(factors, values).optimize()
+        self.poses = np.array([best.atPose3(node).matrix() for node in range(len(self.times))])
+
+
+def _in_gtsam_order(edge: Edge) -> Floats:
+    """GTSAM puts the turn first, and takes both along B's axes."""
+    change = np.kron([[0, 1], [1, 0]], edge.X_AB[:3, :3].T)
+    return change @ edge.covariance @ change.T + _FIXED**2 * np.eye(6)

@@ -1,0 +1,30 @@
+"""Rotations and rigid motions, one at a time, where SciPy's would cost more than the sums that use them."""
+
+import cv2
+import numpy as np
+
+from grouser.support.arrays import Floats
+
+
+def rotation(turn: Floats) -> Floats:
+    """The matrix of a rotation vector."""
+    return np.asarray(cv2.Rodrigues(np.ascontiguousarray(turn, float))[0])
+
+
+def turn_of(R: Floats) -> Floats:
+    """The rotation vector of a matrix, up to a quarter turn. It keeps its precision near zero."""
+    sines = np.array([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]]) / 2
+    sine = float(np.linalg.norm(sines))
+    return sines * (np.arctan2(sine, (np.trace(R) - 1) / 2) / sine) if sine else sines
+
+
+def rigid(R: Floats, p: Floats) -> Floats:
+    X = np.eye(4)
+    X[:3, :3], X[:3, 3] = R, p
+    return X
+
+
+def between(X: Floats, Y: Floats, share: float) -> Floats:
+    """The pose that lies that share of the way from X to Y."""
+    R = rotation(share * turn_of(Y[:3, :3] @ X[:3, :3].T)) @ X[:3, :3]
+    return rigid(R, X[:3, 3] + share * (Y[:3, 3] - X[:3, 3]))
