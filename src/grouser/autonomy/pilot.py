@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.localisation.localiser import Localiser
-from grouser.autonomy.localisation.reckoning import DeadReckoner
+from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.lookout import Lookout
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.perception.eyes import Eyes
@@ -49,7 +48,7 @@ class Pilot:
         self.limits = limits = Limits.of(rover.description, rover.gravity)
         self.period = 0.2 if min(rover.mission.speed, limits.top_speed) <= 6 * limits.cell else 0.1
         self.eyes = Eyes(rover, limits.height)
-        self.localiser: Localiser = DeadReckoner(rover.description, rover.start_pose, rover.gravity)
+        self.localiser = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
         self._watchdog, self._radio = Watchdog(), Radio(rover, limits)
         self._lookout = Lookout(rover, self.eyes, self.localiser, limits, self._watchdog)
         self.navigator = Navigator(rover, limits, self.localiser, self._lookout, self._radio, self.period)

@@ -49,7 +49,7 @@ class PoseGraph:
         steps = np.linalg.inv(self.odometry[:-1]) @ self.odometry[1:]
         edges = [Edge(node, node + 1, X_AB, self.strides[node + 1]) for node, X_AB in enumerate(steps)]
         for index, edge in enumerate(edges + self.loops):
-            noise = models.Gaussian.Covariance(_in_gtsam_order(edge))
+            noise: gtsam.noiseModel.Base = models.Gaussian.Covariance(_in_gtsam_order(edge))
             if index >= len(edges):
                 noise = models.Robust.Create(models.mEstimator.Cauchy.Create(_LOOP_OUTLIER), noise)
             factors.add(gtsam.BetweenFactorPose3(edge.earlier, edge.later, gtsam.Pose3(edge.X_AB), noise))

@@ -5,7 +5,6 @@ earlier one, so earlier poses are kept in the state as clones (Roumeliotis and B
 a small turn about O's axes.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -18,10 +17,11 @@ from grouser.rovers.kinematics import skew
 from grouser.support.arrays import Floats
 
 _POSITION, _ATTITUDE, _VELOCITY, _GYRO, _ACCELEROMETER = (slice(first, first + 3) for first in range(0, 15, 3))
-_SLIP, _CLONES = 15, 16
+_SLIP, _STRETCH, _CLONES = 15, 16, 17
 
 # All assumed, and wide enough for a hobbyist's IMU. Its white noise is measured on board.
 _FIRST_SPREADS = (1e-4, 1e-4, 0.01, 0.01, 0.1)  # of the five vectors above
+_FIRST_SLIP, _FIRST_STRETCH = 0.1, 0.005
 _LEAST_NOISE = np.array([3e-5, 4e-4])  # rad/s and m/s² per √Hz
 _BIAS_WALK = np.array([0.005, 0.03])  # per √s, as a share of that noise
 _UNSEEN_MOTION = np.array([0.1, 0.5])  # rad/s and m/s², while samples are missing
@@ -51,13 +51,14 @@ class InertialFilter:
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     biases: Floats = field(default_factory=lambda: np.zeros(6))  # the gyro's, then the accelerometer's
     slip: float = 0.0
+    stretch: float = 0.0  # the share by which stereo overstates lengths
     clones: dict[int, Floats] = field(default_factory=dict)  # X_OB by name, in the order of the covariance
     noise: Floats | None = None  # the densities of gyro and accelerometer
     recent: Floats = field(default_factory=lambda: np.zeros((0, 6)))  # samples, on their way to measuring that
 
     @classmethod
     def at(cls, X_OB: Floats, gravity: float) -> Self:
-        return cls(X_OB.copy(), gravity, np.diag([*np.repeat(_FIRST_SPREADS, 3), 0.1]) ** 2)
+        return cls(X_OB.copy(), gravity, np.diag([*np.repeat(_FIRST_SPREADS, 3), _FIRST_SLIP, _FIRST_STRETCH]) ** 2)
 
     def propagate(self, imu: Sequence[ImuReading]) -> Stride | None:
         """Each sample is a mean since the one before. None if no time has passed."""
@@ -136,11 +137,12 @@ class InertialFilter:
         H = self._relative_jacobian(clone)
         return np.linalg.inv(self.clones[clone]) @ self.X_OB, H @ self.covariance @ H.T
 
-    def relate(self, clone: int, X_AB: Floats, covariance: Floats) -> float:
-        """Take in a measurement of what `relative` gives. Returns its surprise, in squared standard deviations."""
-        expected = np.linalg.inv(self.clones[clone]) @ self.X_OB
-        miss = np.concatenate([X_AB[:3, 3] - expected[:3, 3], turn_of(X_AB[:3, :3] @ expected[:3, :3].T)])
-        return self._correct(miss, self._relative_jacobian(clone), covariance)
+    def relate(self, clone: int, X_AB: Floats, covariance: Floats) -> None:
+        """Take in stereo's measurement of what `relative` gives."""
+        expected, H = np.linalg.inv(self.clones[clone]) @ self.X_OB, self._relative_jacobian(clone)
+        H[:3, _STRETCH] = shift = expected[:3, 3]
+        miss = np.append(X_AB[:3, 3] - (1 + self.stretch) * shift, turn_of(X_AB[:3, :3] @ expected[:3, :3].T))
+        self._correct(miss, H, covariance)
 
     def _relative_jacobian(self, clone: int) -> Floats:
         X_OA, first = self.clones[clone], self._place(clone)
@@ -163,7 +165,7 @@ class InertialFilter:
         self.covariance = self.covariance[np.ix_(order, order)]
         del self.clones[clone]
 
-    def _correct(self, miss: Floats, H: Floats, noise: Floats) -> float:
+    def _correct(self, miss: Floats, H: Floats, noise: Floats) -> None:
         """A miss that is far beyond its expected size counts for less, as if its noise had been larger."""
         PH = self.covariance @ H.T
         surprise = float(miss @ np.linalg.solve(H @ PH + noise, miss))
@@ -172,9 +174,9 @@ class InertialFilter:
         self.covariance = (P + P.T) / 2
         self.X_OB, self.velocity = _nudged(self.X_OB, error[:6]), self.velocity + error[_VELOCITY]
         self.biases, self.slip = self.biases + error[_GYRO.start : _SLIP], self.slip + float(error[_SLIP])
+        self.stretch += float(error[_STRETCH])
         nudges = error[_CLONES:].reshape(-1, 6)
         self.clones = {name: _nudged(X, nudge) for (name, X), nudge in zip(self.clones.items(), nudges, strict=True)}
-        return surprise if math.isfinite(surprise) else math.inf
 
 
 def _nudged(X: Floats, error: Floats) -> Floats:

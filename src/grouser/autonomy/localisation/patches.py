@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from grouser.autonomy.mapping.grid import blurred, filled
 from grouser.autonomy.perception.stereo import StereoView
@@ -25,6 +26,7 @@ _STEEPEST = 0.8  # rise over run; the face of a rock has no one look from above
 _SHADOW = 0.45  # of the lit ground's brightness
 _GRAIN = 0.4  # grey levels, below which contrast is taken for noise
 _LEAST_POSTS = 60
+_SAMPLE, _LEAST_SAMPLES = 8, 30  # px between those that find how far the ground reaches
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +47,8 @@ class Patch:
 
     def points(self, texels: Array) -> Floats:
         """The ground [point, xyz] at texels [point, east and north]."""
-        posts = ((texels + 0.5) / POST - 0.5).astype(np.float32)[None]
-        heights = cv2.remap(self.heights, posts, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return np.column_stack([self.corner + self.texel * texels, heights[0]])
+        heights = map_coordinates(self.heights, (texels.T[::-1] + 0.5) / POST - 0.5, order=1, mode="nearest")
+        return np.column_stack([self.corner + self.texel * texels, heights])
 
     @property
     def middle(self) -> Floats:
@@ -60,18 +61,19 @@ def patch_of(view: StereoView, X_PC: Floats, R_PB: Floats, texel: float) -> Patc
     """None if the view shows too little ground."""
     focal, eye = float(view.K[0, 0]), X_PC[:3, 3].copy()
     power = focal * view.baseline
-    points = _points(view, X_PC)
-    if len(points) < _LEAST_POSTS:
+    rays = power * X_PC[:3, :3] @ np.linalg.inv(view.K)  # times a pixel, over its disparity, is its point from the eye
+    rows, columns = np.nonzero(view.disparity[::_SAMPLE, ::_SAMPLE] > _LEAST_DISPARITY)
+    if len(rows) < _LEAST_SAMPLES:
         return None
-    drop = max(eye[2] - float(np.median(points[:, 2])), 0.1)
-    reach = min(math.sqrt(_LONGEST_PIXEL * texel * focal * drop), power / _LEAST_DISPARITY)
-    ranges = np.hypot(*(points[:, :2] - eye[:2]).T)
-    points = points[ranges < min(reach, float(np.percentile(ranges, 2)) + 0.9 * SIDE * texel)]
-    if len(points) < _LEAST_POSTS:
+    rows, columns = _SAMPLE * rows, _SAMPLE * columns
+    x, y, z = rays @ np.stack([columns, rows, np.ones(len(rows))]) / view.disparity[rows, columns]
+    ranges = np.hypot(x, y)
+    sharp = math.sqrt(_LONGEST_PIXEL * texel * focal * max(-float(np.median(z)), 0.1))
+    reach = min(sharp, power / _LEAST_DISPARITY, float(np.percentile(ranges, 2)) + 0.9 * SIDE * texel)
+    if (near := ranges < reach).sum() < _LEAST_SAMPLES:
         return None
-    low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
-    corner = (low + high) / 2 - SIDE * texel / 2
-    heights, usable = _heights(points, corner - texel / 2, POST * texel)
+    corner = eye[:2] + [(along[near].min() + along[near].max() - SIDE * texel) / 2 for along in (x, y)]
+    heights, usable = _heights(view.disparity, rays, eye - (*corner - texel / 2, 0), POST * texel, reach)
     surface = cv2.resize(heights, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR)
     projection = view.K @ np.linalg.inv(X_PC)[:3] @ _texels_to_metres(corner, texel)
     brightness = np.zeros_like(surface)
@@ -84,31 +86,35 @@ def patch_of(view: StereoView, X_PC: Floats, R_PB: Floats, texel: float) -> Patc
     return Patch(texel, corner, texture, heights, usable, eye, power, R_PB.copy())
 
 
-def _points(view: StereoView, X_PC: Floats) -> Floats:
-    """Of every third column, which is about as many as the matcher's blocks can tell apart."""
-    disparity = view.disparity[:, 1::3]
-    rows, columns = np.nonzero(disparity > _LEAST_DISPARITY / 2)
-    pixels = np.stack([3.0 * columns + 1, rows, np.ones(len(rows))])
-    depths = view.K[0, 0] * view.baseline / disparity[rows, columns]
-    return (X_PC[:3, :3] @ np.linalg.inv(view.K) @ pixels * depths + X_PC[:3, 3:]).T
-
-
 def _texels_to_metres(corner: Floats, texel: float) -> Floats:
     X = np.diag([texel, texel, 1.0, 1.0])
     X[:2, 3] = corner
     return X
 
 
-def _heights(points: Floats, origin: Floats, spacing: float) -> tuple[Array, Array]:
-    """The mean height at each post, and whether the ground there was seen and is gentle."""
-    east, north = np.floor((points[:, :2] - origin) / spacing).astype(np.intp).T
-    inside = (np.minimum(east, north) >= 0) & (np.maximum(east, north) < _POSTS)
-    posts = (north * _POSTS + east)[inside]
-    count, total = (
-        np.bincount(posts, weights, _POSTS**2).reshape(_POSTS, _POSTS) for weights in (None, points[inside, 2])
-    )
-    seen = count > 0
-    heights = filled((total / np.maximum(count, 1)).astype(np.float32), seen)
+@kernel
+def _gather(disparity: Array, rays: Array, eye: Array, spacing: float, count: Array, total: Array) -> None:
+    """Add each matched pixel's height to its post."""
+    for v in range(disparity.shape[0]):
+        for u in range(0, disparity.shape[1], 2):  # neighbours come from the same block of the matcher
+            if disparity[v, u] > _LEAST_DISPARITY / 2:
+                east = ((rays[0, 0] * u + rays[0, 1] * v + rays[0, 2]) / disparity[v, u] + eye[0]) / spacing
+                north = ((rays[1, 0] * u + rays[1, 1] * v + rays[1, 2]) / disparity[v, u] + eye[1]) / spacing
+                if 0 <= east < _POSTS and 0 <= north < _POSTS:
+                    count[int(north), int(east)] += 1
+                    total[int(north), int(east)] += (rays[2, 0] * u + rays[2, 1] * v + rays[2, 2]) / disparity[v, u]
+
+
+def _heights(disparity: Array, rays: Floats, eye: Floats, spacing: float, reach: float) -> tuple[Array, Array]:
+    """The mean height at each post, and whether the ground there was seen and is gentle.
+
+    The eye's place is measured from the patch's edges.
+    """
+    count, total = np.zeros((2, _POSTS, _POSTS))
+    _gather(disparity, rays, eye, spacing, count, total)
+    seen, posts = count > 0, spacing * (np.arange(_POSTS) + 0.5)
+    heights = filled((total / np.maximum(count, 1) + eye[2]).astype(np.float32), seen)
+    seen &= np.hypot(posts - eye[0], posts[:, None] - eye[1]) < reach
     heights = cv2.GaussianBlur(heights, (3, 3), 0.7)
     seen = cv2.morphologyEx(seen.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8)) > 0
     return heights, seen & (np.hypot(*np.gradient(heights, spacing)) < _STEEPEST)
