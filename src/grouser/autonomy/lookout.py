@@ -6,20 +6,24 @@ from typing import Literal
 
 import numpy as np
 
-from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.knowledge import Knowledge, Sighting
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.near import REACH, plane_under
 from grouser.autonomy.mapping.scan import scan_of
+from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.eyes import Eyes, picture_fault
+from grouser.autonomy.perception.farfield import FARTHEST, Picture, far_field, picture_of
 from grouser.autonomy.perception.stereo import StereoRig, StereoView
 from grouser.autonomy.safety import SafeStop, Watchdog
+from grouser.autonomy.snapshots import crater_snapshot
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
 
 _SURVEY_SPAN = math.radians(110)
 _GLANCE_DISTANCE, _GLANCE_TURN = 8, math.radians(15)  # cells driven or angle turned between views on the move
+_PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_PATIENCE = 15.0  # s
 _FAULTS_BORNE = 3  # useless views in a row
@@ -31,6 +35,7 @@ class Look:
     camera: Literal["watch", "survey", "panorama"]
     azimuth: float = 0.0  # from the heading
     depression: float = 0.0  # below the chassis's plane
+    levelling: float = 0.0  # how much of the chassis's tilt is made up for
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Watch:
     since: float = 0.0  # when it was told
     pointed: float | None = None  # when it got there
     views: list[tuple[StereoView, Floats]] = field(default_factory=list)  # of this survey, each with X_WB
+    pictures: list[Picture] = field(default_factory=list)  # of its panorama
+    last_panorama: Floats | None = None  # where it was taken
     last_glance: Floats | None = None  # X_WB
     faults: dict[str, int] = field(default_factory=dict)
     begun: bool = False
@@ -58,21 +65,33 @@ class Lookout:
 
     def _ahead(self, rig: StereoRig) -> float:
         """The depression at which the top of the view is just under the horizon."""
-        return min(rig.fov[1] / 2 + math.radians(3), math.radians(40))
+        return min(rig.fov[1] / 2 + math.radians(1), math.radians(40))
 
     def begin_survey(self, azimuth: float, knowledge: Knowledge) -> None:
         """Plan the looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
         rig, state = self._rig("survey"), self.state
         looks = [Look("survey", 0.0, self._ahead(rig))]
         if self._eyes.can_pan(rig.names[0]):
-            looks = [Look("survey", turn, self._ahead(rig)) for turn in _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])]
+            looks = [
+                Look("survey", turn, self._ahead(rig), 0.7) for turn in _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])
+            ]
             if not state.begun:
                 steep = min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
                 looks += [Look("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-1]]
         if not state.begun:
             self._assume_start(knowledge)
         state.begun = True
-        self._begin([Look("watch")] * (self._rig("watch") is not rig) + looks)
+        self._begin([Look("watch")] * (self._rig("watch") is not rig) + looks + self._panorama(azimuth))
+
+    def _panorama(self, azimuth: float) -> list[Look]:
+        camera, last = self._eyes.panorama, self.state.last_panorama
+        if last is not None and math.dist(last, self._localiser.pose[:2, 3]) < _PANORAMA_SPACING:
+            return []
+        lens = self._rover.cameras[camera].calibration
+        across, down = (2 * math.atan(side / 2 / lens.K[0, 0]) for side in (lens.width, lens.height))
+        below = 0.5 * down + math.atan(0.5 * self._eyes.camera_height(camera) / FARTHEST)
+        turns = _fan(azimuth, _SURVEY_SPAN, 0.9 * across)[::-1] if self._eyes.can_pan(camera) else [0.0]
+        return [Look("panorama", turn, below, 0.7) for turn in turns]
 
     def begin_look_at(self, place: Floats) -> bool:
         """Plan one look at a place on the ground, if the mast can turn to it."""
@@ -85,7 +104,7 @@ class Lookout:
         return True
 
     def _begin(self, looks: list[Look]) -> None:
-        self.state.looks, self.state.targets, self.state.views = looks, None, []
+        self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
 
     def _assume_start(self, knowledge: Knowledge) -> None:
         """The ground that the rover stands on is taken for granted, and so is any that is too near to be seen."""
@@ -105,25 +124,57 @@ class Lookout:
         if not state.looks:
             return True
         while state.looks:
-            look = state.looks[0]
-            rig = self._rig(look.camera)
-            if not self._point(rig.names[0], look, joints):
+            take = self._take_picture if state.looks[0].camera == "panorama" else self._take_view
+            if not take(state.looks[0], joints, knowledge):
                 return False
-            frames = self._read(rig)
-            if not frames or frames[0].time < (state.pointed or 0.0) - 1e-6:
-                return False
-            view = self._see(rig, frames, joints)
-            if look.camera == "survey":
-                state.views.append(view)
-            else:
-                self._map([view], knowledge)
             state.looks, state.targets = state.looks[1:], None
-        if state.views:
-            self._map(state.views, knowledge)
-            reach = self._limits.reach + 1.5 * self._eyes.camera_height(state.views[0][0].camera)
-            for seen, X_WB in state.views:
-                knowledge.near.note_tried(seen, X_WB, self._limits.height, reach)
+        self._map(state.views, knowledge)
+        reach = self._limits.reach + 1.5 * self._eyes.camera_height(state.views[0][0].camera)
+        for view, X_WB in state.views:
+            knowledge.near.note_tried(view, X_WB, self._limits.height, reach)
+        if state.pictures:
+            self._find_craters(knowledge)
         return True
+
+    def _take_view(self, look: Look, joints: JointReading, knowledge: Knowledge) -> bool:
+        rig = self._rig(look.camera)
+        frames = self._read(rig) if self._point(rig.names[0], look, joints) else None
+        if not frames or self._is_early(frames[0]):
+            return False
+        view = self._see(rig, frames, joints)
+        if look.camera == "survey":
+            self.state.views.append(view)
+        else:
+            self._map([view], knowledge)
+        return True
+
+    def _take_picture(self, look: Look, joints: JointReading, knowledge: Knowledge) -> bool:
+        camera = self._rover.cameras[self._eyes.panorama]
+        if not self._point(camera.name, look, joints):
+            return False
+        frame, lens = camera.read() if camera.ready() else None, camera.calibration
+        self._watchdog.expect(f"camera {camera.name}", frame.time if frame else None, 1 / lens.rate, self._rover.time)
+        if not frame or self._is_early(frame):
+            return False
+        X_WC = self._localiser.pose_at(frame.time) @ self._eyes.camera_pose(camera.name, joints.position)
+        self.state.pictures.append(picture_of(camera.name, frame.time, frame.image, lens, X_WC))
+        return True
+
+    def _is_early(self, frame: Frame) -> bool:
+        """Whether it was taken before the mast had come to rest."""
+        return frame.time < (self.state.pointed or 0.0) - 1e-6
+
+    def _find_craters(self, knowledge: Knowledge) -> None:
+        state = self.state
+        pictures, state.pictures, state.last_panorama = state.pictures, [], self._localiser.pose[:2, 3].copy()
+        if all(faults := [picture_fault(picture.image) for picture in pictures]):
+            raise SafeStop(f"camera {pictures[0].camera} is {faults[0]}")
+        ground = far_field([(view, X_WB @ view.X_BC) for view, X_WB in state.views], pictures, self._rover.sun)
+        craters = find_craters(ground) if ground else []
+        for one in reversed(craters):
+            disc = np.array([*one.centre[:2], one.diameter / 2])
+            knowledge.add_crater(Sighting(disc, one.depth, one.score, self._rover.time))
+        self._rover.operator.publish(crater_snapshot(pictures, craters))
 
     def face_forward(self, joints: JointReading) -> bool:
         """Turn the mast to where it is carried on the move. True once the rover can watch its way."""
@@ -147,7 +198,9 @@ class Lookout:
     def _point(self, camera: str, look: Look, joints: JointReading) -> bool:
         state = self.state
         if state.targets is None:
-            state.targets = self._eyes.aim(camera, look.azimuth, look.depression)
+            up = self._localiser.pose[2, :3]  # in the chassis frame
+            climb = math.asin(min(max(up[0] * math.cos(look.azimuth) + up[1] * math.sin(look.azimuth), -1), 1))
+            state.targets = self._eyes.aim(camera, look.azimuth, look.depression + look.levelling * climb)
             state.since, state.pointed = joints.time, None
         still = all(abs(joints.speed[name]) < _STILL for name in state.targets)
         there = all(abs(joints.position[name] - target) < _POINTED for name, target in state.targets.items())

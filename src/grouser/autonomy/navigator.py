@@ -145,7 +145,7 @@ class Navigator:
             and self._look_closer(segment, planner)
         ):
             return None
-        self._radio.publish_plan(planner, state.knowledge, self._follower.cruise)
+        self._radio.publish_plan(planner, state.knowledge, self._follower.cruise, self._lookout.state.views)
         self._check_walls(planner)
         saving = way.length - planner.bold.length
         doubt = first_doubt(planner.bold, terrain, state.knowledge, limits) if saving > _WORTH_ASKING else None

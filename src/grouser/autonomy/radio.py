@@ -15,10 +15,12 @@ from grouser.autonomy.planning.doubts import Doubt, find_rocks
 from grouser.autonomy.planning.planner import Planner, chassis_line
 from grouser.autonomy.planning.routes import as_path, assess, distances
 from grouser.autonomy.planning.segment import Segment
-from grouser.autonomy.snapshots import obstacle_snapshot
-from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution, Snapshot
+from grouser.autonomy.snapshots import obstacle_snapshot, rock_snapshot
+from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
+
+Views = Sequence[tuple[StereoView, Floats]]  # each with X_WB
 
 
 @dataclass
@@ -39,11 +41,7 @@ class Radio:
     def present(self) -> bool:
         return self.state.present
 
-    def publish(self, snapshot: Snapshot | None) -> None:
-        if snapshot:
-            self._rover.operator.publish(snapshot)
-
-    def publish_plan(self, planner: Planner, knowledge: Knowledge, speed: float) -> None:
+    def publish_plan(self, planner: Planner, knowledge: Knowledge, speed: float, views: Views) -> None:
         limits, coarse, onward = self._limits, planner.coarse, np.reshape(self.state.onward, (-1, 2))
         lines = self.state.candidates = planner.candidates()
         seen = knowledge.atlas.extent()
@@ -62,10 +60,11 @@ class Radio:
             hazards=HazardMap.of(hazards(knowledge.atlas.overview(seen), knowledge, limits), seen.origin, seen.cell),
         )
         self._rover.operator.publish(plan)
+        if views:
+            picture = rock_snapshot(*views[min(1, len(views) - 1)], plan.rocks, planner.terrain.levels, limits.step)
+            self._rover.operator.publish(picture)
 
-    def ask_about(
-        self, doubt: Doubt, planner: Planner, saving: float, views: Sequence[tuple[StereoView, Floats]]
-    ) -> Request:
+    def ask_about(self, doubt: Doubt, planner: Planner, saving: float, views: Views) -> Request:
         x, y, radius = doubt.disc.tolist()
         return self._ask(
             kind="obstacle",
@@ -77,7 +76,7 @@ class Radio:
             subject=doubt.subject,
             measurements=doubt.measurements | {"slope_limit": self._limits.slope, "saving": saving},
             route=as_path(planner.bold.line),
-            snapshot=obstacle_snapshot(views, doubt.disc, planner.terrain.heights),
+            snapshot=obstacle_snapshot(views, doubt.disc, planner.terrain.levels),
         )
 
     def ask_for_guess(self, segment: Segment) -> Request:

@@ -7,13 +7,16 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
+from grouser.autonomy.perception.craters import Found
+from grouser.autonomy.perception.farfield import Picture
 from grouser.autonomy.perception.stereo import StereoView
-from grouser.interface.guidance import Snapshot
+from grouser.interface.guidance import Rock, Snapshot
 from grouser.rovers.kinematics import moved
 from grouser.rovers.settling import Heights
 from grouser.support.arrays import Array, Floats
 
 AMBER, RED = (40, 190, 255), (70, 70, 255)  # blue, green, red
+_WIDE, _WIDE_FOCAL = (1400, 280), 560.0  # px
 _TURNS = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 
 
@@ -59,3 +62,36 @@ def obstacle_snapshot(views: Sequence[tuple[StereoView, Floats]], disc: Floats, 
     best = int(np.argmax([(centre - X[:3, 3]) @ X[:3, 2] for X in poses]))
     view = views[best][0]
     return snapshot(*draw(view.left, view.K, poses[best], [Ring(centre, disc[2])]), "obstacle", view.camera, view.time)
+
+
+def rock_snapshot(view: StereoView, X_WB: Floats, rocks: Sequence[Rock], heights: Heights, limit: float) -> Snapshot:
+    """Red for the rocks that are too tall to climb."""
+    places = np.reshape([rock.position for rock in rocks], (-1, 2))
+    rings = [
+        Ring(
+            np.array([*rock.position, z]),
+            0.6 * rock.diameter,
+            f"{rock.height:.2f} m",
+            RED if rock.height > limit else AMBER,
+        )
+        for rock, z in zip(rocks, heights(*places.T), strict=True)
+    ]
+    return snapshot(*draw(view.left, view.K, X_WB @ view.X_BC, rings), "rocks", view.camera, view.time)
+
+
+def crater_snapshot(pictures: Sequence[Picture], craters: Sequence[Found]) -> Snapshot:
+    """The panorama as one level picture, in which each frame is brought to the same brightness."""
+    middle = pictures[len(pictures) // 2]
+    ahead = np.array([*middle.X_WC[:2, 2], 0]) / max(np.hypot(*middle.X_WC[:2, 2]), 1e-6)
+    X_WC = middle.X_WC.copy()
+    X_WC[:3, :3] = np.column_stack([np.cross(ahead, (0, 0, 1)), (0, 0, -1), ahead])
+    K = np.array([[_WIDE_FOCAL, 0, _WIDE[0] / 2], [0, _WIDE_FOCAL, 0.1 * _WIDE[1]], [0, 0, 1]])
+    wide = np.zeros(_WIDE[::-1], np.uint8)
+    for picture in pictures:
+        even = cv2.convertScaleAbs(
+            cv2.blur(picture.image, (2, 2)), alpha=130 / max(np.percentile(picture.image[::8, ::8], 75), 1)
+        )
+        homography = K @ X_WC[:3, :3].T @ picture.X_WC[:3, :3] @ np.linalg.inv(picture.K)
+        cv2.warpPerspective(even, homography, _WIDE, wide, borderMode=cv2.BORDER_TRANSPARENT)
+    rings = [Ring(one.centre, one.diameter / 2, f"{one.diameter:.1f} m") for one in craters]
+    return snapshot(*draw(wide, K, X_WC, rings), "craters", middle.camera, middle.time)

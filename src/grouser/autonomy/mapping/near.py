@@ -116,6 +116,10 @@ class Terrain:
     def _surface(self) -> Array:
         return self.ground + cv2.blur(self.relief, (2, 2))
 
+    def levels(self, x: Floats, y: Floats) -> Floats:
+        """Of the ground under the relief."""
+        return self.ground[self.grid.index(np.stack([x, y], axis=-1))].astype(float) + self._datum
+
     def heights(self, x: Floats, y: Floats) -> Floats:
         """Of the ground with its relief, as the settling solver asks for them."""
         cell, (west, south) = self.grid.cell, self.grid.origin

@@ -35,9 +35,7 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     """From views of one pair, each with its X_WC. `step` is the height of the rocks that matter."""
     eye, power = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
     reach = min(reach, stereo_range(power, cell))
-    x, y, z = np.hstack([X_WC[:3, :3].astype(np.float32) @ view.points(reach).T for view, X_WC in views])
-    near = x * x + y * y < reach**2
-    x, y, z = x[near], y[near], z[near]  # from the eye, so that single precision is enough
+    x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, _stride(view, cell, reach)) for view, X_WC in views])
     if len(z) < 200:
         return None
     grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), cell, cell, BLOCK)
@@ -55,6 +53,11 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     error = cell / 5 + squared_range * DISPARITY_NOISE / power
     weight = seen * np.minimum(count / 3, 1) / error**2
     return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
+
+
+def _stride(view: StereoView, cell: float, reach: float) -> int:
+    """Columns of a picture to a cell, at its farthest."""
+    return max(int(view.K[0, 0] * cell / reach), 1)
 
 
 def _fit_ground(heights: Array, seen: Array, step: float) -> Array:

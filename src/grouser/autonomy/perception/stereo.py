@@ -32,13 +32,15 @@ class StereoView:
     baseline: float
     X_BC: Floats  # with the joints as they were
 
-    def points(self, farthest: float) -> Array:
-        """The matched points [point, xyz] in C, out to a depth."""
-        focal, (u0, v0) = self.K[0, 0], self.K[:2, 2].tolist()
-        rows, columns = np.nonzero(self.disparity > focal * self.baseline / farthest)
-        scale = np.float32(self.baseline) / self.disparity[rows, columns]
-        u, v = columns.astype(np.float32) - u0, rows.astype(np.float32) - v0
-        return np.stack([u * scale, v * scale, float(focal) * scale]).T
+    def points(self, R: Floats, reach: float, stride: int = 1) -> Array:
+        """The matched points [xyz, point] within a distance of the camera, turned from C by R, of every few columns."""
+        focal, (u0, v0) = float(self.K[0, 0]), self.K[:2, 2].tolist()
+        disparity = self.disparity[:, ::stride]
+        u = stride * np.arange(disparity.shape[1], dtype=np.float32) - u0
+        v = np.arange(len(disparity), dtype=np.float32)[:, None] - v0
+        near = disparity > np.sqrt(u * u + v * v + focal**2) * (self.baseline / reach)
+        scale = self.baseline / disparity[near]
+        return np.array([(a * u + (b * v + c * focal))[near] * scale for a, b, c in R.tolist()])
 
 
 class StereoRig:
