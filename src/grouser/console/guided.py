@@ -22,6 +22,7 @@ from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
 
 DEAD_MAN = 0.8  # s of wall time for which a manual drive lasts, unless the page repeats it
+_PARKED = 0.02  # m/s
 _PASSED_ON = (
     *("set_mode", "set_joints", "set_goal", "choose_route", "follow_route", "answer", "carry_out"),
     *("adjust", "set_radio", "note"),
@@ -102,7 +103,7 @@ class GuidedPost(Post):
     def let_go(self) -> None:
         """Stop a manual drive, and leave the pilot alone."""
         if self._drive != Drive() and self._guidance.mode == "manual":
-            self._guidance.stop()
+            self._guidance.drive()
         self._drive, self._drive_expires = Drive(), math.inf
 
     @checked
@@ -132,7 +133,8 @@ class GuidedPost(Post):
         self._fault = ""
         self._pace.restart()
         if self._guidance.mode == "manual":
-            self.stop()
+            self._drive = Drive()
+            self._guidance.drive()
 
     @checked
     def schedule(self, tasks: Tasks, propose: bool) -> None:
@@ -186,7 +188,7 @@ class GuidedPost(Post):
         guidance, pace, traffic = self._guidance, self._pace, self._session.traffic
         telemetry = guidance.view.telemetry
         rover = vars(telemetry) | {
-            "wheels": [vars(wheel) for wheel in telemetry.wheels.values()],
+            "wheels": _wheels(telemetry),
             "status": telemetry.status and telemetry.status.as_json(),
         }
         return {
@@ -210,8 +212,15 @@ class GuidedPost(Post):
         return {"adjustable": guidance.adjustable, "radio": guidance.radio.model_dump(), "checkpoints": checkpoints}
 
 
+def _wheels(telemetry: Telemetry) -> list[dict[str, float]]:
+    """The slip of a parked wheel is one tremor over another, and is shown as none."""
+    driven = any(telemetry.drive) or (telemetry.status and telemetry.status.activity in ("driving", "backing"))
+    parked = {} if driven or telemetry.speed > _PARKED else {"slip": 0.0}
+    return [vars(wheel) | parked for wheel in telemetry.wheels.values()]
+
+
 def _plotted(telemetry: Telemetry) -> list[float]:
     """Roll, pitch, speed and height; then each wheel's slip, each wheel's sinkage, and each wheel's torque."""
-    wheels = telemetry.wheels.values()
-    by_wheel = [getattr(wheel, figure) for figure in ("slip", "sinkage", "torque") for wheel in wheels]
+    wheels = _wheels(telemetry)
+    by_wheel = [wheel[figure] for figure in ("slip", "sinkage", "torque") for wheel in wheels]
     return [telemetry.roll, telemetry.pitch, telemetry.speed, telemetry.position[2], *by_wheel]

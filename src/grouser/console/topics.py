@@ -33,9 +33,9 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
 def rover_radius(rover: Rover) -> float:
     """About how far it reaches from its middle."""
     description = rover.description
-    if description.wheels:
-        return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
-    return max(math.hypot(*link.origin) for link in description.links)
+    if description.tumbleweed:
+        return description.tumbleweed.radius
+    return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
 
 
 def describe_schedule(schedule: Schedule) -> dict[str, Any]:

@@ -1,15 +1,21 @@
 """The rover's end of the radio link: it carries out commands, and reports."""
 
+import cmath
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grouser.interface.guidance import Order, PilotMode
+from grouser.interface.legs import set_legs
 from grouser.operations.commands import Agenda, Pick, Pose, Sent
 from grouser.operations.view import Drive, Telemetry
+from grouser.rovers.description import Tumbleweed
+from grouser.rovers.tumbleweed.shapes import braced, leaning
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
+from grouser.support.arrays import Floats
 
+_ROLLING = 0.05  # m/s above which a Tumbleweed has a course
 _HANDOVER = 0.5  # s in which a pilot that is relieved may still stop the wheels once
 
 
@@ -21,6 +27,7 @@ class Duties:
     drive: Drive = field(default_factory=Drive)
     steering: dict[str, float] = field(default_factory=dict)  # angles that override those of `drive`
     in_contact: bool = True
+    course: float = 0.0  # the direction in which a Tumbleweed last rolled
     obeyed: int = 0
     obeyed_at: float = -1.0
     agenda: tuple[Task, ...] = ()
@@ -58,7 +65,10 @@ class Aboard:
     def keep_watch(self, in_contact: bool) -> None:
         """A manual drive waits out a dropout, and a schedule moves on when a task is done."""
         duties, now = self.duties, self._simulation.time
-        if in_contact != duties.in_contact or now < duties.obeyed_at + _HANDOVER:
+        rolling = self._simulation.rover.description.tumbleweed is not None
+        if rolling and abs(travel := complex(*self._simulation.truth.velocity[:2])) > _ROLLING:
+            duties.course = cmath.phase(travel)
+        if in_contact != duties.in_contact or now < duties.obeyed_at + _HANDOVER or (rolling and any(duties.drive)):
             duties.in_contact = in_contact
             self._set_motors()
         status = self._simulation.desk.status if duties.agenda else None
@@ -77,7 +87,7 @@ class Aboard:
             time=simulation.time,
             position=(x, y, z),
             orientation=tuple(truth.orientation.tolist()),
-            heading=truth.heading,
+            heading=duties.course if simulation.rover.description.tumbleweed else truth.heading,
             pitch=truth.pitch,
             roll=truth.roll,
             speed=float(np.linalg.norm(truth.velocity)),
@@ -120,8 +130,18 @@ class Aboard:
 
     def _set_motors(self) -> None:
         duties, rover = self.duties, self._simulation.rover
-        if duties.mode == "manual":
-            speed, turn_rate, crab = duties.drive if duties.in_contact else Drive()
-            rover.drive(speed, turn_rate, crab=crab)
+        drive = duties.drive if duties.in_contact else Drive()
+        if design := rover.description.tumbleweed:
+            set_legs(rover, _leg_positions(design, drive, duties.course, self._simulation.truth.pose[:3, :3]))
+        elif duties.mode == "manual":
+            rover.drive(drive.speed, drive.turn_rate, crab=drive.crab)
             for name, angle in duties.steering.items():
                 rover.motors[name].set_position(angle)
+
+
+def _leg_positions(design: Tumbleweed, drive: Drive, course: float, R_WB: Floats) -> Floats:
+    """A speed and a turn rate are leans of up to 1, along the course and to its left. A negative speed brakes."""
+    if drive.speed < 0:
+        return braced(design)
+    lean = complex(drive.speed, drive.turn_rate) * cmath.rect(1, course)
+    return leaning(design, R_WB.T @ (lean.real, lean.imag, 0.0))

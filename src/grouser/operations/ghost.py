@@ -19,11 +19,12 @@ class Predictor:
     """The ground is taken to be level, and the wheels not to slip. Places are complex numbers x + i y."""
 
     def __init__(self, rover: RoverDescription) -> None:
-        self._steering = Steering(rover)
+        self._steering = Steering(rover) if rover.wheels else None
 
     def check(self, drive: Drive) -> None:
         """Refuse, before it is sent, a command that the rover would refuse."""
-        self._steering.solve(*drive)
+        if self._steering:
+            self._steering.solve(*drive)
 
     def predict(self, view: View, pending: Sequence[tuple[float, Sent]], until: float) -> Ghost:
         """`pending` has each command with the time at which it reaches the rover."""
@@ -32,8 +33,10 @@ class Predictor:
         time, mode, drive = telemetry.time, telemetry.mode, telemetry.drive
         for due, command in [*((due, sent.command) for due, sent in pending), (until, None)]:
             span = max(min(due, until) - time, 0.0)
-            if mode == "manual":
-                place, heading = self._driven(place, heading, drive, span)
+            if not self._steering:  # a Tumbleweed keeps its velocity
+                place += cmath.rect(telemetry.speed * span, heading)
+            elif mode == "manual":
+                place, heading = _driven(self._steering, place, heading, drive, span)
             else:
                 place, heading = _piloted(place, heading, view, span)
             time += span
@@ -43,23 +46,24 @@ class Predictor:
                 mode, drive = command.mode, Drive()
         return Ghost(until, (place.real, place.imag), math.remainder(heading, math.tau))
 
-    def _driven(self, place: complex, heading: float, drive: Drive, span: float) -> tuple[complex, float]:
-        """The turning point moves along an arc, whose chord is V t sinc(ω t / 2)."""
-        span *= self._attained(drive)
-        turn, arm = drive.turn_rate * span, complex(*self._steering.turning_point)
-        chord = drive.speed * span * float(np.sinc(turn / math.tau))
-        pivot = place + arm * cmath.rect(1, heading) + cmath.rect(chord, heading + drive.crab + turn / 2)
-        return pivot - arm * cmath.rect(1, heading + turn), heading + turn
 
-    def _attained(self, drive: Drive) -> float:
-        """The share of a command that the motors' speed limits leave. A Tumbleweed's course is the wind's."""
-        if not self._steering.top_speed:
-            return 0.0
-        held, free = (
-            max(map(abs, self._steering.solve(scale * drive.speed, scale * drive.turn_rate, drive.crab)[1].values()))
-            for scale in (1.0, _CRAWL)
-        )
-        return _CRAWL * held / free if free else 1.0
+def _driven(steering: Steering, place: complex, heading: float, drive: Drive, span: float) -> tuple[complex, float]:
+    """The turning point moves along an arc, whose chord is V t sinc(ω t / 2)."""
+    span *= _attained(steering, drive)
+    turn, arm = drive.turn_rate * span, complex(*steering.turning_point)
+    chord = drive.speed * span * float(np.sinc(turn / math.tau))
+    pivot = place + arm * cmath.rect(1, heading) + cmath.rect(chord, heading + drive.crab + turn / 2)
+    return pivot - arm * cmath.rect(1, heading + turn), heading + turn
+
+def _attained(steering: Steering, drive: Drive) -> float:
+    """The share of a command that the motors' speed limits leave. A Tumbleweed's course is the wind's."""
+    if not steering.top_speed:
+        return 0.0
+    held, free = (
+        max(map(abs, steering.solve(scale * drive.speed, scale * drive.turn_rate, drive.crab)[1].values()))
+        for scale in (1.0, _CRAWL)
+    )
+    return _CRAWL * held / free if free else 1.0
 
 
 def _piloted(place: complex, heading: float, view: View, span: float) -> tuple[complex, float]:

@@ -30,6 +30,7 @@ Rate = Annotated[float, Field(ge=-100, le=100)]
 Angle = Annotated[float, Field(ge=-7, le=7)]
 Points = Annotated[tuple[Point, ...], Field(min_length=1, max_length=1000)]
 
+_DRIVEN = ("wheel", "leg")  # the roles of the joints that `drive` moves
 _RECENT = 100  # events
 
 
@@ -124,7 +125,7 @@ class Guidance:
     @checked
     def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> View:
         """Take so many steps of the physics."""
-        return self.wait(steps * self.adjustable["physics.step"])
+        return self.wait(steps * self._session.simulation._engine.step)
 
     # Driving.
 
@@ -141,15 +142,16 @@ class Guidance:
         self._predictor.check(drive)
         if self.mode != "manual":
             self.set_mode("manual")
-        self._send(drive, "command", wording.driving(drive), drive._asdict())
+        self._send(drive, "command", (wording.leaning if self.description.tumbleweed else wording.driving)(drive), drive._asdict())
 
     def stop(self) -> None:
-        self.drive()
+        """Brake, in any mode. A Tumbleweed braces its legs."""
+        self.drive(-1.0 if self.description.tumbleweed else 0.0)
 
     @checked
     def set_joints(self, angles: dict[str, Angle | None]) -> None:
         """Hold the steering, the mast or an arm at these angles. None lets a steering joint follow `drive` again."""
-        movable = [name for name, joint in self.description.joints.items() if joint.motor and joint.role != "wheel"]
+        movable = [name for name, joint in self.description.joints.items() if joint.motor and joint.role not in _DRIVEN]
         for name in angles.keys() - set(movable):
             raise InputError(f"set_joints: {unknown_name('joint', name, movable)}")
         if self.mode != "manual":

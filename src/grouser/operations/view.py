@@ -20,7 +20,7 @@ class Telemetry:
     time: float
     position: tuple[float, float, float]
     orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_WB
-    heading: float
+    heading: float  # a Tumbleweed's is that of its travel
     pitch: float
     roll: float
     speed: float  # over the ground

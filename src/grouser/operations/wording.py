@@ -18,6 +18,12 @@ def driving(drive: Drive) -> str:
     return f"Drive {drive.speed:z.2f} m/s{turning}{crabbing}"
 
 
+def leaning(drive: Drive) -> str:
+    if drive.speed < 0:
+        return "Brake"
+    return f"Lean {drive.speed:.0%} ahead and {drive.turn_rate:z.0%} to the left" if any(drive) else "Roll freely"
+
+
 def posing(angles: dict[str, float | None]) -> str:
     parts = [f"{name} {'free' if angle is None else f'{math.degrees(angle):z.0f}°'}" for name, angle in angles.items()]
     return f"Set {', '.join(parts)}"

@@ -2,7 +2,7 @@
 
 import { h, onlyOnChange, setChildren } from "/dom.js";
 import { ask, latest, on } from "/feed.js";
-import { clock } from "/format.js";
+import { clock, degrees, metres } from "/format.js";
 
 const MISHAPS = {
   stuck: "The rover is stuck. Back it out by hand, or try again.",
@@ -17,9 +17,9 @@ export function approve() {
 
 const banner = (tone, text, ...buttons) => h("div.banner", { "data-tone": tone }, h("span", {}, text), buttons);
 
-function approval({ id, text }) {
+function approval({ id, measurements: { length, tilt } }) {
   const refuse = h("button.command", { onclick: () => ask("answer", { choice: "refuse", request: id }) }, "Refuse");
-  return banner("warn", text, h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")), refuse);
+  return banner("warn", `Drive the next ${metres(length)}? Tilt up to ${degrees(tilt)}`, h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")), refuse);
 }
 
 function mishap(text, checkpoint) {
@@ -51,7 +51,7 @@ export function startBanners() {
     const { now, request, settings } = latest;
     const asking = request?.kind === "approval" && latest.setup.kind === "guided";
     const checkpoint = now.rover.outcome && settings?.checkpoints.at(-1);
-    draw(now.fault, now.rover.outcome, checkpoint, now.pace?.paused, pilotNews(now), asking && { id: request.id, text: request.text });
+    draw(now.fault, now.rover.outcome, checkpoint, now.pace?.paused, pilotNews(now), asking && { id: request.id, measurements: request.measurements });
   };
   on("now", update);
   on("request", update);

@@ -5,7 +5,7 @@ import { latest, on, publish } from "/feed.js";
 /** Red, green, blue and opacity of a cell that is unknown, free, doubtful or blocked. */
 const COLORS = [
   [0, 0, 0, 0],
-  [61, 220, 151, 34],
+  [61, 220, 151, 26],
   [255, 176, 32, 150],
   [255, 70, 80, 170],
 ];

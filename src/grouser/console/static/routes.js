@@ -15,6 +15,17 @@ export const roverPlace = () => latest.now.rover.position.slice(0, 2);
 export const gap = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
 export const lengthOf = (points) => points.reduce((sum, point, index) => sum + gap(points[index - 1] ?? point, point), 0);
 
+/** The point that lies a share of the way along a line. */
+export function along(points, share) {
+  let left = share * lengthOf(points);
+  for (const [index, end] of points.slice(1).entries()) {
+    const [start, length] = [points[index], gap(points[index], end)];
+    if (left < length) return start.map((value, axis) => value + ((end[axis] - value) * left) / length);
+    left -= length;
+  }
+  return points.at(-1);
+}
+
 export function track() {
   const flat = new Float64Array(latest.track ?? 0);
   return [...Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]), roverPlace()];
@@ -25,7 +36,7 @@ export function lines() {
   const { plan, request, draft, highlight, schedule } = latest;
   const candidates = (plan?.candidates ?? []).map(({ points }, index) => {
     const strong = index === (highlight ?? plan.chosen);
-    return { points, color: candidateColor(index), weight: strong ? 2.5 : 1.3, dashed: index !== plan.chosen, label: letter(index) };
+    return { points, color: candidateColor(index), weight: strong ? 2.5 : 1.3, dashed: index !== plan.chosen, label: letter(index), labelAt: along(points, 0.35 + 0.12 * (index % 4)) };
   });
   const legs = (schedule?.legs ?? []).map(({ points, feasible }) => ({ points, color: feasible ? INK.text : INK.bad, weight: 1.2, dashed: true }));
   return [

@@ -66,7 +66,7 @@ export function drawRoutes(context, view) {
     stroke(context, ink, weight, dashed ? [5, 5] : []);
   }
   for (const line of lines().filter((one) => one.label)) {
-    const [x, y] = view.toScreen(line.points[Math.floor(line.points.length * (0.3 + 0.1 * (line.label.charCodeAt(0) % 5)))]);
+    const [x, y] = view.toScreen(line.labelAt);
     dot(context, [x, y], 7, line.color);
     Object.assign(context, { font: `700 10px ${INK.sans}`, textAlign: "center", fillStyle: "#000" });
     context.fillText(line.label, x, y + 3.5);

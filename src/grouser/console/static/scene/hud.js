@@ -10,11 +10,11 @@ const bearing = (heading) => `${String(Math.round(450 - heading / DEGREE) % 360)
 /** Each has a label, its text from the "now" topic, and whether it applies. */
 const READINGS = [
   ["Speed", ({ rover }) => `${fixed(rover.speed, 2)} m/s`],
-  ["Bearing", ({ rover }) => bearing(rover.heading), ({ rover }) => rover.wheels.length],
+  ["Bearing", ({ rover }) => bearing(rover.heading)],
   ["Tilt", ({ rover }) => degrees(Math.acos(Math.cos(rover.roll) * Math.cos(rover.pitch))), ({ rover }) => rover.wheels.length],
   ["Driven", ({ rover }) => metres(rover.distance), ({ kind }) => kind === "guided"],
   ["Energy", ({ rover }) => energy(rover.energy), ({ kind }) => kind === "guided"],
-  ["To goal", ({ goal }) => metres(goal && gap(goal, roverPlace())), ({ rover }) => rover.wheels.length],
+  ["To goal", ({ goal }) => metres(goal && gap(goal, roverPlace()))],
 ];
 
 function activity({ rover: { outcome, status, mode, speed } }) {

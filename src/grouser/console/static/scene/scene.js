@@ -14,8 +14,8 @@ import { RoverModel } from "/scene/rover.js";
 import { Sky } from "/scene/sky.js";
 import { Terrain } from "/scene/terrain.js";
 
-const BEHIND = [-5.2, -2.6, 2.5]; // where the eye starts, in the rover's radii and axes
-const AIM_HEIGHT = 0.6; // in the rover's radii
+const BEHIND = [-6.4, -3.2, 3.0]; // where the eye starts, in the rover's radii and axes
+const AIM_HEIGHT = 0.7; // in the rover's radii
 const SMOOTHING = 60; // ms in which the model closes most of its gap to the newest pose
 const WALL_PANELS = 3;
 
@@ -46,7 +46,7 @@ class Stage {
   }
 
   lookFromBehind() {
-    const heading = latest.setup.rover.wheels.length ? latest.now.rover.heading : 0;
+    const { heading } = latest.now.rover;
     const eye = new THREE.Vector3(...BEHIND).multiplyScalar(this.radius).applyAxisAngle(THREE.Object3D.DEFAULT_UP, heading);
     this.lookFrom({ eye: eye.toArray(), target: [0, 0, AIM_HEIGHT * this.radius] });
   }
@@ -84,7 +84,8 @@ class Stage {
 
   #poseGhosts() {
     const { now: { ghost, rover }, request, guess } = latest;
-    const height = Math.max(...latest.setup.rover.wheels.map(({ radius, center }) => radius - center[2]));
+    const { wheels } = latest.setup.rover;
+    const height = wheels.length ? wheels[0].radius - wheels[0].center[2] : this.radius;
     const apart = ghost && Math.hypot(ghost.position[0] - rover.position[0], ghost.position[1] - rover.position[1], ghost.heading - rover.heading);
     [this.ghost.visible, this.guess.visible] = [apart > 0.02, Boolean(guess && request)];
     if (this.ghost.visible) {

@@ -7,6 +7,12 @@ import { DEGREE, degrees, fixed, percent, words } from "/format.js";
 import { wheelColor } from "/plots.js";
 
 const WORRYING_SLIP = 0.4;
+const LEG_KEYS = [
+  ["W", "leans ahead, which starts it from rest."],
+  ["A D", "lean to the side, to steer across the wind."],
+  ["S", "braces the legs as a brake."],
+  ["Space", "brakes until the next key."],
+];
 const whenShown = (update) => on("now", (now) => latest.tab === "Drive" && update(now));
 
 /** The rover from above, heading up, with each wheel in its colour of the plots. */
@@ -55,10 +61,11 @@ export function drivePage() {
   const { rover } = latest.setup;
   const pad = h("p.dim");
   on("gamepad", (name) => setText(pad, name ? `Gamepad: ${name}` : ""));
+  if (!rover.wheels.length) return [heading("Legs", "WASD"), LEG_KEYS.map(([keys, text]) => h("p", {}, h("kbd", {}, keys), ` ${text}`)), pad];
   const group = (role, title, keys, ...more) => jointsOf(role).length > 0 && [heading(title, keys, more), jointsOf(role).map(jointSlider)];
   const free = h("button.small", { onclick: freeSteering, title: "Let the turn rate set the steering again (R)" }, "Free");
   return [
-    rover.wheels.length > 0 && wheelChart(rover),
+    wheelChart(rover),
     h(
       "div.command",
       {},

@@ -21,6 +21,8 @@ const FIGURES = {
   "world.soil.kc": ["Modulus kc", "kN/mⁿ⁺¹", 1e-3, times(1.25, 100)],
   "world.soil.kphi": ["Modulus kφ", "kN/mⁿ⁺²", 1e-3, times(1.25, 2e4)],
   "world.soil.density": ["Density", "kg/m³", 1, by(50)],
+  "wind.speed": ["Wind speed", "m/s", 1, by(1, 0)],
+  "wind.from_deg": ["Wind from", "°", 1, (value, way) => (value + 10 * way + 360) % 360],
   "physics.step": ["Time step", "ms", 1e3, times(1.25)],
   "physics.iterations": ["Contact solver", "iterations", 1, count],
   "pilot.solver_iterations": ["Settling solver", "iterations", 1, count],
@@ -91,6 +93,6 @@ function checkpointRows() {
 
 export function simulationPage() {
   publish("figure", keys()[0]);
-  const title = h("h3", {}, "Soil and solvers", [..."↑↓←→"].map((key) => h("kbd", {}, key)));
+  const title = h("h3", {}, latest.setup.rover.wheels.length ? "Soil and solvers" : "Wind", [..."↑↓←→"].map((key) => h("kbd", {}, key)));
   return h("div.command", {}, keys().length > 0 && title, Object.keys(FIGURES).map(figureRow), radioRows(), checkpointRows());
 }
