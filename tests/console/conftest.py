@@ -76,7 +76,7 @@ class Client:
         self.socket.send('{"do": "next"}')
         return self.latest
 
-    def ask(self, command, **arguments):
+    def ask(self, command, /, **arguments):
         """The refusal, if there is one."""
         self._asked += 1
         self.socket.send(json.dumps({"do": command, "id": self._asked, "with": arguments}))
