@@ -14,7 +14,7 @@ class RecordSettings(Settings):
     cameras: tuple[str, ...] | None = None  # those whose frames are kept; all of them by default
     #: Frames a second that are taken for the recording's own sake. Any frame that somebody reads is kept as well.
     camera_rate: Annotated[float, Field(ge=0, le=120)] = 1.0
-    compression: Literal["lz4", "zstd", "none"] = "lz4"
+    compression: Literal["zstd", "lz4", "none"] = "zstd"
 
     def choose(self, cameras: Collection[str]) -> list[str]:
         """Those of a rover's cameras that are recorded."""

@@ -88,7 +88,7 @@ class Writer:
     def write(self, message: Any) -> None:
         """Never waits for a subscriber: one that is too slow loses messages."""
         sample = object.__new__(self._writer.data_type)
-        sample.cdr = serialize(message)
+        sample.cdr = bytes(serialize(message))
         try:
             self._writer.write(sample)
         except DDSException as error:

@@ -17,8 +17,8 @@ def message(kind: str, *fields: Any, **named: Any) -> Any:
     return STORE.types[kind.replace("/", "/msg/")](*fields, **named)
 
 
-def serialize(value: Any) -> bytes:
-    return bytes(STORE.serialize_cdr(value, value.__msgtype__))
+def serialize(value: Any) -> memoryview:
+    return STORE.serialize_cdr(value, value.__msgtype__)
 
 
 def deserialize(data: bytes | memoryview, typename: str) -> Any:

@@ -43,6 +43,13 @@ class Feeds:
     def any_due(self, now: float) -> bool:
         return any(feed.is_due(now) for feed in self.all)
 
+    def midway(self, now: float) -> bool:
+        """Whether a trigger has given some of its frames, and has more to give."""
+        return any(feed.is_due(now) and self._has_begun(feed) for feed in self.all)
+
+    def _has_begun(self, feed: Feed) -> bool:
+        return any(frame.time == _trigger(feed) for frame in self._latest.values())
+
     def send_one(self, now: float) -> bool:
         """Make and deliver the oldest frame that is due. Returns whether there was one."""
         due = [feed for feed in self.all if feed.is_due(now)]
@@ -62,8 +69,8 @@ class Feeds:
 
     def _should_skip(self, oldest: Feed, now: float) -> bool:
         """A rig finishes a trigger that it has begun, however late, so that no stereo pair is left with one half."""
-        begun = any(frame.time == _trigger(oldest) for frame in self._latest.values())
-        return oldest.schedule.newest(now - (_LONGEST_WAIT if begun else _LONGEST_BACKLOG)) >= oldest.next
+        patience = _LONGEST_WAIT if self._has_begun(oldest) else _LONGEST_BACKLOG
+        return oldest.schedule.newest(now - patience) >= oldest.next
 
     def _frame(self, stream: str, sequence: int) -> Frame:
         if stream not in self._latest or self._latest[stream].sequence != sequence:

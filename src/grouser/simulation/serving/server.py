@@ -19,6 +19,7 @@ from grouser.simulation.serving.watchdog import Watchdog
 MOST_CLIENTS = 32
 _ENDLESS = 1e9  # s
 _LONGEST_LEAP = 0.5  # simulated seconds that lock-step takes without looking up
+_LONGEST_HOLD = 0.15  # s
 _SHORTEST_NAP = 0.002  # s
 _IDLE_NAP = 0.02  # s
 _REPORT_PERIOD = 30.0  # s
@@ -105,7 +106,9 @@ class Server:
         busy = self.feeds.send_one(self.simulation.time)
         if self._pacer:
             behind = self._pacer.target(self.simulation.time) - self.simulation.time
-            self._advance(math.floor(behind / self._engine.step))
+            # The cameras of one trigger share much of their work, as long as the world stands still between them.
+            hold = behind < _LONGEST_HOLD and self.feeds.midway(self.simulation.time)
+            self._advance(0 if hold else math.floor(behind / self._engine.step))
         elif not busy and (steps := self._steps_granted()) > 0:
             self._advance(steps)
             busy = True
