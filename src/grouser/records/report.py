@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
+from PIL import Image
 
 from grouser.records.charts import time_plots, track_map
 from grouser.records.folder import RunFolder
 from grouser.records.summary import summary_rows
 from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Array
 from grouser.support.files import write_whole
 from grouser.world.ground import Ground
 
@@ -38,6 +40,12 @@ class Picture(NamedTuple):
 def as_png(figure: Figure) -> bytes:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=100, metadata={"Software": None})
+    return picture.getvalue()
+
+
+def as_jpeg(image: Array) -> bytes:
+    picture = io.BytesIO()
+    Image.fromarray(image).save(picture, format="jpeg", quality=88)
     return picture.getvalue()
 
 

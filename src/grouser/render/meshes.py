@@ -67,17 +67,18 @@ def hull(points: Floats) -> tuple[Array, Floats]:
 
 
 def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list[Mesh]:
-    """The convex hull that wheels touch, chipped and worn by up to 3 % of its width."""
+    """The convex hull that wheels touch, chipped and worn by up to 5 % of its width."""
     middle, half = points.mean(axis=0), np.ptp(points, axis=0) / 2
     planes = hull((points - middle) / half)[1]
     directions, faces = _sphere(levels - 1)
-    radii = 1 / (directions @ (planes[:, :3] / -planes[:, 3:]).T).max(axis=1)
+    radii = 1 / (planes[:, :3] / -planes[:, 3:] @ directions.T).max(axis=0)
     surface = directions * radii[:, None]
     random = np.random.default_rng(variant)
     for count, depth in ((14, 0.16), (60, 0.2), (260, 0.24)):
         # Conchoidal chips: the distance to the nearest of some random points makes hollows with sharp ridges between.
-        nearest = np.sqrt(2.0001 - 2 * (directions @ _unit(random.normal(size=(count, 3))).T).max(axis=1))
-        radii = radii + depth * (nearest - nearest.mean()) * 0.8
+        centers = _unit(random.normal(size=(count, 3))).astype(np.float32)
+        nearest = np.sqrt(2.0001 - 2 * (centers @ directions.T.astype(np.float32)).max(axis=0))
+        radii = radii + depth * (nearest - nearest.mean()) * 0.68
     waves = random.normal(size=(3, 12)) * np.geomspace(3, 14, 12)
     radii += 0.007 * np.sin(surface @ waves + random.uniform(0, 7, 12)) @ np.geomspace(1.5, 0.6, 12) - 0.01
     surface = middle + half * directions * radii[:, None]

@@ -14,6 +14,7 @@ PHASES = 512  # rows of the table, even in the sine of half the phase angle
 
 #: `skylight` falls on a level surface, and `groundlight` on one that faces down. `bearing` is the Sun's direction on
 #: the level, and `rise` the tangent of its elevation. Half of what is `haze_distance` away is lost in the haze.
+#: Ground scatters light back toward the Sun, so in shade a slope that is turned from it is brighter, by `backlight`.
 LIGHT = record_type(
     sun=("f4", 3),
     bearing=("f4", 2),
@@ -25,6 +26,7 @@ LIGHT = record_type(
     horizon=("f4", 3),
     zenith=("f4", 3),
     haze_distance="f4",
+    backlight="f4",
 )
 
 
@@ -46,8 +48,8 @@ APPEARANCES = {
     # The phase function is the mare's at 643 nm (Sato et al. 2014).
     "moon": Appearance((0.112, 0.105, 0.096), (0.165, 0.16, 0.153), (0.254, 0.160, 1.993, 0.0597), 1.0),
     "mars": Appearance(
-        (0.27, 0.135, 0.062),
-        (0.17, 0.115, 0.08),
+        (0.245, 0.135, 0.074),
+        (0.17, 0.112, 0.078),
         (0.2, 0.2, 0.7, 0.06),
         0.5,
         0.4,
@@ -101,10 +103,11 @@ def make_lighting(planet: str, sun: Floats) -> Lighting:
     horizon, zenith = daylight * np.array(looks.horizon), daylight * np.array(looks.zenith)
     skylight = 0.4 * horizon + 0.6 * zenith
     groundlight = np.multiply(looks.soil, direct * (up + 0.03 * (sun[2] > -0.05)) + skylight)
-    # Even level ground sees some sunlit slopes, and lenses scatter a little. A quarter is assumed.
-    skylight += 0.25 * groundlight
+    # Even level ground sees some sunlit slopes, and lenses scatter a little. A fifth is assumed.
+    skylight += 0.2 * groundlight
     values = {"sun": sun, "bearing": sun[:2] / level, "rise": sun[2] / level, "sunlight": direct, "soil": looks.soil}
     values |= {"skylight": skylight, "groundlight": groundlight, "horizon": horizon, "zenith": zenith}
+    values["backlight"] = -0.6 if looks.optical_depth else 1.6  # a sky is brightest round the Sun
     for name, value in (values | {"haze_distance": looks.haze_distance}).items():
         light[name] = value
     return Lighting(light, phase_table(planet))

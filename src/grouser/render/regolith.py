@@ -32,7 +32,7 @@ from grouser.support.arrays import Array, Floats, Record, Records, record_type
 
 #: One texture as a view sees it: (u, v) = `origin` + [[cos, sin], [−sin, cos]] · position, in texels. `key` numbers
 #: the cell that `origin` is measured in.
-LAYER = record_type(origin=("f4", 2), cos="f4", sin="f4", density="f4", key=("i4", 2))
+LAYER = record_type(origin=("f4", 2), cos="f4", sin="f4", density="f4", contrast="f4", key=("i4", 2))
 ELEVATIONS = (0.045, 0.17, 0.48, 1.0)  # sines of the four that are stored
 _TEXELS = (0.002, 0.0135)  # m
 _TURNS = (0.4, 1.3)  # of each texture against the world, so that no axis shows
@@ -88,8 +88,10 @@ def _light(soilmap: Soilmap, bearing: float) -> Array:
     return light
 
 
-def place_layers(eye: Floats, seed: int) -> Records:
+def place_layers(eye: Floats, seed: int, cratered: bool) -> Records:
+    """Ground that has no craters of its own is given only faint ones."""
     layers = np.zeros(2, LAYER)
+    layers["contrast"] = 1.0, 1.0 if cratered else 0.45
     for layer, texel, turn in zip(layers, _TEXELS, _TURNS, strict=True):
         cos, sin = math.cos(turn) / texel, math.sin(turn) / texel
         u, v = cos * eye[0] + sin * eye[1], cos * eye[1] - sin * eye[0]
@@ -117,7 +119,7 @@ def aim_samples(textures: Array, layers: Records, index: int, span: Record) -> N
         _log2(greater(get(span.width) * (0.95 * layer.density), length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01
     )
     # Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's.
-    strength = (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
+    strength = layer.contrast * (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
     put(span.strength, strength)
     if not bits(strength > 0.0):
         return

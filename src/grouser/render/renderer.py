@@ -37,8 +37,7 @@ from grouser.support.arrays import Array, Floats, Records
 from grouser.world.ground import Ground
 from grouser.world.terrain.surface import surface_height
 
-# A moving Sun is followed in steps, since what is lit by it is kept. A step is 7 minutes on the Moon for the shadows
-# of solids, and 4 hours for the soil's grain.
+# A moving Sun is followed in steps, since what is lit by it is kept. On the Moon a step of the first takes 6 minutes.
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
 
 
@@ -165,7 +164,8 @@ class Renderer:
 
     def _stage(self, views: Records, tracks: Tracks) -> Stage:
         eye = views[0]["eye"]
-        textures = lit_textures(_stepped(self._azimuth_deg, _GRAIN_STEP_DEG)), place_layers(eye, self._ground.seed)
+        layers = place_layers(eye, self._ground.seed, cratered=len(self._ground.surface.craters) > 0)
+        textures = lit_textures(_stepped(self._azimuth_deg, _GRAIN_STEP_DEG)), layers
         tables = self._tiles.texels, self._patches.maps, self._facets.looks
         return Stage(views, self._lighting, *tables, *textures, tracks, self._rover_shadow.seen_from(eye))
 

@@ -30,6 +30,7 @@ from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 
 _ROCK_RANGE = 600.0  # diameters, at which a rock is 2 pixels wide to the LRU's cameras
 _MOST_ROCKS = 12_000  # of one size class round the eye; a denser field is drawn less far
+_MOST_CELLS = 80  # of a size class that are searched, each way
 _MOST_FACES = 60_000  # of a rover's meshes together, or of one placed object's
 _PLAIN_COLOR = (0.5, 0.5, 0.5)
 
@@ -121,7 +122,7 @@ class Scenery:
         octave = self._ground.obstacles.rock_octaves[index]
         density = octave["mean_count"] / octave["cell"] ** 2
         return min(
-            2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, 40 * octave["cell"] * 2
+            2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, _MOST_CELLS * octave["cell"]
         )
 
     def _list_rocks(self, index: int, column: int, row: int) -> Casters:

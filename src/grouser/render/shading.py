@@ -120,8 +120,12 @@ def _finish(band: Band, stage: Stage, x: int, y: int, span: Record) -> Lanes3:
     at, light = (y - band.top) * band.nearness.shape[1] + x, stage.lighting.light[0]
     owners = load(band.owners, at)
     grain = mix(get(span.grain), 1.0, get(span.smoothness))
-    sunlit = clip(0.5 + get(span.clearance) + clip(1.5 * (grain - 1.0), -0.5, 0.5), 0.0, 1.0)  # with a ragged edge
-    soil = _lit(light, scaled(light.soil, grain * get(span.albedo)), sunlit * get(span.reflectance), 1.0, 1.0)
+    # The grain makes a shadow's edge ragged, except under a low Sun, whose penumbra is far wider than it.
+    ragged = clip(1.5 * (grain - 1.0), -0.5, 0.5) * min(3 * abs(light.sun[2]), 1.0)
+    sunlit = clip(0.5 + get(span.clearance) + ragged, 0.0, 1.0)
+    soil = _lit(
+        light, scaled(light.soil, grain * get(span.albedo)), sunlit * get(span.reflectance), get(span.ambient), 1.0
+    )
     color = _select(owners > 0, soil, scaled(LUMINANCE, floats(0.0)))
     if bits(owners < 0):
         pixels = floats(ramp() + x), floats(y), owners, load(band.sunlight, at)
@@ -205,6 +209,10 @@ def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record
     sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(1.5 + 1.5 * clearance, 0.0, 1.0))
     put(span.step, elevation_step(sine))
     put(span.clearance, clearance)
+    put(
+        span.ambient,
+        clip(1.0 + light.backlight * (slope_east * light.bearing[0] + slope_north * light.bearing[1]), 0.4, 1.6),
+    )
     # Where the Sun grazes, the tops of the grains still catch it.
     put(span.reflectance, _reflectance(span, 0.5 * (incidence + sqrt(incidence * incidence + 0.002)), normal, 1.0))
 
@@ -220,20 +228,23 @@ def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: tuple
     origin = fetch(looks, at + ORIGIN_AND_STONE)
     shade_height, shade_distance, label, reach = fetch(looks, at + SHADE_LABEL_AND_REACH)
     stony = (origin[3] > 0.0) & (owners < 0)
-    if bits(stony):
-        local = moved(point, origin, -1.0)
-        value, east, north, up = stone_texture((local[0] + origin[3], local[1], local[2]), where(stony, width, 1.0))
-        normal = normalized(moved(normal, (east, north, up), where(stony, -0.26, 0.0)))
-        dust = where(stony, clip(greater(normal[2] - 0.5, 0.9 - 5.0 * local[2] / reach) + 0.5 * value, 0.0, 1.0), 0.0)
-        albedo = scaled(_blend(albedo, light.soil, dust), where(stony, 1.0 + 0.36 * value, 1.0))
+    local, value = moved(point, origin, -1.0), floats(0.0)
+    detail = where(stony, clip(0.2 * reach / width - 1.2, 0.0, 1.0), 0.0)  # none for a rock of a few pixels
+    if bits(detail > 0.0):
+        noise, east, north, up = stone_texture(
+            (local[0] + origin[3], local[1], local[2]), where(detail > 0.0, width, 1.0)
+        )
+        normal, value = normalized(moved(normal, (east, north, up), -0.28 * detail)), noise * detail
+    # Dust lies on a rock's top, and is banked against its foot.
+    dust = where(stony, clip(greater(normal[2] - 0.6, 0.8 - 6.0 * local[2] / reach) + 0.35 * value, 0.0, 1.0), 0.0)
+    albedo = scaled(_blend(albedo, light.soil, dust), 1.0 + 0.3 * value)
     clearance = (point[2] - shade_height) / (shade_distance * SUN_WIDTH + width)
     shadow = rover_sunlight(rover.nearness, rover.placement[0], point, smooth, label == _ROVER)
     sunlit = clip(0.5 + lesser(lesser(clearance, sunlight), shadow), 0.0, 1.0)
     sunlit *= clip(1.0 + 5.0 * inner(smooth, light.sun), 0.0, 1.0)  # no bump is lit on the far side
     lunar = where(stony, 0.9, 0.0)
     direct = sunlit * _reflectance(span, inner(normal, light.sun), normal, lunar)
-    # Ground scatters light back toward the Sun, and so onto the faces that are turned from it.
-    ambient = 1.0 - 0.4 * inner(normal, light.sun)
+    ambient = 1.0 - 0.25 * light.backlight * inner(normal, light.sun)
     return _lit(light, albedo, direct, ambient, normal[2])
 
 

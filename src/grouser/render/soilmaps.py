@@ -24,7 +24,7 @@ def grains() -> Soilmap:
     heights = 0.13 * rough + 0.35 * _noise(random, GRAINS, 10, 70, 0.9)
     clods = np.maximum(_noise(random, GRAINS, 4, 16, 0.3) + 0.25 * patchy - 1.5, 0)
     heights += 1.1 * clods
-    albedo = 1 + 0.085 * _noise(random, GRAINS, 2, 50, 0.0) + 0.12 * clods
+    albedo = 1 + 0.11 * _noise(random, GRAINS, 2, 50, 0.0) + 0.12 * clods
     for radius in _sizes(random, 240, 1.8, 8.0):
         window, rho = _spot(random, GRAINS, radius, 1.5, 0.3)
         dome = np.sqrt(np.maximum(1 - rho**2 + 0.2 * rough[window], 0)) * (rho < 1.3)
@@ -38,7 +38,7 @@ def hummocks() -> Soilmap:
     """Soft lumps and the smallest craters, for texels of 13.5 mm."""
     random = np.random.default_rng(12)
     heights = 0.55 * _noise(random, HUMMOCKS, 5, 160, 0.95)
-    albedo = 1 + 0.05 * _noise(random, HUMMOCKS, 3, 120, 0.0)
+    albedo = 1 + 0.065 * _noise(random, HUMMOCKS, 3, 120, 0.0)
     for radius in _sizes(random, 1700, 2.8, 18.0):
         window, rho = _spot(random, HUMMOCKS, radius, 2.0, 0.08)
         youth = random.uniform() ** 3

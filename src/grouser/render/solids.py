@@ -39,7 +39,7 @@ SOLID = record_type(
 NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_LABEL_AND_REACH, LOOKS = range(
     0, 24, 4
 )
-DISTANCE_PER_PIXEL = 0.9  # of that at which a rock reaches over one pixel: there it has shrunk away
+DISTANCE_PER_PIXEL = 0.65  # of that at which a rock reaches over one pixel: there it has shrunk away
 _LEVEL_RADII = (4.5, 12.0, 32.0, 80.0)  # pixels, from which each further level is drawn
 
 
@@ -57,7 +57,7 @@ def make_facets(count: int) -> Facets:
 
 @inlined
 def prominence(view: Record, solid: Record, offset: Vector) -> float:
-    """1 for a solid in full view, falling to 0 at its range or a pixel's width: it shrinks away, and does not pop."""
+    """1 for a solid in full view, falling to 0 at its range or two pixels' width: it shrinks away, and does not pop."""
     farthest = min(solid.range, DISTANCE_PER_PIXEL * solid.reach * view.focal)
     return min(4.0 - 4.0 * length(offset) / farthest, 1.0) if solid.range < math.inf else 1.0
 

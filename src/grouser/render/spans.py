@@ -25,6 +25,7 @@ SPAN = record_type(
     blur=_TWO,  # the long axis of the pixel's footprint
     clearance=_ONE,  # of all shadows, in penumbra widths
     reflectance=_ONE,
+    ambient=_ONE,
     step=_ONE,  # among the elevations that the textures are lit from
     grain=_ONE,
     # One texture's samples

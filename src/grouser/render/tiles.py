@@ -11,7 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, mix, scramble
-from grouser.render.lanes import WIDTH, Lanes, fetch, floats, floor, inlined, interleave, ints, load, ramp, store, where
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    element,
+    fetch,
+    floats,
+    floor,
+    inlined,
+    interleave,
+    ints,
+    load,
+    ramp,
+    store,
+    where,
+)
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.world.terrain.surface import Surface, surface_height
@@ -29,7 +43,8 @@ DIRECTORY = 16  # tiles along the side of each level's table of slots, which wra
 TILE = record_type(level="i8", column="i8", row="i8", parent="i8", used="i8", base="f8", low="f8", high="f8")
 
 _TRACE = 32  # texels
-_MARGIN = _TRACE + 2
+_MARGIN = _TRACE + 6
+_FIRST_ROUGH_LEVEL = 2
 _GRID_ROW = ROW + 2 * _MARGIN
 _UNIT = 8192.0  # of the 16-bit numbers in a texel, which so span ±4
 _MOTTLING = 0.05  # assumed: the most by which one level changes the albedo
@@ -98,10 +113,41 @@ def _sample_heights(tiles: Tiles, surface: Surface, tag: Record) -> None:
     size = texel_size(tag.level)
     tag.base = surface_height(surface, tag.column * SIDE * size, tag.row * SIDE * size, 2 * size)
     east, north = math.floor(_TRACE * tiles.sun[0]), math.floor(_TRACE * tiles.sun[1])
-    for j in range(min(north, 0) - 1, SIDE + max(north, 0) + 3):
-        for i in range(min(east, 0) - 1, SIDE + max(east, 0) + 3):
-            height = surface_height(surface, (tag.column * SIDE + i) * size, (tag.row * SIDE + j) * size, 2 * size)
-            tiles.grid[_MARGIN + j, _MARGIN + i] = height - tag.base
+    columns, rows = _span_toward(east), _span_toward(north)
+    grid = tiles.grid
+    # The mesh's vertices are sampled, and the texels between them interpolated...
+    for j in range(rows[0], rows[1] + 1, 2):
+        for i in range(columns[0], columns[1] + 1, 2):
+            grid[_MARGIN + j, _MARGIN + i] = _height(surface, tag, i, j)
+        for i in range(columns[0] + 3, columns[1] - 2, 2):
+            grid[_MARGIN + j, _MARGIN + i] = _midway(grid, (_MARGIN + j) * _GRID_ROW + _MARGIN + i, 1)
+    for j in range(rows[0] + 3, rows[1] - 2, 2):
+        for i in range(columns[0], columns[1] + 1):
+            grid[_MARGIN + j, _MARGIN + i] = _midway(grid, (_MARGIN + j) * _GRID_ROW + _MARGIN + i, _GRID_ROW)
+    # ...except where they are wide enough to have relief of their own.
+    for j in range(-1, SIDE + 2 if tag.level >= _FIRST_ROUGH_LEVEL else 0):
+        for i in range(-1, SIDE + 2):
+            if (i | j) & 1:
+                grid[_MARGIN + j, _MARGIN + i] = _height(surface, tag, i, j)
+
+
+@inlined
+def _span_toward(offset: int) -> tuple[int, int]:
+    """The first and last texel, both even, that a tile needs along an axis on which the trace goes `offset`."""
+    return (min(offset, 0) - 4) & -2, (SIDE + max(offset, 0) + 5) & -2
+
+
+@inlined
+def _height(surface: Surface, tag: Record, i: int, j: int) -> float:
+    size = texel_size(tag.level)
+    return surface_height(surface, (tag.column * SIDE + i) * size, (tag.row * SIDE + j) * size, 2 * size) - tag.base
+
+
+@inlined
+def _midway(grid: Array, at: int, step: int) -> float:
+    """The cubic through the two samples on either side."""
+    near, far = element(grid, at - step) + element(grid, at + step), element(grid, at - 3 * step)
+    return (9 * near - far - element(grid, at + 3 * step)) / 16
 
 
 @inlined

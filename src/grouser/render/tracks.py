@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import clip, mix, wave
-from grouser.render.lanes import Lanes, bits, fetch, floats, greater, inlined, ints, magnitude, sqrt, subroutine
+from grouser.render.lanemath import clip, mix, scaled, wave
+from grouser.render.lanes import Lanes, bits, fetch, greater, inlined, ints, lesser, magnitude, sqrt, subroutine
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record
 from grouser.world.terrain.ruts import TILE, Ruts
 
 _TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
 _STEP = 8  # pages by which the table follows the eye
-_FIELDS = ("depth", "mark", "phase", "wave_x", "wave_y")
+_NODES = _TABLE * TILE
+_FIELDS = ("mark", "phase", "wave_x", "wave_y")
 _PRESSED_DEPTH = 0.001  # m, from which soil has the smoother and darker look of a track
 _NODE = len(_FIELDS)
 _SHIFT = TILE.bit_length() - 1
@@ -21,6 +22,7 @@ _SHIFT = TILE.bit_length() - 1
 
 class Tracks(NamedTuple):
     table: Array  # int32 [row, column]: the page of each tile, or 0, which is blank. −1 is blank beside a page.
+    depths: Array  # float32 [row, column], of every node; only the parts with ruts take up memory
     pages: Array  # float32 [page, row, column, _FIELDS]
     density: float  # nodes a metre
     column: float  # where the eye is, in nodes from the table's corner
@@ -35,6 +37,7 @@ class TrackCache:
         self._key: tuple[int, ...] = ()
         self._fresh = False
         self._table = np.zeros((_TABLE + 1, _TABLE), np.int32)  # `fetch` reads past the last entry
+        self._depths = np.zeros((_NODES, _NODES), np.float32)
         self._pages = np.zeros((64, TILE, TILE, _NODE), np.float32)
         self._count = 1
 
@@ -46,6 +49,8 @@ class TrackCache:
         ruts = self._ruts
         column, row = (round(at / ruts.tile_size / _STEP) * _STEP - _TABLE // 2 for at in eye[:2])
         if self._key != (key := (column, row, ruts.revision)):
+            for j, i in np.argwhere(self._table > 0).tolist():
+                self._depths[j * TILE :, i * TILE :][:TILE, :TILE] = 0
             self._key, self._count, self._table[:] = key, 1, 0
             middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
             self._read(ruts.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
@@ -53,7 +58,7 @@ class TrackCache:
             self._read(ruts.tiles_in_window())
         self._fresh = True
         at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
-        return Tracks(self._table, self._pages, 1 / ruts.cell, *at)
+        return Tracks(self._table, self._depths, self._pages, 1 / ruts.cell, *at)
 
     def _read(self, tiles: set[tuple[int, int]]) -> None:
         for tile in tiles:
@@ -67,6 +72,7 @@ class TrackCache:
                 beside[beside == 0] = -1
                 self._table[row, column], self._count = self._count, self._count + 1
             nodes, page = self._ruts.tile(tile), self._pages[self._table[row, column]]
+            self._depths[row * TILE :, column * TILE :][:TILE, :TILE] = nodes["depth"]
             for index, name in enumerate(_FIELDS):
                 page[..., index] = nodes[name]
 
@@ -85,19 +91,15 @@ def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
 
 @inlined
 def _lattice(tracks: Tracks, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
-    last = _TABLE * TILE - 2.0
+    last = _NODES - 4.0
     return clip(east * tracks.density + tracks.column, 0.0, last), clip(north * tracks.density + tracks.row, 0.0, last)
-
-
-@inlined
-def _page(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
-    return fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
 
 
 @inlined
 def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
     """The index in the pages of a node's first field."""
-    return ((greater(_page(tracks, column, row), 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
+    page = fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
+    return ((greater(page, 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
 
 
 @subroutine
@@ -105,20 +107,14 @@ def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
     """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it."""
     u, v = _lattice(tracks, east, north)
     column, row = ints(u), ints(v)
-    depth = floats(0.0)
-    for corner in range(4):
-        i, j = column + (corner & 1), row + (corner >> 1)
-        depth += (1.0 - magnitude(u - i)) * (1.0 - magnitude(v - j)) * fetch(tracks.pages, _node(tracks, i, j))[0]
-    return depth
+    low, high = fetch(tracks.depths, row * _NODES + column), fetch(tracks.depths, (row + 1) * _NODES + column)
+    return mix(mix(low[0], low[1], u - column), mix(high[0], high[1], u - column), v - row)
 
 
 @subroutine
 def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
     """Add the ruts' walls and grouser marks, and their shadows, to a span's soil. `sun` is the Sun's bearing."""
     (east, north), blur = get2(span.point), get2(span.blur)
-    u, v = _lattice(tracks, east, north)
-    if bits(_page(tracks, ints(u), ints(v)) == 0) == 0xFFFF:
-        return
     depth = rut_depth(tracks, east, north)
     if not bits(depth > 0.0):
         return
@@ -127,14 +123,17 @@ def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
     wall_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
     wall_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
     mark_east, mark_north, rise = _grouser_marks(tracks, east, north, blur, sun)
+    # The marks are on the rut's floor, and die out up its walls.
+    floor_share = depth / (depth + cell * sqrt(wall_east * wall_east + wall_north * wall_north) + 1e-6)
+    mark_east, mark_north, rise = scaled((mark_east, mark_north, rise), clip(2.5 * floor_share - 1.0, 0.0, 1.0))
     for distance in (1.2 * cell, 3.5 * cell):
         wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
         rise = greater(rise, wall * (1.0 / distance))
     slope, horizon, pressed = get2(span.slope), get(span.horizon), clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
     put(span.horizon, mix(horizon, greater(horizon, rise + slope[0] * sun[0] + slope[1] * sun[1]), pressed))
     put(span.slope, slope[0] + pressed * (wall_east + mark_east), slope[1] + pressed * (wall_north + mark_north))
-    put(span.smoothness, 0.45 * pressed)
-    put(span.albedo, get(span.albedo) * (1.0 - 0.14 * pressed))
+    put(span.smoothness, 0.3 * pressed)
+    put(span.albedo, get(span.albedo) * (1.0 - pressed * (0.16 + lesser(0.6 * rise, 0.2))))
 
 
 @inlined
@@ -143,15 +142,10 @@ def _grouser_marks(
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The slopes of the marks, and the tangent of the next crest toward the Sun. They fade as pixels outgrow them."""
     u, v = _lattice(tracks, east, north)
-    slope_east = slope_north = ridge = floats(0.0)
-    for corner in range(4):
-        i, j = ints(u) + (corner & 1), ints(v) + (corner >> 1)
-        mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j) + 1)
-        turns = (phase + (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)) * (0.5 / math.pi)
-        mark *= (1.0 - magnitude(u - i)) * (1.0 - magnitude(v - j))
-        mark *= clip(1.3 - 0.3 * magnitude(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
-        steepness = mark * wave(turns + 0.25)
-        slope_east, slope_north = slope_east + steepness * wave_x, slope_north + steepness * wave_y
-        sunward = wave_x * sun[0] + wave_y * sun[1]
-        ridge += 0.4 * mark * (1.0 - wave(turns)) * magnitude(sunward)
-    return slope_east, slope_north, ridge
+    i, j = ints(u + 0.5), ints(v + 0.5)
+    mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j))
+    turns = (phase + (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)) * (0.5 / math.pi)
+    mark *= clip(1.15 - 0.19 * magnitude(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
+    steepness = mark * wave(turns + 0.25)
+    ridge = 0.4 * mark * (1.0 - wave(turns)) * magnitude(wave_x * sun[0] + wave_y * sun[1])
+    return steepness * wave_x, steepness * wave_y, ridge

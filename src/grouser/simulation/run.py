@@ -145,12 +145,17 @@ class Run:
         }
 
     def _write_report(self, folder: RunFolder) -> None:
-        from grouser.records.report import write_report
+        from grouser.records.report import Picture, as_jpeg, write_report
 
         simulation = self.simulation
         drive = simulation.scenario.drive
         route = drive.route if drive.destination else ()
-        write_report(folder, simulation.scenario.name, self.summary, simulation._ground, self._engine.rover, route)
+        pictures = []
+        if simulation.scenario.report.picture and self.summary["outcome"] not in ("diverged", "interrupted"):
+            caption = "From a chase camera, where the run ended."
+            pictures.append(Picture("The rover", caption, as_jpeg(simulation.cameras.chase())))
+        name, ground = simulation.scenario.name, simulation._ground
+        write_report(folder, name, self.summary, ground, self._engine.rover, route, pictures)
 
 
 def pilot_figures(simulation: "Simulation", outcome: str) -> dict[str, Any]:

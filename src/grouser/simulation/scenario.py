@@ -32,6 +32,10 @@ class TelemetrySettings(Settings):
     rate: Annotated[float, Field(ge=0, le=10_000)] = 10.0  # rows a simulated second; at most one a step
 
 
+class ReportSettings(Settings):
+    picture: bool = True  # of the rover where the run ends, from a chase camera
+
+
 class Scenario(Settings):
     """A checked scenario, with every default filled in and every path absolute."""
 
@@ -48,6 +52,7 @@ class Scenario(Settings):
     wind: WindSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
     record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    report: ReportSettings = Field(default_factory=dict)  # type: ignore[assignment]
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
