@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from grouser.autonomy.fetching.errand import Errand
+from grouser.autonomy.fetching.scout import Scout
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.lookout import Lookout
+from grouser.autonomy.mapping.cartographer import Cartographer
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.perception.eyes import Eyes
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
@@ -52,6 +55,11 @@ class Pilot:
         self._watchdog, self._radio = Watchdog(), Radio(rover, limits)
         self._lookout = Lookout(rover, self.eyes, self.localiser, limits, self._watchdog)
         self.navigator = Navigator(rover, limits, self.localiser, self._lookout, self._radio, self.period)
+        self._cartographer = Cartographer(rover, limits, self.localiser)
+        self.errand: Errand | None = None
+        if fetch := rover.mission.fetch:
+            scout = Scout(rover, fetch, self.eyes, self.localiser, limits, self._watchdog)
+            self.errand = Errand(rover, fetch, scout, self.navigator, self.localiser, limits)
         self.last_status: Status | None = None
         mission = rover.mission
         self.state = Duty(places=[*mission.waypoints, mission.goal] if mission.goal else [])
@@ -79,6 +87,8 @@ class Pilot:
             if not manual:
                 self.rover.stop()
         status = self.last_status = self.status
+        resting = status.activity in ("arrived", "stopped", "asking")
+        self._cartographer.update(self.navigator.state.knowledge, manual, resting)
         self.rover.operator.publish(status)
         return status
 
@@ -97,6 +107,8 @@ class Pilot:
         if self.localiser.revision != state.revision:
             state.revision = self.localiser.revision
             self.navigator.follow_correction()
+            if self.errand:
+                self.errand.follow_correction()
         return all(ready.values()) and silence == 0
 
     def _act(self, joints: JointReading) -> None:
@@ -105,6 +117,11 @@ class Pilot:
             if self.eyes.watch:
                 self._lookout.glance(joints, navigator.state.knowledge)
             return
+        if self.errand and (not state.places or self._is_at_goal()):
+            if state.changed or state.places:
+                self.errand.resume()
+            state.places, state.changed = [], False
+            return self.errand.update(joints)
         here, passing = self.localiser.pose[:2, 3], _PASSING * self.limits.reach
         while len(state.places) > 1 and (
             math.dist(here, state.places[0]) < passing / 4 or (navigator.activity == "arrived" and not state.changed)
@@ -115,6 +132,9 @@ class Pilot:
             navigator.go_to(state.places[0], passing / 2 if state.places[1:] else self.rover.mission.tolerance)
         state.changed = False
         navigator.update(joints)
+
+    def _is_at_goal(self) -> bool:
+        return len(self.state.places) == 1 and self.navigator.activity == "arrived" and not self.state.changed
 
     def _take_orders(self) -> None:
         mail = self.rover.operator.collect()
@@ -165,11 +185,14 @@ class Pilot:
     def status(self) -> Status:
         state, journey, X_WB = self.state, self.navigator.state, self.localiser.pose
         going_on = state.mode != "manual" and state.places and (state.changed or state.places[1:])
+        errand = self.errand if self.errand and state.mode != "manual" and self.errand.state.step != "done" else None
         return Status(
             time=self.rover.time,
             mode=state.mode,
-            activity="looking" if going_on and journey.activity in ("idle", "arrived") else journey.activity,
-            reason=journey.reason,
+            activity="looking"
+            if (going_on or errand) and journey.activity in ("idle", "arrived")
+            else journey.activity,
+            reason=journey.reason or (errand.purpose if errand and not state.places else ""),
             position=tuple(X_WB[:3, 3].tolist()),
             heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
             pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
@@ -183,7 +206,8 @@ class Pilot:
 
     def _parts(self) -> list[Any]:
         """All that has a `state`."""
-        return [self, self.localiser, self._lookout, self.navigator, self._radio]
+        errand = [self.errand, self.errand.scout] if self.errand else []
+        return [self, *errand, self.localiser, self._lookout, self.navigator, self._radio, self._cartographer]
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""

@@ -27,7 +27,7 @@ def pilot(
     with grouser.connect(name) as rover:
         driver = Pilot(rover)
         driver.obey(order)
-        if not driver.status.goal:
+        if not (driver.status.goal or rover.mission.fetch):
             raise InputError(f"the simulator {name!r} has no goal; give its scenario a drive.goal, or use --goal X Y")
         status = driver.status
         try:

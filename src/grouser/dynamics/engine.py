@@ -244,6 +244,11 @@ class Engine:
     def _history_length(self) -> int:
         return min(math.ceil(self._memory / self.step) + 2, _LONGEST_HISTORY)
 
+    def relist_obstacles(self) -> None:
+        """Take up a change in the ground's objects at the next step."""
+        self.machine.collisions.settings["listed_at"] = math.inf
+        self.machine.collisions.parts["obstacles_due"] = 0.0
+
     def free(self) -> None:
         """Forget that the rover was stuck."""
         if self.outcome == "stuck":

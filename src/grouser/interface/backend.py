@@ -39,7 +39,8 @@ class Backend(Protocol):
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         """Ask for something that is no stream, and do not wait. The arguments and the answer are JSON values.
 
-        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders".
+        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders"; and
+        for a mission with items to fetch, "pick" and "place".
         """
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ world, as the pilot believes it to be.
 
 import base64
 import zlib
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -92,6 +92,35 @@ class HazardMap(Message):
         return np.frombuffer(zlib.decompress(base64.b64decode(self.packed)), np.uint8).reshape(-1, self.columns)
 
 
+class Chart(Message):
+    """The pilot's global map, as far as 400 cells from the rover. Published every few metres, and on coming to rest."""
+
+    time: float
+    hazards: HazardMap
+    lowest: float
+    step: float  # of height
+    packed: str  # two bytes a cell, deflated, in base 64: 0 where unseen, and else 1 + the steps above the lowest
+    loops: int = 0  # closed so far
+    #: Rows of a time, a shift and a rotation vector: how the loops have since moved the poses reported from then on.
+    revisions: tuple[tuple[float, float, float, float, float, float, float], ...] = ()
+
+    @classmethod
+    def of(cls, time: float, hazards: HazardMap, heights: Array, **others: Any) -> Self:
+        """`heights` has the cells of `hazards`, and NaN for those that have not been seen."""
+        seen = heights[np.isfinite(heights)]
+        lowest, span = (float(seen.min()), float(np.ptp(seen))) if len(seen) else (0.0, 0.0)
+        step = max(span / 60_000, 0.005)
+        levels = np.nan_to_num(np.round((heights - lowest) / step) + 1).astype("<u2")
+        packed = base64.b64encode(zlib.compress(levels.tobytes(), 1)).decode()
+        return cls(time=time, hazards=hazards, lowest=lowest, step=step, packed=packed, **others)
+
+    @property
+    def heights(self) -> Array:
+        """[row, column], as the hazards' cells are; NaN where the ground has not been seen."""
+        levels = np.frombuffer(zlib.decompress(base64.b64decode(self.packed)), "<u2").reshape(-1, self.hazards.columns)
+        return np.where(levels > 0, self.lowest + self.step * (levels - 1.0), np.nan)
+
+
 class Plan(Message):
     """Published whenever the pilot has planned."""
 
@@ -113,7 +142,7 @@ class Snapshot(Message):
 
     time: float
     camera: str
-    subject: Literal["craters", "rocks", "obstacle"]
+    subject: Literal["craters", "rocks", "obstacle", "items"]
     findings: int  # how many are marked
     jpeg: str  # in base 64
 
@@ -175,5 +204,5 @@ class Order(Settings):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-Report = Status | Plan | Snapshot | Request | Resolution
-REPORTS: dict[str, type[Report]] = {kind.__name__: kind for kind in (Status, Plan, Snapshot, Request, Resolution)}
+Report = Status | Plan | Chart | Snapshot | Request | Resolution
+REPORTS: dict[str, type[Report]] = {kind.__name__: kind for kind in get_args(Report)}

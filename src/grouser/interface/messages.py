@@ -78,6 +78,26 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class Item:
+    """What an object that is to be fetched looks like."""
+
+    name: str
+    color: tuple[float, float, float]  # linear albedo
+    size: tuple[float, float, float]  # its two widths, and its height
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """Items that lie somewhere in a yard, and are to be set down within `base_radius` of the base."""
+
+    items: tuple[Item, ...]
+    yard: tuple[float, float, float, float]  # west, south, east and north
+    base: tuple[float, float]
+    base_radius: float
+    reach: float  # of the arm, from the chassis's centre of mass to an item's middle
+
+
+@dataclass(frozen=True)
 class Mission:
     """What the rover is sent to do."""
 
@@ -86,6 +106,7 @@ class Mission:
     waypoints: tuple[tuple[float, float], ...] = ()  # to pass on the way
     speed: float = CRUISING_SPEED  # on level ground
     slow_on_slopes: bool = True
+    fetch: Fetch | None = None
 
 
 @dataclass(frozen=True, eq=False)

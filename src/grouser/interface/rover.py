@@ -159,6 +159,25 @@ class Rover:
         """Brake the wheels."""
         self.drive(0.0, 0.0)
 
+    def pick(self, item: str) -> bool:
+        """Take one of the mission's items aboard. False unless the rover stands, with the item in its arm's reach."""
+        return self._use_arm("pick", {"item": item})
+
+    def place(self, item: str, forward: float, left: float = 0.0) -> bool:
+        """Set a carried item on the ground, so far from the chassis's centre of mass.
+
+        False unless the rover stands, and that place is in its arm's reach and not under it.
+        """
+        where = {"forward": finite(forward, "place: forward"), "left": finite(left, "place: left")}
+        return self._use_arm("place", {"item": item, **where})
+
+    def _use_arm(self, service: str, arguments: dict[str, Any]) -> bool:
+        if not self.mission.fetch:
+            raise InputError(f"{service}: the mission has no items; add a [fetch] table to the scenario")
+        if arguments["item"] not in (names := [item.name for item in self.mission.fetch.items]):
+            raise InputError(f"{service}: {unknown_name('item', arguments['item'], names)}")
+        return bool(self._backend.call(service, arguments))
+
     def close(self) -> None:
         self._backend.close()
 

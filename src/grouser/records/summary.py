@@ -6,6 +6,9 @@ from typing import Any
 _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
     "reason": ("Reason", str),
+    "score": ("Score", "{:.1f} of 100".format),
+    "picked": ("Items picked up", str),
+    "delivered": ("Items delivered", str),
     "sim_time": ("Simulated time", "{:.1f} s".format),
     "real_time_factor": ("Speed", "{:,.1f} x real time".format),
     "lag": ("Lag behind the wall clock", "{:.2f} s".format),

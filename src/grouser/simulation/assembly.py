@@ -12,6 +12,7 @@ from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
 from grouser.rovers.description import RoverDescription
 from grouser.sensors.timing import Schedule
 from grouser.simulation.scenario import Scenario
+from grouser.simulation.yard import lay_out_items
 from grouser.support.errors import InputError
 from grouser.world.ground import Ground
 from grouser.world.wind import Wind
@@ -36,6 +37,10 @@ def make_ground(scenario: Scenario, rover: RoverDescription) -> Ground:
                 f"{scenario.name}: {key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within "
                 f"±{north:g} m, measured from the terrain's centre"
             )
+    if scenario.fetch:
+        if not rover.wheels:
+            raise InputError(f"{scenario.name}: fetch: is for rovers with wheels; remove the table")
+        lay_out_items(scenario, ground)
     return ground
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from grouser.interface.guidance import REPORTS, Order, Plan, Report, Request, Snapshot, Status
+from grouser.interface.guidance import REPORTS, Chart, Order, Plan, Report, Request, Snapshot, Status
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _TRACK_SPACING = 0.25  # m between the kept estimates, until there are too many
 _LONGEST_TRACK = 4000
+_CHART_SPACING = 100  # cells that the rover moves between the charts that are kept; each reaches 400
+_MOST_CHARTS = 200
 
 
 class Desk:
@@ -43,6 +45,11 @@ class Desk:
         return Plan.model_validate(self._notes["first_plan"]) if "first_plan" in self._notes else None
 
     @property
+    def charts(self) -> list[Chart]:
+        """The newest global map, after the earlier ones that may reach beyond it."""
+        return [Chart.model_validate(chart) for _, chart in self._notes.get("charts", ())]
+
+    @property
     def request(self) -> Request | None:
         """The request that waits for an answer."""
         return Request.model_validate(self._notes["Request"]) if "Request" in self._notes else None
@@ -54,7 +61,9 @@ class Desk:
 
     @property
     def track(self) -> list[list[float]]:
-        """Rows of time, estimated x, y, z and heading, and true x, y, z and heading. The last is the newest."""
+        """Rows of time, estimated x, y, z and heading, true x, y, z and heading, and then the estimated and the true
+        pitch and roll. The last is the newest.
+        """
         return [*self._notes["track"], self._notes["fix"]] if "fix" in self._notes else []
 
     @property
@@ -98,6 +107,8 @@ class Desk:
         if isinstance(message, Snapshot):
             if message.findings >= notes["snapshots"].get(message.subject, {}).get("findings", 0):
                 notes["snapshots"][message.subject] = report
+        elif isinstance(message, Chart):
+            self._file_chart(report, message.hazards.cell)
         elif isinstance(message, Status | Plan | Request):
             notes[kind] = report
         else:
@@ -109,9 +120,16 @@ class Desk:
         for listener in self.listeners:
             listener(message)
 
+    def _file_chart(self, chart: Any, cell: float) -> None:
+        kept = self._notes.get("charts", [])
+        if len(kept) == 1 or (kept and math.dist(kept[-2][0], kept[-1][0]) > _CHART_SPACING * cell):
+            kept = [*kept[-_MOST_CHARTS:], None]
+        self._notes["charts"] = [*kept[:-1], [self._simulation.truth.position[:2].tolist(), chart]]
+
     def _compare(self, status: Status) -> None:
         notes, truth = self._notes, self._simulation.truth
         notes["fix"] = fix = [status.time, *status.position, status.heading, *truth.position.tolist(), truth.heading]
+        fix += [status.pitch, status.roll, truth.pitch, truth.roll]
         if not notes["track"] or math.dist(notes["track"][-1][1:3], fix[1:3]) >= notes["spacing"]:
             notes["track"].append(fix)
         if len(notes["track"]) > _LONGEST_TRACK:

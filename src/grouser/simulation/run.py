@@ -99,7 +99,8 @@ class Run:
                 self.on_progress(self._engine.time)
         driver = self.simulation._driver
         done = driver.arrived if driver else self.simulation._pilot and self.simulation.desk.finished
-        return bool(self._engine.outcome or self.steps_left <= 0 or done)
+        fetched = self.simulation.yard and self.simulation.yard.done and not self.simulation.desk.attended
+        return bool(self._engine.outcome or self.steps_left <= 0 or done or fetched)
 
     def rewind(self) -> None:
         self.cases.rewind()
@@ -113,11 +114,12 @@ class Run:
         status, driver = self.simulation.desk.status, self.simulation._driver
         goal = status.goal if status else mission.goal
         near = goal is not None and math.dist(self.simulation.truth.position[:2], goal) <= mission.tolerance
-        if driver.arrived if driver else near:
+        yard = self.simulation.yard
+        if yard.done if yard else driver.arrived if driver else near:
             return "reached"
         if status and status.activity == "stopped":
             return "stopped"
-        if goal is None:
+        if goal is None and not yard:
             return "completed"
         return "timeout" if self.steps_left <= 0 else "completed"
 
@@ -135,6 +137,7 @@ class Run:
             "energy": totals.energy,
             "collisions": totals.collisions,
             **pilot_figures(simulation, outcome),
+            **(simulation.yard.figures() if simulation.yard else {}),
             **self.extras,
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
@@ -145,6 +148,7 @@ class Run:
         }
 
     def _write_report(self, folder: RunFolder) -> None:
+        from grouser.records.localisation import write_localisation
         from grouser.records.report import Picture, as_jpeg, write_report
 
         simulation = self.simulation
@@ -155,6 +159,8 @@ class Run:
             caption = "From a chase camera, where the run ended."
             pictures.append(Picture("The rover", caption, as_jpeg(simulation.cameras.chase())))
         name, ground = simulation.scenario.name, simulation._ground
+        desk, items = simulation.desk, simulation.yard.origins if simulation.yard else None
+        pictures += write_localisation(folder, desk.track, desk.charts, ground, simulation.rover.mission.fetch, items)
         write_report(folder, name, self.summary, ground, self._engine.rover, route, pictures)
 
 
@@ -164,7 +170,7 @@ def pilot_figures(simulation: "Simulation", outcome: str) -> dict[str, Any]:
     if not status:
         return {}
     fix, reason = simulation.desk.track[-1], status.reason if outcome == "stopped" else None
-    if status.activity == "arrived" and status.goal and outcome == "completed":
+    if status.activity == "arrived" and status.goal and outcome == "completed" and not simulation.yard:
         reason = (
             f"the pilot believes that it has arrived, but is {math.dist(fix[5:7], status.goal):.1f} m from the goal"
         )
@@ -188,7 +194,7 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
     simulation = run.simulation
     drive, began = simulation.scenario.drive, simulation.time
     controller = load_controller(drive.controller) if drive.controller and drive.mode == "external" else None
-    if drive.mode == "autonomous" and not (drive.destination or simulation.desk.in_use):
+    if drive.mode == "autonomous" and not (drive.destination or simulation.yard or simulation.desk.in_use):
         raise InputError(f"{simulation.scenario.name}: drive.goal: is missing; add one, such as goal = [40, 35]")
     try:
         with run:

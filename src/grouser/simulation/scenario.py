@@ -13,6 +13,7 @@ from grouser.links.radio import RadioSettings
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
+from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.serving.settings import ServeSettings
@@ -56,6 +57,7 @@ class Scenario(Settings):
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
+    fetch: FetchSettings | None = None
 
     @model_validator(mode="wrap")
     @classmethod

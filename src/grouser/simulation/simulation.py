@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import dataclasses
 import hashlib
 import math
 import os
@@ -31,6 +32,7 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.state import State
 from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
+from grouser.simulation.yard import Yard
 from grouser.support.errors import GrouserError, InputError, unknown_name
 from grouser.support.settings import validate
 from grouser.world.sun import make_sun
@@ -85,6 +87,10 @@ class Simulation:
         self._notes: dict[str, dict[str, Any]] = {}
 
         mission = scenario.drive.mission
+        #: Where the items of a `[fetch]` mission truly are, and its score.
+        self.yard = Yard(self, scenario.fetch) if scenario.fetch else None
+        if scenario.fetch:
+            mission = dataclasses.replace(mission, fetch=scenario.fetch.briefing(scenario.rover.position))
         self._backend = InProcess(
             self,
             Briefing(description, self.truth.pose, self._ground.planet.gravity, self.cameras.calibrations, mission),
@@ -186,6 +192,8 @@ class Simulation:
             if name in state.notes:
                 notes.clear()
                 notes.update(copy.deepcopy(state.notes[name]))
+        if self.yard:
+            self.yard.arrange()
         if self._run:
             self._run.rewind()
 
@@ -210,7 +218,7 @@ class Simulation:
 
     def _digest(self) -> str:
         physical = self.scenario.model_dump(
-            mode="json", include={"seed", "physics", "world", "terrain", "rover", "wind"}
+            mode="json", include={"seed", "physics", "world", "terrain", "rover", "wind", "fetch"}
         )
         return hashlib.sha256(repr(_without_folders(physical)).encode()).hexdigest()
 

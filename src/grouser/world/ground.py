@@ -11,7 +11,7 @@ from grouser.world.planets import PLANETS
 from grouser.world.settings import WorldSettings
 from grouser.world.terrain.craters import CRATER, list_craters
 from grouser.world.terrain.elevation import Elevation
-from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, list_obstacles
+from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, PlacedObject, list_obstacles
 from grouser.world.terrain.placing import place_objects, placed_solids
 from grouser.world.terrain.rocks import rock_octaves
 from grouser.world.terrain.ruts import Ruts
@@ -59,6 +59,18 @@ class Ground:
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         self.ruts = ruts or Ruts(cell=0.025, reach=1.0)
+
+    def add_objects(self, objects: list[PlacedObject]) -> None:
+        """Only before any physics has been built on this ground."""
+        self.objects = [*self.objects, *objects]
+        solids, shapes = placed_solids(self.objects)
+        self.obstacles = self.obstacles._replace(placed=solids, shapes=shapes)
+
+    def move_object(self, index: int, moved: PlacedObject) -> None:
+        """Replace an object by itself shifted, or by one without pieces, which nothing then sees or touches."""
+        self.objects[index], placed = moved, self.obstacles.placed
+        middles = [(points.min(axis=0) + points.max(axis=0)) / 2 for points in moved.pieces]
+        placed["position"][placed["owner"] == index] = middles or math.inf
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The height of the soil at each (x, y), ruts included. Rocks and placed objects stand on top of it."""

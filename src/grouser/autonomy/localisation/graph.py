@@ -26,6 +26,7 @@ class PoseGraph:
     times: list[float]
     odometry: Floats  # [node, 4, 4]: X_OB
     poses: Floats  # X_WB
+    first_poses: Floats  # as they were while each was the newest
     strides: Floats  # [node, 6, 6]: the covariance of the odometry from the node before
     loops: list[Edge] = field(default_factory=list)
 
@@ -36,6 +37,7 @@ class PoseGraph:
 
     def add(self, time: float, X_OB: Floats, covariance: Floats) -> int:
         self.poses = np.concatenate([self.poses, [self.X_WO @ X_OB]])
+        self.first_poses = np.concatenate([self.first_poses, self.poses[-1:]])
         self.odometry = np.concatenate([self.odometry, [X_OB]])
         self.times, self.strides = [*self.times, time], np.concatenate([self.strides, [covariance]])
         return len(self.times) - 1
@@ -60,6 +62,7 @@ class PoseGraph:
         factors.add(gtsam.PriorFactorPose3(0, gtsam.Pose3(self.odometry[0]), models.Isotropic.Sigma(6, _FIXED)))
         best = gtsam.LevenbergMarquardtOptimizer(factors, values).optimize()
         self.poses = np.array([best.atPose3(node).matrix() for node in range(len(self.times))])
+        self.first_poses[-1] = self.poses[-1]
 
 
 def _in_gtsam_order(edge: Edge) -> Floats:

@@ -49,14 +49,12 @@ class Belief:
 class Slam:
     """A `Localiser`. `cell` is the near map's, which sets the scale of everything here."""
 
-    def __init__(
-        self, rover: RoverDescription, start_pose: Floats, gravity: float, cell: float, close_loops: bool = True
-    ) -> None:
+    def __init__(self, rover: RoverDescription, start_pose: Floats, gravity: float, cell: float) -> None:
         self.odometry = Odometry(rover, start_pose, gravity, _TEXEL * cell)
-        self._cell, self._side, self._close_loops = cell, SIDE * _TEXEL * cell, close_loops
+        self._cell, self._side = cell, SIDE * _TEXEL * cell
         self.odometry.state.filter.clone(_NODE)
         start = start_pose[None]
-        graph = PoseGraph([0.0], start.copy(), start.copy(), np.zeros((1, 6, 6)))
+        graph = PoseGraph([0.0], start.copy(), start.copy(), start.copy(), np.zeros((1, 6, 6)))
         self.state = Belief(self.odometry.state, graph, start.copy())
 
     @property
@@ -92,7 +90,7 @@ class Slam:
 
     def see(self, view: StereoView) -> None:
         state = self.state
-        if not (keyframe := self.odometry.see(view)) or not self._close_loops:
+        if not (keyframe := self.odometry.see(view)):
             return
         patch, rolled = keyframe.patch, keyframe.rolled
         middle = patch.middle @ patch.R_PB

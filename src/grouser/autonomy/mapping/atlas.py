@@ -25,6 +25,7 @@ class Overview(NamedTuple):
     bump: Array  # the largest in each cell
     slope: Array
     ground: Array
+    surface: Array  # the ground with its relief, as a height in the world
 
 
 @dataclass
@@ -45,7 +46,8 @@ class Atlas:
             for layer in (terrain.known, terrain.hidden, terrain.slope, terrain.ground)
         )
         bump = cv2.dilate(terrain.bump, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
-        layers = np.array([known > 0.5, hidden > 0.5, bump, slope, ground], np.float32)
+        surface = terrain.heights(*np.broadcast_arrays(*grid.axes))
+        layers = np.array([known > 0.5, hidden > 0.5, bump, slope, ground, surface], np.float32)
         layers.flags.writeable = False
         kept = [(sheet.grid.west, sheet.grid.south) for sheet in self.sheets[-2:]]
         if len(kept) == 2 and math.dist(*kept) < _SPACING:
@@ -54,7 +56,9 @@ class Atlas:
 
     def move(self, correction: Callable[[float], Floats]) -> None:
         for sheet in self.sheets:
-            sheet.grid, sheet.layers = sheet.grid.carried(sheet.layers, correction(sheet.time))
+            X, (x, y) = correction(sheet.time), sheet.grid.axes
+            sheet.grid, sheet.layers = sheet.grid.carried(sheet.layers, X)
+            sheet.layers[-1] += X[2, 0] * x + X[2, 1] * y + X[2, 3]
             sheet.layers.flags.writeable = False
 
     def extent(self) -> Grid:
@@ -66,7 +70,7 @@ class Atlas:
 
     def overview(self, grid: Grid) -> Overview:
         """Newer sheets lie over older ones."""
-        layers = np.zeros((5, *grid.shape), np.float32)
+        layers = np.zeros((6, *grid.shape), np.float32)
         for sheet in self.sheets:
             here, there = grid.overlap(sheet.grid)
             old, new = layers[:, here[0], here[1]], sheet.layers[:, there[0], there[1]]

@@ -61,7 +61,8 @@ class Table:
         self.plan, self._store = plan, store
         self.outcomes: Counter[str] = Counter()
         self.faults: list[tuple[int, str]] = []
-        self._wanted = plan.study.success or (("reached",) if plan.first.drive.destination else ("completed",))
+        has_aim = plan.first.drive.destination or plan.first.fetch
+        self._wanted = plan.study.success or (("reached",) if has_aim else ("completed",))
         self.header = dict.fromkeys(("run", "seed", *plan.varied, "outcome", "success"))
         columns: dict[str, array[float]] = {"run": array("d"), "success": array("d")}
         for count, row in enumerate(self.rows()):

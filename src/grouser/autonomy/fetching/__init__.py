@@ -1,0 +1,1 @@
+"""Finding objects by camera, and bringing them to a base."""

@@ -1,0 +1,98 @@
+"""What a run keeps of its pilot's localisation: trajectories, the global map, and their pictures for the report."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LightSource
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch, Rectangle
+
+from grouser.interface.guidance import FREE, UNKNOWN, Chart
+from grouser.interface.messages import Fetch
+from grouser.records.folder import RunFolder
+from grouser.records.maps import COLORS, GlobalMap
+from grouser.records.report import Picture, as_png
+from grouser.records.trajectories import Trajectory
+from grouser.support.files import write_whole
+from grouser.world.ground import Ground
+
+_STYLES = {"truth": ("black", "-"), "estimate": ("#0284c7", "--"), "corrected": ("#16a34a", ":")}
+
+
+def write_localisation(
+    folder: RunFolder,
+    track: Sequence[Sequence[float]],
+    charts: Sequence[Chart],
+    ground: Ground,
+    fetch: Fetch | None = None,
+    items: Mapping[str, Sequence[float]] | None = None,
+) -> list[Picture]:
+    """Write the files of a run that had a pilot, and return the pictures. `items` are where those to fetch lay."""
+    if not track:
+        return []
+    estimate, truth = Trajectory.pair(track)
+    paths = {"truth": truth, "estimate": estimate}
+    if charts and charts[-1].revisions:
+        paths["corrected"] = estimate.revised(charts[-1].revisions)
+    for name, path in paths.items():
+        write_whole(folder.path / f"{name}.tum", path.tum())
+    caption = "The estimate is what the pilot believed at each moment."
+    caption += " The corrected one has had every loop that it closed." * ("corrected" in paths)
+    pictures = [Picture("Estimated against true pose", caption, as_png(_errors(paths)))]
+    if charts:
+        whole = GlobalMap.of(charts)
+        write_whole(folder.path / "map.tif", whole.geotiff(ground))
+        write_whole(folder.path / "map.ply", whole.ply())
+        with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
+            picture = as_png(_map(whole, list(paths.values())[-1], fetch, items or {}))
+        pictures.append(Picture("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
+    return pictures
+
+
+def _errors(paths: dict[str, Trajectory]) -> Figure:
+    figure, truth = Figure((10.5, 4.4), layout="constrained"), paths["truth"]
+    panels = figure.subplot_mosaic("ab;ac")
+    driven = np.append(0, np.cumsum(np.linalg.norm(np.diff(truth.positions, axis=0), axis=1)))
+    for name, path in paths.items():
+        color, dashes = _STYLES[name]
+        panels["a"].plot(*path.positions[:, :2].T, dashes, color=color, label=name)
+        if path is not truth:
+            panels["b"].plot(driven, np.linalg.norm(path.positions - truth.positions, axis=1), color=color)
+            panels["c"].plot(driven, np.degrees((path.attitudes * truth.attitudes.inv()).magnitude()), color=color)
+    panels["a"].set(xlabel="x, east (m)", ylabel="y, north (m)", aspect="equal", adjustable="datalim")
+    panels["a"].legend()
+    panels["b"].set(ylabel="position error (m)", ylim=(0, None))
+    panels["c"].set(xlabel="distance driven (m)", ylabel="attitude error (°)", ylim=(0, None))
+    for panel in panels.values():
+        panel.grid(alpha=0.3)
+    return figure
+
+
+def _map(whole: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]]) -> Figure:
+    figure = Figure((9, 7), layout="compressed")
+    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)")
+    slopes = np.nan_to_num(np.gradient(whole.heights, whole.cell))
+    light = LightSource(azdeg=315, altdeg=35).direction
+    shade = np.clip(1 - (light[0] * slopes[1] + light[1] * slopes[0]) / light[2], 0.4, 1.3)
+    colors = COLORS[whole.marks] / 255 * np.where(whole.marks == FREE, shade, 1)[..., None]
+    axes.imshow(np.clip(colors, 0, 1), origin="lower", extent=whole.extent, interpolation="nearest")
+    axes.plot(*path.positions[:, :2].T, color="#0284c7", linewidth=2)
+    if fetch:
+        _draw_yard(axes, fetch, items)
+    names = enumerate(("free", "doubtful", "cannot be driven"), FREE)
+    keys = [Patch(color=COLORS[mark] / 255, label=name) for mark, name in (*names, (UNKNOWN, "not seen"))]
+    figure.legend(handles=keys, loc="outside upper center", ncols=4, fontsize=9, frameon=False)
+    return figure
+
+
+def _draw_yard(axes: Axes, fetch: Fetch, items: Mapping[str, Sequence[float]]) -> None:
+    west, south, east, north = fetch.yard
+    axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, color="white", linestyle="--"))
+    axes.add_patch(Circle(fetch.base, fetch.base_radius, fill=False, color="#16a34a", linewidth=2))
+    for item in fetch.items:
+        x, y = items[item.name][:2]
+        axes.plot(x, y, "D", color=np.power(item.color, 1 / 2.2), markeredgecolor="black")
+        box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+        axes.annotate(item.name, (x, y), (7, 7), textcoords="offset points", bbox=box)

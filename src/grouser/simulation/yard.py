@@ -1,0 +1,191 @@
+"""The truth of a `[fetch]` mission: where its items lie, the arm that moves them, and the score.
+
+The arm has no body and takes no time. It works from a rover that stands, on what is truly within its reach.
+"""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from grouser.dynamics.engine import Engine
+from grouser.interface.rover import finite
+from grouser.rovers.solids import outline
+from grouser.sensors.timing import generator
+from grouser.simulation.fetch_settings import FetchSettings, ItemSettings
+from grouser.simulation.scenario import Scenario
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError, unknown_name
+from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import PlacedObject
+
+if TYPE_CHECKING:
+    from grouser.simulation.simulation import Simulation
+
+_STANDING = 0.03  # m/s
+_FROM_FENCE, _FROM_BASE, _FROM_OTHERS = 1.0, 3.0, 2.0  # m, for a seeded item; less in a yard too small for them
+_STEEPEST = math.tan(math.radians(10))  # of the ground round it
+_BURIED = 0.02  # m, so that no gap opens under an item on a slope
+_DRAWS = 400
+_POINTS = {"picked": 30.0, "delivered": 50.0, "time": 20.0}
+
+
+def lay_out_items(scenario: Scenario, ground: Ground) -> None:
+    """Add the items to the ground's objects, after all the others."""
+    assert scenario.fetch
+    fetch, random = scenario.fetch, generator(scenario.seed, "fetch")
+    if any(abs(edge) > size / 2 for edge, size in zip(fetch.bounds, 2 * tuple(ground.size), strict=True)):
+        raise InputError(f"{scenario.name}: fetch.yard: reaches off the map; make it smaller, or move it")
+    homes = [scenario.rover.position, fetch.base or scenario.rover.position]
+    taken = [item.position for item in fetch.items if item.position]
+    objects = []
+    for item in fetch.items:
+        place = item.position or _free_place(fetch, item, ground, homes, taken, random)
+        if not place:
+            raise InputError(
+                f"{scenario.name}: fetch.items: the yard has no level ground free of rocks for {item.name!r}; "
+                "give it a position, or widen fetch.yard"
+            )
+        taken.append(place)
+        points = _solid(item, random.uniform(0, math.pi)) + np.array([*place, ground.height(*place)])
+        objects.append(PlacedObject(item.name, "item", (points,), item.color))
+    ground.add_objects(objects)
+
+
+def _free_place(
+    fetch: FetchSettings,
+    item: ItemSettings,
+    ground: Ground,
+    homes: Sequence[tuple[float, float]],
+    taken: Sequence[tuple[float, float]],
+    random: np.random.Generator,
+) -> tuple[float, float] | None:
+    west, south, east, north = fetch.bounds
+    room, inset = min(min(east - west, north - south) / 10, 1.0), max(item.size[:2])
+    for share_x, share_y in random.random((_DRAWS, 2)).tolist():
+        x = west + room * _FROM_FENCE + share_x * (east - west - 2 * room * _FROM_FENCE)
+        y = south + room * _FROM_FENCE + share_y * (north - south - 2 * room * _FROM_FENCE)
+        apart = all(math.dist((x, y), home) > fetch.base_radius + room * _FROM_BASE for home in homes)
+        apart &= all(math.dist((x, y), other) > room * _FROM_OTHERS for other in taken)
+        rise = ground.height(x + np.array([0.5, -0.5, 0, 0]), y + np.array([0, 0, 0.5, -0.5]))
+        rocks = ground.obstacles_in((x - inset, y - inset, x + inset, y + inset), item.size[2] / 2)
+        if apart and math.hypot(rise[0] - rise[1], rise[2] - rise[3]) < _STEEPEST and not len(rocks):
+            return x, y
+    return None
+
+
+def _solid(item: ItemSettings, heading: float) -> Floats:
+    """Its corners, about the middle of its foot."""
+    turns = np.linspace(0, math.tau, 16, endpoint=False)
+    plan = np.exp(1j * turns) if item.shape == "cylinder" else np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j])
+    plan = (plan.real * item.size[0] + 1j * plan.imag * item.size[1]) / 2 * np.exp(1j * heading)
+    return np.array([(at.real, at.imag, z) for at, z in itertools.product(plan, (-_BURIED, item.size[2]))])
+
+
+class Yard:
+    """`sim.yard`."""
+
+    def __init__(self, simulation: "Simulation", settings: FetchSettings) -> None:
+        assert isinstance(simulation._engine, Engine)
+        self._simulation, self._engine, self._ground = simulation, simulation._engine, simulation._ground
+        self._fetch = settings.briefing(simulation.scenario.rover.position)
+        first = len(self._ground.objects) - len(settings.items)
+        self._laid = {one.name: (index, one) for index, one in enumerate(self._ground.objects) if index >= first}
+        #: The middle of each item's foot at the start.
+        self.origins = {name: _foot(one) for name, (_, one) in self._laid.items()}
+        self._notes: dict[str, Any] = {"places": dict(self.origins), "picked": [], "misses": 0, "done_at": None}
+        simulation._notes["yard"] = self._notes
+        simulation._actions |= {"pick": self._take, "place": self._put}
+        simulation._services |= {"pick": self._pick, "place": self._place}
+
+    @property
+    def positions(self) -> dict[str, list[float] | None]:
+        """The middle of each item's foot, or None for one that the rover carries."""
+        return {name: place and list(place) for name, place in self._notes["places"].items()}
+
+    @property
+    def delivered(self) -> list[str]:
+        """The items that have been picked up, and lie at the base."""
+        places, fetch = self._notes["places"], self._fetch
+        lying = [name for name in self._notes["picked"] if places[name]]
+        return [name for name in lying if math.dist(places[name][:2], fetch.base) <= fetch.base_radius]
+
+    @property
+    def done(self) -> bool:
+        return self._notes["done_at"] is not None
+
+    def figures(self) -> dict[str, Any]:
+        """Its keys of a run's summary. The score runs from 0 to 100."""
+        counts, notes = {"picked": len(self._notes["picked"]), "delivered": len(self.delivered)}, self._notes
+        spare = max(1 - notes["done_at"] / self._simulation.scenario.duration, 0.0) if self.done else 0.0
+        score = sum(_POINTS[key] * count / len(self._laid) for key, count in counts.items()) + _POINTS["time"] * spare
+        return {"score": round(score, 1), **counts, "missed_picks": notes["misses"]}
+
+    def _known(self, item: Any) -> str:
+        if not isinstance(item, str) or item not in self._laid:
+            raise InputError(unknown_name("item", item, self._laid))
+        return item
+
+    def _pick(self, item: str) -> bool:
+        misses = self._notes["misses"]
+        self._simulation._act("pick", self._known(item))
+        return bool(self._notes["misses"] == misses)
+
+    def _place(self, item: str, forward: float, left: float) -> bool:
+        if self._notes["places"][self._known(item)]:
+            return False
+        self._simulation._act("place", [item, finite(forward, "place: forward"), finite(left, "place: left")])
+        return self._notes["places"][item] is not None
+
+    def _reaches(self, item: str, foot: Sequence[float]) -> bool:
+        truth, height = self._simulation.truth, np.ptp(self._laid[item][1].pieces[0][:, 2]) - _BURIED
+        near = math.dist(truth.position, (foot[0], foot[1], foot[2] + height / 2)) <= self._fetch.reach
+        return near and math.hypot(*truth.velocity) < _STANDING
+
+    def _take(self, item: str) -> None:
+        notes = self._notes
+        if not (notes["places"][self._known(item)] and self._reaches(item, notes["places"][item])):
+            notes["misses"] += 1
+            return
+        notes["picked"] = list(dict.fromkeys([*notes["picked"], item]))
+        self._move(item, None)
+
+    def _put(self, order: Sequence[Any]) -> None:
+        item, forward, left = self._known(order[0]), order[1], order[2]
+        truth = self._simulation.truth
+        step = complex(forward, left) * complex(math.cos(truth.heading), math.sin(truth.heading))
+        if self._notes["places"][item] or abs(step) > self._fetch.reach or self._is_under_rover(item, forward, left):
+            return
+        x, y = np.add(truth.position[:2], (step.real, step.imag)).tolist()
+        if self._reaches(item, foot := [x, y, float(self._ground.height(x, y))]):
+            self._move(item, foot)
+
+    def _is_under_rover(self, item: str, forward: float, left: float) -> bool:
+        shapes = [shape for link in self._engine.rover.links for shape in link.shapes]
+        hubs = [np.add(wheel.center, [[-wheel.radius], [wheel.radius]]) for wheel in self._engine.rover.wheels]
+        plan = np.vstack([*map(outline, shapes), *hubs])[:, :2]
+        margin = np.ptp(self._laid[item][1].pieces[0][:, :2], axis=0).max() / 2
+        return bool(
+            np.all((plan.min(axis=0) - margin < (forward, left)) & (plan.max(axis=0) + margin > (forward, left)))
+        )
+
+    def _move(self, item: str, foot: list[float] | None) -> None:
+        self._notes["places"][item] = foot
+        self._notes["done_at"] = self._engine.time if len(self.delivered) == len(self._laid) else None
+        self.arrange()
+        self._engine.relist_obstacles()
+
+    def arrange(self) -> None:
+        """Put the ground's objects where the notes have them."""
+        for name, (index, laid) in self._laid.items():
+            foot = self._notes["places"][name]
+            pieces = (laid.pieces[0] + np.subtract(foot, self.origins[name]),) if foot else ()
+            self._ground.move_object(index, dataclasses.replace(laid, pieces=pieces))
+
+
+def _foot(item: PlacedObject) -> list[float]:
+    points = item.pieces[0]
+    return [*points[:, :2].mean(axis=0).tolist(), float(points[:, 2].min()) + _BURIED]
