@@ -8,6 +8,7 @@ import typer
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 
 if TYPE_CHECKING:
+    from grouser.studies.odometry_rig import OdometryResult
     from grouser.studies.rover_rig import RoverRig
     from grouser.studies.sheets import Sheet
     from grouser.studies.slope_rig import SlopeResult
@@ -154,6 +155,33 @@ def step(
     _show_result(run_steps(rig, test), csv, plot, as_json)
 
 
+@app.command()
+def odometry(
+    scenario: _Scenario = None,
+    rover: _Rover = None,
+    soil: SoilOption = None,
+    planet: _Planet = None,
+    speed: _Speed = None,
+    course: Annotated[str, typer.Option(help="loop, or slope.")] = "loop",
+    length: Annotated[float | None, typer.Option(help="In m.  [default: 60 for a loop, 10 for a slope]")] = None,
+    slope_deg: Annotated[float | None, typer.Option(help="Of the slope.  [default: 13]")] = None,
+    runs: Annotated[int, typer.Option(help="Each has the next seed, and its own Sun.")] = 1,
+    assignments: SetOption = None,
+    csv: CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """The errors of wheel odometry and of the bundled localiser, round a loop or up a slope."""
+    from grouser.studies.odometry_rig import OdometryTest, run_odometry
+    from grouser.studies.sheets import check_outputs
+    from grouser.support.settings import validate
+
+    check_outputs([csv], plot)
+    test = validate(OdometryTest, given(course=course, length=length, slope_deg=slope_deg, runs=runs), "rig odometry")
+    rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, speed=speed)
+    _show_result(run_odometry(rig, test), csv, plot, as_json)
+
+
 def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: Any) -> "RoverRig":
     from grouser.simulation.scenario import load_scenario
     from grouser.studies.rover_rig import RoverRig
@@ -162,7 +190,9 @@ def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: A
     return RoverRig(load_scenario(scenario, overrides | parse_overrides(assignments)))
 
 
-def _show_result(result: "SlopeResult | StepResult", csv: Path | None, plot: Path | None, as_json: bool) -> None:
+def _show_result(
+    result: "SlopeResult | StepResult | OdometryResult", csv: Path | None, plot: Path | None, as_json: bool
+) -> None:
     show_sheet(result.sheet(), csv, plot, as_json)
     for line in result.findings():
         typer.echo(line, err=as_json)
