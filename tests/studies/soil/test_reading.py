@@ -77,6 +77,13 @@ def test_columns_can_be_named_and_rows_chosen(read):
     assert "tests.csv: columns not used: T" in notes
 
 
+def test_a_set_up_on_the_first_row_holds_for_all_and_a_column_can_be_ignored(read):
+    text = "Wheel diameter (cm),mass (kg),slip rate,pull,torque (V)\n20,5,0.1,4,1\n,,0.3,8,2"
+    series, _ = read(text, width=0.1, columns={"torque": ""})
+    assert series.setup[["radius", "load"]].tolist() == [pytest.approx((0.1, 49.05))] * 2
+    assert list(series.measured) == ["drawbar_pull"]
+
+
 def test_slip_is_taken_along_the_heading_where_the_speeds_are_given(read):
     series, _ = read("slip angle,slip,rim speed,carriage speed,pull\n60,0,0.01,0.01,1\n0,0.5,0.02,0.01,4", **WHEEL)
     assert series.abscissa == pytest.approx([0.5, 0.5])

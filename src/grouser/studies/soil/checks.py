@@ -29,12 +29,18 @@ _RANGES = {
     "slip_angle": (-math.pi / 2 - 1e-6, math.pi / 2 + 1e-6, "[deg]"),
     "attack_angle": (0.0, math.pi, "[deg]"),
 }
+_SETUP = ("radius", "diameter", "width", "grouser_height", "grouser_count", "load", "mass", "wheels", "slip_angle")
 _UNIT_GAP = 200  # no test leaves so wide a gap among its readings, but a slip between m and mm or N and kN does
 
 
 def check_columns(lab: LabTable) -> list[str]:
     """Check and mend `lab` in place. Returns a note on each thing that was mended."""
-    notes = []
+    notes = [f"{heading} has no values" for role, heading in lab.headings.items() if role not in lab.values]
+    for role in _SETUP:
+        values = lab.values.get(role, np.zeros(1))
+        if len(values) > 1 and np.isnan(values[1:]).all():
+            values[1:] = values[0]
+            notes.append(f"{lab.headings[role]} is on the first row only, and is taken for all")
     for role in ("load", "sinkage", "torque", "pressure"):
         if role in lab.values and np.nanmax(lab.values[role]) <= 0 > np.nanmin(lab.values[role]):
             lab.values[role] = -lab.values[role]

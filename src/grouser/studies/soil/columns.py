@@ -76,7 +76,7 @@ ROLES: dict[str, tuple[str, str]] = {
 }
 _NOT_A_READING = re.compile(
     r"\b(sd|std|stdev|stddev|dev|deviation|se|sem|err|error|uncertainty|var|variance|min|max|cmd|commanded|target"
-    r"|model|predicted|simulated|sim|rate|spacing|thickness|id)\b|±"
+    r"|model|predicted|simulated|sim|(?<!slip )rate|efficiency|power|spacing|thickness|id)\b|±"
 )
 _BRACKETED = re.compile(r"(?P<name>.+?)\s*[(\[{](?P<unit>[^(\[{]*)[)\]}]\W*")
 _WITH_UNIT = re.compile(r"(?P<number>.*?\d\.?)\s*(?P<unit>[%°a-zA-Z][a-zA-Z·./ ]*)")
@@ -100,7 +100,7 @@ class LabTable:
 
 
 def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
-    """Read every column whose heading is understood. `chosen` gives the headings of some roles outright."""
+    """Read every column whose heading is understood. `chosen` gives the headings of some roles, or "" for none."""
     table = read_table(path, MAX_BYTES)
     if table.header is None:
         raise InputError(f"{path}: has no row of headings; name each column, as in: slip, load [N], drawbar pull [N]")
@@ -122,6 +122,8 @@ def _assign(path: Path, header: tuple[str, ...], chosen: Mapping[str, str]) -> d
     for role, heading in chosen.items():
         if role not in ROLES:
             raise InputError(f"--column: {unknown_name('quantity', role, ROLES)}")
+        if not heading.strip():
+            continue
         matches = [i for i, name in enumerate(header) if _words(heading) in (_words(name), _split(name)[0])]
         if not matches:
             raise InputError(f"{path}: {unknown_name('column', heading, header)}")

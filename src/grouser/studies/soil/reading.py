@@ -155,6 +155,9 @@ def _check_pressure(lab: LabTable) -> None:
 def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
     """A rover that climbs steadily pulls tan(slope) times the load on its wheels, which share it equally."""
     on_slope = "slope" in lab.values and not {PULL, "pull_ratio"} & set(lab.values)
+    if not on_slope and "mass" in lab.values and "load" not in lab.values:
+        lab.values["load"] = lab.values["mass"] * gravity
+        notes.append("the wheel's load is taken to be the weight of the mass")
     by_speeds = {"rim_speed", "carriage_speed"} <= set(lab.values)
     by_speeds &= "slip" not in lab.values or bool(np.nan_to_num(lab.values.get("slip_angle", 0.0)).any())
     weight = (
@@ -219,6 +222,8 @@ def _set_slope(trials: Array, lab: LabTable, gravity: float, notes: list[str]) -
     """An angle of attack of 90 degrees is straight uphill."""
     if "wheels" not in lab.values:
         notes.append("the rover is taken to have 4 wheels; give --wheels")
+    if "mass" not in lab.values:
+        notes.append("the load is taken to be one wheel's on level ground; for the whole rover's, give --mass")
     wheels, slopes = np.nan_to_num(lab.values.get("wheels", 4), nan=4), lab.values["slope"]
     attack = np.nan_to_num(lab.values.get("attack_angle", math.pi / 2), nan=math.pi / 2)
     level_load = lab.values["mass"] * gravity / wheels if "mass" in lab.values else lab.values["load"]
