@@ -8,22 +8,22 @@ from PIL import Image
 import grouser
 
 HERE = Path(__file__).parent
-YUTU = {"rover.model": "yutu", "drive.speed": 0.05, "drive.turn_rate_deg": 0.3, "terrain.rocks.min_diameter": 0.03}
+YUTU = {"rover.model": "yutu", "drive.speed": 0.05, "drive.turn_rate_deg": 0.3, "terrain.rocks.coverage": 0.03}
 MARS = {"world.planet": "mars", "terrain.rocks.coverage": 0.05, "terrain.craters.density": 0.005}
 
 
 def picture(azimuth_deg, elevation_deg, size, changes=None):
-    """Yutu after two minutes in the LRU's yard, from behind and to the right."""
+    """Yutu after two minutes in the LRU's yard, from the south."""
     sun = {"world.sun": {"azimuth_deg": azimuth_deg, "elevation_deg": elevation_deg}}
     sim = grouser.Simulation(grouser.load_scenario("lru-yard", YUTU | sun | (changes or {})))
     sim.rover.sleep(120)
-    eye, target = sim.truth.position + np.array([(-3.0, -3.3, 1.0), (-0.5, 0.3, 0.0)])
+    eye, target = sim.truth.position + np.array([(-1.2, -5.0, 0.9), (-1.0, 0.0, 0.1)])
     return Image.fromarray(sim.cameras.view(eye, target, width=2 * size[0], height=2 * size[1])).reduce(2)
 
 
-picture(165, 16, (1280, 680)).save(HERE / "rover.jpg", quality=88)
+picture(118, 17, (1280, 680)).save(HERE / "rover.jpg", quality=88)
 sheet = Image.new("RGB", (1280, 720))
 polar = {"terrain.hills": False, "terrain.craters.max_diameter": 10}
-for index, (azimuth, elevation, changes) in enumerate([(130, 1, polar), (215, 20, {}), (120, 50, {}), (140, 30, MARS)]):
+for index, (azimuth, elevation, changes) in enumerate([(130, 1, polar), (185, 20, {}), (120, 50, {}), (140, 30, MARS)]):
     sheet.paste(picture(azimuth, elevation, (640, 360), changes), (index % 2 * 640, index // 2 * 360))
 sheet.save(HERE / "suns.jpg", quality=88)

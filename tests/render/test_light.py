@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.ndimage import uniform_filter
 
 from grouser.render.labels import Label
 
@@ -29,17 +30,21 @@ def test_a_posts_shadow_has_the_right_direction_and_length(studio, azimuth_deg, 
 
 @pytest.mark.parametrize("elevation_deg", [1, 8])
 def test_terrain_casts_the_shadows_that_a_ray_to_the_sun_finds(studio, elevation_deg):
-    scene = studio((250, elevation_deg), rocks=False, craters={"density": 0.006 * elevation_deg, "max_diameter": 8})
-    radiance, depth, _ = scene.shoot((0, 0, 14), (8, 0, 0))
-    chosen = np.random.default_rng(0).choice(depth.size, 3000)
-    points, seen = scene.points(depth).reshape(-1, 3)[chosen], radiance.ravel()[chosen]
-    distances = np.geomspace(0.05, 1000, 150)
-    x, y, z = np.moveaxis(points[:, None] + distances[:, None] * scene.sun, -1, 0)
-    clearance = np.degrees(((z - scene.ground.undisturbed_height(x, y)) / distances).min(axis=1))
-    lit, dark = seen[clearance > 0.5], seen[clearance < -0.5]  # outside the penumbra
-    assert min(len(lit), len(dark)) > 50
-    between = 1.7 * np.median(dark)  # lit soil has its grains' own shadows in it
-    assert np.median(lit) > 5 * np.median(dark)
+    """Away from a shadow's edge, which is known to a texel (12 cm at this range) and is 0.5° wide."""
+    scene = studio((250, elevation_deg), rocks=False, craters={"density": 0.012 * elevation_deg, "max_diameter": 8})
+    radiance, depth, _ = scene.shoot((0, 0, 8), (5, 0, 0), (800, 600), 90)
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(depth < 16), 2500)
+    seen = uniform_filter(radiance, 3).ravel()[chosen]  # over the grains' own shadows
+    around = 0.125 * np.array([(0, 0, 0), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+    points = scene.points(depth).reshape(-1, 1, 3)[chosen] + around
+    points[..., 2] = scene.ground.undisturbed_height(points[..., 0], points[..., 1])
+    distances = np.geomspace(0.1, 200, 80)
+    x, y, z = np.moveaxis(points[:, :, None] + distances[:, None] * scene.sun, -1, 0)
+    clearance = np.degrees(((z - scene.ground.undisturbed_height(x, y)) / distances).min(axis=-1))
+    lit, dark = seen[(clearance > 0.25).all(axis=1)], seen[(clearance < -0.5).all(axis=1)]
+    assert min(len(lit), len(dark)) > 40
+    between = 2 * np.median(dark)
+    assert np.median(lit) > 10 * np.median(dark)
     assert (lit > between).mean() > 0.93
     assert (dark < between).mean() > 0.93
 

@@ -27,6 +27,7 @@ LIGHT = record_type(
     zenith=("f4", 3),
     haze_distance="f4",
     backlight="f4",
+    diffuse="f4",  # the sky's share of the light on level ground
 )
 
 
@@ -108,6 +109,7 @@ def make_lighting(planet: str, sun: Floats) -> Lighting:
     values = {"sun": sun, "bearing": sun[:2] / level, "rise": sun[2] / level, "sunlight": direct, "soil": looks.soil}
     values |= {"skylight": skylight, "groundlight": groundlight, "horizon": horizon, "zenith": zenith}
     values["backlight"] = -0.6 if looks.optical_depth else 1.6  # a sky is brightest round the Sun
+    values["diffuse"] = skylight[1] / (skylight[1] + direct * up + 1e-9) if looks.optical_depth else 0.0
     for name, value in (values | {"haze_distance": looks.haze_distance}).items():
         light[name] = value
     return Lighting(light, phase_table(planet))

@@ -206,7 +206,7 @@ def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record
     clearance = lesser(lesser(clearance, sunlight), shadow)
     # Grains hide their own shadows from an eye that is near the Sun. In shade they are lit from all round.
     hidden = clip(1.0 - 3.0 * get(span.half_phase), 0.0, 1.0)
-    sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(1.5 + 1.5 * clearance, 0.0, 1.0))
+    sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(1.5 + 1.5 * clearance, 0.0, 1.0 - light.diffuse))
     put(span.step, elevation_step(sine))
     put(span.clearance, clearance)
     put(

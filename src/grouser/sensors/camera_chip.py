@@ -15,7 +15,7 @@ from grouser.support.jit import kernel
 #: Light is in full wells: `exposure` of them for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")
 LONGEST_EXPOSURE = 2000.0  # that the automatic setting chooses
-_MEAN_FILL, _BRIGHT_FILL = 0.115, 0.7  # of a pixel, by the mean of the scene and by its 98th percentile
+_MEAN_FILL, _BRIGHT_FILL = 0.11, 0.6  # of a pixel, by the mean of the scene and by its 95th percentile
 _LINEAR_GAIN = 2.0  # a linear response has no steps to spare in the shadows
 _BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along each axis. Assumed.
 _TOE, _SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
@@ -23,14 +23,15 @@ _METERED = 48  # samples along each side of the picture
 
 
 def metered_exposure(radiance: Array, width: int) -> float:
-    """Brings the scene's mean to a middle grey, unless that would burn out over 2 % of it. A black sky is ignored."""
+    """Brings the scene's mean to a middle grey, unless that would burn out over 5 % of it. A black sky is ignored."""
     samples = radiance[
         len(radiance) // 2, :: math.ceil(radiance.shape[1] / _METERED), : width : math.ceil(width / _METERED)
     ]
     lit = np.sort(samples[samples > 0])
     if not lit.size:
         return LONGEST_EXPOSURE
-    return float(min(_MEAN_FILL / lit.mean(), _BRIGHT_FILL / lit[int(0.98 * lit.size)], LONGEST_EXPOSURE))
+    bright = lit[int(0.95 * lit.size)]
+    return float(min(_MEAN_FILL / np.minimum(lit, bright).mean(), _BRIGHT_FILL / bright, LONGEST_EXPOSURE))
 
 
 def develop(radiance: Array, camera: CameraSettings, key: int, stopwatch: Stopwatch) -> Array:

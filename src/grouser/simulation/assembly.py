@@ -52,7 +52,7 @@ def make_engine(
     collision_detector: CollisionDetector | None,
 ) -> Dynamics:
     sensors: tuple[Any, ...] = (scenario.sensors.imu, scenario.sensors.encoders, *rover.cameras.values())
-    memory = max(Schedule(sensor.rate, sensor.delay).memory for sensor in sensors)
+    memory = max(Schedule(sensor.rate, sensor.delay).memory for sensor in sensors) + scenario.sensors.depth.delay
     if rover.tumbleweed:
         if wheel_force or collision_detector:
             raise InputError("wheel_force and collision_detector are for rovers with wheels; leave them out")

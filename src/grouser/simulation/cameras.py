@@ -106,7 +106,11 @@ class Cameras:
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
         """The `Label` of each of a camera's pixels, as uint8: now, or at the `time` of a frame that was just read."""
         name = self._known(name)
-        self._show(self._engine.time if time is None else time)
+        now = self._engine.time
+        memory = Schedule(self._settings[name].rate, self._settings[name].delay).memory
+        if time is not None and not now - memory <= time <= now + 1e-6:
+            raise InputError(f"labels: the time {time!r} is not that of a recent frame; it is now {now:g} s")
+        self._show(now if time is None else time)
         return self._head(name).labels(self.renderer, self._pose(name, self._X_WL))
 
     def view(self, eye: Sequence[float], target: Sequence[float], **camera: object) -> Array:
