@@ -12,7 +12,7 @@ from grouser import Guidance, load_scenario
 from grouser.console.guided import GuidedPost
 from grouser.console.server import Server, listen
 
-PATIENCE = 120  # s; only a failing test waits this long
+PATIENCE = 60  # s; only a failing test waits this long
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 QUIET = "background-networking", "component-update", "sync", "quic", "gpu"
 

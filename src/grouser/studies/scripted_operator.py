@@ -1,0 +1,41 @@
+"""An operator that is a few rules. It is given a `Guidance`, and reads only its view: what the console shows."""
+
+from collections.abc import Iterator
+
+from grouser.interface.guidance import Request
+from grouser.operations.guidance import Guidance
+from grouser.operations.view import Telemetry
+
+_TRUSTED_SHARE = 0.95  # of the rover's limits, where the pilot by itself stops at two thirds
+_WORTH_A_CLIMB = 1.0  # m that going over a rock must save, since lifting the wheels costs energy too
+_GLANCE = 1.0  # s between looks at the telemetry
+
+
+def operate(guidance: Guidance, timeout: float) -> Iterator[Telemetry]:
+    """Answer every request until the rover has come to an end. Yields the telemetry at each glance."""
+    restarted = False
+    while guidance.time < timeout:
+        request = guidance.wait_for_request(_GLANCE)
+        telemetry = guidance.view.telemetry
+        yield telemetry
+        if request and request.kind == "solver" and not restarted:
+            guidance.answer("restart", angles={name: present_angles(telemetry)[name] for name in request.angles})
+        elif request:
+            guidance.answer("cross" if is_worth_crossing(request) else request.default)
+        elif telemetry.outcome or guidance.view.activity in ("arrived", "stopped"):
+            return
+        restarted = request.kind == "solver" and not restarted if request else restarted
+
+
+def present_angles(telemetry: Telemetry) -> dict[str, float]:
+    """The guess that a pose just ahead is like the one that the rover is in."""
+    return {"roll": telemetry.roll, "pitch": telemetry.pitch, **telemetry.joints}
+
+
+def is_worth_crossing(request: Request) -> bool:
+    measured = request.measurements
+    if request.kind != "obstacle" or request.subject == "unseen":
+        return False
+    if request.subject == "rock":
+        return measured["height"] < _TRUSTED_SHARE * measured["height_limit"] and measured["saving"] > _WORTH_A_CLIMB
+    return measured["slope"] < _TRUSTED_SHARE * measured["slope_limit"]
