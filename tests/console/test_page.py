@@ -7,7 +7,9 @@ import pytest
 from grouser import History
 
 #: A rock that a wheel can just climb, in the way of the left ones.
-ROCK = {"terrain.place": [{"kind": "rock", "position": [3.5, y], "diameter": 0.5, "height": 0.18} for y in (-0.5, 0, 0.5)]}
+ROCK = {
+    "terrain.place": [{"kind": "rock", "position": [3.5, y], "diameter": 0.5, "height": 0.18} for y in (-0.5, 0, 0.5)]
+}
 TO_A_GOAL = {"drive.mode": "autonomous", "drive.goal": [8, 0]}
 MARKUP = "<img src=x onerror=\"throw 'ran'\"> =1+1"
 GAMEPAD = """
@@ -34,7 +36,11 @@ def click_map(page, x, y):
 def test_keys_drive_and_releasing_them_or_losing_focus_or_the_page_stops(console, visit, until):
     guidance, url = console()
     page = opened(visit, url)
-    for let_go in (lambda: page.keyboard.up("w"), lambda: page.evaluate("dispatchEvent(new Event('blur'))"), page.close):
+    for let_go in (
+        lambda: page.keyboard.up("w"),
+        lambda: page.evaluate("dispatchEvent(new Event('blur'))"),
+        page.close,
+    ):
         start = guidance.view.telemetry.distance
         page.keyboard.up("w")
         page.keyboard.down("w")
@@ -68,6 +74,7 @@ def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(cons
     page.get_by_label("Pick route B").click()
     page.get_by_label("Edit route B").click()
     page.get_by_role("button", name="As route").click()
+    until(lambda: guidance.events[-1]["text"].startswith("Drew"))
     asked = guidance.view.request
     page.get_by_label("Resume (P)").click()
     until(lambda: latest(page, "request") and latest(page, "request")["id"] > asked.id)
@@ -79,7 +86,9 @@ def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(cons
 
 
 def test_a_request_is_answered_and_the_decision_found_in_the_history_as_text(console, visit, until):
-    guidance, url = console(ROCK | TO_A_GOAL | {"name": MARKUP}, lambda one: one.wait_for_request(60), mode="autonomous")
+    guidance, url = console(
+        ROCK | TO_A_GOAL | {"name": MARKUP}, lambda one: one.wait_for_request(60), mode="autonomous"
+    )
     page = opened(visit, url)
     card = page.locator("#request")
     assert "Doubtful rock" in card.inner_text() and "Height" in card.inner_text()
@@ -101,7 +110,7 @@ def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, visit,
         guidance.adjust({"pilot.solver_iterations": 1})
         assert guidance.wait_for_request(60).kind == "solver"
 
-    guidance, url = console(TO_A_GOAL | {"terrain.slope_deg": 8}, stall, mode="autonomous")
+    _, url = console(TO_A_GOAL | {"terrain.slope_deg": 8}, stall, mode="autonomous")
     page = opened(visit, url)
     assert "Residual" in page.locator("#request").inner_text()
     page.locator("#request").get_by_label("Pitch").fill("-8")

@@ -81,7 +81,12 @@ def test_malformed_messages_and_addresses_are_answered_and_harm_nothing(console,
     assert "must be" in viewer.ask("adjust", changes={"physics.step": [1]})
     assert "text" in viewer.ask("note", text="half a pair: \ud83d")
     token = urlsplit(url).query
-    for path in ("/surroundings?x=nan&y=0", "/tile?layer=relief&level=99", "/run?id=x", "/export.csv?table=sqlite_master"):
+    for path in (
+        "/surroundings?x=nan&y=0",
+        "/tile?layer=relief&level=99",
+        "/run?id=x",
+        "/export.csv?table=sqlite_master",
+    ):
         assert get(url, f"{path}&{token}").status == 400
     assert viewer.ask("step") is None
     assert guidance.view.telemetry.distance < 1e-3
@@ -117,4 +122,6 @@ def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client):
             process.kill()
     with History() as history:
         assert history.run("last")["outcome"] == "interrupted"
-        assert [(one["choice"], one["operator"], one["note"]) for one in history.decisions(1)] == [("drawn", "Ada", "by the rim")]
+        assert [(one["choice"], one["operator"], one["note"]) for one in history.decisions(1)] == [
+            ("drawn", "Ada", "by the rim")
+        ]

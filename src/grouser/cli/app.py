@@ -6,7 +6,21 @@ from typing import Annotated
 import typer
 
 from grouser import __version__
-from grouser.cli import bench, calibrate, console, inspect, new, pilot, render, rig, run, runs, serve, sweep
+from grouser.cli import (
+    bench,
+    calibrate,
+    console,
+    inspect,
+    new,
+    pilot,
+    render,
+    rig,
+    rig_guidance,
+    run,
+    runs,
+    serve,
+    sweep,
+)
 from grouser.support.errors import GrouserError, InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +34,7 @@ app.command()(render.render)
 app.command()(sweep.sweep)
 app.command()(bench.bench)
 app.add_typer(runs.app, name="runs")
+rig.app.command()(rig_guidance.guidance)
 app.add_typer(rig.app, name="rig")
 app.add_typer(calibrate.app, name="calibrate")
 

@@ -11,11 +11,17 @@ from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_jso
 if TYPE_CHECKING:
     from grouser.studies.guided_routes import Result
 
-_FIGURES = {"distance": ("Distance", "{:.2f} m"), "energy": ("Energy", "{:,.0f} J"), "iterations": ("Solver iterations", "{:.2f}")}
+_FIGURES = {
+    "distance": ("Distance", "{:.2f} m"),
+    "energy": ("Energy", "{:,.0f} J"),
+    "iterations": ("Solver iterations", "{:.2f}"),
+}
 
 
 def guidance(
-    scenario: Annotated[str | None, typer.Argument(help="An autonomous scenario.  [default: a crater in the way]")] = None,
+    scenario: Annotated[
+        str | None, typer.Argument(help="An autonomous scenario.  [default: a crater in the way]")
+    ] = None,
     seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many worlds.")] = 20,
     first_seed: Annotated[int, typer.Option(min=0, max=2**62)] = 101,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="Processes.  [default: one a core]")] = None,
@@ -41,7 +47,8 @@ def guidance(
 
 
 def _brief(result: "Result") -> str:
-    return f"{result.outcome}{' with a collision' * bool(result.collisions)}, {result.distance:.1f} m, {result.energy:,.0f} J"
+    outcome = f"{result.outcome} with a collision" if result.collisions else result.outcome
+    return f"{outcome}, {result.distance:.1f} m, {result.energy:,.0f} J"
 
 
 def _row(label: str, form: str, figure: dict[str, Any]) -> list[str]:

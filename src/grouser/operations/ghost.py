@@ -55,6 +55,7 @@ def _driven(steering: Steering, place: complex, heading: float, drive: Drive, sp
     pivot = place + arm * cmath.rect(1, heading) + cmath.rect(chord, heading + drive.crab + turn / 2)
     return pivot - arm * cmath.rect(1, heading + turn), heading + turn
 
+
 def _attained(steering: Steering, drive: Drive) -> float:
     """The share of a command that the motors' speed limits leave. A Tumbleweed's course is the wind's."""
     if not steering.top_speed:

@@ -142,7 +142,12 @@ class Guidance:
         self._predictor.check(drive)
         if self.mode != "manual":
             self.set_mode("manual")
-        self._send(drive, "command", (wording.leaning if self.description.tumbleweed else wording.driving)(drive), drive._asdict())
+        self._send(
+            drive,
+            "command",
+            (wording.leaning if self.description.tumbleweed else wording.driving)(drive),
+            drive._asdict(),
+        )
 
     def stop(self) -> None:
         """Brake, in any mode. A Tumbleweed braces its legs."""

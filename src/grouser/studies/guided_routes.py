@@ -53,7 +53,10 @@ def crater_in_the_way(seed: int, overrides: Mapping[str, Any]) -> Scenario:
         "seed": seed,
         "duration": 600,
         "world": {"sun": {"azimuth_deg": random.uniform(0, 360), "elevation_deg": random.uniform(20, 60)}},
-        "terrain": {"craters": {"max_diameter": 3}, "place": [{"kind": "crater", "depth": depth_ratio * diameter, **crater}]},
+        "terrain": {
+            "craters": {"max_diameter": 3},
+            "place": [{"kind": "crater", "depth": depth_ratio * diameter, **crater}],
+        },
         "drive": {"mode": "autonomous", "goal": [diameter + 2 * _APPROACH, 0]},
     }
     return load_scenario(table, overrides)
@@ -62,7 +65,8 @@ def crater_in_the_way(seed: int, overrides: Mapping[str, Any]) -> Scenario:
 def run_pairs(source: str | None, overrides: Mapping[str, Any], seeds: Sequence[int], workers: int) -> Iterator[Pair]:
     """In the order of the seeds. With no `source`, the worlds are those of `crater_in_the_way`."""
     scenarios = [
-        load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides) for seed in seeds
+        load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides)
+        for seed in seeds
     ]
     if scenarios[0].drive.mode != "autonomous" or not scenarios[0].drive.destination:
         raise InputError(f'{source}: the experiment needs drive.mode = "autonomous" and a drive.goal; set them')
@@ -83,7 +87,9 @@ def run_pair(scenario: Scenario) -> Pair:
     with Guidance(scenario, mode="autonomous", operator="script", save=False) as guidance:
         track = list(operate(guidance, scenario.duration))
     crossings = sum(event["kind"] == "decision" and event["data"]["choice"] == "cross" for event in guidance.events)
-    return Pair(scenario.seed, _result(alone), _result(guidance.summary), crossings, list(_iterations(simulation, track)))
+    return Pair(
+        scenario.seed, _result(alone), _result(guidance.summary), crossings, list(_iterations(simulation, track))
+    )
 
 
 def _result(summary: dict[str, Any]) -> Result:
@@ -106,7 +112,10 @@ def summarise(pairs: Sequence[Pair]) -> dict[str, Any]:
     both = [pair for pair in pairs if not (pair.alone.failed or pair.guided.failed)]
     summary: dict[str, Any] = {
         "seeds": len(pairs),
-        "failures": {"alone": sum(pair.alone.failed for pair in pairs), "guided": sum(pair.guided.failed for pair in pairs)},
+        "failures": {
+            "alone": sum(pair.alone.failed for pair in pairs),
+            "guided": sum(pair.guided.failed for pair in pairs),
+        },
         "compared": len(both),
     }
     for figure in ("distance", "energy"):
@@ -124,6 +133,8 @@ def _compared(values: Sequence[tuple[float, float]], paired: bool = True) -> dic
     alone, guided = np.transpose(values).astype(float)
     margin = None
     if paired and len(values) > 1:
-        margin = float(t.ppf(0.975, len(values) - 1) * np.std(alone - guided, ddof=1) / math.sqrt(len(values)) / alone.mean())
+        margin = float(
+            t.ppf(0.975, len(values) - 1) * np.std(alone - guided, ddof=1) / math.sqrt(len(values)) / alone.mean()
+        )
     means = {"alone": float(alone.mean()), "guided": float(guided.mean())}
     return means | {"saved": 1 - means["guided"] / means["alone"], "margin": margin, "count": len(values)}

@@ -19,6 +19,7 @@ export class Eyes {
     this.renderer = new THREE.WebGLRenderer({ canvas, context });
     this.renderer.shadowMap.enabled = true;
     this.renderer.shadowMap.autoUpdate = this.renderer.autoClear = false;
+    this.renderer.state.buffers.color.setMask(true); // three.js would do this in the first frame, over the anaglyph's mask
     this.panels = THREE.MathUtils.clamp(Math.round(Number(options.get("of"))) || 1, 1, 16);
     this.panel = THREE.MathUtils.clamp(Math.round(Number(options.get("part"))) || 1, 1, this.panels);
   }
