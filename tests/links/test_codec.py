@@ -21,7 +21,7 @@ def test_plain_values_come_back_as_they_were(value):
     assert repr(decode(json.loads(to_json(encode(value))))) == repr(value)
 
 
-@pytest.mark.parametrize("model", ["rocker-bogie", "lru", "yutu"])
+@pytest.mark.parametrize("model", ["rocker-bogie", "lru", "yutu", "tumbleweed"])
 def test_a_briefing_crosses_whole(simulate, model):
     briefing = simulate(rover__model=model)._backend.briefing
     text = write_briefing(briefing)

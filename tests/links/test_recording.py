@@ -149,6 +149,16 @@ def test_a_restored_state_goes_on_in_a_second_file(small_lru, tmp_path):
     assert (last_time(tmp_path / "a.mcap"), last_time(tmp_path / "a-2.mcap")) == (pytest.approx(2), pytest.approx(1))
 
 
+def test_a_rover_without_wheels_is_recorded_too(simulate, tmp_path):
+    simulation = simulate(rover__model="tumbleweed")
+    with simulation.record(tmp_path / "a.mcap"):
+        simulation.rover.sleep(0.5)
+        reading = simulation.rover.joints.read()
+    with grouser.open_recording(tmp_path / "a.mcap") as rover:
+        rover.sleep(0.5)
+        assert rover.joints.read().position == reading.position
+
+
 def test_run_records_with_a_flag(small_lru_flags):
     command = [sys.executable, "-m", "grouser", "run", "lru-yard", *small_lru_flags, "--set", "duration=1"]
     summary = json.loads(subprocess.check_output([*command, "--record", "--json"], timeout=300))

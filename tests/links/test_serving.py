@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 
 import numpy as np
@@ -88,6 +89,13 @@ def test_named_simulators_are_apart(serve):
         grouser.connect("twoo", timeout=0)
     with pytest.raises(grouser.InputError, match="'one' is in use by another simulator"):
         Claim("one")
+
+
+def test_a_server_that_fails_to_start_does_not_leave_its_client_waiting():
+    pytest.importorskip("iceoryx2")
+    threading.Timer(0.5, Claim("doomed").release).start()
+    with pytest.raises(grouser.LinkError, match="doomed"):
+        grouser.connect("doomed", timeout=0)
 
 
 def test_no_server_is_a_clear_error():

@@ -134,6 +134,8 @@ class Connection:
     def _parting(self) -> BaseException:
         if not self._farewell:
             cause = "this connection is closed" if self._line.open else "it was killed, or crashed"
+            if not self._welcome:
+                cause = "it ended before it was ready, and its own output says why"
             return LinkError(f"lost the simulator {self.name!r}: {cause}; connect again")
         kind = RunEnded if self._farewell.get("finished") else LinkError
         return kind(f"the simulator {self.name!r} {self._farewell['farewell']}")

@@ -44,7 +44,9 @@ class RosBridge:
             "joint_commands": (self._joint_commands, lambda states: self._command("joints", commands_in(states))),
         }
         if server.lockstep:
-            self._inputs["step"] = participant.reader("/step", "std_msgs/msg/Float64"), self._step
+            # It is taken first, so that the commands that were sent before it are in before time moves.
+            steps = participant.reader("/step", "std_msgs/msg/Float64", reliable=True)
+            self._inputs = {"step": (steps, self._step), **self._inputs}
         self._topics = Topics(server.simulation, self._names, self)
         self._feeds = {camera: self._add_feed(camera) for camera in briefing.calibrations}
         self._described = dict.fromkeys(briefing.calibrations, -1)
