@@ -65,7 +65,7 @@ def _rig(seconds: float) -> Iterator[Measurement]:
                     received[name, frame.sequence] = _checksum(frame)
         due = sum(round(seconds * camera.calibration.rate) for camera in rover.cameras.values())
         rover.close()
-        rendered, lag, load = results.recv()
+        rendered, lag, cost = results.recv()
     torn = sum(checksum != rendered[key] for key, checksum in received.items())
     note = f"{', '.join(rover.cameras)} for {seconds:g} s"
     yield Measurement("LRU rig in a second process", len(received) / len(rover.cameras) / seconds, "Hz", note=note)
@@ -74,7 +74,8 @@ def _rig(seconds: float) -> Iterator[Measurement]:
     yield Measurement("From publish to read, median", 1e3 * statistics.median(delays), "ms", at_most=3.0)
     yield Measurement("From publish to read, 99th percentile", 1e3 * float(np.percentile(delays, 99)), "ms")
     yield Measurement("Lag behind the wall clock", lag, "s")
-    yield Measurement("The server's load", load, "cores")
+    note = "physics and transport included; two cores have 133 at 15 Hz"
+    yield Measurement("The server's CPU for one set of frames", 1e3 * cost * len(rover.cameras), "ms", note=note)
 
 
 def _checksum(frame: Frame) -> int:
@@ -110,18 +111,17 @@ def _serve(name: str, lockstep: bool, results: Connection) -> None:
     from grouser.simulation.serving.server import Server
 
     checksums: dict[tuple[str, int], int] = {}
-    clocks: list[tuple[float, float]] = []
+    spent: list[float] = []
 
     def sample(stream: str, sequence: int) -> Frame:
         frame = server.backend.sample(stream, sequence)
         checksums[stream.partition("/")[2], sequence] = _checksum(frame)
-        clocks.append((time.process_time(), time.perf_counter()))
+        spent.append(time.process_time())
         return frame
 
     with Claim(name) as claim:
         server = Server(Run(_simulation(), save=False), claim, lockstep=lockstep, report=lambda _: None)
         server.feeds.sample = sample
         lag = server.serve(once=True)["lag"]
-    if clocks:
-        busy, elapsed = np.subtract(clocks[-1], clocks[0])
-        results.send((checksums, lag, float(busy / elapsed)))
+    if settled := spent[len(spent) // 4 :]:
+        results.send((checksums, lag, (settled[-1] - settled[0]) / max(len(settled) - 1, 1)))
