@@ -22,7 +22,7 @@ from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
 
 _SURVEY_SPAN = math.radians(110)
-_GLANCE_DISTANCE, _GLANCE_TURN = 8, math.radians(15)  # cells driven or angle turned between views on the move
+_GLANCE_DISTANCE, _GLANCE_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
 _PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_PATIENCE = 15.0  # s

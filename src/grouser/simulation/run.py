@@ -149,6 +149,7 @@ class Run:
 
     def _write_report(self, folder: RunFolder) -> None:
         from grouser.records.localisation import write_localisation
+        from grouser.records.pilot_charts import pilot_pictures
         from grouser.records.report import Picture, as_jpeg, write_report
 
         simulation = self.simulation
@@ -160,6 +161,7 @@ class Run:
             pictures.append(Picture("The rover", caption, as_jpeg(simulation.cameras.chase())))
         name, ground = simulation.scenario.name, simulation._ground
         desk, items = simulation.desk, simulation.yard.origins if simulation.yard else None
+        pictures += pilot_pictures(desk.first_plan, desk.plan, [row[1:3] for row in desk.track], desk.snapshots)
         pictures += write_localisation(folder, desk.track, desk.charts, ground, simulation.rover.mission.fetch, items)
         write_report(folder, name, self.summary, ground, self._engine.rover, route, pictures)
 

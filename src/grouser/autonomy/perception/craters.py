@@ -14,11 +14,14 @@ from grouser.autonomy.perception.farfield import CELL, FarField
 from grouser.support.arrays import Array, Floats
 
 _RADIUS = 4  # cells of a crater's radius, in the copy of the field that is shrunk to suit it
-_DIAMETERS = 2 * _RADIUS * CELL * 1.22 ** np.arange(13)  # 1.3 to 14 m
-_LEAST_DEPTH = 0.065  # of the diameter
-_LEAST_FIT = 0.55
+_DIAMETERS = 2 * _RADIUS * CELL * 1.22 ** np.arange(1, 14)  # 1.6 to 17 m
+# These were chosen on seeds 1 to 12 of moon-traverse.
+_LEAST_DEPTH = 0.06  # of the diameter
+_LEAST_FIT = 0.42
 _LEAST_SEEN = 0.3  # of the bowl and its rim
-_SHADE = 1.0
+_SHADE = 0.5  # of its weight, since rocks and their shadows spoil it
+_FLATTENING = 0.9  # how much shallower a crater seems for the blur of its heights, and for its hidden floor
+_CURVING = 3.0  # times a large crater's floor, for a small one inside it to count
 
 _Y, _X = np.mgrid[-5:6, -5:6].astype(np.float32) / _RADIUS
 _RHO = np.hypot(_X, _Y)
@@ -44,18 +47,22 @@ class _Fit(NamedTuple):
 
 
 def find_craters(field: FarField) -> list[Found]:
-    """The best first."""
+    """The best first. Shallow bowls are fitted too, since a part of one looks like a small crater."""
+    fits = [one for size in _DIAMETERS for one in _of_size(field, size)]
     kept: list[Found] = []
-    for crater in sorted((one for size in _DIAMETERS for one in _of_size(field, size)), key=lambda one: -one.score):
-        if not any(_same(crater, better) for better in kept):
+    for crater in sorted(fits, key=lambda one: -one.score):
+        if not any(_explains(better, crater) for better in kept):
             kept.append(crater)
-    return kept
+    return [crater for crater in kept if crater.depth > _LEAST_DEPTH * crater.diameter]
 
 
-def _same(one: Found, other: Found) -> bool:
-    """A small crater may well lie inside a large one."""
-    small, large = sorted((one.diameter, other.diameter))
-    return math.dist(one.centre[:2], other.centre[:2]) < 0.6 * large and (large < 2.5 * small or one.diameter == large)
+def _explains(better: Found, other: Found) -> bool:
+    """A small crater may truly lie inside a large one, if it is far more curved than that one's floor."""
+    small, large = sorted((better, other), key=lambda one: one.diameter)
+    if math.dist(small.centre[:2], large.centre[:2]) > 0.5 * large.diameter:
+        return False
+    curving = (small.depth / small.diameter**2) / (large.depth / large.diameter**2)
+    return large.diameter < 1.6 * small.diameter or (small is other and curving < _CURVING)
 
 
 def _of_size(field: FarField, diameter: float) -> list[Found]:
@@ -75,9 +82,11 @@ def _of_size(field: FarField, diameter: float) -> list[Found]:
     by_shade = _fit_slopes(mean(field.slopes, field.slope_weights), _SHADE * shrunk(field.slope_weights), *senses)
     pp, pd, dd = (np.add(*terms) for terms in zip(by_height, by_shade, strict=True))
     seeming = pd / np.maximum(pp, 1e-9)
-    depth = seeming * shrunk(field.depth_scale)
+    depth = seeming * np.minimum(1 + _FLATTENING * shrunk(field.blur) / diameter, 2.0)
     seen = _sum(shrunk(field.height_weights > 0), 1) / _WINDOW.sum()
-    score = np.where((depth > _LEAST_DEPTH * diameter) & (seen > _LEAST_SEEN), seeming * pd / np.maximum(dd, 1e-9), 0)
+    score = np.where(
+        (depth > _LEAST_DEPTH / 3 * diameter) & (seen > _LEAST_SEEN), seeming * pd / np.maximum(dd, 1e-9), 0
+    )
     rows, columns = np.nonzero((score > _LEAST_FIT) & (score == cv2.dilate(score, np.ones((5, 5), np.uint8))))
     places = field.grid.middle(shrink * (rows + 0.5) - 0.5, shrink * (columns + 0.5) - 0.5)
     ground = field.eye[2] + cv2.blur(shrunk(field.heights), (2 * _RADIUS + 3,) * 2)

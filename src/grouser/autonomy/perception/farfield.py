@@ -25,7 +25,6 @@ _ROUGHNESS = 0.015  # m RMS that is no crater; assumed
 _MOTTLING = 0.06  # RMS of the soil's log albedo; assumed
 _SLOPE_NOISE = 0.08  # RMS that is no crater; assumed
 _TYPICAL_WALL = 0.2
-_FLATTENING = 0.7  # per metre of range that a pixel of disparity stands for; fitted to seeds 1 to 12
 _SMOOTHING = (9, 3)  # px across and down, over which a picture's median leaves out small rocks
 
 
@@ -60,7 +59,7 @@ class FarField:
     height_weights: Array
     slopes: Array  # along `senses`, apart from an offset that changes slowly
     slope_weights: Array
-    depth_scale: Array  # by which a crater is deeper than it seems, since its floor is hidden and its outline blurred
+    blur: Array  # m along the line of sight that a pixel of disparity stands for
     senses: Array  # [xy, row, column]: the direction in which rising ground looks brighter
 
 
@@ -87,8 +86,7 @@ def far_field(views: Sequence[tuple[StereoView, Floats]], pictures: Sequence[Pic
     level = blurred(brightness * pictured, 3 / CELL) / np.maximum(blurred(pictured, 3 / CELL), 1e-6)
     slopes = np.clip((brightness - level) / gain, -1.5 * _TYPICAL_WALL, 1.5 * _TYPICAL_WALL)
     slope_weights = pictured / (_SLOPE_NOISE**2 + (_MOTTLING / gain) ** 2)
-    depth_scale = np.minimum(1 + _FLATTENING * ranges**2 / power, 2.5)
-    return FarField(grid, eye, heights, soil / error**2, slopes, slope_weights, depth_scale, gradient / gain)
+    return FarField(grid, eye, heights, soil / error**2, slopes, slope_weights, ranges**2 / power, gradient / gain)
 
 
 def _rocks(heights: Array, seen: Array) -> Array:

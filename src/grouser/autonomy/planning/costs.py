@@ -27,9 +27,12 @@ _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
 _BELLY_MARGIN = 0.15  # of the clearance, which sinkage and the map's errors may take
 
 
-def crater_slope(depth: float, diameter: float) -> float:
-    """The steepest wall of a parabolic bowl is 4 d / D. A worn rim takes off about a quarter."""
-    return math.atan(3 * depth / diameter)
+def crater_slope(depth: float, diameter: float, limits: Limits) -> float:
+    """The tilt that a crater gives the rover, which spans a small one.
+
+    The steepest wall of a parabolic bowl is 4 d / D. A worn rim takes off about a quarter.
+    """
+    return math.atan(depth / max(diameter / 3, limits.reach))
 
 
 def allowed(grid: Grid, knowledge: Knowledge, bold: bool) -> Array:
@@ -90,7 +93,7 @@ def _slopes(overview: Overview, knowledge: Knowledge, limits: Limits) -> Array:
     """Measured where the ground is known, and elsewhere judged from a crater's looks, which alone block nothing."""
     slope = overview.slope.copy()
     for crater in knowledge.craters:
-        steepest = min(crater_slope(crater.depth, 2 * crater.disc[2]), 0.99 * limits.slope)
+        steepest = min(crater_slope(crater.depth, 2 * crater.disc[2], limits), 0.99 * limits.slope)
         slope[overview.grid.discs(crater.disc) & ~overview.known] = steepest
     return slope
 

@@ -32,7 +32,9 @@ def first_doubt(way: Way, terrain: Terrain, knowledge: Knowledge, limits: Limits
     wheels = carried(np.linspace(way.poses[:-1], way.poses[1:], 3, axis=1).reshape(-1, 3), limits.wheels)
     places = wheels.reshape(-1, 2)[len(limits.wheels) :]
     at = grid.index(places)
-    rocky = grid.spread(terrain.bump, limits.wheel_width / 2 + 2 * grid.cell)[at] > limits.sure_step
+    bump = grid.spread(terrain.bump, limits.wheel_width + 3 * grid.cell)[at]
+    brushed = grid.spread(terrain.bump, limits.wheel_width / 2 + 2 * grid.cell)[at] > limits.sure_step
+    rocky = brushed & (bump <= limits.step)
     steep, hidden = terrain.slope[at] > limits.sure_slope, terrain.hidden[at]
     for index in np.flatnonzero((rocky | steep | hidden) & ~_inside(places, ruled))[:1]:
         place = places[index]
@@ -62,7 +64,7 @@ def _crater(place: Floats, knowledge: Knowledge, limits: Limits) -> Doubt | None
     for crater in knowledge.craters:
         if math.dist(place, crater.disc[:2]) < crater.disc[2]:
             diameter = 2 * float(crater.disc[2])
-            slope = crater_slope(crater.depth, diameter)
+            slope = crater_slope(crater.depth, diameter, limits)
             measurements = {"diameter": diameter, "depth": crater.depth, "slope": slope}
             text = f"A crater {diameter:.1f} m across and about {crater.depth:.2f} m deep is in the way. "
             disc = crater.disc + np.array([0, 0, limits.half_width])
@@ -77,7 +79,7 @@ def _slope(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:
 
 
 def _steepness(slope: float, limits: Limits) -> str:
-    return f"It slopes at up to {math.degrees(slope):.0f}°, and the rover's limit is {math.degrees(limits.slope):.0f}°."
+    return f"It would tilt the rover by {math.degrees(slope):.0f}°, and the limit is {math.degrees(limits.slope):.0f}°."
 
 
 def unseen(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:

@@ -1,0 +1,59 @@
+"""The controller experiment of Bao et al.: does slowing with slope steady the chassis?"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.simulation.scenario import load_scenario
+from grouser.simulation.simulation import Simulation
+from grouser.studies.bench import Measurement
+
+#: Waypoints lead through two shallow craters, with level ground before and after.
+COURSE = {
+    "terrain": {"source": "flat", "roughness": 0.02},
+    "drive": {"mode": "autonomous", "goal": [14, 0], "waypoints": [[4.5, 0], [9.5, 0]]},
+}
+CRATERS = [{"kind": "crater", "position": [x, 0], "diameter": 4.0, "depth": 0.32} for x in (4.5, 9.5)]
+_LONGEST = 300.0  # s
+
+
+class Ride(NamedTuple):
+    """Over the time in which the rover drives."""
+
+    seconds: float
+    heave: float  # RMS of the acceleration along the chassis's z, about its mean over a second
+    rocking: float  # RMS of the roll and pitch rates
+    worst_rocking: float  # their 99th percentile
+
+
+def ride(seed: int, speed: float, slow_on_slopes: bool) -> Ride:
+    keys = {"seed": seed, "terrain.place": CRATERS, "drive.speed": speed, "drive.slow_on_slopes": slow_on_slopes}
+    simulation = Simulation(load_scenario(COURSE, keys))
+    rover, heave, rocking = simulation.rover, [], []
+    while not simulation.desk.finished and rover.time < _LONGEST:
+        rover.sleep(1.0)
+        samples, status = rover.imu.read_all(), simulation.desk.status
+        if status and status.activity == "driving":
+            heave.append(np.var([sample.acceleration[2] for sample in samples]))
+            rocking += [np.hypot(*sample.angular_velocity[:2]) for sample in samples]
+    spreads = np.sqrt([np.mean(heave), np.mean(np.square(rocking))]).tolist()
+    return Ride(len(heave), spreads[0], spreads[1], float(np.percentile(rocking, 99)))
+
+
+def measure(quick: bool) -> Iterator[Measurement]:
+    """Slowing is compared with its own top speed held, and with the constant speed that takes as long."""
+    seeds, speed = range(1, 2 if quick else 4), 0.3
+    constant, slowing = (Ride(*np.mean([ride(seed, speed, slow) for seed in seeds], axis=0)) for slow in (False, True))
+    as_slow = Ride(*np.mean([ride(seed, speed * constant.seconds / slowing.seconds, False) for seed in seeds], axis=0))
+    for name, result in {
+        "constant speed": constant,
+        "slowing with slope": slowing,
+        "constant, as slow": as_slow,
+    }.items():
+        steadier = constant if result is slowing else None
+        note = f"{result.seconds:.0f} s of driving"
+        yield Measurement(f"{name}: heave", 1e3 * result.heave, "mm/s²", at_most=steadier and 1e3 * steadier.heave)
+        rocking, most = 1e3 * result.rocking, steadier and 1e3 * steadier.rocking
+        yield Measurement(f"{name}: rocking", rocking, "mrad/s", at_most=most, note=note)
+        yield Measurement(f"{name}: worst rocking", 1e3 * result.worst_rocking, "mrad/s")

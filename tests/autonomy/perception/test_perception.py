@@ -1,0 +1,44 @@
+"""What the pilot makes of rendered pictures, against what was placed in the world."""
+
+import math
+
+import numpy as np
+import pytest
+
+import grouser
+from grouser.autonomy.perception.eyes import Eyes
+
+
+def first_plan(placed, sun, **keys):
+    scenario = {"terrain": {"source": "flat", "roughness": 0.01, "place": placed}, "world": {"sun": sun}}
+    sim = grouser.Simulation(
+        grouser.load_scenario(scenario, {"drive.mode": "autonomous", "drive.goal": [30, 0]} | keys)
+    )
+    while not sim.desk.plan:
+        sim.rover.sleep(1)
+    return sim.desk.plan
+
+
+@pytest.mark.parametrize(("azimuth", "elevation"), [(90, 12), (180, 30), (270, 55)])
+def test_craters_and_rocks_are_found_and_measured_under_any_sun(azimuth, elevation):
+    """Sizes are tried in steps of 22 %. A rock's top is rounded, and the map's cells are 5 cm."""
+    craters = {(8, 3): 2.0, (13, -3): 3.5}
+    placed = [{"kind": "crater", "position": place, "diameter": size} for place, size in craters.items()]
+    placed += [{"kind": "rock", "position": [4, -1], "diameter": 0.6, "height": 0.3}]
+    plan = first_plan(placed, {"azimuth_deg": azimuth, "elevation_deg": elevation})
+    for place, size in craters.items():
+        found = min(plan.craters, key=lambda crater: math.dist(crater.position, place))
+        assert math.dist(found.position, place) < size / 3 and found.diameter == pytest.approx(size, rel=0.3)
+    assert sum(crater.depth > 0.1 * crater.diameter for crater in plan.craters) <= 2
+    (rock,) = [rock for rock in plan.rocks if math.hypot(*rock.position) < 5]
+    assert math.dist(rock.position, (4, -1)) < 0.25 and rock.height == pytest.approx(0.3, abs=0.06)
+
+
+def test_a_distorted_pair_that_is_not_parallel_still_measures_the_ground(simulate):
+    lens = {f"rover__cameras__{name}__distortion": [-0.15, 0.03] for name in ("left", "right")}
+    sim = simulate(rover__cameras__right__yaw_deg=2, **lens)
+    eyes = Eyes(sim.rover, sim.truth.position[2])
+    view = eyes.match(eyes.survey, eyes.read_pair(eyes.survey), sim.truth.joints)
+    X_WC = sim.truth.pose @ view.X_BC
+    heights = view.points(X_WC[:3, :3], 5.0)[2] + X_WC[2, 3]
+    assert len(heights) > 50_000 and np.percentile(np.abs(heights), 99) < 0.02  # half a pixel of disparity at 5 m

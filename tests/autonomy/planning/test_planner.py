@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+from grouser.autonomy.knowledge import Sighting
+from grouser.autonomy.planning.doubts import first_doubt
+from grouser.autonomy.planning.planner import Goal, Planner, carried
+from grouser.autonomy.planning.routes import assess, resampled
+from grouser.autonomy.planning.segment import cut_segment
+from grouser.rovers.load import load_rover
+from grouser.rovers.settings import RoverSettings
+from grouser.rovers.settling import Settler
+
+
+def plan(knowledge, limits, goal=(7, 0)):
+    X_WB = np.eye(4)
+    X_WB[2, 3] = limits.height
+    return Planner(knowledge, limits, X_WB, Goal(np.array(goal, float), 1.0), 0.0)
+
+
+def stone(height, radius=0.12):
+    return lambda x, y: height * (np.hypot(x - 2.5, y) < radius)
+
+
+def test_a_low_rock_passes_between_the_wheels_and_a_tall_one_is_gone_round(mapped, limits):
+    def miss(height):
+        way = plan(mapped(stone(height)), limits).cautious
+        wheels = carried(way.poses, limits.wheels) - (2.5, 0)
+        assert np.linalg.norm(wheels, axis=2).min() > 0.12 + limits.wheel_width / 2
+        return np.linalg.norm(resampled(way.line, 0.05) - (2.5, 0), axis=1).min()
+
+    assert miss(0.19) < 0.2 and miss(0.35) > limits.half_width
+
+
+def test_a_steep_crater_is_gone_round_unless_crossing_is_allowed(mapped, limits):
+    knowledge = mapped(lambda x, y: np.where(np.hypot(x, y) < 5, 0, np.nan))
+    knowledge.craters = [Sighting(np.array([10.0, 0.2, 3.0]), 0.65, 0.9, 0.0)]
+    planner = plan(knowledge, limits, (20, 0))
+    routes = {name: assess(name, line, planner.coarse, limits, 0.25) for name, line in planner.candidates().items()}
+    assert list(routes) == ["cautious", "direct", "alternative"]
+    assert routes["direct"].length < routes["cautious"].length and routes["direct"].risk > routes["cautious"].risk
+    assert routes["direct"].slip > routes["cautious"].slip
+    doubt = first_doubt(planner.bold, planner.terrain, knowledge, limits)
+    assert doubt.subject == "crater" and doubt.measurements["diameter"] == 6
+    knowledge.mark("cross", doubt.disc, 0.0)
+    assert plan(knowledge, limits, (20, 0)).cautious.length == pytest.approx(routes["direct"].length, abs=0.1)
+
+
+def test_a_segment_stops_short_of_unseen_ground(mapped, limits):
+    planner = plan(mapped(lambda x, y: np.where(x < 1.8, 0, np.nan)), limits)
+    settler = Settler(load_rover(RoverSettings()), 1.62)
+    segment = cut_segment(planner.cautious.poses, planner.terrain, planner.terrain.known, limits, settler, 30, {})
+    assert segment.cut == "unseen" and 1.4 < carried(segment.poses, limits.wheels)[..., 0].max() < 1.8
+
+
+def test_the_maps_follow_a_correction_of_the_pose(mapped, limits):
+    knowledge = mapped(stone(0.4, 0.3))
+    knowledge.mark("ban", np.array([1.0, 0.0, 0.2]), 0.0)
+    plan(knowledge, limits)
+    X = np.array([[0, -1, 0, 1], [1, 0, 0, 0.5], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+    knowledge.move(lambda _: X, 0.0)
+    terrain, overview = (
+        knowledge.near.terrain(np.zeros(2), 5, limits),
+        knowledge.atlas.overview(knowledge.atlas.extent()),
+    )
+    for grid, bump in ((terrain.grid, terrain.bump), (overview.grid, overview.bump)):
+        assert grid.middle(*np.nonzero(bump > 0.2)).mean(axis=0) == pytest.approx([1, 3], abs=grid.cell)
+    assert knowledge.discs("ban")[0] == pytest.approx([1, 1.5, 0.2])
