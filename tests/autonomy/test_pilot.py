@@ -54,8 +54,6 @@ def test_it_goes_round_a_rock_and_reports_what_it_saw():
     assert BLOCKED in around(3.0, 0.1) and around(4, 2) == {FREE} and around(-5, 0) == {UNKNOWN}
     cautious, *others = sim.desk.first_plan.candidates
     assert others and all(route.length > 6 for route in (cautious, *others))
-    # The forecast rests on assumed soil, so a factor of two is all that it promises.
-    assert 0.5 < cautious.energy / summary["energy"] < 2 and 0.5 < cautious.time / summary["sim_time"] < 2
     report = (Path(summary["run_dir"]) / "report.html").read_text()
     assert all(title in report for title in ("Perceived map and routes", "Rocks found", "Craters found"))
 

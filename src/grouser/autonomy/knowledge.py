@@ -8,6 +8,7 @@ import numpy as np
 
 from grouser.autonomy.mapping.atlas import Atlas
 from grouser.autonomy.mapping.near import NearMap
+from grouser.autonomy.planning.ledger import Ledger
 from grouser.support.arrays import Floats
 
 #: What is doubtful in a disc may be crossed, or is to be gone round; or nothing in it may be driven on.
@@ -39,6 +40,7 @@ class Knowledge:
     atlas: Atlas = field(default_factory=Atlas)
     craters: list[Sighting] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
 
     def mark(self, ruling: Ruling, disc: Floats, time: float) -> None:
         self.marks = [*self.marks[-_MOST_KEPT:], Mark(ruling, np.array(disc, float), time)]

@@ -62,7 +62,7 @@ class Navigator:
         self, rover: Rover, limits: Limits, localiser: Localiser, lookout: Lookout, radio: Radio, period: float
     ) -> None:
         self._rover, self._limits, self._localiser = rover, limits, localiser
-        self._lookout, self._radio = lookout, radio
+        self._lookout, self._radio, self._period = lookout, radio, period
         self._settler, self._follower = Settler(rover.description, rover.gravity), Follower(rover, limits, period)
         self.state = Journey(Knowledge(NearMap(Grid(limits.cell, 0, 0, 0, 0), float(rover.start_pose[2, 3]))))
 
@@ -102,6 +102,9 @@ class Navigator:
 
     def update(self, joints: JointReading) -> None:
         """Raises SafeStop when it cannot go on."""
+        if self.activity in ("looking", "driving", "backing"):
+            joules = self._period * sum(max(power, 0.0) for power in joints.power.values())
+            self.state.knowledge.ledger.spend(joules, self._period * self._follower.cruise, self._limits)
         if self.activity == "looking":
             self._look(joints)
         if self.activity in ("driving", "backing"):
@@ -265,6 +268,8 @@ class Navigator:
                 self._pause()
             return
         if not state.trail or math.dist(state.trail[-1][:2], pose[:2]) > 4 * limits.cell:
+            stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
+            state.knowledge.ledger.advance(stride, math.asin(X_WB[2, 0]), tilt, limits)
             state.trail = [*state.trail[-30:], pose]
         if course.done:
             self._pause()

@@ -52,7 +52,8 @@ class Radio:
         plan = Plan(
             time=self._rover.time,
             candidates=tuple(
-                assess(name, np.vstack([line, onward]), coarse, limits, speed) for name, line in lines.items()
+                assess(name, np.vstack([line, onward]), coarse, limits, speed, knowledge.ledger)
+                for name, line in lines.items()
             ),
             local_route=as_path(chassis_line(planner.cautious.poses, limits)),
             craters=tuple(craters),

@@ -41,5 +41,9 @@ def test_every_way_reaches_the_end_and_keeps_out_of_walls(seed):
     start = np.unravel_index(np.where(np.isfinite(to_go), to_go, 0).argmax(), to_go.shape)
     way = way_down(to_go, *map(int, start))
     assert np.abs(way[-1]).max() <= 0.5 + 1e-9
-    moves = np.linalg.norm(np.diff(way, axis=0), axis=1) > 0.1
-    assert np.isfinite(costs[*np.round((way[1:] + way[:-1])[moves] / 2).astype(int).T]).mean() > 0.99
+    middles = (way[1:] + way[:-1]) / 2  # one on a cell's edge may be counted to either side
+    sides = [
+        np.round(middles + nudge).astype(int).clip(0, 29)
+        for nudge in ((1e-6, 1e-6), (-1e-6, -1e-6), (1e-6, -1e-6), (-1e-6, 1e-6))
+    ]
+    assert np.all(np.any([np.isfinite(costs[*cells.T]) for cells in sides], axis=0))

@@ -4,7 +4,7 @@ import pytest
 from grouser.autonomy.knowledge import Sighting
 from grouser.autonomy.planning.doubts import first_doubt
 from grouser.autonomy.planning.planner import Goal, Planner, carried
-from grouser.autonomy.planning.routes import assess, resampled
+from grouser.autonomy.planning.routes import assess
 from grouser.autonomy.planning.segment import cut_segment
 from grouser.rovers.load import load_rover
 from grouser.rovers.settings import RoverSettings
@@ -21,21 +21,34 @@ def stone(height, radius=0.12):
     return lambda x, y: height * (np.hypot(x - 2.5, y) < radius)
 
 
-def test_a_low_rock_passes_between_the_wheels_and_a_tall_one_is_gone_round(mapped, limits):
-    def miss(height):
-        way = plan(mapped(stone(height)), limits).cautious
-        wheels = carried(way.poses, limits.wheels) - (2.5, 0)
-        assert np.linalg.norm(wheels, axis=2).min() > 0.12 + limits.wheel_width / 2
-        return np.linalg.norm(resampled(way.line, 0.05) - (2.5, 0), axis=1).min()
+def test_in_a_narrow_lane_a_low_rock_passes_between_the_wheels_and_a_tall_one_does_not(mapped, limits):
+    def way_past(height):
+        lane = mapped(lambda x, y: np.maximum(stone(height)(x, y), 0.5 * ((abs(y) > 1) & (abs(x) < 6) | (x < -1.2))))
+        return plan(lane, limits).cautious
 
-    assert miss(0.19) < 0.2 and miss(0.35) > limits.half_width
+    way = way_past(0.19)
+    assert way.poses[-1, 0] > 4
+    assert np.linalg.norm(carried(way.poses, limits.wheels) - (2.5, 0), axis=2).min() > 0.12 + limits.wheel_width / 2
+    assert carried(way_past(0.35).poses, limits.body[:, :2])[..., 0].max() < 2.5
+
+
+@pytest.mark.parametrize("degrees", [0, 8])
+def test_the_forecast_of_energy_and_slip_is_near_the_physics(limits, simulate, degrees):
+    """The pilot is not told the soil, so a third is all that it promises before it has driven."""
+    sim = simulate(drive__mode="constant", drive__speed=0.2, duration=20, terrain__slope_deg=degrees)
+    summary, slope = sim.run(save=False), np.radians(degrees)
+    assert limits.energy(slope) == pytest.approx(summary["energy"] / summary["distance"], rel=0.33)
+    assert limits.slip(slope) == pytest.approx(summary["mean_slip"], abs=0.06)
 
 
 def test_a_steep_crater_is_gone_round_unless_crossing_is_allowed(mapped, limits):
     knowledge = mapped(lambda x, y: np.where(np.hypot(x, y) < 5, 0, np.nan))
     knowledge.craters = [Sighting(np.array([10.0, 0.2, 3.0]), 0.65, 0.9, 0.0)]
     planner = plan(knowledge, limits, (20, 0))
-    routes = {name: assess(name, line, planner.coarse, limits, 0.25) for name, line in planner.candidates().items()}
+    routes = {
+        name: assess(name, line, planner.coarse, limits, 0.25, knowledge.ledger)
+        for name, line in planner.candidates().items()
+    }
     assert list(routes) == ["cautious", "direct", "alternative"]
     assert routes["direct"].length < routes["cautious"].length and routes["direct"].risk > routes["cautious"].risk
     assert routes["direct"].slip > routes["cautious"].slip

@@ -61,7 +61,10 @@ class NearMap:
         pixels = points @ view.K[:2].T / np.maximum(points[:, 2:], 1e-6)
         size = np.array(view.own.shape[::-1])
         inside = (points[:, 2] > 0) & np.all((pixels > (0.2, 0.1) * size) & (pixels < 0.88 * size), axis=1)
-        inside[inside] = ~view.own[pixels[inside, 1].astype(int), pixels[inside, 0].astype(int)]
+        beside = np.ones((size[1] // 20, size[0] // 3), np.uint8)  # the right camera has the rover elsewhere
+        inside[inside] = ~cv2.dilate(view.own.view(np.uint8), beside).view(bool)[
+            pixels[inside, 1].astype(int), pixels[inside, 0].astype(int)
+        ]
         self.layers[_TRIED, rows[inside], columns[inside]] = 1
 
     def give_up_on(self, disc: Floats) -> None:

@@ -41,18 +41,24 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), cell, cell, BLOCK)
     east, north = (eye[:2] - grid.origin).tolist()
     cells = ((y + north) / cell).astype(np.int32) * grid.columns + ((x + east) / cell).astype(np.int32)
-    count, total, squares = (
-        np.bincount(cells, weights, grid.rows * grid.columns).reshape(grid.shape) for weights in (None, z, z * z)
-    )
-    seen, mean = count > 0, total / np.maximum(count, 1)
-    half_span = np.sqrt(3 * np.maximum(squares / np.maximum(count, 1) - mean**2, 0))  # of points spread up a face
-    ground = _fit_ground(np.where(seen, mean - half_span, 0).astype(np.float32), seen, step)
-    relief = np.where(seen, mean + np.maximum(half_span - cell / 5, 0) - ground, 0)
+    count, lowest, highest = _extremes(cells, z, grid)
+    seen = count > 0
+    ground = _fit_ground(np.minimum(lowest + cell / 10, (lowest + highest) / 2), seen, step)
+    relief = np.where(seen, np.maximum(highest - cell / 5, (lowest + highest) / 2) - ground, 0)  # less the noise
     east_of, north_of = grid.axes
     squared_range = (east_of - eye[0]) ** 2 + (north_of - eye[1]) ** 2 + ground**2
     error = cell / 5 + squared_range * DISPARITY_NOISE / power
     weight = seen * np.minimum(count / 3, 1) / error**2
     return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
+
+
+def _extremes(cells: Array, z: Array, grid: Grid) -> list[Array]:
+    """For each cell, how many points it has, and the lowest and the highest; zero where it has none."""
+    count = np.bincount(cells, minlength=grid.rows * grid.columns)
+    lowest, highest = (np.where(count > 0, np.float32(start), np.float32(0)) for start in (np.inf, -np.inf))
+    np.minimum.at(lowest, cells, z)
+    np.maximum.at(highest, cells, z)
+    return [layer.reshape(grid.shape) for layer in (count, lowest, highest)]
 
 
 def _stride(view: StereoView, cell: float, reach: float) -> int:

@@ -5,10 +5,10 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.planning.costs import CoarseCosts
+from grouser.autonomy.planning.ledger import Ledger
 from grouser.interface.guidance import Path, Route
 from grouser.support.arrays import Floats
 
-_LOOKING = 0.35  # the time spent looking and turning, over the time spent driving; measured on moon-traverse
 # Assumed chances of trouble in a metre of ground that is unseen, doubtful and blocked.
 _UNSEEN_RISK, _DOUBTFUL_RISK, _BLOCKED_RISK = 0.001, 0.04, 2.0
 
@@ -41,7 +41,7 @@ def as_path(points: Floats) -> Path:
     return tuple((x, y) for x, y in np.round(points[:, :2], 3).tolist())
 
 
-def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed: float) -> Route:
+def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed: float, ledger: Ledger) -> Route:
     overview = coarse.overview
     line = resampled(points, overview.grid.cell)
     length, at = float(distances(points)[-1]), overview.grid.index(line)
@@ -57,8 +57,8 @@ def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed
         name=name,
         points=as_path(points),
         length=length,
-        time=(1 + _LOOKING) * stride * np.sum(1 / (speed * limits.pace(slope) * (1 - slip))),
-        energy=stride * limits.energy(climb).sum(),
+        time=ledger.time / ledger.plain_time * stride * np.sum(1 / (speed * limits.pace(slope) * (1 - slip))),
+        energy=ledger.energy / ledger.plain_energy * stride * limits.energy(climb).sum(),
         slip=slip.mean(),
         risk=-np.expm1(-stride * hazard.sum()),
     )
