@@ -196,6 +196,8 @@ def drive_commands(steering: Steering, speed: float, turn_rate: float, crab: flo
 
 def finite(value: Any, what: str) -> float:
     """`value` as a float that is safe to hand to a motor."""
+    if type(value) is float and abs(value) <= _LARGEST:
+        return value
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if not isinstance(value, numbers.Real) or not math.isfinite(value) or abs(float(value)) > _LARGEST:

@@ -53,6 +53,8 @@ def decode(value: Any) -> Any:
         return [decode(item) for item in value]
     if not isinstance(value, dict):
         return value
+    if value.get(_TAG) == "array":
+        return np.frombuffer(base64.b64decode(value["data"]), value["dtype"]).reshape(value["shape"]).copy()
     fields = {key: item if type(item) in _PLAIN else decode(item) for key, item in value.items()}
     match fields.pop(_TAG, None):
         case None:
@@ -61,8 +63,6 @@ def decode(value: Any) -> Any:
             return tuple(fields["items"])
         case "dict":
             return dict(fields["items"])
-        case "array":
-            return np.frombuffer(base64.b64decode(fields["data"]), fields["dtype"]).reshape(fields["shape"]).copy()
         case name:
             return _build(name, fields)
 
@@ -126,4 +126,4 @@ def _plain(value: Any) -> Any:
 
 
 #: Compact JSON, in which NumPy's arrays and numbers are lists and numbers.
-to_json = json.JSONEncoder(separators=(",", ":"), default=_plain).encode
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=_plain).encode

@@ -5,7 +5,6 @@ reader. Beside them runs a Unix socket, the `Line`, which wakes the other end an
 Nothing is shared between two clients, so one that is slow, frozen or killed cannot get in another's way.
 """
 
-import contextlib
 import ctypes
 import json
 import shutil
@@ -13,7 +12,6 @@ import socket
 import struct
 import time
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,15 +47,18 @@ class PipeError(GrouserError):
     """The shared memory of one connection has failed."""
 
 
-@contextlib.contextmanager
-def _iceoryx_errors() -> Iterator[None]:
-    """Its errors have no base class of their own."""
-    try:
-        yield
-    except GrouserError:
-        raise
-    except Exception as error:
-        raise PipeError(f"shared memory failed ({type(error).__name__}: {error}); is /dev/shm full?") from error
+class _IceoryxErrors:
+    """A context that makes them PipeErrors, since they have no base class of their own."""
+
+    def __enter__(self) -> None:
+        return
+
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, GrouserError):
+            raise PipeError(f"shared memory failed ({type(error).__name__}: {error}); is /dev/shm full?") from error
+
+
+_iceoryx_errors = _IceoryxErrors()
 
 
 class Line:
@@ -124,7 +125,7 @@ class Pipe:
     def __init__(self, folder: Path, *, serving: bool) -> None:
         self._iox = iox = load_iceoryx()
         self._ports: dict[str, Any] = {}
-        with _iceoryx_errors():
+        with _iceoryx_errors:
             config = iox.config.default()
             config.global_cfg.root_path = iox.Path.new(str(folder))
             config.global_cfg.prefix = iox.FileName.new(memory_prefix(folder))
@@ -156,25 +157,25 @@ class Pipe:
         data = to_json(message).encode()
         if len(data) > LARGEST_MESSAGE:
             raise InputError(f"a message of {len(data) >> 20} MB is over the limit of {LARGEST_MESSAGE >> 20} MB")
-        with _iceoryx_errors():
+        with _iceoryx_errors:
             sample = self._ports["out"].loan_slice_uninit(len(data))
             ctypes.memmove(sample.payload_ptr, data, len(data))
             return bool(sample.assume_init().send())
 
     def receive(self) -> Any:
         """The next message, or None."""
-        with _iceoryx_errors():
+        with _iceoryx_errors:
             if (sample := self._ports["in"].receive()) is None:
                 return None
             data = ctypes.string_at(sample.payload_ptr, sample.header.number_of_elements)
             sample.delete()
-            return json.loads(data)
+            return json.loads(data.decode())
 
     def send_frame(self, stream: str, number: int, frame: Frame) -> None:
         """Never waits: it pushes out the oldest frame that the reader has not taken."""
         image = np.ascontiguousarray(frame.image)
         size, shape = _FRAME_HEADER.size + image.nbytes, (*image.shape, 0)[:3]
-        with _iceoryx_errors():
+        with _iceoryx_errors:
             if stream not in self._ports:
                 _check_room((2 * _QUEUED_FRAMES + 2) * size)
                 self._ports[stream] = self._writer(self._frame_lane(stream), size)
@@ -186,7 +187,7 @@ class Pipe:
 
     def receive_frame(self, stream: str) -> Parcel | None:
         """The first call opens the lane. A reader may hold two parcels of a lane while it takes a third."""
-        with _iceoryx_errors():
+        with _iceoryx_errors:
             if stream not in self._ports:
                 self._ports[stream] = self._frame_lane(stream).subscriber_builder().create()
             if (sample := self._ports[stream].receive()) is None:

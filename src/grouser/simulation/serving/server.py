@@ -112,8 +112,6 @@ class Server:
         elif not busy and (steps := self._steps_granted()) > 0:
             self._advance(steps)
             busy = True
-        else:
-            self._advance(0)
         if self.bridge:
             self.bridge.exchange()
         for session in self._sessions:
@@ -159,7 +157,10 @@ class Server:
         return min(max(self._pacer.until(self.simulation.time + self._engine.step), _SHORTEST_NAP), _IDLE_NAP)
 
     def _attend(self, timeout: float) -> None:
-        for key, _ in self._selector.select(timeout):
+        events = self._selector.select(timeout)
+        if timeout and not events:
+            self._advance(0)  # lets the run write out its telemetry while time stands
+        for key, _ in events:
             if key.data:
                 key.data.attend()
                 self.claim.clock.time = self.simulation.time  # a service may take time
