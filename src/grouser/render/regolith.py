@@ -43,7 +43,7 @@ _ROW, _ROWS = max(_SIZES) + 8, 2 * max(_SIZES)
 _MEAN = 72.0  # the byte that stands for the mean brightness
 _CELL = 256  # texels
 _FILTERED_LENGTH = 0.7  # of a footprint; interpolation blurs over the rest
-_ANISOTROPY = 2.4
+_ANISOTROPY = 2.25
 _SHADOW_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 27, 33, 40, 48)
 
 
@@ -115,9 +115,7 @@ def aim_samples(textures: Array, layers: Records, index: int, span: Record) -> N
     """Choose where a texture is to be read for the span's footprints, and ask for those texels."""
     layer, blur = layers[index], get2(span.blur)
     length = sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * (_FILTERED_LENGTH * layer.density)
-    level = clip(
-        _log2(greater(get(span.width) * (0.95 * layer.density), length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01
-    )
+    level = clip(_log2(greater(get(span.width) * layer.density, length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01)
     # Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's.
     strength = layer.contrast * (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
     put(span.strength, strength)
@@ -126,7 +124,7 @@ def aim_samples(textures: Array, layers: Records, index: int, span: Record) -> N
     u, v = _turned(layer, get2(span.point))
     u, v = u + layer.origin[0], v + layer.origin[1]
     u, v = _warp(u, v) if index else _scatter(layer, u, v)
-    spread = (0.25 * _FILTERED_LENGTH) * clip(length - 1.0, 0.0, 1.0)  # none within one texel
+    spread = (0.25 * _FILTERED_LENGTH) * clip(length - 1.6, 0.0, 1.0)  # one sample spans about that many texels
     apart = _turned(layer, (blur[0] * spread, blur[1] * spread))
     put(span.texel, u, v)
     put(span.apart, apart[0], apart[1])
@@ -178,7 +176,7 @@ def _filtered(
     light = _sample(textures, layer, at[0] + apart[0], at[1] + apart[1], finer, step)
     if bits(magnitude(apart[0]) + magnitude(apart[1]) > 0.0):
         light = 0.5 * (light + _sample(textures, layer, at[0] - apart[0], at[1] - apart[1], finer, step))
-    share = clip(2.0 * (level - finer) - 1.0, 0.0, 1.0)  # half of all pixels so do without the coarser
+    share = clip(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # most pixels so do without the coarser
     if bits(share > 0.0):
         light = mix(light, _sample(textures, layer, at[0], at[1], finer + 1, step), share)
     return light

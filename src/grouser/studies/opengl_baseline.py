@@ -10,9 +10,8 @@ import numpy as np
 from grouser.rovers.load import load_rover
 from grouser.simulation.scenario import Scenario
 
-# It is given less than Grouser draws: only this square of ground, at this spacing, with no texture and no rover.
+# It is given less than Grouser draws: this square of ground and the rocks in its front half, with no texture or rover.
 _HALF_SIDE, _CELL = 30.0, 0.25  # m
-_SMALLEST_ROCK = 0.1  # m
 
 
 def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
@@ -69,7 +68,7 @@ def _model(scenario: Scenario, width: int, height: int, focal: float) -> Any:
     spec.add_hfield(name="ground", nrow=len(axis), ncol=len(axis), size=size, userdata=heights.ravel())
     world = spec.worldbody
     world.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname="ground", pos=[0, 0, heights.min()])
-    for index, rock in enumerate(ground.obstacles_in((0, -_HALF_SIDE, _HALF_SIDE, _HALF_SIDE), _SMALLEST_ROCK)):
+    for index, rock in enumerate(ground.obstacles_in((0, -_HALF_SIDE, _HALF_SIDE, _HALF_SIDE))):
         spec.add_mesh(name=f"{index}", uservert=(rock_shapes()[rock["shape"]] @ rock["matrix"].reshape(3, 3).T).ravel())
         world.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=f"{index}", pos=rock["position"])
     sun = make_sun(scenario.world, ground).direction(0.0)
