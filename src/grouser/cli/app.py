@@ -20,6 +20,7 @@ from grouser.cli import (
     runs,
     serve,
     sweep,
+    tumbleweed,
 )
 from grouser.support.errors import GrouserError, InputError
 
@@ -33,6 +34,8 @@ app.command()(inspect.inspect)
 app.command()(render.render)
 app.command()(sweep.sweep)
 app.command()(bench.bench)
+rig.app.command()(tumbleweed.drop)
+calibrate.app.command()(tumbleweed.tumbleweed)
 app.add_typer(runs.app, name="runs")
 rig.app.command()(rig_guidance.guidance)
 app.add_typer(rig.app, name="rig")

@@ -44,12 +44,12 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def show_sheet(sheet: "Sheet", csv: Path | None, plot: Path | None, as_json: bool) -> None:
-    """Print a rig's table, on stderr if stdout is for JSON, and write the files that were asked for."""
+def show_sheet(sheet: "Sheet", csv: Path | None, plot: Path | None, as_json: bool, every: int = 1) -> None:
+    """Print `every` so many rows of a rig's table, on stderr if stdout is for JSON, and write the files asked for."""
     from grouser.studies.sheets import figure_bytes, write_new
 
     typer.echo(sheet.title, err=as_json)
-    print_table(sheet.cells(), sheet.header, to_stderr=as_json)
+    print_table(sheet.cells()[::every], sheet.header, to_stderr=as_json)
     if csv:
         write_new(csv, sheet.csv())
     if plot:

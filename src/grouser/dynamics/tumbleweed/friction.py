@@ -24,10 +24,14 @@ _GIVE = 1e-9  # of a stuck tip, over the body's own mobility
 
 
 @kernel(forceinline=True)
+def prepare_touches(parts: Parts) -> None:
+    for touch in parts.touches[: parts.body[0].touches]:
+        _prepare(parts.figures[0], parts.body[0], touch, parts.faces[touch.probe, touch.face])
+
+
+@kernel(forceinline=True)
 def apply_touches(parts: Parts, substep: float) -> None:
     figures, body, touches, faces = parts.figures[0], parts.body[0], parts.touches, parts.faces
-    for index in range(body.touches):
-        _prepare(figures, body, touches[index], faces[touches[index].probe, touches[index].face])
     for index in range(body.touches):
         push(figures, body, vector(touches[index].lever), scale(substep, touch_force(touches[index])))
     slow = body.touches > 1 and length(vector(body.velocity)) < _SLOW * figures.radius

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from grouser.dynamics.tally import DIVERGED, OUT_OF_BOUNDS, RUNNING
 from grouser.dynamics.tumbleweed.body import drift, fall_and_sail
-from grouser.dynamics.tumbleweed.friction import apply_touches
+from grouser.dynamics.tumbleweed.friction import apply_touches, prepare_touches
 from grouser.dynamics.tumbleweed.legs import touch_with_core, touch_with_legs
 from grouser.dynamics.tumbleweed.logbook import remember_body, remember_legs, write_row
 from grouser.dynamics.tumbleweed.model import POSITION_MODE, SPEED_MODE, Land, Parts
 from grouser.dynamics.tumbleweed.pointmass import move_tips
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import clamp, length, scale, store, subtract, vector
+from grouser.support.vectors import clamp, combine, length, scale, store, subtract, vector
 
 MOTOR_EFFICIENCY = 0.5  # assumed, for a geared lead screw
 ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as standing
@@ -61,7 +61,7 @@ def advance(parts: Parts, land: Land, logs: Logs, steps: int, horizon: int) -> N
 
 @kernel(forceinline=True)
 def _take_step(parts: Parts, land: Land) -> None:
-    figures, body, legs, touches = parts.figures[0], parts.body[0], parts.legs, parts.touches
+    figures, body = parts.figures[0], parts.body[0]
     before, fastest = (
         vector(body.position),
         max(length(vector(body.velocity)), figures.radius * length(vector(body.spin))),
@@ -71,23 +71,8 @@ def _take_step(parts: Parts, land: Land) -> None:
     substep = figures.step / count
     for _ in range(count):
         body.substeps += 1
-        for index in range(body.touches):
-            if touches[index].probe < len(legs):
-                leg = legs[touches[index].probe]
-                leg.compression = leg.compression_rate = leg.thrust = 0.0
-        body.touches, body.pace = 0, 0.0
         drift(body, 0.5 * substep)
-        if figures.tip_mass > 0.0:
-            move_tips(parts, land, substep)
-        else:
-            touch_with_legs(parts, land, substep)
-        of_legs = body.touches
-        touch_with_core(parts, land, substep)
-        if body.touches > of_legs:
-            body.collisions += body.steps * figures.step - body.last_collision > _COLLISION_GAP
-            body.last_collision = body.steps * figures.step
-        fall_and_sail(figures, body, substep)
-        apply_touches(parts, substep)
+        _kick(parts, land, substep)
         if body.settling:
             body.velocity[0] = body.velocity[1] = 0.0
         drift(body, 0.5 * substep)
@@ -95,6 +80,36 @@ def _take_step(parts: Parts, land: Land) -> None:
         _diverge(body, before)
     still = fastest < _STILL_SPEED * figures.radius and body.touches > 0 and not body.settling
     body.still_time = body.still_time + figures.step if still else 0.0
+
+
+@kernel(forceinline=True)
+def _kick(parts: Parts, land: Land, substep: float) -> None:
+    """The dampers are shown the velocity of mid-substep, as the last acceleration foretells it."""
+    figures, body = parts.figures[0], parts.body[0]
+    for touch in parts.touches[: body.touches]:
+        if touch.probe < len(parts.legs):
+            leg = parts.legs[touch.probe]
+            leg.compression = leg.compression_rate = leg.thrust = 0.0
+    body.touches, body.pace = 0, 0.0
+    if figures.tip_mass > 0.0:
+        move_tips(parts, land, substep)
+    velocity, spin = vector(body.velocity), vector(body.spin)
+    store(body.velocity, combine(1.0, velocity, 0.5 * substep, vector(body.acceleration)))
+    store(body.spin, combine(1.0, spin, 0.5 * substep, vector(body.angular_acceleration)))
+    if figures.tip_mass == 0.0:
+        touch_with_legs(parts, land, substep)
+    of_legs = body.touches
+    touch_with_core(parts, land, substep)
+    if body.touches > of_legs:
+        body.collisions += body.steps * figures.step - body.last_collision > _COLLISION_GAP
+        body.last_collision = body.steps * figures.step
+    prepare_touches(parts)
+    store(body.velocity, velocity)
+    store(body.spin, spin)
+    fall_and_sail(figures, body, substep)
+    apply_touches(parts, substep)
+    store(body.acceleration, scale(1.0 / substep, subtract(vector(body.velocity), velocity)))
+    store(body.angular_acceleration, scale(1.0 / substep, subtract(vector(body.spin), spin)))
 
 
 @kernel

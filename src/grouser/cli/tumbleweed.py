@@ -1,0 +1,100 @@
+"""`grouser rig drop` and `grouser calibrate tumbleweed`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.cli.rig import CsvOption, PlotOption, given, show_sheet
+
+RoverOption = Annotated[str | None, typer.Option(help="A Tumbleweed's TOML file.  [default: the bundled one]")]
+SlopeOption = Annotated[float | None, typer.Option(help="Of the ramp, which rises toward +x.  [default: 10]")]
+PlanetOption = Annotated[
+    str | None, typer.Option(help="mars, earth or moon: the gravity and the air.  [default: mars]")
+]
+
+_KEYS = {
+    "rover": "rover.model",
+    "slope_deg": "terrain.slope_deg",
+    "planet": "world.planet",
+    "height": "rover.launch.height",
+    "damping": "rover.legs.damping",
+    "friction": "rover.legs.friction",
+    "rate": "telemetry.rate",
+}
+_PRINTED_ROWS = 20
+
+
+def _keys(overrides: list[str] | None, **options: Any) -> dict[str, Any]:
+    return {_KEYS.get(name, name): value for name, value in given(**options).items()} | parse_overrides(overrides)
+
+
+def drop(
+    rover: RoverOption = None,
+    height: Annotated[float | None, typer.Option(help="Of its lowest tip over the ramp, in m.  [default: 2]")] = None,
+    slope_deg: SlopeOption = None,
+    planet: PlanetOption = None,
+    damping: Annotated[float | None, typer.Option(help="Of a leg, in N s/m.  [default: the rover's]")] = None,
+    friction: Annotated[float | None, typer.Option(help="Of a tip.  [default: the rover's]")] = None,
+    duration: Annotated[float | None, typer.Option(help="In s.  [default: 8]")] = None,
+    rate: Annotated[float | None, typer.Option(help="Samples a second.  [default: 50]")] = None,
+    noise: Annotated[float, typer.Option(help="Add this RMS error to each coordinate, in m.")] = 0.0,
+    tip_mass: Annotated[
+        list[float] | None,
+        typer.Option(help="Compare massless legs with point masses of this many kg. May be repeated."),
+    ] = None,
+    overrides: SetOption = None,
+    csv: CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Drop a Tumbleweed on a ramp, and track its centre of mass."""
+    from grouser.studies.drop_rig import DropRig, convergence_sheet, track_sheet
+    from grouser.studies.sheets import check_outputs
+
+    check_outputs([csv], plot)
+    ramp = {"rover": rover, "slope_deg": slope_deg, "planet": planet, "duration": duration, "rate": rate}
+    test = DropRig(_keys(overrides, height=height, damping=damping, friction=friction, **ramp))
+    sheet = convergence_sheet(test, tip_mass) if tip_mass else track_sheet(test, noise)
+    show_sheet(sheet, csv, plot, as_json, every=max(len(sheet.rows) // _PRINTED_ROWS, 1))
+    if as_json:
+        print_json(sheet.rows)
+
+
+def tumbleweed(
+    track: Annotated[Path, typer.Argument(help="A table of the centre of mass's time, x, y and z in a drop test.")],
+    rover: RoverOption = None,
+    slope_deg: SlopeOption = None,
+    planet: PlanetOption = None,
+    overrides: SetOption = None,
+    out: Annotated[Path | None, typer.Option(help="Write the fitted rover to this new TOML file.")] = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit a Tumbleweed's leg damping and friction to a measured drop."""
+    from grouser.studies.drop_fit import fit_drop, read_track
+    from grouser.studies.drop_rig import DropRig
+    from grouser.studies.sheets import check_outputs, figure_bytes
+    from grouser.support.files import write_new
+
+    check_outputs([out], plot)
+    test = DropRig(_keys(overrides, rover=rover, slope_deg=slope_deg, planet=planet))
+    fit = fit_drop(test, read_track(track))
+    rows = [
+        ["damping", f"{fit.damping:.4g} ± {fit.damping_error:.2g} N s/m"],
+        ["friction", f"{fit.friction:.4g} ± {fit.friction_error:.2g}{' s/m' if test.design.viscous else ''}"],
+        [
+            "misfit",
+            f"{1e3 * fit.misfit:.1f} mm over {fit.fitted_time:.1f} s; the track's noise is {1e3 * fit.noise:.1f} mm",
+        ],
+    ]
+    print_table(rows, to_stderr=as_json)
+    for note in fit.notes:
+        print_note(note)
+    if out:
+        write_new(out, test.rover_toml(damping=fit.damping, friction=fit.friction))
+    if plot:
+        write_new(plot, figure_bytes(fit.figure(f"{track.name}: damping {rows[0][1]}, friction {rows[1][1]}"), plot))
+    if as_json:
+        print_json({key: value for key, value in vars(fit).items() if key not in ("track", "model")})

@@ -1,0 +1,245 @@
+"""Fits a Tumbleweed's leg damping and friction to the track of its centre of mass in a drop test.
+
+Each bounce multiplies a small error, so a fit to the whole track at once has countless false minima. This one fits the
+first bounce from several guesses, and then takes in more of the track for as long as the model can follow it. The
+state at release is fitted too, held near what the user states, and so is the track's origin.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from grouser.rovers.tumbleweed.settings import Launch
+from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
+from grouser.studies.sheets import panel_figure
+from grouser.support.arrays import Floats
+from grouser.support.columns import METRES, TIME_NAMES, find_column, read_column, read_times
+from grouser.support.errors import InputError
+from grouser.support.tables import read_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_FEWEST_SAMPLES = 20
+_DAMPING_RATIOS, _FRICTIONS = (0.06, 0.25), (0.15, 0.35, 0.65, 1.1)  # first guesses
+_OTHER_ATTITUDES = 150  # tried when the stated one does not fit
+_KEPT_FITS = 4
+_RIVAL = 1.5  # the misfit, over the best, up to which another fit is kept
+_GROWTH = 1.25  # of the stretch that is fitted
+_ATTITUDE_DOUBT = math.radians(3)
+_FITS = 1.25  # the misfit over the noise at which a fit is as good as can be
+#: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
+_HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
+
+
+class Track(NamedTuple):
+    path: Path
+    times: Floats
+    positions: Floats
+
+
+def read_track(path: Path) -> Track:
+    """Time, x, y and z, by their names or in that order. Rows in which the rover was not seen are left out."""
+    table = read_table(path)
+    named = [find_column(table, names) for names in (TIME_NAMES, "x", "y", "z")]
+    columns = [column for column in named if column is not None] if table.header else range(table.width)
+    if len(columns) != 4:
+        raise InputError(
+            f"{path}: needs the columns time, x, y and z; it has {', '.join(table.header or [str(table.width)])[:200]}"
+        )
+    rows = np.column_stack([read_times(table, columns[0]), *(read_column(table, one, METRES) for one in columns[1:])])
+    seen = np.isfinite(rows).all(axis=1)
+    rows, lines = rows[seen], table.line_numbers[seen]
+    for row in np.flatnonzero(np.diff(rows[:, 0]) <= 0)[:1]:
+        raise InputError(f"{path}: line {lines[row + 1]}: the time does not increase; keep one drop, in order")
+    if not _FEWEST_SAMPLES <= len(rows) <= MAX_SAMPLES or np.ptp(rows[:, 0]) > MAX_DURATION:
+        raise InputError(
+            f"{path}: has {len(rows):,} whole rows; a track needs {_FEWEST_SAMPLES} to {MAX_SAMPLES:,}, over at most "
+            f"{MAX_DURATION:g} s. Times are in seconds, unless the header says ms"
+        )
+    return Track(path, rows[:, 0], rows[:, 1:])
+
+
+@dataclass(frozen=True, eq=False)
+class DropFit:
+    damping: float
+    friction: float
+    damping_error: float  # standard errors
+    friction_error: float
+    misfit: float  # RMS of each coordinate, over the stretch that was fitted
+    noise: float  # the track's own, from its third differences
+    fitted_time: float
+    notes: list[str]
+    track: Track
+    model: Floats
+
+    def figure(self, title: str) -> "Figure":
+        figure, panels = panel_figure(title, 3)
+        for axis, panel in enumerate(panels):
+            panel.plot(self.track.times, self.track.positions[:, axis], ".", ms=3, color="0.45", label="measured")
+            panel.plot(self.track.times, self.model[:, axis], color="C3", linewidth=1.2, label="model")
+            panel.axvspan(self.fitted_time, self.track.times[-1], color="0.9", zorder=0)
+            panel.set(xlabel="time [s]", ylabel=f"{'xyz'[axis]} [m]")
+        panels[2].legend()
+        return figure
+
+
+class _Candidate(NamedTuple):
+    misfit: float
+    unknowns: Floats
+    stated: Floats  # what the unknowns are held near
+    errors: Floats
+
+
+class _Fitter:
+    def __init__(self, rig: DropRig, track: Track) -> None:
+        self.rig, design = rig, rig.design
+        roughness = np.abs(np.diff(track.positions, 3, axis=0))
+        self.noise = max(float(np.median(roughness)) / 0.6745 / math.sqrt(20), 1e-4 * design.radius)
+        self.track, self.first_bounce, self.stated = self._read_release(track)
+        pace = math.sqrt(rig.ground.planet.gravity / design.radius)
+        self.doubts = np.repeat(
+            [3.0, design.radius, pace * design.radius, _ATTITUDE_DOUBT, 0.05 * pace], [2, 1, 3, 3, 3]
+        )
+
+    def _read_release(self, track: Track) -> tuple[Track, float, Floats]:
+        """The track from its release on, the time at the bottom of its first bounce, and the unknowns as they seem."""
+        rig, slope = self.rig, math.radians(self.rig.scenario.terrain.slope_deg)
+        over = track.positions @ (-math.sin(slope), 0.0, math.cos(slope))
+        falling = int(np.argmax(over < over[0] - 10 * self.noise))
+        released = (
+            max(falling - 1 - int(np.argmax(over[:falling][::-1] > over[0] - 2 * self.noise)), 0) if falling else 0
+        )
+        times, positions, over = (
+            track.times[released:] - track.times[released],
+            track.positions[released:],
+            over[released:],
+        )
+        rising = (over > np.minimum.accumulate(over) + 8 * self.noise) & (np.arange(len(over)) > falling - released)
+        bottom = int(over[: np.argmax(rising) or None].argmin())
+        if not falling or bottom < 5 or bottom > len(over) - 5:
+            raise InputError(
+                f"{track.path}: shows no fall and bounce; start it in the air, with z up, 5 rows before the ramp"
+            )
+        flight = slice(max(int(0.7 * bottom), 4))
+        velocity = np.polyfit(times[flight], positions[flight], 2)[1]
+        fall, rate = over[0] - over[bottom], math.sqrt(2 * rig.design.stiffness / rig.design.mass)
+        height = max(fall - math.sqrt(2 * rig.ground.planet.gravity * fall) / rate, 0.2 * fall) / math.cos(slope)
+        angles = np.radians([rig.launch.roll_deg, rig.launch.pitch_deg, rig.scenario.rover.heading_deg])
+        stated = np.array([0, 0, height, *velocity, *angles, *rig.launch.angular_velocity])
+        return Track(track.path, times, positions), float(times[bottom]), stated
+
+    def model(self, unknowns: Floats, count: int, fitted: int | None = None) -> Floats:
+        """The first `count` positions, moved to the measured ones' mean over the first `fitted`."""
+        roll, pitch, heading = unknowns[_ANGLES]
+        launch = Launch.model_construct(
+            height=unknowns[_HEIGHT],
+            velocity=tuple(unknowns[_VELOCITY]),
+            angular_velocity=tuple(unknowns[_SPIN]),
+            roll_deg=math.degrees(roll),
+            pitch_deg=math.degrees(pitch),
+        )
+        damping, friction = np.exp(np.minimum(unknowns[:2], (math.log(20 * self.critical_damping), 3.0)))
+        model = self.rig.track(self.track.times[:count], launch, heading, damping=damping, friction=friction)
+        return model + (self.track.positions[:count] - model)[:fitted].mean(axis=0)
+
+    @property
+    def critical_damping(self) -> float:
+        return 2 * math.sqrt(self.rig.design.stiffness * self.rig.design.mass)
+
+    def misfit(self, unknowns: Floats, count: int) -> Floats:
+        return (self.model(unknowns, count) - self.track.positions[:count]).ravel()
+
+    def refine(self, unknowns: Floats, stated: Floats, count: int, rounds: int = 15) -> _Candidate:
+        def residuals(change: Floats) -> Floats:
+            trial = unknowns + change * self.doubts
+            return np.concatenate([self.misfit(trial, count) / self.noise, (trial - stated) / self.doubts])
+
+        def jacobian(change: Floats) -> Floats:
+            here = residuals(change)
+            return np.column_stack([(residuals(change + nudge) - here) / nudge.sum() for nudge in np.diag(nudges)])
+
+        nudges = np.repeat([1e-3, 1e-4, 5e-3], [2, 4, 6])
+        result = least_squares(
+            residuals, np.zeros(12), jacobian, x_scale=np.repeat([0.1, 0.05, 1], [2, 4, 6]), max_nfev=rounds, ftol=1e-3
+        )
+        misfit = self.noise * math.sqrt(np.mean(result.fun[:-12] ** 2))
+        errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) * self.doubts * max(misfit / self.noise, 1)
+        return _Candidate(misfit, unknowns + result.x * self.doubts, stated, errors)
+
+    def guess(self, damping_ratio: float, friction: float, angles: Floats | None = None) -> Floats:
+        unknowns = self.stated.copy()
+        unknowns[:2] = np.log([damping_ratio * self.critical_damping, friction])
+        unknowns[_ANGLES] = unknowns[_ANGLES] if angles is None else angles
+        return unknowns
+
+    def first_fits(self, count: int) -> list[_Candidate]:
+        guesses = itertools.starmap(self.guess, itertools.product(_DAMPING_RATIOS, _FRICTIONS))
+        return _best(self.refine(guess, guess, count) for guess in guesses)
+
+    def fits_at_any_attitude(self, count: int) -> list[_Candidate]:
+        draws = np.random.default_rng(0).uniform(-1, 1, (_OTHER_ATTITUDES, 3))
+        angles = np.column_stack([math.pi * draws[:, 0], np.arcsin(draws[:, 1]), math.pi * draws[:, 2]])
+        guesses = [self.guess(0.15, _FRICTIONS[index % len(_FRICTIONS)], one) for index, one in enumerate(angles)]
+        guesses.sort(key=lambda guess: np.square(self.misfit(guess, count)).sum())
+        rough = [self.refine(guess, guess, count).unknowns for guess in guesses[: 4 * _KEPT_FITS]]
+        return _best(self.refine(one, one, count) for one in rough)
+
+    def follow(self, fits: list[_Candidate], count: int) -> tuple[_Candidate, int]:
+        """Take in more of the track until it ends or the model loses it. Returns the last fit, and its rows."""
+        while count < len(self.track.times):
+            longer = min(math.ceil(_GROWTH * count), len(self.track.times))
+            tried = _best(self.refine(fit.unknowns, fit.stated, longer) for fit in fits)
+            if (
+                tried[0].misfit > max(_FITS * self.noise, 2 * fits[0].misfit)
+                or tried[0].misfit > self.rig.design.radius / 10
+            ):
+                break
+            fits, count = tried, longer
+        best = fits[0]
+        for rival in fits[1:]:  # within three standard deviations of χ²
+            if 3 * count * (rival.misfit**2 - best.misfit**2) < 9 * best.misfit**2:
+                best = best._replace(errors=np.maximum(best.errors, np.abs(rival.unknowns - best.unknowns)))
+        return best, count
+
+
+def _best(fits: Iterable[_Candidate]) -> list[_Candidate]:
+    """The best few that differ in their friction or their attitude. A tip that sticks and one that slides with more
+    damping can make the same first bounce.
+    """
+    kept: list[_Candidate] = []
+    for fit in sorted(fits, key=lambda fit: fit.misfit):
+        gaps = [np.abs(fit.unknowns - other.unknowns) for other in kept]
+        if all(gap[1] > 0.2 or gap[_ANGLES].max() > 4 * _ATTITUDE_DOUBT for gap in gaps):
+            kept.append(fit)
+    return [fit for fit in kept[:_KEPT_FITS] if fit.misfit < _RIVAL * kept[0].misfit]
+
+
+def fit_drop(rig: DropRig, track: Track) -> DropFit:
+    fitter, notes = _Fitter(rig, track), []
+    times = fitter.track.times
+    start = min(int(np.searchsorted(times, 2 * fitter.first_bounce)) + 1, len(times))
+    fit, count = fitter.follow(fitter.first_fits(start), start)
+    if fit.misfit > _FITS * fitter.noise or count < min(2 * start, len(times)):
+        other, other_count = fitter.follow(fitter.fits_at_any_attitude(start), start)
+        if other.misfit / other_count < 0.7 * fit.misfit / count:
+            fit, count = other, other_count
+            notes.append("The track does not fit the stated attitude at release, so that was searched for")
+    values = np.exp(fit.unknowns[:2])
+    if count < len(times):
+        notes.append(f"The model follows the first {times[count - 1]:.1f} s of {times[-1]:.1f}; the rest was not used")
+    if fit.misfit > 2 * fitter.noise:
+        notes.append("The misfit is well above the noise: check the mass, size, stiffness, slope, planet and axes")
+    for name, error in zip(("damping", "friction"), fit.errors, strict=False):
+        if error > 0.05:
+            notes.append(f"This track says little about the {name}; drop from higher, or throw it sideways")
+    model = fitter.model(fit.unknowns, len(times), count)
+    (damping, friction), (damping_error, friction_error) = values.tolist(), (values * fit.errors[:2]).tolist()
+    quality = fit.misfit, fitter.noise, float(times[count - 1])
+    return DropFit(damping, friction, damping_error, friction_error, *quality, notes, fitter.track, model)
