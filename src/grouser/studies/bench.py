@@ -46,13 +46,14 @@ def _measure(name: str, quick: bool) -> list[Measurement]:
     return list(importlib.import_module(f"grouser.studies.bench_{name}").measure(quick))
 
 
-def peak_memory() -> float | None:
-    """This process's largest resident size so far in MB, where the system tells."""
+def peak_memory(of_children: bool = False) -> float | None:
+    """This process's largest resident size so far in MB, where the system tells; or its ended children's."""
     if sys.platform == "win32":
         return None
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    who = resource.RUSAGE_CHILDREN if of_children else resource.RUSAGE_SELF
+    return resource.getrusage(who).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
 
 def describe_machine() -> str:

@@ -1,11 +1,10 @@
 """Fits a Tumbleweed's leg damping and friction to the track of its centre of mass in a drop test.
 
-Each bounce multiplies a small error, so a fit to the whole track at once has countless false minima. This one fits the
-first bounce from several guesses, and then takes in more of the track for as long as the model can follow it. The
+Each bounce multiplies a small error, so a fit to the whole track at once has countless false minima. This one scans the
+first bounces for guesses, and then takes in more of the track for as long as the model can follow it. The
 state at release is fitted too, held near what the user states, and so is the track's origin.
 """
 
-import itertools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize_scalar
 
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
@@ -27,12 +26,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FEWEST_SAMPLES = 20
-_DAMPING_RATIOS, _FRICTIONS = (0.06, 0.25), (0.15, 0.35, 0.65, 1.1)  # first guesses
+_DAMPING_RATIOS = (0.005, 2.0)  # the ends of the first scan
+_FRICTIONS = np.geomspace(0.05, 1.5, 22)
 _OTHER_ATTITUDES = 150  # tried when the stated one does not fit
 _KEPT_FITS = 4
 _RIVAL = 1.5  # the misfit, over the best, up to which another fit is kept
 _GROWTH = 1.25  # of the stretch that is fitted
-_ATTITUDE_DOUBT = math.radians(3)
+_ATTITUDE_DOUBT = math.radians(1.5)
 _FITS = 1.25  # the misfit over the noise at which a fit is as good as can be
 #: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
 _HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
@@ -93,7 +93,7 @@ class DropFit:
 class _Candidate(NamedTuple):
     misfit: float
     unknowns: Floats
-    stated: Floats  # what the unknowns are held near
+    stated: Floats | None  # what the unknowns are held near
     errors: Floats
 
 
@@ -105,7 +105,7 @@ class _Fitter:
         self.track, self.first_bounce, self.stated = self._read_release(track)
         pace = math.sqrt(rig.ground.planet.gravity / design.radius)
         self.doubts = np.repeat(
-            [3.0, design.radius, pace * design.radius, _ATTITUDE_DOUBT, 0.05 * pace], [2, 1, 3, 3, 3]
+            [3.0, design.radius, pace * design.radius, _ATTITUDE_DOUBT, 0.02 * pace], [2, 1, 3, 3, 3]
         )
 
     def _read_release(self, track: Track) -> tuple[Track, float, Floats]:
@@ -156,10 +156,15 @@ class _Fitter:
     def misfit(self, unknowns: Floats, count: int) -> Floats:
         return (self.model(unknowns, count) - self.track.positions[:count]).ravel()
 
-    def refine(self, unknowns: Floats, stated: Floats, count: int, rounds: int = 15) -> _Candidate:
+    def refine(self, unknowns: Floats, stated: Floats | None, count: int) -> _Candidate:
+        """Least squares on the first `count` rows. With nothing `stated`, the attitude is free."""
+        weights = 1 / self.doubts
+        weights[_ANGLES] = 1.0 if stated is None else weights[_ANGLES]
+        held = unknowns if stated is None else stated
+
         def residuals(change: Floats) -> Floats:
             trial = unknowns + change * self.doubts
-            return np.concatenate([self.misfit(trial, count) / self.noise, (trial - stated) / self.doubts])
+            return np.concatenate([self.misfit(trial, count) / self.noise, (trial - held) * weights])
 
         def jacobian(change: Floats) -> Floats:
             here = residuals(change)
@@ -167,7 +172,7 @@ class _Fitter:
 
         nudges = np.repeat([1e-3, 1e-4, 5e-3], [2, 4, 6])
         result = least_squares(
-            residuals, np.zeros(12), jacobian, x_scale=np.repeat([0.1, 0.05, 1], [2, 4, 6]), max_nfev=rounds, ftol=1e-3
+            residuals, np.zeros(12), jacobian, x_scale=np.repeat([0.1, 0.05, 1], [2, 4, 6]), max_nfev=15, ftol=1e-3
         )
         misfit = self.noise * math.sqrt(np.mean(result.fun[:-12] ** 2))
         errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) * self.doubts * max(misfit / self.noise, 1)
@@ -179,17 +184,31 @@ class _Fitter:
         unknowns[_ANGLES] = unknowns[_ANGLES] if angles is None else angles
         return unknowns
 
-    def first_fits(self, count: int) -> list[_Candidate]:
-        guesses = itertools.starmap(self.guess, itertools.product(_DAMPING_RATIOS, _FRICTIONS))
-        return _best(self.refine(guess, guess, count) for guess in guesses)
+    def first_fits(self, count: int, further: int) -> list[_Candidate]:
+        """Fit the release to the first `count` rows, and then scan damping and friction over the first `further`."""
+        guess = self.guess(0.15, 0.5)
+        self.stated[_HEIGHT : _VELOCITY.stop] = self.refine(guess, guess, count).unknowns[_HEIGHT : _VELOCITY.stop]
+        scanned = []
+        for friction in _FRICTIONS:
+            ratio = minimize_scalar(
+                lambda ratio, friction: self.cost(self.guess(math.exp(ratio), friction), count),
+                bounds=np.log(_DAMPING_RATIOS),
+                args=(friction,),
+                options={"xatol": 0.03},
+            ).x
+            scanned.append(self.guess(math.exp(ratio), friction))
+        scanned.sort(key=lambda guess: self.cost(guess, further))
+        return _best(self.refine(guess, guess, further) for guess in scanned[: 2 * _KEPT_FITS])
+
+    def cost(self, unknowns: Floats, count: int) -> float:
+        return float(np.square(self.misfit(unknowns, count)).sum())
 
     def fits_at_any_attitude(self, count: int) -> list[_Candidate]:
         draws = np.random.default_rng(0).uniform(-1, 1, (_OTHER_ATTITUDES, 3))
         angles = np.column_stack([math.pi * draws[:, 0], np.arcsin(draws[:, 1]), math.pi * draws[:, 2]])
-        guesses = [self.guess(0.15, _FRICTIONS[index % len(_FRICTIONS)], one) for index, one in enumerate(angles)]
-        guesses.sort(key=lambda guess: np.square(self.misfit(guess, count)).sum())
-        rough = [self.refine(guess, guess, count).unknowns for guess in guesses[: 4 * _KEPT_FITS]]
-        return _best(self.refine(one, one, count) for one in rough)
+        guesses = [self.guess(0.15, (0.2, 0.5, 0.9)[index % 3], one) for index, one in enumerate(angles)]
+        guesses.sort(key=lambda guess: self.cost(guess, count))
+        return _best(self.refine(guess, None, count) for guess in guesses[: 4 * _KEPT_FITS])
 
     def follow(self, fits: list[_Candidate], count: int) -> tuple[_Candidate, int]:
         """Take in more of the track until it ends or the model loses it. Returns the last fit, and its rows."""
@@ -216,7 +235,7 @@ def _best(fits: Iterable[_Candidate]) -> list[_Candidate]:
     kept: list[_Candidate] = []
     for fit in sorted(fits, key=lambda fit: fit.misfit):
         gaps = [np.abs(fit.unknowns - other.unknowns) for other in kept]
-        if all(gap[1] > 0.2 or gap[_ANGLES].max() > 4 * _ATTITUDE_DOUBT for gap in gaps):
+        if all(gap[1] > 0.2 or gap[_ANGLES].max() > 8 * _ATTITUDE_DOUBT for gap in gaps):
             kept.append(fit)
     return [fit for fit in kept[:_KEPT_FITS] if fit.misfit < _RIVAL * kept[0].misfit]
 
@@ -225,7 +244,8 @@ def fit_drop(rig: DropRig, track: Track) -> DropFit:
     fitter, notes = _Fitter(rig, track), []
     times = fitter.track.times
     start = min(int(np.searchsorted(times, 2 * fitter.first_bounce)) + 1, len(times))
-    fit, count = fitter.follow(fitter.first_fits(start), start)
+    further = min(round(1.5 * start), len(times))
+    fit, count = fitter.follow(fitter.first_fits(start, further), further)
     if fit.misfit > _FITS * fitter.noise or count < min(2 * start, len(times)):
         other, other_count = fitter.follow(fitter.fits_at_any_attitude(start), start)
         if other.misfit / other_count < 0.7 * fit.misfit / count:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from grouser.rovers.description import Tumbleweed
 from grouser.studies.sweep.table import Table, label, rate, spread
 from grouser.support.arrays import Array
 
@@ -46,8 +47,7 @@ def groupings(table: Table) -> list[Grouping]:
 
 def effects(table: Table, by: list[Grouping]) -> Figure:
     """A column for each varied key. The first row is the rate of success, and each other is one figure's mean."""
-    varying = [key for key in table.figures if np.nanmin(table.numbers[key]) < np.nanmax(table.numbers[key])]
-    figures = sorted(varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MOST_FIGURES]
+    figures = sorted(table.varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MOST_FIGURES]
     figure = Figure((max(3.4 * len(by), 6), 2.1 * (1 + len(figures)) + 0.5), layout="constrained")
     panels = figure.subplots(1 + len(figures), len(by), sharex="col", sharey="row", squeeze=False)
     for column, grouping in zip(panels.T, by, strict=True):
@@ -75,7 +75,7 @@ def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> Non
 
 
 def histograms(table: Table) -> Figure:
-    keys = table.figures[:12]
+    keys = table.varying[:12]
     rows = -(-len(keys) // 4)
     figure = Figure((11, 2.3 * rows), layout="constrained")
     for index, key in enumerate(keys):
@@ -104,4 +104,31 @@ def end_map(table: Table) -> Figure:
     axes.set_aspect("equal", adjustable="datalim")
     axes.grid(alpha=0.25)
     axes.legend(fontsize=8)
+    return figure
+
+
+def starting_winds(table: Table, design: Tumbleweed) -> Figure:
+    """The moment balance over size and mass, and beside it which of the runs did start."""
+    numbers, stride = table.numbers, -(-len(table.successes) // _MOST_DOTS)
+    rows = np.flatnonzero(np.isfinite(numbers["starting_wind"]))[::stride]
+    diameter, mass = (
+        numbers[key][rows] if key in numbers else np.full(len(rows), fixed)
+        for key, fixed in (("rover.diameter", 2 * design.radius), ("rover.mass", design.mass))
+    )
+    needed, blown, moved = (numbers[key][rows] for key in ("starting_wind", "mean_wind", "displacement"))
+    figure = Figure((11, 4.6), layout="constrained")
+    left = figure.add_subplot(
+        1, 2, 1, xlabel="diameter (m)", ylabel="mass (kg)", title="Wind that tips it on level ground"
+    )
+    across, heavy = (np.linspace(0.6 * values.min(), 1.3 * values.max(), 60) for values in (diameter, mass))
+    winds = np.median(needed * diameter / np.sqrt(mass)) * np.sqrt(heavy[:, None]) / across
+    left.clabel(left.contour(across, heavy, winds, 12, colors=_GOOD, linewidths=0.9), fmt="%g m/s", fontsize=8)
+    left.plot(diameter, mass, "o", color=_INK, ms=3)
+    right = figure.add_subplot(1, 2, 2, xlabel="that wind (m/s)", ylabel="the run's mean wind (m/s)", title="The runs")
+    rolled = moved > diameter
+    right.plot(needed[rolled], blown[rolled], "o", color=_GOOD, ms=4, alpha=0.6, label="went over one diameter")
+    right.plot(needed[~rolled], blown[~rolled], "x", color=_BAD, ms=4, alpha=0.6, label="stayed")
+    right.axline((needed[0], needed[0]), slope=1, color=_INK, linewidth=0.8)
+    right.grid(alpha=0.25)
+    right.legend(fontsize=8)
     return figure

@@ -11,6 +11,7 @@ import numpy as np
 
 from grouser import __version__
 from grouser.records.report import Picture, as_png, html_page, picture_section
+from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import Plan
 from grouser.studies.sweep.store import VERSION, Store
@@ -131,5 +132,11 @@ def _pictures(table: Table) -> Iterator[Picture]:
         caption = "Means over all the other keys. A key with many values is cut into bins of equal counts."
         yield Picture("What each key does", caption, as_png(charts.effects(table, by)))
     yield Picture("Where the runs end", "A large sweep is thinned for this map.", as_png(charts.end_map(table)))
-    if table.figures:
+    design = load_rover(table.plan.first.rover).tumbleweed
+    if design and "starting_wind" in table.figures:
+        caption = (
+            "It goes as the root of the mass over the diameter. Slopes, rocks and gusts move runs across the line."
+        )
+        yield Picture("The wind that starts it", caption, as_png(charts.starting_winds(table, design)))
+    if table.varying:
         yield Picture("Distributions", "Over all the runs.", as_png(charts.histograms(table)))

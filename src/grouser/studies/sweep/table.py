@@ -21,7 +21,7 @@ from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import inert
 
 _Z = 1.959964  # the normal law's 97.5 % point
-_NOT_FIGURES = ("run", "seed", "success", "version", "real_time_factor", "final_heading")
+_NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
 _MOST_FAULTS = 10
 
 
@@ -101,6 +101,11 @@ class Table:
         skipped = (*_NOT_FIGURES, *self.plan.varied)
         keys = [key for key in self.numbers if key not in skipped and "_position_" not in key]
         return [key for key in keys if np.nan_to_num(self.numbers[key]).any()]
+
+    @property
+    def varying(self) -> list[str]:
+        """The figures that are not the same in every run."""
+        return [key for key in self.figures if np.nanmin(self.numbers[key]) < np.nanmax(self.numbers[key])]
 
     def places(self, key: str) -> Array:
         """For each run, the place of its value in a grid key's list."""

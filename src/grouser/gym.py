@@ -1,0 +1,169 @@
+"""A Gymnasium environment over any scenario: `gymnasium.make("grouser.gym:Grouser-v0", scenario="tumbleweed")`."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from grouser.interface.legs import set_legs
+from grouser.interface.rover import finite
+from grouser.rovers.steering import Steering
+from grouser.rovers.tumbleweed.shapes import braced, leaning
+from grouser.simulation.scenario import Scenario, load_scenario
+from grouser.simulation.simulation import Simulation
+from grouser.support.arrays import Array, Floats
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+try:
+    import gymnasium
+    from gymnasium import spaces
+except ImportError as error:
+    raise ImportError('grouser.gym needs Gymnasium; in Grouser\'s folder, run: pip install ".[gym]"') from error
+
+__all__ = ["RoverEnv"]
+
+Observation = dict[str, Array]
+_LARGEST = 1e8  # of any observed number
+
+
+class RoverEnv(gymnasium.Env[Any, Array]):
+    """One step holds an action for `period` simulated seconds. The scenario's own driver is switched off.
+
+    The reward is the metres gained toward the goal, or without one away from the start. `reward` replaces that with a
+    function of the simulation. With `truth=False` the observations are only what the rover's sensors give.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
+    simulation: Simulation
+
+    def __init__(
+        self,
+        scenario: Scenario | str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        *,
+        period: float = 0.2,
+        actions: Literal["drive", "motors"] = "drive",
+        cameras: Sequence[str] = (),
+        truth: bool = True,
+        reward: Callable[[Simulation], float] | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        if actions not in ("drive", "motors"):
+            raise InputError(unknown_name("actions", actions, ("drive", "motors")))
+        if finite(period, "period") <= 0:
+            raise InputError(f"period must be above 0 seconds, not {period}")
+        self._scenario = load_scenario(_tables(scenario) if isinstance(scenario, Scenario) else scenario, overrides)
+        self._period, self._actions, self._truth, self._reward = period, actions, truth, reward
+        self._cameras = [cameras] if isinstance(cameras, str) else list(cameras)
+        self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": 1 / period}
+        self._start({})
+        rover = self.simulation.rover
+        count = len(rover.motors) if actions == "motors" else 3 if rover.description.tumbleweed else 2
+        self.action_space = spaces.Box(-1.0, 1.0, (count,), np.float32)
+        boxes: dict[str, Any] = {name: _space(value) for name, value in self._observe().items()}
+        self.observation_space = spaces.Dict(boxes)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """`seed` is the scenario's, and so lays out the ground; without it one is drawn. `options` are overrides."""
+        super().reset(seed=seed)
+        self._start({"seed": int(self.np_random.integers(2**31)) if seed is None else seed} | (options or {}))
+        return self._observe(), self._info(None)
+
+    def _start(self, overrides: dict[str, Any]) -> None:
+        scenario = load_scenario(_tables(self._scenario), overrides)
+        drive = scenario.drive.model_copy(update={"mode": "external", "goal": scenario.drive.destination})
+        self.simulation = Simulation(scenario.model_copy(update={"drive": drive}))
+        self._steering = Steering(self.simulation.rover.description)
+
+    def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        simulation, given = self.simulation, np.asarray(action, float)
+        if given.shape != self.action_space.shape or not np.isfinite(given).all():
+            raise InputError(f"an action is finite numbers from -1 to 1 in the shape {self.action_space.shape}")
+        before, rover = self._progress(), simulation.rover
+        (self._drive if self._actions == "drive" else self._set_motors)(given.clip(-1, 1))
+        try:
+            rover.sleep(min(self._period, max(simulation.scenario.duration - rover.time, 0.0)))
+            observation = self._observe()
+        except GrouserError:
+            if simulation.outcome != "diverged":
+                raise
+            assert isinstance(self.observation_space, spaces.Dict)
+            blank = {name: np.zeros(space.shape or (), space.dtype) for name, space in self.observation_space.items()}
+            return blank, 0.0, True, False, self._info("diverged")
+        progress, mission = self._progress(), rover.mission
+        outcome = simulation.outcome or ("reached" if mission.goal and -progress <= mission.tolerance else None)
+        truncated = not outcome and rover.time >= simulation.scenario.duration - 1e-9
+        reward = float(self._reward(simulation)) if self._reward else progress - before
+        ending = ("timeout" if mission.goal else "completed") if truncated else outcome
+        return observation, reward, outcome is not None, truncated, self._info(ending)
+
+    def _drive(self, action: Floats) -> None:
+        """Shares of the top speed and turn rate; or for a Tumbleweed, its lean to the east and north, and its brake."""
+        rover = self.simulation.rover
+        if design := rover.description.tumbleweed:
+            lean_B = self.simulation.truth.pose[:3, :3].T @ (action[0], action[1], 0.0)
+            set_legs(rover, braced(design) if action[2] > 0.5 else leaning(design, lean_B))
+        else:
+            size = max(math.dist(wheel.center[:2], self._steering.turning_point) for wheel in rover.description.wheels)
+            rover.drive(action[0] * self._steering.top_speed, action[1] * self._steering.top_speed / size)
+
+    def _set_motors(self, action: Floats) -> None:
+        """A share of a wheel's top speed, or of any other joint's travel to that side of its start."""
+        rover = self.simulation.rover
+        joints = rover.description.joints
+        for (name, motor), share in zip(rover.motors.items(), action.tolist(), strict=True):
+            joint = joints[name]
+            if joint.motor and joint.role == "wheel":
+                motor.set_speed(share * joint.motor.max_speed)
+            else:
+                lower, upper = joint.limits or (joint.start - math.pi, joint.start + math.pi)
+                motor.set_position(joint.start + share * (upper - joint.start if share > 0 else joint.start - lower))
+
+    def _progress(self) -> float:
+        rover, here = self.simulation.rover, self.simulation.truth.position[:2]
+        return -math.dist(here, rover.mission.goal) if rover.mission.goal else math.dist(here, rover.start_pose[:2, 3])
+
+    def _observe(self) -> Observation:
+        rover, truth = self.simulation.rover, self.simulation.truth
+        imu, joints = rover.imu.read(), rover.joints.read()
+        seen: dict[str, Any] = {
+            "imu": [*imu.acceleration, *imu.angular_velocity],
+            "joint_position": list(joints.position.values()),
+            "joint_speed": list(joints.speed.values()),
+        }
+        if self._truth:
+            seen |= {"pose": [*truth.position, *truth.orientation], "twist": [*truth.velocity, *truth.angular_velocity]}
+            if rover.mission.goal:
+                seen["goal"] = rover.mission.goal - truth.position[:2]
+        seen |= {f"camera_{name}": rover.cameras[name].read().image for name in self._cameras}
+        return {name: _bounded(np.asarray(value)) for name, value in seen.items()}
+
+    def _info(self, outcome: str | None) -> dict[str, Any]:
+        totals = self.simulation._engine.totals._asdict()
+        return {"time": self.simulation.time, "seed": self.simulation.scenario.seed, "outcome": outcome} | totals
+
+    def render(self) -> Any:
+        return self.simulation.cameras.chase(width=640, height=480) if self.render_mode == "rgb_array" else None
+
+
+def _tables(scenario: Scenario) -> dict[str, Any]:
+    return scenario.model_dump(mode="json", exclude_none=True)
+
+
+def _bounded(value: Array) -> Array:
+    """Pictures as they are, and numbers as float32. Where depth is unknown, it is 0."""
+    if value.dtype == np.uint8:
+        return value.copy()
+    return np.nan_to_num(value, nan=0.0, posinf=0.0).clip(-_LARGEST, _LARGEST).astype(np.float32)
+
+
+def _space(value: Array) -> spaces.Box:
+    low, high = (0, 255) if value.dtype == np.uint8 else (-_LARGEST, _LARGEST)
+    return spaces.Box(low, high, value.shape, value.dtype.type)
+
+
+gymnasium.register("Grouser-v0", entry_point="grouser.gym:RoverEnv")

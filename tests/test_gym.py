@@ -1,0 +1,65 @@
+import importlib
+import sys
+
+import numpy as np
+import pytest
+
+from grouser import InputError
+
+gymnasium = pytest.importorskip("gymnasium")
+
+
+def make(scenario, overrides=None, **options):
+    return gymnasium.make("grouser.gym:Grouser-v0", scenario=scenario, overrides=overrides, **options).unwrapped
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(
+    ("scenario", "options"),
+    [
+        ("tumbleweed", {}),
+        ("tumbleweed", {"actions": "motors", "truth": False}),
+        ("moon-traverse", {"actions": "motors"}),
+        ({"terrain.source": "flat", "rover.cameras.left": {"width": 64, "height": 48}}, {"cameras": ["left"]}),
+    ],
+)
+def test_it_passes_gymnasiums_own_checker(scenario, options):
+    from gymnasium.utils.env_checker import check_env
+
+    environment = make(scenario, **options)
+    check_env(environment, skip_render_check="cameras" not in options)
+    assert ("pose" in environment.observation_space.spaces) == options.get("truth", True)
+
+
+def episode(environment, action):
+    environment.reset(seed=3)
+    total = 0.0
+    while True:
+        _, reward, terminated, truncated, info = environment.step(np.array(action, np.float32))
+        total += reward
+        if terminated or truncated:
+            return total, terminated, info
+
+
+def test_the_rewards_add_up_to_the_way_to_the_goal():
+    environment = make(None, {"terrain.source": "flat", "drive.goal": [3, 0]})
+    total, terminated, info = episode(environment, [1, 0])
+    assert (terminated, info["outcome"]) == (True, "reached")
+    assert total == pytest.approx(environment.simulation.truth.position[0], abs=1e-3)
+
+
+def test_an_episode_is_truncated_at_the_duration():
+    total, terminated, info = episode(make("tumbleweed", {"duration": 10.1}, reward=lambda _: 1), [0, 0, 0])
+    assert (total, terminated, info["time"]) == (51, False, pytest.approx(10.1))
+
+
+def test_a_bad_action_is_refused():
+    with pytest.raises(InputError, match="finite"):
+        make("tumbleweed").step(np.array([np.nan, 0, 0]))
+
+
+def test_without_gymnasium_the_install_command_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    monkeypatch.delitem(sys.modules, "grouser.gym", raising=False)
+    with pytest.raises(ImportError, match=r'pip install ".\[gym\]"'):
+        importlib.import_module("grouser.gym")
