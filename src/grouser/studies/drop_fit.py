@@ -31,9 +31,11 @@ _FRICTIONS = np.geomspace(0.05, 1.5, 22)
 _OTHER_ATTITUDES = 150  # tried when the stated one does not fit
 _KEPT_FITS = 4
 _RIVAL = 1.5  # the misfit, over the best, up to which another fit is kept
-_GROWTH = 1.25  # of the stretch that is fitted
+_GROWTH = 1.2  # of the stretch that is fitted
 _ATTITUDE_DOUBT = math.radians(1.5)
-_FITS = 1.25  # the misfit over the noise at which a fit is as good as can be
+#: A misfit that grows by the first factor is tried again from nearby. At the second, the model has lost the track.
+_SUSPECT, _FITS = 1.05, 1.15
+_RETRIES = 60
 #: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
 _HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
 
@@ -215,10 +217,14 @@ class _Fitter:
         while count < len(self.track.times):
             longer = min(math.ceil(_GROWTH * count), len(self.track.times))
             tried = _best(self.refine(fit.unknowns, fit.stated, longer) for fit in fits)
-            if (
-                tried[0].misfit > max(_FITS * self.noise, 2 * fits[0].misfit)
-                or tried[0].misfit > self.rig.design.radius / 10
-            ):
+            expected = max(self.noise, fits[0].misfit)
+            if tried[0].misfit > _SUSPECT * expected:
+                nearby = fits[0].unknowns + 2 * fits[0].errors * np.random.default_rng(count).normal(
+                    size=(_RETRIES, 12)
+                )
+                nearest = sorted(nearby, key=lambda unknowns: self.cost(unknowns, longer))[:3]
+                tried = _best([*tried, *(self.refine(unknowns, fits[0].stated, longer) for unknowns in nearest)])
+            if tried[0].misfit > _FITS * expected:
                 break
             fits, count = tried, longer
         best = fits[0]

@@ -12,7 +12,7 @@ from grouser.dynamics.tumbleweed.model import POSITION_MODE, SPEED_MODE, Land, P
 from grouser.dynamics.tumbleweed.pointmass import move_tips
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import clamp, combine, length, scale, store, subtract, vector
+from grouser.support.vectors import Vector, clamp, combine, length, scale, store, subtract, vector
 
 MOTOR_EFFICIENCY = 0.5  # assumed, for a geared lead screw
 ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as standing
@@ -108,12 +108,29 @@ def _kick(parts: Parts, land: Land, substep: float) -> None:
     store(body.spin, spin)
     fall_and_sail(figures, body, substep)
     apply_touches(parts, substep)
-    store(body.acceleration, scale(1.0 / substep, subtract(vector(body.velocity), velocity)))
-    store(body.angular_acceleration, scale(1.0 / substep, subtract(vector(body.spin), spin)))
+    _foretell(
+        figures,
+        body,
+        parts.touches,
+        subtract(vector(body.velocity), velocity),
+        subtract(vector(body.spin), spin),
+        substep,
+    )
+
+
+@kernel(forceinline=True)
+def _foretell(figures: Record, body: Record, touches: Records, gained: Vector, spun: Vector, substep: float) -> None:
+    """Keep the acceleration, unless it is far more than the springs give: a jammed leg's blow does not last."""
+    pushing = figures.mass * figures.gravity
+    for touch in touches[: body.touches]:
+        pushing += touch.thrust / touch.cos
+    rate = 1.0 / substep if figures.mass * length(gained) < 3 * pushing * substep else 0.0
+    store(body.acceleration, scale(rate, gained))
+    store(body.angular_acceleration, scale(rate, spun))
 
 
 @kernel
-def _diverge(body: Record, position: tuple[float, float, float]) -> None:
+def _diverge(body: Record, position: Vector) -> None:
     """Leave a state that can still be written down."""
     body.outcome, body.touches = DIVERGED, 0
     store(body.position, position)
