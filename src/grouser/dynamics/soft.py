@@ -30,7 +30,7 @@ def soft_law(
     _loosen(patch, wheel, soil, depth, grip, footing, motion, step)
     compression = depth / (depth + patch.loosening)
 
-    # Grousers make the soil shear on itself, and at their ends too (Bekker 1960).
+    # Grousers make the soil shear on itself, and at their ends too.
     share = soil.rim_friction + grip * (1.0 - soil.rim_friction)
     ends = grip * wheel.grouser_height / wheel.width
 
