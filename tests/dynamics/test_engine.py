@@ -144,7 +144,8 @@ def test_wheels_climb_a_rock(simulate):
 
 
 def test_a_wheel_that_spins_against_a_wall_does_not_chatter(simulate):
-    sim = simulate(terrain__place=[box(1.3, 0, (0.6, 3, 0.28))])
+    """The wall is too smooth to lift the wheel, which would otherwise climb a little and drop, over and over."""
+    sim = simulate(terrain__place=[box(1.3, 0, (0.6, 3, 0.28))], physics__rock_friction=0.4)
     sim.rover.drive(0.1)
     sim.rover.sleep(8)
     pressed = []
