@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from grouser.console.landscape import Landscape
+from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.pace import Pace
 from grouser.console.post import PICTURE_RATE, SLOW_UPDATES, Post
 from grouser.console.topics import describe_rover, describe_schedule, rover_radius
@@ -17,11 +17,10 @@ from grouser.operations.guidance import Guidance, Rate
 from grouser.operations.schedule import Schedule
 from grouser.operations.session import TELEMETRY_PERIOD
 from grouser.operations.view import Drive, Telemetry, View
-from grouser.records.history import Row
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
 
-DEAD_MAN = 0.8  # s of wall time for which a manual drive lasts, unless the page repeats it
+DEAD_MAN = 1.5  # s of wall time for which a manual drive lasts, unless the page repeats it
 _PARKED = 0.02  # m/s
 _PASSED_ON = (
     *("set_mode", "set_joints", "set_goal", "choose_route", "follow_route", "answer", "carry_out"),
@@ -168,9 +167,11 @@ class GuidedPost(Post):
         if not shown or view.plan is not shown.plan:
             self.board.post("plan", view.plan and view.plan.as_json())
         if not shown or view.request is not shown.request:
-            self.board.post("request", view.request and view.request.as_json() | {"similar": self._similar_cases()})
+            self.board.post("request", view.request and view.request.as_json() | self._advice())
         if not shown or view.resolution is not shown.resolution:
             self.board.post("resolution", view.resolution and view.resolution.as_json())
+        if not shown or view.chart is not shown.chart:
+            self.board.post("chart", view.chart and chart_mesh(view.chart))
         for name, picture in view.pictures.items():
             self.board.post(f"picture/{name}", picture.jpeg)
         self._shown = view
@@ -179,10 +180,11 @@ class GuidedPost(Post):
             self.board.post("log", list(guidance.events))
             self.board.post("settings", self._settings())
 
-    def _similar_cases(self) -> list[Row]:
+    def _advice(self) -> dict[str, Any]:
+        advice: dict[str, Any] = {"orbital": self._guidance.seen_from_orbit()}
         with self._session.run.journal.tolerant():
-            return self._guidance.similar_cases()
-        return []
+            advice["similar"] = self._guidance.similar_cases()
+        return advice
 
     def _now(self) -> dict[str, Any]:
         guidance, pace, traffic = self._guidance, self._pace, self._session.traffic
@@ -195,7 +197,7 @@ class GuidedPost(Post):
             "time": guidance.time,
             "pace": {"speed": pace.speed, "paused": pace.paused, "attained": round(pace.attained, 2)},
             "mode": guidance.mode,
-            "goal": guidance.goal,
+            "goal": guidance.goal or (telemetry.status and telemetry.status.goal),
             "rover": rover,
             "ghost": guidance.ghost._asdict() if guidance.radio.delay else None,
             "link": {

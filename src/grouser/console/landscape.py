@@ -13,6 +13,7 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.console.topics import rover_radius
+from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.survey import Survey
 from grouser.render.meshes import convex_mesh, hull, shape_mesh, simplified
@@ -28,6 +29,8 @@ _FINEST, _STRETCH = 0.11, 4.6  # the mesh's middle cell, in the rover's radii; c
 _ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # in the rover's radii: how far rocks of that size are drawn
 _MOST_ROCKS, _MOST_FACES = 350, 20_000
 _BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
+_MOST_CHARTED = 40_000  # vertices
+_CHART_COLORS = np.array([(0.1, 0.1, 0.1), (0.07, 0.14, 0.17), (0.4, 0.2, 0.01), (0.4, 0.03, 0.04)])  # by hazard
 _DOUBTFUL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, red and opacity
 
 
@@ -126,6 +129,22 @@ def _rock_faces(shape: int) -> Array:
     return hull(rock_shapes()[shape])[0]
 
 
+def chart_mesh(chart: Chart) -> dict[str, Any]:
+    """The cells that the pilot has seen, as a surface in the colours of their hazards. A large map is thinned."""
+    heights, kinds, cell = chart.heights, chart.hazards.cells, chart.hazards.cell
+    area = float(np.isfinite(heights).sum() * cell**2)
+    stride = math.ceil(math.sqrt(max(area / cell**2, 1) / _MOST_CHARTED))
+    heights, kinds = heights[::stride, ::stride], kinds[::stride, ::stride]
+    seen = np.isfinite(heights)
+    rows, columns = np.nonzero(seen)
+    points = np.column_stack([(stride * columns + 0.5) * cell, (stride * rows + 0.5) * cell, heights[seen] - chart.lowest])
+    number = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
+    quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1).reshape(-1, 4)
+    faces = np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
+    mesh = _packed([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
+    return {"origin": [*chart.hazards.origin, chart.lowest], "mesh": mesh, "area": area, "loops": chart.loops}
+
+
 def tile_grid(level: int, column: int, row: int, margin: int) -> tuple[float, Floats, Floats, Area]:
     """The size of a tile's pixels, the x and y of their centres with a margin all round, and their area."""
     cell = 2.0**level
@@ -143,7 +162,7 @@ def _packed(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
             np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)]), "<u4"
         ),
         "colors": _encoded(
-            np.vstack(nothing + [np.tile(color, (len(points), 1)) for points, _, color in parts]), "<f4"
+            np.vstack(nothing + [np.broadcast_to(color, points.shape) for points, _, color in parts]), "<f4"
         ),
     }
 

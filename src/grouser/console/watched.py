@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from grouser.console.landscape import Landscape
+from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.post import SLOW_UPDATES, Post
 from grouser.console.topics import describe_rover, rover_radius
 from grouser.console.trail import Trail
 from grouser.interface.backend import RunEnded
+from grouser.interface.guidance import Chart
 from grouser.links.watcher import Status, Watcher
 from grouser.operations.viewfinder import as_jpeg
 from grouser.simulation.assembly import make_ground
@@ -56,8 +57,10 @@ class WatchedPost(Post):
                 self._pilot = report
             elif kind == "Plan":
                 self.board.post("plan", report)
+            elif kind == "Chart":
+                self.board.post("chart", chart_mesh(Chart.model_validate(report)))
             elif kind in ("Request", "Resolution"):
-                self.board.post("request", report | {"similar": None} if kind == "Request" else None)
+                self.board.post("request", report if kind == "Request" else None)
 
     def _take_pictures(self) -> None:
         for name in self.cameras:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
+from grouser.autonomy.limits import Limits
 from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.links.radio import Radio, RadioSettings
 from grouser.operations import wording
@@ -18,6 +19,7 @@ from grouser.operations.commands import Agenda, Command, Pick, Pose
 from grouser.operations.ghost import Predictor
 from grouser.operations.schedule import Schedule, precedence_faults
 from grouser.operations.session import Checkpoint, Session
+from grouser.operations.survey import seen_from_orbit
 from grouser.operations.view import Drive, Ghost, View
 from grouser.records.history import History, Row
 from grouser.records.journal import Decision
@@ -107,6 +109,14 @@ class Guidance:
         setting = self.description.name, self._session.simulation._ground.planet.name
         with History() as history:
             return history.similar(request.kind, request.subject, request.measurements, *setting, most)
+
+    def seen_from_orbit(self) -> dict[str, float]:
+        """What the terrain model has at the obstacle that the rover asks about: its `slope`, and a rock's `height`."""
+        request, simulation = self.view.request, self._session.simulation
+        if not request or request.kind != "obstacle":
+            return {}
+        limits = Limits.of(self.description, simulation.rover.gravity)
+        return seen_from_orbit(simulation._ground, limits, request.position, request.radius)
 
     # Time.
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from grouser.interface.guidance import Plan, Report, Request, Resolution
+from grouser.interface.guidance import Chart, Plan, Report, Request, Resolution
 from grouser.links.radio import Lane, Radio
 from grouser.operations.commands import Command, Sent
 from grouser.operations.view import Picture, Telemetry, View
@@ -16,7 +16,7 @@ _MOST_TELEMETRY, _MOST_PLANS, _MOST_PICTURES = 2000, 200, 200
 class Traffic:
     """Telemetry, the pilot's reports and pictures each have their share of the downlink, so that none starves another.
 
-    Only the newest telemetry, plan and pictures are sent when their lane is free. Commands, requests and what came of
+    Only the newest telemetry, plan, map and pictures are sent when their lane is free. Commands, requests and what came of
     them are never lost.
     """
 
@@ -29,9 +29,9 @@ class Traffic:
         self.goal: Point | None = None
         self.solver_iterations: int | None = None
         self._telemetry: Lane[Telemetry] = Lane(0.15, reliable=False)
-        self._reports: Lane[Plan | Request | Resolution] = Lane(0.25)
+        self._reports: Lane[Plan | Chart | Request | Resolution] = Lane(0.25)
         self._pictures: Lane[dict[str, Picture]] = Lane(0.6, reliable=False)
-        self._unsent_plan: Plan | None = None
+        self._unsent: dict[type, Plan | Chart] = {}
         self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
         self._commands = 0
 
@@ -47,18 +47,18 @@ class Traffic:
         self.pending.append((self.uplink.send(self.radio, now, sent, sent.size), sent))
 
     def report(self, now: float, report: Report) -> None:
-        if isinstance(report, Plan):
-            self._unsent_plan = report
+        if isinstance(report, Plan | Chart):
+            self._unsent[type(report)] = report
         elif isinstance(report, Request | Resolution):
-            self._send_plan(now)  # a question is seen with the plan that it is about
+            self._send_newest(now, Plan)  # a question is seen with the plan that it is about
             self._reports.send(self.radio, now, report, len(report.model_dump_json()))
 
     def offer_telemetry(self, now: float, sample: Callable[[], Telemetry]) -> None:
         if self._telemetry.idle(now) and self._is_time_for("telemetry", now, _MOST_TELEMETRY):
             telemetry = sample()
             self._telemetry.send(self.radio, now, telemetry, telemetry.size)
-        if self._unsent_plan and self._reports.idle(now) and self._is_time_for("plan", now, _MOST_PLANS):
-            self._send_plan(now)
+        if self._unsent and self._reports.idle(now) and self._is_time_for("plan", now, _MOST_PLANS):
+            self._send_newest(now, Plan, Chart)
 
     def offer_pictures(self, now: float, take: Callable[[], dict[str, Picture]]) -> None:
         if self._pictures.idle(now) and self._is_time_for("pictures", now, _MOST_PICTURES):
@@ -75,16 +75,17 @@ class Traffic:
         for report in self._reports.receive(now):
             if isinstance(report, Plan):
                 view = replace(view, plan=report)
+            elif isinstance(report, Chart):
+                view = replace(view, chart=report)
             elif isinstance(report, Request):
                 view = replace(view, request=report)
             else:
                 view = replace(view, request=None, resolution=report)
         self.view = view
 
-    def _send_plan(self, now: float) -> None:
-        if plan := self._unsent_plan:
-            self._reports.send(self.radio, now, plan, len(plan.model_dump_json()))
-        self._unsent_plan = None
+    def _send_newest(self, now: float, *kinds: type) -> None:
+        for report in [self._unsent.pop(kind) for kind in kinds if kind in self._unsent]:
+            self._reports.send(self.radio, now, report, len(report.model_dump_json()))
 
     def _is_time_for(self, kind: str, now: float, most: int) -> bool:
         due = now >= self._last_sent[kind] + self.radio.settings.delay / most

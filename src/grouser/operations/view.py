@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grouser.dynamics.protocol import WheelTruth
-from grouser.interface.guidance import PilotMode, Plan, Request, Resolution, Route, Status
+from grouser.interface.guidance import Chart, PilotMode, Plan, Request, Resolution, Route, Status
 
 
 class Drive(NamedTuple):
@@ -64,6 +64,7 @@ class View:
 
     telemetry: Telemetry
     plan: Plan | None = None
+    chart: Chart | None = None  # the pilot's 3D map
     request: Request | None = None  # the one that waits for the operator
     resolution: Resolution | None = None  # what came of the last answer
     pictures: dict[str, Picture] = field(default_factory=dict)  # by camera

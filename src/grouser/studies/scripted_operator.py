@@ -21,7 +21,7 @@ def operate(guidance: Guidance, timeout: float) -> Iterator[Telemetry]:
         if request and request.kind == "solver" and not restarted:
             guidance.answer("restart", angles={name: present_angles(telemetry)[name] for name in request.angles})
         elif request:
-            guidance.answer("cross" if is_worth_crossing(request) else request.default)
+            guidance.answer("cross" if is_worth_crossing(request, guidance.seen_from_orbit()) else request.default)
         elif telemetry.outcome or guidance.view.activity in ("arrived", "stopped"):
             return
         restarted = request.kind == "solver" and not restarted if request else restarted
@@ -32,10 +32,11 @@ def present_angles(telemetry: Telemetry) -> dict[str, float]:
     return {"roll": telemetry.roll, "pitch": telemetry.pitch, **telemetry.joints}
 
 
-def is_worth_crossing(request: Request) -> bool:
+def is_worth_crossing(request: Request, orbital: dict[str, float]) -> bool:
+    """A rock is judged by the rover's own stereo, and a slope by the terrain model, which sees a crater's near wall."""
     measured = request.measurements
     if request.kind != "obstacle" or request.subject == "unseen":
         return False
     if request.subject == "rock":
         return measured["height"] < _TRUSTED_SHARE * measured["height_limit"] and measured["saving"] > _WORTH_A_CLIMB
-    return measured["slope"] < _TRUSTED_SHARE * measured["slope_limit"]
+    return orbital["slope"] < _TRUSTED_SHARE * measured["slope_limit"]

@@ -2,7 +2,7 @@
 
 import { h, onlyOnChange, setChildren } from "/dom.js";
 import { ask, latest, on } from "/feed.js";
-import { clock, degrees, metres } from "/format.js";
+import { clock, degrees, metres, words } from "/format.js";
 
 const MISHAPS = {
   stuck: "The rover is stuck. Back it out by hand, or try again.",
@@ -34,7 +34,7 @@ function pilotNews({ mode, rover: { status, agenda } }) {
   if (!status || mode === "manual") return null;
   if (status.activity === "arrived") return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
   if (status.activity === "stopped") return ["bad", `The pilot has stopped: ${status.reason}`];
-  if (status.activity !== "idle") return null;
+  if (status.activity !== "idle") return status.reason && status.activity !== "asking" ? ["plain", words(status.reason)] : null;
   return ["plain", status.goal || !latest.setup.piloted ? "The pilot is waiting." : "Click a goal on the map."];
 }
 

@@ -2,7 +2,7 @@
 
 import { figures, h, setChildren, slider, toast } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
-import { DEGREE, degrees, measurement, percent, tone, words } from "/format.js";
+import { DEGREE, degrees, fixed, measurement, percent, tone, words } from "/format.js";
 
 const TITLES = { obstacle: "Doubtful obstacle", solver: "The settling solver has stalled" };
 const LABELS = { restart: "Restart from here", new_goal: "New goal…" };
@@ -49,7 +49,7 @@ function pastCase({ id, run, choice, outcome, measurements, likeness, note: rema
   );
 }
 
-function card({ kind, subject, text, snapshot, measurements, angles, options, similar, default: cautious }) {
+function card({ kind, subject, text, snapshot, measurements, angles, options, similar, orbital, default: cautious }) {
   const button = (choice) => {
     const title = choice === cautious ? "What the pilot would do by itself" : null;
     return h("button.command", { onclick: () => choose(choice), title }, LABELS[choice] ?? words(choice));
@@ -63,6 +63,7 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
       snapshot && h("img.snapshot", { src: `data:image/jpeg;base64,${snapshot.jpeg}`, alt: `The ${snapshot.camera} camera` }),
       h("p", {}, text),
       figures(Object.entries(measurements).map(measurement)),
+      orbital?.slope != null && h("p.dim", {}, `From orbit: slopes to ${degrees(orbital.slope)}${orbital.height ? `, rocks to ${fixed(orbital.height, 2)} m` : ""}.`),
       guessSliders(angles),
       similar && h("h3", {}, "Similar past cases"),
       similar?.length === 0 ? h("p.dim", {}, "None yet. This decision will be the first.") : similar?.map(pastCase),

@@ -79,7 +79,8 @@ export function drawPlaces(context, view) {
     circle(context, [x, y], radius ? Math.max(radius * view.scale, 6) : 8);
     stroke(context, ink, radius ? 2.5 : 1.5);
     if (!radius) dot(context, [x, y], 3, ink);
-    if (text) label(context, text, [x, y - 13], ink);
+    const half = 3.6 * (text?.length ?? 0); // about half its width, to keep it on the map
+    if (text && x > 0 && x < view.width) label(context, text, [Math.min(Math.max(x, half), view.width - half), y - 13], ink);
   }
   for (const point of latest.draft ?? []) dot(context, view.toScreen(point), 4.5, "#fff");
 }

@@ -7,6 +7,12 @@ const EYE_SHARE = 1 / 45; // of the distance to the rover that the eyes are apar
 const SLOW_FRAME = 40; // ms
 const REST = 5; // times the length of a slow frame; without a graphics card, the simulation needs the processor more
 
+function hasGraphicsCard() {
+  const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
+  const about = gl.getExtension("WEBGL_debug_renderer_info");
+  return !/swiftshader|llvmpipe|software|basic render/i.test(gl.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+}
+
 export class Eyes {
   stereo = options.get("stereo") ?? "mono";
   #pair = new THREE.StereoCamera();
@@ -15,8 +21,7 @@ export class Eyes {
   #restUntil = 0;
 
   constructor(canvas) {
-    const context = canvas.getContext("webgl2", { antialias: true });
-    this.renderer = new THREE.WebGLRenderer({ canvas, context });
+    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: hasGraphicsCard() });
     this.renderer.shadowMap.enabled = true;
     this.renderer.shadowMap.autoUpdate = this.renderer.autoClear = false;
     this.renderer.state.buffers.color.setMask(true); // three.js would do this in the first frame, over the anaglyph's mask

@@ -6,7 +6,7 @@ import { fetchJson, latest, on, options, tell } from "/feed.js";
 import "/hazards.js";
 import { OrbitControls, THREE } from "/libraries/three.js";
 import { ROUTE_TOPICS } from "/routes.js";
-import { Cloud } from "/scene/cloud.js";
+import { Chart } from "/scene/chart.js";
 import { Eyes } from "/scene/eyes.js";
 import { hud } from "/scene/hud.js";
 import { Markings } from "/scene/markings.js";
@@ -34,9 +34,9 @@ class Stage {
     this.terrain = new Terrain(world.soil, this.radius, () => (this.marksChanged = true));
     this.markings = new Markings(this.terrain);
     this.sky = new Sky(this.scene, world, this.radius);
-    this.cloud = new Cloud(this.radius, () => (this.changed = true));
+    this.chart = new Chart(() => (this.changed = true));
     [this.rover, this.ghost, this.guess] = [null, color("ghost"), color("warn")].map((tint) => new RoverModel(links, tint));
-    this.scene.add(this.terrain, this.markings, this.sky, this.cloud, this.rover, this.ghost, this.guess);
+    this.scene.add(this.terrain, this.markings, this.sky, this.chart, this.rover, this.ghost, this.guess);
     this.eyes.renderer.setClearColor(this.sky.color);
     // The orbit is about the origin, and is added to the rover's place when the camera is set.
     this.orbit = new OrbitControls(this.camera.clone(), canvas);
@@ -65,7 +65,7 @@ class Stage {
     [this.marksChanged, this.turned, this.drawnAt] = [false, false, time];
     this.#poseGhosts();
     this.sky.position.copy(this.rover.position);
-    this.terrain.visible = !this.cloud.visible;
+    this.terrain.visible = !this.chart.visible;
     const eye = this.camera.position.addVectors(this.rover.position, this.orbit.object.position);
     eye.z = Math.max(eye.z, this.terrain.height(eye.x, eye.y) + 0.3 * this.radius);
     this.camera.lookAt(this.rover.position.clone().add(this.orbit.target));
@@ -144,7 +144,7 @@ export async function startScene(panel, tools) {
   tools.append(
     stereo,
     h("button.wall-button", { onclick: () => openWall(stage.eyes.stereo), title: "Spread this view over three windows" }, "Wall"),
-    stage.cloud.button,
+    stage.chart.button,
     iconButton("centre", "Look from behind the rover", () => stage.lookFromBehind()),
   );
   fitCanvas(canvas, () => (stage.changed = stage.turned = true));
