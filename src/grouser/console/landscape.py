@@ -137,7 +137,9 @@ def chart_mesh(chart: Chart) -> dict[str, Any]:
     heights, kinds = heights[::stride, ::stride], kinds[::stride, ::stride]
     seen = np.isfinite(heights)
     rows, columns = np.nonzero(seen)
-    points = np.column_stack([(stride * columns + 0.5) * cell, (stride * rows + 0.5) * cell, heights[seen] - chart.lowest])
+    points = np.column_stack(
+        [(stride * columns + 0.5) * cell, (stride * rows + 0.5) * cell, heights[seen] - chart.lowest]
+    )
     number = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
     quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1).reshape(-1, 4)
     faces = np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])

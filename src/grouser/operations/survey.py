@@ -11,12 +11,12 @@ from grouser.world.terrain.obstacles import obstacle_points
 
 
 def seen_from_orbit(ground: Ground, limits: Limits, middle: Point, radius: float) -> dict[str, float]:
-    """The steepest `slope` and the tallest rock's `height` in a disc."""
+    """The `slope` that nine tenths of a disc are within, and the `height` of its tallest rock."""
     cell = max(limits.half_width / 4, radius / 100)
     offsets = np.arange(-radius - 2 * limits.reach, radius + 2 * limits.reach, cell)
     survey = Survey(ground, limits, middle[0] + offsets, middle[1] + offsets)
     inside = np.hypot(offsets, offsets[:, None]) <= max(radius, cell)
-    return {"slope": float(survey.slope[inside].max()), "height": float(survey.rocks[inside].max())}
+    return {"slope": float(np.percentile(survey.slope[inside], 90)), "height": float(survey.rocks[inside].max())}
 
 
 class Survey:

@@ -46,7 +46,7 @@ class Pair:
 def crater_in_the_way(seed: int, overrides: Mapping[str, Any]) -> Scenario:
     """The paper's case on generated ground. The seed also draws the crater and the Sun; some craters are too steep."""
     random = np.random.default_rng(seed)
-    diameter, depth_ratio, aside = random.uniform((8, 0.04, -0.1), (12, 0.12, 0.1)).tolist()
+    diameter, depth_ratio, aside = random.uniform((8, 0.06, -0.1), (12, 0.11, 0.1)).tolist()
     crater = {"position": [_APPROACH + diameter / 2, aside * diameter], "diameter": diameter}
     table = {
         "name": "crater-in-the-way",

@@ -6,7 +6,8 @@ from grouser.interface.guidance import Request
 from grouser.operations.guidance import Guidance
 from grouser.operations.view import Telemetry
 
-_TRUSTED_SHARE = 0.95  # of the rover's limits, where the pilot by itself stops at two thirds
+# Shares of the rover's limits, where the pilot by itself stops at two thirds. On a steeper slope, slip eats the saving.
+_TRUSTED_STEP, _TRUSTED_SLOPE = 0.95, 0.8
 _WORTH_A_CLIMB = 1.0  # m that going over a rock must save, since lifting the wheels costs energy too
 _GLANCE = 1.0  # s between looks at the telemetry
 
@@ -38,5 +39,5 @@ def is_worth_crossing(request: Request, orbital: dict[str, float]) -> bool:
     if request.kind != "obstacle" or request.subject == "unseen":
         return False
     if request.subject == "rock":
-        return measured["height"] < _TRUSTED_SHARE * measured["height_limit"] and measured["saving"] > _WORTH_A_CLIMB
-    return orbital["slope"] < _TRUSTED_SHARE * measured["slope_limit"]
+        return measured["height"] < _TRUSTED_STEP * measured["height_limit"] and measured["saving"] > _WORTH_A_CLIMB
+    return orbital["slope"] < _TRUSTED_SLOPE * measured["slope_limit"]

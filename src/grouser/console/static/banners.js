@@ -19,7 +19,12 @@ const banner = (tone, text, ...buttons) => h("div.banner", { "data-tone": tone }
 
 function approval({ id, measurements: { length, tilt } }) {
   const refuse = h("button.command", { onclick: () => ask("answer", { choice: "refuse", request: id }) }, "Refuse");
-  return banner("warn", `Drive the next ${metres(length)}? Tilt up to ${degrees(tilt)}`, h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")), refuse);
+  return banner(
+    "warn",
+    `Drive the next ${metres(length)}? Tilt up to ${degrees(tilt)}`,
+    h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")),
+    refuse,
+  );
 }
 
 function mishap(text, checkpoint) {
@@ -27,14 +32,18 @@ function mishap(text, checkpoint) {
   return banner("bad", text, checkpoint && h("button.command", { onclick }, `Go back to ${clock(checkpoint.time)}`));
 }
 
-const resume = () => latest.setup.piloted && h("button.command", { onclick: () => ask("set_mode", { mode: latest.now.mode }) }, "Try again");
+const resume = () =>
+  latest.setup.piloted &&
+  h("button.command", { onclick: () => ask("set_mode", { mode: latest.now.mode }) }, "Try again");
 
 /** What the pilot has to say, unless somebody drives by hand. */
 function pilotNews({ mode, rover: { status, agenda } }) {
   if (!status || mode === "manual") return null;
-  if (status.activity === "arrived") return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
+  if (status.activity === "arrived")
+    return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
   if (status.activity === "stopped") return ["bad", `The pilot has stopped: ${status.reason}`];
-  if (status.activity !== "idle") return status.reason && status.activity !== "asking" ? ["plain", words(status.reason)] : null;
+  if (status.activity !== "idle")
+    return status.reason && status.activity !== "asking" ? ["plain", words(status.reason)] : null;
   return ["plain", status.goal || !latest.setup.piloted ? "The pilot is waiting." : "Click a goal on the map."];
 }
 
@@ -42,7 +51,11 @@ export function startBanners() {
   const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, request) =>
     setChildren(
       document.getElementById("banners"),
-      outcome in MISHAPS ? mishap(MISHAPS[outcome], checkpoint) : fault ? banner("bad", fault) : news && banner(...news, news[0] === "bad" && resume()),
+      outcome in MISHAPS
+        ? mishap(MISHAPS[outcome], checkpoint)
+        : fault
+          ? banner("bad", fault)
+          : news && banner(...news, news[0] === "bad" && resume()),
       paused && !outcome && banner("plain", "Paused"),
       request && approval(request),
     ),
@@ -51,7 +64,14 @@ export function startBanners() {
     const { now, request, settings } = latest;
     const asking = request?.kind === "approval" && latest.setup.kind === "guided";
     const checkpoint = now.rover.outcome && settings?.checkpoints.at(-1);
-    draw(now.fault, now.rover.outcome, checkpoint, now.pace?.paused, pilotNews(now), asking && { id: request.id, measurements: request.measurements });
+    draw(
+      now.fault,
+      now.rover.outcome,
+      checkpoint,
+      now.pace?.paused,
+      pilotNews(now),
+      asking && { id: request.id, measurements: request.measurements },
+    );
   };
   on("now", update);
   on("request", update);

@@ -18,7 +18,12 @@ export const togglePause = () => ask("pace", { paused: !latest.now.pace.paused }
 export function startBar() {
   const { name, rover, world, kind } = latest.setup;
   const about = `${rover.name} · ${words(world.planet)}`;
-  const brand = h("div.brand", {}, h("img", { src: "/icon.svg", alt: "" }), h("div", {}, h("b", {}, name), h("small", {}, about)));
+  const brand = h(
+    "div.brand",
+    {},
+    h("img", { src: "/icon.svg", alt: "" }),
+    h("div", {}, h("b", {}, name), h("small", {}, about)),
+  );
   const history = h("a.button", { href: "/history", target: "_blank" }, "History");
   const guiding = () => [
     transport(),
@@ -45,7 +50,11 @@ function missionClock() {
 
 function transport() {
   const [pause, play] = [iconButton("pause", "Pause (P)", togglePause), iconButton("play", "Resume (P)", togglePause)];
-  const speeds = select("Speed of the simulation", SPEEDS.map((speed) => [speed, `${speed} ×`]), (speed) => ask("pace", { speed: Number(speed) }));
+  const speeds = select(
+    "Speed of the simulation",
+    SPEEDS.map((speed) => [speed, `${speed} ×`]),
+    (speed) => ask("pace", { speed: Number(speed) }),
+  );
   const behind = h("small.warn", { title: "The speed that this computer attains" });
   const show = onlyOnChange((paused, speed) => {
     [pause.hidden, play.hidden, speeds.value] = [paused, !paused, speed];
@@ -54,7 +63,15 @@ function transport() {
     show(paused, speed);
     setText(behind, !paused && attained < 0.85 * speed ? `${fixed(attained, attained < 10 ? 1 : 0)} ×` : "");
   });
-  return h("div.transport.command", {}, pause, play, iconButton("step", "One step of the physics (.)", () => ask("step")), speeds, behind);
+  return h(
+    "div.transport.command",
+    {},
+    pause,
+    play,
+    iconButton("step", "One step of the physics (.)", () => ask("step")),
+    speeds,
+    behind,
+  );
 }
 
 function modes() {

@@ -42,10 +42,23 @@ export function startCameras(panel, tools) {
   }
   const canvas = panel.appendChild(h("canvas"));
   const caption = panel.appendChild(h("small.caption", { id: "frame-rate" }));
-  const scale = panel.appendChild(h("div.depth-scale", {}, depth_range.map((depth) => h("small", {}, `${depth} m`))));
+  const scale = panel.appendChild(
+    h(
+      "div.depth-scale",
+      {},
+      depth_range.map((depth) => h("small", {}, `${depth} m`)),
+    ),
+  );
   const names = cameras.map(({ name }) => name);
-  const state = { camera: names.find((name) => name === options.get("camera")) ?? names[0], stereo: options.get("stereo") ?? "mono" };
-  const chooser = select("Camera", names.map((name) => [name, words(name)]), (camera) => change({ camera }));
+  const state = {
+    camera: names.find((name) => name === options.get("camera")) ?? names[0],
+    stereo: options.get("stereo") ?? "mono",
+  };
+  const chooser = select(
+    "Camera",
+    names.map((name) => [name, words(name)]),
+    (camera) => change({ camera }),
+  );
   const stereo = segmented("Stereo cameras", STEREO_MODES, (mode) => change({ stereo: mode }));
   let shown = [];
   let arrivals = [];
@@ -63,7 +76,11 @@ export function startCameras(panel, tools) {
   function draw() {
     const pictures = shown.map((name) => latest[`picture/${name}`]);
     const whole = pictures.every(Boolean);
-    drawPictures(canvas.getContext("2d"), whole ? pictures : [], whole && pictures.length === 2 && state.stereo === "anaglyph");
+    drawPictures(
+      canvas.getContext("2d"),
+      whole ? pictures : [],
+      whole && pictures.length === 2 && state.stereo === "anaglyph",
+    );
   }
 
   function describe() {

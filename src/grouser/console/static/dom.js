@@ -5,7 +5,8 @@ const SVG = "http://www.w3.org/2000/svg";
 function fill(element, properties, children) {
   for (const [key, value] of Object.entries(properties ?? {})) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
-    else if (key === "style") Object.entries(value).forEach(([name, setting]) => element.style.setProperty(name, setting));
+    else if (key === "style")
+      Object.entries(value).forEach(([name, setting]) => element.style.setProperty(name, setting));
     else if (value !== false && value != null) element.setAttribute(key, value === true ? "" : value);
   }
   return setChildren(element, children);
@@ -63,9 +64,13 @@ export function iconButton(icon, label, onclick) {
 
 /** A row of buttons of which one is pressed. `show(value)` says which. */
 export function segmented(label, choices, choose) {
-  const buttons = choices.map(([value, text, title]) => h("button", { value, title, onclick: () => choose(value) }, text));
+  const buttons = choices.map(([value, text, title]) =>
+    h("button", { value, title, onclick: () => choose(value) }, text),
+  );
   const element = h("div.segmented", { role: "group", "aria-label": label }, buttons);
-  element.show = onlyOnChange((value) => buttons.forEach((one) => one.setAttribute("aria-pressed", one.value === value)));
+  element.show = onlyOnChange((value) =>
+    buttons.forEach((one) => one.setAttribute("aria-pressed", one.value === value)),
+  );
   return element;
 }
 
@@ -79,7 +84,15 @@ export function select(label, choices, choose) {
 export function slider(label, { min, max, step, format }, change) {
   const output = h("output");
   const oninput = () => (setText(output, format(input.valueAsNumber)), change(input.valueAsNumber));
-  const input = h("input", { type: "range", min, max, step, "aria-label": label, oninput, onpointerup: () => input.blur() });
+  const input = h("input", {
+    type: "range",
+    min,
+    max,
+    step,
+    "aria-label": label,
+    oninput,
+    onpointerup: () => input.blur(),
+  });
   const element = h("label.slider", {}, h("span", { title: label }, label), input, output);
   element.show = (value) => {
     if (document.activeElement === input) return;
@@ -91,7 +104,11 @@ export function slider(label, { min, max, step, format }, change) {
 
 /** Pairs of a label and a value, as a grid. */
 export const figures = (pairs) =>
-  h("dl.figures", {}, pairs.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))));
+  h(
+    "dl.figures",
+    {},
+    pairs.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
+  );
 
 export function toast(text) {
   const shelf = document.getElementById("toasts");

@@ -18,7 +18,11 @@ let sentAt = 0;
 let steering = 0;
 
 const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
-const axis = (name) => clamp([...held.values()].reduce((sum, axes) => sum + (axes[name] ?? 0), 0), [-1, 1]);
+const axis = (name) =>
+  clamp(
+    [...held.values()].reduce((sum, axes) => sum + (axes[name] ?? 0), 0),
+    [-1, 1],
+  );
 export const jointsOf = (role) => latest.setup.rover.joints.filter((joint) => joint.role === role && joint.motor);
 
 export function hold(control, axes) {

@@ -5,7 +5,9 @@ export const DEGREE = Math.PI / 180;
 export function fixed(value, digits = 0) {
   if (value == null) return "–";
   const rounded = Number(value.toFixed(digits)) + 0;
-  return rounded.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }).replace("-", "−");
+  return rounded
+    .toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })
+    .replace("-", "−");
 }
 
 export const significant = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 }).replace("-", "−");
@@ -30,7 +32,8 @@ export function clock(seconds) {
   return `${whole >= 3600 ? `${Math.floor(whole / 3600)}:` : ""}${two((whole / 60) % 60)}:${two(whole % 60)}`;
 }
 
-export const duration = (seconds) => (seconds < 100 ? `${fixed(seconds, seconds < 10 ? 1 : 0)} s` : `${fixed(seconds / 60, 1)} min`);
+export const duration = (seconds) =>
+  seconds < 100 ? `${fixed(seconds, seconds < 10 ? 1 : 0)} s` : `${fixed(seconds / 60, 1)} min`;
 
 /** "go_round" as "Go round". */
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");

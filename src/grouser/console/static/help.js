@@ -29,7 +29,17 @@ const GROUPS = {
 
 export function showHelp() {
   const row = ([keys, action, pad]) =>
-    h("tr", {}, h("td", {}, keys.split(" ").map((key) => h("kbd", {}, key))), h("td", {}, action), h("td.dim", {}, pad));
+    h(
+      "tr",
+      {},
+      h(
+        "td",
+        {},
+        keys.split(" ").map((key) => h("kbd", {}, key)),
+      ),
+      h("td", {}, action),
+      h("td.dim", {}, pad),
+    );
   const groups = Object.entries(GROUPS).map(([title, rows], index) => [
     h("tr", {}, h("th", { colspan: 2 }, title), h("th", {}, index ? "" : "Gamepad")),
     rows.map(row),
@@ -38,7 +48,11 @@ export function showHelp() {
     "dialog",
     { "aria-label": "Keys", onclose: () => dialog.remove(), onclick: () => dialog.close() },
     h("table", {}, groups),
-    h("p.dim", {}, "On the map, click to draw a goal or a route, drag a point to move it, and right-click to remove it."),
+    h(
+      "p.dim",
+      {},
+      "On the map, click to draw a goal or a route, drag a point to move it, and right-click to remove it.",
+    ),
   );
   document.body.appendChild(dialog).showModal();
 }

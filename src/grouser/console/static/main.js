@@ -52,7 +52,10 @@ function drawCurtain() {
   const curtain = document.getElementById("curtain");
   const [title, text] = latest.ended
     ? ["The run has ended", latest.ended]
-    : ["The connection is lost", "A manual drive has been stopped. If the console was started again, open its new address."];
+    : [
+        "The connection is lost",
+        "A manual drive has been stopped. If the console was started again, open its new address.",
+      ];
   curtain.hidden = latest.connected && !latest.ended;
   setChildren(curtain, h("div", {}, h("h2", {}, title), h("p", {}, text)));
 }

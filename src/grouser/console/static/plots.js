@@ -16,7 +16,14 @@ const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.
 function charts({ rover, kind }) {
   const count = kind === "guided" ? rover.wheels.length : 0;
   const wheels = (place) => Array.from({ length: count }, (_, index) => FIRST_WHEEL + place * count + index);
-  const attitude = { title: "Attitude", unit: "°", columns: [ROLL, PITCH], names: ["roll", "pitch"], scale: 1 / DEGREE, least: [-5, 5] };
+  const attitude = {
+    title: "Attitude",
+    unit: "°",
+    columns: [ROLL, PITCH],
+    names: ["roll", "pitch"],
+    scale: 1 / DEGREE,
+    least: [-5, 5],
+  };
   const speed = { title: "Speed", unit: " m/s", columns: [SPEED], scale: 1, least: [0, 0.2], digits: 2 };
   const height = { title: "Height", unit: " m", columns: [HEIGHT], scale: 1, digits: 2 };
   if (!count) return rover.wheels.length ? [speed, height, attitude] : [speed, height];
@@ -29,8 +36,14 @@ function charts({ rover, kind }) {
 }
 
 function makePlot(holder, { columns, least }) {
-  const axis = { stroke: color("dim"), font: `10px ${color("sans")}`, grid: { stroke: color("line"), width: 1 }, ticks: { show: false } };
-  const range = (_, low, high) => uPlot.rangeNum(Math.min(low, least?.[0] ?? low), Math.max(high, least?.[1] ?? high + 0.1), 0.05, true);
+  const axis = {
+    stroke: color("dim"),
+    font: `10px ${color("sans")}`,
+    grid: { stroke: color("line"), width: 1 },
+    ticks: { show: false },
+  };
+  const range = (_, low, high) =>
+    uPlot.rangeNum(Math.min(low, least?.[0] ?? low), Math.max(high, least?.[1] ?? high + 0.1), 0.05, true);
   const settings = {
     width: 100,
     height: 50,
@@ -39,7 +52,13 @@ function makePlot(holder, { columns, least }) {
     cursor: { show: false },
     scales: { x: { time: false, range: [-SPAN, 0] }, y: { range } },
     axes: [
-      { ...axis, size: 18, gap: 2, splits: [-45, -30, -15, 0], values: (_, ticks) => ticks.map((tick) => (tick ? `${fixed(tick)} s` : "now")) },
+      {
+        ...axis,
+        size: 18,
+        gap: 2,
+        splits: [-45, -30, -15, 0],
+        values: (_, ticks) => ticks.map((tick) => (tick ? `${fixed(tick)} s` : "now")),
+      },
       { ...axis, size: 34, gap: 3, space: 20 },
     ],
     series: [{}, ...columns.map((_, index) => ({ stroke: wheelColor(index), width: 1.25, points: { show: false } }))],
@@ -63,7 +82,10 @@ function startChart(panel, chart) {
     const values = series.map((one) => one.at(-1));
     plot.setData([column(TIME).map((time, _, times) => time - times.at(-1)), ...series]);
     readings.forEach((reading, index) => {
-      setText(reading, names ? `${names[index]} ${fixed(values[index], digits)}${unit}` : fixed(mean(values), digits) + unit);
+      setText(
+        reading,
+        names ? `${names[index]} ${fixed(values[index], digits)}${unit}` : fixed(mean(values), digits) + unit,
+      );
     });
   });
 }

@@ -24,8 +24,15 @@ function choose(choice) {
 function guessSliders(angles) {
   return Object.entries(angles).map(([name, angle]) => {
     const [low, high] = latest.setup.rover.joints.find((joint) => joint.name === name)?.limits ?? [-1.6, 1.6];
-    const range = { min: Math.ceil(low / DEGREE), max: Math.floor(high / DEGREE), step: 1, format: (value) => degrees(value * DEGREE) };
-    const element = slider(words(name), range, (value) => publish("guess", { ...latest.guess, [name]: value * DEGREE }));
+    const range = {
+      min: Math.ceil(low / DEGREE),
+      max: Math.floor(high / DEGREE),
+      step: 1,
+      format: (value) => degrees(value * DEGREE),
+    };
+    const element = slider(words(name), range, (value) =>
+      publish("guess", { ...latest.guess, [name]: value * DEGREE }),
+    );
     element.show(angle / DEGREE);
     return element;
   });
@@ -34,7 +41,9 @@ function guessSliders(angles) {
 function pastCase({ id, run, choice, outcome, measurements, likeness, note: remark, has_picture, detail }) {
   const facts = detail.angles
     ? Object.entries(detail.angles).map(([name, angle]) => `${words(name)} ${degrees(angle)}`)
-    : Object.entries(measurements).slice(0, SHOWN_MEASUREMENTS).map((pair) => measurement(pair).join(" "));
+    : Object.entries(measurements)
+        .slice(0, SHOWN_MEASUREMENTS)
+        .map((pair) => measurement(pair).join(" "));
   return h(
     "a.case",
     { href: `/history#${run}`, target: "_blank", title: `Run ${run}` },
@@ -54,16 +63,31 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
     const title = choice === cautious ? "What the pilot would do by itself" : null;
     return h("button.command", { onclick: () => choose(choice), title }, LABELS[choice] ?? words(choice));
   };
-  note = h("input", { type: "text", placeholder: "Why? (kept with the decision)", "aria-label": "Note on the decision", maxlength: 2000 });
+  note = h("input", {
+    type: "text",
+    placeholder: "Why? (kept with the decision)",
+    "aria-label": "Note on the decision",
+    maxlength: 2000,
+  });
   return [
-    h("h2", {}, kind === "obstacle" && subject ? `Doubtful ${subject === "unseen" ? "ground" : subject}` : TITLES[kind]),
+    h(
+      "h2",
+      {},
+      kind === "obstacle" && subject ? `Doubtful ${subject === "unseen" ? "ground" : subject}` : TITLES[kind],
+    ),
     h(
       "div.body",
       {},
-      snapshot && h("img.snapshot", { src: `data:image/jpeg;base64,${snapshot.jpeg}`, alt: `The ${snapshot.camera} camera` }),
+      snapshot &&
+        h("img.snapshot", { src: `data:image/jpeg;base64,${snapshot.jpeg}`, alt: `The ${snapshot.camera} camera` }),
       h("p", {}, text),
       figures(Object.entries(measurements).map(measurement)),
-      orbital?.slope != null && h("p.dim", {}, `From orbit: slopes to ${degrees(orbital.slope)}${orbital.height ? `, rocks to ${fixed(orbital.height, 2)} m` : ""}.`),
+      orbital?.slope != null &&
+        h(
+          "p.dim",
+          {},
+          `From orbit: 90 % is under ${degrees(orbital.slope)}${orbital.height ? `, with rocks to ${fixed(orbital.height, 2)} m` : ""}.`,
+        ),
       guessSliders(angles),
       similar && h("h3", {}, "Similar past cases"),
       similar?.length === 0 ? h("p.dim", {}, "None yet. This decision will be the first.") : similar?.map(pastCase),

@@ -13,7 +13,8 @@ export const candidateColor = (index) => CANDIDATE_COLORS[index % CANDIDATE_COLO
 export const letter = (index) => String.fromCharCode(65 + index);
 export const roverPlace = () => latest.now.rover.position.slice(0, 2);
 export const gap = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
-export const lengthOf = (points) => points.reduce((sum, point, index) => sum + gap(points[index - 1] ?? point, point), 0);
+export const lengthOf = (points) =>
+  points.reduce((sum, point, index) => sum + gap(points[index - 1] ?? point, point), 0);
 
 /** The point that lies a share of the way along a line. */
 export function along(points, share) {
@@ -28,7 +29,10 @@ export function along(points, share) {
 
 export function track() {
   const flat = new Float64Array(latest.track ?? 0);
-  return [...Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]), roverPlace()];
+  return [
+    ...Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]),
+    roverPlace(),
+  ];
 }
 
 /** Each has its `points`, `color` and `weight`, and may be `dashed`. Later ones lie on top. */
@@ -36,9 +40,21 @@ export function lines() {
   const { plan, request, draft, highlight, schedule } = latest;
   const candidates = (plan?.candidates ?? []).map(({ points }, index) => {
     const strong = index === (highlight ?? plan.chosen);
-    return { points, color: candidateColor(index), weight: strong ? 2.5 : 1.3, dashed: index !== plan.chosen, label: letter(index), labelAt: along(points, 0.35 + 0.12 * (index % 4)) };
+    return {
+      points,
+      color: candidateColor(index),
+      weight: strong ? 2.5 : 1.3,
+      dashed: index !== plan.chosen,
+      label: letter(index),
+      labelAt: along(points, 0.35 + 0.12 * (index % 4)),
+    };
   });
-  const legs = (schedule?.legs ?? []).map(({ points, feasible }) => ({ points, color: feasible ? INK.text : INK.bad, weight: 1.2, dashed: true }));
+  const legs = (schedule?.legs ?? []).map(({ points, feasible }) => ({
+    points,
+    color: feasible ? INK.text : INK.bad,
+    weight: 1.2,
+    dashed: true,
+  }));
   return [
     ...legs,
     ...candidates.sort((one, other) => one.weight - other.weight),
@@ -62,6 +78,11 @@ export function places() {
     ...sites,
     ...(status?.waypoints ?? []).map((position) => ({ position, color: candidateColor(0) })),
     now.goal && !isSite && { position: now.goal, color: INK.good, label: "Goal" },
-    request && request.kind !== "approval" && { position: request.position, color: INK.warn, radius: Math.max(request.radius, 0.4) },
+    request &&
+      request.kind !== "approval" && {
+        position: request.position,
+        color: INK.warn,
+        radius: Math.max(request.radius, 0.4),
+      },
   ].filter(Boolean);
 }

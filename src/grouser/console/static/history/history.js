@@ -16,7 +16,8 @@ function chosen() {
 function row(run) {
   const { id, name, driver, outcome, distance, sim_time } = run;
   const shown = chosen().includes(id);
-  const onchange = () => (location.hash = (shown ? chosen().filter((other) => other !== id) : [...chosen(), id]).join(","));
+  const onchange = () =>
+    (location.hash = (shown ? chosen().filter((other) => other !== id) : [...chosen(), id]).join(","));
   const facts = [started(run), driver, distance != null && `${metres(distance)} in ${clock(sim_time)}`];
   return h(
     shown ? "div.run.shown" : "div.run",
@@ -33,7 +34,8 @@ function row(run) {
 
 function drawList() {
   const wanted = search.value.trim().toLowerCase();
-  const matches = ({ name, rover, driver, outcome }) => [name, rover, driver, outcome].join(" ").toLowerCase().includes(wanted);
+  const matches = ({ name, rover, driver, outcome }) =>
+    [name, rover, driver, outcome].join(" ").toLowerCase().includes(wanted);
   setChildren(list, runs.filter(matches).map(row));
 }
 
@@ -43,10 +45,15 @@ async function refresh() {
     drawList();
     const ids = chosen();
     const query = new URLSearchParams(ids.map((id) => ["id", id]));
-    const content = ids.length > 1 ? comparison(await fetchJson(`/comparison?${query}`)) : ids.length && story(await fetchJson(`/run?${query}`));
+    const content =
+      ids.length > 1
+        ? comparison(await fetchJson(`/comparison?${query}`))
+        : ids.length && story(await fetchJson(`/run?${query}`));
     if (String(ids) === String(chosen())) setChildren(detail, content || h("p.dim", {}, "There are no runs yet."));
   } catch (error) {
-    toast(error instanceof TypeError ? "The console has been closed. grouser runs reads the same history." : error.message);
+    toast(
+      error instanceof TypeError ? "The console has been closed. grouser runs reads the same history." : error.message,
+    );
   }
 }
 

@@ -51,7 +51,8 @@ export async function sendDraft(asRoute = exact) {
     if (!(await answer("new_goal", { goal }))) return;
     if (points.length === 1) return setDraft([]);
   }
-  if (!(await (asRoute ? ask("follow_route", { points }) : ask("set_goal", { goal, waypoints: points.slice(0, -1) })))) return;
+  if (!(await (asRoute ? ask("follow_route", { points }) : ask("set_goal", { goal, waypoints: points.slice(0, -1) }))))
+    return;
   setDraft([]);
   handOver("supervised");
   publish("tab", "Routes");
@@ -61,7 +62,10 @@ function buttons(points) {
   const button = (text, title, onclick, primary) => h(primary ? "button.primary" : "button", { title, onclick }, text);
   const plan = (text) => button(text, "The pilot finds its own way", () => sendDraft(false), !exact);
   if (points.length === 1) {
-    return [plan("Set goal"), button("Add task", "Add a site to the schedule", () => (addTask(points[0]), setDraft([])))];
+    return [
+      plan("Set goal"),
+      button("Add task", "Add a site to the schedule", () => (addTask(points[0]), setDraft([]))),
+    ];
   }
   return [plan("As waypoints"), button("As route", "The pilot keeps near this line", () => sendDraft(true), exact)];
 }
@@ -72,7 +76,12 @@ export function draftBar() {
     element.hidden = !points.length;
     if (element.hidden) return;
     const length = h("span", {}, metres(lengthOf([roverPlace(), ...points])));
-    setChildren(element, length, buttons(points), iconButton("close", "Clear (Esc)", () => setDraft([])));
+    setChildren(
+      element,
+      length,
+      buttons(points),
+      iconButton("close", "Clear (Esc)", () => setDraft([])),
+    );
   });
   return element;
 }

@@ -32,7 +32,13 @@ function dot(context, at, radius, ink) {
 }
 
 function label(context, text, [x, y], ink) {
-  Object.assign(context, { font: `600 11px ${INK.sans}`, textAlign: "center", fillStyle: ink, strokeStyle: CASING, lineWidth: 3 });
+  Object.assign(context, {
+    font: `600 11px ${INK.sans}`,
+    textAlign: "center",
+    fillStyle: ink,
+    strokeStyle: CASING,
+    lineWidth: 3,
+  });
   context.setLineDash([]);
   context.strokeText(text, x, y);
   context.fillText(text, x, y);
@@ -80,7 +86,8 @@ export function drawPlaces(context, view) {
     stroke(context, ink, radius ? 2.5 : 1.5);
     if (!radius) dot(context, [x, y], 3, ink);
     const half = 3.6 * (text?.length ?? 0); // about half its width, to keep it on the map
-    if (text && x > 0 && x < view.width) label(context, text, [Math.min(Math.max(x, half), view.width - half), y - 13], ink);
+    if (text && x > 0 && x < view.width)
+      label(context, text, [Math.min(Math.max(x, half), view.width - half), y - 13], ink);
   }
   for (const point of latest.draft ?? []) dot(context, view.toScreen(point), 4.5, "#fff");
 }
@@ -89,7 +96,14 @@ export function drawPlaces(context, view) {
 function arrow(context, view, position, heading) {
   const [x, y] = view.toScreen(position);
   const size = Math.max(latest.setup.rover.radius * view.scale, 9);
-  const corners = latest.setup.rover.wheels.length ? [[0, 1], [2.45, 1], [Math.PI, 0.4], [-2.45, 1]] : null;
+  const corners = latest.setup.rover.wheels.length
+    ? [
+        [0, 1],
+        [2.45, 1],
+        [Math.PI, 0.4],
+        [-2.45, 1],
+      ]
+    : null;
   if (!corners) return circle(context, [x, y], size * 0.7);
   context.beginPath();
   for (const [angle, reach] of corners) {
@@ -115,7 +129,18 @@ export function drawScale(context, view) {
   const [right, y] = [view.width - 12, view.height - 12];
   const left = right - length * view.scale;
   context.beginPath();
-  for (const corner of [[left, y - 4], [left, y], [right, y], [right, y - 4]]) context.lineTo(...corner);
+  for (const corner of [
+    [left, y - 4],
+    [left, y],
+    [right, y],
+    [right, y - 4],
+  ])
+    context.lineTo(...corner);
   stroke(context, INK.text, 1.5);
-  label(context, length < 1000 ? `${+length.toPrecision(1)} m` : `${length / 1000} km`, [(left + right) / 2, y - 5], INK.text);
+  label(
+    context,
+    length < 1000 ? `${+length.toPrecision(1)} m` : `${length / 1000} km`,
+    [(left + right) / 2, y - 5],
+    INK.text,
+  );
 }

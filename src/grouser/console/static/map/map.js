@@ -53,12 +53,19 @@ class View {
     if (this.framing === "rover") this.centre = roverPlace();
     if (this.framing !== "all" || latest.draft.length) return;
     const ghost = latest.now.ghost ? [latest.now.ghost.position] : [];
-    const points = [roverPlace(), ...ghost, ...places().map((one) => one.position), ...lines().flatMap((one) => one.points)];
+    const points = [
+      roverPlace(),
+      ...ghost,
+      ...places().map((one) => one.position),
+      ...lines().flatMap((one) => one.points),
+    ];
     const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
     const least = 14 * latest.setup.rover.radius;
     const span = (values) => Math.max(Math.max(...values) - Math.min(...values), least);
     const scale = Math.max(Math.min((this.width - 70) / span(xs), (this.height - 100) / span(ys)), SCALES[0]);
-    const inSight = points.map((point) => this.toScreen(point)).every(([x, y]) => x > 15 && x < this.width - 15 && y > 45 && y < this.height - 15);
+    const inSight = points
+      .map((point) => this.toScreen(point))
+      .every(([x, y]) => x > 15 && x < this.width - 15 && y > 45 && y < this.height - 15);
     if (inSight && this.scale > 0.6 * scale) return; // the map holds still for as long as it can
     this.scale = scale;
     this.centre = [xs, ys].map((values) => (Math.max(...values) + Math.min(...values)) / 2);
@@ -95,7 +102,10 @@ function followMouse(canvas, view, redraw) {
   canvas.onwheel = (event) => {
     event.preventDefault();
     const under = view.toWorld(pixel(event));
-    view.scale = Math.min(Math.max(view.scale * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)), SCALES[0]), SCALES[1]);
+    view.scale = Math.min(
+      Math.max(view.scale * Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.0015)), SCALES[0]),
+      SCALES[1],
+    );
     if (view.framing !== "rover") view.framing = "free";
     view.pin(under, pixel(event));
     redraw();
@@ -130,9 +140,15 @@ export function startMap(panel, tools) {
   const framer = (framing) => () => ((view.framing = framing), redraw());
   layers.show(layer);
   layers.hidden = !latest.setup.rover.wheels.length;
-  tools.append(layers, iconButton("centre", "Follow the rover", framer("rover")), iconButton("fit", "Show the whole route", framer("all")));
+  tools.append(
+    layers,
+    iconButton("centre", "Follow the rover", framer("rover")),
+    iconButton("fit", "Show the whole route", framer("all")),
+  );
   panel.append(caption, draftBar());
-  canvas.addEventListener("pointermove", (event) => setText(caption, `${place(view.toWorld([event.offsetX, event.offsetY]))} m`));
+  canvas.addEventListener("pointermove", (event) =>
+    setText(caption, `${place(view.toWorld([event.offsetX, event.offsetY]))} m`),
+  );
   canvas.addEventListener("pointerleave", () => setText(caption, ""));
   followMouse(canvas, view, redraw);
   fitCanvas(canvas, draw);

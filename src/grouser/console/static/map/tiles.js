@@ -35,7 +35,10 @@ export class Tiles {
       const [x, y] = [Math.floor(column * share), Math.floor(row * share)];
       const picture = this.#pictures.get(`${level + up} ${x} ${y}`);
       if (picture?.naturalWidth && picture.complete) {
-        return [picture, ...[column * share - x, 1 - share - (row * share - y), share, share].map((part) => part * TILE)];
+        return [
+          picture,
+          ...[column * share - x, 1 - share - (row * share - y), share, share].map((part) => part * TILE),
+        ];
       }
     }
     return null;

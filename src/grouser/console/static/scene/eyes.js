@@ -10,7 +10,9 @@ const REST = 5; // times the length of a slow frame; without a graphics card, th
 function hasGraphicsCard() {
   const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
   const about = gl.getExtension("WEBGL_debug_renderer_info");
-  return !/swiftshader|llvmpipe|software|basic render/i.test(gl.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+  return !/swiftshader|llvmpipe|software|basic render/i.test(
+    gl.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER),
+  );
 }
 
 export class Eyes {
@@ -36,7 +38,10 @@ export class Eyes {
       if (gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return false;
       gl.deleteSync(this.#fence);
       const took = performance.now() - this.#began;
-      [this.#fence, this.#restUntil] = [null, performance.now() + (took > SLOW_FRAME ? Math.min(REST * took, 2000) : 0)];
+      [this.#fence, this.#restUntil] = [
+        null,
+        performance.now() + (took > SLOW_FRAME ? Math.min(REST * took, 2000) : 0),
+      ];
     }
     return urgent || performance.now() >= this.#restUntil;
   }

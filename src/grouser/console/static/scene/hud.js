@@ -11,7 +11,11 @@ const bearing = (heading) => `${String(Math.round(450 - heading / DEGREE) % 360)
 const READINGS = [
   ["Speed", ({ rover }) => `${fixed(rover.speed, 2)} m/s`],
   ["Bearing", ({ rover }) => bearing(rover.heading)],
-  ["Tilt", ({ rover }) => degrees(Math.acos(Math.cos(rover.roll) * Math.cos(rover.pitch))), ({ rover }) => rover.wheels.length],
+  [
+    "Tilt",
+    ({ rover }) => degrees(Math.acos(Math.cos(rover.roll) * Math.cos(rover.pitch))),
+    ({ rover }) => rover.wheels.length,
+  ],
   ["Driven", ({ rover }) => metres(rover.distance), ({ kind }) => kind === "guided"],
   ["Energy", ({ rover }) => energy(rover.energy), ({ kind }) => kind === "guided"],
   ["To goal", ({ goal }) => metres(goal && gap(goal, roverPlace()))],
@@ -25,12 +29,21 @@ function activity({ rover: { outcome, status, mode, speed } }) {
 
 export function hud() {
   const state = h("dd", { id: "activity" });
-  const readings = READINGS.filter(([, , applies]) => applies?.(latest.setup) ?? true).map(([label, text]) => [label, text, h("dd")]);
+  const readings = READINGS.filter(([, , applies]) => applies?.(latest.setup) ?? true).map(([label, text]) => [
+    label,
+    text,
+    h("dd"),
+  ]);
   on("now", (now) => {
     setText(state, words(activity(now)));
     state.className = tone(activity(now));
     for (const [, text, element] of readings) setText(element, text(now));
   });
   const cell = (label, element) => h("div", {}, h("dt", {}, label), element);
-  return h("dl.hud", {}, cell("Rover", state), readings.map(([label, , element]) => cell(label, element)));
+  return h(
+    "dl.hud",
+    {},
+    cell("Rover", state),
+    readings.map(([label, , element]) => cell(label, element)),
+  );
 }

@@ -47,9 +47,11 @@ export class Markings extends THREE.Group {
     this.#drawHazards();
     const { wheels } = latest.setup.rover;
     const sides = new Map(wheels.map(({ center, width }) => [center[1].toFixed(2), width]));
-    for (const [side, width] of sides) this.#ribbon(track(), { color: "#000", opacity: 0.28, width, offset: Number(side) });
+    for (const [side, width] of sides)
+      this.#ribbon(track(), { color: "#000", opacity: 0.28, width, offset: Number(side) });
     if (!wheels.length) this.#ribbon(track(), { color: "#fff", opacity: 0.3, width: 0.1 * this.radius });
-    for (const { points, color, weight, dashed } of lines()) this.#ribbon(points, { color, width: 0.024 * weight * this.radius, dashed });
+    for (const { points, color, weight, dashed } of lines())
+      this.#ribbon(points, { color, width: 0.024 * weight * this.radius, dashed });
     places().forEach((place) => this.#mark(place));
   }
 
@@ -80,7 +82,8 @@ export class Markings extends THREE.Group {
         for (const aside of [offset - width / 2, offset + width / 2]) {
           corners.push(...this.#onGround(x - aside * Math.sin(heading), y + aside * Math.cos(heading)));
         }
-        if (index && !(dashed && index % 4 < 2)) faces.push(first - 2, first, first + 1, first - 2, first + 1, first - 1);
+        if (index && !(dashed && index % 4 < 2))
+          faces.push(first - 2, first, first + 1, first - 2, first + 1, first - 1);
       });
     }
     this.#add(corners, faces, this.#material(color, opacity));
@@ -88,11 +91,19 @@ export class Markings extends THREE.Group {
 
   #mark({ position: [x, y], color, radius }) {
     const reach = radius ?? 0.6 * this.radius;
-    const ring = Array.from({ length: 49 }, (_, index) => (index * Math.PI) / 24).map((angle) => [x + reach * Math.cos(angle), y + reach * Math.sin(angle)]);
+    const ring = Array.from({ length: 49 }, (_, index) => (index * Math.PI) / 24).map((angle) => [
+      x + reach * Math.cos(angle),
+      y + reach * Math.sin(angle),
+    ]);
     this.#ribbon(ring, { color, width: 0.06 * this.radius });
     if (radius) return;
-    const [height, thickness] = [3 * this.radius, 0.03 * this.radius + 0.002 * gap([x, y], [this.position.x, this.position.y])];
-    const beacon = new THREE.CylinderGeometry(thickness, thickness, height, 8).rotateX(Math.PI / 2).translate(0, 0, height / 2);
+    const [height, thickness] = [
+      3 * this.radius,
+      0.03 * this.radius + 0.002 * gap([x, y], [this.position.x, this.position.y]),
+    ];
+    const beacon = new THREE.CylinderGeometry(thickness, thickness, height, 8)
+      .rotateX(Math.PI / 2)
+      .translate(0, 0, height / 2);
     this.add(new THREE.Mesh(beacon.translate(...this.#onGround(x, y)), this.#material(color, 0.75)));
   }
 
@@ -100,14 +111,21 @@ export class Markings extends THREE.Group {
     const { hazards } = latest;
     if (hazards !== this.#hazards?.source) {
       this.#hazards?.material.map.dispose();
-      const map = hazards && Object.assign(new THREE.CanvasTexture(hazards.picture), { flipY: false, colorSpace: THREE.SRGBColorSpace });
+      const map =
+        hazards &&
+        Object.assign(new THREE.CanvasTexture(hazards.picture), { flipY: false, colorSpace: THREE.SRGBColorSpace });
       const material = this.#material("#ffffff", 0.55);
       this.#hazards = hazards ? { source: hazards, material: Object.assign(material, { map }) } : null;
     }
     if (!hazards) return;
     const shares = Array.from({ length: HAZARD_NODES }, (_, index) => index / (HAZARD_NODES - 1));
     const uvs = shares.flatMap((v) => shares.map((u) => [u, v]));
-    const corners = uvs.flatMap(([u, v]) => this.#onGround(hazards.origin[0] + u * hazards.size[0], hazards.origin[1] + v * hazards.size[1]));
-    this.#add(corners, gridFaces(HAZARD_NODES, HAZARD_NODES), this.#hazards.material).setAttribute("uv", new THREE.Float32BufferAttribute(uvs.flat(), 2));
+    const corners = uvs.flatMap(([u, v]) =>
+      this.#onGround(hazards.origin[0] + u * hazards.size[0], hazards.origin[1] + v * hazards.size[1]),
+    );
+    this.#add(corners, gridFaces(HAZARD_NODES, HAZARD_NODES), this.#hazards.material).setAttribute(
+      "uv",
+      new THREE.Float32BufferAttribute(uvs.flat(), 2),
+    );
   }
 }

@@ -11,7 +11,9 @@ export class RoverModel extends THREE.Group {
   /** With a `tint`, it is a see-through ghost. */
   constructor(links, tint) {
     super();
-    const looks = tint ? { color: tint, emissive: tint, emissiveIntensity: 0.35, transparent: true, opacity: 0.4 } : { vertexColors: true };
+    const looks = tint
+      ? { color: tint, emissive: tint, emissiveIntensity: 0.35, transparent: true, opacity: 0.4 }
+      : { vertexColors: true };
     const material = new THREE.MeshLambertMaterial({ flatShading: true, side: THREE.DoubleSide, ...looks });
     const made = new Map();
     for (const { name, parent, origin, joint, mesh } of links) {
@@ -34,7 +36,12 @@ export class RoverModel extends THREE.Group {
 
   /** Stands it on the terrain, `height` above the plane through the ground round it. */
   stand(terrain, [x, y], heading, height, reach) {
-    const [east, west, north, south] = [[1, 0], [-1, 0], [0, 1], [0, -1]].map(([u, v]) => terrain.height(x + u * reach, y + v * reach));
+    const [east, west, north, south] = [
+      [1, 0],
+      [-1, 0],
+      [0, 1],
+      [0, -1],
+    ].map(([u, v]) => terrain.height(x + u * reach, y + v * reach));
     const normal = vector([west - east, south - north, 2 * reach]).normalize();
     this.position.set(x, y, (east + west + north + south) / 4 + height);
     this.quaternion.setFromUnitVectors(THREE.Object3D.DEFAULT_UP, normal);

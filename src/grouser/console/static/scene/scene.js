@@ -35,19 +35,27 @@ class Stage {
     this.markings = new Markings(this.terrain);
     this.sky = new Sky(this.scene, world, this.radius);
     this.chart = new Chart(() => (this.changed = true));
-    [this.rover, this.ghost, this.guess] = [null, color("ghost"), color("warn")].map((tint) => new RoverModel(links, tint));
+    [this.rover, this.ghost, this.guess] = [null, color("ghost"), color("warn")].map(
+      (tint) => new RoverModel(links, tint),
+    );
     this.scene.add(this.terrain, this.markings, this.sky, this.chart, this.rover, this.ghost, this.guess);
     this.eyes.renderer.setClearColor(this.sky.color);
     // The orbit is about the origin, and is added to the rover's place when the camera is set.
     this.orbit = new OrbitControls(this.camera.clone(), canvas);
-    Object.assign(this.orbit, { minDistance: 1.5 * this.radius, maxDistance: 60 * this.radius, screenSpacePanning: false });
+    Object.assign(this.orbit, {
+      minDistance: 1.5 * this.radius,
+      maxDistance: 60 * this.radius,
+      screenSpacePanning: false,
+    });
     this.orbit.addEventListener("change", () => (this.changed = this.turned = true));
     this.lookFromBehind();
   }
 
   lookFromBehind() {
     const { heading } = latest.now.rover;
-    const eye = new THREE.Vector3(...BEHIND).multiplyScalar(this.radius).applyAxisAngle(THREE.Object3D.DEFAULT_UP, heading);
+    const eye = new THREE.Vector3(...BEHIND)
+      .multiplyScalar(this.radius)
+      .applyAxisAngle(THREE.Object3D.DEFAULT_UP, heading);
     this.lookFrom({ eye: eye.toArray(), target: [0, 0, AIM_HEIGHT * this.radius] });
   }
 
@@ -74,7 +82,11 @@ class Stage {
 
   /** Returns whether the model has still some way to go. */
   #poseRover(share) {
-    const { position, orientation: [w, x, y, z], joints } = latest.now.rover;
+    const {
+      position,
+      orientation: [w, x, y, z],
+      joints,
+    } = latest.now.rover;
     const place = new THREE.Vector3(...position);
     this.rover.position.lerp(place, share);
     this.rover.quaternion.slerp(new THREE.Quaternion(x, y, z, w), share);
@@ -83,17 +95,33 @@ class Stage {
   }
 
   #poseGhosts() {
-    const { now: { ghost, rover }, request, guess } = latest;
+    const {
+      now: { ghost, rover },
+      request,
+      guess,
+    } = latest;
     const { wheels } = latest.setup.rover;
     const height = wheels.length ? wheels[0].radius - wheels[0].center[2] : this.radius;
-    const apart = ghost && Math.hypot(ghost.position[0] - rover.position[0], ghost.position[1] - rover.position[1], ghost.heading - rover.heading);
+    const apart =
+      ghost &&
+      Math.hypot(
+        ghost.position[0] - rover.position[0],
+        ghost.position[1] - rover.position[1],
+        ghost.heading - rover.heading,
+      );
     [this.ghost.visible, this.guess.visible] = [apart > 0.02, Boolean(guess && request)];
     if (this.ghost.visible) {
       this.ghost.stand(this.terrain, ghost.position, ghost.heading, height, 0.6 * this.radius);
       this.ghost.setJoints(rover.joints);
     }
     if (this.guess.visible) {
-      this.guess.stand(this.terrain, request.position, request.measurements.heading ?? rover.heading, height, 0.6 * this.radius);
+      this.guess.stand(
+        this.terrain,
+        request.position,
+        request.measurements.heading ?? rover.heading,
+        height,
+        0.6 * this.radius,
+      );
       this.guess.setJoints({ ...rover.joints, ...guess });
     }
   }
@@ -111,7 +139,10 @@ function openWall(stereo) {
 function shareOrbit(stage) {
   if (options.has("panel")) return on("orbit", (orbit) => stage.lookFrom(orbit));
   const { object, target } = stage.orbit;
-  const share = () => latest.seat.in_control && latest.seat.panels && tell("orbit", { eye: object.position.toArray(), target: target.toArray() });
+  const share = () =>
+    latest.seat.in_control &&
+    latest.seat.panels &&
+    tell("orbit", { eye: object.position.toArray(), target: target.toArray() });
   stage.orbit.addEventListener("change", share);
   on("seat", share);
 }
@@ -122,7 +153,9 @@ function follow(stage) {
   const redirected = onlyOnChange(() => (stage.marksChanged = true));
   on("now", ({ rover, ghost, goal }) => {
     stage.terrain.follow(rover.position).catch(() => {}); // the page says so when the connection is lost
-    moved(rounded([...rover.position, ...rover.orientation, ...Object.values(rover.joints), ...(ghost?.position ?? [])]));
+    moved(
+      rounded([...rover.position, ...rover.orientation, ...Object.values(rover.joints), ...(ghost?.position ?? [])]),
+    );
     redirected(goal, rover.done, rover.status?.waypoints);
   });
   for (const topic of [...ROUTE_TOPICS, "track", "hazards", "guess"]) on(topic, () => (stage.marksChanged = true));
@@ -132,7 +165,9 @@ export async function startScene(panel, tools) {
   const canvas = h("canvas");
   panel.append(canvas, hud());
   if (!new OffscreenCanvas(1, 1).getContext("webgl2")) {
-    canvas.replaceWith(h("p.absent", {}, "This browser has no WebGL 2, so there is no 3D view. Enlarge the map or a camera."));
+    canvas.replaceWith(
+      h("p.absent", {}, "This browser has no WebGL 2, so there is no 3D view. Enlarge the map or a camera."),
+    );
     return;
   }
   const stage = new Stage(canvas, await fetchJson("/rover"));
@@ -143,7 +178,11 @@ export async function startScene(panel, tools) {
   stereo.show(stage.eyes.stereo);
   tools.append(
     stereo,
-    h("button.wall-button", { onclick: () => openWall(stage.eyes.stereo), title: "Spread this view over three windows" }, "Wall"),
+    h(
+      "button.wall-button",
+      { onclick: () => openWall(stage.eyes.stereo), title: "Spread this view over three windows" },
+      "Wall",
+    ),
     stage.chart.button,
     iconButton("centre", "Look from behind the rover", () => stage.lookFromBehind()),
   );

@@ -16,7 +16,14 @@ export class Sky extends THREE.Group {
     sun.position.set(x, y, rise).setLength(3 * reach);
     sun.castShadow = true;
     sun.shadow.mapSize.set(2048, 2048);
-    Object.assign(sun.shadow.camera, { left: -reach, right: reach, top: reach, bottom: -reach, near: reach, far: 5 * reach });
+    Object.assign(sun.shadow.camera, {
+      left: -reach,
+      right: reach,
+      top: reach,
+      bottom: -reach,
+      near: reach,
+      far: 5 * reach,
+    });
     this.add(sun, sun.target, new THREE.HemisphereLight("#fff", "#888", 0.17 * exposure));
     this.color = new THREE.Color(...sky).multiplyScalar(0.45 / Math.max(...sky, 0.01));
     scene.fog = new THREE.Fog(this.color, 45 * radius, 100 * radius);

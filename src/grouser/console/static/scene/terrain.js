@@ -11,7 +11,12 @@ const PAUSE = 500; // ms between two fetches
 /** Noise that tiles, in octaves, so that the eye can tell that the ground moves. */
 function grain(size = 256) {
   const shade = new Float32Array(size * size).fill(0.86);
-  for (const [cells, strength] of [[8, 0.05], [32, 0.07], [128, 0.12], [256, 0.14]]) {
+  for (const [cells, strength] of [
+    [8, 0.05],
+    [32, 0.07],
+    [128, 0.12],
+    [256, 0.14],
+  ]) {
     const knots = Float32Array.from({ length: cells * cells }, () => Math.random() - 0.5);
     const knot = (column, row) => knots[(row % cells) * cells + (column % cells)];
     shade.forEach((_, index) => {
@@ -62,7 +67,8 @@ export class Terrain extends THREE.Group {
   }
 
   async follow([x, y]) {
-    if (this.#busy || (this.ready && Math.hypot(x - this.position.x, y - this.position.y) < RECENTRE * this.radius)) return;
+    if (this.#busy || (this.ready && Math.hypot(x - this.position.x, y - this.position.y) < RECENTRE * this.radius))
+      return;
     this.#busy = true;
     try {
       this.#build(await fetchJson(`/surroundings?${new URLSearchParams({ x, y })}`));
@@ -75,7 +81,8 @@ export class Terrain extends THREE.Group {
   height(x, y) {
     const { east, north, heights } = this.#grid;
     const [[column, u], [row, v]] = [locate(east, x - this.position.x), locate(north, y - this.position.y)];
-    const along = (line) => THREE.MathUtils.lerp(heights[line * east.length + column], heights[line * east.length + column + 1], u);
+    const along = (line) =>
+      THREE.MathUtils.lerp(heights[line * east.length + column], heights[line * east.length + column + 1], u);
     return this.position.z + THREE.MathUtils.lerp(along(row), along(row + 1), v);
   }
 

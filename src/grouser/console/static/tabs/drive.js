@@ -22,13 +22,22 @@ function wheelChart({ wheels, joints }) {
   const parts = wheels.map(({ name, center, steering }, index) => {
     const [x, y] = [(-46 * center[1]) / extent(1), (-46 * (center[0] - middle)) / extent(0)];
     const side = Math.sign(x) || 1;
-    const tyre = svg("rect", { x: -6, y: -14, width: 12, height: 28, rx: 3, fill: wheelColor(index) }, svg("title", {}, name));
-    const [slip, more] = [-2, 11].map((down) => svg("text", { x: x + 20 * side, y: y + down, "text-anchor": side > 0 ? "start" : "end" }));
+    const tyre = svg(
+      "rect",
+      { x: -6, y: -14, width: 12, height: 28, rx: 3, fill: wheelColor(index) },
+      svg("title", {}, name),
+    );
+    const [slip, more] = [-2, 11].map((down) =>
+      svg("text", { x: x + 20 * side, y: y + down, "text-anchor": side > 0 ? "start" : "end" }),
+    );
     const sense = Math.sign(joints.find((joint) => joint.name === steering)?.axis[2] ?? 0);
     more.classList.add("dim");
     whenShown(({ rover }) => {
       const wheel = rover.wheels[index];
-      tyre.setAttribute("transform", `translate(${x} ${y}) rotate(${((-sense * (rover.joints[steering] ?? 0)) / DEGREE).toFixed(0)})`);
+      tyre.setAttribute(
+        "transform",
+        `translate(${x} ${y}) rotate(${((-sense * (rover.joints[steering] ?? 0)) / DEGREE).toFixed(0)})`,
+      );
       setText(slip, `${percent(wheel.slip)} slip`);
       slip.classList.toggle("bad", Math.abs(wheel.slip) > WORRYING_SLIP);
       setText(more, `${fixed(1000 * wheel.sinkage)} mm · ${fixed(wheel.load)} N`);
@@ -40,30 +49,59 @@ function wheelChart({ wheels, joints }) {
 }
 
 function jointSlider({ name, limits: [low, high] }) {
-  const range = { min: Math.ceil(low / DEGREE), max: Math.floor(high / DEGREE), step: 1, format: (value) => degrees(value * DEGREE) };
-  const element = slider(words(name.replace(/_?steer(ing)?_?/, "") || name), range, (value) => setJoints({ [name]: value * DEGREE }));
+  const range = {
+    min: Math.ceil(low / DEGREE),
+    max: Math.floor(high / DEGREE),
+    step: 1,
+    format: (value) => degrees(value * DEGREE),
+  };
+  const element = slider(words(name.replace(/_?steer(ing)?_?/, "") || name), range, (value) =>
+    setJoints({ [name]: value * DEGREE }),
+  );
   whenShown(({ rover }) => element.show((asked[name] ?? rover.joints[name]) / DEGREE));
   return element;
 }
 
 function limitSliders({ top_speed, radius }) {
-  const speed = slider("Speed", { min: 0.01, max: top_speed, step: 0.01, format: (value) => `${fixed(value, 2)} m/s` }, (value) => (limits.speed = value));
-  const turning = { min: 1, max: Math.ceil(top_speed / radius / DEGREE), step: 1, format: (value) => `${fixed(value)}°/s` };
+  const speed = slider(
+    "Speed",
+    { min: 0.01, max: top_speed, step: 0.01, format: (value) => `${fixed(value, 2)} m/s` },
+    (value) => (limits.speed = value),
+  );
+  const turning = {
+    min: 1,
+    max: Math.ceil(top_speed / radius / DEGREE),
+    step: 1,
+    format: (value) => `${fixed(value)}°/s`,
+  };
   const turn = slider("Turn rate", turning, (value) => (limits.turnRate = value * DEGREE));
   speed.show(limits.speed);
   turn.show(limits.turnRate / DEGREE);
   return [speed, turn];
 }
 
-const heading = (title, keys, ...more) => h("h3", {}, title, [...keys].map((key) => h("kbd", {}, key)), more);
+const heading = (title, keys, ...more) =>
+  h(
+    "h3",
+    {},
+    title,
+    [...keys].map((key) => h("kbd", {}, key)),
+    more,
+  );
 
 export function drivePage() {
   const { rover } = latest.setup;
   const pad = h("p.dim");
   on("gamepad", (name) => setText(pad, name ? `Gamepad: ${name}` : ""));
-  if (!rover.wheels.length) return [heading("Legs", "WASD"), LEG_KEYS.map(([keys, text]) => h("p", {}, h("kbd", {}, keys), ` ${text}`)), pad];
-  const group = (role, title, keys, ...more) => jointsOf(role).length > 0 && [heading(title, keys, more), jointsOf(role).map(jointSlider)];
-  const free = h("button.small", { onclick: freeSteering, title: "Let the turn rate set the steering again (R)" }, "Free");
+  if (!rover.wheels.length)
+    return [heading("Legs", "WASD"), LEG_KEYS.map(([keys, text]) => h("p", {}, h("kbd", {}, keys), ` ${text}`)), pad];
+  const group = (role, title, keys, ...more) =>
+    jointsOf(role).length > 0 && [heading(title, keys, more), jointsOf(role).map(jointSlider)];
+  const free = h(
+    "button.small",
+    { onclick: freeSteering, title: "Let the turn rate set the steering again (R)" },
+    "Free",
+  );
   return [
     wheelChart(rover),
     h(

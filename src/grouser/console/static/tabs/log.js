@@ -10,7 +10,13 @@ function nameField() {
     tell("rename", { name: input.value });
     input.blur();
   };
-  const input = h("input", { type: "text", maxlength: 40, "aria-label": "Your name", title: "Your name, which goes with your decisions", onchange });
+  const input = h("input", {
+    type: "text",
+    maxlength: 40,
+    "aria-label": "Your name",
+    title: "Your name, which goes with your decisions",
+    onchange,
+  });
   on("seat", ({ name }) => document.activeElement !== input && (input.value = name));
   return input;
 }
@@ -21,16 +27,29 @@ function noteField() {
     target.value = "";
     target.blur();
   };
-  return h("input.command", { type: "text", maxlength: 2000, placeholder: "Add a note, then Enter", "aria-label": "Note", onkeydown });
+  return h("input.command", {
+    type: "text",
+    maxlength: 2000,
+    placeholder: "Add a note, then Enter",
+    "aria-label": "Note",
+    onkeydown,
+  });
 }
 
 export function logPage() {
   const list = h("ol.log");
-  const entry = ({ time, kind, text, operator }) => h("li", { "data-kind": kind, title: operator }, h("time", {}, clock(time)), h("span", {}, text));
+  const entry = ({ time, kind, text, operator }) =>
+    h("li", { "data-kind": kind, title: operator }, h("time", {}, clock(time)), h("span", {}, text));
   on("log", (events) => setChildren(list, events.toReversed().map(entry)));
   const end = () => confirm("End the run, and close the console?") && ask("end_run");
   return [
-    h("div.row", {}, h("small", {}, latest.setup.run ? `Run ${latest.setup.run}, by` : "By"), nameField(), h("button.command", { onclick: end }, "End run")),
+    h(
+      "div.row",
+      {},
+      h("small", {}, latest.setup.run ? `Run ${latest.setup.run}, by` : "By"),
+      nameField(),
+      h("button.command", { onclick: end }, "End run"),
+    ),
     noteField(),
     list,
   ];

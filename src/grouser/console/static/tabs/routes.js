@@ -17,17 +17,34 @@ function comparison(route, candidates) {
     const values = candidates.map((one) => one[key]);
     const share = key === "risk" ? route.risk : route[key] / (Math.max(...values) || 1);
     const best = route[key] === Math.min(...values) && route[key] < Math.max(...values);
-    return h("div.meter", { style: { "--share": share } }, h("small", {}, label), h(best ? "b.good" : "b", {}, format(route[key])));
+    return h(
+      "div.meter",
+      { style: { "--share": share } },
+      h("small", {}, label),
+      h(best ? "b.good" : "b", {}, format(route[key])),
+    );
   };
   return h("div.meters", {}, COMPARED.map(meter));
 }
 
 function card(route, index, { candidates, chosen }) {
-  const pick = h("button.small", { onclick: () => ask("choose_route", { index }), "aria-label": `Pick route ${letter(index)}` }, "Pick");
-  const edit = h("button.small", { onclick: () => editRoute(route.points), "aria-label": `Edit route ${letter(index)}` }, "Edit");
+  const pick = h(
+    "button.small",
+    { onclick: () => ask("choose_route", { index }), "aria-label": `Pick route ${letter(index)}` },
+    "Pick",
+  );
+  const edit = h(
+    "button.small",
+    { onclick: () => editRoute(route.points), "aria-label": `Edit route ${letter(index)}` },
+    "Edit",
+  );
   return h(
     index === chosen ? "div.route.chosen" : "div.route",
-    { style: { "--ink": candidateColor(index) }, onpointerenter: () => publish("highlight", index), onpointerleave: () => publish("highlight", null) },
+    {
+      style: { "--ink": candidateColor(index) },
+      onpointerenter: () => publish("highlight", index),
+      onpointerleave: () => publish("highlight", null),
+    },
     h(
       "div.row",
       {},
@@ -49,19 +66,30 @@ export function routesPage() {
   const showGoal = onlyOnChange((point, manual) =>
     setChildren(
       goal,
-      point ? ["Goal ", h("b", {}, place(point))] : h("span.dim", {}, "There is no goal. Click one on the map; further clicks make waypoints."),
+      point
+        ? ["Goal ", h("b", {}, place(point))]
+        : h("span.dim", {}, "There is no goal. Click one on the map; further clicks make waypoints."),
       point && manual && h("span.dim", {}, ". Choose Supervised or Autonomous to set off."),
     ),
   );
   on("now", (now) => showGoal(now.goal, now.mode === "manual"));
   on("plan", (plan) => {
     publish("highlight", null);
-    setChildren(cards, plan?.candidates.map((route, index) => card(route, index, plan)));
+    setChildren(
+      cards,
+      plan?.candidates.map((route, index) => card(route, index, plan)),
+    );
   });
   on("resolution", (resolution) => {
     const measured = Object.entries(resolution?.measurements ?? {});
-    if (measured.length) setChildren(solver, h("h3", {}, "The solver's last restart"), figures(measured.map(measurement)));
+    if (measured.length)
+      setChildren(solver, h("h3", {}, "The solver's last restart"), figures(measured.map(measurement)));
   });
-  const legend = [key("coarse", "coarse route"), key("local", "local route"), key("doubtful", "doubtful"), key("blocked", "blocked")];
+  const legend = [
+    key("coarse", "coarse route"),
+    key("local", "local route"),
+    key("doubtful", "doubtful"),
+    key("blocked", "blocked"),
+  ];
   return [goal, cards, solver, h("div.legend", {}, legend)];
 }

@@ -4,12 +4,17 @@ import { h, iconButton, onlyOnChange, segmented, setChildren } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
 import { clock } from "/format.js";
 
-const by = (step, least = -Infinity) => (value, way) => Math.max(value + way * step, least);
+const by =
+  (step, least = -Infinity) =>
+  (value, way) =>
+    Math.max(value + way * step, least);
 /** Steps in proportion to the value. Below `least` comes zero. */
-const times = (factor, least = 0) => (value, way) => {
-  const next = value * factor ** (way * Math.sign(value));
-  return value === 0 ? Math.max(way, 0) * least : Math.abs(next) < least ? 0 : next;
-};
+const times =
+  (factor, least = 0) =>
+  (value, way) => {
+    const next = value * factor ** (way * Math.sign(value));
+    return value === 0 ? Math.max(way, 0) * least : Math.abs(next) < least ? 0 : next;
+  };
 const count = (value, way) => Math.max(way > 0 ? Math.ceil(1.5 * value) : Math.floor(value / 1.5), 1);
 
 /** For each key: its label, its unit, how many of those make the SI unit, and its next value up or down. */
@@ -27,8 +32,16 @@ const FIGURES = {
   "physics.iterations": ["Contact solver", "iterations", 1, count],
   "pilot.solver_iterations": ["Settling solver", "iterations", 1, count],
 };
-const PRESETS = [["none", "None"], ["moon", "Moon"], ["mars", "Mars"]];
-const RADIO_FIGURES = { delay: ["Delay, one way", "s", 1], bandwidth: ["Bandwidth", "kbit/s", 1e-3], dropouts: ["Dropouts", "% of time", 100] };
+const PRESETS = [
+  ["none", "None"],
+  ["moon", "Moon"],
+  ["mars", "Mars"],
+];
+const RADIO_FIGURES = {
+  delay: ["Delay, one way", "s", 1],
+  bandwidth: ["Bandwidth", "kbit/s", 1e-3],
+  dropouts: ["Dropouts", "% of time", 100],
+};
 
 const keys = () => Object.keys(FIGURES).filter((key) => key in latest.settings.adjustable);
 let changing = false;
@@ -44,7 +57,9 @@ export async function changeFigure(way, key = latest.figure) {
   publish("figure", key);
   publish("tab", "Tune");
   changing = true;
-  await ask("adjust", { changes: { [key]: Number(FIGURES[key][3](latest.settings.adjustable[key], way).toPrecision(3)) } });
+  await ask("adjust", {
+    changes: { [key]: Number(FIGURES[key][3](latest.settings.adjustable[key], way).toPrecision(3)) },
+  });
   changing = false;
 }
 
@@ -58,13 +73,27 @@ function numberRow([label, unit, scale], read, write, ...buttons) {
   };
   const input = h("input", { type: "number", step: "any", "aria-label": label, placeholder: "∞", onchange });
   on("settings", () => document.activeElement !== input && show());
-  return h("div.figure", {}, h("span", {}, label), buttons[0] ?? h("i"), input, buttons[1] ?? h("i"), h("small", {}, unit));
+  return h(
+    "div.figure",
+    {},
+    h("span", {}, label),
+    buttons[0] ?? h("i"),
+    input,
+    buttons[1] ?? h("i"),
+    h("small", {}, unit),
+  );
 }
 
 function figureRow(key) {
   const nudge = (icon, verb, way) => iconButton(icon, `${verb} ${FIGURES[key][0]}`, () => changeFigure(way, key));
   const write = (value) => value != null && ask("adjust", { changes: { [key]: value } });
-  const row = numberRow(FIGURES[key], () => latest.settings.adjustable[key], write, nudge("left", "Lower", -1), nudge("right", "Raise", 1));
+  const row = numberRow(
+    FIGURES[key],
+    () => latest.settings.adjustable[key],
+    write,
+    nudge("left", "Lower", -1),
+    nudge("right", "Raise", 1),
+  );
   on("figure", (chosen) => row.classList.toggle("chosen", chosen === key));
   on("settings", ({ adjustable }) => (row.hidden = !(key in adjustable)));
   return row;
@@ -74,7 +103,8 @@ function radioRows() {
   const presets = segmented("Radio link", PRESETS, (radio) => ask("set_radio", { radio }));
   on("settings", ({ radio }) => presets.show(radio.preset));
   const row = ([key, figure]) => {
-    const write = (value) => ask("set_radio", { radio: { ...latest.settings.radio, [key]: key === "bandwidth" ? value : (value ?? 0) } });
+    const write = (value) =>
+      ask("set_radio", { radio: { ...latest.settings.radio, [key]: key === "bandwidth" ? value : (value ?? 0) } });
     return numberRow(figure, () => latest.settings.radio[key], write);
   };
   return [h("h3", {}, "Radio link", presets), Object.entries(RADIO_FIGURES).map(row)];
@@ -83,16 +113,35 @@ function radioRows() {
 function checkpointRows() {
   const list = h("div");
   const row = ({ id, name, time }) => {
-    const back = h("button.small", { onclick: () => ask("go_back", { checkpoint: id }), "aria-label": `Go back to ${name}` }, "Go back");
+    const back = h(
+      "button.small",
+      { onclick: () => ask("go_back", { checkpoint: id }), "aria-label": `Go back to ${name}` },
+      "Go back",
+    );
     return h("div.row.checkpoint", {}, h("time", {}, clock(time)), h("span.spacer", {}, name), back);
   };
   const draw = onlyOnChange((checkpoints) => setChildren(list, checkpoints.toReversed().map(row)));
   on("settings", ({ checkpoints }) => draw(checkpoints));
-  return [h("h3", {}, "Checkpoints", h("kbd", {}, "C"), h("button.small", { onclick: () => ask("checkpoint") }, "Make one")), list];
+  return [
+    h("h3", {}, "Checkpoints", h("kbd", {}, "C"), h("button.small", { onclick: () => ask("checkpoint") }, "Make one")),
+    list,
+  ];
 }
 
 export function simulationPage() {
   publish("figure", keys()[0]);
-  const title = h("h3", {}, latest.setup.rover.wheels.length ? "Soil and solvers" : "Wind", [..."↑↓←→"].map((key) => h("kbd", {}, key)));
-  return h("div.command", {}, keys().length > 0 && title, Object.keys(FIGURES).map(figureRow), radioRows(), checkpointRows());
+  const title = h(
+    "h3",
+    {},
+    latest.setup.rover.wheels.length ? "Soil and solvers" : "Wind",
+    [..."↑↓←→"].map((key) => h("kbd", {}, key)),
+  );
+  return h(
+    "div.command",
+    {},
+    keys().length > 0 && title,
+    Object.keys(FIGURES).map(figureRow),
+    radioRows(),
+    checkpointRows(),
+  );
 }
