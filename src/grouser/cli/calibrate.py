@@ -1,16 +1,18 @@
 """`grouser calibrate`: fit a model's figures to measurements."""
 
-import itertools
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from grouser.cli.calibrate_camera import camera
 from grouser.cli.common import JsonOption, print_json, print_note, print_table
 from grouser.cli.rig import GrouserCountOption, PlotOption, SoilOption, given
 from grouser.support.errors import InputError
+from grouser.support.files import unused_name
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a model's figures to measurements.")
+app.command()(camera)
 
 _Texts = list[str] | None
 
@@ -48,7 +50,7 @@ def soil(
         raise InputError("--no-fit fits and writes no soil, so it goes with none of --out, --fit and --hold-out")
     if contact != "soft" and not (no_fit and contact == "bekker"):
         raise InputError(f"--contact {contact}: a fit is for the soft contact; --no-fit can also compare bekker")
-    out = None if no_fit else out or _unused_name(data[0])
+    out = None if no_fit else out or unused_name(f"{data[0].stem}-soil", ".toml")
     if out and out.suffix.lower() != ".toml":
         raise InputError(f"{out}: a soil file's name must end in .toml")
     check_outputs([out], plot)
@@ -77,11 +79,6 @@ def soil(
         write_new(plot, figure_bytes(report.comparison_figure(result), plot))
     if as_json:
         print_json(result.summary() | {"soil_file": out and str(out)})
-
-
-def _unused_name(data: Path) -> Path:
-    names = (Path(f"{data.stem}-soil{f'-{count}' if count > 1 else ''}.toml") for count in itertools.count(1))
-    return next(name for name in names if not name.exists())
 
 
 def _headings(assignments: list[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Writing files so that nothing stored is lost, and no user's text becomes a formula."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -30,6 +31,12 @@ def write_new(path: Path, content: str | bytes) -> None:
     except OSError:
         path.unlink()
         raise
+
+
+def unused_name(stem: str, suffix: str) -> Path:
+    """A name in the working folder that nothing has yet, numbered if need be."""
+    names = (Path(f"{stem}{f'-{count}' if count > 1 else ''}{suffix}") for count in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def inert(text: str) -> str:

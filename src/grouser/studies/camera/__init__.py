@@ -1,0 +1,1 @@
+"""Calibration of a camera, or a stereo pair, from views of a chessboard."""
