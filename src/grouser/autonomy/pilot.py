@@ -83,6 +83,8 @@ class Pilot:
                 self._act(self.state.joints)
         except SafeStop as stop:
             self.navigator.halt("stopped", str(stop))
+            if self.errand:
+                self.errand.suspend()
             self.state.changed = False
             if not manual:
                 self.rover.stop()

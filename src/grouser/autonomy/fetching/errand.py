@@ -38,7 +38,7 @@ class Progress:
 
 
 class Errand:
-    """Call `update` once a cycle. When it is over, the navigator has "arrived", or "stopped" with the reason."""
+    """Call `update` once a cycle. When it is over, the navigator has "arrived", or SafeStop says why not."""
 
     def __init__(
         self, rover: Rover, fetch: Fetch, scout: Scout, navigator: Navigator, localiser: Localiser, limits: Limits
@@ -66,26 +66,23 @@ class Errand:
         """Something else has had the rover, so it decides afresh."""
         self.state.step, self.state.fruitless = "choosing", 0
 
+    def suspend(self) -> None:
+        self.state.step = "done"
+
     def follow_correction(self) -> None:
         for sighting in self.scout.state.sightings.values():
             sighting.place = self._localiser.correction(sighting.time)[:3] @ (*sighting.place, 1)
 
     def update(self, joints: JointReading) -> None:
         state = self.state
-        try:
-            if state.step == "looking" and self.scout.update(
-                joints, self._wanted, self._navigator.state.knowledge.near
-            ):
-                state.step = "choosing"
-            if state.step == "handling" and self._rover.time >= state.stopped_at + _SETTLING:
-                self._pick() if state.target else self._set_down()
-            if state.step == "choosing":
-                self._choose()
-            if state.step == "driving":
-                self._drive(joints)
-        except SafeStop:
-            state.step = "done"
-            raise
+        if state.step == "looking" and self.scout.update(joints, self._wanted, self._navigator.state.knowledge.near):
+            state.step = "choosing"
+        if state.step == "handling" and self._rover.time >= state.stopped_at + _SETTLING:
+            (self._pick if state.target else self._set_down)()
+        if state.step == "choosing":
+            self._choose()
+        if state.step == "driving":
+            self._drive(joints)
 
     def _choose(self) -> None:
         state, sightings = self.state, self.scout.state.sightings
@@ -93,7 +90,8 @@ class Errand:
         state.target = min(seen, key=lambda name: math.dist(sightings[name].place[:2], self._here), default="")
         state.homeward = False
         if state.target:
-            return self._set_off(sightings[state.target].place[:2], self._fetch.reach)
+            place = np.clip(sightings[state.target].place[:2], self._fetch.yard[:2], self._fetch.yard[2:])
+            return self._set_off(place, self._fetch.reach)
         search = self.scout.state.search
         if self._wanted and not search.exhausted:
             if state.looked_from is None or math.dist(state.looked_from, self._here) > search.sight / 5:
@@ -148,7 +146,7 @@ class Errand:
                 raise
             if state.target or state.homeward:
                 self._count_attempt()
-            return self._halt("choosing")
+            return self._look_again() if state.target else self._halt("choosing")
         if navigator.activity == "arrived":
             self._halt("handling" if state.target or state.homeward else "choosing")
         elif state.target and was_driving and navigator.activity == "looking" and self._is_worth_a_look(gap):
