@@ -48,6 +48,7 @@ class Watch:
     pictures: list[Picture] = field(default_factory=list)  # of its panorama
     last_panorama: Floats | None = None  # where it was taken
     last_glance: Floats | None = None  # X_WB
+    rolled: float = 0.0  # by the wheels until then
     faults: dict[str, int] = field(default_factory=dict)
     begun: bool = False
 
@@ -187,7 +188,9 @@ class Lookout:
     def glance(self, joints: JointReading, knowledge: Knowledge) -> bool:
         """On the move: take a view if the rover has come far enough since the last. True if it did."""
         X_WB, last = self._localiser.pose, self.state.last_glance
-        if last is not None:
+        # The wheels have a say, or an estimate that wrongly stood still would never be shown its mistake.
+        spun = self._localiser.rolled - self.state.rolled > 2 * _GLANCE_DISTANCE * self._limits.cell
+        if last is not None and not spun:
             turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
             if math.dist(X_WB[:3, 3], last[:3, 3]) < _GLANCE_DISTANCE * self._limits.cell and turned < _GLANCE_TURN:
                 return False
@@ -229,7 +232,7 @@ class Lookout:
         self._count_fault(view.camera, faults[0] if faults else "")
         self._localiser.see(view)
         if rig is self._eyes.watch:
-            self.state.last_glance = self._localiser.pose.copy()
+            self.state.last_glance, self.state.rolled = self._localiser.pose.copy(), self._localiser.rolled
         return view, self._localiser.pose_at(view.time).copy()
 
     def _count_fault(self, camera: str, fault: str) -> None:

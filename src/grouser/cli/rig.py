@@ -164,7 +164,7 @@ def odometry(
     speed: _Speed = None,
     course: Annotated[str, typer.Option(help="loop, or slope.")] = "loop",
     length: Annotated[float | None, typer.Option(help="In m.  [default: 60 for a loop, 10 for a slope]")] = None,
-    slope_deg: Annotated[float | None, typer.Option(help="Of the slope.  [default: 13]")] = None,
+    slope_deg: Annotated[float | None, typer.Option(help="Of the slope.  [default: 15]")] = None,
     runs: Annotated[int, typer.Option(help="Each has the next seed, and its own Sun.")] = 1,
     assignments: SetOption = None,
     csv: CsvOption = None,

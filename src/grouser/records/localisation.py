@@ -72,7 +72,7 @@ def _errors(paths: dict[str, Trajectory]) -> Figure:
 
 def _map(whole: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]]) -> Figure:
     figure = Figure((9, 7), layout="compressed")
-    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)")
+    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)", facecolor=COLORS[UNKNOWN] / 255)
     slopes = np.nan_to_num(np.gradient(whole.heights, whole.cell))
     light = LightSource(azdeg=315, altdeg=35).direction
     shade = np.clip(1 - (light[0] * slopes[1] + light[1] * slopes[0]) / light[2], 0.4, 1.3)

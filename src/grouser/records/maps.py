@@ -100,7 +100,7 @@ def _site_crs(ground: Ground) -> str:
         return 'LOCAL_CS["Grouser world",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
     latitude, longitude = elevation.location_deg
     body = "+datum=WGS84" if ground.planet.name == "earth" else f"+R={ground.planet.radius}"
-    turn = f"+alpha=90 +gamma={90 + elevation.north_deg}"
+    turn = f"+alpha=45 +gamma={45 + elevation.north_deg}"
     if abs(latitude) > 89.999:
         return f"+proj=stere +lat_0={latitude} +lon_0={longitude} {body} +units=m"
     return f"+proj=omerc +lat_0={latitude} +lonc={longitude} {turn} {body} +units=m"

@@ -28,6 +28,7 @@ from grouser.world.terrain.settings import TerrainSettings
 _CYCLE = 0.2  # s
 _REST = 3.0  # s before the start
 _VIEW_SPACING, _VIEW_TURN = 16, math.radians(25)  # cells driven or angle turned between views
+_SLIP_BORNE = 1.25  # times that spacing, after which the wheels call for a view
 _SLOWEST = 0.1  # of the commanded speed, below which the run is given up
 _ERRORS = ("wheels", "blind", "odometry", "closed")
 
@@ -35,7 +36,7 @@ _ERRORS = ("wheels", "blind", "odometry", "closed")
 class OdometryTest(Settings):
     course: Literal["loop", "slope"] = "loop"
     length: Annotated[float, Field(ge=1, le=2000)] | None = None  # 60 m round a loop, and 10 m up a slope
-    slope_deg: Annotated[float, Field(ge=0, le=40)] = 13.0
+    slope_deg: Annotated[float, Field(ge=0, le=40)] = 15.0
     runs: Annotated[int, Field(ge=1, le=1000)] = 1
 
 
@@ -115,7 +116,7 @@ class _Passenger:
         self._eyes.aim(self._rig.names[0], 0.0, min(self._rig.fov[1] / 2, math.radians(40)))
         self.slam = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
         self.blind = Odometry(rover.description, rover.start_pose, rover.gravity, limits.cell)
-        self._last = np.zeros((4, 4))
+        self._last, self._last_by_wheels = np.zeros((4, 4)), np.zeros(3)
 
     def cycle(self) -> None:
         rover = self._rover
@@ -124,10 +125,13 @@ class _Passenger:
         self.slam.advance(imu, joints)
         self.blind.advance(imu, joints)
         X_WB, last = self.slam.pose, self._last
-        due = math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing or X_WB[:3, 0] @ last[:3, 0] < math.cos(_VIEW_TURN)
+        turned = float(X_WB[:3, 0] @ last[:3, 0]) < math.cos(_VIEW_TURN)
+        due = turned or math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing
+        by_wheels = self.slam.state.travel.wheels_alone
+        due = due or math.dist(by_wheels, self._last_by_wheels) > _SLIP_BORNE * self._spacing
         if due and rover.time > _REST - 2 * _CYCLE and (frames := self._eyes.read_pair(self._rig)):
             self.slam.see(self._eyes.match(self._rig, frames, joints.position))
-            self._last = X_WB
+            self._last, self._last_by_wheels = X_WB, by_wheels
 
 
 def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:

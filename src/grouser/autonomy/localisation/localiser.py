@@ -30,6 +30,10 @@ class Localiser(Protocol):
         """The share of the wheels' recent travel that did not move the rover."""
 
     @property
+    def rolled(self) -> float:
+        """How far the wheels' rims have turned in all."""
+
+    @property
     def revision(self) -> int:
         """Goes up when the past has been corrected, as by closing a loop. The maps then ask for `correction`."""
 

@@ -77,6 +77,10 @@ class Slam:
         return self.odometry.slip
 
     @property
+    def rolled(self) -> float:
+        return self.state.travel.rolled
+
+    @property
     def revision(self) -> int:
         return self.state.revision
 

@@ -1,0 +1,68 @@
+import io
+from types import SimpleNamespace
+
+import numpy as np
+import pyproj
+import pytest
+import rasterio
+import trimesh
+from scipy.spatial.transform import Rotation
+
+from grouser.interface.guidance import BLOCKED, FREE, UNKNOWN, Chart, HazardMap
+from grouser.records.maps import COLORS, GlobalMap
+from grouser.records.trajectories import Trajectory
+from grouser.world.planets import PLANETS
+
+
+def plane(x, y):
+    return -2500 + 0.1 * x - 0.3 * y
+
+
+def chart(west, south, rock):
+    x, y = west + 0.25 + 0.5 * np.arange(8), south + 0.25 + 0.5 * np.arange(6)[:, None]
+    heights, marks = plane(x, y), np.where((x == rock[0]) & (y == rock[1]), BLOCKED, FREE)
+    heights[0, 0], marks[0, 0] = np.nan, UNKNOWN
+    return Chart.of(0.0, HazardMap.of(marks, (west, south), 0.5), heights)
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return GlobalMap.of([chart(-3, 1, (-1.25, 2.25)), chart(0, 2, (2.75, 3.25))])
+
+
+def test_the_geotiff_has_each_height_and_mark_at_its_place(whole):
+    """Heights travel in steps of 5 mm."""
+    with rasterio.open(io.BytesIO(whole.geotiff(SimpleNamespace(elevation=None)))) as file:
+        for x, y, mark in ((-1.25, 2.25, BLOCKED), (2.75, 3.25, BLOCKED), (0.25, 2.25, FREE)):
+            assert next(file.sample([(x, y)])) == pytest.approx([plane(x, y), mark], abs=0.003)
+        height, mark = next(file.sample([(-2.75, 4.75)]))
+    assert np.isnan(height) and mark == UNKNOWN
+
+
+@pytest.mark.parametrize(("latitude", "north_deg"), [(20.0, 0.0), (-89.0, 40.0), (-70.0, -130.0)])
+def test_a_map_of_a_real_site_lies_on_its_planet(whole, latitude, north_deg):
+    site = SimpleNamespace(location_deg=(latitude, 31.0), north_deg=north_deg)
+    with rasterio.open(io.BytesIO(whole.geotiff(SimpleNamespace(elevation=site, planet=PLANETS["moon"])))) as file:
+        project = pyproj.Proj(file.crs.to_wkt())
+    north = 100 * np.array([np.sin(np.radians(north_deg)), np.cos(np.radians(north_deg))])
+    assert project(31.0, latitude) == pytest.approx((0, 0), abs=0.05)
+    assert project(31.0, latitude + np.degrees(100 / PLANETS["moon"].radius)) == pytest.approx(north, abs=0.05)
+
+
+def test_the_ply_is_a_surface_that_faces_up_with_its_rocks_in_red(whole):
+    mesh = trimesh.load(io.BytesIO(whole.ply()), "ply", process=False)
+    x, y, z = mesh.vertices.T
+    assert z == pytest.approx(plane(x, y), abs=0.003)
+    assert (mesh.face_normals[:, 2] > 0.9).all()
+    red = (mesh.visual.vertex_colors[:, :3] == COLORS[BLOCKED]).all(axis=1)
+    assert mesh.vertices[red, :2].tolist() == [[-1.25, 2.25], [2.75, 3.25]]
+
+
+def test_tum_lines_hold_the_pose_and_follow_revisions():
+    track = [[time, time, 0, 0, np.pi / 2, 1, 2, 3, 0.3, 0, 0, 0.2, -0.1] for time in (0.0, 1.0, 2.0, 2.0)]
+    estimate, truth = Trajectory.pair(track)
+    rows = np.loadtxt(io.StringIO(truth.tum()))
+    assert rows[:, :4].tolist() == [[time, 1, 2, 3] for time in (0, 1, 2)]
+    assert Rotation.from_quat(rows[0, 4:]).as_euler("ZYX") == pytest.approx([0.3, 0.2, -0.1], abs=1e-7)
+    revised = estimate.revised([(0, 0, 0, 0, 0, 0, 0), (2, 0, 0, 1, 0, 0, np.pi / 2)])
+    assert revised.positions == pytest.approx(np.array([[0, 0, 0], [1, 0, 0], [0, 2, 1]]))
