@@ -39,6 +39,30 @@ class Course:
         return 0 if abs(ahead) < 1e-6 else 1 if ahead > 0 else -1
 
 
+def is_apart(one: Floats, other: Floats, limits: Limits) -> bool:
+    """Whether two poses are a move apart."""
+    turned = abs(math.remainder(one[2] - other[2], math.tau)) > math.radians(15)
+    return turned or math.dist(one[:2], other[:2]) > 4 * limits.cell
+
+
+def retraced(trail: list[Floats], pose: Floats, length: float, limits: Limits) -> Floats:
+    """Poses that lead back along a trail, its turns included, for a length. They are taken off the trail."""
+    poses, driven = [pose], 0.0
+    while trail and driven < length:
+        last, earlier = poses[-1], trail.pop()
+        x, y, _ = earlier - last
+        heading = last[2] + math.remainder(earlier[2] - last[2], math.tau)
+        along = abs(x * math.cos(last[2]) + y * math.sin(last[2]))
+        if math.hypot(x, y) > 12 * limits.cell:  # it has been driven by hand since
+            trail.clear()
+        elif along > 2 * limits.cell:
+            poses.append(np.array([*earlier[:2], heading]))
+            driven += along
+        elif abs(heading - last[2]) > 2 * _ALIGNED:
+            poses.append(np.array([*last[:2], heading]))
+    return np.array(poses)
+
+
 class Follower:
     def __init__(self, rover: Rover, limits: Limits, period: float) -> None:
         self._rover, self._limits, self._period = rover, limits, period

@@ -30,7 +30,7 @@ class Limits:
     step: float
     slope: float
     tilt: float  # at which the pilot stops whatever it is doing
-    clearance: float
+    clearance: float  # under the belly; a part in line with the wheels may be lower
     turning_point: tuple[float, float]
     wheels: Floats  # [wheel, xy]
     body: Floats  # [point, xy and height above the ground] on its underside, the lowest first
@@ -52,7 +52,8 @@ class Limits:
         beside_wheels = np.linalg.norm(body[:, None, :2] - hubs[:, :2], axis=2).min(axis=1) < 1.2 * radius
         body = body[~beside_wheels] if not beside_wheels.all() else body
         body[:, :2] -= steering.turning_point
-        clearance = max(float(body[:, 2].min()), 0.3 * radius)
+        between_tracks = np.abs(body[:, 1]) < 0.6 * np.abs(hubs[:, 1] - steering.turning_point[1]).max()
+        clearance = max(float(body[between_tracks, 2].min(initial=body[:, 2].max())), 0.3 * radius)
         hinged = any(joint.role == "suspension" for joint in rover.joints.values())
         climb = _CLIMB_RIGID if not hinged else _CLIMB_WITH_BOGIES if len(hubs) >= 6 else _CLIMB_WITH_SUSPENSION
         centre = np.sum([link.mass * np.array(link.center_of_mass) for link in rover.links], axis=0) / rover.mass

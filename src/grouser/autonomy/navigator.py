@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.autonomy.follower import Course, Follower
+from grouser.autonomy.follower import Course, Follower, is_apart, retraced
 from grouser.autonomy.knowledge import Knowledge
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
@@ -267,10 +267,10 @@ class Navigator:
             if course.done or held:
                 self._pause()
             return
-        if not state.trail or math.dist(state.trail[-1][:2], pose[:2]) > 4 * limits.cell:
+        if not state.trail or is_apart(state.trail[-1], pose, limits):
             stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
             state.knowledge.ledger.advance(stride, math.asin(X_WB[2, 0]), tilt, limits)
-            state.trail = [*state.trail[-30:], pose]
+            state.trail = [*state.trail[-60:], pose]
         if course.done:
             self._pause()
         elif (
@@ -296,18 +296,11 @@ class Navigator:
         return max(coming) > present
 
     def _back_out(self, reason: str) -> None:
-        """Reverse along the trail, as far as that runs straight behind; without one, stop for this reason."""
-        state, poses = self.state, [turning_pose(self._localiser.pose, self._limits)]
-        while state.trail and distances(np.array(poses))[-1] < _BACK_OUT:
-            x, y, _ = state.trail[-1] - poses[-1]
-            behind = -x * math.cos(poses[-1][2]) - y * math.sin(poses[-1][2])
-            if math.hypot(x, y) > 3 * self._limits.cell and behind < 0.7 * math.hypot(x, y):
-                break
-            pose = state.trail.pop()
-            if behind > self._limits.cell:
-                poses.append(pose)
+        """Retrace the last of the trail; without one, stop for this reason."""
+        state = self.state
+        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), _BACK_OUT, self._limits)
         if len(poses) == 1:
             raise SafeStop(reason)
         self._rover.stop()
-        state.course, state.set_off = Course(np.array(poses), np.zeros(len(poses))), False
+        state.course, state.set_off = Course(poses, np.zeros(len(poses))), False
         state.activity, state.reason, self._lookout.state.targets = "backing", reason.partition(",")[0], None

@@ -16,6 +16,7 @@ from grouser.rovers.settling import Heights
 from grouser.support.arrays import Array, Floats
 
 AMBER, RED = (40, 190, 255), (70, 70, 255)  # blue, green, red
+_INK, _PAPER = (30, 30, 30), (255, 255, 255)
 _WIDE, _WIDE_FOCAL = (1400, 280), 560.0  # px
 _TURNS = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 
@@ -40,8 +41,11 @@ def draw(image: Array, K: Floats, X_WC: Floats, rings: Sequence[Ring]) -> tuple[
         inside = pixels[np.all((pixels >= 0) & (pixels < image.shape[::-1]), axis=1)]
         if len(inside) > len(_TURNS) // 4:
             cv2.polylines(picture, [pixels], len(pixels) == len(_TURNS), ring.color, 2, cv2.LINE_AA)
-            corner = (int(inside[:, 0].min()), int(inside[:, 1].max()) + 14)
-            cv2.putText(picture, ring.label, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.45, ring.color, 1, cv2.LINE_AA)
+            corner = (int(inside[:, 0].min()), int(inside[:, 1].max()) + 16)
+            if ring.label:
+                (width, height), _ = cv2.getTextSize(ring.label, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
+                cv2.rectangle(picture, (corner[0] - 2, corner[1] - height - 1, width + 4, height + 5), _INK, cv2.FILLED)
+                cv2.putText(picture, ring.label, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.45, _PAPER, 1, cv2.LINE_AA)
             shown += 1
     return picture, shown
 

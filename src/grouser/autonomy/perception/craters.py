@@ -87,7 +87,8 @@ def _of_size(field: FarField, diameter: float) -> list[Found]:
     score = np.where(
         (depth > _LEAST_DEPTH / 3 * diameter) & (seen > _LEAST_SEEN), seeming * pd / np.maximum(dd, 1e-9), 0
     )
-    rows, columns = np.nonzero((score > _LEAST_FIT) & (score == cv2.dilate(score, np.ones((5, 5), np.uint8))))
+    least = _LEAST_FIT + np.clip(0.5 * (shrunk(field.blur) / diameter - 0.8), 0, 0.4)  # noise is like a small crater
+    rows, columns = np.nonzero((score > least) & (score == cv2.dilate(score, np.ones((5, 5), np.uint8))))
     places = field.grid.middle(shrink * (rows + 0.5) - 0.5, shrink * (columns + 0.5) - 0.5)
     ground = field.eye[2] + cv2.blur(shrunk(field.heights), (2 * _RADIUS + 3,) * 2)
     return [

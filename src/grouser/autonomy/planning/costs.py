@@ -24,7 +24,7 @@ _STEEP = 3.0  # a doubtful slope is wide, so less is paid for each metre of it
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
 _UNSEEN = 1.05  # times the cost of the ground that has been seen
 _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
-_BELLY_MARGIN = 0.15  # of the clearance, which sinkage and the map's errors may take
+_BELLY_MARGIN = 0.15  # of a part's height, which sinkage and the map's errors may take
 
 
 def crater_slope(depth: float, diameter: float, limits: Limits) -> float:
@@ -58,8 +58,8 @@ def footing(terrain: Terrain, knowledge: Knowledge, limits: Limits, bold: bool) 
     costs = _easy(under, slope, terrain.known, limits) + doubt + danger
     refused = terrain.hidden & grid.discs(knowledge.discs("go_round")) & ~free
     costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(knowledge.discs("ban"))] = FORBIDDEN
-    touching = grid.spread(terrain.relief, 2.2 * grid.cell) + _BELLY_MARGIN * limits.clearance
-    nearby = grid.spread(touching, 1.5 * margin) + _BELLY_MARGIN * limits.clearance
+    touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
+    nearby = grid.spread(touching, 1.5 * margin) / (1 - _BELLY_MARGIN)
     tallest = cv2.dilate(nearby, np.ones(2 * [2 * math.ceil(limits.reach / grid.cell) + 1], np.uint8))
     layer = Layer(costs.astype(np.float32), *grid.origin, grid.cell)
     return Footing(layer, touching, nearby, tallest, limits.wheels, limits.body, DOUBT)

@@ -64,4 +64,4 @@ def cut_segment(
 
 
 def is_safe(rest: Settled, limits: Limits) -> bool:
-    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.clearance
+    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2]
