@@ -17,7 +17,7 @@ def served(monkeypatch):
     pytest.importorskip("iceoryx2")
     folder = tempfile.mkdtemp(prefix="grouser-", dir="/tmp")  # pytest's own folders are too deep for a socket
     monkeypatch.setenv("GROUSER_RUNTIME", folder)
-    scenario = grouser.load_scenario(None, {"terrain.source": "flat", "drive.mode": "autonomous", "drive.goal": [6, 0]})
+    scenario = grouser.load_scenario(None, {"terrain.source": "flat", "drive.mode": "autonomous", "drive.goal": [3, 0]})
     server = Server(
         Run(grouser.Simulation(handed_over(scenario)), save=False), Claim("lab"), lockstep=True, report=print
     )

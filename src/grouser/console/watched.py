@@ -1,6 +1,9 @@
 """The console's post for a simulator that `grouser serve` runs. It only looks on."""
 
+import contextlib
 import math
+import threading
+import time
 import tomllib
 from dataclasses import asdict
 from typing import Any
@@ -9,17 +12,18 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.console.landscape import Landscape, chart_mesh
-from grouser.console.post import SLOW_UPDATES, Post
+from grouser.console.post import PICTURE_RATE, SLOW_UPDATES, Post
 from grouser.console.topics import describe_rover, rover_radius
 from grouser.console.trail import Trail
 from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
-from grouser.links.watcher import Status, Watcher
+from grouser.links.connection import LinkError
+from grouser.links.watcher import Status, Watcher, watch
 from grouser.operations.viewfinder import as_jpeg
 from grouser.simulation.assembly import make_ground
 from grouser.simulation.scenario import load_scenario
 
-_FRAMES_A_PICTURE = 2
+_PATIENCE = 60.0  # s to wait for a server that is compiling
 
 
 class WatchedPost(Post):
@@ -28,7 +32,7 @@ class WatchedPost(Post):
         self._name, self._watcher, rover = name, watcher, watcher.rover
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
         self.landscape = Landscape(make_ground(scenario, rover.description), rover, rover.sun)
-        self.commands = {"let_go": bool}
+        self.commands = {"let_go": lambda **_: None}
         self._trail = Trail(0.15 * rover_radius(rover))
         self._pilot: dict[str, Any] | None = None  # its newest status
         self._picture_times: dict[str, float] = {}
@@ -37,15 +41,22 @@ class WatchedPost(Post):
         self.board.post("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
         self.update(math.inf)
 
+    def run(self) -> None:
+        pictures = threading.Thread(target=self._take_pictures, name="pictures", daemon=True)
+        pictures.start()
+        super().run()
+        pictures.join(1)
+
     def update(self, deadline: float) -> None:
         try:
             status = self._watcher.status()
             self._take_reports()
-            if self._frames % _FRAMES_A_PICTURE == 0:
-                self._take_pictures()
         except RunEnded:
             self.end("The served simulator has finished its run.")
             return
+        except LinkError as error:
+            self.end(str(error))
+            raise
         self._publish(status)
         self._frames += 1
 
@@ -63,11 +74,16 @@ class WatchedPost(Post):
                 self.board.post("request", report if kind == "Request" else None)
 
     def _take_pictures(self) -> None:
-        for name in self.cameras:
-            if (camera := self._watcher.rover.cameras[name]).ready():
-                frame = camera.read()
-                self._picture_times[name] = frame.time
-                self.board.post(f"picture/{name}", as_jpeg(frame.image))
+        """A busy server makes a watcher wait for its frames, so they have a thread and a connection of their own."""
+        with contextlib.suppress(LinkError, RunEnded), watch(self._name, timeout=_PATIENCE) as watcher:
+            while not self.ended:
+                due = time.monotonic() + 1 / PICTURE_RATE
+                for name in self.cameras:
+                    if (camera := watcher.rover.cameras[name]).ready():
+                        frame = camera.read()
+                        self._picture_times = self._picture_times | {name: frame.time}
+                        self.board.post(f"picture/{name}", as_jpeg(frame.image))
+                time.sleep(max(due - time.monotonic(), 0))
 
     def _publish(self, status: Status) -> None:
         R_WB, p_WB = Rotation.from_matrix(status.pose[:3, :3]), status.pose[:3, 3].tolist()

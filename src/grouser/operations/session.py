@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 from grouser.interface.guidance import Order, PilotMode, Request
@@ -53,6 +54,11 @@ class GuidedRun(Run):
     def is_over(self) -> bool:
         super().is_over()
         return False
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> bool:
+        """Ctrl-C is a usual way to end, so it does not hide an arrival or a mishap."""
+        decided = kind is KeyboardInterrupt and self.outcome() != "completed"
+        return super().__exit__(None if decided else kind, error, at)
 
 
 class Session:

@@ -16,8 +16,8 @@ _MOST_TELEMETRY, _MOST_PLANS, _MOST_PICTURES = 2000, 200, 200
 class Traffic:
     """Telemetry, the pilot's reports and pictures each have their share of the downlink, so that none starves another.
 
-    Only the newest telemetry, plan, map and pictures are sent when their lane is free. Commands, requests and what came of
-    them are never lost.
+    Only the newest telemetry, plan, map and pictures are sent, when their lane is free. Commands, requests and what
+    came of them are never lost.
     """
 
     def __init__(self, radio: Radio, view: View) -> None:
