@@ -16,6 +16,7 @@ _SNAPSHOTS = {
     "craters": ("Craters found", "The panorama with the most craters in it. Each is marked with its diameter."),
     "rocks": ("Rocks found", "Each is marked with its height: amber is doubtful, and red too tall to climb."),
     "obstacle": ("A request for help", "The doubtful obstacle is ringed."),
+    "items": ("Items found", "The last picture with the most of the items in it."),
 }
 
 

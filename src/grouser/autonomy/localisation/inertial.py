@@ -24,7 +24,7 @@ _FIRST_SPREADS = (1e-4, 1e-4, 0.01, 0.01, 0.1)  # of the five vectors above
 _FIRST_SLIP, _FIRST_STRETCH = 0.1, 0.005
 _LEAST_NOISE = np.array([3e-5, 4e-4])  # rad/s and m/s² per √Hz
 _BIAS_WALK = np.array([0.005, 0.03])  # per √s, as a share of that noise
-_UNSEEN_MOTION = np.array([0.1, 0.5])  # rad/s and m/s², while samples are missing
+_UNSEEN_RATE, _UNSEEN_ACCELERATION = 0.05, 0.3  # rad/s and m/s², while samples are missing
 _NOISE_BATCH = 40  # samples
 _SLIP_WALK = 0.3  # per √m of the wheels' travel
 _WHEEL_ERROR = 0.15  # m per √m, beyond that slip
@@ -60,21 +60,28 @@ class InertialFilter:
     def at(cls, X_OB: Floats, gravity: float) -> Self:
         return cls(X_OB.copy(), gravity, np.diag([*np.repeat(_FIRST_SPREADS, 3), _FIRST_SLIP, _FIRST_STRETCH]) ** 2)
 
-    def propagate(self, imu: Sequence[ImuReading]) -> Stride | None:
-        """Each sample is a mean since the one before. None if no time has passed."""
-        self.time = min(imu[0].time, 0.0) if self.time is None and imu[0].sequence == 0 else self.time
+    def propagate(self, imu: Sequence[ImuReading], wheels_rate: Floats | None) -> Stride | None:
+        """Each sample is a mean since the one before. None if no time has passed.
+
+        Over missing samples the velocity is kept, and the chassis turns at the wheels' rate. That is None if they were
+        held, and then the gap is left out.
+        """
         if self.time is None:
             self.time, self.sequence = imu[0].time, imu[0].sequence
         if not (imu := [sample for sample in imu if sample.time > self.time]):
             return None
         periods = np.diff([self.time, *(sample.time for sample in imu)])
         samples = np.array([(*sample.angular_velocity, *sample.acceleration) for sample in imu])
-        missing = periods[0] * (1 - 1 / max(imu[0].sequence - max(self.sequence, 0), 1))
+        gap = periods[0] * (1 - 1 / max(imu[0].sequence - self.sequence, 1))
+        periods[0] -= gap
         self._measure_noise(samples, float(periods[-1]))
-        before, velocity = self.X_OB, self.velocity
-        stride = self._integrate(samples - self.biases, periods)
+        samples, before, velocity = samples - self.biases, self.X_OB, self.velocity
+        if gap and wheels_rate is not None:
+            coasting = np.append(wheels_rate, self.gravity * before[2, :3])
+            samples, periods = np.vstack([coasting, samples]), np.append(gap, periods)
+        stride = self._integrate(samples, periods)
         force = (self.velocity - velocity) / stride.period + (0, 0, self.gravity)
-        self._spread(stride, force, missing)
+        self._spread(stride, force, 0.0 if wheels_rate is None else gap)
         self.time, self.sequence = imu[-1].time, imu[-1].sequence
         return stride._replace(velocity=(self.X_OB[:3, 3] - before[:3, 3]) / stride.period)
 
@@ -104,15 +111,16 @@ class InertialFilter:
     def _densities(self) -> Floats:
         return 30 * _LEAST_NOISE if self.noise is None else self.noise
 
-    def _spread(self, stride: Stride, force: Floats, missing: float) -> None:
+    def _spread(self, stride: Stride, force: Floats, gap: float) -> None:
         period, P = stride.period, self.covariance
         F = np.zeros((_CLONES, _CLONES))
         F[_POSITION, _VELOCITY], F[_VELOCITY, _ATTITUDE] = np.eye(3), -skew(force)
         F[_ATTITUDE, _GYRO] = F[_VELOCITY, _ACCELEROMETER] = -stride.R_OB
         transition = np.eye(_CLONES) + period * F + period**2 / 2 * F @ F
+        P[_VELOCITY, _VELOCITY] += (_UNSEEN_ACCELERATION * gap) ** 2 * np.eye(3)
         P[:_CLONES] = transition @ P[:_CLONES]
         P[:, :_CLONES] = P[:, :_CLONES] @ transition.T
-        white = period * self._densities**2 + (missing * _UNSEEN_MOTION) ** 2
+        white = period * self._densities**2 + np.array([(_UNSEEN_RATE * gap) ** 2, 0.0])
         walk = period * (_BIAS_WALK * self._densities) ** 2
         P[np.diag_indices(_SLIP)] += np.repeat([white[1] * period**2 / 3, *white, *walk], 3)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ _SLIP_SPAN = 0.6  # m of the wheels' travel, over which slip is averaged
 _VIEWS_KEPT = 4  # of each camera
 _MATCHES_TRIED = 2
 _GOOD_SHARE = 0.5  # of the largest overlap; an older view that has as much makes a longer stride, and is preferred
+
+
+class Roll(NamedTuple):
+    """What the wheels did between two readings."""
+
+    period: float
+    rim: float  # m, the mean
+    motion: Floats  # the shift and turn of the chassis, in its own frame, had nothing slipped
 
 
 @dataclass
@@ -81,22 +90,31 @@ class Odometry:
 
     def advance(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
         state, before = self.state, self.pose
-        if stride := state.filter.propagate(imu):
+        roll = self._read_wheels(joints)
+        if stride := state.filter.propagate(imu, roll.motion[3:] / roll.period if roll else None):
             first = int(np.searchsorted(state.times, imu[-1].time - _MEMORY))
             state.times = [*state.times[first:], imu[-1].time]
             state.past = np.concatenate([np.linalg.inv(self.pose) @ before @ state.past[first:], [np.eye(4)]])
-            if state.joints and joints.time > state.joints.time:
-                self._follow_wheels(stride, state.joints, joints)
-        state.joints = joints
+            if roll:
+                self._follow_wheels(stride, roll)
+            elif state.held > _SETTLING:
+                state.filter.stand(stride)
 
-    def _follow_wheels(self, stride: Stride, before: JointReading, joints: JointReading) -> None:
-        state, period = self.state, joints.time - before.time
+    def _read_wheels(self, joints: JointReading) -> Roll | None:
+        """None if the reading is not new, or the wheels have been held for a while."""
+        state = self.state
+        before, state.joints = state.joints, joints
+        if not before or (period := joints.time - before.time) <= 0:
+            return None
         moves = np.array([joints.position[name] - before.position[name] for name in self._kinematics.joints])
         rim = float(np.abs(moves) @ self._levers) / self._wheel_count
         state.held = state.held + period if rim < _HELD * period else 0.0
         if state.held > _SETTLING:
-            return state.filter.stand(stride)
-        step = self._kinematics.body_jacobian(joints.position)[:3] @ moves
+            return None
+        return Roll(period, rim, self._kinematics.body_jacobian(joints.position) @ moves)
+
+    def _follow_wheels(self, stride: Stride, roll: Roll) -> None:
+        state, period, rim, step = self.state, roll.period, roll.rim, roll.motion[:3]
         state.filter.roll(stride, step / period, max(rim / period, _HELD))
         state.rolled += rim
         state.wheels_alone = state.wheels_alone + stride.R_OB @ step
@@ -104,7 +122,6 @@ class Odometry:
             fading = math.exp(-length / _SLIP_SPAN)
             state.commanded = fading * state.commanded + length
             state.achieved = fading * state.achieved + period * float(stride.velocity @ stride.R_OB @ step) / length
-        return None
 
     def see(self, view: StereoView) -> Keyframe | None:
         """Match the view with an earlier one. Returns it as a keyframe, if it shows enough ground."""
