@@ -27,3 +27,11 @@ polar = {"terrain.hills": False, "terrain.craters.max_diameter": 10}
 for index, (azimuth, elevation, changes) in enumerate([(130, 1, polar), (185, 20, {}), (120, 50, {}), (140, 30, MARS)]):
     sheet.paste(picture(azimuth, elevation, (640, 360), changes), (index % 2 * 640, index // 2 * 360))
 sheet.save(HERE / "suns.jpg", quality=88)
+
+rocky = {"terrain.rocks.coverage": 0.07, "world.sun": {"azimuth_deg": 220, "elevation_deg": 40}}
+sim = grouser.Simulation(grouser.load_scenario("tumbleweed", rocky))
+sim.rover.sleep(12)
+eye, target = sim.truth.position + np.array([(0.0, -14.0, 1.0), (0.8, 0.0, -0.5)])
+Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2).save(
+    HERE / "tumbleweed.jpg", quality=88
+)

@@ -134,7 +134,7 @@ class Cameras:
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
         rover = self._engine.rover
         radius = max(math.hypot(*point) for point in (*(link.origin for link in rover.links), (0.1, 0, 0)))
-        radius += max((wheel.radius for wheel in rover.wheels), default=0.0)
+        radius += max((wheel.radius for wheel in rover.wheels), default=0.5 * radius)
         way = _CHASE_DISTANCE * radius * np.array([math.cos(bearing), math.sin(bearing)])
         heights = self._engine.ground.undisturbed_height(*(X_WB[:2, 3] + np.outer([0, 0.5, 1], way)).T)
         eye = [*(X_WB[:2, 3] + way), heights.max() + _CHASE_HEIGHT * radius]

@@ -254,14 +254,14 @@ def fit_drop(rig: DropRig, track: Track) -> DropFit:
     fit, count = fitter.follow(fitter.first_fits(start, further), further)
     if fit.misfit > _FITS * fitter.noise or count < min(2 * start, len(times)):
         other, other_count = fitter.follow(fitter.fits_at_any_attitude(start), start)
-        if other.misfit / other_count < 0.7 * fit.misfit / count:
+        if other.misfit < _SUSPECT * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
             fit, count = other, other_count
             notes.append("The track does not fit the stated attitude at release, so that was searched for")
     values = np.exp(fit.unknowns[:2])
     if count < len(times):
         notes.append(f"The model follows the first {times[count - 1]:.1f} s of {times[-1]:.1f}; the rest was not used")
-    if fit.misfit > 2 * fitter.noise:
-        notes.append("The misfit is well above the noise: check the mass, size, stiffness, slope, planet and axes")
+    if fit.misfit > _FITS * fitter.noise:
+        notes.append("The misfit is above the noise, so the errors are too small: check the rover, slope and planet")
     for name, error in zip(("damping", "friction"), fit.errors, strict=False):
         if error > 0.05:
             notes.append(f"This track says little about the {name}; drop from higher, or throw it sideways")

@@ -31,6 +31,8 @@ def drive(rover):
         time.sleep(0.05)
     if (folder / f"raise-{{run}}").exists():
         raise ValueError("=<b>no way</b>")
+    if (folder / f"diverge-{{run}}").exists():
+        rover._backend._engine.data.qvel[:] = float("nan")
     rover.drive(0.1)
 """
 STUDY = """
@@ -117,6 +119,23 @@ def test_a_failing_run_is_a_row_and_can_be_retried(tmp_path, undisturbed):
     study.write_text(STUDY + "[require]\nfinal_position_x = { min = 3.5 }")
     assert run_sweep(study)["success"]["successes"] == 2
     assert len(starts(tmp_path)) == 7
+
+
+def test_one_diverging_run_leaves_the_others_alone(tmp_path, undisturbed):
+    (tmp_path / "diverge-1").touch()
+    table = rows(run_sweep(write_study(tmp_path), workers=1))
+    assert table.pop(1)["outcome"] == "diverged"
+    assert table == [row for row in rows(undisturbed) if row["run"] != "1"]
+
+
+def test_a_tumbleweeds_report_has_its_map_and_its_starting_wind(tmp_path):
+    study = "scenario = 'tumbleweed'\n[set]\nduration = 30\n[grid]\nrover.mass = [10, 40]\nwind.speed = [3, 15]"
+    (tmp_path / "study.toml").write_text(study + "\n[require]\ndisplacement = { min = 6 }")
+    summary = run_sweep(tmp_path / "study.toml", workers=1)
+    assert [point["success"]["rate"] for point in summary["points"]] == [0, 1, 0, 1]
+    report = Path(summary["report"]).read_text()
+    assert "Where the runs end" in report
+    assert "The wind that starts it" in report
 
 
 def test_another_studys_results_are_left_alone(tmp_path, undisturbed):
