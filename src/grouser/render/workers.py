@@ -24,8 +24,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def for_each_band(width: int, height: int, work: Callable[[int, int, int], None]) -> None:
-    """Call `work(worker, top, bottom)` for each band of rows. No two calls at once have the same worker."""
-    tops = iter(range(0, height, BAND_ROWS))
+    """Call `work(worker, top, bottom)` for each band of rows. No two calls at once have the same worker.
+
+    The top comes last. It is mostly sky, and so cheap that no thread is left waiting long for another.
+    """
+    tops = reversed(range(0, height, BAND_ROWS))
 
     def drain(worker: int) -> None:
         for top in tops:
