@@ -29,14 +29,15 @@ _TABLE = 1.0  # m above the ground, where the board lies face up
 _TILTS = (math.radians(20), math.radians(48))
 _SPANS = (0.55, 0.95)  # of the picture, that the board would cover if it faced the camera
 _BASELINES_AWAY = 6.0
+_WIDEST = 2.4  # times its distance: the most of a wide view that the board is made to fill
 _DRAWS = 3000
 
 
 def square_for(cameras: Sequence[CameraSettings], columns: int) -> float:
     """A size of square that fills the view from far enough away for both cameras of a pair to see the board."""
     first = cameras[0]
-    width = _BASELINES_AWAY * math.dist(first.position, cameras[-1].position) * min(first.width / first.focal, 1.5)
-    return max(round(width / (columns + 3), 3), 0.025)
+    width = _BASELINES_AWAY * math.dist(first.position, cameras[-1].position) * min(first.width / first.focal, 0.9)
+    return max(round(width / (columns + 3), 3), 0.01)
 
 
 def render_views(cameras: Sequence[CameraSettings], board: Board, count: int, seed: int) -> Iterator[View]:
@@ -74,7 +75,7 @@ def _poses(lenses: Sequence[Calibration], board: Board, random: np.random.Genera
     outline = Board(board.columns + 2, board.rows + 2, 1.04 * board.square).points + np.array([0, 0, _TABLE])
     for draw in range(_DRAWS):
         lean, tilt, roll = random.uniform((0, _TILTS[0], -0.6), (math.tau, _TILTS[1], 0.6))
-        distance = (size / np.minimum(extent, 1.5)).max() / random.uniform(*_SPANS) * (1 + draw / 1000)
+        distance = (size / np.minimum(extent, _WIDEST)).max() / random.uniform(*_SPANS) * (1 + draw / 1000)
         ray = np.append(random.uniform(-0.4, 0.4, 2) * extent, 1)
         toward = Rotation.align_vectors([(0, 0, 1)], [ray / np.linalg.norm(ray)])[0]
         X_WC = np.eye(4)
