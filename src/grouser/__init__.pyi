@@ -17,7 +17,9 @@ from .links.watcher import watch as watch
 from .operations.guidance import Guidance as Guidance
 from .records.history import History as History
 from .records.playback import open_recording as open_recording
+from .rovers.kinematics import Kinematics as Kinematics
 from .rovers.load import load_rover as load_rover
+from .rovers.settling import Settler as Settler
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario
 from .simulation.simulation import Simulation as Simulation

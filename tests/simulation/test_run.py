@@ -95,3 +95,25 @@ def test_a_folder_that_holds_a_run_is_left_alone(simulate, tmp_path):
         simulate().run(tmp_path)
     assert (tmp_path / "summary.json").read_text() == "precious"
     assert not (tmp_path / "scenario.toml").exists()
+
+
+def test_a_controller_is_sent_to_its_last_waypoint_and_told_by_how_far_it_missed(simulate, tmp_path):
+    keys = {"drive__controller": controller(tmp_path, ["rover.sleep(0.1)"]), "drive__waypoints": [[1, 0], [3, 4]]}
+    simulation = simulate(**keys)
+    assert (simulation.rover.mission.waypoints, simulation.rover.mission.goal) == (((1, 0),), (3, 4))
+    summary = simulation.run(save=False)
+    assert summary["outcome"] == "completed" and "5.0 m from the goal" in summary["reason"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "noted"),
+    [
+        ({"world__planet": "earth"}, True),
+        ({"world__planet": "earth", "world__soil": "lunar-nominal"}, False),
+        ({"world__planet": "earth", "rover__contact": "rigid"}, False),
+        ({}, False),
+    ],
+)
+def test_lunar_soil_on_another_planet_is_noted_unless_it_was_asked_for(simulate, keys, noted):
+    notes = simulate(duration=0.1, **keys).run(save=False)["notes"]
+    assert any("world.soil" in note for note in notes) == noted

@@ -1,6 +1,7 @@
 """`grouser inspect`: what Grouser reads in a terrain, a rover or a scenario."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -41,7 +42,9 @@ def inspect(
     scenario = (
         load_scenario(file, changes) if kind == "scenario" else load_scenario(None, {"terrain.source": file, **changes})
     )
-    facts = _inspect_terrain(scenario, Path(file).name, plot)
+    route = scenario.drive.route if scenario.drive.destination else ()
+    way = (scenario.rover.position, *route) if kind == "scenario" else ()
+    facts = _inspect_terrain(scenario, Path(file).name, plot, way)
     if kind == "scenario":
         from grouser.rovers.load import load_rover
         from grouser.rovers.report import rover_facts
@@ -84,13 +87,15 @@ def _kind(file: str) -> str:
     raise InputError(f"{file}: there is no such file; {hint if hint.startswith('did') else 'check the path'}")
 
 
-def _inspect_terrain(scenario: "Scenario", title: str, plot: Path | None) -> dict[str, Any]:
+def _inspect_terrain(
+    scenario: "Scenario", title: str, plot: Path | None, way: Sequence[tuple[float, float]]
+) -> dict[str, Any]:
     from grouser.records.survey import save_picture, terrain_facts
     from grouser.world.ground import Ground
 
     ground = Ground(scenario.world, scenario.terrain, scenario.seed, survey=True)
     if plot:
-        save_picture(ground, title, plot)
+        save_picture(ground, title, plot, way)
     return terrain_facts(ground)
 
 

@@ -53,7 +53,8 @@ def run(
             summary = drive_to_the_end(job)
     print_summary(summary, as_json)
     if expect is not None and summary["outcome"] != expect.lower():
-        raise GrouserError(f"the outcome is {summary['outcome']}, and {expect} was expected")
+        reason = f": {summary['reason']}" if summary.get("reason") else ""
+        raise GrouserError(f"the outcome is {summary['outcome']}, and {expect} was expected{reason}")
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 _MOST_PRINTED = 30  # points of the grid
+_COMPARED = ("sim_time", "distance", "energy")  # printed for each point; the report has every figure
 
 
 def sweep(
@@ -64,11 +65,13 @@ def _print_summary(summary: dict[str, Any]) -> None:
     print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
     if 0 < len(points := summary["points"]) <= _MOST_PRINTED:
         print()
+        figures = [key for key in _COMPARED if key in summary["figures"]]
         rows = [
             [*map(label, one["keys"].values()), str(one["success"]["runs"]), rate_text(one["success"])]
+            + [mean_text(one["figures"][key]) for key in figures]
             for one in points
         ]
-        print_table(rows, [*points[0]["keys"], "runs", "success (95 % interval)"])
+        print_table(rows, [*points[0]["keys"], "runs", "success (95 % interval)", *figures])
     print(f"Table: {summary['table']}\nReport: {summary['report']}")
 
 

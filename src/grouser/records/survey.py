@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,18 +71,18 @@ def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
     return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
 
 
-def save_picture(ground: Ground, title: str, path: Path) -> None:
-    """An earlier plot is replaced. Any other file, such as a height map, is not."""
+def save_picture(ground: Ground, title: str, path: Path, way: Sequence[tuple[float, float]] = ()) -> None:
+    """`way` is a start and its route. An earlier plot is replaced; any other file, such as a height map, is not."""
     if path.suffix.lower() != ".png":
         raise InputError(f"--plot {path}: the picture is a PNG; end its name in .png")
-    picture = _picture(ground, title)
+    picture = _picture(ground, title, way)
     if path.is_file() and (_MAKER.encode() in (head := first_bytes(path)) or not head):
         write_whole(path, picture)
     else:
         write_new(path, picture)
 
 
-def _picture(ground: Ground, title: str) -> bytes:
+def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> bytes:
     """A PNG of the surface that the wheels meet, with added detail and placed objects."""
     from matplotlib.colors import LightSource, Normalize
     from matplotlib.figure import Figure
@@ -106,6 +107,8 @@ def _picture(ground: Ground, title: str) -> bytes:
     image = slopes.imshow(slope, "magma", Normalize(0, steepest), origin="lower", extent=extent)
     figure.colorbar(image, ax=slopes, label="slope (degrees)", extend="max")
     _mark_voids_and_obstacles(relief, ground, per_metre)
+    if way:
+        _mark_way(slopes, per_metre * np.array(way))
     relief.set(
         title="Relief", xlabel=f"x, east ({unit})", ylabel=f"y, north ({unit})", xlim=extent[:2], ylim=extent[2:]
     )
@@ -126,6 +129,13 @@ def _sampled(ground: Ground) -> tuple[Floats, tuple[float, float]]:
     x, y = ((np.arange(count) + 0.5) * side / count - side / 2 for count, side in zip(counts, sides, strict=True))
     cell_x, cell_y = (sides / counts).tolist()
     return ground.undisturbed_height(x, y[:, None], finest=2 * cell_x), (cell_x, cell_y)
+
+
+def _mark_way(axes: "Axes", way: Floats) -> None:
+    if len(way) > 1:
+        axes.plot(*way.T, "o--", color="white", markeredgecolor="black", label="route")
+    axes.plot(*way[0], "s", color="#4ade80", markeredgecolor="black", label="start")
+    axes.legend(loc="upper left", fontsize=8, facecolor="0.7")
 
 
 def _mark_voids_and_obstacles(axes: "Axes", ground: Ground, per_metre: float) -> None:

@@ -26,7 +26,7 @@ def make_ground(scenario: Scenario, rover: RoverDescription) -> Ground:
     ground = Ground(scenario.world, scenario.terrain, scenario.seed, clearing, ruts)
     drive = scenario.drive
     places = {"rover.position": scenario.rover.position}
-    if drive.mode in ("waypoints", "autonomous"):
+    if drive.destination:
         places |= {f"drive.waypoints[{index}]": point for index, point in enumerate(drive.waypoints)}
     if drive.goal and drive.destination:
         places["drive.goal"] = drive.goal

@@ -67,6 +67,4 @@ class DriveSettings(Settings):
     @property
     def destination(self) -> Point | None:
         """Where the rover has to be for the run to be `reached`."""
-        if self.mode in ("waypoints", "autonomous") and self.route:
-            return self.route[-1]
-        return None if self.mode == "constant" else self.goal
+        return self.route[-1] if self.route and self.mode != "constant" else None

@@ -123,6 +123,19 @@ class Run:
             return "completed"
         return "timeout" if self.steps_left <= 0 else "completed"
 
+    def _reason(self, outcome: str) -> str | None:
+        """Why a run that had a goal, and met no mishap, did not reach it."""
+        simulation, status, mission = self.simulation, self.simulation.desk.status, self.simulation.rover.mission
+        if status and outcome == "stopped":
+            return status.reason
+        goal = status.goal if status else mission.goal
+        if outcome not in ("completed", "timeout") or not goal or simulation.yard:
+            return None
+        miss = f"{math.dist(simulation.truth.position[:2], goal):.1f} m from the goal"
+        if status and status.activity == "arrived":
+            return f"the pilot believes that it has arrived, but is {miss}"
+        return f"the rover ended {miss}, and drive.tolerance is {mission.tolerance:g} m"
+
     def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
         simulation, totals = self.simulation, self._engine.totals
         return {
@@ -136,7 +149,8 @@ class Run:
             **self._engine.figures(),
             "energy": totals.energy,
             "collisions": totals.collisions,
-            **pilot_figures(simulation, outcome),
+            **pilot_figures(simulation),
+            **({"reason": reason} if (reason := self._reason(outcome)) or simulation.desk.status else {}),
             **(simulation.yard.figures() if simulation.yard else {}),
             **self.extras,
             "run_dir": str(self.folder.path) if self.folder else None,
@@ -166,17 +180,12 @@ class Run:
         write_report(folder, name, self.summary, ground, self._engine.rover, route, pictures)
 
 
-def pilot_figures(simulation: "Simulation", outcome: str) -> dict[str, Any]:
+def pilot_figures(simulation: "Simulation") -> dict[str, Any]:
     """For a run in which a pilot has reported, in process or from another."""
-    status = simulation.desk.status
-    if not status:
+    if not simulation.desk.status:
         return {}
-    fix, reason = simulation.desk.track[-1], status.reason if outcome == "stopped" else None
-    if status.activity == "arrived" and status.goal and outcome == "completed" and not simulation.yard:
-        reason = (
-            f"the pilot believes that it has arrived, but is {math.dist(fix[5:7], status.goal):.1f} m from the goal"
-        )
-    return {"position_error": math.dist(fix[1:3], fix[5:7]), "reason": reason}
+    fix = simulation.desk.track[-1]
+    return {"position_error": math.dist(fix[1:3], fix[5:7])}
 
 
 def scenario_notes(simulation: "Simulation") -> list[str]:
@@ -185,6 +194,9 @@ def scenario_notes(simulation: "Simulation") -> list[str]:
     notes = [*simulation._ground.notes, *description.assumptions]
     if drive.controller and drive.mode != "external":
         notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
+    planet, soil_given = simulation._ground.planet.name, "soil" in simulation.scenario.world.model_fields_set
+    if planet != "moon" and not soil_given and description.wheels and description.contact in ("soft", "bekker"):
+        notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
     top_speed = Steering(description).top_speed
     if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
