@@ -52,7 +52,7 @@ def test_the_profile_is_logarithmic():
         "UTC,HORIZONTAL_WIND_SPEED,WIND_DIRECTION\n2019-005T23:59:55Z,4,350\n2019-006T00:00:05Z,8,10\n",
         "time,speed,dir\n23:59:55,4,350\n23:59:58,,\n00:00:05,8,10\n",
         "time,u,v\n0,0.69459271,-3.93923101\n10,-1.38918542,-7.87846202\n",
-        "t,boom,speed,direction\n0,A,4,350\n0,B,1,90\n10,A,8,10\n10,B,2,90\n",
+        "t,boom,speed,direction\n0,A,4,350\n0,B,1,90\n10,a.,8,10\n10,B,2,90\n",
     ],
 )
 def test_a_measured_series_turns_the_short_way_and_repeats(tmp_path, text):

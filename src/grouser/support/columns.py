@@ -15,7 +15,13 @@ from grouser.support.tables import Table
 #: Units by their letters alone, so that km/h, km_h and kmh are one.
 SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inches": 0.0254, "ft": 0.3048, "feet": 0.3048}
-SPEEDS = {"ms": 1.0, "mps": 1.0, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704, "fts": 0.3048, "cms": 0.01}
+SPEEDS = dict.fromkeys(("m/s", "ms", "mps"), 1.0) | {
+    "kmh": 1 / 3.6,
+    "kph": 1 / 3.6,
+    "mph": 0.44704,
+    "fts": 0.3048,
+    "cms": 0.01,
+}
 SPEEDS |= dict.fromkeys(("kn", "kt", "kts", "knots"), 1852 / 3600)
 DEGREES = {"deg": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
 TIME_NAMES = ("t", "time", "timestamp", "datetime", "date", "utc", "elapsed", "seconds")

@@ -1,5 +1,6 @@
 """A measured wind, from a table of time, speed and direction."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import numpy as np
 from grouser.support.arrays import Array, Floats
 from grouser.support.columns import DEGREES, SPEEDS, TIME_NAMES, find_column, read_column, read_times
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.settings import fold_key
 from grouser.support.tables import Table, read_table
 
 _FASTEST = 200.0  # m/s
@@ -40,11 +40,11 @@ def read_wind(path: Path, sensor: str | None) -> WindSeries:
     table = read_table(path)
     rows = _read_rows(table)
     named = find_column(table, ("boom", "sensor", "station"))
-    names = np.array([table.cells(row)[named] if named is not None else "" for row in range(len(table))])
+    names = np.array([_folded(table.cells(row)[named]) if named is not None else "" for row in range(len(table))])
     known = np.unique(names).tolist()
     if len(known) > _MOST_SENSORS:
         raise InputError(f"{path}: names over {_MOST_SENSORS} sensors; keep the rows of one site")
-    chosen = [name for name in known if not sensor or fold_key(name) == fold_key(sensor)]
+    chosen = [name for name in known if not sensor or name == _folded(sensor)]
     if not chosen:
         raise InputError(f"{path}: wind.sensor: {unknown_name('sensor', sensor, filter(None, known))}")
     whole = np.isfinite(rows[:, :2]).all(axis=1) & (
@@ -65,6 +65,11 @@ def read_wind(path: Path, sensor: str | None) -> WindSeries:
     if np.isnan(rows[:, 2]).all():
         notes.append(f"{path.name}: has no directions, so wind.from_deg is used")
     return WindSeries(sensors, float(end - start), notes)
+
+
+def _folded(name: str) -> str:
+    """A sensor's name, however it was typed."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name))).upper()
 
 
 def _read_rows(table: Table) -> Floats:
