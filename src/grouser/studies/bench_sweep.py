@@ -27,7 +27,8 @@ def measure(quick: bool) -> Iterator[Measurement]:
     runs = 40 if quick else 300
     if usable_cores() > 1:
         one, two = (_apart(runs, 1200, workers)[0] for workers in (1, 2))
-        yield Measurement("two workers / one", one / two, at_least=1.7, note=f"{runs} runs, with start and report")
+        note = f"{runs} runs, with the start and the report"
+        yield Measurement("two workers / one", one / two, at_least=None if quick else 1.7, note=note)
     else:
         yield Measurement("two workers / one", None, at_least=1.7, note="needs two cores")
     counts = (100, 1000) if quick else (1000, 10_000)
