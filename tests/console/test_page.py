@@ -115,7 +115,7 @@ def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, visit,
     assert "Residual" in page.locator("#request").inner_text()
     page.locator("#request").get_by_label("Pitch").fill("-8")
     page.get_by_label("Raise Settling solver", exact=True).dispatch_event("click")
-    page.get_by_role("button", name="Restart from here").click()
+    page.get_by_role("button", name="Restart").click()
     with History() as history:
         decision = until(lambda: [one for one in history.decisions(1) if one["outcome"]])[0]
     assert decision["detail"]["angles"]["pitch"] == pytest.approx(np.radians(-8))

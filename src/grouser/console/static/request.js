@@ -5,7 +5,8 @@ import { ask, latest, on, publish } from "/feed.js";
 import { DEGREE, degrees, fixed, measurement, percent, tone, words } from "/format.js";
 
 const TITLES = { obstacle: "Doubtful obstacle", solver: "The settling solver has stalled" };
-const LABELS = { restart: "Restart from here", new_goal: "New goal…" };
+const LABELS = { new_goal: "New goal…" };
+const MOST_TILT = 45 * DEGREE;
 const SHOWN_MEASUREMENTS = 2; // of a past case
 
 let note;
@@ -22,8 +23,11 @@ function choose(choice) {
 
 /** The 3D view shows the rover in the pose that these sliders give. */
 function guessSliders(angles) {
-  return Object.entries(angles).map(([name, angle]) => {
-    const [low, high] = latest.setup.rover.joints.find((joint) => joint.name === name)?.limits ?? [-1.6, 1.6];
+  const jointOf = (name) => latest.setup.rover.joints.find((joint) => joint.name === name);
+  const steers = ([name]) => Number(jointOf(name)?.role === "steering");
+  const steeringLast = Object.entries(angles).sort((one, other) => steers(one) - steers(other));
+  return steeringLast.map(([name, angle]) => {
+    const [low, high] = jointOf(name)?.limits ?? [-MOST_TILT, MOST_TILT];
     const range = {
       min: Math.ceil(low / DEGREE),
       max: Math.floor(high / DEGREE),
@@ -42,6 +46,7 @@ function pastCase({ id, run, choice, outcome, measurements, likeness, note: rema
   const facts = detail.angles
     ? Object.entries(detail.angles).map(([name, angle]) => `${words(name)} ${degrees(angle)}`)
     : Object.entries(measurements)
+        .filter(([name]) => !name.endsWith("_limit"))
         .slice(0, SHOWN_MEASUREMENTS)
         .map((pair) => measurement(pair).join(" "));
   return h(
@@ -85,8 +90,9 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
       orbital?.slope != null &&
         h(
           "p.dim",
-          {},
-          `From orbit: 90 % is under ${degrees(orbital.slope)}${orbital.height ? `, with rocks to ${fixed(orbital.height, 2)} m` : ""}.`,
+          { title: "In the terrain model: the slope that 90 % of it is within, and its tallest rock" },
+          `From orbit: slope ${degrees(orbital.slope)}`,
+          orbital.height > 0 && `, rocks to ${fixed(orbital.height, 2)} m`,
         ),
       guessSliders(angles),
       similar && h("h3", {}, "Similar past cases"),

@@ -5,7 +5,7 @@ import { THREE } from "/libraries/three.js";
 
 const EYE_SHARE = 1 / 45; // of the distance to the rover that the eyes are apart, which is easy to fuse
 const SLOW_FRAME = 40; // ms
-const REST = 5; // times the length of a slow frame; without a graphics card, the simulation needs the processor more
+const REST = 8; // times the length of a slow frame; without a graphics card, the simulation needs the processor more
 
 function hasGraphicsCard() {
   const gl = new OffscreenCanvas(1, 1).getContext("webgl2");

@@ -9,6 +9,7 @@ import { gridFaces } from "/scene/meshes.js";
 const STEP = 0.2;
 const LIFT = 0.03;
 const REACH = 70; // beyond which nothing is draped
+const THINNEST = 0.004; // half a line's width over its distance, so that a far one can still be seen
 const HAZARD_NODES = 64;
 
 /** Points at even distances along a line, as far as it is near `centre`. Each piece is a list of its own. */
@@ -79,7 +80,8 @@ export class Markings extends THREE.Group {
         const [[x0, y0], [x1, y1]] = [points[Math.max(index - 2, 0)], points[index + 2] ?? points.at(-1)];
         const heading = Math.atan2(y1 - y0, x1 - x0);
         const first = corners.length / 3;
-        for (const aside of [offset - width / 2, offset + width / 2]) {
+        const half = Math.max(width / 2, offset ? 0 : THINNEST * gap([x, y], [this.position.x, this.position.y]));
+        for (const aside of [offset - half, offset + half]) {
           corners.push(...this.#onGround(x - aside * Math.sin(heading), y + aside * Math.cos(heading)));
         }
         if (index && !(dashed && index % 4 < 2))

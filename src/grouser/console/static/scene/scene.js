@@ -115,13 +115,9 @@ class Stage {
       this.ghost.setJoints(rover.joints);
     }
     if (this.guess.visible) {
-      this.guess.stand(
-        this.terrain,
-        request.position,
-        request.measurements.heading ?? rover.heading,
-        height,
-        0.6 * this.radius,
-      );
+      const { heading } = request.measurements;
+      this.guess.stand(this.terrain, request.position, heading, height, 0.6 * this.radius);
+      this.guess.rotation.set(guess.roll, guess.pitch, heading, "ZYX");
       this.guess.setJoints({ ...rover.joints, ...guess });
     }
   }
