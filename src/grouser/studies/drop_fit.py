@@ -36,6 +36,7 @@ _ATTITUDE_DOUBT = math.radians(1.5)
 #: A misfit that grows by the first factor is tried again from nearby. At the second, the model has lost the track.
 _SUSPECT, _FITS = 1.05, 1.15
 _RETRIES = 60
+_CHALLENGES, _CHALLENGE_STEP = 3, 0.2  # to each side of the best fit, in the logarithm of the friction
 #: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
 _HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
 
@@ -227,11 +228,29 @@ class _Fitter:
             if tried[0].misfit > _FITS * expected:
                 break
             fits, count = tried, longer
-        best = fits[0]
-        for rival in fits[1:]:  # within three standard deviations of χ²
-            if 3 * count * (rival.misfit**2 - best.misfit**2) < 9 * best.misfit**2:
-                best = best._replace(errors=np.maximum(best.errors, np.abs(rival.unknowns - best.unknowns)))
-        return best, count
+        return fits[0], count
+
+    def challenge(self, fit: _Candidate, count: int) -> _Candidate:
+        """Start again from other frictions. A rival that fits as well, within 3 σ of χ², widens the errors."""
+        fits = [fit]
+        for direction in (1, -1):
+            rival = fit
+            for _ in range(_CHALLENGES):
+                unknowns = rival.unknowns.copy()
+                unknowns[1] += direction * _CHALLENGE_STEP
+                ends = unknowns[0] - 0.4, unknowns[0] + 0.4
+                unknowns[0] = minimize_scalar(
+                    self._cost_at, bounds=ends, args=(unknowns, count), options={"xatol": 0.01}
+                ).x
+                if (rival := self.refine(unknowns, fit.stated, count)).misfit > _RIVAL * fit.misfit:
+                    break
+                fits.append(rival)
+        best = min(fits, key=lambda one: one.misfit)
+        alike = [one.unknowns for one in fits if 3 * count * (one.misfit**2 - best.misfit**2) < 9 * best.misfit**2]
+        return best._replace(errors=np.maximum(best.errors, np.abs(alike - best.unknowns).max(axis=0)))
+
+    def _cost_at(self, log_damping: float, unknowns: Floats, count: int) -> float:
+        return self.cost(np.array([log_damping, *unknowns[1:]]), count)
 
 
 def _best(fits: Iterable[_Candidate]) -> list[_Candidate]:
@@ -257,6 +276,7 @@ def fit_drop(rig: DropRig, track: Track) -> DropFit:
         if other.misfit < _SUSPECT * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
             fit, count = other, other_count
             notes.append("The track does not fit the stated attitude at release, so that was searched for")
+    fit = fitter.challenge(fit, count)
     values = np.exp(fit.unknowns[:2])
     if count < len(times):
         notes.append(f"The model follows the first {times[count - 1]:.1f} s of {times[-1]:.1f}; the rest was not used")
