@@ -172,7 +172,7 @@ def test_a_full_disk_is_named_and_leaves_a_file_that_opens(small_lru, tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, limits[1]))
     try:
         with (
-            pytest.raises(OSError, match=r"a\.mcap: cannot be written"),
+            pytest.raises(grouser.GrouserError, match=r"a\.mcap: cannot be written"),
             simulation.record(tmp_path / "a.mcap", cameras=[]),
         ):
             simulation.rover.sleep(60)

@@ -1,5 +1,7 @@
 """The `grouser` command: its subcommands, and how errors become exit statuses."""
 
+import contextlib
+import io
 import sys
 from typing import Annotated
 
@@ -57,8 +59,20 @@ def _options(
 
 def main() -> None:
     """Exit with 0 when the job ran, 2 for bad input and 1 for a failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is not UTF-8, and not every file's name is
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(prog_name="grouser")
-    except (GrouserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    except GrouserError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))), 1)
+    except MemoryError:
+        _fail("out of memory; take a smaller terrain or smaller cameras", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # if stdout is what failed, Python would try it again on its way out
+        sys.stdout.close()
+    sys.exit(status)

@@ -9,7 +9,7 @@ from grouser.cli.calibrate_camera import camera
 from grouser.cli.common import JsonOption, print_json, print_note, print_table
 from grouser.cli.rig import GrouserCountOption, PlotOption, SoilOption, given
 from grouser.support.errors import InputError
-from grouser.support.files import unused_name
+from grouser.support.files import unused_name, write_new
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a model's figures to measurements.")
 app.command()(camera)
@@ -40,7 +40,7 @@ def soil(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a soil to your tests, starting from --soil, and write a soil file."""
-    from grouser.studies.sheets import check_outputs, figure_bytes, write_new
+    from grouser.studies.sheets import check_outputs, figure_bytes
     from grouser.studies.soil import calibration, report
     from grouser.studies.soil.reading import Setup, read_series
     from grouser.support.settings import validate

@@ -25,7 +25,7 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set drive.speed=0.1")
         try:
             overrides[key.strip()] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except (ValueError, RecursionError):
             overrides[key.strip()] = text.strip()
     return overrides
 

@@ -10,6 +10,7 @@ import typer
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 from grouser.cli.inspect_rover import inspect_rover, print_rover_facts
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.files import user_path
 
 if TYPE_CHECKING:
     from grouser.simulation.scenario import Scenario
@@ -62,7 +63,7 @@ def _kind(file: str) -> str:
     from grouser.support.tomlfile import read_toml
     from grouser.world.terrain.settings import SYNTHETIC_SOURCES
 
-    path = Path(file).expanduser()
+    path = user_path(file)
     if os.path.isfile(path) and path.suffix.lower() == ".toml":
         keys = set(map(fold_key, read_toml(path)))
         return (

@@ -41,6 +41,8 @@ def _moved(text: str, old: Path, new: Path) -> str:
         file = old / quoted["file"].replace("\\", "/")
         if not os.path.isfile(file) or os.path.isabs(quoted["file"]):
             return quoted[0]
-        return quoted[0].replace(quoted["file"], Path(os.path.relpath(file, new)).as_posix())
+        same_drive = file.absolute().drive == new.absolute().drive
+        moved = Path(os.path.relpath(file, new)) if same_drive else file.absolute()
+        return quoted[0].replace(quoted["file"], moved.as_posix())
 
     return re.sub(r"""(["'])(?P<file>[^"'\n:]+\.\w+)(:\w+)?\1""", renamed, text)

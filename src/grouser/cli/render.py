@@ -8,6 +8,7 @@ import typer
 
 from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides, print_json, print_note
 from grouser.support.errors import InputError
+from grouser.support.files import user_path
 
 
 def render(
@@ -32,7 +33,7 @@ def render(
     simulation = Simulation(loaded)
     if simulation._sun.angles(time)[1] < 0:
         print_note("the Sun is below the horizon, so the pictures are dark")
-    files, cameras = write_snapshot(simulation, out.expanduser(), time, chase, force)
+    files, cameras = write_snapshot(simulation, user_path(out), time, chase, force)
     if as_json:
         print_json(cameras)
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.support.files import write_new
 
 if TYPE_CHECKING:
     from grouser.studies.odometry_rig import OdometryResult
@@ -46,7 +47,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 def show_sheet(sheet: "Sheet", csv: Path | None, plot: Path | None, as_json: bool, every: int = 1) -> None:
     """Print `every` so many rows of a rig's table, on stderr if stdout is for JSON, and write the files asked for."""
-    from grouser.studies.sheets import figure_bytes, write_new
+    from grouser.studies.sheets import figure_bytes
 
     typer.echo(sheet.title, err=as_json)
     print_table(sheet.cells()[::every], sheet.header, to_stderr=as_json)

@@ -151,10 +151,10 @@ def export(
 
 
 def _write_files(files: dict[Path, str]) -> None:
-    from grouser.support.files import write_new
+    from grouser.support.files import write_files
 
-    for file in sorted(files, key=lambda file: not file.exists()):  # a refusal comes before anything is written
-        write_new(file, files[file])
+    write_files(files)
+    for file in files:
         print(f"Wrote {file}", file=sys.stderr)
 
 

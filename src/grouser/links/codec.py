@@ -112,8 +112,10 @@ def read_briefing(text: str, origin: str) -> Briefing:
         briefing = decode(document["briefing"])
         if not isinstance(briefing, Briefing):
             raise ValueError("it is no briefing")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{origin}: the rover's description cannot be read ({error}); upgrade Grouser") from None
+    except Exception as error:  # NumPy and each class that is built have errors of their own
+        raise InputError(
+            f"{origin}: the rover's description cannot be read ({error!s:.100}); upgrade Grouser"
+        ) from None
     return briefing
 
 

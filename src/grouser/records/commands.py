@@ -5,6 +5,7 @@ its `action`, and that action's `data`.
 """
 
 import json
+import os
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from grouser.support.errors import InputError
+from grouser.support.files import append_whole, writing
 
 VERSION = 1
 _HEADER = json.dumps({"format": "grouser-commands", "version": VERSION}).encode() + b"\n"
@@ -31,17 +33,19 @@ class CommandLog:
         self._adopt(tempfile.SpooledTemporaryFile(2**20), _HEADER)  # noqa: SIM115
 
     def _adopt(self, file: IO[bytes], content: bytes) -> None:
-        file.write(content)
+        append_whole(file, content)
         if self._closer:
             self._closer()
         self._file, self._closer = file, weakref.finalize(self, file.close)
 
     def move_to(self, path: Path | None) -> None:
         """Go on in a new file, written as each entry comes; or with None, leave the file as it is."""
-        self._adopt(path.open("xb+", buffering=0) if path else tempfile.SpooledTemporaryFile(2**20), self.save())  # noqa: SIM115
+        with writing(path or "the command log"):
+            file = path.open("xb+", buffering=0) if path else tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115
+        self._adopt(file, self.save())
 
     def append(self, entry: Entry) -> None:
-        self._file.write(json.dumps(entry._asdict(), separators=(",", ":"), allow_nan=False).encode() + b"\n")
+        append_whole(self._file, json.dumps(entry._asdict(), separators=(",", ":"), allow_nan=False).encode() + b"\n")
 
     def save(self) -> bytes:
         self._file.seek(0)
@@ -49,8 +53,8 @@ class CommandLog:
 
     def restore(self, saved: bytes) -> None:
         self._file.seek(0)
-        self._file.write(saved)
         self._file.truncate()
+        append_whole(self._file, saved)
 
     def __iter__(self) -> Iterator[Entry]:
         return (Entry(**json.loads(line)) for line in self.save().splitlines()[1:])
@@ -58,6 +62,8 @@ class CommandLog:
 
 def read_commands(path: Path) -> Iterator[Entry]:
     """The entries of a stored log. A last line that a kill cut short is left out."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        raise InputError(f"{path}: is no file that can be read; give the commands.jsonl of a run folder")
     with path.open("rb") as file:
         header = _parsed(file.readline(1000))
         if not isinstance(header, dict) or header.get("format") != "grouser-commands":

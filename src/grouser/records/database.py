@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grouser.records.folder import runs_root
-from grouser.support.errors import InputError
+from grouser.support.errors import GrouserError, InputError
+from grouser.support.files import writing
 
 _APPLICATION = 0x47525352  # "GRSR", in the file's header
 _PATIENCE = 10.0  # s to wait for another writer
+_MEND = "mend that, or give GROUSER_RUNS another folder"
 
 #: The statements that lead from each version of the format to the next. Columns of JSON are marked as such.
 _MIGRATIONS = (
@@ -74,7 +76,8 @@ def connect(path: Path) -> sqlite3.Connection:
     A file that is newer, or is not Grouser's, is refused before anything is written to it.
     """
     with explained(path):
-        version = _checked_version(path) if path.exists() else 0
+        # Closing a writable connection would fold a leftover log into the file; a read-only one would leave a log.
+        version = _checked_version(path, "mode=ro" if _log(path).exists() else "mode=rw") if path.exists() else 0
         path.parent.mkdir(parents=True, exist_ok=True)
         connection = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
         try:
@@ -89,21 +92,48 @@ def connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
+def connect_to_read(path: Path) -> sqlite3.Connection:
+    """As `connect`, on a full or read-only disk too.
+
+    Even a reader of a write-ahead log makes files beside it, unless it is promised that nothing will change.
+    """
+    try:
+        return connect(path)
+    except GrouserError:
+        if _log(path).exists() and _log(path).stat().st_size:
+            raise
+        with contextlib.suppress(sqlite3.Error):
+            if _checked_version(path, "immutable=1") == VERSION:
+                connection = sqlite3.connect(_uri(path, "immutable=1"), uri=True, check_same_thread=False)
+                connection.row_factory = sqlite3.Row
+                return connection
+        raise
+
+
 @contextlib.contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn the failures of the database and of its disk into a message."""
     try:
-        yield
-    except (sqlite3.Error, OSError) as error:
-        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
-        mend = "move it away, and a new one is made" if damaged else "mend that, or give GROUSER_RUNS another folder"
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}; {mend}") from None
+        with writing(path, _MEND):
+            yield
+    except sqlite3.Error as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise GrouserError(f"{path}: {error}; free some space, or give GROUSER_RUNS another folder") from None
+        damaged = name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
+        raise InputError(f"{path}: {error}; {'move it away, and a new one is made' if damaged else _MEND}") from None
 
 
-def _checked_version(path: Path) -> int:
-    """Closing a writable connection would fold a leftover log into the file; a read-only one would leave a log."""
-    mode = "ro" if path.with_name(f"{path.name}-wal").exists() else "rw"
-    with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", _PATIENCE, uri=True)) as probe:
+def _log(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def _uri(path: Path, access: str) -> str:
+    return f"{path.absolute().as_uri()}?{access}"
+
+
+def _checked_version(path: Path, access: str) -> int:
+    with contextlib.closing(sqlite3.connect(_uri(path, access), _PATIENCE, uri=True)) as probe:
         version, application, tables = probe.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
@@ -167,7 +197,7 @@ class Pulse:
     @property
     def beating(self) -> bool:
         try:
-            with contextlib.closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro", 0, uri=True)) as probe:
+            with contextlib.closing(sqlite3.connect(_uri(self._path, "mode=ro"), 0, uri=True)) as probe:
                 probe.execute("PRAGMA user_version")
         except sqlite3.Error as error:
             return error.sqlite_errorname.startswith("SQLITE_BUSY")

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from grouser.support.errors import InputError
-from grouser.support.files import write_whole
+from grouser.support.files import user_path, write_new, write_whole, writing
 
 VERSION = 1
 
 
 def runs_root() -> Path:
-    return Path(os.environ.get("GROUSER_RUNS") or "runs").expanduser().absolute()
+    return user_path(os.environ.get("GROUSER_RUNS") or "runs").absolute()
 
 
 @dataclass(frozen=True)
@@ -53,22 +53,16 @@ class RunFolder:
 
 def create_run_folder(out: Path | None, name: str, scenario: str) -> RunFolder:
     """Claim `out`, or a new folder under `runs_root`, by writing the resolved scenario into it."""
-    try:
-        folder = RunFolder(out.expanduser().absolute() if out else _new_folder(name))
+    where = out or runs_root()
+    if os.path.isfile(where):
+        raise InputError(f"{where}: is a file, not a folder, and is left as it is; give --out a new folder")
+    with writing(where, "give --out or GROUSER_RUNS another"):
+        folder = RunFolder(user_path(out).absolute() if out else _new_folder(name))
         folder.path.mkdir(parents=True, exist_ok=True)
-        if any(
-            file.exists()
-            for file in (folder.summary, folder.telemetry, folder.commands, folder.report, folder.recording)
-        ):
-            raise FileExistsError
-        with folder.scenario.open("x", encoding="utf-8") as file:
-            file.write(scenario)
-    except FileExistsError:
-        cause = "already holds a run's files" if (out or runs_root()).is_dir() else "is a file, not a folder"
-        raise InputError(f"{out or runs_root()}: {cause}, and is left as it is; give --out a new folder") from None
-    except OSError as error:
-        where = out or runs_root()
-        raise InputError(f"{where}: cannot be written: {error.strerror}; give --out or GROUSER_RUNS another") from None
+    files = (folder.scenario, folder.summary, folder.telemetry, folder.commands, folder.report, folder.recording)
+    if any(map(os.path.lexists, files)):
+        raise InputError(f"{where}: already holds a run's files, and is left as it is; give --out a new folder")
+    write_new(folder.scenario, scenario)
     return folder
 
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from grouser.records.database import Pulse, connect, database_path, explained
+from grouser.records.database import Pulse, connect, connect_to_read, database_path, explained
 from grouser.records.folder import RunFolder
 from grouser.records.journal import insert_run
 from grouser.support.errors import GrouserError, InputError
@@ -36,7 +36,7 @@ class History:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path).absolute() if path else database_path()
-        self._connection = connect(self.path) if self.path.exists() else None
+        self._connection = connect_to_read(self.path) if self.path.exists() else None
 
     def runs(self, most: int | None = None) -> list[Row]:
         """The newest `most` runs, oldest first. A run that was killed is `interrupted`, and a live one `running`."""
@@ -99,7 +99,7 @@ class History:
 
     def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
         if not self._connection and self.path.exists():
-            self._connection = connect(self.path)
+            self._connection = connect_to_read(self.path)
         with explained(self.path):
             return self._connection.execute(query, values).fetchall() if self._connection else []
 

@@ -8,7 +8,6 @@ import os
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from grouser.records.recording import CALLS, METADATA, VERSION
 from grouser.records.recording_reader import RecordingReader
 from grouser.sensors.timing import Schedule
 from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.files import user_path
 
 _ROUNDING = 1e-7  # s
 #: What a pilot hears on the recording of a run that had none: its reports go nowhere, and there is no operator.
@@ -38,7 +38,7 @@ def open_recording(path: str | os.PathLike[str]) -> Rover:
 
     Waiting moves its clock, and past the end raises RunEnded. Commands are checked, and move nothing.
     """
-    file = Path(path).expanduser()
+    file = user_path(path)
     reader = RecordingReader(RunFolder(file).recording if file.is_dir() else file)
     try:
         return Rover(Playback(reader))
@@ -59,6 +59,8 @@ class Playback:
             self._names = Names(self.briefing)
             self._schedules = {name: Schedule(*row) for name, row in json.loads(facts["schedules"]).items()}
             self._start, self._step = float(facts["start"]), float(facts["step"])
+            if not (0 < self._step < math.inf and 0 <= self._start < math.inf):
+                raise ValueError("its clock does not run forward")
             self._services = {name: _Service(self, name) for name in json.loads(facts["services"])}
             self._topics = {camera_stream(name): self._names.image(name) for name in self.briefing.calibrations}
             self._topics |= {IMU: "/imu", JOINTS: "/joint_states"}
@@ -78,7 +80,7 @@ class Playback:
             yield
         except GrouserError:
             raise
-        except (SerdeError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (SerdeError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
             raise InputError(f"{self._reader.path}: is damaged ({error!r:.100}); record it again") from None
 
     def now(self) -> float:

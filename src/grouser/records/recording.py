@@ -10,7 +10,7 @@ from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 from grouser import __version__
 from grouser.links.ros.types import STORE, nanoseconds, serialize
-from grouser.support.files import write_new
+from grouser.support.files import write_new, writing
 
 VERSION = 1
 METADATA = "grouser"  # the record that holds what a replay needs
@@ -45,24 +45,27 @@ class _WholeFile:
 
     def flush(self) -> None:
         if self._gathered:
-            try:
-                self._put(len(self._gathered), _ENDING)
-            except OSError:
-                self._file.truncate(self._stored + len(_ENDING))
-                raise
+            self._store(_ENDING)
+
+    def finish(self) -> None:
+        """What has been gathered since the last flush is the true ending, with the index."""
+        self._store(b"")
+
+    def _store(self, ending: bytes) -> None:
+        try:
+            self._put(len(self._gathered), ending)
             self._put(len(_ENDING), memoryview(self._gathered)[len(_ENDING) :])
-            self._put(0, self._gathered[: len(_ENDING)])
-            self._stored, self._gathered = self.tell(), bytearray()
+        except OSError:
+            self._file.truncate(self._stored + len(_ENDING))
+            raise
+        self._put(0, self._gathered[: len(_ENDING)])
+        self._stored, self._gathered = self.tell(), bytearray()
 
     def _put(self, offset: int, data: Any) -> None:
         self._file.seek(self._stored + offset)
         rest = memoryview(data)
         while rest:
             rest = rest[self._file.write(rest) :]
-
-    def finish(self) -> None:
-        """What has been gathered since the last flush is the true ending, with the index."""
-        self._put(0, self._gathered)
 
     def close(self) -> None:
         self._file.close()
@@ -98,10 +101,8 @@ class RecordingWriter:
     def _write(self, action: Callable[..., None], *arguments: Any) -> None:
         if self._sound:
             self._sound = False
-            try:
+            with writing(self.path):
                 action(*arguments)
-            except OSError as error:
-                raise OSError(f"{self.path}: cannot be written: {error.strerror}; what it holds so far opens") from None
             self._sound = True
 
     def flush(self) -> None:

@@ -8,17 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from grouser.support.arrays import Floats
-from grouser.support.files import inert
+from grouser.support.files import append_whole, inert, writing
 
 _FINE_COLUMNS = ("time", "x", "y", "z", "distance")  # kept to a micrometre, however far from the origin
 
 
 class TelemetryWriter:
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        self._file = path.open("xb+", buffering=0)
+        with writing(path):
+            self._file = path.open("xb+", buffering=0)
         header = io.StringIO()
         csv.writer(header, lineterminator="\n").writerow(map(inert, columns))
-        self._file.write(header.getvalue().encode())
+        append_whole(self._file, header.getvalue().encode())
         self._row = ",".join("%.6f" if name in _FINE_COLUMNS else "%.6g" for name in columns).encode() + b"\n"
         self._last_time = -1.0
 
@@ -26,7 +27,7 @@ class TelemetryWriter:
         """Append the rows that are later than those written. Time is the first column."""
         rows = rows[rows[:, 0] > self._last_time + 1e-6]
         if len(rows):
-            self._file.write(self._row * len(rows) % tuple(rows.ravel().tolist()))
+            append_whole(self._file, self._row * len(rows) % tuple(rows.ravel().tolist()))
             self._last_time = rows[-1, 0]
 
     def rewind(self, time: float) -> None:

@@ -45,7 +45,7 @@ class InProcess:
 
     def _set_motors(self, commands: Sequence[Command]) -> None:
         for motor, mode, setpoint in commands:
-            self._engine.command(self._motors[motor], mode, setpoint)
+            self._engine.command(self._motors[motor], mode, float(setpoint))
         if self.recorder:
             self.recorder.commanded([Command(*command) for command in commands])
 

@@ -26,7 +26,7 @@ def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
         return value
     part, rest = parts[0], parts[1:]
     if isinstance(holder, list):
-        if not part.isdecimal() or int(part) >= len(holder):
+        if not part.isdecimal() or len(part) > 9 or int(part) >= len(holder):
             raise InputError(f"--set {key}: {part!r} is no place in a list of {len(holder)}; count from 0")
         return [_with(item, rest, value, key) if index == int(part) else item for index, item in enumerate(holder)]
     table = dict(holder) if isinstance(holder, Mapping) else {}

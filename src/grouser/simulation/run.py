@@ -42,7 +42,7 @@ class Run:
         self.driver: str = simulation.scenario.drive.mode
         #: Called with the simulated time, several times a second.
         self.on_progress: Callable[[float], None] | None = None
-        self._recording = contextlib.ExitStack()
+        self._files = contextlib.ExitStack()
         self._telemetry: TelemetryWriter | None = None
         self._began = self._flushed = time.perf_counter()
         self._start_time = simulation.time
@@ -50,38 +50,42 @@ class Run:
     def __enter__(self) -> Self:
         simulation = self.simulation
         if self._save:
-            simulation.scenario.record.choose(simulation.rover.cameras)  # a mistake there must leave no folder
-            self.folder = create_run_folder(self._out, simulation.scenario.name, simulation.scenario.to_toml())
-            self._telemetry = TelemetryWriter(self.folder.telemetry, self._engine.columns)
-            self._engine.on_rows = self._telemetry.write
-            simulation._log.move_to(self.folder.commands)
-            self._engine.log_now()
-            facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
-            self.journal.begin(self.folder, facts | {"driver": self.driver})
-            if simulation.scenario.record.enabled and not simulation._backend.recorder:
-                self._recording.enter_context(simulation.record(self.folder.recording))
+            with contextlib.ExitStack() as files:
+                self._open_files(files)
+                self._files = files.pop_all()
         simulation.desk.listeners.append(self.cases.listen)
         simulation._run, self._began = self, time.perf_counter()
         return self
+
+    def _open_files(self, files: contextlib.ExitStack) -> None:
+        simulation = self.simulation
+        simulation.scenario.record.choose(simulation.rover.cameras)  # a mistake there must leave no folder
+        self.folder = create_run_folder(self._out, simulation.scenario.name, simulation.scenario.to_toml())
+        self._telemetry = TelemetryWriter(self.folder.telemetry, self._engine.columns)
+        files.callback(self._telemetry.close)
+        self._engine.on_rows = self._telemetry.write
+        files.callback(setattr, self._engine, "on_rows", None)
+        simulation._log.move_to(self.folder.commands)
+        files.callback(simulation._log.move_to, None)
+        self._engine.log_now()
+        facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
+        self.journal.begin(self.folder, facts | {"driver": self.driver})
+        files.callback(self.journal.close)
+        if simulation.scenario.record.enabled and not simulation._backend.recorder:
+            files.enter_context(simulation.record(self.folder.recording))
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
         wall_time = time.perf_counter() - self._began
         self.simulation._run = None
         self.simulation.desk.listeners.remove(self.cases.listen)
         self.summary = self._summarise(self.outcome() if kind in (None, RunEnded) else "interrupted", wall_time)
-        if self.folder and self._telemetry:
-            try:
+        if self.folder:
+            with self._files:
                 self.cases.close_all(self.summary["outcome"])
                 self.journal.end(self.summary)
                 self.summary["notes"] += filter(None, [self.journal.fault])
                 self.folder.write_summary(self.summary)
                 self._engine.log_now()
-            finally:
-                self.journal.close()
-                self._engine.on_rows = None
-                self._telemetry.close()
-                self.simulation._log.move_to(None)
-                self._recording.close()
             with contextlib.suppress(KeyboardInterrupt):  # a second Ctrl-C gives up the report alone
                 self._write_report(self.folder)
         return kind in (RunEnded, KeyboardInterrupt)

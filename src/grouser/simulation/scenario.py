@@ -19,6 +19,7 @@ from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.serving.settings import ServeSettings
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.files import user_path
 from grouser.support.settings import Settings, fold_key, validate
 from grouser.support.tomlfile import read_toml
 from grouser.world.settings import WorldSettings
@@ -80,7 +81,7 @@ def bundled_scenarios() -> dict[str, Path]:
 
 def find_scenario(source: str | os.PathLike[str]) -> Path:
     """The file that a path, a run folder or a bundled name stands for."""
-    path = Path(source).expanduser()
+    path = user_path(source)
     candidates = [path, Path(f"{path}.toml"), BUNDLED / f"{fold_key(path.name).replace('_', '-')}.toml"]
     if len(path.parts) > 1:
         candidates.pop()

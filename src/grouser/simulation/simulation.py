@@ -34,6 +34,7 @@ from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
 from grouser.simulation.yard import Yard
 from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.files import user_path
 from grouser.support.settings import validate
 from grouser.world.sun import make_sun
 
@@ -168,7 +169,7 @@ class Simulation:
         from grouser.simulation.recorder import Recorder
 
         table = validate(RecordSettings, self.scenario.record.model_dump() | settings, "record")
-        return Recorder(self, Path(path).expanduser().absolute(), table)
+        return Recorder(self, user_path(path).absolute(), table)
 
     def save_state(self) -> State:
         arrays, notes = self._engine.save(), copy.deepcopy(self._notes)
@@ -212,7 +213,13 @@ class Simulation:
                 break
             if entry.step >= self._engine.steps:
                 self._advance(entry.step - self._engine.steps)
-                self._act(entry.action, entry.data)
+                try:
+                    self._act(entry.action, entry.data)
+                except (ValueError, TypeError, LookupError, OverflowError) as error:
+                    raise InputError(
+                        f"the command log's {entry.action!r} at step {entry.step} does not fit this scenario "
+                        f"({error!r:.200}); replay it with the scenario.toml beside it"
+                    ) from None
         if until is not None:
             self._backend.wait_until(until)
 

@@ -1,7 +1,9 @@
 """One frame of every camera, as files."""
 
+import io
 import json
 import math
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +13,9 @@ from PIL import Image
 
 from grouser.render.labels import Label
 from grouser.sensors.camera import DEPTH
+from grouser.support.arrays import Array
 from grouser.support.errors import InputError
+from grouser.support.files import check_new, write_files
 
 if TYPE_CHECKING:
     from grouser.simulation.simulation import Simulation
@@ -32,28 +36,31 @@ def write_snapshot(
             raise InputError(f"rover.cameras: {name!r} cannot name a picture here; rename that camera")
     files = [f"{name}.png" for name in names] + ["depth.npy", "labels.png"] * bool(names) + ["chase.png"] * chase
     paths = [folder / file for file in (*files, "cameras.json")]
-    _claim(folder, paths, force)
+    _check_free(paths, force)
 
     simulation.rover.sleep(time)
-    for name in names:
-        Image.fromarray(cameras.image(name)).save(folder / f"{name}.png")
+    contents = [_png(cameras.image(name)) for name in names]
     if names:
-        np.save(folder / "depth.npy", cameras.measured_depth())
-        Image.fromarray(cameras.labels()).save(folder / "labels.png")
+        np.save(depth := io.BytesIO(), cameras.measured_depth())
+        contents += [depth.getvalue(), _png(cameras.labels())]
     if chase:
-        Image.fromarray(cameras.chase(**_CHASE_SIZE)).save(folder / "chase.png")
+        contents.append(_png(cameras.chase(**_CHASE_SIZE)))
     described = _describe(simulation, names)
-    paths[-1].write_text(json.dumps(described, indent=2) + "\n", encoding="utf-8")
+    contents.append(json.dumps(described, indent=2).encode() + b"\n")
+    write_files(dict(zip(paths, contents, strict=True)), replace=force)
     return paths, described
 
 
-def _claim(folder: Path, paths: list[Path], force: bool) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be made a folder: {error.strerror}; give --out another") from None
+def _png(image: Array) -> bytes:
+    Image.fromarray(image).save(picture := io.BytesIO(), format="png")
+    return picture.getvalue()
+
+
+def _check_free(paths: list[Path], force: bool) -> None:
     for path in paths:
-        if path.exists() and not force:
+        if not os.path.lexists(path):
+            check_new(path)
+        elif not force:
             raise InputError(f"{path}: is already there, and is left as it is; give --out a new folder, or add --force")
 
 

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -48,8 +47,11 @@ class State:
             header = json.loads(arrays.pop("header").tobytes())
             if header["version"] > VERSION:
                 raise InputError(f"{path}: was saved by a newer Grouser; upgrade to restore it")
-            return cls(header["time"], header["world"], arrays, header["notes"], arrays.pop("commands").tobytes())
+            commands = arrays.pop("commands").tobytes()
+            return cls(float(header["time"]), header["world"], arrays, dict(header["notes"]), commands)
         except InputError:
             raise
-        except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(f"{path}: is not a whole saved state ({error}); give a file from State.save") from None
+        except Exception as error:  # zipfile, its decompressors and NumPy each have errors of their own
+            raise InputError(
+                f"{path}: is not a whole saved state ({error!s:.80}); give a file from State.save"
+            ) from None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grouser.support.errors import InputError
+from grouser.support.files import check_new
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -99,16 +100,6 @@ def check_outputs(files: Iterable[Path | None], plot: Path | None) -> None:
         raise InputError(f"{plot}: a plot's name must end in {', '.join(PLOT_FORMATS)}")
     paths = [path for path in (*files, plot) if path]
     for path in paths:
-        if path.exists() or path.is_symlink():
-            raise InputError(f"{path}: exists already, and is left as it is; choose another name or remove it")
-        if not next(parent for parent in path.absolute().parents if parent.exists()).is_dir():
-            raise InputError(f"{path}: cannot be written, since part of its path is a file; choose another place")
+        check_new(path)
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError(f"{paths[-1]}: is named for two outputs; give each its own name")
-
-
-def write_new(path: Path, content: bytes) -> None:
-    """Write a file that must not exist yet."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(content)

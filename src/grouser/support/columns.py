@@ -60,7 +60,7 @@ def read_times(table: Table, column: int) -> Floats:
 
 def _seconds(table: Table, row: int, column: int) -> float:
     text = table.cells(row)[column]
-    if clock := re.fullmatch(r"(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))?", text):
+    if clock := re.fullmatch(r"(\d{1,9}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?", text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
     try:
         if ordinal := re.fullmatch(r"(\d{4})-(\d{3})(T.*)", text):  # the PDS counts days of the year

@@ -1,36 +1,103 @@
 """Writing files so that nothing stored is lost, and no user's text becomes a formula."""
 
+import contextlib
+import errno
 import itertools
 import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import IO
 
-from grouser.support.errors import InputError
+from grouser.support.errors import GrouserError, InputError
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """A path as it was typed, with ~ for the home folder. `Path.expanduser` would raise where there is none."""
+    return Path(os.path.expanduser(name))
+
+
+@contextlib.contextmanager
+def writing(path: Path | str, mend: str = "choose another place") -> Iterator[None]:
+    """Put a failure to write into words. A full disk is a failure, and a place that takes no files is bad input."""
+    try:
+        yield
+    except OSError as error:
+        fault = f"{path}: cannot be written: {error.strerror or error}"
+        if error.errno in _NO_ROOM:
+            raise GrouserError(f"{fault}; free some space. What was stored until then is kept") from None
+        raise InputError(f"{fault}; {mend}") from None
+
+
+def check_new(path: Path) -> None:
+    """Refuse, before any work is done, a new file that could not be written or that would replace another."""
+    if os.path.lexists(path):
+        raise _taken(path)
+    folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
+    if not folder.is_dir():
+        raise InputError(f"{path}: cannot be written, since part of its path is a file; choose another place")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"{path}: cannot be written, since {folder} is read-only; choose another place")
+
+
+def write_files(files: Mapping[Path, str | bytes], replace: bool = False) -> None:
+    """Write files under other names, and then move them into place. So a kill leaves none half written, and a full
+    disk changes none. Without `replace`, none may exist yet.
+    """
+    for path in () if replace else files:
+        check_new(path)
+    partials = {path: path.parent / f".grouser-{os.urandom(6).hex()}.partial" for path in files}
+    try:
+        for path, content in files.items():
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                partials[path].write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+        for path, partial in partials.items():
+            with writing(path):
+                (os.replace if replace else _move_unless_taken)(partial, path)
+    finally:
+        for partial in partials.values():
+            with contextlib.suppress(OSError):
+                partial.unlink()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """Replace a file in one move: after a kill or on a full disk, it is either the old one or the new."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """Write a file, or replace it."""
+    write_files({path: content}, replace=True)
 
 
 def write_new(path: Path, content: str | bytes) -> None:
     """Write a file that must not exist yet."""
+    write_files({path: content})
+
+
+def _move_unless_taken(partial: Path, path: Path) -> None:
+    """Of two processes that do this at once, just one succeeds."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
+        try:
+            os.link(partial, path)
+        except OSError:  # some file systems have no links
+            path.touch(exist_ok=False)
+            partial.replace(path)
     except FileExistsError:
-        raise InputError(f"{path}: exists, and is left as it is; choose another name, or remove it") from None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}; choose another folder") from None
+        raise _taken(path) from None
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path}: exists already, and is left as it is; choose another name, or remove it")
+
+
+def append_whole(file: IO[bytes], content: bytes) -> None:
+    """Add all of `content` to a file, or nothing. On a full disk, an unbuffered write stops short without a word."""
     try:
-        write_whole(path, content)
+        done = 0
+        while done < len(content):
+            done += file.write(content[done:])
     except OSError:
-        path.unlink()
-        raise
+        with writing(file.name if isinstance(file.name, str) else "a temporary file"):
+            file.truncate(file.seek(-done, os.SEEK_CUR))
+            raise
 
 
 def unused_name(stem: str, suffix: str) -> Path:

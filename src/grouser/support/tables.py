@@ -27,7 +27,7 @@ MAX_LINE_LENGTH = 1_000_000
 _SEPARATORS = "\t;|, "  # in order of preference; " " stands for any run of white space
 _BLANK = re.compile(r"""[\s,;|"]*$|\s*(```|~~~)|"?sep=.\W*$|[-=_+|:\s]{3,}$""", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%)+")
-_WORD = re.compile(r'"([^"]*)"|((?:[^\s"]|(?<=\d)[\xa0\u202f](?=\d{3}[,.]\d))+(?: ?[(\[][^\d\s][^)\]]*[)\]])?)')
+_WORD = re.compile(r'"([^"]*)"|((?:[^\s"]|(?<=\d)[\xa0\u202f](?=\d{3}[,.]\d))+(?: ?[(\[][^\d\s][^)\]]{,80}[)\]])?)')
 _UNIT = re.compile(
     r"|[(\[].*[)\]]|[-%°]|([mck]?m|k?N|k?Pa|k?g|m?s|ft|feet|deg|rad|met(er|re)s?|units?)(\W?[ms]\W?\d?)?"
 )

@@ -1,5 +1,6 @@
 """The pose graph: places joined by odometry and by loops, and solved with GTSAM."""
 
+import importlib.util
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from grouser.support.arrays import Floats
 _LOOP_OUTLIER = 4.0  # standard deviations, beyond which a loop's pull fades
 _TILT_ERROR = 1e-3  # rad, of the odometry's roll and pitch, which gravity keeps from drifting; assumed
 _FIXED = 1e-6
+#: GTSAM has no wheels for Windows.
+CAN_CLOSE_LOOPS = importlib.util.find_spec("gtsam") is not None
 
 
 class Edge(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.autonomy.localisation.graph import Edge, PoseGraph
+from grouser.autonomy.localisation.graph import CAN_CLOSE_LOOPS, Edge, PoseGraph
 from grouser.autonomy.localisation.matching import LEAST_SHARED, locate, overlap
 from grouser.autonomy.localisation.odometry import Odometry, Travel
 from grouser.autonomy.localisation.patches import SIDE, Patch
@@ -102,7 +102,7 @@ class Slam:
         gaps = np.linalg.norm(places - moved(self.pose, middle), axis=1)
         old = np.array([rolled - one.rolled > _SHORTEST_LOOP * self._side for one in state.landmarks], bool)
         near = [state.landmarks[index] for index in np.argsort(gaps) if old[index] and gaps[index] < self._side / 2]
-        if loop := self._recognise(patch, near[:3]):
+        if CAN_CLOSE_LOOPS and (loop := self._recognise(patch, near[:3])):
             state.graph.close(loop._replace(later=self._add_node()))
             state.closed_at = rolled
             self._revise()

@@ -12,6 +12,7 @@ from PIL import Image
 
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
+from grouser.support.files import user_path
 
 MOST_VIEWS = 300
 _MOST_PIXELS = 64_000_000
@@ -27,7 +28,7 @@ def list_pictures(sources: list[str]) -> list[Path]:
     """Each source is a file, a folder or a pattern. They come in the order of their names, with 2 before 10."""
     files: list[Path] = []
     for source in sources:
-        path = Path(source).expanduser()
+        path = user_path(source)
         named = list(path.iterdir()) if path.is_dir() else [Path(name) for name in glob.glob(str(path))]
         pictures = [one for one in named if one.suffix.lower() in _SUFFIXES and not one.name.startswith(".")]
         if not (found := [path] if path.is_file() else pictures):

@@ -17,6 +17,7 @@ from grouser.simulation.scenario import Scenario, find_scenario
 from grouser.studies.sweep.inputs import named_paths
 from grouser.studies.sweep.study import Study
 from grouser.support.errors import InputError
+from grouser.support.files import user_path
 from grouser.support.settings import fold_key, validate
 from grouser.support.text import read_text
 from grouser.support.tomlfile import MAX_BYTES, read_toml
@@ -33,7 +34,7 @@ class Plan:
     """
 
     def __init__(self, path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         table, self.text = read_toml(self.path), read_text(self.path, MAX_BYTES)
         if "name" not in map(fold_key, table):
             table["name"] = self.path.stem[:200]
@@ -53,7 +54,7 @@ class Plan:
         table: dict[str, Any] = {"name": self.study.name}
         folder = self.path.parent
         if name := self.study.scenario:
-            beside = folder / Path(name.replace("\\", "/")).expanduser()
+            beside = folder / user_path(name.replace("\\", "/"))
             try:
                 file = find_scenario(beside if beside.suffix or os.path.isfile(f"{beside}.toml") else name)
             except InputError as error:

@@ -15,14 +15,15 @@ MAX_RUNS = 1_000_000
 OUTCOMES = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
 _LAWS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
 _REDRAWS = 1000
+_Number = Annotated[int | float, Field(ge=-1e300, le=1e300)]
 
 
 class Span(Settings):
     """Evenly spaced values, with both ends."""
 
-    start: int | float
-    stop: int | float
-    step: int | float | None = None
+    start: _Number
+    stop: _Number
+    step: _Number | None = None
     count: Annotated[int, Field(ge=1)] | None = None
     log: bool = False
 

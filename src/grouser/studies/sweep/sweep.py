@@ -18,6 +18,7 @@ from grouser.studies.sweep.pools import DaskPool, LocalPool, Pool, Summary, usab
 from grouser.studies.sweep.store import Result, Store
 from grouser.studies.sweep.worker import CRASHED, FAULTS, INVALID
 from grouser.support.errors import GrouserError, InputError
+from grouser.support.files import user_path
 
 MAX_WORKERS = 1024
 _ATTEMPTS = 3  # of a run whose worker dies
@@ -49,7 +50,7 @@ def run_sweep(
     plan = Plan(study, overrides)
     digest = plan.digest()
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", plan.study.name)[:40].strip("-") or "study"
-    folder = Path(out).expanduser().absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"
+    folder = user_path(out).absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"
     with contextlib.ExitStack() as stack:
         cluster = DaskPool(scheduler, Parcel(plan.inputs, map(Path, plan.study.files))) if scheduler else None
         pool = stack.enter_context(contextlib.closing(cluster or LocalPool(workers or usable_cores())))

@@ -44,6 +44,7 @@ def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
     """Make this a worker: one thread, nothing on stdout, and gone as soon as the sweep lets go of `lifeline`."""
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
+    os.environ.setdefault("GROUSER_THREADS", "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr
 
