@@ -3,7 +3,6 @@ from .dynamics.plugins import WheelForce as WheelForce
 from .dynamics.plugins import WheelState as WheelState
 from .interface.backend import Backend as Backend
 from .interface.backend import RunEnded as RunEnded
-from .interface.guidance import Order as Order
 from .interface.legs import LegControl as LegControl
 from .interface.messages import Briefing as Briefing
 from .interface.messages import Calibration as Calibration

@@ -91,7 +91,7 @@ def test_other_files_are_refused(tmp_path, small_lru, monkeypatch):
     with pytest.raises(grouser.InputError, match=r"recording\.mcap: cannot be read"):
         grouser.open_recording(tmp_path)
     simulation = grouser.Simulation(small_lru())
-    with pytest.raises(grouser.InputError, match="exists, and is left as it is"):
+    with pytest.raises(grouser.InputError, match="exists already, and is left as it is"):
         simulation.record(tmp_path / "notes.mcap")
     with pytest.raises(grouser.InputError, match="unknown camera 'lft'; did you mean 'left'"):
         simulation.record(tmp_path / "new.mcap", cameras=["lft"])

@@ -1,7 +1,7 @@
 """The `grouser` command: its subcommands, and how errors become exit statuses."""
 
-import contextlib
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -73,6 +73,8 @@ def main() -> None:
 
 def _fail(message: str, status: int) -> None:
     print(f"Error: {message}", file=sys.stderr)
-    with contextlib.suppress(OSError):  # if stdout is what failed, Python would try it again on its way out
-        sys.stdout.close()
+    try:
+        sys.stdout.flush()
+    except OSError:  # stdout is what failed, and Python would try it again on its way out
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(status)

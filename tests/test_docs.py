@@ -1,0 +1,79 @@
+"""The reference lists exactly what is public, and the manual and the examples use nothing else."""
+
+import importlib
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import grouser
+from grouser.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def rows(heading):
+    """The cells of the first table under a heading of the reference."""
+    table = re.search(rf"^## {heading}\n.*?\|---\|\n(.*?)\n\n", REFERENCE, re.M | re.S)[1]
+    return [line.strip("| ").split(" | ") for line in table.splitlines()]
+
+
+def listed(heading):
+    return sorted(name for row in rows(heading) for name in re.findall(r"`(.+?)`", row[0]))
+
+
+def commands(group):
+    for name, command in group.commands.items():
+        yield from [f"{name} {inner}" for inner in commands(command)] if hasattr(command, "commands") else [name]
+
+
+def test_the_reference_lists_the_public_names():
+    assert listed("Python") == sorted(grouser.__all__)
+    assert all(getattr(grouser, name).__name__ == name for name in grouser.__all__)
+
+
+def test_the_reference_lists_the_commands():
+    assert listed("Commands") == sorted(commands(typer.main.get_command(app)))
+
+
+def test_the_reference_lists_the_extras():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert listed("Extras") == sorted(project["optional-dependencies"])
+
+
+def test_the_reference_lists_every_variable_that_is_read():
+    source = "".join(file.read_text(encoding="utf-8") for file in (ROOT / "src").rglob("*.py"))
+    assert set(re.findall(r'environ\.get\("(\w+)"', source)) <= set(listed("Environment"))
+
+
+@pytest.mark.parametrize(
+    ("name", "module"),
+    [
+        ("Scenario", "simulation.scenario"),
+        ("Study", "studies.sweep.study"),
+        ("Run folder", "records.folder"),
+        ("Command log", "records.commands"),
+        ("Database", "records.database"),
+        ("Recording", "records.recording"),
+        ("Sweep folder", "studies.sweep.store"),
+        ("`cameras.json`", "simulation.snapshot"),
+        ("`map.tif`", "records.maps"),
+        ("Saved state", "simulation.state"),
+    ],
+)
+def test_the_reference_gives_each_format_its_version(name, module):
+    (version,) = [row[1] for row in rows("Stored formats") if row[0].startswith(name)]
+    assert int(version) == importlib.import_module(f"grouser.{module}").VERSION
+
+
+def test_the_manual_and_the_examples_use_public_names_alone():
+    public = {*grouser.__all__, "gym", "__version__", "toml"}  # the last is of a sidecar's name
+    for file in (*PAGES, *(ROOT / "examples").rglob("*.py")):
+        text = file.read_text(encoding="utf-8")
+        used = set(re.findall(r"(?<![\w/.-])grouser\.(?!NAME)(\w+)", text))
+        used |= {name for names in re.findall(r"from grouser import (.+)", text) for name in re.findall(r"\w+", names)}
+        assert used <= public, file
