@@ -73,7 +73,7 @@ def test_the_written_sidecar_keeps_the_overrides_and_is_never_overwritten(model,
     for rover in (load(model), load(sidecar)):
         assert rover.mass == pytest.approx(50) and "drum" not in rover.joints
     text = sidecar.read_text()
-    with pytest.raises(InputError, match="exists, and is left"):
+    with pytest.raises(InputError, match="exists already, and is left"):
         inspect_rover(model, {}, as_json=False, write=True)
     assert sidecar.read_text() == text
 
