@@ -81,7 +81,7 @@ def test_a_command_log_that_fills_the_disk_stops_the_run_at_a_whole_entry(simula
 def test_a_full_disk_changes_none_of_the_files_that_belong_together(tmp_path):
     files = {tmp_path / "small": b"old", tmp_path / "large": b"old"}
     write_files(files)
-    with room_for(1000), pytest.raises(grouser.GrouserError, match="large: cannot be written"):
+    with room_for(1000), pytest.raises(grouser.GrouserError, match="cannot be written"):
         write_files({tmp_path / "small": b"new", tmp_path / "large": bytes(2000)}, replace=True)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == files
 

@@ -18,9 +18,8 @@ from grouser.cli.common import (
     print_note,
     print_table,
 )
+from grouser.records.outcomes import OUTCOMES
 from grouser.support.errors import GrouserError, InputError, unknown_name
-
-OUTCOMES = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged", "interrupted")
 
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")

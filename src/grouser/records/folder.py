@@ -66,10 +66,15 @@ def create_run_folder(out: Path | None, name: str, scenario: str) -> RunFolder:
     return folder
 
 
+def folder_word(name: str) -> str:
+    """What can stand for a name in a folder's name on any system. It may be empty."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-")
+
+
 def _new_folder(name: str) -> Path:
     root = runs_root()
     root.mkdir(parents=True, exist_ok=True)
-    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{re.sub(r'[^A-Za-z0-9_]+', '-', name)[:40].strip('-') or 'run'}"
+    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{folder_word(name) or 'run'}"
     attempts = itertools.count(2)
     path = root / stem
     while True:

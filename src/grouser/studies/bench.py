@@ -6,12 +6,13 @@ It measures its own baselines. Each runs in a fresh process, so that its peak me
 
 import importlib
 import multiprocessing
-import os
 import platform
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from grouser.support.cores import usable_cores
 
 
 @dataclass(frozen=True)
@@ -60,5 +61,4 @@ def describe_machine() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     models = [line for line in cpuinfo.read_text().splitlines() if "model name" in line] if cpuinfo.exists() else []
     processor = models[0].partition(":")[2].strip() if models else platform.processor() or platform.machine()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{processor}, {cores} cores, {platform.system()}, Python {platform.python_version()}"
+    return f"{processor}, {usable_cores()} cores, {platform.system()}, Python {platform.python_version()}"

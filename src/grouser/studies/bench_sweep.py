@@ -8,8 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from grouser.studies.bench import Measurement, peak_memory
-from grouser.studies.sweep.pools import usable_cores
 from grouser.studies.sweep.sweep import run_sweep
+from grouser.support.cores import usable_cores
 
 _STUDY = """
 scenario = "tumbleweed"

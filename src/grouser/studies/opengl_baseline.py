@@ -25,7 +25,7 @@ def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
         context = GLContext(camera.width, camera.height)
         context.make_current()
     except Exception as error:  # PyOpenGL raises whatever it meets when a library is missing
-        return [], f"needs OSMesa (libosmesa6) and pip install 'grouser[bench]': {error!s:.80}"
+        return [], f"needs OSMesa (libosmesa6) and, in a clone, pip install '.[bench]': {error!s:.80}"
     import mujoco
 
     model = _model(scenario, camera.width, camera.height, camera.focal)

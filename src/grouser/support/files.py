@@ -4,7 +4,7 @@ import contextlib
 import errno
 import itertools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -41,25 +41,32 @@ def check_new(path: Path) -> None:
         raise InputError(f"{path}: cannot be written, since {folder} is read-only; choose another place")
 
 
-def write_files(files: Mapping[Path, str | bytes], replace: bool = False) -> None:
-    """Write files under other names, and then move them into place. So a kill leaves none half written, and a full
-    disk changes none. Without `replace`, none may exist yet.
+@contextlib.contextmanager
+def placing(paths: Sequence[Path], replace: bool = False) -> Iterator[list[Path]]:
+    """Gives other names to write files under, and then moves them into place. So a kill leaves none half written, and
+    a full disk changes none. Without `replace`, none may exist yet.
     """
-    for path in () if replace else files:
+    for path in () if replace else paths:
         check_new(path)
-    partials = {path: path.parent / f".grouser-{os.urandom(6).hex()}.partial" for path in files}
+    partials = [path.parent / f".grouser-{os.urandom(6).hex()}.partial" for path in paths]
     try:
-        for path, content in files.items():
-            with writing(path):
+        with writing(paths[0] if len(paths) == 1 else paths[0].parent):
+            for path in paths:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                partials[path].write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
-        for path, partial in partials.items():
-            with writing(path):
+            yield partials
+            for partial, path in zip(partials, paths, strict=True):
                 (os.replace if replace else _move_unless_taken)(partial, path)
     finally:
-        for partial in partials.values():
+        for partial in partials:
             with contextlib.suppress(OSError):
                 partial.unlink()
+
+
+def write_files(files: Mapping[Path, str | bytes], replace: bool = False) -> None:
+    """Write files that belong together, as `placing` does."""
+    with placing(list(files), replace) as partials:
+        for partial, content in zip(partials, files.values(), strict=True):
+            partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

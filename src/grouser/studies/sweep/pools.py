@@ -3,7 +3,6 @@
 import contextlib
 import math
 import multiprocessing
-import os
 import time
 import warnings
 from collections import Counter
@@ -31,10 +30,6 @@ class Pool(Protocol):
 
     def close(self) -> None:
         """Give up whatever is still running."""
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class LocalPool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from grouser.support.errors import InputError
+from grouser.support.errors import GrouserError, InputError
 
 VERSION = 1
 _SCHEMA = """
@@ -73,7 +73,7 @@ class Store:
                 "INSERT INTO runs VALUES (?, ?, ?, ?)", (result.run, result.summary["outcome"], *texts)
             )
         except sqlite3.OperationalError as error:
-            raise OSError(f"run {result.run} cannot be stored ({error}); free some space, and run again") from None
+            raise GrouserError(f"run {result.run} cannot be stored ({error}); free some space, and run again") from None
 
     def forget(self, outcomes: Sequence[str]) -> None:
         self._database.executemany("DELETE FROM runs WHERE outcome = ?", [(outcome,) for outcome in outcomes])

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from grouser.records.outcomes import UNATTENDED
 from grouser.support.errors import unknown_name
 from grouser.support.settings import Positive, Settings, fold_key, locate, validate
 
 VERSION = 1
 MAX_RUNS = 1_000_000
-OUTCOMES = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
 _LAWS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
 _REDRAWS = 1000
 _Number = Annotated[int | float, Field(ge=-1e300, le=1e300)]
@@ -152,8 +152,8 @@ class Study(Settings):
         if not isinstance(outcomes, list | tuple):
             return outcomes
         for outcome in outcomes:
-            if fold_key(str(outcome)) not in OUTCOMES:
-                raise ValueError(unknown_name("outcome", outcome, OUTCOMES))
+            if fold_key(str(outcome)) not in UNATTENDED:
+                raise ValueError(unknown_name("outcome", outcome, UNATTENDED))
         return [fold_key(outcome) for outcome in outcomes]
 
     @field_validator("files")

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from grouser import __version__
-from grouser.records.folder import runs_root
+from grouser.records.folder import folder_word, runs_root
 from grouser.studies.sweep.inputs import Parcel
 from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.pools import DaskPool, LocalPool, Pool, Summary, usable_cores
+from grouser.studies.sweep.pools import DaskPool, LocalPool, Pool, Summary
 from grouser.studies.sweep.store import Result, Store
 from grouser.studies.sweep.worker import CRASHED, FAULTS, INVALID
+from grouser.support.cores import usable_cores
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.files import user_path
 
@@ -49,7 +49,7 @@ def run_sweep(
         raise InputError(f"--workers: takes 1 to {MAX_WORKERS} local processes, and is left out with --scheduler")
     plan = Plan(study, overrides)
     digest = plan.digest()
-    stem = re.sub(r"[^A-Za-z0-9_]+", "-", plan.study.name)[:40].strip("-") or "study"
+    stem = folder_word(plan.study.name) or "study"
     folder = user_path(out).absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"
     with contextlib.ExitStack() as stack:
         cluster = DaskPool(scheduler, Parcel(plan.inputs, map(Path, plan.study.files))) if scheduler else None

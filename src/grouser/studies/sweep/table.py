@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import os
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ from grouser.studies.sweep.store import Result, Store
 from grouser.studies.sweep.worker import FAULTS
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.files import inert
+from grouser.support.files import inert, placing
 
 _Z = 1.959964  # the normal law's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
@@ -123,12 +122,10 @@ class Table:
         return row | {"success": row["outcome"] in self._wanted and met}
 
     def write_csv(self, path: Path) -> None:
-        partial = path.with_name(f".{path.name}.partial")
-        with partial.open("w", encoding="utf-8", newline="") as file:
+        with placing([path], replace=True) as (partial,), partial.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(map(inert, self.header))
             writer.writerows([_cell(row.get(key)) for key in self.header] for row in self.rows())
-        os.replace(partial, path)
 
 
 def _flat(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
