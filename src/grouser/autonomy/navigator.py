@@ -28,6 +28,7 @@ from grouser.support.arrays import Floats
 
 _WORTH_ASKING = 0.25  # m that crossing has to save
 _HIGH_SLIP = 0.65
+_FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
 _MOST_LOOKS, _MOST_TRIES = 4, 12  # at one stop: at single places, and plans that come to nothing
 _MOST_RETURNS = 8  # stops near one place
@@ -72,7 +73,10 @@ class Navigator:
 
     def go_to(self, place: tuple[float, float], tolerance: float) -> None:
         state = self.state
-        state.goal, state.toward = Goal(np.array(place, float), float(tolerance)), None
+        state.goal, state.toward = (
+            Goal(np.array(place, float), max(float(tolerance), _FINEST * self._limits.cell)),
+            None,
+        )
         state.stops, state.walled = [], 0
         self._pause()
 
@@ -140,13 +144,9 @@ class Navigator:
         state.toward = resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         if len(way.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
             return self.halt("arrived")
-        drivable = terrain.known | terrain.grid.discs(state.knowledge.discs("cross"))
+        drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.knowledge.discs("cross")))
         segment = cut_segment(way.poses, terrain, drivable, limits, self._settler, state.iterations, state.guess)
-        if (
-            segment.cut == "unseen"
-            and distances(segment.poses)[-1] < SEGMENT / 2
-            and self._look_closer(segment, planner)
-        ):
+        if segment.cut == "unseen" and self._look_closer(segment, planner):
             return None
         self._radio.publish_plan(planner, state.knowledge, self._follower.cruise, self._lookout.state.views)
         self._check_walls(planner)
@@ -159,8 +159,9 @@ class Navigator:
         return self._set_off(segment) if segment.worthwhile else self._try_otherwise(segment, planner)
 
     def _look_closer(self, segment: Segment, planner: Planner) -> bool:
-        state = self.state
-        if state.looks >= _MOST_LOOKS or planner.terrain.hidden[planner.terrain.grid.index(segment.place)]:
+        """Whether it turns the mast to unseen ground that keeps the segment short."""
+        state, tried = self.state, planner.terrain.hidden[planner.terrain.grid.index(segment.place)]
+        if tried or state.looks >= _MOST_LOOKS or distances(segment.poses)[-1] >= SEGMENT / 2:
             return False
         state.looks += 1
         return self._lookout.begin_look_at(segment.place)
@@ -262,29 +263,32 @@ class Navigator:
         X_WB = self._localiser.pose
         pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
         self._follower.steer(course, pose, tilt, joints)
-        held = self._follower.is_held(course)
         if state.activity == "backing":
-            if course.done or held:
+            if course.done or self._follower.is_held(course):
                 self._pause()
             return
-        if not state.trail or is_apart(state.trail[-1], pose, limits):
-            stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
-            state.knowledge.ledger.advance(stride, math.asin(X_WB[2, 0]), tilt, limits)
-            state.trail = [*state.trail[-60:], pose]
+        self._extend_trail(pose, math.asin(X_WB[2, 0]), tilt)
         if course.done:
             self._pause()
-        elif (
-            held
-            or tilt > limits.tilt
-            or (self._localiser.slip > _HIGH_SLIP and distances(course.poses)[course.move] > 0.25)
-        ):
+        elif trouble := self._trouble(course, tilt):
             ahead = carried(pose[None], np.array([[limits.wheels[:, 0].max() + limits.half_width, 0.0]]))[0, 0]
             state.knowledge.mark("ban", np.array([*ahead, 0.9 * limits.half_width]), self._rover.time)
-            self._back_out(
-                "the rover " + ("leans too far" if tilt > limits.tilt else "slips") + ", and cannot back out"
-            )
+            self._back_out(f"the rover {trouble}, and cannot back out")
         elif abs(course.offset) > 4 * limits.cell or (glanced and self._is_barred(course, pose)):
             self._pause()
+
+    def _extend_trail(self, pose: Floats, climb: float, tilt: float) -> None:
+        state, limits = self.state, self._limits
+        if not state.trail or is_apart(state.trail[-1], pose, limits):
+            stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
+            state.knowledge.ledger.advance(stride, climb, tilt, limits)
+            state.trail = [*state.trail[-60:], pose]
+
+    def _trouble(self, course: Course, tilt: float) -> str:
+        if tilt > self._limits.tilt:
+            return "leans too far"
+        under_way = distances(course.poses)[course.move] > 0.25  # until then, the slip is that of the segment before
+        return "slips" if self._follower.is_held(course) or (under_way and self._localiser.slip > _HIGH_SLIP) else ""
 
     def _is_barred(self, course: Course, pose: Floats) -> bool:
         """Whether the newest view shows something in the way of the rest of the segment."""
