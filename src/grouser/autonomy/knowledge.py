@@ -33,6 +33,10 @@ class Sighting:
     score: float
     time: float
 
+    def is_like(self, other: "Sighting") -> bool:
+        small, large = sorted((self.disc[2], other.disc[2]))
+        return bool(np.hypot(*(self.disc - other.disc)[:2]) < large and large < 2 * small)
+
 
 @dataclass
 class Knowledge:
@@ -50,7 +54,7 @@ class Knowledge:
 
     def add_crater(self, new: Sighting) -> None:
         """It replaces an earlier sighting of the same crater, which was from farther off."""
-        others = [old for old in self.craters if np.hypot(*(old.disc - new.disc)[:2]) > max(old.disc[2], new.disc[2])]
+        others = [old for old in self.craters if old.time == new.time or not old.is_like(new)]
         self.craters = [*others[-_MOST_KEPT:], new]
 
     def move(self, correction: Callable[[float], Floats], now: float) -> None:

@@ -14,7 +14,7 @@ from grouser.studies.bench import Measurement
 from grouser.support.arrays import Array, Floats, Records
 from grouser.world.terrain.obstacles import obstacle_points
 
-FIRST_SEED = 1001  # the pilot was developed on seeds under 100
+FIRST_SEED = 2001  # the pilot was developed on other seeds
 _HALF_SECTOR = math.radians(50)
 _CRATER_RANGE, _LEAST_DIAMETER, _LEAST_DEPTH = 15.0, 1.5, 0.1
 _ROCK_RANGE = 5.0
