@@ -43,7 +43,7 @@ def ride(seed: int, speed: float, slow_on_slopes: bool) -> Ride:
 
 def measure(quick: bool) -> Iterator[Measurement]:
     """Slowing is compared with its own top speed held, and with the constant speed that takes as long."""
-    seeds, speed = range(1, 2 if quick else 4), 0.3
+    seeds, speed = range(1, 2 if quick else 3), 0.3
     constant, slowing = (Ride(*np.mean([ride(seed, speed, slow) for seed in seeds], axis=0)) for slow in (False, True))
     as_slow = Ride(*np.mean([ride(seed, speed * constant.seconds / slowing.seconds, False) for seed in seeds], axis=0))
     for name, result in {

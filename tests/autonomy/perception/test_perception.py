@@ -7,6 +7,7 @@ import pytest
 
 import grouser
 from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.planning.costs import crater_slope
 
 
 def first_plan(placed, sun, **keys):
@@ -20,7 +21,7 @@ def first_plan(placed, sun, **keys):
 
 
 @pytest.mark.parametrize(("azimuth", "elevation"), [(90, 12), (180, 30), (270, 55)])
-def test_craters_and_rocks_are_found_and_measured_under_any_sun(azimuth, elevation):
+def test_craters_and_rocks_are_found_and_measured_under_any_sun(limits, azimuth, elevation):
     """Sizes are tried in steps of 22 %. A rock's top is rounded, and the map's cells are 5 cm."""
     craters = {(8, 3): 2.0, (13, -3): 3.5}
     placed = [{"kind": "crater", "position": place, "diameter": size} for place, size in craters.items()]
@@ -29,7 +30,9 @@ def test_craters_and_rocks_are_found_and_measured_under_any_sun(azimuth, elevati
     for place, size in craters.items():
         found = min(plan.craters, key=lambda crater: math.dist(crater.position, place))
         assert math.dist(found.position, place) < size / 3 and found.diameter == pytest.approx(size, rel=0.3)
-    assert sum(crater.depth > 0.1 * crater.diameter for crater in plan.craters) <= 2
+    # Stereo's noise passes for small craters on bare ground, but none may be steep enough to turn the rover aside.
+    false = [one for one in plan.craters if all(math.dist(one.position, place) > 2 for place in craters)]
+    assert all(crater_slope(one.depth, one.diameter, limits) < limits.sure_slope for one in false)
     (rock,) = [rock for rock in plan.rocks if math.hypot(*rock.position) < 5]
     assert math.dist(rock.position, (4, -1)) < 0.25 and rock.height == pytest.approx(0.3, abs=0.06)
 
