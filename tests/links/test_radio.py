@@ -13,7 +13,7 @@ def radio_of(table, seed=1):
 
 def test_a_preset_gives_light_time_and_any_of_its_figures_can_be_changed():
     assert radio_of("Moon").settings.delay == pytest.approx(384_400 / 299_792, abs=0.005)
-    changed = load_scenario(None, {"radio.preset": "mars", "radio.delay": 1200}).radio
+    changed = load_scenario({"radio": "mars"}, {"radio.delay": 1200}).radio
     assert (changed.delay, changed.bandwidth) == (1200, radio_of("mars").settings.bandwidth)
     with pytest.raises(InputError, match="did you mean 'moon'"):
         radio_of("mon")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides
+from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note
 from grouser.cli.run import OutOption, print_summary
 from grouser.support.errors import InputError
 
@@ -41,9 +41,11 @@ def console(
     with listen(port) as listener, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         if scenario is None:
             _watch(str(name), listener, browser)
-            return
-        summary = _guide(scenario, parse_overrides(overrides), out, listener, browser)
-    print_summary(summary, as_json)
+        summary = None if scenario is None else _guide(scenario, parse_overrides(overrides), out, listener, browser)
+    if summary:
+        print_summary(summary, as_json)
+    elif as_json:
+        print_json({"name": name})
 
 
 def _guide(
@@ -54,7 +56,9 @@ def _guide(
     from grouser.simulation.scenario import load_scenario
 
     loaded = load_scenario(scenario, overrides)
-    print("Setting up the rover. The first time, compiling takes a minute.", file=sys.stderr)
+    if loaded.drive.controller:
+        print_note("drive.controller is not run here. To watch it drive, use grouser serve and grouser console --name")
+    print("Setting up the rover.", file=sys.stderr)
     guidance = Guidance(loaded, mode="supervised" if loaded.drive.mode == "autonomous" else "manual", out=out)
     with contextlib.suppress(KeyboardInterrupt), guidance:
         _serve(GuidedPost(guidance), listener, browser)

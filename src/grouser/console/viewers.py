@@ -105,7 +105,7 @@ class Viewers:
         except GrouserError as error:
             reply = Future()
             reply.set_exception(error)
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             reply = Future()
             reply.set_exception(InputError('a message must be JSON such as {"do": "stop", "id": 1, "with": {}}'))
         if reply:

@@ -10,6 +10,7 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Floats
 from grouser.world.planets import PlanetName
+from grouser.world.settings import WorldSettings
 from grouser.world.soil import Soil
 from grouser.world.terrain.settings import TerrainSettings
 
@@ -28,9 +29,10 @@ class Going(NamedTuple):
 
 class Trials:
     def __init__(self, scenario: Scenario, planet: PlanetName, soil: Soil, speed: float) -> None:
-        world = scenario.world.model_copy(update={"planet": planet, "soil": soil})
+        world = WorldSettings(planet=planet, soil=soil)
         rover = scenario.rover.model_copy(update={"position": (0.0, 0.0), "heading_deg": 0.0})
-        base = scenario.model_copy(update={"world": world, "rover": rover, "drive": DriveSettings(speed=speed)})
+        tables = {"physics": scenario.physics, "world": world, "rover": rover, "drive": DriveSettings(speed=speed)}
+        base = Scenario().model_copy(update=tables)
         self._rows = np.array([_drive(base, slope_deg, speed) for slope_deg in _SLOPES_DEG])
 
     def at(self, slope: Floats) -> Going:

@@ -8,6 +8,7 @@ from typing import Any
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
 
+_NAMED = {"soil": "base", "radio": "preset"}  # tables that a name can stand for, each with the key of that name
 _PART = re.compile(r'"([^"]*)"|([^.\[\]"]+)')
 
 
@@ -32,8 +33,8 @@ def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
     table = dict(holder) if isinstance(holder, Mapping) else {}
     name = part if part in table else next((known for known in table if fold_key(known) == fold_key(part)), part)
     inner = table.get(name)
-    if rest and fold_key(name) == "soil" and isinstance(inner, str):
-        inner = {"base": inner}  # one figure of a named soil
+    if rest and fold_key(name) in _NAMED and isinstance(inner, str):
+        inner = {_NAMED[fold_key(name)]: inner}  # one figure of it is changed
     table[name] = _with(inner, rest, value, key)
     return {name: item for name, item in table.items() if item is not None}
 

@@ -23,7 +23,7 @@ def operate(guidance: Guidance, timeout: float) -> Iterator[Telemetry]:
             guidance.answer("restart", angles={name: present_angles(telemetry)[name] for name in request.angles})
         elif request:
             guidance.answer("cross" if is_worth_crossing(request, guidance.seen_from_orbit()) else request.default)
-        elif telemetry.outcome or guidance.view.activity in ("arrived", "stopped"):
+        elif telemetry.outcome or guidance.view.activity in ("arrived", "stopped", "idle"):
             return
         restarted = request.kind == "solver" and not restarted if request else restarted
 
