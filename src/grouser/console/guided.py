@@ -74,7 +74,7 @@ class GuidedPost(Post):
         if time.monotonic() > self._drive_expires:
             self.let_go()
         target = pace.target(time.monotonic(), guidance.time)
-        guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, 0.5 * min(pace.speed, 1.0)), 1000))
+        guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, min(pace.speed, 1.0)), 1000))
         try:
             while (owed := target - guidance.time) > 1e-6 and self._inbox.empty():
                 guidance.wait(min(owed, TELEMETRY_PERIOD * max(pace.speed / 5, 1.0)))

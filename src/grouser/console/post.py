@@ -13,7 +13,7 @@ from grouser.support.errors import GrouserError, InputError, unknown_name
 
 FRAME = 0.04  # s of wall time between updates of the page
 SLOW_UPDATES = 6  # frames between the updates of plots, track and log
-PICTURE_RATE = 15.0  # a second of wall time
+PICTURE_RATE = 12.5  # a second of wall time
 
 
 class Post(ABC):
