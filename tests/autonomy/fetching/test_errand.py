@@ -6,6 +6,7 @@ import rasterio
 
 import grouser
 from grouser.autonomy.fetching.search import Search
+from grouser.autonomy.fetching.spotting import into_yard
 from grouser.support.errors import InputError
 
 SMALL = {"width": 322, "height": 240}
@@ -53,6 +54,12 @@ def test_a_black_colour_camera_ends_in_a_safe_stop():
 def test_a_rover_without_a_colour_camera_is_refused():
     with pytest.raises(InputError, match="color = true"):
         grouser.Simulation(grouser.load_scenario(YARD, {"rover.cameras.color.color": False}))
+
+
+def test_a_sighting_beyond_the_yard_is_brought_back_along_its_ray():
+    eye, yard = np.array([0.0, 0.0, 1.0]), (-5, -5, 10, 5)
+    assert into_yard(np.array([12.0, 3.0, 0.0]), eye, yard)[:2] == pytest.approx([10, 2.5], abs=12 / 199)
+    assert into_yard(np.array([8.0, 3.0, 0.0]), eye, yard).tolist() == [8, 3, 0]
 
 
 def test_a_search_covers_the_whole_yard_and_ends():

@@ -90,8 +90,7 @@ class Errand:
         state.target = min(seen, key=lambda name: math.dist(sightings[name].place[:2], self._here), default="")
         state.homeward = False
         if state.target:
-            place = np.clip(sightings[state.target].place[:2], self._fetch.yard[:2], self._fetch.yard[2:])
-            return self._set_off(place, self._fetch.reach)
+            return self._set_off(sightings[state.target].place[:2], self._fetch.reach)
         search = self.scout.state.search
         if self._wanted and not search.exhausted:
             if state.looked_from is None or math.dist(state.looked_from, self._here) > search.sight / 5:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from grouser.autonomy.fetching.search import Search
-from grouser.autonomy.fetching.spotting import Blob, find_blobs, place_of
+from grouser.autonomy.fetching.spotting import Blob, find_blobs, into_yard, place_of
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.near import NearMap, plane_under
@@ -54,6 +54,7 @@ class Scout:
     ) -> None:
         self._rover, self._eyes, self._localiser = rover, eyes, localiser
         self._limits, self._watchdog, self._kinematics = limits, watchdog, Kinematics(rover.description)
+        self._yard = fetch.yard
         coloured = [camera for camera in rover.cameras.values() if camera.calibration.encoding == "rgb8"]
         if not coloured:
             raise InputError(
@@ -129,6 +130,7 @@ class Scout:
         for item in (item for item in wanted if item.name in blobs):
             place = place_of(blobs[item.name], item, lens, X_WB @ X_BC, lambda at: self._ground(near, X_WB, at))
             if place is not None:
+                place = into_yard(place, (X_WB @ X_BC)[:3, 3], self._yard)
                 state.sightings[item.name] = Sighting(place, math.dist(place[:2], X_WB[:2, 3]), frame.time)
                 shown[item.name] = blobs[item.name]
         if shown:

@@ -71,3 +71,10 @@ def place_of(
     if under.any() and reached > 2 * by_size:
         return None
     return X_WC[:3, 3] + min(reached, 1.25 * by_size) * ray
+
+
+def into_yard(place: Floats, eye: Floats, yard: tuple[float, float, float, float]) -> Floats:
+    """The last point in the yard on the way from the eye to a place, since a far sighting errs mostly in range."""
+    points = np.linspace(place, eye, 200)
+    inside = np.all((points[:, :2] >= yard[:2]) & (points[:, :2] <= yard[2:]), axis=1)
+    return points[inside.argmax()]
