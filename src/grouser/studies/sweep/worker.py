@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import tomllib
 from typing import Any
 
@@ -24,7 +25,7 @@ def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
     from grouser.simulation.scenario import load_scenario
     from grouser.simulation.simulation import Simulation
 
-    simulation = None
+    simulation, began = None, time.process_time()
     try:
         table = tomllib.loads(scenario)
         loaded = load_scenario(parcel.relocate(table) if parcel else table)
@@ -37,7 +38,9 @@ def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
         return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
     finally:
         del simulation
-        gc.collect(1)  # a simulation is a cycle that holds large arrays
+        # A simulation is a cycle that holds large arrays. That of a long run has grown old, and only a full collection
+        # frees it; but one takes longer than a whole short run.
+        gc.collect(2 if time.process_time() - began > 0.5 else 1)
 
 
 def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
