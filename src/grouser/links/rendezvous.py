@@ -15,7 +15,6 @@ import os
 import re
 import shutil
 import socket
-import stat
 import sys
 import threading
 import time
@@ -23,6 +22,7 @@ from pathlib import Path
 from typing import Self
 
 from grouser.support.errors import GrouserError, InputError
+from grouser.support.private import make_private
 
 DEFAULT_NAME = "default"
 SHARED_MEMORY = Path("/dev/shm")
@@ -35,12 +35,9 @@ def runtime_folder() -> Path:
         raise GrouserError("serving a simulator needs Linux or macOS; on Windows, use WSL")
     folder = Path(os.environ.get("GROUSER_RUNTIME") or f"/tmp/grouser-{os.getuid()}").absolute()
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.lstat()
+        make_private(folder)
     except OSError as error:
-        raise InputError(f"{folder}: cannot be made: {error.strerror}; set GROUSER_RUNTIME to another") from None
-    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o022:
-        raise InputError(f"{folder}: is not a folder that only you can write; set GROUSER_RUNTIME to one that is")
+        raise InputError(f"{folder}: cannot be used: {error.strerror}; set GROUSER_RUNTIME to another") from None
     return folder
 
 

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from grouser.support.cores import usable_cores
+
 BAND_ROWS = 48  # so that a band's buffers stay in one core's cache
 _MOST_THREADS = 8
 _PIXELS_A_THREAD = 100_000  # fewer are done before another thread has woken
@@ -13,8 +15,7 @@ _PIXELS_A_THREAD = 100_000  # fewer are done before another thread has woken
 def thread_count() -> int:
     """`GROUSER_THREADS`, or else the cores that this process may use."""
     asked = os.environ.get("GROUSER_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(int(asked) if asked.isdecimal() else cores, _MOST_THREADS))
+    return max(1, min(int(asked) if asked.isdecimal() else usable_cores(), _MOST_THREADS))
 
 
 @functools.cache

@@ -46,7 +46,6 @@ class Motor:
     rotor_inertia: float = 0.0  # the rotor's own, times the gear ratio squared
     friction: float = 0.0  # dry friction of motor and gear
     voltage: float = 28.0
-    gear_ratio: float = 100.0
     speed_gains: tuple[float, float, float] | None = None  # P, I, D; derived from the inertia when None
     position_gains: tuple[float, float, float] | None = None
 

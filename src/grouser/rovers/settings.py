@@ -45,7 +45,6 @@ class MotorDesign(Settings):
     rotor_inertia: NonNegative | None = None
     friction: NonNegative | None = None
     voltage: Positive | None = None
-    gear_ratio: Positive | None = None
     speed_gains: Gains | None = None
     position_gains: Gains | None = None
 

@@ -1,15 +1,21 @@
 """How kernels are compiled: one set of Numba options, and a disk cache that notices edits to callees."""
 
+import contextlib
 import functools
 import hashlib
+import os
+import pickle
 import re
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import caching, event
+
+from grouser.support.private import make_private
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,7 +38,8 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
         settings: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
         dispatcher: Any = numba.njit(**(settings | options))(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-            dispatcher._cache = _Cache(function)
+            with contextlib.suppress(RuntimeError):  # no folder can be written
+                dispatcher._cache = _Cache(function)
         return dispatcher
 
     return compile_lazily(function) if function else compile_lazily
@@ -47,22 +54,58 @@ def undispatched(function: F) -> F:
     return overloads[0].entry_point if len(overloads) == 1 else function
 
 
+class _TemporaryLocator(caching.InTreeCacheLocator):
+    """For a user who can write neither to Grouser's folder nor to a home folder, as in many containers."""
+
+    def __init__(self, py_func: Any, py_file: str) -> None:
+        super().__init__(py_func, py_file)
+        self._subpath = self.get_suitable_cache_subpath(py_file)
+
+    def get_cache_path(self) -> str:
+        folder = Path(tempfile.gettempdir(), f"grouser-kernels-{os.getuid() if hasattr(os, 'getuid') else 0}")
+        make_private(folder)  # what is loaded from it is run
+        return str(folder / self._subpath)
+
+
+class _Storage(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _TemporaryLocator)
+
+
 class _Cache(caching.FunctionCache):
     """Numba stamps a kernel with its own file alone. This one adds every Grouser file that the file imports."""
+
+    _impl_class = _Storage
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         stamp = _stamp(Path(function.__code__.co_filename))
         self._cache_file = _CacheFile(self._cache_path, self._impl.filename_base, stamp)
 
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs only the next process its time
+            super().save_overload(sig, data)
+
 
 class _CacheFile(caching.IndexDataCacheFile):
+    #: Numba unpickles an index before it looks at the stamp, so a stale one may name a type that has gone.
+    _UNREADABLE = (AttributeError, ImportError, OSError, EOFError, pickle.UnpicklingError)
+
+    def save(self, key: Any, data: Any) -> None:
+        """Numba would write the index first and number the code, so that after a kill, a full disk or a race, the
+        index could lead to an older kernel's code or to another signature's.
+        """
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:10], 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(*self._UNREADABLE):
+            return super().load(key)
+
     def _load_index(self) -> Any:
-        """Numba unpickles an index before it looks at the stamp. One that names a type which has gone is stale."""
-        try:
+        with contextlib.suppress(*self._UNREADABLE):
             return super()._load_index()
-        except (AttributeError, ImportError):
-            return {}
+        return {}
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Tables of settings: the base class that validates them, and the wording of what is wrong with one."""
 
+import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -66,7 +67,7 @@ def locate(name: str, info: ValidationInfo) -> Path:
     It is relative to that file's folder. A name that came from `--set` is looked for in the working folder first.
     """
     context = info.context or {}
-    path = Path(name.replace("\\", "/")).expanduser()
+    path = Path(os.path.expanduser(name.replace("\\", "/")))
     if name in context.get("typed", ()) and path.exists():
         return path.absolute()
     return (Path(context.get("folder", ".")) / path).absolute()
@@ -93,6 +94,8 @@ def validate(kind: type[S], table: Any, origin: str, folder: Path = Path(), type
         return kind.model_validate(table, context={"folder": folder, "typed": typed})
     except ValidationError as error:
         raise InputError("\n".join(f"{origin}: {_explain(fault)}" for fault in error.errors()[:10])) from None
+    except OSError as error:  # a name that is too long, or a folder that may not be read
+        raise InputError(f"{origin}: {error.filename!s:.200}: {error.strerror}; check the path") from None
 
 
 def _explain(fault: Any) -> str:

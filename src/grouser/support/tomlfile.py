@@ -11,21 +11,24 @@ from grouser.support.numerals import reads_two_ways
 from grouser.support.text import read_text
 
 MAX_BYTES = 1_000_000
+_DEEPEST = 30  # tables and lists within each other
 
 # Comments and strings. While the code between them is mended, each string is held out as _HELD.
 _OPAQUE = re.compile(
     r"""
     (?P<comment> \#.* | ^[ \t]*(?:;|//|```|~~~).* )
-    | (?P<exact> "{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | '[^'\n]*' )
-    | "(?P<basic> (?:\\.|[^"\\\n])* )"
+    | (?P<exact> (?<!\\)"{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | '[^'\n]*' )
+    | (?<!\\)"(?P<basic> (?:\\.|[^"\\\n])* )"
     | [“”„«"](?P<curly> [^“”»"\n]* )[“”»"]
     | [‘’‚'](?P<curly_single> [^‘’'\n]* )[‘’']
+    | (?P<unclosed> ["“”„«‘’‚].* )
     """,
     re.MULTILINE | re.VERBOSE,
 )
 _HELD = "\0"  # which `read_text` never returns
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:\\.*|[^\"]*\\[^\"]*\.\w{1,8}(:\w+)?")
+_WINDOWS_PATH = re.compile(r"[A-Za-z]:\\.*|[^\"\\]*\\[^\"]*\.\w{1,8}(:\w+)?")
 _ESCAPED = re.compile(r"([^\\]|\\\\|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})*")
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w\0-]+[ \t]*){{{_DEEPEST}}}")  # tomllib's time grows with its square
 _VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$))"
 _HINTS = (
     (r"^\s*[\w.-]+\s*:", "write = between a key and its value"),
@@ -44,11 +47,21 @@ def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file, or an InputError that says where it goes wrong."""
     text = read_text(path, MAX_BYTES)
     try:
-        return tomllib.loads(_mended(text))
+        table = tomllib.loads(_mended(text))
+        _check_depth(table, _DEEPEST)
     except RecursionError:
-        raise InputError(f"{path}: has brackets nested too deeply to read") from None
+        raise InputError(f"{path}: has brackets or keys nested too deeply: the limit is {_DEEPEST}") from None
     except ValueError as error:
         raise InputError(f"{path}: {_explain(str(error), text)}") from None
+    return table
+
+
+def _check_depth(value: Any, levels: int) -> None:
+    if isinstance(value, dict | list):
+        if levels < 0:
+            raise RecursionError
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, levels - 1)
 
 
 def _mended(text: str) -> str:
@@ -58,10 +71,14 @@ def _mended(text: str) -> str:
     def hold(match: re.Match[str]) -> str:
         if match["comment"] is not None:
             return ""
+        if match["unclosed"]:
+            return match[0]
         strings.append(match["exact"] or _basic_string(match["basic"] or match["curly"] or match["curly_single"] or ""))
         return _HELD
 
     code = _mend_code(_OPAQUE.sub(hold, text))
+    if _DEEP_KEY.search(code):
+        raise RecursionError
     return "".join(part + string for part, string in zip(code.split(_HELD), [*strings, ""], strict=True))
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.support.arrays import Array, Floats, Records, record_type
+from grouser.support.errors import GrouserError
 from grouser.support.jit import kernel
 
 #: `depth` is how far the ground is lowered, and `preload` the sinkage whose pressure it has already borne. Grouser
@@ -60,7 +61,12 @@ class Ruts:
         self.revision += 1
         self._middle = round(x / self.tile_size), round(y / self.tile_size)
         wanted = self._held()
-        self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
+        try:
+            self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
+        except sqlite3.OperationalError as error:
+            raise GrouserError(
+                f"the ruts cannot be kept in a temporary file: {error}; free some space, or set terrain.ruts = false"
+            ) from None
         for tile in held - wanted:
             self.window.heights[self._slot(tile)] = np.nan
             self.window.ruts[self._slot(tile)].view(np.float32)[:] = 0
