@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 import pytest
+from pyproj import CRS
 
 from grouser.support.errors import InputError
+from grouser.world.readers.frames import Globe
 
 US_FOOT = 1200 / 3937
 LOLA_POLAR = """PDS_VERSION_ID = "PDS3"
@@ -214,3 +216,14 @@ def test_the_scenario_s_keys_win_and_say_so(raster, hill, ground_of):
     assert (ground.planet.name, ground.size) == ("mars", (51, 48))
     np.testing.assert_allclose(ground.elevation.heights[::-1], 2 * hill - 7)
     assert all(key in " ".join(ground.notes) for key in ("world.planet", "cell_size", "height_scale"))
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "degrees"),
+    [
+        ("IAU_2015:49911", (600e3, 0), (-10.1224, 0)),  # x runs west: 600 km of an equator of radius 3,396.19 km
+        ("EPSG:27572", (600e3, 2200e3), (2.3372, 46.8)),  # its origin: 52 grads north, on the meridian of Paris
+    ],
+)
+def test_a_location_is_in_degrees_east_whatever_the_projection_counts_in(code, place, degrees):
+    assert Globe(CRS(code)).to_degrees(*place) == pytest.approx(degrees, abs=1e-3)

@@ -26,7 +26,7 @@ class Globe:
 
         self.geod = crs.get_geod()
         self.in_degrees = crs.is_geographic or not crs.is_projected
-        self._inverse = None if self.in_degrees else Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True)
+        self._inverse = None if self.in_degrees else Transformer.from_crs(crs, _east_degrees(crs), always_xy=True)
 
     def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
         """Longitude and latitude."""
@@ -38,6 +38,18 @@ class Globe:
             if self._inverse
             else (longitude, latitude)
         )
+
+
+def _east_degrees(crs: Any) -> Any:
+    """A projection's own longitudes may run west, as on Mars, or be in grads from Paris. PROJ keeps them so."""
+    from pyproj.crs import GeographicCRS
+    from pyproj.crs.datum import CustomDatum
+
+    geodetic = crs.geodetic_crs
+    axes = {(axis.direction, axis.unit_name.lower()) for axis in geodetic.axis_info[:2]}
+    if axes == {("east", "degree"), ("north", "degree")} and not geodetic.prime_meridian.longitude:
+        return geodetic
+    return GeographicCRS(datum=CustomDatum(ellipsoid=crs.ellipsoid))
 
 
 @dataclass(frozen=True, eq=False)
