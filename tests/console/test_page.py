@@ -77,7 +77,7 @@ def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(cons
     until(lambda: guidance.events[-1]["text"].startswith("Drew"))
     asked = guidance.view.request
     page.get_by_label("Resume (P)").click()
-    until(lambda: latest(page, "request") and latest(page, "request")["id"] > asked.id)
+    until(lambda: (request := latest(page, "request")) and request["id"] > asked.id)
     page.keyboard.press("Enter")
     with History() as history:
         picked, drawn, approved = until(lambda: len(history.decisions(1)) == 3 and history.decisions(1))
