@@ -55,6 +55,8 @@ class WatchedPost(Post):
             self.end("The served simulator has finished its run.")
             return
         except LinkError as error:
+            if self.ended:  # the watcher was closed under its last update
+                return
             self.end(str(error))
             raise
         self._publish(status)
