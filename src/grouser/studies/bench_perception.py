@@ -45,8 +45,8 @@ def trials(seed: int) -> Iterator[Trial]:
     """From the start of moon-traverse under a random Sun, the pilot is sent three ways, until its first plan."""
     random = np.random.default_rng(seed)
     sun = {"azimuth_deg": random.uniform(0, 360), "elevation_deg": random.uniform(10, 60)}
-    every_size = {"terrain.craters.max_diameter": 30}
-    simulation = Simulation(load_scenario("moon-traverse", {"seed": seed, "world.sun": sun} | every_size))
+    ground = {"terrain.craters.max_diameter": 30, "terrain.rocks.coverage": 0.06}
+    simulation = Simulation(load_scenario("moon-traverse", {"seed": seed, "world.sun": sun} | ground))
     start = simulation.save_state()
     for bearing in simulation.truth.heading + np.radians([-110, 0, 110]):
         simulation.restore_state(start)

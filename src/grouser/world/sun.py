@@ -1,6 +1,7 @@
 """Where the Sun stands: at two fixed angles, or as seen from a site at a time."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -30,12 +31,12 @@ _LIBRATIONS = np.array(
 )
 
 
-class Sun:
+class Sun(ABC):
     """The Sun as seen from the terrain, `time` seconds into a run."""
 
+    @abstractmethod
     def angles(self, time: float) -> tuple[float, float]:
         """The azimuth, clockwise from the world's y, and the elevation."""
-        raise NotImplementedError
 
     def direction(self, time: float) -> Floats:
         """The unit vector toward the Sun, in the world."""
