@@ -160,7 +160,7 @@ function follow(stage) {
 export async function startScene(panel, tools) {
   const canvas = h("canvas");
   panel.append(canvas, hud());
-  if (!new OffscreenCanvas(1, 1).getContext("webgl2")) {
+  if (!h("canvas").getContext("webgl2")) {
     canvas.replaceWith(
       h("p.absent", {}, "This browser has no WebGL 2, so there is no 3D view. Enlarge the map or a camera."),
     );
