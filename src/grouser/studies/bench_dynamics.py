@@ -28,6 +28,7 @@ DRIVE = {
     "terrain.rocks.max_diameter": 0.3,
     "terrain.craters.max_diameter": 3,
 }
+_ASIDE = DRIVE | {"report.picture": False}  # only the long drive's own renderer is to count toward its memory
 _ROUND = 4000  # steps that each contender takes in its turn
 _FIELD_CELL, _FIELD_HALF_SIZE = 0.1, 40.0
 
@@ -42,7 +43,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
 
 def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
     """The contenders take turns, so that a change in the machine's speed falls on all of them."""
-    simulation = Simulation(load_scenario(None, DRIVE))
+    simulation = Simulation(load_scenario(None, _ASIDE))
     step = simulation.scenario.physics.step
     with Run(simulation, folder / "steps"):
         contenders = [lambda: simulation.rover.sleep(_ROUND * step), _bare(simulation), _on_height_field(simulation)]
@@ -69,14 +70,14 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
     name = f"last 100 m of {length:,.0f} m / first 100 m"
     yield Measurement(name, last[0] / first[0], note="as they come")
     yield Measurement(name, last[0] / last[1] / (first[0] / first[1]), at_most=1.1, note="each against a fresh start")
-    yield Measurement("peak memory", peak_memory(), "MB", at_most=600)
+    yield Measurement("peak memory", peak_memory(), "MB", at_most=600, note="with the report and its picture")
 
 
 def _stretch(simulation: Simulation, out: Path) -> tuple[float, float]:
     """The seconds that the next 100 m take, and that they take a new simulation."""
     x, y, _ = simulation.truth.position
     start = {"rover.position": (x, y), "rover.heading_deg": math.degrees(simulation.truth.heading)}
-    fresh = Simulation(load_scenario(None, DRIVE | start))
+    fresh = Simulation(load_scenario(None, _ASIDE | start))
     costs = np.zeros(2)
     with Run(fresh, out):
         for metres in range(1, 101):
