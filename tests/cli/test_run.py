@@ -51,15 +51,18 @@ def test_bad_input_exits_with_2_and_no_traceback(runs_folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
-def test_ctrl_c_keeps_the_run(tmp_path):
+def test_ctrl_c_keeps_the_run_even_in_a_scripts_background(tmp_path):
     (tmp_path / "long.toml").write_text("duration = 1e8\n[terrain]\nsource = 'flat'")
-    command = [*COMMAND, "run", "long.toml", "--out", "run", "--json"]
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh", *COMMAND, "run", "long.toml", "--out", "run", "--json"]
     telemetry = tmp_path / "run" / "telemetry.csv"
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
-        while process.poll() is None and not (telemetry.exists() and telemetry.stat().st_size > 50_000):
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        summary = json.loads(process.communicate(timeout=300)[0])
+        try:
+            while process.poll() is None and not (telemetry.exists() and telemetry.stat().st_size > 50_000):
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            summary = json.loads(process.communicate(timeout=300)[0])
+        finally:
+            process.kill()
     assert (process.returncode, summary["outcome"]) == (0, "interrupted")
     assert float(telemetry.read_text().splitlines()[-1].split(",")[0]) == pytest.approx(summary["sim_time"])
     assert (tmp_path / "run" / "report.html").exists()

@@ -1,8 +1,10 @@
 """Options and output that the commands share."""
 
 import json
+import signal
 import sys
 import tomllib
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -28,6 +30,12 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
         except (ValueError, RecursionError):
             overrides[key.strip()] = text.strip()
     return overrides
+
+
+def on_stop(handler: Callable[..., object] = signal.default_int_handler) -> None:
+    """Answer Ctrl-C and termination alike, also after a script's `&`, which starts a command deaf to the first."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
 
 
 def print_json(value: Any) -> None:

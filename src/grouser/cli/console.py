@@ -1,7 +1,6 @@
 """`grouser console`."""
 
 import contextlib
-import signal
 import socket
 import sys
 import threading
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note
+from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, print_json, print_note
 from grouser.cli.run import OutOption, print_summary
 from grouser.support.errors import InputError
 
@@ -37,7 +36,7 @@ def console(
         raise InputError("--name only watches; give --set and --out to grouser serve")
     from grouser.console.server import listen
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop()
     with listen(port) as listener, contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         if scenario is None:
             _watch(str(name), listener, browser)

@@ -1,11 +1,10 @@
 """`grouser pilot`."""
 
-import signal
 from typing import Annotated
 
 import typer
 
-from grouser.cli.common import JsonOption, print_json, print_table
+from grouser.cli.common import JsonOption, on_stop, print_json, print_table
 from grouser.support.errors import InputError
 
 
@@ -23,7 +22,7 @@ def pilot(
     from grouser.support.settings import validate
 
     order = validate(Order, {"goal": goal}, "--goal")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop()
     with grouser.connect(name) as rover:
         driver = Pilot(rover)
         driver.obey(order)

@@ -1,7 +1,6 @@
 """`grouser run`."""
 
 import contextlib
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -13,6 +12,7 @@ from grouser.cli.common import (
     JsonOption,
     ScenarioArgument,
     SetOption,
+    on_stop,
     parse_overrides,
     print_json,
     print_note,
@@ -45,7 +45,7 @@ def run(
     from grouser.simulation.run import Run, drive_to_the_end
     from grouser.simulation.simulation import Simulation
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop()
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():  # a controller may print
         job = Run(Simulation(loaded), out)
         with _progress_bar(loaded.duration) as job.on_progress:

@@ -1,14 +1,12 @@
 """`grouser serve`."""
 
 import contextlib
-import signal
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides
+from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, on_stop, parse_overrides
 from grouser.cli.run import OutOption, RecordOption, print_summary
 
 
@@ -37,7 +35,7 @@ def serve(
         participant = Participant(ros2_namespace, ros2_network)
     else:
         load_iceoryx()
-    _on_stop(signal.default_int_handler)
+    on_stop()
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
         from grouser.simulation.scenario import BUNDLED, find_scenario, load_scenario
 
@@ -56,16 +54,11 @@ def serve(
 
         def stop_gently(*_: object) -> None:
             server.stop()
-            _on_stop(signal.default_int_handler)
+            on_stop()
 
-        _on_stop(stop_gently)
+        on_stop(stop_gently)
         summary = server.serve(once)
     print_summary(summary, as_json)
-
-
-def _on_stop(handler: Callable[..., object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handler)
 
 
 def _report(text: str) -> None:

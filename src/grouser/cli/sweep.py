@@ -1,7 +1,6 @@
 """`grouser sweep`."""
 
 import contextlib
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, print_json, print_note, print_table
 from grouser.support.errors import GrouserError
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def sweep(
         scenario = Plan(study, changes).scenario(show)
         print(scenario.model_dump_json(indent=2, exclude_none=True) if as_json else scenario.to_toml())
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop()
     with _progress() as on_progress:
         summary = run_sweep(
             study, out, overrides=changes, workers=workers, scheduler=scheduler, retry=retry, on_progress=on_progress
