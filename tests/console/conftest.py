@@ -135,6 +135,6 @@ def visit(browser):
 
 
 NO_WEBGL = """
-const getContext = OffscreenCanvas.prototype.getContext;
-OffscreenCanvas.prototype.getContext = function (kind) { return kind === "2d" ? getContext.call(this, kind) : null; };
+const getContext = HTMLCanvasElement.prototype.getContext;
+HTMLCanvasElement.prototype.getContext = function (kind) { return kind === "2d" ? getContext.call(this, kind) : null; };
 """

@@ -8,7 +8,7 @@ const SLOW_FRAME = 40; // ms
 const REST = 8; // times the length of a slow frame; without a graphics card, the simulation needs the processor more
 
 function hasGraphicsCard() {
-  const gl = new OffscreenCanvas(1, 1).getContext("webgl2");
+  const gl = document.createElement("canvas").getContext("webgl2");
   const about = gl.getExtension("WEBGL_debug_renderer_info");
   return !/swiftshader|llvmpipe|software|basic render/i.test(
     gl.getParameter(about?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER),
