@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -30,9 +30,30 @@ class Overview(NamedTuple):
 
 @dataclass
 class Sheet:
+    """Only the cells that show something are stored. Its arrays are never changed in place."""
+
     time: float
     grid: Grid
-    layers: Array  # those of an Overview; never changed in place
+    shown: Array
+    values: Array  # [layer of an Overview, shown cell]
+
+    @classmethod
+    def of(cls, time: float, grid: Grid, layers: Array) -> Self:
+        shown = layers[:3].max(axis=0) > 0  # known, hidden, or next to a bump
+        values = layers[:, shown]
+        shown.flags.writeable = values.flags.writeable = False
+        return cls(time, grid, shown, values)
+
+    def layers(self) -> Array:
+        layers = np.zeros((len(self.values), *self.grid.shape), np.float32)
+        layers[:, self.shown] = self.values
+        return layers
+
+    def under(self, newer: "Sheet") -> "Sheet":
+        """Without what the newer sheet covers. A seam stays, since the two may be moved a little apart."""
+        known = self.grid.copied(newer.layers()[0], newer.grid)
+        covered = cv2.erode(known, np.ones((3, 3), np.uint8)) > 0
+        return Sheet.of(self.time, self.grid, np.where(covered, 0, self.layers()))
 
 
 @dataclass
@@ -48,18 +69,19 @@ class Atlas:
         bump = cv2.dilate(terrain.bump, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
         surface = terrain.heights(*np.broadcast_arrays(*grid.axes))
         layers = np.array([known > 0.5, hidden > 0.5, bump, slope, ground, surface], np.float32)
-        layers.flags.writeable = False
         kept = [(sheet.grid.west, sheet.grid.south) for sheet in self.sheets[-2:]]
         if len(kept) == 2 and math.dist(*kept) < _SPACING:
             self.sheets.pop()
-        self.sheets = [*self.sheets[1 - _MOST_SHEETS :], Sheet(time, grid, layers)]
+        elif len(kept) == 2:
+            self.sheets[-2] = self.sheets[-2].under(self.sheets[-1])
+        self.sheets = [*self.sheets[1 - _MOST_SHEETS :], Sheet.of(time, grid, layers)]
 
     def move(self, correction: Callable[[float], Floats]) -> None:
-        for sheet in self.sheets:
+        for index, sheet in enumerate(self.sheets):
             X, (x, y) = correction(sheet.time), sheet.grid.axes
-            sheet.grid, sheet.layers = sheet.grid.carried(sheet.layers, X)
-            sheet.layers[-1] += X[2, 0] * x + X[2, 1] * y + X[2, 3]
-            sheet.layers.flags.writeable = False
+            grid, layers = sheet.grid.carried(sheet.layers(), X)
+            layers[-1] += X[2, 0] * x + X[2, 1] * y + X[2, 3]
+            self.sheets[index] = Sheet.of(sheet.time, grid, layers)
 
     def extent(self) -> Grid:
         """A grid round the sheets that are near the newest."""
@@ -73,7 +95,7 @@ class Atlas:
         layers = np.zeros((6, *grid.shape), np.float32)
         for sheet in self.sheets:
             here, there = grid.overlap(sheet.grid)
-            old, new = layers[:, here[0], here[1]], sheet.layers[:, there[0], there[1]]
-            if new.size:
+            if (old := layers[:, here[0], here[1]]).size:
+                new = sheet.layers()[:, there[0], there[1]]
                 np.copyto(old, new, where=(new[0] > 0) | ((old[0] == 0) & (new[2] + new[1] > 0)))
         return Overview(grid, layers[0] > 0, layers[1] > 0, *layers[2:])
