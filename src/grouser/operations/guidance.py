@@ -15,10 +15,11 @@ from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.links.radio import Radio, RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
+from grouser.operations.checkpoints import Checkpoint
 from grouser.operations.commands import Agenda, Command, Pick, Pose
 from grouser.operations.ghost import Predictor
 from grouser.operations.schedule import Schedule, precedence_faults
-from grouser.operations.session import Checkpoint, Session
+from grouser.operations.session import Session
 from grouser.operations.survey import seen_from_orbit
 from grouser.operations.view import Drive, Ghost, View
 from grouser.records.history import History, Row

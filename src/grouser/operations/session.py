@@ -1,10 +1,10 @@
-"""A recorded simulation with a radio link between the rover and its operator: its clock, and its checkpoints."""
+"""A recorded simulation with a radio link between the rover and its operator: its clock, and going back."""
 
 import copy
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -12,7 +12,8 @@ from typing import Any
 from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.interface.messages import CRUISING_SPEED
 from grouser.links.radio import Radio
-from grouser.operations.aboard import Aboard, Duties
+from grouser.operations.aboard import Aboard
+from grouser.operations.checkpoints import Checkpoint, ShelvedState
 from grouser.operations.commands import Command
 from grouser.operations.schedule import Schedule, Scheduler
 from grouser.operations.traffic import Traffic
@@ -23,7 +24,6 @@ from grouser.rovers.load import load_rover
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
-from grouser.simulation.state import State
 from grouser.simulation.tasks import Task
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.settings import validate
@@ -33,15 +33,6 @@ _CHECKPOINT_PERIOD = 60.0  # s
 _KEPT = {"start": 1, "timer": 2, "request": 6, "operator": 20}  # checkpoints, by what made them
 _SOLVER = "pilot.solver_iterations"
 _FREED = 0.3  # m; assumed: a stuck rover that has come this far is free again
-
-
-@dataclass(frozen=True, eq=False)
-class Checkpoint:
-    id: int
-    name: str
-    time: float
-    cause: str  # "start", "timer", "request" or "operator"
-    _saved: tuple[State, Traffic, Duties, dict[str, int]] = field(repr=False)
 
 
 class GuidedRun(Run):
@@ -154,7 +145,7 @@ class Session:
 
     def checkpoint(self, name: str, cause: str) -> Checkpoint:
         links = copy.deepcopy(self.traffic), copy.deepcopy(self.aboard.duties)
-        saved = self.simulation.save_state(), *links, self.run.journal.mark()
+        saved = ShelvedState(self.simulation.save_state()), *links, self.run.journal.mark()
         self._made += 1
         self.checkpoints.append(Checkpoint(self._made, name, self.simulation.time, cause, saved))
         for old in [one for one in self.checkpoints if one.cause == cause][: -_KEPT[cause]]:
@@ -164,7 +155,7 @@ class Session:
     def go_back(self, checkpoint: Checkpoint) -> None:
         """Later checkpoints belong to the future that is given up, and go with it."""
         state, traffic, duties, mark = checkpoint._saved
-        self.simulation.restore_state(state)
+        self.simulation.restore_state(state.fetch())
         self.traffic, self.aboard.duties = copy.deepcopy(traffic), copy.deepcopy(duties)
         self.run.journal.undo(mark)
         self.viewfinder.hurry()

@@ -1,0 +1,23 @@
+import errno
+
+import numpy as np
+import pytest
+
+from grouser.operations.checkpoints import ShelvedState
+from grouser.simulation.state import State
+
+
+def no_space(*_, **__):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("failing", [None, "tempfile.TemporaryFile", "numpy.save"])
+def test_a_shelved_state_comes_back_whole_each_time_even_from_a_full_disk(monkeypatch, failing):
+    if failing:
+        monkeypatch.setattr(failing, no_space)
+    random = np.random.default_rng(1)
+    arrays = {"small": np.arange(3), "map": random.random((300, 400)).T, "ruts": random.integers(9, size=10**6)}
+    shelved = ShelvedState(State(2.0, "world", arrays, {}, b""))
+    for _ in range(2):
+        np.testing.assert_equal(shelved.fetch().arrays, arrays)
+    assert (shelved.fetch().arrays["ruts"] is arrays["ruts"]) == bool(failing)
