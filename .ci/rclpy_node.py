@@ -82,7 +82,7 @@ def check_cameras(node):
         assert len(image.data) == image.step * image.height and np.frombuffer(image.data, np.uint8).std() > 5
     assert 0.5 < np.frombuffer(node.latest[images["depth"]].data, np.float32)[-1] < 5, "the ground ahead, in metres"
     info = node.latest["camera/right/camera_info"]
-    assert math.isclose(info.p[3], -info.k[0] * BASELINE)
+    assert math.isclose(info.p[3], -info.k[0] * BASELINE) and info.header.frame_id == "left_optical_frame"
     print("received five whole sets of left, right, color and depth with equal stamps")
 
 

@@ -81,10 +81,10 @@ class Topics:
         return Motion(time, qpos[:3], qpos[3:7], velocity, qvel[3:6])
 
     def image(self, camera: str, frame: Frame, ready: float) -> None:
-        image = cameras.image_message(frame, self._briefing.calibrations[camera], self._names.optical[camera])
+        image = cameras.image_message(frame, self._briefing.calibrations[camera], self._names.image_frames[camera])
         self._outlet.publish(self._names.image(camera), image, ready, frame.sequence)
 
     def camera_info(self, camera: str, trigger: float, ready: float) -> None:
-        calibration, frame = self._briefing.calibrations[camera], self._names.optical[camera]
+        calibration, frame = self._briefing.calibrations[camera], self._names.image_frames[camera]
         info = cameras.camera_info(trigger, calibration, frame, *self._rectifications[camera])
         self._outlet.publish(self._names.camera_info(camera), info, ready)

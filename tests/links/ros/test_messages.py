@@ -40,25 +40,43 @@ def matrix(shift, turn):
     return X
 
 
+def pose_in(root, frame, listener):
+    """By the newest transforms, chained as tf2 does."""
+    parents = {t.child_frame_id: t for t in listener["/tf"][-1].transforms + listener["/tf_static"][0].transforms}
+    X = np.eye(4)
+    while frame != root:
+        X = matrix(parents[frame].transform.translation, parents[frame].transform.rotation) @ X
+        frame = parents[frame].header.frame_id
+    return X
+
+
 def test_the_tf_tree_leads_to_each_cameras_true_pose(small_lru):
     listener = Listener(simulation := grouser.Simulation(small_lru(rover__heading_deg=40)))
     simulation.rover.motors["pan"].set_position(0.5)
     simulation.rover.motors["tilt"].set_position(-0.2)
     listener.listen(2)
-    parents = {t.child_frame_id: t for t in listener["/tf"][-1].transforms + listener["/tf_static"][0].transforms}
     truth = listener["/ground_truth"][-1]
-    assert (truth.header.frame_id, truth.child_frame_id, parents["base_link"].header.frame_id) == (
-        "map",
-        "base_link",
-        "odom",
-    )
+    assert (truth.header.frame_id, truth.child_frame_id) == ("map", "base_link")
+    X_WB = matrix(truth.pose.pose.position, truth.pose.pose.orientation)
     for camera in simulation.rover.cameras:
-        frame, X_BC = f"{camera}_optical_frame", np.eye(4)
-        while frame != "base_link":
-            X_BC = matrix(parents[frame].transform.translation, parents[frame].transform.rotation) @ X_BC
-            frame = parents[frame].header.frame_id
-        X_WB = matrix(truth.pose.pose.position, truth.pose.pose.orientation)
+        X_BC = pose_in("base_link", f"{camera}_optical_frame", listener)
         assert pytest.approx(simulation.cameras.pose(camera), abs=2e-3) == X_WB @ X_BC  # the encoders' bias
+
+
+def test_a_point_in_odom_projects_by_each_images_frame_and_p_to_its_true_pixel(small_lru):
+    listener = Listener(simulation := grouser.Simulation(small_lru()))
+    p_OP = np.array([1.5, 0.2, 0.0, 1.0])
+    p_WP = p_OP + np.append(simulation.truth.position, 0)
+    listener.listen(1)
+    for name in simulation.rover.cameras:
+        camera = simulation.rover.cameras[name]
+        listener.topics.image(name, camera.read(), 1.0)
+        listener.topics.camera_info(name, 1.0, 1.0)
+        image, info = (listener[f"/camera/{name}/{topic}"][0] for topic in ("image_raw", "camera_info"))
+        seen = info.p.reshape(3, 4) @ np.linalg.inv(pose_in("odom", info.header.frame_id, listener)) @ p_OP
+        true = camera.calibration.K @ (np.linalg.inv(simulation.cameras.pose(name)) @ p_WP)[:3]
+        assert image.header == info.header
+        assert seen / seen[2] == pytest.approx(true / true[2], abs=0.2)  # pixels; the baseline is 3 of them
 
 
 @pytest.mark.parametrize(("model", "crab"), [("lru", 0.6), ("rocker-bogie", 0.0)])

@@ -27,6 +27,8 @@ class Names:
         self.links = {chassis: BASE_LINK} | {link: _claim(link, frames) for link in links}
         self._cameras = {camera: _claim(ros_token(camera), tokens) for camera in briefing.calibrations}
         self.optical = {camera: _claim(f"{token}_optical_frame", frames) for camera, token in self._cameras.items()}
+        #: The frame in each camera's messages. A pair has its left camera's, since the right one's P holds the offset.
+        self.image_frames = {name: self.optical[one.right_of or name] for name, one in briefing.calibrations.items()}
         #: The type of each topic that the rover publishes.
         self.topics = dict(_TOPICS)
         for camera in self._cameras:
