@@ -36,6 +36,7 @@ def test_every_saved_run_is_listed_and_shown(grouser, summaries):
         assert all(run[key] == summary[key] for key in ("id", "outcome", "run_dir", "distance"))
     assert "\x1b" not in grouser("list") + grouser("show", 1)
     assert [grouser("show", name, "--json")["id"] for name in ("1", "last", summaries[1]["run_dir"])] == [1, 2, 2]
+    assert grouser("show", f"{summaries[1]['run_dir']}/../mine/", "--json")["id"] == 2
     assert "an id from 1 to 2" in grouser("show", 9, status=2)
 
 

@@ -8,6 +8,7 @@ import sqlite3
 import tomllib
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from os.path import abspath
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,8 +53,8 @@ class History:
         found = self._select("SELECT * FROM runs WHERE id = ?", int(wanted)) if is_id else []
         if not found:
             runs = self.runs()
-            folders = {Path(wanted).absolute(), self.path.parent / wanted}
-            ids = [run["id"] for run in runs if wanted.lower() == "last" or Path(run["run_dir"]) in folders]
+            last, folders = wanted.lower() == "last", {abspath(wanted), abspath(self.path.parent / wanted)}
+            ids = [run["id"] for run in runs if last or abspath(run["run_dir"]) in folders]
             if not ids:
                 mend = f"give an id from {runs[0]['id']} to {runs[-1]['id']}, a run's folder, or last" if runs else ""
                 raise InputError(f"{self.path}: has no run {wanted!r:.80}; {mend or 'grouser run makes one'}")
