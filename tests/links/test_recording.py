@@ -54,6 +54,8 @@ def test_an_unfinished_file_opens_in_any_reader_up_to_its_last_second(recorded):
         times = [message.log_time for _, _, message in make_reader(file, validate_crcs=True).iter_messages("/imu")]
     assert times[-1] >= 2e9
     assert last_time(unfinished) >= 2
+    with AnyReader([unfinished]) as reader:  # which refuses messages that are out of order
+        assert [time for _, time, _ in reader.messages()][-1] >= 2e9
 
 
 def test_a_kill_between_any_two_writes_leaves_a_whole_file(small_lru, tmp_path, monkeypatch):

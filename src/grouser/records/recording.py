@@ -1,6 +1,9 @@
 """Writes an MCAP file in the ROS 2 profile, such that the file is whole at every moment."""
 
+import heapq
+import itertools
 import json
+import math
 import struct
 from collections.abc import Callable
 from pathlib import Path
@@ -72,13 +75,19 @@ class _WholeFile:
 
 
 class RecordingWriter:
-    """`topics` gives each topic's type, and `facts` are what a replay needs beyond the messages."""
+    """`topics` gives each topic's type, and `facts` are what a replay needs beyond the messages.
+
+    Messages wait until they are released, and are then written in the order of their times. Readers of a file that
+    has no summary rely on that order.
+    """
 
     def __init__(self, path: Path, topics: dict[str, str], facts: dict[str, Any], compression: str) -> None:
         self.path = path
         self._file = _WholeFile(path)
         #: False once Ctrl-C or a full disk has cut a write short. The file then stays as the last flush left it.
         self._sound = True
+        self._waiting: list[tuple[int, int, int, memoryview, int]] = []  # a heap: time, number, channel, data, sequence
+        self._numbers = itertools.count()
         self._writer = Writer(cast(IO[bytes], self._file), compression=CompressionType[compression.upper()])
         self._writer.start("ros2", f"grouser {__version__}")
         self._writer.add_metadata(METADATA, {"version": str(VERSION)} | {k: json.dumps(v) for k, v in facts.items()})
@@ -95,8 +104,13 @@ class RecordingWriter:
         return topic in self._channels
 
     def publish(self, topic: str, message: Any, time: float, sequence: int = 0) -> None:
-        at = nanoseconds(time)
-        self._write(self._writer.add_message, self._channels[topic], at, serialize(message), at, sequence % 2**32)
+        entry = nanoseconds(time), next(self._numbers), self._channels[topic], serialize(message), sequence % 2**32
+        heapq.heappush(self._waiting, entry)
+
+    def release(self, until: float) -> None:
+        while self._waiting and self._waiting[0][0] <= until * 1e9:
+            time, _, channel, data, sequence = heapq.heappop(self._waiting)
+            self._write(self._writer.add_message, channel, time, data, time, sequence)
 
     def _write(self, action: Callable[..., None], *arguments: Any) -> None:
         if self._sound:
@@ -110,6 +124,7 @@ class RecordingWriter:
 
     def close(self) -> None:
         try:
+            self.release(math.inf)
             self.flush()
             self._write(self._writer.finish)
             self._write(self._file.finish)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _CATCH_UP_PERIOD = 0.05  # simulated seconds
 _FLUSH_PERIOD = 0.5
+_SORTING_TIME = 0.3  # that a message waits for earlier ones; a camera's frame is taken up to a period late
 _SUN_PERIOD = 1.0
 
 
@@ -94,6 +95,7 @@ class Recorder:
             self._backend.call("sun", {})
         for stream in self._cameras if self._settings.camera_rate else ():
             self._take_pictures(stream, last)
+        self._writer.release(now - _SORTING_TIME)
         if now >= self._flushed_at + _FLUSH_PERIOD:
             self._flushed_at = now
             self._writer.flush()
