@@ -114,7 +114,11 @@ def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, visit,
     page = opened(visit, url)
     assert "Residual" in page.locator("#request").inner_text()
     page.locator("#request").get_by_label("Pitch").fill("-8")
-    page.get_by_label("Raise Settling solver", exact=True).dispatch_event("click")
+    page.get_by_role("tab", name="Tune").click()
+    page.get_by_label("Raise Settling solver", exact=True).click()
+    assert page.locator("#pages").bounding_box()["height"] > 300
+    page.get_by_label("Fold or unfold the question").click()
+    assert page.locator("#request").get_by_label("Pitch").is_visible()
     page.get_by_role("button", name="Restart").click()
     with History() as history:
         decision = until(lambda: [one for one in history.decisions(1) if one["outcome"]])[0]

@@ -1,6 +1,6 @@
 // The rover's question about an obstacle or a stalled solver, with the past cases that are most like it.
 
-import { figures, h, setChildren, slider, toast } from "/dom.js";
+import { figures, h, iconButton, setChildren, slider, toast } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
 import { DEGREE, degrees, fixed, measurement, percent, tone, words } from "/format.js";
 
@@ -10,6 +10,9 @@ const MOST_TILT = 45 * DEGREE;
 const SHOWN_MEASUREMENTS = 2; // of a past case
 
 let note;
+
+/** A small screen has no room for both the card and a page below it. */
+const fold = (folded) => document.getElementById("request").classList.toggle("folded", folded);
 
 /** Resolves to whether the waiting request has been answered. */
 export const answer = (choice, details = {}) =>
@@ -77,8 +80,9 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
   return [
     h(
       "h2",
-      {},
+      { onclick: () => fold() },
       kind === "obstacle" && subject ? `Doubtful ${subject === "unseen" ? "ground" : subject}` : TITLES[kind],
+      iconButton("up", "Fold or unfold the question"),
     ),
     h(
       "div.body",
@@ -104,7 +108,9 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
 
 export function startRequests() {
   const element = document.getElementById("request");
+  on("tab", () => fold(true));
   on("request", (request) => {
+    fold(false);
     element.hidden = !(request?.kind in TITLES);
     note = null;
     publish("guess", request?.kind === "solver" ? request.angles : null);
