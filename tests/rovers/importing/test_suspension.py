@@ -29,6 +29,11 @@ def test_opposed_axes_are_coupled_by_plus_one(imported):
     assert imported(changed(rockers(), "rocker_right", axis=-Y)).couplings[0].ratio == 1
 
 
+def test_rockers_whose_axes_dip_to_opposite_sides_get_a_differential(imported):
+    parts = changed(changed(rocker_bogie(), "rocker_left", axis=Y - 0.3 * Z), "rocker_right", axis=Y + 0.3 * Z)
+    assert imported(parts).couplings == (Coupling("rocker_right", "rocker_left", -1),)
+
+
 def test_a_mimic_is_honoured_without_a_word(imported):
     rover = imported(changed(rockers(), "rocker_left", mimic=("rocker_right", -0.9)))
     assert rover.couplings == (Coupling("rocker_left", "rocker_right", -0.9),)

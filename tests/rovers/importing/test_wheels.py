@@ -55,6 +55,12 @@ def test_the_root_frame_changes_nothing_but_perhaps_which_end_is_the_front(tmp_p
     assert signature(load(path)) in (signature(plain), signature(plain, -1))
 
 
+def test_a_turret_far_larger_than_the_wheels_is_not_one(imported):
+    parts = changed_wheels(skid(), geometry='<cylinder radius="0.03" length="0.03"/>')
+    turret = Part("turret", "body", (0, 0.2, 0.6), Z, "continuous", '<sphere radius="0.13"/>', limit="")
+    assert roles(imported([*parts, turret]), "held") == {"turret"}
+
+
 @pytest.mark.parametrize("path", [["rocker_left"], ["rocker_left", "fore_left"]])
 def test_a_tree_that_starts_at_a_rocker_or_a_wheel_is_the_same_rover(imported, path):
     parts = {part.name: part for part in models.rockers()}

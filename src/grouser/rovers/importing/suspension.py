@@ -79,9 +79,13 @@ class Stance:
         return bool(is_level and rise.min() < -lever and rise.max() > lever)
 
     def _are_a_pair(self, first: Body, second: Body) -> bool:
-        """Whether they turn about parallel axes, and carry different wheels."""
+        """Whether they turn about axes that are parallel from above, and carry different wheels.
+
+        Curiosity's rocker axes each dip by 11°, to opposite sides.
+        """
         is_shared = set(self._loads.get(first, ())) & set(self._loads.get(second, ()))
-        is_parallel = abs(first.pivot.axis @ second.pivot.axis) > _PARALLEL
+        one, other = first.pivot.axis[:2], second.pivot.axis[:2]
+        is_parallel = abs(one @ other) > _PARALLEL * max(math.hypot(*one) * math.hypot(*other), _LEVEL)
         return bool(is_parallel and not is_shared and first in self._loads and second in self._loads)
 
     def _couple(self, follower: Body, leader: Body, ratio: float, note: str) -> None:

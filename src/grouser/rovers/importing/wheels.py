@@ -110,17 +110,21 @@ def _normals(candidates: list[_Candidate]) -> list[Floats]:
 
 
 def _level_with(first: _Candidate, candidates: list[_Candidate], up: Floats) -> tuple[float, list[_Candidate]]:
-    """Those that stand on the plane under `first`, and a score in which large wheels and a close fit count most."""
-    score, standing = 0.0, []
+    """Those that stand on the plane under `first`, and a score in which large wheels and a close fit count most.
+
+    None counts as larger than the set's median, or a turret would outweigh four small wheels.
+    """
+    fits, standing = [], []
     for one in candidates:
         gap = abs((one.center - first.center) @ up - one.radius + first.radius)
         misfit = max(
             gap / (_OFF_THE_PLANE * min(one.radius, first.radius)), abs(one.body.pivot.axis @ up) / _MOST_CAMBER
         )
         if misfit < 1 or one.body.pivot.role:
-            score += one.radius * (1 - misfit / 2)
+            fits.append(1 - misfit / 2)
             standing.append(one)
-    return round(score, 9), standing
+    radii = [one.radius for one in standing]
+    return round(float(np.minimum(radii, np.median(radii or 0.0)) @ fits), 9), standing
 
 
 def _snapped(direction: Floats) -> Floats:
