@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import rasterio.shutil
 from pyproj import CRS
 
 from grouser.support.errors import InputError
@@ -202,6 +203,36 @@ def test_any_site_on_a_global_map(center, size, tmp_path, ground_of):
     # Within half a cell of a pole the map has no rows: 17 km of tilt x 0.5° is 150 m. Elsewhere, rounding and skew.
     tolerance = 150 if center[0] == -90 and size < 1e5 else 3
     np.testing.assert_allclose(ground.height([0.4 * size, 0], [0, 0.4 * size]), expected, atol=tolerance)
+
+
+def test_a_global_map_whose_longitudes_run_west(tmp_path, ground_of):
+    """Its left edge is at 90° W, and each height is its cell's east longitude, rounded down."""
+    label = MOLA.replace('"EAST"', "WEST").replace("WESTERNMOST_LONGITUDE = 0.0", "WESTERNMOST_LONGITUDE = 90.0")
+    (tmp_path / "megr.lbl").write_text(label)
+    np.tile(np.arange(-90, 270), (180, 1)).astype(">i2").tofile(tmp_path / "megr.img")
+    ground = ground_of(tmp_path / "megr.lbl", center_deg=(0, 77.5), size=1e3)
+    assert ground.height(0, 0) == pytest.approx(77, abs=0.01)
+
+
+@pytest.mark.parametrize(("direction", "longitude"), [("East", 100), ("West", -100)])
+@pytest.mark.parametrize("kind", ["PDS3", "ISIS3"])
+def test_a_projection_s_meridian_may_be_counted_west(kind, direction, longitude, tmp_path, raster, hill, ground_of):
+    if kind == "PDS3":
+        centre = f"POSITIVE_LONGITUDE_DIRECTION = {direction.upper()}\n CENTER_LONGITUDE = 100"
+        label = HIRISE.replace("CENTER_LONGITUDE = 180.0", centre).replace("5800000.5", "8")
+        (path := tmp_path / "dtm.img").write_bytes(label.encode().ljust(20 * 68) + hill.astype("<f4").tobytes())
+    else:
+        path = tmp_path / "dtm.cub"
+        source = raster(hill.astype("f4"), transform=(1, 0, -8.5, 0, -1, 6), crs="+proj=eqc +lon_0=100 +R=3396190")
+        rasterio.shutil.copy(source, path, driver=kind)
+        path.write_bytes(path.read_bytes().replace(b"PositiveEast", f"Positive{direction}".encode()))
+    assert ground_of(path).elevation.location_deg[1] == pytest.approx(longitude, abs=1e-3)
+
+
+def test_kilometres_with_no_unit_are_suspected(raster, hill, ground_of):
+    path = raster(hill / 1000 + 1737.4, transform=(20, 0, 0, 0, -20, 0), crs="+proj=stere +lat_0=-90 +R=1737400")
+    assert "height_scale = 1000" in ground_of(path).notes[-1]
+    np.testing.assert_allclose(ground_of(path, height_scale=1000).elevation.heights[::-1], hill, atol=1e-6)
 
 
 def test_radii_with_no_tag_name_their_body(raster, hill, ground_of):

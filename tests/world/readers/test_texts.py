@@ -32,6 +32,14 @@ def test_ways_of_saving_give_the_same_ground(kind, save, tmp_path, hill, ground_
     np.testing.assert_array_equal(elevation.heights[::-1], hill)
 
 
+@pytest.mark.parametrize("count", ["204", "//X Y Z\n204", "17 12", "12, 17"])
+def test_a_count_above_the_rows_is_passed_over(count, tmp_path, hill, ground_of):
+    y, x = np.mgrid[11:-1:-1, 0:17]
+    rows = zip(x.flat, y.flat, hill.flat, strict=True) if "204" in count else hill
+    (tmp_path / "map.txt").write_text(f"{count}\n{lines(rows, ' ')}\n")
+    np.testing.assert_array_equal(ground_of(tmp_path / "map.txt", cell_size=1).elevation.heights[::-1], hill)
+
+
 @pytest.mark.parametrize("corner", ["", "y/x", "0"])
 def test_coordinates_round_a_grid_place_it(corner, tmp_path, hill, ground_of):
     body = lines(np.column_stack([100 + 3 * np.arange(12), hill[::-1]]))
@@ -73,6 +81,7 @@ def test_esri_rows_may_wrap_and_a_prj_file_names_the_body(tmp_path, hill, ground
     [
         ("1,2,3,4\n5,6,7,8\n9,1,2,3\n4,5", "line 4.*cut short"),
         ("1,2,3,4\n5,6,oops,8\n9,1,2,3\n4,5,6,7", "line 2, column 3"),
+        ("9\n0 0 1\n1 0 1\n0 1 2\n1 1 2\n0 2 3", "line 1"),
         ("1 2 3 4", "only 4 x 1"),
         ("ncols 2\nnrows 2\ncellsize 1\n1 2\n3 4\n5 6", "header is wrong"),
         ("ncols two\nnrows 2\ncellsize 1\n1 2\n3 4", "line 1, ncols"),

@@ -27,6 +27,8 @@ class Label:
     tags_voids: bool = True  # GDAL makes up a void value for a PDS3 image that has none
     #: The transform to degrees and the body's radius, for a cylindrical map whose label gives its exact bounds.
     degrees: tuple[Floats, float] | None = None
+    #: The projection's central longitude in degrees east, if the label counts west. GDAL takes its figure as east.
+    meridian: float | None = None
 
 
 class _Statements:
@@ -69,7 +71,13 @@ def _pds3(path: Path) -> Label:
         _check_pixels(path, label)
     unit = label.text("UNIT", "IMAGE") or "".join(re.findall("<(.*)>", label.text("OFFSET", "IMAGE")))
     tags_voids = any(re.search("MISSING|NULL", key) for _, key, _ in label.pairs)
-    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label))
+    meridian = _meridian(label, "POSITIVE_LONGITUDE_DIRECTION", "CENTER_LONGITUDE")
+    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian)
+
+
+def _meridian(label: _Statements, direction: str, center: str) -> float | None:
+    west = label.number(center)
+    return -west if "WEST" in label.text(direction).upper() and np.isfinite(west) else None
 
 
 def _check_pixels(path: Path, label: _Statements) -> None:
@@ -104,9 +112,9 @@ def _cylindrical_bounds(label: _Statements) -> tuple[Floats, float] | None:
     keys = ("MAXIMUM_LATITUDE", "MINIMUM_LATITUDE", "WESTERNMOST_LONGITUDE", "MAP_RESOLUTION", "A_AXIS_RADIUS")
     north, south, west, per_degree, radius_km = map(label.number, keys)
     cylindrical = re.fullmatch("SIMPLE.CYLINDRICAL", label.text("MAP_PROJECTION_TYPE"), re.I)
-    eastward = label.text("POSITIVE_LONGITUDE_DIRECTION").upper() != "WEST"
+    west = -west if label.text("POSITIVE_LONGITUDE_DIRECTION").upper() == "WEST" else west
     whole = abs((north - south) * per_degree - label.number("LINES", "IMAGE")) < 0.01
-    if not (cylindrical and eastward and whole and np.isfinite(west) and per_degree > 0 and 0 < radius_km < 1e5):
+    if not (cylindrical and whole and np.isfinite(west) and per_degree > 0 and 0 < radius_km < 1e5):
         return None
     return np.array([[1 / per_degree, 0, west], [0, -1 / per_degree, north]]), 1000 * radius_km
 
@@ -117,7 +125,7 @@ def _isis(path: Path) -> Label:
         data = data_file(path, name.strip("\"' "))
         if "GEOTIFF" in "".join(label.all("FORMAT")).upper():
             require_image(data)
-    return Label(target=label.text("TARGETNAME"))
+    return Label(target=label.text("TARGETNAME"), meridian=_meridian(label, "LONGITUDEDIRECTION", "CENTERLONGITUDE"))
 
 
 def _pds4(path: Path) -> Label:

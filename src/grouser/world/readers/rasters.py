@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
@@ -74,7 +75,7 @@ def _describe(file: DatasetReader, label: Label) -> StoredGrid:
     if label.degrees:
         grid.transform, grid.crs = label.degrees[0], f"+proj=longlat +R={label.degrees[1]}"
     elif not file.transform.is_identity:
-        grid.transform, grid.crs = np.reshape(file.transform[:6], (2, 3)), file.crs.to_wkt() if file.crs else None
+        grid.transform, grid.crs = np.reshape(file.transform[:6], (2, 3)), _crs(file, label)
     if unit := label.unit or file.units[0]:
         grid.height_unit = unit_named(unit)
         if not grid.height_unit:
@@ -85,6 +86,13 @@ def _describe(file: DatasetReader, label: Label) -> StoredGrid:
     if file.count > 1 and not _is_rgb(file) and ColorInterp.alpha not in file.colorinterp:
         grid.notes.append(f"The file has {file.count} bands; the first is taken as the heights.")
     return grid
+
+
+def _crs(file: DatasetReader, label: Label) -> str | None:
+    crs = file.crs
+    if crs and label.meridian is not None and crs.is_projected:
+        crs = CRS.from_dict(crs.to_dict() | {"lon_0": label.meridian})
+    return crs.to_wkt() if crs else None
 
 
 def _is_rgb(file: DatasetReader) -> bool:

@@ -25,6 +25,7 @@ _MOST_REPROJECTED = 6_000_000
 _FEWEST_REPROJECTED = 64  # cells along the longer side
 _SPLINE_REACH = 6  # cells
 _STEEPEST = 3.0  # a typical gradient above this means that a scale is wrong
+_FLATTEST = 3e-4  # and one below this, on the Moon or Mars, that the heights may be kilometres
 
 
 @dataclass
@@ -232,4 +233,10 @@ class SiteReader:
             self.grid.notes.append(
                 f"Half of the ground is over {math.degrees(math.atan(gradient)):.0f}° steep; check "
                 "terrain.cell_size, terrain.height_scale and terrain.units."
+            )
+        has_unit = self.settings.height_scale or self.grid.height_unit or self.frame.height_unit
+        if 0 < gradient < _FLATTEST and elevation.planet in ("moon", "mars") and not has_unit:
+            self.grid.notes.append(
+                "The ground is nearly flat, and the file gives its heights no unit; if they are kilometres, set "
+                "terrain.height_scale = 1000."
             )

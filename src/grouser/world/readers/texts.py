@@ -23,6 +23,8 @@ _COLUMN_WORDS = (
 )
 _DOUBT = re.compile(r"err|sigma|std|\bsd|rms|accura|precis|uncert|normal", re.IGNORECASE)  # columns about another
 _POINT_SUFFIXES = (".xyz", ".pts")
+_COUNT = re.compile(r"\s*(\d+)(?:[\s,;]+(\d+))?[\s,;]*")
+_COUNT_WITHIN = 3  # lines of the top
 _MOST_POINT_COLUMNS = 12
 _NAME_THE_COLUMNS = "say which hold x, y and z, as in terrain.columns = [2, 3, 4]"
 
@@ -31,10 +33,21 @@ def read_text_grid(path: Path, settings: TerrainSettings) -> StoredGrid:
     lines = read_lines(path)
     if is_esri(lines):
         return read_esri(path, lines)
-    table = split_table(path, lines)
+    table = split_table(path, _without_count(lines))
     if columns := _point_columns(table, settings):
         return _read_points(table, columns, settings)
     return _read_grid(table)
+
+
+def _without_count(lines: list[str]) -> list[str]:
+    """A scanner's PTS file opens with its number of points, and some grids with their numbers of rows and columns."""
+    for index, line in enumerate(lines[:_COUNT_WITHIN]):
+        if count := _COUNT.fullmatch(line):
+            rows = sum(bool(row.strip()) for row in lines[index + 1 :])
+            if rows > 3 and str(rows) in count.groups() and not _COUNT.fullmatch(lines[index + 1]):
+                return [*lines[:index], "", *lines[index + 1 :]]
+            break
+    return lines
 
 
 def _words(name: str) -> list[str]:
