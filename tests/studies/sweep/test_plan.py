@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -61,6 +64,24 @@ def test_an_edit_to_an_input_file_makes_another_study(plan, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("edited", "matters"),
+    [("helpers.py", True), ("cart.grouser.toml", True), ("site.prj", True), ("site.png", False), ("site.toml", False)],
+)
+def test_so_does_an_edit_to_a_file_that_an_input_leads_to(plan, tmp_path, edited, matters):
+    for name in ("cart.urdf.xacro", "cart.grouser.toml"):
+        shutil.copy(Path(__file__).parents[2] / "formats" / "v1" / name, tmp_path)
+    (tmp_path / "mine.py").write_text("from helpers import drive")
+    (tmp_path / "site.asc").touch()
+    study = plan(
+        "[set]\ndrive.controller = 'mine.py:drive'\nrover.model = 'cart.urdf.xacro'\nterrain.source = 'site.asc'"
+    )
+    before = study.digest()
+    with (tmp_path / edited).open("a") as file:
+        file.write("# edited\n")
+    assert (study.digest() != before) == matters
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("[grid]\ndrive.sped = [1, 2]", "did you mean 'speed'"),
@@ -102,18 +123,21 @@ def test_the_interval_of_a_mean_is_students():
 
 def test_a_parcel_takes_what_its_files_lead_to_and_nothing_else(tmp_path):
     wanted = {
-        "rover.toml": 'model = "ws/bot/urdf/bot.xacro"',
+        "rover.toml": 'model = "ws/bot/urdf/bot.urdf.xacro"',
         "ws/bot/package.xml": "",
-        "ws/bot/urdf/bot.xacro": '<mesh filename="package://wheels/meshes/${side}.stl"/>',
+        "ws/bot/urdf/bot.urdf.xacro": '<mesh filename="package://wheels/meshes/${side}.stl"/>',
+        "ws/bot/urdf/bot.grouser.toml": "",
         "ws/bot/meshes/body.dae": "",
         "ws/wheels/meshes/left.stl": "",
         "site.lbl": '^IMAGE = "RAW.IMG"',
-        "site.prj": "",
+        "SITE.PRJ": "",
         "RAW.IMG": "",
         "mine.py": "import math\nfrom helpers import turn",
         "helpers.py": "",
     }
-    for name, text in (wanted | {"diary.txt": "", "other.py": "", "ws/bot/notes.md": ""}).items():
+    for name, text in (
+        wanted | {"diary.txt": "", "other.py": "", "ws/bot/notes.md": "", "ws/bot/runs/1/map.ply": ""}
+    ).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     parcel = Parcel([tmp_path / "rover.toml", tmp_path / "site.lbl", tmp_path / "mine.py"])

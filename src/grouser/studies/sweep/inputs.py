@@ -1,6 +1,5 @@
 """A scenario's input files: finds them, packs them, and lays them out on a machine that shares no disk."""
 
-import glob
 import os
 import re
 import tempfile
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from grouser.rovers.importing import sidecar_of
 from grouser.support.errors import InputError
 
 MAX_BYTES = 500_000_000
@@ -17,6 +17,7 @@ MAX_FILES = 5000
 _MODELS = {".urdf", ".xacro", ".xml", ".mjcf", ".sdf"}
 _MODEL_PARTS = _MODELS | {".stl", ".dae", ".obj", ".mtl", ".ply", ".glb", ".gltf", ".bin", ".msh", ".yaml", ".yml"}
 _NAMING = _MODELS | {".toml", ".lbl", ".vrt"}  # text files that name other files
+_NOT_BESIDE = {".toml", ".png", ".jpg", ".svg", ".pdf", ".html"}  # scenarios and plots often share an input's stem
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'|>([^<>\n]{1,300})<""")
 _PACKAGE = re.compile(r"(?:package://|\$\(find(?:-pkg-share)? )([\w.-]+)")
 _IMPORT = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
@@ -38,7 +39,7 @@ class Parcel:
     def __init__(self, named: Iterable[Path], extra: Iterable[Path] = ()) -> None:
         self._named = {str(path): _mirrored(path) for path in named}
         whole = [file for path in extra for file in ([path] if path.is_file() else _tree(path))]
-        files = _with_companions([*map(Path, self._named), *whole])
+        files = with_companions([*map(Path, self._named), *whole])
         if sum(file.stat().st_size for file in files) > MAX_BYTES:
             largest = max(files, key=lambda file: file.stat().st_size)
             raise InputError(
@@ -79,7 +80,9 @@ def _mirrored(path: Path) -> str:
     return Path(os.path.abspath(path)).as_posix().replace(":", "").lstrip("/")
 
 
-def _with_companions(waiting: list[Path]) -> set[Path]:
+def with_companions(named: Iterable[Path]) -> set[Path]:
+    """All the files that a run may read, given those that its scenario names."""
+    waiting = list(named)
     seen: set[Path] = set()
     while waiting:
         if (path := Path(os.path.abspath(waiting.pop()))) not in seen:
@@ -91,16 +94,22 @@ def _with_companions(waiting: list[Path]) -> set[Path]:
 
 
 def _companions(path: Path) -> Iterator[Path]:
-    """A folder's models and meshes, a program's imports, a terrain's labels, and whatever a text file names."""
+    """A folder's models and meshes, a program's imports, a terrain's labels, a model's overrides, and whatever a text
+    file names.
+    """
     suffix = path.suffix.lower()
     if path.is_dir():
-        yield from (file for file in _tree(path) if file.suffix.lower() in _MODEL_PARTS)
+        parts = (file for file in _tree(path) if file.suffix.lower() in _MODEL_PARTS)
+        yield from (file for file in parts if "runs" not in file.relative_to(path).parts)
     elif suffix == ".py":
         for module in _IMPORT.findall(path.read_text(errors="replace")):
             yield from path.parent.glob(f"{module}.py")
             yield from path.parent.glob(f"{module}/**/*.py")
     elif suffix != ".toml":
-        yield from filter(Path.is_file, path.parent.glob(f"{glob.escape(path.stem)}.*"))
+        beside = (file for file in path.parent.iterdir() if file.name.lower().startswith(f"{path.stem.lower()}."))
+        yield from (file for file in beside if file.suffix.lower() not in _NOT_BESIDE and file.is_file())
+    if suffix in _MODELS:
+        yield sidecar_of(path)
     if suffix in _NAMING and path.is_file():
         yield from _named_in(path, path.read_text(errors="replace"))
 

@@ -14,7 +14,7 @@ from grouser import __version__
 from grouser.rovers.load import load_rover
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.scenario import Scenario, find_scenario
-from grouser.studies.sweep.inputs import named_paths
+from grouser.studies.sweep.inputs import named_paths, with_companions
 from grouser.studies.sweep.study import Study
 from grouser.support.errors import InputError
 from grouser.support.files import user_path
@@ -134,7 +134,7 @@ class Plan:
         study = self.study.model_dump(mode="json", include={"seed", "grid", "random"})
         first = self.first.model_dump(mode="json", exclude={"name"}, exclude_none=True)
         digest = hashlib.sha256(json.dumps([__version__, study, first]).encode())
-        for path in sorted(filter(Path.is_file, self.inputs | set(map(Path, self.study.files)))):
+        for path in sorted(with_companions([*self.inputs, *filter(Path.is_file, map(Path, self.study.files))])):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
