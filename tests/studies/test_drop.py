@@ -47,6 +47,22 @@ def test_the_commands_recover_damping_and_friction_from_a_noisy_track(tmp_path):
     )
 
 
+def test_a_level_release_on_three_legs_leads_to_no_false_minimum(tmp_path):
+    rig = DropRig({"terrain.slope_deg": 5})
+    positions = rig.track(rig.times, damping=74.0, friction=0.32)
+    positions += np.random.default_rng(4).normal(0, 0.01, positions.shape)
+    fit = fit_drop(rig, Track(tmp_path, rig.times, positions))
+    assert (fit.damping, fit.friction) == pytest.approx((74, 0.32), rel=0.05)
+
+
+def test_a_release_that_is_not_as_stated_is_fitted(tmp_path):
+    truth = DropRig(TILTED | {"rover.launch.roll_deg": 11.5, "rover.launch.velocity": [0.5, 1, 0], "duration": 2.5})
+    positions = truth.track(truth.times, damping=50.0, friction=0.3)
+    positions += np.random.default_rng(1).normal(0, 0.003, positions.shape)
+    fit = fit_drop(DropRig(TILTED), Track(tmp_path, truth.times, positions))
+    assert (fit.damping, fit.friction) == pytest.approx((50, 0.3), rel=0.05)
+
+
 def test_a_small_article_on_earth_is_fitted_despite_a_hold_and_another_origin(tmp_path):
     keys = TILTED | {
         "world.planet": "earth",

@@ -1,8 +1,9 @@
 """Fits a Tumbleweed's leg damping and friction to the track of its centre of mass in a drop test.
 
 Each bounce multiplies a small error, so a fit to the whole track at once has countless false minima. This one scans the
-first bounces for guesses, and then takes in more of the track for as long as the model can follow it. The
-state at release is fitted too, held near what the user states, and so is the track's origin.
+first bounces for guesses, and then takes in more of the track for as long as the model can follow it. The release is
+first taken to be just as the user states, but for its height and its time. If the track says otherwise, the release is
+fitted too, held near that. The track's origin is always free.
 """
 
 import math
@@ -17,7 +18,7 @@ from scipy.optimize import least_squares, minimize_scalar
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
 from grouser.studies.sheets import panel_figure
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 from grouser.support.columns import METRES, TIME_NAMES, find_column, read_column, read_times
 from grouser.support.errors import InputError
 from grouser.support.tables import read_table
@@ -39,6 +40,8 @@ _RETRIES = 60
 _CHALLENGES, _CHALLENGE_STEP = 3, 0.2  # to each side of the best fit, in the logarithm of the friction
 #: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
 _HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
+_ALL, _RELEASE_AS_STATED = np.arange(12), np.array([0, 1, _HEIGHT, _VELOCITY.stop - 1])
+_BY_CHANCE = 26.0  # the χ² that the eight other unknowns gain on noise alone, once in a thousand tracks
 
 
 class Track(NamedTuple):
@@ -101,11 +104,17 @@ class _Candidate(NamedTuple):
 
 
 class _Fitter:
-    def __init__(self, rig: DropRig, track: Track) -> None:
-        self.rig, design = rig, rig.design
+    """Fits the unknowns at the places `free`."""
+
+    def __init__(self, rig: DropRig, track: Track, free: Array) -> None:
+        self.rig, self.free, design = rig, free, rig.design
         roughness = np.abs(np.diff(track.positions, 3, axis=0))
         self.noise = max(float(np.median(roughness)) / 0.6745 / math.sqrt(20), 1e-4 * design.radius)
-        self.track, self.first_bounce, self.stated = self._read_release(track)
+        self.track, first_bounce, self.stated = self._read_release(track)
+        rows = len(self.track.times)
+        #: The rows to the top of the first bounce, and half as many again.
+        self.start = min(int(np.searchsorted(self.track.times, 2 * first_bounce)) + 1, rows)
+        self.further = min(round(1.5 * self.start), rows)
         pace = math.sqrt(rig.ground.planet.gravity / design.radius)
         self.doubts = np.repeat(
             [3.0, design.radius, pace * design.radius, _ATTITUDE_DOUBT, 0.02 * pace], [2, 1, 3, 3, 3]
@@ -132,6 +141,7 @@ class _Fitter:
             )
         flight = slice(max(int(0.7 * bottom), 4))
         velocity = np.polyfit(times[flight], positions[flight], 2)[1]
+        velocity[:2] = velocity[:2] if self.free is _ALL else rig.launch.velocity[:2]
         fall, rate = over[0] - over[bottom], math.sqrt(2 * rig.design.stiffness / rig.design.mass)
         height = max(fall - math.sqrt(2 * rig.ground.planet.gravity * fall) / rate, 0.2 * fall) / math.cos(slope)
         angles = np.radians([rig.launch.roll_deg, rig.launch.pitch_deg, rig.scenario.rover.heading_deg])
@@ -164,22 +174,21 @@ class _Fitter:
         weights = 1 / self.doubts
         weights[_ANGLES] = 1.0 if stated is None else weights[_ANGLES]
         held = unknowns if stated is None else stated
+        doubts = np.diag(self.doubts)[self.free]  # a row for each free unknown
 
         def residuals(change: Floats) -> Floats:
-            trial = unknowns + change * self.doubts
+            trial = unknowns + change @ doubts
             return np.concatenate([self.misfit(trial, count) / self.noise, (trial - held) * weights])
 
         def jacobian(change: Floats) -> Floats:
             here = residuals(change)
             return np.column_stack([(residuals(change + nudge) - here) / nudge.sum() for nudge in np.diag(nudges)])
 
-        nudges = np.repeat([1e-3, 1e-4, 5e-3], [2, 4, 6])
-        result = least_squares(
-            residuals, np.zeros(12), jacobian, x_scale=np.repeat([0.1, 0.05, 1], [2, 4, 6]), max_nfev=15, ftol=1e-3
-        )
+        nudges, scales = np.repeat([[1e-3, 1e-4, 5e-3], [0.1, 0.05, 1]], [2, 4, 6], axis=1)[:, self.free]
+        result = least_squares(residuals, np.zeros(len(doubts)), jacobian, x_scale=scales, max_nfev=15, ftol=1e-3)
         misfit = self.noise * math.sqrt(np.mean(result.fun[:-12] ** 2))
-        errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) * self.doubts * max(misfit / self.noise, 1)
-        return _Candidate(misfit, unknowns + result.x * self.doubts, stated, errors)
+        errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) @ doubts * max(misfit / self.noise, 1)
+        return _Candidate(misfit, unknowns + result.x @ doubts, stated, errors)
 
     def guess(self, damping_ratio: float, friction: float, angles: Floats | None = None) -> Floats:
         unknowns = self.stated.copy()
@@ -187,9 +196,9 @@ class _Fitter:
         unknowns[_ANGLES] = unknowns[_ANGLES] if angles is None else angles
         return unknowns
 
-    def first_fits(self, count: int, further: int) -> list[_Candidate]:
-        """Fit the release to the first `count` rows, and then scan damping and friction over the first `further`."""
-        guess = self.guess(0.15, 0.5)
+    def first_fits(self) -> list[_Candidate]:
+        """Fit the release to the first bounce, and then scan damping and friction a little further."""
+        count, further, guess = self.start, self.further, self.guess(0.15, 0.5)
         self.stated[_HEIGHT : _VELOCITY.stop] = self.refine(guess, guess, count).unknowns[_HEIGHT : _VELOCITY.stop]
         scanned = []
         for friction in _FRICTIONS:
@@ -265,18 +274,34 @@ def _best(fits: Iterable[_Candidate]) -> list[_Candidate]:
     return [fit for fit in kept[:_KEPT_FITS] if fit.misfit < _RIVAL * kept[0].misfit]
 
 
-def fit_drop(rig: DropRig, track: Track) -> DropFit:
-    fitter, notes = _Fitter(rig, track), []
-    times = fitter.track.times
-    start = min(int(np.searchsorted(times, 2 * fitter.first_bounce)) + 1, len(times))
-    further = min(round(1.5 * start), len(times))
-    fit, count = fitter.follow(fitter.first_fits(start, further), further)
-    if fit.misfit > _FITS * fitter.noise or count < min(2 * start, len(times)):
-        other, other_count = fitter.follow(fitter.fits_at_any_attitude(start), start)
+def _fit_as_stated(fitter: _Fitter, strict: _Fitter) -> tuple[_Candidate, int] | None:
+    """The fit with the release as stated, if freeing the release does no better. It has the errors of the free fit.
+
+    Where several legs land together, the least tilt changes their order. A free fit has false minima all round there.
+    """
+    fit, count = strict.follow(strict.first_fits(), strict.further)
+    if fit.misfit > _FITS * fitter.noise or count < min(2 * fitter.start, len(fitter.track.times)):
+        return None
+    fit = strict.challenge(fit, count)
+    freed = fitter.refine(fit.unknowns, fit.stated, count)
+    gain = 3 * count * ((fit.misfit / freed.misfit) ** 2 - 1)
+    return (fit._replace(errors=np.maximum(fit.errors, freed.errors)), count) if gain < _BY_CHANCE else None
+
+
+def _fit_with_release(fitter: _Fitter, notes: list[str]) -> tuple[_Candidate, int]:
+    fit, count = fitter.follow(fitter.first_fits(), fitter.further)
+    if fit.misfit > _FITS * fitter.noise or count < min(2 * fitter.start, len(fitter.track.times)):
+        other, other_count = fitter.follow(fitter.fits_at_any_attitude(fitter.start), fitter.start)
         if other.misfit < _SUSPECT * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
             fit, count = other, other_count
             notes.append("The track does not fit the stated attitude at release, so that was searched for")
-    fit = fitter.challenge(fit, count)
+    return fitter.challenge(fit, count), count
+
+
+def fit_drop(rig: DropRig, track: Track) -> DropFit:
+    fitter, notes = _Fitter(rig, track, _ALL), list[str]()
+    times = fitter.track.times
+    fit, count = _fit_as_stated(fitter, _Fitter(rig, track, _RELEASE_AS_STATED)) or _fit_with_release(fitter, notes)
     values = np.exp(fit.unknowns[:2])
     if count < len(times):
         notes.append(f"The model follows the first {times[count - 1]:.1f} s of {times[-1]:.1f}; the rest was not used")
