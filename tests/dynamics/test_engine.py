@@ -63,7 +63,7 @@ def test_with_one_wheel_on_a_block_all_carry_load_and_the_rockers_are_opposite(s
     assert np.sum([contact.force for contact in sim.contacts], axis=0) == pytest.approx([0, 0, weight(sim)], abs=1)
 
 
-@pytest.mark.parametrize("contact", ["soft", "bekker", "point"])
+@pytest.mark.parametrize("contact", CONTACTS)
 @pytest.mark.parametrize(("slope", "heading"), [(0, 0), (5, 180), (15, 0), (15, 90)])
 def test_a_parked_rover_stays(simulate, contact, slope, heading):
     sim = simulate(terrain__slope_deg=slope, rover__heading_deg=heading, rover__contact=contact)
@@ -154,6 +154,16 @@ def test_a_wheel_that_spins_against_a_wall_does_not_chatter(simulate):
         pressed.append(sim.truth.wheels["front_left_wheel"].load)
     assert min(pressed) > 0
     assert abs(np.diff(pressed)).mean() < 0.1 * np.mean(pressed)  # losing touch on alternate steps would give over 1
+
+
+def test_rigid_wheels_that_scrub_do_not_chatter(simulate):
+    sim = simulate(rover__contact="rigid")
+    sim.rover.drive(0.2, 0.05)  # only its front wheels steer
+    sim.rover.sleep(5)
+    for _ in range(100):
+        sim.rover.sleep(0.005)
+        assert loads(sim).sum() == pytest.approx(weight(sim), rel=0.01)
+        assert max(wheel.sinkage for wheel in sim.truth.wheels.values()) < 1e-4
 
 
 def test_the_belly_grounds(simulate):

@@ -44,6 +44,7 @@ CONTROL = record_type(
 _MOST_SOLVES = 8
 _FASTEST = 1e4  # m/s or rad/s: anything faster has diverged
 _PINNED = 1e6  # times the inertia, in the directions that are held while settling
+_RIGID_SKIN = 0.01  # radii above the ground at which a rigid wheel's touch begins; `collisions` says why
 
 
 class Machine(NamedTuple):
@@ -99,12 +100,15 @@ def _sense(machine: Machine) -> None:
     for index in range(len(wheels.states)):
         wheel = wheels.states[index]
         hub, frame = vector(body.geom_xpos[wheel.geom]), body.geom_xmat[wheel.geom]
-        radius = wheel.radius + wheel.grouser_height if wheels.model == RIGID else wheel.radius
+        skin = _RIGID_SKIN * wheel.radius
+        radius = wheel.radius + wheel.grouser_height + skin if wheels.model == RIGID else wheel.radius
         rim = rim_in_world(hub, (frame[2], frame[5], frame[8]), radius, wheel.width)
         twist = chain_twist(body, wheel.chain, wheel.chain_length, body.qvel)
         velocity = point_velocity(body, twist, hub)
         ruts = control.ruts and not control.settling
         meet_ground(wheels, index, machine.terrain, rim, velocity, twist.angular, control.step, ruts)
+        if wheels.model == RIGID:
+            wheel.sinkage = max(wheel.sinkage - skin, 0.0)
 
 
 @kernel(forceinline=True)
@@ -175,10 +179,11 @@ def _apply_feet(body: Multibody, wheels: Wheels, collisions: Collisions, step: f
 @kernel
 def _touch_rigidly(collisions: Collisions, index: int, wheel: Record, foot: Record) -> None:
     """Hand a foot to MuJoCo's solver. It stands on a line, so it needs a contact on either side of its point."""
-    friction = collisions.settings[0].ground_friction
+    friction, skin = collisions.settings[0].ground_friction, _RIGID_SKIN * wheel.radius
+    middle = combine(1.0, vector(foot.point), skin, vector(foot.normal))
     for side in (-1.0, 1.0):
-        point = combine(1.0, vector(foot.point), 0.05 * side * wheel.width, vector(foot.axle))
-        add_touch(collisions, index, GROUND, point, vector(foot.normal), foot.depth, friction)
+        point = combine(1.0, middle, 0.05 * side * wheel.width, vector(foot.axle))
+        add_touch(collisions, index, GROUND, point, vector(foot.normal), foot.depth - skin, friction)
 
 
 @kernel
