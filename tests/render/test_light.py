@@ -67,6 +67,11 @@ def test_the_lunar_sky_is_black_and_the_martian_one_glows_toward_the_sun(studio)
     assert toward.mean() > 1.5 * away.mean() > 0.05
 
 
+def test_the_glow_round_the_sun_has_no_rings(studio):
+    row = studio((90, 20), "mars", source="flat").shoot((0, 0, 1), (1, 0, 1.364))[0][150]
+    assert np.abs(np.diff(row)).max() < 0.008 * row.max()  # it halves over some 200 pixels
+
+
 def test_texture_is_fixed_to_the_world_and_does_not_repeat(studio):
     scene = studio(source="flat")
     pixel = 2 * math.tan(math.radians(20)) / 400

@@ -73,7 +73,7 @@ APPEARANCES = {
 
 class Lighting(NamedTuple):
     light: Records  # one LIGHT
-    phases: Array  # float32 [PHASES + 1, 4]: the soil's phase function and its step, L, and the sky's glow
+    phases: Array  # float32 [PHASES + 1, 4]: the soil's phase function and its step, L, and padding
 
 
 @functools.cache
@@ -81,7 +81,7 @@ def phase_table(planet: str) -> Array:
     """The soil reflects albedo f(g) [2 L μ₀ / (μ₀ + μ) + (1 − L) μ₀] at phase angle g: McEwen's lunar-Lambert law.
 
     f is Hapke's two-lobed Henyey-Greenstein function times his opposition surge, 1 + B₀ / (1 + tan(g / 2) / h), and is
-    1 at 30°. The glow is the sky's brightness over its mean, which rises toward the Sun.
+    1 at 30°.
     """
     looks = APPEARANCES[planet]
     b, c, surge, width = looks.hapke
@@ -92,8 +92,7 @@ def phase_table(planet: str) -> Array:
     a = np.degrees(g)
     # McEwen's polynomial turns negative near 104°, beyond the angles that it was fitted to.
     share = looks.lunar_share * np.maximum(1 - 0.019 * a + 0.000242 * a**2 - 0.00000146 * a**3, 0)
-    glow = 0.8 + 0.25 / (1.4225 + 1.3 * np.cos(g)) ** 1.1
-    return np.column_stack([f, np.append(np.diff(f), 0), share, glow]).astype(np.float32)
+    return np.column_stack([f, np.append(np.diff(f), 0), share, np.zeros_like(f)]).astype(np.float32)
 
 
 def make_lighting(planet: str, sun: Floats) -> Lighting:

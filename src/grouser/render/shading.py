@@ -104,7 +104,7 @@ def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y
     toward_eye = scaled(normalized(rays), -1.0)
     half_phase = sqrt(clip(0.5 - 0.5 * inner(toward_eye, light.sun), 0.0, 1.0))
     row = ints(half_phase * PHASES)
-    value, step, lunar_share, glow = fetch(phases, 4 * row)
+    value, step, lunar_share, _ = fetch(phases, 4 * row)
     depth = where(nearness > 0.0, depth_of(nearness), 1e4)
     put(span.point, rays[0] * depth, rays[1] * depth, rays[2] * depth)
     put(span.toward_eye, toward_eye[0], toward_eye[1], toward_eye[2])
@@ -112,7 +112,6 @@ def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y
     put(span.half_phase, half_phase)
     put(span.phase_function, value + step * (half_phase * PHASES - row))
     put(span.lunar_share, lunar_share)
-    put(span.glow, glow)
 
 
 @inlined
@@ -133,9 +132,21 @@ def _finish(band: Band, stage: Stage, x: int, y: int, span: Record) -> Lanes3:
     if light.haze_distance < np.inf:
         toward_eye = get3(span.toward_eye)
         distance, up = 0.0 - inner(get3(span.point), toward_eye), greater(0.0 - toward_eye[2], 0.0)
-        sky = scaled(_blend(light.horizon, light.zenith, 1.3 * up / (up + 0.3)), get(span.glow))
+        sky = scaled(_blend(light.horizon, light.zenith, 1.3 * up / (up + 0.3)), _glow(get(span.half_phase)))
         color = _blend(color, sky, where(owners == 0, 1.0, distance / (distance + light.haze_distance)))
     return color
+
+
+@inlined
+def _glow(half_phase: Lanes) -> Lanes:
+    """The sky's brightness over its mean: a wide lobe round the Sun, and a narrow one. Assumed."""
+    wide = _fourth_power(half_phase * half_phase)
+    return 0.89 + 0.85 * wide + 1.5 * _fourth_power(wide * wide)
+
+
+@inlined
+def _fourth_power(x: Lanes) -> Lanes:
+    return (x * x) * (x * x)
 
 
 @inlined

@@ -16,7 +16,6 @@ SPAN = record_type(
     half_phase=_ONE,  # the sine of half the angle between the Sun and the eye
     phase_function=_ONE,
     lunar_share=_ONE,
-    glow=_ONE,
     # The soil there
     slope=_TWO,  # east and north
     horizon=_ONE,
