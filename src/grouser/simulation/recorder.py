@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from grouser.simulation.simulation import Simulation
 
 _CATCH_UP_PERIOD = 0.05  # simulated seconds
-_FLUSH_PERIOD = 0.5
+_FLUSH_PERIOD = 0.4
 _SORTING_TIME = 0.3  # that a message waits for earlier ones; a camera's frame is taken up to a period late
 _SUN_PERIOD = 1.0
 
