@@ -18,7 +18,7 @@ import os, sys, threading, grouser
 from grouser.links.rendezvous import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.serving.server import Server
-import fcntl, iceoryx2
+import fcntl, iceoryx2, resource
 
 simulation, connect = grouser.Simulation(grouser.load_scenario("lru-yard")), grouser.connect
 simulation.cameras.image("left")  # all is loaded, since root's own Python may be closed to others

@@ -247,3 +247,29 @@ def test_a_watcher_sees_all_and_moves_nothing(serve):
         with pytest.raises(grouser.InputError, match="a client cannot ask for 'status'"):
             rover._backend.connection.ask("status")
     assert len(served.sim.commands) <= 2, "the drive, and the watchdog's stop"
+
+
+def test_full_shared_memory_costs_a_client_its_connection_and_the_server_nothing(serve, monkeypatch):
+    served = serve()
+    with grouser.connect(served.name) as rover, monkeypatch.context() as full:
+        rover.imu.read()
+        full.setattr("grouser.links.pipe._has_room", lambda size: size < 64 * 48 * 3)
+        rover.cameras["left"].read()
+        with pytest.raises(grouser.LinkError, match="/dev/shm is full"):
+            rover.cameras["depth"].read()
+        full.setattr("grouser.links.pipe._has_room", lambda size: False)
+        with pytest.raises(grouser.LinkError, match="/dev/shm is full"):
+            grouser.connect(served.name)
+    with grouser.connect(served.name) as rover:
+        rover.cameras["depth"].read()
+
+
+def test_a_server_asks_for_enough_open_files_for_all_its_clients(serve):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, limits[1]))
+    try:
+        grouser.connect(serve().name).close()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] in (4096, limits[1])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

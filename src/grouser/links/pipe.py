@@ -28,6 +28,8 @@ LARGEST_MESSAGE = 64 * 2**20  # bytes
 _QUEUED_MESSAGES = 16
 _QUEUED_FRAMES = 2
 _LONGEST_NOTE = 2**16  # bytes
+_SPARE_ROOM = 2**20  # bytes of shared memory, for iceoryx2's own bookkeeping
+_FULL = f"{SHARED_MEMORY} is full; free some of it, or enlarge it (docker run --shm-size=1g)"
 _FRAME_HEADER = struct.Struct("<qqdd8s3i12x")  # number, sequence, time, when published, dtype, shape
 
 
@@ -55,7 +57,8 @@ class _IceoryxErrors:
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if isinstance(error, Exception) and not isinstance(error, GrouserError):
-            raise PipeError(f"shared memory failed ({type(error).__name__}: {error}); is /dev/shm full?") from error
+            cause = f"{type(error).__name__}: {error}"
+            raise PipeError(f"shared memory failed ({cause}); is /dev/shm full, or `ulimit -n` too low?") from error
 
 
 _iceoryx_errors = _IceoryxErrors()
@@ -125,6 +128,9 @@ class Pipe:
     def __init__(self, folder: Path, *, serving: bool) -> None:
         self._iox = iox = load_iceoryx()
         self._ports: dict[str, Any] = {}
+        self._used: dict[int, int] = {}  # the most bytes that have been written at each address
+        if not _has_room(0):
+            raise PipeError(_FULL)
         with _iceoryx_errors:
             config = iox.config.default()
             config.global_cfg.root_path = iox.Path.new(str(folder))
@@ -152,13 +158,23 @@ class Pipe:
         builder = builder.allocation_strategy(self._iox.AllocationStrategy.PowerOfTwo)
         return builder.backpressure_strategy(self._iox.BackpressureStrategy.DiscardData).create()
 
+    def _loan(self, port: str, size: int) -> Any:
+        """iceoryx2 only reserves a lane's memory, so the room must be there when a part of it is first written."""
+        sample = self._ports[port].loan_slice_uninit(size)
+        if self._used.get(sample.payload_ptr, 0) < size:
+            if not _has_room(size):
+                sample.delete()
+                raise PipeError(_FULL)
+            self._used[sample.payload_ptr] = size
+        return sample
+
     def send(self, message: Any) -> bool:
         """Never waits. Returns false if the lane is full."""
         data = to_json(message).encode()
         if len(data) > LARGEST_MESSAGE:
             raise InputError(f"a message of {len(data) >> 20} MB is over the limit of {LARGEST_MESSAGE >> 20} MB")
         with _iceoryx_errors:
-            sample = self._ports["out"].loan_slice_uninit(len(data))
+            sample = self._loan("out", len(data))
             ctypes.memmove(sample.payload_ptr, data, len(data))
             return bool(sample.assume_init().send())
 
@@ -177,9 +193,8 @@ class Pipe:
         size, shape = _FRAME_HEADER.size + image.nbytes, (*image.shape, 0)[:3]
         with _iceoryx_errors:
             if stream not in self._ports:
-                _check_room((2 * _QUEUED_FRAMES + 2) * size)
                 self._ports[stream] = self._writer(self._frame_lane(stream), size)
-            sample = self._ports[stream].loan_slice_uninit(size)
+            sample = self._loan(stream, size)
             ctypes.memmove(sample.payload_ptr + _FRAME_HEADER.size, image.ctypes.data, image.nbytes)
             fields = number, frame.sequence, frame.time, time.monotonic(), image.dtype.str.encode(), *shape
             ctypes.memmove(sample.payload_ptr, _FRAME_HEADER.pack(*fields), _FRAME_HEADER.size)
@@ -203,9 +218,6 @@ class Pipe:
         self._node = None
 
 
-def _check_room(size: int) -> None:
+def _has_room(size: int) -> bool:
     """Writing to shared memory that cannot be backed would end the process with a bus error."""
-    if SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free < size:
-        raise PipeError(
-            f"{SHARED_MEMORY} has no room for {size / 1e6:.0f} MB of frames; enlarge it (docker run --shm-size=1g)"
-        )
+    return not SHARED_MEMORY.is_dir() or shutil.disk_usage(SHARED_MEMORY).free >= size + _SPARE_ROOM

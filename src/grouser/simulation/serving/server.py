@@ -17,6 +17,7 @@ from grouser.simulation.serving.traffic import Traffic
 from grouser.simulation.serving.watchdog import Watchdog
 
 MOST_CLIENTS = 32
+_OPEN_FILES = 4096  # a client takes about 35 with four cameras, and systems allow 256 or 1024 unless asked
 _ENDLESS = 1e9  # s
 _LONGEST_LEAP = 0.5  # simulated seconds that lock-step takes without looking up
 _LONGEST_HOLD = 0.15  # s
@@ -32,6 +33,14 @@ def handed_over(scenario: Scenario) -> Scenario:
         changes |= {"goal": scenario.drive.destination, "waypoints": scenario.drive.route[:-1]}
     duration = scenario.duration if "duration" in scenario.model_fields_set else _ENDLESS
     return scenario.model_copy(update={"drive": scenario.drive.model_copy(update=changes), "duration": duration})
+
+
+def _allow_open_files() -> None:
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:  # no limit is -1
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
 
 
 class Bridge(Protocol):
@@ -66,6 +75,7 @@ class Server:
     def serve(self, once: bool = False) -> dict[str, Any]:
         """Until the run has an outcome or Ctrl-C, or with `once` until the last client that drove has left."""
         self._once = once
+        _allow_open_files()
         farewell, finished = "was stopped", False
         if not self.lockstep:
             self._warm_up_cameras()
