@@ -133,6 +133,14 @@ def test_a_blocked_goal_ends_in_a_safe_stop():
     assert "blocked" in summary["reason"]
 
 
+def test_looking_at_its_own_deck_is_no_fault_of_the_cameras():
+    """It turns about into its own long shadow, and looks for ground that its body hides."""
+    sim = grouser.Simulation(
+        grouser.load_scenario(None, {"seed": 56, "drive.mode": "autonomous", "drive.goal": [-30, 25], "duration": 60})
+    )
+    assert sim.run(save=False)["outcome"] == "timeout"
+
+
 def test_it_backs_out_of_ground_that_gives_no_grip():
     soil = {"base": "lunar-nominal", "friction_angle_deg": 3, "cohesion": 0}
     sim = simulation([8, 0], {"kind": "soil", "position": [4, 0], "size": [3, 2], "soil": soil}, terrain__slope_deg=6)

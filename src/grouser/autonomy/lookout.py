@@ -28,6 +28,7 @@ _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_PATIENCE = 15.0  # s
 _FAULTS_BORNE = 3  # useless views in a row
 _LEAST_MATCHED = 0.01  # of a view
+_MOST_OWN = 0.6  # of a view that the rover's body fills, beyond which a useless one is no fault of the cameras
 
 
 @dataclass
@@ -229,7 +230,8 @@ class Lookout:
         ]
         if np.mean(view.disparity > 0) < _LEAST_MATCHED:
             faults.append(f"cameras {' and '.join(rig.names)} show nothing that stereo can match")
-        self._count_fault(view.camera, faults[0] if faults else "")
+        if not faults or np.mean(view.own) < _MOST_OWN:
+            self._count_fault(view.camera, faults[0] if faults else "")
         self._localiser.see(view)
         if rig is self._eyes.watch:
             self.state.last_glance, self.state.rolled = self._localiser.pose.copy(), self._localiser.rolled

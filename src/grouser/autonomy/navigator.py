@@ -47,7 +47,7 @@ class Journey:
     set_off: bool = False  # whether the mast is ready for it
     trail: list[Floats] = field(default_factory=list)  # the last poses passed, to back out along
     stops: list[Floats] = field(default_factory=list)  # on the way to this goal
-    looks: int = 0
+    looks: list[Floats] = field(default_factory=list)  # the single places looked at from this stop
     tries: int = 0
     walled: int = 0
     guess: dict[str, float] = field(default_factory=dict)  # the operator's, for the settling solver
@@ -89,7 +89,7 @@ class Navigator:
         """Stop, to look and plan afresh."""
         self._rover.stop()
         self.halt("looking")
-        self.state.surveyed, self.state.looks, self.state.tries, self.state.guess = False, 0, 0, {}
+        self.state.surveyed, self.state.looks, self.state.tries, self.state.guess = False, [], 0, {}
 
     def follow_correction(self) -> None:
         """Move the maps, the trail and the segment in hand with the poses that the localiser has revised."""
@@ -161,9 +161,10 @@ class Navigator:
     def _look_closer(self, segment: Segment, planner: Planner) -> bool:
         """Whether it turns the mast to unseen ground that keeps the segment short."""
         state, tried = self.state, planner.terrain.hidden[planner.terrain.grid.index(segment.place)]
-        if tried or state.looks >= _MOST_LOOKS or distances(segment.poses)[-1] >= SEGMENT / 2:
+        tried |= any(math.dist(place, segment.place) < self._limits.wheel_radius for place in state.looks)
+        if tried or len(state.looks) >= _MOST_LOOKS or distances(segment.poses)[-1] >= SEGMENT / 2:
             return False
-        state.looks += 1
+        state.looks.append(segment.place)
         return self._lookout.begin_look_at(segment.place)
 
     def _check_walls(self, planner: Planner) -> None:
