@@ -72,6 +72,19 @@ def test_a_parked_rover_stays(simulate, contact, slope, heading):
     assert np.linalg.norm(sim.truth.position - settled) < 1e-4
 
 
+def test_parked_with_wheels_on_rocks_it_stays(simulate):
+    sim = simulate(seed=2, terrain__slope_deg=5, terrain__rocks={"coverage": 0.15, "max_diameter": 0.2})
+    sim.rover.drive(0.2)
+    while sum("rock" in contact.bodies for contact in sim.contacts) < 3:
+        sim.rover.sleep(0.2)
+    sim.rover.stop()
+    sim.rover.sleep(30)
+    settled = sim.truth.position
+    sim.rover.sleep(60)
+    assert any("rock" in contact.bodies for contact in sim.contacts)
+    assert np.linalg.norm(sim.truth.position - settled) < 1e-4
+
+
 @pytest.mark.parametrize("contact", CONTACTS)
 def test_it_does_not_hold_on_45_degrees(simulate, contact):
     sim = simulate(terrain__slope_deg=45, rover__contact=contact)

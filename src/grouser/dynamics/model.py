@@ -21,9 +21,9 @@ OBSTACLE_GEOM = 0  # a mesh in the world body that stands in for each obstacle i
 #: touch is still a distance between solids, which gives a cleaner normal than a depth of overlap does.
 WHEEL_SKIN = 0.05
 _STIFF = (0.9999, 0.9999, 0.001, 0.5, 2.0)  # MuJoCo's solimp for a constraint that must not give
-# MuJoCo's friction is viscous below its limit, and this many times stiffer than the normal force. A wheel on a rock
-# creeps in inverse proportion. Where no soil holds the other wheels, that has to be under 1 mm in ten minutes.
-_GRIP, _GRIP_ON_RIGID_GROUND = 20, 2000
+# MuJoCo's friction is viscous below its limit, and this many times stiffer than the normal force. A rover that is parked
+# on rocks creeps in inverse proportion: here about 0.1 mm in ten minutes.
+_GRIP = 2000
 
 
 def build_spec(rover: RoverDescription, physics: PhysicsSettings, gravity: float) -> mujoco.MjSpec:
@@ -33,7 +33,6 @@ def build_spec(rover: RoverDescription, physics: PhysicsSettings, gravity: float
     spec.compiler.balanceinertia = True
     spec.memory = 2**23
     _set_options(spec.option, physics, gravity)
-    spec.option.impratio = _GRIP_ON_RIGID_GROUND if rover.contact == "rigid" else _GRIP
     spec.default.geom.contype = spec.default.geom.conaffinity = 0
     spec.add_mesh(name="obstacle", uservert=sphere_directions(MAX_VERTICES).ravel())
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="obstacle")
@@ -102,6 +101,7 @@ def _set_options(option: Any, physics: PhysicsSettings, gravity: float) -> None:
     option.gravity = (0, 0, -gravity)
     option.integrator = mujoco.mjtIntegrator.mjINT_EULER
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    option.impratio = _GRIP
     option.iterations = physics.iterations
     option.ccd_tolerance = 1e-8
     for unwanted in (flag.mjDSBL_AUTORESET, flag.mjDSBL_EULERDAMP, flag.mjDSBL_ISLAND, flag.mjDSBL_MULTICCD):
