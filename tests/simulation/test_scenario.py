@@ -35,6 +35,11 @@ def test_overrides_reach_every_kind_of_key(tmp_path):
     assert scenario.terrain.place[0].position == (3, 4)
 
 
+def test_an_item_of_a_list_that_is_not_given_cannot_be_changed():
+    with pytest.raises(grouser.InputError, match=r"rover\.position: has no items .* set the whole list"):
+        grouser.load_scenario(None, {"rover.position.0": 3})
+
+
 def test_paths_are_relative_to_the_file_and_typed_ones_to_the_working_folder(tmp_path, monkeypatch):
     (tmp_path / "site").mkdir()
     for folder in (tmp_path, tmp_path / "site"):

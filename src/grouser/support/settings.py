@@ -110,6 +110,8 @@ def _explain(fault: Any) -> str:
         text = f"must be a table of keys, not {given}"
     elif fault["type"] in ("tuple_type", "list_type"):
         text = f"must be a list in square brackets, not {given}"
+        if isinstance(fault["input"], dict) and any(str(key).isdecimal() for key in fault["input"]):
+            text = "has no items to change, as the file does not give it; set the whole list, in square brackets"
     else:
         text = f"{fault['msg'].replace('Input should', 'must')}, not {given}"
     return f"{key}: {text}" if key else text
