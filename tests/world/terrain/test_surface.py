@@ -38,6 +38,14 @@ def test_a_file_s_surface_is_smooth_between_its_cells(raster, ground_of):
     np.testing.assert_allclose(ground_of(raster(bowl(x, y))).height(east, north), bowl(east, north), atol=1e-5)
 
 
+@pytest.mark.parametrize("bearing", [0.0, 0.6, np.pi / 2, 3.5, 5.0])
+def test_beyond_a_file_s_edge_the_ground_joins_a_plain_without_a_step(raster, hill, ground_of, bearing):
+    ground, along = ground_of(raster(hill)), np.arange(0, 60, 0.01)
+    heights = ground.height(along * np.cos(bearing), along * np.sin(bearing))
+    assert np.abs(np.diff(heights)).max() < 2 * 0.01
+    assert heights[-1] == pytest.approx(ground.height(1e5, -1e5)) and hill.min() < heights[-1] < hill.max()
+
+
 def test_detail_is_laid_over_a_file_only_when_asked(raster, hill, ground_of):
     path, x = raster(hill), np.linspace(-8, 8, 50)
     bare, detailed = ground_of(path), ground_of(path, craters=True, rocks=True, roughness=0.01)

@@ -14,7 +14,8 @@ from grouser.world.terrain.noise import noise_height, noise_octaves
 from grouser.world.terrain.settings import TerrainSettings
 
 #: The base is datum + gradient x, plus the grid if there is one. (west, south) is the centre of the grid's first cell.
-BASE = record_type(datum="f8", gradient="f8", west="f8", south="f8", cell_x="f8", cell_y="f8")
+#: `plain` is the height above the datum of the ground far beyond the grid.
+BASE = record_type(datum="f8", gradient="f8", west="f8", south="f8", cell_x="f8", cell_y="f8", plain="f8")
 
 _PADDING = 2
 _PLACED_DEPTH_RATIO = 0.15
@@ -39,6 +40,7 @@ def make_surface(settings: TerrainSettings, seed: int, elevation: Elevation | No
         )
         (cell_x, cell_y), (rows, columns) = elevation.cell_size, grid.shape
         base |= {"datum": datum, "cell_x": cell_x, "cell_y": cell_y}
+        base["plain"] = float(np.median(np.concatenate([grid[1], grid[-2], grid[:, 1], grid[:, -2]])))
         east, north = elevation.middle
         base |= {"west": east - cell_x * (columns - 1) / 2, "south": north - cell_y * (rows - 1) / 2}
     placed = [
@@ -78,20 +80,32 @@ def surface_heights(surface: Surface, x: Floats, y: Floats, finest: float, out: 
 
 @kernel
 def base_height(base: Record, grid: Array, x: float, y: float) -> float:
-    """Catmull-Rom interpolation: through every cell's height, with a continuous slope. Level beyond the edge."""
+    """Catmull-Rom interpolation: through every cell's height, with a continuous slope.
+
+    Beyond the edge, the grid's mirror image fades into a plain. Its edge, drawn out, would be ridges to the horizon.
+    """
     height = base.datum + base.gradient * x
     if grid.size == 0:
         return height
-    u = clamp((x - base.west) / base.cell_x, 1.0, grid.shape[1] - 2.000001)
-    v = clamp((y - base.south) / base.cell_y, 1.0, grid.shape[0] - 2.000001)
+    u, share_x = _mirrored((x - base.west) / base.cell_x, grid.shape[1])
+    v, share_y = _mirrored((y - base.south) / base.cell_y, grid.shape[0])
     if not (u >= 1.0 and v >= 1.0):  # NaN must not become an index
         return math.nan
     column, row = int(u), int(v)
     across, along = _cubic_weights(u - column), _cubic_weights(v - row)
+    relief, share = 0.0, share_x * share_y
     for j in range(4):
         for i in range(4):
-            height += along[j] * across[i] * grid[row + j - 1, column + i - 1]
-    return height
+            relief += along[j] * across[i] * grid[row + j - 1, column + i - 1]
+    return height + share * relief + (1.0 - share) * base.plain
+
+
+@kernel
+def _mirrored(place: float, cells: int) -> tuple[float, float]:
+    """Where a place is read along one axis of the grid, and the share of the relief that is left there."""
+    nearest = clamp(place, 1.0, cells - 2.000001)
+    beyond = min(abs(place - nearest) / (cells - 3.0), 1.0)
+    return clamp(2.0 * nearest - place, 1.0, cells - 2.000001), 1.0 - beyond * beyond * (3.0 - 2.0 * beyond)
 
 
 @kernel
