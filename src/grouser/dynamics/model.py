@@ -21,8 +21,8 @@ OBSTACLE_GEOM = 0  # a mesh in the world body that stands in for each obstacle i
 #: touch is still a distance between solids, which gives a cleaner normal than a depth of overlap does.
 WHEEL_SKIN = 0.05
 _STIFF = (0.9999, 0.9999, 0.001, 0.5, 2.0)  # MuJoCo's solimp for a constraint that must not give
-# MuJoCo's friction is viscous below its limit, and this many times stiffer than the normal force. A rover that is parked
-# on rocks creeps in inverse proportion: here about 0.1 mm in ten minutes.
+# MuJoCo's friction is viscous below its limit, and this many times stiffer than the normal force. A rover that is
+# parked on rocks creeps in inverse proportion: here about 0.1 mm in ten minutes.
 _GRIP = 2000
 
 
