@@ -9,9 +9,10 @@ import numpy as np
 
 from grouser.autonomy.knowledge import Knowledge
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.rocks import find_rocks
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.planning.costs import hazards
-from grouser.autonomy.planning.doubts import Doubt, find_rocks
+from grouser.autonomy.planning.doubts import Doubt
 from grouser.autonomy.planning.planner import Planner, chassis_line
 from grouser.autonomy.planning.routes import as_path, assess, distances
 from grouser.autonomy.planning.segment import Segment

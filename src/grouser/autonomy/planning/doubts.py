@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from grouser.autonomy.knowledge import Knowledge
@@ -12,7 +11,6 @@ from grouser.autonomy.mapping.near import Terrain
 from grouser.autonomy.planning.costs import crater_slope
 from grouser.autonomy.planning.planner import Way, carried
 from grouser.autonomy.planning.routes import resampled
-from grouser.interface.guidance import Rock
 from grouser.support.arrays import Array, Floats
 
 _CRATER_NOTICE = 12.0  # m: ways round a crater part early
@@ -88,16 +86,3 @@ def unseen(place: Floats, terrain: Terrain, limits: Limits) -> Doubt:
     area = float(np.sum(inside & ~terrain.known)) * terrain.grid.cell**2
     measurements = {"unseen_area": area, "slope": float(terrain.slope[inside].max())}
     return Doubt("unseen", disc, measurements, f"{area:.1f} m² of ground in the way is in shadow or hidden.")
-
-
-def find_rocks(terrain: Terrain, lowest: float) -> tuple[Rock, ...]:
-    """Whatever stands at least `lowest` above the ground round it."""
-    _, labels, shapes, middles = cv2.connectedComponentsWithStats((terrain.relief > lowest / 2).view(np.uint8))
-    heights, tall = np.zeros(len(shapes)), terrain.relief > lowest
-    np.maximum.at(heights, labels[tall].astype(int), terrain.relief[tall])
-    places = terrain.grid.middle(middles[:, 1], middles[:, 0])
-    diameters = terrain.grid.cell * shapes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].mean(axis=1)
-    return tuple(
-        Rock(position=tuple(places[index]), diameter=diameters[index], height=heights[index])
-        for index in np.flatnonzero(heights)
-    )
