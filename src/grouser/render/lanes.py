@@ -231,6 +231,21 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, _INTS if narrows else LanesType(array.dtype)), emit
 
 
+def _fenced(builder: Any, lanes: Any) -> Any:
+    kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
+    fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32")
+    return builder.bitcast(builder.call(fence, [builder.bitcast(lanes, _VECTORS[_FLOATS])]), lanes.type)
+
+
+@intrinsic
+def fenced(typing: Any, lanes: Any) -> Any:
+    """The same lanes, though LLVM cannot merge how they were made with how they are used.
+
+    Round a `where`, it prevents a masked store and the joining of masks. Without AVX-512 both are slow.
+    """
+    return lanes(lanes), lambda context, builder, _, values: _fenced(builder, values[0])
+
+
 def _through_memory(builder: Any, lanes: Any) -> list[Any]:
     """Each lane as an index. The empty assembly makes LLVM store and load them, which is faster than extracting."""
     slot = cgutils.alloca_once(builder, lanes.type)
@@ -242,17 +257,14 @@ def _through_memory(builder: Any, lanes: Any) -> list[Any]:
 
 def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
     """Sixteen fours as four sixteens, in eight shuffles that the fences keep LLVM from merging into slower ones."""
-    kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
-    fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32")
 
     def paired(a: Any, b: Any, order: tuple[int, ...]) -> Any:
-        shuffled = _shuffle(builder, a, b, [start + i for start in range(0, WIDTH, 4) for i in order])
-        return builder.call(fence, [shuffled])
+        return _fenced(builder, _shuffle(builder, a, b, [start + i for start in range(0, WIDTH, 4) for i in order]))
 
     rows = []
     for k in range(4):
         halves = (_shuffle(builder, parts[i], parts[i + 4], list(range(8))) for i in (k, k + 8))
-        rows.append(builder.call(fence, [_shuffle(builder, next(halves), next(halves), list(range(WIDTH)))]))
+        rows.append(_fenced(builder, _shuffle(builder, next(halves), next(halves), list(range(WIDTH)))))
     columns = []
     for i in (0, 2):
         upper, lower = (paired(rows[k], rows[k + 1], (i, WIDTH + i, i + 1, WIDTH + i + 1)) for k in (0, 2))

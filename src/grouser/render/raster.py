@@ -13,6 +13,7 @@ from grouser.render.lanes import (
     Lanes3,
     bits,
     element,
+    fenced,
     floats,
     floor,
     greater,
@@ -124,9 +125,9 @@ def fill_triangle(band: Band, setups: Array, start: int, step: int, owner: int) 
         across, down, at = floats(ramp() + x), floats(y - top), (y - band.top) * stride + left + x
         inside = lesser(lesser(_at(u, across, down), _at(v, across, down)), _at(w, across, down)) >= 0.0
         new, old = clip(_at(nearness, across, down), least, most), load(band.nearness, at)
-        wins = inside & (new > old) & (new < 1.0 / NEAR)
-        store(band.nearness, at, where(wins, new, old))
-        store(band.owners, at, where(wins, owner, load(band.owners, at)))
+        new = fenced(where(inside, fenced(where(new < 1.0 / NEAR, new, 0.0)), 0.0))
+        store(band.nearness, at, fenced(greater(new, old)))
+        store(band.owners, at, fenced(where(new > old, owner, load(band.owners, at))))
         wraps = left + x + WIDTH > right
         x, y = (x + WIDTH) * (1 - wraps), y + wraps
 
