@@ -15,13 +15,13 @@ from grouser.support.arrays import Array, Floats
 
 _RADIUS = 4  # cells of a crater's radius, in the copy of the field that is shrunk to suit it
 _DIAMETERS = 2 * _RADIUS * CELL * 1.22 ** np.arange(1, 14)  # 1.6 to 17 m
-# These were chosen on seeds 1 to 12 and 1001 to 1020 of moon-traverse.
+# These were chosen on seeds 1 to 12, 100 to 179 and 1001 to 1020 of moon-traverse.
 _LEAST_DEPTH = 0.055  # of the diameter
-_LEAST_FIT = 0.4
+_LEAST_FIT = 0.36
 _LEAST_SEEN = 0.3  # of the bowl and its rim
-_SHADE = 0.5  # of its weight, since rocks and their shadows spoil it
+_SHADE = 1.3  # times its weight, since the heights' errors are not independent from cell to cell
 _FLATTENING = 0.9  # how much shallower a crater seems for the blur of its heights, and for its hidden floor
-_CURVING = 3.0  # times a large crater's floor, for a small one inside it to count
+_CURVING = 5.5  # times a large crater's floor, for a small one inside it to count
 
 _Y, _X = np.mgrid[-5:6, -5:6].astype(np.float32) / _RADIUS
 _RHO = np.hypot(_X, _Y)
@@ -88,8 +88,8 @@ def _of_size(field: FarField, diameter: float) -> list[Found]:
         (depth > _LEAST_DEPTH / 3 * diameter) & (seen > _LEAST_SEEN), seeming * pd / np.maximum(dd, 1e-9), 0
     )
     fineness = shrunk(field.blur) / diameter  # where this is over 1, the noise of the heights is like a crater
-    least = _LEAST_FIT + np.clip(fineness - 0.8, 0, 0.4)
-    rows, columns = np.nonzero((score > least) & (score == cv2.dilate(score, np.ones((5, 5), np.uint8))))
+    least = _LEAST_FIT + np.clip(0.5 * (fineness - 0.7), -0.15, 0.4)
+    rows, columns = np.nonzero((score > least) & (score == cv2.dilate(score, np.ones((9, 9), np.uint8))))
     places = field.grid.middle(shrink * (rows + 0.5) - 0.5, shrink * (columns + 0.5) - 0.5)
     ground = field.eye[2] + cv2.blur(shrunk(field.heights), (2 * _RADIUS + 3,) * 2)
     return [
