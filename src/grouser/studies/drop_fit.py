@@ -196,6 +196,10 @@ class _Fitter:
         unknowns[_ANGLES] = unknowns[_ANGLES] if angles is None else angles
         return unknowns
 
+    def is_convinced(self, fit: _Candidate, count: int) -> bool:
+        """Whether a fit to `count` rows is within the noise, and goes well past the first bounce."""
+        return fit.misfit <= _FITS * self.noise and count >= min(2 * self.start, len(self.track.times))
+
     def first_fits(self) -> list[_Candidate]:
         """Fit the release to the first bounce, and then scan damping and friction a little further."""
         count, further, guess = self.start, self.further, self.guess(0.15, 0.5)
@@ -280,7 +284,7 @@ def _fit_as_stated(fitter: _Fitter, strict: _Fitter) -> tuple[_Candidate, int] |
     Where several legs land together, the least tilt changes their order. A free fit has false minima all round there.
     """
     fit, count = strict.follow(strict.first_fits(), strict.further)
-    if fit.misfit > _FITS * fitter.noise or count < min(2 * fitter.start, len(fitter.track.times)):
+    if not fitter.is_convinced(fit, count):
         return None
     fit = strict.challenge(fit, count)
     freed = fitter.refine(fit.unknowns, fit.stated, count)
@@ -290,7 +294,7 @@ def _fit_as_stated(fitter: _Fitter, strict: _Fitter) -> tuple[_Candidate, int] |
 
 def _fit_with_release(fitter: _Fitter, notes: list[str]) -> tuple[_Candidate, int]:
     fit, count = fitter.follow(fitter.first_fits(), fitter.further)
-    if fit.misfit > _FITS * fitter.noise or count < min(2 * fitter.start, len(fitter.track.times)):
+    if not fitter.is_convinced(fit, count):
         other, other_count = fitter.follow(fitter.fits_at_any_attitude(fitter.start), fitter.start)
         if other.misfit < _SUSPECT * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
             fit, count = other, other_count
