@@ -24,7 +24,7 @@ from grouser.interface.rover import Rover
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 
-_PASSING = 3.0  # rover's reaches within which a waypoint counts as passed; it makes for a quarter of that
+_PASSING = 1.5  # rover's reaches within which a route's corner counts as passed; it makes for half of that
 _LATE = 0.5  # s without the IMU or the encoders, after which the wheels are held
 _ROUTE_ERROR = 0.3  # m by which a route may be changed, to make it a few waypoints
 
@@ -33,6 +33,8 @@ _ROUTE_ERROR = 0.3  # m by which a route may be changed, to make it a few waypoi
 class Duty:
     mode: PilotMode = "autonomous"
     places: list[tuple[float, float]] = field(default_factory=list)  # the waypoints still to pass, and then the goal
+    #: The places that were given as waypoints, to be passed within the tolerance. Others are a route's corners.
+    waypoints: list[tuple[float, float]] = field(default_factory=list)
     changed: bool = True  # whether the navigator has yet to hear of them
     joints: JointReading | None = None
     revision: int = 0  # of the localiser's, that the maps have followed
@@ -62,7 +64,7 @@ class Pilot:
             self.errand = Errand(rover, fetch, scout, self.navigator, self.localiser, limits)
         self.last_status: Status | None = None
         mission = rover.mission
-        self.state = Duty(places=[*mission.waypoints, mission.goal] if mission.goal else [])
+        self.state = Duty(places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints])
 
     def run(self) -> Status:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
@@ -124,16 +126,24 @@ class Pilot:
                 self.errand.resume()
             state.places, state.changed = [], False
             return self.errand.update(joints)
-        here, passing = self.localiser.pose[:2, 3], _PASSING * self.limits.reach
+        here = self.localiser.pose[:2, 3]
         while len(state.places) > 1 and (
-            math.dist(here, state.places[0]) < passing / 4 or (navigator.activity == "arrived" and not state.changed)
+            math.dist(here, state.places[0]) < self._next_tolerance() / 2
+            or (navigator.activity == "arrived" and not state.changed)
         ):
             state.places, state.changed = state.places[1:], True
         if state.changed and state.places:
             self._radio.state.onward = tuple(state.places[1:])
-            navigator.go_to(state.places[0], passing / 2 if state.places[1:] else self.rover.mission.tolerance)
+            navigator.go_to(state.places[0], self._next_tolerance())
         state.changed = False
         navigator.update(joints)
+
+    def _next_tolerance(self) -> float:
+        """How near the next place the rover has to come."""
+        state, tolerance, passing = self.state, self.rover.mission.tolerance, _PASSING * self.limits.reach
+        if len(state.places) == 1:
+            return tolerance
+        return min(passing, tolerance) if state.places[0] in state.waypoints else passing
 
     def _is_at_goal(self) -> bool:
         return len(self.state.places) == 1 and self.navigator.activity == "arrived" and not self.state.changed
@@ -160,6 +170,7 @@ class Pilot:
         if order.goal or order.waypoints is not None:
             last = [order.goal] if order.goal else state.places[-1:]
             state.places, state.changed = [*(order.waypoints or ()), *last], True
+            state.waypoints = list(order.waypoints or ())
 
     def _switch(self, mode: PilotMode) -> None:
         state, request = self.state, self._radio.state.request

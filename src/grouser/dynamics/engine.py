@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import mujoco
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
 from grouser.dynamics.assembly import ground_friction, join_wheels, make_collisions, make_drives, make_wheels
 from grouser.dynamics.contacts import Contact, list_contacts
@@ -21,7 +22,9 @@ from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.shortcut import make_shortcut
 from grouser.dynamics.soils import soil_areas
-from grouser.dynamics.tally import DIVERGED, OUTCOMES, RUNNING, TALLY
+from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
+from grouser.dynamics.tally import DIVERGED, OUTCOMES, TALLY
+from grouser.dynamics.validity import validity_notes
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, records
 from grouser.support.errors import InputError
@@ -37,7 +40,7 @@ _SLIDING = 0.2  # m/s
 
 class Engine:
     """`on_rows` is handed telemetry as it is made, `telemetry_rate` rows a second, in the order of `columns`.
-    `past` reaches back `memory` seconds.
+    `past` reaches back `memory` seconds. The rover is stuck after `stuck_after` seconds without progress.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Engine:
         contact: str,
         telemetry_rate: float = 0.0,
         memory: float = 0.0,
+        stuck_after: float | None = None,
     ) -> None:
         self.rover, self.ground, self.physics, self._memory = rover, ground, physics, memory
         self.model = build_model(rover, physics, ground.planet.gravity)
@@ -86,6 +90,7 @@ class Engine:
             np.zeros((MAX_CHAIN, 4)),
         )
         self.tally = self.machine.tally[0]
+        self.tally["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
         self._cursor = logbook.cursor[0]
         self._loop: Callable[..., None] = advance
         self.past = Past(rover, self.model, self.machine)
@@ -136,6 +141,15 @@ class Engine:
     @property
     def outcome(self) -> str | None:
         return OUTCOMES[self.tally["outcome"]]
+
+    @property
+    def reason(self) -> str | None:
+        if self.outcome != "stuck":
+            return None
+        return stuck_reason(self.tally, self.ground)
+
+    def validity_notes(self) -> list[str]:
+        return validity_notes(self.tally, self.machine.wheels)
 
     def coordinates(self, joint: str) -> tuple[int, int]:
         """The first and last index in qpos of a joint. They differ for a motor behind a spring, and add up."""
@@ -249,11 +263,6 @@ class Engine:
         self.machine.collisions.settings["listed_at"] = math.inf
         self.machine.collisions.parts["obstacles_due"] = 0.0
 
-    def free(self) -> None:
-        """Forget that the rover was stuck."""
-        if self.outcome == "stuck":
-            self.tally["outcome"] = RUNNING
-
     def _state_arrays(self) -> dict[str, Array]:
         machine = self.machine
         return {
@@ -283,6 +292,8 @@ class Engine:
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
+        if "tally" in saved and saved["tally"].dtype.names:  # an older version's lacks fields, which start at zero
+            saved = saved | {"tally": require_fields(saved["tally"], TALLY)}
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")
@@ -293,5 +304,6 @@ class Engine:
             raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
             array[...] = saved[name]
+        self.tally["patience"] = self._patience  # it is this scenario's, and not the state's
         self.machine.control["constrained"] = True  # whatever MuJoCo holds is of another time
         self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})

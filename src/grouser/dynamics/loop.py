@@ -79,7 +79,7 @@ def advance(machine: Machine, steps: int, sense: bool, move: bool) -> None:
             tally.outcome = DIVERGED
             return
         if not control.settling:
-            count_step(tally, body, machine.wheels.states, machine.drives, machine.collisions, control.step)
+            count_step(tally, body, machine.wheels, machine.drives, machine.collisions, control.step)
             remember(logbook, body, machine.drives, tally.steps)
             due = int((tally.time + 0.5 * control.step) * cursor.rate)
             if due >= cursor.rows_taken:

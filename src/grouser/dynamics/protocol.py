@@ -57,6 +57,10 @@ class Dynamics(Protocol):
     @property
     def outcome(self) -> str | None: ...
     @property
+    def reason(self) -> str | None:
+        """Why the rover is stuck, while it is."""
+
+    @property
     def now(self) -> Moment: ...
     @property
     def past(self) -> History: ...
@@ -80,8 +84,8 @@ class Dynamics(Protocol):
     def holds(self, motor: int, mode: str, setpoint: float) -> bool:
         """Whether that is the command that the motor already has."""
 
-    def free(self) -> None:
-        """Forget that the rover was stuck."""
+    def validity_notes(self) -> list[str]:
+        """One sentence for each way in which the run has left a model's range so far."""
 
     def log_now(self) -> None:
         """Write a row of telemetry for this instant, outside the regular ones."""

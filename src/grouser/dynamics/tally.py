@@ -3,17 +3,16 @@
 import math
 
 from grouser.dynamics.collisions import Collisions, is_touching
-from grouser.dynamics.drivetrain import POSITION_MODE, SPEED_MODE, TORQUE_MODE
 from grouser.dynamics.native import Multibody
-from grouser.dynamics.wheels import STILL_SPEED
+from grouser.dynamics.stuck import STUCK_FIELDS, asked_speed, count_progress, count_resistance, end_second
+from grouser.dynamics.validity import VALIDITY_FIELDS, watch_validity
+from grouser.dynamics.wheels import STILL_SPEED, Wheels
 from grouser.support.arrays import Record, Records, record_type
 from grouser.support.jit import kernel
 
 RUNNING, STUCK, TIPPED, OUT_OF_BOUNDS, DIVERGED = range(5)
 OUTCOMES = (None, "stuck", "tipped", "out_of_bounds", "diverged")
 
-STUCK_SECONDS = 30
-STUCK_SHARE = 0.05  # of the commanded progress
 _TIPPED_COS = math.cos(math.radians(70))
 _COLLISION_GAP = 1.0  # s: touches closer in time than this are one collision
 
@@ -34,16 +33,14 @@ TALLY = record_type(
     sinkage_count="i8",
     collisions="i8",
     last_collision="f8",
-    # Commanded and true progress in the last seconds, each in its own bin.
-    second="i8",
-    commanded=("f8", STUCK_SECONDS),
-    progress=("f8", STUCK_SECONDS),
+    **STUCK_FIELDS,
+    **VALIDITY_FIELDS,
 )
 
 
 @kernel
 def count_step(
-    tally: Record, body: Multibody, wheels: Records, drives: Records, collisions: Collisions, step: float
+    tally: Record, body: Multibody, wheels: Wheels, drives: Records, collisions: Collisions, step: float
 ) -> None:
     """Add the step that has just been taken."""
     tally.steps += 1
@@ -55,14 +52,12 @@ def count_step(
         if collisions.parts[touch.part].wheel < 0 and is_touching(touch):
             tally.collisions += time - tally.last_collision > _COLLISION_GAP
             tally.last_collision = time
+        count_resistance(tally, body, wheels.states, drives, collisions, touch, step)
 
-    moment = tally.second % STUCK_SECONDS
-    for wheel in wheels:
-        asked = 0.0
-        if wheel.drive >= 0:
-            asked = wheel.radius * _asked_speed(drives[wheel.drive], body)
-            tally.commanded[moment] += abs(asked)
-            tally.progress[moment] += wheel.speed * math.copysign(1.0, asked) * (asked != 0.0)
+    watch_validity(tally, wheels, collisions, step)
+    for wheel in wheels.states:
+        asked = asked_speed(wheel, drives, body)
+        count_progress(tally, body, wheel, drives, asked)
         if wheel.load > 0.0:
             tally.sinkage_sum += wheel.sinkage
             tally.sinkage_count += 1
@@ -70,36 +65,12 @@ def count_step(
                 tally.slip_sum += wheel.slip
                 tally.slip_count += 1
 
-    outcome = RUNNING
+    outcome = tally.outcome
     if int(time + 0.5 * step) > tally.second:
-        if _stuck(tally):
-            outcome = STUCK
-        tally.second += 1
-        tally.commanded[tally.second % STUCK_SECONDS] = tally.progress[tally.second % STUCK_SECONDS] = 0.0
+        outcome = STUCK if end_second(tally, body, wheels.states, tally.outcome == STUCK) else RUNNING
     if 1.0 - 2.0 * (body.qpos[4] ** 2 + body.qpos[5] ** 2) < _TIPPED_COS:  # the chassis's z along the world's
         outcome = TIPPED
     if abs(body.qpos[0]) > tally.half_size[0] or abs(body.qpos[1]) > tally.half_size[1]:
         outcome = OUT_OF_BOUNDS
-    if tally.outcome == RUNNING or (tally.outcome == STUCK and outcome != RUNNING):
+    if tally.outcome in (RUNNING, STUCK):  # the others are final
         tally.outcome = outcome
-
-
-@kernel(forceinline=True)
-def _asked_speed(drive: Record, body: Multibody) -> float:
-    """The speed that a wheel's command stands for. Outside speed mode, it is the speed that the wheel turns at."""
-    if drive.mode == SPEED_MODE:
-        return drive.setpoint
-    speed = body.qvel[drive.dof]
-    pushing = (drive.mode == TORQUE_MODE and drive.setpoint != 0.0) or drive.mode == POSITION_MODE
-    return speed if pushing and abs(speed) > 0.01 * drive.max_speed else 0.0
-
-
-@kernel
-def _stuck(tally: Record) -> bool:
-    commanded = progress = 0.0
-    for moment in range(STUCK_SECONDS):
-        if tally.commanded[moment] == 0.0:
-            return False
-        commanded += tally.commanded[moment]
-        progress += tally.progress[moment]
-    return progress < STUCK_SHARE * commanded

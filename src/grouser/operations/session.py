@@ -32,7 +32,6 @@ TELEMETRY_PERIOD = 0.05  # s
 _CHECKPOINT_PERIOD = 60.0  # s
 _KEPT = {"start": 1, "timer": 2, "request": 6, "operator": 20}  # checkpoints, by what made them
 _SOLVER = "pilot.solver_iterations"
-_FREED = 0.3  # m; assumed: a stuck rover that has come this far is free again
 
 
 class GuidedRun(Run):
@@ -67,7 +66,7 @@ class Session:
         self.run.driver, self.traffic.goal = "guided", simulation.rover.mission.goal
         self.scheduler = Scheduler(simulation) if self.piloted else None
         self._made = 0
-        self._stuck_at: list[float] | None = None
+        self._logged_mishap: str | None = None
         simulation.desk.attended = True
         simulation.desk.listeners.append(lambda report: self.traffic.report(simulation.time, report))
 
@@ -170,18 +169,13 @@ class Session:
 
     def _note_mishap(self) -> None:
         simulation, view = self.simulation, self.traffic.view
-        if not simulation.outcome:
-            self._stuck_at = None
-            return
-        here = simulation.truth.position.tolist()
-        if self._stuck_at is None:
-            self._stuck_at = here
-            self.run.journal.log(simulation.time, "mishap", simulation.outcome.replace("_", " ").capitalize())
+        if simulation.outcome and simulation.outcome != self._logged_mishap:
+            why = f", because {simulation.reason}" if simulation.reason else ""
+            self.run.journal.log(simulation.time, "mishap", simulation.outcome.replace("_", " ").capitalize() + why)
             self.run.cases.close_all(simulation.outcome)
+        self._logged_mishap = simulation.outcome
         if simulation.outcome == "diverged":  # there is nothing more to report, and no more time for it to travel
             self.traffic.view = replace(view, telemetry=replace(view.telemetry, outcome="diverged"))
-        elif math.dist(here, self._stuck_at) > _FREED:
-            simulation._engine.free()
 
 
 def _can_be_piloted(scenario: Scenario) -> bool:
@@ -193,6 +187,7 @@ def _for_guidance(scenario: Scenario, piloted: bool) -> Scenario:
     """The operator and the pilot take the place of the scenario's own driver. Its goal and waypoints are kept."""
     drive = scenario.drive
     changes: dict[str, object] = {"mode": "autonomous" if piloted else "external", "controller": None}
+    changes |= {"turn_rate_deg": 0.0, "crab_deg": 0.0, "skid": False}
     if drive.mode == "constant" or drive.speed <= 0:
         changes["speed"] = CRUISING_SPEED
     return scenario.model_copy(update={"drive": drive.model_copy(update=changes)})

@@ -60,7 +60,7 @@ def make_engine(
     if scenario.rover.launch:
         raise InputError(f'{scenario.name}: rover.launch: is for model = "tumbleweed"; remove the table')
     contact = "plugged" if wheel_force else rover.contact
-    engine = Engine(rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory)
+    engine = Engine(rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory, scenario.drive.stuck_after)
     if wheel_force:
         engine.hooks.append(partial(apply_force_law, engine, wheel_force))
     if collision_detector:

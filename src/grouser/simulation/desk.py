@@ -29,7 +29,7 @@ class Desk:
         self._notes: dict[str, Any] = {"orders": [], "track": [], "spacing": _TRACK_SPACING, "snapshots": {}}
         simulation._notes["desk"] = self._notes
         simulation._services |= {"publish": self._receive, "orders": self._hand_over}
-        simulation._actions["order"] = lambda order: self._notes["orders"].append(order)
+        simulation._actions["order"] = self._post
 
     @property
     def status(self) -> Status | None:
@@ -94,6 +94,10 @@ class Desk:
         if not (request := self.request):
             raise InputError("there is no request to answer; wait until desk.request is not None")
         self.order(request=request.id, choice=choice, **keys)
+
+    def _post(self, order: dict[str, Any]) -> None:
+        self._notes["orders"].append(order)
+        self._simulation._progress.obey(order)
 
     def _hand_over(self) -> dict[str, Any]:
         orders, self._notes["orders"] = self._notes["orders"], []

@@ -17,7 +17,8 @@ class DriveSettings(Settings):
     skid: bool = False
     waypoints: Annotated[tuple[Point, ...], Field(max_length=10_000)] = ()
     goal: Point | None = None
-    tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal counts as reached
+    tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal and each waypoint is enough
+    stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None  # seconds without progress; left out, 30
     slow_on_slopes: bool = True  # whether the pilot does
     controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
 

@@ -13,7 +13,6 @@ from grouser.interface.backend import RunEnded
 from grouser.records.folder import VERSION, RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
-from grouser.rovers.steering import Steering
 from grouser.simulation.casebook import Casebook
 from grouser.simulation.controller import describe, load_controller
 from grouser.support.errors import GrouserError, InputError
@@ -112,33 +111,38 @@ class Run:
             self._telemetry.rewind(self._engine.time)
 
     def outcome(self) -> str:
-        mission = self.simulation.rover.mission
+        simulation, status = self.simulation, self.simulation.desk.status
         if self._engine.outcome:
             return self._engine.outcome
-        status, driver = self.simulation.desk.status, self.simulation._driver
-        goal = status.goal if status else mission.goal
-        near = goal is not None and math.dist(self.simulation.truth.position[:2], goal) <= mission.tolerance
-        yard = self.simulation.yard
-        if yard.done if yard else driver.arrived if driver else near:
+        yard, driver, miss = simulation.yard, simulation._driver, self._miss()
+        near = miss is not None and miss <= simulation.rover.mission.tolerance
+        if (yard.done if yard else driver.arrived if driver else near) and not simulation._progress.missed():
             return "reached"
         if status and status.activity == "stopped":
             return "stopped"
-        if goal is None and not yard:
+        if miss is None and not yard:
             return "completed"
         return "timeout" if self.steps_left <= 0 else "completed"
 
+    def _miss(self) -> float | None:
+        """The true distance to the goal. A pilot's own goal counts only if the scenario and the operator gave none."""
+        simulation, status = self.simulation, self.simulation.desk.status
+        goal = simulation._progress.goal or (status.goal if status else None)
+        return math.dist(simulation.truth.position[:2], goal) if goal else None
+
     def _reason(self, outcome: str) -> str | None:
-        """Why a run that had a goal, and met no mishap, did not reach it."""
-        simulation, status, mission = self.simulation, self.simulation.desk.status, self.simulation.rover.mission
-        if status and outcome == "stopped":
-            return status.reason
-        goal = status.goal if status else mission.goal
-        if outcome not in ("completed", "timeout") or not goal or simulation.yard:
-            return None
-        miss = f"{math.dist(simulation.truth.position[:2], goal):.1f} m from the goal"
-        if status and status.activity == "arrived":
-            return f"the pilot believes that it has arrived, but is {miss}"
-        return f"the rover ended {miss}, and drive.tolerance is {mission.tolerance:g} m"
+        """Why the rover is stuck, or why a run that had a goal and met no mishap did not reach it."""
+        simulation, status = self.simulation, self.simulation.desk.status
+        if outcome not in ("completed", "timeout", "stopped"):
+            return simulation.reason if outcome == "stuck" else None
+        reasons = [status.reason if status and outcome == "stopped" else None, simulation._progress.missed()]
+        miss, tolerance = self._miss(), simulation.rover.mission.tolerance
+        if outcome != "stopped" and not simulation.yard and miss is not None and miss > tolerance:
+            if status and status.activity == "arrived":
+                reasons.append(f"the pilot believes that it has arrived, but is {miss:.1f} m from the goal")
+            else:
+                reasons.append(f"the rover ended {miss:.1f} m from the goal, and drive.tolerance is {tolerance:g} m")
+        return "; ".join(filter(None, reasons)) or None
 
     def _summarise(self, outcome: str, wall_time: float) -> dict[str, Any]:
         simulation, totals = self.simulation, self._engine.totals
@@ -160,7 +164,7 @@ class Run:
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
             "driver": self.driver,
-            "notes": scenario_notes(simulation),
+            "notes": simulation.notes,
             "version": VERSION,
             "grouser": __version__,
         }
@@ -190,21 +194,6 @@ def pilot_figures(simulation: "Simulation") -> dict[str, Any]:
         return {}
     fix = simulation.desk.track[-1]
     return {"position_error": math.dist(fix[1:3], fix[5:7])}
-
-
-def scenario_notes(simulation: "Simulation") -> list[str]:
-    """What was assumed or repaired in the scenario's files, and what it asks for in vain."""
-    drive, description = simulation.scenario.drive, simulation.rover.description
-    notes = [*simulation._ground.notes, *description.assumptions]
-    if drive.controller and drive.mode != "external":
-        notes.append(f'drive.controller is not run, because drive.mode is "{drive.mode}" and not "external"')
-    planet, soil_given = simulation._ground.planet.name, "soil" in simulation.scenario.world.model_fields_set
-    if planet != "moon" and not soil_given and description.wheels and description.contact in ("soft", "bekker"):
-        notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
-    top_speed = Steering(description).top_speed
-    if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
-        notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
-    return notes
 
 
 def drive_to_the_end(run: Run) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from grouser.simulation.truth import Truth
 
 
 class Sailor:
-    """It cannot go back against the wind, so it gives up a waypoint that it has passed, but never the last."""
+    """It cannot go back against the wind, so it gives up a waypoint that it has missed, but never the goal."""
 
     period = PERIOD
 

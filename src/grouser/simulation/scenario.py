@@ -23,6 +23,7 @@ from grouser.support.files import user_path
 from grouser.support.settings import Settings, fold_key, validate
 from grouser.support.tomlfile import read_toml
 from grouser.world.settings import WorldSettings
+from grouser.world.soil import DEFAULT_SOIL, bears_like_default
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.wind import WindSettings
 
@@ -72,7 +73,15 @@ class Scenario(Settings):
     def to_toml(self) -> str:
         """A file that gives this very scenario, from any folder."""
         resolved = self.model_copy(update={"terrain": self.terrain.with_defaults()})
-        return tomli_w.dumps(resolved.model_dump(mode="json", exclude_none=True))
+        return tomli_w.dumps(scenario_tables(resolved))
+
+
+def scenario_tables(scenario: Scenario) -> dict[str, Any]:
+    """The tables that `load_scenario` makes this scenario from. They keep whether the default soil was chosen."""
+    tables = scenario.model_dump(mode="json", exclude_none=True)
+    if not scenario.world.has_default_soil and bears_like_default(scenario.world.soil):
+        tables["world"]["soil"]["base"] = DEFAULT_SOIL
+    return tables
 
 
 def bundled_scenarios() -> dict[str, Path]:

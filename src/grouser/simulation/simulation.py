@@ -24,7 +24,9 @@ from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import make_engine, make_ground
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.desk import Desk
+from grouser.simulation.notes import run_notes
 from grouser.simulation.onboard import InProcess
+from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.run import Run, drive_to_the_end
 from grouser.simulation.sailing import Sailor
@@ -100,6 +102,8 @@ class Simulation:
         self._notes["last_read"] = self.rover._last_read
         self._adjustments = Adjustments(scenario, engine)
         self._actions["adjust"], self._notes["adjustments"] = self._adjustments.apply, self._adjustments.values
+        self._progress = RouteProgress(mission, self.truth)
+        self._notes["progress"] = self._progress.state
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
         self.desk = Desk(self)
         self._driver: WaypointDriver | Sailor | None = None
@@ -111,7 +115,8 @@ class Simulation:
         if drive.mode == "waypoints":
             driver = Sailor if self.rover.description.tumbleweed else WaypointDriver
             self._driver = driver(drive, self.rover, self.truth)
-            self._tasks.append((self._driver.period, self._driver.update))
+            # The route's progress is judged at each place where the driver may decide to turn for the next waypoint.
+            self._tasks += [(self._driver.period, self._progress.update), (self._driver.period, self._driver.update)]
             self._notes["waypoints"] = self._driver.state
         elif drive.mode == "autonomous":
             from grouser.autonomy.pilot import Pilot
@@ -131,8 +136,21 @@ class Simulation:
 
     @property
     def outcome(self) -> str | None:
-        """None, until the rover is `stuck`, `tipped` or `out_of_bounds`, or the physics has `diverged`."""
+        """None, until the rover is `stuck`, `tipped` or `out_of_bounds`, or the physics has `diverged`.
+
+        A stuck rover that drives clear has None again. The other outcomes are final.
+        """
         return self._engine.outcome
+
+    @property
+    def reason(self) -> str | None:
+        """Why the rover is `stuck`, while it is: stalled motors, slip or an obstacle."""
+        return self._engine.reason
+
+    @property
+    def notes(self) -> list[str]:
+        """The summary's notes so far: what was assumed in the files, and where the run has left a model's range."""
+        return run_notes(self)
 
     @property
     def contacts(self) -> list[Contact]:
@@ -245,12 +263,16 @@ class Simulation:
             if (now := engine.steps) >= end:
                 return
             stop = min(end, now + _LONGEST_STRETCH, now + self._run.steps_left if self._run else end)
-            for seconds, task in self._tasks:
+            for seconds, task in self._due_tasks():
                 period = max(round(seconds / engine.step), 1)
                 if now % period == 0:
                     task()
                 stop = min(stop, now + period - now % period)
             engine.advance(stop - now)
+
+    def _due_tasks(self) -> list[tuple[float, Callable[[], object]]]:
+        """Following the route costs a return to Python, so it is done only while there are waypoints to pass."""
+        return [(PERIOD, self._progress.update), *self._tasks] if self._progress.waypoints_left else self._tasks
 
 
 def _without_folders(value: Any) -> Any:

@@ -50,7 +50,7 @@ class WaypointDriver:
         gap = math.dist(here, self._route[self.state["leg"]])
         last = self.state["leg"] == len(self._route) - 1
         near = min(_ARRIVAL_SHARE * self._drive.tolerance, 0.25 * self._size) if last else 0.5 * self._size
-        return gap < near or (gap < self._drive.tolerance and self._left_along_leg(here) <= 0)
+        return gap < self._drive.tolerance and (gap < near or self._left_along_leg(here) <= 0)
 
     def _left_along_leg(self, here: tuple[float, ...]) -> float:
         (x0, y0), (x1, y1) = self._route[self.state["leg"] - 1 : self.state["leg"] + 1]

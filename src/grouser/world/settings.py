@@ -1,13 +1,14 @@
 """The scenario's `[world]` table."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from grouser.support.settings import Settings
+from grouser.support.settings import Settings, fold_key
 from grouser.world.planets import PlanetName
-from grouser.world.soil import DEFAULT_SOIL, SoilChoice
+from grouser.world.soil import DEFAULT_SOIL, SoilChoice, bears_like_default
 
 FIRST_YEAR, LAST_YEAR = 1901, 2099  # the span of ERFA's model of the Earth's orbit
 
@@ -43,3 +44,19 @@ class WorldSettings(Settings):
         if (self.latitude_deg is None) != (self.longitude_deg is None):
             raise ValueError("give both latitude_deg and longitude_deg, or neither")
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _find_default_soil(cls, table: Any, check: Any) -> Any:
+        """A soil table that names no base, and leaves the default's bearing figures as they are, chooses no soil."""
+        world = check(table)
+        given = {fold_key(str(key)): value for key, value in table.items()} if isinstance(table, Mapping) else {}
+        soil = given.get("soil")
+        if isinstance(soil, Mapping) and "base" not in map(fold_key, soil) and bears_like_default(world.soil):
+            world.model_fields_set.discard("soil")
+        return world
+
+    @property
+    def has_default_soil(self) -> bool:
+        """Whether the soil is lunar only because the scenario names no other."""
+        return "soil" not in self.model_fields_set

@@ -96,6 +96,11 @@ FIGURE_NAMES = ("n", "kc", "kphi", "cohesion", "friction_angle_deg", "shear_defo
 SOIL_NAMES = tuple(_FIGURES)
 
 
+def bears_like_default(soil: Soil) -> bool:
+    """Whether a soil has the default soil's pressure-sinkage figures."""
+    return (soil.n, soil.kc, soil.kphi) == _FIGURES[DEFAULT_SOIL][:3]
+
+
 def _figures(choice: Any, info: ValidationInfo) -> Any:
     """Expand a name, a file, or a table that changes some figures of its `base`, into all six figures."""
     if isinstance(choice, Mapping):

@@ -176,8 +176,14 @@ class TumbleweedEngine:
         if self._body["rows_waiting"] == _TELEMETRY_BUFFER:
             self.flush()
 
-    def free(self) -> None:
+    @property
+    def reason(self) -> str | None:
         """A Tumbleweed that stands still is waiting for wind, and is never stuck."""
+        return None
+
+    def validity_notes(self) -> list[str]:
+        """It cuts each step into as many substeps as it needs, and its ground does not yield."""
+        return []
 
     def log_now(self) -> None:
         self.flush()
