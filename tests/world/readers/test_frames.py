@@ -8,7 +8,7 @@ import rasterio.shutil
 from pyproj import CRS
 
 from grouser.support.errors import InputError
-from grouser.world.readers.frames import Globe
+from grouser.world.readers.globe import Globe
 
 US_FOOT = 1200 / 3937
 LOLA_POLAR = """PDS_VERSION_ID = "PDS3"

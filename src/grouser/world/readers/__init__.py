@@ -1,7 +1,7 @@
 """Reads users' elevation files.
 
-`formats` opens a file as a `StoredGrid`, `frames` puts it on its body and `sites` chooses a part. `sampling` reads that
-part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
+`formats` opens a file as a `StoredGrid`, `frames` puts it on its `globe` and `sites` chooses a part. `sampling` reads
+that part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
 """
 
 from pathlib import Path

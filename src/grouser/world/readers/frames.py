@@ -10,46 +10,15 @@ from numpy.typing import ArrayLike
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS, PlanetName
+from grouser.world.readers.globe import Globe, body_of_radius
 from grouser.world.readers.stored import StoredGrid
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.units import METRES, unit_named
 
-_SAME_BODY = 0.02  # relative difference of radii; maps of Mars use anything from its polar to its equatorial one
+# PROJ's latitudes near a pole are good to about a decimetre. The error falls as the distance from the pole grows.
+_AT_POLE_DEG = 1e-7
+_SHORTEST_BASE = 50.0  # m over which a projection's scale is measured
 _LARGEST_DEGREE_CELL = 0.01  # a smaller cell with no unit, far from the origin, is more likely degrees than metres
-
-
-class Globe:
-    """A coordinate system on a body. pyproj is imported only for files that have one."""
-
-    def __init__(self, crs: Any) -> None:
-        from pyproj import Transformer
-
-        self.geod = crs.get_geod()
-        self.in_degrees = crs.is_geographic or not crs.is_projected
-        self._inverse = None if self.in_degrees else Transformer.from_crs(crs, _east_degrees(crs), always_xy=True)
-
-    def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
-        """Longitude and latitude."""
-        return self._inverse.transform(x, y) if self._inverse else (x, y)
-
-    def to_map(self, longitude: ArrayLike, latitude: ArrayLike) -> tuple[Any, Any]:
-        return (
-            self._inverse.transform(longitude, latitude, direction="INVERSE")
-            if self._inverse
-            else (longitude, latitude)
-        )
-
-
-def _east_degrees(crs: Any) -> Any:
-    """A projection's own longitudes may run west, as on Mars, or be in grads from Paris. PROJ keeps them so."""
-    from pyproj.crs import GeographicCRS
-    from pyproj.crs.datum import CustomDatum
-
-    geodetic = crs.geodetic_crs
-    axes = {(axis.direction, axis.unit_name.lower()) for axis in geodetic.axis_info[:2]}
-    if axes == {("east", "degree"), ("north", "degree")} and not geodetic.prime_meridian.longitude:
-        return geodetic
-    return GeographicCRS(datum=CustomDatum(ellipsoid=crs.ellipsoid))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,32 +42,38 @@ class Frame:
         return (np.asarray(points) - self.transform[:, 2]) @ np.linalg.inv(self.transform[:, :2]).T
 
     def location(self, pixel: ArrayLike) -> tuple[float, float] | None:
-        """Latitude and east longitude, in [−180, 180)."""
+        """Latitude and east longitude, in [−180, 180). A pole gets the longitude whose north is along the map's y."""
         if self.globe:
-            longitude, latitude = self.globe.to_degrees(*self.to_map(pixel))
+            x, y = self.to_map(pixel)
+            longitude, latitude = self.globe.to_degrees(x, y)
+            if not self.globe.in_degrees and abs(abs(latitude) - 90) < _AT_POLE_DEG:
+                longitude = self.globe.to_degrees(x, y - math.copysign(_SHORTEST_BASE, latitude))[0]
             if math.isfinite(longitude) and abs(latitude) <= 90.001:  # a rounded scale can overshoot the pole
                 return float(np.clip(latitude, -90, 90)), float((longitude + 180) % 360 - 180)
         return None
 
     def from_degrees(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
         assert self.globe
+        x, y = self.globe.to_map(longitude, latitude)
         if self.globe.in_degrees:  # take the turn of the globe that the file is on
             middle = self.to_map(np.divide(self.shape[::-1], 2))[0]
-            longitude = (np.asarray(longitude) - middle + 180) % 360 - 180 + middle
+            x = (np.asarray(x) - middle + 180) % 360 - 180 + middle
         with np.errstate(invalid="ignore"):
-            return self.from_map(np.stack(self.globe.to_map(longitude, latitude), axis=-1))
+            return self.from_map(np.stack([x, y], axis=-1))
 
     def true_steps(self, pixel: Floats) -> Floats | None:
-        """Metres east and north on the ground (rows) for one column and one row at a place."""
-        here = self.location(pixel)
+        """Metres east and north on the ground (rows) for one column and one row at a place, by central differences."""
+        here, nominal = self.location(pixel), self.nominal_steps
+        if not (self.globe and here):
+            return None
         steps = []
-        for offset in 0.01 * np.eye(2):
-            offset = offset if self.location(pixel + offset) else -offset
-            if not (self.globe and here and (there := self.location(pixel + offset))):
+        for axis, way in enumerate(np.eye(2)):
+            base = 0.01 if nominal is None else max(0.01, _SHORTEST_BASE / math.hypot(*nominal[:, axis]))  # in cells
+            ends = {side: self.location(pixel + side * way) for side in (base, -base)}
+            slopes = [self.globe.offset(here, end) / side for side, end in ends.items() if end]
+            if not slopes:
                 return None
-            azimuth, _, distance = self.globe.geod.inv(*here[::-1], *there[::-1])
-            bearing = math.radians(azimuth)
-            steps.append(np.multiply((math.sin(bearing), math.cos(bearing)), distance / offset.sum()))
+            steps.append(np.mean(slopes, axis=0))
         return np.transpose(steps)
 
     @property
@@ -145,6 +120,16 @@ def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName |
     body = body_of_radius(radius) if radius else None
     if radius and not body:
         notes.append(f"The file's body, of radius {radius / 1000:,.0f} km, is not the Moon, Mars or the Earth.")
+    elif radius and grid.planet and body != grid.planet:
+        notes.append(
+            f"The label's target is {grid.planet}, but its radius, {radius / 1000:,.0f} km, is that of {body}; the "
+            "target sets the gravity, and the radius the latitude and longitude. world.planet chooses another."
+        )
+    if globe and globe.is_planetographic:
+        notes.append(
+            "The file's projection or label makes its latitudes planetographic. They are converted to planetocentric, "
+            "as terrain.center_deg and latitude_deg always are; terrain.center_map takes the file's own figures."
+        )
     vertical = next((axis.unit_name for axis in crs.axis_info if axis.direction == "up"), "") if crs else ""
     length_unit = None if unit == "deg" else unit
     return Frame(
@@ -152,8 +137,12 @@ def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName |
     )
 
 
-def body_of_radius(radius: float) -> PlanetName | None:
-    return next((body.name for body in PLANETS.values() if abs(radius / body.radius - 1) < _SAME_BODY), None)
+def describe_place(place: tuple[float, float] | None) -> str:
+    """A latitude and longitude in words."""
+    if place is None:
+        return "a point off the globe"
+    latitude, longitude = place[0], (place[1] + 180) % 360 - 180
+    return f"{abs(latitude):.5f}° {'NS'[latitude < 0]}, {abs(longitude):.5f}° {'EW'[longitude < 0]}"
 
 
 def _parse(text: str | None, notes: list[str]) -> Any:
@@ -205,7 +194,7 @@ def _globe(crs: Any, grid: StoredGrid, unit: str | None, notes: list[str]) -> Gl
     assert grid.transform is not None
     corners = _corners(grid.shape, grid.transform)
     try:
-        globe = Globe(crs)
+        globe = Globe(crs, grid.axis_ratio)
     except ProjError:
         notes.append("The file's projection is unknown, so its latitude and longitude are too.")
         return None

@@ -10,7 +10,8 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS, PlanetName
 from grouser.world.readers.companions import first_bytes
-from grouser.world.readers.frames import Frame, body_of_radius
+from grouser.world.readers.frames import Frame
+from grouser.world.readers.globe import body_of_radius
 from grouser.world.readers.stored import StoredGrid
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.units import METRES
@@ -48,14 +49,32 @@ def require_scales(grid: StoredGrid, settings: TerrainSettings) -> None:
 
 
 def _gazebo_hint(path: Path, grid: StoredGrid) -> str:
-    """A Gazebo model keeps its height map's size in an SDF file, up to two folders above the image."""
-    models = (file for folder in path.parents[:3] for file in sorted(folder.glob("*.sdf")) if file.is_file())
-    pattern = re.escape(path.name) + r"\s*</uri>\s*<size>\s*" + r"(\d+\.?\d*)\s*" * 3 + "</size>"
+    """A Gazebo model or world keeps its height map's size in an SDF file, up to two folders above the image.
+
+    Gazebo gives the size's height to the image's brightest pixel, which need not be white.
+    """
+    models = (
+        file for folder in path.parents[:3] for end in ("sdf", "world") for file in sorted(folder.glob(f"*.{end}"))
+    )
     for model in models if grid.levels else ():
-        if size := re.search(pattern, first_bytes(model, 200_000).decode(errors="replace")):
-            cell, scale = float(size[1]) / grid.shape[1], float(size[3]) / (grid.levels or 1)
-            return f". {model.name} suggests --set terrain.cell_size={cell:.4g} --set terrain.height_scale={scale:.5g}"
+        if size := _height_map_size(model, path.name):
+            strips = (grid.read(slice(row, row + 256), slice(0, grid.shape[1])) for row in range(0, grid.shape[0], 256))
+            brightest = max(float(np.nan_to_num(strip).max()) for strip in strips)
+            across, along = (f"{side / count:.6g}" for side, count in zip(size, grid.shape[::-1], strict=False))
+            cell, scale = across if across == along else f"[{across},{along}]", size[2] / max(brightest, 1)
+            return f". {model.name} suggests --set terrain.cell_size={cell} --set terrain.height_scale={scale:.5g}"
     return ""
+
+
+def _height_map_size(model: Path, image: str) -> list[float] | None:
+    """The x, y and z that an SDF file gives the height map of that name. A texture has a size too, of one figure."""
+    text = first_bytes(model, 2_000_000).decode(errors="replace") if model.is_file() else ""
+    for part in re.sub(r"<!--.*?(-->|$)", "", text, flags=re.S).split("<heightmap")[1:]:
+        height_map = part.partition("</heightmap>")[0]
+        size = re.search(r"<size>\s*" + r"\s+".join([r"(\d+\.?\d*(?:[eE][+-]?\d+)?)"] * 3) + r"\s*</size>", height_map)
+        if size and re.search(rf"[>/\s]{re.escape(image)}\s*</uri>", height_map):
+            return [float(figure) for figure in size.groups()]
+    return None
 
 
 def height_rule(

@@ -1,8 +1,10 @@
 """Checks PDS3, PDS4 and ISIS labels for the faults that GDAL passes over, and reads what it leaves out."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,6 +22,19 @@ _POINTER = re.compile(
 )
 
 
+class Bounds(NamedTuple):
+    """In degrees, with longitudes east."""
+
+    west: float
+    east: float
+    south: float
+    north: float
+
+    @property
+    def width(self) -> float:
+        return (self.east - self.west) % 360 or 360.0
+
+
 @dataclass(frozen=True)
 class Label:
     unit: str = ""  # of the heights, as written
@@ -29,6 +44,13 @@ class Label:
     degrees: tuple[Floats, float] | None = None
     #: The projection's central longitude in degrees east, if the label counts west. GDAL takes its figure as east.
     meridian: float | None = None
+    #: The polar over the equatorial radius, if the label says that the map's latitudes are planetographic.
+    axis_ratio: float = 1.0
+    # What the label says a second time, beside the projection's scale and offsets that GDAL reads.
+    bounds: Bounds | None = None
+    per_degree: float = math.nan  # pixels
+    is_cylindrical: bool = False
+    is_oblate: bool = False
 
 
 class _Statements:
@@ -52,8 +74,12 @@ class _Statements:
         return next(iter(self.all(key, owner)), "").strip("\"' ")
 
     def number(self, key: str, owner: str | None = None) -> float:
-        match = re.match(r"[+-]?\d+\.?\d*(e[+-]?\d+)?", self.text(key, owner), re.I)
-        return float(match[0]) if match else np.nan
+        return _number(self.text(key, owner))
+
+
+def _number(text: str) -> float:
+    match = re.match(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.I)
+    return float(match[0]) if match else np.nan
 
 
 def read_label(path: Path, driver: str) -> Label:
@@ -72,7 +98,30 @@ def _pds3(path: Path) -> Label:
     unit = label.text("UNIT", "IMAGE") or "".join(re.findall("<(.*)>", label.text("OFFSET", "IMAGE")))
     tags_voids = any(re.search("MISSING|NULL", key) for _, key, _ in label.pairs)
     meridian = _meridian(label, "POSITIVE_LONGITUDE_DIRECTION", "CENTER_LONGITUDE")
-    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian)
+    sides = [label.number(f"{side}MOST_LONGITUDE") for side in ("WESTERN", "EASTERN")]
+    mapping = _mapping(
+        label.text("MAP_PROJECTION_TYPE"),
+        label.text("PROJECTION_LATITUDE_TYPE") or label.text("COORDINATE_SYSTEM_NAME"),
+        label.number("C_AXIS_RADIUS") / (label.number("A_AXIS_RADIUS") or np.nan),
+        label.text("POSITIVE_LONGITUDE_DIRECTION"),
+        [*sides, label.number("MINIMUM_LATITUDE"), label.number("MAXIMUM_LATITUDE")],
+        label.number("MAP_RESOLUTION"),
+    )
+    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian, **mapping)
+
+
+def _mapping(
+    projection: str, latitude_type: str, axis_ratio: float, direction: str, sides: list[float], per_degree: float
+) -> dict[str, Any]:
+    """The fields of a Label that all three formats have. `sides` are west, east, south and north, as written."""
+    sign, is_oblate = -1 if "WEST" in direction.upper() else 1, 0.9 < axis_ratio < 1
+    return {
+        "axis_ratio": axis_ratio if is_oblate and "GRAPHIC" in latitude_type.upper() else 1.0,
+        "bounds": Bounds(sign * sides[0], sign * sides[1], *sides[2:]) if np.isfinite(sides).all() else None,
+        "per_degree": per_degree,
+        "is_cylindrical": bool(re.fullmatch("SIMPLE.?CYLINDRICAL|EQUIRECTANGULAR", projection.strip(), re.I)),
+        "is_oblate": is_oblate,
+    }
 
 
 def _meridian(label: _Statements, direction: str, center: str) -> float | None:
@@ -114,7 +163,10 @@ def _cylindrical_bounds(label: _Statements) -> tuple[Floats, float] | None:
     cylindrical = re.fullmatch("SIMPLE.CYLINDRICAL", label.text("MAP_PROJECTION_TYPE"), re.I)
     west = -west if label.text("POSITIVE_LONGITUDE_DIRECTION").upper() == "WEST" else west
     whole = abs((north - south) * per_degree - label.number("LINES", "IMAGE")) < 0.01
-    if not (cylindrical and whole and np.isfinite(west) and per_degree > 0 and 0 < radius_km < 1e5):
+    width = abs(label.number("EASTERNMOST_LONGITUDE") - label.number("WESTERNMOST_LONGITUDE"))
+    widths = np.array([width, 360 - width]) * per_degree  # the second is of a map across the meridian
+    cropped = (np.abs(widths - label.number("LINE_SAMPLES", "IMAGE")) > 1.01).all()
+    if cropped or not (cylindrical and whole and np.isfinite(west) and per_degree > 0 and 0 < radius_km < 1e5):
         return None
     return np.array([[1 / per_degree, 0, west], [0, -1 / per_degree, north]]), 1000 * radius_km
 
@@ -125,7 +177,19 @@ def _isis(path: Path) -> Label:
         data = data_file(path, name.strip("\"' "))
         if "GEOTIFF" in "".join(label.all("FORMAT")).upper():
             require_image(data)
-    return Label(target=label.text("TARGETNAME"), meridian=_meridian(label, "LONGITUDEDIRECTION", "CENTERLONGITUDE"))
+    direction = label.text("LONGITUDEDIRECTION")
+    longitudes = [label.number("MINIMUMLONGITUDE"), label.number("MAXIMUMLONGITUDE")]
+    mapping = _mapping(
+        label.text("PROJECTIONNAME"),
+        label.text("LATITUDETYPE"),
+        label.number("POLARRADIUS") / (label.number("EQUATORIALRADIUS") or np.nan),
+        direction,
+        longitudes[:: -1 if "WEST" in direction.upper() else 1]
+        + [label.number("MINIMUMLATITUDE"), label.number("MAXIMUMLATITUDE")],
+        label.number("SCALE"),
+    )
+    meridian = _meridian(label, "LONGITUDEDIRECTION", "CENTERLONGITUDE")
+    return Label(target=label.text("TARGETNAME"), meridian=meridian, **mapping)
 
 
 def _pds4(path: Path) -> Label:
@@ -139,7 +203,19 @@ def _pds4(path: Path) -> Label:
             data = data_file(path, (name.text or "").strip())
             if any("TIFF" in (standard.text or "") for standard in area.iterfind(".//{*}parsing_standard_id")):
                 require_image(data)
-    unit, target = (
-        root.findtext(f".//{{*}}{tag}", "") for tag in ("Element_Array/{*}unit", "Target_Identification/{*}name")
+
+    def text(*tags: str) -> str:
+        """Of the first of those elements that the label has."""
+        return next(filter(None, (root.findtext(f".//{{*}}{tag}") for tag in tags)), "")
+
+    scale = root.find(".//{*}pixel_scale_y[@unit='pixel/deg']")
+    mapping = _mapping(
+        text("map_projection_name"),
+        text("latitude_type"),
+        _number(text("c_axis_radius", "polar_radius"))
+        / (_number(text("a_axis_radius", "semi_major_radius")) or np.nan),
+        text("longitude_direction"),
+        [_number(text(f"{side}_bounding_coordinate")) for side in ("west", "east", "south", "north")],
+        np.nan if scale is None else _number(scale.text or ""),
     )
-    return Label(unit, target)
+    return Label(text("Element_Array/{*}unit"), text("Target_Identification/{*}name"), **mapping)

@@ -19,6 +19,7 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS
 from grouser.world.readers.companions import require_plain_sidecars
+from grouser.world.readers.crosscheck import cross_check
 from grouser.world.readers.labels import Label, read_label
 from grouser.world.readers.stored import StoredGrid, as_floats
 from grouser.world.terrain.units import unit_named
@@ -72,10 +73,12 @@ def _describe(file: DatasetReader, label: Label) -> StoredGrid:
     grid = StoredGrid(name, file.shape, functools.partial(_read, file, label.tags_voids))
     grid.scale, grid.offset = file.scales[0] or 1.0, file.offsets[0]
     grid.planet = planet.name if (planet := PLANETS.get(label.target.strip().lower())) else None
+    grid.axis_ratio = label.axis_ratio
+    if not file.transform.is_identity:
+        grid.transform, grid.crs = np.reshape(file.transform[:6], (2, 3)), _crs(file, label)
+        cross_check(grid, label)
     if label.degrees:
         grid.transform, grid.crs = label.degrees[0], f"+proj=longlat +R={label.degrees[1]}"
-    elif not file.transform.is_identity:
-        grid.transform, grid.crs = np.reshape(file.transform[:6], (2, 3)), _crs(file, label)
     if unit := label.unit or file.units[0]:
         grid.height_unit = unit_named(unit)
         if not grid.height_unit:

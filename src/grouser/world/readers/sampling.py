@@ -140,9 +140,7 @@ class SiteReader:
         origin, globe = self.frame.location(self.site.center), self.frame.globe
         if not (self.site.curved and globe and origin):
             return self.site.center + np.stack([x, y], axis=-1) @ np.linalg.inv(self.site.steps).T
-        start = np.full(x.shape, origin[1]), np.full(x.shape, origin[0])
-        longitude, latitude, _ = globe.geod.fwd(*start, np.degrees(np.arctan2(x, y)), np.hypot(x, y))
-        pixels = self.frame.from_degrees(latitude, longitude)
+        pixels = self.frame.from_degrees(*globe.places_around(origin, x, y))
         if self.frame.wraps:
             width, middle = self.frame.shape[1], self.site.center[0]
             pixels[..., 0] = (pixels[..., 0] - middle + width / 2) % width - width / 2 + middle

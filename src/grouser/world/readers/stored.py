@@ -21,6 +21,7 @@ class StoredGrid:
     #: Without one, the first row is the northern edge and the cells' size has to be given.
     transform: Floats | None = None
     crs: str | None = None  # as WKT or a PROJ string
+    axis_ratio: float = 1.0  # polar over equatorial radius, if a label says that the latitudes are planetographic
     unit: str | None = None  # of x and y, where no CRS gives it: a key of METRES, or "deg"
     scale: float = 1.0  # a height is stored value x scale + offset, in `height_unit`
     offset: float = 0.0
