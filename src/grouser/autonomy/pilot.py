@@ -64,7 +64,9 @@ class Pilot:
             self.errand = Errand(rover, fetch, scout, self.navigator, self.localiser, limits)
         self.last_status: Status | None = None
         mission = rover.mission
-        self.state = Duty(places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints])
+        self.state = Duty(
+            places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints]
+        )
 
     def run(self) -> Status:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""

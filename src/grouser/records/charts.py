@@ -9,6 +9,7 @@ from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import LightSource
 from matplotlib.figure import Figure
 
+from grouser.records.compass import label_map
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
 from grouser.world.ground import Area, Ground
@@ -26,7 +27,8 @@ def track_map(
     track = np.column_stack([telemetry["x"], telemetry["y"]])
     area = _surroundings(np.vstack([track, *route]), ground)
     figure = Figure((9, 1.0 + 7.2 * (area[3] - area[1]) / (area[2] - area[0])), layout="compressed")
-    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)")
+    axes = figure.add_subplot()
+    label_map(axes, ground.north_deg)
     shade_ground(axes, ground, area)
     if route:
         axes.plot(*np.transpose(route), "o", color="white", markeredgecolor="black", zorder=4, label="route")
@@ -48,7 +50,7 @@ def track_map(
 
 
 def shade_ground(axes: Axes, ground: Ground, area: Area) -> None:
-    """Relief lit from the north-west, contours, and the rocks that are a pixel or more across."""
+    """Relief lit from the upper left, contours, and the rocks that are a pixel or more across."""
     west, south, east, north = area
     cell = max(east - west, north - south) / _MAP_PIXELS
     x, y = np.arange(west, east + cell, cell), np.arange(south, north + cell, cell)

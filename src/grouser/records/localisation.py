@@ -11,13 +11,15 @@ from matplotlib.patches import Circle, Patch, Rectangle
 
 from grouser.interface.guidance import FREE, UNKNOWN, Chart
 from grouser.interface.messages import Fetch
+from grouser.records.compass import label_map
 from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
 from grouser.records.report import Picture, as_png
 from grouser.records.trajectories import Trajectory
-from grouser.support.files import write_whole
+from grouser.support.files import placing, write_whole
 from grouser.world.ground import Ground
 
+_MAP_PIXELS = 1200
 _STYLES = {"truth": ("black", "-"), "estimate": ("#0284c7", "--"), "corrected": ("#16a34a", ":")}
 
 
@@ -40,18 +42,19 @@ def write_localisation(
         write_whole(folder.path / f"{name}.tum", path.tum())
     caption = "The estimate is what the pilot believed at each moment."
     caption += " The corrected one has had every loop that it closed." * ("corrected" in paths)
-    pictures = [Picture("Estimated against true pose", caption, as_png(_errors(paths)))]
+    pictures = [Picture("Estimated against true pose", caption, as_png(_errors(paths, ground.north_deg)))]
     if charts:
         whole = GlobalMap.of(charts)
         write_whole(folder.path / "map.tif", whole.geotiff(ground))
-        write_whole(folder.path / "map.ply", whole.ply())
+        with placing([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
+            file.writelines(whole.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
-            picture = as_png(_map(whole, list(paths.values())[-1], fetch, items or {}))
+            picture = as_png(_map(whole, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
         pictures.append(Picture("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
     return pictures
 
 
-def _errors(paths: dict[str, Trajectory]) -> Figure:
+def _errors(paths: dict[str, Trajectory], north_deg: float) -> Figure:
     figure, truth = Figure((10.5, 4.4), layout="constrained"), paths["truth"]
     panels = figure.subplot_mosaic("ab;ac")
     driven = np.append(0, np.cumsum(np.linalg.norm(np.diff(truth.positions, axis=0), axis=1)))
@@ -61,7 +64,8 @@ def _errors(paths: dict[str, Trajectory]) -> Figure:
         if path is not truth:
             panels["b"].plot(driven, np.linalg.norm(path.positions - truth.positions, axis=1), color=color)
             panels["c"].plot(driven, np.degrees((path.attitudes * truth.attitudes.inv()).magnitude()), color=color)
-    panels["a"].set(xlabel="x, east (m)", ylabel="y, north (m)", aspect="equal", adjustable="datalim")
+    panels["a"].set(aspect="equal", adjustable="datalim")
+    label_map(panels["a"], north_deg)
     panels["a"].legend()
     panels["b"].set(ylabel="position error (m)", ylim=(0, None))
     panels["c"].set(xlabel="distance driven (m)", ylabel="attitude error (°)", ylim=(0, None))
@@ -70,14 +74,20 @@ def _errors(paths: dict[str, Trajectory]) -> Figure:
     return figure
 
 
-def _map(whole: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]]) -> Figure:
+def _map(
+    whole: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]], north_deg: float
+) -> Figure:
     figure = Figure((9, 7), layout="compressed")
-    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)", facecolor=COLORS[UNKNOWN] / 255)
-    slopes = np.nan_to_num(np.gradient(whole.heights, whole.cell))
+    axes = figure.add_subplot(facecolor=COLORS[UNKNOWN] / 255)
+    label_map(axes, north_deg)
+    heights, marks, cell = whole.overview(_MAP_PIXELS)
+    slopes = np.nan_to_num(np.gradient(heights, cell))
     light = LightSource(azdeg=315, altdeg=35).direction
     shade = np.clip(1 - (light[0] * slopes[1] + light[1] * slopes[0]) / light[2], 0.4, 1.3)
-    colors = COLORS[whole.marks] / 255 * np.where(whole.marks == FREE, shade, 1)[..., None]
-    axes.imshow(np.clip(colors, 0, 1), origin="lower", extent=whole.extent, interpolation="nearest")
+    colors = COLORS[marks] / 255 * np.where(marks == FREE, shade, 1)[..., None]
+    west, _, _, north = whole.extent
+    extent = (west, west + cell * marks.shape[1], north - cell * len(marks), north)
+    axes.imshow(np.clip(colors, 0, 1), origin="lower", extent=extent, interpolation="nearest")
     axes.plot(*path.positions[:, :2].T, color="#0284c7", linewidth=2)
     if fetch:
         _draw_yard(axes, fetch, items)

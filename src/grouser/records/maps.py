@@ -1,93 +1,162 @@
 """The pilot's global map, put together from its charts, and written as GeoTIFF and PLY."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from grouser.interface.guidance import UNKNOWN, Chart
-from grouser.support.arrays import Array, Floats
+from grouser.support.arrays import Array
 from grouser.world.ground import Ground
 
 VERSION = 1
 #: Of UNKNOWN, FREE, DOUBTFUL and BLOCKED.
 COLORS = np.array([(60, 60, 70), (190, 188, 182), (245, 175, 40), (220, 45, 45)], np.uint8)
 _LEGEND = "0 unknown, 1 free, 2 doubtful, 3 blocked"
-_MOST_CELLS = 25_000_000
+_TILE = 128  # cells along a side
+_MOST_DENSE_CELLS = 25_000_000  # in a larger GeoTIFF, the tiles in which nothing was seen are left out
+
+Place = tuple[int, int]  # a row and a column
 
 
-@dataclass(frozen=True, eq=False)
-class GlobalMap:
-    """Arrays are [row, column], with row 0 in the south."""
-
-    origin: Floats  # the south-west corner
-    cell: float
+class Tile(NamedTuple):
     heights: Array  # NaN where the ground has not been seen
     marks: Array
 
     @classmethod
+    def unseen(cls, shape: tuple[int, int] = (_TILE, _TILE)) -> Self:
+        return cls(np.full(shape, np.nan, np.float32), np.full(shape, UNKNOWN, np.uint8))
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalMap:
+    """Only the tiles in which something was seen are held. Rows run toward −y, as an image's do."""
+
+    corner: tuple[float, float]  # the least x and the greatest y
+    cell: float
+    shape: Place
+    tiles: dict[Place, Tile]
+
+    @classmethod
     def of(cls, charts: Sequence[Chart]) -> Self:
-        """Later charts lie over earlier ones. The earliest are left out of a map that would be too large."""
-        cell, layers = charts[-1].hazards.cell, [(chart.heights, chart.hazards.cells) for chart in charts]
-        lows = np.round([np.divide(chart.hazards.origin, cell)[::-1] for chart in charts]).astype(int)
-        highs = lows + [marks.shape for _, marks in layers]
-        low, high = lows.min(axis=0), highs.max(axis=0)
-        if np.prod(high - low) > _MOST_CELLS and len(charts) > 1:
-            return cls.of(charts[1:])
-        heights, marks = np.full(high - low, np.nan, np.float32), np.zeros(high - low, np.uint8)
-        for (south, west), (north, east), (new_heights, new_marks) in zip(lows - low, highs - low, layers, strict=True):
-            np.copyto(heights[south:north, west:east], new_heights, where=np.isfinite(new_heights))
-            np.copyto(marks[south:north, west:east], new_marks, where=new_marks != UNKNOWN)
-        return cls(cell * low[::-1], cell, heights, marks)
+        """Later charts lie over earlier ones."""
+        cell, shapes = charts[-1].hazards.cell, np.array([chart.hazards.cells.shape for chart in charts])
+        columns, rows = np.round([np.divide(chart.hazards.origin, cell) for chart in charts]).astype(int).T
+        firsts = np.column_stack([-rows - shapes[:, 0], columns])
+        first, last = firsts.min(axis=0), (firsts + shapes).max(axis=0)
+        whole = cls((float(cell * first[1]), float(-cell * first[0])), cell, tuple((last - first).tolist()), {})
+        for chart, place in zip(charts, firsts - first, strict=True):
+            whole._lay(Tile(chart.heights[::-1], chart.hazards.cells[::-1]), place)
+        return whole
+
+    def _lay(self, patch: Tile, place: Array) -> None:
+        """`place` is that of the patch's first cell."""
+        padding = list(zip(place % _TILE, -(place + patch.marks.shape) % _TILE, strict=True))
+        heights = np.pad(patch.heights, padding, constant_values=np.nan)
+        marks = np.pad(patch.marks, padding, constant_values=UNKNOWN)
+        for row, column in itertools.product(*(range(0, count, _TILE) for count in marks.shape)):
+            part = np.s_[row : row + _TILE, column : column + _TILE]
+            seen, marked = np.isfinite(heights[part]), marks[part] != UNKNOWN
+            if seen.any() or marked.any():
+                key = int(place[0] + row) // _TILE, int(place[1] + column) // _TILE
+                tile = self.tiles.setdefault(key, Tile.unseen())
+                np.copyto(tile.heights, heights[part], where=seen)
+                np.copyto(tile.marks, marks[part], where=marked)
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
-        """West, east, south and north."""
-        (west, south), (rows, columns) = self.origin.tolist(), self.marks.shape
-        return west, west + columns * self.cell, south, south + rows * self.cell
+        """The least and greatest x, and the least and greatest y."""
+        (left, top), (rows, columns) = self.corner, self.shape
+        return left, left + columns * self.cell, top - rows * self.cell, top
+
+    def overview(self, pixels: int) -> tuple[Array, Array, float]:
+        """Heights and marks with at most `pixels` along a side and row 0 at the least y, and the size of their cells.
+
+        Each of those cells has the worst mark in it, so that no hazard is thinned away.
+        """
+        every = math.ceil(max(self.shape) / pixels)
+        heights, marks = Tile.unseen((math.ceil(self.shape[0] / every), math.ceil(self.shape[1] / every)))
+        for (tile_row, tile_column), tile in self.tiles.items():
+            cells = rows, columns = np.nonzero(np.isfinite(tile.heights) | (tile.marks != UNKNOWN))
+            coarse = (rows + _TILE * tile_row) // every, (columns + _TILE * tile_column) // every
+            np.fmax.at(heights, coarse, tile.heights[cells])
+            np.maximum.at(marks, coarse, tile.marks[cells])
+        return heights[::-1], marks[::-1], every * self.cell
 
     def geotiff(self, ground: Ground) -> bytes:
         """Two bands, heights and marks, in the world's x and y. Only the planet and the site come from `ground`."""
         from rasterio.io import MemoryFile
         from rasterio.transform import Affine
+        from rasterio.windows import Window
 
-        west, _, _, north = self.extent
-        layout = {"height": self.marks.shape[0], "width": self.marks.shape[1], "count": 2, "dtype": "float32"}
-        place = {"crs": _site_crs(ground), "transform": Affine(self.cell, 0, west, 0, -self.cell, north)}
+        (left, top), (rows, columns) = self.corner, self.shape
+        layout = {"height": rows, "width": columns, "count": 2, "dtype": "float32", "nodata": np.nan}
+        storage = {"compress": "deflate", "tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "sparse_ok": True}
+        place = {"crs": _site_crs(ground), "transform": Affine(self.cell, 0, left, 0, -self.cell, top)}
+        everywhere = itertools.product(range(math.ceil(rows / _TILE)), range(math.ceil(columns / _TILE)))
         with MemoryFile() as memory:
-            with memory.open(driver="GTiff", nodata=np.nan, compress="deflate", **layout, **place) as file:
-                file.write(np.array([self.heights[::-1], self.marks[::-1]], np.float32))
+            with memory.open(driver="GTiff", **layout, **storage, **place) as file:
+                for key in everywhere if rows * columns <= _MOST_DENSE_CELLS else sorted(self.tiles):
+                    window = Window(_TILE * key[1], _TILE * key[0], _TILE, _TILE).crop(rows, columns)
+                    bands = np.array(self.tiles.get(key) or Tile.unseen(), np.float32)
+                    file.write(bands[:, : window.height, : window.width], window=window)
                 file.descriptions = ("elevation", f"drivability: {_LEGEND}")
                 file.update_tags(grouser_map_version=VERSION)
             return bytes(memory.read())
 
     def ply(self) -> bytes:
+        return b"".join(self.ply_parts())
+
+    def ply_parts(self) -> Iterator[bytes]:
         """A vertex for each cell that has been seen, coloured by its mark, and triangles between neighbours."""
-        seen = np.isfinite(self.heights)
-        rows, columns = np.nonzero(seen)
+        keys = sorted(self.tiles, key=lambda key: (-key[0], key[1]))
+        counts = [int(np.isfinite(self.tiles[key].heights).sum()) for key in keys]
+        first_vertices = dict(zip(keys, itertools.accumulate(counts, initial=0), strict=False))
+        header = [
+            "ply",
+            "format binary_little_endian 1.0",
+            f"comment Grouser map, version {VERSION}: metres in the world's x, y and z (up); drivability {_LEGEND}",
+            f"element vertex {sum(counts)}",
+            *(f"property double {axis}" for axis in "xyz"),
+            *(f"property uchar {name}" for name in ("red", "green", "blue", "drivability")),
+            f"element face {sum(len(self._faces(key, first_vertices)) for key in keys)}",
+            "property list uchar int vertex_indices",
+            "end_header\n",
+        ]
+        yield "\n".join(header).encode()
+        yield from (self._vertices(key).tobytes() for key in keys)
+        yield from (self._faces(key, first_vertices).tobytes() for key in keys)
+
+    def _vertices(self, key: Place) -> Array:
+        """A tile's, from its least y up."""
+        heights, marks = (layer[::-1] for layer in self.tiles[key])
+        seen = rows, columns = np.nonzero(np.isfinite(heights))
+        x = self.corner[0] + self.cell * (_TILE * key[1] + columns + 0.5)
+        y = self.corner[1] - self.cell * (_TILE * (key[0] + 1) - rows - 0.5)
         vertices = np.zeros(len(rows), [("point", "<f8", 3), ("color", "u1", 3), ("mark", "u1")])
-        places = self.origin + self.cell * (np.column_stack([columns, rows]) + 0.5)
-        vertices["point"], vertices["mark"] = np.column_stack([places, self.heights[seen]]), self.marks[seen]
-        vertices["color"] = COLORS[self.marks[seen]]
-        index = np.where(seen, np.cumsum(seen).reshape(seen.shape) - 1, -1)
+        vertices["point"], vertices["mark"] = np.column_stack([x, y, heights[seen]]), marks[seen]
+        vertices["color"] = COLORS[marks[seen]]
+        return vertices
+
+    def _faces(self, key: Place, first_vertices: dict[Place, int]) -> Array:
+        """A tile's, with those that join it to its neighbours toward +x and +y."""
+
+        def numbered(up: int, right: int) -> Array:
+            if (other := (key[0] - up, key[1] + right)) not in self.tiles:
+                return np.full((_TILE, _TILE), -1)
+            seen = np.isfinite(self.tiles[other].heights[::-1])
+            return np.where(seen, first_vertices[other] + np.cumsum(seen).reshape(seen.shape) - 1, -1)
+
+        index = np.block([[numbered(up, right) for right in (0, 1)] for up in (0, 1)])[: _TILE + 1, : _TILE + 1]
         squares = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1).reshape(-1, 4)
         triangles = np.vstack([squares[:, [0, 1, 2]], squares[:, [0, 2, 3]]])
         triangles = triangles[(triangles >= 0).all(axis=1)]
         faces = np.zeros(len(triangles), [("count", "u1"), ("corners", "<i4", 3)])
         faces["count"], faces["corners"] = 3, triangles
-        header = [
-            "ply",
-            "format binary_little_endian 1.0",
-            f"comment Grouser map, version {VERSION}: metres, x east, y north, z up; drivability {_LEGEND}",
-            f"element vertex {len(vertices)}",
-            *(f"property double {axis}" for axis in "xyz"),
-            *(f"property uchar {name}" for name in ("red", "green", "blue", "drivability")),
-            f"element face {len(faces)}",
-            "property list uchar int vertex_indices",
-            "end_header\n",
-        ]
-        return "\n".join(header).encode() + vertices.tobytes() + faces.tobytes()
+        return faces
 
 
 def _site_crs(ground: Ground) -> str:

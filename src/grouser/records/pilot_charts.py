@@ -9,6 +9,7 @@ from matplotlib.patches import Circle, Patch
 from numpy.typing import ArrayLike
 
 from grouser.interface.guidance import Plan, Snapshot
+from grouser.records.compass import label_map
 from grouser.records.report import Picture, as_png
 
 _CLASSES = {"unknown": "#e7e5e4", "free": "#a7d7b5", "doubtful": "#f59e0b", "blocked": "#b91c1c"}
@@ -21,22 +22,24 @@ _SNAPSHOTS = {
 
 
 def pilot_pictures(
-    first: Plan | None, last: Plan | None, track: ArrayLike, snapshots: Sequence[Snapshot]
+    first: Plan | None, last: Plan | None, track: ArrayLike, snapshots: Sequence[Snapshot], north_deg: float
 ) -> list[Picture]:
     """`track` is the estimated x and y."""
     pictures = []
     if first and last:
         caption = "The ground as the pilot saw it, with the routes that it planned at the start and the one it drove."
-        pictures.append(Picture("Perceived map and routes", caption, as_png(perceived_map(first, last, track))))
+        figure = perceived_map(first, last, track, north_deg)
+        pictures.append(Picture("Perceived map and routes", caption, as_png(figure)))
     for snapshot in snapshots:
         title, caption = _SNAPSHOTS[snapshot.subject]
         pictures.append(Picture(title, f"{caption} Camera {snapshot.camera}, {snapshot.time:.0f} s.", snapshot.content))
     return pictures
 
 
-def perceived_map(first: Plan, last: Plan, track: ArrayLike) -> Figure:
+def perceived_map(first: Plan, last: Plan, track: ArrayLike, north_deg: float) -> Figure:
     figure = Figure((9, 7.5), layout="compressed")
-    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)", aspect="equal")
+    axes = figure.add_subplot(aspect="equal")
+    label_map(axes, north_deg)
     axes.set_facecolor(_CLASSES["unknown"])
     if hazards := last.hazards:
         cells, (west, south) = hazards.cells, hazards.origin

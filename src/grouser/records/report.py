@@ -64,7 +64,7 @@ def write_report(
         track = as_png(track_map(telemetry, ground, rover, route))
         plots = as_png(time_plots(telemetry, rover))
     sections = [
-        Picture("Track", "The true ground, lit from the north-west. Dark discs are rocks.", track),
+        Picture("Track", "The true ground, lit from the upper left. Dark discs are rocks.", track),
         *pictures,
         Picture("Telemetry", "Long runs are thinned for these plots; telemetry.csv has every row.", plots),
     ]

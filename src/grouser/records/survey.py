@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from grouser.records.compass import label_map
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.support.files import write_new, write_whole
 from grouser.world.ground import Area, Ground
 from grouser.world.readers.companions import first_bytes
+from grouser.world.readers.frames import describe_place
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,6 +50,7 @@ def terrain_facts(ground: Ground) -> dict[str, Any]:
         "slope_p95_deg": steep,
         "latitude_deg": latitude,
         "longitude_deg": longitude,
+        "north_deg": ground.north_deg,
         "notes": ground.notes,
     }
 
@@ -62,10 +65,7 @@ def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
             ["cells", "{:.6g} x {:.6g} m; the file has {:,} x {:,}".format(*facts["cell_size"], *facts["file_cells"])]
         )
     if facts["latitude_deg"] is not None:
-        latitude, longitude = facts["latitude_deg"], facts["longitude_deg"]
-        rows.append(
-            ["centre", f"{abs(latitude):.5f}° {'NS'[latitude < 0]}, {abs(longitude):.5f}° {'EW'[longitude < 0]}"]
-        )
+        rows.append(["centre", describe_place((facts["latitude_deg"], facts["longitude_deg"]))])
     rows.append(["elevation", f"{facts['elevation_min']:.3f} to {facts['elevation_max']:.3f} m"])
     rows.append(["slope", f"{facts['slope_median_deg']:.1f}° median; 95 % under {facts['slope_p95_deg']:.1f}°"])
     return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
@@ -109,10 +109,10 @@ def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> 
     _mark_voids_and_obstacles(relief, ground, per_metre)
     if way:
         _mark_way(slopes, per_metre * np.array(way))
-    relief.set(
-        title="Relief", xlabel=f"x, east ({unit})", ylabel=f"y, north ({unit})", xlim=extent[:2], ylim=extent[2:]
-    )
-    slopes.set(title="Slope", xlabel=f"x, east ({unit})")
+    for axes in (relief, slopes):
+        label_map(axes, ground.north_deg, unit)
+    relief.set(title="Relief", xlim=extent[:2], ylim=extent[2:])
+    slopes.set(title="Slope", ylabel="")
     figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": _MAKER})
     return picture.getvalue()
 

@@ -60,7 +60,9 @@ def make_engine(
     if scenario.rover.launch:
         raise InputError(f'{scenario.name}: rover.launch: is for model = "tumbleweed"; remove the table')
     contact = "plugged" if wheel_force else rover.contact
-    engine = Engine(rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory, scenario.drive.stuck_after)
+    engine = Engine(
+        rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory, scenario.drive.stuck_after
+    )
     if wheel_force:
         engine.hooks.append(partial(apply_force_law, engine, wheel_force))
     if collision_detector:
@@ -70,7 +72,7 @@ def make_engine(
 
 
 def make_tumbleweed(scenario: Scenario, rover: RoverDescription, ground: Ground, memory: float) -> TumbleweedEngine:
-    wind = Wind(scenario.wind, ground.planet, scenario.seed)
+    wind = Wind(scenario.wind, ground.planet, scenario.seed, ground.north_deg)
     ground.notes += wind.notes(scenario.duration)
     engine = TumbleweedEngine(rover, ground, wind, scenario.physics, scenario.telemetry.rate, memory)
     engine.place(*scenario.rover.position, math.radians(scenario.rover.heading_deg), scenario.rover.launch)

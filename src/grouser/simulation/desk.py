@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 _TRACK_SPACING = 0.25  # m between the kept estimates, until there are too many
 _LONGEST_TRACK = 4000
 _CHART_SPACING = 100  # cells that the rover moves between the charts that are kept; each reaches 400
-_MOST_CHARTS = 200
 
 
 class Desk:
@@ -127,7 +126,7 @@ class Desk:
     def _file_chart(self, chart: Any, cell: float) -> None:
         kept = self._notes.get("charts", [])
         if len(kept) == 1 or (kept and math.dist(kept[-2][0], kept[-1][0]) > _CHART_SPACING * cell):
-            kept = [*kept[-_MOST_CHARTS:], None]
+            kept = [*kept, None]
         self._notes["charts"] = [*kept[:-1], [self._simulation.truth.position[:2].tolist(), chart]]
 
     def _compare(self, status: Status) -> None:

@@ -183,7 +183,8 @@ class Run:
             pictures.append(Picture("The rover", caption, as_jpeg(simulation.cameras.chase())))
         name, ground = simulation.scenario.name, simulation._ground
         desk, items = simulation.desk, simulation.yard.origins if simulation.yard else None
-        pictures += pilot_pictures(desk.first_plan, desk.plan, [row[1:3] for row in desk.track], desk.snapshots)
+        believed = [row[1:3] for row in desk.track]
+        pictures += pilot_pictures(desk.first_plan, desk.plan, believed, desk.snapshots, ground.north_deg)
         pictures += write_localisation(folder, desk.track, desk.charts, ground, simulation.rover.mission.fetch, items)
         write_report(folder, name, self.summary, ground, self._engine.rover, route, pictures)
 

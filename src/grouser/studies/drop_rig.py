@@ -55,7 +55,7 @@ class DropRig:
             )
         self.design, self.launch = self.rover.tumbleweed, scenario.rover.launch or Launch()
         self.ground = make_ground(scenario, self.rover)
-        self._wind = Wind(scenario.wind, self.ground.planet, scenario.seed)
+        self._wind = Wind(scenario.wind, self.ground.planet, scenario.seed, self.ground.north_deg)
 
     @property
     def times(self) -> Floats:

@@ -143,11 +143,11 @@ def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
             driver.update()
             slips.append(mean_over_wheels(simulation, "slip"))
         passenger.cycle()
-    slam, travel, (east, north, up) = passenger.slam, passenger.slam.state.travel, simulation.rover.sun
+    slam, travel, (sun_x, sun_y, up) = passenger.slam, passenger.slam.state.travel, simulation.rover.sun
     estimates = (travel.wheels_alone, passenger.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
     return {
         "seed": seed,
-        "sun_azimuth_deg": math.degrees(math.atan2(east, north)) % 360,
+        "sun_azimuth_deg": (math.degrees(math.atan2(sun_x, sun_y)) - simulation._ground.north_deg) % 360,
         "sun_elevation_deg": math.degrees(math.asin(up)),
         "finished": driver.arrived,
         "distance": simulation._engine.totals.distance,

@@ -10,7 +10,7 @@ from grouser.support.arrays import Floats, Records
 from grouser.world.planets import PLANETS
 from grouser.world.settings import WorldSettings
 from grouser.world.terrain.craters import CRATER, list_craters
-from grouser.world.terrain.elevation import Elevation
+from grouser.world.terrain.elevation import NORTH_UP_DEG, Elevation
 from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, PlacedObject, list_obstacles
 from grouser.world.terrain.placing import place_objects, placed_solids
 from grouser.world.terrain.rocks import rock_octaves
@@ -48,11 +48,19 @@ class Ground:
         self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
         #: x and y, edge to edge about the origin; infinite where there is no edge.
         self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
+        #: The azimuth of true north at the origin, clockwise from y.
+        self.north_deg = self.elevation.north_deg if self.elevation else 0.0
         self.surface = make_surface(terrain, seed, self.elevation)
         #: What was assumed or changed in reading the files, for the user.
         self.notes = list(self.elevation.notes if self.elevation else ())
         if self.elevation and not (world.planet or self.elevation.planet):
             self.notes.append("The file names no planet, so the Moon is assumed; world.planet chooses another.")
+        if abs(self.north_deg) > NORTH_UP_DEG:
+            self.notes.append(
+                f"y is not north on this map: true north is {self.north_deg % 360:.1f}° clockwise from it. The Sun's "
+                "and the wind's directions are from true north; positions, headings and ROS's map frame are along the "
+                "map's x and y."
+            )
         self.objects = place_objects(terrain.place, self.surface, self.size, self.notes)
         solids, shapes = placed_solids(self.objects)
         self.obstacles = Obstacles(rock_octaves(seed, terrain.rocks), solids, shapes, np.array(clearing, float))

@@ -14,7 +14,7 @@ FIRST_YEAR, LAST_YEAR = 1901, 2099  # the span of ERFA's model of the Earth's or
 
 
 class SunAngles(Settings):
-    azimuth_deg: float = 135.0  # clockwise from north
+    azimuth_deg: float = 135.0  # clockwise from true north
     elevation_deg: Annotated[float, Field(ge=-90, le=90)] = 20.0
 
 

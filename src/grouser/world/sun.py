@@ -47,7 +47,7 @@ class Sun(ABC):
 
 @dataclass(frozen=True)
 class FixedSun(Sun):
-    azimuth: float
+    azimuth: float  # clockwise from the world's y
     elevation: float
 
     def angles(self, time: float) -> tuple[float, float]:
@@ -77,7 +77,7 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
     """The Sun of `world.time` if that is given, and otherwise of `world.sun`."""
     if world.time is None:
         fixed = world.sun or SunAngles()
-        return FixedSun(math.radians(fixed.azimuth_deg), math.radians(fixed.elevation_deg))
+        return FixedSun(math.radians(fixed.azimuth_deg + ground.north_deg), math.radians(fixed.elevation_deg))
     elevation = ground.elevation
     if world.latitude_deg is not None and world.longitude_deg is not None:
         latitude, longitude = world.latitude_deg, world.longitude_deg
@@ -88,8 +88,7 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
             "world.time needs a site, and the terrain does not give one; add world.latitude_deg and "
             "world.longitude_deg, or give world.sun instead"
         )
-    north = elevation.north_deg if elevation else 0.0
-    return MovingSun(ground.planet.name, world.time, *map(math.radians, (latitude, longitude, north)))
+    return MovingSun(ground.planet.name, world.time, *map(math.radians, (latitude, longitude, ground.north_deg)))
 
 
 def _sun_in_planet(planet: PlanetName, start: datetime, time: float) -> Floats:

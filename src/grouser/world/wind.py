@@ -21,7 +21,7 @@ Hour = Annotated[float, Field(ge=0, le=24)]
 
 class WindSettings(Settings):
     speed: Annotated[float, Field(ge=0, le=200)] = 14.0
-    from_deg: Annotated[float, Field(ge=-720, le=720)] = 270.0  # clockwise from north
+    from_deg: Annotated[float, Field(ge=-720, le=720)] = 270.0  # clockwise from true north
     density: Annotated[float, Field(ge=0, le=100)] | None = None  # else the planet's
     gusts: Annotated[float, Field(ge=0, le=2)] = 0.0  # their standard deviation over the mean speed
     gust_time: Annotated[float, Field(ge=1, le=1e5)] = 20.0  # in which a gust's correlation falls to 1 / e
@@ -44,10 +44,13 @@ class WindSettings(Settings):
 
 
 class Wind:
-    """It is the same everywhere at one height: the terrain neither shelters nor funnels it."""
+    """It is the same everywhere at one height: the terrain neither shelters nor funnels it.
 
-    def __init__(self, settings: WindSettings, planet: Planet, seed: int) -> None:
-        self.settings = settings
+    `north_deg` is the azimuth of true north, clockwise from the world's y.
+    """
+
+    def __init__(self, settings: WindSettings, planet: Planet, seed: int, north_deg: float = 0.0) -> None:
+        self.settings, self.north_deg = settings, north_deg
         density, self._day = _CLIMATES[planet.name]
         self.density = density if settings.density is None else settings.density
         self.series = None
@@ -61,7 +64,7 @@ class Wind:
         self._rates, self._phases = np.tan(0.49 * math.pi * shares) / settings.gust_time, math.tau * draws[1]
 
     def velocity(self, times: Floats, height: float, speed: float, from_deg: float) -> Floats:
-        """[time, (east, north)] at a height over the ground, for that mean wind; or as it was measured."""
+        """[time, (x, y)] in the world, at a height over the ground, for that mean wind; or as it was measured."""
         settings = self.settings
         if self.series:
             mean = self.series.at(times + settings.start_time, from_deg)
@@ -73,6 +76,7 @@ class Wind:
             waves = np.cos(times[:, None, None] * self._rates + self._phases)
             along, across = math.sqrt(2 / _GUST_WAVES) * settings.gusts * waves.sum(axis=2).T
             mean *= 1 + along + 1j * _CROSS_GUSTS * across
+        mean *= np.exp(-1j * math.radians(self.north_deg))
         return np.column_stack([mean.real, mean.imag])
 
     def notes(self, duration: float) -> list[str]:

@@ -194,6 +194,8 @@ class TumbleweedEngine:
         rows = self._logs.rows[: self._body["rows_waiting"]]
         self._body["rows_waiting"] = 0
         if self.on_rows and len(rows):
+            from_y = rows[:, COLUMNS.index("wind_from_deg")]
+            from_y[:] = (from_y - self.wind.north_deg) % 360  # from true north, as wind.from_deg is
             self.on_rows(rows)
 
     def _state_arrays(self) -> dict[str, Array]:

@@ -27,7 +27,7 @@ _WAKING_SHARE = 1e-3
 
 
 class Logs(NamedTuple):
-    wind: Floats  # [knot, (time, east, north)], evenly spaced, over all the steps that are to be taken
+    wind: Floats  # [knot, (time, x, y)], evenly spaced, over all the steps that are to be taken
     history: Floats  # [step modulo its length]
     rows: Floats
 

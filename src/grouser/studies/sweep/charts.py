@@ -94,7 +94,7 @@ def end_map(table: Table) -> Figure:
     x, y, x0, y0 = (table.numbers[f"{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy")
     good = table.successes[::stride]
     figure = Figure((9, 6.5), layout="constrained")
-    axes = figure.add_subplot(xlabel="x, east (m)", ylabel="y, north (m)")
+    axes = figure.add_subplot(xlabel="x (m)", ylabel="y (m)")
     for chosen, color, marker, name in ((good, _GOOD, "o", "success"), (~good, _BAD, "x", "no success")):
         if chosen.any():
             axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6, label=name)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from grouser.support.arrays import Array
 from grouser.world.planets import PlanetName
 
+#: Up to this angle from true north, y is called north. That takes in every UTM zone.
+NORTH_UP_DEG = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Elevation:
