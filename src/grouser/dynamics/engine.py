@@ -53,7 +53,7 @@ class Engine:
         memory: float = 0.0,
         stuck_after: float | None = None,
     ) -> None:
-        self.rover, self.ground, self.physics, self._memory = rover, ground, physics, memory
+        self.rover, self.ground, self.physics, self.memory = rover, ground, physics, memory
         self.model = build_model(rover, physics, ground.planet.gravity)
         self.data = mujoco.MjData(self.model)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
@@ -256,7 +256,7 @@ class Engine:
         self.tally["epoch_time"], self.tally["epoch_steps"] = self.time, self.steps
 
     def _history_length(self) -> int:
-        return min(math.ceil(self._memory / self.step) + 2, _LONGEST_HISTORY)
+        return min(math.ceil(self.memory / self.step) + 2, _LONGEST_HISTORY)
 
     def relist_obstacles(self) -> None:
         """Take up a change in the ground's objects at the next step."""

@@ -44,6 +44,8 @@ class Dynamics(Protocol):
     rover: RoverDescription
     ground: Ground
     motors: list[str]
+    #: The seconds that `past` reaches back.
+    memory: float
     #: `on_rows` is handed telemetry as it is made, in the order of `columns`.
     columns: list[str]
     on_rows: Callable[[Floats], None] | None

@@ -18,6 +18,7 @@ from grouser.rovers.cameras import CameraSettings
 from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
 from grouser.sensors.settings import DepthSettings
 from grouser.sensors.timing import Schedule, Source, generator
+from grouser.simulation.truth import recent_time
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
@@ -42,7 +43,7 @@ class _Stream:
 
 
 class Cameras:
-    """`sim.cameras`. All but the rover's own streams are the truth, as of now."""
+    """`sim.cameras`. All but the rover's own streams are the truth: now, or at the `time` of a frame just read."""
 
     def __init__(self, engine: Dynamics, sun: Sun, depth: DepthSettings, seed: int) -> None:
         self._engine, self._sun, self._depth, self._seed = engine, sun, depth, seed
@@ -68,20 +69,20 @@ class Cameras:
             streams[DEPTH] = _Stream(Schedule(schedule.rate, schedule.delay + self._depth.delay), self._depth_frame)
         return {camera_stream(name): stream for name, stream in streams.items()}
 
-    def pose(self, name: str) -> Floats:
+    def pose(self, name: str, time: float | None = None) -> Floats:
         """X_WC, 4 x 4: a camera's optical frame in the world."""
-        return self._pose(self._known(name), self._link_poses(self._engine.time))
+        return self._pose(self._known(name), self._link_poses(recent_time(self._engine, time)))
 
-    def image(self, name: str) -> Array:
-        """A camera's picture at this instant, whatever its rate and delay."""
-        self._show(self._engine.time)
-        name = self._known(name)
-        return self._picture(name, round(self._engine.time * self._settings[name].rate))
+    def image(self, name: str, time: float | None = None) -> Array:
+        """A camera's picture at that very instant, whatever its rate and delay."""
+        name, time = self._known(name), recent_time(self._engine, time)
+        self._show(time)
+        return self._picture(name, round(time * self._settings[name].rate))
 
-    def depth(self, name: str | None = None) -> Array:
+    def depth(self, name: str | None = None, time: float | None = None) -> Array:
         """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
         name = self._known(name)
-        self._show(self._engine.time)
+        self._show(recent_time(self._engine, time))
         return self._head(name).depth(self.renderer, self._pose(name, self._X_WL))
 
     def preview(self, name: str, longest: int) -> Array:
@@ -97,23 +98,19 @@ class Cameras:
             return head.depth(self.renderer, X_WC)
         return head.picture(self.renderer, X_WC, self._noise(camera, self._engine.steps))[0]
 
-    def measured_depth(self) -> Array:
-        """What the depth stream would give at this instant, from whichever source it has."""
+    def measured_depth(self, time: float | None = None) -> Array:
+        """What the depth stream would give at that instant, from whichever source it has."""
         if not self._right:
-            return self.depth()
-        return self._matcher.depth(self.image(DEPTH), self.image(self._right))
+            return self.depth(time=time)
+        return self._matcher.depth(self.image(DEPTH, time), self.image(self._right, time))
 
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
-        """The `Label` of each of a camera's pixels, as uint8: now, or at the `time` of a frame that was just read."""
+        """The `Label` of each of a camera's pixels, as uint8."""
         name = self._known(name)
-        now = self._engine.time
-        memory = Schedule(self._settings[name].rate, self._settings[name].delay).memory
-        if time is not None and not now - memory <= time <= now + 1e-6:
-            raise InputError(f"labels: the time {time!r} is not that of a recent frame; it is now {now:g} s")
-        self._show(now if time is None else time)
+        self._show(recent_time(self._engine, time))
         return self._head(name).labels(self.renderer, self._pose(name, self._X_WL))
 
-    def view(self, eye: Sequence[float], target: Sequence[float], **camera: object) -> Array:
+    def view(self, eye: Sequence[float], target: Sequence[float], time: float | None = None, **camera: object) -> Array:
         """A picture from any point in the world toward another. `camera` has the keys of a rover's cameras."""
         from grouser.render.view import look_at
         from grouser.sensors.camera_head import CameraHead
@@ -124,13 +121,14 @@ class Cameras:
         points = np.array([eye, target], float) if len(eye) == len(target) == 3 else np.full((2, 3), np.nan)
         if not (np.abs(points) < 1e8).all() or math.dist(*points) < 1e-6:
             raise InputError(f"view: needs two different points (x, y, z), not {eye!r:.60} and {target!r:.60}")
-        self._show(self._engine.time)
+        self._show(recent_time(self._engine, time))
         return CameraHead(settings).picture(self.renderer, look_at(*points), self._noise("view", self._engine.steps))[0]
 
-    def chase(self, **camera: object) -> Array:
+    def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""
-        X_WB = self._link_poses(self._engine.time)[0]
-        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._sun.direction(self._engine.time)
+        time = recent_time(self._engine, time)
+        X_WB = self._link_poses(time)[0]
+        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._sun.direction(time)
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
         rover = self._engine.rover
         radius = max(math.hypot(*point) for point in (*(link.origin for link in rover.links), (0.1, 0, 0)))
@@ -138,7 +136,7 @@ class Cameras:
         way = _CHASE_DISTANCE * radius * np.array([math.cos(bearing), math.sin(bearing)])
         heights = self._engine.ground.undisturbed_height(*(X_WB[:2, 3] + np.outer([0, 0.5, 1], way)).T)
         eye = [*(X_WB[:2, 3] + way), heights.max() + _CHASE_HEIGHT * radius]
-        return self.view(eye, list(X_WB[:3, 3] + (0, 0, 0.3 * radius)), **({"fov_deg": 55} | camera))
+        return self.view(eye, list(X_WB[:3, 3] + (0, 0, 0.3 * radius)), time, **({"fov_deg": 55} | camera))
 
     @functools.cached_property
     def renderer(self) -> "Renderer":

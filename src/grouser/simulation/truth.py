@@ -1,29 +1,53 @@
 """What is really so in a simulation. Onboard software never sees this."""
 
 import math
+from numbers import Real
 
 import mujoco
 import numpy as np
 
+from grouser.dynamics.past import Moment
 from grouser.dynamics.protocol import Dynamics, WheelTruth
 from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+
+
+def recent_time(engine: Dynamics, time: float | None) -> float:
+    """Now, or a time that was asked for, such as a frame's. The motion is kept only as long as sensors need it."""
+    now = engine.time
+    if time is None:
+        return now
+    if not isinstance(time, Real) or not now - engine.memory <= time <= now + 1e-6:
+        raise InputError(
+            f"the time {time!r:.40} is not that of a recent frame or reading: it is now {now:g} s, and the truth is "
+            f"kept for {engine.memory:.3g} s; pass the time of one that was just read"
+        )
+    return float(time)
 
 
 class Truth:
     """A live view of the rover. Each property gives a copy, which later steps leave alone."""
 
-    def __init__(self, engine: Dynamics) -> None:
-        self._engine = engine
+    def __init__(self, engine: Dynamics, past: Moment | None = None) -> None:
+        self._engine, self._past = engine, past
+
+    def at(self, time: float) -> "Truth":
+        """The rover as it was at the `time` of a frame or a reading that was just read. It does not change later."""
+        return Truth(self._engine, self._engine.past.at(recent_time(self._engine, time)))
+
+    @property
+    def _moment(self) -> Moment:
+        return Moment(*(part.copy() for part in self._past)) if self._past else self._engine.now
 
     @property
     def position(self) -> Floats:
         """Of the chassis's centre of mass, in the world."""
-        return self._engine.now.qpos[:3]
+        return self._moment.qpos[:3]
 
     @property
     def orientation(self) -> Floats:
         """The quaternion (w, x, y, z) of R_WB."""
-        return self._engine.now.qpos[3:7]
+        return self._moment.qpos[3:7]
 
     @property
     def pose(self) -> Floats:
@@ -54,30 +78,32 @@ class Truth:
     @property
     def velocity(self) -> Floats:
         """In the world."""
-        return self._engine.now.qvel[:3]
+        return self._moment.qvel[:3]
 
     @property
     def angular_velocity(self) -> Floats:
         """In the chassis frame."""
-        return self._engine.now.qvel[3:6]
+        return self._moment.qvel[3:6]
 
     @property
     def power(self) -> float:
         """What all the motors draw."""
-        return float(self._engine.now.power.sum())
+        return float(self._moment.power.sum())
 
     @property
     def joints(self) -> dict[str, float]:
         """Each joint's position."""
         past = self._engine.past
-        return dict(zip(past.joints, past.joint_positions(self._engine.now).tolist(), strict=True))
+        return dict(zip(past.joints, past.joint_positions(self._moment).tolist(), strict=True))
 
     @property
     def links(self) -> dict[str, Floats]:
         """Each link's pose X_WL."""
-        poses = self._engine.past.link_poses(self._engine.now)
+        poses = self._engine.past.link_poses(self._moment)
         return {link.name: pose for link, pose in zip(self._engine.rover.links, poses, strict=True)}
 
     @property
     def wheels(self) -> dict[str, WheelTruth]:
+        if self._past:
+            raise InputError("the wheels' slip, sinkage and load are not kept for past times; read sim.truth.wheels")
         return self._engine.wheels

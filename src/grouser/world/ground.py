@@ -56,10 +56,11 @@ class Ground:
         if self.elevation and not (world.planet or self.elevation.planet):
             self.notes.append("The file names no planet, so the Moon is assumed; world.planet chooses another.")
         if abs(self.north_deg) > NORTH_UP_DEG:
-            self.notes.append(
+            self.notes.insert(
+                0,
                 f"y is not north on this map: true north is {self.north_deg % 360:.1f}° clockwise from it. The Sun's "
                 "and the wind's directions are from true north; positions, headings and ROS's map frame are along the "
-                "map's x and y."
+                "map's x and y.",
             )
         self.objects = place_objects(terrain.place, self.surface, self.size, self.notes)
         solids, shapes = placed_solids(self.objects)

@@ -50,6 +50,7 @@ class TumbleweedEngine:
     ) -> None:
         assert rover.tumbleweed
         self.rover, self.ground, self.wind, self.step = rover, ground, wind, physics.step
+        self.memory = memory
         self.design = rover.tumbleweed
         self.motors, self.columns = list(rover.joints), list(COLUMNS)
         self.on_rows: Callable[[Floats], None] | None = None

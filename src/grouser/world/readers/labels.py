@@ -178,14 +178,14 @@ def _isis(path: Path) -> Label:
         if "GEOTIFF" in "".join(label.all("FORMAT")).upper():
             require_image(data)
     direction = label.text("LONGITUDEDIRECTION")
-    longitudes = [label.number("MINIMUMLONGITUDE"), label.number("MAXIMUMLONGITUDE")]
+    west, east = ("MAXIMUM", "MINIMUM") if "WEST" in direction.upper() else ("MINIMUM", "MAXIMUM")
+    sides = (f"{west}LONGITUDE", f"{east}LONGITUDE", "MINIMUMLATITUDE", "MAXIMUMLATITUDE")
     mapping = _mapping(
         label.text("PROJECTIONNAME"),
         label.text("LATITUDETYPE"),
         label.number("POLARRADIUS") / (label.number("EQUATORIALRADIUS") or np.nan),
         direction,
-        longitudes[:: -1 if "WEST" in direction.upper() else 1]
-        + [label.number("MINIMUMLATITUDE"), label.number("MAXIMUMLATITUDE")],
+        [label.number(side) for side in sides],
         label.number("SCALE"),
     )
     meridian = _meridian(label, "LONGITUDEDIRECTION", "CENTERLONGITUDE")
