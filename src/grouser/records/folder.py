@@ -1,9 +1,11 @@
 """A run's folder: where it goes, and the files that it holds."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -51,17 +53,18 @@ class RunFolder:
         write_whole(self.summary, json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
 
-def create_run_folder(out: Path | None, name: str, scenario: str) -> RunFolder:
-    """Claim `out`, or a new folder under `runs_root`, by writing the resolved scenario into it."""
+def create_run_folder(
+    out: Path | None, name: str, scenario: str, announce: Callable[[RunFolder], None] = lambda _: None
+) -> RunFolder:
+    """Claim `out`, or a new folder under `runs_root`, by writing the resolved scenario into it.
+
+    `announce` is told of the folder before it is made, and told again if another run took that name first.
+    """
     where = out or runs_root()
     if os.path.isfile(where):
         raise InputError(f"{where}: is a file, not a folder, and is left as it is; give --out a new folder")
     with writing(where, "give --out or GROUSER_RUNS another"):
-        folder = RunFolder(user_path(out).absolute() if out else _new_folder(name))
-        folder.path.mkdir(parents=True, exist_ok=True)
-    files = (folder.scenario, folder.summary, folder.telemetry, folder.commands, folder.report, folder.recording)
-    if any(map(os.path.lexists, files)):
-        raise InputError(f"{where}: already holds a run's files, and is left as it is; give --out a new folder")
+        folder = _given_folder(out, announce) if out else _new_folder(name, announce)
     write_new(folder.scenario, scenario)
     return folder
 
@@ -71,16 +74,26 @@ def folder_word(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-")
 
 
-def _new_folder(name: str) -> Path:
+def _given_folder(out: Path, announce: Callable[[RunFolder], None]) -> RunFolder:
+    folder = RunFolder(user_path(out).absolute())
+    files = (folder.scenario, folder.summary, folder.telemetry, folder.commands, folder.report, folder.recording)
+    if any(map(os.path.lexists, files)):
+        raise InputError(f"{out}: already holds a run's files, and is left as it is; give --out a new folder")
+    announce(folder)
+    folder.path.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _new_folder(name: str, announce: Callable[[RunFolder], None]) -> RunFolder:
     root = runs_root()
     root.mkdir(parents=True, exist_ok=True)
     stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{folder_word(name) or 'run'}"
     attempts = itertools.count(2)
-    path = root / stem
+    folder = RunFolder(root / stem)
     while True:
-        try:
-            path.mkdir()
-        except FileExistsError:
-            path = root / f"{stem}-{next(attempts)}"
-        else:
-            return path
+        if not os.path.lexists(folder.path):
+            announce(folder)
+            with contextlib.suppress(FileExistsError):
+                folder.path.mkdir()
+                return folder
+        folder = RunFolder(root / f"{stem}-{next(attempts)}")

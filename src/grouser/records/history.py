@@ -116,23 +116,24 @@ class History:
         return run | {key: summary.get(key) for key in FIGURES}
 
     def _adopt_folders(self) -> None:
-        """Enter the finished runs beside the database that it lacks: it was lost, or they were copied here."""
-        finished = {file.parent.name for file in self.path.parent.glob("*/summary.json")}
-        if not finished - {row[0] for row in self._select("SELECT folder FROM runs")}:
+        """Enter the runs beside the database that it lacks: it was lost, or they were copied here."""
+        found = {file.parent.name for file in self.path.parent.glob("*/scenario.toml")}
+        if not found - {row[0] for row in self._select("SELECT folder FROM runs")}:
             return
         self._connection = connection = self._connection or connect(self.path)
         with explained(self.path), connection:
             connection.execute("BEGIN IMMEDIATE")
-            for name in sorted(finished - {row[0] for row in self._select("SELECT folder FROM runs")}):
+            for name in sorted(found - {row[0] for row in self._select("SELECT folder FROM runs")}):
                 with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # not a run's folder after all
                     self._adopt(connection, RunFolder(self.path.parent / name))
 
     def _adopt(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
-        summary = json.loads(folder.summary.read_bytes())
+        summary = json.loads(folder.summary.read_bytes()) if folder.summary.exists() else {}
         scenario = tomllib.loads(folder.scenario.read_text(encoding="utf-8"))
         rover, planet = Path(scenario["rover"]["model"]).stem, scenario["world"].get("planet", "moon")
         facts = {"rover": rover, "planet": planet, "driver": summary.get("driver", scenario["drive"]["mode"])}
-        outcome, started = str(summary["outcome"]), datetime.fromtimestamp(folder.scenario.stat().st_mtime, UTC)
+        outcome = str(summary["outcome"]) if summary else "interrupted"
+        started = datetime.fromtimestamp(folder.scenario.stat().st_mtime, UTC)
         run = insert_run(connection, self.path, folder, facts, started)
         connection.execute("UPDATE runs SET outcome = ?, summary = ? WHERE id = ?", (outcome, json.dumps(summary), run))
 

@@ -46,19 +46,30 @@ class Journal:
         self._connection: sqlite3.Connection | None = None
         self._pulse: Pulse | None = None
 
-    def begin(self, folder: RunFolder, facts: Mapping[str, str]) -> None:
-        """`facts` has the run's rover, planet and driver."""
+    def begin(self, folder: RunFolder, facts: Mapping[str, str], scenario: str | None = None) -> None:
+        """`facts` has the run's rover, planet and driver. A run that has begun already is given the new folder.
+
+        With the text of the `scenario`, the folder need not exist yet, so that no kill leaves one that is not listed.
+        """
+        if self._connection:
+            self._try("UPDATE runs SET folder = ? WHERE id = ?", (_stored_place(self._path, folder), self.run))
+            return
         try:
             self._connection = connection = connect(self._path)
             with explained(self._path), connection:  # nobody sees the row before its pulse beats
                 connection.execute("BEGIN IMMEDIATE")
-                run = insert_run(connection, self._path, folder, facts, datetime.now(UTC))
+                run = insert_run(connection, self._path, folder, facts, datetime.now(UTC), scenario)
                 self._pulse = Pulse(self._path, run)
                 self._pulse.start()
             self.run = run
         except GrouserError as error:
             self.fault = f"the run is in its folder, but not in the database: {error}"
             self.close()
+
+    def cancel(self) -> None:
+        """Take back a run whose files could not be made."""
+        self._try("DELETE FROM runs WHERE id = ?", (self.run,))
+        self.run = None
 
     def log(self, time: float, kind: str, text: str, data: Any = None, operator: str = "") -> None:
         self._try(
@@ -123,18 +134,26 @@ class Journal:
 
 
 def insert_run(
-    connection: sqlite3.Connection, database: Path, folder: RunFolder, facts: Mapping[str, str], started: datetime
+    connection: sqlite3.Connection,
+    database: Path,
+    folder: RunFolder,
+    facts: Mapping[str, str],
+    started: datetime,
+    scenario: str | None = None,
 ) -> int:
-    scenario = folder.scenario.read_text(encoding="utf-8")
-    table = tomllib.loads(scenario)
-    below = folder.path.is_relative_to(database.parent)
-    place = folder.path.relative_to(database.parent).as_posix() if below else str(folder.path)
+    scenario = scenario or folder.scenario.read_text(encoding="utf-8")
+    table, place = tomllib.loads(scenario), _stored_place(database, folder)
     values = (table["name"], place, facts["rover"], facts["planet"], table["seed"], facts["driver"])
     cursor = connection.execute(
         "INSERT INTO runs (name, folder, rover, planet, seed, driver, started, scenario) VALUES (?,?,?,?,?,?,?,?)",
         _storable((*values, started.isoformat(timespec="seconds"), scenario)),
     )
     return int(cursor.lastrowid or 0)
+
+
+def _stored_place(database: Path, folder: RunFolder) -> str:
+    below = folder.path.is_relative_to(database.parent)
+    return folder.path.relative_to(database.parent).as_posix() if below else str(folder.path)
 
 
 def _storable(values: tuple[Any, ...]) -> list[Any]:

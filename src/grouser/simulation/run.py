@@ -1,6 +1,7 @@
 """One run of a simulation, from its start to its outcome: when it ends, its summary, and its folder."""
 
 import contextlib
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -59,7 +60,15 @@ class Run:
     def _open_files(self, files: contextlib.ExitStack) -> None:
         simulation = self.simulation
         simulation.scenario.record.choose(simulation.rover.cameras)  # a mistake there must leave no folder
-        self.folder = create_run_folder(self._out, simulation.scenario.name, simulation.scenario.to_toml())
+        facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
+        scenario = simulation.scenario.to_toml()
+        enter = functools.partial(self.journal.begin, facts=facts | {"driver": self.driver}, scenario=scenario)
+        files.callback(self.journal.close)
+        try:
+            self.folder = create_run_folder(self._out, simulation.scenario.name, scenario, enter)
+        except GrouserError:
+            self.journal.cancel()
+            raise
         self._telemetry = TelemetryWriter(self.folder.telemetry, self._engine.columns)
         files.callback(self._telemetry.close)
         self._engine.on_rows = self._telemetry.write
@@ -67,9 +76,6 @@ class Run:
         simulation._log.move_to(self.folder.commands)
         files.callback(simulation._log.move_to, None)
         self._engine.log_now()
-        facts = {"rover": simulation.rover.description.name, "planet": simulation._ground.planet.name}
-        self.journal.begin(self.folder, facts | {"driver": self.driver})
-        files.callback(self.journal.close)
         if simulation.scenario.record.enabled and not simulation._backend.recorder:
             files.enter_context(simulation.record(self.folder.recording))
 
