@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+_ALIKE, _VERY_ALIKE = 0.65, 0.82  # shares of two names' letters that match in order
+
 
 class GrouserError(Exception):
     """A failure with a message that is complete without a traceback."""
@@ -16,8 +18,10 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, with the nearest name that exists, or else all of them."""
     names = sorted(known)
     typed = str(name).lower()
-    nearest = [n for n in names if n.lower().startswith(typed)] if len(typed) > 2 else []
-    nearest = difflib.get_close_matches(typed, nearest or names, n=1, cutoff=0.0 if nearest else 0.6)
-    if nearest:
-        return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
+    likeness = {one: difflib.SequenceMatcher(None, one.lower(), typed[:200]).ratio() for one in names}
+    begun = [one for one in names if len(typed) > 2 and one.lower().startswith(typed)]
+    # A slip of the fingers seldom changes the first letter, so a name that starts otherwise has to be more alike.
+    alike = [one for one in names if likeness[one] >= (_ALIKE if one[:1].lower() == typed[:1] else _VERY_ALIKE)]
+    if begun or alike:
+        return f"unknown {kind} {name!r}; did you mean {max(begun or alike, key=likeness.__getitem__)!r}?"
     return f"unknown {kind} {name!r}; choose from {', '.join(names) or 'none'}"

@@ -1,6 +1,7 @@
 """Tables of settings: the base class that validates them, and the wording of what is wrong with one."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -14,6 +15,19 @@ NonNegative = Annotated[float, Field(ge=0)]
 Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 Point = tuple[Coordinate, Coordinate]
 Triple = tuple[Coordinate, Coordinate, Coordinate]
+
+#: What a value must do, by the type of pydantic's error. Its other messages, on a number's range, read well as they are.
+_WORDING = {
+    "too_long": "have at most {max_length:,} items",
+    "too_short": "have at least {min_length:,} items",
+    "string_too_long": "have at most {max_length:,} characters",
+    "string_too_short": "not be shorter than {min_length:,} characters",
+    "string": "be text in quotes",
+    "float": "be a number",
+    "int": "be a whole number",
+    "int_from_float": "be a whole number",
+    "bool": "be true or false",
+}
 
 
 class Settings(BaseModel):
@@ -106,14 +120,18 @@ def _explain(fault: Any) -> str:
         text = str(fault["ctx"]["error"])
     elif fault["type"] == "missing":
         text = "is missing; add it"
+        if parts and isinstance(parts[-1], int):
+            text = f"is missing: the list {given} is too short; add it"
     elif fault["type"] in ("model_type", "dict_type"):
         text = f"must be a table of keys, not {given}"
     elif fault["type"] in ("tuple_type", "list_type"):
         text = f"must be a list in square brackets, not {given}"
         if isinstance(fault["input"], dict) and any(str(key).isdecimal() for key in fault["input"]):
             text = "has no items to change, as the file does not give it; set the whole list, in square brackets"
+    elif wording := _WORDING.get(fault["type"].removesuffix("_parsing").removesuffix("_type")):
+        text = f"must {wording.format_map(fault.get('ctx', {}))}, not {given}".replace(" 1 items", " 1 item")
     else:
-        text = f"{fault['msg'].replace('Input should', 'must')}, not {given}"
+        text = f"{re.sub(r'^[A-Za-z]+ should', 'must', fault['msg'])}, not {given}"
     return f"{key}: {text}" if key else text
 
 
