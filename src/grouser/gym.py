@@ -11,7 +11,7 @@ from grouser.interface.legs import set_legs
 from grouser.interface.rover import finite
 from grouser.rovers.steering import Steering
 from grouser.rovers.tumbleweed.shapes import braced, leaning
-from grouser.simulation.scenario import Scenario, load_scenario
+from grouser.simulation.scenario import Scenario, load_scenario, scenario_tables
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -31,8 +31,9 @@ _LARGEST = 1e8  # of any observed number
 class RoverEnv(gymnasium.Env[Any, Array]):
     """One step holds an action for `period` simulated seconds. The scenario's own driver is switched off.
 
-    The reward is the metres gained toward the goal, or without one away from the start. `reward` replaces that with a
-    function of the simulation. With `truth=False` the observations are only what the rover's sensors give.
+    The reward is the metres gained toward the next waypoint or the goal, or without one away from the start. `reward`
+    replaces that with a function of the simulation. With `truth=False` the observations are only what onboard software
+    has: the rover's sensors, and the goal that it was told.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
@@ -54,7 +55,9 @@ class RoverEnv(gymnasium.Env[Any, Array]):
             raise InputError(unknown_name("actions", actions, ("drive", "motors")))
         if finite(period, "period") <= 0:
             raise InputError(f"period must be above 0 seconds, not {period}")
-        self._scenario = load_scenario(_tables(scenario) if isinstance(scenario, Scenario) else scenario, overrides)
+        self._scenario = load_scenario(
+            scenario_tables(scenario) if isinstance(scenario, Scenario) else scenario, overrides
+        )
         self._period, self._actions, self._truth, self._reward = period, actions, truth, reward
         self._cameras = [cameras] if isinstance(cameras, str) else list(cameras)
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": 1 / period}
@@ -74,16 +77,15 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         return self._observe(), self._info(None)
 
     def _start(self, overrides: dict[str, Any]) -> None:
-        scenario = load_scenario(_tables(self._scenario), overrides)
-        drive = scenario.drive.model_copy(update={"mode": "external", "goal": scenario.drive.destination})
-        self.simulation = Simulation(scenario.model_copy(update={"drive": drive}))
+        scenario = load_scenario(scenario_tables(self._scenario), overrides)
+        self.simulation = Simulation(scenario.model_copy(update={"drive": scenario.drive.handed_over("external")}))
         self._steering = Steering(self.simulation.rover.description)
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         simulation, given = self.simulation, np.asarray(action, float)
         if given.shape != self.action_space.shape or not np.isfinite(given).all():
             raise InputError(f"an action is finite numbers from -1 to 1 in the shape {self.action_space.shape}")
-        before, rover = self._progress(), simulation.rover
+        rover, target, before = simulation.rover, self._target(), simulation.truth.position[:2]
         (self._drive if self._actions == "drive" else self._set_motors)(given.clip(-1, 1))
         try:
             rover.sleep(min(self._period, max(simulation.scenario.duration - rover.time, 0.0)))
@@ -94,15 +96,18 @@ class RoverEnv(gymnasium.Env[Any, Array]):
             assert isinstance(self.observation_space, spaces.Dict)
             blank = {name: np.zeros(space.shape or (), space.dtype) for name, space in self.observation_space.items()}
             return blank, 0.0, True, False, self._info("diverged")
-        progress, mission = self._progress(), rover.mission
-        outcome = simulation.outcome or ("reached" if mission.goal and -progress <= mission.tolerance else None)
+        mission, here = rover.mission, simulation.truth.position[:2]
+        near = mission.goal is not None and math.dist(here, mission.goal) <= mission.tolerance
+        outcome = simulation.outcome or ("reached" if near and not simulation._progress.missed() else None)
         truncated = not outcome and rover.time >= simulation.scenario.duration - 1e-9
-        reward = float(self._reward(simulation)) if self._reward else progress - before
+        landmark = target or rover.start_pose[:2, 3]
+        receded = math.dist(here, landmark) - math.dist(before, landmark)
+        reward = float(self._reward(simulation)) if self._reward else -receded if target else receded
         ending = ("timeout" if mission.goal else "completed") if truncated else outcome
         return observation, reward, outcome is not None, truncated, self._info(ending)
 
     def _drive(self, action: Floats) -> None:
-        """Shares of the top speed and turn rate; or for a Tumbleweed, its lean to the east and north, and its brake."""
+        """Shares of the top speed and turn rate; or for a Tumbleweed, its lean along x and y, and its brake."""
         rover = self.simulation.rover
         if design := rover.description.tumbleweed:
             lean_B = self.simulation.truth.pose[:3, :3].T @ (action[0], action[1], 0.0)
@@ -123,9 +128,11 @@ class RoverEnv(gymnasium.Env[Any, Array]):
                 lower, upper = joint.limits or (joint.start - math.pi, joint.start + math.pi)
                 motor.set_position(joint.start + share * (upper - joint.start if share > 0 else joint.start - lower))
 
-    def _progress(self) -> float:
-        rover, here = self.simulation.rover, self.simulation.truth.position[:2]
-        return -math.dist(here, rover.mission.goal) if rover.mission.goal else math.dist(here, rover.start_pose[:2, 3])
+    def _target(self) -> Sequence[float] | None:
+        """The first waypoint that has not been passed, or else the goal."""
+        progress = self.simulation._progress
+        progress.update()
+        return progress.next_waypoint or self.simulation.rover.mission.goal
 
     def _observe(self) -> Observation:
         rover, truth = self.simulation.rover, self.simulation.truth
@@ -137,21 +144,25 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         }
         if self._truth:
             seen |= {"pose": [*truth.position, *truth.orientation], "twist": [*truth.velocity, *truth.angular_velocity]}
-            if rover.mission.goal:
-                seen["goal"] = rover.mission.goal - truth.position[:2]
+            if target := self._target():
+                seen["goal"] = target - truth.position[:2]
+        elif rover.mission.goal:
+            X_WB = rover.start_pose
+            seen |= {"goal": rover.mission.goal, "start": [*X_WB[:2, 3], math.atan2(X_WB[1, 0], X_WB[0, 0])]}
+            if rover.mission.waypoints:
+                seen["waypoints"] = rover.mission.waypoints
         seen |= {f"camera_{name}": rover.cameras[name].read().image for name in self._cameras}
         return {name: _bounded(np.asarray(value)) for name, value in seen.items()}
 
     def _info(self, outcome: str | None) -> dict[str, Any]:
-        totals = self.simulation._engine.totals._asdict()
-        return {"time": self.simulation.time, "seed": self.simulation.scenario.seed, "outcome": outcome} | totals
+        simulation = self.simulation
+        info = {"time": simulation.time, "seed": simulation.scenario.seed, "outcome": outcome}
+        if outcome:
+            info |= {"reason": simulation.reason or simulation._progress.missed(), "notes": simulation.notes}
+        return info | simulation._engine.totals._asdict()
 
     def render(self) -> Any:
         return self.simulation.cameras.chase(width=640, height=480) if self.render_mode == "rgb_array" else None
-
-
-def _tables(scenario: Scenario) -> dict[str, Any]:
-    return scenario.model_dump(mode="json", exclude_none=True)
 
 
 def _bounded(value: Array) -> Array:

@@ -125,7 +125,7 @@ def slope(
     table = given(slope_deg=slope_deg, direction=direction, max_slip=max_slip, max_drift_deg=max_drift_deg)
     test = validate(SlopeTest, table, "rig slope")
     rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, contact=contact, speed=speed)
-    _show_result(run_slopes(rig, test), csv, plot, as_json)
+    _show_result(run_slopes(rig, test), rig.notes, csv, plot, as_json)
 
 
 @app.command()
@@ -153,7 +153,7 @@ def step(
     check_outputs([csv], plot)
     test = validate(StepTest, given(height=height, sides=sides), "rig step")
     rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, contact=contact, speed=speed)
-    _show_result(run_steps(rig, test), csv, plot, as_json)
+    _show_result(run_steps(rig, test), rig.notes, csv, plot, as_json)
 
 
 @app.command()
@@ -180,7 +180,7 @@ def odometry(
     check_outputs([csv], plot)
     test = validate(OdometryTest, given(course=course, length=length, slope_deg=slope_deg, runs=runs), "rig odometry")
     rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, speed=speed)
-    _show_result(run_odometry(rig, test), csv, plot, as_json)
+    _show_result(run_odometry(rig, test), rig.notes, csv, plot, as_json)
 
 
 def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: Any) -> "RoverRig":
@@ -192,10 +192,16 @@ def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: A
 
 
 def _show_result(
-    result: "SlopeResult | StepResult | OdometryResult", csv: Path | None, plot: Path | None, as_json: bool
+    result: "SlopeResult | StepResult | OdometryResult",
+    notes: list[str],
+    csv: Path | None,
+    plot: Path | None,
+    as_json: bool,
 ) -> None:
     show_sheet(result.sheet(), csv, plot, as_json)
     for line in result.findings():
         typer.echo(line, err=as_json)
+    for note in notes:
+        print_note(note)
     if as_json:
-        print_json(result.summary())
+        print_json(result.summary() | {"notes": notes})

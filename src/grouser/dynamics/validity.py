@@ -12,8 +12,8 @@ from grouser.support.jit import kernel
 
 DEEPEST_SINKAGE = 0.5  # radii
 FASTEST = 1.0  # m/s, above which the soil's inertia matters
-_WIDEST_SLIP_ANGLE_DEG = 60
-_WIDEST_TANGENT = math.tan(math.radians(_WIDEST_SLIP_ANGLE_DEG))
+WIDEST_SLIP_ANGLE_DEG = 60
+_WIDEST_TANGENT = math.tan(math.radians(WIDEST_SLIP_ANGLE_DEG))
 _MOST_COHESION = 1716.0  # Pa: that of KLS-1, the most cohesive soil that the constants were fitted to
 _LONGEST_TURN, _LONGEST_RIGID_TURN = 0.1, 0.5  # radians that a wheel may roll or spin in one step
 _LONGEST_STEP = 0.2  # times √(radius / gravity)
@@ -71,11 +71,11 @@ def validity_notes(tally: Record, wheels: Wheels) -> list[str]:
     brief, notes = min(_BRIEF, _BRIEF_SHARE * tally["time"]), []
     if wheels.model in (SOFT, BEKKER, POINT):
         if tally["time_deep"] > brief:
-            notes.append(sinkage_note(tally["deepest"]))
+            notes.append(_sinkage_note(tally["deepest"]))
         if tally["time_fast"] > brief:
-            notes.append(speed_note(tally["fastest"]))
+            notes.append(_speed_note(tally["fastest"]))
     if wheels.model in (SOFT, BEKKER) and tally["slid_sideways"] > 1.0:
-        notes.append(slip_angle_note())
+        notes.append(_slip_angle_note())
     if wheels.model == SOFT:
         notes += cohesion_notes(wheels.soils["cohesion"].max())
     if tally["time_step_too_long"] > brief:
@@ -91,7 +91,7 @@ def validity_notes(tally: Record, wheels: Wheels) -> list[str]:
     return notes
 
 
-def sinkage_note(radii: float) -> str:
+def _sinkage_note(radii: float) -> str:
     if radii > 1.0:
         return (
             f"A wheel sank past its axle (sinkage of {radii:.2f} radii), outside the soil model's range: the slip and "
@@ -103,16 +103,16 @@ def sinkage_note(radii: float) -> str:
     )
 
 
-def speed_note(speed: float) -> str:
+def _speed_note(speed: float) -> str:
     return (
         f"A wheel moved at {speed:.2f} m/s; above {FASTEST:g} m/s it is outside the soil model's range, because the "
         "soil's inertia is left out"
     )
 
 
-def slip_angle_note() -> str:
+def _slip_angle_note() -> str:
     return (
-        f"Wheels slid sideways at slip angles over {_WIDEST_SLIP_ANGLE_DEG} degrees, outside the soil model's range: "
+        f"Wheels slid sideways at slip angles over {WIDEST_SLIP_ANGLE_DEG} degrees, outside the soil model's range: "
         "the side force, and so a skid turn's rate or a sideways slide, is only rough"
     )
 

@@ -185,9 +185,7 @@ def _can_be_piloted(scenario: Scenario) -> bool:
 
 def _for_guidance(scenario: Scenario, piloted: bool) -> Scenario:
     """The operator and the pilot take the place of the scenario's own driver. Its goal and waypoints are kept."""
-    drive = scenario.drive
-    changes: dict[str, object] = {"mode": "autonomous" if piloted else "external", "controller": None}
-    changes |= {"turn_rate_deg": 0.0, "crab_deg": 0.0, "skid": False}
-    if drive.mode == "constant" or drive.speed <= 0:
-        changes["speed"] = CRUISING_SPEED
-    return scenario.model_copy(update={"drive": drive.model_copy(update=changes)})
+    drive = scenario.drive.handed_over("autonomous" if piloted else "external")
+    if scenario.drive.mode == "constant" or drive.speed <= 0:
+        drive = drive.model_copy(update={"speed": CRUISING_SPEED})
+    return scenario.model_copy(update={"drive": drive})

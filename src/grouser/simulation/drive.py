@@ -54,6 +54,11 @@ class DriveSettings(Settings):
             raise ValueError(f"the pilot needs a speed above 0, not {self.speed:g}")
         return self
 
+    def handed_over(self, mode: Literal["autonomous", "external"]) -> Self:
+        """For another driver, who keeps the route, and none of the keys that only the scenario's own driver uses."""
+        own = {"controller": None, "turn_rate_deg": 0.0, "crab_deg": 0.0, "skid": False}
+        return self.model_copy(update={"mode": mode, **own})
+
     @property
     def mission(self) -> Mission:
         on_the_way = self.route[:-1] if self.destination else ()

@@ -143,6 +143,7 @@ def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
             driver.update()
             slips.append(mean_over_wheels(simulation, "slip"))
         passenger.cycle()
+    rig.keep_notes(simulation, f"With seed {seed}")
     slam, travel, (sun_x, sun_y, up) = passenger.slam, passenger.slam.state.travel, simulation.rover.sun
     estimates = (travel.wheels_alone, passenger.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
     return {

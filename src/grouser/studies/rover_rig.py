@@ -1,5 +1,6 @@
 """What the slope and step rigs share: a scenario's rover, set down on a prepared bed and driven straight ahead."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,6 +24,8 @@ class RoverRig:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.rover = scenario, load_rover(scenario.rover)
+        self._trials = 0
+        self._notes: dict[str, list[tuple[str, str]]] = {}  # by their words without figures: each trial, and its note
         top_speed = Steering(self.rover).top_speed if self.rover.wheels else 0.0
         if not top_speed:
             raise InputError(f"rover {self.rover.name} has no driven wheels, and this rig needs some")
@@ -49,6 +52,24 @@ class RoverRig:
             "telemetry": TelemetrySettings(rate=0),
         }
         return Simulation(self.scenario.model_copy(update=changes))
+
+    def keep_notes(self, simulation: Simulation, trial: str) -> None:
+        """Called at the end of each trial, with a few words that tell it from the others."""
+        self._trials += 1
+        validity = simulation._engine.validity_notes()
+        for note in simulation.notes:
+            kind = re.sub(r"[\d.]+", "", note) if note in validity else note
+            self._notes.setdefault(kind, []).append((trial, note))
+
+    @property
+    def notes(self) -> list[str]:
+        """Each kind of note that the trials so far have had, once."""
+        notes = []
+        for (trial, note), *others in self._notes.values():
+            always = len(others) + 1 == self._trials and all(other == note for _, other in others)
+            more = f" and in {len(others)} more of the {self._trials} trials" if others else ""
+            notes.append(note if always else f"{trial}{more}: {note}")
+        return notes
 
     def roll(self, simulation: Simulation, radii: float) -> None:
         """Wait while the wheels are asked to roll that many radii."""

@@ -131,6 +131,7 @@ def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: f
         verdict = "stalls"
     else:
         verdict = "drifts" if drift_deg > test.max_drift_deg else "passes"
+    rig.keep_notes(simulation, f"At {slope_deg:g} degrees {direction}")
     energy = power / speed if advances else None
     return SlopeReading(direction, slope_deg, slip, drift_deg, sinkage, speed, power, energy, verdict)
 

@@ -119,6 +119,7 @@ def run_step(rig: RoverRig, sides: Sides, height: float) -> StepReading:
     verdict = "climbs" if up == len(facing) else _failure(rig, simulation)
     time = simulation.time if verdict == "climbs" else None
     slipped = rig.speed * simulation.time - float(truth.position[0])
+    rig.keep_notes(simulation, f"At a step of {height:.3g} m under {'both sides' if sides == 'both' else 'one side'}")
     return StepReading(sides, height, time, slipped, torque, tilt, int(up), verdict)
 
 

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from grouser.dynamics.assembly import make_wheels, ruts_for
 from grouser.dynamics.footing import Terrain, rim_in_world
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes
 from grouser.dynamics.wheels import PATCHES, Wheels, meet_ground
 from grouser.rovers.description import Contact, Wheel
 from grouser.studies.sheets import Column, Sheet
@@ -145,6 +146,15 @@ def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:
         notes.append(f"the {rig.contact} contact takes no account of grousers")
     if buried := [f"{reading.slip:g}" for reading in readings if reading.sinkage > rig.radius]:
         notes.append(f"the wheel sinks past its axle at slip {', '.join(buried)}, where the model does not hold")
+    if deep := [f"{one.slip:g}" for one in readings if DEEPEST_SINKAGE < one.sinkage / rig.radius <= 1]:
+        notes.append(
+            f"the wheel sinks by over {DEEPEST_SINKAGE:g} radii at slip {', '.join(deep)}, where the model is an "
+            "extrapolation"
+        )
+    if rig.contact in ("soft", "bekker") and abs(rig.slip_angle_deg) > WIDEST_SLIP_ANGLE_DEG:
+        notes.append(f"a slip angle over {WIDEST_SLIP_ANGLE_DEG} degrees is outside the model's range")
+    if rig.contact == "soft":
+        notes += cohesion_notes(rig.soil.cohesion)
     return notes
 
 
