@@ -1,6 +1,8 @@
+import tomllib
+
 import pytest
 import tomli_w
-from hypothesis import assume, given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grouser.support.errors import InputError
@@ -31,29 +33,40 @@ def read(tmp_path_factory):
         ("a = 5.", 5),
         ("a = [1,5]", [1, 5]),
         ("a = [1,5; 2]", [1.5, 2]),
-        (r'a = "maps\new\top.tif"', r"maps\new\top.tif"),
+        (r'a = "maps\new\dem.tif"', r"maps\new\dem.tif"),
+        (r"a = ‘maps\new\top.tif’", r"maps\new\top.tif"),
+        (r'a = "line one\nrev 1.2"', "line one\nrev 1.2"),
+        ("a = run1.  # the first", "run1."),
+        ("a = run²", "run²"),
+        ("a = １２", 12),
+        ("a = { cell_size = 0,5 }", {"cell_size": 0.5}),
+        ('a = "\ufeff"  # \ufffd', "\ufeff"),
         (r'a = "C:\Users\me\dem.tif"', r"C:\Users\me\dem.tif"),
         (r'a = "maps\\top.tif"', r"maps\top.tif"),
         ('a = "x = 0,5 # “True”\\n"', "x = 0,5 # “True”\n"),
         ('a = """\nb = True\n"""', "b = True\n"),
         ("```toml\n; note\na = 1\n```", 1),
-        ("My first drive, day 2\n\na = 1", 1),
     ],
 )
 def test_plain_meanings_are_understood(read, text, value):
     assert read(text) == {"a": value}
 
 
+PIECES = [*"a1 ,.;=#'\"“”‘[]\\\n\t\xa0−³１\ufeff", "C:", ".tif", "1.2", "0,5", "True", "//", "```"]
+TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
 VALUES = st.recursive(
-    st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(st.sampled_from("a1 ,.;=#'\"“”[]\\\n\xa0−")),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text("aB1 .-", min_size=1), inner),
+    st.booleans() | st.integers() | st.floats(allow_nan=False) | st.datetimes() | TEXTS,
+    lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner),
+    max_leaves=8,
 )
 
 
-@given(VALUES)
-def test_what_a_program_wrote_is_unchanged(read, value):
-    assume("\\n" not in repr(value))  # a line break before a file's suffix is taken for a Windows path
-    assert read(tomli_w.dumps({"a": value})) == {"a": value}
+@settings(max_examples=200)
+@given(VALUES, TEXTS, st.booleans())
+def test_valid_toml_means_what_tomllib_says_also_beside_a_slip(read, value, comment, multiline):
+    text = tomli_w.dumps({"a": value}, multiline_strings=multiline) + "#" + comment.replace("\n", " ")
+    assert read(text) == tomllib.loads(text)
+    assert read(f"b = True\n{text}") == {"b": True} | tomllib.loads(text)
 
 
 @pytest.mark.parametrize(
@@ -63,6 +76,17 @@ def test_what_a_program_wrote_is_unchanged(read, value):
         ("a = 0.05 m/s\n", "leave out the unit"),
         ("a: 1\nb = 2\n", "write ="),
         ("seed 4\nb = 2\n", "line 1"),
+        ("drive.speed 0.3\nb = 2\n", "line 1 .*write ="),
+        ("planet mars\n[world]\n", "line 1 .*write ="),
+        ("My first drive, day 2\n\na = 1", "line 1 .*# before a title"),
+        ("~~~ seed = 4\n", "line 1"),
+        ("cohesion = 10³\n", "line 1 .*power of ten"),
+        ("a = [2, 10²]\n", "line 1"),
+        ("a = ①\n", "line 1"),
+        ("a = run#2\n", "line 1"),
+        ("size = 80,60\n", "decimal point, or a list"),
+        ("terrain.nodata = 0,255\n", "line 1"),
+        ("a = [1,250; 2]\n", "line 1"),
         ("a = 10, 20\n", "square brackets"),
         ("a = 1\na = 2\n", "line 2 .*twice"),
         ('a = 1\nb = "mo', "line 2 .*cut short"),

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +11,14 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '’])\d{3}((?P=group)\d{
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 _SIGNED_AFTER = re.compile(r"\((?P<bracketed>[\d., ]+)\)|(?P<trailing>[\d., ]+)-")
+#: Full-width forms, spaces and minus signs. Unicode's own NFKC is not used, as it makes 103 of 10³.
+_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys(map(ord, "−–"), ord("-"))
+_ASCII |= dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), ord(" "))
+
+
+def to_ascii(text: str) -> str:
+    """`text` with ASCII in place of the characters that only differ from it in width."""
+    return text if text.isascii() else text.translate(_ASCII)
 
 
 def is_missing(cell: str) -> bool:
@@ -77,7 +84,6 @@ class Numerals:
 
 def _plain(cell: str) -> str:
     """With ASCII digits and spaces, and any minus sign in front."""
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").replace("–", "-")
+    cell = to_ascii(cell)
     match = _SIGNED_AFTER.fullmatch(cell)
     return f"-{match['bracketed'] or match['trailing']}" if match else cell

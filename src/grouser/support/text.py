@@ -25,11 +25,11 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if oversized or len(content) > max_bytes:
         raise InputError(f"{path}: is too large: the limit for this kind of text file is {max_bytes / 1e6:g} MB")
-    text = decode(content)
+    text, typed = decode(content), content.endswith("\ufffd".encode())
     del content
     if "\0" in text:
         raise InputError(f"{path}: is not plain text, or is damaged (it holds zero bytes); save it again as text")
-    if text.endswith("\ufffd"):
+    if text.endswith("\ufffd") and not typed:
         raise InputError(f"{path}: is cut short in the middle of a character; copy or save it again")
     return text
 
@@ -40,7 +40,7 @@ def decode(content: bytes) -> str:
         text = content.decode(encoding := _encoding(content))
     except UnicodeDecodeError:
         text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252" if encoding == "utf-8" else encoding, "replace")
-    return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n").rstrip(_END_OF_FILE_MARK)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip(_END_OF_FILE_MARK)
 
 
 def _encoding(content: bytes) -> str:

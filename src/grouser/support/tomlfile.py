@@ -1,13 +1,15 @@
-"""Reads the TOML files that users write, forgiving the slips whose meaning is plain."""
+"""Reads the TOML files that users write.
+
+Valid TOML means what TOML says. In any other file, the slips that have only one meaning are corrected.
+"""
 
 import re
 import tomllib
-import unicodedata
 from pathlib import Path
 from typing import Any
 
 from grouser.support.errors import InputError
-from grouser.support.numerals import reads_two_ways
+from grouser.support.numerals import reads_two_ways, to_ascii
 from grouser.support.text import read_text
 
 MAX_BYTES = 1_000_000
@@ -16,7 +18,7 @@ _DEEPEST = 30  # tables and lists within each other
 # Comments and strings. While the code between them is mended, each string is held out as _HELD.
 _OPAQUE = re.compile(
     r"""
-    (?P<comment> \#.* | ^[ \t]*(?:;|//|```|~~~).* )
+    (?P<comment> \#.* | ^[ \t]*(?:(?:;|//).*|(?:```|~~~)\w*[ \t]*$) )
     | (?P<exact> (?<!\\)"{3}(?:\\[\s\S]|[^\\])*?"{3,5} | '{3}[\s\S]*?'{3,5} | '[^'\n]*' )
     | (?<!\\)"(?P<basic> (?:\\.|[^"\\\n])* )"
     | [“”„«"](?P<curly> [^“”»"\n]* )[“”»"]
@@ -27,18 +29,22 @@ _OPAQUE = re.compile(
 )
 _HELD = "\0"  # which `read_text` never returns
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:\\.*|[^\"\\]*\\[^\"]*\.\w{1,8}(:\w+)?")
-_ESCAPED = re.compile(r"([^\\]|\\\\|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})*")
+_VALID_ESCAPES = re.compile(r'([^\\]|\\[btnfr"\\]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})*')
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w\0-]+[ \t]*){{{_DEEPEST}}}")  # tomllib's time grows with its square
-_VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$))"
+_VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$)|[ \t]+#)"  # the # in run#2 may be part of the value
+# These keys take a number or a list, so 80,60 may be either. No size is 0, so 0,5 is a half.
+_NUMBER_OR_LIST = re.compile(r"(cell_)?size\s*=\s*[1-9]|nodata", re.IGNORECASE)
 _HINTS = (
     (r"^\s*[\w.-]+\s*:", "write = between a key and its value"),
+    (r"^\s*[^\W\d][^=]*$", "write = between a key and its value, or # before a title"),
+    (r"\d[⁻⁰¹²³⁴-⁹^]", "write a power of ten as 1e3"),
     (r"=\s*$", "give the key a value, or remove the line"),
     (r"=\s*[+-]?\d{1,3},\d{3}\b", "that comma may be a decimal mark or group thousands; write 1.234 or 1234"),
     (
         r"=\s*[+-]?[\d.,]+\s*[^\W\d][\w/]*\s*$|\d\s*[°%]",
         "leave out the unit: values are SI, or degrees if the key says",
     ),
-    (r"=\s*\(?[+-]?[\d.]+\s*[, ;]\s*[+-]?[\d.]+", "a list goes in square brackets, as in [1.5, 2]"),
+    (r"=\s*\(?[+-]?[\d.]+\s*[, ;]\s*[+-]?[\d.]+", "write a decimal point, or a list in square brackets as [1.5, 2]"),
     (r"=\s*\{[^}]*$", "a table in braces must close on the same line"),
 )
 
@@ -47,7 +53,11 @@ def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file, or an InputError that says where it goes wrong."""
     text = read_text(path, MAX_BYTES)
     try:
-        table = tomllib.loads(_mended(text))
+        mended = _mended(text)  # which also refuses the keys that would stall tomllib
+        try:
+            table = tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            table = tomllib.loads(mended)
         _check_depth(table, _DEEPEST)
     except RecursionError:
         raise InputError(f"{path}: has brackets or keys nested too deeply: the limit is {_DEEPEST}") from None
@@ -69,11 +79,12 @@ def _mended(text: str) -> str:
     strings = []
 
     def hold(match: re.Match[str]) -> str:
-        if match["comment"] is not None:
-            return ""
-        if match["unclosed"]:
-            return match[0]
-        strings.append(match["exact"] or _basic_string(match["basic"] or match["curly"] or match["curly_single"] or ""))
+        if match["comment"] or match["unclosed"]:
+            return match["unclosed"] or "#"
+        if match["curly_single"] is not None:
+            strings.append(f"'{match['curly_single']}'")
+        else:
+            strings.append(match["exact"] or _basic_string(match["basic"] or match["curly"] or ""))
         return _HELD
 
     code = _mend_code(_OPAQUE.sub(hold, text))
@@ -83,36 +94,34 @@ def _mended(text: str) -> str:
 
 
 def _basic_string(content: str) -> str:
-    """In a Windows path, as in "maps\\new\\top.tif", a backslash is no escape."""
-    if _WINDOWS_PATH.fullmatch(content) and not _ESCAPED.fullmatch(content):
+    """A Windows path that TOML refuses, such as "C:\\Users\\me\\top.tif", keeps its backslashes."""
+    if _WINDOWS_PATH.fullmatch(content) and not _VALID_ESCAPES.fullmatch(content):
         content = content.replace("\\", "\\\\")
     return f'"{content}"'
 
 
 def _mend_code(code: str) -> str:
-    code = unicodedata.normalize("NFKC", code)  # no-break spaces and full-width signs
-    code = re.sub("[−–]", "-", re.sub("[\u200b-\u200f\u2060]", "", code))
-    # Lines of words above the first key or table are a title.
-    title = re.match(r"(?:[ \t]*(?:(?!\w+[ \t]+[-\d\0])[^\s=\[:][^\n=\[:]*)?\n)+(?=[ \t]*(?:\[|[\w.-]+[ \t]*=))", code)
-    if title:
-        code = "\n" * title[0].count("\n") + code[title.end() :] if _HELD not in title[0] else code
+    code = to_ascii(re.sub("[\u200b-\u200f\u2060\ufeff]", "", code))
+    code = re.sub(rf"(=[ \t]*)([A-Za-z][\w./\\:+-]*){_VALUE_ENDS}", _mend_word, code, flags=re.M)
     code = re.sub(r"\[[^\[\]\n;]*;[^\[\]\n]*\]", _mend_semicolon_list, code)
-    code = re.sub(rf"(=[ \t]*)([+-]?\d+,\d+(?:[eE][+-]?\d+)?){_VALUE_ENDS}", _mend_decimal_comma, code, flags=re.M)
+    comma = rf"(?<!\w)\w*[ \t]*=[ \t]*([+-]?\d+,\d+(?:[eE][+-]?\d+)?){_VALUE_ENDS}"
+    code = re.sub(comma, _mend_decimal_comma, code, flags=re.M)
     code = re.sub(r"(?<=[=\[,\s])([+-]?)\.(?=\d)", r"\g<1>0.", code)  # .5
-    code = re.sub(r"(?<=\d)\.(?=[ \t]*(?:[,}\]]|$))", ".0", code, flags=re.M)  # 5.
-    return re.sub(rf"(=[ \t]*)([A-Za-z][\w./\\:+-]*){_VALUE_ENDS}", _mend_word, code, flags=re.M)
+    return re.sub(r"(?<=\d)\.(?=[ \t]*(?:[,}\]#]|$))", ".0", code, flags=re.M)  # 5.
 
 
 def _mend_semicolon_list(match: re.Match[str]) -> str:
-    """[1,5; 2] has decimal commas. [1, 2; 3, 4] is left to be refused."""
+    """[1,5; 2] has decimal commas. [1, 2; 3, 4] and [1,250; 2] are left to be refused."""
     items = [item.strip() for item in match[0][1:-1].split(";")]
     if not all(re.fullmatch(r"[+-]?\d+([.,]\d+)?", item) for item in items):
+        return match[0]
+    if any("," in item and reads_two_ways(item) for item in items):
         return match[0]
     return f"[{', '.join(item.replace(',', '.') for item in items)}]"
 
 
 def _mend_decimal_comma(match: re.Match[str]) -> str:
-    return match[0] if reads_two_ways(match[2]) else match[0].replace(",", ".")
+    return match[0] if _NUMBER_OR_LIST.match(match[0]) or reads_two_ways(match[1]) else match[0].replace(",", ".")
 
 
 def _mend_word(match: re.Match[str]) -> str:
