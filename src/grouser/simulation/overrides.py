@@ -14,12 +14,21 @@ _PART = re.compile(r'"([^"]*)"|([^.\[\]"]+)')
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """`table` with each key set. An item of a list is `terrain.place.0.diameter` or `terrain.place[0].diameter`."""
-    for key, value in overrides.items():
-        parts = [quoted or bare.strip() for quoted, bare in _PART.findall(str(key))]
-        if not 0 < len(parts) <= 20:
-            raise InputError(f"--set {key!s:.60}: is no key; write one such as drive.speed")
-        table = _with(table, parts, _plain(value), str(key))
+    keys = [(_parts(str(key)), _plain(value), str(key)) for key, value in overrides.items()]
+    for index, (parts, value, key) in enumerate(keys):
+        table = _with(table, parts, value, key)
+        if fold_key(parts[-1]) in _NAMED and isinstance(value, str):  # a soil's figures may be given before its name
+            for earlier in keys[:index]:
+                if list(map(fold_key, earlier[0][:-1]))[: len(parts)] == list(map(fold_key, parts)):
+                    table = _with(table, *earlier)
     return table
+
+
+def _parts(key: str) -> list[str]:
+    parts = [quoted or bare.strip() for quoted, bare in _PART.findall(key)]
+    if not 0 < len(parts) <= 20:
+        raise InputError(f"--set {key:.60}: is no key; write one such as drive.speed")
+    return parts
 
 
 def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
@@ -30,6 +39,8 @@ def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
         if not part.isdecimal() or len(part) > 9 or int(part) >= len(holder):
             raise InputError(f"--set {key}: {part!r} is no place in a list of {len(holder)}; count from 0")
         return [_with(item, rest, value, key) if index == int(part) else item for index, item in enumerate(holder)]
+    if not isinstance(holder, Mapping | bool | None):  # true and false stand for a table, as in rocks = true
+        raise InputError(f"--set {key}: {part!r} would replace {holder!r:.60}, which is no table; set that as a whole")
     table = dict(holder) if isinstance(holder, Mapping) else {}
     name = part if part in table else next((known for known in table if fold_key(known) == fold_key(part)), part)
     inner = table.get(name)
