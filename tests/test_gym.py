@@ -63,3 +63,23 @@ def test_without_gymnasium_the_install_command_is_named(monkeypatch):
     monkeypatch.delitem(sys.modules, "grouser.gym", raising=False)
     with pytest.raises(ImportError, match=r'pip install ".\[gym\]"'):
         importlib.import_module("grouser.gym")
+
+
+def test_without_the_truth_the_goal_is_as_it_was_told_and_does_not_give_the_position_away():
+    keys = {"terrain.source": "flat", "drive.goal": [8, 3], "drive.waypoints": [[5, 1]], "rover.position": [2, 1]}
+    environment = make(None, keys, truth=False)
+    environment.reset(seed=1)
+    for _ in range(10):
+        observation, *_ = environment.step(np.array([1, 0], np.float32))
+    assert (observation["goal"].tolist(), observation["waypoints"].tolist()) == ([8, 3], [[5, 1]])
+    assert observation["start"] == pytest.approx([2, 1, 0], abs=0.01)
+
+
+def test_waypoints_come_before_the_goal():
+    keys = {"terrain.source": "flat", "drive.goal": [0, 0], "drive.waypoints": [[4, 0]], "duration": 5}
+    environment = make(None, keys)
+    assert environment.reset(seed=1)[0]["goal"] == pytest.approx([4, 0], abs=0.01)
+    total, terminated, info = episode(environment, [0.5, 0])
+    assert (terminated, info["outcome"]) == (False, "timeout")
+    assert info["reason"].startswith("waypoint 1")
+    assert total == pytest.approx(environment.simulation.truth.position[0], abs=0.01)

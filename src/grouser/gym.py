@@ -156,7 +156,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
 
     def _info(self, outcome: str | None) -> dict[str, Any]:
         simulation = self.simulation
-        info = {"time": simulation.time, "seed": simulation.scenario.seed, "outcome": outcome}
+        info: dict[str, Any] = {"time": simulation.time, "seed": simulation.scenario.seed, "outcome": outcome}
         if outcome:
             info |= {"reason": simulation.reason or simulation._progress.missed(), "notes": simulation.notes}
         return info | simulation._engine.totals._asdict()

@@ -53,3 +53,15 @@ def test_rover_rigs_give_json_a_csv_file_and_a_plot(tmp_path, line, verdict):
     assert [reading["verdict"] for reading in result["readings"]] == [verdict]
     assert (tmp_path / "out.csv").read_text().splitlines()[1].endswith(verdict)
     assert (tmp_path / "out.png").stat().st_size > 5000
+
+
+@pytest.mark.parametrize("rig", ["slope --slope-deg 0 --direction uphill", "step --height 0.01 --sides both"])
+def test_a_rover_rig_says_when_it_leaves_the_soil_model_s_range(rig):
+    done = call(f"rig {rig} --soil toyoura --planet earth --set rover.mass=1000 --json")
+    assert "sank past its axle" in done.stderr
+    assert "sank past its axle" in json.loads(done.stdout)["notes"][0]
+
+
+def test_the_wheel_rig_says_when_it_leaves_the_soil_model_s_range():
+    assert "slip angle over 60" in call("rig wheel --slip 0.2 --slip-angle-deg 75").stderr
+    assert not call("rig wheel --slip 0.2 --slip-angle-deg 15").stderr

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import io
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -164,3 +165,36 @@ def test_names_and_notes_stay_text_in_sql_and_csv(text):
             (row,) = csv.DictReader(io.StringIO(table_csv(history, table, history.runs()), newline=""))
             assert row[column] in (text, f"'{text}")
             assert not row[column].lstrip().startswith(("=", "+", "-", "@"))
+
+
+@pytest.mark.parametrize("out", [None, "elsewhere"])
+def test_a_run_that_is_killed_as_its_folder_is_made_is_listed(runs_folder, tmp_path, out):
+    script = f"""
+import os, sys, grouser
+make = os.mkdir
+def mkdir(path, *mode):
+    make(path, *mode)
+    if os.path.basename(path).endswith(("-doomed", "elsewhere")):
+        os._exit(9)
+os.mkdir = mkdir
+grouser.Simulation(grouser.load_scenario({{"name": "doomed", "terrain.source": "flat"}})).run({out!r})
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=False).returncode == 9
+    with History() as history:
+        (run,) = history.runs()
+    assert (run["name"], run["outcome"], os.path.isdir(run["run_dir"])) == ("doomed", "interrupted", True)
+
+
+def test_an_unfinished_folder_that_the_database_lacks_is_listed(runs_folder):
+    (runs_folder / "cut").mkdir(parents=True)
+    (runs_folder / "cut" / "scenario.toml").write_text(load_scenario().to_toml())
+    with History() as history:
+        assert [run["outcome"] for run in history.runs()] == ["interrupted"]
+
+
+def test_a_run_whose_folder_cannot_be_made_is_not_listed(simulate, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="cannot be written"):
+        simulate().run(tmp_path / "file" / "run")
+    with History() as history:
+        assert history.runs() == []

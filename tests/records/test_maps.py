@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,6 +7,8 @@ import pyproj
 import pytest
 import rasterio
 import trimesh
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from grouser.interface.guidance import BLOCKED, FREE, UNKNOWN, Chart, HazardMap
@@ -66,3 +69,42 @@ def test_tum_lines_hold_the_pose_and_follow_revisions():
     assert Rotation.from_quat(rows[0, 4:]).as_euler("ZYX") == pytest.approx([0.3, 0.2, -0.1], abs=1e-7)
     revised = estimate.revised([(0, 0, 0, 0, 0, 0, 0), (2, 0, 0, 1, 0, 0, np.pi / 2)])
     assert revised.positions == pytest.approx(np.array([[0, 0, 0], [1, 0, 0], [0, 2, 1]]))
+
+
+def test_the_memory_for_a_long_traverse_follows_the_ground_seen():
+    """A 1.4 km diagonal in cells of 0.12 m: 70 million cells in its bounding box, of which 0.3 million are seen."""
+    patch = np.zeros((60, 60))
+    charts = [Chart.of(0.0, HazardMap.of(patch + FREE, (12.0 * k, 12.0 * k), 0.12), patch + k) for k in range(84)]
+    tracemalloc.start()
+    whole = GlobalMap.of(charts)
+    tif, ply = whole.geotiff(SimpleNamespace(elevation=None)), whole.ply()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80e6  # the PLY is 16 MB, and one float for each cell of the box would be 280 MB
+    assert b"element vertex 302400\n" in ply
+    with rasterio.open(io.BytesIO(tif)) as file:
+        assert [list(one) for one in file.sample([(1, 1), (997, 997)])] == [[0, FREE], [83, FREE]]
+
+
+@given(st.lists(st.tuples(st.integers(-200, 200), st.integers(-200, 200)), min_size=1, max_size=3))
+@settings(max_examples=10)
+def test_the_mesh_has_no_seam_between_tiles(corners):
+    """Every square of four seen cells is two triangles."""
+    seen, patch = np.zeros((550, 550), bool), np.zeros((140, 150))
+    for column, row in corners:
+        seen[row + 200 : row + 340, column + 200 : column + 350] = True
+    whole = GlobalMap.of([Chart.of(0.0, HazardMap.of(patch + FREE, corner, 1.0), patch) for corner in corners])
+    mesh = trimesh.load(io.BytesIO(whole.ply()), "ply", process=False)
+    diagonal = seen[:-1, :-1] & seen[1:, 1:]
+    assert mesh.area == pytest.approx(((diagonal & seen[1:, :-1]).sum() + (diagonal & seen[:-1, 1:]).sum()) / 2)
+    assert seen[tuple((mesh.vertices[:, 1::-1] + 200).astype(int).T)].all() and len(mesh.vertices) == seen.sum()
+
+
+def test_the_desk_keeps_the_first_chart_of_a_long_drive(simulate):
+    """With cells of 1 mm, a chart is kept every 0.1 m, so 40 m stand for 5 km with the pilot's own."""
+    sim, patch = simulate(), np.zeros((2, 2))
+    sim.rover.drive(0.25)
+    for _ in range(320):
+        sim.rover.operator.publish(Chart.of(sim.time, HazardMap.of(patch, (0, 0), 0.001), patch))
+        sim.rover.sleep(0.5)
+    assert sim.desk.charts[0].time == 0

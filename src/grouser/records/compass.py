@@ -1,7 +1,7 @@
 """The axes of a plot of the ground, which are east and north except on a map that is turned, as polar ones are."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from grouser.world.terrain.elevation import NORTH_UP_DEG
 
@@ -19,5 +19,10 @@ def label_map(axes: "Axes", north_deg: float, unit: str = "m") -> None:
     angle = 90 - north_deg
     if math.cos(math.radians(angle)) < 0:  # so that the word is not upside down
         box["boxstyle"], angle = "larrow", angle + 180
-    place = {"xycoords": "axes fraction", "xytext": (-28, 28), "textcoords": "offset points", "zorder": 10}
+    place: dict[str, Any] = {
+        "xycoords": "axes fraction",
+        "xytext": (-28, 28),
+        "textcoords": "offset points",
+        "zorder": 10,
+    }
     axes.annotate("north", (1, 0), rotation=angle, ha="center", va="center", fontsize=8, bbox=box, **place)

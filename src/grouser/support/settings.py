@@ -16,7 +16,7 @@ Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 Point = tuple[Coordinate, Coordinate]
 Triple = tuple[Coordinate, Coordinate, Coordinate]
 
-#: What a value must do, by the type of pydantic's error. Its other messages, on a number's range, read well as they are.
+#: What a value must do, by the type of pydantic's error. Its messages on a number's range read well as they are.
 _WORDING = {
     "too_long": "have at most {max_length:,} items",
     "too_short": "have at least {min_length:,} items",

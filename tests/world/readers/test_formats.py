@@ -210,3 +210,13 @@ def test_each_form_of_pds3_pointer(pointer, skipped, tmp_path, hill, ground_of):
 def test_a_pds4_label_s_unit_and_radius(raster, hill, ground_of):
     label = raster(hill / 1000, "map.xml", driver="PDS4", offset=1737.4, unit="KILOMETER", **PLACED)
     np.testing.assert_allclose(ground_of(label).elevation.heights[::-1], hill, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["model.sdf", "moon.world"])
+def test_gazebo_s_height_belongs_to_the_brightest_pixel(name, tmp_path, raster, ground_of):
+    path = raster(np.tile(np.arange(0, 101, 10, dtype="u1"), (11, 1)), "hills.png", None, driver="PNG")
+    other = "<heightmap><uri>file://foothills.png</uri><size>9 9 9</size></heightmap>"
+    ours = "<heightmap><texture><size>2</size></texture><size>22 44 1e1</size><pos>0 0 0</pos><uri>hills.png</uri>"
+    (tmp_path / name).write_text(f"<sdf>{other}{ours}</heightmap></sdf>")
+    with pytest.raises(InputError, match=r"terrain\.cell_size=\[2,4\] --set terrain\.height_scale=0\.1$"):
+        ground_of(path)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import rasterio.shutil
-from pyproj import CRS
+from pyproj import CRS, Transformer
 
 from grouser.support.errors import InputError
 from grouser.world.readers.globe import Globe
@@ -258,3 +258,43 @@ def test_the_scenario_s_keys_win_and_say_so(raster, hill, ground_of):
 )
 def test_a_location_is_in_degrees_east_whatever_the_projection_counts_in(code, place, degrees):
     assert Globe(CRS(code)).to_degrees(*place) == pytest.approx(degrees, abs=1e-3)
+
+
+@pytest.mark.parametrize("pole", [90, -90])
+@pytest.mark.parametrize("cell", [0.05, 5, 400])
+@pytest.mark.parametrize("off_center", [0, 0.3])
+def test_a_polar_map_has_its_true_size_at_the_pole(pole, cell, off_center, raster, ground_of):
+    corner = (cell, 0, (off_center - 100) * cell, 0, -cell, 50 * cell)
+    ground = ground_of(raster(np.zeros((100, 200)), transform=corner, crs=f"+proj=stere +lat_0={pole} +R=1737400"))
+    assert ground.size == pytest.approx((200 * cell, 100 * cell), rel=1e-9)
+    assert off_center or ground.elevation.north_deg == pytest.approx(0, abs=1e-3)
+
+
+def test_a_site_30_km_from_the_pole_is_where_it_was_asked_for(raster, ground_of):
+    path = raster(np.zeros((40, 12_400), "f4"), transform=(5, 0, -31_000, 0, -5, 100), crs="IAU_2015:30135")
+    colatitude = 2 * math.atan(30_000 / 2 / 1737400)
+    location = ground_of(path, center=[30_000, 0], size=100).elevation.location_deg
+    assert location == pytest.approx((math.degrees(colatitude) - 90, 90), abs=1e-6)
+
+
+@pytest.mark.parametrize("code", ["49900", "49901", "49902", "49910", "49912", "49922", "49932"])
+def test_jezero_has_its_planetocentric_latitude_on_each_of_mars_s_systems(code, raster, hill, ground_of):
+    """A planetographic latitude is atan((a / b)² tan φ), which is 18.644° there."""
+    crs, cell = CRS(f"IAU_2015:{code}"), 1e-4 if code < "49910" else 5.0
+    x, y = 77.45, 18.6437 if code == "49901" else 18.44
+    if crs.is_projected:
+        x, y = Transformer.from_crs(crs.geodetic_crs, crs).transform(y, x)
+    path = raster(hill, transform=(cell, 0, x - 8.5 * cell, 0, -cell, y + 6 * cell), crs=f"IAU_2015:{code}")
+    assert ground_of(path).elevation.location_deg == pytest.approx((18.44, 77.45), abs=1e-4)
+    assert ground_of(path, center_deg=(18.44, 77.45), size=10).elevation.nodata_cells == 0
+
+
+def test_the_earth_keeps_its_geodetic_latitudes(raster, hill, ground_of):
+    path = raster(hill, transform=(1e-5, 0, 7, 0, -1e-5, 45.00006), crs="EPSG:4326")
+    assert ground_of(path).elevation.location_deg[0] == pytest.approx(45)
+
+
+def test_a_grid_in_grads_from_paris_is_placed_and_sized_in_degrees(raster, hill, ground_of):
+    elevation = ground_of(raster(hill, transform=(1e-5, 0, 0, 0, -1e-5, 50), crs="EPSG:4807")).elevation
+    assert elevation.location_deg == pytest.approx((45, 2.3372), abs=1e-3)
+    assert elevation.cell_size[1] == pytest.approx(1.0, rel=1e-3)  # the metre was defined as 10⁻⁵ grads of a meridian
