@@ -3,6 +3,7 @@
 import pytest
 
 WALL = {"kind": "box", "position": [1.5, 0], "size": [0.4, 4, 2], "name": "wall"}
+POST = {"kind": "box", "position": [1.5, 0], "size": [0.4, 0.3, 0.45], "name": "post"}  # it meets the chassis
 DRIVING = {"drive__mode": "constant", "drive__speed": 0.1, "duration": 200}
 
 
@@ -11,8 +12,8 @@ DRIVING = {"drive__mode": "constant", "drive__speed": 0.1, "duration": 200}
     [
         ({"terrain__slope_deg": 33}, "the wheels slip"),
         ({"terrain__slope_deg": 10, "rover__motors__wheel__max_torque": 0.8}, "motors have stalled"),
-        ({"terrain__place": [WALL]}, "an obstacle (wall)"),
-        ({"terrain__place": [WALL], "rover__contact": "rigid"}, "an obstacle (wall)"),
+        ({"terrain__place": [POST]}, "an obstacle (post)"),
+        ({"terrain__place": [WALL], "rover__motors__wheel__max_torque": 1.5}, "an obstacle (wall)"),
     ],
 )
 def test_the_reason_names_the_cause(simulate, keys, cause):
@@ -29,7 +30,7 @@ def test_stuck_after_sets_how_long_the_rover_may_struggle(simulate, seconds):
 
 
 def test_a_rover_that_drives_clear_is_no_longer_stuck(simulate):
-    sim = simulate(terrain__place=[WALL], rover__contact="rigid")
+    sim = simulate(terrain__place=[POST], rover__contact="rigid")
     sim.rover.drive(0.1)
     sim.rover.sleep(60)
     assert sim.outcome == "stuck"

@@ -48,7 +48,7 @@ def test_the_step_that_a_note_asks_for_gives_the_result_of_a_much_shorter_one(si
     ("keys", "words"),
     [
         ({"drive__speed": 1.5, "rover__motors__wheel__max_speed": 20, "physics__step": 0.005}, "inertia"),
-        ({"drive__speed": 0, "drive__turn_rate_deg": 10, "drive__skid": True}, "slip angles"),
+        ({"terrain__slope_deg": 34, "rover__heading_deg": 90}, "slip angles"),
         ({"world__soil": "clay"}, "cohesion"),
         ({"world__sun": {"elevation_deg": -5}}, "below the horizon"),
         ({"world__time": "1969-07-10T00:00Z", "world__latitude_deg": 0.7, "world__longitude_deg": 23.5}, "horizon"),

@@ -6,12 +6,15 @@ import pytest
 import grouser
 
 CAMERA = {"width": 96, "height": 64, "rate": 5, "delay": 0.3}
+ROCK = {"kind": "rock", "position": [4, 1.5], "diameter": 1}
 
 
 @pytest.fixture(scope="module")
 def moments(simulate):
     """A turning rover's truth as it was read at 2 s, and the simulation once the frame of that time has arrived."""
-    sim = simulate(terrain__ruts=False, rover__cameras__left=CAMERA, rover__cameras__right=CAMERA)
+    sim = simulate(
+        terrain__ruts=False, terrain__place=[ROCK], rover__cameras__left=CAMERA, rover__cameras__right=CAMERA
+    )
     sim.rover.drive(0.2, 0.2)
     sim.rover.sleep(2)
     small = {"width": 64, "height": 48}
@@ -26,13 +29,14 @@ def moments(simulate):
     }
     then = {name: call() for name, call in calls.items()} | {"X_WB": sim.truth.pose, "joints": sim.truth.joints}
     sim.rover.sleep(0.4)
+    then["frame"] = sim.rover.cameras["left"].read()
     return sim, calls, then
 
 
 @pytest.mark.parametrize("name", ["pose", "depth", "labels", "image", "measured_depth", "view", "chase"])
 def test_a_call_with_a_frame_s_time_gives_what_it_gave_then(moments, name):
-    sim, calls, then = moments
-    frame = sim.rover.cameras["left"].read()
+    _, calls, then = moments
+    frame = then["frame"]
     assert frame.time == pytest.approx(2)
     np.testing.assert_allclose(calls[name](time=frame.time), then[name], atol=1e-9)
     assert not np.array_equal(calls[name](), then[name])

@@ -121,8 +121,10 @@ class Cameras:
         points = np.array([eye, target], float) if len(eye) == len(target) == 3 else np.full((2, 3), np.nan)
         if not (np.abs(points) < 1e8).all() or math.dist(*points) < 1e-6:
             raise InputError(f"view: needs two different points (x, y, z), not {eye!r:.60} and {target!r:.60}")
-        self._show(recent_time(self._engine, time))
-        return CameraHead(settings).picture(self.renderer, look_at(*points), self._noise("view", self._engine.steps))[0]
+        engine, time = self._engine, recent_time(self._engine, time)
+        self._show(time)
+        noise = self._noise("view", max(engine.steps - round((engine.time - time) / engine.step), 0))
+        return CameraHead(settings).picture(self.renderer, look_at(*points), noise)[0]
 
     def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""

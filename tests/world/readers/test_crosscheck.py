@@ -1,6 +1,7 @@
 """What a label says twice."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -80,7 +81,7 @@ def test_a_reversed_offset_is_mended_across_any_meridian(tile, ground_of, west, 
 
 
 def test_a_reversed_offset_is_mended_on_another_projection(tile, ground_of):
-    path = tile(MAP_PROJECTION_TYPE="SINUSOIDAL", SAMPLE_PROJECTION_OFFSET=30 * 64 * math.cos(math.radians(10.25)) + 64)
+    path = tile(MAP_PROJECTION_TYPE="SINUSOIDAL", SAMPLE_PROJECTION_OFFSET=30 * 64 * math.cos(math.radians(10.25)))
     ground = ground_of(path)
     assert 30 < ground.elevation.location_deg[1] < 31
     assert "wrong sign" in twice(ground)[0]
@@ -123,7 +124,7 @@ def test_an_isis_cube_is_checked_too(tmp_path, raster, hill, ground_of):
     )
     rasterio.shutil.copy(source, path := tmp_path / "dtm.cub", driver="ISIS3")
     assert not twice(ground_of(path))
-    path.write_bytes(path.read_bytes().replace(b"UpperLeftCornerX   = ", b"UpperLeftCornerX  = -"))
+    path.write_bytes(re.sub(rb"(UpperLeftCornerX *) = ", rb"\1= -", path.read_bytes()))
     ground = ground_of(path)
     assert ground.elevation.location_deg[1] == pytest.approx(20.085, abs=1e-3)
     assert twice(ground)

@@ -281,7 +281,7 @@ def test_a_site_30_km_from_the_pole_is_where_it_was_asked_for(raster, ground_of)
 def test_jezero_has_its_planetocentric_latitude_on_each_of_mars_s_systems(code, raster, hill, ground_of):
     """A planetographic latitude is atan((a / b)² tan φ), which is 18.644° there."""
     crs, cell = CRS(f"IAU_2015:{code}"), 1e-4 if code < "49910" else 5.0
-    x, y = 77.45, 18.6437 if code == "49901" else 18.44
+    x, y = 77.45, 18.64395 if code == "49901" else 18.44
     if crs.is_projected:
         x, y = Transformer.from_crs(crs.geodetic_crs, crs).transform(y, x)
     path = raster(hill, transform=(cell, 0, x - 8.5 * cell, 0, -cell, y + 6 * cell), crs=f"IAU_2015:{code}")
