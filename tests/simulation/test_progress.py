@@ -49,6 +49,13 @@ def test_going_back_to_a_saved_state_takes_back_the_waypoints_passed_since(simul
     assert "waypoint 1" in sim.run(save=False)["reason"]
 
 
+def test_a_state_from_another_route_is_judged_by_this_scenario_s(simulate):
+    state = simulate(drive__waypoints=[[9, 0]], drive__goal=[20, 0]).save_state()
+    sim = simulate(drive__goal=[0, 0], duration=1)
+    sim.restore_state(state)
+    assert sim.run(save=False)["outcome"] == "reached"
+
+
 def test_a_pilot_cannot_earn_a_pass_by_reporting_another_goal(simulate, tmp_path):
     body = [
         "from grouser.interface.guidance import Status",

@@ -19,11 +19,18 @@ class RouteProgress:
 
     def __init__(self, mission: Mission, truth: Truth) -> None:
         self._truth, self._tolerance = truth, mission.tolerance
-        #: JSON values, which are saved with the simulation's state.
-        self.state: dict[str, Any] = {"goal": mission.goal}
         # A rover that fetches items goes to its goal first, and ends at the base.
         on_the_way = (mission.goal,) if mission.fetch and mission.goal else ()
-        self._begin([*mission.waypoints, *on_the_way])
+        self._given: dict[str, Any] = {"goal": mission.goal and list(mission.goal), "waypoints": [*map(list, (*mission.waypoints, *on_the_way))]}
+        #: JSON values, which are saved with the simulation's state.
+        self.state: dict[str, Any] = {}
+        self.resume()
+
+    def resume(self) -> None:
+        """Go on from a restored state. If that was saved on another route, this scenario's begins where the rover is."""
+        if self.state.get("given") != self._given:
+            self.state |= {"given": self._given, "goal": self._given["goal"]}
+            self._begin(self._given["waypoints"])
 
     @property
     def goal(self) -> Sequence[float] | None:

@@ -207,10 +207,12 @@ class Simulation:
         with self._backend.recorder.across_a_jump() if self._backend.recorder else contextlib.nullcontext():
             self._engine.restore(state.arrays)
         self._log.restore(state.commands)
+        self._progress.state.clear()
         for name, notes in self._notes.items():
             if name in state.notes:
                 notes.clear()
                 notes.update(copy.deepcopy(state.notes[name]))
+        self._progress.resume()
         if self.yard:
             self.yard.arrange()
         if self._run:
