@@ -77,3 +77,11 @@ def test_the_manual_and_the_examples_use_public_names_alone():
         used = set(re.findall(r"(?<![\w/.-])grouser\.(?!NAME)(\w+)", text))
         used |= {name for names in re.findall(r"from grouser import (.+)", text) for name in re.findall(r"\w+", names)}
         assert used <= public, file
+
+
+@pytest.mark.parametrize(
+    ("figure", "condition"), [("20 of 20", "craters capped at 8 m"), ("1.5 to 15 %", "in straight driving")]
+)
+def test_a_headline_figure_names_its_condition_in_the_same_line(figure, condition):
+    (line,) = [line for line in PAGES[0].read_text(encoding="utf-8").splitlines() if figure in line]
+    assert condition in line

@@ -21,7 +21,10 @@ class RouteProgress:
         self._truth, self._tolerance = truth, mission.tolerance
         # A rover that fetches items goes to its goal first, and ends at the base.
         on_the_way = (mission.goal,) if mission.fetch and mission.goal else ()
-        self._given: dict[str, Any] = {"goal": mission.goal and list(mission.goal), "waypoints": [*map(list, (*mission.waypoints, *on_the_way))]}
+        self._given: dict[str, Any] = {
+            "goal": mission.goal and list(mission.goal),
+            "waypoints": [*map(list, (*mission.waypoints, *on_the_way))],
+        }
         #: JSON values, which are saved with the simulation's state.
         self.state: dict[str, Any] = {}
         self.resume()
