@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _MISSING = re.compile(r"|-+|\?|[+-]?nan|n/?a|null|none|no[ _]?data|#[a-z/0]+[!?]?|-?1\.#(qnan|ind)0*", re.IGNORECASE)
 _PLAIN = re.compile(r"[+-]?((\d+(?P<mark>[.,])\d+|\d+\.?|\.\d+)([ed][+-]?\d+)?|inf(inity)?|∞)", re.IGNORECASE)
@@ -11,6 +11,7 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '’])\d{3}((?P=group)\d{
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 _SIGNED_AFTER = re.compile(r"\((?P<bracketed>[\d., ]+)\)|(?P<trailing>[\d., ]+)-")
+_WITH_UNIT = re.compile(r"(?P<number>[^a-zA-Z]*\d\.?([eE][+-]?\d+)?)\s*(?P<unit>[%°a-zA-Z][a-zA-Z·./ ]*)")
 #: Full-width forms, spaces and minus signs. Unicode's own NFKC is not used, as it makes 103 of 10³.
 _ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | dict.fromkeys(map(ord, "−–"), ord("-"))
 _ASCII |= dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), ord(" "))
@@ -31,6 +32,12 @@ def is_number(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
+def split_unit(cell: str) -> tuple[str, str]:
+    """The number and the unit of a cell like 7.5 mm. Any other cell is returned whole, with no unit."""
+    match = _WITH_UNIT.fullmatch(to_ascii(cell))
+    return (match["number"], match["unit"]) if match and is_number(match["number"]) else (cell, "")
+
+
 def reads_two_ways(cell: str) -> bool:
     """Whether a cell is like 1,234 or 1.234, whose mark may be a decimal one or may group thousands."""
     return bool(_EITHER.fullmatch(_plain(cell)))
@@ -38,16 +45,18 @@ def reads_two_ways(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Numerals:
-    """What one file means by 1,234 and 1.234. A mark that is in neither field is in doubt."""
+    """What one file means by 1,234 and 1.234. Such a number is refused if its mark is in neither field."""
 
     decimal_marks: str = "."
     grouping_marks: str = ""
+    assumed: bool = False  # whether nothing in the file shows that `decimal_marks` are that
+    notes: dict[str, str] = field(default_factory=dict)  # on the first number of each doubtful kind that was read
 
     @classmethod
     def learn(cls, cells: Iterable[str], separator: str) -> "Numerals":
         """Judge by the cells that can be read in only one way, and failing those by what separates the cells."""
         decimal, grouping, whole_hundreds = set(), set(), False
-        for cell in map(_plain, cells):
+        for cell in (_plain(split_unit(cell)[0]) for cell in cells):
             whole_hundreds |= bool(_HUNDREDS.fullmatch(cell))
             if not _EITHER.fullmatch(cell) and (match := _PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell)):
                 decimal.add(match["mark"])
@@ -58,23 +67,38 @@ class Numerals:
             return cls(".", ",")
         if "." in grouping:
             return cls(",", ".")
-        if whole_hundreds and "." not in decimal and separator in ";\t":
-            return cls("")  # 978 beside 1.185: the point may well group thousands
-        # Spreadsheets write semicolons because the comma is their decimal mark; programs never group thousands.
-        return cls(".," if separator in "; " and "." not in decimal else ".")
+        if "." in decimal or separator == ",":
+            return cls(".")
+        if whole_hundreds:  # 978 beside 1.185 or 1,185: the mark may well group thousands
+            return cls("" if separator in ";\t" else ".", assumed=True)
+        # Spreadsheets write semicolons because the comma is their decimal mark.
+        return cls(".," if separator in "; " else ".", assumed=True)
 
-    def read(self, cell: str) -> float:
+    def marks_to_check(self) -> str:
+        """The marks for which a cell must go through `read`, to be refused or noted."""
+        if self.assumed and "mark" not in self.notes:
+            return ".,"
+        return "" if "." in self.decimal_marks else "."
+
+    def read(self, cell: str, line: int = 1) -> float:
         """A cell's value, NaN if it is missing, or a ValueError that says what is wrong with it."""
         if is_missing(cell):
             return math.nan
         text = _plain(cell)
-        if (match := _EITHER.fullmatch(text)) and match["mark"] not in self.decimal_marks:
+        if cell.endswith((")", "-")) and text != cell:
+            self.notes.setdefault("sign", f"numbers like {cell!r}, on line {line}, are read as negative")
+        if match := _EITHER.fullmatch(text):
             small, large = text.replace(",", "."), text.replace(match["mark"], "")
-            if match["mark"] not in self.grouping_marks:
+            if match["mark"] in self.grouping_marks:
+                return float(large)
+            if match["mark"] not in self.decimal_marks:
                 raise ValueError(
                     f"{cell!r} may mean {small} or {large}; save it with decimal points and no thousands separators"
                 )
-            return float(large)
+            if self.assumed and "mark" not in self.notes:
+                self.notes["mark"] = (
+                    f"{cell!r}, on line {line}, is read as {small} and not {large}, as are others like it"
+                )
         if _PLAIN.fullmatch(text):
             return float(text.lower().replace(",", ".").replace("d", "e").replace("∞", "inf"))
         if match := _GROUPED.fullmatch(text):

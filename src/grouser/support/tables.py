@@ -1,14 +1,10 @@
-"""Splits delimited text into an optional header and rows, however it was saved.
+"""Reads delimited text as an optional header and rows, however it was saved.
 
-The separator is whichever yields the most numbers. Titles above the table, comments, code fences, blank rows, and
-blank columns at either side are passed over. Whatever could be read in two ways is refused, with its line.
+Whatever is left out or assumed is in the table's `notes`, which a reader must pass on to the user.
 """
 
 import contextlib
-import csv
 import itertools
-import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,21 +13,14 @@ import numpy as np
 
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
-from grouser.support.numerals import Numerals, is_missing, is_number
+from grouser.support.layout import SAMPLE_LINES, SEPARATORS, find_layout, split
+from grouser.support.numerals import Numerals, split_unit
 from grouser.support.text import read_text
 
 MAX_BYTES = 128_000_000
 MAX_LINES = 4_000_000
 MAX_LINE_LENGTH = 1_000_000
 
-_SEPARATORS = "\t;|, "  # in order of preference; " " stands for any run of white space
-_BLANK = re.compile(r"""[\s,;|"]*$|\s*(```|~~~)|"?sep=.\W*$|[-=_+|:\s]{3,}$""", re.IGNORECASE)
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%)+")
-_WORD = re.compile(r'"([^"]*)"|((?:[^\s"]|(?<=\d)[\xa0\u202f](?=\d{3}[,.]\d))+(?: ?[(\[][^\d\s][^)\]]{,80}[)\]])?)')
-_UNIT = re.compile(
-    r"|[(\[].*[)\]]|[-%°]|([mck]?m|k?N|k?Pa|k?g|m?s|ft|feet|deg|rad|met(er|re)s?|units?)(\W?[ms]\W?\d?)?"
-)
-_SAMPLE_LINES = 60
 _SAMPLE_CELLS = 20_000
 _CHUNK_CHARACTERS = 200_000
 
@@ -47,17 +36,24 @@ class Table:
     _separator: str
     _columns: range  # of the split cells, those that are not blank margins
     _numerals: Numerals
+    _empty_lines: Array  # the numbers of the lines of bare separators
+    _notes: list[str]
 
     @property
     def width(self) -> int:
         return len(self._columns)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out of the table, and what was assumed of the numbers that have been read so far."""
+        return [*self._notes, *self._numerals.notes.values()]
 
     def __len__(self) -> int:
         return len(self._texts)
 
     def cells(self, row: int) -> list[str]:
         """One row as text, without quotes and surrounding spaces."""
-        return _split(self._texts[row], self._separator)[self._columns.start : self._columns.stop]
+        return split(self._texts[row], self._separator)[self._columns.start : self._columns.stop]
 
     def numbers(self, columns: Sequence[int] | None = None) -> Floats:
         """[row, column] values of some or all columns. An empty cell, NaN, n/a or #DIV/0! is NaN; text is refused."""
@@ -70,6 +66,31 @@ class Table:
             values[start : rows.stop] = [self._row_numbers(row, chosen) for row in rows] if plain is None else plain
         return values
 
+    def quantities(self, column: int) -> tuple[Floats, list[str]]:
+        """A column's numbers, and the unit that each cell gives beside its number, as in 40 N."""
+        cells = [split_unit(self.cells(row)[column]) for row in range(len(self))]
+        numbers = [self._number(number, row, column) for row, (number, _) in enumerate(cells)]
+        return np.array(numbers), [unit for _, unit in cells]
+
+    def as_grid(self, values: Floats, rows: bool = True, columns: bool = True) -> Floats:
+        """`values`, a row of which is one of the table's, with NaN for the empty `rows` and `columns` of the file."""
+        lines, empty = self.line_numbers, self._empty_lines if rows else self._empty_lines[:0]
+        if not np.isnan(values).any():  # then the file has no empty cells, and a spreadsheet added those at its end
+            empty = empty[empty < lines[-1]]
+        if len(empty) < len(self._empty_lines):
+            self._notes.append(f"{len(self._empty_lines) - len(empty)} empty rows are left out; NaN keeps a void")
+        if (blank := np.setdiff1d(np.arange(lines[0], lines[-1]), [*lines, *self._empty_lines])).size:
+            self._notes.append(f"{len(blank):,} lines among the rows, from line {blank[0]}, are not taken for voids")
+        left, right = self._columns.start, len(split(self._texts[0], self._separator)) - self._columns.stop
+        if not columns or self._separator == "|":
+            left = right = 0
+        elif right == 1:
+            self._notes.append("the separator at the end of each row is not taken for a void; NaN keeps one")
+            right = 0
+        if empty.size:
+            values = np.insert(values, np.searchsorted(lines, empty), np.nan, axis=0)
+        return np.pad(values, ((0, 0), (left, right)), constant_values=np.nan) if left or right else values
+
     def part(self, first_row: int, first_column: int) -> "Table":
         """The table without its header and its first rows and columns."""
         rows = {"line_numbers": self.line_numbers[first_row:], "_texts": self._texts[first_row:]}
@@ -78,7 +99,7 @@ class Table:
     def _plain_numbers(self, rows: range, chosen: Sequence[int]) -> Floats | None:
         """The quick way, for rows in which NumPy can read every cell."""
         texts = self._texts[rows.start : rows.stop]
-        if "." not in self._numerals.decimal_marks and any("." in text for text in texts):
+        if any(mark in text for mark in self._numerals.marks_to_check() for text in texts):
             return None
         if "," in self._numerals.decimal_marks and self._separator != ",":
             texts = [text.replace(",", ".") for text in texts]
@@ -89,14 +110,15 @@ class Table:
         return None
 
     def _row_numbers(self, row: int, chosen: Sequence[int]) -> list[float]:
-        cells, values = self.cells(row), []
-        for column in chosen:
-            try:
-                values.append(self._numerals.read(cells[column]))
-            except ValueError as error:
-                name = self.header[column] if self.header and self.header[column] else self._columns[column] + 1
-                raise InputError(f"{self.path}: line {self.line_numbers[row]}, column {name}: {error}") from None
-        return values
+        cells = self.cells(row)
+        return [self._number(cells[column], row, column) for column in chosen]
+
+    def _number(self, cell: str, row: int, column: int) -> float:
+        try:
+            return self._numerals.read(cell, self.line_numbers[row])
+        except ValueError as error:
+            name = self.header[column] if self.header and self.header[column] else self._columns[column] + 1
+            raise InputError(f"{self.path}: line {self.line_numbers[row]}, column {name}: {error}") from None
 
 
 def read_table(path: Path, max_bytes: int = MAX_BYTES) -> Table:
@@ -106,7 +128,7 @@ def read_table(path: Path, max_bytes: int = MAX_BYTES) -> Table:
 
 def read_lines(path: Path, max_bytes: int = MAX_BYTES) -> list[str]:
     """The lines of a text file that is within the limits for a table."""
-    text = read_text(path, max_bytes)
+    text = read_text(path, max_bytes).replace("\ufeff", "")  # files that were joined each bring their own mark
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: is too large: the limit for a text table is {MAX_LINES:,} lines")
     lines = text.split("\n")
@@ -119,92 +141,26 @@ def read_lines(path: Path, max_bytes: int = MAX_BYTES) -> list[str]:
 
 def split_table(path: Path, lines: list[str]) -> Table:
     """The table in `lines`, which are all those of the file at `path`."""
-    lines = [_unwrapped(line) if line.endswith(('"', ",", ";")) else line for line in lines]
-    filled = np.flatnonzero([not (_BLANK.match(line) or _COMMENT.match(line)) for line in lines])
-    if not filled.size:
-        raise InputError(f"{path}: is empty; export or copy it again")
-    sample = _sample(lines, filled)
-    separator = max(_SEPARATORS, key=lambda candidate: _fitness(sample, candidate))
-    filled = _body(lines, filled, separator, _number_columns(sample, separator))
-    if not filled.size:
-        raise InputError(f"{path}: has no rows of numbers; separate them by commas, semicolons, tabs or spaces")
-    texts = [lines[index] for index in filled]
-    titles = (line for line in lines[: filled[0]] if not _BLANK.match(line))
-    above = [_split(_COMMENT.sub("", line, count=1) if _COMMENT.match(line) else line, separator) for line in titles]
-    columns = _used_columns(path, texts, filled + 1, separator)
-    header, columns = _header([cells for cells in above if any(cells)], columns, len(_split(texts[0], separator)))
-    cells = itertools.chain.from_iterable(_split(text, separator) for text in _spread(texts))
+    layout = find_layout(path, lines := list(lines))
+    texts, separator, header = [lines[index] for index in layout.rows], layout.separator, None
+    columns = _used_columns(path, texts, layout.rows + 1, separator)
+    if named := [index for index, name in enumerate(layout.header) if name]:
+        if len(layout.header) < columns.stop:
+            raise InputError(f"{path}: has {len(layout.header)} headings for {columns.stop} columns; name each column")
+        count = min(len(split(text, separator)) for text in texts) if named[-1] >= columns.stop else 0
+        columns = range(min(columns.start, named[0]), max(columns.stop, min(named[-1] + 1, count)))
+        header = tuple(layout.header[columns.start : columns.stop])
+    cells = itertools.chain.from_iterable(split(text, separator) for text in _spread(texts))
     numerals = Numerals.learn(itertools.islice(cells, _SAMPLE_CELLS), separator)
-    return Table(path, header, filled + 1, texts, separator, columns, numerals)
-
-
-def _unwrapped(line: str) -> str:
-    """A spreadsheet takes a row of spaced numbers for one cell, and may quote it or add empty cells after it."""
-    row = line.rstrip(",;").removeprefix('"').removesuffix('"')
-    cells = row.split()
-    return row if len(cells) > 2 and all(map(is_number, cells)) else line
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        plain = line.isascii() and not any(mark in line for mark in '"([')
-        return line.split() if plain else [quoted.strip() or bare for quoted, bare in _WORD.findall(line)]
-    cells = line.split(separator)
-    if '"' in line:
-        with contextlib.suppress(csv.Error):
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
-def _sample(lines: list[str], filled: Array) -> list[str]:
-    """Lines from the later half, which titles are unlikely to reach."""
-    later = filled[len(filled) // 2 :]
-    count = max(2, min(_SAMPLE_LINES, _CHUNK_CHARACTERS // len(lines[later[0]])))
-    return [lines[index] for index in later[:: max(1, len(later) // count)]]
+    return Table(
+        path, header, layout.rows + 1, texts, separator, columns, numerals, layout.empty_rows + 1, layout.notes
+    )
 
 
 def _spread(texts: list[str]) -> Iterator[str]:
     """All the rows, in an order whose beginning is drawn from the whole table."""
-    step = max(1, len(texts) // _SAMPLE_LINES)
+    step = max(1, len(texts) // SAMPLE_LINES)
     return itertools.chain.from_iterable(texts[start::step] for start in range(step))
-
-
-def _fitness(sample: list[str], separator: str) -> tuple[float, int]:
-    """How many numbers a separator yields, less a little for each other word; then how evenly it splits the lines."""
-    rows = [_split(line, separator) for line in sample]
-    score = sum(1 if is_number(cell) else 0 if is_missing(cell) else -0.25 for row in rows for cell in row)
-    return score, -len({len(row) for row in rows})
-
-
-def _number_columns(sample: list[str], separator: str) -> set[int]:
-    """The columns in which numbers and marked gaps outnumber words."""
-    votes: Counter[int] = Counter()
-    for line in sample:
-        votes.update({i: 2 if _is_value(cell) else -1 for i, cell in enumerate(_split(line, separator)) if cell})
-    return set(+votes)
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or (is_missing(cell) and bool(cell.strip("-")))
-
-
-def _body(lines: list[str], filled: Array, separator: str, numeric: set[int]) -> Array:
-    """`filled` without the titles, header and footer. A row with one spoilt cell is still a row."""
-
-    def values(index: int) -> tuple[int, list[str]]:
-        cells = _split(lines[index], separator)
-        return sum(_is_value(cell) for i, cell in enumerate(cells) if i in numeric), [cell for cell in cells if cell]
-
-    first, last, under_names = 0, len(filled), False
-    while first < last:
-        count, cells = values(filled[first])
-        labelled = bool(cells) and cells[0].endswith((":", "="))
-        if count and not labelled and (count == len(cells) or 2 * count + under_names > len(numeric)):
-            break
-        first, under_names = first + 1, not count and len(cells) >= len(numeric)
-    while last > first + 1 and not values(filled[last - 1])[0]:
-        last -= 1
-    return filled[first:last]
 
 
 def _used_columns(path: Path, texts: list[str], line_numbers: Array, separator: str) -> range:
@@ -224,23 +180,10 @@ def _used_columns(path: Path, texts: list[str], line_numbers: Array, separator: 
 
 def _shape(text: str, separator: str) -> tuple[int, int, int]:
     """A row's number of cells, the index of its first filled one, and the index after its last."""
-    if separator != " " and '"' not in text and text[0] not in _SEPARATORS and text[-1] not in _SEPARATORS:
+    if separator != " " and '"' not in text and text[0] not in SEPARATORS and text[-1] not in SEPARATORS:
         return (count := text.count(separator) + 1), 0, count
-    cells = _split(text, separator)
+    cells = split(text, separator)
     if all(cells):
         return len(cells), 0, len(cells)
     filled = [index for index, cell in enumerate(cells) if cell] or [0]
     return len(cells), filled[0], filled[-1] + 1
-
-
-def _header(above: list[list[str]], columns: range, count: int) -> tuple[tuple[str, ...] | None, range]:
-    """The names in the rows `above` the table, if any, and the columns widened to named ones that are empty."""
-    units: list[str] = []
-    if len(above) > 1 and all(_UNIT.fullmatch(cell) for cell in above[-1]):
-        *above, units = above
-    named = [index for index, name in enumerate(above[-1]) if name] if above else []
-    if 2 * len(named) <= len(columns) or not columns.stop <= len(above[-1]) or named[-1] >= count:
-        return None, columns
-    columns = range(min(columns.start, named[0]), max(columns.stop, named[-1] + 1))
-    pairs = list(itertools.zip_longest(above[-1], (unit.strip("()[]") for unit in units), fillvalue=""))
-    return tuple(f"{name} [{unit}]" if unit else name for name, unit in pairs[columns.start : columns.stop]), columns
