@@ -102,6 +102,8 @@ def model(
     from grouser.world.soil import SoftConstants
 
     entries = read_study(study, folder)
+    for note in dict.fromkeys(note for entry in entries for note in entry.notes):
+        print_note(note)
     rows = score_series(entries, refit)
     print_table(*score_table(rows), to_stderr=as_json)
     constants = refit_constants(entries) if refit else None

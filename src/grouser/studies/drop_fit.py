@@ -48,6 +48,7 @@ class Track(NamedTuple):
     path: Path
     times: Floats
     positions: Floats
+    notes: tuple[str, ...] = ()  # on how its file was read
 
 
 def read_track(path: Path) -> Track:
@@ -69,7 +70,10 @@ def read_track(path: Path) -> Track:
             f"{path}: has {len(rows):,} whole rows; a track needs {_FEWEST_SAMPLES} to {MAX_SAMPLES:,}, over at most "
             f"{MAX_DURATION:g} s. Times are in seconds, unless the header says ms"
         )
-    return Track(path, rows[:, 0], rows[:, 1:])
+    notes = table.notes + table.unused(columns)
+    if not seen.all():
+        notes.append(f"{(~seen).sum():,} rows with gaps, from line {table.line_numbers[~seen][0]}, are left out")
+    return Track(path, rows[:, 0], rows[:, 1:], tuple(f"{path.name}: {note}" for note in notes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -303,7 +307,7 @@ def _fit_with_release(fitter: _Fitter, notes: list[str]) -> tuple[_Candidate, in
 
 
 def fit_drop(rig: DropRig, track: Track) -> DropFit:
-    fitter, notes = _Fitter(rig, track, _ALL), list[str]()
+    fitter, notes = _Fitter(rig, track, _ALL), list(track.notes)
     times = fitter.track.times
     fit, count = _fit_as_stated(fitter, _Fitter(rig, track, _RELEASE_AS_STATED)) or _fit_with_release(fitter, notes)
     values = np.exp(fit.unknowns[:2])

@@ -9,11 +9,12 @@ import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
-from grouser.support.numerals import is_missing, is_number
+from grouser.support.numerals import is_missing, is_number, split_unit
 from grouser.support.tables import Table
 
 #: Units by their letters alone, so that km/h, km_h and kmh are one.
 SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
+SECONDS |= {"msec": 1e-3, "us": 1e-6, "ns": 1e-9, "hr": 3600.0}
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inches": 0.0254, "ft": 0.3048, "feet": 0.3048}
 SPEEDS = dict.fromkeys(("m/s", "ms", "mps"), 1.0) | {
     "kmh": 1 / 3.6,
@@ -28,7 +29,7 @@ TIME_NAMES = ("t", "time", "timestamp", "datetime", "date", "utc", "elapsed", "s
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", name).lower())
+    return re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", re.sub("[µμ]", "u", name)).lower())
 
 
 def find_column(table: Table, names: Collection[str]) -> int | None:
@@ -37,21 +38,39 @@ def find_column(table: Table, names: Collection[str]) -> int | None:
 
 
 def read_column(table: Table, column: int, units: Mapping[str, float]) -> Floats:
-    """The column times its unit's factor. A name without a unit has the first of `units`."""
+    """The column times its unit's factor. A cell's own unit comes before the name's; with neither, the factor is 1."""
     title = table.header[column] if table.header else ""
+    numbers, written = table.quantities(column)
     bracketed = re.search(r"[(\[](.*?)[)\]]", title)
-    words = _words(bracketed[1] if bracketed else title)
-    endings = ("".join(words[start:]) for start in range(len(words)))
-    unit = next((ending for ending in endings if ending in units), None)
-    if bracketed and words and unit is None:
-        raise InputError(f"{table.path}: column {title}: the unit is not known; convert it to {next(iter(units))}")
-    return table.numbers([column])[:, 0] * (units[unit] if unit else 1.0)
+    factors = {}
+    for text in set(written):
+        stated = text or (bracketed[1] if bracketed else "")
+        unit = _find_unit(_words(stated if text or bracketed else title), units)
+        if (unit is None and _words(stated)) or re.search(r"10\s*[\^⁻⁰¹²³⁴-⁹]|\de[-+]?\d|000", stated):
+            raise InputError(
+                f"{table.path}: column {title or column + 1}: the unit is not known ({stated:.40}); "
+                f"convert it to {next(iter(units))}"
+            )
+        factors[text] = units[unit] if unit else 1.0
+    if "" in factors and not bracketed and any(factor != factors[""] for factor in factors.values()):
+        for row in np.flatnonzero(np.isfinite(numbers) & (np.array(written) == ""))[:1]:
+            raise InputError(
+                f"{table.path}: line {table.line_numbers[row]}, column {title or column + 1}: has no unit, where other "
+                "cells have one; put the unit in the heading"
+            )
+    return numbers * [factors[text] for text in written]
+
+
+def _find_unit(words: list[str], units: Mapping[str, float]) -> str | None:
+    """The unit that ends a name, or that only a word like mean follows, as in speed_kmh_mean."""
+    words = [word for word in words if word not in ("avg", "average", "mean", "raw", "filtered")]
+    return next((ending for start in range(len(words)) if (ending := "".join(words[start:])) in units), None)
 
 
 def read_times(table: Table, column: int) -> Floats:
     """Seconds, from numbers, from ISO dates and times, or from times of day as 13:05:00."""
     first = table.cells(0)[column]
-    if is_number(first) or is_missing(first):
+    if is_number(split_unit(first)[0]) or is_missing(first):
         return read_column(table, column, SECONDS)
     times = np.array([_seconds(table, row, column) for row in range(len(table))])
     midnights = np.cumsum(np.diff(times, prepend=times[0]) < -43_200) if re.match(r"\d+:", first) else 0

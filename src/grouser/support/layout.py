@@ -18,10 +18,12 @@ import numpy as np
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.numerals import is_missing, is_number, split_unit
+from grouser.support.summary_rows import find_summaries
 
 SEPARATORS = "\t;|, "  # in order of preference; " " stands for any run of white space
 SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 200_000
+_SUMMARY_ROWS, _SUMMARY_LENGTH = 10_000, 1000  # summaries are sought in so many last rows, of at most this length
 
 _BLANK = re.compile(r"""[\s,;|"]*$|\s*(```|~~~)\w*\W*$|"?sep=.\W*$|[-=_+|:\s]{3,}$""", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%)+")
@@ -35,13 +37,7 @@ _UNIT = re.compile(
     r"|rad|met(er|re)s?|units?)(\W?([cm]?m|[sh]|ft|in)\W?\d?)?",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
-    r"(grand |overall )?(?:(?P<sure>mean|average|avg|median|total|sd|st(d|andard)?\.? ?(dev(iation)?|err(or)?)(\.[sp])?"
-    r"|variance|mittelwert|moyenne)|std|sem?|var|cv|rms|min(imum)?|max(imum)?|range|sum|count|n)s?\.?"
-    r"(?(sure)(\s*[(\[@].*|\s+(of|at|for|all|values?|\d)\b.*)?)\s*[:=]?",
-    re.IGNORECASE,
-)
-_LETTER = re.compile("[a-df-zA-DF-Z]")  # which no plain number has
+_LETTER = re.compile(r"[^\W\deE]")  # which no plain number has
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +45,8 @@ class Layout:
     separator: str
     header: list[str]  # with a row of units joined to it, as "load [N]"; empty if there is none
     rows: Array  # indices of lines
-    empty_rows: Array  # the lines of bare separators that no title or footer parts from the rows
+    empty_rows: Array  # the lines of bare separators
+    span: range  # the lines of the table: the rows, and the blank lines at an end that has no title or footer
     notes: list[str]
 
 
@@ -60,7 +57,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     filled = np.flatnonzero([not _BLANK.match(line) for line in lines])
     if not filled.size:
         raise InputError(f"{path}: is empty; export or copy it again")
-    comments = [index for index in filled if _COMMENT.match(lines[index])]
+    comments = [index for index in filled.tolist() if _COMMENT.match(lines[index])]
     numbered = [index for index in comments if _NUMBERED.match(lines[index])]  # #1 may be a run's label
     rows = np.setdiff1d(filled, np.setdiff1d(comments, numbered), assume_unique=True)
     sample = _sample(lines, rows)
@@ -79,21 +76,26 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     above = filled[filled < rows[0]]
     header, heading_lines = _header(lines, above, separator, kinds)
     under = (index for index in above if heading_lines and index > heading_lines[-1] and index not in comments)
-    rows = np.union1d(np.array([index for index in under if kinds.count_values(cells(index))], int), rows)
-    rows, notes = _without_commented_rows(lines, rows, np.intersect1d(rows, numbered), header)
-    summaries = _summaries(path, lines, rows, separator)
-    others = np.setdiff1d(filled, np.append(rows, heading_lines), assume_unique=True)
+    rows = np.append(np.array([index for index in under if kinds.count_values(cells(index))], int), rows)
+    rows, notes = _without_commented_rows(lines, rows, np.intersect1d(rows, numbered, assume_unique=True), header)
+    others = np.setdiff1d(filled, np.append(rows, np.array(heading_lines, int)), assume_unique=True)
     notes += list_lines("left out as titles or comments", lines, others)
-    notes += list_lines("left out as summaries", lines, summaries)
-    notes += list_lines(
-        "read as one row with the next line, which is inside quotes", lines, np.intersect1d(rows, joined)
-    )
+    notes += list_lines("read as one row with the line below, which is in quotes", lines, rows[np.isin(rows, joined)])
+    last_rows = (index for index in rows[-_SUMMARY_ROWS:].tolist() if len(lines[index]) <= _SUMMARY_LENGTH)
+    if summaries := find_summaries(
+        path, {index: cells(index) for index in last_rows if _LETTER.search(lines[index])}, rows
+    ):
+        rows = np.setdiff1d(rows, summaries, assume_unique=True)
+        notes += list_lines("left out as summaries", lines, summaries)
+        notes += list_lines("read as data, though below a summary", lines, rows[rows > summaries[-1]])
 
-    start = max([*heading_lines, *above[-1:], -1])
-    end = min([*filled[filled > rows[-1]][:1], len(lines)])
-    blank = np.setdiff1d(np.arange(start + 1, end), filled, assume_unique=True)
-    empty = [index for index in blank if len(row := cells(index)) >= kinds.reach and set(row) <= {"", "-"}]
-    return Layout(separator, header, np.setdiff1d(rows, summaries, assume_unique=True), np.array(empty, int), notes)
+    blank = np.setdiff1d(np.arange(len(lines)), filled, assume_unique=True).tolist()
+    gaps = {""} if separator == "|" else {"", "-"}  # |-|-| is a rule
+    empty = [index for index in blank if len(row := cells(index)) >= kinds.reach and set(row) <= gaps]
+    top = max(filled[filled < rows[0]], default=-1)
+    start = top + 1 if top < 0 or top in heading_lines else rows[0]
+    span = range(start, len(lines) if rows[-1] == filled[-1] else rows[-1] + 1)
+    return Layout(separator, header, rows, np.array(empty, int), span, notes)
 
 
 def list_lines(what: str, lines: list[str], indices: Iterable[int]) -> list[str]:
@@ -242,23 +244,3 @@ def _without_commented_rows(
     if header and _LABEL_HEADING.match(header[0]):
         return rows, list_lines("read as labelled rows, not as comments", lines, numbered)
     return others, []
-
-
-def _summaries(path: Path, lines: list[str], rows: Array, separator: str) -> list[int]:
-    """The rows that are labelled like Mean or Std dev: before their numbers, or anywhere at the table's foot.
-
-    Max or Std may also be a name. It is one if it comes more often than the labels that can be nothing else.
-    """
-    labels, leading, sure = {}, set(), 0
-    for index in (index for index in rows if _LETTER.search(lines[index])):
-        cells = split(lines[index], separator)
-        for column, match in enumerate(_SUMMARY.fullmatch(cell) if cell[:1].isalpha() else None for cell in cells):
-            if match and index not in labels:
-                labels[index], sure = match[0].lower(), sure + bool(match["sure"])
-                leading |= set() if any(map(is_number, cells[:column])) else {index}
-    counts, plain = Counter(labels.values()), np.setdiff1d(rows, list(labels), assume_unique=True)
-    if plain.size:
-        return [i for i, label in labels.items() if counts[label] <= max(sure, 1) and (i in leading or i > plain[-1])]
-    if sure and len(leading) == len(rows) and len({label[:2] for label in counts}) > 1:
-        raise InputError(f"{path}: has only summary rows ({', '.join(counts):.80}); give the runs, or only the means")
-    return []

@@ -5,7 +5,8 @@ Whatever is left out or assumed is in the table's `notes`, which a reader must p
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
-from grouser.support.layout import SAMPLE_LINES, SEPARATORS, find_layout, split
+from grouser.support.layout import SAMPLE_LINES, SEPARATORS, Layout, find_layout, split
 from grouser.support.numerals import Numerals, split_unit
 from grouser.support.text import read_text
 
@@ -23,6 +24,8 @@ MAX_LINE_LENGTH = 1_000_000
 
 _SAMPLE_CELLS = 20_000
 _CHUNK_CHARACTERS = 200_000
+#: 1,020 or 1 020 where that mark also parts the cells, and a row like 2,43, 2,45.
+_SPLIT_NUMBER = re.compile(r"(?<![\d.])[1-9]\d?[, ]0\d\d(?!\d)|^-?\d+,\d+(?=(, +-?\d+,\d+){2,}$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +36,9 @@ class Table:
     header: tuple[str, ...] | None  # a row of units under the names is joined to them, as "load [N]"
     line_numbers: Array  # of each row, from 1
     _texts: list[str]
-    _separator: str
     _columns: range  # of the split cells, those that are not blank margins
     _numerals: Numerals
-    _empty_lines: Array  # the numbers of the lines of bare separators
-    _notes: list[str]
+    _layout: Layout
 
     @property
     def width(self) -> int:
@@ -46,7 +47,11 @@ class Table:
     @property
     def notes(self) -> list[str]:
         """What was left out of the table, and what was assumed of the numbers that have been read so far."""
-        return [*self._notes, *self._numerals.notes.values()]
+        return [*self._layout.notes, *self._numerals.notes.values()]
+
+    @property
+    def _separator(self) -> str:
+        return self._layout.separator
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -68,28 +73,67 @@ class Table:
 
     def quantities(self, column: int) -> tuple[Floats, list[str]]:
         """A column's numbers, and the unit that each cell gives beside its number, as in 40 N."""
+        with contextlib.suppress(InputError):
+            return self.numbers([column])[:, 0], [""] * len(self)
         cells = [split_unit(self.cells(row)[column]) for row in range(len(self))]
         numbers = [self._number(number, row, column) for row, (number, _) in enumerate(cells)]
         return np.array(numbers), [unit for _, unit in cells]
 
-    def as_grid(self, values: Floats, rows: bool = True, columns: bool = True) -> Floats:
-        """`values`, a row of which is one of the table's, with NaN for the empty `rows` and `columns` of the file."""
-        lines, empty = self.line_numbers, self._empty_lines if rows else self._empty_lines[:0]
-        if not np.isnan(values).any():  # then the file has no empty cells, and a spreadsheet added those at its end
-            empty = empty[empty < lines[-1]]
-        if len(empty) < len(self._empty_lines):
-            self._notes.append(f"{len(self._empty_lines) - len(empty)} empty rows are left out; NaN keeps a void")
-        if (blank := np.setdiff1d(np.arange(lines[0], lines[-1]), [*lines, *self._empty_lines])).size:
-            self._notes.append(f"{len(blank):,} lines among the rows, from line {blank[0]}, are not taken for voids")
-        left, right = self._columns.start, len(split(self._texts[0], self._separator)) - self._columns.stop
-        if not columns or self._separator == "|":
-            left = right = 0
-        elif right == 1:
-            self._notes.append("the separator at the end of each row is not taken for a void; NaN keeps one")
-            right = 0
-        if empty.size:
-            values = np.insert(values, np.searchsorted(lines, empty), np.nan, axis=0)
-        return np.pad(values, ((0, 0), (left, right)), constant_values=np.nan) if left or right else values
+    def as_grid(self, values: Floats, top: bool = False, left: bool = False) -> tuple[Floats, list[str]]:
+        """The table's `values` with NaN for its empty rows and columns, and notes on those that are left out.
+
+        With `top` or `left`, the first row or column only labels the others, and is cut off.
+        """
+        for row in range(0, len(self), 1 + len(self) // SAMPLE_LINES):
+            found = _SPLIT_NUMBER.search(self._texts[row])
+            if found and len(split(found[0], self._separator)) > 1:
+                raise InputError(
+                    f"{self.path}: line {self.line_numbers[row]}: {found[0]!r} may be one number or two; save it with "
+                    "decimal points, and no thousands separators or leading zeros"
+                )
+        rows, notes = self._layout.rows[int(top) :], list[str]()
+        voids = self._layout.empty_rows[:0] if left else self._void_rows(top, notes)
+        if (dropped := np.setdiff1d(self._layout.empty_rows, voids)).size:
+            notes.append(f"{_count_rows(dropped)} left out; NaN in a row keeps it as voids")
+        if (
+            blank := np.setdiff1d(
+                np.arange(rows[0], rows[-1]), np.append(rows, self._layout.empty_rows), assume_unique=True
+            )
+        ).size:
+            notes.append(f"{len(blank):,} lines among the rows, from line {blank[0] + 1}, are not taken for voids")
+        values = values[int(top) :, int(left) :]
+        if voids.size:
+            values = np.insert(values, np.searchsorted(rows, voids), np.nan, axis=0)
+        margins = self._void_columns(top or bool(self.header), left, notes)
+        return np.pad(values, ((0, 0), margins), constant_values=np.nan) if any(margins) else values, notes
+
+    def _void_rows(self, top: bool, notes: list[str]) -> Array:
+        """A spreadsheet may add empty rows at the end. Those are voids only if other voids lead up to them."""
+        rows, span, empty = self._layout.rows, self._layout.span, self._layout.empty_rows
+        empty = empty[(empty >= (rows[0] if top else span.start)) & (empty < span.stop)]
+        last = empty[empty > rows[-1]]
+        if len(last) == len(empty) and all(self.cells(len(self) - 1)):
+            return empty[:0]
+        if last.size:
+            notes.append(f"{_count_rows(last)} kept as voids at the end of the grid")
+        return empty
+
+    def _void_columns(self, top: bool, left: bool, notes: list[str]) -> tuple[int, int]:
+        """How many empty columns at each side are voids. With a row of labels at the `top`, none is."""
+        counts = [len(split(text, self._separator)) for text in (self._texts[0], self._texts[-1])]
+        border = self._separator == "|"  # which is drawn at both ends of a row
+        before, after = max(self._columns.start - border, 0), max(min(counts) - self._columns.stop - border, 0)
+        if top:
+            return 0, 0
+        if after == 1:
+            notes.append("the separator that ends each row is not taken for a void; NaN after it keeps one")
+        return 0 if left else before, after if after > 1 else 0
+
+    def unused(self, columns: Iterable[int | None]) -> list[str]:
+        """A note on the columns other than these, if there are any."""
+        used = set(columns)
+        names = [name or str(i + 1) for i, name in enumerate(self.header or [""] * self.width) if i not in used]
+        return [f"columns not used: {', '.join(names):.300}"] if names else []
 
     def part(self, first_row: int, first_column: int) -> "Table":
         """The table without its header and its first rows and columns."""
@@ -152,9 +196,13 @@ def split_table(path: Path, lines: list[str]) -> Table:
         header = tuple(layout.header[columns.start : columns.stop])
     cells = itertools.chain.from_iterable(split(text, separator) for text in _spread(texts))
     numerals = Numerals.learn(itertools.islice(cells, _SAMPLE_CELLS), separator)
-    return Table(
-        path, header, layout.rows + 1, texts, separator, columns, numerals, layout.empty_rows + 1, layout.notes
-    )
+    return Table(path, header, layout.rows + 1, texts, columns, numerals, layout)
+
+
+def _count_rows(indices: Array) -> str:
+    if len(indices) == 1:
+        return f"the empty row on line {indices[0] + 1} is"
+    return f"{len(indices):,} empty rows, from line {indices[0] + 1}, are"
 
 
 def _spread(texts: list[str]) -> Iterator[str]:

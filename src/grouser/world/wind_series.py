@@ -38,7 +38,7 @@ class WindSeries:
 
 def read_wind(path: Path, sensor: str | None) -> WindSeries:
     table = read_table(path)
-    rows = _read_rows(table)
+    rows, used = _read_rows(table)
     named = find_column(table, ("boom", "sensor", "station"))
     names = np.array([_folded(table.cells(row)[named]) if named is not None else "" for row in range(len(table))])
     known = np.unique(names).tolist()
@@ -59,12 +59,16 @@ def read_wind(path: Path, sensor: str | None) -> WindSeries:
         one[:, 0] -= start
         if (given := np.isfinite(one[:, 2])).any():  # a calm has no direction
             one[:, 2] = np.interp(one[:, 0], one[given, 0], np.unwrap(one[given, 2], period=360))
-    notes = [f"{path.name}: {(~whole).sum():,} rows with gaps are bridged"] if not whole.all() else []
+    notes = table.notes + table.unused([*used, named])
+    if not whole.all():
+        notes.append(f"{(~whole).sum():,} rows with gaps are bridged")
+    if repeats := sum(np.count_nonzero(np.diff(one[:, 0]) == 0) for one in sensors):
+        notes.append(f"{repeats:,} rows repeat a time, so most of their wind is lost; give each row its own time")
     if len(sensors) > 1:
-        notes.append(f"{path.name}: the strongest of {', '.join(chosen)} is taken at each time; wind.sensor picks one")
+        notes.append(f"the strongest of {', '.join(chosen)} is taken at each time; wind.sensor picks one")
     if np.isnan(rows[:, 2]).all():
-        notes.append(f"{path.name}: has no directions, so wind.from_deg is used")
-    return WindSeries(sensors, float(end - start), notes)
+        notes.append("has no directions, so wind.from_deg is used")
+    return WindSeries(sensors, float(end - start), [f"{path.name}: {note}" for note in notes])
 
 
 def _folded(name: str) -> str:
@@ -72,8 +76,8 @@ def _folded(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name))).upper()
 
 
-def _read_rows(table: Table) -> Floats:
-    """[row, (time, speed, direction)]. Without a header, the columns are in that order."""
+def _read_rows(table: Table) -> tuple[Floats, list[int | None]]:
+    """[row, (time, speed, direction)], and the columns that gave them. Without a header, the columns are in that order."""
     time, speed = find_column(table, TIME_NAMES), find_column(table, ("speed", "ws", "wspd", "windspeed", "velocity"))
     direction = find_column(table, ("direction", "dir", "wd", "wdir", "from", "azimuth"))
     east, north = find_column(table, ("east", "eastward", "u")), find_column(table, ("north", "northward", "v"))
@@ -81,9 +85,10 @@ def _read_rows(table: Table) -> Floats:
         time, speed, direction = 0, 1, 2 if table.width == 3 else None
     if time is not None and east is not None and north is not None and direction is None:
         u, v = read_column(table, east, SPEEDS), read_column(table, north, SPEEDS)
+        used: list[int | None] = [time, east, north]
         speeds, bearings = np.hypot(u, v), np.degrees(np.arctan2(-u, -v))
     elif time is not None and speed is not None:
-        speeds = read_column(table, speed, SPEEDS)
+        speeds, used = read_column(table, speed, SPEEDS), [time, speed, direction]
         bearings = np.full(len(table), np.nan) if direction is None else read_column(table, direction, DEGREES)
     else:
         raise InputError(
@@ -95,4 +100,4 @@ def _read_rows(table: Table) -> Floats:
             f"{table.path}: line {table.line_numbers[row]}: {speeds[row]:g} m/s from {bearings[row]:g} degrees is no "
             "wind; leave the cell empty where nothing was measured"
         )
-    return np.column_stack([read_times(table, time), speeds, bearings])
+    return np.column_stack([read_times(table, time), speeds, bearings]), used

@@ -11,7 +11,6 @@ import numpy as np
 
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.numerals import Numerals, is_missing, is_number
 from grouser.support.tables import Table, read_table
 
 MAX_BYTES = 10_000_000
@@ -79,7 +78,7 @@ _NOT_A_READING = re.compile(
     r"|model|predicted|simulated|sim|(?<!slip )rate|efficiency|power|spacing|thickness|id)\b|±"
 )
 _BRACKETED = re.compile(r"(?P<name>.+?)\s*[(\[{](?P<unit>[^(\[{]*)[)\]}]\W*")
-_WITH_UNIT = re.compile(r"(?P<number>.*?\d\.?)\s*(?P<unit>[%°a-zA-Z][a-zA-Z·./ ]*)")
+_AVERAGED = re.compile(r"[\s,_]+[(\[]?(mean|average|avg|measured)\W*$", re.IGNORECASE)  # which may follow the unit
 _EVERY_UNIT = {unit for units in _UNITS.values() for unit in units} - {"count"}
 
 
@@ -93,6 +92,7 @@ class LabTable:
     headings: dict[str, str] = field(default_factory=dict)
     unitless: set[str] = field(default_factory=set)
     unused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on what was left out or assumed
 
     def fault(self, role: str, row: int, text: str) -> InputError:
         where = f"line {self.lines[row]}, column {self.headings[role]}" if role in self.headings else role
@@ -105,7 +105,8 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
     if table.header is None:
         raise InputError(f"{path}: has no row of headings; name each column, as in: slip, load [N], drawbar pull [N]")
     lab = LabTable(path, table.line_numbers)
-    for role, column in _assign(path, table.header, chosen).items():
+    columns = _assign(path, table.header, chosen)
+    for role, column in columns.items():
         lab.headings[role] = table.header[column]
         values = _read_column(table, lab, role, column)
         if np.isinf(values).any():
@@ -113,6 +114,7 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
         if not np.isnan(values).all():
             lab.values[role] = values
     lab.unused = [heading for heading in table.header if heading and heading not in lab.headings.values()]
+    lab.notes = table.notes + table.unused(columns.values())
     return lab
 
 
@@ -160,6 +162,7 @@ def _unit(text: str) -> str:
 
 def _split(heading: str) -> tuple[str, str]:
     """A heading's words and its unit, from "load [kN]", "load (kN)", "load_kN", "load in kN" or "load / kN"."""
+    heading = _AVERAGED.sub("", heading)
     if match := _BRACKETED.fullmatch(heading):
         return _words(match["name"]), _unit(match["unit"])
     words = _words(heading).split()
@@ -171,10 +174,8 @@ def _split(heading: str) -> tuple[str, str]:
 
 def _read_column(table: Table, lab: LabTable, role: str, column: int) -> Floats:
     kind, (_, unit) = ROLES[role][0], _split(lab.headings[role])
-    try:
-        numbers, units = table.numbers([column])[:, 0], [unit] * len(table)
-    except InputError:
-        numbers, units = _cells_with_units(table, lab, role, column, unit)
+    numbers, written = table.quantities(column)
+    units = [_unit(own) if own else unit for own in written]  # a cell's own unit comes first
     if not any(units) or kind == "count":
         lab.unitless.add(role)
         return numbers * next(iter(_UNITS[kind].values()))
@@ -185,18 +186,3 @@ def _read_column(table: Table, lab: LabTable, role: str, column: int) -> Floats:
             problem = f"{unit!r} is no unit of {kind}" if unit else "has no unit, where other cells have one"
             raise lab.fault(role, row, f"{problem}; use one of {', '.join(_UNITS[kind])}")
     return numbers * [_UNITS[kind].get(unit, math.nan) for unit in units]
-
-
-def _cells_with_units(table: Table, lab: LabTable, role: str, column: int, unit: str) -> tuple[Floats, list[str]]:
-    """A column whose cells are like "20%" or "7.5 mm". A cell's own unit overrides the heading's."""
-    cells, units = [table.cells(row)[column] for row in range(len(table))], [unit] * len(table)
-    for row, cell in enumerate(cells):
-        if not is_missing(cell) and (match := _WITH_UNIT.fullmatch(cell)) and is_number(match["number"]):
-            cells[row], units[row] = match["number"], _unit(match["unit"])
-    numerals, numbers = Numerals.learn(cells, "\t"), np.empty(len(cells))
-    for row, cell in enumerate(cells):
-        try:
-            numbers[row] = numerals.read(cell)
-        except ValueError as error:
-            raise lab.fault(role, row, str(error)) from None
-    return numbers, units

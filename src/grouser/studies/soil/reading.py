@@ -56,7 +56,7 @@ class Setup(Settings):
 def read_series(path: Path, setup: Setup) -> tuple[Series, list[str]]:
     """The tests in a file, and notes on how it was read."""
     lab = read_columns(path, setup.columns)
-    notes = [f"columns not used: {', '.join(lab.unused)}"] if lab.unused else []
+    notes = lab.notes
     for role in _OPTIONS:
         if (value := getattr(setup, role)) is not None:
             if role in lab.values:
@@ -101,6 +101,13 @@ def _keep(lab: LabTable, kept: Array, complaint: str) -> None:
     lab.lines, lab.values = lab.lines[kept], {role: values[kept] for role, values in lab.values.items()}
 
 
+def _keep_positive(lab: LabTable, notes: list[str], *roles: str) -> None:
+    kept, names = np.all([lab.values[role] > 0 for role in roles], axis=0), " and ".join(roles).replace("_", " ")
+    if not kept.all():
+        notes.append(f"{(~kept).sum()} of its rows, from line {lab.lines[~kept][0]}, lack {names} over zero: left out")
+    _keep(lab, kept, f"no row has {names} over zero")
+
+
 def _need(lab: LabTable, notes: list[str], test: str, *roles: str) -> None:
     """Insist on some columns, and pass over the rows in which one of them is empty."""
     if missing := [role for role in roles if role not in lab.values]:
@@ -128,7 +135,7 @@ def _plate_series(lab: LabTable, notes: list[str]) -> Series:
         other = lab.values["plate_length"] if size == "width" else math.pi * lab.values[size]
         lab.values["pressure"] = lab.values["load"] / (lab.values[size] * other)
     _need(lab, notes, "plate", "pressure", SINKAGE, size)
-    _keep(lab, (lab.values["pressure"] > 0) & (lab.values[SINKAGE] > 0), "no row has pressure and sinkage over zero")
+    _keep_positive(lab, notes, "pressure", SINKAGE)
     _check_pressure(lab)
     width = np.fmin(lab.values[size], lab.values.get("plate_length", math.inf))
     setup, regimes = width.astype([("width", "f8")]), np.full(len(width), "plate")
@@ -138,7 +145,7 @@ def _plate_series(lab: LabTable, notes: list[str]) -> Series:
 
 def _shear_series(lab: LabTable, notes: list[str]) -> Series:
     _need(lab, notes, "shear", "pressure", SHEAR, *({"shear_displacement"} & set(lab.values)))
-    _keep(lab, lab.values[SHEAR] > 0, "no row has a shear stress over zero")
+    _keep_positive(lab, notes, SHEAR)
     _check_pressure(lab)
     count = len(lab.lines)
     setup = lab.values.get("shear_displacement", np.full(count, math.inf)).astype([("displacement", "f8")])

@@ -60,6 +60,7 @@ class Study(Settings):
 class Entry:
     settings: SeriesSettings
     series: Series
+    notes: Sequence[str] = ()  # on how its file was read
 
     def soil(self, constants: SoftConstants) -> Soil:
         return self.settings.soil.model_copy(update={"soft": constants})
@@ -69,11 +70,11 @@ def read_study(path: Path, folder: Path | None) -> list[Entry]:
     """The study's series, whose files lie in `folder` or else beside the study."""
     entries = []
     for settings in validate(Study, read_toml(path), str(path), path.parent).series:
-        series, _ = read_series((folder or path.parent) / settings.file, settings)
+        series, notes = read_series((folder or path.parent) / settings.file, settings)
         if not isinstance(series, WheelSeries):
             raise InputError(f"{path}: {settings.file} holds no wheel or slope tests; use `calibrate soil` for it")
         settings.soil.modulus(series.setup["width"].min())
-        entries.append(Entry(settings, series))
+        entries.append(Entry(settings, series, notes))
     return entries
 
 

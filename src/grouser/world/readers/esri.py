@@ -8,6 +8,7 @@ import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
+from grouser.support.layout import SEPARATORS, list_lines
 from grouser.support.numerals import Numerals
 from grouser.support.tables import split_table
 from grouser.support.text import read_text
@@ -25,15 +26,23 @@ def is_esri(lines: list[str]) -> bool:
     return any(key in ("ncols", "nrows") for _, key, _ in _header_lines(lines))
 
 
-def read_esri(path: Path, lines: list[str]) -> StoredGrid:
-    found = _header_lines(lines)
-    header = {key: _header_value(index, key, text) for index, key, text in found}
+def read_esri(path: Path, lines: list[str], notes: list[str]) -> StoredGrid:
+    """What is left out or assumed is added to `notes`."""
+    found, header = _header_lines(lines), dict[str, float]()
+    for index, key, text in found:
+        value = _header_value(index, key, text, notes)
+        if key in header and not np.isclose(value, header[key], rtol=0, atol=0, equal_nan=True):
+            raise InputError(f"line {index + 1}, {key}: is given twice, as {header[key]:g} and {value:g}; keep one")
+        header[key] = value
     step_x, step_y = (header.get(key, header.get("cellsize")) for key in ("dx", "dy"))
     for key, value in {"ncols": header.get("ncols"), "nrows": header.get("nrows")}.items():
         if not (value and value > 0 and value.is_integer()):
             raise InputError(f"the header needs {key}, a whole number; mend it, or copy the file again")
     start = found[-1][0] + 1
-    values = _values(path, [""] * start + lines[start:], int(header["nrows"]), int(header["ncols"]))
+    keyed = {index for index, _, _ in found}
+    others = (index for index in range(start) if index not in keyed and lines[index].strip(SEPARATORS))
+    notes += list_lines("left out as titles or comments", lines, others)
+    values = _values(path, [""] * start + lines[start:], int(header["nrows"]), int(header["ncols"]), notes)
     values[values == header.get("nodata", np.nan)] = np.nan
     grid = held_grid("ESRI ASCII", values)
     if step_x and step_y:
@@ -54,14 +63,17 @@ def _header_lines(lines: list[str]) -> list[tuple[int, str, str]]:
     return [(index, re.sub(".value", "", match[1].lower()), match[2]) for index, match in matches if match]
 
 
-def _header_value(index: int, key: str, text: str) -> float:
+def _header_value(index: int, key: str, text: str, notes: list[str]) -> float:
+    numerals = Numerals(".", ",") if key in ("ncols", "nrows") else Numerals(".,", assumed="," in text)
     try:
-        return Numerals(".", ",").read(text) if key in ("ncols", "nrows") else Numerals(".,").read(text)
+        value = numerals.read(text, index + 1)
     except ValueError as error:
         raise InputError(f"line {index + 1}, {key}: {error}") from None
+    notes += numerals.notes.values()
+    return value
 
 
-def _values(path: Path, lines: list[str], rows: int, columns: int) -> Floats:
+def _values(path: Path, lines: list[str], rows: int, columns: int, notes: list[str]) -> Floats:
     """The format lets a row run over several lines, so lines of plain numbers need not be of one length."""
     values = None
     with contextlib.suppress(ValueError):
@@ -69,7 +81,12 @@ def _values(path: Path, lines: list[str], rows: int, columns: int) -> Floats:
     if not any(re.search(r"\d", line) for line in lines):
         raise InputError("has a header and no values, so it is cut short; copy it again")
     if values is None:
-        values = split_table(path, lines).numbers()
+        table = split_table(path, lines)
+        values = table.numbers()
+        if values.size < rows * columns:
+            values, voids = table.as_grid(values)
+            notes += voids
+        notes += table.notes + ([f"the headings are left out: {', '.join(table.header):.80}"] if table.header else [])
     if values.size != rows * columns:
         cause = "it is cut short" if values.size < rows * columns else "the header is wrong"
         raise InputError(f"has {values.size:,} values where its header promises {columns:,} x {rows:,}, so {cause}")

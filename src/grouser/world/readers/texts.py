@@ -7,6 +7,8 @@ import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.layout import list_lines
+from grouser.support.numerals import is_missing
 from grouser.support.tables import Table, read_lines, split_table
 from grouser.world.readers.esri import is_esri, read_esri
 from grouser.world.readers.lattices import find_lattice
@@ -31,20 +33,25 @@ _NAME_THE_COLUMNS = "say which hold x, y and z, as in terrain.columns = [2, 3, 4
 
 def read_text_grid(path: Path, settings: TerrainSettings) -> StoredGrid:
     lines = read_lines(path)
+    notes: list[str] = []
     if is_esri(lines):
-        return read_esri(path, lines)
-    table = split_table(path, _without_count(lines))
-    if columns := _point_columns(table, settings):
-        return _read_points(table, columns, settings)
-    return _read_grid(table)
+        grid = read_esri(path, lines, notes)
+    else:
+        table = split_table(path, _without_count(lines, notes))
+        columns = _point_columns(table, settings)
+        grid = _read_points(table, columns, settings) if columns else _read_grid(table, notes)
+        notes += table.notes + (table.unused(columns) if columns else [])
+    grid.notes += [f"{path.name}: {note}." for note in notes]
+    return grid
 
 
-def _without_count(lines: list[str]) -> list[str]:
+def _without_count(lines: list[str], notes: list[str]) -> list[str]:
     """A scanner's PTS file opens with its number of points, and some grids with their numbers of rows and columns."""
     for index, line in enumerate(lines[:_COUNT_WITHIN]):
         if count := _COUNT.fullmatch(line):
             rows = sum(bool(row.strip()) for row in lines[index + 1 :])
             if rows > 3 and str(rows) in count.groups() and not _COUNT.fullmatch(lines[index + 1]):
+                notes += list_lines("left out as a count of the rows", lines, [index])
                 return [*lines[:index], "", *lines[index + 1 :]]
             break
     return lines
@@ -123,18 +130,22 @@ def _read_points(table: Table, columns: list[int], settings: TerrainSettings) ->
     return grid
 
 
-def _read_grid(table: Table) -> StoredGrid:
+def _read_grid(table: Table, notes: list[str]) -> StoredGrid:
     """A first row or column that numbers the others, or gives their coordinates, is not taken for heights."""
-    if min(len(table), table.width) < 4:
-        return held_grid("text grid", table.numbers())
-    if not any(map(str.isdigit, table.cells(0)[0])) and table.cells(0)[0]:
+    large, corner = min(len(table), table.width) >= 4, table.cells(0)[0]
+    labelled = large and not any(map(str.isdigit, corner)) and not is_missing(corner)
+    if labelled:
         values = np.vstack([[np.nan, *table.part(0, 1).numbers()[0]], table.part(1, 0).numbers()])
     else:
         values = table.numbers()
-    top, left = _is_ruler(values[:3, 1:]), _is_ruler(values[1:, :3].T)
-    if np.isnan(values[0, 0]) and _step(values[0, 1:]) and _step(values[1:, 0]):
+    top, left = large and _is_ruler(values[:3, 1:]), large and _is_ruler(values[1:, :3].T)
+    if large and np.isnan(values[0, 0]) and _step(values[0, 1:]) and _step(values[1:, 0]):
         top = left = True
-    grid = held_grid("text grid", values[int(top) :, int(left) :])
+    if labelled and not (top or left):
+        values = table.numbers()  # the word labels nothing, so it is judged as any other cell
+    heights, voids = table.as_grid(values, top, left)
+    notes += voids + ([f"the headings are left out: {', '.join(table.header):.80}"] if table.header else [])
+    grid = held_grid("text grid", heights)
     x, y = values[0, 1:], values[1:, 0]
     if top and left and not (_step(x) == _step(y) == 1 and x[0] in (0, 1)):
         grid.transform = upright(x[0], y[0], _step(x), _step(y))
