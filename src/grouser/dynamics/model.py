@@ -121,6 +121,7 @@ def _add_joint(body: Any, joint: Joint, step: float) -> None:
     """A motor behind a spring is two joints in series on one axis, the motor's and then the spring's."""
     kind = mujoco.mjtJoint.mjJNT_HINGE if joint.kind == "hinge" else mujoco.mjtJoint.mjJNT_SLIDE
     first = spring = body.add_joint(name=joint.name, type=kind, axis=joint.axis)
+    first.armature = joint.armature
     if joint.motor:
         # A geared motor always has some inertia, and without any the two joints in series would be singular.
         first.armature = max(joint.motor.rotor_inertia, 1e-3 * joint.motor.max_torque / joint.motor.max_speed)
@@ -130,6 +131,8 @@ def _add_joint(body: Any, joint: Joint, step: float) -> None:
     damping = joint.damping + step * joint.stiffness
     spring.stiffness[0], spring.damping[0] = joint.stiffness, damping
     spring.armature += step * damping
+    if spring is first:
+        spring.springref = joint.spring_reference
     if joint.limits and joint.limits[0] < joint.limits[1]:
         first.limited, first.range = True, joint.limits
         first.solref_limit, first.solimp_limit = (4 * step, 1.0), (0.95, 0.999, 0.001, 0.5, 2.0)

@@ -68,6 +68,8 @@ class Joint:
     damping: float = 0.0
     start: float = 0.0  # its position when a run begins
     motor: Motor | None = None
+    spring_reference: float = 0.0  # the position at which its spring is relaxed, unless a motor turns the spring
+    armature: float = 0.0  # inertia added to a joint with no motor; a motor has its `rotor_inertia` instead
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,7 +139,8 @@ def _sprung(rover: RoverDescription, joint: Joint, suspension: SuspensionDesign)
     damping = joint.damping or SPRING_DAMPING_TIME * stiffness or BEARING_DAMPING * moment
     joint = replace(joint, stiffness=stiffness, damping=damping if suspension.damping is None else suspension.damping)
     if suspension.travel_deg and joint.kind == "hinge":
-        joint = replace(joint, limits=(-math.radians(suspension.travel_deg), math.radians(suspension.travel_deg)))
+        travel = math.radians(suspension.travel_deg)
+        joint = replace(joint, limits=(joint.start - travel, joint.start + travel))
     return joint
 
 
@@ -186,7 +187,7 @@ def _default_cameras(draft: Draft, design: RoverDesign) -> dict[str, CameraSetti
     if placed.keys() & {"left", "right"} or (design.layout and placed):
         return {}
     half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
-    is_tilted = any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())
+    is_tilted = design.layout and any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())
     link, pitch = LOOKOUT if LOOKOUT in draft.mounts else "head", 0.0 if is_tilted else 15.0
     return {
         "left": CameraSettings(link=link, position=(0.0, half, 0.0), pitch_deg=pitch),

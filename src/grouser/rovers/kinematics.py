@@ -53,6 +53,12 @@ class Kinematics:
             motions[link.name] = parent @ self._joint_motion(link, position) if position else parent
         return motions
 
+    def standing(self) -> dict[str, Floats]:
+        """The motions with the suspension and any legs where a run starts them, and the steering at zero."""
+        joints = self.rover.joints
+        starts = self.coupled({name: joint.start for name, joint in joints.items()})
+        return self.motions({name: starts[name] for name in joints if joints[name].role in ("suspension", "held")})
+
     def _joint_motion(self, link: Link, position: float) -> Floats:
         assert link.joint
         X = np.eye(4)

@@ -16,7 +16,7 @@ from grouser.support.settings import merge, validate
 from grouser.support.tomlfile import read_toml
 
 _LAYOUT_KEYS = ("layout", "wheelbase", "track", "clearance", "steering", "body", "mast")
-_MODEL_KEYS = ("up", "forward", "scale", "ignore", "args", "packages")
+_MODEL_KEYS = ("up", "forward", "scale", "gltf_up", "ignore", "args", "packages")
 
 
 def load_rover(settings: RoverSettings) -> RoverDescription:

@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.rovers.description import Joint, RoverDescription, Tumbleweed
 from grouser.rovers.importing import sidecar_of
+from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.settings import RoverDesign, bundled_rovers
 from grouser.rovers.tumbleweed.statics import rest_height, tipping_slopes
 from grouser.support.errors import InputError
@@ -17,7 +18,9 @@ from grouser.support.files import write_new
 
 def rover_facts(rover: RoverDescription) -> dict[str, Any]:
     """Plain values in SI units. Positions are from the chassis's centre of mass, with x forward, y left and z up."""
-    wheelbase, track, _ = np.ptp([wheel.center for wheel in rover.wheels] or [(0.0, 0.0, 0.0)], axis=0).tolist()
+    kinematics = Kinematics(rover)
+    hubs = kinematics.hubs(kinematics.standing()).tolist()
+    wheelbase, track, _ = np.ptp(hubs or [(0.0, 0.0, 0.0)], axis=0).tolist()
     leaders = {coupling.follower: coupling for coupling in rover.couplings}
     return {
         "name": rover.name,
@@ -31,11 +34,11 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
                 "radius": wheel.radius,
                 "width": wheel.width,
                 "steered": wheel.steering is not None,
-                "position": [round(part, 6) for part in wheel.center],
+                "position": [round(part, 6) for part in hub],
                 "grouser_height": wheel.grouser_height,
                 "grouser_count": wheel.grouser_count,
             }
-            for wheel in rover.wheels
+            for wheel, hub in zip(rover.wheels, hubs, strict=True)
         ],
         "differential": rover.differential,
         "joints": [

@@ -154,6 +154,7 @@ class RoverDesign(Settings):
     up: Direction | None = None
     forward: Direction | None = None
     scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None  # metres per unit of the file
+    gltf_up: Literal["y", "z"] | None = None  # the axis of a glTF mesh that is the link's z
     ignore: tuple[str, ...] | None = None  # links to leave out, with all that they carry
     args: dict[str, str | bool | int | float] | None = None  # for $(arg NAME)
     packages: dict[str, str] | None = None  # folders, for $(find NAME) and package://NAME

@@ -60,12 +60,15 @@ class Settler:
         followers = {coupling.follower for coupling in rover.couplings}
         self._free = [name for name, joint in joints.items() if joint.role == "suspension" and name not in followers]
         self._posed = {name: joint.start for name, joint in joints.items() if joint.role in ("suspension", "steering")}
+        self._posed |= {name: joint.start for name, joint in joints.items() if joint.role == "held" and joint.start}
         rest = self._kinematics.coupled({})
         columns = [self._kinematics.coupled({name: 1.0}) for name in self._free]
         rates = [[column.get(name, 0.0) - rest.get(name, 0.0) for column in columns] for name in joints]
         self._rates = np.reshape(rates, (len(joints), len(columns)))  # of every joint, for each free one
         springs = np.diag([joint.stiffness for joint in joints.values()])
         self._springs = np.pad(self._rates.T @ springs @ self._rates, (3, 0))
+        slack = [joint.spring_reference - rest.get(name, 0.0) for name, joint in joints.items()]
+        self._preload = np.pad(self._rates.T @ springs @ slack, (3, 0))
         stops = [joints[name].limits or (-math.inf, math.inf) for name in self._free]
         self._lower, self._upper = np.transpose([(-math.inf, math.inf), (-1.2, 1.2), (-1.2, 1.2), *stops])
         self._undersides = undersides(rover, min(wheel.radius for wheel in rover.wheels) / 2)
@@ -149,7 +152,7 @@ class Settler:
         rise = np.clip(np.column_stack([gaps - east, gaps - north]) / nudge, -1.0, 1.0)
         lifts = hub_rates[:, 2]
         gap_rates = lifts - np.einsum("wi,wiu->wu", rise, hub_rates[:, :2])
-        force = -self._springs @ state
+        force = self._preload - self._springs @ state
         for link in self._rover.links:
             centre = moved(motions[link.name], np.array(link.center_of_mass))
             force -= link.mass * self._gravity * self._jacobian(X_WB, motions, link.name, centre)[2]

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.rovers.description import Joint, RoverDescription, Wheel
+from grouser.rovers.kinematics import Kinematics, moved
 from grouser.rovers.tumbleweed.shapes import braced
+from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 
 
@@ -25,6 +27,7 @@ class _Corner:
     pivot: tuple[float, float]  # the kingpin; the hub, if the wheel does not steer
     offset: tuple[float, float]  # of the hub from the pivot, with the steering at zero
     heading: float  # the way that positive spin rolls it, with the steering at zero
+    sense: float  # +1 if positive steering turns the wheel to the left
 
     def aim(self, east: float, north: float) -> float:
         """The steering position, within its limits, that comes nearest to rolling along that velocity, either way."""
@@ -34,11 +37,6 @@ class _Corner:
         options = [(min(max(angle, lower), upper), angle) for angle in (direct, direct - math.pi, direct + math.pi)]
         return min(options, key=lambda option: abs(option[0] - option[1]))[0]
 
-    @property
-    def sense(self) -> float:
-        """+1 if positive steering turns the wheel to the left."""
-        return math.copysign(1.0, self.steering.axis[2]) if self.steering else 0.0
-
 
 class Steering:
     """The turning point, whose speed is the one commanded, lies midway between the wheels that do not steer."""
@@ -46,11 +44,13 @@ class Steering:
     def __init__(self, rover: RoverDescription) -> None:
         self.name = rover.name
         fixed = [wheel for wheel in rover.wheels if not wheel.steering]
-        x = float(np.mean([wheel.center[0] for wheel in fixed or rover.wheels] or 0.0))
+        motions = Kinematics(rover).standing()
+        hubs = {wheel: moved(motions[wheel.link], np.array(wheel.center)) for wheel in rover.wheels}
+        x = float(np.mean([hubs[wheel][0] for wheel in fixed or rover.wheels] or 0.0))
         #: In the chassis frame.
-        self.turning_point = x, float(np.mean([wheel.center[1] for wheel in rover.wheels] or 0.0))
+        self.turning_point = x, float(np.mean([hub[1] for hub in hubs.values()] or 0.0))
         self.can_crab = not fixed
-        self._corners = [_corner(rover, wheel, self.turning_point) for wheel in rover.wheels]
+        self._corners = [_corner(rover, wheel, motions, self.turning_point) for wheel in rover.wheels]
         speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self._corners if c.spin.motor]
         self.top_speed = min(speeds, default=0.0)
         self._braced = (
@@ -91,15 +91,23 @@ class Steering:
         return positions, {name: spin / excess for name, spin in speeds.items()}
 
 
-def _corner(rover: RoverDescription, wheel: Wheel, turning_point: tuple[float, float]) -> _Corner:
+def _corner(
+    rover: RoverDescription, wheel: Wheel, motions: dict[str, Floats], turning_point: tuple[float, float]
+) -> _Corner:
     spin = rover.joints[wheel.name]
     kingpin = next((link for link in rover.links if link.joint and link.joint.name == wheel.steering), None)
-    x, y, _ = kingpin.origin if kingpin else wheel.center
+    hub = moved(motions[wheel.link], np.array(wheel.center)).tolist()
+    axle = motions[wheel.link][:3, :3] @ spin.axis
+    (x, y, _), sense = hub, 0.0
+    if kingpin and kingpin.joint:
+        x, y, _ = moved(motions[kingpin.name], np.array(kingpin.origin)).tolist()
+        sense = math.copysign(1.0, motions[kingpin.name][2, :3] @ kingpin.joint.axis)
     return _Corner(
         wheel,
         spin,
         kingpin.joint if kingpin else None,
         (x - turning_point[0], y - turning_point[1]),
-        (wheel.center[0] - x, wheel.center[1] - y),
-        math.atan2(-spin.axis[0], spin.axis[1]),
+        (hub[0] - x, hub[1] - y),
+        math.atan2(-axle[0], axle[1]),
+        sense,
     )

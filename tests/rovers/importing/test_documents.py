@@ -9,7 +9,7 @@ from grouser.rovers.importing import is_model_file
 from grouser.rovers.report import rover_facts
 from grouser.support.errors import InputError
 
-from ..models import RADIUS, WIDTH, changed_wheels, load, noted, rockers, skid, urdf
+from ..models import DRUM, RADIUS, WIDTH, changed_wheels, load, noted, rockers, skid, urdf
 
 TEXT = urdf(rockers())
 
@@ -106,6 +106,43 @@ def test_ros_1_tags_with_no_prefix_work(imported):
     head = '<property name="r" value="0.09"/><macro name="spare"><link name="spare"/></macro><spare/>'
     rover = imported(xacro(head, "${r}"), "model.xacro")
     assert rover.wheels[0].radius == 0.09 and "spare" in noted(rover, "not joined")
+
+
+@pytest.mark.parametrize(
+    ("written", "call"),
+    [
+        (DRUM, "<part/>"),
+        (f"<geometry>{DRUM}</geometry>", "<part/>"),
+        ('<mass value="1.0"/>', "<part/>"),
+        ('<parent link="body"/>', "<part/>"),
+        (DRUM, '<xacro:if value="1"><part/></xacro:if>'),
+    ],
+)
+def test_a_ros_1_macro_is_called_wherever_it_stands(imported, written, call):
+    text = xacro("@").replace(written, call).replace("@", f'<macro name="part">{written}</macro>')
+    assert rover_facts(imported(text)) == rover_facts(imported(TEXT))
+
+
+def test_a_ros_1_macro_is_called_in_a_gazebo_tag(imported):
+    macro = '<macro name="eye" params="name"><sensor name="${name}" type="camera"><camera/></sensor></macro>'
+    assert "hazard" in imported(xacro(f'{macro}<gazebo reference="body"><eye name="hazard"/></gazebo>')).cameras
+
+
+def test_an_element_that_only_shares_a_macros_name_is_no_call(imported):
+    macros = (
+        f'<xacro:macro name="cylinder">{DRUM}</xacro:macro><xacro:macro name="box"/>'
+        '<xacro:macro name="camera" params="name"><gazebo reference="body"><sensor name="${name}" type="camera">'
+        '<camera name="${name}"/></sensor></gazebo></xacro:macro><xacro:camera name="hazard"/>'
+    )
+    rover = imported(xacro("@").replace(DRUM, "<xacro:cylinder/>").replace("@", macros))
+    assert rover.wheels == imported(TEXT).wheels and rover.links[0].shapes[0].size == (0.6, 0.35, 0.15)
+    assert "hazard" in rover.cameras
+
+
+def test_a_ros_1_macro_may_call_itself_under_a_condition(imported):
+    body = '<link name="spare_${n}"/><if value="${n}"><spares n="${n - 1}"/></if>'
+    rover = imported(xacro(f'<macro name="spares" params="n">{body}</macro><spares n="2"/>'))
+    assert noted(rover, "not joined").endswith("spare_2, spare_1, spare_0")
 
 
 @pytest.mark.parametrize(

@@ -32,3 +32,12 @@ def test_is_recognised(field_data, name, mass, wheels, radius, steered, differen
 @pytest.mark.parametrize("name", FILES)
 def test_drives_five_metres_and_turns_left(field_data, drive, name):
     drive({"model": field_data / "rovers" / FILES[name]}, distance=5.0)
+
+
+@pytest.mark.parametrize(
+    ("name", "named"),
+    [("leo", "<distortion>"), ("curio", "laser_sensor (ray)"), ("osr", "<joint>: <velocity>"), ("sherpa", "effort")],
+)
+def test_what_is_left_out_is_named_in_few_lines(field_data, name, named):
+    rover = load(field_data / "rovers" / FILES[name])
+    assert noted(rover, named) and len(rover.assumptions) <= 15 and max(map(len, rover.assumptions)) < 240

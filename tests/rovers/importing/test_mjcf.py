@@ -1,11 +1,14 @@
+import mujoco
 import numpy as np
 import pytest
 import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
 
 from grouser.rovers.description import Coupling
 from grouser.support.errors import InputError
 
-from ..models import RADIUS, WIDTH, mjcf, noted, rocker_bogie, rockers, roles, skid
+from ..models import RADIUS, WIDTH, load, mjcf, noted, rocker_bogie, rockers, roles, skid
 
 
 def test_mjcf_and_urdf_give_the_same_rover(imported, drive, tmp_path):
@@ -72,3 +75,91 @@ def test_an_invalid_inertia_is_repaired(imported, inertia):
 def test_a_mistake_is_refused_in_mujocos_words(imported):
     with pytest.raises(InputError, match=r"model\.xml: is not valid MJCF.*sise"):
         imported(mjcf(skid()).replace("size", "sise"), "model.xml")
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            (folder / name).write_text(content)
+        else:
+            content.export(folder / name)
+
+
+@given(
+    st.sets(st.sampled_from(["", "parts/"]), min_size=1),
+    st.sets(st.sampled_from(["", "art/", "parts/", "parts/wheel/"])),
+    st.sampled_from(["", 'meshdir="art"', 'assetdir="art"', 'meshdir="art" strippath="true"']),
+)
+def test_includes_and_meshes_are_found_where_mujoco_finds_them(tmp_path_factory, includes, meshes, compiler):
+    """Files of one name lie in several folders, and each gives the wheels another mass."""
+    folder = tmp_path_factory.mktemp("model")
+    head = f'<compiler {compiler}/><include file="parts/all.xml"/>'
+    files = {"model.xml": mjcf(skid(), head, 'class="tyre" zaxis="0 1 0"').replace(' mass="1.0"', "")}
+    files["parts/all.xml"] = '<mujoco><include file="wheel/tyre.xml"/></mujoco>'
+    for number, place in enumerate(sorted(includes)):
+        geom = f'<default class="tyre"><geom type="mesh" mesh="tyre" density="{500 + 7 * number}"/></default>'
+        files[f"{place}wheel/tyre.xml"] = (
+            f'<mujoco><asset><mesh file="tyre.stl"/></asset><default>{geom}</default></mujoco>'
+        )
+    for number, place in enumerate(sorted(meshes | {f"{place}wheel/" for place in includes})):
+        files[f"{place}tyre.stl"] = trimesh.creation.cylinder(RADIUS, WIDTH + 0.01 * number)
+    write(folder, files)
+    rover, model = load(folder / "model.xml"), mujoco.MjModel.from_xml_path(str(folder / "model.xml"))
+    assert rover.mass == pytest.approx(model.body_mass.sum()) and not noted(rover, "stated paths")
+
+
+def test_an_attached_model_is_read_with_its_own_files(tmp_path):
+    tyres = '<compiler meshdir="art"/><asset><mesh file="tyre.stl"/></asset><option gravity="0 0 -1"/>'
+    scene = (
+        '<mujoco><asset><model name="cart" file="cart/cart.xml"/></asset>'
+        '<worldbody><attach model="cart" body="body" prefix="my_"/></worldbody></mujoco>'
+    )
+    cart = mjcf(skid(), tyres, 'type="mesh" mesh="tyre" zaxis="0 1 0"')
+    write(tmp_path, {"scene.xml": scene, "cart/cart.xml": cart})
+    write(tmp_path, {"cart/art/tyre.stl": trimesh.creation.cylinder(0.12, WIDTH)})
+    rover = load(tmp_path / "scene.xml")
+    assert (rover.wheels[0].name, rover.wheels[0].radius) == ("my_fore_left", 0.12)
+    assert noted(rover, "<option gravity>")
+
+
+@pytest.mark.parametrize("loop", ['<include file="model.xml"/>', '<asset><model file="model.xml"/></asset>'])
+def test_a_file_that_includes_itself_is_refused(imported, loop):
+    with pytest.raises(InputError, match="includes itself"):
+        imported(mjcf(skid(), loop), "model.xml")
+
+
+@given(st.sampled_from(["degree", "radian"]), st.sampled_from(["xyz", "ZYX", "zxz"]), st.integers(0, 1000))
+def test_angles_and_frames_aim_a_camera_as_in_mujoco(tmp_path_factory, unit, sequence, seed):
+    path, (outer, inner) = tmp_path_factory.mktemp("model") / "model.xml", np.random.default_rng(seed).random((2, 3))
+    outer, inner = (" ".join(map(str, angles * (60 if unit == "degree" else 1))) for angles in (outer, inner))
+    camera = f'<frame pos=".1 .2 .1" euler="{outer}"><camera name="eye" pos=".1 0 0" euler="{inner}"/></frame>'
+    text = mjcf(rockers(), f'<compiler angle="{unit}" eulerseq="{sequence}"/>')
+    path.write_text(text.replace("<freejoint/>", f"<freejoint/>{camera}"))
+    rover, model = load(path), mujoco.MjModel.from_xml_path(str(path))
+    eye = rover.cameras["eye"]
+    pitch, yaw = np.radians([eye.pitch_deg, eye.yaw_deg])
+    ahead = (np.cos(pitch) * np.cos(yaw), np.cos(pitch) * np.sin(yaw), -np.sin(pitch))
+    assert ahead == pytest.approx(-model.cam_mat0[0].reshape(3, 3)[:, 2])
+    assert eye.position == pytest.approx(model.cam_pos0[0])
+    assert rover.joints["rocker_left"].limits == pytest.approx(model.joint("rocker_left").range)
+
+
+def test_a_cameras_sensor_gives_its_field_of_view(imported):
+    camera = '<camera name="eye" resolution="100 50" sensorsize="0.01 0.01" focal="0.005 0.005"/>'
+    rover = imported(mjcf(skid()).replace("<freejoint/>", f"<freejoint/>{camera}"), "model.xml")
+    assert rover.cameras["eye"].fov_deg == pytest.approx(90) and "eye" in noted(rover, "square pixels")
+
+
+def test_a_made_up_name_never_takes_the_place_of_the_files_own(imported):
+    text = (
+        mjcf(skid()).replace('<body name="fore_left"', "<body").replace('<body name="aft_left"', '<body name="body_2"')
+    )
+    text = text.replace('<joint name="fore_left"', "<joint").replace('<joint name="aft_left"', '<joint name="joint_1"')
+    assert [wheel.name for wheel in imported(text, "model.xml").wheels][:2] == ["joint_1_2", "joint_1"]
+
+
+def test_the_mass_that_goes_with_a_missing_mesh_is_named(imported):
+    text = mjcf(skid(), '<asset><mesh file="battery.stl"/></asset>')
+    rover = imported(text.replace("<freejoint/>", '<freejoint/><geom type="mesh" mesh="battery" mass="5"/>'), "a.xml")
+    assert "body" in noted(rover, "add no mass")

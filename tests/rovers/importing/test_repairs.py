@@ -138,14 +138,57 @@ def test_the_default_stereo_pair_has_a_clear_view(imported):
     assert imported(skid() + tools()).cameras["left"].link == "eyes"
 
 
-def test_a_gazebo_camera_is_kept(imported):
-    sensor = (
-        '<gazebo reference="lens"><sensor name="hazard" type="camera"><pose>0.1 0 0 0 0.5 0</pose>'
-        "<update_rate>4</update_rate><camera><horizontal_fov>1.5707963</horizontal_fov>"
-        "<image><width>200</width><height>100</height><format>L8</format></image></camera></sensor></gazebo>"
-    )
-    rover = imported(urdf([*skid(), Part("lens", "body", (0.3, 0, 0.4), kind="fixed", **EMPTY)], sensor))
-    camera = rover.cameras["hazard"]
-    assert (camera.link, camera.width, camera.height, camera.rate, camera.color) == ("body", 200, 100, 4, False)
-    assert (*camera.position, camera.fov_deg, camera.pitch_deg) == pytest.approx((0.4, 0, 0.05, 90, np.degrees(0.5)))
-    assert {"left", "right"} < rover.cameras.keys()
+@pytest.mark.parametrize(
+    ("part", "changes", "words"),
+    [
+        ("rocker_left", {"extra": '<dynamics friction="0.3"/>'}, "dry friction"),
+        ("rocker_left", {"limit": 'lower="-1" upper="1" effort="5" velocity="2"'}, "effort limit or velocity limit"),
+        ("rocker_left", {"limit": 'lower="1" upper="-1"'}, "swapped"),
+        ("rocker_left", {"limit": 'lower="-1" upper="inf"'}, "one end only"),
+        ("rocker_left", {"extra": '<dynamics damping="-1"/>'}, "negative damping"),
+        ("rocker_left", {"kind": "continuous"}, "no lower or upper limit"),
+        ("rocker_left", {"geometry": '<capsule radius="0.02" length="0.1"/>'}, "capsule"),
+        ("rocker_left", {"geometry": '<cone radius="0.02" length="0.1"/>'}, "cone"),
+        ("rocker_left", {"geometry": "<box/>"}, "no size"),
+        ("rocker_left", {"geometry": " "}, "no geometry"),
+        ("shoulder", {"extra": '<dynamics spring_stiffness="4"/>'}, "Springs"),
+        ("shoulder", {"limit": 'lower="0.2" upper="1"'}, "outside their limits"),
+        ("shoulder", {"mimic": ("bracket", 1)}, "Mimics of a joint that is fixed"),
+        ("aft_left", {"mimic": ("fore_left", 1), "limit": 'effort="3"'}, "follow another do not use"),
+        ("aft_left", {"limit": 'effort="3"'}, "Speed limits that are missing"),
+    ],
+)
+def test_a_figure_that_is_changed_or_not_used_is_named(imported, part, changes, words):
+    parts = changed(rockers() + tools()[:2], ("fore", "aft", "drum"), limit='effort="3" velocity="9"')
+    parts.append(Part("bracket", "body", (0, 0, 0.4), kind="fixed"))
+    parts = changed(parts, "shoulder", limit='lower="-1" upper="1" effort="9" velocity="1"')
+    assert not noted(imported(parts), words)
+    assert part in noted(imported(changed(parts, part, **changes)), words)
+
+
+def test_a_slide_in_millimetres_has_its_speed_and_its_mimic_scaled(imported):
+    parts = changed_wheels(skid(), geometry='<cylinder radius="100" length="80"/>')
+    lift = Part("lift", "body", (0, 0, 0.5), Z, "prismatic", limit='lower="0" upper="200" velocity="50"')
+    rack = Part("rack", "body", (0.1, 0, 0.5), X, "prismatic", mimic=("pinion", 20))
+    rover = imported(urdf([*parts, lift, Part("pinion", "body", (0.1, 0, 0.55)), rack], unit=0.001))
+    assert rover.joints["lift"].motor.max_speed == pytest.approx(0.05)
+    assert rover.couplings[0].ratio == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("suffix", ["glb", "GLB"])
+def test_a_gltf_mesh_is_turned_from_y_up_as_rviz_turns_it(imported, tmp_path, suffix):
+    hull = trimesh.creation.box(bounds=[(-0.3, 0.0, -0.2), (0.3, 0.1, 0.15)])
+    (tmp_path / f"hull.{suffix}").write_bytes(hull.export(file_type="glb"))
+    parts = changed(skid(), "body", geometry=f'<mesh filename="hull.{suffix}" scale="1 1 2"/>')
+    rover = imported(parts)
+    points = outline(rover.links[0].shapes[0])
+    assert [*points.min(axis=0), *points.max(axis=0)] == pytest.approx([-0.3, -0.15, 0, 0.3, 0.2, 0.2], abs=1e-6)
+    assert "hull" in noted(rover, "gltf_up")
+    as_stored = imported(changed(skid(), "body", geometry=f'<mesh filename="hull.{suffix}"/>'), gltf_up="z")
+    assert outline(as_stored.links[0].shapes[0]).max(axis=0) == pytest.approx((0.3, 0.1, 0.15))
+    assert not noted(as_stored, "gltf_up")
+
+
+def test_a_mesh_of_another_format_is_left_out_for_that_cause(imported, tmp_path):
+    (tmp_path / "hull.fbx").write_bytes(b"Kaydara FBX Binary")
+    assert "hull.fbx" in noted(imported(changed(skid(), "body", geometry='<mesh filename="hull.fbx"/>')), "not STL")

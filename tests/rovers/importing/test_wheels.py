@@ -111,7 +111,8 @@ def test_a_body_slung_below_the_axles_is_not_turned_over(imported):
 @pytest.mark.parametrize(("unit", "scale"), [(1, ""), (1000, 'scale="0.001 0.001 -0.001"'), (1000, "")])
 def test_a_mesh_wheel_is_measured_at_its_tread(imported, tmp_path, suffix, unit, scale):
     tyre, shaft = trimesh.creation.cylinder(RADIUS, WIDTH, sections=48), trimesh.creation.cylinder(0.01, 3 * WIDTH)
-    (tyre + shaft).apply_scale(unit).export(tmp_path / f"tyre.{suffix}")
+    y_up = trimesh.transformations.rotation_matrix(-np.pi / 2 * (suffix == "glb"), (1, 0, 0))  # as glTF stores it
+    (tyre + shaft).apply_scale(unit).apply_transform(y_up).export(tmp_path / f"tyre.{suffix}")
     rover = imported(changed_wheels(skid(), geometry=f'<mesh filename="tyre.{suffix}" {scale}/>'))
     assert [(wheel.radius, wheel.width) for wheel in rover.wheels] == [(RADIUS, WIDTH)] * 4
     assert bool(noted(rover, "millimetres")) == (unit == 1000 and not scale)
@@ -187,6 +188,48 @@ def test_a_caster_is_a_steered_wheel(imported, drive, tmp_path):
     rover = imported([part for part in skid() if not part.name.startswith("aft")] + caster)
     assert [wheel.steering for wheel in rover.wheels] == [None, None, "swivel"]
     drive({"model": tmp_path / "model.urdf"})
+
+
+def digger(arm_role="revolute", drum=DRUM, sides=(0,)):
+    parts = [Part("arm", "body", (0.3, 0, 0.35), Y, arm_role)]
+    return parts + [
+        Part(f"drum_{n}", "arm", (0.7, y, RADIUS), Y, "continuous", drum, limit="") for n, y in enumerate(sides)
+    ]
+
+
+@pytest.mark.parametrize("kind", [skid, models.rocker_bogie, models.on_legs])
+@pytest.mark.parametrize(
+    "tool",
+    [
+        digger(),
+        digger(sides=(-0.2, 0.2)),
+        digger("fixed"),
+        digger("fixed", f'<cylinder radius="{RADIUS}" length="0.3"/>', (-0.2, 0.2)),
+    ],
+    ids=["on an arm", "a pair on an arm", "in the middle", "a wide pair"],
+)
+def test_drums_that_touch_the_ground_are_named_until_they_are_given_a_role(imported, kind, tool):
+    drums = [part.name for part in tool[1:]]
+    assert noted(imported(kind() + tool), "Taken as wheels").endswith(f'"held"): {", ".join(drums)}')
+    rover = imported(kind() + tool, joints={name: {"role": "held"} for name in drums})
+    assert len(rover.wheels) == len(imported(kind()).wheels) and not noted(rover, "Taken as wheels")
+    assert not noted(imported(kind() + tool, joints={name: {"role": "wheel"} for name in drums}), "Taken as wheels")
+
+
+def test_as_many_drums_as_wheels_are_still_the_ones_named(imported):
+    arms = [Part(f"arm_{x}", "body", (x / 2, 0, 0.35)) for x in (-0.7, 0.7)]
+    drum = '<cylinder radius="0.14" length="0.2"/>'
+    drums = [
+        Part(f"drum_{x}_{y}", f"arm_{x}", (x, y, 0.14), Y, "continuous", drum, limit="")
+        for x in (-0.7, 0.7)
+        for y in (-0.15, 0.15)
+    ]
+    assert noted(imported(skid() + arms + drums), "Taken as wheels").endswith(", ".join(part.name for part in drums))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_wheels_that_are_alike_raise_no_doubt(imported, kind):
+    assert not noted(imported(kind() + models.tools()), "Taken as wheels")
 
 
 def test_roles_can_be_overridden(imported):

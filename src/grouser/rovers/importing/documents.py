@@ -24,6 +24,20 @@ MAX_MACRO_CALLS = 20_000
 _NOT_CONTENT = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\b[^>]*>", re.DOTALL)
 _XACRO_WORDS = ("macro", "property", "insert_block", "if", "unless", "arg")  # ROS 1 allowed them with no prefix
 _URDF_WORDS = ("link", "joint", "material", "gazebo", "transmission", "inertial", "visual", "collision", "origin")
+# The formats' own elements, by parent. There a tag means itself, even if a macro has its name.
+_OWN_CHILDREN = {
+    "joint": ("parent", "child", "axis", "limit", "dynamics", "mimic", "calibration", "safety_controller"),
+    "inertial": ("mass", "inertia"),
+    "visual": ("geometry",),
+    "collision": ("geometry",),
+    "geometry": ("box", "cylinder", "sphere", "capsule", "mesh"),
+    "material": ("color", "texture"),
+    "gazebo": ("sensor", "plugin"),
+    "sensor": ("camera", "imu", "lidar", "ray", "gps", "navsat", "plugin"),
+    "camera": ("image", "clip", "noise", "distortion", "lens"),
+    "transmission": ("actuator",),
+    "ros2_control": ("hardware", "sensor", "gpio"),
+}
 _XACRO_LOCK = threading.Lock()  # xacro keeps its state in module variables
 
 
@@ -65,7 +79,8 @@ def read_document(path: Path, args: Mapping[str, str | bool | float], finder: Fi
 
 def _is_xacro(element: Any) -> bool:
     texts = (text for key, text in element.attributes.items() if key != "filename")
-    return element.tagName.startswith("xacro:") or any("$(" in text or "${" in text for text in texts)
+    is_tagged = element.tagName.startswith("xacro:") or (element.tagName == "macro" and element.hasAttribute("name"))
+    return is_tagged or any("$(" in text or "${" in text for text in texts)
 
 
 class _Expansion:
@@ -82,6 +97,7 @@ class _Expansion:
         self._beside, self._call_macro = xacro.abs_filename_spec, xacro.handle_macro_call
         self._missing: list[str] = []
         self._calls = 0
+        self._running: list[str] = []  # the macros being expanded, the outermost first
 
     def run(self, document: minidom.Document, args: Mapping[str, str | bool | float]) -> None:
         from xacro import substitution_args
@@ -119,22 +135,39 @@ class _Expansion:
         return expatbuilder.parseString("<robot/>", namespaces=False)
 
     def _call(self, node: Any, macros: Any, symbols: Any) -> bool:
-        bare = node.tagName in macros and node.tagName not in _URDF_WORDS
-        if bare and node.parentNode.tagName in ("robot", "link", "xacro:macro", "xacro:if", "xacro:unless"):
+        if self._is_bare_call(node, macros):
             node.tagName = f"xacro:{node.tagName}"
         if not node.tagName.startswith("xacro:"):
             return False
         self._calls += 1
         if self._calls > MAX_MACRO_CALLS:
             raise InputError(f"calls macros over {MAX_MACRO_CALLS} times, the limit; look for one that calls itself")
+        self._running.append(node.tagName.removeprefix("xacro:"))
         try:
             return bool(self._call_macro(node, macros, symbols))
         except self._xacro.XacroException as error:
             if not (self._missing and str(error) == f"unknown macro name: {node.tagName}"):
                 raise
+        finally:
+            self._running.pop()
         self._notes.add("Calls of macros from missing includes are left out", node.tagName.removeprefix("xacro:"))
         node.parentNode.removeChild(node)
         return True
+
+    def _is_bare_call(self, node: Any, macros: Any) -> bool:
+        """Whether an element with no prefix calls a macro, as in ROS 1, rather than merely sharing its name."""
+        tag, parent = node.tagName, node.parentNode
+        if tag not in macros or tag in _URDF_WORDS:
+            return False
+        while parent.tagName in ("xacro:if", "xacro:unless"):
+            parent = parent.parentNode
+        if tag in _OWN_CHILDREN.get(parent.tagName, ()):
+            return False
+        has_text = any(child.data.strip() for child in node.childNodes if child.nodeType == child.TEXT_NODE)
+        fits = not has_text and set(node.attributes.keys()) <= set(macros[tag].params)
+        if tag in self._running:  # a macro can only call itself under a condition
+            return fits and parent is not node.parentNode
+        return fits or parent.tagName in ("robot", "link", "xacro:macro")
 
     def _explain(self, error: Exception) -> str:
         text = " ".join(str(error).split())[:300]

@@ -1,77 +1,180 @@
 """What a URDF's <gazebo> tags add to it: cameras, springs and the wheels' radius."""
 
 import math
-from xml.etree.ElementTree import Element
+from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.importing.sketch import Frame, Sketch
+from grouser.rovers.importing.unread import Node
+from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
+from grouser.rovers.importing.viewpoints import OTHER_SENSORS, add_camera
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.support.arrays import Floats
 
-_CAMERA_TYPES = ("camera", "multicamera", "depth", "depth_camera", "rgbd", "rgbd_camera", "wideanglecamera")
+Pose = tuple[Floats, Floats]  # a rotation and a position
+
+_EXTENSIONS = ("gazebo", "ros2_control", "transmission")
+_PINHOLE_TYPES = ("camera", "multicamera")
+_CAMERA_TYPES = (*_PINHOLE_TYPES, "depth", "depth_camera", "rgbd", "rgbd_camera", "wideanglecamera")
+_FORMATS = ("", "L8", "L_INT8", "R8G8B8", "RGB_INT8", "B8G8R8", "BGR_INT8")  # 8 bits of grey or of each colour
 _RADIUS_TAGS = {"wheel_radius": 1.0, "wheelRadius": 1.0, "wheel_diameter": 0.5, "wheelDiameter": 0.5}
+_TRUE, _FALSE = ("true", "1"), ("false", "0")
+
+# What cannot change the rover: looks, the names of topics and frames, and how Gazebo stores or solves the same model.
+_WITHOUT_EFFECT = (
+    *("material", "visual", "visualize", "always_on", "alwaysOn", "enable_metrics"),
+    *("topic", "camera_info_topic", "frame_id", "gz_frame_id", "ignition_frame_id", "optical_frame_id"),
+    *("provideFeedback", "implicitSpringDamper", "disableFixedJointLumping", "preserveFixedJoint"),
+)
+_DEFAULT_SWITCHES = {"gravity": _TRUE} | dict.fromkeys(
+    ("turnGravityOff", "static", "selfCollide", "self_collide", "triggered"), _FALSE
+)
 
 
-def read_extensions(robot: Element, sketch: Sketch, rotations: dict[str, Floats]) -> None:
+def read_extensions(robot: Node, sketch: Sketch, rotations: dict[str, Floats]) -> None:
     """`rotations` holds each link's orientation in the model's frame."""
+    for extension in robot.children:
+        if extension.tag in _EXTENSIONS and not any(one.attributes or one.has_unread_text for one in extension.walk()):
+            extension.skip()  # it has no name or figure in it
     jointed = sketch.jointed
+    links = {name: (rotations[name], body.origin) for name, body in sketch.bodies.items()}
+    frames = {"__model__": links[sketch.root.name]} | {name: links[body.name] for name, body in jointed.items()} | links
     for tag in robot.findall("gazebo"):
-        reference = tag.get("reference", "")
+        reference = tag.get("reference")
+        reader = _Reader(sketch, reference, frames)
+        _skip_what_has_no_effect(tag)
         if reference in jointed:
-            jointed[reference].pivot.stiffness = abs(_value(tag, "springStiffness", jointed[reference].pivot.stiffness))
+            pivot = jointed[reference].pivot
+            pivot.stiffness = abs(reader.value(tag.find("springStiffness"), pivot.stiffness))
+            pivot.spring_reference = reader.value(tag.find("springReference"), pivot.spring_reference)
         for name, share in _RADIUS_TAGS.items():
-            sketch.stated_radius = sketch.stated_radius or share * _value(tag, f"plugin/{name}", 0) or None
-        for sensor in tag.findall("sensor"):
-            if reference in sketch.bodies and sensor.get("type") in _CAMERA_TYPES:
-                _add_cameras(sensor, sketch, reference, rotations[reference])
+            for plugin in tag.findall("plugin"):
+                sketch.stated_radius = sketch.stated_radius or share * reader.value(plugin.find(name), 0) or None
+        for sensor in tag.children:
+            is_camera = sensor.tag == "sensor" and sensor.get("type") in _CAMERA_TYPES
+            if is_camera and reference in sketch.bodies and sensor.find("camera"):
+                reader.add_cameras(sensor)
+    _name_sensors_and_plugins(robot, sketch)
 
 
-def _add_cameras(sensor: Element, sketch: Sketch, link: str, R_ML: Floats) -> None:
-    """A Gazebo camera C looks along its x. It is posed in its sensor S, which is posed in the link L."""
-    R_LS, p_LS = _pose(sensor)
-    cameras = sensor.findall("camera")
-    for camera in cameras:
-        name = (camera if len(cameras) > 1 else sensor).get("name") or link
-        name = f"{link}_{name}" if name in sketch.cameras else name
-        R_SC, p_SC = _pose(camera)
-        origin = sketch.bodies[link].origin + R_ML @ (p_LS + R_LS @ p_SC)
-        add_camera(
-            sketch,
-            name,
-            Frame(link, origin, (R_ML @ R_LS @ R_SC)[:, 0]),
-            width=round(_value(camera, "image/width", 320)),  # the defaults are Gazebo's
-            height=round(_value(camera, "image/height", 240)),
-            fov_deg=math.degrees(_value(camera, "horizontal_fov", 1.047)),
-            rate=_value(sensor, "update_rate", 0) or CameraSettings().rate,
-            color=not camera.findtext("image/format", "").strip().upper().startswith("L"),
-        )
+def _skip_what_has_no_effect(element: Node) -> None:
+    element.skip_children(*_WITHOUT_EFFECT)
+    for child in element.children:
+        if child.tag in _DEFAULT_SWITCHES and _content(child).lower() in _DEFAULT_SWITCHES[child.tag]:
+            child.skip()
 
 
-def add_camera(sketch: Sketch, name: str, frame: Frame, **figures: float) -> None:
-    try:
-        frame.camera = CameraSettings.model_validate(figures)
-        sketch.cameras[name] = frame
-    except ValidationError:
-        sketch.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
+def _name_sensors_and_plugins(robot: Node, sketch: Sketch) -> None:
+    """Wherever they stand. The plug-in of a sensor that is left out goes with it."""
+    for node in robot.walk():
+        if node.tag == "sensor" and not node.is_read:
+            kind = node.get("type") or next((one.tag for one in node.children if one.tag in ("ray", "camera")), "")
+            name = node.get("name") or "unnamed"
+            sketch.notes.add(OTHER_SENSORS, f"{name} ({kind})" if kind else name, in_full=True)
+            node.skip()
+        elif node.tag in ("gazebo", "sensor"):
+            for plugin in node.findall("plugin"):
+                name = plugin.get("name").rpartition("::")[2] or plugin.get("filename") or "unnamed"
+                sketch.notes.add("Gazebo plugins are not run", name, in_full=True)
+                plugin.skip()
 
 
-def _values(element: Element, path: str) -> list[float]:
-    """Gazebo's own tags are no part of the rover's mechanics, so one that cannot be read counts as absent."""
-    found = element.find(path)
-    try:
-        values = [] if found is None else [float(word) for word in found.get("value", found.text or "").split()]
-    except ValueError:
-        return []
-    return values if np.isfinite(values).all() else []
+def _content(element: Node) -> str:
+    """Old files give a figure as an attribute."""
+    return element.get("value") or element.text()
 
 
-def _value(element: Element, path: str, default: float) -> float:
-    return next(iter(_values(element, path)), default)
+class _Reader:
+    """Reads the <gazebo> tag of one link or joint. `frames` holds the pose in the model of each link and joint."""
 
+    def __init__(self, sketch: Sketch, reference: str, frames: dict[str, Pose]) -> None:
+        self._sketch, self._reference, self._frames = sketch, reference, frames
 
-def _pose(element: Element) -> tuple[Floats, Floats]:
-    pose = _values(element, "pose")
-    return (rotation_from_rpy(*pose[3:]), np.array(pose[:3])) if len(pose) == 6 else (np.eye(3), np.zeros(3))
+    def value(self, element: Node | None, default: float) -> float:
+        values = self._values(element, 1)
+        return default if values is None else float(values[0])
+
+    def _values(self, element: Node | None, count: int) -> Floats | None:
+        if element is None or not (text := _content(element)):
+            return None
+        if (values := parse_numbers(text, count)) is None:
+            self._reject(element)
+        return values
+
+    def _reject(self, element: Node) -> None:
+        """Gazebo's tags are no part of the rover's mechanics, so one that cannot be read does not stop the import."""
+        place = f" of {self._reference}" if self._reference else ""
+        what = f'<{element.tag}> "{" ".join(_content(element).split())[:60]}"{place}'
+        self._sketch.notes.add("Gazebo tags that are not valid are left out", what, in_full=True)
+
+    def add_cameras(self, sensor: Node) -> None:
+        """A Gazebo camera C looks along its x. It is posed in its sensor, which is posed in the link."""
+        link, cameras, sensor.is_read = self._reference, sensor.findall("camera"), True
+        X_MS = self._pose(sensor, self._frames[link])
+        _skip_what_has_no_effect(sensor)
+        for camera in cameras:
+            _skip_what_has_no_effect(camera)
+            name = (sensor.get("name"), camera.get("name"))[len(cameras) > 1] or link
+            R_MC, p_MC = self._pose(camera, X_MS)
+            if sensor.get("type") not in _PINHOLE_TYPES:
+                self._sketch.notes.add(f"Sensors of type {sensor.get('type')} are taken as plain cameras", name)
+            add_camera(
+                self._sketch,
+                f"{link}_{name}" if name in self._sketch.cameras else name,
+                Frame(link, p_MC, R_MC[:, 0], R_MC[:, 2]),
+                rate=self.value(sensor.find("update_rate"), 0) or CameraSettings().rate,
+                color=self._is_color(camera.find("image", "format"), name),
+                **self._lens(camera),
+            )
+
+    def _is_color(self, element: Node | None, name: str) -> bool:
+        pixels = _content(element).upper() if element else ""
+        if pixels not in _FORMATS:
+            self._sketch.notes.add(f"Pictures of format {pixels[:20]} are taken as 8-bit grey or RGB", name)
+        return not pixels.startswith("L")
+
+    def _lens(self, camera: Node) -> dict[str, Any]:
+        """The defaults are Gazebo's. Intrinsics override the field of view, and count pixels from the image's edge."""
+        width = round(self.value(camera.find("image", "width"), 320))
+        height = round(self.value(camera.find("image", "height"), 240))
+        fov = self.value(camera.find("horizontal_fov"), 1.047)
+        lens: dict[str, Any] = {"width": width, "height": height}
+        if intrinsics := camera.find("lens", "intrinsics"):
+            if (focal := self.value(intrinsics.find("fx"), 0)) > 0:
+                fov = 2 * math.atan(width / 2 / focal)
+            x, y = self.value(intrinsics.find("cx"), width / 2), self.value(intrinsics.find("cy"), height / 2)
+            lens["principal_point"] = (x - 0.5, y - 0.5)
+            for tag, used in (("fy", focal), ("s", 0.0)):
+                if element := intrinsics.find(tag):
+                    element.is_read = math.isclose(self.value(element, used), used, rel_tol=1e-3)
+        return lens | {"fov_deg": math.degrees(fov)}
+
+    def _pose(self, element: Node, parent: Pose) -> Pose:
+        """An element's pose in the model. SDFormat gives it in the parent element's frame, or in one that it names."""
+        pose = element.find("pose")
+        if pose is None:
+            return parent
+        frame = pose.get("relative_to") or pose.get("frame")
+        if frame and frame not in self._frames:
+            text = "Poses relative_to a frame that is no link or joint are taken from their own link"
+            self._sketch.notes.add(text, f"{frame} (in {self._reference})")
+        R_MP, p_MP = self._frames.get(frame, parent)
+        R_PE, p_PE = self._relative_pose(pose)
+        return R_MP @ R_PE, p_MP + R_MP @ p_PE
+
+    def _relative_pose(self, pose: Node) -> Pose:
+        form, degrees = pose.get("rotation_format") or "euler_rpy", pose.get("degrees").lower() or "false"
+        values = self._values(pose, 7 if form == "quat_xyzw" else 6)
+        if values is None:
+            return np.eye(3), np.zeros(3)
+        rotation = None
+        if form == "quat_xyzw":
+            rotation = rotation_from_xyzw(values[3:])
+        elif form == "euler_rpy" and degrees in _TRUE + _FALSE:
+            rotation = rotation_from_rpy(*(np.radians(values[3:]) if degrees in _TRUE else values[3:]))
+        if rotation is None:
+            self._reject(pose)
+            return np.eye(3), np.zeros(3)
+        return rotation, values[:3]

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from grouser.support.arrays import Array, Floats
 MAX_BYTES = 200_000_000
 _FORMATS = ("stl", "obj", "dae", "ply", "glb", "gltf", "off")
 _GAMMA = 2.2
+_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x
 
 
 class Piece(NamedTuple):
@@ -33,10 +34,10 @@ def albedo(screen_color: ArrayLike) -> Vec3:
 
 
 class Meshes:
-    """The mesh files of one model, each read once."""
+    """The mesh files of one model, each read once. `gltf_up` is the axis that the user says is up in glTF files."""
 
-    def __init__(self, finder: Finder, notes: Notes) -> None:
-        self._finder, self._notes = finder, notes
+    def __init__(self, finder: Finder, notes: Notes, gltf_up: Literal["y", "z"] | None) -> None:
+        self._finder, self._notes, self._gltf_up = finder, notes, gltf_up
         self._read: dict[str, list[Piece]] = {}
 
     def pieces(self, name: str, scale: Vec3 = (1.0, 1.0, 1.0)) -> list[Piece]:
@@ -59,30 +60,46 @@ class Meshes:
         if path.stat().st_size > MAX_BYTES:
             self._notes.add(f"Meshes over {MAX_BYTES / 1e6:g} MB are left out", path.name)
             return []
+        kind = path.suffix[1:].lower()
+        if kind not in _FORMATS:
+            self._notes.add("Meshes that are not STL, OBJ, COLLADA, PLY, glTF or OFF are left out", path.name)
+            return []
         try:
-            pieces = _read_pieces(path) if path.suffix[1:].lower() in _FORMATS else []
+            pieces, is_whole = _read_pieces(path)
         except Exception:  # trimesh's readers fail in every way on a damaged file
             pieces = []
         if not pieces:
             self._notes.add("Meshes that are empty, damaged or Git LFS pointers are left out", path.name)
-        return pieces
+            return []
+        if not is_whole:
+            self._notes.add("Parts of meshes whose vertices are not finite are left out", path.name)
+        if kind not in ("glb", "gltf") or self._gltf_up == "z":
+            return pieces
+        if self._gltf_up is None:
+            self._notes.add("glTF meshes are turned from y up to z up, as RViz turns them (key: gltf_up)", path.name)
+        return [piece._replace(vertices=piece.vertices @ _Y_UP_TO_Z_UP.T) for piece in pieces]
 
 
-def _read_pieces(path: Path) -> list[Piece]:
+def _read_pieces(path: Path) -> tuple[list[Piece], bool]:
+    """The pieces, and whether they are all of the file's triangles."""
     import trimesh
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     scene = trimesh.load_scene(path, process=False, skip_materials=path.suffix.lower() == ".obj")
     by_color: dict[Vec3 | None, list[Piece]] = {}
+    is_whole = True
     for node in sorted(scene.graph.nodes_geometry, key=str):
         pose, name = scene.graph[node]
         mesh = scene.geometry[name]
-        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces) and np.isfinite(mesh.vertices).all():
+        if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
+            if not np.isfinite(mesh.vertices).all():
+                is_whole = False
+                continue
             unit = trimesh.units.unit_conversion(str(mesh.units), "meters") if path.suffix.lower() == ".dae" else 1.0
             vertices = unit * trimesh.transform_points(mesh.vertices, pose)
             faces = np.asarray(mesh.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
             by_color.setdefault(_color(mesh), []).append(Piece(vertices, faces, None))
-    return [_welded(joined(pieces))._replace(color=color) for color, pieces in by_color.items()]
+    return [_welded(joined(pieces))._replace(color=color) for color, pieces in by_color.items()], is_whole
 
 
 def _welded(piece: Piece) -> Piece:

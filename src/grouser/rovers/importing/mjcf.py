@@ -1,44 +1,43 @@
 """Reads an MJCF file into a sketch. MuJoCo's own compiler applies its defaults, frames and units."""
 
 import math
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element
 
 import mujoco
 import numpy as np
 
 from grouser.rovers.description import Coupling, Shape
-from grouser.rovers.importing.documents import as_tree, parse_xml
-from grouser.rovers.importing.gazebo import add_camera
+from grouser.rovers.importing.actuators import add_actuators, name_other_actuators
 from grouser.rovers.importing.meshes import Meshes, albedo, joined
+from grouser.rovers.importing.mjcf_files import ModelFiles
 from grouser.rovers.importing.packages import Finder
-from grouser.rovers.importing.sketch import MAX_LINKS, Body, Frame, Notes, Pivot, Sketch
+from grouser.rovers.importing.sketch import MAX_LINKS, Body, Frame, Notes, Pivot, Sketch, unique
+from grouser.rovers.importing.viewpoints import add_camera
 from grouser.rovers.solids import vec3
 from grouser.support.errors import InputError
 
 _NO_MASS = 1e-9  # kg, and kg m²: given to a body that has none, so that MuJoCo accepts it
-_MOST_INCLUDES = 200
-_UNUSED = ("texture", "layer", "hfield", "skin", "sensor", "keyframe", "contact", "extension", "plugin", "deformable")
-_NOT_FINITE = re.compile(r"(?<!\S)[+-]?(nan|inf)(?!\S)", re.IGNORECASE)
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
+_KINDS: dict[int, Any] = {int(_JOINT.mjJNT_HINGE): "hinge", int(_JOINT.mjJNT_SLIDE): "slide"}
 
 
-def read_mjcf(root: Element, finder: Finder, meshes: Meshes, notes: Notes) -> Sketch:
-    _inline_includes(root, finder)
-    _strip(root, finder)
-    for element in root.iter():
-        for key, text in element.items():
-            if _NOT_FINITE.search(text) and key != "name":
-                raise InputError(f'<{element.tag} {key}="{text[:60]}"> must be finite numbers')
+def read_mjcf(root: Element, folder: Path, finder: Finder, meshes: Meshes, notes: Notes) -> Sketch:
+    """`folder` holds the file that `root` is from."""
+    files = ModelFiles(finder, notes)
     try:
-        spec = mujoco.MjSpec.from_string(tostring(root, encoding="unicode"))
-        lacking = _supply_meshes(spec, meshes)
-        _admit_bad_inertias(spec)
+        text = files.text(root, folder)
+    except RecursionError:
+        raise InputError("is nested too deeply; look for a file that includes itself") from None
+    try:
         with warnings.catch_warnings(action="ignore"):  # of the massless bodies that are repaired later
+            spec = mujoco.MjSpec.from_string(text, include=files.attached or None)
+            _name_the_unnamed(spec)
+            lacking = _supply_meshes(spec, meshes, notes)
+            _admit_bad_inertias(spec)
             model = spec.compile()
     except ValueError as error:
         raise InputError(f"is not valid MJCF: {' '.join(str(error).split())[:300]}") from None
@@ -54,46 +53,38 @@ def read_mjcf(root: Element, finder: Finder, meshes: Meshes, notes: Notes) -> Sk
         raise InputError("has no bodies; give the file that holds the rover's <worldbody>")
     _add_couplings(sketch, model)
     _add_cameras(sketch, model, data)
+    _name_what_is_left_out(model, notes)
     return sketch
 
 
-def _inline_includes(root: Element, finder: Finder) -> None:
-    for _ in range(_MOST_INCLUDES):
-        parent = root if root.find("include") is not None else root.find(".//include/..")
-        include = None if parent is None else parent.find("include")
-        if parent is None or include is None:
-            return
-        path = finder.file(include.get("file", ""))
-        if path is None:
-            raise InputError(f"the included file {include.get('file')} is missing; put it beside the model")
-        place = list(parent).index(include)
-        parent[place : place + 1] = as_tree(parse_xml(path).documentElement)
-    raise InputError(f"has over {_MOST_INCLUDES} includes, the limit; look for a file that includes itself")
+def _name_the_unnamed(spec: mujoco.MjSpec) -> None:
+    """Each gets the number that MuJoCo gives it, in the order of the tree."""
+    bodies, waiting = [], [spec.worldbody]
+    while waiting:
+        bodies.append(waiting.pop())
+        waiting += reversed(bodies[-1].bodies)
+    for kind, elements in (("body", bodies), ("joint", [joint for body in bodies for joint in body.joints])):
+        names = {element.name for element in elements}
+        for index, element in enumerate(elements):
+            if not element.name:
+                element.name = unique(f"{kind}_{index}", names)
 
 
-def _strip(root: Element, finder: Finder) -> None:
-    """Remove what is no part of the rover's mechanics, since it may need files or plug-ins that are not here."""
-    for parent in list(root.iter()):
-        parent[:] = [child for child in parent if child.tag not in _UNUSED and "hfield" not in child.attrib]
-        parent.attrib = {key: text for key, text in parent.items() if key != "texture" and "xmlns" not in key}
-    for attached in root.findall("asset/model"):
-        attached.set("file", str(finder.file(attached.get("file", "")) or attached.get("file")))
-
-
-def _supply_meshes(spec: mujoco.MjSpec, meshes: Meshes) -> set[str]:
+def _supply_meshes(spec: mujoco.MjSpec, meshes: Meshes, notes: Notes) -> set[str]:
     """Hand MuJoCo each mesh as numbers. Returns the bodies that lose a geom, because its mesh cannot be read."""
     lacking = set()
     for mesh in list(spec.meshes):
         if not mesh.file:
             continue
-        mesh.name = mesh.name or Path(mesh.file).stem
-        if pieces := meshes.pieces(str(Path(spec.meshdir, mesh.file))):
+        if pieces := meshes.pieces(mesh.file):
             vertices, faces, _ = joined(pieces)
             mesh.file, mesh.content_type = "", ""
             mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
             continue
         for geom in [geom for geom in spec.geoms if geom.meshname == mesh.name]:
             lacking.add(geom.parent.name)
+            if geom.mass != 0 and geom.density and not geom.parent.explicitinertial:
+                notes.add("Geoms whose mesh is left out add no mass (key: mass)", geom.parent.name)
             spec.delete(geom)
         spec.delete(mesh)
     return lacking
@@ -112,25 +103,19 @@ def _admit_bad_inertias(spec: mujoco.MjSpec) -> None:
             body.fullinertia[0], body.inertia = math.nan, np.zeros(3)
 
 
-def _body_name(model: mujoco.MjModel, index: int) -> str:
-    return str(model.body(index).name or f"body_{index}")
-
-
-def _joint_name(model: mujoco.MjModel, index: int) -> str:
-    return str(model.joint(index).name or f"joint_{index}")
-
-
 def _add_body(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData, index: int, lacking: set[str]) -> None:
     """A body with several joints becomes a chain, of which only the last link has mass."""
-    name, above = _body_name(model, index), model.body_parentid[index]
-    parent = _body_name(model, above) if above else None
+    name, above = model.body(index).name, model.body_parentid[index]
+    parent = model.body(above).name if above else None
     joints = np.flatnonzero(model.jnt_bodyid == index).tolist() if above else []
-    body = Body(name, parent, Pivot(f"{name}_weld"), data.xpos[index].copy())
+    weld = f"{name}_weld"
+    while mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, weld) >= 0:
+        weld += "_"
+    body = Body(name, parent, Pivot(weld), data.xpos[index].copy())
     for joint in joints:
-        link = name if joint == joints[-1] else f"{name}_on_{_joint_name(model, joint)}"
-        body = Body(
-            link, parent, _pivot(model, data, joint), data.xanchor[joint].copy(), center=data.xipos[index].copy()
-        )
+        pivot = _pivot(model, data, joint, sketch.notes)
+        link = name if joint == joints[-1] else f"{name}_on_{pivot.name}"
+        body = Body(link, parent, pivot, data.xanchor[joint].copy(), center=data.xipos[index].copy())
         sketch.bodies[link], parent = body, link
     sketch.bodies[name] = body
     axes = data.ximat[index].reshape(3, 3)
@@ -140,33 +125,26 @@ def _add_body(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData, index:
     body.shapes, body.lacks_meshes = [_shape(model, data, geom) for geom in geoms.tolist()], name in lacking
 
 
-def _pivot(model: mujoco.MjModel, data: mujoco.MjData, joint: int) -> Pivot:
+def _pivot(model: mujoco.MjModel, data: mujoco.MjData, joint: int, notes: Notes) -> Pivot:
     """The joint, measured from the pose in the file."""
-    kinds: dict[int, Any] = {int(_JOINT.mjJNT_HINGE): "hinge", int(_JOINT.mjJNT_SLIDE): "slide"}
-    lower, upper = model.jnt_range[joint] - model.qpos0[model.jnt_qposadr[joint]]
-    dof = model.jnt_dofadr[joint]
-    return Pivot(
-        _joint_name(model, joint),
-        kinds.get(int(model.jnt_type[joint]), "free"),
-        data.xaxis[joint].copy(),
-        (float(lower), float(upper)) if model.jnt_limited[joint] else None,
-        effort=_effort(model, joint),
-        stiffness=float(model.jnt_stiffness[joint]),
-        damping=float(model.dof_damping[dof]),
-        friction=float(model.dof_frictionloss[dof]),
-    )
-
-
-def _effort(model: mujoco.MjModel, joint: int) -> float | None:
-    """The most torque that the joint's actuators can give, if anything limits it."""
-    limits = [abs(model.jnt_actfrcrange[joint]).max()] if model.jnt_actfrclimited[joint] else []
-    on_joint = (model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT) & (model.actuator_trnid[:, 0] == joint)
-    for actuator in (model.actuator(index) for index in np.flatnonzero(on_joint)):
-        if actuator.forcelimited.any():
-            limits.append(abs(actuator.forcerange * actuator.gear[0]).max())
-        elif actuator.ctrllimited.any() and not actuator.biastype.any():  # a plain <motor>
-            limits.append(abs(actuator.ctrlrange * actuator.gainprm[0] * actuator.gear[0]).max())
-    return float(min(limits)) if limits else None
+    pivot = Pivot(model.joint(joint).name, _KINDS.get(int(model.jnt_type[joint]), "free"), data.xaxis[joint].copy())
+    if pivot.kind == "free":
+        return pivot
+    dof, coordinate = model.jnt_dofadr[joint], model.jnt_qposadr[joint]
+    pivot.reference = float(model.qpos0[coordinate])
+    if model.jnt_limited[joint]:
+        lower, upper = (model.jnt_range[joint] - pivot.reference).tolist()
+        pivot.limits = (lower, upper)
+    pivot.stiffness, pivot.damping = float(model.jnt_stiffness[joint]), float(model.dof_damping[dof])
+    pivot.friction, pivot.armature = float(model.dof_frictionloss[dof]), float(model.dof_armature[dof])
+    if pivot.stiffness:
+        pivot.spring_reference = float(model.qpos_spring[coordinate]) - pivot.reference
+    add_actuators(pivot, model, joint, notes)
+    for key in ("stiffness", "damping", "friction", "armature"):
+        if getattr(pivot, key) < 0:
+            setattr(pivot, key, 0.0)
+            notes.add(f"A negative {key} is left out", pivot.name)
+    return pivot
 
 
 def _shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
@@ -200,26 +178,71 @@ def _shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
 def _add_couplings(sketch: Sketch, model: mujoco.MjModel) -> None:
     for index in np.flatnonzero(model.eq_active0):
         kind, first, second = model.eq_type[index], model.eq_obj1id[index], model.eq_obj2id[index]
-        offset, ratio = model.eq_data[index, :2]
+        name = model.equality(index).name or f"equality {index}"
+        offset, ratio, *curve = model.eq_data[index, :5].tolist()
         if kind == mujoco.mjtEq.mjEQ_TENDON and second < 0 and model.tendon_num[first] == 2:
             wraps = model.tendon_adr[first] + np.arange(2)
             if (model.wrap_type[wraps] == mujoco.mjtWrap.mjWRAP_JOINT).all() and model.wrap_prm[wraps].all():
-                (first, second), (weight, other) = model.wrap_objid[wraps], model.wrap_prm[wraps]
-                kind, offset, ratio = mujoco.mjtEq.mjEQ_JOINT, offset / weight, -other / weight
-        if kind == mujoco.mjtEq.mjEQ_JOINT and second >= 0:
-            follower, leader = _joint_name(model, first), _joint_name(model, second)
-            sketch.couplings[follower] = Coupling(follower, leader, float(ratio), float(offset))
-        else:
-            name = model.equality(index).name or f"equality {index}"
+                (first, second), (weight, other) = model.wrap_objid[wraps], model.wrap_prm[wraps].tolist()
+                kind, offset, ratio, curve = mujoco.mjtEq.mjEQ_JOINT, offset / weight, -other / weight, []
+        if kind != mujoco.mjtEq.mjEQ_JOINT or second < 0:
             sketch.notes.add("Equalities other than a ratio between two joints are left out", name)
+            continue
+        follower, leader = model.joint(first).name, model.joint(second).name
+        if any(curve):
+            sketch.notes.add("Equalities keep only the constant and linear terms of their polycoef", follower)
+        if follower in sketch.couplings and ratio:  # an equality holds both ways, and a joint follows only one other
+            follower, leader, ratio, offset = leader, follower, 1 / ratio, -offset / ratio
+        if follower in sketch.couplings:
+            sketch.notes.add("Equalities between joints that both follow others are left out", name)
+        else:
+            sketch.couplings[follower] = Coupling(follower, leader, ratio, offset)
 
 
 def _add_cameras(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-    """A MuJoCo camera looks along its -z, and states its vertical field of view."""
-    for index in np.flatnonzero((model.cam_bodyid > 0) & (model.cam_mode == mujoco.mjtCamLight.mjCAMLIGHT_FIXED)):
-        width, height = model.cam_resolution[index].tolist() if model.cam_resolution[index].min() > 1 else (640, 480)
-        fov = 2 * math.atan(math.tan(math.radians(model.cam_fovy[index]) / 2) * width / height)
-        ahead = -data.cam_xmat[index].reshape(3, 3)[:, 2]
-        frame = Frame(_body_name(model, model.cam_bodyid[index]), data.cam_xpos[index].copy(), ahead)
-        name = model.camera(index).name or f"camera_{index}"
-        add_camera(sketch, name, frame, width=width, height=height, fov_deg=math.degrees(fov), color=True)
+    """A MuJoCo camera looks along its -z with y up. It states its vertical field of view, or else its sensor's size."""
+    for index in range(model.ncam):
+        name, body = model.camera(index).name or f"camera_{index}", model.cam_bodyid[index]
+        is_pinhole = model.cam_projection[index] == mujoco.mjtProjection.mjPROJ_PERSPECTIVE
+        if not (body and model.cam_mode[index] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED):
+            sketch.notes.add("Cameras that are not fixed to a body are left out", name)
+            continue
+        if not is_pinhole:
+            sketch.notes.add("Orthographic and fisheye cameras are taken as pinhole cameras", name)
+        width, height = model.cam_resolution[index].tolist()
+        if min(width, height) <= 1:
+            width, height = 640, 480
+            sketch.notes.add("Cameras with no resolution get 640 x 480 (keys: cameras.NAME.width, height)", name)
+        half_width = math.tan(math.radians(model.cam_fovy[index]) / 2) * width / height
+        if model.cam_sensorsize[index].all() and model.cam_intrinsic[index, 0]:
+            by_sensor = float(model.cam_sensorsize[index, 0] / model.cam_intrinsic[index, 0]) / 2
+            if not math.isclose(by_sensor, half_width, rel_tol=1e-3):
+                half_width = by_sensor
+                sketch.notes.add("Cameras get square pixels, with their horizontal focal length", name)
+        _, up, back = data.cam_xmat[index].reshape(3, 3).T.copy()
+        frame = Frame(model.body(body).name, data.cam_xpos[index].copy(), -back, up)
+        fov_deg = math.degrees(2 * math.atan(half_width))
+        add_camera(sketch, name, frame, width=width, height=height, fov_deg=fov_deg, color=True)
+
+
+def _name_what_is_left_out(model: mujoco.MjModel, notes: Notes) -> None:
+    """What only the compiled model shows, since defaults and frames have their say in it."""
+    name_other_actuators(model, notes)
+    for joint in range(model.njnt):
+        name, dof = model.joint(joint).name, model.jnt_dofadr[joint]
+        drags = model.dof_damping[dof], model.dof_frictionloss[dof], model.dof_armature[dof], model.jnt_stiffness[joint]
+        is_free = model.jnt_type[joint] == _JOINT.mjJNT_FREE and not any(drags)
+        if not model.body_parentid[model.jnt_bodyid[joint]] and not is_free:
+            notes.add("Joints to the world are dropped with their figures, and the rover is free to move", name)
+        actuators = model.actuator_trnid[:, 0] == joint
+        curves = model.jnt_stiffnesspoly[joint], model.dof_dampingpoly[dof], model.actuator_dampingpoly[actuators]
+        if any(curve.any() for curve in curves):
+            notes.add("Stiffness and damping keep only their linear terms", name)
+    for geom in range(model.ngeom):
+        kind, body = model.geom_type[geom], model.geom_bodyid[geom]
+        if not body and kind != _GEOM.mjGEOM_PLANE:
+            notes.add("Geoms of the world are scenery, and are left out", model.geom(geom).name or f"geom {geom}")
+        elif body and kind == _GEOM.mjGEOM_PLANE:
+            notes.add("Planes on bodies are left out", model.body(body).name)
+        elif kind == _GEOM.mjGEOM_CAPSULE:
+            notes.add("Each capsule is taken as the cylinder that holds it", model.body(body).name)

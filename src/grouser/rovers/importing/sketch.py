@@ -1,10 +1,11 @@
 """A model as its file gives it, faults and all, and the notes of what was done about them.
 
-Every position and direction is in one frame for the whole model, with all joints at zero. The steps of an import
-change a sketch in place.
+Every position and direction is in one frame for the whole model, in the pose that the file draws, and joints are
+measured from that pose. The steps of an import change a sketch in place.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -16,27 +17,45 @@ from grouser.rovers.solids import outline, vec3
 from grouser.support.arrays import Floats
 
 MAX_LINKS = 2000
-_NAMES_SHOWN = 4
+WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
+CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NAMES_SHOWN, _NAMES_SHOWN_IN_FULL = 4, 30
 
 
 class Notes:
     """The assumptions made so far. Repairs of one kind share a line, which ends with the names that it concerns."""
 
     def __init__(self) -> None:
-        self._names: dict[str, list[str]] = {}
+        self._names: dict[str, dict[str, None]] = {}
+        self._in_full: set[str] = set()
 
-    def add(self, text: str, *names: str) -> None:
-        listed = self._names.setdefault(text, [])
-        listed += [name for name in names if name not in listed]
+    def add(self, text: str, *names: str, in_full: bool = False) -> None:
+        """A long list of names is cut short. `in_full` is for names that each stand for something different."""
+        self._names.setdefault(text, {}).update(dict.fromkeys(names))
+        if in_full:
+            self._in_full.add(text)
 
     def lines(self) -> tuple[str, ...]:
-        return tuple(f"{text}: {listing(names)}" if names else text for text, names in self._names.items())
+        lines = []
+        for text, names in self._names.items():
+            shown = _NAMES_SHOWN_IN_FULL if text in self._in_full else _NAMES_SHOWN
+            lines.append(CONTROL_CHARACTERS.sub(" ", f"{text}: {listing(list(names), shown)}" if names else text))
+        return tuple(lines)
 
 
-def listing(names: list[str]) -> str:
-    if len(names) <= _NAMES_SHOWN + 2:
+def listing(names: list[str], shown: int) -> str:
+    if len(names) <= shown + 2:
         return ", ".join(names)
-    return f"{', '.join(names[:_NAMES_SHOWN])} and {len(names) - _NAMES_SHOWN} more"
+    return f"{', '.join(names[:shown])} and {len(names) - shown} more"
+
+
+def unique(name: str, taken: Container[str]) -> str:
+    """`name`, with a number after it if it is taken."""
+    found, count = name, 1
+    while found in taken:
+        count += 1
+        found = f"{name}_{count}"
+    return found
 
 
 @dataclass(eq=False)
@@ -54,6 +73,10 @@ class Pivot:
     friction: float = 0.0
     role: Role | None = None
     start: float = 0.0
+    spring_reference: float = 0.0
+    armature: float = 0.0
+    reference: float = 0.0  # the position that the file gives to the pose that it draws
+    is_actuated: bool = False  # the file gives it an actuator
 
 
 @dataclass(eq=False)
@@ -98,6 +121,7 @@ class Frame:
     body: str
     origin: Floats
     ahead: Floats = field(default_factory=lambda: np.array([1.0, 0.0, 0.0]))
+    up: Floats = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))  # of a camera's picture
     camera: CameraSettings | None = None
 
 
@@ -157,11 +181,15 @@ class Sketch:
         for frame in (*self.frames.values(), *self.cameras.values()):
             if frame.body in names:
                 frame.origin, frame.ahead = rotation @ frame.origin + shift, rotation @ frame.ahead
+                frame.up = rotation @ frame.up
 
     def keep(self, bodies: Iterable[Body]) -> None:
         """Forget all the other bodies, with their frames and couplings."""
         self.bodies = {body.name: body for body in bodies}
         moving = {name for name, body in self.jointed.items() if body.pivot.kind in ("hinge", "slide")}
+        for name, coupling in self.couplings.items():
+            if name in moving and coupling.leader not in moving:
+                self.notes.add("Mimics of a joint that is fixed or does not exist are ignored", name)
         self.couplings = {name: one for name, one in self.couplings.items() if {name, one.leader} <= moving}
         self.frames = {name: frame for name, frame in self.frames.items() if frame.body in self.bodies}
         self.cameras = {name: frame for name, frame in self.cameras.items() if frame.body in self.bodies}

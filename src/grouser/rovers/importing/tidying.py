@@ -50,9 +50,6 @@ def tidy(sketch: Sketch, design: RoverDesign) -> None:
 
 def _override_joints(sketch: Sketch, design: RoverDesign) -> None:
     jointed = sketch.jointed
-    for follower, coupling in sketch.couplings.items():
-        if coupling.leader not in jointed:
-            sketch.notes.add("Mimics of a joint that does not exist are ignored", follower)
     for name, override in (design.joints or {}).items():
         pivot = named(jointed, name, "joint", "joints").pivot
         if override.role == "fixed":
@@ -89,9 +86,10 @@ def _drop_dummy_roots(sketch: Sketch) -> None:
         sketch.notes.add("Dummy root links are dropped, and the rover is free to move", root.name)
         child = trees[0][0]
         child.parent = None
+        dropped = {body.name: body for body in sketch.bodies.values() if body not in trees[0]}
         for frame in (*sketch.frames.values(), *sketch.cameras.values()):
-            frame.body = child.name if frame.body == root.name else frame.body
-        sketch.frames[root.name] = Frame(child.name, root.origin)
+            frame.body = child.name if frame.body in dropped else frame.body
+        sketch.frames |= {name: Frame(child.name, body.origin) for name, body in dropped.items()}
         sketch.footprint = sketch.footprint or sketch.frames[root.name]
         sketch.keep(trees[0])
 
@@ -107,8 +105,14 @@ def _make_metric(sketch: Sketch, scale: float | None) -> None:
         body.shapes = [
             replace(_scaled(one, scale), position=vec3(scale * np.array(one.position))) for one in body.shapes
         ]
-        if body.pivot.kind == "slide" and body.pivot.limits:
-            body.pivot.limits = (scale * body.pivot.limits[0], scale * body.pivot.limits[1])
+        if (pivot := body.pivot).kind == "slide":
+            pivot.limits = pivot.limits and (scale * pivot.limits[0], scale * pivot.limits[1])
+            pivot.speed = pivot.speed and scale * pivot.speed
+            pivot.reference, pivot.spring_reference = scale * pivot.reference, scale * pivot.spring_reference
+    units = {name: scale if body.pivot.kind == "slide" else 1.0 for name, body in sketch.jointed.items()}
+    for name, one in sketch.couplings.items():
+        ratio = one.ratio * (units[name] / units[one.leader])
+        sketch.couplings[name] = replace(one, ratio=ratio, offset=one.offset * units[name])
     for frame in (*sketch.frames.values(), *sketch.cameras.values()):
         frame.origin = scale * frame.origin
     sketch.stated_radius = sketch.stated_radius and scale * sketch.stated_radius

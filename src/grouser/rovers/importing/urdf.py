@@ -1,4 +1,4 @@
-"""Reads a URDF's links, joints and Gazebo cameras into a sketch."""
+"""Reads a URDF's links and joints into a sketch."""
 
 import math
 from dataclasses import replace
@@ -10,8 +10,9 @@ import numpy as np
 from grouser.rovers.description import Coupling, Shape, Vec3
 from grouser.rovers.importing.gazebo import read_extensions
 from grouser.rovers.importing.meshes import Meshes, albedo, joined
-from grouser.rovers.importing.sketch import MAX_LINKS, Body, Notes, Pivot, Sketch
-from grouser.rovers.importing.values import number, numbers
+from grouser.rovers.importing.sketch import MAX_LINKS, WHOLE_TURN, Body, Notes, Pivot, Sketch, unique
+from grouser.rovers.importing.unread import Node, name_unread
+from grouser.rovers.importing.values import number, numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
@@ -19,47 +20,197 @@ from grouser.support.errors import InputError, unknown_name
 _KINDS: dict[str, Any] = {"revolute": "hinge", "continuous": "hinge", "prismatic": "slide", "fixed": "fixed"}
 _KINDS |= dict.fromkeys(("floating", "planar", "ball", "spherical"), "free")
 _INERTIA = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
+_VERSIONS = ("1.0", "1.1")
 
 
-def read_urdf(robot: Element, meshes: Meshes, notes: Notes) -> Sketch:
-    links = _links(robot, notes)
-    joints = _joints_by_child(robot, links, notes)
-    colors = {
-        material.get("name"): albedo(numbers(color, "rgba", (1.0,) * 4, lenient=True))
-        for material in robot.iter("material")
-        if material.get("name") and (color := material.find("color")) is not None
-    }
-    sketch = Sketch(robot.get("name") or "rover", {}, notes)
-    rotations: dict[str, Floats] = {}
-    for name in _parents_first(links, joints):
-        joint = joints.get(name)
-        try:
-            body = _body(name, links[name], colors, meshes)
-        except InputError as error:
-            raise InputError(f"link {name!r}: {error}") from None
-        rotations[name], origin = np.eye(3), np.zeros(3)
-        if joint is not None:
-            body.parent = parent = _end(joint, "parent")
-            try:
-                body.pivot = _pivot(joint, sketch)
-                R_PC, p_PC = _pose(joint)
-            except InputError as error:
-                raise InputError(f"joint {joint.get('name')!r}: {error}") from None
-            rotations[name], origin = rotations[parent] @ R_PC, sketch.bodies[parent].origin + rotations[parent] @ p_PC
-        body.move(rotations[name], origin)
-        sketch.bodies[name] = body
-    read_extensions(robot, sketch, rotations)
+def read_urdf(root: Element, meshes: Meshes, notes: Notes) -> Sketch:
+    robot = Node(root)
+    sketch = _Reader(robot, meshes, notes).read()
+    name_unread(robot, notes)
     return sketch
 
 
-def _links(robot: Element, notes: Notes) -> dict[str, Element]:
-    links: dict[str, Element] = {}
+class _Reader:
+    def __init__(self, robot: Node, meshes: Meshes, notes: Notes) -> None:
+        self._robot, self._meshes, self._notes = robot, meshes, notes
+        self._sketch = Sketch(robot.get("name") or "rover", {}, notes)
+        self._version = robot.get("version") or _VERSIONS[0]
+        if self._version not in _VERSIONS:
+            notes.add(f"URDF version {self._version[:20]} is read as {_VERSIONS[-1]}")
+        materials = [node for node in robot.walk() if node.tag == "material"]
+        self._colors = {one.get("name"): color for one in materials if one.get("name") and (color := _rgba(one))}
+        for material in materials:
+            material.skip()
+
+    def read(self) -> Sketch:
+        sketch, links = self._sketch, _links(self._robot, self._notes)
+        joints = _joints_by_child(self._robot, links, self._notes)
+        rotations: dict[str, Floats] = {}
+        for name in _parents_first(links, joints):
+            try:
+                body = self._body(name, links[name])
+            except InputError as error:
+                raise InputError(f"link {name!r}: {error}") from None
+            rotations[name], origin = np.eye(3), np.zeros(3)
+            if joint := joints.get(name):
+                body.parent = parent = _end(joint, "parent")
+                try:
+                    body.pivot = self._pivot(joint)
+                    R_PC, p_PC = self._pose(joint, body.pivot.name)
+                except InputError as error:
+                    raise InputError(f"joint {joint.get('name')!r}: {error}") from None
+                rotations[name] = rotations[parent] @ R_PC
+                origin = sketch.bodies[parent].origin + rotations[parent] @ p_PC
+            body.move(rotations[name], origin)
+            sketch.bodies[name] = body
+        read_extensions(self._robot, sketch, rotations)
+        return sketch
+
+    def _pose(self, element: Node, owner: str) -> tuple[Floats, Floats]:
+        """Before URDF 1.1, ROS's parser ignores `quat_xyzw`. From 1.1 on, it refuses one beside `rpy`."""
+        origin = element.find("origin")
+        by_angles, position = rotation_from_rpy(*numbers(origin, "rpy", (0, 0, 0))), numbers(origin, "xyz", (0, 0, 0))
+        if origin is None or not origin.get("quat_xyzw"):
+            return by_angles, position
+        rotation = rotation_from_xyzw(numbers(origin, "quat_xyzw", (0, 0, 0, 1)))
+        if rotation is None:
+            raise InputError('<origin quat_xyzw> is all zeros; no rotation is "0 0 0 1"')
+        if origin.get("rpy") and not np.allclose(rotation, by_angles, atol=1e-3):
+            if self._version != "1.0":
+                raise InputError("<origin> has both rpy and quat_xyzw, and they differ; remove one")
+            self._notes.add("Where rpy and quat_xyzw differ, rpy is used, as ROS does in URDF 1.0", owner)
+        if origin.get("rpy"):
+            return by_angles, position
+        if self._version == "1.0":
+            self._notes.add('quat_xyzw is used, though ROS ignores it without <robot version="1.1">', owner)
+        return rotation, position
+
+    def _pivot(self, joint: Node) -> Pivot:
+        name, kind = joint.get("name"), joint.get("type").lower()
+        if kind not in _KINDS:
+            raise InputError(unknown_name("type", kind, _KINDS))
+        axis = numbers(joint.find("axis"), "xyz", (1, 0, 0))
+        if not axis.any():
+            if _KINDS[kind] in ("hinge", "slide"):
+                self._notes.add("Joints whose axis is zero are fixed", name)
+            joint.skip_children("limit", "dynamics", "mimic")
+            return Pivot(name, "free" if _KINDS[kind] == "free" else "fixed")
+        limit, dynamics, mimic = joint.find("limit"), joint.find("dynamics"), joint.find("mimic")
+        if mimic is not None:
+            ratio, offset = number(mimic, "multiplier", 1), number(mimic, "offset", 0)
+            self._sketch.couplings[name] = Coupling(name, mimic.get("joint"), ratio, offset)
+        effort, speed = (number(limit, key, math.nan, lenient=True) for key in ("effort", "velocity"))
+        stiffness, damping, friction = (
+            self._magnitudes(dynamics, key, name)[0] for key in ("spring_stiffness", "damping", "friction")
+        )
+        return Pivot(
+            name,
+            _KINDS[kind],
+            axis / np.linalg.norm(axis),
+            self._limits(limit, kind, name),
+            effort=None if math.isnan(effort) else effort,
+            speed=None if math.isnan(speed) else speed,
+            stiffness=stiffness,
+            damping=damping,
+            friction=friction,
+            spring_reference=number(dynamics, "spring_reference", 0),
+        )
+
+    def _limits(self, limit: Node | None, kind: str, name: str) -> tuple[float, float] | None:
+        stated = [number(limit, key, 0, lenient=True) for key in ("lower", "upper")]
+        lower, upper = sorted(stated)
+        if kind == "continuous":
+            if 0 < upper - lower < WHOLE_TURN:
+                self._notes.add("Continuous joints have no lower or upper limit, as in ROS", name)
+            return None
+        if kind != "fixed":
+            if lower == upper and kind in ("revolute", "prismatic"):
+                self._notes.add("Limits that are missing or leave no travel are taken as no limits", name)
+            elif math.isfinite(lower) != math.isfinite(upper):
+                self._notes.add("Limits at one end only are taken as no limits (key: joints.NAME.limits)", name)
+            elif stated[0] > stated[1]:
+                self._notes.add("Lower limits above the upper ones are swapped with them", name)
+        return (lower, upper) if math.isfinite(upper - lower) and lower < upper else None
+
+    def _magnitudes(self, element: Node | None, key: str, owner: str, count: int = 1) -> list[float]:
+        values = numbers(element, key, (0,) * count)
+        if (values < 0).any():
+            self._notes.add(f"A negative {key} is taken as positive", owner)
+        return abs(values).tolist()
+
+    def _body(self, name: str, link: Node) -> Body:
+        """A link in its own frame."""
+        body = Body(name)
+        if inertial := link.find("inertial"):
+            rotation, body.center = self._pose(inertial, name)
+            body.mass = number(inertial.find("mass"), "value", 0, lenient=True)
+            moments = np.reshape([number(inertial.find("inertia"), key, 0, lenient=True) for key in _INERTIA], (3, 3))
+            body.inertia = rotation @ moments @ rotation.T if np.isfinite(moments).all() else np.zeros((3, 3))
+        for element in link.findall("visual", "collision"):
+            element.get("name")  # only a label
+            geometry = element.find("geometry")
+            if geometry is None or not geometry.children:
+                self._notes.add("Shapes with no geometry are left out", name)
+                element.skip_children("origin")
+                continue
+            rotation, position = self._pose(element, name)
+            drawn = element.tag == "visual"
+            look = Shape("box", (0, 0, 0), vec3(position), rotation, visible=drawn, collides=not drawn)
+            solid = geometry.children[0]
+            shapes = self._shapes(solid, replace(look, color=self._color(element)), name)
+            body.lacks_meshes |= solid.tag == "mesh" and not shapes
+            body.shapes += shapes
+        return body
+
+    def _color(self, visual: Node) -> Vec3:
+        material = visual.find("material")
+        if material is None:
+            return Shape.color
+        return _rgba(material) or self._colors.get(material.get("name"), Shape.color)
+
+    def _shapes(self, solid: Node, look: Shape, link: str) -> list[Shape]:
+        """The shapes of a geometry's element, with the pose, colour and use of `look`."""
+        if solid.tag not in ("mesh", "box", "sphere", "cylinder") and "radius" not in solid.attributes:
+            return []
+        solid.is_read = True
+        if solid.tag == "mesh":
+            count = len(solid.get("scale").split())  # other readers take one figure for all three, or skip a fourth
+            scale = np.resize(numbers(solid, "scale", (1,) * (count if count in (1, 4) else 3)), 3)
+            pieces = self._meshes.pieces(solid.get("filename"), vec3(scale))
+            return [
+                replace(look, kind="mesh", vertices=vertices, faces=faces, color=color or look.color)
+                for vertices, faces, color in ([joined(pieces)] if pieces and look.collides else pieces)
+            ]
+        if solid.tag == "box":
+            shape = replace(look, size=vec3(self._magnitudes(solid, "size", link, 3)))
+        elif solid.tag == "sphere":
+            shape = replace(look, kind="sphere", size=(self._magnitudes(solid, "radius", link)[0], 0, 0))
+        else:
+            radius, length = (self._magnitudes(solid, key, link)[0] for key in ("radius", "length"))
+            caps = 2 * radius if solid.tag == "capsule" else 0
+            shape = replace(look, kind="cylinder", size=(radius, length + caps, 0))
+            if solid.tag != "cylinder":
+                self._notes.add(f"Each {solid.tag} is taken as the cylinder that holds it", link)
+        if shape.size[0] or shape.size[2]:
+            return [shape]
+        self._notes.add("Shapes with no size are left out", link)
+        return []
+
+
+def _rgba(material: Node) -> Vec3 | None:
+    color = material.find("color")
+    return color and albedo(numbers(color, "rgba", (1.0,) * 4, lenient=True))
+
+
+def _links(robot: Node, notes: Notes) -> dict[str, Node]:
+    links: dict[str, Node] = {}
     for link in robot.findall("link"):
-        name = link.get("name", "").strip()
+        name = link.get("name")
         if not name:
             raise InputError('a <link> has no name; add name="..."')
         if links.setdefault(name, link) is not link:
             notes.add("Of two links with one name, the first is kept", name)
+            link.skip()
     if not links:
         raise InputError("has no links; if it only defines macros, give the file that calls them")
     if max(len(links), len(robot.findall("joint"))) > MAX_LINKS:
@@ -67,39 +218,41 @@ def _links(robot: Element, notes: Notes) -> dict[str, Element]:
     return links
 
 
-def _end(joint: Element, tag: str) -> str:
+def _end(joint: Node, tag: str) -> str:
     end = joint.find(tag)
-    if end is None or not end.get("link", "").strip():
+    if end is None or not end.get("link"):
         raise InputError(f'joint {joint.get("name")!r}: has no {tag}; add <{tag} link="..."/>')
-    return end.attrib["link"].strip()
+    return end.get("link")
 
 
-def _joints_by_child(robot: Element, links: dict[str, Element], notes: Notes) -> dict[str, Element]:
+def _joints_by_child(robot: Node, links: dict[str, Node], notes: Notes) -> dict[str, Node]:
     """The joints of a tree, with unique names. Links that they name are added to `links` if need be."""
-    joints: dict[str, Element] = {}
+    joints: dict[str, Node] = {}
+    parents: dict[str, str] = {}
     names = {""}
     for joint in robot.findall("joint"):
-        name, parent, child = joint.get("name", "").strip(), _end(joint, "parent"), _end(joint, "child")
+        name, parent, child = joint.get("name"), _end(joint, "parent"), _end(joint, "child")
         above = parent
-        while above != child and above in joints:
-            above = _end(joints[above], "parent")
+        while above != child and above in parents:
+            above = parents[above]
         if child in joints or above == child:
             notes.add("Joints that close a loop are left out", name)
+            joint.skip()
             continue
         for link in (parent, child):
             if link not in links:
-                links[link] = Element("link")
+                links[link] = Node(Element("link"))
                 notes.add("Links that are named but never defined are taken as empty", link)
         if name in names:
-            name = f"{name or 'joint'}_{child}"
+            name = unique(f"{name or 'joint'}_{child}", names)
             notes.add("Joints with no name of their own are renamed", name)
         names.add(name)
-        joint.set("name", name)
-        joints[child] = joint
+        joint.attributes["name"] = name
+        joints[child], parents[child] = joint, parent
     return joints
 
 
-def _parents_first(links: dict[str, Element], joints: dict[str, Element]) -> list[str]:
+def _parents_first(links: dict[str, Node], joints: dict[str, Node]) -> list[str]:
     children: dict[str, list[str]] = {}
     for child, joint in joints.items():
         children.setdefault(_end(joint, "parent"), []).append(child)
@@ -108,86 +261,3 @@ def _parents_first(links: dict[str, Element], joints: dict[str, Element]) -> lis
         order.append(waiting.pop())
         waiting += reversed(children.get(order[-1], []))
     return order
-
-
-def _pose(element: Element) -> tuple[Floats, Floats]:
-    origin = element.find("origin")
-    return rotation_from_rpy(*numbers(origin, "rpy", (0, 0, 0))), numbers(origin, "xyz", (0, 0, 0))
-
-
-def _pivot(joint: Element, sketch: Sketch) -> Pivot:
-    name, kind = joint.attrib["name"], joint.get("type", "").strip().lower()
-    if kind not in _KINDS:
-        raise InputError(unknown_name("type", kind, _KINDS))
-    axis = numbers(joint.find("axis"), "xyz", (1, 0, 0))
-    if not axis.any():
-        if _KINDS[kind] in ("hinge", "slide"):
-            sketch.notes.add("Joints whose axis is zero are fixed", name)
-        return Pivot(name, "free" if _KINDS[kind] == "free" else "fixed")
-    limit, dynamics, mimic = joint.find("limit"), joint.find("dynamics"), joint.find("mimic")
-    if mimic is not None:
-        leader = mimic.get("joint", "").strip()
-        sketch.couplings[name] = Coupling(name, leader, number(mimic, "multiplier", 1), number(mimic, "offset", 0))
-    lower, upper = sorted(number(limit, key, 0, lenient=True) for key in ("lower", "upper"))
-    is_limited = kind != "continuous" and math.isfinite(upper - lower) and lower < upper
-    if kind in ("revolute", "prismatic") and lower == upper:
-        sketch.notes.add("Limits that are missing or leave no travel are taken as no limits", name)
-    effort, speed = (number(limit, key, math.nan, lenient=True) for key in ("effort", "velocity"))
-    return Pivot(
-        name,
-        _KINDS[kind],
-        axis / np.linalg.norm(axis),
-        (lower, upper) if is_limited else None,
-        effort=None if math.isnan(effort) else effort,
-        speed=None if math.isnan(speed) else speed,
-        stiffness=abs(number(dynamics, "spring_stiffness", 0)),
-        damping=abs(number(dynamics, "damping", 0)),
-        friction=abs(number(dynamics, "friction", 0)),
-    )
-
-
-def _body(name: str, link: Element, colors: dict[str | None, Vec3], meshes: Meshes) -> Body:
-    """A link in its own frame."""
-    body = Body(name)
-    if (inertial := link.find("inertial")) is not None:
-        rotation, body.center = _pose(inertial)
-        body.mass = number(inertial.find("mass"), "value", 0, lenient=True)
-        moments = np.reshape([number(inertial.find("inertia"), key, 0, lenient=True) for key in _INERTIA], (3, 3))
-        body.inertia = rotation @ moments @ rotation.T if np.isfinite(moments).all() else np.zeros((3, 3))
-    for element in link:
-        if element.tag in ("visual", "collision") and (geometry := element.find("geometry/*")) is not None:
-            rotation, position = _pose(element)
-            drawn = element.tag == "visual"
-            look = Shape("box", (0, 0, 0), vec3(position), rotation, visible=drawn, collides=not drawn)
-            shapes = _shapes(geometry, replace(look, color=_color(element, colors)), meshes)
-            body.lacks_meshes |= geometry.tag == "mesh" and not shapes
-            body.shapes += shapes
-    return body
-
-
-def _color(visual: Element, colors: dict[str | None, Vec3]) -> Vec3:
-    material, color = visual.find("material"), visual.find("material/color")
-    if color is not None:
-        return albedo(numbers(color, "rgba", (1.0,) * 4, lenient=True))
-    return Shape.color if material is None else colors.get(material.get("name"), Shape.color)
-
-
-def _shapes(geometry: Element, look: Shape, meshes: Meshes) -> list[Shape]:
-    """The solids of a geometry, with the pose, colour and use of `look`."""
-    if geometry.tag == "mesh":
-        count = len(geometry.get("scale", "").split())  # other readers take one figure for all three, or skip a fourth
-        scale = np.resize(numbers(geometry, "scale", (1,) * (count if count in (1, 4) else 3)), 3)
-        pieces = meshes.pieces(geometry.get("filename", ""), vec3(scale))
-        return [
-            replace(look, kind="mesh", vertices=vertices, faces=faces, color=color or look.color)
-            for vertices, faces, color in ([joined(pieces)] if pieces and look.collides else pieces)
-        ]
-    radius, length = (abs(number(geometry, key, 0)) for key in ("radius", "length"))
-    if geometry.tag == "box":
-        shape = replace(look, size=vec3(abs(numbers(geometry, "size", (0, 0, 0)))))
-    elif geometry.tag == "sphere":
-        shape = replace(look, kind="sphere", size=(radius, 0, 0))
-    else:
-        caps = 2 * radius if geometry.tag == "capsule" else 0
-        shape = replace(look, kind="cylinder", size=(radius, length + caps, 0))
-    return [shape] if shape.size[0] or shape.size[2] else []

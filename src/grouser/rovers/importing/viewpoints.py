@@ -1,17 +1,34 @@
 """Places for cameras on an imported rover, and the cameras that its file gives."""
 
 import math
+from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Wheel
 from grouser.rovers.draft import LOOKOUT, Mount
-from grouser.rovers.importing.sketch import Body, Sketch, outlines
-from grouser.rovers.solids import vec3
+from grouser.rovers.importing.sketch import Body, Frame, Sketch, outlines, unique
+from grouser.rovers.solids import rotation_from_rpy, vec3
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
+_NOTICED_ROLL = math.radians(0.1)
+
+OTHER_SENSORS = "Sensors are left out, other than cameras on a link (Grouser adds its own IMU and encoders)"
+
+
+def add_camera(sketch: Sketch, name: str, frame: Frame, **figures: Any) -> None:
+    try:
+        frame.camera = CameraSettings.model_validate(figures)
+    except ValidationError:
+        sketch.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
+        return
+    if frame.camera.principal_point and frame.camera.lens_fault():
+        frame.camera = frame.camera.model_copy(update={"principal_point": None})
+        sketch.notes.add("Principal points that make no lens are moved to the middle of the picture", name)
+    sketch.cameras[unique(name, sketch.cameras)] = frame
 
 
 def mounts(sketch: Sketch, wheels: list[Wheel], head: Body | None) -> dict[str, Mount]:
@@ -40,7 +57,13 @@ def stated_cameras(sketch: Sketch) -> dict[str, CameraSettings]:
     for name, frame in sketch.cameras.items():
         assert frame.camera
         x, y, z = frame.ahead.tolist()
-        aim = {"pitch_deg": math.degrees(math.atan2(-z, math.hypot(x, y))), "yaw_deg": math.degrees(math.atan2(y, x))}
+        pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
+        if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
+            yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
+        _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
+        if abs(roll := math.atan2(-left, up)) > _NOTICED_ROLL:
+            sketch.notes.add("Cameras are set upright, without their roll", f"{name} ({math.degrees(roll):.3g}°)")
+        aim = {"pitch_deg": math.degrees(pitch), "yaw_deg": math.degrees(yaw)}
         cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
     if {"left", "right"} <= cameras.keys():
         cameras["right"] = cameras["right"].model_copy(update={"right_of": "left"})

@@ -15,7 +15,7 @@ import numpy as np
 from grouser.rovers.description import Wheel
 from grouser.rovers.draft import named, resized
 from grouser.rovers.importing.rims import Rim, measure
-from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.importing.sketch import WHOLE_TURN, Body, Sketch
 from grouser.rovers.settings import JointDesign, RoverDesign, WheelDesign
 from grouser.rovers.solids import vec3
 from grouser.support.arrays import Floats
@@ -26,7 +26,6 @@ _MOST_CAMBER = math.sin(math.radians(25))
 _SNAP = math.cos(math.radians(5))  # a direction this close to one of the file's axes is that axis
 _OFF_THE_PLANE = 1.2  # radii that a wheel may hang above or below another, in a model posed over uneven ground
 _MOST_TRIED = 8  # of the largest candidates, for the plane to pass under
-_WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
 # Assumed, for wheels with no shape: after the bundled rovers, and between a disc (0.71) and a hoop (1).
 _RADIUS_PER_SPAN, _WIDTH_PER_RADIUS, _GYRATION_PER_RADIUS = 0.1, 0.8, 0.78
 _FRONT, _REAR = re.compile("front|fwd", re.I), re.compile("rear|back", re.I)
@@ -81,7 +80,7 @@ def _standing(
     candidates = []
     for body, rim in rims.items():
         limits = body.pivot.limits
-        spins, is_round = not limits or limits[1] - limits[0] >= _WHOLE_TURN, not rim or rim.is_round
+        spins, is_round = not limits or limits[1] - limits[0] >= WHOLE_TURN, not rim or rim.is_round
         if body.pivot.role or ((spins and is_round) if strictly else (spins or is_round)):
             candidates.append(
                 _Candidate(body, rim.center, rim.radius) if rim else _Candidate(body, body.origin, typical)
