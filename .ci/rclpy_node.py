@@ -1,11 +1,15 @@
-"""A ROS 2 node that knows nothing of Grouser: it drives the LRU, pans its mast, and checks what comes back."""
+"""A ROS 2 node that knows nothing of Grouser: it drives the LRU, pans its mast, and checks what comes back.
+
+Its arguments are its namespace and the type that it sends on cmd_vel: Twist or TwistStamped.
+"""
 
 import math
+import sys
 from collections import defaultdict
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -16,10 +20,10 @@ SPEED, SECONDS, PAN, BASELINE = 0.3, 4.0, 0.4, 0.09
 
 
 class Driver(Node):
-    def __init__(self):
-        super().__init__("driver", parameter_overrides=[Parameter("use_sim_time", value=True)])
+    def __init__(self, namespace, twist_type):
+        super().__init__("driver", namespace=namespace, parameter_overrides=[Parameter("use_sim_time", value=True)])
         self.latest, self.stamps = {}, defaultdict(set)
-        self.cmd_vel = self.create_publisher(Twist, "cmd_vel", 10)
+        self.cmd_vel = self.create_publisher({"Twist": Twist, "TwistStamped": TwistStamped}[twist_type], "cmd_vel", 10)
         self.joint_commands = self.create_publisher(JointState, "joint_commands", 10)
 
     def listen(self, kind, topic, qos=2):
@@ -48,8 +52,8 @@ def check_driving(node):
     node.listen(Imu, "imu", qos_profile_sensor_data)
     node.spin_until(lambda: len(node.latest) == 4 and node.get_clock().now().nanoseconds)
     node.spin_until(lambda: node.cmd_vel.get_subscription_count() and node.joint_commands.get_subscription_count())
-    start, twist = node.position("ground_truth"), Twist()
-    twist.linear.x = SPEED
+    start, twist = node.position("ground_truth"), node.cmd_vel.msg_type()
+    getattr(twist, "twist", twist).linear.x = SPEED
 
     def command():
         node.cmd_vel.publish(twist)
@@ -67,6 +71,8 @@ def check_driving(node):
     assert abs(node.latest["ground_truth"].twist.twist.linear.x) < 0.01, "cmd_vel must time out"
     assert abs(joints.position[joints.name.index("pan")] - PAN) < 0.01
     assert abs(node.latest["imu"].linear_acceleration.z - 1.62) < 0.2
+    types = dict(node.get_topic_names_and_types())[node.cmd_vel.topic_name]
+    assert len(types) == 1, "ros2 topic echo and ros2 bag refuse a topic of two types"
 
 
 def check_cameras(node):
@@ -87,7 +93,7 @@ def check_cameras(node):
 
 
 rclpy.init()
-driver = Driver()
+driver = Driver(*sys.argv[1:])
 check_driving(driver)
 check_cameras(driver)
 driver.destroy_node()

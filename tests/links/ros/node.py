@@ -1,5 +1,9 @@
-"""Run by test_bridge.py in a network namespace: serves a rover in lock-step, is its node, and prints what it saw."""
+"""Run by test_bridge.py in a network namespace: serves a rover in lock-step, is its node, and prints what it saw.
 
+The first argument names the function to run, and the others are flags of `grouser serve`.
+"""
+
+import contextlib
 import json
 import math
 import os
@@ -15,8 +19,9 @@ import grouser
 from grouser.links.ros.dds import Participant, _descriptors
 from grouser.links.ros.types import header, message, vector
 
+CLOCK, TRANSFORMS = "rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage"
 TOPICS = {
-    "/clock": "rosgraph_msgs/msg/Clock",
+    "/clock": CLOCK,
     "/ground_truth": "nav_msgs/msg/Odometry",
     "/joint_states": "sensor_msgs/msg/JointState",
     "/imu": "sensor_msgs/msg/Imu",
@@ -32,20 +37,24 @@ def seconds(stamp):
 
 class Node:
     def __init__(self):
-        self.participant = Participant("rover1")
-        self.readers = {topic: self.participant.reader(topic, kind, reliable=True) for topic, kind in TOPICS.items()}
+        self.participant = Participant()
+        self.readers = {
+            topic: self.participant.reader(f"/rover1{topic}", kind, reliable=True) for topic, kind in TOPICS.items()
+        }
         self.heard, self.time = defaultdict(list), 0.0
         self.steps = self.writer("/step", "std_msgs/msg/Float64")
         self.wait(lambda: self.heard["/clock"] and self.heard["/camera/right/image_raw"])
 
     def writer(self, topic, kind):
-        writer = self.participant.writer(topic, kind)
+        writer = self.participant.writer(f"/rover1{topic}", kind)
         self.wait(lambda: writer.subscribed)
         time.sleep(0.3)  # until the server knows the writer too
         return writer
 
     def wait(self, condition):
+        deadline = time.monotonic() + 60
         while not condition():
+            assert time.monotonic() < deadline, "it never came about"
             time.sleep(0.01)
             for topic, reader in self.readers.items():
                 self.heard[topic] += reader.take()
@@ -79,8 +88,8 @@ def devices():
                 yield one.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).rstrip(b"\0").decode()
 
 
-def observe():
-    watcher, node, seen = grouser.watch(timeout=60), Node(), {}
+def drive():
+    watcher, node, seen = grouser.watch("rover1", timeout=60), Node(), {}
     cmd_vel = node.writer("/cmd_vel", "geometry_msgs/msg/Twist")
     cmd_vel.write(twist(0.3))
     cmd_vel.write(twist(math.nan))
@@ -102,7 +111,7 @@ def observe():
     node.wait(lambda: seconds(node.heard["/camera/right/image_raw"][-1].header.stamp) > 2.9)
     for topic in ("/imu", "/camera/left/image_raw", "/camera/right/image_raw", "/camera/color/camera_info"):
         seen[topic] = [seconds(one.header.stamp) for one in node.heard[topic]]
-    latched = node.participant.reader("/tf_static", "tf2_msgs/msg/TFMessage", reliable=True, latched=True)
+    latched = node.participant.reader("/rover1/tf_static", TRANSFORMS, reliable=True, latched=True)
     node.readers["/tf_static"] = latched
     node.wait(lambda: node.heard["/tf_static"])
     seen["static frames"] = [one.child_frame_id for one in node.heard["/tf_static"][0].transforms]
@@ -111,9 +120,61 @@ def observe():
     return seen
 
 
-flags = ["--lockstep", "--ros2", "--ros2-namespace", "/rover1", *sys.argv[1:]]
-with subprocess.Popen([sys.executable, "-m", "grouser", "serve", "lru-yard", *flags]) as server:
-    try:
-        print(json.dumps(observe()))
-    finally:
-        server.kill()
+def change_types():
+    node, seen = Node(), {}
+    unheard = node.participant.writer("/rover1/joint_commands", "std_msgs/msg/Float64")
+    stamped = node.writer("/cmd_vel", "geometry_msgs/msg/TwistStamped")
+    stamped.write(message("geometry_msgs/TwistStamped", header(0), twist(0.3)))
+    node.step(0.48)
+    seen["stamped speed"] = node.speed()
+    node.step(1.0)
+    plain = node.writer("/cmd_vel", "geometry_msgs/msg/Twist")
+    plain.write(twist(-0.3))
+    node.step(0.48)
+    seen["plain speed"], seen["wrong type is subscribed"] = node.speed(), unheard.subscribed
+    return seen
+
+
+def share_the_clock():
+    node, seen = Node(), {}
+    clock = node.readers["clock"] = node.participant.reader("/clock", CLOCK, reliable=True)
+    tf = node.readers["tf"] = node.participant.reader("/tf", TRANSFORMS, reliable=True)
+    node.readers["tf_static"] = node.participant.reader("/tf_static", TRANSFORMS, reliable=True, latched=True)
+    node.wait(lambda: node.heard["tf_static"] and node.heard["clock"] and tf.publishers)
+    time.sleep(0.3)  # until the server knows the readers too
+    node.step(1.0)
+    node.wait(lambda: node.heard["tf"] and seconds(node.heard["clock"][-1].clock) == 1)
+    seen["frames"] = [one.child_frame_id for topic in ("tf", "tf_static") for one in node.heard[topic][-1].transforms]
+
+    with served("rover2"):
+        node.readers["second"] = node.participant.reader("/rover2/clock", CLOCK)
+        node.heard["clock"].clear()
+        node.wait(lambda: len(node.heard["second"]) > 20)
+        seen["times beside a second simulator"] = list({seconds(one.clock) for one in node.heard["clock"]})
+
+        other = node.participant.writer("/clock", CLOCK)
+        node.wait(lambda: clock.publishers == 1 and not tf.publishers)
+        del other
+        node.heard["tf_static"].clear()
+        node.wait(lambda: node.heard["tf_static"])
+        time.sleep(1)  # both simulators may take the topics up, until the younger sees the older
+        node.wait(lambda: clock.publishers == 1)
+        clock.take()
+        node.heard["clock"].clear()
+        node.wait(lambda: node.heard["clock"])
+        seen["time after another clock has left"] = seconds(node.heard["clock"][-1].clock)
+    return seen
+
+
+@contextlib.contextmanager
+def served(namespace):
+    flags = ["--lockstep", "--ros2-namespace", f"/{namespace}", "--name", namespace, *sys.argv[2:]]
+    with subprocess.Popen([sys.executable, "-m", "grouser", "serve", "lru-yard", *flags]) as server:
+        try:
+            yield
+        finally:
+            server.kill()
+
+
+with served("rover1"):
+    print(json.dumps(globals()[sys.argv[1]]()))

@@ -30,17 +30,28 @@ def isolated():
     return run
 
 
-def test_a_node_steps_and_drives_the_rover(isolated, small_lru_flags):
-    done = isolated(sys.executable, Path(__file__).with_name("node.py"), *small_lru_flags, ROS_DOMAIN_ID="17")
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
+@pytest.fixture
+def node(isolated, small_lru_flags):
+    """Runs a function of node.py, and gives what it saw and what the server said."""
+
+    def run(function):
+        script = Path(__file__).with_name("node.py")
+        done = isolated(sys.executable, script, function, *small_lru_flags, ROS_DOMAIN_ID="17")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout), done.stderr
+
+    return run
+
+
+def test_a_node_steps_and_drives_the_rover(node):
+    seen, said = node("drive")
 
     assert seen["speed before the timeout"] > 0.2
     assert abs(seen["speed after it"]) < 0.01
     assert seen["pan speed"] == pytest.approx(0.2, abs=0.01)
     assert abs(seen["pan speed without a publisher"]) < 0.01
-    assert "linear.x must be a finite number" in done.stderr
-    assert "unknown motor 'pann'; did you mean 'pan'" in done.stderr
+    assert "linear.x must be a finite number" in said
+    assert "unknown motor 'pann'; did you mean 'pan'" in said
 
     assert seen["clock"] == pytest.approx(2.98)
     assert np.diff(seen["/imu"]) == pytest.approx(0.01)
@@ -49,8 +60,23 @@ def test_a_node_steps_and_drives_the_rover(isolated, small_lru_flags):
     assert len(seen["/camera/color/camera_info"]) >= 44 and seen["color frames"] == 0
     assert "left_optical_frame" in seen["static frames"]
 
-    assert "domain 17, for this machine only" in done.stderr
+    assert "domain 17, for this machine only" in said
     assert set(seen["devices"]) == {"lo"}
+
+
+def test_cmd_vel_takes_both_twist_types_and_a_wrong_type_is_named(node):
+    seen, said = node("change_types")
+    assert seen["stamped speed"] > 0.2 and seen["plain speed"] < -0.2
+    assert not seen["wrong type is subscribed"]
+    assert "joint_commands is not heard, because its type is 'std_msgs/msg/Float64'" in said
+
+
+def test_a_namespaced_simulator_has_the_absolute_clock_and_transforms_while_nobody_else_has(node):
+    seen, said = node("share_the_clock")
+    assert {"base_link", "left_optical_frame"} <= set(seen["frames"])
+    assert seen["times beside a second simulator"] == [1]
+    assert "-r /clock:=/rover2/clock" in said
+    assert seen["time after another clock has left"] == 1
 
 
 @pytest.mark.parametrize(

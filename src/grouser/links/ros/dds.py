@@ -6,7 +6,7 @@ import os
 import re
 import socket
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
@@ -15,7 +15,8 @@ from grouser.links.ros.types import STORE, deserialize, serialize
 from grouser.support.errors import GrouserError, InputError
 
 try:
-    from cyclonedds.core import DDSException, Policy, Qos
+    from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication
+    from cyclonedds.core import DDSException, InstanceState, Policy, Qos
     from cyclonedds.domain import Domain, DomainParticipant
     from cyclonedds.idl import make_idl_struct
     from cyclonedds.idl import types as idl
@@ -36,18 +37,33 @@ _ROOM_FOR_IMAGES = """
   <Internal><SocketReceiveBufferSize max="4MiB"/><SocketSendBufferSize max="4MiB"/>
     <Watermarks><WhcHigh>100MB</WhcHigh><WhcHighInit>100MB</WhcHighInit></Watermarks></Internal>
 """
+# Cyclone rejects the type objects of Fast DDS 3 (ROS 2 Kilted and later). For that vendor, whose id is 1.15, topics are
+# therefore matched by their type's name alone, as ROS itself matches them.
+_FAST_DDS = "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
+
+
+class Publisher(NamedTuple):
+    """A publisher in the domain, as discovery describes it."""
+
+    typename: str
+    reliable: bool
+    #: The `rank` that Grouser gave it. That of any other program is 0.
+    rank: int
 
 
 class Participant:
-    """Joins the domain ROS_DOMAIN_ID. With `network`, Cyclone's own defaults and CYCLONEDDS_URI apply."""
+    """Joins the domain ROS_DOMAIN_ID. With `network`, Cyclone's own defaults and CYCLONEDDS_URI apply.
+
+    A topic's name, such as "/clock", is taken under the namespace unless a method is told that it is `absolute`.
+    """
 
     def __init__(self, namespace: str = "", network: bool = False) -> None:
-        self._prefix = "".join(f"/{part}" for part in namespace.split("/") if part)
-        if not re.fullmatch(r"(/[A-Za-z_]\w*)*", self._prefix, re.ASCII):
+        self.namespace = "".join(f"/{part}" for part in namespace.split("/") if part)
+        if not re.fullmatch(r"(/[A-Za-z_]\w*)*", self.namespace, re.ASCII):
             raise InputError(f"--ros2-namespace: {namespace!r:.60} is no ROS name; use letters, digits and '_'")
         self.domain = _domain()
         settings = _ROOM_FOR_IMAGES if network else _THIS_MACHINE + _ROOM_FOR_IMAGES
-        config = f"<CycloneDDS><Domain>{settings}</Domain></CycloneDDS>"
+        config = f"<CycloneDDS><Domain>{settings}{_FAST_DDS}</Domain></CycloneDDS>"
         if network and (theirs := os.environ.get("CYCLONEDDS_URI")):
             config += f",{theirs}"
         others = _descriptors()
@@ -60,11 +76,33 @@ class Participant:
         self.reach = "open to the network" if network else "for this machine only"
         if not network and not _seal(_descriptors() - others):
             self.reach = "announced to this machine only; a firewall must close their UDP ports to others"
+        self._discovery = BuiltinDataReader(self._participant, BuiltinTopicDcpsPublication)
+        self._publishers: dict[int, tuple[str, Publisher]] = {}
 
-    def writer(self, topic: str, typename: str, depth: int = 10, latched: bool = False) -> "Writer":
+    def discover(self) -> bool:
+        """Bring `publishers` up to date, and say whether any has come or gone."""
+        changed = False
+        while samples := self._discovery.take(100):
+            changed = True
+            for sample in samples:
+                info = sample.sample_info
+                if info.instance_state != InstanceState.Alive:
+                    self._publishers.pop(info.instance_handle, None)
+                elif info.valid_data:
+                    self._publishers[info.instance_handle] = sample.topic_name, _publisher(sample)
+        return changed
+
+    def publishers(self, topic: str, absolute: bool = False) -> list[Publisher]:
+        wanted = self._dds_name(topic, absolute)
+        return [publisher for name, publisher in self._publishers.values() if name == wanted]
+
+    def writer(
+        self, topic: str, typename: str, depth: int = 10, latched: bool = False, absolute: bool = False, rank: int = 0
+    ) -> "Writer":
+        """A `rank` is announced to other participants, which can settle by it who is to publish a topic."""
         durability = Policy.Durability.TransientLocal if latched else Policy.Durability.Volatile
-        qos = _qos(typename, Policy.Reliability.Reliable(0), Policy.History.KeepLast(depth), durability)
-        return Writer(DataWriter(self._participant, self._topic(topic, typename), qos))
+        qos = _qos(typename, Policy.Reliability.Reliable(0), Policy.History.KeepLast(depth), durability, rank=rank)
+        return Writer(DataWriter(self._participant, self._topic(topic, typename, absolute), qos))
 
     def reader(self, topic: str, typename: str, reliable: bool = False, latched: bool = False) -> "Reader":
         """One that is not `reliable` hears every kind of publisher."""
@@ -73,8 +111,11 @@ class Participant:
         qos = _qos(typename, reliability, Policy.History.KeepLast(1000), durability)
         return Reader(DataReader(self._participant, self._topic(topic, typename), qos), typename)
 
-    def _topic(self, topic: str, typename: str) -> Any:
-        return Topic(self._participant, f"rt{self._prefix}{topic}", _idl_type(typename))
+    def _topic(self, topic: str, typename: str, absolute: bool = False) -> Any:
+        return Topic(self._participant, self._dds_name(topic, absolute), _idl_type(typename))
+
+    def _dds_name(self, topic: str, absolute: bool) -> str:
+        return f"rt{'' if absolute else self.namespace}{topic}"
 
 
 class Writer:
@@ -120,10 +161,17 @@ def _domain() -> int:
     return int(text)
 
 
-def _qos(typename: str, *policies: Any) -> Any:
-    """Nodes from Iron on look for the type's hash in the user data."""
-    type_hash = Policy.Userdata(f"typehash={STORE.hash_rihs01(typename)};".encode())
-    return Qos(*policies, type_hash, Policy.DataRepresentation(use_cdrv0_representation=True))
+def _qos(typename: str, *policies: Any, rank: int = 0) -> Any:
+    """Nodes from Iron on look for the type's hash in the user data, and pass over its other keys."""
+    user_data = f"typehash={STORE.hash_rihs01(typename)};" + (f"grouserrank={rank};" if rank else "")
+    return Qos(*policies, Policy.Userdata(user_data.encode()), Policy.DataRepresentation(use_cdrv0_representation=True))
+
+
+def _publisher(sample: Any) -> Publisher:
+    typename = sample.type_name.replace("::dds_::", "/").replace("::", "/").removesuffix("_")
+    user_data = sample.qos[Policy.Userdata]
+    rank = user_data and re.search(rb"grouserrank=(\d{1,30});", user_data.data)
+    return Publisher(typename, Policy.Reliability.BestEffort not in sample.qos, int(rank[1]) if rank else 0)
 
 
 @functools.cache

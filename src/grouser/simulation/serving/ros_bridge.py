@@ -8,9 +8,11 @@ from typing import Any
 from grouser.interface.backend import camera_stream
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import drive_commands, finite
+from grouser.links.ros.absolute import AbsoluteTopics
 from grouser.links.ros.dds import Participant
 from grouser.links.ros.motion import commands_in
 from grouser.links.ros.names import Names
+from grouser.links.ros.subscription import Subscription
 from grouser.links.ros.types import MOTOR_STATES
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.feeds import Feed
@@ -20,13 +22,14 @@ from grouser.support.errors import InputError
 
 CMD_VEL_TIMEOUT = 0.5  # simulated seconds
 _IMAGES_KEPT = 2  # for a reliable subscriber that has missed a part
+_TWIST, _TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 
 
 class RosBridge:
     leap = 0.02
 
     def __init__(self, server: Server, participant: Participant) -> None:
-        self._server = server
+        self._server, self._participant = server, participant
         briefing = server.backend.briefing
         self._names, self._steering = Names(briefing), Steering(briefing.description)
         self._writers = {
@@ -34,18 +37,16 @@ class RosBridge:
             for topic, kind in self._names.topics.items()
             if kind != MOTOR_STATES
         }
-        self._joint_commands = participant.reader("/joint_commands", "sensor_msgs/msg/JointState")
-        self._inputs: dict[str, tuple[Any, Callable[[Any], None]]] = {
-            "cmd_vel": (participant.reader("/cmd_vel", "geometry_msgs/msg/Twist"), self._drive),
-            "cmd_vel_stamped": (
-                participant.reader("/cmd_vel_stamped", "geometry_msgs/msg/TwistStamped"),
-                lambda stamped: self._drive(stamped.twist),
-            ),
+        self._absolute = AbsoluteTopics(participant, self._names.topics, server.report)
+        self._joint_commands = Subscription(participant, "/joint_commands", ["sensor_msgs/msg/JointState"])
+        self._inputs: dict[str, tuple[Subscription, Callable[[Any], None]]] = {
+            "cmd_vel": (Subscription(participant, "/cmd_vel", [_TWIST, _TWIST_STAMPED]), self._drive),
+            "cmd_vel_stamped": (Subscription(participant, "/cmd_vel_stamped", [_TWIST_STAMPED]), self._drive),
             "joint_commands": (self._joint_commands, lambda states: self._command("joints", commands_in(states))),
         }
         if server.lockstep:
             # It is taken first, so that the commands that were sent before it are in before time moves.
-            steps = participant.reader("/step", "std_msgs/msg/Float64", reliable=True)
+            steps = Subscription(participant, "/step", ["std_msgs/msg/Float64"], reliable=True)
             self._inputs = {"step": (steps, self._step), **self._inputs}
         self._topics = Topics(server.simulation, self._names, self)
         self._feeds = {camera: self._add_feed(camera) for camera in briefing.calibrations}
@@ -62,14 +63,18 @@ class RosBridge:
         return self._server.feeds.all[-1]
 
     def wants(self, topic: str) -> bool:
-        return topic in self._writers and self._writers[topic].subscribed
+        return (topic in self._writers and self._writers[topic].subscribed) or self._absolute.wants(topic)
 
     def publish(self, topic: str, message: Any, time: float, sequence: int = 0) -> None:
         self._writers[topic].write(message)
+        self._absolute.publish(topic, message)
 
     def exchange(self) -> None:
         now = self._server.simulation.time
+        publishers_changed = self._participant.discover()
         self._take_commands()
+        if publishers_changed:
+            self._follow_publishers()
         if self._server.has_reached(min(self._drive_until, now + 1)):
             self._drive_until = math.inf
             self._server.watchdog.stop("cmd_vel")
@@ -82,9 +87,18 @@ class RosBridge:
         for camera, feed in self._feeds.items():
             self._look_after(camera, feed, now)
 
+    def _follow_publishers(self) -> None:
+        if self._participant.namespace:
+            self._absolute.update()
+        for topic, (subscription, _) in self._inputs.items():
+            for fault in subscription.update():
+                self._complain(f"a publisher on {topic} is not heard, because {fault}")
+        if not self._server.lockstep and self._participant.publishers("/step"):
+            self._complain("a publisher on step is not heard, because time follows the wall clock; add --lockstep")
+
     def _take_commands(self) -> None:
-        for topic, (reader, obey) in self._inputs.items():
-            for message in reader.take():
+        for topic, (subscription, obey) in self._inputs.items():
+            for message in subscription.take():
                 try:
                     obey(message)
                 except InputError as error:
@@ -96,7 +110,8 @@ class RosBridge:
             self._complaints.add(text)
             self._server.report(text)
 
-    def _drive(self, twist: Any) -> None:
+    def _drive(self, message: Any) -> None:
+        twist = message.twist if message.__msgtype__ == _TWIST_STAMPED else message
         ahead, aside = finite(twist.linear.x, "linear.x"), finite(twist.linear.y, "linear.y")
         if aside and not self._steering.can_crab:
             self._complain("linear.y of cmd_vel is ignored, because not all of this rover's wheels steer")
