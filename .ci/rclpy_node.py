@@ -72,7 +72,7 @@ def check_driving(node):
     assert abs(joints.position[joints.name.index("pan")] - PAN) < 0.01
     assert abs(node.latest["imu"].linear_acceleration.z - 1.62) < 0.2
     types = dict(node.get_topic_names_and_types())[node.cmd_vel.topic_name]
-    assert len(types) == 1, "ros2 topic echo and ros2 bag refuse a topic of two types"
+    assert len(types) == 1, f"ros2 topic echo and ros2 bag refuse a topic of two types: {types}"
 
 
 def check_cameras(node):

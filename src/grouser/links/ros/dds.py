@@ -38,8 +38,12 @@ _ROOM_FOR_IMAGES = """
     <Watermarks><WhcHigh>100MB</WhcHigh><WhcHighInit>100MB</WhcHighInit></Watermarks></Internal>
 """
 # Cyclone rejects the type objects of Fast DDS 3 (ROS 2 Kilted and later). For that vendor, whose id is 1.15, topics are
-# therefore matched by their type's name alone, as ROS itself matches them.
-_FAST_DDS = "<Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>"
+# therefore matched by their type's name alone, as ROS itself matches them. Without key hashes, Fast DDS never learns
+# that a publisher or a subscription has been removed.
+_FAST_DDS = """
+  <Compatibility><IgnoreTypeInformation>1.15</IgnoreTypeInformation></Compatibility>
+  <Internal><GenerateKeyhash>true</GenerateKeyhash></Internal>
+"""
 
 
 class Publisher(NamedTuple):
