@@ -139,6 +139,19 @@ def test_an_element_that_only_shares_a_macros_name_is_no_call(imported):
     assert "hazard" in rover.cameras
 
 
+@pytest.mark.parametrize(
+    ("body", "call"),
+    [
+        ('<insert_block name="shape"/>', f"<tyre>{DRUM}</tyre>"),
+        (f'<if value="0"><box size="1 1 1"/></if><unless value="0">{DRUM}</unless>', "<tyre><a/></tyre>"),
+        (f'<property name="r" value="{RADIUS}"/><cylinder radius="${{r}}" length="{WIDTH}"/>', "<tyre><a/></tyre>"),
+    ],
+)
+def test_ros_1_tags_with_no_prefix_work_inside_a_macro(imported, body, call):
+    text = xacro("@").replace(DRUM, call).replace("@", f'<macro name="tyre" params="*shape">{body}</macro>')
+    assert rover_facts(imported(text)) == rover_facts(imported(TEXT))
+
+
 def test_a_ros_1_macro_may_call_itself_under_a_condition(imported):
     body = '<link name="spare_${n}"/><if value="${n}"><spares n="${n - 1}"/></if>'
     rover = imported(xacro(f'<macro name="spares" params="n">{body}</macro><spares n="2"/>'))

@@ -50,6 +50,7 @@ def test_every_form_of_a_pose_aims_a_camera_alike(tmp_path_factory, pitch, yaw):
     poses = [
         f"<pose>0 0 0 0 {math.radians(pitch)} {math.radians(yaw)}</pose>",
         f'<pose degrees="true">0 0 0 0 {pitch} {yaw}</pose>',
+        f'<pose degrees="true"><![CDATA[0 0 0 0 {pitch} {yaw}]]></pose>',
         f'<pose degrees="1" rotation_format="euler_rpy">0 0 0\n0 {pitch} {yaw}</pose>',
         f'<pose rotation_format="quat_xyzw">0 0 0 {words(quaternion)}</pose>',
     ]

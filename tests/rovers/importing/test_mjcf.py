@@ -102,7 +102,8 @@ def test_includes_and_meshes_are_found_where_mujoco_finds_them(tmp_path_factory,
         files[f"{place}wheel/tyre.xml"] = (
             f'<mujoco><asset><mesh file="tyre.stl"/></asset><default>{geom}</default></mujoco>'
         )
-    for number, place in enumerate(sorted(meshes | {f"{place}wheel/" for place in includes})):
+    meshes = meshes | ({"art/"} if "strippath" in compiler else {f"{place}wheel/" for place in includes})
+    for number, place in enumerate(sorted(meshes)):
         files[f"{place}tyre.stl"] = trimesh.creation.cylinder(RADIUS, WIDTH + 0.01 * number)
     write(folder, files)
     rover, model = load(folder / "model.xml"), mujoco.MjModel.from_xml_path(str(folder / "model.xml"))
@@ -121,6 +122,13 @@ def test_an_attached_model_is_read_with_its_own_files(tmp_path):
     rover = load(tmp_path / "scene.xml")
     assert (rover.wheels[0].name, rover.wheels[0].radius) == ("my_fore_left", 0.12)
     assert noted(rover, "<option gravity>")
+
+
+def test_mujocos_warnings_leave_no_log_file_and_print_nothing(imported, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    assert imported(mjcf(skid(), '<compiler settotalmass="30"/>'), "model.xml").mass == pytest.approx(30)
+    assert not (tmp_path / "MUJOCO_LOG.TXT").exists() and capfd.readouterr() == ("", "")
+    assert mujoco.MjLogConfig.get().logto_console  # for the user's own calls of MuJoCo
 
 
 @pytest.mark.parametrize("loop", ['<include file="model.xml"/>', '<asset><model file="model.xml"/></asset>'])

@@ -47,6 +47,6 @@ def test_a_name_that_is_taken_is_not_taken_again(imported):
 def test_a_run_with_such_names_writes_its_report(tmp_path):
     (tmp_path / "model.urdf").write_text(with_characters(URDF, "&#10;"))
     keys = {"rover.model": str(tmp_path / "model.urdf"), "terrain.source": "flat", "report.picture": False}
-    grouser.run(grouser.load_scenario(None, keys | {"duration": 0.5}), out=tmp_path / "run")
+    grouser.Simulation(grouser.load_scenario(None, keys | {"duration": 0.5})).run(tmp_path / "run")
     assert "fo_re_left" in (tmp_path / "run/telemetry.csv").read_text().splitlines()[0]
     assert (tmp_path / "run/report.html").is_file()

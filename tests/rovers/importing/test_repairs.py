@@ -142,7 +142,7 @@ def test_the_default_stereo_pair_has_a_clear_view(imported):
     ("part", "changes", "words"),
     [
         ("rocker_left", {"extra": '<dynamics friction="0.3"/>'}, "dry friction"),
-        ("rocker_left", {"limit": 'lower="-1" upper="1" effort="5" velocity="2"'}, "effort limit or velocity limit"),
+        ("rocker_left", {"limit": 'lower="-1" upper="1" effort="5" velocity="2"'}, "effort limit, velocity limit"),
         ("rocker_left", {"limit": 'lower="1" upper="-1"'}, "swapped"),
         ("rocker_left", {"limit": 'lower="-1" upper="inf"'}, "one end only"),
         ("rocker_left", {"extra": '<dynamics damping="-1"/>'}, "negative damping"),

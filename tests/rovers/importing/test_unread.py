@@ -110,4 +110,4 @@ def test_an_mjcf_files_looks_and_floor_are_not_named(imported):
         '<worldbody><light/><site/><geom type="plane" size="1 1 1" friction="2"/></worldbody>'
         '<contact><exclude body1="body" body2="aft_left"/></contact>'
     )
-    assert imported(mjcf(skid(), looks), "model.xml").assumptions == imported(skid()).assumptions
+    assert imported(mjcf(skid(), looks), "model.xml").assumptions == imported(mjcf(skid()), "a.xml").assumptions

@@ -190,6 +190,9 @@ def test_a_caster_is_a_steered_wheel(imported, drive, tmp_path):
     drive({"model": tmp_path / "model.urdf"})
 
 
+WIDE_DRUM = f'<cylinder radius="{RADIUS}" length="0.3"/>'
+
+
 def digger(arm_role="revolute", drum=DRUM, sides=(0,)):
     parts = [Part("arm", "body", (0.3, 0, 0.35), Y, arm_role)]
     return parts + [
@@ -197,16 +200,17 @@ def digger(arm_role="revolute", drum=DRUM, sides=(0,)):
     ]
 
 
-@pytest.mark.parametrize("kind", [skid, models.rocker_bogie, models.on_legs])
+@pytest.mark.parametrize("kind", [skid, models.rocker_bogie])
 @pytest.mark.parametrize(
     "tool",
     [
         digger(),
         digger(sides=(-0.2, 0.2)),
         digger("fixed"),
-        digger("fixed", f'<cylinder radius="{RADIUS}" length="0.3"/>', (-0.2, 0.2)),
+        digger("fixed", WIDE_DRUM, (-0.2, 0.2)),
+        digger("fixed", sides=(-0.12, 0.12)),
     ],
-    ids=["on an arm", "a pair on an arm", "in the middle", "a wide pair"],
+    ids=["on an arm", "a pair on an arm", "in the middle", "a wide pair", "inside the track"],
 )
 def test_drums_that_touch_the_ground_are_named_until_they_are_given_a_role(imported, kind, tool):
     drums = [part.name for part in tool[1:]]
@@ -214,6 +218,14 @@ def test_drums_that_touch_the_ground_are_named_until_they_are_given_a_role(impor
     rover = imported(kind() + tool, joints={name: {"role": "held"} for name in drums})
     assert len(rover.wheels) == len(imported(kind()).wheels) and not noted(rover, "Taken as wheels")
     assert not noted(imported(kind() + tool, joints={name: {"role": "wheel"} for name in drums}), "Taken as wheels")
+
+
+@pytest.mark.parametrize(
+    ("tool", "are_wheels_named"), [(digger(sides=(-0.2, 0.2)), False), (digger("fixed", WIDE_DRUM, (-0.2, 0.2)), True)]
+)
+def test_wheels_on_legs_are_named_too_if_the_drums_are_more_plainly_mounted(imported, tool, are_wheels_named):
+    line = noted(imported(models.on_legs() + tool), "Taken as wheels")
+    assert line.endswith("drum_0, drum_1") and ("fore_left" in line) == are_wheels_named
 
 
 def test_as_many_drums_as_wheels_are_still_the_ones_named(imported):

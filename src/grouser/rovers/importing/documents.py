@@ -61,9 +61,13 @@ def parse_xml(path: Path) -> minidom.Document:
 def as_tree(node: Any) -> Element:
     """A DOM element as an ElementTree one, which is easier to search."""
     element = Element(node.tagName, dict(node.attributes.items()))
-    element.text = "".join(child.data for child in node.childNodes if child.nodeType == child.TEXT_NODE)
+    element.text = _text(node)
     element.extend(as_tree(child) for child in node.childNodes if child.nodeType == child.ELEMENT_NODE)
     return element
+
+
+def _text(node: Any) -> str:
+    return "".join(child.data for child in node.childNodes if isinstance(child, minidom.Text))  # CDATA too
 
 
 def read_document(path: Path, args: Mapping[str, str | bool | float], finder: Finder, notes: Notes) -> Element:
@@ -136,7 +140,7 @@ class _Expansion:
 
     def _call(self, node: Any, macros: Any, symbols: Any) -> bool:
         if self._is_bare_call(node, macros):
-            node.tagName = f"xacro:{node.tagName}"
+            _add_prefix(node)
         if not node.tagName.startswith("xacro:"):
             return False
         self._calls += 1
@@ -163,8 +167,7 @@ class _Expansion:
             parent = parent.parentNode
         if tag in _OWN_CHILDREN.get(parent.tagName, ()):
             return False
-        has_text = any(child.data.strip() for child in node.childNodes if child.nodeType == child.TEXT_NODE)
-        fits = not has_text and set(node.attributes.keys()) <= set(macros[tag].params)
+        fits = not _text(node).strip() and set(node.attributes.keys()) <= set(macros[tag].params)
         if tag in self._running:  # a macro can only call itself under a condition
             return fits and parent is not node.parentNode
         return fits or parent.tagName in ("robot", "link", "xacro:macro")
@@ -184,5 +187,10 @@ def _prefixed(document: minidom.Document) -> minidom.Document:
     for element in document.getElementsByTagName("*"):
         is_word = element.tagName in _XACRO_WORDS and (element.hasAttribute("name") or element.hasAttribute("value"))
         if is_word or (element.tagName == "include" and element.hasAttribute("filename")):
-            element.tagName = f"xacro:{element.tagName}"
+            _add_prefix(element)
     return document
+
+
+def _add_prefix(element: Any) -> None:
+    """xacro reads `tagName`, but a macro's body is copied by `nodeName`."""
+    element.tagName = element.nodeName = f"xacro:{element.tagName}"

@@ -50,13 +50,14 @@ def stated_motors(
             fault = "far too small or large" if pivot.effort else "missing or zero"
             notes.add(f"Effort limits that are {fault} are sized to the load (key: motors.ROLE.max_torque)", joint.name)
         if not (top_speed or "max_speed" in given):
-            text = "Speed limits that are missing, zero or far too large get the default (key: motors.ROLE.max_speed)"
-            notes.add(text, joint.name)
+            fault = "missing" if pivot.speed is None else "zero or far too large"
+            notes.add(f"Speed limits that are {fault} get the default (key: motors.ROLE.max_speed)", joint.name)
     return replace(rover, links=tuple(links)), motors
 
 
 def name_unused_figures(sketch: Sketch, design: RoverDesign, own: dict[str, JointDesign]) -> None:
-    """Name the figures of each joint that its role has no use for."""
+    """Name the figures of each joint that its role has no use for, and the motors that the model does not have."""
+    has_actuators = any(body.pivot.is_actuated for body in sketch.jointed.values())
     is_suspension_driven = bool(design.suspension and design.suspension.actuated)
     for name, body in sketch.jointed.items():
         pivot, override = body.pivot, own.get(name, JointDesign())
@@ -68,7 +69,9 @@ def name_unused_figures(sketch: Sketch, design: RoverDesign, own: dict[str, Join
                 sketch.notes.add(f"{kind} get no motor, though the model gives them an actuator", name)
             figures = {"effort limit": pivot.effort, "velocity limit": pivot.speed, "dry friction": pivot.friction}
             if unused := [words for words, figure in figures.items() if figure]:
-                sketch.notes.add(f"{kind} do not use the model's {' or '.join(unused)}", name)
+                sketch.notes.add(f"{kind} do not use the model's {', '.join(unused)}", name)
+        elif has_actuators and not pivot.is_actuated and pivot.role != "held":
+            sketch.notes.add("Joints that the model leaves without an actuator get a motor all the same", name)
         if pivot.stiffness and not is_passive and override.stiffness is None:
             sketch.notes.add(
                 "Springs in joints that are not suspension are left out (key: joints.NAME.stiffness)", name

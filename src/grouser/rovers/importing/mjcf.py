@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -33,7 +35,7 @@ def read_mjcf(root: Element, folder: Path, finder: Finder, meshes: Meshes, notes
     except RecursionError:
         raise InputError("is nested too deeply; look for a file that includes itself") from None
     try:
-        with warnings.catch_warnings(action="ignore"):  # of the massless bodies that are repaired later
+        with _quietly():
             spec = mujoco.MjSpec.from_string(text, include=files.attached or None)
             _name_the_unnamed(spec)
             lacking = _supply_meshes(spec, meshes, notes)
@@ -55,6 +57,19 @@ def read_mjcf(root: Element, folder: Path, finder: Finder, meshes: Meshes, notes
     _add_cameras(sketch, model, data)
     _name_what_is_left_out(model, notes)
     return sketch
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """MuJoCo warns of what is repaired or named later, on the console and in a file in the working directory."""
+    usual, quiet = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
+    quiet.logto_console = quiet.logto_file = False
+    quiet.set()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        usual.set()
 
 
 def _name_the_unnamed(spec: mujoco.MjSpec) -> None:

@@ -13,6 +13,7 @@ _UPRIGHT = math.cos(math.radians(30))  # the most that a kingpin leans
 _KINGPIN_OFFSET = 2.5  # radii from the kingpin to the hub, at most
 _ALIKE = 0.1  # wheels are alike if their radii, and their widths, differ by less than this share
 _OFF_THE_GROUND = 0.25  # radii
+_OFF_THE_TRACK = 0.4  # of a wheel's distance from the rover's middle
 
 
 def loads(sketch: Sketch, wheels: list[Wheel]) -> dict[Body, list[Wheel]]:
@@ -91,28 +92,30 @@ def hold_the_rest(sketch: Sketch, wheels: list[Wheel]) -> None:
 def name_odd_wheels(sketch: Sketch, wheels: list[Wheel], chosen: set[str]) -> None:
     """Geometry cannot tell a wheel from a digging drum or a roller that touches the ground, so doubts are named.
 
-    The usual wheel is of the commonest kind among those with the fewest held joints above them. `chosen` are the
-    joints whose roles the user has given.
+    A wheel is in doubt unless it is both of the commonest kind, and of the kind with the fewest held joints above it.
+    `chosen` are the joints whose roles the user has given.
     """
     carried = loads(sketch, wheels)
     held = {w: [b for b in sketch.ancestors(sketch.bodies[w.link]) if b.pivot.role == "held"] for w in wheels}
     # For each wheel, how many wheels each of the held joints above it carries.
     mounting = {wheel: tuple(len(carried[body]) for body in held[wheel]) for wheel in wheels}
     middle = np.mean([wheel.center[1] for wheel in wheels])
+    offsets = {wheel: abs(wheel.center[1] - middle) for wheel in wheels}
 
     def are_alike(one: Wheel, other: Wheel) -> bool:
-        sizes = (one.radius, one.width), (other.radius, other.width)
+        is_same_size = np.allclose((one.radius, one.width), (other.radius, other.width), rtol=_ALIKE)
         gap = abs(one.center[2] - one.radius - other.center[2] + other.radius)
         is_level = gap < _OFF_THE_GROUND * other.radius
-        return bool(np.allclose(*sizes, rtol=_ALIKE)) and is_level and mounting[one] == mounting[other]
+        is_in_line = math.isclose(offsets[one], offsets[other], rel_tol=_OFF_THE_TRACK, abs_tol=one.width / 2)
+        return bool(is_same_size and is_level and is_in_line) and mounting[one] == mounting[other]
 
     kin = Counter(one for one in wheels for other in wheels if are_alike(one, other))
-    usual = max(wheels, key=lambda one: (kin[one] > 1, -len(mounting[one]), kin[one], abs(one.center[1] - middle)))
+    commonest = max(wheels, key=lambda one: (kin[one], -len(mounting[one]), offsets[one]))
+    plainest = max(wheels, key=lambda one: (kin[one] > 1, -len(mounting[one]), kin[one], offsets[one]))
     for wheel in wheels:
-        is_central = abs(wheel.center[1] - middle) < wheel.width / 2 < abs(usual.center[1] - middle)
-        if (is_central or not are_alike(wheel, usual)) and wheel.name not in chosen:
+        if not (are_alike(wheel, commonest) and are_alike(wheel, plainest)) and wheel.name not in chosen:
             sketch.notes.add(
-                "Taken as wheels, though unlike the others in size, place or mounting "
+                "Taken as wheels, though unlike other wheels in size, place or mounting "
                 '(if one is a drum or another tool, set joints.NAME.role = "held")',
                 wheel.name,
                 in_full=True,
