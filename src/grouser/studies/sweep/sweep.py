@@ -1,6 +1,7 @@
 """Runs a study to its end, or from where it was left."""
 
 import contextlib
+import math
 import os
 import time
 from collections import Counter
@@ -11,9 +12,10 @@ from typing import Any, NamedTuple
 
 from grouser import __version__
 from grouser.records.folder import folder_word, runs_root
+from grouser.studies.sweep.dask_pool import DaskPool
 from grouser.studies.sweep.inputs import Parcel
 from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.pools import DaskPool, LocalPool, Pool, Summary
+from grouser.studies.sweep.pools import LocalPool, Loss, Pool, Summary
 from grouser.studies.sweep.store import Result, Store
 from grouser.studies.sweep.worker import CRASHED, FAULTS, INVALID
 from grouser.support.cores import usable_cores
@@ -21,7 +23,8 @@ from grouser.support.errors import GrouserError, InputError
 from grouser.support.files import user_path
 
 MAX_WORKERS = 1024
-_ATTEMPTS = 3  # of a run whose worker dies
+#: How often a run may be lost in each way. One that is longer than its workers' lifetime would never end.
+_ATTEMPTS: dict[Loss, float] = {"died": 3, "was retired": 10, "was paused": math.inf}
 _MOST_DEATHS = 20  # in a row, beyond which the fault is not in the runs
 
 
@@ -75,7 +78,7 @@ class _Dispatcher:
         self._waiting: Iterator[int] = (run for run in range(plan.runs) if run not in store)
         self._running: dict[Future[Summary], Result] = {}
         self._again: list[int] = []
-        self._deaths: Counter[int] = Counter()
+        self._losses: Counter[tuple[int, Loss]] = Counter()
         self._deaths_in_a_row = 0
 
     def work(self, on_progress: Callable[[Progress], None]) -> None:
@@ -86,7 +89,8 @@ class _Dispatcher:
             on_progress(Progress(self._finished, self._plan.runs, size))
             if not size:
                 time.sleep(0.2)
-            for future in wait(self._running, timeout=1.0, return_when=FIRST_COMPLETED).done:
+            wait(self._running, timeout=1.0, return_when=FIRST_COMPLETED)
+            for future in [future for future in self._running if future.done()]:  # `wait` may miss a cancelled one
                 self._collect(future)
 
     def _next(self) -> int | None:
@@ -104,18 +108,18 @@ class _Dispatcher:
     def _collect(self, future: Future[Summary]) -> None:
         result = self._running.pop(future)
         summary = self._pool.result(future)
-        self._deaths_in_a_row = 0 if summary else self._deaths_in_a_row + 1
-        if summary is None:
+        self._deaths_in_a_row = self._deaths_in_a_row + (summary == "died") if isinstance(summary, str) else 0
+        if isinstance(summary, str):
             if self._deaths_in_a_row > _MOST_DEATHS + len(self._running):
                 raise GrouserError(
                     "every worker dies; try one run with --show 0 and grouser run. "
                     'A script must call run_sweep under if __name__ == "__main__"'
                 )
-            self._deaths[result.run] += 1
-            if self._deaths[result.run] < _ATTEMPTS:
+            self._losses[result.run, summary] += 1
+            if self._losses[result.run, summary] < _ATTEMPTS[summary]:
                 self._again.append(result.run)
                 return
-            summary = {"outcome": CRASHED, "error": "its worker died each time that it was tried"}
+            summary = {"outcome": CRASHED, "error": f"its worker {summary} each time that it was tried"}
         elif summary["outcome"] == INVALID and result.run == 0:
             raise InputError(f"{self._plan.path}: {summary['error']}")
         elif summary.get("grouser", __version__) != __version__:
