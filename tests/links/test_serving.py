@@ -116,6 +116,25 @@ def test_a_folder_that_others_can_write_is_refused(runtime):
         Claim("any")
 
 
+@pytest.mark.parametrize("drives", [False, True])
+def test_a_served_run_is_judged_by_its_waypoints(serve, drives):
+    route = {"drive__mode": "waypoints", "drive__waypoints": [[1, 0], [0, 0]], "drive__tolerance": 0.4}
+    served = serve(duration=8, drive__skid=True, **route)
+    with grouser.connect(served.name) as rover:
+        assert (rover.mission.waypoints, rover.mission.goal) == (((1, 0),), (0, 0))
+        for speed in (0.3, -0.3) * drives:
+            rover.drive(speed)
+            rover.sleep(3)
+        rover.drive(0)
+        with pytest.raises(grouser.RunEnded):
+            rover.sleep(10)
+    served.stop()
+    summary = served.run.summary
+    assert summary["outcome"] == ("reached" if drives else "timeout")
+    assert ("waypoint 1, at [1, 0], was missed" in summary.get("reason", "")) != drives
+    assert not any("drive.skid" in note for note in summary["notes"])  # it was for the scenario's own driver
+
+
 def test_a_client_of_another_protocol_is_told_so(serve, monkeypatch):
     name = serve().name
     with monkeypatch.context() as patch:

@@ -27,12 +27,9 @@ _REPORT_PERIOD = 30.0  # s
 
 
 def handed_over(scenario: Scenario) -> Scenario:
-    """The scenario with nobody at the wheel. Its goal stays, and it has no end unless it states a duration."""
-    changes: dict[str, Any] = {"mode": "external", "controller": None}
-    if scenario.drive.destination:
-        changes |= {"goal": scenario.drive.destination, "waypoints": scenario.drive.route[:-1]}
+    """The scenario with nobody at the wheel. Its route stays, and it has no end unless it states a duration."""
     duration = scenario.duration if "duration" in scenario.model_fields_set else _ENDLESS
-    return scenario.model_copy(update={"drive": scenario.drive.model_copy(update=changes), "duration": duration})
+    return scenario.model_copy(update={"drive": scenario.drive.handed_over("external"), "duration": duration})
 
 
 def _allow_open_files() -> None:
