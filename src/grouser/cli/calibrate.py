@@ -57,13 +57,15 @@ def soil(
     table = given(radius=radius, width=width, load=load, grouser_height=grouser_height, grouser_count=grouser_count)
     table |= given(mass=mass, wheels=wheels, planet=planet, where=where, columns=_headings(column or []))
     setup, start, series = validate(Setup, table, "calibrate soil"), load_soil(soil or DEFAULT_SOIL), []
+    notes: list[str] = []
     for path in data:
-        one, notes = read_series(path, setup)
+        one, on_file = read_series(path, setup)
         series.append(one)
-        for note in notes:
-            print_note(note)
+        notes += on_file
     if soil is None:
-        print_note(f"the {'soil' if no_fit else 'starting soil'} is {DEFAULT_SOIL}; --soil names another")
+        notes.append(f"the {'soil' if no_fit else 'starting soil'} is {DEFAULT_SOIL}; --soil names another")
+    for note in notes:
+        print_note(note)
 
     if no_fit:
         result = calibration.compare(series, start, contact == "soft")
@@ -78,7 +80,7 @@ def soil(
     if plot:
         write_new(plot, figure_bytes(report.comparison_figure(result), plot))
     if as_json:
-        print_json(result.summary() | {"soil_file": out and str(out)})
+        print_json(result.summary() | {"soil_file": out and str(out), "notes": notes})
 
 
 def _headings(assignments: list[str]) -> dict[str, str]:
@@ -102,7 +104,8 @@ def model(
     from grouser.world.soil import SoftConstants
 
     entries = read_study(study, folder)
-    for note in dict.fromkeys(note for entry in entries for note in entry.notes):
+    notes = list(dict.fromkeys(note for entry in entries for note in entry.notes))
+    for note in notes:
         print_note(note)
     rows = score_series(entries, refit)
     print_table(*score_table(rows), to_stderr=as_json)
@@ -112,4 +115,4 @@ def model(
         cells = [[name, f"{value:g}", f"{getattr(constants, name):.3f}"] for name, value in SoftConstants()]
         print_table(cells, ["constant", "default", "refitted"], to_stderr=as_json)
     if as_json:
-        print_json({"series": rows, "constants": constants and constants.model_dump()})
+        print_json({"series": rows, "constants": constants and constants.model_dump(), "notes": notes})

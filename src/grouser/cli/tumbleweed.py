@@ -1,12 +1,15 @@
 """`grouser rig drop` and `grouser calibrate tumbleweed`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 from grouser.cli.rig import CsvOption, PlotOption, given, show_sheet
+
+if TYPE_CHECKING:
+    from grouser.studies.drop_rig import DropRig
 
 RoverOption = Annotated[str | None, typer.Option(help="A Tumbleweed's TOML file.  [default: the bundled one]")]
 SlopeOption = Annotated[float | None, typer.Option(help="Of the ramp, which rises toward +x.  [default: 10]")]
@@ -26,8 +29,15 @@ _KEYS = {
 _PRINTED_ROWS = 20
 
 
-def _keys(overrides: list[str] | None, **options: Any) -> dict[str, Any]:
-    return {_KEYS.get(name, name): value for name, value in given(**options).items()} | parse_overrides(overrides)
+def _rig(overrides: list[str] | None, **options: Any) -> "DropRig":
+    """The rig, once the notes on its terrain and its wind have been printed."""
+    from grouser.studies.drop_rig import DropRig
+
+    keys = {_KEYS.get(name, name): value for name, value in given(**options).items()}
+    rig = DropRig(keys | parse_overrides(overrides))
+    for note in rig.ground.notes + rig._wind.notes(rig.scenario.duration):
+        print_note(note)
+    return rig
 
 
 def drop(
@@ -50,12 +60,12 @@ def drop(
     as_json: JsonOption = False,
 ) -> None:
     """Drop a Tumbleweed on a ramp, and track its centre of mass."""
-    from grouser.studies.drop_rig import DropRig, convergence_sheet, track_sheet
+    from grouser.studies.drop_rig import convergence_sheet, track_sheet
     from grouser.studies.sheets import check_outputs
 
     check_outputs([csv], plot)
     ramp = {"rover": rover, "slope_deg": slope_deg, "planet": planet, "duration": duration, "rate": rate}
-    test = DropRig(_keys(overrides, height=height, damping=damping, friction=friction, **ramp))
+    test = _rig(overrides, height=height, damping=damping, friction=friction, **ramp)
     sheet = convergence_sheet(test, tip_mass) if tip_mass else track_sheet(test, noise)
     show_sheet(sheet, csv, plot, as_json, every=max(len(sheet.rows) // _PRINTED_ROWS, 1))
     if as_json:
@@ -74,12 +84,11 @@ def tumbleweed(
 ) -> None:
     """Fit a Tumbleweed's leg damping and friction to a measured drop."""
     from grouser.studies.drop_fit import fit_drop, read_track
-    from grouser.studies.drop_rig import DropRig
     from grouser.studies.sheets import check_outputs, figure_bytes
     from grouser.support.files import write_new
 
     check_outputs([out], plot)
-    test = DropRig(_keys(overrides, rover=rover, slope_deg=slope_deg, planet=planet))
+    test = _rig(overrides, rover=rover, slope_deg=slope_deg, planet=planet)
     fit = fit_drop(test, read_track(track))
     rows = [
         ["damping", f"{fit.damping:.4g} ± {fit.damping_error:.2g} N s/m"],

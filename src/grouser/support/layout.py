@@ -33,8 +33,8 @@ _QUOTED = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 _WORD = re.compile(r'"([^"]*)"|((?:[^\s"]|(?<=\d)[\xa0\u202f](?=\d{3}[,.]\d))+(?: ?[(\[][^\d\s][^)\]]{,80}[)\]])?)')
 _UNSPLIT = re.compile(r"[,;|\t](?! [^\W\d])|\d\s+[-+]?\d")  # a cell that is several
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%°]|([mck]?m|[mk]?N|[kM]?Pa|k?gf?|m?s(ec)?|min|h|in|ft|feet|lb[fs]?|psi|bar|mph|knots|deg(rees)?"
-    r"|rad|met(er|re)s?|units?)(\W?([cm]?m|[sh]|ft|in)\W?\d?)?",
+    r"[(\[].*[)\]]|[%°]|([mck]?m|[mk]?N|[kM]?Pa|k?gf?|m?s(ec)?|min|h|in|ft|feet|lb[fs]?|psi|bar|mph|knots|deg(rees)?"
+    r"|rad|met(er|re)s?|inch(es)?|newtons?|percent|units?)(\W?([cm]?m|[sh]|ft|in)\W?\d?)?",
     re.IGNORECASE,
 )
 _LETTER = re.compile(r"[^\W\deE]")  # which no plain number has
@@ -42,18 +42,20 @@ _LETTER = re.compile(r"[^\W\deE]")  # which no plain number has
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    lines: list[str]
     separator: str
     header: list[str]  # with a row of units joined to it, as "load [N]"; empty if there is none
     rows: Array  # indices of lines
-    empty_rows: Array  # the lines of bare separators
+    blank: Array  # the lines that say nothing
+    empty_rows: Array  # those of them that are a row's bare separators
     span: range  # the lines of the table: the rows, and the blank lines at an end that has no title or footer
     notes: list[str]
 
 
 def find_layout(path: Path, lines: list[str]) -> Layout:
-    """Where the table lies in `lines`. A row that runs over several of them is joined in place, on its first."""
-    joined = _join_quoted(lines)
-    lines[:] = [_unwrapped(line) if line.endswith(('"', ",", ";")) else line for line in lines]
+    """Where the table lies in `lines`. A row that runs over several of them is joined, on its first."""
+    lines, joined = _join_quoted(lines)
+    lines = [_unwrapped(line) if line.endswith(('"', ",", ";")) else line for line in lines]
     filled = np.flatnonzero([not _BLANK.match(line) for line in lines])
     if not filled.size:
         raise InputError(f"{path}: is empty; export or copy it again")
@@ -76,7 +78,7 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
     above = filled[filled < rows[0]]
     header, heading_lines = _header(lines, above, separator, kinds)
     under = (index for index in above if heading_lines and index > heading_lines[-1] and index not in comments)
-    rows = np.append(np.array([index for index in under if kinds.count_values(cells(index))], int), rows)
+    rows = np.append(np.array([index for index in under if any(map(_is_reading, cells(index)))], int), rows)
     rows, notes = _without_commented_rows(lines, rows, np.intersect1d(rows, numbered, assume_unique=True), header)
     others = np.setdiff1d(filled, np.append(rows, np.array(heading_lines, int)), assume_unique=True)
     notes += list_lines("left out as titles or comments", lines, others)
@@ -89,19 +91,22 @@ def find_layout(path: Path, lines: list[str]) -> Layout:
         notes += list_lines("left out as summaries", lines, summaries)
         notes += list_lines("read as data, though below a summary", lines, rows[rows > summaries[-1]])
 
-    blank = np.setdiff1d(np.arange(len(lines)), filled, assume_unique=True).tolist()
+    blank = np.setdiff1d(np.arange(len(lines)), filled, assume_unique=True)
     gaps = {""} if separator == "|" else {"", "-"}  # |-|-| is a rule
-    empty = [index for index in blank if len(row := cells(index)) >= kinds.reach and set(row) <= gaps]
+    empty = blank[[len(row := cells(index)) >= kinds.reach and set(row) <= gaps for index in blank]]
     top = max(filled[filled < rows[0]], default=-1)
     start = top + 1 if top < 0 or top in heading_lines else rows[0]
     span = range(start, len(lines) if rows[-1] == filled[-1] else rows[-1] + 1)
-    return Layout(separator, header, rows, np.array(empty, int), span, notes)
+    return Layout(lines, separator, header, rows, blank, empty, span, notes)
 
 
 def list_lines(what: str, lines: list[str], indices: Iterable[int]) -> list[str]:
     """A note on some lines, or none if there are none."""
     indices = list(indices)
-    shown = ", ".join(f"line {index + 1} ({lines[index].strip(SEPARATORS)[:40]!r})" for index in indices[:3])
+    shown = ", ".join(
+        f"line {index + 1}" + ("" if _BLANK.match(lines[index]) else f" ({lines[index].strip(SEPARATORS)[:40]!r})")
+        for index in indices[:3]
+    )
     return [f"{what}: {shown}" + (f" and {len(indices) - 3:,} more" if indices[3:] else "")] if indices else []
 
 
@@ -117,17 +122,13 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _join_quoted(lines: list[str]) -> list[int]:
-    """Turn the line breaks inside quoted cells to spaces, and leave blank lines in their place. Returns where."""
+def _join_quoted(lines: list[str]) -> tuple[list[str], list[int]]:
+    """The lines with spaces for the breaks inside quoted cells, and which were joined. They keep their numbers."""
     if not any(line.count('"') % 2 for line in lines):
-        return []
+        return lines, []
     records = _QUOTED.sub(lambda cell: cell[0].replace("\n", "\0"), "\n".join(lines)).split("\n")
-    joined: list[int] = []
-    lines.clear()
-    for record in records:
-        joined += [len(lines)] * ("\0" in record)
-        lines += [record.replace("\0", " "), *[""] * record.count("\0")]
-    return joined
+    lines = [line for record in records for line in (record, *[""] * record.count("\0"))]
+    return [line.replace("\0", " ") for line in lines], [index for index, line in enumerate(lines) if "\0" in line]
 
 
 def _unwrapped(line: str) -> str:
@@ -149,6 +150,10 @@ def _is_quantity(cell: str) -> bool:
     return bool(_UNIT.fullmatch(split_unit(cell)[1]))
 
 
+def _is_reading(cell: str) -> bool:
+    return is_number(cell) or _is_quantity(cell)
+
+
 def _separator(sample: list[str]) -> str:
     """The first that plainly parts the cells; failing that, whichever yields the most numbers.
 
@@ -163,7 +168,7 @@ def _separator(sample: list[str]) -> str:
 
     def fitness(separator: str) -> tuple[float, int]:
         cells = itertools.chain.from_iterable(parted[separator])
-        score = sum(1 if is_number(cell) or _is_quantity(cell) else 0 if is_missing(cell) else -0.25 for cell in cells)
+        score = sum(1 if _is_reading(cell) else 0 if is_missing(cell) else -0.25 for cell in cells)
         return score, -len({len(split(line, separator)) for line in sample})
 
     return max(SEPARATORS, key=fitness)
@@ -175,13 +180,14 @@ class _Columns:
     def __init__(self, sample: list[str], separator: str) -> None:
         rows = [split(line, separator) for line in sample]
         self._with_units = any(_is_quantity(cell) for row in rows for cell in row)
+        self.count = int(np.bincount([len(row) for row in rows] or [0]).argmax())
         votes: Counter[int] = Counter()
         for row in rows:
-            votes.update({column: 2 if self.is_value(cell) else -1 for column, cell in enumerate(row) if cell})
+            filled = ((column, cell) for column, cell in enumerate(row[: self.count]) if cell.strip("-"))
+            votes.update({column: 2 if self.is_value(cell) else -1 for column, cell in filled})
         #: The columns in which values outnumber words, and the cells that a line needs to hold them all.
         self.numeric = set(+votes)
         self.reach = max(self.numeric, default=0) + 1
-        self.count = int(np.bincount([len(row) for row in rows] or [0]).argmax())
 
     def is_value(self, cell: str) -> bool:
         marked_gap = is_missing(cell) and bool(cell.strip("-"))
@@ -190,7 +196,7 @@ class _Columns:
     def count_values(self, cells: list[str]) -> int:
         """In the numeric columns, or in all if the line has nothing else."""
         values = [column for column, cell in enumerate(cells) if self.is_value(cell)]
-        return len(values) if len(values) == sum(map(bool, cells)) else len(self.numeric.intersection(values))
+        return len(values) if len(values) == len(_filled(cells)) else len(self.numeric.intersection(values))
 
     def are_named_by(self, cells: list[str]) -> bool:
         named = [column for column, cell in enumerate(cells) if cell]
@@ -200,12 +206,17 @@ class _Columns:
         return fits and 2 * values < len(words)
 
 
+def _filled(cells: list[str]) -> list[str]:
+    """Without those that are empty, or a dash for no value."""
+    return [cell for cell in cells if cell.strip("-")]
+
+
 def _body(rows: Array, cells_of: Callable[[int], list[str]], kinds: _Columns) -> Array:
     """`rows` without the titles, header and footer. A row with one spoilt cell is still a row."""
     first, last, under_names = 0, len(rows), False
     while first < last:
         count = kinds.count_values(cells := cells_of(rows[first]))
-        cells = [cell for cell in cells if cell]
+        cells = _filled(cells)
         labelled = bool(cells) and cells[0].endswith((":", "="))
         if count and not labelled and (count == len(cells) or 2 * count + under_names > len(kinds.numeric)):
             break
@@ -222,7 +233,7 @@ def _header(lines: list[str], above: Array, separator: str, kinds: _Columns) -> 
     for index in above[::-1]:
         comment = _COMMENT.match(lines[index])
         cells = split(lines[index][comment.end() if comment else 0 :], separator)
-        if not units and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > sum(map(bool, cells)):
+        if not units and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in _filled(cells)) > len(_filled(cells)):
             units, used = cells, [index]
         elif kinds.are_named_by(cells):
             pairs = itertools.zip_longest(cells, (unit.strip("()[]") for unit in units), fillvalue="")

@@ -10,12 +10,12 @@ from grouser.support.numerals import is_number, to_ascii
 
 _LABEL = re.compile(
     r"""
-    (grand\ |overall\ |sample\ |arithmetic\ )?
-    (?: (?P<sure> mean|average|avg|median|(sub)?total|s\.?d|st(d|andard)?\.?[ _]?(dev(iation)?|err(or)?)(\.[sp])?
-                  |variance|9\d\ ?%\ ?ci|mittelwert|standardabweichung|moyenne|écart[- ]type|promedio|平均[値值]? )
+    (?: ([^\W\d]+\ )? (?P<sure> mean|average|avg|median|(sub)?total|s\.?d|st(d|andard)?\.?[ _]?(dev(iation)?|err(or)?)(\.[sp])?
+                                 |variance|9\d\ ?%\ ?ci|mittelwert|standardabweichung|moyenne
+                                 |écart[- ]type|promedio|平均[値值]? )
         | std|sem?|var|co?v|rsd|rms|min(imum)?|max(imum)?|range|sum|count|n|σ
     ) s?\.?
-    (?(sure) (?P<more> \s*[(\[@±].* | [\s_]+\w.* )? ) \s*[:=]?
+    (?(sure) (?P<more> \s*[(\[@±].* | [\s_]+\w.* )? | (\s*[(\[]?%[)\]]?)? ) \s*[:=]?
     """,
     re.IGNORECASE | re.VERBOSE,
 )

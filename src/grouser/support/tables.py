@@ -14,7 +14,7 @@ import numpy as np
 
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
-from grouser.support.layout import SAMPLE_LINES, SEPARATORS, Layout, find_layout, split
+from grouser.support.layout import SAMPLE_LINES, SEPARATORS, Layout, find_layout, list_lines, split
 from grouser.support.numerals import Numerals, split_unit
 from grouser.support.text import read_text
 
@@ -80,10 +80,31 @@ class Table:
         return np.array(numbers), [unit for _, unit in cells]
 
     def as_grid(self, values: Floats, top: bool = False, left: bool = False) -> tuple[Floats, list[str]]:
-        """The table's `values` with NaN for its empty rows and columns, and notes on those that are left out.
+        """The table's `values` with NaN for its empty rows and columns, and notes on what became of those.
 
         With `top` or `left`, the first row or column only labels the others, and is cut off.
         """
+        self._refuse_split_numbers()
+        layout, rows = self._layout, self._layout.rows[int(top) :]
+        voids = rows[:0] if left else self._void_rows(top)
+        before, after = (0, 0) if top or self.header else self._empty_columns()
+        before = 0 if left else before
+        among = layout.blank[(layout.blank > rows[0]) & (layout.blank < rows[-1])]
+        dropped = np.setdiff1d(np.append(layout.empty_rows, among), voids)
+        notes = list_lines("empty rows are kept as voids", layout.lines, voids)
+        notes += list_lines("empty rows are left out, and NaN in their cells would keep them", layout.lines, dropped)
+        if after == 1:
+            after = 0
+            notes.append("the separator that ends each row is not taken for a void; NaN after it keeps one")
+        values = values[int(top) :, int(left) :]
+        if voids.size:
+            values = np.insert(values, np.searchsorted(rows, voids), np.nan, axis=0)
+        if before or after:
+            values = np.pad(values, ((0, 0), (before, after)), constant_values=np.nan)
+            notes.append(f"empty columns are kept as voids: {before} at the left and {after} at the right")
+        return values, notes
+
+    def _refuse_split_numbers(self) -> None:
         for row in range(0, len(self), 1 + len(self) // SAMPLE_LINES):
             found = _SPLIT_NUMBER.search(self._texts[row])
             if found and len(split(found[0], self._separator)) > 1:
@@ -91,43 +112,18 @@ class Table:
                     f"{self.path}: line {self.line_numbers[row]}: {found[0]!r} may be one number or two; save it with "
                     "decimal points, and no thousands separators or leading zeros"
                 )
-        rows, notes = self._layout.rows[int(top) :], list[str]()
-        voids = self._layout.empty_rows[:0] if left else self._void_rows(top, notes)
-        if (dropped := np.setdiff1d(self._layout.empty_rows, voids)).size:
-            notes.append(f"{_count_rows(dropped)} left out; NaN in a row keeps it as voids")
-        if (
-            blank := np.setdiff1d(
-                np.arange(rows[0], rows[-1]), np.append(rows, self._layout.empty_rows), assume_unique=True
-            )
-        ).size:
-            notes.append(f"{len(blank):,} lines among the rows, from line {blank[0] + 1}, are not taken for voids")
-        values = values[int(top) :, int(left) :]
-        if voids.size:
-            values = np.insert(values, np.searchsorted(rows, voids), np.nan, axis=0)
-        margins = self._void_columns(top or bool(self.header), left, notes)
-        return np.pad(values, ((0, 0), margins), constant_values=np.nan) if any(margins) else values, notes
 
-    def _void_rows(self, top: bool, notes: list[str]) -> Array:
+    def _void_rows(self, top: bool) -> Array:
         """A spreadsheet may add empty rows at the end. Those are voids only if other voids lead up to them."""
         rows, span, empty = self._layout.rows, self._layout.span, self._layout.empty_rows
         empty = empty[(empty >= (rows[0] if top else span.start)) & (empty < span.stop)]
-        last = empty[empty > rows[-1]]
-        if len(last) == len(empty) and all(self.cells(len(self) - 1)):
-            return empty[:0]
-        if last.size:
-            notes.append(f"{_count_rows(last)} kept as voids at the end of the grid")
-        return empty
+        return empty[:0] if (empty > rows[-1]).all() and all(self.cells(len(self) - 1)) else empty
 
-    def _void_columns(self, top: bool, left: bool, notes: list[str]) -> tuple[int, int]:
-        """How many empty columns at each side are voids. With a row of labels at the `top`, none is."""
-        counts = [len(split(text, self._separator)) for text in (self._texts[0], self._texts[-1])]
+    def _empty_columns(self) -> tuple[int, int]:
+        """How many there are at each side."""
+        count = min(len(split(text, self._separator)) for text in (self._texts[0], self._texts[-1]))
         border = self._separator == "|"  # which is drawn at both ends of a row
-        before, after = max(self._columns.start - border, 0), max(min(counts) - self._columns.stop - border, 0)
-        if top:
-            return 0, 0
-        if after == 1:
-            notes.append("the separator that ends each row is not taken for a void; NaN after it keeps one")
-        return 0 if left else before, after if after > 1 else 0
+        return max(self._columns.start - border, 0), max(count - self._columns.stop - border, 0)
 
     def unused(self, columns: Iterable[int | None]) -> list[str]:
         """A note on the columns other than these, if there are any."""
@@ -185,8 +181,8 @@ def read_lines(path: Path, max_bytes: int = MAX_BYTES) -> list[str]:
 
 def split_table(path: Path, lines: list[str]) -> Table:
     """The table in `lines`, which are all those of the file at `path`."""
-    layout = find_layout(path, lines := list(lines))
-    texts, separator, header = [lines[index] for index in layout.rows], layout.separator, None
+    layout = find_layout(path, lines)
+    texts, separator, header = [layout.lines[index] for index in layout.rows], layout.separator, None
     columns = _used_columns(path, texts, layout.rows + 1, separator)
     if named := [index for index, name in enumerate(layout.header) if name]:
         if len(layout.header) < columns.stop:
@@ -197,12 +193,6 @@ def split_table(path: Path, lines: list[str]) -> Table:
     cells = itertools.chain.from_iterable(split(text, separator) for text in _spread(texts))
     numerals = Numerals.learn(itertools.islice(cells, _SAMPLE_CELLS), separator)
     return Table(path, header, layout.rows + 1, texts, columns, numerals, layout)
-
-
-def _count_rows(indices: Array) -> str:
-    if len(indices) == 1:
-        return f"the empty row on line {indices[0] + 1} is"
-    return f"{len(indices):,} empty rows, from line {indices[0] + 1}, are"
 
 
 def _spread(texts: list[str]) -> Iterator[str]:

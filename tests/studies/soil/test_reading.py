@@ -100,3 +100,36 @@ def test_a_round_plate_s_load_becomes_a_pressure(read):
     series, _ = read("plate diameter [mm],load [kN],sinkage [mm]\n100,0,0\n100,0.1,5\n100,0.2,9")
     assert series.abscissa == pytest.approx(np.array([100, 200]) / (math.pi * 0.05**2))
     assert series.setup["width"] == pytest.approx([0.05, 0.05])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "run,slip,load,pull\n1,0.05,40,1.4\n2,0.2,40,6\nMean,0.125,40,3.7\nStd dev,0.1,0,3.3",
+        "run,slip,load,pull\n#1,0.05,40,1.4\nB,0.2,40,6",
+        'slip,"Load\n(kN)",pull\n0.05,0.04,1.4\n0.2,0.04,6',
+        '"Slip\n(%)";"Load\n(N)";"Drawbar\npull\n(N)"\n5;40;1,4\n20;40;6',
+        'slip,load,pull,note\n0.05,40,1.4,"bed raked,\n2 passes"\n0.2,40,6,',
+        "load,slip,pull\n40 N,5%,1.4 N\n40 N,20%,6 N",
+        "load;slip;pull\n40 N;5 %;1,4 N\n0,04 kN;20 %;6 N",
+        "load slip pull\n40N 5% 1.4N\n40N 20% 6N",
+        "load,slip,pull\n40 newtons,5 percent,1.4 newtons\n40 newtons,20 percent,6 newtons",
+        "load (N),slip (%),pull (N)\n40 N,5%,1.4 N\n40,20,6",
+        "run,slip,load,pull\nA,,,\nB,0.05,40,1.4\nC,0.2,40,6",
+        "run,slip,load,pull,torque,sinkage\nA,0.1,,,,\nB,0.05,40,1.4,1,0.01\nC,0.2,40,6,1,0.01",
+        "run,slip,load,pull (kN)\nA,-,-,-\nB,0.05,40,0.0014\nC,0.2,40,0.006",
+    ],
+)
+def test_the_runs_alone_are_read_from_a_lab_s_sheet(read, text):
+    series, _ = read(text, radius=0.1, width=0.08)
+    assert series.abscissa == pytest.approx([0.05, 0.2])
+    assert series.setup["load"] == pytest.approx([40, 40])
+    assert series.measured["drawbar_pull"] == pytest.approx([0.035, 0.15])
+
+
+@pytest.mark.parametrize("label", ["Gemiddelde", "All", ""])
+def test_a_mean_under_any_label_has_a_note(read, label):
+    runs = "run,slip,pull\nA,0.1,4\nB,0.2,8\nC,0.3,9\nD,0.4,10\n"
+    note = "tests.csv: line 6 is the mean of the rows above it; if it is a summary, remove it"
+    assert note in read(f"{runs}{label},0.25,7.8", **WHEEL)[1]
+    assert note not in read(f"{runs}{label},0.25,8.6", **WHEEL)[1]

@@ -92,3 +92,40 @@ def test_bad_text_names_the_line_or_the_cause(text, cause, tmp_path, ground_of):
     (tmp_path / "map.txt").write_text(text)
     with pytest.raises(InputError, match=cause):
         ground_of(tmp_path / "map.txt", cell_size=1)
+
+
+@pytest.mark.parametrize("header", ["", "ncols 4\nnrows 2\ncellsize 1\n"])
+@pytest.mark.parametrize("separator", [" ", "\t", ";"])
+def test_a_comma_that_may_group_thousands_is_refused(header, separator, tmp_path, ground_of):
+    (tmp_path / "map.txt").write_text(header + "998 1,020 981 990\n999 991 930 991".replace(" ", separator))
+    with pytest.raises(InputError, match=r"column 2: '1,020' may mean 1\.020 or 1020"):
+        ground_of(tmp_path / "map.txt", cell_size=1)
+
+
+@pytest.mark.parametrize("row", ["998,1,020,981", "998 1 020 981", "2,43, 2,45, 2,41"])
+def test_a_separator_inside_a_number_is_refused(row, tmp_path, ground_of):
+    (tmp_path / "map.txt").write_text(f"{row}\n" * 4)
+    with pytest.raises(InputError, match=r"line 1.*one number or two"):
+        ground_of(tmp_path / "map.txt", cell_size=1)
+
+
+@pytest.mark.parametrize("first", ["2.430;", "2,430;", "2.430\t", "2.430 ", "2,430 "])
+def test_three_decimals_that_nothing_confirms_have_a_note(first, tmp_path, ground_of):
+    (tmp_path / "map.txt").write_text(f"{first}{first.replace('430', '455') * 2}{first[:-1]}\n" * 4)
+    ground = ground_of(tmp_path / "map.txt", cell_size=1)
+    assert ground.elevation.heights[0].tolist() == [2.43, 2.455, 2.455, 2.43]
+    assert any(f"'{first[:-1]}', on line 1, is read as 2.430 and not 2430" in note for note in ground.notes)
+
+
+@pytest.mark.parametrize("row", ["2.430,2.455,2.451,2.430", "2.430;0.455;2.451;2.430", "2,430;2,45;2,451;2,430"])
+def test_three_decimals_that_the_file_confirms_have_none(row, tmp_path, ground_of):
+    (tmp_path / "map.txt").write_text(f"{row}\n" * 4)
+    ground = ground_of(tmp_path / "map.txt", cell_size=1)
+    assert ground.elevation.heights[0, 0] == 2.43
+    assert not any("map.txt" in note for note in ground.notes)
+
+
+def test_an_esri_key_with_two_values_is_refused(tmp_path, hill, ground_of):
+    (tmp_path / "map.asc").write_text("cellsize 2\n" + esri(hill))
+    with pytest.raises(InputError, match="cellsize: is given twice"):
+        ground_of(tmp_path / "map.asc")

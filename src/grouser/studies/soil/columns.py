@@ -14,6 +14,7 @@ from grouser.support.errors import InputError, unknown_name
 from grouser.support.tables import Table, read_table
 
 MAX_BYTES = 10_000_000
+_ROUNDING = 0.02  # of a column's range, by which a written mean may be off; assumed
 _KGF, _LBF = 9.80665, 4.448222
 
 #: For each kind of quantity, what its units are worth in SI. A column without a unit is in the first.
@@ -103,7 +104,10 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
     """Read every column whose heading is understood. `chosen` gives the headings of some roles, or "" for none."""
     table = read_table(path, MAX_BYTES)
     if table.header is None:
-        raise InputError(f"{path}: has no row of headings; name each column, as in: slip, load [N], drawbar pull [N]")
+        raise InputError(
+            f"{path}: has no row of headings for the {table.width} cells of line {table.line_numbers[0]}; name each "
+            "column, as in: slip, load [N], drawbar pull [N]"
+        )
     lab = LabTable(path, table.line_numbers)
     columns = _assign(path, table.header, chosen)
     for role, column in columns.items():
@@ -114,8 +118,22 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
         if not np.isnan(values).all():
             lab.values[role] = values
     lab.unused = [heading for heading in table.header if heading and heading not in lab.headings.values()]
-    lab.notes = table.notes + table.unused(columns.values())
+    lab.notes = table.notes + table.unused(columns.values()) + _mean_rows(lab)
     return lab
+
+
+def _mean_rows(lab: LabTable) -> list[str]:
+    """A note on a row that may be a summary whose label is missing or not known: it is the mean of those above it."""
+    varied = [values for values in lab.values.values() if np.ptp(values[~np.isnan(values)]) > 0]
+    if len(varied) < 2:
+        return []
+    rows = np.column_stack(varied)
+    taken = ~np.isnan(rows)
+    means = np.nancumsum(rows, axis=0) / np.maximum(taken.cumsum(axis=0), 1)
+    spreads = np.fmax.accumulate(rows) - np.fmin.accumulate(rows)
+    near = np.abs(rows[1:] - means[:-1]) < _ROUNDING * spreads[:-1]
+    found = lab.lines[1:][(near | ~taken[1:]).all(axis=1) & (near.sum(axis=1) > 1)]
+    return [f"line {line} is the mean of the rows above it; if it is a summary, remove it" for line in found[-1:]]
 
 
 def _assign(path: Path, header: tuple[str, ...], chosen: Mapping[str, str]) -> dict[str, int]:
