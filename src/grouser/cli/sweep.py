@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 _MOST_PRINTED = 30  # points of the grid
+_MOST_NOTES = 10
 _COMPARED = ("sim_time", "distance", "energy")  # printed for each point; the report has every figure
 
 
@@ -50,6 +51,12 @@ def sweep(
         print_note(f"{summary['resumed']:,} runs were already in {summary['sweep_dir']}, and were not repeated")
     for fault in summary["faults"][:3]:
         print_note(f"run {fault['run']} gave no summary: {fault['error']}")
+    for note in summary["notes"][:_MOST_NOTES]:
+        print_note(
+            f"in {note['runs']:,} of {summary['finished']:,} runs, as in run {note['first_run']}: {note['note']}"
+        )
+    if len(summary["notes"]) > _MOST_NOTES:
+        print_note(f"the report has {len(summary['notes']) - _MOST_NOTES} more kinds of note")
     (print_json if as_json else _print_summary)(summary)
     if summary["finished"] < summary["runs"]:
         raise GrouserError(f"interrupted at {summary['finished']:,} of {summary['runs']:,} runs; run again to resume")

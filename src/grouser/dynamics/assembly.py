@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.collisions import COLLIDER, MAX_NEARBY, MAX_TOUCHES, PART, PROBE, TOUCH, Collisions
@@ -19,6 +18,7 @@ from grouser.dynamics.wheels import CONTACT_MODELS, FOOT, PATCHES, WHEEL, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
 from grouser.support.arrays import Records, records
 from grouser.support.errors import InputError
+from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE
 from grouser.world.terrain.ruts import Ruts

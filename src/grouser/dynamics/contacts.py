@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.collisions import FOREIGN, GROUND, ROCK
@@ -10,6 +9,7 @@ from grouser.dynamics.loop import Machine
 from grouser.dynamics.wheels import RIGID
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-import mujoco
 import numpy as np
 from numpy.lib.recfunctions import require_fields
 
@@ -29,6 +28,7 @@ from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, records
 from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
+from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
 from grouser.world.soil import Soil
 

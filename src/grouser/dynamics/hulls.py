@@ -3,10 +3,10 @@
 import itertools
 import math
 
-import mujoco
 import numpy as np
 
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 from grouser.support.spheres import sphere_directions
 
 _MOST_ALONG_AN_EDGE = 7

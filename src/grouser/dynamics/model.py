@@ -5,7 +5,6 @@ The ground is not in the model, and MuJoCo looks for no collisions itself. See `
 
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.hulls import hull_points
@@ -13,6 +12,7 @@ from grouser.dynamics.settings import PhysicsSettings
 from grouser.rovers.description import Joint, Link, RoverDescription, Shape, Wheel
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
+from grouser.support.mujoco_library import mujoco
 from grouser.support.spheres import sphere_directions
 from grouser.world.terrain.obstacles import MAX_VERTICES
 

@@ -1,17 +1,14 @@
 """MuJoCo's C functions and arrays, as kernels reach them."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite.binding
-import mujoco
 from numba import types
 
 from grouser.support.arrays import Array, Floats, record_type
+from grouser.support.mujoco_library import mujoco, shared_library
 
-_FOLDER = Path(mujoco.__file__).parent
-_LIBRARY = next(file for name in ("libmujoco*.so*", "libmujoco*.dylib", "mujoco.dll") for file in _FOLDER.glob(name))
-llvmlite.binding.load_library_permanently(str(_LIBRARY))
+llvmlite.binding.load_library_permanently(str(shared_library()))
 
 _POINTER, _INT, _REAL = types.intp, types.int32, types.float64
 

@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.loop import Machine
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 
 
 class Moment(NamedTuple):

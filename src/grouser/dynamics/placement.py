@@ -2,11 +2,11 @@
 
 import math
 
-import mujoco
 import numpy as np
 
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import obstacle_points
 

@@ -4,13 +4,13 @@ joints is coupled. MuJoCo's general solver takes a tenth of the whole step to fi
 
 from typing import NamedTuple
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.native import Multibody, mj_solveM
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats, Records, record_type, records
 from grouser.support.jit import kernel
+from grouser.support.mujoco_library import mujoco
 
 STOP = record_type(coordinate="i8", lower="f8", upper="f8")
 COUPLING = record_type(follower="i8", leader="i8", ratio="f8", offset="f8")  # dofs; their coordinates are one later

@@ -12,6 +12,7 @@ import socket
 import struct
 import time
 import zlib
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +46,11 @@ def load_iceoryx() -> Any:
     return iceoryx2
 
 
+def iceoryx_version() -> str:
+    """Two ends can share memory only if this is the same on both, down to the patch number."""
+    return metadata.version("iceoryx2")
+
+
 class PipeError(GrouserError):
     """The shared memory of one connection has failed."""
 
@@ -58,7 +64,11 @@ class _IceoryxErrors:
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if isinstance(error, Exception) and not isinstance(error, GrouserError):
             cause = f"{type(error).__name__}: {error}"
-            raise PipeError(f"shared memory failed ({cause}); is /dev/shm full, or `ulimit -n` too low?") from error
+            if "VersionMismatch" in cause:
+                hint = f"the other end has another iceoryx2 than {iceoryx_version()}; install the same on both sides"
+            else:
+                hint = "is /dev/shm full, or `ulimit -n` too low?"
+            raise PipeError(f"shared memory failed ({cause}); {hint}") from error
 
 
 _iceoryx_errors = _IceoryxErrors()

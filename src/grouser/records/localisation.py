@@ -14,7 +14,7 @@ from grouser.interface.messages import Fetch
 from grouser.records.compass import label_map
 from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
-from grouser.records.report import Picture, as_png
+from grouser.records.report import Picture, for_page
 from grouser.records.trajectories import Trajectory
 from grouser.support.files import placing, write_whole
 from grouser.world.ground import Ground
@@ -42,14 +42,14 @@ def write_localisation(
         write_whole(folder.path / f"{name}.tum", path.tum())
     caption = "The estimate is what the pilot believed at each moment."
     caption += " The corrected one has had every loop that it closed." * ("corrected" in paths)
-    pictures = [Picture("Estimated against true pose", caption, as_png(_errors(paths, ground.north_deg)))]
+    pictures = [Picture("Estimated against true pose", caption, for_page(_errors(paths, ground.north_deg)))]
     if charts:
         whole = GlobalMap.of(charts)
         write_whole(folder.path / "map.tif", whole.geotiff(ground))
         with placing([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
             file.writelines(whole.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
-            picture = as_png(_map(whole, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
+            picture = for_page(_map(whole, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
         pictures.append(Picture("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
     return pictures
 

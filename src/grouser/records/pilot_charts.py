@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from grouser.interface.guidance import Plan, Snapshot
 from grouser.records.compass import label_map
-from grouser.records.report import Picture, as_png
+from grouser.records.report import Picture, for_page
 
 _CLASSES = {"unknown": "#e7e5e4", "free": "#a7d7b5", "doubtful": "#f59e0b", "blocked": "#b91c1c"}
 _SNAPSHOTS = {
@@ -29,7 +29,7 @@ def pilot_pictures(
     if first and last:
         caption = "The ground as the pilot saw it, with the routes that it planned at the start and the one it drove."
         figure = perceived_map(first, last, track, north_deg)
-        pictures.append(Picture("Perceived map and routes", caption, as_png(figure)))
+        pictures.append(Picture("Perceived map and routes", caption, for_page(figure)))
     for snapshot in snapshots:
         title, caption = _SNAPSHOTS[snapshot.subject]
         pictures.append(Picture(title, f"{caption} Camera {snapshot.camera}, {snapshot.time:.0f} s.", snapshot.content))

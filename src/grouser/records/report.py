@@ -17,6 +17,7 @@ from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array
 from grouser.support.files import write_whole
+from grouser.support.fonts import add_fonts, figure_file
 from grouser.world.ground import Ground
 
 _STYLE = """
@@ -34,13 +35,14 @@ th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px sol
 class Picture(NamedTuple):
     title: str
     caption: str
-    content: bytes  # PNG or JPEG
+    content: bytes  # PNG, JPEG or SVG
 
 
-def as_png(figure: Figure) -> bytes:
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=100, metadata={"Software": None})
-    return picture.getvalue()
+def for_page(figure: Figure) -> bytes:
+    """A PNG, or an SVG if this machine has no font for some of its letters: the reader's browser then draws those."""
+    if add_fonts(figure):
+        return figure_file(figure, "svg", dpi=100, metadata={"Creator": None, "Date": None})
+    return figure_file(figure, "png", dpi=100, metadata={"Software": None})
 
 
 def as_jpeg(image: Array) -> bytes:
@@ -61,8 +63,8 @@ def write_report(
     """`pictures` come after the map."""
     telemetry = read_telemetry(folder.telemetry)
     with matplotlib.rc_context({"text.parse_math": False}):  # joints' names are users' text
-        track = as_png(track_map(telemetry, ground, rover, route))
-        plots = as_png(time_plots(telemetry, rover))
+        track = for_page(track_map(telemetry, ground, rover, route))
+        plots = for_page(time_plots(telemetry, rover))
     sections = [
         Picture("Track", "The true ground, lit from the upper left. Dark discs are rocks.", track),
         *pictures,
@@ -97,7 +99,7 @@ def html_page(title: str, body: str) -> str:
 
 
 def picture_section(picture: Picture) -> str:
-    kind = "png" if picture.content.startswith(b"\x89PNG") else "jpeg"
+    kind = {b"\x89P": "png", b"<?": "svg+xml"}.get(picture.content[:2], "jpeg")
     source = f"data:image/{kind};base64,{base64.b64encode(picture.content).decode()}"
     title, caption = escape(picture.title), escape(picture.caption)
     return f'<h2>{title}</h2>\n<figure><img alt="{title}" src="{source}"><figcaption>{caption}</figcaption></figure>\n'

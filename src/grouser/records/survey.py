@@ -1,6 +1,5 @@
 """What `grouser inspect` tells of a terrain: its facts, and a picture of its relief and slope."""
 
-import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -87,6 +86,8 @@ def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> 
     from matplotlib.colors import LightSource, Normalize
     from matplotlib.figure import Figure
 
+    from grouser.support.fonts import figure_file
+
     west, south, east, north = _view(ground)
     heights, (cell_x, cell_y) = _sampled(ground)
     per_metre, unit = (1e-3, "km") if east - west > 20_000 else (1.0, "m")
@@ -113,8 +114,7 @@ def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> 
         label_map(axes, ground.north_deg, unit)
     relief.set(title="Relief", xlim=extent[:2], ylim=extent[2:])
     slopes.set(title="Slope", ylabel="")
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": _MAKER})
-    return picture.getvalue()
+    return figure_file(figure, "png", dpi=110, metadata={"Software": _MAKER})
 
 
 def _view(ground: Ground) -> Area:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from grouser.support.arrays import Floats
-from grouser.support.files import append_whole, inert, writing
+from grouser.support.files import append_whole, csv_encoding, inert, writing
 
 _FINE_COLUMNS = ("time", "x", "y", "z", "distance")  # kept to a micrometre, however far from the origin
 
@@ -19,7 +19,7 @@ class TelemetryWriter:
             self._file = path.open("xb+", buffering=0)
         header = io.StringIO()
         csv.writer(header, lineterminator="\n").writerow(map(inert, columns))
-        append_whole(self._file, header.getvalue().encode())
+        append_whole(self._file, header.getvalue().encode(csv_encoding(header.getvalue().isascii())))
         self._row = ",".join("%.6f" if name in _FINE_COLUMNS else "%.6g" for name in columns).encode() + b"\n"
         self._last_time = -1.0
 
@@ -49,7 +49,7 @@ class TelemetryWriter:
 
 def read_telemetry(path: Path, most: int = 4000) -> dict[str, Floats]:
     """Each column by name, thinned evenly to about `most` rows, with the last. A line cut short is left out."""
-    with path.open(encoding="utf-8", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         columns = next(csv.reader([file.readline()]))
         kept: list[str] = []
         stride, last = 1, ""

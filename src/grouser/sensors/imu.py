@@ -2,13 +2,13 @@
 
 import math
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.protocol import History
 from grouser.interface.messages import ImuReading
 from grouser.sensors.settings import ImuSettings
 from grouser.sensors.timing import Schedule, WhiteNoise, generator
+from grouser.support.mujoco_library import mujoco
 
 
 class Imu:

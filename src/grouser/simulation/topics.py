@@ -3,7 +3,6 @@
 import math
 from typing import TYPE_CHECKING, Any, Protocol
 
-import mujoco
 import numpy as np
 
 from grouser.interface.backend import IMU, JOINTS
@@ -12,6 +11,7 @@ from grouser.links.ros import cameras, motion
 from grouser.links.ros.names import MAP, ODOM, Names
 from grouser.links.ros.odometry import Motion, Odometry
 from grouser.links.ros.types import message, stamp
+from grouser.support.mujoco_library import mujoco
 
 if TYPE_CHECKING:
     from grouser.simulation.simulation import Simulation

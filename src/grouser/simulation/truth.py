@@ -3,13 +3,13 @@
 import math
 from numbers import Real
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.past import Moment
 from grouser.dynamics.protocol import Dynamics, WheelTruth
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
+from grouser.support.mujoco_library import mujoco
 
 
 def recent_time(engine: Dynamics, time: float | None) -> float:

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.model import build_spec
@@ -18,6 +17,7 @@ from grouser.simulation.scenario import load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.bench import Measurement, peak_memory
 from grouser.support.errors import GrouserError
+from grouser.support.mujoco_library import mujoco
 
 SPEED = 0.3  # m/s
 #: Rocks and craters are held to sizes that the rover gets over, since nothing steers round them here.

@@ -26,7 +26,7 @@ def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
         context.make_current()
     except Exception as error:  # PyOpenGL raises whatever it meets when a library is missing
         return [], f"needs OSMesa (libosmesa6) and, in a clone, pip install '.[bench]': {error!s:.80}"
-    import mujoco
+    from grouser.support.mujoco_library import mujoco
 
     model = _model(scenario, camera.width, camera.height, camera.focal)
     data, scene, view = mujoco.MjData(model), mujoco.MjvScene(model, model.ngeom + 10), mujoco.MjvCamera()
@@ -54,8 +54,7 @@ def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
 
 
 def _model(scenario: Scenario, width: int, height: int, focal: float) -> Any:
-    import mujoco
-
+    from grouser.support.mujoco_library import mujoco
     from grouser.world.ground import Ground
     from grouser.world.sun import make_sun
     from grouser.world.terrain.rocks import rock_shapes

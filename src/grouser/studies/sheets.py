@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grouser.support.errors import InputError
-from grouser.support.files import check_new
+from grouser.support.files import check_new, csv_encoding
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,7 +59,7 @@ class Sheet:
         for row in self.rows:
             values = (row[column.key] for column in columns)
             writer.writerow(f"{value:z.6g}" if isinstance(value, float) else value for value in values)
-        return text.getvalue().encode()
+        return text.getvalue().encode(csv_encoding(text.getvalue().isascii()))
 
     def figure(self) -> "Figure":
         labels = {column.key: column.label for column in self.columns}
@@ -89,9 +89,9 @@ def panel_figure(title: str, count: int) -> tuple["Figure", list[Any]]:
 
 def figure_bytes(figure: "Figure", path: Path) -> bytes:
     """A figure in the format that `path` is named for."""
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower())
-    return picture.getvalue()
+    from grouser.support.fonts import figure_file
+
+    return figure_file(figure, path.suffix[1:].lower())
 
 
 def check_outputs(files: Iterable[Path | None], plot: Path | None) -> None:

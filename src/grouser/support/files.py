@@ -113,6 +113,11 @@ def unused_name(stem: str, suffix: str) -> Path:
     return next(name for name in names if not name.exists())
 
 
+def csv_encoding(is_ascii: bool) -> str:
+    """Excel takes a CSV file for UTF-8 only if it begins with a byte-order mark. A file in ASCII needs none."""
+    return "ascii" if is_ascii else "utf-8-sig"
+
+
 def inert(text: str) -> str:
     """A cell of text that a spreadsheet will not take for a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text

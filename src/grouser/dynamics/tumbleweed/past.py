@@ -1,12 +1,12 @@
 """The Tumbleweed's recent motion, for sensors."""
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.past import Moment, row_at
 from grouser.dynamics.tumbleweed.loop import MOTOR_EFFICIENCY
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats, Record
+from grouser.support.mujoco_library import mujoco
 
 
 class LegHistory:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 
-import mujoco
 import numpy as np
 
 from grouser.dynamics.tumbleweed.model import Parts
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import obstacle_points
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from grouser.interface.messages import Briefing, Command, ImuReading, JointReading, Mode
@@ -12,6 +11,7 @@ from grouser.links.ros.names import BASE_LINK, ODOM, Names
 from grouser.links.ros.odometry import Motion
 from grouser.links.ros.types import header, message, quaternion, vector
 from grouser.support.errors import InputError
+from grouser.support.mujoco_library import mujoco
 
 _COLUMNS: dict[Mode, str] = {"position": "position", "speed": "velocity", "torque": "effort"}
 _NOT_MEASURED = np.array([-1.0] + 8 * [0.0])  # as an IMU's covariance

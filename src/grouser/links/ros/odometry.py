@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-import mujoco
 import numpy as np
 
 from grouser.interface.messages import Briefing, ImuReading, JointReading
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 
 _LEVELLING_RATE = 0.05  # 1/s, at which gravity's direction corrects roll and pitch; assumed
 

@@ -7,11 +7,11 @@ control or its activation, its length is gear x the joint's position, and its to
 import math
 from typing import NamedTuple
 
-import mujoco
 import numpy as np
 
 from grouser.rovers.importing.sketch import Notes, Pivot
 from grouser.support.arrays import Floats
+from grouser.support.mujoco_library import mujoco
 
 _UNLIMITED = np.array([-math.inf, math.inf])
 _ON_JOINT = (int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT))

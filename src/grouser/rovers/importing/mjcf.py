@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-import mujoco
 import numpy as np
 
 from grouser.rovers.description import Coupling, Shape
@@ -21,6 +20,7 @@ from grouser.rovers.importing.sketch import MAX_LINKS, Body, Frame, Notes, Pivot
 from grouser.rovers.importing.viewpoints import add_camera
 from grouser.rovers.solids import vec3
 from grouser.support.errors import InputError
+from grouser.support.mujoco_library import mujoco
 
 _NO_MASS = 1e-9  # kg, and kg m²: given to a body that has none, so that MuJoCo accepts it
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint

@@ -10,7 +10,7 @@ import matplotlib
 import numpy as np
 
 from grouser import __version__
-from grouser.records.report import Picture, as_png, html_page, picture_section
+from grouser.records.report import Picture, for_page, html_page, picture_section
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import Plan
@@ -35,6 +35,7 @@ def write_results(plan: Plan, store: Store, folder: Path) -> dict[str, Any]:
         "figures": {key: spread(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
+        "notes": sorted(table.notes.values(), key=lambda note: -note["runs"]),
         "sweep_dir": str(folder),
         "table": str(folder / "results.csv"),
         "report": str(folder / "report.html"),
@@ -103,12 +104,14 @@ def _page(table: Table, summary: dict[str, Any]) -> str:
         for one in points
     ]
     faults = [(str(run), error) for run, error in table.faults]
+    notes = [(f"{note['runs']:,}", str(note["first_run"]), note["note"]) for note in summary["notes"]]
     body = f"""<h1>{escape(summary["name"])}</h1>
 <p>A run succeeds when {escape(table.criterion)}. Every interval is for 95 % confidence. Grouser {__version__}.</p>
 <dl><div><dt>Runs finished</dt><dd>{finished:,} of {summary["runs"]:,}</dd></div>
 <div><dt>Success</dt><dd>{rate_text(summary["success"])}</dd></div></dl>
 {_table("Outcomes", ("outcome", "runs", "share"), outcomes)}
 {_table("First runs that gave no summary", ("run", "error"), faults)}
+{_table("Notes", ("runs with such a note", "the first", "its note"), notes)}
 {_table("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), spreads)}
 {"".join(map(picture_section, _pictures(table)))}
 {_table("Each point of the grid", (*(points[0]["keys"] if points else ()), "runs", "success", *figures), by_point)}
@@ -130,13 +133,13 @@ def _pictures(table: Table) -> Iterator[Picture]:
         return
     if by := charts.groupings(table):
         caption = "Means over all the other keys. A key with many values is cut into bins of equal counts."
-        yield Picture("What each key does", caption, as_png(charts.effects(table, by)))
-    yield Picture("Where the runs end", "A large sweep is thinned for this map.", as_png(charts.end_map(table)))
+        yield Picture("What each key does", caption, for_page(charts.effects(table, by)))
+    yield Picture("Where the runs end", "A large sweep is thinned for this map.", for_page(charts.end_map(table)))
     design = load_rover(table.plan.first.rover).tumbleweed
     if design and "starting_wind" in table.figures:
         caption = (
             "It goes as the root of the mass over the diameter. Slopes, rocks and gusts move runs across the line."
         )
-        yield Picture("The wind that starts it", caption, as_png(charts.starting_winds(table, design)))
+        yield Picture("The wind that starts it", caption, for_page(charts.starting_winds(table, design)))
     if table.varying:
-        yield Picture("Distributions", "Over all the runs.", as_png(charts.histograms(table)))
+        yield Picture("Distributions", "Over all the runs.", for_page(charts.histograms(table)))

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -17,11 +18,13 @@ from grouser.studies.sweep.store import Result, Store
 from grouser.studies.sweep.worker import FAULTS
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.files import inert, placing
+from grouser.support.files import csv_encoding, inert, placing
 
 _Z = 1.959964  # the normal law's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
 _MOST_FAULTS = 10
+_MOST_NOTES = 100  # kinds of them
+_NUMBER = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
 def wilson(successes: int, runs: int) -> tuple[float, float]:
@@ -60,12 +63,18 @@ class Table:
         self.plan, self._store = plan, store
         self.outcomes: Counter[str] = Counter()
         self.faults: list[tuple[int, str]] = []
+        #: For each kind of note, the runs that have one, and the first such run with its note.
+        self.notes: dict[str, dict[str, Any]] = {}
+        self._is_ascii = "".join(plan.varied).isascii()
         has_aim = plan.first.drive.destination or plan.first.fetch
         self._wanted = plan.study.success or (("reached",) if has_aim else ("completed",))
         self.header = dict.fromkeys(("run", "seed", *plan.varied, "outcome", "success"))
         columns: dict[str, array[float]] = {"run": array("d"), "success": array("d")}
-        for count, row in enumerate(self.rows()):
+        for count, result in enumerate(store.results(plan.runs)):
+            self._count_notes(result)
+            row = self._row(result)
             self.header |= dict.fromkeys(row)
+            self._is_ascii &= str(row).isascii()
             self.outcomes[row["outcome"]] += 1
             if row["outcome"] in FAULTS and len(self.faults) < _MOST_FAULTS:
                 self.faults.append((row["run"], row["error"]))
@@ -76,6 +85,13 @@ class Table:
                 column.append(value if isinstance(value := row.get(key), int | float) else math.nan)
         self.numbers = {key: np.frombuffer(column) for key, column in columns.items()}
         self.successes = self.numbers["success"] > 0
+
+    def _count_notes(self, result: Result) -> None:
+        """Notes are of one kind if they differ only in their numbers."""
+        kinds = {_NUMBER.sub("#", note): note for note in result.summary.get("notes", ())}
+        for kind, note in kinds.items():
+            if kind in self.notes or len(self.notes) < _MOST_NOTES:
+                self.notes.setdefault(kind, {"runs": 0, "first_run": result.run, "note": note})["runs"] += 1
 
     def check_requirements(self) -> None:
         for key in self.plan.study.require:
@@ -122,7 +138,8 @@ class Table:
         return row | {"success": row["outcome"] in self._wanted and met}
 
     def write_csv(self, path: Path) -> None:
-        with placing([path], replace=True) as (partial,), partial.open("w", encoding="utf-8", newline="") as file:
+        encoding = csv_encoding(self._is_ascii)
+        with placing([path], replace=True) as (partial,), partial.open("w", encoding=encoding, newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(map(inert, self.header))
             writer.writerows([_cell(row.get(key)) for key in self.header] for row in self.rows())
@@ -148,7 +165,7 @@ def label(value: Any) -> str:
         if isinstance(value, str)
         else f"{value:g}"
         if isinstance(value, float)
-        else json.dumps(value, default=str)
+        else json.dumps(value, default=str, ensure_ascii=False)
     )
 
 
