@@ -10,7 +10,7 @@ import pytest
 
 import grouser
 from grouser.interface.messages import Command
-from grouser.links import connection
+from grouser.links import connection, pipe
 from grouser.links.rendezvous import SHARED_MEMORY, Claim, served_names
 
 DRIVER = """
@@ -142,6 +142,22 @@ def test_a_client_of_another_protocol_is_told_so(serve, monkeypatch):
         with pytest.raises(grouser.LinkError, match=r"speaks protocol 1 .* this client speaks 99"):
             grouser.connect(name)
     grouser.connect(name).sleep(0.1)
+
+
+def test_a_client_with_another_patch_of_iceoryx_is_told_so(serve, monkeypatch):
+    name, ours = serve().name, pipe.iceoryx_version()
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "iceoryx_version", lambda: "0.10.99")
+        with pytest.raises(grouser.LinkError, match=rf"has iceoryx2 {ours}, .* 0.10.99; .* iceoryx2=={ours}"):
+            grouser.connect(name)
+    grouser.connect(name).sleep(0.1)
+
+
+def test_iceoryx_s_own_refusal_of_a_version_is_not_blamed_on_full_memory():
+    """A released client does not give its version, so the refusal comes from iceoryx2 itself."""
+    with pytest.raises(pipe.PipeError, match="another iceoryx2") as raised, pipe._iceoryx_errors:
+        raise RuntimeError("SystemInFlux")  # what 0.9.2 says of a lane that 0.9.3 made
+    assert "/dev/shm" not in str(raised.value)
 
 
 @pytest.mark.parametrize("command", [("pan", "speed", float("nan")), ("arm", "speed", 1), ("pan", "warp", 1)])

@@ -31,6 +31,7 @@ _QUEUED_FRAMES = 2
 _LONGEST_NOTE = 2**16  # bytes
 _SPARE_ROOM = 2**20  # bytes of shared memory, for iceoryx2's own bookkeeping
 _FULL = f"{SHARED_MEMORY} is full; free some of it, or enlarge it (docker run --shm-size=1g)"
+_SIGNS_OF_ANOTHER_VERSION = ("SystemInFlux", "ServiceInCorruptedState", "VersionMismatch")
 _FRAME_HEADER = struct.Struct("<qqdd8s3i12x")  # number, sequence, time, when published, dtype, shape
 
 
@@ -64,8 +65,8 @@ class _IceoryxErrors:
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if isinstance(error, Exception) and not isinstance(error, GrouserError):
             cause = f"{type(error).__name__}: {error}"
-            if "VersionMismatch" in cause:
-                hint = f"the other end has another iceoryx2 than {iceoryx_version()}; install the same on both sides"
+            if any(sign in cause for sign in _SIGNS_OF_ANOTHER_VERSION):
+                hint = f"does the other end have another iceoryx2 than {iceoryx_version()}? Install the same on both"
             else:
                 hint = "is /dev/shm full, or `ulimit -n` too low?"
             raise PipeError(f"shared memory failed ({cause}); {hint}") from error

@@ -30,7 +30,7 @@ class RouteProgress:
         self.resume()
 
     def resume(self) -> None:
-        """Go on from a restored state. If that was saved on another route, this scenario's begins where the rover is."""
+        """Go on from a restored state. If it was saved on another route, this one begins where the rover is."""
         if self.state.get("given") != self._given:
             self.state |= {"given": self._given, "goal": self._given["goal"]}
             self._begin(self._given["waypoints"])

@@ -115,7 +115,7 @@ def unused_name(stem: str, suffix: str) -> Path:
 
 def csv_encoding(is_ascii: bool) -> str:
     """Excel takes a CSV file for UTF-8 only if it begins with a byte-order mark. A file in ASCII needs none."""
-    return "ascii" if is_ascii else "utf-8-sig"
+    return "utf-8" if is_ascii else "utf-8-sig"
 
 
 def inert(text: str) -> str:

@@ -10,9 +10,9 @@ from grouser.support.numerals import is_number, to_ascii
 
 _LABEL = re.compile(
     r"""
-    (?: ([^\W\d]+\ )? (?P<sure> mean|average|avg|median|(sub)?total|s\.?d|st(d|andard)?\.?[ _]?(dev(iation)?|err(or)?)(\.[sp])?
-                                 |variance|9\d\ ?%\ ?ci|mittelwert|standardabweichung|moyenne
-                                 |écart[- ]type|promedio|平均[値值]? )
+    (?: ([^\W\d]+\ )?
+        (?P<sure> mean|average|avg|median|(sub)?total|s\.?d|st(d|andard)?\.?[ _]?(dev(iation)?|err(or)?)(\.[sp])?
+                  |variance|9\d\ ?%\ ?ci|mittelwert|standardabweichung|moyenne|écart[- ]type|promedio|平均[値值]? )
         | std|sem?|var|co?v|rsd|rms|min(imum)?|max(imum)?|range|sum|count|n|σ
     ) s?\.?
     (?(sure) (?P<more> \s*[(\[@±].* | [\s_]+\w.* )? | (\s*[(\[]?%[)\]]?)? ) \s*[:=]?

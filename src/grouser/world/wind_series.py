@@ -77,7 +77,7 @@ def _folded(name: str) -> str:
 
 
 def _read_rows(table: Table) -> tuple[Floats, list[int | None]]:
-    """[row, (time, speed, direction)], and the columns that gave them. Without a header, the columns are in that order."""
+    """[row, (time, speed, direction)], and the columns that gave them. With no header, they are in that order."""
     time, speed = find_column(table, TIME_NAMES), find_column(table, ("speed", "ws", "wspd", "windspeed", "velocity"))
     direction = find_column(table, ("direction", "dir", "wd", "wdir", "from", "azimuth"))
     east, north = find_column(table, ("east", "eastward", "u")), find_column(table, ("north", "northward", "v"))

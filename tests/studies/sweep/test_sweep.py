@@ -174,3 +174,13 @@ def test_without_dask_the_install_command_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r'pip install ".\[dask\]"'):
         run_sweep(write_study(tmp_path), scheduler="tcp://127.0.0.1:1")
+
+
+def test_the_runs_notes_are_counted_by_kind(tmp_path):
+    study = '[set]\nduration = 0.2\nterrain.source = "flat"\n[grid]\nworld.sun.elevation_deg = [30, -5, -12.5]'
+    (tmp_path / "study.toml").write_text(study)
+    summary = run_sweep(tmp_path / "study.toml", tmp_path / "out", workers=1)
+    (note,) = summary["notes"]
+    assert (note["runs"], note["first_run"]) == (2, 1) and "below the horizon" in note["note"]
+    assert "below the horizon" in (tmp_path / "out/report.html").read_text()
+    assert (tmp_path / "out/results.csv").read_bytes().startswith(b"run,")  # ASCII, so no byte-order mark

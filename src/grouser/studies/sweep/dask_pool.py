@@ -82,7 +82,7 @@ class DaskPool:
         elif self._counted - self._unpaused_at > _LONGEST_PAUSE:
             raise GrouserError(
                 f"--scheduler {self._address}: every worker has been paused for {_LONGEST_PAUSE:g} s, as it is near "
-                "its memory limit. Restart them with a larger --memory-limit. Finished runs are kept; run again to resume"
+                "its memory limit. Restart them with a larger --memory-limit, and run again to resume"
             )
 
     def _was_retired(self, worker: str) -> bool:

@@ -74,7 +74,7 @@ class Table:
             self._count_notes(result)
             row = self._row(result)
             self.header |= dict.fromkeys(row)
-            self._is_ascii &= str(row).isascii()
+            self._is_ascii &= "".join(map(str, (*row, *row.values()))).isascii()
             self.outcomes[row["outcome"]] += 1
             if row["outcome"] in FAULTS and len(self.faults) < _MOST_FAULTS:
                 self.faults.append((row["run"], row["error"]))
