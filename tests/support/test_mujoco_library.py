@@ -30,7 +30,7 @@ def test_a_clash_with_mujoco_3_is_explained(tmp_path, source):
     (tmp_path / "mujoco.py").write_text(source)
     (tmp_path / "mujoco-3.3.7.dist-info").mkdir()
     (tmp_path / "mujoco-3.3.7.dist-info/METADATA").write_text("Name: mujoco\nVersion: 3.3.7\n")
-    result = grouser_with(tmp_path, "run", "--set", "duration=1")
+    result = grouser_with(tmp_path, "run", "lru-yard", "--set", "duration=1")
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert "mujoco 3.3.7 is installed too" in result.stderr and "pip uninstall -y mujoco" in result.stderr
 
@@ -42,7 +42,7 @@ def test_the_library_is_chosen_by_its_version(tmp_path):
         (package / f"libmujoco.so.3.{version}.0").write_text("not this one")
     for file in FOLDER.iterdir():
         (package / file.name).symlink_to(file)
-    result = grouser_with(tmp_path, "run", "--set", "duration=1", "--set", "report.picture=false")
+    result = grouser_with(tmp_path, "run", "lru-yard", "--set", "duration=1", "--set", "report.picture=false")
     assert result.returncode == 0, result.stderr
 
 

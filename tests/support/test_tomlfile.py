@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -5,6 +7,7 @@ import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grouser import load_scenario
 from grouser.support.errors import InputError
 from grouser.support.tomlfile import read_toml
 
@@ -52,6 +55,28 @@ def test_plain_meanings_are_understood(read, text, value):
     assert read(text) == {"a": value}
 
 
+@pytest.mark.parametrize("title", ["My first drive, day 2", "Moon traverse", "Bob's lunar test # draft", "月球车"])
+def test_a_title_is_left_out_with_a_warning(read, title):
+    with pytest.warns(UserWarning, match=rf"line 2 \(.{title[:3]}.*left out as a title"):
+        assert read(f"# a comment\n{title}\n\na = 1") == {"a": 1}
+
+
+def test_the_command_line_prints_that_warning_as_a_note(tmp_path):
+    (tmp_path / "site.toml").write_text("My first drive\nterrain.source = 'flat'")
+    done = subprocess.run([sys.executable, "-m", "grouser", "inspect", "site.toml"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and done.stderr.count(b"Note: site.toml: line 1 ('My first drive') is left out") == 1
+
+
+def test_a_windows_path_that_happens_to_be_valid_toml_finds_its_file(tmp_path):
+    (folder := tmp_path / "soils/new").mkdir(parents=True)
+    (folder / "beach.toml").write_text('base = "toyoura"\ncohesion = 321')
+    (folder / "turn.py").write_text("def drive(rover): pass")
+    text = r'world.soil = "soils\new\beach.toml"' + "\n" + r'drive.controller = "soils\new\turn.py:drive"'
+    (tmp_path / "site.toml").write_text(text)
+    scenario = load_scenario(tmp_path / "site.toml")
+    assert scenario.world.soil.cohesion == 321 and scenario.drive.controller == f"{folder / 'turn.py'}:drive"
+
+
 PIECES = [*"a1 ,.;=#'\"“”‘[]\\\n\t\xa0−³１\ufeff", "C:", ".tif", "1.2", "0,5", "True", "//", "```"]
 TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
 VALUES = st.recursive(
@@ -78,7 +103,9 @@ def test_valid_toml_means_what_tomllib_says_also_beside_a_slip(read, value, comm
         ("seed 4\nb = 2\n", "line 1"),
         ("drive.speed 0.3\nb = 2\n", "line 1 .*write ="),
         ("planet mars\n[world]\n", "line 1 .*write ="),
-        ("My first drive, day 2\n\na = 1", "line 1 .*# before a title"),
+        ("# speeds\nMy first drive\nDrive.Speed fast\n\na = 1", "line 2 .*# before a title"),
+        ("heading_deg north by east\na = 1", "line 1 .*write ="),
+        ("duration .5 # s\na = 1", "line 1 .*write ="),
         ("~~~ seed = 4\n", "line 1"),
         ("cohesion = 10³\n", "line 1 .*power of ten"),
         ("a = [2, 10²]\n", "line 1"),

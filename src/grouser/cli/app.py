@@ -3,7 +3,10 @@
 import io
 import os
 import sys
-from typing import Annotated
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
@@ -24,7 +27,8 @@ from grouser.cli import (
     sweep,
     tumbleweed,
 )
-from grouser.support.errors import GrouserError, InputError
+from grouser.cli.common import print_note
+from grouser.support.errors import GrouserError, InputError, InputWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(new.new)
@@ -61,6 +65,7 @@ def main() -> None:
     """Exit with 0 when the job ran, 2 for bad input and 1 for a failure."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is not UTF-8, and not every file's name is
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    warnings.showwarning = partial(_show_warning, warnings.showwarning)
     try:
         app(prog_name="grouser")
     except GrouserError as error:
@@ -69,6 +74,13 @@ def main() -> None:
         _fail(": ".join(map(str, filter(None, [error.filename, error.strerror or error]))), 1)
     except MemoryError:
         _fail("out of memory; take a smaller terrain or smaller cameras", 1)
+
+
+def _show_warning(usual: Callable[..., None], message: Warning | str, *details: Any, **options: Any) -> None:
+    if isinstance(message, InputWarning):
+        print_note(str(message))
+    else:
+        usual(message, *details, **options)
 
 
 def _fail(message: str, status: int) -> None:

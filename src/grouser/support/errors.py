@@ -14,6 +14,10 @@ class InputError(GrouserError, ValueError):
     """Bad input. The message names the file, the key and the mend."""
 
 
+class InputWarning(UserWarning):
+    """Part of a file is left out. The command line prints it as a note."""
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, with the nearest name that exists, or else all of them."""
     names = sorted(known)

@@ -11,11 +11,21 @@ from typing import IO
 from grouser.support.errors import GrouserError, InputError
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_BACKSLASHES = str.maketrans({"\\": "/", "\b": "/b", "\f": "/f", "\n": "/n", "\r": "/r", "\t": "/t"})
 
 
 def user_path(name: str | os.PathLike[str]) -> Path:
     """A path as it was typed, with ~ for the home folder. `Path.expanduser` would raise where there is none."""
     return Path(os.path.expanduser(name))
+
+
+def path_in(folder: Path, name: str) -> Path:
+    """The path that a file in `folder` means by `name`, which may have Windows' backslashes.
+
+    In "maps\\new\\top.tif" TOML reads a line break and a tab. Unless such a file exists, they are turned back.
+    """
+    path = folder / user_path(name.replace("\\", "/"))
+    return path if os.path.exists(path) else folder / user_path(name.translate(_BACKSLASHES))
 
 
 @contextlib.contextmanager

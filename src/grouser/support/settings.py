@@ -1,6 +1,5 @@
 """Tables of settings: the base class that validates them, and the wording of what is wrong with one."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.files import path_in
 
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -81,10 +81,9 @@ def locate(name: str, info: ValidationInfo) -> Path:
     It is relative to that file's folder. A name that came from `--set` is looked for in the working folder first.
     """
     context = info.context or {}
-    path = Path(os.path.expanduser(name.replace("\\", "/")))
-    if name in context.get("typed", ()) and path.exists():
+    if name in context.get("typed", ()) and (path := path_in(Path(), name)).exists():
         return path.absolute()
-    return (Path(context.get("folder", ".")) / path).absolute()
+    return path_in(Path(context.get("folder", ".")), name).absolute()
 
 
 def existing_file(name: str, info: ValidationInfo) -> str:

@@ -1,14 +1,16 @@
 """Reads the TOML files that users write.
 
-Valid TOML means what TOML says. In any other file, the slips that have only one meaning are corrected.
+Valid TOML means what TOML says. In any other file, the slips that have only one meaning are corrected, and a title
+is left out with a warning.
 """
 
 import re
 import tomllib
+import warnings
 from pathlib import Path
 from typing import Any
 
-from grouser.support.errors import InputError
+from grouser.support.errors import InputError, InputWarning
 from grouser.support.numerals import reads_two_ways, to_ascii
 from grouser.support.text import read_text
 
@@ -34,6 +36,9 @@ _DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w\0-]+[ \t]*){{{_DEEPEST}}}")  # tomllib'
 _VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$)|[ \t]+#)"  # the # in run#2 may be part of the value
 # These keys take a number or a list, so 80,60 may be either. No size is 0, so 0,5 is a half.
 _NUMBER_OR_LIST = re.compile(r"(cell_)?size\s*=\s*[1-9]|nodata", re.IGNORECASE)
+_WORDS_AT_TOP = re.compile(r"(?:[ \t]*(?:#|[^\s=\[:#][^\n=\[:\0]*)?\n)+(?=[ \t]*(?:\[|[\w.-]+[ \t]*=))")
+# Words that may be a setting without its =: a dotted key, a key and a number, or a key and a word.
+_LIKE_A_SETTING = re.compile(r"^[ \t]*(?:\w+[._][^\W\d]|[\w-]+[ \t]+[-+.]?\d|[a-z]+[ \t]+\S+[ \t]*#?$)", re.MULTILINE)
 _HINTS = (
     (r"^\s*[\w.-]+\s*:", "write = between a key and its value"),
     (r"^\s*[^\W\d][^=]*$", "write = between a key and its value, or # before a title"),
@@ -53,11 +58,14 @@ def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file, or an InputError that says where it goes wrong."""
     text = read_text(path, MAX_BYTES)
     try:
-        mended = _mended(text)  # which also refuses the keys that would stall tomllib
+        mended, title = _mended(text)  # which also refuses the keys that would stall tomllib
         try:
             table = tomllib.loads(text)
         except tomllib.TOMLDecodeError:
             table = tomllib.loads(mended)
+            for number, line in title.items():
+                note = f"{path}: line {number} ({line[:60]!r}) is left out as a title; put # before it"
+                warnings.warn(note, InputWarning, stacklevel=1)
         _check_depth(table, _DEEPEST)
     except RecursionError:
         raise InputError(f"{path}: has brackets or keys nested too deeply: the limit is {_DEEPEST}") from None
@@ -74,8 +82,8 @@ def _check_depth(value: Any, levels: int) -> None:
             _check_depth(item, levels - 1)
 
 
-def _mended(text: str) -> str:
-    """Strict TOML with the same meaning, line for line."""
+def _mended(text: str) -> tuple[str, dict[int, str]]:
+    """Strict TOML with the same meaning, line for line, and the lines of the title by their numbers."""
     strings = []
 
     def hold(match: re.Match[str]) -> str:
@@ -90,7 +98,12 @@ def _mended(text: str) -> str:
     code = _mend_code(_OPAQUE.sub(hold, text))
     if _DEEP_KEY.search(code):
         raise RecursionError
-    return "".join(part + string for part, string in zip(code.split(_HELD), [*strings, ""], strict=True))
+    title = {}
+    if (top := _WORDS_AT_TOP.match(code)) and not _LIKE_A_SETTING.search(top[0]):
+        lines = enumerate(top[0].split("\n"), start=1)
+        title = {number: words for number, line in lines if (words := line.strip(" \t#"))}
+        code = "\n" * top[0].count("\n") + code[top.end() :]
+    return "".join(part + string for part, string in zip(code.split(_HELD), [*strings, ""], strict=True)), title
 
 
 def _basic_string(content: str) -> str:

@@ -17,7 +17,7 @@ from grouser.simulation.scenario import Scenario, find_scenario
 from grouser.studies.sweep.inputs import named_paths, with_companions
 from grouser.studies.sweep.study import Study
 from grouser.support.errors import InputError
-from grouser.support.files import user_path
+from grouser.support.files import path_in, user_path
 from grouser.support.settings import fold_key, validate
 from grouser.support.text import read_text
 from grouser.support.tomlfile import MAX_BYTES, read_toml
@@ -54,7 +54,7 @@ class Plan:
         table: dict[str, Any] = {"name": self.study.name}
         folder = self.path.parent
         if name := self.study.scenario:
-            beside = folder / user_path(name.replace("\\", "/"))
+            beside = path_in(folder, name)
             try:
                 file = find_scenario(beside if beside.suffix or os.path.isfile(f"{beside}.toml") else name)
             except InputError as error:
@@ -69,7 +69,7 @@ class Plan:
         if isinstance(value, dict):
             return {key: self._located(item) for key, item in value.items()}
         if isinstance(value, str) and value not in self._typed:
-            beside = self.path.parent.absolute() / value.replace("\\", "/")
+            beside = path_in(self.path.parent.absolute(), value)
             if os.path.isfile(beside) or os.path.isfile(str(beside).rpartition(":")[0]):
                 return str(beside)
         return value
