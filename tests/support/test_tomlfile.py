@@ -69,7 +69,9 @@ def test_the_command_line_prints_that_warning_as_a_note(tmp_path):
 
 def test_a_windows_path_that_happens_to_be_valid_toml_finds_its_file(tmp_path):
     (folder := tmp_path / "soils/new").mkdir(parents=True)
-    (folder / "beach.toml").write_text('base = "toyoura"\ncohesion = 321')
+    (folder / "beach.toml").write_text(
+        tomli_w.dumps(load_scenario(None).world.soil.model_dump(exclude_none=True) | {"cohesion": 321})
+    )
     (folder / "turn.py").write_text("def drive(rover): pass")
     text = r'world.soil = "soils\new\beach.toml"' + "\n" + r'drive.controller = "soils\new\turn.py:drive"'
     (tmp_path / "site.toml").write_text(text)
