@@ -27,7 +27,7 @@ def call(line):
     ("line", "rows"),
     [
         ("inspect table.csv --set terrain.cell_size=2", GRID),
-        ("run --set terrain.source=table.csv --set terrain.cell_size=2 --set duration=0.1", GRID),
+        ("run empty.toml --set terrain.source=table.csv --set terrain.cell_size=2 --set duration=0.1", GRID),
         ("run tumbleweed --set wind.file=table.csv --set duration=0.1", WIND),
         ("calibrate soil table.csv --no-fit --radius 0.1 --width 0.1 --load 50", WHEEL),
         ("calibrate model study.toml", WHEEL),
@@ -37,6 +37,7 @@ def call(line):
 def test_a_note_is_printed_and_is_in_the_json(tmp_path, line, rows):
     (tmp_path / "table.csv").write_text(f"Second try\n{rows}\n")
     (tmp_path / "study.toml").write_text(STUDY)
+    (tmp_path / "empty.toml").touch()
     assert NOTE in call(line).stderr
     assert NOTE in " ".join(json.loads(call(f"{line} --json").stdout)["notes"])
 

@@ -93,9 +93,10 @@ def test_named_simulators_are_apart(serve):
 
 def test_a_server_that_fails_to_start_does_not_leave_its_client_waiting():
     pytest.importorskip("iceoryx2")
-    threading.Timer(0.5, Claim("doomed").release).start()
+    (failure := threading.Timer(0.5, Claim("doomed").release)).start()
     with pytest.raises(grouser.LinkError, match="doomed"):
         grouser.connect("doomed", timeout=0)
+    failure.join()
 
 
 def test_no_server_is_a_clear_error():

@@ -124,7 +124,7 @@ def test_known_actuators(imported, text, max_torque, max_speed):
         ('<motor joint="mid_left" ctrlrange="0 4"/>', "one way"),
         ('<motor joint="mid_left"/><velocity joint="mid_left"/>', "added up"),
         ('<motor joint="bogie_left"/>', "get no motor"),
-        ('<motor joint="mid_left"/>', "without an actuator get a motor all the same: fore_left_steer, fore_left"),
+        ('<motor joint="mid_left"/>', "without an actuator get a motor all the same: aft_left_steer, aft_left"),
         ('<position joint="aft_left_steer" ctrlrange="-0.1 0.1"/>', "beyond their ctrlrange"),
         ('<motor name="forward" tendon="axle"/>', "on a tendon, a site or a body are left out: forward"),
     ],

@@ -144,9 +144,8 @@ def test_a_run_whose_workers_are_retired_has_not_crashed(cluster):
     sweep = cluster.start_sweep()
     for _ in range(3):
         wait_for(lambda worker=worker: any(one.worker == worker and one.run == 0 for one in cluster.starts()))
-        cluster.client.sync(cluster.client.scheduler.remove_worker, address=worker, expected=True, stimulus_id="test")
-        cluster.let_the_sweep_turn()
-        worker = cluster.add_worker()
+        retiring, worker = worker, cluster.add_worker()  # Dask retires none that alone holds the inputs
+        assert cluster.client.retire_workers([retiring], close_workers=False)
     (cluster.folder / "hold-0").unlink()
     assert sweep.result(300)["outcomes"] == {"completed": 3}
 
