@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-_NO_FONT = "No installed font has the letters that are written as \\uXXXX. Install Noto Sans, or save the plot as SVG."
+_NO_FONT = "No installed font has the letters that are written as \\uXXXX. Install one that has, such as a Noto font."
 
 
 def figure_file(figure: Figure, kind: str, **options: Any) -> bytes:
