@@ -1,8 +1,9 @@
 import pytest
 
-from grouser.support.columns import SPEEDS, read_column, read_times
+from grouser.support.columns import SPEEDS, read_column
 from grouser.support.errors import InputError
 from grouser.support.tables import split_table
+from grouser.support.times import read_times
 
 
 def table(text):

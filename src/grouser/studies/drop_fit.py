@@ -19,9 +19,10 @@ from grouser.rovers.tumbleweed.settings import Launch
 from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
 from grouser.studies.sheets import panel_figure
 from grouser.support.arrays import Array, Floats
-from grouser.support.columns import METRES, TIME_NAMES, find_column, read_column, read_times
+from grouser.support.columns import METRES, find_column, read_column
 from grouser.support.errors import InputError
 from grouser.support.tables import read_table
+from grouser.support.times import TIME_NAMES, read_times
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,18 +3,14 @@
 import math
 import re
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
-from grouser.support.numerals import is_missing, is_number, split_unit
 from grouser.support.tables import Table
 
 #: Units by their letters alone, so that km/h, km_h and kmh are one.
-SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "min": 60.0, "minutes": 60.0, "h": 3600.0, "hours": 3600.0}
-SECONDS |= {"msec": 1e-3, "us": 1e-6, "ns": 1e-9, "hr": 3600.0}
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inches": 0.0254, "ft": 0.3048, "feet": 0.3048}
 SPEEDS = dict.fromkeys(("m/s", "ms", "mps"), 1.0) | {
     "kmh": 1 / 3.6,
@@ -25,7 +21,6 @@ SPEEDS = dict.fromkeys(("m/s", "ms", "mps"), 1.0) | {
 }
 SPEEDS |= dict.fromkeys(("kn", "kt", "kts", "knots"), 1852 / 3600)
 DEGREES = {"deg": 1.0, "degrees": 1.0, "rad": math.degrees(1)}
-TIME_NAMES = ("t", "time", "timestamp", "datetime", "date", "utc", "elapsed", "seconds")
 
 
 def _words(name: str) -> list[str]:
@@ -65,30 +60,3 @@ def _find_unit(words: list[str], units: Mapping[str, float]) -> str | None:
     """The unit that ends a name, or that only a word like mean follows, as in speed_kmh_mean."""
     words = [word for word in words if word not in ("avg", "average", "mean", "raw", "filtered")]
     return next((ending for start in range(len(words)) if (ending := "".join(words[start:])) in units), None)
-
-
-def read_times(table: Table, column: int) -> Floats:
-    """Seconds, from numbers, from ISO dates and times, or from times of day as 13:05:00."""
-    first = table.cells(0)[column]
-    if is_number(split_unit(first)[0]) or is_missing(first):
-        return read_column(table, column, SECONDS)
-    times = np.array([_seconds(table, row, column) for row in range(len(table))])
-    midnights = np.cumsum(np.diff(times, prepend=times[0]) < -43_200) if re.match(r"\d+:", first) else 0
-    return times - times[0] + 86_400 * midnights
-
-
-def _seconds(table: Table, row: int, column: int) -> float:
-    text = table.cells(row)[column]
-    if clock := re.fullmatch(r"(\d{1,9}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?", text):
-        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float((clock[3] or "0").replace(",", "."))
-    try:
-        if ordinal := re.fullmatch(r"(\d{4})-(\d{3})(T.*)", text):  # the PDS counts days of the year
-            moment = datetime.fromisoformat(f"{ordinal[1]}-01-01{ordinal[3]}") + timedelta(int(ordinal[2]) - 1)
-        else:
-            moment = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"{table.path}: line {table.line_numbers[row]}: {text[:40]!r} is no time; "
-            "write seconds, or a date and time as 2019-01-05T13:05:00"
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

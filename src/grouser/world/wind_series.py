@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from grouser.support.arrays import Array, Floats
-from grouser.support.columns import DEGREES, SPEEDS, TIME_NAMES, find_column, read_column, read_times
+from grouser.support.columns import DEGREES, SPEEDS, find_column, read_column
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.tables import Table, read_table
+from grouser.support.times import TIME_NAMES, read_times
 
 _FASTEST = 200.0  # m/s
+_SERIAL_DATES = 30_000, 60_000  # a spreadsheet's numbers for the days of 1982 to 2064
 _MOST_SENSORS = 16
 
 
@@ -64,6 +66,8 @@ def read_wind(path: Path, sensor: str | None) -> WindSeries:
         notes.append(f"{(~whole).sum():,} rows with gaps are bridged")
     if repeats := sum(np.count_nonzero(np.diff(one[:, 0]) == 0) for one in sensors):
         notes.append(f"{repeats:,} rows repeat a time, so most of their wind is lost; give each row its own time")
+    if _SERIAL_DATES[0] < start < _SERIAL_DATES[1] and np.median(np.diff(sensors[0][:, 0], prepend=0)) < 1:
+        notes.append("its times are read as seconds; if they are a spreadsheet's dates, head them: time (days)")
     if len(sensors) > 1:
         notes.append(f"the strongest of {', '.join(chosen)} is taken at each time; wind.sensor picks one")
     if np.isnan(rows[:, 2]).all():
