@@ -27,7 +27,10 @@ def pilot_pictures(
     """`track` is the estimated x and y."""
     pictures = []
     if first and last:
-        caption = "The ground as the pilot saw it, with the routes that it planned at the start and the one it drove."
+        caption = (
+            "The ground as the pilot knew it at the end, with the routes that it planned at the start and the one it "
+            "drove. On a long drive it forgets the earliest ground and craters; the global map keeps all the ground."
+        )
         figure = perceived_map(first, last, track, north_deg)
         pictures.append(Picture("Perceived map and routes", caption, for_page(figure)))
     for snapshot in snapshots:
