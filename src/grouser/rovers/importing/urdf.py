@@ -199,7 +199,7 @@ class _Reader:
 
 def _rgba(material: Node) -> Vec3 | None:
     color = material.find("color")
-    return color and albedo(numbers(color, "rgba", (1.0,) * 4, lenient=True))
+    return albedo(numbers(color, "rgba", (1.0,) * 4, lenient=True)) if color else None
 
 
 def _links(robot: Node, notes: Notes) -> dict[str, Node]:

@@ -40,7 +40,7 @@ class DaskPool:
             raise InputError('--scheduler needs Dask; in Grouser\'s folder, run: pip install ".[dask]"') from None
         self._address, self._killed = address, distributed.KilledWorker
         try:
-            self._client = distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
+            self._client: Any = distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: {error}; give a running scheduler's tcp://HOST:PORT") from None
         self._parcel = parcel

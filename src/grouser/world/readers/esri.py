@@ -30,10 +30,10 @@ def read_esri(path: Path, lines: list[str], notes: list[str]) -> StoredGrid:
     """What is left out or assumed is added to `notes`."""
     found, header = _header_lines(lines), dict[str, float]()
     for index, key, text in found:
-        value = _header_value(index, key, text, notes)
-        if key in header and not np.isclose(value, header[key], rtol=0, atol=0, equal_nan=True):
-            raise InputError(f"line {index + 1}, {key}: is given twice, as {header[key]:g} and {value:g}; keep one")
-        header[key] = value
+        figure = _header_value(index, key, text, notes)
+        if key in header and not np.isclose(figure, header[key], rtol=0, atol=0, equal_nan=True):
+            raise InputError(f"line {index + 1}, {key}: is given twice, as {header[key]:g} and {figure:g}; keep one")
+        header[key] = figure
     step_x, step_y = (header.get(key, header.get("cellsize")) for key in ("dx", "dy"))
     for key, value in {"ncols": header.get("ncols"), "nrows": header.get("nrows")}.items():
         if not (value and value > 0 and value.is_integer()):
