@@ -146,9 +146,9 @@ def test_a_client_of_another_protocol_is_told_so(serve, monkeypatch):
 
 
 def test_a_client_with_another_patch_of_iceoryx_is_told_so(serve, monkeypatch):
-    name, ours = serve().name, pipe.iceoryx_version()
+    name, ours = serve().name, pipe.ICEORYX_VERSION
     with monkeypatch.context() as patch:
-        patch.setattr(connection, "iceoryx_version", lambda: "0.10.99")
+        patch.setattr(connection, "ICEORYX_VERSION", "0.10.99")
         with pytest.raises(grouser.LinkError, match=rf"has iceoryx2 {ours}, .* 0.10.99; .* iceoryx2=={ours}"):
             grouser.connect(name)
     grouser.connect(name).sleep(0.1)

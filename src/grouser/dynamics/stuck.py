@@ -39,7 +39,11 @@ STUCK_FIELDS = {
 
 @kernel(forceinline=True)
 def asked_speed(wheel: Record, drives: Records, body: Multibody) -> float:
-    """The rim speed that a wheel's command stands for. Outside speed mode, it is the speed that the rim turns at."""
+    """The rim speed that a wheel's command stands for.
+
+    Outside speed mode, it is the speed that the rim turns at, or full speed if the motor stands still at its torque
+    limit. A lower torque that moves nothing may be meant to hold or to push, and asks for no progress.
+    """
     if wheel.drive < 0:
         return 0.0
     drive = drives[wheel.drive]
@@ -47,7 +51,9 @@ def asked_speed(wheel: Record, drives: Records, body: Multibody) -> float:
         return wheel.radius * drive.setpoint
     speed = body.qvel[drive.dof]
     pushing = (drive.mode == TORQUE_MODE and drive.setpoint != 0.0) or drive.mode == POSITION_MODE
-    return wheel.radius * speed if pushing and abs(speed) > 0.01 * drive.max_speed else 0.0
+    if pushing and abs(speed) > 0.01 * drive.max_speed:
+        return wheel.radius * speed
+    return wheel.radius * math.copysign(drive.max_speed, drive.torque) if abs(drive.torque) >= drive.max_torque else 0.0
 
 
 @kernel(forceinline=True)

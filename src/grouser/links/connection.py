@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from grouser import __version__
 from grouser.interface.backend import RunEnded
-from grouser.links.pipe import PROTOCOL, Line, Pipe, PipeError, iceoryx_version, load_iceoryx
+from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, Line, Pipe, PipeError, load_iceoryx
 from grouser.links.rendezvous import Address, Clock, remove_pipe, served_names
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
@@ -46,7 +46,7 @@ class Connection:
         self.waiting = threading.RLock()
         try:
             self.clock = Clock.of(address)
-            versions = {"protocol": PROTOCOL, "grouser": __version__, "iceoryx2": iceoryx_version()}
+            versions = {"protocol": PROTOCOL, "grouser": __version__, "iceoryx2": ICEORYX_VERSION}
             self._line.say(**versions, role=role, process=os.getpid())
             self._pipe = Pipe(Path(self.wait_for(lambda: self._welcome)["pipe"]), serving=False)
         except BaseException as error:

@@ -25,6 +25,8 @@ from grouser.support.errors import GrouserError, InputError
 
 #: Of all that passes between a client and a server. The greeting that carries it never changes its form.
 PROTOCOL = 1
+#: Two ends can share memory only if this is the same on both, down to the patch number.
+ICEORYX_VERSION = next((package.version for package in metadata.distributions(name="iceoryx2")), "unknown")
 LARGEST_MESSAGE = 64 * 2**20  # bytes
 _QUEUED_MESSAGES = 16
 _QUEUED_FRAMES = 2
@@ -47,11 +49,6 @@ def load_iceoryx() -> Any:
     return iceoryx2
 
 
-def iceoryx_version() -> str:
-    """Two ends can share memory only if this is the same on both, down to the patch number."""
-    return metadata.version("iceoryx2")
-
-
 class PipeError(GrouserError):
     """The shared memory of one connection has failed."""
 
@@ -66,7 +63,7 @@ class _IceoryxErrors:
         if isinstance(error, Exception) and not isinstance(error, GrouserError):
             cause = f"{type(error).__name__}: {error}"
             if any(sign in cause for sign in _SIGNS_OF_ANOTHER_VERSION):
-                hint = f"does the other end have another iceoryx2 than {iceoryx_version()}? Install the same on both"
+                hint = f"does the other end have another iceoryx2 than {ICEORYX_VERSION}? Install the same on both"
             else:
                 hint = "is /dev/shm full, or `ulimit -n` too low?"
             raise PipeError(f"shared memory failed ({cause}); {hint}") from error

@@ -22,7 +22,7 @@ def load_controller(name: str) -> Controller:
     source, _, function = name.rpartition(":")
     try:
         module = _import(source)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"drive.controller: {source} cannot be imported: {describe(error)}") from error
     controller = getattr(module, function, None)
     if not callable(controller):
@@ -35,6 +35,15 @@ def load_controller(name: str) -> Controller:
     if inspect.isgeneratorfunction(controller) or inspect.iscoroutinefunction(controller):
         raise InputError(f"drive.controller: {name} must be a plain function, which waits with rover.sleep()")
     return controller
+
+
+def run_controller(controller: Controller, rover: Rover) -> None:
+    """`sys.exit(0)` is taken as a return. It would otherwise end the process as a success, with the run unjudged."""
+    try:
+        controller(rover)
+    except SystemExit as leaving:
+        if leaving.code not in (None, 0):
+            raise
 
 
 def _import(source: str) -> ModuleType:

@@ -15,7 +15,7 @@ from grouser.records.folder import VERSION, RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
 from grouser.simulation.casebook import Casebook
-from grouser.simulation.controller import describe, load_controller
+from grouser.simulation.controller import describe, load_controller, run_controller
 from grouser.support.errors import GrouserError, InputError
 
 if TYPE_CHECKING:
@@ -213,7 +213,7 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
     try:
         with run:
             if controller:
-                controller(simulation.rover)
+                run_controller(controller, simulation.rover)
             if simulation.time == began:
                 simulation._advance(run.steps_left)
     except Exception as error:

@@ -15,7 +15,7 @@ from grouser import __version__
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import MOST_KEPT
 from grouser.links.codec import encode, write_briefing
-from grouser.links.pipe import PROTOCOL, Line, Pipe, PipeError, iceoryx_version
+from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, Line, Pipe, PipeError
 from grouser.links.rendezvous import remove_pipe
 from grouser.sensors.timing import Schedule
 from grouser.simulation.serving.feeds import Feed
@@ -115,7 +115,7 @@ class Session:
             self.dismiss(f"{refusal}; install the same Grouser on both sides")
             self._server.report(f"refused a client of protocol {theirs}")
             return
-        ours = iceoryx_version()
+        ours = ICEORYX_VERSION
         if (theirs := f"{greeting.get('iceoryx2', ours)!s:.20}") != ours:
             refusal = f"has iceoryx2 {ours}, which cannot share memory with this client's {theirs}"
             self.dismiss(f"{refusal}; for the client, run: pip install iceoryx2=={ours}")

@@ -26,13 +26,18 @@ def cross_check(grid: StoredGrid, label: Label) -> None:
     assert frame.radius
     cell = float(np.linalg.norm(frame.transform[:, 1]))
     by_resolution = math.radians(frame.radius) / label.per_degree if label.per_degree > 0 else cell
-    if abs(by_resolution / cell - 1) > _SAME_SCALE:
+    if not label.has_scale:
+        grid.transform = frame.transform * (by_resolution / cell)
+        frame = replace(frame, transform=grid.transform)
+    elif abs(by_resolution / cell - 1) > _SAME_SCALE:
         used = "the second is used, as the bounds agree with it" if label.degrees else "the first is used"
         grid.notes.append(
             f"The label gives a cell's size twice: {cell:.6g} m as its scale, and {by_resolution:.6g} m by its "
             f"{label.per_degree:.6g} pixels per degree; {used}. terrain.cell_size chooses another."
         )
-    elif label.bounds:
+        if label.degrees:
+            return  # its place is taken from the bounds too
+    if label.bounds:
         _check_place(grid, frame, label, label.bounds)
 
 

@@ -49,6 +49,7 @@ class Label:
     # What the label says a second time, beside the projection's scale and offsets that GDAL reads.
     bounds: Bounds | None = None
     per_degree: float = math.nan  # pixels
+    has_scale: bool = True  # without one, GDAL takes the cells to be 1 m
     is_cylindrical: bool = False
     is_oblate: bool = False
 
@@ -76,6 +77,9 @@ class _Statements:
     def number(self, key: str, owner: str | None = None) -> float:
         return _number(self.text(key, owner))
 
+    def first_number(self, *keys: str) -> float:
+        return next(filter(math.isfinite, map(self.number, keys)), math.nan)
+
 
 def _number(text: str) -> float:
     match = re.match(r"\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text, re.I)
@@ -98,15 +102,25 @@ def _pds3(path: Path) -> Label:
     unit = label.text("UNIT", "IMAGE") or "".join(re.findall("<(.*)>", label.text("OFFSET", "IMAGE")))
     tags_voids = any(re.search("MISSING|NULL", key) for _, key, _ in label.pairs)
     meridian = _meridian(label, "POSITIVE_LONGITUDE_DIRECTION", "CENTER_LONGITUDE")
-    sides = [label.number(f"{side}MOST_LONGITUDE") for side in ("WESTERN", "EASTERN")]
+    direction = label.text("POSITIVE_LONGITUDE_DIRECTION")
+    west, east = ("MAXIMUM", "MINIMUM") if "WEST" in direction.upper() else ("MINIMUM", "MAXIMUM")
+    sides = [
+        label.first_number("WESTERNMOST_LONGITUDE", f"{west}_LONGITUDE", "UPPER_LEFT_LONGITUDE"),
+        label.first_number("EASTERNMOST_LONGITUDE", f"{east}_LONGITUDE", "LOWER_RIGHT_LONGITUDE"),
+        label.first_number("MINIMUM_LATITUDE", "LOWER_RIGHT_LATITUDE"),
+        label.first_number("MAXIMUM_LATITUDE", "UPPER_LEFT_LATITUDE"),
+    ]
     mapping = _mapping(
         label.text("MAP_PROJECTION_TYPE"),
         label.text("PROJECTION_LATITUDE_TYPE") or label.text("COORDINATE_SYSTEM_NAME"),
         label.number("C_AXIS_RADIUS") / (label.number("A_AXIS_RADIUS") or np.nan),
-        label.text("POSITIVE_LONGITUDE_DIRECTION"),
-        [*sides, label.number("MINIMUM_LATITUDE"), label.number("MAXIMUM_LATITUDE")],
+        direction,
+        sides,
         label.number("MAP_RESOLUTION"),
     )
+    mapping["has_scale"] = math.isfinite(label.number("MAP_SCALE"))
+    if not (mapping["is_cylindrical"] or label.all("MINIMUM_LATITUDE")):
+        mapping["bounds"] = None  # on other projections, two corners do not bound a map
     return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian, **mapping)
 
 
@@ -115,9 +129,10 @@ def _mapping(
 ) -> dict[str, Any]:
     """The fields of a Label that all three formats have. `sides` are west, east, south and north, as written."""
     sign, is_oblate = -1 if "WEST" in direction.upper() else 1, 0.9 < axis_ratio < 1
+    latitudes = sides[2:] if np.isfinite(sides[2:]).all() else (-90.0, 90.0)
     return {
         "axis_ratio": axis_ratio if is_oblate and "GRAPHIC" in latitude_type.upper() else 1.0,
-        "bounds": Bounds(sign * sides[0], sign * sides[1], *sides[2:]) if np.isfinite(sides).all() else None,
+        "bounds": Bounds(sign * sides[0], sign * sides[1], *latitudes) if np.isfinite(sides[:2]).all() else None,
         "per_degree": per_degree,
         "is_cylindrical": bool(re.fullmatch("SIMPLE.?CYLINDRICAL|EQUIRECTANGULAR", projection.strip(), re.I)),
         "is_oblate": is_oblate,
