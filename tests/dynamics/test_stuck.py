@@ -43,3 +43,20 @@ def test_a_rover_that_drives_clear_is_no_longer_stuck(simulate):
     sim.rover.drive(0.1)
     sim.rover.sleep(60)
     assert sim.outcome == "stuck"
+
+
+@pytest.mark.parametrize(("command", "value"), [("set_position", 100.0), ("set_torque", 2.0)])
+def test_motors_stall_under_any_kind_of_command(simulate, command, value):
+    sim = simulate(terrain__slope_deg=10, rover__motors__wheel__max_torque=1.0)
+    for wheel in sim.rover.description.wheels:
+        getattr(sim.rover.motors[wheel.name], command)(value)
+    sim.rover.sleep(60)
+    assert sim.outcome == "stuck" and "motors have stalled" in sim.reason
+
+
+def test_wheels_that_hold_their_position_on_a_slope_are_not_stuck(simulate):
+    sim = simulate(terrain__slope_deg=10)
+    for wheel in sim.rover.description.wheels:
+        sim.rover.motors[wheel.name].set_position(0.0)
+    sim.rover.sleep(60)
+    assert sim.outcome is None

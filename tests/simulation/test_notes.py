@@ -82,3 +82,9 @@ def test_lunar_soil_that_nobody_chose_is_named_on_mars_and_again_from_the_saved_
 def test_the_template_moved_to_mars_names_its_lunar_soil():
     scenario = grouser.load_scenario(BUNDLED.parent / "template.toml", {"world.planet": "mars", "duration": 1})
     assert any("lunar regolith" in note for note in grouser.Simulation(scenario).run(save=False)["notes"])
+
+
+@pytest.mark.parametrize(("step", "is_noted"), [(0.02, False), (0.05, True)])
+def test_a_tumbleweed_s_step_can_be_too_long_too(simulate, step, is_noted):
+    notes = simulate(rover__model="tumbleweed", physics__step=step, duration=1).run(save=False)["notes"]
+    assert any("physics.step is too long" in note for note in notes) == is_noted

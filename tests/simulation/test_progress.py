@@ -85,3 +85,15 @@ def test_a_tumbleweed_that_is_blown_past_a_waypoint_has_missed_it():
     summary = grouser.Simulation(grouser.load_scenario("tumbleweed", keys | {"duration": 200})).run(save=False)
     assert summary["outcome"] != "reached"
     assert "waypoint 1" in summary["reason"]
+
+
+def test_a_controller_that_exits_with_success_is_still_judged(simulate, tmp_path):
+    (tmp_path / "mine.py").write_text("import sys\ndef drive(rover):\n    rover.sleep(1)\n    sys.exit(0)")
+    summary = simulate(drive__controller=f"{tmp_path / 'mine.py'}:drive", drive__goal=[50, 0]).run(save=False)
+    assert summary["outcome"] == "completed" and "50.0 m from the goal" in summary["reason"]
+
+
+def test_a_controller_s_file_that_exits_as_it_is_imported_is_refused(simulate, tmp_path):
+    (tmp_path / "mine.py").write_text("import sys\nsys.exit(0)")
+    with pytest.raises(ValueError, match="cannot be imported: SystemExit"):
+        simulate(drive__controller=f"{tmp_path / 'mine.py'}:drive").run(save=False)

@@ -79,16 +79,20 @@ def validity_notes(tally: Record, wheels: Wheels) -> list[str]:
     if wheels.model == SOFT:
         notes += cohesion_notes(wheels.soils["cohesion"].max())
     if tally["time_step_too_long"] > brief:
-        notes.append(
-            f"physics.step is too long for this case: at {tally['too_long_step']:g} s the result may depend on it; "
-            f"run again with physics.step = {_rounded_down(tally['longest_good_step']):g} or less"
-        )
+        notes.append(step_note(tally["too_long_step"], _rounded_down(tally["longest_good_step"])))
     if tally["time_crowded"]:
         notes.append(
             f"For {tally['time_crowded']:.3g} s the rover had {MAX_TOUCHES} rigid contacts or {MAX_NEARBY} obstacles "
             "nearby, which are the limits, and any further ones were left out"
         )
     return notes
+
+
+def step_note(step: float, longest_good_step: float) -> str:
+    return (
+        f"physics.step is too long for this case: at {step:g} s the result may depend on it; "
+        f"run again with physics.step = {longest_good_step:g} or less"
+    )
 
 
 def _sinkage_note(radii: float) -> str:

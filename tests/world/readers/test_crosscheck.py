@@ -35,7 +35,7 @@ def tile(tmp_path):
         lines += [f"TARGET_NAME = {keys.pop('TARGET_NAME', 'MOON')}", "OBJECT = IMAGE", "LINES = 32"]
         lines += ["LINE_SAMPLES = 64", "SAMPLE_TYPE = MSB_INTEGER", "SAMPLE_BITS = 16", "UNIT = METER"]
         lines += ["END_OBJECT = IMAGE", "OBJECT = IMAGE_MAP_PROJECTION"]
-        lines += [f"{key} = {value}" for key, value in keys.items()]
+        lines += [f"{key} = {value}" for key, value in keys.items() if value is not None]
         (tmp_path / "tile.lbl").write_text("\n".join([*lines, "END_OBJECT = IMAGE_MAP_PROJECTION", "END\n"]))
         np.random.default_rng(1).integers(0, 200, (32, 64)).astype(">i2").tofile(tmp_path / "tile.img")
         return tmp_path / "tile.lbl"
@@ -101,6 +101,38 @@ def test_bounds_that_nothing_reconciles_are_named(tile, ground_of):
 
 def test_a_scale_that_disagrees_with_the_resolution_is_named(tile, ground_of):
     assert "cell's size twice" in twice(ground_of(tile(MAP_SCALE="0.1 <km/pixel>")))[0]
+
+
+NO_SIDES = {"WESTERNMOST_LONGITUDE": None, "EASTERNMOST_LONGITUDE": None}
+NO_LATITUDES = {"MINIMUM_LATITUDE": '"N/A"', "MAXIMUM_LATITUDE": '"N/A"'}
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [
+        NO_SIDES | {"MINIMUM_LONGITUDE": 30, "MAXIMUM_LONGITUDE": 31},
+        NO_SIDES
+        | dict.fromkeys(NO_LATITUDES)
+        | {"UPPER_LEFT_LONGITUDE": 30, "UPPER_LEFT_LATITUDE": 10.5}
+        | {"LOWER_RIGHT_LONGITUDE": 31, "LOWER_RIGHT_LATITUDE": 10},
+        NO_LATITUDES,
+    ],
+)
+def test_bounds_in_other_keys_show_a_reversed_offset_too(tile, ground_of, bounds):
+    ground = ground_of(tile(SAMPLE_PROJECTION_OFFSET=30 * 64 + 0.5, **bounds))
+    assert ground.elevation.location_deg == pytest.approx((10.25, 30.5), abs=1.01 / 64) and twice(ground)
+
+
+def test_a_doubt_about_the_scale_does_not_hide_one_about_the_place(tile, ground_of):
+    assert len(twice(ground_of(tile(MAP_SCALE="0.49 <km/pixel>", SAMPLE_PROJECTION_OFFSET=30 * 64 + 0.5)))) == 2
+
+
+def test_a_label_with_only_a_resolution_gives_the_same_ground(tile, ground_of):
+    whole, ground = ground_of(tile()), ground_of(tile(MAP_SCALE=None))
+    assert ground.size == pytest.approx(whole.size) and not twice(ground)
+    assert ground.elevation.location_deg == pytest.approx(whole.elevation.location_deg)
+    x, y = np.array([-4000.0, 900.0]), np.array([5000.0, -3000.0])
+    assert ground.undisturbed_height(x, y) == pytest.approx(whole.undisturbed_height(x, y), abs=0.01)
 
 
 def test_a_target_that_disagrees_with_the_radius_is_named(tile, ground_of):

@@ -18,6 +18,7 @@ from grouser.dynamics.tumbleweed.loop import Logs, advance
 from grouser.dynamics.tumbleweed.model import FORCE_MODE, POSITION_MODE, ROCK, SOIL, SPEED_MODE
 from grouser.dynamics.tumbleweed.past import LegHistory
 from grouser.dynamics.tumbleweed.placement import hover, launch, settle
+from grouser.dynamics.validity import step_note
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.rovers.tumbleweed.statics import starting_wind
@@ -32,6 +33,7 @@ _LONGEST_HISTORY = 20_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
+_LONGEST_STEP = 0.02  # s; docs/tumbleweed.md has the errors beyond it
 _RISE_TIME = 2.0  # s in which the wind comes up on a rover at rest, which it would otherwise jolt over
 _STATE = ("body", "legs", "probes", "faces", "touches")
 
@@ -183,8 +185,8 @@ class TumbleweedEngine:
         return None
 
     def validity_notes(self) -> list[str]:
-        """It cuts each step into as many substeps as it needs, and its ground does not yield."""
-        return []
+        """Its contacts take as many substeps as they need, but the wind is sampled by the step."""
+        return [step_note(self.step, _LONGEST_STEP)] if self.step > _LONGEST_STEP else []
 
     def log_now(self) -> None:
         self.flush()

@@ -27,7 +27,8 @@ def cross_check(grid: StoredGrid, label: Label) -> None:
     cell = float(np.linalg.norm(frame.transform[:, 1]))
     by_resolution = math.radians(frame.radius) / label.per_degree if label.per_degree > 0 else cell
     if not label.has_scale:
-        grid.transform = frame.transform * (by_resolution / cell)
+        north_up = np.array([[1.0], [-np.sign(frame.transform[1, 1])]])
+        grid.transform = frame.transform * north_up * (by_resolution / cell)
         frame = replace(frame, transform=grid.transform)
     elif abs(by_resolution / cell - 1) > _SAME_SCALE:
         used = "the second is used, as the bounds agree with it" if label.degrees else "the first is used"
@@ -72,7 +73,8 @@ def _check_place(grid: StoredGrid, frame: Frame, label: Label, bounds: Bounds) -
         if _encloses(bounds, frame.location(middle), slack_deg, label.is_oblate):
             return
         flipped = (_moved(frame, frame.transform[:, 2] * signs) for signs in ((-1, 1), (1, -1), (-1, -1)))
-        mended = [other for other in flipped if _encloses(bounds, other.location(middle), slack_deg, label.is_oblate)]
+        fits = [[one] * _encloses(bounds, one.location(middle), slack_deg, label.is_oblate) for one in flipped]
+        mended = fits[0] + fits[1] or fits[2]  # one wrong sign is likelier than two
         used = "an offset has the wrong sign, and is reversed"
     if len(mended) == 1:
         grid.transform = mended[0].transform

@@ -49,7 +49,7 @@ class Label:
     # What the label says a second time, beside the projection's scale and offsets that GDAL reads.
     bounds: Bounds | None = None
     per_degree: float = math.nan  # pixels
-    has_scale: bool = True  # without one, GDAL takes the cells to be 1 m
+    has_scale: bool = True  # without one, GDAL takes the cells to be 1 m, and the first row south
     is_cylindrical: bool = False
     is_oblate: bool = False
 
