@@ -111,9 +111,9 @@ def bad_commands_are_refused_at_once(rover):
     with pytest.raises(grouser.InputError, match="did you mean 'pan'"):
         rover.motors["pann"]
     with pytest.raises(grouser.InputError, match="unknown service 'moon'"):
-        rover._backend.call("moon", {})
+        rover.backend.call("moon", {})
     with pytest.raises(grouser.InputError, match="unknown report"):
-        rover._backend.call("publish", {"kind": "Gossip", "report": {}})
+        rover.backend.call("publish", {"kind": "Gossip", "report": {}})
     assert rover.operator.collect() == (False, [])
 
 

@@ -132,11 +132,11 @@ def test_a_caller_at_other_instants_gets_each_answer_in_order_and_none_early(sma
             simulation._backend.call("mail", {"box": 1})
             simulation.rover.sleep(0.1)
     with grouser.open_recording(tmp_path / "a.mcap") as rover:
-        got = rover._backend.call("mail", {"box": 1})
+        got = rover.backend.call("mail", {"box": 1})
         rover.sleep(0.45)
-        got += "".join(rover._backend.call("mail", {"box": 1}) for _ in range(3))
+        got += "".join(rover.backend.call("mail", {"box": 1}) for _ in range(3))
         rover.sleep(0.5)
-        got += rover._backend.call("mail", {"box": 1})
+        got += rover.backend.call("mail", {"box": 1})
     assert got == ".A..B"
 
 

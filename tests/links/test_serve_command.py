@@ -49,7 +49,7 @@ def test_a_killed_server_is_an_error_and_restarts_three_times(serve_command, run
             with pytest.raises(grouser.LinkError, match="lost the simulator 'phoenix': it was killed"):
                 while True:
                     wait(rover)
-            killed_at = rover._backend.connection.clock.time
+            killed_at = rover.backend.connection.clock.time
         server.wait()
         assert not list(SHARED_MEMORY.glob(f"grouser-{pipe.name}-*"))
         with grouser.open_recording(tmp_path / str(number)) as recorded:

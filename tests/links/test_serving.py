@@ -165,7 +165,7 @@ def test_iceoryx_s_own_refusal_of_a_version_is_not_blamed_on_full_memory():
 def test_the_server_checks_commands_itself(serve, command):
     served = serve()
     with grouser.connect(served.name) as rover, pytest.warns(RuntimeWarning, match="a command was refused"):
-        rover._backend.command([Command("tilt", "speed", 1.0), Command(*command)])
+        rover.backend.command([Command("tilt", "speed", 1.0), Command(*command)])
         rover.sleep(0.1)
     assert served.sim.commands == []
 
@@ -175,9 +175,9 @@ def test_a_large_call_and_a_flood_of_commands_arrive_whole(serve):
     served.sim._services["echo"] = lambda cells: cells
     cells = np.random.default_rng(1).random(50_000).tolist()
     with grouser.connect(served.name) as rover:
-        assert rover._backend.call("echo", {"cells": cells}) == cells
+        assert rover.backend.call("echo", {"cells": cells}) == cells
         with pytest.raises(grouser.GrouserError, match="TypeError"):
-            rover._backend.call("echo", {"misspelt": 1})
+            rover.backend.call("echo", {"misspelt": 1})
         for count in range(1, 501):
             rover.motors["pan"].set_position(count / 1000)
     assert [entry.data[0][2] for entry in served.sim.commands] == [count / 1000 for count in range(1, 501)]
@@ -263,7 +263,7 @@ def test_a_watcher_sees_all_and_moves_nothing(serve):
         rover.drive(0.2)
         rover.sleep(1)
         rover.cameras["left"].read()
-        rover._backend.call("note", {"text": "hello"})
+        rover.backend.call("note", {"text": "hello"})
         status = watcher.status()
         assert (status.time, status.clients, status.lockstep) == (pytest.approx(1), 1, True)
         assert np.array_equal(status.pose, served.sim.truth.pose)
@@ -281,7 +281,7 @@ def test_a_watcher_sees_all_and_moves_nothing(serve):
             watcher._connection.tell("command", commands=[["pan", "speed", 1.0]])
             watcher.status()
         with pytest.raises(grouser.InputError, match="a client cannot ask for 'status'"):
-            rover._backend.connection.ask("status")
+            rover.backend.connection.ask("status")
     assert len(served.sim.commands) <= 2, "the drive, and the watchdog's stop"
 
 

@@ -226,10 +226,10 @@ class Pilot:
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
-        return pack([[part.state for part in self._parts()], vars(self._watchdog), self.rover._last_read], arrays)
+        return pack([[part.state for part in self._parts()], vars(self._watchdog), self.rover.last_read], arrays)
 
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
-        states, watched, self.rover._last_read = unpack(saved, arrays)
+        states, watched, self.rover.last_read = unpack(saved, arrays)
         vars(self._watchdog).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state

@@ -19,7 +19,7 @@ _SMOOTHING_TIME = 1.0  # s, of the estimated velocity
 def set_legs(rover: Rover, positions: Floats) -> None:
     """One position for each leg's motor, to the millimetre, all at once."""
     rounded = np.round(positions, 3).tolist()
-    rover._backend.command([Command(name, "position", one) for name, one in zip(rover.motors, rounded, strict=True)])
+    rover.backend.command([Command(name, "position", one) for name, one in zip(rover.motors, rounded, strict=True)])
 
 
 class LegControl:

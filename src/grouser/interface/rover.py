@@ -58,12 +58,12 @@ class Stream(Generic[T]):
 
     def ready(self) -> bool:
         """Whether there is a message that this reader has not had, so that `read` would not have to wait for one."""
-        newest = self._rover._backend.call("newest", {"stream": self._stream})
-        return bool(newest > self._rover._last_read.get(self._reader, -1))
+        newest = self._rover.backend.call("newest", {"stream": self._stream})
+        return bool(newest > self._rover.last_read.get(self._reader, -1))
 
     def _take(self, most: int) -> list[T]:
-        last_read = self._rover._last_read
-        messages = list(self._rover._backend.read(self._stream, last_read.get(self._reader, -1), most))
+        last_read = self._rover.last_read
+        messages = list(self._rover.backend.read(self._stream, last_read.get(self._reader, -1), most))
         last_read[self._reader] = messages[-1].sequence
         return messages
 
@@ -101,7 +101,7 @@ class Motor:
         self._set("torque", torque)
 
     def _set(self, mode: Mode, setpoint: float) -> None:
-        self._rover._backend.command([Command(self.name, mode, finite(setpoint, f"motor {self.name}: the {mode}"))])
+        self._rover.backend.command([Command(self.name, mode, finite(setpoint, f"motor {self.name}: the {mode}"))])
 
     def read(self) -> MotorReading:
         """The newest sample that this motor's reader has not had. Waits only if there is none."""
@@ -116,8 +116,8 @@ class Rover:
 
     def __init__(self, backend: Backend) -> None:
         briefing = backend.briefing
-        self._backend = backend
-        self._last_read: dict[str, int] = {}
+        self.backend = backend
+        self.last_read: dict[str, int] = {}
         self.description = briefing.description
         self.start_pose = briefing.start_pose.copy()
         self.gravity = briefing.gravity
@@ -133,18 +133,18 @@ class Rover:
     @property
     def time(self) -> float:
         """Seconds since the run began, on the rover's own clock."""
-        return self._backend.now()
+        return self.backend.now()
 
     @property
     def sun(self) -> Floats:
         """The unit vector toward the Sun, in the world."""
-        return np.array(self._backend.call("sun", {}))
+        return np.array(self.backend.call("sun", {}))
 
     def sleep(self, seconds: float) -> None:
         """Wait on the rover's clock. Commands hold meanwhile."""
         if finite(seconds, "sleep: the time") < 0:
             raise InputError(f"sleep: the time must be zero or more seconds, not {seconds}")
-        self._backend.wait_until(self._backend.now() + seconds)
+        self.backend.wait_until(self._backend.now() + seconds)
 
     def drive(self, speed: float = 0.0, turn_rate: float = 0.0, *, crab: float = 0.0, skid: bool = False) -> None:
         """Set the steering and the wheels for a speed (m/s) and a turn rate (rad/s, positive to the left).
@@ -153,7 +153,7 @@ class Rover:
         turns with the wheels held straight. The soil decides how much of the motion comes about.
         """
         motion = finite(speed, "drive: the speed"), finite(turn_rate, "drive: the turn rate"), finite(crab, "crab")
-        self._backend.command(drive_commands(self._steering, *motion, skid))
+        self.backend.command(drive_commands(self._steering, *motion, skid))
 
     def stop(self) -> None:
         """Brake the wheels."""
@@ -176,10 +176,10 @@ class Rover:
             raise InputError(f"{service}: the mission has no items; add a [fetch] table to the scenario")
         if arguments["item"] not in (names := [item.name for item in self.mission.fetch.items]):
             raise InputError(f"{service}: {unknown_name('item', arguments['item'], names)}")
-        return bool(self._backend.call(service, arguments))
+        return bool(self.backend.call(service, arguments))
 
     def close(self) -> None:
-        self._backend.close()
+        self.backend.close()
 
     def __enter__(self) -> Self:
         return self

@@ -99,7 +99,7 @@ class Simulation:
             Briefing(description, self.truth.pose, self._ground.planet.gravity, self.cameras.calibrations, mission),
         )
         self.rover = Rover(self._backend)
-        self._notes["last_read"] = self.rover._last_read
+        self._notes["last_read"] = self.rover.last_read
         self._adjustments = Adjustments(scenario, engine)
         self._actions["adjust"], self._notes["adjustments"] = self._adjustments.apply, self._adjustments.values
         self._progress = RouteProgress(mission, self.truth)
