@@ -144,7 +144,7 @@ class Rover:
         """Wait on the rover's clock. Commands hold meanwhile."""
         if finite(seconds, "sleep: the time") < 0:
             raise InputError(f"sleep: the time must be zero or more seconds, not {seconds}")
-        self.backend.wait_until(self._backend.now() + seconds)
+        self.backend.wait_until(self.backend.now() + seconds)
 
     def drive(self, speed: float = 0.0, turn_rate: float = 0.0, *, crab: float = 0.0, skid: bool = False) -> None:
         """Set the steering and the wheels for a speed (m/s) and a turn rate (rad/s, positive to the left).
