@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grouser.dynamics.assembly import make_wheels, ruts_for
-from grouser.dynamics.footing import Terrain, rim_in_world
-from grouser.dynamics.wheels import meet_ground
+from grouser.dynamics.patches import RuttedSurface, rim_in_world
+from grouser.dynamics.wheels import compute_wheel_contact
 from grouser.studies.wheel_rig import WheelRig, run_wheel
 from grouser.world.ground import Ground
 from grouser.world.settings import WorldSettings
@@ -43,22 +43,22 @@ def drive_through(rig, legs, step=0.01):
     ruts = ruts_for((rig.wheel,), 30 * rig.radius)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
     mass = rig.load / ground.planet.gravity
-    wheels, terrain = make_wheels((rig.wheel,), mass, ground, rig.contact, 12), Terrain(ground.surface, ruts.window)
+    wheels, terrain = make_wheels((rig.wheel,), mass, ground, rig.contact, 12), RuttedSurface(ground.surface, ruts.window)
     hub, climb, works, stores = np.array([0, 0, rig.radius]), 0.0, [], []
     for forward, sideways, spin in np.repeat(legs, round(4 / step), axis=0).tolist():
         velocity = np.array([forward * rig.radius, sideways * rig.radius, climb])
         rim = rim_in_world(tuple(hub), (0.0, 1.0, 0.0), rig.radius, rig.width)
-        meet_ground(wheels, 0, terrain, rim, tuple(velocity), (0.0, spin, 0.0), step, False)
-        foot = wheels.feet[0, wheels.feet[0]["depth"].argmax()]
-        force, arm = foot["force"] * (foot["depth"] > 0), foot["point"] - hub
-        torque = (foot["torque"][1] + arm[2] * force[0] - arm[0] * force[2]) * (foot["depth"] > 0)
-        rise = (force[2] - rig.load) / (mass + step * foot["damping"][0] * (foot["depth"] > 0))
+        compute_wheel_contact(wheels, 0, terrain, rim, tuple(velocity), (0.0, spin, 0.0), step, False)
+        wrench = wheels.wrenches[0, wheels.wrenches[0]["depth"].argmax()]
+        force, arm = wrench["force"] * (wrench["depth"] > 0), wrench["point"] - hub
+        torque = (wrench["torque"][1] + arm[2] * force[0] - arm[0] * force[2]) * (wrench["depth"] > 0)
+        rise = (force[2] - rig.load) / (mass + step * wrench["damping"][0] * (wrench["depth"] > 0))
         velocity[2] = climb = climb + step * rise
         lift = rig.load + mass * rise  # with its implicit part
         works.append(step * (force[:2] @ velocity[:2] + lift * climb + torque * spin))
         # The pressure is a spring of power n + 1/2, or 1 for the point contact. Shear gives by 0.5 % of the radius.
         power = 1 if rig.contact == "point" else rig.soil.n + 0.5
-        stores.append(max(force[2], rig.load) * (foot["depth"] / (power + 1) + 0.01 * rig.radius))
+        stores.append(max(force[2], rig.load) * (wrench["depth"] / (power + 1) + 0.01 * rig.radius))
         hub += step * velocity
     return np.cumsum(works), np.array(stores)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grouser.dynamics.collisions import COLLIDER, MAX_NEARBY, MAX_TOUCHES, PART, PROBE, TOUCH, Collisions
+from grouser.dynamics.collisions import COLLIDER, CONTACT, MAX_CONTACTS, MAX_NEARBY, PART, PROBE, Collisions
 from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
 from grouser.dynamics.hulls import probe_points
 from grouser.dynamics.implicit import MAX_CHAIN
@@ -14,7 +14,7 @@ from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
-from grouser.dynamics.wheels import CONTACT_MODELS, FOOT, PATCHES, WHEEL, Wheels
+from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
 from grouser.support.arrays import Records, records
 from grouser.support.errors import InputError
@@ -59,7 +59,7 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
         soil_areas(ground.soil, ground.soil_patches, gravity),
         records(WHEEL, rows),
         np.zeros((len(wheels), PATCHES), PATCH),
-        np.zeros((len(wheels), PATCHES), FOOT),
+        np.zeros((len(wheels), PATCHES), WRENCH),
     )
 
 
@@ -90,7 +90,7 @@ def make_drives(rover: RoverDescription, model: mujoco.MjModel) -> Records:
 
 
 def ground_friction(wheels: Wheels) -> float:
-    """For rigid touches of the ground: the soil's tan φ, or the least that MuJoCo's friction cone can have."""
+    """For rigid contacts of the ground: the soil's tan φ, or the least that MuJoCo's friction cone can have."""
     return max(float(wheels.soils[0]["friction"]), 0.01)
 
 
@@ -118,7 +118,7 @@ def make_collisions(
         records(PART, parts),
         records(PROBE, probes),
         np.zeros(MAX_NEARBY, OBSTACLE),
-        np.zeros(MAX_TOUCHES, TOUCH),
+        np.zeros(MAX_CONTACTS, CONTACT),
         model.mesh_vert[:MAX_VERTICES],
         records(MJ_CONTACT, [contact]),
         np.zeros(6),

@@ -2,11 +2,11 @@
 
 The world has no bounds and any number of rocks, so none of it is in the MuJoCo model. The obstacles round the rover
 are listed as it goes. One that comes near a part is copied into a stand-in mesh, and MuJoCo measures the distance.
-Touches become MuJoCo contacts, which its solver resolves. A part that is some way from everything is not looked at
+They become MuJoCo contacts, which its solver resolves. A part that is some way from everything is not looked at
 again until it has moved that far.
 
-A touch begins a skin's depth before the solids meet. The solver lifts a sliding contact a little, and would otherwise
-lose and find it again on alternate steps. Such a touch bears no force unless the gap is closing.
+A contact begins a skin's depth before the solids meet. The solver lifts a sliding contact a little, and would otherwise
+lose and find it again on alternate steps. Such a contact bears no force unless the gap is closing.
 """
 
 import math
@@ -20,9 +20,9 @@ from grouser.support.vectors import Vector, add, combine, cross, length, rotate,
 from grouser.world.terrain.obstacles import Obstacles, list_obstacles
 from grouser.world.terrain.surface import Surface, surface_height
 
-MAX_TOUCHES = 96
+MAX_CONTACTS = 96
 MAX_NEARBY = 4096
-GROUND, ROCK, FOREIGN = -2, -1, -3  # what was touched, where it is no placed object; FOREIGN is a plug-in's
+GROUND, ROCK, PLUG_IN = -2, -1, -3  # what was touched, where it is no placed object; PLUG_IN is a plug-in's
 
 #: A geom of the rover. `travel` bounds how far any of its points has moved; the checks fall due at values of it.
 PART = record_type(
@@ -40,7 +40,7 @@ PART = record_type(
 )
 PROBE = record_type(point=("f8", 3), due="f8")
 #: `normal` points at the rover, and `force` acts on it.
-TOUCH = record_type(
+CONTACT = record_type(
     part="i8", other="i8", position=("f8", 3), normal=("f8", 3), depth="f8", friction="f8", force=("f8", 3)
 )
 COLLIDER = record_type(
@@ -49,14 +49,14 @@ COLLIDER = record_type(
     ground_friction="f8",
     listed_at=("f8", 2),
     nearby_count="i8",
-    touch_count="i8",
-    foreign_count="i8",  # the first touches of each step are a plug-in's
+    contact_count="i8",
+    plug_in_count="i8",  # the first contacts of each step are a plug-in's
     skip_obstacles="?",
 )
 
 _RELIST_DISTANCE = 0.5
 _LONGEST_UNCHECKED = 0.25
-_MOST_GROUND_TOUCHES = 8  # of one part
+_MOST_GROUND_CONTACTS = 8  # of one part
 
 
 class Collisions(NamedTuple):
@@ -64,34 +64,34 @@ class Collisions(NamedTuple):
     parts: Records
     probes: Records
     nearby: Records  # OBSTACLE
-    touches: Records
+    contacts: Records
     stand_in: Array  # the stand-in mesh's vertices
     contact: Records  # one MJ_CONTACT, with its solver settings filled in
     scratch: Floats  # six numbers for MuJoCo to write
 
 
 @kernel
-def add_touch(
+def add_contact(
     collisions: Collisions, part: int, other: int, position: Vector, normal: Vector, depth: float, friction: float
 ) -> None:
     settings = collisions.settings[0]
-    if settings.touch_count < MAX_TOUCHES:
-        touch = collisions.touches[settings.touch_count]
-        touch.part, touch.other, touch.depth, touch.friction = part, other, depth, friction
-        store(touch.position, position)
-        store(touch.normal, normal)
-        settings.touch_count += 1
+    if settings.contact_count < MAX_CONTACTS:
+        contact = collisions.contacts[settings.contact_count]
+        contact.part, contact.other, contact.depth, contact.friction = part, other, depth, friction
+        store(contact.position, position)
+        store(contact.normal, normal)
+        settings.contact_count += 1
 
 
 @kernel(forceinline=True)
-def is_touching(touch: Record) -> bool:
-    return touch.depth >= 0.0 or length(vector(touch.force)) > 0.0
+def is_active(contact: Record) -> bool:
+    return contact.depth >= 0.0 or length(vector(contact.force)) > 0.0
 
 
 @kernel
-def find_touches(body: Multibody, collisions: Collisions, surface: Surface, obstacles: Obstacles) -> None:
+def find_contacts(body: Multibody, collisions: Collisions, surface: Surface, obstacles: Obstacles) -> None:
     settings = collisions.settings[0]
-    settings.touch_count = settings.foreign_count
+    settings.contact_count = settings.plug_in_count
     x, y = body.qpos[0], body.qpos[1]
     if not max(abs(x - settings.listed_at[0]), abs(y - settings.listed_at[1])) < _RELIST_DISTANCE:
         half = settings.reach + _RELIST_DISTANCE + _LONGEST_UNCHECKED
@@ -102,9 +102,9 @@ def find_touches(body: Multibody, collisions: Collisions, surface: Surface, obst
         part = collisions.parts[index]
         _track(body, part)
         if part.travel >= part.obstacles_due:
-            part.obstacles_due = part.travel + _touch_obstacles(body, collisions, obstacles.shapes, index)
+            part.obstacles_due = part.travel + _collide_with_obstacles(body, collisions, obstacles.shapes, index)
         if part.travel >= part.ground_due:
-            part.ground_due = _touch_ground(collisions, surface, index)
+            part.ground_due = _collide_with_ground(collisions, surface, index)
 
 
 @kernel(forceinline=True)
@@ -122,7 +122,7 @@ def _track(body: Multibody, part: Record) -> None:
 
 
 @kernel
-def _touch_obstacles(body: Multibody, collisions: Collisions, shapes: Floats, index: int) -> float:
+def _collide_with_obstacles(body: Multibody, collisions: Collisions, shapes: Floats, index: int) -> float:
     """Returns how far the part is from the nearest obstacle, or less."""
     settings, part, ends = collisions.settings[0], collisions.parts[index], collisions.scratch
     clearance = _LONGEST_UNCHECKED
@@ -138,7 +138,7 @@ def _touch_obstacles(body: Multibody, collisions: Collisions, shapes: Floats, in
             between = subtract(on_part, on_obstacle)
             if gap < part.skin and length(between) > 1e-10:
                 normal = scale(math.copysign(1.0, distance), unit(between))
-                add_touch(collisions, index, obstacle.owner, on_obstacle, normal, -gap, settings.rock_friction)
+                add_contact(collisions, index, obstacle.owner, on_obstacle, normal, -gap, settings.rock_friction)
         clearance = min(clearance, gap - part.skin)
     return clearance
 
@@ -154,10 +154,10 @@ def _stand_in_for(body: Multibody, vertices: Array, obstacle: Record, shapes: Fl
 
 
 @kernel
-def _touch_ground(collisions: Collisions, surface: Surface, index: int) -> float:
+def _collide_with_ground(collisions: Collisions, surface: Surface, index: int) -> float:
     """Returns the travel at which the part's next probe falls due."""
     settings, part = collisions.settings[0], collisions.parts[index]
-    due, touches = math.inf, 0
+    due, contacts = math.inf, 0
     for number in range(part.first_probe, part.last_probe):
         probe = collisions.probes[number]
         if part.travel >= probe.due:
@@ -165,11 +165,13 @@ def _touch_ground(collisions: Collisions, surface: Surface, index: int) -> float
             height = surface_height(surface, x, y, 0.0)
             # On slopes up to 60 degrees, the ground is no nearer than half the height above it.
             probe.due = part.travel + min(0.5 * (z - height), _LONGEST_UNCHECKED)
-            if z < height and (touches < _MOST_GROUND_TOUCHES or height - z > 0.02 * part.reach):
+            if z < height and (contacts < _MOST_GROUND_CONTACTS or height - z > 0.02 * part.reach):
                 east, north = surface_height(surface, x + 0.01, y, 0.0), surface_height(surface, x, y + 0.01, 0.0)
                 normal = unit((height - east, height - north, 0.01))
-                add_touch(collisions, index, GROUND, point, normal, (height - z) * normal[2], settings.ground_friction)
-                touches += 1
+                add_contact(
+                    collisions, index, GROUND, point, normal, (height - z) * normal[2], settings.ground_friction
+                )
+                contacts += 1
         due = min(due, probe.due)
     return due
 
@@ -181,27 +183,27 @@ def _tangents(normal: Vector) -> tuple[Vector, Vector]:
 
 
 @kernel
-def submit_touches(body: Multibody, collisions: Collisions) -> None:
+def submit_contacts(body: Multibody, collisions: Collisions) -> None:
     contact = collisions.contact[0]
-    for index in range(collisions.settings[0].touch_count):
-        touch = collisions.touches[index]
-        normal = vector(touch.normal)
+    for index in range(collisions.settings[0].contact_count):
+        contact = collisions.contacts[index]
+        normal = vector(contact.normal)
         first, second = _tangents(normal)
         for i in range(3):
-            contact.pos[i] = touch.position[i]
+            contact.pos[i] = contact.position[i]
             contact.frame[i], contact.frame[3 + i], contact.frame[6 + i] = normal[i], first[i], second[i]
-        contact.dist = -touch.depth
-        contact.friction[0] = contact.friction[1] = touch.friction
-        contact.geom[1] = contact.geom2 = collisions.parts[touch.part].geom
+        contact.dist = -contact.depth
+        contact.friction[0] = contact.friction[1] = contact.friction
+        contact.geom[1] = contact.geom2 = collisions.parts[contact.part].geom
         mj_addContact(body.model, body.data, collisions.contact.ctypes.data)
 
 
 @kernel
 def collect_forces(body: Multibody, collisions: Collisions) -> None:
     force = collisions.scratch
-    for index in range(collisions.settings[0].touch_count):
-        touch = collisions.touches[index]
+    for index in range(collisions.settings[0].contact_count):
+        contact = collisions.contacts[index]
         mj_contactForce(body.model, body.data, index, force.ctypes.data)
-        normal = vector(touch.normal)
+        normal = vector(contact.normal)
         first, second = _tangents(normal)
-        store(touch.force, add(scale(force[0], normal), combine(force[1], first, force[2], second)))
+        store(contact.force, add(scale(force[0], normal), combine(force[1], first, force[2], second)))

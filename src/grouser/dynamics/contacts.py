@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grouser.dynamics.collisions import FOREIGN, GROUND, ROCK
-from grouser.dynamics.loop import Machine
+from grouser.dynamics.collisions import GROUND, PLUG_IN, ROCK
+from grouser.dynamics.loop import StepData
 from grouser.dynamics.wheels import RIGID
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
@@ -25,19 +25,19 @@ class Contact:
 
 
 def list_contacts(
-    rover: RoverDescription, ground: Ground, model: mujoco.MjModel, machine: Machine, foreign: list[str]
+    rover: RoverDescription, ground: Ground, model: mujoco.MjModel, step_data: StepData, plug_in_bodies: list[str]
 ) -> list[Contact]:
-    """Wheels in soil, and then rigid touches. `foreign` names what each of a plug-in's touches is with."""
+    """Wheels in soil, and then rigid contacts. `plug_in_bodies` names what each of a plug-in's contacts is with."""
     contacts = []
-    if machine.wheels.model != RIGID:
-        for index, slot in np.argwhere(machine.wheels.feet["depth"] > 0):
-            foot, bodies = machine.wheels.feet[index, slot].copy(), (rover.wheels[index].link, "ground")
-            contacts.append(Contact(foot["point"], foot["normal"], foot["force"], bodies, float(foot["depth"])))
-    collisions = machine.collisions
+    if step_data.wheels.model != RIGID:
+        for index, slot in np.argwhere(step_data.wheels.wrenches["depth"] > 0):
+            wrench, bodies = step_data.wheels.wrenches[index, slot].copy(), (rover.wheels[index].link, "ground")
+            contacts.append(Contact(wrench["point"], wrench["normal"], wrench["force"], bodies, float(wrench["depth"])))
+    collisions = step_data.collisions
     names = {GROUND: "ground", ROCK: "rock"} | {index: thing.name for index, thing in enumerate(ground.objects)}
-    for index, touch in enumerate(collisions.touches[: collisions.settings[0]["touch_count"]].copy()):
-        link = rover.links[model.geom_bodyid[collisions.parts[touch["part"]]["geom"]] - 1]
-        bodies = link.name, foreign[index] if touch["other"] == FOREIGN else names[touch["other"]]
-        if touch["depth"] >= 0 or touch["force"].any():
-            contacts.append(Contact(touch["position"], touch["normal"], touch["force"], bodies, float(touch["depth"])))
+    for index, found in enumerate(collisions.contacts[: collisions.settings[0]["contact_count"]].copy()):
+        link = rover.links[model.geom_bodyid[collisions.parts[found["part"]]["geom"]] - 1]
+        bodies = link.name, plug_in_bodies[index] if found["other"] == PLUG_IN else names[found["other"]]
+        if found["depth"] >= 0 or found["force"].any():
+            contacts.append(Contact(found["position"], found["normal"], found["force"], bodies, float(found["depth"])))
     return contacts

@@ -8,21 +8,21 @@ from numpy.lib.recfunctions import require_fields
 
 from grouser.dynamics.assembly import ground_friction, join_wheels, make_collisions, make_drives, make_wheels
 from grouser.dynamics.contacts import Contact, list_contacts
+from grouser.dynamics.direct_solver import make_direct_solver
 from grouser.dynamics.drivetrain import MODES, command_drive
-from grouser.dynamics.footing import Terrain
+from grouser.dynamics.history import KinematicState, StateHistory
 from grouser.dynamics.implicit import MAX_CHAIN
-from grouser.dynamics.logbook import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logbook, write_row
-from grouser.dynamics.loop import CONTROL, Machine, advance
+from grouser.dynamics.logs import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logs, write_row
+from grouser.dynamics.loop import CONTROL, StepData, advance
+from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
 from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
-from grouser.dynamics.past import Moment, Past
+from grouser.dynamics.patches import RuttedSurface
 from grouser.dynamics.placement import hover
 from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.shortcut import make_shortcut
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
-from grouser.dynamics.tally import DIVERGED, OUTCOMES, TALLY
 from grouser.dynamics.validity import validity_notes
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, records
@@ -40,7 +40,7 @@ _SLIDING = 0.2  # m/s
 
 class Engine:
     """`on_rows` is handed telemetry as it is made, `telemetry_rate` rows a second, in the order of `columns`.
-    `past` reaches back `memory` seconds. The rover is stuck after `stuck_after` seconds without progress.
+    `history` reaches back `memory` seconds. The rover is stuck after `stuck_after` seconds without progress.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Engine:
         self.on_rows: Callable[[Floats], None] | None = None
         #: Called between the two halves of every step, for plug-ins.
         self.hooks: list[Callable[[], None]] = []
-        self.foreign_bodies: list[str] = []
+        self.plug_in_bodies: list[str] = []
 
         wheels = make_wheels(rover.wheels, rover.mass, ground, contact, physics.rim_points)
         join_wheels(wheels, rover, self.model, self.motors)
@@ -70,49 +70,51 @@ class Engine:
         logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
         self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
         self.columns += [f"{name}_angle" for name in logged]
-        logbook = Logbook(
+        logs = Logs(
             np.zeros((self._history_length(), self.model.nq + self.model.nv + 2 * len(drives))),
             records(CURSOR, [{"rate": telemetry_rate, "rows_taken": 1}]),
             np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
             np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
         )
-        self.machine = Machine(
+        self.step_data = StepData(
             records(CONTROL, [{"step": self.step, "iterations": physics.iterations, "ruts": ground.settings.ruts}]),
             view(self.model, self.data),
-            Terrain(ground.surface, ground.ruts.window),
+            RuttedSurface(ground.surface, ground.ruts.window),
             ground.obstacles,
             wheels,
             drives,
             make_collisions(rover, self.model, wheels, physics, reach),
-            make_shortcut(rover, self.model),
-            records(TALLY, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
-            logbook,
+            make_direct_solver(rover, self.model),
+            records(METRICS, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
+            logs,
             np.zeros((MAX_CHAIN, 4)),
         )
-        self.tally = self.machine.tally[0]
-        self.tally["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
-        self._cursor = logbook.cursor[0]
+        self.metrics = self.step_data.metrics[0]
+        self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
+        self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
-        self.past = Past(rover, self.model, self.machine)
+        self.history = StateHistory(rover, self.model, self.step_data)
 
     @property
     def steps(self) -> int:
-        return int(self.tally["steps"])
+        return int(self.metrics["steps"])
 
     @property
-    def now(self) -> Moment:
-        drives = self.machine.drives
-        return Moment(self.data.qpos.copy(), self.data.qvel.copy(), drives["torque"].copy(), drives["power"].copy())
+    def now(self) -> KinematicState:
+        drives = self.step_data.drives
+        return KinematicState(
+            self.data.qpos.copy(), self.data.qvel.copy(), drives["torque"].copy(), drives["power"].copy()
+        )
 
     @property
     def contacts(self) -> list[Contact]:
-        return list_contacts(self.rover, self.ground, self.model, self.machine, self.foreign_bodies)
+        return list_contacts(self.rover, self.ground, self.model, self.step_data, self.plug_in_bodies)
 
     @property
     def wheels(self) -> dict[str, WheelTruth]:
-        machine = self.machine
-        torques = [*machine.drives["torque"].tolist(), 0.0]  # a free wheel's drive is −1
-        rows = machine.wheels.states[["slip", "sinkage", "load", "drive"]].tolist()
+        step_data = self.step_data
+        torques = [*step_data.drives["torque"].tolist(), 0.0]  # a free wheel's drive is −1
+        rows = step_data.wheels.states[["slip", "sinkage", "load", "drive"]].tolist()
         return {
             wheel.name: WheelTruth(slip, sinkage, load, torques[drive])
             for wheel, (slip, sinkage, load, drive) in zip(self.rover.wheels, rows, strict=True)
@@ -120,15 +122,17 @@ class Engine:
 
     @property
     def totals(self) -> Totals:
-        return Totals(*self.tally[["distance", "energy", "power", "collisions"]].item())
+        return Totals(*self.metrics[["distance", "energy", "power", "collisions"]].item())
 
     def figures(self) -> dict[str, float]:
-        means = {name: self.tally[f"{name}_sum"] / max(self.tally[f"{name}_count"], 1) for name in ("slip", "sinkage")}
+        means = {
+            name: self.metrics[f"{name}_sum"] / max(self.metrics[f"{name}_count"], 1) for name in ("slip", "sinkage")
+        }
         return {f"mean_{name}": float(mean) for name, mean in means.items()}
 
     @property
     def time(self) -> float:
-        return float(self.tally["time"])
+        return float(self.metrics["time"])
 
     @property
     def step(self) -> float:
@@ -140,16 +144,16 @@ class Engine:
 
     @property
     def outcome(self) -> str | None:
-        return OUTCOMES[self.tally["outcome"]]
+        return OUTCOMES[self.metrics["outcome"]]
 
     @property
     def reason(self) -> str | None:
         if self.outcome != "stuck":
             return None
-        return stuck_reason(self.tally, self.ground)
+        return stuck_reason(self.metrics, self.ground)
 
     def validity_notes(self) -> list[str]:
-        return validity_notes(self.tally, self.machine.wheels)
+        return validity_notes(self.metrics, self.step_data.wheels)
 
     def coordinates(self, joint: str) -> tuple[int, int]:
         """The first and last index in qpos of a joint. They differ for a motor behind a spring, and add up."""
@@ -160,7 +164,7 @@ class Engine:
         """Set the rover down and let its suspension and the soil settle, before time starts."""
         hover(self.model, self.data, self.rover, self.ground, (x, y), heading)
         self._follow()
-        control = self.machine.control[0]
+        control = self.step_data.control[0]
         control["settling"] = control["pinned"] = True
         self._settle(x, y)
         # Soil grips only once it has been sheared a little. Where it never does, the slide belongs to the run.
@@ -170,7 +174,7 @@ class Engine:
             self.restore(let_go)
         control["settling"], self.data.qvel[:] = False, 0
         self._loop = undispatched(advance)
-        self.machine.logbook.history[:] = np.concatenate(self.now)
+        self.step_data.logs.history[:] = np.concatenate(self.now)
 
     def _settle(self, x: float, y: float) -> bool:
         """Step until the rover is still, moving it back over (x, y) as it goes. Returns whether it came to rest."""
@@ -178,7 +182,7 @@ class Engine:
         for _ in range(math.ceil(_LONGEST_SETTLING / (chunk * self.step))):
             for _ in range(chunk if self.hooks else 1):
                 self._take(chunk)
-            if not self.machine.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > _SLIDING:
+            if not self.step_data.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > _SLIDING:
                 return False
             here, there = self.ground.undisturbed_height((position[0], x), (position[1], y))
             position[:] = x, y, position[2] + there - here
@@ -188,45 +192,45 @@ class Engine:
         return False
 
     def command(self, motor: int, mode: str, setpoint: float) -> None:
-        command_drive(self.machine.drives[motor], MODES[mode], setpoint)
+        command_drive(self.step_data.drives[motor], MODES[mode], setpoint)
 
     def holds(self, motor: int, mode: str, setpoint: float) -> bool:
         """Whether that is the command that the motor already has."""
-        drive = self.machine.drives[motor]
+        drive = self.step_data.drives[motor]
         return bool(drive["setpoint"] == setpoint and drive["mode"] == MODES[mode])
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or fewer if the outcome changes."""
-        end, outcome = self.steps + steps, self.tally["outcome"]
-        control = self.machine.control[0]
-        while self.steps < end and self.tally["outcome"] == outcome != DIVERGED:
+        end, outcome = self.steps + steps, self.metrics["outcome"]
+        control = self.step_data.control[0]
+        while self.steps < end and self.metrics["outcome"] == outcome != DIVERGED:
             self._take(end - self.steps)
-            if control["strayed"]:
+            if control["left_window"]:
                 self._follow()
             if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
                 self.flush()
 
     def _take(self, steps: int) -> None:
         if self.hooks:
-            self._loop(self.machine, 1, True, False)
+            self._loop(self.step_data, 1, True, False)
             for hook in self.hooks:
                 hook()
-        self._loop(self.machine, 1 if self.hooks else steps, not self.hooks, True)
+        self._loop(self.step_data, 1 if self.hooks else steps, not self.hooks, True)
 
     def _follow(self) -> None:
-        ruts, control = self.ground.ruts, self.machine.control[0]
+        ruts, control = self.ground.ruts, self.step_data.control[0]
         ruts.follow(*self.data.qpos[:2])
-        control["window_center"], control["window_slack"], control["strayed"] = ruts.center, ruts.slack, False
+        control["window_center"], control["window_slack"], control["left_window"] = ruts.center, ruts.slack, False
 
     def log_now(self) -> None:
         """Write a row of telemetry for this instant, outside the regular ones."""
-        machine = self.machine
+        step_data = self.step_data
         self.flush()
-        write_row(machine.logbook, machine.body, machine.wheels.states, machine.drives, self.tally)
+        write_row(step_data.logs, step_data.body, step_data.wheels.states, step_data.drives, self.metrics)
         self.flush()
 
     def flush(self) -> None:
-        rows = self.machine.logbook.rows[: self._cursor["rows_waiting"]]
+        rows = self.step_data.logs.rows[: self._cursor["rows_waiting"]]
         self._cursor["rows_waiting"] = 0
         if self.on_rows and len(rows):
             self.on_rows(rows)
@@ -235,8 +239,8 @@ class Engine:
         """Change the soil that lies wherever no patch of another does."""
         for wheel in self.rover.wheels:
             soil.modulus(wheel.width)
-        self.machine.wheels.soils[0] = soil_areas(soil, [], self.ground.planet.gravity)[0]
-        self.machine.collisions.settings[0]["ground_friction"] = ground_friction(self.machine.wheels)
+        self.step_data.wheels.soils[0] = soil_areas(soil, [], self.ground.planet.gravity)[0]
+        self.step_data.collisions.settings[0]["ground_friction"] = ground_friction(self.step_data.wheels)
 
     def set_physics(self, step: float, iterations: int) -> None:
         """Change the step and the solver's limit. The clock goes on from where it is."""
@@ -244,45 +248,45 @@ class Engine:
             return
         self.physics = self.physics.model_copy(update={"step": step, "iterations": iterations})
         ages = np.arange(self._history_length())
-        history = np.empty((len(ages), self.past.history.shape[1]))
+        history = np.empty((len(ages), self.history.rows.shape[1]))
         history[(self.steps - ages) % len(ages)] = [
-            np.concatenate(self.past.at(self.time - age * step)) for age in ages
+            np.concatenate(self.history.at(self.time - age * step)) for age in ages
         ]
-        self.machine = self.machine._replace(logbook=self.machine.logbook._replace(history=history))
-        self.past.history = history
+        self.step_data = self.step_data._replace(logs=self.step_data.logs._replace(history=history))
+        self.history.rows = history
         retune_model(self.model, self.rover, self.physics, self.ground.planet.gravity)
-        self.machine.collisions.contact["solref"] = contact_solref(step)
-        self.machine.control["step"], self.machine.control["iterations"] = step, iterations
-        self.tally["epoch_time"], self.tally["epoch_steps"] = self.time, self.steps
+        self.step_data.collisions.contact["solref"] = contact_solref(step)
+        self.step_data.control["step"], self.step_data.control["iterations"] = step, iterations
+        self.metrics["epoch_time"], self.metrics["epoch_steps"] = self.time, self.steps
 
     def _history_length(self) -> int:
         return min(math.ceil(self.memory / self.step) + 2, _LONGEST_HISTORY)
 
     def relist_obstacles(self) -> None:
         """Take up a change in the ground's objects at the next step."""
-        self.machine.collisions.settings["listed_at"] = math.inf
-        self.machine.collisions.parts["obstacles_due"] = 0.0
+        self.step_data.collisions.settings["listed_at"] = math.inf
+        self.step_data.collisions.parts["obstacles_due"] = 0.0
 
     def _state_arrays(self) -> dict[str, Array]:
-        machine = self.machine
+        step_data = self.step_data
         return {
             "qpos": self.data.qpos,
             "qvel": self.data.qvel,
             "warmstart": self.data.qacc_warmstart,
-            "wheels": machine.wheels.states,
-            "patches": machine.wheels.patches,
-            "feet": machine.wheels.feet,
-            "soils": machine.wheels.soils,
-            "drives": machine.drives,
-            "collider": machine.collisions.settings,
-            "parts": machine.collisions.parts,
-            "probes": machine.collisions.probes,
-            "nearby": machine.collisions.nearby,
-            "touches": machine.collisions.touches,
-            "tally": machine.tally,
-            "history": machine.logbook.history,
-            "cursor": machine.logbook.cursor,
-            "control": machine.control,
+            "wheels": step_data.wheels.states,
+            "patches": step_data.wheels.patches,
+            "wrenches": step_data.wheels.wrenches,
+            "soils": step_data.wheels.soils,
+            "drives": step_data.drives,
+            "collider": step_data.collisions.settings,
+            "parts": step_data.collisions.parts,
+            "probes": step_data.collisions.probes,
+            "nearby": step_data.collisions.nearby,
+            "contacts": step_data.collisions.contacts,
+            "metrics": step_data.metrics,
+            "history": step_data.logs.history,
+            "cursor": step_data.logs.cursor,
+            "control": step_data.control,
         }
 
     def save(self) -> dict[str, Array]:
@@ -292,8 +296,8 @@ class Engine:
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        if "tally" in saved and saved["tally"].dtype.names:  # an older version's lacks fields, which start at zero
-            saved = saved | {"tally": require_fields(saved["tally"], TALLY)}
+        if "metrics" in saved and saved["metrics"].dtype.names:  # an older version's lacks fields, which start at zero
+            saved = saved | {"metrics": require_fields(saved["metrics"], METRICS)}
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")
@@ -304,6 +308,6 @@ class Engine:
             raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
             array[...] = saved[name]
-        self.tally["patience"] = self._patience  # it is this scenario's, and not the state's
-        self.machine.control["constrained"] = True  # whatever MuJoCo holds is of another time
+        self.metrics["patience"] = self._patience  # it is this scenario's, and not the state's
+        self.step_data.control["constrained"] = True  # whatever MuJoCo holds is of another time
         self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})

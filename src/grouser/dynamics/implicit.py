@@ -47,21 +47,24 @@ def point_velocity(body: Multibody, twist: Twist, point: Vector) -> Vector:
 
 
 @kernel(forceinline=True)
-def apply_foot(body: Multibody, chain: Array, count: int, foot: Record, step: float, jacobian: Floats) -> None:
-    """Add a foot's wrench to the applied forces, and its h Jᵀ D J to M. `jacobian` is scratch space, [dof, 4].
+def apply_wrench(body: Multibody, chain: Array, count: int, wrench: Record, step: float, jacobian: Floats) -> None:
+    """Add a contact wrench to the applied forces, and its h Jᵀ D J to M. `jacobian` is scratch space, [dof, 4].
 
-    J's four rows give the speeds that the dampings act on: the foot's along its three axes, and the hub's forward.
+    J's four rows give the speeds that the dampings act on: three of the contact point, and the hub's forward.
     """
-    normal, along, force = vector(foot.normal), vector(foot.along), vector(foot.force)
+    normal, along, force = vector(wrench.normal), vector(wrench.along), vector(wrench.force)
     across = cross(normal, along)
-    lever, to_hub = subtract(vector(foot.point), vector(body.center)), subtract(vector(foot.hub), vector(foot.point))
+    lever, to_hub = (
+        subtract(vector(wrench.point), vector(body.center)),
+        subtract(vector(wrench.hub), vector(wrench.point)),
+    )
     hub_lever = cross(to_hub, along)
-    bearing, sliding, rolling = step * foot.damping[0], step * foot.damping[1], step * foot.damping[2]
+    bearing, sliding, rolling = step * wrench.damping[0], step * wrench.damping[1], step * wrench.damping[2]
     for link in range(np.uint64(count)):
         dof = np.uint64(chain[link])
         motion = dof_motion(body, dof)
         velocity = add(motion.linear, cross(motion.angular, lever))
-        body.qfrc_applied[dof] += dot(velocity, force) + dot(motion.angular, vector(foot.torque))
+        body.qfrc_applied[dof] += dot(velocity, force) + dot(motion.angular, vector(wrench.torque))
         up, ahead, aside = dot(velocity, normal), dot(velocity, along), dot(velocity, across)
         travel = ahead + dot(motion.angular, hub_lever)
         jacobian[link, 0], jacobian[link, 1], jacobian[link, 2], jacobian[link, 3] = up, ahead, aside, travel

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.stress import Law, Motion, Reaction, entry_angle, within
+from grouser.dynamics.stress import Law, Reaction, WheelMotion, entry_angle, within
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
@@ -44,7 +44,9 @@ def static_sinkage(wheel: Record, soil: Record, load: float) -> float:
 
 
 @kernel
-def point_reaction(patch: Record, wheel: Record, soil: Record, depth: float, motion: Motion, step: float) -> Reaction:
+def point_reaction(
+    patch: Record, wheel: Record, soil: Record, depth: float, motion: WheelMotion, step: float
+) -> Reaction:
     """A linear spring that reaches Bekker's static sinkage under the wheel's share of the weight, half critically
     damped. Friction is a damper that saturates at N tan φ, beside a spring that lets a parked wheel hold. Rolling
     relaxes that spring.

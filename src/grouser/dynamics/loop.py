@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from grouser.dynamics.collisions import GROUND, Collisions, add_touch, collect_forces, find_touches, submit_touches
+from grouser.dynamics.collisions import GROUND, Collisions, add_contact, collect_forces, find_contacts, submit_contacts
+from grouser.dynamics.direct_solver import DirectSolver, can_solve_directly, solve_directly
 from grouser.dynamics.drivetrain import apply_drives, finish_drives, revise_regimes
-from grouser.dynamics.footing import Terrain, rim_in_world
-from grouser.dynamics.implicit import apply_foot, chain_twist, point_velocity
-from grouser.dynamics.logbook import Logbook, remember, write_row
+from grouser.dynamics.implicit import apply_wrench, chain_twist, point_velocity
+from grouser.dynamics.logs import Logs, record_state, write_row
+from grouser.dynamics.metrics import DIVERGED, count_step
 from grouser.dynamics.native import (
     Multibody,
     mj_collision,
@@ -21,9 +22,8 @@ from grouser.dynamics.native import (
     mj_makeConstraint,
     mj_makeM,
 )
-from grouser.dynamics.shortcut import Shortcut, shortcut_applies, solve_directly
-from grouser.dynamics.tally import DIVERGED, count_step
-from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, meet_ground
+from grouser.dynamics.patches import RuttedSurface, rim_in_world
+from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, compute_wheel_contact
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import combine, dot, scale, store, subtract, vector
@@ -38,63 +38,63 @@ CONTROL = record_type(
     window_center=("f8", 2),
     window_slack="f8",
     constrained="?",  # MuJoCo holds the constraints of the last step
-    strayed="?",  # the rut window has to follow the rover
+    left_window="?",  # the rut window has to follow the rover
 )
 
 _MOST_SOLVES = 8
 _FASTEST = 1e4  # m/s or rad/s: anything faster has diverged
 _PINNED = 1e6  # times the inertia, in the directions that are held while settling
-_RIGID_SKIN = 0.01  # radii above the ground at which a rigid wheel's touch begins; `collisions` says why
+_RIGID_SKIN = 0.01  # radii above the ground at which a rigid wheel's contact begins; `collisions` says why
 
 
-class Machine(NamedTuple):
+class StepData(NamedTuple):
     """All that the loop reads and writes."""
 
     control: Records  # one CONTROL
     body: Multibody
-    terrain: Terrain
+    terrain: RuttedSurface
     obstacles: Obstacles
     wheels: Wheels
     drives: Records
     collisions: Collisions
-    shortcut: Shortcut
-    tally: Records  # one TALLY
-    logbook: Logbook
+    direct_solver: DirectSolver
+    metrics: Records  # one METRICS
+    logs: Logs
     scratch: Floats
 
 
 @kernel
-def advance(machine: Machine, steps: int, sense: bool, move: bool) -> None:
+def advance(step_data: StepData, steps: int, sense: bool, move: bool) -> None:
     """Take up to `steps` steps. Returns early when the outcome changes, the telemetry buffer is full, or the rut
     window has to follow the rover. A step is `sense`, then `move`; a plug-in runs in Python between the two.
     """
-    control, tally, body, logbook = machine.control[0], machine.tally[0], machine.body, machine.logbook
-    cursor, outcome = logbook.cursor[0], tally.outcome
+    control, metrics, body, logs = step_data.control[0], step_data.metrics[0], step_data.body, step_data.logs
+    cursor, outcome = logs.cursor[0], metrics.outcome
     for _ in range(steps):
         if sense:
-            _sense(machine)
+            _sense(step_data)
         if not move:
             return
-        if not _move(machine):
-            tally.outcome = DIVERGED
+        if not _move(step_data):
+            metrics.outcome = DIVERGED
             return
         if not control.settling:
-            count_step(tally, body, machine.wheels, machine.drives, machine.collisions, control.step)
-            remember(logbook, body, machine.drives, tally.steps)
-            due = int((tally.time + 0.5 * control.step) * cursor.rate)
+            count_step(metrics, body, step_data.wheels, step_data.drives, step_data.collisions, control.step)
+            record_state(logs, body, step_data.drives, metrics.steps)
+            due = int((metrics.time + 0.5 * control.step) * cursor.rate)
             if due >= cursor.rows_taken:
                 cursor.rows_taken = due + 1
-                write_row(logbook, body, machine.wheels.states, machine.drives, tally)
+                write_row(logs, body, step_data.wheels.states, step_data.drives, metrics)
         away = max(abs(body.qpos[0] - control.window_center[0]), abs(body.qpos[1] - control.window_center[1]))
-        control.strayed = away > control.window_slack
-        if tally.outcome != outcome or cursor.rows_waiting == len(logbook.rows) or control.strayed:
+        control.left_window = away > control.window_slack
+        if metrics.outcome != outcome or cursor.rows_waiting == len(logs.rows) or control.left_window:
             return
 
 
 @kernel(forceinline=True)
-def _sense(machine: Machine) -> None:
+def _sense(step_data: StepData) -> None:
     """Place the links, and find what the ground does to each wheel."""
-    body, wheels, control = machine.body, machine.wheels, machine.control[0]
+    body, wheels, control = step_data.body, step_data.wheels, step_data.control[0]
     mj_kinematics(body.model, body.data)
     mj_comPos(body.model, body.data)
     for index in range(len(wheels.states)):
@@ -106,48 +106,48 @@ def _sense(machine: Machine) -> None:
         twist = chain_twist(body, wheel.chain, wheel.chain_length, body.qvel)
         velocity = point_velocity(body, twist, hub)
         ruts = control.ruts and not control.settling
-        meet_ground(wheels, index, machine.terrain, rim, velocity, twist.angular, control.step, ruts)
+        compute_wheel_contact(wheels, index, step_data.terrain, rim, velocity, twist.angular, control.step, ruts)
         if wheels.model == RIGID:
             wheel.sinkage = max(wheel.sinkage - skin, 0.0)
 
 
 @kernel(forceinline=True)
-def _move(machine: Machine) -> bool:
+def _move(step_data: StepData) -> bool:
     """Solve and integrate one step. Returns False, with the state as it was, if it diverges."""
-    body, collisions, control = machine.body, machine.collisions, machine.control[0]
+    body, collisions, control = step_data.body, step_data.collisions, step_data.control[0]
     mj_makeM(body.model, body.data)
     for dof in range(len(body.qvel)):
         body.qfrc_applied[dof] = 0.0
-    find_touches(body, collisions, machine.terrain.surface, machine.obstacles)
-    _apply_feet(body, machine.wheels, collisions, control.step, machine.scratch)
-    apply_drives(body, machine.drives, control.step)
+    find_contacts(body, collisions, step_data.terrain.surface, step_data.obstacles)
+    _apply_wrenches(body, step_data.wheels, collisions, control.step, step_data.scratch)
+    apply_drives(body, step_data.drives, control.step)
     if control.pinned:
         _pin(body)
     # MuJoCo ends the process if it is handed a matrix that it cannot factor.
     if not math.isfinite(body.qfrc_applied.sum() + body.M.sum()):
         return False
 
-    _solve(machine)
+    _solve(step_data)
     for dof in range(len(body.qvel)):
         if not abs(body.qvel[dof] + control.step * body.qacc[dof]) < _FASTEST:
             return False
 
-    machine.tally[0].power = finish_drives(body, machine.drives, control.step)
+    step_data.metrics[0].power = finish_drives(body, step_data.drives, control.step)
     collect_forces(body, collisions)
-    _weigh_wheels(body, machine.wheels, collisions, control.step)
+    _sum_wheel_loads(body, step_data.wheels, collisions, control.step)
     mj_Euler(body.model, body.data)
     return True
 
 
 @kernel(forceinline=True)
-def _solve(machine: Machine) -> None:
+def _solve(step_data: StepData) -> None:
     """Find the accelerations, and again whenever they put a motor on another of its limits."""
-    body, control = machine.body, machine.control[0]
-    direct = machine.collisions.settings[0].touch_count == 0 and shortcut_applies(body, machine.shortcut)
+    body, control = step_data.body, step_data.control[0]
+    direct = step_data.collisions.settings[0].contact_count == 0 and can_solve_directly(body, step_data.direct_solver)
     if control.constrained or not direct:
         mj_collision(body.model, body.data)  # finds nothing, and empties the lists of contacts and constraints
     if not direct:
-        submit_touches(body, machine.collisions)
+        submit_contacts(body, step_data.collisions)
         mj_makeConstraint(body.model, body.data)
     control.constrained = not direct
     mj_fwdVelocity(body.model, body.data)
@@ -155,60 +155,60 @@ def _solve(machine: Machine) -> None:
         mj_factorM(body.model, body.data)
         mj_fwdAcceleration(body.model, body.data)
         if direct:
-            solve_directly(body, machine.shortcut, control.step)
+            solve_directly(body, step_data.direct_solver, control.step)
         else:
             mj_fwdConstraint(body.model, body.data)
-        if not revise_regimes(body, machine.drives, control.step):
+        if not revise_regimes(body, step_data.drives, control.step):
             break
 
 
 @kernel
-def _apply_feet(body: Multibody, wheels: Wheels, collisions: Collisions, step: float, jacobian: Floats) -> None:
+def _apply_wrenches(body: Multibody, wheels: Wheels, collisions: Collisions, step: float, jacobian: Floats) -> None:
     for index in range(len(wheels.states)):
         wheel = wheels.states[index]
         for slot in range(PATCHES):
-            foot = wheels.feet[index, slot]
-            if foot.depth <= 0.0:
+            wrench = wheels.wrenches[index, slot]
+            if wrench.depth <= 0.0:
                 continue
             if wheels.model == RIGID:
-                _touch_rigidly(collisions, index, wheel, foot)
+                _add_rigid_contacts(collisions, index, wheel, wrench)
                 continue
-            apply_foot(body, wheel.chain, wheel.chain_length, foot, step, jacobian)
+            apply_wrench(body, wheel.chain, wheel.chain_length, wrench, step, jacobian)
 
 
 @kernel
-def _touch_rigidly(collisions: Collisions, index: int, wheel: Record, foot: Record) -> None:
-    """Hand a foot to MuJoCo's solver. It stands on a line, so it needs a contact on either side of its point."""
+def _add_rigid_contacts(collisions: Collisions, index: int, wheel: Record, wrench: Record) -> None:
+    """Hand a patch to MuJoCo's solver. It is a line, so it needs a contact on either side of its point."""
     friction, skin = collisions.settings[0].ground_friction, _RIGID_SKIN * wheel.radius
-    middle = combine(1.0, vector(foot.point), skin, vector(foot.normal))
+    middle = combine(1.0, vector(wrench.point), skin, vector(wrench.normal))
     for side in (-1.0, 1.0):
-        point = combine(1.0, middle, 0.05 * side * wheel.width, vector(foot.axle))
-        add_touch(collisions, index, GROUND, point, vector(foot.normal), foot.depth - skin, friction)
+        point = combine(1.0, middle, 0.05 * side * wheel.width, vector(wrench.axle))
+        add_contact(collisions, index, GROUND, point, vector(wrench.normal), wrench.depth - skin, friction)
 
 
 @kernel
-def _weigh_wheels(body: Multibody, wheels: Wheels, collisions: Collisions, step: float) -> None:
-    """Correct each foot's force by its implicit part, now that the step is solved, and sum the wheels' loads."""
+def _sum_wheel_loads(body: Multibody, wheels: Wheels, collisions: Collisions, step: float) -> None:
+    """Correct each wrench's force by its implicit part, now that the step is solved, and sum the wheels' loads."""
     for index in range(len(wheels.states)):
         wheel = wheels.states[index]
         wheel.load = 0.0
         acceleration = chain_twist(body, wheel.chain, wheel.chain_length, body.qacc)
         for slot in range(PATCHES):
-            foot = wheels.feet[index, slot]
-            if foot.depth > 0.0 and wheels.model != RIGID:
-                normal, along = vector(foot.normal), vector(foot.along)
-                change = scale(step, point_velocity(body, acceleration, vector(foot.point)))
-                travel = step * dot(point_velocity(body, acceleration, vector(foot.hub)), along)
+            wrench = wheels.wrenches[index, slot]
+            if wrench.depth > 0.0 and wheels.model != RIGID:
+                normal, along = vector(wrench.normal), vector(wrench.along)
+                change = scale(step, point_velocity(body, acceleration, vector(wrench.point)))
+                travel = step * dot(point_velocity(body, acceleration, vector(wrench.hub)), along)
                 lost = combine(
-                    foot.damping[1], change, (foot.damping[0] - foot.damping[1]) * dot(change, normal), normal
+                    wrench.damping[1], change, (wrench.damping[0] - wrench.damping[1]) * dot(change, normal), normal
                 )
-                force = subtract(vector(foot.force), combine(1.0, lost, foot.damping[2] * travel, along))
-                store(foot.force, force)
+                force = subtract(vector(wrench.force), combine(1.0, lost, wrench.damping[2] * travel, along))
+                store(wrench.force, force)
                 wheel.load += max(dot(force, normal), 0.0)
-    for index in range(collisions.settings[0].touch_count):
-        touch = collisions.touches[index]
-        if touch.part < len(wheels.states):  # the wheels are the first parts
-            wheels.states[touch.part].load += dot(vector(touch.force), vector(touch.normal))
+    for index in range(collisions.settings[0].contact_count):
+        contact = collisions.contacts[index]
+        if contact.part < len(wheels.states):  # the wheels are the first parts
+            wheels.states[contact.part].load += dot(vector(contact.force), vector(contact.normal))
 
 
 @kernel

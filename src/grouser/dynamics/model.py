@@ -18,7 +18,7 @@ from grouser.world.terrain.obstacles import MAX_VERTICES
 
 OBSTACLE_GEOM = 0  # a mesh in the world body that stands in for each obstacle in turn
 #: A wheel's edges are rounded by this share of its smaller dimension. Its geom is the cylinder inside that skin, so a
-#: touch is still a distance between solids, which gives a cleaner normal than a depth of overlap does.
+#: contact is still a distance between solids, which gives a cleaner normal than a depth of overlap does.
 WHEEL_SKIN = 0.05
 _STIFF = (0.9999, 0.9999, 0.001, 0.5, 2.0)  # MuJoCo's solimp for a constraint that must not give
 # MuJoCo's friction is viscous below its limit, and this many times stiffer than the normal force. A rover that is

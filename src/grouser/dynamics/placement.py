@@ -32,13 +32,13 @@ def hover(
     for _ in range(3):
         data.qpos[:7] = (*position, 0.0, *_attitude(normal, heading))
         mujoco.mj_kinematics(model, data)
-        feet = data.geom_xpos[geoms] - np.outer(radii, normal)
-        offsets = np.column_stack([feet[:, :2] - position, np.ones(len(feet))])
-        heights = ground.undisturbed_height(feet[:, 0], feet[:, 1])
+        bottoms = data.geom_xpos[geoms] - np.outer(radii, normal)
+        offsets = np.column_stack([bottoms[:, :2] - position, np.ones(len(bottoms))])
+        heights = ground.undisturbed_height(bottoms[:, 0], bottoms[:, 1])
         east, north, _ = np.linalg.lstsq(offsets, heights - heights.mean())[0]
         normal = np.array([-east, -north, 1.0]) / math.hypot(east, north, 1.0)
-    tops = [_obstacle_top(ground, foot, radius) for foot, radius in zip(feet, radii, strict=True)]
-    data.qpos[2] = (np.maximum(heights, tops) - feet[:, 2]).max()
+    tops = [_obstacle_top(ground, bottom, radius) for bottom, radius in zip(bottoms, radii, strict=True)]
+    data.qpos[2] = (np.maximum(heights, tops) - bottoms[:, 2]).max()
 
 
 def _attitude(normal: Floats, heading: float) -> Floats:
@@ -50,9 +50,9 @@ def _attitude(normal: Floats, heading: float) -> Floats:
     return quaternion
 
 
-def _obstacle_top(ground: Ground, foot: Floats, radius: float) -> float:
+def _obstacle_top(ground: Ground, bottom: Floats, radius: float) -> float:
     """The top of whatever a wheel would be let down onto."""
-    x, y = foot[:2]
+    x, y = bottom[:2]
     top = -math.inf
     for points in obstacle_points(
         ground.obstacles, ground.obstacles_in((x - radius, y - radius, x + radius, y + radius))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grouser.dynamics.collisions import FOREIGN, MAX_TOUCHES
+from grouser.dynamics.collisions import MAX_CONTACTS, PLUG_IN
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.stress import Reaction
 from grouser.dynamics.wheels import set_reaction
@@ -48,7 +48,7 @@ class WheelForce:
 
 @dataclass(frozen=True, eq=False)
 class ContactPoint:
-    """A touch that a collision detector has found, in the world frame. The normal points at the rover."""
+    """A contact that a collision detector has found, in the world frame. The normal points at the rover."""
 
     link: str
     position: Sequence[float] | Floats
@@ -64,12 +64,12 @@ CollisionDetector = Callable[[dict[str, Floats]], Iterable[ContactPoint]]
 
 def apply_force_law(engine: Engine, law: WheelForceLaw) -> None:
     """Ask `law` for the force on each wheel that touches. Its secant slopes go into the implicit step."""
-    wheels, step = engine.machine.wheels, engine.step
-    for index, slot in np.argwhere(wheels.feet["depth"] > 0):
-        foot, wheel = wheels.feet[index, slot], engine.rover.wheels[index]
-        forward, sideways, upward, spin = foot["motion"].tolist()
-        depth, slip = float(foot["depth"]), float(wheels.states[index]["slip"])
-        place = foot["point"].copy(), foot["normal"].copy()
+    wheels, step = engine.step_data.wheels, engine.step
+    for index, slot in np.argwhere(wheels.wrenches["depth"] > 0):
+        wrench, wheel = wheels.wrenches[index, slot], engine.rover.wheels[index]
+        forward, sideways, upward, spin = wrench["motion"].tolist()
+        depth, slip = float(wrench["depth"]), float(wheels.states[index]["slip"])
+        place = wrench["point"].copy(), wrench["normal"].copy()
         # The loop counts forward from each joint's own axis, which a mirrored wheel has the other way.
         sense = math.copysign(1.0, engine.rover.joints[wheel.name].axis[1])
         state = WheelState(
@@ -85,17 +85,17 @@ def apply_force_law(engine: Engine, law: WheelForceLaw) -> None:
         sliding = max(math.hypot(wheel.radius * spin - forward, sideways), _SLOWEST_SLIDE)
         drag = math.hypot(force.pull, force.side) / sliding
         load = force.load - damping * upward
-        set_reaction(foot, Reaction(load, sense * force.pull, sense * force.side, sense * torque, damping, drag, 0.0))
+        set_reaction(wrench, Reaction(load, sense * force.pull, sense * force.side, sense * torque, damping, drag, 0.0))
 
 
 def apply_detector(engine: Engine, detector: CollisionDetector) -> None:
-    """Hand `detector` each link's pose X_WL by name, and put its touches before the loop's own."""
-    collisions, links = engine.machine.collisions, [link.name for link in engine.rover.links]
+    """Hand `detector` each link's pose X_WL by name, and put its contacts before the loop's own."""
+    collisions, links = engine.step_data.collisions, [link.name for link in engine.rover.links]
     parts = {links[engine.model.geom_bodyid[geom] - 1]: index for index, geom in enumerate(collisions.parts["geom"])}
-    points = list(detector(dict(zip(links, engine.past.link_poses(engine.now), strict=True))) or ())
-    if len(points) > MAX_TOUCHES // 2:
-        raise InputError(f"the collision detector gave {len(points)} contact points; the limit is {MAX_TOUCHES // 2}")
-    for touch, point in zip(collisions.touches, points, strict=False):
+    points = list(detector(dict(zip(links, engine.history.link_poses(engine.now), strict=True))) or ())
+    if len(points) > MAX_CONTACTS // 2:
+        raise InputError(f"the collision detector gave {len(points)} contact points; the limit is {MAX_CONTACTS // 2}")
+    for contact, point in zip(collisions.contacts, points, strict=False):
         if not isinstance(point, ContactPoint):
             raise InputError(f"the collision detector must return grouser.ContactPoint objects, not {point!r:.60}")
         if point.link not in parts:
@@ -103,8 +103,8 @@ def apply_detector(engine: Engine, detector: CollisionDetector) -> None:
         length = math.hypot(*point.normal)
         if not (length > 0 and math.isfinite(length + sum(point.position) + point.depth + point.friction)):
             raise InputError(f"the collision detector gave {point}; figures must be finite, and the normal not zero")
-        touch["part"], touch["other"], touch["depth"] = parts[point.link], FOREIGN, point.depth
-        touch["position"], touch["normal"] = point.position, np.divide(point.normal, length)
-        touch["friction"] = max(point.friction, 1e-3)
-    collisions.settings[0]["foreign_count"] = len(points)
-    engine.foreign_bodies = [point.other for point in points]
+        contact["part"], contact["other"], contact["depth"] = parts[point.link], PLUG_IN, point.depth
+        contact["position"], contact["normal"] = point.position, np.divide(point.normal, length)
+        contact["friction"] = max(point.friction, 1e-3)
+    collisions.settings[0]["plug_in_count"] = len(points)
+    engine.plug_in_bodies = [point.other for point in points]

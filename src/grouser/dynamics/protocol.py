@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from grouser.dynamics.contacts import Contact
-from grouser.dynamics.past import Moment
+from grouser.dynamics.history import KinematicState
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
 from grouser.world.ground import Ground
@@ -26,17 +26,17 @@ class Totals(NamedTuple):
     collisions: int
 
 
-class History(Protocol):
+class MotionHistory(Protocol):
     """The recent motion, which sensors read."""
 
     joints: list[str]
     motors: list[str]
     torque_constants: Floats
 
-    def at(self, time: float) -> Moment: ...
-    def joint_positions(self, moment: Moment) -> Floats: ...
-    def joint_speeds(self, moment: Moment) -> Floats: ...
-    def link_poses(self, moment: Moment) -> Floats:
+    def at(self, time: float) -> KinematicState: ...
+    def joint_positions(self, state: KinematicState) -> Floats: ...
+    def joint_speeds(self, state: KinematicState) -> Floats: ...
+    def link_poses(self, state: KinematicState) -> Floats:
         """X_WL [link, 4, 4], in the order of the rover's links."""
 
 
@@ -44,7 +44,7 @@ class Dynamics(Protocol):
     rover: RoverDescription
     ground: Ground
     motors: list[str]
-    #: The seconds that `past` reaches back.
+    #: The seconds that `history` reaches back.
     memory: float
     #: `on_rows` is handed telemetry as it is made, in the order of `columns`.
     columns: list[str]
@@ -63,9 +63,9 @@ class Dynamics(Protocol):
         """Why the rover is stuck, while it is."""
 
     @property
-    def now(self) -> Moment: ...
+    def now(self) -> KinematicState: ...
     @property
-    def past(self) -> History: ...
+    def history(self) -> MotionHistory: ...
     @property
     def contacts(self) -> list[Contact]: ...
     @property

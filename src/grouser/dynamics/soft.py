@@ -6,7 +6,7 @@ soil's record carries.
 
 import math
 
-from grouser.dynamics.stress import Law, Motion, entry_angle, virgin_depth
+from grouser.dynamics.stress import Law, WheelMotion, entry_angle, virgin_depth
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
@@ -18,16 +18,23 @@ _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 
 @kernel
 def soft_law(
-    patch: Record, wheel: Record, soil: Record, depth: float, bend: float, preload: float, motion: Motion, step: float
+    patch: Record,
+    wheel: Record,
+    soil: Record,
+    depth: float,
+    bend: float,
+    preload: float,
+    motion: WheelMotion,
+    step: float,
 ) -> Law:
     """Advance a patch's memory of slip by one step, and set its stresses.
 
     Soil that slip has loosened to a depth D bears a wheel at sinkage z as firm soil would at z² / (z + D).
     """
     grip = grouser_cover(wheel, soil)
-    footing = _footing(patch, soil)
+    slope_factor = _slope_factor(patch, soil)
     _remember_slip(patch, wheel.radius, motion, step)
-    _loosen(patch, wheel, soil, depth, grip, footing, motion, step)
+    _loosen(patch, wheel, soil, depth, grip, slope_factor, motion, step)
     compression = depth / (depth + patch.loosening)
 
     # Grousers make the soil shear on itself, and at their ends too.
@@ -62,7 +69,7 @@ def soft_law(
         friction=share * (1.0 + ends) * soil.friction,
         shear_modulus=math.sqrt(max(soil.shear_modulus, layer) * layer),
         shear_radius=wheel.radius + soil.grouser_reach * grip * wheel.grouser_height,
-        side_strength=soil.side_wedge * footing * chord * thrust,
+        side_strength=soil.side_wedge * slope_factor * chord * thrust,
     )
 
 
@@ -74,13 +81,13 @@ def grouser_cover(wheel: Record, soil: Record) -> float:
 
 
 @kernel(forceinline=True)
-def _footing(patch: Record, soil: Record) -> float:
+def _slope_factor(patch: Record, soil: Record) -> float:
     """How much of a heap's resistance is left on a slope: all of it on the level, and none at the angle of repose."""
     return max(1.0 - patch.slope / max(soil.friction, 1e-3), 0.0)
 
 
 @kernel(forceinline=True)
-def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) -> None:
+def _remember_slip(patch: Record, radius: float, motion: WheelMotion, step: float) -> None:
     """Average, over about a radius of travel, the shares of the motion that are spin and ploughing.
 
     In steady straight running `spin` is the slip while driving, and `plough` is minus the slip in a skid.
@@ -99,12 +106,19 @@ def _remember_slip(patch: Record, radius: float, motion: Motion, step: float) ->
 
 @kernel(forceinline=True)
 def _loosen(
-    patch: Record, wheel: Record, soil: Record, depth: float, grip: float, footing: float, motion: Motion, step: float
+    patch: Record,
+    wheel: Record,
+    soil: Record,
+    depth: float,
+    grip: float,
+    slope_factor: float,
+    motion: WheelMotion,
+    step: float,
 ) -> None:
     """Set the loosened depth D. It falls only as fast as the work against resistance can lift the wheel."""
     scooped = soil.grouser_digging * grip * patch.spin / (_DEEPEST_SCOOP - patch.spin)
     dug = patch.spin**2 * (soil.digging * math.sqrt(patch.spin) + scooped)
-    ploughed = soil.ploughing * footing * patch.plough**2
+    ploughed = soil.ploughing * slope_factor * patch.plough**2
     # Resistance is about `middle` times the load. Half of its work may lift, and dD = dz (z + 2 D) / z.
     rise = 0.5 * patch.middle * step * max(patch.lean * motion.forward, 0.0)
     least = patch.loosening - rise * (1.0 + 2.0 * patch.loosening / depth)

@@ -50,7 +50,7 @@ _LEAST_BEARING = 0.6  # the share of the bearing force that is left however shea
 _SPIN_LEAN = 0.2  # a wheel that spins on the spot leans the way it turns, as if this share of its rim speed were travel
 
 
-class Motion(NamedTuple):
+class WheelMotion(NamedTuple):
     """A wheel's velocity in its patch's frame: m/s, and rad/s for rolling forward."""
 
     forward: float
@@ -137,7 +137,9 @@ def lift_off(patch: Record) -> None:
 
 
 @kernel(fastmath=_FUSED)
-def integrate_stresses(patch: Record, law: Law, wheel: Record, motion: Motion, rule: Floats, step: float) -> Reaction:
+def integrate_stresses(
+    patch: Record, law: Law, wheel: Record, motion: WheelMotion, rule: Floats, step: float
+) -> Reaction:
     """Advance a patch's shear by one step and sum its stresses. `wheel` has a radius, a width and a share of mass."""
     give = min(_ELASTIC_SHARE * wheel.radius, law.shear_modulus)
     foresight = (step + _RELAXATION) / give  # grip gained by the end of the step, for each m/s

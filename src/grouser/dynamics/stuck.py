@@ -16,7 +16,7 @@ _HOLDING_SHARE = 0.02  # of the rover's weight: an obstacle that resists with mo
 _STALLED_SHARE = 0.5  # of the commanded speed: wheels that turn more slowly than this have stalled. Assumed.
 SLIP, STALL, OBSTACLE = range(3)
 
-#: Fields of the tally. Speeds and forces are summed over wheels and steps.
+#: Fields of the metrics. Speeds and forces are summed over wheels and steps.
 STUCK_FIELDS = {
     # Commanded and true progress in the last seconds, each in its own bin.
     "second": "i8",
@@ -28,7 +28,7 @@ STUCK_FIELDS = {
     "turned": "f8",
     "resisted": "f8",
     "grounded": "f8",
-    "obstacle": "i8",  # the last one that resisted, as a touch's `other`
+    "obstacle": "i8",  # the last one that resisted, as a contact's `other`
     # As things were when the rover became stuck.
     "stuck_at": ("f8", 2),
     "stuck_cause": "i8",
@@ -57,26 +57,32 @@ def asked_speed(wheel: Record, drives: Records, body: Multibody) -> float:
 
 
 @kernel(forceinline=True)
-def count_progress(tally: Record, body: Multibody, wheel: Record, drives: Records, asked: float) -> None:
+def count_progress(metrics: Record, body: Multibody, wheel: Record, drives: Records, asked: float) -> None:
     """Add one wheel's step. `asked` is its `asked_speed`."""
     if asked != 0.0:
-        second, sign = tally.second % STUCK_SECONDS, math.copysign(1.0, asked)
-        tally.commanded[second] += abs(asked)
-        tally.progress[second] += sign * wheel.speed
-        tally.turned += sign * wheel.radius * body.qvel[drives[wheel.drive].dof]
+        second, sign = metrics.second % STUCK_SECONDS, math.copysign(1.0, asked)
+        metrics.commanded[second] += abs(asked)
+        metrics.progress[second] += sign * wheel.speed
+        metrics.turned += sign * wheel.radius * body.qvel[drives[wheel.drive].dof]
 
 
 @kernel
 def count_resistance(
-    tally: Record, body: Multibody, wheels: Records, drives: Records, collisions: Collisions, touch: Record, step: float
+    metrics: Record,
+    body: Multibody,
+    wheels: Records,
+    drives: Records,
+    collisions: Collisions,
+    contact: Record,
+    step: float,
 ) -> None:
     """Add the impulse with which one rigid contact holds the rover back.
 
     On a wheel that is the part against the way that it is told to roll. On any other part it is all of it.
     """
-    index, force = collisions.parts[touch.part].wheel, vector(touch.force)
-    if touch.other == GROUND:
-        tally.grounded += step * length(force) * (index < 0)
+    index, force = collisions.parts[contact.part].wheel, vector(contact.force)
+    if contact.other == GROUND:
+        metrics.grounded += step * length(force) * (index < 0)
         return
     resistance = length(force)
     if index >= 0:
@@ -87,58 +93,61 @@ def count_resistance(
         backward = scale(-math.copysign(1.0, asked), cross((frame[2], frame[5], frame[8]), up))
         resistance = dot(force, backward)
     if resistance > 0.0:
-        tally.resisted += step * resistance
-        tally.obstacle = touch.other
+        metrics.resisted += step * resistance
+        metrics.obstacle = contact.other
 
 
 @kernel
-def end_second(tally: Record, body: Multibody, wheels: Records, stuck: bool) -> bool:
+def end_second(metrics: Record, body: Multibody, wheels: Records, stuck: bool) -> bool:
     """Close the present second's bin. `stuck` is whether the rover was so, and the result is whether it is now.
 
     A stuck rover is clear once it makes progress again, a wheel's radius or more from where it stuck.
     """
-    second, window = tally.second % STUCK_SECONDS, min(tally.patience, STUCK_SECONDS)
+    second, window = metrics.second % STUCK_SECONDS, min(metrics.patience, STUCK_SECONDS)
     weight = radius = 0.0
     for wheel in wheels:
         weight, radius = weight + wheel.weight_share, max(radius, wheel.radius)
     if stuck:
-        away = length(subtract((body.qpos[0], body.qpos[1], 0.0), (tally.stuck_at[0], tally.stuck_at[1], 0.0)))
-        if away > radius and tally.progress[second] > STUCK_SHARE * tally.commanded[second]:
-            stuck, tally.failed_windows = False, 0
-            tally.commanded[:] = 0.0
+        away = length(subtract((body.qpos[0], body.qpos[1], 0.0), (metrics.stuck_at[0], metrics.stuck_at[1], 0.0)))
+        if away > radius and metrics.progress[second] > STUCK_SHARE * metrics.commanded[second]:
+            stuck, metrics.failed_windows = False, 0
+            metrics.commanded[:] = 0.0
     else:
-        tally.failed_windows = tally.failed_windows + 1 if _has_failed(tally, window) else 0
-        stuck = tally.failed_windows > tally.patience - window
+        metrics.failed_windows = metrics.failed_windows + 1 if _has_failed(metrics, window) else 0
+        stuck = metrics.failed_windows > metrics.patience - window
         if stuck:
-            stalled = tally.turned < _STALLED_SHARE * tally.commanded[second]
-            tally.stuck_cause = OBSTACLE if tally.resisted > _HOLDING_SHARE * weight else STALL if stalled else SLIP
-            tally.stuck_obstacle, tally.stuck_on_belly = tally.obstacle, tally.grounded > _HOLDING_SHARE * weight
-            tally.stuck_at[0], tally.stuck_at[1] = body.qpos[0], body.qpos[1]
-    tally.second += 1
-    tally.commanded[tally.second % STUCK_SECONDS] = tally.progress[tally.second % STUCK_SECONDS] = 0.0
-    tally.turned = tally.resisted = tally.grounded = 0.0
+            stalled = metrics.turned < _STALLED_SHARE * metrics.commanded[second]
+            metrics.stuck_cause = OBSTACLE if metrics.resisted > _HOLDING_SHARE * weight else STALL if stalled else SLIP
+            metrics.stuck_obstacle, metrics.stuck_on_belly = (
+                metrics.obstacle,
+                metrics.grounded > _HOLDING_SHARE * weight,
+            )
+            metrics.stuck_at[0], metrics.stuck_at[1] = body.qpos[0], body.qpos[1]
+    metrics.second += 1
+    metrics.commanded[metrics.second % STUCK_SECONDS] = metrics.progress[metrics.second % STUCK_SECONDS] = 0.0
+    metrics.turned = metrics.resisted = metrics.grounded = 0.0
     return stuck
 
 
 @kernel
-def _has_failed(tally: Record, window: int) -> bool:
+def _has_failed(metrics: Record, window: int) -> bool:
     """Whether the rover was told to move in each of the last `window` seconds, and made too little progress."""
     commanded = progress = 0.0
     for age in range(window):
-        second = (tally.second - age) % STUCK_SECONDS
-        if tally.commanded[second] == 0.0:
+        second = (metrics.second - age) % STUCK_SECONDS
+        if metrics.commanded[second] == 0.0:
             return False
-        commanded += tally.commanded[second]
-        progress += tally.progress[second]
+        commanded += metrics.commanded[second]
+        progress += metrics.progress[second]
     return progress < STUCK_SHARE * commanded
 
 
-def stuck_reason(tally: Record, ground: Ground) -> str:
+def stuck_reason(metrics: Record, ground: Ground) -> str:
     """Why the rover became stuck."""
-    cause = "the wheels slip" if tally["stuck_cause"] == SLIP else "the wheel motors have stalled"
-    if tally["stuck_cause"] == OBSTACLE:
-        other = int(tally["stuck_obstacle"])
+    cause = "the wheels slip" if metrics["stuck_cause"] == SLIP else "the wheel motors have stalled"
+    if metrics["stuck_cause"] == OBSTACLE:
+        other = int(metrics["stuck_obstacle"])
         name = ground.objects[other].name if other >= 0 else "a rock" if other == ROCK else "a plug-in's contact"
         cause = f"an obstacle ({name}) holds the rover"
-    belly = ", and its body rests on the ground" if tally["stuck_on_belly"] else ""
-    return f"{cause}: it made under {STUCK_SHARE:.0%} of the commanded progress for {tally['patience']} s{belly}"
+    belly = ", and its body rests on the ground" if metrics["stuck_on_belly"] else ""
+    return f"{cause}: it made under {STUCK_SHARE:.0%} of the commanded progress for {metrics['patience']} s{belly}"

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.footing import Footprint, Rim
+from grouser.dynamics.patches import PatchGeometry, Rim
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector
@@ -14,15 +14,15 @@ def press_track(
     window: RutWindow,
     wheel: Record,
     rim: Rim,
-    footprint: Footprint,
+    geometry: PatchGeometry,
     point: Vector,
     lean: float,
     rut: tuple[float, float],
 ) -> None:
     """Lower the nodes that the wheel has passed since the last press to `rut`: a depth and a preload.
 
-    They lie just behind the ground that the footprint feels, so that a wheel never sinks into the track that it is
-    making. The grousers' marks are as far apart as the wheel travels while it turns from one grouser to the next.
+    They lie just behind the ground that the contact patch samples, so that a wheel never sinks into its own new
+    track. The grousers' marks are as far apart as the wheel travels while it turns from one grouser to the next.
     """
     cell = window.cell
     moved = math.hypot(point[0] - wheel.pressed_at[0], point[1] - wheel.pressed_at[1])
@@ -38,7 +38,7 @@ def press_track(
     wheel.pressed_at[0], wheel.pressed_at[1], wheel.turned = point[0], point[1], 0.0
 
     ahead_x, ahead_y = lean * rim.forward[0], lean * rim.forward[1]
-    nearest = footprint.span + 1.5 * cell
+    nearest = geometry.span + 1.5 * cell
     length = min(moved, wheel.radius) + 0.25 * cell
     half_width = rim.width / 2
     x, y = point[0] - (nearest + length / 2) * ahead_x, point[1] - (nearest + length / 2) * ahead_y

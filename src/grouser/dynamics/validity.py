@@ -5,7 +5,7 @@ docs/soil.md states the ranges, and how the limits on the step were measured.
 
 import math
 
-from grouser.dynamics.collisions import MAX_NEARBY, MAX_TOUCHES, Collisions
+from grouser.dynamics.collisions import MAX_CONTACTS, MAX_NEARBY, Collisions
 from grouser.dynamics.wheels import BEKKER, PATCHES, POINT, RIGID, SOFT, Wheels
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
@@ -19,7 +19,7 @@ _LONGEST_TURN, _LONGEST_RIGID_TURN = 0.1, 0.5  # radians that a wheel may roll o
 _LONGEST_STEP = 0.2  # times √(radius / gravity)
 _BRIEF, _BRIEF_SHARE = 0.5, 0.1  # a jolt takes less than these seconds, and this share of the run, and gets no note
 
-#: Fields of the tally. Each `time_` is the seconds for which any wheel on the ground was out of range.
+#: Fields of the metrics. Each `time_` is the seconds for which any wheel on the ground was out of range.
 VALIDITY_FIELDS = {
     "time_deep": "f8",
     "deepest": "f8",  # in radii
@@ -34,56 +34,59 @@ VALIDITY_FIELDS = {
 
 
 @kernel(forceinline=True)
-def watch_validity(tally: Record, wheels: Wheels, collisions: Collisions, step: float) -> None:
+def watch_validity(metrics: Record, wheels: Wheels, collisions: Collisions, step: float) -> None:
     """Add the step that has just been taken."""
     depth = speed = turn_rate = sideways = 0.0
     for index in range(len(wheels.states)):
         wheel = wheels.states[index]
         for slot in range(PATCHES):
-            foot = wheels.feet[index, slot]
-            if foot.depth > 0.0:
-                forward, aside, per_radius = abs(foot.motion[0]), abs(foot.motion[1]), 1.0 / wheel.radius
+            wrench = wheels.wrenches[index, slot]
+            if wrench.depth > 0.0:
+                forward, aside, per_radius = abs(wrench.motion[0]), abs(wrench.motion[1]), 1.0 / wheel.radius
                 depth, speed = max(depth, wheel.sinkage * per_radius), max(speed, forward, aside)
-                turn_rate = max(turn_rate, abs(foot.motion[3]), max(forward, aside) * per_radius)
+                turn_rate = max(turn_rate, abs(wrench.motion[3]), max(forward, aside) * per_radius)
                 if aside > _WIDEST_TANGENT * forward:
                     sideways += aside * per_radius
     if depth > DEEPEST_SINKAGE:
-        tally.time_deep, tally.deepest = tally.time_deep + step, max(tally.deepest, depth)
+        metrics.time_deep, metrics.deepest = metrics.time_deep + step, max(metrics.deepest, depth)
     if speed > FASTEST:
-        tally.time_fast, tally.fastest = tally.time_fast + step, max(tally.fastest, speed)
+        metrics.time_fast, metrics.fastest = metrics.time_fast + step, max(metrics.fastest, speed)
     if sideways > 0.0:
-        tally.slid_sideways += step * sideways / len(wheels.states)
+        metrics.slid_sideways += step * sideways / len(wheels.states)
 
     first = wheels.states[0]
     falling_rate = math.sqrt(first.weight_share / (first.mass_share * first.radius)) / _LONGEST_STEP
     needed_rate = max(turn_rate / (_LONGEST_RIGID_TURN if wheels.model == RIGID else _LONGEST_TURN), falling_rate)
     if step * needed_rate > 1.0:
-        shortest = tally.longest_good_step if tally.time_step_too_long else math.inf
-        tally.longest_good_step, tally.too_long_step = min(shortest, 1.0 / needed_rate), max(tally.too_long_step, step)
-        tally.time_step_too_long += step
+        shortest = metrics.longest_good_step if metrics.time_step_too_long else math.inf
+        metrics.longest_good_step, metrics.too_long_step = (
+            min(shortest, 1.0 / needed_rate),
+            max(metrics.too_long_step, step),
+        )
+        metrics.time_step_too_long += step
     settings = collisions.settings[0]
-    if settings.touch_count == MAX_TOUCHES or settings.nearby_count == MAX_NEARBY:
-        tally.time_crowded += step
+    if settings.contact_count == MAX_CONTACTS or settings.nearby_count == MAX_NEARBY:
+        metrics.time_crowded += step
 
 
-def validity_notes(tally: Record, wheels: Wheels) -> list[str]:
+def validity_notes(metrics: Record, wheels: Wheels) -> list[str]:
     """One sentence for each way in which the run has left the models' range so far."""
-    brief, notes = min(_BRIEF, _BRIEF_SHARE * tally["time"]), []
+    brief, notes = min(_BRIEF, _BRIEF_SHARE * metrics["time"]), []
     if wheels.model in (SOFT, BEKKER, POINT):
-        if tally["time_deep"] > brief:
-            notes.append(_sinkage_note(tally["deepest"]))
-        if tally["time_fast"] > brief:
-            notes.append(_speed_note(tally["fastest"]))
-    if wheels.model in (SOFT, BEKKER) and tally["slid_sideways"] > 1.0:
+        if metrics["time_deep"] > brief:
+            notes.append(_sinkage_note(metrics["deepest"]))
+        if metrics["time_fast"] > brief:
+            notes.append(_speed_note(metrics["fastest"]))
+    if wheels.model in (SOFT, BEKKER) and metrics["slid_sideways"] > 1.0:
         notes.append(_slip_angle_note())
     if wheels.model == SOFT:
         notes += cohesion_notes(wheels.soils["cohesion"].max())
-    if tally["time_step_too_long"] > brief:
-        notes.append(step_note(tally["too_long_step"], _rounded_down(tally["longest_good_step"])))
-    if tally["time_crowded"]:
+    if metrics["time_step_too_long"] > brief:
+        notes.append(step_note(metrics["too_long_step"], _rounded_down(metrics["longest_good_step"])))
+    if metrics["time_crowded"]:
         notes.append(
-            f"For {tally['time_crowded']:.3g} s the rover had {MAX_TOUCHES} rigid contacts or {MAX_NEARBY} obstacles "
-            "nearby, which are the limits, and any further ones were left out"
+            f"For {metrics['time_crowded']:.3g} s the rover had {MAX_CONTACTS} rigid contacts or {MAX_NEARBY} "
+            "obstacles nearby, which are the limits, and any further ones were left out"
         )
     return notes
 

@@ -6,21 +6,21 @@ Nothing here knows of the multibody, so the single-wheel rig runs the same code 
 import math
 from typing import NamedTuple
 
-from grouser.dynamics.footing import (
-    Footprint,
-    Rim,
-    Terrain,
-    deepest_places,
-    footprint_at,
-    ground_height,
-    level_depth,
-    rut_under,
-)
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.laws import point_reaction, textbook_law
+from grouser.dynamics.patches import (
+    PatchGeometry,
+    Rim,
+    RuttedSurface,
+    deepest_places,
+    ground_height,
+    level_depth,
+    patch_geometry,
+    rut_under,
+)
 from grouser.dynamics.soft import rut_left, soft_law
 from grouser.dynamics.soils import soil_at
-from grouser.dynamics.stress import Motion, Reaction, integrate_stresses, lift_off, touch_down
+from grouser.dynamics.stress import Reaction, WheelMotion, integrate_stresses, lift_off, touch_down
 from grouser.dynamics.tracks import press_track
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
@@ -58,7 +58,7 @@ WHEEL = record_type(
     load="f8",
 )
 #: Where the ground bears on a wheel, and how. `force` acts at `point`, with `torque` besides.
-FOOT = record_type(
+WRENCH = record_type(
     depth="f8",  # zero or less if it does not touch
     tilt="f8",
     point=("f8", 3),
@@ -79,14 +79,21 @@ class Wheels(NamedTuple):
     soils: Records
     states: Records  # WHEEL
     patches: Records  # PATCH, [wheel, PATCHES]
-    feet: Records  # FOOT, [wheel, PATCHES]
+    wrenches: Records  # WRENCH, [wheel, PATCHES]
 
 
 @kernel
-def meet_ground(
-    wheels: Wheels, index: int, terrain: Terrain, rim: Rim, velocity: Vector, rotation: Vector, step: float, ruts: bool
+def compute_wheel_contact(
+    wheels: Wheels,
+    index: int,
+    terrain: RuttedSurface,
+    rim: Rim,
+    velocity: Vector,
+    rotation: Vector,
+    step: float,
+    ruts: bool,
 ) -> None:
-    """Fill one wheel's feet and read-outs, given its hub's `velocity` and its angular velocity `rotation`."""
+    """Fill one wheel's wrenches and read-outs, from its hub's `velocity` and its angular velocity `rotation`."""
     wheel = wheels.states[index]
     soil = soil_at(wheels.soils, rim.hub[0], rim.hub[1])
     spin = dot(rotation, rim.axle)
@@ -101,37 +108,37 @@ def meet_ground(
         depth = offset = 0.0
         slot = 1 - slot
         if places[rank] >= 0:
-            footprint = _ray(terrain, rim) if wheels.model == POINT else footprint_at(terrain, rim, places[rank])
+            geometry = _ray(terrain, rim) if wheels.model == POINT else patch_geometry(terrain, rim, places[rank])
             if rank == 0:
-                slot = _nearest_slot(wheels.patches, index, footprint.radial)
-            depth, offset = level_depth(footprint, rim.width, soil.n + 0.5)
-        patch, foot = wheels.patches[index, slot], wheels.feet[index, slot]
-        foot.depth = depth
+                slot = _nearest_slot(wheels.patches, index, geometry.radial)
+            depth, offset = level_depth(geometry, rim.width, soil.n + 0.5)
+        patch, wrench = wheels.patches[index, slot], wheels.wrenches[index, slot]
+        wrench.depth = depth
         if depth <= 1e-12:
-            foot.depth = 0.0
+            wrench.depth = 0.0
             lift_off(patch)
             continue
 
         if not patch.touching:
             touch_down(patch, wheels.patches[index, 1 - slot])
-        store(patch.radial, footprint.radial)
-        motion = _stand(foot, rim, footprint, offset, velocity, rotation)
-        point = vector(foot.point)
+        store(patch.radial, geometry.radial)
+        motion = _place_wrench(wrench, rim, geometry, offset, velocity, rotation)
+        point = vector(wrench.point)
         rut_depth, preload = rut_under(terrain.window, point)
         if rank == 0:
             wheel.speed, wheel.sinkage = motion.forward, depth + rut_depth
         if wheels.model == POINT:
-            set_reaction(foot, point_reaction(patch, wheel, soil, depth, motion, step))
+            set_reaction(wrench, point_reaction(patch, wheel, soil, depth, motion, step))
         elif wheels.model <= BEKKER:
-            bend = footprint.curvature * rim.radius
+            bend = geometry.curvature * rim.radius
             if wheels.model == SOFT:
-                patch.slope = _steepness(footprint.normal)
+                patch.slope = _steepness(geometry.normal)
                 law = soft_law(patch, wheel, soil, depth, bend, preload, motion, step)
             else:
                 law = textbook_law(wheel, soil, depth, bend)
-            set_reaction(foot, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
+            set_reaction(wrench, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
             if ruts and rank == 0 and wheels.model == SOFT:
-                press_track(terrain.window, wheel, rim, footprint, point, patch.lean, rut_left(law, soil))
+                press_track(terrain.window, wheel, rim, geometry, point, patch.lean, rut_left(law, soil))
     wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
 
 
@@ -148,7 +155,7 @@ def _steepness(normal: Vector) -> float:
 
 
 @kernel(forceinline=True)
-def _scanned_places(wheel: Record, terrain: Terrain, rim: Rim) -> tuple[int, int]:
+def _scanned_places(wheel: Record, terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
     """The scan finds places well before they touch, so it holds until the rim has moved a little way."""
     moved, turned = subtract(rim.hub, vector(wheel.scanned_hub)), subtract(rim.axle, vector(wheel.scanned_axle))
     if dot(moved, moved) / rim.radius**2 + dot(turned, turned) > _RESCAN**2:
@@ -160,7 +167,7 @@ def _scanned_places(wheel: Record, terrain: Terrain, rim: Rim) -> tuple[int, int
 
 @kernel(forceinline=True)
 def _nearest_slot(patches: Records, index: int, radial: Vector) -> int:
-    """The patch whose memory of the soil a footprint takes over."""
+    """The patch whose shear history a new contact continues."""
     first, second = patches[index, 0], patches[index, 1]
     if first.touching and second.touching:
         return 0 if dot(vector(first.radial), radial) >= dot(vector(second.radial), radial) else 1
@@ -168,8 +175,8 @@ def _nearest_slot(patches: Records, index: int, radial: Vector) -> int:
 
 
 @kernel
-def _ray(terrain: Terrain, rim: Rim) -> Footprint:
-    """The point contact's footprint: where a vertical ray from the hub meets the ground."""
+def _ray(terrain: RuttedSurface, rim: Rim) -> PatchGeometry:
+    """The point contact's patch: where a vertical ray from the hub meets the ground."""
     x, y, z = rim.hub
     reach = 0.25 * rim.radius
     east = ground_height(terrain, x + reach, y) - ground_height(terrain, x - reach, y)
@@ -180,38 +187,40 @@ def _ray(terrain: Terrain, rim: Rim) -> Footprint:
     along = unit(along) if upright else rim.forward
     # The ray's length, taken along the normal, so that the rim stands on a slope and not in it.
     depth = rim.radius - (z - ground_height(terrain, x, y)) * normal[2]
-    return Footprint(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0, reach)
+    return PatchGeometry(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0, reach)
 
 
 @kernel(forceinline=True)
-def _stand(foot: Record, rim: Rim, footprint: Footprint, offset: float, velocity: Vector, rotation: Vector) -> Motion:
-    """Place a foot, `offset` along the axle from the wheel's middle plane, and find the wheel's motion there."""
+def _place_wrench(
+    wrench: Record, rim: Rim, geometry: PatchGeometry, offset: float, velocity: Vector, rotation: Vector
+) -> WheelMotion:
+    """Place a wrench, `offset` along the axle from the wheel's middle plane, and find the wheel's motion there."""
     hub = combine(1.0, rim.hub, offset, rim.axle)
-    point = combine(1.0, hub, rim.radius, footprint.radial)
+    point = combine(1.0, hub, rim.radius, geometry.radial)
     point_velocity = add(velocity, cross(rotation, subtract(point, rim.hub)))
     spin = dot(rotation, rim.axle)
-    motion = Motion(
-        dot(point_velocity, footprint.along) + rim.radius * spin,
-        dot(point_velocity, cross(footprint.normal, footprint.along)),
-        dot(point_velocity, footprint.normal),
+    motion = WheelMotion(
+        dot(point_velocity, geometry.along) + rim.radius * spin,
+        dot(point_velocity, cross(geometry.normal, geometry.along)),
+        dot(point_velocity, geometry.normal),
         spin,
     )
-    store(foot.hub, hub)
-    store(foot.point, point)
-    store(foot.axle, rim.axle)
-    store(foot.normal, footprint.normal)
-    store(foot.along, footprint.along)
-    foot.tilt = footprint.tilt
-    foot.motion[0], foot.motion[1], foot.motion[2], foot.motion[3] = motion
+    store(wrench.hub, hub)
+    store(wrench.point, point)
+    store(wrench.axle, rim.axle)
+    store(wrench.normal, geometry.normal)
+    store(wrench.along, geometry.along)
+    wrench.tilt = geometry.tilt
+    wrench.motion[0], wrench.motion[1], wrench.motion[2], wrench.motion[3] = motion
     return motion
 
 
 @kernel
-def set_reaction(foot: Record, reaction: Reaction) -> None:
-    """Turn a reaction into a force at the foot's point, and the torque about the axle that this leaves over."""
-    normal, along, axle = vector(foot.normal), vector(foot.along), vector(foot.axle)
+def set_reaction(wrench: Record, reaction: Reaction) -> None:
+    """Turn a reaction into a force at the wrench's point, and the torque about the axle that this leaves over."""
+    normal, along, axle = vector(wrench.normal), vector(wrench.along), vector(wrench.axle)
     force = add(combine(reaction.load, normal, reaction.pull, along), scale(reaction.side, cross(normal, along)))
-    moment = dot(cross(subtract(vector(foot.point), vector(foot.hub)), force), axle)
-    store(foot.force, force)
-    store(foot.torque, scale(-reaction.torque - moment, axle))
-    store(foot.damping, (reaction.normal_damping, reaction.slip_damping, reaction.travel_damping))
+    moment = dot(cross(subtract(vector(wrench.point), vector(wrench.hub)), force), axle)
+    store(wrench.force, force)
+    store(wrench.torque, scale(-reaction.torque - moment, axle))
+    store(wrench.damping, (reaction.normal_damping, reaction.slip_damping, reaction.travel_damping))

@@ -5,12 +5,6 @@ from typing import Any, Protocol
 
 from grouser.interface.messages import Briefing, Command
 
-IMU, JOINTS = "imu", "joints"
-
-
-def camera_stream(name: str) -> str:
-    return f"camera/{name}"
-
 
 class RunEnded(BaseException):
     """Raised in onboard software that waits when the run is over. Like KeyboardInterrupt, it is no `Exception`, so
@@ -33,7 +27,7 @@ class Backend(Protocol):
     def read(self, stream: str, after: int, most: int) -> Sequence[Any]:
         """The newest messages of a stream whose sequence is above `after`: oldest first, and at most `most`.
 
-        Waits if there is none. The streams are "imu", "joints" and "camera/NAME".
+        Waits if there is none. The briefing lists the streams: "imu", "joints", "camera/NAME" and others.
         """
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:

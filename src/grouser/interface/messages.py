@@ -1,5 +1,6 @@
 """What onboard software is told and what it orders. Units are SI, and times are the rover's clock."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,7 @@ from grouser.support.arrays import Array, Floats
 
 Mode = Literal["torque", "speed", "position"]
 
+IMU, JOINTS = "imu", "joints"  # the names of two streams
 CRUISING_SPEED = 0.25  # m/s, for a mission that does not say
 
 
@@ -110,6 +112,25 @@ class Mission:
 
 
 @dataclass(frozen=True, eq=False)
+class StreamInfo:
+    """What a device declares about one of its streams. Every transport works from this, and not from the name."""
+
+    device: str
+    message: Literal["Frame", "ImuReading", "JointReading"]  # the class of its messages
+    variances: tuple[float, ...] = ()  # of an IMU's angular velocity and acceleration
+
+
+def standard_streams(cameras: Iterable[str]) -> dict[str, StreamInfo]:
+    """The streams of a backend that declares none: the IMU, the encoders and the cameras."""
+    streams = {IMU: StreamInfo("imu", "ImuReading"), JOINTS: StreamInfo("encoders", "JointReading")}
+    return streams | {camera_stream(name): StreamInfo(name, "Frame") for name in cameras}
+
+
+def camera_stream(name: str) -> str:
+    return f"camera/{name}"
+
+
+@dataclass(frozen=True, eq=False)
 class Briefing:
     """All that onboard software knows before it starts."""
 
@@ -118,3 +139,8 @@ class Briefing:
     gravity: float
     calibrations: dict[str, Calibration] = field(default_factory=dict)
     mission: Mission = Mission()
+    streams: dict[str, StreamInfo] = field(default_factory=dict)  # left empty, they are the `standard_streams`
+
+    def __post_init__(self) -> None:
+        if not self.streams:
+            object.__setattr__(self, "streams", standard_streams(self.calibrations))

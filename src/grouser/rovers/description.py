@@ -146,6 +146,10 @@ class RoverDescription:
     tumbleweed: Tumbleweed | None = None  # for a rover that has legs, and no wheels
 
     @property
+    def kind(self) -> str:
+        return "tumbleweed" if self.tumbleweed else "wheeled"
+
+    @property
     def mass(self) -> float:
         return sum(link.mass for link in self.links)
 

@@ -4,22 +4,26 @@ import math
 
 import numpy as np
 
-from grouser.dynamics.protocol import History
-from grouser.interface.messages import ImuReading
+from grouser.dynamics.protocol import MotionHistory
+from grouser.interface.messages import IMU, ImuReading, StreamInfo
+from grouser.sensors.device import DeviceBase
 from grouser.sensors.settings import ImuSettings
 from grouser.sensors.timing import Schedule, WhiteNoise, generator
 from grouser.support.mujoco_library import mujoco
 
 
-class Imu:
+class Imu(DeviceBase):
     """Like a real one, it gives the means over each period, so that their integrals lose no jolt between samples.
 
     The specific force is R_BW (Δv / Δt + g z). The planet's own rotation is left out.
     """
 
-    def __init__(self, settings: ImuSettings, past: History, gravity: float, seed: int) -> None:
-        self.schedule = Schedule(settings.rate, settings.delay)
-        self._past, self._lift = past, np.array([0.0, 0.0, gravity])
+    def __init__(self, settings: ImuSettings, history: MotionHistory, gravity: float, seed: int) -> None:
+        super().__init__()
+        variances = settings.gyro_noise**2 * settings.rate, settings.accelerometer_noise**2 * settings.rate
+        self.info, self.schedule = StreamInfo("imu", "ImuReading", variances), Schedule(settings.rate, settings.delay)
+        self.streams[IMU] = self
+        self._history, self._lift = history, np.array([0.0, 0.0, gravity])
         spreads = np.repeat([settings.accelerometer_bias, settings.gyro_bias], 3)
         self._bias = spreads * generator(seed, "imu bias").standard_normal(6)
         self._spread = np.repeat([settings.accelerometer_noise, settings.gyro_noise], 3) * math.sqrt(settings.rate)
@@ -27,7 +31,7 @@ class Imu:
 
     def sample(self, sequence: int) -> ImuReading:
         time, period = self.schedule.trigger(sequence), 1 / self.schedule.rate
-        before, after = self._past.at(time - period), self._past.at(time)
+        before, after = self._history.at(time - period), self._history.at(time)
         middle = before.qpos[3:7] + after.qpos[3:7]
         middle[0] = -middle[0]  # the inverse rotation, from the world to the chassis
         mujoco.mju_normalize4(middle)

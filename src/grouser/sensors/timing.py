@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from grouser.interface.messages import StreamInfo
 from grouser.support.arrays import Floats
 
 KEPT_SECONDS = 2.0  # how far back a reader can catch up
@@ -45,8 +46,9 @@ class Schedule:
 
 
 class Source(Protocol):
-    """A simulated sensor."""
+    """One stream of a simulated device."""
 
+    info: StreamInfo
     schedule: Schedule
 
     def sample(self, sequence: int) -> Any:

@@ -1,46 +1,38 @@
 """The scenario's keys that can be changed while it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from grouser.dynamics.engine import Engine
-from grouser.dynamics.protocol import Dynamics
-from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
+from grouser.simulation.kind import RoverKind
 from grouser.simulation.scenario import Scenario, load_scenario
 from grouser.support.errors import InputError, unknown_name
-from grouser.world.soil import FIGURE_NAMES
 
 
 class Adjustments:
-    def __init__(self, scenario: Scenario, engine: Dynamics) -> None:
-        self._engine = engine
+    def __init__(self, scenario: Scenario, kinds: Sequence[RoverKind], set_step: Callable[[float, int], None]) -> None:
+        self._kinds, self._set_step = kinds, set_step
         #: By dotted key.
         self.values = self._values(scenario)
 
     def checked(self, changes: Mapping[str, Any]) -> dict[str, float]:
         """The figures that differ once `changes` are made. "world.soil" takes a whole soil, as in a scenario."""
         for key in changes:
-            if key not in self.values and not (key == "world.soil" and self._engine.rover.wheels):
+            if key not in self.values and not (key == "world.soil" and "world.soil.n" in self.values):
                 raise InputError(f"adjust: {unknown_name('key', key, self.values)}")
         kept = {key: value for key, value in self.values.items() if "world.soil" not in changes or "soil" not in key}
         wanted = self._values(load_scenario(None, kept | dict(changes)))
-        return {key: value for key, value in wanted.items() if value != self.values[key]}
+        return {key: value for key, value in wanted.items() if value != self.values.get(key, value)}
 
     def apply(self, changes: Mapping[str, float]) -> None:
         scenario = load_scenario(None, self.values | dict(changes))
-        if isinstance(self._engine, TumbleweedEngine):
-            self._engine.set_wind(scenario.wind.speed, scenario.wind.from_deg)
-        elif isinstance(self._engine, Engine):
-            self._engine.set_soil(scenario.world.soil)
-            self._engine.set_physics(scenario.physics.step, scenario.physics.iterations)
+        for kind in self._kinds:
+            kind.adjust(scenario)
+        if "physics.step" in self.values:
+            self._set_step(scenario.physics.step, scenario.physics.iterations)
         self.values.update(changes)
 
     def _values(self, scenario: Scenario) -> dict[str, float]:
-        if self._engine.rover.tumbleweed:
-            return (
-                {}
-                if scenario.wind.file
-                else {"wind.speed": scenario.wind.speed, "wind.from_deg": scenario.wind.from_deg}
-            )
-        soil = {f"world.soil.{name}": getattr(scenario.world.soil, name) for name in (*FIGURE_NAMES, "density")}
-        return soil | {"physics.step": scenario.physics.step, "physics.iterations": scenario.physics.iterations}
+        values = {key: value for kind in self._kinds for key, value in kind.adjustable(scenario).items()}
+        if all(kind.has_adjustable_step for kind in self._kinds):
+            values |= {"physics.step": scenario.physics.step, "physics.iterations": scenario.physics.iterations}
+        return values

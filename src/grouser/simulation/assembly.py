@@ -1,79 +1,59 @@
-"""Builds a scenario's ground and physics, and sets the rover down."""
+"""Builds a scenario's ground, and finds the kind of each of its rovers."""
 
-import math
-from functools import partial
-from typing import Any
-
-from grouser.dynamics.assembly import ruts_for, wheel_reach
-from grouser.dynamics.engine import Engine
-from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw, apply_detector, apply_force_law
-from grouser.dynamics.protocol import Dynamics
-from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.load import load_rover
 from grouser.sensors.timing import Schedule
-from grouser.simulation.scenario import Scenario
+from grouser.simulation.kind import KindFactory, RoverKind
+from grouser.simulation.scenario import FleetMember, Scenario
+from grouser.simulation.tumbleweed.kind import TumbleweedKind
+from grouser.simulation.wheeled import WheeledKind
 from grouser.simulation.yard import lay_out_items
 from grouser.support.errors import InputError
 from grouser.world.ground import Ground
-from grouser.world.wind import Wind
+
+_KINDS: dict[str, KindFactory] = {"wheeled": WheeledKind, "tumbleweed": TumbleweedKind}
 
 
-def make_ground(scenario: Scenario, rover: RoverDescription) -> Ground:
-    """Seeded rocks keep clear of the place where the rover starts."""
-    reach = rover.tumbleweed.radius if rover.tumbleweed else wheel_reach(rover)
-    clearing = (*scenario.rover.position, reach)
-    ruts = ruts_for(rover.wheels, reach) if rover.wheels else None
-    ground = Ground(scenario.world, scenario.terrain, scenario.seed, clearing, ruts)
-    drive = scenario.drive
-    places = {"rover.position": scenario.rover.position}
-    if drive.destination:
-        places |= {f"drive.waypoints[{index}]": point for index, point in enumerate(drive.waypoints)}
-    if drive.goal and drive.destination:
-        places["drive.goal"] = drive.goal
-    east, north = ground.size[0] / 2, ground.size[1] / 2
-    for key, (x, y) in places.items():
-        if abs(x) > east or abs(y) > north:
-            raise InputError(
-                f"{scenario.name}: {key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within "
-                f"±{north:g} m, measured from the terrain's centre"
-            )
+def kind_of(description: RoverDescription) -> RoverKind:
+    return _KINDS[description.kind](description)
+
+
+def load_kinds(scenario: Scenario) -> list[RoverKind]:
+    """Those of the scenario's fleet, in its order."""
+    return [kind_of(load_rover(member.rover)) for member in scenario.fleet.values()]
+
+
+def make_ground(scenario: Scenario, kinds: list[RoverKind]) -> Ground:
+    """Seeded rocks keep clear of the places where the rovers start."""
+    clearing = (*scenario.rover.position, kinds[0].reach)
+    ground = Ground(scenario.world, scenario.terrain, scenario.seed, clearing, kinds[0].ruts)
+    for member in scenario.fleet.values():
+        _check_places(scenario.name, member, ground)
     if scenario.fetch:
-        if not rover.wheels:
+        if not kinds[0].description.wheels:
             raise InputError(f"{scenario.name}: fetch: is for rovers with wheels; remove the table")
         lay_out_items(scenario, ground)
     return ground
 
 
-def make_engine(
-    scenario: Scenario,
-    rover: RoverDescription,
-    ground: Ground,
-    wheel_force: WheelForceLaw | None,
-    collision_detector: CollisionDetector | None,
-) -> Dynamics:
-    sensors: tuple[Any, ...] = (scenario.sensors.imu, scenario.sensors.encoders, *rover.cameras.values())
-    memory = max(Schedule(sensor.rate, sensor.delay).memory for sensor in sensors) + scenario.sensors.depth.delay
-    if rover.tumbleweed:
-        if wheel_force or collision_detector:
-            raise InputError("wheel_force and collision_detector are for rovers with wheels; leave them out")
-        return make_tumbleweed(scenario, rover, ground, memory)
-    if scenario.rover.launch:
-        raise InputError(f'{scenario.name}: rover.launch: is for model = "tumbleweed"; remove the table')
-    contact = "plugged" if wheel_force else rover.contact
-    engine = Engine(
-        rover, ground, scenario.physics, contact, scenario.telemetry.rate, memory, scenario.drive.stuck_after
-    )
-    if wheel_force:
-        engine.hooks.append(partial(apply_force_law, engine, wheel_force))
-    if collision_detector:
-        engine.hooks.append(partial(apply_detector, engine, collision_detector))
-    engine.place(*scenario.rover.position, math.radians(scenario.rover.heading_deg))
-    return engine
+def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
+    drive, places = member.drive, {f"{member.key}.position": member.rover.position}
+    if drive.destination:
+        places |= {f"{member.drive_key}.waypoints[{index}]": point for index, point in enumerate(drive.waypoints)}
+    if drive.goal and drive.destination:
+        places[f"{member.drive_key}.goal"] = drive.goal
+    east, north = ground.size[0] / 2, ground.size[1] / 2
+    for key, (x, y) in places.items():
+        if abs(x) > east or abs(y) > north:
+            raise InputError(
+                f"{origin}: {key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within "
+                f"±{north:g} m, measured from the terrain's centre"
+            )
 
 
-def make_tumbleweed(scenario: Scenario, rover: RoverDescription, ground: Ground, memory: float) -> TumbleweedEngine:
-    wind = Wind(scenario.wind, ground.planet, scenario.seed, ground.north_deg)
-    ground.notes += wind.notes(scenario.duration)
-    engine = TumbleweedEngine(rover, ground, wind, scenario.physics, scenario.telemetry.rate, memory)
-    engine.place(*scenario.rover.position, math.radians(scenario.rover.heading_deg), scenario.rover.launch)
-    return engine
+def sensor_memory(member: FleetMember, description: RoverDescription) -> float:
+    """How many seconds into the past a rover's sensors can reach."""
+    sensors, cameras = member.sensors, description.cameras.values()
+    timings = [(one.rate, one.delay) for one in (sensors.imu, sensors.encoders)]
+    timings += [(camera.rate, camera.delay) for camera in cameras]
+    return max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay

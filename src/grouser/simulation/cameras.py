@@ -13,7 +13,8 @@ import numpy as np
 
 from grouser.dynamics.protocol import Dynamics
 from grouser.interface.backend import camera_stream
-from grouser.interface.messages import Frame
+from grouser.interface.messages import Frame, StreamInfo
+from grouser.sensors.device import DeviceBase
 from grouser.rovers.cameras import CameraSettings
 from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
 from grouser.sensors.settings import DepthSettings
@@ -34,7 +35,8 @@ _CHASE_DISTANCE, _CHASE_HEIGHT = 4.2, 1.5  # in the rover's radii
 
 
 @dataclass
-class _Stream:
+class _CameraStream:
+    info: StreamInfo
     schedule: Schedule
     frame: Callable[[int], Frame]
 
@@ -42,10 +44,11 @@ class _Stream:
         return self.frame(sequence)
 
 
-class Cameras:
+class Cameras(DeviceBase):
     """`sim.cameras`. All but the rover's own streams are the truth: now, or at the `time` of a frame just read."""
 
     def __init__(self, engine: Dynamics, sun: Sun, depth: DepthSettings, seed: int) -> None:
+        super().__init__()
         self._engine, self._sun, self._depth, self._seed = engine, sun, depth, seed
         self._settings = engine.rover.cameras
         self.calibrations = calibrations(engine.rover, depth)
@@ -58,16 +61,11 @@ class Cameras:
         #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
         self._kept: dict[str, Array] = {}
         self._depth_was_read = False
-
-    def sources(self) -> dict[str, Source]:
-        streams = {
-            name: _Stream(Schedule(camera.rate, camera.delay), functools.partial(self._frame, name))
-            for name, camera in self._settings.items()
-        }
-        if self.main:
-            schedule = streams[self.main].schedule
-            streams[DEPTH] = _Stream(Schedule(schedule.rate, schedule.delay + self._depth.delay), self._depth_frame)
-        return {camera_stream(name): stream for name, stream in streams.items()}
+        for name in self.calibrations:
+            camera = self._settings[self._known(name)]
+            schedule = Schedule(camera.rate, camera.delay + (depth.delay if name == DEPTH else 0.0))
+            frame = self._depth_frame if name == DEPTH else functools.partial(self._frame, name)
+            self.streams[camera_stream(name)] = _CameraStream(StreamInfo(name, "Frame"), schedule, frame)
 
     def pose(self, name: str, time: float | None = None) -> Floats:
         """X_WC, 4 x 4: a camera's optical frame in the world."""
@@ -166,7 +164,7 @@ class Cameras:
         return self._heads[name]
 
     def _link_poses(self, time: float) -> Floats:
-        return self._engine.past.link_poses(self._engine.past.at(time))
+        return self._engine.history.link_poses(self._engine.history.at(time))
 
     def _pose(self, name: str, X_WL: Floats) -> Floats:
         calibration, links = self.calibrations[name], self._engine.rover.links

@@ -1,16 +1,21 @@
-"""Finds the user's own function that `drive.controller` names."""
+"""Finds and runs the user's own functions that `drive.controller` names."""
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
 
+from greenlet import getcurrent, greenlet
+
+from grouser.interface.backend import RunEnded
 from grouser.interface.rover import Rover
+from grouser.simulation.timeline import Timeline
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 Controller = Callable[[Rover], object]
@@ -35,6 +40,31 @@ def load_controller(name: str) -> Controller:
     if inspect.isgeneratorfunction(controller) or inspect.iscoroutinefunction(controller):
         raise InputError(f"drive.controller: {name} must be a plain function, which waits with rover.sleep()")
     return controller
+
+
+def run_in_turns(timeline: Timeline, jobs: Sequence[Callable[[], None]]) -> None:
+    """Run blocking jobs side by side. Each runs until it waits, and the one whose wait ends first goes next."""
+    physics, scheduler = timeline.physics, getcurrent()
+    wakes = {greenlet(job): physics.steps for job in jobs}
+    timeline.wait = lambda steps: scheduler.switch(steps) if getcurrent() in wakes else timeline.advance(steps)
+    try:
+        while wakes:
+            job = min(wakes, key=wakes.__getitem__)
+            try:
+                if job:  # it has started
+                    timeline.advance(wakes[job] - physics.steps)
+            except BaseException as error:
+                steps = job.throw(error)
+            else:
+                steps = job.switch()
+            wakes[job] = physics.steps + max(steps or 0, 0)
+            if job.dead:
+                del wakes[job]
+    finally:
+        timeline.wait = timeline.advance
+        for job in filter(None, wakes):
+            with contextlib.suppress(RunEnded):
+                job.throw(RunEnded)
 
 
 def run_controller(controller: Controller, rover: Rover) -> None:

@@ -1,14 +1,12 @@
 """The notes of a run's summary: what was assumed, what was asked for in vain, and where a model left its range."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from grouser.rovers.steering import Steering
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
+from grouser.simulation.rover_entity import RoverEntity
+from grouser.simulation.scene import Scene
 
 #: The `[drive]` keys that only some modes use, with those modes.
 _MODES_THAT_USE = {
@@ -22,38 +20,44 @@ _MODES_THAT_USE = {
 _SUN_PERIOD, _MOST_SUN_SAMPLES = 600.0, 500  # s between two looks at the Sun, unless that takes more than so many
 
 
-def scenario_notes(simulation: "Simulation") -> list[str]:
-    """The notes that are known before the run starts."""
-    world, drive, description = simulation.scenario.world, simulation.scenario.drive, simulation.rover.description
-    notes = [*simulation._ground.notes, *description.assumptions]
+def run_notes(scene: Scene) -> list[str]:
+    """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
+    notes = [*scene.ground.notes, *_world_notes(scene), *_sun_notes(scene)]
+    for name, rover in scene.rovers.items():
+        notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
+    return notes
+
+
+def _world_notes(scene: Scene) -> list[str]:
+    world, planet, notes = scene.scenario.world, scene.ground.planet.name, []
+    if world.sun and world.time:
+        notes.append("world.sun is not used, because world.time places the Sun; remove one of them")
+    if world.latitude_deg is not None and not world.time:
+        notes.append("world.latitude_deg and world.longitude_deg are not used, because world.time is not given")
+    descriptions = [rover.kind.description for rover in scene.rovers.values()]
+    if planet != "moon" and world.has_default_soil and any(one.wheels and one.contact != "rigid" for one in descriptions):
+        notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
+    return notes
+
+
+def _rover_notes(rover: RoverEntity) -> list[str]:
+    drive, description = rover.member.drive, rover.kind.description
+    notes = list(description.assumptions)
     for key, modes in _MODES_THAT_USE.items():
         if getattr(drive, key) and drive.mode not in modes:
             wanted = " or ".join(f'"{mode}"' for mode in modes)
             unused = "run" if key == "controller" else "used"
             notes.append(f'drive.{key} is not {unused}, because drive.mode is "{drive.mode}" and not {wanted}')
-    if world.sun and world.time:
-        notes.append("world.sun is not used, because world.time places the Sun; remove one of them")
-    if world.latitude_deg is not None and not world.time:
-        notes.append("world.latitude_deg and world.longitude_deg are not used, because world.time is not given")
-    planet = simulation._ground.planet.name
-    if planet != "moon" and world.has_default_soil and description.wheels and description.contact != "rigid":
-        notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
     top_speed = Steering(description).top_speed
     if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
-    return notes
+    return notes + rover.engine.validity_notes()
 
 
-def run_notes(simulation: "Simulation") -> list[str]:
-    """All the notes, up to the present time."""
-    return [*scenario_notes(simulation), *_sun_notes(simulation), *simulation._engine.validity_notes()]
-
-
-def _sun_notes(simulation: "Simulation") -> list[str]:
-    moves = simulation.scenario.world.time is not None
-    count = min(math.ceil(simulation.time / _SUN_PERIOD) + 1, _MOST_SUN_SAMPLES) if moves else 1
-    times = np.linspace(0.0, simulation.time, count)
-    elevations = np.degrees([simulation._sun.angles(time)[1] for time in times])
+def _sun_notes(scene: Scene) -> list[str]:
+    moves, now = scene.scenario.world.time is not None, scene.physics.time
+    times = np.linspace(0.0, now, min(math.ceil(now / _SUN_PERIOD) + 1, _MOST_SUN_SAMPLES) if moves else 1)
+    elevations = np.degrees([scene.sun.angles(time)[1] for time in times])
     if elevations.min() >= 0:
         return []
     when = "" if elevations.max() < 0 else f" for part of the run, first by {times[elevations < 0][0]:g} s"

@@ -5,19 +5,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grouser.interface.messages import Mission
+from grouser.sensors.device import DeviceBase
 from grouser.simulation.truth import Truth
 
 #: Seconds between two looks at the rover's position. Its path is taken to be straight in between.
 PERIOD = 0.2
 
 
-class RouteProgress:
+class RouteProgress(DeviceBase):
     """A waypoint is passed when the rover comes within the tolerance of it, after passing those before it.
 
     Only an operator's order changes the route. What the onboard software reports does not.
     """
 
     def __init__(self, mission: Mission, truth: Truth) -> None:
+        super().__init__()
         self._truth, self._tolerance = truth, mission.tolerance
         # A rover that fetches items goes to its goal first, and ends at the base.
         on_the_way = (mission.goal,) if mission.fetch and mission.goal else ()
@@ -25,8 +27,6 @@ class RouteProgress:
             "goal": mission.goal and list(mission.goal),
             "waypoints": [*map(list, (*mission.waypoints, *on_the_way))],
         }
-        #: JSON values, which are saved with the simulation's state.
-        self.state: dict[str, Any] = {}
         self.resume()
 
     def resume(self) -> None:

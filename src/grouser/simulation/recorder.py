@@ -1,4 +1,4 @@
-"""Records a simulation: its sensors, its commands, the services that it answered and its true pose."""
+"""Records a scene: each rover's sensors, its commands, the services that it answered and its true pose."""
 
 import contextlib
 import itertools
@@ -6,21 +6,20 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from grouser.interface.backend import camera_stream
 from grouser.interface.messages import Command
 from grouser.links.codec import to_json, write_briefing
 from grouser.links.ros.motion import command_message
-from grouser.links.ros.names import Names, ros_token
+from grouser.links.ros.names import Names, namespaces, ros_token
 from grouser.links.ros.types import message
 from grouser.records.recording import CALLS, RecordingWriter
 from grouser.simulation.record_settings import RecordSettings
-from grouser.simulation.topics import Topics
+from grouser.simulation.rover_entity import RoverEntity
+from grouser.simulation.scene import Scene
+from grouser.simulation.timeline import PeriodicTask
+from grouser.simulation.topics import Topics, publish_clock
 from grouser.support.errors import InputError
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
 
 _CATCH_UP_PERIOD = 0.05  # simulated seconds
 _FLUSH_PERIOD = 0.4
@@ -31,84 +30,40 @@ _SUN_PERIOD = 1.0
 class Recorder:
     """Records from its creation until it is closed. It changes nothing in the run."""
 
-    def __init__(self, simulation: "Simulation", path: Path, settings: RecordSettings) -> None:
-        self._simulation, self._backend, self._settings = simulation, simulation._backend, settings
-        if self._backend.recorder:
-            raise InputError(f"{path}: the simulation is being recorded to {self._backend.recorder.path}; close that")
-        self._cameras = {camera_stream(camera): camera for camera in settings.choose(simulation.rover.cameras)}
-        self._names = Names(self._backend.briefing)
-        self.path: Path = path
+    def __init__(self, scene: Scene, path: Path, settings: RecordSettings) -> None:
+        if scene.recording:
+            raise InputError(f"{path}: the simulation is being recorded to {scene.recording.path}; close that")
+        self._scene, self._settings, self.path = scene, settings, path
+        self._cameras = settings.choose({camera for rover in scene.rovers.values() for camera in rover.onboard.cameras})
+        self._task = PeriodicTask(_CATCH_UP_PERIOD, self._catch_up)
         self._begin(path)
 
     def _begin(self, path: Path) -> None:
-        simulation = self._simulation
-        services = [name for name in simulation._services if name != "newest"]
-        topics = self._names.topics | {"/joint_commands": "sensor_msgs/msg/JointState"}
-        topics |= {CALLS + ros_token(name): "std_msgs/msg/String" for name in services}
-        facts = {
-            "briefing": write_briefing(self._backend.briefing),
-            "schedules": {name: [one.schedule.rate, one.schedule.delay] for name, one in simulation._sources.items()},
-            "services": services,
-            "start": simulation.time,
-            "step": simulation._engine.step,
-            "scenario": simulation.scenario.to_toml(),
+        scene, prefixes = self._scene, namespaces(self._scene.rovers)
+        self._taps = {
+            name: _RoverTap(rover, prefixes[name], self._cameras, self._settings.camera_rate)
+            for name, rover in scene.rovers.items()
         }
-        self._writer = RecordingWriter(path, topics, facts, self._settings.compression)
-        self._topics = Topics(simulation, self._names, self._writer)
-        self._kept: dict[str, deque[int]] = {stream: deque(maxlen=500) for stream in self._cameras}
-        self._passed = {name: simulation._sources[name].schedule.newest(simulation.time) for name in self._cameras}
-        self._flushed_at = self._sun_at = -math.inf
-        self._backend.recorder = self
-        simulation._tasks.append((_CATCH_UP_PERIOD, self._catch_up))
+        topics = {topic: kind for tap in self._taps.values() for topic, kind in tap.topics.items()}
+        facts = {"start": scene.physics.time, "step": scene.physics.step, "scenario": scene.scenario.to_toml()}
+        rovers = {name: tap.facts for name, tap in self._taps.items()}
+        self._writer = RecordingWriter(path, topics, facts, rovers, self._settings.compression)
+        for tap in self._taps.values():
+            tap.attach(self._writer)
+        self._flushed_at = -math.inf
+        scene.recording = self
+        scene.timeline.tasks.append(self._task)
         self._catch_up()
 
-    def sampled(self, stream: str, reading: Any) -> None:
-        if stream in self._cameras and reading.sequence not in self._kept[stream]:
-            self._kept[stream].append(reading.sequence)
-            ready = self._simulation._sources[stream].schedule.ready(reading.sequence)
-            self._topics.image(self._cameras[stream], reading, ready)
-            self._topics.camera_info(self._cameras[stream], reading.time, ready)
-
-    def commanded(self, commands: Sequence[Command]) -> None:
-        now = self._simulation.time
-        self._writer.publish("/joint_commands", command_message(now, commands), now)
-
-    def call(self, service: str, arguments: Mapping[str, Any], answer_to: Callable[..., Any]) -> Any:
-        try:
-            answer = answer_to(**arguments)
-        except InputError as error:
-            self._called(service, arguments, error=str(error))
-            raise
-        self._called(service, arguments, answer=answer)
-        return answer
-
-    def _called(self, service: str, arguments: Mapping[str, Any], **outcome: Any) -> None:
-        if self._writer.wants(topic := CALLS + ros_token(service)):
-            text = to_json({"arguments": arguments, **outcome})
-            self._writer.publish(topic, message("std_msgs/String", text), self._simulation.time)
-
     def _catch_up(self, last: bool = False) -> None:
-        now = self._simulation.time
-        self._topics.catch_up()
-        if now >= self._sun_at + _SUN_PERIOD:
-            self._sun_at = now
-            self._backend.call("sun", {})
-        for stream in self._cameras if self._settings.camera_rate else ():
-            self._take_pictures(stream, last)
+        now = self._scene.physics.time
+        publish_clock(self._writer, now)
+        for tap in self._taps.values():
+            tap.catch_up(last)
         self._writer.release(now - _SORTING_TIME)
         if now >= self._flushed_at + _FLUSH_PERIOD:
             self._flushed_at = now
             self._writer.flush()
-
-    def _take_pictures(self, stream: str, last: bool) -> None:
-        """The newest trigger is left for later, so that a frame that somebody reads is recorded as it was read."""
-        schedule = self._simulation._sources[stream].schedule
-        stride = max(round(min(schedule.rate / self._settings.camera_rate, 1e12)), 1)
-        stop = schedule.newest(self._simulation.time) + last
-        for sequence in range(max(self._passed[stream], 0), stop):
-            if sequence % stride == 0 and sequence not in self._kept[stream]:
-                self._backend.sample(stream, sequence)
-        self._passed[stream] = stop
 
     @contextlib.contextmanager
     def across_a_jump(self) -> Iterator[None]:
@@ -121,14 +76,17 @@ class Recorder:
             self._begin(next(part for part in parts if not part.exists()))
 
     def close(self) -> None:
-        if self._backend.recorder is not self:
+        scene = self._scene
+        if scene.recording is not self:
             return
         try:
-            if self._simulation.outcome != "diverged":
+            if scene.physics.outcome != "diverged":
                 self._catch_up(last=True)
         finally:
-            self._backend.recorder = None
-            self._simulation._tasks.remove((_CATCH_UP_PERIOD, self._catch_up))
+            scene.recording = None
+            for rover in scene.rovers.values():
+                rover.backend.tap = rover.backend.motors.on_commands = None
+            scene.timeline.tasks.remove(self._task)
             self._writer.close()
 
     def __enter__(self) -> Self:
@@ -136,3 +94,74 @@ class Recorder:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class _RoverTap:
+    """One rover's part of a recording."""
+
+    def __init__(self, rover: RoverEntity, prefix: str, cameras: Sequence[str], camera_rate: float) -> None:
+        self._rover, self._backend, self._camera_rate = rover, rover.backend, camera_rate
+        briefing, streams = rover.backend.briefing, rover.backend.streams
+        self._names, self._prefix = Names(briefing, prefix), prefix
+        declared = briefing.streams.items()
+        self._cameras = {name: one.device for name, one in declared if one.message == "Frame" and one.device in cameras}
+        self._kept: dict[str, deque[int]] = {stream: deque(maxlen=500) for stream in self._cameras}
+        self._passed = {stream: streams[stream].schedule.newest(rover.engine.time) for stream in self._cameras}
+        self._sun_at = -math.inf
+        services = [name for name in rover.backend.services if name != "newest"]
+        self.topics = self._names.topics | {f"{prefix}/joint_commands": "sensor_msgs/msg/JointState"}
+        self.topics |= {prefix + CALLS + ros_token(name): "std_msgs/msg/String" for name in services}
+        #: What a replay needs beyond the messages.
+        self.facts = {
+            "briefing": write_briefing(briefing),
+            "schedules": {name: [one.schedule.rate, one.schedule.delay] for name, one in streams.items()},
+            "services": services,
+            "prefix": prefix,
+        }
+
+    def attach(self, writer: RecordingWriter) -> None:
+        self._writer, self._topics = writer, Topics(self._rover, self._names, writer)
+        self._backend.tap, self._backend.motors.on_commands = self, self._commanded
+
+    def sampled(self, stream: str, message: Any) -> None:
+        if stream in self._cameras and message.sequence not in self._kept[stream]:
+            self._kept[stream].append(message.sequence)
+            ready = self._backend.streams[stream].schedule.ready(message.sequence)
+            self._topics.image(self._cameras[stream], message, ready)
+            self._topics.camera_info(self._cameras[stream], message.time, ready)
+
+    def _commanded(self, commands: Sequence[Command]) -> None:
+        now = self._backend.now()
+        self._writer.publish(f"{self._prefix}/joint_commands", command_message(now, commands), now)
+
+    def call(self, service: str, arguments: Mapping[str, Any], answer_to: Callable[..., Any]) -> Any:
+        try:
+            answer = answer_to(**arguments)
+        except InputError as error:
+            self._called(service, arguments, error=str(error))
+            raise
+        self._called(service, arguments, answer=answer)
+        return answer
+
+    def _called(self, service: str, arguments: Mapping[str, Any], **outcome: Any) -> None:
+        if self._writer.wants(topic := self._prefix + CALLS + ros_token(service)):
+            text = to_json({"arguments": arguments, **outcome})
+            self._writer.publish(topic, message("std_msgs/String", text), self._backend.now())
+
+    def catch_up(self, last: bool) -> None:
+        self._topics.catch_up()
+        if self._backend.now() >= self._sun_at + _SUN_PERIOD:
+            self._sun_at = self._backend.now()
+            self._backend.call("sun", {})
+        for stream in self._cameras if self._camera_rate else ():
+            self._take_pictures(stream, last)
+
+    def _take_pictures(self, stream: str, last: bool) -> None:
+        """The newest trigger is left for later, since somebody may yet read it, which saves rendering it twice."""
+        schedule = self._backend.streams[stream].schedule
+        stride = max(round(min(schedule.rate / self._camera_rate, 1e12)), 1)
+        stop = schedule.newest(self._backend.now()) + last
+        for sequence in range(max(self._passed[stream], 0), stop):
+            if sequence % stride == 0 and sequence not in self._kept[stream]:
+                self._backend.sample(stream, sequence)
+        self._passed[stream] = stop

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 
 import tomli_w
 from pydantic import Field, model_validator
@@ -14,6 +14,7 @@ from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.fetch_settings import FetchSettings
+from grouser.simulation.names import EntityName, check_names
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.serving.settings import ServeSettings
@@ -29,6 +30,8 @@ from grouser.world.wind import WindSettings
 
 BUNDLED = Path(__file__).parent / "bundled"
 VERSION = 1
+FIRST_ROVER = "rover"
+MAX_ROVERS = 16
 
 
 class TelemetrySettings(Settings):
@@ -39,8 +42,28 @@ class ReportSettings(Settings):
     picture: bool = True  # of the rover where the run ends, from a chase camera
 
 
+class NamedRover(RoverSettings):
+    """A `[rovers.NAME]` table: the keys of `[rover]`, its own driver, and sensors that differ from the scenario's."""
+
+    drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    sensors: SensorSettings | None = None
+
+
+class FleetMember(NamedTuple):
+    """One rover of a scenario, from either kind of table. The keys say where the tables are, for messages."""
+
+    rover: RoverSettings
+    drive: DriveSettings
+    sensors: SensorSettings
+    key: str = "rover"
+    drive_key: str = "drive"
+
+
 class Scenario(Settings):
-    """A checked scenario, with every default filled in and every path absolute."""
+    """A checked scenario, with every default filled in and every path absolute.
+
+    With `rovers` and no `[rover]` table, `rover` and `drive` are those of the first.
+    """
 
     version: Annotated[int, Field(ge=1)] = VERSION
     name: Annotated[str, Field(max_length=200)] = "scenario"  # the file's own name, if it does not say
@@ -60,6 +83,7 @@ class Scenario(Settings):
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
     fetch: FetchSettings | None = None
+    rovers: Annotated[dict[EntityName, NamedRover], Field(max_length=MAX_ROVERS)] = {}
 
     @model_validator(mode="wrap")
     @classmethod
@@ -70,6 +94,46 @@ class Scenario(Settings):
             raise ValueError(f"version: is {version}, and this Grouser reads up to {VERSION}; upgrade Grouser")
         return check(table)
 
+    @model_validator(mode="after")
+    def _check_entities(self) -> Self:
+        if self.rovers and "rover" not in self.model_fields_set:
+            if "drive" in self.model_fields_set:
+                raise ValueError("drive: belongs to a [rover] table, and there is none; give each of [rovers] its own")
+            first = next(iter(self.rovers.values()))
+            self.__dict__.update(rover=first, drive=first.drive)
+        elif len(self.rovers) == MAX_ROVERS:
+            raise ValueError(f"rovers: with [rover] there are {MAX_ROVERS + 1} rovers; the limit is {MAX_ROVERS}")
+        keys = [(FIRST_ROVER, "rover")] * self.has_rover_table + [(name, f"rovers.{name}") for name in self.rovers]
+        check_names(keys)
+        return self
+
+    @property
+    def has_rover_table(self) -> bool:
+        return self.rover is not next(iter(self.rovers.values()), None)
+
+    @property
+    def fleet(self) -> dict[str, FleetMember]:
+        """Every rover by its name. That of the `[rover]` table comes first, and is named "rover"."""
+        first = {FIRST_ROVER: FleetMember(self.rover, self.drive, self.sensors)} if self.has_rover_table else {}
+        return first | {
+            name: FleetMember(one, one.drive, one.sensors or self.sensors, f"rovers.{name}", f"rovers.{name}.drive")
+            for name, one in self.rovers.items()
+        }
+
+    def with_drive(self, drive: DriveSettings, rover: str | None = None) -> Self:
+        """The same scenario with another driver for one rover, by default the first."""
+        name = rover or next(iter(self.fleet))
+        if name not in self.rovers:
+            return self.model_copy(update={"drive": drive})
+        changed = self.rovers[name].model_copy(update={"drive": drive})
+        mirrored = {"rover": changed, "drive": drive} if self.rover is self.rovers[name] else {}
+        return self.model_copy(update={"rovers": self.rovers | {name: changed}} | mirrored)
+
+    def alone(self) -> Self:
+        """The same scenario with only its first rover, as the test rigs use it."""
+        rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
+        return self.model_copy(update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}})
+
     def to_toml(self) -> str:
         """A file that gives this very scenario, from any folder."""
         resolved = self.model_copy(update={"terrain": self.terrain.with_defaults()})
@@ -78,7 +142,9 @@ class Scenario(Settings):
 
 def scenario_tables(scenario: Scenario) -> dict[str, Any]:
     """The tables that `load_scenario` makes this scenario from. They keep whether the default soil was chosen."""
-    tables = scenario.model_dump(mode="json", exclude_none=True)
+    unused = set() if scenario.has_rover_table else {"rover", "drive"}
+    unused |= {key for key in ("rovers",) if not getattr(scenario, key)}
+    tables = scenario.model_dump(mode="json", exclude_none=True, exclude=unused)
     if not scenario.world.has_default_soil and bears_like_default(scenario.world.soil):
         tables["world"]["soil"]["base"] = DEFAULT_SOIL
     return tables

@@ -6,19 +6,17 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from grouser.render.labels import Label
 from grouser.sensors.camera import DEPTH
+from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.files import check_new, write_files
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
 
 VERSION = 1  # of a camera's entry in cameras.json
 _TAKEN = ("sun", "labels", "chase")  # names of other keys and files
@@ -26,7 +24,7 @@ _CHASE_SIZE = {"width": 1280, "height": 720}
 
 
 def write_snapshot(
-    simulation: "Simulation", folder: Path, time: float, chase: bool, force: bool
+    simulation: Simulation, folder: Path, time: float, chase: bool, force: bool
 ) -> tuple[list[Path], dict[str, Any]]:
     """Drive until `time` and take the pictures. Returns the files, and what cameras.json holds."""
     cameras = simulation.cameras
@@ -64,9 +62,9 @@ def _check_free(paths: list[Path], force: bool) -> None:
             raise InputError(f"{path}: is already there, and is left as it is; give --out a new folder, or add --force")
 
 
-def _describe(simulation: "Simulation", names: list[str]) -> dict[str, Any]:
+def _describe(simulation: Simulation, names: list[str]) -> dict[str, Any]:
     cameras = simulation.cameras
-    azimuth, elevation = map(math.degrees, simulation._sun.angles(simulation.time))
+    azimuth, elevation = map(math.degrees, simulation.scene.sun.angles(simulation.time))
     described: dict[str, Any] = {}
     for name in names:
         calibration = cameras.calibrations[name]

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from grouser.dynamics.past import Moment
+from grouser.dynamics.history import KinematicState
 from grouser.dynamics.protocol import Dynamics, WheelTruth
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
@@ -28,26 +28,26 @@ def recent_time(engine: Dynamics, time: float | None) -> float:
 class Truth:
     """A live view of the rover. Each property gives a copy, which later steps leave alone."""
 
-    def __init__(self, engine: Dynamics, past: Moment | None = None) -> None:
+    def __init__(self, engine: Dynamics, past: KinematicState | None = None) -> None:
         self._engine, self._past = engine, past
 
     def at(self, time: float) -> "Truth":
         """The rover as it was at the `time` of a frame or a reading that was just read. It does not change later."""
-        return Truth(self._engine, self._engine.past.at(recent_time(self._engine, time)))
+        return Truth(self._engine, self._engine.history.at(recent_time(self._engine, time)))
 
     @property
-    def _moment(self) -> Moment:
-        return Moment(*(part.copy() for part in self._past)) if self._past else self._engine.now
+    def _state(self) -> KinematicState:
+        return KinematicState(*(part.copy() for part in self._past)) if self._past else self._engine.now
 
     @property
     def position(self) -> Floats:
         """Of the chassis's centre of mass, in the world."""
-        return self._moment.qpos[:3]
+        return self._state.qpos[:3]
 
     @property
     def orientation(self) -> Floats:
         """The quaternion (w, x, y, z) of R_WB."""
-        return self._moment.qpos[3:7]
+        return self._state.qpos[3:7]
 
     @property
     def pose(self) -> Floats:
@@ -78,28 +78,28 @@ class Truth:
     @property
     def velocity(self) -> Floats:
         """In the world."""
-        return self._moment.qvel[:3]
+        return self._state.qvel[:3]
 
     @property
     def angular_velocity(self) -> Floats:
         """In the chassis frame."""
-        return self._moment.qvel[3:6]
+        return self._state.qvel[3:6]
 
     @property
     def power(self) -> float:
         """What all the motors draw."""
-        return float(self._moment.power.sum())
+        return float(self._state.power.sum())
 
     @property
     def joints(self) -> dict[str, float]:
         """Each joint's position."""
-        past = self._engine.past
-        return dict(zip(past.joints, past.joint_positions(self._moment).tolist(), strict=True))
+        past = self._engine.history
+        return dict(zip(past.joints, past.joint_positions(self._state).tolist(), strict=True))
 
     @property
     def links(self) -> dict[str, Floats]:
         """Each link's pose X_WL."""
-        poses = self._engine.past.link_poses(self._moment)
+        poses = self._engine.history.link_poses(self._state)
         return {link.name: pose for link, pose in zip(self._engine.rover.links, poses, strict=True)}
 
     @property

@@ -7,11 +7,14 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from grouser.dynamics.engine import Engine
+from grouser.dynamics.protocol import Dynamics
+from grouser.interface.messages import Fetch
+from grouser.sensors.device import Act, DeviceBase
+from grouser.simulation.truth import Truth
 from grouser.interface.rover import finite
 from grouser.rovers.solids import outline
 from grouser.sensors.timing import generator
@@ -21,9 +24,6 @@ from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
 
 _STANDING = 0.03  # m/s
 _FROM_FENCE, _FROM_BASE, _FROM_OTHERS = 1.0, 3.0, 2.0  # m, for a seeded item; less in a yard too small for them
@@ -85,44 +85,43 @@ def _solid(item: ItemSettings, heading: float) -> Floats:
     return np.array([(at.real, at.imag, z) for at, z in itertools.product(plan, (-_BURIED, item.size[2]))])
 
 
-class Yard:
-    """`sim.yard`."""
+class Yard(DeviceBase):
+    """`sim.yard`: the ideal arm, with the items that it moves."""
 
-    def __init__(self, simulation: "Simulation", settings: FetchSettings) -> None:
-        assert isinstance(simulation._engine, Engine)
-        self._simulation, self._engine, self._ground = simulation, simulation._engine, simulation._ground
-        self._fetch = settings.briefing(simulation.scenario.rover.position)
-        first = len(self._ground.objects) - len(settings.items)
+    def __init__(self, fetch: Fetch, duration: float, engine: Dynamics, act: Act) -> None:
+        super().__init__()
+        self._fetch, self._duration, self._act = fetch, duration, act
+        self._engine, self._ground, self._truth = engine, engine.ground, Truth(engine)
+        first = len(self._ground.objects) - len(fetch.items)
         self._laid = {one.name: (index, one) for index, one in enumerate(self._ground.objects) if index >= first}
         #: The middle of each item's foot at the start.
         self.origins = {name: _foot(one) for name, (_, one) in self._laid.items()}
-        self._notes: dict[str, Any] = {"places": dict(self.origins), "picked": [], "misses": 0, "done_at": None}
-        simulation._notes["yard"] = self._notes
-        simulation._actions |= {"pick": self._take, "place": self._put}
-        simulation._services |= {"pick": self._pick, "place": self._place}
+        self.state |= {"places": dict(self.origins), "picked": [], "misses": 0, "done_at": None}
+        self.actions |= {"pick": self._take, "place": self._put}
+        self.services |= {"pick": self._pick, "place": self._place}
 
     @property
     def positions(self) -> dict[str, list[float] | None]:
         """The middle of each item's foot, or None for one that the rover carries."""
-        return {name: place and list(place) for name, place in self._notes["places"].items()}
+        return {name: place and list(place) for name, place in self.state["places"].items()}
 
     @property
     def delivered(self) -> list[str]:
         """The items that have been picked up, and lie at the base."""
-        places, fetch = self._notes["places"], self._fetch
-        lying = [name for name in self._notes["picked"] if places[name]]
+        places, fetch = self.state["places"], self._fetch
+        lying = [name for name in self.state["picked"] if places[name]]
         return [name for name in lying if math.dist(places[name][:2], fetch.base) <= fetch.base_radius]
 
     @property
     def done(self) -> bool:
-        return self._notes["done_at"] is not None
+        return self.state["done_at"] is not None
 
     def figures(self) -> dict[str, Any]:
         """Its keys of a run's summary. The score runs from 0 to 100."""
-        counts, notes = {"picked": len(self._notes["picked"]), "delivered": len(self.delivered)}, self._notes
-        spare = max(1 - notes["done_at"] / self._simulation.scenario.duration, 0.0) if self.done else 0.0
+        counts, state = {"picked": len(self.state["picked"]), "delivered": len(self.delivered)}, self.state
+        spare = max(1 - state["done_at"] / self._duration, 0.0) if self.done else 0.0
         score = sum(_POINTS[key] * count / len(self._laid) for key, count in counts.items()) + _POINTS["time"] * spare
-        return {"score": round(score, 1), **counts, "missed_picks": notes["misses"]}
+        return {"score": round(score, 1), **counts, "missed_picks": state["misses"]}
 
     def _known(self, item: Any) -> str:
         if not isinstance(item, str) or item not in self._laid:
@@ -130,34 +129,34 @@ class Yard:
         return item
 
     def _pick(self, item: str) -> bool:
-        misses = self._notes["misses"]
-        self._simulation._act("pick", self._known(item))
-        return bool(self._notes["misses"] == misses)
+        misses = self.state["misses"]
+        self._act("pick", self._known(item))
+        return bool(self.state["misses"] == misses)
 
     def _place(self, item: str, forward: float, left: float) -> bool:
-        if self._notes["places"][self._known(item)]:
+        if self.state["places"][self._known(item)]:
             return False
-        self._simulation._act("place", [item, finite(forward, "place: forward"), finite(left, "place: left")])
-        return self._notes["places"][item] is not None
+        self._act("place", [item, finite(forward, "place: forward"), finite(left, "place: left")])
+        return self.state["places"][item] is not None
 
     def _reaches(self, item: str, foot: Sequence[float]) -> bool:
-        truth, height = self._simulation.truth, np.ptp(self._laid[item][1].pieces[0][:, 2]) - _BURIED
+        truth, height = self._truth, np.ptp(self._laid[item][1].pieces[0][:, 2]) - _BURIED
         near = math.dist(truth.position, (foot[0], foot[1], foot[2] + height / 2)) <= self._fetch.reach
         return near and math.hypot(*truth.velocity) < _STANDING
 
     def _take(self, item: str) -> None:
-        notes = self._notes
-        if not (notes["places"][self._known(item)] and self._reaches(item, notes["places"][item])):
-            notes["misses"] += 1
+        state = self.state
+        if not (state["places"][self._known(item)] and self._reaches(item, state["places"][item])):
+            state["misses"] += 1
             return
-        notes["picked"] = list(dict.fromkeys([*notes["picked"], item]))
+        state["picked"] = list(dict.fromkeys([*state["picked"], item]))
         self._move(item, None)
 
     def _put(self, order: Sequence[Any]) -> None:
         item, forward, left = self._known(order[0]), order[1], order[2]
-        truth = self._simulation.truth
+        truth = self._truth
         step = complex(forward, left) * complex(math.cos(truth.heading), math.sin(truth.heading))
-        if self._notes["places"][item] or abs(step) > self._fetch.reach or self._is_under_rover(item, forward, left):
+        if self.state["places"][item] or abs(step) > self._fetch.reach or self._is_under_rover(item, forward, left):
             return
         x, y = np.add(truth.position[:2], (step.real, step.imag)).tolist()
         if self._reaches(item, foot := [x, y, float(self._ground.height(x, y))]):
@@ -173,15 +172,15 @@ class Yard:
         )
 
     def _move(self, item: str, foot: list[float] | None) -> None:
-        self._notes["places"][item] = foot
-        self._notes["done_at"] = self._engine.time if len(self.delivered) == len(self._laid) else None
-        self.arrange()
-        self._engine.relist_obstacles()
+        self.state["places"][item] = foot
+        self.state["done_at"] = self._engine.time if len(self.delivered) == len(self._laid) else None
+        self.resume()
+        self._engine.relist_obstacles()  # type: ignore[attr-defined]
 
-    def arrange(self) -> None:
-        """Put the ground's objects where the notes have them."""
+    def resume(self) -> None:
+        """Put the ground's objects where the state has them."""
         for name, (index, laid) in self._laid.items():
-            foot = self._notes["places"][name]
+            foot = self.state["places"][name]
             pieces = (laid.pieces[0] + np.subtract(foot, self.origins[name]),) if foot else ()
             self._ground.move_object(index, dataclasses.replace(laid, pieces=pieces))
 

@@ -1,6 +1,6 @@
 """The single-wheel rig: a carriage tows one driven wheel over a level bed, and leaves it free to sink under its load.
 
-The wheel meets the ground through `meet_ground`, step by step, exactly as a rover's does.
+The wheel meets the ground through `compute_wheel_contact`, step by step, exactly as a rover's does.
 """
 
 import math
@@ -10,10 +10,10 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from grouser.dynamics.assembly import make_wheels, ruts_for
-from grouser.dynamics.footing import Terrain, rim_in_world
+from grouser.dynamics.patches import RuttedSurface, rim_in_world
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes
-from grouser.dynamics.wheels import PATCHES, Wheels, meet_ground
+from grouser.dynamics.wheels import PATCHES, Wheels, compute_wheel_contact
 from grouser.rovers.description import Contact, Wheel
 from grouser.studies.sheets import Column, Sheet
 from grouser.support.errors import InputError
@@ -111,7 +111,7 @@ def run_wheel(rig: WheelRig, slip: float) -> WheelReading:
         return _coulomb_reading(rig, slip, carriage)
     ruts = ruts_for((rig.wheel,), (_BED / 2 + 4) * rig.radius + rig.width)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
-    terrain, step = Terrain(ground.surface, ruts.window), rig.physics.step
+    terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
     duration = min(_BED * rig.radius / speed, _LONGEST_RUN)
     for remaining in reversed(range(rig.passes)):
@@ -169,7 +169,7 @@ def _coulomb_reading(rig: WheelRig, slip: float, carriage: Carriage) -> WheelRea
 
 @kernel
 def _tow(
-    wheels: Wheels, terrain: Terrain, carriage: Carriage, start: float, steps: int, step: float
+    wheels: Wheels, terrain: RuttedSurface, carriage: Carriage, start: float, steps: int, step: float
 ) -> tuple[float, float, float, float]:
     """Mean pull, side force, torque and sinkage at the end of a run that passes the origin at time 0."""
     wheel = wheels.states[0]
@@ -181,17 +181,21 @@ def _tow(
         time = start + count * step
         hub = (carriage.forward * time, carriage.sideways * time, height)
         rim = rim_in_world(hub, (0.0, 1.0, 0.0), wheel.radius, wheel.width)
-        meet_ground(wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, True)
+        compute_wheel_contact(
+            wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, True
+        )
         weight = 1 / measured if count >= steps - measured else 0.0
         lift, inertia = -wheel.weight_share, wheel.mass_share
         for slot in range(PATCHES):
-            foot = wheels.feet[0, slot]
-            if foot.depth > 0.0:
-                lift += foot.force[2]
-                inertia += step * foot.damping[0]
-                pull += weight * foot.force[0]
-                side += weight * foot.force[1]
-                torque -= weight * (foot.torque[1] + cross(subtract(vector(foot.point), hub), vector(foot.force))[1])
+            wrench = wheels.wrenches[0, slot]
+            if wrench.depth > 0.0:
+                lift += wrench.force[2]
+                inertia += step * wrench.damping[0]
+                pull += weight * wrench.force[0]
+                side += weight * wrench.force[1]
+                torque -= weight * (
+                    wrench.torque[1] + cross(subtract(vector(wrench.point), hub), vector(wrench.force))[1]
+                )
         sinkage += weight * wheel.sinkage
         climb += step * lift / inertia
         height += step * climb

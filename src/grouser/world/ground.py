@@ -67,7 +67,7 @@ class Ground:
         self.obstacles = Obstacles(rock_octaves(seed, terrain.rocks), solids, shapes, np.array(clearing, float))
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
-        self.ruts = ruts or Ruts(cell=0.025, reach=1.0)
+        self.ruts = ruts or Ruts()
 
     def add_objects(self, objects: list[PlacedObject]) -> None:
         """Only before any physics has been built on this ground."""

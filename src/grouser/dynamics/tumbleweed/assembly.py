@@ -6,7 +6,18 @@ import math
 import numpy as np
 
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.tumbleweed.model import BODY, FACE, FIGURES, LEG, NOBODY, PROBE, SOIL, TOUCH, Land, Parts
+from grouser.dynamics.tumbleweed.model import (
+    BODY,
+    CONTACT,
+    FACE,
+    LEG,
+    NOBODY,
+    PARAMETERS,
+    PROBE,
+    SOIL,
+    Environment,
+    Parts,
+)
 from grouser.rovers.description import Tumbleweed
 from grouser.support.arrays import Floats, records
 from grouser.world.ground import Ground
@@ -48,12 +59,12 @@ def make_parts(rover: Tumbleweed, ground: Ground, physics: PhysicsSettings, dens
         gradient = float(ground.surface.base[0]["gradient"])
         faces["normal"][:, 0], faces["owner"][:, 0] = np.array([-gradient, 0, 1]) / math.hypot(gradient, 1), SOIL
     return Parts(
-        records(FIGURES, [figures | (_tip_figures(rover) if rover.tip_mass else {})]),
+        records(PARAMETERS, [figures | (_tip_figures(rover) if rover.tip_mass else {})]),
         records(BODY, [{"silhouette": rover.radius**2, "last_collision": -math.inf}]),
         legs,
         np.zeros(count + 1, PROBE),
         faces,
-        np.zeros(2 * count + 2, TOUCH),
+        np.zeros(2 * count + 2, CONTACT),
         np.zeros((6, 7)),
     )
 
@@ -94,14 +105,14 @@ def _steepest(ground: Ground) -> float:
     return min(math.hypot(*slopes), _STEEPEST)
 
 
-def make_land(ground: Ground) -> Land:
+def make_environment(ground: Ground) -> Environment:
     obstacles = ground.obstacles
     planes = np.zeros((len(obstacles.shapes), 2 * MAX_VERTICES - 4, 4))
     if len(obstacles.rock_octaves):
         planes[:ROCK_SHAPES] = _rock_planes()
     for shape in range(ROCK_SHAPES, len(planes)):
         planes[shape] = _planes(obstacles.shapes[shape])
-    return Land(ground.surface, obstacles, planes, np.zeros(len(obstacles.placed) + _NEARBY_ROCKS, OBSTACLE))
+    return Environment(ground.surface, obstacles, planes, np.zeros(len(obstacles.placed) + _NEARBY_ROCKS, OBSTACLE))
 
 
 @functools.cache

@@ -55,7 +55,7 @@ def mobility(figures: Record, lever: Vector, direction: Vector) -> float:
 
 
 @kernel(forceinline=True)
-def fall_and_sail(figures: Record, body: Record, time: float) -> None:
+def apply_gravity_and_drag(figures: Record, body: Record, time: float) -> None:
     """Gravity, and the drag ½ ρ Cd A |w − v| (w − v) at the hub. Drag is solved exactly, so it never overshoots."""
     relative = subtract(vector(body.wind), vector(body.velocity))
     rate = time * figures.drag * body.silhouette * length(relative)

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from grouser.dynamics.contacts import Contact
-from grouser.dynamics.past import Moment
+from grouser.dynamics.history import KinematicState
+from grouser.dynamics.metrics import DIVERGED, OUTCOMES
 from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.tally import DIVERGED, OUTCOMES
-from grouser.dynamics.tumbleweed.assembly import make_land, make_parts
-from grouser.dynamics.tumbleweed.friction import touch_force
-from grouser.dynamics.tumbleweed.logbook import COLUMNS, mechanical_energy, remember, write_row
-from grouser.dynamics.tumbleweed.loop import Logs, advance
+from grouser.dynamics.tumbleweed.assembly import make_environment, make_parts
+from grouser.dynamics.tumbleweed.friction import contact_force
+from grouser.dynamics.tumbleweed.history import LegHistory
+from grouser.dynamics.tumbleweed.logs import COLUMNS, mechanical_energy, record_state, write_row
+from grouser.dynamics.tumbleweed.loop import Buffers, advance
 from grouser.dynamics.tumbleweed.model import FORCE_MODE, POSITION_MODE, ROCK, SOIL, SPEED_MODE
-from grouser.dynamics.tumbleweed.past import LegHistory
 from grouser.dynamics.tumbleweed.placement import hover, launch, settle
 from grouser.dynamics.validity import step_note
 from grouser.rovers.description import RoverDescription
@@ -35,11 +35,11 @@ _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
 _LONGEST_STEP = 0.02  # s; docs/tumbleweed.md has the errors beyond it
 _RISE_TIME = 2.0  # s in which the wind comes up on a rover at rest, which it would otherwise jolt over
-_STATE = ("body", "legs", "probes", "faces", "touches")
+_STATE = ("body", "legs", "probes", "faces", "contacts")
 
 
 class TumbleweedEngine:
-    """It meets `Dynamics`. `past` reaches back `memory` seconds."""
+    """It meets `Dynamics`. `history` reaches back `memory` seconds."""
 
     def __init__(
         self,
@@ -57,16 +57,16 @@ class TumbleweedEngine:
         self.motors, self.columns = list(rover.joints), list(COLUMNS)
         self.on_rows: Callable[[Floats], None] | None = None
         self._parts = make_parts(self.design, ground, physics, wind.density, telemetry_rate)
-        self._land = make_land(ground)
+        self._environment = make_environment(ground)
         self._body = self._parts.body[0]
         self._body["mean_wind"] = wind.settings.speed, wind.settings.from_deg
         history = np.zeros((min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY), 13 + 4 * len(self.motors)))
-        self._logs = Logs(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((_TELEMETRY_BUFFER, len(COLUMNS))))
+        self._logs = Buffers(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((_TELEMETRY_BUFFER, len(COLUMNS))))
         self._logs.wind[1, 0] = 1.0  # calm, for settling in
         self._wind_window = -1
         self._loop: Callable[..., None] = advance
         self._start, self._from_rest = (0.0, 0.0), True
-        self.past = LegHistory(rover, history, self._body, self.step)
+        self.history = LegHistory(rover, history, self._body, self.step)
 
     def place(self, x: float, y: float, heading: float, start: Launch | None = None) -> None:
         """Set it down at rest, or hold it ready to be dropped or thrown."""
@@ -74,7 +74,7 @@ class TumbleweedEngine:
         hover(self._parts, self.ground, (x, y), heading, start)
         if start is None:
             settle(self._parts, lambda steps: self._take(steps, steps))
-            for key in ("position", "attitude", "touches", "substeps", "pace"):
+            for key in ("position", "attitude", "contacts", "substeps", "pace"):
                 fresh[key] = self._body[key]
             self._parts.body[:] = fresh
         else:
@@ -99,10 +99,10 @@ class TumbleweedEngine:
         return OUTCOMES[self._body["outcome"]]
 
     @property
-    def now(self) -> Moment:
+    def now(self) -> KinematicState:
         row = np.empty(self._logs.history.shape[1])
-        remember(self._parts, row)
-        return self.past.moment(row)
+        record_state(self._parts, row)
+        return self.history.state(row)
 
     @property
     def mechanical_energy(self) -> float:
@@ -117,10 +117,10 @@ class TumbleweedEngine:
         parts, links = self._parts, [*self.motors, self.rover.links[0].name]
         names = {SOIL: "ground", ROCK: "rock"} | {index: one.name for index, one in enumerate(self.ground.objects)}
         found = []
-        for touch in parts.touches[: self._body["touches"]].copy().view(np.recarray):
-            bodies = links[touch.probe], names[parts.faces[touch.probe, touch.face]["owner"]]
-            position, force = self._body["position"] + touch.lever, np.array(touch_force(touch))
-            found.append(Contact(position, touch.normal, force, bodies, float(touch.depth)))
+        for contact in parts.contacts[: self._body["contacts"]].copy().view(np.recarray):
+            bodies = links[contact.probe], names[parts.faces[contact.probe, contact.face]["owner"]]
+            position, force = self._body["position"] + contact.lever, np.array(contact_force(contact))
+            found.append(Contact(position, contact.normal, force, bodies, float(contact.depth)))
         for leg, side in (
             np.argwhere(parts.faces[:-1]["touched"] == self._body["substeps"]) if self.design.tip_mass else ()
         ):
@@ -173,7 +173,7 @@ class TumbleweedEngine:
             self._take(min(end - now, span - now % span), end - now)
 
     def _take(self, steps: int, horizon: int) -> None:
-        self._loop(self._parts, self._land, self._logs, int(steps), int(horizon))
+        self._loop(self._parts, self._environment, self._logs, int(steps), int(horizon))
         if self._loop is advance:
             self._loop = undispatched(advance)
         if self._body["rows_waiting"] == _TELEMETRY_BUFFER:

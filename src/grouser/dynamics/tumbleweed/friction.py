@@ -1,4 +1,4 @@
-"""The forces of the touches, with friction that can stick.
+"""The forces of the contacts, with friction that can stick.
 
 A massless tip is in balance along its leg: F_N c = F_T + f·u, for a thrust F_T, a friction f and c = −n·u. So friction
 f brings the normal force (f·u) / c with it, and the two together do work only on the tip's slip. Any f that opposes
@@ -24,54 +24,56 @@ _GIVE = 1e-9  # of a stuck tip, over the body's own mobility
 
 
 @kernel(forceinline=True)
-def prepare_touches(parts: Parts) -> None:
-    for touch in parts.touches[: parts.body[0].touches]:
-        _prepare(parts.figures[0], parts.body[0], touch, parts.faces[touch.probe, touch.face])
+def prepare_contacts(parts: Parts) -> None:
+    for contact in parts.contacts[: parts.body[0].contacts]:
+        _prepare(parts.figures[0], parts.body[0], contact, parts.faces[contact.probe, contact.face])
 
 
 @kernel(forceinline=True)
-def apply_touches(parts: Parts, substep: float) -> None:
-    figures, body, touches, faces = parts.figures[0], parts.body[0], parts.touches, parts.faces
-    for index in range(body.touches):
-        push(figures, body, vector(touches[index].lever), scale(substep, touch_force(touches[index])))
-    slow = body.touches > 1 and length(vector(body.velocity)) < _SLOW * figures.radius
+def apply_contacts(parts: Parts, substep: float) -> None:
+    figures, body, contacts, faces = parts.figures[0], parts.body[0], parts.contacts, parts.faces
+    for index in range(body.contacts):
+        push(figures, body, vector(contacts[index].lever), scale(substep, contact_force(contacts[index])))
+    slow = body.contacts > 1 and length(vector(body.velocity)) < _SLOW * figures.radius
     if figures.friction > 0.0 and not body.settling and not (slow and _stick_together(parts, substep)):
-        for _ in range(figures.iterations if body.touches > 1 else 1):
+        for _ in range(figures.iterations if body.contacts > 1 else 1):
             change = 0.0
-            for index in range(body.touches):
-                change = max(change, _rub(figures, body, touches[index], substep))
+            for index in range(body.contacts):
+                change = max(change, _rub(figures, body, contacts[index], substep))
             if change < _SETTLED:
                 break
-    for index in range(body.touches):
-        touch = touches[index]
-        face = faces[touch.probe, touch.face]
-        body.jams += touch.jammed and not face.jammed
-        face.jammed, face.touched = face.jammed or touch.jammed, body.substeps
-        store(face.friction, combine(touch.f_out, vector(touch.outward), touch.f_across, vector(touch.across)))
+    for index in range(body.contacts):
+        contact = contacts[index]
+        face = faces[contact.probe, contact.face]
+        body.jams += contact.jammed and not face.jammed
+        face.jammed, face.touched = face.jammed or contact.jammed, body.substeps
+        store(face.friction, combine(contact.f_out, vector(contact.outward), contact.f_across, vector(contact.across)))
 
 
 @kernel(forceinline=True)
-def touch_force(touch: Record) -> Vector:
+def contact_force(contact: Record) -> Vector:
     """The ground's whole force on the rover."""
-    return combine(touch.thrust / touch.cos, vector(touch.normal), 1.0, _carried(touch, touch.f_out, touch.f_across))
+    return combine(
+        contact.thrust / contact.cos, vector(contact.normal), 1.0, _carried(contact, contact.f_out, contact.f_across)
+    )
 
 
 @kernel(forceinline=True)
-def _carried(touch: Record, f_out: float, f_across: float) -> Vector:
+def _carried(contact: Record, f_out: float, f_across: float) -> Vector:
     """A friction force with the normal force that it brings."""
-    return combine(f_out, _lateral(touch), f_across, vector(touch.across))
+    return combine(f_out, _lateral(contact), f_across, vector(contact.across))
 
 
 @kernel(forceinline=True)
-def _lateral(touch: Record) -> Vector:
-    return combine(1.0, vector(touch.outward), touch.sin / touch.cos, vector(touch.normal))
+def _lateral(contact: Record) -> Vector:
+    return combine(1.0, vector(contact.outward), contact.sin / contact.cos, vector(contact.normal))
 
 
 @kernel(forceinline=True)
-def _slip(body: Record, touch: Record) -> tuple[float, float]:
+def _slip(body: Record, contact: Record) -> tuple[float, float]:
     """The tip's velocity over the ground, outward and across."""
-    velocity = point_velocity(body, vector(touch.lever))
-    return dot(_lateral(touch), velocity), dot(vector(touch.across), velocity)
+    velocity = point_velocity(body, vector(contact.lever))
+    return dot(_lateral(contact), velocity), dot(vector(contact.across), velocity)
 
 
 @kernel(forceinline=True)
@@ -80,54 +82,58 @@ def _size(a: float, b: float) -> float:
 
 
 @kernel(forceinline=True)
-def _prepare(figures: Record, body: Record, touch: Record, face: Record) -> None:
+def _prepare(figures: Record, body: Record, contact: Record, face: Record) -> None:
     """The paper's viscous friction is Coulomb's with a coefficient of μ times the speed of the slip."""
-    lever, slip = vector(touch.lever), _size(*_slip(body, touch))
-    touch.coefficient = figures.friction * (slip if figures.viscous else 1.0)
-    touch.mobility_out = mobility(figures, lever, _lateral(touch))
-    touch.mobility_across = mobility(figures, lever, vector(touch.across))
+    lever, slip = vector(contact.lever), _size(*_slip(body, contact))
+    contact.coefficient = figures.friction * (slip if figures.viscous else 1.0)
+    contact.mobility_out = mobility(figures, lever, _lateral(contact))
+    contact.mobility_across = mobility(figures, lever, vector(contact.across))
     held = face.touched == body.substeps - 1
     last = vector(face.friction) if held else (0.0, 0.0, 0.0)
-    touch.f_out, touch.f_across = dot(last, vector(touch.outward)), dot(last, vector(touch.across))
-    touch.jammed, face.jammed = False, face.jammed and held
-    body.slip_sum += slip * touch.thrust
-    body.travel_sum += max(length(vector(body.velocity)), slip) * touch.thrust
+    contact.f_out, contact.f_across = dot(last, vector(contact.outward)), dot(last, vector(contact.across))
+    contact.jammed, face.jammed = False, face.jammed and held
+    body.slip_sum += slip * contact.thrust
+    body.travel_sum += max(length(vector(body.velocity)), slip) * contact.thrust
 
 
 @kernel(forceinline=True)
-def _rub(figures: Record, body: Record, touch: Record, substep: float) -> float:
-    """Solve one touch's friction with the others' held. Returns how much its slip changed."""
-    give_out, give_across = substep * touch.mobility_out, substep * touch.mobility_across
-    slip_out, slip_across = _slip(body, touch)
-    free_out, free_across = slip_out - give_out * touch.f_out, slip_across - give_across * touch.f_across
+def _rub(figures: Record, body: Record, contact: Record, substep: float) -> float:
+    """Solve one contact's friction with the others' held. Returns how much its slip changed."""
+    give_out, give_across = substep * contact.mobility_out, substep * contact.mobility_across
+    slip_out, slip_across = _slip(body, contact)
+    free_out, free_across = slip_out - give_out * contact.f_out, slip_across - give_across * contact.f_across
     f_out, f_across = -free_out / give_out, -free_across / give_across
-    needed, touch.jammed = _size(f_out, f_across), False
-    if needed > 0.0 and needed > _limit(touch, f_out / needed):
+    needed, contact.jammed = _size(f_out, f_across), False
+    if needed > 0.0 and needed > _limit(contact, f_out / needed):
         # The friction opposes the slip that is left after it, which is the free slip over (1 + give / ease).
         speed = _size(free_out, free_across)
-        ease = max(speed / (_limit(touch, -free_out / speed) + 1e-300) - 0.5 * (give_out + give_across), 0.0)
+        ease = max(speed / (_limit(contact, -free_out / speed) + 1e-300) - 0.5 * (give_out + give_across), 0.0)
         out, across = -free_out, -free_across * (give_out + min(ease, 1e9)) / (give_across + min(ease, 1e9))
         norm = 1.0 / _size(out, across)
         out, across = norm * out, norm * across
         stopping = -(out * free_out + across * free_across) / (give_out * out * out + give_across * across * across)
-        force = min(_limit(touch, out), stopping)
+        force = min(_limit(contact, out), stopping)
         f_out, f_across = force * out, force * across
-        touch.jammed = touch.thrust > 0.0 and _denominator(touch, out) < LEAST_DENOMINATOR * touch.cos
-    more_out, more_across = f_out - touch.f_out, f_across - touch.f_across
-    push(figures, body, vector(touch.lever), scale(substep, _carried(touch, more_out, more_across)))
-    touch.f_out, touch.f_across = f_out, f_across
+        contact.jammed = contact.thrust > 0.0 and _denominator(contact, out) < LEAST_DENOMINATOR * contact.cos
+    more_out, more_across = f_out - contact.f_out, f_across - contact.f_across
+    push(figures, body, vector(contact.lever), scale(substep, _carried(contact, more_out, more_across)))
+    contact.f_out, contact.f_across = f_out, f_across
     return give_out * abs(more_out) + give_across * abs(more_across)
 
 
 @kernel(forceinline=True)
-def _denominator(touch: Record, outward_share: float) -> float:
-    return touch.cos - touch.coefficient * touch.sin * outward_share
+def _denominator(contact: Record, outward_share: float) -> float:
+    return contact.cos - contact.coefficient * contact.sin * outward_share
 
 
 @kernel(forceinline=True)
-def _limit(touch: Record, outward_share: float) -> float:
+def _limit(contact: Record, outward_share: float) -> float:
     """μ F_N, for friction in a direction of which that share is outward."""
-    return touch.coefficient * touch.thrust / max(_denominator(touch, outward_share), LEAST_DENOMINATOR * touch.cos)
+    return (
+        contact.coefficient
+        * contact.thrust
+        / max(_denominator(contact, outward_share), LEAST_DENOMINATOR * contact.cos)
+    )
 
 
 @kernel
@@ -136,10 +142,10 @@ def _stick_together(parts: Parts, substep: float) -> bool:
 
     The twist v solves (M + JᵀJ / ε) v = M v_before, where J gives the slips. The impulses are then −J v / ε.
     """
-    figures, body, touches, system = (
+    figures, body, contacts, system = (
         parts.figures[0],
         parts.body[0],
-        parts.touches[: parts.body[0].touches],
+        parts.contacts[: parts.body[0].contacts],
         parts.system,
     )
     stiffness = figures.mass / _GIVE
@@ -147,22 +153,22 @@ def _stick_together(parts: Parts, substep: float) -> bool:
     for i in range(3):
         system[i, i], system[i, 6] = figures.mass, figures.mass * body.velocity[i]
         system[3 + i, 3 + i], system[3 + i, 6] = figures.inertia, figures.inertia * body.spin[i]
-    for touch in touches:
-        for direction in (_lateral(touch), vector(touch.across)):
-            row = (*direction, *cross(vector(touch.lever), direction))
+    for contact in contacts:
+        for direction in (_lateral(contact), vector(contact.across)):
+            row = (*direction, *cross(vector(contact.lever), direction))
             for i in range(6):
                 for j in range(6):
                     system[i, j] += stiffness * row[i] * row[j]
     _solve(system)
     velocity, spin = (system[0, 6], system[1, 6], system[2, 6]), (system[3, 6], system[4, 6], system[5, 6])
     for accept in (False, True):
-        for touch in touches:
-            slip = combine(1.0, velocity, 1.0, cross(spin, vector(touch.lever)))
-            f_out = touch.f_out - stiffness / substep * dot(_lateral(touch), slip)
-            f_across = touch.f_across - stiffness / substep * dot(vector(touch.across), slip)
+        for contact in contacts:
+            slip = combine(1.0, velocity, 1.0, cross(spin, vector(contact.lever)))
+            f_out = contact.f_out - stiffness / substep * dot(_lateral(contact), slip)
+            f_across = contact.f_across - stiffness / substep * dot(vector(contact.across), slip)
             if accept:
-                touch.f_out, touch.f_across = f_out, f_across
-            elif not _size(f_out, f_across) <= _limit(touch, f_out / (_size(f_out, f_across) + 1e-300)):
+                contact.f_out, contact.f_across = f_out, f_across
+            elif not _size(f_out, f_across) <= _limit(contact, f_out / (_size(f_out, f_across) + 1e-300)):
                 return False
     store(body.velocity, velocity)
     store(body.spin, spin)

@@ -8,8 +8,8 @@ ground's normal force is that thrust over c, which is the gradient of the spring
 import math
 
 from grouser.dynamics.tumbleweed.body import mobility, point_velocity, rotation, unrotate
-from grouser.dynamics.tumbleweed.model import NOBODY, Land, Parts
-from grouser.dynamics.tumbleweed.survey import has_strayed, survey
+from grouser.dynamics.tumbleweed.model import NOBODY, Environment, Parts
+from grouser.dynamics.tumbleweed.probes import has_strayed, update_probe
 from grouser.support.arrays import Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, combine, cross, dot, length, rotate, scale, store, unit, vector
@@ -54,8 +54,8 @@ def shared_compression(figures: Record, on_soil: float, on_rock: float) -> tuple
 
 
 @kernel(forceinline=True)
-def touch_with_legs(parts: Parts, land: Land, substep: float) -> None:
-    """List the legs' touches, and set the pace that they need, with those that are about to come."""
+def collide_legs(parts: Parts, environment: Environment, substep: float) -> None:
+    """List the legs' contacts, and set the pace that they need, with those that are about to come."""
     figures, body, legs, probes, faces = parts.figures[0], parts.body[0], parts.legs, parts.probes, parts.faces
     R, hub = rotation(body), vector(body.position)
     plane = vector(faces[0, 0].normal)
@@ -71,7 +71,7 @@ def touch_with_legs(parts: Parts, land: Land, substep: float) -> None:
         on_soil = compression_on(faces[index, 0], hub, u, leg.length)
         on_rock = compression_on(faces[index, 1], hub, u, leg.length)
         if not figures.planar and has_strayed(probes[index], _tip(hub, u, leg, max(on_soil, on_rock))):
-            on_soil, on_rock = _follow_ground(parts, land, index, u, max(on_soil, on_rock, 0.0), substep)
+            on_soil, on_rock = _follow_ground(parts, environment, index, u, max(on_soil, on_rock, 0.0), substep)
         if max(on_soil, on_rock) > -travel / GRAZING:
             compression, share = shared_compression(figures, on_soil, on_rock)
             for side in range(2):
@@ -82,7 +82,7 @@ def touch_with_legs(parts: Parts, land: Land, substep: float) -> None:
                         body,
                         leg,
                         faces[index, side],
-                        parts.touches,
+                        parts.contacts,
                         (index, side),
                         u,
                         (compression, own, part),
@@ -103,7 +103,7 @@ def _pace(figures: Record, stiffness: float, damping: float, mobilities: float) 
 
 @kernel
 def _follow_ground(
-    parts: Parts, land: Land, index: int, u: Vector, before: float, substep: float
+    parts: Parts, environment: Environment, index: int, u: Vector, before: float, substep: float
 ) -> tuple[float, float]:
     """Survey under a tip that has moved, and give the leg's compression on its two new faces.
 
@@ -114,7 +114,7 @@ def _follow_ground(
     hub, compression = vector(body.position), before
     margin = 1.2 * substep * length(point_velocity(body, scale(leg.length, u)))
     for _ in range(3):
-        survey(land, parts.figures[0], probe, faces, _tip(hub, u, leg, compression), margin)
+        update_probe(environment, parts.figures[0], probe, faces, _tip(hub, u, leg, compression), margin)
         for face in faces:
             excess = compression_on(face, hub, u, leg.length) - before
             if excess > 0.0:
@@ -132,13 +132,13 @@ def _press(
     body: Record,
     leg: Record,
     face: Record,
-    touches: Records,
+    contacts: Records,
     place: tuple[int, int],
     u: Vector,
     load: tuple[float, float, float],
     substep: float,
 ) -> float:
-    """Add a leg's touch on one face, if it pushes there. Returns its mobility, if it does or soon will.
+    """Add a leg's contact on one face, if it pushes there. Returns its mobility, if it does or soon will.
 
     `load` is the leg's compression, what that would be on this face alone, and this face's share of the thrust.
     """
@@ -154,9 +154,9 @@ def _press(
     thrust = share * max(spring_force(figures, mean) + duration * figures.damping * rate, 0.0)
     if duration > 0.0:
         leg.compression, leg.compression_rate, leg.thrust = max(compression, 0.0), rate, leg.thrust + thrust
-        touch = _add_touch(body, touches, place, face, lever, u)
-        touch.cos, touch.sin = held_cos, dot(u, vector(touch.outward)) if yields else 0.0
-        touch.thrust, touch.depth = thrust, leg.compression * held_cos
+        contact = _add_touch(body, contacts, place, face, lever, u)
+        contact.cos, contact.sin = held_cos, dot(u, vector(contact.outward)) if yields else 0.0
+        contact.thrust, contact.depth = thrust, leg.compression * held_cos
     return mobility(figures, lever, normal) / held_cos**2
 
 
@@ -174,29 +174,29 @@ def _over_substep(compression: float, rate: float, substep: float) -> tuple[floa
 
 @kernel(forceinline=True)
 def _add_touch(
-    body: Record, touches: Records, place: tuple[int, int], face: Record, lever: Vector, u: Vector
+    body: Record, contacts: Records, place: tuple[int, int], face: Record, lever: Vector, u: Vector
 ) -> Record:
-    touch, normal = touches[body.touches], vector(face.normal)
-    body.touches += 1
+    contact, normal = contacts[body.contacts], vector(face.normal)
+    body.contacts += 1
     across = cross(normal, u)
     if dot(across, across) < 1e-12:
         across = cross(normal, (0.0, 0.0, 1.0) if abs(normal[2]) < 0.5 else (1.0, 0.0, 0.0))
     across = unit(across)
-    touch.probe, touch.face = place
-    store(touch.lever, lever)
-    store(touch.normal, normal)
-    store(touch.across, across)
-    store(touch.outward, cross(across, normal))
-    return touch
+    contact.probe, contact.face = place
+    store(contact.lever, lever)
+    store(contact.normal, normal)
+    store(contact.across, across)
+    store(contact.outward, cross(across, normal))
+    return contact
 
 
 @kernel(forceinline=True)
-def touch_with_core(parts: Parts, land: Land, substep: float) -> None:
+def collide_core(parts: Parts, environment: Environment, substep: float) -> None:
     """The core is a stiff ball: a leg of its radius that always points straight at the face."""
     figures, body, index = parts.figures[0], parts.body[0], len(parts.legs)
     hub, velocity = vector(body.position), vector(body.velocity)
     if not figures.planar and has_strayed(parts.probes[index], hub):
-        _follow_with_core(parts, land)
+        _follow_with_core(parts, environment)
     for side in range(2):
         face = parts.faces[index, side]
         normal = vector(face.normal)
@@ -206,9 +206,9 @@ def touch_with_core(parts: Parts, land: Land, substep: float) -> None:
             mean, duration = _over_substep(depth, rate, substep)
             if duration > 0.0:
                 lever = scale(depth - figures.core_radius, normal)
-                touch = _add_touch(body, parts.touches, (index, side), face, lever, normal)
-                touch.cos, touch.sin, touch.depth = 1.0, 0.0, max(depth, 0.0)
-                touch.thrust = max(figures.core_stiffness * mean + duration * figures.core_damping * rate, 0.0)
+                contact = _add_touch(body, parts.contacts, (index, side), face, lever, normal)
+                contact.cos, contact.sin, contact.depth = 1.0, 0.0, max(depth, 0.0)
+                contact.thrust = max(figures.core_stiffness * mean + duration * figures.core_damping * rate, 0.0)
 
 
 @kernel(forceinline=True)
@@ -217,12 +217,12 @@ def core_depth(figures: Record, face: Record, hub: Vector) -> float:
 
 
 @kernel
-def _follow_with_core(parts: Parts, land: Land) -> None:
+def _follow_with_core(parts: Parts, environment: Environment) -> None:
     """As for a leg, a new face may not be deeper in the core than the old one was."""
     figures, body, faces = parts.figures[0], parts.body[0], parts.faces[-1]
     hub = vector(body.position)
     before = max(core_depth(figures, faces[0], hub), 0.0), max(core_depth(figures, faces[1], hub), 0.0)
     margin = figures.core_radius + 2 * figures.step * length(vector(body.velocity))
-    survey(land, figures, parts.probes[-1], faces, hub, margin)
+    update_probe(environment, figures, parts.probes[-1], faces, hub, margin)
     for side in range(2):
         faces[side].offset -= max(core_depth(figures, faces[side], hub) - before[side], 0.0)

@@ -1,14 +1,14 @@
-"""The Tumbleweed's compiled loop. Each step is cut into as many drift-kick-drift substeps as its touches need."""
+"""The Tumbleweed's compiled loop. Each step is cut into as many drift-kick-drift substeps as its contacts need."""
 
 import math
 from typing import NamedTuple
 
-from grouser.dynamics.tally import DIVERGED, OUT_OF_BOUNDS, RUNNING
-from grouser.dynamics.tumbleweed.body import drift, fall_and_sail
-from grouser.dynamics.tumbleweed.friction import apply_touches, prepare_touches
-from grouser.dynamics.tumbleweed.legs import touch_with_core, touch_with_legs
-from grouser.dynamics.tumbleweed.logbook import remember_body, remember_legs, write_row
-from grouser.dynamics.tumbleweed.model import POSITION_MODE, SPEED_MODE, Land, Parts
+from grouser.dynamics.metrics import DIVERGED, OUT_OF_BOUNDS, RUNNING
+from grouser.dynamics.tumbleweed.body import apply_gravity_and_drag, drift
+from grouser.dynamics.tumbleweed.friction import apply_contacts, prepare_contacts
+from grouser.dynamics.tumbleweed.legs import collide_core, collide_legs
+from grouser.dynamics.tumbleweed.logs import record_body, record_legs, write_row
+from grouser.dynamics.tumbleweed.model import POSITION_MODE, SPEED_MODE, Environment, Parts
 from grouser.dynamics.tumbleweed.pointmass import move_tips
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
@@ -19,21 +19,21 @@ ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as stan
 _MOST_SUBSTEPS = 100_000
 _LONGEST_STRIDE = 0.06  # of the radius: how far it may fly or roll in a substep
 _FORCE_TIME = 0.1  # s in which a leg's motor closes a gap in force
-_COLLISION_GAP = 1.0  # s: touches of the core closer in time than this are one collision
+_COLLISION_GAP = 1.0  # s: contacts of the core closer in time than this are one collision
 # At rest it sleeps, until a motor moves or the drag changes by this share of its weight.
 _STILL_SPEED = 1e-5  # of the radius, a second
 _STILL_TIME = 1.0  # s
 _WAKING_SHARE = 1e-3
 
 
-class Logs(NamedTuple):
+class Buffers(NamedTuple):
     wind: Floats  # [knot, (time, x, y)], evenly spaced, over all the steps that are to be taken
     history: Floats  # [step modulo its length]
     rows: Floats
 
 
 @kernel
-def advance(parts: Parts, land: Land, logs: Logs, steps: int, horizon: int) -> None:
+def advance(parts: Parts, environment: Environment, logs: Buffers, steps: int, horizon: int) -> None:
     """Take `steps` steps, or fewer if the outcome changes or the rows are full.
 
     Nobody looks before `horizon` steps have been taken, so the legs' history is kept only near that end.
@@ -41,16 +41,16 @@ def advance(parts: Parts, land: Land, logs: Logs, steps: int, horizon: int) -> N
     figures, body, history = parts.figures[0], parts.body[0], logs.history
     outcome, row = body.outcome, body.steps % len(history)
     for taken in range(steps):
-        _blow(body, logs.wind, (body.steps + 0.5) * figures.step)
+        _set_wind(body, logs.wind, (body.steps + 0.5) * figures.step)
         if body.motors_on:
             _run_motors(figures, body, parts.legs)
         if not _sleeps(figures, body):
-            _take_step(parts, land)
+            _take_step(parts, environment)
         _count_step(figures, body)
         row = row + 1 if row + 1 < len(history) else 0
-        remember_body(body, len(parts.legs), history[row])
+        record_body(body, len(parts.legs), history[row])
         if horizon - taken <= len(history) or body.outcome != outcome:
-            remember_legs(figures, parts.legs, history[row])
+            record_legs(figures, parts.legs, history[row])
         due = int(body.steps * figures.step * figures.telemetry_rate + 1e-6)
         if due > body.rows_taken and body.outcome != DIVERGED:
             body.rows_taken = due
@@ -60,7 +60,7 @@ def advance(parts: Parts, land: Land, logs: Logs, steps: int, horizon: int) -> N
 
 
 @kernel(forceinline=True)
-def _take_step(parts: Parts, land: Land) -> None:
+def _take_step(parts: Parts, environment: Environment) -> None:
     figures, body = parts.figures[0], parts.body[0]
     before, fastest = (
         vector(body.position),
@@ -72,46 +72,46 @@ def _take_step(parts: Parts, land: Land) -> None:
     for _ in range(count):
         body.substeps += 1
         drift(body, 0.5 * substep)
-        _kick(parts, land, substep)
+        _kick(parts, environment, substep)
         if body.settling:
             body.velocity[0] = body.velocity[1] = 0.0
         drift(body, 0.5 * substep)
     if not fastest + length(vector(body.velocity)) + length(vector(body.spin)) < 1e5:
         _diverge(body, before)
-    still = fastest < _STILL_SPEED * figures.radius and body.touches > 0 and not body.settling
+    still = fastest < _STILL_SPEED * figures.radius and body.contacts > 0 and not body.settling
     body.still_time = body.still_time + figures.step if still else 0.0
 
 
 @kernel(forceinline=True)
-def _kick(parts: Parts, land: Land, substep: float) -> None:
+def _kick(parts: Parts, environment: Environment, substep: float) -> None:
     """The dampers are shown the velocity of mid-substep, as the last acceleration foretells it."""
     figures, body = parts.figures[0], parts.body[0]
-    for touch in parts.touches[: body.touches]:
-        if touch.probe < len(parts.legs):
-            leg = parts.legs[touch.probe]
+    for contact in parts.contacts[: body.contacts]:
+        if contact.probe < len(parts.legs):
+            leg = parts.legs[contact.probe]
             leg.compression = leg.compression_rate = leg.thrust = 0.0
-    body.touches, body.pace = 0, 0.0
+    body.contacts, body.pace = 0, 0.0
     if figures.tip_mass > 0.0:
-        move_tips(parts, land, substep)
+        move_tips(parts, environment, substep)
     velocity, spin = vector(body.velocity), vector(body.spin)
     store(body.velocity, combine(1.0, velocity, 0.5 * substep, vector(body.acceleration)))
     store(body.spin, combine(1.0, spin, 0.5 * substep, vector(body.angular_acceleration)))
     if figures.tip_mass == 0.0:
-        touch_with_legs(parts, land, substep)
-    of_legs = body.touches
-    touch_with_core(parts, land, substep)
-    if body.touches > of_legs:
+        collide_legs(parts, environment, substep)
+    of_legs = body.contacts
+    collide_core(parts, environment, substep)
+    if body.contacts > of_legs:
         body.collisions += body.steps * figures.step - body.last_collision > _COLLISION_GAP
         body.last_collision = body.steps * figures.step
-    prepare_touches(parts)
+    prepare_contacts(parts)
     store(body.velocity, velocity)
     store(body.spin, spin)
-    fall_and_sail(figures, body, substep)
-    apply_touches(parts, substep)
-    _foretell(
+    apply_gravity_and_drag(figures, body, substep)
+    apply_contacts(parts, substep)
+    _predict_acceleration(
         figures,
         body,
-        parts.touches,
+        parts.contacts,
         subtract(vector(body.velocity), velocity),
         subtract(vector(body.spin), spin),
         substep,
@@ -119,11 +119,13 @@ def _kick(parts: Parts, land: Land, substep: float) -> None:
 
 
 @kernel(forceinline=True)
-def _foretell(figures: Record, body: Record, touches: Records, gained: Vector, spun: Vector, substep: float) -> None:
+def _predict_acceleration(
+    figures: Record, body: Record, contacts: Records, gained: Vector, spun: Vector, substep: float
+) -> None:
     """Keep the acceleration, unless it is far more than the springs give: a jammed leg's blow does not last."""
     pushing = figures.mass * figures.gravity
-    for touch in touches[: body.touches]:
-        pushing += touch.thrust / touch.cos
+    for contact in contacts[: body.contacts]:
+        pushing += contact.thrust / contact.cos
     rate = 1.0 / substep if figures.mass * length(gained) < 3 * pushing * substep else 0.0
     store(body.acceleration, scale(rate, gained))
     store(body.angular_acceleration, scale(rate, spun))
@@ -132,14 +134,14 @@ def _foretell(figures: Record, body: Record, touches: Records, gained: Vector, s
 @kernel
 def _diverge(body: Record, position: Vector) -> None:
     """Leave a state that can still be written down."""
-    body.outcome, body.touches = DIVERGED, 0
+    body.outcome, body.contacts = DIVERGED, 0
     store(body.position, position)
     body.attitude[:] = body.velocity[:] = body.spin[:] = body.slip_sum = body.travel_sum = 0.0
     body.attitude[0] = 1.0
 
 
 @kernel(forceinline=True)
-def _blow(body: Record, knots: Floats, time: float) -> None:
+def _set_wind(body: Record, knots: Floats, time: float) -> None:
     place = (time - knots[0, 0]) / (knots[1, 0] - knots[0, 0])
     knot = min(max(int(place), 0), len(knots) - 2)
     for axis in range(2):

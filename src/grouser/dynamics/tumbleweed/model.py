@@ -12,7 +12,7 @@ NOBODY, SOIL, ROCK = -3, -2, -1
 POSITION_MODE, SPEED_MODE, FORCE_MODE = range(3)
 
 #: What stays the same through a run. With point masses at the tips, `mass` and `inertia` are the core's alone.
-FIGURES = record_type(
+PARAMETERS = record_type(
     mass="f8",
     inertia="f8",  # about every axis
     radius="f8",
@@ -53,8 +53,8 @@ BODY = record_type(
     steps="i8",
     substeps="i8",
     outcome="i8",
-    touches="i8",
-    pace="f8",  # the substeps a second that the present touches need
+    contacts="i8",
+    pace="f8",  # the substeps a second that the present contacts need
     silhouette="f8",  # the mean of the legs' squared lengths
     motors_on="?",
     settling="?",
@@ -94,13 +94,13 @@ LEG = record_type(
 )
 
 #: What a tip, or the core, knows of the ground. It holds until the tip is `slack` from where it was surveyed.
-PROBE = record_type(surveyed=VECTOR, slack="f8")
+PROBE = record_type(updated_at=VECTOR, slack="f8")
 
 #: The plane n·p = offset, which stands for the soil or for a rock near one probe. `friction` is its last force.
 FACE = record_type(normal=VECTOR, offset="f8", owner="i8", friction=VECTOR, touched="i8", jammed="?")
 
 #: One leg on one face. The friction is f_out `outward` + f_across `across`, along and across the leg's tilt.
-TOUCH = record_type(
+CONTACT = record_type(
     probe="i8",
     face="i8",
     lever=VECTOR,  # from the hub
@@ -120,7 +120,7 @@ TOUCH = record_type(
 )
 
 
-class Land(NamedTuple):
+class Environment(NamedTuple):
     surface: Surface
     obstacles: Obstacles
     planes: Floats  # [shape, face, (a, b)]: inside an obstacle's shape, a·p + b ≤ 0
@@ -130,10 +130,10 @@ class Land(NamedTuple):
 class Parts(NamedTuple):
     """The last probe is the core's."""
 
-    figures: Records  # one FIGURES
+    figures: Records  # one PARAMETERS
     body: Records  # one BODY
     legs: Records
     probes: Records
     faces: Records  # [probe, soil or obstacle]
-    touches: Records
+    contacts: Records
     system: Floats  # room for six equations

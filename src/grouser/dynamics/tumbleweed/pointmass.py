@@ -6,15 +6,15 @@ particle, without bounce. It shares no contact equation with the massless legs.
 
 from grouser.dynamics.tumbleweed.body import point_velocity, push, rotation
 from grouser.dynamics.tumbleweed.legs import spring_energy, spring_force
-from grouser.dynamics.tumbleweed.model import NOBODY, Land, Parts
-from grouser.dynamics.tumbleweed.survey import has_strayed, survey
+from grouser.dynamics.tumbleweed.model import NOBODY, Environment, Parts
+from grouser.dynamics.tumbleweed.probes import has_strayed, update_probe
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, combine, cross, dot, length, rotate, scale, store, subtract, vector
 
 
 @kernel
-def move_tips(parts: Parts, land: Land, substep: float) -> None:
+def move_tips(parts: Parts, environment: Environment, substep: float) -> None:
     """One substep of every tip, by drift, kick and drift, with its pull on the core. The core is at mid-substep."""
     figures, body, legs, faces = parts.figures[0], parts.body[0], parts.legs, parts.faces
     R, hub = rotation(body), vector(body.position)
@@ -27,7 +27,7 @@ def move_tips(parts: Parts, land: Land, substep: float) -> None:
         velocity = combine(1.0, vector(leg.tip_velocity), substep / figures.tip_mass, pull)
         velocity = (velocity[0], velocity[1], velocity[2] - substep * figures.gravity)
         if not figures.planar and has_strayed(parts.probes[index], tip):
-            survey(land, figures, parts.probes[index], faces[index], tip, 2 * substep * length(velocity))
+            update_probe(environment, figures, parts.probes[index], faces[index], tip, 2 * substep * length(velocity))
         for side in range(2):
             if faces[index, side].owner != NOBODY:
                 velocity = _strike(figures, body, faces[index, side], tip, velocity, substep)

@@ -12,7 +12,7 @@ from grouser.dynamics.laws import textbook_law
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soft import rut_left, soft_law
 from grouser.dynamics.soils import soil_areas
-from grouser.dynamics.stress import PATCH, Law, Motion, Reaction, integrate_stresses, lift_off, rim_rule
+from grouser.dynamics.stress import PATCH, Law, Reaction, WheelMotion, integrate_stresses, lift_off, rim_rule
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.world.soil import Soil
@@ -52,14 +52,14 @@ def _run_trials(trials: Records, soils: Records, soft: bool, patches: Records, r
         trial, reading = trials[index], readings[index]
         sideways = -0.1 * trial.rim_speed if trial.side_share > 0.0 else trial.sideways
         for _ in range(_DRIFT_ROUNDS if trial.side_share > 0.0 else 1):
-            motion = Motion(trial.forward, sideways, 0.0, trial.rim_speed / trial.radius)
+            motion = WheelMotion(trial.forward, sideways, 0.0, trial.rim_speed / trial.radius)
             _run_line(trial, soils[0], soft, patches[0], rule, motion, reading)
             sideways = max(sideways * trial.side_share * trial.load / max(reading[1], 1e-9), -trial.rim_speed)
 
 
 @kernel
 def _run_line(
-    trial: Record, soil: Record, soft: bool, patch: Record, rule: Floats, motion: Motion, reading: Floats
+    trial: Record, soil: Record, soft: bool, patch: Record, rule: Floats, motion: WheelMotion, reading: Floats
 ) -> None:
     """Each wheel runs in the rut of the one before."""
     rut_depth = preload = pull = side = torque = sinkage = 0.0
@@ -76,7 +76,7 @@ def _run_line(
 
 @kernel
 def _settle(
-    trial: Record, soil: Record, soft: bool, patch: Record, rule: Floats, motion: Motion, preload: float
+    trial: Record, soil: Record, soft: bool, patch: Record, rule: Floats, motion: WheelMotion, preload: float
 ) -> tuple[Law, Reaction]:
     """Find the depth that bears the load: a bracketed secant search on logarithms, which are nearly linear."""
     patch.touching, patch.slope = True, trial.slope

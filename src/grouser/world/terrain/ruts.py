@@ -35,7 +35,7 @@ class RutWindow(NamedTuple):
 class Ruts:
     """All the ruts of one ground."""
 
-    def __init__(self, cell: float, reach: float) -> None:
+    def __init__(self, cell: float = 0.025, reach: float = 1.0) -> None:
         """`reach` is how far from the point given to `follow` the window must be valid."""
         self.cell = cell
         self.tile_size = TILE * cell

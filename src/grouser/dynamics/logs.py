@@ -13,7 +13,7 @@ WHEEL_COLUMNS = ("slip", "sinkage", "load", "torque")
 CURSOR = record_type(rate="f8", rows_taken="i8", rows_waiting="i8")
 
 
-class Logbook(NamedTuple):
+class Logs(NamedTuple):
     history: Floats  # [step modulo its length]: qpos, qvel, then each motor's torque and each motor's power
     cursor: Records  # one CURSOR
     rows: Floats  # CHASSIS_COLUMNS, each wheel's WHEEL_COLUMNS, then the logged joints' angles
@@ -21,8 +21,8 @@ class Logbook(NamedTuple):
 
 
 @kernel
-def remember(logbook: Logbook, body: Multibody, drives: Records, steps: int) -> None:
-    past = logbook.history[steps % len(logbook.history)]
+def record_state(logs: Logs, body: Multibody, drives: Records, steps: int) -> None:
+    past = logs.history[steps % len(logs.history)]
     positions, velocities = len(body.qpos), len(body.qvel)
     for i in range(positions):
         past[i] = body.qpos[i]
@@ -34,13 +34,13 @@ def remember(logbook: Logbook, body: Multibody, drives: Records, steps: int) -> 
 
 
 @kernel
-def write_row(logbook: Logbook, body: Multibody, wheels: Records, drives: Records, tally: Record) -> None:
-    cursor = logbook.cursor[0]
-    row = logbook.rows[cursor.rows_waiting]
+def write_row(logs: Logs, body: Multibody, wheels: Records, drives: Records, metrics: Record) -> None:
+    cursor = logs.cursor[0]
+    row = logs.rows[cursor.rows_waiting]
     cursor.rows_waiting += 1
     w, x, y, z = body.qpos[3], body.qpos[4], body.qpos[5], body.qpos[6]
     chassis = (
-        tally.time,
+        metrics.time,
         body.qpos[0],
         body.qpos[1],
         body.qpos[2],
@@ -48,9 +48,9 @@ def write_row(logbook: Logbook, body: Multibody, wheels: Records, drives: Record
         math.asin(min(max(2 * (w * y - z * x), -1.0), 1.0)),
         math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)),
         math.sqrt(body.qvel[0] ** 2 + body.qvel[1] ** 2 + body.qvel[2] ** 2),
-        tally.distance,
-        tally.power,
-        tally.energy,
+        metrics.distance,
+        metrics.power,
+        metrics.energy,
     )
     column = 0
     for value in chassis:
@@ -60,7 +60,7 @@ def write_row(logbook: Logbook, body: Multibody, wheels: Records, drives: Record
         for value in (wheel.slip, wheel.sinkage, wheel.load, drives[wheel.drive].torque if wheel.drive >= 0 else 0.0):
             row[column] = value
             column += 1
-    for joint in range(len(logbook.joints)):
+    for joint in range(len(logs.joints)):
         row[column + joint] = 0.0
-        for coordinate in range(logbook.joints[joint, 0], logbook.joints[joint, 1] + 1):
+        for coordinate in range(logs.joints[joint, 0], logs.joints[joint, 1] + 1):
             row[column + joint] += body.qpos[coordinate]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grouser.dynamics.past import Moment, row_at
+from grouser.dynamics.history import KinematicState, row_at
 from grouser.dynamics.tumbleweed.loop import MOTOR_EFFICIENCY
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats, Record
@@ -19,22 +19,22 @@ class LegHistory:
         self.torque_constants = np.array([MOTOR_EFFICIENCY * motor.voltage / motor.max_speed for motor in motors])
         self._design, self._history, self._body, self._step = rover.tumbleweed, history, body, step
 
-    def at(self, time: float) -> Moment:
-        return self.moment(row_at(self._history, int(self._body["steps"]), time / self._step))
+    def at(self, time: float) -> KinematicState:
+        return self.state(row_at(self._history, int(self._body["steps"]), time / self._step))
 
-    def moment(self, row: Floats) -> Moment:
+    def state(self, row: Floats) -> KinematicState:
         legs = len(self.joints)
-        return Moment(row[: 7 + legs], row[7 + legs : -2 * legs], row[-2 * legs : -legs], row[-legs:])
+        return KinematicState(row[: 7 + legs], row[7 + legs : -2 * legs], row[-2 * legs : -legs], row[-legs:])
 
-    def joint_positions(self, moment: Moment) -> Floats:
-        return moment.qpos[7:]
+    def joint_positions(self, state: KinematicState) -> Floats:
+        return state.qpos[7:]
 
-    def joint_speeds(self, moment: Moment) -> Floats:
-        return moment.qvel[6:]
+    def joint_speeds(self, state: KinematicState) -> Floats:
+        return state.qvel[6:]
 
-    def link_poses(self, moment: Moment) -> Floats:
+    def link_poses(self, state: KinematicState) -> Floats:
         R_WB, poses = np.zeros((3, 3)), np.tile(np.eye(4), (len(self.joints) + 1, 1, 1))
-        mujoco.mju_quat2Mat(R_WB.ravel(), moment.qpos[3:7])
-        poses[:, :3, :3], poses[:, :3, 3] = R_WB, moment.qpos[:3]
-        poses[1:, :3, 3] += (self._design.radius + moment.qpos[7:, None]) * (self._design.directions @ R_WB.T)
+        mujoco.mju_quat2Mat(R_WB.ravel(), state.qpos[3:7])
+        poses[:, :3, :3], poses[:, :3, 3] = R_WB, state.qpos[:3]
+        poses[1:, :3, 3] += (self._design.radius + state.qpos[7:, None]) * (self._design.directions @ R_WB.T)
         return poses

@@ -7,7 +7,7 @@ A tip high in the air has a large ball and no planes, so most legs in most steps
 import math
 
 from grouser.dynamics.tumbleweed.body import unrotate
-from grouser.dynamics.tumbleweed.model import NOBODY, SOIL, Land
+from grouser.dynamics.tumbleweed.model import NOBODY, SOIL, Environment
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, dot, length, rotate, scale, store, subtract, unit, vector
@@ -21,47 +21,51 @@ _NEGLIGIBLE = 0.4
 
 @kernel(forceinline=True)
 def has_strayed(probe: Record, point: Vector) -> bool:
-    moved = subtract(point, vector(probe.surveyed))
+    moved = subtract(point, vector(probe.updated_at))
     return dot(moved, moved) >= probe.slack * probe.slack
 
 
 @kernel
-def survey(land: Land, figures: Record, probe: Record, faces: Records, point: Vector, margin: float) -> None:
+def update_probe(
+    environment: Environment, figures: Record, probe: Record, faces: Records, point: Vector, margin: float
+) -> None:
     """Renew a probe and its two faces. `margin` is the probe's radius, plus how far it may go between two looks."""
     x, y, z = point
     patch = _PATCH * figures.radius
     finest = probe.slack if probe.slack > 4 * patch else 0.0
-    height = surface_height(land.surface, x, y, finest)
+    height = surface_height(environment.surface, x, y, finest)
     clear = figures.clearance_share * (z - height) - margin
     if finest > 0.0 and clear < max(0.25 * finest, patch):
-        height = surface_height(land.surface, x, y, 0.0)
+        height = surface_height(environment.surface, x, y, 0.0)
         clear = figures.clearance_share * (z - height) - margin
     faces[0].owner = NOBODY
     if clear < patch:
-        _lay_soil(land, faces[0], (x, y, height), 0.25 * patch)
+        _lay_soil(environment, faces[0], (x, y, height), 0.25 * patch)
         clear = max(0.5 * (z - height - margin), patch)
 
     reach = clear + margin
     area = (x - reach, y - reach, x + reach, y + reach)
-    count = list_obstacles(land.surface, land.obstacles, area, _NEGLIGIBLE * (z - height - margin), land.found)
+    count = list_obstacles(
+        environment.surface, environment.obstacles, area, _NEGLIGIBLE * (z - height - margin), environment.found
+    )
     nearest = reach
     faces[1].owner = NOBODY
-    for obstacle in land.found[:count]:
+    for obstacle in environment.found[:count]:
         if length(subtract(point, vector(obstacle.position))) - obstacle.reach < nearest:
-            gap, normal = _nearest_face(obstacle, land.planes[obstacle.shape], point)
+            gap, normal = _nearest_face(obstacle, environment.planes[obstacle.shape], point)
             if gap < nearest:
                 nearest = gap
                 store(faces[1].normal, normal)
                 faces[1].offset, faces[1].owner = dot(normal, point) - gap, obstacle.owner
-    store(probe.surveyed, point)
+    store(probe.updated_at, point)
     probe.slack = max(nearest - margin, patch)
 
 
 @kernel
-def _lay_soil(land: Land, face: Record, point: Vector, spacing: float) -> None:
+def _lay_soil(environment: Environment, face: Record, point: Vector, spacing: float) -> None:
     x, y, height = point
-    east = surface_height(land.surface, x + spacing, y, 0.0)
-    north = surface_height(land.surface, x, y + spacing, 0.0)
+    east = surface_height(environment.surface, x + spacing, y, 0.0)
+    north = surface_height(environment.surface, x, y + spacing, 0.0)
     normal = unit((height - east, height - north, spacing))
     store(face.normal, normal)
     face.offset, face.owner = dot(normal, point), SOIL

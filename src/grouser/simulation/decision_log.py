@@ -2,14 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grouser.interface.guidance import Report, Request, Resolution, Status
 from grouser.records.journal import Decision, Journal
+from grouser.simulation.rover_entity import RoverEntity
 from grouser.support.settings import Point
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
 
 _CLEAR = 1.5  # m; assumed: how far beyond an obstacle's far edge the rover has left it behind
 _INCONCLUSIVE = ("completed", "timeout", "interrupted")
@@ -17,7 +15,7 @@ _NOBODY = "the pilot's default"
 
 
 @dataclass
-class _Case:
+class _OpenDecision:
     decision: int | None
     choice: str
     made: float
@@ -28,26 +26,26 @@ class _Case:
     worst: dict[str, float] = field(default_factory=lambda: {"worst_slip": 0.0, "worst_tilt_deg": 0.0})
 
 
-class Casebook:
+class DecisionLog:
     """Outcomes are judged by the truth, as in a debrief."""
 
-    def __init__(self, simulation: "Simulation", journal: Journal) -> None:
-        self._simulation, self._journal = simulation, journal
-        self._open: list[_Case] = []
+    def __init__(self, rover: RoverEntity, journal: Journal) -> None:
+        self._rover, self._journal = rover, journal
+        self._open: list[_OpenDecision] = []
         self._asked: Request | None = None
 
     def answer(self, request: Request, choice: str, detail: dict[str, Any], operator: str, note: str) -> int | None:
-        now, picture = self._simulation.time, request.snapshot.content if request.snapshot else None
+        now, picture = self._rover.engine.time, request.snapshot.content if request.snapshot else None
         question = request.kind, request.subject, request.text, request.measurements
         decision = self._journal.decide(Decision(now, *question, choice, detail, operator, note, picture))
-        self._open.append(_Case(decision, choice, now, request))
+        self._open.append(_OpenDecision(decision, choice, now, request))
         return decision
 
     def choose_route(self, decision: Decision, goal: Point) -> int | None:
         number = self._journal.decide(decision)
         for case in [case for case in self._open if not case.request]:
             self._conclude(case, "replaced")
-        self._open.append(_Case(number, decision.choice, decision.time, None, goal, self._totals()))
+        self._open.append(_OpenDecision(number, decision.choice, decision.time, None, goal, self._totals()))
         return number
 
     def listen(self, report: Report) -> None:
@@ -68,7 +66,7 @@ class Casebook:
 
     def rewind(self) -> None:
         """The outcome of what was undone before it had one stays unknown."""
-        self._open = [case for case in self._open if case.made < self._simulation.time]
+        self._open = [case for case in self._open if case.made < self._rover.engine.time]
 
     def _resolve(self, resolution: Resolution) -> None:
         if not resolution.answered and self._asked and self._asked.id == resolution.request:
@@ -78,7 +76,7 @@ class Casebook:
             if not case.request or case.request.id != resolution.request:
                 continue
             case.start = self._totals()
-            gap = math.dist(self._simulation.truth.position[:2], case.request.position)
+            gap = math.dist(self._rover.truth.position[:2], case.request.position)
             case.span = gap + case.request.radius + _CLEAR if case.request.kind == "obstacle" else 0.9 * gap
             if case.choice == "restart":
                 case.worst = dict(resolution.measurements)
@@ -86,31 +84,31 @@ class Casebook:
             elif case.choice in ("new_goal", "refuse"):
                 self._conclude(case, "left")
 
-    def _follow(self, case: _Case, status: Status) -> str | None:
+    def _follow(self, case: _OpenDecision, status: Status) -> str | None:
         assert case.start
-        truth = self._simulation.truth
+        truth = self._rover.truth
         wheels = truth.wheels.values()
         slip = sum(wheel.slip for wheel in wheels) / max(len(wheels), 1) if status.activity == "driving" else 0.0
         tilt = math.degrees(math.acos(math.cos(truth.roll) * math.cos(truth.pitch)))
         case.worst = {key: max(case.worst[key], now) for key, now in (("worst_slip", slip), ("worst_tilt_deg", tilt))}
-        if self._simulation.outcome:
-            return self._simulation.outcome
+        if self._rover.engine.outcome:
+            return self._rover.engine.outcome
         if case.goal:
-            near = math.dist(truth.position[:2], case.goal) <= self._simulation.rover.mission.tolerance
+            near = math.dist(truth.position[:2], case.goal) <= self._rover.onboard.mission.tolerance
             return "reached" if near and status.activity == "arrived" else None
         if status.activity in ("backing", "stopped"):
             return "backed out" if status.activity == "backing" else "stopped"
         past = self._totals()["distance"] - case.start["distance"] >= case.span
         return self._verdict(case) if past or status.activity == "arrived" else None
 
-    def _verdict(self, case: _Case) -> str:
+    def _verdict(self, case: _OpenDecision) -> str:
         return "collided" if case.start and self._totals()["collisions"] > case.start["collisions"] else "passed"
 
-    def _conclude(self, case: _Case, outcome: str) -> None:
+    def _conclude(self, case: _OpenDecision, outcome: str) -> None:
         self._open.remove(case)
         spent = {key: total - (case.start or {})[key] for key, total in self._totals().items()}
         self._journal.conclude(case.decision, outcome, case.worst if case.choice == "restart" else spent | case.worst)
 
     def _totals(self) -> dict[str, float]:
-        distance, energy, _, collisions = self._simulation._engine.totals
-        return {"time": self._simulation.time, "distance": distance, "energy": energy, "collisions": collisions}
+        distance, energy, _, collisions = self._rover.engine.totals
+        return {"time": self._rover.engine.time, "distance": distance, "energy": energy, "collisions": collisions}

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.dynamics.loop import Machine
+from grouser.dynamics.loop import StepData
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
 
-class Moment(NamedTuple):
+class KinematicState(NamedTuple):
     """MuJoCo's coordinates at one instant, and each motor's torque and power.
 
     qpos starts with p_WB and the quaternion (w, x, y, z) of R_WB. qvel starts with the chassis's velocity in the world
@@ -36,36 +36,38 @@ def row_at(history: Floats, newest: int, place: float) -> Floats:
     return row
 
 
-class Past:
-    """`history` is the logbook's: one row a step, in a ring."""
+class StateHistory:
+    """`rows` is a ring buffer with one row a step, which the step loop writes."""
 
-    def __init__(self, rover: RoverDescription, model: mujoco.MjModel, machine: Machine) -> None:
+    def __init__(self, rover: RoverDescription, model: mujoco.MjModel, step_data: StepData) -> None:
         self.joints = list(rover.joints)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
-        self.torque_constants = machine.drives["torque_constant"].copy()
+        self.torque_constants = step_data.drives["torque_constant"].copy()
         self._model, self._data = model, mujoco.MjData(model)
-        self.history, self._tally = machine.logbook.history, machine.tally[0]
+        self.rows, self._metrics = step_data.logs.history, step_data.metrics[0]
         # A motor behind a spring has two coordinates, which add up. They are all that follow the chassis's.
         self._firsts = np.array([model.joint(name).dofadr[0] - 6 for name in self.joints])
 
-    def at(self, time: float) -> Moment:
+    def at(self, time: float) -> KinematicState:
         """Interpolated between steps. Before the start the rover stood as it does at the start."""
-        place = int(self._tally["epoch_steps"]) + (time - float(self._tally["epoch_time"])) / self._model.opt.timestep
-        row = row_at(self.history, int(self._tally["steps"]), place)
+        place = (
+            int(self._metrics["epoch_steps"]) + (time - float(self._metrics["epoch_time"])) / self._model.opt.timestep
+        )
+        row = row_at(self.rows, int(self._metrics["steps"]), place)
         velocities = self._model.nq
         torques = velocities + self._model.nv
         powers = torques + len(self.motors)
-        return Moment(row[:velocities], row[velocities:torques], row[torques:powers], row[powers:])
+        return KinematicState(row[:velocities], row[velocities:torques], row[torques:powers], row[powers:])
 
-    def joint_positions(self, moment: Moment) -> Floats:
-        return np.add.reduceat(moment.qpos[7:], self._firsts)
+    def joint_positions(self, state: KinematicState) -> Floats:
+        return np.add.reduceat(state.qpos[7:], self._firsts)
 
-    def joint_speeds(self, moment: Moment) -> Floats:
-        return np.add.reduceat(moment.qvel[6:], self._firsts)
+    def joint_speeds(self, state: KinematicState) -> Floats:
+        return np.add.reduceat(state.qvel[6:], self._firsts)
 
-    def link_poses(self, moment: Moment) -> Floats:
+    def link_poses(self, state: KinematicState) -> Floats:
         """X_WL [link, 4, 4], in the order of the rover's links."""
-        self._data.qpos[:] = moment.qpos
+        self._data.qpos[:] = state.qpos
         mujoco.mj_kinematics(self._model, self._data)
         poses = np.tile(np.eye(4), (self._model.nbody - 1, 1, 1))
         poses[:, :3, :3], poses[:, :3, 3] = self._data.xmat[1:].reshape(-1, 3, 3), self._data.xpos[1:]

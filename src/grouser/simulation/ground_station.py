@@ -2,79 +2,79 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grouser.interface.guidance import REPORTS, Chart, Order, Plan, Report, Request, Snapshot, Status
+from grouser.sensors.device import Act, DeviceBase
+from grouser.simulation.progress import RouteProgress
+from grouser.simulation.truth import Truth
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
-
-if TYPE_CHECKING:
-    from grouser.simulation.simulation import Simulation
 
 _TRACK_SPACING = 0.25  # m between the kept estimates, until there are too many
 _LONGEST_TRACK = 4000
 _CHART_SPACING = 100  # cells that the rover moves between the charts that are kept; each reaches 400
 
 
-class Desk:
+class GroundStation(DeviceBase):
     """Holds the pilot's newest reports and the orders that it has yet to collect. It is saved with the state."""
 
-    def __init__(self, simulation: "Simulation") -> None:
-        self._simulation = simulation
+    def __init__(self, truth: Truth, progress: RouteProgress, act: Act) -> None:
+        super().__init__()
+        self._truth, self._progress, self._act = truth, progress, act
         #: Whether the pilot waits for answers. While this is set, a run goes on after the pilot arrives or stops.
         self.attended = False
         #: Each is called with every report, in the midst of the pilot's cycle: it may order, but not wait or save.
         self.listeners: list[Callable[[Report], None]] = []
-        self._notes: dict[str, Any] = {"orders": [], "track": [], "spacing": _TRACK_SPACING, "snapshots": {}}
-        simulation._notes["desk"] = self._notes
-        simulation._services |= {"publish": self._receive, "orders": self._hand_over}
-        simulation._actions["order"] = self._post
+        self.state |= {"orders": [], "track": [], "spacing": _TRACK_SPACING, "snapshots": {}}
+        self.services |= {"publish": self._receive, "orders": self._hand_over}
+        self.actions["order"] = self._post
 
     @property
     def status(self) -> Status | None:
-        return Status.model_validate(self._notes["Status"]) if "Status" in self._notes else None
+        return Status.model_validate(self.state["Status"]) if "Status" in self.state else None
 
     @property
     def plan(self) -> Plan | None:
-        return Plan.model_validate(self._notes["Plan"]) if "Plan" in self._notes else None
+        return Plan.model_validate(self.state["Plan"]) if "Plan" in self.state else None
 
     @property
     def first_plan(self) -> Plan | None:
         """The first that had a route."""
-        return Plan.model_validate(self._notes["first_plan"]) if "first_plan" in self._notes else None
+        return Plan.model_validate(self.state["first_plan"]) if "first_plan" in self.state else None
 
     @property
     def charts(self) -> list[Chart]:
         """The newest global map, after the earlier ones that may reach beyond it."""
-        return [Chart.model_validate(chart) for _, chart in self._notes.get("charts", ())]
+        return [Chart.model_validate(chart) for _, chart in self.state.get("charts", ())]
 
     @property
     def request(self) -> Request | None:
         """The request that waits for an answer."""
-        return Request.model_validate(self._notes["Request"]) if "Request" in self._notes else None
+        return Request.model_validate(self.state["Request"]) if "Request" in self.state else None
 
     @property
     def snapshots(self) -> list[Snapshot]:
         """For each subject, the picture with the most findings."""
-        return [Snapshot.model_validate(snapshot) for snapshot in self._notes["snapshots"].values()]
+        return [Snapshot.model_validate(snapshot) for snapshot in self.state["snapshots"].values()]
 
     @property
     def track(self) -> list[list[float]]:
         """Rows of time, estimated x, y, z and heading, true x, y, z and heading, and then the estimated and the true
         pitch and roll. The last is the newest.
         """
-        return [*self._notes["track"], self._notes["fix"]] if "fix" in self._notes else []
+        return [*self.state["track"], self.state["fix"]] if "fix" in self.state else []
 
     @property
     def in_use(self) -> bool:
         """Whether anybody attends, or has given an order."""
-        return bool(self.attended or self._notes["orders"] or self._notes.get("Status", {}).get("goal"))
+        return bool(self.attended or self.state["orders"] or self.state.get("Status", {}).get("goal"))
 
     @property
     def finished(self) -> bool:
         """Whether the pilot has arrived or stopped, and nobody is there to send it on."""
-        activity = self._notes.get("Status", {}).get("activity")
-        return activity in ("arrived", "stopped") and not self.attended and not self._notes["orders"]
+        activity = self.state.get("Status", {}).get("activity")
+        return activity in ("arrived", "stopped") and not self.attended and not self.state["orders"]
 
     def order(self, order: Order | None = None, **keys: Any) -> None:
         """Send an `Order`, or one made of these keys: `desk.order(goal=(10, 5), mode="supervised")`."""
@@ -85,8 +85,8 @@ class Desk:
                 raise InputError(f"order: {unknown_name('choice', order.choice, request.options)}")
             for joint in (order.angles or {}).keys() - request.angles.keys():
                 raise InputError(f"order: angles: {unknown_name('joint', joint, request.angles)}")
-            del self._notes["Request"]
-        self._simulation._act("order", order.as_json())
+            del self.state["Request"]
+        self._act("order", order.as_json())
 
     def answer(self, choice: str, **keys: Any) -> None:
         """Answer the waiting request: `desk.answer("cross")`, `desk.answer("new_goal", goal=(3, 4))`."""
@@ -95,45 +95,45 @@ class Desk:
         self.order(request=request.id, choice=choice, **keys)
 
     def _post(self, order: dict[str, Any]) -> None:
-        self._notes["orders"].append(order)
-        self._simulation._progress.obey(order)
+        self.state["orders"].append(order)
+        self._progress.obey(order)
 
     def _hand_over(self) -> dict[str, Any]:
-        orders, self._notes["orders"] = self._notes["orders"], []
+        orders, self.state["orders"] = self.state["orders"], []
         return {"present": self.attended, "orders": orders}
 
     def _receive(self, kind: str, report: Any) -> None:
         if kind not in REPORTS:
             raise InputError(f"publish: {unknown_name('report', kind, REPORTS)}")
         message: Report = validate(REPORTS[kind], report, "publish")
-        notes = self._notes
+        state = self.state
         if isinstance(message, Snapshot):
-            if message.findings >= notes["snapshots"].get(message.subject, {}).get("findings", 0):
-                notes["snapshots"][message.subject] = report
+            if message.findings >= state["snapshots"].get(message.subject, {}).get("findings", 0):
+                state["snapshots"][message.subject] = report
         elif isinstance(message, Chart):
             self._file_chart(report, message.hazards.cell)
         elif isinstance(message, Status | Plan | Request):
-            notes[kind] = report
+            state[kind] = report
         else:
-            notes.pop("Request", None)
+            state.pop("Request", None)
         if isinstance(message, Plan) and message.candidates:
-            notes.setdefault("first_plan", report | {"hazards": None})
+            state.setdefault("first_plan", report | {"hazards": None})
         if isinstance(message, Status):
             self._compare(message)
         for listener in self.listeners:
             listener(message)
 
     def _file_chart(self, chart: Any, cell: float) -> None:
-        kept = self._notes.get("charts", [])
+        kept = self.state.get("charts", [])
         if len(kept) == 1 or (kept and math.dist(kept[-2][0], kept[-1][0]) > _CHART_SPACING * cell):
             kept = [*kept, None]
-        self._notes["charts"] = [*kept[:-1], [self._simulation.truth.position[:2].tolist(), chart]]
+        self.state["charts"] = [*kept[:-1], [self._truth.position[:2].tolist(), chart]]
 
     def _compare(self, status: Status) -> None:
-        notes, truth = self._notes, self._simulation.truth
-        notes["fix"] = fix = [status.time, *status.position, status.heading, *truth.position.tolist(), truth.heading]
+        state, truth = self.state, self._truth
+        state["fix"] = fix = [status.time, *status.position, status.heading, *truth.position.tolist(), truth.heading]
         fix += [status.pitch, status.roll, truth.pitch, truth.roll]
-        if not notes["track"] or math.dist(notes["track"][-1][1:3], fix[1:3]) >= notes["spacing"]:
-            notes["track"].append(fix)
-        if len(notes["track"]) > _LONGEST_TRACK:
-            notes["track"], notes["spacing"] = notes["track"][::2], 2 * notes["spacing"]
+        if not state["track"] or math.dist(state["track"][-1][1:3], fix[1:3]) >= state["spacing"]:
+            state["track"].append(fix)
+        if len(state["track"]) > _LONGEST_TRACK:
+            state["track"], state["spacing"] = state["track"][::2], 2 * state["spacing"]

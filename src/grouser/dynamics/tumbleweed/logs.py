@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.logbook import CHASSIS_COLUMNS
+from grouser.dynamics.logs import CHASSIS_COLUMNS
 from grouser.dynamics.tumbleweed.body import rotation, unrotate
 from grouser.dynamics.tumbleweed.legs import compression_on, core_depth, shared_compression, spring_energy
 from grouser.dynamics.tumbleweed.model import Parts
@@ -15,8 +15,8 @@ COLUMNS = (*CHASSIS_COLUMNS, "spin", "wind_speed", "wind_from_deg", "legs_down",
 
 
 @kernel(forceinline=True)
-def remember_body(body: Record, legs: int, row: Floats) -> None:
-    """A row is a `Moment`: the pose and the legs' positions, the same for speeds, then thrusts, then powers."""
+def record_body(body: Record, legs: int, row: Floats) -> None:
+    """A row is a `KinematicState`: the pose and the legs' positions, the same for speeds, then thrusts, then powers."""
     spin = unrotate(rotation(body), vector(body.spin))
     for i in range(3):
         row[i], row[7 + legs + i], row[10 + legs + i] = body.position[i], body.velocity[i], spin[i]
@@ -25,7 +25,7 @@ def remember_body(body: Record, legs: int, row: Floats) -> None:
 
 
 @kernel
-def remember_legs(figures: Record, legs: Records, row: Floats) -> None:
+def record_legs(figures: Record, legs: Records, row: Floats) -> None:
     count = len(legs)
     for i in range(count):
         leg = legs[i]
@@ -35,9 +35,9 @@ def remember_legs(figures: Record, legs: Records, row: Floats) -> None:
 
 
 @kernel
-def remember(parts: Parts, row: Floats) -> None:
-    remember_body(parts.body[0], len(parts.legs), row)
-    remember_legs(parts.figures[0], parts.legs, row)
+def record_state(parts: Parts, row: Floats) -> None:
+    record_body(parts.body[0], len(parts.legs), row)
+    record_legs(parts.figures[0], parts.legs, row)
 
 
 @kernel

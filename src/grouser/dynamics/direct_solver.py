@@ -16,14 +16,14 @@ STOP = record_type(coordinate="i8", lower="f8", upper="f8")
 COUPLING = record_type(follower="i8", leader="i8", ratio="f8", offset="f8")  # dofs; their coordinates are one later
 
 
-class Shortcut(NamedTuple):
+class DirectSolver(NamedTuple):
     stops: Records
     couplings: Records
     jacobian: Floats  # J of the first coupling
     response: Floats  # M⁻¹ Jᵀ
 
 
-def make_shortcut(rover: RoverDescription, model: mujoco.MjModel) -> Shortcut:
+def make_direct_solver(rover: RoverDescription, model: mujoco.MjModel) -> DirectSolver:
     limited = np.flatnonzero(model.jnt_limited)
     stops = [dict(zip(STOP.names or (), (model.jnt_qposadr[j], *model.jnt_range[j]), strict=True)) for j in limited]
     dofs = {name: model.joint(name).dofadr[0] for name in rover.joints}
@@ -34,26 +34,26 @@ def make_shortcut(rover: RoverDescription, model: mujoco.MjModel) -> Shortcut:
     jacobian = np.zeros(model.nv)
     for one in rover.couplings[:1]:
         jacobian[dofs[one.follower]], jacobian[dofs[one.leader]] = 1.0, -one.ratio
-    return Shortcut(records(STOP, stops), records(COUPLING, couplings), jacobian, np.zeros(model.nv))
+    return DirectSolver(records(STOP, stops), records(COUPLING, couplings), jacobian, np.zeros(model.nv))
 
 
 @kernel(forceinline=True)
-def shortcut_applies(body: Multibody, shortcut: Shortcut) -> bool:
-    free = len(shortcut.couplings) <= 1
-    for stop in shortcut.stops:
+def can_solve_directly(body: Multibody, direct_solver: DirectSolver) -> bool:
+    free = len(direct_solver.couplings) <= 1
+    for stop in direct_solver.stops:
         free &= stop.lower < body.qpos[stop.coordinate] < stop.upper
     return free
 
 
 @kernel(forceinline=True)
-def solve_directly(body: Multibody, shortcut: Shortcut, step: float) -> None:
+def solve_directly(body: Multibody, direct_solver: DirectSolver, step: float) -> None:
     """q̈ = q̈₀ + M⁻¹ Jᵀ λ, with λ such that J q̈ = −(J q̇ + error / 4h) / h, which is what the model asks of MuJoCo."""
     for dof in range(len(body.qacc)):
         body.qacc[dof] = body.qacc_smooth[dof]
-    if len(shortcut.couplings):
-        coupling, response = shortcut.couplings[0], shortcut.response
+    if len(direct_solver.couplings):
+        coupling, response = direct_solver.couplings[0], direct_solver.response
         follower, leader, ratio = coupling.follower, coupling.leader, coupling.ratio
-        mj_solveM(body.model, body.data, response.ctypes.data, shortcut.jacobian.ctypes.data, 1)
+        mj_solveM(body.model, body.data, response.ctypes.data, direct_solver.jacobian.ctypes.data, 1)
         error = body.qpos[follower + 1] - ratio * body.qpos[leader + 1] - coupling.offset
         wanted = -(body.qvel[follower] - ratio * body.qvel[leader] + error / (4 * step)) / step
         lacking = wanted - body.qacc[follower] + ratio * body.qacc[leader]

@@ -11,7 +11,7 @@ from grouser.simulation.drive import DriveSettings
 from grouser.simulation.truth import Truth
 
 
-class Sailor:
+class WindDriver:
     """It cannot go back against the wind, so it gives up a waypoint that it has missed, but never the goal."""
 
     period = PERIOD

@@ -18,7 +18,7 @@ _NARROWEST_COS, _WIDEST_COS = math.cos(0.2), math.cos(0.5)
 _LANE = 1 / 3  # of the width, either side of the middle, where the cross slope is felt
 
 
-class Terrain(NamedTuple):
+class RuttedSurface(NamedTuple):
     surface: Surface
     window: RutWindow
 
@@ -34,7 +34,7 @@ class Rim(NamedTuple):
     width: float
 
 
-class Footprint(NamedTuple):
+class PatchGeometry(NamedTuple):
     """The ground under one patch. At an angle θ from `radial`, the rim is depth − curvature r (1 − cos θ) deep."""
 
     radial: Vector  # from the hub to the deepest point
@@ -54,7 +54,7 @@ def rim_in_world(hub: Vector, axle: Vector, radius: float, width: float) -> Rim:
 
 
 @kernel(forceinline=True)
-def ground_height(terrain: Terrain, x: float, y: float) -> float:
+def ground_height(terrain: RuttedSurface, x: float, y: float) -> float:
     """The rutted ground's height, interpolated between the window's nodes."""
     window = terrain.window
     u, v = x * (1 / window.cell), y * (1 / window.cell)  # one division, which the compiler hoists
@@ -66,7 +66,7 @@ def ground_height(terrain: Terrain, x: float, y: float) -> float:
 
 
 @kernel(forceinline=True)
-def _node_height(terrain: Terrain, column: int, row: int) -> float:
+def _node_height(terrain: RuttedSurface, column: int, row: int) -> float:
     window = terrain.window
     mask = len(window.heights) - 1
     node = np.uint64(row & mask), np.uint64(column & mask)
@@ -91,14 +91,14 @@ def rut_under(window: RutWindow, point: Vector) -> tuple[float, float]:
 
 
 @kernel(forceinline=True)
-def _burial(terrain: Terrain, center: Vector, radius: float, direction: Vector) -> float:
+def _burial(terrain: RuttedSurface, center: Vector, radius: float, direction: Vector) -> float:
     """How far below the ground, vertically, the point at `radius` along `direction` is."""
     x, y, z = combine(1.0, center, radius, direction)
     return ground_height(terrain, x, y) - z
 
 
 @kernel
-def deepest_places(terrain: Terrain, rim: Rim) -> tuple[int, int]:
+def deepest_places(terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
     """The scan indices of the rim's two deepest local maxima of burial, or −1. A wheel in a corner has two."""
     first = second = -1
     first_burial = second_burial = -0.2 * rim.radius
@@ -119,7 +119,7 @@ def deepest_places(terrain: Terrain, rim: Rim) -> tuple[int, int]:
 
 
 @kernel
-def footprint_at(terrain: Terrain, rim: Rim, place: int) -> Footprint:
+def patch_geometry(terrain: RuttedSurface, rim: Rim, place: int) -> PatchGeometry:
     """Refine one of `deepest_places`.
 
     On a plane, burial round the rim is exactly a + A cos α + B sin α, so three samples give the deepest point. A
@@ -146,7 +146,7 @@ def footprint_at(terrain: Terrain, rim: Rim, place: int) -> Footprint:
     cross_slope = (_burial(terrain, point, lane, rim.axle) - _burial(terrain, point, -lane, rim.axle)) / (2 * lane)
     # Burial falls by 1 for each metre of rise, which fixes how fast it grows along the radius.
     gradient = max(1.0 + cross_slope * rim.axle[2], 0.1) / max(-radial[2], 0.1)
-    return Footprint(
+    return PatchGeometry(
         radial,
         cross(radial, rim.axle),
         unit(combine(-gradient, radial, -cross_slope, rim.axle)),
@@ -158,15 +158,15 @@ def footprint_at(terrain: Terrain, rim: Rim, place: int) -> Footprint:
 
 
 @kernel
-def level_depth(footprint: Footprint, width: float, exponent: float) -> tuple[float, float]:
+def level_depth(geometry: PatchGeometry, width: float, exponent: float) -> tuple[float, float]:
     """For a wheel that leans on one edge: the depth at which an upright one would bear the same load, and how far
     along the axle that load acts. The load on each slice of the width goes as its depth to the power `exponent`.
     """
-    spread = abs(footprint.tilt) * width
-    deep, shallow = footprint.depth + spread / 2, max(footprint.depth - spread / 2, 0.0)
+    spread = abs(geometry.tilt) * width
+    deep, shallow = geometry.depth + spread / 2, max(geometry.depth - spread / 2, 0.0)
     if deep <= 0.0 or spread < 1e-3 * deep:
-        return max(footprint.depth, 0.0), 0.0
+        return max(geometry.depth, 0.0), 0.0
     deep_load, shallow_load = deep ** (exponent + 1), shallow ** (exponent + 1)
     load = (deep_load - shallow_load) / (exponent + 1)
     moment = (deep_load * deep - shallow_load * shallow) / (exponent + 2)
-    return (load / spread) ** (1 / exponent), (moment / load - footprint.depth) / footprint.tilt
+    return (load / spread) ** (1 / exponent), (moment / load - geometry.depth) / geometry.tilt

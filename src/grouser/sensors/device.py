@@ -1,0 +1,26 @@
+"""What a device declares. Transports, recordings and saved states iterate over these declarations."""
+
+from collections.abc import Callable
+from typing import Any
+
+from grouser.sensors.timing import Source
+
+#: Carries out one of the rover's actions with its data, and writes it into the command log.
+Act = Callable[[str, Any], None]
+
+
+class DeviceBase:
+    """Anything that a rover carries. A subclass fills in the declarations that it needs."""
+
+    def __init__(self) -> None:
+        #: The messages that it makes, by the stream's name.
+        self.streams: dict[str, Source] = {}
+        #: What onboard software can call. Arguments and answers are JSON values.
+        self.services: dict[str, Callable[..., Any]] = {}
+        #: Whatever changes the simulation. Each is reached only through `Act`, so that a replay repeats it.
+        self.actions: dict[str, Callable[[Any], None]] = {}
+        #: JSON values that are saved and restored with the simulation.
+        self.state: dict[str, Any] = {}
+
+    def resume(self) -> None:
+        """Called after `state` has been restored."""

@@ -1,0 +1,68 @@
+"""What differs between kinds of rover. Nothing else in a scene asks which kind it has."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
+from grouser.dynamics.protocol import Dynamics
+from grouser.interface.rover import Rover
+from grouser.rovers.description import RoverDescription
+from grouser.simulation.drive import DriveSettings
+from grouser.simulation.scenario import FleetMember, Scenario
+from grouser.simulation.truth import Truth
+from grouser.support.arrays import Floats
+from grouser.world.ground import Ground
+from grouser.world.terrain.ruts import Ruts
+
+
+class TestDriver(Protocol):
+    """Follows a route by the true pose."""
+
+    period: float
+    state: dict[str, Any]
+
+    @property
+    def arrived(self) -> bool: ...
+
+    def update(self) -> None: ...
+
+
+class EngineSetup(NamedTuple):
+    """What a rover's physics is built from. Its history must reach back `memory` seconds."""
+
+    scenario: Scenario
+    member: FleetMember
+    ground: Ground
+    memory: float
+    wheel_force: WheelForceLaw | None
+    collision_detector: CollisionDetector | None
+
+
+class RoverKind(Protocol):
+    description: RoverDescription
+    #: How far from its origin it meets the ground, and the lattice of its ruts.
+    reach: float
+    ruts: Ruts
+    #: How many numbers `act` takes, and whether physics.step can change during a run.
+    action_size: int
+    has_adjustable_step: bool
+
+    def make_engine(self, setup: EngineSetup) -> Dynamics:
+        """Its physics, with the rover set down."""
+
+    def make_driver(self, drive: DriveSettings, rover: Rover, truth: Truth) -> TestDriver: ...
+
+    def start_constant_drive(self, drive: DriveSettings, rover: Rover) -> bool:
+        """Obey drive.mode = "constant". Returns whether the rover is now meant to move."""
+
+    def act(self, action: Floats, rover: Rover, truth: Truth) -> None:
+        """Drive by numbers from −1 to 1."""
+
+    def adjustable(self, scenario: Scenario) -> dict[str, float]:
+        """The scenario's values that can change for it during a run, by dotted key."""
+
+    def adjust(self, scenario: Scenario) -> None:
+        """Take up those values."""
+
+
+KindFactory = Callable[[RoverDescription], RoverKind]

@@ -1,0 +1,27 @@
+"""The names of a scene's rovers and objects, which also appear in file names, topics and the command log."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from grouser.support.settings import fold_key
+
+
+def _check_spelling(name: str) -> str:
+    if not re.fullmatch(r"\w([\w .-]{0,46}\w)?", name):
+        raise ValueError(f"{name!r:.60} cannot be a name; use up to 48 letters, digits, '_', '-', '.' and spaces")
+    return name
+
+
+EntityName = Annotated[str, AfterValidator(_check_spelling)]
+
+
+def check_names(entities: Iterable[tuple[str, str]]) -> None:
+    """Refuse a repeated name, in any letter case. Each name comes with the key of its table."""
+    seen: dict[str, str] = {}
+    for name, key in entities:
+        if fold_key(name) in seen:
+            raise ValueError(f"{key}: the name {name!r} is already that of {seen[fold_key(name)]}; rename one")
+        seen[fold_key(name)] = key

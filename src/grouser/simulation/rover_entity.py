@@ -1,0 +1,111 @@
+"""One rover in a scene: its physics, the devices that it carries, and whoever drives it."""
+
+import dataclasses
+import zlib
+from typing import TYPE_CHECKING, Any
+
+from grouser.dynamics.protocol import Dynamics
+from grouser.interface.messages import Briefing
+from grouser.interface.rover import Rover
+from grouser.sensors.device import DeviceBase
+from grouser.sensors.encoders import Encoders
+from grouser.sensors.imu import Imu
+from grouser.sensors.motors import Motors
+from grouser.simulation.backend import InProcess
+from grouser.simulation.cameras import Cameras
+from grouser.simulation.ground_station import GroundStation
+from grouser.simulation.kind import RoverKind, TestDriver
+from grouser.simulation.progress import PERIOD, RouteProgress
+from grouser.simulation.scenario import Scenario
+from grouser.simulation.timeline import PeriodicTask, Timeline
+from grouser.simulation.truth import Truth
+from grouser.simulation.yard import Yard
+from grouser.support.errors import InputError
+from grouser.world.sun import Sun
+
+if TYPE_CHECKING:
+    from grouser.autonomy.pilot import Pilot
+
+
+class RoverEntity:
+    def __init__(
+        self, name: str, scenario: Scenario, kind: RoverKind, engine: Dynamics, timeline: Timeline, sun: Sun
+    ) -> None:
+        self.name, self.kind, self.engine, self.member = name, kind, engine, scenario.fleet[name]
+        self.is_first = name == next(iter(scenario.fleet))
+        #: What sets its actions and its saved state apart from those of other rovers.
+        self.prefix = "" if self.is_first and scenario.has_rover_table else f"{name}/"
+        self._timeline = timeline
+        self.truth = Truth(engine)
+        seed = scenario.seed if self.is_first else scenario.seed ^ zlib.crc32(name.encode())
+        mission, sensors = self.member.drive.mission, self.member.sensors
+        self.yard: Yard | None = None
+        if scenario.fetch and self.is_first:
+            fetch = scenario.fetch.briefing(scenario.rover.position)
+            mission = dataclasses.replace(mission, fetch=fetch)
+            self.yard = Yard(fetch, scenario.duration, engine, self._act)
+        self.cameras = Cameras(engine, sun, sensors.depth, seed)
+        self.progress = RouteProgress(mission, self.truth)
+        self.ground_station = GroundStation(self.truth, self.progress, self._act)
+        motors = Motors(engine, self._act)
+        #: By the names under which their states are saved.
+        self.devices: dict[str, DeviceBase] = {
+            "motors": motors,
+            "imu": Imu(sensors.imu, engine.history, engine.ground.planet.gravity, seed),
+            "encoders": Encoders(sensors.encoders, engine.history, seed),
+            "cameras": self.cameras,
+            **({"yard": self.yard} if self.yard else {}),
+            "progress": self.progress,
+            "desk": self.ground_station,
+        }
+        streams, services = {}, {"sun": lambda: sun.direction(engine.time).tolist()}
+        for device in self.devices.values():
+            streams |= device.streams
+            services |= device.services
+            timeline.actions |= {self.prefix + action: function for action, function in device.actions.items()}
+        declared = {stream: source.info for stream, source in streams.items()}
+        gravity, calibrations = engine.ground.planet.gravity, self.cameras.calibrations
+        briefing = Briefing(kind.description, self.truth.pose, gravity, calibrations, mission, declared)
+        self.backend = InProcess(briefing, timeline, motors, streams, services)
+        #: The rover as its onboard software sees it.
+        self.onboard = Rover(self.backend)
+        self.driver: TestDriver | None = None
+        self.pilot: Pilot | None = None
+        #: Whether the scenario gives it nothing to do.
+        self.is_parked = False
+        self._start_driving(scenario.name)
+
+    def _act(self, action: str, data: Any) -> None:
+        self._timeline.act(self.prefix + action, data)
+
+    def _start_driving(self, origin: str) -> None:
+        drive, tasks = self.member.drive, self._timeline.tasks
+        # Following the route costs a return to Python, so it is done only while there are waypoints to pass.
+        tasks.append(PeriodicTask(PERIOD, self.progress.update, lambda: self.progress.waypoints_left))
+        if drive.mode == "waypoints":
+            driver = self.driver = self.kind.make_driver(drive, self.onboard, self.truth)
+            # The route's progress is judged at each place where the driver may decide to turn for the next waypoint.
+            tasks += [PeriodicTask(driver.period, job, lambda: self.driver) for job in (self.progress.update, driver.update)]
+        elif drive.mode == "autonomous":
+            from grouser.autonomy.pilot import Pilot
+
+            self.pilot = Pilot(Rover(self.backend))
+            tasks.append(PeriodicTask(self.pilot.period, self.pilot.update, lambda: self.pilot))
+        elif drive.mode == "constant":
+            try:
+                self.is_parked = not self.kind.start_constant_drive(drive, self.onboard)
+            except InputError as error:
+                raise InputError(f"{origin}: {self.member.drive_key}.crab_deg: {error}") from None
+        else:
+            self.is_parked = not drive.controller
+
+    def stop_own_driver(self) -> None:
+        """Switch off the scenario's test driver or pilot."""
+        self.driver = self.pilot = None
+
+    @property
+    def states(self) -> dict[str, dict[str, Any]]:
+        """The dicts of JSON values that are saved and restored, by their names in a saved state."""
+        states = {name: device.state for name, device in self.devices.items() if device.state}
+        states |= {"last_read": self.onboard.last_read} | ({"waypoints": self.driver.state} if self.driver else {})
+        return {self.prefix + name: state for name, state in states.items()}

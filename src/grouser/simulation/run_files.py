@@ -1,0 +1,83 @@
+"""Writes a run's folder: its scenario, telemetry, command log, recording, summary and report."""
+
+import contextlib
+import functools
+from pathlib import Path
+from typing import Any
+
+from grouser.records.folder import RunFolder, create_run_folder
+from grouser.records.journal import Journal
+from grouser.records.telemetry import TelemetryWriter
+from grouser.simulation.scene import Scene
+from grouser.support.errors import GrouserError
+
+
+class RunFiles:
+    """The files are written as the run goes, until `close`."""
+
+    def __init__(self, scene: Scene, out: Path | None, journal: Journal, driver: str) -> None:
+        self._scene = scene
+        self._telemetry: list[TelemetryWriter] = []
+        with contextlib.ExitStack() as files:
+            files.callback(journal.close)
+            self.folder = self._make_folder(out, journal, driver)
+            self._open(files)
+            self.close = files.pop_all().close
+
+    def _make_folder(self, out: Path | None, journal: Journal, driver: str) -> RunFolder:
+        scene, rovers = self._scene, self._scene.rovers.values()
+        # A mistake in the recording's settings must leave no folder.
+        scene.scenario.record.choose({camera for rover in rovers for camera in rover.onboard.cameras})
+        models = ", ".join(rover.kind.description.name for rover in rovers)
+        facts, scenario = {"rover": models, "planet": scene.ground.planet.name, "driver": driver}, scene.scenario.to_toml()
+        try:
+            enter = functools.partial(journal.begin, facts=facts, scenario=scenario)
+            return create_run_folder(out, scene.scenario.name, scenario, enter)
+        except GrouserError:
+            journal.cancel()
+            raise
+
+    def _open(self, files: contextlib.ExitStack) -> None:
+        scene = self._scene
+        for rover in scene.rovers.values():
+            writer = TelemetryWriter(self.folder.telemetry_of(None if rover.is_first else rover.name), rover.engine.columns)
+            self._telemetry.append(writer)
+            files.callback(writer.close)
+            rover.engine.on_rows = writer.write
+            files.callback(setattr, rover.engine, "on_rows", None)
+        scene.timeline.log.move_to(self.folder.commands)
+        files.callback(scene.timeline.log.move_to, None)
+        self._log_now()
+        if scene.scenario.record.enabled and not scene.recording:
+            from grouser.simulation.recorder import Recorder
+
+            files.enter_context(Recorder(scene, self.folder.recording, scene.scenario.record))
+
+    def _log_now(self) -> None:
+        for rover in self._scene.rovers.values():
+            rover.engine.log_now()
+
+    def rewind(self) -> None:
+        for writer in self._telemetry:
+            writer.rewind(self._scene.physics.time)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        self.folder.write_summary(summary)
+        self._log_now()
+
+    def write_report(self, summary: dict[str, Any]) -> None:
+        from grouser.records.localisation import write_localisation
+        from grouser.records.pilot_charts import pilot_pictures
+        from grouser.records.report import Picture, as_jpeg, write_report
+
+        scenario, ground, rover = self._scene.scenario, self._scene.ground, self._scene.first
+        route = scenario.drive.route if scenario.drive.destination else ()
+        pictures = []
+        if scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted"):
+            caption = "From a chase camera, where the run ended."
+            pictures.append(Picture("The rover", caption, as_jpeg(rover.cameras.chase())))
+        station, items = rover.ground_station, rover.yard.origins if rover.yard else None
+        believed, fetch = [row[1:3] for row in station.track], rover.onboard.mission.fetch
+        pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
+        pictures += write_localisation(self.folder, station.track, station.charts, ground, fetch, items)
+        write_report(self.folder, scenario.name, summary, ground, rover.kind.description, route, pictures)

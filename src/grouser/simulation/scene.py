@@ -1,0 +1,102 @@
+"""A scenario brought to life: the ground, the Sun and the named entities, which are stepped and saved together."""
+
+import contextlib
+import copy
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, Protocol
+
+from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
+from grouser.simulation.adjustments import Adjustments
+from grouser.simulation.assembly import load_kinds, make_ground, sensor_memory
+from grouser.simulation.kind import EngineSetup
+from grouser.simulation.rover_entity import RoverEntity
+from grouser.simulation.scenario import Scenario, scenario_tables
+from grouser.simulation.state import State
+from grouser.simulation.timeline import Timeline
+from grouser.support.errors import InputError
+from grouser.world.sun import make_sun
+
+
+class Recording(Protocol):
+    path: Path
+
+    def across_a_jump(self) -> contextlib.AbstractContextManager[None]:
+        """A context in which simulated time may jump."""
+
+
+class Scene:
+    """The plug-ins are for the first rover."""
+
+    def __init__(
+        self, scenario: Scenario, wheel_force: WheelForceLaw | None, collision_detector: CollisionDetector | None
+    ) -> None:
+        self.scenario, kinds, fleet = scenario, load_kinds(scenario), scenario.fleet
+        self.ground = make_ground(scenario, kinds)
+        self.sun = make_sun(scenario.world, self.ground)
+        memory = max(map(sensor_memory, fleet.values(), [kind.description for kind in kinds]))
+        engines = []
+        for kind, member in zip(kinds, fleet.values(), strict=True):
+            plug_ins = (None, None) if engines else (wheel_force, collision_detector)
+            engines.append(kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins)))
+        self.physics = engines[0]
+        self.timeline = Timeline(self.physics)
+        self.adjustments = Adjustments(scenario, kinds, getattr(self.physics, "set_physics", print))
+        self.timeline.actions["adjust"] = self.adjustments.apply
+        self.rovers = {
+            name: RoverEntity(name, scenario, kind, engine, self.timeline, self.sun)
+            for name, kind, engine in zip(fleet, kinds, engines, strict=True)
+        }
+        self.first = next(iter(self.rovers.values()))
+        self.recording: Recording | None = None
+
+    def _states(self) -> dict[str, dict[str, Any]]:
+        states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}
+        return states | {"adjustments": self.adjustments.values}
+
+    def save(self) -> State:
+        arrays, notes = self.physics.save(), copy.deepcopy(self._states())
+        for rover in self.rovers.values():
+            if rover.pilot:
+                notes[f"{rover.prefix}pilot"] = rover.pilot.save(arrays)
+        return State(self.physics.time, self._digest(), arrays, notes, self.timeline.log.save())
+
+    def restore(self, state: State) -> None:
+        if state.world != self._digest():
+            raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
+        pilots = {f"{rover.prefix}pilot": rover.pilot for rover in self.rovers.values() if rover.pilot}
+        if pilots.keys() - state.notes.keys():
+            raise InputError('the state was saved without a pilot; save it with drive.mode = "autonomous"')
+        for name, pilot in pilots.items():
+            pilot.restore(state.notes[name], state.arrays)
+        with self.recording.across_a_jump() if self.recording else contextlib.nullcontext():
+            self.physics.restore(state.arrays)
+        self.timeline.log.restore(state.commands)
+        for name, values in self._states().items():
+            if name in state.notes or name.endswith("progress"):  # the first release saved no progress
+                values.clear()
+                values.update(copy.deepcopy(state.notes.get(name, {})))
+        for rover in self.rovers.values():
+            for device in rover.devices.values():
+                device.resume()
+        if self.timeline.supervisor:
+            self.timeline.supervisor.rewind()
+
+    def _digest(self) -> str:
+        """Of the scenario's keys that the physics depends on."""
+        tables = scenario_tables(self.scenario)
+        tables["world"]["soil"].pop("base", None)
+        for rover in tables.get("rovers", {}).values():
+            del rover["drive"]
+        physical = ("seed", "physics", "world", "terrain", "rover", "wind", "fetch", "rovers", "objects")
+        return hashlib.sha256(repr(_without_folders({key: tables.get(key) for key in physical})).encode()).hexdigest()
+
+
+def _without_folders(value: Any) -> Any:
+    """A state stays good when its scenario's files move, and when a later version adds keys that are unset."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in sorted(value.items()) if item is not None}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return os.path.basename(value) if isinstance(value, str) else value

@@ -1,0 +1,89 @@
+"""Judges each rover by the truth: whether it has finished, its outcome, the reason for that, and its figures."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from grouser.simulation.rover_entity import RoverEntity
+
+#: A run with several rovers has the first of these outcomes that any of them has.
+_PRECEDENCE = (
+    *("interrupted", "diverged", "tipped", "out_of_bounds", "stuck", "stopped", "timeout"),
+    *("reached", "completed"),
+)
+
+
+def has_finished(rover: RoverEntity) -> bool:
+    """Whether it has met a mishap, or its driver has nothing more to do."""
+    done = rover.driver.arrived if rover.driver else rover.pilot and rover.ground_station.finished
+    fetched = rover.yard and rover.yard.done and not rover.ground_station.attended
+    return bool(rover.engine.outcome or done or fetched)
+
+
+def rover_outcome(rover: RoverEntity, timed_out: bool) -> str:
+    if rover.engine.outcome:
+        return rover.engine.outcome
+    yard, driver, miss, status = rover.yard, rover.driver, _goal_distance(rover), rover.ground_station.status
+    near = miss is not None and miss <= rover.onboard.mission.tolerance
+    if (yard.done if yard else driver.arrived if driver else near) and not rover.progress.missed():
+        return "reached"
+    if status and status.activity == "stopped":
+        return "stopped"
+    return "timeout" if timed_out and (miss is not None or yard) else "completed"
+
+
+def overall_outcome(outcomes: Iterable[str]) -> str:
+    return min(outcomes, key=_PRECEDENCE.index)
+
+
+def _goal_distance(rover: RoverEntity) -> float | None:
+    """The true distance to the goal. A pilot's own goal counts only if the scenario and the operator gave none."""
+    status = rover.ground_station.status
+    goal = rover.progress.goal or (status.goal if status else None)
+    return math.dist(rover.truth.position[:2], goal) if goal else None
+
+
+def _reason(rover: RoverEntity, outcome: str) -> str | None:
+    """Why the rover is stuck, or why one that had a goal and met no mishap did not reach it."""
+    if outcome not in ("completed", "timeout", "stopped"):
+        return rover.engine.reason if outcome == "stuck" else None
+    status = rover.ground_station.status
+    reasons = [status.reason if status and outcome == "stopped" else None, rover.progress.missed()]
+    miss, tolerance = _goal_distance(rover), rover.onboard.mission.tolerance
+    if outcome != "stopped" and not rover.yard and miss is not None and miss > tolerance:
+        if status and status.activity == "arrived":
+            reasons.append(f"the pilot believes that it has arrived, but is {miss:.1f} m from the goal")
+        else:
+            reasons.append(f"the rover ended {miss:.1f} m from the goal, and drive.tolerance is {tolerance:g} m")
+    return "; ".join(filter(None, reasons)) or None
+
+
+def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
+    """Its keys of a run's summary."""
+    totals, reason, track = rover.engine.totals, _reason(rover, outcome), rover.ground_station.track
+    undone = reason or (rover.yard and not rover.yard.done)
+    return {
+        "outcome": outcome,
+        "success": outcome == "reached" or (outcome == "completed" and not undone),
+        "distance": totals.distance,
+        "start_position": rover.onboard.start_pose[:3, 3].tolist(),
+        "final_position": rover.truth.position.tolist(),
+        "final_heading": rover.truth.heading,
+        **rover.engine.figures(),
+        "energy": totals.energy,
+        "collisions": totals.collisions,
+        **({"position_error": math.dist(track[-1][1:3], track[-1][5:7])} if track else {}),
+        **({"reason": reason} if reason or track else {}),
+        **(rover.yard.figures() if rover.yard else {}),
+    }
+
+
+def overall_results(rovers: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """The first rover's figures, with the outcome, the success and the reasons of all."""
+    results = dict(next(iter(rovers.values())))
+    if len(rovers) > 1:
+        failed = {name: one for name, one in rovers.items() if not one["success"]}
+        results["outcome"] = overall_outcome(one["outcome"] for one in (failed or rovers).values())
+        results["success"] = not failed
+        results["reason"] = "; ".join(f"{name}: {one.get('reason') or one['outcome']}" for name, one in failed.items()) or None
+    return results

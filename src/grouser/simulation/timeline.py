@@ -1,0 +1,86 @@
+"""Simulated time: it steps the physics, runs the periodic tasks, and logs whatever changes the scene from outside."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from grouser.dynamics.protocol import Dynamics as Physics
+from grouser.interface.backend import RunEnded
+from grouser.records.commands import CommandLog, Entry, read_commands
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+_LONGEST_STRETCH = 2000  # steps without a return to Python, which is where Ctrl-C is noticed
+
+
+class PeriodicTask(NamedTuple):
+    """`run` is called before a step, once in `period` seconds, while `is_wanted`."""
+
+    period: float
+    run: Callable[[], object]
+    is_wanted: Callable[[], object] = lambda: True
+
+
+class Supervisor(Protocol):
+    """The run in progress, which decides when time ends."""
+
+    @property
+    def steps_left(self) -> int: ...
+
+    def is_over(self) -> bool: ...
+
+    def rewind(self) -> None:
+        """Called after a saved state has been restored."""
+
+
+class Timeline:
+    def __init__(self, physics: Physics) -> None:
+        self.physics = physics
+        self.log = CommandLog()
+        self.actions: dict[str, Callable[[Any], None]] = {}
+        self.tasks: list[PeriodicTask] = []
+        self.supervisor: Supervisor | None = None
+        #: How onboard software waits for a number of steps. Several controllers replace it, to take turns.
+        self.wait: Callable[[int], None] = self.advance
+
+    def act(self, action: str, data: Any) -> None:
+        self.actions[action](data)
+        self.log.append(Entry(self.physics.steps, action, data))
+
+    def advance(self, steps: int) -> None:
+        """Under a supervisor, this raises RunEnded as soon as the run is over."""
+        physics, run = self.physics, self.supervisor
+        end = physics.steps + steps
+        while True:
+            if run and run.is_over():
+                raise RunEnded
+            if physics.outcome == "diverged":
+                raise GrouserError(f"the simulation diverged at {physics.time:.3f} s; try a smaller physics.step")
+            if (now := physics.steps) >= end:
+                return
+            stop = min(end, now + _LONGEST_STRETCH, now + run.steps_left if run else end)
+            for task in [task for task in self.tasks if task.is_wanted()]:
+                period = max(round(task.period / physics.step), 1)
+                if now % period == 0:
+                    task.run()
+                stop = min(stop, now + period - now % period)
+            physics.advance(stop - now)
+
+    def replay(self, commands: Iterable[Entry] | str | os.PathLike[str], until: float | None) -> None:
+        physics = self.physics
+        for entry in read_commands(Path(commands)) if isinstance(commands, str | os.PathLike) else commands:
+            if entry.action not in self.actions:
+                raise InputError(f"the command log has an {unknown_name('action', entry.action, self.actions)}")
+            if until is not None and entry.step - physics.steps > physics.steps_until(until):
+                break
+            if entry.step >= physics.steps:
+                self.advance(entry.step - physics.steps)
+                try:
+                    self.act(entry.action, entry.data)
+                except (ValueError, TypeError, LookupError, OverflowError) as error:
+                    raise InputError(
+                        f"the command log's {entry.action!r} at step {entry.step} does not fit this scenario "
+                        f"({error!r:.200}); replay it with the scenario.toml beside it"
+                    ) from None
+        if until is not None:
+            self.advance(physics.steps_until(until))

@@ -1,0 +1,1 @@
+"""The Tumbleweed as a kind of rover in a scene."""

@@ -1,0 +1,61 @@
+"""Rovers with wheels, as a kind of rover in a scene."""
+
+import math
+from functools import partial
+
+from grouser.dynamics.assembly import ruts_for, wheel_reach
+from grouser.dynamics.engine import Engine
+from grouser.dynamics.plugins import apply_detector, apply_force_law
+from grouser.interface.rover import Rover
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.steering import Steering
+from grouser.simulation.drive import DriveSettings
+from grouser.simulation.kind import EngineSetup
+from grouser.simulation.scenario import Scenario
+from grouser.simulation.truth import Truth
+from grouser.simulation.waypoints import WaypointDriver
+from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
+from grouser.world.soil import FIGURE_NAMES
+
+
+class WheeledKind:
+    action_size, has_adjustable_step = 2, True
+
+    def __init__(self, description: RoverDescription) -> None:
+        self.description, self.reach = description, wheel_reach(description)
+        self.ruts = ruts_for(description.wheels, self.reach)
+        self._steering = Steering(description)
+
+    def make_engine(self, setup: EngineSetup) -> Engine:
+        scenario, member, ground, memory, wheel_force, collision_detector = setup
+        if member.rover.launch:
+            raise InputError(f'{scenario.name}: {member.key}.launch: is for model = "tumbleweed"; remove the table')
+        contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
+        engine = Engine(self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after)
+        if wheel_force:
+            engine.hooks.append(partial(apply_force_law, engine, wheel_force))
+        if collision_detector:
+            engine.hooks.append(partial(apply_detector, engine, collision_detector))
+        engine.place(*member.rover.position, math.radians(member.rover.heading_deg))
+        self._engine = engine
+        return engine
+
+    def make_driver(self, drive: DriveSettings, rover: Rover, truth: Truth) -> WaypointDriver:
+        return WaypointDriver(drive, rover, truth)
+
+    def start_constant_drive(self, drive: DriveSettings, rover: Rover) -> bool:
+        rover.drive(drive.speed, math.radians(drive.turn_rate_deg), crab=math.radians(drive.crab_deg), skid=drive.skid)
+        return bool(drive.speed or drive.turn_rate_deg)
+
+    def act(self, action: Floats, rover: Rover, truth: Truth) -> None:
+        """Shares of the top speed and of the top turn rate."""
+        steering = self._steering
+        size = max(math.dist(wheel.center[:2], steering.turning_point) for wheel in self.description.wheels)
+        rover.drive(action[0] * steering.top_speed, action[1] * steering.top_speed / size)
+
+    def adjustable(self, scenario: Scenario) -> dict[str, float]:
+        return {f"world.soil.{name}": getattr(scenario.world.soil, name) for name in (*FIGURE_NAMES, "density")}
+
+    def adjust(self, scenario: Scenario) -> None:
+        self._engine.set_soil(scenario.world.soil)
