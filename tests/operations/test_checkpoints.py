@@ -3,7 +3,7 @@ import errno
 import numpy as np
 import pytest
 
-from grouser.operations.checkpoints import ShelvedState
+from grouser.operations.checkpoints import SpooledState
 from grouser.simulation.state import State
 
 
@@ -17,7 +17,7 @@ def test_a_shelved_state_comes_back_whole_each_time_even_from_a_full_disk(monkey
         monkeypatch.setattr(failing, no_space)
     random = np.random.default_rng(1)
     arrays = {"small": np.arange(3), "map": random.random((300, 400)).T, "ruts": random.integers(9, size=10**6)}
-    shelved = ShelvedState(State(2.0, "world", arrays, {}, b""))
+    shelved = SpooledState(State(2.0, "world", arrays, {}, b""))
     for _ in range(2):
-        np.testing.assert_equal(shelved.fetch().arrays, arrays)
-    assert (shelved.fetch().arrays["ruts"] is arrays["ruts"]) == bool(failing)
+        np.testing.assert_equal(shelved.load().arrays, arrays)
+    assert (shelved.load().arrays["ruts"] is arrays["ruts"]) == bool(failing)

@@ -14,9 +14,9 @@ from grouser.console.topics import describe_rover, describe_schedule, rover_radi
 from grouser.console.trail import Trail
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
-from grouser.operations.schedule import Schedule
+from grouser.operations.schedule import TaskSchedule
 from grouser.operations.session import TELEMETRY_PERIOD
-from grouser.operations.view import Drive, Telemetry, View
+from grouser.operations.view import Drive, OperatorView, Telemetry
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
 
@@ -39,10 +39,10 @@ class GuidedPost(Post):
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
         self._pace, self._trail = Pace(), Trail(0.15 * rover_radius(simulation.rover))
         self._drive, self._drive_expires = Drive(), math.inf
-        self._shown: View | None = None
+        self._shown: OperatorView | None = None
         self._frames, self._fault = 0, ""
         self._planner = ThreadPoolExecutor(1, "schedule")
-        self._scheduling: Future[Schedule] | None = None
+        self._scheduling: Future[TaskSchedule] | None = None
         scenario = guidance.scenario
         setup = {
             "name": scenario.name,
@@ -138,8 +138,8 @@ class GuidedPost(Post):
     @checked
     def schedule(self, tasks: Tasks, propose: bool) -> None:
         """The pages get it when it is ready. Meanwhile the simulation goes on."""
-        work = self._session.scheduling(tasks, propose)
-        self._post_schedule(Schedule(tasks, (), 0.0, ()), busy=True)
+        work = self._session.scheduling_job(tasks, propose)
+        self._post_schedule(TaskSchedule(tasks, (), 0.0, ()), busy=True)
         if self._scheduling:
             self._scheduling.cancel()
         self._scheduling = self._planner.submit(work)
@@ -154,9 +154,9 @@ class GuidedPost(Post):
             try:
                 self._post_schedule(finished.result())
             except GrouserError as error:
-                self._post_schedule(Schedule((), (), 0.0, (str(error),)))
+                self._post_schedule(TaskSchedule((), (), 0.0, (str(error),)))
 
-    def _post_schedule(self, schedule: Schedule, busy: bool = False) -> None:
+    def _post_schedule(self, schedule: TaskSchedule, busy: bool = False) -> None:
         self.board.post("schedule", describe_schedule(schedule) | {"busy": busy})
 
     def _publish(self, thoroughly: bool) -> None:

@@ -15,7 +15,7 @@ from grouser.autonomy.limits import Limits
 from grouser.console.topics import rover_radius
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
-from grouser.operations.survey import Survey
+from grouser.operations.traversability import TraversabilityMap
 from grouser.render.meshes import convex_mesh, hull, shape_mesh, simplified
 from grouser.render.photometry import APPEARANCES
 from grouser.support.arrays import Array, Floats
@@ -97,8 +97,8 @@ class Landscape:
         _, x, y, _ = tile_grid(level, column, row, _BLUR_MARGIN)
         picture = np.zeros((len(y), len(x), 4), np.uint8)
         if self._limits:
-            survey = Survey(self._ground, self._limits, x, y)
-            picture[survey.doubtful], picture[survey.blocked], picture[survey.outside] = _DOUBTFUL, _BLOCKED, 0
+            survey = TraversabilityMap(self._ground, self._limits, x, y)
+            picture[survey.marginal], picture[survey.blocked], picture[survey.outside] = _DOUBTFUL, _BLOCKED, 0
         inner = slice(_BLUR_MARGIN, -_BLUR_MARGIN)
         return cv2.imencode(".png", picture[inner, inner][::-1])[1].tobytes()
 

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from grouser.interface.rover import Rover
-from grouser.operations.schedule import Schedule
-from grouser.operations.viewfinder import DEPTH_RANGE
+from grouser.operations.previews import DEPTH_RANGE
+from grouser.operations.schedule import TaskSchedule
 from grouser.rovers.steering import Steering
 
 
@@ -38,7 +38,7 @@ def rover_radius(rover: Rover) -> float:
     return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
 
 
-def describe_schedule(schedule: Schedule) -> dict[str, Any]:
+def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:
     totals = {key: getattr(schedule, key) for key in ("length", "time", "energy", "excess", "faults")}
     legs = [vars(leg) | {"feasible": leg.feasible, "grade": leg.grade} for leg in schedule.legs]
     return {"tasks": [task.model_dump() for task in schedule.tasks], "legs": legs, **totals}

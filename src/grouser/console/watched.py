@@ -19,7 +19,7 @@ from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
 from grouser.links.watcher import Status, Watcher, watch
-from grouser.operations.viewfinder import as_jpeg
+from grouser.operations.previews import as_jpeg
 from grouser.simulation.assembly import make_ground
 from grouser.simulation.scenario import load_scenario
 

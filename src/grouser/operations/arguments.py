@@ -18,7 +18,7 @@ Seconds = Annotated[float, Field(ge=0, le=1e7)]
 
 
 def checked(method: F) -> F:
-    """The method gets its arguments converted, or is not called: an InputError names the one at fault."""
+    """Validate and convert a method's arguments before each call. A bad one raises an InputError that names it."""
     signature, name = inspect.signature(method), method.__name__
     fields: dict[str, Any] = {
         key: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)

@@ -1,4 +1,4 @@
-"""What goes up the radio link."""
+"""The commands that the operator sends to the rover over the radio link."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,14 @@ from grouser.operations.view import Drive
 from grouser.simulation.tasks import Task
 
 
-class Pose(NamedTuple):
-    """Angles for joints to hold. None gives a steering joint back to `Drive`."""
+class Hold(NamedTuple):
+    """Target angles for joints to hold. None returns a steering joint to the control of `Drive`."""
 
     angles: dict[str, float | None]
 
 
 class Pick(NamedTuple):
-    """A candidate as the operator saw it. The pilot may have planned again since."""
+    """The operator's choice of a candidate route. It carries the route, as the pilot may have replanned since."""
 
     plan_time: float
     candidate: int
@@ -25,14 +25,14 @@ class Agenda(NamedTuple):
     tasks: tuple[Task, ...]
 
 
-Command = Drive | Pose | Pick | Agenda | Order
+Command = Drive | Hold | Pick | Agenda | Order
 
 
-class Sent(NamedTuple):
+class Telecommand(NamedTuple):
     number: int
     command: Command
 
     @property
     def size(self) -> int:
-        """Bytes on the link: about as many as its text has."""
+        """The size on the link in bytes, estimated as the length of the command's text."""
         return len(repr(self.command))

@@ -1,4 +1,4 @@
-"""All that an operator can do. The console calls these very methods, so a script can take a person's place."""
+"""The operator's API. The console calls these same methods, so a script can take a person's place."""
 
 import math
 import os
@@ -16,12 +16,12 @@ from grouser.links.radio import Radio, RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.checkpoints import Checkpoint
-from grouser.operations.commands import Agenda, Command, Pick, Pose
-from grouser.operations.ghost import Predictor
-from grouser.operations.schedule import Schedule, precedence_faults
-from grouser.operations.session import Session
-from grouser.operations.survey import seen_from_orbit
-from grouser.operations.view import Drive, Ghost, View
+from grouser.operations.commands import Agenda, Command, Hold, Pick
+from grouser.operations.prediction import PosePredictor
+from grouser.operations.schedule import TaskSchedule, precedence_faults
+from grouser.operations.session import GuidedSession
+from grouser.operations.traversability import seen_from_orbit
+from grouser.operations.view import Drive, OperatorView, PredictedPose
 from grouser.records.history import History, Row
 from grouser.records.journal import Decision
 from grouser.simulation.scenario import Scenario
@@ -55,7 +55,7 @@ class Guidance:
     ) -> None:
         if not isinstance(scenario, Scenario):
             raise InputError(f"Guidance needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
-        self._session = session = Session(scenario, Path(out) if out else None, save)
+        self._session = session = GuidedSession(scenario, Path(out) if out else None, save)
         self.scenario, self.operator = scenario, operator
         self.description = session.simulation.rover.description
         #: The mode that was last ordered.
@@ -64,12 +64,17 @@ class Guidance:
         self.events: deque[Row] = deque(maxlen=_RECENT)
         #: The run's results, once it is closed.
         self.summary: dict[str, Any] = {}
-        self._predictor = Predictor(self.description)
+        self._predictor = PosePredictor(self.description)
         session.run.journal.listeners.append(self.events.append)
         session.run.__enter__()
-        session.aboard.begin(self.mode)
+        session.executive.start(self.mode)
         session.exchange()
         session.checkpoint("Start", "start")
+
+    @property
+    def session(self) -> GuidedSession:
+        """For Grouser's own console. It is not part of the public API."""
+        return self._session
 
     # What the operator sees.
 
@@ -78,7 +83,7 @@ class Guidance:
         return self._session.simulation.time
 
     @property
-    def view(self) -> View:
+    def view(self) -> OperatorView:
         return self._session.traffic.view
 
     @property
@@ -90,17 +95,17 @@ class Guidance:
         return self._session.traffic.radio.settings
 
     @property
-    def ghost(self) -> Ghost:
+    def ghost(self) -> PredictedPose:
         return self._predictor.predict(self.view, self._session.traffic.pending, self.time + self.radio.delay)
 
     @property
     def cameras(self) -> tuple[str, ...]:
-        return self._session.viewfinder.cameras
+        return self._session.previews.cameras
 
     @checked
     def watch(self, cameras: tuple[str, ...], rate: Annotated[float, Field(gt=0, le=1000)] = 10.0) -> None:
         """Have these cameras' pictures sent into `view.pictures`, `rate` a second if the link can carry them."""
-        self._session.viewfinder.watch(cameras, rate)
+        self._session.previews.watch(cameras, rate)
         self._session.exchange()
 
     def similar_cases(self, most: int = 3) -> list[Row]:
@@ -112,7 +117,7 @@ class Guidance:
             return history.similar(request.kind, request.subject, request.measurements, *setting, most)
 
     def seen_from_orbit(self) -> dict[str, float]:
-        """What the terrain model has at the obstacle that the rover asks about: its `slope`, and a rock's `height`."""
+        """The terrain model's `slope` and tallest rock `height` at the obstacle that the rover is asking about."""
         request, simulation = self.view.request, self._session.simulation
         if not request or request.kind != "obstacle":
             return {}
@@ -122,7 +127,7 @@ class Guidance:
     # Time.
 
     @checked
-    def wait(self, seconds: Seconds) -> View:
+    def wait(self, seconds: Seconds) -> OperatorView:
         self._open_session().advance(self.time + seconds)
         return self.view
 
@@ -130,12 +135,12 @@ class Guidance:
     def wait_for_request(self, timeout: Seconds = 3600.0) -> Request | None:
         """Wait until the rover asks something. None if it has arrived or can go no further, or after `timeout`."""
         session = self._open_session()
-        session.advance(self.time + timeout, lambda: self.view.request or session.has_come_to_rest())
+        session.advance(self.time + timeout, lambda: self.view.request or session.is_idle())
         return self.view.request
 
     @checked
-    def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> View:
-        """Take so many steps of the physics."""
+    def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> OperatorView:
+        """Advance the physics by this many steps."""
         return self.wait(steps * self._session.simulation._engine.step)
 
     # Driving.
@@ -172,14 +177,14 @@ class Guidance:
             raise InputError(f"set_joints: {unknown_name('joint', name, movable)}")
         if self.mode != "manual":
             self.set_mode("manual")
-        self._send(Pose(angles), "command", wording.posing(angles), angles)
+        self._send(Hold(angles), "command", wording.posing(angles), angles)
 
     # Choosing.
 
     @checked
     def set_goal(self, goal: Point, waypoints: Annotated[tuple[Point, ...], Field(max_length=1000)] = ()) -> None:
-        """Have the pilot find its way to `goal`, by way of the `waypoints`."""
-        self._aim_at(goal, *waypoints)
+        """Have the pilot plan a route to `goal` through the `waypoints`."""
+        self._set_destination(goal, *waypoints)
         text = f"Goal {wording.place(goal)}" + (f", by {len(waypoints)} waypoints" if waypoints else "")
         self._send(Order(goal=goal, waypoints=waypoints), "goal", text, {"goal": goal, "waypoints": waypoints})
 
@@ -191,15 +196,15 @@ class Guidance:
             raise InputError(f"choose_route: there is no route {index}; view.routes has {len(self.view.routes)}")
         route = plan.candidates[index]
         figures = route.model_dump(include={"length", "time", "energy", "slip", "risk"})
-        self._decide_route(route.name, figures, route.points, note)
+        self._record_route_choice(route.name, figures, route.points, note)
         self._send(Pick(plan.time, index, route), "decision", f"Chose the route {route.name}, {route.length:.1f} m")
 
     @checked
     def follow_route(self, points: Points, note: Note = "") -> None:
         """Have the pilot keep near a route of the operator's own, whose last point is the goal."""
-        self._aim_at(points[-1], *points)
+        self._set_destination(points[-1], *points)
         length = sum(map(math.dist, (self.view.telemetry.position[:2], *points), points))
-        self._decide_route("drawn", {"length": length}, points, note)
+        self._record_route_choice("drawn", {"length": length}, points, note)
         self._send(Order(route=points), "decision", f"Drew a route of {length:.1f} m")
 
     @checked
@@ -226,20 +231,20 @@ class Guidance:
         detail = {key: value for key, value in (("goal", goal), ("angles", angles)) if value}
         order = validate(Order, {"request": asked.id, "choice": choice, **detail}, "answer")
         if goal:
-            self._aim_at(goal)
+            self._set_destination(goal)
         session.run.cases.answer(asked, choice, detail, self.operator, note)
         session.traffic.view = replace(self.view, request=None)
         self._send(order, "decision", f"Answered: {choice.replace('_', ' ')}", order.as_json())
 
     @checked
-    def propose_schedule(self, tasks: Tasks | None = None) -> Schedule:
-        """The best order, from where the rover was last seen, of these tasks or else the scenario's."""
-        return self._session.scheduling(self.scenario.tasks if tasks is None else tasks, propose=True)()
+    def propose_schedule(self, tasks: Tasks | None = None) -> TaskSchedule:
+        """The cheapest order of the tasks (by default the scenario's), from the rover's last known position."""
+        return self._session.scheduling_job(self.scenario.tasks if tasks is None else tasks, propose=True)()
 
     @checked
-    def score_schedule(self, tasks: Tasks) -> Schedule:
-        """The legs and costs of the tasks in this order."""
-        return self._session.scheduling(tasks, propose=False)()
+    def score_schedule(self, tasks: Tasks) -> TaskSchedule:
+        """Plan and cost the legs for the tasks in the given order."""
+        return self._session.scheduling_job(tasks, propose=False)()
 
     @checked
     def carry_out(self, tasks: Tasks) -> None:
@@ -248,7 +253,7 @@ class Guidance:
             raise InputError(f"carry_out: {faults[0]} Change the order")
         if not tasks:
             raise InputError("carry_out: there are no tasks; add [[tasks]] to the scenario")
-        self._aim_at(tasks[-1].position, *(task.position for task in tasks))
+        self._set_destination(tasks[-1].position, *(task.position for task in tasks))
         names = [task.name for task in tasks]
         self._send(Agenda(tasks), "schedule", f"Schedule: {', '.join(names)}", [task.model_dump() for task in tasks])
 
@@ -272,13 +277,13 @@ class Guidance:
     @checked
     def set_radio(self, radio: RadioSettings) -> None:
         """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
-        self._open_session().traffic.retune(Radio(radio, self.scenario.seed), self.time)
+        self._open_session().traffic.set_radio(Radio(radio, self.scenario.seed), self.time)
         self._session.exchange()
         self._log("change", f"Radio: {radio.preset}, {radio.delay:g} s each way", radio.model_dump())
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first. The start, each request and each minute make one by themselves."""
+        """Oldest first. One is made automatically at the start, at each request and every minute."""
         return list(self._session.checkpoints)
 
     @checked
@@ -315,7 +320,7 @@ class Guidance:
             self._session.run.__exit__(kind, error, at)
             self.summary = self._session.run.summary
 
-    def _open_session(self) -> Session:
+    def _open_session(self) -> GuidedSession:
         if self.summary:
             raise GrouserError("the guided run is closed; make a new Guidance")
         return self._session
@@ -330,18 +335,18 @@ class Guidance:
     def _checked_mode(self, mode: str) -> PilotMode:
         checked_mode = validate(Order, {"mode": str(mode)}, "guidance").mode or "manual"
         if checked_mode != "manual":
-            self._session.need_pilot()
+            self._session.require_pilot()
         return checked_mode
 
-    def _aim_at(self, goal: Point, *others: Point) -> None:
-        self._session.need_pilot()
+    def _set_destination(self, goal: Point, *others: Point) -> None:
+        self._session.require_pilot()
         east, north = (size / 2 for size in self._session.simulation._ground.size)
         for x, y in (goal, *others):
             if abs(x) > east or abs(y) > north:
                 raise InputError(f"{wording.place((x, y))} is off the map; keep within ±{east:g} m and ±{north:g} m")
         self._session.traffic.goal = goal
 
-    def _decide_route(self, name: str, figures: dict[str, float], points: tuple[Point, ...], note: str) -> None:
+    def _record_route_choice(self, name: str, figures: dict[str, float], points: tuple[Point, ...], note: str) -> None:
         question = f"Which route to {wording.place(points[-1])}?"
         detail = {"points": points, "offered": [route.model_dump(exclude={"points"}) for route in self.view.routes]}
         decision = Decision(self.time, "route", "", question, figures, name, detail, self.operator, note)

@@ -17,7 +17,7 @@ def best_order(first: Floats, costs: Floats, after: Sequence[Collection[int]]) -
     sets = np.arange(2**count)
     sizes = np.bitwise_count(sets)
     needs = [sum(1 << earlier for earlier in set(sites)) for sites in after]
-    cheapest = np.full((len(sets), count), np.inf)  # [visited, the last of them]
+    cheapest = np.full((len(sets), count), np.inf)  # [set of visited sites, last site visited]
     for site in range(count):
         cheapest[1 << site, site] = np.inf if needs[site] else first[site]
     for size in range(1, count):

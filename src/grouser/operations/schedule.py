@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.operations.legs import Leg, Legs
+from grouser.operations.leg_planner import Leg, LegPlanner
+from grouser.operations.mobility import MobilityModel
 from grouser.operations.ordering import best_order
-from grouser.operations.trials import Trials
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
 from grouser.support.settings import Point
@@ -20,10 +20,10 @@ _INFEASIBLE = 1e12  # the cost of a leg that cannot be driven: more than any tha
 
 
 @dataclass(frozen=True)
-class Schedule:
+class TaskSchedule:
     tasks: tuple[Task, ...]
-    legs: tuple[Leg, ...]  # the one to each task
-    excess: float  # the share by which it costs more than the best order
+    legs: tuple[Leg, ...]  # the leg that leads to each task
+    excess: float  # how much more it costs than the best order, as a fraction
     faults: tuple[str, ...]  # why it cannot be carried out
 
     @property
@@ -36,7 +36,7 @@ class Schedule:
 
     @property
     def time(self) -> float:
-        """Of driving, and at the sites."""
+        """The total time: driving, plus the tasks' durations."""
         return math.fsum(leg.time for leg in self.legs) + math.fsum(task.duration for task in self.tasks)
 
 
@@ -46,13 +46,15 @@ class Scheduler:
     def __init__(self, simulation: Simulation) -> None:
         self._scenario, self._ground, self._rover = simulation.scenario, simulation._ground, simulation.rover
         self._limits = Limits.of(self._rover.description, self._rover.gravity)
-        self._trials = functools.lru_cache(32)(self._run_trials)
-        self._legs = functools.lru_cache(1)(self._survey)
+        self._mobility = functools.lru_cache(32)(self._measure_mobility)
+        self._legs = functools.lru_cache(1)(self._make_leg_planner)
 
-    def schedule(self, start: Point, tasks: Sequence[Task], figures: Mapping[str, float], propose: bool) -> Schedule:
-        """In the given order, or the best. `figures` are the soil's, as `Simulation.adjustable` has them."""
+    def schedule(
+        self, start: Point, tasks: Sequence[Task], figures: Mapping[str, float], propose: bool
+    ) -> TaskSchedule:
+        """Plan the best order if `propose`, else the given one. `figures` is `Simulation.adjustable`, for the soil."""
         if not tasks:
-            return Schedule((), (), 0.0, ())
+            return TaskSchedule((), (), 0.0, ())
         changes = {key.removeprefix("world.soil."): value for key, value in figures.items() if ".soil." in key}
         soil = self._scenario.world.soil.model_copy(update=changes)
         leg = self._legs((round(start[0], 1), round(start[1], 1)), frozenset(task.position for task in tasks), soil)
@@ -65,17 +67,21 @@ class Scheduler:
         legs = tuple(map(leg, [None, *(task.position for task in ordered)], [task.position for task in ordered]))
         cut_off = [f"{task.name!r} cannot be reached." for task, one in zip(ordered, legs, strict=True) if one.reason]
         faults = (*precedence_faults(ordered), *cut_off)
-        return Schedule(ordered, legs, 0.0 if faults else float(spent / max(least, 1e-9) - 1), faults)
+        return TaskSchedule(ordered, legs, 0.0 if faults else float(spent / max(least, 1e-9) - 1), faults)
 
-    def _survey(self, start: Point, sites: frozenset[Point], soil: Soil) -> Callable[[Point | None, Point], Leg]:
-        """The leg between two sites; from None, it is the one from the start."""
+    def _make_leg_planner(
+        self, start: Point, sites: frozenset[Point], soil: Soil
+    ) -> Callable[[Point | None, Point], Leg]:
+        """A cached function that plans the leg between two sites. An origin of None means the start."""
         mission = self._rover.mission
-        legs = Legs(self._ground, self._limits, mission, [start, *sites], lambda patch: self._trials(patch or soil))
+        legs = LegPlanner(
+            self._ground, self._limits, mission, [start, *sites], lambda patch: self._mobility(patch or soil)
+        )
         return functools.cache(lambda origin, end: legs.between(origin or start, end))
 
-    def _run_trials(self, soil: Soil) -> Trials:
+    def _measure_mobility(self, soil: Soil) -> MobilityModel:
         speed = min(self._rover.mission.speed, self._limits.top_speed)
-        return Trials(self._scenario, self._ground.planet.name, soil, speed)
+        return MobilityModel(self._scenario, self._ground.planet.name, soil, speed)
 
 
 def precedence_faults(tasks: Sequence[Task]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What the operator has before them: only what has come down the radio link."""
+"""What the operator can see: only the data that has arrived over the radio link."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -32,26 +32,26 @@ class Telemetry:
     joints: dict[str, float]
     wheels: dict[str, WheelTruth]
     mode: PilotMode
-    drive: Drive  # the manual command that holds
-    obeyed: int  # the number of the last command that the rover has had
+    drive: Drive  # the manual command in effect
+    obeyed: int  # the number of the last command that the rover executed
     obeyed_at: float
     agenda: tuple[str, ...]  # the tasks of a schedule that are left
     done: tuple[str, ...]  # the tasks that are done
-    status: Status | None  # the pilot's own account
+    status: Status | None  # the pilot's own status report
 
     @property
     def size(self) -> int:
-        """Bytes on the link, at four a number."""
+        """The size on the link in bytes, at four bytes a number."""
         return 4 * (40 + len(self.joints) + 4 * len(self.wheels))
 
 
-class Picture(NamedTuple):
+class JpegImage(NamedTuple):
     time: float
     jpeg: bytes
 
 
-class Ghost(NamedTuple):
-    """Where the rover should be at `time`, when a command that is given now reaches it."""
+class PredictedPose(NamedTuple):
+    """The rover's expected pose at `time`, which is when a command sent now would reach it."""
 
     time: float
     position: tuple[float, float]
@@ -59,23 +59,23 @@ class Ghost(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """It does not change. `Guidance.view` is a new one when more has arrived."""
+class OperatorView:
+    """An immutable snapshot. `Guidance.view` is replaced by a new one whenever more data arrives."""
 
     telemetry: Telemetry
     plan: Plan | None = None
     chart: Chart | None = None  # the pilot's 3D map
-    request: Request | None = None  # the one that waits for the operator
-    resolution: Resolution | None = None  # what came of the last answer
-    pictures: dict[str, Picture] = field(default_factory=dict)  # by camera
+    request: Request | None = None  # the request that awaits the operator's answer
+    resolution: Resolution | None = None  # the result of the last answer
+    pictures: dict[str, JpegImage] = field(default_factory=dict)  # by camera
 
     @property
     def routes(self) -> tuple[Route, ...]:
-        """The pilot's candidates."""
+        """The candidate routes of the pilot's latest plan."""
         return self.plan.candidates if self.plan else ()
 
     @property
     def activity(self) -> str:
-        """How the rover has ended up, or else what its pilot is doing."""
+        """The failure that has stopped the rover, if any, and otherwise what its pilot is doing."""
         status = self.telemetry.status
         return self.telemetry.outcome or (status.activity if status else "idle")

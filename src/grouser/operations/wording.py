@@ -1,4 +1,4 @@
-"""Commands in words, for the log."""
+"""Describes commands in words, for the event log."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The ground as mission control knows it from its terrain model, judged by what the rover can cross."""
+"""A traversability map made from the terrain model, as mission control would have it from orbit."""
 
 import cv2
 import numpy as np
@@ -10,16 +10,16 @@ from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import obstacle_points
 
 
-def seen_from_orbit(ground: Ground, limits: Limits, middle: Point, radius: float) -> dict[str, float]:
-    """The `slope` that nine tenths of a disc are within, and the `height` of its tallest rock."""
+def seen_from_orbit(ground: Ground, limits: Limits, center: Point, radius: float) -> dict[str, float]:
+    """The 90th percentile of the `slope` within a disc, and the `height` of its tallest rock."""
     cell = max(limits.half_width / 4, radius / 100)
     offsets = np.arange(-radius - 2 * limits.reach, radius + 2 * limits.reach, cell)
-    survey = Survey(ground, limits, middle[0] + offsets, middle[1] + offsets)
+    grid = TraversabilityMap(ground, limits, center[0] + offsets, center[1] + offsets)
     inside = np.hypot(offsets, offsets[:, None]) <= max(radius, cell)
-    return {"slope": float(np.percentile(survey.slope[inside], 90)), "height": float(survey.rocks[inside].max())}
+    return {"slope": float(np.percentile(grid.slope[inside], 90)), "height": float(grid.rocks[inside].max())}
 
 
-class Survey:
+class TraversabilityMap:
     """Layers [row, column] over the points x, y, which are evenly spaced by the same `cell`.
 
     Rocks that are narrower than a cell are left out: at that scale the rover steers between them.
@@ -29,7 +29,7 @@ class Survey:
         self.x, self.y, self.cell = x, y, float(x[1] - x[0])
         self._ground, self._limits = ground, limits
         bare = ground.undisturbed_height(x, y[:, None], finest=2 * self.cell)
-        #: As the rover feels them, across its wheelbase.
+        #: Smoothed over the rover's wheelbase.
         self.heights = cv2.GaussianBlur(bare, (0, 0), 0.4 * limits.reach / self.cell)
         self.slope = np.arctan(np.hypot(*np.gradient(self.heights, self.cell)))
         self.rocks = self._rock_heights()
@@ -40,7 +40,7 @@ class Survey:
         return (self.rocks > self._limits.step) | (self.slope > self._limits.slope)
 
     @property
-    def doubtful(self) -> Array:
+    def marginal(self) -> Array:
         return (self.rocks > self._limits.sure_step) | (self.slope > self._limits.sure_slope)
 
     def index(self, points: Floats) -> tuple[Array, Array]:
@@ -48,8 +48,8 @@ class Survey:
         columns, rows = np.rint((points - (self.x[0], self.y[0])) / self.cell).astype(int).T
         return rows.clip(0, len(self.y) - 1), columns.clip(0, len(self.x) - 1)
 
-    def widened(self, cells: Array) -> Array:
-        """Where the rover's middle cannot be without a part of it on one of `cells`."""
+    def inflated(self, cells: Array) -> Array:
+        """Inflate `cells` by the rover's half width: the cells where its centre would put it on one of them."""
         size = 2 * round(self._limits.half_width / self.cell) + 1
         return cv2.dilate(cells.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))).view(bool)
 

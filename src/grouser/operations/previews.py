@@ -1,22 +1,22 @@
-"""The cameras' pictures as the operator gets them: reduced, and as JPEG."""
+"""Camera previews for the operator: scaled down and encoded as JPEG."""
 
 import math
 
 import cv2
 import numpy as np
 
-from grouser.operations.view import Picture
+from grouser.operations.view import JpegImage
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError, unknown_name
 
 LONGEST_SIDE = 512  # pixels
-DEPTH_RANGE = 1.0, 32.0  # m, from red to blue in even ratios
+DEPTH_RANGE = 1.0, 32.0  # m, coloured from red to blue on a logarithmic scale
 _QUALITY = 80
 
 
-class Viewfinder:
-    """All the watched cameras are taken at one instant, so that a stereo pair stays a pair."""
+class CameraPreviews:
+    """Captures all the watched cameras at the same instant, so that a stereo pair stays synchronised."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
@@ -29,23 +29,23 @@ class Viewfinder:
             raise InputError(f"watch: {unknown_name('camera', name, self.cameras)}")
         self._due = min(self._due, self._simulation.time + 1 / rate)
         if not set(cameras) <= set(self._watched):
-            self.hurry()
+            self.make_due()
         self._watched, self._period = cameras, 1 / rate
 
-    def hurry(self) -> None:
+    def make_due(self) -> None:
         self._due = -math.inf
 
     def is_due(self) -> bool:
         return bool(self._watched) and self._simulation.time + 1e-9 >= self._due
 
-    def take(self) -> dict[str, Picture]:
+    def capture(self) -> dict[str, JpegImage]:
         now, cameras = self._simulation.time, self._simulation.cameras
         self._due = self._due + self._period if now < self._due + self._period else now + self._period
-        return {name: Picture(now, as_jpeg(cameras.preview(name, LONGEST_SIDE))) for name in self._watched}
+        return {name: JpegImage(now, as_jpeg(cameras.preview(name, LONGEST_SIDE))) for name in self._watched}
 
 
 def as_jpeg(image: Array) -> bytes:
-    """A frame's image, no larger than `LONGEST_SIDE`. Depth is coloured, and is black where there is none."""
+    """Encode an image, scaled to fit `LONGEST_SIDE`. A depth image is colour-mapped, and black where it has no value."""
     scale = LONGEST_SIDE / max(image.shape[:2])
     if scale < 1:
         sampling = cv2.INTER_AREA if image.dtype == np.uint8 else cv2.INTER_NEAREST
@@ -53,8 +53,8 @@ def as_jpeg(image: Array) -> bytes:
     if image.dtype != np.uint8:
         near, far = DEPTH_RANGE
         seen = np.isfinite(image)
-        nearness = np.log(far / np.where(seen, image, far).clip(near, far)) / math.log(far / near)
-        image = cv2.applyColorMap((15 + 235 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)
+        proximity = np.log(far / np.where(seen, image, far).clip(near, far)) / math.log(far / near)
+        image = cv2.applyColorMap((15 + 235 * proximity).astype(np.uint8), cv2.COLORMAP_TURBO)
         image[~seen] = 0
     elif image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)

@@ -1,4 +1,4 @@
-"""How a rover does on a soil, found by simulating short drives up and down even slopes."""
+"""A rover's slip, sinkage and energy use on a soil, measured by simulating short drives on uniform slopes."""
 
 import math
 from typing import NamedTuple
@@ -16,18 +16,18 @@ from grouser.world.terrain.settings import TerrainSettings
 
 _SLOPES_DEG = (-15, 0, 6, 12, 18, 26)
 _RUN_UP, _MEASURED = 3.0, 2.0  # s
-_LEAST_PROGRESS = 0.02  # of the speed, so that a rover that stands still has a finite cost
+_MIN_PROGRESS = 0.02  # as a fraction of the commanded distance, so that a stuck rover has a finite cost
 
 
-class Going(NamedTuple):
-    """Each at some slopes."""
+class Mobility(NamedTuple):
+    """Arrays with one value for each slope that was asked for."""
 
     slip: Floats
-    sinkage: Floats  # the wheels' mean
-    energy: Floats  # for each metre
+    sinkage: Floats  # m, averaged over the wheels
+    energy: Floats  # J/m
 
 
-class Trials:
+class MobilityModel:
     def __init__(self, scenario: Scenario, planet: PlanetName, soil: Soil, speed: float) -> None:
         world = WorldSettings(planet=planet, soil=soil)
         rover = scenario.rover.model_copy(update={"position": (0.0, 0.0), "heading_deg": 0.0})
@@ -35,9 +35,9 @@ class Trials:
         base = Scenario().model_copy(update=tables)
         self._rows = np.array([_drive(base, slope_deg, speed) for slope_deg in _SLOPES_DEG])
 
-    def at(self, slope: Floats) -> Going:
-        """`slope` is positive uphill."""
-        return Going(*(np.interp(slope, np.radians(_SLOPES_DEG), column) for column in self._rows.T))
+    def at(self, slope: Floats) -> Mobility:
+        """Interpolate the measurements at `slope`, in radians and positive uphill."""
+        return Mobility(*(np.interp(slope, np.radians(_SLOPES_DEG), column) for column in self._rows.T))
 
 
 def _drive(base: Scenario, slope_deg: float, speed: float) -> tuple[float, float, float]:
@@ -47,5 +47,5 @@ def _drive(base: Scenario, slope_deg: float, speed: float) -> tuple[float, float
     simulation.rover.sleep(_MEASURED)
     progress = (simulation.truth.position[0] - start) / math.cos(math.radians(slope_deg))
     slip, sinkage = np.mean([(wheel.slip, wheel.sinkage) for wheel in simulation.truth.wheels.values()], axis=0)
-    energy = (simulation._engine.totals.energy - spent) / max(progress, _LEAST_PROGRESS * speed * _MEASURED)
+    energy = (simulation._engine.totals.energy - spent) / max(progress, _MIN_PROGRESS * speed * _MEASURED)
     return 1.0 if simulation.outcome else slip, sinkage, energy
