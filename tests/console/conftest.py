@@ -9,8 +9,8 @@ import pytest
 from websockets.sync.client import connect
 
 from grouser import Guidance, load_scenario
-from grouser.console.guided import GuidedPost
-from grouser.console.server import Server, listen
+from grouser.console.guided import GuidedController
+from grouser.console.server import WebServer, listen
 
 PATIENCE = 60  # s; only a failing test waits this long
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
@@ -32,15 +32,15 @@ def until():
 
 @pytest.fixture
 def serve():
-    """Serves a post on a free port of loopback, and gives its address."""
+    """Serves a controller on a free port of loopback, and gives its address."""
     with contextlib.ExitStack() as stack:
 
-        def start(post):
-            server = stack.enter_context(Server(post, stack.enter_context(listen(0))))
-            loop = threading.Thread(target=post.run)
+        def start(controller):
+            server = stack.enter_context(WebServer(controller, stack.enter_context(listen(0))))
+            loop = threading.Thread(target=controller.run)
             loop.start()
             stack.callback(loop.join)
-            stack.callback(post.end, "The test is over.")
+            stack.callback(controller.end, "The test is over.")
             return server.url
 
         yield start
@@ -57,7 +57,7 @@ def console(monkeypatch, request):
         scenario = load_scenario(None, {"terrain.source": "flat", **dict(keys)})
         guidance = runs.enter_context(Guidance(scenario, **options))
         prepare(guidance)
-        return guidance, request.getfixturevalue("serve")(GuidedPost(guidance))
+        return guidance, request.getfixturevalue("serve")(GuidedController(guidance))
 
     return start
 

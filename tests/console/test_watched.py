@@ -6,7 +6,7 @@ import pytest
 
 import grouser
 from grouser.autonomy.pilot import Pilot
-from grouser.console.watched import WatchedPost
+from grouser.console.watched import WatchedController
 from grouser.links.rendezvous import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.serving.server import Server, handed_over
@@ -31,8 +31,8 @@ def served(monkeypatch):
 
 def test_a_served_simulator_shows_its_streams_and_the_pilots_growing_map(served, serve, visit, until):
     with grouser.watch(served, timeout=60) as watcher, grouser.connect(served, timeout=60) as rover:
-        post = WatchedPost(served, watcher)
-        page = visit(serve(post))
+        controller = WatchedController(served, watcher)
+        page = visit(serve(controller))
         page.get_by_role("cell", name="camera/hazard_left").wait_for()
         pilot, areas = Pilot(rover), set()
         while len(areas) < 2:
@@ -43,5 +43,5 @@ def test_a_served_simulator_shows_its_streams_and_the_pilots_growing_map(served,
             areas |= {page.evaluate("async () => (await import('/feed.js')).latest.chart?.area ?? 0")} - {0}
         until(lambda: "frames/s" in page.locator("#frame-rate").inner_text())
         assert page.get_by_role("button", name="Stop").count() == 0
-        post.end("The test is over.")
+        controller.end("The test is over.")
         page.get_by_text("The run has ended").wait_for()

@@ -15,7 +15,7 @@ from grouser.cli.run import OutOption, print_summary
 from grouser.support.errors import InputError
 
 if TYPE_CHECKING:
-    from grouser.console.post import Post
+    from grouser.console.controller import ConsoleController
 
 
 def console(
@@ -50,7 +50,7 @@ def console(
 def _guide(
     scenario: str, overrides: dict[str, Any], out: Path | None, listener: socket.socket, browser: bool
 ) -> dict[str, Any]:
-    from grouser.console.guided import GuidedPost
+    from grouser.console.guided import GuidedController
     from grouser.operations.guidance import Guidance
     from grouser.simulation.scenario import load_scenario
 
@@ -60,24 +60,24 @@ def _guide(
     print("Setting up the rover.", file=sys.stderr)
     guidance = Guidance(loaded, mode="supervised" if loaded.drive.mode == "autonomous" else "manual", out=out)
     with contextlib.suppress(KeyboardInterrupt), guidance:
-        _serve(GuidedPost(guidance), listener, browser)
+        _serve(GuidedController(guidance), listener, browser)
     return guidance.summary
 
 
 def _watch(name: str, listener: socket.socket, browser: bool) -> None:
-    from grouser.console.watched import WatchedPost
+    from grouser.console.watched import WatchedController
     from grouser.links.watcher import watch
 
     with contextlib.suppress(KeyboardInterrupt), watch(name) as watcher:
-        _serve(WatchedPost(name, watcher), listener, browser)
+        _serve(WatchedController(name, watcher), listener, browser)
 
 
-def _serve(post: "Post", listener: socket.socket, browser: bool) -> None:
-    from grouser.console.server import Server
+def _serve(controller: "ConsoleController", listener: socket.socket, browser: bool) -> None:
+    from grouser.console.server import WebServer
 
-    with Server(post, listener) as server:
+    with WebServer(controller, listener) as server:
         print(f"Console: {server.url}", flush=True)
         print("Ctrl-C ends it.", file=sys.stderr)
         if browser:
             threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
-        post.run()
+        controller.run()

@@ -1,4 +1,4 @@
-"""The console's post for a run that it guides: `Guidance`, paced to the wall clock."""
+"""The console's controller for a guided run: it drives a `Guidance` at the pace of the wall clock."""
 
 import math
 import time
@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
+from grouser.console.descriptions import describe_rover, describe_schedule, rover_radius
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.pace import Pace
-from grouser.console.post import PICTURE_RATE, SLOW_UPDATES, Post
-from grouser.console.topics import describe_rover, describe_schedule, rover_radius
-from grouser.console.trail import Trail
+from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
 from grouser.operations.schedule import TaskSchedule
@@ -22,22 +22,22 @@ from grouser.support.errors import GrouserError
 
 DEAD_MAN = 1.5  # s of wall time for which a manual drive lasts, unless the page repeats it
 _PARKED = 0.02  # m/s
-_PASSED_ON = (
+_FORWARDED = (
     *("set_mode", "set_joints", "set_goal", "choose_route", "follow_route", "answer", "carry_out"),
     *("adjust", "set_radio", "note"),
 )
 
 
-class GuidedPost(Post):
+class GuidedController(ConsoleController):
     def __init__(self, guidance: Guidance) -> None:
         super().__init__()
-        self._guidance, self._session = guidance, guidance._session
+        self._guidance, self._session = guidance, guidance.session
         simulation = self._session.simulation
         self.landscape = Landscape(simulation._ground, simulation.rover, simulation.rover.sun)
-        self.commands = {name: getattr(guidance, name) for name in _PASSED_ON}
+        self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
-        self._pace, self._trail = Pace(), Trail(0.15 * rover_radius(simulation.rover))
+        self._pace, self._buffer = Pace(), TelemetryBuffer(0.15 * rover_radius(simulation.rover))
         self._drive, self._drive_expires = Drive(), math.inf
         self._shown: OperatorView | None = None
         self._frames, self._fault = 0, ""
@@ -50,11 +50,11 @@ class GuidedPost(Post):
             "piloted": self._session.piloted,
             "run": self._session.run.journal.run,
         }
-        self.board.post(
+        self.topics.publish(
             "setup", setup | {"rover": describe_rover(simulation.rover), "world": self.landscape.describe()}
         )
         self._warm_up()
-        self._publish(thoroughly=True)
+        self._publish(full=True)
         if scenario.tasks and self._session.piloted:
             self.schedule(scenario.tasks, propose=True)
 
@@ -63,10 +63,10 @@ class GuidedPost(Post):
         self._guidance.watch(self._guidance.cameras[:1])
         self._guidance.step()
 
-    def obey(self, command: str, arguments: dict[str, Any], operator: str) -> Any:
+    def execute(self, command: str, arguments: dict[str, Any], operator: str) -> Any:
         self._guidance.operator = operator or self._guidance.operator
-        reply = super().obey(command, arguments, operator)
-        self._publish(thoroughly=command not in ("drive", "set_joints"))
+        reply = super().execute(command, arguments, operator)
+        self._publish(full=command not in ("drive", "set_joints"))
         return reply
 
     def update(self, deadline: float) -> None:
@@ -76,7 +76,7 @@ class GuidedPost(Post):
         target = pace.target(time.monotonic(), guidance.time)
         guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, min(pace.speed, 1.0)), 1000))
         try:
-            while (owed := target - guidance.time) > 1e-6 and self._inbox.empty():
+            while (owed := target - guidance.time) > 1e-6 and self._command_queue.empty():
                 guidance.wait(min(owed, TELEMETRY_PERIOD * max(pace.speed / 5, 1.0)))
                 if time.monotonic() > deadline:
                     break
@@ -84,7 +84,7 @@ class GuidedPost(Post):
             self._fault, pace.paused = str(error), True
         self._frames += 1
         self._collect_schedule()
-        self._publish(thoroughly=self._frames % SLOW_UPDATES == 0)
+        self._publish(full=self._frames % SLOW_UPDATE_INTERVAL == 0)
 
     # The commands that differ from those of `Guidance`.
 
@@ -100,7 +100,7 @@ class GuidedPost(Post):
 
     @checked
     def let_go(self) -> None:
-        """Stop a manual drive, and leave the pilot alone."""
+        """Stop a manual drive, as when a key is released. If the pilot is driving, it carries on."""
         if self._drive != Drive() and self._guidance.mode == "manual":
             self._guidance.drive()
         self._drive, self._drive_expires = Drive(), math.inf
@@ -127,7 +127,7 @@ class GuidedPost(Post):
 
     @checked
     def go_back(self, checkpoint: int) -> None:
-        """No key is held in the past."""
+        """Return to a checkpoint, and stop any manual drive that was in effect when it was made."""
         self._guidance.go_back(checkpoint)
         self._fault = ""
         self._pace.restart()
@@ -137,9 +137,9 @@ class GuidedPost(Post):
 
     @checked
     def schedule(self, tasks: Tasks, propose: bool) -> None:
-        """The pages get it when it is ready. Meanwhile the simulation goes on."""
+        """Plan a schedule in the background while the simulation goes on, and publish it when it is ready."""
         work = self._session.scheduling_job(tasks, propose)
-        self._post_schedule(TaskSchedule(tasks, (), 0.0, ()), busy=True)
+        self._publish_schedule(TaskSchedule(tasks, (), 0.0, ()), busy=True)
         if self._scheduling:
             self._scheduling.cancel()
         self._scheduling = self._planner.submit(work)
@@ -152,33 +152,33 @@ class GuidedPost(Post):
         if self._scheduling and self._scheduling.done():
             finished, self._scheduling = self._scheduling, None
             try:
-                self._post_schedule(finished.result())
+                self._publish_schedule(finished.result())
             except GrouserError as error:
-                self._post_schedule(TaskSchedule((), (), 0.0, (str(error),)))
+                self._publish_schedule(TaskSchedule((), (), 0.0, (str(error),)))
 
-    def _post_schedule(self, schedule: TaskSchedule, busy: bool = False) -> None:
-        self.board.post("schedule", describe_schedule(schedule) | {"busy": busy})
+    def _publish_schedule(self, schedule: TaskSchedule, busy: bool = False) -> None:
+        self.topics.publish("schedule", describe_schedule(schedule) | {"busy": busy})
 
-    def _publish(self, thoroughly: bool) -> None:
+    def _publish(self, full: bool) -> None:
         guidance, view, shown = self._guidance, self._guidance.view, self._shown
         telemetry = view.telemetry
-        self._trail.add(telemetry.time, telemetry.position, _plotted(telemetry))
-        self.board.post("now", self._now())
+        self._buffer.add(telemetry.time, telemetry.position, _plotted(telemetry))
+        self.topics.publish("now", self._now())
         if not shown or view.plan is not shown.plan:
-            self.board.post("plan", view.plan and view.plan.as_json())
+            self.topics.publish("plan", view.plan and view.plan.as_json())
         if not shown or view.request is not shown.request:
-            self.board.post("request", view.request and view.request.as_json() | self._advice())
+            self.topics.publish("request", view.request and view.request.as_json() | self._advice())
         if not shown or view.resolution is not shown.resolution:
-            self.board.post("resolution", view.resolution and view.resolution.as_json())
+            self.topics.publish("resolution", view.resolution and view.resolution.as_json())
         if not shown or view.chart is not shown.chart:
-            self.board.post("chart", view.chart and chart_mesh(view.chart))
+            self.topics.publish("chart", view.chart and chart_mesh(view.chart))
         for name, picture in view.pictures.items():
-            self.board.post(f"picture/{name}", picture.jpeg)
+            self.topics.publish(f"picture/{name}", picture.jpeg)
         self._shown = view
-        if thoroughly:
-            self._trail.post_to(self.board)
-            self.board.post("log", list(guidance.events))
-            self.board.post("settings", self._settings())
+        if full:
+            self._buffer.publish_to(self.topics)
+            self.topics.publish("log", list(guidance.events))
+            self.topics.publish("settings", self._settings())
 
     def _advice(self) -> dict[str, Any]:
         advice: dict[str, Any] = {"orbital": self._guidance.seen_from_orbit()}
@@ -215,7 +215,7 @@ class GuidedPost(Post):
 
 
 def _wheels(telemetry: Telemetry) -> list[dict[str, float]]:
-    """The slip of a parked wheel is one tremor over another, and is shown as none."""
+    """Each wheel's figures. A parked wheel's slip is a ratio of two near-zero speeds, so it is shown as zero."""
     driven = any(telemetry.drive) or (telemetry.status and telemetry.status.activity in ("driving", "backing"))
     parked = {} if driven or telemetry.speed > _PARKED else {"slip": 0.0}
     return [vars(wheel) | parked for wheel in telemetry.wheels.values()]

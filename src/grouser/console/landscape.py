@@ -1,6 +1,6 @@
 """The ground and the rover as the page draws them: meshes for the 3D view, and tiles for the map.
 
-All of it is a pure function of the place, so the web server's threads make it while the simulation runs.
+All of it is a pure function of position, so the web server's threads can compute it while the simulation runs.
 """
 
 import base64
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.console.topics import rover_radius
+from grouser.console.descriptions import rover_radius
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.traversability import TraversabilityMap
@@ -26,12 +26,12 @@ from grouser.world.terrain.rocks import rock_shapes
 TILE = 256  # pixels
 _NODES = 161  # along a side of the ground's mesh
 _FINEST, _STRETCH = 0.11, 4.6  # the mesh's middle cell, in the rover's radii; cells widen as cosh(_STRETCH u)
-_ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # in the rover's radii: how far rocks of that size are drawn
-_MOST_ROCKS, _MOST_FACES = 350, 20_000
+_ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # (draw distance, smallest rock), in rover radii
+_MAX_ROCKS, _MAX_FACES = 350, 20_000
 _BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
-_MOST_CHARTED = 40_000  # vertices
+_MAX_CHART_VERTICES = 40_000  # vertices
 _CHART_COLORS = np.array([(0.1, 0.1, 0.1), (0.07, 0.14, 0.17), (0.4, 0.2, 0.01), (0.4, 0.03, 0.04)])  # by hazard
-_DOUBTFUL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, red and opacity
+_MARGINAL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, red and opacity
 
 
 class Landscape:
@@ -39,10 +39,10 @@ class Landscape:
         self.rover, self._ground, self._sun = rover, ground, sun
         self._radius = rover_radius(rover)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
-        self._looks = APPEARANCES[ground.planet.name]
+        self._appearance = APPEARANCES[ground.planet.name]
 
     def describe(self) -> dict[str, Any]:
-        looks = {"soil": self._looks.soil, "rock": self._looks.rock, "sky": self._looks.horizon}
+        looks = {"soil": self._appearance.soil, "rock": self._appearance.rock, "sky": self._appearance.horizon}
         return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **looks}
 
     def rover_meshes(self) -> list[dict[str, Any]]:
@@ -53,12 +53,12 @@ class Landscape:
         for link in links:
             parts = []
             for shape in (shape for shape in link.shapes if shape.visible):
-                vertices, faces = shape_mesh(shape, max(3 * _MOST_FACES // shown, 1000))
+                vertices, faces = shape_mesh(shape, max(3 * _MAX_FACES // shown, 1000))
                 points = vertices[:, :3] @ shape.rotation.T + np.subtract(shape.position, link.origin)
                 parts.append((points, faces, shape.color))
             joint = link.joint and {"name": link.joint.name, "axis": link.joint.axis, "kind": link.joint.kind}
             place = {"name": link.name, "parent": link.parent, "origin": link.origin, "joint": joint}
-            meshes.append(place | {"mesh": _packed(parts)})
+            meshes.append(place | {"mesh": _merged_mesh(parts)})
         return meshes
 
     def surroundings(self, x: float, y: float) -> dict[str, Any]:
@@ -70,18 +70,18 @@ class Landscape:
         heights = self._ground.undisturbed_height(east, north[:, None], _FINEST * self._radius)
         origin = np.array([x, y, heights[_NODES // 2, _NODES // 2]])
         solids = [(points - origin, faces, color) for points, faces, color in (*self._rocks(x, y), *self._objects())]
-        grid = {"east": east - x, "north": north - y, "heights": _encoded(heights - origin[2], "<f4")}
-        return {"origin": origin.tolist(), **grid, "solids": _packed(solids)}
+        grid = {"east": east - x, "north": north - y, "heights": _base64(heights - origin[2], "<f4")}
+        return {"origin": origin.tolist(), **grid, "solids": _merged_mesh(solids)}
 
     def relief(self, level: int, column: int, row: int) -> bytes:
-        """A map tile with pixels of 2^level metres, lit as the Sun lights it, if that is not too low to read by."""
+        """A shaded-relief map tile with pixels of 2^level metres, lit from the Sun's bearing at a fixed elevation."""
         cell, x, y, area = tile_grid(level, column, row, margin=1)
         heights = self._ground.undisturbed_height(x, y[:, None], 2 * cell)
         rise_north, rise_east = np.gradient(heights, cell)
         bearing, elevation = math.atan2(self._sun[1], self._sun[0]), math.radians(28)
         toward_sun = rise_east * math.cos(bearing) + rise_north * math.sin(bearing)
         lit = (math.sin(elevation) - math.cos(elevation) * toward_sun) / np.sqrt(1 + rise_east**2 + rise_north**2)
-        tint = (np.array(self._looks.soil) / max(self._looks.soil)) ** 0.45
+        tint = (np.array(self._appearance.soil) / max(self._appearance.soil)) ** 0.45
         picture = (255 * np.clip(0.07 + 0.62 * lit, 0.03, 1)[..., None] * tint[::-1]).astype(np.uint8)
         rocks = self._ground.obstacles_in(area, 1.5 * cell)
         for points in obstacle_points(self._ground.obstacles, rocks):
@@ -93,17 +93,17 @@ class Landscape:
         return cv2.imencode(".jpg", picture[-2:0:-1, 1:-1], (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
 
     def hazards(self, level: int, column: int, row: int) -> bytes:
-        """A see-through map tile of what the rover should not cross, and of what it may."""
+        """A transparent map tile that marks the cells that are blocked or marginal for the rover."""
         _, x, y, _ = tile_grid(level, column, row, _BLUR_MARGIN)
         picture = np.zeros((len(y), len(x), 4), np.uint8)
         if self._limits:
-            survey = TraversabilityMap(self._ground, self._limits, x, y)
-            picture[survey.marginal], picture[survey.blocked], picture[survey.outside] = _DOUBTFUL, _BLOCKED, 0
+            grid = TraversabilityMap(self._ground, self._limits, x, y)
+            picture[grid.marginal], picture[grid.blocked], picture[grid.outside] = _MARGINAL, _BLOCKED, 0
         inner = slice(_BLUR_MARGIN, -_BLUR_MARGIN)
         return cv2.imencode(".png", picture[inner, inner][::-1])[1].tobytes()
 
     def _rocks(self, x: float, y: float) -> list[tuple[Floats, Array, Any]]:
-        """Those that look largest from (x, y)."""
+        """The meshes of the rocks with the largest apparent size from (x, y)."""
         lists = [
             self._ground.obstacles_in((x - reach, y - reach, x + reach, y + reach), size)
             for reach, size in self._radius * np.array(_ROCKS_BY_REACH)
@@ -112,15 +112,17 @@ class Landscape:
         rocks = rocks[np.unique(rocks["key"], return_index=True)[1]]
         rocks = rocks[rocks["owner"] < 0]
         distances = np.hypot(*(rocks["position"][:, :2] - (x, y)).T) + 4 * self._radius
-        rocks = rocks[np.argsort(distances / rocks["diameter"])[:_MOST_ROCKS]]
+        rocks = rocks[np.argsort(distances / rocks["diameter"])[:_MAX_ROCKS]]
         points = obstacle_points(self._ground.obstacles, rocks)
-        return [(one, _rock_faces(shape), self._looks.rock) for one, shape in zip(points, rocks["shape"], strict=True)]
+        return [
+            (one, _rock_faces(shape), self._appearance.rock) for one, shape in zip(points, rocks["shape"], strict=True)
+        ]
 
     def _objects(self) -> list[tuple[Floats, Array, Any]]:
         solids = []
         for placed in list(self._ground.objects):
-            meshes = [simplified(*placed.mesh, _MOST_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
-            solids += [(points[:, :3], faces, placed.color or self._looks.rock) for points, faces in meshes]
+            meshes = [simplified(*placed.mesh, _MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
+            solids += [(points[:, :3], faces, placed.color or self._appearance.rock) for points, faces in meshes]
         return solids
 
 
@@ -133,7 +135,7 @@ def chart_mesh(chart: Chart) -> dict[str, Any]:
     """The cells that the pilot has seen, as a surface in the colours of their hazards. A large map is thinned."""
     heights, kinds, cell = chart.heights, chart.hazards.cells, chart.hazards.cell
     area = float(np.isfinite(heights).sum() * cell**2)
-    stride = math.ceil(math.sqrt(max(area / cell**2, 1) / _MOST_CHARTED))
+    stride = math.ceil(math.sqrt(max(area / cell**2, 1) / _MAX_CHART_VERTICES))
     heights, kinds = heights[::stride, ::stride], kinds[::stride, ::stride]
     seen = np.isfinite(heights)
     rows, columns = np.nonzero(seen)
@@ -143,7 +145,7 @@ def chart_mesh(chart: Chart) -> dict[str, Any]:
     number = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
     quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1).reshape(-1, 4)
     faces = np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
-    mesh = _packed([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
+    mesh = _merged_mesh([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
     return {"origin": [*chart.hazards.origin, chart.lowest], "mesh": mesh, "area": area, "loops": chart.loops}
 
 
@@ -154,20 +156,20 @@ def tile_grid(level: int, column: int, row: int, margin: int) -> tuple[float, Fl
     return cell, x, y, (x[0], y[0], x[-1], y[-1])
 
 
-def _packed(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
-    """Coloured meshes as one."""
+def _merged_mesh(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
+    """Merge (points, faces, colour) meshes into one, with its arrays in base64."""
     starts = np.cumsum([0] + [len(points) for points, _, _ in parts])
     nothing = [np.zeros((0, 3))]
     return {
-        "points": _encoded(np.vstack(nothing + [points for points, _, _ in parts]), "<f4"),
-        "faces": _encoded(
+        "points": _base64(np.vstack(nothing + [points for points, _, _ in parts]), "<f4"),
+        "faces": _base64(
             np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)]), "<u4"
         ),
-        "colors": _encoded(
+        "colors": _base64(
             np.vstack(nothing + [np.broadcast_to(color, points.shape) for points, _, color in parts]), "<f4"
         ),
     }
 
 
-def _encoded(array: Array, kind: str) -> str:
+def _base64(array: Array, kind: str) -> str:
     return base64.b64encode(array.astype(kind).tobytes()).decode()

@@ -1,4 +1,4 @@
-"""The open pages: what each is sent, and which one has control."""
+"""The connected browser pages: the websocket protocol, and which page has control."""
 
 import asyncio
 import contextlib
@@ -10,20 +10,20 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from grouser.console.board import encode
-from grouser.console.post import Post
+from grouser.console.controller import ConsoleController
+from grouser.console.topic_cache import encode
 from grouser.support.errors import GrouserError, InputError
 
-MOST_VIEWERS = 32
+MAX_VIEWERS = 32
 
 
 @dataclass(eq=False)
 class Viewer:
     socket: WebSocket
     name: str
-    is_panel: bool  # of a wall: it only shows
+    is_panel: bool  # a panel of a display wall, which cannot take control
     cameras: tuple[str, ...] = ()
-    news: asyncio.Event = field(default_factory=asyncio.Event)
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
     ready: asyncio.Event = field(default_factory=asyncio.Event)  # it has drawn all that it was sent
     replies: list[str] = field(default_factory=list)
 
@@ -34,50 +34,52 @@ class Viewers:
     It is sent the changed topics and then "end", and nothing more until it says "next".
     """
 
-    def __init__(self, post: Post) -> None:
-        self._post, self._cameras = post, post.landscape.rover.cameras
+    def __init__(self, controller: ConsoleController) -> None:
+        self._controller, self._cameras = controller, controller.landscape.rover.cameras
         self._viewers: list[Viewer] = []
         self._in_control: Viewer | None = None
         self._numbers = itertools.count(1)
 
     async def serve(self, socket: WebSocket) -> None:
-        if len(self._viewers) >= MOST_VIEWERS:
+        if len(self._viewers) >= MAX_VIEWERS:
             await socket.close()
             return
         await socket.accept()
         loop = asyncio.get_running_loop()
-        self._post.board.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._wake)
+        self._controller.topics.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._notify)
         name = _name(socket.query_params.get("name")) or f"operator {next(self._numbers)}"
         viewer = Viewer(socket, name, "panel" in socket.query_params)
         self._viewers.append(viewer)
         if not self._in_control and not viewer.is_panel:
             self._in_control = viewer
         viewer.ready.set()
-        self._wake()
-        sending = asyncio.create_task(self._keep_informed(viewer))
+        self._notify()
+        sending = asyncio.create_task(self._send_updates(viewer))
         try:
             while (message := await socket.receive())["type"] == "websocket.receive":
-                self._hear(viewer, message.get("text") or "")
+                self._on_message(viewer, message.get("text") or "")
         finally:
             sending.cancel()
-            self._leave(viewer)
+            self._disconnect(viewer)
 
-    def _wake(self) -> None:
+    def _notify(self) -> None:
         for viewer in self._viewers:
-            viewer.news.set()
+            viewer.changed.set()
 
-    async def _keep_informed(self, viewer: Viewer) -> None:
+    async def _send_updates(self, viewer: Viewer) -> None:
         sent: dict[str, str | bytes] = {}
         with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # it closed in the midst of a message
             while True:
                 await viewer.ready.wait()
-                await viewer.news.wait()
-                viewer.news.clear()
-                topics = self._post.board.messages() | {"seat": encode("seat", self._seat(viewer))}
+                await viewer.changed.wait()
+                viewer.changed.clear()
+                messages = self._controller.topics.messages() | {"seat": encode("seat", self._seat(viewer))}
                 wanted = {f"picture/{name}" for name in viewer.cameras}
-                topics = {key: item for key, item in topics.items() if key in wanted or not key.startswith("picture/")}
-                batch = [item for key, item in topics.items() if sent.get(key) != item] + viewer.replies
-                sent, viewer.replies = topics, []
+                messages = {
+                    key: item for key, item in messages.items() if key in wanted or not key.startswith("picture/")
+                }
+                batch = [item for key, item in messages.items() if sent.get(key) != item] + viewer.replies
+                sent, viewer.replies = messages, []
                 if batch:
                     viewer.ready.clear()
                     for item in (*batch, encode("end", None)):
@@ -94,14 +96,14 @@ class Viewers:
             "panels": sum(other.is_panel for other in self._viewers),
         }
 
-    def _hear(self, viewer: Viewer, text: str) -> None:
+    def _on_message(self, viewer: Viewer, text: str) -> None:
         number = None
         try:
             message = json.loads(text)
             command, arguments, number = message["do"], message.get("with", {}), message.get("id")
             if not (isinstance(command, str) and isinstance(arguments, dict)):
                 raise TypeError
-            reply = self._act(viewer, command, arguments)
+            reply = self._dispatch(viewer, command, arguments)
         except GrouserError as error:
             reply = Future()
             reply.set_exception(error)
@@ -112,45 +114,49 @@ class Viewers:
             number = number if isinstance(number, int) else None
             asyncio.wrap_future(reply).add_done_callback(lambda done: self._reply(viewer, number, done))
 
-    def _act(self, viewer: Viewer, command: str, arguments: dict[str, Any]) -> "Future[Any] | None":
+    def _dispatch(self, viewer: Viewer, command: str, arguments: dict[str, Any]) -> "Future[Any] | None":
         if command == "next":
             viewer.ready.set()
         elif command == "look":
             viewer.cameras = tuple(name for name in self._cameras if name in arguments["cameras"])
-            self._gather_cameras()
+            self._update_cameras()
         elif command == "rename":
             viewer.name = _name(arguments["name"]) or viewer.name
-            self._wake()
+            self._notify()
         elif command == "take_control" and not viewer.is_panel:
             self._hand_control_to(viewer)
         elif viewer is not self._in_control:
             raise InputError("another viewer has control; take it first" if self._in_control else "take control first")
         elif command == "orbit":
-            self._post.board.post("orbit", {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")})
+            self._controller.topics.publish(
+                "orbit", {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")}
+            )
         else:
-            return self._post.submit(command, arguments, viewer.name)
+            return self._controller.submit(command, arguments, viewer.name)
         return None
 
     def _reply(self, viewer: Viewer, number: int | None, done: "asyncio.Future[Any]") -> None:
         error = done.exception()
         if error or number is not None:
             viewer.replies = [*viewer.replies[-100:], encode("reply", {"id": number, "error": error and str(error)})]
-            viewer.news.set()
+            viewer.changed.set()
 
     def _hand_control_to(self, viewer: Viewer | None) -> None:
         if self._in_control and self._in_control is not viewer:
-            self._post.submit("let_go", {}, self._in_control.name)
+            self._controller.submit("let_go", {}, self._in_control.name)
         self._in_control = viewer
-        self._wake()
+        self._notify()
 
-    def _leave(self, viewer: Viewer) -> None:
+    def _disconnect(self, viewer: Viewer) -> None:
         self._viewers.remove(viewer)
-        self._gather_cameras()
+        self._update_cameras()
         self._hand_control_to(None if viewer is self._in_control else self._in_control)
 
-    def _gather_cameras(self) -> None:
-        self._post.cameras = tuple(name for name in self._cameras if any(name in one.cameras for one in self._viewers))
-        self._wake()
+    def _update_cameras(self) -> None:
+        self._controller.cameras = tuple(
+            name for name in self._cameras if any(name in one.cameras for one in self._viewers)
+        )
+        self._notify()
 
 
 def _name(typed: object) -> str:

@@ -1,4 +1,4 @@
-"""The console's post for a simulator that `grouser serve` runs. It only looks on."""
+"""The console's controller for a simulator that `grouser serve` runs. It is read-only."""
 
 import contextlib
 import math
@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
+from grouser.console.descriptions import describe_rover, rover_radius
 from grouser.console.landscape import Landscape, chart_mesh
-from grouser.console.post import PICTURE_RATE, SLOW_UPDATES, Post
-from grouser.console.topics import describe_rover, rover_radius
-from grouser.console.trail import Trail
+from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
@@ -23,26 +23,26 @@ from grouser.operations.previews import as_jpeg
 from grouser.simulation.assembly import make_ground
 from grouser.simulation.scenario import load_scenario
 
-_PATIENCE = 60.0  # s to wait for a server that is compiling
+_CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
 
 
-class WatchedPost(Post):
+class WatchedController(ConsoleController):
     def __init__(self, name: str, watcher: Watcher) -> None:
         super().__init__()
         self._name, self._watcher, rover = name, watcher, watcher.rover
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
         self.landscape = Landscape(make_ground(scenario, rover.description), rover, rover.sun)
         self.commands = {"let_go": lambda **_: None}
-        self._trail = Trail(0.15 * rover_radius(rover))
+        self._buffer = TelemetryBuffer(0.15 * rover_radius(rover))
         self._pilot: dict[str, Any] | None = None  # its newest status
         self._picture_times: dict[str, float] = {}
         self._last_call = self._frames = 0
         setup = {"name": scenario.name, "kind": "watched", "piloted": False}
-        self.board.post("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
+        self.topics.publish("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
         self.update(math.inf)
 
     def run(self) -> None:
-        pictures = threading.Thread(target=self._take_pictures, name="pictures", daemon=True)
+        pictures = threading.Thread(target=self._publish_pictures, name="pictures", daemon=True)
         pictures.start()
         super().run()
         pictures.join(1)
@@ -50,7 +50,7 @@ class WatchedPost(Post):
     def update(self, deadline: float) -> None:
         try:
             status = self._watcher.status()
-            self._take_reports()
+            self._publish_reports()
         except RunEnded:
             self.end("The served simulator has finished its run.")
             return
@@ -62,29 +62,29 @@ class WatchedPost(Post):
         self._publish(status)
         self._frames += 1
 
-    def _take_reports(self) -> None:
+    def _publish_reports(self) -> None:
         for call in self._watcher.calls(self._last_call):
             self._last_call = call.number
             kind, report = call.arguments.get("kind"), call.arguments.get("report", {})
             if kind == "Status":
                 self._pilot = report
             elif kind == "Plan":
-                self.board.post("plan", report)
+                self.topics.publish("plan", report)
             elif kind == "Chart":
-                self.board.post("chart", chart_mesh(Chart.model_validate(report)))
+                self.topics.publish("chart", chart_mesh(Chart.model_validate(report)))
             elif kind in ("Request", "Resolution"):
-                self.board.post("request", report if kind == "Request" else None)
+                self.topics.publish("request", report if kind == "Request" else None)
 
-    def _take_pictures(self) -> None:
+    def _publish_pictures(self) -> None:
         """A busy server makes a watcher wait for its frames, so they have a thread and a connection of their own."""
-        with contextlib.suppress(LinkError, RunEnded), watch(self._name, timeout=_PATIENCE) as watcher:
+        with contextlib.suppress(LinkError, RunEnded), watch(self._name, timeout=_CONNECT_TIMEOUT) as watcher:
             while not self.ended:
                 due = time.monotonic() + 1 / PICTURE_RATE
                 for name in self.cameras:
                     if (camera := watcher.rover.cameras[name]).ready():
                         frame = camera.read()
                         self._picture_times = self._picture_times | {name: frame.time}
-                        self.board.post(f"picture/{name}", as_jpeg(frame.image))
+                        self.topics.publish(f"picture/{name}", as_jpeg(frame.image))
                 time.sleep(max(due - time.monotonic(), 0))
 
     def _publish(self, status: Status) -> None:
@@ -95,10 +95,10 @@ class WatchedPost(Post):
         rover = {"position": p_WB, **attitude, "speed": speed, "joints": status.joints, "status": self._pilot}
         goal = pilot.get("goal") or self._watcher.rover.mission.goal
         now = {"time": status.time, "mode": pilot.get("mode"), "goal": goal, "picture_times": self._picture_times}
-        self.board.post("now", now | {"rover": rover})
-        self._trail.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
-        if self._frames % SLOW_UPDATES == 0:
-            self._trail.post_to(self.board)
+        self.topics.publish("now", now | {"rover": rover})
+        self._buffer.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
+        if self._frames % SLOW_UPDATE_INTERVAL == 0:
+            self._buffer.publish_to(self.topics)
             streams = {name: asdict(stream) for name, stream in status.streams.items()}
             served = {"name": self._name, "lockstep": status.lockstep, "lag": status.lag, "clients": status.clients}
-            self.board.post("streams", served | {"streams": streams})
+            self.topics.publish("streams", served | {"streams": streams})

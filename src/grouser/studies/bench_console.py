@@ -20,8 +20,8 @@ import numpy as np
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from grouser.console.guided import GuidedPost
-from grouser.console.server import Server, listen
+from grouser.console.guided import GuidedController
+from grouser.console.server import WebServer, listen
 from grouser.operations.guidance import Guidance
 from grouser.simulation.scenario import load_scenario
 from grouser.studies.bench import Measurement
@@ -68,12 +68,12 @@ def _console(overrides: dict[str, Any]) -> Iterator[tuple[Guidance, list[_Viewer
         guidance = stack.enter_context(Guidance(load_scenario(_SCENARIO, overrides), mode="autonomous"))
         guidance.watch(_CAMERAS)
         guidance.wait(15)  # the pilot's kernels are loaded
-        post = GuidedPost(guidance)
-        server = stack.enter_context(Server(post, stack.enter_context(listen(0))))
-        loop = threading.Thread(target=post.run)
+        controller = GuidedController(guidance)
+        server = stack.enter_context(WebServer(controller, stack.enter_context(listen(0))))
+        loop = threading.Thread(target=controller.run)
         loop.start()
         stack.callback(loop.join)
-        stack.callback(post.end, "The benchmark is over.")
+        stack.callback(controller.end, "The benchmark is over.")
         address = server.url.replace("http", "ws", 1).replace("/?", "/socket?")
         sockets = [stack.enter_context(connect(address, proxy=None, max_size=None)) for _ in _CAMERAS]
         yield guidance, list(map(_Viewer, sockets, _CAMERAS))

@@ -1,4 +1,4 @@
-"""Lets in only a browser on this machine that has this run's token, and no other site that it has open."""
+"""Admits only a browser on this machine that has this run's token, and refuses requests from other sites."""
 
 import re
 import secrets
@@ -19,8 +19,8 @@ _HEADERS = {
 }
 
 
-class Guard:
-    """The token comes in the address. A cookie then carries it for the page's own requests."""
+class AuthMiddleware:
+    """The first request has the token in its URL. A cookie then carries it for the page's own requests."""
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grouser.console.board import Board
+from grouser.console.topic_cache import TopicCache
 
 _SPAN, _SAMPLES = 60.0, 300  # s of the plots, and their rows
-_LONGEST_TRACK = 1500
+_MAX_TRACK_POINTS = 1500
 
 
-class Trail:
+class TelemetryBuffer:
     def __init__(self, spacing: float) -> None:
         self._rows: deque[Sequence[float]] = deque(maxlen=_SAMPLES)
         self._track: list[tuple[float, ...]] = []
         self._spacing = spacing
 
     def add(self, time: float, position: Sequence[float], plotted: Sequence[float]) -> None:
-        """A time before the newest means that the simulation has gone back to it."""
+        """Add a sample. If `time` is earlier than the newest, the run was rewound and the later samples are dropped."""
         while self._rows and self._rows[-1][0] > time:
             self._rows.pop()
         while self._track and self._track[-1][0] > time:
@@ -28,10 +28,10 @@ class Trail:
             self._rows.append((time, *plotted))
         if not self._track or math.dist(self._track[-1][1:], position[:2]) >= self._spacing:
             self._track.append((time, *position[:2]))
-        if len(self._track) > _LONGEST_TRACK:  # the older half loses detail
-            self._track[: _LONGEST_TRACK // 2] = self._track[: _LONGEST_TRACK // 2 : 2]
+        if len(self._track) > _MAX_TRACK_POINTS:  # the older half loses detail
+            self._track[: _MAX_TRACK_POINTS // 2] = self._track[: _MAX_TRACK_POINTS // 2 : 2]
 
-    def post_to(self, board: Board) -> None:
-        """As float64. "plots" is the number of rows, and then each column, time first. "track" is [point, xy]."""
-        board.post("plots", np.append(len(self._rows), np.transpose(self._rows)).astype("<f8").tobytes())
-        board.post("track", np.array([point[1:] for point in self._track], "<f8").tobytes())
+    def publish_to(self, topics: TopicCache) -> None:
+        """Publish float64 arrays. "plots" is the row count and then each column, time first. "track" is [point, xy]."""
+        topics.publish("plots", np.append(len(self._rows), np.transpose(self._rows)).astype("<f8").tobytes())
+        topics.publish("track", np.array([point[1:] for point in self._track], "<f8").tobytes())

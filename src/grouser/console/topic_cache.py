@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 
-class Board:
-    """Nothing queues here, so a slow viewer skips messages and holds nobody up.
+class TopicCache:
+    """Keeps only the latest message of each topic, so a slow viewer skips messages and delays nobody else.
 
     On the wire a message is its topic, a newline, and then JSON or bytes.
     """
@@ -20,7 +20,7 @@ class Board:
         self._lock = threading.Lock()
         self.on_change: Callable[[], object] = bool
 
-    def post(self, topic: str, value: Any) -> None:
+    def publish(self, topic: str, value: Any) -> None:
         message = f"{topic}\n".encode() + value if isinstance(value, bytes) else encode(topic, value)
         with self._lock:
             if self._messages.get(topic) == message:
@@ -34,17 +34,17 @@ class Board:
 
 
 def encode(topic: str, value: Any) -> str:
-    return f"{topic}\n{json.dumps(plain(value), separators=(',', ':'))}"
+    return f"{topic}\n{json.dumps(jsonable(value), separators=(',', ':'))}"
 
 
-def plain(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
     """`value` as JSON values. A number that is not finite becomes null."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, np.ndarray):
         return np.nan_to_num(value, posinf=0, neginf=0).round(4).tolist()
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [jsonable(item) for item in value]
     return value

@@ -1,4 +1,4 @@
-"""The console's addresses."""
+"""The console's HTTP routes."""
 
 import contextlib
 import importlib.util
@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
-from grouser.console.board import plain
-from grouser.console.post import Post
+from grouser.console.controller import ConsoleController
+from grouser.console.topic_cache import jsonable
 from grouser.console.viewers import Viewers
 from grouser.records.comparison import compare_runs
 from grouser.records.export import COLUMNS, table_csv
@@ -37,8 +37,8 @@ _LISTED_RUNS, _LISTED_EVENTS = 500, 2000
 _FARTHEST = 1e8  # m
 
 
-def make_app(post: Post) -> Starlette:
-    landscape = post.landscape
+def make_app(controller: ConsoleController) -> Starlette:
+    landscape = controller.landscape
 
     def surroundings(request: Request) -> Response:
         return _json(landscape.surroundings(_number(request, "x", _FARTHEST), _number(request, "y", _FARTHEST)))
@@ -54,16 +54,16 @@ def make_app(post: Post) -> Starlette:
     files |= {"/": STATIC / "index.html", "/history": STATIC / "history.html"}
     files |= {f"/libraries/{name}": _library(place) for name, place in LIBRARIES.items()}
     routes = [
-        WebSocketRoute("/socket", Viewers(post).serve),
-        *(Route(address, _sender(file)) for address, file in files.items()),
+        WebSocketRoute("/socket", Viewers(controller).serve),
+        *(Route(address, _file_endpoint(file)) for address, file in files.items()),
         Route("/rover", lambda _: _json(landscape.rover_meshes())),
         Route("/surroundings", surroundings),
         Route("/tile", tile),
-        Route("/runs", _reading(lambda history, _: _json(history.runs(_LISTED_RUNS)))),
-        Route("/run", _reading(_run)),
-        Route("/comparison", _reading(_comparison)),
-        Route("/decision.jpg", _reading(_picture)),
-        Route("/export.csv", _reading(_export)),
+        Route("/runs", _history_endpoint(lambda history, _: _json(history.runs(_LISTED_RUNS)))),
+        Route("/run", _history_endpoint(_run)),
+        Route("/comparison", _history_endpoint(_comparison)),
+        Route("/decision.jpg", _history_endpoint(_picture)),
+        Route("/export.csv", _history_endpoint(_export)),
     ]
     return Starlette(
         routes=routes, exception_handlers={GrouserError: lambda _, error: PlainTextResponse(str(error), 400)}
@@ -78,11 +78,11 @@ def _library(place: str) -> Path:
     return file
 
 
-def _sender(file: Path) -> Callable[[Request], Response]:
+def _file_endpoint(file: Path) -> Callable[[Request], Response]:
     return lambda _: FileResponse(file, media_type=_TYPES[file.suffix])
 
 
-def _reading(read: Callable[[History, Request], Response]) -> Callable[[Request], Response]:
+def _history_endpoint(read: Callable[[History, Request], Response]) -> Callable[[Request], Response]:
     def endpoint(request: Request) -> Response:
         with History() as history:
             return read(history, request)
@@ -114,7 +114,7 @@ def _export(history: History, request: Request) -> Response:
 
 
 def _json(value: Any) -> Response:
-    return Response(json.dumps(plain(value)), media_type="application/json")
+    return Response(json.dumps(jsonable(value)), media_type="application/json")
 
 
 def _one_of(request: Request, key: str, known: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The rover and its schedule, in the forms that the page reads."""
+"""Describes the rover and its schedule as the JSON that the page reads."""
 
 import math
 from typing import Any
@@ -31,7 +31,7 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
 
 
 def rover_radius(rover: Rover) -> float:
-    """About how far it reaches from its middle."""
+    """The approximate radius of the rover about its centre."""
     description = rover.description
     if description.tumbleweed:
         return description.tumbleweed.radius
