@@ -7,7 +7,7 @@ import pytest
 import grouser
 from grouser.autonomy.pilot import Pilot
 from grouser.console.watched import WatchedController
-from grouser.links.rendezvous import Claim
+from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.serving.server import Server, handed_over
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 import grouser
-from grouser.links.rendezvous import Claim, remove_pipe
+from grouser.links.discovery import Claim, remove_pipe
 from grouser.simulation.run import Run
 from grouser.simulation.serving.server import Server, handed_over
 

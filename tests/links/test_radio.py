@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grouser import InputError, load_scenario
-from grouser.links.radio import Lane, Radio
+from grouser.links.radio import RadioChannel, RadioLink
 
 
 def radio_of(table, seed=1):
-    return Radio(load_scenario({"radio": table}).radio, seed)
+    return RadioLink(load_scenario({"radio": table}).radio, seed)
 
 
 def test_a_preset_gives_light_time_and_any_of_its_figures_can_be_changed():
@@ -20,10 +20,10 @@ def test_a_preset_gives_light_time_and_any_of_its_figures_can_be_changed():
 
 
 def test_messages_queue_for_the_bandwidth_and_then_travel():
-    radio, lane = radio_of({"delay": 2, "bandwidth": 16_000}), Lane(share=0.5)
-    assert [lane.send(radio, 0.0, name, 1000) for name in "ab"] == [3, 4]  # 8,000 bits at 8,000 a second
-    assert (lane.idle(1.9), lane.idle(2)) == (False, True)
-    assert [lane.receive(time) for time in (2.99, 3, 9)] == [[], ["a"], ["b"]]
+    radio, channel = radio_of({"delay": 2, "bandwidth": 16_000}), RadioChannel(share=0.5)
+    assert [channel.send(radio, 0.0, name, 1000) for name in "ab"] == [3, 4]  # 8,000 bits at 8,000 a second
+    assert (channel.idle(1.9), channel.idle(2)) == (False, True)
+    assert [channel.receive(time) for time in (2.99, 3, 9)] == [[], ["a"], ["b"]]
 
 
 def test_dropouts_take_their_share_of_the_time_and_depend_on_the_seed():
@@ -39,7 +39,7 @@ def test_dropouts_take_their_share_of_the_time_and_depend_on_the_seed():
 @given(st.lists(st.tuples(st.floats(0, 5), st.integers(0, 5000)), max_size=30), st.floats(0, 9), st.floats(0, 0.9))
 def test_nothing_arrives_early_or_out_of_order_and_only_an_unreliable_lane_loses_anything(sends, delay, dropouts):
     radio = radio_of({"delay": delay, "bandwidth": 1e5, "dropouts": dropouts})
-    reliable, lossy, now, heard = Lane(), Lane(reliable=False), 0.0, []
+    reliable, lossy, now, heard = RadioChannel(), RadioChannel(reliable=False), 0.0, []
     for number, (pause, size) in enumerate(sends):
         now += pause
         assert reliable.send(radio, now, number, size) >= now + delay + 8 * size / 1e5 - 1e-9

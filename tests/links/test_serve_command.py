@@ -9,13 +9,13 @@ import pytest
 
 import grouser
 from grouser.links import connection
-from grouser.links.rendezvous import SHARED_MEMORY
+from grouser.links.discovery import SHARED_MEMORY
 
 pytest.importorskip("iceoryx2")
 NOBODY = 65534
 UNPRIVILEGED = f"""
 import os, sys, threading, grouser
-from grouser.links.rendezvous import Claim
+from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.serving.server import Server
 import fcntl, iceoryx2, resource

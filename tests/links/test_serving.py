@@ -11,7 +11,7 @@ import pytest
 import grouser
 from grouser.interface.messages import Command
 from grouser.links import connection, pipe
-from grouser.links.rendezvous import SHARED_MEMORY, Claim, served_names
+from grouser.links.discovery import SHARED_MEMORY, Claim, served_names
 
 DRIVER = """
 import sys, grouser
@@ -53,7 +53,7 @@ def test_lockstep_waits_for_a_driver_and_not_for_a_reader(serve, spawn, eventual
     served = serve()
     driver = start_driver(spawn, served.name)
     with grouser.connect(served.name) as reader:
-        reader._backend.connection.tell("wait", until=5.0)
+        reader._backend.connection.send("wait", until=5.0)
         time.sleep(0.2)
         assert reader.time == pytest.approx(0.4)
         order(driver, "rover.sleep(7); print(rover.time, flush=True); input()")
@@ -259,7 +259,7 @@ def test_a_watcher_sees_all_and_moves_nothing(serve):
     served = serve(rover__position=[3, 4])
     served.sim._services["note"] = lambda text: len(text)
     with grouser.watch(served.name) as watcher, grouser.connect(served.name) as rover:
-        watcher._connection.tell("wait", until=9.0)
+        watcher._connection.send("wait", until=9.0)
         rover.drive(0.2)
         rover.sleep(1)
         rover.cameras["left"].read()
@@ -278,10 +278,10 @@ def test_a_watcher_sees_all_and_moves_nothing(serve):
         with pytest.raises(grouser.InputError, match="only reads"):
             watcher.rover.stop()
         with pytest.warns(RuntimeWarning, match="a watcher only reads"):
-            watcher._connection.tell("command", commands=[["pan", "speed", 1.0]])
+            watcher._connection.send("command", commands=[["pan", "speed", 1.0]])
             watcher.status()
         with pytest.raises(grouser.InputError, match="a client cannot ask for 'status'"):
-            rover.backend.connection.ask("status")
+            rover.backend.connection.request("status")
     assert len(served.sim.commands) <= 2, "the drive, and the watchdog's stop"
 
 

@@ -12,7 +12,7 @@ def no_space(*_, **__):
 
 
 @pytest.mark.parametrize("failing", [None, "tempfile.TemporaryFile", "numpy.save"])
-def test_a_shelved_state_comes_back_whole_each_time_even_from_a_full_disk(monkeypatch, failing):
+def test_a_spooled_state_comes_back_whole_each_time_even_from_a_full_disk(monkeypatch, failing):
     if failing:
         monkeypatch.setattr(failing, no_space)
     random = np.random.default_rng(1)

@@ -24,8 +24,8 @@ def serve(
     as_json: JsonOption = False,
 ) -> None:
     """Hand a scenario's rover to other processes, and keep the run in a folder."""
+    from grouser.links.discovery import Claim
     from grouser.links.pipe import load_iceoryx
-    from grouser.links.rendezvous import Claim
 
     changes = parse_overrides(overrides) | ({"record.enabled": True} if record else {})
     participant = None

@@ -39,11 +39,11 @@ class Landscape:
         self.rover, self._ground, self._sun = rover, ground, sun
         self._radius = rover_radius(rover)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
-        self._appearance = APPEARANCES[ground.planet.name]
+        self._colors = APPEARANCES[ground.planet.name]
 
     def describe(self) -> dict[str, Any]:
-        looks = {"soil": self._appearance.soil, "rock": self._appearance.rock, "sky": self._appearance.horizon}
-        return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **looks}
+        colors = {"soil": self._colors.soil, "rock": self._colors.rock, "sky": self._colors.horizon}
+        return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **colors}
 
     def rover_meshes(self) -> list[dict[str, Any]]:
         """Each link, with its joint and one mesh in its own frame."""
@@ -81,7 +81,7 @@ class Landscape:
         bearing, elevation = math.atan2(self._sun[1], self._sun[0]), math.radians(28)
         toward_sun = rise_east * math.cos(bearing) + rise_north * math.sin(bearing)
         lit = (math.sin(elevation) - math.cos(elevation) * toward_sun) / np.sqrt(1 + rise_east**2 + rise_north**2)
-        tint = (np.array(self._appearance.soil) / max(self._appearance.soil)) ** 0.45
+        tint = (np.array(self._colors.soil) / max(self._colors.soil)) ** 0.45
         picture = (255 * np.clip(0.07 + 0.62 * lit, 0.03, 1)[..., None] * tint[::-1]).astype(np.uint8)
         rocks = self._ground.obstacles_in(area, 1.5 * cell)
         for points in obstacle_points(self._ground.obstacles, rocks):
@@ -114,15 +114,13 @@ class Landscape:
         distances = np.hypot(*(rocks["position"][:, :2] - (x, y)).T) + 4 * self._radius
         rocks = rocks[np.argsort(distances / rocks["diameter"])[:_MAX_ROCKS]]
         points = obstacle_points(self._ground.obstacles, rocks)
-        return [
-            (one, _rock_faces(shape), self._appearance.rock) for one, shape in zip(points, rocks["shape"], strict=True)
-        ]
+        return [(one, _rock_faces(shape), self._colors.rock) for one, shape in zip(points, rocks["shape"], strict=True)]
 
     def _objects(self) -> list[tuple[Floats, Array, Any]]:
         solids = []
         for placed in list(self._ground.objects):
             meshes = [simplified(*placed.mesh, _MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
-            solids += [(points[:, :3], faces, placed.color or self._appearance.rock) for points, faces in meshes]
+            solids += [(points[:, :3], faces, placed.color or self._colors.rock) for points, faces in meshes]
         return solids
 
 

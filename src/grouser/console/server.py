@@ -56,7 +56,7 @@ class WebServer:
             timeout_graceful_shutdown=2,
         )
         self._controller = controller
-        self._server = uvicorn.WebServer(config)
+        self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), name="console", daemon=True)
 
     def __enter__(self) -> Self:

@@ -35,7 +35,8 @@ class Viewers:
     """
 
     def __init__(self, controller: ConsoleController) -> None:
-        self._controller, self._cameras = controller, controller.landscape.rover.cameras
+        self._controller, self._topics = controller, controller.topics
+        self._cameras = controller.landscape.rover.cameras
         self._viewers: list[Viewer] = []
         self._in_control: Viewer | None = None
         self._numbers = itertools.count(1)
@@ -46,7 +47,7 @@ class Viewers:
             return
         await socket.accept()
         loop = asyncio.get_running_loop()
-        self._controller.topics.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._notify)
+        self._topics.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._notify)
         name = _name(socket.query_params.get("name")) or f"operator {next(self._numbers)}"
         viewer = Viewer(socket, name, "panel" in socket.query_params)
         self._viewers.append(viewer)
@@ -73,13 +74,11 @@ class Viewers:
                 await viewer.ready.wait()
                 await viewer.changed.wait()
                 viewer.changed.clear()
-                messages = self._controller.topics.messages() | {"seat": encode("seat", self._seat(viewer))}
+                latest = self._topics.messages() | {"seat": encode("seat", self._seat(viewer))}
                 wanted = {f"picture/{name}" for name in viewer.cameras}
-                messages = {
-                    key: item for key, item in messages.items() if key in wanted or not key.startswith("picture/")
-                }
-                batch = [item for key, item in messages.items() if sent.get(key) != item] + viewer.replies
-                sent, viewer.replies = messages, []
+                latest = {key: item for key, item in latest.items() if key in wanted or not key.startswith("picture/")}
+                batch = [item for key, item in latest.items() if sent.get(key) != item] + viewer.replies
+                sent, viewer.replies = latest, []
                 if batch:
                     viewer.ready.clear()
                     for item in (*batch, encode("end", None)):
@@ -128,9 +127,7 @@ class Viewers:
         elif viewer is not self._in_control:
             raise InputError("another viewer has control; take it first" if self._in_control else "take control first")
         elif command == "orbit":
-            self._controller.topics.publish(
-                "orbit", {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")}
-            )
+            self._topics.publish("orbit", {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")})
         else:
             return self._controller.submit(command, arguments, viewer.name)
         return None
@@ -153,9 +150,8 @@ class Viewers:
         self._hand_control_to(None if viewer is self._in_control else self._in_control)
 
     def _update_cameras(self) -> None:
-        self._controller.cameras = tuple(
-            name for name in self._cameras if any(name in one.cameras for one in self._viewers)
-        )
+        wanted = {name for viewer in self._viewers for name in viewer.cameras}
+        self._controller.cameras = tuple(name for name in self._cameras if name in wanted)
         self._notify()
 
 

@@ -18,7 +18,7 @@ from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
-from grouser.links.watcher import Status, Watcher, watch
+from grouser.links.watcher import ServerStatus, Watcher, watch
 from grouser.operations.previews import as_jpeg
 from grouser.simulation.assembly import make_ground
 from grouser.simulation.scenario import load_scenario
@@ -87,7 +87,7 @@ class WatchedController(ConsoleController):
                         self.topics.publish(f"picture/{name}", as_jpeg(frame.image))
                 time.sleep(max(due - time.monotonic(), 0))
 
-    def _publish(self, status: Status) -> None:
+    def _publish(self, status: ServerStatus) -> None:
         R_WB, p_WB = Rotation.from_matrix(status.pose[:3, :3]), status.pose[:3, 3].tolist()
         heading, pitch, roll = R_WB.as_euler("ZYX").tolist()
         speed, pilot = float(np.linalg.norm(status.velocity)), self._pilot or {}

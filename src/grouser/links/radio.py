@@ -43,8 +43,8 @@ class RadioSettings(Settings):
         return check(PRESETS.get(fold_key(str(given.get("preset"))), {}) | given)
 
 
-class Radio:
-    """The path between rover and operator. Time is cut into equal spans, each with one dropout at a seeded place."""
+class RadioLink:
+    """The link between rover and operator. Time is divided into equal spans, each with one dropout at a seeded time."""
 
     def __init__(self, settings: RadioSettings, seed: int) -> None:
         self.settings, self._seed = settings, seed
@@ -63,10 +63,10 @@ class Radio:
         return self.next_contact(time) == time
 
 
-class Lane(Generic[T]):
-    """A share of the bandwidth in one direction. Messages take their turns, and arrive in order.
+class RadioChannel(Generic[T]):
+    """A share of the bandwidth in one direction. Messages queue for it, and arrive in order.
 
-    One that would arrive in a dropout is lost, unless the lane is `reliable`: then it comes when the signal does.
+    A message that would arrive in a dropout is lost. If the channel is `reliable`, it arrives after the dropout.
     """
 
     def __init__(self, share: float = 1.0, reliable: bool = True) -> None:
@@ -78,7 +78,7 @@ class Lane(Generic[T]):
         """Whether a message that is sent now would not have to queue."""
         return now + _ROUNDING >= self._busy_until
 
-    def send(self, radio: Radio, now: float, message: T, size: int) -> float:
+    def send(self, radio: RadioLink, now: float, message: T, size: int) -> float:
         """Send `size` bytes. Returns the time at which they are due."""
         bandwidth = self._share * (radio.settings.bandwidth or math.inf)
         self._busy_until = max(now, self._busy_until) + 8 * size / bandwidth
@@ -98,7 +98,7 @@ class Lane(Generic[T]):
             arrived.append(self.in_flight.popleft()[1])
         return arrived
 
-    def hurry(self, now: float, delay: float) -> None:
-        """Let nothing that is under way take longer than `delay`, when the link has been changed."""
+    def limit_delay(self, now: float, delay: float) -> None:
+        """Make every message in flight arrive within `delay`. This is for when the link's settings have changed."""
         self._busy_until = min(self._busy_until, now)
         self.in_flight = deque((min(due, now + delay), message) for due, message in self.in_flight)

@@ -1,23 +1,23 @@
-"""`grouser.watch`: a look at a served simulator that changes nothing in it."""
+"""`grouser.watch`: read-only access to a served simulator."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 from grouser.interface.rover import Rover, finite
-from grouser.links.client import SharedMemory
+from grouser.links.client import SharedMemoryBackend
 from grouser.links.codec import decode
-from grouser.links.rendezvous import DEFAULT_NAME
+from grouser.links.discovery import DEFAULT_NAME
 from grouser.support.arrays import Floats
 
 
 @dataclass(frozen=True)
 class StreamStatus:
-    rate: float  # of its triggers, a simulated second
-    delivered: float  # different messages handed to clients or ROS, a second of the wall clock, lately
+    rate: float  # triggers per simulated second
+    delivered: float  # distinct messages recently delivered to clients or ROS, per second of wall time
 
 
 @dataclass(frozen=True, eq=False)
-class Status:
+class ServerStatus:
     time: float
     lockstep: bool
     lag: float  # seconds that a paced simulator has lost against the wall clock, in all
@@ -41,24 +41,25 @@ class Call:
 
 
 class Watcher:
-    """It feeds no watchdog, never moves time or holds it up, and cannot command. Unlike a client, it sees the truth."""
+    """Reads the ground truth, which a client cannot. It sends no commands, and has no effect on time or watchdogs."""
 
-    def __init__(self, backend: SharedMemory) -> None:
+    def __init__(self, backend: SharedMemoryBackend) -> None:
         self._connection = backend.connection
         #: Its sensors can be read. A read waits until somebody else has moved time.
         self.rover = Rover(backend)
 
-    def status(self) -> Status:
-        fields = decode(self._connection.ask("status"))
-        return Status(**fields | {"streams": {name: StreamStatus(*row) for name, row in fields["streams"].items()}})
+    def status(self) -> ServerStatus:
+        fields = decode(self._connection.request("status"))
+        fields["streams"] = {name: StreamStatus(*row) for name, row in fields["streams"].items()}
+        return ServerStatus(**fields)
 
     def calls(self, after: int = 0) -> list[Call]:
         """The calls whose number is above `after`, oldest first. The server keeps the last few of each kind."""
-        return [Call(*row) for row in self._connection.ask("calls", after=after)]
+        return [Call(*row) for row in self._connection.request("calls", after=after)]
 
     def scenario(self) -> str:
         """The served scenario as TOML, with every default filled in."""
-        return self._connection.ask("scenario")
+        return self._connection.request("scenario")
 
     def close(self) -> None:
         self.rover.close()
@@ -72,4 +73,4 @@ class Watcher:
 
 def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0) -> Watcher:
     """Attach to `grouser serve --name NAME`, to read only."""
-    return Watcher(SharedMemory(name, "watcher", finite(timeout, "watch: the timeout")))
+    return Watcher(SharedMemoryBackend(name, "watcher", finite(timeout, "watch: the timeout")))

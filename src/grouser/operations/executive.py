@@ -63,7 +63,7 @@ class OnboardExecutive:
             self._order(command)
 
     def update(self, in_contact: bool) -> None:
-        """Pause a manual drive during a radio dropout, and start the next scheduled task when the current one is done."""
+        """Pause a manual drive during a radio dropout, and start the next scheduled task when one is done."""
         state, now = self.state, self._simulation.time
         rolling = self._simulation.rover.description.tumbleweed is not None
         if rolling and abs(travel := complex(*self._simulation.truth.velocity[:2])) > _ROLLING:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from grouser.autonomy.limits import Limits
 from grouser.interface.guidance import Order, PilotMode, Request
-from grouser.links.radio import Radio, RadioSettings
+from grouser.links.radio import RadioLink, RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.checkpoints import Checkpoint
@@ -277,7 +277,7 @@ class Guidance:
     @checked
     def set_radio(self, radio: RadioSettings) -> None:
         """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
-        self._open_session().traffic.set_radio(Radio(radio, self.scenario.seed), self.time)
+        self._open_session().traffic.set_radio(RadioLink(radio, self.scenario.seed), self.time)
         self._session.exchange()
         self._log("change", f"Radio: {radio.preset}, {radio.delay:g} s each way", radio.model_dump())
 

@@ -25,6 +25,8 @@ _IMPASSABLE_SLIP = 0.8
 _HARDEST_SLIP, _HARDEST_SINKAGE, _HARDEST_DETOUR = 0.6, 0.5, 1.5
 _MARGINAL_COST, _SLIP_COST = 3.0, 4.0  # extra cost of a metre, in metres of good ground
 
+MobilityOn = Callable[[Soil | None], MobilityModel]
+
 
 @dataclass(frozen=True)
 class Leg:
@@ -53,12 +55,7 @@ class LegPlanner:
     """Plans on a costmap that covers all the sites. `mobility_on` gives the rover's mobility model for a soil."""
 
     def __init__(
-        self,
-        ground: Ground,
-        limits: Limits,
-        mission: Mission,
-        sites: Sequence[Point],
-        mobility_on: Callable[[Soil | None], MobilityModel],
+        self, ground: Ground, limits: Limits, mission: Mission, sites: Sequence[Point], mobility_on: MobilityOn
     ) -> None:
         self._limits, self._mission = limits, mission
         low, high = np.min(sites, axis=0), np.max(sites, axis=0)
@@ -72,21 +69,19 @@ class LegPlanner:
         marginal = grid.inflated(grid.marginal)
         self._costs = np.where(self._lethal, np.inf, 1 + _SLIP_COST * slip.clip(0) + _MARGINAL_COST * marginal)
         self._hazards = cv2.connectedComponents((self._lethal | marginal).view(np.uint8))[1]
-        self._cost_fields: dict[Point, Floats] = {}
+        self._cost_to: dict[Point, Floats] = {}
 
     def between(self, start: Point, end: Point) -> Leg:
         grid, straight = self._grid, np.array([start, end])
         if (self._lethal | ~self._near(end)).all():
             return Leg((start, end), "The site lies off the map, or on ground that is too steep, rocky or soft.")
-        if end not in self._cost_fields:
-            ends = np.where(self._near(end) & ~self._lethal, self._distances_to(end), np.inf)
-            self._cost_fields[end] = cost_to_go(self._costs, grid.cell, ends)
-        exits = np.where(
-            self._near(start), self._cost_fields[end] + 2 * _MARGINAL_COST * self._distances_to(start), np.inf
-        )
+        if end not in self._cost_to:
+            ends = np.where(self._near(end) & ~self._lethal, self._distances(end), np.inf)
+            self._cost_to[end] = cost_to_go(self._costs, grid.cell, ends)
+        exits = np.where(self._near(start), self._cost_to[end] + 2 * _MARGINAL_COST * self._distances(start), np.inf)
         if np.isinf(exits).all():
             return Leg((start, end), "There is no way there that is not too steep, rocky or soft.")
-        cells = way_down(self._cost_fields[end], *map(int, np.unravel_index(exits.argmin(), exits.shape)))
+        cells = way_down(self._cost_to[end], *map(int, np.unravel_index(exits.argmin(), exits.shape)))
         line = np.vstack([start, (grid.x[0], grid.y[0]) + grid.cell * cells[:, ::-1], end])
         crossed = np.unique(self._hazards[grid.index(resampled(straight, grid.cell / 2))])
         return self._assess(simplified(line, grid.cell / 2), math.dist(start, end), int(np.count_nonzero(crossed)))
@@ -97,9 +92,8 @@ class LegPlanner:
         at, stride = grid.index(line), max(length / (len(line) - 1), 1e-9)
         climb = np.arctan(np.gradient(grid.heights[at]) / stride).clip(-grid.slope[at], grid.slope[at])
         mobility = self._mobility(self._soil_of_cell[at], climb)
-        speed = (
-            min(self._mission.speed, limits.top_speed) * limits.pace(grid.slope[at]) * (1 - mobility.slip.clip(0, 0.9))
-        )
+        commanded = min(self._mission.speed, limits.top_speed) * limits.pace(grid.slope[at])
+        speed = commanded * (1 - mobility.slip.clip(0, 0.9))
         slip, sinkage = float(mobility.slip.max()), float(mobility.sinkage.max())
         detour = (length - direct) / max(direct, _MARGIN * limits.reach) / (_HARDEST_DETOUR - 1)
         hardest = max(detour, slip / _HARDEST_SLIP, sinkage / (_HARDEST_SINKAGE * limits.wheel_radius))
@@ -107,21 +101,19 @@ class LegPlanner:
         return Leg(as_path(corners), "", length, *costs, obstacles, slip, sinkage, min(hardest, 1.0))
 
     def _mobility(self, soils: Array, slope: Floats) -> Mobility:
-        figures = np.zeros((len(Mobility._cost_fields), *slope.shape))
+        figures = np.zeros((len(Mobility._fields), *slope.shape))
         for index in np.unique(soils):
             figures[:, soils == index] = self._soils[index].at(slope[soils == index])
         return Mobility(*figures)
 
-    def _distances_to(self, site: Point) -> Floats:
+    def _distances(self, site: Point) -> Floats:
         return np.hypot(self._grid.x - site[0], self._grid.y[:, None] - site[1])
 
     def _near(self, site: Point) -> Array:
-        return self._distances_to(site) <= max(self._mission.tolerance, self._grid.cell)
+        return self._distances(site) <= max(self._mission.tolerance, self._grid.cell)
 
 
-def _soil_map(
-    ground: Ground, grid: TraversabilityMap, mobility_on: Callable[[Soil | None], MobilityModel]
-) -> tuple[list[MobilityModel], Array]:
+def _soil_map(ground: Ground, grid: TraversabilityMap, mobility_on: MobilityOn) -> tuple[list[MobilityModel], Array]:
     """The mobility models of the default soil and of each soil patch, and for each cell the index of its model."""
     soils, indices = [mobility_on(None)], np.zeros(grid.slope.shape, int)
     for patch in ground.soil_patches:

@@ -36,9 +36,9 @@ class PosePredictor:
             if not self._steering:  # a Tumbleweed keeps its velocity
                 position += cmath.rect(telemetry.speed * span, heading)
             elif mode == "manual":
-                position, heading = _predict_manual(self._steering, position, heading, drive, span)
+                position, heading = _manual(self._steering, position, heading, drive, span)
             else:
-                position, heading = _predict_piloted(position, heading, view, span)
+                position, heading = _piloted(position, heading, view, span)
             time += span
             if isinstance(command, Drive):
                 drive = command
@@ -47,9 +47,7 @@ class PosePredictor:
         return PredictedPose(until, (position.real, position.imag), math.remainder(heading, math.tau))
 
 
-def _predict_manual(
-    steering: Steering, position: complex, heading: float, drive: Drive, span: float
-) -> tuple[complex, float]:
+def _manual(steering: Steering, position: complex, heading: float, drive: Drive, span: float) -> tuple[complex, float]:
     """The turning point moves along an arc, whose chord is V t sinc(ω t / 2)."""
     span *= _speed_fraction(steering, drive)
     turn, arm = drive.turn_rate * span, complex(*steering.turning_point)
@@ -69,7 +67,7 @@ def _speed_fraction(steering: Steering, drive: Drive) -> float:
     return _TINY_SCALE * limited / unlimited if unlimited else 1.0
 
 
-def _predict_piloted(position: complex, heading: float, view: OperatorView, span: float) -> tuple[complex, float]:
+def _piloted(position: complex, heading: float, view: OperatorView, span: float) -> tuple[complex, float]:
     """Continue at the pilot's speed along its local route if it is supervised, and otherwise along its coarse route."""
     status, plan = view.telemetry.status, view.plan
     if not (status and plan and status.activity == "driving"):

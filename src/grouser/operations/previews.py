@@ -45,7 +45,7 @@ class CameraPreviews:
 
 
 def as_jpeg(image: Array) -> bytes:
-    """Encode an image, scaled to fit `LONGEST_SIDE`. A depth image is colour-mapped, and black where it has no value."""
+    """Encode an image, scaled to fit `LONGEST_SIDE`. Depth is colour-mapped, and black where it has no value."""
     scale = LONGEST_SIDE / max(image.shape[:2])
     if scale < 1:
         sampling = cv2.INTER_AREA if image.dtype == np.uint8 else cv2.INTER_NEAREST

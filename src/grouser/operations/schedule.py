@@ -47,15 +47,13 @@ class Scheduler:
         self._scenario, self._ground, self._rover = simulation.scenario, simulation._ground, simulation.rover
         self._limits = Limits.of(self._rover.description, self._rover.gravity)
         self._mobility = functools.lru_cache(32)(self._measure_mobility)
-        self._legs = functools.lru_cache(1)(self._make_leg_planner)
+        self._legs = functools.lru_cache(1)(self._planner)
 
-    def schedule(
-        self, start: Point, tasks: Sequence[Task], figures: Mapping[str, float], propose: bool
-    ) -> TaskSchedule:
-        """Plan the best order if `propose`, else the given one. `figures` is `Simulation.adjustable`, for the soil."""
+    def schedule(self, start: Point, tasks: Sequence[Task], values: Mapping[str, float], propose: bool) -> TaskSchedule:
+        """Plan the best order if `propose`, else the given one. `values` is `Simulation.adjustable`, for the soil."""
         if not tasks:
             return TaskSchedule((), (), 0.0, ())
-        changes = {key.removeprefix("world.soil."): value for key, value in figures.items() if ".soil." in key}
+        changes = {key.removeprefix("world.soil."): value for key, value in values.items() if ".soil." in key}
         soil = self._scenario.world.soil.model_copy(update=changes)
         leg = self._legs((round(start[0], 1), round(start[1], 1)), frozenset(task.position for task in tasks), soil)
         sites, names = [task.position for task in tasks], [task.name for task in tasks]
@@ -69,14 +67,10 @@ class Scheduler:
         faults = (*precedence_faults(ordered), *cut_off)
         return TaskSchedule(ordered, legs, 0.0 if faults else float(spent / max(least, 1e-9) - 1), faults)
 
-    def _make_leg_planner(
-        self, start: Point, sites: frozenset[Point], soil: Soil
-    ) -> Callable[[Point | None, Point], Leg]:
+    def _planner(self, start: Point, sites: frozenset[Point], soil: Soil) -> Callable[[Point | None, Point], Leg]:
         """A cached function that plans the leg between two sites. An origin of None means the start."""
-        mission = self._rover.mission
-        legs = LegPlanner(
-            self._ground, self._limits, mission, [start, *sites], lambda patch: self._mobility(patch or soil)
-        )
+        mission, points = self._rover.mission, [start, *sites]
+        legs = LegPlanner(self._ground, self._limits, mission, points, lambda patch: self._mobility(patch or soil))
         return functools.cache(lambda origin, end: legs.between(origin or start, end))
 
     def _measure_mobility(self, soil: Soil) -> MobilityModel:

@@ -11,7 +11,7 @@ from typing import Any
 
 from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.interface.messages import CRUISING_SPEED
-from grouser.links.radio import Radio
+from grouser.links.radio import RadioLink
 from grouser.operations.checkpoints import Checkpoint, SpooledState
 from grouser.operations.commands import Command
 from grouser.operations.executive import OnboardExecutive
@@ -59,7 +59,7 @@ class GuidedSession:
         self.piloted = _can_be_piloted(scenario)
         self.simulation = simulation = Simulation(_for_guidance(scenario, self.piloted))
         self.executive = OnboardExecutive(simulation, self.piloted)
-        self.traffic = RadioTraffic(Radio(scenario.radio, scenario.seed), OperatorView(self.executive.telemetry()))
+        self.traffic = RadioTraffic(RadioLink(scenario.radio, scenario.seed), OperatorView(self.executive.telemetry()))
         self.previews = CameraPreviews(simulation)
         self.checkpoints: list[Checkpoint] = []
         self.run = GuidedRun(simulation, out, save)

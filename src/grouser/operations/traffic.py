@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from grouser.interface.guidance import Chart, Plan, Report, Request, Resolution
-from grouser.links.radio import Lane, Radio
+from grouser.links.radio import RadioChannel, RadioLink
 from grouser.operations.commands import Command, Telecommand
 from grouser.operations.view import JpegImage, OperatorView, Telemetry
 from grouser.support.settings import Point
@@ -20,25 +20,25 @@ class RadioTraffic:
     resolutions are never lost.
     """
 
-    def __init__(self, radio: Radio, view: OperatorView) -> None:
+    def __init__(self, radio: RadioLink, view: OperatorView) -> None:
         self.radio, self.view = radio, view
-        self.uplink: Lane[Telecommand] = Lane()
+        self.uplink: RadioChannel[Telecommand] = RadioChannel()
         #: The commands that no telemetry has yet confirmed, each with its time of arrival.
         self.pending: list[tuple[float, Telecommand]] = []
         #: The goal and the settling solver's limit that were last ordered.
         self.goal: Point | None = None
         self.solver_iterations: int | None = None
-        self._telemetry: Lane[Telemetry] = Lane(0.15, reliable=False)
-        self._reports: Lane[Plan | Chart | Request | Resolution] = Lane(0.25)
-        self._pictures: Lane[dict[str, JpegImage]] = Lane(0.6, reliable=False)
+        self._telemetry: RadioChannel[Telemetry] = RadioChannel(0.15, reliable=False)
+        self._reports: RadioChannel[Plan | Chart | Request | Resolution] = RadioChannel(0.25)
+        self._pictures: RadioChannel[dict[str, JpegImage]] = RadioChannel(0.6, reliable=False)
         self._unsent: dict[type, Plan | Chart] = {}
         self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
         self._commands = 0
 
-    def set_radio(self, radio: Radio, now: float) -> None:
+    def set_radio(self, radio: RadioLink, now: float) -> None:
         self.radio = radio
         for channel in (self.uplink, self._telemetry, self._reports, self._pictures):
-            channel.hurry(now, radio.settings.delay)
+            channel.limit_delay(now, radio.settings.delay)
         self.pending = [(min(due, now + radio.settings.delay), sent) for due, sent in self.pending]
 
     def command(self, now: float, command: Command) -> None:

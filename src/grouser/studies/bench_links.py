@@ -13,7 +13,7 @@ import numpy as np
 
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
-from grouser.links.client import SharedMemory
+from grouser.links.client import SharedMemoryBackend
 from grouser.links.pipe import load_iceoryx
 from grouser.studies.bench import Measurement
 from grouser.support.errors import GrouserError
@@ -91,14 +91,14 @@ def _simulation() -> Any:
 
 
 @contextlib.contextmanager
-def _served(lockstep: bool) -> Iterator[tuple[SharedMemory, Connection]]:
+def _served(lockstep: bool) -> Iterator[tuple[SharedMemoryBackend, Connection]]:
     context, name = multiprocessing.get_context("spawn"), f"bench-{os.getpid()}-{lockstep:d}"
     ours, theirs = context.Pipe()
     server = context.Process(target=_serve, args=(name, lockstep, theirs))
     server.start()
     theirs.close()
     try:
-        with contextlib.closing(SharedMemory(name, "client", _STARTING_TIME)) as backend:
+        with contextlib.closing(SharedMemoryBackend(name, "client", _STARTING_TIME)) as backend:
             yield backend, ours
         server.join(10)
     finally:
@@ -106,7 +106,7 @@ def _served(lockstep: bool) -> Iterator[tuple[SharedMemory, Connection]]:
 
 
 def _serve(name: str, lockstep: bool, results: Connection) -> None:
-    from grouser.links.rendezvous import Claim
+    from grouser.links.discovery import Claim
     from grouser.simulation.run import Run
     from grouser.simulation.serving.server import Server
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from grouser.interface.backend import RunEnded, camera_stream
-from grouser.links.rendezvous import Claim
+from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feeds
@@ -64,7 +64,7 @@ class Server:
         self.bridge: Bridge | None = None
         self._sessions: list[Session] = []
         self._selector = selectors.DefaultSelector()
-        self._selector.register(claim.door, selectors.EVENT_READ)
+        self._selector.register(claim.listener, selectors.EVENT_READ)
         self._skips_reported_at = -math.inf
         self._pacer: Pacer | None = None
         self._once = self._stopping = False
@@ -176,7 +176,7 @@ class Server:
 
     def _open_door(self) -> None:
         with contextlib.suppress(BlockingIOError, ConnectionError):
-            session = Session(self, self.claim.door.accept()[0])
+            session = Session(self, self.claim.listener.accept()[0])
             self._selector.register(session.line.socket, selectors.EVENT_READ, session)
             self._sessions.append(session)
             if len(self._sessions) > MOST_CLIENTS:
@@ -193,7 +193,7 @@ class Server:
                     text = (
                         f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
                     )
-                    session.line.say(warning=f"this client {text}")
+                    session.line.send(warning=f"this client {text}")
                     self.report(f"{session} {text}")
 
     def _part_with(self, session: Session) -> None:

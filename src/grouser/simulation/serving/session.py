@@ -15,8 +15,8 @@ from grouser import __version__
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import MOST_KEPT
 from grouser.links.codec import encode, write_briefing
-from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, Line, Pipe, PipeError
-from grouser.links.rendezvous import remove_pipe
+from grouser.links.discovery import remove_pipe
+from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, ControlSocket, Pipe, PipeError
 from grouser.sensors.timing import Schedule
 from grouser.simulation.serving.feeds import Feed
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -52,7 +52,7 @@ class _Lane:
 class Session:
     def __init__(self, server: "Server", connection: socket.socket) -> None:
         self._server, self._backend = server, server.backend
-        self.line = Line(connection)
+        self.line = ControlSocket(connection)
         self._folder = server.claim.address.pipes / secrets.token_hex(4)
         self._pipe: Pipe | None = None
         self._outbox: deque[dict[str, Any]] = deque(maxlen=4)
@@ -70,7 +70,7 @@ class Session:
 
     def attend(self) -> None:
         """Deal with all that has come."""
-        for note in self.line.listen():
+        for note in self.line.receive():
             if not self._pipe:
                 self._admit(note)
         with self._hanging_up_on_failure():
@@ -89,7 +89,7 @@ class Session:
                 self._answer(pending.number, pending.finish)
 
     def dismiss(self, farewell: str, finished: bool = False) -> None:
-        self.line.say(farewell=farewell, finished=finished)
+        self.line.send(farewell=farewell, finished=finished)
         self.line.open = False
 
     def close(self) -> None:
@@ -125,7 +125,7 @@ class Session:
             self._folder.mkdir(parents=True)
             self._pipe = Pipe(self._folder, serving=True)
             self.role, self.process = greeting["role"], hash(greeting["process"])
-            self.line.say(pipe=str(self._folder))
+            self.line.send(pipe=str(self._folder))
             self._server.report(f"{self} has connected")
 
     def _answer(self, number: int, work: Callable[[], Any]) -> None:
@@ -148,7 +148,7 @@ class Session:
             if not self._pipe.send(reply):
                 self._outbox.appendleft(reply)
                 return
-            self.line.ring()
+            self.line.notify()
 
     def _handle(self, request: dict[str, Any]) -> Any:
         server, watching = self._server, self.role == "watcher"
@@ -188,7 +188,7 @@ class Session:
             self._server.watchdog.command(self, [Command(*row) for row in rows])
             self.drives = True
         except (InputError, TypeError) as error:
-            self.line.say(warning=f"a command was refused: {error}")
+            self.line.send(warning=f"a command was refused: {error}")
 
     def _call(self, service: str, arguments: dict[str, Any]) -> Any:
         if service in _HARMLESS_SERVICES:
@@ -252,7 +252,7 @@ class Session:
         lane.sent += 1
         with self._hanging_up_on_failure():
             self._pipe.send_frame(stream, lane.sent, frame)
-            self.line.ring()
+            self.line.notify()
         if self.role == "watcher":
             self._rested_at = time.monotonic() + self._server.feeds.costs[stream] * (1 / _WATCHERS_SHARE - 1)
         else:

@@ -1,12 +1,12 @@
 """How a client finds a served simulator by its name, and knows that it is alive.
 
-Each user has a private folder. A name has these in it:
+Each user has a private folder. It holds these for each name:
 
-    NAME.clock    locked for as long as its server lives; holds the simulated time and a pulse
-    NAME.socket   where clients knock
+    NAME.clock    locked for as long as its server lives; holds the simulated time and a heartbeat
+    NAME.socket   where clients connect
     NAME.pipes/   one folder for each client's shared memory
 
-The kernel drops the lock and closes the socket however a process ends, so a kill leaves nothing in the way.
+The kernel drops the lock and closes the socket however a process ends, so a killed server's name is free again.
 """
 
 import contextlib
@@ -26,8 +26,8 @@ from grouser.support.private import make_private
 
 DEFAULT_NAME = "default"
 SHARED_MEMORY = Path("/dev/shm")
-_PULSE_PERIOD = 0.25  # s
-_LONGEST_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
+_HEARTBEAT_PERIOD = 0.25  # s
+_MAX_SOCKET_PATH = 103  # bytes, on macOS; Linux allows 107
 
 
 def runtime_folder() -> Path:
@@ -41,33 +41,33 @@ def runtime_folder() -> Path:
     return folder
 
 
-class Address:
+class ServerAddress:
     def __init__(self, name: str) -> None:
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,47}", name):
             raise InputError(f"{name!r:.60} cannot name a simulator; use up to 48 letters, digits, '_', '-' and '.'")
         self.name, self.folder = name, runtime_folder()
         self.clock, self.socket, self.pipes = (self.folder / f"{name}.{end}" for end in ("clock", "socket", "pipes"))
-        if len(bytes(self.socket)) > _LONGEST_SOCKET_PATH:
+        if len(bytes(self.socket)) > _MAX_SOCKET_PATH:
             raise InputError(f"{self.socket}: is too long for a socket; shorten the name or GROUSER_RUNTIME")
 
-    def knock(self) -> socket.socket | None:
-        """A connection to the server, if there is one."""
-        line = socket.socket(socket.AF_UNIX)
-        line.setblocking(False)
+    def connect(self) -> socket.socket | None:
+        """A socket connected to the server, or None if none is listening."""
+        connection = socket.socket(socket.AF_UNIX)
+        connection.setblocking(False)
         try:
-            line.connect(str(self.socket))
+            connection.connect(str(self.socket))
         except OSError:
-            line.close()
+            connection.close()
             return None
-        return line
+        return connection
 
 
 def served_names() -> list[str]:
     """The simulators that this user is serving."""
     names = []
     for path in sorted(runtime_folder().glob("*.socket")):
-        if line := Address(path.stem).knock():
-            line.close()
+        if connection := ServerAddress(path.stem).connect():
+            connection.close()
             names.append(path.stem)
     return names
 
@@ -77,14 +77,14 @@ def memory_prefix(pipe_folder: Path) -> str:
 
 
 def remove_pipe(pipe_folder: Path) -> None:
-    """Free all that one connection had, whatever state its two ends were left in."""
+    """Free one connection's shared memory and folder, whatever state its two ends were left in."""
     for segment in SHARED_MEMORY.glob(f"{memory_prefix(pipe_folder)}*"):
         segment.unlink(missing_ok=True)
     shutil.rmtree(pipe_folder, ignore_errors=True)
 
 
-class Clock:
-    """Two aligned doubles in a mapped file, which are read and written whole."""
+class SharedClock:
+    """The simulated time and a heartbeat counter: two aligned doubles in a mapped file, each accessed atomically."""
 
     SIZE = 16
 
@@ -92,7 +92,7 @@ class Clock:
         self._values = memoryview(mmap.mmap(descriptor, self.SIZE, access=access)).cast("d")
 
     @classmethod
-    def of(cls, address: Address) -> Self:
+    def of(cls, address: ServerAddress) -> Self:
         with address.clock.open("rb") as file:
             return cls(file.fileno(), mmap.ACCESS_READ)
 
@@ -105,7 +105,7 @@ class Clock:
         self._values[0] = time
 
     @property
-    def pulse(self) -> float:
+    def heartbeat(self) -> float:
         """It changes several times a second unless the server's process is frozen."""
         return self._values[1]
 
@@ -114,34 +114,34 @@ class Clock:
 
 
 class Claim:
-    """A server's hold on its name. From here on a client that knocks waits to be let in."""
+    """A server's exclusive lock on its name, and its listening socket. Clients can connect as soon as it exists."""
 
     def __init__(self, name: str) -> None:
-        self.address = address = Address(name)
-        # A second try, because another server that is tidying up holds the lock of a dead name for a moment.
+        self.address = address = ServerAddress(name)
+        # Try twice, because another server that is cleaning up briefly holds the lock of a stale name.
         lock = _lock(address.clock) or _lock(address.clock, after=0.3)
         if lock is None:
             raise InputError(f"the name {name!r} is in use by another simulator; stop that, or give --name another")
         self._lock = lock
         _clear(address)
-        _clear_the_dead(address.folder)
-        os.pwrite(lock, bytes(Clock.SIZE), 0)
-        self.clock = Clock(lock, mmap.ACCESS_WRITE)
-        self.door = socket.socket(socket.AF_UNIX)
-        self.door.bind(str(address.socket))
-        self.door.listen(128)
-        self.door.setblocking(False)
+        _clear_stale(address.folder)
+        os.pwrite(lock, bytes(SharedClock.SIZE), 0)
+        self.clock = SharedClock(lock, mmap.ACCESS_WRITE)
+        self.listener = socket.socket(socket.AF_UNIX)
+        self.listener.bind(str(address.socket))
+        self.listener.listen(128)
+        self.listener.setblocking(False)
         self._released = threading.Event()
-        threading.Thread(target=self._keep_pulse, name="pulse", daemon=True).start()
+        threading.Thread(target=self._send_heartbeats, name="heartbeat", daemon=True).start()
 
-    def _keep_pulse(self) -> None:
-        while not self._released.wait(_PULSE_PERIOD):
+    def _send_heartbeats(self) -> None:
+        while not self._released.wait(_HEARTBEAT_PERIOD):
             self.clock.beat()
 
     def release(self) -> None:
         if not self._released.is_set():
             self._released.set()
-            self.door.close()
+            self.listener.close()
             _clear(self.address)
             self.address.clock.unlink(missing_ok=True)
             os.close(self._lock)
@@ -167,17 +167,17 @@ def _lock(path: Path, after: float = 0.0) -> int | None:
     return None
 
 
-def _clear(address: Address) -> None:
+def _clear(address: ServerAddress) -> None:
     address.socket.unlink(missing_ok=True)
     for pipe in address.pipes.glob("*"):
         remove_pipe(pipe)
     shutil.rmtree(address.pipes, ignore_errors=True)
 
 
-def _clear_the_dead(folder: Path) -> None:
+def _clear_stale(folder: Path) -> None:
     """Free the memory of any simulator that was killed together with its clients."""
     for path in folder.glob("*.pipes"):
-        address = Address(path.stem)
+        address = ServerAddress(path.stem)
         if lock := _lock(address.clock):
             _clear(address)
             address.clock.unlink()
