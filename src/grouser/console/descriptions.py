@@ -1,11 +1,11 @@
-"""The rover and its schedule, in the forms that the page reads."""
+"""Describes the rover and its schedule as the JSON that the page reads."""
 
 import math
 from typing import Any
 
 from grouser.interface.rover import Rover
-from grouser.operations.schedule import Schedule
-from grouser.operations.viewfinder import DEPTH_RANGE
+from grouser.operations.previews import DEPTH_RANGE
+from grouser.operations.schedule import TaskSchedule
 from grouser.rovers.steering import Steering
 
 
@@ -31,14 +31,14 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
 
 
 def rover_radius(rover: Rover) -> float:
-    """About how far it reaches from its middle."""
+    """The approximate radius of the rover about its centre."""
     description = rover.description
     if description.tumbleweed:
         return description.tumbleweed.radius
     return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
 
 
-def describe_schedule(schedule: Schedule) -> dict[str, Any]:
+def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:
     totals = {key: getattr(schedule, key) for key in ("length", "time", "energy", "excess", "faults")}
     legs = [vars(leg) | {"feasible": leg.feasible, "grade": leg.grade} for leg in schedule.legs]
     return {"tasks": [task.model_dump() for task in schedule.tasks], "legs": legs, **totals}
