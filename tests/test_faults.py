@@ -70,7 +70,7 @@ def test_a_run_that_fills_the_disk_fails_in_words_and_keeps_whole_lines(cli, tmp
 
 def test_a_command_log_that_fills_the_disk_stops_the_run_at_a_whole_entry(simulate, tmp_path):
     simulation = simulate()
-    simulation._log.move_to(tmp_path / "commands.jsonl")
+    simulation.scene.timeline.log.move_to(tmp_path / "commands.jsonl")
     with room_for(5000), pytest.raises(grouser.GrouserError, match=r"commands\.jsonl: cannot be written"):
         for step in range(1, 100):
             simulation.rover.drive(step / 1000)

@@ -96,13 +96,13 @@ def formats(simulate, tmp_path_factory):
     """For each format, a sound file's content and its reader."""
     folder, simulation = tmp_path_factory.mktemp("sound"), simulate()
     start = simulation.save_state()
-    simulation._log.move_to(folder / "commands.jsonl")
+    simulation.scene.timeline.log.move_to(folder / "commands.jsonl")
     with simulation.record(folder / "drive.mcap", cameras=[]):
         simulation.rover.drive(0.1)
         simulation.adjust({"world.soil.cohesion": 300})
         simulation.rover.sleep(0.1)
     simulation.save_state().save(folder / "state.npz")
-    simulation._log.move_to(None)
+    simulation.scene.timeline.log.move_to(None)
 
     def replay(path):
         simulation.restore_state(start)
@@ -123,7 +123,7 @@ def formats(simulate, tmp_path_factory):
         "table": (TABLE, lambda path: read_table(path).numbers()),
         "numerals": ("1,5|1.234,5|(3)|3-|−2|1 200|1d3|∞|n/a", read_numerals),
         "briefing": (
-            write_briefing(simulation._backend.briefing),
+            write_briefing(simulation.scene.first.backend.briefing),
             lambda path: read_briefing(path.read_text(errors="replace"), "file"),
         ),
         "commands": ((folder / "commands.jsonl").read_bytes(), replay),

@@ -7,10 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from grouser.interface.legs import set_legs
-from grouser.interface.rover import finite
-from grouser.rovers.steering import Steering
-from grouser.rovers.tumbleweed.shapes import braced, leaning
+from grouser.interface.rover import Stream, finite
 from grouser.simulation.scenario import Scenario, load_scenario, scenario_tables
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array, Floats
@@ -26,10 +23,18 @@ __all__ = ["RoverEnv"]
 
 Observation = dict[str, Array]
 _LARGEST = 1e8  # of any observed number
+#: By the class of a stream's messages: its observations, from its device's name and a message. Frames are asked for.
+_OBSERVATIONS: dict[str, Callable[[str, Any], dict[str, Any]]] = {
+    "ImuReading": lambda name, imu: {name: [*imu.acceleration, *imu.angular_velocity]},
+    "JointReading": lambda _, joints: {
+        "joint_position": list(joints.position.values()),
+        "joint_speed": list(joints.speed.values()),
+    },
+}
 
 
 class RoverEnv(gymnasium.Env[Any, Array]):
-    """One step holds an action for `period` simulated seconds. The scenario's own driver is switched off.
+    """One step holds an action for `period` simulated seconds. The agent drives the first rover.
 
     The reward is the metres gained toward the next waypoint or the goal, or without one away from the start. `reward`
     replaces that with a function of the simulation. With `truth=False` the observations are only what onboard software
@@ -62,8 +67,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         self._cameras = [cameras] if isinstance(cameras, str) else list(cameras)
         self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": 1 / period}
         self._start({})
-        rover = self.simulation.rover
-        count = len(rover.motors) if actions == "motors" else 3 if rover.description.tumbleweed else 2
+        count = len(self._agent.onboard.motors) if actions == "motors" else self._agent.kind.action_size
         self.action_space = spaces.Box(-1.0, 1.0, (count,), np.float32)
         boxes: dict[str, Any] = {name: _space(value) for name, value in self._observe().items()}
         self.observation_space = spaces.Dict(boxes)
@@ -78,15 +82,18 @@ class RoverEnv(gymnasium.Env[Any, Array]):
 
     def _start(self, overrides: dict[str, Any]) -> None:
         scenario = load_scenario(scenario_tables(self._scenario), overrides)
-        self.simulation = Simulation(scenario.model_copy(update={"drive": scenario.drive.handed_over("external")}))
-        self._steering = Steering(self.simulation.rover.description)
+        self.simulation = Simulation(scenario.with_drive(scenario.drive.handed_over("external")))
+        self._agent = self.simulation.scene.first
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         simulation, given = self.simulation, np.asarray(action, float)
         if given.shape != self.action_space.shape or not np.isfinite(given).all():
             raise InputError(f"an action is finite numbers from -1 to 1 in the shape {self.action_space.shape}")
         rover, target, before = simulation.rover, self._target(), simulation.truth.position[:2]
-        (self._drive if self._actions == "drive" else self._set_motors)(given.clip(-1, 1))
+        if self._actions == "drive":
+            self._agent.kind.act(given.clip(-1, 1), rover, simulation.truth)
+        else:
+            self._set_motors(given.clip(-1, 1))
         try:
             rover.sleep(min(self._period, max(simulation.scenario.duration - rover.time, 0.0)))
             observation = self._observe()
@@ -98,23 +105,13 @@ class RoverEnv(gymnasium.Env[Any, Array]):
             return blank, 0.0, True, False, self._info("diverged")
         mission, here = rover.mission, simulation.truth.position[:2]
         near = mission.goal is not None and math.dist(here, mission.goal) <= mission.tolerance
-        outcome = simulation.outcome or ("reached" if near and not simulation._progress.missed() else None)
+        outcome = simulation.outcome or ("reached" if near and not self._agent.progress.missed() else None)
         truncated = not outcome and rover.time >= simulation.scenario.duration - 1e-9
         landmark = target or rover.start_pose[:2, 3]
         receded = math.dist(here, landmark) - math.dist(before, landmark)
         reward = float(self._reward(simulation)) if self._reward else -receded if target else receded
         ending = ("timeout" if mission.goal else "completed") if truncated else outcome
         return observation, reward, outcome is not None, truncated, self._info(ending)
-
-    def _drive(self, action: Floats) -> None:
-        """Shares of the top speed and turn rate; or for a Tumbleweed, its lean along x and y, and its brake."""
-        rover = self.simulation.rover
-        if design := rover.description.tumbleweed:
-            lean_B = self.simulation.truth.pose[:3, :3].T @ (action[0], action[1], 0.0)
-            set_legs(rover, braced(design) if action[2] > 0.5 else leaning(design, lean_B))
-        else:
-            size = max(math.dist(wheel.center[:2], self._steering.turning_point) for wheel in rover.description.wheels)
-            rover.drive(action[0] * self._steering.top_speed, action[1] * self._steering.top_speed / size)
 
     def _set_motors(self, action: Floats) -> None:
         """A share of a wheel's top speed, or of any other joint's travel to that side of its start."""
@@ -130,18 +127,16 @@ class RoverEnv(gymnasium.Env[Any, Array]):
 
     def _target(self) -> Sequence[float] | None:
         """The first waypoint that has not been passed, or else the goal."""
-        progress = self.simulation._progress
+        progress = self._agent.progress
         progress.update()
         return progress.next_waypoint or self.simulation.rover.mission.goal
 
     def _observe(self) -> Observation:
         rover, truth = self.simulation.rover, self.simulation.truth
-        imu, joints = rover.imu.read(), rover.joints.read()
-        seen: dict[str, Any] = {
-            "imu": [*imu.acceleration, *imu.angular_velocity],
-            "joint_position": list(joints.position.values()),
-            "joint_speed": list(joints.speed.values()),
-        }
+        seen: dict[str, Any] = {}
+        for stream, info in rover.backend.briefing.streams.items():
+            if info.message in _OBSERVATIONS:
+                seen |= _OBSERVATIONS[info.message](info.device, Stream(rover, stream).read())
         if self._truth:
             seen |= {"pose": [*truth.position, *truth.orientation], "twist": [*truth.velocity, *truth.angular_velocity]}
             if target := self._target():
@@ -158,8 +153,8 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         simulation = self.simulation
         info: dict[str, Any] = {"time": simulation.time, "seed": simulation.scenario.seed, "outcome": outcome}
         if outcome:
-            info |= {"reason": simulation.reason or simulation._progress.missed(), "notes": simulation.notes}
-        return info | simulation._engine.totals._asdict()
+            info |= {"reason": simulation.reason or self._agent.progress.missed(), "notes": simulation.notes}
+        return info | self._agent.engine.totals._asdict()
 
     def render(self) -> Any:
         return self.simulation.cameras.chase(width=640, height=480) if self.render_mode == "rgb_array" else None

@@ -191,7 +191,7 @@ def under_way():
 def test_a_failed_sensor_ends_in_a_safe_stop(under_way, monkeypatch, stream, shade, reason):
     sim, state = under_way
     sim.restore_state(state)
-    monkeypatch.setitem(sim._sources, stream, Faulty(sim._sources[stream], sim.time, shade))
+    monkeypatch.setitem(sim.rover.backend.streams, stream, Faulty(sim.rover.backend.streams[stream], sim.time, shade))
     summary = sim.run(save=False)
     assert summary["outcome"] == "stopped" and reason in summary["reason"]
     sim.rover.sleep(1)

@@ -22,7 +22,7 @@ def grouser(monkeypatch, capsys):
 
 @pytest.fixture
 def summaries(tmp_path, monkeypatch):
-    monkeypatch.setattr("grouser.simulation.run.Run._write_report", lambda *_: None)
+    monkeypatch.setattr("grouser.simulation.run_files.RunFiles.write_report", lambda *_: None)
     slow = Simulation(load_scenario(None, {"duration": 3, "name": "\x1b[31mslow"}))
     turning = Simulation(load_scenario(None, {"duration": 3, "drive.speed": 0.2, "drive.waypoints": [[2, 2]]}))
     turning.rover.sleep(0.5)

@@ -49,7 +49,7 @@ def serve():
 @pytest.fixture
 def console(monkeypatch, request):
     """Starts a console on level ground, and gives its `Guidance` and its address."""
-    monkeypatch.setattr("grouser.simulation.run.Run._write_report", lambda *_: None)
+    monkeypatch.setattr("grouser.simulation.run_files.RunFiles.write_report", lambda *_: None)
     runs = contextlib.ExitStack()
     request.addfinalizer(runs.close)
 

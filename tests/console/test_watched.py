@@ -19,7 +19,7 @@ def served(monkeypatch):
     monkeypatch.setenv("GROUSER_RUNTIME", folder)
     scenario = grouser.load_scenario(None, {"terrain.source": "flat", "drive.mode": "autonomous", "drive.goal": [3, 0]})
     server = Server(
-        Run(grouser.Simulation(handed_over(scenario)), save=False), Claim("lab"), lockstep=True, report=print
+        Run(grouser.Simulation(handed_over(scenario)).scene, save=False), Claim("lab"), lockstep=True, report=print
     )
     thread = threading.Thread(target=server.serve)
     thread.start()

@@ -43,7 +43,10 @@ def drive_through(rig, legs, step=0.01):
     ruts = ruts_for((rig.wheel,), 30 * rig.radius)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
     mass = rig.load / ground.planet.gravity
-    wheels, terrain = make_wheels((rig.wheel,), mass, ground, rig.contact, 12), RuttedSurface(ground.surface, ruts.window)
+    wheels, terrain = (
+        make_wheels((rig.wheel,), mass, ground, rig.contact, 12),
+        RuttedSurface(ground.surface, ruts.window),
+    )
     hub, climb, works, stores = np.array([0, 0, rig.radius]), 0.0, [], []
     for forward, sideways, spin in np.repeat(legs, round(4 / step), axis=0).tolist():
         velocity = np.array([forward * rig.radius, sideways * rig.radius, climb])

@@ -52,15 +52,15 @@ def serve(small_lru):
 
     def start(lockstep=True, name=None, **keys):
         simulation, name = grouser.Simulation(handed_over(small_lru(**keys))), name or f"sim{next(numbers)}"
-        served = SimpleNamespace(name=name, sim=simulation, log=[], rendered=[], run=Run(simulation, save=False))
-        sample = simulation._backend.sample
+        served = SimpleNamespace(name=name, sim=simulation, log=[], rendered=[], run=Run(simulation.scene, save=False))
+        sample = simulation.scene.first.backend.sample
 
         def counted(stream, sequence):
             if stream.startswith("camera/"):
                 served.rendered.append((stream.removeprefix("camera/"), sequence))
             return sample(stream, sequence)
 
-        simulation._backend.sample = counted
+        simulation.scene.first.backend.sample = counted
         server = Server(served.run, Claim(name), lockstep=lockstep, report=served.log.append)
         thread = threading.Thread(target=server.serve, daemon=True)
 

@@ -126,10 +126,10 @@ def test_recording_changes_nothing_in_the_run(recorded, small_lru):
 
 def test_a_caller_at_other_instants_gets_each_answer_in_order_and_none_early(small_lru, tmp_path):
     simulation, answers = grouser.Simulation(small_lru()), iter("..A..B....")
-    simulation._services["mail"] = lambda box: next(answers)
+    simulation.rover.backend.services["mail"] = lambda box: next(answers)
     with simulation.record(tmp_path / "a.mcap", cameras=[]):
         for _ in range(10):
-            simulation._backend.call("mail", {"box": 1})
+            simulation.scene.first.backend.call("mail", {"box": 1})
             simulation.rover.sleep(0.1)
     with grouser.open_recording(tmp_path / "a.mcap") as rover:
         got = rover.backend.call("mail", {"box": 1})

@@ -23,7 +23,7 @@ import fcntl, iceoryx2, resource
 simulation, connect = grouser.Simulation(grouser.load_scenario("lru-yard")), grouser.connect
 simulation.cameras.image("left")  # all is loaded, since root's own Python may be closed to others
 os.setgroups([]), os.setgid({NOBODY}), os.setuid({NOBODY})
-server = Server(Run(simulation, save=False), Claim("mine"), lockstep=True, report=lambda _: None)
+server = Server(Run(simulation.scene, save=False), Claim("mine"), lockstep=True, report=lambda _: None)
 threading.Thread(target=server.serve, args=[True]).start()
 with connect("mine") as rover:
     rover.drive(0.2)

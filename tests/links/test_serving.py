@@ -172,7 +172,7 @@ def test_the_server_checks_commands_itself(serve, command):
 
 def test_a_large_call_and_a_flood_of_commands_arrive_whole(serve):
     served = serve()
-    served.sim._services["echo"] = lambda cells: cells
+    served.sim.rover.backend.services["echo"] = lambda cells: cells
     cells = np.random.default_rng(1).random(50_000).tolist()
     with grouser.connect(served.name) as rover:
         assert rover.backend.call("echo", {"cells": cells}) == cells
@@ -257,7 +257,7 @@ def test_a_paced_rig_comes_in_whole_sets_and_costs_nothing_unread(serve):
 
 def test_a_watcher_sees_all_and_moves_nothing(serve):
     served = serve(rover__position=[3, 4])
-    served.sim._services["note"] = lambda text: len(text)
+    served.sim.rover.backend.services["note"] = lambda text: len(text)
     with grouser.watch(served.name) as watcher, grouser.connect(served.name) as rover:
         watcher._connection.send("wait", until=9.0)
         rover.drive(0.2)

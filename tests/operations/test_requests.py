@@ -36,7 +36,7 @@ def test_a_second_try_is_advised_by_the_first_and_the_run_replays(guide):
 
 
 def test_a_request_that_nobody_answers_is_kept_with_its_default(monkeypatch):
-    monkeypatch.setattr("grouser.simulation.run.Run._write_report", lambda *_: None)
+    monkeypatch.setattr("grouser.simulation.run_files.RunFiles.write_report", lambda *_: None)
     Simulation(load_scenario(None, BARRED | {"duration": 14})).run()
     with History() as history:
         decision = history.decisions(1)[0]
@@ -73,7 +73,7 @@ def test_a_schedule_is_carried_out_with_its_stays(guide):
 
 def test_a_divergence_is_reported_and_a_checkpoint_leads_out_of_it(guide):
     guidance = guide()
-    guidance._session.simulation._engine.data.qvel[0] = math.inf
+    guidance._session.simulation.scene.first.engine.data.qvel[0] = math.inf
     with pytest.raises(GrouserError, match="diverged"):
         guidance.wait(1)
     assert guidance.view.activity == "diverged"

@@ -37,7 +37,7 @@ def test_a_waypoint_that_is_passed_between_two_looks_counts(simulate, tmp_path):
     sim = simulate(drive__waypoints=route, drive__goal=[9, 0], drive__tolerance=0.01)
     sim.rover.drive(0.3)
     sim.rover.sleep(6)
-    assert sim._progress.missed() is None
+    assert sim.scene.first.progress.missed() is None
 
 
 def test_going_back_to_a_saved_state_takes_back_the_waypoints_passed_since(simulate):
@@ -77,7 +77,7 @@ def test_the_test_driver_comes_within_the_tolerance_of_every_waypoint(simulate, 
         while left and math.dist(sim.truth.position[:2], left[0]) < tolerance + 0.01:  # 15 mm between these looks
             left.pop(0)
     assert not left
-    assert sim._progress.missed() is None or sim.run(save=False)["outcome"] == "reached"
+    assert sim.scene.first.progress.missed() is None or sim.run(save=False)["outcome"] == "reached"
 
 
 def test_a_tumbleweed_that_is_blown_past_a_waypoint_has_missed_it():

@@ -60,7 +60,9 @@ def test_a_leg_follows_its_motor_at_its_speed_and_draws_power_under_load():
     assert simulation.truth.joints["leg_31"] == pytest.approx(-1.5)
     lifted = 20 * 3.71 * (simulation.truth.position[2] - height)
     assert lifted == pytest.approx(20 * 3.71 * 0.2 * 0.9226, rel=0.01)
-    assert simulation._engine.totals.energy == pytest.approx(lifted / 0.5, rel=0.01)  # the motors' efficiency
+    assert simulation.scene.first.engine.totals.energy == pytest.approx(
+        lifted / 0.5, rel=0.01
+    )  # the motors' efficiency
 
 
 def test_its_legs_stop_it_in_the_wind_and_let_it_go():

@@ -51,11 +51,11 @@ def test_a_picked_item_is_neither_seen_nor_touched_until_the_state_goes_back(yar
     assert not (simulation.cameras.labels() == Label.OBJECT).any()
     assert simulation.cameras.image("left").any()
     drive(simulation, 1.5)
-    assert simulation._engine.totals.collisions == 0 and simulation.truth.position[0] > 2.8
+    assert simulation.scene.first.engine.totals.collisions == 0 and simulation.truth.position[0] > 2.8
     simulation.restore_state(before)
     assert (simulation.cameras.labels() == Label.OBJECT).any()
     drive(simulation, 1.5)
-    assert simulation._engine.totals.collisions > 0
+    assert simulation.scene.first.engine.totals.collisions > 0
 
 
 def test_a_delivery_is_scored_and_replayed(yard):

@@ -10,6 +10,9 @@ from grouser.support.errors import InputError
 
 def pilot(
     name: Annotated[str, typer.Option(metavar="N", help="The name that grouser serve was given.")] = "default",
+    rover_name: Annotated[
+        str | None, typer.Option("--rover", metavar="NAME", help="Which of several rovers. By default, the first.")
+    ] = None,
     goal: Annotated[
         tuple[float, float] | None, typer.Option(metavar="X Y", help="Drive here instead of to the scenario's goal.")
     ] = None,
@@ -23,7 +26,7 @@ def pilot(
 
     order = validate(Order, {"goal": goal}, "--goal")
     on_stop()
-    with grouser.connect(name) as rover:
+    with grouser.connect(name, rover=rover_name) as rover:
         driver = Pilot(rover)
         driver.obey(order)
         if not (driver.status.goal or rover.mission.fetch):

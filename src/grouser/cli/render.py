@@ -31,7 +31,7 @@ def render(
     from grouser.simulation.snapshot import write_snapshot
 
     simulation = Simulation(loaded)
-    if simulation._sun.angles(time)[1] < 0:
+    if simulation.scene.sun.angles(time)[1] < 0:
         print_note("the Sun is below the horizon, so the pictures are dark")
     files, cameras = write_snapshot(simulation, user_path(out), time, chase, force)
     if as_json:

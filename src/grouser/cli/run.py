@@ -47,7 +47,7 @@ def run(
 
     on_stop()
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():  # a controller may print
-        job = Run(Simulation(loaded), out)
+        job = Run(Simulation(loaded).scene, out)
         with _progress_bar(loaded.duration) as job.on_progress:
             summary = drive_to_the_end(job)
     print_summary(summary, as_json)

@@ -46,7 +46,7 @@ def serve(
         from grouser.simulation.serving.server import Server, handed_over
         from grouser.simulation.simulation import Simulation
 
-        server = Server(Run(Simulation(handed_over(loaded)), out), claim, lockstep=lockstep, report=_report)
+        server = Server(Run(Simulation(handed_over(loaded)).scene, out), claim, lockstep=lockstep, report=_report)
         if participant:
             from grouser.simulation.serving.ros_bridge import RosBridge
 

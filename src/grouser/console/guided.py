@@ -33,7 +33,7 @@ class GuidedController(ConsoleController):
         super().__init__()
         self._guidance, self._session = guidance, guidance.session
         simulation = self._session.simulation
-        self.landscape = Landscape(simulation._ground, simulation.rover, simulation.rover.sun)
+        self.landscape = Landscape(simulation.scene.ground, simulation.rover, simulation.rover.sun)
         self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}

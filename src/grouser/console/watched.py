@@ -20,7 +20,7 @@ from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
 from grouser.links.watcher import ServerStatus, Watcher, watch
 from grouser.operations.previews import as_jpeg
-from grouser.simulation.assembly import make_ground
+from grouser.simulation.assembly import load_kinds, make_ground
 from grouser.simulation.scenario import load_scenario
 
 _CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
@@ -31,7 +31,7 @@ class WatchedController(ConsoleController):
         super().__init__()
         self._name, self._watcher, rover = name, watcher, watcher.rover
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
-        self.landscape = Landscape(make_ground(scenario, rover.description), rover, rover.sun)
+        self.landscape = Landscape(make_ground(scenario, load_kinds(scenario)), rover, rover.sun)
         self.commands = {"let_go": lambda **_: None}
         self._buffer = TelemetryBuffer(0.15 * rover_radius(rover))
         self._pilot: dict[str, Any] | None = None  # its newest status

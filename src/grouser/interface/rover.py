@@ -7,8 +7,19 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from grouser.interface.backend import IMU, JOINTS, Backend, camera_stream
-from grouser.interface.messages import Calibration, Command, Frame, ImuReading, JointReading, Mode, MotorReading
+from grouser.interface.backend import Backend
+from grouser.interface.messages import (
+    IMU,
+    JOINTS,
+    Calibration,
+    Command,
+    Frame,
+    ImuReading,
+    JointReading,
+    Mode,
+    MotorReading,
+    camera_stream,
+)
 from grouser.interface.operator import Operator
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grouser.interface.backend import RunEnded, camera_stream
+from grouser.interface.backend import RunEnded
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import Rover, finite
 from grouser.links.codec import decode, read_briefing
@@ -21,11 +21,11 @@ _FRESH_PERIODS = 1.5  # a frame that has been queued for more periods than this 
 _SAME_TRIGGER_WINDOW = 0.02  # s: cameras that are read in such quick succession give frames of one trigger
 
 
-def connect(name: str = DEFAULT_NAME, *, timeout: float = 3.0) -> Rover:
+def connect(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Rover:
     """The rover of `grouser serve --name NAME`. Waits up to `timeout` seconds for a server of that name to appear,
-    and then for as long as that server takes to start.
+    and then for as long as that server takes to start. `rover` names one of several; the default is the first.
     """
-    return Rover(SharedMemoryBackend(name, "client", finite(timeout, "connect: the timeout")))
+    return Rover(SharedMemoryBackend(name, "client", finite(timeout, "connect: the timeout"), rover))
 
 
 @dataclass
@@ -50,16 +50,21 @@ class _FrameQueue:
 class SharedMemoryBackend:
     """The backend behind `connect`."""
 
-    def __init__(self, name: str, role: str, timeout: float) -> None:
+    def __init__(self, name: str, role: str, timeout: float, rover: str | None = None) -> None:
         self.connection = Connection(name, role, timeout)
         self._role = role
         self._queues: dict[str, _FrameQueue] = {}
         self._disconnect = weakref.finalize(self, _disconnect, self.connection, self._queues)
-        handshake = self.connection.request("brief")
+        handshake = self.connection.request("brief", rover=rover)
+        if rover not in (None, handshake.get("rover", "rover")):
+            raise InputError(
+                f"the simulator {name!r} has one rover, and no {rover!r}; upgrade the Grouser that serves it"
+            )
         self.briefing = read_briefing(handshake["briefing"], f"the simulator {name!r}")
         self.lockstep: bool = handshake["lockstep"]
-        for camera, calibration in self.briefing.calibrations.items():
-            self._queues[camera_stream(camera)] = _FrameQueue(1 / calibration.rate)
+        for stream, info in self.briefing.streams.items():
+            if info.message == "Frame":
+                self._queues[stream] = _FrameQueue(1 / self.briefing.calibrations[info.device].rate)
         self._last_frame = (math.nan, -math.inf)  # its trigger time, and the wall time at which it was returned
         self._unconfirmed = False
         #: Seconds from the server's publishing the last frame that was read until this process had its copy.

@@ -71,6 +71,6 @@ class Watcher:
         self.close()
 
 
-def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0) -> Watcher:
+def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Watcher:
     """Attach to `grouser serve --name NAME`, to read only."""
-    return Watcher(SharedMemoryBackend(name, "watcher", finite(timeout, "watch: the timeout")))
+    return Watcher(SharedMemoryBackend(name, "watcher", finite(timeout, "watch: the timeout"), rover))

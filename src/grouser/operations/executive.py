@@ -81,7 +81,7 @@ class OnboardExecutive:
 
     def telemetry(self) -> Telemetry:
         simulation, state = self._simulation, self.state
-        truth, totals = simulation.truth, simulation._engine.totals
+        truth, totals = simulation.truth, simulation.scene.first.engine.totals
         x, y, z = truth.position.tolist()
         return Telemetry(
             time=simulation.time,

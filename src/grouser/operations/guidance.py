@@ -112,7 +112,7 @@ class Guidance:
         """The past decisions that are most like the waiting request, with how each ended."""
         if not (request := self.view.request):
             return []
-        setting = self.description.name, self._session.simulation._ground.planet.name
+        setting = self.description.name, self._session.simulation.scene.ground.planet.name
         with History() as history:
             return history.similar(request.kind, request.subject, request.measurements, *setting, most)
 
@@ -122,7 +122,7 @@ class Guidance:
         if not request or request.kind != "obstacle":
             return {}
         limits = Limits.of(self.description, simulation.rover.gravity)
-        return seen_from_orbit(simulation._ground, limits, request.position, request.radius)
+        return seen_from_orbit(simulation.scene.ground, limits, request.position, request.radius)
 
     # Time.
 
@@ -141,7 +141,7 @@ class Guidance:
     @checked
     def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> OperatorView:
         """Advance the physics by this many steps."""
-        return self.wait(steps * self._session.simulation._engine.step)
+        return self.wait(steps * self._session.simulation.scene.first.engine.step)
 
     # Driving.
 
@@ -340,7 +340,7 @@ class Guidance:
 
     def _set_destination(self, goal: Point, *others: Point) -> None:
         self._session.require_pilot()
-        east, north = (size / 2 for size in self._session.simulation._ground.size)
+        east, north = (size / 2 for size in self._session.simulation.scene.ground.size)
         for x, y in (goal, *others):
             if abs(x) > east or abs(y) > north:
                 raise InputError(f"{wording.place((x, y))} is off the map; keep within ±{east:g} m and ±{north:g} m")

@@ -43,9 +43,9 @@ class MobilityModel:
 def _drive(base: Scenario, slope_deg: float, speed: float) -> tuple[float, float, float]:
     simulation = Simulation(base.model_copy(update={"terrain": TerrainSettings(source="flat", slope_deg=slope_deg)}))
     simulation.rover.sleep(_RUN_UP)
-    start, spent = simulation.truth.position[0], simulation._engine.totals.energy
+    start, spent = simulation.truth.position[0], simulation.scene.first.engine.totals.energy
     simulation.rover.sleep(_MEASURED)
     progress = (simulation.truth.position[0] - start) / math.cos(math.radians(slope_deg))
     slip, sinkage = np.mean([(wheel.slip, wheel.sinkage) for wheel in simulation.truth.wheels.values()], axis=0)
-    energy = (simulation._engine.totals.energy - spent) / max(progress, _MIN_PROGRESS * speed * _MEASURED)
+    energy = (simulation.scene.first.engine.totals.energy - spent) / max(progress, _MIN_PROGRESS * speed * _MEASURED)
     return 1.0 if simulation.outcome else slip, sinkage, energy

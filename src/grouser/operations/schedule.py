@@ -44,7 +44,7 @@ class Scheduler:
     """A leg costs its energy times (1 + its difficulty). It only reads the simulation, so any one thread may use it."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self._scenario, self._ground, self._rover = simulation.scenario, simulation._ground, simulation.rover
+        self._scenario, self._ground, self._rover = simulation.scenario, simulation.scene.ground, simulation.rover
         self._limits = Limits.of(self._rover.description, self._rover.gravity)
         self._mobility = functools.lru_cache(32)(self._measure_mobility)
         self._legs = functools.lru_cache(1)(self._planner)

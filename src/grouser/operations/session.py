@@ -62,7 +62,7 @@ class GuidedSession:
         self.traffic = RadioTraffic(RadioLink(scenario.radio, scenario.seed), OperatorView(self.executive.telemetry()))
         self.previews = CameraPreviews(simulation)
         self.checkpoints: list[Checkpoint] = []
-        self.run = GuidedRun(simulation, out, save)
+        self.run = GuidedRun(simulation.scene, out, save)
         self.run.driver, self.traffic.goal = "guided", simulation.rover.mission.goal
         self.scheduler = Scheduler(simulation) if self.piloted else None
         self._checkpoint_count = 0
@@ -77,12 +77,12 @@ class GuidedSession:
     def advance(self, until: float, interrupt: Callable[[], object] = bool) -> None:
         """Simulate up to the time `until`, or until `interrupt` is true."""
         simulation = self.simulation
-        while simulation._engine.steps_until(until) > 0 and not interrupt():
+        while simulation.scene.first.engine.steps_until(until) > 0 and not interrupt():
             tick = (math.floor(simulation.time / TELEMETRY_PERIOD + 1e-6) + 1) * TELEMETRY_PERIOD
-            steps = simulation._engine.steps_until(min(until, tick, self.traffic.uplink.next_arrival))
+            steps = simulation.scene.first.engine.steps_until(min(until, tick, self.traffic.uplink.next_arrival))
             asked = self.traffic.view.request
             try:
-                simulation._advance(max(steps, 1))
+                simulation.scene.timeline.advance(max(steps, 1))
             except GrouserError:
                 self._log_failure()
                 raise
@@ -188,4 +188,4 @@ def _for_guidance(scenario: Scenario, piloted: bool) -> Scenario:
     drive = scenario.drive.handed_over("autonomous" if piloted else "external")
     if scenario.drive.mode == "constant" or drive.speed <= 0:
         drive = drive.model_copy(update={"speed": CRUISING_SPEED})
-    return scenario.model_copy(update={"drive": drive})
+    return scenario.with_drive(drive)

@@ -37,6 +37,10 @@ class RunFolder:
     def telemetry(self) -> Path:
         return self.path / "telemetry.csv"
 
+    def telemetry_of(self, rover: str | None) -> Path:
+        """The first rover's file has no name in it, and is asked for with None."""
+        return self.path / f"telemetry-{rover}.csv" if rover else self.telemetry
+
     @property
     def commands(self) -> Path:
         return self.path / "commands.jsonl"

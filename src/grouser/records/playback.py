@@ -6,14 +6,14 @@ import json
 import math
 import os
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from rosbags.serde import SerdeError
 
-from grouser.interface.backend import IMU, JOINTS, RunEnded, camera_stream
+from grouser.interface.backend import RunEnded
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import Rover
 from grouser.links.codec import read_briefing, to_json
@@ -29,49 +29,58 @@ from grouser.support.errors import GrouserError, InputError, unknown_name
 from grouser.support.files import user_path
 
 _ROUNDING = 1e-7  # s
+#: By the class of a stream's messages: makes one from its ROS messages, its time and its sequence number.
+_DECODERS: dict[str, Callable[..., Any]] = {
+    "ImuReading": imu_reading,
+    "JointReading": joint_reading,
+    "Frame": lambda image, time, sequence: Frame(pixels_of(image), time, sequence),
+}
 #: What a pilot hears on the recording of a run that had none: its reports go nowhere, and there is no operator.
 _WITHOUT_A_PILOT = {"publish": None, "orders": {"present": False, "orders": []}}
 
 
-def open_recording(path: str | os.PathLike[str]) -> Rover:
-    """The rover of an MCAP file that Grouser wrote, or of a run folder that has one.
+def open_recording(path: str | os.PathLike[str], *, rover: str | None = None) -> Rover:
+    """The rover of an MCAP file that Grouser wrote, or of a run folder that has one. `rover` names one of several.
 
     Waiting moves its clock, and past the end raises RunEnded. Commands are checked, and move nothing.
     """
     file = user_path(path)
     reader = RecordingReader(RunFolder(file).recording if file.is_dir() else file)
     try:
-        return Rover(Playback(reader))
+        return Rover(Playback(reader, rover))
     except BaseException:
         reader.close()
         raise
 
 
 class Playback:
-    def __init__(self, reader: RecordingReader) -> None:
+    def __init__(self, reader: RecordingReader, rover: str | None) -> None:
         self._reader = reader
         if not (facts := reader.metadata.get(METADATA)):
             raise InputError(f"{reader.path}: has no description of a rover; only Grouser's own recordings replay")
         with self._reading():
             if int(facts["version"]) > VERSION:
                 raise InputError(f"{reader.path}: was written by a newer Grouser; upgrade to replay it")
-            self.briefing = read_briefing(json.loads(facts["briefing"]), str(reader.path))
-            self._names = Names(self.briefing)
-            self._schedules = {name: Schedule(*row) for name, row in json.loads(facts["schedules"]).items()}
+            first = {key: json.loads(text) for key, text in facts.items()}
+            rovers = {first.get("rover", "rover"): first} | first.get("other_rovers", {})
+            if rover is not None and rover not in rovers:
+                raise InputError(f"{reader.path}: {unknown_name('rover', rover, rovers)}")
+            own = rovers.get(rover, first)
+            self.briefing = read_briefing(own["briefing"], str(reader.path))
+            self._names = Names(self.briefing, own.get("prefix", ""))
+            self._schedules = {name: Schedule(*row) for name, row in own["schedules"].items()}
             self._start, self._step = float(facts["start"]), float(facts["step"])
             if not (0 < self._step < math.inf and 0 <= self._start < math.inf):
                 raise ValueError("its clock does not run forward")
-            self._services = {name: _Service(self, name) for name in json.loads(facts["services"])}
-            self._topics = {camera_stream(name): self._names.image(name) for name in self.briefing.calibrations}
-            self._topics |= {IMU: "/imu", JOINTS: "/joint_states"}
+            self._services = {name: _RecordedService(reader, self._names.prefix, name) for name in own["services"]}
+            self._topics = {name: self._names.recorded(info) for name, info in self.briefing.streams.items()}
             self._sequences = {stream: self._sequences_of(stream) for stream in self._topics}
         self._end = float(reader.times("/clock").max(initial=self._start))
         self._steps = 0
 
     def _sequences_of(self, stream: str) -> Any:
-        schedule, times = self._schedules[stream], self._reader.times(self._topics[stream])
-        if stream == JOINTS:  # a cut may fall between the two topics of one reading
-            times = times[: len(self._reader.times("/motor_states"))]
+        # A file may have been cut off between two topics of one message.
+        schedule, times = self._schedules[stream], min(map(self._reader.times, self._topics[stream]), key=len)
         return np.rint((times - schedule.delay) * schedule.rate).astype(np.int64)
 
     @contextlib.contextmanager
@@ -115,15 +124,10 @@ class Playback:
         sequence = int(self._sequences[stream][index])
         time = self._schedules[stream].trigger(sequence)
         with self._reading():
-            message = self._decoded(self._topics[stream], index)
-            if stream == IMU:
-                return imu_reading(message, time, sequence)
-            if stream == JOINTS:
-                return joint_reading(message, self._decoded("/motor_states", index), time, sequence)
-            return Frame(pixels_of(message), time, sequence)
-
-    def _decoded(self, topic: str, index: int) -> Any:
-        return deserialize(self._reader.data(topic, index), self._names.topics.get(topic, "std_msgs/msg/String"))
+            parts = [
+                deserialize(self._reader.data(one, index), self._names.topics[one]) for one in self._topics[stream]
+            ]
+            return _DECODERS[self.briefing.streams[stream].message](*parts, time, sequence)
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         if service == "newest":
@@ -132,7 +136,7 @@ class Playback:
         if service not in self._services:
             raise InputError(unknown_name("service", service, self._services))
         with self._reading():
-            outcome = self._services[service].recall(arguments)
+            outcome = self._services[service].recall(arguments, self.now())
         if "error" in outcome:
             raise InputError(outcome["error"])
         return json.loads(outcome["answer"])
@@ -149,25 +153,24 @@ class _Answers:
     last: dict[str, str] | None = None
 
 
-class _Service:
+class _RecordedService:
     """Gives the answers that were given to the same arguments, in their order and never ahead of their time.
 
     A caller that comes at the recorded instants gets each. One that comes more often gets the last again, and one that
     comes less often still gets every change. Arguments that were never used get the service's latest answer.
     """
 
-    def __init__(self, playback: Playback, name: str) -> None:
-        self._playback, self._name, self._topic = playback, name, CALLS + ros_token(name)
-        self._times = playback._reader.times(self._topic)
+    def __init__(self, reader: RecordingReader, prefix: str, name: str) -> None:
+        self._reader, self._name, self._topic = reader, name, prefix + CALLS + ros_token(name)
+        self._times = reader.times(self._topic)
         self._loaded = 0
         self._answers: dict[bytes, _Answers] = {}
 
-    def recall(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+    def recall(self, arguments: Mapping[str, Any], now: float) -> dict[str, str]:
         if not len(self._times):
             if self._name in _WITHOUT_A_PILOT:
                 return {"answer": to_json(_WITHOUT_A_PILOT[self._name])}
-            raise InputError(f"{self._playback._reader.path}: has no answer from {self._name!r}, which nobody called")
-        now = self._playback.now()
+            raise InputError(f"{self._reader.path}: has no answer from {self._name!r}, which nobody called")
         count = int(np.searchsorted(self._times, now + _ROUNDING))
         if self._name == "sun":
             return self._call(max(count - 1, 0))[1]
@@ -185,7 +188,7 @@ class _Service:
         return answers.last
 
     def _call(self, index: int) -> tuple[bytes, dict[str, str]]:
-        call = json.loads(self._playback._decoded(self._topic, index).data)
+        call = json.loads(deserialize(self._reader.data(self._topic, index), "std_msgs/msg/String").data)
         outcome = {"error": call["error"]} if "error" in call else {"answer": to_json(call["answer"])}
         return _digest(call["arguments"]), outcome
 

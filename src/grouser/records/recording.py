@@ -15,7 +15,7 @@ from grouser import __version__
 from grouser.links.ros.types import STORE, nanoseconds, serialize
 from grouser.support.files import write_new, writing
 
-VERSION = 1
+VERSION = 2  # of a recording with several rovers. That of one rover has the form of version 1.
 METADATA = "grouser"  # the record that holds what a replay needs
 CALLS = "/calls/"  # with a service's name, the topic of its calls
 #: A Data End record, a Footer that points to no summary, and the magic.
@@ -75,13 +75,20 @@ class _WholeFile:
 
 
 class RecordingWriter:
-    """`topics` gives each topic's type, and `facts` are what a replay needs beyond the messages.
+    """`topics` gives each topic's type, and `facts` and `rovers` hold what a replay needs beyond the messages.
 
     Messages wait until they are released, and are then written in the order of their times. Readers of a file that
     has no summary rely on that order.
     """
 
-    def __init__(self, path: Path, topics: dict[str, str], facts: dict[str, Any], compression: str) -> None:
+    def __init__(
+        self,
+        path: Path,
+        topics: dict[str, str],
+        facts: dict[str, Any],
+        rovers: dict[str, dict[str, Any]],
+        compression: str,
+    ) -> None:
         self.path = path
         self._file = _WholeFile(path)
         #: False once Ctrl-C or a full disk has cut a write short. The file then stays as the last flush left it.
@@ -90,11 +97,13 @@ class RecordingWriter:
         self._numbers = itertools.count()
         self._writer = Writer(cast(IO[bytes], self._file), compression=CompressionType[compression.upper()])
         self._writer.start("ros2", f"grouser {__version__}")
-        self._writer.add_metadata(METADATA, {"version": str(VERSION)} | {k: json.dumps(v) for k, v in facts.items()})
+        (name, first), *others = rovers.items()
+        facts = facts | first | {"version": VERSION if others else 1, "rover": name, "other_rovers": dict(others)}
+        self._writer.add_metadata(METADATA, {key: json.dumps(value) for key, value in facts.items()})
         schemas = {kind: self._register(kind) for kind in dict.fromkeys(topics.values())}
         self._channels = {}
         for topic, kind in topics.items():
-            details = {"offered_qos_profiles": _LATCHED if topic == "/tf_static" else ""}
+            details = {"offered_qos_profiles": _LATCHED if topic.endswith("/tf_static") else ""}
             self._channels[topic] = self._writer.register_channel(topic, "cdr", schemas[kind], details)
 
     def _register(self, kind: str) -> int:

@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grouser.dynamics.protocol import Dynamics
-from grouser.interface.backend import camera_stream
-from grouser.interface.messages import Frame, StreamInfo
-from grouser.sensors.device import DeviceBase
+from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
 from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
+from grouser.sensors.device import DeviceBase
 from grouser.sensors.settings import DepthSettings
-from grouser.sensors.timing import Schedule, Source, generator
+from grouser.sensors.timing import Schedule, generator
 from grouser.simulation.truth import recent_time
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name

@@ -35,7 +35,11 @@ def _world_notes(scene: Scene) -> list[str]:
     if world.latitude_deg is not None and not world.time:
         notes.append("world.latitude_deg and world.longitude_deg are not used, because world.time is not given")
     descriptions = [rover.kind.description for rover in scene.rovers.values()]
-    if planet != "moon" and world.has_default_soil and any(one.wheels and one.contact != "rigid" for one in descriptions):
+    if (
+        planet != "moon"
+        and world.has_default_soil
+        and any(one.wheels and one.contact != "rigid" for one in descriptions)
+    ):
         notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
     return notes
 

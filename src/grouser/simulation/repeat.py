@@ -28,7 +28,7 @@ def repeat_run(path: Path) -> dict[str, Any]:
     simulation = Simulation(load_scenario(folder.scenario))
     entries, gaps = iter(read_commands(folder.commands)), [0.0]
     upcoming = next(entries, None)
-    engine = simulation._engine
+    engine = simulation.scene.first.engine
     for time, position in zip(times, track, strict=True):
         try:
             while upcoming and upcoming.step < engine.steps + engine.steps_until(time - 1e-6):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import zlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from grouser.dynamics.protocol import Dynamics
@@ -11,6 +12,7 @@ from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
 from grouser.sensors.motors import Motors
+from grouser.sensors.timing import Source
 from grouser.simulation.backend import InProcess
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.ground_station import GroundStation
@@ -58,7 +60,8 @@ class RoverEntity:
             "progress": self.progress,
             "desk": self.ground_station,
         }
-        streams, services = {}, {"sun": lambda: sun.direction(engine.time).tolist()}
+        streams: dict[str, Source] = {}
+        services: dict[str, Callable[..., Any]] = {"sun": lambda: sun.direction(engine.time).tolist()}
         for device in self.devices.values():
             streams |= device.streams
             services |= device.services
@@ -85,7 +88,9 @@ class RoverEntity:
         if drive.mode == "waypoints":
             driver = self.driver = self.kind.make_driver(drive, self.onboard, self.truth)
             # The route's progress is judged at each place where the driver may decide to turn for the next waypoint.
-            tasks += [PeriodicTask(driver.period, job, lambda: self.driver) for job in (self.progress.update, driver.update)]
+            tasks += [
+                PeriodicTask(driver.period, job, lambda: self.driver) for job in (self.progress.update, driver.update)
+            ]
         elif drive.mode == "autonomous":
             from grouser.autonomy.pilot import Pilot
 

@@ -29,7 +29,10 @@ class RunFiles:
         # A mistake in the recording's settings must leave no folder.
         scene.scenario.record.choose({camera for rover in rovers for camera in rover.onboard.cameras})
         models = ", ".join(rover.kind.description.name for rover in rovers)
-        facts, scenario = {"rover": models, "planet": scene.ground.planet.name, "driver": driver}, scene.scenario.to_toml()
+        facts, scenario = (
+            {"rover": models, "planet": scene.ground.planet.name, "driver": driver},
+            scene.scenario.to_toml(),
+        )
         try:
             enter = functools.partial(journal.begin, facts=facts, scenario=scenario)
             return create_run_folder(out, scene.scenario.name, scenario, enter)
@@ -40,7 +43,9 @@ class RunFiles:
     def _open(self, files: contextlib.ExitStack) -> None:
         scene = self._scene
         for rover in scene.rovers.values():
-            writer = TelemetryWriter(self.folder.telemetry_of(None if rover.is_first else rover.name), rover.engine.columns)
+            writer = TelemetryWriter(
+                self.folder.telemetry_of(None if rover.is_first else rover.name), rover.engine.columns
+            )
             self._telemetry.append(writer)
             files.callback(writer.close)
             rover.engine.on_rows = writer.write

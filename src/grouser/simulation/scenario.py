@@ -83,7 +83,7 @@ class Scenario(Settings):
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
     fetch: FetchSettings | None = None
-    rovers: Annotated[dict[EntityName, NamedRover], Field(max_length=MAX_ROVERS)] = {}
+    rovers: Annotated[dict[EntityName, NamedRover], Field(max_length=MAX_ROVERS, default_factory=dict)]
 
     @model_validator(mode="wrap")
     @classmethod
@@ -132,7 +132,9 @@ class Scenario(Settings):
     def alone(self) -> Self:
         """The same scenario with only its first rover, as the test rigs use it."""
         rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
-        return self.model_copy(update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}})
+        return self.model_copy(
+            update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}}
+        )
 
     def to_toml(self) -> str:
         """A file that gives this very scenario, from any folder."""

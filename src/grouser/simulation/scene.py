@@ -36,7 +36,7 @@ class Scene:
         self.ground = make_ground(scenario, kinds)
         self.sun = make_sun(scenario.world, self.ground)
         memory = max(map(sensor_memory, fleet.values(), [kind.description for kind in kinds]))
-        engines = []
+        engines: list[Any] = []
         for kind, member in zip(kinds, fleet.values(), strict=True):
             plug_ins = (None, None) if engines else (wheel_force, collision_detector)
             engines.append(kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins)))

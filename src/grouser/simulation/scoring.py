@@ -85,5 +85,7 @@ def overall_results(rovers: dict[str, dict[str, Any]]) -> dict[str, Any]:
         failed = {name: one for name, one in rovers.items() if not one["success"]}
         results["outcome"] = overall_outcome(one["outcome"] for one in (failed or rovers).values())
         results["success"] = not failed
-        results["reason"] = "; ".join(f"{name}: {one.get('reason') or one['outcome']}" for name, one in failed.items()) or None
+        results["reason"] = (
+            "; ".join(f"{name}: {one.get('reason') or one['outcome']}" for name, one in failed.items()) or None
+        )
     return results

@@ -1,6 +1,5 @@
 """The public face of a scene."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path

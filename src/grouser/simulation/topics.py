@@ -55,7 +55,9 @@ class Topics:
             source = self._streams[stream]
             self._publishers[source.info.message](stream, source.sample(sequence), ready)
 
-    def _publish(self, topic: str, make: Callable[[], Any], ready: float, sequence: int = 0, always: bool = False) -> None:
+    def _publish(
+        self, topic: str, make: Callable[[], Any], ready: float, sequence: int = 0, always: bool = False
+    ) -> None:
         if self._outlet.wants(topic := self._names.prefix + topic) or always:
             self._outlet.publish(topic, make(), ready, sequence)
 
@@ -79,7 +81,9 @@ class Topics:
 
     def _truth(self, time: float) -> Motion:
         truth = self._rover.truth.at(time)
-        return Motion(time, truth.position, truth.orientation, truth.velocity @ truth.pose[:3, :3], truth.angular_velocity)
+        return Motion(
+            time, truth.position, truth.orientation, truth.velocity @ truth.pose[:3, :3], truth.angular_velocity
+        )
 
     def image(self, camera: str, frame: Frame, ready: float) -> None:
         image = cameras.image_message(frame, self._briefing.calibrations[camera], self._names.image_frames[camera])

@@ -13,13 +13,13 @@ import numpy as np
 
 from grouser.dynamics.protocol import Dynamics
 from grouser.interface.messages import Fetch
-from grouser.sensors.device import Act, DeviceBase
-from grouser.simulation.truth import Truth
 from grouser.interface.rover import finite
 from grouser.rovers.solids import outline
+from grouser.sensors.device import Act, DeviceBase
 from grouser.sensors.timing import generator
 from grouser.simulation.fetch_settings import FetchSettings, ItemSettings
 from grouser.simulation.scenario import Scenario
+from grouser.simulation.truth import Truth
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground

@@ -45,7 +45,7 @@ def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
     """The contenders take turns, so that a change in the machine's speed falls on all of them."""
     simulation = Simulation(load_scenario(None, _ASIDE))
     step = simulation.scenario.physics.step
-    with Run(simulation, folder / "steps"):
+    with Run(simulation.scene, folder / "steps"):
         contenders = [lambda: simulation.rover.sleep(_ROUND * step), _bare(simulation), _on_height_field(simulation)]
         times = [[_timed(contender) for contender in contenders] for _ in range(rounds)]
     ours, bare, field = np.mean(times, axis=0).tolist()
@@ -61,7 +61,7 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
     there, and takes turns with it metre by metre: what is left is the cost of the distance already driven.
     """
     simulation = Simulation(load_scenario(None, DRIVE))
-    with Run(simulation, folder / "long") as run:
+    with Run(simulation.scene, folder / "long") as run:
         first = _stretch(simulation, folder / "first")
         _drive_to(simulation, length - 100)
         last = _stretch(simulation, folder / "last")
@@ -79,7 +79,7 @@ def _stretch(simulation: Simulation, out: Path) -> tuple[float, float]:
     start = {"rover.position": (x, y), "rover.heading_deg": math.degrees(simulation.truth.heading)}
     fresh = Simulation(load_scenario(None, _ASIDE | start))
     costs = np.zeros(2)
-    with Run(fresh, out):
+    with Run(fresh.scene, out):
         for metres in range(1, 101):
             costs += [_timed(lambda one=one, goal=x + metres: _drive_to(one, goal)) for one in (simulation, fresh)]  # type: ignore[misc]
     return costs[0], costs[1]
@@ -110,7 +110,7 @@ def _baseline_spec(simulation: Simulation) -> mujoco.MjSpec:
 
 def _stepper(simulation: Simulation, model: mujoco.MjModel) -> Callable[[], None]:
     data = mujoco.MjData(model)
-    start = simulation._engine.now.qpos
+    start = simulation.scene.first.engine.now.qpos
     for wheel in simulation.rover.description.wheels:
         data.actuator(wheel.name).ctrl = SPEED / wheel.radius
 

@@ -114,14 +114,14 @@ def _serve(name: str, lockstep: bool, results: Connection) -> None:
     spent: list[float] = []
 
     def sample(stream: str, sequence: int) -> Frame:
-        frame = server.backend.sample(stream, sequence)
+        frame = server.rovers["rover"].backend.sample(stream, sequence)
         checksums[stream.partition("/")[2], sequence] = _checksum(frame)
         spent.append(time.process_time())
         return frame
 
     with Claim(name) as claim:
-        server = Server(Run(_simulation(), save=False), claim, lockstep=lockstep, report=lambda _: None)
-        server.feeds.sample = sample
+        server = Server(Run(_simulation().scene, save=False), claim, lockstep=lockstep, report=lambda _: None)
+        server.rovers["rover"].feeds.sample = sample
         lag = server.serve(once=True)["lag"]
     if settled := spent[len(spent) // 4 :]:
         results.send((checksums, lag, (settled[-1] - settled[0]) / max(len(settled) - 1, 1)))

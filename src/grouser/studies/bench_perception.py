@@ -71,7 +71,7 @@ def _matches(found: Crater, craters: Records) -> Array:
 
 
 def _craters(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
-    craters = simulation._ground.craters_in((-30, -30, 30, 30), _LEAST_DIAMETER / 2)
+    craters = simulation.scene.ground.craters_in((-30, -30, 30, 30), _LEAST_DIAMETER / 2)
     serious = (craters["diameter"] > _LEAST_DIAMETER) & (craters["depth"] >= _LEAST_DEPTH * craters["diameter"])
     found = np.zeros(len(craters), bool)
     for crater in plan.craters:
@@ -85,7 +85,7 @@ def _craters(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Tri
 
 
 def _rocks(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
-    ground, rover = simulation._ground, simulation.rover
+    ground, rover = simulation.scene.ground, simulation.rover
     limits = Limits.of(rover.description, rover.gravity)
     rocks = ground.obstacles_in((-7, -7, 7, 7), limits.sure_step)
     places = rocks["position"][:, :2]

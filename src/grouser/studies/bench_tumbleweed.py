@@ -36,7 +36,7 @@ def _speed(seconds: float, keys: dict[str, Any]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         began = time.process_time()
         simulation = Simulation(load_scenario("tumbleweed", keys | {"duration": 2 * seconds, "telemetry.rate": 0.1}))
-        with Run(simulation, Path(folder, "run")):
+        with Run(simulation.scene, Path(folder, "run")):
             simulation.rover.sleep(seconds)
             return seconds / (time.process_time() - began)
     raise KeyboardInterrupt  # which the run's context took

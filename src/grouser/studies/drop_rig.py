@@ -13,7 +13,7 @@ from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
 from grouser.rovers.load import load_rover
 from grouser.rovers.settings import RoverDesign
 from grouser.rovers.tumbleweed.settings import Launch
-from grouser.simulation.assembly import make_ground
+from grouser.simulation.assembly import kind_of, make_ground
 from grouser.simulation.scenario import load_scenario
 from grouser.studies.sheets import Column, Sheet, panel_figure
 from grouser.support.arrays import Floats
@@ -54,7 +54,7 @@ class DropRig:
                 f"a drop lasts up to {MAX_DURATION:g} s, with 1 to {MAX_SAMPLES:,} samples; set --duration and --rate"
             )
         self.design, self.launch = self.rover.tumbleweed, scenario.rover.launch or Launch()
-        self.ground = make_ground(scenario, self.rover)
+        self.ground = make_ground(scenario, [kind_of(self.rover)])
         self._wind = Wind(scenario.wind, self.ground.planet, scenario.seed, self.ground.north_deg)
 
     @property

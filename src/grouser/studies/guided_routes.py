@@ -99,7 +99,7 @@ def _result(summary: dict[str, Any]) -> Result:
 def _iterations(simulation: Simulation, track: Sequence[Telemetry]) -> Iterator[tuple[int, int]]:
     """Each pose is settled on the terrain model twice. The guess is what the console showed a second before."""
     settler = Settler(simulation.rover.description, simulation.rover.gravity)
-    heights = simulation._ground.undisturbed_height
+    heights = simulation.scene.ground.undisturbed_height
     for before, now in pairwise(track):
         if math.dist(before.position, now.position) > _MOVED:
             place, shown = (*now.position[:2], now.heading), present_angles(before)

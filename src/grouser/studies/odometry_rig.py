@@ -92,7 +92,7 @@ def _stage(rig: RoverRig, test: OdometryTest, seed: int) -> Scenario:
         world = validate(type(world), world.model_dump(exclude_unset=True) | {"sun": sun}, "world")
     rover = rig.scenario.rover.model_copy(update={"position": (0.0, 0.0), "heading_deg": 0.0})
     changes = {"seed": seed, "world": world, "terrain": validate(TerrainSettings, terrain, "terrain"), "rover": rover}
-    return rig.scenario.model_copy(update=changes | {"drive": DriveSettings(mode="external"), "fetch": None})
+    return rig.scenario.alone().model_copy(update=changes | {"drive": DriveSettings(mode="external"), "fetch": None})
 
 
 def _route(test: OdometryTest) -> tuple[list[tuple[float, float]], float]:
@@ -148,10 +148,10 @@ def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
     estimates = (travel.wheels_alone, passenger.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
     return {
         "seed": seed,
-        "sun_azimuth_deg": (math.degrees(math.atan2(sun_x, sun_y)) - simulation._ground.north_deg) % 360,
+        "sun_azimuth_deg": (math.degrees(math.atan2(sun_x, sun_y)) - simulation.scene.ground.north_deg) % 360,
         "sun_elevation_deg": math.degrees(math.asin(up)),
         "finished": driver.arrived,
-        "distance": simulation._engine.totals.distance,
+        "distance": simulation.scene.first.engine.totals.distance,
         "slip": float(np.mean(slips)),
         "matched": travel.matched / max(travel.views - 1, 1),
         "loops": len(slam.state.graph.loops),

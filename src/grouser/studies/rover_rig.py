@@ -51,12 +51,12 @@ class RoverRig:
             "drive": DriveSettings(speed=self.speed),
             "telemetry": TelemetrySettings(rate=0),
         }
-        return Simulation(self.scenario.model_copy(update=changes))
+        return Simulation(self.scenario.alone().model_copy(update=changes))
 
     def keep_notes(self, simulation: Simulation, trial: str) -> None:
         """Called at the end of each trial, with a few words that tell it from the others."""
         self._trials += 1
-        validity = simulation._engine.validity_notes()
+        validity = simulation.scene.first.engine.validity_notes()
         for note in simulation.notes:
             kind = re.sub(r"[\d.]+", "", note) if note in validity else note
             self._notes.setdefault(kind, []).append((trial, note))

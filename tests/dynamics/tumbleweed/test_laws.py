@@ -24,7 +24,7 @@ def tumbleweed(keys=(), **tables):
 
 
 def telemetry(simulation, seconds):
-    rows, engine = [], simulation._engine
+    rows, engine = [], simulation.scene.first.engine
     engine.on_rows = lambda made: rows.append(made.copy())
     engine.log_now()
     simulation.rover.sleep(seconds)

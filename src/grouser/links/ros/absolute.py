@@ -29,12 +29,13 @@ class AbsoluteTopics:
         if is_free == self._is_publishing:
             return
         self._is_publishing, namespace = is_free, self._participant.namespace
-        self._writers = {topic: self._writer(topic) for topic in ABSOLUTE_TOPICS if is_free}
+        topics = [topic for topic in ABSOLUTE_TOPICS if topic in self._types]  # several rovers share only the clock
+        self._writers = {topic: self._writer(topic) for topic in topics if is_free}
         if is_free:
             self.publish("/tf_static", self._static_transforms)
-            self._report(f"the clock and the transforms are on {', '.join(ABSOLUTE_TOPICS)} as well as in {namespace}")
+            self._report(f"the clock and the transforms are on {', '.join(topics)} as well as in {namespace}")
         else:
-            remaps = " ".join(f"-r {topic}:={namespace}{topic}" for topic in ABSOLUTE_TOPICS)
+            remaps = " ".join(f"-r {topic}:={namespace}{topic}" for topic in topics)
             self._report(f"another program publishes /clock, so start this rover's nodes with: --ros-args {remaps}")
 
     def _writer(self, topic: str) -> Writer:

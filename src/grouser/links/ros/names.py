@@ -1,14 +1,14 @@
 """Topics and frames, named as REP 103 and 105 have them."""
 
 import re
+from collections.abc import Collection
 
-from grouser.interface.messages import Briefing
+from grouser.interface.messages import Briefing, StreamInfo
 from grouser.links.ros.types import MOTOR_STATES
 
 MAP, ODOM, BASE_LINK = "map", "odom", "base_link"
 
 _TOPICS = {
-    "/clock": "rosgraph_msgs/msg/Clock",
     "/imu": "sensor_msgs/msg/Imu",
     "/joint_states": "sensor_msgs/msg/JointState",
     "/motor_states": MOTOR_STATES,
@@ -17,10 +17,14 @@ _TOPICS = {
     "/tf": "tf2_msgs/msg/TFMessage",
     "/tf_static": "tf2_msgs/msg/TFMessage",
 }
+_RECORDED = {"ImuReading": ["/imu"], "JointReading": ["/joint_states", "/motor_states"]}
 
 
 class Names:
-    def __init__(self, briefing: Briefing) -> None:
+    """Every topic but the clock is under the rover's `prefix`."""
+
+    def __init__(self, briefing: Briefing, prefix: str = "") -> None:
+        self.prefix = prefix
         chassis, *links = (link.name for link in briefing.description.links)
         frames, tokens = {MAP, ODOM, BASE_LINK}, set[str]()
         #: The frame of each link.
@@ -30,16 +34,28 @@ class Names:
         #: The frame in each camera's messages. A pair has its left camera's, since the right one's P holds the offset.
         self.image_frames = {name: self.optical[one.right_of or name] for name, one in briefing.calibrations.items()}
         #: The type of each topic that the rover publishes.
-        self.topics = dict(_TOPICS)
+        self.topics = {"/clock": "rosgraph_msgs/msg/Clock"} | {prefix + topic: kind for topic, kind in _TOPICS.items()}
         for camera in self._cameras:
             self.topics[self.image(camera)] = "sensor_msgs/msg/Image"
             self.topics[self.camera_info(camera)] = "sensor_msgs/msg/CameraInfo"
 
+    def recorded(self, stream: StreamInfo) -> list[str]:
+        """The topics from which a stream's messages can be made again."""
+        if stream.message == "Frame":
+            return [self.image(stream.device)]
+        return [self.prefix + topic for topic in _RECORDED[stream.message]]
+
     def image(self, camera: str) -> str:
-        return f"/camera/{self._cameras[camera]}/image_raw"
+        return f"{self.prefix}/camera/{self._cameras[camera]}/image_raw"
 
     def camera_info(self, camera: str) -> str:
-        return f"/camera/{self._cameras[camera]}/camera_info"
+        return f"{self.prefix}/camera/{self._cameras[camera]}/camera_info"
+
+
+def namespaces(rovers: Collection[str]) -> dict[str, str]:
+    """The prefix of each rover's topics, which is empty for a rover that is alone."""
+    taken: set[str] = set()
+    return {name: f"/{_claim(ros_token(name), taken)}" if len(rovers) > 1 else "" for name in rovers}
 
 
 def ros_token(name: str) -> str:

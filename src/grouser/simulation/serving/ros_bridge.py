@@ -1,66 +1,61 @@
 """`grouser serve --ros2`: the rover's topics, and the commands that come in on them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from grouser.interface.backend import camera_stream
-from grouser.interface.messages import Command, Frame
+from grouser.interface.messages import Frame
 from grouser.interface.rover import drive_commands, finite
 from grouser.links.ros.absolute import AbsoluteTopics
 from grouser.links.ros.dds import Participant
 from grouser.links.ros.motion import commands_in
-from grouser.links.ros.names import Names
+from grouser.links.ros.names import Names, namespaces
 from grouser.links.ros.subscription import Subscription
 from grouser.links.ros.types import MOTOR_STATES
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.feeds import Feed
+from grouser.simulation.serving.served_rover import ServedRover
 from grouser.simulation.serving.server import Server
-from grouser.simulation.topics import Topics
+from grouser.simulation.topics import Outlet, Topics, publish_clock
 from grouser.support.errors import InputError
 
 CMD_VEL_TIMEOUT = 0.5  # simulated seconds
 _IMAGES_KEPT = 2  # for a reliable subscriber that has missed a part
 _TWIST, _TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
+_Inputs = dict[str, tuple[Subscription, Callable[[Any], None]]]
 
 
 class RosBridge:
-    leap = 0.02
+    """With several rovers, each has its topics under its own name. The clock and `step` are shared."""
+
+    longest_advance = 0.02
 
     def __init__(self, server: Server, participant: Participant) -> None:
         self._server, self._participant = server, participant
-        briefing = server.backend.briefing
-        self._names, self._steering = Names(briefing), Steering(briefing.description)
+        self._complaints: set[str] = set()
+        prefixes = namespaces(server.rovers)
+        names = {name: Names(rover.backend.briefing, prefixes[name]) for name, rover in server.rovers.items()}
+        types = {topic: kind for one in names.values() for topic, kind in one.topics.items() if kind != MOTOR_STATES}
         self._writers = {
-            topic: participant.writer(topic, kind, _IMAGES_KEPT if "Image" in kind else 100, topic == "/tf_static")
-            for topic, kind in self._names.topics.items()
-            if kind != MOTOR_STATES
+            topic: participant.writer(topic, kind, _IMAGES_KEPT if "Image" in kind else 100, "/tf_static" in topic)
+            for topic, kind in types.items()
         }
-        self._absolute = AbsoluteTopics(participant, self._names.topics, server.report)
-        self._joint_commands = Subscription(participant, "/joint_commands", ["sensor_msgs/msg/JointState"])
-        self._inputs: dict[str, tuple[Subscription, Callable[[Any], None]]] = {
-            "cmd_vel": (Subscription(participant, "/cmd_vel", [_TWIST, _TWIST_STAMPED]), self._drive),
-            "cmd_vel_stamped": (Subscription(participant, "/cmd_vel_stamped", [_TWIST_STAMPED]), self._drive),
-            "joint_commands": (self._joint_commands, lambda states: self._command("joints", commands_in(states))),
-        }
+        self._absolute = AbsoluteTopics(participant, types, server.report)
+        self._inputs: _Inputs = {}
         if server.lockstep:
             # It is taken first, so that the commands that were sent before it are in before time moves.
-            steps = Subscription(participant, "/step", ["std_msgs/msg/Float64"], reliable=True)
-            self._inputs = {"step": (steps, self._step), **self._inputs}
-        self._topics = Topics(server.simulation, self._names, self)
-        self._feeds = {camera: self._add_feed(camera) for camera in briefing.calibrations}
-        self._described = dict.fromkeys(briefing.calibrations, -1)
-        self._complaints: set[str] = set()
-        self._drive_until = math.inf
+            self._inputs["/step"] = Subscription(participant, "/step", ["std_msgs/msg/Float64"], True), self._step
+        self._rovers = [
+            _RoverBridge(rover, names[name], server, participant, self, self._complain)
+            for name, rover in server.rovers.items()
+        ]
+        for rover in self._rovers:
+            self._inputs |= rover.inputs
         self._published_at = -math.inf
         self.until = 0.0
-        server.report(f"ROS 2 topics are in domain {participant.domain}, {participant.reach}")
-
-    def _add_feed(self, camera: str) -> Feed:
-        stream = camera_stream(camera)
-        self._server.feeds.all.append(Feed(stream, self._server.schedules[stream], partial(self._deliver, camera)))
-        return self._server.feeds.all[-1]
+        under = f", under {', '.join(participant.namespace + one for one in prefixes.values())}" * (len(names) > 1)
+        server.report(f"ROS 2 topics are in domain {participant.domain}{under}, {participant.reach}")
 
     def wants(self, topic: str) -> bool:
         return (topic in self._writers and self._writers[topic].subscribed) or self._absolute.wants(topic)
@@ -70,29 +65,24 @@ class RosBridge:
         self._absolute.publish(topic, message)
 
     def exchange(self) -> None:
-        now = self._server.simulation.time
+        now = self._server.physics.time
         publishers_changed = self._participant.discover()
         self._take_commands()
         if publishers_changed:
             self._follow_publishers()
-        if self._server.has_reached(min(self._drive_until, now + 1)):
-            self._drive_until = math.inf
-            self._server.watchdog.stop("cmd_vel")
-        if not self._joint_commands.publishers and self._server.watchdog.stop("joints"):
-            self._server.report(f"joint_commands has no publisher at {now:.2f} s, and its motors are stopped")
         # A clock that stands is repeated, for nodes that have just joined.
         if now > self._published_at or self._server.lockstep:
             self._published_at = now
-            self._topics.catch_up()
-        for camera, feed in self._feeds.items():
-            self._look_after(camera, feed, now)
+            publish_clock(self, now)
+        for rover in self._rovers:
+            rover.exchange(now)
 
     def _follow_publishers(self) -> None:
         if self._participant.namespace:
             self._absolute.update()
         for topic, (subscription, _) in self._inputs.items():
             for fault in subscription.update():
-                self._complain(f"a publisher on {topic} is not heard, because {fault}")
+                self._complain(f"a publisher on {topic[1:]} is not heard, because {fault}")
         if not self._server.lockstep and self._participant.publishers("/step"):
             self._complain("a publisher on step is not heard, because time follows the wall clock; add --lockstep")
 
@@ -102,13 +92,61 @@ class RosBridge:
                 try:
                     obey(message)
                 except InputError as error:
-                    self._complain(f"a message on {topic} is ignored: {error}")
+                    self._complain(f"a message on {topic[1:]} is ignored: {error}")
 
     def _complain(self, text: str) -> None:
         """Once each, since a node repeats its mistake many times a second."""
         if text not in self._complaints and len(self._complaints) < 100:
             self._complaints.add(text)
             self._server.report(text)
+
+    def _step(self, seconds: Any) -> None:
+        if finite(seconds.data, "the time") < 0:
+            raise InputError("the time must be zero or more seconds")
+        self.until = max(self.until, self._server.physics.time) + seconds.data
+
+
+class _RoverBridge:
+    """One rover's topics."""
+
+    def __init__(
+        self,
+        rover: ServedRover,
+        names: Names,
+        server: Server,
+        participant: Participant,
+        outlet: Outlet,
+        complain: Callable[[str], None],
+    ) -> None:
+        self._rover, self._names, self._server, self._outlet, self._complain = rover, names, server, outlet, complain
+        self._steering = Steering(rover.backend.briefing.description)
+        self._topics = Topics(rover.entity, names, outlet)
+        handlers: dict[str, tuple[list[str], Callable[[Any], None]]] = {
+            f"{names.prefix}/cmd_vel": ([_TWIST, _TWIST_STAMPED], self._drive),
+            f"{names.prefix}/cmd_vel_stamped": ([_TWIST_STAMPED], self._drive),
+            f"{names.prefix}/joint_commands": (["sensor_msgs/msg/JointState"], self._command_joints),
+        }
+        self.inputs = {
+            topic: (Subscription(participant, topic, kinds), obey) for topic, (kinds, obey) in handlers.items()
+        }
+        self._feeds = {
+            camera: Feed(stream, rover.schedules[stream], partial(self._deliver, camera))
+            for stream, camera in rover.cameras.items()
+        }
+        rover.feeds.all += self._feeds.values()
+        self._described = dict.fromkeys(self._feeds, -1)
+        self._drive_until = math.inf
+
+    def exchange(self, now: float) -> None:
+        if self._server.has_reached(min(self._drive_until, now + 1)):
+            self._drive_until = math.inf
+            self._rover.watchdog.stop("cmd_vel")
+        topic = f"{self._names.prefix}/joint_commands"
+        if not self.inputs[topic][0].publishers and self._rover.watchdog.stop("joints"):
+            self._server.report(f"{topic[1:]} has no publisher at {now:.2f} s, and its motors are stopped")
+        self._topics.catch_up()
+        for camera, feed in self._feeds.items():
+            self._update_feed(camera, feed, now)
 
     def _drive(self, message: Any) -> None:
         twist = message.twist if message.__msgtype__ == _TWIST_STAMPED else message
@@ -119,24 +157,19 @@ class RosBridge:
         speed = math.copysign(math.hypot(ahead, aside), ahead)
         crab = math.asin(aside / speed) if aside else 0.0
         turn_rate = finite(twist.angular.z, "angular.z")
-        self._command("cmd_vel", drive_commands(self._steering, speed, turn_rate, crab, skid=False))
-        self._drive_until = self._server.simulation.time + CMD_VEL_TIMEOUT
+        self._rover.watchdog.command("cmd_vel", drive_commands(self._steering, speed, turn_rate, crab, skid=False))
+        self._drive_until = self._server.physics.time + CMD_VEL_TIMEOUT
 
-    def _command(self, owner: str, commands: Sequence[Command]) -> None:
-        self._server.watchdog.command(owner, commands)
+    def _command_joints(self, states: Any) -> None:
+        self._rover.watchdog.command("joints", commands_in(states))
 
-    def _step(self, seconds: Any) -> None:
-        if finite(seconds.data, "the time") < 0:
-            raise InputError("the time must be zero or more seconds")
-        self.until = max(self.until, self._server.simulation.time) + seconds.data
-
-    def _look_after(self, camera: str, feed: Feed, now: float) -> None:
+    def _update_feed(self, camera: str, feed: Feed, now: float) -> None:
         """A camera is rendered while its images have a subscriber. Its calibration needs no rendering."""
-        newest, watched = feed.schedule.newest(now), self.wants(self._names.image(camera))
+        newest, watched = feed.schedule.newest(now), self._outlet.wants(self._names.image(camera))
         if watched and not feed.credit:
             feed.next = max(newest, feed.next)
         feed.credit = math.inf if watched else 0
-        if not watched and newest > self._described[camera] and self.wants(self._names.camera_info(camera)):
+        if not watched and newest > self._described[camera] and self._outlet.wants(self._names.camera_info(camera)):
             self._describe(camera, newest)
 
     def _describe(self, camera: str, sequence: int) -> None:
@@ -146,4 +179,4 @@ class RosBridge:
     def _deliver(self, camera: str, frame: Frame) -> None:
         self._topics.image(camera, frame, frame.time)
         self._describe(camera, frame.sequence)
-        self._server.traffic.delivered(camera_stream(camera), frame.sequence)
+        self._rover.traffic.delivered(self._feeds[camera].stream, frame.sequence)

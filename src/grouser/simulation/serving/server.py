@@ -1,35 +1,41 @@
 """The loop of `grouser serve`: it moves time, and attends to clients in between. It never waits for any of them."""
 
 import contextlib
+import json
 import math
 import selectors
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from grouser.interface.backend import RunEnded, camera_stream
+from grouser.interface.backend import RunEnded
 from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
-from grouser.simulation.serving.feeds import Feeds
+from grouser.simulation.serving.client_session import ClientSession
 from grouser.simulation.serving.pacing import Pacer
-from grouser.simulation.serving.session import Session
-from grouser.simulation.serving.traffic import Traffic
-from grouser.simulation.serving.watchdog import Watchdog
+from grouser.simulation.serving.served_rover import ServedRover
 
 MOST_CLIENTS = 32
 _OPEN_FILES = 4096  # a client takes about 35 with four cameras, and systems allow 256 or 1024 unless asked
 _ENDLESS = 1e9  # s
-_LONGEST_LEAP = 0.5  # simulated seconds that lock-step takes without looking up
+_LONGEST_ADVANCE = 0.5  # simulated seconds that lock-step advances before it checks for clients
 _LONGEST_HOLD = 0.15  # s
-_SHORTEST_NAP = 0.002  # s
-_IDLE_NAP = 0.02  # s
+_SHORTEST_SLEEP = 0.002  # s
+_IDLE_SLEEP = 0.02  # s
 _REPORT_PERIOD = 30.0  # s
 
 
 def handed_over(scenario: Scenario) -> Scenario:
-    """The scenario with nobody at the wheel. Its route stays, and it has no end unless it states a duration."""
+    """The scenario for clients to drive. Routes stay, and it has no end unless it states a duration.
+
+    Among several rovers, one that was given a test driver or the pilot keeps it until a client takes over.
+    """
     duration = scenario.duration if "duration" in scenario.model_fields_set else _ENDLESS
-    return scenario.model_copy(update={"drive": scenario.drive.handed_over("external"), "duration": duration})
+    for name, member in scenario.fleet.items():
+        given = "drive" in (member.rover if name in scenario.rovers else scenario).model_fields_set
+        if len(scenario.fleet) == 1 or not given or member.drive.mode == "external":
+            scenario = scenario.with_drive(member.drive.handed_over("external"), name)
+    return scenario.model_copy(update={"duration": duration})
 
 
 def _allow_open_files() -> None:
@@ -45,7 +51,7 @@ class Bridge(Protocol):
 
     #: The time to which it asks lock-step to move, and the furthest that time may move between two exchanges.
     until: float
-    leap: float
+    longest_advance: float
 
     def exchange(self) -> None: ...
 
@@ -54,15 +60,13 @@ class Server:
     """Paced, time follows the wall clock. In lock-step it moves while somebody waits and no driver is busy."""
 
     def __init__(self, run: Run, claim: Claim, *, lockstep: bool, report: Callable[[str], None]) -> None:
-        self.simulation = simulation = run.simulation
-        self._run, self._engine = run, simulation._engine
-        self.backend = simulation._backend
+        self._run, self.scenario, self.physics = run, run.scene.scenario, run.scene.physics
         self.claim, self.lockstep, self.report = claim, lockstep, report
-        self.schedules = {stream: source.schedule for stream, source in simulation._sources.items()}
-        self.watchdog, self.traffic = Watchdog(self.backend), Traffic()
-        self.feeds = Feeds(self.backend.sample, None if lockstep else self._report_skips)
+        on_skip = None if lockstep else self._report_skips
+        self.rovers = {name: ServedRover(entity, on_skip) for name, entity in run.scene.rovers.items()}
+        self._feeds = [rover.feeds for rover in self.rovers.values()]
         self.bridge: Bridge | None = None
-        self._sessions: list[Session] = []
+        self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
         self._selector.register(claim.listener, selectors.EVENT_READ)
         self._skips_reported_at = -math.inf
@@ -73,21 +77,21 @@ class Server:
         """Until the run has an outcome or Ctrl-C, or with `once` until the last client that drove has left."""
         self._once = once
         _allow_open_files()
-        farewell, finished = "was stopped", False
+        reason, finished = "was stopped", False
         if not self.lockstep:
             self._warm_up_cameras()
         with self._run:
             try:
-                self._pacer = None if self.lockstep else Pacer(self.simulation.time, self.report)
+                self._pacer = None if self.lockstep else Pacer(self.physics.time, self.report)
                 self.report(self._announcement())
                 while not self._stopping:
-                    self._turn()
+                    self._cycle()
                 raise KeyboardInterrupt
             except RunEnded:
-                farewell, finished = f"has ended its run at {self.simulation.time:g} s: {self._run.outcome()}", True
+                reason, finished = f"has ended its run at {self.physics.time:g} s: {self._run.outcome()}", True
             finally:
                 for session in self._sessions:
-                    session.dismiss(farewell, finished)
+                    session.disconnect(reason, finished)
                     session.close()
                 self._selector.close()
                 self.claim.release()
@@ -95,27 +99,29 @@ class Server:
         return self._run.summary
 
     def stop(self) -> None:
-        """End the run as `interrupted`, between two turns. A signal handler or another thread may call this."""
+        """End the run as `interrupted`, between two cycles. A signal handler or another thread may call this."""
         self._stopping = True
 
     def _warm_up_cameras(self) -> None:
         """A camera's first frame loads its kernels, which takes too long once the clock is running."""
-        for name in self.backend.briefing.calibrations:
-            self.simulation._sources[camera_stream(name)].sample(0)
+        for rover in self.rovers.values():
+            for stream in rover.cameras:
+                rover.backend.streams[stream].sample(0)
 
     def _announcement(self) -> str:
-        duration = self.simulation.scenario.duration
+        duration = self.scenario.duration
         pace = "in lock-step" if self.lockstep else "in real time"
         end = f"for {duration:g} s or until Ctrl-C" if duration < _ENDLESS else "until Ctrl-C"
-        return f'serving {self.simulation.scenario.name} {pace}, {end}: grouser.connect("{self.claim.address.name}")'
+        choice = f", rover={' or '.join(map(json.dumps, self.rovers))}" if len(self.rovers) > 1 else ""
+        return f'serving {self.scenario.name} {pace}, {end}: grouser.connect("{self.claim.address.name}"{choice})'
 
-    def _turn(self) -> None:
-        busy = self.feeds.send_one(self.simulation.time)
+    def _cycle(self) -> None:
+        busy = sum(feeds.send_one(self.physics.time) for feeds in self._feeds) > 0
         if self._pacer:
-            behind = self._pacer.target(self.simulation.time) - self.simulation.time
+            behind = self._pacer.target(self.physics.time) - self.physics.time
             # The cameras of one trigger share much of their work, as long as the world stands still between them.
-            hold = behind < _LONGEST_HOLD and self.feeds.midway(self.simulation.time)
-            self._advance(0 if hold else math.floor(behind / self._engine.step))
+            hold = behind < _LONGEST_HOLD and any(feeds.midway(self.physics.time) for feeds in self._feeds)
+            self._advance(0 if hold else math.floor(behind / self.physics.step))
         elif not busy and (steps := self._steps_granted()) > 0:
             self._advance(steps)
             busy = True
@@ -123,22 +129,22 @@ class Server:
             self.bridge.exchange()
         for session in self._sessions:
             session.resume()
-        self._attend(0.0 if busy or self._has_work() else self._nap())
-        self._look_after_sessions()
+        self._attend(0.0 if busy or self._has_work() else self._idle_time())
+        self._check_sessions()
 
     def _report_skips(self) -> None:
-        if (now := self.simulation.time) > self._skips_reported_at + _REPORT_PERIOD:
+        if (now := self.physics.time) > self._skips_reported_at + _REPORT_PERIOD:
             self._skips_reported_at = now
             self.report(
                 f"at {now:.1f} s the cameras lag, and skip frames; read fewer or smaller ones, or use --lockstep"
             )
 
     def _advance(self, steps: int) -> None:
-        self.simulation._advance(max(steps, 0))
-        self.claim.clock.time = self.simulation.time
+        self._run.scene.timeline.advance(max(steps, 0))
+        self.claim.clock.time = self.physics.time
 
     def has_reached(self, time: float) -> bool:
-        return self._engine.steps_until(time) <= 0
+        return self.physics.steps_until(time) <= 0
 
     def _steps_granted(self) -> int:
         """A process with several connections counts as waiting when it waits on any one."""
@@ -152,16 +158,17 @@ class Server:
             ends.append(self.bridge.until)
         if not ends:
             return 0
-        leap = self.bridge.leap if self.bridge else _LONGEST_LEAP
-        return min(self._engine.steps_until(min(ends)), math.ceil(leap / self._engine.step))
+        longest_advance = self.bridge.longest_advance if self.bridge else _LONGEST_ADVANCE
+        return min(self.physics.steps_until(min(ends)), math.ceil(longest_advance / self.physics.step))
 
     def _has_work(self) -> bool:
-        return self.feeds.any_due(self.simulation.time) or (self.lockstep and self._steps_granted() > 0)
+        due = any(feeds.any_due(self.physics.time) for feeds in self._feeds)
+        return due or (self.lockstep and self._steps_granted() > 0)
 
-    def _nap(self) -> float:
+    def _idle_time(self) -> float:
         if not self._pacer:
-            return _IDLE_NAP
-        return min(max(self._pacer.until(self.simulation.time + self._engine.step), _SHORTEST_NAP), _IDLE_NAP)
+            return _IDLE_SLEEP
+        return min(max(self._pacer.until(self.physics.time + self.physics.step), _SHORTEST_SLEEP), _IDLE_SLEEP)
 
     def _attend(self, timeout: float) -> None:
         events = self._selector.select(timeout)
@@ -170,51 +177,51 @@ class Server:
         for key, _ in events:
             if key.data:
                 key.data.attend()
-                self.claim.clock.time = self.simulation.time  # a service may take time
+                self.claim.clock.time = self.physics.time  # a service may take time
             else:
-                self._open_door()
+                self._accept_client()
 
-    def _open_door(self) -> None:
+    def _accept_client(self) -> None:
         with contextlib.suppress(BlockingIOError, ConnectionError):
-            session = Session(self, self.claim.listener.accept()[0])
+            session = ClientSession(self, self.claim.listener.accept()[0])
             self._selector.register(session.line.socket, selectors.EVENT_READ, session)
             self._sessions.append(session)
             if len(self._sessions) > MOST_CLIENTS:
-                session.dismiss(f"has {MOST_CLIENTS} clients, which is the most that it takes; close one")
+                session.disconnect(f"has {MOST_CLIENTS} clients, which is the most that it takes; close one")
 
-    def _look_after_sessions(self) -> None:
-        now, patience = self.simulation.time, self.simulation.scenario.serve.watchdog
+    def _check_sessions(self) -> None:
+        now, patience = self.physics.time, self.scenario.serve.watchdog
         for session in list(self._sessions):
             if not session.line.open:
-                self._part_with(session)
+                self._remove_session(session)
             elif self._pacer and not session.pending and now - session.heard_at > patience:
                 session.heard_at = now
-                if self.watchdog.stop(session):
+                if session.rover.watchdog.stop(session):
                     text = (
                         f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
                     )
                     session.line.send(warning=f"this client {text}")
                     self.report(f"{session} {text}")
 
-    def _part_with(self, session: Session) -> None:
+    def _remove_session(self, session: ClientSession) -> None:
         self._sessions.remove(session)
         self._selector.unregister(session.line.socket)
         session.close()
         if session.role:
-            stopped = ", and its motors are stopped" if self.watchdog.stop(session) else ""
-            self.report(f"{session} has left at {self.simulation.time:.2f} s{stopped}")
+            stopped = ", and its motors are stopped" if session.rover.watchdog.stop(session) else ""
+            self.report(f"{session} has left at {self.physics.time:.2f} s{stopped}")
         if self._once and session.drives and not any(other.drives for other in self._sessions):
             raise RunEnded
 
-    def status(self) -> dict[str, Any]:
+    def status(self, rover: ServedRover) -> dict[str, Any]:
         """The fields of a watcher's `Status`."""
-        truth, folder = self.simulation.truth, self._run.folder
+        truth, folder = rover.entity.truth, self._run.folder
         return {
-            "time": self.simulation.time,
+            "time": self.physics.time,
             "lockstep": self.lockstep,
             "lag": self._pacer.lag if self._pacer else 0.0,
             "clients": sum(session.role == "client" for session in self._sessions),
-            "streams": {name: [one.rate, self.traffic.rate(name)] for name, one in self.schedules.items()},
+            "streams": {name: [one.rate, rover.traffic.rate(name)] for name, one in rover.schedules.items()},
             "pose": truth.pose,
             "velocity": truth.velocity,
             "joints": truth.joints,

@@ -10,7 +10,7 @@ _CALLS_KEPT = 8  # of each kind
 _KINDS_KEPT = 64
 
 
-class Traffic:
+class TrafficMonitor:
     def __init__(self) -> None:
         self._newest: dict[str, int] = {}
         self._deliveries: dict[str, deque[tuple[float, int]]] = defaultdict(deque)

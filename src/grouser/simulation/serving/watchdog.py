@@ -1,6 +1,6 @@
 """Stops the motors of a client that has gone."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from grouser.interface.backend import Backend
 from grouser.interface.messages import Command
@@ -10,11 +10,11 @@ from grouser.support.errors import InputError, unknown_name
 _MODES = ("torque", "speed", "position")
 
 
-class Watchdog:
+class MotorWatchdog:
     """All commands pass through here, so that each motor is known to belong to whoever commanded it last."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, take_over: Callable[[], None]) -> None:
+        self._backend, self._take_over = backend, take_over
         self._joints = backend.briefing.description.joints
         self._moving: dict[str, Hashable] = {}
 
@@ -24,6 +24,8 @@ class Watchdog:
             if mode not in _MODES:
                 raise InputError(unknown_name("mode", mode, _MODES))
             finite(setpoint, f"motor {motor}: the {mode}")
+        if commands:
+            self._take_over()
         self._backend.command(commands)
         for motor, mode, setpoint in commands:
             at_rest = setpoint == 0 if mode == "speed" else mode == "position" and self._joints[motor].role != "wheel"

@@ -9,20 +9,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from grouser import __version__
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import MOST_KEPT
 from grouser.links.codec import encode, write_briefing
-from grouser.links.discovery import remove_pipe
+from grouser.links.discovery import Claim, remove_pipe
 from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, ControlSocket, Pipe, PipeError
 from grouser.sensors.timing import Schedule
+from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feed
+from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.errors import GrouserError, InputError, unknown_name
-
-if TYPE_CHECKING:
-    from grouser.simulation.serving.server import Server
 
 _FRAMES_AHEAD = 3  # that are made for a client that keeps up, before it asks
 _KEEPING_UP = 2.5  # camera periods between two reads
@@ -32,7 +31,7 @@ _LATER = object()  # the answer of a request that is answered later, or never
 
 
 @dataclass
-class _Pending:
+class _PendingRequest:
     """A request that waits for a simulated time."""
 
     number: int
@@ -42,28 +41,44 @@ class _Pending:
 
 
 @dataclass
-class _Lane:
+class _FrameChannel:
     feed: Feed
     sent: int = 0  # frames
     read_at: float = -math.inf
     read_number: int = 0  # `sent` at the last read
 
 
-class Session:
-    def __init__(self, server: "Server", connection: socket.socket) -> None:
-        self._server, self._backend = server, server.backend
+class Host(Protocol):
+    """What a session needs of its server."""
+
+    claim: Claim
+    lockstep: bool
+    rovers: dict[str, ServedRover]
+    scenario: Scenario
+    report: Callable[[str], None]
+
+    def has_reached(self, time: float) -> bool: ...
+
+    def status(self, rover: ServedRover) -> dict[str, Any]: ...
+
+
+class ClientSession:
+    def __init__(self, server: Host, connection: socket.socket) -> None:
+        self._server = server
+        #: The first rover, unless the client asks for another as it is briefed.
+        self.rover = next(iter(server.rovers.values()))
         self.line = ControlSocket(connection)
         self._folder = server.claim.address.pipes / secrets.token_hex(4)
         self._pipe: Pipe | None = None
         self._outbox: deque[dict[str, Any]] = deque(maxlen=4)
-        self._lanes: dict[str, _Lane] = {}
+        self._channels: dict[str, _FrameChannel] = {}
         self._number = 0  # of the request in hand
         self._rested_at = 0.0
         self.role, self.process = "", 0
-        self.pending: _Pending | None = None
+        self.pending: _PendingRequest | None = None
         #: Whether it has ever commanded a motor. In lock-step, time waits for such clients.
         self.drives = False
-        self.heard_at = self._backend.now()
+        self.heard_at = self.rover.backend.now()
 
     def __str__(self) -> str:
         return f"{self.role} {self.process}"
@@ -72,10 +87,10 @@ class Session:
         """Deal with all that has come."""
         for note in self.line.receive():
             if not self._pipe:
-                self._admit(note)
-        with self._hanging_up_on_failure():
+                self._accept(note)
+        with self._disconnecting_on_failure():
             while self._pipe and (request := self._pipe.receive()):
-                self.heard_at, self._number = self._backend.now(), request["number"]
+                self.heard_at, self._number = self.rover.backend.now(), request["number"]
                 self._answer(self._number, partial(self._handle, request))
                 self.resume()
             self._flush()
@@ -84,47 +99,47 @@ class Session:
         """Finish the pending request, if its time has come."""
         pending = self.pending
         if pending and self._server.has_reached(pending.until) and pending.not_before <= time.monotonic():
-            self.pending, self.heard_at = None, self._backend.now()
-            with self._hanging_up_on_failure():
+            self.pending, self.heard_at = None, self.rover.backend.now()
+            with self._disconnecting_on_failure():
                 self._answer(pending.number, pending.finish)
 
-    def dismiss(self, farewell: str, finished: bool = False) -> None:
-        self.line.send(farewell=farewell, finished=finished)
+    def disconnect(self, reason: str, finished: bool = False) -> None:
+        self.line.send(farewell=reason, finished=finished)
         self.line.open = False
 
     def close(self) -> None:
         self.line.socket.close()
-        for lane in self._lanes.values():
-            self._server.feeds.all.remove(lane.feed)
+        for channel in self._channels.values():
+            self.rover.feeds.all.remove(channel.feed)
         if self._pipe:
             self._pipe.close()
         remove_pipe(self._folder)
 
     @contextlib.contextmanager
-    def _hanging_up_on_failure(self) -> Iterator[None]:
+    def _disconnecting_on_failure(self) -> Iterator[None]:
         """One client's broken pipe is no reason to stop the simulator."""
         try:
             yield
         except (GrouserError, OSError, KeyError, TypeError) as error:
-            self.dismiss(f"hung up: {error}")
+            self.disconnect(f"hung up: {error}")
 
-    def _admit(self, greeting: dict[str, Any]) -> None:
-        if greeting.get("protocol") != PROTOCOL or greeting.get("role") not in ("client", "watcher"):
-            theirs = f"{greeting.get('protocol')!s:.20} (Grouser {greeting.get('grouser')!s:.20})"
+    def _accept(self, handshake: dict[str, Any]) -> None:
+        if handshake.get("protocol") != PROTOCOL or handshake.get("role") not in ("client", "watcher"):
+            theirs = f"{handshake.get('protocol')!s:.20} (Grouser {handshake.get('grouser')!s:.20})"
             refusal = f"speaks protocol {PROTOCOL} (Grouser {__version__}), and this client speaks {theirs}"
-            self.dismiss(f"{refusal}; install the same Grouser on both sides")
+            self.disconnect(f"{refusal}; install the same Grouser on both sides")
             self._server.report(f"refused a client of protocol {theirs}")
             return
         ours = ICEORYX_VERSION
-        if (theirs := f"{greeting.get('iceoryx2', ours)!s:.20}") != ours:
+        if (theirs := f"{handshake.get('iceoryx2', ours)!s:.20}") != ours:
             refusal = f"has iceoryx2 {ours}, which cannot share memory with this client's {theirs}"
-            self.dismiss(f"{refusal}; for the client, run: pip install iceoryx2=={ours}")
+            self.disconnect(f"{refusal}; for the client, run: pip install iceoryx2=={ours}")
             self._server.report(f"refused a client with iceoryx2 {theirs}, since this server has {ours}")
             return
-        with self._hanging_up_on_failure():
+        with self._disconnecting_on_failure():
             self._folder.mkdir(parents=True)
             self._pipe = Pipe(self._folder, serving=True)
-            self.role, self.process = greeting["role"], hash(greeting["process"])
+            self.role, self.process = handshake["role"], hash(handshake["process"])
             self.line.send(pipe=str(self._folder))
             self._server.report(f"{self} has connected")
 
@@ -156,107 +171,117 @@ class Session:
             case {"do": "command", "commands": commands}:
                 self._command(commands)
             case {"do": "wait", "until": until}:
-                self.pending = _Pending(self._number, _a_time(until), lambda: None)
+                self.pending = _PendingRequest(self._number, _a_time(until), lambda: None)
             case {"do": "read", "stream": stream, "after": after, "most": most}:
                 until = _a_time(self._schedule(stream).ready(after + 1))
-                self.pending = _Pending(self._number, until, partial(self._read, stream, after, most))
+                self.pending = _PendingRequest(self._number, until, partial(self._read, stream, after, most))
             case {"do": "frame", "stream": stream, "after": after, "seen": seen, "along": along}:
                 self._want_frame(stream, after, seen, along)
             case {"do": "took", "stream": stream}:
-                self._note_read(self._lanes[stream])
+                self._note_read(self._channels[stream])
             case {"do": "call", "service": service, "arguments": arguments}:
                 return self._call(service, arguments)
             case {"do": "brief"}:
-                return {"briefing": write_briefing(self._backend.briefing), "lockstep": server.lockstep}
+                return self._brief(request.get("rover"))
             case {"do": "confirm"}:
                 return None
             case {"do": "status"} if watching:
-                return encode(server.status())
+                return encode(server.status(self.rover))
             case {"do": "calls", "after": after} if watching:
-                return server.traffic.calls(after)
+                return self.rover.traffic.calls(after)
             case {"do": "scenario"} if watching:
-                return server.simulation.scenario.to_toml()
+                return server.scenario.to_toml()
             case _ if request.get("do") != "feed":
                 raise InputError(f"a {self.role} cannot ask for {request.get('do')!r:.40}")
         return _LATER
+
+    def _brief(self, name: str | None) -> dict[str, Any]:
+        rovers = self._server.rovers
+        if name is not None and name not in rovers:
+            raise InputError(unknown_name("rover", name, rovers))
+        self.rover = rovers[name] if name else self.rover
+        briefing = write_briefing(self.rover.backend.briefing)
+        return {"briefing": briefing, "lockstep": self._server.lockstep, "rover": self.rover.entity.name}
 
     def _command(self, rows: list[Any]) -> None:
         """A command is not answered, so a bad one is met with a warning."""
         try:
             if self.role == "watcher":
                 raise InputError("a watcher only reads")
-            self._server.watchdog.command(self, [Command(*row) for row in rows])
+            self.rover.watchdog.command(self, [Command(*row) for row in rows])
             self.drives = True
         except (InputError, TypeError) as error:
             self.line.send(warning=f"a command was refused: {error}")
 
     def _call(self, service: str, arguments: dict[str, Any]) -> Any:
         if service in _HARMLESS_SERVICES:
-            return self._backend.call(service, arguments)
+            return self.rover.backend.call(service, arguments)
         if self.role == "watcher":
             raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
-        answer = self._backend.call(service, arguments)
-        self._server.traffic.called(self._backend.now(), service, arguments, answer)
+        if service == "publish":  # the client is a pilot, and a rover has only one
+            self.rover.entity.stop_own_driver()
+        answer = self.rover.backend.call(service, arguments)
+        self.rover.traffic.called(self.rover.backend.now(), service, arguments, answer)
         return answer
 
     def _schedule(self, stream: str) -> Schedule:
-        if stream not in self._server.schedules:
-            raise InputError(unknown_name("stream", stream, self._server.schedules))
-        return self._server.schedules[stream]
+        if stream not in self.rover.schedules:
+            raise InputError(unknown_name("stream", stream, self.rover.schedules))
+        return self.rover.schedules[stream]
 
     def _read(self, stream: str, after: int, most: int) -> Any:
-        messages = self._backend.read(stream, after, min(most, MOST_KEPT))
+        messages = self.rover.backend.read(stream, after, min(most, MOST_KEPT))
         if self.role == "client":
-            self._server.traffic.delivered(stream, messages[-1].sequence, len(messages))
+            self.rover.traffic.delivered(stream, messages[-1].sequence, len(messages))
         return encode(messages)
 
     def _want_frame(self, stream: str, after: int, seen: int, along: float | None) -> None:
         schedule = self._schedule(stream)
-        if stream not in self._lanes:
-            self._lanes[stream] = _Lane(Feed(stream, schedule, partial(self._deliver, stream)))
-            self._server.feeds.all.append(self._lanes[stream].feed)
-        lane = self._lanes[stream]
-        on_its_way = lane.sent > seen and lane.feed.next > after + 1
-        if lane.feed.credit == 0 and not on_its_way:
-            finish = partial(self._open_feed, lane, after, along)
-            self.pending = _Pending(self._number, _a_time(schedule.ready(after + 1)), finish, self._rested_at)
+        if stream not in self._channels:
+            self._channels[stream] = _FrameChannel(Feed(stream, schedule, partial(self._deliver, stream)))
+            self.rover.feeds.all.append(self._channels[stream].feed)
+        channel = self._channels[stream]
+        on_its_way = channel.sent > seen and channel.feed.next > after + 1
+        if channel.feed.credit == 0 and not on_its_way:
+            finish = partial(self._open_feed, channel, after, along)
+            self.pending = _PendingRequest(self._number, _a_time(schedule.ready(after + 1)), finish, self._rested_at)
             return
-        self._note_read(lane)
+        self._note_read(channel)
         if not on_its_way:
-            lane.feed.next, lane.feed.credit = max(lane.feed.next, after + 1), max(lane.feed.credit, 1)
-            self.pending = _Pending(self._number, schedule.ready(lane.feed.next), lambda: _LATER)
+            channel.feed.next, channel.feed.credit = max(channel.feed.next, after + 1), max(channel.feed.credit, 1)
+            self.pending = _PendingRequest(self._number, schedule.ready(channel.feed.next), lambda: _LATER)
 
-    def _open_feed(self, lane: _Lane, after: int, along: float | None) -> object:
-        feed, now = lane.feed, self._backend.now()
+    def _open_feed(self, channel: _FrameChannel, after: int, along: float | None) -> object:
+        feed, now = channel.feed, self.rover.backend.now()
         newest = max(feed.schedule.newest(now), after + 1)
-        mate = newest if along is None else round(along * feed.schedule.rate)
-        self._note_read(lane)
-        feed.next = mate if after < mate < newest and feed.schedule.trigger(mate) == along else newest
+        matching = newest if along is None else round(along * feed.schedule.rate)
+        self._note_read(channel)
+        feed.next = matching if after < matching < newest and feed.schedule.trigger(matching) == along else newest
         feed.credit = max(feed.credit, 1)
         return _LATER
 
-    def _note_read(self, lane: _Lane) -> None:
+    def _note_read(self, channel: _FrameChannel) -> None:
         """Frames are made ahead for as long as a paced client reads nearly all of them."""
-        now, feed = self._backend.now(), lane.feed
-        soon = now - lane.read_at <= _KEEPING_UP / feed.schedule.rate
-        none_wasted = feed.credit > 0 and lane.sent - lane.read_number <= 2
+        now, feed = self.rover.backend.now(), channel.feed
+        soon = now - channel.read_at <= _KEEPING_UP / feed.schedule.rate
+        none_wasted = feed.credit > 0 and channel.sent - channel.read_number <= 2
         ahead = (soon or none_wasted) and self.role == "client" and not self._server.lockstep
         if ahead and feed.credit == 0:
             feed.next = max(feed.next, feed.schedule.newest(now))
         feed.credit = _FRAMES_AHEAD if ahead else 0
-        lane.read_at, lane.read_number = now, lane.sent
+        channel.read_at, channel.read_number = now, channel.sent
 
     def _deliver(self, stream: str, frame: Frame) -> None:
         assert self._pipe
-        lane = self._lanes[stream]
-        lane.sent += 1
-        with self._hanging_up_on_failure():
-            self._pipe.send_frame(stream, lane.sent, frame)
+        channel = self._channels[stream]
+        channel.sent += 1
+        with self._disconnecting_on_failure():
+            self._pipe.send_frame(stream, channel.sent, frame)
             self.line.notify()
         if self.role == "watcher":
-            self._rested_at = time.monotonic() + self._server.feeds.costs[stream] * (1 / _WATCHERS_SHARE - 1)
+            self._rested_at = time.monotonic() + self.rover.feeds.costs[stream] * (1 / _WATCHERS_SHARE - 1)
         else:
-            self._server.traffic.delivered(stream, frame.sequence)
+            self.rover.traffic.delivered(stream, frame.sequence)
 
 
 def _a_time(value: Any) -> float:
