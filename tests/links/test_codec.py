@@ -23,7 +23,7 @@ def test_plain_values_come_back_as_they_were(value):
 
 @pytest.mark.parametrize("model", ["rocker-bogie", "lru", "yutu", "tumbleweed"])
 def test_a_briefing_crosses_whole(simulate, model):
-    briefing = simulate(rover__model=model)._backend.briefing
+    briefing = simulate(rover__model=model).rover.backend.briefing
     text = write_briefing(briefing)
     copy = read_briefing(text, "test")
     assert write_briefing(copy) == text

@@ -53,7 +53,7 @@ def test_lockstep_waits_for_a_driver_and_not_for_a_reader(serve, spawn, eventual
     served = serve()
     driver = start_driver(spawn, served.name)
     with grouser.connect(served.name) as reader:
-        reader._backend.connection.send("wait", until=5.0)
+        reader.backend.connection.send("wait", until=5.0)
         time.sleep(0.2)
         assert reader.time == pytest.approx(0.4)
         order(driver, "rover.sleep(7); print(rover.time, flush=True); input()")

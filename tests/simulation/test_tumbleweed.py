@@ -45,7 +45,7 @@ def test_a_restored_state_and_a_replayed_log_repeat_exactly(tmp_path):
     replayed.replay(first.commands, until=first.time)
     for other in (restored, replayed):
         assert (other.truth.pose == first.truth.pose).all()
-        assert other.rover.joints.read().position == replayed._sources["joints"].sample(31_830).position
+        assert other.rover.joints.read().position == replayed.rover.backend.streams["joints"].sample(31_830).position
 
 
 def test_a_leg_follows_its_motor_at_its_speed_and_draws_power_under_load():

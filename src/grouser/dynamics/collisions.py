@@ -184,17 +184,17 @@ def _tangents(normal: Vector) -> tuple[Vector, Vector]:
 
 @kernel
 def submit_contacts(body: Multibody, collisions: Collisions) -> None:
-    contact = collisions.contact[0]
+    native = collisions.contact[0]
     for index in range(collisions.settings[0].contact_count):
         contact = collisions.contacts[index]
         normal = vector(contact.normal)
         first, second = _tangents(normal)
         for i in range(3):
-            contact.pos[i] = contact.position[i]
-            contact.frame[i], contact.frame[3 + i], contact.frame[6 + i] = normal[i], first[i], second[i]
-        contact.dist = -contact.depth
-        contact.friction[0] = contact.friction[1] = contact.friction
-        contact.geom[1] = contact.geom2 = collisions.parts[contact.part].geom
+            native.pos[i] = contact.position[i]
+            native.frame[i], native.frame[3 + i], native.frame[6 + i] = normal[i], first[i], second[i]
+        native.dist = -contact.depth
+        native.friction[0] = native.friction[1] = contact.friction
+        native.geom[1] = native.geom2 = collisions.parts[contact.part].geom
         mj_addContact(body.model, body.data, collisions.contact.ctypes.data)
 
 
