@@ -19,7 +19,7 @@ class Listener(defaultdict):
     def __init__(self, simulation):
         super().__init__(list)
         self.simulation = simulation
-        self.topics = Topics(simulation, Names(simulation.scene.first.backend.briefing), self)
+        self.topics = Topics(simulation.scene.first, Names(simulation.scene.first.backend.briefing), self)
 
     def wants(self, topic):
         return True
