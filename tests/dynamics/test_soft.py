@@ -41,7 +41,7 @@ def drive_through(rig, legs, step=0.01):
     Returns the work that the ground has done on it up to each step, and the energy that the soil then stores.
     """
     ruts = ruts_for((rig.wheel,), 30 * rig.radius)
-    ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
+    ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     mass = rig.load / ground.planet.gravity
     wheels, terrain = (
         make_wheels((rig.wheel,), mass, ground, rig.contact, 12),

@@ -98,7 +98,8 @@ def test_other_files_are_refused(tmp_path, small_lru, monkeypatch):
     with pytest.raises(grouser.InputError, match="unknown camera 'lft'; did you mean 'left'"):
         simulation.record(tmp_path / "new.mcap", cameras=["lft"])
     monkeypatch.setattr(recording, "VERSION", 99)
-    simulation.record(tmp_path / "new.mcap").close()
+    fleet = grouser.load_scenario({"rovers": {"a": {}, "b": {"position": [5, 0]}}})
+    grouser.Simulation(fleet).record(tmp_path / "new.mcap").close()
     with pytest.raises(grouser.InputError, match="a newer Grouser"):
         grouser.open_recording(tmp_path / "new.mcap")
 

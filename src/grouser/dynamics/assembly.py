@@ -7,20 +7,22 @@ import numpy as np
 
 from grouser.dynamics.collisions import COLLIDER, CONTACT, MAX_CONTACTS, MAX_NEARBY, PART, PROBE, Collisions
 from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
-from grouser.dynamics.hulls import probe_points
+from grouser.dynamics.hulls import MAX_HULL_POINTS, probe_points
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
+from grouser.dynamics.narrowphase import stand_ins
 from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
+from grouser.dynamics.tracks import TRACK
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
-from grouser.support.arrays import Records, records
+from grouser.support.arrays import Floats, Records, records
 from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
 from grouser.world.ground import Ground
-from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE
+from grouser.world.terrain.obstacles import OBSTACLE
 from grouser.world.terrain.ruts import Ruts
 
 
@@ -60,6 +62,7 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
         records(WHEEL, rows),
         np.zeros((len(wheels), PATCHES), PATCH),
         np.zeros((len(wheels), PATCHES), WRENCH),
+        np.zeros(len(wheels), TRACK),
     )
 
 
@@ -94,8 +97,32 @@ def ground_friction(wheels: Wheels) -> float:
     return max(float(wheels.soils[0]["friction"]), 0.01)
 
 
+def blank_contact(step: float) -> Records:
+    """One MJ_CONTACT with its solver settings filled in."""
+    contact: dict[str, Any] = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
+    return records(MJ_CONTACT, [contact | {"solref": contact_solref(step), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}])
+
+
+def part_solids(model: mujoco.MjModel, parts: Records) -> tuple[Records, Floats]:
+    """A rover's parts as OBSTACLE records, without their poses, and the table of shapes that those index."""
+    solids, shapes = np.zeros(len(parts), OBSTACLE), np.zeros((len(parts), MAX_HULL_POINTS, 3))
+    solids["reach"], solids["skin"], solids["shape"] = parts["reach"], parts["skin"], np.arange(len(parts))
+    for solid, points, geom in zip(solids, shapes, parts["geom"], strict=True):
+        if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
+            mesh = model.geom_dataid[geom]
+            points[:] = np.resize(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]], points.shape)
+        else:
+            solid["kind"], solid["size"] = model.geom_type[geom], model.geom_size[geom]
+    return solids, shapes
+
+
 def make_collisions(
-    rover: RoverDescription, model: mujoco.MjModel, wheels: Wheels, physics: PhysicsSettings, reach: float
+    rover: RoverDescription,
+    model: mujoco.MjModel,
+    data: mujoco.MjData,
+    wheels: Wheels,
+    physics: PhysicsSettings,
+    reach: float,
 ) -> Collisions:
     parts: list[dict[str, Any]] = []
     probes: list[dict[str, Any]] = []
@@ -111,15 +138,13 @@ def make_collisions(
             parts.append(part | {"last_probe": len(probes)})
     settings = {"reach": reach, "rock_friction": physics.rock_friction, "listed_at": math.inf}
     settings["ground_friction"] = ground_friction(wheels)
-    contact: dict[str, Any] = {"dim": 3, "friction": 1e-3, "geom": OBSTACLE_GEOM, "flex": -1, "elem": -1, "vert": -1}
-    contact |= {"solref": contact_solref(physics.step), "solimp": (0.95, 0.995, 0.001, 0.5, 2.0)}
     return Collisions(
         records(COLLIDER, [settings]),
         records(PART, parts),
         records(PROBE, probes),
         np.zeros(MAX_NEARBY, OBSTACLE),
         np.zeros(MAX_CONTACTS, CONTACT),
-        model.mesh_vert[:MAX_VERTICES],
-        records(MJ_CONTACT, [contact]),
+        stand_ins(model, data),
+        blank_contact(physics.step),
         np.zeros(6),
     )

@@ -13,16 +13,18 @@ import math
 from typing import NamedTuple
 
 from grouser.dynamics.model import OBSTACLE_GEOM
+from grouser.dynamics.narrowphase import StandIns, load_solid
 from grouser.dynamics.native import Multibody, mj_addContact, mj_contactForce, mj_geomDistance
-from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, combine, cross, length, rotate, scale, store, subtract, unit, vector
-from grouser.world.terrain.obstacles import Obstacles, list_obstacles
+from grouser.world.terrain.obstacles import AWAKE, Obstacles, list_obstacles
 from grouser.world.terrain.surface import Surface, surface_height
 
 MAX_CONTACTS = 96
 MAX_NEARBY = 4096
-GROUND, ROCK, PLUG_IN = -2, -1, -3  # what was touched, where it is no placed object; PLUG_IN is a plug-in's
+#: What a contact is with, where that is no object's index. Rover k of the scene is FIRST_ROVER − k.
+ROCK, GROUND, PLUG_IN, FIRST_ROVER = -1, -2, -3, -4
 
 #: A geom of the rover. `travel` bounds how far any of its points has moved; the checks fall due at values of it.
 PART = record_type(
@@ -41,7 +43,15 @@ PART = record_type(
 PROBE = record_type(point=("f8", 3), due="f8")
 #: `normal` points at the rover, and `force` acts on it.
 CONTACT = record_type(
-    part="i8", other="i8", position=("f8", 3), normal=("f8", 3), depth="f8", friction="f8", force=("f8", 3)
+    part="i8",
+    other="i8",
+    position=("f8", 3),
+    normal=("f8", 3),
+    depth="f8",
+    friction="f8",
+    force=("f8", 3),
+    nearby="i8",  # for a seeded rock, its index in `Collisions.nearby`
+    carried="?",  # the other is an object that rests on the rover
 )
 COLLIDER = record_type(
     reach="f8",  # of the whole rover
@@ -65,7 +75,7 @@ class Collisions(NamedTuple):
     probes: Records
     nearby: Records  # OBSTACLE
     contacts: Records
-    stand_in: Array  # the stand-in mesh's vertices
+    stand_in: StandIns
     contact: Records  # one MJ_CONTACT, with its solver settings filled in
     scratch: Floats  # six numbers for MuJoCo to write
 
@@ -78,9 +88,18 @@ def add_contact(
     if settings.contact_count < MAX_CONTACTS:
         contact = collisions.contacts[settings.contact_count]
         contact.part, contact.other, contact.depth, contact.friction = part, other, depth, friction
+        contact.carried = False
         store(contact.position, position)
         store(contact.normal, normal)
         settings.contact_count += 1
+
+
+@kernel
+def relist(collisions: Collisions) -> None:
+    """Take up a change in the ground's objects at the next step."""
+    collisions.settings[0].listed_at[:] = math.inf
+    for part in collisions.parts:
+        part.obstacles_due = 0.0
 
 
 @kernel(forceinline=True)
@@ -129,28 +148,22 @@ def _collide_with_obstacles(body: Multibody, collisions: Collisions, shapes: Flo
     for number in range(settings.nearby_count):
         obstacle = collisions.nearby[number]
         gap = length(subtract(vector(obstacle.position), vector(part.position))) - obstacle.reach - part.reach
+        if obstacle.mobility == AWAKE:  # `pairs` finds its contacts
+            continue
         if gap < 0.1 * part.reach:
-            _stand_in_for(body, collisions.stand_in, obstacle, shapes)
-            farthest = _LONGEST_UNCHECKED + part.skin
+            load_solid(collisions.stand_in, OBSTACLE_GEOM, obstacle, shapes)
+            farthest = _LONGEST_UNCHECKED + part.skin + obstacle.skin
             distance = mj_geomDistance(body.model, body.data, OBSTACLE_GEOM, part.geom, farthest, ends.ctypes.data)
-            gap = distance - part.skin
+            gap = distance - part.skin - obstacle.skin
             on_obstacle, on_part = (ends[0], ends[1], ends[2]), (ends[3], ends[4], ends[5])
             between = subtract(on_part, on_obstacle)
             if gap < part.skin and length(between) > 1e-10:
                 normal = scale(math.copysign(1.0, distance), unit(between))
-                add_contact(collisions, index, obstacle.owner, on_obstacle, normal, -gap, settings.rock_friction)
+                friction = obstacle.friction or settings.rock_friction
+                add_contact(collisions, index, obstacle.owner, on_obstacle, normal, -gap, friction)
+                collisions.contacts[settings.contact_count - 1].nearby = number
         clearance = min(clearance, gap - part.skin)
     return clearance
-
-
-@kernel(forceinline=True)
-def _stand_in_for(body: Multibody, vertices: Array, obstacle: Record, shapes: Floats) -> None:
-    for vertex in range(len(vertices)):
-        store(vertices[vertex], rotate(obstacle.matrix, vector(shapes[obstacle.shape, vertex])))
-    for i in range(3):
-        body.geom_xpos[OBSTACLE_GEOM, i] = obstacle.position[i]
-    for i in range(9):
-        body.geom_xmat[OBSTACLE_GEOM, i] = 1.0 if i % 4 == 0 else 0.0
 
 
 @kernel
@@ -183,27 +196,48 @@ def _tangents(normal: Vector) -> tuple[Vector, Vector]:
 
 
 @kernel
-def submit_contacts(body: Multibody, collisions: Collisions) -> None:
-    native = collisions.contact[0]
-    for index in range(collisions.settings[0].contact_count):
-        contact = collisions.contacts[index]
-        normal = vector(contact.normal)
-        first, second = _tangents(normal)
-        for i in range(3):
-            native.pos[i] = contact.position[i]
-            native.frame[i], native.frame[3 + i], native.frame[6 + i] = normal[i], first[i], second[i]
-        native.dist = -contact.depth
-        native.friction[0] = native.friction[1] = contact.friction
-        native.geom[1] = native.geom2 = collisions.parts[contact.part].geom
-        mj_addContact(body.model, body.data, collisions.contact.ctypes.data)
+def submit_contact(
+    body: Multibody,
+    blank: Records,
+    geoms: tuple[int, int],
+    position: Vector,
+    normal: Vector,
+    depth: float,
+    friction: float,
+) -> None:
+    """Hand a contact to MuJoCo. The normal points from the first geom to the second."""
+    native = blank[0]
+    first, second = _tangents(normal)
+    for i in range(3):
+        native.pos[i] = position[i]
+        native.frame[i], native.frame[3 + i], native.frame[6 + i] = normal[i], first[i], second[i]
+    native.dist = -depth
+    native.friction[0] = native.friction[1] = friction
+    native.geom[0] = native.geom1 = geoms[0]
+    native.geom[1] = native.geom2 = geoms[1]
+    mj_addContact(body.model, body.data, blank.ctypes.data)
 
 
 @kernel
-def collect_forces(body: Multibody, collisions: Collisions) -> None:
-    force = collisions.scratch
+def solved_force(body: Multibody, index: int, normal: Vector, scratch: Floats) -> Vector:
+    """The force of a submitted contact on its second geom, in the world."""
+    mj_contactForce(body.model, body.data, index, scratch.ctypes.data)
+    first, second = _tangents(normal)
+    return add(scale(scratch[0], normal), combine(scratch[1], first, scratch[2], second))
+
+
+@kernel
+def submit_contacts(body: Multibody, collisions: Collisions, geom_offset: int) -> None:
+    """`body` may be a model of several entities, in which the rover's geoms come `geom_offset` later."""
+    for contact in collisions.contacts[: collisions.settings[0].contact_count]:
+        geoms = OBSTACLE_GEOM, collisions.parts[contact.part].geom + geom_offset
+        position, normal = vector(contact.position), vector(contact.normal)
+        submit_contact(body, collisions.contact, geoms, position, normal, contact.depth, contact.friction)
+
+
+@kernel
+def collect_forces(body: Multibody, collisions: Collisions, first: int) -> None:
+    """`first` is the index in `body` of the rover's first contact."""
     for index in range(collisions.settings[0].contact_count):
         contact = collisions.contacts[index]
-        mj_contactForce(body.model, body.data, index, force.ctypes.data)
-        normal = vector(contact.normal)
-        first, second = _tangents(normal)
-        store(contact.force, add(scale(force[0], normal), combine(force[1], first, force[2], second)))
+        store(contact.force, solved_force(body, first + index, vector(contact.normal), collisions.scratch))

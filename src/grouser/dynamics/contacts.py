@@ -1,16 +1,16 @@
 """The contacts of the last step, as Python reads them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from grouser.dynamics.collisions import GROUND, PLUG_IN, ROCK
+from grouser.dynamics.collisions import PLUG_IN
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.wheels import RIGID
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
-from grouser.world.ground import Ground
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,11 @@ class Contact:
 
 
 def list_contacts(
-    rover: RoverDescription, ground: Ground, model: mujoco.MjModel, step_data: StepData, plug_in_bodies: list[str]
+    rover: RoverDescription,
+    name_of: Callable[[int], str],
+    model: mujoco.MjModel,
+    step_data: StepData,
+    plug_in_bodies: list[str],
 ) -> list[Contact]:
     """Wheels in soil, and then rigid contacts. `plug_in_bodies` names what each of a plug-in's contacts is with."""
     contacts = []
@@ -34,10 +38,9 @@ def list_contacts(
             wrench, bodies = step_data.wheels.wrenches[index, slot].copy(), (rover.wheels[index].link, "ground")
             contacts.append(Contact(wrench["point"], wrench["normal"], wrench["force"], bodies, float(wrench["depth"])))
     collisions = step_data.collisions
-    names = {GROUND: "ground", ROCK: "rock"} | {index: thing.name for index, thing in enumerate(ground.objects)}
     for index, found in enumerate(collisions.contacts[: collisions.settings[0]["contact_count"]].copy()):
         link = rover.links[model.geom_bodyid[collisions.parts[found["part"]]["geom"]] - 1]
-        bodies = link.name, plug_in_bodies[index] if found["other"] == PLUG_IN else names[found["other"]]
+        bodies = link.name, plug_in_bodies[index] if found["other"] == PLUG_IN else name_of(int(found["other"]))
         if found["depth"] >= 0 or found["force"].any():
             contacts.append(Contact(found["position"], found["normal"], found["force"], bodies, float(found["depth"])))
     return contacts

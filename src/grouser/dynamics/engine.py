@@ -4,9 +4,16 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.lib.recfunctions import require_fields
 
-from grouser.dynamics.assembly import ground_friction, join_wheels, make_collisions, make_drives, make_wheels
+from grouser.dynamics.assembly import (
+    ground_friction,
+    join_wheels,
+    make_collisions,
+    make_drives,
+    make_wheels,
+    part_solids,
+)
+from grouser.dynamics.collisions import FIRST_ROVER, GROUND, ROCK, relist
 from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.direct_solver import make_direct_solver
 from grouser.dynamics.drivetrain import MODES, command_drive
@@ -17,6 +24,7 @@ from grouser.dynamics.loop import CONTROL, StepData, advance
 from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
 from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
+from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.patches import RuttedSurface
 from grouser.dynamics.placement import hover
 from grouser.dynamics.protocol import Totals, WheelTruth
@@ -25,12 +33,16 @@ from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
 from grouser.dynamics.validity import validity_notes
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array, Floats, records
+from grouser.support.arrays import Array, Floats, Records, records
 from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
 from grouser.support.mujoco_library import mujoco
+from grouser.support.undo_log import CAPACITY
 from grouser.world.ground import Ground
 from grouser.world.soil import Soil
+from grouser.world.terrain.obstacles import FIXED
+from grouser.world.terrain.rut_view import follow_with_others
+from grouser.world.terrain.ruts import Ruts
 
 _LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
@@ -52,8 +64,13 @@ class Engine:
         telemetry_rate: float = 0.0,
         memory: float = 0.0,
         stuck_after: float | None = None,
+        ruts: Ruts | None = None,
     ) -> None:
         self.rover, self.ground, self.physics, self.memory = rover, ground, physics, memory
+        self.ruts = ruts or ground.ruts[0]
+        self.ruts.log.memory = memory
+        #: The names of the scene's rovers with wheels, for contacts with them.
+        self.rover_names: list[str] = []
         self.model = build_model(rover, physics, ground.planet.gravity)
         self.data = mujoco.MjData(self.model)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
@@ -76,18 +93,19 @@ class Engine:
             np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
             np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
         )
+        collisions = make_collisions(rover, self.model, self.data, wheels, physics, reach)
         self.step_data = StepData(
             records(CONTROL, [{"step": self.step, "iterations": physics.iterations, "ruts": ground.settings.ruts}]),
             view(self.model, self.data),
-            RuttedSurface(ground.surface, ground.ruts.window),
-            ground.obstacles,
+            RuttedSurface(ground.surface, self.ruts.window),
             wheels,
             drives,
-            make_collisions(rover, self.model, wheels, physics, reach),
+            collisions,
             make_direct_solver(rover, self.model),
             records(METRICS, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
             logs,
             np.zeros((MAX_CHAIN, 4)),
+            *part_solids(self.model, collisions.parts),
         )
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
@@ -108,7 +126,7 @@ class Engine:
 
     @property
     def contacts(self) -> list[Contact]:
-        return list_contacts(self.rover, self.ground, self.model, self.step_data, self.plug_in_bodies)
+        return list_contacts(self.rover, self._name_of, self.model, self.step_data, self.plug_in_bodies)
 
     @property
     def wheels(self) -> dict[str, WheelTruth]:
@@ -150,7 +168,19 @@ class Engine:
     def reason(self) -> str | None:
         if self.outcome != "stuck":
             return None
-        return stuck_reason(self.metrics, self.ground)
+        return stuck_reason(self.metrics, self._name_of)
+
+    def _name_of(self, other: int) -> str:
+        if other <= FIRST_ROVER:
+            return self.rover_names[FIRST_ROVER - other]
+        return {GROUND: "ground", ROCK: "rock"}.get(other) or self.ground.objects[other].name
+
+    def solids(self) -> tuple[Records, Floats]:
+        """The parts that can collide, at their present poses."""
+        solids, geoms = self.step_data.solids.copy(), self.step_data.collisions.parts["geom"]
+        mujoco.mj_kinematics(self.model, self.data)
+        solids["position"], solids["matrix"] = self.data.geom_xpos[geoms], self.data.geom_xmat[geoms]
+        return solids, self.step_data.shapes
 
     def validity_notes(self) -> list[str]:
         return validity_notes(self.metrics, self.step_data.wheels)
@@ -172,9 +202,22 @@ class Engine:
         let_go = self.save()
         if not self._settle(x, y):
             self.restore(let_go)
-        control["settling"], self.data.qvel[:] = False, 0
         self._loop = undispatched(advance)
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        """End the settling: the rover has always stood as it does now."""
+        self.step_data.control["settling"], self.data.qvel[:] = False, 0
         self.step_data.logs.history[:] = np.concatenate(self.now)
+
+    def touches_a_body(self) -> bool:
+        """Whether the last step had a contact with an object that can move."""
+        collisions = self.step_data.collisions
+        others, placed = (
+            collisions.contacts["other"][: collisions.settings[0]["contact_count"]],
+            self.ground.obstacles.placed,
+        )
+        return bool(np.isin(others, placed["owner"][placed["mobility"] != FIXED]).any())
 
     def _settle(self, x: float, y: float) -> bool:
         """Step until the rover is still, moving it back over (x, y) as it goes. Returns whether it came to rest."""
@@ -202,24 +245,29 @@ class Engine:
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or fewer if the outcome changes."""
         end, outcome = self.steps + steps, self.metrics["outcome"]
-        control = self.step_data.control[0]
         while self.steps < end and self.metrics["outcome"] == outcome != DIVERGED:
             self._take(end - self.steps)
-            if control["left_window"]:
-                self._follow()
-            if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
-                self.flush()
+            self.service()
+
+    def service(self) -> None:
+        """Do what the compiled loop may have returned for."""
+        if self.step_data.control[0]["left_window"]:
+            self._follow()
+        if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
+            self.flush()
+        if self.ruts.log.buffer.cursor[0]["count"] > CAPACITY // 2:
+            self.ruts.log.drain()
 
     def _take(self, steps: int) -> None:
         if self.hooks:
-            self._loop(self.step_data, 1, True, False)
+            self._loop(self.step_data, self.ground.obstacles, 1, True, False)
             for hook in self.hooks:
                 hook()
-        self._loop(self.step_data, 1 if self.hooks else steps, not self.hooks, True)
+        self._loop(self.step_data, self.ground.obstacles, 1 if self.hooks else steps, not self.hooks, True)
 
     def _follow(self) -> None:
-        ruts, control = self.ground.ruts, self.step_data.control[0]
-        ruts.follow(*self.data.qpos[:2])
+        ruts, control = self.ruts, self.step_data.control[0]
+        follow_with_others(ruts, self.ground.ruts, self.data.qpos[0], self.data.qpos[1], self.time)
         control["window_center"], control["window_slack"], control["left_window"] = ruts.center, ruts.slack, False
 
     def log_now(self) -> None:
@@ -264,8 +312,7 @@ class Engine:
 
     def relist_obstacles(self) -> None:
         """Take up a change in the ground's objects at the next step."""
-        self.step_data.collisions.settings["listed_at"] = math.inf
-        self.step_data.collisions.parts["obstacles_due"] = 0.0
+        relist(self.step_data.collisions)
 
     def _state_arrays(self) -> dict[str, Array]:
         step_data = self.step_data
@@ -292,12 +339,11 @@ class Engine:
     def save(self) -> dict[str, Array]:
         """Copies of everything that the future depends on."""
         self.flush()
-        ruts = {f"ruts_{name}": array for name, array in self.ground.ruts.save().items()}
+        ruts = {f"ruts_{name}": array for name, array in self.ruts.save().items()}
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        if "metrics" in saved and saved["metrics"].dtype.names:  # an older version's lacks fields, which start at zero
-            saved = saved | {"metrics": require_fields(saved["metrics"], METRICS)}
+        saved = upgraded(saved, self._state_arrays())
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")
@@ -310,4 +356,4 @@ class Engine:
             array[...] = saved[name]
         self.metrics["patience"] = self._patience  # it is this scenario's, and not the state's
         self.step_data.control["constrained"] = True  # whatever MuJoCo holds is of another time
-        self.ground.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})
+        self.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})

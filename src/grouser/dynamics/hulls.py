@@ -9,12 +9,13 @@ from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 from grouser.support.spheres import sphere_directions
 
+MAX_HULL_POINTS = 64
 _MOST_ALONG_AN_EDGE = 7
 
 
 def hull_points(vertices: Floats) -> Floats:
     """At most 64 of a mesh's outermost points, each moved 0.1 mm outward so that even a sheet has a volume."""
-    directions = sphere_directions(64)
+    directions = sphere_directions(MAX_HULL_POINTS)
     extent = np.maximum(np.ptp(vertices, axis=0), 1e-4)
     outermost = np.array([np.argmax(vertices @ (direction / extent)) for direction in directions])
     kept = np.unique(outermost, return_index=True)[1] if extent.min() > 1e-3 else np.arange(len(directions))
@@ -33,14 +34,19 @@ def probe_points(model: mujoco.MjModel, geom: int, spacing: float) -> Floats:
         points = np.concatenate([vertices, middles])
         return points[np.sort(np.unique(np.round(2 * points / spacing), axis=0, return_index=True)[1])]
     if kind == mujoco.mjtGeom.mjGEOM_BOX:
-        grid = np.array(list(itertools.product(*(_along(half, spacing) for half in size))))
-        return grid[np.isclose(abs(grid), size).any(axis=1)]
+        return box_points(size, spacing)
     if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
         turns = np.linspace(0, 2 * math.pi, 8 if size[0] > spacing / 4 else 4, endpoint=False)
         return np.array(
             [(size[0] * math.cos(t), size[0] * math.sin(t), z) for z in _along(size[1], spacing) for t in turns]
         )
     return size[0] * sphere_directions(24)
+
+
+def box_points(half_size: Floats, spacing: float) -> Floats:
+    """A grid on the faces of a box."""
+    grid = np.array(list(itertools.product(*(_along(half, spacing) for half in half_size))))
+    return grid[np.isclose(abs(grid), half_size).any(axis=1)]
 
 
 def _along(half_length: float, spacing: float) -> Floats:

@@ -1,4 +1,4 @@
-"""The step loop. It calls MuJoCo's stages one by one, adding wheels, motors and contacts between them."""
+"""The stages of a wheeled rover's step. They call MuJoCo's own, and add wheels, motors and contacts between."""
 
 import math
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from grouser.dynamics.patches import RuttedSurface, rim_in_world
 from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, compute_wheel_contact
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
+from grouser.support.undo_log import CAPACITY
 from grouser.support.vectors import combine, dot, scale, store, subtract, vector
 from grouser.world.terrain.obstacles import Obstacles
 
@@ -41,8 +42,8 @@ CONTROL = record_type(
     left_window="?",  # the rut window has to follow the rover
 )
 
-_MOST_SOLVES = 8
-_FASTEST = 1e4  # m/s or rad/s: anything faster has diverged
+MOST_SOLVES = 8
+FASTEST = 1e4  # m/s or rad/s: anything faster has diverged
 _PINNED = 1e6  # times the inertia, in the directions that are held while settling
 _RIGID_SKIN = 0.01  # radii above the ground at which a rigid wheel's contact begins; `collisions` says why
 
@@ -53,7 +54,6 @@ class StepData(NamedTuple):
     control: Records  # one CONTROL
     body: Multibody
     terrain: RuttedSurface
-    obstacles: Obstacles
     wheels: Wheels
     drives: Records
     collisions: Collisions
@@ -61,40 +61,57 @@ class StepData(NamedTuple):
     metrics: Records  # one METRICS
     logs: Logs
     scratch: Floats
+    solids: Records  # OBSTACLE: its parts, as other entities collide with them
+    shapes: Floats
 
 
 @kernel
-def advance(step_data: StepData, steps: int, sense: bool, move: bool) -> None:
-    """Take up to `steps` steps. Returns early when the outcome changes, the telemetry buffer is full, or the rut
-    window has to follow the rover. A step is `sense`, then `move`; a plug-in runs in Python between the two.
+def advance(step_data: StepData, obstacles: Obstacles, steps: int, sense: bool, move: bool) -> None:
+    """Take up to `steps` steps of a rover that has nothing else to move. Returns early when `record_step` says so.
+
+    A step is `sense`, then `move`; a plug-in runs in Python between the two.
     """
-    control, metrics, body, logs = step_data.control[0], step_data.metrics[0], step_data.body, step_data.logs
-    cursor, outcome = logs.cursor[0], metrics.outcome
     for _ in range(steps):
         if sense:
-            _sense(step_data)
+            sense_ground(step_data)
         if not move:
             return
-        if not _move(step_data):
-            metrics.outcome = DIVERGED
+        find_contacts(step_data.body, step_data.collisions, step_data.terrain.surface, obstacles)
+        if finite := apply_forces(step_data):
+            solve_alone(step_data)
+        if not (finite and integrate(step_data)):
+            step_data.metrics[0].outcome = DIVERGED
             return
-        if not control.settling:
-            count_step(metrics, body, step_data.wheels, step_data.drives, step_data.collisions, control.step)
-            record_state(logs, body, step_data.drives, metrics.steps)
-            due = int((metrics.time + 0.5 * control.step) * cursor.rate)
-            if due >= cursor.rows_taken:
-                cursor.rows_taken = due + 1
-                write_row(logs, body, step_data.wheels.states, step_data.drives, metrics)
-        away = max(abs(body.qpos[0] - control.window_center[0]), abs(body.qpos[1] - control.window_center[1]))
-        control.left_window = away > control.window_slack
-        if metrics.outcome != outcome or cursor.rows_waiting == len(logs.rows) or control.left_window:
+        if record_step(step_data):
             return
 
 
 @kernel(forceinline=True)
-def _sense(step_data: StepData) -> None:
+def record_step(step_data: StepData) -> bool:
+    """Count and log the step that has been taken. Returns whether Python is needed: because the outcome has changed,
+    a buffer is full, or the rut window has to follow the rover.
+    """
+    control, metrics, body, logs = step_data.control[0], step_data.metrics[0], step_data.body, step_data.logs
+    cursor, outcome = logs.cursor[0], metrics.outcome
+    if not control.settling:
+        count_step(metrics, body, step_data.wheels, step_data.drives, step_data.collisions, control.step)
+        record_state(logs, body, step_data.drives, metrics.steps)
+        due = int((metrics.time + 0.5 * control.step) * cursor.rate)
+        if due >= cursor.rows_taken:
+            cursor.rows_taken = due + 1
+            write_row(logs, body, step_data.wheels.states, step_data.drives, metrics)
+    away = max(abs(body.qpos[0] - control.window_center[0]), abs(body.qpos[1] - control.window_center[1]))
+    control.left_window = away > control.window_slack
+    full = cursor.rows_waiting == len(logs.rows) or step_data.terrain.window.log.cursor[0].count > CAPACITY // 2
+    return bool(metrics.outcome != outcome or full or control.left_window)
+
+
+@kernel(forceinline=True)
+def sense_ground(step_data: StepData) -> None:
     """Place the links, and find what the ground does to each wheel."""
     body, wheels, control = step_data.body, step_data.wheels, step_data.control[0]
+    metrics = step_data.metrics[0]
+    step_data.terrain.window.log.cursor[0].time = metrics.time + control.step
     mj_kinematics(body.model, body.data)
     mj_comPos(body.model, body.data)
     for index in range(len(wheels.states)):
@@ -112,46 +129,33 @@ def _sense(step_data: StepData) -> None:
 
 
 @kernel(forceinline=True)
-def _move(step_data: StepData) -> bool:
-    """Solve and integrate one step. Returns False, with the state as it was, if it diverges."""
-    body, collisions, control = step_data.body, step_data.collisions, step_data.control[0]
+def apply_forces(step_data: StepData) -> bool:
+    """Add the soil's forces and the motors' to the equations of motion. Returns False if they are not finite."""
+    body, control = step_data.body, step_data.control[0]
     mj_makeM(body.model, body.data)
     for dof in range(len(body.qvel)):
         body.qfrc_applied[dof] = 0.0
-    find_contacts(body, collisions, step_data.terrain.surface, step_data.obstacles)
-    _apply_wrenches(body, step_data.wheels, collisions, control.step, step_data.scratch)
+    _apply_wrenches(body, step_data.wheels, step_data.collisions, control.step, step_data.scratch)
     apply_drives(body, step_data.drives, control.step)
     if control.pinned:
         _pin(body)
     # MuJoCo ends the process if it is handed a matrix that it cannot factor.
-    if not math.isfinite(body.qfrc_applied.sum() + body.M.sum()):
-        return False
-
-    _solve(step_data)
-    for dof in range(len(body.qvel)):
-        if not abs(body.qvel[dof] + control.step * body.qacc[dof]) < _FASTEST:
-            return False
-
-    step_data.metrics[0].power = finish_drives(body, step_data.drives, control.step)
-    collect_forces(body, collisions)
-    _sum_wheel_loads(body, step_data.wheels, collisions, control.step)
-    mj_Euler(body.model, body.data)
-    return True
+    return math.isfinite(body.qfrc_applied.sum() + body.M.sum())
 
 
 @kernel(forceinline=True)
-def _solve(step_data: StepData) -> None:
+def solve_alone(step_data: StepData) -> None:
     """Find the accelerations, and again whenever they put a motor on another of its limits."""
-    body, control = step_data.body, step_data.control[0]
-    direct = step_data.collisions.settings[0].contact_count == 0 and can_solve_directly(body, step_data.direct_solver)
+    body, control, collisions = step_data.body, step_data.control[0], step_data.collisions
+    direct = collisions.settings[0].contact_count == 0 and can_solve_directly(body, step_data.direct_solver)
     if control.constrained or not direct:
         mj_collision(body.model, body.data)  # finds nothing, and empties the lists of contacts and constraints
     if not direct:
-        submit_contacts(body, step_data.collisions)
+        submit_contacts(body, collisions, 0)
         mj_makeConstraint(body.model, body.data)
     control.constrained = not direct
     mj_fwdVelocity(body.model, body.data)
-    for _ in range(_MOST_SOLVES):
+    for _ in range(MOST_SOLVES):
         mj_factorM(body.model, body.data)
         mj_fwdAcceleration(body.model, body.data)
         if direct:
@@ -160,6 +164,21 @@ def _solve(step_data: StepData) -> None:
             mj_fwdConstraint(body.model, body.data)
         if not revise_regimes(body, step_data.drives, control.step):
             break
+    if not direct:
+        collect_forces(body, collisions, 0)
+
+
+@kernel(forceinline=True)
+def integrate(step_data: StepData) -> bool:
+    """Take the step that has been solved. Returns False, with the state as it was, if it diverges."""
+    body, step = step_data.body, step_data.control[0].step
+    for dof in range(len(body.qvel)):
+        if not abs(body.qvel[dof] + step * body.qacc[dof]) < FASTEST:
+            return False
+    step_data.metrics[0].power = finish_drives(body, step_data.drives, step)
+    _sum_wheel_loads(body, step_data.wheels, step_data.collisions, step)
+    mj_Euler(body.model, body.data)
+    return True
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.collisions import Collisions, is_active
+from grouser.dynamics.collisions import FIRST_ROVER, Collisions, is_active
 from grouser.dynamics.native import Multibody
 from grouser.dynamics.stuck import STUCK_FIELDS, asked_speed, count_progress, count_resistance, end_second
 from grouser.dynamics.validity import VALIDITY_FIELDS, watch_validity
@@ -49,7 +49,9 @@ def count_step(
     metrics.energy += step * metrics.power
     for index in range(collisions.settings[0].contact_count):
         contact = collisions.contacts[index]
-        if collisions.parts[contact.part].wheel < 0 and is_active(contact):
+        if contact.carried:
+            continue
+        if (collisions.parts[contact.part].wheel < 0 or contact.other <= FIRST_ROVER) and is_active(contact):
             metrics.collisions += time - metrics.last_collision > _COLLISION_GAP
             metrics.last_collision = time
         count_resistance(metrics, body, wheels.states, drives, collisions, contact, step)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from grouser.dynamics.hulls import hull_points
+from grouser.dynamics.narrowphase import release_stand_in
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.rovers.description import Joint, Link, RoverDescription, Shape, Wheel
 from grouser.support.arrays import Floats
@@ -28,6 +29,13 @@ _GRIP = 2000
 
 def build_spec(rover: RoverDescription, physics: PhysicsSettings, gravity: float) -> mujoco.MjSpec:
     """Body i + 1 is link i. A wheel's geom is named "wheel:NAME", and a sprung motor's spring "spring:NAME"."""
+    spec = empty_spec(physics, gravity)
+    add_rover(spec, rover, physics)
+    return spec
+
+
+def empty_spec(physics: PhysicsSettings, gravity: float) -> mujoco.MjSpec:
+    """A model that has only the solver's settings and the stand-in."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.compiler.balanceinertia = True
@@ -36,29 +44,34 @@ def build_spec(rover: RoverDescription, physics: PhysicsSettings, gravity: float
     spec.default.geom.contype = spec.default.geom.conaffinity = 0
     spec.add_mesh(name="obstacle", uservert=sphere_directions(MAX_VERTICES).ravel())
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="obstacle")
+    return spec
 
+
+def add_rover(spec: mujoco.MjSpec, rover: RoverDescription, physics: PhysicsSettings, prefix: str = "") -> None:
+    """`prefix` goes before each name, to keep several rovers apart."""
     origins = {link.name: np.array(link.origin) for link in rover.links}
     wheels = {wheel.link: wheel for wheel in rover.wheels}
     bodies: dict[str | None, Any] = {None: spec.worldbody}
     for link in rover.links:
         position = origins[link.name] - (origins[link.parent] if link.parent else 0)
-        body = bodies[link.name] = bodies[link.parent].add_body(name=f"link:{link.name}", pos=position)
+        body = bodies[link.name] = bodies[link.parent].add_body(name=f"{prefix}link:{link.name}", pos=position)
         _set_inertia(body, link)
         if link.joint is None:
             body.add_freejoint(align=False)
         else:
-            _add_joint(body, link.joint, physics.step)
+            _add_joint(body, link.joint, physics.step, prefix)
         if link.joint and link.name in wheels:
-            _add_wheel(body, wheels[link.name], link.joint, origins[link.name])
+            _add_wheel(body, wheels[link.name], link.joint, origins[link.name], prefix)
         else:
             for shape in link.shapes:
                 if shape.collides:
                     _add_shape(spec, body, shape, origins[link.name])
     for coupling in rover.couplings:
-        equality = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=coupling.follower, name2=coupling.leader)
+        equality = spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT, name1=prefix + coupling.follower, name2=prefix + coupling.leader
+        )
         equality.data[:5] = coupling.offset, coupling.ratio, 0, 0, 0
         equality.solref, equality.solimp = (2 * physics.step, 1.0), _STIFF
-    return spec
 
 
 def build_model(rover: RoverDescription, physics: PhysicsSettings, gravity: float) -> mujoco.MjModel:
@@ -66,10 +79,7 @@ def build_model(rover: RoverDescription, physics: PhysicsSettings, gravity: floa
         model = build_spec(rover, physics, gravity).compile()
     except ValueError as error:
         raise InputError(f"rover {rover.name}: its bodies cannot be simulated: {error}") from None
-    # The stand-in's vertices are rewritten for each obstacle, so nothing derived from them may be used.
-    model.mesh_graphadr[0] = -1
-    model.mesh_polynum[0] = 0
-    model.geom_rbound[OBSTACLE_GEOM] = 1e6
+    release_stand_in(model, OBSTACLE_GEOM)
     return model
 
 
@@ -117,16 +127,16 @@ def _set_inertia(body: Any, link: Link) -> None:
     body.iquat = _quaternion(axes * np.sign(np.linalg.det(axes)))
 
 
-def _add_joint(body: Any, joint: Joint, step: float) -> None:
+def _add_joint(body: Any, joint: Joint, step: float, prefix: str) -> None:
     """A motor behind a spring is two joints in series on one axis, the motor's and then the spring's."""
     kind = mujoco.mjtJoint.mjJNT_HINGE if joint.kind == "hinge" else mujoco.mjtJoint.mjJNT_SLIDE
-    first = spring = body.add_joint(name=joint.name, type=kind, axis=joint.axis)
+    first = spring = body.add_joint(name=prefix + joint.name, type=kind, axis=joint.axis)
     first.armature = joint.armature
     if joint.motor:
         # A geared motor always has some inertia, and without any the two joints in series would be singular.
         first.armature = max(joint.motor.rotor_inertia, 1e-3 * joint.motor.max_torque / joint.motor.max_speed)
         if joint.role == "suspension" and joint.stiffness:
-            spring = body.add_joint(name=f"spring:{joint.name}", type=kind, axis=joint.axis)
+            spring = body.add_joint(name=f"{prefix}spring:{joint.name}", type=kind, axis=joint.axis)
     # Backward Euler for the spring and damper amounts to this much more damping and inertia.
     damping = joint.damping + step * joint.stiffness
     spring.stiffness[0], spring.damping[0] = joint.stiffness, damping
@@ -142,12 +152,12 @@ def wheel_skin(wheel: Wheel) -> float:
     return WHEEL_SKIN * min(wheel.radius, wheel.width)
 
 
-def _add_wheel(body: Any, wheel: Wheel, joint: Joint, origin: Floats) -> None:
+def _add_wheel(body: Any, wheel: Wheel, joint: Joint, origin: Floats, prefix: str) -> None:
     """The geom's z axis is the axle. On anything rigid, a wheel stands on its grousers' tips."""
     quaternion = np.zeros(4)
     mujoco.mju_quatZ2Vec(quaternion, np.array(joint.axis, float))
     body.add_geom(
-        name=f"wheel:{wheel.name}",
+        name=f"{prefix}wheel:{wheel.name}",
         type=mujoco.mjtGeom.mjGEOM_CYLINDER,
         size=(wheel.radius + wheel.grouser_height - wheel_skin(wheel), wheel.width / 2 - wheel_skin(wheel), 0),
         pos=np.subtract(wheel.center, origin),

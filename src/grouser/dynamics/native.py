@@ -74,6 +74,7 @@ class Multibody(NamedTuple):
     center: Floats  # the whole rover's centre of mass
     geom_xpos: Floats
     geom_xmat: Floats
+    qacc_warmstart: Floats
 
 
 def view(model: mujoco.MjModel, data: mujoco.MjData) -> Multibody:
@@ -91,4 +92,5 @@ def view(model: mujoco.MjModel, data: mujoco.MjData) -> Multibody:
         data.subtree_com[1],
         data.geom_xpos,
         data.geom_xmat,
+        data.qacc_warmstart,
     )

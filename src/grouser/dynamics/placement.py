@@ -30,7 +30,7 @@ def hover(
 
     normal = np.array([0.0, 0.0, 1.0])
     for _ in range(3):
-        data.qpos[:7] = (*position, 0.0, *_attitude(normal, heading))
+        data.qpos[:7] = (*position, 0.0, *attitude(normal, heading))
         mujoco.mj_kinematics(model, data)
         bottoms = data.geom_xpos[geoms] - np.outer(radii, normal)
         offsets = np.column_stack([bottoms[:, :2] - position, np.ones(len(bottoms))])
@@ -41,7 +41,7 @@ def hover(
     data.qpos[2] = (np.maximum(heights, tops) - bottoms[:, 2]).max()
 
 
-def _attitude(normal: Floats, heading: float) -> Floats:
+def attitude(normal: Floats, heading: float) -> Floats:
     """The quaternion that puts z along `normal`, with x on that heading as seen from above."""
     forward = np.cross((-math.sin(heading), math.cos(heading), 0.0), normal)
     forward /= np.linalg.norm(forward)

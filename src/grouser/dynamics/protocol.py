@@ -1,4 +1,4 @@
-"""What a simulation asks of its physics. The wheeled rovers' engine and the Tumbleweed's both meet it."""
+"""What a scene asks of one rover's physics, whatever its kind."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from grouser.dynamics.contacts import Contact
 from grouser.dynamics.history import KinematicState
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array, Floats
+from grouser.support.arrays import Array, Floats, Records
 from grouser.world.ground import Ground
 
 
@@ -86,6 +86,12 @@ class Dynamics(Protocol):
     def holds(self, motor: int, mode: str, setpoint: float) -> bool:
         """Whether that is the command that the motor already has."""
 
+    def relist_obstacles(self) -> None:
+        """Take up a change in the ground's objects at the next step."""
+
+    def solids(self) -> tuple[Records, Floats]:
+        """What other entities collide with: OBSTACLE records at their present poses, and the shapes that they index."""
+
     def validity_notes(self) -> list[str]:
         """One sentence for each way in which the run has left a model's range so far."""
 
@@ -99,3 +105,13 @@ class Dynamics(Protocol):
         """Copies of everything that the future depends on."""
 
     def restore(self, saved: dict[str, Array]) -> None: ...
+
+
+class SelfIntegrating(Dynamics, Protocol):
+    """A rigid body with a step loop of its own. It meets other entities as the one ball that `solids` gives."""
+
+    @property
+    def mass_properties(self) -> tuple[float, float]:
+        """Its mass, and its moment of inertia about every axis."""
+
+    def push(self, velocity_change: Floats, spin_change: Floats) -> None: ...

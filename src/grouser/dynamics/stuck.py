@@ -1,14 +1,14 @@
 """Decides when a wheeled rover is stuck, why it is, and when it has driven clear."""
 
 import math
+from collections.abc import Callable
 
-from grouser.dynamics.collisions import GROUND, ROCK, Collisions
+from grouser.dynamics.collisions import GROUND, PLUG_IN, ROCK, Collisions
 from grouser.dynamics.drivetrain import POSITION_MODE, SPEED_MODE, TORQUE_MODE
 from grouser.dynamics.native import Multibody
 from grouser.support.arrays import Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import cross, dot, length, scale, subtract, vector
-from grouser.world.ground import Ground
 
 STUCK_SECONDS = 30  # the default patience, and the longest window over which progress is summed
 STUCK_SHARE = 0.05  # of the commanded progress
@@ -142,12 +142,12 @@ def _has_failed(metrics: Record, window: int) -> bool:
     return progress < STUCK_SHARE * commanded
 
 
-def stuck_reason(metrics: Record, ground: Ground) -> str:
-    """Why the rover became stuck."""
+def stuck_reason(metrics: Record, name_of: Callable[[int], str]) -> str:
+    """Why the rover became stuck. `name_of` names the `other` of a contact."""
     cause = "the wheels slip" if metrics["stuck_cause"] == SLIP else "the wheel motors have stalled"
     if metrics["stuck_cause"] == OBSTACLE:
         other = int(metrics["stuck_obstacle"])
-        name = ground.objects[other].name if other >= 0 else "a rock" if other == ROCK else "a plug-in's contact"
+        name = {ROCK: "a rock", PLUG_IN: "a plug-in's contact"}.get(other) or name_of(other)
         cause = f"an obstacle ({name}) holds the rover"
     belly = ", and its body rests on the ground" if metrics["stuck_on_belly"] else ""
     return f"{cause}: it made under {STUCK_SHARE:.0%} of the commanded progress for {metrics['patience']} s{belly}"

@@ -80,6 +80,7 @@ class Wheels(NamedTuple):
     states: Records  # WHEEL
     patches: Records  # PATCH, [wheel, PATCHES]
     wrenches: Records  # WRENCH, [wheel, PATCHES]
+    tracks: Records  # TRACK
 
 
 @kernel
@@ -138,7 +139,8 @@ def compute_wheel_contact(
                 law = textbook_law(wheel, soil, depth, bend)
             set_reaction(wrench, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
             if ruts and rank == 0 and wheels.model == SOFT:
-                press_track(terrain.window, wheel, rim, geometry, point, patch.lean, rut_left(law, soil))
+                rut = rut_left(law, soil)
+                press_track(terrain.window, wheel, wheels.tracks[index], rim, geometry, point, patch.lean, rut)
     wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
 
 

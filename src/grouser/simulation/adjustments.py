@@ -1,16 +1,17 @@
 """The scenario's keys that can be changed while it runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from grouser.dynamics.scene.physics import Physics
 from grouser.simulation.kind import RoverKind
 from grouser.simulation.scenario import Scenario, load_scenario
 from grouser.support.errors import InputError, unknown_name
 
 
 class Adjustments:
-    def __init__(self, scenario: Scenario, kinds: Sequence[RoverKind], set_step: Callable[[float, int], None]) -> None:
-        self._kinds, self._set_step = kinds, set_step
+    def __init__(self, scenario: Scenario, kinds: Sequence[RoverKind], physics: Physics) -> None:
+        self._kinds, self._physics = kinds, physics
         #: By dotted key.
         self.values = self._values(scenario)
 
@@ -27,8 +28,10 @@ class Adjustments:
         scenario = load_scenario(None, self.values | dict(changes))
         for kind in self._kinds:
             kind.adjust(scenario)
+        if any(key.startswith("world.soil") for key in changes):
+            self._physics.set_soil(scenario.world.soil)
         if "physics.step" in self.values:
-            self._set_step(scenario.physics.step, scenario.physics.iterations)
+            self._physics.set_step(scenario.physics.step, scenario.physics.iterations)
         self.values.update(changes)
 
     def _values(self, scenario: Scenario) -> dict[str, float]:

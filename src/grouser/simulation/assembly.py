@@ -1,5 +1,7 @@
 """Builds a scenario's ground, and finds the kind of each of its rovers."""
 
+from collections.abc import Sequence
+
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.load import load_rover
 from grouser.sensors.timing import Schedule
@@ -23,10 +25,14 @@ def load_kinds(scenario: Scenario) -> list[RoverKind]:
     return [kind_of(load_rover(member.rover)) for member in scenario.fleet.values()]
 
 
-def make_ground(scenario: Scenario, kinds: list[RoverKind]) -> Ground:
-    """Seeded rocks keep clear of the places where the rovers start."""
-    clearing = (*scenario.rover.position, kinds[0].reach)
-    ground = Ground(scenario.world, scenario.terrain, scenario.seed, clearing, kinds[0].ruts)
+def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[tuple[float, ...]] = ()) -> Ground:
+    """Seeded rocks keep clear of the places where the rovers start, and of further discs (x, y, radius)."""
+    starts = [
+        (*member.rover.position, kind.reach) for member, kind in zip(scenario.fleet.values(), kinds, strict=False)
+    ]
+    ground = Ground(
+        scenario.world, scenario.terrain, scenario.seed, [*starts, *clearings], [kind.ruts for kind in kinds]
+    )
     for member in scenario.fleet.values():
         _check_places(scenario.name, member, ground)
     if scenario.fetch:

@@ -9,13 +9,13 @@ from pydantic import AfterValidator
 from grouser.support.settings import fold_key
 
 
-def _check_spelling(name: str) -> str:
-    if not re.fullmatch(r"\w([\w .-]{0,46}\w)?", name):
+def check_spelling(name: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"\w([\w .-]{0,46}\w)?", name):
         raise ValueError(f"{name!r:.60} cannot be a name; use up to 48 letters, digits, '_', '-', '.' and spaces")
     return name
 
 
-EntityName = Annotated[str, AfterValidator(_check_spelling)]
+EntityName = Annotated[str, AfterValidator(check_spelling)]
 
 
 def check_names(entities: Iterable[tuple[str, str]]) -> None:

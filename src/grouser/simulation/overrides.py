@@ -14,7 +14,7 @@ _PART = re.compile(r'"([^"]*)"|([^.\[\]"]+)')
 
 def apply_overrides(table: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     """`table` with each key set. An item of a list is `terrain.place.0.diameter` or `terrain.place[0].diameter`."""
-    keys = [(_parts(str(key)), _plain(value), str(key)) for key, value in overrides.items()]
+    keys = [(_parts(str(key)), plain_value(value), str(key)) for key, value in overrides.items()]
     for index, (parts, value, key) in enumerate(keys):
         table = _with(table, parts, value, key)
         if fold_key(parts[-1]) in _NAMED and isinstance(value, str):  # a soil's figures may be given before its name
@@ -50,12 +50,12 @@ def _with(holder: Any, parts: list[str], value: Any, key: str) -> Any:
     return {name: item for name, item in table.items() if item is not None}
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """Paths, tuples and NumPy values, as TOML would give them."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
@@ -63,7 +63,7 @@ def _plain(value: Any) -> Any:
 
 def typed_names(overrides: Any) -> set[str]:
     """The texts in the overrides. As file names, they are looked for in the working folder first."""
-    value = _plain(overrides)
+    value = plain_value(overrides)
     if isinstance(value, dict | list):
         return {name for item in (value.values() if isinstance(value, dict) else value) for name in typed_names(item)}
     return {value, value.rpartition(":")[0]} if isinstance(value, str) else set()

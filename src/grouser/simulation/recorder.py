@@ -80,7 +80,7 @@ class Recorder:
         if scene.recording is not self:
             return
         try:
-            if scene.physics.outcome != "diverged":
+            if not scene.physics.diverged:
                 self._catch_up(last=True)
         finally:
             scene.recording = None

@@ -83,7 +83,7 @@ class Run:
             physics.flush()
             if self.on_progress:
                 self.on_progress(physics.time)
-        if self.steps_left <= 0 or physics.outcome == "diverged" or all(map(has_finished, self.awaited)):
+        if self.steps_left <= 0 or physics.diverged or all(map(has_finished, self.awaited)):
             return True
         for rover in self.scene.rovers.values():  # the others go on, and one that cannot is parked
             if rover.engine.outcome in ("tipped", "out_of_bounds") and len(self.scene.rovers) > 1:
@@ -100,8 +100,9 @@ class Run:
         return str(overall_results(self._results(interrupted=False))["outcome"])
 
     def _results(self, interrupted: bool) -> dict[str, dict[str, Any]]:
+        shared = "interrupted" if interrupted else "diverged" if self.scene.physics.diverged else None
         return {
-            name: rover_results(rover, "interrupted" if interrupted else rover_outcome(rover, self.steps_left <= 0))
+            name: rover_results(rover, shared or rover_outcome(rover, self.steps_left <= 0))
             for name, rover in self.scene.rovers.items()
         }
 
@@ -113,6 +114,7 @@ class Run:
             "real_time_factor": (now - self._start_time) / wall_time,
             **self.extras,
             "rovers": rovers,
+            **self.scene.objects.results(),
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
             "driver": self.driver,

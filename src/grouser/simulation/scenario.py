@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
 import tomli_w
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.links.radio import RadioSettings
@@ -15,6 +15,7 @@ from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.names import EntityName, check_names
+from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.serving.settings import ServeSettings
@@ -83,7 +84,16 @@ class Scenario(Settings):
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
     fetch: FetchSettings | None = None
-    rovers: Annotated[dict[EntityName, NamedRover], Field(max_length=MAX_ROVERS, default_factory=dict)]
+    rovers: dict[EntityName, NamedRover] = Field(default_factory=dict)
+    objects: dict[EntityName, ObjectSettings] = Field(default_factory=dict)
+
+    @field_validator("rovers", "objects", mode="before")
+    @classmethod
+    def _check_count(cls, tables: Any, info: ValidationInfo) -> Any:
+        limit = MAX_ROVERS if info.field_name == "rovers" else MAX_OBJECTS
+        if isinstance(tables, Mapping) and len(tables) > limit:
+            raise ValueError(f"there are {len(tables):,}, and the limit is {limit:,}; remove some")
+        return tables
 
     @model_validator(mode="wrap")
     @classmethod
@@ -104,7 +114,9 @@ class Scenario(Settings):
         elif len(self.rovers) == MAX_ROVERS:
             raise ValueError(f"rovers: with [rover] there are {MAX_ROVERS + 1} rovers; the limit is {MAX_ROVERS}")
         keys = [(FIRST_ROVER, "rover")] * self.has_rover_table + [(name, f"rovers.{name}") for name in self.rovers]
-        check_names(keys)
+        keys += [(name, f"objects.{name}") for name in self.objects]
+        placed = {place.name: f"terrain.place[{index}]" for index, place in enumerate(self.terrain.place) if place.name}
+        check_names([*keys, *((name, key) for name, key in placed.items() if name in {*self.rovers, *self.objects})])
         return self
 
     @property
@@ -133,7 +145,7 @@ class Scenario(Settings):
         """The same scenario with only its first rover, as the test rigs use it."""
         rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
         return self.model_copy(
-            update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}}
+            update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}, "objects": {}}
         )
 
     def to_toml(self) -> str:
@@ -145,7 +157,7 @@ class Scenario(Settings):
 def scenario_tables(scenario: Scenario) -> dict[str, Any]:
     """The tables that `load_scenario` makes this scenario from. They keep whether the default soil was chosen."""
     unused = set() if scenario.has_rover_table else {"rover", "drive"}
-    unused |= {key for key in ("rovers",) if not getattr(scenario, key)}
+    unused |= {key for key in ("rovers", "objects") if not getattr(scenario, key)}
     tables = scenario.model_dump(mode="json", exclude_none=True, exclude=unused)
     if not scenario.world.has_default_soil and bears_like_default(scenario.world.soil):
         tables["world"]["soil"]["base"] = DEFAULT_SOIL

@@ -8,11 +8,16 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
+from grouser.dynamics.protocol import Dynamics
+from grouser.dynamics.scene.body_set import BodySet
+from grouser.dynamics.scene.physics import Physics
+from grouser.sensors.scene_view import SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
+from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.timeline import Timeline
 from grouser.support.errors import InputError
@@ -33,23 +38,46 @@ class Scene:
         self, scenario: Scenario, wheel_force: WheelForceLaw | None, collision_detector: CollisionDetector | None
     ) -> None:
         self.scenario, kinds, fleet = scenario, load_kinds(scenario), scenario.fleet
-        self.ground = make_ground(scenario, kinds)
+        shapes = ObjectShapes()
+        keys = {name: f"{scenario.name}: objects.{name}" for name in scenario.objects}
+        solids = {name: shapes.build(name, one, keys[name]) for name, one in scenario.objects.items()}
+        clearings = [(*scenario.objects[name].position[:2], one.reach) for name, one in solids.items() if one.mass]
+        self.ground = make_ground(scenario, kinds, clearings)
         self.sun = make_sun(scenario.world, self.ground)
         memory = max(map(sensor_memory, fleet.values(), [kind.description for kind in kinds]))
-        engines: list[Any] = []
-        for kind, member in zip(kinds, fleet.values(), strict=True):
+
+        # Each thing is let down onto those before it: the fixed objects, the rovers, and the objects that move.
+        bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
+        self.objects = SceneObjects(bodies, engines, shapes)
+        for name in [name for name, solid in solids.items() if not solid.mass]:
+            self.objects.start(name, solids.pop(name), scenario.objects[name], keys[name])
+        for kind, (name, member) in zip(kinds, fleet.items(), strict=True):
             plug_ins = (None, None) if engines else (wheel_force, collision_detector)
-            engines.append(kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins)))
-        self.physics = engines[0]
+            engines[name] = kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins))
+            self.objects.check_rover(name, f"{scenario.name}: {member.key}")
+        resting = [
+            name
+            for name, solid in solids.items()
+            if self.objects.start(name, solid, scenario.objects[name], keys[name])
+        ]
+        self.physics = self.objects.physics = Physics(engines, bodies, scenario.physics, memory)
+        self.physics.on_loosened = self.objects.loosen
+        if resting:
+            self.physics.settle([self.objects.named[name][0] for name in resting])
+
         self.timeline = Timeline(self.physics)
-        self.adjustments = Adjustments(scenario, kinds, getattr(self.physics, "set_physics", print))
-        self.timeline.actions["adjust"] = self.adjustments.apply
+        self.adjustments = Adjustments(scenario, kinds, self.physics)
+        self.timeline.actions |= {"adjust": self.adjustments.apply, **self.objects.actions}
         self.rovers = {
-            name: RoverEntity(name, scenario, kind, engine, self.timeline, self.sun)
-            for name, kind, engine in zip(fleet, kinds, engines, strict=True)
+            name: RoverEntity(name, scenario, kind, self.timeline, self.view)
+            for name, kind in zip(fleet, kinds, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
         self.recording: Recording | None = None
+
+    def view(self, time: float | None = None) -> SceneView:
+        """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""
+        return SceneView(self.ground, self.sun, self.physics.engines, self.objects.frames, self.physics.time, time)
 
     def _states(self) -> dict[str, dict[str, Any]]:
         states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}
@@ -57,6 +85,7 @@ class Scene:
 
     def save(self) -> State:
         arrays, notes = self.physics.save(), copy.deepcopy(self._states())
+        notes["objects"] = self.objects.save()
         for rover in self.rovers.values():
             if rover.pilot:
                 notes[f"{rover.prefix}pilot"] = rover.pilot.save(arrays)
@@ -71,6 +100,7 @@ class Scene:
         for name, pilot in pilots.items():
             pilot.restore(state.notes[name], state.arrays)
         with self.recording.across_a_jump() if self.recording else contextlib.nullcontext():
+            self.objects.restore(state.notes.get("objects", {"added": [], "named": {}}))
             self.physics.restore(state.arrays)
         self.timeline.log.restore(state.commands)
         for name, values in self._states().items():

@@ -1,7 +1,7 @@
 """The public face of a scene."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,9 @@ from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.interface.rover import Named
 from grouser.records.commands import Entry
 from grouser.simulation.notes import run_notes
+from grouser.simulation.object_settings import ObjectSettings, Placement
+from grouser.simulation.object_truth import Entities
+from grouser.simulation.overrides import plain_value
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.run import Run, drive_to_the_end
 from grouser.simulation.scenario import Scenario
@@ -44,6 +47,8 @@ class Simulation:
         self.scene = Scene(scenario, wheel_force, collision_detector)
         first = self.scene.first
         self.rovers = Named("rover", {name: one.onboard for name, one in self.scene.rovers.items()})
+        #: The truth of each rover and each object.
+        self.entities = Entities(self.scene)
         self.rover, self.truth = first.onboard, first.truth
         #: True depth and labels, and views from outside. The rover's own pictures are `rover.cameras`.
         self.cameras = first.cameras
@@ -62,7 +67,7 @@ class Simulation:
 
         A stuck rover that drives clear has None again. The other outcomes are final.
         """
-        return self.scene.first.engine.outcome
+        return "diverged" if self.scene.physics.diverged else self.scene.first.engine.outcome
 
     @property
     def reason(self) -> str | None:
@@ -103,6 +108,23 @@ class Simulation:
     def adjust(self, changes: Mapping[str, Any]) -> None:
         """Change soil figures, the step or the solver's iterations from now on: {"world.soil.cohesion": 300}."""
         self.scene.timeline.act("adjust", self.scene.adjustments.checked(changes))
+
+    def add_object(self, name: str, **keys: Any) -> None:
+        """Add an object, with the keys of an `[objects.NAME]` table."""
+        settings = validate(ObjectSettings, plain_value(keys), "add_object")
+        self.scene.timeline.act(
+            "add_object", {"name": name, "keys": settings.model_dump(mode="json", exclude_defaults=True)}
+        )
+
+    def move_object(self, name: str, position: Sequence[float], **keys: Any) -> None:
+        """Put an object elsewhere. The further keys are `heading_deg`, `pitch_deg`, `roll_deg` and `velocity`."""
+        placement = validate(Placement, plain_value(keys | {"position": position}), "move_object")
+        self.scene.timeline.act(
+            "move_object", {"name": name, "keys": placement.model_dump(mode="json", exclude_defaults=True)}
+        )
+
+    def remove_object(self, name: str) -> None:
+        self.scene.timeline.act("remove_object", name)
 
     def record(self, path: str | os.PathLike[str], **settings: Any) -> "Recorder":
         """Record to a new MCAP file: `with sim.record("drive.mcap"):`. Keywords override the `[record]` table."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from grouser.dynamics.protocol import Dynamics as Physics
+from grouser.dynamics.scene.physics import Physics
 from grouser.interface.backend import RunEnded
 from grouser.records.commands import CommandLog, Entry, read_commands
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -54,7 +54,7 @@ class Timeline:
         while True:
             if run and run.is_over():
                 raise RunEnded
-            if physics.outcome == "diverged":
+            if physics.diverged:
                 raise GrouserError(f"the simulation diverged at {physics.time:.3f} s; try a smaller physics.step")
             if (now := physics.steps) >= end:
                 return

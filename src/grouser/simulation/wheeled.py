@@ -32,7 +32,9 @@ class WheeledKind:
         if member.rover.launch:
             raise InputError(f'{scenario.name}: {member.key}.launch: is for model = "tumbleweed"; remove the table')
         contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
-        engine = Engine(self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after)
+        engine = Engine(
+            self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after, self.ruts
+        )
         if wheel_force:
             engine.hooks.append(partial(apply_force_law, engine, wheel_force))
         if collision_detector:

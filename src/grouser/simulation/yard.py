@@ -3,7 +3,6 @@
 The arm has no body and takes no time. It works from a rover that stands, on what is truly within its reach.
 """
 
-import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from grouser.dynamics.protocol import Dynamics
+from grouser.dynamics.scene.physics import Physics
 from grouser.interface.messages import Fetch
 from grouser.interface.rover import finite
 from grouser.rovers.solids import outline
@@ -23,6 +23,7 @@ from grouser.simulation.truth import Truth
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
+from grouser.world.terrain.objects import ABSENT, ORIGIN
 from grouser.world.terrain.obstacles import PlacedObject
 
 _STANDING = 0.03  # m/s
@@ -52,7 +53,7 @@ def lay_out_items(scenario: Scenario, ground: Ground) -> None:
         taken.append(place)
         points = _solid(item, random.uniform(0, math.pi)) + np.array([*place, ground.height(*place)])
         objects.append(PlacedObject(item.name, "item", (points,), item.color))
-    ground.add_objects(objects)
+    ground.objects.add(objects)
 
 
 def _free_place(
@@ -88,12 +89,12 @@ def _solid(item: ItemSettings, heading: float) -> Floats:
 class Yard(DeviceBase):
     """`sim.yard`: the ideal arm, with the items that it moves."""
 
-    def __init__(self, fetch: Fetch, duration: float, engine: Dynamics, act: Act) -> None:
+    def __init__(self, fetch: Fetch, duration: float, engine: Dynamics, physics: Physics, act: Act) -> None:
         super().__init__()
         self._fetch, self._duration, self._act = fetch, duration, act
         self._engine, self._ground, self._truth = engine, engine.ground, Truth(engine)
-        first = len(self._ground.objects) - len(fetch.items)
-        self._laid = {one.name: (index, one) for index, one in enumerate(self._ground.objects) if index >= first}
+        self._physics = physics
+        self._laid = {one.name: (index, one) for index, one in enumerate(self._ground.objects) if one.kind == "item"}
         #: The middle of each item's foot at the start.
         self.origins = {name: _foot(one) for name, (_, one) in self._laid.items()}
         self.state |= {"places": dict(self.origins), "picked": [], "misses": 0, "done_at": None}
@@ -174,15 +175,17 @@ class Yard(DeviceBase):
     def _move(self, item: str, foot: list[float] | None) -> None:
         self.state["places"][item] = foot
         self.state["done_at"] = self._engine.time if len(self.delivered) == len(self._laid) else None
-        self.resume()
-        self._engine.relist_obstacles()  # type: ignore[attr-defined]
+        self._set_pose(item, self._engine.time)
+        self._physics.objects_changed(fixed=True)
+
+    def _set_pose(self, item: str, time: float | None) -> None:
+        foot = self.state["places"][item]
+        pose = (*np.subtract(foot, self.origins[item]), *ORIGIN[3:]) if foot else ABSENT
+        self._ground.objects.set_pose(self._laid[item][0], pose, time)
 
     def resume(self) -> None:
-        """Put the ground's objects where the state has them."""
-        for name, (index, laid) in self._laid.items():
-            foot = self.state["places"][name]
-            pieces = (laid.pieces[0] + np.subtract(foot, self.origins[name]),) if foot else ()
-            self._ground.move_object(index, dataclasses.replace(laid, pieces=pieces))
+        for item in self._laid:
+            self._set_pose(item, None)
 
 
 def _foot(item: PlacedObject) -> list[float]:

@@ -110,7 +110,7 @@ def run_wheel(rig: WheelRig, slip: float) -> WheelReading:
     if rig.contact == "rigid":
         return _coulomb_reading(rig, slip, carriage)
     ruts = ruts_for((rig.wheel,), (_BED / 2 + 4) * rig.radius + rig.width)
-    ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=ruts)
+    ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
     duration = min(_BED * rig.radius / speed, _LONGEST_RUN)

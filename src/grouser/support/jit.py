@@ -14,6 +14,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import caching, event
+from numba.extending import intrinsic
 
 from grouser.support.private import make_private
 
@@ -52,6 +53,41 @@ def undispatched(function: F) -> F:
     """
     overloads = list(getattr(function, "overloads", {}).values())
     return overloads[0].entry_point if len(overloads) == 1 else function
+
+
+@intrinsic
+def tuple_size(_: Any, value: Any) -> Any:
+    """In a kernel: the bytes that `store_tuple` needs for a value of this type."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(numba.intp, context.get_abi_sizeof(context.get_value_type(value)))
+
+    return numba.intp(value), generate
+
+
+@intrinsic
+def store_tuple(_: Any, row: Any, value: Any) -> Any:
+    """In a kernel: write a named tuple of arrays into a row of bytes. Python has to keep those arrays alive.
+
+    Such rows let one kernel loop over any number of tuples, where Numba would compile it again for each count.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(row)(context, builder, arguments[0]).data
+        builder.store(arguments[1], builder.bitcast(data, arguments[1].type.as_pointer()), align=8)
+
+    return numba.none(row, value), generate
+
+
+@intrinsic
+def load_tuple(_: Any, row: Any, like: Any) -> Any:
+    """In a kernel: read what `store_tuple` wrote. It has the type of `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(row)(context, builder, arguments[0]).data
+        return builder.load(builder.bitcast(data, arguments[1].type.as_pointer()), align=8)
+
+    return like(row, like), generate
 
 
 class _TemporaryLocator(caching.InTreeCacheLocator):

@@ -72,3 +72,14 @@ def rotate(R: Any, a: Vector) -> Vector:
 @kernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
+
+
+@kernel(forceinline=True)
+def rotation_matrix(quaternion: tuple[float, float, float, float]) -> tuple[float, ...]:
+    """Row by row, from a unit quaternion (w, x, y, z)."""
+    w, x, y, z = quaternion
+    return (
+        *(1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
+        *(2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
+        *(2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
+    )

@@ -1,7 +1,7 @@
 """The one ground, which wheels, cameras and maps all read."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,11 @@ from grouser.world.planets import PLANETS
 from grouser.world.settings import WorldSettings
 from grouser.world.terrain.craters import CRATER, list_craters
 from grouser.world.terrain.elevation import NORTH_UP_DEG, Elevation
-from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, PlacedObject, list_obstacles
-from grouser.world.terrain.placing import place_objects, placed_solids
+from grouser.world.terrain.objects import GroundObjects
+from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, list_obstacles
+from grouser.world.terrain.placing import place_objects
 from grouser.world.terrain.rocks import rock_octaves
+from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import Ruts
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.surface import make_surface, surface_heights
@@ -24,8 +26,8 @@ Area = tuple[float, float, float, float]  # west, south, east, north
 class Ground:
     """The surface, what lies on it, what it is made of, and the ruts in it.
 
-    `clearing` (x, y, radius) is kept free of seeded rocks. `ruts` sets the ruts' lattice, which follows the size of
-    the wheels. A `survey` takes in the whole of a file that is too large to drive on, thinned, to look at.
+    The discs of `clearing` (x, y, radius) are kept free of seeded rocks. `ruts` has a lattice for each rover's
+    wheels. A `survey` takes in the whole of a file that is too large to drive on, thinned, to look at.
     """
 
     def __init__(
@@ -33,8 +35,8 @@ class Ground:
         world: WorldSettings,
         terrain: TerrainSettings,
         seed: int,
-        clearing: tuple[float, float, float] = (0.0, 0.0, 0.0),
-        ruts: Ruts | None = None,
+        clearing: ArrayLike = (),
+        ruts: Sequence[Ruts] = (),
         survey: bool = False,
     ) -> None:
         terrain = terrain.with_defaults()
@@ -62,29 +64,21 @@ class Ground:
                 "and the wind's directions are from true north; positions, headings and ROS's map frame are along the "
                 "map's x and y.",
             )
-        self.objects = place_objects(terrain.place, self.surface, self.size, self.notes)
-        solids, shapes = placed_solids(self.objects)
-        self.obstacles = Obstacles(rock_octaves(seed, terrain.rocks), solids, shapes, np.array(clearing, float))
+        self.objects = GroundObjects(rock_octaves(seed, terrain.rocks), np.reshape(clearing, (-1, 3)).astype(float))
+        self.objects.add(place_objects(terrain.place, self.surface, self.size, self.notes))
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
-        self.ruts = ruts or Ruts()
+        #: One lattice for each rover.
+        self.ruts = list(ruts) or [Ruts()]
 
-    def add_objects(self, objects: list[PlacedObject]) -> None:
-        """Only before any physics has been built on this ground."""
-        self.objects = [*self.objects, *objects]
-        solids, shapes = placed_solids(self.objects)
-        self.obstacles = self.obstacles._replace(placed=solids, shapes=shapes)
+    @property
+    def obstacles(self) -> Obstacles:
+        return self.objects.obstacles
 
-    def move_object(self, index: int, moved: PlacedObject) -> None:
-        """Replace an object by itself shifted, or by one without pieces, which nothing then sees or touches."""
-        self.objects[index], placed = moved, self.obstacles.placed
-        middles = [(points.min(axis=0) + points.max(axis=0)) / 2 for points in moved.pieces]
-        placed["position"][placed["owner"] == index] = middles or math.inf
-
-    def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """The height of the soil at each (x, y), ruts included. Rocks and placed objects stand on top of it."""
+    def height(self, x: ArrayLike, y: ArrayLike, time: float = math.inf) -> Floats:
+        """The height of the soil at each (x, y), with the ruts made by `time`. Rocks and objects stand on top of it."""
         east, north = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-        return self.undisturbed_height(east, north) - self.ruts.depth(east, north)
+        return self.undisturbed_height(east, north) - RutView(self.ruts, time).depth(east, north)
 
     def undisturbed_height(self, x: ArrayLike, y: ArrayLike, finest: float = 0.0) -> Floats:
         """The height before any wheel passed, without the detail that is smaller than `finest`."""
@@ -100,10 +94,11 @@ class Ground:
         return _collect(OBSTACLE, lambda out: list_obstacles(self.surface, self.obstacles, box, float(smallest), out))
 
     def rocks_in(self, area: Area, size_class: int) -> Records:
-        """The OBSTACLE records of the seeded rocks of one of `obstacles.rock_octaves` that may reach into an area."""
+        """The seeded rocks of one of `obstacles.rock_octaves` that may reach into an area, as they lay at first."""
         west, south, east, north = map(float, area)
         octave = self.obstacles.rock_octaves[size_class : size_class + 1]
         rocks = self.obstacles._replace(rock_octaves=octave, placed=self.obstacles.placed[:0])
+        rocks = rocks._replace(displaced=rocks.displaced[:0])
         return _collect(OBSTACLE, lambda out: list_obstacles(self.surface, rocks, (west, south, east, north), 0.0, out))
 
     def craters_in(self, area: Area, smallest: float = 0.0) -> Records:

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import Ruts
 
 CELL = 0.025
@@ -19,7 +20,7 @@ def press(ruts, nodes):
 
 
 def depths(ruts, nodes):
-    return ruts.depth(*CELL * np.transpose(nodes))
+    return RutView([ruts]).depth(*CELL * np.transpose(nodes))
 
 
 @given(NODES)

@@ -1,6 +1,5 @@
 """Fills the kernels' records from a Tumbleweed and its ground."""
 
-import functools
 import math
 
 import numpy as np
@@ -21,8 +20,7 @@ from grouser.dynamics.tumbleweed.model import (
 from grouser.rovers.description import Tumbleweed
 from grouser.support.arrays import Floats, records
 from grouser.world.ground import Ground
-from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE
-from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
+from grouser.world.terrain.obstacles import FIXED, OBSTACLE
 
 #: Assumed: the core's shell gives by a quarter of its radius at this speed, in m/s.
 _CORE_SPEED = 30.0
@@ -47,7 +45,7 @@ def make_parts(rover: Tumbleweed, ground: Ground, physics: PhysicsSettings, dens
         "phase": min(0.04 + damping_ratio, 0.2),  # the less it loses, the less error in its energy is hidden
         "step": physics.step,
         "iterations": physics.iterations,
-        "planar": _is_planar(ground),
+        "planar": is_planar(ground),
         "clearance_share": 0.7 / math.hypot(1.0, _steepest(ground)),  # the rest is for rocks too low to be listed
         "half_size": np.divide(ground.size, 2),
         "telemetry_rate": rate,
@@ -85,10 +83,10 @@ def _tip_figures(rover: Tumbleweed) -> dict[str, float]:
     }
 
 
-def _is_planar(ground: Ground) -> bool:
+def is_planar(ground: Ground) -> bool:
     surface, obstacles = ground.surface, ground.obstacles
     detail = (surface.grid, surface.noise, surface.craters, surface.placed_craters)
-    return not any(map(len, (*detail, obstacles.rock_octaves, obstacles.placed)))
+    return not any(map(len, (*detail, obstacles.rock_octaves))) and not (obstacles.placed["mobility"] == FIXED).any()
 
 
 def _steepest(ground: Ground) -> float:
@@ -106,21 +104,16 @@ def _steepest(ground: Ground) -> float:
 
 
 def make_environment(ground: Ground) -> Environment:
+    """The legs meet only what is fixed."""
     obstacles = ground.obstacles
-    planes = np.zeros((len(obstacles.shapes), 2 * MAX_VERTICES - 4, 4))
-    if len(obstacles.rock_octaves):
-        planes[:ROCK_SHAPES] = _rock_planes()
-    for shape in range(ROCK_SHAPES, len(planes)):
-        planes[shape] = _planes(obstacles.shapes[shape])
-    return Environment(ground.surface, obstacles, planes, np.zeros(len(obstacles.placed) + _NEARBY_ROCKS, OBSTACLE))
+    fixed = obstacles._replace(placed=obstacles.placed[obstacles.placed["mobility"] == FIXED])
+    return Environment(
+        ground.surface, fixed, ground.objects.planes(), np.zeros(len(fixed.placed) + _NEARBY_ROCKS, OBSTACLE)
+    )
 
 
-@functools.cache
-def _rock_planes() -> Floats:
-    return np.array([_planes(points) for points in rock_shapes()])
-
-
-def _planes(points: Floats) -> Floats:
+def inscribed_radius(directions: Floats) -> float:
+    """Of the polyhedron whose corners are these unit vectors."""
     from scipy.spatial import ConvexHull
 
-    return np.resize(ConvexHull(points).equations, (2 * MAX_VERTICES - 4, 4))
+    return float(-ConvexHull(directions).equations[:, 3].max())

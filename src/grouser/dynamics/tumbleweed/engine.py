@@ -9,23 +9,25 @@ import numpy as np
 from grouser.dynamics.contacts import Contact
 from grouser.dynamics.history import KinematicState
 from grouser.dynamics.metrics import DIVERGED, OUTCOMES
+from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.tumbleweed.assembly import make_environment, make_parts
+from grouser.dynamics.tumbleweed.assembly import inscribed_radius, is_planar, make_environment, make_parts
 from grouser.dynamics.tumbleweed.friction import contact_force
 from grouser.dynamics.tumbleweed.history import LegHistory
 from grouser.dynamics.tumbleweed.logs import COLUMNS, mechanical_energy, record_state, write_row
-from grouser.dynamics.tumbleweed.loop import Buffers, advance
+from grouser.dynamics.tumbleweed.loop import COLLISION_GAP, Buffers, advance
 from grouser.dynamics.tumbleweed.model import FORCE_MODE, POSITION_MODE, ROCK, SOIL, SPEED_MODE
 from grouser.dynamics.tumbleweed.placement import hover, launch, settle
 from grouser.dynamics.validity import step_note
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.rovers.tumbleweed.statics import starting_wind
-from grouser.support.arrays import Array, Floats
+from grouser.support.arrays import Array, Floats, Records, records
 from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
 from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import OBSTACLE, SPHERE
 from grouser.world.wind import Wind
 
 _MODES = {"position": POSITION_MODE, "speed": SPEED_MODE, "torque": FORCE_MODE}
@@ -184,6 +186,33 @@ class TumbleweedEngine:
         """A Tumbleweed that stands still is waiting for wind, and is never stuck."""
         return None
 
+    def relist_obstacles(self) -> None:
+        """Take up a change in the ground's objects at the next step."""
+        self._environment = make_environment(self.ground)
+        self._parts.figures["planar"] = is_planar(self.ground)
+        self._parts.probes["slack"], self._body["still_time"] = 0.0, 0.0
+
+    def solids(self) -> tuple[Records, Floats]:
+        """To other rovers and to objects that move, it is the largest ball that fits inside its legs' tips."""
+        radius = self.design.radius * inscribed_radius(self.design.directions)
+        ball = {"position": self._body["position"], "matrix": np.eye(3).ravel(), "reach": radius}
+        return records(OBSTACLE, [ball | {"kind": SPHERE, "size": radius, "friction": self.design.friction}]), np.zeros(
+            (1, 1, 3)
+        )
+
+    @property
+    def mass_properties(self) -> tuple[float, float]:
+        return self.design.mass, self.design.inertia
+
+    def push(self, velocity_change: Floats, spin_change: Floats) -> None:
+        """Take the impulse of a collision with another entity. The change of spin is in its own frame."""
+        body, R_WB = self._body, self.history.link_poses(self.now)[0, :3, :3]
+        body["velocity"] += velocity_change
+        body["spin"] += R_WB @ spin_change
+        self._parts.legs["tip_velocity"] += velocity_change
+        body["collisions"] += self.time - body["last_collision"] > COLLISION_GAP
+        body["last_collision"], body["still_time"] = self.time, 0.0
+
     def validity_notes(self) -> list[str]:
         """Its contacts take as many substeps as they need, but the wind is sampled by the step."""
         return [step_note(self.step, _LONGEST_STEP)] if self.step > _LONGEST_STEP else []
@@ -210,6 +239,7 @@ class TumbleweedEngine:
 
     def restore(self, saved: dict[str, Array]) -> None:
         arrays = self._state_arrays()
+        saved = upgraded(saved, arrays)
         if any(
             name not in saved or (saved[name].dtype, saved[name].shape) != (one.dtype, one.shape)
             for name, one in arrays.items()

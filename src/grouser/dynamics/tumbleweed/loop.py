@@ -19,7 +19,7 @@ ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as stan
 _MOST_SUBSTEPS = 100_000
 _LONGEST_STRIDE = 0.06  # of the radius: how far it may fly or roll in a substep
 _FORCE_TIME = 0.1  # s in which a leg's motor closes a gap in force
-_COLLISION_GAP = 1.0  # s: contacts of the core closer in time than this are one collision
+COLLISION_GAP = 1.0  # s: contacts of the core closer in time than this are one collision
 # At rest it sleeps, until a motor moves or the drag changes by this share of its weight.
 _STILL_SPEED = 1e-5  # of the radius, a second
 _STILL_TIME = 1.0  # s
@@ -101,7 +101,7 @@ def _kick(parts: Parts, environment: Environment, substep: float) -> None:
     of_legs = body.contacts
     collide_core(parts, environment, substep)
     if body.contacts > of_legs:
-        body.collisions += body.steps * figures.step - body.last_collision > _COLLISION_GAP
+        body.collisions += body.steps * figures.step - body.last_collision > COLLISION_GAP
         body.last_collision = body.steps * figures.step
     prepare_contacts(parts)
     store(body.velocity, velocity)

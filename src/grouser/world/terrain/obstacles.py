@@ -1,22 +1,38 @@
 """Everything rigid that lies on the ground, as convex solids: seeded rocks, and what a scenario places."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grouser.support.arrays import Array, Floats, Records, record_type
 from grouser.support.jit import kernel
+from grouser.support.vectors import add, rotate, rotation_matrix, store, vector
 from grouser.world.terrain.hashing import cell_key, child_key, fraction, poisson
 from grouser.world.terrain.rocks import ROCK_REACH, lay_rock, rock_diameter
 from grouser.world.terrain.surface import Surface
 
 #: The convex hull of position + matrix · shapes[shape]. All of it is within `reach` of `position`. `owner` is the
-#: index of the placed object that it is a part of, or −1 for a seeded rock.
+#: index of the object that it is a part of, or −1 for a seeded rock. If its `kind` is a primitive, the hull only
+#: approximates it: `matrix` is then a rotation, and `size` has MuJoCo's half sizes, less the `skin` that rounds it.
+#: A `friction` of zero stands for physics.rock_friction.
 OBSTACLE = record_type(
-    position=("f8", 3), matrix=("f8", 9), diameter="f8", reach="f8", shape="i8", owner="i8", key="u8"
+    position=("f8", 3),
+    matrix=("f8", 9),
+    diameter="f8",
+    reach="f8",
+    shape="i8",
+    owner="i8",
+    key="u8",
+    kind="i8",
+    size=("f8", 3),
+    skin="f8",
+    friction="f8",
+    mobility="i8",
 )
+HULL, SPHERE, CYLINDER, BOX = 0, 2, 5, 6  # the primitives have the numbers of MuJoCo's geom types
+FIXED, ASLEEP, AWAKE = range(3)  # an object's mobility
 MAX_VERTICES = 32  # of one convex solid
 
 
@@ -24,18 +40,20 @@ class Obstacles(NamedTuple):
     rock_octaves: Records
     placed: Records  # OBSTACLE
     shapes: Floats  # [shape, MAX_VERTICES, xyz]: the rock shapes, then the placed ones, padded by repeating points
-    clearing: Floats  # x, y and radius of the disc, where the rover starts, that seeded rocks keep out of
+    clearings: Floats  # [disc, x y and radius]: where rovers and objects start, which seeded rocks keep out of
+    displaced: Array  # the sorted keys of the seeded rocks that have become objects
 
 
 @dataclass(frozen=True, eq=False)
 class PlacedObject:
-    """A rock, box or mesh of the scenario, in world coordinates."""
+    """A rock, box or mesh, in its own frame. That of an object of `[[terrain.place]]` is the world's."""
 
     name: str
     kind: str
     pieces: tuple[Floats, ...]  # the points of each convex solid that it collides as
     color: tuple[float, float, float] | None = None
     mesh: tuple[Floats, Array] | None = None  # vertices and triangles to draw; without them, the pieces are drawn
+    fields: dict[str, Any] = field(default_factory=dict)  # of its pieces' OBSTACLE records, beyond what the points give
 
 
 @kernel
@@ -53,7 +71,6 @@ def list_obstacles(
                 out[count] = placed
             count += 1
     west, south, east, north = area
-    clearing = obstacles.clearing
     for octave in obstacles.rock_octaves:
         if 2 * octave.diameter <= smallest:
             break
@@ -68,7 +85,7 @@ def list_obstacles(
                     reach = ROCK_REACH * diameter
                     if diameter == 0.0 or diameter < smallest or not _reaches(area, x, y, reach):
                         continue
-                    if clearing[2] > 0.0 and math.hypot(x - clearing[0], y - clearing[1]) < clearing[2] + reach:
+                    if _is_cleared(obstacles.clearings, x, y, reach) or _is_listed(obstacles.displaced, key):
                         continue
                     if count < len(out):
                         lay_rock(surface, x, y, diameter, key, out[count])
@@ -77,8 +94,45 @@ def list_obstacles(
 
 
 @kernel
+def _is_cleared(clearings: Floats, x: float, y: float, reach: float) -> bool:
+    for disc in range(len(clearings)):
+        east, north, limit = x - clearings[disc, 0], y - clearings[disc, 1], clearings[disc, 2] + reach
+        if abs(east) < limit and abs(north) < limit and math.hypot(east, north) < limit:
+            return True
+    return False
+
+
+@kernel
+def _is_listed(keys: Array, key: np.uint64) -> bool:
+    place = np.searchsorted(keys, key) if len(keys) else 0
+    return place < len(keys) and keys[place] == key
+
+
+@kernel
 def _reaches(area: tuple[float, float, float, float], x: float, y: float, reach: float) -> bool:
     return area[0] - reach <= x <= area[2] + reach and area[1] - reach <= y <= area[3] + reach
+
+
+@kernel
+def pose_pieces(pieces: Records, pose: Floats, out: Records) -> None:
+    """Put an object's pieces at its pose: a position and a quaternion. An infinite position means that it is absent."""
+    R = rotation_matrix((pose[3], pose[4], pose[5], pose[6]))
+    for index in range(len(pieces)):
+        piece, M = pieces[index], pieces[index].matrix
+        store(out[index].position, add(vector(pose), rotate(R, vector(piece.position))))
+        for column in range(3):
+            x, y, z = rotate(R, (M[column], M[3 + column], M[6 + column]))
+            out[index].matrix[column], out[index].matrix[3 + column], out[index].matrix[6 + column] = x, y, z
+
+
+def hull_planes(points: Floats) -> Floats:
+    """[face, (a, b)] with a·p + b ≤ 0 inside the points' convex hull, padded by repeating faces."""
+    from scipy.spatial import ConvexHull, QhullError
+
+    try:
+        return np.resize(ConvexHull(points).equations, (2 * MAX_VERTICES - 4, 4))
+    except QhullError:  # the points lie in a plane
+        return np.resize(ConvexHull(points, qhull_options="QJ").equations, (2 * MAX_VERTICES - 4, 4))
 
 
 def obstacle_points(obstacles: Obstacles, found: Records) -> Floats:

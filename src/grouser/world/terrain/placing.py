@@ -3,13 +3,12 @@
 import itertools
 import math
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
-from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE, PlacedObject
+from grouser.world.terrain.obstacles import PlacedObject
 from grouser.world.terrain.placed import PlacedSettings
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 from grouser.world.terrain.surface import Surface, surface_height
@@ -98,17 +97,3 @@ def _box(place: PlacedSettings, size: Floats, surface: Surface) -> Floats:
         lowest = min(surface_height(surface, x, y, 0.0) for x, y, _ in corners)
         corners[::2, 2] = min(lowest, corners[0, 2]) - 0.2
     return corners
-
-
-def placed_solids(objects: list[PlacedObject]) -> tuple[Records, Floats]:
-    """The obstacle records of the objects' pieces, and the table of shapes, the rocks' included, that they index."""
-    rows: list[dict[str, Any]] = []
-    shapes = list(rock_shapes())
-    for owner, placed in enumerate(objects):
-        for points in placed.pieces:
-            center = (points.min(axis=0) + points.max(axis=0)) / 2
-            reach = np.linalg.norm(points - center, axis=1).max()
-            row = {"position": center, "matrix": np.eye(3).ravel(), "diameter": np.ptp(points[:, :2], axis=0).mean()}
-            rows.append(row | {"reach": reach, "shape": len(shapes), "owner": owner, "key": len(rows) + 1})
-            shapes.append(np.resize(points - center, (MAX_VERTICES, 3)))
-    return records(OBSTACLE, rows), np.array(shapes)

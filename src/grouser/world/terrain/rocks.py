@@ -76,6 +76,8 @@ def lay_rock(surface: Surface, x: float, y: float, diameter: float, key: np.uint
     rock.shape = int(fraction(looks, 2) * ROCK_SHAPES)
     rock.owner = -1
     rock.key = key
+    rock.kind = rock.mobility = 0
+    rock.skin = rock.friction = 0.0
 
 
 @functools.cache

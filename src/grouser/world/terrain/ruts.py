@@ -16,10 +16,12 @@ import numpy as np
 from grouser.support.arrays import Array, Floats, Records, record_type
 from grouser.support.errors import GrouserError
 from grouser.support.jit import kernel
+from grouser.support.undo_log import UndoBuffer, UndoLog
 
 #: `depth` is how far the ground is lowered, and `preload` the sinkage whose pressure it has already borne. Grouser
 #: marks are a wave of height `mark`, whose phase at an offset d from the node is `phase` + (wave_x, wave_y) · d.
 RUT = record_type(depth="f4", preload="f4", mark="f4", phase="f4", wave_x="f4", wave_y="f4")
+RUT_CHANGE = record_type(end="f8", column="i8", row="i8", before=RUT)
 TILE = 32  # nodes along a tile's side
 _STORED = np.dtype([("node", "<u2"), ("rut", RUT.newbyteorder("<"))])
 
@@ -30,10 +32,12 @@ class RutWindow(NamedTuple):
     cell: float
     heights: Floats  # undisturbed; NaN until first needed
     ruts: Records  # RUT
+    corner: Array  # the column and row of the window's south-west node
+    log: UndoBuffer  # of RUT_CHANGE
 
 
 class Ruts:
-    """All the ruts of one ground."""
+    """The ruts on one rover's lattice: its own, and those of other rovers where it has been near them."""
 
     def __init__(self, cell: float = 0.025, reach: float = 1.0) -> None:
         """`reach` is how far from the point given to `follow` the window must be valid."""
@@ -43,9 +47,12 @@ class Ruts:
         #: How far, along x or y, the point may move from `center` before `follow` has to be called again.
         self.slack = (self._tiles / 2 - 1) * self.tile_size - reach
         nodes = self._tiles * TILE
-        self.window = RutWindow(cell, np.full((nodes, nodes), np.nan), np.zeros((nodes, nodes), RUT))
+        self.half_width = nodes * cell / 2
+        self.log = UndoLog(RUT_CHANGE)
+        heights, corner = np.full((nodes, nodes), np.nan), np.full(2, -nodes // 2, np.int64)
+        self.window = RutWindow(cell, heights, np.zeros((nodes, nodes), RUT), corner, self.log.buffer)
         self._middle: Tile = (0, 0)
-        #: Changes whenever a tile outside the window may have.
+        #: Counts the restores, which change tiles without an entry in the log.
         self.revision = 0
         self._store = sqlite3.connect("", check_same_thread=False)
         self._store.execute("CREATE TABLE tiles (col INTEGER, row INTEGER, nodes BLOB, PRIMARY KEY (col, row))")
@@ -55,11 +62,10 @@ class Ruts:
     def center(self) -> tuple[float, float]:
         return self._middle[0] * self.tile_size, self._middle[1] * self.tile_size
 
-    def follow(self, x: float, y: float) -> None:
-        """Centre the window on (x, y)."""
+    def follow(self, x: float, y: float) -> set[Tile]:
+        """Centre the window on (x, y). Returns the tiles that have entered it."""
         held = self._held()
-        self.revision += 1
-        self._middle = round(x / self.tile_size), round(y / self.tile_size)
+        self._set_middle(round(x / self.tile_size), round(y / self.tile_size))
         wanted = self._held()
         try:
             self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
@@ -74,6 +80,11 @@ class Ruts:
         column, row = self._middle
         for tile in wanted.difference(held).intersection(self._stored(column - half, row - half, self._tiles)):
             self.window.ruts[self._slot(tile)] = self._unpacked(tile)
+        return wanted - held
+
+    def _set_middle(self, column: int, row: int) -> None:
+        self._middle = column, row
+        self.window.corner[:] = (column - self._tiles // 2) * TILE, (row - self._tiles // 2) * TILE
 
     def tile(self, tile: Tile) -> Records:
         """A copy of one tile's nodes, [row, column]."""
@@ -93,27 +104,26 @@ class Ruts:
         """The tiles with ruts in a square that reaches at least `distance` from (x, y)."""
         column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
         count = math.ceil(2 * distance / self.tile_size) + 1
-        near = {(c, r) for c, r in self._held() if 0 <= c - column < count and 0 <= r - row < count}
-        touched = {tile for tile in near if self.window.ruts[self._slot(tile)]["depth"].any()}
-        return touched | self._stored(column, row, count)
+        overlaps = (
+            max(abs(x - self.center[0]), abs(y - self.center[1])) < distance + self.half_width + 2 * self.tile_size
+        )
+        held = self.tiles_in_window() if overlaps else ()
+        return {(c, r) for c, r in held if 0 <= c - column < count and 0 <= r - row < count} | self._stored(
+            column, row, count
+        )
 
-    def depth(self, x: Floats, y: Floats) -> Floats:
-        """How far the ground is lowered at each point, interpolated as the wheels feel it."""
-        u, v = x / self.cell, y / self.cell
-        depth = np.zeros(u.shape)
-        rutted = {tile for tile in self._held() if self.window.ruts[self._slot(tile)]["depth"].any()}
-        rutted.update(self._store.execute("SELECT col, row FROM tiles"))
-        if not rutted:
-            return depth
-        for east, north in ((0, 0), (1, 0), (0, 1), (1, 1)):
-            columns, rows = np.floor(u).astype(int) + east, np.floor(v).astype(int) + north
-            weights = (1 - abs(u - columns)) * (1 - abs(v - rows))
-            homes = (columns // TILE) + 1j * (rows // TILE)
-            for home in np.intersect1d(homes, [complex(*tile) for tile in rutted]):
-                here = homes == home
-                nodes = self.tile((int(home.real), int(home.imag)))["depth"]
-                depth[here] += weights[here] * nodes[rows[here] % TILE, columns[here] % TILE]
-        return depth
+    def all_tiles(self) -> set[Tile]:
+        return self.tiles_in_window().union(self._store.execute("SELECT col, row FROM tiles"))
+
+    def write_tile(self, tile: Tile, nodes: Records, time: float) -> None:
+        """Replace a tile of the window."""
+        old = self.window.ruts[self._slot(tile)]
+        rows, columns = np.nonzero(old != nodes)
+        changes = np.zeros(len(rows), RUT_CHANGE)
+        changes["column"], changes["row"] = tile[0] * TILE + columns, tile[1] * TILE + rows
+        changes["end"], changes["before"] = time, old[rows, columns]
+        self.log.drain(changes)
+        old[...] = nodes
 
     def save(self) -> dict[str, Array]:
         tiles = {(c, r): nodes for c, r, nodes in self._store.execute("SELECT * FROM tiles")}
@@ -122,6 +132,7 @@ class Ruts:
             "middle": np.array(self._middle),
             "tiles": np.array([(*tile, len(nodes)) for tile, nodes in tiles.items()], np.int64).reshape(-1, 3),
             "nodes": np.frombuffer(b"".join(tiles.values()), np.uint8),
+            "log": self.log.since(-math.inf),
         }
 
     def restore(self, saved: dict[str, Array]) -> None:
@@ -131,7 +142,8 @@ class Ruts:
         for (column, row, size), end in zip(saved["tiles"].tolist(), ends, strict=True):
             nodes = saved["nodes"][end - size : end].tobytes()
             self._store.execute("INSERT INTO tiles VALUES (?, ?, ?)", (column, row, nodes))
-        self._middle = int(saved["middle"][0]), int(saved["middle"][1])
+        self._set_middle(*saved["middle"].tolist())
+        self.log.restore(saved.get("log"))
         self.window.heights[:] = np.nan
         for tile in self._held():
             self.window.ruts[self._slot(tile)] = self._unpacked(tile)
@@ -170,3 +182,17 @@ def rut_at(window: RutWindow, column: int, row: int) -> Records:
     """The record of a node that is inside the window."""
     mask = len(window.ruts) - 1
     return window.ruts[np.uint64(row & mask), np.uint64(column & mask)]
+
+
+@kernel
+def rut_to_change(window: RutWindow, column: int, row: int) -> Records:
+    """`rut_at`, with the node's present value written into the log."""
+    node, cursor = rut_at(window, column, row), window.log.cursor[0]
+    if cursor.count < len(window.log.entries):
+        entry = window.log.entries[cursor.count]
+        entry.end, entry.column, entry.row = cursor.time, column, row
+        before = entry.before
+        before.depth, before.preload, before.mark = node.depth, node.preload, node.mark
+        before.phase, before.wave_x, before.wave_y = node.phase, node.wave_x, node.wave_y
+        cursor.count += 1
+    return node

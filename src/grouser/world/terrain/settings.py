@@ -36,6 +36,7 @@ class RockSettings(Settings):
     coverage: Annotated[float, Field(ge=0, le=0.4)] = 0.01  # Golombek's k: the share of the ground under rocks
     min_diameter: Annotated[float, Field(ge=0.01)] = 0.05
     max_diameter: Annotated[Positive, Field(le=8)] = 8.0
+    loose: bool | None = None  # whether a rover can kick or roll one that is light and shallow enough
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

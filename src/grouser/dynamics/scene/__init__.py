@@ -1,0 +1,1 @@
+"""Several rovers and movable objects together: their contacts, and the loop that steps them all."""

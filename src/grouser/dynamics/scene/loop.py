@@ -1,0 +1,138 @@
+"""The step loop of a scene in which several things can move."""
+
+import math
+
+from grouser.dynamics.collisions import ROCK
+from grouser.dynamics.loop import FASTEST, StepData, apply_forces, integrate, record_step, sense_ground, solve_alone
+from grouser.dynamics.metrics import DIVERGED
+from grouser.dynamics.scene.bodies import STILL_TIME, list_awake, move_body, set_mobility
+from grouser.dynamics.scene.groups import entity_at, find_model, join_groups, needs_solving, report_pairs, solve_group
+from grouser.dynamics.scene.loose_rocks import breaks_loose
+from grouser.dynamics.scene.model import MAX_PAIRS, GroupModel, SceneData
+from grouser.dynamics.scene.pairs import find_pairs, relist_all
+from grouser.dynamics.soils import soil_at
+from grouser.dynamics.tracks import stamp_track
+from grouser.support.jit import kernel, load_tuple
+from grouser.support.undo_log import CAPACITY
+from grouser.world.terrain.obstacles import ASLEEP
+
+
+@kernel
+def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int, sense: bool, move: bool) -> None:
+    """Take up to `steps` steps. `like` and `like_group` only give the types of the two tables.
+
+    It returns early when Python is needed. If that is for a group's model, or for a plug-in, it is in the middle of a
+    step, and is called again without `sense`.
+    """
+    control = scene.control[0]
+    list_awake(scene)
+    for taken in range(steps):
+        if sense or taken:
+            for index in range(len(scene.rovers)):
+                sense_ground(load_tuple(scene.rovers[index], like))
+            if len(scene.rovers) > 1:
+                _share_tracks(scene, like)
+        if not move:
+            return
+        find_pairs(scene, like)
+        coupled = control.pair_count > 0 or control.awake_count > 0
+        if coupled and not _prepare_groups(scene):
+            return
+        for index in range(len(scene.rovers)):
+            rover = load_tuple(scene.rovers[index], like)
+            if not apply_forces(rover):
+                control.diverged = True
+            elif not (coupled and scene.bodies.members[index].paired):
+                solve_alone(rover)
+        if coupled and not control.diverged:
+            _solve_groups(scene, like, like_group)
+        needs_python = False
+        for index in range(len(scene.rovers)):
+            rover = load_tuple(scene.rovers[index], like)
+            control.diverged = control.diverged or not integrate(rover)
+            if control.diverged:
+                rover.metrics[0].outcome = DIVERGED
+                continue
+            needs_python |= record_step(rover)
+            if control.loose_rocks and rover.collisions.settings[0].contact_count and not control.settling:
+                needs_python |= _loosens_a_rock(scene, like, index)
+        if control.diverged:
+            return
+        if control.awake_count:
+            _move_bodies(scene, like)
+        control.steps += 1
+        if needs_python or scene.bodies.log.cursor[0].count > CAPACITY // 2:
+            return
+
+
+@kernel
+def _share_tracks(scene: SceneData, like: StepData) -> None:
+    for index in range(len(scene.rovers)):
+        for track in load_tuple(scene.rovers[index], like).wheels.tracks:
+            if track.fresh:
+                track.fresh = False
+                for other in range(len(scene.rovers)):
+                    if other != index:
+                        stamp_track(load_tuple(scene.rovers[other], like).terrain.window, track)
+
+
+@kernel
+def _prepare_groups(scene: SceneData) -> bool:
+    """Returns whether every group has its model."""
+    join_groups(scene)
+    for place in range(len(scene.rovers) + scene.control[0].awake_count):
+        entity = entity_at(scene, place)
+        if needs_solving(scene, entity) and find_model(scene, entity) < 0:
+            return False
+    return True
+
+
+@kernel
+def _solve_groups(scene: SceneData, like: StepData, like_group: GroupModel) -> None:
+    control = scene.control[0]
+    for place in range(len(scene.rovers) + control.awake_count):
+        entity = entity_at(scene, place)
+        if needs_solving(scene, entity):
+            solve_group(scene, like, load_tuple(scene.groups[find_model(scene, entity)], like_group), entity)
+    report_pairs(scene, like)
+    control.time_crowded += control.step * (control.pair_count == MAX_PAIRS)
+    for index in scene.bodies.awake[: control.awake_count]:
+        body = scene.bodies.states[index]
+        for i in range(3):
+            control.diverged |= not abs(body.velocity[i] + control.step * body.acceleration[i]) < FASTEST
+            control.diverged |= not math.isfinite(body.acceleration[3 + i])
+
+
+@kernel
+def _move_bodies(scene: SceneData, like: StepData) -> None:
+    """A group falls asleep as a whole, when it has no rover and all its bodies are still."""
+    control, bodies, rovers = scene.control[0], scene.bodies, len(scene.rovers)
+    awake, slept = bodies.awake[: control.awake_count], False
+    for index in awake:
+        move_body(scene, index, control.epoch_time + (control.steps - control.epoch_steps) * control.step)
+        bodies.members[rovers + index].resting = True
+    for index in awake:
+        if bodies.states[index].proxy or bodies.states[index].still_time < STILL_TIME:
+            bodies.members[bodies.members[rovers + index].root].resting = False
+    for index in awake:
+        root = bodies.members[rovers + index].root
+        if root >= rovers and bodies.members[root].resting:
+            set_mobility(scene, index, ASLEEP)
+            bodies.states[index].velocity[:] = bodies.states[index].acceleration[:] = 0.0
+            slept = True
+    if slept:
+        relist_all(scene, like)
+
+
+@kernel
+def _loosens_a_rock(scene: SceneData, like: StepData, index: int) -> bool:
+    control, collisions = scene.control[0], load_tuple(scene.rovers[index], like).collisions
+    for contact in collisions.contacts[: collisions.settings[0].contact_count]:
+        if contact.other == ROCK and control.loosened[0] < 0:
+            rock = collisions.nearby[contact.nearby]
+            if breaks_loose(
+                soil_at(scene.soils, rock.position[0], rock.position[1]), rock, contact.force, control.gravity
+            ):
+                control.loosened[0], control.loosened[1] = index, contact.nearby
+                return True
+    return False

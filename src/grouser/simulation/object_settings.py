@@ -1,0 +1,66 @@
+"""The scenario's `[objects.NAME]` tables."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from grouser.support.settings import Coordinate, FileName, Settings
+from grouser.world.terrain.units import LengthUnit, UpAxis
+
+MAX_OBJECTS = 1000  # in a scene at one time
+Side = Annotated[float, Field(ge=0.005, le=1000)]
+Angle = Annotated[float, Field(ge=-1e4, le=1e4)]
+Speed = Annotated[float, Field(ge=-100, le=100)]
+Albedo = Annotated[float, Field(ge=0, le=1)]
+
+
+class Placement(Settings):
+    """Where an object is put."""
+
+    position: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]  # without z, it is let down
+    heading_deg: Angle = 0.0
+    pitch_deg: Angle = 0.0  # nose down
+    roll_deg: Angle = 0.0
+    velocity: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
+
+
+class ObjectSettings(Placement):
+    shape: Literal["box", "cylinder", "sphere"] | None = None
+    size: tuple[Side, ...] | None = None  # of the box that holds it; a cylinder stands along z
+    model: FileName | None = None  # a mesh, URDF, xacro, MJCF or SDF file
+    units: LengthUnit | None = None
+    scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None
+    up: UpAxis | None = None
+    mass: Annotated[float, Field(ge=1e-3, le=1e6)] | None = None  # without one, it is fixed
+    friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
+    color: tuple[Albedo, Albedo, Albedo] | None = None
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _listed(cls, size: Any) -> Any:
+        return (size,) if isinstance(size, int | float) else size
+
+    @model_validator(mode="after")
+    def _fit_shape(self) -> Self:
+        if self.model and (self.shape or self.size):
+            raise ValueError("has both a model and a shape or size; keep one, and resize a model with scale")
+        if not self.model and (given := [key for key in ("units", "scale", "up") if getattr(self, key)]):
+            raise ValueError(f"{given[0]} is for a model file; remove it")
+        if not (self.model or (self.shape and self.size)):
+            raise ValueError('needs a shape and a size, such as shape = "box" and size = [0.3, 0.2, 0.2]; or a model')
+        if not self.mass and any(self.velocity):
+            raise ValueError("velocity is for an object that moves; give it a mass")
+        if self.shape and len(size := self.extent) != 3:
+            raise ValueError(f"size: give a {self.shape} its {_SIZES[self.shape]}")
+        if self.shape in ("cylinder", "sphere") and len(set(size[: 2 + (self.shape == "sphere")])) > 1:
+            raise ValueError(f"size: a {self.shape} is round; give its {_SIZES[self.shape]}")
+        return self
+
+    @property
+    def extent(self) -> tuple[float, ...]:
+        """The size along x, y and z. One number is the same along all three."""
+        size = self.size or ()
+        return size * 3 if len(size) == 1 else (size[0], *size) if len(size) == 2 and self.shape == "cylinder" else size
+
+
+_SIZES = {"box": "[length, width, height]", "cylinder": "[diameter, height]", "sphere": "diameter"}

@@ -1,0 +1,226 @@
+"""A scene's named objects and its loosened rocks: where they start, and the commands that change them."""
+
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grouser.dynamics.protocol import Dynamics
+from grouser.dynamics.scene.body_set import BodySet, as_matrix
+from grouser.dynamics.scene.loose_rocks import rock_object
+from grouser.dynamics.scene.physics import Physics
+from grouser.dynamics.scene.placement import Placer
+from grouser.dynamics.scene.rigid_objects import DEEPEST, RigidObject, from_pieces, primitive
+from grouser.rovers.solids import rotation_from_rpy
+from grouser.simulation.names import check_names, check_spelling
+from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Placement
+from grouser.support.arrays import Floats, Record, records
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import validate
+from grouser.world.terrain.obstacles import OBSTACLE, PlacedObject
+
+MAX_ADDED = 4000  # objects that are added, and rocks that come loose, in one run
+_RESTING_GAP = 0.01  # m: an object that is put nearer than this to something settles before time starts
+_ROCK_FIELDS = ("position", "matrix", "diameter", "reach", "shape", "key")
+
+
+class ObjectShapes:
+    """Builds objects. Each file is read once, however often it is used."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._read = functools.cache(self._read_model)
+
+    def _read_model(self, file: str, *options: Any) -> Any:
+        from grouser.simulation.object_models import read_object_model
+
+        return read_object_model(Path(file), options[0], options[1], options[2], self.notes)
+
+    def build(self, name: str, settings: ObjectSettings, key: str) -> RigidObject:
+        mass, friction = settings.mass or 0.0, settings.friction or 0.0
+        if settings.shape:
+            return primitive(name, settings.shape, settings.extent, mass, friction, settings.color)
+        try:
+            model = self._read(settings.model, settings.units, settings.scale, settings.up)
+        except InputError as error:
+            raise InputError(f"{key}.model: {error}") from None
+        placed = PlacedObject(name, "mesh", model.pieces, settings.color, model.mesh)
+        return from_pieces(placed, mass, friction, model.center_of_mass, model.inertia_per_kg)
+
+
+class SceneObjects:
+    """`rovers` holds the engines that have been set down so far. `physics` is given once all of them are."""
+
+    physics: Physics
+
+    def __init__(self, bodies: BodySet, rovers: Mapping[str, Dynamics], shapes: ObjectShapes) -> None:
+        self._bodies, self._rovers, self._shapes = bodies, rovers, shapes
+        #: The index and the solid of each object that is in the scene, by name.
+        self.named: dict[str, tuple[int, RigidObject]] = {}
+        self._solids: dict[int, RigidObject] = {}
+        self._first_named = len(bodies.states)
+        #: What has been added since the start, from which a saved state's objects are built again.
+        self._added: list[dict[str, Any]] = []
+        self.actions = {"add_object": self._add, "move_object": self._move, "remove_object": self._remove}
+
+    @functools.cached_property
+    def _placer(self) -> Placer:
+        return Placer(self._bodies, self._rovers)
+
+    def start(self, name: str, solid: RigidObject, placement: Placement, key: str) -> bool:
+        """Put one of the scenario's objects in its place. Returns whether it should settle there."""
+        index = self._register(solid)
+        X_WB = self._pose(index, placement, key)
+        self._bodies.put(index, X_WB, None, placement.velocity)
+        self.named[name] = index, solid
+        if not solid.mass or any(placement.velocity):
+            return False
+        on_soil = self._placer.depth_in_soil(solid, X_WB) > -_RESTING_GAP
+        return on_soil or self._placer.gap(index, X_WB, _RESTING_GAP) < _RESTING_GAP
+
+    def check_rover(self, name: str, key: str) -> None:
+        """Refuse a rover that starts inside another, or inside a fixed object."""
+        if (self.named or len(self._rovers) > 1) and (other := self._placer.rover_overlap(name, self._first_named)):
+            raise InputError(f"{key}.position: {name!r} starts inside {other!r}; move one of them")
+
+    def _register(self, solid: RigidObject) -> int:
+        index = self._bodies.add(solid)
+        self._solids[index] = solid
+        return index
+
+    def _pose(self, index: int, placement: Placement, key: str) -> Floats:
+        solid, (x, y, *z), ground = self._solids[index], placement.position, self._bodies.ground
+        name, heading = solid.placed.name, math.radians(placement.heading_deg)
+        if abs(x) > ground.size[0] / 2 or abs(y) > ground.size[1] / 2:
+            limits = f"±{ground.size[0] / 2:g} m and y within ±{ground.size[1] / 2:g} m"
+            raise InputError(f"{key}.position: [{x:g}, {y:g}] is off the map; keep x within {limits}")
+        roll, pitch = math.radians(placement.roll_deg), math.radians(placement.pitch_deg)
+        if not z:
+            return self._placer.let_down(index, solid, (x, y), heading, rotation_from_rpy(roll, pitch, 0.0))
+        X_WO = np.eye(4)
+        X_WO[:3, :3], X_WO[:3, 3] = rotation_from_rpy(roll, pitch, heading), placement.position
+        X_WB, fix = X_WO @ solid.X_OB, "or leave out z, and it rests on what is there"
+        if other := self._placer.object_overlap(index, X_WB):
+            other = other if other == "a seeded rock" else repr(other)
+            raise InputError(f"{key}.position: {name!r} would start inside {other}; move one of them, {fix}")
+        depth, height = self._placer.depth_in_soil(solid, X_WB), np.ptp(np.vstack(solid.placed.pieces) @ X_WB[2, :3])
+        if solid.mass and depth > DEEPEST * height:
+            raise InputError(f"{key}.position: {name!r} would start {depth:.3g} m inside the ground; raise it, {fix}")
+        self._bodies.fit_soil(index, solid, X_WB)
+        return X_WB
+
+    def frames(self, index: int) -> Floats | None:
+        """X_OB of an object that has a name, and None for any other."""
+        solid = self._solids.get(index)
+        return solid.X_OB if solid and solid.placed.kind != "loose rock" else None
+
+    def known(self, name: Any, command: str) -> tuple[int, RigidObject]:
+        if not isinstance(name, str) or name not in self.named:
+            raise InputError(f"{command}: {unknown_name('object', name, self.named)}")
+        return self.named[name]
+
+    def _add(self, data: dict[str, Any]) -> None:
+        name, settings = data["name"], validate(ObjectSettings, data["keys"], "add_object")
+        try:
+            taken = [(one, f"the rover {one!r}") for one in self._rovers] + [
+                (one, f"the object {one!r}") for one in self.named
+            ]
+            check_names([*taken, (check_spelling(name), "add_object")])
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        if len(self.named) >= MAX_OBJECTS or len(self._added) >= MAX_ADDED:
+            raise InputError(
+                f"add_object: the limits are {MAX_OBJECTS:,} objects at once, and {MAX_ADDED:,} added in a run"
+            )
+        index = self._register(solid := self._shapes.build(name, settings, "add_object"))
+        try:
+            X_WB = self._pose(index, settings, "add_object")
+        except InputError:
+            self._bodies.truncate(index)
+            raise
+        self._added.append(data)
+        self.named[name] = index, solid
+        self._put(index, X_WB, settings.velocity)
+
+    def _move(self, data: dict[str, Any]) -> None:
+        index, solid = self.known(data["name"], "move_object")
+        placement = validate(Placement, data["keys"], "move_object")
+        if any(placement.velocity) and not solid.mass:
+            raise InputError(
+                f"move_object: velocity: {data['name']!r} has no mass, and is fixed; leave the velocity out"
+            )
+        before = self._bodies.states[index].copy()
+        try:
+            X_WB = self._pose(index, placement, "move_object")
+        except InputError:
+            self._bodies.states[index] = before
+            raise
+        self._put(index, X_WB, placement.velocity)
+
+    def _remove(self, name: str) -> None:
+        self._put(self.known(name, "remove_object")[0], None)
+        del self.named[name]
+
+    def _put(self, index: int, X_WB: Floats | None, velocity: tuple[float, float, float] = (0, 0, 0)) -> None:
+        self._bodies.put(index, X_WB, self.physics.time, velocity)
+        self.physics.objects_changed(
+            fixed=not self._solids[index].mass or self._solids[index].placed.kind == "loose rock"
+        )
+
+    def loosen(self, rock: Record) -> None:
+        """Turn a seeded rock into a body."""
+        if len(self._added) < MAX_ADDED:
+            self._added.append({"rock": {name: rock[name].tolist() for name in _ROCK_FIELDS}})
+            solid, X_WB = self._rock(self._added[-1]["rock"])
+            index = self._register(solid)
+            self._bodies.fit_soil(index, solid, X_WB)
+            self._put(index, X_WB)
+
+    def _rock(self, fields: dict[str, Any]) -> tuple[RigidObject, Floats]:
+        bodies = self._bodies
+        return rock_object(
+            records(OBSTACLE, [fields])[0], bodies.soil_under(fields["position"]), bodies.ground.planet.gravity
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        full = f"{MAX_ADDED:,} objects and loose rocks have been added, which is the limit; further rocks stay fixed"
+        return [*self._shapes.notes, *[full] * (len(self._added) >= MAX_ADDED), *self.physics.validity_notes()]
+
+    def results(self) -> dict[str, Any]:
+        """Their keys of a run's summary."""
+        poses = {
+            name: as_matrix(self._bodies.objects.poses[index]) @ np.linalg.inv(solid.X_OB)
+            for name, (index, solid) in self.named.items()
+        }
+        results: dict[str, Any] = {
+            "objects": {name: {"final_position": X_WO[:3, 3].tolist()} for name, X_WO in poses.items()}
+        }
+        rocks = self._bodies.ground.settings.rocks
+        return results | (
+            {"loosened_rocks": sum("rock" in one for one in self._added)} if rocks and rocks.loose else {}
+        )
+
+    def save(self) -> dict[str, Any]:
+        return {"added": list(self._added), "named": {name: index for name, (index, _) in self.named.items()}}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """Build the objects that a saved state had. The physics then gives them their poses."""
+        added, first = saved["added"], len(self._bodies.states) - len(self._added)
+        shared = next(
+            (n for n, (a, b) in enumerate(zip(added, self._added, strict=False)) if a != b),
+            min(len(added), len(self._added)),
+        )
+        self._bodies.truncate(first + shared)
+        for one in added[shared:]:
+            if "rock" in one:
+                self._register(self._rock(one["rock"])[0])
+            else:
+                self._register(
+                    self._shapes.build(one["name"], validate(ObjectSettings, one["keys"], "the state"), "the state")
+                )
+        self._added = list(added)
+        self.named = {name: (index, self._solids[index]) for name, index in saved["named"].items()}

@@ -1,0 +1,110 @@
+"""All the rovers' ruts together, as they were at one instant.
+
+Each rover has a lattice of its own, so that another rover's wheels change nothing where that one has not been.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from grouser.support.arrays import Array, Floats, Records
+from grouser.world.terrain.ruts import RUT, TILE, Ruts, Tile
+
+_DEEPER = 2e-4  # m by which another lattice's rut must be deeper to replace a node, so that a copy does not
+_FEW_TILES = 16
+
+
+class RutView:
+    """Tiles are those of the first lattice. Where ruts cross, the deepest counts."""
+
+    def __init__(self, layers: Sequence[Ruts], time: float = math.inf) -> None:
+        self.layers, self.time = layers, time
+
+    def depth(self, x: Floats, y: Floats) -> Floats:
+        """How far the ground is lowered at each point, interpolated as the wheels feel it."""
+        return np.max([self._depth(index, x, y) for index in range(len(self.layers))], axis=0)
+
+    def tile(self, tile: Tile) -> Records:
+        """A copy of one tile's nodes, [row, column]."""
+        nodes, cell = self._layer_tile(0, tile), self.layers[0].cell
+        for index, other in enumerate(self.layers[1:], 1):
+            if other.cell == cell:
+                theirs = self._layer_tile(index, tile)
+            else:
+                x, y = np.meshgrid(*(cell * (TILE * start + np.arange(TILE)) for start in tile))
+                columns, rows = np.rint(x / other.cell).astype(int), np.rint(y / other.cell).astype(int)
+                theirs = self._nodes(index, columns, rows)
+                if not theirs["depth"].any():
+                    continue
+                theirs["phase"] += theirs["wave_x"] * (x - columns * other.cell) + theirs["wave_y"] * (
+                    y - rows * other.cell
+                )
+                theirs["depth"] = self._depth(index, x, y)
+            nodes = np.where(theirs["depth"] > nodes["depth"] + _DEEPER * (nodes["depth"] > 0), theirs, nodes)
+        return nodes
+
+    def tiles_near(self, x: float, y: float, distance: float, first: int = 0) -> set[Tile]:
+        """The tiles that may have ruts, from the lattices from `first` on, within at least `distance` of (x, y)."""
+        return set().union(*(self._overlapping(one, one.tiles_near(x, y, distance)) for one in self.layers[first:]))
+
+    def tiles_changed_since(self, time: float) -> set[Tile] | None:
+        """None if that is longer ago than changes are kept."""
+        if any(time < layer.log.dropped_until for layer in self.layers):
+            return None
+        return set().union(*(self._overlapping(layer, set(_by_tile(layer.log.since(time)))) for layer in self.layers))
+
+    def _overlapping(self, layer: Ruts, tiles: set[Tile]) -> set[Tile]:
+        ratio = layer.cell / self.layers[0].cell
+        if ratio == 1:
+            return tiles
+        spans = [
+            [range(math.floor((at - 1 / TILE) * ratio), math.floor((at + 1) * ratio) + 1) for at in tile]
+            for tile in tiles
+        ]
+        return {tile for columns, rows in spans for tile in itertools.product(columns, rows)}
+
+    @functools.cached_property
+    def _later_changes(self) -> list[dict[Tile, Records]]:
+        return [_by_tile(layer.log.since(self.time)) for layer in self.layers]
+
+    def _layer_tile(self, index: int, tile: Tile) -> Records:
+        nodes = self.layers[index].tile(tile)
+        if (changes := self._later_changes[index].get(tile)) is not None:
+            first = np.unique(changes["row"] % TILE * TILE + changes["column"] % TILE, return_index=True)
+            nodes.reshape(-1)[first[0]] = changes["before"][first[1]]
+        return nodes
+
+    def _nodes(self, index: int, columns: Array, rows: Array) -> Records:
+        nodes, homes = np.zeros(columns.shape, RUT), (columns // TILE) + 1j * (rows // TILE)
+        wanted = np.unique(homes)
+        if len(wanted) > _FEW_TILES:
+            wanted = np.intersect1d(wanted, [complex(*tile) for tile in self.layers[index].all_tiles()])
+        for home in wanted:
+            here = homes == home
+            nodes[here] = self._layer_tile(index, (int(home.real), int(home.imag)))[
+                rows[here] % TILE, columns[here] % TILE
+            ]
+        return nodes
+
+    def _depth(self, index: int, x: Floats, y: Floats) -> Floats:
+        u, v = x / self.layers[index].cell, y / self.layers[index].cell
+        columns = np.add.outer([0, 1, 0, 1], np.floor(u).astype(int))
+        rows = np.add.outer([0, 0, 1, 1], np.floor(v).astype(int))
+        return ((1 - abs(u - columns)) * (1 - abs(v - rows)) * self._nodes(index, columns, rows)["depth"]).sum(axis=0)
+
+
+def _by_tile(changes: Records) -> dict[Tile, Records]:
+    homes = (changes["column"] // TILE) + 1j * (changes["row"] // TILE)
+    return {(int(home.real), int(home.imag)): changes[homes == home] for home in np.unique(homes)}
+
+
+def follow_with_others(own: Ruts, layers: Sequence[Ruts], x: float, y: float, time: float) -> None:
+    """Centre a rover's window on (x, y), and copy the other rovers' ruts into the tiles that it takes in."""
+    entered = own.follow(x, y)
+    if others := [layer for layer in layers if layer is not own]:
+        view = RutView([own, *others])
+        for tile in sorted(entered & view.tiles_near(*own.center, own.half_width, first=1)):
+            own.write_tile(tile, view.tile(tile), time)
