@@ -13,8 +13,8 @@ import grouser
 from grouser.records.commands import read_commands
 from grouser.records.telemetry import read_telemetry
 from grouser.simulation.repeat import repeat_run
-from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.store import Store
+from grouser.studies.sweep.plan import SweepPlan
+from grouser.studies.sweep.store import ResultStore
 
 
 @pytest.fixture
@@ -78,10 +78,10 @@ def test_a_recording(v1):
 
 
 def test_a_study_and_its_sweep(v1):
-    plan = Plan(v1 / "study.toml")
+    plan = SweepPlan(v1 / "study.toml")
     with contextlib.closing(sqlite3.connect(v1 / "sweep" / "results.sqlite")) as database:
         (digest,) = database.execute("SELECT digest FROM study").fetchone()
-    with contextlib.closing(Store(v1 / "sweep", digest)) as store:
+    with contextlib.closing(ResultStore(v1 / "sweep", digest)) as store:
         results = list(store.results(plan.runs))
     with (v1 / "sweep" / "results.csv").open() as file:
         distances = [float(row["distance"]) for row in csv.DictReader(file)]

@@ -8,7 +8,7 @@ from grouser import InputError, load_scenario
 from grouser.cli.app import app
 from grouser.rovers.load import load_rover
 from grouser.studies.drop_fit import Track, fit_drop, read_track
-from grouser.studies.drop_rig import DropRig, convergence_sheet
+from grouser.studies.drop_rig import DropRig, convergence_table
 
 TILTED = {"duration": 4, "rover.launch.roll_deg": 10, "rover.launch.pitch_deg": 5}
 
@@ -16,7 +16,7 @@ TILTED = {"duration": 4, "rover.launch.roll_deg": 10, "rover.launch.pitch_deg": 
 @pytest.mark.parametrize("legs", [{}, {"friction_law": "viscous"}, {"friction": 0, "softening": 3}])
 def test_point_masses_converge_on_the_massless_legs(legs):
     """The error is of the first order in the tip's mass: a tenth of the mass leaves under a third of the gap."""
-    rows = convergence_sheet(DropRig(TILTED | {"rover.legs": legs}), [0.1, 0.01, 0.001]).rows
+    rows = convergence_table(DropRig(TILTED | {"rover.legs": legs}), [0.1, 0.01, 0.001]).rows
     heavy, middling, light, massless = (row["greatest_gap"] for row in rows)
     assert heavy > 3 * middling > 9 * light
     assert max(light, massless) < 0.005

@@ -2,13 +2,15 @@ import pytest
 
 from grouser import InputError
 from grouser.interface.guidance import Request
-from grouser.studies.guided_routes import Pair, Result, crater_in_the_way, run_pairs, summarise
+from grouser.studies.guided_routes import DriveResult, RunPair, crater_in_the_way, run_pairs, summarise
 from grouser.studies.scripted_operator import is_worth_crossing
 
 
 def test_savings_are_paired_over_the_seeds_on_which_neither_failed():
     def pair(alone, guided, collisions=0):
-        return Pair(1, Result("reached", alone, 100, 0), Result("reached", guided, 100, collisions), 1, [(4, 3)])
+        return RunPair(
+            1, DriveResult("reached", alone, 100, 0), DriveResult("reached", guided, 100, collisions), 1, [(4, 3)]
+        )
 
     summary = summarise([pair(20, 19), pair(20, 17), pair(20, 1, collisions=1)])
     assert summary["failures"] == {"alone": 0, "guided": 1}

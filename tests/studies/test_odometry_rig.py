@@ -7,7 +7,7 @@ from grouser.studies.rover_rig import RoverRig
 
 def run(keys, **test):
     result = run_odometry(RoverRig(grouser.load_scenario(None, {"drive.speed": 0.3} | keys)), OdometryTest(**test))
-    assert result.rows[0]["finished"] and result.findings() and len(result.sheet().cells()) == 1
+    assert result.rows[0]["finished"] and result.findings() and len(result.table().cells()) == 1
     return result.rows[0]
 
 

@@ -11,7 +11,7 @@ import matplotlib
 import pytest
 
 import grouser
-from grouser.studies.sheets import figure_bytes, panel_figure
+from grouser.studies.result_table import figure_bytes, panel_figure
 
 NAME = "月球车"
 

@@ -40,7 +40,7 @@ def soil(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a soil to your tests, starting from --soil, and write a soil file."""
-    from grouser.studies.sheets import check_outputs, figure_bytes
+    from grouser.studies.result_table import check_outputs, figure_bytes
     from grouser.studies.soil import calibration, report
     from grouser.studies.soil.reading import Setup, read_series
     from grouser.support.settings import validate

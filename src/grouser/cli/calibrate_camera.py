@@ -12,7 +12,7 @@ from grouser.support.errors import InputError
 from grouser.support.files import unused_name, write_new
 
 if TYPE_CHECKING:
-    from grouser.studies.camera.pictures import View
+    from grouser.studies.camera.pictures import BoardView
 
 _Texts = list[str] | None
 
@@ -36,11 +36,11 @@ def camera(
     """Fit a camera's lens, and a pair's baseline, to views of a chessboard, and write a rover's file."""
     from grouser.rovers.load import load_rover
     from grouser.simulation.scenario import load_scenario
-    from grouser.studies.camera.board import Board
+    from grouser.studies.camera.board import Chessboard
     from grouser.studies.camera.fitting import calibrate_cameras
     from grouser.studies.camera.pictures import list_pictures, pair_up, read_views
     from grouser.studies.camera.rover_file import choose_cameras, rover_file
-    from grouser.studies.sheets import check_outputs
+    from grouser.studies.result_table import check_outputs
 
     if right and not (pictures and square):
         raise InputError(
@@ -57,13 +57,13 @@ def camera(
     names = choose_cameras(description, name, bool(right) if pictures else None)
     described, target = (
         [description.cameras[one] for one in names],
-        Board.parse(board, 0.025 if square is None else square),
+        Chessboard.parse(board, 0.025 if square is None else square),
     )
     if pictures:
         lefts = list_pictures(pictures)
         taken = read_views(pair_up(lefts, list_pictures(right)) if right else [(file,) for file in lefts])
     else:
-        from grouser.studies.camera.studio import render_views, square_for
+        from grouser.studies.camera.synthetic_views import render_views, square_for
 
         target = target._replace(square=square or square_for(described, target.columns))
         taken = _saving(render_views(described, target, views, seed), names, save_views)
@@ -76,7 +76,7 @@ def camera(
     _show(summary, as_json)
 
 
-def _saving(views: Iterable["View"], names: list[str], folder: Path | None) -> Iterator["View"]:
+def _saving(views: Iterable["BoardView"], names: list[str], folder: Path | None) -> Iterator["BoardView"]:
     import cv2
 
     for view in views:

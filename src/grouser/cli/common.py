@@ -33,7 +33,7 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def on_stop(handler: Callable[..., object] = signal.default_int_handler) -> None:
-    """Answer Ctrl-C and termination alike, also after a script's `&`, which starts a command deaf to the first."""
+    """Handle SIGINT and SIGTERM alike, even in a shell's background job, which starts with SIGINT ignored."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handler)
 

@@ -44,8 +44,8 @@ def inspect(
         load_scenario(file, changes) if kind == "scenario" else load_scenario(None, {"terrain.source": file, **changes})
     )
     route = scenario.drive.route if scenario.drive.destination else ()
-    way = (scenario.rover.position, *route) if kind == "scenario" else ()
-    facts = _inspect_terrain(scenario, Path(file).name, plot, way)
+    points = (scenario.rover.position, *route) if kind == "scenario" else ()
+    facts = _inspect_terrain(scenario, Path(file).name, plot, points)
     if kind == "scenario":
         from grouser.rovers.load import load_rover
         from grouser.rovers.report import rover_facts
@@ -89,19 +89,19 @@ def _kind(file: str) -> str:
 
 
 def _inspect_terrain(
-    scenario: "Scenario", title: str, plot: Path | None, way: Sequence[tuple[float, float]]
+    scenario: "Scenario", title: str, plot: Path | None, points: Sequence[tuple[float, float]]
 ) -> dict[str, Any]:
-    from grouser.records.survey import save_picture, terrain_facts
+    from grouser.records.terrain_report import save_picture, terrain_facts
     from grouser.world.ground import Ground
 
     ground = Ground(scenario.world, scenario.terrain, scenario.seed, survey=True)
     if plot:
-        save_picture(ground, title, plot, way)
+        save_picture(ground, title, plot, points)
     return terrain_facts(ground)
 
 
 def _show(facts: dict[str, Any], as_json: bool) -> None:
-    from grouser.records.survey import terrain_rows
+    from grouser.records.terrain_report import terrain_rows
 
     for note in facts["notes"]:
         print_note(note)

@@ -35,7 +35,7 @@ def new(
 
 
 def _moved(text: str, old: Path, new: Path) -> str:
-    """A scenario's text, with the names of the files beside it changed to find them from another folder."""
+    """Rewrite the relative file names in a scenario's text for a move from the folder `old` to `new`."""
 
     def renamed(quoted: re.Match[str]) -> str:
         file = old / quoted["file"].replace("\\", "/")

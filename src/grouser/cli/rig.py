@@ -10,8 +10,8 @@ from grouser.support.files import write_new
 
 if TYPE_CHECKING:
     from grouser.studies.odometry_rig import OdometryResult
+    from grouser.studies.result_table import ResultTable
     from grouser.studies.rover_rig import RoverRig
-    from grouser.studies.sheets import Sheet
     from grouser.studies.slope_rig import SlopeResult
     from grouser.studies.step_rig import StepResult
 
@@ -45,16 +45,16 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def show_sheet(sheet: "Sheet", csv: Path | None, plot: Path | None, as_json: bool, every: int = 1) -> None:
-    """Print `every` so many rows of a rig's table, on stderr if stdout is for JSON, and write the files asked for."""
-    from grouser.studies.sheets import figure_bytes
+def show_table(table: "ResultTable", csv: Path | None, plot: Path | None, as_json: bool, every: int = 1) -> None:
+    """Print a rig's table (one row in `every`), on stderr if stdout is for JSON, and write the files asked for."""
+    from grouser.studies.result_table import figure_bytes
 
-    typer.echo(sheet.title, err=as_json)
-    print_table(sheet.cells()[::every], sheet.header, to_stderr=as_json)
+    typer.echo(table.title, err=as_json)
+    print_table(table.cells()[::every], table.header, to_stderr=as_json)
     if csv:
-        write_new(csv, sheet.csv())
+        write_new(csv, table.csv())
     if plot:
-        write_new(plot, figure_bytes(sheet.figure(), plot))
+        write_new(plot, figure_bytes(table.figure(), plot))
 
 
 @app.command()
@@ -81,8 +81,8 @@ def wheel(
     """Pull, side force, torque and sinkage of one wheel at each slip."""
     from dataclasses import asdict
 
-    from grouser.studies.sheets import check_outputs
-    from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_notes, wheel_sheet
+    from grouser.studies.result_table import check_outputs
+    from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_notes, wheel_table
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -90,7 +90,7 @@ def wheel(
     table |= given(soil=soil, planet=planet, contact=contact, slip_angle_deg=slip_angle_deg, passes=passes)
     rig = validate(WheelRig, table | {"physics": given(step=step, rim_points=rim_points)}, "rig wheel")
     readings = [run_wheel(rig, value) for value in slip or _SLIPS]
-    show_sheet(wheel_sheet(rig, readings), csv, plot, as_json)
+    show_table(wheel_table(rig, readings), csv, plot, as_json)
     for note in wheel_notes(rig, readings):
         print_note(note)
     if as_json:
@@ -117,7 +117,7 @@ def slope(
     as_json: JsonOption = False,
 ) -> None:
     """A rover's slip and power on slopes, and the steepest that it takes uphill and across."""
-    from grouser.studies.sheets import check_outputs
+    from grouser.studies.result_table import check_outputs
     from grouser.studies.slope_rig import SlopeTest, run_slopes
     from grouser.support.settings import validate
 
@@ -146,7 +146,7 @@ def step(
     as_json: JsonOption = False,
 ) -> None:
     """The highest square step of rock that a rover climbs from level soil."""
-    from grouser.studies.sheets import check_outputs
+    from grouser.studies.result_table import check_outputs
     from grouser.studies.step_rig import StepTest, run_steps
     from grouser.support.settings import validate
 
@@ -174,7 +174,7 @@ def odometry(
 ) -> None:
     """The errors of wheel odometry and of the bundled localiser, round a loop or up a slope."""
     from grouser.studies.odometry_rig import OdometryTest, run_odometry
-    from grouser.studies.sheets import check_outputs
+    from grouser.studies.result_table import check_outputs
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -198,7 +198,7 @@ def _show_result(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    show_sheet(result.sheet(), csv, plot, as_json)
+    show_table(result.table(), csv, plot, as_json)
     for line in result.findings():
         typer.echo(line, err=as_json)
     for note in notes:

@@ -9,7 +9,7 @@ import typer
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_table
 
 if TYPE_CHECKING:
-    from grouser.studies.guided_routes import Result
+    from grouser.studies.guided_routes import DriveResult
 
 _FIGURES = {
     "distance": ("Distance", "{:.2f} m"),
@@ -46,7 +46,7 @@ def guidance(
     print_table(rows, ["", "Alone", "Guided", "Saved (95 % interval)", "Cases"])
 
 
-def _brief(result: "Result") -> str:
+def _brief(result: "DriveResult") -> str:
     outcome = f"{result.outcome} with a collision" if result.collisions else result.outcome
     return f"{outcome}, {result.distance:.1f} m, {result.energy:,.0f} J"
 

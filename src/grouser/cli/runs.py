@@ -171,6 +171,6 @@ def _time(row: dict[str, Any]) -> str:
 
 
 def _print_table(rows: list[list[Any]], header: list[str] | None = None) -> None:
-    """Users' text is shown without the characters that a terminal would obey."""
+    """Print a table, with control characters in users' text replaced by spaces."""
     cells = [["-" if value is None else str(value) for value in row] for row in rows]
     print_table([["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in cells], header)

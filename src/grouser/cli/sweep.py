@@ -13,11 +13,11 @@ from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, 
 from grouser.support.errors import GrouserError
 
 if TYPE_CHECKING:
-    from grouser.studies.sweep.sweep import Progress
+    from grouser.studies.sweep.sweep import SweepProgress
 
 _LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
-_MOST_PRINTED = 30  # points of the grid
-_MOST_NOTES = 10
+_MAX_PRINTED = 30  # points of the grid
+_MAX_NOTES = 10
 _COMPARED = ("sim_time", "distance", "energy")  # printed for each point; the report has every figure
 
 
@@ -34,12 +34,12 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Run a scenario over grids and distributions of its keys. The same command resumes."""
-    from grouser.studies.sweep.plan import Plan
+    from grouser.studies.sweep.plan import SweepPlan
     from grouser.studies.sweep.sweep import run_sweep
 
     changes = parse_overrides(overrides)
     if show is not None:
-        scenario = Plan(study, changes).scenario(show)
+        scenario = SweepPlan(study, changes).scenario(show)
         print(scenario.model_dump_json(indent=2, exclude_none=True) if as_json else scenario.to_toml())
         return
     on_stop()
@@ -51,12 +51,12 @@ def sweep(
         print_note(f"{summary['resumed']:,} runs were already in {summary['sweep_dir']}, and were not repeated")
     for fault in summary["faults"][:3]:
         print_note(f"run {fault['run']} gave no summary: {fault['error']}")
-    for note in summary["notes"][:_MOST_NOTES]:
+    for note in summary["notes"][:_MAX_NOTES]:
         print_note(
             f"in {note['runs']:,} of {summary['finished']:,} runs, as in run {note['first_run']}: {note['note']}"
         )
-    if len(summary["notes"]) > _MOST_NOTES:
-        print_note(f"the report has {len(summary['notes']) - _MOST_NOTES} more kinds of note")
+    if len(summary["notes"]) > _MAX_NOTES:
+        print_note(f"the report has {len(summary['notes']) - _MAX_NOTES} more kinds of note")
     (print_json if as_json else _print_summary)(summary)
     if summary["finished"] < summary["runs"]:
         raise GrouserError(f"interrupted at {summary['finished']:,} of {summary['runs']:,} runs; run again to resume")
@@ -69,7 +69,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in summary["outcomes"].items())
     rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
     print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
-    if 0 < len(points := summary["points"]) <= _MOST_PRINTED:
+    if 0 < len(points := summary["points"]) <= _MAX_PRINTED:
         print()
         figures = [key for key in _COMPARED if key in summary["figures"]]
         rows = [
@@ -82,7 +82,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator[Callable[["Progress"], None]]:
+def _progress() -> Iterator[Callable[["SweepProgress"], None]]:
     from rich import progress
     from rich.console import Console
 
@@ -96,7 +96,7 @@ def _progress() -> Iterator[Callable[["Progress"], None]]:
     with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task, printed = bar.add_task("Checking", total=None), -_LINE_PERIOD
 
-        def show(state: "Progress") -> None:
+        def show(state: "SweepProgress") -> None:
             nonlocal printed
             doing = f"Workers: {state.workers}" if state.workers else "Waiting for a worker"
             bar.update(task, description=doing, completed=state.finished, total=state.runs)

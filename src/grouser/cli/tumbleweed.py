@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
-from grouser.cli.rig import CsvOption, PlotOption, given, show_sheet
+from grouser.cli.rig import CsvOption, PlotOption, given, show_table
 
 if TYPE_CHECKING:
     from grouser.studies.drop_rig import DropRig
@@ -35,7 +35,7 @@ def _rig(overrides: list[str] | None, **options: Any) -> "DropRig":
 
     keys = {_KEYS.get(name, name): value for name, value in given(**options).items()}
     rig = DropRig(keys | parse_overrides(overrides))
-    for note in rig.ground.notes + rig._wind.notes(rig.scenario.duration):
+    for note in rig.ground.notes + rig.wind.notes(rig.scenario.duration):
         print_note(note)
     return rig
 
@@ -60,16 +60,16 @@ def drop(
     as_json: JsonOption = False,
 ) -> None:
     """Drop a Tumbleweed on a ramp, and track its centre of mass."""
-    from grouser.studies.drop_rig import convergence_sheet, track_sheet
-    from grouser.studies.sheets import check_outputs
+    from grouser.studies.drop_rig import convergence_table, track_table
+    from grouser.studies.result_table import check_outputs
 
     check_outputs([csv], plot)
     ramp = {"rover": rover, "slope_deg": slope_deg, "planet": planet, "duration": duration, "rate": rate}
     test = _rig(overrides, height=height, damping=damping, friction=friction, **ramp)
-    sheet = convergence_sheet(test, tip_mass) if tip_mass else track_sheet(test, noise)
-    show_sheet(sheet, csv, plot, as_json, every=max(len(sheet.rows) // _PRINTED_ROWS, 1))
+    table = convergence_table(test, tip_mass) if tip_mass else track_table(test, noise)
+    show_table(table, csv, plot, as_json, every=max(len(table.rows) // _PRINTED_ROWS, 1))
     if as_json:
-        print_json(sheet.rows)
+        print_json(table.rows)
 
 
 def tumbleweed(
@@ -84,7 +84,7 @@ def tumbleweed(
 ) -> None:
     """Fit a Tumbleweed's leg damping and friction to a measured drop."""
     from grouser.studies.drop_fit import fit_drop, read_track
-    from grouser.studies.sheets import check_outputs, figure_bytes
+    from grouser.studies.result_table import check_outputs, figure_bytes
     from grouser.support.files import write_new
 
     check_outputs([out], plot)

@@ -74,7 +74,7 @@ def shade_ground(axes: Axes, ground: Ground, area: Area) -> None:
 
 
 def _surroundings(points: Floats, ground: Ground) -> Area:
-    """A margin round the points, between square and twice as wide as high, and on the map."""
+    """The area to plot: the points with a margin, with an aspect ratio from 1 to 2, clipped to the map."""
     middle, span = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0)
     half = span / 2 + max(4.0, 0.1 * span.max())
     half = np.maximum(half, (half[1], half[0] / 2))
@@ -118,5 +118,5 @@ def time_plots(telemetry: Telemetry, rover: RoverDescription) -> Figure:
 
 
 def _columns(parts: list[str], quantity: str, telemetry: Telemetry) -> dict[str, str]:
-    """Column names, each with its label."""
+    """The telemetry columns of `quantity` for these parts, each mapped to its part's name as a label."""
     return {f"{part}_{quantity}": part for part in parts if f"{part}_{quantity}" in telemetry}

@@ -26,23 +26,23 @@ class Entry(NamedTuple):
 
 
 class CommandLog:
-    """Kept in memory while it is short, and in a file once it is long or has been given one."""
+    """The log is held in memory until it grows large or is given a file by `move_to`."""
 
     def __init__(self) -> None:
         self._closer: Any = None
-        self._adopt(tempfile.SpooledTemporaryFile(2**20), _HEADER)  # noqa: SIM115
+        self._switch_to(tempfile.SpooledTemporaryFile(2**20), _HEADER)  # noqa: SIM115
 
-    def _adopt(self, file: IO[bytes], content: bytes) -> None:
+    def _switch_to(self, file: IO[bytes], content: bytes) -> None:
         append_whole(file, content)
         if self._closer:
             self._closer()
         self._file, self._closer = file, weakref.finalize(self, file.close)
 
     def move_to(self, path: Path | None) -> None:
-        """Go on in a new file, written as each entry comes; or with None, leave the file as it is."""
+        """Copy the log to a new file and append there from now on. With None, detach it from its present file."""
         with writing(path or "the command log"):
             file = path.open("xb+", buffering=0) if path else tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115
-        self._adopt(file, self.save())
+        self._switch_to(file, self.save())
 
     def append(self, entry: Entry) -> None:
         append_whole(self._file, json.dumps(entry._asdict(), separators=(",", ":"), allow_nan=False).encode() + b"\n")

@@ -1,4 +1,4 @@
-"""The axes of a plot of the ground, which are east and north except on a map that is turned, as polar ones are."""
+"""Labels the axes of a map plot. They are east and north, except on a rotated map such as a polar one."""
 
 import math
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def label_map(axes: "Axes", north_deg: float, unit: str = "m") -> None:
-    """`north_deg` is clockwise from y. Where y is not north, an arrow shows what is."""
+    """`north_deg` is the direction of north, clockwise from y. If y is not north, a north arrow is drawn."""
     if abs(north_deg) <= NORTH_UP_DEG:
         axes.set(xlabel=f"x, east ({unit})", ylabel=f"y, north ({unit})")
         return

@@ -11,8 +11,8 @@ from grouser.support.errors import GrouserError, InputError
 from grouser.support.files import writing
 
 _APPLICATION = 0x47525352  # "GRSR", in the file's header
-_PATIENCE = 10.0  # s to wait for another writer
-_MEND = "mend that, or give GROUSER_RUNS another folder"
+_BUSY_TIMEOUT = 10.0  # s to wait for another writer
+_HINT = "fix that, or give GROUSER_RUNS another folder"
 
 #: The statements that lead from each version of the format to the next. Columns of JSON are marked as such.
 _MIGRATIONS = (
@@ -75,11 +75,11 @@ def connect(path: Path) -> sqlite3.Connection:
 
     A file that is newer, or is not Grouser's, is refused before anything is written to it.
     """
-    with explained(path):
+    with database_errors(path):
         # Closing a writable connection would fold a leftover log into the file; a read-only one would leave a log.
-        version = _checked_version(path, "mode=ro" if _log(path).exists() else "mode=rw") if path.exists() else 0
+        version = _checked_version(path, "mode=ro" if _wal_path(path).exists() else "mode=rw") if path.exists() else 0
         path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(path, _PATIENCE, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, _BUSY_TIMEOUT, isolation_level=None, check_same_thread=False)
         try:
             connection.row_factory = sqlite3.Row
             if version < VERSION:
@@ -93,14 +93,14 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def connect_to_read(path: Path) -> sqlite3.Connection:
-    """As `connect`, on a full or read-only disk too.
+    """Like `connect`, but it also works on a full or read-only disk.
 
-    Even a reader of a write-ahead log makes files beside it, unless it is promised that nothing will change.
+    Even a reader of a write-ahead log creates files beside it, unless the database is opened as immutable.
     """
     try:
         return connect(path)
     except GrouserError:
-        if _log(path).exists() and _log(path).stat().st_size:
+        if _wal_path(path).exists() and _wal_path(path).stat().st_size:
             raise
         with contextlib.suppress(sqlite3.Error):
             if _checked_version(path, "immutable=1") == VERSION:
@@ -111,20 +111,20 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
 
 
 @contextlib.contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turn the failures of the database and of its disk into a message."""
+def database_errors(path: Path) -> Iterator[None]:
+    """A context that converts SQLite and disk errors to Grouser errors that say what to do."""
     try:
-        with writing(path, _MEND):
+        with writing(path, _HINT):
             yield
     except sqlite3.Error as error:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise GrouserError(f"{path}: {error}; free some space, or give GROUSER_RUNS another folder") from None
         damaged = name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT"))
-        raise InputError(f"{path}: {error}; {'move it away, and a new one is made' if damaged else _MEND}") from None
+        raise InputError(f"{path}: {error}; {'move it away, and a new one is made' if damaged else _HINT}") from None
 
 
-def _log(path: Path) -> Path:
+def _wal_path(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
@@ -133,7 +133,7 @@ def _uri(path: Path, access: str) -> str:
 
 
 def _checked_version(path: Path, access: str) -> int:
-    with contextlib.closing(sqlite3.connect(_uri(path, access), _PATIENCE, uri=True)) as probe:
+    with contextlib.closing(sqlite3.connect(_uri(path, access), _BUSY_TIMEOUT, uri=True)) as probe:
         version, application, tables = probe.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
         ).fetchone()
@@ -150,8 +150,8 @@ def _checked_version(path: Path, access: str) -> int:
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for its turn to make this change, so runs that start together have to."""
-    deadline = time.monotonic() + _PATIENCE
+    """Switch to write-ahead logging. SQLite's busy timeout does not cover this, so retry while it is locked."""
+    deadline = time.monotonic() + _BUSY_TIMEOUT
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
@@ -172,8 +172,8 @@ def _migrate(connection: sqlite3.Connection) -> None:
             connection.execute(f"PRAGMA user_version = {reached}")
 
 
-class Pulse:
-    """Tells a run that is going on from one that was killed, by a lock that the system drops with its process.
+class RunLock:
+    """A lock that a run holds while its process lives, which tells a running run from one that was killed.
 
     It is SQLite's lock on an empty file, since that works alike on every system and between threads.
     """
@@ -182,20 +182,20 @@ class Pulse:
         self._path = database.with_name(".running") / str(run)
         self._lock: sqlite3.Connection | None = None
 
-    def start(self) -> None:
+    def acquire(self) -> None:
         self._path.parent.mkdir(exist_ok=True)
         self._lock = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
         self._lock.execute("PRAGMA journal_mode = OFF")
         self._lock.execute("BEGIN EXCLUSIVE")
 
-    def stop(self) -> None:
+    def release(self) -> None:
         if self._lock:
             self._lock.close()
             with contextlib.suppress(OSError):
                 self._path.unlink()
 
     @property
-    def beating(self) -> bool:
+    def held(self) -> bool:
         try:
             with contextlib.closing(sqlite3.connect(_uri(self._path, "mode=ro"), 0, uri=True)) as probe:
                 probe.execute("PRAGMA user_version")

@@ -73,8 +73,8 @@ def create_run_folder(
     return folder
 
 
-def folder_word(name: str) -> str:
-    """What can stand for a name in a folder's name on any system. It may be empty."""
+def slugify(name: str) -> str:
+    """A slug of `name` that is valid in a folder's name on any system. It may be empty."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name)[:40].strip("-")
 
 
@@ -91,7 +91,7 @@ def _given_folder(out: Path, announce: Callable[[RunFolder], None]) -> RunFolder
 def _new_folder(name: str, announce: Callable[[RunFolder], None]) -> RunFolder:
     root = runs_root()
     root.mkdir(parents=True, exist_ok=True)
-    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{folder_word(name) or 'run'}"
+    stem = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{slugify(name) or 'run'}"
     attempts = itertools.count(2)
     folder = RunFolder(root / stem)
     while True:

@@ -1,4 +1,4 @@
-"""Reads the database: runs, what happened in them, and the past cases that are most like a new one."""
+"""Reads the database: runs, their events and decisions, and the past decisions most similar to a new request."""
 
 import contextlib
 import json
@@ -12,7 +12,7 @@ from os.path import abspath
 from pathlib import Path
 from typing import Any, Self
 
-from grouser.records.database import Pulse, connect, connect_to_read, database_path, explained
+from grouser.records.database import RunLock, connect, connect_to_read, database_errors, database_path
 from grouser.records.folder import RunFolder
 from grouser.records.journal import insert_run
 from grouser.support.errors import GrouserError, InputError
@@ -25,8 +25,8 @@ _DECISIONS = """
     SELECT d.id, run, time, kind, subject, question, measurements, choice, detail, operator, note, d.outcome, aftermath,
         undone, picture IS NOT NULL AS has_picture, rover, planet
     FROM decisions d JOIN runs ON runs.id = run"""
-_MOST_COMPARED = 5000  # of the newest cases
-_OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: how much of its likeness a case keeps
+_MAX_COMPARED = 5000  # of the newest cases
+_OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: factors on the likeness of a case from another rover or planet
 
 
 class History:
@@ -42,7 +42,7 @@ class History:
     def runs(self, most: int | None = None) -> list[Row]:
         """The newest `most` runs, oldest first. A run that was killed is `interrupted`, and a live one `running`."""
         with contextlib.suppress(GrouserError):  # a database that cannot be written can still be listed
-            self._adopt_folders()
+            self._import_folders()
         query = "SELECT id, name, folder, rover, planet, seed, driver, started, outcome, summary FROM runs"
         return [self._run(row) for row in reversed(self._select(f"{query} ORDER BY id DESC LIMIT ?", most or -1))]
 
@@ -56,8 +56,8 @@ class History:
             last, folders = wanted.lower() == "last", {abspath(wanted), abspath(self.path.parent / wanted)}
             ids = [run["id"] for run in runs if last or abspath(run["run_dir"]) in folders]
             if not ids:
-                mend = f"give an id from {runs[0]['id']} to {runs[-1]['id']}, a run's folder, or last" if runs else ""
-                raise InputError(f"{self.path}: has no run {wanted!r:.80}; {mend or 'grouser run makes one'}")
+                hint = f"give an id from {runs[0]['id']} to {runs[-1]['id']}, a run's folder, or last" if runs else ""
+                raise InputError(f"{self.path}: has no run {wanted!r:.80}; {hint or 'grouser run makes one'}")
             found = self._select("SELECT * FROM runs WHERE id = ?", ids[-1])
         return self._run(found[0]) | {"summary": json.loads(found[0]["summary"])}
 
@@ -78,9 +78,9 @@ class History:
     def similar(
         self, kind: str, subject: str, measurements: Mapping[str, float], rover: str, planet: str, most: int = 3
     ) -> list[Row]:
-        """The concluded decisions that are most like a request, likest first, each with a `likeness` up to 1."""
+        """The decisions with a known outcome that best match a request, best first, each with a `likeness` up to 1."""
         query = f"{_DECISIONS} WHERE kind = ? AND subject = ? AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
-        cases = [_decision(row) for row in self._select(query, kind, subject, _MOST_COMPARED)]
+        cases = [_decision(row) for row in self._select(query, kind, subject, _MAX_COMPARED)]
         for case in cases:
             setting = (1 if case["rover"] == rover else _OTHER_ROVER) * (
                 1 if case["planet"] == planet else _OTHER_PLANET
@@ -101,13 +101,13 @@ class History:
     def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
         if not self._connection and self.path.exists():
             self._connection = connect_to_read(self.path)
-        with explained(self.path):
+        with database_errors(self.path):
             return self._connection.execute(query, values).fetchall() if self._connection else []
 
     def _run(self, row: sqlite3.Row) -> Row:
         run = dict(row)
         summary = json.loads(run.pop("summary"))
-        if run["outcome"] is None and Pulse(self.path, run["id"]).beating:
+        if run["outcome"] is None and RunLock(self.path, run["id"]).held:
             run["outcome"] = "running"
         elif run["outcome"] is None:  # unless it ended a moment ago
             ((outcome, text),) = self._select("SELECT outcome, summary FROM runs WHERE id = ?", run["id"])
@@ -115,19 +115,19 @@ class History:
         run["run_dir"] = str(self.path.parent / run.pop("folder"))
         return run | {key: summary.get(key) for key in FIGURES}
 
-    def _adopt_folders(self) -> None:
-        """Enter the runs beside the database that it lacks: it was lost, or they were copied here."""
+    def _import_folders(self) -> None:
+        """Import the run folders beside the database that it lacks, because it was lost or they were copied here."""
         found = {file.parent.name for file in self.path.parent.glob("*/scenario.toml")}
         if not found - {row[0] for row in self._select("SELECT folder FROM runs")}:
             return
         self._connection = connection = self._connection or connect(self.path)
-        with explained(self.path), connection:
+        with database_errors(self.path), connection:
             connection.execute("BEGIN IMMEDIATE")
             for name in sorted(found - {row[0] for row in self._select("SELECT folder FROM runs")}):
                 with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # not a run's folder after all
-                    self._adopt(connection, RunFolder(self.path.parent / name))
+                    self._import_folder(connection, RunFolder(self.path.parent / name))
 
-    def _adopt(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
+    def _import_folder(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
         summary = json.loads(folder.summary.read_bytes()) if folder.summary.exists() else {}
         scenario = tomllib.loads(folder.scenario.read_text(encoding="utf-8"))
         rover, planet = Path(scenario["rover"]["model"]).stem, scenario["world"].get("planet", "moon")

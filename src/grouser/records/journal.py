@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from grouser.records.database import Pulse, connect, database_path, explained
+from grouser.records.database import RunLock, connect, database_errors, database_path
 from grouser.records.folder import RunFolder
 from grouser.support.errors import GrouserError
 
@@ -32,9 +32,9 @@ class Decision:
 
 
 class Journal:
-    """A run outlives its database: when that fails, `fault` says why, and only `decide` raises.
+    """Writes a run's events and decisions. A database failure does not end the run: it only sets `fault`.
 
-    Until `begin`, a journal keeps nothing.
+    The exception is `decide`, which raises. Nothing is stored before `begin` is called.
     """
 
     def __init__(self) -> None:
@@ -44,35 +44,35 @@ class Journal:
         self.listeners: list[Callable[[dict[str, Any]], None]] = []
         self._path = database_path()
         self._connection: sqlite3.Connection | None = None
-        self._pulse: Pulse | None = None
+        self._run_lock: RunLock | None = None
 
     def begin(self, folder: RunFolder, facts: Mapping[str, str], scenario: str | None = None) -> None:
-        """`facts` has the run's rover, planet and driver. A run that has begun already is given the new folder.
+        """Insert the run, or update its folder if it has begun already. `facts` has its rover, planet and driver.
 
-        With the text of the `scenario`, the folder need not exist yet, so that no kill leaves one that is not listed.
+        Given the `scenario` text, it can be called before the folder exists, so a kill leaves no unlisted folder.
         """
         if self._connection:
-            self._try("UPDATE runs SET folder = ? WHERE id = ?", (_stored_place(self._path, folder), self.run))
+            self._run_sql("UPDATE runs SET folder = ? WHERE id = ?", (_stored_path(self._path, folder), self.run))
             return
         try:
             self._connection = connection = connect(self._path)
-            with explained(self._path), connection:  # nobody sees the row before its pulse beats
+            with database_errors(self._path), connection:  # one transaction, so the row appears with its lock held
                 connection.execute("BEGIN IMMEDIATE")
                 run = insert_run(connection, self._path, folder, facts, datetime.now(UTC), scenario)
-                self._pulse = Pulse(self._path, run)
-                self._pulse.start()
+                self._run_lock = RunLock(self._path, run)
+                self._run_lock.acquire()
             self.run = run
         except GrouserError as error:
             self.fault = f"the run is in its folder, but not in the database: {error}"
             self.close()
 
     def cancel(self) -> None:
-        """Take back a run whose files could not be made."""
-        self._try("DELETE FROM runs WHERE id = ?", (self.run,))
+        """Delete the row of a run whose files could not be created."""
+        self._run_sql("DELETE FROM runs WHERE id = ?", (self.run,))
         self.run = None
 
     def log(self, time: float, kind: str, text: str, data: Any = None, operator: str = "") -> None:
-        self._try(
+        self._run_sql(
             "INSERT INTO events (run, time, kind, operator, text, data) VALUES (?, ?, ?, ?, ?, ?)",
             (self.run, time, kind, operator, text, json.dumps(data)),
         )
@@ -80,11 +80,11 @@ class Journal:
             listener({"time": time, "kind": kind, "operator": operator, "text": text, "data": data})
 
     def decide(self, decision: Decision) -> int | None:
-        """When this returns, the decision is on the disk."""
+        """Store a decision and return its id. It is on the disk when this returns."""
         if not self._connection:
             return None
         row = {key: json.dumps(value) if isinstance(value, Mapping) else value for key, value in vars(decision).items()}
-        with explained(self._path):
+        with database_errors(self._path):
             self._connection.execute("PRAGMA synchronous = FULL")
             try:
                 statement = f"INSERT INTO decisions (run, {', '.join(row)}) VALUES (?{', ?' * len(row)})"
@@ -94,39 +94,40 @@ class Journal:
 
     def conclude(self, decision: int | None, outcome: str, aftermath: Mapping[str, float]) -> None:
         statement = "UPDATE decisions SET outcome = ?, aftermath = ? WHERE id = ?"
-        self._try(statement, (outcome, json.dumps(aftermath), decision))
+        self._run_sql(statement, (outcome, json.dumps(aftermath), decision))
 
     def mark(self) -> dict[str, int]:
-        """A place to `undo` to."""
-        found = {table: self._try(f"SELECT coalesce(max(id), 0) FROM {table}", ()) for table in ("events", "decisions")}
-        return {table: rows[0][0] for table, rows in found.items() if rows}
+        """The newest event and decision ids, which can later be passed to `undo`."""
+        tables = "events", "decisions"
+        newest = {table: self._run_sql(f"SELECT coalesce(max(id), 0) FROM {table}", ()) for table in tables}
+        return {table: rows[0][0] for table, rows in newest.items() if rows}
 
     def undo(self, mark: Mapping[str, int]) -> None:
-        """What came after the mark is kept, since a choice that went wrong is worth remembering."""
+        """Flag what came after the mark as undone. It is not deleted, since a bad choice is worth remembering."""
         for table, last in mark.items():
-            self._try(f"UPDATE {table} SET undone = 1 WHERE run = ? AND id > ?", (self.run, last))
+            self._run_sql(f"UPDATE {table} SET undone = 1 WHERE run = ? AND id > ?", (self.run, last))
 
     def end(self, summary: Mapping[str, Any]) -> None:
         statement = "UPDATE runs SET outcome = ?, summary = ? WHERE id = ?"
-        self._try(statement, (summary["outcome"], json.dumps(summary), self.run))
+        self._run_sql(statement, (summary["outcome"], json.dumps(summary), self.run))
 
     def close(self) -> None:
-        if self._pulse:
-            self._pulse.stop()
+        if self._run_lock:
+            self._run_lock.release()
         if self._connection:
             self._connection.close()
-        self._connection = self._pulse = None
+        self._connection = self._run_lock = None
 
     @contextlib.contextmanager
     def tolerant(self) -> Iterator[None]:
-        """Within this, a failure of the database only sets `fault`."""
+        """A context in which a database failure sets `fault` instead of raising."""
         try:
-            with explained(self._path):
+            with database_errors(self._path):
                 yield
         except GrouserError as error:
             self.fault = f"the database lacks a part of this run: {error}"
 
-    def _try(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
+    def _run_sql(self, statement: str, values: tuple[Any, ...]) -> list[Any]:
         with self.tolerant():
             if self._connection:
                 return self._connection.execute(statement, _storable(values)).fetchall()
@@ -142,7 +143,7 @@ def insert_run(
     scenario: str | None = None,
 ) -> int:
     scenario = scenario or folder.scenario.read_text(encoding="utf-8")
-    table, place = tomllib.loads(scenario), _stored_place(database, folder)
+    table, place = tomllib.loads(scenario), _stored_path(database, folder)
     values = (table["name"], place, facts["rover"], facts["planet"], table["seed"], facts["driver"])
     cursor = connection.execute(
         "INSERT INTO runs (name, folder, rover, planet, seed, driver, started, scenario) VALUES (?,?,?,?,?,?,?,?)",
@@ -151,11 +152,11 @@ def insert_run(
     return int(cursor.lastrowid or 0)
 
 
-def _stored_place(database: Path, folder: RunFolder) -> str:
+def _stored_path(database: Path, folder: RunFolder) -> str:
     below = folder.path.is_relative_to(database.parent)
     return folder.path.relative_to(database.parent).as_posix() if below else str(folder.path)
 
 
 def _storable(values: tuple[Any, ...]) -> list[Any]:
-    """A browser or a file name can bring half of a surrogate pair, which UTF-8 cannot hold."""
+    """Replace lone surrogates, which can come from a browser or a file name and which UTF-8 cannot encode."""
     return [value.encode(errors="replace").decode() if isinstance(value, str) else value for value in values]

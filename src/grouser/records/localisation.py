@@ -14,7 +14,7 @@ from grouser.interface.messages import Fetch
 from grouser.records.compass import label_map
 from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
-from grouser.records.report import Picture, for_page
+from grouser.records.report import ReportImage, for_page
 from grouser.records.trajectories import Trajectory
 from grouser.support.files import placing, write_whole
 from grouser.world.ground import Ground
@@ -30,8 +30,8 @@ def write_localisation(
     ground: Ground,
     fetch: Fetch | None = None,
     items: Mapping[str, Sequence[float]] | None = None,
-) -> list[Picture]:
-    """Write the files of a run that had a pilot, and return the pictures. `items` are where those to fetch lay."""
+) -> list[ReportImage]:
+    """Write a piloted run's trajectories and map, and return their plots. `items` has the positions of the items."""
     if not track:
         return []
     estimate, truth = Trajectory.pair(track)
@@ -42,15 +42,15 @@ def write_localisation(
         write_whole(folder.path / f"{name}.tum", path.tum())
     caption = "The estimate is what the pilot believed at each moment."
     caption += " The corrected one has had every loop that it closed." * ("corrected" in paths)
-    pictures = [Picture("Estimated against true pose", caption, for_page(_errors(paths, ground.north_deg)))]
+    pictures = [ReportImage("Estimated against true pose", caption, for_page(_errors(paths, ground.north_deg)))]
     if charts:
-        whole = GlobalMap.of(charts)
-        write_whole(folder.path / "map.tif", whole.geotiff(ground))
+        global_map = GlobalMap.of(charts)
+        write_whole(folder.path / "map.tif", global_map.geotiff(ground))
         with placing([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
-            file.writelines(whole.ply_parts())
+            file.writelines(global_map.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
-            picture = for_page(_map(whole, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
-        pictures.append(Picture("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
+            picture = for_page(_map(global_map, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
+        pictures.append(ReportImage("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
     return pictures
 
 
@@ -75,17 +75,17 @@ def _errors(paths: dict[str, Trajectory], north_deg: float) -> Figure:
 
 
 def _map(
-    whole: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]], north_deg: float
+    global_map: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]], north_deg: float
 ) -> Figure:
     figure = Figure((9, 7), layout="compressed")
     axes = figure.add_subplot(facecolor=COLORS[UNKNOWN] / 255)
     label_map(axes, north_deg)
-    heights, marks, cell = whole.overview(_MAP_PIXELS)
+    heights, marks, cell = global_map.overview(_MAP_PIXELS)
     slopes = np.nan_to_num(np.gradient(heights, cell))
     light = LightSource(azdeg=315, altdeg=35).direction
     shade = np.clip(1 - (light[0] * slopes[1] + light[1] * slopes[0]) / light[2], 0.4, 1.3)
     colors = COLORS[marks] / 255 * np.where(marks == FREE, shade, 1)[..., None]
-    west, _, _, north = whole.extent
+    west, _, _, north = global_map.extent
     extent = (west, west + cell * marks.shape[1], north - cell * len(marks), north)
     axes.imshow(np.clip(colors, 0, 1), origin="lower", extent=extent, interpolation="nearest")
     axes.plot(*path.positions[:, :2].T, color="#0284c7", linewidth=2)

@@ -17,9 +17,9 @@ VERSION = 1
 COLORS = np.array([(60, 60, 70), (190, 188, 182), (245, 175, 40), (220, 45, 45)], np.uint8)
 _LEGEND = "0 unknown, 1 free, 2 doubtful, 3 blocked"
 _TILE = 128  # cells along a side
-_MOST_DENSE_CELLS = 25_000_000  # in a larger GeoTIFF, the tiles in which nothing was seen are left out
+_MAX_DENSE_CELLS = 25_000_000  # in a larger GeoTIFF, the tiles in which nothing was seen are left out
 
-Place = tuple[int, int]  # a row and a column
+Index = tuple[int, int]  # a row and a column
 
 
 class Tile(NamedTuple):
@@ -37,23 +37,23 @@ class GlobalMap:
 
     corner: tuple[float, float]  # the least x and the greatest y
     cell: float
-    shape: Place
-    tiles: dict[Place, Tile]
+    shape: Index
+    tiles: dict[Index, Tile]
 
     @classmethod
     def of(cls, charts: Sequence[Chart]) -> Self:
-        """Later charts lie over earlier ones."""
+        """Merge charts into one map. Where they overlap, later ones replace earlier ones."""
         cell, shapes = charts[-1].hazards.cell, np.array([chart.hazards.cells.shape for chart in charts])
         columns, rows = np.round([np.divide(chart.hazards.origin, cell) for chart in charts]).astype(int).T
         firsts = np.column_stack([-rows - shapes[:, 0], columns])
         first, last = firsts.min(axis=0), (firsts + shapes).max(axis=0)
         whole = cls((float(cell * first[1]), float(-cell * first[0])), cell, tuple((last - first).tolist()), {})
         for chart, place in zip(charts, firsts - first, strict=True):
-            whole._lay(Tile(chart.heights[::-1], chart.hazards.cells[::-1]), place)
+            whole._paste(Tile(chart.heights[::-1], chart.hazards.cells[::-1]), place)
         return whole
 
-    def _lay(self, patch: Tile, place: Array) -> None:
-        """`place` is that of the patch's first cell."""
+    def _paste(self, patch: Tile, place: Array) -> None:
+        """Copy the known cells of `patch` into the tiles, with its first cell at the row and column `place`."""
         padding = list(zip(place % _TILE, -(place + patch.marks.shape) % _TILE, strict=True))
         heights = np.pad(patch.heights, padding, constant_values=np.nan)
         marks = np.pad(patch.marks, padding, constant_values=UNKNOWN)
@@ -99,7 +99,7 @@ class GlobalMap:
         everywhere = itertools.product(range(math.ceil(rows / _TILE)), range(math.ceil(columns / _TILE)))
         with MemoryFile() as memory:
             with memory.open(driver="GTiff", **layout, **storage, **place) as file:
-                for key in everywhere if rows * columns <= _MOST_DENSE_CELLS else sorted(self.tiles):
+                for key in everywhere if rows * columns <= _MAX_DENSE_CELLS else sorted(self.tiles):
                     window = Window(_TILE * key[1], _TILE * key[0], _TILE, _TILE).crop(rows, columns)
                     bands = np.array(self.tiles.get(key) or Tile.unseen(), np.float32)
                     file.write(bands[:, : window.height, : window.width], window=window)
@@ -130,8 +130,8 @@ class GlobalMap:
         yield from (self._vertices(key).tobytes() for key in keys)
         yield from (self._faces(key, first_vertices).tobytes() for key in keys)
 
-    def _vertices(self, key: Place) -> Array:
-        """A tile's, from its least y up."""
+    def _vertices(self, key: Index) -> Array:
+        """The PLY vertices of a tile, in rows of increasing y."""
         heights, marks = (layer[::-1] for layer in self.tiles[key])
         seen = rows, columns = np.nonzero(np.isfinite(heights))
         x = self.corner[0] + self.cell * (_TILE * key[1] + columns + 0.5)
@@ -141,8 +141,8 @@ class GlobalMap:
         vertices["color"] = COLORS[marks[seen]]
         return vertices
 
-    def _faces(self, key: Place, first_vertices: dict[Place, int]) -> Array:
-        """A tile's, with those that join it to its neighbours toward +x and +y."""
+    def _faces(self, key: Index, first_vertices: dict[Index, int]) -> Array:
+        """The PLY faces of a tile, including those that join it to its neighbours toward +x and +y."""
 
         def numbered(up: int, right: int) -> Array:
             if (other := (key[0] - up, key[1] + right)) not in self.tiles:
@@ -160,7 +160,7 @@ class GlobalMap:
 
 
 def _site_crs(ground: Ground) -> str:
-    """A plane that touches the planet at the world's origin, turned as the world's axes are.
+    """A CRS on the plane tangent to the planet at the world's origin, with the world's x and y as its axes.
 
     Ground that has no place on its planet gets a local system in metres.
     """

@@ -1,5 +1,5 @@
 """How a run can end."""
 
-#: Those of a run that is left to itself, as in a sweep.
+#: The outcomes of a run that nobody interrupts, as in a sweep.
 UNATTENDED = ("completed", "reached", "stopped", "stuck", "tipped", "out_of_bounds", "timeout", "diverged")
 OUTCOMES = (*UNATTENDED, "interrupted")

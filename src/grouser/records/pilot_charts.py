@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from grouser.interface.guidance import Plan, Snapshot
 from grouser.records.compass import label_map
-from grouser.records.report import Picture, for_page
+from grouser.records.report import ReportImage, for_page
 
 _CLASSES = {"unknown": "#e7e5e4", "free": "#a7d7b5", "doubtful": "#f59e0b", "blocked": "#b91c1c"}
 _SNAPSHOTS = {
@@ -23,20 +23,22 @@ _SNAPSHOTS = {
 
 def pilot_pictures(
     first: Plan | None, last: Plan | None, track: ArrayLike, snapshots: Sequence[Snapshot], north_deg: float
-) -> list[Picture]:
+) -> list[ReportImage]:
     """`track` is the estimated x and y."""
-    pictures = []
+    images = []
     if first and last:
         caption = (
             "The ground as the pilot knew it at the end, with the routes that it planned at the start and the one it "
             "drove. On a long drive it forgets the earliest ground and craters; the global map keeps all the ground."
         )
         figure = perceived_map(first, last, track, north_deg)
-        pictures.append(Picture("Perceived map and routes", caption, for_page(figure)))
+        images.append(ReportImage("Perceived map and routes", caption, for_page(figure)))
     for snapshot in snapshots:
         title, caption = _SNAPSHOTS[snapshot.subject]
-        pictures.append(Picture(title, f"{caption} Camera {snapshot.camera}, {snapshot.time:.0f} s.", snapshot.content))
-    return pictures
+        images.append(
+            ReportImage(title, f"{caption} Camera {snapshot.camera}, {snapshot.time:.0f} s.", snapshot.content)
+        )
+    return images
 
 
 def perceived_map(first: Plan, last: Plan, track: ArrayLike, north_deg: float) -> Figure:

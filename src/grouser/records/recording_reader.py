@@ -21,7 +21,7 @@ from grouser.support.errors import InputError
 
 _RECORD = struct.Struct("<BQ")  # opcode, length
 _MESSAGE_FIELDS = 22  # bytes before a message's data
-_LARGEST_RECORD = 2**30  # bytes, packed or unpacked
+_MAX_RECORD_SIZE = 2**30  # bytes, packed or unpacked
 _CHUNKS_KEPT = 12
 _ENTRY = np.dtype([("time", "<u8"), ("offset", "<u8"), ("chunk", "<u8")])
 
@@ -45,7 +45,7 @@ class RecordingReader:
             raise error if isinstance(error, InputError) else self._damaged(error) from None
 
     def times(self, topic: str) -> Array:
-        """Of a topic's messages, in seconds and in order."""
+        """The times of a topic's messages, in seconds and in order."""
         return self._entries[topic]["time"] / 1e9 if topic in self._entries else np.zeros(0)
 
     def data(self, topic: str, index: int) -> memoryview:
@@ -91,21 +91,21 @@ class RecordingReader:
                 record = Metadata.read(_stream(self._body(position)))
                 self.metadata[record.name] = record.metadata
             elif opcode == Opcode.CHANNEL:
-                self._learn([Channel.read(_stream(self._body(position)))])
+                self._register_channels([Channel.read(_stream(self._body(position)))])
             elif opcode == Opcode.CHUNK:
                 chunk = position
                 if not self._topics:
-                    self._learn(breakup_chunk(self._chunk(chunk)))
+                    self._register_channels(breakup_chunk(self._chunk(chunk)))
             elif opcode == Opcode.MESSAGE_INDEX:
                 body = self._body(position)
                 channel, pairs = int.from_bytes(body[:2], "little"), np.frombuffer(body, "<u8", offset=6).reshape(-1, 2)
                 if channel not in self._topics:
-                    self._learn(breakup_chunk(self._chunk(chunk)))
+                    self._register_channels(breakup_chunk(self._chunk(chunk)))
                 pieces[channel].append(np.column_stack([pairs, np.full(len(pairs), chunk, "<u8")]).view(_ENTRY).ravel())
         entries = {self._topics[channel]: np.concatenate(parts) for channel, parts in pieces.items()}
         return {topic: rows[np.argsort(rows["time"], kind="stable")] for topic, rows in entries.items()}
 
-    def _learn(self, records: list[Any]) -> None:
+    def _register_channels(self, records: list[Any]) -> None:
         self._topics |= {record.id: record.topic for record in records if isinstance(record, Channel)}
 
     def _chunk(self, position: int) -> Chunk:
@@ -123,5 +123,5 @@ def _stream(data: bytes) -> ReadDataStream:
 
 
 def _check_size(size: int) -> None:
-    if size > _LARGEST_RECORD:
-        raise ValueError(f"a record has {size} bytes, and the limit is {_LARGEST_RECORD}")
+    if size > _MAX_RECORD_SIZE:
+        raise ValueError(f"a record has {size} bytes, and the limit is {_MAX_RECORD_SIZE}")

@@ -32,14 +32,14 @@ th, td { text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px sol
 """
 
 
-class Picture(NamedTuple):
+class ReportImage(NamedTuple):
     title: str
     caption: str
     content: bytes  # PNG, JPEG or SVG
 
 
 def for_page(figure: Figure) -> bytes:
-    """A PNG, or an SVG if this machine has no font for some of its letters: the reader's browser then draws those."""
+    """Encode a figure as PNG; or as SVG, for the browser to draw, if no installed font has some of its letters."""
     if add_fonts(figure):
         return figure_file(figure, "svg", dpi=100, metadata={"Creator": None, "Date": None})
     return figure_file(figure, "png", dpi=100, metadata={"Software": None})
@@ -58,17 +58,17 @@ def write_report(
     ground: Ground,
     rover: RoverDescription,
     route: Sequence[tuple[float, float]],
-    pictures: Sequence[Picture] = (),
+    pictures: Sequence[ReportImage] = (),
 ) -> None:
-    """`pictures` come after the map."""
+    """Write `report.html`. `pictures` are placed between the track's map and the telemetry plots."""
     telemetry = read_telemetry(folder.telemetry)
     with matplotlib.rc_context({"text.parse_math": False}):  # joints' names are users' text
         track = for_page(track_map(telemetry, ground, rover, route))
         plots = for_page(time_plots(telemetry, rover))
     sections = [
-        Picture("Track", "The true ground, lit from the upper left. Dark discs are rocks.", track),
+        ReportImage("Track", "The true ground, lit from the upper left. Dark discs are rocks.", track),
         *pictures,
-        Picture("Telemetry", "Long runs are thinned for these plots; telemetry.csv has every row.", plots),
+        ReportImage("Telemetry", "Long runs are thinned for these plots; telemetry.csv has every row.", plots),
     ]
     figures = "".join(
         f"<div><dt>{escape(key)}</dt><dd>{escape(text)}</dd></div>" for key, text in summary_rows(summary)
@@ -98,7 +98,7 @@ def html_page(title: str, body: str) -> str:
 """
 
 
-def picture_section(picture: Picture) -> str:
+def picture_section(picture: ReportImage) -> str:
     kind = {b"\x89P": "png", b"<?": "svg+xml"}.get(picture.content[:2], "jpeg")
     source = f"data:image/{kind};base64,{base64.b64encode(picture.content).decode()}"
     title, caption = escape(picture.title), escape(picture.caption)

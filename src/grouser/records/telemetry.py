@@ -48,7 +48,7 @@ class TelemetryWriter:
 
 
 def read_telemetry(path: Path, most: int = 4000) -> dict[str, Floats]:
-    """Each column by name, thinned evenly to about `most` rows, with the last. A line cut short is left out."""
+    """Each column by name, decimated to at most about `most` rows, including the last. A partial line is skipped."""
     with path.open(encoding="utf-8-sig", newline="") as file:
         columns = next(csv.reader([file.readline()]))
         kept: list[str] = []

@@ -28,7 +28,7 @@ class Trajectory(NamedTuple):
         return estimate, truth
 
     def revised(self, revisions: Sequence[Sequence[float]]) -> "Trajectory":
-        """Moved as a chart's `revisions` say."""
+        """The trajectory with the loop-closure corrections in a chart's `revisions` applied."""
         table = np.array(revisions)
         moves = table[np.maximum(np.searchsorted(table[:, 0], self.times + 1e-6) - 1, 0)]
         turns = Rotation.from_rotvec(moves[:, 4:])

@@ -1,6 +1,6 @@
-"""How the console answers, with three viewers that speak its protocol, and whether its memory stays flat.
+"""The console's latency and frame rate with three viewers, and whether its memory stays flat.
 
-The viewers are no browsers: without a graphics card, three of those would measure their own software rendering.
+The viewers are plain websocket clients. Without a GPU, three browsers would measure their own software rendering.
 """
 
 import contextlib
@@ -30,17 +30,17 @@ _SCENARIO = "moon-traverse"
 _CAMERAS = ("left", "left", "depth")  # one for each viewer
 #: A circuit without rocks that the rover cannot climb, since nobody steers round them.
 _CIRCUIT = {"terrain.rocks.max_diameter": 0.25, "terrain.craters.max_diameter": 2}
-_KEY_PERIOD = 0.23  # s; it falls at every phase of the console's frames
+_KEY_PERIOD = 0.23  # s; not a multiple of the console's update period, so that keys arrive at every phase of it
 
 
 class _Viewer(threading.Thread):
     def __init__(self, socket: Any, camera: str) -> None:
         super().__init__(daemon=True)
         self._socket, self.pictures = socket, 0
-        self.tell("look", cameras=[camera])
+        self.send("look", cameras=[camera])
         self.start()
 
-    def tell(self, command: str, **arguments: Any) -> None:
+    def send(self, command: str, **arguments: Any) -> None:
         self._socket.send(json.dumps({"do": command, "with": arguments}))
 
     def run(self) -> None:
@@ -49,7 +49,7 @@ class _Viewer(threading.Thread):
                 if isinstance(message, bytes):
                     self.pictures += message.startswith(b"picture/")
                 elif message.startswith("end\n"):
-                    self.tell("next")
+                    self.send("next")
 
 
 def measure(quick: bool) -> Iterator[Measurement]:
@@ -100,7 +100,7 @@ def _while_piloted(guidance: Guidance, viewers: list[_Viewer], seconds: float) -
         for _ in range(round(seconds / _KEY_PERIOD)):
             time.sleep(_KEY_PERIOD)
             if guidance.view.request:
-                viewers[0].tell("answer", choice=guidance.view.request.default)
+                viewers[0].send("answer", choice=guidance.view.request.default)
     return results
 
 
@@ -115,14 +115,14 @@ def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) ->
         arrivals[0] = time.perf_counter()
         moved.set()
 
-    viewers[0].tell("stop")
+    viewers[0].send("stop")
     time.sleep(1)
     actions["motors"] = timed
     with _rates(guidance, viewers, "manual", results):
         for speed in itertools.islice(itertools.cycle((0.2, 0.25)), round(seconds / _KEY_PERIOD)):
             moved.clear()
             sent = time.perf_counter()
-            viewers[0].tell("drive", speed=speed, turn_rate=0.02)
+            viewers[0].send("drive", speed=speed, turn_rate=0.02)
             moved.wait(10)
             delays.append(1e3 * (arrivals[0] - sent if moved.is_set() else 10))
             time.sleep(max(sent + _KEY_PERIOD - time.perf_counter(), 0))
@@ -135,11 +135,11 @@ def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) ->
 
 def _memory(guidance: Guidance, viewers: list[_Viewer], minutes: float) -> Iterator[Measurement]:
     """Simulated minutes of driving, at five times real time if the machine can. Caches fill in the first third."""
-    viewers[0].tell("pace", speed=5)
+    viewers[0].send("pace", speed=5)
     start, sizes = guidance.time, []
     for share in (1 / 3, 1):
         while guidance.time < start + 60 * minutes * share:
-            viewers[0].tell("drive", speed=0.25, turn_rate=0.002 + 0.001 * (time.perf_counter() % 2 // 1))
+            viewers[0].send("drive", speed=0.25, turn_rate=0.002 + 0.001 * (time.perf_counter() % 2 // 1))
             time.sleep(_KEY_PERIOD)
         sizes.append(_resident_memory())
     first, last = sizes

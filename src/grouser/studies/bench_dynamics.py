@@ -28,7 +28,7 @@ DRIVE = {
     "terrain.rocks.max_diameter": 0.3,
     "terrain.craters.max_diameter": 3,
 }
-_ASIDE = DRIVE | {"report.picture": False}  # only the long drive's own renderer is to count toward its memory
+_NO_PICTURE = DRIVE | {"report.picture": False}  # only the long drive's own renderer is to count toward its memory
 _ROUND = 4000  # steps that each contender takes in its turn
 _FIELD_CELL, _FIELD_HALF_SIZE = 0.1, 40.0
 
@@ -42,8 +42,8 @@ def measure(quick: bool) -> Iterator[Measurement]:
 
 
 def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
-    """The contenders take turns, so that a change in the machine's speed falls on all of them."""
-    simulation = Simulation(load_scenario(None, _ASIDE))
+    """Time the three variants in alternation, so that a drift in the machine's speed affects them equally."""
+    simulation = Simulation(load_scenario(None, _NO_PICTURE))
     step = simulation.scenario.physics.step
     with Run(simulation.scene, folder / "steps"):
         contenders = [lambda: simulation.rover.sleep(_ROUND * step), _bare(simulation), _on_height_field(simulation)]
@@ -57,8 +57,8 @@ def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
 
 
 def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
-    """Stretches differ in their rocks, and so in their cost. So each is set against a fresh simulation that starts
-    there, and takes turns with it metre by metre: what is left is the cost of the distance already driven.
+    """Does a step get slower with distance? Each stretch has different rocks, so it is timed against a fresh simulation
+    that starts at the same place, alternating metre by metre. The ratio is the cost of the distance driven.
     """
     simulation = Simulation(load_scenario(None, DRIVE))
     with Run(simulation.scene, folder / "long") as run:
@@ -68,16 +68,16 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
     if run.summary["outcome"] != "completed":
         raise GrouserError(f"the long drive ended as {run.summary['outcome']} after {run.summary['distance']:.0f} m")
     name = f"last 100 m of {length:,.0f} m / first 100 m"
-    yield Measurement(name, last[0] / first[0], note="as they come")
+    yield Measurement(name, last[0] / first[0], note="raw times")
     yield Measurement(name, last[0] / last[1] / (first[0] / first[1]), at_most=1.1, note="each against a fresh start")
     yield Measurement("peak memory", peak_memory(), "MB", at_most=600, note="with the report and its picture")
 
 
 def _stretch(simulation: Simulation, out: Path) -> tuple[float, float]:
-    """The seconds that the next 100 m take, and that they take a new simulation."""
+    """The CPU seconds that the next 100 m take in this simulation, and in a fresh one that starts here."""
     x, y, _ = simulation.truth.position
     start = {"rover.position": (x, y), "rover.heading_deg": math.degrees(simulation.truth.heading)}
-    fresh = Simulation(load_scenario(None, _ASIDE | start))
+    fresh = Simulation(load_scenario(None, _NO_PICTURE | start))
     costs = np.zeros(2)
     with Run(fresh.scene, out):
         for metres in range(1, 101):

@@ -1,4 +1,4 @@
-"""Scores the craters and rocks that the pilot finds from a single stop against those that are there."""
+"""Precision and recall of the craters and rocks that the pilot detects from a single stop."""
 
 import math
 from collections import defaultdict
@@ -16,16 +16,16 @@ from grouser.world.terrain.obstacles import obstacle_points
 
 FIRST_SEED = 2001  # the pilot was developed on other seeds
 _HALF_SECTOR = math.radians(50)
-_CRATER_RANGE, _LEAST_DIAMETER, _LEAST_DEPTH = 15.0, 1.5, 0.1
+_CRATER_RANGE, _MIN_DIAMETER, _MIN_DEPTH = 15.0, 1.5, 0.1
 _ROCK_RANGE = 5.0
 
 #: Each figure is the share of its trials that came out True.
 _TARGETS = {
-    "craters found": 0.8,
-    "reported craters that are craters": 0.8,
-    "reported craters that are as large and deep": None,
-    "rocks too tall to climb, found": 0.95,
-    "reported rocks that are rocks": None,
+    "Recall on hazardous craters": 0.8,
+    "Precision on craters": 0.8,
+    "Precision on hazardous craters": None,
+    "Recall on unclimbable rocks": 0.95,
+    "Precision on rocks": None,
 }
 Trial = tuple[str, bool]
 
@@ -42,7 +42,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
 
 
 def trials(seed: int) -> Iterator[Trial]:
-    """From the start of moon-traverse under a random Sun, the pilot is sent three ways, until its first plan."""
+    """Start moon-traverse under a random Sun, and score the pilot's first plan toward each of three bearings."""
     random = np.random.default_rng(seed)
     sun = {"azimuth_deg": random.uniform(0, 360), "elevation_deg": random.uniform(10, 60)}
     ground = {"terrain.craters.max_diameter": 30, "terrain.rocks.coverage": 0.06}
@@ -64,24 +64,24 @@ def _in_sector(places: Floats, bearing: float, reach: float) -> Array:
 
 
 def _matches(found: Crater, craters: Records) -> Array:
-    """One's centre is inside the other, and their sizes are within a factor of two."""
+    """Which true craters match `found`: one's centre is inside the other, and their sizes differ by under 2 times."""
     apart = np.hypot(craters["x"] - found.position[0], craters["y"] - found.position[1])
     alike = np.abs(np.log2(craters["diameter"] / found.diameter)) < 1
     return alike & (apart < np.maximum(craters["diameter"], found.diameter) / 2)
 
 
 def _craters(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
-    craters = simulation.scene.ground.craters_in((-30, -30, 30, 30), _LEAST_DIAMETER / 2)
-    serious = (craters["diameter"] > _LEAST_DIAMETER) & (craters["depth"] >= _LEAST_DEPTH * craters["diameter"])
+    craters = simulation.scene.ground.craters_in((-30, -30, 30, 30), _MIN_DIAMETER / 2)
+    hazardous = (craters["diameter"] > _MIN_DIAMETER) & (craters["depth"] >= _MIN_DEPTH * craters["diameter"])
     found = np.zeros(len(craters), bool)
     for crater in plan.craters:
         found |= (same := _matches(crater, craters))
         if _in_sector(np.array(crater.position), bearing, _CRATER_RANGE):
-            yield "reported craters that are craters", bool(same.any())
-            if crater.diameter > _LEAST_DIAMETER and crater.depth >= _LEAST_DEPTH * crater.diameter:
-                yield "reported craters that are as large and deep", bool(np.any(same & serious))
+            yield "Precision on craters", bool(same.any())
+            if crater.diameter > _MIN_DIAMETER and crater.depth >= _MIN_DEPTH * crater.diameter:
+                yield "Precision on hazardous craters", bool(np.any(same & hazardous))
     in_range = _in_sector(np.column_stack([craters["x"], craters["y"]]), bearing, _CRATER_RANGE)
-    yield from (("craters found", bool(hit)) for hit in found[serious & in_range])
+    yield from (("Recall on hazardous craters", bool(hit)) for hit in found[hazardous & in_range])
 
 
 def _rocks(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
@@ -93,6 +93,6 @@ def _rocks(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial
     reported = np.reshape([rock.position for rock in plan.rocks], (-1, 2))
     same = np.linalg.norm(reported[:, None] - places, axis=2) < rocks["diameter"] / 2 + 3 * limits.cell
     tall = (heights > limits.step) & _in_sector(places, bearing, _ROCK_RANGE)
-    yield from (("rocks too tall to climb, found", bool(hit)) for hit in same.any(axis=0)[tall])
+    yield from (("Recall on unclimbable rocks", bool(hit)) for hit in same.any(axis=0)[tall])
     near = _in_sector(reported, bearing, _ROCK_RANGE)
-    yield from (("reported rocks that are rocks", bool(hit)) for hit in same.any(axis=1)[near])
+    yield from (("Precision on rocks", bool(hit)) for hit in same.any(axis=1)[near])

@@ -18,8 +18,8 @@ CRATERS = [{"kind": "crater", "position": [x, 0], "diameter": 4.0, "depth": 0.32
 _LONGEST = 300.0  # s
 
 
-class Ride(NamedTuple):
-    """Over the time in which the rover drives."""
+class Vibration(NamedTuple):
+    """The chassis's vibration, measured only while the rover is driving."""
 
     seconds: float
     heave: float  # RMS of the acceleration along the chassis's z, about its mean over a second
@@ -27,7 +27,7 @@ class Ride(NamedTuple):
     worst_rocking: float  # their 99th percentile
 
 
-def ride(seed: int, speed: float, slow_on_slopes: bool) -> Ride:
+def vibration(seed: int, speed: float, slow_on_slopes: bool) -> Vibration:
     keys = {"seed": seed, "terrain.place": CRATERS, "drive.speed": speed, "drive.slow_on_slopes": slow_on_slopes}
     simulation = Simulation(load_scenario(COURSE, keys))
     rover, heave, rocking = simulation.rover, [], []
@@ -38,19 +38,20 @@ def ride(seed: int, speed: float, slow_on_slopes: bool) -> Ride:
             heave.append(np.var([sample.acceleration[2] for sample in samples]))
             rocking += [np.hypot(*sample.angular_velocity[:2]) for sample in samples]
     spreads = np.sqrt([np.mean(heave), np.mean(np.square(rocking))]).tolist()
-    return Ride(len(heave), spreads[0], spreads[1], float(np.percentile(rocking, 99)))
+    return Vibration(len(heave), spreads[0], spreads[1], float(np.percentile(rocking, 99)))
 
 
 def measure(quick: bool) -> Iterator[Measurement]:
-    """Slowing is compared with its own top speed held, and with the constant speed that takes as long."""
+    """Compare slowing on slopes with two constant speeds: its top speed, and the one that takes the same time."""
     seeds, speed = range(1, 2 if quick else 3), 0.3
-    constant, slowing = (Ride(*np.mean([ride(seed, speed, slow) for seed in seeds], axis=0)) for slow in (False, True))
-    as_slow = Ride(*np.mean([ride(seed, speed * constant.seconds / slowing.seconds, False) for seed in seeds], axis=0))
-    for name, result in {
-        "constant speed": constant,
-        "slowing with slope": slowing,
-        "constant, as slow": as_slow,
-    }.items():
+
+    def mean(speed: float, slow_on_slopes: bool) -> Vibration:
+        return Vibration(*np.mean([vibration(seed, speed, slow_on_slopes) for seed in seeds], axis=0))
+
+    constant, slowing = mean(speed, False), mean(speed, True)
+    as_slow = mean(speed * constant.seconds / slowing.seconds, False)
+    results = {"constant speed": constant, "slowing with slope": slowing, "constant, same duration": as_slow}
+    for name, result in results.items():
         steadier = constant if result is slowing else None
         note = f"{result.seconds:.0f} s of driving"
         yield Measurement(f"{name}: heave", 1e3 * result.heave, "mm/s²", at_most=steadier and 1e3 * steadier.heave)

@@ -23,23 +23,23 @@ wind.speed = {{ uniform = [10, 18] }}
 
 
 def measure(quick: bool) -> Iterator[Measurement]:
-    _apart(2, 1, 1)  # compiles, if that is still to do
+    _in_subprocess(2, 1, 1)  # compiles, if that is still to do
     runs = 40 if quick else 300
     if usable_cores() > 1:
-        one, two = (_apart(runs, 1200, workers)[0] for workers in (1, 2))
+        one, two = (_in_subprocess(runs, 1200, workers)[0] for workers in (1, 2))
         note = f"{runs} runs, with the start and the report"
         yield Measurement("two workers / one", one / two, at_least=None if quick else 1.7, note=note)
     else:
         yield Measurement("two workers / one", None, at_least=1.7, note="needs two cores")
     counts = (100, 1000) if quick else (1000, 10_000)
-    (_, *few), (seconds, *many) = (_apart(count, 5, 2) for count in counts)
+    (_, *few), (seconds, *many) = (_in_subprocess(count, 5, 2) for count in counts)
     yield Measurement("short runs", counts[1] / seconds, "a second", note="5 s each, two workers")
     for name, before, after in zip(("sweep's", "a worker's"), few, many, strict=True):
         note = f"{after or 0:.0f} MB at {counts[1]:,} runs, over that at {counts[0]:,}"
         yield Measurement(f"{name} memory", after / before if after and before else None, at_most=1.1, note=note)
 
 
-def _apart(runs: int, duration: float, workers: int) -> tuple[float, float | None, float | None]:
+def _in_subprocess(runs: int, duration: float, workers: int) -> tuple[float, float | None, float | None]:
     """A sweep in a process of its own: its wall time, its peak memory, and that of its largest worker."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_sweep, runs, duration, workers).result()

@@ -17,7 +17,7 @@ from scipy.optimize import least_squares, minimize_scalar
 
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
-from grouser.studies.sheets import panel_figure
+from grouser.studies.result_table import panel_figure
 from grouser.support.arrays import Array, Floats
 from grouser.support.columns import METRES, find_column, read_column
 from grouser.support.errors import InputError
@@ -27,22 +27,22 @@ from grouser.support.times import TIME_NAMES, read_times
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FEWEST_SAMPLES = 20
+_MIN_SAMPLES = 20
 _DAMPING_RATIOS = (0.005, 2.0)  # the ends of the first scan
 _FRICTIONS = np.geomspace(0.05, 1.5, 22)
 _OTHER_ATTITUDES = 150  # tried when the stated one does not fit
 _KEPT_FITS = 4
 _RIVAL = 1.5  # the misfit, over the best, up to which another fit is kept
 _GROWTH = 1.2  # of the stretch that is fitted
-_ATTITUDE_DOUBT = math.radians(1.5)
-#: A misfit that grows by the first factor is tried again from nearby. At the second, the model has lost the track.
-_SUSPECT, _FITS = 1.05, 1.15
+_ATTITUDE_SIGMA = math.radians(1.5)
+#: If the misfit grows by the first factor, retry from nearby. Beyond the second, the model has lost the track.
+_RETRY_RATIO, _MAX_RATIO = 1.05, 1.15
 _RETRIES = 60
-_CHALLENGES, _CHALLENGE_STEP = 3, 0.2  # to each side of the best fit, in the logarithm of the friction
+_RESTARTS, _RESTART_STEP = 3, 0.2  # to each side of the best fit, in the logarithm of the friction
 #: Places in the vector of unknowns, which starts with the logarithms of the damping and the friction.
 _HEIGHT, _VELOCITY, _ANGLES, _SPIN = 2, slice(3, 6), slice(6, 9), slice(9, 12)
 _ALL, _RELEASE_AS_STATED = np.arange(12), np.array([0, 1, _HEIGHT, _VELOCITY.stop - 1])
-_BY_CHANCE = 26.0  # the χ² that the eight other unknowns gain on noise alone, once in a thousand tracks
+_CHI2_LIMIT = 26.0  # the 99.9 % point of χ² with 8 degrees of freedom: one for each further unknown of the release
 
 
 class Track(NamedTuple):
@@ -66,9 +66,9 @@ def read_track(path: Path) -> Track:
     rows, lines = rows[seen], table.line_numbers[seen]
     for row in np.flatnonzero(np.diff(rows[:, 0]) <= 0)[:1]:
         raise InputError(f"{path}: line {lines[row + 1]}: the time does not increase; keep one drop, in order")
-    if not _FEWEST_SAMPLES <= len(rows) <= MAX_SAMPLES or np.ptp(rows[:, 0]) > MAX_DURATION:
+    if not _MIN_SAMPLES <= len(rows) <= MAX_SAMPLES or np.ptp(rows[:, 0]) > MAX_DURATION:
         raise InputError(
-            f"{path}: has {len(rows):,} whole rows; a track needs {_FEWEST_SAMPLES} to {MAX_SAMPLES:,}, over at most "
+            f"{path}: has {len(rows):,} whole rows; a track needs {_MIN_SAMPLES} to {MAX_SAMPLES:,}, over at most "
             f"{MAX_DURATION:g} s. Times are in seconds, unless the header says ms"
         )
     notes = table.notes + table.unused(columns)
@@ -84,7 +84,7 @@ class DropFit:
     damping_error: float  # standard errors
     friction_error: float
     misfit: float  # RMS of each coordinate, over the stretch that was fitted
-    noise: float  # the track's own, from its third differences
+    noise: float  # the track's measurement noise, estimated from its third differences
     fitted_time: float
     notes: list[str]
     track: Track
@@ -101,15 +101,15 @@ class DropFit:
         return figure
 
 
-class _Candidate(NamedTuple):
+class _Solution(NamedTuple):
     misfit: float
     unknowns: Floats
-    stated: Floats | None  # what the unknowns are held near
+    stated: Floats | None  # the prior mean of the unknowns
     errors: Floats
 
 
 class _Fitter:
-    """Fits the unknowns at the places `free`."""
+    """Fits the unknowns whose indices are `free`, and holds the others fixed."""
 
     def __init__(self, rig: DropRig, track: Track, free: Array) -> None:
         self.rig, self.free, design = rig, free, rig.design
@@ -121,12 +121,12 @@ class _Fitter:
         self.start = min(int(np.searchsorted(self.track.times, 2 * first_bounce)) + 1, rows)
         self.further = min(round(1.5 * self.start), rows)
         pace = math.sqrt(rig.ground.planet.gravity / design.radius)
-        self.doubts = np.repeat(
-            [3.0, design.radius, pace * design.radius, _ATTITUDE_DOUBT, 0.02 * pace], [2, 1, 3, 3, 3]
+        self.sigmas = np.repeat(
+            [3.0, design.radius, pace * design.radius, _ATTITUDE_SIGMA, 0.02 * pace], [2, 1, 3, 3, 3]
         )
 
     def _read_release(self, track: Track) -> tuple[Track, float, Floats]:
-        """The track from its release on, the time at the bottom of its first bounce, and the unknowns as they seem."""
+        """The track from the release on, the time at the bottom of its first bounce, and a guess at the unknowns."""
         rig, slope = self.rig, math.radians(self.rig.scenario.terrain.slope_deg)
         over = track.positions @ (-math.sin(slope), 0.0, math.cos(slope))
         falling = int(np.argmax(over < over[0] - 10 * self.noise))
@@ -154,7 +154,7 @@ class _Fitter:
         return Track(track.path, times, positions), float(times[bottom]), stated
 
     def model(self, unknowns: Floats, count: int, fitted: int | None = None) -> Floats:
-        """The first `count` positions, moved to the measured ones' mean over the first `fitted`."""
+        """The first `count` simulated positions, shifted to match the measured mean over the first `fitted`."""
         roll, pitch, heading = unknowns[_ANGLES]
         launch = Launch.model_construct(
             height=unknowns[_HEIGHT],
@@ -174,26 +174,26 @@ class _Fitter:
     def misfit(self, unknowns: Floats, count: int) -> Floats:
         return (self.model(unknowns, count) - self.track.positions[:count]).ravel()
 
-    def refine(self, unknowns: Floats, stated: Floats | None, count: int) -> _Candidate:
+    def refine(self, unknowns: Floats, stated: Floats | None, count: int) -> _Solution:
         """Least squares on the first `count` rows. With nothing `stated`, the attitude is free."""
-        weights = 1 / self.doubts
+        weights = 1 / self.sigmas
         weights[_ANGLES] = 1.0 if stated is None else weights[_ANGLES]
         held = unknowns if stated is None else stated
-        doubts = np.diag(self.doubts)[self.free]  # a row for each free unknown
+        sigmas = np.diag(self.sigmas)[self.free]  # a row for each free unknown
 
         def residuals(change: Floats) -> Floats:
-            trial = unknowns + change @ doubts
+            trial = unknowns + change @ sigmas
             return np.concatenate([self.misfit(trial, count) / self.noise, (trial - held) * weights])
 
         def jacobian(change: Floats) -> Floats:
             here = residuals(change)
-            return np.column_stack([(residuals(change + nudge) - here) / nudge.sum() for nudge in np.diag(nudges)])
+            return np.column_stack([(residuals(change + step) - here) / step.sum() for step in np.diag(steps)])
 
-        nudges, scales = np.repeat([[1e-3, 1e-4, 5e-3], [0.1, 0.05, 1]], [2, 4, 6], axis=1)[:, self.free]
-        result = least_squares(residuals, np.zeros(len(doubts)), jacobian, x_scale=scales, max_nfev=15, ftol=1e-3)
+        steps, scales = np.repeat([[1e-3, 1e-4, 5e-3], [0.1, 0.05, 1]], [2, 4, 6], axis=1)[:, self.free]
+        result = least_squares(residuals, np.zeros(len(sigmas)), jacobian, x_scale=scales, max_nfev=15, ftol=1e-3)
         misfit = self.noise * math.sqrt(np.mean(result.fun[:-12] ** 2))
-        errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) @ doubts * max(misfit / self.noise, 1)
-        return _Candidate(misfit, unknowns + result.x @ doubts, stated, errors)
+        errors = np.sqrt(np.diag(np.linalg.inv(result.jac.T @ result.jac))) @ sigmas * max(misfit / self.noise, 1)
+        return _Solution(misfit, unknowns + result.x @ sigmas, stated, errors)
 
     def guess(self, damping_ratio: float, friction: float, angles: Floats | None = None) -> Floats:
         unknowns = self.stated.copy()
@@ -201,11 +201,11 @@ class _Fitter:
         unknowns[_ANGLES] = unknowns[_ANGLES] if angles is None else angles
         return unknowns
 
-    def is_convinced(self, fit: _Candidate, count: int) -> bool:
+    def is_good_fit(self, fit: _Solution, count: int) -> bool:
         """Whether a fit to `count` rows is within the noise, and goes well past the first bounce."""
-        return fit.misfit <= _FITS * self.noise and count >= min(2 * self.start, len(self.track.times))
+        return fit.misfit <= _MAX_RATIO * self.noise and count >= min(2 * self.start, len(self.track.times))
 
-    def first_fits(self) -> list[_Candidate]:
+    def first_fits(self) -> list[_Solution]:
         """Fit the release to the first bounce, and then scan damping and friction a little further."""
         count, further, guess = self.start, self.further, self.guess(0.15, 0.5)
         self.stated[_HEIGHT : _VELOCITY.stop] = self.refine(guess, guess, count).unknowns[_HEIGHT : _VELOCITY.stop]
@@ -224,38 +224,38 @@ class _Fitter:
     def cost(self, unknowns: Floats, count: int) -> float:
         return float(np.square(self.misfit(unknowns, count)).sum())
 
-    def fits_at_any_attitude(self, count: int) -> list[_Candidate]:
+    def fits_at_any_attitude(self, count: int) -> list[_Solution]:
         draws = np.random.default_rng(0).uniform(-1, 1, (_OTHER_ATTITUDES, 3))
         angles = np.column_stack([math.pi * draws[:, 0], np.arcsin(draws[:, 1]), math.pi * draws[:, 2]])
         guesses = [self.guess(0.15, (0.2, 0.5, 0.9)[index % 3], one) for index, one in enumerate(angles)]
         guesses.sort(key=lambda guess: self.cost(guess, count))
         return _best(self.refine(guess, None, count) for guess in guesses[: 4 * _KEPT_FITS])
 
-    def follow(self, fits: list[_Candidate], count: int) -> tuple[_Candidate, int]:
-        """Take in more of the track until it ends or the model loses it. Returns the last fit, and its rows."""
+    def extend(self, fits: list[_Solution], count: int) -> tuple[_Solution, int]:
+        """Lengthen the fitted stretch until the track ends or the model loses it. Returns the fit and its row count."""
         while count < len(self.track.times):
             longer = min(math.ceil(_GROWTH * count), len(self.track.times))
             tried = _best(self.refine(fit.unknowns, fit.stated, longer) for fit in fits)
             expected = max(self.noise, fits[0].misfit)
-            if tried[0].misfit > _SUSPECT * expected:
+            if tried[0].misfit > _RETRY_RATIO * expected:
                 nearby = fits[0].unknowns + 2 * fits[0].errors * np.random.default_rng(count).normal(
                     size=(_RETRIES, 12)
                 )
                 nearest = sorted(nearby, key=lambda unknowns: self.cost(unknowns, longer))[:3]
                 tried = _best([*tried, *(self.refine(unknowns, fits[0].stated, longer) for unknowns in nearest)])
-            if tried[0].misfit > _FITS * expected:
+            if tried[0].misfit > _MAX_RATIO * expected:
                 break
             fits, count = tried, longer
         return fits[0], count
 
-    def challenge(self, fit: _Candidate, count: int) -> _Candidate:
-        """Start again from other frictions. A rival that fits as well, within 3 σ of χ², widens the errors."""
+    def restart(self, fit: _Solution, count: int) -> _Solution:
+        """Refit from other frictions. Another minimum that is as good, within 3 σ of χ², widens the errors."""
         fits = [fit]
         for direction in (1, -1):
             rival = fit
-            for _ in range(_CHALLENGES):
+            for _ in range(_RESTARTS):
                 unknowns = rival.unknowns.copy()
-                unknowns[1] += direction * _CHALLENGE_STEP
+                unknowns[1] += direction * _RESTART_STEP
                 ends = unknowns[0] - 0.4, unknowns[0] + 0.4
                 unknowns[0] = minimize_scalar(
                     self._cost_at, bounds=ends, args=(unknowns, count), options={"xatol": 0.01}
@@ -271,40 +271,40 @@ class _Fitter:
         return self.cost(np.array([log_damping, *unknowns[1:]]), count)
 
 
-def _best(fits: Iterable[_Candidate]) -> list[_Candidate]:
+def _best(fits: Iterable[_Solution]) -> list[_Solution]:
     """The best few that differ in their friction or their attitude. A tip that sticks and one that slides with more
     damping can make the same first bounce.
     """
-    kept: list[_Candidate] = []
+    kept: list[_Solution] = []
     for fit in sorted(fits, key=lambda fit: fit.misfit):
         gaps = [np.abs(fit.unknowns - other.unknowns) for other in kept]
-        if all(gap[1] > 0.2 or gap[_ANGLES].max() > 8 * _ATTITUDE_DOUBT for gap in gaps):
+        if all(gap[1] > 0.2 or gap[_ANGLES].max() > 8 * _ATTITUDE_SIGMA for gap in gaps):
             kept.append(fit)
     return [fit for fit in kept[:_KEPT_FITS] if fit.misfit < _RIVAL * kept[0].misfit]
 
 
-def _fit_as_stated(fitter: _Fitter, strict: _Fitter) -> tuple[_Candidate, int] | None:
+def _fit_as_stated(fitter: _Fitter, strict: _Fitter) -> tuple[_Solution, int] | None:
     """The fit with the release as stated, if freeing the release does no better. It has the errors of the free fit.
 
-    Where several legs land together, the least tilt changes their order. A free fit has false minima all round there.
+    When several legs land together, a tiny tilt changes their order, so a free fit has many local minima nearby.
     """
-    fit, count = strict.follow(strict.first_fits(), strict.further)
-    if not fitter.is_convinced(fit, count):
+    fit, count = strict.extend(strict.first_fits(), strict.further)
+    if not fitter.is_good_fit(fit, count):
         return None
-    fit = strict.challenge(fit, count)
+    fit = strict.restart(fit, count)
     freed = fitter.refine(fit.unknowns, fit.stated, count)
     gain = 3 * count * ((fit.misfit / freed.misfit) ** 2 - 1)
-    return (fit._replace(errors=np.maximum(fit.errors, freed.errors)), count) if gain < _BY_CHANCE else None
+    return (fit._replace(errors=np.maximum(fit.errors, freed.errors)), count) if gain < _CHI2_LIMIT else None
 
 
-def _fit_with_release(fitter: _Fitter, notes: list[str]) -> tuple[_Candidate, int]:
-    fit, count = fitter.follow(fitter.first_fits(), fitter.further)
-    if not fitter.is_convinced(fit, count):
-        other, other_count = fitter.follow(fitter.fits_at_any_attitude(fitter.start), fitter.start)
-        if other.misfit < _SUSPECT * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
+def _fit_with_release(fitter: _Fitter, notes: list[str]) -> tuple[_Solution, int]:
+    fit, count = fitter.extend(fitter.first_fits(), fitter.further)
+    if not fitter.is_good_fit(fit, count):
+        other, other_count = fitter.extend(fitter.fits_at_any_attitude(fitter.start), fitter.start)
+        if other.misfit < _RETRY_RATIO * fit.misfit and other.misfit / other_count < 0.7 * fit.misfit / count:
             fit, count = other, other_count
             notes.append("The track does not fit the stated attitude at release, so that was searched for")
-    return fitter.challenge(fit, count), count
+    return fitter.restart(fit, count), count
 
 
 def fit_drop(rig: DropRig, track: Track) -> DropFit:
@@ -314,7 +314,7 @@ def fit_drop(rig: DropRig, track: Track) -> DropFit:
     values = np.exp(fit.unknowns[:2])
     if count < len(times):
         notes.append(f"The model follows the first {times[count - 1]:.1f} s of {times[-1]:.1f}; the rest was not used")
-    if fit.misfit > _FITS * fitter.noise:
+    if fit.misfit > _MAX_RATIO * fitter.noise:
         notes.append("The misfit is above the noise, so the errors are too small: check the rover, slope and planet")
     for name, error in zip(("damping", "friction"), fit.errors, strict=False):
         if error > 0.05:

@@ -15,7 +15,7 @@ from grouser.rovers.settings import RoverDesign
 from grouser.rovers.tumbleweed.settings import Launch
 from grouser.simulation.assembly import kind_of, make_ground
 from grouser.simulation.scenario import load_scenario
-from grouser.studies.sheets import Column, Sheet, panel_figure
+from grouser.studies.result_table import Column, ResultTable, panel_figure
 from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.settings import merge
@@ -55,7 +55,7 @@ class DropRig:
             )
         self.design, self.launch = self.rover.tumbleweed, scenario.rover.launch or Launch()
         self.ground = make_ground(scenario, [kind_of(self.rover)])
-        self._wind = Wind(scenario.wind, self.ground.planet, scenario.seed, self.ground.north_deg)
+        self.wind = Wind(scenario.wind, self.ground.planet, scenario.seed, self.ground.north_deg)
 
     @property
     def times(self) -> Floats:
@@ -69,7 +69,7 @@ class DropRig:
         scenario, rows = self.scenario, []
         rover = replace(self.rover, tumbleweed=replace(self.design, **legs))  # type: ignore[arg-type]
         rate = 2 / np.diff(times).min()
-        engine = TumbleweedEngine(rover, self.ground, self._wind, scenario.physics, max(rate, 200.0))
+        engine = TumbleweedEngine(rover, self.ground, self.wind, scenario.physics, max(rate, 200.0))
         heading = math.radians(scenario.rover.heading_deg) if heading is None else heading
         engine.place(*scenario.rover.position, heading, launch or self.launch)
         engine.on_rows = lambda made: rows.append(made.copy())
@@ -87,7 +87,7 @@ class DropRig:
         return np.column_stack([telemetry[axis] for axis in "xyz"])
 
     def rover_toml(self, **legs: float) -> str:
-        """A rover's file that is this one with those figures for its legs."""
+        """This rover's TOML file, with the given values for its legs."""
         table = self.scenario.rover.model_dump(mode="json", exclude_none=True, include=set(RoverDesign.model_fields))
         return tomli_w.dumps(
             merge({"version": 1} | table, {"legs": {key: float(f"{one:.5g}") for key, one in legs.items()}})
@@ -101,7 +101,7 @@ class DropRig:
         )
 
 
-def track_sheet(rig: DropRig, noise: float) -> Sheet:
+def track_table(rig: DropRig, noise: float) -> ResultTable:
     """`noise` is the standard deviation of the seeded error in each coordinate, as a camera's would be."""
     if not 0 <= noise <= rig.design.radius:
         raise InputError(f"--noise: is in metres, from 0 to the rover's radius; not {noise:g}")
@@ -111,10 +111,10 @@ def track_sheet(rig: DropRig, noise: float) -> Sheet:
     units = {"time": "s", "x": "m", "y": "m", "z": "m", "speed": "m/s", "leg_force": "N", "mechanical_energy": "J"}
     rows = [dict(zip(units, row, strict=True)) for row in np.column_stack([telemetry[key] for key in units]).tolist()]
     columns = [Column(key, unit, 1 if unit in "NJ" else 3) for key, unit in units.items()]
-    return Sheet(rig.title, columns, rows, "time", ("z", "x", "mechanical_energy"))
+    return ResultTable(rig.title, columns, rows, "time", ("z", "x", "mechanical_energy"))
 
 
-class _Convergence(Sheet):
+class _ConvergenceTable(ResultTable):
     def figure(self) -> "Figure":
         figure, panels = panel_figure(self.title, 2)
         *heavy, massless = self.rows
@@ -128,8 +128,8 @@ class _Convergence(Sheet):
         return figure
 
 
-def convergence_sheet(rig: DropRig, tip_masses: Sequence[float]) -> Sheet:
-    """For each tip mass, and for none, the greatest distance from the massless track at the finest step."""
+def convergence_table(rig: DropRig, tip_masses: Sequence[float]) -> ResultTable:
+    """For each tip mass and for massless legs, the largest distance from the massless track at the finest step."""
     rigs = {
         mass: DropRig(rig.keys | {"rover.legs.tip_mass": mass}) for mass in (*sorted(tip_masses, reverse=True), 0.0)
     }
@@ -142,4 +142,4 @@ def convergence_sheet(rig: DropRig, tip_masses: Sequence[float]) -> Sheet:
     for row in rows:
         row["times_slower"] = row["cost"] / max(rows[-1]["cost"], 1e-9)
     columns = (Column("tip_mass", "kg", 5), Column("greatest_gap", "m", 4), Column("times_slower", "", 0))
-    return _Convergence(rig.title, columns, rows, "tip_mass", ("greatest_gap", "times_slower"))
+    return _ConvergenceTable(rig.title, columns, rows, "tip_mass", ("greatest_gap", "times_slower"))

@@ -20,10 +20,10 @@ from grouser.studies.scripted_operator import operate, present_angles
 from grouser.support.errors import InputError
 
 _APPROACH = 5.0  # m from the start to the crater's rim, and from its far rim to the goal
-_MOVED = 0.1  # m between two poses, for the second to be worth settling
+_MOVED = 0.1  # m that the rover must move for its new pose to be settled
 
 
-class Result(NamedTuple):
+class DriveResult(NamedTuple):
     outcome: str
     distance: float
     energy: float
@@ -35,10 +35,10 @@ class Result(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pair:
+class RunPair:
     seed: int
-    alone: Result
-    guided: Result
+    alone: DriveResult
+    guided: DriveResult
     crossings: int  # that the operator allowed
     iterations: list[tuple[int, int]]  # the settling solver's at poses along the way: from level, and from a guess
 
@@ -62,7 +62,9 @@ def crater_in_the_way(seed: int, overrides: Mapping[str, Any]) -> Scenario:
     return load_scenario(table, overrides)
 
 
-def run_pairs(source: str | None, overrides: Mapping[str, Any], seeds: Sequence[int], workers: int) -> Iterator[Pair]:
+def run_pairs(
+    source: str | None, overrides: Mapping[str, Any], seeds: Sequence[int], workers: int
+) -> Iterator[RunPair]:
     """In the order of the seeds. With no `source`, the worlds are those of `crater_in_the_way`."""
     scenarios = [
         load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides)
@@ -81,19 +83,19 @@ def _use_one_thread() -> None:
     os.environ["GROUSER_THREADS"] = "1"
 
 
-def run_pair(scenario: Scenario) -> Pair:
+def run_pair(scenario: Scenario) -> RunPair:
     simulation = Simulation(scenario)
     alone = simulation.run(save=False)
     with Guidance(scenario, mode="autonomous", operator="script", save=False) as guidance:
         track = list(operate(guidance, scenario.duration))
     crossings = sum(event["kind"] == "decision" and event["data"]["choice"] == "cross" for event in guidance.events)
-    return Pair(
+    return RunPair(
         scenario.seed, _result(alone), _result(guidance.summary), crossings, list(_iterations(simulation, track))
     )
 
 
-def _result(summary: dict[str, Any]) -> Result:
-    return Result(*(summary[key] for key in Result._fields))
+def _result(summary: dict[str, Any]) -> DriveResult:
+    return DriveResult(*(summary[key] for key in DriveResult._fields))
 
 
 def _iterations(simulation: Simulation, track: Sequence[Telemetry]) -> Iterator[tuple[int, int]]:
@@ -107,7 +109,7 @@ def _iterations(simulation: Simulation, track: Sequence[Telemetry]) -> Iterator[
             yield cold.iterations, settler.settle(heights, place, {name: shown[name] for name in cold.guess}).iterations
 
 
-def summarise(pairs: Sequence[Pair]) -> dict[str, Any]:
+def summarise(pairs: Sequence[RunPair]) -> dict[str, Any]:
     """Distance and energy are compared over the seeds on which neither failed, as paired differences."""
     both = [pair for pair in pairs if not (pair.alone.failed or pair.guided.failed)]
     summary: dict[str, Any] = {

@@ -1,6 +1,6 @@
-"""The odometry rig: the localiser rides along while a test driver takes the rover round a loop or up a slope.
+"""The odometry rig: the localiser runs while a test driver takes the rover round a loop or up a slope.
 
-The driver never pauses on the way, so the filter gets none of the rests that a pilot's stops give it.
+The driver never pauses on the way, so the filter gets none of the standstills that a pilot's stops give it.
 """
 
 import math
@@ -19,8 +19,8 @@ from grouser.simulation.drive import DriveSettings
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.waypoints import WaypointDriver
+from grouser.studies.result_table import Column, ResultTable
 from grouser.studies.rover_rig import RoverRig, mean_over_wheels
-from grouser.studies.sheets import Column, Sheet
 from grouser.support.errors import InputError
 from grouser.support.settings import Settings, validate
 from grouser.world.terrain.settings import TerrainSettings
@@ -28,7 +28,7 @@ from grouser.world.terrain.settings import TerrainSettings
 _CYCLE = 0.2  # s
 _REST = 3.0  # s before the start
 _VIEW_SPACING, _VIEW_TURN = 16, math.radians(25)  # cells driven or angle turned between views
-_SLIP_BORNE = 1.25  # times that spacing, after which the wheels call for a view
+_WHEEL_SPACING = 1.25  # a view is also taken once the wheels have rolled this many times that spacing
 _SLOWEST = 0.1  # of the commanded speed, below which the run is given up
 _ERRORS = ("wheels", "blind", "odometry", "closed")
 
@@ -45,11 +45,11 @@ class OdometryResult:
     title: str
     rows: list[dict[str, Any]]
 
-    def sheet(self) -> Sheet:
+    def table(self) -> ResultTable:
         columns = [Column("seed"), Column("sun_azimuth_deg", "°", 0), Column("sun_elevation_deg", "°", 0)]
         columns += [Column("finished"), Column("distance", "m", 1), Column("slip"), Column("matched", decimals=2)]
         columns += [Column("loops"), *(Column(f"{name}_error", "m") for name in _ERRORS)]
-        return Sheet(self.title, columns, self.rows, "sun_elevation_deg", [f"{name}_error" for name in _ERRORS[2:]])
+        return ResultTable(self.title, columns, self.rows, "sun_elevation_deg", ["odometry_error", "closed_error"])
 
     def summary(self) -> dict[str, Any]:
         ratios = {
@@ -77,8 +77,8 @@ def run_odometry(rig: RoverRig, test: OdometryTest) -> OdometryResult:
     return OdometryResult(f"{rig.title}, {course}: errors in the last position", rows)
 
 
-def _stage(rig: RoverRig, test: OdometryTest, seed: int) -> Scenario:
-    """Ground with nothing on it that would stop a driver who cannot see."""
+def _scenario(rig: RoverRig, test: OdometryTest, seed: int) -> Scenario:
+    """The rig's scenario for one seed, on ground with no obstacle that would stop a driver without perception."""
     radius, world = rig.radius, rig.scenario.world
     terrain: dict[str, Any] = {"roughness": 0.01, "ruts": rig.scenario.terrain.ruts}
     terrain["rocks"] = {"coverage": 0.03, "min_diameter": max(radius / 5, 0.01), "max_diameter": max(radius, 0.02)}
@@ -103,8 +103,8 @@ def _route(test: OdometryTest) -> tuple[list[tuple[float, float]], float]:
     return [(half, 0.0), (half, 2 * half), (-half, 2 * half), (-half, 0.0), (0.0, 0.0)], 8 * half
 
 
-class _Passenger:
-    """Feeds the localiser, and an odometry that is shown no pictures, as a pilot would."""
+class _Estimators:
+    """Feeds sensor data, as a pilot would, to the localiser and to a second odometry that gets no pictures."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._rover = rover = simulation.rover
@@ -128,24 +128,24 @@ class _Passenger:
         turned = float(X_WB[:3, 0] @ last[:3, 0]) < math.cos(_VIEW_TURN)
         due = turned or math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing
         by_wheels = self.slam.state.travel.wheels_alone
-        due = due or math.dist(by_wheels, self._last_by_wheels) > _SLIP_BORNE * self._spacing
+        due = due or math.dist(by_wheels, self._last_by_wheels) > _WHEEL_SPACING * self._spacing
         if due and rover.time > _REST - 2 * _CYCLE and (frames := self._eyes.read_pair(self._rig)):
             self.slam.see(self._eyes.match(self._rig, frames, joints.position))
             self._last, self._last_by_wheels = X_WB, by_wheels
 
 
 def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
-    simulation, (route, length) = Simulation(_stage(rig, test, seed)), _route(test)
-    passenger, truth, slips = _Passenger(simulation), simulation.truth, [0.0]
+    simulation, (route, length) = Simulation(_scenario(rig, test, seed)), _route(test)
+    estimators, truth, slips = _Estimators(simulation), simulation.truth, [0.0]
     driver = WaypointDriver(DriveSettings(waypoints=tuple(route), speed=rig.speed), simulation.rover, truth)
     while not (driver.arrived or simulation.outcome) and simulation.time < 60 + length / (_SLOWEST * rig.speed):
         if simulation.time > _REST:
             driver.update()
             slips.append(mean_over_wheels(simulation, "slip"))
-        passenger.cycle()
+        estimators.cycle()
     rig.keep_notes(simulation, f"With seed {seed}")
-    slam, travel, (sun_x, sun_y, up) = passenger.slam, passenger.slam.state.travel, simulation.rover.sun
-    estimates = (travel.wheels_alone, passenger.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
+    slam, travel, (sun_x, sun_y, up) = estimators.slam, estimators.slam.state.travel, simulation.rover.sun
+    estimates = (travel.wheels_alone, estimators.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
     return {
         "seed": seed,
         "sun_azimuth_deg": (math.degrees(math.atan2(sun_x, sun_y)) - simulation.scene.ground.north_deg) % 360,

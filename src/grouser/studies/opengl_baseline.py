@@ -10,7 +10,7 @@ import numpy as np
 from grouser.rovers.load import load_rover
 from grouser.simulation.scenario import Scenario
 
-# It is given less than Grouser draws: this square of ground and the rocks in its front half, with no texture or rover.
+# It draws less than Grouser does: this square of ground and the rocks in its front half, with no texture or rover.
 _HALF_SIDE, _CELL = 30.0, 0.25  # m
 
 

@@ -25,7 +25,7 @@ class RoverRig:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.rover = scenario, load_rover(scenario.rover)
         self._trials = 0
-        self._notes: dict[str, list[tuple[str, str]]] = {}  # by their words without figures: each trial, and its note
+        self._notes: dict[str, list[tuple[str, str]]] = {}  # (trial, note) pairs, keyed by the note without its numbers
         top_speed = Steering(self.rover).top_speed if self.rover.wheels else 0.0
         if not top_speed:
             raise InputError(f"rover {self.rover.name} has no driven wheels, and this rig needs some")
@@ -54,7 +54,7 @@ class RoverRig:
         return Simulation(self.scenario.alone().model_copy(update=changes))
 
     def keep_notes(self, simulation: Simulation, trial: str) -> None:
-        """Called at the end of each trial, with a few words that tell it from the others."""
+        """Collect a finished trial's notes. `trial` is a short label for it."""
         self._trials += 1
         validity = simulation.scene.first.engine.validity_notes()
         for note in simulation.notes:
@@ -72,7 +72,7 @@ class RoverRig:
         return notes
 
     def roll(self, simulation: Simulation, radii: float) -> None:
-        """Wait while the wheels are asked to roll that many radii."""
+        """Simulate for the time in which the commanded speed covers that many wheel radii."""
         simulation.rover.sleep(radii * self.radius / self.speed)
 
 

@@ -1,4 +1,4 @@
-"""An operator that is a few rules. It is given a `Guidance`, and reads only its view: what the console shows."""
+"""A rule-based operator. It is given a `Guidance`, and uses only what the console would show a person."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,17 @@ from grouser.interface.guidance import Request
 from grouser.operations.guidance import Guidance
 from grouser.operations.view import Telemetry
 
-# Shares of the rover's limits, where the pilot by itself stops at two thirds. On a steeper slope, slip eats the saving.
+# Fractions of the rover's limits; the pilot alone stops at two thirds. On a steeper slope, slip cancels the saving.
 _TRUSTED_STEP, _TRUSTED_SLOPE = 0.95, 0.8
-_WORTH_A_CLIMB = 1.0  # m that going over a rock must save, since lifting the wheels costs energy too
-_GLANCE = 1.0  # s between looks at the telemetry
+_MIN_SAVING = 1.0  # m that going over a rock must save, since lifting the wheels costs energy too
+_POLL_PERIOD = 1.0  # s between looks at the telemetry
 
 
 def operate(guidance: Guidance, timeout: float) -> Iterator[Telemetry]:
-    """Answer every request until the rover has come to an end. Yields the telemetry at each glance."""
+    """Answer every request until the rover has arrived, stopped or failed. Yields the telemetry at each poll."""
     restarted = False
     while guidance.time < timeout:
-        request = guidance.wait_for_request(_GLANCE)
+        request = guidance.wait_for_request(_POLL_PERIOD)
         telemetry = guidance.view.telemetry
         yield telemetry
         if request and request.kind == "solver" and not restarted:
@@ -29,7 +29,7 @@ def operate(guidance: Guidance, timeout: float) -> Iterator[Telemetry]:
 
 
 def present_angles(telemetry: Telemetry) -> dict[str, float]:
-    """The guess that a pose just ahead is like the one that the rover is in."""
+    """The rover's present attitude and joint angles, as the solver's initial guess for a pose just ahead."""
     return {"roll": telemetry.roll, "pitch": telemetry.pitch, **telemetry.joints}
 
 
@@ -39,5 +39,5 @@ def is_worth_crossing(request: Request, orbital: dict[str, float]) -> bool:
     if request.kind != "obstacle" or request.subject == "unseen":
         return False
     if request.subject == "rock":
-        return measured["height"] < _TRUSTED_STEP * measured["height_limit"] and measured["saving"] > _WORTH_A_CLIMB
+        return measured["height"] < _TRUSTED_STEP * measured["height_limit"] and measured["saving"] > _MIN_SAVING
     return orbital["slope"] < _TRUSTED_SLOPE * measured["slope_limit"]

@@ -8,16 +8,16 @@ import numpy as np
 from pydantic import Field
 
 from grouser.simulation.simulation import Simulation
+from grouser.studies.result_table import Column, ResultTable
 from grouser.studies.rover_rig import RoverRig, find_limit, mean_over_wheels
-from grouser.studies.sheets import Column, Sheet
 from grouser.support.settings import Settings
 
 Direction = Literal["uphill", "across"]
 
 _STEEPEST = 60.0
-_STRIDE, _HALVINGS = 4.0, 4  # degrees, and so a limit to a quarter of one
+_STRIDE, _HALVINGS = 4.0, 4  # degrees between trials, and bisections, which find the limit to 0.25°
 _SETTLING = 6.0  # radii of travel after the rear wheels reach the front ones' tracks
-_PATIENCE = 6.0  # times the rim travel that this would take without slip
+_MAX_RUN_UP = 6.0  # the longest run-up, as a multiple of the rim travel needed without slip
 _STRETCH = 0.5  # radii of rolling between corrections of the heading, and between samples
 _SAMPLES = 16
 _STEERING_GAIN = 4.0  # curvature, in wheelbases, for each radian off the heading
@@ -65,9 +65,9 @@ class SlopeResult:
     readings: list[SlopeReading]
     steepest_deg: dict[str, float | None]  # for each direction that was searched
 
-    def sheet(self) -> Sheet:
+    def table(self) -> ResultTable:
         plotted = ["slip", *(["drift_deg"] if self.test.direction != "uphill" else []), "sinkage", "power"]
-        return Sheet(self.title, _COLUMNS, self.summary()["readings"], "slope_deg", plotted, "direction")
+        return ResultTable(self.title, _COLUMNS, self.summary()["readings"], "slope_deg", plotted, "direction")
 
     def summary(self) -> dict[str, Any]:
         limits = {"max_slip": self.test.max_slip, "max_drift_deg": self.test.max_drift_deg}
@@ -107,12 +107,12 @@ def _passed(reading: SlopeReading) -> bool:
 
 
 def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: float) -> SlopeReading:
-    """Drive until the running is steady, or is plainly going nowhere, and then measure."""
+    """Drive until the rover is in a steady state or clearly makes no progress, and then measure."""
     heading = math.pi / 2 if direction == "across" else 0.0
     simulation = rig.start(math.degrees(heading), slope_deg=slope_deg)
     truth, needed = simulation.truth, (rig.front - rig.rear) / rig.radius + _SETTLING
     origin = truth.position
-    for _ in range(math.ceil(_PATIENCE * needed / _STRETCH)):
+    for _ in range(math.ceil(_MAX_RUN_UP * needed / _STRETCH)):
         _hold_course(rig, simulation, heading)
         if simulation.outcome or np.linalg.norm(truth.position - origin) > needed * rig.radius:
             break
@@ -137,7 +137,7 @@ def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: f
 
 
 def _hold_course(rig: RoverRig, simulation: Simulation, heading: float) -> None:
-    """Steer as a driver would, against the slope's turning the rover downhill, and roll one stretch."""
+    """Steer back toward `heading`, since the slope turns the rover downhill, and roll one stretch."""
     error = min(max(math.remainder(heading - simulation.truth.heading, math.tau), -0.1), 0.1)
     simulation.rover.drive(rig.speed, _STEERING_GAIN * error * rig.speed / max(rig.front - rig.rear, 4 * rig.radius))
     rig.roll(simulation, _STRETCH)

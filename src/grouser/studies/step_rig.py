@@ -7,16 +7,16 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from grouser.simulation.simulation import Simulation
+from grouser.studies.result_table import Column, ResultTable
 from grouser.studies.rover_rig import RoverRig, find_limit
-from grouser.studies.sheets import Column, Sheet
 from grouser.support.settings import Settings
 
 Sides = Literal["both", "one"]
 
-_STRIDE, _HIGHEST, _HALVINGS = 0.25, 5.0, 3  # radii, and so a limit to 3 % of one
+_STRIDE, _HIGHEST, _HALVINGS = 0.25, 5.0, 3  # radii, radii and bisections, which find the limit to 3 % of a radius
 _RUN_UP = 3.0  # radii from the front axle to the step
-_PATIENCE = 15.0  # radii of commanded rolling in which the rover must gain a tenth of one
-_GLANCE = 0.1  # radii of rolling between looks
+_STALL_DISTANCE = 15.0  # radii of commanded rolling in which the rover must gain a tenth of one
+_POLL_DISTANCE = 0.1  # radii of rolling between looks
 _COLUMNS = (
     Column("sides"),
     Column("height", "m", 4),
@@ -45,7 +45,7 @@ class StepReading:
     sides: Sides
     height: float  # above the undisturbed soil
     time: float | None  # until the last wheel is up
-    slipped: float  # commanded travel that was not made good
+    slipped: float  # commanded travel minus actual travel
     peak_torque: float
     peak_tilt_deg: float
     wheels_up: int
@@ -58,9 +58,9 @@ class StepResult:
     readings: list[StepReading]
     highest: dict[str, float | None]  # for each way that was searched
 
-    def sheet(self) -> Sheet:
+    def table(self) -> ResultTable:
         plotted = ["slipped", "peak_torque", "peak_tilt_deg"]
-        return Sheet(self.title, _COLUMNS, self.summary()["readings"], "height", plotted, "sides")
+        return ResultTable(self.title, _COLUMNS, self.summary()["readings"], "height", plotted, "sides")
 
     def summary(self) -> dict[str, Any]:
         return {"highest": self.highest, "readings": [asdict(reading) for reading in self.readings]}
@@ -107,15 +107,15 @@ def run_step(rig: RoverRig, sides: Sides, height: float) -> StepReading:
     simulation = rig.start(place=[box | {"size": (length, breadth, height + 2 * rig.radius)}] if height else [])
     facing = [wheel for wheel in rig.rover.wheels if wheel.center[1] > edge]
     truth, torque, tilt, best, waited, up = simulation.truth, 0.0, 0.0, -math.inf, 0.0, 0
-    while up < len(facing) and waited < _PATIENCE and simulation.outcome != "tipped" and abs(truth.heading) < 1:
-        rig.roll(simulation, _GLANCE)
+    while up < len(facing) and waited < _STALL_DISTANCE and simulation.outcome != "tipped" and abs(truth.heading) < 1:
+        rig.roll(simulation, _POLL_DISTANCE)
         torque = max(torque, *(abs(wheel.torque) for wheel in truth.wheels.values()))
         tilt = max(tilt, math.degrees(math.acos(min(truth.pose[2, 2], 1.0))))
         links = truth.links
         hubs = [links[wheel.link][:3, 3] for wheel in facing]
         up = sum(x > face and y > edge - wheel.width / 2 for (x, y, _), wheel in zip(hubs, facing, strict=True))
         gained = truth.position[0] > best + 0.1 * rig.radius and truth.position[0] < face + length
-        best, waited = (truth.position[0], 0.0) if gained else (best, waited + _GLANCE)
+        best, waited = (truth.position[0], 0.0) if gained else (best, waited + _POLL_DISTANCE)
     verdict = "climbs" if up == len(facing) else _failure(rig, simulation)
     time = simulation.time if verdict == "climbs" else None
     slipped = rig.speed * simulation.time - float(truth.position[0])

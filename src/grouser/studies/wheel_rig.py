@@ -15,7 +15,7 @@ from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes
 from grouser.dynamics.wheels import PATCHES, Wheels, compute_wheel_contact
 from grouser.rovers.description import Contact, Wheel
-from grouser.studies.sheets import Column, Sheet
+from grouser.studies.result_table import Column, ResultTable
 from grouser.support.errors import InputError
 from grouser.support.jit import kernel
 from grouser.support.settings import Settings
@@ -124,8 +124,8 @@ def run_wheel(rig: WheelRig, slip: float) -> WheelReading:
     return WheelReading(slip, *(mean + 0.0 for mean in means))
 
 
-def wheel_sheet(rig: WheelRig, readings: list[WheelReading]) -> Sheet:
-    """The readings beside the set-up, so that `calibrate soil` can read the CSV file as it would a lab's."""
+def wheel_table(rig: WheelRig, readings: list[WheelReading]) -> ResultTable:
+    """The readings and the set-up in one table, so that `calibrate soil` can read its CSV file like a lab's."""
     wheel = rig.wheel
     setup = {"radius": rig.radius, "width": rig.width, "grouser_height": rig.grouser_height, "load": rig.load}
     setup |= {"grouser_count": wheel.grouser_count if rig.grouser_height else 0, "slip_angle_deg": rig.slip_angle_deg}
@@ -134,7 +134,7 @@ def wheel_sheet(rig: WheelRig, readings: list[WheelReading]) -> Sheet:
     title += f" ({rig.contact} contact, {rig.planet})"
     plotted = ["drawbar_pull", *(["side_force"] if rig.slip_angle_deg else []), "torque", "sinkage"]
     rows = [asdict(reading) | setup for reading in readings]
-    return Sheet(title, _COLUMNS, rows, "slip", plotted, csv_only=_SETUP_COLUMNS)
+    return ResultTable(title, _COLUMNS, rows, "slip", plotted, csv_only=_SETUP_COLUMNS)
 
 
 def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import grouser
 from grouser.cli.app import app
 from grouser.rovers.load import load_rover
-from grouser.studies.camera.board import in_like_order
+from grouser.studies.camera.board import in_matching_order
 from grouser.studies.camera.pictures import pair_up
 from grouser.support.errors import InputError
 
@@ -105,4 +105,4 @@ def test_pairs_go_by_their_numbers_when_one_is_missing():
 @pytest.mark.parametrize("turns", range(4))
 def test_a_square_board_counted_from_any_corner_is_put_in_order(turns):
     grid = 30.0 * np.dstack(np.indices((5, 5)))
-    assert (in_like_order(np.rot90(grid - 40, turns), grid) == grid - 40).all()
+    assert (in_matching_order(np.rot90(grid - 40, turns), grid) == grid - 40).all()

@@ -7,7 +7,7 @@ import pytest
 from grouser.studies.soil.calibration import calibrate, compare
 from grouser.studies.soil.reading import Setup, read_series
 from grouser.studies.soil.validation import read_study, refit_constants, score_series
-from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_sheet
+from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_table
 from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import SoftConstants, load_soil
 
@@ -32,7 +32,7 @@ def estimates(result):
 def test_a_soil_fitted_to_the_rig_s_own_table_gives_that_table_back(tmp_path):
     rig = WheelRig(soil="grc-1", load=150, grouser_height=0.015)
     readings = [run_wheel(rig, slip) for slip in (0, 0.1, 0.2, 0.4, 0.6, 0.8)]
-    (tmp_path / "rig.csv").write_bytes(wheel_sheet(rig, readings).csv())
+    (tmp_path / "rig.csv").write_bytes(wheel_table(rig, readings).csv())
     series = [read_series(tmp_path / "rig.csv", Setup())[0]]
     assert max(score.before for score in compare(series, rig.soil).scores) < 0.005
     result = calibrate(series, NOMINAL)

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from grouser import InputError
-from grouser.studies.sweep.inputs import Parcel
-from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.table import spread, wilson
+from grouser.studies.sweep.inputs import InputBundle
+from grouser.studies.sweep.plan import SweepPlan
+from grouser.studies.sweep.table import statistics, wilson
 
 
 @pytest.fixture
 def plan(tmp_path):
     def make(text, overrides=None):
         (tmp_path / "study.toml").write_text(text)
-        return Plan(tmp_path / "study.toml", overrides)
+        return SweepPlan(tmp_path / "study.toml", overrides)
 
     return make
 
@@ -118,7 +118,7 @@ def test_the_interval_of_a_rate_is_wilsons(runs, share):
 def test_the_interval_of_a_mean_is_students():
     values = np.array([1.0, 2.0, 4.0, np.nan, 8.0])
     expected = stats.ttest_1samp(values, 0, nan_policy="omit").confidence_interval()
-    assert spread(values)["interval"] == pytest.approx(tuple(expected))
+    assert statistics(values)["interval"] == pytest.approx(tuple(expected))
 
 
 def test_a_parcel_takes_what_its_files_lead_to_and_nothing_else(tmp_path):
@@ -140,5 +140,5 @@ def test_a_parcel_takes_what_its_files_lead_to_and_nothing_else(tmp_path):
     ).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    parcel = Parcel([tmp_path / "rover.toml", tmp_path / "site.lbl", tmp_path / "mine.py"])
-    assert {name.partition(f"{tmp_path.name}/")[2] for name in parcel.contents} == set(wanted)
+    bundle = InputBundle([tmp_path / "rover.toml", tmp_path / "site.lbl", tmp_path / "mine.py"])
+    assert {name.partition(f"{tmp_path.name}/")[2] for name in bundle.contents} == set(wanted)

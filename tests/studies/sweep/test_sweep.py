@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from grouser import InputError, run_sweep
-from grouser.studies.sweep.store import Store
+from grouser.studies.sweep.store import ResultStore
 
 CONTROLLER = """
 import os, time
@@ -147,7 +147,7 @@ def test_another_studys_results_are_left_alone(tmp_path, undisturbed):
 def test_a_damaged_store_is_refused(tmp_path):
     (tmp_path / "results.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(InputError, match="damaged"):
-        Store(tmp_path, "")
+        ResultStore(tmp_path, "")
 
 
 def test_a_cluster_gives_the_same_table_without_the_files_and_despite_a_death(tmp_path, undisturbed):

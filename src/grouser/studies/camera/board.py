@@ -13,7 +13,7 @@ _SEARCH_SIDE = 1400  # px; a larger picture is searched at this size, and its co
 _REFINING = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 40, 1e-3)
 
 
-class Board(NamedTuple):
+class Chessboard(NamedTuple):
     """Counted in inner corners, where four squares meet."""
 
     columns: int
@@ -51,7 +51,7 @@ class Board(NamedTuple):
         return cv2.cornerSubPix(image, grid.reshape(-1, 1, 2), (half, half), (-1, -1), _REFINING).reshape(grid.shape)
 
 
-def in_like_order(corners: Array, other: Array) -> Array:
-    """A board can be counted from any corner. Count it as the other camera of a pair, which is as upright, has."""
+def in_matching_order(corners: Array, other: Array) -> Array:
+    """Reorder `corners`, which may be numbered from any corner, to match `other` from the pair's other camera."""
     turns = [np.rot90(grid, count) for grid in (corners, corners[::-1]) for count in range(4)]
     return min((turn for turn in turns if turn.shape == other.shape), key=lambda turn: (turn - other).var((0, 1)).sum())

@@ -14,12 +14,12 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.files import user_path
 
-MOST_VIEWS = 300
-_MOST_PIXELS = 64_000_000
+MAX_VIEWS = 300
+_MAX_PIXELS = 64_000_000
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".pgm", ".ppm", ".webp")
 
 
-class View(NamedTuple):
+class BoardView(NamedTuple):
     name: str
     images: tuple[Array, ...]  # grey, one for each camera
 
@@ -34,8 +34,8 @@ def list_pictures(sources: list[str]) -> list[Path]:
         if not (found := [path] if path.is_file() else pictures):
             raise InputError(f"{source}: has no pictures; give files, a folder or a quoted pattern such as 'left*.png'")
         files += found
-    if len(files) > MOST_VIEWS:
-        raise InputError(f"{sources[0]}: has {len(files)} pictures, and the limit is {MOST_VIEWS}; 15 to 40 are enough")
+    if len(files) > MAX_VIEWS:
+        raise InputError(f"{sources[0]}: has {len(files)} pictures, and the limit is {MAX_VIEWS}; 15 to 40 are enough")
     return sorted(set(files), key=lambda file: re.sub(r"[0-9]+", lambda run: run[0].zfill(24), str(file).lower()))
 
 
@@ -56,17 +56,17 @@ def _number(file: Path) -> int:
     return int(re.findall(r"[0-9]+", f"0_{file.stem}")[-1])
 
 
-def read_views(files: list[tuple[Path, ...]]) -> Iterator[View]:
+def read_views(files: list[tuple[Path, ...]]) -> Iterator[BoardView]:
     for group in files:
-        yield View(str(group[0]), tuple(map(_read_grey, group)))
+        yield BoardView(str(group[0]), tuple(map(_read_grey, group)))
 
 
 def _read_grey(path: Path) -> Array:
-    """As the chip took it: a photograph's tag for turning it upright is not obeyed."""
+    """Read a picture as 8-bit grey in the sensor's own orientation: its EXIF rotation is ignored."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            if image.width * image.height > _MOST_PIXELS or min(image.size) < 32:
-                raise ValueError(f"it must be from 32 x 32 pixels to {_MOST_PIXELS // 10**6} million")
+            if image.width * image.height > _MAX_PIXELS or min(image.size) < 32:
+                raise ValueError(f"it must be from 32 x 32 pixels to {_MAX_PIXELS // 10**6} million")
             if image.mode[0] not in "IF":
                 return np.array(image.convert("L"))
             deep = np.nan_to_num(np.array(image, np.float32), posinf=0).clip(0)

@@ -1,4 +1,4 @@
-"""A calibration as a rover's file: the rover that it names, with the measured cameras laid over its own."""
+"""Writes a calibration as a rover file: the original rover, with its cameras overridden by the measured ones."""
 
 import math
 import os
@@ -14,7 +14,7 @@ from grouser.rovers.description import RoverDescription
 from grouser.rovers.load import load_rover
 from grouser.rovers.settings import RoverSettings, bundled_rovers
 from grouser.sensors.camera import calibrate
-from grouser.studies.camera.fitting import CameraFit, Lens
+from grouser.studies.camera.fitting import CameraFit, Intrinsics
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
 
@@ -23,7 +23,7 @@ _NOTICED_ROLL = math.radians(0.1)
 
 
 def choose_cameras(rover: RoverDescription, name: str | None, paired: bool | None) -> list[str]:
-    """The named camera, by default the first pair's left; then its right one, if `paired` or if None and it has one."""
+    """The named camera (by default the first pair's left), and its right partner unless `paired` is False."""
     partners = {camera.right_of: right for right, camera in reversed(rover.cameras.items()) if camera.right_of}
     name = name or next((one for one in rover.cameras if one in partners), next(iter(rover.cameras), ""))
     if name not in rover.cameras:
@@ -45,7 +45,7 @@ def rover_file(fit: CameraFit, names: Sequence[str], rover: RoverSettings, path:
     return heading + tomli_w.dumps(merge({"version": 1} | table, {"cameras": cameras}))
 
 
-def _lens_keys(lens: Lens, name: str, notes: list[str]) -> dict[str, Any]:
+def _lens_keys(lens: Intrinsics, name: str, notes: list[str]) -> dict[str, Any]:
     (width, height), shrink = lens.size, math.ceil(max(lens.size) / _LONGEST_SIDE)
     if shrink > 1:
         notes.append(f"{name} is written with {shrink} x {shrink} pixels binned, as a side is {_LONGEST_SIDE} at most")

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from grouser.studies.soil.fitting import CONSTANT_NAMES, Estimate, figures_of, fit_soil, free_figures, width_range
+from grouser.studies.soil.fitting import CONSTANT_NAMES, FigureEstimate, figures_of, fit_soil, free_figures, width_range
 from grouser.studies.soil.measurements import PULL, QUANTITIES, Series, rms
 from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import FIGURE_NAMES, Soil
 
-FEWEST_SETTINGS = 2
+MIN_SETTINGS = 2
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class SoilCalibration:
     series: Sequence[Series]
     start: Soil
     fitted: Soil | None
-    estimates: list[Estimate]
+    estimates: list[FigureEstimate]
     scores: list[Score]
     soft: bool = True  # else the textbook's contact was compared
 
@@ -50,16 +50,18 @@ class Calibration:
         }
 
 
-def compare(series: Sequence[Series], soil: Soil, soft: bool = True) -> Calibration:
+def compare(series: Sequence[Series], soil: Soil, soft: bool = True) -> SoilCalibration:
     soil.modulus(width_range(series)[0])
     scores = [score for one in series for score in _scores(one, soil, soft=soft)]
-    return Calibration(series, soil, None, [], scores, soft)
+    return SoilCalibration(series, soil, None, [], scores, soft)
 
 
-def calibrate(series: Sequence[Series], start: Soil, asked: Sequence[str] = (), hold_out: bool = False) -> Calibration:
+def calibrate(
+    series: Sequence[Series], start: Soil, asked: Sequence[str] = (), hold_out: bool = False
+) -> SoilCalibration:
     """Fit `start` to the series. With `hold_out`, every other slip or pressure is kept back to test the fit."""
     settings = sum(len(set(zip(one.abscissa.tolist(), one.setup.tolist(), strict=True))) for one in series)
-    if settings < (fewest := FEWEST_SETTINGS + 2 * hold_out):
+    if settings < (fewest := MIN_SETTINGS + 2 * hold_out):
         found = "a single row" if sum(map(len, series)) == 1 else f"too few distinct rows ({settings})"
         raise InputError(
             f"{series[0].path}: has {found}, and a fit needs {fewest} or more at different slips, loads or pressures; "
@@ -73,7 +75,7 @@ def calibrate(series: Sequence[Series], start: Soil, asked: Sequence[str] = (), 
     soil = _rounded(soil, series[0])
     scores = [score for one in used for score in _scores(one, start, soil)]
     scores += [score for one in kept_back for score in _scores(one, start, soil, held_out=True)]
-    return Calibration(series, start, soil, estimates, scores)
+    return SoilCalibration(series, start, soil, estimates, scores)
 
 
 def _scores(
@@ -92,21 +94,21 @@ def _scores(
 
 def _check_fit(one: Series, soil: Soil, restricted: bool) -> None:
     for name, residuals in one.residuals(soil).items():
-        if not np.mean(residuals**2) < QUANTITIES[name].hopeless ** 2:
+        if not np.mean(residuals**2) < QUANTITIES[name].max_error ** 2:
             quantity, errors = QUANTITIES[name], one.errors(soil)[name]
             taken = ~np.isnan(one.measured[name])
             falling = name == PULL and np.cov(one.abscissa[taken], one.measured[name][taken], ddof=0)[0, 1] < 0
-            worst = one.abscissa[np.nanargmax(abs(errors / one.doubt))]
-            mend = "Pull falls as slip rises: check its sign" if falling else "Check the units, the set-up and that row"
+            worst = one.abscissa[np.nanargmax(abs(errors / one.scatter_scale))]
+            hint = "Pull falls as slip rises: check its sign" if falling else "Check the units, the set-up and that row"
             raise GrouserError(
                 f"{one.path}: the fit failed, and no soil file is written: the best soil still misses "
-                f"{quantity.label} by {rms(errors):.2g} RMS, most of all at {one.abscissa_name} {worst:g}. {mend}"
+                f"{quantity.label} by {rms(errors):.2g} RMS, most of all at {one.abscissa_name} {worst:g}. {hint}"
                 + (", or free more figures with --fit" if restricted else "")
             )
 
 
 def _rounded(soil: Soil, one: Series) -> Soil:
-    """To the digits that are written. Traces of kc or cohesion, which would read as a slip of units, become zero."""
+    """Round to the digits that are written. A tiny kc or cohesion would look like a unit error, so it becomes zero."""
     figures = {name: float(f"{value:.5g}") for name, value in figures_of(soil).items()}
     figures |= {name: 0.0 for name, least in (("kc", 30), ("cohesion", 10)) if abs(figures[name]) < least}
     table = {name: figures[name] for name in FIGURE_NAMES} | {"density": soil.density}

@@ -1,4 +1,4 @@
-"""Mends what labs write in their own way, and refuses figures whose units must be wrong."""
+"""Corrects the conventions in which labs differ, and refuses values whose units must be wrong."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from grouser.studies.soil.columns import LabTable
 
-#: The least and most that a role can be in SI, and how to write it.
+#: For each role, its plausible range in SI units and an example of a unit for its heading.
 _RANGES = {
     "radius": (0.005, 3.0, "[mm]"),
     "diameter": (0.01, 6.0, "[mm]"),
@@ -30,11 +30,11 @@ _RANGES = {
     "attack_angle": (0.0, math.pi, "[deg]"),
 }
 _SETUP = ("radius", "diameter", "width", "grouser_height", "grouser_count", "load", "mass", "wheels", "slip_angle")
-_UNIT_GAP = 200  # no test leaves so wide a gap among its readings, but a slip between m and mm or N and kN does
+_UNIT_GAP = 200  # a ratio between neighbouring readings that only a mix of m and mm, or N and kN, explains
 
 
 def check_columns(lab: LabTable) -> list[str]:
-    """Check and mend `lab` in place. Returns a note on each thing that was mended."""
+    """Check and correct `lab` in place. Returns a note for each correction."""
     notes = [f"{heading} has no values" for role, heading in lab.headings.items() if role not in lab.values]
     for role in _SETUP:
         values = lab.values.get(role, np.zeros(1))
@@ -54,10 +54,10 @@ def check_columns(lab: LabTable) -> list[str]:
         least, most, unit = _RANGES.get(role, (-math.inf, math.inf, ""))
         for row in np.flatnonzero((values < least) | (values > most))[:1]:
             shown = math.degrees if unit == "[deg]" else float
-            mend = f"put the unit in the heading, as in {unit}" if unit and role in lab.unitless else "check it"
+            hint = f"put the unit in the heading, as in {unit}" if unit and role in lab.unitless else "check it"
             units = {"[deg]": " deg", "[mm]": " m", "[kPa]": " Pa", "[N]": " N", "[kg]": " kg"}.get(unit, "")
             span = f"{shown(least):.4g} to {shown(most):.4g}"
-            raise lab.fault(role, row, f"{shown(values[row]):g}{units} is outside {span}; {mend}")
+            raise lab.fault(role, row, f"{shown(values[row]):g}{units} is outside {span}; {hint}")
     return notes
 
 
@@ -67,7 +67,7 @@ def _is_per_cent(lab: LabTable) -> bool:
     typed = np.nan_to_num(abs(lab.values["slip"])) * (100 if marked else 1)
     small, large = (typed > 0) & (typed < 1), typed > 1.5
     if marked and "%" in lab.headings["slip"] and small.any() and typed.max() <= 1:
-        raise lab.fault("slip", int(typed.argmax()), "no slip is over 1 %; if these are fractions, mend the heading")
+        raise lab.fault("slip", int(typed.argmax()), "no slip is over 1 %; if these are fractions, correct the heading")
     fractions, per_cents = len(np.unique(typed[small])), len(np.unique(typed[large]))
     if fractions and per_cents and (not marked or (fractions > 1 and 3 * fractions >= per_cents)):
         rare, usual = (small, large) if small.sum() < large.sum() else (large, small)

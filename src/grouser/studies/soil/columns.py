@@ -17,7 +17,7 @@ MAX_BYTES = 10_000_000
 _ROUNDING = 0.02  # of a column's range, by which a written mean may be off; assumed
 _KGF, _LBF = 9.80665, 4.448222
 
-#: For each kind of quantity, what its units are worth in SI. A column without a unit is in the first.
+#: For each kind of quantity, its units' factors to SI. A column without a unit has the first.
 _UNITS: dict[str, dict[str, float]] = {
     "length": {"m": 1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "inch": 0.0254, "ft": 0.3048},
     "force": {"n": 1, "kn": 1000, "kgf": _KGF, "kg": _KGF, "lbf": _LBF, "lb": _LBF, "lbs": _LBF},
@@ -114,7 +114,7 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
         lab.headings[role] = table.header[column]
         values = _read_column(table, lab, role, column)
         if np.isinf(values).any():
-            raise lab.fault(role, int(np.isinf(values).argmax()), "is infinite; mend it, or leave the cell empty")
+            raise lab.fault(role, int(np.isinf(values).argmax()), "is infinite; correct it, or leave the cell empty")
         if not np.isnan(values).all():
             lab.values[role] = values
     lab.unused = [heading for heading in table.header if heading and heading not in lab.headings.values()]
@@ -123,7 +123,7 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
 
 
 def _mean_rows(lab: LabTable) -> list[str]:
-    """A note on a row that may be a summary whose label is missing or not known: it is the mean of those above it."""
+    """Warn of a row that equals the mean of those above it, as it may be a summary row without a known label."""
     varied = [values for values in lab.values.values() if np.ptp(values[~np.isnan(values)]) > 0]
     if len(varied) < 2:
         return []

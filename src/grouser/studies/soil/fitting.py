@@ -1,4 +1,4 @@
-"""Fits a soil's figures to measured series, and says how well the data fix each one.
+"""Fits a soil's figures to measured series, and estimates how well the data constrain each one.
 
 Each figure moves from its starting value by a factor, against a weak log-normal prior. So one that the data do not
 constrain stays where it was, and the ratio of its posterior spread to its prior spread tells which those are.
@@ -27,11 +27,11 @@ class Prior:
     most: float
     offset: float = 0.0
 
-    def moved(self, start: float, deviation: float) -> float:
+    def value_at(self, start: float, deviation: float) -> float:
         value = (start + self.offset) * math.exp(self.spread * deviation) - self.offset
         return min(max(value, self.least), self.most)
 
-    def reach(self, start: float) -> tuple[float, float]:
+    def deviation_bounds(self, start: float) -> tuple[float, float]:
         """The bounds as deviations, with the start strictly inside them."""
         low, high = (math.log((bound + self.offset) / (start + self.offset)) for bound in (self.least, self.most))
         return min(low / self.spread, -1e-3), max(high / self.spread, 1e-3)
@@ -61,12 +61,12 @@ _MODULI = {"kc", "kphi"}
 CONSTANT_NAMES = tuple(SoftConstants.model_fields)
 PIVOT, _PIVOT_DEPTH = "pressure_at_15_mm", 0.015
 _FIXED, _LOOSE = 0.4, 0.75  # posterior over prior spread: under the first a figure is fixed, over the second it is not
-_MOST_INDEPENDENT = 20  # rows of one regime: the model's own error does not average out over more
+_MAX_INDEPENDENT = 20  # rows of one regime: the model's own error does not average out over more
 _ROUNDS, _ROUND_STEPS = 12, 30
 
 
 @dataclass(frozen=True)
-class Estimate:
+class FigureEstimate:
     """`low` to `high` is a 90 % interval. `status` is "fixed", "weakly fixed", "not fixed" or "at its limit"."""
 
     figure: str
@@ -81,7 +81,7 @@ def figures_of(soil: Soil) -> dict[str, float]:
     return {name: getattr(soil, name) for name in FIGURE_NAMES} | soil.soft.model_dump()
 
 
-class Knobs:
+class SoilParameters:
     """Turns deviations from a starting soil, in units of each named figure's prior spread, into a soil."""
 
     def __init__(self, start: Soil, names: Sequence[str], widths: tuple[float, float] = (0.1, 0.1)) -> None:
@@ -96,11 +96,11 @@ class Knobs:
         return {PIVOT: (soil.kc / self.widths[1] + soil.kphi) * _PIVOT_DEPTH**soil.n} | figures_of(soil)
 
     def bounds(self) -> Floats:
-        return np.transpose([PRIORS[name].reach(self._starts[name]) for name in self.names])
+        return np.transpose([PRIORS[name].deviation_bounds(self._starts[name]) for name in self.names])
 
     def soil(self, deviations: Floats) -> Soil:
         pairs = zip(self.names, deviations.tolist(), strict=True)
-        values = {name: PRIORS[name].moved(self._starts[name], deviation) for name, deviation in pairs}
+        values = {name: PRIORS[name].value_at(self._starts[name], deviation) for name, deviation in pairs}
         soft = self.start.soft.model_copy(update={name: values.pop(name) for name in CONSTANT_NAMES if name in values})
         if _MODULI & set(values):
             values |= self._moduli(self._starts | values)
@@ -143,8 +143,8 @@ def free_figures(series: Sequence[Series], asked: Sequence[str] = ()) -> list[st
     return [name for name in PRIORS if (name in asked if asked else bears[name])]
 
 
-def minimise(residuals: Callable[[Floats], Floats], knobs: Knobs, prior_weight: float = 1.0) -> Any:
-    """The most probable deviations. A reading that is many scatters out pulls no harder than one that is three out."""
+def minimise(residuals: Callable[[Floats], Floats], parameters: SoilParameters, prior_weight: float = 1.0) -> Any:
+    """The maximum a posteriori deviations, by least squares with a soft-L1 loss whose scale is 3 scatters."""
 
     def with_prior(deviations: Floats) -> Floats:
         errors = residuals(deviations)
@@ -153,8 +153,8 @@ def minimise(residuals: Callable[[Floats], Floats], knobs: Knobs, prior_weight: 
     def jacobian(deviations: Floats) -> Floats:
         return _jacobian(with_prior, deviations, bounds[1])
 
-    # The model has kinks, at which a search can crawl. So it goes in rounds, until one of them gains next to nothing.
-    bounds, deviations, cost = knobs.bounds(), np.zeros(len(knobs.names)), math.inf
+    # The model is not smooth, which can stall a search. So restart it, until a round gains under 1 %.
+    bounds, deviations, cost = parameters.bounds(), np.zeros(len(parameters.names)), math.inf
     for _ in range(_ROUNDS):
         result = least_squares(with_prior, deviations, jacobian, bounds, ftol=1e-5, max_nfev=_ROUND_STEPS)
         if result.success or result.cost > 0.99 * cost:
@@ -164,53 +164,54 @@ def minimise(residuals: Callable[[Floats], Floats], knobs: Knobs, prior_weight: 
 
 
 def _jacobian(function: Callable[[Floats], Floats], point: Floats, ceiling: Floats) -> Floats:
-    """Differences over a step that is wide against the solver's noise, and that turns back at an upper bound."""
+    """Finite differences, with a step well above the solver's noise. Near an upper bound the step is negative."""
     here, steps = function(point), np.where(point + 4e-3 < ceiling, 2e-3, -2e-3)
     return np.transpose([(function(point + shift) - here) / shift.sum() for shift in np.diag(steps)])
 
 
-def _best_fit(series: Sequence[Series], knobs: Knobs) -> Any:
+def _best_fit(series: Sequence[Series], parameters: SoilParameters) -> Any:
     """Fit twice. A quantity that the first fit cannot follow, such as a torque with the rig's own friction in it,
     counts for less in the second.
     """
     groups = [one.rows(one.regimes == regime) for one in series for regime in np.unique(one.regimes)]
 
     def parts(deviations: Floats) -> list[Floats]:
-        soil = knobs.soil(deviations)
+        soil = parameters.soil(deviations)
         return [part for group in groups for part in group.residuals(soil).values()]
 
-    sizes = [len(part) for part in parts(np.zeros(len(knobs.names)))]
-    crowding = np.repeat(np.sqrt(np.maximum(np.divide(sizes, _MOST_INDEPENDENT), 1)), sizes)
-    first = minimise(lambda deviations: np.concatenate(parts(deviations)) / crowding, knobs)
+    sizes = [len(part) for part in parts(np.zeros(len(parameters.names)))]
+    crowding = np.repeat(np.sqrt(np.maximum(np.divide(sizes, _MAX_INDEPENDENT), 1)), sizes)
+    first = minimise(lambda deviations: np.concatenate(parts(deviations)) / crowding, parameters)
     misfit = np.repeat([max(rms(part) or 0.0, 1.0) for part in parts(first.x)], sizes)
-    return minimise(lambda deviations: np.concatenate(parts(deviations)) / (crowding * misfit), knobs)
+    return minimise(lambda deviations: np.concatenate(parts(deviations)) / (crowding * misfit), parameters)
 
 
-def fit_soil(series: Sequence[Series], start: Soil, names: Sequence[str]) -> tuple[Soil, list[Estimate]]:
+def fit_soil(series: Sequence[Series], start: Soil, names: Sequence[str]) -> tuple[Soil, list[FigureEstimate]]:
     """The soil that best explains all the series, and an estimate for each of its figures."""
-    knobs = Knobs(start, names, width_range(series))
-    result = _best_fit(series, knobs)
-    soil, covariance = knobs.soil(result.x), _covariance(result.jac[: -len(names)], result.fun[: -len(names)])
+    parameters = SoilParameters(start, names, width_range(series))
+    result = _best_fit(series, parameters)
+    soil, covariance = parameters.soil(result.x), _covariance(result.jac[: -len(names)], result.fun[: -len(names)])
     draws = np.random.default_rng(0).multivariate_normal(result.x, covariance, 1000, method="cholesky")
-    samples = [knobs.figures(knobs.soil(draw)) for draw in draws]
-    spreads, starts, estimates = dict(zip(names, np.sqrt(covariance.diagonal()), strict=True)), knobs.figures(start), []
+    samples = [parameters.figures(parameters.soil(draw)) for draw in draws]
+    spreads = dict(zip(names, np.sqrt(covariance.diagonal()), strict=True))
+    starts, estimates = parameters.figures(start), []
     if "kphi" in spreads:
         spreads[PIVOT], spreads["kphi"] = spreads["kphi"], max(spreads["kphi"], spreads.get("n", 0.0))
-    for name, fitted in knobs.figures(soil).items():
+    for name, fitted in parameters.figures(soil).items():
         if name in spreads:
             low, high = np.percentile([sample[name] for sample in samples], (5, 95)).tolist()
             status = "fixed" if spreads[name] < _FIXED else "weakly fixed" if spreads[name] < _LOOSE else "not fixed"
             if name in names and fitted > 0.995 * PRIORS[name].most and name not in _MODULI:
                 status = "at its limit"
-            estimates.append(Estimate(name, starts[name], fitted, low, high, status))
+            estimates.append(FigureEstimate(name, starts[name], fitted, low, high, status))
         elif name in FIGURE_NAMES:
-            estimates.append(Estimate(name, starts[name], fitted, None, None, "not fixed"))
+            estimates.append(FigureEstimate(name, starts[name], fitted, None, None, "not fixed"))
     return soil, estimates
 
 
 def _covariance(jacobian: Floats, residuals: Floats) -> Floats:
     """Laplace's approximation. Where the fit leaves more than the expected scatter, the data count for less."""
     information, prior = jacobian.T @ jacobian, np.eye(jacobian.shape[1])
-    used = np.trace(np.linalg.solve(information + prior, information))  # the figures that the data have paid for
+    used = np.trace(np.linalg.solve(information + prior, information))  # the effective number of parameters
     variance = max(float(residuals @ residuals) / max(len(residuals) - float(used), 1.0), 1.0)
     return np.linalg.inv(information / variance + prior).astype(float)

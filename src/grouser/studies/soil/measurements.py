@@ -17,11 +17,11 @@ PULL, SIDE_FORCE, TORQUE, SINKAGE, SHEAR = "drawbar_pull", "side_force", "torque
 
 @dataclass(frozen=True)
 class Quantity:
-    """`scatter` is the error that a good test and a good fit would leave, by which a fit weighs the quantity."""
+    """`scatter` is the RMS error expected of a good test and a good model. A fit divides residuals by it."""
 
     label: str
     scatter: float
-    hopeless: float  # RMS error, in scatters, beyond which a fit has failed
+    max_error: float  # RMS error, in scatters, beyond which a fit has failed
     relative: bool = False
 
 
@@ -46,7 +46,7 @@ class Series(ABC):
     measured: dict[str, Floats]
     abscissa: Floats  # what was varied: slip, or pressure
     regimes: Array  # the name of the group in which each row's error is reported
-    doubt: Floats  # how many times the usual scatter is to be expected of each row
+    scatter_scale: Floats  # each row's expected scatter, as a multiple of the usual one
 
     @abstractmethod
     def predict(self, soil: Soil, soft: bool = True) -> dict[str, Floats]:
@@ -57,11 +57,11 @@ class Series(ABC):
 
     def rows(self, kept: Array) -> Self:
         measured = {name: values[kept] for name, values in self.measured.items() if not np.isnan(values[kept]).all()}
-        each_row = {name: getattr(self, name)[kept] for name in ("setup", "abscissa", "regimes", "doubt")}
+        each_row = {name: getattr(self, name)[kept] for name in ("setup", "abscissa", "regimes", "scatter_scale")}
         return replace(self, measured=measured, **each_row)
 
     def halves(self) -> tuple[Self, Self]:
-        """The rows at every other value of the abscissa, starting with the lowest, and the remaining ones."""
+        """Split into two series that take alternate values of the abscissa. The first has the lowest."""
         values = np.unique(self.abscissa)
         fresh = np.diff(values, prepend=-math.inf) > 0.025 * np.ptp(values)  # repeats of one setting stay together
         levels = np.cumsum(fresh) if fresh.sum() > 3 else np.arange(1, len(values) + 1)
@@ -69,7 +69,7 @@ class Series(ABC):
         return self.rows(odd), self.rows(~odd)
 
     def errors(self, soil: Soil, soft: bool = True) -> dict[str, Floats]:
-        """Predicted less measured, as a share of the measurement for a relative quantity."""
+        """Predicted minus measured. For a relative quantity, that is divided by the measurement."""
         predicted, errors = self.predict(soil, soft), {}
         for name, measured in self.measured.items():
             scale = np.maximum(measured, _RELATIVE_FLOOR * np.nanmax(measured)) if QUANTITIES[name].relative else 1.0
@@ -82,7 +82,7 @@ class Series(ABC):
         for name, errors in self.errors(soil).items():
             quantity = QUANTITIES[name]
             errors = np.log1p(np.maximum(errors, -1 + 1e-9)) if quantity.relative else errors
-            parts[name] = (errors / (quantity.scatter * self.doubt))[~np.isnan(self.measured[name])]
+            parts[name] = (errors / (quantity.scatter * self.scatter_scale))[~np.isnan(self.measured[name])]
         return parts
 
 

@@ -39,7 +39,7 @@ _STRAIGHT = math.radians(7.5)  # a smaller slip angle counts as straight running
 
 
 class Setup(Settings):
-    """What a file does not say itself, in SI units. A column of the file comes first."""
+    """Values for what a file does not state, in SI units. A column in the file takes precedence."""
 
     radius: Positive | None = None
     width: Positive | None = None
@@ -108,8 +108,8 @@ def _keep_positive(lab: LabTable, notes: list[str], *roles: str) -> None:
     _keep(lab, kept, f"no row has {names} over zero")
 
 
-def _need(lab: LabTable, notes: list[str], test: str, *roles: str) -> None:
-    """Insist on some columns, and pass over the rows in which one of them is empty."""
+def _require(lab: LabTable, notes: list[str], test: str, *roles: str) -> None:
+    """Require these columns, and drop the rows in which any of them is empty."""
     if missing := [role for role in roles if role not in lab.values]:
         options = " ".join(f"--{role.replace('_', '-')} VALUE" for role in missing if role in _OPTIONS)
         raise InputError(
@@ -131,10 +131,10 @@ def _plate_series(lab: LabTable, notes: list[str]) -> Series:
             lab.values.setdefault("plate_radius", share * lab.values[role])
     size = "plate_radius" if "plate_radius" in lab.values and "width" not in lab.values else "width"
     if "pressure" not in lab.values:
-        _need(lab, notes, "plate", "load", size, *(["plate_length"] if size == "width" else []))
+        _require(lab, notes, "plate", "load", size, *(["plate_length"] if size == "width" else []))
         other = lab.values["plate_length"] if size == "width" else math.pi * lab.values[size]
         lab.values["pressure"] = lab.values["load"] / (lab.values[size] * other)
-    _need(lab, notes, "plate", "pressure", SINKAGE, size)
+    _require(lab, notes, "plate", "pressure", SINKAGE, size)
     _keep_positive(lab, notes, "pressure", SINKAGE)
     _check_pressure(lab)
     width = np.fmin(lab.values[size], lab.values.get("plate_length", math.inf))
@@ -144,7 +144,7 @@ def _plate_series(lab: LabTable, notes: list[str]) -> Series:
 
 
 def _shear_series(lab: LabTable, notes: list[str]) -> Series:
-    _need(lab, notes, "shear", "pressure", SHEAR, *({"shear_displacement"} & set(lab.values)))
+    _require(lab, notes, "shear", "pressure", SHEAR, *({"shear_displacement"} & set(lab.values)))
     _keep_positive(lab, notes, SHEAR)
     _check_pressure(lab)
     count = len(lab.lines)
@@ -171,7 +171,7 @@ def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
         ["slope", "load" if "load" in lab.values and "mass" not in lab.values else "mass"] if on_slope else ["load"]
     )
     motion = ["rim_speed", "carriage_speed"] if by_speeds else ["slip"]
-    _need(lab, notes, "slope" if on_slope else "wheel", *motion, "radius", "width", *weight)
+    _require(lab, notes, "slope" if on_slope else "wheel", *motion, "radius", "width", *weight)
     if len(lab.lines) > MAX_WHEEL_ROWS:
         raise InputError(f"{lab.path}: has over {MAX_WHEEL_ROWS:,} rows, the limit; give one mean for each steady run")
 
@@ -190,9 +190,9 @@ def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
     angles = abs(np.nan_to_num(lab.values.get("slip_angle", 0.0 * slips)))
     regimes = np.where(angles > _STRAIGHT, "slip angle", np.where(slips < -0.05, "skid", "driving"))
     ploughing = np.hypot(np.minimum(slips, 0), np.sin(angles))
-    doubt = 1 + 12 * np.maximum(ploughing - 0.1, 0)  # forces and errors both grow severalfold as a wheel ploughs
+    scatter_scale = 1 + 12 * np.maximum(ploughing - 0.1, 0)  # errors grow severalfold as a wheel ploughs
     regimes = np.full(len(slips), "slope") if on_slope else regimes
-    return WheelSeries(lab.path, trials, _readings(trials, lab, slips, notes), slips, regimes, doubt, gravity)
+    return WheelSeries(lab.path, trials, _readings(trials, lab, slips, notes), slips, regimes, scatter_scale, gravity)
 
 
 def _set_grousers(trials: Array, lab: LabTable, notes: list[str]) -> None:
@@ -202,7 +202,7 @@ def _set_grousers(trials: Array, lab: LabTable, notes: list[str]) -> None:
         raise lab.fault("grouser_height", row, f"{heights[row]:g} m is over the wheel's radius; check both units")
     if "grouser_height" not in lab.values:
         if (counts > 0).any():
-            _need(lab, notes, "grousered wheel's", "grouser_height")
+            _require(lab, notes, "grousered wheel's", "grouser_height")
         notes.append("the wheel is taken to be smooth; if it has grousers, give --grouser-height")
     if (np.isnan(counts) & (heights > 0)).any():
         notes.append(f"{ASSUMED_GROUSER_COUNT} grousers are assumed; give --grouser-count")
@@ -253,7 +253,7 @@ def _readings(trials: Array, lab: LabTable, slips: Floats, notes: list[str]) -> 
     measured = {name: values for name, values in measured.items() if not np.isnan(values).all()}
     if not measured:
         lab.values.pop(PULL, None)
-        _need(lab, notes, "wheel", PULL)
+        _require(lab, notes, "wheel", PULL)
     driving = (slips >= 0) & (trials["forward"] >= abs(trials["sideways"]))
     for name, scale, most, of in (
         (PULL, 1, 3, "load"),

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grouser.studies.sheets import panel_figure
-from grouser.studies.soil.calibration import Calibration
-from grouser.studies.soil.fitting import CONSTANT_NAMES, PIVOT, Estimate, figures_of
+from grouser.studies.result_table import panel_figure
+from grouser.studies.soil.calibration import SoilCalibration
+from grouser.studies.soil.fitting import CONSTANT_NAMES, PIVOT, FigureEstimate, figures_of
 from grouser.studies.soil.measurements import QUANTITIES, SHEAR, SINKAGE
 from grouser.world.soil import FIGURE_NAMES
 
@@ -43,7 +43,7 @@ def error_text(quantity: str, error: float | None) -> str:
     return f"{100 * error:.0f} %" if QUANTITIES[quantity].relative else f"{error:.3f}"
 
 
-def error_table(calibration: Calibration) -> Grid:
+def error_table(calibration: SoilCalibration) -> Grid:
     rows = []
     for score in calibration.scores:
         errors = (score.before, score.after) if calibration.fitted else (score.before,)
@@ -54,7 +54,7 @@ def error_table(calibration: Calibration) -> Grid:
     return rows, ["file", "tests", "rows", "quantity", *errors_named]
 
 
-def figure_table(calibration: Calibration) -> Grid:
+def figure_table(calibration: SoilCalibration) -> Grid:
     rows = [
         [_label(each.figure), f"{each.start:.4g}", f"{each.fitted:.4g}", _interval(each), each.status]
         for each in calibration.estimates
@@ -62,7 +62,7 @@ def figure_table(calibration: Calibration) -> Grid:
     return rows, ["figure", "start", "fitted", "90 % interval", "by the data"]
 
 
-def advice(calibration: Calibration) -> str:
+def advice(calibration: SoilCalibration) -> str:
     """What the fit could not follow, which figures the data cannot fix, and the tests that would."""
     poor = [score for score in calibration.scores if (score.after or 0.0) > 3 * QUANTITIES[score.quantity].scatter]
     missed = dict.fromkeys(f"{QUANTITIES[score.quantity].label} ({score.regime})" for score in poor)
@@ -82,11 +82,11 @@ def _label(figure: str) -> str:
     return f"{figure} [{_UNITS[figure]}]" if figure in _UNITS else figure
 
 
-def _interval(estimate: Estimate) -> str:
+def _interval(estimate: FigureEstimate) -> str:
     return "not fitted" if estimate.low is None else f"{estimate.low:.3g} to {estimate.high:.3g}"
 
 
-def soil_file(calibration: Calibration) -> bytes:
+def soil_file(calibration: SoilCalibration) -> bytes:
     """TOML with every figure, each with its interval beside it."""
     soil = calibration.fitted or calibration.start
     figures, estimates = figures_of(soil), {estimate.figure: estimate for estimate in calibration.estimates}
@@ -102,7 +102,7 @@ def soil_file(calibration: Calibration) -> bytes:
     return "\n".join(lines).encode()
 
 
-def comparison_figure(calibration: Calibration) -> "Figure":
+def comparison_figure(calibration: SoilCalibration) -> "Figure":
     """Measurements and predictions, in one panel for each quantity and abscissa."""
     keys = list(dict.fromkeys((one.abscissa_name, name) for one in calibration.series for name in one.measured))
     figure, panels = panel_figure(", ".join(one.path.name for one in calibration.series), len(keys))

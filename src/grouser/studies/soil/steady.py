@@ -1,6 +1,6 @@
-"""What the wheel rig settles to, found in microseconds so that a fit can ask for it thousands of times.
+"""The wheel rig's steady state, computed directly in microseconds so that a fit can evaluate it many times.
 
-The laws and the stress integral are the rover's own. Their states advance implicitly, so one endless step takes them
+The laws and the stress integral are the rover's own. Their states advance implicitly, so one very long step takes them
 to steady running, and only the depth that bears the load has to be searched for.
 """
 
@@ -35,7 +35,7 @@ TRIAL = record_type(
 
 _PHYSICS = PhysicsSettings()
 _RULE, _STEP = rim_rule(_PHYSICS.rim_points), _PHYSICS.step
-_ENDLESS = 1e9  # s
+_INFINITE_STEP = 1e9  # s
 _DRIFT_ROUNDS = 12
 
 
@@ -85,10 +85,10 @@ def _settle(
     guess, gradient, last_guess, last_excess = math.log(0.1 * trial.radius), soil.n + 0.7, math.nan, math.nan
     for _ in range(60):
         if soft:
-            law = soft_law(patch, trial, soil, math.exp(guess), trial.radius, preload, motion, _ENDLESS)
+            law = soft_law(patch, trial, soil, math.exp(guess), trial.radius, preload, motion, _INFINITE_STEP)
         else:
             law = textbook_law(trial, soil, math.exp(guess), trial.radius)
-        for step in (_ENDLESS, _STEP):  # the forces are read at a real step, whose viscosity is the rig's
+        for step in (_INFINITE_STEP, _STEP):  # the forces are read at a real step, whose viscosity is the rig's
             reaction = integrate_stresses(patch, law, trial, motion, rule, step)
         excess = math.log(max(reaction.load, 1e-30) / trial.load)
         if abs(excess) < 1e-10 or high - low < 1e-10:

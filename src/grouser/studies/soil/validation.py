@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from grouser.studies.soil.fitting import CONSTANT_NAMES, Knobs, fit_soil, free_figures, minimise
+from grouser.studies.soil.fitting import CONSTANT_NAMES, SoilParameters, fit_soil, free_figures, minimise
 from grouser.studies.soil.measurements import PULL, SIDE_FORCE, SINKAGE, TORQUE, Series, WheelSeries, rms
 from grouser.studies.soil.reading import Setup, read_series
 from grouser.studies.soil.report import Grid, error_text
@@ -19,16 +19,10 @@ from grouser.support.settings import Settings, validate
 from grouser.support.tomlfile import read_toml
 from grouser.world.soil import SoftConstants, Soil, SoilChoice
 
-#: Where every refit starts, so that leaving a series out owes nothing to a fit that had it. Round guesses.
+#: Every refit starts from these round guesses, so a series that is left out has no influence on its result.
 _FIRST_GUESS = {"bearing": 1, "rebound": 0.1, "shear_length": 0.1, "rim_friction": 0.7, "digging": 1}
-_FIRST_GUESS |= {
-    "grouser_reach": 0.5,
-    "grouser_digging": 0.5,
-    "refill": 0.3,
-    "ploughing": 1,
-    "side_wedge": 1,
-}
-_PRIOR_WEIGHT = 0.15  # against one series
+_FIRST_GUESS |= {"grouser_reach": 0.5, "grouser_digging": 0.5, "refill": 0.3, "ploughing": 1, "side_wedge": 1}
+_PRIOR_WEIGHT = 0.15  # relative to the weight of one series
 _COLUMNS = {  # key: the quantity, and its heading
     "textbook_pull": (PULL, "pull: bekker"),
     "pull": (PULL, "soft"),
@@ -51,13 +45,13 @@ class SeriesSettings(Setup):
     fit_to: tuple[Literal["drawbar_pull", "side_force", "torque", "sinkage"], ...] | None = None  # else all it has
 
 
-class Study(Settings):
+class ValidationStudy(Settings):
     version: Literal[1] = 1
     series: Annotated[tuple[SeriesSettings, ...], Field(min_length=1, max_length=50)]
 
 
 @dataclass(frozen=True)
-class Entry:
+class SeriesEntry:
     settings: SeriesSettings
     series: Series
     notes: Sequence[str] = ()  # on how its file was read
@@ -66,19 +60,19 @@ class Entry:
         return self.settings.soil.model_copy(update={"soft": constants})
 
 
-def read_study(path: Path, folder: Path | None) -> list[Entry]:
+def read_study(path: Path, folder: Path | None) -> list[SeriesEntry]:
     """The study's series, whose files lie in `folder` or else beside the study."""
     entries = []
-    for settings in validate(Study, read_toml(path), str(path), path.parent).series:
+    for settings in validate(ValidationStudy, read_toml(path), str(path), path.parent).series:
         series, notes = read_series((folder or path.parent) / settings.file, settings)
         if not isinstance(series, WheelSeries):
             raise InputError(f"{path}: {settings.file} holds no wheel or slope tests; use `calibrate soil` for it")
         settings.soil.modulus(series.setup["width"].min())
-        entries.append(Entry(settings, series, notes))
+        entries.append(SeriesEntry(settings, series, notes))
     return entries
 
 
-def refit_constants(entries: Sequence[Entry]) -> SoftConstants | None:
+def refit_constants(entries: Sequence[SeriesEntry]) -> SoftConstants | None:
     """The one set of constants that suits all the series best, each on its published soil. None if none has weight."""
     used = []
     for entry in entries:
@@ -88,10 +82,10 @@ def refit_constants(entries: Sequence[Entry]) -> SoftConstants | None:
             used.append(replace(entry, series=replace(entry.series, measured=measured)))
     if not used:
         return None
-    knobs = Knobs(used[0].soil(SoftConstants(**_FIRST_GUESS)), CONSTANT_NAMES)
+    parameters = SoilParameters(used[0].soil(SoftConstants(**_FIRST_GUESS)), CONSTANT_NAMES)
 
     def residuals(deviations: Floats) -> Floats:
-        constants = knobs.soil(deviations).soft
+        constants = parameters.soil(deviations).soft
         return np.concatenate(
             [
                 entry.settings.weight / math.sqrt(len(entry.series)) * part
@@ -100,12 +94,12 @@ def refit_constants(entries: Sequence[Entry]) -> SoftConstants | None:
             ]
         )
 
-    return knobs.soil(minimise(residuals, knobs, _PRIOR_WEIGHT).x).soft
+    return parameters.soil(minimise(residuals, parameters, _PRIOR_WEIGHT).x).soft
 
 
-def score_series(entries: Sequence[Entry], refit: bool) -> list[dict[str, Any]]:
-    """RMS errors for each series. With `refit`, also those of constants fitted without its file, and of a soil fitted
-    to every other one of its slips, on the remaining slips.
+def score_series(entries: Sequence[SeriesEntry], refit: bool) -> list[dict[str, Any]]:
+    """RMS errors for each series. With `refit`, also two cross-validation errors: with constants fitted without its
+    file, and with a soil fitted to half of its slips and tested on the other half.
     """
     files = dict.fromkeys(entry.settings.file for entry in entries if refit)
     without = {file: refit_constants([e for e in entries if e.settings.file != file]) for file in files}

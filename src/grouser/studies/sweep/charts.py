@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from grouser.rovers.description import Tumbleweed
-from grouser.studies.sweep.table import Table, label, rate, spread
+from grouser.studies.sweep.table import SweepTable, label, rate, statistics
 from grouser.support.arrays import Array
 
-_MOST_DOTS = 5000
-_MOST_GROUPS = 24
-_MOST_KEYS = 6
-_MOST_FIGURES = 4
+_MAX_DOTS = 5000
+_MAX_GROUPS = 24
+_MAX_KEYS = 6
+_MAX_FIGURES = 4
 _BINS = 8
 _PREFERRED = ("position_error", "displacement", "distance", "mean_slip", "energy")
 _GOOD, _BAD, _INK = "#0f766e", "#e11d48", "#1c1917"
@@ -28,26 +28,26 @@ class Grouping(NamedTuple):
     labels: list[str] | None  # for values that are not numbers
 
 
-def groupings(table: Table) -> list[Grouping]:
+def groupings(table: SweepTable) -> list[Grouping]:
     found = []
     for key in table.plan.varied:
         numbers, axis = table.numbers.get(key), table.plan.study.grid.get(key)
         if numbers is not None and np.isfinite(numbers).all():
             places, groups = np.unique(numbers, return_inverse=True)
-            if len(places) > (_MOST_GROUPS if axis else _BINS):  # bins of equal counts
+            if len(places) > (_MAX_GROUPS if axis else _BINS):  # bins of equal counts
                 groups = np.argsort(np.argsort(numbers, kind="stable")) * _BINS // len(numbers)
                 places = np.bincount(groups, numbers) / np.bincount(groups)
             found.append(Grouping(key, groups, places, None))
         else:
             names, groups = np.unique([label(row[key]) for row in table.rows()], return_inverse=True)
-            if len(names) <= _MOST_GROUPS:
+            if len(names) <= _MAX_GROUPS:
                 found.append(Grouping(key, groups, np.arange(len(names)), [name[-24:] for name in names]))
-    return [grouping for grouping in found if len(grouping.places) > 1 and grouping.key != "seed"][:_MOST_KEYS]
+    return [grouping for grouping in found if len(grouping.places) > 1 and grouping.key != "seed"][:_MAX_KEYS]
 
 
-def effects(table: Table, by: list[Grouping]) -> Figure:
+def effects(table: SweepTable, by: list[Grouping]) -> Figure:
     """A column for each varied key. The first row is the rate of success, and each other is one figure's mean."""
-    figures = sorted(table.varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MOST_FIGURES]
+    figures = sorted(table.varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MAX_FIGURES]
     figure = Figure((max(3.4 * len(by), 6), 2.1 * (1 + len(figures)) + 0.5), layout="constrained")
     panels = figure.subplots(1 + len(figures), len(by), sharex="col", sharey="row", squeeze=False)
     for column, grouping in zip(panels.T, by, strict=True):
@@ -55,8 +55,8 @@ def effects(table: Table, by: list[Grouping]) -> Figure:
         rates = [rate(table.successes[member]) for member in members]
         _means(column[0], grouping, [(100 * one["rate"], *np.multiply(100, one["interval"])) for one in rates])
         for axes, key in zip(column[1:], figures, strict=True):
-            spreads = [spread(table.numbers[key][member]) or {"mean": np.nan, "interval": None} for member in members]
-            _means(axes, grouping, [(one["mean"], *(one["interval"] or [one["mean"]] * 2)) for one in spreads])
+            stats = [statistics(table.numbers[key][member]) or {"mean": np.nan, "interval": None} for member in members]
+            _means(axes, grouping, [(one["mean"], *(one["interval"] or [one["mean"]] * 2)) for one in stats])
         column[-1].set_xlabel(grouping.key)
         if grouping.labels:
             column[-1].set_xticks(grouping.places, grouping.labels, rotation=20, ha="right")
@@ -74,7 +74,7 @@ def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> Non
     axes.grid(alpha=0.25)
 
 
-def histograms(table: Table) -> Figure:
+def histograms(table: SweepTable) -> Figure:
     keys = table.varying[:12]
     rows = -(-len(keys) // 4)
     figure = Figure((11, 2.3 * rows), layout="constrained")
@@ -88,9 +88,9 @@ def histograms(table: Table) -> Figure:
     return figure
 
 
-def end_map(table: Table) -> Figure:
+def end_map(table: SweepTable) -> Figure:
     """Where the runs began and ended."""
-    stride = -(-len(table.successes) // _MOST_DOTS)
+    stride = -(-len(table.successes) // _MAX_DOTS)
     x, y, x0, y0 = (table.numbers[f"{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy")
     good = table.successes[::stride]
     figure = Figure((9, 6.5), layout="constrained")
@@ -107,9 +107,9 @@ def end_map(table: Table) -> Figure:
     return figure
 
 
-def starting_winds(table: Table, design: Tumbleweed) -> Figure:
+def starting_winds(table: SweepTable, design: Tumbleweed) -> Figure:
     """The moment balance over size and mass, and beside it which of the runs did start."""
-    numbers, stride = table.numbers, -(-len(table.successes) // _MOST_DOTS)
+    numbers, stride = table.numbers, -(-len(table.successes) // _MAX_DOTS)
     rows = np.flatnonzero(np.isfinite(numbers["starting_wind"]))[::stride]
     diameter, mass = (
         numbers[key][rows] if key in numbers else np.full(len(rows), fixed)

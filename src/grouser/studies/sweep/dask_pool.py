@@ -9,7 +9,7 @@ from collections import Counter
 from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple
 
-from grouser.studies.sweep.inputs import Parcel
+from grouser.studies.sweep.inputs import InputBundle
 from grouser.studies.sweep.pools import Loss, Summary
 from grouser.studies.sweep.worker import execute
 from grouser.support.errors import GrouserError, InputError
@@ -30,10 +30,10 @@ class DaskPool:
 
     Each run is tied to a free worker. Left to itself, Dask queues one run behind another, and a result that has not
     been fetched yet would die with the worker that the next run kills. A worker that is paused for memory finishes
-    what it has begun and begins nothing, so whatever waits for it is taken back.
+    what it has begun and begins nothing, so the runs that wait for it are cancelled and sent elsewhere.
     """
 
-    def __init__(self, address: str, parcel: Parcel) -> None:
+    def __init__(self, address: str, bundle: InputBundle) -> None:
         try:
             import distributed
         except ImportError:
@@ -43,7 +43,7 @@ class DaskPool:
             self._client: Any = distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: {error}; give a running scheduler's tcp://HOST:PORT") from None
-        self._parcel = parcel
+        self._bundle = bundle
         self._inputs = self._send_inputs()
         self._threads: dict[str, int] = {}  # of the workers that take tasks
         self._busy: dict[Future[Summary], _Task] = {}
@@ -53,7 +53,7 @@ class DaskPool:
     def _send_inputs(self) -> Any:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(_hold, self._parcel, pure=False)
+            return self._client.submit(_hold, self._bundle, pure=False)
 
     def size(self) -> int:
         if time.monotonic() - self._counted > _COUNT_PERIOD:
@@ -72,9 +72,9 @@ class DaskPool:
         with contextlib.suppress(OSError, KeyError):  # a worker or a task went meanwhile, which the next count shows
             for future, task in self._busy.items():
                 if task.worker not in workers:
-                    self._take_back(future, "was retired" if self._was_retired(task.worker) else "died")
+                    self._cancel(future, "was retired" if self._was_retired(task.worker) else "died")
                 elif task.worker in paused and not self._has_begun(task):
-                    self._take_back(future, "was paused")
+                    self._cancel(future, "was paused")
             if paused and not self._inputs.done():
                 self._move_inputs_from(paused)
         if self._threads or self._busy or not paused:
@@ -96,10 +96,10 @@ class DaskPool:
         if any(self._inputs.key in keys for keys in self._client.processing(workers).values()):
             for future, task in self._busy.items():
                 if not self._has_begun(task):
-                    self._take_back(future, "was paused")
+                    self._cancel(future, "was paused")
             self._inputs = self._send_inputs()
 
-    def _take_back(self, future: Future[Summary], loss: Loss) -> None:
+    def _cancel(self, future: Future[Summary], loss: Loss) -> None:
         if future.cancel():
             self._losses.setdefault(future, loss)
 
@@ -133,5 +133,5 @@ class DaskPool:
         self._client.close()
 
 
-def _hold(parcel: Parcel) -> Parcel:
-    return parcel
+def _hold(bundle: InputBundle) -> InputBundle:
+    return bundle

@@ -33,11 +33,11 @@ def named_paths(value: Any) -> set[Path]:
     return set()
 
 
-class Parcel:
-    """The files that are named, and those that they lead to. On a worker they keep their places among each other."""
+class InputBundle:
+    """The files that a scenario names and those that they refer to. On a worker they keep their relative paths."""
 
     def __init__(self, named: Iterable[Path], extra: Iterable[Path] = ()) -> None:
-        self._named = {str(path): _mirrored(path) for path in named}
+        self._named = {str(path): _relative(path) for path in named}
         whole = [file for path in extra for file in ([path] if path.is_file() else _tree(path))]
         files = with_companions([*map(Path, self._named), *whole])
         if sum(file.stat().st_size for file in files) > MAX_BYTES:
@@ -46,14 +46,14 @@ class Parcel:
                 f"the study's input files are over {MAX_BYTES / 1e6:g} MB, the most that is sent to a cluster; "
                 f"the largest is {largest}: cut it down, or run without --scheduler"
             )
-        self.contents = {_mirrored(file): file.read_bytes() for file in files}
+        self.contents = {_relative(file): file.read_bytes() for file in files}
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_folder": None}
 
     def relocate(self, value: Any) -> Any:
-        """A scenario's tables, with each path turned to this machine's copy. The copies go when the parcel does."""
+        """A scenario's tables with each path changed to this machine's copy, which is deleted with the bundle."""
         if isinstance(value, dict):
             return {key: self.relocate(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -75,7 +75,7 @@ class Parcel:
         return Path(self._folder.name)
 
 
-def _mirrored(path: Path) -> str:
+def _relative(path: Path) -> str:
     """An absolute path as a relative one, on any system."""
     return Path(os.path.abspath(path)).as_posix().replace(":", "").lstrip("/")
 

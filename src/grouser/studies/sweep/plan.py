@@ -27,10 +27,10 @@ _CHECKED_VALUES = 200  # of each key
 _CHECKED_ROVERS = 50
 
 
-class Plan:
+class SweepPlan:
     """Run number `sample · points + point`: an unfinished sweep covers the whole grid, and more samples extend it.
 
-    Every point of the grid meets the same seeds and draws, which makes differences between points the sharper.
+    Every point of the grid gets the same seeds and draws (common random numbers), so that points compare precisely.
     """
 
     def __init__(self, path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> None:
@@ -63,7 +63,7 @@ class Plan:
         return apply_overrides(table, {key: self._located(value) for key, value in fixed.items()}), folder
 
     def _located(self, value: Any) -> Any:
-        """A file that the study names is beside the study, wherever its scenario is."""
+        """Resolve the file names in a value relative to the study's folder, and not the scenario's."""
         if isinstance(value, list):
             return [self._located(item) for item in value]
         if isinstance(value, dict):
@@ -81,8 +81,8 @@ class Plan:
         for key, axis in reversed(self.study.grid.items()):
             point, place = divmod(point, len(axis))
             values[key] = axis[place]
-        for key, law in self.study.random.items():
-            values[key] = law.draw(np.random.default_rng([self.study.seed, zlib.crc32(key.encode()), sample]))
+        for key, spec in self.study.random.items():
+            values[key] = spec.draw(np.random.default_rng([self.study.seed, zlib.crc32(key.encode()), sample]))
         return {key: values[key] for key in self.varied}
 
     def scenario(self, run: int) -> Scenario:
@@ -116,21 +116,22 @@ class Plan:
         return inputs
 
     def _trials(self) -> Iterator[dict[str, Any]]:
-        """Each listed value in turn, with the ends of each range; and then the first runs that have draws."""
+        """Values to validate: each listed value and the ends of each range in turn, then those of the first runs."""
         yield (first := self.values(0))
         ends = {
-            key: law.choice or law.uniform or law.log_uniform or law.integers for key, law in self.study.random.items()
+            key: spec.choice or spec.uniform or spec.log_uniform or spec.integers
+            for key, spec in self.study.random.items()
         }
         for key, listed in (self.study.grid | ends).items():
             axis = list(listed or ())
             if len(axis) > _CHECKED_VALUES and all(isinstance(value, int | float) for value in axis):
                 axis = [min(axis), max(axis), *axis[:: len(axis) // _CHECKED_VALUES]]
-            law = self.study.random.get(key)
-            yield from (first | {key: value} for value in axis if not law or law.allows(value))
+            spec = self.study.random.get(key)
+            yield from (first | {key: value} for value in axis if not spec or spec.allows(value))
         yield from map(self.values, range(1, min(self.runs, _CHECKED_RUNS)))
 
     def digest(self) -> str:
-        """Changes with whatever could change a finished run, and so not with `samples` or with what a success is."""
+        """A hash of everything that could change a finished run. It leaves out `samples` and the success criterion."""
         study = self.study.model_dump(mode="json", include={"seed", "grid", "random"})
         first = self.first.model_dump(mode="json", exclude={"name"}, exclude_none=True)
         digest = hashlib.sha256(json.dumps([__version__, study, first]).encode())

@@ -1,4 +1,4 @@
-"""What a sweep asks of its workers, and the processes of this machine as those workers."""
+"""The interface of a sweep's pool of workers, and its implementation with local processes."""
 
 import contextlib
 import multiprocessing
@@ -20,14 +20,14 @@ class Pool(Protocol):
         """Start a run. Fewer than `size` are under way."""
 
     def result(self, future: Future[Summary]) -> Summary | Loss:
-        """What a future that is done gave."""
+        """The summary from a finished future, or the reason why its run was lost."""
 
     def close(self) -> None:
         """Give up whatever is still running."""
 
 
 class LocalPool:
-    """Each process has an executor to itself, since a death breaks a whole executor with all the runs in it."""
+    """Each process has its own executor, since one dead process breaks a whole executor and all the runs in it."""
 
     def __init__(self, workers: int) -> None:
         self._workers = workers

@@ -10,19 +10,19 @@ import matplotlib
 import numpy as np
 
 from grouser import __version__
-from grouser.records.report import Picture, for_page, html_page, picture_section
+from grouser.records.report import ReportImage, for_page, html_page, picture_section
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
-from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.store import VERSION, Store
-from grouser.studies.sweep.table import Table, label, rate, spread, wilson
+from grouser.studies.sweep.plan import SweepPlan
+from grouser.studies.sweep.store import VERSION, ResultStore
+from grouser.studies.sweep.table import SweepTable, label, rate, statistics, wilson
 from grouser.support.files import write_whole
 
-MOST_POINTS = 200  # of a grid whose points are listed one by one
+MAX_POINTS = 200  # of a grid whose points are listed one by one
 
 
-def write_results(plan: Plan, store: Store, folder: Path) -> dict[str, Any]:
-    table = Table(plan, store)
+def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str, Any]:
+    table = SweepTable(plan, store)
     table.check_requirements()
     table.write_csv(folder / "results.csv")
     summary = {
@@ -32,7 +32,7 @@ def write_results(plan: Plan, store: Store, folder: Path) -> dict[str, Any]:
         "outcomes": dict(table.outcomes.most_common()),
         "criterion": table.criterion,
         "success": rate(table.successes),
-        "figures": {key: spread(table.numbers[key]) for key in table.figures},
+        "figures": {key: statistics(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
         "notes": sorted(table.notes.values(), key=lambda note: -note["runs"]),
@@ -48,18 +48,18 @@ def write_results(plan: Plan, store: Store, folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _points(table: Table) -> Iterator[dict[str, Any]]:
+def _points(table: SweepTable) -> Iterator[dict[str, Any]]:
     """Each point of the grid, with its rate and its means. A grid's seeds are pooled."""
     grid = {key: axis for key, axis in table.plan.study.grid.items() if key != "seed"}
     sizes = [len(axis) for axis in grid.values()]
-    if not grid or np.prod(sizes) > MOST_POINTS:
+    if not grid or np.prod(sizes) > MAX_POINTS:
         return
     points, figures = np.ravel_multi_index([table.places(key) for key in grid], sizes), table.figures
     for point, places in enumerate(np.ndindex(*sizes)):
         members = points == point
         keys = {key: axis[place] for (key, axis), place in zip(grid.items(), places, strict=True)}
-        spreads = {key: spread(table.numbers[key][members]) for key in figures}
-        yield {"keys": keys, "success": rate(table.successes[members]), "figures": spreads}
+        stats = {key: statistics(table.numbers[key][members]) for key in figures}
+        yield {"keys": keys, "success": rate(table.successes[members]), "figures": stats}
 
 
 def rate_text(success: dict[str, Any]) -> str:
@@ -80,7 +80,7 @@ def _number(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
-def _page(table: Table, summary: dict[str, Any]) -> str:
+def _page(table: SweepTable, summary: dict[str, Any]) -> str:
     finished, figures, points = summary["finished"], summary["figures"], summary["points"]
     outcomes = [
         (
@@ -90,7 +90,7 @@ def _page(table: Table, summary: dict[str, Any]) -> str:
         )
         for name, count in summary["outcomes"].items()
     ]
-    spreads = [
+    stats = [
         (key, mean_text(one), *(_number(one[part]) for part in ("p5", "median", "p95")), f"{one['count']:,}")
         for key, one in figures.items()
     ]
@@ -112,7 +112,7 @@ def _page(table: Table, summary: dict[str, Any]) -> str:
 {_table("Outcomes", ("outcome", "runs", "share"), outcomes)}
 {_table("First runs that gave no summary", ("run", "error"), faults)}
 {_table("Notes", ("runs with such a note", "the first", "its note"), notes)}
-{_table("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), spreads)}
+{_table("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), stats)}
 {"".join(map(picture_section, _pictures(table)))}
 {_table("Each point of the grid", (*(points[0]["keys"] if points else ()), "runs", "success", *figures), by_point)}
 <h2>Study</h2>
@@ -128,18 +128,18 @@ def _table(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> 
     return f"<h2>{title}</h2>\n<table>{line(header, 'th')}{''.join(map(line, rows))}</table>" if rows else ""
 
 
-def _pictures(table: Table) -> Iterator[Picture]:
+def _pictures(table: SweepTable) -> Iterator[ReportImage]:
     if "final_position_x" not in table.numbers:
         return
     if by := charts.groupings(table):
         caption = "Means over all the other keys. A key with many values is cut into bins of equal counts."
-        yield Picture("What each key does", caption, for_page(charts.effects(table, by)))
-    yield Picture("Where the runs end", "A large sweep is thinned for this map.", for_page(charts.end_map(table)))
+        yield ReportImage("What each key does", caption, for_page(charts.effects(table, by)))
+    yield ReportImage("Where the runs end", "A large sweep is thinned for this map.", for_page(charts.end_map(table)))
     design = load_rover(table.plan.first.rover).tumbleweed
     if design and "starting_wind" in table.figures:
         caption = (
             "It goes as the root of the mass over the diameter. Slopes, rocks and gusts move runs across the line."
         )
-        yield Picture("The wind that starts it", caption, for_page(charts.starting_winds(table, design)))
+        yield ReportImage("The wind that starts it", caption, for_page(charts.starting_winds(table, design)))
     if table.varying:
-        yield Picture("Distributions", "Over all the runs.", for_page(charts.histograms(table)))
+        yield ReportImage("Distributions", "Over all the runs.", for_page(charts.histograms(table)))

@@ -15,13 +15,13 @@ CREATE TABLE runs (run INTEGER PRIMARY KEY, outcome TEXT NOT NULL, keys TEXT NOT
 """
 
 
-class Result(NamedTuple):
+class RunResult(NamedTuple):
     run: int
     keys: dict[str, Any]  # the seed, and the values of the varied keys
     summary: dict[str, Any]
 
 
-class Store:
+class ResultStore:
     """It holds the file's lock for as long as it is open, which keeps a second sweep out of the folder."""
 
     def __init__(self, folder: Path, digest: str) -> None:
@@ -66,7 +66,7 @@ class Store:
     def count(self, below: int) -> int:
         return int(self._database.execute("SELECT count(*) FROM runs WHERE run < ?", (below,)).fetchone()[0])
 
-    def add(self, result: Result) -> None:
+    def add(self, result: RunResult) -> None:
         texts = (json.dumps(part, default=str) for part in (result.keys, result.summary))
         try:
             self._database.execute(
@@ -78,9 +78,9 @@ class Store:
     def forget(self, outcomes: Sequence[str]) -> None:
         self._database.executemany("DELETE FROM runs WHERE outcome = ?", [(outcome,) for outcome in outcomes])
 
-    def results(self, below: int) -> Iterator[Result]:
+    def results(self, below: int) -> Iterator[RunResult]:
         rows = self._database.execute("SELECT run, keys, summary FROM runs WHERE run < ? ORDER BY run", (below,))
-        return (Result(run, json.loads(keys), json.loads(summary)) for run, keys, summary in rows)
+        return (RunResult(run, json.loads(keys), json.loads(summary)) for run, keys, summary in rows)
 
     def close(self) -> None:
         self._database.close()

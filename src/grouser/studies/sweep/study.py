@@ -13,7 +13,7 @@ from grouser.support.settings import Positive, Settings, fold_key, locate, valid
 
 VERSION = 1
 MAX_RUNS = 1_000_000
-_LAWS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
+_KINDS = ("uniform", "log_uniform", "normal", "weibull", "integers", "choice")
 _REDRAWS = 1000
 _Number = Annotated[int | float, Field(ge=-1e300, le=1e300)]
 
@@ -49,7 +49,7 @@ class Span(Settings):
 
 
 class Distribution(Settings):
-    """One law. A draw outside `min` to `max` is drawn again."""
+    """Exactly one probability distribution. A draw outside `min` to `max` is repeated."""
 
     uniform: tuple[float, float] | None = None
     log_uniform: tuple[Positive, Positive] | None = None
@@ -62,8 +62,8 @@ class Distribution(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(getattr(self, law) is not None for law in _LAWS) != 1:
-            raise ValueError(f"needs just one of {', '.join(_LAWS)}, as in {{ uniform = [0, 1] }}")
+        if sum(getattr(self, law) is not None for law in _KINDS) != 1:
+            raise ValueError(f"needs just one of {', '.join(_KINDS)}, as in {{ uniform = [0, 1] }}")
         low, high = self.uniform or self.log_uniform or self.integers or (0, 0)
         if not 0 <= high - low < math.inf:
             raise ValueError(f"write the lower end first, and keep both in range: not [{low:g}, {high:g}]")
@@ -98,7 +98,7 @@ class Distribution(Settings):
         return self.choice[generator.integers(len(self.choice))]
 
 
-class Bounds(Settings):
+class Requirement(Settings):
     min: float = -1e300
     max: float = 1e300
 
@@ -113,7 +113,7 @@ class Study(Settings):
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     random: dict[str, Distribution] = Field(default_factory=dict)
     success: tuple[str, ...] | None = None  # outcomes
-    require: dict[str, Bounds] = Field(default_factory=dict)  # of the table's columns, for a success
+    require: dict[str, Requirement] = Field(default_factory=dict)  # of the table's columns, for a success
     files: tuple[str, ...] = ()  # further files and folders that a cluster's workers need
 
     @field_validator("set", mode="before")
@@ -139,10 +139,10 @@ class Study(Settings):
     def _flatten_random(cls, table: Any) -> Any:
         if not isinstance(table, Mapping):
             return table
-        laws = dict(_dotted(table, _LAWS))
+        laws = dict(_dotted(table, _KINDS))
         for key, law in laws.items():
             if not isinstance(law, Mapping):
-                raise ValueError(f"{key}: needs a law, as in {{ uniform = [0, 1] }}; choose from {', '.join(_LAWS)}")
+                raise ValueError(f"{key}: needs a law, as in {{ uniform = [0, 1] }}; choose from {', '.join(_KINDS)}")
         return laws
 
     @field_validator("success", mode="before")

@@ -11,24 +11,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from grouser import __version__
-from grouser.records.folder import folder_word, runs_root
+from grouser.records.folder import runs_root, slugify
 from grouser.studies.sweep.dask_pool import DaskPool
-from grouser.studies.sweep.inputs import Parcel
-from grouser.studies.sweep.plan import Plan
+from grouser.studies.sweep.inputs import InputBundle
+from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.pools import LocalPool, Loss, Pool, Summary
-from grouser.studies.sweep.store import Result, Store
+from grouser.studies.sweep.store import ResultStore, RunResult
 from grouser.studies.sweep.worker import CRASHED, FAULTS, INVALID
 from grouser.support.cores import usable_cores
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.files import user_path
 
 MAX_WORKERS = 1024
-#: How often a run may be lost in each way. One that is longer than its workers' lifetime would never end.
+#: Attempts allowed for each kind of loss. Without a limit, a run that outlasts every worker would retry forever.
 _ATTEMPTS: dict[Loss, float] = {"died": 3, "was retired": 10, "was paused": math.inf}
-_MOST_DEATHS = 20  # in a row, beyond which the fault is not in the runs
+_MAX_DEATHS = 20  # in a row, beyond which the fault is not in the runs
 
 
-class Progress(NamedTuple):
+class SweepProgress(NamedTuple):
     finished: int
     runs: int
     workers: int
@@ -42,7 +42,7 @@ def run_sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     retry: bool = False,
-    on_progress: Callable[[Progress], None] | None = None,
+    on_progress: Callable[[SweepProgress], None] | None = None,
 ) -> dict[str, Any]:
     """Do the runs of a study's file that `out` does not hold yet, write the table and the report, and sum them up.
 
@@ -50,14 +50,14 @@ def run_sweep(
     """
     if workers is not None and (scheduler or not 1 <= workers <= MAX_WORKERS):
         raise InputError(f"--workers: takes 1 to {MAX_WORKERS} local processes, and is left out with --scheduler")
-    plan = Plan(study, overrides)
+    plan = SweepPlan(study, overrides)
     digest = plan.digest()
-    stem = folder_word(plan.study.name) or "study"
+    stem = slugify(plan.study.name) or "study"
     folder = user_path(out).absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"
     with contextlib.ExitStack() as stack:
-        cluster = DaskPool(scheduler, Parcel(plan.inputs, map(Path, plan.study.files))) if scheduler else None
+        cluster = DaskPool(scheduler, InputBundle(plan.inputs, map(Path, plan.study.files))) if scheduler else None
         pool = stack.enter_context(contextlib.closing(cluster or LocalPool(workers or usable_cores())))
-        store = stack.enter_context(contextlib.closing(Store(folder, digest)))
+        store = stack.enter_context(contextlib.closing(ResultStore(folder, digest)))
         if retry:
             store.forget(FAULTS)
         resumed = store.count(plan.runs)
@@ -73,20 +73,20 @@ def run_sweep(
 class _Dispatcher:
     """Keeps each worker busy with one run, so that a result is stored the moment that it exists."""
 
-    def __init__(self, plan: Plan, store: Store, pool: Pool, finished: int) -> None:
+    def __init__(self, plan: SweepPlan, store: ResultStore, pool: Pool, finished: int) -> None:
         self._plan, self._store, self._pool, self._finished = plan, store, pool, finished
         self._waiting: Iterator[int] = (run for run in range(plan.runs) if run not in store)
-        self._running: dict[Future[Summary], Result] = {}
-        self._again: list[int] = []
+        self._running: dict[Future[Summary], RunResult] = {}
+        self._retries: list[int] = []
         self._losses: Counter[tuple[int, Loss]] = Counter()
         self._deaths_in_a_row = 0
 
-    def work(self, on_progress: Callable[[Progress], None]) -> None:
+    def work(self, on_progress: Callable[[SweepProgress], None]) -> None:
         while self._finished < self._plan.runs:
             size = self._pool.size()
             while len(self._running) < size and (run := self._next()) is not None:
                 self._start(run)
-            on_progress(Progress(self._finished, self._plan.runs, size))
+            on_progress(SweepProgress(self._finished, self._plan.runs, size))
             if not size:
                 time.sleep(0.2)
             wait(self._running, timeout=1.0, return_when=FIRST_COMPLETED)
@@ -94,30 +94,30 @@ class _Dispatcher:
                 self._collect(future)
 
     def _next(self) -> int | None:
-        return self._again.pop() if self._again else next(self._waiting, None)
+        return self._retries.pop() if self._retries else next(self._waiting, None)
 
     def _start(self, run: int) -> None:
         values = self._plan.values(run)
         try:
             scenario = self._plan.scenario(run)
         except InputError as error:
-            self._finish(Result(run, values, {"outcome": INVALID, "error": str(error)}))
+            self._finish(RunResult(run, values, {"outcome": INVALID, "error": str(error)}))
         else:
-            self._running[self._pool.submit(scenario.to_toml())] = Result(run, {"seed": scenario.seed} | values, {})
+            self._running[self._pool.submit(scenario.to_toml())] = RunResult(run, {"seed": scenario.seed} | values, {})
 
     def _collect(self, future: Future[Summary]) -> None:
         result = self._running.pop(future)
         summary = self._pool.result(future)
         self._deaths_in_a_row = self._deaths_in_a_row + (summary == "died") if isinstance(summary, str) else 0
         if isinstance(summary, str):
-            if self._deaths_in_a_row > _MOST_DEATHS + len(self._running):
+            if self._deaths_in_a_row > _MAX_DEATHS + len(self._running):
                 raise GrouserError(
                     "every worker dies; try one run with --show 0 and grouser run. "
                     'A script must call run_sweep under if __name__ == "__main__"'
                 )
             self._losses[result.run, summary] += 1
             if self._losses[result.run, summary] < _ATTEMPTS[summary]:
-                self._again.append(result.run)
+                self._retries.append(result.run)
                 return
             summary = {"outcome": CRASHED, "error": f"its worker {summary} each time that it was tried"}
         elif summary["outcome"] == INVALID and result.run == 0:
@@ -126,6 +126,6 @@ class _Dispatcher:
             raise GrouserError(f"a worker has Grouser {summary['grouser']}; install {__version__} on every worker")
         self._finish(result._replace(summary=summary))
 
-    def _finish(self, result: Result) -> None:
+    def _finish(self, result: RunResult) -> None:
         self._store.add(result)
         self._finished += 1

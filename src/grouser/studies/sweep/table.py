@@ -13,22 +13,22 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from grouser.studies.sweep.plan import Plan
-from grouser.studies.sweep.store import Result, Store
+from grouser.studies.sweep.plan import SweepPlan
+from grouser.studies.sweep.store import ResultStore, RunResult
 from grouser.studies.sweep.worker import FAULTS
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import csv_encoding, inert, placing
 
-_Z = 1.959964  # the normal law's 97.5 % point
+_Z = 1.959964  # the normal distribution's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
-_MOST_FAULTS = 10
-_MOST_NOTES = 100  # kinds of them
+_MAX_FAULTS = 10
+_MAX_NOTES = 100  # kinds of them
 _NUMBER = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
 
 
 def wilson(successes: int, runs: int) -> tuple[float, float]:
-    """The 95 % score interval of a rate (Wilson 1927), which stays honest at 0 % and 100 %."""
+    """The 95 % score interval of a rate (Wilson 1927), which is also valid at 0 % and 100 %."""
     if not runs:
         return 0.0, 1.0
     middle = (successes + _Z**2 / 2) / (runs + _Z**2)
@@ -41,7 +41,7 @@ def rate(successes: Array) -> dict[str, Any]:
     return {"runs": runs, "successes": count, "rate": count / runs if runs else None, "interval": wilson(count, runs)}
 
 
-def spread(values: Floats) -> dict[str, Any] | None:
+def statistics(values: Floats) -> dict[str, Any] | None:
     """The mean with Student's 95 % interval, and three percentiles, of the values that are there."""
     values = values[np.isfinite(values)]
     if not (count := len(values)):
@@ -56,10 +56,10 @@ def spread(values: Floats) -> dict[str, Any] | None:
     } | percentiles
 
 
-class Table:
+class SweepTable:
     """Rows are read from the store one at a time. Only the columns of numbers that the report uses are held."""
 
-    def __init__(self, plan: Plan, store: Store) -> None:
+    def __init__(self, plan: SweepPlan, store: ResultStore) -> None:
         self.plan, self._store = plan, store
         self.outcomes: Counter[str] = Counter()
         self.faults: list[tuple[int, str]] = []
@@ -76,7 +76,7 @@ class Table:
             self.header |= dict.fromkeys(row)
             self._is_ascii &= "".join(map(str, (*row, *row.values()))).isascii()
             self.outcomes[row["outcome"]] += 1
-            if row["outcome"] in FAULTS and len(self.faults) < _MOST_FAULTS:
+            if row["outcome"] in FAULTS and len(self.faults) < _MAX_FAULTS:
                 self.faults.append((row["run"], row["error"]))
             for key, value in row.items():
                 if isinstance(value, int | float) and key not in columns:
@@ -86,18 +86,18 @@ class Table:
         self.numbers = {key: np.frombuffer(column) for key, column in columns.items()}
         self.successes = self.numbers["success"] > 0
 
-    def _count_notes(self, result: Result) -> None:
+    def _count_notes(self, result: RunResult) -> None:
         """Notes are of one kind if they differ only in their numbers."""
         kinds = {_NUMBER.sub("#", note): note for note in result.summary.get("notes", ())}
         for kind, note in kinds.items():
-            if kind in self.notes or len(self.notes) < _MOST_NOTES:
+            if kind in self.notes or len(self.notes) < _MAX_NOTES:
                 self.notes.setdefault(kind, {"runs": 0, "first_run": result.run, "note": note})["runs"] += 1
 
     def check_requirements(self) -> None:
         for key in self.plan.study.require:
             if key not in self.header and self.outcomes.keys() - set(FAULTS):
-                mend = "The runs are kept: mend it, and run the sweep again"
-                raise InputError(f"{self.plan.path}: require: {unknown_name('column', key, self.numbers)} ({mend})")
+                hint = "The runs are kept: correct it, and run the sweep again"
+                raise InputError(f"{self.plan.path}: require: {unknown_name('column', key, self.numbers)} ({hint})")
 
     @property
     def criterion(self) -> str:
@@ -123,7 +123,7 @@ class Table:
         return [key for key in self.figures if np.nanmin(self.numbers[key]) < np.nanmax(self.numbers[key])]
 
     def places(self, key: str) -> Array:
-        """For each run, the place of its value in a grid key's list."""
+        """For each run, the index of its value in the list of the grid key `key`."""
         sizes = [len(axis) for axis in self.plan.study.grid.values()]
         points = self.numbers["run"].astype(np.int64) % self.plan.study.points
         return np.unravel_index(points, sizes)[list(self.plan.study.grid).index(key)]
@@ -131,7 +131,7 @@ class Table:
     def rows(self) -> Iterator[dict[str, Any]]:
         return map(self._row, self._store.results(self.plan.runs))
 
-    def _row(self, result: Result) -> dict[str, Any]:
+    def _row(self, result: RunResult) -> dict[str, Any]:
         row = {"run": result.run} | dict(_flat(result.summary)) | result.keys
         required = self.plan.study.require.items()
         met = all(isinstance(value := row.get(key), int | float) and b.min <= value <= b.max for key, b in required)

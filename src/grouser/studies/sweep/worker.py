@@ -11,7 +11,7 @@ import time
 import tomllib
 from typing import Any
 
-from grouser.studies.sweep.inputs import Parcel
+from grouser.studies.sweep.inputs import InputBundle
 from grouser.support.errors import InputError
 
 #: The outcomes of runs that gave no summary: one that could not be built, one that raised an error, and one whose
@@ -19,7 +19,7 @@ from grouser.support.errors import InputError
 INVALID, FAILED, CRASHED = FAULTS = ("invalid", "failed", "crashed")
 
 
-def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
+def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     """The summary of a run of a resolved scenario's TOML. Whatever goes wrong in it becomes its outcome."""
     from grouser.simulation.controller import describe, load_controller
     from grouser.simulation.scenario import load_scenario
@@ -28,7 +28,7 @@ def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
     simulation, began = None, time.process_time()
     try:
         table = tomllib.loads(scenario)
-        loaded = load_scenario(parcel.relocate(table) if parcel else table)
+        loaded = load_scenario(bundle.relocate(table) if bundle else table)
         if loaded.drive.controller and loaded.drive.mode == "external":
             load_controller(loaded.drive.controller)
         simulation = Simulation(loaded)
@@ -38,13 +38,13 @@ def execute(scenario: str, parcel: Parcel | None = None) -> dict[str, Any]:
         return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
     finally:
         del simulation
-        # A simulation is a cycle that holds large arrays. That of a long run has grown old, and only a full collection
-        # frees it; but one takes longer than a whole short run.
+        # A simulation is a reference cycle that holds large arrays. After a long run it is in the oldest generation,
+        # which only a full collection frees; but that takes longer than a whole short run.
         gc.collect(2 if time.process_time() - began > 0.5 else 1)
 
 
 def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
-    """Make this a worker: one thread, nothing on stdout, and gone as soon as the sweep lets go of `lifeline`."""
+    """Set up a worker process: one thread, no output on stdout, and exit as soon as the sweep closes `lifeline`."""
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(threads, "1")
     os.environ.setdefault("GROUSER_THREADS", "1")

@@ -1,4 +1,4 @@
-"""What `grouser inspect` tells of a terrain: its facts, and a picture of its relief and slope."""
+"""What `grouser inspect` reports about a terrain: its statistics, and a plot of its relief and slope."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _MAKER = "grouser inspect"
 
 
 def terrain_facts(ground: Ground) -> dict[str, Any]:
-    """A file's facts are those of its own heights, without the detail that the scenario adds."""
+    """Statistics of the terrain. For a file they describe its own heights, without the detail that is added."""
     elevation, bounded = ground.elevation, math.isfinite(ground.size[0])
     if elevation:
         heights, cells = elevation.heights, elevation.cell_size
@@ -70,18 +70,18 @@ def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
     return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
 
 
-def save_picture(ground: Ground, title: str, path: Path, way: Sequence[tuple[float, float]] = ()) -> None:
-    """`way` is a start and its route. An earlier plot is replaced; any other file, such as a height map, is not."""
+def save_picture(ground: Ground, title: str, path: Path, route: Sequence[tuple[float, float]] = ()) -> None:
+    """Plot the terrain and `route`, whose first point is the start. Only an earlier such plot is overwritten."""
     if path.suffix.lower() != ".png":
         raise InputError(f"--plot {path}: the picture is a PNG; end its name in .png")
-    picture = _picture(ground, title, way)
+    picture = _picture(ground, title, route)
     if path.is_file() and (_MAKER.encode() in (head := first_bytes(path)) or not head):
         write_whole(path, picture)
     else:
         write_new(path, picture)
 
 
-def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> bytes:
+def _picture(ground: Ground, title: str, route: Sequence[tuple[float, float]]) -> bytes:
     """A PNG of the surface that the wheels meet, with added detail and placed objects."""
     from matplotlib.colors import LightSource, Normalize
     from matplotlib.figure import Figure
@@ -108,8 +108,8 @@ def _picture(ground: Ground, title: str, way: Sequence[tuple[float, float]]) -> 
     image = slopes.imshow(slope, "magma", Normalize(0, steepest), origin="lower", extent=extent)
     figure.colorbar(image, ax=slopes, label="slope (degrees)", extend="max")
     _mark_voids_and_obstacles(relief, ground, per_metre)
-    if way:
-        _mark_way(slopes, per_metre * np.array(way))
+    if route:
+        _mark_route(slopes, per_metre * np.array(route))
     for axes in (relief, slopes):
         label_map(axes, ground.north_deg, unit)
     relief.set(title="Relief", xlim=extent[:2], ylim=extent[2:])
@@ -131,10 +131,10 @@ def _sampled(ground: Ground) -> tuple[Floats, tuple[float, float]]:
     return ground.undisturbed_height(x, y[:, None], finest=2 * cell_x), (cell_x, cell_y)
 
 
-def _mark_way(axes: "Axes", way: Floats) -> None:
-    if len(way) > 1:
-        axes.plot(*way.T, "o--", color="white", markeredgecolor="black", label="route")
-    axes.plot(*way[0], "s", color="#4ade80", markeredgecolor="black", label="start")
+def _mark_route(axes: "Axes", route: Floats) -> None:
+    if len(route) > 1:
+        axes.plot(*route.T, "o--", color="white", markeredgecolor="black", label="route")
+    axes.plot(*route[0], "s", color="#4ade80", markeredgecolor="black", label="start")
     axes.legend(loc="upper left", fontsize=8, facecolor="0.7")
 
 

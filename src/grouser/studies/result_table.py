@@ -33,7 +33,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ResultTable:
     """`plotted` columns are drawn against `abscissa`, with one line for each value of `series`."""
 
     title: str

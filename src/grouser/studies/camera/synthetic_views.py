@@ -1,4 +1,4 @@
-"""Views of a board by a rover's cameras, through Grouser's own renderer, lens and chip."""
+"""Synthetic views of a chessboard, rendered through a rover's own cameras with their distortion and noise."""
 
 import itertools
 import math
@@ -15,8 +15,8 @@ from grouser.rovers.kinematics import moved
 from grouser.sensors.camera import calibrate
 from grouser.sensors.camera_head import CameraHead
 from grouser.sensors.timing import generator
-from grouser.studies.camera.board import Board
-from grouser.studies.camera.pictures import View
+from grouser.studies.camera.board import Chessboard
+from grouser.studies.camera.pictures import BoardView
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.world.ground import Ground
@@ -40,8 +40,8 @@ def square_for(cameras: Sequence[CameraSettings], columns: int) -> float:
     return max(round(width / (columns + 3), 3), 0.01)
 
 
-def render_views(cameras: Sequence[CameraSettings], board: Board, count: int, seed: int) -> Iterator[View]:
-    """The seed draws the poses, the chips' noise, and a Sun that is 10 to 60 degrees high."""
+def render_views(cameras: Sequence[CameraSettings], board: Chessboard, count: int, seed: int) -> Iterator[BoardView]:
+    """Render `count` views. The seed sets the poses, the sensor noise, and a Sun 10 to 60 degrees high."""
     random, ground = generator(seed, "calibration"), Ground(WorldSettings(), TerrainSettings(source="flat"), seed)
     ground.add_objects(_squares(board))
     renderer, lenses = Renderer(ground), [calibrate(camera) for camera in cameras]
@@ -54,10 +54,10 @@ def render_views(cameras: Sequence[CameraSettings], board: Board, count: int, se
             head.picture(renderer, X, int(random.integers(2**31)))[0] for head, X in zip(heads, poses, strict=True)
         ]
         greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image for image in images)
-        yield View(f"{index + 1:02}", tuple(greys))
+        yield BoardView(f"{index + 1:02}", tuple(greys))
 
 
-def _squares(board: Board) -> list[PlacedObject]:
+def _squares(board: Chessboard) -> list[PlacedObject]:
     """Thin tiles, with a white border one square wide."""
     tile = np.array(list(itertools.product((0, 1), (0, 1), (-0.02, 0))))
     tiles = []
@@ -68,11 +68,11 @@ def _squares(board: Board) -> list[PlacedObject]:
     return tiles
 
 
-def _poses(lenses: Sequence[Calibration], board: Board, random: np.random.Generator) -> list[Floats]:
+def _poses(lenses: Sequence[Calibration], board: Chessboard, random: np.random.Generator) -> list[Floats]:
     """X_WC of each camera, for a view in which all see the whole board: tilted, and anywhere in the picture."""
     first, size = lenses[0], board.square * np.array([board.columns + 3, board.rows + 3])
     extent = np.array([first.width, first.height]) / first.K[0, 0]
-    outline = Board(board.columns + 2, board.rows + 2, 1.04 * board.square).points + np.array([0, 0, _TABLE])
+    outline = Chessboard(board.columns + 2, board.rows + 2, 1.04 * board.square).points + np.array([0, 0, _TABLE])
     for draw in range(_DRAWS):
         lean, tilt, roll = random.uniform((0, _TILTS[0], -0.6), (math.tau, _TILTS[1], 0.6))
         distance = (size / np.minimum(extent, _WIDEST)).max() / random.uniform(*_SPANS) * (1 + draw / 1000)
