@@ -28,11 +28,11 @@ class CameraSettings(Settings):
     delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # seconds from the trigger until the frame can be read
     principal_point: tuple[float, float] | None = None  # in pixels; the middle of the image by default
     distortion: Annotated[tuple[Coefficient, ...], Field(max_length=5)] = ()  # OpenCV's k1, k2, p1, p2, k3
-    exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None  # 1 just fills a pixel with sunlit white paper
+    exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None  # at 1, sunlit white paper just saturates
     noise: bool = True
     full_well: Annotated[float, Field(ge=10, le=1e7)] = 30_000.0  # electrons; assumed, as for a small CCD
     read_noise: Annotated[float, Field(ge=0, le=1e4)] = 5.0  # electrons RMS; assumed
-    linear: bool = False  # values in proportion to the light, instead of curved as by a film
+    linear: bool = False  # pixel values proportional to the light, with no tone curve
 
     @field_validator("exposure", mode="before")
     @classmethod
@@ -58,7 +58,7 @@ class CameraSettings(Settings):
         return self.model_copy(update=size | {"principal_point": center})
 
     def lens_fault(self) -> str | None:
-        """Why the figures together make no lens, starting with the key to change; or None if they do."""
+        """Why these settings describe no possible lens, starting with the key to change; or None if they are valid."""
         x, y = self.center
         if not (0 <= x <= self.width and 0 <= y <= self.height):
             return f"principal_point: must lie in the picture, which is {self.width} x {self.height} pixels"

@@ -14,7 +14,7 @@ from grouser.support.settings import fold_key
 
 EARTH_GRAVITY = 9.81  # motors and springs are sized for it, so that a rover works on every planet
 GROUSER_COUNT = 24  # assumed where only a height is given
-LOOKOUT = "lookout"  # the mount of the default stereo pair, in a model that has a link of its own called "head"
+STEREO_MOUNT = "lookout"  # the mount of the default stereo pair, in a model that has a link of its own called "head"
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def centered(draft: Draft) -> Draft:
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:
-    """`wheel` with each design laid over it in turn."""
+    """`wheel` with the values of each design applied in turn."""
     for design in filter(None, designs):
         wheel = replace(wheel, **design.model_dump(exclude_none=True, exclude={"count"}))
     if not any(design and design.grouser_count is not None for design in designs):
@@ -70,7 +70,7 @@ def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:
 
 
 def named(table: dict[str, T], name: str, kind: str, key: str) -> T:
-    """The entry called `name`, in any letter case, or an error that blames `key` and gives the nearest name."""
+    """The entry called `name`, in any letter case. If there is none, the error names `key` and the nearest match."""
     if name in table:
         return table[name]
     for known, entry in table.items():

@@ -1,4 +1,4 @@
-"""From a scenario's `[rover]` table to a rover: finds the files, lays the tables over each other and builds it."""
+"""From a scenario's `[rover]` table to a rover: finds the files, merges their tables and builds it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.draft import Draft
-from grouser.rovers.fitting import fit_out
+from grouser.rovers.finishing import finish_rover
 from grouser.rovers.importing import sidecar_of
 from grouser.rovers.layouts import build_layout
 from grouser.rovers.settings import BUNDLED, RoverDesign, RoverSettings, bundled_rovers
@@ -42,7 +42,7 @@ def bundled_rover_text(name: str) -> str:
 
 
 def _gather(design: RoverDesign, visited: tuple[Path, ...]) -> dict[str, Any]:
-    """`design`'s keys, laid over those of the TOML file that it names, and so on down to a layout or a model file."""
+    """`design`'s keys merged over those of the TOML file that it names, recursively down to a layout or a model."""
     table = _table(design)
     if design.model is None:
         return table
@@ -72,7 +72,7 @@ def _build(design: RoverDesign) -> RoverDescription:
         _refuse(design, others, "is for a rover with wheels, and this is a Tumbleweed")
         return build_tumbleweed(design)
     _refuse(design, OWN_KEYS, 'is for model = "tumbleweed", and this rover has wheels')
-    return fit_out(_draft(design), design)
+    return finish_rover(_draft(design), design)
 
 
 def _draft(design: RoverDesign) -> Draft:

@@ -18,19 +18,19 @@ FRICTION_SHARE = 0.005  # of the full torque
 
 
 def sized_motor(rover: RoverDescription, link: Link, joint: Joint, *designs: MotorDesign | None) -> Motor:
-    """A motor that can do `joint`'s job on Earth, with each design laid over it in turn.
+    """A motor strong enough for `joint` on Earth, with the values of each design applied in turn.
 
     Rotor inertia and friction follow the smaller of the needed and the given torque, since model files often give a
     huge effort to mean "no limit".
     """
-    torque, speed = duty(rover, link, joint)
+    torque, speed = required_rating(rover, link, joint)
     given = {key: value for design in designs if design for key, value in design if value is not None}
     working_torque = min(torque, given.get("max_torque", torque))
     motor = Motor(torque, speed, working_torque * SPIN_UP_TIME / speed, FRICTION_SHARE * working_torque)
     return replace(motor, **given)
 
 
-def duty(rover: RoverDescription, link: Link, joint: Joint) -> tuple[float, float]:
+def required_rating(rover: RoverDescription, link: Link, joint: Joint) -> tuple[float, float]:
     """The torque and speed that a joint needs."""
     wheel_load = rover.mass * EARTH_GRAVITY / len(rover.wheels)
     carried = rover.carried_by(link.name)

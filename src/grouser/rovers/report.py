@@ -1,4 +1,4 @@
-"""What Grouser made of a rover: as facts to print, and as a TOML file from which to start overriding them."""
+"""Reports what was read of a rover: as facts to print, and as a starter TOML file of overrides."""
 
 import json
 import math
@@ -87,13 +87,13 @@ def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -
     """A sidecar that changes nothing but the keys in `given`. All that was found is in it as comments."""
     wheel = rover.wheels[0]
     lines = [
-        f"# Overrides for {_quoted(model.name)}. Grouser reads this file whenever it reads that one.",
+        f"# Overrides for {_toml(model.name)}. Grouser reads this file whenever it reads that one.",
         "# Each comment shows what was found. To change it, remove the # and edit the value. Units are SI.",
         "#",
         *(f"# * {' '.join(line.split())}" for line in rover.assumptions),
         "",
         "version = 1",
-        f"model = {_quoted(model.name)}",
+        f"model = {_toml(model.name)}",
     ]
     found = {
         ("mass",): rover.mass,
@@ -114,7 +114,7 @@ def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -
     for previous, key in zip([("",), *keys_in_order], keys_in_order, strict=False):
         if key[:-1][:2] != previous[:-1][:2]:
             lines.append("")
-        line = f"{'.'.join(map(_key, key))} = {_value(settings[key] if key in settings else _rounded(found[key]))}"
+        line = f"{'.'.join(map(_key, key))} = {_toml(settings[key] if key in settings else _rounded(found[key]))}"
         lines.append(line if key in settings else f"# {line}")
     return "\n".join(lines) + "\n"
 
@@ -146,14 +146,10 @@ def _rounded(value: Any) -> Any:
     return float(f"{value:.5g}") if isinstance(value, float) and math.isfinite(value) else value
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _toml(value: Any) -> str:
+    """Strings, numbers, booleans and lists of them are written alike in JSON and TOML."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _key(name: str) -> str:
-    return name if name.isascii() and name.replace("_", "").replace("-", "").isalnum() else _quoted(name)
-
-
-def _value(value: Any) -> str:
-    """Strings, numbers, booleans and lists of them are written alike in JSON and TOML."""
-    return json.dumps(value, ensure_ascii=False)
+    return name if name.isascii() and name.replace("_", "").replace("-", "").isalnum() else _toml(name)

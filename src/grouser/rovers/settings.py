@@ -1,6 +1,6 @@
 """The keys of a rover's TOML file, and of a scenario's `[rover]` table, which overrides them.
 
-A key that is left out is None, so that tables can be laid over each other and what nobody gives can be derived.
+A key that is left out is None, so that tables can be merged and values that none of them gives can be derived.
 """
 
 from collections.abc import Mapping
@@ -184,7 +184,7 @@ class RoverDesign(Settings):
 
     @field_serializer("cameras")
     def _only_given_keys(self, cameras: dict[str, CameraSettings] | None) -> dict[str, Any] | None:
-        """A camera's defaults must not override the file that this table is laid over."""
+        """Serialise only the keys that were set, so that a camera's defaults do not override the underlying file."""
         return cameras and {name: one.model_dump(mode="json", exclude_unset=True) for name, one in cameras.items()}
 
 

@@ -18,14 +18,14 @@ Heights = Callable[[Floats, Floats], Floats]
 
 ITERATIONS = 30
 TOLERANCE = 1e-3  # m
-_GIVE = 1e-4  # m that the ground yields under the whole weight, which decides how a stiff rover shares its load
-_LONGEST_TURN = 0.25  # rad in one iteration
+_COMPLIANCE = 1e-4  # m that the ground yields under the whole weight, which decides how a stiff rover shares its load
+_MAX_STEP = 0.25  # rad in one iteration
 _RIM_ANGLES = np.radians([-60, -45, -30, -15, 0, 15, 30, 45, 60])
 
 
 @dataclass(frozen=True, eq=False)
 class Settled:
-    """Where the solver ended. Unless it `converged`, that is no resting pose."""
+    """The solver's result. It is a resting pose only if it `converged`."""
 
     converged: bool
     iterations: int
@@ -43,7 +43,7 @@ class Settled:
 
     @property
     def guess(self) -> dict[str, float]:
-        """A start for a pose nearby."""
+        """An initial guess for settling at a nearby position."""
         return {"roll": self.roll, "pitch": self.pitch, **self.angles}
 
 
@@ -97,7 +97,7 @@ class Settler:
             X_WB, motions, _ = self._pose(place, state, start)
             step, remaining = self._newton_step(heights, state, X_WB, motions)
             damping = damping / 2 if remaining > 0.9 * residual else min(1.5 * damping, 1.0)
-            state += step * min(damping, _LONGEST_TURN / max(np.abs(step[1:]).max(), 1e-12))
+            state += step * min(damping, _MAX_STEP / max(np.abs(step[1:]).max(), 1e-12))
             residual, count = remaining, count + 1
         X_WB, motions, angles = self._pose(place, state, start)
         aloft = self._gaps(heights, X_WB, motions) > 5 * TOLERANCE
@@ -147,9 +147,9 @@ class Settler:
         """The change of the unknowns that balances the linearised forces, and the most that it moves a wheel."""
         hubs = zip(self._rover.wheels, self._kinematics.hubs(motions), strict=True)
         hub_rates = np.array([self._jacobian(X_WB, motions, wheel.link, hub) for wheel, hub in hubs])
-        nudge = 0.02 * self._radii.min()
-        gaps, east, north = self._gaps(heights, X_WB, motions, nudge * np.eye(3, k=-1)[:, None])
-        rise = np.clip(np.column_stack([gaps - east, gaps - north]) / nudge, -1.0, 1.0)
+        delta = 0.02 * self._radii.min()
+        gaps, east, north = self._gaps(heights, X_WB, motions, delta * np.eye(3, k=-1)[:, None])
+        rise = np.clip(np.column_stack([gaps - east, gaps - north]) / delta, -1.0, 1.0)
         lifts = hub_rates[:, 2]
         gap_rates = lifts - np.einsum("wi,wiu->wu", rise, hub_rates[:, :2])
         force = self._preload - self._springs @ state
@@ -160,9 +160,9 @@ class Settler:
         return step, float(np.abs(lifts @ step).max())
 
     def _balance(self, state: Floats, force: Floats, gaps: Floats, gap_rates: Floats, lifts: Floats) -> Floats:
-        """Solve with all wheels down and all joints free; then stop a joint or let go of a wheel, one at a time."""
+        """An active-set solve: from all wheels down and all joints free, stop one joint or lift one wheel at a time."""
         weight = self._rover.mass * self._gravity
-        stiffness = weight / _GIVE
+        stiffness = weight / _COMPLIANCE
         down, stopped, step = np.ones(len(gaps), bool), np.zeros(len(state), bool), np.zeros(len(state))
         for _ in range(len(gaps) + len(state)):
             matrix = stiffness * lifts[down].T @ gap_rates[down] + self._springs + 1e-2 * weight * np.eye(len(state))

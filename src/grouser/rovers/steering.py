@@ -29,10 +29,10 @@ class _Corner:
     heading: float  # the way that positive spin rolls it, with the steering at zero
     sense: float  # +1 if positive steering turns the wheel to the left
 
-    def aim(self, east: float, north: float) -> float:
+    def aim(self, v_x: float, v_y: float) -> float:
         """The steering position, within its limits, that comes nearest to rolling along that velocity, either way."""
         assert self.steering
-        direct = math.remainder(math.atan2(north, east) - self.heading, math.pi) * self.sense
+        direct = math.remainder(math.atan2(v_y, v_x) - self.heading, math.pi) * self.sense
         lower, upper = self.steering.limits or (-math.inf, math.inf)
         options = [(min(max(angle, lower), upper), angle) for angle in (direct, direct - math.pi, direct + math.pi)]
         return min(options, key=lambda option: abs(option[0] - option[1]))[0]
@@ -76,15 +76,15 @@ class Steering:
         speeds: dict[str, float] = {}
         excess = 1.0
         for corner in self._corners:
-            east, north = ahead - turn_rate * corner.pivot[1], aside + turn_rate * corner.pivot[0]
+            v_x, v_y = ahead - turn_rate * corner.pivot[1], aside + turn_rate * corner.pivot[0]
             turned = 0.0
             if corner.steering and (speed or turn_rate):
-                position = corner.aim(1.0, 0.0) if skid else corner.aim(east, north)
+                position = corner.aim(1.0, 0.0) if skid else corner.aim(v_x, v_y)
                 turned = corner.sense * position
                 if corner.steering.motor:
                     positions[corner.steering.name] = position
             if corner.spin.motor:
-                along = east * math.cos(corner.heading + turned) + north * math.sin(corner.heading + turned)
+                along = v_x * math.cos(corner.heading + turned) + v_y * math.sin(corner.heading + turned)
                 lever = corner.offset[0] * math.sin(corner.heading) - corner.offset[1] * math.cos(corner.heading)
                 speeds[corner.spin.name] = (along + turn_rate * lever) / corner.wheel.radius
                 excess = max(excess, abs(speeds[corner.spin.name]) / corner.spin.motor.max_speed)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from grouser.rovers.importing.surfaces import MAX_DRAWN_FACES
+from grouser.rovers.importing.shapes import MAX_DRAWN_FACES
 from grouser.rovers.solids import outline
 from grouser.support.errors import InputError
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.rovers.importing.sketch import Notes, Pivot
+from grouser.rovers.importing.raw_model import Notes, RawJoint
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
@@ -20,34 +20,34 @@ _FOLLOWS_CONTROL = (int(_DYN.mjDYN_NONE), int(_DYN.mjDYN_FILTER), int(_DYN.mjDYN
 
 
 class _Output(NamedTuple):
-    """The least and the most of what an actuator gives at its joint."""
+    """The ranges of torque and speed that an actuator can give at its joint."""
 
     torques: Floats  # at rest, anywhere in the joint's travel
     speeds: Floats = _UNLIMITED  # with no load
 
 
-def add_actuators(pivot: Pivot, model: mujoco.MjModel, joint: int, notes: Notes) -> None:
-    """Give the pivot of `joint` the effort and speed of its actuators, and their share of its inertia and damping."""
+def add_actuators(raw_joint: RawJoint, model: mujoco.MjModel, joint: int, notes: Notes) -> None:
+    """Give `raw_joint` the effort and speed limits of its actuators, and add their armature and damping."""
     actuators = np.flatnonzero(np.isin(model.actuator_trntype, _ON_JOINT) & (model.actuator_trnid[:, 0] == joint))
     outputs = []
     for actuator in actuators.tolist():
         gear = float(model.actuator_gear[model.actuator_outadr[actuator], 0])
-        pivot.armature += gear**2 * float(model.actuator_armature[actuator])
-        pivot.damping += gear**2 * float(model.actuator_damping[actuator])
+        raw_joint.armature += gear**2 * float(model.actuator_armature[actuator])
+        raw_joint.damping += gear**2 * float(model.actuator_damping[actuator])
         group = int(model.actuator_group[actuator])
         if gear and not (0 <= group <= 30 and model.opt.disableactuator >> group & 1):
-            outputs.append(_output(model, actuator, joint, gear, notes, pivot.name))
+            outputs.append(_output(model, actuator, joint, gear, notes, raw_joint.name))
     if len(outputs) > 1:
-        notes.add("Several actuators on one joint are added up into one motor", pivot.name)
-    pivot.is_actuated = bool(outputs)
+        notes.add("Several actuators on one joint are added up into one motor", raw_joint.name)
+    raw_joint.is_actuated = bool(outputs)
     torques = np.sum([one.torques for one in outputs], axis=0) if outputs else _UNLIMITED
     if model.jnt_actfrclimited[joint]:
         torques = np.clip(torques, *model.jnt_actfrcrange[joint])
     speeds = max((one.speeds for one in outputs), key=lambda ends: abs(ends).max(), default=_UNLIMITED)
-    pivot.effort, pivot.speed = (_larger_end(ends, notes, pivot.name) for ends in (torques, speeds))
+    raw_joint.effort, raw_joint.speed = (_larger_end(ends, notes, raw_joint.name) for ends in (torques, speeds))
 
 
-def name_other_actuators(model: mujoco.MjModel, notes: Notes) -> None:
+def report_other_actuators(model: mujoco.MjModel, notes: Notes) -> None:
     for actuator in np.flatnonzero(~np.isin(model.actuator_trntype, _ON_JOINT)).tolist():
         name = mujoco.mj_id2name(model, mujoco.mjtObj.mjOBJ_ACTUATOR, actuator) or f"actuator {actuator}"
         notes.add("Actuators on a tendon, a site or a body are left out", name)

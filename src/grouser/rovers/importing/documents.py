@@ -12,8 +12,8 @@ from xml.dom import expatbuilder, minidom
 from xml.etree.ElementTree import Element
 from xml.parsers.expat import ErrorString, ExpatError
 
-from grouser.rovers.importing.packages import Finder
-from grouser.rovers.importing.sketch import Notes
+from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import Notes
 from grouser.support.errors import InputError
 from grouser.support.text import read_text
 
@@ -70,12 +70,12 @@ def _text(node: Any) -> str:
     return "".join(child.data for child in node.childNodes if isinstance(child, minidom.Text))  # CDATA too
 
 
-def read_document(path: Path, args: Mapping[str, str | bool | float], finder: Finder, notes: Notes) -> Element:
+def read_document(path: Path, args: Mapping[str, str | bool | float], resolver: FileResolver, notes: Notes) -> Element:
     """The root element of a model file, with any xacro expanded, whatever the file's name ends in."""
     document = parse_xml(path)
     try:
         if path.suffix.lower() == ".xacro" or any(map(_is_xacro, document.getElementsByTagName("*"))):
-            _Expansion(path.resolve(), finder, notes).run(document, args)
+            _Expansion(path.resolve(), resolver, notes).run(document, args)
         return as_tree(document.documentElement)
     except RecursionError:
         raise InputError("is nested too deeply; look for a macro or an include that calls itself") from None
@@ -88,16 +88,16 @@ def _is_xacro(element: Any) -> bool:
 
 
 class _Expansion:
-    """One run of xacro, which is lent Grouser's ways of finding and reading files.
+    """One run of xacro, patched to find and read files as Grouser does.
 
     A rover's file often includes a sensor's from a package that is not at hand. Such an include is left out, and so
     are the calls of the macros that it would have defined.
     """
 
-    def __init__(self, path: Path, finder: Finder, notes: Notes) -> None:
+    def __init__(self, path: Path, resolver: FileResolver, notes: Notes) -> None:
         import xacro
 
-        self._xacro, self._path, self._finder, self._notes = xacro, path, finder, notes
+        self._xacro, self._path, self._resolver, self._notes = xacro, path, resolver, notes
         self._beside, self._call_macro = xacro.abs_filename_spec, xacro.handle_macro_call
         self._missing: list[str] = []
         self._calls = 0
@@ -111,8 +111,8 @@ class _Expansion:
         context = {"substitution_args_context": {"filename": self._path}}
         mappings = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in args.items()}
         with _XACRO_LOCK, ExitStack() as stack:
-            for name, lent in (hooks | context).items():
-                stack.enter_context(patch.object(xacro, name, lent))
+            for name, replacement in (hooks | context).items():
+                stack.enter_context(patch.object(xacro, name, replacement))
             stack.enter_context(patch.object(substitution_args, "_eval_find", self._find))
             stack.enter_context(redirect_stderr(io.StringIO()))  # its warnings are about style
             xacro.init_stacks(str(self._path))
@@ -124,11 +124,11 @@ class _Expansion:
                 raise InputError(self._explain(error)) from None
 
     def _find(self, package: str) -> str:
-        return str(self._finder.package(package) or f"package://{package}")
+        return str(self._resolver.package(package) or f"package://{package}")
 
     def _locate(self, name: str) -> str:
         path = self._beside(name)
-        return str(self._finder.file(path) or path)
+        return str(self._resolver.file(path) or path)
 
     def _include(self, _: None, name: str) -> minidom.Document:
         if Path(name).is_file():

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.importing.sketch import Frame, Sketch
+from grouser.rovers.importing.camera_mounts import OTHER_SENSORS, add_camera
+from grouser.rovers.importing.raw_model import NamedFrame, RawModel
 from grouser.rovers.importing.unread import Node
 from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
-from grouser.rovers.importing.viewpoints import OTHER_SENSORS, add_camera
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.support.arrays import Floats
 
@@ -33,30 +33,30 @@ _DEFAULT_SWITCHES = {"gravity": _TRUE} | dict.fromkeys(
 )
 
 
-def read_extensions(robot: Node, sketch: Sketch, rotations: dict[str, Floats]) -> None:
+def read_extensions(robot: Node, raw: RawModel, rotations: dict[str, Floats]) -> None:
     """`rotations` holds each link's orientation in the model's frame."""
     for extension in robot.children:
         if extension.tag in _EXTENSIONS and not any(one.attributes or one.has_unread_text for one in extension.walk()):
             extension.skip()  # it has no name or figure in it
-    jointed = sketch.jointed
-    links = {name: (rotations[name], body.origin) for name, body in sketch.bodies.items()}
-    frames = {"__model__": links[sketch.root.name]} | {name: links[body.name] for name, body in jointed.items()} | links
+    jointed = raw.jointed
+    links = {name: (rotations[name], body.origin) for name, body in raw.bodies.items()}
+    frames = {"__model__": links[raw.root.name]} | {name: links[body.name] for name, body in jointed.items()} | links
     for tag in robot.findall("gazebo"):
         reference = tag.get("reference")
-        reader = _Reader(sketch, reference, frames)
+        reader = _GazeboReader(raw, reference, frames)
         _skip_what_has_no_effect(tag)
         if reference in jointed:
-            pivot = jointed[reference].pivot
-            pivot.stiffness = abs(reader.value(tag.find("springStiffness"), pivot.stiffness))
-            pivot.spring_reference = reader.value(tag.find("springReference"), pivot.spring_reference)
+            joint = jointed[reference].joint
+            joint.stiffness = abs(reader.value(tag.find("springStiffness"), joint.stiffness))
+            joint.spring_reference = reader.value(tag.find("springReference"), joint.spring_reference)
         for name, share in _RADIUS_TAGS.items():
             for plugin in tag.findall("plugin"):
-                sketch.stated_radius = sketch.stated_radius or share * reader.value(plugin.find(name), 0) or None
+                raw.stated_radius = raw.stated_radius or share * reader.value(plugin.find(name), 0) or None
         for sensor in tag.children:
             is_camera = sensor.tag == "sensor" and sensor.get("type") in _CAMERA_TYPES
-            if is_camera and reference in sketch.bodies and sensor.find("camera"):
+            if is_camera and reference in raw.bodies and sensor.find("camera"):
                 reader.add_cameras(sensor)
-    _name_sensors_and_plugins(robot, sketch)
+    _report_sensors_and_plugins(robot, raw)
 
 
 def _skip_what_has_no_effect(element: Node) -> None:
@@ -66,31 +66,31 @@ def _skip_what_has_no_effect(element: Node) -> None:
             child.skip()
 
 
-def _name_sensors_and_plugins(robot: Node, sketch: Sketch) -> None:
-    """Wherever they stand. The plug-in of a sensor that is left out goes with it."""
+def _report_sensors_and_plugins(robot: Node, raw: RawModel) -> None:
+    """Note the sensors and plug-ins that are left out, anywhere in the file. A sensor's covers its plug-in."""
     for node in robot.walk():
         if node.tag == "sensor" and not node.is_read:
             kind = node.get("type") or next((one.tag for one in node.children if one.tag in ("ray", "camera")), "")
             name = node.get("name") or "unnamed"
-            sketch.notes.add(OTHER_SENSORS, f"{name} ({kind})" if kind else name, in_full=True)
+            raw.notes.add(OTHER_SENSORS, f"{name} ({kind})" if kind else name, in_full=True)
             node.skip()
         elif node.tag in ("gazebo", "sensor"):
             for plugin in node.findall("plugin"):
                 name = plugin.get("name").rpartition("::")[2] or plugin.get("filename") or "unnamed"
-                sketch.notes.add("Gazebo plugins are not run", name, in_full=True)
+                raw.notes.add("Gazebo plugins are not run", name, in_full=True)
                 plugin.skip()
 
 
 def _content(element: Node) -> str:
-    """Old files give a figure as an attribute."""
+    """An element's value: its `value` attribute, as old files have it, or else its text."""
     return element.get("value") or element.text()
 
 
-class _Reader:
+class _GazeboReader:
     """Reads the <gazebo> tag of one link or joint. `frames` holds the pose in the model of each link and joint."""
 
-    def __init__(self, sketch: Sketch, reference: str, frames: dict[str, Pose]) -> None:
-        self._sketch, self._reference, self._frames = sketch, reference, frames
+    def __init__(self, raw: RawModel, reference: str, frames: dict[str, Pose]) -> None:
+        self._raw, self._reference, self._frames = raw, reference, frames
 
     def value(self, element: Node | None, default: float) -> float:
         values = self._values(element, 1)
@@ -107,7 +107,7 @@ class _Reader:
         """Gazebo's tags are no part of the rover's mechanics, so one that cannot be read does not stop the import."""
         place = f" of {self._reference}" if self._reference else ""
         what = f'<{element.tag}> "{" ".join(_content(element).split())[:60]}"{place}'
-        self._sketch.notes.add("Gazebo tags that are not valid are left out", what, in_full=True)
+        self._raw.notes.add("Gazebo tags that are not valid are left out", what, in_full=True)
 
     def add_cameras(self, sensor: Node) -> None:
         """A Gazebo camera C looks along its x. It is posed in its sensor, which is posed in the link."""
@@ -119,11 +119,11 @@ class _Reader:
             name = (sensor.get("name"), camera.get("name"))[len(cameras) > 1] or link
             R_MC, p_MC = self._pose(camera, X_MS)
             if sensor.get("type") not in _PINHOLE_TYPES:
-                self._sketch.notes.add(f"Sensors of type {sensor.get('type')} are taken as plain cameras", name)
+                self._raw.notes.add(f"Sensors of type {sensor.get('type')} are taken as plain cameras", name)
             add_camera(
-                self._sketch,
-                f"{link}_{name}" if name in self._sketch.cameras else name,
-                Frame(link, p_MC, R_MC[:, 0], R_MC[:, 2]),
+                self._raw,
+                f"{link}_{name}" if name in self._raw.cameras else name,
+                NamedFrame(link, p_MC, R_MC[:, 0], R_MC[:, 2]),
                 rate=self.value(sensor.find("update_rate"), 0) or CameraSettings().rate,
                 color=self._is_color(camera.find("image", "format"), name),
                 **self._lens(camera),
@@ -132,7 +132,7 @@ class _Reader:
     def _is_color(self, element: Node | None, name: str) -> bool:
         pixels = _content(element).upper() if element else ""
         if pixels not in _FORMATS:
-            self._sketch.notes.add(f"Pictures of format {pixels[:20]} are taken as 8-bit grey or RGB", name)
+            self._raw.notes.add(f"Pictures of format {pixels[:20]} are taken as 8-bit grey or RGB", name)
         return not pixels.startswith("L")
 
     def _lens(self, camera: Node) -> dict[str, Any]:
@@ -159,7 +159,7 @@ class _Reader:
         frame = pose.get("relative_to") or pose.get("frame")
         if frame and frame not in self._frames:
             text = "Poses relative_to a frame that is no link or joint are taken from their own link"
-            self._sketch.notes.add(text, f"{frame} (in {self._reference})")
+            self._raw.notes.add(text, f"{frame} (in {self._reference})")
         R_MP, p_MP = self._frames.get(frame, parent)
         R_PE, p_PE = self._relative_pose(pose)
         return R_MP @ R_PE, p_MP + R_MP @ p_PE

@@ -1,4 +1,4 @@
-"""Reads the meshes that a model names, and thins those that are too fine to draw."""
+"""Reads the meshes that a model names, and decimates those that are too fine to draw."""
 
 import logging
 from dataclasses import replace
@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.rovers.description import Shape, Vec3
-from grouser.rovers.importing.packages import Finder
-from grouser.rovers.importing.sketch import Notes
+from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import Notes
 from grouser.rovers.solids import vec3
 from grouser.support.arrays import Array, Floats
 
@@ -20,7 +20,7 @@ _GAMMA = 2.2
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x
 
 
-class Piece(NamedTuple):
+class SubMesh(NamedTuple):
     """The triangles of a mesh file that have one colour, or none."""
 
     vertices: Floats
@@ -29,18 +29,18 @@ class Piece(NamedTuple):
 
 
 def albedo(screen_color: ArrayLike) -> Vec3:
-    """A colour as it shows on a screen, made linear. No paint is quite black or quite white."""
+    """Convert a display colour to a linear albedo, kept away from pure black and white as real paint is."""
     return vec3(0.03 + 0.75 * np.clip(np.asarray(screen_color, float)[:3], 0, 1) ** _GAMMA)
 
 
-class Meshes:
+class MeshLoader:
     """The mesh files of one model, each read once. `gltf_up` is the axis that the user says is up in glTF files."""
 
-    def __init__(self, finder: Finder, notes: Notes, gltf_up: Literal["y", "z"] | None) -> None:
-        self._finder, self._notes, self._gltf_up = finder, notes, gltf_up
-        self._read: dict[str, list[Piece]] = {}
+    def __init__(self, resolver: FileResolver, notes: Notes, gltf_up: Literal["y", "z"] | None) -> None:
+        self._resolver, self._notes, self._gltf_up = resolver, notes, gltf_up
+        self._read: dict[str, list[SubMesh]] = {}
 
-    def pieces(self, name: str, scale: Vec3 = (1.0, 1.0, 1.0)) -> list[Piece]:
+    def pieces(self, name: str, scale: Vec3 = (1.0, 1.0, 1.0)) -> list[SubMesh]:
         """The mesh called `name`, scaled along its axes. One that is missing or unreadable has no pieces."""
         if name not in self._read:
             self._read[name] = self._load(name)
@@ -48,12 +48,12 @@ class Meshes:
             return self._read[name]
         mirrored = np.prod(scale) < 0
         return [
-            Piece(vertices * np.asarray(scale), faces[:, ::-1] if mirrored else faces, color)
+            SubMesh(vertices * np.asarray(scale), faces[:, ::-1] if mirrored else faces, color)
             for vertices, faces, color in self._read[name]
         ]
 
-    def _load(self, name: str) -> list[Piece]:
-        path = self._finder.file(name)
+    def _load(self, name: str) -> list[SubMesh]:
+        path = self._resolver.file(name)
         if path is None:
             self._notes.add("Missing meshes are left out", name.replace("\\", "/").rpartition("/")[2])
             return []
@@ -80,13 +80,13 @@ class Meshes:
         return [piece._replace(vertices=piece.vertices @ _Y_UP_TO_Z_UP.T) for piece in pieces]
 
 
-def _read_pieces(path: Path) -> tuple[list[Piece], bool]:
+def _read_pieces(path: Path) -> tuple[list[SubMesh], bool]:
     """The pieces, and whether they are all of the file's triangles."""
     import trimesh
 
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     scene = trimesh.load_scene(path, process=False, skip_materials=path.suffix.lower() == ".obj")
-    by_color: dict[Vec3 | None, list[Piece]] = {}
+    by_color: dict[Vec3 | None, list[SubMesh]] = {}
     is_whole = True
     for node in sorted(scene.graph.nodes_geometry, key=str):
         pose, name = scene.graph[node]
@@ -98,15 +98,15 @@ def _read_pieces(path: Path) -> tuple[list[Piece], bool]:
             unit = trimesh.units.unit_conversion(str(mesh.units), "meters") if path.suffix.lower() == ".dae" else 1.0
             vertices = unit * trimesh.transform_points(mesh.vertices, pose)
             faces = np.asarray(mesh.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
-            by_color.setdefault(_color(mesh), []).append(Piece(vertices, faces, None))
+            by_color.setdefault(_color(mesh), []).append(SubMesh(vertices, faces, None))
     return [_welded(joined(pieces))._replace(color=color) for color, pieces in by_color.items()], is_whole
 
 
-def _welded(piece: Piece) -> Piece:
-    """An STL repeats each vertex for every face. Sorting by one skew coordinate finds the repeats quickly."""
+def _welded(piece: SubMesh) -> SubMesh:
+    """Merge duplicate vertices, which STL repeats for every face, by sorting on one skewed coordinate."""
     x, y, z = piece.vertices.T
     _, first, index = np.unique(x + np.pi * y + np.e * z, return_index=True, return_inverse=True)
-    return Piece(piece.vertices[first], index[piece.faces], piece.color)
+    return SubMesh(piece.vertices[first], index[piece.faces], piece.color)
 
 
 def _color(mesh: Any) -> Vec3 | None:
@@ -114,15 +114,15 @@ def _color(mesh: Any) -> Vec3 | None:
     return None if factor is None else albedo(np.asarray(factor) / 255)
 
 
-def joined(pieces: list[Piece]) -> Piece:
+def joined(pieces: list[SubMesh]) -> SubMesh:
     if len(pieces) == 1:
         return pieces[0]._replace(color=None)
     starts = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
     faces = np.vstack([piece.faces + start for piece, start in zip(pieces, starts, strict=True)])
-    return Piece(np.vstack([piece.vertices for piece in pieces]), faces, None)
+    return SubMesh(np.vstack([piece.vertices for piece in pieces]), faces, None)
 
 
-def thinned(shape: Shape, most_faces: int) -> Shape:
+def decimated(shape: Shape, most_faces: int) -> Shape:
     """A mesh with at most `most_faces`, made by merging the vertices in each cell of ever coarser grids."""
     vertices, faces = shape.vertices, shape.faces
     if vertices is None or faces is None:

@@ -1,4 +1,4 @@
-"""Reads an MJCF file into a sketch. MuJoCo's own compiler applies its defaults, frames and units."""
+"""Reads an MJCF file into a `RawModel`. MuJoCo's own compiler applies its defaults, frames and units."""
 
 import math
 import warnings
@@ -12,12 +12,12 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from grouser.rovers.description import Coupling, Shape
-from grouser.rovers.importing.actuators import add_actuators, name_other_actuators
-from grouser.rovers.importing.meshes import Meshes, albedo, joined
+from grouser.rovers.importing.actuators import add_actuators, report_other_actuators
+from grouser.rovers.importing.camera_mounts import add_camera
+from grouser.rovers.importing.meshes import MeshLoader, albedo, joined
 from grouser.rovers.importing.mjcf_files import ModelFiles
-from grouser.rovers.importing.packages import Finder
-from grouser.rovers.importing.sketch import MAX_LINKS, Body, Frame, Notes, Pivot, Sketch, unique
-from grouser.rovers.importing.viewpoints import add_camera
+from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import MAX_LINKS, Body, NamedFrame, Notes, RawJoint, RawModel, unique
 from grouser.rovers.solids import vec3
 from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
@@ -27,9 +27,9 @@ _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 _KINDS: dict[int, Any] = {int(_JOINT.mjJNT_HINGE): "hinge", int(_JOINT.mjJNT_SLIDE): "slide"}
 
 
-def read_mjcf(root: Element, folder: Path, finder: Finder, meshes: Meshes, notes: Notes) -> Sketch:
+def read_mjcf(root: Element, folder: Path, resolver: FileResolver, meshes: MeshLoader, notes: Notes) -> RawModel:
     """`folder` holds the file that `root` is from."""
-    files = ModelFiles(finder, notes)
+    files = ModelFiles(resolver, notes)
     try:
         text = files.text(root, folder)
     except RecursionError:
@@ -48,20 +48,20 @@ def read_mjcf(root: Element, folder: Path, finder: Finder, meshes: Meshes, notes
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     mujoco.mj_camlight(model, data)
-    sketch = Sketch(root.get("model") or "rover", {}, notes)
+    raw = RawModel(root.get("model") or "rover", {}, notes)
     for index in range(1, model.nbody):
-        _add_body(sketch, model, data, index, lacking)
-    if not sketch.bodies:
+        _add_body(raw, model, data, index, lacking)
+    if not raw.bodies:
         raise InputError("has no bodies; give the file that holds the rover's <worldbody>")
-    _add_couplings(sketch, model)
-    _add_cameras(sketch, model, data)
-    _name_what_is_left_out(model, notes)
-    return sketch
+    _add_couplings(raw, model)
+    _add_cameras(raw, model, data)
+    _report_unsupported(model, notes)
+    return raw
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """MuJoCo warns of what is repaired or named later, on the console and in a file in the working directory."""
+    """Silence MuJoCo's warnings, on the console and in its log file. The import reports those problems itself."""
     usual, quiet = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
     quiet.logto_console = quiet.logto_file = False
     quiet.set()
@@ -73,7 +73,7 @@ def _quietly() -> Iterator[None]:
 
 
 def _name_the_unnamed(spec: mujoco.MjSpec) -> None:
-    """Each gets the number that MuJoCo gives it, in the order of the tree."""
+    """Name each unnamed body and joint by its MuJoCo index, which follows the order of the tree."""
     bodies, waiting = [], [spec.worldbody]
     while waiting:
         bodies.append(waiting.pop())
@@ -85,7 +85,7 @@ def _name_the_unnamed(spec: mujoco.MjSpec) -> None:
                 element.name = unique(f"{kind}_{index}", names)
 
 
-def _supply_meshes(spec: mujoco.MjSpec, meshes: Meshes, notes: Notes) -> set[str]:
+def _supply_meshes(spec: mujoco.MjSpec, meshes: MeshLoader, notes: Notes) -> set[str]:
     """Hand MuJoCo each mesh as numbers. Returns the bodies that lose a geom, because its mesh cannot be read."""
     lacking = set()
     for mesh in list(spec.meshes):
@@ -106,7 +106,7 @@ def _supply_meshes(spec: mujoco.MjSpec, meshes: Meshes, notes: Notes) -> set[str
 
 
 def _admit_bad_inertias(spec: mujoco.MjSpec) -> None:
-    """Make them tiny instead, so that they are repaired and reported as a URDF's are."""
+    """Make invalid inertias tiny so that MuJoCo compiles. They are then repaired and reported as a URDF's are."""
     spec.compiler.boundmass = max(spec.compiler.boundmass, _NO_MASS)
     spec.compiler.boundinertia = max(spec.compiler.boundinertia, _NO_MASS**1.5)
     spec.compiler.fusestatic = False
@@ -118,7 +118,7 @@ def _admit_bad_inertias(spec: mujoco.MjSpec) -> None:
             body.fullinertia[0], body.inertia = math.nan, np.zeros(3)
 
 
-def _add_body(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData, index: int, lacking: set[str]) -> None:
+def _add_body(raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData, index: int, lacking: set[str]) -> None:
     """A body with several joints becomes a chain, of which only the last link has mass."""
     name, above = model.body(index).name, model.body_parentid[index]
     parent = model.body(above).name if above else None
@@ -126,13 +126,13 @@ def _add_body(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData, index:
     weld = f"{name}_weld"
     while mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, weld) >= 0:
         weld += "_"
-    body = Body(name, parent, Pivot(weld), data.xpos[index].copy())
+    body = Body(name, parent, RawJoint(weld), data.xpos[index].copy())
     for joint in joints:
-        pivot = _pivot(model, data, joint, sketch.notes)
-        link = name if joint == joints[-1] else f"{name}_on_{pivot.name}"
-        body = Body(link, parent, pivot, data.xanchor[joint].copy(), center=data.xipos[index].copy())
-        sketch.bodies[link], parent = body, link
-    sketch.bodies[name] = body
+        raw_joint = _joint(model, data, joint, raw.notes)
+        link = name if joint == joints[-1] else f"{name}_on_{raw_joint.name}"
+        body = Body(link, parent, raw_joint, data.xanchor[joint].copy(), center=data.xipos[index].copy())
+        raw.bodies[link], parent = body, link
+    raw.bodies[name] = body
     axes = data.ximat[index].reshape(3, 3)
     body.mass = float(model.body_mass[index]) if model.body_mass[index] > _NO_MASS else 0.0
     body.center, body.inertia = data.xipos[index].copy(), axes @ np.diag(model.body_inertia[index]) @ axes.T
@@ -140,26 +140,27 @@ def _add_body(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData, index:
     body.shapes, body.lacks_meshes = [_shape(model, data, geom) for geom in geoms.tolist()], name in lacking
 
 
-def _pivot(model: mujoco.MjModel, data: mujoco.MjData, joint: int, notes: Notes) -> Pivot:
+def _joint(model: mujoco.MjModel, data: mujoco.MjData, joint: int, notes: Notes) -> RawJoint:
     """The joint, measured from the pose in the file."""
-    pivot = Pivot(model.joint(joint).name, _KINDS.get(int(model.jnt_type[joint]), "free"), data.xaxis[joint].copy())
-    if pivot.kind == "free":
-        return pivot
+    kind = _KINDS.get(int(model.jnt_type[joint]), "free")
+    raw_joint = RawJoint(model.joint(joint).name, kind, data.xaxis[joint].copy())
+    if raw_joint.kind == "free":
+        return raw_joint
     dof, coordinate = model.jnt_dofadr[joint], model.jnt_qposadr[joint]
-    pivot.reference = float(model.qpos0[coordinate])
+    raw_joint.reference = float(model.qpos0[coordinate])
     if model.jnt_limited[joint]:
-        lower, upper = (model.jnt_range[joint] - pivot.reference).tolist()
-        pivot.limits = (lower, upper)
-    pivot.stiffness, pivot.damping = float(model.jnt_stiffness[joint]), float(model.dof_damping[dof])
-    pivot.friction, pivot.armature = float(model.dof_frictionloss[dof]), float(model.dof_armature[dof])
-    if pivot.stiffness:
-        pivot.spring_reference = float(model.qpos_spring[coordinate]) - pivot.reference
-    add_actuators(pivot, model, joint, notes)
+        lower, upper = (model.jnt_range[joint] - raw_joint.reference).tolist()
+        raw_joint.limits = (lower, upper)
+    raw_joint.stiffness, raw_joint.damping = float(model.jnt_stiffness[joint]), float(model.dof_damping[dof])
+    raw_joint.friction, raw_joint.armature = float(model.dof_frictionloss[dof]), float(model.dof_armature[dof])
+    if raw_joint.stiffness:
+        raw_joint.spring_reference = float(model.qpos_spring[coordinate]) - raw_joint.reference
+    add_actuators(raw_joint, model, joint, notes)
     for key in ("stiffness", "damping", "friction", "armature"):
-        if getattr(pivot, key) < 0:
-            setattr(pivot, key, 0.0)
-            notes.add(f"A negative {key} is left out", pivot.name)
-    return pivot
+        if getattr(raw_joint, key) < 0:
+            setattr(raw_joint, key, 0.0)
+            notes.add(f"A negative {key} is left out", raw_joint.name)
+    return raw_joint
 
 
 def _shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
@@ -190,7 +191,7 @@ def _shape(model: mujoco.MjModel, data: mujoco.MjData, geom: int) -> Shape:
     return replace(shape, kind="sphere", size=vec3((size[0], 0, 0))) if kind == _GEOM.mjGEOM_SPHERE else shape
 
 
-def _add_couplings(sketch: Sketch, model: mujoco.MjModel) -> None:
+def _add_couplings(raw: RawModel, model: mujoco.MjModel) -> None:
     for index in np.flatnonzero(model.eq_active0):
         kind, first, second = model.eq_type[index], model.eq_obj1id[index], model.eq_obj2id[index]
         name = model.equality(index).name or f"equality {index}"
@@ -201,48 +202,48 @@ def _add_couplings(sketch: Sketch, model: mujoco.MjModel) -> None:
                 (first, second), (weight, other) = model.wrap_objid[wraps], model.wrap_prm[wraps].tolist()
                 kind, offset, ratio, curve = mujoco.mjtEq.mjEQ_JOINT, offset / weight, -other / weight, []
         if kind != mujoco.mjtEq.mjEQ_JOINT or second < 0:
-            sketch.notes.add("Equalities other than a ratio between two joints are left out", name)
+            raw.notes.add("Equalities other than a ratio between two joints are left out", name)
             continue
         follower, leader = model.joint(first).name, model.joint(second).name
         if any(curve):
-            sketch.notes.add("Equalities keep only the constant and linear terms of their polycoef", follower)
-        if follower in sketch.couplings and ratio:  # an equality holds both ways, and a joint follows only one other
+            raw.notes.add("Equalities keep only the constant and linear terms of their polycoef", follower)
+        if follower in raw.couplings and ratio:  # an equality holds both ways, and a joint follows only one other
             follower, leader, ratio, offset = leader, follower, 1 / ratio, -offset / ratio
-        if follower in sketch.couplings:
-            sketch.notes.add("Equalities between joints that both follow others are left out", name)
+        if follower in raw.couplings:
+            raw.notes.add("Equalities between joints that both follow others are left out", name)
         else:
-            sketch.couplings[follower] = Coupling(follower, leader, ratio, offset)
+            raw.couplings[follower] = Coupling(follower, leader, ratio, offset)
 
 
-def _add_cameras(sketch: Sketch, model: mujoco.MjModel, data: mujoco.MjData) -> None:
+def _add_cameras(raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData) -> None:
     """A MuJoCo camera looks along its -z with y up. It states its vertical field of view, or else its sensor's size."""
     for index in range(model.ncam):
         name, body = model.camera(index).name or f"camera_{index}", model.cam_bodyid[index]
         is_pinhole = model.cam_projection[index] == mujoco.mjtProjection.mjPROJ_PERSPECTIVE
         if not (body and model.cam_mode[index] == mujoco.mjtCamLight.mjCAMLIGHT_FIXED):
-            sketch.notes.add("Cameras that are not fixed to a body are left out", name)
+            raw.notes.add("Cameras that are not fixed to a body are left out", name)
             continue
         if not is_pinhole:
-            sketch.notes.add("Orthographic and fisheye cameras are taken as pinhole cameras", name)
+            raw.notes.add("Orthographic and fisheye cameras are taken as pinhole cameras", name)
         width, height = model.cam_resolution[index].tolist()
         if min(width, height) <= 1:
             width, height = 640, 480
-            sketch.notes.add("Cameras with no resolution get 640 x 480 (keys: cameras.NAME.width, height)", name)
+            raw.notes.add("Cameras with no resolution get 640 x 480 (keys: cameras.NAME.width, height)", name)
         half_width = math.tan(math.radians(model.cam_fovy[index]) / 2) * width / height
         if model.cam_sensorsize[index].all() and model.cam_intrinsic[index, 0]:
             by_sensor = float(model.cam_sensorsize[index, 0] / model.cam_intrinsic[index, 0]) / 2
             if not math.isclose(by_sensor, half_width, rel_tol=1e-3):
                 half_width = by_sensor
-                sketch.notes.add("Cameras get square pixels, with their horizontal focal length", name)
+                raw.notes.add("Cameras get square pixels, with their horizontal focal length", name)
         _, up, back = data.cam_xmat[index].reshape(3, 3).T.copy()
-        frame = Frame(model.body(body).name, data.cam_xpos[index].copy(), -back, up)
+        frame = NamedFrame(model.body(body).name, data.cam_xpos[index].copy(), -back, up)
         fov_deg = math.degrees(2 * math.atan(half_width))
-        add_camera(sketch, name, frame, width=width, height=height, fov_deg=fov_deg, color=True)
+        add_camera(raw, name, frame, width=width, height=height, fov_deg=fov_deg, color=True)
 
 
-def _name_what_is_left_out(model: mujoco.MjModel, notes: Notes) -> None:
-    """What only the compiled model shows, since defaults and frames have their say in it."""
-    name_other_actuators(model, notes)
+def _report_unsupported(model: mujoco.MjModel, notes: Notes) -> None:
+    """Note the unsupported features that show only in the compiled model, once defaults and frames are applied."""
+    report_other_actuators(model, notes)
     for joint in range(model.njnt):
         name, dof = model.joint(joint).name, model.jnt_dofadr[joint]
         drags = model.dof_damping[dof], model.dof_frictionloss[dof], model.dof_armature[dof], model.jnt_stiffness[joint]

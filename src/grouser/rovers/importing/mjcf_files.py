@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import Element, tostring
 
 from grouser.rovers.importing.documents import as_tree, parse_xml
-from grouser.rovers.importing.mjcf_unread import name_unread_mjcf
+from grouser.rovers.importing.mjcf_unread import report_unread_mjcf
 from grouser.rovers.importing.names import replace_control_characters
-from grouser.rovers.importing.packages import Finder
-from grouser.rovers.importing.sketch import Notes
+from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import Notes
 from grouser.support.errors import InputError
 
-_MOST_FILES = 200
+_MAX_FILES = 200
 # These may need files or plug-ins that are not here.
 _REMOVED = ("texture", "layer", "hfield", "skin", "sensor", "keyframe", "contact", "extension", "plugin", "deformable")
 _NOT_FINITE = re.compile(r"(?<!\S)[+-]?(nan|inf)(?!\S)", re.IGNORECASE)
@@ -21,17 +21,17 @@ _NOT_FINITE = re.compile(r"(?<!\S)[+-]?(nan|inf)(?!\S)", re.IGNORECASE)
 class ModelFiles:
     """`attached` holds the text of each model that another attaches, by the name that MuJoCo will ask for."""
 
-    def __init__(self, finder: Finder, notes: Notes) -> None:
-        self._finder, self._notes = finder, notes
+    def __init__(self, resolver: FileResolver, notes: Notes) -> None:
+        self._resolver, self._notes = resolver, notes
         self._opened = 0
         self.attached: dict[str, bytes] = {}
 
     def text(self, root: Element, folder: Path) -> str:
-        """The model whose main file is in `folder`, with its includes in place and its meshes' paths made whole."""
+        """The XML of the model whose main file is in `folder`, with includes inlined and mesh paths resolved."""
         sources: dict[Element, Path] = {}
         self._inline_includes(root, folder, folder, sources)
         replace_control_characters(root, self._notes)
-        name_unread_mjcf(root, self._notes)
+        report_unread_mjcf(root, self._notes)
         _remove_unused(root)
         _refuse_infinities(root)
         _locate_meshes(root, folder, sources)
@@ -60,15 +60,15 @@ class ModelFiles:
 
     def _open(self, name: str, main: Path, here: Path) -> tuple[Element, Path]:
         self._opened += 1
-        if self._opened > _MOST_FILES:
-            raise InputError(f"has over {_MOST_FILES} includes, the limit; look for a file that includes itself")
-        path = self._finder.file(_first_there(name, main, here))
+        if self._opened > _MAX_FILES:
+            raise InputError(f"has over {_MAX_FILES} includes, the limit; look for a file that includes itself")
+        path = self._resolver.file(_first_existing(name, main, here))
         if path is None:
             raise InputError(f"the included file {name} is missing; put it beside the model")
         return as_tree(parse_xml(path).documentElement), path
 
 
-def _first_there(name: str, main: Path, here: Path) -> str:
+def _first_existing(name: str, main: Path, here: Path) -> str:
     """MuJoCo looks from the main file's folder first, and then beside the included file that gives the name."""
     if "://" in name:
         return name
@@ -86,7 +86,7 @@ def _locate_meshes(root: Element, folder: Path, sources: dict[Element, Path]) ->
         name = PurePosixPath(name).name if strips else name
         if name:
             mesh.set("name", mesh.get("name") or PurePosixPath(name).stem)
-            mesh.set("file", _first_there(name, folder / meshdir, sources.get(mesh, folder)))
+            mesh.set("file", _first_existing(name, folder / meshdir, sources.get(mesh, folder)))
 
 
 def _remove_unused(root: Element) -> None:

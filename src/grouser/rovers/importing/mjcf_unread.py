@@ -5,9 +5,9 @@ The reader takes its figures from the compiled model, so it cannot mark them in 
 
 from xml.etree.ElementTree import Element
 
-from grouser.rovers.importing.sketch import Notes
-from grouser.rovers.importing.unread import Node, name_unread
-from grouser.rovers.importing.viewpoints import OTHER_SENSORS
+from grouser.rovers.importing.camera_mounts import OTHER_SENSORS
+from grouser.rovers.importing.raw_model import Notes
+from grouser.rovers.importing.unread import Node, report_unread
 
 _LABELS = "name class childclass group user"
 _POSE = "pos quat axisangle xyaxes zaxis euler"
@@ -47,7 +47,7 @@ _READ = {
 _SKIPPED = ("compiler", "visual", "statistic", "size", "material", "texture", "skin", "site", "exclude")
 
 
-def name_unread_mjcf(root: Element, notes: Notes) -> None:
+def report_unread_mjcf(root: Element, notes: Notes) -> None:
     model = Node(root)
     for section in model.findall("sensor"):
         for sensor in section.children:
@@ -59,7 +59,7 @@ def name_unread_mjcf(root: Element, notes: Notes) -> None:
             if child.tag == "light" or child.attributes.get("type") == "plane":  # Grouser has its own Sun and ground
                 child.skip()
     _mark(model)
-    name_unread(model, notes)
+    report_unread(model, notes)
 
 
 def _mark(node: Node) -> None:

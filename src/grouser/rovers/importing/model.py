@@ -7,22 +7,22 @@ import numpy as np
 
 from grouser.rovers.description import Joint, Link, RoverDescription
 from grouser.rovers.draft import Draft, centered
-from grouser.rovers.fitting import joint_overrides, overridden_couplings
+from grouser.rovers.finishing import joint_overrides, overridden_couplings
+from grouser.rovers.importing.camera_mounts import mounts, stated_cameras
+from grouser.rovers.importing.cleanup import clean_up
+from grouser.rovers.importing.couplings import cut_loops
 from grouser.rovers.importing.documents import read_document
-from grouser.rovers.importing.drives import name_unused_figures, stated_motors
-from grouser.rovers.importing.gearing import cut_loops
-from grouser.rovers.importing.masses import share_out
-from grouser.rovers.importing.meshes import Meshes
+from grouser.rovers.importing.masses import distribute_mass
+from grouser.rovers.importing.meshes import MeshLoader
+from grouser.rovers.importing.motors import report_unused_figures, stated_motors
 from grouser.rovers.importing.names import replace_control_characters
-from grouser.rovers.importing.packages import Finder
+from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import Body, Notes, RawModel
 from grouser.rovers.importing.references import move_to_zero
-from grouser.rovers.importing.roles import find_mast, find_steering, hold_the_rest, name_odd_wheels
-from grouser.rovers.importing.sketch import Body, Notes, Sketch
-from grouser.rovers.importing.surfaces import repair_shapes
-from grouser.rovers.importing.suspension import Stance, limit_travel
-from grouser.rovers.importing.tidying import tidy
+from grouser.rovers.importing.roles import find_mast, find_steering, hold_remaining_joints, report_odd_wheels
+from grouser.rovers.importing.shapes import repair_shapes
+from grouser.rovers.importing.suspension import SuspensionAnalysis, limit_travel
 from grouser.rovers.importing.urdf import read_urdf
-from grouser.rovers.importing.viewpoints import mounts, stated_cameras
 from grouser.rovers.importing.wheels import find_wheels
 from grouser.rovers.settings import RoverDesign
 from grouser.rovers.solids import vec3
@@ -30,7 +30,7 @@ from grouser.support.errors import InputError
 
 
 def import_model(path: Path, design: RoverDesign) -> Draft:
-    """The rover in a URDF, xacro or MJCF file. What `design` says takes the place of any guess."""
+    """The rover in a URDF, xacro or MJCF file. Whatever `design` states overrides the importer's guesses."""
     notes = Notes()
     try:
         return _recognise(_read(path, design, notes), design)
@@ -39,14 +39,14 @@ def import_model(path: Path, design: RoverDesign) -> Draft:
         raise InputError("\n".join([str(error).removeprefix(f"{path}: "), *missing])) from None
 
 
-def _read(path: Path, design: RoverDesign, notes: Notes) -> Sketch:
-    finder = Finder(path, design.packages or {}, notes)
-    root = read_document(path, design.args or {}, finder, notes)
-    meshes = Meshes(finder, notes, design.gltf_up)
+def _read(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
+    resolver = FileResolver(path, design.packages or {}, notes)
+    root = read_document(path, design.args or {}, resolver, notes)
+    meshes = MeshLoader(resolver, notes, design.gltf_up)
     if root.tag == "mujoco":
         from grouser.rovers.importing.mjcf import read_mjcf
 
-        return read_mjcf(root, path.resolve().parent, finder, meshes, notes)
+        return read_mjcf(root, path.resolve().parent, resolver, meshes, notes)
     if root.tag != "robot":
         raise InputError(
             f"begins with <{root.tag}>, which is not read; give a URDF or xacro (<robot>) or MJCF (<mujoco>)"
@@ -55,50 +55,48 @@ def _read(path: Path, design: RoverDesign, notes: Notes) -> Sketch:
     return read_urdf(root, meshes, notes)
 
 
-def _recognise(sketch: Sketch, design: RoverDesign) -> Draft:
-    tidy(sketch, design)
-    wheels = find_steering(sketch, find_wheels(sketch, design))
+def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
+    clean_up(raw, design)
+    wheels = find_steering(raw, find_wheels(raw, design))
 
-    cut_loops(sketch)
-    own = joint_overrides(design, sketch.jointed)
-    sketch.couplings = {
-        one.follower: one for one in overridden_couplings(sketch.couplings.values(), sketch.jointed, own)
-    }
+    cut_loops(raw)
+    own = joint_overrides(design, raw.jointed)
+    raw.couplings = {one.follower: one for one in overridden_couplings(raw.couplings.values(), raw.jointed, own)}
     pinned = {name for name, one in own.items() if one.follows is not None or one.ratio is not None}
-    Stance(sketch, wheels, pinned).settle(design.differential)
-    limit_travel(sketch, design, own)
-    head = find_mast(sketch)
-    hold_the_rest(sketch, wheels)
-    name_odd_wheels(sketch, wheels, {name for name, one in own.items() if one.role})
+    SuspensionAnalysis(raw, wheels, pinned).classify(design.differential)
+    limit_travel(raw, design, own)
+    head = find_mast(raw)
+    hold_remaining_joints(raw, wheels)
+    report_odd_wheels(raw, wheels, {name for name, one in own.items() if one.role})
 
-    repair_shapes(sketch, wheels)
-    share_out(sketch, wheels, design.mass)
-    wheels = move_to_zero(sketch, wheels)
-    name_unused_figures(sketch, design, own)
-    cameras = stated_cameras(sketch)
-    links = tuple(map(_link, sketch.bodies.values()))
-    rover = RoverDescription(sketch.name, links, tuple(wheels), tuple(sketch.couplings.values()))
-    pivots = {name: body.pivot for name, body in sketch.jointed.items()}
-    rover, motors = stated_motors(rover, pivots, design, sketch.notes)
-    rover = replace(rover, assumptions=sketch.notes.lines())
-    return centered(Draft(rover, mounts(sketch, wheels, head), motors, cameras))
+    repair_shapes(raw, wheels)
+    distribute_mass(raw, wheels, design.mass)
+    wheels = move_to_zero(raw, wheels)
+    report_unused_figures(raw, design, own)
+    cameras = stated_cameras(raw)
+    links = tuple(map(_link, raw.bodies.values()))
+    rover = RoverDescription(raw.name, links, tuple(wheels), tuple(raw.couplings.values()))
+    raw_joints = {name: body.joint for name, body in raw.jointed.items()}
+    rover, motors = stated_motors(rover, raw_joints, design, raw.notes)
+    rover = replace(rover, assumptions=raw.notes.lines())
+    return centered(Draft(rover, mounts(raw, wheels, head), motors, cameras))
 
 
 def _link(body: Body) -> Link:
-    pivot, joint = body.pivot, None
+    raw_joint, joint = body.joint, None
     if body.parent is not None:
-        assert pivot.role
+        assert raw_joint.role
         joint = Joint(
-            pivot.name,
-            pivot.role,
-            vec3(np.round(pivot.axis, 12) + 0.0),
-            "slide" if pivot.kind == "slide" else "hinge",
-            pivot.limits,
-            pivot.stiffness if pivot.role == "suspension" else 0.0,
-            pivot.damping,
-            pivot.start,
-            spring_reference=pivot.spring_reference if pivot.role == "suspension" else 0.0,
-            armature=pivot.armature,
+            raw_joint.name,
+            raw_joint.role,
+            vec3(np.round(raw_joint.axis, 12) + 0.0),
+            "slide" if raw_joint.kind == "slide" else "hinge",
+            raw_joint.limits,
+            raw_joint.stiffness if raw_joint.role == "suspension" else 0.0,
+            raw_joint.damping,
+            raw_joint.start,
+            spring_reference=raw_joint.spring_reference if raw_joint.role == "suspension" else 0.0,
+            armature=raw_joint.armature,
         )
     origin, center = vec3(body.origin), vec3(body.center)
     return Link(body.name, body.parent, origin, joint, float(body.mass), center, body.inertia, tuple(body.shapes))

@@ -1,8 +1,8 @@
-"""Makes a model's names fit to stand on one line of a table, a log or a message."""
+"""Removes control characters from a model's names, so that each fits on one line of a table or a log."""
 
 from xml.etree.ElementTree import Element
 
-from grouser.rovers.importing.sketch import CONTROL_CHARACTERS, Notes, unique
+from grouser.rovers.importing.raw_model import CONTROL_CHARACTERS, Notes, unique
 
 _NAMING_KEYS = ("name", "link", "model", "prefix")
 

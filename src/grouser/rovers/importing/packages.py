@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from grouser.rovers.importing.sketch import Notes
+from grouser.rovers.importing.raw_model import Notes
 
 _IN_PACKAGE = re.compile(r"(?:.*(?:package|model)://+|.*\$\(find(?:-pkg-share)? +)([^/)]+)\)?/*(.*)")
 _PACKAGE_NAME = re.compile(rb"<name>\s*([^<\s]+)\s*</name>")
-_MOST_FOLDERS = 2000  # searched under each starting point
+_MAX_FOLDERS = 2000  # searched under each starting point
 _LEVELS_UP = 4  # from the model, where a file that is not at its stated path is looked for
 
 
-class Finder:
+class FileResolver:
     """Resolves the names in the model file `model`. `given` holds the folders that the user names, by package."""
 
     def __init__(self, model: Path, given: Mapping[str, str], notes: Notes) -> None:
@@ -38,7 +38,7 @@ class Finder:
         starts += [Path(top, "share") for top in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if top]
         found: dict[str, Path] = {}
         for start in starts:
-            for folder in islice(_folders_under(start), _MOST_FOLDERS):
+            for folder in islice(_folders_under(start), _MAX_FOLDERS):
                 found.setdefault(_package_name(folder), folder)
         return found
 
@@ -85,16 +85,16 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _folders_under(start: Path) -> Iterator[Path]:
-    """Three levels of folders, the shallowest first. A package holds no others."""
+    """The folders down to three levels below `start`, breadth first. It does not descend into packages."""
     level = [start]
     for _ in range(4):
         yield from level
         inside = (entry for folder in level if not _package_name(folder) for entry in _entries(folder))
-        level = list(islice((one for one in inside if one.name[0] != "." and os.path.isdir(one)), _MOST_FOLDERS))
+        level = list(islice((one for one in inside if one.name[0] != "." and os.path.isdir(one)), _MAX_FOLDERS))
 
 
 def _in_any_case(path: Path, is_there: Callable[[Path], bool] = os.path.isfile) -> Path | None:
-    """Models made on Windows name their files in any letter case."""
+    """Find a path whatever its letter case, since models made on Windows often get the case wrong."""
     if is_there(path):
         return path
     folder = _in_any_case(path.parent, os.path.isdir) if path.parent != path else None

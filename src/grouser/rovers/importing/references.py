@@ -1,7 +1,7 @@
-"""Moves a sketch from the pose that its file draws to the pose with all joints at zero.
+"""Moves a raw model from the pose that its file draws to the pose with all joints at zero.
 
-The two differ where an MJCF joint has a `ref`. Wheels and suspension are recognised as drawn, since the rover stands
-so, and a run starts so. Afterwards each joint's position, limits and spring are in the file's own figures.
+The two differ where an MJCF joint has a `ref`. Wheels and suspension are recognised in the drawn pose, in which the
+rover stands and a run starts. Afterwards each joint's position, limits and spring have the file's own values.
 """
 
 from dataclasses import replace
@@ -10,32 +10,32 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.rovers.description import Wheel
-from grouser.rovers.importing.sketch import Sketch
+from grouser.rovers.importing.raw_model import RawModel
 from grouser.rovers.solids import vec3
 
 
-def move_to_zero(sketch: Sketch, wheels: list[Wheel]) -> list[Wheel]:
-    """Returns the wheels at their new places."""
-    jointed, centers = sketch.jointed, {wheel.link: np.array(wheel.center) for wheel in wheels}
+def move_to_zero(raw: RawModel, wheels: list[Wheel]) -> list[Wheel]:
+    """Move the model, and return the wheels at their new positions."""
+    jointed, centers = raw.jointed, {wheel.link: np.array(wheel.center) for wheel in wheels}
     for body in jointed.values():
-        pivot, reference = body.pivot, body.pivot.reference
+        joint, reference = body.joint, body.joint.reference
         if not reference:
             continue
-        rotation, shift = np.eye(3), -reference * pivot.axis
-        if pivot.kind == "hinge":
-            rotation = Rotation.from_rotvec(-reference * pivot.axis).as_matrix()
+        rotation, shift = np.eye(3), -reference * joint.axis
+        if joint.kind == "hinge":
+            rotation = Rotation.from_rotvec(-reference * joint.axis).as_matrix()
             shift = body.origin - rotation @ body.origin
-        carried = sketch.subtree(body)
-        sketch.move(carried, rotation, shift)
+        carried = raw.subtree(body)
+        raw.move(carried, rotation, shift)
         centers |= {one.name: rotation @ centers[one.name] + shift for one in carried if one.name in centers}
-        pivot.limits = pivot.limits and (pivot.limits[0] + reference, pivot.limits[1] + reference)
-        pivot.start += reference
-        pivot.spring_reference += reference
-    for name, coupling in sketch.couplings.items():
-        offset = jointed[name].pivot.reference - coupling.ratio * jointed[coupling.leader].pivot.reference
-        sketch.couplings[name] = replace(coupling, offset=coupling.offset + offset)
+        joint.limits = joint.limits and (joint.limits[0] + reference, joint.limits[1] + reference)
+        joint.start += reference
+        joint.spring_reference += reference
+    for name, coupling in raw.couplings.items():
+        offset = jointed[name].joint.reference - coupling.ratio * jointed[coupling.leader].joint.reference
+        raw.couplings[name] = replace(coupling, offset=coupling.offset + offset)
     for wheel in wheels:
         if np.linalg.norm(centers[wheel.link] - wheel.center) > wheel.radius:
             text = "The autonomy and the test rigs size the rover with its joints at zero, far from their ref, for"
-            sketch.notes.add(text, wheel.name)
+            raw.notes.add(text, wheel.name)
     return [replace(wheel, center=vec3(centers[wheel.link])) for wheel in wheels]

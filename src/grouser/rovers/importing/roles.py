@@ -1,4 +1,4 @@
-"""Gives each joint its job, from its axis and from the wheels that it carries."""
+"""Gives each joint its role, from its axis and from the wheels that it carries."""
 
 import math
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.rovers.description import Wheel
-from grouser.rovers.importing.sketch import Body, Sketch
+from grouser.rovers.importing.raw_model import Body, RawModel
 
 _UPRIGHT = math.cos(math.radians(30))  # the most that a kingpin leans
 _KINGPIN_OFFSET = 2.5  # radii from the kingpin to the hub, at most
@@ -16,87 +16,87 @@ _OFF_THE_GROUND = 0.25  # radii
 _OFF_THE_TRACK = 0.4  # of a wheel's distance from the rover's middle
 
 
-def loads(sketch: Sketch, wheels: list[Wheel]) -> dict[Body, list[Wheel]]:
+def loads(raw: RawModel, wheels: list[Wheel]) -> dict[Body, list[Wheel]]:
     """The wheels that each body carries, for all that lie between the chassis and a wheel."""
     carried: dict[Body, list[Wheel]] = {}
     for wheel in wheels:
-        for body in sketch.ancestors(sketch.bodies[wheel.link]):
+        for body in raw.ancestors(raw.bodies[wheel.link]):
             carried.setdefault(body, []).append(wheel)
-    return {body: carried[body] for body in sketch.bodies.values() if body in carried}
+    return {body: carried[body] for body in raw.bodies.values() if body in carried}
 
 
-def find_steering(sketch: Sketch, wheels: list[Wheel]) -> list[Wheel]:
+def find_steering(raw: RawModel, wheels: list[Wheel]) -> list[Wheel]:
     """A wheel is steered by the nearest upright hinge above it, if that passes close to every wheel that it turns."""
-    carried = loads(sketch, wheels)
+    carried = loads(raw, wheels)
 
     def is_kingpin(body: Body) -> bool:
         is_close = all(
-            np.linalg.norm(np.cross(wheel.center - body.origin, body.pivot.axis)) < _KINGPIN_OFFSET * wheel.radius
+            np.linalg.norm(np.cross(wheel.center - body.origin, body.joint.axis)) < _KINGPIN_OFFSET * wheel.radius
             for wheel in carried[body]
         )
         hubs = np.array([wheel.center for wheel in carried[body]])
         is_one_wheel = np.ptp(hubs, axis=0).max() < 2 * carried[body][0].width  # or twin tyres
-        return bool(body.pivot.kind == "hinge" and abs(body.pivot.axis[2]) > _UPRIGHT and is_close and is_one_wheel)
+        return bool(body.joint.kind == "hinge" and abs(body.joint.axis[2]) > _UPRIGHT and is_close and is_one_wheel)
 
     found = []
     for wheel in wheels:
-        chain = sketch.ancestors(sketch.bodies[wheel.link])
-        kingpins = [body for body in chain if body.pivot.role == "steering"]
-        kingpins += [body for body in chain if not body.pivot.role and is_kingpin(body)]
+        chain = raw.ancestors(raw.bodies[wheel.link])
+        kingpins = [body for body in chain if body.joint.role == "steering"]
+        kingpins += [body for body in chain if not body.joint.role and is_kingpin(body)]
         if kingpins:
-            kingpins[0].pivot.role = "steering"
-            _start_straight(sketch, kingpins[0], sketch.bodies[wheel.link])
-        found.append(replace(wheel, steering=kingpins[0].pivot.name if kingpins else None))
+            kingpins[0].joint.role = "steering"
+            _start_straight(raw, kingpins[0], raw.bodies[wheel.link])
+        found.append(replace(wheel, steering=kingpins[0].joint.name if kingpins else None))
     return found
 
 
-def _start_straight(sketch: Sketch, kingpin: Body, wheel: Body) -> None:
-    across, along, _ = wheel.pivot.axis
-    turn = math.remainder(math.atan2(across, along), math.pi) * math.copysign(1.0, kingpin.pivot.axis[2])
+def _start_straight(raw: RawModel, kingpin: Body, wheel: Body) -> None:
+    across, along, _ = wheel.joint.axis
+    turn = math.remainder(math.atan2(across, along), math.pi) * math.copysign(1.0, kingpin.joint.axis[2])
     if abs(turn) > math.radians(1):
-        lower, upper = kingpin.pivot.limits or (-math.inf, math.inf)
-        kingpin.pivot.start = next(
+        lower, upper = kingpin.joint.limits or (-math.inf, math.inf)
+        kingpin.joint.start = next(
             (one for one in (turn, turn - math.pi, turn + math.pi) if lower <= one <= upper), turn
         )
-        sketch.notes.add("Steering that is turned at zero starts straight ahead", kingpin.pivot.name)
+        raw.notes.add("Steering that is turned at zero starts straight ahead", kingpin.joint.name)
 
 
-def find_mast(sketch: Sketch) -> Body | None:
+def find_mast(raw: RawModel) -> Body | None:
     """The head of the highest mast: an upright hinge and then a level one, at the end of a branch above the chassis."""
     heads = []
-    for head in sketch.jointed.values():
-        neck = sketch.bodies[head.parent or head.name]
-        is_free = neck.parent and not sketch.children(head) and {head.pivot.role, neck.pivot.role} <= {None, "mast"}
-        pans, tilts = abs(neck.pivot.axis[2]) > _UPRIGHT, abs(head.pivot.axis[1]) > _UPRIGHT
-        is_wrist = len(sketch.ancestors(head)) > 2  # one joint below the pan may deploy a mast; more make an arm
-        is_high = head.origin[2] > sketch.root.center[2]
-        if is_free and pans and tilts and is_high and not is_wrist and head.pivot.kind == neck.pivot.kind == "hinge":
+    for head in raw.jointed.values():
+        neck = raw.bodies[head.parent or head.name]
+        is_free = neck.parent and not raw.children(head) and {head.joint.role, neck.joint.role} <= {None, "mast"}
+        pans, tilts = abs(neck.joint.axis[2]) > _UPRIGHT, abs(head.joint.axis[1]) > _UPRIGHT
+        is_wrist = len(raw.ancestors(head)) > 2  # one joint below the pan may deploy a mast; more make an arm
+        is_high = head.origin[2] > raw.root.center[2]
+        if is_free and pans and tilts and is_high and not is_wrist and head.joint.kind == neck.joint.kind == "hinge":
             heads.append(head)
     if not heads:
         return None
     head = max(heads, key=lambda head: head.origin[2])
-    head.pivot.role = sketch.bodies[head.parent or head.name].pivot.role = "mast"
-    sketch.notes.add("Taken as a pan-tilt mast", sketch.bodies[head.parent or head.name].pivot.name, head.pivot.name)
+    head.joint.role = raw.bodies[head.parent or head.name].joint.role = "mast"
+    raw.notes.add("Taken as a pan-tilt mast", raw.bodies[head.parent or head.name].joint.name, head.joint.name)
     return head
 
 
-def hold_the_rest(sketch: Sketch, wheels: list[Wheel]) -> None:
-    carried = loads(sketch, wheels)
-    for name, body in sketch.jointed.items():
-        if body.pivot.role is None and name not in sketch.couplings:
+def hold_remaining_joints(raw: RawModel, wheels: list[Wheel]) -> None:
+    carried = loads(raw, wheels)
+    for name, body in raw.jointed.items():
+        if body.joint.role is None and name not in raw.couplings:
             legs = "Leg joints that would give way are held by motors (joints.NAME.stiffness makes one a spring)"
-            sketch.notes.add(legs if body in carried else "Joints that carry no wheel are held still by motors", name)
-        body.pivot.role = body.pivot.role or "held"
+            raw.notes.add(legs if body in carried else "Joints that carry no wheel are held still by motors", name)
+        body.joint.role = body.joint.role or "held"
 
 
-def name_odd_wheels(sketch: Sketch, wheels: list[Wheel], chosen: set[str]) -> None:
-    """Geometry cannot tell a wheel from a digging drum or a roller that touches the ground, so doubts are named.
+def report_odd_wheels(raw: RawModel, wheels: list[Wheel], chosen: set[str]) -> None:
+    """Note the wheels that might be tools, as geometry cannot tell a wheel from a drum that touches the ground.
 
     A wheel is in doubt unless it is both of the commonest kind, and of the kind with the fewest held joints above it.
     `chosen` are the joints whose roles the user has given.
     """
-    carried = loads(sketch, wheels)
-    held = {w: [b for b in sketch.ancestors(sketch.bodies[w.link]) if b.pivot.role == "held"] for w in wheels}
+    carried = loads(raw, wheels)
+    held = {w: [b for b in raw.ancestors(raw.bodies[w.link]) if b.joint.role == "held"] for w in wheels}
     # For each wheel, how many wheels each of the held joints above it carries.
     mounting = {wheel: tuple(len(carried[body]) for body in held[wheel]) for wheel in wheels}
     middle = np.mean([wheel.center[1] for wheel in wheels])
@@ -114,7 +114,7 @@ def name_odd_wheels(sketch: Sketch, wheels: list[Wheel], chosen: set[str]) -> No
     plainest = max(wheels, key=lambda one: (kin[one] > 1, -len(mounting[one]), kin[one], offsets[one]))
     for wheel in wheels:
         if not (are_alike(wheel, commonest) and are_alike(wheel, plainest)) and wheel.name not in chosen:
-            sketch.notes.add(
+            raw.notes.add(
                 "Taken as wheels, though unlike other wheels in size, place or mounting "
                 '(if one is a drum or another tool, set joints.NAME.role = "held")',
                 wheel.name,

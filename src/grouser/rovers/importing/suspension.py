@@ -12,9 +12,9 @@ from itertools import combinations
 import numpy as np
 
 from grouser.rovers.description import Coupling, Wheel
-from grouser.rovers.importing.gearing import choose_leaders, groups
+from grouser.rovers.importing.couplings import choose_leaders, groups
+from grouser.rovers.importing.raw_model import Body, RawModel
 from grouser.rovers.importing.roles import loads
-from grouser.rovers.importing.sketch import Body, Sketch
 from grouser.rovers.settings import JointDesign, RoverDesign
 from grouser.support.arrays import Floats
 
@@ -25,48 +25,48 @@ _SLACK = 0.03  # a singular value below this, with columns of unit length, is a 
 _BODY_MOTIONS = 3
 
 
-class Stance:
-    """A rover on level ground. `pinned` are the joints whose couplings the user has set."""
+class SuspensionAnalysis:
+    """Analyses the rover standing on level ground. `pinned` are the joints whose couplings the user has set."""
 
-    def __init__(self, sketch: Sketch, wheels: list[Wheel], pinned: set[str]) -> None:
-        self._sketch, self._wheels, self._pinned = sketch, wheels, pinned
-        self._jointed, self._loads = sketch.jointed, loads(sketch, wheels)
-        self._feet = np.array([np.subtract(wheel.center, (0, 0, wheel.radius)) for wheel in wheels])
+    def __init__(self, raw: RawModel, wheels: list[Wheel], pinned: set[str]) -> None:
+        self._raw, self._wheels, self._pinned = raw, wheels, pinned
+        self._jointed, self._loads = raw.jointed, loads(raw, wheels)
+        self._contacts = np.array([np.subtract(wheel.center, (0, 0, wheel.radius)) for wheel in wheels])
 
-    def settle(self, differential: bool | None) -> None:
+    def classify(self, differential: bool | None) -> None:
         """Mark the suspension, and add or remove differentials. None adds one only where the body would fall."""
         self._join_split_rockers()
-        choose_leaders(self._sketch, self._wheels, self._pinned)
+        choose_leaders(self._raw, self._wheels, self._pinned)
         self._cut_differentials(all_of_them=differential is False)
-        passive = self._seesaws()
+        passive = self._passive_pivots()
         if differential is not False:
             self._close_linkages(passive, with_springs=bool(differential))
-        choose_leaders(self._sketch, self._wheels, self._pinned)
-        sprung = [body for body in self._loads if body.pivot.stiffness and not body.pivot.role]
-        marked = {body.pivot.name for body in (*passive, *sprung)}
-        marked |= {name for name, body in self._jointed.items() if body.pivot.role == "suspension"}
-        for members in groups(self._sketch).values():
+        choose_leaders(self._raw, self._wheels, self._pinned)
+        sprung = [body for body in self._loads if body.joint.stiffness and not body.joint.role]
+        marked = {body.joint.name for body in (*passive, *sprung)}
+        marked |= {name for name, body in self._jointed.items() if body.joint.role == "suspension"}
+        for members in groups(self._raw).values():
             if any(member.follower in marked for member in members):
-                for pivot in (self._jointed[member.follower].pivot for member in members):
-                    pivot.role = pivot.role or "suspension"
+                for joint in (self._jointed[member.follower].joint for member in members):
+                    joint.role = joint.role or "suspension"
 
     def _rise(self, body: Body) -> Floats:
-        """How fast each wheel's foot rises with the body's joint alone."""
-        axis = body.pivot.axis
-        rates = np.cross(axis, self._feet - body.origin)[:, 2] if body.pivot.kind == "hinge" else axis[2]
+        """The vertical velocity of each wheel's contact point for a unit rate of this body's joint alone."""
+        axis = body.joint.axis
+        rates = np.cross(axis, self._contacts - body.origin)[:, 2] if body.joint.kind == "hinge" else axis[2]
         return rates * np.array([wheel in self._loads.get(body, ()) for wheel in self._wheels])
 
     def _columns(self) -> dict[Body, Floats]:
-        """The same for each leader, with all that follows it."""
+        """For each leading joint, the wheels' rise when it moves together with the joints that follow it."""
         return {
             self._jointed[leader]: np.sum([one.ratio * self._rise(self._jointed[one.follower]) for one in members], 0)
-            for leader, members in groups(self._sketch).items()
+            for leader, members in groups(self._raw).items()
         }
 
     def _free_motion(self, columns: list[Floats]) -> Floats | None:
         """Rates of the joints at which the body can move with no wheel leaving the ground, if there are any."""
-        feet = self._feet - self._feet.mean(axis=0)
-        body, spreads, _ = np.linalg.svd(np.column_stack([np.ones(len(feet)), feet[:, :2]]), full_matrices=False)
+        points = self._contacts - self._contacts.mean(axis=0)
+        body, spreads, _ = np.linalg.svd(np.column_stack([np.ones(len(points)), points[:, :2]]), full_matrices=False)
         body = body[:, spreads > 1e-6]
         lengths = np.maximum(np.linalg.norm(columns, axis=1), 1e-12)
         joints = np.transpose(columns) / lengths
@@ -75,7 +75,7 @@ class Stance:
 
     def _balances(self, body: Body, rise: Floats) -> bool:
         lever = 0.1 * self._wheels[0].radius
-        is_level = body.pivot.kind == "hinge" and abs(body.pivot.axis[2]) < _LEVEL
+        is_level = body.joint.kind == "hinge" and abs(body.joint.axis[2]) < _LEVEL
         return bool(is_level and rise.min() < -lever and rise.max() > lever)
 
     def _are_a_pair(self, first: Body, second: Body) -> bool:
@@ -84,32 +84,32 @@ class Stance:
         Curiosity's rocker axes each dip by 11°, to opposite sides.
         """
         is_shared = set(self._loads.get(first, ())) & set(self._loads.get(second, ()))
-        one, other = first.pivot.axis[:2], second.pivot.axis[:2]
+        one, other = first.joint.axis[:2], second.joint.axis[:2]
         is_parallel = abs(one @ other) > _PARALLEL * max(math.hypot(*one) * math.hypot(*other), _LEVEL)
         return bool(is_parallel and not is_shared and first in self._loads and second in self._loads)
 
     def _couple(self, follower: Body, leader: Body, ratio: float, note: str) -> None:
-        self._sketch.couplings[follower.pivot.name] = Coupling(follower.pivot.name, leader.pivot.name, ratio)
-        self._sketch.notes.add(note, leader.pivot.name, follower.pivot.name)
+        self._raw.couplings[follower.joint.name] = Coupling(follower.joint.name, leader.joint.name, ratio)
+        self._raw.notes.add(note, leader.joint.name, follower.joint.name)
 
     def _join_split_rockers(self) -> None:
         """Some models give a rocker's front and rear arm a joint each, on one pivot, and hold both with motors."""
         for pair in combinations(self._loads, 2):
             first, second = sorted(pair, key=lambda body: -len(self._loads[body]))
-            names = {first.pivot.name, second.pivot.name}
-            is_free = not names & (self._pinned | self._sketch.couplings.keys())
-            is_plain = all(b.pivot.kind == "hinge" and not b.pivot.role and not b.pivot.stiffness for b in pair)
+            names = {first.joint.name, second.joint.name}
+            is_free = not names & (self._pinned | self._raw.couplings.keys())
+            is_plain = all(b.joint.kind == "hinge" and not b.joint.role and not b.joint.stiffness for b in pair)
             is_near = np.linalg.norm(first.origin - second.origin) < 0.25 * self._wheels[0].radius
             if is_free and is_plain and is_near and first.parent == second.parent and self._are_a_pair(first, second):
-                sense = float(np.sign(first.pivot.axis @ second.pivot.axis))
-                rise, across = self._rise(first) + sense * self._rise(second), self._feet @ first.pivot.axis
+                sense = float(np.sign(first.joint.axis @ second.joint.axis))
+                rise, across = self._rise(first) + sense * self._rise(second), self._contacts @ first.joint.axis
                 is_one_side = rise.any() and np.ptp(across[rise != 0]) < np.ptp(across) / 2
                 if is_one_side and self._balances(first, rise):
                     self._couple(second, first, sense, "Arms on one pivot are joined into a rocker")
 
     def _cut_differentials(self, all_of_them: bool) -> None:
-        """Or only those with the wrong sign, which turn both rockers one way and let the body fall."""
-        for name, coupling in list(self._sketch.couplings.items()):
+        """Remove all differentials, or else reverse those whose sign turns both rockers one way and drops the body."""
+        for name, coupling in list(self._raw.couplings.items()):
             pair = [self._jointed[name], self._jointed[coupling.leader]]
             if name in self._pinned or not self._are_a_pair(*pair):
                 continue
@@ -117,33 +117,31 @@ class Stance:
             if not all(map(self._balances, pair, rises)):
                 continue
             if all_of_them:
-                del self._sketch.couplings[name]
+                del self._raw.couplings[name]
             elif self._falls_with(rises[0] + rises[1]):
-                self._sketch.couplings[name] = Coupling(name, coupling.leader, -coupling.ratio, coupling.offset)
-                self._sketch.notes.add(
-                    "Mimics that turn both rockers one way, so that the body falls, are reversed", name
-                )
+                self._raw.couplings[name] = Coupling(name, coupling.leader, -coupling.ratio, coupling.offset)
+                self._raw.notes.add("Mimics that turn both rockers one way, so that the body falls, are reversed", name)
 
     def _falls_with(self, rise: Floats) -> bool:
         return self._free_motion([rise]) is not None and len(self._wheels) > _BODY_MOTIONS
 
-    def _seesaws(self) -> list[Body]:
-        """The passive leaders. Of several pivots in a row with the same wheels, only the last is one."""
+    def _passive_pivots(self) -> list[Body]:
+        """The passive leading joints. Of several in series that carry the same wheels, only the last counts."""
         found: dict[frozenset[Wheel], Body] = {}
-        members = groups(self._sketch)
+        members = groups(self._raw)
         for body, rise in self._columns().items():
-            moved = (self._loads.get(self._jointed[one.follower], ()) for one in members[body.pivot.name])
+            moved = (self._loads.get(self._jointed[one.follower], ()) for one in members[body.joint.name])
             carried = frozenset().union(*moved)
-            is_chosen = body.pivot.role == "suspension" and bool(rise.any())
-            is_a_seesaw = not body.pivot.role and self._balances(body, rise)
+            is_chosen = body.joint.role == "suspension" and bool(rise.any())
+            is_a_seesaw = not body.joint.role and self._balances(body, rise)
             is_a_seesaw &= len(self._loads.get(body, ())) < len(self._wheels)
-            if is_chosen or (is_a_seesaw and not (carried in found and found[carried].pivot.role)):
+            if is_chosen or (is_a_seesaw and not (carried in found and found[carried].joint.role)):
                 found[carried] = body
         return list(found.values())
 
     def _close_linkages(self, passive: list[Body], with_springs: bool) -> None:
-        """Couple or drop from `passive` until nothing is free."""
-        loose = [body for body in passive if with_springs or not body.pivot.stiffness]
+        """Couple pairs of joints, or remove joints from `passive`, until the body has no free motion."""
+        loose = [body for body in passive if with_springs or not body.joint.stiffness]
         while loose:
             columns = self._columns()
             motion = self._free_motion([columns[body] for body in loose])
@@ -154,23 +152,23 @@ class Stance:
             }
             moving = sorted(rates, key=lambda body: (-len(self._loads.get(body, ())), -round(body.origin[1], 3)))
             pairs = [pair for pair in combinations(moving, 2) if self._are_a_pair(*pair)]
-            if pairs and not self._pinned & {body.pivot.name for body in pairs[0]}:
+            if pairs and not self._pinned & {body.joint.name for body in pairs[0]}:
                 leader, follower = pairs[0]
                 ratio = -float(np.sign(rates[follower] / rates[leader]))
                 self._couple(follower, leader, ratio, "A differential is added, since nothing in the model couples")
                 loose.remove(follower)
                 continue
             loose.remove(moving[0])
-            if not (moving[0].pivot.stiffness or self._pinned & {body.pivot.name for body in moving}):
+            if not (moving[0].joint.stiffness or self._pinned & {body.joint.name for body in moving}):
                 passive.remove(moving[0])
 
 
-def limit_travel(sketch: Sketch, design: RoverDesign, own: dict[str, JointDesign]) -> None:
-    """A rocker with no stops could swing over the top."""
+def limit_travel(raw: RawModel, design: RoverDesign, own: dict[str, JointDesign]) -> None:
+    """Give default limits to suspension hinges that have none, as a rocker could otherwise swing over the top."""
     if design.suspension and design.suspension.travel_deg:
         return
-    for name, body in sketch.jointed.items():
-        is_limited = body.pivot.limits or name in sketch.couplings or own.get(name, JointDesign()).limits
-        if body.pivot.role == "suspension" and body.pivot.kind == "hinge" and not is_limited:
-            body.pivot.limits = (-math.radians(TRAVEL_DEG), math.radians(TRAVEL_DEG))
-            sketch.notes.add(f"Suspension with no limits travels ±{TRAVEL_DEG}° (key: suspension.travel_deg)", name)
+    for name, body in raw.jointed.items():
+        is_limited = body.joint.limits or name in raw.couplings or own.get(name, JointDesign()).limits
+        if body.joint.role == "suspension" and body.joint.kind == "hinge" and not is_limited:
+            body.joint.limits = (-math.radians(TRAVEL_DEG), math.radians(TRAVEL_DEG))
+            raw.notes.add(f"Suspension with no limits travels ±{TRAVEL_DEG}° (key: suspension.travel_deg)", name)

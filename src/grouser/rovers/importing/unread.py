@@ -1,4 +1,4 @@
-"""Keeps track of what a reader has taken from a model's XML, and names all the rest under the assumptions.
+"""Tracks which parts of a model's XML a reader has used, and reports all the rest as assumptions.
 
 A reader therefore needs no list of what it does not support. It only skips what cannot matter, such as colours.
 """
@@ -6,9 +6,9 @@ A reader therefore needs no list of what it does not support. It only skips what
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from grouser.rovers.importing.sketch import Notes, listing
+from grouser.rovers.importing.raw_model import Notes, listing
 
-_MOST_KINDS = 60  # named in one line
+_MAX_KINDS = 60  # named in one line
 _OWNERS_SHOWN = 2
 
 
@@ -64,17 +64,17 @@ class Node:
             child.skip()
 
 
-def name_unread(root: Node, notes: Notes) -> None:
+def report_unread(root: Node, notes: Notes) -> None:
     """One line for each kind of top-level element, such as "Not read in <joint>: <limit jerk> (pan, tilt)"."""
     sections: dict[str, dict[str, list[str]]] = {}
     for section, label, owner in _unread(root, root.tag, "", is_root=True):
         sections.setdefault(section, {}).setdefault(label, []).append(owner)
     for section, labels in sections.items():
         by_owners: dict[str, list[str]] = {}
-        for label, owners in list(labels.items())[:_MOST_KINDS]:
+        for label, owners in list(labels.items())[:_MAX_KINDS]:
             by_owners.setdefault(listing(list(dict.fromkeys(filter(None, owners))), _OWNERS_SHOWN), []).append(label)
         groups = [", ".join(group) + (f" ({owners})" if owners else "") for owners, group in by_owners.items()]
-        more = [f"and {len(labels) - _MOST_KINDS} more"] if len(labels) > _MOST_KINDS else []
+        more = [f"and {len(labels) - _MAX_KINDS} more"] if len(labels) > _MAX_KINDS else []
         notes.add(f"Not read in <{section}>: {'; '.join(groups + more)}")
 
 

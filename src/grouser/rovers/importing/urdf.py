@@ -1,4 +1,4 @@
-"""Reads a URDF's links and joints into a sketch."""
+"""Reads a URDF's links and joints into a `RawModel`."""
 
 import math
 from dataclasses import replace
@@ -9,9 +9,9 @@ import numpy as np
 
 from grouser.rovers.description import Coupling, Shape, Vec3
 from grouser.rovers.importing.gazebo import read_extensions
-from grouser.rovers.importing.meshes import Meshes, albedo, joined
-from grouser.rovers.importing.sketch import MAX_LINKS, WHOLE_TURN, Body, Notes, Pivot, Sketch, unique
-from grouser.rovers.importing.unread import Node, name_unread
+from grouser.rovers.importing.meshes import MeshLoader, albedo, joined
+from grouser.rovers.importing.raw_model import MAX_LINKS, WHOLE_TURN, Body, Notes, RawJoint, RawModel, unique
+from grouser.rovers.importing.unread import Node, report_unread
 from grouser.rovers.importing.values import number, numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.arrays import Floats
@@ -23,17 +23,17 @@ _INERTIA = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
 _VERSIONS = ("1.0", "1.1")
 
 
-def read_urdf(root: Element, meshes: Meshes, notes: Notes) -> Sketch:
+def read_urdf(root: Element, meshes: MeshLoader, notes: Notes) -> RawModel:
     robot = Node(root)
-    sketch = _Reader(robot, meshes, notes).read()
-    name_unread(robot, notes)
-    return sketch
+    raw = _UrdfReader(robot, meshes, notes).read()
+    report_unread(robot, notes)
+    return raw
 
 
-class _Reader:
-    def __init__(self, robot: Node, meshes: Meshes, notes: Notes) -> None:
+class _UrdfReader:
+    def __init__(self, robot: Node, meshes: MeshLoader, notes: Notes) -> None:
         self._robot, self._meshes, self._notes = robot, meshes, notes
-        self._sketch = Sketch(robot.get("name") or "rover", {}, notes)
+        self._raw = RawModel(robot.get("name") or "rover", {}, notes)
         self._version = robot.get("version") or _VERSIONS[0]
         if self._version not in _VERSIONS:
             notes.add(f"URDF version {self._version[:20]} is read as {_VERSIONS[-1]}")
@@ -42,8 +42,8 @@ class _Reader:
         for material in materials:
             material.skip()
 
-    def read(self) -> Sketch:
-        sketch, links = self._sketch, _links(self._robot, self._notes)
+    def read(self) -> RawModel:
+        raw, links = self._raw, _links(self._robot, self._notes)
         joints = _joints_by_child(self._robot, links, self._notes)
         rotations: dict[str, Floats] = {}
         for name in _parents_first(links, joints):
@@ -55,16 +55,16 @@ class _Reader:
             if joint := joints.get(name):
                 body.parent = parent = _end(joint, "parent")
                 try:
-                    body.pivot = self._pivot(joint)
-                    R_PC, p_PC = self._pose(joint, body.pivot.name)
+                    body.joint = self._joint(joint)
+                    R_PC, p_PC = self._pose(joint, body.joint.name)
                 except InputError as error:
                     raise InputError(f"joint {joint.get('name')!r}: {error}") from None
                 rotations[name] = rotations[parent] @ R_PC
-                origin = sketch.bodies[parent].origin + rotations[parent] @ p_PC
+                origin = raw.bodies[parent].origin + rotations[parent] @ p_PC
             body.move(rotations[name], origin)
-            sketch.bodies[name] = body
-        read_extensions(self._robot, sketch, rotations)
-        return sketch
+            raw.bodies[name] = body
+        read_extensions(self._robot, raw, rotations)
+        return raw
 
     def _pose(self, element: Node, owner: str) -> tuple[Floats, Floats]:
         """Before URDF 1.1, ROS's parser ignores `quat_xyzw`. From 1.1 on, it refuses one beside `rpy`."""
@@ -85,7 +85,7 @@ class _Reader:
             self._notes.add('quat_xyzw is used, though ROS ignores it without <robot version="1.1">', owner)
         return rotation, position
 
-    def _pivot(self, joint: Node) -> Pivot:
+    def _joint(self, joint: Node) -> RawJoint:
         name, kind = joint.get("name"), joint.get("type").lower()
         if kind not in _KINDS:
             raise InputError(unknown_name("type", kind, _KINDS))
@@ -94,16 +94,16 @@ class _Reader:
             if _KINDS[kind] in ("hinge", "slide"):
                 self._notes.add("Joints whose axis is zero are fixed", name)
             joint.skip_children("limit", "dynamics", "mimic")
-            return Pivot(name, "free" if _KINDS[kind] == "free" else "fixed")
+            return RawJoint(name, "free" if _KINDS[kind] == "free" else "fixed")
         limit, dynamics, mimic = joint.find("limit"), joint.find("dynamics"), joint.find("mimic")
         if mimic is not None:
             ratio, offset = number(mimic, "multiplier", 1), number(mimic, "offset", 0)
-            self._sketch.couplings[name] = Coupling(name, mimic.get("joint"), ratio, offset)
+            self._raw.couplings[name] = Coupling(name, mimic.get("joint"), ratio, offset)
         effort, speed = (number(limit, key, math.nan, lenient=True) for key in ("effort", "velocity"))
         stiffness, damping, friction = (
             self._magnitudes(dynamics, key, name)[0] for key in ("spring_stiffness", "damping", "friction")
         )
-        return Pivot(
+        return RawJoint(
             name,
             _KINDS[kind],
             axis / np.linalg.norm(axis),

@@ -8,9 +8,9 @@ import numpy as np
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Joint, Link, Motor, RoverDescription, Shape, Tumbleweed
 from grouser.rovers.draft import EARTH_GRAVITY, Draft, Mount
-from grouser.rovers.fitting import fit_cameras
+from grouser.rovers.finishing import fit_cameras
 from grouser.rovers.settings import RoverDesign
-from grouser.rovers.solids import vec3
+from grouser.rovers.solids import frame_along, vec3
 from grouser.rovers.tumbleweed.layouts import leg_directions
 from grouser.rovers.tumbleweed.settings import LegDesign
 from grouser.support.arrays import Floats
@@ -37,7 +37,7 @@ def build_tumbleweed(design: RoverDesign) -> RoverDescription:
     travel = (rover.shortest - rover.radius, rover.longest - rover.radius)
     sleeves, legs = [], []
     for index, u in enumerate(rover.directions):
-        name, tip, R_BL = f"leg_{index:02}", vec3(rover.radius * u), _along(u)
+        name, tip, R_BL = f"leg_{index:02}", vec3(rover.radius * u), frame_along(u)
         joint = Joint(name, "suspension", vec3(u), "slide", travel, rover.stiffness, rover.damping, motor=motor)
         sleeves.append(_strut(0.012 * rover.radius, 0.6 * rover.radius, 0.3 * rover.radius * u, R_BL))
         shapes = (
@@ -91,13 +91,6 @@ def _check(rover: Tumbleweed) -> None:
     lightest = rover.tip_mass or rover.mass
     if max(math.sqrt(rover.stiffness / lightest), rover.damping / lightest / 100) > _FASTEST_VIBRATION:
         raise InputError("legs: stiffness or damping is too high for this mass to be simulated; lower it")
-
-
-def _along(u: Floats) -> Floats:
-    """A rotation whose z is `u`."""
-    x = np.cross(np.eye(3)[np.argmin(np.abs(u))], u)
-    x /= np.linalg.norm(x)
-    return np.column_stack([x, np.cross(u, x), u])
 
 
 def _strut(radius: float, length: float, middle: Floats, R_BL: Floats) -> Shape:

@@ -7,7 +7,7 @@ import numpy as np
 from grouser.rovers.description import Tumbleweed
 from grouser.support.arrays import Floats
 
-MOST_LEAN = 0.25  # of the radius
+MAX_LEAN = 0.25  # of the radius
 _TETRAHEDRON = np.array([[0, 0, 1], [0.943, 0, -0.333], [-0.471, 0.816, -0.333], [-0.471, -0.816, -0.333]])
 _STEERING_GAIN = 10.0  # leans for each radian of error; assumed
 
@@ -20,12 +20,12 @@ def braced(rover: Tumbleweed) -> Floats:
 
 
 def leaning(rover: Tumbleweed, lean_B: Floats) -> Floats:
-    """The tips on a ball whose centre is `lean_B` behind the hub, so that the weight rolls it toward `lean_B`.
+    """Leg positions that put the tips on a sphere centred behind the hub, so that it rolls toward `lean_B`.
 
     The lean is in the chassis frame, and a length of 1 is the most. A lean of k radii pulls as a slope of k does.
     """
     lean = lean_B / max(float(np.linalg.norm(lean_B)), 1.0)
-    travel = -rover.radius * MOST_LEAN * rover.directions @ lean
+    travel = -rover.radius * MAX_LEAN * rover.directions @ lean
     travel -= max(travel.max() - (rover.longest - rover.radius), 0.0)
     return np.maximum(travel, rover.shortest - rover.radius)
 
@@ -42,5 +42,5 @@ def lean_to_steer(rover: Tumbleweed, velocity: Floats, heading: float) -> Floats
         return wanted
     left = np.array([-velocity[1], velocity[0], 0.0]) / speed
     error = math.remainder(heading - math.atan2(velocity[1], velocity[0]), math.tau)
-    rolling = min(MOST_LEAN * speed / rover.motor_speed, 1.0) ** 2
+    rolling = min(MAX_LEAN * speed / rover.motor_speed, 1.0) ** 2
     return (1 - rolling) * wanted + rolling * min(max(_STEERING_GAIN * error, -1.0), 1.0) * left

@@ -9,7 +9,7 @@ from grouser.support.arrays import Floats
 
 
 def footprint(directions: Floats) -> list[tuple[float, float, float]]:
-    """Each edge of the polygon of lowest tips: its outward normal's x and y, and its distance over the hub's height."""
+    """Each edge of the support polygon: its outward normal's x and y, and its distance over the hub's height."""
     height = -directions[:, 2].min()
     feet = directions[directions[:, 2] < 1e-6 - height, :2]
     feet = feet[np.argsort(np.arctan2(*(feet - feet.mean(axis=0)).T[::-1]))]
@@ -23,7 +23,7 @@ def rest_height(rover: Tumbleweed) -> float:
 
 
 def tipping_slopes(rover: Tumbleweed) -> list[float]:
-    """One for each edge of its footprint, the least first."""
+    """The slope at which it tips over each edge of its support polygon, in increasing order."""
     return sorted(math.atan(ratio) for _, _, ratio in footprint(rover.directions))
 
 

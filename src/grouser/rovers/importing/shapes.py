@@ -1,4 +1,4 @@
-"""Sees to it that an imported rover can be drawn, and touches the world only where it should."""
+"""Repairs an imported rover's shapes, so that it can be drawn and collides only where it should."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,37 +6,37 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.rovers.description import Shape, Wheel
-from grouser.rovers.importing.meshes import thinned
-from grouser.rovers.importing.sketch import Body, Sketch, outlines
-from grouser.rovers.looks import METAL, wheel_shapes
+from grouser.rovers.importing.meshes import decimated
+from grouser.rovers.importing.raw_model import Body, RawModel, outlines
 from grouser.rovers.solids import box, frame_along, outline, rod, vec3
+from grouser.rovers.visuals import METAL, wheel_shapes
 
 MAX_DRAWN_FACES = 40_000  # in the whole rover, which its own cameras draw in every frame
-_MOST_HULL_FACES = 5000
-_LEAST_CLEARANCE = 0.2  # wheel radii: a shape lower than this would plough as soon as the wheels sink
+_MAX_HULL_FACES = 5000
+_MIN_CLEARANCE = 0.2  # wheel radii: a shape lower than this would plough as soon as the wheels sink
 
 
-def repair_shapes(sketch: Sketch, wheels: list[Wheel]) -> None:
+def repair_shapes(raw: RawModel, wheels: list[Wheel]) -> None:
     rims = {wheel.link: wheel for wheel in wheels}
-    for body in sketch.bodies.values():
+    for body in raw.bodies.values():
         if body.name in rims:
-            _dress_wheel(body, rims[body.name])
+            _set_wheel_visuals(body, rims[body.name])
             continue
         if _extent(one for one in body.shapes if one.collides) < _extent(body.shapes) / 3:
             body.shapes = [replace(shape, collides=True) for shape in body.shapes]
-            sketch.notes.add("Links with no collision shapes of their size collide as they are drawn", body.name)
+            raw.notes.add("Links with no collision shapes of their size collide as they are drawn", body.name)
         if not any(shape.visible for shape in body.shapes):
             body.shapes = [replace(shape, visible=True) for shape in body.shapes]
-        if body is sketch.root and _is_bare(body, sketch.span):
-            body.shapes.append(_stand_in(sketch, wheels))
-            sketch.notes.add("The chassis has no shape of its size, so it is given a box")
-        elif body is not sketch.root and (body.lacks_meshes or not body.shapes):
-            body.shapes += _struts(sketch, body, 0.12 * wheels[0].radius)
+        if body is raw.root and _is_bare(body, raw.span):
+            body.shapes.append(_placeholder_box(raw, wheels))
+            raw.notes.add("The chassis has no shape of its size, so it is given a box")
+        elif body is not raw.root and (body.lacks_meshes or not body.shapes):
+            body.shapes += _struts(raw, body, 0.12 * wheels[0].radius)
         if len(wheels) > 2:  # two wheels need a skid
-            _lift_off_the_ground(sketch, body, wheels)
+            _lift_off_the_ground(raw, body, wheels)
     if len(wheels) == 2:
-        sketch.notes.add("With only two wheels, the body drags on the ground, as a fixed ball caster does")
-    _thin(sketch)
+        raw.notes.add("With only two wheels, the body drags on the ground, as a fixed ball caster does")
+    _decimate(raw)
 
 
 def _extent(shapes: Iterable[Shape]) -> float:
@@ -49,13 +49,13 @@ def _is_bare(chassis: Body, span: float) -> bool:
     return is_mostly_lost or _extent(chassis.shapes) < 0.15 * span
 
 
-def _dress_wheel(body: Body, wheel: Wheel) -> None:
+def _set_wheel_visuals(body: Body, wheel: Wheel) -> None:
     """A wheel keeps its own look, unless that is missing or a plain drum, or the user has changed its size."""
     body.shapes = [replace(shape, collides=False) for shape in body.shapes if shape.visible]
-    reach = np.linalg.norm(np.cross(body.points() - wheel.center, body.pivot.axis), axis=1).max(initial=0)
+    reach = np.linalg.norm(np.cross(body.points() - wheel.center, body.joint.axis), axis=1).max(initial=0)
     is_plain = body.lacks_meshes or all(shape.kind in ("cylinder", "sphere") for shape in body.shapes)
     if is_plain or abs(reach - wheel.radius - wheel.grouser_height / 2) > 0.1 * wheel.radius:
-        turn = frame_along(body.pivot.axis) @ frame_along((0, 1, 0)).T
+        turn = frame_along(body.joint.axis) @ frame_along((0, 1, 0)).T
         body.shapes = [
             replace(
                 one,
@@ -66,45 +66,43 @@ def _dress_wheel(body: Body, wheel: Wheel) -> None:
         ]
 
 
-def _stand_in(sketch: Sketch, wheels: list[Wheel]) -> Shape:
+def _placeholder_box(raw: RawModel, wheels: list[Wheel]) -> Shape:
     """A box between the wheels, in the proportions of a layout's."""
     hubs = np.array([wheel.center for wheel in wheels])
     radius = max(wheel.radius for wheel in wheels)
     length, track = np.maximum(np.ptp(hubs[:, :2], axis=0), 2 * radius)
     size = np.array([0.75 * length, 0.55 * track, 0.25 * min(length, track)])
     lowest = hubs[:, 2].max() + size[2] / 2
-    middle = max(sketch.root.center[2], lowest) if sketch.root.mass else lowest + radius
+    middle = max(raw.root.center[2], lowest) if raw.root.mass else lowest + radius
     return box((*(hubs.min(axis=0) + hubs.max(axis=0))[:2] / 2, middle), size, Shape.color, collides=True)
 
 
-def _struts(sketch: Sketch, body: Body, radius: float) -> list[Shape]:
-    """Rods, only drawn, to the joints that a link carries and does not reach."""
+def _struts(raw: RawModel, body: Body, radius: float) -> list[Shape]:
+    """Visual-only rods from a link's origin to those of its child joints that its own shapes do not reach."""
     points = np.vstack([body.points(), body.origin])
     low, high = points.min(axis=0) - 4 * radius, points.max(axis=0) + 4 * radius
-    ends = [child.origin for child in sketch.children(body)]
+    ends = [child.origin for child in raw.children(body)]
     return [rod(body.origin, end, radius, METAL) for end in ends if ((end < low) | (end > high)).any()]
 
 
-def _lift_off_the_ground(sketch: Sketch, body: Body, wheels: list[Wheel]) -> None:
-    floor = min(wheel.center[2] - (1 - _LEAST_CLEARANCE) * wheel.radius for wheel in wheels)
+def _lift_off_the_ground(raw: RawModel, body: Body, wheels: list[Wheel]) -> None:
+    floor = min(wheel.center[2] - (1 - _MIN_CLEARANCE) * wheel.radius for wheel in wheels)
     for index, shape in enumerate(body.shapes):
         if shape.collides and outline(shape)[:, 2].min() < floor:
             body.shapes[index] = replace(shape, collides=False)
-            sketch.notes.add("Collision shapes that reach down to the ground do not collide", body.name)
+            raw.notes.add("Collision shapes that reach down to the ground do not collide", body.name)
 
 
-def _thin(sketch: Sketch) -> None:
-    """Share the faces out by the square root of each mesh's own count, so that small meshes keep their form."""
-    counts = [len(s.faces) for body in sketch.bodies.values() for s in body.shapes if s.visible and s.faces is not None]
+def _decimate(raw: RawModel) -> None:
+    """Divide the face budget by the square root of each mesh's face count, so that small meshes keep their form."""
+    counts = [len(s.faces) for body in raw.bodies.values() for s in body.shapes if s.visible and s.faces is not None]
     allowance = MAX_DRAWN_FACES / np.sqrt(counts).sum() if sum(counts) > MAX_DRAWN_FACES else None
     if allowance:
-        sketch.notes.add(
-            f"The meshes' {sum(counts):,} triangles are thinned to at most {MAX_DRAWN_FACES:,} for drawing"
-        )
-    for body in sketch.bodies.values():
+        raw.notes.add(f"The meshes' {sum(counts):,} triangles are thinned to at most {MAX_DRAWN_FACES:,} for drawing")
+    for body in raw.bodies.values():
         for index, shape in enumerate(body.shapes):
             if shape.faces is not None and not shape.visible:
-                body.shapes[index] = thinned(shape, _MOST_HULL_FACES)
+                body.shapes[index] = decimated(shape, _MAX_HULL_FACES)
             elif shape.faces is not None and allowance:
-                body.shapes[index] = thinned(shape, max(int(allowance * np.sqrt(len(shape.faces))), 12))
+                body.shapes[index] = decimated(shape, max(int(allowance * np.sqrt(len(shape.faces))), 12))
         body.shapes = [shape for shape in body.shapes if shape.faces is None or len(shape.faces)]

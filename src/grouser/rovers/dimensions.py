@@ -17,7 +17,7 @@ NEAREST_GROUND_IN_VIEW = 2.0  # m; the mast starts tilted halfway between this a
 
 
 @dataclass(frozen=True)
-class Figures:
+class Dimensions:
     """Lengths in the ground frame G: x forward, y left and z up from the ground under the middle of the wheelbase."""
 
     layout: Layout
@@ -49,7 +49,7 @@ class Figures:
         return self.clearance + self.body_size[2]
 
 
-def derive_figures(design: RoverDesign, layout: Layout) -> Figures:
+def derive_dimensions(design: RoverDesign, layout: Layout) -> Dimensions:
     """Fill in what `design` leaves out, and refuse dimensions that cannot be built."""
     wheels, body, mast = design.wheels or WheelDesign(), design.body or BodyDesign(), design.mast or MastDesign()
     count = WHEEL_COUNTS.get(layout, wheels.count or 4)
@@ -69,7 +69,7 @@ def derive_figures(design: RoverDesign, layout: Layout) -> Figures:
     clearance = design.clearance or min(2 * radius, 0.4 * track)
     mast_height = clearance + 3 * size[2] if mast.height is None else mast.height
     tilt = math.atan2(mast_height, NEAREST_GROUND_IN_VIEW) / 2 if mast.tilt_deg is None else math.radians(mast.tilt_deg)
-    figures = Figures(
+    dims = Dimensions(
         layout=layout,
         mass=design.mass or REFERENCE_MASS * (wheelbase / REFERENCE_WHEELBASE) ** 3,
         wheelbase=wheelbase,
@@ -83,8 +83,8 @@ def derive_figures(design: RoverDesign, layout: Layout) -> Figures:
         mast_height=mast_height,
         tilt=tilt,
     )
-    _check_fit(figures)
-    return figures
+    _check_fit(dims)
+    return dims
 
 
 def _wheelbase(design: RoverDesign, wheels: WheelDesign, count: int) -> float:
@@ -96,20 +96,20 @@ def _wheelbase(design: RoverDesign, wheels: WheelDesign, count: int) -> float:
     return max(from_track, from_wheels) or from_mass
 
 
-def _check_fit(figures: Figures) -> None:
-    shortest = 2 * figures.reach * (figures.wheel_count // 2 - 1)
-    if figures.wheelbase < shortest:
+def _check_fit(dims: Dimensions) -> None:
+    shortest = 2 * dims.reach * (dims.wheel_count // 2 - 1)
+    if dims.wheelbase < shortest:
         raise InputError(
-            f"wheelbase: wheels of radius {figures.reach:g} m (with grousers) overlap in {figures.wheelbase:g} m; "
+            f"wheelbase: wheels of radius {dims.reach:g} m (with grousers) overlap in {dims.wheelbase:g} m; "
             f"give a wheelbase of at least {shortest:.3g} or a smaller wheels.radius"
         )
-    if figures.track <= figures.width:
+    if dims.track <= dims.width:
         raise InputError(
-            f"track: wheels {figures.width:g} m wide overlap in a track of {figures.track:g} m; "
+            f"track: wheels {dims.width:g} m wide overlap in a track of {dims.track:g} m; "
             "give a wider track or a smaller wheels.width"
         )
-    if 0 < figures.mast_height < 1.1 * figures.deck:
+    if 0 < dims.mast_height < 1.1 * dims.deck:
         raise InputError(
-            f"mast.height: {figures.mast_height:g} m above the ground does not clear the body; "
-            f"give at least {1.11 * figures.deck:.3g}, or 0 for no mast"
+            f"mast.height: {dims.mast_height:g} m above the ground does not clear the body; "
+            f"give at least {1.11 * dims.deck:.3g}, or 0 for no mast"
         )

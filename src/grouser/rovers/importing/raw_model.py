@@ -1,7 +1,7 @@
-"""A model as its file gives it, faults and all, and the notes of what was done about them.
+"""A robot model as its file gives it, before any repair, and the notes on the repairs that are made.
 
 Every position and direction is in one frame for the whole model, in the pose that the file draws, and joints are
-measured from that pose. The steps of an import change a sketch in place.
+measured from that pose. The steps of an import change a `RawModel` in place.
 """
 
 import re
@@ -30,7 +30,7 @@ class Notes:
         self._in_full: set[str] = set()
 
     def add(self, text: str, *names: str, in_full: bool = False) -> None:
-        """A long list of names is cut short. `in_full` is for names that each stand for something different."""
+        """Record an assumption about `names`. A long list is shortened, but much less so with `in_full`."""
         self._names.setdefault(text, {}).update(dict.fromkeys(names))
         if in_full:
             self._in_full.add(text)
@@ -59,7 +59,7 @@ def unique(name: str, taken: Container[str]) -> str:
 
 
 @dataclass(eq=False)
-class Pivot:
+class RawJoint:
     """A joint. A "free" one has several degrees of freedom. A figure that the file leaves out is None."""
 
     name: str
@@ -85,7 +85,7 @@ class Body:
 
     name: str
     parent: str | None = None
-    pivot: Pivot = field(default_factory=lambda: Pivot(""))
+    joint: RawJoint = field(default_factory=lambda: RawJoint(""))
     origin: Floats = field(default_factory=lambda: np.zeros(3))
     mass: float = 0.0
     center: Floats = field(default_factory=lambda: np.zeros(3))
@@ -93,7 +93,7 @@ class Body:
     shapes: list[Shape] = field(default_factory=list)
     lacks_meshes: bool = False
     shapeless_mass: float = 0.0  # of the links merged into it that have no shapes
-    is_refilled: bool = False  # its inertia is not the file's
+    is_estimated: bool = False  # its inertia was computed, and is not the file's
 
     def points(self) -> Floats:
         """Points whose convex hull holds its shapes."""
@@ -102,7 +102,7 @@ class Body:
     def move(self, rotation: Floats, shift: Floats) -> None:
         """p ↦ rotation p + shift."""
         self.origin, self.center = rotation @ self.origin + shift, rotation @ self.center + shift
-        self.pivot.axis = rotation @ self.pivot.axis
+        self.joint.axis = rotation @ self.joint.axis
         self.inertia = rotation @ self.inertia @ rotation.T
         self.shapes = [
             replace(shape, position=vec3(rotation @ shape.position + shift), rotation=rotation @ shape.rotation)
@@ -115,8 +115,8 @@ def outlines(shapes: Iterable[Shape]) -> Floats:
 
 
 @dataclass(eq=False)
-class Frame:
-    """A place that the file names, such as a link that was fixed to another, or a camera that looks along `ahead`."""
+class NamedFrame:
+    """A frame that the file names, such as a link that was merged into another, or a camera facing `ahead`."""
 
     body: str
     origin: Floats
@@ -126,17 +126,17 @@ class Frame:
 
 
 @dataclass(eq=False)
-class Sketch:
+class RawModel:
     """`bodies` lists each parent before its children. `couplings` are by follower."""
 
     name: str
     bodies: dict[str, Body]
     notes: Notes
     couplings: dict[str, Coupling] = field(default_factory=dict)
-    frames: dict[str, Frame] = field(default_factory=dict)
-    cameras: dict[str, Frame] = field(default_factory=dict)
+    frames: dict[str, NamedFrame] = field(default_factory=dict)
+    cameras: dict[str, NamedFrame] = field(default_factory=dict)
     stated_radius: float | None = None  # the wheel radius that a drive plug-in is told
-    footprint: Frame | None = None  # the dummy root link, which by convention is on the ground
+    footprint: NamedFrame | None = None  # the dummy root link, which by convention is on the ground
 
     @property
     def root(self) -> Body:
@@ -145,12 +145,12 @@ class Sketch:
     @property
     def jointed(self) -> dict[str, Body]:
         """Every body but the root, by the name of its joint."""
-        return {body.pivot.name: body for body in self.bodies.values() if body.parent is not None}
+        return {body.joint.name: body for body in self.bodies.values() if body.parent is not None}
 
     @property
     def span(self) -> float:
         """The diagonal of the box that holds the moving joints: the one size of a model that needs no mesh."""
-        origins = [body.origin for body in self.jointed.values() if body.pivot.kind in ("hinge", "slide")]
+        origins = [body.origin for body in self.jointed.values() if body.joint.kind in ("hinge", "slide")]
         return float(np.linalg.norm(np.ptp(origins, axis=0))) if origins else 0.0
 
     def children(self, body: Body) -> list[Body]:
@@ -186,7 +186,7 @@ class Sketch:
     def keep(self, bodies: Iterable[Body]) -> None:
         """Forget all the other bodies, with their frames and couplings."""
         self.bodies = {body.name: body for body in bodies}
-        moving = {name for name, body in self.jointed.items() if body.pivot.kind in ("hinge", "slide")}
+        moving = {name for name, body in self.jointed.items() if body.joint.kind in ("hinge", "slide")}
         for name, coupling in self.couplings.items():
             if name in moving and coupling.leader not in moving:
                 self.notes.add("Mimics of a joint that is fixed or does not exist are ignored", name)

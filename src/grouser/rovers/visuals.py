@@ -1,11 +1,11 @@
-"""The shapes of a rover that is built from a layout, in the ground frame of `Figures`. Most are only drawn."""
+"""The shapes of a rover that is built from a layout, in the ground frame of `Dimensions`. Most are only drawn."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from grouser.rovers.description import Shape, Vec3, Wheel
-from grouser.rovers.figures import Figures
+from grouser.rovers.dimensions import Dimensions
 from grouser.rovers.settings import BodyDesign
 from grouser.rovers.solids import box, frame_along, rod, rotation_from_rpy, vec3
 from grouser.support.arrays import Array, Floats
@@ -21,30 +21,30 @@ _SPOKES = 8
 _X, _Y, _Z = np.eye(3)
 
 
-def body_shapes(figures: Figures, body: BodyDesign) -> list[Shape]:
+def body_shapes(dims: Dimensions, body: BodyDesign) -> list[Shape]:
     """The chassis box, which comes first, with its trim, wings and antenna."""
-    length, width, height = figures.body_size
-    middle = figures.clearance + height / 2
+    length, width, height = dims.body_size
+    middle = dims.clearance + height / 2
     shapes = [
-        box((0, 0, middle), figures.body_size, body.color or GOLD_FOIL, collides=True),
-        box((0, 0, figures.deck), (1.02 * length, 1.02 * width, 0.04 * height), WHITE),
+        box((0, 0, middle), dims.body_size, body.color or GOLD_FOIL, collides=True),
+        box((0, 0, dims.deck), (1.02 * length, 1.02 * width, 0.04 * height), WHITE),
         box((length / 2, 0, middle + 0.25 * height), (0.02 * length, 0.4 * width, 0.2 * height), DARK),
         box((-length / 2, 0, middle), (0.03 * length, 0.6 * width, 0.55 * height), METAL),
-        box((-0.05 * length, 0, figures.deck + 0.06 * height), (0.3 * length, 0.45 * width, 0.1 * height), METAL),
+        box((-0.05 * length, 0, dims.deck + 0.06 * height), (0.3 * length, 0.45 * width, 0.1 * height), METAL),
     ]
     if body.solar_wings:
-        shapes += _wing(figures, 1) + _wing(figures, -1)
+        shapes += _wing(dims, 1) + _wing(dims, -1)
     if body.antenna:
-        shapes += _antenna(figures)
+        shapes += _antenna(dims)
     return shapes
 
 
-def _wing(figures: Figures, side: int) -> list[Shape]:
+def _wing(dims: Dimensions, side: int) -> list[Shape]:
     """A panel hinged on the deck's edge, raised a little so that it clears a lifted wheel."""
-    length, width, height = figures.body_size
+    length, width, height = dims.body_size
     rotation = rotation_from_rpy(side * np.radians(8), 0, 0)
     size = np.array([0.9 * length, 0.95 * width, 0.035 * height])
-    center = np.array([0, side * width / 2, figures.deck]) + rotation @ (side * size[1] / 2 * _Y)
+    center = np.array([0, side * width / 2, dims.deck]) + rotation @ (side * size[1] / 2 * _Y)
     shapes = [box(center, size, WHITE, collides=True)]
     for along in (-1 / 3, 0, 1 / 3):
         for across in (-0.245, 0.245):
@@ -52,10 +52,10 @@ def _wing(figures: Figures, side: int) -> list[Shape]:
     return [replace(shape, rotation=rotation) for shape in shapes]
 
 
-def _antenna(figures: Figures) -> list[Shape]:
+def _antenna(dims: Dimensions) -> list[Shape]:
     """A dish on a post and a whip, at the back of the deck."""
-    length, width, height = figures.body_size
-    foot = np.array([-0.36 * length, -0.22 * width, figures.deck])
+    length, width, height = dims.body_size
+    foot = np.array([-0.36 * length, -0.22 * width, dims.deck])
     hub, boresight = foot + 0.6 * height * _Z, np.array([-0.6, -0.2, 0.77])
     radius = 0.42 * height
     dish = _revolved(radius * np.array([(0.02, 0), (0.55, 0.07), (1, 0.28), (0.55, 0.11), (0.02, 0.04)]), 16)

@@ -1,4 +1,4 @@
-"""Fits a draft rover with the parts, springs, motors, couplings and cameras that its design asks for."""
+"""Finishes a draft rover with the parts, springs, motors, couplings and cameras that its design asks for."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape
-from grouser.rovers.draft import EARTH_GRAVITY, LOOKOUT, Draft, centered, named
+from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, named
 from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
 from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
@@ -21,7 +21,7 @@ SPRING_DAMPING_TIME = 0.1  # s; damping over stiffness, which is near critical f
 BASELINE_PER_TRACK = 0.15  # of the stereo pair that a rover without cameras is given
 
 
-def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
+def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     """The finished rover."""
     for name, part in (design.parts or {}).items():
         draft = _with_part(draft, name, part)
@@ -53,7 +53,7 @@ def fit_out(draft: Draft, design: RoverDesign) -> RoverDescription:
 
 
 def joint_overrides(design: RoverDesign, joints: Iterable[str]) -> dict[str, JointDesign]:
-    """The `[joints]` tables by their joints' own spelling, less those that fix a joint of a model file."""
+    """The `[joints]` tables keyed by the joints' exact names, without those that make a model's joint fixed."""
     names = {name: name for name in joints}
     tables = {name: one for name, one in (design.joints or {}).items() if one.role != "fixed" or design.layout}
     return {named(names, name, "joint", "joints"): one for name, one in tables.items()}
@@ -188,7 +188,7 @@ def _default_cameras(draft: Draft, design: RoverDesign) -> dict[str, CameraSetti
         return {}
     half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
     is_tilted = design.layout and any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())
-    link, pitch = LOOKOUT if LOOKOUT in draft.mounts else "head", 0.0 if is_tilted else 15.0
+    link, pitch = STEREO_MOUNT if STEREO_MOUNT in draft.mounts else "head", 0.0 if is_tilted else 15.0
     return {
         "left": CameraSettings(link=link, position=(0.0, half, 0.0), pitch_deg=pitch),
         "right": CameraSettings(link=link, position=(0.0, -half, 0.0), pitch_deg=pitch, right_of="left"),

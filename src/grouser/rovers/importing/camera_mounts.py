@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Wheel
-from grouser.rovers.draft import LOOKOUT, Mount
-from grouser.rovers.importing.sketch import Body, Frame, Sketch, outlines, unique
+from grouser.rovers.draft import STEREO_MOUNT, Mount
+from grouser.rovers.importing.raw_model import Body, NamedFrame, RawModel, outlines, unique
 from grouser.rovers.solids import rotation_from_rpy, vec3
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
@@ -19,42 +19,42 @@ _NOTICED_ROLL = math.radians(0.1)
 OTHER_SENSORS = "Sensors are left out, other than cameras on a link (Grouser adds its own IMU and encoders)"
 
 
-def add_camera(sketch: Sketch, name: str, frame: Frame, **figures: Any) -> None:
+def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> None:
     try:
         frame.camera = CameraSettings.model_validate(figures)
     except ValidationError:
-        sketch.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
+        raw.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
         return
     if frame.camera.principal_point and frame.camera.lens_fault():
         frame.camera = frame.camera.model_copy(update={"principal_point": None})
-        sketch.notes.add("Principal points that make no lens are moved to the middle of the picture", name)
-    sketch.cameras[unique(name, sketch.cameras)] = frame
+        raw.notes.add("Principal points that make no lens are moved to the middle of the picture", name)
+    raw.cameras[unique(name, raw.cameras)] = frame
 
 
-def mounts(sketch: Sketch, wheels: list[Wheel], head: Body | None) -> dict[str, Mount]:
+def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, Mount]:
     """Every link that the file names, and "nose" and "head" unless it has links of those names."""
-    chassis, gap = sketch.root, _GAP_PER_SPAN * sketch.span
+    chassis, gap = raw.root, _GAP_PER_SPAN * raw.span
     points, hubs = chassis.points(), np.array([wheel.center for wheel in wheels])
     front, middle = points[:, 0].max() + gap, float(hubs[:, 1].mean())
     nose = Mount(chassis.name, vec3((front, middle, points[np.argmax(points[:, 0]), 2])))
     if head is not None:
         face = np.vstack([head.points(), head.origin])
-        lookout = Mount(head.name, vec3((face[:, 0].max() + gap, *(face.min(axis=0) + face.max(axis=0))[1:] / 2)))
+        stereo_mount = Mount(head.name, vec3((face[:, 0].max() + gap, *(face.min(axis=0) + face.max(axis=0))[1:] / 2)))
     else:
-        everything = outlines(shape for body in sketch.bodies.values() for shape in body.shapes)
+        everything = outlines(shape for body in raw.bodies.values() for shape in body.shapes)
         in_the_way = everything[everything[:, 0] > front, 2].max(initial=-math.inf) + 5 * gap
-        post = hubs[:, 2].min() - wheels[0].radius + _HEIGHT_PER_SPAN * sketch.span
-        lookout = Mount(chassis.name, vec3((front, middle, max(points[:, 2].max(), in_the_way, post))))
-    places = {name: mount for name, mount in (("nose", nose), ("head", lookout)) if name not in sketch.bodies}
-    places |= {name: Mount(frame.body, vec3(frame.origin)) for name, frame in sketch.frames.items()}
-    places |= {f"camera:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in sketch.cameras.items()}
-    return places | {LOOKOUT: lookout}
+        post = hubs[:, 2].min() - wheels[0].radius + _HEIGHT_PER_SPAN * raw.span
+        stereo_mount = Mount(chassis.name, vec3((front, middle, max(points[:, 2].max(), in_the_way, post))))
+    places = {name: mount for name, mount in (("nose", nose), ("head", stereo_mount)) if name not in raw.bodies}
+    places |= {name: Mount(frame.body, vec3(frame.origin)) for name, frame in raw.frames.items()}
+    places |= {f"camera:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in raw.cameras.items()}
+    return places | {STEREO_MOUNT: stereo_mount}
 
 
-def stated_cameras(sketch: Sketch) -> dict[str, CameraSettings]:
+def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
     """Each is upright, on the mount that has its name."""
     cameras = {}
-    for name, frame in sketch.cameras.items():
+    for name, frame in raw.cameras.items():
         assert frame.camera
         x, y, z = frame.ahead.tolist()
         pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
@@ -62,7 +62,7 @@ def stated_cameras(sketch: Sketch) -> dict[str, CameraSettings]:
             yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
         _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
         if abs(roll := math.atan2(-left, up)) > _NOTICED_ROLL:
-            sketch.notes.add("Cameras are set upright, without their roll", f"{name} ({math.degrees(roll):.3g}°)")
+            raw.notes.add("Cameras are set upright, without their roll", f"{name} ({math.degrees(roll):.3g}°)")
         aim = {"pitch_deg": math.degrees(pitch), "yaw_deg": math.degrees(yaw)}
         cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
     if {"left", "right"} <= cameras.keys():
