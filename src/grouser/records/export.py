@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from grouser.records.history import FIGURES, History, Row
-from grouser.support.files import inert
+from grouser.support.files import escape_formula
 
 COLUMNS = {
     "runs": ("id", "name", "started", "rover", "planet", "seed", "driver", "outcome", *FIGURES, "run_dir"),
@@ -36,4 +36,4 @@ def table_csv(history: History, table: str, runs: Sequence[Row]) -> str:
 def _cell(value: Any) -> Any:
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
-    return inert(value) if isinstance(value, str) else value
+    return escape_formula(value) if isinstance(value, str) else value

@@ -16,7 +16,7 @@ from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
 from grouser.records.report import ReportImage, for_page
 from grouser.records.trajectories import Trajectory
-from grouser.support.files import placing, write_whole
+from grouser.support.files import atomic_paths, write_whole
 from grouser.world.ground import Ground
 
 _MAP_PIXELS = 1200
@@ -46,7 +46,7 @@ def write_localisation(
     if charts:
         global_map = GlobalMap.of(charts)
         write_whole(folder.path / "map.tif", global_map.geotiff(ground))
-        with placing([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
+        with atomic_paths([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
             file.writelines(global_map.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
             picture = for_page(_map(global_map, list(paths.values())[-1], fetch, items or {}, ground.north_deg))

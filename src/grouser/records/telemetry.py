@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from grouser.support.arrays import Floats
-from grouser.support.files import append_whole, csv_encoding, inert, writing
+from grouser.support.files import append_whole, csv_encoding, escape_formula, writing
 
 _FINE_COLUMNS = ("time", "x", "y", "z", "distance")  # kept to a micrometre, however far from the origin
 
@@ -18,7 +18,7 @@ class TelemetryWriter:
         with writing(path):
             self._file = path.open("xb+", buffering=0)
         header = io.StringIO()
-        csv.writer(header, lineterminator="\n").writerow(map(inert, columns))
+        csv.writer(header, lineterminator="\n").writerow(map(escape_formula, columns))
         append_whole(self._file, header.getvalue().encode(csv_encoding(header.getvalue().isascii())))
         self._row = ",".join("%.6f" if name in _FINE_COLUMNS else "%.6g" for name in columns).encode() + b"\n"
         self._last_time = -1.0

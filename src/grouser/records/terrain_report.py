@@ -13,7 +13,7 @@ from grouser.support.errors import InputError
 from grouser.support.files import write_new, write_whole
 from grouser.world.ground import Area, Ground
 from grouser.world.readers.companions import first_bytes
-from grouser.world.readers.frames import describe_place
+from grouser.world.readers.georeference import describe_place
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,4 +1,4 @@
-"""How many things this process can do at once."""
+"""How many CPU cores this process may use."""
 
 import os
 

@@ -11,7 +11,7 @@ class GrouserError(Exception):
 
 
 class InputError(GrouserError, ValueError):
-    """Bad input. The message names the file, the key and the mend."""
+    """Bad input. The message names the file, the key and the fix."""
 
 
 class InputWarning(UserWarning):
@@ -24,7 +24,7 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
     typed = str(name).lower()
     likeness = {one: difflib.SequenceMatcher(None, one.lower(), typed[:200]).ratio() for one in names}
     begun = [one for one in names if len(typed) > 2 and one.lower().startswith(typed)]
-    # A slip of the fingers seldom changes the first letter, so a name that starts otherwise has to be more alike.
+    # A typo seldom changes the first letter, so a name that starts differently must be more similar.
     alike = [one for one in names if likeness[one] >= (_ALIKE if one[:1].lower() == typed[:1] else _VERY_ALIKE)]
     if begun or alike:
         return f"unknown {kind} {name!r}; did you mean {max(begun or alike, key=likeness.__getitem__)!r}?"

@@ -1,4 +1,4 @@
-"""Writing files so that nothing stored is lost, and no user's text becomes a formula."""
+"""Writes files atomically, never over stored data by accident, and escapes text for spreadsheets."""
 
 import contextlib
 import errno
@@ -10,7 +10,7 @@ from typing import IO
 
 from grouser.support.errors import GrouserError, InputError
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _BACKSLASHES = str.maketrans({"\\": "/", "\b": "/b", "\f": "/f", "\n": "/n", "\r": "/r", "\t": "/t"})
 
 
@@ -29,15 +29,15 @@ def path_in(folder: Path, name: str) -> Path:
 
 
 @contextlib.contextmanager
-def writing(path: Path | str, mend: str = "choose another place") -> Iterator[None]:
-    """Put a failure to write into words. A full disk is a failure, and a place that takes no files is bad input."""
+def writing(path: Path | str, hint: str = "choose another place") -> Iterator[None]:
+    """Convert an OSError to a message: a GrouserError for a full disk, and otherwise an InputError with `hint`."""
     try:
         yield
     except OSError as error:
         fault = f"{path}: cannot be written: {error.strerror or error}"
-        if error.errno in _NO_ROOM:
+        if error.errno in _DISK_FULL:
             raise GrouserError(f"{fault}; free some space. What was stored until then is kept") from None
-        raise InputError(f"{fault}; {mend}") from None
+        raise InputError(f"{fault}; {hint}") from None
 
 
 def check_new(path: Path) -> None:
@@ -52,9 +52,9 @@ def check_new(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def placing(paths: Sequence[Path], replace: bool = False) -> Iterator[list[Path]]:
-    """Gives other names to write files under, and then moves them into place. So a kill leaves none half written, and
-    a full disk changes none. Without `replace`, none may exist yet.
+def atomic_paths(paths: Sequence[Path], replace: bool = False) -> Iterator[list[Path]]:
+    """Yield temporary paths to write to, and then move them to `paths`, so that a kill leaves no file half written and
+    a full disk changes none. Without `replace`, none of `paths` may exist yet.
     """
     for path in () if replace else paths:
         check_new(path)
@@ -73,14 +73,14 @@ def placing(paths: Sequence[Path], replace: bool = False) -> Iterator[list[Path]
 
 
 def write_files(files: Mapping[Path, str | bytes], replace: bool = False) -> None:
-    """Write files that belong together, as `placing` does."""
-    with placing(list(files), replace) as partials:
+    """Write files that belong together, as `atomic_paths` does."""
+    with atomic_paths(list(files), replace) as partials:
         for partial, content in zip(partials, files.values(), strict=True):
             partial.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
-    """Write a file, or replace it."""
+    """Write a file atomically, replacing it if it exists."""
     write_files({path: content}, replace=True)
 
 
@@ -90,7 +90,7 @@ def write_new(path: Path, content: str | bytes) -> None:
 
 
 def _move_unless_taken(partial: Path, path: Path) -> None:
-    """Of two processes that do this at once, just one succeeds."""
+    """Move a file into place unless `path` exists. If two processes try at once, exactly one succeeds."""
     try:
         try:
             os.link(partial, path)
@@ -106,7 +106,7 @@ def _taken(path: Path) -> InputError:
 
 
 def append_whole(file: IO[bytes], content: bytes) -> None:
-    """Add all of `content` to a file, or nothing. On a full disk, an unbuffered write stops short without a word."""
+    """Append all of `content` or none of it. On a full disk, an unbuffered write can silently stop short."""
     try:
         done = 0
         while done < len(content):
@@ -128,6 +128,6 @@ def csv_encoding(is_ascii: bool) -> str:
     return "utf-8" if is_ascii else "utf-8-sig"
 
 
-def inert(text: str) -> str:
-    """A cell of text that a spreadsheet will not take for a formula."""
+def escape_formula(text: str) -> str:
+    """Escape a CSV cell's text so that a spreadsheet will not run it as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text

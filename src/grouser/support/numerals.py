@@ -45,16 +45,16 @@ def reads_two_ways(cell: str) -> bool:
 
 @dataclass(frozen=True)
 class Numerals:
-    """What one file means by 1,234 and 1.234. Such a number is refused if its mark is in neither field."""
+    """How one file's ambiguous numbers, such as 1,234 and 1.234, are read. A mark in neither field is refused."""
 
     decimal_marks: str = "."
     grouping_marks: str = ""
-    assumed: bool = False  # whether nothing in the file shows that `decimal_marks` are that
+    assumed: bool = False  # whether `decimal_marks` is a guess, with no evidence in the file
     notes: dict[str, str] = field(default_factory=dict)  # on the first number of each doubtful kind that was read
 
     @classmethod
     def learn(cls, cells: Iterable[str], separator: str) -> "Numerals":
-        """Judge by the cells that can be read in only one way, and failing those by what separates the cells."""
+        """Infer the marks from the cells that can be read in only one way, or else from the cells' separator."""
         decimal, grouping, whole_hundreds = set(), set(), False
         for cell in (_plain(split_unit(cell)[0]) for cell in cells):
             whole_hundreds |= bool(_HUNDREDS.fullmatch(cell))
@@ -103,7 +103,7 @@ class Numerals:
             return float(text.lower().replace(",", ".").replace("d", "e").replace("∞", "inf"))
         if match := _GROUPED.fullmatch(text):
             return float(text.replace(match["group"], "").replace(",", "."))
-        raise ValueError(f"{cell[:40]!r} is not a number; mend it, or write NaN where there is no value")
+        raise ValueError(f"{cell[:40]!r} is not a number; correct it, or write NaN where there is no value")
 
 
 def _plain(cell: str) -> str:

@@ -37,7 +37,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _spell(cls, table: Any) -> Any:
+    def _normalise_keys(cls, table: Any) -> Any:
         if not isinstance(table, Mapping):
             return table
         spelled = {}
@@ -135,7 +135,7 @@ def _explain(fault: Any) -> str:
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, table by table."""
+    """`base` with `changes` merged over it, recursively for nested tables."""
     merged = dict(base)
     for key, value in changes.items():
         old = merged.get(key)

@@ -25,8 +25,8 @@ def find_summaries(path: Path, worded: dict[int, list[str]], rows: Array) -> lis
     """Those of `rows` that are summaries. `worded` has the cells of the rows that hold words.
 
     A label stands before the row's numbers, or anywhere at the table's foot. After the numbers, "mean of 3" or "max"
-    is a remark on a run. Max or Std may also be a name: it is one if it comes more often than the labels that can be
-    nothing else.
+    is a remark on a run. Max or Std may also be a name: it counts as one if it occurs more often than the
+    unambiguous labels do.
     """
     found = {}
     for index, cells in worded.items():

@@ -1,6 +1,6 @@
 """Reads the TOML files that users write.
 
-Valid TOML means what TOML says. In any other file, the slips that have only one meaning are corrected, and a title
+Valid TOML means what TOML says. In any other file, the mistakes that have only one meaning are corrected, and a title
 is left out with a warning.
 """
 
@@ -15,9 +15,9 @@ from grouser.support.numerals import reads_two_ways, to_ascii
 from grouser.support.text import read_text
 
 MAX_BYTES = 1_000_000
-_DEEPEST = 30  # tables and lists within each other
+_MAX_DEPTH = 30  # tables and lists within each other
 
-# Comments and strings. While the code between them is mended, each string is held out as _HELD.
+# Comments and strings. While the code between them is corrected, each string is replaced by _PLACEHOLDER.
 _OPAQUE = re.compile(
     r"""
     (?P<comment> \#.* | ^[ \t]*(?:(?:;|//).*|(?:```|~~~)\w*[ \t]*$) )
@@ -29,10 +29,10 @@ _OPAQUE = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
-_HELD = "\0"  # which `read_text` never returns
+_PLACEHOLDER = "\0"  # which `read_text` never returns
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:\\.*|[^\"\\]*\\[^\"]*\.\w{1,8}(:\w+)?")
 _VALID_ESCAPES = re.compile(r'([^\\]|\\[btnfr"\\]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8})*')
-_DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w\0-]+[ \t]*){{{_DEEPEST}}}")  # tomllib's time grows with its square
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*[\w\0-]+[ \t]*){{{_MAX_DEPTH}}}")  # tomllib's time grows with its square
 _VALUE_ENDS = r"(?=[ \t]*(?:[,}]|$)|[ \t]+#)"  # the # in run#2 may be part of the value
 # These keys take a number or a list, so 80,60 may be either. No size is 0, so 0,5 is a half.
 _NUMBER_OR_LIST = re.compile(r"(cell_)?size\s*=\s*[1-9]|nodata", re.IGNORECASE)
@@ -58,17 +58,17 @@ def read_toml(path: Path) -> dict[str, Any]:
     """The table in a TOML file, or an InputError that says where it goes wrong."""
     text = read_text(path, MAX_BYTES)
     try:
-        mended, title = _mended(text)  # which also refuses the keys that would stall tomllib
+        corrected, title = _corrected(text)  # which also refuses the keys that would stall tomllib
         try:
             table = tomllib.loads(text)
         except tomllib.TOMLDecodeError:
-            table = tomllib.loads(mended)
+            table = tomllib.loads(corrected)
             for number, line in title.items():
                 note = f"{path}: line {number} ({line[:60]!r}) is left out as a title; put # before it"
                 warnings.warn(note, InputWarning, stacklevel=1)
-        _check_depth(table, _DEEPEST)
+        _check_depth(table, _MAX_DEPTH)
     except RecursionError:
-        raise InputError(f"{path}: has brackets or keys nested too deeply: the limit is {_DEEPEST}") from None
+        raise InputError(f"{path}: has brackets or keys nested too deeply: the limit is {_MAX_DEPTH}") from None
     except ValueError as error:
         raise InputError(f"{path}: {_explain(str(error), text)}") from None
     return table
@@ -82,20 +82,20 @@ def _check_depth(value: Any, levels: int) -> None:
             _check_depth(item, levels - 1)
 
 
-def _mended(text: str) -> tuple[str, dict[int, str]]:
-    """Strict TOML with the same meaning, line for line, and the lines of the title by their numbers."""
+def _corrected(text: str) -> tuple[str, dict[int, str]]:
+    """The text corrected to strict TOML, line for line; and the lines that were dropped as a title, by number."""
     strings = []
 
-    def hold(match: re.Match[str]) -> str:
+    def stash(match: re.Match[str]) -> str:
         if match["comment"] or match["unclosed"]:
             return match["unclosed"] or "#"
         if match["curly_single"] is not None:
             strings.append(f"'{match['curly_single']}'")
         else:
             strings.append(match["exact"] or _basic_string(match["basic"] or match["curly"] or ""))
-        return _HELD
+        return _PLACEHOLDER
 
-    code = _mend_code(_OPAQUE.sub(hold, text))
+    code = _fix_code(_OPAQUE.sub(stash, text))
     if _DEEP_KEY.search(code):
         raise RecursionError
     title = {}
@@ -103,7 +103,7 @@ def _mended(text: str) -> tuple[str, dict[int, str]]:
         lines = enumerate(top[0].split("\n"), start=1)
         title = {number: words for number, line in lines if (words := line.strip(" \t#"))}
         code = "\n" * top[0].count("\n") + code[top.end() :]
-    return "".join(part + string for part, string in zip(code.split(_HELD), [*strings, ""], strict=True)), title
+    return "".join(part + string for part, string in zip(code.split(_PLACEHOLDER), [*strings, ""], strict=True)), title
 
 
 def _basic_string(content: str) -> str:
@@ -113,17 +113,17 @@ def _basic_string(content: str) -> str:
     return f'"{content}"'
 
 
-def _mend_code(code: str) -> str:
+def _fix_code(code: str) -> str:
     code = to_ascii(re.sub("[\u200b-\u200f\u2060\ufeff]", "", code))
-    code = re.sub(rf"(=[ \t]*)([A-Za-z][\w./\\:+-]*){_VALUE_ENDS}", _mend_word, code, flags=re.M)
-    code = re.sub(r"\[[^\[\]\n;]*;[^\[\]\n]*\]", _mend_semicolon_list, code)
+    code = re.sub(rf"(=[ \t]*)([A-Za-z][\w./\\:+-]*){_VALUE_ENDS}", _fix_word, code, flags=re.M)
+    code = re.sub(r"\[[^\[\]\n;]*;[^\[\]\n]*\]", _fix_semicolon_list, code)
     comma = rf"(?<!\w)\w*[ \t]*=[ \t]*([+-]?\d+,\d+(?:[eE][+-]?\d+)?){_VALUE_ENDS}"
-    code = re.sub(comma, _mend_decimal_comma, code, flags=re.M)
+    code = re.sub(comma, _fix_decimal_comma, code, flags=re.M)
     code = re.sub(r"(?<=[=\[,\s])([+-]?)\.(?=\d)", r"\g<1>0.", code)  # .5
     return re.sub(r"(?<=\d)\.(?=[ \t]*(?:[,}\]#]|$))", ".0", code, flags=re.M)  # 5.
 
 
-def _mend_semicolon_list(match: re.Match[str]) -> str:
+def _fix_semicolon_list(match: re.Match[str]) -> str:
     """[1,5; 2] has decimal commas. [1, 2; 3, 4] and [1,250; 2] are left to be refused."""
     items = [item.strip() for item in match[0][1:-1].split(";")]
     if not all(re.fullmatch(r"[+-]?\d+([.,]\d+)?", item) for item in items):
@@ -133,12 +133,12 @@ def _mend_semicolon_list(match: re.Match[str]) -> str:
     return f"[{', '.join(item.replace(',', '.') for item in items)}]"
 
 
-def _mend_decimal_comma(match: re.Match[str]) -> str:
+def _fix_decimal_comma(match: re.Match[str]) -> str:
     return match[0] if _NUMBER_OR_LIST.match(match[0]) or reads_two_ways(match[1]) else match[0].replace(",", ".")
 
 
-def _mend_word(match: re.Match[str]) -> str:
-    """A keyword in any letter case, or a word without its quotes."""
+def _fix_word(match: re.Match[str]) -> str:
+    """Lower-case a keyword such as True, or put quotes round a bare word."""
     word = match[2]
     return match[1] + (word.lower() if word.lower() in ("true", "false", "nan", "inf") else f"'{word}'")
 

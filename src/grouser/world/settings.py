@@ -48,7 +48,7 @@ class WorldSettings(Settings):
     @model_validator(mode="wrap")
     @classmethod
     def _find_default_soil(cls, table: Any, check: Any) -> Any:
-        """A soil table that names no base, and leaves the default's bearing figures as they are, chooses no soil."""
+        """Count the soil as unset if its table names no base and keeps the default's pressure-sinkage figures."""
         world = check(table)
         given = {fold_key(str(key)): value for key, value in table.items()} if isinstance(table, Mapping) else {}
         soil = given.get("soil")

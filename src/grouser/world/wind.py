@@ -44,7 +44,7 @@ class WindSettings(Settings):
 
 
 class Wind:
-    """It is the same everywhere at one height: the terrain neither shelters nor funnels it.
+    """The wind is the same everywhere at one height: the terrain neither shelters nor funnels it.
 
     `north_deg` is the azimuth of true north, clockwise from the world's y.
     """

@@ -14,7 +14,7 @@ from grouser.support.times import TIME_NAMES, read_times
 
 _FASTEST = 200.0  # m/s
 _SERIAL_DATES = 30_000, 60_000  # a spreadsheet's numbers for the days of 1982 to 2064
-_MOST_SENSORS = 16
+_MAX_SENSORS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class WindSeries:
     notes: list[str]
 
     def at(self, times: Floats, from_deg: float) -> Array:
-        """east + i north, by the strongest sensor, since a lander shelters the others. The series repeats.
+        """The wind as east + i north, from the strongest sensor, as a lander shelters the others. The series repeats.
 
         `from_deg` serves a file that has no directions.
         """
@@ -44,8 +44,8 @@ def read_wind(path: Path, sensor: str | None) -> WindSeries:
     named = find_column(table, ("boom", "sensor", "station"))
     names = np.array([_folded(table.cells(row)[named]) if named is not None else "" for row in range(len(table))])
     known = np.unique(names).tolist()
-    if len(known) > _MOST_SENSORS:
-        raise InputError(f"{path}: names over {_MOST_SENSORS} sensors; keep the rows of one site")
+    if len(known) > _MAX_SENSORS:
+        raise InputError(f"{path}: names over {_MAX_SENSORS} sensors; keep the rows of one site")
     chosen = [name for name in known if not sensor or name == _folded(sensor)]
     if not chosen:
         raise InputError(f"{path}: wind.sensor: {unknown_name('sensor', sensor, filter(None, known))}")

@@ -56,7 +56,7 @@ def test_points_without_a_height_are_left_out(tmp_path, ground_of):
 
 
 def test_a_dense_cloud_is_averaged_in_cells(tmp_path, ground_of, monkeypatch):
-    monkeypatch.setattr(points_module, "_MOST_TRIANGULATED", 1000)
+    monkeypatch.setattr(points_module, "_MAX_TRIANGULATED", 1000)
     np.save(tmp_path / "cloud.npy", scatter(20_000))
     assert_is_the_slope(ground_of(tmp_path / "cloud.npy", cell_size=0.2), tolerance=0.01)  # the rise over half a cell
 

@@ -4,8 +4,8 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from grouser.support.errors import InputError
+from grouser.world.terrain.convex_decomposition import convex_pieces
 from grouser.world.terrain.obstacles import MAX_VERTICES, obstacle_points
-from grouser.world.terrain.pieces import convex_pieces
 
 
 def box(size, center):

@@ -18,7 +18,7 @@ from grouser.studies.sweep.store import ResultStore, RunResult
 from grouser.studies.sweep.worker import FAULTS
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.files import csv_encoding, inert, placing
+from grouser.support.files import atomic_paths, csv_encoding, escape_formula
 
 _Z = 1.959964  # the normal distribution's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
@@ -139,9 +139,9 @@ class SweepTable:
 
     def write_csv(self, path: Path) -> None:
         encoding = csv_encoding(self._is_ascii)
-        with placing([path], replace=True) as (partial,), partial.open("w", encoding=encoding, newline="") as file:
+        with atomic_paths([path], replace=True) as (partial,), partial.open("w", encoding=encoding, newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(map(inert, self.header))
+            writer.writerow(map(escape_formula, self.header))
             writer.writerows([_cell(row.get(key)) for key in self.header] for row in self.rows())
 
 
@@ -172,4 +172,4 @@ def label(value: Any) -> str:
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
-    return value if value is None or isinstance(value, int | float) else inert(label(value))
+    return value if value is None or isinstance(value, int | float) else escape_formula(label(value))

@@ -1,7 +1,7 @@
 """Reads users' elevation files.
 
-`formats` opens a file as a `StoredGrid`, `frames` puts it on its `globe` and `sites` chooses a part. `sampling` reads
-that part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
+`formats` opens a file as a `StoredGrid`, `georeference` puts it on its `globe` and `sites` chooses a part. `sampling`
+reads that part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
 """
 
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from grouser.support.errors import InputError
 from grouser.world.planets import PlanetName
 from grouser.world.readers.formats import open_grid
-from grouser.world.readers.frames import find_frame
+from grouser.world.readers.georeference import find_georef
 from grouser.world.readers.heights import require_scales
 from grouser.world.readers.sampling import SiteReader
 from grouser.world.readers.sites import choose_site
@@ -27,11 +27,12 @@ def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey:
             if min(grid.shape) < 2:
                 raise InputError(f"has only {grid.shape[1]} x {grid.shape[0]} cells; ground needs at least 2 each way")
             require_scales(grid, settings)
-            frame = find_frame(grid, settings, planet, grid.notes)
-            if planet and frame.planet and planet != frame.planet:
-                grid.notes.append(f"The file is a map of {frame.planet}, but world.planet, {planet}, sets the gravity.")
-            site = choose_site(frame, settings, survey, grid.notes)
-            return SiteReader(grid, frame, site, settings).read(survey)
+            georef = find_georef(grid, settings, planet, grid.notes)
+            if planet and georef.planet and planet != georef.planet:
+                note = f"The file is a map of {georef.planet}, but world.planet, {planet}, sets the gravity."
+                grid.notes.append(note)
+            site = choose_site(georef, settings, survey, grid.notes)
+            return SiteReader(grid, georef, site, settings).read(survey)
     except InputError as error:
         named = str(error).startswith(str(Path(settings.source)))
         raise InputError(str(error) if named else f"{settings.source}: {error}") from None

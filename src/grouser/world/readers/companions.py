@@ -26,20 +26,20 @@ def sibling(path: Path, name: str) -> Path | None:
 def data_file(label: Path, name: str) -> Path:
     """The file that a label names for its pixels."""
     if re.search(r"[/\\:]", name):
-        raise InputError(f"the label points outside its folder, to {name[:80]!r}; put the data beside it and mend it")
+        raise InputError(f"the label points outside its folder, to {name[:80]!r}; put the data beside it and fix it")
     if not (found := sibling(label, name)):
         raise InputError(f"is a label for {name[:80]}, which is not beside it; put both in one folder")
     return found
 
 
 def require_image(path: Path) -> None:
-    """GDAL opens a compressed or mask file with any driver, so it must be a plain image, which refers to nothing."""
+    """Refuse all but a TIFF or JPEG 2000 image, since GDAL would use any driver, even one that opens other files."""
     if not re.match(TIFF + b"|" + JPEG_2000, first_bytes(path)):
         raise InputError(f"comes with {path.name}, which should be a TIFF or JPEG 2000 image and is not; replace it")
 
 
 def require_plain_sidecars(path: Path) -> None:
-    """GDAL opens these unasked, and with any driver."""
+    """Check the mask and .aux files beside `path`, which GDAL opens automatically and with any driver."""
     if mask := sibling(path, f"{path.name}.msk"):
         require_image(mask)
     for name in (path.name, path.stem):

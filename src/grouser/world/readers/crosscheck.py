@@ -1,4 +1,4 @@
-"""Compares what a label says twice about a map: where it lies, and how large its cells are."""
+"""Cross-checks what a label states in two ways: the map's location, and the size of its cells."""
 
 import math
 from dataclasses import replace
@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.support.arrays import Floats
-from grouser.world.readers.frames import Frame, describe_place
+from grouser.world.readers.georeference import Georeference, describe_place
 from grouser.world.readers.globe import Globe, planetocentric
-from grouser.world.readers.labels import Bounds, Label
+from grouser.world.readers.labels import LatLonBounds, PdsLabel
 from grouser.world.readers.stored import StoredGrid
 
 _SAME_SCALE = 0.02  # a map's radius may be anything from the body's polar to its equatorial one
@@ -18,18 +18,18 @@ _SAME_PLACE_SHARE = 0.002  # of a projection offset: MAP_SCALE may be rounded to
 _FLATTENING_DEG = 0.35  # the most by which the two kinds of latitude differ on Mars
 
 
-def cross_check(grid: StoredGrid, label: Label) -> None:
-    """`grid` has the place that the projection's offsets give. It is moved if the label's bounds show them wrong."""
-    frame = _frame(grid, label) if label.bounds or label.per_degree > 0 else None
-    if frame is None:
+def cross_check(grid: StoredGrid, label: PdsLabel) -> None:
+    """Correct the location of `grid`, which comes from the projection offsets, if the label's bounds disagree."""
+    georef = _georeference(grid, label) if label.bounds or label.per_degree > 0 else None
+    if georef is None:
         return
-    assert frame.radius
-    cell = float(np.linalg.norm(frame.transform[:, 1]))
-    by_resolution = math.radians(frame.radius) / label.per_degree if label.per_degree > 0 else cell
+    assert georef.radius
+    cell = float(np.linalg.norm(georef.transform[:, 1]))
+    by_resolution = math.radians(georef.radius) / label.per_degree if label.per_degree > 0 else cell
     if not label.has_scale:
-        north_up = np.array([[1.0], [-np.sign(frame.transform[1, 1])]])
-        grid.transform = frame.transform * north_up * (by_resolution / cell)
-        frame = replace(frame, transform=grid.transform)
+        north_up = np.array([[1.0], [-np.sign(georef.transform[1, 1])]])
+        grid.transform = georef.transform * north_up * (by_resolution / cell)
+        georef = replace(georef, transform=grid.transform)
     elif abs(by_resolution / cell - 1) > _SAME_SCALE:
         used = "the second is used, as the bounds agree with it" if label.degrees else "the first is used"
         grid.notes.append(
@@ -39,11 +39,11 @@ def cross_check(grid: StoredGrid, label: Label) -> None:
         if label.degrees:
             return  # its place is taken from the bounds too
     if label.bounds:
-        _check_place(grid, frame, label, label.bounds)
+        _check_place(grid, georef, label, label.bounds)
 
 
-def _frame(grid: StoredGrid, label: Label) -> Frame | None:
-    """None unless the grid is on a projection that is known."""
+def _georeference(grid: StoredGrid, label: PdsLabel) -> Georeference | None:
+    """The grid's georeference, or None unless it has a known projection."""
     from pyproj import CRS
     from pyproj.exceptions import ProjError
 
@@ -56,38 +56,38 @@ def _frame(grid: StoredGrid, label: Label) -> Frame | None:
         globe = Globe(crs, label.axis_ratio)
     except ProjError:
         return None
-    return Frame(grid.shape, grid.transform, None, globe, radius=crs.ellipsoid.semi_major_metre)
+    return Georeference(grid.shape, grid.transform, None, globe, radius=crs.ellipsoid.semi_major_metre)
 
 
-def _check_place(grid: StoredGrid, frame: Frame, label: Label, bounds: Bounds) -> None:
-    assert frame.radius
-    middle, cell = np.divide(frame.shape[::-1], 2), np.abs(frame.transform[:, :2]).max()
-    slack = _SAME_PLACE_CELLS + math.radians(_SAME_PLACE_DEG) * frame.radius / cell  # in cells
-    if (true_middle := _middle_by_bounds(frame, label, bounds, slack)) is not None:
-        rounding = _SAME_PLACE_SHARE * np.abs(frame.to_map(middle)) / cell if label.degrees else 0.0
+def _check_place(grid: StoredGrid, georef: Georeference, label: PdsLabel, bounds: LatLonBounds) -> None:
+    assert georef.radius
+    middle, cell = np.divide(georef.shape[::-1], 2), np.abs(georef.transform[:, :2]).max()
+    slack = _SAME_PLACE_CELLS + math.radians(_SAME_PLACE_DEG) * georef.radius / cell  # in cells
+    if (true_middle := _middle_by_bounds(georef, label, bounds, slack)) is not None:
+        rounding = _SAME_PLACE_SHARE * np.abs(georef.to_map(middle)) / cell if label.degrees else 0.0
         if (np.abs(true_middle - middle) <= slack + rounding).all():
             return
-        mended, used = [_moved(frame, frame.to_map(true_middle - middle))], "the bounds are used"
+        corrected, used = [_moved(georef, georef.to_map(true_middle - middle))], "the bounds are used"
     else:
-        slack_deg = math.degrees(slack * cell / frame.radius)
-        if _encloses(bounds, frame.location(middle), slack_deg, label.is_oblate):
+        slack_deg = math.degrees(slack * cell / georef.radius)
+        if _encloses(bounds, georef.location(middle), slack_deg, label.is_oblate):
             return
-        flipped = (_moved(frame, frame.transform[:, 2] * signs) for signs in ((-1, 1), (1, -1), (-1, -1)))
+        flipped = (_moved(georef, georef.transform[:, 2] * signs) for signs in ((-1, 1), (1, -1), (-1, -1)))
         fits = [[one] * _encloses(bounds, one.location(middle), slack_deg, label.is_oblate) for one in flipped]
-        mended = fits[0] + fits[1] or fits[2]  # one wrong sign is likelier than two
+        corrected = fits[0] + fits[1] or fits[2]  # one wrong sign is likelier than two
         used = "an offset has the wrong sign, and is reversed"
-    if len(mended) == 1:
-        grid.transform = mended[0].transform
+    if len(corrected) == 1:
+        grid.transform = corrected[0].transform
     else:
         used = "the offsets are used. If that is wrong, give world.latitude_deg and world.longitude_deg"
     grid.notes.append(
         f"The label gives its place twice: its projection offsets put the middle at "
-        f"{describe_place(frame.location(middle))}, but its bounds are {describe_place((bounds.south, bounds.west))} "
+        f"{describe_place(georef.location(middle))}, but its bounds are {describe_place((bounds.south, bounds.west))} "
         f"to {describe_place((bounds.north, bounds.east))}; {used}."
     )
 
 
-def _middle_by_bounds(frame: Frame, label: Label, bounds: Bounds, slack: float) -> Floats | None:
+def _middle_by_bounds(georef: Georeference, label: PdsLabel, bounds: LatLonBounds, slack: float) -> Floats | None:
     """The pixel at which the bounds' middle lies, if the map is cylindrical and the bounds are as large as it is.
 
     The middle is the same whether the bounds are of the grid's edges or of its outer pixels' centres.
@@ -95,22 +95,22 @@ def _middle_by_bounds(frame: Frame, label: Label, bounds: Bounds, slack: float) 
     if not label.is_cylindrical:
         return None
     latitudes = planetocentric([bounds.south, bounds.north], label.axis_ratio)
-    south, north = frame.from_degrees(latitudes, np.full(2, bounds.west + bounds.width / 2))
-    per_degree = np.abs(np.diff(frame.from_degrees([0, 0], [0.3, 0.301])[:, 0]))[0] / 0.001
+    south, north = georef.from_degrees(latitudes, np.full(2, bounds.west + bounds.width / 2))
+    per_degree = np.abs(np.diff(georef.from_degrees([0, 0], [0.3, 0.301])[:, 0]))[0] / 0.001
     sizes = bounds.width * per_degree, abs(north[1] - south[1])
-    if not np.allclose(sizes, frame.shape[::-1], rtol=_SAME_PLACE_SHARE, atol=slack):
+    if not np.allclose(sizes, georef.shape[::-1], rtol=_SAME_PLACE_SHARE, atol=slack):
         return None
     middle, turn = (south + north) / 2, 360 * per_degree
-    middle[0] -= turn * round((middle[0] - frame.shape[1] / 2) / turn)  # the turn of the globe that the grid is on
+    middle[0] -= turn * round((middle[0] - georef.shape[1] / 2) / turn)  # the turn of the globe that the grid is on
     return np.array(middle)
 
 
-def _moved(frame: Frame, corner: Floats) -> Frame:
-    return replace(frame, transform=np.column_stack([frame.transform[:, :2], corner]))
+def _moved(georef: Georeference, corner: Floats) -> Georeference:
+    return replace(georef, transform=np.column_stack([georef.transform[:, :2], corner]))
 
 
-def _encloses(bounds: Bounds, place: tuple[float, float] | None, slack_deg: float, is_oblate: bool) -> bool:
-    """A cropped map may keep the bounds of the whole, so no more can be asked of them."""
+def _encloses(bounds: LatLonBounds, place: tuple[float, float] | None, slack_deg: float, is_oblate: bool) -> bool:
+    """Whether `place` is within the bounds. A cropped map may keep the original's, so only this can be tested."""
     if place is None:
         return False
     latitude, longitude = place

@@ -13,7 +13,7 @@ from grouser.support.numerals import Numerals
 from grouser.support.tables import split_table
 from grouser.support.text import read_text
 from grouser.world.readers.companions import sibling
-from grouser.world.readers.stored import StoredGrid, held_grid, upright
+from grouser.world.readers.stored import StoredGrid, grid_transform, in_memory_grid
 
 _HEADER = re.compile(
     r"""[\s,;|"]*(ncols|nrows|[xy]ll(?:corner|center)|cellsize|d[xy]|nodata(?:[_ ]value)?)["\s,;|:=]+(.*?)["\s,;|]*""",
@@ -37,20 +37,20 @@ def read_esri(path: Path, lines: list[str], notes: list[str]) -> StoredGrid:
     step_x, step_y = (header.get(key, header.get("cellsize")) for key in ("dx", "dy"))
     for key, value in {"ncols": header.get("ncols"), "nrows": header.get("nrows")}.items():
         if not (value and value > 0 and value.is_integer()):
-            raise InputError(f"the header needs {key}, a whole number; mend it, or copy the file again")
+            raise InputError(f"the header needs {key}, a whole number; correct it, or copy the file again")
     start = found[-1][0] + 1
     keyed = {index for index, _, _ in found}
     others = (index for index in range(start) if index not in keyed and lines[index].strip(SEPARATORS))
     notes += list_lines("left out as titles or comments", lines, others)
     values = _values(path, [""] * start + lines[start:], int(header["nrows"]), int(header["ncols"]), notes)
     values[values == header.get("nodata", np.nan)] = np.nan
-    grid = held_grid("ESRI ASCII", values)
+    grid = in_memory_grid("ESRI ASCII", values)
     if step_x and step_y:
         if not (step_x > 0 and step_y > 0):
-            raise InputError("the header's cellsize must be positive; mend it")
+            raise InputError("the header's cellsize must be positive; correct it")
         west = header.get("xllcenter", header.get("xllcorner", 0.0) + step_x / 2)
         south = header.get("yllcenter", header.get("yllcorner", 0.0) + step_y / 2)
-        grid.transform = upright(west, south + step_y * (len(values) - 1), step_x, -step_y)
+        grid.transform = grid_transform(west, south + step_y * (len(values) - 1), step_x, -step_y)
         if projection := sibling(path, path.stem + ".prj"):
             grid.crs = read_text(projection, 100_000)
     return grid

@@ -1,4 +1,4 @@
-"""Tells an elevation file's format, by its first bytes where it can, and opens it with that format's reader."""
+"""Detects an elevation file's format, by its first bytes where it can, and opens it with that format's reader."""
 
 import contextlib
 import re
@@ -7,10 +7,9 @@ from pathlib import Path
 
 from grouser.support.errors import InputError
 from grouser.world.readers.companions import JPEG_2000, TIFF, first_bytes, sibling
-from grouser.world.readers.stored import StoredGrid
+from grouser.world.readers.stored import MESH_SUFFIXES, StoredGrid
 from grouser.world.terrain.settings import TerrainSettings
 
-MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 _RAW_SUFFIXES = (".raw", ".r16")
 _MARKED_SUFFIXES = (".lbl", ".tif", ".tiff", ".png", ".npy", ".cub", ".jp2")
 _FORMATS = "GeoTIFF, PDS3, PDS4, ISIS, ESRI ASCII, PNG, RAW, NPY, text grids and points, OBJ, STL, PLY and GLB"

@@ -35,7 +35,7 @@ class Globe:
 
     @property
     def is_planetographic(self) -> bool:
-        """Whether the file's own latitudes are, and so differ from those that this class takes and gives."""
+        """Whether the file's own latitudes are planetographic. This class takes and gives planetocentric ones."""
         return bool(self._file_axis_ratio != 1)
 
     def to_degrees(self, x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
@@ -74,7 +74,7 @@ def body_of_radius(radius: float) -> PlanetName | None:
 
 
 def _east_degrees(crs: Any) -> Any:
-    """A system's own longitudes may run west, as on Mars, or be in grads from Paris. PROJ keeps them so."""
+    """A geographic CRS in degrees east. The file's own may count west, as on Mars, or in grads from Paris."""
     from pyproj.crs import GeographicCRS
     from pyproj.crs.datum import CustomDatum
 

@@ -10,7 +10,7 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS, PlanetName
 from grouser.world.readers.companions import first_bytes
-from grouser.world.readers.frames import Frame
+from grouser.world.readers.georeference import Georeference
 from grouser.world.readers.globe import body_of_radius
 from grouser.world.readers.stored import StoredGrid
 from grouser.world.terrain.settings import TerrainSettings
@@ -25,7 +25,7 @@ class HeightRule:
 
     scale: float
     offset: float
-    planet: PlanetName | None = None  # if the values were radii, which tell
+    planet: PlanetName | None = None  # known if the values were radii, whose size identifies the body
 
     def apply(self, values: Array) -> Array:
         """In float64, unless the grid is large. The offset is added in float64 either way, since it may be a radius."""
@@ -36,7 +36,7 @@ class HeightRule:
 
 
 def require_scales(grid: StoredGrid, settings: TerrainSettings) -> None:
-    """Ask at once for all that the file does not say."""
+    """Raise one error that asks for every scale that neither the file nor the settings give."""
     wanted = []
     if grid.transform is None and not settings.cell_size:
         wanted.append("terrain.cell_size (metres from one cell to the next)")
@@ -78,24 +78,24 @@ def _height_map_size(model: Path, image: str) -> list[float] | None:
 
 
 def height_rule(
-    grid: StoredGrid, frame: Frame, settings: TerrainSettings, values: Array, notes: list[str]
+    grid: StoredGrid, georef: Georeference, settings: TerrainSettings, values: Array, notes: list[str]
 ) -> HeightRule:
     """`values` are some of the site's stored values, with NaN for voids."""
     if np.isnan(values).all():
         raise InputError(
             "has no heights in the site, only voids; choose another terrain.center, or check terrain.nodata"
         )
-    unit = height_unit(grid, frame, settings, notes)
+    unit = height_unit(grid, georef, settings, notes)
     scale, offset = settings.height_scale or grid.scale * METRES[unit], grid.offset * METRES[unit]
     for metres in (1, 1000):  # an offset that is the body's radius is that, whatever unit the samples have
-        offset = metres * grid.offset if _is_radius(metres * grid.offset, frame) else offset
+        offset = metres * grid.offset if _is_radius(metres * grid.offset, georef) else offset
     if settings.height_scale and grid.scale * METRES[unit] not in (1.0, settings.height_scale):
         notes.append(f"terrain.height_scale replaces the file's own {grid.scale * METRES[unit]:g} m per stored unit.")
     ends = np.array([np.nanmin(values), np.nanmax(values)], float) * scale + offset
     planet = body_of_radius(ends.mean())
     radius = PLANETS[planet].radius if planet else 0.0
-    if frame.radius and ends.min() > _HIGHEST and abs(ends.mean() / frame.radius - 1) < 0.2:
-        radius = frame.radius
+    if georef.radius and ends.min() > _HIGHEST and abs(ends.mean() / georef.radius - 1) < 0.2:
+        radius = georef.radius
     if radius:
         notes.append(f"The values are radii; heights are measured from a sphere of {radius / 1000:g} km.")
     if not np.abs(ends - radius).max() < _HIGHEST:
@@ -106,22 +106,22 @@ def height_rule(
     return HeightRule(scale, offset - radius + (settings.height_offset or 0.0), planet)
 
 
-def _is_radius(length: float, frame: Frame) -> bool:
-    return bool(frame.radius and abs(length / frame.radius - 1) < 1e-4)
+def _is_radius(length: float, georef: Georeference) -> bool:
+    return bool(georef.radius and abs(length / georef.radius - 1) < 1e-4)
 
 
-def height_unit(grid: StoredGrid, frame: Frame, settings: TerrainSettings, notes: list[str]) -> str:
-    unit = grid.height_unit or frame.height_unit
+def height_unit(grid: StoredGrid, georef: Georeference, settings: TerrainSettings, notes: list[str]) -> str:
+    unit = grid.height_unit or georef.height_unit
     if unit or settings.height_scale:
         if unit not in (None, "m") and not settings.height_scale:
             notes.append(f"Heights are converted from {unit}.")
         return unit or "m"
-    if _is_radius(1000 * grid.offset, frame):
+    if _is_radius(1000 * grid.offset, georef):
         return "km"  # the offset is the body's radius in km
-    if frame.length_unit in (None, "m") or (frame.length_unit == "km" and not settings.units):
+    if georef.length_unit in (None, "m") or (georef.length_unit == "km" and not settings.units):
         return "m"
     if not (settings.units or grid.unit):
         notes.append(
-            f"Heights are taken to be in {frame.length_unit}, as x and y are; terrain.height_scale overrides that."
+            f"Heights are taken to be in {georef.length_unit}, as x and y are; terrain.height_scale overrides that."
         )
-    return str(frame.length_unit)
+    return str(georef.length_unit)

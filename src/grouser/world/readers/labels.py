@@ -22,7 +22,7 @@ _POINTER = re.compile(
 )
 
 
-class Bounds(NamedTuple):
+class LatLonBounds(NamedTuple):
     """In degrees, with longitudes east."""
 
     west: float
@@ -36,7 +36,7 @@ class Bounds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Label:
+class PdsLabel:
     unit: str = ""  # of the heights, as written
     target: str = ""
     tags_voids: bool = True  # GDAL makes up a void value for a PDS3 image that has none
@@ -47,7 +47,7 @@ class Label:
     #: The polar over the equatorial radius, if the label says that the map's latitudes are planetographic.
     axis_ratio: float = 1.0
     # What the label says a second time, beside the projection's scale and offsets that GDAL reads.
-    bounds: Bounds | None = None
+    bounds: LatLonBounds | None = None
     per_degree: float = math.nan  # pixels
     has_scale: bool = True  # without one, GDAL takes the cells to be 1 m, and the first row south
     is_cylindrical: bool = False
@@ -86,13 +86,13 @@ def _number(text: str) -> float:
     return float(match[0]) if match else np.nan
 
 
-def read_label(path: Path, driver: str) -> Label:
+def read_label(path: Path, driver: str) -> PdsLabel:
     """What a label adds to GDAL's reading of it. Other formats have an empty one."""
     reader = {"PDS": _pds3, "PDS4": _pds4, "ISIS3": _isis}.get(driver)
-    return reader(path) if reader else Label()
+    return reader(path) if reader else PdsLabel()
 
 
-def _pds3(path: Path) -> Label:
+def _pds3(path: Path) -> PdsLabel:
     label = _Statements(path)
     compressed = label.all("FILE_NAME", "COMPRESSED_FILE")
     for name in compressed:
@@ -121,7 +121,7 @@ def _pds3(path: Path) -> Label:
     mapping["has_scale"] = math.isfinite(label.number("MAP_SCALE"))
     if not (mapping["is_cylindrical"] or label.all("MINIMUM_LATITUDE")):
         mapping["bounds"] = None  # on other projections, two corners do not bound a map
-    return Label(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian, **mapping)
+    return PdsLabel(unit, label.text("TARGET_NAME"), tags_voids, _cylindrical_bounds(label), meridian, **mapping)
 
 
 def _mapping(
@@ -132,7 +132,7 @@ def _mapping(
     latitudes = sides[2:] if np.isfinite(sides[2:]).all() else (-90.0, 90.0)
     return {
         "axis_ratio": axis_ratio if is_oblate and "GRAPHIC" in latitude_type.upper() else 1.0,
-        "bounds": Bounds(sign * sides[0], sign * sides[1], *latitudes) if np.isfinite(sides[:2]).all() else None,
+        "bounds": LatLonBounds(sign * sides[0], sign * sides[1], *latitudes) if np.isfinite(sides[:2]).all() else None,
         "per_degree": per_degree,
         "is_cylindrical": bool(re.fullmatch("SIMPLE.?CYLINDRICAL|EQUIRECTANGULAR", projection.strip(), re.I)),
         "is_oblate": is_oblate,
@@ -164,7 +164,7 @@ def _check_pixels(path: Path, label: _Statements) -> None:
     skipped = int(pointer["start"] or 1) - 1
     start = skipped if pointer["bytes"] or not skipped else skipped * label.number("RECORD_BYTES")
     if data == path and start < label.length:
-        raise InputError(f"^IMAGE = {pointers[0]} points into the label, whose text is not pixels; mend the pointer")
+        raise InputError(f"^IMAGE = {pointers[0]} points into the label, whose text is not pixels; correct the pointer")
     bits = np.prod([label.number(key, "IMAGE") for key in ("LINES", "LINE_SAMPLES", "SAMPLE_BITS")])
     if not np.isfinite(start + bits):
         raise InputError("the label lacks RECORD_BYTES, LINES, LINE_SAMPLES or SAMPLE_BITS; use the original label")
@@ -172,7 +172,7 @@ def _check_pixels(path: Path, label: _Statements) -> None:
 
 
 def _cylindrical_bounds(label: _Statements) -> tuple[Floats, float] | None:
-    """MAP_SCALE is often rounded, and missions count the projection offsets from 0 or from 1. The bounds are exact."""
+    """The transform to degrees, and the radius. It uses the bounds, which are exact, unlike scale and offsets."""
     keys = ("MAXIMUM_LATITUDE", "MINIMUM_LATITUDE", "WESTERNMOST_LONGITUDE", "MAP_RESOLUTION", "A_AXIS_RADIUS")
     north, south, west, per_degree, radius_km = map(label.number, keys)
     cylindrical = re.fullmatch("SIMPLE.CYLINDRICAL", label.text("MAP_PROJECTION_TYPE"), re.I)
@@ -186,7 +186,7 @@ def _cylindrical_bounds(label: _Statements) -> tuple[Floats, float] | None:
     return np.array([[1 / per_degree, 0, west], [0, -1 / per_degree, north]]), 1000 * radius_km
 
 
-def _isis(path: Path) -> Label:
+def _isis(path: Path) -> PdsLabel:
     label = _Statements(path)
     for name in label.all("^CORE"):
         data = data_file(path, name.strip("\"' "))
@@ -204,10 +204,10 @@ def _isis(path: Path) -> Label:
         label.number("SCALE"),
     )
     meridian = _meridian(label, "LONGITUDEDIRECTION", "CENTERLONGITUDE")
-    return Label(target=label.text("TARGETNAME"), meridian=meridian, **mapping)
+    return PdsLabel(target=label.text("TARGETNAME"), meridian=meridian, **mapping)
 
 
-def _pds4(path: Path) -> Label:
+def _pds4(path: Path) -> PdsLabel:
     try:
         root = ElementTree.fromstring(first_bytes(path, _MAX_LABEL_BYTES))
     except ElementTree.ParseError as error:
@@ -220,7 +220,7 @@ def _pds4(path: Path) -> Label:
                 require_image(data)
 
     def text(*tags: str) -> str:
-        """Of the first of those elements that the label has."""
+        """The text of the first of those elements that the label has."""
         return next(filter(None, (root.findtext(f".//{{*}}{tag}") for tag in tags)), "")
 
     scale = root.find(".//{*}pixel_scale_y[@unit='pixel/deg']")
@@ -233,4 +233,4 @@ def _pds4(path: Path) -> Label:
         [_number(text(f"{side}_bounding_coordinate")) for side in ("west", "east", "south", "north")],
         np.nan if scale is None else _number(scale.text or ""),
     )
-    return Label(text("Element_Array/{*}unit"), text("Target_Identification/{*}name"), **mapping)
+    return PdsLabel(text("Element_Array/{*}unit"), text("Target_Identification/{*}name"), **mapping)

@@ -10,7 +10,7 @@ from grouser.world.readers.stored import MAX_CELLS
 _TOLERANCE = 0.06  # of a step, for coordinates that were rounded when they were written
 
 
-class Ruling(NamedTuple):
+class GridAxis(NamedTuple):
     """Evenly spaced lines along one axis, and the line that each point is on."""
 
     first: float
@@ -19,9 +19,9 @@ class Ruling(NamedTuple):
     indices: Array
 
 
-def find_lattice(points: Floats, least_filled: float) -> tuple[Ruling, Ruling] | None:
-    """The rulings along x and y, if the points take up at least that share of their crossings."""
-    across, along = _ruling(points[:, 0]), _ruling(points[:, 1])
+def find_lattice(points: Floats, least_filled: float) -> tuple[GridAxis, GridAxis] | None:
+    """The grid's x and y axes, if the points occupy at least the fraction `least_filled` of its nodes."""
+    across, along = _grid_axis(points[:, 0]), _grid_axis(points[:, 1])
     if not across or not along or (nodes := across.lines * along.lines) > min(len(points) / least_filled, MAX_CELLS):
         return None
     taken = np.zeros(nodes, bool)
@@ -29,7 +29,7 @@ def find_lattice(points: Floats, least_filled: float) -> tuple[Ruling, Ruling] |
     return (across, along) if taken.mean() >= least_filled else None
 
 
-def _ruling(coordinates: Floats) -> Ruling | None:
+def _grid_axis(coordinates: Floats) -> GridAxis | None:
     distinct = np.unique(coordinates)
     if len(distinct) < 2:
         return None
@@ -40,4 +40,4 @@ def _ruling(coordinates: Floats) -> Ruling | None:
     indices = np.round(places).astype(np.int64)
     if np.abs(places - indices).max() > _TOLERANCE:
         return None
-    return Ruling(float(distinct[0]), float(step), int(indices.max()) + 1, indices)
+    return GridAxis(float(distinct[0]), float(step), int(indices.max()) + 1, indices)

@@ -12,9 +12,8 @@ from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
 from grouser.support.text import decode
 from grouser.world.readers.companions import first_bytes, require_size
-from grouser.world.readers.formats import MESH_SUFFIXES
 from grouser.world.readers.points import grid_from_points
-from grouser.world.readers.stored import StoredGrid
+from grouser.world.readers.stored import MESH_SUFFIXES, StoredGrid
 from grouser.world.terrain.settings import TerrainSettings
 
 MAX_BYTES = 256_000_000
@@ -65,7 +64,7 @@ def _joined(parts: list[tuple[Floats, trimesh.Trimesh]]) -> tuple[Floats, Array]
 
 
 def _whole_content(path: Path, kind: str) -> bytes:
-    """The file's bytes, with text as UTF-8. trimesh reads some files that are cut short as smaller meshes."""
+    """The file's bytes, with text as UTF-8, checked for truncation, which trimesh would not always notice."""
     head = first_bytes(path)
     if kind == ".glb" and len(head) >= 12:
         require_size(path, struct.unpack_from("<I", head, 8)[0])

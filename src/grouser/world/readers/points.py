@@ -6,16 +6,16 @@ import numpy as np
 
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
-from grouser.world.readers.lattices import Ruling, find_lattice
-from grouser.world.readers.stored import MAX_CELLS, StoredGrid, held_grid, upright
+from grouser.world.readers.lattices import GridAxis, find_lattice
+from grouser.world.readers.stored import MAX_CELLS, StoredGrid, grid_transform, in_memory_grid
 from grouser.world.readers.voids import mark_sentinels
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.units import METRES, UpAxis
 
 MAX_POINTS = 20_000_000
-_MOST_TRIANGULATED = 200_000  # more points are averaged in cells, which is quicker and evens out a scanner's noise
+_MAX_TRIANGULATED = 200_000  # more points are averaged in cells, which is quicker and evens out a scanner's noise
 _WIDEST_WITHOUT_UNITS = 2000.0  # a scan wider than this may be an arena in millimetres
-_FEWEST_CELLS, _MOST_CELLS = 200, 2000  # along the longer side, unless terrain.cell_size is given
+_MIN_CELLS, _MAX_CELLS = 200, 2000  # along the longer side, unless terrain.cell_size is given
 _METRES_PER_DEGREE = 111_000.0  # on the Earth; it only chooses how finely points in degrees are sampled
 
 # For each up axis, the rotation that makes it z. With y up, north is −z, as glTF and Blender have it.
@@ -34,7 +34,7 @@ def turn_upright(points: Floats, up: UpAxis) -> Floats:
 
 
 def holds_points(rows: Array, settings: TerrainSettings) -> bool:
-    """Whether three columns are x, y and z. They are, unless they are a few rows that come with a cell size."""
+    """Whether three columns are x, y and z, as opposed to a small grid of heights whose cell size is given."""
     return not settings.cell_size or len(rows) > 20 or bool(find_lattice(np.nan_to_num(rows[:, :2]), 1.0))
 
 
@@ -64,9 +64,9 @@ def grid_from_points(
         notes.append("Most places have points far above others. If those are a roof or trees, set terrain.ceiling.")
     cell = settings.cell_size and np.divide(settings.cell_size, METRES.get(unit or "m", _METRES_PER_DEGREE))
     lattice = find_lattice(points[:, :2], 0.3 if triangles is None else 1.0)
-    if lattice and triangles is not None and min(ruling.lines for ruling in lattice) < 3:
+    if lattice and triangles is not None and min(axis.lines for axis in lattice) < 3:
         lattice = None
-    if lattice and (cell is None or np.allclose(cell, [ruling.step for ruling in lattice], rtol=0.01)):
+    if lattice and (cell is None or np.allclose(cell, [axis.step for axis in lattice], rtol=0.01)):
         grid = _on_lattice(format, points[:, 2], *lattice, notes)
     else:
         if triangles is None:
@@ -80,7 +80,7 @@ def grid_from_points(
 
 
 def _find_up(points: Floats, triangles: Array | None, notes: list[str]) -> UpAxis:
-    """z, unless the points make a grid, or else plainly lie flatter, when seen along y."""
+    """The up axis: z, unless the points form a grid or clearly lie flatter when seen along y."""
     points = np.nan_to_num(points) if triangles is None else points
     if find_lattice(points[:, :2], 0.9) and len(points) > 8:
         return "z"
@@ -121,7 +121,7 @@ def _has_layers(points: Floats) -> bool:
 
 
 def _check_metres(points: Floats, scanned: bool) -> None:
-    """A wide scan about its own origin is as likely to be in millimetres. One in map coordinates is not."""
+    """Ask for the unit of a very wide scan near its own origin, which could as well be in millimetres."""
     width = np.ptp(points[:, :2], axis=0).max()
     if scanned and width > _WIDEST_WITHOUT_UNITS and np.abs(points[:, :2]).max() < 10 * width:
         raise InputError(
@@ -129,12 +129,12 @@ def _check_metres(points: Floats, scanned: bool) -> None:
         )
 
 
-def _on_lattice(format: str, heights: Floats, across: Ruling, along: Ruling, notes: list[str]) -> StoredGrid:
+def _on_lattice(format: str, heights: Floats, across: GridAxis, along: GridAxis, notes: list[str]) -> StoredGrid:
     values = np.full((along.lines, across.lines), np.nan)
     np.fmax.at(values, (along.indices, across.indices), heights)
     if (heights < values[along.indices, across.indices]).any():
         notes.append("Some places have more than one height; the highest is used.")
-    return held_grid(format, values, upright(across.first, along.first, across.step, along.step))
+    return in_memory_grid(format, values, grid_transform(across.first, along.first, across.step, along.step))
 
 
 def _with_heights(points: Floats, settings: TerrainSettings, scale: float, notes: list[str]) -> Floats:
@@ -150,10 +150,10 @@ def _sampled(format: str, points: Floats, triangles: Array | None, cell: Floats 
 
     if len(points) < 3 or not (extent := np.ptp(points[:, :2], axis=0)).all():
         raise InputError("its points cover no area; check terrain.up and terrain.columns")
-    dense = triangles is None and len(points) > _MOST_TRIANGULATED
+    dense = triangles is None and len(points) > _MAX_TRIANGULATED
     if cell is None:
         spacing = math.sqrt(extent.prod() / len(points)) * (2.0 if dense else 0.5)
-        cell = np.full(2, np.clip(spacing, extent.max() / _MOST_CELLS, extent.max() / _FEWEST_CELLS))
+        cell = np.full(2, np.clip(spacing, extent.max() / _MAX_CELLS, extent.max() / _MIN_CELLS))
     counts = np.maximum(np.round(extent / cell), 2)
     if counts.prod() > MAX_CELLS:
         raise InputError(f"terrain.cell_size makes {counts.prod():,.0f} cells; the limit is {MAX_CELLS:,}, so raise it")
@@ -165,7 +165,7 @@ def _sampled(format: str, points: Floats, triangles: Array | None, cell: Floats 
     else:
         values = top_surface(in_cells, triangulate(in_cells) if triangles is None else triangles, shape)
     notes.append(f"Sampled {len(points):,} points on {shape[1]} x {shape[0]} cells; terrain.cell_size sets how finely.")
-    return held_grid(format, values, upright(*corner + step / 2, *step))
+    return in_memory_grid(format, values, grid_transform(*corner + step / 2, *step))
 
 
 def _cell_means(in_cells: Floats, shape: tuple[int, int]) -> Floats:

@@ -20,7 +20,7 @@ from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS
 from grouser.world.readers.companions import require_plain_sidecars
 from grouser.world.readers.crosscheck import cross_check
-from grouser.world.readers.labels import Label, read_label
+from grouser.world.readers.labels import PdsLabel, read_label
 from grouser.world.readers.stored import StoredGrid, as_floats
 from grouser.world.terrain.units import unit_named
 
@@ -68,7 +68,7 @@ def _check_whole(file: DatasetReader, path: Path) -> None:
         file.read(1, window=Window(file.width - 1, file.height - 1, 1, 1))
 
 
-def _describe(file: DatasetReader, label: Label) -> StoredGrid:
+def _describe(file: DatasetReader, label: PdsLabel) -> StoredGrid:
     name = _NAMES.get(file.driver, file.driver)
     grid = StoredGrid(name, file.shape, functools.partial(_read, file, label.tags_voids))
     grid.scale, grid.offset = file.scales[0] or 1.0, file.offsets[0]
@@ -91,7 +91,7 @@ def _describe(file: DatasetReader, label: Label) -> StoredGrid:
     return grid
 
 
-def _crs(file: DatasetReader, label: Label) -> str | None:
+def _crs(file: DatasetReader, label: PdsLabel) -> str | None:
     crs = file.crs
     if crs and label.meridian is not None and crs.is_projected:
         crs = CRS.from_dict(crs.to_dict() | {"lon_0": label.meridian})

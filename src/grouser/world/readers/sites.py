@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
-from grouser.world.readers.frames import Frame
+from grouser.world.readers.georeference import Georeference
 from grouser.world.readers.stored import MAX_CELLS
 from grouser.world.terrain.settings import TerrainSettings
 
@@ -46,23 +46,23 @@ class Site:
         return slice(first, stop) if stop > first else slice(int(self.center[axis]), int(self.center[axis]) + 1)
 
 
-def choose_site(frame: Frame, settings: TerrainSettings, whole: bool, notes: list[str]) -> Site:
+def choose_site(georef: Georeference, settings: TerrainSettings, whole: bool, notes: list[str]) -> Site:
     """The site that the settings ask for. With `whole`, one of no given size is not cut down to fit in memory."""
-    cells = np.array(frame.shape[::-1], float)
-    center = _center(frame, settings)
-    steps, north_deg, stretched = _steps(frame, center, notes)
+    cells = np.array(georef.shape[::-1], float)
+    center = _center(georef, settings)
+    steps, north_deg, stretched = _steps(georef, center, notes)
     room = 2 * np.minimum(center, cells - center)  # cells
-    if frame.wraps:
+    if georef.wraps:
         room[0] = cells[0]
     size = np.array(settings.size) if settings.size else np.abs(steps) @ room
     if not settings.size and room.prod() > MAX_CELLS and not whole:
         size = np.abs(steps) @ np.minimum(room, DEFAULT_SIDE)
         notes.append(
-            f"The file has {frame.shape[1]:,} x {frame.shape[0]:,} cells, so only {size[0]:,.0f} x {size[1]:,.0f} m "
+            f"The file has {georef.shape[1]:,} x {georef.shape[0]:,} cells, so only {size[0]:,.0f} x {size[1]:,.0f} m "
             "are read; choose the site with terrain.center and terrain.size."
         )
     rows = size[1] / np.linalg.norm(steps[:, 1])
-    varies = frame.globe is not None and not frame.trust_steps and _scale_varies(frame, center, rows / 2)
+    varies = georef.globe is not None and not georef.trust_steps and _scale_varies(georef, center, rows / 2)
     curved = stretched and (varies or not _is_upright(steps))
     if varies and not settings.size:
         notes.append("The cells have their true size only near the centre; choose a site with terrain.size.")
@@ -80,45 +80,45 @@ def _is_upright(steps: Floats) -> bool:
     return bool(abs(steps[0, 1]) <= 1e-6 * abs(steps[1, 1]) and abs(steps[1, 0]) <= 1e-6 * abs(steps[0, 0]))
 
 
-def _center(frame: Frame, settings: TerrainSettings) -> Floats:
-    cells = np.array(frame.shape[::-1], float)
+def _center(georef: Georeference, settings: TerrainSettings) -> Floats:
+    cells = np.array(georef.shape[::-1], float)
     if settings.center_deg:
-        if not frame.globe:
+        if not georef.globe:
             raise InputError(
                 "terrain.center_deg: the file has no latitude and longitude; give terrain.center in metres"
             )
-        key, center = "center_deg", frame.from_degrees(*settings.center_deg)
+        key, center = "center_deg", georef.from_degrees(*settings.center_deg)
     elif settings.center_map:
-        key, center = "center_map", frame.from_map(settings.center_map)
+        key, center = "center_map", georef.from_map(settings.center_map)
     else:
         offset = settings.center or (0.0, 0.0)
-        key, center = "center", cells / 2 + np.linalg.solve(_steps(frame, cells / 2, [])[0], offset)
-    if frame.wraps:
+        key, center = "center", cells / 2 + np.linalg.solve(_steps(georef, cells / 2, [])[0], offset)
+    if georef.wraps:
         center[0] %= cells[0]
     if ((center >= 0) & (center <= cells)).all():
         return center
-    raise InputError(f"terrain.{key}: {list(getattr(settings, key))} is off the file. {describe_extent(frame)}")
+    raise InputError(f"terrain.{key}: {list(getattr(settings, key))} is off the file. {describe_extent(georef)}")
 
 
-def describe_extent(frame: Frame) -> str:
-    """What each way of choosing a centre may be."""
-    cells = np.array(frame.shape[::-1], float)
-    half = np.abs(_steps(frame, cells / 2, [])[0]) @ cells / 2
-    (west, south), (east, north) = np.sort(frame.to_map(np.outer((0, 1), cells)), axis=0)
+def describe_extent(georef: Georeference) -> str:
+    """The valid range of each of the three settings that choose a centre, in words."""
+    cells = np.array(georef.shape[::-1], float)
+    half = np.abs(_steps(georef, cells / 2, [])[0]) @ cells / 2
+    (west, south), (east, north) = np.sort(georef.to_map(np.outer((0, 1), cells)), axis=0)
     text = (
         f"terrain.center is metres from its middle, within ±{half[0]:.7g} and ±{half[1]:.7g}; terrain.center_map is "
         f"its own x and y, {west:.9g} to {east:.9g} and {south:.9g} to {north:.9g}"
     )
-    if middle := frame.location(cells / 2):
+    if middle := georef.location(cells / 2):
         text += f"; terrain.center_deg is latitude and longitude, [{middle[0]:.5f}, {middle[1]:.5f}] at its middle"
     return text
 
 
-def _steps(frame: Frame, pixel: Floats, notes: list[str]) -> tuple[Floats, float, bool]:
-    """The steps at a place, the azimuth of north there, and whether the steps are the ground's and not the map's."""
-    nominal = frame.nominal_steps
+def _steps(georef: Georeference, pixel: Floats, notes: list[str]) -> tuple[Floats, float, bool]:
+    """`Site.steps` at a pixel, the azimuth of north there, and whether the steps were measured on the globe."""
+    nominal = georef.nominal_steps
     # On a grid in degrees, a column has no width at the pole itself.
-    true = frame.true_steps(np.clip(pixel, 0.25, np.subtract(frame.shape[::-1], 0.25)))
+    true = georef.true_steps(np.clip(pixel, 0.25, np.subtract(georef.shape[::-1], 0.25)))
     if true is None or np.linalg.det(true) == 0:
         if nominal is None:
             raise InputError("its latitudes lie off the globe; check terrain.units")
@@ -128,7 +128,7 @@ def _steps(frame: Frame, pixel: Floats, notes: list[str]) -> tuple[Floats, float
     to_map = nominal @ np.linalg.inv(true)  # from east and north
     stretches = np.linalg.svd(to_map, compute_uv=False)
     north_deg = math.degrees(math.atan2(*to_map[:, 1]))
-    if frame.trust_steps or np.abs(stretches - 1).max() <= _TOLERATED_STRETCH:
+    if georef.trust_steps or np.abs(stretches - 1).max() <= _TOLERATED_STRETCH:
         return nominal, north_deg, False
     worst = max(stretches, key=lambda stretch: abs(stretch - 1))
     notes.append(f"The projection stretches the ground here by a factor of {worst:.3g}; true distances are used.")
@@ -138,12 +138,12 @@ def _steps(frame: Frame, pixel: Floats, notes: list[str]) -> tuple[Floats, float
 
 
 def _squared(steps: Floats) -> Floats:
-    """Without the slight skew that measuring along a parallel leaves."""
+    """Zero the small skew terms that come from measuring along a parallel."""
     return np.where(np.abs(steps) < 0.002 * np.linalg.norm(steps, axis=0), 0.0, steps)
 
 
-def _scale_varies(frame: Frame, center: Floats, rows: float) -> bool:
+def _scale_varies(georef: Georeference, center: Floats, rows: float) -> bool:
     """Whether a column's width differs much between the site's middle and its edges, `rows` to either side."""
-    steps = [frame.true_steps(np.add(center, (0, side * rows))) for side in (0, -1, 1)]
+    steps = [georef.true_steps(np.add(center, (0, side * rows))) for side in (0, -1, 1)]
     widths = np.array([math.nan if step is None else np.linalg.norm(step[:, 0]) for step in steps])
     return not np.abs(widths - widths[0]).max() <= _TOLERATED_STRETCH * widths[0]

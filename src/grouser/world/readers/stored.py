@@ -1,4 +1,4 @@
-"""What every format's reader hands on: a grid as its file stores it, before it is placed, scaled or mended."""
+"""What every format's reader returns: a grid as its file stores it, before it is placed, scaled or repaired."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from grouser.support.arrays import Array, Floats
 from grouser.world.planets import PlanetName
 
 MAX_CELLS = 20_000_000  # that are held in memory at once
+MESH_SUFFIXES = (".obj", ".stl", ".ply", ".glb")
 
 
 @dataclass
@@ -37,11 +38,11 @@ def as_floats(values: Array) -> Array:
     return np.array(values, np.result_type(values.dtype, np.float32).newbyteorder("="))
 
 
-def held_grid(format: str, values: Array, transform: Floats | None = None) -> StoredGrid:
+def in_memory_grid(format: str, values: Array, transform: Floats | None = None) -> StoredGrid:
     """A grid that is already in memory."""
     return StoredGrid(format, values.shape, lambda rows, columns: as_floats(values[rows, columns]), transform)
 
 
-def upright(first_x: float, first_y: float, step_x: float, step_y: float) -> Floats:
+def grid_transform(first_x: float, first_y: float, step_x: float, step_y: float) -> Floats:
     """The transform of an unrotated grid, from the centre of its first cell and the steps to the next ones."""
     return np.array([[step_x, 0.0, first_x - step_x / 2], [0.0, step_y, first_y - step_y / 2]])

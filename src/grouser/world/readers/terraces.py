@@ -5,8 +5,8 @@ import numpy as np
 from grouser.support.arrays import Array
 
 _SAMPLED_LINES = 200
-_LEAST_LEVELS = 4  # fewer are a floor with blocks on it
-_LEAST_SHARE = 0.15  # of all changes of height, those that are one step up from a level tread
+_MIN_LEVELS = 4  # fewer are a floor with blocks on it
+_MIN_SHARE = 0.15  # of all changes of height, those that are one step up from a level tread
 _RADII = (1, 2, 4, 8, 16, 32, 64)  # cells
 _STRIP_CELLS = 3_000_000  # that are smoothed at once, to bound the memory
 _SLACK = 0.58  # steps by which a blur may stray from the stored height and still be trusted
@@ -16,7 +16,7 @@ def terrace_step(heights: Array) -> float | None:
     """The height of the steps, if slopes show as level treads between risers that are all of one height."""
     rows, columns = (heights[:: 1 + len(heights) // _SAMPLED_LINES] for heights in (heights, heights.T))
     levels = np.unique(rows[np.isfinite(rows)]).astype(float)
-    if len(levels) < _LEAST_LEVELS:
+    if len(levels) < _MIN_LEVELS:
         return None
     step = float(np.median(np.diff(levels)))
     changes = single = beside_tread = 0
@@ -27,7 +27,7 @@ def terrace_step(heights: Array) -> float | None:
         single += riser.sum()
         beside_tread += (riser[:, 1:-1] & (tread[:, 2:] | tread[:, :-2])).sum()
     rounded = np.diff(levels).min() > 0.9 * step and single > 0.4 * changes
-    return step if rounded and beside_tread > _LEAST_SHARE * changes else None
+    return step if rounded and beside_tread > _MIN_SHARE * changes else None
 
 
 def smooth_terraces(heights: Array, step: float) -> None:
@@ -41,7 +41,7 @@ def smooth_terraces(heights: Array, step: float) -> None:
 
 
 def _unrounding(stored: Array, radii: list[int]) -> Array:
-    """What to add to heights that are whole steps."""
+    """The correction to add to heights that were rounded to whole steps, in units of a step."""
     import cv2
 
     def blur(grid: Array, radius: int) -> Array:

@@ -13,7 +13,7 @@ from grouser.support.tables import Table, read_lines, split_table
 from grouser.world.readers.esri import is_esri, read_esri
 from grouser.world.readers.lattices import find_lattice
 from grouser.world.readers.points import grid_from_points, holds_points
-from grouser.world.readers.stored import StoredGrid, held_grid, upright
+from grouser.world.readers.stored import StoredGrid, grid_transform, in_memory_grid
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.units import METRES, unit_named
 
@@ -23,11 +23,11 @@ _COLUMN_WORDS = (
     ("northing", "north", "y", "n", "hochwert", "latitude", "lat"),
     ("z", "elevation", "elev", "height", "altitude", "alt", "h", "rl", "level", "topography", "radius", "höhe"),
 )
-_DOUBT = re.compile(r"err|sigma|std|\bsd|rms|accura|precis|uncert|normal", re.IGNORECASE)  # columns about another
+_UNCERTAINTY = re.compile(r"err|sigma|std|\bsd|rms|accura|precis|uncert|normal", re.IGNORECASE)  # of columns to ignore
 _POINT_SUFFIXES = (".xyz", ".pts")
 _COUNT = re.compile(r"\s*(\d+)(?:[\s,;]+(\d+))?[\s,;]*")
 _COUNT_WITHIN = 3  # lines of the top
-_MOST_POINT_COLUMNS = 12
+_MAX_POINT_COLUMNS = 12
 _NAME_THE_COLUMNS = "say which hold x, y and z, as in terrain.columns = [2, 3, 4]"
 
 
@@ -72,7 +72,7 @@ def _point_columns(table: Table, settings: TerrainSettings) -> list[int] | None:
     if table.width == 3:
         return [0, 1, 2] if holds_points(table.numbers(), settings) else None
     listed = table.path.suffix.lower() in _POINT_SUFFIXES
-    if not 3 < table.width <= _MOST_POINT_COLUMNS or not (listed or len(table) > 5 * table.width):
+    if not 3 < table.width <= _MAX_POINT_COLUMNS or not (listed or len(table) > 5 * table.width):
         return None
     try:
         first = table.numbers([0, 1, 2])
@@ -101,8 +101,8 @@ def _column(table: Table, choice: int | str) -> int:
 
 
 def _named_columns(header: tuple[str, ...]) -> list[int] | None:
-    """The best-named column for each axis; of equals the one with the shortest name."""
-    names, columns = [[] if _DOUBT.search(name) else _words(name) for name in header], []
+    """The best-matching column for each axis. A tie goes to the shortest name."""
+    names, columns = [[] if _UNCERTAINTY.search(name) else _words(name) for name in header], []
     for words in _COLUMN_WORDS:
         matches = [
             (rank, len(name), i) for rank, word in enumerate(words) for i, name in enumerate(names) if word in name
@@ -110,7 +110,7 @@ def _named_columns(header: tuple[str, ...]) -> list[int] | None:
         columns += [min(matches)[2]] if matches else []
     if len(header) == 3 and len(set(columns)) == len(columns) == 2:
         return [*columns, 3 - sum(columns)] if not set(_COLUMN_WORDS[2]) & set(names[columns[1]]) else None
-    lettered = len(header) > _MOST_POINT_COLUMNS and all(len(name) <= 2 for name in header)  # a sheet's A, B, C
+    lettered = len(header) > _MAX_POINT_COLUMNS and all(len(name) <= 2 for name in header)  # a sheet's A, B, C
     return columns if len(set(columns)) == 3 and not lettered else None
 
 
@@ -122,7 +122,7 @@ def _read_points(table: Table, columns: list[int], settings: TerrainSettings) ->
         points[:, 1] *= METRES[unit_y] / METRES[unit_x]
     if {"lat", "latitude"}.intersection(names[1]):
         unit_x = "deg"
-    level = bool(names[2]) and "z" not in names[2]  # a column that is called a height is one
+    level = bool(names[2]) and "z" not in names[2]  # a column named as a height also fixes the up axis
     grid = grid_from_points("text points", points, settings, unit_x or unit_y or unit_z, "z" if level else None)
     grid.height_unit = unit_z
     if not table.header and not settings.columns:
@@ -138,17 +138,17 @@ def _read_grid(table: Table, notes: list[str]) -> StoredGrid:
         values = np.vstack([[np.nan, *table.part(0, 1).numbers()[0]], table.part(1, 0).numbers()])
     else:
         values = table.numbers()
-    top, left = large and _is_ruler(values[:3, 1:]), large and _is_ruler(values[1:, :3].T)
+    top, left = large and _is_index_line(values[:3, 1:]), large and _is_index_line(values[1:, :3].T)
     if large and np.isnan(values[0, 0]) and _step(values[0, 1:]) and _step(values[1:, 0]):
         top = left = True
     if labelled and not (top or left):
         values = table.numbers()  # the word labels nothing, so it is judged as any other cell
     heights, voids = table.as_grid(values, top, left)
     notes += voids + ([f"the headings are left out: {', '.join(table.header):.80}"] if table.header else [])
-    grid = held_grid("text grid", heights)
+    grid = in_memory_grid("text grid", heights)
     x, y = values[0, 1:], values[1:, 0]
     if top and left and not (_step(x) == _step(y) == 1 and x[0] in (0, 1)):
-        grid.transform = upright(x[0], y[0], _step(x), _step(y))
+        grid.transform = grid_transform(x[0], y[0], _step(x), _step(y))
         grid.notes.append("The first row and column are taken as the cells' x and y.")
     elif top or left:
         lines = " and ".join(name for name, ruled in (("row", top), ("column", left)) if ruled)
@@ -162,7 +162,7 @@ def _step(line: Floats) -> float:
     return float(step) if np.allclose(np.diff(line), step, rtol=0.02, atol=0) else 0.0
 
 
-def _is_ruler(lines: Floats) -> bool:
-    """Whether the first of three lines rises evenly and is far more unlike the second than the second is the third."""
+def _is_index_line(lines: Floats) -> bool:
+    """Whether the first of three lines is an index: evenly spaced, and unlike the other two, which are alike."""
     first, second = np.nan_to_num(np.abs(np.diff(lines, axis=0))).mean(axis=1)
     return bool(_step(lines[0]) and first > 5 * second and not np.isclose(_step(lines[1]), _step(lines[0])))

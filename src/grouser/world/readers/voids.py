@@ -9,8 +9,8 @@ from grouser.support.arrays import Array
 _HUGE = 1e20  # float32's limits, ISIS's special pixels and netCDF's fill value lie beyond
 _CUSTOMARY = (-(2**31), -9999999, -999999, -99999, *range(-32768, -32763), -9999.9, -9999, -999.9, -999)
 _CUSTOMARY += (9999, 32767, 65535, 99999, 999999, 2**31 - 1)
-_LEAST_GAP = 100.0  # between a sentinel and the nearest real value
-_MOST_SOLVED = 40_000  # voids that are filled by a direct solve; more are filled from a coarser grid
+_MIN_GAP = 100.0  # between a sentinel and the nearest real value
+_MAX_SOLVED = 40_000  # voids that are filled by a direct solve; more are filled from a coarser grid
 _SWEEPS = 8
 
 
@@ -33,7 +33,7 @@ def mark_sentinels(values: Array, given: Sequence[float] | None, notes: list[str
 
 
 def _find_sentinels(values: Array, scale: float) -> list[float]:
-    """Values that stand apart: a customary one by a quarter of the others' range, any other by five times it."""
+    """No-data values: extremes beyond a gap of 1/4 of the others' range if customary, or else 5 times it."""
     rest = values[np.isfinite(values)]
     found: list[float] = []
     customary = np.array(_CUSTOMARY, values.dtype)
@@ -56,7 +56,7 @@ def _stands_apart(value: float, others: Array, customary: bool, scale: float) ->
     low, high = float(others.min()), float(others.max())
     gap = max(low - value, value - high)
     # Any other value may be the flat top of a block, so its gap is judged in metres.
-    if gap * (1.0 if value == 0 or (customary and value < 0) else scale) <= _LEAST_GAP:
+    if gap * (1.0 if value == 0 or (customary and value < 0) else scale) <= _MIN_GAP:
         return False
     if customary and (value < 0 or high > low):
         return gap > (high - low) / 4
@@ -65,9 +65,9 @@ def _stands_apart(value: float, others: Array, customary: bool, scale: float) ->
 
 
 def fill_voids(heights: Array) -> None:
-    """Replace NaN by the membrane that spans each hole: every filled cell is the mean of its neighbours."""
+    """Fill NaN cells by solving Laplace's equation: every filled cell is the mean of its neighbours."""
     voids = np.isnan(heights)
-    if (count := np.count_nonzero(voids)) > _MOST_SOLVED and min(heights.shape) >= 4:
+    if (count := np.count_nonzero(voids)) > _MAX_SOLVED and min(heights.shape) >= 4:
         _fill_from_coarser(heights, voids)
     elif count:
         _solve(heights, voids)

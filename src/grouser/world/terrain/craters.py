@@ -22,7 +22,7 @@ RIM_TO_DEPTH = 0.2  # assumed: a fresh rim is 0.04 D high, and wears down with t
 _OUT_OF_ROUND = 0.035
 
 
-class Crater(NamedTuple):
+class CraterShape(NamedTuple):
     x: float
     y: float
     diameter: float  # rim to rim
@@ -49,14 +49,14 @@ def craters_in_cell(octave: Record, column: int, row: int) -> int:
 
 
 @kernel
-def crater_in_cell(octave: Record, column: int, row: int, index: int) -> Crater:
+def crater_in_cell(octave: Record, column: int, row: int, index: int) -> CraterShape:
     """One crater of a cell. Its depth is zero if its size is outside the limits."""
     key = child_key(cell_key(octave.salt, column, row), index)
     diameter = octave.diameter / math.sqrt(1.0 - 0.75 * fraction(key, 2))
-    looks = child_key(key, 0)
-    depth = diameter * _depth_ratio(fraction(looks, 0)) if octave.smallest <= diameter < octave.largest else 0.0
+    shape_key = child_key(key, 0)
+    depth = diameter * _depth_ratio(fraction(shape_key, 0)) if octave.smallest <= diameter < octave.largest else 0.0
     x, y = (column + fraction(key, 0)) * octave.cell, (row + fraction(key, 1)) * octave.cell
-    return Crater(x, y, diameter, depth, child_key(looks, 0))
+    return CraterShape(x, y, diameter, depth, child_key(shape_key, 0))
 
 
 @kernel
@@ -72,7 +72,7 @@ def _depth_ratio(youth: float) -> float:
 
 
 @kernel
-def crater_height(crater: Crater, x: float, y: float) -> float:
+def crater_height(crater: CraterShape, x: float, y: float) -> float:
     """What a crater adds to the ground, at ρ radii from its centre.
 
     The bowl is rim − depth (1 − ρ²) and the ejecta are rim (2 − ρ)³. The surface is the lower of the two, and their

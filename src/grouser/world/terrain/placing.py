@@ -63,7 +63,7 @@ class _Meshes:
     def _make(self, path: Path, place: PlacedSettings) -> tuple[Floats, Array, list[Floats]]:
         from grouser.world.readers.meshes import read_mesh
         from grouser.world.readers.points import turn_upright
-        from grouser.world.terrain.pieces import convex_pieces
+        from grouser.world.terrain.convex_decomposition import convex_pieces
 
         vertices, triangles = read_mesh(path)
         if not len(triangles):

@@ -60,12 +60,12 @@ def lay_rock(surface: Surface, x: float, y: float, diameter: float, key: np.uint
     east, west = surface_height(surface, x + half, y, 0.0), surface_height(surface, x - half, y, 0.0)
     north, south = surface_height(surface, x, y + half, 0.0), surface_height(surface, x, y - half, 0.0)
     up = unit((west - east, south - north, diameter))
-    looks = child_key(key, 1)
-    heading = 2 * math.pi * fraction(looks, 0)
+    shape_key = child_key(key, 1)
+    heading = 2 * math.pi * fraction(shape_key, 0)
     level = (math.cos(heading), math.sin(heading), 0.0)
     along = unit(combine(1.0, level, -dot(level, up), up))
     across = cross(up, along)
-    tallness = 0.8 + 0.4 * fraction(looks, 1)
+    tallness = 0.8 + 0.4 * fraction(shape_key, 1)
     for i in range(3):
         rock.matrix[3 * i] = diameter * along[i]
         rock.matrix[3 * i + 1] = diameter * across[i]
@@ -73,7 +73,7 @@ def lay_rock(surface: Surface, x: float, y: float, diameter: float, key: np.uint
     rock.position[0], rock.position[1], rock.position[2] = x, y, 0.25 * (east + west + north + south)
     rock.diameter = diameter
     rock.reach = ROCK_REACH * diameter
-    rock.shape = int(fraction(looks, 2) * ROCK_SHAPES)
+    rock.shape = int(fraction(shape_key, 2) * ROCK_SHAPES)
     rock.owner = -1
     rock.key = key
 

@@ -8,7 +8,7 @@ import numpy as np
 from grouser.support.arrays import Array, Floats, Record, Records, record_type, records
 from grouser.support.jit import kernel
 from grouser.support.vectors import clamp
-from grouser.world.terrain.craters import CRATER, Crater, crater_height, crater_octaves, octave_height
+from grouser.world.terrain.craters import CRATER, CraterShape, crater_height, crater_octaves, octave_height
 from grouser.world.terrain.elevation import Elevation
 from grouser.world.terrain.noise import noise_height, noise_octaves
 from grouser.world.terrain.settings import TerrainSettings
@@ -68,7 +68,7 @@ def surface_height(surface: Surface, x: float, y: float, finest: float) -> float
         if octave.diameter >= finest:
             height += octave_height(octave, x, y)
     for placed in surface.placed_craters:
-        height += crater_height(Crater(placed.x, placed.y, placed.diameter, placed.depth, np.uint64(0)), x, y)
+        height += crater_height(CraterShape(placed.x, placed.y, placed.diameter, placed.depth, np.uint64(0)), x, y)
     return height
 
 
@@ -82,7 +82,7 @@ def surface_heights(surface: Surface, x: Floats, y: Floats, finest: float, out: 
 def base_height(base: Record, grid: Array, x: float, y: float) -> float:
     """Catmull-Rom interpolation: through every cell's height, with a continuous slope.
 
-    Beyond the edge, the grid's mirror image fades into a plain. Its edge, drawn out, would be ridges to the horizon.
+    Beyond the edge, the grid's mirror image fades into a plain. Extending the edge would make ridges to the horizon.
     """
     height = base.datum + base.gradient * x
     if grid.size == 0:
@@ -102,7 +102,7 @@ def base_height(base: Record, grid: Array, x: float, y: float) -> float:
 
 @kernel
 def _mirrored(place: float, cells: int) -> tuple[float, float]:
-    """Where a place is read along one axis of the grid, and the share of the relief that is left there."""
+    """The mirrored coordinate along one axis of the grid, and the fraction of the relief that remains there."""
     nearest = clamp(place, 1.0, cells - 2.000001)
     beyond = min(abs(place - nearest) / (cells - 3.0), 1.0)
     return clamp(2.0 * nearest - place, 1.0, cells - 2.000001), 1.0 - beyond * beyond * (3.0 - 2.0 * beyond)

@@ -22,8 +22,8 @@ _LARGEST_DEGREE_CELL = 0.01  # a smaller cell with no unit, far from the origin,
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """Pixels are (column, row), counted from the outer corner of the first cell."""
+class Georeference:
+    """Maps pixels to the file's coordinates. A pixel is (column, row), from the first cell's outer corner."""
 
     shape: tuple[int, int]  # rows, columns
     transform: Floats  # 2 x 3, from pixels to the file's x and y
@@ -55,7 +55,7 @@ class Frame:
     def from_degrees(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
         assert self.globe
         x, y = self.globe.to_map(longitude, latitude)
-        if self.globe.in_degrees:  # take the turn of the globe that the file is on
+        if self.globe.in_degrees:  # unwrap the longitude to within 180° of the file's middle
             middle = self.to_map(np.divide(self.shape[::-1], 2))[0]
             x = (np.asarray(x) - middle + 180) % 360 - 180 + middle
         with np.errstate(invalid="ignore"):
@@ -87,14 +87,16 @@ class Frame:
         return abs((first[1] - last[1]) % 360 * columns / 360 - 1) < 0.1
 
 
-def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName | None, notes: list[str]) -> Frame:
+def find_georef(
+    grid: StoredGrid, settings: TerrainSettings, planet: PlanetName | None, notes: list[str]
+) -> Georeference:
     """`planet` is the scenario's, which gives the radius for a grid in degrees that names no body."""
     given = None if grid.from_points else settings.cell_size
     if grid.transform is None:
         assert given
         transform = np.array([[given[0], 0, 0], [0, -given[1], given[1] * grid.shape[0]]])
         length_unit: str | None = None if settings.units == "deg" else settings.units
-        return Frame(grid.shape, transform, transform[:, :2], planet=grid.planet, length_unit=length_unit)
+        return Georeference(grid.shape, transform, transform[:, :2], planet=grid.planet, length_unit=length_unit)
     transform = grid.transform
     if not np.isfinite(transform).all() or np.linalg.det(transform[:, :2]) == 0:
         raise InputError("its georeferencing gives the cells no size; export it again")
@@ -132,7 +134,7 @@ def find_frame(grid: StoredGrid, settings: TerrainSettings, planet: PlanetName |
         )
     vertical = next((axis.unit_name for axis in crs.axis_info if axis.direction == "up"), "") if crs else ""
     length_unit = None if unit == "deg" else unit
-    return Frame(
+    return Georeference(
         grid.shape, transform, steps, globe, bool(given), grid.planet or body, radius, length_unit, unit_named(vertical)
     )
 
@@ -188,7 +190,7 @@ def _check_not_degrees(shape: tuple[int, int], transform: Floats) -> None:
 
 
 def _globe(crs: Any, grid: StoredGrid, unit: str | None, notes: list[str]) -> Globe | None:
-    """None for a tag that cannot be true: tools that insist on one get a made-up one for a local grid."""
+    """The file's `Globe`, or None if its CRS cannot be right, as when a tool invented one for a local grid."""
     from pyproj.exceptions import ProjError
 
     assert grid.transform is not None

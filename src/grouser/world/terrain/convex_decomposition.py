@@ -1,4 +1,4 @@
-"""Cuts a mesh into convex pieces to collide as. Only its surface is used, so it need not be watertight.
+"""Approximate convex decomposition of a mesh, for collisions. Only its surface is used, so it need not be watertight.
 
 Each connected part starts as one piece. The piece whose hull strays farthest from its triangles is cut in two along an
 axis, and so on until all fit or there are too many.
@@ -19,7 +19,7 @@ from grouser.support.spheres import sphere_directions
 from grouser.world.terrain.obstacles import MAX_VERTICES
 
 MAX_CUTS = 128
-_MOST_PARTS = 500  # a mesh in more parts than this is cut up as a whole
+_MAX_PARTS = 500  # a mesh in more parts than this is cut up as a whole
 _TOLERANCE = 0.03  # of a part's size,
 _TOLERANCE_LIMITS = 0.01, 0.04  # within these, in metres: a wheel does not care how large the whole is
 _SKIN = 0.001  # m by which a flat piece is thickened to each side
@@ -53,7 +53,7 @@ def convex_pieces(vertices: Floats, triangles: Array) -> tuple[list[Floats], flo
 
 
 def _parts(vertices: Floats, triangles: Array) -> list[Floats]:
-    """Corners that coincide count as joined, since STL files and seams in a texture repeat them."""
+    """The mesh's connected components. Coincident vertices are joined, as STL files and texture seams repeat them."""
     joined = np.unique(np.round(vertices, 5), axis=0, return_inverse=True)[1].ravel()[triangles]
     edges = coo_array(
         (np.ones(joined.size), (joined.ravel(), np.roll(joined, 1, axis=1).ravel())), (len(vertices),) * 2
@@ -61,17 +61,17 @@ def _parts(vertices: Floats, triangles: Array) -> list[Floats]:
     labels = connected_components(edges, directed=False)[1][joined[:, 0]]
     parts = np.unique(labels)
     return (
-        [vertices[triangles[labels == part]] for part in parts] if len(parts) <= _MOST_PARTS else [vertices[triangles]]
+        [vertices[triangles[labels == part]] for part in parts] if len(parts) <= _MAX_PARTS else [vertices[triangles]]
     )
 
 
 def _piece(corners: Floats, cuts: tuple[tuple[int, float], ...], tolerance: float) -> _Piece:
-    """The misfit is how deep the surface dips under the hull, or how far the hull spans over nothing."""
+    """Make a piece. Its misfit is how far the surface lies below the hull, or the hull from any surface."""
     hull = _few_point_hull(corners)
     surface = _samples(corners, _SURFACE_SAMPLES)
     depths = np.abs((surface @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1))
     places, misfits = [surface], [depths]
-    # Faces underneath, and those that a cut made, span over nothing and harm nothing.
+    # Skip the faces underneath and those that a cut made: it does no harm that they cover no surface.
     faces = hull.points[hull.simplices[hull.equations[:, 2] > -0.7]]
     for axis, place in cuts:
         faces = faces[np.abs(faces[:, :, axis] - place).max(axis=1) > tolerance / 2]
@@ -123,7 +123,7 @@ def _few_point_hull(corners: Floats) -> ConvexHull:
 
 
 def _halves(piece: _Piece) -> list[_Piece]:
-    """Of the cuts through the worst place and across the longest side, the one whose hulls enclose the least."""
+    """Cut a piece in two. Of cuts through the worst point or across the longest side, take the least hull volume."""
     low, high = piece.corners.min(axis=(0, 1)), piece.corners.max(axis=(0, 1))
     longest, inset = int((high - low).argmax()), 0.1 * (high - low)
     cuts = [(longest, float((low + high)[longest] / 2))]
