@@ -73,7 +73,7 @@ def test_a_schedule_is_carried_out_with_its_stays(guide):
 
 def test_a_divergence_is_reported_and_a_checkpoint_leads_out_of_it(guide):
     guidance = guide()
-    guidance._session.simulation.scene.first.engine.data.qvel[0] = math.inf
+    guidance.session.simulation.scene.first.engine.data.qvel[0] = math.inf
     with pytest.raises(GrouserError, match="diverged"):
         guidance.wait(1)
     assert guidance.view.activity == "diverged"

@@ -55,10 +55,8 @@ def camera(
     settings = load_scenario(None, {"rover.model": rover} | parse_overrides(assignments)).rover
     description = load_rover(settings)
     names = choose_cameras(description, name, bool(right) if pictures else None)
-    described, target = (
-        [description.cameras[one] for one in names],
-        Chessboard.parse(board, 0.025 if square is None else square),
-    )
+    described = [description.cameras[one] for one in names]
+    target = Chessboard.parse(board, 0.025 if square is None else square)
     if pictures:
         lefts = list_pictures(pictures)
         taken = read_views(pair_up(lefts, list_pictures(right)) if right else [(file,) for file in lefts])

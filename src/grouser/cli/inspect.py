@@ -66,11 +66,8 @@ def _kind(file: str) -> str:
     path = user_path(file)
     if os.path.isfile(path) and path.suffix.lower() == ".toml":
         keys = set(map(fold_key, read_toml(path)))
-        return (
-            "rover"
-            if len(keys & RoverDesign.model_fields.keys()) > len(keys & Scenario.model_fields.keys())
-            else "scenario"
-        )
+        is_rover = len(keys & RoverDesign.model_fields.keys()) > len(keys & Scenario.model_fields.keys())
+        return "rover" if is_rover else "scenario"
     if os.path.isfile(path):
         return "rover" if is_model_file(path) else "terrain"
     if os.path.isfile(path / "scenario.toml"):

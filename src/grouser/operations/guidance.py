@@ -55,7 +55,8 @@ class Guidance:
     ) -> None:
         if not isinstance(scenario, Scenario):
             raise InputError(f"Guidance needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
-        self._session = session = GuidedSession(scenario, Path(out) if out else None, save)
+        #: For Grouser's own console. It is not part of the public API.
+        self.session = session = GuidedSession(scenario, Path(out) if out else None, save)
         self.scenario, self.operator = scenario, operator
         self.description = session.simulation.rover.description
         #: The mode that was last ordered.
@@ -71,54 +72,49 @@ class Guidance:
         session.exchange()
         session.checkpoint("Start", "start")
 
-    @property
-    def session(self) -> GuidedSession:
-        """For Grouser's own console. It is not part of the public API."""
-        return self._session
-
     # What the operator sees.
 
     @property
     def time(self) -> float:
-        return self._session.simulation.time
+        return self.session.simulation.time
 
     @property
     def view(self) -> OperatorView:
-        return self._session.traffic.view
+        return self.session.traffic.view
 
     @property
     def goal(self) -> Point | None:
-        return self._session.traffic.goal
+        return self.session.traffic.goal
 
     @property
     def radio(self) -> RadioSettings:
-        return self._session.traffic.radio.settings
+        return self.session.traffic.radio.settings
 
     @property
     def ghost(self) -> PredictedPose:
-        return self._predictor.predict(self.view, self._session.traffic.pending, self.time + self.radio.delay)
+        return self._predictor.predict(self.view, self.session.traffic.pending, self.time + self.radio.delay)
 
     @property
     def cameras(self) -> tuple[str, ...]:
-        return self._session.previews.cameras
+        return self.session.previews.cameras
 
     @checked
     def watch(self, cameras: tuple[str, ...], rate: Annotated[float, Field(gt=0, le=1000)] = 10.0) -> None:
         """Have these cameras' pictures sent into `view.pictures`, `rate` a second if the link can carry them."""
-        self._session.previews.watch(cameras, rate)
-        self._session.exchange()
+        self.session.previews.watch(cameras, rate)
+        self.session.exchange()
 
     def similar_cases(self, most: int = 3) -> list[Row]:
         """The past decisions that are most like the waiting request, with how each ended."""
         if not (request := self.view.request):
             return []
-        setting = self.description.name, self._session.simulation.scene.ground.planet.name
+        setting = self.description.name, self.session.simulation.scene.ground.planet.name
         with History() as history:
             return history.similar(request.kind, request.subject, request.measurements, *setting, most)
 
     def seen_from_orbit(self) -> dict[str, float]:
         """The terrain model's `slope` and tallest rock `height` at the obstacle that the rover is asking about."""
-        request, simulation = self.view.request, self._session.simulation
+        request, simulation = self.view.request, self.session.simulation
         if not request or request.kind != "obstacle":
             return {}
         limits = Limits.of(self.description, simulation.rover.gravity)
@@ -141,7 +137,7 @@ class Guidance:
     @checked
     def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> OperatorView:
         """Advance the physics by this many steps."""
-        return self.wait(steps * self._session.simulation.scene.first.engine.step)
+        return self.wait(steps * self.session.simulation.scene.first.engine.step)
 
     # Driving.
 
@@ -239,12 +235,12 @@ class Guidance:
     @checked
     def propose_schedule(self, tasks: Tasks | None = None) -> TaskSchedule:
         """The cheapest order of the tasks (by default the scenario's), from the rover's last known position."""
-        return self._session.scheduling_job(self.scenario.tasks if tasks is None else tasks, propose=True)()
+        return self.session.scheduling_job(self.scenario.tasks if tasks is None else tasks, propose=True)()
 
     @checked
     def score_schedule(self, tasks: Tasks) -> TaskSchedule:
         """Plan and cost the legs for the tasks in the given order."""
-        return self._session.scheduling_job(tasks, propose=False)()
+        return self.session.scheduling_job(tasks, propose=False)()
 
     @checked
     def carry_out(self, tasks: Tasks) -> None:
@@ -262,7 +258,7 @@ class Guidance:
     @property
     def adjustable(self) -> dict[str, float]:
         """The keys that `adjust` takes, with their present values."""
-        return self._session.adjustable()
+        return self.session.adjustable()
 
     @checked
     def adjust(self, changes: dict[str, Any]) -> None:
@@ -278,13 +274,13 @@ class Guidance:
     def set_radio(self, radio: RadioSettings) -> None:
         """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
         self._open_session().traffic.set_radio(RadioLink(radio, self.scenario.seed), self.time)
-        self._session.exchange()
+        self.session.exchange()
         self._log("change", f"Radio: {radio.preset}, {radio.delay:g} s each way", radio.model_dump())
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
         """Oldest first. One is made automatically at the start, at each request and every minute."""
-        return list(self._session.checkpoints)
+        return list(self.session.checkpoints)
 
     @checked
     def checkpoint(self, name: Name = "") -> Checkpoint:
@@ -298,7 +294,7 @@ class Guidance:
             raise InputError("go_back: that checkpoint is no longer kept; choose one of `checkpoints`")
         left = self.time
         self._open_session().go_back(found[0])
-        self.mode = self._session.ordered_mode()
+        self.mode = self.session.ordered_mode()
         self._log("rewind", f"Went back from {left:.1f} s to: {found[0].name}", {"from": left})
 
     # The record.
@@ -317,13 +313,13 @@ class Guidance:
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, at: TracebackType | None) -> None:
         if not self.summary:
-            self._session.run.__exit__(kind, error, at)
-            self.summary = self._session.run.summary
+            self.session.run.__exit__(kind, error, at)
+            self.summary = self.session.run.summary
 
     def _open_session(self) -> GuidedSession:
         if self.summary:
             raise GrouserError("the guided run is closed; make a new Guidance")
-        return self._session
+        return self.session
 
     def _log(self, kind: str, text: str, data: Any = None) -> None:
         self._open_session().run.journal.log(self.time, kind, text, data, self.operator)
@@ -335,16 +331,16 @@ class Guidance:
     def _checked_mode(self, mode: str) -> PilotMode:
         checked_mode = validate(Order, {"mode": str(mode)}, "guidance").mode or "manual"
         if checked_mode != "manual":
-            self._session.require_pilot()
+            self.session.require_pilot()
         return checked_mode
 
     def _set_destination(self, goal: Point, *others: Point) -> None:
-        self._session.require_pilot()
-        east, north = (size / 2 for size in self._session.simulation.scene.ground.size)
+        self.session.require_pilot()
+        east, north = (size / 2 for size in self.session.simulation.scene.ground.size)
         for x, y in (goal, *others):
             if abs(x) > east or abs(y) > north:
                 raise InputError(f"{wording.place((x, y))} is off the map; keep within ±{east:g} m and ±{north:g} m")
-        self._session.traffic.goal = goal
+        self.session.traffic.goal = goal
 
     def _record_route_choice(self, name: str, figures: dict[str, float], points: tuple[Point, ...], note: str) -> None:
         question = f"Which route to {wording.place(points[-1])}?"

@@ -82,9 +82,8 @@ class History:
         query = f"{_DECISIONS} WHERE kind = ? AND subject = ? AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
         cases = [_decision(row) for row in self._select(query, kind, subject, _MAX_COMPARED)]
         for case in cases:
-            setting = (1 if case["rover"] == rover else _OTHER_ROVER) * (
-                1 if case["planet"] == planet else _OTHER_PLANET
-            )
+            setting = 1 if case["rover"] == rover else _OTHER_ROVER
+            setting *= 1 if case["planet"] == planet else _OTHER_PLANET
             case["likeness"] = setting * likeness(measurements, case["measurements"])
         return sorted(cases, key=lambda case: -case["likeness"])[:most]
 

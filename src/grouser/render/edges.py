@@ -6,7 +6,7 @@ the run's two ends, and the pixels on either side are blended by how much of the
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, bits, first_lane, greater, inlined, lesser, load, magnitude, ramp
+from grouser.render.lanes import WIDTH, bits, fabs, first_lane, inlined, load, maximum, minimum, ramp
 from grouser.render.raster import Band
 from grouser.support.arrays import Array
 from grouser.support.jit import kernel
@@ -17,28 +17,28 @@ _BELOW, _RIGHT = 0, 1
 @kernel
 def find_edges(band: Band, last: int, edges: Array) -> None:
     """Mark the band's rows down to `last`, in int32 `edges` [below or right, row, span]: a bit for each pixel."""
-    stride, height = band.nearness.shape[1], edges.shape[1]
+    stride, height = band.inv_depth.shape[1], edges.shape[1]
     for y in range(band.top, last + 1):
         inside = 0 < y < height - 2
         for x in range(0, stride, WIDTH):
             at, column, below, right = (y - band.top) * stride + x, ramp() + x, 0, 0
             if inside:
-                below = _jumps(band.nearness, at, stride, y > band.top, y + 2 <= band.bottom) & bits(
+                below = _jumps(band.inv_depth, at, stride, y > band.top, y + 2 <= band.bottom) & bits(
                     column < band.width
                 )
-                right = _jumps(band.nearness, at, 1, at > 0, True) & bits((column > 0) & (column < band.width - 2))
+                right = _jumps(band.inv_depth, at, 1, at > 0, True) & bits((column > 0) & (column < band.width - 2))
             edges[_BELOW, y, x // WIDTH], edges[_RIGHT, y, x // WIDTH] = below, right
 
 
 @inlined
-def _jumps(nearness: Array, at: int, step: int, has_before: bool, has_after: bool) -> int:
-    """Inverse depth is linear over a plane, so a jump is a step that is far larger than one beside it."""
-    here, there = load(nearness, at), load(nearness, at + step)
-    excess = magnitude(there - here) - 0.01 * greater(here, there)
+def _jumps(inv_depth: Array, at: int, step: int, has_before: bool, has_after: bool) -> int:
+    """A bit mask of depth discontinuities: steps in inverse depth far larger than a neighbouring step."""
+    here, there = load(inv_depth, at), load(inv_depth, at + step)
+    excess = fabs(there - here) - 0.01 * maximum(here, there)
     if not bits(excess > 0.0):
         return 0
-    before, after = load(nearness, at - step * has_before), load(nearness, at + step * (1 + has_after))
-    beside = lesser(magnitude(here - before) + 1e9 * (not has_before), magnitude(after - there) + 1e9 * (not has_after))
+    before, after = load(inv_depth, at - step * has_before), load(inv_depth, at + step * (1 + has_after))
+    beside = minimum(fabs(here - before) + 1e9 * (not has_before), fabs(after - there) + 1e9 * (not has_after))
     return bits(excess > 3.0 * beside)
 
 

@@ -7,14 +7,14 @@ from grouser.render.lanes import (
     Lanes3,
     bits,
     element,
+    fabs,
     fetch,
     floats,
     floor,
-    greater,
     inlined,
     leading,
-    lesser,
-    magnitude,
+    maximum,
+    minimum,
     sqrt,
 )
 from grouser.support.arrays import Array
@@ -23,7 +23,7 @@ from grouser.support.arrays import Array
 @inlined
 def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
     """NaN becomes `low`, so that the result is safe to index with."""
-    return lesser(greater(a, low), high)
+    return minimum(maximum(a, low), high)
 
 
 @inlined
@@ -58,7 +58,7 @@ def transformed(matrix: Any, a: Any) -> Lanes3:
 
 @inlined
 def normalized(a: Lanes3) -> Lanes3:
-    return scaled(a, 1.0 / sqrt(greater(inner(a, a), 1e-30)))
+    return scaled(a, 1.0 / sqrt(maximum(inner(a, a), 1e-30)))
 
 
 @inlined
@@ -78,12 +78,12 @@ def crossed(a: Lanes3, b: Lanes3) -> Lanes3:
 def wave(turns: Lanes) -> Lanes:
     """Two parabolas, within 0.06 of sin(2π turns)."""
     turn = turns - floor(turns + 0.5)
-    return turn * (8.0 - 16.0 * magnitude(turn))
+    return turn * (8.0 - 16.0 * fabs(turn))
 
 
 @inlined
 def fetch_alike(table: Array, starts: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """`fetch` from float32, for starts that are nearly always the same in every lane."""
+    """`fetch` from float32, with a fast path for when every lane has the same index."""
     at = leading(starts)
     if bits(starts == at) != 0xFFFF:
         return fetch(table, starts)

@@ -1,4 +1,4 @@
-"""Sixteen numbers at a time, for kernels.
+"""SIMD vectors of sixteen numbers, for Numba kernels.
 
 `Lanes` holds 16 float32, int32 or bool values, and has NumPy's operators; a plain number stands for 16 copies of
 itself. LLVM maps it onto whatever vector registers the machine has. So a shader is written once, as if for a single
@@ -55,7 +55,7 @@ class _Model(models.PrimitiveModel):
 
 
 def _common(*kinds: Any) -> LanesType:
-    """The lanes that hold a mixture of lanes and plain numbers."""
+    """The common type of a mixture of lanes and scalars."""
     elements = [getattr(kind, "element", kind) for kind in kinds]
     if any(isinstance(element, types.Float) for element in elements):
         return _FLOATS
@@ -109,12 +109,12 @@ def _choice(sign: str) -> Callable[..., Any]:
     return lambda builder, is_float, a, b: builder.select(_comparison(sign)(builder, is_float, a, b), a, b)
 
 
-def lesser(a: Lanes, b: Lanes) -> Lanes:
+def minimum(a: Lanes, b: Lanes) -> Lanes:
     """The smaller in each lane, and `b` where `a` is NaN."""
     return min(b, a)
 
 
-def greater(a: Lanes, b: Lanes) -> Lanes:
+def maximum(a: Lanes, b: Lanes) -> Lanes:
     """The larger in each lane, and `b` where `a` is NaN."""
     return max(b, a)
 
@@ -134,8 +134,8 @@ for _name, _instructions in {
     _define(getattr(operator, f"__i{_name}__"), _arithmetic(*_instructions))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), _comparison(_sign), compares=True)
-_define(lesser, _choice("<"))
-_define(greater, _choice(">"))
+_define(minimum, _choice("<"))
+_define(maximum, _choice(">"))
 
 
 def _elementwise(name: str) -> Any:
@@ -153,7 +153,7 @@ def _conversion(wanted: LanesType) -> Any:
     return intrinsic(lambda typing, a: (wanted(a), emit))
 
 
-sqrt, floor, magnitude = _elementwise("sqrt"), _elementwise("floor"), _elementwise("fabs")
+sqrt, floor, fabs = _elementwise("sqrt"), _elementwise("floor"), _elementwise("fabs")
 #: Lanes of that type, from a number or from other lanes. `ints` rounds toward zero.
 floats, ints = _conversion(_FLOATS), _conversion(_INTS)
 
@@ -239,7 +239,7 @@ def _fenced(builder: Any, lanes: Any) -> Any:
 
 @intrinsic
 def fenced(typing: Any, lanes: Any) -> Any:
-    """The same lanes, though LLVM cannot merge how they were made with how they are used.
+    """An optimisation barrier: the same lanes, but LLVM cannot fuse their computation with their use.
 
     Round a `where`, it prevents a masked store and the joining of masks. Without AVX-512 both are slow.
     """
@@ -256,7 +256,7 @@ def _through_memory(builder: Any, lanes: Any) -> list[Any]:
 
 
 def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
-    """Sixteen fours as four sixteens, in eight shuffles that the fences keep LLVM from merging into slower ones."""
+    """Transpose 16 vectors of 4 into 4 of 16. The fences stop LLVM from merging the shuffles into slower ones."""
 
     def paired(a: Any, b: Any, order: tuple[int, ...]) -> Any:
         return _fenced(builder, _shuffle(builder, a, b, [start + i for start in range(0, WIDTH, 4) for i in order]))
@@ -274,7 +274,7 @@ def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
 
 @intrinsic
 def prefetch(typing: Any, array: Any, starts: Any) -> Any:
-    """Ask for the memory that a later `fetch` will read."""
+    """Prefetch the memory that a later `fetch` will read."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
@@ -310,7 +310,7 @@ def element(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def fetch(typing: Any, array: Any, starts: Any) -> Any:
-    """The four elements from each lane's own start, as four lanes. It costs less than one hardware gather."""
+    """Gather four consecutive elements from each lane's index, as four lanes. It is faster than a hardware gather."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         parts = [

@@ -10,7 +10,7 @@ from grouser.render.lanes import WIDTH
 from grouser.rovers.description import Shape
 from grouser.support.arrays import Array, Floats, Records, record_type
 
-#: A run of the library's blocks.
+#: A mesh is a range of the library's blocks.
 MESH = record_type(first="i8", count="i8")
 BLOCK = 3 * 6 * WIDTH  # numbers
 ROCK_LEVELS = 5  # of 20, 80, 320, 1280 and 5120 faces
@@ -29,7 +29,7 @@ class Library(NamedTuple):
 
 
 def make_library(meshes: list[Array]) -> Library:
-    """From what `in_blocks` gives for each mesh."""
+    """Pack meshes, each as `in_blocks` returns it, into one array."""
     counts = np.array([len(blocks) for blocks in meshes])
     return Library(np.array(list(zip(np.cumsum(counts) - counts, counts, strict=True)), MESH), np.concatenate(meshes))
 
@@ -111,7 +111,7 @@ def convex_mesh(points: Floats) -> Mesh:
 
 
 def creased(points: Floats, faces: Array) -> Mesh:
-    """Give each corner a normal: its vertex's mean one where the surface is smooth there, and else its face's."""
+    """Smooth shading with creases: a corner's normal averages only the faces at its vertex that are like its own."""
     own = np.repeat(_unit(_face_normals(points, faces)), 3, axis=0)
     vertex = faces.ravel()
     normals, left = own.copy(), np.arange(len(own))

@@ -1,4 +1,4 @@
-"""How each planet's soil, rocks and sky answer the Sun. Radiance is 1 for white paper that faces the Sun."""
+"""The reflectance of each planet's soil and rocks, and its sky. Radiance is 1 for white paper that faces the Sun."""
 
 import functools
 import math
@@ -83,32 +83,32 @@ def phase_table(planet: str) -> Array:
     f is Hapke's two-lobed Henyey-Greenstein function times his opposition surge, 1 + B₀ / (1 + tan(g / 2) / h), and is
     1 at 30°.
     """
-    looks = APPEARANCES[planet]
-    b, c, surge, width = looks.hapke
+    optics = APPEARANCES[planet]
+    b, c, surge, width = optics.hapke
     g = 2 * np.arcsin(np.linspace(0, 1, PHASES + 1))
     lobes = sum((1 + way * c) / 2 * (1 - b * b) / (1 - way * 2 * b * np.cos(g) + b * b) ** 1.5 for way in (1, -1))
     f = lobes * (1 + surge / (1 + np.tan(g / 2) / width))
     f /= np.interp(math.radians(30), g, f)
     a = np.degrees(g)
     # McEwen's polynomial turns negative near 104°, beyond the angles that it was fitted to.
-    share = looks.lunar_share * np.maximum(1 - 0.019 * a + 0.000242 * a**2 - 0.00000146 * a**3, 0)
+    share = optics.lunar_share * np.maximum(1 - 0.019 * a + 0.000242 * a**2 - 0.00000146 * a**3, 0)
     return np.column_stack([f, np.append(np.diff(f), 0), share, np.zeros_like(f)]).astype(np.float32)
 
 
 def make_lighting(planet: str, sun: Floats) -> Lighting:
-    looks, light = APPEARANCES[planet], np.zeros(1, LIGHT)
+    optics, light = APPEARANCES[planet], np.zeros(1, LIGHT)
     level, up = max(math.hypot(sun[0], sun[1]), 1e-6), max(sun[2], 0.0)
-    direct = math.exp(-looks.optical_depth / (up + 0.12))
+    direct = math.exp(-optics.optical_depth / (up + 0.12))
     daylight = max(sun[2] + 0.1, 0.0) ** 0.6  # twilight ends with the Sun 6° down
-    horizon, zenith = daylight * np.array(looks.horizon), daylight * np.array(looks.zenith)
+    horizon, zenith = daylight * np.array(optics.horizon), daylight * np.array(optics.zenith)
     skylight = 0.4 * horizon + 0.6 * zenith
-    groundlight = np.multiply(looks.soil, direct * (up + 0.03 * (sun[2] > -0.05)) + skylight)
+    groundlight = np.multiply(optics.soil, direct * (up + 0.03 * (sun[2] > -0.05)) + skylight)
     # Even level ground sees some sunlit slopes, and lenses scatter a little. A fifth is assumed.
     skylight += 0.2 * groundlight
-    values = {"sun": sun, "bearing": sun[:2] / level, "rise": sun[2] / level, "sunlight": direct, "soil": looks.soil}
+    values = {"sun": sun, "bearing": sun[:2] / level, "rise": sun[2] / level, "sunlight": direct, "soil": optics.soil}
     values |= {"skylight": skylight, "groundlight": groundlight, "horizon": horizon, "zenith": zenith}
-    values["backlight"] = -0.6 if looks.optical_depth else 1.6  # a sky is brightest round the Sun
-    values["diffuse"] = skylight[1] / (skylight[1] + direct * up + 1e-9) if looks.optical_depth else 0.0
-    for name, value in (values | {"haze_distance": looks.haze_distance}).items():
+    values["backlight"] = -0.6 if optics.optical_depth else 1.6  # a sky is brightest round the Sun
+    values["diffuse"] = skylight[1] / (skylight[1] + direct * up + 1e-9) if optics.optical_depth else 0.0
+    for name, value in (values | {"haze_distance": optics.haze_distance}).items():
         light[name] = value
     return Lighting(light, phase_table(planet))

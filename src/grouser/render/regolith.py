@@ -15,18 +15,18 @@ from grouser.render.lanemath import clip, mix, scramble, wave
 from grouser.render.lanes import (
     Lanes,
     bits,
+    fabs,
     fetch,
     floats,
     floor,
-    greater,
     inlined,
     ints,
-    magnitude,
+    maximum,
     prefetch,
     reinterpret,
     sqrt,
 )
-from grouser.render.soilmaps import GRAINS, HUMMOCKS, Soilmap, grains, hummocks
+from grouser.render.soilmaps import GRAINS, HUMMOCKS, SoilTexture, grains, hummocks
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 
@@ -64,7 +64,7 @@ def lit_textures(azimuth: float) -> Array:
     return textures
 
 
-def _light(soilmap: Soilmap, bearing: float) -> Array:
+def _light(soilmap: SoilTexture, bearing: float) -> Array:
     """[elevation, row, column]: brightness, for a Sun that is `bearing` anticlockwise from the texture's u."""
     margin, cos, sin = _SHADOW_STEPS[-1], math.cos(bearing), math.sin(bearing)
     padded = np.pad(soilmap.heights, margin, "wrap")
@@ -103,7 +103,7 @@ def place_layers(eye: Floats, seed: int, cratered: bool) -> Records:
 
 @inlined
 def elevation_step(sine: Lanes) -> Lanes:
-    """Where the Sun, at that sine above a slope, comes among the stored elevations."""
+    """The fractional index, among the stored elevations, of a Sun at that sine above the local slope."""
     step = floats(0.0)
     for i in range(len(ELEVATIONS) - 1):
         step += clip((sine - ELEVATIONS[i]) * (1 / (ELEVATIONS[i + 1] - ELEVATIONS[i])), 0.0, 0.9999)
@@ -111,11 +111,11 @@ def elevation_step(sine: Lanes) -> Lanes:
 
 
 @inlined
-def aim_samples(textures: Array, layers: Records, index: int, span: Record) -> None:
-    """Choose where a texture is to be read for the span's footprints, and ask for those texels."""
+def prepare_samples(textures: Array, layers: Records, index: int, span: Record) -> None:
+    """Compute the texture coordinates and mipmap levels for the span's pixels, and prefetch those texels."""
     layer, blur = layers[index], get2(span.blur)
     length = sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * (_FILTERED_LENGTH * layer.density)
-    level = clip(_log2(greater(get(span.width) * layer.density, length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01)
+    level = clip(_log2(maximum(get(span.width) * layer.density, length * (1 / _ANISOTROPY))), 0.0, _MIPMAPS - 0.01)
     # Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's.
     strength = layer.contrast * (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
     put(span.strength, strength)
@@ -139,7 +139,7 @@ def take_samples(textures: Array, index: int, span: Record) -> None:
     strength = get(span.strength)
     if bits(strength > 0.0):
         light = _filtered(textures, index, get2(span.texel), get2(span.apart), get(span.level), get(span.step))
-        put(span.grain, get(span.grain) * greater(mix(1.0, light * (1 / _MEAN), strength), 0.1))
+        put(span.grain, get(span.grain) * maximum(mix(1.0, light * (1 / _MEAN), strength), 0.1))
 
 
 @inlined
@@ -149,7 +149,7 @@ def _turned(layer: Record, a: tuple[Lanes, Lanes]) -> tuple[Lanes, Lanes]:
 
 @inlined
 def _log2(a: Lanes) -> Lanes:
-    """Exact at powers of two, and straight between them."""
+    """A fast piecewise-linear log2, exact at powers of two."""
     return floats(reinterpret(a)) * 2.0**-23 - 127.0
 
 
@@ -174,9 +174,9 @@ def _filtered(
     """Two samples along the footprint in the finer of two mipmaps, and one in the coarser."""
     finer = ints(level)
     light = _sample(textures, layer, at[0] + apart[0], at[1] + apart[1], finer, step)
-    if bits(magnitude(apart[0]) + magnitude(apart[1]) > 0.0):
+    if bits(fabs(apart[0]) + fabs(apart[1]) > 0.0):
         light = 0.5 * (light + _sample(textures, layer, at[0] - apart[0], at[1] - apart[1], finer, step))
-    share = clip(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # most pixels so do without the coarser
+    share = clip(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # a narrow blend, so that most pixels skip the coarser
     if bits(share > 0.0):
         light = mix(light, _sample(textures, layer, at[0], at[1], finer + 1, step), share)
     return light

@@ -14,7 +14,7 @@ from grouser.render.raster import Band, clear
 from grouser.render.regolith import lit_textures, place_layers
 from grouser.render.rovershadow import RoverShadowMap
 from grouser.render.scenery import Scenery
-from grouser.render.shading import Stage, shade, write_depth, write_labels
+from grouser.render.shading import ShadingInputs, shade, write_depth, write_labels
 from grouser.render.shadows import (
     Casters,
     choose_solids,
@@ -59,7 +59,7 @@ class _Listing(NamedTuple):
     patches: Records
     facets: int
     shadows: int
-    stage: Stage | None
+    stage: ShadingInputs | None
 
 
 class Renderer:
@@ -142,8 +142,8 @@ class Renderer:
 
     def _draw_band(self, listing: _Listing, out: Rendering, edges: Array, worker: int, top: int, bottom: int) -> None:
         pinhole, views, tracks, patches, facets, shadows, stage = listing
-        nearness, owners, sunlight = self._buffer("band", worker, (3, BAND_ROWS + 1, pinhole.stride))
-        band = Band(nearness, owners.view(np.int32), sunlight, pinhole.width, top, bottom)
+        inv_depth, ids, sunlight = self._buffer("band", worker, (3, BAND_ROWS + 1, pinhole.stride))
+        band = Band(inv_depth, ids.view(np.int32), sunlight, pinhole.width, top, bottom)
         lapping = band._replace(bottom=min(bottom + 1, pinhole.height - 1))  # for the outlines along its last row
         with self.stopwatch("rasterise"):
             clear(lapping)
@@ -152,7 +152,7 @@ class Renderer:
             if out.depth is not None:
                 write_depth(band, out.depth)
             if out.labels is not None:
-                write_labels(band, views, self._facets.looks, tracks, out.labels)
+                write_labels(band, views, self._facets.attributes, tracks, out.labels)
         if stage:
             with self.stopwatch("edges"):
                 find_edges(lapping, bottom, edges)
@@ -162,12 +162,12 @@ class Renderer:
                 spans = self._buffer("spans", worker, (SPANS * SPAN.itemsize // 4,)).view(SPAN)
                 shade(band, stage, spans, out.radiance)
 
-    def _stage(self, views: Records, tracks: Tracks) -> Stage:
+    def _stage(self, views: Records, tracks: Tracks) -> ShadingInputs:
         eye = views[0]["eye"]
         layers = place_layers(eye, self._ground.seed, cratered=len(self._ground.surface.craters) > 0)
         textures = lit_textures(_stepped(self._azimuth_deg, _GRAIN_STEP_DEG)), layers
-        tables = self._tiles.texels, self._patches.maps, self._facets.looks
-        return Stage(views, self._lighting, *tables, *textures, tracks, self._rover_shadow.seen_from(eye))
+        tables = self._tiles.texels, self._patches.maps, self._facets.attributes
+        return ShadingInputs(views, self._lighting, *tables, *textures, tracks, self._rover_shadow.seen_from(eye))
 
     def _choose(self, views: Records, field: Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)

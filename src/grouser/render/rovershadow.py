@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, moved, transformed
-from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, greater, inlined, ints, where
+from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, inlined, ints, maximum, where
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
@@ -22,14 +22,14 @@ PLACEMENT = record_type(matrix=("f4", 9), origin=("f4", 3), distance="f4", densi
 
 
 class RoverShadow(NamedTuple):
-    nearness: Array  # float32 [row, column]
+    inv_depth: Array  # float32 [row, column]
     placement: Records  # one PLACEMENT
 
 
 class RoverShadowMap:
     def __init__(self) -> None:
-        nearness = np.zeros((SIZE, SIZE), np.float32)
-        self._band = Band(nearness, np.zeros((SIZE, SIZE), np.int32), nearness, SIZE, 0, SIZE - 1)
+        inv_depth = np.zeros((SIZE, SIZE), np.float32)
+        self._band = Band(inv_depth, np.zeros((SIZE, SIZE), np.int32), inv_depth, SIZE, 0, SIZE - 1)
         self._middle, self._axes, self._radius = np.zeros(3), np.eye(3), 1.0
 
     def draw(self, library: Library, parts: Records, sun: Floats, scratch: Facets) -> None:
@@ -50,11 +50,11 @@ class RoverShadowMap:
         matrix = self._axes * [[density], [density], [1.0]]
         origin = matrix @ (eye - self._middle) + (SIZE / 2, SIZE / 2, 0.0)
         placement = np.array([(matrix.ravel(), origin, _DISTANCE * self._radius, density)], PLACEMENT)
-        return RoverShadow(self._band.nearness, placement)
+        return RoverShadow(self._band.inv_depth, placement)
 
 
 @inlined
-def rover_sunlight(nearness: Array, placement: Record, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
+def rover_sunlight(inv_depth: Array, placement: Record, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
     """How far points are clear of the rover's shadow, in penumbra widths. Those on the rover itself are `lifted`."""
     point = moved(point, normal, where(lifted, 2.5 / placement.density, 0.0))
     u, v, depth = moved(placement.origin, transformed(placement.matrix, point), 1.0)
@@ -63,15 +63,15 @@ def rover_sunlight(nearness: Array, placement: Record, point: Lanes3, normal: La
         return floats(CLEAR)
     u, v = clip(u, 1.0, SIZE - 3.0), clip(v, 1.0, SIZE - 3.0)
     column, row = ints(u), ints(v)
-    own = 1.0 / greater(placement.distance + depth - where(lifted, 1.5 / placement.density, 0.0), 1e-3)
+    own = 1.0 / maximum(placement.distance + depth - where(lifted, 1.5 / placement.density, 0.0), 1e-3)
     across, along = _spline(u - column), _spline(v - row)
     covered = floats(0.0)
     for j in range(4):
-        texels = fetch(nearness, (row + (j - 1)) * SIZE + (column - 1))
+        texels = fetch(inv_depth, (row + (j - 1)) * SIZE + (column - 1))
         for i in range(4):
             covered += where(texels[i] > own, across[i] * along[j], 0.0)
     # The spline blurs an edge over 2 texels. Near the rover the true penumbra is narrower than that.
-    sharpness = clip(2.0 / greater(depth * (SUN_WIDTH * placement.density), 0.1), 1.02, 1.6)
+    sharpness = clip(2.0 / maximum(depth * (SUN_WIDTH * placement.density), 0.1), 1.02, 1.6)
     clear_by = 0.5 - covered
     return where(inside & (covered > 0.0), clear_by * sharpness * (1.0 + 4.0 * clear_by * clear_by), CLEAR)
 

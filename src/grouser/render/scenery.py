@@ -20,7 +20,7 @@ from grouser.render.meshes import (
     simplified,
 )
 from grouser.render.photometry import APPEARANCES
-from grouser.render.shadows import CASTER, MOST_CAPS, Casters, make_casters
+from grouser.render.shadows import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records, records
@@ -115,7 +115,7 @@ class Scenery:
                     shapes += [] if points is None else [points - middle]
         size = max(map(len, shapes), default=1)
         points = np.array([np.resize(shape, (size, 3)) for shape in shapes]).reshape(-1, size, 3)
-        faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MOST_CAPS, 4)
+        faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MAX_CAPS, 4)
         return make_casters(records(SOLID, solids), records(CASTER, casters), points, faces)
 
     def _rock_range(self, index: int) -> float:
@@ -139,7 +139,7 @@ class Scenery:
         solids["color"] = np.outer(0.75 + 0.5 * (found["key"] % 251) / 251, self._rock_color)
         solids["stone"] = 1 + (found["key"] % 4099) / 80
         casters["shape"], casters["owner"] = found["shape"], np.arange(len(found))
-        return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MOST_CAPS, 4)))
+        return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MAX_CAPS, 4)))
 
 
 def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[tuple[list[Mesh], list[Floats]]]:
@@ -159,7 +159,7 @@ def _centered(mesh: Mesh) -> tuple[Mesh, Floats]:
 
 def _few_faces(points: Floats) -> Floats:
     """The planes of a box or the like, and zeros for a solid with more faces."""
-    planes, faces = np.unique(hull(points)[1].round(6) + 0.0, axis=0), np.zeros((MOST_CAPS, 4))
-    if len(planes) <= MOST_CAPS:
+    planes, faces = np.unique(hull(points)[1].round(6) + 0.0, axis=0), np.zeros((MAX_CAPS, 4))
+    if len(planes) <= MAX_CAPS:
         faces[: len(planes)] = planes
     return faces

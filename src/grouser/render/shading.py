@@ -1,4 +1,4 @@
-"""From what each pixel sees to its radiance, depth and class."""
+"""Deferred shading: from the depth and ID buffers to each pixel's radiance, depth and class."""
 
 from typing import NamedTuple
 
@@ -13,11 +13,11 @@ from grouser.render.lanes import (
     bits,
     fetch,
     floats,
-    greater,
     inlined,
     ints,
-    lesser,
     load,
+    maximum,
+    minimum,
     ramp,
     sqrt,
     store,
@@ -26,11 +26,11 @@ from grouser.render.lanes import (
 )
 from grouser.render.photometry import PHASES, Lighting
 from grouser.render.raster import Band
-from grouser.render.regolith import aim_samples, elevation_step, take_samples
+from grouser.render.regolith import elevation_step, prepare_samples, take_samples
 from grouser.render.rovershadow import RoverShadow, rover_sunlight
 from grouser.render.shadows import SUN_WIDTH
 from grouser.render.solids import (
-    LOOKS,
+    ATTRIBUTES,
     NORMAL_X_AND_RED,
     NORMAL_Y_AND_GREEN,
     NORMAL_Z_AND_BLUE,
@@ -51,14 +51,14 @@ _LABELLED_RUT = 0.001  # m deep
 _ROUGH_VIEW = 0.4  # added to μ: rough ground shows its near faces, and is never seen edge on. Assumed.
 
 
-class Stage(NamedTuple):
-    """All that shading reads."""
+class ShadingInputs(NamedTuple):
+    """Everything that the shader reads, other than the band's own buffers."""
 
     views: Records
     lighting: Lighting
     texels: Array
     maps: Array
-    looks: Array
+    attributes: Array
     textures: Array
     layers: Records
     tracks: Tracks
@@ -66,26 +66,27 @@ class Stage(NamedTuple):
 
 
 @kernel
-def shade(band: Band, stage: Stage, spans: Records, radiance: Array) -> None:
+def shade(band: Band, inputs: ShadingInputs, spans: Records, radiance: Array) -> None:
     """Write the band's rows of `radiance` [channel, row, column], which has one channel or three.
 
     It goes down columns of spans, since the rows above and below a pixel read the same texels as it does.
     """
-    view, light, stride = stage.views[0], stage.lighting.light[0], radiance.shape[2]
+    view, light, stride = inputs.views[0], inputs.lighting.light[0], radiance.shape[2]
     for top in range(band.top, band.bottom + 1, len(spans)):
         for x in range(0, stride, WIDTH):
             rows, first = range(min(len(spans), band.bottom + 1 - top)), (top - band.top) * stride + x
             seen = soil = 0
             for i in rows:
-                seen |= 0xFFFF ^ bits(load(band.owners, first + i * stride) == 0)
-                soil |= bits(load(band.owners, first + i * stride) > 0)
+                seen |= 0xFFFF ^ bits(load(band.ids, first + i * stride) == 0)
+                soil |= bits(load(band.ids, first + i * stride) > 0)
             lit = seen or light.haze_distance < np.inf
             for i in rows if lit else range(0):
-                _look(view, light, stage.lighting.phases, load(band.nearness, first + i * stride), x, top + i, spans[i])
+                inv_depth = load(band.inv_depth, first + i * stride)
+                _set_up_span(view, light, inputs.lighting.phases, inv_depth, x, top + i, spans[i])
             if soil:
-                _shade_soil(band, stage, first, spans[: len(rows)])
+                _shade_soil(band, inputs, first, spans[: len(rows)])
             for i in rows:
-                color = _finish(band, stage, x, top + i, spans[i]) if lit else scaled(LUMINANCE, floats(0.0))
+                color = _finish(band, inputs, x, top + i, spans[i]) if lit else scaled(LUMINANCE, floats(0.0))
                 _store_color(radiance, (top + i) * stride + x, color)
 
 
@@ -99,13 +100,13 @@ def _store_color(radiance: Array, at: int, color: Lanes3) -> None:
 
 
 @inlined
-def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y: int, span: Record) -> None:
+def _set_up_span(view: Record, light: Record, phases: Array, inv_depth: Lanes, x: int, y: int, span: Record) -> None:
     rays = pixel_rays(view, x, y)
     toward_eye = scaled(normalized(rays), -1.0)
     half_phase = sqrt(clip(0.5 - 0.5 * inner(toward_eye, light.sun), 0.0, 1.0))
     row = ints(half_phase * PHASES)
     value, step, lunar_share, _ = fetch(phases, 4 * row)
-    depth = where(nearness > 0.0, depth_of(nearness), 1e4)
+    depth = where(inv_depth > 0.0, depth_of(inv_depth), 1e4)
     put(span.point, rays[0] * depth, rays[1] * depth, rays[2] * depth)
     put(span.toward_eye, toward_eye[0], toward_eye[1], toward_eye[2])
     put(span.width, depth * view.pixel)
@@ -115,9 +116,9 @@ def _look(view: Record, light: Record, phases: Array, nearness: Lanes, x: int, y
 
 
 @inlined
-def _finish(band: Band, stage: Stage, x: int, y: int, span: Record) -> Lanes3:
-    at, light = (y - band.top) * band.nearness.shape[1] + x, stage.lighting.light[0]
-    owners = load(band.owners, at)
+def _finish(band: Band, inputs: ShadingInputs, x: int, y: int, span: Record) -> Lanes3:
+    at, light = (y - band.top) * band.inv_depth.shape[1] + x, inputs.lighting.light[0]
+    ids = load(band.ids, at)
     grain = mix(get(span.grain), 1.0, get(span.smoothness))
     # The grain makes a shadow's edge ragged, except under a low Sun, whose penumbra is far wider than it.
     ragged = clip(1.5 * (grain - 1.0), -0.5, 0.5) * min(3 * abs(light.sun[2]), 1.0)
@@ -125,15 +126,15 @@ def _finish(band: Band, stage: Stage, x: int, y: int, span: Record) -> Lanes3:
     soil = _lit(
         light, scaled(light.soil, grain * get(span.albedo)), sunlit * get(span.reflectance), get(span.ambient), 1.0
     )
-    color = _select(owners > 0, soil, scaled(LUMINANCE, floats(0.0)))
-    if bits(owners < 0):
-        pixels = floats(ramp() + x), floats(y), owners, load(band.sunlight, at)
-        color = _select(owners < 0, _shade_solids(stage.looks, stage.rover, light, pixels, span), color)
+    color = _select(ids > 0, soil, scaled(LUMINANCE, floats(0.0)))
+    if bits(ids < 0):
+        pixels = floats(ramp() + x), floats(y), ids, load(band.sunlight, at)
+        color = _select(ids < 0, _shade_solids(inputs.attributes, inputs.rover, light, pixels, span), color)
     if light.haze_distance < np.inf:
         toward_eye = get3(span.toward_eye)
-        distance, up = 0.0 - inner(get3(span.point), toward_eye), greater(0.0 - toward_eye[2], 0.0)
+        distance, up = 0.0 - inner(get3(span.point), toward_eye), maximum(0.0 - toward_eye[2], 0.0)
         sky = scaled(_blend(light.horizon, light.zenith, 1.3 * up / (up + 0.3)), _glow(get(span.half_phase)))
-        color = _blend(color, sky, where(owners == 0, 1.0, distance / (distance + light.haze_distance)))
+        color = _blend(color, sky, where(ids == 0, 1.0, distance / (distance + light.haze_distance)))
     return color
 
 
@@ -161,7 +162,7 @@ def _blend(a: Lanes3, b: Lanes3, share: Lanes) -> Lanes3:
 
 @inlined
 def _lit(light: Record, albedo: Lanes3, direct: Lanes, ambient: Lanes, upward: Lanes) -> Lanes3:
-    """The radiance of a surface that reflects those shares of the Sun and of the light round it."""
+    """The radiance of a surface that reflects the fractions `direct` of sunlight and `ambient` of ambient light."""
     around = scaled(_blend(light.groundlight, light.skylight, 0.5 + 0.5 * upward), ambient)
     total = moved(around, light.sunlight, direct)
     return albedo[0] * total[0], albedo[1] * total[1], albedo[2] * total[2]
@@ -170,20 +171,20 @@ def _lit(light: Record, albedo: Lanes3, direct: Lanes, ambient: Lanes, upward: L
 @inlined
 def _reflectance(span: Record, incidence: Lanes, normal: Lanes3, lunar: Lanes) -> Lanes:
     """The lunar-Lambert law, for the cosine of incidence μ₀, blended by `lunar` with Lambert's."""
-    incidence, emission = greater(incidence, 0.0), greater(inner(normal, get3(span.toward_eye)), 0.0)
+    incidence, emission = maximum(incidence, 0.0), maximum(inner(normal, get3(span.toward_eye)), 0.0)
     seeliger = (2.0 + _ROUGH_VIEW) / (incidence + emission + _ROUGH_VIEW)
     return incidence * mix(1.0, seeliger, get(span.lunar_share) * lunar) * mix(1.0, get(span.phase_function), lunar)
 
 
 @inlined
-def _shade_soil(band: Band, stage: Stage, first: int, spans: Records) -> None:
-    view, light, stride = stage.views[0], stage.lighting.light[0], band.nearness.shape[1]
+def _shade_soil(band: Band, inputs: ShadingInputs, first: int, spans: Records) -> None:
+    view, light, stride = inputs.views[0], inputs.lighting.light[0], band.inv_depth.shape[1]
     tracked = False
     for i in range(len(spans)):
-        span, owners = spans[i], load(band.owners, first + i * stride)
+        span, ids = spans[i], load(band.ids, first + i * stride)
         east, north = get2(span.point)
         (slope_east, slope_north, horizon, albedo), rutted = ground_at(
-            view, stage.texels, stage.maps, owners, east, north
+            view, inputs.texels, inputs.maps, ids, east, north
         )
         tracked |= rutted
         put(span.slope, slope_east, slope_north)
@@ -192,19 +193,19 @@ def _shade_soil(band: Band, stage: Stage, first: int, spans: Records) -> None:
     for span in spans:
         east, north, up = get3(span.toward_eye)
         slope_east, slope_north = get2(span.slope)
-        length = get(span.width) / greater(up - slope_east * east - slope_north * north, 0.025)
+        length = get(span.width) / maximum(up - slope_east * east - slope_north * north, 0.025)
         put(span.blur, east * length, north * length)
         put(span.smoothness, floats(0.0))
         put(span.grain, floats(1.0))
         if tracked:
-            press_ruts(stage.tracks, span, light.bearing)
+            press_ruts(inputs.tracks, span, light.bearing)
     for i in range(len(spans)):
-        _light_soil(stage.rover, light, load(band.sunlight, first + i * stride), spans[i])
-    for layer in range(len(stage.layers)):
+        _light_soil(inputs.rover, light, load(band.sunlight, first + i * stride), spans[i])
+    for layer in range(len(inputs.layers)):
         for span in spans:
-            aim_samples(stage.textures, stage.layers, layer, span)
+            prepare_samples(inputs.textures, inputs.layers, layer, span)
         for span in spans:
-            take_samples(stage.textures, layer, span)
+            take_samples(inputs.textures, layer, span)
 
 
 @inlined
@@ -213,9 +214,9 @@ def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record
     normal = normalized((0.0 - slope_east, 0.0 - slope_north, floats(1.0)))
     incidence = inner(normal, light.sun)
     clearance = (light.rise - get(span.horizon)) * (1 / (2.0 * SUN_WIDTH * (1.0 + light.rise * light.rise)))
-    shadow = rover_sunlight(rover.nearness, rover.placement[0], get3(span.point), normal, sunlight < sunlight)
-    clearance = lesser(lesser(clearance, sunlight), shadow)
-    # Grains hide their own shadows from an eye that is near the Sun. In shade they are lit from all round.
+    shadow = rover_sunlight(rover.inv_depth, rover.placement[0], get3(span.point), normal, sunlight < sunlight)
+    clearance = minimum(minimum(clearance, sunlight), shadow)
+    # Seen from near the Sun's direction, grains hide their own shadows. In shade they are lit from all round.
     hidden = clip(1.0 - 3.0 * get(span.half_phase), 0.0, 1.0)
     sine = mix(0.6, mix(incidence, 1.0, hidden * hidden), clip(1.5 + 1.5 * clearance, 0.0, 1.0 - light.diffuse))
     put(span.step, elevation_step(sine))
@@ -229,16 +230,18 @@ def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record
 
 
 @subroutine
-def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: tuple[Lanes, ...], span: Record) -> Lanes3:
-    x, y, owners, sunlight = pixels
-    at, point, width = greater(-1 - owners, 0) * LOOKS, get3(span.point), get(span.width)
-    nx, ny = fetch(looks, at + NORMAL_X_AND_RED), fetch(looks, at + NORMAL_Y_AND_GREEN)
-    nz = fetch(looks, at + NORMAL_Z_AND_BLUE)
+def _shade_solids(
+    attributes: Array, rover: RoverShadow, light: Record, pixels: tuple[Lanes, ...], span: Record
+) -> Lanes3:
+    x, y, ids, sunlight = pixels
+    at, point, width = maximum(-1 - ids, 0) * ATTRIBUTES, get3(span.point), get(span.width)
+    nx, ny = fetch(attributes, at + NORMAL_X_AND_RED), fetch(attributes, at + NORMAL_Y_AND_GREEN)
+    nz = fetch(attributes, at + NORMAL_Z_AND_BLUE)
     normal = smooth = normalized((inner(nx, (x, y, 1.0)), inner(ny, (x, y, 1.0)), inner(nz, (x, y, 1.0))))
     albedo = nx[3], ny[3], nz[3]
-    origin = fetch(looks, at + ORIGIN_AND_STONE)
-    shade_height, shade_distance, label, reach = fetch(looks, at + SHADE_LABEL_AND_REACH)
-    stony = (origin[3] > 0.0) & (owners < 0)
+    origin = fetch(attributes, at + ORIGIN_AND_STONE)
+    shade_height, shade_distance, label, reach = fetch(attributes, at + SHADE_LABEL_AND_REACH)
+    stony = (origin[3] > 0.0) & (ids < 0)
     local, value = moved(point, origin, -1.0), floats(0.0)
     detail = where(stony, clip(0.2 * reach / width - 1.2, 0.0, 1.0), 0.0)  # none for a rock of a few pixels
     if bits(detail > 0.0):
@@ -247,11 +250,11 @@ def _shade_solids(looks: Array, rover: RoverShadow, light: Record, pixels: tuple
         )
         normal, value = normalized(moved(normal, (east, north, up), -0.28 * detail)), noise * detail
     # Dust lies on a rock's top, and is banked against its foot.
-    dust = where(stony, clip(greater(normal[2] - 0.6, 0.8 - 6.0 * local[2] / reach) + 0.35 * value, 0.0, 1.0), 0.0)
+    dust = where(stony, clip(maximum(normal[2] - 0.6, 0.8 - 6.0 * local[2] / reach) + 0.35 * value, 0.0, 1.0), 0.0)
     albedo = scaled(_blend(albedo, light.soil, dust), 1.0 + 0.3 * value)
     clearance = (point[2] - shade_height) / (shade_distance * SUN_WIDTH + width)
-    shadow = rover_sunlight(rover.nearness, rover.placement[0], point, smooth, label == _ROVER)
-    sunlit = clip(0.5 + lesser(lesser(clearance, sunlight), shadow), 0.0, 1.0)
+    shadow = rover_sunlight(rover.inv_depth, rover.placement[0], point, smooth, label == _ROVER)
+    sunlit = clip(0.5 + minimum(minimum(clearance, sunlight), shadow), 0.0, 1.0)
     sunlit *= clip(1.0 + 5.0 * inner(smooth, light.sun), 0.0, 1.0)  # no bump is lit on the far side
     lunar = where(stony, 0.9, 0.0)
     direct = sunlit * _reflectance(span, inner(normal, light.sun), normal, lunar)
@@ -265,17 +268,17 @@ def write_depth(band: Band, depth: Array) -> None:
     for y in range(band.top, band.bottom + 1):
         for start in range(0, band.width, WIDTH):
             x = min(start, band.width - WIDTH)
-            store(depth, y * band.width + x, 1.0 / load(band.nearness, (y - band.top) * band.nearness.shape[1] + x))
+            store(depth, y * band.width + x, 1.0 / load(band.inv_depth, (y - band.top) * band.inv_depth.shape[1] + x))
 
 
 @kernel
-def write_labels(band: Band, views: Records, looks: Array, tracks: Tracks, labels: Array) -> None:
+def write_labels(band: Band, views: Records, attributes: Array, tracks: Tracks, labels: Array) -> None:
     for y in range(band.top, band.bottom + 1):
         for start in range(0, band.width, WIDTH):
             x = min(start, band.width - WIDTH)
-            at = (y - band.top) * band.nearness.shape[1] + x
-            owners = load(band.owners, at)
-            east, north, _ = scaled(pixel_rays(views[0], x, y), depth_of(load(band.nearness, at)))
+            at = (y - band.top) * band.inv_depth.shape[1] + x
+            ids = load(band.ids, at)
+            east, north, _ = scaled(pixel_rays(views[0], x, y), depth_of(load(band.inv_depth, at)))
             soil = where(rut_depth(tracks, east, north) > _LABELLED_RUT, _RUT, _SOIL)
-            solid = ints(fetch(looks, greater(-1 - owners, 0) * LOOKS + SHADE_LABEL_AND_REACH)[2])
-            store(labels, y * band.width + x, where(owners > 0, soil, where(owners < 0, solid, 0)))
+            solid = ints(fetch(attributes, maximum(-1 - ids, 0) * ATTRIBUTES + SHADE_LABEL_AND_REACH)[2])
+            store(labels, y * band.width + x, where(ids > 0, soil, where(ids < 0, solid, 0)))

@@ -16,16 +16,16 @@ from grouser.render.lanes import (
     element,
     first_lane,
     floats,
-    greater,
     inlined,
-    lesser,
     load,
+    maximum,
+    minimum,
     ramp,
     store,
     where,
 )
 from grouser.render.raster import Band, Box
-from grouser.render.solids import DISTANCE_PER_PIXEL, prominence
+from grouser.render.solids import DISTANCE_PER_PIXEL, fade_scale
 from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import kernel
@@ -34,22 +34,22 @@ from grouser.world.terrain.surface import Surface, surface_height
 
 SUN_WIDTH = 0.0093  # rad, from the Earth and the Moon
 CLEAR = 4.0  # penumbra widths: far from any shadow
-MOST_PLANES = 24
-MOST_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by them, and any other by one plane
+MAX_PLANES = 24
+MAX_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by them, and any other by one plane
 
 #: The shadow of the solid with the same index, or of `shapes[shape]` at its pose. It is where n · p + d < 0 for all
 #: `planes`, with p from the solid's position; it has met the ground after `length`. It is worked out when it is first
 #: in view under each Sun, and `sun` numbers that Sun. It does not fall on the solid `owner`.
-CASTER = record_type(sun="i4", shape="i4", owner="i4", count="i4", length="f8", planes=("f4", (MOST_PLANES, 4)))
+CASTER = record_type(sun="i4", shape="i4", owner="i4", count="i4", length="f8", planes=("f4", (MAX_PLANES, 4)))
 #: A caster's shadow within one box of a picture.
 SHADOW = record_type(
     origin=("f4", 3),
     reach="f4",
     count="i4",
     spared=("i4", 2),
-    planes=("f4", (MOST_PLANES, 4)),
+    planes=("f4", (MAX_PLANES, 4)),
 )
-_MOST_BOXES = 12
+_MAX_BOXES = 12
 
 
 class Shadows(NamedTuple):
@@ -65,7 +65,7 @@ class Casters(NamedTuple):
     solids: Records  # SOLID
     casters: Records  # CASTER
     shapes: Floats  # [shape, point, xyz]
-    faces: Floats  # [shape, MOST_CAPS, 4]: the planes of a shape that has so few, and else zeros
+    faces: Floats  # [shape, MAX_CAPS, 4]: the planes of a shape that has so few, and else zeros
     middle: Floats  # a point among the solids
     bounds: Array  # float32 [x, y and z from `middle`, reach, range; solid], with rows of whole lanes
 
@@ -79,19 +79,19 @@ def make_casters(solids: Records, casters: Records, shapes: Floats, faces: Float
 
 @inlined
 def _longest_shadow(sun: Floats) -> float:
-    """In a solid's reaches: enough for ground that falls away at half the Sun's elevation."""
+    """The longest shadow, in bounding radii: enough for ground that falls away at half the Sun's elevation."""
     return 1.0 + 4.0 / max(sun[2], 0.02)
 
 
 @kernel
 def choose_solids(views: Records, field: Casters, sun: Floats, out: Array) -> int:
-    """List the solids that are in range, and that may be in view or cast their shadow into it."""
+    """Cull the solids: list those that are in range and may be in view or cast their shadow into it."""
     view, count, total = views[0], 0, field.bounds.shape[1]
     for start in range(0, total, WIDTH):
         x, y, z = load(field.bounds, start), load(field.bounds, total + start), load(field.bounds, 2 * total + start)
         reach, farthest = load(field.bounds, 3 * total + start), load(field.bounds, 4 * total + start)
         offset = moved(from_eye(view, vector(field.middle)), (x, y, z), 1.0)
-        farthest = where(farthest < math.inf, lesser(farthest, reach * (DISTANCE_PER_PIXEL * view.focal)), farthest)
+        farthest = where(farthest < math.inf, minimum(farthest, reach * (DISTANCE_PER_PIXEL * view.focal)), farthest)
         seen = inner(offset, offset) < farthest * farthest
         for side in range(4):
             inward = max(0.0, -dot(vector(view.sides[side]), vector(sun))) * _longest_shadow(sun)
@@ -148,7 +148,7 @@ def _add_plane(caster: Record, normal: Vector, offset: float) -> None:
 
 @inlined
 def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: Floats) -> float:
-    """Wrap the points as the Sun sees them, leaving them in `seen`. Returns the height of the outline's top."""
+    """Add the silhouette's planes by gift wrapping, leaving Sun-space points in `seen`. Returns its top's height."""
     across, up = _sun_axes(sun)
     first = 0
     for i in range(len(points)):
@@ -157,7 +157,7 @@ def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: F
         if seen[i, 1] > seen[first, 1]:
             first = i
     here, tiny = first, (1e-6 * solid.reach) ** 2
-    while caster.count < MOST_PLANES - MOST_CAPS:
+    while caster.count < MAX_PLANES - MAX_CAPS:
         u = v = 0.0
         following = here
         for i in range(len(points)):
@@ -208,14 +208,14 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
 
 @kernel
 def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, count: int) -> int:
-    """Add the boxes that shadows may cover to the `count` that there are. Those that do not fit are only counted."""
+    """Append the shadows' screen boxes after the first `count`. Any that overflow are only counted."""
     view = views[0]
     for index in chosen:
         solid, caster = field.solids[index], field.casters[index]
         if not caster.count:
             continue
         offset = from_eye(view, vector(solid.position))
-        boxes = min(1 + int(caster.length / (4 * solid.reach)), _MOST_BOXES)
+        boxes = min(1 + int(caster.length / (4 * solid.reach)), _MAX_BOXES)
         for part in range(boxes):
             near, far = part * caster.length / boxes, (part + 1) * caster.length / boxes
             radius = solid.reach + 0.5 * SUN_WIDTH * far
@@ -224,7 +224,7 @@ def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out
                 continue
             if count < len(out.prisms):
                 prism = out.prisms[count]
-                _describe(prism, caster, field.solids[caster.owner], offset, prominence(view, solid, offset))
+                _describe(prism, caster, field.solids[caster.owner], offset, fade_scale(view, solid, offset))
                 prism.reach = radius
                 for side, pixel in enumerate(_capsule_box(view, start, end, radius)):
                     out.boxes[side, count] = pixel
@@ -264,7 +264,7 @@ def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box
 @kernel
 def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, sun: Array) -> None:
     """Fill the band's `sunlight`."""
-    view, stride = views[0], band.nearness.shape[1]
+    view, stride = views[0], band.inv_depth.shape[1]
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
         store(band.sunlight, at, floats(CLEAR))
     boxes = shadows.boxes
@@ -281,13 +281,13 @@ def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, sun: 
 
 @inlined
 def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, y: int) -> None:
-    at = (y - band.top) * band.nearness.shape[1] + x
-    depth = depth_of(load(band.nearness, at))
+    at = (y - band.top) * band.inv_depth.shape[1] + x
+    depth = depth_of(load(band.inv_depth, at))
     point = moved((-shadow.origin[0], -shadow.origin[1], -shadow.origin[2]), pixel_rays(view, x, y), depth)
     behind = 0.0 - inner(point, sun)
     aside = moved(point, sun, behind)
-    owners = load(band.owners, at)
-    near = (inner(aside, aside) < shadow.reach**2) & ((owners <= shadow.spared[0]) | (owners > shadow.spared[1]))
+    ids = load(band.ids, at)
+    near = (inner(aside, aside) < shadow.reach**2) & ((ids <= shadow.spared[0]) | (ids > shadow.spared[1]))
     if not bits(near):
         return
     outside = floats(-1e9)
@@ -297,8 +297,8 @@ def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, 
             element(shadow.planes, at_plane + 1),
             element(shadow.planes, at_plane + 2),
         )
-        outside = greater(outside, inner(point, normal) + element(shadow.planes, at_plane + 3))
+        outside = maximum(outside, inner(point, normal) + element(shadow.planes, at_plane + 3))
     # The penumbra is never narrower than a pixel, which smooths the edge.
-    penumbra = greater(behind * SUN_WIDTH, 0.0) + depth * view.pixel
+    penumbra = maximum(behind * SUN_WIDTH, 0.0) + depth * view.pixel
     old = load(band.sunlight, at)
-    store(band.sunlight, at, where(near, lesser(outside / penumbra, old), old))
+    store(band.sunlight, at, where(near, minimum(outside / penumbra, old), old))

@@ -10,13 +10,13 @@ from grouser.support.arrays import Array
 GRAINS, HUMMOCKS = 512, 1024  # texels along a side
 
 
-class Soilmap(NamedTuple):
+class SoilTexture(NamedTuple):
     heights: Array  # float32, in texels
     albedo: Array  # float32, about 1
 
 
 @functools.cache
-def grains() -> Soilmap:
+def grains() -> SoilTexture:
     """Dust, clods and pebbles, for texels of 2 mm."""
     random = np.random.default_rng(11)
     rough = _noise(random, GRAINS, 2.5, 12, 1.0)
@@ -30,11 +30,11 @@ def grains() -> Soilmap:
         dome = np.sqrt(np.maximum(1 - rho**2 + 0.2 * rough[window], 0)) * (rho < 1.3)
         heights[window] += random.uniform(0.4, 0.9) * radius * dome
         albedo[window] *= 1 + random.uniform(-0.15, 0.75) * np.minimum(3 * dome, 1)
-    return Soilmap(heights, albedo)
+    return SoilTexture(heights, albedo)
 
 
 @functools.cache
-def hummocks() -> Soilmap:
+def hummocks() -> SoilTexture:
     """Soft lumps and the smallest craters, for texels of 13.5 mm."""
     random = np.random.default_rng(12)
     heights = 0.55 * _noise(random, HUMMOCKS, 5, 160, 0.95)
@@ -45,7 +45,7 @@ def hummocks() -> Soilmap:
         bowl = 0.45 * np.exp(-2.2 * rho**2) * rho**2 * 2.2 - np.exp(-2.6 * rho**2) * (1 - 0.9 * rho**2)
         heights[window] += (0.1 + 0.32 * youth) * radius * bowl * (rho < 2)
         albedo[window] *= 1 + 0.15 * youth * np.exp(-1.2 * rho**2)
-    return Soilmap(heights, albedo)
+    return SoilTexture(heights, albedo)
 
 
 def _noise(random: np.random.Generator, size: int, shortest: float, longest: float, hurst: float) -> Array:

@@ -34,37 +34,37 @@ SOLID = record_type(
     facets=("i4", 2),
 )
 
-#: Where things are in a facet's row of `Facets.looks`, which is read four at a time. Its normal's x, y and z are each
+#: Offsets into a facet's row of `Facets.attributes`, which is read four at a time. Its normal's x, y and z are each
 #: a · column + b · row + c, to scale. Positions are from the eye.
-NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_LABEL_AND_REACH, LOOKS = range(
+NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_LABEL_AND_REACH, ATTRIBUTES = range(
     0, 24, 4
 )
-DISTANCE_PER_PIXEL = 0.65  # of that at which a rock reaches over one pixel: there it has shrunk away
+DISTANCE_PER_PIXEL = 0.65  # a rock vanishes at this fraction of the distance at which its radius is one pixel
 _LEVEL_RADII = (4.5, 12.0, 32.0, 80.0)  # pixels, from which each further level is drawn
 
 
 class Facets(NamedTuple):
     setups: Array  # float32 [facet, SETUP]
     rows: Array  # int32 [first or last, facet]: those of the picture that it may cover
-    looks: Array  # float32 [facet, LOOKS]
+    attributes: Array  # float32 [facet, ATTRIBUTES]
     scratch: Array  # the setups and then the normals of sixteen faces
 
 
 def make_facets(count: int) -> Facets:
-    setups, looks = np.zeros((count, SETUP), np.float32), np.zeros((count, LOOKS), np.float32)
-    return Facets(setups, np.zeros((2, count + WIDTH), np.int32), looks, np.zeros((SETUP + 9, WIDTH), np.float32))
+    setups, attributes = np.zeros((count, SETUP), np.float32), np.zeros((count, ATTRIBUTES), np.float32)
+    return Facets(setups, np.zeros((2, count + WIDTH), np.int32), attributes, np.zeros((SETUP + 9, WIDTH), np.float32))
 
 
 @inlined
-def prominence(view: Record, solid: Record, offset: Vector) -> float:
-    """1 for a solid in full view, falling to 0 at its range or two pixels' width: it shrinks away, and does not pop."""
+def fade_scale(view: Record, solid: Record, offset: Vector) -> float:
+    """The scale at which a solid is drawn. It falls from 1 to 0 at its range or at two pixels, so it does not pop."""
     farthest = min(solid.range, DISTANCE_PER_PIXEL * solid.reach * view.focal)
     return min(4.0 - 4.0 * length(offset) / farthest, 1.0) if solid.range < math.inf else 1.0
 
 
 @kernel
 def list_facets(views: Records, library: Library, solids: Records, chosen: Array, out: Facets, count: int) -> int:
-    """Add the visible facets of the chosen solids to the `count` that there are, only counting any that do not fit."""
+    """Append the chosen solids' visible facets after the first `count`. Any that overflow are only counted."""
     view = views[0]
     for index in chosen:
         solid = solids[index]
@@ -78,7 +78,7 @@ def list_facets(views: Records, library: Library, solids: Records, chosen: Array
 
 @inlined
 def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, out: Facets, count: int) -> int:
-    level, size = 0, max(prominence(view, solid, offset), 0.0)
+    level, size = 0, max(fade_scale(view, solid, offset), 0.0)
     while level + 1 < solid.levels and solid.reach * view.focal > _LEVEL_RADII[level] * length(offset):
         level += 1
     mesh = library.meshes[solid.mesh + level]
@@ -86,31 +86,31 @@ def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, ou
     origin, window = rotate(view.project, offset), (0, view.width - 1, 0, view.height - 1)
     for at in range(mesh.first * BLOCK, (mesh.first + mesh.count) * BLOCK, BLOCK):
         corners = (
-            moved(origin, transformed(view.project, _turned(library, solid, at, 0)), size),
-            moved(origin, transformed(view.project, _turned(library, solid, at, 2)), size),
-            moved(origin, transformed(view.project, _turned(library, solid, at, 4)), size),
+            moved(origin, transformed(view.project, _rotated(library, solid, at, 0)), size),
+            moved(origin, transformed(view.project, _rotated(library, solid, at, 2)), size),
+            moved(origin, transformed(view.project, _rotated(library, solid, at, 4)), size),
         )
         wanted, front = set_up(corners, window, backs, out.scratch)
         if wanted:
-            _spread_normals(library, solid, at, where(front, 1.0, -1.0), out.scratch)
+            _normal_planes(library, solid, at, where(front, 1.0, -1.0), out.scratch)
         while wanted:
             if count < len(out.setups):
-                _keep(view, solid, first_lane(wanted), out, np.uint64(count))
+                _store_facet(view, solid, first_lane(wanted), out, np.uint64(count))
             count, wanted = count + 1, wanted & (wanted - 1)
     return count
 
 
 @inlined
-def _turned(library: Library, solid: Record, block: int, item: int) -> Lanes3:
+def _rotated(library: Library, solid: Record, block: int, item: int) -> Lanes3:
     """A block's corners (items 0, 2 and 4) or their normals (1, 3 and 5), along the world's axes."""
     at, blocks = block + 3 * WIDTH * item, library.blocks
     return transformed(solid.matrix, (load(blocks, at), load(blocks, at + WIDTH), load(blocks, at + 2 * WIDTH)))
 
 
 @inlined
-def _spread_normals(library: Library, solid: Record, block: int, sign: Lanes, scratch: Array) -> None:
-    """Weigh the corners' normals into planes over the picture, and put them after the setups."""
-    a, b, c = _turned(library, solid, block, 1), _turned(library, solid, block, 3), _turned(library, solid, block, 5)
+def _normal_planes(library: Library, solid: Record, block: int, sign: Lanes, scratch: Array) -> None:
+    """Write screen-space planes that interpolate the corners' normals, after the setups in `scratch`."""
+    a, b, c = _rotated(library, solid, block, 1), _rotated(library, solid, block, 3), _rotated(library, solid, block, 5)
     for axis in range(3):
         corners = scaled((a[axis], b[axis], c[axis]), sign)
         across, down, offset = (
@@ -130,20 +130,20 @@ def _weighed(corners: Lanes3, setups: Array, part: int) -> Lanes:
 
 
 @inlined
-def _keep(view: Record, solid: Record, lane: int, out: Facets, facet: np.uint64) -> None:
-    setup, looks = out.setups[facet], out.looks[facet]
+def _store_facet(view: Record, solid: Record, lane: int, out: Facets, facet: np.uint64) -> None:
+    setup, attributes = out.setups[facet], out.attributes[facet]
     for i in range(SETUP):
         setup[i] = element(out.scratch, i * WIDTH + lane)
     out.rows[0, facet], out.rows[1, facet] = setup[TOP], setup[BOTTOM]
     for axis in range(3):
         for part in range(3):
-            looks[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
-        looks[4 * axis + 3] = solid.color[axis]
-        looks[ORIGIN_AND_STONE + axis] = solid.position[axis] - view.eye[axis]
-    looks[ORIGIN_AND_STONE + 3] = solid.stone
+            attributes[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
+        attributes[4 * axis + 3] = solid.color[axis]
+        attributes[ORIGIN_AND_STONE + axis] = solid.position[axis] - view.eye[axis]
+    attributes[ORIGIN_AND_STONE + 3] = solid.stone
     at = SHADE_LABEL_AND_REACH
-    looks[at], looks[at + 1] = solid.shade_height - view.eye[2], solid.shade_distance
-    looks[at + 2], looks[at + 3] = solid.label, solid.reach
+    attributes[at], attributes[at + 1] = solid.shade_height - view.eye[2], solid.shade_distance
+    attributes[at + 2], attributes[at + 3] = solid.label, solid.reach
 
 
 @kernel

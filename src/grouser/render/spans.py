@@ -1,4 +1,4 @@
-"""The scratch that carries sixteen pixels from one pass of the shader to the next.
+"""Scratch memory that carries a span of sixteen pixels from one pass of the shader to the next.
 
 Shading a pixel is one long chain of look-ups. Cut into short passes over many spans, the chains of neighbouring spans
 overlap in the processor, and texels can be asked for a pass before they are needed.

@@ -18,10 +18,10 @@ from grouser.render.lanes import (
     first_lane,
     floats,
     floor,
-    greater,
     inlined,
     ints,
     load,
+    maximum,
     ramp,
     sqrt,
     store,
@@ -40,7 +40,7 @@ from grouser.world.terrain.surface import Surface
 PATCH = record_type(
     slot="i8", level="i8", column="i8", row="i8", west="f8", south="f8", base="f8", top="f8", bottom="f8", rutted="?"
 )
-MOST_PATCHES = 4 * SLOTS
+MAX_PATCHES = 4 * SLOTS
 QUADS = SIDE // 4
 _RUTTED_LEVELS = 3  # above these, ruts are shaded but too narrow for the mesh
 _DEEPEST_RUT = 0.5  # m
@@ -58,8 +58,8 @@ class Patches(NamedTuple):
 
 
 def make_patches() -> Patches:
-    maps = np.zeros((1 + MOST_PATCHES, 2, 4), np.float32)
-    return Patches(np.zeros(MOST_PATCHES, PATCH), maps, np.zeros(SLOTS, np.int64))
+    maps = np.zeros((1 + MAX_PATCHES, 2, 4), np.float32)
+    return Patches(np.zeros(MAX_PATCHES, PATCH), maps, np.zeros(SLOTS, np.int64))
 
 
 @kernel
@@ -137,8 +137,8 @@ def _rows_of_box(view: Record, low: Vector, high: Vector) -> tuple[float, float]
 
 
 @inlined
-def _coarseness(view: Record, east: Lanes, north: Lanes, texels_per_metre: Lanes) -> Lanes:
-    """How far a point has slid toward the level above, from 0 to 1."""
+def _morph_factor(view: Record, east: Lanes, north: Lanes, texels_per_metre: Lanes) -> Lanes:
+    """The morph factor toward the next coarser level, from 0 to 1."""
     distance = sqrt(east * east + north * north + view.altitude**2) * texels_per_metre
     return clip(distance * (4.0 / view.reach) - 3.0, 0.0, 1.0)
 
@@ -177,7 +177,7 @@ def _place_vertices(view: Record, mesh: Array, patch: Record, tracks: Tracks, ve
                 if patch.level + 1 < _RUTTED_LEVELS:
                     for way in (-spacing, spacing):
                         coarse -= 0.5 * rut_depth(tracks, east + ((ramp() + column) & 1) * way, north + (row & 1) * way)
-            up = mix(own, coarse, _coarseness(view, east, north, 2 / spacing)) + patch.base
+            up = mix(own, coarse, _morph_factor(view, east, north, 2 / spacing)) + patch.base
             for plane, values in enumerate(transformed(view.project, (east, north, up))):
                 store(vertices, plane * _PLANE + row * _ROW + column, values)
 
@@ -189,13 +189,13 @@ def _corner(vertices: Array, at: int) -> Lanes3:
 
 @inlined
 def ground_at(
-    view: Record, texels: Array, maps: Array, owners: Lanes, east: Lanes, north: Lanes
+    view: Record, texels: Array, maps: Array, ids: Lanes, east: Lanes, north: Lanes
 ) -> tuple[tuple[Lanes, Lanes, Lanes, Lanes], bool]:
     """The texels' four values where pixels see the ground, blended as the mesh is; and whether ruts are near."""
-    at = greater(owners, 0) * 8
+    at = maximum(ids, 0) * 8
     u, v, slot, density = fetch_alike(maps, at)
     found, tracked = read_texels(texels, ints(slot), u + east * density, v + north * density), bits(slot > floor(slot))
-    share = _coarseness(view, east, north, density)
+    share = _morph_factor(view, east, north, density)
     if bits(share > 0.0):
         u, v, slot, density = fetch_alike(maps, at + 4)
         coarse = read_texels(texels, ints(slot), u + east * density, v + north * density)

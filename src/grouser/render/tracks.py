@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, mix, scaled, wave
-from grouser.render.lanes import Lanes, bits, fetch, greater, inlined, ints, lesser, magnitude, sqrt, subroutine
+from grouser.render.lanes import Lanes, bits, fabs, fetch, inlined, ints, maximum, minimum, sqrt, subroutine
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record
 from grouser.world.terrain.ruts import TILE, Ruts
@@ -99,7 +99,7 @@ def _lattice(tracks: Tracks, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
 def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
     """The index in the pages of a node's first field."""
     page = fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
-    return ((greater(page, 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
+    return ((maximum(page, 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
 
 
 @subroutine
@@ -119,7 +119,7 @@ def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
     if not bits(depth > 0.0):
         return
     cell = 1.0 / tracks.density
-    step = greater(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
+    step = maximum(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
     wall_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
     wall_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
     mark_east, mark_north, rise = _grouser_marks(tracks, east, north, blur, sun)
@@ -128,12 +128,12 @@ def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
     mark_east, mark_north, rise = scaled((mark_east, mark_north, rise), clip(2.5 * floor_share - 1.0, 0.0, 1.0))
     for distance in (1.2 * cell, 3.5 * cell):
         wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
-        rise = greater(rise, wall * (1.0 / distance))
+        rise = maximum(rise, wall * (1.0 / distance))
     slope, horizon, pressed = get2(span.slope), get(span.horizon), clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
-    put(span.horizon, mix(horizon, greater(horizon, rise + slope[0] * sun[0] + slope[1] * sun[1]), pressed))
+    put(span.horizon, mix(horizon, maximum(horizon, rise + slope[0] * sun[0] + slope[1] * sun[1]), pressed))
     put(span.slope, slope[0] + pressed * (wall_east + mark_east), slope[1] + pressed * (wall_north + mark_north))
     put(span.smoothness, 0.3 * pressed)
-    put(span.albedo, get(span.albedo) * (1.0 - pressed * (0.16 + lesser(0.6 * rise, 0.2))))
+    put(span.albedo, get(span.albedo) * (1.0 - pressed * (0.16 + minimum(0.6 * rise, 0.2))))
 
 
 @inlined
@@ -145,7 +145,7 @@ def _grouser_marks(
     i, j = ints(u + 0.5), ints(v + 0.5)
     mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j))
     turns = (phase + (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)) * (0.5 / math.pi)
-    mark *= clip(1.15 - 0.19 * magnitude(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
+    mark *= clip(1.15 - 0.19 * fabs(wave_x * blur[0] + wave_y * blur[1]), 0.0, 1.0)
     steepness = mark * wave(turns + 0.25)
-    ridge = 0.4 * mark * (1.0 - wave(turns)) * magnitude(wave_x * sun[0] + wave_y * sun[1])
+    ridge = 0.4 * mark * (1.0 - wave(turns)) * fabs(wave_x * sun[0] + wave_y * sun[1])
     return steepness * wave_x, steepness * wave_y, ridge

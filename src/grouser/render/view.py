@@ -25,7 +25,7 @@ VIEW = record_type(
     altitude="f8",
 )
 NEAR = 0.01  # m; nothing nearer is drawn
-LEAST_REACH, MOST_REACH = 192.0, 448.0
+MIN_REACH, MAX_REACH = 192.0, 448.0
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Pinhole:
 
     @property
     def stride(self) -> int:
-        """The length of a row in memory: whole lanes."""
+        """The length of a row in memory, rounded up to a multiple of the SIMD width."""
         return -(-self.width // WIDTH) * WIDTH
 
 
@@ -63,7 +63,7 @@ def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0) -> Records:
     sides /= np.sqrt((sides**2).sum(axis=1, keepdims=True))
     # A narrow lens sees few tiles, and so can afford finer ones.
     diagonal = 2 * math.atan(math.hypot(pinhole.width, pinhole.height) / 2 / pinhole.focal)
-    reach = max(LEAST_REACH, min(MOST_REACH, 240 / math.sqrt(diagonal), pinhole.focal / 4))
+    reach = max(MIN_REACH, min(MAX_REACH, 240 / math.sqrt(diagonal), pinhole.focal / 4))
     rays = np.linalg.inv(project).ravel()
     size = pinhole.width, pinhole.height
     return np.array(
@@ -103,6 +103,6 @@ def sees_capsule(view: Record, start: Vector, end: Vector, radius: float) -> boo
 
 
 @inlined
-def depth_of(nearness: Lanes) -> Lanes:
+def depth_of(inv_depth: Lanes) -> Lanes:
     """Depth from its inverse. The sky is very far, but finite, so that no NaN arises from it."""
-    return 1.0 / (nearness + 1e-12)
+    return 1.0 / (inv_depth + 1e-12)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from grouser.render.lanemath import clip, scramble
-from grouser.render.lanes import WIDTH, Lanes, floats, greater, inlined, ints, load, ramp, sqrt, store
+from grouser.render.lanes import WIDTH, Lanes, floats, inlined, ints, load, maximum, ramp, sqrt, store
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
@@ -81,7 +81,7 @@ def _blurred(array: Array, at: int, before: int, after: int) -> Lanes:
 
 @inlined
 def _respond(chip: Record, radiance: Lanes, pixel: int) -> Lanes:
-    light = greater(radiance * chip.exposure, 0.0)
+    light = maximum(radiance * chip.exposure, 0.0)
     # The sum of a hash's four bytes is near enough to normal, and has a standard deviation of 147.8.
     noise = scramble((ramp() + pixel) * 0x2545F491 ^ chip.key)
     noise = (noise & 0xFF00FF) + ((noise >> 8) & 0xFF00FF)

@@ -107,7 +107,7 @@ def _while_piloted(guidance: Guidance, viewers: list[_Viewer], seconds: float) -
 def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) -> list[Measurement]:
     """A delay runs from the sending of a key's message to the moment at which the motors have their commands."""
     results: list[Measurement] = []
-    delays, actions, moved = [], guidance._session.simulation.scene.timeline.actions, threading.Event()
+    delays, actions, moved = [], guidance.session.simulation.scene.timeline.actions, threading.Event()
     set_motors, arrivals = actions["motors"], [0.0]
 
     def timed(commands: Any) -> None:

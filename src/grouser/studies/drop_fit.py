@@ -133,11 +133,8 @@ class _Fitter:
         released = (
             max(falling - 1 - int(np.argmax(over[:falling][::-1] > over[0] - 2 * self.noise)), 0) if falling else 0
         )
-        times, positions, over = (
-            track.times[released:] - track.times[released],
-            track.positions[released:],
-            over[released:],
-        )
+        times = track.times[released:] - track.times[released]
+        positions, over = track.positions[released:], over[released:]
         rising = (over > np.minimum.accumulate(over) + 8 * self.noise) & (np.arange(len(over)) > falling - released)
         bottom = int(over[: np.argmax(rising) or None].argmin())
         if not falling or bottom < 5 or bottom > len(over) - 5:

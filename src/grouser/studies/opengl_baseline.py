@@ -34,10 +34,8 @@ def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
     mujoco.mj_forward(model, data)
     drawing = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
     mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, drawing)
-    frame, image = (
-        mujoco.MjrRect(0, 0, camera.width, camera.height),
-        np.empty((camera.height, camera.width, 3), np.uint8),
-    )
+    frame = mujoco.MjrRect(0, 0, camera.width, camera.height)
+    image = np.empty((camera.height, camera.width, 3), np.uint8)
     times = []
     for _ in range(frames + 1):
         start = time.process_time()

@@ -48,12 +48,9 @@ def statistics(values: Floats) -> dict[str, Any] | None:
         return None
     mean = float(values.mean())
     half = float(stdtrit(count - 1, 0.975) * values.std(ddof=1)) / math.sqrt(count) if count > 1 else None
+    interval = None if half is None else (mean - half, mean + half)
     percentiles = dict(zip(("p5", "median", "p95"), np.percentile(values, [5, 50, 95]).tolist(), strict=True))
-    return {
-        "count": count,
-        "mean": mean,
-        "interval": None if half is None else (mean - half, mean + half),
-    } | percentiles
+    return {"count": count, "mean": mean, "interval": interval} | percentiles
 
 
 class SweepTable:
@@ -160,13 +157,9 @@ def _flat(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 def label(value: Any) -> str:
     """A key's value as a study would write it."""
-    return (
-        value
-        if isinstance(value, str)
-        else f"{value:g}"
-        if isinstance(value, float)
-        else json.dumps(value, default=str, ensure_ascii=False)
-    )
+    if isinstance(value, str):
+        return value
+    return f"{value:g}" if isinstance(value, float) else json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _cell(value: Any) -> Any:
