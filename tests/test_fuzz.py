@@ -13,7 +13,7 @@ from grouser.links.codec import read_briefing, write_briefing
 from grouser.records.commands import read_commands
 from grouser.simulation.scenario import BUNDLED
 from grouser.simulation.state import State
-from grouser.studies.sweep.plan import Plan
+from grouser.studies.sweep.plan import SweepPlan
 from grouser.support.numerals import Numerals
 from grouser.support.tables import read_table
 from grouser.world.soil import load_soil
@@ -117,7 +117,7 @@ def formats(simulate, tmp_path_factory):
         "scenario": (grouser.load_scenario("spacebot").to_toml(), load_scenario),
         "template": ((BUNDLED.parent / "template.toml").read_text(), load_scenario),
         "overrides": (sets, set_keys),
-        "study": (STUDY, Plan),
+        "study": (STUDY, SweepPlan),
         "soil": (SOIL, lambda path: load_soil(str(path))),
         "wind": (WIND, lambda path: read_wind(path, None)),
         "table": (TABLE, lambda path: read_table(path).numbers()),
