@@ -10,7 +10,7 @@ import numpy as np
 from grouser.rovers.load import load_rover
 from grouser.simulation.scenario import Scenario
 
-# It is given less than Grouser draws: this square of ground and the rocks in its front half, with no texture or rover.
+# It draws less than Grouser does: this square of ground and the rocks in its front half, with no texture or rover.
 _HALF_SIDE, _CELL = 30.0, 0.25  # m
 
 
@@ -34,10 +34,8 @@ def time_opengl(scenario: Scenario, frames: int) -> tuple[list[float], str]:
     mujoco.mj_forward(model, data)
     drawing = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
     mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, drawing)
-    frame, image = (
-        mujoco.MjrRect(0, 0, camera.width, camera.height),
-        np.empty((camera.height, camera.width, 3), np.uint8),
-    )
+    frame = mujoco.MjrRect(0, 0, camera.width, camera.height)
+    image = np.empty((camera.height, camera.width, 3), np.uint8)
     times = []
     for _ in range(frames + 1):
         start = time.process_time()
