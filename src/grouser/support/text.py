@@ -1,17 +1,14 @@
 """Decodes the text files that users bring, however their editor or spreadsheet saved them."""
 
 import codecs
+import sys
 from pathlib import Path
+
+import chardet
 
 from grouser.support.errors import InputError
 
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
 _END_OF_FILE_MARK = "\x1a"  # left by DOS programs
 
 
@@ -35,22 +32,7 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def decode(content: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, or else from Windows-1252."""
-    try:
-        text = content.decode(encoding := _encoding(content))
-    except UnicodeDecodeError:
-        text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252" if encoding == "utf-8" else encoding, "replace")
+    """Text with "\\n" line ends. Bytes that are no text come back with zeros or replacement characters."""
+    encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=sys.maxsize)["encoding"]
+    text = content.removeprefix(codecs.BOM_UTF8).decode(encoding or "utf-8", "replace")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip(_END_OF_FILE_MARK)
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    # Unmarked UTF-16 shows by the zero high byte of each ASCII character.
-    even, odd = content[0:400:2], content[1:400:2]
-    if odd.count(0) > len(odd) / 2 and even.count(0) < len(even) / 10:
-        return "utf-16-le"
-    if even.count(0) > len(even) / 2 and odd.count(0) < len(odd) / 10:
-        return "utf-16-be"
-    return "utf-8"

@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from grouser.rovers.importing.sketch import Notes
+from grouser.support.text import decode
 
 _IN_PACKAGE = re.compile(r"(?:.*(?:package|model)://+|.*\$\(find(?:-pkg-share)? +)([^/)]+)\)?/*(.*)")
-_PACKAGE_NAME = re.compile(rb"<name>\s*([^<\s]+)\s*</name>")
+_PACKAGE_NAME = re.compile(r"<name>\s*([^<\s]+)\s*</name>")
 _MOST_FOLDERS = 2000  # searched under each starting point
 _LEVELS_UP = 4  # from the model, where a file that is not at its stated path is looked for
 
@@ -71,10 +72,10 @@ class Finder:
 def _package_name(folder: Path) -> str:
     try:
         with (folder / "package.xml").open("rb") as file:
-            match = _PACKAGE_NAME.search(file.read(100_000))
+            match = _PACKAGE_NAME.search(decode(file.read(100_000)))
     except OSError:
         return ""
-    return match[1].decode(errors="replace") if match else folder.name
+    return match[1] if match else folder.name
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from grouser.rovers.importing import sidecar_of
 from grouser.support.errors import InputError
+from grouser.support.text import decode
 
 MAX_BYTES = 500_000_000
 MAX_FILES = 5000
@@ -102,7 +103,7 @@ def _companions(path: Path) -> Iterator[Path]:
         parts = (file for file in _tree(path) if file.suffix.lower() in _MODEL_PARTS)
         yield from (file for file in parts if "runs" not in file.relative_to(path).parts)
     elif suffix == ".py":
-        for module in _IMPORT.findall(path.read_text(errors="replace")):
+        for module in _IMPORT.findall(decode(path.read_bytes())):
             yield from path.parent.glob(f"{module}.py")
             yield from path.parent.glob(f"{module}/**/*.py")
     elif suffix != ".toml":
@@ -111,7 +112,7 @@ def _companions(path: Path) -> Iterator[Path]:
     if suffix in _MODELS:
         yield sidecar_of(path)
     if suffix in _NAMING and path.is_file():
-        yield from _named_in(path, path.read_text(errors="replace"))
+        yield from _named_in(path, decode(path.read_bytes()))
 
 
 def _named_in(path: Path, text: str) -> Iterator[Path]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
+from grouser.support.text import decode
 from grouser.world.planets import PLANETS, PlanetName
 from grouser.world.readers.companions import first_bytes
 from grouser.world.readers.frames import Frame
@@ -68,7 +69,7 @@ def _gazebo_hint(path: Path, grid: StoredGrid) -> str:
 
 def _height_map_size(model: Path, image: str) -> list[float] | None:
     """The x, y and z that an SDF file gives the height map of that name. A texture has a size too, of one figure."""
-    text = first_bytes(model, 2_000_000).decode(errors="replace") if model.is_file() else ""
+    text = decode(first_bytes(model, 2_000_000)) if model.is_file() else ""
     for part in re.sub(r"<!--.*?(-->|$)", "", text, flags=re.S).split("<heightmap")[1:]:
         height_map = part.partition("</heightmap>")[0]
         size = re.search(r"<size>\s*" + r"\s+".join([r"(\d+\.?\d*(?:[eE][+-]?\d+)?)"] * 3) + r"\s*</size>", height_map)
