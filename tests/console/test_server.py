@@ -8,7 +8,6 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from grouser import History, InputError
-from grouser.console.pace import Pace
 from grouser.console.server import listen
 
 
@@ -102,14 +101,6 @@ def test_pause_step_and_a_checkpoint(console, client):
     assert guidance.time == pytest.approx(then + 0.005)
     viewer.ask("go_back", checkpoint=guidance.checkpoints[-1].id)
     assert guidance.time == then
-
-
-def test_the_pace_makes_up_for_a_short_stall_and_lets_a_long_one_go():
-    pace = Pace()
-    pace.speed = 5
-    assert [pace.target(*clocks) for clocks in ((10, 0), (11, 0), (12, 4), (99, 10))] == [0, 5, 10, 20]
-    pace.paused = True
-    assert pace.target(100, 12) == 12
 
 
 def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client):

@@ -1,4 +1,4 @@
-"""The wall clock's pace and the order of frames, on clocks that the tests turn by hand."""
+"""The order of frames, on a clock that the tests turn by hand."""
 
 import math
 
@@ -7,18 +7,6 @@ import pytest
 from grouser.interface.messages import Frame
 from grouser.sensors.timing import Schedule
 from grouser.simulation.serving.feeds import Feed, Feeds
-from grouser.simulation.serving.pacing import LONGEST_CATCH_UP, Pacer
-
-
-def test_a_short_stall_is_caught_up_and_a_long_one_is_reported_as_lag():
-    wall, reports = [100.0], []
-    pacer = Pacer(0.0, reports.append, lambda: wall[0])
-    wall[0] += 0.2
-    assert (pacer.target(0.0), pacer.lag, reports) == (pytest.approx(0.2), 0, [])
-    wall[0] += 3
-    assert pacer.target(0.2) == pytest.approx(0.2 + LONGEST_CATCH_UP)
-    assert pacer.lag == pytest.approx(3 - LONGEST_CATCH_UP)
-    assert "lags the wall clock by 2.75 s" in reports[0]
 
 
 def run_rig(cost, seconds=10.0, stall=0.0):

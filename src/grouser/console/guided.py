@@ -10,7 +10,6 @@ from pydantic import Field
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
 from grouser.console.descriptions import describe_rover, describe_schedule, rover_radius
 from grouser.console.landscape import Landscape, chart_mesh
-from grouser.console.pace import Pace
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
@@ -19,6 +18,7 @@ from grouser.operations.session import TELEMETRY_PERIOD
 from grouser.operations.view import Drive, OperatorView, Telemetry
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
+from grouser.support.pacing import Pacer
 
 DEAD_MAN = 1.5  # s of wall time for which a manual drive lasts, unless the page repeats it
 _PARKED = 0.02  # m/s
@@ -37,7 +37,7 @@ class GuidedController(ConsoleController):
         self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
-        self._pace, self._buffer = Pace(), TelemetryBuffer(0.15 * rover_radius(simulation.rover))
+        self._pace, self._buffer = Pacer(longest_catch_up=2.0), TelemetryBuffer(0.15 * rover_radius(simulation.rover))
         self._drive, self._drive_expires = Drive(), math.inf
         self._shown: OperatorView | None = None
         self._frames, self._fault = 0, ""
@@ -73,7 +73,7 @@ class GuidedController(ConsoleController):
         guidance, pace = self._guidance, self._pace
         if time.monotonic() > self._drive_expires:
             self.let_go()
-        target = pace.target(time.monotonic(), guidance.time)
+        target = pace.target(guidance.time)
         guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, min(pace.speed, 1.0)), 1000))
         try:
             while (owed := target - guidance.time) > 1e-6 and self._command_queue.empty():

@@ -12,8 +12,8 @@ from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.client_session import ClientSession
-from grouser.simulation.serving.pacing import Pacer
 from grouser.simulation.serving.served_rover import ServedRover
+from grouser.support.pacing import Pacer
 
 MOST_CLIENTS = 32
 _OPEN_FILES = 4096  # a client takes about 35 with four cameras, and systems allow 256 or 1024 unless asked
@@ -82,7 +82,7 @@ class Server:
             self._warm_up_cameras()
         with self._run:
             try:
-                self._pacer = None if self.lockstep else Pacer(self.physics.time, self.report)
+                self._pacer = None if self.lockstep else Pacer(self.report)
                 self.report(self._announcement())
                 while not self._stopping:
                     self._cycle()
