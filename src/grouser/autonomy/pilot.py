@@ -17,12 +17,12 @@ from grouser.autonomy.perception.eyes import Eyes
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.radio import Radio
 from grouser.autonomy.safety import SafeStop, Watchdog
-from grouser.autonomy.saving import pack, unpack
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
+from grouser.support.serialization import checkpoint_classes, decode, encode
 
 _PASSING = 1.5  # rover's reaches within which a route's corner counts as passed; it makes for half of that
 _LATE = 0.5  # s without the IMU or the encoders, after which the wheels are held
@@ -226,10 +226,16 @@ class Pilot:
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
-        return pack([[part.state for part in self._parts()], vars(self._watchdog), self.rover.last_read], arrays)
+        return encode(([part.state for part in self._parts()], vars(self._watchdog), self.rover.last_read), arrays)
 
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
-        states, watched, self.rover.last_read = unpack(saved, arrays)
+        try:
+            if isinstance(saved, list):
+                raise ValueError("it is in an older format")
+            classes = checkpoint_classes("grouser.autonomy", "grouser.interface")
+            states, watched, self.rover.last_read = decode(saved, classes, arrays)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"the saved pilot cannot be read ({error}); use the Grouser that saved it") from None
         vars(self._watchdog).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state
