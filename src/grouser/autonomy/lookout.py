@@ -14,11 +14,12 @@ from grouser.autonomy.mapping.scan import scan_of
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.eyes import Eyes, picture_fault
 from grouser.autonomy.perception.farfield import FARTHEST, Picture, far_field, picture_of
-from grouser.autonomy.perception.stereo import StereoRig, StereoView
+from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.safety import SafeStop, Watchdog
 from grouser.autonomy.snapshots import crater_snapshot
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import Rover
+from grouser.interface.stereo import StereoRig
 from grouser.support.arrays import Floats
 
 _SURVEY_SPAN = math.radians(110)

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from grouser.autonomy.perception.stereo import StereoRig, StereoView
+from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
+from grouser.interface.stereo import StereoRig
 from grouser.rovers.description import Joint
 from grouser.rovers.kinematics import Kinematics, moved
 from grouser.rovers.solids import outline
@@ -40,7 +41,7 @@ class Eyes:
             for name, right in ahead.items()
             if right.right_of in ahead and right.link == ahead[right.right_of].link
         ]
-        self.survey = max(rigs, key=lambda rig: rig.power, default=None)
+        self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
         self.watch = max(rigs, key=lambda rig: rig.fov[0], default=None)
         paired = {name for rig in rigs for name in rig.names}
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])

@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 
 from grouser.autonomy.mapping.grid import Grid, blurred, filled
-from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView, grey, resized
+from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
 from grouser.interface.messages import Calibration
+from grouser.interface.stereo import grey, resized
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Array, Floats
 
