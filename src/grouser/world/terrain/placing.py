@@ -13,7 +13,7 @@ from grouser.world.terrain.obstacles import MAX_VERTICES, OBSTACLE, PlacedObject
 from grouser.world.terrain.placed import PlacedSettings
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 from grouser.world.terrain.surface import Surface, surface_height
-from grouser.world.terrain.units import METRES
+from grouser.world.terrain.units import METRES, UpAxis
 
 _LARGEST_WITHOUT_UNITS = 100.0  # a larger mesh is more likely a rock in millimetres than a hill in metres
 
@@ -57,30 +57,45 @@ class _Meshes:
         """Vertices, triangles and convex pieces, in metres about the mesh's anchor."""
         key = place.file, place.units, place.scale, place.up, place.anchor
         if key not in self._made:
-            self._made[key] = self._make(Path(str(place.file)), place)
+            path, on_base = Path(str(place.file)), place.anchor != "origin"
+            self._made[key] = read_solid(path, place.units, place.scale, place.up, self._notes, on_base)
         return self._made[key]
 
-    def _make(self, path: Path, place: PlacedSettings) -> tuple[Floats, Array, list[Floats]]:
-        from grouser.world.readers.meshes import read_mesh
-        from grouser.world.readers.points import turn_upright
-        from grouser.world.terrain.pieces import convex_pieces
 
-        vertices, triangles = read_mesh(path)
-        if not len(triangles):
-            raise InputError("has points but no faces; export it as a mesh")
-        up = place.up or ("y" if path.suffix.lower() == ".glb" else "z")
-        vertices = turn_upright(vertices, up) * METRES[place.units or "m"] * (place.scale or 1.0)
+def read_solid(
+    path: Path, units: str | None, scale: float | None, up: UpAxis | None, notes: list[str], on_base: bool = False
+) -> tuple[Floats, Array, list[Floats]]:
+    """A mesh file's vertices, triangles and convex pieces in metres, about its origin or the middle of its base."""
+    from grouser.world.readers.meshes import read_mesh
+    from grouser.world.terrain.pieces import convex_pieces
+
+    vertices, triangles = read_mesh(path)
+    if not len(triangles):
+        raise InputError("has points but no faces; export it as a mesh")
+    up = up or ("y" if path.suffix.lower() == ".glb" else "z")
+    vertices = vertices @ to_metres_z_up(vertices, units, scale, up).T
+    if on_base:
         low, high = vertices.min(axis=0), vertices.max(axis=0)
-        if (high - low).max() > _LARGEST_WITHOUT_UNITS and not (place.units or place.scale):
-            raise InputError(f'is {(high - low).max():,.0f} units across; set its units to "mm", "cm" or "m"')
-        if place.anchor != "origin":
-            vertices = vertices - [*(low + high)[:2] / 2, low[2]]
-        pieces, misfit = convex_pieces(vertices, triangles)
-        self._notes.append(
-            f"{path.name} is {' x '.join(f'{side:.3g}' for side in high - low)} m with {up} up. It collides as "
-            f"{len(pieces)} convex piece{'s' * (len(pieces) > 1)}, within about {misfit:.2g} m of its surface."
-        )
-        return vertices, triangles, pieces
+        vertices = vertices - [*(low + high)[:2] / 2, low[2]]
+    pieces, misfit = convex_pieces(vertices, triangles)
+    notes.append(describe_solid(path, vertices, up, len(pieces), misfit))
+    return vertices, triangles, pieces
+
+
+def to_metres_z_up(points: Floats, units: str | None, scale: float | None, up: UpAxis) -> Floats:
+    """The matrix that converts a file's points. One that is implausibly large must be given its units."""
+    from grouser.world.readers.points import turn_upright
+
+    if (size := np.ptp(points, axis=0).max()) > _LARGEST_WITHOUT_UNITS and not (units or scale):
+        raise InputError(f'is {size:,.0f} units across; set its units to "mm", "cm" or "m"')
+    return turn_upright(np.eye(3), up).T * METRES[units or "m"] * (scale or 1.0)
+
+
+def describe_solid(path: Path, vertices: Floats, up: UpAxis, pieces: int, misfit: float) -> str:
+    return (
+        f"{path.name} is {' x '.join(f'{side:.3g}' for side in np.ptp(vertices, axis=0))} m with {up} up. It collides "
+        f"as {pieces} convex piece{'s' * (pieces > 1)}, within about {misfit:.2g} m of its surface."
+    )
 
 
 def _stand(points: Floats, place: PlacedSettings, surface: Surface) -> Floats:
