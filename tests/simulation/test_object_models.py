@@ -162,6 +162,13 @@ def test_what_an_sdf_says_and_is_not_used_is_named(read):
     assert "<static>" in notes and "<include>" in notes
 
 
+def test_a_link_whose_visual_mesh_is_missing_is_still_drawn(read):
+    visuals = '<visual><geometry><mesh filename="gone.dae"/></geometry></visual></link>'
+    text = URDF.replace("</link>", '<visual><geometry><box size="1 1 1"/></geometry></visual></link >', 1)
+    model, notes = read("a.urdf", text.replace("</link>", visuals))
+    assert model.mesh[0][:, 0].max() == pytest.approx(1 + RUN) and "their remaining shapes: ramp" in notes
+
+
 def test_a_flat_box_still_has_an_inertia(read):
     text = '<robot><link name="a"><collision><geometry><box size="1 1 0"/></geometry></collision></link></robot>'
     model, _ = read("a.urdf", text)
@@ -174,6 +181,7 @@ def test_a_flat_box_still_has_an_inertia(read):
         ("gone.urdf", None, {}, "is not a file; give"),
         ("a.step", "ISO", {}, "convert it to one of"),
         ("a.stl", "solid a\nfacet", {}, "cut short"),
+        ("a.obj", "v 0 0 0\nv 0 0 0\nv 0 0 0\nf 1 2 3\n", {}, "faces have no size"),
         ("a.urdf", URDF[:200], {}, "not valid XML"),
         ("a.urdf", URDF, {"units": "furlong"}, "unknown units"),
         ("a.urdf", URDF, {"scale": -1}, "scale must be above 0"),

@@ -14,7 +14,7 @@ from grouser.rovers.description import Shape
 from grouser.rovers.importing import MODEL_SUFFIXES
 from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import repair_link
-from grouser.rovers.importing.meshes import Meshes, Piece, joined
+from grouser.rovers.importing.meshes import Meshes, Piece, joined, thinned
 from grouser.rovers.importing.packages import Finder
 from grouser.rovers.importing.sdf import read_sdf
 from grouser.rovers.importing.sketch import Body, Notes, Sketch, outlines
@@ -29,6 +29,7 @@ from grouser.world.terrain.pieces import convex_pieces
 from grouser.world.terrain.placing import describe_solid, read_solid, to_metres_z_up
 from grouser.world.terrain.units import METRES, UpAxis
 
+_MOST_FACES = 100_000  # of a model's collision meshes together; finer ones take a minute to decompose
 _THINNEST = 0.002  # m, to which a flat box or cylinder is thickened
 _ROVER_KEYS = re.compile(r" \(keys?: [^)]*\)")  # the readers' hints at keys that only a rover has
 
@@ -69,7 +70,7 @@ def read_object_model(
 def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, notes: list[str]) -> ObjectModel:
     model = _read_links(path)
     bodies = list(model.bodies.values())
-    shapes = [shape for body in bodies for shape in body.shapes if shape.kind == "mesh" or shape.size[0] > 0]
+    shapes = [shape for body in bodies for shape in _usable_shapes(body, model.notes)]
     if not shapes:
         causes = [line for line in model.notes.lines() if "left out" in line]
         raise InputError("\n".join(["has no shapes; give a link a box, cylinder, sphere or mesh", *causes]))
@@ -89,6 +90,16 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
     notes.append(describe_solid(path, vertices, up, len(pieces), misfit))
     notes += [f"{path.name}: {_ROVER_KEYS.sub('', line)}." for line in model.notes.lines()]
     return ObjectModel(tuple(pieces), (vertices, triangles), *_per_kg(mass))
+
+
+def _usable_shapes(body: Body, notes: Notes) -> list[Shape]:
+    """Where a link has lost its visual or its collision mesh, its other shapes serve for both."""
+    shapes = [shape for shape in body.shapes if shape.kind == "mesh" or max(shape.size) > 0]
+    has_both = any(shape.visible for shape in shapes) and any(shape.collides for shape in shapes)
+    if not shapes or has_both or not body.lacks_meshes:
+        return shapes
+    notes.add("Links that lack a mesh are drawn and collide as their remaining shapes", body.name)
+    return [replace(shape, visible=True, collides=True) for shape in shapes]
 
 
 def _read_links(path: Path) -> Sketch:
@@ -124,7 +135,9 @@ def _pieces(shapes: list[Shape], transform: Floats) -> tuple[list[Floats], float
             points, sag = (outline(shape), 0.0) if shape.kind == "box" else (outline(shape)[::2], 0.02)
         pieces.append(points @ transform.T)
         misfit = max(misfit, sag * shape.size[0] * scale)  # the faces sag by this share of the radius
-    if surfaces := [_surface(shape, transform) for shape in shapes if shape.kind == "mesh"]:
+    if meshes := [(shape, len(shape.faces)) for shape in shapes if shape.faces is not None]:
+        share = _MOST_FACES / sum(count for _, count in meshes)
+        surfaces = [_surface(thinned(shape, max(round(share * count), 2000)), transform) for shape, count in meshes]
         parts, worst = convex_pieces(*joined(surfaces)[:2])
         pieces, misfit = pieces + parts, max(misfit, worst)
     return pieces, misfit

@@ -100,7 +100,8 @@ class _Reader:
             placed = Shape("box", (0, 0, 0), vec3(X_MS[:3, 3]), X_MS[:3, :3], visible=drawn, collides=not drawn)
             geometry = element.find("geometry")
             for solid in geometry.findall("box", "cylinder", "capsule", "sphere", "mesh") if geometry else ():
-                body.shapes += self._shapes(solid, placed, name)
+                shapes = self._shapes(solid, placed, name)
+                body.shapes, body.lacks_meshes = body.shapes + shapes, body.lacks_meshes or not shapes
         return body
 
     def _shapes(self, solid: Node, placed: Shape, link: str) -> list[Shape]:

@@ -15,6 +15,7 @@ from scipy.spatial import ConvexHull, KDTree
 from trimesh.intersections import slice_faces_plane
 
 from grouser.support.arrays import Array, Floats
+from grouser.support.errors import InputError
 from grouser.support.spheres import sphere_directions
 from grouser.world.terrain.obstacles import MAX_VERTICES
 
@@ -39,7 +40,9 @@ class _Piece:
 
 def convex_pieces(vertices: Floats, triangles: Array) -> tuple[list[Floats], float]:
     """The points of each piece, at most MAX_VERTICES, and about how far the worst piece is from the surface."""
-    heap = []
+    triangles, heap = triangles[np.ptp(vertices[triangles], axis=1).any(axis=1)], []  # a point has no hull
+    if not len(triangles):
+        raise InputError("has a mesh whose faces have no size; check its scale, or export it again")
     for corners in _parts(vertices, triangles):
         tolerance = np.clip(_TOLERANCE * np.ptp(corners, axis=(0, 1)).max(), *_TOLERANCE_LIMITS)
         heap.append(_piece(corners, (), tolerance))
