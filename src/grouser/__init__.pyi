@@ -9,6 +9,7 @@ from .interface.messages import Calibration as Calibration
 from .interface.messages import Frame as Frame
 from .interface.messages import ImuReading as ImuReading
 from .interface.messages import JointReading as JointReading
+from .interface.messages import Reading as Reading
 from .interface.rover import Rover as Rover
 from .links.client import connect as connect
 from .links.connection import LinkError as LinkError
@@ -19,6 +20,7 @@ from .records.playback import open_recording as open_recording
 from .rovers.kinematics import Kinematics as Kinematics
 from .rovers.load import load_rover as load_rover
 from .rovers.settling import Settler as Settler
+from .sensors.plugin import Device as Device
 from .simulation.scenario import Scenario as Scenario
 from .simulation.scenario import load_scenario as load_scenario
 from .simulation.simulation import Simulation as Simulation

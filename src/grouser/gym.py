@@ -30,6 +30,9 @@ _OBSERVATIONS: dict[str, Callable[[str, Any], dict[str, Any]]] = {
         "joint_position": list(joints.position.values()),
         "joint_speed": list(joints.speed.values()),
     },
+    "Reading": lambda name, reading: {
+        f"{name}_{field}": np.atleast_1d(value) for field, value in reading.fields.items() if not isinstance(value, str)
+    },
 }
 
 
@@ -83,7 +86,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
     def _start(self, overrides: dict[str, Any]) -> None:
         scenario = load_scenario(scenario_tables(self._scenario), overrides)
         self.simulation = Simulation(scenario.with_drive(scenario.drive.handed_over("external")))
-        self._agent = self.simulation.scene.first
+        self._agent, self._shapes = self.simulation.scene.first, dict[str, tuple[int, ...]]()
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         simulation, given = self.simulation, np.asarray(action, float)
@@ -147,6 +150,9 @@ class RoverEnv(gymnasium.Env[Any, Array]):
             if rover.mission.waypoints:
                 seen["waypoints"] = rover.mission.waypoints
         seen |= {f"camera_{name}": rover.cameras[name].read().image for name in self._cameras}
+        for name, value in seen.items():
+            if name not in ("goal", "waypoints") and self._shapes.setdefault(name, np.shape(value)) != np.shape(value):
+                raise GrouserError(f"the observation {name} has changed its shape; have its device pad it to one size")
         return {name: _bounded(np.asarray(value)) for name, value in seen.items()}
 
     def _info(self, outcome: str | None) -> dict[str, Any]:

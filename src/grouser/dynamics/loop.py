@@ -77,7 +77,8 @@ def advance(step_data: StepData, obstacles: Obstacles, steps: int, sense: bool, 
         if not move:
             return
         find_contacts(step_data.body, step_data.collisions, step_data.terrain.surface, obstacles)
-        if finite := apply_forces(step_data):
+        finite = apply_forces(step_data)
+        if finite:
             solve_alone(step_data)
         if not (finite and integrate(step_data)):
             step_data.metrics[0].outcome = DIVERGED

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
+from grouser.support.errors import unknown_name
 
 Mode = Literal["torque", "speed", "position"]
 
@@ -51,6 +52,21 @@ class JointReading:
     power: dict[str, float]
     time: float
     sequence: int
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A message of a device of your own. Each of its `fields` is also an attribute."""
+
+    fields: dict[str, Any]
+    time: float  # of the trigger
+    sequence: int
+
+    def __getattr__(self, name: str) -> Any:
+        fields = self.__dict__.get("fields", {})
+        if name not in fields:
+            raise AttributeError(unknown_name("field", name, fields))
+        return fields[name]
 
 
 @dataclass(frozen=True)
@@ -116,8 +132,13 @@ class StreamInfo:
     """What a device declares about one of its streams. Every transport works from this, and not from the name."""
 
     device: str
-    message: Literal["Frame", "ImuReading", "JointReading"]  # the class of its messages
+    message: Literal["Frame", "ImuReading", "JointReading", "Reading"]  # the class of its messages
     variances: tuple[float, ...] = ()  # of an IMU's angular velocity and acceleration
+    # For a `Reading`.
+    ros_type: str = ""
+    link: str = ""  # the link that carries the device
+    X_LD: Floats | None = None  # its pose in that link
+    parameters: tuple[str, ...] = ()  # what can be set
 
 
 def standard_streams(cameras: Iterable[str]) -> dict[str, StreamInfo]:

@@ -18,6 +18,8 @@ from grouser.interface.messages import (
     JointReading,
     Mode,
     MotorReading,
+    Reading,
+    StreamInfo,
     camera_stream,
 )
 from grouser.interface.operator import Operator
@@ -85,13 +87,29 @@ class Sensor(Stream[T]):
         return self._take(MOST_KEPT)
 
 
+class DeviceReader(Sensor[Reading]):
+    """A device of the user's own."""
+
+    def __init__(self, rover: "Rover", stream: str, info: StreamInfo) -> None:
+        super().__init__(rover, stream)
+        self.name, self.parameters = info.device, info.parameters
+
+    def set(self, *values: float, **named: float) -> None:
+        """Change parameters, in their order or by name, for the samples that are triggered from now on."""
+        if not self.parameters or len(values) > len(self.parameters):
+            raise InputError(f"device {self.name}: its parameters are: {', '.join(self.parameters) or 'none'}")
+        given = dict(zip(self.parameters, values, strict=False)) | named
+        checked = {name: finite(value, f"device {self.name}: {name}") for name, value in given.items()}
+        self._rover.backend.call(f"set/{self.name}", {"values": checked})
+
+
 class Camera(Stream[Frame]):
     def __init__(self, rover: "Rover", name: str, calibration: Calibration) -> None:
         super().__init__(rover, camera_stream(name))
         self.name, self.calibration = name, calibration
 
 
-class Motor:
+class MotorHandle:
     """A servo driver. Figures are at the joint: rad, rad/s and N m, or m, m/s and N for a slide.
 
     A setpoint beyond the motor's limits, or the joint's travel, is held to them.
@@ -134,10 +152,16 @@ class Rover:
         self.gravity = briefing.gravity
         self.mission = briefing.mission
         motors = [name for name, joint in self.description.joints.items() if joint.motor]
-        self.motors = Named("motor", {name: Motor(self, name) for name in motors})
+        self.motors = Named("motor", {name: MotorHandle(self, name) for name in motors})
         self.cameras = Named("camera", {name: Camera(self, name, one) for name, one in briefing.calibrations.items()})
         self.imu: Sensor[ImuReading] = Sensor(self, IMU)
         self.joints: Sensor[JointReading] = Sensor(self, JOINTS)
+        readers: dict[str, Stream[Any]] = {
+            info.device: DeviceReader(self, stream, info) if info.message == "Reading" else Sensor(self, stream)
+            for stream, info in briefing.streams.items()
+        }
+        #: Every device that can be read: the IMU, the encoders, the cameras and the user's own.
+        self.devices = Named("device", readers | dict(self.cameras))
         self.operator = Operator(backend)
         self._steering = Steering(self.description)
 

@@ -20,6 +20,7 @@ from grouser.links.codec import read_briefing, to_json
 from grouser.links.ros.cameras import pixels_of
 from grouser.links.ros.motion import imu_reading, joint_reading
 from grouser.links.ros.names import Names, ros_token
+from grouser.links.ros.readings import exact_reading
 from grouser.links.ros.types import deserialize
 from grouser.records.folder import RunFolder
 from grouser.records.recording import CALLS, METADATA, VERSION
@@ -33,6 +34,7 @@ _ROUNDING = 1e-7  # s
 _DECODERS: dict[str, Callable[..., Any]] = {
     "ImuReading": imu_reading,
     "JointReading": joint_reading,
+    "Reading": exact_reading,
     "Frame": lambda image, time, sequence: Frame(pixels_of(image), time, sequence),
 }
 #: What a pilot hears on the recording of a run that had none: its reports go nowhere, and there is no operator.

@@ -1,6 +1,7 @@
 """Draws the world from a camera's pose."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from grouser.render.lanes import WIDTH
 from grouser.render.photometry import make_lighting
 from grouser.render.raster import Band, clear
 from grouser.render.regolith import lit_textures, place_layers
-from grouser.render.rovershadow import RoverShadowMap
+from grouser.render.rovershadow import RoverShadowMaps
 from grouser.render.scenery import Scenery
 from grouser.render.shading import ShadingInputs, shade, write_depth, write_labels
 from grouser.render.shadows import (
@@ -35,10 +36,12 @@ from grouser.render.workers import BAND_ROWS, for_each_band
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records
 from grouser.world.ground import Ground
+from grouser.world.terrain.ruts import Ruts
 from grouser.world.terrain.surface import surface_height
 
 # A moving Sun is followed in steps, since what is lit by it is kept. On the Moon a step of the first takes 6 minutes.
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
+_ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
 
 
 @dataclass(frozen=True)
@@ -68,32 +71,35 @@ class Renderer:
     One thread uses it at a time.
     """
 
-    def __init__(self, ground: Ground, rover: RoverDescription | None = None) -> None:
+    def __init__(self, ground: Ground, rovers: Sequence[RoverDescription] = (), ruts: Ruts | None = None) -> None:
+        """`ruts` is the lattice on which all the ruts are drawn, by default the first."""
         self.stopwatch = Stopwatch()
         self._ground = ground
-        self._scenery = Scenery(ground, rover)
+        self._scenery = Scenery(ground, rovers)
         self._tiles, self._patches = make_tiles(), make_patches()
-        self._tracks = TrackCache(ground.ruts)
-        self._rover_shadow, self._rover_shadow_drawn = RoverShadowMap(), False
+        self._tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
+        self._rover_shadows = RoverShadowMaps(len(rovers))
         self._facets = make_facets(50_000 + self._scenery.rover_faces)
         self._shadows = make_shadows(8000)
         self._buffers: dict[tuple[str, int], Array] = {}
         self._frames = self._suns = 0
         self._sun, self._azimuth_deg = np.zeros(3), 0.0
-        self._parts = self._scenery.parts[:0]
 
-    def set_scene(self, sun: Floats, X_WL: Floats | None = None) -> None:
-        """`sun` is the unit vector toward the Sun, and `X_WL` the poses of the rover's links, if it is to be drawn."""
+    def set_scene(
+        self, sun: Floats, X_WL: Sequence[Floats] = (), poses: Floats | None = None, time: float = math.inf
+    ) -> None:
+        """`sun` is the unit vector toward the Sun, `X_WL` has the poses of each rover's links, and `poses` those of
+        the ground's objects. The ruts are drawn as they were at `time`.
+        """
         with self.stopwatch("scene"):
             self._turn_sun(sun)
-            self._tracks.expire()
-            self._scenery.follow_objects()
-            self._parts = self._scenery.parts[: 0 if X_WL is None else None]
-            self._rover_shadow_drawn = False
-            if X_WL is not None:
-                self._scenery.pose_rover(X_WL)
-                shade = terrain_shade(self._ground.surface, X_WL[0, :3, 3].copy(), self._sun)
-                self._parts["shade_height"], self._parts["shade_distance"] = shade
+            self._tracks.set_time(time)
+            self._scenery.pose_objects(self._ground.objects.poses.copy() if poses is None else poses)
+            self._rover_shadows.expire()
+            for rover, links in zip(self._scenery.rovers, X_WL, strict=True):
+                rover.set_pose(links)
+                shade = terrain_shade(self._ground.surface, links[0, :3, 3].copy(), self._sun)
+                rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
     def _turn_sun(self, sun: Floats) -> None:
         self._azimuth_deg = math.degrees(math.atan2(sun[0], sun[1]))
@@ -131,9 +137,11 @@ class Renderer:
             tracks = self._tracks.around(eye)
             count = choose_patches(views, self._tiles, surface, tracks, self._frames, self._patches)
         with self.stopwatch("solids"):
-            if lit and not self._rover_shadow_drawn:
-                self._rover_shadow.draw(self._scenery.library, self._parts, self._sun, self._facets)
-                self._rover_shadow_drawn = True
+            rovers = {
+                index: one.parts for index, one in enumerate(self._scenery.rovers) if one.is_within(eye, _SHADOW_RANGE)
+            }
+            if lit:
+                self._rover_shadows.draw(self._scenery.library, rovers, self._sun, self._facets)
             fields = [(field, self._choose(views, field, lit)) for field in self._scenery.around(eye)]
             facets = self._list_facets(views, fields)
             shadows = self._list_shadows(views, fields) if lit else 0
@@ -167,7 +175,7 @@ class Renderer:
         layers = place_layers(eye, self._ground.seed, cratered=len(self._ground.surface.craters) > 0)
         textures = lit_textures(_stepped(self._azimuth_deg, _GRAIN_STEP_DEG)), layers
         tables = self._tiles.texels, self._patches.maps, self._facets.attributes
-        return ShadingInputs(views, self._lighting, *tables, *textures, tracks, self._rover_shadow.seen_from(eye))
+        return ShadingInputs(views, self._lighting, *tables, *textures, tracks, self._rover_shadows.seen_from(eye))
 
     def _choose(self, views: Records, field: Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
@@ -177,7 +185,9 @@ class Renderer:
         return chosen
 
     def _list_facets(self, views: Records, fields: list[tuple[Casters, Array]]) -> int:
-        count = list_facets(views, self._scenery.library, self._parts, np.arange(len(self._parts)), self._facets, 0)
+        count = 0
+        for parts in [rover.parts for rover in self._scenery.rovers if rover.is_within(views[0]["eye"], _ROVER_RANGE)]:
+            count = list_facets(views, self._scenery.library, parts, np.arange(len(parts)), self._facets, count)
         for field, chosen in fields:
             count = list_facets(views, self._scenery.library, field.solids, chosen, self._facets, count)
         if count <= len(self._facets.setups):

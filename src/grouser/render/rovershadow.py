@@ -1,11 +1,11 @@
-"""The rover's shadow, on the ground and on itself: a picture of its depth as the Sun sees it."""
+"""The rovers' shadows, on the ground and on each other: a picture of each one's depth as the Sun sees it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from grouser.render.lanemath import clip, moved, transformed
-from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, inlined, ints, maximum, where
+from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, inlined, ints, maximum, minimum, where
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
@@ -18,44 +18,64 @@ _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are paral
 
 #: (u, v, depth) = `matrix` · p + `origin`, for p from the eye; u and v are in texels, and depth is from the rover's
 #: middle, which is `distance` from the viewpoint. `density` is texels a metre.
-PLACEMENT = record_type(matrix=("f4", 9), origin=("f4", 3), distance="f4", density="f4")
+PLACEMENT = record_type(matrix=("f4", 9), origin=("f4", 3), distance="f4", density="f4", first_row="i4")
 
 
 class RoverShadow(NamedTuple):
     inv_depth: Array  # float32 [row, column]
-    placement: Records  # one PLACEMENT
+    placement: Records  # PLACEMENT, for each rover
 
 
-class RoverShadowMap:
-    def __init__(self) -> None:
-        inv_depth = np.zeros((SIZE, SIZE), np.float32)
-        self._band = Band(inv_depth, np.zeros((SIZE, SIZE), np.int32), inv_depth, SIZE, 0, SIZE - 1)
-        self._middle, self._axes, self._radius = np.zeros(3), np.eye(3), 1.0
+class RoverShadowMaps:
+    """One map for each rover, below each other in one array."""
 
-    def draw(self, library: Library, parts: Records, sun: Floats, scratch: Facets) -> None:
-        """`scratch` has room for all the faces of the parts."""
-        clear(self._band)
-        if not len(parts):
-            return
-        positions, reach = parts["position"], parts["reach"][:, None]
-        self._middle = ((positions - reach).min(axis=0) + (positions + reach).max(axis=0)) / 2
-        self._radius = 1.02 * (np.linalg.norm(positions - self._middle, axis=1) + parts["reach"]).max()
-        X_WS = look_at(self._middle + _DISTANCE * self._radius * sun, self._middle)
-        self._axes = X_WS[:3, :3].T
-        view = make_view(Pinhole(SIZE, SIZE, SIZE / 2 * _DISTANCE, (SIZE / 2, SIZE / 2)), X_WS)
-        draw_facets(self._band, scratch, list_facets(view, library, parts, np.arange(len(parts)), scratch, 0))
+    def __init__(self, count: int) -> None:
+        self._inv_depth, self._ids = (
+            np.zeros((max(count, 1) * SIZE, SIZE), np.float32),
+            np.zeros((SIZE, SIZE), np.int32),
+        )
+        self._drawn: dict[int, tuple[Floats, Floats, float]] = {}  # each map's middle, axes and radius
+        self._wanted: list[int] = []
+
+    def expire(self) -> None:
+        self._drawn = {}
+
+    def draw(self, library: Library, rovers: dict[int, Records], sun: Floats, scratch: Facets) -> None:
+        """`rovers` has the parts of those whose shadows are wanted. `scratch` has room for all their faces."""
+        self._wanted = list(rovers)
+        for index in rovers.keys() - self._drawn.keys():
+            parts, inv_depth = rovers[index], self._inv_depth[index * SIZE : (index + 1) * SIZE]
+            clear(band := Band(inv_depth, self._ids, inv_depth, SIZE, 0, SIZE - 1))
+            positions, reach = parts["position"], parts["reach"][:, None]
+            middle = ((positions - reach).min(axis=0) + (positions + reach).max(axis=0)) / 2
+            radius = 1.02 * (np.linalg.norm(positions - middle, axis=1) + parts["reach"]).max()
+            X_WS = look_at(middle + _DISTANCE * radius * sun, middle)
+            view = make_view(Pinhole(SIZE, SIZE, SIZE / 2 * _DISTANCE, (SIZE / 2, SIZE / 2)), X_WS)
+            draw_facets(band, scratch, list_facets(view, library, parts, np.arange(len(parts)), scratch, 0))
+            self._drawn[index] = middle, X_WS[:3, :3].T, radius
 
     def seen_from(self, eye: Floats) -> RoverShadow:
-        density = SIZE / 2 / self._radius
-        matrix = self._axes * [[density], [density], [1.0]]
-        origin = matrix @ (eye - self._middle) + (SIZE / 2, SIZE / 2, 0.0)
-        placement = np.array([(matrix.ravel(), origin, _DISTANCE * self._radius, density)], PLACEMENT)
-        return RoverShadow(self._band.inv_depth, placement)
+        placements = []
+        for index in self._wanted:
+            middle, axes, radius = self._drawn[index]
+            density = SIZE / 2 / radius
+            matrix = axes * [[density], [density], [1.0]]
+            origin = matrix @ (eye - middle) + (SIZE / 2, SIZE / 2, 0.0)
+            placements.append((matrix.ravel(), origin, _DISTANCE * radius, density, index * SIZE))
+        return RoverShadow(self._inv_depth, np.array(placements, PLACEMENT))
 
 
 @inlined
-def rover_sunlight(inv_depth: Array, placement: Record, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
-    """How far points are clear of the rover's shadow, in penumbra widths. Those on the rover itself are `lifted`."""
+def rover_sunlight(shadow: RoverShadow, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
+    """How far points are clear of the rovers' shadows, in penumbra widths. Those on a rover itself are `lifted`."""
+    clearance = floats(CLEAR)
+    for index in range(len(shadow.placement)):
+        clearance = minimum(clearance, _clear_of_one(shadow.inv_depth, shadow.placement[index], point, normal, lifted))
+    return clearance
+
+
+@inlined
+def _clear_of_one(inv_depth: Array, placement: Record, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
     point = moved(point, normal, where(lifted, 2.5 / placement.density, 0.0))
     u, v, depth = moved(placement.origin, transformed(placement.matrix, point), 1.0)
     inside = (u > 1.0) & (u < SIZE - 3.0) & (v > 1.0) & (v < SIZE - 3.0) & (depth < 1e6)
@@ -63,11 +83,12 @@ def rover_sunlight(inv_depth: Array, placement: Record, point: Lanes3, normal: L
         return floats(CLEAR)
     u, v = clip(u, 1.0, SIZE - 3.0), clip(v, 1.0, SIZE - 3.0)
     column, row = ints(u), ints(v)
+    first = (row + placement.first_row) * SIZE + column
     own = 1.0 / maximum(placement.distance + depth - where(lifted, 1.5 / placement.density, 0.0), 1e-3)
     across, along = _spline(u - column), _spline(v - row)
     covered = floats(0.0)
     for j in range(4):
-        texels = fetch(inv_depth, (row + (j - 1)) * SIZE + (column - 1))
+        texels = fetch(inv_depth, first + ((j - 1) * SIZE - 1))
         for i in range(4):
             covered += where(texels[i] > own, across[i] * along[j], 0.0)
     # The spline blurs an edge over 2 texels. Near the rover the true penumbra is narrower than that.

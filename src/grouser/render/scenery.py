@@ -1,7 +1,8 @@
-"""What there is to draw besides the ground: the rocks round the eye, the placed objects and the rover."""
+"""What there is to draw besides the ground: the rocks round the eye, the objects and the rovers."""
 
 import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from grouser.render.shadows import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.vectors import rotation_matrix
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
@@ -33,6 +35,9 @@ _MOST_ROCKS = 12_000  # of one size class round the eye; a denser field is drawn
 _MOST_CELLS = 80  # of a size class that are searched, each way
 _MOST_FACES = 60_000  # of a rover's meshes together, or of one placed object's
 _PLAIN_COLOR = (0.5, 0.5, 0.5)
+_DrawnPart = tuple[
+    list[Mesh], list[Floats]
+]  # a mesh at each level of detail, and the convex pieces that cast its shadow
 
 
 @functools.cache
@@ -40,41 +45,81 @@ def _rock_meshes() -> list[Array]:
     return [in_blocks(mesh) for variant, points in enumerate(rock_shapes()) for mesh in rock_family(points, variant)]
 
 
+class DrawnRover:
+    """A rover's visible shapes as solids, with each one's link and its pose in that link."""
+
+    def __init__(self, parts: Records, links: list[int], X_LP: Floats) -> None:
+        self.parts, self._links, self._X_LP = parts, links, X_LP
+        self._center, self._radius = np.zeros(3), 0.0
+
+    def set_pose(self, X_WL: Floats) -> None:
+        X_WP, self._center = X_WL[self._links] @ self._X_LP, X_WL[0, :3, 3]
+        self.parts["position"], self.parts["matrix"] = X_WP[:, :3, 3], X_WP[:, :3, :3].reshape(-1, 9)
+        self._radius = (np.linalg.norm(X_WP[:, :3, 3] - self._center, axis=1) + self.parts["reach"]).max(initial=0.0)
+
+    def is_within(self, eye: Floats, radii: float) -> bool:
+        return bool(math.dist(eye, self._center) < radii * self._radius)
+
+
 class Scenery:
     """Keeps one library of meshes, and lists the solids that use it."""
 
-    def __init__(self, ground: Ground, rover: RoverDescription | None) -> None:
+    def __init__(self, ground: Ground, rovers: Sequence[RoverDescription]) -> None:
         self._ground = ground
         self._rock_color = np.array(APPEARANCES[ground.planet.name].rock)
         self._meshes = list(_rock_meshes())
-        self.parts, self._links, self._X_LP = self._rover_parts(rover)
+        self.rovers = [DrawnRover(*self._rover_parts(rover)) for rover in rovers]
         self._fixed_meshes = len(self._meshes)
-        self._objects: list[PlacedObject] | None = None
+        self._objects: list[tuple[int, PlacedObject]] | None = None
+        self._built: dict[PlacedObject, list[_DrawnPart]] = {}
         self._rocks = functools.lru_cache(maxsize=3 * len(ground.obstacles.rock_octaves))(self._list_rocks)
-        self.follow_objects()
+        self._poses, self._displaced, self._loose = np.zeros((0, 7)), np.zeros(0, np.uint64), list[Casters]()
+        self.pose_objects(ground.objects.poses.copy())
 
     @property
     def rover_faces(self) -> int:
-        return WIDTH * int(self.library.meshes["count"][self.parts["mesh"]].sum())
+        return sum(WIDTH * int(self.library.meshes["count"][rover.parts["mesh"]].sum()) for rover in self.rovers)
 
-    def pose_rover(self, X_WL: Floats) -> None:
-        X_WP = X_WL[self._links] @ self._X_LP
-        self.parts["position"], self.parts["matrix"] = X_WP[:, :3, 3], X_WP[:, :3, :3].reshape(-1, 9)
-
-    def follow_objects(self) -> None:
-        """Take up any change in the ground's placed objects."""
-        if self._objects != self._ground.objects:
-            self._objects = list(self._ground.objects)
+    def pose_objects(self, poses: Floats) -> None:
+        """`poses` has a position and a quaternion for each of the ground's objects."""
+        objects = self._ground.objects
+        drawn = [(index, one) for index, one in enumerate(objects) if one.kind not in ("loose rock", "proxy")]
+        if drawn != self._objects:
+            self._objects, self._poses = drawn, np.zeros((0, 7))
             del self._meshes[self._fixed_meshes :]
-            self._placed = self._place(self._objects)
+            self._placed, self._owners = self._place(drawn)
+            self._middles = self._placed.solids["position"].copy()
             self.library = make_library(self._meshes)
+        if np.array_equal(poses, self._poses):
+            return
+        moved = np.ones(len(poses), bool) if poses.shape != self._poses.shape else (poses != self._poses).any(axis=1)
+        self._poses, (solids, casters, shapes, faces, _, _) = poses, self._placed
+        for solid in np.flatnonzero(moved[self._owners]):
+            pose = poses[self._owners[solid]]
+            R_WO, present = np.reshape(rotation_matrix(tuple(pose[3:])), (3, 3)), math.isfinite(pose[0])
+            solids[solid]["position"] = R_WO @ self._middles[solid] + (pose[:3] if present else 0.0)
+            solids[solid]["matrix"], solids[solid]["range"], casters[solid]["sun"] = (
+                R_WO.ravel(),
+                math.inf if present else 0.0,
+                0,
+            )
+        self._placed = make_casters(solids, casters, shapes, faces)
+        obstacles = objects.obstacles_at(poses)
+        loose = obstacles.placed[
+            (obstacles.placed["shape"] < ROCK_SHAPES) & np.isfinite(obstacles.placed["position"][:, 0])
+        ]
+        self._displaced, self._loose = obstacles.displaced, [self._rock_casters(loose)] if len(loose) else []
 
     def around(self, eye: Floats) -> list[Casters]:
-        """The placed objects, and each size class of rocks out to its range."""
-        fields = [self._placed] if self._objects else []
+        """The objects, the rocks that have come loose, and each size class of the other rocks out to its range."""
+        fields = [self._placed] * bool(self._objects) + self._loose
         for index in range(len(self._ground.obstacles.rock_octaves)):
             step = self._rock_range(index) / 2
-            fields.append(self._rocks(index, round(eye[0] / step), round(eye[1] / step)))
+            field, keys = self._rocks(index, round(eye[0] / step), round(eye[1] / step))
+            if len(self._displaced) and (gone := np.isin(keys, self._displaced)).any():
+                field = field._replace(bounds=field.bounds.copy())
+                field.bounds[4, : len(keys)][gone] = 0.0  # their range
+            fields.append(field)
         return fields
 
     def _add(self, family: list[Mesh]) -> dict[str, object]:
@@ -84,9 +129,9 @@ class Scenery:
         reach = np.linalg.norm(family[-1].vertices[:, :3], axis=1).max(initial=0.0)
         return {"mesh": first, "levels": len(family), "reach": reach, "range": math.inf, "matrix": np.eye(3).ravel()}
 
-    def _rover_parts(self, rover: RoverDescription | None) -> tuple[Records, list[int], Floats]:
+    def _rover_parts(self, rover: RoverDescription) -> tuple[Records, list[int], Floats]:
         """The visible shapes as solids, each one's link, and its pose in that link."""
-        links = rover.links if rover else ()
+        links = rover.links
         shapes = [(index, shape) for index, link in enumerate(links) for shape in link.shapes if shape.visible]
         counts = [0 if shape.faces is None else len(shape.faces) for _, shape in shapes]
         rows, X_LP = [], np.tile(np.eye(4), (len(shapes), 1, 1))
@@ -96,15 +141,22 @@ class Scenery:
             rows.append(self._add([mesh]) | {"color": shape.color, "label": Label.ROVER, "backs": count > 0})
         return records(SOLID, rows), [index for index, _ in shapes], X_LP
 
-    def _place(self, objects: list[PlacedObject]) -> Casters:
-        """Each object is drawn as one solid or more, and each of its convex pieces is a further one that casts."""
+    def _place(self, objects: list[tuple[int, PlacedObject]]) -> tuple[Casters, Array]:
+        """Each object is drawn as one solid or more, and each of its convex pieces is a further one that casts.
+
+        The solids are in their objects' own frames. Also returns the index of each one's object.
+        """
         solids: list[dict[str, object]] = []
         casters: list[dict[str, int]] = []
         shapes: list[Floats] = []
-        for index, placed in enumerate(objects):
-            for mesh, pieces in _drawn(placed, index, ROCK_LEVELS if len(objects) < 50 else 3):
+        owners: list[int] = []
+        levels = ROCK_LEVELS if len(self._ground.settings.place) < 50 else 3
+        self._built = {one: self._built.get(one) or _drawn(one, index, levels) for index, one in objects}
+        for index, placed in objects:
+            for mesh, pieces in self._built[placed]:
                 middle = _centered(mesh[-1])[1]
-                looks = {"color": placed.color or _PLAIN_COLOR, "label": Label.OBJECT, "backs": bool(placed.mesh)}
+                backs = placed.kind == "mesh"
+                looks = {"color": placed.color or _PLAIN_COLOR, "label": Label.OBJECT, "backs": backs}
                 if placed.kind == "rock":
                     looks = {"color": placed.color or self._rock_color, "label": Label.ROCK, "stone": 1 + index % 50}
                 family = [level._replace(vertices=level.vertices - (*middle, 0, 0, 0)) for level in mesh]
@@ -113,10 +165,11 @@ class Scenery:
                     solids.append(drawn | {"levels": 0} if number else drawn)
                     casters.append({"shape": -1 if points is None else len(shapes), "owner": owner})
                     shapes += [] if points is None else [points - middle]
+                    owners.append(index)
         size = max(map(len, shapes), default=1)
         points = np.array([np.resize(shape, (size, 3)) for shape in shapes]).reshape(-1, size, 3)
         faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MAX_CAPS, 4)
-        return make_casters(records(SOLID, solids), records(CASTER, casters), points, faces)
+        return make_casters(records(SOLID, solids), records(CASTER, casters), points, faces), np.array(owners, int)
 
     def _rock_range(self, index: int) -> float:
         octave = self._ground.obstacles.rock_octaves[index]
@@ -125,15 +178,21 @@ class Scenery:
             2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, _MOST_CELLS * octave["cell"]
         )
 
-    def _list_rocks(self, index: int, column: int, row: int) -> Casters:
-        """The rocks of one size class that are in range from anywhere in one cell of a grid."""
+    def _list_rocks(self, index: int, column: int, row: int) -> tuple[Casters, Array]:
+        """The rocks of one size class that are in range from anywhere in one cell of a grid, and their keys."""
         farthest = self._rock_range(index)
         x, y, reach = column * farthest / 2, row * farthest / 2, 1.25 * farthest
         found = self._ground.rocks_in((x - reach, y - reach, x + reach, y + reach), index)
+        return self._rock_casters(found), found["key"].copy()
+
+    def _rock_casters(self, found: Records) -> Casters:
+        octaves = self._ground.obstacles.rock_octaves
+        classes = np.argmax(octaves["diameter"] <= found["diameter"][:, None], axis=1)  # the largest come first
+        farthest = np.array([self._rock_range(index) for index in range(len(octaves))])[classes]
         solids, casters = np.zeros(len(found), SOLID), np.zeros(len(found), CASTER)
         for name in ("position", "matrix", "reach"):
             solids[name] = found[name]
-        largest = 2 * self._ground.obstacles.rock_octaves[index]["diameter"]
+        largest = 2 * octaves["diameter"][classes]
         solids["range"] = farthest * found["diameter"] / largest
         solids["mesh"], solids["levels"], solids["label"] = found["shape"] * ROCK_LEVELS, ROCK_LEVELS, Label.ROCK
         solids["color"] = np.outer(0.75 + 0.5 * (found["key"] % 251) / 251, self._rock_color)
@@ -142,7 +201,7 @@ class Scenery:
         return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MAX_CAPS, 4)))
 
 
-def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[tuple[list[Mesh], list[Floats]]]:
+def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[_DrawnPart]:
     """The meshes that an object is drawn as, each with the convex pieces that cast its shadow."""
     if placed.mesh:
         return [([creased(*simplified(*placed.mesh, _MOST_FACES))], list(placed.pieces))]

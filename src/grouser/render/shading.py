@@ -214,7 +214,7 @@ def _light_soil(rover: RoverShadow, light: Record, sunlight: Lanes, span: Record
     normal = normalized((0.0 - slope_east, 0.0 - slope_north, floats(1.0)))
     incidence = inner(normal, light.sun)
     clearance = (light.rise - get(span.horizon)) * (1 / (2.0 * SUN_WIDTH * (1.0 + light.rise * light.rise)))
-    shadow = rover_sunlight(rover.inv_depth, rover.placement[0], get3(span.point), normal, sunlight < sunlight)
+    shadow = rover_sunlight(rover, get3(span.point), normal, sunlight < sunlight)
     clearance = minimum(minimum(clearance, sunlight), shadow)
     # Seen from near the Sun's direction, grains hide their own shadows. In shade they are lit from all round.
     hidden = clip(1.0 - 3.0 * get(span.half_phase), 0.0, 1.0)
@@ -253,7 +253,7 @@ def _shade_solids(
     dust = where(stony, clip(maximum(normal[2] - 0.6, 0.8 - 6.0 * local[2] / reach) + 0.35 * value, 0.0, 1.0), 0.0)
     albedo = scaled(_blend(albedo, light.soil, dust), 1.0 + 0.3 * value)
     clearance = (point[2] - shade_height) / (shade_distance * SUN_WIDTH + width)
-    shadow = rover_sunlight(rover.inv_depth, rover.placement[0], point, smooth, label == _ROVER)
+    shadow = rover_sunlight(rover, point, smooth, label == _ROVER)
     sunlit = clip(0.5 + minimum(minimum(clearance, sunlight), shadow), 0.0, 1.0)
     sunlit *= clip(1.0 + 5.0 * inner(smooth, light.sun), 0.0, 1.0)  # no bump is lit on the far side
     lunar = where(stony, 0.9, 0.0)

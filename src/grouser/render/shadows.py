@@ -128,7 +128,7 @@ def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, n
         caster.sun, caster.count = number, 0
         if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
             top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
-            _close(caster, field.faces[caster.shape], vector(sun), scratch)
+            _close(solid, caster, field.faces[caster.shape], vector(sun), scratch)
             caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * _longest_shadow(sun))
 
 
@@ -174,12 +174,13 @@ def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: F
 
 
 @inlined
-def _close(caster: Record, faces: Floats, sun: Vector, seen: Floats) -> None:
+def _close(solid: Record, caster: Record, faces: Floats, sun: Vector, seen: Floats) -> None:
     """Close the prism toward the Sun: by the lit faces, or by the plane that best fits the solid's points."""
     if dot(vector(faces[0]), vector(faces[0])) > 0.0:
         for face in faces:
-            if dot(vector(face), sun) > 0.0:
-                _add_plane(caster, scale(CLEAR, vector(face)), CLEAR * face[3])
+            outward = rotate(solid.matrix, vector(face))
+            if dot(outward, sun) > 0.0:
+                _add_plane(caster, scale(CLEAR, outward), CLEAR * face[3])
         return
     mean = (0.0, 0.0, 0.0)
     for point in seen:

@@ -1,6 +1,7 @@
 """The ruts round a camera, as pages that kernels can read, and the relief that they add to the ground."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from grouser.render.lanemath import clip, mix, scaled, wave
 from grouser.render.lanes import Lanes, bits, fabs, fetch, inlined, ints, maximum, minimum, sqrt, subroutine
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record
+from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import TILE, Ruts
 
 _TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
@@ -30,40 +32,53 @@ class Tracks(NamedTuple):
 
 
 class TrackCache:
-    """Reads the tiles under the rover for each scene, and those left behind only when they may have changed."""
+    """Reads again only the tiles that have changed between the time that it holds and the one that is wanted."""
 
-    def __init__(self, ruts: Ruts) -> None:
-        self._ruts = ruts
+    def __init__(self, layers: Sequence[Ruts]) -> None:
+        self._view = RutView(layers)
         self._key: tuple[int, ...] = ()
-        self._fresh = False
+        self._held: RutView | None = None
         self._table = np.zeros((_TABLE + 1, _TABLE), np.int32)  # `fetch` reads past the last entry
         self._depths = np.zeros((_NODES, _NODES), np.float32)
         self._pages = np.zeros((64, TILE, TILE, _NODE), np.float32)
         self._count = 1
 
-    def expire(self) -> None:
-        """The wheels may have moved."""
-        self._fresh = False
+    def set_time(self, time: float) -> None:
+        self._view = RutView(self._view.layers, time)
 
     def around(self, eye: Floats) -> Tracks:
-        ruts = self._ruts
+        view, ruts = self._view, self._view.layers[0]
         column, row = (round(at / ruts.tile_size / _STEP) * _STEP - _TABLE // 2 for at in eye[:2])
-        if self._key != (key := (column, row, ruts.revision)):
+        key = column, row, sum(layer.revision for layer in view.layers)
+        if self._key != key or not self._update():
             for j, i in np.argwhere(self._table > 0).tolist():
                 self._depths[j * TILE :, i * TILE :][:TILE, :TILE] = 0
             self._key, self._count, self._table[:] = key, 1, 0
             middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
-            self._read(ruts.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
-        elif not self._fresh:
-            self._read(ruts.tiles_in_window())
-        self._fresh = True
+            self._read(view.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
+        self._held = view
         at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
         return Tracks(self._table, self._depths, self._pages, 1 / ruts.cell, *at)
 
-    def _read(self, tiles: set[tuple[int, int]]) -> None:
+    def _update(self) -> bool:
+        """Returns False if all the tiles have to be read."""
+        if self._held is self._view:
+            return True
+        if not self._held or self._held.time == math.inf:
+            return False
+        changed = self._view.tiles_changed_since(min(self._held.time, self._view.time))
+        return changed is not None and self._read(changed)
+
+    def _read(self, tiles: set[tuple[int, int]]) -> bool:
+        """Returns False if a tile that has a page is blank, since the picture depends on which tiles have pages."""
         for tile in tiles:
             column, row = tile[0] - self._key[0], tile[1] - self._key[1]
             if not (2 <= column < _TABLE - 2 and 2 <= row < _TABLE - 2):
+                continue
+            nodes = self._view.tile(tile)
+            if not nodes["depth"].any():
+                if self._table[row, column] > 0:
+                    return False
                 continue
             if self._table[row, column] <= 0:
                 if self._count == len(self._pages):
@@ -71,10 +86,11 @@ class TrackCache:
                 beside = self._table[row - 1 : row + 1, column - 1 : column + 1]
                 beside[beside == 0] = -1
                 self._table[row, column], self._count = self._count, self._count + 1
-            nodes, page = self._ruts.tile(tile), self._pages[self._table[row, column]]
+            page = self._pages[self._table[row, column]]
             self._depths[row * TILE :, column * TILE :][:TILE, :TILE] = nodes["depth"]
             for index, name in enumerate(_FIELDS):
                 page[..., index] = nodes[name]
+        return True
 
 
 @inlined

@@ -6,7 +6,7 @@ at the link's joint. Links that are fixed to each other are one link.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -144,6 +144,7 @@ class RoverDescription:
     assumptions: tuple[str, ...] = ()
     contact: Contact = "soft"  # how its wheels meet the soil
     tumbleweed: Tumbleweed | None = None  # for a rover that has legs, and no wheels
+    devices: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tables of the user's own, by name
 
     @property
     def kind(self) -> str:

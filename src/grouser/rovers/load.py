@@ -25,7 +25,7 @@ def load_rover(settings: RoverSettings) -> RoverDescription:
     design = validate(RoverDesign, _gather(settings, ()), origin)
     sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
-        rover = _build(design)
+        rover = replace(_build(design), devices=design.devices or {})
     except InputError as error:
         beside = f" (with {sidecar.name})" if sidecar and sidecar.is_file() and str(sidecar) != origin else ""
         raise InputError(f"{origin}{beside}: {error}") from None

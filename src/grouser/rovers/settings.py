@@ -13,7 +13,16 @@ from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
 from grouser.rovers.tumbleweed.settings import Launch, LegDesign
 from grouser.support.errors import unknown_name
-from grouser.support.settings import NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
+from grouser.support.settings import (
+    NonNegative,
+    Point,
+    Positive,
+    Settings,
+    existing_file,
+    fold_key,
+    locate,
+    source_and_name,
+)
 
 BUNDLED = Path(__file__).parent / "bundled"
 
@@ -135,6 +144,7 @@ class RoverDesign(Settings):
     parts: dict[str, PartDesign] | None = None
     cameras: dict[str, CameraSettings] | None = None  # here, a position is measured from the camera's link
 
+    devices: Annotated[dict[str, dict[str, Any]], Field(max_length=64)] | None = None  # each kind checks its own keys
     # For a layout.
     wheelbase: Length | None = None
     track: Length | None = None
@@ -172,6 +182,19 @@ class RoverDesign(Settings):
                 unknown_name("rover", name, names.values()) + " (or give a URDF, xacro, MJCF or TOML file)"
             )
         return existing_file(name, info)
+
+    @field_validator("devices")
+    @classmethod
+    def _find_devices(cls, devices: dict[str, dict[str, Any]] | None, info: ValidationInfo) -> Any:
+        found = {
+            name: {fold_key(key): value for key, value in table.items()} for name, table in (devices or {}).items()
+        }
+        for name, table in found.items():
+            if len(table) < len((devices or {})[name]):
+                raise ValueError(f"{name}: a key is given twice, in different spellings; keep one")
+            if "kind" in table:
+                table["kind"] = source_and_name(str(table["kind"]), info)
+        return found or None
 
     @field_validator("packages")
     @classmethod

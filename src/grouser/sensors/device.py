@@ -21,6 +21,12 @@ class DeviceBase:
         self.actions: dict[str, Callable[[Any], None]] = {}
         #: JSON values that are saved and restored with the simulation.
         self.state: dict[str, Any] = {}
+        #: Its columns of telemetry, each with the field that it holds.
+        self.columns: dict[str, str] = {}
+
+    def row(self, time: float) -> list[float]:
+        """The values of its columns at a recent time."""
+        return []
 
     def resume(self) -> None:
         """Called after `state` has been restored."""

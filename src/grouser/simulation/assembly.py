@@ -1,16 +1,19 @@
 """Builds a scenario's ground, and finds the kind of each of its rovers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.load import load_rover
+from grouser.sensors.plugin import Device, load_device
 from grouser.sensors.timing import Schedule
 from grouser.simulation.kind import KindFactory, RoverKind
+from grouser.simulation.names import check_names, check_spelling
 from grouser.simulation.scenario import FleetMember, Scenario
 from grouser.simulation.tumbleweed.kind import TumbleweedKind
 from grouser.simulation.wheeled import WheeledKind
 from grouser.simulation.yard import lay_out_items
 from grouser.support.errors import InputError
+from grouser.support.settings import fold_key
 from grouser.world.ground import Ground
 
 _KINDS: dict[str, KindFactory] = {"wheeled": WheeledKind, "tumbleweed": TumbleweedKind}
@@ -57,9 +60,24 @@ def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
             )
 
 
-def sensor_memory(member: FleetMember, description: RoverDescription) -> float:
+def load_devices(origin: str, member: FleetMember, description: RoverDescription) -> dict[str, Device]:
+    """A rover's devices of the user's own kinds."""
+    keys = {name: f"{member.key}.devices.{name}" for name in description.devices}
+    built_in = dict.fromkeys(("imu", "encoders", "depth", *description.cameras), "a built-in device or a camera")
+    try:
+        for name, key in keys.items():
+            taken = [(other, place) for other, place in built_in.items() if fold_key(other) == fold_key(name)]
+            check_names([*taken[:1], (check_spelling(name), key)])
+        check_names(keys.items())
+    except ValueError as error:
+        raise InputError(f"{origin}: {error}") from None
+    return {name: load_device(table, f"{origin}: {keys[name]}") for name, table in description.devices.items()}
+
+
+def sensor_memory(member: FleetMember, description: RoverDescription, devices: Mapping[str, Device]) -> float:
     """How many seconds into the past a rover's sensors can reach."""
     sensors, cameras = member.sensors, description.cameras.values()
     timings = [(one.rate, one.delay) for one in (sensors.imu, sensors.encoders)]
     timings += [(camera.rate, camera.delay) for camera in cameras]
+    timings += [(device.settings.rate, device.settings.delay) for device in devices.values()]
     return max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay

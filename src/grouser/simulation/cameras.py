@@ -5,7 +5,7 @@ The renderer is imported and set up when the first picture is asked for, so came
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,13 +16,14 @@ from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
 from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
 from grouser.sensors.device import DeviceBase
+from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import DepthSettings
 from grouser.sensors.timing import Schedule, generator
 from grouser.simulation.truth import recent_time
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
-from grouser.world.sun import Sun
+from grouser.world.terrain.ruts import Ruts
 
 if TYPE_CHECKING:
     from grouser.render.renderer import Renderer
@@ -46,9 +47,18 @@ class _CameraStream:
 class Cameras(DeviceBase):
     """`sim.cameras`. All but the rover's own streams are the truth: now, or at the `time` of a frame just read."""
 
-    def __init__(self, engine: Dynamics, sun: Sun, depth: DepthSettings, seed: int) -> None:
+    def __init__(
+        self,
+        engine: Dynamics,
+        rovers: Mapping[str, Dynamics],
+        ruts: Ruts,
+        view: Callable[[float | None], SceneView],
+        depth: DepthSettings,
+        seed: int,
+    ) -> None:
         super().__init__()
-        self._engine, self._sun, self._depth, self._seed = engine, sun, depth, seed
+        self._engine, self._rovers, self._ruts, self._view = engine, rovers, ruts, view
+        self._depth, self._seed = depth, seed
         self._settings = engine.rover.cameras
         self.calibrations = calibrations(engine.rover, depth)
         #: The camera whose pixels the depth stream has.
@@ -72,14 +82,13 @@ class Cameras(DeviceBase):
 
     def image(self, name: str, time: float | None = None) -> Array:
         """A camera's picture at that very instant, whatever its rate and delay."""
-        name, time = self._known(name), recent_time(self._engine, time)
-        self._show(time)
+        name, time = self._known(name), self._show(time)
         return self._picture(name, round(time * self._settings[name].rate))
 
     def depth(self, name: str | None = None, time: float | None = None) -> Array:
         """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
         name = self._known(name)
-        self._show(recent_time(self._engine, time))
+        self._show(time)
         return self._head(name).depth(self.renderer, self._pose(name, self._X_WL))
 
     def preview(self, name: str, longest: int) -> Array:
@@ -89,7 +98,7 @@ class Cameras(DeviceBase):
         camera = self._known(name)
         if (key := f"{camera}/{longest}") not in self._heads:
             self._heads[key] = CameraHead(self._settings[camera].reduced(longest))
-        self._show(self._engine.time)
+        self._show(None)
         head, X_WC = self._heads[key], self._pose(camera, self._X_WL)
         if name == DEPTH:
             return head.depth(self.renderer, X_WC)
@@ -104,7 +113,7 @@ class Cameras(DeviceBase):
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
         """The `Label` of each of a camera's pixels, as uint8."""
         name = self._known(name)
-        self._show(recent_time(self._engine, time))
+        self._show(time)
         return self._head(name).labels(self.renderer, self._pose(name, self._X_WL))
 
     def view(self, eye: Sequence[float], target: Sequence[float], time: float | None = None, **camera: object) -> Array:
@@ -118,16 +127,14 @@ class Cameras(DeviceBase):
         points = np.array([eye, target], float) if len(eye) == len(target) == 3 else np.full((2, 3), np.nan)
         if not (np.abs(points) < 1e8).all() or math.dist(*points) < 1e-6:
             raise InputError(f"view: needs two different points (x, y, z), not {eye!r:.60} and {target!r:.60}")
-        engine, time = self._engine, recent_time(self._engine, time)
-        self._show(time)
+        engine, time = self._engine, self._show(time)
         noise = self._noise("view", max(engine.steps - round((engine.time - time) / engine.step), 0))
         return CameraHead(settings).picture(self.renderer, look_at(*points), noise)[0]
 
     def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""
-        time = recent_time(self._engine, time)
-        X_WB = self._link_poses(time)[0]
-        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._sun.direction(time)
+        X_WB = self._link_poses(recent_time(self._engine, time))[0]
+        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._view(time).sun
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
         rover = self._engine.rover
         radius = max(math.hypot(*point) for point in (*(link.origin for link in rover.links), (0.1, 0, 0)))
@@ -141,7 +148,7 @@ class Cameras(DeviceBase):
     def renderer(self) -> "Renderer":
         from grouser.render.renderer import Renderer
 
-        return Renderer(self._engine.ground, self._engine.rover)
+        return Renderer(self._engine.ground, [engine.rover for engine in self._rovers.values()], self._ruts)
 
     @functools.cached_property
     def _matcher(self) -> "StereoMatcher":
@@ -172,13 +179,18 @@ class Cameras(DeviceBase):
         X_LC[:3, 3] -= links[index].origin
         return X_WL[index] @ X_LC
 
-    def _show(self, time: float) -> None:
-        """Put the rover and the Sun where they were at `time`."""
-        ground = self._engine.ground
-        scene = (time, self._engine.steps, ground.ruts.revision, *ground.objects)
+    def _show(self, time: float | None) -> float:
+        """Set the renderer to a recent time that a user has asked for, or to the present. Returns that time."""
+        view = self._view(time if time is None else recent_time(self._engine, time))
+        self._show_view(view)
+        return view.time
+
+    def _show_view(self, view: SceneView) -> None:
+        scene = view.time, view.cutoff, self._engine.steps, self._ruts.revision, self._engine.ground.objects.revision
         if scene != self._scene:
-            self._X_WL, self._kept = self._link_poses(time), {}
-            self.renderer.set_scene(self._sun.direction(time), self._X_WL)
+            poses = {engine: view.link_poses(name) for name, engine in self._rovers.items()}
+            self._X_WL, self._kept = poses[self._engine], {}
+            self.renderer.set_scene(view.sun, list(poses.values()), view.body_poses, view.time)
             self._scene = scene
 
     def _noise(self, name: str, sequence: int) -> int:
@@ -198,13 +210,13 @@ class Cameras(DeviceBase):
 
     def _frame(self, name: str, sequence: int) -> Frame:
         time = sequence / self._settings[name].rate
-        self._show(time)
+        self._show_view(self._view(time))
         return Frame(self._picture(name, sequence), time, sequence)
 
     def _depth_frame(self, sequence: int) -> Frame:
         left = str(self.main)
         time = sequence / self._settings[left].rate
-        self._show(time)
+        self._show_view(self._view(time))
         self._depth_was_read = True
         if self._right:
             pair = self._picture(left, sequence), self._picture(self._right, sequence)

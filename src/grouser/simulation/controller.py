@@ -1,44 +1,34 @@
 """Finds and runs the user's own functions that `drive.controller` names."""
 
 import contextlib
-import importlib
-import importlib.util
 import inspect
-import os
-import sys
-import traceback
 from collections.abc import Callable, Sequence
-from pathlib import Path
-from types import ModuleType
 
 from greenlet import getcurrent, greenlet
 
 from grouser.interface.backend import RunEnded
 from grouser.interface.rover import Rover
 from grouser.simulation.timeline import Timeline
-from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.errors import InputError, unknown_name
+from grouser.support.user_code import import_source
 
 Controller = Callable[[Rover], object]
-_PACKAGE = str(Path(__file__).parents[1])
 
 
-def load_controller(name: str) -> Controller:
+def load_controller(name: str, key: str = "drive.controller") -> Controller:
     """`name` is FILE.py:FUNCTION or MODULE:FUNCTION. The file is run, as an import would run it."""
     source, _, function = name.rpartition(":")
-    try:
-        module = _import(source)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"drive.controller: {source} cannot be imported: {describe(error)}") from error
+    module = import_source(source, key)
     controller = getattr(module, function, None)
     if not callable(controller):
-        functions = [key for key, value in vars(module).items() if inspect.isfunction(value)]
-        raise InputError(f"drive.controller: {source}: {unknown_name('function', function, functions)}")
+        functions = [title for title, value in vars(module).items() if inspect.isfunction(value)]
+        raise InputError(f"{key}: {source}: {unknown_name('function', function, functions)}")
     try:
         inspect.signature(controller).bind(None)
     except TypeError:
-        raise InputError(f"drive.controller: {name} must take one argument: def {function}(rover)") from None
+        raise InputError(f"{key}: {name} must take one argument: def {function}(rover)") from None
     if inspect.isgeneratorfunction(controller) or inspect.iscoroutinefunction(controller):
-        raise InputError(f"drive.controller: {name} must be a plain function, which waits with rover.sleep()")
+        raise InputError(f"{key}: {name} must be a plain function, which waits with rover.sleep()")
     return controller
 
 
@@ -74,26 +64,3 @@ def run_controller(controller: Controller, rover: Rover) -> None:
     except SystemExit as leaving:
         if leaving.code not in (None, 0):
             raise
-
-
-def _import(source: str) -> ModuleType:
-    """A file can import its neighbours, and a module is also looked for in the working folder."""
-    is_file = source.lower().endswith(".py")
-    folder = str(Path(source).parent) if is_file else os.getcwd()
-    if folder not in sys.path:
-        sys.path.append(folder)
-    if not is_file:
-        return importlib.import_module(source)
-    spec = importlib.util.spec_from_file_location(f"grouser_controller_{Path(source).stem}", source)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-def describe(error: BaseException) -> str:
-    """An error in a user's code, with the last line of theirs that it passed through."""
-    text = str(error) if isinstance(error, GrouserError) else f"{type(error).__name__}: {error}"
-    foreign = (_PACKAGE, "<", sys.prefix, sys.base_prefix)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(foreign)]
-    return f"{text} ({frames[-1].filename}, line {frames[-1].lineno})" if frames else text

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.interface.messages import CRUISING_SPEED, Mission
-from grouser.support.settings import Point, Settings, existing_file, fold_key
+from grouser.support.settings import Point, Settings, fold_key, source_and_name
 
 
 class DriveSettings(Settings):
@@ -42,7 +42,7 @@ class DriveSettings(Settings):
         source, _, function = controller.strip().rpartition(":")
         if not source or not function.isidentifier():
             raise ValueError(f'{controller!r} names no function; write it as "mine.py:drive" or "package.module:drive"')
-        return f"{existing_file(source, info) if source.lower().endswith('.py') else source}:{function}"
+        return source_and_name(controller, info)
 
     @model_validator(mode="after")
     def _fit_mode(self) -> Self:

@@ -14,8 +14,8 @@ from grouser.rovers.description import Shape
 from grouser.rovers.importing import MODEL_SUFFIXES
 from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import repair_link
-from grouser.rovers.importing.meshes import Meshes, Piece, joined, thinned
-from grouser.rovers.importing.packages import Finder
+from grouser.rovers.importing.meshes import MeshLoader, SubMesh, decimated, joined
+from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.sdf import read_sdf
 from grouser.rovers.importing.sketch import Body, Notes, Sketch, outlines
 from grouser.rovers.importing.urdf import read_urdf
@@ -104,8 +104,8 @@ def _usable_shapes(body: Body, notes: Notes) -> list[Shape]:
 
 def _read_links(path: Path) -> Sketch:
     notes = Notes()
-    finder = Finder(path, {}, notes)
-    root, meshes = read_document(path, {}, finder, notes), Meshes(finder, notes, None)
+    finder = FileResolver(path, {}, notes)
+    root, meshes = read_document(path, {}, finder, notes), MeshLoader(finder, notes, None)
     if root.tag == "mujoco":
         from grouser.rovers.importing.mjcf import read_mjcf
 
@@ -137,13 +137,13 @@ def _pieces(shapes: list[Shape], transform: Floats) -> tuple[list[Floats], float
         misfit = max(misfit, sag * shape.size[0] * scale)  # the faces sag by this share of the radius
     if meshes := [(shape, len(shape.faces)) for shape in shapes if shape.faces is not None]:
         share = _MOST_FACES / sum(count for _, count in meshes)
-        surfaces = [_surface(thinned(shape, max(round(share * count), 2000)), transform) for shape, count in meshes]
+        surfaces = [_surface(decimated(shape, max(round(share * count), 2000)), transform) for shape, count in meshes]
         parts, worst = convex_pieces(*joined(surfaces)[:2])
         pieces, misfit = pieces + parts, max(misfit, worst)
     return pieces, misfit
 
 
-def _surface(shape: Shape, transform: Floats) -> Piece:
+def _surface(shape: Shape, transform: Floats) -> SubMesh:
     if shape.vertices is not None and shape.faces is not None:
         vertices, faces = shape.vertices, shape.faces
     else:
@@ -154,7 +154,7 @@ def _surface(shape: Shape, transform: Floats) -> Piece:
         else:
             solid = trimesh.creation.icosphere(2, shape.size[0])
         vertices, faces = np.array(solid.vertices), np.array(solid.faces)
-    return Piece((vertices @ shape.rotation.T + shape.position) @ transform.T, faces, None)
+    return SubMesh((vertices @ shape.rotation.T + shape.position) @ transform.T, faces, None)
 
 
 def _stated_mass(bodies: list[Body], span: float, transform: Floats, notes: Notes) -> Mass | None:

@@ -8,7 +8,7 @@ from grouser.dynamics.scene.body_set import BodySet, as_matrix, as_pose
 from grouser.interface.rover import UnknownName
 from grouser.simulation.scene import Scene
 from grouser.simulation.truth import Truth
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 from grouser.support.errors import unknown_name
 
 
@@ -19,7 +19,7 @@ class ObjectTruth:
         self._objects, self._name = scene.objects, name
         self._bodies: BodySet = scene.physics.bodies
 
-    def _body(self) -> tuple[Floats, Floats, Floats]:
+    def _body(self) -> tuple[Floats, Array, Floats]:
         """X_WB, X_BO, and the body's velocity."""
         index, solid = self._objects.known(self._name, "entities")
         return (

@@ -2,16 +2,18 @@
 
 import dataclasses
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from grouser.dynamics.protocol import Dynamics
 from grouser.interface.messages import Briefing
 from grouser.interface.rover import Rover
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
 from grouser.sensors.motors import Motors
+from grouser.sensors.mounted import MountedDevice
+from grouser.sensors.plugin import Device
+from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import Source
 from grouser.simulation.backend import InProcess
 from grouser.simulation.cameras import Cameras
@@ -23,7 +25,6 @@ from grouser.simulation.timeline import PeriodicTask, Timeline
 from grouser.simulation.truth import Truth
 from grouser.simulation.yard import Yard
 from grouser.support.errors import InputError
-from grouser.world.sun import Sun
 
 if TYPE_CHECKING:
     from grouser.autonomy.pilot import Pilot
@@ -31,8 +32,15 @@ if TYPE_CHECKING:
 
 class RoverEntity:
     def __init__(
-        self, name: str, scenario: Scenario, kind: RoverKind, engine: Dynamics, timeline: Timeline, sun: Sun
+        self,
+        name: str,
+        scenario: Scenario,
+        kind: RoverKind,
+        own_devices: Mapping[str, Device],
+        timeline: Timeline,
+        view: Callable[[float | None], SceneView],
     ) -> None:
+        engine = timeline.physics.engines[name]
         self.name, self.kind, self.engine, self.member = name, kind, engine, scenario.fleet[name]
         self.is_first = name == next(iter(scenario.fleet))
         #: What sets its actions and its saved state apart from those of other rovers.
@@ -45,8 +53,8 @@ class RoverEntity:
         if scenario.fetch and self.is_first:
             fetch = scenario.fetch.briefing(scenario.rover.position)
             mission = dataclasses.replace(mission, fetch=fetch)
-            self.yard = Yard(fetch, scenario.duration, engine, self._act)
-        self.cameras = Cameras(engine, sun, sensors.depth, seed)
+            self.yard = Yard(fetch, scenario.duration, engine, timeline.physics, self._act)
+        self.cameras = Cameras(engine, timeline.physics.engines, kind.ruts, view, sensors.depth, seed)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)
         motors = Motors(engine, self._act)
@@ -60,8 +68,11 @@ class RoverEntity:
             "progress": self.progress,
             "desk": self.ground_station,
         }
+        for title, own in own_devices.items():
+            key = f"{self.member.key}.devices.{title}"
+            self.devices[f"device/{title}"] = MountedDevice(title, own, key, name, engine, view, seed, self._act)
         streams: dict[str, Source] = {}
-        services: dict[str, Callable[..., Any]] = {"sun": lambda: sun.direction(engine.time).tolist()}
+        services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist()}
         for device in self.devices.values():
             streams |= device.streams
             services |= device.services

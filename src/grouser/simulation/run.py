@@ -12,7 +12,7 @@ from grouser import __version__
 from grouser.interface.backend import RunEnded
 from grouser.records.folder import VERSION, RunFolder
 from grouser.records.journal import Journal
-from grouser.simulation.controller import Controller, describe, load_controller, run_controller, run_in_turns
+from grouser.simulation.controller import Controller, load_controller, run_controller, run_in_turns
 from grouser.simulation.decision_log import DecisionLog
 from grouser.simulation.notes import run_notes
 from grouser.simulation.rover_entity import RoverEntity
@@ -20,6 +20,7 @@ from grouser.simulation.run_files import RunFiles
 from grouser.simulation.scene import Scene
 from grouser.simulation.scoring import has_finished, overall_results, rover_outcome, rover_results
 from grouser.support.errors import GrouserError, InputError
+from grouser.support.user_code import describe
 
 _FLUSH_PERIOD = 0.1  # s of wall time
 
@@ -131,7 +132,9 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
     for rover in scene.rovers.values():
         drive, key = rover.member.drive, rover.member.drive_key
         if drive.controller and drive.mode == "external":
-            jobs.append(functools.partial(_control, run, rover, load_controller(drive.controller), failed))
+            jobs.append(
+                functools.partial(_control, run, rover, load_controller(drive.controller, f"{key}.controller"), failed)
+            )
         if drive.mode == "autonomous" and not (drive.destination or rover.yard or rover.ground_station.in_use):
             raise InputError(f"{scene.scenario.name}: {key}.goal: is missing; add one, such as goal = [40, 35]")
     run.awaited = [rover for rover in run.awaited if not rover.is_parked] or run.awaited

@@ -5,10 +5,16 @@ import functools
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from grouser.records.folder import RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
+from grouser.sensors.device import DeviceBase
+from grouser.sensors.timing import KEPT_SECONDS
 from grouser.simulation.scene import Scene
+from grouser.simulation.timeline import PeriodicTask
+from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError
 
 
@@ -43,12 +49,15 @@ class RunFiles:
     def _open(self, files: contextlib.ExitStack) -> None:
         scene = self._scene
         for rover in scene.rovers.values():
-            writer = TelemetryWriter(
-                self.folder.telemetry_of(None if rover.is_first else rover.name), rover.engine.columns
-            )
+            devices = [device for device in rover.devices.values() if device.columns]
+            columns = [*rover.engine.columns, *(column for device in devices for column in device.columns)]
+            writer = TelemetryWriter(self.folder.telemetry_of(None if rover.is_first else rover.name), columns)
             self._telemetry.append(writer)
             files.callback(writer.close)
-            rover.engine.on_rows = writer.write
+            rover.engine.on_rows = functools.partial(_write_rows, writer, devices)
+            if devices:  # their samples can be taken only for a short while
+                scene.timeline.tasks.append(task := PeriodicTask(KEPT_SECONDS / 2, rover.engine.flush))
+                files.callback(scene.timeline.tasks.remove, task)
             files.callback(setattr, rover.engine, "on_rows", None)
         scene.timeline.log.move_to(self.folder.commands)
         files.callback(scene.timeline.log.move_to, None)
@@ -86,3 +95,7 @@ class RunFiles:
         pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
         pictures += write_localisation(self.folder, station.track, station.charts, ground, fetch, items)
         write_report(self.folder, scenario.name, summary, ground, rover.kind.description, route, pictures)
+
+
+def _write_rows(writer: TelemetryWriter, devices: list[DeviceBase], rows: Floats) -> None:
+    writer.write(np.hstack([rows, *([device.row(time) for time in rows[:, 0]] for device in devices)]))

@@ -13,7 +13,7 @@ from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.physics import Physics
 from grouser.sensors.scene_view import SceneView
 from grouser.simulation.adjustments import Adjustments
-from grouser.simulation.assembly import load_kinds, make_ground, sensor_memory
+from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
@@ -44,7 +44,9 @@ class Scene:
         clearings = [(*scenario.objects[name].position[:2], one.reach) for name, one in solids.items() if one.mass]
         self.ground = make_ground(scenario, kinds, clearings)
         self.sun = make_sun(scenario.world, self.ground)
-        memory = max(map(sensor_memory, fleet.values(), [kind.description for kind in kinds]))
+        descriptions = [kind.description for kind in kinds]
+        devices = [load_devices(scenario.name, *pair) for pair in zip(fleet.values(), descriptions, strict=True)]
+        memory = max(map(sensor_memory, fleet.values(), descriptions, devices))
 
         # Each thing is let down onto those before it: the fixed objects, the rovers, and the objects that move.
         bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
@@ -69,8 +71,8 @@ class Scene:
         self.adjustments = Adjustments(scenario, kinds, self.physics)
         self.timeline.actions |= {"adjust": self.adjustments.apply, **self.objects.actions}
         self.rovers = {
-            name: RoverEntity(name, scenario, kind, self.timeline, self.view)
-            for name, kind in zip(fleet, kinds, strict=True)
+            name: RoverEntity(name, scenario, kind, own, self.timeline, self.view)
+            for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
         self.recording: Recording | None = None

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,11 @@ class SceneObjects:
         self._first_named = len(bodies.states)
         #: What has been added since the start, from which a saved state's objects are built again.
         self._added: list[dict[str, Any]] = []
-        self.actions = {"add_object": self._add, "move_object": self._move, "remove_object": self._remove}
+        self.actions: dict[str, Callable[[Any], None]] = {
+            "add_object": self._add,
+            "move_object": self._move,
+            "remove_object": self._remove,
+        }
 
     @functools.cached_property
     def _placer(self) -> Placer:

@@ -1,14 +1,16 @@
 """A rover as a series of ROS 2 messages, whether they go to DDS or into a recording."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
-from grouser.interface.messages import Frame, ImuReading, JointReading
-from grouser.links.ros import cameras, motion
+from grouser.interface.messages import Frame, ImuReading, JointReading, Reading
+from grouser.links.ros import cameras, motion, readings
 from grouser.links.ros.names import MAP, ODOM, Names
 from grouser.links.ros.odometry import Motion, Odometry
 from grouser.links.ros.types import message, stamp
+from grouser.sensors.mounted import MountedDevice
 from grouser.simulation.rover_entity import RoverEntity
 
 _POSE_RATE = 50.0  # Hz, at most, of odom, tf and the true pose
@@ -39,6 +41,7 @@ class Topics:
         self._publishers: dict[str, Callable[[str, Any, float], None]] = {
             "ImuReading": self._imu,
             "JointReading": self._joints,
+            "Reading": self._reading,
         }
         self._last = {name: -1 for name, source in self._streams.items() if source.info.message in self._publishers}
         self._publish("/tf_static", lambda: self._transforms.static(rover.engine.time), rover.engine.time, always=True)
@@ -49,11 +52,29 @@ class Topics:
         for stream, last in self._last.items():
             schedule = self._streams[stream].schedule
             unread = schedule.unread(now, last, 10**6)
-            due += [(schedule.ready(sequence), stream, sequence) for sequence in unread]
+            if self._is_wanted(stream):
+                due += [(schedule.ready(sequence), stream, sequence) for sequence in unread]
             self._last[stream] = unread[-1] if unread else last
         for ready, stream, sequence in sorted(due):
             source = self._streams[stream]
             self._publishers[source.info.message](stream, source.sample(sequence), ready)
+
+    def _is_wanted(self, stream: str) -> bool:
+        """The odometry needs every message of the IMU and the encoders."""
+        info, wants = self._streams[stream].info, self._outlet.wants
+        return (
+            info.message != "Reading" or wants(self._names.device(info.device)) or wants(self._names.recorded(info)[0])
+        )
+
+    def _reading(self, stream: str, reading: Reading, ready: float) -> None:
+        device = cast(MountedDevice, self._streams[stream])
+        info, names = device.info, self._names
+        build = functools.partial(
+            readings.typed_message, info, time=reading.time, frame=names.device_frames[info.device]
+        )
+        self._outlet.publish(names.device(info.device), device.ros_message(reading, build), ready, reading.sequence)
+        if self._outlet.wants(topic := names.recorded(info)[0]):
+            self._outlet.publish(topic, readings.exact_message(reading), ready, reading.sequence)
 
     def _publish(
         self, topic: str, make: Callable[[], Any], ready: float, sequence: int = 0, always: bool = False

@@ -19,6 +19,7 @@ from numba.extending import intrinsic
 from grouser.support.private import make_private
 
 F = TypeVar("F", bound=Callable[..., Any])
+_intrinsic: Callable[[Any], Any] = intrinsic  # its functions are called without their first argument
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from (grouser[\w.]*) import \(?([\w\s,]+?)\)?$", re.MULTILINE)
@@ -55,7 +56,7 @@ def undispatched(function: F) -> F:
     return overloads[0].entry_point if len(overloads) == 1 else function
 
 
-@intrinsic
+@_intrinsic
 def tuple_size(_: Any, value: Any) -> Any:
     """In a kernel: the bytes that `store_tuple` needs for a value of this type."""
 
@@ -65,7 +66,7 @@ def tuple_size(_: Any, value: Any) -> Any:
     return numba.intp(value), generate
 
 
-@intrinsic
+@_intrinsic
 def store_tuple(_: Any, row: Any, value: Any) -> Any:
     """In a kernel: write a named tuple of arrays into a row of bytes. Python has to keep those arrays alive.
 
@@ -79,7 +80,7 @@ def store_tuple(_: Any, row: Any, value: Any) -> Any:
     return numba.none(row, value), generate
 
 
-@intrinsic
+@_intrinsic
 def load_tuple(_: Any, row: Any, like: Any) -> Any:
     """In a kernel: read what `store_tuple` wrote. It has the type of `like`."""
 

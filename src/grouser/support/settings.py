@@ -96,6 +96,12 @@ def existing_file(name: str, info: ValidationInfo) -> str:
     raise ValueError(f"there is no file {path}; " + (hint if hint.startswith("did") else "check the path"))
 
 
+def source_and_name(text: str, info: ValidationInfo) -> str:
+    """FILE.py:NAME with the file found. Any other text is kept."""
+    source, _, name = text.strip().rpartition(":")
+    return f"{existing_file(source, info)}:{name}" if source.lower().endswith(".py") else text.strip()
+
+
 FileName = Annotated[str, AfterValidator(existing_file)]
 
 S = TypeVar("S", bound=BaseModel)

@@ -32,7 +32,7 @@ def drive(rover):
     if (folder / f"raise-{{run}}").exists():
         raise ValueError("=<b>no way</b>")
     if (folder / f"diverge-{{run}}").exists():
-        rover.backend._engine.data.qvel[:] = float("nan")
+        rover.backend.motors._engine.data.qvel[:] = float("nan")
     rover.drive(0.1)
 """
 STUDY = """

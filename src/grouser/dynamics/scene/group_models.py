@@ -20,12 +20,12 @@ _MEMORY_FOR_A_BODY = 2**20  # bytes; a pile's solver needs more than in proporti
 
 @kernel
 def _size(value: Any) -> int:
-    return tuple_size(value)  # type: ignore[call-arg]
+    return tuple_size(value)
 
 
 @kernel
 def _store(row: Array, value: Any) -> None:
-    store_tuple(row, value)  # type: ignore[call-arg]
+    store_tuple(row, value)
 
 
 def tuple_table(values: Sequence[Any]) -> Array:

@@ -49,9 +49,18 @@ class Stepper:
 
     def _refresh(self) -> None:
         bodies, groups, ground = self._bodies, self._groups, self._bodies.ground
-        world = bodies.views(len(self._engines)), ground.surface, ground.obstacles, bodies.soils
-        tables = self._rovers, groups.table, groups.keys
-        self._scene = SceneData(self._control, *tables, *world, self._narrowphase.views, *self._scratch)
+        self._scene = SceneData(
+            self._control,
+            self._rovers,
+            groups.table,
+            groups.keys,
+            bodies.views(len(self._engines)),
+            ground.surface,
+            ground.obstacles,
+            bodies.soils,
+            self._narrowphase.views,
+            *self._scratch,
+        )
         self._revision = bodies.revision
 
     def take(self, steps: int) -> None:

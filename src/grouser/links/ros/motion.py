@@ -123,6 +123,11 @@ class Transforms:
             mujoco.mju_mat2Quat(turn, calibration.X_BC[:3, :3].ravel())
             shift = calibration.X_BC[:3, 3] - self._origins[link]
             transforms.append(_transform(time, self._names.links[link], self._names.optical[camera], shift, turn))
+        for info in self._briefing.streams.values():
+            if info.X_LD is not None:
+                mujoco.mju_mat2Quat(turn := np.zeros(4), info.X_LD[:3, :3].ravel())
+                frames = self._names.links[info.link], self._names.device_frames[info.device]
+                transforms.append(_transform(time, *frames, info.X_LD[:3, 3], turn))
         return message("tf2_msgs/TFMessage", transforms)
 
 

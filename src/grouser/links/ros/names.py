@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from grouser.interface.messages import Briefing, StreamInfo
+from grouser.links.ros.readings import ros_type_of
 from grouser.links.ros.types import MOTOR_STATES
 
 MAP, ODOM, BASE_LINK = "map", "odom", "base_link"
@@ -38,11 +39,24 @@ class Names:
         for camera in self._cameras:
             self.topics[self.image(camera)] = "sensor_msgs/msg/Image"
             self.topics[self.camera_info(camera)] = "sensor_msgs/msg/CameraInfo"
+        own, tokens = [info for info in briefing.streams.values() if info.message == "Reading"], set()
+        self._devices = {info.device: _claim(ros_token(info.device), tokens) for info in own}
+        #: The frame of each device of the user's own.
+        self.device_frames = {device: _claim(token, frames) for device, token in self._devices.items()}
+        #: The topics that only a recording has.
+        self.recorded_only = {f"{prefix}/motor_states", *(self.recorded(info)[0] for info in own)}
+        for info in own:
+            self.topics |= {self.device(info.device): ros_type_of(info), self.recorded(info)[0]: "std_msgs/msg/String"}
+
+    def device(self, name: str) -> str:
+        return f"{self.prefix}/devices/{self._devices[name]}"
 
     def recorded(self, stream: StreamInfo) -> list[str]:
         """The topics from which a stream's messages can be made again."""
         if stream.message == "Frame":
             return [self.image(stream.device)]
+        if stream.message == "Reading":
+            return [f"{self.device(stream.device)}/reading"]
         return [self.prefix + topic for topic in _RECORDED[stream.message]]
 
     def image(self, camera: str) -> str:

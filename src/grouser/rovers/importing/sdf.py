@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from grouser.rovers.description import Shape
-from grouser.rovers.importing.meshes import Meshes, joined
+from grouser.rovers.importing.meshes import MeshLoader, joined
 from grouser.rovers.importing.sketch import MAX_LINKS, Body, Notes, Sketch
-from grouser.rovers.importing.unread import Node, name_unread
+from grouser.rovers.importing.unread import Node, report_unread
 from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.arrays import Floats
@@ -17,7 +17,7 @@ from grouser.support.errors import InputError, unknown_name
 _MODEL = "__model__"
 
 
-def read_sdf(root: Element, meshes: Meshes, notes: Notes) -> Sketch:
+def read_sdf(root: Element, meshes: MeshLoader, notes: Notes) -> Sketch:
     """The model's own <pose> places it in a world, and is left out."""
     sdf = Node(root)
     sdf.get("version")
@@ -37,12 +37,12 @@ def read_sdf(root: Element, meshes: Meshes, notes: Notes) -> Sketch:
                 raise InputError(f"link {name!r}: {error}") from None
     if not sketch.bodies:
         raise InputError("has no <link>; if it only includes another model, give that model's own file")
-    name_unread(sdf, notes)
+    report_unread(sdf, notes)
     return sketch
 
 
 class _Reader:
-    def __init__(self, meshes: Meshes, notes: Notes) -> None:
+    def __init__(self, meshes: MeshLoader, notes: Notes) -> None:
         self._meshes, self._notes = meshes, notes
         #: Each link, joint, frame and nested model by its full name, with the prefix of the names in its scope.
         self.frames: dict[str, tuple[Node, str]] = {}

@@ -18,7 +18,7 @@ from grouser.support.errors import InputError
 
 #: The keys of a design that only a Tumbleweed has, and the others that it takes.
 OWN_KEYS = ("diameter", "core_diameter", "inertia", "drag_coefficient", "legs")
-SHARED_KEYS = ("version", "name", "model", "layout", "mass", "cameras")
+SHARED_KEYS = ("version", "name", "model", "layout", "mass", "cameras", "devices")
 
 _STIFFNESS = 600.0  # m/s², K R / m: on Mars it then sags by 0.2 % of its radius, whatever its size
 _DAMPING_RATIO = 0.15  # of the whole mass on one leg

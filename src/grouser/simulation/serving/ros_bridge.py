@@ -12,7 +12,6 @@ from grouser.links.ros.dds import Participant
 from grouser.links.ros.motion import commands_in
 from grouser.links.ros.names import Names, namespaces
 from grouser.links.ros.subscription import Subscription
-from grouser.links.ros.types import MOTOR_STATES
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.feeds import Feed
 from grouser.simulation.serving.served_rover import ServedRover
@@ -36,7 +35,12 @@ class RosBridge:
         self._complaints: set[str] = set()
         prefixes = namespaces(server.rovers)
         names = {name: Names(rover.backend.briefing, prefixes[name]) for name, rover in server.rovers.items()}
-        types = {topic: kind for one in names.values() for topic, kind in one.topics.items() if kind != MOTOR_STATES}
+        types = {
+            topic: kind
+            for one in names.values()
+            for topic, kind in one.topics.items()
+            if topic not in one.recorded_only
+        }
         self._writers = {
             topic: participant.writer(topic, kind, _IMAGES_KEPT if "Image" in kind else 100, "/tf_static" in topic)
             for topic, kind in types.items()

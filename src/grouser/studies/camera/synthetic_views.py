@@ -43,7 +43,7 @@ def square_for(cameras: Sequence[CameraSettings], columns: int) -> float:
 def render_views(cameras: Sequence[CameraSettings], board: Chessboard, count: int, seed: int) -> Iterator[BoardView]:
     """Render `count` views. The seed sets the poses, the sensor noise, and a Sun 10 to 60 degrees high."""
     random, ground = generator(seed, "calibration"), Ground(WorldSettings(), TerrainSettings(source="flat"), seed)
-    ground.add_objects(_squares(board))
+    ground.objects.add(_squares(board))
     renderer, lenses = Renderer(ground), [calibrate(camera) for camera in cameras]
     sun = Rotation.from_euler("ZY", random.uniform((0, -60), (360, -10)), degrees=True).apply((1, 0, 0))
     renderer.set_scene(sun)

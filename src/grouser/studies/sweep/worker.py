@@ -21,9 +21,10 @@ INVALID, FAILED, CRASHED = FAULTS = ("invalid", "failed", "crashed")
 
 def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     """The summary of a run of a resolved scenario's TOML. Whatever goes wrong in it becomes its outcome."""
-    from grouser.simulation.controller import describe, load_controller
+    from grouser.simulation.controller import load_controller
     from grouser.simulation.scenario import load_scenario
     from grouser.simulation.simulation import Simulation
+    from grouser.support.user_code import describe
 
     simulation, began = None, time.process_time()
     try:

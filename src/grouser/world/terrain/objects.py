@@ -31,6 +31,8 @@ class GroundObjects:
             rock_octaves, self.pieces.copy(), rock_shapes().copy(), clearings, np.zeros(0, np.uint64)
         )
         self.log = UndoLog(POSE_CHANGE)
+        #: Counts the changes that Python makes.
+        self.revision = 0
         self._planes: list[Floats] = []
 
     def __len__(self) -> int:
@@ -45,7 +47,7 @@ class GroundObjects:
     def add(self, objects: Sequence[PlacedObject], pose: Sequence[float] = ORIGIN) -> None:
         """Kernels that hold the old arrays have to be given the new ones."""
         rows: list[dict[str, Any]] = []
-        shapes, spans, first = [], [], len(self.pieces)
+        shapes, spans, first = list[Floats](), [], len(self.pieces)
         for owner, placed in enumerate(objects, len(self)):
             spans.append((first + len(rows), first + len(rows) + len(placed.pieces)))
             for points in placed.pieces:
@@ -90,7 +92,7 @@ class GroundObjects:
         if time is not None:
             change = {"start": time, "end": time + _JUST_AFTER, "index": index}
             self.log.drain(records(POSE_CHANGE, [change | {"before": self.poses[index], "after": self.poses[index]}]))
-        self.poses[index] = pose
+        self.poses[index], self.revision = pose, self.revision + 1
         span = slice(*self.spans[index])
         pose_pieces(self.pieces[span], self.poses[index], self.obstacles.placed[span])
 

@@ -105,7 +105,7 @@ def _is_cleared(clearings: Floats, x: float, y: float, reach: float) -> bool:
 @kernel
 def _is_listed(keys: Array, key: np.uint64) -> bool:
     place = np.searchsorted(keys, key) if len(keys) else 0
-    return place < len(keys) and keys[place] == key
+    return bool(place < len(keys) and keys[place] == key)
 
 
 @kernel

@@ -1,0 +1,119 @@
+"""A user's device on a rover: it declares the device's stream, service and columns, and guards every call of it."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from grouser.dynamics.protocol import Dynamics
+from grouser.interface.messages import Reading, StreamInfo
+from grouser.interface.rover import finite
+from grouser.rovers.solids import rotation_from_rpy
+from grouser.sensors.device import Act, DeviceBase
+from grouser.sensors.plugin import Device, Trigger
+from grouser.sensors.scene_view import SceneView
+from grouser.sensors.timing import Schedule, generator
+from grouser.support.errors import GrouserError, InputError, unknown_name
+from grouser.support.user_code import describe
+
+_RESERVED = ("time", "sequence", "fields")
+
+
+class MountedDevice(DeviceBase):
+    """`key` says where its table is, for messages."""
+
+    def __init__(
+        self,
+        name: str,
+        device: Device,
+        key: str,
+        rover: str,
+        engine: Dynamics,
+        view: Callable[[float], SceneView],
+        seed: int,
+        act: Act,
+    ) -> None:
+        super().__init__()
+        self._name, self._device, self._key, self._rover = name, device, key, rover
+        self._engine, self._view, self._seed, self._act = engine, view, seed, act
+        settings, links = device.settings, [link.name for link in engine.rover.links]
+        if settings.link and settings.link not in links:
+            raise InputError(f"{key}.link: {unknown_name('link', settings.link, links)}")
+        self._link, self._X_LD = links.index(settings.link or links[0]), np.eye(4)
+        self._X_LD[:3, :3] = rotation_from_rpy(0.0, math.radians(settings.pitch_deg), math.radians(settings.yaw_deg))
+        self._X_LD[:3, 3] = settings.position
+        self.schedule = Schedule(settings.rate, settings.delay)
+        declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
+        self.info = StreamInfo(name, "Reading", ros_type=device.ros_type, **declared)  # type: ignore[arg-type]
+        self.streams[f"device/{name}"] = self
+        fields = [device.telemetry] if isinstance(device.telemetry, str) else device.telemetry
+        self.columns = {f"{name}_{field}": field for field in fields}
+        if device.parameters:
+            # Each change is kept with its time for as long as a sample from before it can be read.
+            self.state["changes"] = [[-1.0, dict(device.parameters)]]
+            self.services[f"set/{name}"], self.actions[f"set/{name}"] = self._set, self._apply
+
+    @contextlib.contextmanager
+    def _guarded(self, time: float) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            raise GrouserError(
+                f"{self._key}: {type(self._device).__name__} failed at {time:g} s: {describe(error)}"
+            ) from error
+
+    def sample(self, sequence: int) -> Reading:
+        time = self.schedule.trigger(sequence)
+        view, changes = self._view(time), self.state.get("changes", [[-1.0, {}]])
+        parameters = next((values for since, values in reversed(changes) if since < time - 1e-9), changes[0][1])
+        pose, random = (
+            view.link_poses(self._rover)[self._link] @ self._X_LD,
+            generator(self._seed, self._name, sequence),
+        )
+        with self._guarded(time):
+            fields = self._device.sample(view, Trigger(time, sequence, pose, self._rover, random, dict(parameters)))
+            if not isinstance(fields, Mapping):
+                raise GrouserError(f"sample must return a dict of fields, not {fields!r:.60}")
+            return Reading({name: _field(name, value) for name, value in fields.items()}, time, sequence)
+
+    def ros_message(self, reading: Reading, build: Callable[[Mapping[str, Any]], Any]) -> Any:
+        with self._guarded(reading.time):
+            return build(self._device.to_ros(dict(reading.fields)))
+
+    def row(self, time: float) -> list[float]:
+        if (sequence := self.schedule.newest(time)) < 0:
+            return [math.nan] * len(self.columns)
+        fields = self.sample(sequence).fields
+        with self._guarded(time):
+            for field in self.columns.values():
+                if not isinstance(fields.get(field), float | int):
+                    raise GrouserError(f"its telemetry names {field!r}, which is not one number of its reading")
+        return [float(fields[field]) for field in self.columns.values()]
+
+    def _set(self, values: Mapping[str, Any]) -> None:
+        self._act(f"set/{self._name}", self._checked(values))
+
+    def _checked(self, values: Mapping[str, Any]) -> dict[str, float]:
+        for parameter in values.keys() - self._device.parameters.keys():
+            raise InputError(f"device {self._name}: {unknown_name('parameter', parameter, self._device.parameters)}")
+        return {parameter: finite(value, f"device {self._name}: {parameter}") for parameter, value in values.items()}
+
+    def _apply(self, values: Mapping[str, Any]) -> None:
+        changes, now = self.state["changes"], self._engine.time
+        changes.append([now, changes[-1][1] | self._checked(values)])
+        while changes[1][0] < now - self._engine.memory:
+            del changes[0]
+
+
+def _field(name: Any, value: Any) -> Any:
+    """A value as every transport carries it."""
+    if not isinstance(name, str) or not name.isidentifier() or name in _RESERVED:
+        raise GrouserError(f"{name!r:.60} cannot name a field; use an identifier other than {', '.join(_RESERVED)}")
+    if isinstance(value, str):
+        return str(value)
+    array = np.array(value)
+    if array.dtype.kind not in "biuf":
+        raise GrouserError(f"the field {name} must be a number, an array of numbers or text, not {value!r:.60}")
+    return array if array.ndim else array.item()
