@@ -22,7 +22,8 @@ class Probe(grouser.Device):
     def sample(self, view, trigger):
         if trigger.time > self.settings.noise > 0:
             return 1 / 0
-        return {"height": trigger.parameters["gain"] * view.pose("ball")[2, 3], "place": trigger.pose[:3, 3], "seen": view.objects[0]}
+        height = trigger.parameters["gain"] * view.pose("ball")[2, 3]
+        return {"height": height, "place": trigger.pose[:3, 3], "seen": view.objects[0]}
 """
 BALL = {"ball": {"shape": "sphere", "size": 0.2, "mass": 1, "position": [3, 0, 50]}}
 
@@ -69,7 +70,7 @@ def test_a_late_reading_has_the_world_and_the_parameters_of_its_trigger(scene, p
     expected = [(1 + (one.time > 0.5)) * (50 - 0.81 * one.time * (one.time + 0.005)) for one in readings]
     assert len(readings) == 11 and [one.height for one in readings] == pytest.approx(expected, abs=1e-6)
     assert (
-        readings[-1].place == pytest.approx(sim.truth.position + (0.1, 0, 0.5), abs=0.01)
+        readings[-1].place == pytest.approx(np.add(sim.truth.position, (0.1, 0, 0.5)), abs=0.01)
         and readings[-1].seen == "ball"
     )
     assert sim.commands[0].action == "set/probe"

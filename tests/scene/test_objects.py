@@ -167,8 +167,9 @@ def play(sim):
 def test_saved_states_and_replays_are_exact_with_objects_in_contact(scene, tmp_path):
     sim = busy(scene)
     sim.rover.drive(0.25, 0.02)
-    sim.rover.sleep(4.0)
-    assert {"load", "low"} <= {contact.bodies[1] for contact in sim.contacts}
+    while not {"load", "low"} <= {contact.bodies[1] for contact in sim.contacts}:
+        sim.rover.sleep(0.05)
+        assert sim.time < 6
     sim.save_state().save(tmp_path / "state.npz")
     first, commands, late = play(sim), sim.commands, sim.save_state()
     sim.restore_state(tmp_path / "state.npz")

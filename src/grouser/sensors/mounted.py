@@ -44,6 +44,7 @@ class MountedDevice(DeviceBase):
         self._link, self._X_LD = links.index(settings.link or links[0]), np.eye(4)
         self._X_LD[:3, :3] = rotation_from_rpy(0.0, math.radians(settings.pitch_deg), math.radians(settings.yaw_deg))
         self._X_LD[:3, 3] = settings.position
+        self._failed = False
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         self.info = StreamInfo(name, "Reading", ros_type=device.ros_type, **declared)  # type: ignore[arg-type]
@@ -60,6 +61,7 @@ class MountedDevice(DeviceBase):
         try:
             yield
         except (Exception, SystemExit) as error:
+            self._failed = True
             raise GrouserError(
                 f"{self._key}: {type(self._device).__name__} failed at {time:g} s: {describe(error)}"
             ) from error
@@ -83,7 +85,8 @@ class MountedDevice(DeviceBase):
             return build(self._device.to_ros(dict(reading.fields)))
 
     def row(self, time: float) -> list[float]:
-        if (sequence := self.schedule.newest(time)) < 0:
+        """Once the device has failed, the rows that close the run do not fail again."""
+        if (sequence := self.schedule.newest(time)) < 0 or self._failed:
             return [math.nan] * len(self.columns)
         fields = self.sample(sequence).fields
         with self._guarded(time):

@@ -16,16 +16,16 @@ from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import repair_link
 from grouser.rovers.importing.meshes import MeshLoader, SubMesh, decimated, joined
 from grouser.rovers.importing.packages import FileResolver
+from grouser.rovers.importing.raw_model import Body, Notes, RawModel, outlines
 from grouser.rovers.importing.sdf import read_sdf
-from grouser.rovers.importing.sketch import Body, Notes, Sketch, outlines
 from grouser.rovers.importing.urdf import read_urdf
 from grouser.rovers.solids import Mass, combined, outline
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.spheres import sphere_directions
 from grouser.world.readers.formats import MESH_SUFFIXES
+from grouser.world.terrain.convex_decomposition import convex_pieces
 from grouser.world.terrain.obstacles import MAX_VERTICES
-from grouser.world.terrain.pieces import convex_pieces
 from grouser.world.terrain.placing import describe_solid, read_solid, to_metres_z_up
 from grouser.world.terrain.units import METRES, UpAxis
 
@@ -83,7 +83,7 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
     vertices, triangles, _ = joined([_surface(shape, transform) for shape in visible or shapes])
     mass = _stated_mass(bodies, span, transform, model.notes) or _uniform(pieces)
 
-    if joints := [name for name, body in model.jointed.items() if body.pivot.kind != "fixed"]:
+    if joints := [name for name, body in model.jointed.items() if body.joint.kind != "fixed"]:
         model.notes.add("Joints are frozen in the pose that the file draws", *joints)
     if model.cameras:
         model.notes.add("Cameras are left out", *model.cameras)
@@ -102,7 +102,7 @@ def _usable_shapes(body: Body, notes: Notes) -> list[Shape]:
     return [replace(shape, visible=True, collides=True) for shape in shapes]
 
 
-def _read_links(path: Path) -> Sketch:
+def _read_links(path: Path) -> RawModel:
     notes = Notes()
     finder = FileResolver(path, {}, notes)
     root, meshes = read_document(path, {}, finder, notes), MeshLoader(finder, notes, None)

@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.rovers.description import Shape
 from grouser.rovers.importing.meshes import MeshLoader, joined
-from grouser.rovers.importing.sketch import MAX_LINKS, Body, Notes, Sketch
+from grouser.rovers.importing.raw_model import MAX_LINKS, Body, Notes, RawModel
 from grouser.rovers.importing.unread import Node, report_unread
 from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy, vec3
@@ -17,14 +17,14 @@ from grouser.support.errors import InputError, unknown_name
 _MODEL = "__model__"
 
 
-def read_sdf(root: Element, meshes: MeshLoader, notes: Notes) -> Sketch:
+def read_sdf(root: Element, meshes: MeshLoader, notes: Notes) -> RawModel:
     """The model's own <pose> places it in a world, and is left out."""
     sdf = Node(root)
     sdf.get("version")
     models = sdf.findall("model")
     if len(models) != 1:
         raise InputError(f"has {len(models)} <model> in its <sdf>; give the model.sdf of one model, and not a world")
-    sketch = Sketch(models[0].get("name") or "model", {}, notes)
+    model = RawModel(models[0].get("name") or "model", {}, notes)
     reader = _Reader(meshes, notes)
     reader.add_frames(models[0], "")
     if len(reader.frames) > 3 * MAX_LINKS:
@@ -32,13 +32,13 @@ def read_sdf(root: Element, meshes: MeshLoader, notes: Notes) -> Sketch:
     for name, (node, _) in reader.frames.items():
         if node.tag == "link":
             try:
-                sketch.bodies[name] = reader.body(name)
+                model.bodies[name] = reader.body(name)
             except InputError as error:
                 raise InputError(f"link {name!r}: {error}") from None
-    if not sketch.bodies:
+    if not model.bodies:
         raise InputError("has no <link>; if it only includes another model, give that model's own file")
     report_unread(sdf, notes)
-    return sketch
+    return model
 
 
 class _Reader:
