@@ -46,6 +46,11 @@ def print_note(text: str) -> None:
     print(f"Note: {text}", file=sys.stderr)
 
 
+def printable(text: str) -> str:
+    """Users' text, with its control characters replaced by spaces."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def print_table(rows: list[list[str]], header: list[str] | None = None, to_stderr: bool = False) -> None:
     """Print rows of plain text in columns."""
     from rich.console import Console

@@ -1,14 +1,14 @@
 """`grouser inspect`: what Grouser reads in a terrain, a rover or a scenario."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
-from grouser.cli.inspect_rover import inspect_rover, print_rover_facts
+from grouser.cli.inspect_rover import inspect_rover
+from grouser.cli.inspect_scene import print_scene_facts, scene_facts
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import user_path
 
@@ -43,15 +43,9 @@ def inspect(
     scenario = (
         load_scenario(file, changes) if kind == "scenario" else load_scenario(None, {"terrain.source": file, **changes})
     )
-    route = scenario.drive.route if scenario.drive.destination else ()
-    points = (scenario.rover.position, *route) if kind == "scenario" else ()
-    facts = _inspect_terrain(scenario, Path(file).name, plot, points)
-    if kind == "scenario":
-        from grouser.rovers.load import load_rover
-        from grouser.rovers.report import rover_facts
-
-        facts["rover"] = rover_facts(load_rover(scenario.rover))
-    _show(facts, as_json)
+    entities = scene_facts(scenario) if kind == "scenario" else {}
+    facts = _inspect_terrain(scenario, Path(file).name, plot, entities)
+    _show(facts | entities | {"notes": [*facts["notes"], *entities.get("notes", ())]}, as_json)
 
 
 def _kind(file: str) -> str:
@@ -86,14 +80,16 @@ def _kind(file: str) -> str:
 
 
 def _inspect_terrain(
-    scenario: "Scenario", title: str, plot: Path | None, points: Sequence[tuple[float, float]]
+    scenario: "Scenario", title: str, plot: Path | None, entities: dict[str, Any]
 ) -> dict[str, Any]:
     from grouser.records.terrain_report import save_picture, terrain_facts
     from grouser.world.ground import Ground
 
     ground = Ground(scenario.world, scenario.terrain, scenario.seed, survey=True)
     if plot:
-        save_picture(ground, title, plot, points)
+        routes = {name: [one["position"], *one["route"]] for name, one in entities.get("rovers", {}).items()}
+        objects = {name: one["position"] for name, one in entities.get("objects", {}).items()}
+        save_picture(ground, title, plot, routes, objects)
     return terrain_facts(ground)
 
 
@@ -107,5 +103,4 @@ def _show(facts: dict[str, Any], as_json: bool) -> None:
         return
     print_table(terrain_rows(facts))
     if "rover" in facts:
-        print()
-        print_rover_facts(facts["rover"])
+        print_scene_facts(facts)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, parse_overrides, print_json, print_note
-from grouser.support.errors import InputError
+from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import user_path
 
 
@@ -17,15 +17,18 @@ def render(
     overrides: SetOption = None,
     time: Annotated[float, typer.Option(metavar="SECONDS", help="Drive for this long first.")] = 0.0,
     chase: Annotated[bool, typer.Option("--chase", help="Add chase.png, a view of the rover from outside.")] = False,
+    rover: Annotated[str | None, typer.Option(metavar="NAME", help="Whose cameras.  [default: the first]")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace pictures that are already there.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one frame of every camera, with depth, labels and calibrations."""
+    """Write one frame of every camera of a rover, with depth, labels and calibrations."""
     if not (math.isfinite(time) and 0 <= time <= 86_400):
         raise InputError(f"--time: must be from 0 to 86400 seconds, not {time:g}")
     from grouser.simulation.scenario import load_scenario
 
     loaded = load_scenario(scenario, parse_overrides(overrides))
+    if rover is not None and rover not in loaded.fleet:
+        raise InputError(f"--rover: {unknown_name('rover', rover, loaded.fleet)}")
 
     from grouser.simulation.simulation import Simulation
     from grouser.simulation.snapshot import write_snapshot
@@ -33,7 +36,7 @@ def render(
     simulation = Simulation(loaded)
     if simulation.scene.sun.angles(time)[1] < 0:
         print_note("the Sun is below the horizon, so the pictures are dark")
-    files, cameras = write_snapshot(simulation, user_path(out), time, chase, force)
+    files, cameras = write_snapshot(simulation, user_path(out), time, chase, force, rover)
     if as_json:
         print_json(cameras)
     else:

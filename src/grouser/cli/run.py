@@ -17,6 +17,7 @@ from grouser.cli.common import (
     print_json,
     print_note,
     print_table,
+    printable,
 )
 from grouser.records.outcomes import OUTCOMES
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -25,6 +26,7 @@ OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")
 ]
 RecordOption = Annotated[bool, typer.Option("--record", help="Keep sensors and commands in recording.mcap.")]
+_PRINTED_OBJECTS = 8
 
 
 def run(
@@ -57,15 +59,26 @@ def run(
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    from grouser.records.summary import summary_rows
+    from grouser.records.summary import run_rows
 
     for note in summary["notes"]:
         print_note(note)
     if as_json:
         print_json(summary)
     else:
-        print_table([list(row) for row in summary_rows(summary)])
+        print_table([list(row) for row in run_rows(summary)])
+        print_entities(summary)
         print(f"Report: {Path(summary['run_dir']) / 'report.html'}")
+
+
+def print_entities(summary: dict[str, Any]) -> None:
+    """The tables of a run's rovers and objects. A lone rover has none."""
+    from grouser.records.summary import object_table, rover_table
+
+    for header, rows in (rover_table(summary), object_table(summary, _PRINTED_OBJECTS)):
+        if rows:
+            print()
+            print_table([list(map(printable, row)) for row in rows], header)
 
 
 @contextlib.contextmanager

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, print_json, print_table
+from grouser.cli.common import JsonOption, print_json, print_table, printable
+from grouser.cli.run import print_entities
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Look up past runs and what was decided in them.")
@@ -15,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Look up pas
 _NAMING = "An id, a run's folder, or last."
 RunArgument = Annotated[str, typer.Argument(help=_NAMING)]
 _SHOWN_EVENTS = 40
+_NAMED_DIFFERENCES = 5
 
 
 @app.command("list")
@@ -44,7 +46,7 @@ def show(
 ) -> None:
     """Show a run's results, its decisions and its events."""
     from grouser.records.history import History
-    from grouser.records.summary import summary_rows
+    from grouser.records.summary import run_rows
 
     with History() as history:
         found = history.run(run)
@@ -53,8 +55,9 @@ def show(
         print_json(found | {"decisions": decisions, "events": events})
         return
     facts = [[key.title(), found[key]] for key in ("id", "name", "started", "rover", "planet", "seed", "driver")]
-    figures = summary_rows(found["summary"] | {"outcome": found["outcome"]})
+    figures = run_rows(found["summary"] | {"outcome": found["outcome"]})
     _print_table([*facts, *map(list, figures), ["Folder", found["run_dir"]]])
+    print_entities(found["summary"])
     if decisions:
         print("\nDecisions")
         rows = [
@@ -74,28 +77,21 @@ def compare(runs: Annotated[list[str], typer.Argument(help=_NAMING)], as_json: J
     """Set two or more runs side by side: their results, and the scenario keys that differ."""
     if len(runs) < 2:
         raise InputError("runs compare: give two or more runs, as in grouser runs compare 1 2")
-    from grouser.records.comparison import compare_runs
+    from grouser.records.comparison import compare_runs, comparison_rows
     from grouser.records.history import History
-    from grouser.records.summary import summary_rows
 
     with History() as history:
         comparison = compare_runs(history, runs)
     if as_json:
         print_json(comparison)
         return
-    columns = [
-        {"Driver": run["driver"], **dict(summary_rows(run["summary"] | run)), "Decisions": run["decisions"]}
-        for run in comparison["runs"]
-    ]
-    labels = dict.fromkeys(label for column in columns for label in column)
-    rows = [[label, *(column.get(label) for column in columns)] for label in labels]
-    rows += [[key, *values] for key, values in comparison["differences"].items()]
+    rows = comparison_rows(comparison)
     _print_table(rows, ["", *(f"Run {run['id']}" for run in comparison["runs"])])
 
 
 @app.command()
 def replay(run: RunArgument = "last", as_json: JsonOption = False) -> None:
-    """Simulate a run again from its logged inputs, and check that it takes the same track."""
+    """Simulate a run again from its logged inputs, and check that every rover and object goes the same way."""
     from grouser.records.history import History
 
     with History() as history:
@@ -109,23 +105,36 @@ def replay(run: RunArgument = "last", as_json: JsonOption = False) -> None:
         print_json({key: found[key] for key in ("id", "outcome", "run_dir")} | result)
     if not result["identical"]:
         raise GrouserError(
-            f"the replay parts from run {found['id']} by up to {result['deviation']:.3g} m. A run repeats on its own "
+            f"the replay parts from run {found['id']}{_differences(result)}. A run repeats on its own "
             "machine and version of Grouser, with its terrain and rover files unchanged and no plug-in"
         )
     if not as_json:
-        print(f"Run {found['id']} takes the same track: {result['distance']:,.2f} m in {result['sim_time']:,.1f} s.")
+        rovers = result["rovers"]
+        lengths = ", ".join(f"{name} {one['distance']:,.2f} m" for name, one in rovers.items())
+        tracks = f"tracks: {lengths}" if len(rovers) > 1 else f"track: {result['distance']:,.2f} m"
+        objects = " Every object ends in the same place." if result["objects"] else ""
+        print(f"Run {found['id']} takes the same {tracks} in {result['sim_time']:,.1f} s.{objects}")
+
+
+def _differences(result: dict[str, Any]) -> str:
+    entities = result["rovers"] | result["objects"]
+    if len(entities) == 1:
+        return f" by up to {result['deviation']:.3g} m"
+    gaps = {name: one["deviation"] for name, one in entities.items() if not one["identical"]}
+    texts = [f"{name!r} is in only one" if gap is None else f"{name!r} by {gap:.3g} m" for name, gap in gaps.items()]
+    return f": {', '.join(texts[:_NAMED_DIFFERENCES])}" + ", and others" * (len(texts) > _NAMED_DIFFERENCES)
 
 
 @app.command()
 def export(
     runs: Annotated[list[str] | None, typer.Argument(help=f"{_NAMING} By default, all runs.")] = None,
-    table: Annotated[str | None, typer.Option(metavar="NAME", help="runs, events or decisions.")] = None,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help="runs, rovers, events or decisions.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A new .csv or .json file, or a folder for a CSV of each table.")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write runs, their events and their decisions as CSV or JSON.
+    """Write runs, their rovers' results, their events and their decisions as CSV or JSON.
 
     One CSV holds one table: by default the list of runs, or the events of the runs that are named.
     """
@@ -173,4 +182,4 @@ def _time(row: dict[str, Any]) -> str:
 def _print_table(rows: list[list[Any]], header: list[str] | None = None) -> None:
     """Print a table, with control characters in users' text replaced by spaces."""
     cells = [["-" if value is None else str(value) for value in row] for row in rows]
-    print_table([["".join(c if c.isprintable() else " " for c in cell) for cell in row] for row in cells], header)
+    print_table([list(map(printable, row)) for row in cells], header)

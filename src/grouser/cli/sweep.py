@@ -1,6 +1,7 @@
 """`grouser sweep`."""
 
 import contextlib
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 _MAX_PRINTED = 30  # points of the grid
 _MAX_NOTES = 10
+_MAX_ROVERS = 4  # whose distances are printed for each point
 _COMPARED = ("sim_time", "distance", "energy")  # printed for each point; the report has every figure
 
 
@@ -34,13 +36,14 @@ def sweep(
     as_json: JsonOption = False,
 ) -> None:
     """Run a scenario over grids and distributions of its keys. The same command resumes."""
+    from grouser.simulation.scenario import scenario_tables
     from grouser.studies.sweep.plan import SweepPlan
     from grouser.studies.sweep.sweep import run_sweep
 
     changes = parse_overrides(overrides)
     if show is not None:
         scenario = SweepPlan(study, changes).scenario(show)
-        print(scenario.model_dump_json(indent=2, exclude_none=True) if as_json else scenario.to_toml())
+        print(json.dumps(scenario_tables(scenario), indent=2) if as_json else scenario.to_toml())
         return
     on_stop()
     with _progress() as on_progress:
@@ -63,15 +66,19 @@ def sweep(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from grouser.studies.sweep.report import mean_text, rate_text
+    from grouser.studies.sweep.report import mean_text, outcomes_text, rate_text, rover_rates
     from grouser.studies.sweep.table import label
 
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in summary["outcomes"].items())
+    outcomes = outcomes_text(summary["outcomes"])
     rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
     print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
+    if (rovers := rover_rates(summary)).rows:
+        print()
+        print_table(rovers.rows, rovers.header)
     if 0 < len(points := summary["points"]) <= _MAX_PRINTED:
         print()
-        figures = [key for key in _COMPARED if key in summary["figures"]]
+        distances = [f"rovers.{name}.distance" for name in list(summary["rovers"])[:_MAX_ROVERS]]
+        figures = [key for key in (*_COMPARED, *distances) if key in summary["figures"]]
         rows = [
             [*map(label, one["keys"].values()), str(one["success"]["runs"]), rate_text(one["success"])]
             + [mean_text(one["figures"][key]) for key in figures]

@@ -1,35 +1,75 @@
-"""The pictures of a run's report: its track on a shaded map, and its telemetry against time."""
+"""The pictures of a run's report: tracks and objects on a shaded map, and telemetry against time."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection, LineCollection
+from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
 from matplotlib.colors import LightSource
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from scipy.spatial import ConvexHull
 
 from grouser.records.compass import label_map
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
 from grouser.world.ground import Area, Ground
+from grouser.world.terrain.obstacles import obstacle_points
 
 Telemetry = dict[str, Floats]
+Route = Sequence[tuple[float, float]]
 
 _MAP_PIXELS = 560
+_NAMED_OBJECTS = 20  # more names would hide the map
+_MOVED = 0.1  # m
+_OBJECT_COLOR = "#fbbf24"
+_TRACK_COLORS = (
+    *("#38bdf8", "#f43f5e", "#4ade80", "#c084fc", "#fb923c", "#ffffff", "#2563eb", "#f9a8d4"),
+    *("#0f766e", "#d9f99d", "#7e22ce", "#991b1b", "#a5f3fc", "#a16207", "#64748b", "#65a30d"),
+)
 _TINTS = {"moon": (1.0, 0.99, 0.97), "mars": (1.0, 0.8, 0.64), "earth": (1.0, 0.93, 0.78)}
 
 
+class Footprint(NamedTuple):
+    """An object seen from above, where it ended."""
+
+    name: str
+    index: int  # among the ground's objects
+    start: Sequence[float] | None  # None if it was added during the run
+    end: Sequence[float]
+
+
+def overview_map(
+    tracks: Mapping[str, tuple[Telemetry, Route]], ground: Ground, objects: Sequence[Footprint]
+) -> Figure:
+    """Every rover's track and route in a colour of its own, and the objects."""
+    paths = {name: np.column_stack([telemetry["x"], telemetry["y"]]) for name, (telemetry, _) in tracks.items()}
+    routes = [point for _, route in tracks.values() for point in route]
+    figure, axes = _ground_map([*paths.values(), *routes, *(one.end[:2] for one in objects)], ground, objects)
+    lines = []
+    for (name, path), color in zip(paths.items(), itertools.cycle(_TRACK_COLORS)):
+        axes.plot(*path.T, color="black", linewidth=4, zorder=3)
+        lines += axes.plot(*path.T, color=color, linewidth=2.4, zorder=3)
+        for points, marker in ((tracks[name][1], "o"), (path[:1], "s"), (path[-1:], "X")):
+            axes.plot(*np.reshape(points, (-1, 2)).T, marker, color=color, markeredgecolor="black", ms=8, zorder=5)
+    figure.legend(lines, list(paths), loc="outside right upper", fontsize=9)
+    return figure
+
+
 def track_map(
-    telemetry: Telemetry, ground: Ground, rover: RoverDescription, route: Sequence[tuple[float, float]]
+    telemetry: Telemetry,
+    ground: Ground,
+    rover: RoverDescription,
+    route: Route,
+    objects: Sequence[Footprint] = (),
+    around_objects: bool = True,
 ) -> Figure:
     """The true ground round the track, which is coloured by the wheels' mean slip, or without wheels by speed."""
     track = np.column_stack([telemetry["x"], telemetry["y"]])
-    area = _surroundings(np.vstack([track, *route]), ground)
-    figure = Figure((9, 1.0 + 7.2 * (area[3] - area[1]) / (area[2] - area[0])), layout="compressed")
-    axes = figure.add_subplot()
-    label_map(axes, ground.north_deg)
-    shade_ground(axes, ground, area)
+    figure, axes = _ground_map([track, *route, *(one.end[:2] for one in objects if around_objects)], ground, objects)
     if route:
         axes.plot(*np.transpose(route), "o", color="white", markeredgecolor="black", zorder=4, label="route")
     axes.plot(*track.T, color="black", linewidth=4)
@@ -49,8 +89,33 @@ def track_map(
     return figure
 
 
-def shade_ground(axes: Axes, ground: Ground, area: Area) -> None:
-    """Relief lit from the upper left, contours, and the rocks that are a pixel or more across."""
+def _ground_map(points: Sequence[ArrayLike], ground: Ground, objects: Sequence[Footprint]) -> tuple[Figure, Axes]:
+    area = _surroundings(np.vstack(points), ground)
+    figure = Figure((9, 1.0 + 7.2 * (area[3] - area[1]) / (area[2] - area[0])), layout="compressed")
+    axes = figure.add_subplot()
+    label_map(axes, ground.north_deg)
+    proxies = [index for index, one in enumerate(ground.objects) if one.kind == "proxy"]
+    shade_ground(axes, ground, area, hidden=[*proxies, *(one.index for one in objects)])
+    _draw_objects(axes, ground, objects)
+    return figure, axes
+
+
+def _draw_objects(axes: Axes, ground: Ground, objects: Sequence[Footprint]) -> None:
+    outlines = []
+    for name, index, start, end in objects:
+        pieces = ground.obstacles.placed[slice(*ground.objects.spans[index])]
+        plans = obstacle_points(ground.obstacles, pieces)[:, :, :2]
+        outlines += [plan[ConvexHull(plan, qhull_options="QJ").vertices] for plan in plans]
+        if start and math.dist(start[:2], end[:2]) > _MOVED:
+            axes.plot(*np.transpose([start[:2], end[:2]]), ":", color=_OBJECT_COLOR, linewidth=1.5)
+        if len(objects) <= _NAMED_OBJECTS:
+            box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+            axes.annotate(name, (end[0], end[1]), (8, 10), textcoords="offset points", fontsize=8, bbox=box, zorder=6)
+    axes.add_collection(PolyCollection(outlines, facecolor=_OBJECT_COLOR, edgecolor="#78350f", linewidth=0.6))
+
+
+def shade_ground(axes: Axes, ground: Ground, area: Area, hidden: Sequence[int] = ()) -> None:
+    """Relief lit from the upper left, contours, and the obstacles of a pixel or more, but for the `hidden` objects."""
     west, south, east, north = area
     cell = max(east - west, north - south) / _MAP_PIXELS
     x, y = np.arange(west, east + cell, cell), np.arange(south, north + cell, cell)
@@ -66,6 +131,7 @@ def shade_ground(axes: Axes, ground: Ground, area: Area) -> None:
         contours = axes.contour(x, y, heights, 8, colors="white", linewidths=0.4, alpha=0.5, linestyles="solid")
         axes.clabel(contours, fontsize=7, fmt="%g m")
     rocks = ground.obstacles_in(area, smallest=1.5 * cell)
+    rocks = rocks[~np.isin(rocks["owner"], hidden)]
     across, places = rocks["diameter"], rocks["position"][:, :2]
     if len(rocks):
         discs = EllipseCollection(across, across, 0, units="xy", offsets=places, offset_transform=axes.transData)
@@ -84,7 +150,7 @@ def _surroundings(points: Floats, ground: Ground) -> Area:
     return west, south, east, north
 
 
-def time_plots(telemetry: Telemetry, rover: RoverDescription) -> Figure:
+def time_plots(telemetry: Telemetry, rover: RoverDescription, device_columns: Sequence[str] = ()) -> Figure:
     wheels = [wheel.name for wheel in rover.wheels]
     suspension = [name for name, joint in rover.joints.items() if joint.role == "suspension"]
     panels = [
@@ -100,6 +166,7 @@ def time_plots(telemetry: Telemetry, rover: RoverDescription) -> Figure:
         ("Greatest leg force (N)", {"leg_force": ""}, 1.0),
         ("Speed (m/s)", {"speed": ""}, 1.0),
         ("Power (W)", {"power": ""}, 1.0),
+        *((column, {column: ""}, 1.0) for column in device_columns),
     ]
     panels = [panel for panel in panels if panel[1] and panel[1].keys() <= telemetry.keys()]
     rows = math.ceil(len(panels) / 2)

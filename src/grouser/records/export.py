@@ -1,16 +1,21 @@
 """The database's tables as CSV, for spreadsheets."""
 
 import csv
+import functools
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from grouser.records.history import FIGURES, History, Row
+from grouser.records.summary import rovers_of
 from grouser.support.files import escape_formula
 
+_ROVER_FIGURES = tuple(key for key in FIGURES if key != "sim_time")
+_FINAL_POSITION = ("final_position_x", "final_position_y", "final_position_z")
 COLUMNS = {
     "runs": ("id", "name", "started", "rover", "planet", "seed", "driver", "outcome", *FIGURES, "run_dir"),
+    "rovers": ("run", "name", "outcome", "success", "reason", *_ROVER_FIGURES, *_FINAL_POSITION),
     "events": ("run", "time", "kind", "operator", "text", "data", "undone"),
     "decisions": (
         *("run", "time", "kind", "subject", "question", "measurements", "choice", "detail"),
@@ -20,9 +25,20 @@ COLUMNS = {
 
 
 def table_rows(history: History, table: str, runs: Sequence[Row]) -> list[Row]:
-    read = {"events": history.events, "decisions": history.decisions}.get(table)
+    readers: dict[str, Callable[[int], list[Row]]] = {"events": history.events, "decisions": history.decisions}
+    read = (readers | {"rovers": functools.partial(_rover_rows, history)}).get(table)
     rows = [row for run in runs for row in read(run["id"])] if read else runs
     return [{column: row[column] for column in COLUMNS[table]} for row in rows]
+
+
+def _rover_rows(history: History, run: int) -> list[Row]:
+    return [
+        dict.fromkeys(COLUMNS["rovers"])
+        | results
+        | dict(zip(_FINAL_POSITION, results.get("final_position") or (), strict=False))
+        | {"run": run, "name": name}
+        for name, results in rovers_of(history.run(run)["summary"]).items()
+    ]
 
 
 def table_csv(history: History, table: str, runs: Sequence[Row]) -> str:

@@ -37,9 +37,12 @@ class RunFolder:
     def telemetry(self) -> Path:
         return self.path / "telemetry.csv"
 
+    def file_of(self, rover: str | None, name: str) -> Path:
+        """A file that each rover has, such as map-scout.tif for "map.tif". The first rover's is asked for with None."""
+        return self.path / (name.replace(".", f"-{rover}.", 1) if rover else name)
+
     def telemetry_of(self, rover: str | None) -> Path:
-        """The first rover's file has no name in it, and is asked for with None."""
-        return self.path / f"telemetry-{rover}.csv" if rover else self.telemetry
+        return self.file_of(rover, self.telemetry.name)
 
     @property
     def commands(self) -> Path:

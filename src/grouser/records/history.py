@@ -123,14 +123,19 @@ class History:
         with database_errors(self.path), connection:
             connection.execute("BEGIN IMMEDIATE")
             for name in sorted(found - {row[0] for row in self._select("SELECT folder FROM runs")}):
-                with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # not a run's folder after all
+                with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # not a run's folder after all
                     self._import_folder(connection, RunFolder(self.path.parent / name))
 
     def _import_folder(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
         summary = json.loads(folder.summary.read_bytes()) if folder.summary.exists() else {}
         scenario = tomllib.loads(folder.scenario.read_text(encoding="utf-8"))
-        rover, planet = Path(scenario["rover"]["model"]).stem, scenario["world"].get("planet", "moon")
-        facts = {"rover": rover, "planet": planet, "driver": summary.get("driver", scenario["drive"]["mode"])}
+        rovers = [scenario["rover"] | {"drive": scenario["drive"]}] if "rover" in scenario else []
+        rovers += scenario.get("rovers", {}).values()
+        facts = {
+            "rover": ", ".join(Path(rover["model"]).stem for rover in rovers),
+            "planet": scenario["world"].get("planet", "moon"),
+            "driver": summary.get("driver", rovers[0]["drive"]["mode"]),
+        }
         outcome = str(summary["outcome"]) if summary else "interrupted"
         started = datetime.fromtimestamp(folder.scenario.stat().st_mtime, UTC)
         run = insert_run(connection, self.path, folder, facts, started)

@@ -25,13 +25,17 @@ _STYLES = {"truth": ("black", "-"), "estimate": ("#0284c7", "--"), "corrected": 
 
 def write_localisation(
     folder: RunFolder,
+    rover: str | None,
     track: Sequence[Sequence[float]],
     charts: Sequence[Chart],
     ground: Ground,
     fetch: Fetch | None = None,
     items: Mapping[str, Sequence[float]] | None = None,
 ) -> list[ReportImage]:
-    """Write a piloted run's trajectories and map, and return their plots. `items` has the positions of the items."""
+    """Write a piloted run's trajectories and map, and return their plots.
+
+    `rover` is as for `RunFolder.file_of`, and `items` has the positions of the items.
+    """
     if not track:
         return []
     estimate, truth = Trajectory.pair(track)
@@ -39,18 +43,20 @@ def write_localisation(
     if charts and charts[-1].revisions:
         paths["corrected"] = estimate.revised(charts[-1].revisions)
     for name, path in paths.items():
-        write_whole(folder.path / f"{name}.tum", path.tum())
+        write_whole(folder.file_of(rover, f"{name}.tum"), path.tum())
     caption = "The estimate is what the pilot believed at each moment."
     caption += " The corrected one has had every loop that it closed." * ("corrected" in paths)
     pictures = [ReportImage("Estimated against true pose", caption, for_page(_errors(paths, ground.north_deg)))]
     if charts:
         global_map = GlobalMap.of(charts)
-        write_whole(folder.path / "map.tif", global_map.geotiff(ground))
-        with atomic_paths([folder.path / "map.ply"], replace=True) as (partial,), partial.open("wb") as file:
+        raster, cloud = folder.file_of(rover, "map.tif"), folder.file_of(rover, "map.ply")
+        write_whole(raster, global_map.geotiff(ground))
+        with atomic_paths([cloud], replace=True) as (partial,), partial.open("wb") as file:
             file.writelines(global_map.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
             picture = for_page(_map(global_map, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
-        pictures.append(ReportImage("Global map", "As the pilot's cameras measured it: map.tif and map.ply.", picture))
+        caption = f"As the pilot's cameras measured it: {raster.name} and {cloud.name}."
+        pictures.append(ReportImage("Global map", caption, picture))
     return pictures
 
 

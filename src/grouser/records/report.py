@@ -2,17 +2,18 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
 from PIL import Image
 
-from grouser.records.charts import time_plots, track_map
+from grouser.records.charts import Footprint, Route, Telemetry, overview_map, time_plots, track_map
 from grouser.records.folder import RunFolder
-from grouser.records.summary import summary_rows
+from grouser.records.summary import object_table, rover_table, run_rows, summary_rows
 from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array
@@ -20,9 +21,11 @@ from grouser.support.files import write_whole
 from grouser.support.fonts import add_fonts, figure_file
 from grouser.world.ground import Ground
 
+_LISTED_OBJECTS = 30
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1917; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
 h1 { margin-bottom: 0 } h2 { margin-top: 2rem; font-size: 1.15rem } h1 + p, figcaption { color: #57534e }
+h2.rover { font-size: 1.5rem; margin-top: 3rem; padding-top: 1rem; border-top: 2px solid #d6d3d1 }
 dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr)); gap: .6rem }
 dl div { background: #f5f5f4; border-radius: 6px; padding: .5rem .8rem }
 dt { font-size: .8rem; color: #57534e } dd { margin: 0; font-weight: 600; overflow-wrap: anywhere }
@@ -36,6 +39,17 @@ class ReportImage(NamedTuple):
     title: str
     caption: str
     content: bytes  # PNG, JPEG or SVG
+
+
+class RoverReport(NamedTuple):
+    """One rover's part of the page. Its `pictures` come between its track and its telemetry."""
+
+    name: str
+    description: RoverDescription
+    telemetry: Path
+    route: Route
+    device_columns: Sequence[str]
+    pictures: Sequence[ReportImage]
 
 
 def for_page(figure: Figure) -> bytes:
@@ -56,32 +70,69 @@ def write_report(
     name: str,
     summary: dict[str, Any],
     ground: Ground,
-    rover: RoverDescription,
-    route: Sequence[tuple[float, float]],
-    pictures: Sequence[ReportImage] = (),
+    rovers: Sequence[RoverReport],
+    objects: Sequence[Footprint] = (),
 ) -> None:
-    """Write `report.html`. `pictures` are placed between the track's map and the telemetry plots."""
-    telemetry = read_telemetry(folder.telemetry)
-    with matplotlib.rc_context({"text.parse_math": False}):  # joints' names are users' text
-        track = for_page(track_map(telemetry, ground, rover, route))
-        plots = for_page(time_plots(telemetry, rover))
-    sections = [
-        ReportImage("Track", "The true ground, lit from the upper left. Dark discs are rocks.", track),
-        *pictures,
-        ReportImage("Telemetry", "Long runs are thinned for these plots; telemetry.csv has every row.", plots),
-    ]
-    figures = "".join(
-        f"<div><dt>{escape(key)}</dt><dd>{escape(text)}</dd></div>" for key, text in summary_rows(summary)
-    )
+    """Write `report.html`. Several rovers share one map, and then each has a part of its own."""
+    with matplotlib.rc_context({"text.parse_math": False}):  # names are users' text
+        if len(rovers) == 1:
+            parts = _rover_pictures(rovers[0], read_telemetry(rovers[0].telemetry), ground, objects, level=2)
+        else:
+            parts = _fleet_parts(summary, ground, rovers, objects)
+    who = f"{len(rovers)} rovers" if len(rovers) > 1 else f"{_model(rovers[0])},"
     notes = "".join(f"<li>{escape(note)}</li>" for note in summary["notes"])
     body = f"""<h1>{escape(name)}</h1>
-<p>{escape(rover.name)}, {rover.mass:.4g} kg, on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
-<dl>{figures}</dl>
+<p>{who} on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
+{_figures(run_rows(summary))}
 {f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
-{"".join(map(picture_section, sections))}
+{table_section("Rovers", *rover_table(summary))}
+{table_section("Objects", *object_table(summary, _LISTED_OBJECTS))}
+{parts}
 <h2>Scenario</h2>
 <details><summary>scenario.toml</summary><pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>"""
     write_whole(folder.report, html_page(f"{name}: {summary['outcome']}", body))
+
+
+def _fleet_parts(
+    summary: dict[str, Any], ground: Ground, rovers: Sequence[RoverReport], objects: Sequence[Footprint]
+) -> str:
+    tracks = {rover.name: (read_telemetry(rover.telemetry), rover.route) for rover in rovers}
+    caption = f"A track starts at a square and ends at a cross, and circles are its route. {_ground_caption(objects)}"
+    page = picture_section(ReportImage("Tracks", caption, for_page(overview_map(tracks, ground, objects))))
+    for rover in rovers:
+        page += f'<h2 class="rover">{escape(rover.name)}</h2>\n<p>{_model(rover)}.</p>\n'
+        page += _figures(summary_rows(summary["rovers"][rover.name]))
+        page += _rover_pictures(rover, tracks[rover.name][0], ground, objects, level=3)
+    return page
+
+
+def _rover_pictures(
+    rover: RoverReport, telemetry: Telemetry, ground: Ground, objects: Sequence[Footprint], level: int
+) -> str:
+    """At level 2 they are the whole page's, so the map takes in all the objects."""
+    track = track_map(telemetry, ground, rover.description, rover.route, objects, around_objects=level == 2)
+    plots = time_plots(telemetry, rover.description, rover.device_columns)
+    thinned = f"Long runs are thinned for these plots; {rover.telemetry.name} has every row."
+    pictures = [
+        ReportImage("Track", _ground_caption(objects), for_page(track)),
+        *rover.pictures,
+        ReportImage("Telemetry", thinned, for_page(plots)),
+    ]
+    return "".join(picture_section(picture, level) for picture in pictures)
+
+
+def _ground_caption(objects: Sequence[Footprint]) -> str:
+    caption = "The true ground, lit from the upper left. Dark discs are rocks."
+    return caption + " Objects are amber, with a dotted line from where they began." * bool(objects)
+
+
+def _model(rover: RoverReport) -> str:
+    return f"{escape(rover.description.name)}, {rover.description.mass:.4g} kg"
+
+
+def _figures(rows: Sequence[tuple[str, str]]) -> str:
+    cells = "".join(f"<div><dt>{escape(label)}</dt><dd>{escape(text)}</dd></div>" for label, text in rows)
+    return f"<dl>{cells}</dl>"
 
 
 def html_page(title: str, body: str) -> str:
@@ -98,8 +149,16 @@ def html_page(title: str, body: str) -> str:
 """
 
 
-def picture_section(picture: ReportImage) -> str:
+def picture_section(picture: ReportImage, level: int = 2) -> str:
     kind = {b"\x89P": "png", b"<?": "svg+xml"}.get(picture.content[:2], "jpeg")
     source = f"data:image/{kind};base64,{base64.b64encode(picture.content).decode()}"
     title, caption = escape(picture.title), escape(picture.caption)
-    return f'<h2>{title}</h2>\n<figure><img alt="{title}" src="{source}"><figcaption>{caption}</figcaption></figure>\n'
+    figure = f'<figure><img alt="{title}" src="{source}"><figcaption>{caption}</figcaption></figure>'
+    return f"<h{level}>{title}</h{level}>\n{figure}\n"
+
+
+def table_section(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
+    def line(cells: Iterable[str], tag: str = "td") -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+
+    return f"<h2>{title}</h2>\n<table>{line(header, 'th')}{''.join(map(line, rows))}</table>" if rows else ""

@@ -1,7 +1,7 @@
 """A run's summary in words, for the terminal and the report."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
@@ -24,8 +24,48 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "energy": ("Energy", "{:,.1f} J".format),
     "collisions": ("Collisions", str),
     "position_error": ("Position error", "{:.3f} m".format),
+    "loosened_rocks": ("Rocks loosened", str),
 }
+_SHARED = ("outcome", "reason")  # of a rover's keys, those that a summary also has for the whole run
+_TABULATED = ("outcome", "score", "distance", "final_position", "energy", "collisions", "position_error")
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
 
 
 def summary_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     return [(label, text(summary[key])) for key, (label, text) in _ROWS.items() if summary.get(key) is not None]
+
+
+def rovers_of(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each rover's results by name. A summary from the first release is that of its one rover."""
+    return dict(summary.get("rovers") or ({"rover": summary} if summary else {}))
+
+
+def run_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """The figures of the whole run. With several rovers, those of the first are left to `rover_table`."""
+    first, *others = rovers_of(summary).values() or [{}]
+    own = first.keys() - set(_SHARED) if others else ()
+    return summary_rows({key: value for key, value in summary.items() if key not in own})
+
+
+def rover_table(summary: dict[str, Any]) -> Table:
+    """A row for each rover, if there are several."""
+    rovers = rovers_of(summary)
+    keys = [key for key in _TABULATED if any(one.get(key) is not None for one in rovers.values())]
+    rows = [
+        [name, *("-" if one.get(key) is None else _ROWS[key][1](one[key]) for key in keys)]
+        for name, one in rovers.items()
+    ]
+    return Table(["Rover", *(_ROWS[key][0] for key in keys)], rows if len(rows) > 1 else [])
+
+
+def object_table(summary: dict[str, Any], most: int | None = None) -> Table:
+    """Where the objects ended. Those beyond the first `most` are only counted."""
+    label, text = _ROWS["final_position"]
+    rows = [[name, text(one["final_position"])] for name, one in summary.get("objects", {}).items()]
+    if most and len(rows) > most:
+        rows[most:] = [[f"and {len(rows) - most:,} more", "in summary.json"]]
+    return Table(["Object", label], rows)

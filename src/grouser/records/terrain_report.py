@@ -1,7 +1,7 @@
 """What `grouser inspect` reports about a terrain: its statistics, and a plot of its relief and slope."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,10 @@ from grouser.world.readers.georeference import describe_place
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Routes = Mapping[str, Sequence[Sequence[float]]]
+Places = Mapping[str, Sequence[float]]
+
+_NAMED_OBJECTS = 20  # more names would hide the map
 EDGELESS_VIEW = 100.0  # m across, of ground that has no edge
 _PIXELS = 600
 _MAKER = "grouser inspect"
@@ -70,18 +74,18 @@ def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
     return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
 
 
-def save_picture(ground: Ground, title: str, path: Path, route: Sequence[tuple[float, float]] = ()) -> None:
-    """Plot the terrain and `route`, whose first point is the start. Only an earlier such plot is overwritten."""
+def save_picture(ground: Ground, title: str, path: Path, routes: Routes, objects: Places) -> None:
+    """Plot the terrain, each rover's route from its start, and objects. Only an earlier such plot is overwritten."""
     if path.suffix.lower() != ".png":
         raise InputError(f"--plot {path}: the picture is a PNG; end its name in .png")
-    picture = _picture(ground, title, route)
+    picture = _picture(ground, title, routes, objects)
     if path.is_file() and (_MAKER.encode() in (head := first_bytes(path)) or not head):
         write_whole(path, picture)
     else:
         write_new(path, picture)
 
 
-def _picture(ground: Ground, title: str, route: Sequence[tuple[float, float]]) -> bytes:
+def _picture(ground: Ground, title: str, routes: Routes, objects: Places) -> bytes:
     """A PNG of the surface that the wheels meet, with added detail and placed objects."""
     from matplotlib.colors import LightSource, Normalize
     from matplotlib.figure import Figure
@@ -108,8 +112,8 @@ def _picture(ground: Ground, title: str, route: Sequence[tuple[float, float]]) -
     image = slopes.imshow(slope, "magma", Normalize(0, steepest), origin="lower", extent=extent)
     figure.colorbar(image, ax=slopes, label="slope (degrees)", extend="max")
     _mark_voids_and_obstacles(relief, ground, per_metre)
-    if route:
-        _mark_route(slopes, per_metre * np.array(route))
+    if routes:
+        _mark_entities(slopes, routes, objects, per_metre)
     for axes in (relief, slopes):
         label_map(axes, ground.north_deg, unit)
     relief.set(title="Relief", xlim=extent[:2], ylim=extent[2:])
@@ -131,11 +135,20 @@ def _sampled(ground: Ground) -> tuple[Floats, tuple[float, float]]:
     return ground.undisturbed_height(x, y[:, None], finest=2 * cell_x), (cell_x, cell_y)
 
 
-def _mark_route(axes: "Axes", route: Floats) -> None:
-    if len(route) > 1:
-        axes.plot(*route.T, "o--", color="white", markeredgecolor="black", label="route")
-    axes.plot(*route[0], "s", color="#4ade80", markeredgecolor="black", label="start")
-    axes.legend(loc="upper left", fontsize=8, facecolor="0.7")
+def _mark_entities(axes: "Axes", routes: Routes, objects: Places, per_metre: float) -> None:
+    starts, handles = {name: route[0] for name, route in routes.items()}, {}
+    for route in routes.values():
+        if len(route) > 1:
+            (handles["route"],) = axes.plot(*per_metre * np.transpose(route), "o--", color="white", mec="black")
+    for label, places, marker, color in (("start", starts, "s", "#4ade80"), ("object", objects, "D", "#38bdf8")):
+        if places:
+            points = per_metre * np.array([place[:2] for place in places.values()])
+            (handles[label],) = axes.plot(*points.T, marker, color=color, markeredgecolor="black")
+    named = {**(starts if len(starts) > 1 else {}), **(objects if len(objects) <= _NAMED_OBJECTS else {})}
+    for name, (x, y, *_) in named.items():
+        box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+        axes.annotate(name, (per_metre * x, per_metre * y), (6, 6), textcoords="offset points", fontsize=8, bbox=box)
+    axes.legend(list(handles.values()), list(handles), loc="upper left", fontsize=8, facecolor="0.7")
 
 
 def _mark_voids_and_obstacles(axes: "Axes", ground: Ground, per_metre: float) -> None:

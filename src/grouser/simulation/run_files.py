@@ -80,21 +80,9 @@ class RunFiles:
         self._log_now()
 
     def write_report(self, summary: dict[str, Any]) -> None:
-        from grouser.records.localisation import write_localisation
-        from grouser.records.pilot_charts import pilot_pictures
-        from grouser.records.report import ReportImage, as_jpeg, write_report
+        from grouser.simulation.run_report import write_run_report
 
-        scenario, ground, rover = self._scene.scenario, self._scene.ground, self._scene.first
-        route = scenario.drive.route if scenario.drive.destination else ()
-        pictures = []
-        if scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted"):
-            caption = "From a chase camera, where the run ended."
-            pictures.append(ReportImage("The rover", caption, as_jpeg(rover.cameras.chase())))
-        station, items = rover.ground_station, rover.yard.origins if rover.yard else None
-        believed, fetch = [row[1:3] for row in station.track], rover.onboard.mission.fetch
-        pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
-        pictures += write_localisation(self.folder, station.track, station.charts, ground, fetch, items)
-        write_report(self.folder, scenario.name, summary, ground, rover.kind.description, route, pictures)
+        write_run_report(self._scene, self.folder, summary)
 
 
 def _write_rows(writer: TelemetryWriter, devices: list[DeviceBase], rows: Floats) -> None:

@@ -13,6 +13,7 @@ from PIL import Image
 
 from grouser.render.labels import Label
 from grouser.sensors.camera import DEPTH
+from grouser.simulation.cameras import Cameras
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
@@ -24,14 +25,15 @@ _CHASE_SIZE = {"width": 1280, "height": 720}
 
 
 def write_snapshot(
-    simulation: Simulation, folder: Path, time: float, chase: bool, force: bool
+    simulation: Simulation, folder: Path, time: float, chase: bool, force: bool, rover: str | None = None
 ) -> tuple[list[Path], dict[str, Any]]:
-    """Drive until `time` and take the pictures. Returns the files, and what cameras.json holds."""
-    cameras = simulation.cameras
+    """Drive until `time` and take a rover's pictures. Returns the files, and what cameras.json holds."""
+    entity = simulation.scene.rovers[rover] if rover else simulation.scene.first
+    cameras = entity.cameras
     names = [name for name in cameras.calibrations if name != DEPTH]
     for name in names:
         if name.lower() in _TAKEN or not re.fullmatch(r"\w[\w. -]{0,99}", name):
-            raise InputError(f"rover.cameras: {name!r} cannot name a picture here; rename that camera")
+            raise InputError(f"{entity.member.key}.cameras: {name!r} cannot name a picture here; rename that camera")
     files = [f"{name}.png" for name in names] + ["depth.npy", "labels.png"] * bool(names) + ["chase.png"] * chase
     paths = [folder / file for file in (*files, "cameras.json")]
     _check_free(paths, force)
@@ -43,7 +45,7 @@ def write_snapshot(
         contents += [depth.getvalue(), _png(cameras.labels())]
     if chase:
         contents.append(_png(cameras.chase(**_CHASE_SIZE)))
-    described = _describe(simulation, names)
+    described = _describe(simulation, cameras, names)
     contents.append(json.dumps(described, indent=2).encode() + b"\n")
     write_files(dict(zip(paths, contents, strict=True)), replace=force)
     return paths, described
@@ -62,8 +64,7 @@ def _check_free(paths: list[Path], force: bool) -> None:
             raise InputError(f"{path}: is already there, and is left as it is; give --out a new folder, or add --force")
 
 
-def _describe(simulation: Simulation, names: list[str]) -> dict[str, Any]:
-    cameras = simulation.cameras
+def _describe(simulation: Simulation, cameras: Cameras, names: list[str]) -> dict[str, Any]:
     azimuth, elevation = map(math.degrees, simulation.scene.sun.angles(simulation.time))
     described: dict[str, Any] = {}
     for name in names:

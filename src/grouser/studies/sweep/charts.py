@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from grouser.rovers.description import Tumbleweed
+from grouser.simulation.scenario import FIRST_ROVER
 from grouser.studies.sweep.table import SweepTable, label, rate, statistics
 from grouser.support.arrays import Array
 
@@ -47,7 +48,7 @@ def groupings(table: SweepTable) -> list[Grouping]:
 
 def effects(table: SweepTable, by: list[Grouping]) -> Figure:
     """A column for each varied key. The first row is the rate of success, and each other is one figure's mean."""
-    figures = sorted(table.varying, key=lambda key: (*_PREFERRED, key).index(key))[:_MAX_FIGURES]
+    figures = sorted(table.varying, key=_rank)[:_MAX_FIGURES]
     figure = Figure((max(3.4 * len(by), 6), 2.1 * (1 + len(figures)) + 0.5), layout="constrained")
     panels = figure.subplots(1 + len(figures), len(by), sharex="col", sharey="row", squeeze=False)
     for column, grouping in zip(panels.T, by, strict=True):
@@ -62,9 +63,14 @@ def effects(table: SweepTable, by: list[Grouping]) -> Figure:
             column[-1].set_xticks(grouping.places, grouping.labels, rotation=20, ha="right")
             column[-1].set_xlim(-0.5, len(grouping.labels) - 0.5)
     for axes, name in zip(panels[:, 0], ["success (%)", *figures], strict=True):
-        axes.set_ylabel(name)
+        axes.set_ylabel(name.removeprefix("rovers."))
     panels[0, 0].set_ylim(-4, 104)
     return figure
+
+
+def _rank(key: str) -> int:
+    metric = key.rpartition(".")[2]
+    return (*_PREFERRED, metric).index(metric)
 
 
 def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> None:
@@ -75,7 +81,7 @@ def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> Non
 
 
 def histograms(table: SweepTable) -> Figure:
-    keys = table.varying[:12]
+    keys = table.varying if len(table.varying) <= 12 else sorted(table.varying, key=_rank)[:12]
     rows = -(-len(keys) // 4)
     figure = Figure((11, 2.3 * rows), layout="constrained")
     for index, key in enumerate(keys):
@@ -89,21 +95,26 @@ def histograms(table: SweepTable) -> Figure:
 
 
 def end_map(table: SweepTable) -> Figure:
-    """Where the runs began and ended."""
+    """Where each rover began and ended. Several rovers are told apart by their names, at their mean ends."""
     stride = -(-len(table.successes) // _MAX_DOTS)
-    x, y, x0, y0 = (table.numbers[f"{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy")
-    good = table.successes[::stride]
+    good, fleet = table.successes[::stride], table.plan.first.fleet
     figure = Figure((9, 6.5), layout="constrained")
-    axes = figure.add_subplot(xlabel="x (m)", ylabel="y (m)")
-    for chosen, color, marker, name in ((good, _GOOD, "o", "success"), (~good, _BAD, "x", "no success")):
-        if chosen.any():
-            axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6, label=name)
-    axes.plot(x0, y0, "s", color="white", markeredgecolor=_INK, label="start")
-    if goal := table.plan.first.drive.destination:
-        axes.plot(*goal, "*", color="gold", markeredgecolor=_INK, ms=14, label="goal")
+    axes, handles = figure.add_subplot(xlabel="x (m)", ylabel="y (m)"), {}
+    for rover, prefix in ({name: f"rovers.{name}." for name in table.rover_outcomes} or {FIRST_ROVER: ""}).items():
+        x, y, x0, y0 = (
+            table.numbers[f"{prefix}{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy"
+        )
+        for chosen, color, marker, name in ((good, _GOOD, "o", "success"), (~good, _BAD, "x", "no success")):
+            if chosen.any():
+                (handles[name],) = axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6)
+        (handles["start"],) = axes.plot(x0, y0, "s", color="white", markeredgecolor=_INK)
+        if rover in fleet and (goal := fleet[rover].drive.destination):
+            (handles["goal"],) = axes.plot(*goal, "*", color="gold", markeredgecolor=_INK, ms=14)
+        if prefix and np.isfinite(x).any():
+            axes.annotate(rover, (np.nanmean(x), np.nanmean(y)), (8, 8), textcoords="offset points")
     axes.set_aspect("equal", adjustable="datalim")
     axes.grid(alpha=0.25)
-    axes.legend(fontsize=8)
+    axes.legend(list(handles.values()), list(handles), fontsize=8)
     return figure
 
 

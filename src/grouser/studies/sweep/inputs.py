@@ -20,7 +20,7 @@ _MODEL_PARTS = _MODELS | {".stl", ".dae", ".obj", ".mtl", ".ply", ".glb", ".gltf
 _NAMING = _MODELS | {".toml", ".lbl", ".vrt"}  # text files that name other files
 _NOT_BESIDE = {".toml", ".png", ".jpg", ".svg", ".pdf", ".html"}  # scenarios and plots often share an input's stem
 _QUOTED = re.compile(r""""([^"\n]{1,300})"|'([^'\n]{1,300})'|>([^<>\n]{1,300})<""")
-_PACKAGE = re.compile(r"(?:package://|\$\(find(?:-pkg-share)? )([\w.-]+)")
+_PACKAGE = re.compile(r"(?:package://|model://|\$\(find(?:-pkg-share)? )([\w.-]+)")
 _IMPORT = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _UNPACKING = threading.Lock()
 
@@ -120,6 +120,8 @@ def _named_in(path: Path, text: str) -> Iterator[Path]:
         found = path.parent / name.removeprefix("file://")
         if os.path.isfile(found) or (name.strip("./") and not os.path.isabs(name) and os.path.isdir(found)):
             yield found
+        elif (source := name.rpartition(":")[0]).endswith(".py") and os.path.isfile(path.parent / source):
+            yield path.parent / source  # a device's kind
     if path.suffix.lower() in _MODELS:
         yield from [folder for folder in path.parents[:3] if (folder / "package.xml").is_file()][:1]
         for package in set(_PACKAGE.findall(text)):

@@ -24,7 +24,7 @@ from grouser.support.tomlfile import MAX_BYTES, read_toml
 
 _CHECKED_RUNS = 500
 _CHECKED_VALUES = 200  # of each key
-_CHECKED_ROVERS = 50
+_CHECKED_ROVERS = 50  # designs for each rover of the scenario
 
 
 class SweepPlan:
@@ -106,13 +106,15 @@ class SweepPlan:
         for values in self._trials():
             scenario = self._scenario(values)
             inputs |= named_paths(scenario.model_dump(mode="json", exclude_none=True))
-            rover = scenario.rover.model_dump_json(exclude={"position", "heading_deg"})
-            if rover not in rovers and len(rovers) < _CHECKED_ROVERS:
-                rovers.add(rover)
-                try:
-                    load_rover(scenario.rover)
-                except InputError as error:
-                    raise InputError(f"{self.path}: {error}") from None
+            for member in scenario.fleet.values():
+                rover = member.rover.model_dump_json(exclude={"position", "heading_deg", "drive", "sensors"})
+                if rover not in rovers and len(rovers) < _CHECKED_ROVERS * len(scenario.fleet):
+                    rovers.add(rover)
+                    try:
+                        load_rover(member.rover)
+                    except InputError as error:
+                        which = f"{member.key}: " if scenario.rovers else ""
+                        raise InputError(f"{self.path}: {which}{error}") from None
         return inputs
 
     def _trials(self) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """What a sweep leaves for people: `results.csv`, `summary.json` and `report.html`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import matplotlib
 import numpy as np
 
 from grouser import __version__
-from grouser.records.report import ReportImage, for_page, html_page, picture_section
+from grouser.records.report import ReportImage, for_page, html_page, picture_section, table_section
+from grouser.records.summary import Table
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import SweepPlan
@@ -32,6 +33,10 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
         "outcomes": dict(table.outcomes.most_common()),
         "criterion": table.criterion,
         "success": rate(table.successes),
+        "rovers": {
+            name: {"outcomes": dict(outcomes.most_common()), "success": rate(table.successes_of(name))}
+            for name, outcomes in table.rover_outcomes.items()
+        },
         "figures": {key: statistics(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
@@ -68,6 +73,15 @@ def rate_text(success: dict[str, Any]) -> str:
     return "{:.1%} ({:.1%} to {:.1%})".format(success["rate"], *success["interval"])
 
 
+def outcomes_text(outcomes: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+
+
+def rover_rates(summary: dict[str, Any]) -> Table:
+    rows = [[name, outcomes_text(one["outcomes"]), rate_text(one["success"])] for name, one in summary["rovers"].items()]
+    return Table(["rover", "outcomes", "its own success"], rows)
+
+
 def mean_text(figure: dict[str, Any] | None) -> str:
     if not figure:
         return "-"
@@ -94,6 +108,7 @@ def _page(table: SweepTable, summary: dict[str, Any]) -> str:
         (key, mean_text(one), *(_number(one[part]) for part in ("p5", "median", "p95")), f"{one['count']:,}")
         for key, one in figures.items()
     ]
+    columns = (*(points[0]["keys"] if points else ()), "runs", "success", *figures)
     by_point = [
         (
             *map(label, one["keys"].values()),
@@ -109,23 +124,17 @@ def _page(table: SweepTable, summary: dict[str, Any]) -> str:
 <p>A run succeeds when {escape(table.criterion)}. Every interval is for 95 % confidence. Grouser {__version__}.</p>
 <dl><div><dt>Runs finished</dt><dd>{finished:,} of {summary["runs"]:,}</dd></div>
 <div><dt>Success</dt><dd>{rate_text(summary["success"])}</dd></div></dl>
-{_table("Outcomes", ("outcome", "runs", "share"), outcomes)}
-{_table("First runs that gave no summary", ("run", "error"), faults)}
-{_table("Notes", ("runs with such a note", "the first", "its note"), notes)}
-{_table("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), stats)}
+{table_section("Outcomes", ("outcome", "runs", "share"), outcomes)}
+{table_section("Rovers", *rover_rates(summary))}
+{table_section("First runs that gave no summary", ("run", "error"), faults)}
+{table_section("Notes", ("runs with such a note", "the first", "its note"), notes)}
+{table_section("Figures, in SI units", ("figure", "mean", "5 %", "median", "95 %", "runs"), stats)}
 {"".join(map(picture_section, _pictures(table)))}
-{_table("Each point of the grid", (*(points[0]["keys"] if points else ()), "runs", "success", *figures), by_point)}
+{table_section("Each point of the grid", columns, by_point)}
 <h2>Study</h2>
 <pre>{escape(table.plan.text)}</pre>
 <details><summary>The scenario of run 0</summary><pre>{escape(table.plan.first.to_toml())}</pre></details>"""
     return html_page(summary["name"], body)
-
-
-def _table(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
-    def line(cells: Iterable[str], tag: str = "td") -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
-
-    return f"<h2>{title}</h2>\n<table>{line(header, 'th')}{''.join(map(line, rows))}</table>" if rows else ""
 
 
 def _pictures(table: SweepTable) -> Iterator[ReportImage]:

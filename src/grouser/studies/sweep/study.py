@@ -121,6 +121,11 @@ class Study(Settings):
     def _flatten_set(cls, table: Any) -> Any:
         return dict(_dotted(table, ())) if isinstance(table, Mapping) else table
 
+    @field_validator("require", mode="before")
+    @classmethod
+    def _flatten_require(cls, table: Any) -> Any:
+        return dict(_dotted(table, ("min", "max"))) if isinstance(table, Mapping) else table
+
     @field_validator("grid", mode="before")
     @classmethod
     def _spell_out_grid(cls, table: Any) -> Any:
@@ -186,10 +191,15 @@ class Study(Settings):
 def _dotted(table: Mapping[str, Any], marks: tuple[str, ...], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """TOML reads rover.mass as a table in a table. This joins them again, down to a table that has one of `marks`."""
     for key, value in table.items():
-        if isinstance(value, Mapping) and value and not any(fold_key(name) in marks for name in value):
+        if isinstance(value, Mapping) and value and not _is_marked(value, marks):
             yield from _dotted(value, marks, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def _is_marked(table: Mapping[str, Any], marks: tuple[str, ...]) -> bool:
+    """A key that holds a table is no mark: a rover may be named "max"."""
+    return any(fold_key(key) in marks and not isinstance(value, Mapping) for key, value in table.items())
 
 
 def _span_values(key: str, table: Mapping[str, Any]) -> list[int | float]:

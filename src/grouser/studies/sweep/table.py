@@ -5,7 +5,7 @@ import json
 import math
 import re
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from grouser.simulation.scenario import FIRST_ROVER
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import ResultStore, RunResult
 from grouser.studies.sweep.worker import FAULTS
@@ -59,11 +60,13 @@ class SweepTable:
     def __init__(self, plan: SweepPlan, store: ResultStore) -> None:
         self.plan, self._store = plan, store
         self.outcomes: Counter[str] = Counter()
+        #: Each named rover's own outcomes. The lone rover of a `[rover]` table has none, and no columns of its own.
+        self.rover_outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.faults: list[tuple[int, str]] = []
         #: For each kind of note, the runs that have one, and the first such run with its note.
         self.notes: dict[str, dict[str, Any]] = {}
         self._is_ascii = "".join(plan.varied).isascii()
-        has_aim = plan.first.drive.destination or plan.first.fetch
+        has_aim = plan.first.fetch or any(member.drive.destination for member in plan.first.fleet.values())
         self._wanted = plan.study.success or (("reached",) if has_aim else ("completed",))
         self.header = dict.fromkeys(("run", "seed", *plan.varied, "outcome", "success"))
         columns: dict[str, array[float]] = {"run": array("d"), "success": array("d")}
@@ -73,6 +76,8 @@ class SweepTable:
             self.header |= dict.fromkeys(row)
             self._is_ascii &= "".join(map(str, (*row, *row.values()))).isascii()
             self.outcomes[row["outcome"]] += 1
+            for name, results in _named_rovers(result.summary).items():
+                self.rover_outcomes[name][results["outcome"]] += 1
             if row["outcome"] in FAULTS and len(self.faults) < _MAX_FAULTS:
                 self.faults.append((row["run"], row["error"]))
             for key, value in row.items():
@@ -110,14 +115,22 @@ class SweepTable:
     @property
     def figures(self) -> list[str]:
         """The summaries' columns of numbers, without those that are always zero."""
-        skipped = (*_NOT_FIGURES, *self.plan.varied)
-        keys = [key for key in self.numbers if key not in skipped and "_position_" not in key]
+        last_parts = {key: key.rpartition(".")[2] for key in self.numbers if key not in self.plan.varied}
+        keys = [key for key, part in last_parts.items() if part not in _NOT_FIGURES and "_position_" not in part]
+        if self.rover_outcomes:  # the first rover's figures are there twice
+            first = f"rovers.{next(iter(self.rover_outcomes))}."
+            keys = [key for key in keys if first + key not in self.numbers]
         return [key for key in keys if np.nan_to_num(self.numbers[key]).any()]
 
     @property
     def varying(self) -> list[str]:
         """The figures that are not the same in every run."""
         return [key for key in self.figures if np.nanmin(self.numbers[key]) < np.nanmax(self.numbers[key])]
+
+    def successes_of(self, rover: str) -> Array:
+        """Whether a named rover did its own part, in each run that has its results."""
+        column = self.numbers[f"rovers.{rover}.success"]
+        return column[np.isfinite(column)] > 0
 
     def places(self, key: str) -> Array:
         """For each run, the index of its value in the list of the grid key `key`."""
@@ -129,7 +142,7 @@ class SweepTable:
         return map(self._row, self._store.results(self.plan.runs))
 
     def _row(self, result: RunResult) -> dict[str, Any]:
-        row = {"run": result.run} | dict(_flat(result.summary)) | result.keys
+        row = {"run": result.run} | _columns(result.summary) | result.keys
         required = self.plan.study.require.items()
         met = all(isinstance(value := row.get(key), int | float) and b.min <= value <= b.max for key, b in required)
         return row | {"success": row["outcome"] in self._wanted and met}
@@ -140,6 +153,21 @@ class SweepTable:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(map(escape_formula, self.header))
             writer.writerows([_cell(row.get(key)) for key in self.header] for row in self.rows())
+
+
+def _named_rovers(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    rovers = summary.get("rovers", {})
+    return {} if list(rovers) == [FIRST_ROVER] else dict(rovers)
+
+
+def _columns(summary: dict[str, Any]) -> dict[str, Any]:
+    """The run's own keys, and then those of each rover and object under dotted names."""
+    entities = {"rovers": _named_rovers(summary), "objects": summary.get("objects", {})}
+    columns = dict(_flat({key: value for key, value in summary.items() if key not in entities}))
+    for group, members in entities.items():
+        for name, results in members.items():
+            columns.update(_flat(results, f"{group}.{name}."))
+    return columns
 
 
 def _flat(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

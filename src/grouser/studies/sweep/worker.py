@@ -30,8 +30,9 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     try:
         table = tomllib.loads(scenario)
         loaded = load_scenario(bundle.relocate(table) if bundle else table)
-        if loaded.drive.controller and loaded.drive.mode == "external":
-            load_controller(loaded.drive.controller)
+        for member in loaded.fleet.values():
+            if member.drive.controller and member.drive.mode == "external":
+                load_controller(member.drive.controller, f"{member.drive_key}.controller")
         simulation = Simulation(loaded)
         return simulation.run(save=False)
     except (Exception, SystemExit) as error:

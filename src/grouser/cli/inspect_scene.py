@@ -1,0 +1,69 @@
+"""`grouser inspect` for a scenario: its rovers and its objects."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grouser.cli.common import print_table
+from grouser.cli.inspect_rover import print_rover_facts
+
+if TYPE_CHECKING:
+    from grouser.simulation.scenario import Scenario
+
+
+def scene_facts(scenario: "Scenario") -> dict[str, Any]:
+    """`rovers` and `objects` by name, the first `rover`, and the `notes` on the objects' files."""
+    from grouser.rovers.load import load_rover
+    from grouser.rovers.report import rover_facts
+
+    models = {name: rover_facts(load_rover(member.rover)) for name, member in scenario.fleet.items()}
+    rovers = {
+        name: models[name]
+        | {"position": list(rover.position), "heading_deg": rover.heading_deg, "driver": drive.mode}
+        | {"route": list(map(list, drive.route)) if drive.destination else []}
+        for name, (rover, drive, *_) in scenario.fleet.items()
+    }
+    objects, notes = _object_facts(scenario) if scenario.objects else ({}, [])
+    return {"rover": next(iter(models.values())), "rovers": rovers, "objects": objects, "notes": notes}
+
+
+def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:
+    import numpy as np
+
+    from grouser.simulation.scene_objects import ObjectShapes
+
+    shapes, facts = ObjectShapes(), {}
+    for name, settings in scenario.objects.items():
+        solid = shapes.build(name, settings, f"{scenario.name}: objects.{name}")
+        size = settings.extent or np.ptp(np.vstack(solid.placed.pieces) @ solid.X_OB[:3, :3].T, axis=0).tolist()
+        given = settings.model_dump(mode="json", include={"shape", "model", "mass", "position", "heading_deg"})
+        facts[name] = given | {"size": list(size), "pieces": len(solid.placed.pieces)}
+    return facts, shapes.notes
+
+
+def print_scene_facts(facts: dict[str, Any]) -> None:
+    rovers = facts["rovers"]
+    if len(rovers) > 1:
+        rows = [
+            [name, one["name"], _place(one["position"]), f"{one['heading_deg']:g}°", one["driver"]]
+            + [_place(one["route"][-1]) if one["route"] else "none"]
+            for name, one in rovers.items()
+        ]
+        print()
+        print_table(rows, ["rover", "model", "start", "heading", "driver", "goal"])
+    for name, one in rovers.items():
+        print()
+        print_rover_facts(one | ({"name": f"{name} ({one['name']})"} if len(rovers) > 1 else {}))
+    if facts["objects"]:
+        print()
+        rows = [[name, *_object_row(one)] for name, one in facts["objects"].items()]
+        print_table(rows, ["object", "shape", "size", "mass", "position"])
+
+
+def _object_row(one: dict[str, Any]) -> list[str]:
+    shape = one["shape"] or f"{Path(one['model']).name}, convex pieces: {one['pieces']}"
+    size = "{:.3g} x {:.3g} x {:.3g} m".format(*one["size"])
+    return [shape, size, f"{one['mass']:g} kg" if one["mass"] else "fixed", _place(one["position"])]
+
+
+def _place(position: list[float]) -> str:
+    return ", ".join(f"{part:g}" for part in position) + " m"

@@ -1,0 +1,39 @@
+"""Gathers from a scene what its run's report shows, and writes each pilot's trajectories and map."""
+
+from typing import Any
+
+from grouser.records.charts import Footprint
+from grouser.records.folder import RunFolder
+from grouser.records.localisation import write_localisation
+from grouser.records.pilot_charts import pilot_pictures
+from grouser.records.report import ReportImage, RoverReport, as_jpeg, write_report
+from grouser.simulation.rover_entity import RoverEntity
+from grouser.simulation.scene import Scene
+from grouser.world.ground import Ground
+
+
+def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -> None:
+    scenario = scene.scenario
+    chase = scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted")
+    rovers = [_rover_report(rover, scene.ground, folder, chase) for rover in scene.rovers.values()]
+    starts = {name: one.position for name, one in scenario.objects.items()}
+    objects = [
+        Footprint(name, index, starts.get(name), summary["objects"][name]["final_position"])
+        for name, (index, _) in scene.objects.named.items()
+    ]
+    write_report(folder, scenario.name, summary, scene.ground, rovers, objects)
+
+
+def _rover_report(rover: RoverEntity, ground: Ground, folder: RunFolder, chase: bool) -> RoverReport:
+    drive, station, suffix = rover.member.drive, rover.ground_station, None if rover.is_first else rover.name
+    pictures = []
+    if chase:
+        caption = "From a chase camera, where the run ended."
+        pictures.append(ReportImage("The rover", caption, as_jpeg(rover.cameras.chase())))
+    believed = [row[1:3] for row in station.track]
+    pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
+    fetch, items = rover.onboard.mission.fetch, rover.yard.origins if rover.yard else None
+    pictures += write_localisation(folder, suffix, station.track, station.charts, ground, fetch, items)
+    columns = [column for device in rover.devices.values() for column in device.columns]
+    route = drive.route if drive.destination else ()
+    return RoverReport(rover.name, rover.kind.description, folder.telemetry_of(suffix), route, columns, pictures)
