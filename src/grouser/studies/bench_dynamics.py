@@ -51,7 +51,7 @@ def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
     ours, bare, field = np.mean(times, axis=0).tolist()
     yield Measurement("step", 1e6 * ours / _ROUND, "µs", note="yutu, soft soil, rocks, ruts, telemetry")
     yield Measurement("bare mj_step", 1e6 * bare / _ROUND, "µs", note="the same rover, with no ground")
-    yield Measurement("step / bare mj_step", ours / bare, at_most=2.5)
+    yield Measurement("step / bare mj_step", ours / bare, at_most=2.3)
     yield Measurement("speed", _ROUND * step / ours, "x real time", at_least=150)
     yield Measurement("plain MuJoCo", _ROUND * step / field, "x real time", note="rigid 0.1 m height field, no rocks")
 
