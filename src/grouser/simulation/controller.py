@@ -1,6 +1,7 @@
 """Finds and runs the user's own functions that `drive.controller` names."""
 
 import contextlib
+import contextvars
 import inspect
 from collections.abc import Callable, Sequence
 
@@ -36,6 +37,8 @@ def run_in_turns(timeline: Timeline, jobs: Sequence[Callable[[], None]]) -> None
     """Run blocking jobs side by side. Each runs until it waits, and the one whose wait ends first goes next."""
     physics, scheduler = timeline.physics, getcurrent()
     wakes = {greenlet(job): physics.steps for job in jobs}
+    for job in wakes:
+        job.gr_context = contextvars.copy_context()
     timeline.wait = lambda steps: scheduler.switch(steps) if getcurrent() in wakes else timeline.advance(steps)
     try:
         while wakes:

@@ -14,7 +14,7 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.files import write_whole
 
-VERSION = 1
+VERSION = 2
 _LARGEST = 4 * 2**30  # bytes, unpacked
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grouser.world.terrain.rut_view import RutView
-from grouser.world.terrain.ruts import Ruts
+from grouser.world.terrain.ruts import TILE, Ruts
 
 CELL = 0.025
 NODES = st.lists(st.tuples(st.integers(-3000, 3000), st.integers(-3000, 3000)), min_size=1, max_size=12, unique=True)
@@ -14,8 +14,9 @@ def press(ruts, nodes):
     """Visit each node, as a wheel would, and lower it by as many centimetres as its place in the list."""
     for count, (column, row) in enumerate(nodes, 1):
         ruts.follow(column * CELL, row * CELL)
-        side = len(ruts.window.ruts)
-        ruts.window.ruts["depth"][row % side, column % side] = 0.01 * count
+        nodes = ruts.tile(tile := (column // TILE, row // TILE))
+        nodes["depth"][row % TILE, column % TILE] = 0.01 * count
+        ruts.write_tile(tile, nodes, 10.0 * count)
     return ruts
 
 

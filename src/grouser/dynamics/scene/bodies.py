@@ -25,6 +25,7 @@ from grouser.world.terrain.surface import Surface, surface_height
 
 MARGIN = 1e-3  # m: a contact begins at this gap, and bears no force unless the gap is closing
 STILL_SPEED, STILL_TIME = 1e-3, 0.25  # m/s and s: a group of bodies that is slower for so long falls asleep
+_STEEPEST = 1.75  # the ground's slope under a body, for passing over points that are well above it
 _RIM_POINTS = 8  # round each end of a cylinder
 
 
@@ -97,7 +98,9 @@ def collide_with_soil(scene: SceneData, index: int) -> None:
                 rim = combine(radius * math.cos(angle), down, radius * math.sin(angle), cross(axis, down))
                 _probe_soil(scene, index, add(middle, rim))
     for probe in range(body.probes[0], body.probes[1]):
-        _probe_soil(scene, index, add(center, rotate(R, vector(bodies.probes[probe]))))
+        offset = rotate(R, vector(bodies.probes[probe]))
+        if center[2] + offset[2] - height < _STEEPEST * math.hypot(offset[0], offset[1]) + MARGIN:
+            _probe_soil(scene, index, add(center, offset))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """When a seeded rock breaks loose from the soil, and the body that it then is."""
 
+import functools
 import math
 
 import numpy as np
@@ -38,13 +39,20 @@ def breaks_loose(soil: Record, rock: Record, force: Floats, gravity: float) -> b
     return bool(math.hypot(force[0], force[1]) > soil.friction * load + passive_resistance(soil, rock))
 
 
+@functools.cache
+def shape_properties() -> list[tuple[float, Floats, Floats]]:
+    """The `solid_properties` of each rock shape."""
+    return [solid_properties([shape]) for shape in rock_shapes()]
+
+
 def rock_object(rock: Record, soil: Record, gravity: float) -> tuple[RigidObject, Floats]:
     """The body of a seeded rock, and its pose X_WB."""
     matrix = rock["matrix"].reshape(3, 3)
     points = rock_shapes()[rock["shape"]] @ matrix.T
-    volume, center, inertia = solid_properties([points])
-    moments, X_OB = principal_frame(center, inertia)
-    R_BO, mass = X_OB[:3, :3].T, ROCK_DENSITY * volume
+    volume, center, inertia = shape_properties()[rock["shape"]]
+    center, spread = matrix @ center, matrix @ (np.trace(inertia) / 2 * np.eye(3) - inertia) @ matrix.T
+    moments, X_OB = principal_frame(center, np.trace(spread) * np.eye(3) - spread)
+    R_BO, mass = X_OB[:3, :3].T, ROCK_DENSITY * volume * abs(np.linalg.det(matrix))
     fields = {name: rock[name] for name in ("shape", "key", "diameter", "reach")}
     fields |= {"position": -R_BO @ center, "matrix": (R_BO @ matrix).ravel()}
     placed = PlacedObject("rock", "loose rock", ((points - center) @ R_BO.T,), fields=fields)

@@ -10,6 +10,7 @@ from grouser.dynamics.engine import Engine
 from grouser.dynamics.protocol import Dynamics, SelfIntegrating
 from grouser.dynamics.scene.bodies import STILL_TIME
 from grouser.dynamics.scene.body_set import BodySet
+from grouser.dynamics.scene.loose_rocks import shape_properties
 from grouser.dynamics.scene.model import MAX_PAIRS, SCENE
 from grouser.dynamics.scene.rigid_objects import RigidObject
 from grouser.dynamics.scene.stepper import Stepper
@@ -48,6 +49,8 @@ class Physics:
         }
         ground.objects.log.memory = memory
         loose = bool(ground.settings.rocks and ground.settings.rocks.loose and self._wheeled)
+        if loose:
+            shape_properties()  # it takes too long to leave until the clock runs
         constants = {"gravity": ground.planet.gravity, "rock_friction": settings.rock_friction, "loose_rocks": loose}
         self._controls = records(SCENE, [constants | {"step": settings.step, "loosened": -1}])
         self._control = self._controls[0]

@@ -129,6 +129,7 @@ def rest_in_soil(solid: RigidObject, up_B: Floats, soil: Record, gravity: float)
     base = plan[heights < heights.min() + _FLAT * height]
     if (
         kind != SPHERE
+        and solid.placed.kind != "loose rock"
         and len(base) > 2
         and (area := ConvexHull(np.vstack([base, base + 1e-9]), qhull_options="QJ").volume) > 1e-8
     ):

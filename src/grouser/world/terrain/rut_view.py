@@ -72,7 +72,7 @@ class RutView:
 
     def _layer_tile(self, index: int, tile: Tile) -> Records:
         nodes = self.layers[index].tile(tile)
-        if (changes := self._later_changes[index].get(tile)) is not None:
+        if self.time < math.inf and (changes := self._later_changes[index].get(tile)) is not None:
             first = np.unique(changes["row"] % TILE * TILE + changes["column"] % TILE, return_index=True)
             nodes.reshape(-1)[first[0]] = changes["before"][first[1]]
         return nodes
@@ -103,8 +103,10 @@ def _by_tile(changes: Records) -> dict[Tile, Records]:
 
 def follow_with_others(own: Ruts, layers: Sequence[Ruts], x: float, y: float, time: float) -> None:
     """Centre a rover's window on (x, y), and copy the other rovers' ruts into the tiles that it takes in."""
-    entered = own.follow(x, y)
+    old = own.corner()
+    own.follow(x, y)
     if others := [layer for layer in layers if layer is not own]:
         view = RutView([own, *others])
-        for tile in sorted(entered & view.tiles_near(*own.center, own.half_width, first=1)):
-            own.write_tile(tile, view.tile(tile), time)
+        for tile in sorted(view.tiles_near(*own.center, own.half_width, first=1)):
+            if own.holds(tile) and not own.holds(tile, old):
+                own.write_tile(tile, view.tile(tile), time)

@@ -32,6 +32,7 @@ class RutWindow(NamedTuple):
     cell: float
     heights: Floats  # undisturbed; NaN until first needed
     ruts: Records  # RUT
+    touched: Array  # bool [row, column]: which of its tiles may have ruts
     corner: Array  # the column and row of the window's south-west node
     log: UndoBuffer  # of RUT_CHANGE
 
@@ -50,7 +51,8 @@ class Ruts:
         self.half_width = nodes * cell / 2
         self.log = UndoLog(RUT_CHANGE)
         heights, corner = np.full((nodes, nodes), np.nan), np.full(2, -nodes // 2, np.int64)
-        self.window = RutWindow(cell, heights, np.zeros((nodes, nodes), RUT), corner, self.log.buffer)
+        touched = np.zeros((self._tiles, self._tiles), bool)
+        self.window = RutWindow(cell, heights, np.zeros((nodes, nodes), RUT), touched, corner, self.log.buffer)
         self._middle: Tile = (0, 0)
         #: Counts the restores, which change tiles without an entry in the log.
         self.revision = 0
@@ -62,25 +64,38 @@ class Ruts:
     def center(self) -> tuple[float, float]:
         return self._middle[0] * self.tile_size, self._middle[1] * self.tile_size
 
-    def follow(self, x: float, y: float) -> set[Tile]:
-        """Centre the window on (x, y). Returns the tiles that have entered it."""
-        held = self._held()
+    def follow(self, x: float, y: float) -> None:
+        """Centre the window on (x, y)."""
+        rutted, old = self.tiles_in_window(), self.corner()
         self._set_middle(round(x / self.tile_size), round(y / self.tile_size))
-        wanted = self._held()
+        left = {tile for tile in rutted if not self.holds(tile)}
         try:
-            self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(held - wanted))
+            self._store.executemany("REPLACE INTO tiles VALUES (?, ?, ?)", self._packed(left))
         except sqlite3.OperationalError as error:
             raise GrouserError(
                 f"the ruts cannot be kept in a temporary file: {error}; free some space, or set terrain.ruts = false"
             ) from None
-        for tile in held - wanted:
-            self.window.heights[self._slot(tile)] = np.nan
-            self.window.ruts[self._slot(tile)].view(np.float32)[:] = 0
-        half = self._tiles // 2
-        column, row = self._middle
-        for tile in wanted.difference(held).intersection(self._stored(column - half, row - half, self._tiles)):
-            self.window.ruts[self._slot(tile)] = self._unpacked(tile)
-        return wanted - held
+        for tile in left:
+            self._fill(tile, None)
+        for heights, before, now in zip((self.window.heights.T, self.window.heights), old, self.corner(), strict=True):
+            for index in set(range(before, before + self._tiles)).difference(range(now, now + self._tiles)):
+                heights[index % self._tiles * TILE :][:TILE] = np.nan
+        for tile in self._stored(*self.corner(), self._tiles):
+            if not self.holds(tile, old):
+                self._fill(tile, self._unpacked(tile))
+
+    def holds(self, tile: Tile, corner: Tile | None = None) -> bool:
+        """Whether a tile is in the window, or was when that had another south-west tile."""
+        west, south = corner or self.corner()
+        return 0 <= tile[0] - west < self._tiles and 0 <= tile[1] - south < self._tiles
+
+    def corner(self) -> Tile:
+        return self._middle[0] - self._tiles // 2, self._middle[1] - self._tiles // 2
+
+    def _fill(self, tile: Tile, nodes: Records) -> None:
+        """None clears the tile."""
+        self.window.ruts[self._slot(tile)].view(np.float32)[:] = 0 if nodes is None else nodes.view(np.float32)
+        self.window.touched[tile[1] % self._tiles, tile[0] % self._tiles] = nodes is not None
 
     def _set_middle(self, column: int, row: int) -> None:
         self._middle = column, row
@@ -88,29 +103,20 @@ class Ruts:
 
     def tile(self, tile: Tile) -> Records:
         """A copy of one tile's nodes, [row, column]."""
-        half = self._tiles // 2
-        if all(-half <= index - middle < half for index, middle in zip(tile, self._middle, strict=True)):
-            return self.window.ruts[self._slot(tile)].copy()
-        return self._unpacked(tile)
+        return self.window.ruts[self._slot(tile)].copy() if self.holds(tile) else self._unpacked(tile)
 
     def tiles_in_window(self) -> set[Tile]:
-        """The tiles with ruts among those that the wheels can reach."""
-        rutted = self.window.ruts["depth"].reshape(self._tiles, TILE, -1).max(axis=1).reshape(self._tiles, -1, TILE)
-        west, south = (middle - self._tiles // 2 for middle in self._middle)
-        slots = np.argwhere(rutted.any(axis=2)).tolist()
+        """The tiles that may have ruts, among those that the wheels can reach."""
+        (west, south), (rows, columns) = self.corner(), self.window.touched.nonzero()
+        slots = zip(rows.tolist(), columns.tolist(), strict=True)
         return {(west + (c - west) % self._tiles, south + (r - south) % self._tiles) for r, c in slots}
 
     def tiles_near(self, x: float, y: float, distance: float) -> set[Tile]:
-        """The tiles with ruts in a square that reaches at least `distance` from (x, y)."""
+        """The tiles that may have ruts, in a square that reaches at least `distance` from (x, y)."""
         column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
         count = math.ceil(2 * distance / self.tile_size) + 1
-        overlaps = (
-            max(abs(x - self.center[0]), abs(y - self.center[1])) < distance + self.half_width + 2 * self.tile_size
-        )
-        held = self.tiles_in_window() if overlaps else ()
-        return {(c, r) for c, r in held if 0 <= c - column < count and 0 <= r - row < count} | self._stored(
-            column, row, count
-        )
+        held = {(c, r) for c, r in self.tiles_in_window() if 0 <= c - column < count and 0 <= r - row < count}
+        return held | self._stored(column, row, count)
 
     def all_tiles(self) -> set[Tile]:
         return self.tiles_in_window().union(self._store.execute("SELECT col, row FROM tiles"))
@@ -123,11 +129,11 @@ class Ruts:
         changes["column"], changes["row"] = tile[0] * TILE + columns, tile[1] * TILE + rows
         changes["end"], changes["before"] = time, old[rows, columns]
         self.log.drain(changes)
-        old[...] = nodes
+        self._fill(tile, nodes)
 
     def save(self) -> dict[str, Array]:
         tiles = {(c, r): nodes for c, r, nodes in self._store.execute("SELECT * FROM tiles")}
-        tiles |= {(c, r): nodes for c, r, nodes in self._packed(self._held())}
+        tiles |= {(c, r): nodes for c, r, nodes in self._packed(self.tiles_in_window())}
         return {
             "middle": np.array(self._middle),
             "tiles": np.array([(*tile, len(nodes)) for tile, nodes in tiles.items()], np.int64).reshape(-1, 3),
@@ -145,12 +151,10 @@ class Ruts:
         self._set_middle(*saved["middle"].tolist())
         self.log.restore(saved.get("log"))
         self.window.heights[:] = np.nan
-        for tile in self._held():
-            self.window.ruts[self._slot(tile)] = self._unpacked(tile)
-
-    def _held(self) -> set[Tile]:
-        offsets = range(-self._tiles // 2, self._tiles // 2)
-        return {(self._middle[0] + east, self._middle[1] + north) for east in offsets for north in offsets}
+        for tile in self.tiles_in_window():
+            self._fill(tile, None)
+        for tile in self._stored(*self.corner(), self._tiles):
+            self._fill(tile, self._unpacked(tile))
 
     def _stored(self, column: int, row: int, count: int) -> set[Tile]:
         query = "SELECT col, row FROM tiles WHERE col IN (SELECT value FROM json_each(?)) AND row BETWEEN ? AND ?"
@@ -188,6 +192,8 @@ def rut_at(window: RutWindow, column: int, row: int) -> Records:
 def rut_to_change(window: RutWindow, column: int, row: int) -> Records:
     """`rut_at`, with the node's present value written into the log."""
     node, cursor = rut_at(window, column, row), window.log.cursor[0]
+    mask = len(window.touched) - 1
+    window.touched[row // TILE & mask, column // TILE & mask] = True
     if cursor.count < len(window.log.entries):
         entry = window.log.entries[cursor.count]
         entry.end, entry.column, entry.row = cursor.time, column, row
