@@ -1,6 +1,7 @@
-"""Writes a small sample of each stored format into a new folder: python tests/formats/make.py tests/formats/v2
+"""Writes a small sample of each stored format into a new folder: python tests/formats/make.py tests/formats/v3
 
-Run it when a format gets a new version. The samples of earlier versions are never written again.
+Run it when a format gets a new version. Further arguments, such as `fleet`, choose among the samples.
+The samples of earlier versions are never written again.
 """
 
 import contextlib
@@ -68,6 +69,23 @@ def write_run():
         journal.conclude(decision, "passed", {"distance": 2.0})
 
 
+def write_fleet():
+    """Two rovers and an object, with a saved state."""
+    cameras = {
+        name: {"width": 16, "height": 16} for name in ("left", "right", "hazard_left", "hazard_right", "panorama")
+    }
+    rovers = {
+        name: {"position": [0, y], "cameras": cameras, "drive": {"speed": 0.2}} for name, y in (("a", 0), ("b", 3))
+    }
+    ball = {"shape": "sphere", "size": 0.2, "mass": 1.0, "position": [3, 0, 1]}
+    keys = {"terrain.source": "flat", "duration": 0.5, "report.picture": False, "record.enabled": True}
+    keys |= {"sensors.imu.rate": 10, "sensors.encoders.rate": 10, "rovers": rovers, "objects.ball": ball}
+    simulation = grouser.Simulation(grouser.load_scenario(None, keys))
+    simulation.add_object("post", shape="box", size=0.2, position=[5, 5])
+    simulation.run("fleet")
+    simulation.save_state().save("fleet/state.npz")
+
+
 def write_sweep():
     Path("study.toml").write_text(STUDY)
     grouser.run_sweep("study.toml", "sweep", workers=1)
@@ -90,5 +108,5 @@ if __name__ == "__main__":
     Path(sys.argv[1]).mkdir()
     os.chdir(sys.argv[1])
     os.environ["GROUSER_RUNS"] = "."
-    for step in (write_settings, write_run, write_sweep, tidy):
+    for step in (*(globals()[f"write_{name}"] for name in sys.argv[2:] or ("settings", "run", "fleet", "sweep")), tidy):
         step()

@@ -87,3 +87,17 @@ def test_a_study_and_its_sweep(v1):
         distances = [float(row["distance"]) for row in csv.DictReader(file)]
     assert [result.summary["distance"] for result in results] == pytest.approx(distances, rel=1e-5)
     assert [result.keys for result in results] == [{"seed": 1 + run // 2} | plan.values(run) for run in range(4)]
+
+
+def test_version_2_of_a_recording_and_of_a_saved_state():
+    folder = Path(__file__).parent / "v2" / "fleet"
+    for name, y in (("a", 0), ("b", 3)):
+        with grouser.open_recording(folder, rover=name) as rover:
+            rover.sleep(0.5)
+            assert rover.start_pose[1, 3] == pytest.approx(y, abs=0.01) and len(rover.joints.read_all()) == 6
+    summary = json.loads((folder / "summary.json").read_text())
+    simulation = grouser.Simulation(grouser.load_scenario(folder))
+    simulation.restore_state(folder / "state.npz")
+    for name, results in (summary["rovers"] | summary["objects"]).items():
+        assert simulation.entities[name].position == pytest.approx(results["final_position"])
+    assert repeat_run(folder)["identical"]

@@ -108,7 +108,7 @@ def test_a_kind_is_found_by_its_entry_point(scene, tmp_path, monkeypatch):
     (tmp_path / "my_probes.py").write_text(PROBE)
     (info := tmp_path / "my_probes-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-probes\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text("[grouser.devices]\nprobe = my_probes:Probe\n")
+    (info / "entry_points.txt").write_text("[grouser_devices]\nprobe = my_probes:Probe\n")
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     sim = scene(rover={"devices": {"mine": {"kind": "probe"}}}, objects=BALL)
     assert sim.rover.devices["mine"].read().height == 50

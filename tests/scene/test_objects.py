@@ -132,13 +132,16 @@ def test_a_rover_pushes_a_light_crate_and_is_held_by_a_fixed_one(scene):
     )
 
 
-def test_a_rover_starts_on_a_lander_and_drives_down_its_ramp(scene, tmp_path):
+@pytest.mark.parametrize("mass", [None, 900.0])
+def test_a_rover_starts_on_a_lander_and_drives_down_its_ramp(scene, tmp_path, mass):
     import trimesh
 
     profile = [(-1.2, 0), (-1.2, 0.5), (1.2, 0.5), (3.4, 0)]
     trimesh.convex.convex_hull([(x, y, z) for x, z in profile for y in (-1, 1)]).export(tmp_path / "lander.stl")
     sim = scene(
-        drive={"speed": 0.2}, duration=28, objects={"lander": {"model": tmp_path / "lander.stl", "position": [0, 0]}}
+        drive={"speed": 0.2},
+        duration=28,
+        objects={"lander": {"model": tmp_path / "lander.stl", "position": [0, 0], "mass": mass}},
     )
     on_deck = sim.truth.position[2]
     summary = sim.run(save=False)

@@ -107,7 +107,9 @@ def test_rovers_see_and_shadow_each_other(scene):
 
     def look(position):
         sim = scene(world=sun, rovers={"a": SMALL, "b": {"model": "yutu", "position": position}})
-        return sim.cameras.labels(), sim.cameras.view((0, -0.01, 3), (0, 0, 0), **camera).astype(int).sum(axis=2)
+        return sim.cameras_of("a").labels(), sim.cameras.view((0, -0.01, 3), (0, 0, 0), **camera).astype(int).sum(
+            axis=2
+        )
 
     (near, shaded), (far, lit) = look([2.2, 0]), look([0, 30])
     assert (near == 3).mean() > (far == 3).mean() + 0.05

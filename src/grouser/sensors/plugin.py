@@ -15,7 +15,7 @@ from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import Settings, Triple, validate
 from grouser.support.user_code import describe, import_source
 
-ENTRY_POINTS = "grouser.devices"
+ENTRY_POINTS = "grouser_devices"
 
 
 class DeviceSettings(Settings):

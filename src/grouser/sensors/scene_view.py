@@ -141,14 +141,15 @@ class SceneView:
 
     def _into_ruts(self, starts: Floats, ways: Floats, distances: Floats) -> Floats:
         """Carry on the rays that have met the undisturbed surface above a rut."""
-        ruts = RutView(self._ground.ruts, self.cutoff)
+        ruts, going = RutView(self._ground.ruts, self.cutoff), np.arange(len(distances))
         for _ in range(_RUT_STEPS):
-            x, y, z = (starts + distances[:, None] * ways).T
-            depths = ruts.depth(x, y)
-            clearance = np.where(depths > 0, z - self._ground.undisturbed_height(x, y) + depths, 0.0)
-            if np.abs(clearance).max(initial=0.0) < 2e-5:
+            points = starts[going] + distances[going, None] * ways[going]
+            depths = ruts.depth(points[:, 0], points[:, 1])
+            going, (x, y, z), depths = going[depths > 0], points[depths > 0].T, depths[depths > 0]
+            clearance = z - self._ground.undisturbed_height(x, y) + depths
+            distances[going] += clearance / (np.abs(ways[going, 2]) + 0.5 * np.hypot(ways[going, 0], ways[going, 1]))
+            if not len(going := going[np.abs(clearance) > 2e-5]):
                 break
-            distances = distances + clearance / (np.abs(ways[:, 2]) + 0.5 * np.hypot(ways[:, 0], ways[:, 1]))
         return distances
 
     def _posed_rover(self, name: str) -> tuple[Records, Floats]:

@@ -48,24 +48,21 @@ class Scene:
         devices = [load_devices(scenario.name, *pair) for pair in zip(fleet.values(), descriptions, strict=True)]
         memory = max(map(sensor_memory, fleet.values(), descriptions, devices))
 
-        # Each thing is let down onto those before it: the fixed objects, the rovers, and the objects that move.
+        # Each thing is let down onto those before it: what can carry a rover, the rovers, and the other objects.
         bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
         self.objects = SceneObjects(bodies, engines, shapes)
-        for name in [name for name, solid in solids.items() if not solid.mass]:
+        heaviest, widest = max(one.mass for one in descriptions), max(kind.reach for kind in kinds)
+        below = [name for name, one in solids.items() if not one.mass or (one.mass > heaviest and one.reach > widest)]
+        for name in below:
             self.objects.start(name, solids.pop(name), scenario.objects[name], keys[name])
         for kind, (name, member) in zip(kinds, fleet.items(), strict=True):
             plug_ins = (None, None) if engines else (wheel_force, collision_detector)
             engines[name] = kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins))
             self.objects.check_rover(name, f"{scenario.name}: {member.key}")
-        resting = [
-            name
-            for name, solid in solids.items()
-            if self.objects.start(name, solid, scenario.objects[name], keys[name])
-        ]
-        self.physics = self.objects.physics = Physics(engines, bodies, scenario.physics, memory)
-        self.physics.on_loosened = self.objects.loosen
-        if resting:
-            self.physics.settle([self.objects.named[name][0] for name in resting])
+        for name, solid in solids.items():
+            self.objects.start(name, solid, scenario.objects[name], keys[name])
+        self.physics = Physics(engines, bodies, scenario.physics, memory)
+        self.objects.begin(self.physics)
 
         self.timeline = Timeline(self.physics)
         self.adjustments = Adjustments(scenario, kinds, self.physics)

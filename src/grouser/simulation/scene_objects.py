@@ -20,7 +20,7 @@ from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Plac
 from grouser.support.arrays import Floats, Record, records
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
-from grouser.world.terrain.obstacles import OBSTACLE, PlacedObject
+from grouser.world.terrain.obstacles import ASLEEP, OBSTACLE, PlacedObject
 
 MAX_ADDED = 4000  # objects that are added, and rocks that come loose, in one run
 _RESTING_GAP = 0.01  # m: an object that is put nearer than this to something settles before time starts
@@ -52,7 +52,7 @@ class ObjectShapes:
 
 
 class SceneObjects:
-    """`rovers` holds the engines that have been set down so far. `physics` is given once all of them are."""
+    """`rovers` holds the engines that have been set down so far. `begin` gives it the `physics`."""
 
     physics: Physics
 
@@ -61,6 +61,7 @@ class SceneObjects:
         #: The index and the solid of each object that is in the scene, by name.
         self.named: dict[str, tuple[int, RigidObject]] = {}
         self._solids: dict[int, RigidObject] = {}
+        self._resting: list[int] = []
         self._first_named = len(bodies.states)
         #: What has been added since the start, from which a saved state's objects are built again.
         self._added: list[dict[str, Any]] = []
@@ -74,16 +75,25 @@ class SceneObjects:
     def _placer(self) -> Placer:
         return Placer(self._bodies, self._rovers)
 
-    def start(self, name: str, solid: RigidObject, placement: Placement, key: str) -> bool:
-        """Put one of the scenario's objects in its place. Returns whether it should settle there."""
+    def start(self, name: str, solid: RigidObject, placement: Placement, key: str) -> None:
+        """Put one of the scenario's objects in its place. Until `begin` it is asleep, so a rover can be set on it."""
         index = self._register(solid)
         X_WB = self._pose(index, placement, key)
         self._bodies.put(index, X_WB, None, placement.velocity)
         self.named[name] = index, solid
-        if not solid.mass or any(placement.velocity):
-            return False
-        on_soil = self._placer.depth_in_soil(solid, X_WB) > -_RESTING_GAP
-        return on_soil or self._placer.gap(index, X_WB, _RESTING_GAP) < _RESTING_GAP
+        if solid.mass:
+            self._bodies.set_mobility(index, ASLEEP)
+            on_soil = self._placer.depth_in_soil(solid, X_WB) > -_RESTING_GAP
+            if not any(placement.velocity) and (on_soil or self._placer.gap(index, X_WB, _RESTING_GAP) < _RESTING_GAP):
+                self._resting.append(index)
+
+    def begin(self, physics: Physics) -> None:
+        """Called once everything is in its place."""
+        self.physics, physics.on_loosened = physics, self.loosen
+        self._bodies.wake(np.ones(len(self._bodies.states), bool))
+        physics.objects_changed(fixed=False)
+        if self._resting:
+            physics.settle(self._resting)
 
     def check_rover(self, name: str, key: str) -> None:
         """Refuse a rover that starts inside another, or inside a fixed object."""

@@ -9,6 +9,7 @@ from grouser.dynamics.contacts import Contact
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.interface.rover import Named
 from grouser.records.commands import Entry
+from grouser.simulation.cameras import Cameras
 from grouser.simulation.notes import run_notes
 from grouser.simulation.object_settings import ObjectSettings, Placement
 from grouser.simulation.object_truth import Entities
@@ -54,6 +55,7 @@ class Simulation:
         self.cameras = first.cameras
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
         self.ground_station = self.desk = first.ground_station
+        self.ground_stations = Named("rover", {name: one.ground_station for name, one in self.scene.rovers.items()})
         #: Where the items of a `[fetch]` mission truly are, and its score.
         self.yard = first.yard
 
@@ -88,6 +90,10 @@ class Simulation:
     def commands(self) -> list[Entry]:
         """All that has been commanded so far, for `replay`."""
         return list(self.scene.timeline.log)
+
+    def cameras_of(self, rover: str) -> Cameras:
+        """As `cameras`, for any rover."""
+        return Named("rover", self.scene.rovers)[rover].cameras
 
     def ground_height(self, x: Any, y: Any) -> Any:
         """The height of the soil at (x, y), with its ruts but not the rocks on it. Arrays give an array."""

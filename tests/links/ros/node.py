@@ -166,6 +166,31 @@ def share_the_clock():
     return seen
 
 
+def fleet():
+    """Two rovers, of which the second has the example's range finder."""
+    participant = Participant("/rover1")
+    kinds = {"/scout/devices/front": "sensor_msgs/msg/Range", "/scout/tf_static": TRANSFORMS}
+    kinds |= {f"/{name}/ground_truth": "nav_msgs/msg/Odometry" for name in ("rover", "scout")}
+    readers = {topic: participant.reader(topic, kind, True, "static" in topic) for topic, kind in kinds.items()}
+    steps = participant.writer("/step", "std_msgs/msg/Float64")
+    drive, heard = participant.writer("/scout/cmd_vel", "geometry_msgs/msg/Twist"), defaultdict(list)
+    deadline = time.monotonic() + 200
+    while not heard["/scout/ground_truth"] or heard["/scout/ground_truth"][-1].pose.pose.position.x < 0.5:
+        assert time.monotonic() < deadline, "it never came about"
+        if drive.subscribed and steps.subscribed:
+            drive.write(message("geometry_msgs/Twist", vector((0.3, 0, 0)), vector((0, 0, 0))))
+            steps.write(message("std_msgs/Float64", 0.1))
+        time.sleep(0.1)
+        for topic, reader in readers.items():
+            heard[topic] += reader.take()
+    ranges = heard["/scout/devices/front"]
+    return {
+        "x": {name: heard[f"/{name}/ground_truth"][-1].pose.pose.position.x for name in ("rover", "scout")},
+        "range": [ranges[-1].range, ranges[-1].max_range, ranges[-1].header.frame_id],
+        "frames": [one.child_frame_id for one in heard["/scout/tf_static"][0].transforms],
+    }
+
+
 @contextlib.contextmanager
 def served(namespace):
     flags = ["--lockstep", "--ros2-namespace", f"/{namespace}", "--name", namespace, *sys.argv[2:]]

@@ -34,9 +34,9 @@ def isolated():
 def node(isolated, small_lru_flags):
     """Runs a function of node.py, and gives what it saw and what the server said."""
 
-    def run(function):
+    def run(function, *flags):
         script = Path(__file__).with_name("node.py")
-        done = isolated(sys.executable, script, function, *small_lru_flags, ROS_DOMAIN_ID="17")
+        done = isolated(sys.executable, script, function, *small_lru_flags, *flags, ROS_DOMAIN_ID="17")
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout), done.stderr
 
@@ -86,3 +86,17 @@ def test_a_namespaced_simulator_has_the_absolute_clock_and_transforms_while_nobo
 def test_bad_ros_settings_are_named(isolated, flags, domain, fault):
     done = isolated(sys.executable, "-m", "grouser", "serve", "lru-yard", "--ros2", *flags, ROS_DOMAIN_ID=domain)
     assert (done.returncode, fault in done.stderr) == (2, True)
+
+
+def test_each_rover_has_a_namespace_and_a_users_device_a_topic(node):
+    finder = f"{Path(__file__).parents[3]}/examples/range_finder.py:RangeFinder"
+    keys = {
+        "rovers.scout": f'{{ position = [0, 6], devices.front = {{ kind = "{finder}", position = [0.6, 0, 0] }} }}',
+        "objects.wall": '{ shape = "box", size = [0.2, 3, 2], position = [4, 6] }',
+        "drive.mode": "external",
+    }
+    seen, said = node("fleet", *(word for key, value in keys.items() for word in ("--set", f"{key}={value}")))
+
+    assert abs(seen["x"]["rover"]) < 0.02 and seen["x"]["scout"] >= 0.5
+    assert seen["range"] == [pytest.approx(3.3 - seen["x"]["scout"], abs=0.1), 20, "front"]
+    assert "front" in seen["frames"] and "under /rover1/rover, /rover1/scout" in said

@@ -15,6 +15,7 @@ from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 #: A pose is a position and a quaternion (w, x, y, z).
 ORIGIN, ABSENT = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0), (math.inf, math.inf, math.inf, 1.0, 0.0, 0.0, 0.0)
 POSE_CHANGE = record_type(start="f8", end="f8", index="i8", before=("f8", 7), after=("f8", 7))
+_NO_PLANES = np.zeros((ROCK_SHAPES, 2 * MAX_VERTICES - 4, 4))
 _JUST_AFTER = 1e-7  # s. A sample that is triggered at the very instant of a command does not show that command.
 
 
@@ -33,7 +34,7 @@ class GroundObjects:
         self.log = UndoLog(POSE_CHANGE)
         #: Counts the changes that Python makes.
         self.revision = 0
-        self._planes: list[Floats] = []
+        self._planes = _NO_PLANES[:0]
 
     def __len__(self) -> int:
         return len(self._objects)
@@ -81,7 +82,7 @@ class GroundObjects:
         shapes = self.obstacles.shapes[: self.pieces["shape"].max(initial=ROCK_SHAPES - 1) + 1]
         placed, displaced = self.obstacles.placed[: len(self.pieces)], self._displaced(np.ones(count, bool))
         self.obstacles = self.obstacles._replace(placed=placed, shapes=shapes, displaced=displaced)
-        del self._planes[len(shapes) - ROCK_SHAPES :]
+        self._planes = self._planes[: len(shapes)]
 
     def _displaced(self, present: Any) -> Any:
         """An object that has one of the rocks' shapes was a seeded rock."""
@@ -117,13 +118,14 @@ class GroundObjects:
 
     def planes(self) -> Floats:
         """[shape, face, (a, b)]: inside an obstacle's shape, a·p + b ≤ 0."""
-        self._planes += map(hull_planes, self.obstacles.shapes[ROCK_SHAPES + len(self._planes) :])
-        rocks = (
-            _rock_planes() if len(self.obstacles.rock_octaves) else [np.zeros((2 * MAX_VERTICES - 4, 4))] * ROCK_SHAPES
-        )
-        return np.array([*rocks, *self._planes])
+        known, shapes = len(self._planes), self.obstacles.shapes
+        if known < len(shapes):
+            new = [*(_rock_planes() if len(self.obstacles.rock_octaves) else _NO_PLANES)[known:]]
+            new += map(hull_planes, shapes[max(known, ROCK_SHAPES) :])
+            self._planes = np.concatenate([self._planes, new])
+        return self._planes
 
 
 @functools.cache
-def _rock_planes() -> list[Floats]:
-    return [hull_planes(points) for points in rock_shapes()]
+def _rock_planes() -> Floats:
+    return np.array([hull_planes(points) for points in rock_shapes()])
