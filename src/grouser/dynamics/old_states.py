@@ -11,6 +11,7 @@ _FIELDS = {
     "strayed": "left_window",
     "touches": "contacts",
     "surveyed": "updated_at",
+    "pace": "substep_rate",
 }
 
 

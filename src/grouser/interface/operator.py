@@ -6,7 +6,7 @@ from grouser.interface.backend import Backend
 from grouser.interface.guidance import Order, Report
 
 
-class Mail(NamedTuple):
+class Inbox(NamedTuple):
     present: bool  # whether anybody is there to answer requests
     orders: list[Order]
 
@@ -21,7 +21,7 @@ class Operator:
         """Send down a status, a plan, a snapshot, a request for help, or what came of one."""
         self._backend.call("publish", {"kind": type(report).__name__, "report": report.as_json()})
 
-    def collect(self) -> Mail:
+    def collect(self) -> Inbox:
         """The orders that have come since the last call, oldest first. Answers to requests are among them."""
-        mail = self._backend.call("orders", {})
-        return Mail(mail["present"], [Order.model_validate(order) for order in mail["orders"]])
+        inbox = self._backend.call("orders", {})
+        return Inbox(inbox["present"], [Order.model_validate(order) for order in inbox["orders"]])

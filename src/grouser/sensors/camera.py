@@ -41,15 +41,15 @@ def depth_camera(rover: RoverDescription, settings: DepthSettings) -> str | None
 def stereo_partner(rover: RoverDescription, left: str) -> str:
     """The right camera that depth is matched with."""
     right = next((name for name, camera in rover.cameras.items() if camera.right_of == left), None)
-    mend = 'or set sensors.depth.source = "render"'
+    fix = 'or set sensors.depth.source = "render"'
     if right is None:
-        raise InputError(f'sensors.depth.source: "stereo" needs a camera with right_of = "{left}"; add one, {mend}')
+        raise InputError(f'sensors.depth.source: "stereo" needs a camera with right_of = "{left}"; add one, {fix}')
     ours, theirs = rover.cameras[left], rover.cameras[right]
     if (ours.link, ours.rate) != (theirs.link, theirs.rate):
-        raise InputError(f"rover.cameras.{right}: matching needs the same link and rate as {left}; change it, {mend}")
+        raise InputError(f"rover.cameras.{right}: matching needs the same link and rate as {left}; change it, {fix}")
     X_LR = np.linalg.inv(calibrate(ours).X_BC) @ calibrate(theirs).X_BC
     if X_LR[2, 2] < _LEAST_PARALLEL or X_LR[0, 3] <= _LEAST_PARALLEL * np.linalg.norm(X_LR[:3, 3]):
-        raise InputError(f"rover.cameras.{right}: must be to the right of {left} and look the same way, {mend}")
+        raise InputError(f"rover.cameras.{right}: must be to the right of {left} and look the same way, {fix}")
     return right
 
 

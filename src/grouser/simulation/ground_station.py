@@ -77,7 +77,7 @@ class GroundStation(DeviceBase):
         return activity in ("arrived", "stopped") and not self.attended and not self.state["orders"]
 
     def order(self, order: Order | None = None, **keys: Any) -> None:
-        """Send an `Order`, or one made of these keys: `desk.order(goal=(10, 5), mode="supervised")`."""
+        """Send an `Order`, or one made of these keys: `order(goal=(10, 5), mode="supervised")`."""
         order = order or validate(Order, keys, "order")
         request = self.request
         if request and order.request == request.id:
@@ -89,9 +89,9 @@ class GroundStation(DeviceBase):
         self._act("order", order.as_json())
 
     def answer(self, choice: str, **keys: Any) -> None:
-        """Answer the waiting request: `desk.answer("cross")`, `desk.answer("new_goal", goal=(3, 4))`."""
+        """Answer the waiting request: `answer("cross")`, `answer("new_goal", goal=(3, 4))`."""
         if not (request := self.request):
-            raise InputError("there is no request to answer; wait until desk.request is not None")
+            raise InputError("there is no request to answer; wait until its request is not None")
         self.order(request=request.id, choice=choice, **keys)
 
     def _post(self, order: dict[str, Any]) -> None:

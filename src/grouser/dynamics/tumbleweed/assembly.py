@@ -79,7 +79,7 @@ def _tip_figures(rover: Tumbleweed) -> dict[str, float]:
         "tip_mass": rover.tip_mass,
         "lateral_stiffness": stiffness,
         "lateral_damping": 2 * _LATERAL_DAMPING_RATIO * math.sqrt(stiffness * rover.tip_mass),
-        "least_pace": 1.6 * math.sqrt(max(stiffness, rover.stiffness) * mobility) + rover.damping * mobility,
+        "least_substep_rate": 1.6 * math.sqrt(max(stiffness, rover.stiffness) * mobility) + rover.damping * mobility,
     }
 
 

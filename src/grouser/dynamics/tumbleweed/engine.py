@@ -76,7 +76,7 @@ class TumbleweedEngine:
         hover(self._parts, self.ground, (x, y), heading, start)
         if start is None:
             settle(self._parts, lambda steps: self._take(steps, steps))
-            for key in ("position", "attitude", "contacts", "substeps", "pace"):
+            for key in ("position", "attitude", "contacts", "substeps", "substep_rate"):
                 fresh[key] = self._body[key]
             self._parts.body[:] = fresh
         else:

@@ -35,11 +35,11 @@ def apply_contacts(parts: Parts, substep: float) -> None:
     for index in range(body.contacts):
         push(figures, body, vector(contacts[index].lever), scale(substep, contact_force(contacts[index])))
     slow = body.contacts > 1 and length(vector(body.velocity)) < _SLOW * figures.radius
-    if figures.friction > 0.0 and not body.settling and not (slow and _stick_together(parts, substep)):
+    if figures.friction > 0.0 and not body.settling and not (slow and _solve_sticking(parts, substep)):
         for _ in range(figures.iterations if body.contacts > 1 else 1):
             change = 0.0
             for index in range(body.contacts):
-                change = max(change, _rub(figures, body, contacts[index], substep))
+                change = max(change, _solve_friction(figures, body, contacts[index], substep))
             if change < _SETTLED:
                 break
     for index in range(body.contacts):
@@ -54,12 +54,15 @@ def apply_contacts(parts: Parts, substep: float) -> None:
 def contact_force(contact: Record) -> Vector:
     """The ground's whole force on the rover."""
     return combine(
-        contact.thrust / contact.cos, vector(contact.normal), 1.0, _carried(contact, contact.f_out, contact.f_across)
+        contact.thrust / contact.cos,
+        vector(contact.normal),
+        1.0,
+        _last_friction(contact, contact.f_out, contact.f_across),
     )
 
 
 @kernel(forceinline=True)
-def _carried(contact: Record, f_out: float, f_across: float) -> Vector:
+def _last_friction(contact: Record, f_out: float, f_across: float) -> Vector:
     """A friction force with the normal force that it brings."""
     return combine(f_out, _lateral(contact), f_across, vector(contact.across))
 
@@ -97,7 +100,7 @@ def _prepare(figures: Record, body: Record, contact: Record, face: Record) -> No
 
 
 @kernel(forceinline=True)
-def _rub(figures: Record, body: Record, contact: Record, substep: float) -> float:
+def _solve_friction(figures: Record, body: Record, contact: Record, substep: float) -> float:
     """Solve one contact's friction with the others' held. Returns how much its slip changed."""
     give_out, give_across = substep * contact.mobility_out, substep * contact.mobility_across
     slip_out, slip_across = _slip(body, contact)
@@ -116,7 +119,7 @@ def _rub(figures: Record, body: Record, contact: Record, substep: float) -> floa
         f_out, f_across = force * out, force * across
         contact.jammed = contact.thrust > 0.0 and _denominator(contact, out) < LEAST_DENOMINATOR * contact.cos
     more_out, more_across = f_out - contact.f_out, f_across - contact.f_across
-    push(figures, body, vector(contact.lever), scale(substep, _carried(contact, more_out, more_across)))
+    push(figures, body, vector(contact.lever), scale(substep, _last_friction(contact, more_out, more_across)))
     contact.f_out, contact.f_across = f_out, f_across
     return give_out * abs(more_out) + give_across * abs(more_across)
 
@@ -137,7 +140,7 @@ def _limit(contact: Record, outward_share: float) -> float:
 
 
 @kernel
-def _stick_together(parts: Parts, substep: float) -> bool:
+def _solve_sticking(parts: Parts, substep: float) -> bool:
     """Stop every tip at once, if each can bear its part. Sweeps alone leave a standing rover trembling.
 
     The twist v solves (M + JᵀJ / ε) v = M v_before, where J gives the slips. The impulses are then −J v / ε.

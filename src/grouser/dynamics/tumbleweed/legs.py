@@ -55,7 +55,7 @@ def shared_compression(figures: Record, on_soil: float, on_rock: float) -> tuple
 
 @kernel(forceinline=True)
 def collide_legs(parts: Parts, environment: Environment, substep: float) -> None:
-    """List the legs' contacts, and set the pace that they need, with those that are about to come."""
+    """List the legs' contacts, and set the rate of substeps that they and any imminent ones need."""
     figures, body, legs, probes, faces = parts.figures[0], parts.body[0], parts.legs, parts.probes, parts.faces
     R, hub = rotation(body), vector(body.position)
     plane = vector(faces[0, 0].normal)
@@ -77,7 +77,7 @@ def collide_legs(parts: Parts, environment: Environment, substep: float) -> None
             for side in range(2):
                 part, own = (1.0 - share, on_rock) if side else (share, on_soil)
                 if part > 0.0:
-                    stiffness += _press(
+                    stiffness += _compress_leg(
                         figures,
                         body,
                         leg,
@@ -88,7 +88,7 @@ def collide_legs(parts: Parts, environment: Environment, substep: float) -> None
                         (compression, own, part),
                         substep,
                     )
-    body.pace = _pace(figures, figures.stiffness, figures.damping, stiffness)
+    body.substep_rate = _needed_substep_rate(figures, figures.stiffness, figures.damping, stiffness)
 
 
 @kernel(forceinline=True)
@@ -97,7 +97,7 @@ def _tip(hub: Vector, u: Vector, leg: Record, compression: float) -> Vector:
 
 
 @kernel(forceinline=True)
-def _pace(figures: Record, stiffness: float, damping: float, mobilities: float) -> float:
+def _needed_substep_rate(figures: Record, stiffness: float, damping: float, mobilities: float) -> float:
     return max(math.sqrt(stiffness * mobilities) / figures.phase, damping * mobilities / _DECAY)
 
 
@@ -127,7 +127,7 @@ def _follow_ground(
 
 
 @kernel(forceinline=True)
-def _press(
+def _compress_leg(
     figures: Record,
     body: Record,
     leg: Record,
@@ -154,7 +154,7 @@ def _press(
     thrust = share * max(spring_force(figures, mean) + duration * figures.damping * rate, 0.0)
     if duration > 0.0:
         leg.compression, leg.compression_rate, leg.thrust = max(compression, 0.0), rate, leg.thrust + thrust
-        contact = _add_touch(body, contacts, place, face, lever, u)
+        contact = _add_contact(body, contacts, place, face, lever, u)
         contact.cos, contact.sin = held_cos, dot(u, vector(contact.outward)) if yields else 0.0
         contact.thrust, contact.depth = thrust, leg.compression * held_cos
     return mobility(figures, lever, normal) / held_cos**2
@@ -173,7 +173,7 @@ def _over_substep(compression: float, rate: float, substep: float) -> tuple[floa
 
 
 @kernel(forceinline=True)
-def _add_touch(
+def _add_contact(
     body: Record, contacts: Records, place: tuple[int, int], face: Record, lever: Vector, u: Vector
 ) -> Record:
     contact, normal = contacts[body.contacts], vector(face.normal)
@@ -202,11 +202,14 @@ def collide_core(parts: Parts, environment: Environment, substep: float) -> None
         normal = vector(face.normal)
         depth, rate = core_depth(figures, face, hub), -dot(normal, velocity)
         if depth + 2 * figures.step * abs(rate) > 0.0:
-            body.pace = max(body.pace, _pace(figures, figures.core_stiffness, figures.core_damping, 1.0 / figures.mass))
+            body.substep_rate = max(
+                body.substep_rate,
+                _needed_substep_rate(figures, figures.core_stiffness, figures.core_damping, 1.0 / figures.mass),
+            )
             mean, duration = _over_substep(depth, rate, substep)
             if duration > 0.0:
                 lever = scale(depth - figures.core_radius, normal)
-                contact = _add_touch(body, parts.contacts, (index, side), face, lever, normal)
+                contact = _add_contact(body, parts.contacts, (index, side), face, lever, normal)
                 contact.cos, contact.sin, contact.depth = 1.0, 0.0, max(depth, 0.0)
                 contact.thrust = max(figures.core_stiffness * mean + duration * figures.core_damping * rate, 0.0)
 

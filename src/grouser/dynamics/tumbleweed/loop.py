@@ -66,7 +66,9 @@ def _take_step(parts: Parts, environment: Environment) -> None:
         vector(body.position),
         max(length(vector(body.velocity)), figures.radius * length(vector(body.spin))),
     )
-    needed = figures.step * max(body.pace, figures.least_pace, fastest / (_LONGEST_STRIDE * figures.radius))
+    needed = figures.step * max(
+        body.substep_rate, figures.least_substep_rate, fastest / (_LONGEST_STRIDE * figures.radius)
+    )
     count = int(needed) + 1 if needed < _MOST_SUBSTEPS else _MOST_SUBSTEPS
     substep = figures.step / count
     for _ in range(count):
@@ -90,7 +92,7 @@ def _kick(parts: Parts, environment: Environment, substep: float) -> None:
         if contact.probe < len(parts.legs):
             leg = parts.legs[contact.probe]
             leg.compression = leg.compression_rate = leg.thrust = 0.0
-    body.contacts, body.pace = 0, 0.0
+    body.contacts, body.substep_rate = 0, 0.0
     if figures.tip_mass > 0.0:
         move_tips(parts, environment, substep)
     velocity, spin = vector(body.velocity), vector(body.spin)

@@ -22,7 +22,7 @@ def move_tips(parts: Parts, environment: Environment, substep: float) -> None:
     for index in range(len(legs)):
         leg = legs[index]
         tip = combine(1.0, vector(leg.tip), 0.5 * substep, vector(leg.tip_velocity))
-        pull = _pull(figures, body, leg, rotate(R, vector(leg.direction)), subtract(tip, hub))
+        pull = _leg_force_on_tip(figures, body, leg, rotate(R, vector(leg.direction)), subtract(tip, hub))
         force, moment = subtract(force, pull), subtract(moment, cross(subtract(tip, hub), pull))
         velocity = combine(1.0, vector(leg.tip_velocity), substep / figures.tip_mass, pull)
         velocity = (velocity[0], velocity[1], velocity[2] - substep * figures.gravity)
@@ -30,7 +30,7 @@ def move_tips(parts: Parts, environment: Environment, substep: float) -> None:
             update_probe(environment, figures, parts.probes[index], faces[index], tip, 2 * substep * length(velocity))
         for side in range(2):
             if faces[index, side].owner != NOBODY:
-                velocity = _strike(figures, body, faces[index, side], tip, velocity, substep)
+                velocity = _collide_tip(figures, body, faces[index, side], tip, velocity, substep)
         store(leg.tip_velocity, velocity)
         store(leg.tip, combine(1.0, tip, 0.5 * substep, velocity))
     push(figures, body, (0.0, 0.0, 0.0), scale(substep, force))
@@ -38,7 +38,7 @@ def move_tips(parts: Parts, environment: Environment, substep: float) -> None:
 
 
 @kernel(forceinline=True)
-def _pull(figures: Record, body: Record, leg: Record, u: Vector, lever: Vector) -> Vector:
+def _leg_force_on_tip(figures: Record, body: Record, leg: Record, u: Vector, lever: Vector) -> Vector:
     """The leg's force on its tip."""
     relative = subtract(vector(leg.tip_velocity), point_velocity(body, lever))
     leg.compression, leg.compression_rate = leg.length - dot(lever, u), leg.length_rate - dot(relative, u)
@@ -48,7 +48,7 @@ def _pull(figures: Record, body: Record, leg: Record, u: Vector, lever: Vector) 
 
 
 @kernel(forceinline=True)
-def _strike(figures: Record, body: Record, face: Record, tip: Vector, velocity: Vector, substep: float) -> Vector:
+def _collide_tip(figures: Record, body: Record, face: Record, tip: Vector, velocity: Vector, substep: float) -> Vector:
     """The velocity with which a tip goes no further into a face. The face keeps the whole force as its `friction`."""
     normal = vector(face.normal)
     stopped = -dot(normal, velocity) - max(dot(normal, tip) - face.offset, 0.0) / substep
