@@ -79,9 +79,7 @@ def _kind(file: str) -> str:
     raise InputError(f"{file}: there is no such file; {hint if hint.startswith('did') else 'check the path'}")
 
 
-def _inspect_terrain(
-    scenario: "Scenario", title: str, plot: Path | None, entities: dict[str, Any]
-) -> dict[str, Any]:
+def _inspect_terrain(scenario: "Scenario", title: str, plot: Path | None, entities: dict[str, Any]) -> dict[str, Any]:
     from grouser.records.terrain_report import save_picture, terrain_facts
     from grouser.world.ground import Ground
 

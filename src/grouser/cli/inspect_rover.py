@@ -26,42 +26,18 @@ def inspect_rover(file: str | Path, overrides: Mapping[str, Any], as_json: bool,
 
 
 def print_rover_facts(facts: dict[str, Any]) -> None:
-    if "tumbleweed" in facts:
-        _print_tumbleweed(facts, facts["tumbleweed"])
-        return
-    steered = sum(wheel["steered"] for wheel in facts["wheels"])
-    print_table(
-        [
-            ["rover", facts["name"]],
-            ["mass", f"{facts['mass']:.5g} kg"],
-            ["wheels", f"{len(facts['wheels'])}, " + (f"{steered} steered" if steered else "skid steering")],
-            ["wheelbase, track", f"{facts['wheelbase']:.3f} m, {facts['track']:.3f} m"],
-            ["differential", "yes" if facts["differential"] else "no"],
-            ["cameras", ", ".join(facts["cameras"])],
-        ]
-    )
-    print()
-    print_table(list(map(_wheel_row, facts["wheels"])), ["wheel", "radius", "width", "x", "y", "steered", "grousers"])
-    print()
-    print_table(list(map(_joint_row, facts["joints"])), ["joint", "role", "limits", "drive"])
+    from grouser.rovers.kinds import TRAITS
+
+    rows = [["rover", facts["name"]], *TRAITS[facts["kind"]].rows(facts), ["cameras", ", ".join(facts["cameras"])]]
+    print_table(rows + [["devices", ", ".join(facts["devices"])]] * bool(facts["devices"]))
+    if facts["wheels"]:
+        print()
+        header = ["wheel", "radius", "width", "x", "y", "steered", "grousers"]
+        print_table(list(map(_wheel_row, facts["wheels"])), header)
+        print()
+        print_table(list(map(_joint_row, facts["joints"])), ["joint", "role", "limits", "drive"])
     if facts["assumptions"]:
         print("\nassumptions", *facts["assumptions"], sep="\n- ")
-
-
-def _print_tumbleweed(facts: dict[str, Any], own: dict[str, Any]) -> None:
-    legs = "{legs}, of {stiffness:.4g} N/m and {damping:.4g} N s/m, with friction {friction:g}".format(**own)
-    slopes = ", ".join(f"{slope:.2f}" for slope in own["tipping_slopes_deg"])
-    print_table(
-        [
-            ["rover", facts["name"]],
-            ["mass, inertia", f"{facts['mass']:.5g} kg, {own['inertia']:.4g} kg m²"],
-            ["diameter", f"{own['diameter']:g} m, with a drag coefficient of {own['drag_coefficient']:g}"],
-            ["legs", legs],
-            ["leg motors", " at ".join(_joint_row(facts["joints"][0])[2:])],
-            ["on rigid legs", f"its hub is {own['rest_height']:.3f} m up, and it tips at {slopes} degrees"],
-            ["cameras", ", ".join(facts["cameras"])],
-        ]
-    )
 
 
 def _wheel_row(wheel: dict[str, Any]) -> list[str]:

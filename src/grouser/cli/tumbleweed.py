@@ -9,7 +9,7 @@ from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_jso
 from grouser.cli.rig import CsvOption, PlotOption, given, show_table
 
 if TYPE_CHECKING:
-    from grouser.studies.drop_rig import DropRig
+    from grouser.studies.tumbleweed.drop_rig import DropRig
 
 RoverOption = Annotated[str | None, typer.Option(help="A Tumbleweed's TOML file.  [default: the bundled one]")]
 SlopeOption = Annotated[float | None, typer.Option(help="Of the ramp, which rises toward +x.  [default: 10]")]
@@ -31,7 +31,7 @@ _PRINTED_ROWS = 20
 
 def _rig(overrides: list[str] | None, **options: Any) -> "DropRig":
     """The rig, once the notes on its terrain and its wind have been printed."""
-    from grouser.studies.drop_rig import DropRig
+    from grouser.studies.tumbleweed.drop_rig import DropRig
 
     keys = {_KEYS.get(name, name): value for name, value in given(**options).items()}
     rig = DropRig(keys | parse_overrides(overrides))
@@ -60,8 +60,8 @@ def drop(
     as_json: JsonOption = False,
 ) -> None:
     """Drop a Tumbleweed on a ramp, and track its centre of mass."""
-    from grouser.studies.drop_rig import convergence_table, track_table
     from grouser.studies.result_table import check_outputs
+    from grouser.studies.tumbleweed.drop_rig import convergence_table, track_table
 
     check_outputs([csv], plot)
     ramp = {"rover": rover, "slope_deg": slope_deg, "planet": planet, "duration": duration, "rate": rate}
@@ -83,8 +83,8 @@ def tumbleweed(
     as_json: JsonOption = False,
 ) -> None:
     """Fit a Tumbleweed's leg damping and friction to a measured drop."""
-    from grouser.studies.drop_fit import fit_drop, read_track
     from grouser.studies.result_table import check_outputs, figure_bytes
+    from grouser.studies.tumbleweed.drop_fit import fit_drop, read_track
     from grouser.support.files import write_new
 
     check_outputs([out], plot)

@@ -6,6 +6,7 @@ from typing import Any
 from grouser.interface.rover import Rover
 from grouser.operations.previews import DEPTH_RANGE
 from grouser.operations.schedule import TaskSchedule
+from grouser.rovers.kinds import rover_radius
 from grouser.rovers.steering import Steering
 
 
@@ -20,7 +21,7 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
     ]
     return {
         "name": description.name,
-        "radius": rover_radius(rover),
+        "radius": rover_radius(description),
         "top_speed": steering.top_speed if steering else 0.0,
         "can_crab": bool(steering and steering.can_crab),
         "wheels": [vars(wheel) for wheel in description.wheels],
@@ -28,14 +29,6 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
         "cameras": [{"name": name, "right_of": camera.calibration.right_of} for name, camera in rover.cameras.items()],
         "depth_range": DEPTH_RANGE,
     }
-
-
-def rover_radius(rover: Rover) -> float:
-    """The approximate radius of the rover about its centre."""
-    description = rover.description
-    if description.tumbleweed:
-        return description.tumbleweed.radius
-    return max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in description.wheels)
 
 
 def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:

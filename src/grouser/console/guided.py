@@ -8,14 +8,16 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, describe_schedule, rover_radius
+from grouser.console.descriptions import describe_rover, describe_schedule
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
 from grouser.operations.schedule import TaskSchedule
 from grouser.operations.session import TELEMETRY_PERIOD
-from grouser.operations.view import Drive, OperatorView, Telemetry
+from grouser.operations.view import OperatorView, Telemetry
+from grouser.rovers.kinds import rover_radius
+from grouser.simulation.kind import Drive
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
 from grouser.support.pacing import Pacer
@@ -37,7 +39,8 @@ class GuidedController(ConsoleController):
         self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
-        self._pace, self._buffer = Pacer(longest_catch_up=2.0), TelemetryBuffer(0.15 * rover_radius(simulation.rover))
+        self._pace = Pacer(longest_catch_up=2.0)
+        self._buffer = TelemetryBuffer(0.15 * rover_radius(guidance.description))
         self._drive, self._drive_expires = Drive(), math.inf
         self._shown: OperatorView | None = None
         self._frames, self._fault = 0, ""

@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.console.descriptions import rover_radius
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.traversability import TraversabilityMap
 from grouser.render.meshes import convex_mesh, hull, shape_mesh, simplified
 from grouser.render.photometry import APPEARANCES
+from grouser.rovers.kinds import rover_radius
 from grouser.support.arrays import Array, Floats
 from grouser.world.ground import Area, Ground
 from grouser.world.terrain.obstacles import obstacle_points
@@ -37,7 +37,7 @@ _MARGINAL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, re
 class Landscape:
     def __init__(self, ground: Ground, rover: Rover, sun: Floats) -> None:
         self.rover, self._ground, self._sun = rover, ground, sun
-        self._radius = rover_radius(rover)
+        self._radius = rover_radius(rover.description)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
         self._colors = APPEARANCES[ground.planet.name]
 

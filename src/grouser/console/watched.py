@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, rover_radius
+from grouser.console.descriptions import describe_rover
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
@@ -20,6 +20,7 @@ from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
 from grouser.links.watcher import ServerStatus, Watcher, watch
 from grouser.operations.previews import as_jpeg
+from grouser.rovers.kinds import rover_radius
 from grouser.simulation.assembly import load_kinds, make_ground
 from grouser.simulation.scenario import load_scenario
 
@@ -33,7 +34,7 @@ class WatchedController(ConsoleController):
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
         self.landscape = Landscape(make_ground(scenario, load_kinds(scenario)), rover, rover.sun)
         self.commands = {"let_go": lambda **_: None}
-        self._buffer = TelemetryBuffer(0.15 * rover_radius(rover))
+        self._buffer = TelemetryBuffer(0.15 * rover_radius(rover.description))
         self._pilot: dict[str, Any] | None = None  # its newest status
         self._picture_times: dict[str, float] = {}
         self._last_call = self._frames = 0

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from grouser.interface.guidance import Order, Route
-from grouser.operations.view import Drive
+from grouser.simulation.kind import Drive
 from grouser.simulation.tasks import Task
 
 

@@ -1,21 +1,16 @@
 """The onboard executive: the rover's end of the radio link. It executes commands and samples telemetry."""
 
-import cmath
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grouser.interface.guidance import Order, PilotMode
-from grouser.interface.legs import set_legs
 from grouser.operations.commands import Agenda, Hold, Pick, Telecommand
-from grouser.operations.view import Drive, Telemetry
-from grouser.rovers.description import Tumbleweed
-from grouser.rovers.tumbleweed.shapes import braced, leaning
+from grouser.operations.view import Telemetry
+from grouser.simulation.kind import Drive
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
-from grouser.support.arrays import Floats
 
-_ROLLING = 0.05  # m/s above which a Tumbleweed has a course
 _HANDOVER = 0.5  # s after a command during which it is repeated, since the outgoing pilot may still stop the wheels
 
 
@@ -27,7 +22,7 @@ class ExecutiveState:
     drive: Drive = field(default_factory=Drive)
     steering: dict[str, float] = field(default_factory=dict)  # angles that override those of `drive`
     in_contact: bool = True
-    course: float = 0.0  # the direction in which a Tumbleweed last rolled
+    heading: float = 0.0  # the way that counts as ahead for the operator
     obeyed: int = 0
     obeyed_at: float = -1.0
     agenda: tuple[Task, ...] = ()
@@ -37,7 +32,7 @@ class ExecutiveState:
 
 class OnboardExecutive:
     def __init__(self, simulation: Simulation, piloted: bool) -> None:
-        self._simulation, self._piloted = simulation, piloted
+        self._simulation, self._piloted, self._kind = simulation, piloted, simulation.scene.first.kind
         self.state = ExecutiveState()
 
     def start(self, mode: PilotMode) -> None:
@@ -65,10 +60,9 @@ class OnboardExecutive:
     def update(self, in_contact: bool) -> None:
         """Pause a manual drive during a radio dropout, and start the next scheduled task when one is done."""
         state, now = self.state, self._simulation.time
-        rolling = self._simulation.rover.description.tumbleweed is not None
-        if rolling and abs(travel := complex(*self._simulation.truth.velocity[:2])) > _ROLLING:
-            state.course = cmath.phase(travel)
-        if in_contact != state.in_contact or now < state.obeyed_at + _HANDOVER or (rolling and any(state.drive)):
+        state.heading = self._kind.heading(self._simulation.truth, state.heading)
+        repeated = now < state.obeyed_at + _HANDOVER or (self._kind.repeats_manual_drive and any(state.drive))
+        if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
             self._set_motors()
         status = self._simulation.desk.status if state.agenda else None
@@ -87,7 +81,7 @@ class OnboardExecutive:
             time=simulation.time,
             position=(x, y, z),
             orientation=tuple(truth.orientation.tolist()),
-            heading=state.course if simulation.rover.description.tumbleweed else truth.heading,
+            heading=self._kind.heading(truth, state.heading),
             pitch=truth.pitch,
             roll=truth.roll,
             speed=float(np.linalg.norm(truth.velocity)),
@@ -131,17 +125,7 @@ class OnboardExecutive:
     def _set_motors(self) -> None:
         state, rover = self.state, self._simulation.rover
         drive = state.drive if state.in_contact else Drive()
-        if design := rover.description.tumbleweed:
-            set_legs(rover, _leg_positions(design, drive, state.course, self._simulation.truth.pose[:3, :3]))
-        elif state.mode == "manual":
-            rover.drive(drive.speed, drive.turn_rate, crab=drive.crab)
+        if state.mode == "manual":
+            self._kind.drive_manually(drive, state.heading, rover, self._simulation.truth)
             for name, angle in state.steering.items():
                 rover.motors[name].set_position(angle)
-
-
-def _leg_positions(design: Tumbleweed, drive: Drive, course: float, R_WB: Floats) -> Floats:
-    """Speed and turn rate mean leans of up to 1, along the course and to its left. A negative speed brakes."""
-    if drive.speed < 0:
-        return braced(design)
-    lean = complex(drive.speed, drive.turn_rate) * cmath.rect(1, course)
-    return leaning(design, R_WB.T @ (lean.real, lean.imag, 0.0))

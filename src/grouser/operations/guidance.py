@@ -21,9 +21,10 @@ from grouser.operations.prediction import PosePredictor
 from grouser.operations.schedule import TaskSchedule, precedence_faults
 from grouser.operations.session import GuidedSession
 from grouser.operations.traversability import seen_from_orbit
-from grouser.operations.view import Drive, OperatorView, PredictedPose
+from grouser.operations.view import OperatorView, PredictedPose
 from grouser.records.history import History, Row
 from grouser.records.journal import Decision
+from grouser.simulation.kind import Drive
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -65,7 +66,7 @@ class Guidance:
         self.events: deque[Row] = deque(maxlen=_RECENT)
         #: The run's results, once it is closed.
         self.summary: dict[str, Any] = {}
-        self._predictor = PosePredictor(self.description)
+        self._kind, self._predictor = session.simulation.scene.first.kind, PosePredictor(self.description)
         session.run.journal.listeners.append(self.events.append)
         session.run.__enter__()
         session.executive.start(self.mode)
@@ -154,16 +155,11 @@ class Guidance:
         self._predictor.check(drive)
         if self.mode != "manual":
             self.set_mode("manual")
-        self._send(
-            drive,
-            "command",
-            (wording.leaning if self.description.tumbleweed else wording.driving)(drive),
-            drive._asdict(),
-        )
+        self._send(drive, "command", self._kind.describe_drive(drive), drive._asdict())
 
     def stop(self) -> None:
-        """Brake, in any mode. A Tumbleweed braces its legs."""
-        self.drive(-1.0 if self.description.tumbleweed else 0.0)
+        """Brake, in any mode."""
+        self.drive(*self._kind.manual_stop)
 
     @checked
     def set_joints(self, angles: dict[str, Angle | None]) -> None:

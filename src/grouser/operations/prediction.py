@@ -8,9 +8,10 @@ import numpy as np
 
 from grouser.interface.guidance import Order
 from grouser.operations.commands import Telecommand
-from grouser.operations.view import Drive, OperatorView, PredictedPose
+from grouser.operations.view import OperatorView, PredictedPose
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.steering import Steering
+from grouser.simulation.kind import Drive
 
 _TINY_SCALE = 1e-6  # a command scaled by this is so slow that no motor is near its speed limit
 
@@ -33,7 +34,7 @@ class PosePredictor:
         time, mode, drive = telemetry.time, telemetry.mode, telemetry.drive
         for due, command in [*((due, sent.command) for due, sent in pending), (until, None)]:
             span = max(min(due, until) - time, 0.0)
-            if not self._steering:  # a Tumbleweed keeps its velocity
+            if not self._steering:  # a rover without wheels keeps its velocity
                 position += cmath.rect(telemetry.speed * span, heading)
             elif mode == "manual":
                 position, heading = _manual(self._steering, position, heading, drive, span)

@@ -5,12 +5,7 @@ from typing import NamedTuple
 
 from grouser.dynamics.protocol import WheelTruth
 from grouser.interface.guidance import Chart, PilotMode, Plan, Request, Resolution, Route, Status
-
-
-class Drive(NamedTuple):
-    speed: float = 0.0
-    turn_rate: float = 0.0
-    crab: float = 0.0
+from grouser.simulation.kind import Drive
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +15,7 @@ class Telemetry:
     time: float
     position: tuple[float, float, float]
     orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_WB
-    heading: float  # a Tumbleweed's is that of its travel
+    heading: float  # for a rover that has no front, the direction of its travel
     pitch: float
     roll: float
     speed: float  # over the ground

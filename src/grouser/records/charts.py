@@ -42,9 +42,7 @@ class Footprint(NamedTuple):
     end: Sequence[float]
 
 
-def overview_map(
-    tracks: Mapping[str, tuple[Telemetry, Route]], ground: Ground, objects: Sequence[Footprint]
-) -> Figure:
+def overview_map(tracks: Mapping[str, tuple[Telemetry, Route]], ground: Ground, objects: Sequence[Footprint]) -> Figure:
     """Every rover's track and route in a colour of its own, and the objects."""
     paths = {name: np.column_stack([telemetry["x"], telemetry["y"]]) for name, (telemetry, _) in tracks.items()}
     routes = [point for _, route in tracks.values() for point in route]

@@ -32,7 +32,7 @@ def comparison_rows(comparison: dict[str, Any]) -> list[list[Any]]:
 
 def _column(run: Row, by_rover: bool) -> dict[str, Any]:
     summary = run["summary"] | {"outcome": run["outcome"]}
-    column = {"Driver": run["driver"], **dict(run_rows(summary)), "Decisions": run["decisions"]}
+    column = {"Driver": run["driver"], **dict(run_rows(summary, by_rover)), "Decisions": run["decisions"]}
     for name, results in rovers_of(summary).items() if by_rover else ():
         column |= {f"{name}: {label}": text for label, text in summary_rows(results)}
     (_, label), objects = object_table(summary)

@@ -26,7 +26,7 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "position_error": ("Position error", "{:.3f} m".format),
     "loosened_rocks": ("Rocks loosened", str),
 }
-_SHARED = ("outcome", "reason")  # of a rover's keys, those that a summary also has for the whole run
+_SHARED = ("outcome", "reason", "sim_time", "real_time_factor", "lag", "loosened_rocks")  # of the whole run
 _TABULATED = ("outcome", "score", "distance", "final_position", "energy", "collisions", "position_error")
 
 
@@ -44,11 +44,10 @@ def rovers_of(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return dict(summary.get("rovers") or ({"rover": summary} if summary else {}))
 
 
-def run_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
-    """The figures of the whole run. With several rovers, those of the first are left to `rover_table`."""
-    first, *others = rovers_of(summary).values() or [{}]
-    own = first.keys() - set(_SHARED) if others else ()
-    return summary_rows({key: value for key, value in summary.items() if key not in own})
+def run_rows(summary: dict[str, Any], by_rover: bool = False) -> list[tuple[str, str]]:
+    """The figures of the whole run. With several rovers, or `by_rover`, those of the first rover are left out."""
+    shared_only = by_rover or len(rovers_of(summary)) > 1
+    return summary_rows({key: summary.get(key) for key in _SHARED} if shared_only else summary)
 
 
 def rover_table(summary: dict[str, Any]) -> Table:

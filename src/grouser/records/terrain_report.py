@@ -147,7 +147,9 @@ def _mark_entities(axes: "Axes", routes: Routes, objects: Places, per_metre: flo
     named = {**(starts if len(starts) > 1 else {}), **(objects if len(objects) <= _NAMED_OBJECTS else {})}
     for name, (x, y, *_) in named.items():
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
-        axes.annotate(name, (per_metre * x, per_metre * y), (6, 6), textcoords="offset points", fontsize=8, bbox=box)
+        offset, side = ((-7, -3), "right") if name in starts else ((7, -3), "left")
+        point = per_metre * x, per_metre * y
+        axes.annotate(name, point, offset, textcoords="offset points", ha=side, fontsize=8, bbox=box)
     axes.legend(list(handles.values()), list(handles), loc="upper left", fontsize=8, facecolor="0.7")
 
 

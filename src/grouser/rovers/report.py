@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from grouser.rovers.description import Joint, RoverDescription, Tumbleweed
+from grouser.rovers.description import Joint, RoverDescription
 from grouser.rovers.importing import sidecar_of
+from grouser.rovers.kinds import TRAITS
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.settings import RoverDesign, bundled_rovers
-from grouser.rovers.tumbleweed.statics import rest_height, tipping_slopes
 from grouser.support.errors import InputError
 from grouser.support.files import write_new
 
@@ -24,6 +24,7 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
     leaders = {coupling.follower: coupling for coupling in rover.couplings}
     return {
         "name": rover.name,
+        "kind": rover.kind,
         "mass": round(rover.mass, 9),
         "wheelbase": round(wheelbase, 6),
         "track": round(track, 6),
@@ -55,18 +56,9 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
             for name, joint in rover.joints.items()
         ],
         "cameras": list(rover.cameras),
+        "devices": list(rover.devices),
         "assumptions": list(rover.assumptions),
-    } | ({"tumbleweed": _tumbleweed_facts(rover.tumbleweed)} if rover.tumbleweed else {})
-
-
-def _tumbleweed_facts(rover: Tumbleweed) -> dict[str, Any]:
-    return {
-        "diameter": 2 * rover.radius,
-        "legs": len(rover.directions),
-        **{key: getattr(rover, key) for key in ("inertia", "drag_coefficient", "stiffness", "damping", "friction")},
-        "rest_height": rest_height(rover),
-        "tipping_slopes_deg": [math.degrees(slope) for slope in tipping_slopes(rover)],
-    }
+    } | TRAITS[rover.kind].facts(rover)
 
 
 def write_starter(rover: RoverDescription, design: RoverDesign) -> Path:

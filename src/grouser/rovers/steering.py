@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.rovers.description import Joint, RoverDescription, Wheel
+from grouser.rovers.kinds import TRAITS
 from grouser.rovers.kinematics import Kinematics, moved
-from grouser.rovers.tumbleweed.shapes import braced
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 
@@ -53,9 +53,7 @@ class Steering:
         self._corners = [_corner(rover, wheel, motions, self.turning_point) for wheel in rover.wheels]
         speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self._corners if c.spin.motor]
         self.top_speed = min(speeds, default=0.0)
-        self._braced = (
-            dict(zip(rover.joints, braced(rover.tumbleweed).tolist(), strict=True)) if rover.tumbleweed else {}
-        )
+        self._braced = TRAITS[rover.kind].brace(rover)
 
     def solve(
         self, speed: float, turn_rate: float, crab: float = 0.0, skid: bool = False
@@ -64,7 +62,7 @@ class Steering:
 
         If a wheel would have to go faster than its motor can, all slow down together, which keeps the path. A stop
         leaves the steering where it is. `skid` keeps the wheels straight, and turns by their speeds alone.
-        A Tumbleweed braces its legs for a stop, and for any other motion is round and goes with the wind.
+        A rover without wheels braces itself for a stop, and for any other motion sets its motors to zero.
         """
         if self._braced:
             return dict.fromkeys(self._braced, 0.0) if speed or turn_rate else dict(self._braced), {}

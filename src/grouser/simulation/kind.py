@@ -15,6 +15,14 @@ from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
 
+class Drive(NamedTuple):
+    """An operator's manual command. Each kind of rover gives the numbers their meaning."""
+
+    speed: float = 0.0
+    turn_rate: float = 0.0
+    crab: float = 0.0
+
+
 class TestDriver(Protocol):
     """Follows a route by the true pose."""
 
@@ -46,6 +54,9 @@ class RoverKind(Protocol):
     #: How many numbers `act` takes, and whether physics.step can change during a run.
     action_size: int
     has_adjustable_step: bool
+    #: The manual command that stops it, and whether any other has to be worked out anew as the rover moves.
+    manual_stop: Drive
+    repeats_manual_drive: bool
 
     def make_engine(self, setup: EngineSetup) -> Dynamics:
         """Its physics, with the rover set down."""
@@ -57,6 +68,14 @@ class RoverKind(Protocol):
 
     def act(self, action: Floats, rover: Rover, truth: Truth) -> None:
         """Drive by numbers from −1 to 1."""
+
+    def heading(self, truth: Truth, before: float) -> float:
+        """The way that counts as ahead for an operator, given what it was a moment ago."""
+
+    def drive_manually(self, drive: Drive, heading: float, rover: Rover, truth: Truth) -> None: ...
+
+    def describe_drive(self, drive: Drive) -> str:
+        """A manual command in words, for the event log."""
 
     def adjustable(self, scenario: Scenario) -> dict[str, float]:
         """The scenario's values that can change for it during a run, by dotted key."""

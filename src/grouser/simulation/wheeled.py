@@ -10,7 +10,7 @@ from grouser.interface.rover import Rover
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.steering import Steering
 from grouser.simulation.drive import DriveSettings
-from grouser.simulation.kind import EngineSetup
+from grouser.simulation.kind import Drive, EngineSetup
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
@@ -21,6 +21,7 @@ from grouser.world.soil import FIGURE_NAMES
 
 class WheeledKind:
     action_size, has_adjustable_step = 2, True
+    manual_stop, repeats_manual_drive = Drive(), False
 
     def __init__(self, description: RoverDescription) -> None:
         self.description, self.reach = description, wheel_reach(description)
@@ -55,6 +56,19 @@ class WheeledKind:
         steering = self._steering
         size = max(math.dist(wheel.center[:2], steering.turning_point) for wheel in self.description.wheels)
         rover.drive(action[0] * steering.top_speed, action[1] * steering.top_speed / size)
+
+    def heading(self, truth: Truth, before: float) -> float:
+        return truth.heading
+
+    def drive_manually(self, drive: Drive, heading: float, rover: Rover, truth: Truth) -> None:
+        rover.drive(drive.speed, drive.turn_rate, crab=drive.crab)
+
+    def describe_drive(self, drive: Drive) -> str:
+        if not (drive.speed or drive.turn_rate):
+            return "Stop"
+        turning = f", turning {math.degrees(drive.turn_rate):.0f}°/s" if drive.turn_rate else ""
+        crabbing = f", crabbing {math.degrees(drive.crab):.0f}°" if drive.crab else ""
+        return f"Drive {drive.speed:z.2f} m/s{turning}{crabbing}"
 
     def adjustable(self, scenario: Scenario) -> dict[str, float]:
         return {f"world.soil.{name}": getattr(scenario.world.soil, name) for name in (*FIGURE_NAMES, "density")}

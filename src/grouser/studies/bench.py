@@ -1,7 +1,8 @@
 """The benchmarks that `grouser bench` runs, and what one reports.
 
-A benchmark NAME is a module `bench_NAME.py` beside this one, with `def measure(quick: bool) -> Iterator[Measurement]`.
-It measures its own baselines. Each runs in a fresh process, so that its peak memory is its own.
+A benchmark NAME is a module `bench_NAME.py` beside this one, or `NAME/bench.py`. It has a function
+`def measure(quick: bool) -> Iterator[Measurement]`, and measures its own baselines. Each runs in a fresh process, so
+that its peak memory is its own.
 """
 
 import importlib
@@ -33,9 +34,14 @@ class Measurement:
         return bool(high_enough and (self.at_most is None or self.value <= self.at_most))
 
 
+def _modules() -> dict[str, str]:
+    folder = Path(__file__).parent
+    modules = {file.stem.removeprefix("bench_"): file.stem for file in folder.glob("bench_*.py")}
+    return modules | {file.parent.name: f"{file.parent.name}.bench" for file in folder.glob("*/bench.py")}
+
+
 def benchmark_names() -> list[str]:
-    names = [file.stem.removeprefix("bench_") for file in Path(__file__).parent.glob("bench_*.py")]
-    return sorted(names, key=lambda name: (name != "dynamics", name))
+    return sorted(_modules(), key=lambda name: (name != "dynamics", name))
 
 
 def run_benchmark(name: str, quick: bool) -> list[Measurement]:
@@ -44,7 +50,7 @@ def run_benchmark(name: str, quick: bool) -> list[Measurement]:
 
 
 def _measure(name: str, quick: bool) -> list[Measurement]:
-    return list(importlib.import_module(f"grouser.studies.bench_{name}").measure(quick))
+    return list(importlib.import_module(f"grouser.studies.{_modules()[name]}").measure(quick))
 
 
 def peak_memory(of_children: bool = False) -> float | None:

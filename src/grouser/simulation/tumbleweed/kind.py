@@ -1,6 +1,9 @@
 """Builds a Tumbleweed's physics and drivers for a scene."""
 
+import cmath
 import math
+
+import numpy as np
 
 from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
 from grouser.interface.legs import set_legs
@@ -8,7 +11,7 @@ from grouser.interface.rover import Rover
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.tumbleweed.shapes import braced, leaning
 from grouser.simulation.drive import DriveSettings
-from grouser.simulation.kind import EngineSetup
+from grouser.simulation.kind import Drive, EngineSetup
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.truth import Truth
 from grouser.simulation.tumbleweed.driver import WindDriver
@@ -17,9 +20,12 @@ from grouser.support.errors import InputError
 from grouser.world.terrain.ruts import Ruts
 from grouser.world.wind import Wind
 
+_ROLLING = 0.05  # m/s above which it has a course
+
 
 class TumbleweedKind:
     action_size, has_adjustable_step = 3, False
+    manual_stop, repeats_manual_drive = Drive(-1.0), True
 
     def __init__(self, description: RoverDescription) -> None:
         assert description.tumbleweed
@@ -48,6 +54,21 @@ class TumbleweedKind:
         """Its lean along the world's x and y, and its brake."""
         lean_B = truth.pose[:3, :3].T @ (action[0], action[1], 0.0)
         set_legs(rover, braced(self._design) if action[2] > 0.5 else leaning(self._design, lean_B))
+
+    def heading(self, truth: Truth, before: float) -> float:
+        """The direction in which it last rolled."""
+        travel = complex(*truth.velocity[:2])
+        return cmath.phase(travel) if abs(travel) > _ROLLING else before
+
+    def drive_manually(self, drive: Drive, heading: float, rover: Rover, truth: Truth) -> None:
+        """Speed and turn rate mean leans of up to 1, along its course and to the left. A negative speed brakes."""
+        lean = complex(drive.speed, drive.turn_rate) * cmath.rect(1, heading)
+        self.act(np.array([lean.real, lean.imag, drive.speed < 0]), rover, truth)
+
+    def describe_drive(self, drive: Drive) -> str:
+        if drive.speed < 0:
+            return "Brake"
+        return f"Lean {drive.speed:.0%} ahead and {drive.turn_rate:z.0%} to the left" if any(drive) else "Roll freely"
 
     def adjustable(self, scenario: Scenario) -> dict[str, float]:
         wind = scenario.wind

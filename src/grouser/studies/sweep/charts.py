@@ -6,18 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from grouser.rovers.description import Tumbleweed
-from grouser.simulation.scenario import FIRST_ROVER
 from grouser.studies.sweep.table import SweepTable, label, rate, statistics
 from grouser.support.arrays import Array
 
-_MAX_DOTS = 5000
+MAX_DOTS = 5000
 _MAX_GROUPS = 24
 _MAX_KEYS = 6
 _MAX_FIGURES = 4
 _BINS = 8
 _PREFERRED = ("position_error", "displacement", "distance", "mean_slip", "energy")
-_GOOD, _BAD, _INK = "#0f766e", "#e11d48", "#1c1917"
+GOOD, BAD, INK = "#0f766e", "#e11d48", "#1c1917"
 
 
 class Grouping(NamedTuple):
@@ -76,7 +74,7 @@ def _rank(key: str) -> int:
 def _means(axes: Axes, grouping: Grouping, rows: list[tuple[float, ...]]) -> None:
     mean, low, high = np.transpose(rows)
     style = "o" if grouping.labels else "o-"
-    axes.errorbar(grouping.places, mean, np.abs([mean - low, high - mean]), fmt=style, color=_GOOD, capsize=3, ms=4)
+    axes.errorbar(grouping.places, mean, np.abs([mean - low, high - mean]), fmt=style, color=GOOD, capsize=3, ms=4)
     axes.grid(alpha=0.25)
 
 
@@ -88,7 +86,7 @@ def histograms(table: SweepTable) -> Figure:
         values = table.numbers[key][np.isfinite(table.numbers[key])]
         axes = figure.add_subplot(rows, 4, index + 1, xlabel=key, ylabel="" if index % 4 else "runs")
         margin = 1e-6 * abs(values).max()
-        axes.hist(values, 30, range=(values.min() - margin, values.max() + margin), color=_GOOD)
+        axes.hist(values, 30, range=(values.min() - margin, values.max() + margin), color=GOOD)
         axes.tick_params(labelsize=8)
         axes.locator_params(axis="x", nbins=4)
     return figure
@@ -96,50 +94,24 @@ def histograms(table: SweepTable) -> Figure:
 
 def end_map(table: SweepTable) -> Figure:
     """Where each rover began and ended. Several rovers are told apart by their names, at their mean ends."""
-    stride = -(-len(table.successes) // _MAX_DOTS)
+    stride = -(-len(table.successes) // MAX_DOTS)
     good, fleet = table.successes[::stride], table.plan.first.fleet
     figure = Figure((9, 6.5), layout="constrained")
     axes, handles = figure.add_subplot(xlabel="x (m)", ylabel="y (m)"), {}
-    for rover, prefix in ({name: f"rovers.{name}." for name in table.rover_outcomes} or {FIRST_ROVER: ""}).items():
+    for rover in table.rover_outcomes or fleet:
+        prefix = table.prefix_of(rover)
         x, y, x0, y0 = (
             table.numbers[f"{prefix}{end}_position_{axis}"][::stride] for end in ("final", "start") for axis in "xy"
         )
-        for chosen, color, marker, name in ((good, _GOOD, "o", "success"), (~good, _BAD, "x", "no success")):
+        for chosen, color, marker, name in ((good, GOOD, "o", "success"), (~good, BAD, "x", "no success")):
             if chosen.any():
                 (handles[name],) = axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6)
-        (handles["start"],) = axes.plot(x0, y0, "s", color="white", markeredgecolor=_INK)
+        (handles["start"],) = axes.plot(x0, y0, "s", color="white", markeredgecolor=INK)
         if rover in fleet and (goal := fleet[rover].drive.destination):
-            (handles["goal"],) = axes.plot(*goal, "*", color="gold", markeredgecolor=_INK, ms=14)
+            (handles["goal"],) = axes.plot(*goal, "*", color="gold", markeredgecolor=INK, ms=14)
         if prefix and np.isfinite(x).any():
             axes.annotate(rover, (np.nanmean(x), np.nanmean(y)), (8, 8), textcoords="offset points")
     axes.set_aspect("equal", adjustable="datalim")
     axes.grid(alpha=0.25)
     axes.legend(list(handles.values()), list(handles), fontsize=8)
-    return figure
-
-
-def starting_winds(table: SweepTable, design: Tumbleweed) -> Figure:
-    """The moment balance over size and mass, and beside it which of the runs did start."""
-    numbers, stride = table.numbers, -(-len(table.successes) // _MAX_DOTS)
-    rows = np.flatnonzero(np.isfinite(numbers["starting_wind"]))[::stride]
-    diameter, mass = (
-        numbers[key][rows] if key in numbers else np.full(len(rows), fixed)
-        for key, fixed in (("rover.diameter", 2 * design.radius), ("rover.mass", design.mass))
-    )
-    needed, blown, moved = (numbers[key][rows] for key in ("starting_wind", "mean_wind", "displacement"))
-    figure = Figure((11, 4.6), layout="constrained")
-    left = figure.add_subplot(
-        1, 2, 1, xlabel="diameter (m)", ylabel="mass (kg)", title="Wind that tips it on level ground"
-    )
-    across, heavy = (np.linspace(0.6 * values.min(), 1.3 * values.max(), 60) for values in (diameter, mass))
-    winds = np.median(needed * diameter / np.sqrt(mass)) * np.sqrt(heavy[:, None]) / across
-    left.clabel(left.contour(across, heavy, winds, 12, colors=_GOOD, linewidths=0.9), fmt="%g m/s", fontsize=8)
-    left.plot(diameter, mass, "o", color=_INK, ms=3)
-    right = figure.add_subplot(1, 2, 2, xlabel="that wind (m/s)", ylabel="the run's mean wind (m/s)", title="The runs")
-    rolled = moved > diameter
-    right.plot(needed[rolled], blown[rolled], "o", color=_GOOD, ms=4, alpha=0.6, label="went over one diameter")
-    right.plot(needed[~rolled], blown[~rolled], "x", color=_BAD, ms=4, alpha=0.6, label="stayed")
-    right.axline((needed[0], needed[0]), slope=1, color=_INK, linewidth=0.8)
-    right.grid(alpha=0.25)
-    right.legend(fontsize=8)
     return figure

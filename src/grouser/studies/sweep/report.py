@@ -17,9 +17,11 @@ from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import VERSION, ResultStore
 from grouser.studies.sweep.table import SweepTable, label, rate, statistics, wilson
+from grouser.studies.tumbleweed.sweep_chart import wind_pictures
 from grouser.support.files import write_whole
 
 MAX_POINTS = 200  # of a grid whose points are listed one by one
+_KIND_PICTURES = {"tumbleweed": wind_pictures}
 
 
 def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str, Any]:
@@ -78,7 +80,9 @@ def outcomes_text(outcomes: dict[str, int]) -> str:
 
 
 def rover_rates(summary: dict[str, Any]) -> Table:
-    rows = [[name, outcomes_text(one["outcomes"]), rate_text(one["success"])] for name, one in summary["rovers"].items()]
+    rows = [
+        [name, outcomes_text(one["outcomes"]), rate_text(one["success"])] for name, one in summary["rovers"].items()
+    ]
     return Table(["rover", "outcomes", "its own success"], rows)
 
 
@@ -144,11 +148,8 @@ def _pictures(table: SweepTable) -> Iterator[ReportImage]:
         caption = "Means over all the other keys. A key with many values is cut into bins of equal counts."
         yield ReportImage("What each key does", caption, for_page(charts.effects(table, by)))
     yield ReportImage("Where the runs end", "A large sweep is thinned for this map.", for_page(charts.end_map(table)))
-    design = load_rover(table.plan.first.rover).tumbleweed
-    if design and "starting_wind" in table.figures:
-        caption = (
-            "It goes as the root of the mass over the diameter. Slopes, rocks and gusts move runs across the line."
-        )
-        yield ReportImage("The wind that starts it", caption, for_page(charts.starting_winds(table, design)))
+    for name, member in table.plan.first.fleet.items():
+        if (rover := load_rover(member.rover)).kind in _KIND_PICTURES:
+            yield from _KIND_PICTURES[rover.kind](table, rover, member.key, table.prefix_of(name))
     if table.varying:
         yield ReportImage("Distributions", "Over all the runs.", for_page(charts.histograms(table)))

@@ -118,7 +118,7 @@ class SweepTable:
         last_parts = {key: key.rpartition(".")[2] for key in self.numbers if key not in self.plan.varied}
         keys = [key for key, part in last_parts.items() if part not in _NOT_FIGURES and "_position_" not in part]
         if self.rover_outcomes:  # the first rover's figures are there twice
-            first = f"rovers.{next(iter(self.rover_outcomes))}."
+            first = self.prefix_of(next(iter(self.rover_outcomes)))
             keys = [key for key in keys if first + key not in self.numbers]
         return [key for key in keys if np.nan_to_num(self.numbers[key]).any()]
 
@@ -127,9 +127,13 @@ class SweepTable:
         """The figures that are not the same in every run."""
         return [key for key in self.figures if np.nanmin(self.numbers[key]) < np.nanmax(self.numbers[key])]
 
+    def prefix_of(self, rover: str) -> str:
+        """What the names of a rover's columns begin with."""
+        return f"rovers.{rover}." if self.rover_outcomes else ""
+
     def successes_of(self, rover: str) -> Array:
         """Whether a named rover did its own part, in each run that has its results."""
-        column = self.numbers[f"rovers.{rover}.success"]
+        column = self.numbers[f"{self.prefix_of(rover)}success"]
         return column[np.isfinite(column)] > 0
 
     def places(self, key: str) -> Array:
@@ -163,7 +167,8 @@ def _named_rovers(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def _columns(summary: dict[str, Any]) -> dict[str, Any]:
     """The run's own keys, and then those of each rover and object under dotted names."""
     entities = {"rovers": _named_rovers(summary), "objects": summary.get("objects", {})}
-    columns = dict(_flat({key: value for key, value in summary.items() if key not in entities}))
+    columns = {key: summary[key] for key in ("sim_time", "real_time_factor") if key in summary}  # they come first
+    columns.update(_flat({key: value for key, value in summary.items() if key not in entities}))
     for group, members in entities.items():
         for name, results in members.items():
             columns.update(_flat(results, f"{group}.{name}."))

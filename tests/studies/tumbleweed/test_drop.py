@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from grouser import InputError, load_scenario
 from grouser.cli.app import app
 from grouser.rovers.load import load_rover
-from grouser.studies.drop_fit import Track, fit_drop, read_track
-from grouser.studies.drop_rig import DropRig, convergence_table
+from grouser.studies.tumbleweed.drop_fit import Track, fit_drop, read_track
+from grouser.studies.tumbleweed.drop_rig import DropRig, convergence_table
 
 TILTED = {"duration": 4, "rover.launch.roll_deg": 10, "rover.launch.pitch_deg": 5}
 

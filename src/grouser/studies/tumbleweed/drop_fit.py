@@ -16,8 +16,8 @@ import numpy as np
 from scipy.optimize import least_squares, minimize_scalar
 
 from grouser.rovers.tumbleweed.settings import Launch
-from grouser.studies.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
 from grouser.studies.result_table import panel_figure
+from grouser.studies.tumbleweed.drop_rig import MAX_DURATION, MAX_SAMPLES, DropRig
 from grouser.support.arrays import Array, Floats
 from grouser.support.columns import METRES, find_column, read_column
 from grouser.support.errors import InputError

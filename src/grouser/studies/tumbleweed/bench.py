@@ -12,7 +12,7 @@ from grouser.simulation.run import Run
 from grouser.simulation.scenario import load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.bench import Measurement
-from grouser.studies.drop_rig import DropRig, convergence_table
+from grouser.studies.tumbleweed.drop_rig import DropRig, convergence_table
 
 _TIP_MASSES = (0.1, 0.03, 0.01, 0.003, 0.001)
 #: Releases at no special attitude, as roll and pitch in degrees.
