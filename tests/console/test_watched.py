@@ -1,7 +1,9 @@
 import shutil
 import tempfile
 import threading
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import grouser
@@ -13,11 +15,12 @@ from grouser.simulation.serving.server import Server, handed_over
 
 
 @pytest.fixture
-def served(monkeypatch):
+def served(monkeypatch, request):
     pytest.importorskip("iceoryx2")
     folder = tempfile.mkdtemp(prefix="grouser-", dir="/tmp")  # pytest's own folders are too deep for a socket
     monkeypatch.setenv("GROUSER_RUNTIME", folder)
-    scenario = grouser.load_scenario(None, {"terrain.source": "flat", "drive.mode": "autonomous", "drive.goal": [3, 0]})
+    keys = getattr(request, "param", {"drive.mode": "autonomous", "drive.goal": [3, 0]})
+    scenario = grouser.load_scenario(None, {"terrain.source": "flat"} | keys)
     server = Server(
         Run(grouser.Simulation(handed_over(scenario)).scene, save=False), Claim("lab"), lockstep=True, report=print
     )
@@ -45,3 +48,30 @@ def test_a_served_simulator_shows_its_streams_and_the_pilots_growing_map(served,
         assert page.get_by_role("button", name="Stop").count() == 0
         controller.end("The test is over.")
         page.get_by_text("The run has ended").wait_for()
+
+
+RANGE_FINDER = f"{Path(__file__).parents[2] / 'examples/range_finder.py'}:RangeFinder"
+FLEET = {
+    "rovers.lead.devices.front": {"kind": RANGE_FINDER, "position": [0.6, 0, 0]},
+    "rovers.scout": {"model": "lru", "position": [0, 3], "drive": {"speed": 0.3}},
+    "objects.wall": {"shape": "box", "size": [0.2, 3, 2], "position": [4, 0]},
+    "objects.ball": {"shape": "sphere", "size": 0.3, "mass": 1, "position": [0, -3], "velocity": [1, 0, 0]},
+}
+
+
+@pytest.mark.parametrize("served", [FLEET], indirect=True)
+def test_a_served_scenes_other_rovers_objects_and_devices_are_shown(served, serve, client, until):
+    with grouser.watch(served, timeout=60) as watcher, grouser.connect(served, timeout=60) as rover:
+        assert watcher.status().scene is None
+        controller = WatchedController(served, watcher)
+        viewer = client(serve(controller))
+        rover.sleep(3)
+        until(lambda: viewer.read()["others"][0]["position"][0] > 0.6)
+        rows = np.frombuffer(viewer.latest[b"objects"]).reshape(-1, 8)
+        names = [shape["name"] for shape in controller.entities.object_shapes(0)]
+        places = {names[int(row[0])]: row[1] for row in rows}
+        assert places["wall"] == 4
+        assert places["ball"] > 0.3
+        (front,) = [one for one in viewer.latest["streams"]["streams"] if one["device"] == "front"]
+        assert dict(front["readout"])["range"] == pytest.approx(3.3, abs=0.05)
+        controller.end("The test is over.")

@@ -43,11 +43,7 @@ def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:
 def print_scene_facts(facts: dict[str, Any]) -> None:
     rovers = facts["rovers"]
     if len(rovers) > 1:
-        rows = [
-            [name, one["name"], _place(one["position"]), f"{one['heading_deg']:g}°", one["driver"]]
-            + [_place(one["route"][-1]) if one["route"] else "none"]
-            for name, one in rovers.items()
-        ]
+        rows = [[name, *_rover_row(one)] for name, one in rovers.items()]
         print()
         print_table(rows, ["rover", "model", "start", "heading", "driver", "goal"])
     for name, one in rovers.items():
@@ -57,6 +53,11 @@ def print_scene_facts(facts: dict[str, Any]) -> None:
         print()
         rows = [[name, *_object_row(one)] for name, one in facts["objects"].items()]
         print_table(rows, ["object", "shape", "size", "mass", "position"])
+
+
+def _rover_row(one: dict[str, Any]) -> list[str]:
+    goal = _place(one["route"][-1]) if one["route"] else "none"
+    return [one["name"], _place(one["position"]), f"{one['heading_deg']:g}°", one["driver"], goal]
 
 
 def _object_row(one: dict[str, Any]) -> list[str]:

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
+from grouser.console.entities import Entities
 from grouser.console.landscape import Landscape
 from grouser.console.topic_cache import TopicCache
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 UPDATE_PERIOD = 0.04  # s of wall time between updates of the page
 SLOW_UPDATE_INTERVAL = 6  # the plots, track and log are published at every sixth update
+READOUT_RATE = 4.0  # readings of each device per second of wall time
 PICTURE_RATE = 12.5  # pictures per second of wall time
 
 
@@ -20,6 +22,7 @@ class ConsoleController(ABC):
     """Only the thread in `run` touches the simulation. Other threads `submit` commands to it."""
 
     landscape: Landscape
+    entities: Entities
     #: What the viewer in control can do, by name.
     commands: dict[str, Callable[..., Any]]
 

@@ -1,10 +1,12 @@
-"""Describes the rover and its schedule as the JSON that the page reads."""
+"""Describes the rover, its streams and its schedule as the JSON that the page reads."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from grouser.interface.rover import Rover
 from grouser.operations.previews import DEPTH_RANGE
+from grouser.operations.readouts import Readout
 from grouser.operations.schedule import TaskSchedule
 from grouser.rovers.kinds import rover_radius
 from grouser.rovers.steering import Steering
@@ -29,6 +31,17 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
         "cameras": [{"name": name, "right_of": camera.calibration.right_of} for name, camera in rover.cameras.items()],
         "depth_range": DEPTH_RANGE,
     }
+
+
+def describe_streams(
+    rover: Rover, rates: Mapping[str, Mapping[str, float]], readouts: Mapping[str, Readout]
+) -> list[dict[str, Any]]:
+    """Each declared stream with its rates, and with the pairs of its newest readout if it has one."""
+    return [
+        {"name": name, "device": info.device, **rates[name]}
+        | {"readout": list(readouts.get(info.device, {}).items()), "is_plugin": info.message == "Reading"}
+        for name, info in rover.backend.briefing.streams.items()
+    ]
 
 
 def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, describe_schedule
+from grouser.console.controller import PICTURE_RATE, READOUT_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
+from grouser.console.descriptions import describe_rover, describe_schedule, describe_streams
+from grouser.console.entities import Entities
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
@@ -35,7 +36,11 @@ class GuidedController(ConsoleController):
         super().__init__()
         self._guidance, self._session = guidance, guidance.session
         simulation = self._session.simulation
-        self.landscape = Landscape(simulation.scene.ground, simulation.rover, simulation.rover.sun)
+        scene = simulation.scene
+        self.landscape = Landscape(scene.ground, scene.ground.obstacles.clearings, simulation.rover)
+        rovers = {name: rover.kind.description for name, rover in scene.rovers.items()}
+        self.entities = Entities(rovers, self.landscape, self.topics)
+        self._rates = {name: {"rate": one.schedule.rate} for name, one in scene.first.backend.streams.items()}
         self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back
         self.commands |= {method.__name__: method for method in (*own, self.schedule, self.end_run)}
@@ -52,6 +57,7 @@ class GuidedController(ConsoleController):
             "kind": "guided",
             "piloted": self._session.piloted,
             "run": self._session.run.journal.run,
+            **self.entities.describe(),
         }
         self.topics.publish(
             "setup", setup | {"rover": describe_rover(simulation.rover), "world": self.landscape.describe()}
@@ -63,6 +69,7 @@ class GuidedController(ConsoleController):
 
     def _warm_up(self) -> None:
         """Compile and load what the first second needs, so that the page does not open frozen."""
+        self._guidance.watch_devices(READOUT_RATE)
         self._guidance.watch(self._guidance.cameras[:1])
         self._guidance.step()
 
@@ -77,7 +84,9 @@ class GuidedController(ConsoleController):
         if time.monotonic() > self._drive_expires:
             self.let_go()
         target = pace.target(guidance.time)
-        guidance.watch(self.cameras, min(PICTURE_RATE / max(pace.attained, min(pace.speed, 1.0)), 1000))
+        speed = max(pace.attained, min(pace.speed, 1.0))
+        guidance.watch_devices(min(READOUT_RATE / speed, 1000))
+        guidance.watch(self.cameras, min(PICTURE_RATE / speed, 1000))
         try:
             while (owed := target - guidance.time) > 1e-6 and self._command_queue.empty():
                 guidance.wait(min(owed, TELEMETRY_PERIOD * max(pace.speed / 5, 1.0)))
@@ -167,6 +176,7 @@ class GuidedController(ConsoleController):
         telemetry = view.telemetry
         self._buffer.add(telemetry.time, telemetry.position, _plotted(telemetry))
         self.topics.publish("now", self._now())
+        self.entities.publish(telemetry.scene, self._session.executive.poses.shapes(self.entities.known_shapes))
         if not shown or view.plan is not shown.plan:
             self.topics.publish("plan", view.plan and view.plan.as_json())
         if not shown or view.request is not shown.request:
@@ -182,6 +192,8 @@ class GuidedController(ConsoleController):
             self._buffer.publish_to(self.topics)
             self.topics.publish("log", list(guidance.events))
             self.topics.publish("settings", self._settings())
+            streams = describe_streams(self.landscape.rover, self._rates, telemetry.readouts)
+            self.topics.publish("streams", {"streams": streams})
 
     def _advice(self) -> dict[str, Any]:
         advice: dict[str, Any] = {"orbital": self._guidance.seen_from_orbit()}
@@ -192,7 +204,7 @@ class GuidedController(ConsoleController):
     def _now(self) -> dict[str, Any]:
         guidance, pace, traffic = self._guidance, self._pace, self._session.traffic
         telemetry = guidance.view.telemetry
-        rover = vars(telemetry) | {
+        rover = {key: value for key, value in vars(telemetry).items() if key not in ("scene", "readouts")} | {
             "wheels": _wheels(telemetry),
             "status": telemetry.status and telemetry.status.as_json(),
         }

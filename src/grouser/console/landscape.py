@@ -1,25 +1,29 @@
-"""The ground and the rover as the page draws them: meshes for the 3D view, and tiles for the map.
+"""The ground as the page draws them: meshes for the 3D view, and tiles for the map.
 
 All of it is a pure function of position, so the web server's threads can compute it while the simulation runs.
 """
 
-import base64
+import copy
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
 import numpy as np
 
 from grouser.autonomy.limits import Limits
+from grouser.console.meshes import MAX_FACES, merged_mesh, packed
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.traversability import TraversabilityMap
-from grouser.render.meshes import convex_mesh, hull, shape_mesh, simplified
+from grouser.render.meshes import convex_mesh, hull, simplified
 from grouser.render.photometry import APPEARANCES
 from grouser.rovers.kinds import rover_radius
+from grouser.simulation.scene_poses import terrain_objects
 from grouser.support.arrays import Array, Floats
 from grouser.world.ground import Area, Ground
+from grouser.world.terrain.objects import GroundObjects
 from grouser.world.terrain.obstacles import obstacle_points
 from grouser.world.terrain.rocks import rock_shapes
 
@@ -27,7 +31,7 @@ TILE = 256  # pixels
 _NODES = 161  # along a side of the ground's mesh
 _FINEST, _STRETCH = 0.11, 4.6  # the mesh's middle cell, in the rover's radii; cells widen as cosh(_STRETCH u)
 _ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # (draw distance, smallest rock), in rover radii
-_MAX_ROCKS, _MAX_FACES = 350, 20_000
+_MAX_ROCKS = 350
 _BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
 _MAX_CHART_VERTICES = 40_000  # vertices
 _CHART_COLORS = np.array([(0.1, 0.1, 0.1), (0.07, 0.14, 0.17), (0.4, 0.2, 0.01), (0.4, 0.03, 0.04)])  # by hazard
@@ -35,8 +39,12 @@ _MARGINAL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, re
 
 
 class Landscape:
-    def __init__(self, ground: Ground, rover: Rover, sun: Floats) -> None:
-        self.rover, self._ground, self._sun = rover, ground, sun
+    """It keeps a copy of the ground without the things that can move. No seeded rock lies in the `clearings`."""
+
+    def __init__(self, ground: Ground, clearings: Floats, rover: Rover) -> None:
+        self.rover, self._ground, self._sun = rover, copy.copy(ground), rover.sun
+        self._ground.objects = GroundObjects(ground.obstacles.rock_octaves, clearings)
+        self._ground.objects.add(terrain_objects(ground))
         self._radius = rover_radius(rover.description)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
         self._colors = APPEARANCES[ground.planet.name]
@@ -45,21 +53,10 @@ class Landscape:
         colors = {"soil": self._colors.soil, "rock": self._colors.rock, "sky": self._colors.horizon}
         return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **colors}
 
-    def rover_meshes(self) -> list[dict[str, Any]]:
-        """Each link, with its joint and one mesh in its own frame."""
-        links = self.rover.description.links
-        shown = sum(shape.visible for link in links for shape in link.shapes)
-        meshes = []
-        for link in links:
-            parts = []
-            for shape in (shape for shape in link.shapes if shape.visible):
-                vertices, faces = shape_mesh(shape, max(3 * _MAX_FACES // shown, 1000))
-                points = vertices[:, :3] @ shape.rotation.T + np.subtract(shape.position, link.origin)
-                parts.append((points, faces, shape.color))
-            joint = link.joint and {"name": link.joint.name, "axis": link.joint.axis, "kind": link.joint.kind}
-            place = {"name": link.name, "parent": link.parent, "origin": link.origin, "joint": joint}
-            meshes.append(place | {"mesh": _merged_mesh(parts)})
-        return meshes
+    def hide_rocks(self, keys: Sequence[int]) -> None:
+        """Leave out the seeded rocks that have come loose, and are drawn as objects."""
+        objects = self._ground.objects
+        objects.obstacles = objects.obstacles._replace(displaced=np.sort(np.array(keys, np.uint64)))
 
     def surroundings(self, x: float, y: float) -> dict[str, Any]:
         """The ground on a grid that is finest at (x, y), and the solids on it, all measured from `origin`."""
@@ -70,8 +67,8 @@ class Landscape:
         heights = self._ground.undisturbed_height(east, north[:, None], _FINEST * self._radius)
         origin = np.array([x, y, heights[_NODES // 2, _NODES // 2]])
         solids = [(points - origin, faces, color) for points, faces, color in (*self._rocks(x, y), *self._objects())]
-        grid = {"east": east - x, "north": north - y, "heights": _base64(heights - origin[2], "<f4")}
-        return {"origin": origin.tolist(), **grid, "solids": _merged_mesh(solids)}
+        grid = {"east": east - x, "north": north - y, "heights": packed(heights - origin[2], "<f4")}
+        return {"origin": origin.tolist(), **grid, "solids": merged_mesh(solids)}
 
     def relief(self, level: int, column: int, row: int) -> bytes:
         """A shaded-relief map tile with pixels of 2^level metres, lit from the Sun's bearing at a fixed elevation."""
@@ -119,7 +116,7 @@ class Landscape:
     def _objects(self) -> list[tuple[Floats, Array, Any]]:
         solids = []
         for placed in list(self._ground.objects):
-            meshes = [simplified(*placed.mesh, _MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
+            meshes = [simplified(*placed.mesh, MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
             solids += [(points[:, :3], faces, placed.color or self._colors.rock) for points, faces in meshes]
         return solids
 
@@ -143,7 +140,7 @@ def chart_mesh(chart: Chart) -> dict[str, Any]:
     number = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
     quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1).reshape(-1, 4)
     faces = np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
-    mesh = _merged_mesh([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
+    mesh = merged_mesh([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
     return {"origin": [*chart.hazards.origin, chart.lowest], "mesh": mesh, "area": area, "loops": chart.loops}
 
 
@@ -152,22 +149,3 @@ def tile_grid(level: int, column: int, row: int, margin: int) -> tuple[float, Fl
     cell = 2.0**level
     x, y = ((index * TILE + np.arange(-margin, TILE + margin) + 0.5) * cell for index in (column, row))
     return cell, x, y, (x[0], y[0], x[-1], y[-1])
-
-
-def _merged_mesh(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
-    """Merge (points, faces, colour) meshes into one, with its arrays in base64."""
-    starts = np.cumsum([0] + [len(points) for points, _, _ in parts])
-    nothing = [np.zeros((0, 3))]
-    return {
-        "points": _base64(np.vstack(nothing + [points for points, _, _ in parts]), "<f4"),
-        "faces": _base64(
-            np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)]), "<u4"
-        ),
-        "colors": _base64(
-            np.vstack(nothing + [np.broadcast_to(color, points.shape) for points, _, color in parts]), "<f4"
-        ),
-    }
-
-
-def _base64(array: Array, kind: str) -> str:
-    return base64.b64encode(array.astype(kind).tobytes()).decode()

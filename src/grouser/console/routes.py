@@ -3,7 +3,7 @@
 import contextlib
 import importlib.util
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,11 @@ _FARTHEST = 1e8  # m
 
 
 def make_app(controller: ConsoleController) -> Starlette:
-    landscape = controller.landscape
+    landscape, entities = controller.landscape, controller.entities
+
+    def rover(request: Request) -> Response:
+        name = _one_of(request, "name", entities.rovers) if "name" in request.query_params else None
+        return _json(entities.rover_meshes(name or next(iter(entities.rovers))))
 
     def surroundings(request: Request) -> Response:
         return _json(landscape.surroundings(_number(request, "x", _FARTHEST), _number(request, "y", _FARTHEST)))
@@ -56,7 +60,8 @@ def make_app(controller: ConsoleController) -> Starlette:
     routes = [
         WebSocketRoute("/socket", Viewers(controller).serve),
         *(Route(address, _file_endpoint(file)) for address, file in files.items()),
-        Route("/rover", lambda _: _json(landscape.rover_meshes())),
+        Route("/rover", rover),
+        Route("/shapes", lambda request: _json(entities.object_shapes(round(_number(request, "first", 1e9))))),
         Route("/surroundings", surroundings),
         Route("/tile", tile),
         Route("/runs", _history_endpoint(lambda history, _: _json(history.runs(_LISTED_RUNS)))),
@@ -117,7 +122,7 @@ def _json(value: Any) -> Response:
     return Response(json.dumps(jsonable(value)), media_type="application/json")
 
 
-def _one_of(request: Request, key: str, known: dict[str, Any]) -> str:
+def _one_of(request: Request, key: str, known: Mapping[str, Any]) -> str:
     if (name := request.query_params.get(key, "")) not in known:
         raise InputError(unknown_name(key, name, known))
     return name

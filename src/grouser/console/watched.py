@@ -12,7 +12,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover
+from grouser.console.descriptions import describe_rover, describe_streams
+from grouser.console.entities import Entities
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
@@ -20,9 +21,11 @@ from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
 from grouser.links.watcher import ServerStatus, Watcher, watch
 from grouser.operations.previews import as_jpeg
+from grouser.operations.readouts import read_devices
 from grouser.rovers.kinds import rover_radius
 from grouser.simulation.assembly import load_kinds, make_ground
 from grouser.simulation.scenario import load_scenario
+from grouser.simulation.scene_poses import RoverPose, ScenePoses
 
 _CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
 
@@ -32,13 +35,17 @@ class WatchedController(ConsoleController):
         super().__init__()
         self._name, self._watcher, rover = name, watcher, watcher.rover
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
-        self.landscape = Landscape(make_ground(scenario, load_kinds(scenario)), rover, rover.sun)
+        kinds, scene = load_kinds(scenario), watcher.status(known_shapes=0).scene
+        ground = make_ground(scenario, kinds)
+        self.landscape = Landscape(ground, scene["clearings"] if scene else ground.obstacles.clearings, rover)
+        rovers = {name: kind.description for name, kind in zip(scenario.fleet, kinds, strict=True)}
+        self.entities = Entities(rovers, self.landscape, self.topics)
         self.commands = {"let_go": lambda **_: None}
         self._buffer = TelemetryBuffer(0.15 * rover_radius(rover.description))
         self._pilot: dict[str, Any] | None = None  # its newest status
         self._picture_times: dict[str, float] = {}
         self._last_call = self._frames = 0
-        setup = {"name": scenario.name, "kind": "watched", "piloted": False}
+        setup = {"name": scenario.name, "kind": "watched", "piloted": False, **self.entities.describe()}
         self.topics.publish("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
         self.update(math.inf)
 
@@ -50,8 +57,10 @@ class WatchedController(ConsoleController):
 
     def update(self, deadline: float) -> None:
         try:
-            status = self._watcher.status()
+            status = self._watcher.status(self.entities.known_shapes)
             self._publish_reports()
+            if self._frames % SLOW_UPDATE_INTERVAL == 0:
+                self._publish_streams(status)
         except RunEnded:
             self.end("The served simulator has finished its run.")
             return
@@ -97,9 +106,15 @@ class WatchedController(ConsoleController):
         goal = pilot.get("goal") or self._watcher.rover.mission.goal
         now = {"time": status.time, "mode": pilot.get("mode"), "goal": goal, "picture_times": self._picture_times}
         self.topics.publish("now", now | {"rover": rover})
+        if scene := status.scene:
+            rovers = {name: RoverPose(*pose) for name, pose in scene["rovers"].items()}
+            self.entities.publish(ScenePoses(rovers, scene["objects"]), scene["shapes"])
         self._buffer.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
         if self._frames % SLOW_UPDATE_INTERVAL == 0:
             self._buffer.publish_to(self.topics)
-            streams = {name: asdict(stream) for name, stream in status.streams.items()}
-            served = {"name": self._name, "lockstep": status.lockstep, "lag": status.lag, "clients": status.clients}
-            self.topics.publish("streams", served | {"streams": streams})
+
+    def _publish_streams(self, status: ServerStatus) -> None:
+        rover, rates = self._watcher.rover, {name: asdict(stream) for name, stream in status.streams.items()}
+        served = {"name": self._name, "lockstep": status.lockstep, "lag": status.lag, "clients": status.clients}
+        streams = describe_streams(rover, rates, read_devices(rover))
+        self.topics.publish("streams", {"served": served, "streams": streams})

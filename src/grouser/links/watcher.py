@@ -27,6 +27,8 @@ class ServerStatus:
     velocity: Floats  # true, in the world
     joints: dict[str, float]  # true positions
     run_dir: str | None
+    #: If it was asked for: the other `rovers`' poses, those of the `objects`, their new `shapes`, and the `clearings`.
+    scene: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class Watcher:
         #: Its sensors can be read. A read waits until somebody else has moved time.
         self.rover = Rover(backend)
 
-    def status(self) -> ServerStatus:
-        fields = decode(self._connection.request("status"))
+    def status(self, known_shapes: int | None = None) -> ServerStatus:
+        """To get its `scene` too, say how many of the objects' shapes have come already."""
+        fields = decode(self._connection.request("status", known_shapes=known_shapes))
         fields["streams"] = {name: StreamStatus(*row) for name, row in fields["streams"].items()}
         return ServerStatus(**fields)
 

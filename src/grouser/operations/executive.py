@@ -1,13 +1,16 @@
 """The onboard executive: the rover's end of the radio link. It executes commands and samples telemetry."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grouser.interface.guidance import Order, PilotMode
 from grouser.operations.commands import Agenda, Hold, Pick, Telecommand
+from grouser.operations.readouts import Readout, read_devices
 from grouser.operations.view import Telemetry
 from grouser.simulation.kind import Drive
+from grouser.simulation.scene_poses import PoseSampler
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
 
@@ -33,7 +36,11 @@ class ExecutiveState:
 class OnboardExecutive:
     def __init__(self, simulation: Simulation, piloted: bool) -> None:
         self._simulation, self._piloted, self._kind = simulation, piloted, simulation.scene.first.kind
-        self.state = ExecutiveState()
+        self.state, self.poses = ExecutiveState(), PoseSampler(simulation.scene)
+        #: How many times a second the devices are read for the telemetry.
+        self.readout_rate = 0.0
+        self._readouts: dict[str, Readout] = {}
+        self._read_at = -math.inf
 
     def start(self, mode: PilotMode) -> None:
         self._order(Order(mode=mode))
@@ -99,7 +106,17 @@ class OnboardExecutive:
             agenda=tuple(task.name for task in state.agenda),
             done=state.done,
             status=simulation.desk.status,
+            readouts=self._current_readouts(),
+            scene=self.poses.sample(simulation.scene.first.name),
         )
+
+    def _current_readouts(self) -> dict[str, Readout]:
+        now = self._simulation.time
+        if not self.readout_rate:
+            return {}
+        if not self._read_at <= now < self._read_at + 1 / self.readout_rate:
+            self._readouts, self._read_at = read_devices(self._simulation.rover), now
+        return self._readouts
 
     def _order(self, order: Order) -> None:
         if self._piloted:

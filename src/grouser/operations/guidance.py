@@ -105,6 +105,11 @@ class Guidance:
         self.session.previews.watch(cameras, rate)
         self.session.exchange()
 
+    @checked
+    def watch_devices(self, rate: Annotated[float, Field(ge=0, le=1000)] = 4.0) -> None:
+        """Have every device but the cameras read `rate` times a second, into `view.telemetry.readouts`. 0 ends it."""
+        self.session.executive.readout_rate = rate
+
     def similar_cases(self, most: int = 3) -> list[Row]:
         """The past decisions that are most like the waiting request, with how each ended."""
         if not (request := self.view.request):

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from grouser.dynamics.protocol import WheelTruth
 from grouser.interface.guidance import Chart, PilotMode, Plan, Request, Resolution, Route, Status
+from grouser.operations.readouts import Readout
 from grouser.simulation.kind import Drive
+from grouser.simulation.scene_poses import ScenePoses
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +35,13 @@ class Telemetry:
     agenda: tuple[str, ...]  # the tasks of a schedule that are left
     done: tuple[str, ...]  # the tasks that are done
     status: Status | None  # the pilot's own status report
+    readouts: dict[str, Readout] = field(default_factory=dict)  # by device, once `watch_devices` has asked for them
+    scene: ScenePoses = field(default_factory=ScenePoses)  # the other rovers and the objects
 
     @property
     def size(self) -> int:
-        """The size on the link in bytes, at four bytes a number."""
-        return 4 * (40 + len(self.joints) + 4 * len(self.wheels))
+        """The size on the link in bytes, at four bytes a number and twelve a readout's field. `scene` is free."""
+        return 4 * (40 + len(self.joints) + 4 * len(self.wheels) + 3 * sum(map(len, self.readouts.values())))
 
 
 class JpegImage(NamedTuple):

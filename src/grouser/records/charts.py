@@ -37,7 +37,7 @@ class Footprint(NamedTuple):
     """An object seen from above, where it ended."""
 
     name: str
-    index: int  # among the ground's objects
+    owner: int  # its index among the ground's objects
     start: Sequence[float] | None  # None if it was added during the run
     end: Sequence[float]
 
@@ -93,15 +93,15 @@ def _ground_map(points: Sequence[ArrayLike], ground: Ground, objects: Sequence[F
     axes = figure.add_subplot()
     label_map(axes, ground.north_deg)
     proxies = [index for index, one in enumerate(ground.objects) if one.kind == "proxy"]
-    shade_ground(axes, ground, area, hidden=[*proxies, *(one.index for one in objects)])
+    shade_ground(axes, ground, area, hidden=[*proxies, *(one.owner for one in objects)])
     _draw_objects(axes, ground, objects)
     return figure, axes
 
 
 def _draw_objects(axes: Axes, ground: Ground, objects: Sequence[Footprint]) -> None:
     outlines = []
-    for name, index, start, end in objects:
-        pieces = ground.obstacles.placed[slice(*ground.objects.spans[index])]
+    for name, owner, start, end in objects:
+        pieces = ground.obstacles.placed[slice(*ground.objects.spans[owner])]
         plans = obstacle_points(ground.obstacles, pieces)[:, :, :2]
         outlines += [plan[ConvexHull(plan, qhull_options="QJ").vertices] for plan in plans]
         if start and math.dist(start[:2], end[:2]) > _MOVED:

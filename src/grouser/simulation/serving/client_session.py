@@ -59,7 +59,7 @@ class Host(Protocol):
 
     def has_reached(self, time: float) -> bool: ...
 
-    def status(self, rover: ServedRover) -> dict[str, Any]: ...
+    def status(self, rover: ServedRover, known_shapes: int | None) -> dict[str, Any]: ...
 
 
 class ClientSession:
@@ -186,7 +186,7 @@ class ClientSession:
             case {"do": "confirm"}:
                 return None
             case {"do": "status"} if watching:
-                return encode(server.status(self.rover))
+                return encode(server.status(self.rover, request.get("known_shapes")))
             case {"do": "calls", "after": after} if watching:
                 return self.rover.traffic.calls(after)
             case {"do": "scenario"} if watching:

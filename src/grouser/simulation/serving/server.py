@@ -11,6 +11,7 @@ from grouser.interface.backend import RunEnded
 from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
+from grouser.simulation.scene_poses import PoseSampler
 from grouser.simulation.serving.client_session import ClientSession
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.pacing import Pacer
@@ -65,6 +66,7 @@ class Server:
         on_skip = None if lockstep else self._report_skips
         self.rovers = {name: ServedRover(entity, on_skip) for name, entity in run.scene.rovers.items()}
         self._feeds = [rover.feeds for rover in self.rovers.values()]
+        self._poses = PoseSampler(run.scene)
         self.bridge: Bridge | None = None
         self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
@@ -213,8 +215,8 @@ class Server:
         if self._once and session.drives and not any(other.drives for other in self._sessions):
             raise RunEnded
 
-    def status(self, rover: ServedRover) -> dict[str, Any]:
-        """The fields of a watcher's `Status`."""
+    def status(self, rover: ServedRover, known_shapes: int | None = None) -> dict[str, Any]:
+        """The fields of a watcher's `ServerStatus`."""
         truth, folder = rover.entity.truth, self._run.folder
         return {
             "time": self.physics.time,
@@ -226,4 +228,13 @@ class Server:
             "velocity": truth.velocity,
             "joints": truth.joints,
             "run_dir": str(folder.path) if folder else None,
+        } | ({} if known_shapes is None else {"scene": self._scene_status(rover.entity.name, known_shapes)})
+
+    def _scene_status(self, viewer: str, known_shapes: int) -> dict[str, Any]:
+        poses = self._poses.sample(viewer)
+        return {
+            "rovers": {name: list(pose) for name, pose in poses.rovers.items()},
+            "objects": poses.objects,
+            "shapes": self._poses.shapes(known_shapes),
+            "clearings": None if known_shapes else self._run.scene.ground.obstacles.clearings,
         }

@@ -23,6 +23,7 @@ from grouser.support.files import atomic_paths, csv_encoding, escape_formula
 
 _Z = 1.959964  # the normal distribution's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
+_FIRST_COLUMNS: tuple[str, ...] = ("sim_time", "real_time_factor")
 _MAX_FAULTS = 10
 _MAX_NOTES = 100  # kinds of them
 _NUMBER = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
@@ -167,7 +168,7 @@ def _named_rovers(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def _columns(summary: dict[str, Any]) -> dict[str, Any]:
     """The run's own keys, and then those of each rover and object under dotted names."""
     entities = {"rovers": _named_rovers(summary), "objects": summary.get("objects", {})}
-    columns = {key: summary[key] for key in ("sim_time", "real_time_factor") if key in summary}  # they come first
+    columns = {key: summary[key] for key in _FIRST_COLUMNS if key in summary}
     columns.update(_flat({key: value for key, value in summary.items() if key not in entities}))
     for group, members in entities.items():
         for name, results in members.items():

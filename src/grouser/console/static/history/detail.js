@@ -3,15 +3,18 @@
 import { figures, h } from "/dom.js";
 import { clock, degrees, energy, fixed, measurement, metres, percent, place, tone, words } from "/format.js";
 
-const RESULTS = [
-  ["Time", "sim_time", clock],
+const position = (point) => `${place(point)} m`;
+const TIME = ["Time", "sim_time", clock];
+const ROVER_RESULTS = [
   ["Distance", "distance", metres],
   ["Energy", "energy", energy],
   ["Mean slip", "mean_slip", percent],
   ["Mean sinkage", "mean_sinkage", (depth) => `${fixed(1000 * depth, 1)} mm`],
   ["Collisions", "collisions", fixed],
   ["Position error", "position_error", (gap) => `${fixed(gap, 2)} m`],
+  ["Ended at", "final_position", position],
 ];
+const RESULTS = [TIME, ...ROVER_RESULTS];
 
 export const outcomeChip = (outcome) =>
   h("span.chip", { "data-tone": tone(outcome) }, words(outcome ?? "outcome unknown"));
@@ -100,6 +103,43 @@ function eventList({ events, event_count }) {
   return [cut, events.length ? h("ol.log", {}, events.map(entry)) : h("p.dim", {}, "None.")];
 }
 
+/** Each rover's name and results. A summary from the first release is that of its one rover. */
+const roversOf = ({ summary }) => Object.entries(summary.rovers ?? { rover: summary });
+
+function table(id, header, rows) {
+  const line = (tag) => (cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell) => h(tag, {}, cell)),
+    );
+  return rows.length > 0 && h("table", { id }, line("th")(header), rows.map(line("td")));
+}
+
+function roverTable(rovers) {
+  const shown = ROVER_RESULTS.filter(([, key]) => rovers.some(([, results]) => results[key] != null));
+  const row = ([name, results]) => [
+    name,
+    outcomeChip(results.outcome),
+    ...shown.map(([, key, format]) => (results[key] == null ? "–" : format(results[key]))),
+  ];
+  return table("rovers", ["Rover", "Outcome", ...shown.map(([label]) => label)], rovers.map(row));
+}
+
+function results(run) {
+  const { reason, objects = {} } = run.summary;
+  const rovers = roversOf(run);
+  const shown = (rovers.length > 1 ? [TIME] : RESULTS).filter(([, key]) => run[key] != null);
+  const ends = Object.entries(objects).map(([name, one]) => [name, position(one.final_position)]);
+  return [
+    figures(shown.map(([label, key, format]) => [label, format(run[key])])),
+    reason && h("p.dim", {}, reason),
+    rovers.length > 1 && [roverTable(rovers), h("a", { href: `/export.csv?table=rovers&id=${run.id}` }, "CSV")],
+    ends.length > 0 &&
+      h("details", {}, h("summary", {}, `Objects: ${ends.length}`), table("objects", ["Object", "Ended at"], ends)),
+  ];
+}
+
 export function story(run) {
   const { id, name, rover, planet, seed, driver, outcome, run_dir, decisions } = run;
   const section = (table, content) =>
@@ -112,7 +152,7 @@ export function story(run) {
   return [
     h("div.row", {}, h("h2", {}, `Run ${id}: ${name}`), outcomeChip(outcome)),
     h("p.dim", {}, [started(run), driver, rover, words(planet), `seed ${seed}`].join(" · ")),
-    figures(RESULTS.filter(([, key]) => run[key] != null).map(([label, key, format]) => [label, format(run[key])])),
+    results(run),
     h("div.columns", {}, section("decisions", decisionList(decisions)), section("events", eventList(run))),
     h("small", {}, `Its files are in ${run_dir}. To repeat it: `, h("code", {}, `grouser runs replay ${id}`)),
   ];
@@ -128,11 +168,21 @@ export function comparison({ runs, differences }) {
     );
   const change = (value, first) =>
     first > 0 && value !== first && h("small", {}, ` ${value > first ? "+" : ""}${percent(value / first - 1)}`);
-  const result = ([label, key, format]) =>
-    row(
-      label,
-      runs.map((run) => (run[key] == null ? "–" : [format(run[key]), change(run[key], runs[0][key])])),
-    );
+  const result =
+    (columns) =>
+    ([label, key, format]) =>
+      columns.some((one) => one?.[key] != null) &&
+      row(
+        label,
+        columns.map((one) => (one?.[key] == null ? "–" : [format(one[key]), change(one[key], columns[0]?.[key])])),
+      );
+  const title = (text) => h("tr", {}, h("th", { colspan: runs.length + 1 }, text));
+  const fleets = runs.map((run) => new Map(roversOf(run)));
+  const byRover = fleets.some((fleet) => fleet.size > 1);
+  const roverRows = (name) => {
+    const columns = fleets.map((fleet) => fleet.get(name));
+    return [title(name), [["Outcome", "outcome", outcomeChip], ...ROVER_RESULTS].map(result(columns))];
+  };
   const keys = Object.entries(differences).map(([key, values]) =>
     row(
       key,
@@ -158,16 +208,13 @@ export function comparison({ runs, differences }) {
         "Outcome",
         runs.map(({ outcome }) => outcomeChip(outcome)),
       ),
-      RESULTS.map(result),
+      (byRover ? [TIME] : RESULTS).map(result(runs.map(({ summary }) => summary))),
       row(
         "Decisions",
         runs.map(({ decisions }) => String(decisions)),
       ),
-      h(
-        "tr",
-        {},
-        h("th", { colspan: runs.length + 1 }, keys.length ? "Scenario keys that differ" : "The scenarios are the same"),
-      ),
+      byRover && [...new Set(fleets.flatMap((fleet) => [...fleet.keys()]))].map(roverRows),
+      title(keys.length ? "Scenario keys that differ" : "The scenarios are the same"),
       keys,
     ),
   ];

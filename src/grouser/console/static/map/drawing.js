@@ -2,10 +2,13 @@
 
 import { color } from "/dom.js";
 import { latest } from "/feed.js";
+import { footprint } from "/objects.js";
 import { lines, places, track } from "/routes.js";
 
 const INK = Object.fromEntries(["warn", "bad", "ghost", "text", "sans"].map((name) => [name, color(name)]));
 const CASING = "rgba(8, 10, 14, 0.7)";
+const [ROVER_INK, OBJECT_INK] = ["#7dd3c0", "#ecdfc2"];
+const MOST_LABELS = 20; // of objects; more would hide the map
 
 function stroke(context, ink, width, dashes = []) {
   context.setLineDash(dashes);
@@ -93,10 +96,10 @@ export function drawPlaces(context, view) {
 }
 
 /** An arrow as large as the rover, but never too small to find. */
-function arrow(context, view, position, heading) {
+function arrow(context, view, { position, heading }, { radius, has_wheels }) {
   const [x, y] = view.toScreen(position);
-  const size = Math.max(latest.setup.rover.radius * view.scale, 9);
-  const corners = latest.setup.rover.wheels.length
+  const size = Math.max(radius * view.scale, 9);
+  const corners = has_wheels
     ? [
         [0, 1],
         [2.45, 1],
@@ -112,14 +115,45 @@ function arrow(context, view, position, heading) {
   context.closePath();
 }
 
+/** A loose rock has no name, and is grey. */
+export function drawObjects(context, view) {
+  for (const body of latest.bodies) {
+    for (const outline of footprint(body).outlines) {
+      trace(context, view, outline);
+      context.closePath();
+      context.fillStyle = body.shape.name ? "rgba(214, 196, 160, 0.7)" : "rgb(170, 170, 170)";
+      context.fill();
+      stroke(context, body.shape.name ? OBJECT_INK : CASING, 1);
+    }
+  }
+  const named = latest.bodies
+    .filter(({ shape }) => shape.name)
+    .map((body) => [body.shape.name, view.toScreen(footprint(body).middle)])
+    .filter(([, [x, y]]) => x > 0 && x < view.width && y > 0 && y < view.height);
+  if (named.length <= MOST_LABELS) for (const [name, [x, y]] of named) label(context, name, [x, y + 18], OBJECT_INK);
+}
+
+export function drawOtherRovers(context, view) {
+  for (const rover of latest.others ?? []) {
+    const model = latest.setup.others.find(({ name }) => name === rover.name);
+    const [x, y] = view.toScreen(rover.position);
+    arrow(context, view, rover, model);
+    stroke(context, CASING, 4);
+    context.fillStyle = ROVER_INK;
+    context.fill();
+    label(context, rover.name, [x, y - Math.max(0.8 * model.radius * view.scale, 9) - 4], ROVER_INK);
+  }
+}
+
 export function drawRover(context, view) {
   const { rover, ghost } = latest.now;
-  arrow(context, view, rover.position, rover.heading);
+  const own = { radius: latest.setup.rover.radius, has_wheels: latest.setup.rover.wheels.length > 0 };
+  arrow(context, view, rover, own);
   stroke(context, CASING, 4);
   context.fillStyle = "#fff";
   context.fill();
   if (!ghost) return;
-  arrow(context, view, ghost.position, ghost.heading);
+  arrow(context, view, ghost, own);
   stroke(context, INK.ghost, 2);
 }
 

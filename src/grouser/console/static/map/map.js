@@ -5,13 +5,15 @@ import { latest, on, options } from "/feed.js";
 import { place } from "/format.js";
 import "/hazards.js";
 import { addPoint, draftBar, setDraft } from "/map/draft.js";
-import { drawHazards, drawPlaces, drawRoutes, drawRover, drawScale } from "/map/drawing.js";
+import { drawHazards, drawObjects, drawOtherRovers, drawPlaces, drawRoutes, drawRover, drawScale } from "/map/drawing.js";
 import { Tiles } from "/map/tiles.js";
 import { ROUTE_TOPICS, gap, lines, places, roverPlace } from "/routes.js";
 
 const GRIP = 9; // pixels within which a point or a line is hit
 const PERIOD = 80; // ms between drawings, unless the mouse asks for more
 const SCALES = [1e-3, 200]; // pixels a metre
+const NEARBY = 40; // the rover's radii within which other rovers are kept in sight
+const PARTS = [drawObjects, drawRoutes, drawPlaces, drawOtherRovers, drawRover, drawScale];
 const LAYERS = [
   ["seen", "Seen", "The hazards that the pilot has found"],
   ["orbital", "Orbital", "Slopes and rocks beyond the rover's limits, from the terrain model"],
@@ -53,9 +55,11 @@ class View {
     if (this.framing === "rover") this.centre = roverPlace();
     if (this.framing !== "all" || latest.draft.length) return;
     const ghost = latest.now.ghost ? [latest.now.ghost.position] : [];
+    const others = (latest.others ?? []).map(({ position }) => position.slice(0, 2));
     const points = [
       roverPlace(),
       ...ghost,
+      ...others.filter((place) => gap(place, roverPlace()) < NEARBY * latest.setup.rover.radius),
       ...places().map((one) => one.position),
       ...lines().flatMap((one) => one.points),
     ];
@@ -133,7 +137,7 @@ export function startMap(panel, tools) {
     relief.draw(context, view);
     if (layer === "seen") drawHazards(context, view);
     else if (latest.setup.rover.wheels.length) orbital.draw(context, view);
-    for (const drawPart of [drawRoutes, drawPlaces, drawRover, drawScale]) drawPart(context, view);
+    for (const drawPart of PARTS) drawPart(context, view);
   }
 
   const layers = segmented("Hazards", LAYERS, (chosen) => (layers.show((layer = chosen)), redraw()));
@@ -153,6 +157,10 @@ export function startMap(panel, tools) {
   followMouse(canvas, view, redraw);
   fitCanvas(canvas, draw);
   for (const topic of [...ROUTE_TOPICS, "hazards"]) on(topic, redraw);
-  on("now", () => (stale = true));
+  for (const topic of ["now", "others", "bodies"]) on(topic, () => (stale = true));
+  on("ground", (revision) => {
+    relief.revision = orbital.revision = revision;
+    stale = true;
+  });
   setInterval(() => stale && redraw(), PERIOD);
 }

@@ -7,7 +7,10 @@ const MOST_LOADING = 3;
 
 export class Tiles {
   #pictures = new Map();
+  #revisions = new Map();
   #loading = 0;
+  /** Of the ground. A tile of an older one is fetched again, and is drawn until the new one has come. */
+  revision = 0;
 
   constructor(layer, onLoad) {
     Object.assign(this, { layer, onLoad });
@@ -46,12 +49,19 @@ export class Tiles {
 
   #fetch(level, column, row) {
     const key = `${level} ${column} ${row}`;
-    if (this.#pictures.has(key) || this.#loading >= MOST_LOADING) return;
+    const { layer, revision } = this;
+    if (this.#revisions.get(key) === revision || this.#loading >= MOST_LOADING) return;
     const picture = new Image();
     this.#loading++;
-    picture.onload = picture.onerror = () => (this.#loading--, this.onLoad());
-    picture.src = `/tile?${new URLSearchParams({ layer: this.layer, level, column, row })}`;
-    this.#pictures.set(key, picture);
-    if (this.#pictures.size > MOST_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
+    picture.onload = picture.onerror = () => {
+      this.#loading--;
+      if (this.#revisions.get(key) === revision) this.#pictures.set(key, picture);
+      this.onLoad();
+    };
+    picture.src = `/tile?${new URLSearchParams({ layer, level, column, row, revision })}`;
+    this.#revisions.set(key, revision);
+    if (this.#revisions.size <= MOST_KEPT) return;
+    const oldest = this.#revisions.keys().next().value;
+    for (const kept of [this.#revisions, this.#pictures]) kept.delete(oldest);
   }
 }

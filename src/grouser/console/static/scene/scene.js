@@ -7,6 +7,7 @@ import "/hazards.js";
 import { OrbitControls, THREE } from "/libraries/three.js";
 import { ROUTE_TOPICS } from "/routes.js";
 import { Chart } from "/scene/chart.js";
+import { Entities, approach } from "/scene/entities.js";
 import { Eyes } from "/scene/eyes.js";
 import { hud } from "/scene/hud.js";
 import { Markings } from "/scene/markings.js";
@@ -38,7 +39,10 @@ class Stage {
     [this.rover, this.ghost, this.guess] = [null, color("ghost"), color("warn")].map(
       (tint) => new RoverModel(links, tint),
     );
-    this.scene.add(this.terrain, this.markings, this.sky, this.chart, this.rover, this.ghost, this.guess);
+    this.entities = new Entities();
+    this.entities.loadRovers(() => (this.changed = true)).catch(() => {});
+    this.scene.add(this.terrain, this.markings, this.sky, this.chart, this.entities);
+    this.scene.add(this.rover, this.ghost, this.guess);
     this.eyes.renderer.setClearColor(this.sky.color);
     // The orbit is about the origin, and is added to the rover's place when the camera is set.
     this.orbit = new OrbitControls(this.camera.clone(), canvas);
@@ -69,7 +73,7 @@ class Stage {
     requestAnimationFrame((next) => this.frame(next));
     if (!this.terrain.ready || !(this.changed || this.marksChanged) || !this.eyes.isFree(this.turned)) return;
     if (this.marksChanged) this.markings.redraw();
-    this.changed = this.#poseRover(1 - Math.exp(((this.drawnAt ?? -Infinity) - time) / SMOOTHING));
+    this.changed = this.#poseModels(1 - Math.exp(((this.drawnAt ?? -Infinity) - time) / SMOOTHING));
     [this.marksChanged, this.turned, this.drawnAt] = [false, false, time];
     this.#poseGhosts();
     this.sky.position.copy(this.rover.position);
@@ -80,18 +84,10 @@ class Stage {
     this.eyes.draw(this.scene, this.camera, this.orbit.getDistance());
   }
 
-  /** Returns whether the model has still some way to go. */
-  #poseRover(share) {
-    const {
-      position,
-      orientation: [w, x, y, z],
-      joints,
-    } = latest.now.rover;
-    const place = new THREE.Vector3(...position);
-    this.rover.position.lerp(place, share);
-    this.rover.quaternion.slerp(new THREE.Quaternion(x, y, z, w), share);
-    this.rover.setJoints(joints);
-    return this.rover.position.distanceTo(place) > 1e-3;
+  /** Returns whether any model has still some way to go. */
+  #poseModels(share) {
+    this.rover.setJoints(latest.now.rover.joints);
+    return [approach(this.rover, latest.now.rover, share), this.entities.pose(share)].includes(true);
   }
 
   #poseGhosts() {
@@ -154,6 +150,12 @@ function follow(stage) {
     );
     redirected(goal, rover.done, rover.status?.waypoints);
   });
+  const othersMoved = onlyOnChange(() => (stage.changed = true));
+  on("others", (others) =>
+    othersMoved(others.map((one) => rounded([...one.position, ...one.orientation, ...Object.values(one.joints)]))),
+  );
+  on("bodies", () => (stage.changed = true));
+  on("ground", () => stage.terrain.refresh());
   for (const topic of [...ROUTE_TOPICS, "track", "hazards", "guess"]) on(topic, () => (stage.marksChanged = true));
 }
 

@@ -51,6 +51,8 @@ function locate(knots, value) {
 export class Terrain extends THREE.Group {
   #grid = null;
   #busy = false;
+  #stale = false;
+  #place = null;
 
   constructor(soilColor, radius, onChange) {
     super();
@@ -66,15 +68,25 @@ export class Terrain extends THREE.Group {
     return Boolean(this.#grid);
   }
 
+  /** Fetches it again, because a rock has come loose. */
+  refresh() {
+    this.#stale = true;
+    if (this.#place) this.follow(this.#place).catch(() => {});
+  }
+
   async follow([x, y]) {
-    if (this.#busy || (this.ready && Math.hypot(x - this.position.x, y - this.position.y) < RECENTRE * this.radius))
-      return;
-    this.#busy = true;
+    const near = this.ready && Math.hypot(x - this.position.x, y - this.position.y) < RECENTRE * this.radius;
+    this.#place = [x, y];
+    if (this.#busy || (near && !this.#stale)) return;
+    [this.#busy, this.#stale] = [true, false];
     try {
       this.#build(await fetchJson(`/surroundings?${new URLSearchParams({ x, y })}`));
       this.onChange();
     } finally {
-      setTimeout(() => (this.#busy = false), PAUSE);
+      setTimeout(() => {
+        this.#busy = false;
+        if (this.#stale) this.refresh();
+      }, PAUSE);
     }
   }
 

@@ -12,7 +12,7 @@ import { streamsPage } from "/tabs/streams.js";
 function pages({ kind, piloted }) {
   if (kind === "watched") return { Streams: streamsPage, Routes: routesPage };
   const planning = piloted ? { Routes: routesPage, Schedule: schedulePage } : {};
-  return { Drive: drivePage, ...planning, Tune: simulationPage, Log: logPage };
+  return { Drive: drivePage, ...planning, Tune: simulationPage, Streams: streamsPage, Log: logPage };
 }
 
 export function startTabs() {

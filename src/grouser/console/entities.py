@@ -1,0 +1,61 @@
+"""The rovers and the objects as the page draws them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from grouser.console.landscape import Landscape
+from grouser.console.meshes import merged_mesh, rover_meshes
+from grouser.console.topic_cache import TopicCache
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.kinds import rover_radius
+from grouser.simulation.scene_poses import ScenePoses
+
+_SHAPES_AT_ONCE = 100
+
+
+class Entities:
+    """`rovers` begins with the one that the console is about. The page fetches each object's shape once, by number."""
+
+    def __init__(self, rovers: Mapping[str, RoverDescription], landscape: Landscape, topics: TopicCache) -> None:
+        self.rovers, self._landscape, self._topics = rovers, landscape, topics
+        self._shapes: list[dict[str, Any]] = []
+        self._present: list[float] = []
+        self._loosened: list[int] = []
+        self._revision = 0
+
+    @property
+    def known_shapes(self) -> int:
+        return len(self._shapes)
+
+    def describe(self) -> dict[str, Any]:
+        """Their keys of the topic "setup"."""
+        return {
+            "others": [
+                {"name": name, "radius": rover_radius(rover), "has_wheels": bool(rover.wheels)}
+                for name, rover in list(self.rovers.items())[1:]
+            ]
+        }
+
+    def rover_meshes(self, name: str) -> list[dict[str, Any]]:
+        return rover_meshes(self.rovers[name])
+
+    def object_shapes(self, first: int) -> list[dict[str, Any]]:
+        rock = self._landscape.describe()["rock"]
+        return [
+            {key: shape[key] for key in ("name", "center", "pieces")}
+            | {"mesh": merged_mesh([(points, faces, shape["color"] or rock) for points, faces in shape["meshes"]])}
+            for shape in self._shapes[max(first, 0) :][:_SHAPES_AT_ONCE]
+        ]
+
+    def publish(self, poses: ScenePoses, new_shapes: Sequence[dict[str, Any]]) -> None:
+        """The topic "objects" is the float64 rows of the poses. "ground" counts the changes to the seeded rocks."""
+        self._shapes += new_shapes
+        rows = poses.objects[poses.objects[:, 0] < len(self._shapes)]
+        self._topics.publish("others", [{"name": name, **pose._asdict()} for name, pose in poses.rovers.items()])
+        self._topics.publish("objects", rows.round(4).astype("<f8").tobytes())
+        if (present := rows[:, 0].tolist()) != self._present:
+            self._present, keys = present, (self._shapes[int(number)]["rock_key"] for number in present)
+            if (loosened := [key for key in keys if key is not None]) != self._loosened:
+                self._loosened, self._revision = loosened, self._revision + 1
+                self._landscape.hide_rocks(loosened)
+                self._topics.publish("ground", self._revision)

@@ -1,0 +1,82 @@
+"""Where a scene's rovers and objects are, and what the objects look like, for an operator or a watcher."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grouser.render.meshes import hull, simplified
+from grouser.simulation.scene import Scene
+from grouser.support.arrays import Floats
+from grouser.world.ground import Ground
+from grouser.world.terrain.obstacles import PlacedObject
+
+_MAX_FACES = 20_000  # of one object
+_SHAPES_AT_ONCE = 40
+
+
+class RoverPose(NamedTuple):
+    position: list[float]
+    orientation: list[float]  # the quaternion (w, x, y, z) of R_WB
+    heading: float
+    joints: dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class ScenePoses:
+    rovers: dict[str, RoverPose] = field(default_factory=dict)
+    #: A row for each object that is present: the number of its shape, its position and its quaternion.
+    objects: Floats = field(default_factory=lambda: np.zeros((0, 8)))
+
+
+def terrain_objects(ground: Ground) -> list[PlacedObject]:
+    """Those of `[[terrain.place]]`, which come first among the ground's objects and never move."""
+    return list(ground.objects)[: sum(place.kind in ("rock", "box", "mesh") for place in ground.settings.place)]
+
+
+class PoseSampler:
+    """Shapes are numbered as they are first met. A number keeps its meaning when a saved state is restored."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._first = scene, len(terrain_objects(scene.ground))
+        self._numbers: dict[PlacedObject, int] = {}
+        self._newest: PlacedObject | None = None
+        self._indices, self._shapes, self._rows = np.zeros(0, int), np.zeros(0), np.zeros((0, 8))
+
+    def sample(self, viewer: str) -> ScenePoses:
+        """Every rover but `viewer`, and every object that is not a part of the terrain."""
+        truths = {name: rover.truth for name, rover in self._scene.rovers.items() if name != viewer}
+        rovers = {
+            name: RoverPose(truth.position.tolist(), truth.orientation.tolist(), truth.heading, truth.joints)
+            for name, truth in truths.items()
+        }
+        return ScenePoses(rovers, self._object_rows())
+
+    def _object_rows(self) -> Floats:
+        """While nothing moves, all samples share one array."""
+        objects = self._scene.ground.objects
+        if (newest := objects[-1] if len(objects) else None) is not self._newest:
+            shown = {index: one for index, one in enumerate(objects) if index >= self._first and one.kind != "proxy"}
+            self._newest, self._indices = newest, np.array(list(shown), int)
+            self._shapes = np.array([self._numbers.setdefault(one, len(self._numbers)) for one in shown.values()])
+        rows = np.column_stack([self._shapes, objects.poses[self._indices]])
+        if not np.array_equal(rows := rows[np.isfinite(rows[:, 1])], self._rows):
+            self._rows = rows
+        return self._rows
+
+    def shapes(self, first: int) -> list[dict[str, Any]]:
+        """Some of the shapes from that number on. Points are measured from a shape's `center`, in its own frame."""
+        return [_shape(placed) for placed in list(self._numbers)[first : first + _SHAPES_AT_ONCE]]
+
+
+def _shape(placed: PlacedObject) -> dict[str, Any]:
+    center, is_rock = np.vstack(placed.pieces).mean(axis=0), placed.kind == "loose rock"
+    meshes = [simplified(*placed.mesh, _MAX_FACES)] if placed.mesh else [(one, hull(one)[0]) for one in placed.pieces]
+    return {
+        "name": "" if is_rock else placed.name,
+        "color": placed.color,
+        "rock_key": int(placed.fields["key"]) if is_rock else None,  # of the seeded rock that it was
+        "center": center,
+        "pieces": [points - center for points in placed.pieces],
+        "meshes": [(points - center, faces) for points, faces in meshes],
+    }
