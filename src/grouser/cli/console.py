@@ -55,8 +55,10 @@ def _guide(
     from grouser.simulation.scenario import load_scenario
 
     loaded = load_scenario(scenario, overrides)
-    if loaded.drive.controller:
-        print_note("drive.controller is not run here. To watch it drive, use grouser serve and grouser console --name")
+    for member in loaded.fleet.values():
+        if member.drive.controller:
+            hint = "To watch it drive, use grouser serve and grouser console --name"
+            print_note(f"{member.drive_key}.controller is not run here. {hint}")
     print("Setting up the rover.", file=sys.stderr)
     guidance = Guidance(loaded, mode="supervised" if loaded.drive.mode == "autonomous" else "manual", out=out)
     with contextlib.suppress(KeyboardInterrupt), guidance:

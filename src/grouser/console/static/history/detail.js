@@ -106,14 +106,22 @@ function eventList({ events, event_count }) {
 /** Each rover's name and results. A summary from the first release is that of its one rover. */
 const roversOf = ({ summary }) => Object.entries(summary.rovers ?? { rover: summary });
 
-function table(id, header, rows) {
+const section = ({ id }, name, content) =>
+  h(
+    "section",
+    { id: name },
+    h("div.row", {}, h("h3.spacer", {}, name), h("a", { href: `/export.csv?table=${name}&id=${id}` }, "CSV")),
+    content,
+  );
+
+function table(header, rows) {
   const line = (tag) => (cells) =>
     h(
       "tr",
       {},
       cells.map((cell) => h(tag, {}, cell)),
     );
-  return rows.length > 0 && h("table", { id }, line("th")(header), rows.map(line("td")));
+  return h("table", {}, line("th")(header), rows.map(line("td")));
 }
 
 function roverTable(rovers) {
@@ -123,10 +131,10 @@ function roverTable(rovers) {
     outcomeChip(results.outcome),
     ...shown.map(([, key, format]) => (results[key] == null ? "–" : format(results[key]))),
   ];
-  return table("rovers", ["Rover", "Outcome", ...shown.map(([label]) => label)], rovers.map(row));
+  return table(["Rover", "Outcome", ...shown.map(([label]) => label)], rovers.map(row));
 }
 
-function results(run) {
+function runResults(run) {
   const { reason, objects = {} } = run.summary;
   const rovers = roversOf(run);
   const shown = (rovers.length > 1 ? [TIME] : RESULTS).filter(([, key]) => run[key] != null);
@@ -134,26 +142,19 @@ function results(run) {
   return [
     figures(shown.map(([label, key, format]) => [label, format(run[key])])),
     reason && h("p.dim", {}, reason),
-    rovers.length > 1 && [roverTable(rovers), h("a", { href: `/export.csv?table=rovers&id=${run.id}` }, "CSV")],
+    rovers.length > 1 && section(run, "rovers", roverTable(rovers)),
     ends.length > 0 &&
-      h("details", {}, h("summary", {}, `Objects: ${ends.length}`), table("objects", ["Object", "Ended at"], ends)),
+      h("details", {}, h("summary", {}, `Objects: ${ends.length}`), table(["Object", "Ended at"], ends)),
   ];
 }
 
 export function story(run) {
   const { id, name, rover, planet, seed, driver, outcome, run_dir, decisions } = run;
-  const section = (table, content) =>
-    h(
-      "section",
-      { id: table },
-      h("div.row", {}, h("h3.spacer", {}, table), h("a", { href: `/export.csv?table=${table}&id=${id}` }, "CSV")),
-      content,
-    );
   return [
     h("div.row", {}, h("h2", {}, `Run ${id}: ${name}`), outcomeChip(outcome)),
     h("p.dim", {}, [started(run), driver, rover, words(planet), `seed ${seed}`].join(" · ")),
-    results(run),
-    h("div.columns", {}, section("decisions", decisionList(decisions)), section("events", eventList(run))),
+    runResults(run),
+    h("div.columns", {}, section(run, "decisions", decisionList(decisions)), section(run, "events", eventList(run))),
     h("small", {}, `Its files are in ${run_dir}. To repeat it: `, h("code", {}, `grouser runs replay ${id}`)),
   ];
 }
