@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import as_matrix
-from grouser.render.labels import Label
 from grouser.rovers.description import RoverDescription
 from grouser.sensors.rays import RoverSolids, cast_at_ground, cast_at_rocks, cast_at_solids, rover_solids
 from grouser.support.arrays import Array, Floats, Records
@@ -107,6 +106,8 @@ class SceneView:
 
     def cast_rays(self, origins: ArrayLike, directions: ArrayLike, max_range: float) -> RayHits:
         """What each ray meets first. `origins` and `directions` are [ray, xyz] in the world, or one for all."""
+        from grouser.render.labels import Label
+
         starts, ways = _rays(origins, directions, max_range)
         ground, count = self._ground, len(ways)
         distances, labels, names = (

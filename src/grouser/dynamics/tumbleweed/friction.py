@@ -57,12 +57,12 @@ def contact_force(contact: Record) -> Vector:
         contact.thrust / contact.cos,
         vector(contact.normal),
         1.0,
-        _last_friction(contact, contact.f_out, contact.f_across),
+        _with_normal_force(contact, contact.f_out, contact.f_across),
     )
 
 
 @kernel(forceinline=True)
-def _last_friction(contact: Record, f_out: float, f_across: float) -> Vector:
+def _with_normal_force(contact: Record, f_out: float, f_across: float) -> Vector:
     """A friction force with the normal force that it brings."""
     return combine(f_out, _lateral(contact), f_across, vector(contact.across))
 
@@ -119,7 +119,7 @@ def _solve_friction(figures: Record, body: Record, contact: Record, substep: flo
         f_out, f_across = force * out, force * across
         contact.jammed = contact.thrust > 0.0 and _denominator(contact, out) < LEAST_DENOMINATOR * contact.cos
     more_out, more_across = f_out - contact.f_out, f_across - contact.f_across
-    push(figures, body, vector(contact.lever), scale(substep, _last_friction(contact, more_out, more_across)))
+    push(figures, body, vector(contact.lever), scale(substep, _with_normal_force(contact, more_out, more_across)))
     contact.f_out, contact.f_across = f_out, f_across
     return give_out * abs(more_out) + give_across * abs(more_across)
 
