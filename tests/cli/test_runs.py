@@ -62,5 +62,9 @@ def test_an_export_overwrites_nothing(grouser, summaries, tmp_path):
     grouser("export", "--out", tmp_path / "tables")
     (tmp_path / "tables/runs.csv").unlink()
     assert "exists" in grouser("export", "--out", tmp_path / "tables", status=2)
-    assert sorted(file.name for file in (tmp_path / "tables").iterdir()) == ["decisions.csv", "events.csv"]
+    assert sorted(file.name for file in (tmp_path / "tables").iterdir()) == [
+        "decisions.csv",
+        "events.csv",
+        "rovers.csv",
+    ]
     assert "did you mean 'decisions'" in grouser("export", "--table", "decision", status=2)

@@ -19,6 +19,7 @@ from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
 from grouser.links.connection import LinkError
+from grouser.links.pipe import PipeError
 from grouser.links.watcher import ServerStatus, Watcher, watch
 from grouser.operations.previews import as_jpeg
 from grouser.operations.readouts import read_devices
@@ -64,7 +65,7 @@ class WatchedController(ConsoleController):
         except RunEnded:
             self.end("The served simulator has finished its run.")
             return
-        except LinkError as error:
+        except (LinkError, PipeError) as error:
             if self.ended:  # the watcher was closed under its last update
                 return
             self.end(str(error))
@@ -87,7 +88,10 @@ class WatchedController(ConsoleController):
 
     def _publish_pictures(self) -> None:
         """A busy server makes a watcher wait for its frames, so they have a thread and a connection of their own."""
-        with contextlib.suppress(LinkError, RunEnded), watch(self._name, timeout=_CONNECT_TIMEOUT) as watcher:
+        with (
+            contextlib.suppress(LinkError, PipeError, RunEnded),
+            watch(self._name, timeout=_CONNECT_TIMEOUT) as watcher,
+        ):
             while not self.ended:
                 due = time.monotonic() + 1 / PICTURE_RATE
                 for name in self.cameras:

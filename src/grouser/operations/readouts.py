@@ -9,6 +9,7 @@ from grouser.interface.backend import RunEnded
 from grouser.interface.messages import Reading
 from grouser.interface.rover import Rover
 from grouser.links.connection import LinkError
+from grouser.links.pipe import PipeError
 from grouser.support.errors import GrouserError
 
 #: By field: a number, a text, a short list, or a long array's `shape`, `min` and `max`.
@@ -24,7 +25,7 @@ def read_devices(rover: Rover) -> dict[str, Readout]:
         if info.message != "Frame" and (newest := backend.call("newest", {"stream": stream})) >= 0:
             try:
                 readouts[info.device] = _readout(backend.read(stream, newest - 1, 1)[-1])
-            except (LinkError, RunEnded):
+            except (LinkError, PipeError, RunEnded):
                 raise
             except GrouserError as error:
                 readouts[info.device] = {"error": str(error)}

@@ -90,3 +90,20 @@ def test_a_worker_without_the_disk_gets_devices_models_and_every_controller(tmp_
     assert summary["outcome"] == "completed", summary
     assert summary["rovers"]["b"]["distance"] > 0.1
     assert "stone" in summary["objects"]
+
+
+def test_a_named_tumbleweed_has_its_own_chart(tmp_path):
+    study = """
+        [set]
+        duration = 1
+        terrain.source = "flat"
+        world.planet = "mars"
+        rovers.lead.position = [0, 20]
+        rovers.ball.model = "tumbleweed"
+        [grid]
+        rovers.ball.mass = [20, 30]
+        """
+    summary = run_sweep(write(tmp_path, {"study.toml": study}), tmp_path / "out", workers=1)
+    light, heavy = (float(row["rovers.ball.starting_wind"]) for row in rows_of(summary))
+    assert heavy / light == pytest.approx(1.5**0.5, rel=0.01)  # the drag must balance the weight
+    assert "The wind that starts ball" in Path(summary["report"]).read_text()

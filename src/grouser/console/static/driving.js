@@ -96,7 +96,7 @@ function moveJoints() {
 }
 
 on("setup", ({ rover }) => {
-  if (!rover.wheels.length) Object.assign(limits, { speed: 1, turnRate: 1 }); // without wheels, they are shares of the fullest lean
+  if (!rover.wheels.length) Object.assign(limits, { speed: 1, turnRate: 1 }); // shares of the fullest lean
   limits.speed ||= Math.min(0.5 * rover.top_speed, 0.5);
   limits.turnRate ||= Math.min((0.6 * limits.speed) / rover.radius, 0.8);
 });

@@ -124,7 +124,7 @@ class Study(Settings):
     @field_validator("require", mode="before")
     @classmethod
     def _flatten_require(cls, table: Any) -> Any:
-        return dict(_dotted(table, ("min", "max"))) if isinstance(table, Mapping) else table
+        return dict(_dotted(table, None)) if isinstance(table, Mapping) else table
 
     @field_validator("grid", mode="before")
     @classmethod
@@ -188,7 +188,7 @@ class Study(Settings):
         return math.prod(map(len, self.grid.values()))
 
 
-def _dotted(table: Mapping[str, Any], marks: tuple[str, ...], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _dotted(table: Mapping[str, Any], marks: tuple[str, ...] | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """TOML reads rover.mass as a table in a table. This joins them again, down to a table that has one of `marks`."""
     for key, value in table.items():
         if isinstance(value, Mapping) and value and not _is_marked(value, marks):
@@ -197,9 +197,10 @@ def _dotted(table: Mapping[str, Any], marks: tuple[str, ...], prefix: str = "") 
             yield f"{prefix}{key}", value
 
 
-def _is_marked(table: Mapping[str, Any], marks: tuple[str, ...]) -> bool:
-    """A key that holds a table is no mark: a rover may be named "max"."""
-    return any(fold_key(key) in marks and not isinstance(value, Mapping) for key, value in table.items())
+def _is_marked(table: Mapping[str, Any], marks: tuple[str, ...] | None) -> bool:
+    """With None, any key is a mark. One that holds a table never is, since a rover may be named "start" or "max"."""
+    keys = [fold_key(key) for key, value in table.items() if not isinstance(value, Mapping)]
+    return any(marks is None or key in marks for key in keys)
 
 
 def _span_values(key: str, table: Mapping[str, Any]) -> list[int | float]:

@@ -5,7 +5,15 @@ import { latest, on, options } from "/feed.js";
 import { place } from "/format.js";
 import "/hazards.js";
 import { addPoint, draftBar, setDraft } from "/map/draft.js";
-import { drawHazards, drawObjects, drawOtherRovers, drawPlaces, drawRoutes, drawRover, drawScale } from "/map/drawing.js";
+import {
+  drawHazards,
+  drawObjects,
+  drawOtherRovers,
+  drawPlaces,
+  drawRoutes,
+  drawRover,
+  drawScale,
+} from "/map/drawing.js";
 import { Tiles } from "/map/tiles.js";
 import { ROUTE_TOPICS, gap, lines, places, roverPlace } from "/routes.js";
 
