@@ -69,8 +69,10 @@ def test_a_ball_falls_freely_sinks_as_bekker_says_and_rolls_to_a_stop(scene):
     assert not sim.entities["ball"].velocity.any()
 
 
-def test_a_heavy_box_sinks_by_its_pressure_over_the_modulus(scene):
-    sim = scene(world={"planet": "earth"}, objects={"box": box(0.2, [5, 0], mass=40.0)})
+@pytest.mark.parametrize("roll_deg", [0, 15])
+def test_a_heavy_box_sinks_by_its_pressure_over_the_modulus(scene, roll_deg):
+    sim = scene(world={"planet": "earth"}, objects={"box": box(0.2, [5, 0], mass=40.0, roll_deg=roll_deg)})
+    sim.rover.sleep(2.0)
     assert 0.1 - sim.entities["box"].position[2] == pytest.approx(40 * 9.81 / 0.04 / (1400 / 0.2 + 820e3), rel=0.03)
 
 
@@ -278,3 +280,10 @@ def test_a_refused_command_changes_nothing(scene):
     sim.rover.sleep(1.0)
     assert list(sim.entities) == ["rover", "a", "b"] and len(sim.commands) == 1
     assert sim.entities["b"].position == pytest.approx([3, 0, 0.4], abs=2e-3)
+
+
+def test_a_light_box_is_not_squashed_by_a_heavy_one(scene):
+    objects = {"light": box(0.2, [3, 0], mass=0.05), "heavy": box(0.3, [3, 0], mass=200.0)}
+    sim = scene(world={"planet": "earth"}, objects=objects)
+    sim.rover.sleep(2.0)
+    assert [sim.entities[name].position[2] for name in objects] == pytest.approx([0.1, 0.35], abs=0.002)

@@ -29,6 +29,7 @@ from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.vectors import scale, store, vector
 
+_LIGHTEST_SHARE = 0.02  # of the heaviest in a group: the least mass that a body's contacts are made stiff for
 _CARRYING = 0.7  # the least upward part of a normal along which a rover carries an object
 
 
@@ -135,13 +136,17 @@ def _copy(source: Floats, target: Floats) -> None:
 def _fill_state(scene: SceneData, like: StepData, group: GroupModel, root: int) -> None:
     joint, bodies = group.body, scene.bodies
     coordinate = dof = geom = 0
+    heaviest = 0.0
+    for index in bodies.awake[: scene.control[0].awake_count]:
+        if bodies.members[len(scene.rovers) + index].root == root:
+            heaviest = max(heaviest, bodies.states[index].mass)
     for index in range(len(scene.rovers)):
         if bodies.members[index].root == root:
             own = load_tuple(scene.rovers[index], like).body
             _copy(own.qpos, joint.qpos[coordinate:])
             _copy(own.qvel, joint.qvel[dof:])
             _copy(own.qacc_warmstart, joint.qacc_warmstart[dof:])
-            bodies.members[index].geom = geom
+            bodies.members[index].geom, heaviest = geom, max(heaviest, group.body_subtreemass[1])
             coordinate, dof, geom = coordinate + len(own.qpos), dof + len(own.qvel), geom + len(own.geom_xpos) - 1
     slot = len(group.body_mass) - (len(joint.qvel) - dof) // 6
     for index in bodies.awake[: scene.control[0].awake_count]:
@@ -152,7 +157,10 @@ def _fill_state(scene: SceneData, like: StepData, group: GroupModel, root: int) 
             _copy(body.acceleration, joint.qacc_warmstart[dof:])
             _copy(body.inertia, group.body_inertia[slot])
             group.body_mass[slot] = group.body_subtreemass[slot] = body.mass
-            group.body_invweight0[slot, 0], group.body_invweight0[slot, 1] = 1.0 / body.mass, 3.0 / body.inertia.sum()
+            # MuJoCo makes a contact as stiff as its bodies are heavy, so a light one would be squashed by a heavy one.
+            lightness = body.mass / max(body.mass, _LIGHTEST_SHARE * heaviest)
+            group.body_invweight0[slot, 0] = lightness / body.mass
+            group.body_invweight0[slot, 1] = lightness * 3.0 / body.inertia.sum()
             for i in range(6):
                 joint.M[joint.M_rowadr[dof + i] + group.M_rownnz[dof + i] - 1] = (
                     body.mass if i < 3 else body.inertia[i - 3]

@@ -15,7 +15,7 @@ from grouser.world.terrain.obstacles import BOX, CYLINDER, MAX_VERTICES, SPHERE,
 
 _SKIN = 5e-4  # m. Solids in contact are then still apart, and a distance gives a cleaner normal than an overlap does.
 _PROBE_SPACING = 0.3  # m
-_FLAT = 0.02  # of its height: points that are so near the lowest are its base
+_FLAT = 0.999  # the cosine between two triangles' normals above which they are one face
 #: Bekker's resistance to rolling, over the load, is this times √(z / D) for a soil with n = 1.
 _ROLLING = 0.75
 DEEPEST = 0.25  # of its height: the most that an object sinks
@@ -109,34 +109,38 @@ def solid_properties(pieces: Sequence[Floats]) -> tuple[float, Floats, Floats]:
 
 
 def rest_in_soil(solid: RigidObject, up_B: Floats, soil: Record, gravity: float) -> tuple[float, float]:
-    """How deep an object sinks with that direction up, and the arm of its resistance to rolling.
+    """How deep an object sinks on the face that is nearest to down, and the arm of its resistance to rolling.
 
     By Bekker, a flat base of area A and width b sinks by (W / (A k))^(1/n) with k = kc / b + kφ, and a ball of diameter
-    D by ((n + 1) W / (π D k))^(1/(n + 1)). A lying cylinder sinks as a wheel. Any other solid takes the least of the
-    first two.
+    D by ((n + 1) W / (π D k))^(1/(n + 1)). A lying cylinder sinks as a wheel. Any other solid takes the lesser of the
+    first two, and a rock the second.
     """
+    points, kind, n = np.vstack(solid.placed.pieces), solid.placed.fields.get("kind"), soil["n"]
+    is_round = kind == SPHERE or solid.placed.kind == "loose rock" or (kind == CYLINDER and abs(up_B[2]) < 0.7)
+    area = 0.0
+    if not is_round:
+        up_B, area = _base(points, up_B)
+    width, height = np.ptp(points @ np.linalg.svd(up_B[None])[2][1:].T, axis=0).min(), np.ptp(points @ up_B)
+    weight, modulus, rolls = (
+        solid.mass * gravity,
+        max(soil["kc"] / width + soil["kphi"], 1.0),
+        kind in (SPHERE, CYLINDER),
+    )
+    diameter, length = 2 * solid.placed.fields["size"][:2] if rolls else (width, 0.0)
+    if kind == CYLINDER:
+        sinkage = (3 * weight / ((3 - n) * modulus * length * math.sqrt(diameter))) ** (2 / (2 * n + 1))
+    else:
+        sinkage = ((n + 1) * weight / (math.pi * diameter * modulus)) ** (1 / (n + 1))
+    arm = _ROLLING * math.sqrt(min(sinkage / diameter, DEEPEST)) * diameter / 2 if rolls else 0.0
+    return min(sinkage, (weight / (area * modulus)) ** (1 / n) if area else math.inf, DEEPEST * height), arm
+
+
+def _base(points: Floats, up: Floats) -> tuple[Floats, float]:
+    """The inward normal and the area of the convex hull's face that is nearest to down."""
     from scipy.spatial import ConvexHull
 
-    points, kind, n = np.vstack(solid.placed.pieces), solid.placed.fields.get("kind"), soil["n"]
-    heights, weight = points @ up_B, solid.mass * gravity
-    plan = points @ np.linalg.svd(up_B[None])[2][1:].T
-    width, height = np.ptp(plan, axis=0).min(), np.ptp(heights)
-    modulus = max(soil["kc"] / width + soil["kphi"], 1.0)
-    diameter, length = 2 * solid.placed.fields["size"][:2] if kind in (SPHERE, CYLINDER) else (width, 0.0)
-    sinkage = round_sinkage = ((n + 1) * weight / (math.pi * diameter * modulus)) ** (1 / (n + 1))
-    if kind == CYLINDER:
-        sinkage = round_sinkage = (3 * weight / ((3 - n) * modulus * length * math.sqrt(diameter))) ** (2 / (2 * n + 1))
-    base = plan[heights < heights.min() + _FLAT * height]
-    if (
-        kind != SPHERE
-        and solid.placed.kind != "loose rock"
-        and len(base) > 2
-        and (area := ConvexHull(np.vstack([base, base + 1e-9]), qhull_options="QJ").volume) > 1e-8
-    ):
-        sinkage = min(sinkage, (weight / (area * modulus)) ** (1 / n))
-    arm = (
-        _ROLLING * math.sqrt(min(round_sinkage / diameter, DEEPEST)) * diameter / 2
-        if kind in (SPHERE, CYLINDER)
-        else 0.0
-    )
-    return min(sinkage, DEEPEST * height), arm
+    hull = ConvexHull(points)
+    normals = hull.equations[:, :3]
+    down = normals[np.argmin(normals @ up)]
+    a, b, c = points[hull.simplices[normals @ down > _FLAT]].transpose(1, 0, 2)
+    return -down, float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
