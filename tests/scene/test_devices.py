@@ -154,3 +154,9 @@ def test_a_ray_reaches_the_floor_of_a_rut_only_after_it_is_made(scene):
         hit = view.cast_rays((x, y, 0.002), (0, 0, -1), 5.0)
         assert hit.distance[0] == pytest.approx(0.002 - view.height(x, y), abs=1e-4)
     assert math.isinf(now.cast_rays((9, 9, 1), (0, 0, 1), 100).distance[0])
+
+
+def test_a_device_is_mounted_on_the_places_that_a_camera_can_be(scene, probe):
+    place = {"link": "head", "position": [0.05, 0, 0.1]}
+    sim = scene(rover=probe(**place) | {"cameras": {"beside": place}}, objects=BALL)
+    assert sim.rover.devices["probe"].read().place == pytest.approx(sim.cameras.pose("beside")[:3, 3])

@@ -145,6 +145,8 @@ class RoverDescription:
     contact: Contact = "soft"  # how its wheels meet the soil
     tumbleweed: Tumbleweed | None = None  # for a rover that has legs, and no wheels
     devices: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tables of the user's own, by name
+    #: For each of those: the link that carries it, and where in that link the place that its table names is.
+    device_mounts: dict[str, tuple[str, Vec3]] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape
+from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape, Vec3
 from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, named
 from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
@@ -48,6 +49,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         name=design.name or rover.name,
         links=tuple(links),
         cameras=cameras,
+        device_mounts={name: _device_mount(draft, name, table) for name, table in (design.devices or {}).items()},
         contact=design.contact or "soft",
     )
 
@@ -175,6 +177,12 @@ def fit_cameras(
             update={"link": mount.link, "position": vec3(np.add(mount.position, camera.position))}
         )
     return placed
+
+
+def _device_mount(draft: Draft, name: str, table: dict[str, Any]) -> tuple[str, Vec3]:
+    mount = named(draft.mounts, str(table.get("link") or "chassis"), "link", f"devices.{name}.link")
+    origin = next(link.origin for link in draft.rover.links if link.name == mount.link)
+    return mount.link, vec3(np.subtract(mount.position, origin))
 
 
 def _placed(cameras: dict[str, CameraSettings]) -> dict[str, CameraSettings]:

@@ -4,9 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from grouser.sensors.timing import Source
+from grouser.support.errors import GrouserError
 
 #: Carries out one of the rover's actions with its data, and writes it into the command log.
 Act = Callable[[str, Any], None]
+
+
+class DeviceError(GrouserError):
+    """The code of a user's device has failed."""
 
 
 class DeviceBase:

@@ -11,7 +11,7 @@ from grouser.dynamics.protocol import Dynamics
 from grouser.interface.messages import Reading, StreamInfo
 from grouser.interface.rover import finite
 from grouser.rovers.solids import rotation_from_rpy
-from grouser.sensors.device import Act, DeviceBase
+from grouser.sensors.device import Act, DeviceBase, DeviceError
 from grouser.sensors.plugin import Device, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import Schedule, generator
@@ -39,12 +39,12 @@ class MountedDevice(DeviceBase):
         self._name, self._device, self._key, self._rover = name, device, key, rover
         self._engine, self._view, self._seed, self._act = engine, view, seed, act
         settings, links = device.settings, [link.name for link in engine.rover.links]
-        if settings.link and settings.link not in links:
-            raise InputError(f"{key}.link: {unknown_name('link', settings.link, links)}")
-        self._link, self._X_LD = links.index(settings.link or links[0]), np.eye(4)
+        link, offset = engine.rover.device_mounts.get(name, (settings.link or links[0], (0.0, 0.0, 0.0)))
+        if link not in links:
+            raise InputError(f"{key}.link: {unknown_name('link', link, links)}")
+        self._link, self._X_LD = links.index(link), np.eye(4)
         self._X_LD[:3, :3] = rotation_from_rpy(0.0, math.radians(settings.pitch_deg), math.radians(settings.yaw_deg))
-        self._X_LD[:3, 3] = settings.position
-        self._failed = False
+        self._X_LD[:3, 3] = np.add(offset, settings.position)
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         self.info = StreamInfo(name, "Reading", ros_type=device.ros_type, **declared)  # type: ignore[arg-type]
@@ -61,8 +61,7 @@ class MountedDevice(DeviceBase):
         try:
             yield
         except (Exception, SystemExit) as error:
-            self._failed = True
-            raise GrouserError(
+            raise DeviceError(
                 f"{self._key}: {type(self._device).__name__} failed at {time:g} s: {describe(error)}"
             ) from error
 
@@ -85,8 +84,7 @@ class MountedDevice(DeviceBase):
             return build(self._device.to_ros(dict(reading.fields)))
 
     def row(self, time: float) -> list[float]:
-        """Once the device has failed, the rows that close the run do not fail again."""
-        if (sequence := self.schedule.newest(time)) < 0 or self._failed:
+        if (sequence := self.schedule.newest(time)) < 0:
             return [math.nan] * len(self.columns)
         fields = self.sample(sequence).fields
         with self._guarded(time):

@@ -10,7 +10,7 @@ import numpy as np
 from grouser.records.folder import RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
-from grouser.sensors.device import DeviceBase
+from grouser.sensors.device import DeviceBase, DeviceError
 from grouser.sensors.timing import KEPT_SECONDS
 from grouser.simulation.scene import Scene
 from grouser.simulation.timeline import PeriodicTask
@@ -77,7 +77,9 @@ class RunFiles:
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self.folder.write_summary(summary)
-        self._log_now()
+        # A device that has ended the run by failing would fail again here, and hide its first error.
+        with contextlib.suppress(*[DeviceError] * (summary["outcome"] == "interrupted")):
+            self._log_now()
 
     def write_report(self, summary: dict[str, Any]) -> None:
         from grouser.simulation.run_report import write_run_report
