@@ -15,14 +15,14 @@ _ALIGNED = math.radians(2)
 _STEERING_LAG = 0.35  # rad by which a wheel may be off its angle and still roll
 _RAMP = 0.8  # s from rest to the cruising speed
 _CREEP = 1e-4  # of a command, which turns the wheels to their angles and does not move the rover
-_PATIENCE = 4.0  # times as long as a move should take, after which the rover is held fast
+_STALL_FACTOR = 4.0  # times as long as a move should take, after which the rover counts as stuck
 
 
 @dataclass
-class Course:
+class Tracking:
     poses: Floats  # of the turning point: x, y and heading
     slopes: Floats  # expected at each
-    move: int = 0  # the one from this pose to the next is under way
+    move: int = 0  # the rover is driving from the pose of this index to the next
     speed: float = 0.0  # of the wheels, as last commanded
     spent: float = 0.0  # m that the wheels have rolled in this move
     waited: float = 0.0  # s for the steering
@@ -40,7 +40,7 @@ class Course:
 
 
 def is_apart(one: Floats, other: Floats, limits: Limits) -> bool:
-    """Whether two poses are a move apart."""
+    """Whether two poses are far enough apart to be separate entries of the trail."""
     turned = abs(math.remainder(one[2] - other[2], math.tau)) > math.radians(15)
     return turned or math.dist(one[:2], other[:2]) > 4 * limits.cell
 
@@ -63,61 +63,61 @@ def retraced(trail: list[Floats], pose: Floats, length: float, limits: Limits) -
     return np.array(poses)
 
 
-class Follower:
+class PathFollower:
     def __init__(self, rover: Rover, limits: Limits, period: float) -> None:
         self._rover, self._limits, self._period = rover, limits, period
         self._steering = Steering(rover.description)
         self._arm = float(np.hypot(*limits.wheels.T).max())
         self.cruise = min(rover.mission.speed, limits.top_speed)
 
-    def steer(self, course: Course, pose: Floats, tilt: float, joints: JointReading) -> None:
-        """Command one cycle's motion, or a stop once the course is done."""
-        while not course.done and self._left_of_move(course, pose) <= 0:
-            course.move, course.spent = course.move + 1, 0.0
-            if not course.done and course.gear(course.move) != course.gear(course.move - 1):
-                course.speed = 0.0
-        if course.done:
+    def steer(self, track: Tracking, pose: Floats, tilt: float, joints: JointReading) -> None:
+        """Command one cycle's motion, or a stop once the track is done."""
+        while not track.done and self._left_of_move(track, pose) <= 0:
+            track.move, track.spent = track.move + 1, 0.0
+            if not track.done and track.gear(track.move) != track.gear(track.move - 1):
+                track.speed = 0.0
+        if track.done:
             self._rover.stop()
             return
-        slope = max(tilt, *course.slopes[course.move : course.move + 3])
+        slope = max(tilt, *track.slopes[track.move : track.move + 3])
         speed = self.cruise * (float(self._limits.pace(slope)) if self._rover.mission.slow_on_slopes else 1.0)
-        speed = min(speed, course.speed + self.cruise * self._period / _RAMP)
-        gear, last = course.gear(course.move), course.move == len(course.poses) - 2
-        if last or course.gear(course.move + 1) != gear:
-            speed = min(speed, max(self._left_of_move(course, pose) / (2 * self._period), 0.25 * self.cruise))
+        speed = min(speed, track.speed + self.cruise * self._period / _RAMP)
+        gear, last = track.gear(track.move), track.move == len(track.poses) - 2
+        if last or track.gear(track.move + 1) != gear:
+            speed = min(speed, max(self._left_of_move(track, pose) / (2 * self._period), 0.25 * self.cruise))
         if gear:
-            ahead, turn_rate = gear * speed, speed * self._curvature(course, pose, gear)
+            ahead, turn_rate = gear * speed, speed * self._curvature(track, pose, gear)
         else:
-            ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(course.poses[:, 2])[course.move])
+            ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(track.poses[:, 2])[track.move])
         angles = self._steering.solve(ahead, turn_rate)[0]
         lag = max((abs(angle - joints.position[name]) for name, angle in angles.items()), default=0.0)
-        course.waited = course.waited + self._period if lag > _STEERING_LAG else 0.0
-        share = _CREEP if lag > _STEERING_LAG * (1 + 2 * course.speed / self.cruise) and course.waited < 8 else 1.0
-        course.speed = share * speed
-        course.spent += course.speed * self._period
+        track.waited = track.waited + self._period if lag > _STEERING_LAG else 0.0
+        share = _CREEP if lag > _STEERING_LAG * (1 + 2 * track.speed / self.cruise) and track.waited < 8 else 1.0
+        track.speed = share * speed
+        track.spent += track.speed * self._period
         self._rover.drive(share * ahead, share * turn_rate)
 
-    def is_held(self, course: Course) -> bool:
-        """Whether the wheels have rolled far more than the move in hand needs."""
-        return course.spent > _PATIENCE * max(6 * self._limits.cell, math.radians(15) * self._arm)
+    def is_held(self, track: Tracking) -> bool:
+        """Whether the wheels have rolled far more than the current move needs."""
+        return track.spent > _STALL_FACTOR * max(6 * self._limits.cell, math.radians(15) * self._arm)
 
-    def _left_of_move(self, course: Course, pose: Floats) -> float:
-        """In metres that the wheels have yet to roll."""
-        start, end = course.poses[course.move : course.move + 2]
-        if gear := course.gear(course.move):
+    def _left_of_move(self, track: Tracking, pose: Floats) -> float:
+        """The distance that the wheels have yet to roll in the current move."""
+        start, end = track.poses[track.move : track.move + 2]
+        if gear := track.gear(track.move):
             return gear * float((end - pose)[:2] @ (math.cos(end[2]), math.sin(end[2]))) - 0.2 * self._limits.cell
         way = math.copysign(1, end[2] - start[2])
         return self._arm * (way * math.remainder(end[2] - pose[2], math.tau) - _ALIGNED)
 
-    def _curvature(self, course: Course, pose: Floats, gear: int) -> float:
-        """The route's own, and a critically damped correction of the offset and the heading."""
-        start, end = course.poses[course.move : course.move + 2]
+    def _curvature(self, track: Tracking, pose: Floats, gear: int) -> float:
+        """The route's curvature, plus a critically damped correction of the offset and the heading."""
+        start, end = track.poses[track.move : track.move + 2]
         chord, turn = (end - start)[:2], math.remainder(end[2] - start[2], math.tau)
         length = float(np.hypot(*chord))
         share = min(max(float((pose - start)[:2] @ chord) / length**2, 0.0), 1.0)
         heading = start[2] + share * turn
-        course.offset = float(((pose - start)[:2] - share * chord) @ (-math.sin(heading), math.cos(heading)))
+        track.offset = float(((pose - start)[:2] - share * chord) @ (-math.sin(heading), math.cos(heading)))
         reach = max(0.5 * self._arm, 5 * self.cruise * self._period)
         error = math.remainder(pose[2] - heading, math.tau)
-        curvature = turn / length - 2 * error / reach - gear * course.offset / reach**2
+        curvature = turn / length - 2 * error / reach - gear * track.offset / reach**2
         return min(max(curvature, -1.5 / self._arm), 1.5 / self._arm)

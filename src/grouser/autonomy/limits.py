@@ -22,14 +22,14 @@ _EFFICIENCY = 0.85  # assumed
 
 @dataclass(frozen=True, eq=False)
 class Limits:
-    """Up to a `sure_` figure the pilot drives on; from there to the limit an obstacle is doubtful; beyond, it blocks.
+    """Ground is safe up to a `sure_` figure, uncertain from there to the limit, and blocked beyond the limit.
 
-    Places on the rover are measured from its turning point.
+    Positions on the rover are measured from its turning point.
     """
 
     step: float
     slope: float
-    tilt: float  # at which the pilot stops whatever it is doing
+    tilt: float  # at which the pilot aborts a segment
     clearance: float  # under the belly; a part in line with the wheels may be lower
     turning_point: tuple[float, float]
     wheels: Floats  # [wheel, xy]
@@ -39,7 +39,7 @@ class Limits:
     wheel_width: float
     top_speed: float
     weight: float
-    cell: float  # of the near map
+    cell: float  # of the local map
 
     @classmethod
     def of(cls, rover: RoverDescription, gravity: float) -> Self:

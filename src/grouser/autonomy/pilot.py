@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from grouser.autonomy.fetching.errand import Errand
-from grouser.autonomy.fetching.scout import Scout
+from grouser.autonomy.fetching.detector import ItemDetector
+from grouser.autonomy.fetching.mission import FetchMission
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
-from grouser.autonomy.lookout import Lookout
-from grouser.autonomy.mapping.cartographer import Cartographer
+from grouser.autonomy.map_publisher import MapPublisher
 from grouser.autonomy.navigator import Navigator
-from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.operator_link import OperatorLink
+from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
-from grouser.autonomy.radio import Radio
-from grouser.autonomy.safety import SafeStop, Watchdog
+from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
@@ -24,20 +24,20 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.serialization import checkpoint_classes, decode, encode
 
-_PASSING = 1.5  # rover's reaches within which a route's corner counts as passed; it makes for half of that
+_PASSING = 1.5  # the tolerance of a route's corner, in rover radii; the pilot moves on at half of it
 _LATE = 0.5  # s without the IMU or the encoders, after which the wheels are held
 _ROUTE_ERROR = 0.3  # m by which a route may be changed, to make it a few waypoints
 
 
 @dataclass
-class Duty:
+class PilotState:
     mode: PilotMode = "autonomous"
     places: list[tuple[float, float]] = field(default_factory=list)  # the waypoints still to pass, and then the goal
     #: The places that were given as waypoints, to be passed within the tolerance. Others are a route's corners.
     waypoints: list[tuple[float, float]] = field(default_factory=list)
-    changed: bool = True  # whether the navigator has yet to hear of them
+    changed: bool = True  # whether the navigator still has to be given the new places
     joints: JointReading | None = None
-    revision: int = 0  # of the localiser's, that the maps have followed
+    revision: int = 0  # the localiser's last revision that the maps have followed
 
 
 class Pilot:
@@ -52,19 +52,19 @@ class Pilot:
         self.rover = rover
         self.limits = limits = Limits.of(rover.description, rover.gravity)
         self.period = 0.2 if min(rover.mission.speed, limits.top_speed) <= 6 * limits.cell else 0.1
-        self.eyes = Eyes(rover, limits.height)
+        self.cameras = CameraRig(rover, limits.height)
         self.localiser = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
-        self._watchdog, self._radio = Watchdog(), Radio(rover, limits)
-        self._lookout = Lookout(rover, self.eyes, self.localiser, limits, self._watchdog)
-        self.navigator = Navigator(rover, limits, self.localiser, self._lookout, self._radio, self.period)
-        self._cartographer = Cartographer(rover, limits, self.localiser)
-        self.errand: Errand | None = None
+        self._monitor, self._link = StreamMonitor(), OperatorLink(rover, limits)
+        self._perception = Perception(rover, self.cameras, self.localiser, limits, self._monitor)
+        self.navigator = Navigator(rover, limits, self.localiser, self._perception, self._link, self.period)
+        self._map_publisher = MapPublisher(rover, limits, self.localiser)
+        self.fetch: FetchMission | None = None
         if fetch := rover.mission.fetch:
-            scout = Scout(rover, fetch, self.eyes, self.localiser, limits, self._watchdog)
-            self.errand = Errand(rover, fetch, scout, self.navigator, self.localiser, limits)
+            detector = ItemDetector(rover, fetch, self.cameras, self.localiser, limits, self._monitor)
+            self.fetch = FetchMission(rover, fetch, detector, self.navigator, self.localiser, limits)
         self.last_status: Status | None = None
         mission = rover.mission
-        self.state = Duty(
+        self.state = PilotState(
             places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints]
         )
 
@@ -72,7 +72,7 @@ class Pilot:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
         while True:
             status = self.update()
-            if status.activity in ("arrived", "stopped", "idle") and not self._radio.present:
+            if status.activity in ("arrived", "stopped", "idle") and not self._link.present:
                 return status
             now = self.rover.time
             self.rover.sleep((math.floor(now / self.period + 1e-6) + 1) * self.period - now)
@@ -87,19 +87,19 @@ class Pilot:
                 self._act(self.state.joints)
         except SafeStop as stop:
             self.navigator.halt("stopped", str(stop))
-            if self.errand:
-                self.errand.suspend()
+            if self.fetch:
+                self.fetch.suspend()
             self.state.changed = False
             if not manual:
                 self.rover.stop()
         status = self.last_status = self.status
         resting = status.activity in ("arrived", "stopped", "asking")
-        self._cartographer.update(self.navigator.state.knowledge, manual, resting)
+        self._map_publisher.update(self.navigator.state.world, manual, resting)
         self.rover.operator.publish(status)
         return status
 
     def _sense(self) -> bool:
-        """Whether there was anything new."""
+        """Read the IMU and the encoders into the localiser. Returns whether both had new data."""
         rover, state = self.rover, self.state
         ready = {"the IMU": rover.imu.ready(), "the encoders": rover.joints.ready()}
         stamps: dict[str, float | None] = {name: None for name, new in ready.items() if not new}
@@ -107,27 +107,27 @@ class Pilot:
             imu, state.joints = rover.imu.read_all(), rover.joints.read()
             stamps = {"the IMU": imu[-1].time, "the encoders": state.joints.time}
             self.localiser.advance(imu, state.joints)
-        silence = max(self._watchdog.expect(name, stamp, 0.0, rover.time) for name, stamp in stamps.items())
+        silence = max(self._monitor.expect(name, stamp, 0.0, rover.time) for name, stamp in stamps.items())
         if silence > _LATE and state.mode != "manual":
             rover.stop()
         if self.localiser.revision != state.revision:
             state.revision = self.localiser.revision
             self.navigator.follow_correction()
-            if self.errand:
-                self.errand.follow_correction()
+            if self.fetch:
+                self.fetch.follow_correction()
         return all(ready.values()) and silence == 0
 
     def _act(self, joints: JointReading) -> None:
         state, navigator = self.state, self.navigator
         if state.mode == "manual":
-            if self.eyes.watch:
-                self._lookout.glance(joints, navigator.state.knowledge)
+            if self.cameras.hazard:
+                self._perception.watch_ahead(joints, navigator.state.world)
             return
-        if self.errand and (not state.places or self._is_at_goal()):
+        if self.fetch and (not state.places or self._is_at_goal()):
             if state.changed or state.places:
-                self.errand.resume()
+                self.fetch.resume()
             state.places, state.changed = [], False
-            return self.errand.update(joints)
+            return self.fetch.update(joints)
         here = self.localiser.pose[:2, 3]
         while len(state.places) > 1 and (
             math.dist(here, state.places[0]) < self._next_tolerance() / 2
@@ -135,7 +135,7 @@ class Pilot:
         ):
             state.places, state.changed = state.places[1:], True
         if state.changed and state.places:
-            self._radio.state.onward = tuple(state.places[1:])
+            self._link.state.onward = tuple(state.places[1:])
             navigator.go_to(state.places[0], self._next_tolerance())
         state.changed = False
         navigator.update(joints)
@@ -152,15 +152,15 @@ class Pilot:
 
     def _take_orders(self) -> None:
         mail = self.rover.operator.collect()
-        self._radio.state.present = mail.present
+        self._link.state.present = mail.present
         for order in mail.orders:
             self.obey(order)
-        if (request := self._radio.state.request) and not mail.present:
+        if (request := self._link.state.request) and not mail.present:
             self.navigator.answer(Order(request=request.id, choice=request.default), answered=False)
 
     def obey(self, order: Order) -> None:
-        state, journey = self.state, self.navigator.state
-        journey.iterations = order.solver_iterations or journey.iterations
+        state, nav = self.state, self.navigator.state
+        nav.iterations = order.solver_iterations or nav.iterations
         self.navigator.answer(order)
         if order.mode:
             self._switch(order.mode)
@@ -175,7 +175,7 @@ class Pilot:
             state.waypoints = list(order.waypoints or ())
 
     def _switch(self, mode: PilotMode) -> None:
-        state, request = self.state, self._radio.state.request
+        state, request = self.state, self._link.state.request
         self.navigator.state.supervised = mode == "supervised"
         if mode == "manual" and state.mode != "manual":
             if self.navigator.activity in ("driving", "backing"):
@@ -188,45 +188,43 @@ class Pilot:
 
     def _pick(self, index: int) -> None:
         """Keep to a candidate, by its corners. Picking the direct one allows what is doubtful along it."""
-        for name, line in list(self._radio.state.candidates.items())[index:][:1] if index else ():
+        for name, line in list(self._link.state.candidates.items())[index:][:1] if index else ():
             if name == "direct":
                 for place in resampled(line, self.limits.reach)[:20]:
                     disc = np.array([*place, self.limits.reach])
-                    self.navigator.state.knowledge.mark("cross", disc, self.rover.time)
+                    self.navigator.state.world.add_zone("cross", disc, self.rover.time)
             corners = as_path(simplified(line, 2 * _ROUTE_ERROR)[1:-1])
             self.state.places, self.state.changed = [*corners, *self.state.places], True
 
     @property
     def status(self) -> Status:
-        state, journey, X_WB = self.state, self.navigator.state, self.localiser.pose
+        state, nav, X_WB = self.state, self.navigator.state, self.localiser.pose
         going_on = state.mode != "manual" and state.places and (state.changed or state.places[1:])
-        errand = self.errand if self.errand and state.mode != "manual" and self.errand.state.step != "done" else None
+        fetching = self.fetch if state.mode != "manual" and self.fetch and self.fetch.state.step != "done" else None
         return Status(
             time=self.rover.time,
             mode=state.mode,
-            activity="looking"
-            if (going_on or errand) and journey.activity in ("idle", "arrived")
-            else journey.activity,
-            reason=journey.reason or (errand.purpose if errand and not state.places else ""),
+            activity="looking" if (going_on or fetching) and nav.activity in ("idle", "arrived") else nav.activity,
+            reason=nav.reason or (fetching.purpose if fetching and not state.places else ""),
             position=tuple(X_WB[:3, 3].tolist()),
             heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
             pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
             roll=math.atan2(X_WB[2, 1], X_WB[2, 2]),
-            speed=journey.course.speed if journey.course else 0.0,
+            speed=nav.track.speed if nav.track else 0.0,
             slip=self.localiser.slip,
             goal=state.places[-1] if state.places else None,
             waypoints=tuple(state.places[:-1]),
-            solver_iterations=journey.iterations,
+            solver_iterations=nav.iterations,
         )
 
     def _parts(self) -> list[Any]:
-        """All that has a `state`."""
-        errand = [self.errand, self.errand.scout] if self.errand else []
-        return [self, *errand, self.localiser, self._lookout, self.navigator, self._radio, self._cartographer]
+        """The components whose `state` is saved."""
+        fetching = [self.fetch, self.fetch.detector] if self.fetch else []
+        return [self, *fetching, self.localiser, self._perception, self.navigator, self._link, self._map_publisher]
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
-        return encode(([part.state for part in self._parts()], vars(self._watchdog), self.rover.last_read), arrays)
+        return encode(([part.state for part in self._parts()], vars(self._monitor), self.rover.last_read), arrays)
 
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
         try:
@@ -236,6 +234,6 @@ class Pilot:
             states, watched, self.rover.last_read = decode(saved, classes, arrays)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"the saved pilot cannot be read ({error}); use the Grouser that saved it") from None
-        vars(self._watchdog).update(watched)
+        vars(self._monitor).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state

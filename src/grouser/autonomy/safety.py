@@ -1,9 +1,9 @@
-"""Safe stops, and the watch for streams that have stalled."""
+"""Safe stops, and the detection of stalled sensor streams."""
 
 from dataclasses import dataclass, field
 
-_SILENCE = 2.0  # s, or this many of a stream's periods if that is longer
-_FIRST_SILENCE = 12.0  # s for a stream's first message, whose delay is not known
+_TIMEOUT = 2.0  # s, or this many of a stream's periods if that is longer
+_FIRST_TIMEOUT = 12.0  # s for a stream's first message, whose delay is not known
 
 
 class SafeStop(Exception):
@@ -11,17 +11,17 @@ class SafeStop(Exception):
 
 
 @dataclass
-class Watchdog:
+class StreamMonitor:
     newest: dict[str, float] = field(default_factory=dict)  # the time on each stream's last message
-    missed: dict[str, float] = field(default_factory=dict)  # since when one has been wanted in vain
+    missed: dict[str, float] = field(default_factory=dict)  # since when each stream has been overdue
 
     def expect(self, stream: str, stamp: float | None, period: float, now: float) -> float:
-        """Note the time on a message that was wanted, or None if none came. Returns how long the silence has been."""
+        """Record the stamp of an expected message, or None if none came. Returns the seconds since it was due."""
         if stamp is not None and stamp > self.newest.get(stream, -1.0):
             self.newest[stream] = stamp
             self.missed.pop(stream, None)
             return 0.0
         silence = now - self.missed.setdefault(stream, now)
-        if silence > max(_SILENCE * max(period, 1.0), 0.0 if stream in self.newest else _FIRST_SILENCE):
+        if silence > max(_TIMEOUT * max(period, 1.0), 0.0 if stream in self.newest else _FIRST_TIMEOUT):
             raise SafeStop(f"the stream of {stream} has stalled: nothing new for {silence:.1f} s")
         return silence

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from grouser.autonomy.perception.craters import Found
-from grouser.autonomy.perception.farfield import Picture
+from grouser.autonomy.perception.craters import CraterFit
+from grouser.autonomy.perception.farfield import PosedImage
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.guidance import Rock, Snapshot
 from grouser.rovers.kinematics import moved
@@ -58,7 +58,7 @@ def snapshot(
 
 
 def obstacle_snapshot(views: Sequence[tuple[StereoView, Floats]], disc: Floats, heights: Heights) -> Snapshot | None:
-    """Of the view that looks most nearly at the disc. Each view comes with X_WB."""
+    """Draw the disc on the view that faces it most directly. Each view comes with X_WB."""
     if not views:
         return None
     centre = np.array([*disc[:2], heights(disc[:1], disc[1:2])[0]])
@@ -69,7 +69,7 @@ def obstacle_snapshot(views: Sequence[tuple[StereoView, Floats]], disc: Floats, 
 
 
 def rock_snapshot(view: StereoView, X_WB: Floats, rocks: Sequence[Rock], heights: Heights, limit: float) -> Snapshot:
-    """Red for the rocks that are too tall to climb."""
+    """Draw the rocks on a view, in red if they are too tall to climb."""
     places = np.reshape([rock.position for rock in rocks], (-1, 2))
     rings = [
         Ring(
@@ -83,7 +83,7 @@ def rock_snapshot(view: StereoView, X_WB: Floats, rocks: Sequence[Rock], heights
     return snapshot(*draw(view.left, view.K, X_WB @ view.X_BC, rings), "rocks", view.camera, view.time)
 
 
-def crater_snapshot(pictures: Sequence[Picture], craters: Sequence[Found]) -> Snapshot:
+def crater_snapshot(pictures: Sequence[PosedImage], craters: Sequence[CraterFit]) -> Snapshot:
     """The panorama as one level picture, in which each frame is brought to the same brightness."""
     middle = pictures[len(pictures) // 2]
     ahead = np.array([*middle.X_WC[:2, 2], 0]) / max(np.hypot(*middle.X_WC[:2, 2]), 1e-6)

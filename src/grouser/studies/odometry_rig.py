@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import Field
 
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.localisation.odometry import Odometry
+from grouser.autonomy.localisation.odometry import InertialOdometry
 from grouser.autonomy.localisation.slam import Slam
-from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.sensors.timing import generator
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.scenario import Scenario
@@ -109,13 +109,13 @@ class _Estimators:
     def __init__(self, simulation: Simulation) -> None:
         self._rover = rover = simulation.rover
         limits = Limits.of(rover.description, rover.gravity)
-        self._eyes, self._spacing = Eyes(rover, limits.height), _VIEW_SPACING * limits.cell
-        if not self._eyes.watch:
+        self._cameras, self._spacing = CameraRig(rover, limits.height), _VIEW_SPACING * limits.cell
+        if not self._cameras.hazard:
             raise InputError(f"rover {rover.description.name} has no stereo pair that faces forward; add one")
-        self._rig = self._eyes.watch
-        self._eyes.aim(self._rig.names[0], 0.0, min(self._rig.fov[1] / 2, math.radians(40)))
+        self._rig = self._cameras.hazard
+        self._cameras.aim(self._rig.names[0], 0.0, min(self._rig.fov[1] / 2, math.radians(40)))
         self.slam = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
-        self.blind = Odometry(rover.description, rover.start_pose, rover.gravity, limits.cell)
+        self.blind = InertialOdometry(rover.description, rover.start_pose, rover.gravity, limits.cell)
         self._last, self._last_by_wheels = np.zeros((4, 4)), np.zeros(3)
 
     def cycle(self) -> None:
@@ -127,10 +127,10 @@ class _Estimators:
         X_WB, last = self.slam.pose, self._last
         turned = float(X_WB[:3, 0] @ last[:3, 0]) < math.cos(_VIEW_TURN)
         due = turned or math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing
-        by_wheels = self.slam.state.travel.wheels_alone
+        by_wheels = self.slam.state.odometry.wheels_alone
         due = due or math.dist(by_wheels, self._last_by_wheels) > _WHEEL_SPACING * self._spacing
-        if due and rover.time > _REST - 2 * _CYCLE and (frames := self._eyes.read_pair(self._rig)):
-            self.slam.see(self._eyes.match(self._rig, frames, joints.position))
+        if due and rover.time > _REST - 2 * _CYCLE and (frames := self._cameras.read_pair(self._rig)):
+            self.slam.see(self._cameras.match(self._rig, frames, joints.position))
             self._last, self._last_by_wheels = X_WB, by_wheels
 
 
@@ -144,7 +144,7 @@ def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
             slips.append(mean_over_wheels(simulation, "slip"))
         estimators.cycle()
     rig.keep_notes(simulation, f"With seed {seed}")
-    slam, travel, (sun_x, sun_y, up) = estimators.slam, estimators.slam.state.travel, simulation.rover.sun
+    slam, travel, (sun_x, sun_y, up) = estimators.slam, estimators.slam.state.odometry, simulation.rover.sun
     estimates = (travel.wheels_alone, estimators.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
     return {
         "seed": seed,

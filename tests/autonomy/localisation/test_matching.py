@@ -5,14 +5,14 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.matching import locate
 from grouser.autonomy.localisation.patches import patch_of
 from grouser.autonomy.localisation.poses import rigid, turn_of
-from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.perception.camera_rig import CameraRig
 
 
 def look(simulation):
     """The hazard pair's patch, and the true X_WB."""
     rover, X_WB = simulation.rover, simulation.truth.pose
-    eyes = Eyes(rover, Limits.of(rover.description, rover.gravity).height)
-    view = eyes.match(eyes.watch, eyes.read_pair(eyes.watch), simulation.truth.joints)
+    cameras = CameraRig(rover, Limits.of(rover.description, rover.gravity).height)
+    view = cameras.match(cameras.hazard, cameras.read_pair(cameras.hazard), simulation.truth.joints)
     return patch_of(view, rigid(X_WB[:3, :3], np.zeros(3)) @ view.X_BC, X_WB[:3, :3], 0.02), X_WB
 
 

@@ -1,12 +1,12 @@
 import math
 
-from grouser.autonomy.localisation.odometry import Odometry
+from grouser.autonomy.localisation.odometry import InertialOdometry
 
 
 def drive_blind(simulation, legs, silent=lambda time: False):
     """Each leg is a speed, a turn rate and a number of cycles. What the sensors say while `silent` is lost."""
     rover = simulation.rover
-    odometry = Odometry(rover.description, rover.start_pose, rover.gravity, 0.02)
+    odometry = InertialOdometry(rover.description, rover.start_pose, rover.gravity, 0.02)
     for speed, turn_rate, count in legs:
         rover.drive(speed, turn_rate)
         for _ in range(count):

@@ -21,7 +21,7 @@ def rim(x, y):
 
 @pytest.fixture(scope="module")
 def rocks_of(mapped, limits):
-    return lambda relief: find_rocks(mapped(relief).near.terrain(np.zeros(2), 4, limits), limits.sure_step)
+    return lambda relief: find_rocks(mapped(relief).local.terrain(np.zeros(2), 4, limits), limits.sure_step)
 
 
 @given(st.floats(-2, 2), st.floats(0.16, 0.8), st.floats(1.5, 6))

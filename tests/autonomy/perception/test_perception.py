@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import grouser
-from grouser.autonomy.perception.eyes import Eyes
+from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.planning.costs import crater_slope
 
 
@@ -40,8 +40,8 @@ def test_craters_and_rocks_are_found_and_measured_under_any_sun(limits, azimuth,
 def test_a_distorted_pair_that_is_not_parallel_still_measures_the_ground(simulate):
     lens = {f"rover__cameras__{name}__distortion": [-0.15, 0.03] for name in ("left", "right")}
     sim = simulate(rover__cameras__right__yaw_deg=2, **lens)
-    eyes = Eyes(sim.rover, sim.truth.position[2])
-    view = eyes.match(eyes.survey, eyes.read_pair(eyes.survey), sim.truth.joints)
+    cameras = CameraRig(sim.rover, sim.truth.position[2])
+    view = cameras.match(cameras.survey, cameras.read_pair(cameras.survey), sim.truth.joints)
     X_WC = sim.truth.pose @ view.X_BC
     heights = view.points(X_WC[:3, :3], 5.0)[2] + X_WC[2, 3]
     assert len(heights) > 50_000 and np.percentile(np.abs(heights), 99) < 0.025  # half a pixel of disparity at 5 m

@@ -43,7 +43,7 @@ def test_every_way_reaches_the_end_and_keeps_out_of_walls(seed):
     assert np.abs(way[-1]).max() <= 0.5 + 1e-9
     middles = (way[1:] + way[:-1]) / 2  # one on a cell's edge may be counted to either side
     sides = [
-        np.round(middles + nudge).astype(int).clip(0, 29)
-        for nudge in ((1e-6, 1e-6), (-1e-6, -1e-6), (1e-6, -1e-6), (-1e-6, 1e-6))
+        np.round(middles + delta).astype(int).clip(0, 29)
+        for delta in ((1e-6, 1e-6), (-1e-6, -1e-6), (1e-6, -1e-6), (-1e-6, 1e-6))
     ]
     assert np.all(np.any([np.isfinite(costs[*cells.T]) for cells in sides], axis=0))

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.signal import fftconvolve
 
-from grouser.autonomy.mapping.grid import Grid
+from grouser.autonomy.grid import Grid
 from grouser.support.arrays import Array, Floats
 
 _CELLS = 40  # along the yard's longer side, or more if they would be wide beside the range of sight
@@ -18,7 +18,7 @@ _EXHAUSTED = 0.03  # the mean chance of a miss at which the search is given up
 
 
 @dataclass
-class Search:
+class SearchMap:
     grid: Grid
     missed: Array  # zero outside the yard
     sight: float  # the range at which an item is seen half as surely as from near by
@@ -37,7 +37,7 @@ class Search:
         return bool(self.missed[self.missed > 0].mean() < _EXHAUSTED)
 
     def _chance(self, east: Array, north: Array, sun: Floats) -> Array:
-        """Of seeing an item that lies so far from the camera."""
+        """The probability of seeing an item that lies so far from the camera."""
         distance = np.maximum(np.hypot(east, north), 1e-6)
         backlit = np.clip((east * sun[0] + north * sun[1]) / distance, 0, 1)
         return _SUREST / (1 + (distance / (self.sight * (1 - (1 - _AGAINST_THE_SUN) * backlit))) ** 4)
@@ -49,7 +49,7 @@ class Search:
         shown = (np.abs(x) < half_views[0] * z) & (np.abs(y) < half_views[1] * z)
         self.missed = self.missed * (1 - shown * self._chance(east, north, sun))
 
-    def next_vantage(self, here: Floats, barred: Array, sun: Floats) -> Floats | None:
+    def next_viewpoint(self, here: Floats, excluded: Array, sun: Floats) -> Floats | None:
         """The place that should show most for the driving that it takes. Each is offered once."""
         grid = self.grid
         steps = grid.cell * np.arange(-(span := math.ceil(2 * self.sight / grid.cell)), span + 1)
@@ -58,7 +58,7 @@ class Search:
         distance = np.hypot(x - here[0], y - here[1])
         near_edge = grid.spread(np.pad(self.missed[1:-1, 1:-1] == 0, 1, constant_values=True), 0.5)
         done = grid.discs([(*place, self.sight / 4) for place in (*self.visited, here)])
-        worth = np.where(near_edge | done | barred, 0.0, gain / (distance + _STOP_COST))
+        worth = np.where(near_edge | done | excluded, 0.0, gain / (distance + _STOP_COST))
         if worth.max() <= 0:
             return None
         self.visited = [*self.visited, grid.middle(*np.unravel_index(worth.argmax(), worth.shape))]

@@ -17,11 +17,11 @@ from grouser.rovers.kinematics import skew
 from grouser.support.arrays import Floats
 
 _POSITION, _ATTITUDE, _VELOCITY, _GYRO, _ACCELEROMETER = (slice(first, first + 3) for first in range(0, 15, 3))
-_SLIP, _STRETCH, _CLONES = 15, 16, 17
+_SLIP, _SCALE, _CLONES = 15, 16, 17
 
 # All assumed, and wide enough for a hobbyist's IMU. Its white noise is measured on board.
-_FIRST_SPREADS = (1e-4, 1e-4, 0.01, 0.01, 0.1)  # of the five vectors above
-_FIRST_SLIP, _FIRST_STRETCH = 0.1, 0.005
+_FIRST_SIGMAS = (1e-4, 1e-4, 0.01, 0.01, 0.1)  # of the five vectors above
+_FIRST_SLIP, _FIRST_SCALE = 0.1, 0.005
 _LEAST_NOISE = np.array([3e-5, 4e-4])  # rad/s and m/s² per √Hz
 _BIAS_WALK = np.array([0.005, 0.03])  # per √s, as a share of that noise
 _UNSEEN_RATE, _UNSEEN_ACCELERATION = 0.05, 0.3  # rad/s and m/s², while samples are missing
@@ -29,11 +29,11 @@ _NOISE_BATCH = 40  # samples
 _SLIP_WALK = 0.3  # per √m of the wheels' travel
 _WHEEL_ERROR = 0.15  # m per √m, beyond that slip
 _SWAY = 2e-3  # m/s, of a chassis whose wheels are held
-_TWITCH = 1e-4  # rad/s, of its heading
+_YAW_JITTER = 1e-4  # rad/s, of its heading
 
 
-class Stride(NamedTuple):
-    """What the IMU made of one cycle."""
+class ImuDelta(NamedTuple):
+    """The IMU's samples, integrated over one cycle."""
 
     period: float
     velocity: Floats  # the mean, in O
@@ -51,16 +51,16 @@ class InertialFilter:
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     biases: Floats = field(default_factory=lambda: np.zeros(6))  # the gyro's, then the accelerometer's
     slip: float = 0.0
-    stretch: float = 0.0  # the share by which stereo overstates lengths
+    scale_error: float = 0.0  # the share by which stereo overstates lengths
     clones: dict[int, Floats] = field(default_factory=dict)  # X_OB by name, in the order of the covariance
     noise: Floats | None = None  # the densities of gyro and accelerometer
     recent: Floats = field(default_factory=lambda: np.zeros((0, 6)))  # samples, on their way to measuring that
 
     @classmethod
     def at(cls, X_OB: Floats, gravity: float) -> Self:
-        return cls(X_OB.copy(), gravity, np.diag([*np.repeat(_FIRST_SPREADS, 3), _FIRST_SLIP, _FIRST_STRETCH]) ** 2)
+        return cls(X_OB.copy(), gravity, np.diag([*np.repeat(_FIRST_SIGMAS, 3), _FIRST_SLIP, _FIRST_SCALE]) ** 2)
 
-    def propagate(self, imu: Sequence[ImuReading], wheels_rate: Floats | None) -> Stride | None:
+    def propagate(self, imu: Sequence[ImuReading], wheels_rate: Floats | None) -> ImuDelta | None:
         """Each sample is a mean since the one before. None if no time has passed.
 
         Over missing samples the velocity is kept, and the chassis turns at the wheels' rate. That is None if they were
@@ -79,13 +79,13 @@ class InertialFilter:
         if gap and wheels_rate is not None:
             coasting = np.append(wheels_rate, self.gravity * before[2, :3])
             samples, periods = np.vstack([coasting, samples]), np.append(gap, periods)
-        stride = self._integrate(samples, periods)
-        force = (self.velocity - velocity) / stride.period + (0, 0, self.gravity)
-        self._spread(stride, force, 0.0 if wheels_rate is None else gap)
+        imu_delta = self._integrate(samples, periods)
+        force = (self.velocity - velocity) / imu_delta.period + (0, 0, self.gravity)
+        self._propagate_covariance(imu_delta, force, 0.0 if wheels_rate is None else gap)
         self.time, self.sequence = imu[-1].time, imu[-1].sequence
-        return stride._replace(velocity=(self.X_OB[:3, 3] - before[:3, 3]) / stride.period)
+        return imu_delta._replace(velocity=(self.X_OB[:3, 3] - before[:3, 3]) / imu_delta.period)
 
-    def _integrate(self, samples: Floats, periods: Floats) -> Stride:
+    def _integrate(self, samples: Floats, periods: Floats) -> ImuDelta:
         R, middles = self.X_OB[:3, :3], np.empty((len(periods), 3, 3))
         for index, half_turn in enumerate(samples[:, :3] * periods[:, None] / 2):
             half = rotation(half_turn)
@@ -96,10 +96,10 @@ class InertialFilter:
         velocities = self.velocity + np.cumsum(gains, axis=0)
         self.X_OB = rigid(R, self.X_OB[:3, 3] + periods @ (velocities - gains / 2))
         self.velocity, period = velocities[-1], float(periods.sum())
-        return Stride(period, self.velocity, periods @ rates / period, middles[len(middles) // 2])
+        return ImuDelta(period, self.velocity, periods @ rates / period, middles[len(middles) // 2])
 
     def _measure_noise(self, samples: Floats, period: float) -> None:
-        """From second differences. Shaking can only add to them, so the estimate falls fast and rises slowly."""
+        """Estimate the noise from second differences. Vibration only adds, so it falls fast and rises slowly."""
         self.recent = np.vstack([self.recent, samples])
         if len(self.recent) >= (_NOISE_BATCH if self.noise is not None else 8):
             squares = np.diff(self.recent, 2, axis=0).reshape(-1, 2, 3) ** 2
@@ -111,11 +111,11 @@ class InertialFilter:
     def _densities(self) -> Floats:
         return 30 * _LEAST_NOISE if self.noise is None else self.noise
 
-    def _spread(self, stride: Stride, force: Floats, gap: float) -> None:
-        period, P = stride.period, self.covariance
+    def _propagate_covariance(self, imu_delta: ImuDelta, force: Floats, gap: float) -> None:
+        period, P = imu_delta.period, self.covariance
         F = np.zeros((_CLONES, _CLONES))
         F[_POSITION, _VELOCITY], F[_VELOCITY, _ATTITUDE] = np.eye(3), -skew(force)
-        F[_ATTITUDE, _GYRO] = F[_VELOCITY, _ACCELEROMETER] = -stride.R_OB
+        F[_ATTITUDE, _GYRO] = F[_VELOCITY, _ACCELEROMETER] = -imu_delta.R_OB
         transition = np.eye(_CLONES) + period * F + period**2 / 2 * F @ F
         P[_VELOCITY, _VELOCITY] += (_UNSEEN_ACCELERATION * gap) ** 2 * np.eye(3)
         P[:_CLONES] = transition @ P[:_CLONES]
@@ -124,21 +124,21 @@ class InertialFilter:
         walk = period * (_BIAS_WALK * self._densities) ** 2
         P[np.diag_indices(_SLIP)] += np.repeat([white[1] * period**2 / 3, *white, *walk], 3)
 
-    def roll(self, stride: Stride, velocity: Floats, rim_speed: float) -> None:
+    def roll(self, imu_delta: ImuDelta, velocity: Floats, rim_speed: float) -> None:
         """The wheels say that the chassis moved at this velocity, in its own frame, but for their slip."""
-        R_BO = stride.R_OB.T
-        self.covariance[_SLIP, _SLIP] += _SLIP_WALK**2 * rim_speed * stride.period
+        R_BO = imu_delta.R_OB.T
+        self.covariance[_SLIP, _SLIP] += _SLIP_WALK**2 * rim_speed * imu_delta.period
         H = np.zeros((3, len(self.covariance)))
-        H[:, _VELOCITY], H[:, _ATTITUDE], H[:, _SLIP] = R_BO, R_BO @ skew(stride.velocity), velocity
-        variance = _WHEEL_ERROR**2 * rim_speed / stride.period + _SWAY**2
-        self._correct((1 - self.slip) * velocity - R_BO @ stride.velocity, H, variance * np.eye(3))
+        H[:, _VELOCITY], H[:, _ATTITUDE], H[:, _SLIP] = R_BO, R_BO @ skew(imu_delta.velocity), velocity
+        variance = _WHEEL_ERROR**2 * rim_speed / imu_delta.period + _SWAY**2
+        self._correct((1 - self.slip) * velocity - R_BO @ imu_delta.velocity, H, variance * np.eye(3))
 
-    def stand(self, stride: Stride) -> None:
+    def stand(self, imu_delta: ImuDelta) -> None:
         """The wheels are held, so the chassis neither moves nor changes its heading."""
         H = np.zeros((4, len(self.covariance)))
-        H[:3, _VELOCITY], H[3, _GYRO] = np.eye(3), -stride.R_OB[2]
-        variances = [*[_SWAY**2] * 3, self._densities[0] ** 2 / stride.period + _TWITCH**2]
-        self._correct(-np.append(stride.velocity, stride.rate[2]), H, np.diag(variances))
+        H[:3, _VELOCITY], H[3, _GYRO] = np.eye(3), -imu_delta.R_OB[2]
+        variances = [*[_SWAY**2] * 3, self._densities[0] ** 2 / imu_delta.period + _YAW_JITTER**2]
+        self._correct(-np.append(imu_delta.velocity, imu_delta.rate[2]), H, np.diag(variances))
 
     def relative(self, clone: int) -> tuple[Floats, Floats]:
         """The present pose in a clone's frame; and its covariance, as a shift and a turn along that frame's axes."""
@@ -146,11 +146,11 @@ class InertialFilter:
         return np.linalg.inv(self.clones[clone]) @ self.X_OB, H @ self.covariance @ H.T
 
     def relate(self, clone: int, X_AB: Floats, covariance: Floats) -> None:
-        """Take in stereo's measurement of what `relative` gives."""
+        """Update with a stereo measurement of the present pose in a clone's frame."""
         expected, H = np.linalg.inv(self.clones[clone]) @ self.X_OB, self._relative_jacobian(clone)
-        H[:3, _STRETCH] = shift = expected[:3, 3]
-        miss = np.append(X_AB[:3, 3] - (1 + self.stretch) * shift, turn_of(X_AB[:3, :3] @ expected[:3, :3].T))
-        self._correct(miss, H, covariance)
+        H[:3, _SCALE] = shift = expected[:3, 3]
+        residual = np.append(X_AB[:3, 3] - (1 + self.scale_error) * shift, turn_of(X_AB[:3, :3] @ expected[:3, :3].T))
+        self._correct(residual, H, covariance)
 
     def _relative_jacobian(self, clone: int) -> Floats:
         X_OA, first = self.clones[clone], self._place(clone)
@@ -173,19 +173,19 @@ class InertialFilter:
         self.covariance = self.covariance[np.ix_(order, order)]
         del self.clones[clone]
 
-    def _correct(self, miss: Floats, H: Floats, noise: Floats) -> None:
-        """A miss that is far beyond its expected size counts for less, as if its noise had been larger."""
+    def _correct(self, residual: Floats, H: Floats, noise: Floats) -> None:
+        """A Kalman update. The noise is inflated for a residual far beyond its expected size, to resist outliers."""
         PH = self.covariance @ H.T
-        surprise = float(miss @ np.linalg.solve(H @ PH + noise, miss))
-        gain = np.linalg.solve(H @ PH + noise * max(1.0, surprise / (3 * len(miss))), PH.T).T
-        P, error = self.covariance - gain @ PH.T, gain @ miss
+        mahalanobis = float(residual @ np.linalg.solve(H @ PH + noise, residual))
+        gain = np.linalg.solve(H @ PH + noise * max(1.0, mahalanobis / (3 * len(residual))), PH.T).T
+        P, error = self.covariance - gain @ PH.T, gain @ residual
         self.covariance = (P + P.T) / 2
-        self.X_OB, self.velocity = _nudged(self.X_OB, error[:6]), self.velocity + error[_VELOCITY]
+        self.X_OB, self.velocity = _perturbed(self.X_OB, error[:6]), self.velocity + error[_VELOCITY]
         self.biases, self.slip = self.biases + error[_GYRO.start : _SLIP], self.slip + float(error[_SLIP])
-        self.stretch += float(error[_STRETCH])
-        nudges = error[_CLONES:].reshape(-1, 6)
-        self.clones = {name: _nudged(X, nudge) for (name, X), nudge in zip(self.clones.items(), nudges, strict=True)}
+        self.scale_error += float(error[_SCALE])
+        steps = error[_CLONES:].reshape(-1, 6)
+        self.clones = {name: _perturbed(X, step) for (name, X), step in zip(self.clones.items(), steps, strict=True)}
 
 
-def _nudged(X: Floats, error: Floats) -> Floats:
+def _perturbed(X: Floats, error: Floats) -> Floats:
     return rigid(rotation(error[3:]) @ X[:3, :3], X[:3, 3] + error[:3])

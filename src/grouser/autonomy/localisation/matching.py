@@ -19,7 +19,7 @@ _WORST_MISMATCH = 30.0  # mean difference of two windows; unrelated ones differ 
 _TRACKING_NOISE = 0.25  # texels RMS; assumed
 _DISPARITY_NOISE = 0.1  # px RMS, of the mean over a post; assumed
 _OUTLIER = 9.0  # squared standard deviations
-_CAUTION = 2.5  # on the standard deviations, since neighbouring windows overlap and share their errors
+_INFLATION = 2.5  # on the standard deviations, since neighbouring windows overlap and share their errors
 _CLEAR_PEAK = 1.25  # times the best correlation elsewhere
 _PULL = 3.0  # texels from which a window finds its place
 _FLOOR = np.diag(np.repeat([5e-4, 3e-4], 3) ** 2)  # m and rad, for the cameras' mounts and encoders; assumed
@@ -32,14 +32,14 @@ class Match(NamedTuple):
     tracks: int
 
 
-def locate(a: Patch, b: Patch, X_AB: Floats, doubt: float, radius: float) -> Match | None:
+def locate(a: Patch, b: Patch, X_AB: Floats, error: float, radius: float) -> Match | None:
     """Measure X_AB, between the chassis's poses for two patches, from a guess.
 
-    The guess is probably within `doubt` of the truth, and surely within `radius`.
+    The guess is probably within `error` of the truth, and surely within `radius`.
     """
     X_PA, X_PB = (rigid(one.R_PB, np.zeros(3)) for one in (a, b))
     guess = X_PA @ X_AB @ X_PB.T
-    found = _refine(a, b, guess) if doubt < _PULL * a.texel else None
+    found = _refine(a, b, guess) if error < _PULL * a.texel else None
     if not found and (better := _search(a, b, guess, radius)) is not None:
         found = _refine(a, b, better)
     if not found:
@@ -129,7 +129,7 @@ def _refine(a: Patch, b: Patch, X_AB: Floats) -> Match | None:
 def _ray_covariance(patch: Patch, points: Floats) -> Floats:
     """An error in disparity moves a point along its ray, by Z² σ / (f B)."""
     rays = points - patch.eye
-    error = rays * (np.linalg.norm(rays, axis=1, keepdims=True) * _DISPARITY_NOISE / patch.power)
+    error = rays * (np.linalg.norm(rays, axis=1, keepdims=True) * _DISPARITY_NOISE / patch.focal_baseline)
     return error[:, :, None] * error[:, None, :]
 
 
@@ -147,4 +147,4 @@ def _fit(a: Patch, b: Patch, p_A: Floats, p_B: Floats, X_AB: Floats) -> Match:
         covariance = np.linalg.inv(weighted @ jacobian + 1e-6 * np.eye(6))
         step = covariance @ weighted @ misses.ravel()
         R, shift = rotation(step[3:]) @ R, shift + step[:3]
-    return Match(rigid(R, shift), _CAUTION**2 * covariance, int(np.count_nonzero(squares < _OUTLIER)))
+    return Match(rigid(R, shift), _INFLATION**2 * covariance, int(np.count_nonzero(squares < _OUTLIER)))

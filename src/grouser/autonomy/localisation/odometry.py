@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.autonomy.localisation.inertial import InertialFilter, Stride
+from grouser.autonomy.localisation.inertial import ImuDelta, InertialFilter
 from grouser.autonomy.localisation.matching import LEAST_SHARED, Match, locate, overlap
 from grouser.autonomy.localisation.patches import Patch, patch_of
 from grouser.autonomy.localisation.poses import between, rigid
@@ -23,10 +23,10 @@ _SETTLING = 0.5  # s after the wheels stop, in which the chassis may still rock
 _SLIP_SPAN = 0.6  # m of the wheels' travel, over which slip is averaged
 _VIEWS_KEPT = 4  # of each camera
 _MATCHES_TRIED = 2
-_GOOD_SHARE = 0.5  # of the largest overlap; an older view that has as much makes a longer stride, and is preferred
+_GOOD_SHARE = 0.5  # of the largest overlap; an older view that has as much gives a longer baseline, and is preferred
 
 
-class Roll(NamedTuple):
+class WheelDelta(NamedTuple):
     """What the wheels did between two readings."""
 
     period: float
@@ -36,29 +36,29 @@ class Roll(NamedTuple):
 
 @dataclass
 class Keyframe:
-    name: int  # of its clone
+    name: int  # of its pose's clone in the filter
     camera: str
     patch: Patch
     rolled: float
 
 
 @dataclass
-class Travel:
+class OdometryState:
     filter: InertialFilter
     wheels_alone: Floats  # the position by the wheels and the filter's attitude, for comparison
     times: list[float] = field(default_factory=list)
     past: Floats = field(default_factory=lambda: np.zeros((0, 4, 4)))  # X_OB at those times
     joints: JointReading | None = None
-    held: float = _SETTLING  # s for which the wheels have been
+    held: float = _SETTLING  # s for which the wheels have been at rest
     rolled: float = 0.0  # m that the rims have turned through
-    commanded: float = 0.0  # the fading sums of the wheels' travel, and of the part of it that came about
+    commanded: float = 0.0  # exponentially weighted sums of the wheels' travel, and of the chassis's
     achieved: float = 0.0
     keyframes: list[Keyframe] = field(default_factory=list)
     views: int = 0
     matched: int = 0
 
 
-class Odometry:
+class InertialOdometry:
     """`texel` is the size of the ground's finest detail that is matched."""
 
     def __init__(self, rover: RoverDescription, start_pose: Floats, gravity: float, texel: float) -> None:
@@ -67,7 +67,7 @@ class Odometry:
         radii |= {wheel.steering: wheel.radius for wheel in rover.wheels if wheel.steering}
         self._levers = np.array([radii.get(name, 0.0) for name in self._kinematics.joints])
         self._wheel_count = len(rover.wheels)
-        self.state = Travel(InertialFilter.at(start_pose, gravity), start_pose[:3, 3].copy())
+        self.state = OdometryState(InertialFilter.at(start_pose, gravity), start_pose[:3, 3].copy())
 
     @property
     def pose(self) -> Floats:
@@ -79,7 +79,7 @@ class Odometry:
         return (state.commanded - state.achieved) / max(state.commanded, _SLIP_SPAN / 4)
 
     def pose_at(self, time: float) -> Floats:
-        """The past is hung from the present pose, so that it has had every correction."""
+        """Past poses are stored relative to the present one, so they include every correction."""
         times, past = self.state.times, self.state.past
         later = int(np.searchsorted(times, time - 1e-9))
         if later >= len(times) or time >= times[-1]:
@@ -91,16 +91,16 @@ class Odometry:
     def advance(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
         state, before = self.state, self.pose
         roll = self._read_wheels(joints)
-        if stride := state.filter.propagate(imu, roll.motion[3:] / roll.period if roll else None):
+        if delta := state.filter.propagate(imu, roll.motion[3:] / roll.period if roll else None):
             first = int(np.searchsorted(state.times, imu[-1].time - _MEMORY))
             state.times = [*state.times[first:], imu[-1].time]
             state.past = np.concatenate([np.linalg.inv(self.pose) @ before @ state.past[first:], [np.eye(4)]])
             if roll:
-                self._follow_wheels(stride, roll)
+                self._follow_wheels(delta, roll)
             elif state.held > _SETTLING:
-                state.filter.stand(stride)
+                state.filter.stand(delta)
 
-    def _read_wheels(self, joints: JointReading) -> Roll | None:
+    def _read_wheels(self, joints: JointReading) -> WheelDelta | None:
         """None if the reading is not new, or the wheels have been held for a while."""
         state = self.state
         before, state.joints = state.joints, joints
@@ -111,17 +111,17 @@ class Odometry:
         state.held = state.held + period if rim < _HELD * period else 0.0
         if state.held > _SETTLING:
             return None
-        return Roll(period, rim, self._kinematics.body_jacobian(joints.position) @ moves)
+        return WheelDelta(period, rim, self._kinematics.body_jacobian(joints.position) @ moves)
 
-    def _follow_wheels(self, stride: Stride, roll: Roll) -> None:
+    def _follow_wheels(self, delta: ImuDelta, roll: WheelDelta) -> None:
         state, period, rim, step = self.state, roll.period, roll.rim, roll.motion[:3]
-        state.filter.roll(stride, step / period, max(rim / period, _HELD))
+        state.filter.roll(delta, step / period, max(rim / period, _HELD))
         state.rolled += rim
-        state.wheels_alone = state.wheels_alone + stride.R_OB @ step
+        state.wheels_alone = state.wheels_alone + delta.R_OB @ step
         if (length := float(np.linalg.norm(step))) > 0.6 * rim > 0:  # a turn on the spot says nothing of slip
             fading = math.exp(-length / _SLIP_SPAN)
             state.commanded = fading * state.commanded + length
-            state.achieved = fading * state.achieved + period * float(stride.velocity @ stride.R_OB @ step) / length
+            state.achieved = fading * state.achieved + period * float(delta.velocity @ delta.R_OB @ step) / length
 
     def see(self, view: StereoView) -> Keyframe | None:
         """Match the view with an earlier one. Returns it as a keyframe, if it shows enough ground."""
@@ -139,8 +139,8 @@ class Odometry:
 
     def _match(self, keyframe: Keyframe, patch: Patch) -> Match | None:
         X_AB, covariance = self.state.filter.relative(keyframe.name)
-        doubt = 3 * math.sqrt(np.trace(covariance[:3, :3]))
-        return locate(keyframe.patch, patch, X_AB, doubt, doubt + self.state.rolled - keyframe.rolled)
+        error = 3 * math.sqrt(np.trace(covariance[:3, :3]))
+        return locate(keyframe.patch, patch, X_AB, error, error + self.state.rolled - keyframe.rolled)
 
     def _partners(self, patch: Patch) -> list[Keyframe]:
         """The earlier views that were taken from elsewhere and share ground with this one, the best first."""

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from grouser.autonomy.mapping.grid import blurred, filled
+from grouser.autonomy.grid import blurred, filled
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.support.arrays import Array, Floats
 from grouser.support.jit import kernel
@@ -42,7 +42,7 @@ class Patch:
     heights: Array  # at the posts
     usable: Array  # at the posts
     eye: Floats
-    power: float  # disparity times depth
+    focal_baseline: float  # focal length times baseline
     R_PB: Floats
 
     def points(self, texels: Array) -> Floats:
@@ -52,7 +52,7 @@ class Patch:
 
     @property
     def middle(self) -> Floats:
-        """Of the usable ground."""
+        """The centroid of the usable ground."""
         north, east = np.nonzero(self.usable)
         return self.points(POST * np.array([[east.mean(), north.mean()]]))[0]
 
@@ -60,8 +60,8 @@ class Patch:
 def patch_of(view: StereoView, X_PC: Floats, R_PB: Floats, texel: float) -> Patch | None:
     """None if the view shows too little ground."""
     focal, eye = float(view.K[0, 0]), X_PC[:3, 3].copy()
-    power = focal * view.baseline
-    rays = power * X_PC[:3, :3] @ np.linalg.inv(view.K)  # times a pixel, over its disparity, is its point from the eye
+    focal_baseline = focal * view.baseline
+    rays = focal_baseline * X_PC[:3, :3] @ np.linalg.inv(view.K)  # rays @ pixel / disparity is a point, from the eye
     rows, columns = np.nonzero(view.disparity[::_SAMPLE, ::_SAMPLE] > _LEAST_DISPARITY)
     if len(rows) < _LEAST_SAMPLES:
         return None
@@ -69,7 +69,7 @@ def patch_of(view: StereoView, X_PC: Floats, R_PB: Floats, texel: float) -> Patc
     x, y, z = rays @ np.stack([columns, rows, np.ones(len(rows))]) / view.disparity[rows, columns]
     ranges = np.hypot(x, y)
     sharp = math.sqrt(_LONGEST_PIXEL * texel * focal * max(-float(np.median(z)), 0.1))
-    reach = min(sharp, power / _LEAST_DISPARITY, float(np.percentile(ranges, 2)) + 0.9 * SIDE * texel)
+    reach = min(sharp, focal_baseline / _LEAST_DISPARITY, float(np.percentile(ranges, 2)) + 0.9 * SIDE * texel)
     if (near := ranges < reach).sum() < _LEAST_SAMPLES:
         return None
     corner = eye[:2] + [(along[near].min() + along[near].max() - SIDE * texel) / 2 for along in (x, y)]
@@ -83,7 +83,7 @@ def patch_of(view: StereoView, X_PC: Floats, R_PB: Floats, texel: float) -> Patc
         return None
     for array in (texture, heights, usable):
         array.flags.writeable = False
-    return Patch(texel, corner, texture, heights, usable, eye, power, R_PB.copy())
+    return Patch(texel, corner, texture, heights, usable, eye, focal_baseline, R_PB.copy())
 
 
 def _texels_to_metres(corner: Floats, texel: float) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from grouser.autonomy.localisation.graph import CAN_CLOSE_LOOPS, Edge, PoseGraph
 from grouser.autonomy.localisation.matching import LEAST_SHARED, locate, overlap
-from grouser.autonomy.localisation.odometry import Odometry, Travel
+from grouser.autonomy.localisation.odometry import InertialOdometry, OdometryState
 from grouser.autonomy.localisation.patches import SIDE, Patch
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import ImuReading, JointReading
@@ -16,14 +16,14 @@ from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Floats
 
-_TEXEL = 0.4  # of the near map's cell
+_TEXEL = 0.4  # of the local map's cell
 # Lengths in patches' sides:
 _LANDMARK_SPACING = 0.25  # between the ground that landmarks show
 _SHORTEST_LOOP = 3.0  # driven since a landmark was seen
 _LOOP_SPACING = 0.1  # driven between loops
 _DRIFT = 0.03  # of the distance driven: how far from its expected place a landmark is looked for
-_STRIDE_CAUTION = 3.0  # on the odometry's standard deviations, since the graph takes its errors to be independent
-_MOST_LANDMARKS = 400  # of 85 kB each; beyond that every second one is let go
+_INFLATION = 3.0  # on the odometry's standard deviations, since the graph takes its errors to be independent
+_MAX_LANDMARKS = 400  # of 85 kB each; beyond that every second one is dropped
 _NODE = 0  # the name of the newest node's clone
 
 
@@ -36,8 +36,8 @@ class Landmark:
 
 
 @dataclass
-class Belief:
-    travel: Travel
+class SlamState:
+    odometry: OdometryState
     graph: PoseGraph
     followed: Floats  # the nodes' poses, as the maps have them
     landmarks: list[Landmark] = field(default_factory=list)
@@ -47,23 +47,23 @@ class Belief:
 
 
 class Slam:
-    """A `Localiser`. `cell` is the near map's, which sets the scale of everything here."""
+    """A `Localiser`. `cell` is the local map's, which sets the scale of everything here."""
 
     def __init__(self, rover: RoverDescription, start_pose: Floats, gravity: float, cell: float) -> None:
-        self.odometry = Odometry(rover, start_pose, gravity, _TEXEL * cell)
+        self.odometry = InertialOdometry(rover, start_pose, gravity, _TEXEL * cell)
         self._cell, self._side = cell, SIDE * _TEXEL * cell
         self.odometry.state.filter.clone(_NODE)
         start = start_pose[None]
         graph = PoseGraph([0.0], start.copy(), start.copy(), start.copy(), np.zeros((1, 6, 6)))
-        self.state = Belief(self.odometry.state, graph, start.copy())
+        self.state = SlamState(self.odometry.state, graph, start.copy())
 
     @property
-    def state(self) -> Belief:
+    def state(self) -> SlamState:
         return self._state
 
     @state.setter
-    def state(self, state: Belief) -> None:
-        self._state, self.odometry.state = state, state.travel
+    def state(self, state: SlamState) -> None:
+        self._state, self.odometry.state = state, state.odometry
 
     @property
     def pose(self) -> Floats:
@@ -78,7 +78,7 @@ class Slam:
 
     @property
     def rolled(self) -> float:
-        return self.state.travel.rolled
+        return self.state.odometry.rolled
 
     @property
     def revision(self) -> int:
@@ -108,11 +108,11 @@ class Slam:
             self._revise()
         elif gaps[~old].min(initial=math.inf) > _LANDMARK_SPACING * self._side:
             state.landmarks.append(Landmark(self._add_node(), patch, middle, rolled))
-            state.landmarks = state.landmarks[:: 2 if len(state.landmarks) > _MOST_LANDMARKS else 1]
+            state.landmarks = state.landmarks[:: 2 if len(state.landmarks) > _MAX_LANDMARKS else 1]
 
     def _add_node(self) -> int:
-        state, inertial = self.state, self.state.travel.filter
-        node = state.graph.add(inertial.time or 0.0, inertial.X_OB, _STRIDE_CAUTION**2 * inertial.relative(_NODE)[1])
+        state, inertial = self.state, self.state.odometry.filter
+        node = state.graph.add(inertial.time or 0.0, inertial.X_OB, _INFLATION**2 * inertial.relative(_NODE)[1])
         inertial.forget(_NODE)
         inertial.clone(_NODE)
         state.followed = np.concatenate([state.followed, state.graph.poses[-1:]])
@@ -120,7 +120,7 @@ class Slam:
 
     def _recognise(self, patch: Patch, candidates: list[Landmark]) -> Edge | None:
         """Try the landmark that should share most ground with the patch."""
-        state, rolled = self.state, self.state.travel.rolled
+        state, rolled = self.state, self.state.odometry.rolled
         if not candidates or rolled - state.closed_at < _LOOP_SPACING * self._side:
             return None
         guesses = [np.linalg.inv(state.graph.poses[one.node]) @ self.pose for one in candidates]
@@ -133,7 +133,7 @@ class Slam:
         return Edge(landmark.node, -1, found.X_AB, found.covariance) if found else None
 
     def _revise(self) -> None:
-        """The maps are asked to follow once any place has moved by half a cell."""
+        """Start a new revision, which the maps follow, once any node has moved by half a cell."""
         state, poses = self.state, self.state.graph.poses
         if np.abs(poses[:, :3, 3] - state.followed[:, :3, 3]).max() > self._cell / 2:
             state.corrections, state.followed = poses @ np.linalg.inv(state.followed), poses

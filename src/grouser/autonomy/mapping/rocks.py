@@ -1,9 +1,9 @@
-"""Picks single rocks out of the near map's relief, where they may touch each other or stand on a crater's rim."""
+"""Picks single rocks out of the local map's relief, where they may touch each other or stand on a crater's rim."""
 
 import cv2
 import numpy as np
 
-from grouser.autonomy.mapping.near import Terrain
+from grouser.autonomy.mapping.local_map import LocalTerrain
 from grouser.interface.guidance import Rock
 from grouser.support.arrays import Array
 
@@ -12,7 +12,7 @@ _FLATTEST = 3.0  # length over height, beyond which an outline is taken to hold 
 _THINNEST = 0.35  # share of the circle round it that an outline fills, below which it is a ridge
 
 
-def find_rocks(terrain: Terrain, lowest: float) -> tuple[Rock, ...]:
+def find_rocks(terrain: LocalTerrain, lowest: float) -> tuple[Rock, ...]:
     """Each summit that stands at least `lowest` above the ground and is not part of a ridge, the tallest first."""
     relief, grid = terrain.relief, terrain.grid
     summits = np.argwhere((relief > lowest) & (relief == cv2.dilate(relief, np.ones((3, 3), np.uint8))))

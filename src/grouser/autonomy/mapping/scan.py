@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from grouser.autonomy.mapping.grid import Grid, blurred, filled
+from grouser.autonomy.grid import Grid, blurred, filled
 from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
 from grouser.support.arrays import Array, Floats
 
@@ -26,15 +26,15 @@ class Scan:
     weight: Array  # 1 / m², of the relief; zero where nothing was seen
 
 
-def stereo_range(power: float, cell: float) -> float:
+def stereo_range(focal_baseline: float, cell: float) -> float:
     """How far a pair is trusted. The error in depth Z is Z² σ / (f B)."""
-    return float(np.sqrt(_LARGEST_ERROR * cell * power / DISPARITY_NOISE))
+    return float(np.sqrt(_LARGEST_ERROR * cell * focal_baseline / DISPARITY_NOISE))
 
 
 def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: float, step: float) -> Scan | None:
-    """From views of one pair, each with its X_WC. `step` is the height of the rocks that matter."""
-    eye, power = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
-    reach = min(reach, stereo_range(power, cell))
+    """Build a scan from views of one pair, each with its X_WC. `step` is the height of the rocks that matter."""
+    eye, focal_baseline = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
+    reach = min(reach, stereo_range(focal_baseline, cell))
     x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, _stride(view, cell, reach)) for view, X_WC in views])
     if len(z) < 200:
         return None
@@ -47,7 +47,7 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     relief = np.where(seen, np.maximum(highest - cell / 5, (lowest + highest) / 2) - ground, 0)  # less the noise
     east_of, north_of = grid.axes
     squared_range = (east_of - eye[0]) ** 2 + (north_of - eye[1]) ** 2 + ground**2
-    error = cell / 5 + squared_range * DISPARITY_NOISE / power
+    error = cell / 5 + squared_range * DISPARITY_NOISE / focal_baseline
     weight = seen * np.minimum(count / 3, 1) / error**2
     return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
 
@@ -62,12 +62,12 @@ def _extremes(cells: Array, z: Array, grid: Grid) -> list[Array]:
 
 
 def _stride(view: StereoView, cell: float, reach: float) -> int:
-    """Columns of a picture to a cell, at its farthest."""
+    """How many columns of the picture span one cell at the greatest range."""
     return max(int(view.K[0, 0] * cell / reach), 1)
 
 
 def _fit_ground(heights: Array, seen: Array, step: float) -> Array:
-    """A plane is fitted round each coarse cell, again and again, with ever less weight on what stands out of it."""
+    """Fit a plane round each coarse cell by iteratively reweighted least squares, so that rocks are outliers."""
     size = (heights.shape[1] // BLOCK, heights.shape[0] // BLOCK)
     share = cv2.resize(seen.astype(np.float32), size, interpolation=cv2.INTER_AREA).astype(float)
     z = cv2.resize(heights, size, interpolation=cv2.INTER_AREA) / np.maximum(share, 1e-6)

@@ -31,7 +31,7 @@ _BOWL = cv2.GaussianBlur(np.where(_RHO < 1, _RHO**2 - 0.8, 0.2 / np.maximum(_RHO
 _RISE_Y, _RISE_X = np.gradient(_BOWL, 1 / _RADIUS)
 
 
-class Found(NamedTuple):
+class CraterFit(NamedTuple):
     centre: Floats  # x, y and the height of the rim
     diameter: float
     depth: float
@@ -46,17 +46,17 @@ class _Fit(NamedTuple):
     dd: Array
 
 
-def find_craters(field: FarField) -> list[Found]:
+def find_craters(field: FarField) -> list[CraterFit]:
     """The best first. Shallow bowls are fitted too, since a part of one looks like a small crater."""
     fits = [one for size in _DIAMETERS for one in _of_size(field, size)]
-    kept: list[Found] = []
+    kept: list[CraterFit] = []
     for crater in sorted(fits, key=lambda one: -one.score):
         if not any(_explains(better, crater) for better in kept):
             kept.append(crater)
     return [crater for crater in kept if crater.depth > _LEAST_DEPTH * crater.diameter]
 
 
-def _explains(better: Found, other: Found) -> bool:
+def _explains(better: CraterFit, other: CraterFit) -> bool:
     """A small crater may truly lie inside a large one, if it is far more curved than that one's floor."""
     small, large = sorted((better, other), key=lambda one: one.diameter)
     if math.dist(small.centre[:2], large.centre[:2]) > 0.5 * large.diameter:
@@ -65,7 +65,7 @@ def _explains(better: Found, other: Found) -> bool:
     return large.diameter < 1.6 * small.diameter or (small is other and curving < _CURVING)
 
 
-def _of_size(field: FarField, diameter: float) -> list[Found]:
+def _of_size(field: FarField, diameter: float) -> list[CraterFit]:
     shrink = diameter / (2 * _RADIUS * CELL)
     if min(field.grid.shape) < 4 * shrink:
         return []
@@ -93,7 +93,7 @@ def _of_size(field: FarField, diameter: float) -> list[Found]:
     places = field.grid.middle(shrink * (rows + 0.5) - 0.5, shrink * (columns + 0.5) - 0.5)
     ground = field.eye[2] + cv2.blur(shrunk(field.heights), (2 * _RADIUS + 3,) * 2)
     return [
-        Found(np.array([*place, ground[at]]), diameter, float(depth[at]), min(float(score[at]), 1.0))
+        CraterFit(np.array([*place, ground[at]]), diameter, float(depth[at]), min(float(score[at]), 1.0))
         for place, *where in zip(places, rows, columns, strict=True)
         for at in [tuple(where)]
     ]

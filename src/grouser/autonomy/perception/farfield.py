@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from grouser.autonomy.mapping.grid import Grid, blurred, filled
+from grouser.autonomy.grid import Grid, blurred, filled
 from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
 from grouser.interface.messages import Calibration
 from grouser.interface.stereo import grey, resized
@@ -30,7 +30,7 @@ _SMOOTHING = (9, 3)  # px across and down, over which a picture's median leaves 
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class PosedImage:
     """Grey, free of distortion, and small."""
 
     camera: str
@@ -40,14 +40,14 @@ class Picture:
     X_WC: Floats
 
 
-def picture_of(camera: str, time: float, image: Array, lens: Calibration, X_WC: Floats) -> Picture:
+def picture_of(camera: str, time: float, image: Array, lens: Calibration, X_WC: Floats) -> PosedImage:
     shrink = max(round(_PIXEL * lens.K[0, 0] / 2), 1)
     size = (lens.width // shrink, lens.height // shrink)
-    K, small = (
-        resized(lens.K, (lens.width, lens.height), size),
-        cv2.resize(grey(image), size, None, 0, 0, cv2.INTER_AREA),
+    K = resized(lens.K, (lens.width, lens.height), size)
+    small = cv2.resize(grey(image), size, None, 0, 0, cv2.INTER_AREA)
+    return PosedImage(
+        camera, time, cv2.undistort(small, K, lens.distortion) if lens.distortion.any() else small, K, X_WC
     )
-    return Picture(camera, time, cv2.undistort(small, K, lens.distortion) if lens.distortion.any() else small, K, X_WC)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +64,10 @@ class FarField:
     senses: Array  # [xy, row, column]: the direction in which rising ground looks brighter
 
 
-def far_field(views: Sequence[tuple[StereoView, Floats]], pictures: Sequence[Picture], sun: Floats) -> FarField | None:
+def far_field(views: Sequence[tuple[StereoView, Floats]], images: Sequence[PosedImage], sun: Floats) -> FarField | None:
     """Each view comes with its X_WC."""
-    eye, power = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
-    reach = min(FARTHEST, power / _LEAST_DISPARITY)
+    eye, fb = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
+    reach = min(FARTHEST, fb / _LEAST_DISPARITY)
     x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, 2) for view, X_WC in views])
     if len(z) < 200:
         return None
@@ -80,14 +80,14 @@ def far_field(views: Sequence[tuple[StereoView, Floats]], pictures: Sequence[Pic
     heights = filled(heights, soil)
     toward = np.stack(np.broadcast_arrays(eye[0] - grid.axes[0], eye[1] - grid.axes[1], -heights), axis=-1)
     ranges = np.linalg.norm(toward, axis=-1)
-    error = np.hypot(_ROUGHNESS, DISPARITY_NOISE * ranges * max(-float(np.median(z)), 0.3) / power)
-    brightness, pictured = _mosaic(pictures, eye - toward, soil)
+    error = np.hypot(_ROUGHNESS, DISPARITY_NOISE * ranges * max(-float(np.median(z)), 0.3) / fb)
+    brightness, pictured = _mosaic(images, eye - toward, soil)
     gradient = _shading_gradient(toward / ranges[..., None], sun)
     gain = np.maximum(np.hypot(*gradient), 1e-3)
     level = blurred(brightness * pictured, 3 / CELL) / np.maximum(blurred(pictured, 3 / CELL), 1e-6)
     slopes = np.clip((brightness - level) / gain, -1.5 * _TYPICAL_WALL, 1.5 * _TYPICAL_WALL)
     slope_weights = pictured / (_SLOPE_NOISE**2 + (_MOTTLING / gain) ** 2)
-    return FarField(grid, eye, heights, soil / error**2, slopes, slope_weights, ranges**2 / power, gradient / gain)
+    return FarField(grid, eye, heights, soil / error**2, slopes, slope_weights, ranges**2 / fb, gradient / gain)
 
 
 def _rocks(heights: Array, seen: Array) -> Array:
@@ -97,7 +97,7 @@ def _rocks(heights: Array, seen: Array) -> Array:
     return heights - cv2.dilate(np.where(lowest < 1e3, lowest, np.float32(-1e3)), window) > 2.5 * _ROUGHNESS
 
 
-def _mosaic(pictures: Sequence[Picture], points: Floats, soil: Array) -> tuple[Array, Array]:
+def _mosaic(pictures: Sequence[PosedImage], points: Floats, soil: Array) -> tuple[Array, Array]:
     """The logarithm of the light from each cell, and 1 where there is one. Exposures are matched where they overlap."""
     mosaic, pictured = np.zeros(soil.shape, np.float32), np.zeros(soil.shape, np.float32)
     rows, columns = np.nonzero(soil)

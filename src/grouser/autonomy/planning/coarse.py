@@ -14,8 +14,8 @@ def cost_to_go(costs: Array, cell: float, ends: Floats) -> Floats:
 
     `costs` are for each metre. `ends` is what it costs to finish in each cell: infinite in all but the goal's.
     """
-    tolls, to_go = (np.pad(layer, 1, constant_values=np.inf) for layer in (cell * costs.astype(float), ends))
-    _march(tolls.ravel(), tolls.shape[1], to_go.ravel(), np.isinf(tolls).ravel(), Heap.empty(5 * costs.size))
+    steps, to_go = (np.pad(layer, 1, constant_values=np.inf) for layer in (cell * costs.astype(float), ends))
+    _march(steps.ravel(), steps.shape[1], to_go.ravel(), np.isinf(steps).ravel(), Heap.empty(5 * costs.size))
     return np.ascontiguousarray(to_go[1:-1, 1:-1])
 
 
@@ -27,7 +27,7 @@ def way_down(to_go: Floats, row: int, column: int) -> Floats:
 
 
 @kernel
-def _march(tolls: Floats, columns: int, to_go: Floats, done: Array, heap: Heap) -> None:
+def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap) -> None:
     for cell in range(len(to_go)):
         if to_go[cell] < np.inf:
             push(heap, to_go[cell], cell)
@@ -39,8 +39,8 @@ def _march(tolls: Floats, columns: int, to_go: Floats, done: Array, heap: Heap) 
         for other in (cell - 1, cell + 1, cell - columns, cell + columns):
             if not done[other]:
                 a, b = min(to_go[other - 1], to_go[other + 1]), min(to_go[other - columns], to_go[other + columns])
-                toll = tolls[other]
-                offer = (a + b + math.sqrt(2 * toll**2 - (a - b) ** 2)) / 2 if abs(a - b) < toll else min(a, b) + toll
+                step = steps[other]
+                offer = (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2 if abs(a - b) < step else min(a, b) + step
                 if offer < to_go[other] - 1e-9:
                     to_go[other] = offer
                     push(heap, offer, other)

@@ -1,7 +1,7 @@
 """What a metre of ground costs, in metres of smooth and level ground.
 
-A cautious plan pays dearly for what is doubtful, and so crosses it only where there is no way round. A bold plan pays
-little, and shows what an operator could save by allowing it.
+A cautious plan has a high cost for uncertain obstacles, and so crosses one only if there is no way round. A bold plan
+ignores them, and shows what an operator could save by allowing it.
 """
 
 import math
@@ -9,16 +9,16 @@ import math
 import cv2
 import numpy as np
 
-from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.grid import Grid
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.mapping.atlas import Overview
-from grouser.autonomy.mapping.grid import Grid
-from grouser.autonomy.mapping.near import Terrain
-from grouser.autonomy.planning.lattice import FORBIDDEN, Footing, Layer
+from grouser.autonomy.mapping.coarse_map import CoarseLayers
+from grouser.autonomy.mapping.local_map import LocalTerrain
+from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps, Layer
+from grouser.autonomy.world_model import WorldModel
 from grouser.interface.guidance import BLOCKED, DOUBTFUL, FREE, UNKNOWN
 from grouser.support.arrays import Array
 
-DOUBT = 20.0
+UNCERTAIN_COST = 20.0
 WALL = 60.0  # what is blocked, on the coarse map: finite, so that a route can leave a place that is misjudged
 _STEEP = 3.0  # a doubtful slope is wide, so less is paid for each metre of it
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
@@ -35,44 +35,44 @@ def crater_slope(depth: float, diameter: float, limits: Limits) -> float:
     return math.atan(depth / max(diameter / 3, limits.reach))
 
 
-def allowed(grid: Grid, knowledge: Knowledge, bold: bool) -> Array:
-    """Where what is doubtful may be crossed."""
-    crossed = grid.discs(knowledge.discs("cross"))
-    return crossed | ~grid.discs(knowledge.discs("go_round")) if bold else crossed
+def allowed(grid: Grid, world: WorldModel, bold: bool) -> Array:
+    """The cells in which uncertain obstacles may be crossed."""
+    crossed = grid.discs(world.discs("cross"))
+    return crossed | ~grid.discs(world.discs("go_round")) if bold else crossed
 
 
-def _easy(bump: Array, slope: Array, known: Array, limits: Limits) -> Array:
-    """Jolts and slip. Unknown ground is taken to be like the known, or routes would be drawn to it."""
+def _base_cost(bump: Array, slope: Array, known: Array, limits: Limits) -> Array:
+    """The cost of roughness and slope. Unknown ground costs as the known does, or routes would prefer it."""
     costs = 1 + 0.25 * np.minimum(bump / limits.sure_step, 1) ** 2 + 1.2 * np.minimum(slope / limits.slope, 1) ** 2
     return np.where(known, costs, np.float32(_UNSEEN * costs[known].mean() if known.any() else 1))
 
 
-def footing(terrain: Terrain, knowledge: Knowledge, limits: Limits, bold: bool) -> Footing:
-    grid, free = terrain.grid, allowed(terrain.grid, knowledge, bold)
+def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bold: bool) -> Costmaps:
+    grid, free = terrain.grid, allowed(terrain.grid, world, bold)
     tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * grid.cell
     under, beside = grid.spread(terrain.bump, tyre), grid.spread(terrain.bump, tyre + margin)
     hidden, slope = grid.spread(terrain.hidden, margin), terrain.slope
-    doubt = DOUBT * ((under > limits.sure_step) | hidden) + _STEEP * (slope > limits.sure_slope)
-    doubt = np.where(free, 0, np.maximum(doubt, 0.25 * DOUBT * (beside > limits.sure_step)))
-    danger = DOUBT * ((beside > limits.step) | (slope > 0.9 * limits.slope))
-    costs = _easy(under, slope, terrain.known, limits) + doubt + danger
-    refused = terrain.hidden & grid.discs(knowledge.discs("go_round")) & ~free
-    costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(knowledge.discs("ban"))] = FORBIDDEN
+    penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden) + _STEEP * (slope > limits.sure_slope)
+    penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
+    danger = UNCERTAIN_COST * ((beside > limits.step) | (slope > 0.9 * limits.slope))
+    costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger
+    refused = terrain.hidden & grid.discs(world.discs("go_round")) & ~free
+    costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(world.discs("ban"))] = FORBIDDEN
     touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
     nearby = grid.spread(touching, 1.5 * margin) / (1 - _BELLY_MARGIN)
     tallest = cv2.dilate(nearby, np.ones(2 * [2 * math.ceil(limits.reach / grid.cell) + 1], np.uint8))
     layer = Layer(costs.astype(np.float32), *grid.origin, grid.cell)
-    return Footing(layer, touching, nearby, tallest, limits.wheels, limits.body, DOUBT)
+    return Costmaps(layer, touching, nearby, tallest, limits.wheels, limits.body, UNCERTAIN_COST)
 
 
 class CoarseCosts:
-    """For the middle of a rover that is taken to be a disc as wide as itself."""
+    """The costmap of the coarse planner, which treats the rover as a disc of its own width."""
 
-    def __init__(self, overview: Overview, knowledge: Knowledge, limits: Limits) -> None:
+    def __init__(self, overview: CoarseLayers, world: WorldModel, limits: Limits) -> None:
         grid = overview.grid
-        self.overview, self._knowledge, self._limits = overview, knowledge, limits
-        self.slope = _slopes(overview, knowledge, limits)
-        banned = grid.discs(knowledge.discs("ban"))
+        self.overview, self._world, self._limits = overview, world, limits
+        self.slope = _slopes(overview, world, limits)
+        banned = grid.discs(world.discs("ban"))
         width = max(limits.half_width - grid.cell / 2, grid.cell)
         self.bump = grid.spread(overview.bump, width)
         self.steep = grid.spread(self.slope > limits.sure_slope, width)
@@ -81,26 +81,26 @@ class CoarseCosts:
             banned | (self.slope > limits.slope), width / 2
         )
         tight = grid.spread(self.walls, 1.5 * grid.cell)
-        self._base = _easy(self.bump, self.slope, overview.known, limits) + 0.5 * tight + WALL * self.walls
+        self._base = _base_cost(self.bump, self.slope, overview.known, limits) + 0.5 * tight + WALL * self.walls
 
     def costs(self, bold: bool) -> Array:
-        limits, free = self._limits, allowed(self.overview.grid, self._knowledge, bold)
+        limits, free = self._limits, allowed(self.overview.grid, self._world, bold)
         rocky = self.bump > np.where(free, limits.step, limits.sure_step)
         return self._base + _NARROW * rocky + _STEEP * ((self.steep | self.hidden) & ~free)
 
 
-def _slopes(overview: Overview, knowledge: Knowledge, limits: Limits) -> Array:
-    """Measured where the ground is known, and elsewhere judged from a crater's looks, which alone block nothing."""
+def _slopes(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:
+    """Slopes as measured where the ground is known, and elsewhere from detected craters, kept below the limit."""
     slope = overview.slope.copy()
-    for crater in knowledge.craters:
+    for crater in world.craters:
         steepest = min(crater_slope(crater.depth, 2 * crater.disc[2], limits), 0.99 * limits.slope)
         slope[overview.grid.discs(crater.disc) & ~overview.known] = steepest
     return slope
 
 
-def hazards(overview: Overview, knowledge: Knowledge, limits: Limits) -> Array:
+def hazards(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:
     """The cells of a HazardMap."""
-    bump, slope = overview.bump, _slopes(overview, knowledge, limits)
-    blocked = (bump > limits.step) | (slope > limits.slope) | overview.grid.discs(knowledge.discs("ban"))
+    bump, slope = overview.bump, _slopes(overview, world, limits)
+    blocked = (bump > limits.step) | (slope > limits.slope) | overview.grid.discs(world.discs("ban"))
     doubtful = (bump > limits.sure_step) | (slope > limits.sure_slope)
     return np.select([blocked, doubtful, overview.known], [BLOCKED, DOUBTFUL, FREE], UNKNOWN)

@@ -18,14 +18,14 @@ TURN = math.radians(15)
 FORBIDDEN = 1000.0  # a cost that is paid only to get out of a place where the rover already is
 _BIN = 3  # cells along a square within which poses of one heading count as the same
 _HEADINGS = 24
-_MOST_NODES = 150_000
-_GREED = 1.15  # the weight of the cost to go: a route may be this much dearer than the best, and is found far sooner
+_MAX_NODES = 150_000
+_EPSILON = 1.15  # weighted A*: a route may cost this many times the best, and is found far sooner
 #: Strides ahead, turns to the left, and what the move costs in strides.
 _MOVES = np.array(
     [(1, 0, 1), (1, 0.5, 1.02), (1, -0.5, 1.02), (1, 1, 1.1), (1, -1, 1.1), (0, 1, 0.8), (0, -1, 0.8), (-1, 0, 3)]
 )
 _GEAR_CHANGE = 1.5  # strides, for stopping to turn the wheels
-_NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", footing="f8", parent="i8", ahead="f8", ends="b1")
+_NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", pose_cost="f8", parent="i8", ahead="f8", ends="b1")
 
 
 class Layer(NamedTuple):
@@ -35,8 +35,8 @@ class Layer(NamedTuple):
     cell: float
 
 
-class Footing(NamedTuple):
-    """What it costs to stand somewhere. The layers share one grid."""
+class Costmaps(NamedTuple):
+    """The costmaps by which a pose of the rover is judged. The layers share one grid."""
 
     wheel_costs: Layer
     touching: Array  # the height that a point of the body has to clear
@@ -47,7 +47,7 @@ class Footing(NamedTuple):
     margin_cost: float
 
 
-class Aim(NamedTuple):
+class SearchTarget(NamedTuple):
     to_go: Layer  # for the chassis
     chassis: tuple[float, float]  # from the turning point
     goal: tuple[float, float]
@@ -56,13 +56,13 @@ class Aim(NamedTuple):
     horizon: float
 
 
-def search(footing: Footing, aim: Aim, start: Floats) -> Floats:
+def search(costs: Costmaps, target: SearchTarget, start: Floats) -> Floats:
     """Poses [pose, x y and heading] from `start`. Where there is no way to the horizon, they go as far as there is."""
-    nodes = np.empty(_MOST_NODES, _NODE)
-    nodes[0] = (*start, 0.0, pose_cost(footing, *start.tolist()), -1, 1.0, False)
-    bins = 2 * math.ceil(aim.horizon / (_BIN * footing.wheel_costs.cell) + STRIDE)
+    nodes = np.empty(_MAX_NODES, _NODE)
+    nodes[0] = (*start, 0.0, pose_cost(costs, *start.tolist()), -1, 1.0, False)
+    bins = 2 * math.ceil(target.horizon / (_BIN * costs.wheel_costs.cell) + STRIDE)
     best = np.full((bins, bins, _HEADINGS), np.inf, np.float32)
-    way = [_explore(footing, aim, _MOVES, nodes, best, Heap.empty(_MOST_NODES))]
+    way = [_explore(costs, target, _MOVES, nodes, best, Heap.empty(_MAX_NODES))]
     while way[-1] > 0:
         way.append(nodes["parent"][way[-1]])
     kept = nodes[way[::-1]]
@@ -78,93 +78,93 @@ def _index(layer: Layer, x: float, y: float) -> tuple[int, int]:
 
 
 @kernel
-def pose_cost(footing: Footing, x: float, y: float, heading: float) -> float:
-    """For each metre. Each part that is where it must not be adds FORBIDDEN."""
-    cos, sin, layer = math.cos(heading), math.sin(heading), footing.wheel_costs
+def pose_cost(costs: Costmaps, x: float, y: float, heading: float) -> float:
+    """The cost of a metre at this pose. Each wheel or point of the body that is in collision adds FORBIDDEN."""
+    cos, sin, layer = math.cos(heading), math.sin(heading), costs.wheel_costs
     worst = total = 0.0
-    for wheel in footing.wheels:
+    for wheel in costs.wheels:
         cost = layer.values[_index(layer, x + cos * wheel[0] - sin * wheel[1], y + sin * wheel[0] + cos * wheel[1])]
         if cost >= FORBIDDEN:
             total += cost
         else:
             worst = max(worst, cost)
-    tallest = footing.tallest[_index(layer, x, y)]
-    for point in footing.body:
+    tallest = costs.tallest[_index(layer, x, y)]
+    for point in costs.body:
         if point[2] > tallest:
             break
         at = _index(layer, x + cos * point[0] - sin * point[1], y + sin * point[0] + cos * point[1])
-        if footing.touching[at] > point[2]:
+        if costs.touching[at] > point[2]:
             total += FORBIDDEN
-        elif footing.nearby[at] > point[2]:
-            worst = max(worst, footing.margin_cost)
+        elif costs.nearby[at] > point[2]:
+            worst = max(worst, costs.margin_cost)
     return total + worst
 
 
 @kernel
-def _chassis(aim: Aim, node: Record) -> tuple[float, float]:
-    cos, sin = math.cos(node.heading), math.sin(node.heading)
-    return node.x + cos * aim.chassis[0] - sin * aim.chassis[1], node.y + sin * aim.chassis[0] + cos * aim.chassis[1]
+def _chassis(target: SearchTarget, node: Record) -> tuple[float, float]:
+    cos, sin, (ahead, left) = math.cos(node.heading), math.sin(node.heading), target.chassis
+    return node.x + cos * ahead - sin * left, node.y + sin * ahead + cos * left
 
 
 @kernel
-def _to_go(aim: Aim, node: Record) -> float:
-    x, y = _chassis(aim, node)
-    layer = aim.to_go
+def _to_go(target: SearchTarget, node: Record) -> float:
+    x, y = _chassis(target, node)
+    layer = target.to_go
     row, column = _index(layer, x - 0.5 * layer.cell, y - 0.5 * layer.cell)
     up = min(max((y - layer.south) / layer.cell - 0.5 - row, 0.0), 1.0)
     over = min(max((x - layer.west) / layer.cell - 0.5 - column, 0.0), 1.0)
     north, east = _index(layer, x + 0.5 * layer.cell, y + 0.5 * layer.cell)
     lower = (1 - over) * layer.values[row, column] + over * layer.values[row, east]
     upper = (1 - over) * layer.values[north, column] + over * layer.values[north, east]
-    return _GREED * ((1 - up) * lower + up * upper)
+    return _EPSILON * ((1 - up) * lower + up * upper)
 
 
 @kernel
-def _try_move(footing: Footing, node: Record, move: Floats, new: Record) -> bool:
+def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
     """Fill in where a move ends and what it costs. It may not go further into what is forbidden."""
-    stride = STRIDE * footing.wheel_costs.cell
-    new.x, new.y, new.heading, new.footing = node.x, node.y, node.heading, node.footing
+    stride = STRIDE * costs.wheel_costs.cell
+    new.x, new.y, new.heading, new.pose_cost = node.x, node.y, node.heading, node.pose_cost
     new.cost = node.cost + _GEAR_CHANGE * stride * (move[0] != node.ahead)
     new.ahead, new.ends = move[0], False
     for _ in range(2):
         new.x += 0.5 * move[0] * stride * math.cos(new.heading + 0.25 * move[1] * TURN)
         new.y += 0.5 * move[0] * stride * math.sin(new.heading + 0.25 * move[1] * TURN)
         new.heading += 0.5 * move[1] * TURN
-        cost = pose_cost(footing, new.x, new.y, new.heading)
-        if cost // FORBIDDEN > new.footing // FORBIDDEN:
+        cost = pose_cost(costs, new.x, new.y, new.heading)
+        if cost // FORBIDDEN > new.pose_cost // FORBIDDEN:
             return False
-        new.footing = cost
+        new.pose_cost = cost
         new.cost += 0.5 * stride * move[2] * cost
     return True
 
 
 @kernel
-def _explore(footing: Footing, aim: Aim, moves: Floats, nodes: Records, best: Array, heap: Heap) -> int:
-    """The node at which the route ends."""
-    start, size, middle = nodes[0], _BIN * footing.wheel_costs.cell, len(best) / 2
+def _explore(costs: Costmaps, target: SearchTarget, moves: Floats, nodes: Records, best: Array, heap: Heap) -> int:
+    """Run the search, and return the index of the node at which the route ends."""
+    start, size, middle = nodes[0], _BIN * costs.wheel_costs.cell, len(best) / 2
     count, farthest, least = 1, 0, np.inf
     push(heap, 0.0, count - 1)
     while heap.size[0] and count + len(moves) + 1 < len(nodes):
         _, index = pop(heap)
         node = nodes[index]
-        if node.ends or math.hypot(node.x - start.x, node.y - start.y) > aim.horizon:
+        if node.ends or math.hypot(node.x - start.x, node.y - start.y) > target.horizon:
             return index
-        if _to_go(aim, node) + 0.5 * node.cost < least:
-            farthest, least = index, _to_go(aim, node) + 0.5 * node.cost
-        x, y = _chassis(aim, node)
-        miss = math.hypot(x - aim.goal[0], y - aim.goal[1])
-        if miss < aim.tolerance:
+        if _to_go(target, node) + 0.5 * node.cost < least:
+            farthest, least = index, _to_go(target, node) + 0.5 * node.cost
+        x, y = _chassis(target, node)
+        miss = math.hypot(x - target.goal[0], y - target.goal[1])
+        if miss < target.tolerance:
             end = nodes[count]
             end.parent, end.ends = index, True
-            push(heap, node.cost + aim.miss_cost * miss, count)
+            push(heap, node.cost + target.miss_cost * miss, count)
             count += 1
         for move in range(len(moves)):
             new = nodes[count]
-            if _try_move(footing, node, moves[move], new):
+            if _try_move(costs, node, moves[move], new):
                 turns = math.floor((new.heading - start.heading) / TURN + 0.25) % _HEADINGS
                 at = int((new.y - start.y) / size + middle), int((new.x - start.x) / size + middle), turns
                 if new.cost < best[at] - 1e-3:
                     best[at], new.parent = new.cost, index
-                    push(heap, new.cost + _to_go(aim, new), count)
+                    push(heap, new.cost + _to_go(target, new), count)
                     count += 1
     return farthest

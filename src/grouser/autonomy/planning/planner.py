@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.autonomy.knowledge import Knowledge
+from grouser.autonomy.grid import Grid, blurred
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.mapping.grid import Grid, blurred
-from grouser.autonomy.mapping.near import REACH, Terrain
+from grouser.autonomy.mapping.local_map import REACH, LocalTerrain
 from grouser.autonomy.mapping.scan import BLOCK
 from grouser.autonomy.planning import lattice
 from grouser.autonomy.planning.coarse import cost_to_go, way_down
-from grouser.autonomy.planning.costs import CoarseCosts, footing
+from grouser.autonomy.planning.costs import CoarseCosts, footprint_costs
 from grouser.autonomy.planning.routes import distances, resampled, separation, simplified
+from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
 ARRIVAL_SHARE = 0.7  # of the tolerance, within which a route may end; the rest is for the error in the pose
-_FARTHEST = 250  # coarse cells to the goal; one beyond is stood in for by a point on the way
+_FARTHEST = 250  # coarse cells to the goal; a farther goal is replaced by a point on the way to it
 _MARGIN = 50  # coarse cells round the rover and the goal
 _MISS_COST = 8.0
 _HORIZON = 90  # fine cells
@@ -32,10 +32,10 @@ class Goal(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Way:
+class PlannedPath:
     poses: Floats  # the local route of the turning point: x, y and heading
     line: Floats  # the chassis's whole way: the local route, and then the coarse one
-    footing: lattice.Footing
+    costs: lattice.Costmaps
 
     @property
     def length(self) -> float:
@@ -48,47 +48,47 @@ def turning_pose(X_WB: Floats, limits: Limits) -> Floats:
     return np.array([x, y, math.atan2(X_WB[1, 0], X_WB[0, 0])])
 
 
-def carried(poses: Floats, offsets: Floats) -> Floats:
-    """Where points [point, xy] of the rover are at each pose: [pose, point, xy]."""
+def transformed(poses: Floats, offsets: Floats) -> Floats:
+    """The world positions of points [point, xy] on the rover at each pose: [pose, point, xy]."""
     cos, sin = np.cos(poses[:, 2:]), np.sin(poses[:, 2:])
     x, y = np.transpose(offsets)
     return np.stack([poses[:, :1] + cos * x - sin * y, poses[:, 1:2] + sin * x + cos * y], axis=-1)
 
 
 def chassis_line(poses: Floats, limits: Limits) -> Floats:
-    return carried(poses, -np.array([limits.turning_point]))[:, 0]
+    return transformed(poses, -np.array([limits.turning_point]))[:, 0]
 
 
 class Planner:
-    """Made afresh for each place that the rover plans from."""
+    """Plans from one pose. A new one is made at each stop."""
 
-    def __init__(self, knowledge: Knowledge, limits: Limits, X_WB: Floats, goal: Goal, time: float) -> None:
-        self._knowledge, self._limits, self._goal = knowledge, limits, goal
+    def __init__(self, world: WorldModel, limits: Limits, X_WB: Floats, goal: Goal, time: float) -> None:
+        self._world, self._limits, self._goal = world, limits, goal
         self._start, self._here = turning_pose(X_WB, limits), X_WB[:2, 3]
-        self.terrain: Terrain = knowledge.near.terrain(self._here, math.inf, limits)
-        knowledge.atlas.add(self.terrain, time)
+        self.terrain: LocalTerrain = world.local.terrain(self._here, math.inf, limits)
+        world.coarse_map.add(self.terrain, time)
         cell = BLOCK * limits.cell
         toward = goal.place - self._here
         target = self._here + toward * min(_FARTHEST * cell / max(np.hypot(*toward), 1e-9), 1.0)
         self._grid = Grid.around([self._here, target], _MARGIN * cell, cell)
-        self.coarse = CoarseCosts(knowledge.atlas.overview(self._grid), knowledge, limits)
+        self.coarse = CoarseCosts(world.coarse_map.overview(self._grid), world, limits)
         x, y = self._grid.axes
         miss = np.hypot(x - target[0], y - target[1])
         self._ends = np.where(miss <= max(ARRIVAL_SHARE * goal.tolerance, cell), 0.5 * _MISS_COST * miss, np.inf)
 
     @cached_property
-    def cautious(self) -> Way:
+    def cautious(self) -> PlannedPath:
         return self._way(bold=False)
 
     @cached_property
-    def bold(self) -> Way:
+    def bold(self) -> PlannedPath:
         return self._way(bold=True)
 
-    def _way(self, bold: bool) -> Way:
+    def _way(self, bold: bool) -> PlannedPath:
         limits, goal, grid = self._limits, self._goal, self._grid
         field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
-        feet = footing(self.terrain, self._knowledge, limits, bold)
-        aim = lattice.Aim(
+        costs = footprint_costs(self.terrain, self._world, limits, bold)
+        target = lattice.SearchTarget(
             lattice.Layer(field, *grid.origin, grid.cell),
             (-limits.turning_point[0], -limits.turning_point[1]),
             (float(goal.place[0]), float(goal.place[1])),
@@ -96,9 +96,9 @@ class Planner:
             _MISS_COST,
             min(max(_HORIZON * limits.cell, 3.0), REACH * limits.cell - limits.reach),
         )
-        poses = lattice.search(feet, aim, self._start)
+        poses = lattice.search(costs, target, self._start)
         local = chassis_line(poses, limits)
-        return Way(poses, np.vstack([local, self._line(field, local[-1])[1:]]), feet)
+        return PlannedPath(poses, np.vstack([local, self._line(field, local[-1])[1:]]), costs)
 
     def _line(self, field: Floats, start: Floats) -> Floats:
         cells = way_down(field, *map(int, self._grid.index(start)))

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from grouser.autonomy.consumption import Consumption
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.planning.costs import CoarseCosts
-from grouser.autonomy.planning.ledger import Ledger
 from grouser.interface.guidance import Path, Route
 from grouser.support.arrays import Floats
 
@@ -41,7 +41,7 @@ def as_path(points: Floats) -> Path:
     return tuple((x, y) for x, y in np.round(points[:, :2], 3).tolist())
 
 
-def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed: float, ledger: Ledger) -> Route:
+def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed: float, spent: Consumption) -> Route:
     overview = coarse.overview
     line = resampled(points, overview.grid.cell)
     length, at = float(distances(points)[-1]), overview.grid.index(line)
@@ -57,8 +57,8 @@ def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed
         name=name,
         points=as_path(points),
         length=length,
-        time=ledger.time / ledger.plain_time * stride * np.sum(1 / (speed * limits.pace(slope) * (1 - slip))),
-        energy=ledger.energy / ledger.plain_energy * stride * limits.energy(climb).sum(),
+        time=spent.time / spent.plain_time * stride * np.sum(1 / (speed * limits.pace(slope) * (1 - slip))),
+        energy=spent.energy / spent.plain_energy * stride * limits.energy(climb).sum(),
         slip=slip.mean(),
         risk=-np.expm1(-stride * hazard.sum()),
     )

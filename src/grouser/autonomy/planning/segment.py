@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.mapping.near import Terrain
-from grouser.autonomy.planning.planner import carried, chassis_line
+from grouser.autonomy.mapping.local_map import LocalTerrain
+from grouser.autonomy.planning.planner import chassis_line, transformed
 from grouser.autonomy.planning.routes import distances
 from grouser.rovers.settling import Settled, Settler
 from grouser.support.arrays import Array, Floats
@@ -35,7 +35,7 @@ class Segment:
 
 def cut_segment(
     route: Floats,
-    terrain: Terrain,
+    terrain: LocalTerrain,
     drivable: Array,
     limits: Limits,
     settler: Settler,
@@ -46,7 +46,7 @@ def cut_segment(
     poses = route[: np.searchsorted(distances(route), 1.06 * SEGMENT)]
     middles, slopes = chassis_line(poses, limits), [0.0]
     low = limits.body[limits.body[:, 2] < 1.5 * limits.clearance, :2]
-    footprints = carried(poses, np.vstack([limits.wheels, low]))
+    footprints = transformed(poses, np.vstack([limits.wheels, low]))
     blind = ~drivable[terrain.grid.index(footprints)]
     for index in range(1, len(poses)):
         kept = poses[:index], np.array(slopes)

@@ -74,7 +74,7 @@ def place_of(
 
 
 def into_yard(place: Floats, eye: Floats, yard: tuple[float, float, float, float]) -> Floats:
-    """The last point in the yard on the way from the eye to a place, since a far sighting errs mostly in range."""
+    """The last point in the yard on the way from the eye to a place, since a far detection errs mostly in range."""
     points = np.linspace(place, eye, 200)
     inside = np.all((points[:, :2] >= yard[:2]) & (points[:, :2] <= yard[2:]), axis=1)
     return points[inside.argmax()]

@@ -1,4 +1,4 @@
-"""The coarse map of all the ground that has been seen: a sheet for each place, which moves with that place's pose."""
+"""The coarse map of all the ground that has been seen: a submap for each stop, which moves with that stop's pose."""
 
 import math
 from collections.abc import Callable
@@ -8,17 +8,17 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from grouser.autonomy.mapping.grid import Grid
-from grouser.autonomy.mapping.near import Terrain
+from grouser.autonomy.grid import Grid
+from grouser.autonomy.mapping.local_map import LocalTerrain
 from grouser.autonomy.mapping.scan import BLOCK
 from grouser.support.arrays import Array, Floats
 
-_SPACING = 12  # cells between the middles of the sheets that are kept
-_MOST_SHEETS = 400
-_FARTHEST = 400  # cells from the rover, of the sheets that are shown to an operator
+_SPACING = 12  # cells between the middles of the submaps that are kept
+_MAX_SUBMAPS = 400
+_FARTHEST = 400  # cells from the rover, of the submaps that are shown to an operator
 
 
-class Overview(NamedTuple):
+class CoarseLayers(NamedTuple):
     grid: Grid
     known: Array
     hidden: Array
@@ -29,13 +29,13 @@ class Overview(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class Submap:
     """Only the cells that show something are stored. Its arrays are never changed in place."""
 
     time: float
     grid: Grid
     shown: Array
-    values: Array  # [layer of an Overview, shown cell]
+    values: Array  # [layer of CoarseLayers, shown cell]
 
     @classmethod
     def of(cls, time: float, grid: Grid, layers: Array) -> Self:
@@ -49,18 +49,18 @@ class Sheet:
         layers[:, self.shown] = self.values
         return layers
 
-    def under(self, newer: "Sheet") -> "Sheet":
-        """Without what the newer sheet covers. A seam stays, since the two may be moved a little apart."""
+    def under(self, newer: "Submap") -> "Submap":
+        """This submap without the cells that a newer one covers. An overlap stays, since the two may move apart."""
         known = self.grid.copied(newer.layers()[0], newer.grid)
         covered = cv2.erode(known, np.ones((3, 3), np.uint8)) > 0
-        return Sheet.of(self.time, self.grid, np.where(covered, 0, self.layers()))
+        return Submap.of(self.time, self.grid, np.where(covered, 0, self.layers()))
 
 
 @dataclass
-class Atlas:
-    sheets: list[Sheet] = field(default_factory=list)
+class CoarseMap:
+    submaps: list[Submap] = field(default_factory=list)
 
-    def add(self, terrain: Terrain, time: float) -> None:
+    def add(self, terrain: LocalTerrain, time: float) -> None:
         grid = terrain.grid.coarser(BLOCK)
         known, hidden, slope, ground = (
             cv2.resize(layer.astype(np.float32), (grid.columns, grid.rows), interpolation=cv2.INTER_AREA)
@@ -69,33 +69,33 @@ class Atlas:
         bump = cv2.dilate(terrain.bump, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
         surface = terrain.heights(*np.broadcast_arrays(*grid.axes))
         layers = np.array([known > 0.5, hidden > 0.5, bump, slope, ground, surface], np.float32)
-        kept = [(sheet.grid.west, sheet.grid.south) for sheet in self.sheets[-2:]]
+        kept = [(submap.grid.west, submap.grid.south) for submap in self.submaps[-2:]]
         if len(kept) == 2 and math.dist(*kept) < _SPACING:
-            self.sheets.pop()
+            self.submaps.pop()
         elif len(kept) == 2:
-            self.sheets[-2] = self.sheets[-2].under(self.sheets[-1])
-        self.sheets = [*self.sheets[1 - _MOST_SHEETS :], Sheet.of(time, grid, layers)]
+            self.submaps[-2] = self.submaps[-2].under(self.submaps[-1])
+        self.submaps = [*self.submaps[1 - _MAX_SUBMAPS :], Submap.of(time, grid, layers)]
 
     def move(self, correction: Callable[[float], Floats]) -> None:
-        for index, sheet in enumerate(self.sheets):
-            X, (x, y) = correction(sheet.time), sheet.grid.axes
-            grid, layers = sheet.grid.carried(sheet.layers(), X)
+        for index, submap in enumerate(self.submaps):
+            X, (x, y) = correction(submap.time), submap.grid.axes
+            grid, layers = submap.grid.carried(submap.layers(), X)
             layers[-1] += X[2, 0] * x + X[2, 1] * y + X[2, 3]
-            self.sheets[index] = Sheet.of(sheet.time, grid, layers)
+            self.submaps[index] = Submap.of(submap.time, grid, layers)
 
     def extent(self) -> Grid:
-        """A grid round the sheets that are near the newest."""
-        newest = self.sheets[-1].grid
-        middles = np.array([one.grid.middle(one.grid.rows / 2, one.grid.columns / 2) for one in self.sheets])
+        """A grid round the submaps that are near the newest."""
+        newest = self.submaps[-1].grid
+        middles = np.array([one.grid.middle(one.grid.rows / 2, one.grid.columns / 2) for one in self.submaps])
         near = middles[np.abs(middles - middles[-1]).max(axis=1) < _FARTHEST * newest.cell]
         return Grid.around(near, newest.cell * newest.columns / 2, newest.cell)
 
-    def overview(self, grid: Grid) -> Overview:
-        """Newer sheets lie over older ones."""
+    def overview(self, grid: Grid) -> CoarseLayers:
+        """Newer submaps lie over older ones."""
         layers = np.zeros((6, *grid.shape), np.float32)
-        for sheet in self.sheets:
-            here, there = grid.overlap(sheet.grid)
+        for submap in self.submaps:
+            here, there = grid.overlap(submap.grid)
             if (old := layers[:, here[0], here[1]]).size:
-                new = sheet.layers()[:, there[0], there[1]]
+                new = submap.layers()[:, there[0], there[1]]
                 np.copyto(old, new, where=(new[0] > 0) | ((old[0] == 0) & (new[2] + new[1] > 0)))
-        return Overview(grid, layers[0] > 0, layers[1] > 0, *layers[2:])
+        return CoarseLayers(grid, layers[0] > 0, layers[1] > 0, *layers[2:])

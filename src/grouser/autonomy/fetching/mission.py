@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from grouser.autonomy.fetching.scout import Scout
+from grouser.autonomy.fetching.detector import ItemDetector
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.navigator import Navigator
@@ -16,16 +16,16 @@ from grouser.interface.rover import Rover
 from grouser.support.arrays import Array, Floats
 
 _SURE_REACH = 0.88  # of the arm's, which leaves room for the error in an item's place
-_SURE_RANGE = 3.0  # rover's reaches beyond the arm's, from within which a sighting is good enough to pick by
+_SURE_RANGE = 3.0  # rover's reaches beyond the arm's, from within which a detection is good enough to pick by
 _SETTLING = 1.0  # s after stopping, before the arm is used
-_MOST_ATTEMPTS = 5  # at one item, or at the base
-_MOST_FRUITLESS = 4  # drives in a row that the navigator gives up without getting anywhere
+_MAX_ATTEMPTS = 5  # at one item, or at the base
+_MAX_FAILED_DRIVES = 4  # drives in a row that the navigator gives up without getting anywhere
 
 
 @dataclass
-class Progress:
+class FetchState:
     step: Literal["choosing", "looking", "driving", "handling", "done"] = "choosing"
-    target: str = ""  # the item that it makes for; none while it searches or goes home
+    target: str = ""  # the item that it drives to; none while it searches or goes home
     homeward: bool = False
     place: Floats | None = None  # that it drives to
     began: Floats | None = None  # where it was then
@@ -34,18 +34,18 @@ class Progress:
     carried: list[str] = field(default_factory=list)
     delivered: list[str] = field(default_factory=list)
     attempts: dict[str, int] = field(default_factory=dict)  # by item, and "" for the base
-    fruitless: int = 0
+    failed_drives: int = 0
 
 
-class Errand:
+class FetchMission:
     """Call `update` once a cycle. When it is over, the navigator has "arrived", or SafeStop says why not."""
 
     def __init__(
-        self, rover: Rover, fetch: Fetch, scout: Scout, navigator: Navigator, localiser: Localiser, limits: Limits
+        self, rover: Rover, fetch: Fetch, detector: ItemDetector, navigator: Navigator, slam: Localiser, limits: Limits
     ) -> None:
-        self._rover, self._fetch, self.scout = rover, fetch, scout
-        self._navigator, self._localiser, self._limits = navigator, localiser, limits
-        self.state = Progress()
+        self._rover, self._fetch, self.detector = rover, fetch, detector
+        self._navigator, self._localiser, self._limits = navigator, slam, limits
+        self.state = FetchState()
 
     @property
     def _here(self) -> Floats:
@@ -55,7 +55,7 @@ class Errand:
     def _wanted(self) -> list[Item]:
         state = self.state
         left = [item for item in self._fetch.items if item.name not in state.carried + state.delivered]
-        return [item for item in left if state.attempts.get(item.name, 0) < _MOST_ATTEMPTS]
+        return [item for item in left if state.attempts.get(item.name, 0) < _MAX_ATTEMPTS]
 
     @property
     def purpose(self) -> str:
@@ -63,19 +63,19 @@ class Errand:
         return f"fetching {state.target}" if state.target else "going to the base" if state.homeward else "searching"
 
     def resume(self) -> None:
-        """Something else has had the rover, so it decides afresh."""
-        self.state.step, self.state.fruitless = "choosing", 0
+        """Choose the next step again, after the rover has been driven by something else."""
+        self.state.step, self.state.failed_drives = "choosing", 0
 
     def suspend(self) -> None:
         self.state.step = "done"
 
     def follow_correction(self) -> None:
-        for sighting in self.scout.state.sightings.values():
-            sighting.place = self._localiser.correction(sighting.time)[:3] @ (*sighting.place, 1)
+        for detection in self.detector.state.detections.values():
+            detection.place = self._localiser.correction(detection.time)[:3] @ (*detection.place, 1)
 
     def update(self, joints: JointReading) -> None:
         state = self.state
-        if state.step == "looking" and self.scout.update(joints, self._wanted, self._navigator.state.knowledge.near):
+        if state.step == "looking" and self.detector.update(joints, self._wanted, self._navigator.state.world.local):
             state.step = "choosing"
         if state.step == "handling" and self._rover.time >= state.stopped_at + _SETTLING:
             (self._pick if state.target else self._set_down)()
@@ -85,28 +85,28 @@ class Errand:
             self._drive(joints)
 
     def _choose(self) -> None:
-        state, sightings = self.state, self.scout.state.sightings
-        seen = [item.name for item in self._wanted if item.name in sightings]
-        state.target = min(seen, key=lambda name: math.dist(sightings[name].place[:2], self._here), default="")
+        state, detections = self.state, self.detector.state.detections
+        seen = [item.name for item in self._wanted if item.name in detections]
+        state.target = min(seen, key=lambda name: math.dist(detections[name].place[:2], self._here), default="")
         state.homeward = False
         if state.target:
-            return self._set_off(sightings[state.target].place[:2], self._fetch.reach)
-        search = self.scout.state.search
+            return self._set_off(detections[state.target].place[:2], self._fetch.reach)
+        search = self.detector.state.search
         if self._wanted and not search.exhausted:
             if state.looked_from is None or math.dist(state.looked_from, self._here) > search.sight / 5:
                 return self._look_round()
-            if (vantage := search.next_vantage(self._here, self._barred(), self._rover.sun)) is not None:
-                return self._set_off(vantage, max(search.sight / 6, 2 * self._limits.reach))
-        if not state.carried or state.attempts.get("", 0) >= _MOST_ATTEMPTS:
+            if (viewpoint := search.next_viewpoint(self._here, self._excluded(), self._rover.sun)) is not None:
+                return self._set_off(viewpoint, max(search.sight / 6, 2 * self._limits.reach))
+        if not state.carried or state.attempts.get("", 0) >= _MAX_ATTEMPTS:
             return self._finish()
         state.homeward = True
         return self._set_off(np.array(self._fetch.base), self._fetch.base_radius / 2 + self._arm_span)
 
-    def _barred(self) -> Array:
+    def _excluded(self) -> Array:
         """The cells of the search's grid that are known to be no place to stand."""
-        grid, knowledge = self.scout.state.search.grid, self._navigator.state.knowledge
-        craters = [crater.disc for crater in knowledge.craters]
-        return grid.discs(np.vstack([knowledge.discs("ban"), np.reshape(craters, (-1, 3))]))
+        grid, world = self.detector.state.search.grid, self._navigator.state.world
+        craters = [crater.disc for crater in world.craters]
+        return grid.discs(np.vstack([world.discs("ban"), np.reshape(craters, (-1, 3))]))
 
     @property
     def _arm_span(self) -> float:
@@ -116,7 +116,7 @@ class Errand:
     def _look_round(self) -> None:
         self._halt("looking")
         self.state.looked_from = self._here.copy()
-        self.scout.look_round()
+        self.detector.look_round()
 
     def _halt(self, step: Literal["looking", "handling", "choosing"]) -> None:
         self._rover.stop()
@@ -140,8 +140,8 @@ class Errand:
         try:
             navigator.update(joints)
         except SafeStop:
-            state.fruitless = state.fruitless + 1 if moved < self._limits.reach else 1
-            if state.fruitless >= _MOST_FRUITLESS:
+            state.failed_drives = state.failed_drives + 1 if moved < self._limits.reach else 1
+            if state.failed_drives >= _MAX_FAILED_DRIVES:
                 raise
             if state.target or state.homeward:
                 self._count_attempt()
@@ -153,7 +153,7 @@ class Errand:
         return None
 
     def _is_worth_a_look(self, gap: float) -> bool:
-        last = self.scout.state.sightings[self.state.target].distance
+        last = self.detector.state.detections[self.state.target].distance
         return not self._is_sure() and gap < max(0.6 * last, self._sure_range)
 
     @property
@@ -161,21 +161,21 @@ class Errand:
         return self._fetch.reach + _SURE_RANGE * self._limits.reach
 
     def _is_sure(self) -> bool:
-        return self.scout.state.sightings[self.state.target].distance < self._sure_range
+        return self.detector.state.detections[self.state.target].distance < self._sure_range
 
     def _look_again(self) -> None:
-        """From nearer by, the item's place is clearer. If it does not show, the old sighting is taken as it is."""
-        sighting = self.scout.state.sightings[self.state.target]
-        sighting.distance = math.dist(sighting.place[:2], self._here)
+        """Measure the item's position again from nearer by. If it is not seen, the old detection is used."""
+        detection = self.detector.state.detections[self.state.target]
+        detection.distance = math.dist(detection.place[:2], self._here)
         self._halt("looking")
-        self.scout.look_at(sighting.place)
+        self.detector.look_at(detection.place)
 
     def _count_attempt(self) -> None:
         self.state.attempts[self.state.target] = self.state.attempts.get(self.state.target, 0) + 1
 
     def _pick(self) -> None:
         state = self.state
-        del self.scout.state.sightings[state.target]
+        del self.detector.state.detections[state.target]
         if self._rover.pick(state.target):
             state.carried, state.step = [*state.carried, state.target], "choosing"
         else:

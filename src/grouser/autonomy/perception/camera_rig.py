@@ -1,4 +1,4 @@
-"""The rover's cameras as the pilot uses them: which is for what, how to point one, and what it sees."""
+"""The rover's cameras as the pilot uses them: their roles, pointing the mast, and stereo views."""
 
 import itertools
 import math
@@ -27,8 +27,8 @@ _EDGES = np.array(
 )  # points along the edges of a unit cube
 
 
-class Eyes:
-    """Of the pairs that face forward, the one that measures farthest surveys, and the widest watches the way."""
+class CameraRig:
+    """Of the pairs that face forward, `survey` has the longest range, and `hazard` the widest field of view."""
 
     def __init__(self, rover: Rover, height: float) -> None:
         self._rover, self._height = rover, height
@@ -42,7 +42,7 @@ class Eyes:
             if right.right_of in ahead and right.link == ahead[right.right_of].link
         ]
         self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
-        self.watch = max(rigs, key=lambda rig: rig.fov[0], default=None)
+        self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
         paired = {name for rig in rigs for name in rig.names}
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
         #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
@@ -71,12 +71,12 @@ class Eyes:
         return self._mast(self._rover.cameras[camera].calibration.link)[0] is not None
 
     def camera_pose(self, camera: str, joints: Mapping[str, float]) -> Floats:
-        """X_BC."""
+        """The camera's pose in the chassis frame, X_BC."""
         calibration = self._rover.cameras[camera].calibration
         return self._kinematics.motions(joints)[calibration.link] @ calibration.X_BC
 
     def camera_height(self, camera: str) -> float:
-        """Above level ground."""
+        """The camera's height above level ground."""
         return max(float(self._rover.cameras[camera].calibration.X_BC[2, 3]) + self._height, 0.05)
 
     def aim(self, camera: str, azimuth: float, depression: float) -> dict[str, float]:
@@ -120,7 +120,7 @@ class Eyes:
         return StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
 
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
-        """Where the rover is in a picture. A part that holds the camera is taken to leave its view free."""
+        """The mask of the rover's own body in a picture. A part that encloses the camera is left out."""
         mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
         for link, parts in self._outlines.items():
             X_CL = X_CB @ motions[link]

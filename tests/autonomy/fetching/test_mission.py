@@ -5,8 +5,8 @@ import pytest
 import rasterio
 
 import grouser
-from grouser.autonomy.fetching.search import Search
-from grouser.autonomy.fetching.spotting import into_yard
+from grouser.autonomy.fetching.blobs import into_yard
+from grouser.autonomy.fetching.search import SearchMap
 from grouser.support.errors import InputError
 
 SMALL = {"width": 322, "height": 240}
@@ -63,12 +63,12 @@ def test_a_sighting_beyond_the_yard_is_brought_back_along_its_ray():
 
 
 def test_a_search_covers_the_whole_yard_and_ends():
-    search, here, sun = Search.of((0, 0, 30, 20), 6.0), np.array([2.0, 2.0]), np.array([0.8, 0.0, 0.6])
+    search, here, sun = SearchMap.of((0, 0, 30, 20), 6.0), np.array([2.0, 2.0]), np.array([0.8, 0.0, 0.6])
     while not search.exhausted:
         search.note_look(
             np.array([[1, 0, 0, here[0]], [0, -1, 0, here[1]], [0, 0, -1, 1], [0, 0, 0, 1]]), (99, 99), 1, sun
         )
-        here = search.next_vantage(here, np.zeros(search.grid.shape, bool), sun)
+        here = search.next_viewpoint(here, np.zeros(search.grid.shape, bool), sun)
         assert (here > 0).all() and (here < (30, 20)).all()
     assert len(search.visited) < 30
     assert search.missed.max() < 0.5

@@ -1,4 +1,4 @@
-"""Puts what the pilot has planned, and what it needs to ask, into messages for its operator."""
+"""Builds and publishes the messages for the operator: plans, requests and their resolutions."""
 
 import math
 from collections.abc import Sequence
@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from grouser.autonomy.knowledge import Knowledge
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.rocks import find_rocks
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.planning.costs import hazards
-from grouser.autonomy.planning.doubts import Doubt
 from grouser.autonomy.planning.planner import Planner, chassis_line
 from grouser.autonomy.planning.routes import as_path, assess, distances
 from grouser.autonomy.planning.segment import Segment
+from grouser.autonomy.planning.uncertain import UncertainObstacle
 from grouser.autonomy.snapshots import obstacle_snapshot, rock_snapshot
+from grouser.autonomy.world_model import WorldModel
 from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
@@ -25,60 +25,60 @@ Views = Sequence[tuple[StereoView, Floats]]  # each with X_WB
 
 
 @dataclass
-class Exchange:
+class OperatorLinkState:
     present: bool = False
     asked: int = 0
-    request: Request | None = None  # the one that waits for its answer
-    onward: Path = ()  # the places that follow the one that the navigator is driving to
-    candidates: dict[str, Floats] = field(default_factory=dict)  # of the last plan, up to that place
+    request: Request | None = None  # the request that is waiting for an answer
+    onward: Path = ()  # the waypoints after the navigator's current goal
+    candidates: dict[str, Floats] = field(default_factory=dict)  # the last plan's routes, up to that goal
 
 
-class Radio:
+class OperatorLink:
     def __init__(self, rover: Rover, limits: Limits) -> None:
         self._rover, self._limits = rover, limits
-        self.state = Exchange()
+        self.state = OperatorLinkState()
 
     @property
     def present(self) -> bool:
         return self.state.present
 
-    def publish_plan(self, planner: Planner, knowledge: Knowledge, speed: float, views: Views) -> None:
+    def publish_plan(self, planner: Planner, world: WorldModel, speed: float, views: Views) -> None:
         limits, coarse, onward = self._limits, planner.coarse, np.reshape(self.state.onward, (-1, 2))
         lines = self.state.candidates = planner.candidates()
-        seen = knowledge.atlas.extent()
+        seen = world.coarse_map.extent()
         craters = [
             Crater(position=tuple(one.disc[:2]), diameter=2 * one.disc[2], depth=one.depth, score=one.score)
-            for one in knowledge.craters
+            for one in world.craters
         ]
         plan = Plan(
             time=self._rover.time,
             candidates=tuple(
-                assess(name, np.vstack([line, onward]), coarse, limits, speed, knowledge.ledger)
+                assess(name, np.vstack([line, onward]), coarse, limits, speed, world.spent)
                 for name, line in lines.items()
             ),
             local_route=as_path(chassis_line(planner.cautious.poses, limits)),
             craters=tuple(craters),
             rocks=find_rocks(planner.terrain, limits.sure_step),
-            hazards=HazardMap.of(hazards(knowledge.atlas.overview(seen), knowledge, limits), seen.origin, seen.cell),
+            hazards=HazardMap.of(hazards(world.coarse_map.overview(seen), world, limits), seen.origin, seen.cell),
         )
         self._rover.operator.publish(plan)
         if views:
             picture = rock_snapshot(*views[min(1, len(views) - 1)], plan.rocks, planner.terrain.levels, limits.step)
             self._rover.operator.publish(picture)
 
-    def ask_about(self, doubt: Doubt, planner: Planner, saving: float, views: Views) -> Request:
-        x, y, radius = doubt.disc.tolist()
+    def ask_about(self, obstacle: UncertainObstacle, planner: Planner, saving: float, views: Views) -> Request:
+        x, y, radius = obstacle.disc.tolist()
         return self._ask(
             kind="obstacle",
-            text=doubt.text + (f" Crossing would save {saving:.1f} m." if saving else ""),
+            text=obstacle.text + (f" Crossing would save {saving:.1f} m." if saving else ""),
             options=("cross", "go_round", "new_goal"),
             default="go_round",
             position=(x, y),
             radius=radius,
-            subject=doubt.subject,
-            measurements=doubt.measurements | {"slope_limit": self._limits.slope, "saving": saving},
+            subject=obstacle.subject,
+            measurements=obstacle.measurements | {"slope_limit": self._limits.slope, "saving": saving},
             route=as_path(planner.bold.line),
-            snapshot=obstacle_snapshot(views, doubt.disc, planner.terrain.levels),
+            snapshot=obstacle_snapshot(views, obstacle.disc, planner.terrain.levels),
         )
 
     def ask_for_guess(self, segment: Segment) -> Request:
@@ -125,6 +125,6 @@ class Radio:
         )
 
     def withdraw(self) -> None:
-        """A new order has made the waiting request pointless."""
+        """Cancel the waiting request, which a new order has made obsolete."""
         if self.state.request:
             self.resolve("new_goal", True, {})

@@ -1,15 +1,15 @@
-"""Keeps the forecasts of time and energy true to what the rover has met."""
+"""Calibrates the forecasts of time and energy by what the rover has used so far."""
 
 from dataclasses import dataclass
 
 from grouser.autonomy.limits import Limits
 
-_PRIOR = 10.0  # m of driving that the ledger's first figures count for
+_PRIOR = 10.0  # m of driving that the initial figures count for
 
 
 @dataclass
-class Ledger:
-    """What the pilot has spent, against what plain driving would have. The rest went on looking, turning and soil.
+class Consumption:
+    """Actual use, and the model's for plain driving. The difference is due to surveys, turns and the soil.
 
     Energy is in metres of level ground, and time in metres at the cruising speed. It starts as on moon-traverse.
     """

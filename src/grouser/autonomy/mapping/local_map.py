@@ -1,4 +1,4 @@
-"""The fine elevation map round the rover, and what it means for wheels."""
+"""The fine elevation map round the rover, and the traversability that is derived from it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,22 +7,22 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from grouser.autonomy.grid import Grid, blurred, filled
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.mapping.grid import Grid, blurred, filled
 from grouser.autonomy.mapping.scan import BLOCK, Scan
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Array, Floats
 
 REACH = 170  # cells from the rover to the map's edge
-_FADING = 0.7  # of a cell's weight each time that it is seen again, since old sightings drift
-_ASSUMED = 1e-3  # the weight of ground that is taken for granted, which any sighting outweighs
-_GROUND, _RELIEF, _WEIGHT, _TRIED = range(4)
+_FADING = 0.7  # of a cell's weight each time that it is seen again, since old observations drift
+_ASSUMED = 1e-3  # the weight of ground that is only assumed, which any observation outweighs
+_GROUND, _RELIEF, _WEIGHT, _OCCLUDED = range(4)
 
 
 @dataclass
-class NearMap:
-    """It scrolls with the rover. Heights are measured from `datum`."""
+class LocalMap:
+    """A rolling map that stays centred on the rover. Heights are measured from `datum`."""
 
     grid: Grid
     datum: float
@@ -52,8 +52,8 @@ class NearMap:
         self.layers[_GROUND, rows, columns] = plane_under(X_WB, height, self.grid.middle(rows, columns)) - self.datum
         self.layers[_RELIEF, rows, columns], self.layers[_WEIGHT, rows, columns] = 0.0, _ASSUMED
 
-    def note_tried(self, view: StereoView, X_WB: Floats, height: float, reach: float) -> None:
-        """Remember which unseen ground lay in a view at close range: that is in shadow, or hidden."""
+    def mark_occluded(self, view: StereoView, X_WB: Floats, height: float, reach: float) -> None:
+        """Mark the unseen cells that lay in a view at close range: they are in shadow, or occluded."""
         X_WC = X_WB @ view.X_BC
         rows, columns = np.nonzero(self.grid.discs([*X_WC[:2, 3], reach]) & (self.layers[_WEIGHT] == 0))
         places = self.grid.middle(rows, columns)
@@ -65,19 +65,19 @@ class NearMap:
         inside[inside] = ~cv2.dilate(view.own.view(np.uint8), beside).view(bool)[
             pixels[inside, 1].astype(int), pixels[inside, 0].astype(int)
         ]
-        self.layers[_TRIED, rows[inside], columns[inside]] = 1
+        self.layers[_OCCLUDED, rows[inside], columns[inside]] = 1
 
-    def give_up_on(self, disc: Floats) -> None:
-        self.layers[_TRIED][self.grid.discs(disc)] = 1
+    def mark_hidden(self, disc: Floats) -> None:
+        self.layers[_OCCLUDED][self.grid.discs(disc)] = 1
 
     def move(self, X: Floats) -> None:
         """Follow a correction of the rover's pose."""
         self.grid, self.layers = self.grid.carried(self.layers, X)
         self.datum += float(X[2, :2] @ self.grid.middle(self.grid.rows // 2, self.grid.columns // 2) + X[2, 3])
 
-    def terrain(self, place: Floats, reach: float, limits: Limits) -> "Terrain":
+    def terrain(self, place: Floats, reach: float, limits: Limits) -> "LocalTerrain":
         grid = Grid.around(place[:2], min(reach, REACH * self.grid.cell), self.grid.cell, BLOCK)
-        return Terrain(grid, grid.copied(self.layers, self.grid), self.datum, limits)
+        return LocalTerrain(grid, grid.copied(self.layers, self.grid), self.datum, limits)
 
 
 def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
@@ -86,25 +86,25 @@ def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
     return X_WB[2, 3] - (height + (places - X_WB[:2, 3]) @ up[:2]) / max(up[2], 0.1)
 
 
-class Terrain:
-    """A part of the near map, read for one rover."""
+class LocalTerrain:
+    """A part of the local map, with the heights of obstacles and the slopes that matter to one rover."""
 
     def __init__(self, grid: Grid, layers: Array, datum: float, limits: Limits) -> None:
         self.grid, self._datum, self._limits = grid, datum, limits
         seen = layers[_WEIGHT] > 0
         #: Seen, or in a gap that is too narrow for a wheel to drop into.
         self.known = ~grid.spread(~grid.spread(seen, 1.2 * limits.wheel_radius), 1.2 * limits.wheel_radius)
-        #: Looked at from near by, in vain.
-        self.hidden = ~self.known & (layers[_TRIED] > 0)
+        #: Still unknown after a view from near by.
+        self.hidden = ~self.known & (layers[_OCCLUDED] > 0)
         self.ground = filled(layers[_GROUND], seen)
         sighted = np.where(seen, layers[_RELIEF], np.float32(0))
-        self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock has a back
+        self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock's far side
         #: The height of a rock or a step, or the depth of a hole.
         self.bump = np.maximum(self.relief, -cv2.blur(sighted, (3, 3)))
 
     @cached_property
     def slope(self) -> Array:
-        """Over a length like the rover's, and zero where too little is known."""
+        """The slope over a length like the rover's, and zero where too little is known."""
         coarse = self.grid.coarser(BLOCK)
         size = (coarse.columns, coarse.rows)
         ground = cv2.resize(self.ground, size, interpolation=cv2.INTER_AREA)
@@ -120,11 +120,11 @@ class Terrain:
         return self.ground + cv2.blur(self.relief, (2, 2))
 
     def levels(self, x: Floats, y: Floats) -> Floats:
-        """Of the ground under the relief."""
+        """The heights of the smooth ground, without the relief."""
         return self.ground[self.grid.index(np.stack([x, y], axis=-1))].astype(float) + self._datum
 
     def heights(self, x: Floats, y: Floats) -> Floats:
-        """Of the ground with its relief, as the settling solver asks for them."""
+        """The heights of the ground with its relief, as the settling solver asks for them."""
         cell, (west, south) = self.grid.cell, self.grid.origin
         at = [(y - south) / cell, (x - west) / cell]  # the even blur has moved the surface by half a cell
         return map_coordinates(self._surface, at, float, order=1, mode="nearest") + self._datum

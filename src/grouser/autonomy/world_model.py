@@ -1,0 +1,67 @@
+"""The pilot's model of the world: its maps, the craters that it has detected, and zones with a rule for driving."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from grouser.autonomy.consumption import Consumption
+from grouser.autonomy.mapping.coarse_map import CoarseMap
+from grouser.autonomy.mapping.local_map import LocalMap
+from grouser.support.arrays import Floats
+
+#: Uncertain obstacles in the zone may be crossed, or should be avoided; "ban" forbids the whole zone.
+ZoneKind = Literal["cross", "go_round", "ban"]
+
+_MAX_KEPT = 500  # zones, and craters
+
+
+@dataclass
+class Zone:
+    kind: ZoneKind
+    disc: Floats  # x, y and radius
+    time: float
+
+
+@dataclass
+class CraterDetection:
+    """A crater in the far field."""
+
+    disc: Floats
+    depth: float
+    score: float
+    time: float
+
+    def is_like(self, other: "CraterDetection") -> bool:
+        small, large = sorted((self.disc[2], other.disc[2]))
+        return bool(np.hypot(*(self.disc - other.disc)[:2]) < large and large < 2 * small)
+
+
+@dataclass
+class WorldModel:
+    local: LocalMap
+    coarse_map: CoarseMap = field(default_factory=CoarseMap)
+    craters: list[CraterDetection] = field(default_factory=list)
+    zones: list[Zone] = field(default_factory=list)
+    spent: Consumption = field(default_factory=Consumption)
+
+    def add_zone(self, kind: ZoneKind, disc: Floats, time: float) -> None:
+        self.zones = [*self.zones[-_MAX_KEPT:], Zone(kind, np.array(disc, float), time)]
+
+    def discs(self, kind: ZoneKind) -> Floats:
+        return np.reshape([zone.disc for zone in self.zones if zone.kind == kind], (-1, 3))
+
+    def add_crater(self, new: CraterDetection) -> None:
+        """A detection replaces an earlier one of the same crater, which was made from farther away."""
+        others = [old for old in self.craters if old.time == new.time or not old.is_like(new)]
+        self.craters = [*others[-_MAX_KEPT:], new]
+
+    def move(self, correction: Callable[[float], Floats], now: float) -> None:
+        """After a loop closure, move each part with the pose from which it was observed."""
+        self.local.move(correction(now))
+        self.coarse_map.move(correction)
+        things: list[Zone | CraterDetection] = [*self.zones, *self.craters]
+        for thing in things:
+            X = correction(thing.time)
+            thing.disc = np.array([*X[:2, :2] @ thing.disc[:2] + X[:2, 3], thing.disc[2]])
