@@ -1,4 +1,7 @@
-"""Drives to a point in a loop: survey, plan, ask the operator about uncertain obstacles, and drive one segment."""
+"""Drives to a point in a loop: survey, plan, ask the operator about uncertain obstacles, and drive one segment.
+
+At any point of the loop it gives way to a moving obstacle, and then begins again with a survey.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -33,6 +36,10 @@ _BACK_OUT = 1.2  # m
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_RETURNS = 8  # stops near one place
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
+_FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
+_LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
+_LEAST_ROVER = 0.25  # m of radius, from which a thing could be a rover
+_WAITING = "waiting for a moving obstacle"
 
 
 @dataclass
@@ -52,6 +59,10 @@ class NavigatorState:
     walled: int = 0
     guess: dict[str, float] = field(default_factory=dict)  # the operator's, for the settling solver
     stalled: Floats | None = None  # the pose at which the solver did not converge
+    route: Floats | None = None  # the line of the last plan
+    yielding: bool = False  # whether it waits for a moving obstacle
+    resume_at: float = 0.0  # the time before which no survey begins
+    blocked_since: float | None = None  # when the way was first found blocked, if it still is
     supervised: bool = False
     iterations: int = ITERATIONS
 
@@ -77,13 +88,14 @@ class Navigator:
             Goal(np.array(place, float), max(float(tolerance), _FINEST * self._limits.cell)),
             None,
         )
-        state.stops, state.walled = [], 0
+        state.stops, state.walled, state.route, state.blocked_since = [], 0, None, None
         self._pause()
 
     def halt(self, activity: Activity = "idle", reason: str = "") -> None:
         """Give up the goal. The caller must stop the wheels."""
         self._link.withdraw()
         self.state.activity, self.state.reason, self.state.track = activity, reason, None
+        self.state.yielding = False
 
     def _pause(self) -> None:
         """Stop, to look and plan afresh."""
@@ -109,10 +121,52 @@ class Navigator:
         if self.activity in ("looking", "driving", "backing"):
             joules = self._period * sum(max(power, 0.0) for power in joints.power.values())
             self.state.world.spent.spend(joules, self._period * self._follower.cruise, self._limits)
-        if self.activity == "looking":
+        if self.activity in ("looking", "driving"):
+            self._give_way(joints)
+        if self.activity == "looking" and not self.state.yielding and self._rover.time >= self.state.resume_at:
             self._look(joints)
         if self.activity in ("driving", "backing"):
             self._drive(joints)
+
+    def _give_way(self, joints: JointReading) -> None:
+        """Wait for a moving obstacle that would come too near, or back out of its path."""
+        state, now, pose = self.state, self._rover.time, turning_pose(self._localiser.pose, self._limits)
+        moving, choice, length = state.world.moving, "go", 0.0
+        moving.forget(now, pose[:2])
+        if moving.obstacles:
+            behind = retraced(list(state.trail), pose, 2 * SEGMENT, self._limits)[:, :2]
+            cruise, reach = self._follower.cruise, self._limits.reach
+            choice, length = moving.choose(now, *self._way_ahead(pose), behind, cruise, reach, state.yielding)
+        if choice == "back":
+            self._back_out("giving way to a moving obstacle", length)
+        elif choice == "wait":
+            if not state.yielding:
+                self._pause()
+                state.yielding, state.reason, state.blocked_since = True, _WAITING, None
+                state.stops = [stop for stop in state.stops if math.dist(stop, pose[:2]) > SEGMENT]
+            self._perception.follow(moving.nearest(now + 0.5, pose[:2]), joints, state.world)
+        elif state.yielding:
+            self._pause()
+
+    def _way_ahead(self, pose: Floats) -> tuple[Floats, float]:
+        """The line that the rover means to drive next, and how much of it comes before a survey."""
+        state = self.state
+        assert state.goal
+        segment = np.vstack([pose, state.track.poses[state.track.move + 1 :]] if state.track else [pose])[:, :2]
+        route = resampled(np.array([pose[:2], state.goal.place]) if state.route is None else state.route, 0.25)
+        line = np.vstack([segment, route[np.linalg.norm(route - segment[-1], axis=1).argmin() + 1 :]])
+        return line[distances(line) <= _FORESIGHT], float(distances(segment)[-1])
+
+    def _may_clear(self) -> bool:
+        """The way is blocked. Returns whether it waits and looks again, since a thing near by might drive off."""
+        state, now, here = self.state, self._rover.time, self._localiser.pose[:2, 3]
+        state.blocked_since = now if state.blocked_since is None else state.blocked_since
+        near = [disc for disc in state.world.moving.standing if math.dist(disc[:2], here) < 2 * SEGMENT]
+        if not any(disc[2] > _LEAST_ROVER for disc in near) or now - state.blocked_since > _LONGEST_HOLD:
+            return False
+        self._pause()
+        state.reason, state.resume_at, state.stops = "waiting for the way to clear", now + _HOLD, state.stops[:-1]
+        return True
 
     def _is_near(self, share: float) -> bool:
         assert self.state.goal
@@ -127,7 +181,7 @@ class Navigator:
             x, y = ((state.goal.place if state.toward is None else state.toward) - X_WB[:2, 3]) @ X_WB[:2, :2]
             self._perception.begin_survey(math.atan2(y, x), state.world)
             self._count_stop(X_WB[:2, 3].copy())
-            state.surveyed = True
+            state.surveyed, state.reason = True, ""
         if self._perception.survey(joints, state.world):
             self._plan()
 
@@ -141,7 +195,7 @@ class Navigator:
         assert state.goal
         planner = Planner(state.world, limits, self._localiser.pose, state.goal, self._rover.time)
         way, terrain = planner.cautious, planner.terrain
-        state.toward = resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
+        state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         if len(way.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
             return self.halt("arrived")
         drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.world.discs("cross")))
@@ -149,7 +203,8 @@ class Navigator:
         if segment.cut == "unseen" and self._look_closer(segment, planner):
             return None
         self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
-        self._check_walls(planner)
+        if self._is_walled_in(planner):
+            return None
         saving = way.length - planner.bold.length
         obstacle = first_uncertain(planner.bold, terrain, state.world, limits) if saving > _WORTH_ASKING else None
         if obstacle and self._ask_about(obstacle, planner, saving):
@@ -167,15 +222,22 @@ class Navigator:
         state.looks.append(segment.place)
         return self._perception.begin_look_at(segment.place)
 
-    def _check_walls(self, planner: Planner) -> None:
-        """The coarse map may misjudge a gap that the footprint fits, so only a wall past the local route counts."""
+    def _is_walled_in(self, planner: Planner) -> bool:
+        """Whether it waits for a blocked way to clear. It makes a safe stop if there is no hope of that.
+
+        The coarse map may misjudge a gap that the footprint fits, so only a wall past the local route counts.
+        """
         way, state = planner.cautious, self.state
         walls = planner.walled(way.line[len(way.poses) - 1 :])
         state.walled = state.walled + 1 if len(walls) else 0
         if state.walled >= _MAX_BLOCKED_PLANS and math.dist(walls[0], self._localiser.pose[:2, 3]) < 2 * SEGMENT:
+            if self._may_clear():
+                return True
             raise SafeStop(
                 f"the way to the goal is blocked at ({walls[0][0]:.1f}, {walls[0][1]:.1f}), with no way round"
             )
+        state.blocked_since = state.blocked_since if state.walled or len(way.poses) < 4 else None
+        return False
 
     def _ask_about(self, obstacle: UncertainObstacle, planner: Planner, saving: float) -> bool:
         """Ask the operator about an obstacle. Returns whether the rover now waits for the answer."""
@@ -195,8 +257,8 @@ class Navigator:
 
     def _start_segment(self, segment: Segment) -> None:
         state = self.state
-        state.track, state.mast_ready = Tracking(segment.poses, segment.slopes), False
-        state.activity, self._perception.state.targets = "driving", None
+        state.activity, state.track, state.mast_ready = "driving", Tracking(segment.poses, segment.slopes), False
+        self._perception.begin_drive(distances(segment.poses)[-1] > SEGMENT / 2, state.track.gear(0) == 1, state.world)
         if state.supervised:
             self._wait_for(self._link.ask_for_approval(chassis_line(segment.poses, self._limits), segment))
 
@@ -205,7 +267,8 @@ class Navigator:
         state, terrain = self.state, planner.terrain
         state.tries += 1
         if not segment.cut or state.tries > _MAX_TRIES:
-            self._back_out("the way to the goal is blocked: there is no safe move from here")
+            if not self._may_clear():
+                self._back_out("the way to the goal is blocked: there is no safe move from here")
         elif segment.cut == "unsafe":
             self._ban_pose(segment.place)
         elif terrain.hidden[terrain.grid.index(segment.place)]:
@@ -257,10 +320,10 @@ class Navigator:
     def _drive(self, joints: JointReading) -> None:
         state, track, limits = self.state, self.state.track, self._limits
         assert track
-        state.mast_ready = state.mast_ready or self._perception.face_forward(joints)
+        state.mast_ready = state.mast_ready or self._perception.may_drive(joints)
         if not state.mast_ready:
             return
-        observed = self._perception.watch_ahead(joints, state.world)
+        observed = self._perception.watch(joints, state.world)
         X_WB = self._localiser.pose
         pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
         self._follower.steer(track, pose, tilt, joints)
@@ -300,12 +363,13 @@ class Navigator:
         present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
         return max(coming) > present
 
-    def _back_out(self, reason: str) -> None:
+    def _back_out(self, reason: str, length: float = _BACK_OUT) -> None:
         """Reverse along the end of the trail. If there is no trail, make a safe stop with this reason."""
         state = self.state
-        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), _BACK_OUT, self._limits)
+        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), length, self._limits)
         if len(poses) == 1:
             raise SafeStop(reason)
         self._rover.stop()
         state.track, state.mast_ready = Tracking(poses, np.zeros(len(poses))), False
-        state.activity, state.reason, self._perception.state.targets = "backing", reason.partition(",")[0], None
+        state.activity, state.reason, state.yielding = "backing", reason.partition(",")[0], False
+        self._perception.begin_drive(False, False, state.world)

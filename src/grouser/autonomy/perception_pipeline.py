@@ -8,11 +8,13 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.mapping.deck import Deck
 from grouser.autonomy.mapping.local_map import REACH, plane_under
 from grouser.autonomy.mapping.scan import scan_of
 from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.farfield import FARTHEST, PosedImage, far_field, picture_of
+from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.autonomy.snapshots import crater_snapshot
@@ -25,6 +27,10 @@ from grouser.support.arrays import Floats
 _SURVEY_SPAN = math.radians(110)
 _VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
 _PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
+_ASIDE, _HEADROOM = math.radians(80), math.radians(6)  # of a look to the side: its azimuth, and the sky that it shows
+_INTERVAL, _STALE = 0.4, 1.5  # s between the two pictures that give velocities: as wanted, and at most
+_FAR = 7.0  # m beyond which a look to the side waits twice as long, since an approach hardly shows
+_FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_TIMEOUT = 15.0  # s
 _MAX_FAULTS = 3  # useless views in a row
@@ -34,7 +40,7 @@ _MOST_OWN = 0.6  # if the rover's body fills more of a view than this, a useless
 
 @dataclass
 class Pointing:
-    camera: Literal["hazard", "survey", "panorama"]
+    camera: Literal["hazard", "survey", "panorama", "side"]  # "side" is the survey pair, looking for motion only
     azimuth: float = 0.0  # from the heading
     depression: float = 0.0  # below the chassis's plane
     levelling: float = 0.0  # the share of the chassis's tilt that the mast compensates
@@ -42,7 +48,7 @@ class Pointing:
 
 @dataclass
 class PerceptionState:
-    looks: list[Pointing] = field(default_factory=list)  # still to take at this stop
+    looks: list[Pointing] = field(default_factory=list)  # still to take at this stop, or during this segment
     targets: dict[str, float] | None = None  # the mast joints' commanded positions
     since: float = 0.0  # when they were commanded
     pointed: float | None = None  # when the mast reached them
@@ -53,6 +59,11 @@ class PerceptionState:
     rolled: float = 0.0  # the wheels' travel at that view
     faults: dict[str, int] = field(default_factory=dict)
     begun: bool = False
+    sought_deck: bool = False
+    azimuth: float = 0.0  # to which the mast was last sent
+    #: By camera, a view with its X_WC and the things in it, whose velocities a second picture has yet to give.
+    unmeasured: dict[str, tuple[StereoView, Floats, list[Cluster]]] = field(default_factory=dict)
+    measured: float = 0.0  # when that was last done
 
 
 class Perception:
@@ -72,20 +83,24 @@ class Perception:
         """The depression at which the top of the view is just under the horizon."""
         return min(rig.fov[1] / 2 + math.radians(1), math.radians(40))
 
+    def _steep(self, rig: StereoRig) -> float:
+        """The depression at which the view shows the ground by the wheels."""
+        return min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
+
     def begin_survey(self, azimuth: float, world: WorldModel) -> None:
         """Plan the looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
         rig, state = self._rig("survey"), self.state
-        looks = [Pointing("survey", 0.0, self._ahead(rig))]
+        looks, way = [Pointing("survey", 0.0, self._ahead(rig))], -1 if state.azimuth > azimuth + 0.1 else 1
         if self._cameras.can_pan(rig.names[0]):
-            turns = _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])
+            turns = _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])[::way]
             looks = [Pointing("survey", turn, self._ahead(rig), 0.7) for turn in turns]
             if not state.begun:
-                steep = min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
-                looks += [Pointing("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-1]]
+                steep = self._steep(rig)
+                looks += [Pointing("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-way]]
         if not state.begun:
             self._assume_start(world)
         state.begun = True
-        self._begin([Pointing("hazard")] * (self._rig("hazard") is not rig) + looks + self._panorama(azimuth))
+        self._begin([Pointing("hazard")] * (self._rig("hazard") is not rig) + looks + self._panorama(azimuth)[::way])
 
     def _panorama(self, azimuth: float) -> list[Pointing]:
         camera, last = self._cameras.panorama, self.state.last_panorama
@@ -109,6 +124,7 @@ class Perception:
 
     def _begin(self, looks: list[Pointing]) -> None:
         self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
+        self.state.unmeasured = {}
 
     def _assume_start(self, world: WorldModel) -> None:
         """Assume flat ground under the rover, and wherever it is too near for the cameras to see."""
@@ -132,6 +148,10 @@ class Perception:
             if not take(state.looks[0], joints, world):
                 return False
             state.looks, state.targets = state.looks[1:], None
+        if self._found_deck(world):
+            return False
+        if world.local.deck:
+            world.local.deck.update(_posed(state.views), self._localiser.pose[:2, 3], self._limits)
         self._map(state.views, world)
         reach = self._limits.reach + 1.5 * self._cameras.camera_height(state.views[0][0].camera)
         for view, X_WB in state.views:
@@ -140,17 +160,71 @@ class Perception:
             self._find_craters(world)
         return True
 
-    def _take_view(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
-        rig = self._rig(look.camera)
-        frames = self._read(rig) if self._point(rig.names[0], look, joints) else None
-        if not frames or self._is_early(frames[0]):
+    def _found_deck(self, world: WorldModel) -> bool:
+        """After the first survey: if the rover is on a deck, forget the ground that was assumed, and look all round."""
+        state, rig = self.state, self._rig("survey")
+        if state.sought_deck:
             return False
-        view = self._see(rig, frames, joints)
-        if look.camera == "survey":
-            self.state.views.append(view)
-        else:
-            self._map([view], world)
+        state.sought_deck = True
+        if not (deck := Deck.under(self._localiser.pose, _posed(state.views), self._limits)):
+            return False
+        world.local.deck, world.local.layers = deck, np.zeros_like(world.local.layers)
+        if self._cameras.can_pan(rig.names[0]):
+            turns = _fan(0.0, math.tau, 0.9 * rig.fov[0])
+            state.looks = [Pointing("survey", turn, self._steep(rig) - 0.1) for turn in turns]
+            state.looks += [Pointing("survey", turn, self._ahead(rig) + 0.1) for turn in turns[::-1]]
+        return bool(state.looks)
+
+    def _take_view(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
+        """Take a stereo view, and then a second picture if it shows things that might move. True once that is done."""
+        rig, state = self._rig(look.camera), self.state
+        if rig.names[0] not in state.unmeasured:
+            frames = self._read(rig) if self._point(rig.names[0], look, joints) else None
+            if not frames or self._is_early(frames[0]):
+                return False
+            if look.camera == "survey":
+                state.views.append(self._see(rig, frames, joints, world, True))
+            elif look.camera == "hazard":
+                self._map([self._see(rig, frames, joints, world, False)], world)
+            else:
+                self._find_things(self._cameras.match(rig, frames, joints.position, rough=True), world, True)
+        return self._measure(rig, joints, world)
+
+    def _find_things(self, view: StereoView, world: WorldModel, track: bool) -> list[Cluster]:
+        """What stands on the ground in a view. With `track`, it is kept for `_measure`."""
+        X_WC = self._localiser.pose_at(view.time) @ view.X_BC
+        clusters = find_clusters(self._off_deck(view, X_WC, world), X_WC)
+        if track:
+            wanted = [one for one in clusters if not world.moving.is_settled(one.disc, X_WC[:2, 3])]
+            self.state.unmeasured[view.camera] = (view, X_WC, wanted)
+        return clusters
+
+    def _measure(self, rig: StereoRig, joints: JointReading, world: WorldModel) -> bool:
+        """Give the tracker the velocities of the things in the pair's last view. False while that takes more time."""
+        state, camera = self.state, self._rover.cameras[rig.names[0]]
+        if camera.name not in state.unmeasured:
+            return True
+        view, X_WC, clusters = state.unmeasured[camera.name]
+        seen, age = [], self._rover.time - view.time
+        if clusters and age < _STALE:
+            far = state.looks[0].camera == "side" and any(math.dist(c.disc[:2], X_WC[:2, 3]) > _FAR for c in clusters)
+            frame = camera.read() if age > (1 + far) * _INTERVAL - 1e-6 and camera.ready() else None
+            if not frame or frame.time - view.time < _INTERVAL / 2:
+                return False
+            X_WL = self._localiser.pose_at(frame.time) @ self._cameras.pair_pose(rig, joints.position)
+            X_WV = self._localiser.pose_at(view.time) @ view.X_BC  # the view's pose, with the corrections since
+            X_WL = X_WC @ np.linalg.inv(X_WV) @ X_WL
+            found = velocities(view, X_WC, clusters, rig.rectify(0, frame.image), X_WL, frame.time - view.time)
+            seen = [(one.disc, v) for one, v in zip(clusters, found, strict=True) if v is not None]
+        world.moving.update(seen, view.time, lambda place: shows(view, X_WC, place))
+        state.measured = self._rover.time
+        del state.unmeasured[camera.name]
         return True
+
+    @staticmethod
+    def _off_deck(view: StereoView, X_WC: Floats, world: WorldModel) -> StereoView:
+        deck = world.local.deck
+        return deck.masked(view, X_WC) if deck and deck.is_near(X_WC[:2, 3]) else view
 
     def _take_picture(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
         camera = self._rover.cameras[self._cameras.panorama]
@@ -173,22 +247,67 @@ class Perception:
         pictures, state.pictures, state.last_panorama = state.pictures, [], self._localiser.pose[:2, 3].copy()
         if all(faults := [picture_fault(picture.image) for picture in pictures]):
             raise SafeStop(f"camera {pictures[0].camera} is {faults[0]}")
-        ground = far_field([(view, X_WB @ view.X_BC) for view, X_WB in state.views], pictures, self._rover.sun)
+        ground = far_field(_posed(state.views), pictures, self._rover.sun)
         craters = find_craters(ground) if ground else []
         for one in reversed(craters):
             disc = np.array([*one.centre[:2], one.diameter / 2])
             world.add_crater(CraterDetection(disc, one.depth, one.score, self._rover.time))
         self._rover.operator.publish(crater_snapshot(pictures, craters))
 
-    def face_forward(self, joints: JointReading) -> bool:
-        """Turn the mast to its driving position. Returns True once the hazard pair faces forward."""
-        rig, survey = self._rig("hazard"), self._rig("survey")
-        if rig is not survey:
-            self._cameras.aim(survey.names[0], 0.0, self._ahead(survey))
-            return True
-        return self._point(rig.names[0], Pointing("hazard", 0.0, self._ahead(rig)), joints)
+    def begin_drive(self, sideways: bool, straight: bool, world: WorldModel) -> None:
+        """Plan the mast's work during a segment: with `sideways`, a look to each side for things that come from there.
 
-    def watch_ahead(self, joints: JointReading, world: WorldModel) -> bool:
+        A mast that carries the only pair faces forward in between, and first of all unless the rover drives `straight`.
+        """
+        rig, state = self._rig("survey"), self.state
+        forward, shared = Pointing("hazard", 0.0, self._ahead(rig)), rig is self._rig("hazard")
+        looks = [forward]
+        if sideways and self._cameras.can_pan(rig.names[0]):
+            first, second = (self._aside(way * math.copysign(1, state.azimuth), world) for way in (1, -1))
+            ready = Pointing("hazard", math.copysign(_SURVEY_SPAN / 3, second.azimuth), self._ahead(rig), 0.7)
+            looks = [forward] * (not straight) + [first, forward, second, forward] if shared else [first, second, ready]
+        state.looks, state.targets, state.unmeasured = looks, None, {}
+
+    def _aside(self, side: float, world: WorldModel) -> Pointing:
+        """A look to the left (1) or the right (−1): at a moving obstacle, if one is known to be on that side."""
+        looks = [self._toward(one.place(self._rover.time + 2)) for one in world.moving.obstacles]
+        known = (look for look in looks if _SURVEY_SPAN / 2 < side * look.azimuth < 1.5 * _ASIDE)
+        return next(known, Pointing("side", side * _ASIDE, self._ahead(self._rig("survey")) - _HEADROOM, 1.0))
+
+    def _toward(self, place: Floats) -> Pointing:
+        rig, X_WB = self._rig("survey"), self._localiser.pose
+        x, y = (place - X_WB[:2, 3]) @ X_WB[:2, :2] - rig.X_BC[:2, 3]
+        depression = math.atan2(rig.X_BC[2, 3] + self._limits.height / 2, math.hypot(x, y))
+        return Pointing("side", math.atan2(y, x), max(depression, self._ahead(rig) - _HEADROOM), 1.0)
+
+    def follow(self, place: Floats, joints: JointReading, world: WorldModel) -> None:
+        """While the rover waits: keep measuring the thing that is expected at a place."""
+        state = self.state
+        if not state.looks or state.looks[0].camera != "side":
+            self._begin([self._toward(place)])
+        if self._rover.time >= state.measured + _FOLLOW_PAUSE and self._take_view(state.looks[0], joints, world):
+            self._begin([])
+
+    def may_drive(self, joints: JointReading) -> bool:
+        """Whether the rover can set off. It cannot while a mast that should watch the way is still turning there."""
+        rig, look = self._rig("hazard"), self.state.looks[0]
+        return rig is not self._rig("survey") or look.camera == "side" or self._point(rig.names[0], look, joints)
+
+    def watch(self, joints: JointReading, world: WorldModel) -> bool:
+        """On the move: go on with the looks that `begin_drive` planned. Returns True if the map has had a new view."""
+        state, hazard, mast = self.state, self._rig("hazard"), self._rig("survey")
+        if state.looks[0].camera == "side" and self._take_view(state.looks[0], joints, world):
+            state.looks, state.targets = state.looks[1:], None
+        pointed = self._point(mast.names[0], state.looks[0], joints)
+        if hazard is mast and not (pointed and state.looks[0].camera == "hazard"):
+            return False
+        measuring = hazard.names[0] in state.unmeasured
+        observed = not measuring and self.watch_ahead(joints, world, track=True)
+        if self._measure(hazard, joints, world) and (observed or measuring) and hazard is mast and state.looks[1:]:
+            state.looks, state.targets = state.looks[1:], None
+        return observed
+
+    def watch_ahead(self, joints: JointReading, world: WorldModel, track: bool = False) -> bool:
         """On the move: take a view if the rover has come far enough since the last. True if it did."""
         X_WB, last = self._localiser.pose, self.state.last_view
         # Wheel travel also triggers a view. Otherwise an estimate that wrongly stood still would never be corrected.
@@ -198,7 +317,7 @@ class Perception:
             if math.dist(X_WB[:3, 3], last[:3, 3]) < _VIEW_DISTANCE * self._limits.cell and turned < _VIEW_TURN:
                 return False
         if frames := self._read(self._rig("hazard")):
-            self._map([self._see(self._rig("hazard"), frames, joints)], world)
+            self._map([self._see(self._rig("hazard"), frames, joints, world, track)], world)
         return bool(frames)
 
     def _point(self, camera: str, look: Pointing, joints: JointReading) -> bool:
@@ -208,6 +327,7 @@ class Perception:
             climb = math.asin(min(max(up[0] * math.cos(look.azimuth) + up[1] * math.sin(look.azimuth), -1), 1))
             state.targets = self._cameras.aim(camera, look.azimuth, look.depression + look.levelling * climb)
             state.since, state.pointed = joints.time, None
+            state.azimuth = math.remainder(look.azimuth, math.tau) if state.targets else state.azimuth
         still = all(abs(joints.speed[name]) < _STILL for name in state.targets)
         there = all(abs(joints.position[name] - target) < _POINTED for name, target in state.targets.items())
         if state.pointed is None and ((still and there) or joints.time - state.since > _MAST_TIMEOUT):
@@ -223,7 +343,9 @@ class Perception:
                 self._monitor.expect(f"camera {name}", frames[0].time if frames else None, period, self._rover.time)
         return frames
 
-    def _see(self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading) -> tuple[StereoView, Floats]:
+    def _see(
+        self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading, world: WorldModel, track: bool
+    ) -> tuple[StereoView, Floats]:
         view = self._cameras.match(rig, frames, joints.position)
         kinds = [picture_fault(frame.image) for frame in frames]
         faults = [f"camera {name} is {kind}" for name, kind in zip(rig.names, kinds, strict=True) if kind]
@@ -231,7 +353,8 @@ class Perception:
             faults.append(f"cameras {' and '.join(rig.names)} show nothing that stereo can match")
         if not faults or np.mean(view.own) < _MOST_OWN:
             self._count_fault(view.camera, faults[0] if faults else "")
-        self._localiser.see(view)
+        things = [np.zeros((0, 2), int), *(one.pixels for one in self._find_things(view, world, track))]
+        self._localiser.see(without(view, np.vstack(things), 6))  # any of them may be moving
         if rig is self._cameras.hazard:
             self.state.last_view, self.state.rolled = self._localiser.pose.copy(), self._localiser.rolled
         return view, self._localiser.pose_at(view.time).copy()
@@ -245,9 +368,15 @@ class Perception:
     def _map(self, views: list[tuple[StereoView, Floats]], world: WorldModel) -> None:
         limits = self._limits
         world.local.centre_on(self._localiser.pose[:2, 3])
-        posed = [(view, X_WB @ view.X_BC) for view, X_WB in views]
+        posed = [(self._off_deck(view, X_WC, world), X_WC) for view, X_WC in _posed(views)]
         if scan := scan_of(posed, limits.cell, REACH * limits.cell, limits.step):
-            world.local.add(scan)
+            world.local.add(scan, limits.sure_step)
+            world.lift_zones(limits.sure_step)
+
+
+def _posed(views: list[tuple[StereoView, Floats]]) -> list[tuple[StereoView, Floats]]:
+    """The views with X_WC in place of X_WB."""
+    return [(view, X_WB @ view.X_BC) for view, X_WB in views]
 
 
 def _fan(middle: float, span: float, width: float) -> list[float]:

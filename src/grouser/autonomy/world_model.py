@@ -9,12 +9,14 @@ import numpy as np
 from grouser.autonomy.consumption import Consumption
 from grouser.autonomy.mapping.coarse_map import CoarseMap
 from grouser.autonomy.mapping.local_map import LocalMap
+from grouser.autonomy.moving import ObstacleTracker
 from grouser.support.arrays import Floats
 
 #: Uncertain obstacles in the zone may be crossed, or should be avoided; "ban" forbids the whole zone.
 ZoneKind = Literal["cross", "go_round", "ban"]
 
 _MAX_KEPT = 500  # zones, and craters
+_CAUSE_REACH, _CAUSE_RADIUS = 0.6, 0.25  # m beyond a zone in which its cause is sought, and round that cause
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Zone:
     kind: ZoneKind
     disc: Floats  # x, y and radius
     time: float
+    cause: Floats | None = None  # the tallest thing at the zone when it was made: x and y from the middle, and height
 
 
 @dataclass
@@ -45,9 +48,22 @@ class WorldModel:
     craters: list[CraterDetection] = field(default_factory=list)
     zones: list[Zone] = field(default_factory=list)
     spent: Consumption = field(default_factory=Consumption)
+    moving: ObstacleTracker = field(default_factory=ObstacleTracker)
 
     def add_zone(self, kind: ZoneKind, disc: Floats, time: float) -> None:
-        self.zones = [*self.zones[-_MAX_KEPT:], Zone(kind, np.array(disc, float), time)]
+        place, height = self.local.tallest(np.add(disc, (0, 0, _CAUSE_REACH)))
+        cause = np.array([*place - disc[:2], height]) if kind != "cross" and height > 0 else None
+        self.zones = [*self.zones[-_MAX_KEPT:], Zone(kind, np.array(disc, float), time, cause)]
+
+    def lift_zones(self, step: float) -> None:
+        """Drop each zone that was made at a thing taller than `step`, if the thing's place has been seen empty."""
+
+        def is_void(zone: Zone) -> bool:
+            if zone.cause is None or zone.cause[2] < step:
+                return False
+            return self.local.tallest(np.array([*zone.disc[:2] + zone.cause[:2], _CAUSE_RADIUS]))[1] < step / 3
+
+        self.zones = [zone for zone in self.zones if not is_void(zone)]
 
     def discs(self, kind: ZoneKind) -> Floats:
         return np.reshape([zone.disc for zone in self.zones if zone.kind == kind], (-1, 3))

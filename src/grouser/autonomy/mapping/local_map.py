@@ -1,5 +1,6 @@
 """The fine elevation map round the rover, and the traversability that is derived from it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from scipy.ndimage import map_coordinates
 
 from grouser.autonomy.grid import Grid, blurred, filled
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.mapping.deck import Deck
 from grouser.autonomy.mapping.scan import BLOCK, Scan
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.rovers.kinematics import moved
@@ -17,6 +19,9 @@ from grouser.support.arrays import Array, Floats
 REACH = 170  # cells from the rover to the map's edge
 _FADING = 0.7  # of a cell's weight each time that it is seen again, since old observations drift
 _ASSUMED = 1e-3  # the weight of ground that is only assumed, which any observation outweighs
+_DRIFT = 4  # cells by which two scans may disagree about where a rock is
+_BRINK, _CLIFF = 0.08, 0.25  # m inside and outside a deck's outline that count as its edge
+_DROP_SHARE = 0.5  # of the tallest rock: the deepest drop that a wheel may take from a ramp
 _GROUND, _RELIEF, _WEIGHT, _OCCLUDED = range(4)
 
 
@@ -27,17 +32,23 @@ class LocalMap:
     grid: Grid
     datum: float
     layers: Array = field(default_factory=lambda: np.zeros((4, 0, 0), np.float32))
+    deck: Deck | None = None  # of the lander that the rover started on
 
     def centre_on(self, place: Floats) -> None:
         grid = Grid.around(place[:2], REACH * self.grid.cell, self.grid.cell, BLOCK)
         if grid != self.grid:
             self.grid, self.layers = grid, grid.copied(self.layers, self.grid)
 
-    def add(self, scan: Scan) -> None:
-        """The old ground is first raised or lowered to meet the new, so that a drift in height leaves no seam."""
+    def add(self, scan: Scan, step: float = math.inf) -> None:
+        """The old ground is first raised or lowered to meet the new, so that a drift in height leaves no seam.
+
+        Where something taller than `step` has come or gone, the old observations are dropped instead of averaged.
+        """
         here, there = self.grid.overlap(scan.grid)
         ground, relief, weight, _ = self.layers[:, here[0], here[1]]
         new_ground, new_weight = scan.ground[there] - np.float32(self.datum), scan.weight[there]
+        if np.any(weight[new_weight > 0] > 0):
+            weight[_changes(ground + relief, weight > 0, new_ground + scan.relief[there], new_weight > 0, step)] = 0
         shared = np.minimum(weight, new_weight)
         if shared.sum() > 0:
             self.layers[_GROUND] += np.sum(shared * (new_ground - ground)) / shared.sum()
@@ -67,6 +78,15 @@ class LocalMap:
         ]
         self.layers[_OCCLUDED, rows[inside], columns[inside]] = 1
 
+    def tallest(self, disc: Floats) -> tuple[Floats, float]:
+        """The place and the height of the most relief in a disc. The height is NaN if little of it has been seen."""
+        grid = Grid.around(disc[:2], disc[2], self.grid.cell)
+        layers, inside = grid.copied(self.layers, self.grid), grid.discs(disc)
+        seen = inside & (layers[_WEIGHT] > 0)
+        relief = np.where(seen, layers[_RELIEF], -np.inf)
+        place, height = grid.middle(*np.unravel_index(relief.argmax(), grid.shape)), float(relief.max())
+        return place, height if seen.sum() > 0.1 * inside.sum() else math.nan
+
     def mark_hidden(self, disc: Floats) -> None:
         self.layers[_OCCLUDED][self.grid.discs(disc)] = 1
 
@@ -77,7 +97,25 @@ class LocalMap:
 
     def terrain(self, place: Floats, reach: float, limits: Limits) -> "LocalTerrain":
         grid = Grid.around(place[:2], min(reach, REACH * self.grid.cell), self.grid.cell, BLOCK)
-        return LocalTerrain(grid, grid.copied(self.layers, self.grid), self.datum, limits)
+        return LocalTerrain(grid, grid.copied(self.layers, self.grid), self.datum, limits, self.deck)
+
+
+def _changes(old: Array, old_seen: Array, new: Array, new_seen: Array, step: float) -> Array:
+    """The cells in which an old surface is out of date, since something has left them or has come into them.
+
+    A change counts only if the lower of the two surfaces is well seen all round the cell. So the dark side of a rock,
+    or a rock that two scans place a little apart, is none.
+    """
+    both, window = old_seen & new_seen, np.ones((2 * _DRIFT + 1,) * 2, np.uint8)
+    new = new - np.median((new - old)[both][::7])
+
+    def stands_over(high: Array, high_seen: Array, low: Array, low_seen: Array) -> Array:
+        ceiling = cv2.dilate(np.where(low_seen, low, np.float32(-1e9)), window)
+        return high_seen & (high > ceiling + step) & (cv2.blur(low_seen.astype(np.float32), window.shape) > 0.6)
+
+    gone, come = stands_over(old, old_seen, new, new_seen), stands_over(new, new_seen, old, old_seen)
+    around = cv2.dilate((gone | come).view(np.uint8), window) > 0  # the smooth ground was bent by the thing as well
+    return gone | (around & new_seen)
 
 
 def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
@@ -89,9 +127,11 @@ def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
 class LocalTerrain:
     """A part of the local map, with the heights of obstacles and the slopes that matter to one rover."""
 
-    def __init__(self, grid: Grid, layers: Array, datum: float, limits: Limits) -> None:
+    def __init__(self, grid: Grid, layers: Array, datum: float, limits: Limits, deck: Deck | None = None) -> None:
         self.grid, self._datum, self._limits = grid, datum, limits
         seen = layers[_WEIGHT] > 0
+        top, slope = deck.surface(grid) if deck else np.full((2, 1, 1), np.inf)
+        seen &= np.isinf(top)
         #: Seen, or in a gap that is too narrow for a wheel to drop into.
         self.known = ~grid.spread(~grid.spread(seen, 1.2 * limits.wheel_radius), 1.2 * limits.wheel_radius)
         #: Still unknown after a view from near by.
@@ -101,6 +141,26 @@ class LocalTerrain:
         self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock's far side
         #: The height of a rock or a step, or the depth of a hole.
         self.bump = np.maximum(self.relief, -cv2.blur(sighted, (3, 3)))
+        if deck and np.isfinite(top).any():
+            self._lay_deck((top - datum).astype(np.float32), slope, layers, deck.aboard)
+
+    def _lay_deck(self, top: Array, slope: Array, layers: Array, aboard: bool) -> None:
+        """To a rover aboard, a deck is the ground and its edge is a hole. Once it has left, the deck is an obstacle."""
+        grid, covered = self.grid, np.isfinite(top)
+        standing = np.where(covered & (layers[_WEIGHT] > 0), layers[_GROUND] + layers[_RELIEF] - top, 0)
+        standing = np.where(standing > self._limits.sure_step / 2, standing, np.float32(0))
+        self.known, self.hidden = self.known | covered, self.hidden & ~covered
+        if not aboard:
+            self.relief = np.where(covered, np.maximum(top - self.ground, 0) + standing, self.relief)
+            self.bump = np.where(covered, self.relief, self.bump)
+            return
+        rim = grid.spread(covered, _CLIFF) & ~covered
+        drop = np.where(rim, (filled(np.where(covered, top, 0), covered) - self.ground) / _DROP_SHARE, np.float32(0))
+        foot = rim & (np.abs(drop) < self._limits.step)  # where a ramp meets the ground
+        self.known, self.hidden = self.known | foot, self.hidden & ~foot
+        self.slope = np.where(covered, slope, self.slope)
+        self.ground, self.relief = np.where(covered, top, self.ground), np.where(covered, standing, self.relief)
+        self.bump = np.maximum(np.where(covered, standing, self.bump), grid.spread(drop, _BRINK))
 
     @cached_property
     def slope(self) -> Array:

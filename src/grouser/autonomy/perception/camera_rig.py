@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from grouser.autonomy.perception.motion import sampled
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
@@ -17,6 +18,8 @@ from grouser.rovers.solids import outline
 from grouser.support.arrays import Array, Floats
 
 _CLOSEST = 0.02  # m in front of a camera, within which the rover's own parts are not drawn
+_OVERHANG, _TALLEST_LOAD = 0.12, 1.0  # m by which a payload may reach beyond the deck, and above it
+_LEAST_HALVED = 100.0  # px m of focal length times baseline, from which a pair still sees far at half size
 _EDGES = np.array(
     [
         np.roll((along, a, b), axis)
@@ -43,11 +46,19 @@ class CameraRig:
         ]
         self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
         self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
+        self._halved = None
+        if self.survey and self.survey.focal_baseline > _LEAST_HALVED:
+            left, right = (ahead[name] for name in self.survey.names)
+            self._halved = StereoRig(self.survey.names, left, right, self.survey.size[0] / left.width / 2)
         paired = {name for rig in rigs for name in rig.names}
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
         #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
         self.panorama = max(single, key=lambda name: cameras[name].K[0, 0], default="")
         self._outlines = self._outline_parts()
+        hull = self._outlines.get(rover.description.links[0].name, np.zeros((1, 1, 3))).reshape(-1, 3)
+        margin = np.array([_OVERHANG, _OVERHANG, _TALLEST_LOAD])
+        #: Opposite corners of the space over the chassis, in which anything is the rover's own load.
+        self._load_space = np.array([(*hull.min(axis=0)[:2] - _OVERHANG, 0.0), hull.max(axis=0) + margin])
 
     def _outline_parts(self) -> dict[str, Floats]:
         """For each link, [part, point, xyz] on the edges of a box round each part."""
@@ -74,6 +85,10 @@ class CameraRig:
         """The camera's pose in the chassis frame, X_BC."""
         calibration = self._rover.cameras[camera].calibration
         return self._kinematics.motions(joints)[calibration.link] @ calibration.X_BC
+
+    def pair_pose(self, rig: StereoRig, joints: Mapping[str, float]) -> Floats:
+        """X_BC of a pair's rectified left picture."""
+        return self._kinematics.motions(joints)[rig.link] @ rig.X_BC
 
     def camera_height(self, camera: str) -> float:
         """The camera's height above level ground."""
@@ -109,15 +124,36 @@ class CameraRig:
             frames[older] = cameras[older].read()
         return (frames[0], frames[1]) if abs(frames[0].time - frames[1].time) < 1e-3 else None
 
-    def match(self, rig: StereoRig, frames: tuple[Frame, Frame], joints: Mapping[str, float]) -> StereoView:
+    def match(
+        self, rig: StereoRig, frames: tuple[Frame, Frame], joints: Mapping[str, float], rough: bool = False
+    ) -> StereoView:
+        """With `rough`, a survey pair that has range to spare is matched at half size, for an eighth of the work."""
         motions = self._kinematics.motions(joints)
         X_BC = motions[rig.link] @ rig.X_BC
         left, right = (rig.rectify(side, frame.image) for side, frame in enumerate(frames))
         own = self.own_pixels(motions, X_BC, rig.K, rig.size)
         lowest_ray = X_BC[:3, :3] @ (0, math.tan(rig.fov[1] / 2), 1)
         nearest = 0.8 * (X_BC[2, 3] + self._height) / max(-lowest_ray[2], 0.3)
-        disparity = rig.match(left, right, max(nearest, 0.05), own)
-        return StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
+        if rough and rig is self.survey and (half := self._halved):
+            small = [cv2.resize(one, half.size, interpolation=cv2.INTER_AREA) for one in (left, right, own.view("u1"))]
+            disparity = half.match(small[0], small[1], max(nearest, 0.05), small[2] > 0)
+            disparity = cv2.resize(disparity * (rig.size[0] / half.size[0]), rig.size, interpolation=cv2.INTER_NEAREST)
+        else:
+            disparity = rig.match(left, right, max(nearest, 0.05), own)
+        view = StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
+        self._mask_load(view)
+        return view
+
+    def _mask_load(self, view: StereoView) -> None:
+        """Count a payload as a part of the rover. A plain one is matched only at its edges, so their hull is taken."""
+        low, high = self._load_space
+        reach = np.hypot(*np.abs(self._load_space - view.X_BC[:3, 3]).max(axis=0)[:2]) + max(view.X_BC[2, 3], 0)
+        pixels, points = sampled(view, view.X_BC, 3, reach)
+        pixels = pixels[np.all((low < points) & (points < high), axis=1)]
+        if len(pixels):
+            mask, hull = np.zeros(view.own.shape, np.uint8), cv2.convexHull(pixels.astype(np.int32))
+            cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, 17)
+            view.own[mask > 0], view.disparity[mask > 0] = True, np.nan
 
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
         """The mask of the rover's own body in a picture. A part that encloses the camera is left out."""
