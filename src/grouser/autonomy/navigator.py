@@ -230,9 +230,11 @@ class Navigator:
         way, state = planner.cautious, self.state
         walls = planner.walled(way.line[len(way.poses) - 1 :])
         state.walled = state.walled + 1 if len(walls) else 0
-        if state.walled >= _MAX_BLOCKED_PLANS and math.dist(walls[0], self._localiser.pose[:2, 3]) < 2 * SEGMENT:
-            if self._may_clear():
-                return True
+        near = len(walls) > 0 and math.dist(walls[0], self._localiser.pose[:2, 3]) < 2 * SEGMENT
+        hopeless = near and state.walled >= _MAX_BLOCKED_PLANS
+        if (hopeless or (near and state.world.local.aboard)) and self._may_clear():  # a deck has no room to explore
+            return True
+        if hopeless:
             raise SafeStop(
                 f"the way to the goal is blocked at ({walls[0][0]:.1f}, {walls[0][1]:.1f}), with no way round"
             )

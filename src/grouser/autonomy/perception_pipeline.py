@@ -152,6 +152,8 @@ class Perception:
             return False
         if world.local.deck:
             world.local.deck.update(_posed(state.views), self._localiser.pose[:2, 3], self._limits)
+        for view, X_WC in _posed(state.views) if world.local.aboard else ():
+            world.local.clear_deck(view, X_WC, 0.8 * self._cameras.camera_height(view.camera))
         self._map(state.views, world)
         reach = self._limits.reach + 1.5 * self._cameras.camera_height(state.views[0][0].camera)
         for view, X_WB in state.views:

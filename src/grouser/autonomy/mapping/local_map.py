@@ -21,6 +21,7 @@ _FADING = 0.7  # of a cell's weight each time that it is seen again, since old o
 _ASSUMED = 1e-3  # the weight of ground that is only assumed, which any observation outweighs
 _DRIFT = 4  # cells by which two scans may disagree about where a rock is
 _BRINK, _CLIFF = 0.08, 0.25  # m inside and outside a deck's outline that count as its edge
+_EXPOSED = 0.45  # m from that edge, within which wheels are better not put
 _DROP_SHARE = 0.5  # of the tallest rock: the deepest drop that a wheel may take from a ramp
 _GROUND, _RELIEF, _WEIGHT, _OCCLUDED = range(4)
 
@@ -33,6 +34,11 @@ class LocalMap:
     datum: float
     layers: Array = field(default_factory=lambda: np.zeros((4, 0, 0), np.float32))
     deck: Deck | None = None  # of the lander that the rover started on
+
+    @property
+    def aboard(self) -> bool:
+        """Whether the rover is on a lander."""
+        return bool(self.deck and self.deck.aboard)
 
     def centre_on(self, place: Floats) -> None:
         grid = Grid.around(place[:2], REACH * self.grid.cell, self.grid.cell, BLOCK)
@@ -77,6 +83,23 @@ class LocalMap:
             pixels[inside, 1].astype(int), pixels[inside, 0].astype(int)
         ]
         self.layers[_OCCLUDED, rows[inside], columns[inside]] = 1
+
+    def clear_deck(self, view: StereoView, X_WC: Floats, nearest: float) -> None:
+        """Forget what stood on the deck within a view, from a distance outward. Call it before the view is added.
+
+        A plain deck is never measured, so nothing else would show that a place on it is empty again.
+        """
+        if not self.deck:
+            return
+        covered = self.grid.spread(np.isfinite(self.deck.surface(self.grid)[0]), _CLIFF)
+        rows, columns = np.nonzero(covered & (self.layers[_WEIGHT] > 0))
+        places = self.grid.middle(rows, columns)
+        heights = self.layers[_GROUND, rows, columns] + self.layers[_RELIEF, rows, columns] + self.datum
+        x, y, z = moved(np.linalg.inv(X_WC), np.column_stack([places, heights])).T
+        u, v = np.round(view.K[:2] @ [x, y, z] / np.maximum(z, 1e-6)).astype(int)
+        shown = (z > nearest) & (u >= 0) & (u < view.own.shape[1]) & (v >= 0) & (v < len(view.own))
+        shown[shown] = ~view.own[v[shown], u[shown]]
+        self.layers[_WEIGHT, rows[shown], columns[shown]] = 0
 
     def tallest(self, disc: Floats) -> tuple[Floats, float]:
         """The place and the height of the most relief in a disc. The height is NaN if little of it has been seen."""
@@ -141,6 +164,8 @@ class LocalTerrain:
         self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock's far side
         #: The height of a rock or a step, or the depth of a hole.
         self.bump = np.maximum(self.relief, -cv2.blur(sighted, (3, 3)))
+        #: Near the edge of the deck that the rover is on.
+        self.exposed = np.zeros(grid.shape, bool)
         if deck and np.isfinite(top).any():
             self._lay_deck((top - datum).astype(np.float32), slope, layers, deck.aboard)
 
@@ -158,6 +183,7 @@ class LocalTerrain:
         drop = np.where(rim, (filled(np.where(covered, top, 0), covered) - self.ground) / _DROP_SHARE, np.float32(0))
         foot = rim & (np.abs(drop) < self._limits.step)  # where a ramp meets the ground
         self.known, self.hidden = self.known | foot, self.hidden & ~foot
+        self.exposed = grid.spread(drop > self._limits.step, _EXPOSED)
         self.slope = np.where(covered, slope, self.slope)
         self.ground, self.relief = np.where(covered, top, self.ground), np.where(covered, standing, self.relief)
         self.bump = np.maximum(np.where(covered, standing, self.bump), grid.spread(drop, _BRINK))

@@ -55,7 +55,7 @@ def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bo
     penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden) + _STEEP * (slope > limits.sure_slope)
     penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
     danger = UNCERTAIN_COST * ((beside > limits.step) | (slope > 0.9 * limits.slope))
-    costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger
+    costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger + _STEEP * terrain.exposed
     refused = terrain.hidden & grid.discs(world.discs("go_round")) & ~free
     costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(world.discs("ban"))] = FORBIDDEN
     touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
@@ -82,6 +82,8 @@ class CoarseCosts:
         )
         tight = grid.spread(self.walls, 1.5 * grid.cell)
         self._base = _base_cost(self.bump, self.slope, overview.known, limits) + 0.5 * tight + WALL * self.walls
+        if world.local.deck and world.local.aboard:  # whatever blocks the ramp, the way does not lead over an edge
+            self._base += 10 * WALL * (self.walls & np.isinf(world.local.deck.surface(grid)[0]))
 
     def costs(self, bold: bool) -> Array:
         limits, free = self._limits, allowed(self.overview.grid, self._world, bold)
