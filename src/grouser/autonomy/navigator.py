@@ -31,6 +31,7 @@ from grouser.support.arrays import Floats
 
 _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the pilot to ask
 _HIGH_SLIP = 0.65
+_UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
@@ -351,7 +352,7 @@ class Navigator:
             state.trail = [*state.trail[-60:], pose]
 
     def _fault(self, track: Tracking, tilt: float) -> str:
-        if tilt > self._limits.tilt:
+        if tilt > min(self._limits.tilt, track.slopes[max(track.move - 1, 1) :][:4].max() + _UNEXPECTED_TILT):
             return "leans too far"
         under_way = distances(track.poses)[track.move] > 0.25  # until then, the slip is that of the segment before
         return "slips" if self._follower.is_held(track) or (under_way and self._localiser.slip > _HIGH_SLIP) else ""

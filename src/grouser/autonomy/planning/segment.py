@@ -56,12 +56,23 @@ def cut_segment(
         rest = settler.settle(terrain.heights, (x, y, heading), guess, iterations)
         if not rest.converged:
             return Segment(*kept, "stalled", place, rest)
-        if not is_safe(rest, limits):
+        if not is_safe(rest, limits, _slide(footprints[index, : len(limits.wheels)], terrain, limits)):
             return Segment(*kept, "unsafe", place, rest)
         guess = rest.guess
         slopes.append(rest.tilt)
     return Segment(poses, np.array(slopes), "", middles[-1])
 
 
-def is_safe(rest: Settled, limits: Limits) -> bool:
-    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2]
+def is_safe(rest: Settled, limits: Limits, margin: float = 0.0) -> bool:
+    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2] + margin
+
+
+def _slide(wheels: Floats, terrain: LocalTerrain, limits: Limits) -> float:
+    """The clearance that is lost if a wheel slides down a slope of its own, such as the wall of a small crater.
+
+    The wheel is assumed to slide as far as the body is above the ground.
+    """
+    steps = limits.wheel_radius * np.array([[(1, 0)], [(0, 1)], [(-1, 0)], [(0, -1)]])
+    levels = terrain.levels(*np.moveaxis(wheels + steps, -1, 0))
+    rises = (levels[:2] - levels[2:]) / (2 * limits.wheel_radius)
+    return float(limits.body[0, 2] * np.hypot(*(rises - np.median(rises, axis=1, keepdims=True))).max())
