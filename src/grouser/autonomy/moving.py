@@ -20,7 +20,7 @@ _GATE = 1.0  # m from its predicted place, within which a measurement is of the 
 _TIMES = np.arange(1.0, 30.0, 0.5)  # s from now, at which the gaps are predicted
 _PACE = 0.85  # of the cruising speed, with slopes and slip
 _STOP = 7.0  # s that a survey takes
-_URGENT = 22.0  # s before a predicted collision, from when the rover backs out
+_URGENT, _IMMINENT = 22.0, 9.0  # s before a predicted collision: the rover backs out, and does so on one measurement
 
 
 @dataclass
@@ -30,6 +30,7 @@ class MovingObstacle:
     time: float
     moved: float  # when it was last seen to move
     misses: int = 0
+    confirmed: bool = False  # whether its last two measurements, a moment apart, agreed
 
     def place(self, time: float | Floats) -> Floats:
         """Where it is expected [..., xy], at a constant velocity."""
@@ -65,6 +66,7 @@ class ObstacleTracker:
                     new.velocity = old.velocity  # it has gone on as predicted, so the measurement missed its motion
             elif old and old.velocity.any() and time - old.time < 3:
                 new.velocity = (old.velocity + velocity) / 2
+                new.confirmed = math.dist(old.velocity, velocity) < 0.5 * math.hypot(*new.velocity)
             matched += [new] if old or velocity.any() else []
         for one in unmatched:
             one.misses += in_view(one.place(time))
@@ -85,6 +87,10 @@ class ObstacleTracker:
         """
         patience = _PATIENCE * (1 + (np.round(here, 1) @ (1.37, 2.91)) % 1 / 2)
         self.obstacles = [one for one in self.obstacles if now - one.moved < patience]
+
+    def discs(self, time: float) -> Floats:
+        """The x, y and radius of each obstacle that is in motion."""
+        return np.reshape([(*one.place(time), one.disc[2]) for one in self.obstacles if one.velocity.any()], (-1, 3))
 
     def nearest(self, now: float, here: Floats) -> Floats:
         return min((one.place(now) for one in self.obstacles), key=lambda place: math.dist(place, here))
@@ -109,6 +115,8 @@ class ObstacleTracker:
             backs = {m: self._intrusions(now, behind, np.minimum(rolled, m), radius) for m in (1.0, 2.0, 3.0, 4.0)}
             costs = {metres: back**2 @ weights / (least**2 @ weights) for metres, back in backs.items()}
             if min(costs.values()) < 0.5:
+                if not any(one.confirmed for one in self.obstacles) and least[_TIMES < _IMMINENT].max() < _MARGIN:
+                    return "wait", 0.0  # there is time to measure it again
                 return "back", min(metres for metres, cost in costs.items() if cost < min(costs.values()) + 0.03)
         return "go" if best == "go" else "wait", 0.0
 

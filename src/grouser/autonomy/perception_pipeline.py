@@ -14,7 +14,7 @@ from grouser.autonomy.mapping.scan import scan_of
 from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.farfield import FARTHEST, PosedImage, far_field, picture_of
-from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without
+from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without, without_things
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.autonomy.snapshots import crater_snapshot
@@ -185,11 +185,11 @@ class Perception:
             if not frames or self._is_early(frames[0]):
                 return False
             if look.camera == "survey":
-                state.views.append(self._see(rig, frames, joints, world, True))
+                state.views.append(self._see(rig, frames, joints, world, track=True))
             elif look.camera == "hazard":
-                self._map([self._see(rig, frames, joints, world, False)], world)
+                self._map([self._see(rig, frames, joints, world, track=False)], world)
             else:
-                self._find_things(self._cameras.match(rig, frames, joints.position, rough=True), world, True)
+                self._find_things(self._cameras.match(rig, frames, joints.position, rough=True), world, track=True)
         return self._measure(rig, joints, world)
 
     def _find_things(self, view: StereoView, world: WorldModel, track: bool) -> list[Cluster]:
@@ -303,24 +303,28 @@ class Perception:
         pointed = self._point(mast.names[0], state.looks[0], joints)
         if hazard is mast and not (pointed and state.looks[0].camera == "hazard"):
             return False
-        measuring = hazard.names[0] in state.unmeasured
-        observed = not measuring and self.watch_ahead(joints, world, track=True)
-        if self._measure(hazard, joints, world) and (observed or measuring) and hazard is mast and state.looks[1:]:
+        if hazard.names[0] not in state.unmeasured and self._is_view_due() and (frames := self._read(hazard)):
+            self._see(hazard, frames, joints, world, track=True)
+        if not (waiting := state.unmeasured.get(hazard.names[0])) or not self._measure(hazard, joints, world):
+            return False
+        self._map([(waiting[0], self._localiser.pose_at(waiting[0].time))], world)
+        if hazard is mast and state.looks[1:]:
             state.looks, state.targets = state.looks[1:], None
-        return observed
+        return True
 
-    def watch_ahead(self, joints: JointReading, world: WorldModel, track: bool = False) -> bool:
-        """On the move: take a view if the rover has come far enough since the last. True if it did."""
-        X_WB, last = self._localiser.pose, self.state.last_view
+    def ride_along(self, joints: JointReading, world: WorldModel) -> None:
+        """While an operator drives: keep the localiser and the map up to date."""
+        if self._is_view_due() and (frames := self._read(self._rig("hazard"))):
+            self._map([self._see(self._rig("hazard"), frames, joints, world, track=False)], world)
+
+    def _is_view_due(self) -> bool:
+        """Whether the rover has come far enough since the hazard pair's last view."""
+        X_WB, last, spacing = self._localiser.pose, self.state.last_view, _VIEW_DISTANCE * self._limits.cell
         # Wheel travel also triggers a view. Otherwise an estimate that wrongly stood still would never be corrected.
-        spun = self._localiser.rolled - self.state.rolled > 2 * _VIEW_DISTANCE * self._limits.cell
-        if last is not None and not spun:
-            turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
-            if math.dist(X_WB[:3, 3], last[:3, 3]) < _VIEW_DISTANCE * self._limits.cell and turned < _VIEW_TURN:
-                return False
-        if frames := self._read(self._rig("hazard")):
-            self._map([self._see(self._rig("hazard"), frames, joints, world, track)], world)
-        return bool(frames)
+        if last is None or self._localiser.rolled - self.state.rolled > 2 * spacing:
+            return True
+        turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
+        return math.dist(X_WB[:3, 3], last[:3, 3]) >= spacing or turned >= _VIEW_TURN
 
     def _point(self, camera: str, look: Pointing, joints: JointReading) -> bool:
         state = self.state
@@ -368,9 +372,13 @@ class Perception:
             raise SafeStop(fault)
 
     def _map(self, views: list[tuple[StereoView, Floats]], world: WorldModel) -> None:
+        """An obstacle that is in motion is left out. The tracker holds it, and it would leave a trail in the map."""
         limits = self._limits
         world.local.centre_on(self._localiser.pose[:2, 3])
-        posed = [(self._off_deck(view, X_WC, world), X_WC) for view, X_WC in _posed(views)]
+        posed = [
+            (without_things(self._off_deck(view, X_WC, world), X_WC, world.moving.discs(view.time)), X_WC)
+            for view, X_WC in _posed(views)
+        ]
         if scan := scan_of(posed, limits.cell, REACH * limits.cell, limits.step):
             world.local.add(scan, limits.sure_step)
             world.lift_zones(limits.sure_step)

@@ -121,7 +121,7 @@ class Pilot:
         state, navigator = self.state, self.navigator
         if state.mode == "manual":
             if self.cameras.hazard:
-                self._perception.watch_ahead(joints, navigator.state.world)
+                self._perception.ride_along(joints, navigator.state.world)
             return
         if self.fetch and (not state.places or self._is_at_goal()):
             if state.changed or state.places:

@@ -28,7 +28,9 @@ _WORST_DISPARITY = 0.8  # px of error on smooth ground; assumed
 _LEAST_POINTS = 20
 _MAX_CLUSTERS, _MAX_SAMPLES = 6, 160
 _LEAST_SHIFT, _LEAST_SPEED = 0.45, 0.05  # px and m/s, below which a thing stands still
-_CLEAR_GAIN = 0.7  # a velocity must leave at most this share of the error of standing still
+#: A velocity must leave at most this share of the error of standing still: for a shift of one pixel, and of three.
+#: Wheels that turn and shadows that stay behind keep the error of a near thing high.
+_CLEAR_GAINS = (0.7, 0.88)
 _WORST_ERROR = 30.0  # grey levels, at which one pixel's error is capped
 
 
@@ -77,6 +79,19 @@ def without(view: StereoView, pixels: Array, margin: int) -> StereoView:
     mask[pixels[:, 1], pixels[:, 0]] = 1
     near = cv2.dilate(mask, np.ones((2 * margin + 1,) * 2, np.uint8)) > 0
     return dataclasses.replace(view, disparity=np.where(near, np.float32(np.nan), view.disparity))
+
+
+def without_things(view: StereoView, X_WC: Floats, discs: Floats) -> StereoView:
+    """The view without whatever stands on the ground in or beside some discs [disc, x y and radius]."""
+    if not len(discs):
+        return view
+    pixels, points = sampled(view, X_WC, 2, sight_range(view))
+    raised = np.zeros(len(points), bool)
+    for x, y, radius in discs:
+        gaps = np.hypot(points[:, 0] - x, points[:, 1] - y) - radius
+        if np.any(around := gaps < 4 * _CELL):
+            raised |= (gaps < _CELL) & (points[:, 2] > np.percentile(points[around, 2], 25) + _FOOT / 2)
+    return without(view, pixels[raised], 3)
 
 
 def find_clusters(view: StereoView, X_WC: Floats) -> list[Cluster]:
@@ -182,5 +197,5 @@ def _velocity(
         found = errors(trials, min(int(math.log2(max(pitch, 1))), len(later) - 1))
         velocity, spans = trials[found.argmin()], steps * (1.5, 1.0)
     shift = float(np.linalg.norm(shifted(velocity[None])[0] - still, axis=1).mean())
-    moves = shift > _LEAST_SHIFT and np.hypot(*velocity) > _LEAST_SPEED and found.min() < _CLEAR_GAIN * standing
-    return velocity if moves else np.zeros(2)
+    clear = found.min() < np.interp(shift, (1, 3), _CLEAR_GAINS) * standing
+    return velocity if clear and shift > _LEAST_SHIFT and np.hypot(*velocity) > _LEAST_SPEED else np.zeros(2)
