@@ -1,5 +1,6 @@
 """The rover's cameras as the pilot uses them: their roles, pointing the mast, and stereo views."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Mapping
@@ -19,6 +20,8 @@ from grouser.support.arrays import Array, Floats
 
 _CLOSEST = 0.02  # m in front of a camera, within which the rover's own parts are not drawn
 _OVERHANG, _TALLEST_LOAD = 0.12, 1.0  # m by which a payload may reach beyond the deck, and above it
+_NEAREST_LOAD = 0.25  # m from the cameras
+_BACKWARD = 0.1  # the cosine of the angle from the heading, below which a view may show the deck
 _LEAST_HALVED = 100.0  # px m of focal length times baseline, from which a pair still sees far at half size
 _EDGES = np.array(
     [
@@ -46,10 +49,14 @@ class CameraRig:
         ]
         self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
         self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
-        self._halved = None
-        if self.survey and self.survey.focal_baseline > _LEAST_HALVED:
-            left, right = (ahead[name] for name in self.survey.names)
-            self._halved = StereoRig(self.survey.names, left, right, self.survey.size[0] / left.width / 2)
+        #: The survey pair at half and at a quarter of its size.
+        self._shrunk = {
+            factor: StereoRig(
+                rig.names, *(ahead[n] for n in rig.names), rig.size[0] / ahead[rig.names[0]].width / factor
+            )
+            for rig in filter(None, [self.survey])
+            for factor in (2, 4)
+        }
         paired = {name for rig in rigs for name in rig.names}
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
         #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
@@ -134,25 +141,34 @@ class CameraRig:
         own = self.own_pixels(motions, X_BC, rig.K, rig.size)
         lowest_ray = X_BC[:3, :3] @ (0, math.tan(rig.fov[1] / 2), 1)
         nearest = 0.8 * (X_BC[2, 3] + self._height) / max(-lowest_ray[2], 0.3)
-        if rough and rig is self.survey and (half := self._halved):
-            small = [cv2.resize(one, half.size, interpolation=cv2.INTER_AREA) for one in (left, right, own.view("u1"))]
-            disparity = half.match(small[0], small[1], max(nearest, 0.05), small[2] > 0)
-            disparity = cv2.resize(disparity * (rig.size[0] / half.size[0]), rig.size, interpolation=cv2.INTER_NEAREST)
+        if rough and rig is self.survey and rig.focal_baseline > _LEAST_HALVED:
+            disparity = self._match_shrunk(2, left, right, max(nearest, 0.05), own)
         else:
             disparity = rig.match(left, right, max(nearest, 0.05), own)
         view = StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
-        self._mask_load(view)
+        if rig is self.survey and X_BC[0, 2] < _BACKWARD:
+            self._mask_load(view)
         return view
 
+    def _match_shrunk(self, factor: int, left: Array, right: Array, nearest: float, own: Array) -> Array:
+        """The survey pair's disparities at their full size, from pictures that are shrunk by a factor."""
+        rig = self._shrunk[factor]
+        small = [cv2.resize(one, rig.size, interpolation=cv2.INTER_AREA) for one in (left, right, own.view(np.uint8))]
+        disparity = rig.match(small[0], small[1], nearest, small[2] > 0) * (left.shape[1] / rig.size[0])
+        return cv2.resize(disparity, left.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
     def _mask_load(self, view: StereoView) -> None:
-        """Count a payload as a part of the rover. A plain one is matched only at its edges, so their hull is taken."""
-        low, high = self._load_space
-        reach = np.hypot(*np.abs(self._load_space - view.X_BC[:3, 3]).max(axis=0)[:2]) + max(view.X_BC[2, 3], 0)
-        pixels, points = sampled(view, view.X_BC, 3, reach)
-        pixels = pixels[np.all((low < points) & (points < high), axis=1)]
+        """Count a payload on the deck as a part of the rover.
+
+        It is nearer than the matcher searches, so its edges would be mismatched into obstacles farther off. A second,
+        small match finds them at their true depth. A plain payload has only edges, so their hull is masked.
+        """
+        near = self._match_shrunk(4, view.left, view.right, _NEAREST_LOAD, view.own)
+        pixels, points = sampled(dataclasses.replace(view, disparity=near), view.X_BC, 4, math.inf)
+        pixels = pixels[np.all((self._load_space[0] < points) & (points < self._load_space[1]), axis=1)]
         if len(pixels):
             mask, hull = np.zeros(view.own.shape, np.uint8), cv2.convexHull(pixels.astype(np.int32))
-            cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, 17)
+            cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, len(mask) // 12)
             view.own[mask > 0], view.disparity[mask > 0] = True, np.nan
 
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
