@@ -40,6 +40,6 @@ def test_a_payload_in_view_is_masked_as_a_part_of_the_rover():
     view = cameras.match(cameras.survey, cameras.read_pair(cameras.survey), sim.truth.joints)
     X_WC = sim.truth.pose @ view.X_BC
     heights = sampled(view, X_WC, 1, 5.0)[1][:, 2]
-    assert len(heights) > 0.2 * view.left.size and np.abs(heights).max() < 0.12
-    u, v, w = view.K @ np.linalg.inv(X_WC)[:3] @ (*sim.entities["load"].position + (0, 0, 0.1), 1)
+    assert len(heights) > 10_000 and np.abs(heights).max() < 0.12
+    u, v, w = view.K @ np.linalg.inv(X_WC)[:3] @ (*np.add(sim.entities["load"].position, (0, 0, 0.1)), 1)
     assert view.own[round(v / w), round(u / w)]
