@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.mapping.near import Terrain
-from grouser.autonomy.planning.planner import carried, chassis_line
+from grouser.autonomy.mapping.local_map import LocalTerrain
+from grouser.autonomy.planning.planner import chassis_line, transformed
 from grouser.autonomy.planning.routes import distances
 from grouser.rovers.settling import Settled, Settler
 from grouser.support.arrays import Array, Floats
@@ -35,7 +35,7 @@ class Segment:
 
 def cut_segment(
     route: Floats,
-    terrain: Terrain,
+    terrain: LocalTerrain,
     drivable: Array,
     limits: Limits,
     settler: Settler,
@@ -46,7 +46,7 @@ def cut_segment(
     poses = route[: np.searchsorted(distances(route), 1.06 * SEGMENT)]
     middles, slopes = chassis_line(poses, limits), [0.0]
     low = limits.body[limits.body[:, 2] < 1.5 * limits.clearance, :2]
-    footprints = carried(poses, np.vstack([limits.wheels, low]))
+    footprints = transformed(poses, np.vstack([limits.wheels, low]))
     blind = ~drivable[terrain.grid.index(footprints)]
     for index in range(1, len(poses)):
         kept = poses[:index], np.array(slopes)
@@ -56,12 +56,23 @@ def cut_segment(
         rest = settler.settle(terrain.heights, (x, y, heading), guess, iterations)
         if not rest.converged:
             return Segment(*kept, "stalled", place, rest)
-        if not is_safe(rest, limits):
+        if not is_safe(rest, limits, _slide(footprints[index, : len(limits.wheels)], terrain, limits)):
             return Segment(*kept, "unsafe", place, rest)
         guess = rest.guess
         slopes.append(rest.tilt)
     return Segment(poses, np.array(slopes), "", middles[-1])
 
 
-def is_safe(rest: Settled, limits: Limits) -> bool:
-    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2]
+def is_safe(rest: Settled, limits: Limits, margin: float = 0.0) -> bool:
+    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2] + margin
+
+
+def _slide(wheels: Floats, terrain: LocalTerrain, limits: Limits) -> float:
+    """The clearance that is lost if a wheel slides down a slope of its own, such as the wall of a small crater.
+
+    The wheel is assumed to slide as far as the body is above the ground.
+    """
+    steps = limits.wheel_radius * np.array([[(1, 0)], [(0, 1)], [(-1, 0)], [(0, -1)]])
+    levels = terrain.levels(*np.moveaxis(wheels + steps, -1, 0))
+    rises = (levels[:2] - levels[2:]) / (2 * limits.wheel_radius)
+    return float(limits.body[0, 2] * np.hypot(*(rises - np.median(rises, axis=1, keepdims=True))).max())

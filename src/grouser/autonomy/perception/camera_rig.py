@@ -1,5 +1,6 @@
-"""The rover's cameras as the pilot uses them: which is for what, how to point one, and what it sees."""
+"""The rover's cameras as the pilot uses them: their roles, pointing the mast, and stereo views."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from grouser.autonomy.perception.motion import sampled
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
@@ -17,6 +19,10 @@ from grouser.rovers.solids import outline
 from grouser.support.arrays import Array, Floats
 
 _CLOSEST = 0.02  # m in front of a camera, within which the rover's own parts are not drawn
+_OVERHANG, _TALLEST_LOAD = 0.12, 1.0  # m by which a payload may reach beyond the deck, and above it
+_NEAREST_LOAD = 0.25  # m from the cameras
+_BACKWARD = 0.1  # the cosine of the angle from the heading, below which a view may show the deck
+_LEAST_HALVED = 100.0  # px m of focal length times baseline, from which a pair still sees far at half size
 _EDGES = np.array(
     [
         np.roll((along, a, b), axis)
@@ -27,8 +33,8 @@ _EDGES = np.array(
 )  # points along the edges of a unit cube
 
 
-class Eyes:
-    """Of the pairs that face forward, the one that measures farthest surveys, and the widest watches the way."""
+class CameraRig:
+    """Of the pairs that face forward, `survey` has the longest range, and `hazard` the widest field of view."""
 
     def __init__(self, rover: Rover, height: float) -> None:
         self._rover, self._height = rover, height
@@ -42,12 +48,24 @@ class Eyes:
             if right.right_of in ahead and right.link == ahead[right.right_of].link
         ]
         self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
-        self.watch = max(rigs, key=lambda rig: rig.fov[0], default=None)
+        self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
+        #: The survey pair at half and at a quarter of its size.
+        self._shrunk = {
+            factor: StereoRig(
+                rig.names, *(ahead[n] for n in rig.names), rig.size[0] / ahead[rig.names[0]].width / factor
+            )
+            for rig in filter(None, [self.survey])
+            for factor in (2, 4)
+        }
         paired = {name for rig in rigs for name in rig.names}
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
         #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
         self.panorama = max(single, key=lambda name: cameras[name].K[0, 0], default="")
         self._outlines = self._outline_parts()
+        hull = self._outlines.get(rover.description.links[0].name, np.zeros((1, 1, 3))).reshape(-1, 3)
+        margin = np.array([_OVERHANG, _OVERHANG, _TALLEST_LOAD])
+        #: Opposite corners of the space over the chassis, in which anything is the rover's own load.
+        self._load_space = np.array([(*hull.min(axis=0)[:2] - _OVERHANG, 0.0), hull.max(axis=0) + margin])
 
     def _outline_parts(self) -> dict[str, Floats]:
         """For each link, [part, point, xyz] on the edges of a box round each part."""
@@ -71,12 +89,16 @@ class Eyes:
         return self._mast(self._rover.cameras[camera].calibration.link)[0] is not None
 
     def camera_pose(self, camera: str, joints: Mapping[str, float]) -> Floats:
-        """X_BC."""
+        """The camera's pose in the chassis frame, X_BC."""
         calibration = self._rover.cameras[camera].calibration
         return self._kinematics.motions(joints)[calibration.link] @ calibration.X_BC
 
+    def pair_pose(self, rig: StereoRig, joints: Mapping[str, float]) -> Floats:
+        """X_BC of a pair's rectified left picture."""
+        return self._kinematics.motions(joints)[rig.link] @ rig.X_BC
+
     def camera_height(self, camera: str) -> float:
-        """Above level ground."""
+        """The camera's height above level ground."""
         return max(float(self._rover.cameras[camera].calibration.X_BC[2, 3]) + self._height, 0.05)
 
     def aim(self, camera: str, azimuth: float, depression: float) -> dict[str, float]:
@@ -109,18 +131,48 @@ class Eyes:
             frames[older] = cameras[older].read()
         return (frames[0], frames[1]) if abs(frames[0].time - frames[1].time) < 1e-3 else None
 
-    def match(self, rig: StereoRig, frames: tuple[Frame, Frame], joints: Mapping[str, float]) -> StereoView:
+    def match(
+        self, rig: StereoRig, frames: tuple[Frame, Frame], joints: Mapping[str, float], rough: bool = False
+    ) -> StereoView:
+        """With `rough`, a survey pair that has range to spare is matched at half size, for an eighth of the work."""
         motions = self._kinematics.motions(joints)
         X_BC = motions[rig.link] @ rig.X_BC
         left, right = (rig.rectify(side, frame.image) for side, frame in enumerate(frames))
         own = self.own_pixels(motions, X_BC, rig.K, rig.size)
         lowest_ray = X_BC[:3, :3] @ (0, math.tan(rig.fov[1] / 2), 1)
         nearest = 0.8 * (X_BC[2, 3] + self._height) / max(-lowest_ray[2], 0.3)
-        disparity = rig.match(left, right, max(nearest, 0.05), own)
-        return StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
+        if rough and rig is self.survey and rig.focal_baseline > _LEAST_HALVED:
+            disparity = self._match_shrunk(2, left, right, max(nearest, 0.05), own)
+        else:
+            disparity = rig.match(left, right, max(nearest, 0.05), own)
+        view = StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
+        if rig is self.survey and X_BC[0, 2] < _BACKWARD:
+            self._mask_load(view)
+        return view
+
+    def _match_shrunk(self, factor: int, left: Array, right: Array, nearest: float, own: Array) -> Array:
+        """The survey pair's disparities at their full size, from pictures that are shrunk by a factor."""
+        rig = self._shrunk[factor]
+        small = [cv2.resize(one, rig.size, interpolation=cv2.INTER_AREA) for one in (left, right, own.view(np.uint8))]
+        disparity = rig.match(small[0], small[1], nearest, small[2] > 0) * (left.shape[1] / rig.size[0])
+        return cv2.resize(disparity, left.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+    def _mask_load(self, view: StereoView) -> None:
+        """Count a payload on the deck as a part of the rover.
+
+        It is nearer than the matcher searches, so its edges would be mismatched into obstacles farther off. A second,
+        small match finds them at their true depth. A plain payload has only edges, so their hull is masked.
+        """
+        near = self._match_shrunk(4, view.left, view.right, _NEAREST_LOAD, view.own)
+        pixels, points = sampled(dataclasses.replace(view, disparity=near), view.X_BC, 4, math.inf)
+        pixels = pixels[np.all((self._load_space[0] < points) & (points < self._load_space[1]), axis=1)]
+        if len(pixels):
+            mask, hull = np.zeros(view.own.shape, np.uint8), cv2.convexHull(pixels.astype(np.int32))
+            cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, len(mask) // 12)
+            view.own[mask > 0], view.disparity[mask > 0] = True, np.nan
 
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
-        """Where the rover is in a picture. A part that holds the camera is taken to leave its view free."""
+        """The mask of the rover's own body in a picture. A part that encloses the camera is left out."""
         mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
         for link, parts in self._outlines.items():
             X_CL = X_CB @ motions[link]

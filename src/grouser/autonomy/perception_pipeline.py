@@ -1,0 +1,395 @@
+"""Decides when and where the cameras look, and passes each stereo view to the localiser and the maps."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.mapping.deck import Deck
+from grouser.autonomy.mapping.local_map import REACH, plane_under
+from grouser.autonomy.mapping.scan import scan_of
+from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.perception.craters import find_craters
+from grouser.autonomy.perception.farfield import FARTHEST, PosedImage, far_field, picture_of
+from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without, without_things
+from grouser.autonomy.perception.stereo import StereoView
+from grouser.autonomy.safety import SafeStop, StreamMonitor
+from grouser.autonomy.snapshots import crater_snapshot
+from grouser.autonomy.world_model import CraterDetection, WorldModel
+from grouser.interface.messages import Frame, JointReading
+from grouser.interface.rover import Rover
+from grouser.interface.stereo import StereoRig
+from grouser.support.arrays import Floats
+
+_SURVEY_SPAN = math.radians(110)
+_VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
+_PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
+_ASIDE, _HEADROOM = math.radians(80), math.radians(6)  # of a look to the side: its azimuth, and the sky that it shows
+_INTERVAL, _STALE = 0.4, 1.5  # s between the two pictures that give velocities: as wanted, and at most
+_FAR = 7.0  # m beyond which a look to the side waits twice as long, since an approach hardly shows
+_FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
+_POINTED, _STILL = 0.02, 0.03  # rad and rad/s
+_MAST_TIMEOUT = 15.0  # s
+_MAX_FAULTS = 3  # useless views in a row
+_LEAST_MATCHED = 0.01  # of a view
+_MOST_OWN = 0.6  # if the rover's body fills more of a view than this, a useless view is not a camera fault
+
+
+@dataclass
+class Pointing:
+    camera: Literal["hazard", "survey", "panorama", "side"]  # "side" is the survey pair, looking for motion only
+    azimuth: float = 0.0  # from the heading
+    depression: float = 0.0  # below the chassis's plane
+    levelling: float = 0.0  # the share of the chassis's tilt that the mast compensates
+
+
+@dataclass
+class PerceptionState:
+    looks: list[Pointing] = field(default_factory=list)  # still to take at this stop, or during this segment
+    targets: dict[str, float] | None = None  # the mast joints' commanded positions
+    since: float = 0.0  # when they were commanded
+    pointed: float | None = None  # when the mast reached them
+    views: list[tuple[StereoView, Floats]] = field(default_factory=list)  # of this survey, each with X_WB
+    pictures: list[PosedImage] = field(default_factory=list)  # of its panorama
+    last_panorama: Floats | None = None  # where it was taken
+    last_view: Floats | None = None  # X_WB
+    rolled: float = 0.0  # the wheels' travel at that view
+    faults: dict[str, int] = field(default_factory=dict)
+    begun: bool = False
+    sought_deck: bool = False
+    azimuth: float = 0.0  # to which the mast was last sent
+    #: By camera, a view with its X_WC and the things in it, whose velocities a second picture has yet to give.
+    unmeasured: dict[str, tuple[StereoView, Floats, list[Cluster]]] = field(default_factory=dict)
+    measured: float = 0.0  # when that was last done
+
+
+class Perception:
+    def __init__(
+        self, rover: Rover, cameras: CameraRig, slam: Localiser, limits: Limits, monitor: StreamMonitor
+    ) -> None:
+        self._rover, self._cameras, self._localiser = rover, cameras, slam
+        self._limits, self._monitor = limits, monitor
+        self.state = PerceptionState()
+
+    def _rig(self, role: str) -> StereoRig:
+        if not (rig := self._cameras.hazard if role == "hazard" else self._cameras.survey):
+            raise SafeStop("the rover has no stereo pair that faces forward; give one camera a right_of")
+        return rig
+
+    def _ahead(self, rig: StereoRig) -> float:
+        """The depression at which the top of the view is just under the horizon."""
+        return min(rig.fov[1] / 2 + math.radians(1), math.radians(40))
+
+    def _steep(self, rig: StereoRig) -> float:
+        """The depression at which the view shows the ground by the wheels."""
+        return min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
+
+    def begin_survey(self, azimuth: float, world: WorldModel) -> None:
+        """Plan the looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
+        rig, state = self._rig("survey"), self.state
+        looks, way = [Pointing("survey", 0.0, self._ahead(rig))], -1 if state.azimuth > azimuth + 0.1 else 1
+        if self._cameras.can_pan(rig.names[0]):
+            turns = _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])[::way]
+            looks = [Pointing("survey", turn, self._ahead(rig), 0.7) for turn in turns]
+            if not state.begun:
+                steep = self._steep(rig)
+                looks += [Pointing("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-way]]
+        if not state.begun:
+            self._assume_start(world)
+        state.begun = True
+        self._begin([Pointing("hazard")] * (self._rig("hazard") is not rig) + looks + self._panorama(azimuth)[::way])
+
+    def _panorama(self, azimuth: float) -> list[Pointing]:
+        camera, last = self._cameras.panorama, self.state.last_panorama
+        if last is not None and math.dist(last, self._localiser.pose[:2, 3]) < _PANORAMA_SPACING:
+            return []
+        lens = self._rover.cameras[camera].calibration
+        across, down = (2 * math.atan(side / 2 / lens.K[0, 0]) for side in (lens.width, lens.height))
+        below = 0.5 * down + math.atan(0.5 * self._cameras.camera_height(camera) / FARTHEST)
+        turns = _fan(azimuth, _SURVEY_SPAN, 0.9 * across)[::-1] if self._cameras.can_pan(camera) else [0.0]
+        return [Pointing("panorama", turn, below, 0.7) for turn in turns]
+
+    def begin_look_at(self, place: Floats) -> bool:
+        """Plan one look at a place on the ground, if the mast can turn to it."""
+        camera, X_WB = self._rig("survey").names[0], self._localiser.pose
+        if not self._cameras.can_pan(camera):
+            return False
+        spot = np.array([*place[:2], plane_under(X_WB, self._limits.height, place[:2])])
+        x, y, z = (spot - X_WB[:3, 3]) @ X_WB[:3, :3] - self._cameras.camera_pose(camera, {})[:3, 3]
+        self._begin([Pointing("survey", math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))])
+        return True
+
+    def _begin(self, looks: list[Pointing]) -> None:
+        self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
+        self.state.unmeasured = {}
+
+    def _assume_start(self, world: WorldModel) -> None:
+        """Assume flat ground under the rover, and wherever it is too near for the cameras to see."""
+        rig, X_WB, limits = self._rig("hazard"), self._localiser.pose, self._limits
+        radius = limits.reach + np.hypot(*limits.turning_point) + 2 * limits.cell
+        if not self._cameras.can_pan(self._rig("survey").names[0]):
+            steepest = min(rig.fov[1] / 2 - math.asin(rig.X_BC[2, 2]), 1.5)
+            nearest = self._cameras.camera_height(rig.names[0]) / math.tan(max(steepest, 0.1))
+            wide_enough = 1.5 * limits.half_width / math.tan(rig.fov[0] / 2)
+            radius = max(radius, rig.X_BC[0, 3] + 1.15 * max(nearest, wide_enough))
+        world.local.centre_on(X_WB[:2, 3])
+        world.local.assume(np.array([*X_WB[:2, 3], radius]), X_WB, limits.height)
+
+    def survey(self, joints: JointReading, world: WorldModel) -> bool:
+        """Take the remaining views of this stop. Returns True once all are in the map."""
+        state = self.state
+        if not state.looks:
+            return True
+        while state.looks:
+            take = self._take_picture if state.looks[0].camera == "panorama" else self._take_view
+            if not take(state.looks[0], joints, world):
+                return False
+            state.looks, state.targets = state.looks[1:], None
+        if self._found_deck(world):
+            return False
+        if world.local.deck:
+            world.local.deck.update(_posed(state.views), self._localiser.pose[:2, 3], self._limits)
+        for view, X_WC in _posed(state.views) if world.local.aboard else ():
+            world.local.clear_deck(view, X_WC, 0.8 * self._cameras.camera_height(view.camera))
+        self._map(state.views, world)
+        reach = self._limits.reach + 1.5 * self._cameras.camera_height(state.views[0][0].camera)
+        for view, X_WB in state.views:
+            world.local.mark_occluded(view, X_WB, self._limits.height, reach)
+        if state.pictures:
+            self._find_craters(world)
+        return True
+
+    def _found_deck(self, world: WorldModel) -> bool:
+        """After the first survey: if the rover is on a deck, forget the ground that was assumed, and look all round."""
+        state, rig = self.state, self._rig("survey")
+        if state.sought_deck:
+            return False
+        state.sought_deck = True
+        if not (deck := Deck.under(self._localiser.pose, _posed(state.views), self._limits)):
+            return False
+        world.local.deck, world.local.layers = deck, np.zeros_like(world.local.layers)
+        if self._cameras.can_pan(rig.names[0]):
+            turns = _fan(0.0, math.tau, 0.9 * rig.fov[0])
+            state.looks = [Pointing("survey", turn, self._steep(rig) - 0.1) for turn in turns]
+            state.looks += [Pointing("survey", turn, self._ahead(rig) + 0.1) for turn in turns[::-1]]
+        return bool(state.looks)
+
+    def _take_view(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
+        """Take a stereo view, and then a second picture if it shows things that might move. True once that is done."""
+        rig, state = self._rig(look.camera), self.state
+        if rig.names[0] not in state.unmeasured:
+            frames = self._read(rig) if self._point(rig.names[0], look, joints) else None
+            if not frames or self._is_early(frames[0]):
+                return False
+            if look.camera == "survey":
+                state.views.append(self._see(rig, frames, joints, world, track=True))
+            elif look.camera == "hazard":
+                self._map([self._see(rig, frames, joints, world, track=False)], world)
+            else:
+                self._find_things(self._cameras.match(rig, frames, joints.position, rough=True), world, track=True)
+        return self._measure(rig, joints, world)
+
+    def _find_things(self, view: StereoView, world: WorldModel, track: bool) -> list[Cluster]:
+        """What stands on the ground in a view. With `track`, it is kept for `_measure`."""
+        X_WC = self._localiser.pose_at(view.time) @ view.X_BC
+        clusters = find_clusters(self._off_deck(view, X_WC, world), X_WC)
+        if track:
+            wanted = [one for one in clusters if not world.moving.is_settled(one.disc, X_WC[:2, 3])]
+            self.state.unmeasured[view.camera] = (view, X_WC, wanted)
+        return clusters
+
+    def _measure(self, rig: StereoRig, joints: JointReading, world: WorldModel) -> bool:
+        """Give the tracker the velocities of the things in the pair's last view. False while that takes more time."""
+        state, camera = self.state, self._rover.cameras[rig.names[0]]
+        if camera.name not in state.unmeasured:
+            return True
+        view, X_WC, clusters = state.unmeasured[camera.name]
+        seen, age = [], self._rover.time - view.time
+        if clusters and age < _STALE:
+            far = state.looks[0].camera == "side" and any(math.dist(c.disc[:2], X_WC[:2, 3]) > _FAR for c in clusters)
+            frame = camera.read() if age > (1 + far) * _INTERVAL - 1e-6 and camera.ready() else None
+            if not frame or frame.time - view.time < _INTERVAL / 2:
+                return False
+            X_WL = self._localiser.pose_at(frame.time) @ self._cameras.pair_pose(rig, joints.position)
+            X_WV = self._localiser.pose_at(view.time) @ view.X_BC  # the view's pose, with the corrections since
+            X_WL = X_WC @ np.linalg.inv(X_WV) @ X_WL
+            found = velocities(view, X_WC, clusters, rig.rectify(0, frame.image), X_WL, frame.time - view.time)
+            seen = [(one.disc, v) for one, v in zip(clusters, found, strict=True) if v is not None]
+        world.moving.update(seen, view.time, lambda place: shows(view, X_WC, place))
+        state.measured = self._rover.time
+        del state.unmeasured[camera.name]
+        return True
+
+    @staticmethod
+    def _off_deck(view: StereoView, X_WC: Floats, world: WorldModel) -> StereoView:
+        deck = world.local.deck
+        return deck.masked(view, X_WC) if deck and deck.is_near(X_WC[:2, 3]) else view
+
+    def _take_picture(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
+        camera = self._rover.cameras[self._cameras.panorama]
+        if not self._point(camera.name, look, joints):
+            return False
+        frame, lens = camera.read() if camera.ready() else None, camera.calibration
+        self._monitor.expect(f"camera {camera.name}", frame.time if frame else None, 1 / lens.rate, self._rover.time)
+        if not frame or self._is_early(frame):
+            return False
+        X_WC = self._localiser.pose_at(frame.time) @ self._cameras.camera_pose(camera.name, joints.position)
+        self.state.pictures.append(picture_of(camera.name, frame.time, frame.image, lens, X_WC))
+        return True
+
+    def _is_early(self, frame: Frame) -> bool:
+        """Whether the frame was taken before the mast had come to rest."""
+        return frame.time < (self.state.pointed or 0.0) - 1e-6
+
+    def _find_craters(self, world: WorldModel) -> None:
+        state = self.state
+        pictures, state.pictures, state.last_panorama = state.pictures, [], self._localiser.pose[:2, 3].copy()
+        if all(faults := [picture_fault(picture.image) for picture in pictures]):
+            raise SafeStop(f"camera {pictures[0].camera} is {faults[0]}")
+        ground = far_field(_posed(state.views), pictures, self._rover.sun)
+        craters = find_craters(ground) if ground else []
+        for one in reversed(craters):
+            disc = np.array([*one.centre[:2], one.diameter / 2])
+            world.add_crater(CraterDetection(disc, one.depth, one.score, self._rover.time))
+        self._rover.operator.publish(crater_snapshot(pictures, craters))
+
+    def begin_drive(self, sideways: bool, straight: bool, world: WorldModel) -> None:
+        """Plan the mast's work during a segment: with `sideways`, a look to each side for things that come from there.
+
+        A mast that carries the only pair faces forward in between, and first of all unless the rover drives `straight`.
+        """
+        rig, state = self._rig("survey"), self.state
+        forward, shared = Pointing("hazard", 0.0, self._ahead(rig)), rig is self._rig("hazard")
+        looks = [forward]
+        if sideways and self._cameras.can_pan(rig.names[0]):
+            first, second = (self._aside(way * math.copysign(1, state.azimuth), world) for way in (1, -1))
+            ready = Pointing("hazard", math.copysign(_SURVEY_SPAN / 3, second.azimuth), self._ahead(rig), 0.7)
+            looks = [forward] * (not straight) + [first, forward, second, forward] if shared else [first, second, ready]
+        state.looks, state.targets, state.unmeasured = looks, None, {}
+
+    def _aside(self, side: float, world: WorldModel) -> Pointing:
+        """A look to the left (1) or the right (−1): at a moving obstacle, if one is known to be on that side."""
+        looks = [self._toward(one.place(self._rover.time + 2)) for one in world.moving.obstacles]
+        known = (look for look in looks if _SURVEY_SPAN / 2 < side * look.azimuth < 1.5 * _ASIDE)
+        return next(known, Pointing("side", side * _ASIDE, self._ahead(self._rig("survey")) - _HEADROOM, 1.0))
+
+    def _toward(self, place: Floats) -> Pointing:
+        rig, X_WB = self._rig("survey"), self._localiser.pose
+        x, y = (place - X_WB[:2, 3]) @ X_WB[:2, :2] - rig.X_BC[:2, 3]
+        depression = math.atan2(rig.X_BC[2, 3] + self._limits.height / 2, math.hypot(x, y))
+        return Pointing("side", math.atan2(y, x), max(depression, self._ahead(rig) - _HEADROOM), 1.0)
+
+    def follow(self, place: Floats, joints: JointReading, world: WorldModel) -> None:
+        """While the rover waits: keep measuring the thing that is expected at a place."""
+        state = self.state
+        if not state.looks or state.looks[0].camera != "side":
+            self._begin([self._toward(place)])
+        if self._rover.time >= state.measured + _FOLLOW_PAUSE and self._take_view(state.looks[0], joints, world):
+            self._begin([])
+
+    def may_drive(self, joints: JointReading) -> bool:
+        """Whether the rover can set off. It cannot while a mast that should watch the way is still turning there."""
+        rig, look = self._rig("hazard"), self.state.looks[0]
+        return rig is not self._rig("survey") or look.camera == "side" or self._point(rig.names[0], look, joints)
+
+    def watch(self, joints: JointReading, world: WorldModel) -> bool:
+        """On the move: go on with the looks that `begin_drive` planned. Returns True if the map has had a new view."""
+        state, hazard, mast = self.state, self._rig("hazard"), self._rig("survey")
+        if state.looks[0].camera == "side" and self._take_view(state.looks[0], joints, world):
+            state.looks, state.targets = state.looks[1:], None
+        pointed = self._point(mast.names[0], state.looks[0], joints)
+        if hazard is mast and not (pointed and state.looks[0].camera == "hazard"):
+            return False
+        if hazard.names[0] not in state.unmeasured and self._is_view_due() and (frames := self._read(hazard)):
+            self._see(hazard, frames, joints, world, track=True)
+        if not (waiting := state.unmeasured.get(hazard.names[0])) or not self._measure(hazard, joints, world):
+            return False
+        self._map([(waiting[0], self._localiser.pose_at(waiting[0].time))], world)
+        if hazard is mast and state.looks[1:]:
+            state.looks, state.targets = state.looks[1:], None
+        return True
+
+    def ride_along(self, joints: JointReading, world: WorldModel) -> None:
+        """While an operator drives: keep the localiser and the map up to date."""
+        if self._is_view_due() and (frames := self._read(self._rig("hazard"))):
+            self._map([self._see(self._rig("hazard"), frames, joints, world, track=False)], world)
+
+    def _is_view_due(self) -> bool:
+        """Whether the rover has come far enough since the hazard pair's last view."""
+        X_WB, last, spacing = self._localiser.pose, self.state.last_view, _VIEW_DISTANCE * self._limits.cell
+        # Wheel travel also triggers a view. Otherwise an estimate that wrongly stood still would never be corrected.
+        if last is None or self._localiser.rolled - self.state.rolled > 2 * spacing:
+            return True
+        turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
+        return math.dist(X_WB[:3, 3], last[:3, 3]) >= spacing or turned >= _VIEW_TURN
+
+    def _point(self, camera: str, look: Pointing, joints: JointReading) -> bool:
+        state = self.state
+        if state.targets is None:
+            up = self._localiser.pose[2, :3]  # in the chassis frame
+            climb = math.asin(min(max(up[0] * math.cos(look.azimuth) + up[1] * math.sin(look.azimuth), -1), 1))
+            state.targets = self._cameras.aim(camera, look.azimuth, look.depression + look.levelling * climb)
+            state.since, state.pointed = joints.time, None
+            state.azimuth = math.remainder(look.azimuth, math.tau) if state.targets else state.azimuth
+        still = all(abs(joints.speed[name]) < _STILL for name in state.targets)
+        there = all(abs(joints.position[name] - target) < _POINTED for name, target in state.targets.items())
+        if state.pointed is None and ((still and there) or joints.time - state.since > _MAST_TIMEOUT):
+            state.pointed = joints.time if state.targets else 0.0
+        return state.pointed is not None
+
+    def _read(self, rig: StereoRig) -> tuple[Frame, Frame] | None:
+        frames = self._cameras.read_pair(rig)
+        for name in rig.names:
+            camera = self._rover.cameras[name]
+            if frames or not camera.ready():
+                period = 1 / camera.calibration.rate
+                self._monitor.expect(f"camera {name}", frames[0].time if frames else None, period, self._rover.time)
+        return frames
+
+    def _see(
+        self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading, world: WorldModel, track: bool
+    ) -> tuple[StereoView, Floats]:
+        view = self._cameras.match(rig, frames, joints.position)
+        kinds = [picture_fault(frame.image) for frame in frames]
+        faults = [f"camera {name} is {kind}" for name, kind in zip(rig.names, kinds, strict=True) if kind]
+        if np.mean(view.disparity > 0) < _LEAST_MATCHED:
+            faults.append(f"cameras {' and '.join(rig.names)} show nothing that stereo can match")
+        if not faults or np.mean(view.own) < _MOST_OWN:
+            self._count_fault(view.camera, faults[0] if faults else "")
+        things = [np.zeros((0, 2), int), *(one.pixels for one in self._find_things(view, world, track))]
+        self._localiser.see(without(view, np.vstack(things), 6))  # any of them may be moving
+        if rig is self._cameras.hazard:
+            self.state.last_view, self.state.rolled = self._localiser.pose.copy(), self._localiser.rolled
+        return view, self._localiser.pose_at(view.time).copy()
+
+    def _count_fault(self, camera: str, fault: str) -> None:
+        self.state.faults[camera] = self.state.faults.get(camera, 0) + 1 if fault else 0
+        if self.state.faults[camera] >= _MAX_FAULTS:
+            self.state.faults[camera] = 0
+            raise SafeStop(fault)
+
+    def _map(self, views: list[tuple[StereoView, Floats]], world: WorldModel) -> None:
+        """An obstacle that is in motion is left out. The tracker holds it, and it would leave a trail in the map."""
+        limits = self._limits
+        world.local.centre_on(self._localiser.pose[:2, 3])
+        posed = [
+            (without_things(self._off_deck(view, X_WC, world), X_WC, world.moving.discs(view.time)), X_WC)
+            for view, X_WC in _posed(views)
+        ]
+        if scan := scan_of(posed, limits.cell, REACH * limits.cell, limits.step):
+            world.local.add(scan, limits.sure_step)
+            world.lift_zones(limits.sure_step)
+
+
+def _posed(views: list[tuple[StereoView, Floats]]) -> list[tuple[StereoView, Floats]]:
+    """The views with X_WC in place of X_WB."""
+    return [(view, X_WB @ view.X_BC) for view, X_WB in views]
+
+
+def _fan(middle: float, span: float, width: float) -> list[float]:
+    """The azimuths of views of that width that cover a span."""
+    count = math.ceil(span / width - 0.1)
+    return [middle + (index - (count - 1) / 2) * span / count for index in range(count)]
