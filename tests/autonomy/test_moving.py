@@ -24,9 +24,9 @@ def drive(sim, until=lambda: False, longest=150):
     """Each status of the first pilot with its rover's true position, until it arrives or stops."""
     log = []
     while not (log and log[-1][0].activity in ("arrived", "stopped")) and not until():
-        assert sim.time < longest, sim.desk.status
+        assert sim.time < longest, sim.ground_station.status
         sim.rover.sleep(0.2)
-        log.append((sim.desk.status, sim.truth.position))
+        log.append((sim.ground_station.status, sim.truth.position))
     return log
 
 
@@ -35,7 +35,7 @@ def collisions(sim):
 
 
 def hazards_round(sim, x, y):
-    hazards = sim.desk.plan.hazards
+    hazards = sim.ground_station.plan.hazards
     column, row = (np.subtract((x, y), hazards.origin) / hazards.cell).astype(int)
     return set(hazards.cells[row - 2 : row + 3, column - 2 : column + 3].ravel())
 
@@ -109,11 +109,11 @@ def test_it_waits_behind_a_slow_rover_and_goes_round_once_that_stays():
 
 def test_a_box_that_is_taken_away_is_cleared_and_one_that_is_put_down_is_seen():
     sim = scene("rocker-bogie", [9, 0], box={"shape": "box", "size": [0.6, 0.8, 0.6], "position": [5.5, 0]})
-    drive(sim, lambda: sim.desk.plan)
+    drive(sim, lambda: sim.ground_station.plan)
     assert BLOCKED in hazards_round(sim, 5.3, 0) and hazards_round(sim, 3.2, 0) == {FREE}
     sim.move_object("box", [3.4, 0])
-    first = sim.desk.plan.time
-    drive(sim, lambda: sim.desk.plan.time > first)
+    first = sim.ground_station.plan.time
+    drive(sim, lambda: sim.ground_station.plan.time > first)
     assert BLOCKED in hazards_round(sim, 3.2, 0)
     assert drive(sim)[-1][0].activity == "arrived" and collisions(sim) == 0
     assert hazards_round(sim, 5.3, 0) == {FREE}

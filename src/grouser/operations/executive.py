@@ -54,7 +54,7 @@ class OnboardExecutive:
         elif isinstance(command, Hold):
             self._hold_joints(command.angles)
         elif isinstance(command, Pick):
-            plan = self._simulation.desk.plan
+            plan = self._simulation.ground_station.plan
             unchanged = plan and plan.time == command.plan_time
             self._order(Order(pick=command.candidate) if unchanged else Order(route=command.route.points))
         elif isinstance(command, Agenda):
@@ -72,7 +72,7 @@ class OnboardExecutive:
         if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
             self._set_motors()
-        status = self._simulation.desk.status if state.agenda else None
+        status = self._simulation.ground_station.status if state.agenda else None
         if status and status.activity == "arrived" and status.goal == state.agenda[0].position:
             state.at_site_since = now if state.at_site_since is None else state.at_site_since
             if now - state.at_site_since >= state.agenda[0].duration:
@@ -105,7 +105,7 @@ class OnboardExecutive:
             obeyed_at=state.obeyed_at,
             agenda=tuple(task.name for task in state.agenda),
             done=state.done,
-            status=simulation.desk.status,
+            status=simulation.ground_station.status,
             readouts=self._current_readouts(),
             scene=self.poses.sample(simulation.scene.first.name),
         )
@@ -120,7 +120,7 @@ class OnboardExecutive:
 
     def _order(self, order: Order) -> None:
         if self._piloted:
-            self._simulation.desk.order(order)
+            self._simulation.ground_station.order(order)
         if order.mode:
             self.state.mode, self.state.drive, self.state.steering = order.mode, Drive(), {}
             self._set_motors()

@@ -67,8 +67,8 @@ class GuidedSession:
         self.scheduler = Scheduler(simulation) if self.piloted else None
         self._checkpoint_count = 0
         self._logged_failure: str | None = None
-        simulation.desk.attended = True
-        simulation.desk.listeners.append(lambda report: self.traffic.report(simulation.time, report))
+        simulation.ground_station.attended = True
+        simulation.ground_station.listeners.append(lambda report: self.traffic.report(simulation.time, report))
 
     def send(self, command: Command) -> None:
         self.traffic.command(self.simulation.time, command)

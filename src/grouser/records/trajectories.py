@@ -16,7 +16,7 @@ class Trajectory(NamedTuple):
 
     @classmethod
     def pair(cls, track: Sequence[Sequence[float]]) -> tuple[Self, Self]:
-        """The estimate and the truth, from a `Desk.track`."""
+        """The estimate and the truth, from a `GroundStation.track`."""
         rows = np.array(track)
         rows = rows[np.append(np.diff(rows[:, 0]) > 0, True)]
         estimate, truth = (

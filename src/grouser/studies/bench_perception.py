@@ -50,8 +50,8 @@ def trials(seed: int) -> Iterator[Trial]:
     start = simulation.save_state()
     for bearing in simulation.truth.heading + np.radians([-110, 0, 110]):
         simulation.restore_state(start)
-        simulation.desk.order(goal=(30 * math.cos(bearing), 30 * math.sin(bearing)))
-        while not (plan := simulation.desk.plan) and not simulation.desk.finished:
+        simulation.ground_station.order(goal=(30 * math.cos(bearing), 30 * math.sin(bearing)))
+        while not (plan := simulation.ground_station.plan) and not simulation.ground_station.finished:
             simulation.rover.sleep(0.2)
         yield from _craters(simulation, plan or Plan(time=0), bearing)
         yield from _rocks(simulation, plan or Plan(time=0), bearing)

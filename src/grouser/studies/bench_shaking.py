@@ -31,9 +31,9 @@ def vibration(seed: int, speed: float, slow_on_slopes: bool) -> Vibration:
     keys = {"seed": seed, "terrain.place": CRATERS, "drive.speed": speed, "drive.slow_on_slopes": slow_on_slopes}
     simulation = Simulation(load_scenario(COURSE, keys))
     rover, heave, rocking = simulation.rover, [], []
-    while not simulation.desk.finished and rover.time < _LONGEST:
+    while not simulation.ground_station.finished and rover.time < _LONGEST:
         rover.sleep(1.0)
-        samples, status = rover.imu.read_all(), simulation.desk.status
+        samples, status = rover.imu.read_all(), simulation.ground_station.status
         if status and status.activity == "driving":
             heave.append(np.var([sample.acceleration[2] for sample in samples]))
             rocking += [np.hypot(*sample.angular_velocity[:2]) for sample in samples]
