@@ -51,10 +51,9 @@ class CameraRig:
         self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
         #: The survey pair at half and at a quarter of its size.
         self._shrunk = {
-            factor: StereoRig(
-                rig.names, *(ahead[n] for n in rig.names), rig.size[0] / ahead[rig.names[0]].width / factor
-            )
+            factor: StereoRig(rig.names, left, right, rig.size[0] / left.width / factor)
             for rig in filter(None, [self.survey])
+            for left, right in [(ahead[rig.names[0]], ahead[rig.names[1]])]
             for factor in (2, 4)
         }
         paired = {name for rig in rigs for name in rig.names}
