@@ -8,7 +8,7 @@ import tempfile
 import pytest
 from numba.core import caching
 
-from grouser.support import jit
+from grouser.support import kernel_cache
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def load(tmp_path, monkeypatch):
     def load(step):
         source = f"from grouser.support.jit import kernel\n@kernel\ndef add(x):\n    return x + {step}\n"
         (tmp_path / "adding.py").write_text(source)
-        for cached in (jit._stamp, jit._read):
+        for cached in (kernel_cache._stamp, kernel_cache._read):
             cached.cache_clear()
         sys.modules.pop("adding", None)
         importlib.invalidate_caches()
@@ -36,7 +36,7 @@ def test_a_full_disk_neither_fails_a_call_nor_brings_back_the_older_code(load, m
 
     assert load(1)(0) == 1
     with monkeypatch.context() as full:
-        full.setattr(jit._CacheFile, "_save_data", refuse)
+        full.setattr(kernel_cache._CacheFile, "_save_data", refuse)
         assert load(2)(0) == 2
     assert load(2)(0) == 2
 

@@ -6,10 +6,10 @@ the run's two ends, and the pixels on either side are blended by how much of the
 
 import numpy as np
 
-from grouser.render.lanes import WIDTH, bits, fabs, first_lane, inlined, load, maximum, minimum, ramp
+from grouser.render.lanes import WIDTH, bits, fabs, first_lane, load, maximum, minimum, ramp
 from grouser.render.raster import Band
 from grouser.support.arrays import Array
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 
 _BELOW, _RIGHT = 0, 1
 

@@ -11,13 +11,13 @@ from grouser.render.lanes import (
     fetch,
     floats,
     floor,
-    inlined,
     leading,
     maximum,
     minimum,
     sqrt,
 )
 from grouser.support.arrays import Array
+from grouser.support.jit import inlined
 
 
 @inlined

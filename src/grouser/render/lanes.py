@@ -7,7 +7,7 @@ pixel, and does not depend on a loop being vectorised. Arrays are indexed flat, 
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir
@@ -18,21 +18,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 WIDTH = 16
 Lanes: TypeAlias = Any
 Lanes3: TypeAlias = tuple[Any, Any, Any]
-F = TypeVar("F", bound=Callable[..., Any])
 
 intrinsic: Any = numba.extending.intrinsic  # its stubs would have callers pass the typing context
 _INDEX = ir.IntType(32)
-
-
-def subroutine(function: F, inline: bool = False) -> F:
-    """Compile a function that only kernels call. It is cached as a part of them."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(error_model="numpy", forceinline=inline, **options)(function)
-
-
-def inlined(function: F) -> F:
-    """A subroutine that is copied into each caller, so that its lanes stay in registers."""
-    return subroutine(function, inline=True)
 
 
 class LanesType(types.Type):

@@ -17,7 +17,6 @@ from grouser.render.lanes import (
     fenced,
     floats,
     floor,
-    inlined,
     ints,
     load,
     maximum,
@@ -28,7 +27,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 
 Box = tuple[int, int, int, int]  # the first and last column, then the first and last row
 #: Pixels by which each triangle is widened, so that rounding opens no pinhole where three of them meet on an edge.

@@ -12,23 +12,11 @@ import math
 import numpy as np
 
 from grouser.render.lanemath import clip, mix, scramble, wave
-from grouser.render.lanes import (
-    Lanes,
-    bits,
-    fabs,
-    fetch,
-    floats,
-    floor,
-    inlined,
-    ints,
-    maximum,
-    prefetch,
-    reinterpret,
-    sqrt,
-)
+from grouser.render.lanes import Lanes, bits, fabs, fetch, floats, floor, ints, maximum, prefetch, reinterpret, sqrt
 from grouser.render.soilmaps import GRAINS, HUMMOCKS, SoilTexture, grains, hummocks
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import inlined
 
 #: One texture as a view sees it: (u, v) = `origin` + [[cos, sin], [−sin, cos]] · position, in texels. `key` numbers
 #: the cell that `origin` is measured in.

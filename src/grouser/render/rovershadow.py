@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, moved, transformed
-from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, inlined, ints, maximum, minimum, where
+from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, ints, maximum, minimum, where
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
 from grouser.render.solids import Facets, draw_facets, list_facets
 from grouser.render.view import Pinhole, look_at, make_view
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import inlined
 
 SIZE = 512  # texels
 _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are parallel to 0.03°

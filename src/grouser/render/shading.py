@@ -13,7 +13,6 @@ from grouser.render.lanes import (
     bits,
     fetch,
     floats,
-    inlined,
     ints,
     load,
     maximum,
@@ -21,7 +20,6 @@ from grouser.render.lanes import (
     ramp,
     sqrt,
     store,
-    subroutine,
     where,
 )
 from grouser.render.photometry import PHASES, Lighting
@@ -43,7 +41,7 @@ from grouser.render.terrain import ground_at
 from grouser.render.tracks import Tracks, press_ruts, rut_depth
 from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array, Record, Records
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel, subroutine
 
 LUMINANCE = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709
 _SOIL, _ROVER, _RUT = int(Label.SOIL), int(Label.ROVER), int(Label.RUT)

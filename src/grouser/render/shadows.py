@@ -10,25 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import inner, moved
-from grouser.render.lanes import (
-    WIDTH,
-    bits,
-    element,
-    first_lane,
-    floats,
-    inlined,
-    load,
-    maximum,
-    minimum,
-    ramp,
-    store,
-    where,
-)
+from grouser.render.lanes import WIDTH, bits, element, first_lane, floats, load, maximum, minimum, ramp, store, where
 from grouser.render.raster import Band, Box
 from grouser.render.solids import DISTANCE_PER_PIXEL, fade_scale
 from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 from grouser.support.vectors import Vector, clamp, combine, cross, dot, rotate, scale, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 

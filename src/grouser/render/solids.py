@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import inner, moved, scaled, transformed
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, element, first_lane, inlined, load, ramp, store, where
+from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, element, first_lane, load, ramp, store, where
 from grouser.render.meshes import BLOCK, Library
 from grouser.render.raster import BOTTOM, LEFT, SETUP, TOP, WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.view import from_eye, sees_capsule
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 from grouser.support.vectors import Vector, length, rotate, vector
 
 #: The mesh `mesh`, or one of the `levels` that follow it, at position + matrix · vertex. All of it is within `reach`

@@ -4,8 +4,9 @@ Shading a pixel is one long chain of look-ups. Cut into short passes over many s
 overlap in the processor, and texels can be asked for a pass before they are needed.
 """
 
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, inlined, load, store
+from grouser.render.lanes import WIDTH, Lanes, Lanes3, load, store
 from grouser.support.arrays import Array, record_type
+from grouser.support.jit import inlined
 
 _ONE, _TWO, _THREE = ("f4", WIDTH), ("f4", 2 * WIDTH), ("f4", 3 * WIDTH)
 SPAN = record_type(

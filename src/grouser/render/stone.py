@@ -1,7 +1,8 @@
 """The surface of a rock: pits and grain, from noise in space, which needs no map and never repeats."""
 
 from grouser.render.lanemath import clip
-from grouser.render.lanes import Lanes, bits, floats, floor, inlined, ints, subroutine
+from grouser.render.lanes import Lanes, bits, floats, floor, ints
+from grouser.support.jit import inlined, subroutine
 
 _FREQUENCIES = tuple(4.1 * 2.3**octave for octave in range(7))  # cells a metre
 

@@ -18,7 +18,6 @@ from grouser.render.lanes import (
     first_lane,
     floats,
     floor,
-    inlined,
     ints,
     load,
     maximum,
@@ -31,7 +30,7 @@ from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 from grouser.support.vectors import Vector, rotate
 from grouser.world.terrain.surface import Surface
 

@@ -11,23 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, mix, scramble
-from grouser.render.lanes import (
-    WIDTH,
-    Lanes,
-    element,
-    fetch,
-    floats,
-    floor,
-    inlined,
-    interleave,
-    ints,
-    load,
-    ramp,
-    store,
-    where,
-)
+from grouser.render.lanes import WIDTH, Lanes, element, fetch, floats, floor, interleave, ints, load, ramp, store, where
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 from grouser.world.terrain.surface import Surface, surface_height
 
 LEVELS = 14

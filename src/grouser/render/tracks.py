@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, mix, scaled, wave
-from grouser.render.lanes import Lanes, bits, fabs, fetch, inlined, ints, maximum, minimum, sqrt, subroutine
+from grouser.render.lanes import Lanes, bits, fabs, fetch, ints, maximum, minimum, sqrt
 from grouser.render.spans import get, get2, put
 from grouser.support.arrays import Array, Floats, Record
+from grouser.support.jit import inlined, subroutine
 from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import TILE, Ruts
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.render.lanemath import transformed
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, inlined, ramp
+from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, ramp
 from grouser.support.arrays import Floats, Record, Records, record_type
+from grouser.support.jit import inlined
 from grouser.support.vectors import Vector
 
 #: `project` takes a point to (x z, y z, z), for pixel (x, y) at depth z; `rays` is its inverse. `sides` are the inward

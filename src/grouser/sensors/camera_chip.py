@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from grouser.render.lanemath import clip, scramble
-from grouser.render.lanes import WIDTH, Lanes, floats, inlined, ints, load, maximum, ramp, sqrt, store
+from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, maximum, ramp, sqrt, store
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import kernel
+from grouser.support.jit import inlined, kernel
 
 #: Light is in full wells: `exposure` of them for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")

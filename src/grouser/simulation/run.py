@@ -19,6 +19,7 @@ from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.run_files import RunFiles
 from grouser.simulation.scene import Scene
 from grouser.simulation.scoring import has_finished, overall_results, rover_outcome, rover_results
+from grouser.support.compile_time import CLOCK
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.user_code import describe
 
@@ -44,7 +45,7 @@ class Run:
         #: Called with the simulated time, several times a second.
         self.on_progress: Callable[[float], None] | None = None
         self._files: RunFiles | None = None
-        self._began = self._flushed = time.perf_counter()
+        self._began, self._flushed = _running_time(), time.perf_counter()
         self._start_time = scene.physics.time
 
     @property
@@ -54,11 +55,11 @@ class Run:
     def __enter__(self) -> Self:
         self._files = RunFiles(self.scene, self._out, self.journal, self.driver) if self._save else None
         self.scene.first.ground_station.listeners.append(self.cases.listen)
-        self.scene.timeline.supervisor, self._began = self, time.perf_counter()
+        self.scene.timeline.supervisor, self._began = self, _running_time()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
-        wall_time = time.perf_counter() - self._began
+        wall_time = _running_time() - self._began
         self.scene.timeline.supervisor = None
         self.scene.first.ground_station.listeners.remove(self.cases.listen)
         self.summary = self._summarise(kind not in (None, RunEnded), wall_time)
@@ -123,6 +124,11 @@ class Run:
             "version": VERSION,
             "grouser": __version__,
         }
+
+
+def _running_time() -> float:
+    """The wall clock, less the time that went into compiling."""
+    return time.perf_counter() - CLOCK.seconds
 
 
 def drive_to_the_end(run: Run) -> dict[str, Any]:

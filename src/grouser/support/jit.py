@@ -1,28 +1,24 @@
-"""How kernels are compiled: one set of Numba options, and a disk cache that notices edits to callees."""
+"""How kernels are compiled: one set of Numba options, and machine code only for those that Python calls."""
 
 import contextlib
 import functools
-import hashlib
-import os
-import pickle
-import re
-import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core import caching, event
+from numba import _dynfunc  # type: ignore[attr-defined]
+from numba.core import codegen, compiler, event, registry, types
 from numba.extending import intrinsic
 
-from grouser.support.private import make_private
+from grouser.support.compile_time import CLOCK, PROGRESS
+from grouser.support.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 _intrinsic: Callable[[Any], Any] = intrinsic  # its functions are called without their first argument
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
-_SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (grouser[\w.]*) import \(?([\w\s,]+?)\)?$", re.MULTILINE)
+event.register("numba:compiler_lock", CLOCK)
+event.register("numba:compile", PROGRESS)
 
 
 @overload
@@ -37,14 +33,60 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     """
 
     def compile_lazily(function: Any) -> Any:
-        settings: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": allocates}
-        dispatcher: Any = numba.njit(**(settings | options))(function)
+        dispatcher: Any = numba.njit(**(_OPTIONS | {"nogil": True, "_nrt": allocates} | options))(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            dispatcher.__class__ = _Kernel
+            dispatcher.subroutine = subroutine(function, _nrt=allocates, **options)
             with contextlib.suppress(RuntimeError):  # no folder can be written
-                dispatcher._cache = _Cache(function)
+                dispatcher._cache = KernelCache(function)
         return dispatcher
 
     return compile_lazily(function) if function else compile_lazily
+
+
+def subroutine(function: F, **options: Any) -> F:
+    """Compile a function that only kernels call. It is optimised and cached as a part of them."""
+    return numba.njit(**(_OPTIONS | options), no_cpython_wrapper=True, pipeline_class=_SubroutineCompiler)(function)
+
+
+def inlined(function: F) -> F:
+    """A subroutine that is copied into each caller."""
+    return subroutine(function, forceinline=True)
+
+
+class _Kernel(registry.CPUDispatcher):
+    """Other kernels call its twin, which needs no wrapper for Python and no machine code of its own."""
+
+    subroutine: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self.subroutine)
+
+
+class _SubroutineLibrary(codegen.JITCodeLibrary):
+    """LLVM code that is only ever linked into its callers."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _SubroutineCompiler(compiler.Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _SubroutineLibrary(self.state.targetctx.codegen(), "subroutine")
+        self.state.targetctx = self.state.targetctx.subtarget(get_executable=_placeholder)
+
+
+def _placeholder(library: Any, description: Any, environment: Any) -> Any:
+    """Numba files each compiled function under its Python entry point, so one is made that leads nowhere."""
+    return _dynfunc.make_function(description.lookup_module(), description.qualname, "", 0, environment, (library,))
 
 
 def undispatched(function: F) -> F:
@@ -54,6 +96,22 @@ def undispatched(function: F) -> F:
     """
     overloads = list(getattr(function, "overloads", {}).values())
     return overloads[0].entry_point if len(overloads) == 1 else function
+
+
+def monomorphic(function: F) -> F:
+    """For Python's calls of a kernel that always gets the very same types: all but the first are `undispatched`."""
+    direct = function
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal direct
+        if direct is not function:
+            return direct(*arguments)
+        result = function(*arguments)
+        direct = undispatched(function)
+        return result
+
+    return call  # type: ignore[return-value]
 
 
 @_intrinsic
@@ -89,95 +147,3 @@ def load_tuple(_: Any, row: Any, like: Any) -> Any:
         return builder.load(builder.bitcast(data, arguments[1].type.as_pointer()), align=8)
 
     return like(row, like), generate
-
-
-class _TemporaryLocator(caching.InTreeCacheLocator):
-    """For a user who can write neither to Grouser's folder nor to a home folder, as in many containers."""
-
-    def __init__(self, py_func: Any, py_file: str) -> None:
-        super().__init__(py_func, py_file)
-        self._subpath = self.get_suitable_cache_subpath(py_file)
-
-    def get_cache_path(self) -> str:
-        folder = Path(tempfile.gettempdir(), f"grouser-kernels-{os.getuid() if hasattr(os, 'getuid') else 0}")
-        make_private(folder)  # what is loaded from it is run
-        return str(folder / self._subpath)
-
-
-class _Storage(caching.CompileResultCacheImpl):
-    _locator_classes = [*caching.CompileResultCacheImpl._locator_classes, _TemporaryLocator]  # noqa: RUF012
-
-
-class _Cache(caching.FunctionCache):
-    """Numba stamps a kernel with its own file alone. This one adds every Grouser file that the file imports."""
-
-    _impl_class = _Storage
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = _stamp(Path(function.__code__.co_filename))
-        self._cache_file = _CacheFile(self._cache_path, self._impl.filename_base, stamp)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs only the next process its time
-            super().save_overload(sig, data)
-
-
-class _CacheFile(caching.IndexDataCacheFile):
-    #: Numba unpickles an index before it looks at the stamp, so a stale one may name a type that has gone.
-    _UNREADABLE = (AttributeError, ImportError, OSError, EOFError, pickle.UnpicklingError)
-
-    def save(self, key: Any, data: Any) -> None:
-        """Numba would write the index first and number the code, so that after a kill, a full disk or a race, the
-        index could lead to an older kernel's code or to another signature's.
-        """
-        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:10], 16))
-        self._save_data(name, data)
-        self._save_index(self._load_index() | {key: name})
-
-    def load(self, key: Any) -> Any:
-        with contextlib.suppress(*self._UNREADABLE):
-            return super().load(key)
-
-    def _load_index(self) -> Any:
-        with contextlib.suppress(*self._UNREADABLE):
-            return super()._load_index()
-        return {}
-
-
-@functools.cache
-def _stamp(path: Path) -> str:
-    seen, waiting = set(), [path]
-    while waiting:
-        if (file := waiting.pop()) not in seen:
-            seen.add(file)
-            waiting += _read(file)[1]
-    return hashlib.sha256(b"".join(_read(file)[0] for file in sorted(seen))).hexdigest()
-
-
-@functools.cache
-def _read(path: Path) -> tuple[bytes, list[Path]]:
-    """A file's digest, and the Grouser files that it imports at its top level."""
-    source = path.read_text(encoding="utf-8")
-    modules = []
-    for module, names in _IMPORT.findall(source):
-        modules += [module, *(f"{module}.{name}" for name in re.findall(r"\w+", names))]
-    files = [_SOURCE_ROOT / f"{module.replace('.', '/')}.py" for module in modules]
-    return hashlib.sha256(source.encode()).digest(), [file for file in files if file.is_file()]
-
-
-class _Announcer(event.Listener):
-    """Says once why the first use is slow."""
-
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("grouser."):
-            self.said = True
-            print("Compiling Grouser's kernels for this machine, once. It takes up to a minute.", file=sys.stderr)
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
