@@ -11,12 +11,12 @@ from grouser.render.raster import Band
 from grouser.support.arrays import Array
 from grouser.support.jit import inlined, kernel
 
-_BELOW, _RIGHT = 0, 1
+_BELOW, _RIGHT, SKY = range(3)
 
 
 @kernel
 def find_edges(band: Band, last: int, edges: Array) -> None:
-    """Mark the band's rows down to `last`, in int32 `edges` [below or right, row, span]: a bit for each pixel."""
+    """Mark the band's rows down to `last`, in int32 `edges` [below, right or sky, row, span]: a bit for each pixel."""
     stride, height = band.inv_depth.shape[1], edges.shape[1]
     for y in range(band.top, last + 1):
         inside = 0 < y < height - 2
@@ -28,6 +28,7 @@ def find_edges(band: Band, last: int, edges: Array) -> None:
                 )
                 right = _jumps(band.inv_depth, at, 1, at > 0, True) & bits((column > 0) & (column < band.width - 2))
             edges[_BELOW, y, x // WIDTH], edges[_RIGHT, y, x // WIDTH] = below, right
+            edges[SKY, y, x // WIDTH] = bits(load(band.inv_depth, at) <= 0.0)
 
 
 @inlined

@@ -10,3 +10,8 @@ class Label(IntEnum):
     ROVER = 3
     OBJECT = 4  # placed by the scenario, and not a rock
     RUT = 5
+
+
+CRATER = 6  # a further class, only where it is asked for: soil or rut inside a crater's rim
+#: Instance IDs: 0 is the soil and the sky. Rovers count from 1 and objects from 100; the rest are hashes.
+FIRST_OBJECT, FIRST_ROCK, FIRST_CRATER, HASHES = 100, 1 << 29, 1 << 30, 1 << 29

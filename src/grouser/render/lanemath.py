@@ -9,11 +9,15 @@ from grouser.render.lanes import (
     element,
     fabs,
     fetch,
+    fetch_two,
     floats,
     floor,
-    leading,
+    ints,
+    lane_of,
     maximum,
     minimum,
+    reinterpret,
+    scale_halves,
     sqrt,
 )
 from grouser.support.arrays import Array
@@ -44,6 +48,37 @@ def scaled(a: Any, factor: Lanes) -> Lanes3:
 @inlined
 def moved(a: Any, direction: Any, distance: Lanes) -> Lanes3:
     return a[0] + direction[0] * distance, a[1] + direction[1] * distance, a[2] + direction[2] * distance
+
+
+@inlined
+def product(a: Any, b: Any) -> Lanes3:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+@inlined
+def blended(a: Any, b: Any, share: Lanes) -> Lanes3:
+    return mix(a[0], b[0], share), mix(a[1], b[1], share), mix(a[2], b[2], share)
+
+
+@inlined
+def log2(a: Lanes) -> Lanes:
+    """A fast piecewise-linear log2, exact at powers of two."""
+    return floats(reinterpret(a)) * 2.0**-23 - 127.0
+
+
+@inlined
+def bilinear(table: Array, row_length: int, first: Lanes, u: Lanes, v: Lanes) -> Lanes:
+    """Interpolate in a grid of floats that starts at the index `first`. (u, v) must be inside it."""
+    column, row = ints(u), ints(v)
+    at = first + row * row_length + column
+    low, high = fetch_two(table, at), fetch_two(table, at + row_length)
+    return mix(mix(low[0], low[1], u - column), mix(high[0], high[1], u - column), v - row)
+
+
+@inlined
+def mix_halves(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
+    """`mix` for ints that each hold two 16-bit fractions."""
+    return scale_halves(a, share ^ -1) + scale_halves(b, share)
 
 
 @inlined
@@ -84,7 +119,7 @@ def wave(turns: Lanes) -> Lanes:
 @inlined
 def fetch_alike(table: Array, starts: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """`fetch` from float32, with a fast path for when every lane has the same index."""
-    at = leading(starts)
+    at = lane_of(starts, 0)
     if bits(starts == at) != 0xFFFF:
         return fetch(table, starts)
     a, b, c, d = element(table, at), element(table, at + 1), element(table, at + 2), element(table, at + 3)

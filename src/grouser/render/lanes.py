@@ -190,6 +190,27 @@ def interleave(typing: Any, a: Any, b: Any) -> Any:
     return types.UniTuple(a, 2)(a, a), emit
 
 
+def permutation(*order: int) -> Any:
+    """Makes a function of lanes, whose result has in lane i what they have in lane `order[i]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffle(builder, values[0], values[0], list(order))
+
+    return intrinsic(lambda typing, a: (a(a), emit))
+
+
+@intrinsic
+def scale_halves(typing: Any, a: Any, b: Any) -> Any:
+    """Treats each int as two unsigned 16-bit fractions, and multiplies those of `a` by those of `b`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(size), 2 * WIDTH) for size in (16, 32))
+        product = builder.mul(*(builder.zext(builder.bitcast(value, narrow), wide) for value in values))
+        return builder.bitcast(builder.trunc(builder.lshr(product, wide([16] * 2 * WIDTH)), narrow), _VECTORS[_INTS])
+
+    return _INTS(_INTS, _INTS), emit
+
+
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, count: int) -> Any:
     """A pointer to `count` elements of an array."""
     data = context.make_array(kind)(context, builder, array).data
@@ -261,29 +282,15 @@ def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, starts: Any) -> Any:
-    """Prefetch the memory that a later `fetch` will read."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
-        request = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for start in _through_memory(builder, values[1]):
-            address = builder.bitcast(_address(context, builder, array, values[0], start, 4), cgutils.voidptr_t)
-            builder.call(request, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, into every cache, as data
-
-    return types.void(array, _INTS), emit
-
-
-@intrinsic
 def first_lane(typing: Any, lanes: Any) -> Any:
     """The lowest set bit of what `bits` gives."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic
-def leading(typing: Any, lanes: Any) -> Any:
-    """Lane 0, as a plain number."""
-    return lanes.element(lanes), lambda context, builder, _, values: builder.extract_element(values[0], _INDEX(0))
+def lane_of(typing: Any, lanes: Any, index: Any) -> Any:
+    """One lane, as a plain number."""
+    return lanes.element(lanes, types.int64), lambda context, builder, _, values: builder.extract_element(*values)
 
 
 @intrinsic
@@ -294,6 +301,31 @@ def element(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]]))
 
     return array.dtype(array, types.int64), emit
+
+
+@intrinsic
+def fetch_two(typing: Any, array: Any, starts: Any) -> Any:
+    """Gather two consecutive elements from each lane's index, as two lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = [
+            builder.load(_address(context, builder, array, values[0], start, 2), align=4)
+            for start in _through_memory(builder, values[1])
+        ]
+        pairs = [builder.bitcast(pair, ir.VectorType(ir.FloatType(), 2)) for pair in pairs]
+        rows = []
+        for first in (0, 2):  # lanes 0, 1, 4, 5, … and then 2, 3, 6, 7, …, so that no shuffle below crosses 128 bits
+            parts = [pairs[start + first + i] for start in range(0, WIDTH, 4) for i in (0, 1)]
+            while len(parts) > 1:
+                order = list(range(2 * parts[0].type.count))
+                parts = [_shuffle(builder, a, b, order) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+            rows.append(_fenced(builder, parts[0]))
+        orders = ([start + i + j for start in range(0, WIDTH, 4) for i in (0, 2, WIDTH, WIDTH + 2)] for j in (0, 1))
+        columns = [_shuffle(builder, rows[0], rows[1], order) for order in orders]
+        columns = [builder.bitcast(column, _VECTORS[LanesType(array.dtype)]) for column in columns]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(LanesType(array.dtype), 2)(array, _INTS), emit
 
 
 @intrinsic

@@ -21,23 +21,30 @@ _CREASE = 0.8  # the cosine between two faces' normals below which the edge betw
 class Mesh(NamedTuple):
     vertices: Floats  # position, then normal
     faces: Array  # anticlockwise from outside
+    uv: Array | None = None  # [face, corner, u and v]
 
 
 class Library(NamedTuple):
     meshes: Records  # MESH
     blocks: Array  # float32 [block, corner, position then normal, WIDTH]: sixteen faces each
+    uv: Array  # float32 [block, face, corner, u and v]
 
 
-def make_library(meshes: list[Array]) -> Library:
+def make_library(meshes: list[tuple[Array, Array]]) -> Library:
     """Pack meshes, each as `in_blocks` returns it, into one array."""
-    counts = np.array([len(blocks) for blocks in meshes])
-    return Library(np.array(list(zip(np.cumsum(counts) - counts, counts, strict=True)), MESH), np.concatenate(meshes))
+    blocks, uv = zip(*meshes, strict=True)
+    counts = np.array([len(one) for one in blocks])
+    ranges = np.array(list(zip(np.cumsum(counts) - counts, counts, strict=True)), MESH)
+    return Library(ranges, np.concatenate(blocks), np.concatenate(uv))
 
 
-def in_blocks(mesh: Mesh) -> Array:
-    corners = np.zeros((-(-len(mesh.faces) // WIDTH) * WIDTH, 3, 6), np.float32)  # the spare faces have no area
+def in_blocks(mesh: Mesh) -> tuple[Array, Array]:
+    count = -(-len(mesh.faces) // WIDTH) * WIDTH  # the spare faces have no area
+    corners, uv = np.zeros((count, 3, 6), np.float32), np.zeros((count, 3, 2), np.float32)
     corners[: len(mesh.faces)] = mesh.vertices[mesh.faces]
-    return np.ascontiguousarray(corners.reshape(-1, WIDTH, 3, 6).transpose(0, 2, 3, 1))
+    if mesh.uv is not None:
+        uv[: len(mesh.faces)] = mesh.uv
+    return np.ascontiguousarray(corners.reshape(-1, WIDTH, 3, 6).transpose(0, 2, 3, 1)), uv.reshape(-1, WIDTH, 3, 2)
 
 
 @functools.cache
@@ -67,16 +74,25 @@ def hull(points: Floats) -> tuple[Array, Floats]:
 
 
 def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list[Mesh]:
-    """The convex hull that wheels touch, chipped and worn by up to 5 % of its width."""
+    """The convex hull that wheels touch, chipped and worn by up to 6 % of its width.
+
+    Each variant has its own mix of chips, rounding and strata.
+    """
     middle, half = points.mean(axis=0), np.ptp(points, axis=0) / 2
     planes = hull((points - middle) / half)[1]
     directions, faces = _sphere(levels - 1)
-    radii = 1 / (planes[:, :3] / -planes[:, 3:] @ directions.T).max(axis=0)
-    surface = directions * radii[:, None]
     random = np.random.default_rng(variant)
-    for count, depth in ((14, 0.16), (60, 0.2), (260, 0.24)):
+    wear, strata = random.uniform(size=2) ** (1.5, 4)
+    gauges = np.maximum(np.unique(planes[:, :3] / -planes[:, 3:], axis=0) @ directions.T, 0)
+    sharp = 1 / gauges.max(axis=0)
+    rounded = sharp * ((gauges * sharp) ** 14).sum(axis=0) ** (-1 / 14)
+    radii = sharp + wear * (rounded * (sharp.mean() / rounded.mean()) - sharp)
+    surface = directions * radii[:, None]
+    layers = surface @ _unit(random.normal((0, 0, 3))) * random.uniform(1.8, 3)
+    radii += 0.07 * strata * (np.minimum(4 * (layers % 1), 1) - layers % 1 - 0.375)
+    for count, depth in np.array([(14, 0.2), (60, 0.27), (260, 0.3)]) * (1, 1 - 0.65 * wear):
         # Conchoidal chips: the distance to the nearest of some random points makes hollows with sharp ridges between.
-        centers = _unit(random.normal(size=(count, 3))).astype(np.float32)
+        centers = _unit(random.normal(size=(int(count), 3))).astype(np.float32)
         nearest = np.sqrt(2.0001 - 2 * (centers @ directions.T.astype(np.float32)).max(axis=0))
         radii = radii + depth * (nearest - nearest.mean()) * 0.68
     waves = random.normal(size=(3, 12)) * np.geomspace(3, 14, 12)
@@ -93,7 +109,8 @@ def shape_mesh(shape: Shape, most_faces: int) -> Mesh:
     """A rover's shape in its own frame."""
     radius, length, _ = shape.size
     if shape.vertices is not None and shape.faces is not None:
-        return creased(*simplified(shape.vertices, shape.faces, most_faces))
+        points, faces, kept = _merged(shape.vertices, shape.faces, most_faces)
+        return creased(points, faces)._replace(uv=None if shape.uv is None else shape.uv[kept])
     if shape.vertices is not None:
         return convex_mesh(shape.vertices)
     if shape.kind == "sphere":
@@ -128,17 +145,22 @@ def creased(points: Floats, faces: Array) -> Mesh:
 
 
 def simplified(points: Floats, faces: Array, most_faces: int) -> tuple[Floats, Array]:
-    """Merge the vertices in each cell of ever coarser grids, until few enough faces are left."""
+    return _merged(points, faces, most_faces)[:2]
+
+
+def _merged(points: Floats, faces: Array, most_faces: int) -> tuple[Floats, Array, Array]:
+    """Merge the vertices in each cell of ever coarser grids, until few enough faces are left. Also says which."""
     cell = np.ptp(points, axis=0).max() / 1024
-    merged, kept = points, faces
+    merged, kept, whole = points, faces, np.ones(len(faces), bool)
     while len(kept) > most_faces:
         keys = ((points - points.min(axis=0)) // cell).astype(np.int64) @ (1, 2**11, 2**22)
         _, homes, counts = np.unique(keys, return_inverse=True, return_counts=True)
         merged = np.column_stack([np.bincount(homes, axis) for axis in points.T]) / counts[:, None]
         kept = homes[faces]
-        kept = kept[(kept != np.roll(kept, 1, axis=1)).all(axis=1)]
+        whole = (kept != np.roll(kept, 1, axis=1)).all(axis=1)
+        kept = kept[whole]
         cell *= 1.5
-    return merged, kept
+    return merged, kept, whole
 
 
 def _face_normals(points: Floats, faces: Array) -> Floats:

@@ -1,68 +1,82 @@
 """Draws the world from a camera's pose."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.edges import find_edges, smooth_edges
-from grouser.render.lanes import WIDTH
-from grouser.render.photometry import make_lighting
-from grouser.render.raster import Band, clear
-from grouser.render.regolith import lit_textures, place_layers
-from grouser.render.rovershadow import RoverShadowMaps
-from grouser.render.scenery import Scenery
-from grouser.render.shading import ShadingInputs, shade, write_depth, write_labels
-from grouser.render.shadows import (
-    Casters,
-    choose_solids,
-    draw_shadows,
-    light_solids,
-    list_shadows,
-    make_shadows,
-    terrain_shade,
+from grouser.render import (
+    bounce,
+    edges,
+    lamps,
+    raster,
+    shadows,
+    soil_shading,
+    solid_shading,
+    solids,
+    spans,
+    terrain,
+    truth,
 )
-from grouser.render.solids import draw_facets, list_facets, make_facets
-from grouser.render.spans import SPAN, SPANS
+from grouser.render.drape import GroundColors
+from grouser.render.lanes import WIDTH
+from grouser.render.lighting import EARTH_TINT, earthshine, is_lit_by_earth, make_light
+from grouser.render.listing import Lister, Listing
+from grouser.render.photometry import phase_table
+from grouser.render.regolith import lit_textures, place_layers
+from grouser.render.soil_terms import SoilInputs
+from grouser.render.stage import SURFACE_PLANES, Stage, Targets
+from grouser.render.stone import stone_map
 from grouser.render.stopwatch import Stopwatch
-from grouser.render.terrain import SCRATCH, choose_patches, draw_patches, make_patches
-from grouser.render.tiles import make_tiles, turn_to_sun
-from grouser.render.tracks import TrackCache, Tracks
-from grouser.render.view import Pinhole, make_view
+from grouser.render.tiles import FINEST_TEXEL
+from grouser.render.view import Pinhole
 from grouser.render.workers import BAND_ROWS, for_each_band
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array, Floats, Records
+from grouser.support.arrays import Array, Floats
+from grouser.support.jit import monomorphic
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
-from grouser.world.terrain.surface import surface_height
 
 # A moving Sun is followed in steps, since what is lit by it is kept. On the Moon a step of the first takes 6 minutes.
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
-_ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
+_LEAST_TEXEL = 4.0  # pixels that a texel of the ground must span, for every fifth pixel to be sample enough
+_LAMP_RANGE = 500.0  # m from the eye, beyond which a lamp is left out
+
+_clear, _draw_facets, _draw_patches = map(monomorphic, (raster.clear, solids.draw_facets, terrain.draw_patches))
+_sample_ground, _write_depth = map(monomorphic, (spans.sample_ground, truth.write_depth))
+_find_edges, _draw_shadows = map(monomorphic, (edges.find_edges, shadows.draw_shadows))
+_shade_soil, _shade_solids = map(monomorphic, (soil_shading.shade_soil, solid_shading.shade_solids))
+_add_lamplight = monomorphic(lamps.add_lamplight)
+
+
+class PixelTruth(NamedTuple):
+    labels: Array  # uint8 `Label`s
+    instances: Array  # int32
+    normals: Array  # float32 [axis of the world, row, column]
 
 
 @dataclass(frozen=True)
 class Rendering:
-    #: float32 [channel, row, column], where 1 is white paper facing the Sun. Rows are `Pinhole.stride` long, and
-    #: the next render overwrites it.
+    """The next render overwrites `radiance` and `sky`."""
+
+    #: float32 [channel, row, column], where 1 is white paper facing the Sun. Rows are `Pinhole.stride` long.
     radiance: Array
+    sky: Array  # int32 [row, span]: a bit for each of a span's pixels that shows the sky
     depth: Array | None  # float32 [row, column], along the optical axis; infinite for the sky
-    labels: Array | None  # uint8 `Label`s
+    truth: PixelTruth | None
 
 
-class _Listing(NamedTuple):
-    """What one view sees."""
-
+class _Job(NamedTuple):
     pinhole: Pinhole
-    views: Records
-    tracks: Tracks
-    patches: Records
-    facets: int
-    shadows: int
-    stage: ShadingInputs | None
+    listing: Listing
+    soil: SoilInputs | None
+    stage: Stage | None
+    lamps: lamps.Lamps | None
+    edges: Array
+    out: Rendering
 
 
 class Renderer:
@@ -73,136 +87,136 @@ class Renderer:
 
     def __init__(self, ground: Ground, rovers: Sequence[RoverDescription] = (), ruts: Ruts | None = None) -> None:
         """`ruts` is the lattice on which all the ruts are drawn, by default the first."""
-        self.stopwatch = Stopwatch()
-        self._ground = ground
-        self._scenery = Scenery(ground, rovers)
-        self._tiles, self._patches = make_tiles(), make_patches()
-        self._tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
-        self._rover_shadows = RoverShadowMaps(len(rovers))
-        self._facets = make_facets(50_000 + self._scenery.rover_faces)
-        self._shadows = make_shadows(8000)
+        self.stopwatch, self.ground = Stopwatch(), ground
+        self._colors, self._phases = GroundColors(ground), phase_table(ground.planet.name)
+        self._lister = Lister(ground, rovers, ruts, self._colors.textures, self.stopwatch)
         self._buffers: dict[tuple[str, int], Array] = {}
-        self._frames = self._suns = 0
-        self._sun, self._azimuth_deg = np.zeros(3), 0.0
+        self._bounce = functools.lru_cache(maxsize=4)(self._gather_bounce)
+        self._lights: tuple[float, ...] = ()
+        self._beams: list[lamps.Beam] = []
+        self._lamp_maps: tuple[list[lamps.Beam], Array] = ([], np.zeros(0))
 
     def set_scene(
-        self, sun: Floats, X_WL: Sequence[Floats] = (), poses: Floats | None = None, time: float = math.inf
+        self,
+        sun: Floats,
+        X_WL: Sequence[Floats] = (),
+        poses: Floats | None = None,
+        time: float = math.inf,
+        earth: Floats | None = None,
+        beams: Sequence[lamps.Beam] = (),
     ) -> None:
-        """`sun` is the unit vector toward the Sun, `X_WL` has the poses of each rover's links, and `poses` those of
-        the ground's objects. The ruts are drawn as they were at `time`.
+        """`sun` and `earth` are unit vectors, `X_WL` has the poses of each rover's links, and `poses` those of the
+        ground's objects. The ruts are drawn as they were at `time`.
         """
         with self.stopwatch("scene"):
-            self._turn_sun(sun)
-            self._tracks.set_time(time)
-            self._scenery.pose_objects(self._ground.objects.poses.copy() if poses is None else poses)
-            self._rover_shadows.expire()
-            for rover, links in zip(self._scenery.rovers, X_WL, strict=True):
-                rover.set_pose(links)
-                shade = terrain_shade(self._ground.surface, links[0, :3, 3].copy(), self._sun)
-                rover.parts["shade_height"], rover.parts["shade_distance"] = shade
+            self._set_lights(_stepped(sun), None if earth is None else _stepped(earth))
+            self._lister.set_scene(self._key, _azimuth(self._key, _HORIZON_STEP_DEG), X_WL, poses, time)
+            self._beams = list(beams)
 
-    def _turn_sun(self, sun: Floats) -> None:
-        self._azimuth_deg = math.degrees(math.atan2(sun[0], sun[1]))
-        azimuth = _stepped(self._azimuth_deg, _SUN_STEP_DEG)
-        elevation = _stepped(min(math.degrees(math.atan2(sun[2], math.hypot(sun[0], sun[1]))), 89.9), _SUN_STEP_DEG)
-        level = math.cos(elevation)
-        stepped = np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])
-        if not np.array_equal(stepped, self._sun):
-            self._sun, self._suns = stepped, self._suns + 1
-            self._lighting = make_lighting(self._ground.planet.name, stepped)
-        turn_to_sun(self._tiles, _stepped(self._azimuth_deg, _HORIZON_STEP_DEG))
+    def _set_lights(self, sun: Floats, earth: Floats | None) -> None:
+        if (lights := (*sun, *(() if earth is None else earth))) == self._lights:
+            return
+        self._lights, self._key, strength = lights, sun, np.ones(3)
+        self._earth = (sun, 0.0) if earth is None else (earth, earthshine(sun, earth))
+        if is_lit_by_earth(sun, earth):
+            self._key, strength, self._earth = self._earth[0], self._earth[1] * np.array(EARTH_TINT), (sun, 0.0)
+        self._light = make_light(self.ground.planet, self.ground.optical_depth, self._colors.soil, self._key, strength)
+        self._bounce.cache_clear()
+
+    def _gather_bounce(self, column: int, row: int) -> bounce.BounceMaps:
+        center = bounce.SPACING * np.array([column, row])
+        return bounce.gather_bounce(self.ground.surface, self._light, self._phases, center, *self._earth)
 
     def render(
-        self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, labels: bool = False
+        self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, with_truth: bool = False
     ) -> Rendering:
         """Draw from the optical frame at X_WC. `channels` is 1 for grey, 3 for colour, or 0 for no light at all."""
-        listing, size = self._list(pinhole, X_WC, lit=channels > 0), (pinhole.height, pinhole.width)
+        lit_by = self._lamps(X_WC[:3, 3], channels) if channels and self._beams else None
+        listing, size = self._lister.list_view(pinhole, X_WC, lit=channels > 0), (pinhole.height, pinhole.width)
+        marks = self._buffer("edges", 0, (3, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
         rendering = Rendering(
             self._buffer("radiance", 0, (channels, pinhole.height, pinhole.stride)),
+            marks[edges.SKY],
             np.empty(size, np.float32) if depth else None,
-            np.empty(size, np.uint8) if labels else None,
+            PixelTruth(np.empty(size, np.uint8), np.empty(size, np.int32), np.empty((3, *size), np.float32))
+            if with_truth
+            else None,
         )
-        edges = self._buffer("edges", 0, (2, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
-        for_each_band(pinhole.width, pinhole.height, partial(self._draw_band, listing, rendering, edges))
+        with self.stopwatch("scene"):
+            soil = self._soil(listing) if channels or with_truth else None
+            job = _Job(pinhole, listing, soil, self._stage(listing) if channels else None, lit_by, marks, rendering)
+        for_each_band(pinhole.width, pinhole.height, functools.partial(self._draw_band, job))
         if channels:
             with self.stopwatch("edges"):
-                smooth_edges(edges, rendering.radiance)
+                edges.smooth_edges(marks, rendering.radiance)
         return rendering
 
-    def _list(self, pinhole: Pinhole, X_WC: Floats, lit: bool) -> _Listing:
-        surface, eye = self._ground.surface, X_WC[:3, 3]
-        self._frames += 1
-        with self.stopwatch("tiles"):
-            views = make_view(pinhole, X_WC, abs(eye[2] - surface_height(surface, eye[0], eye[1], 0.0)))
-            tracks = self._tracks.around(eye)
-            count = choose_patches(views, self._tiles, surface, tracks, self._frames, self._patches)
-        with self.stopwatch("solids"):
-            rovers = {
-                index: one.parts for index, one in enumerate(self._scenery.rovers) if one.is_within(eye, _SHADOW_RANGE)
-            }
-            if lit:
-                self._rover_shadows.draw(self._scenery.library, rovers, self._sun, self._facets)
-            fields = [(field, self._choose(views, field, lit)) for field in self._scenery.around(eye)]
-            facets = self._list_facets(views, fields)
-            shadows = self._list_shadows(views, fields) if lit else 0
-        stage = self._stage(views, tracks) if lit else None
-        return _Listing(pinhole, views, tracks, self._patches.meshes[:count], facets, shadows, stage)
+    def _lamps(self, eye: Floats, channels: int) -> lamps.Lamps | None:
+        """The cameras of one trigger share the shadow maps."""
+        beams = [beam for beam in self._beams if math.dist(beam.X_WC[:3, 3], eye) < _LAMP_RANGE]
+        if not beams:
+            return None
+        if beams != self._lamp_maps[0]:
+            depths = [self.render(beam.pinhole, beam.X_WC, 0, depth=True).depth for beam in beams]
+            self._lamp_maps = beams, 1 / np.array(depths)
+        return lamps.Lamps(lamps.place_lamps(beams, eye, self.ground.planet.sunlight, channels), self._lamp_maps[1])
 
-    def _draw_band(self, listing: _Listing, out: Rendering, edges: Array, worker: int, top: int, bottom: int) -> None:
-        pinhole, views, tracks, patches, facets, shadows, stage = listing
+    def _soil(self, listing: Listing) -> SoilInputs:
+        view, ground, patches = listing.views[0], self.ground, self._lister.patches
+        layers = place_layers(view["eye"], ground.seed, cratered=len(ground.surface.craters) > 0)
+        textures, drape = lit_textures(_azimuth(self._key, _GRAIN_STEP_DEG)), self._colors.seen_from(view)
+        return SoilInputs(
+            self._lister.tiles.texels, patches.maps, patches.tracked, listing.tracks, textures, layers, drape
+        )
+
+    def _stage(self, listing: Listing) -> Stage:
+        eye, lister = listing.views[0]["eye"], self._lister
+        maps = bounce.seen_from(self._bounce(round(eye[0] / bounce.SPACING), round(eye[1] / bounce.SPACING)), eye)
+        return Stage(
+            listing.views, self._light, self._phases, maps, lister.rover_shadows.seen_from(eye), lister.scenery.atlas
+        )
+
+    def _draw_band(self, job: _Job, worker: int, top: int, bottom: int) -> None:
+        pinhole, listing, lister, out = job.pinhole, job.listing, self._lister, job.out
         inv_depth, ids, sunlight = self._buffer("band", worker, (3, BAND_ROWS + 1, pinhole.stride))
-        band = Band(inv_depth, ids.view(np.int32), sunlight, pinhole.width, top, bottom)
+        band = raster.Band(inv_depth, ids.view(np.int32), sunlight, pinhole.width, top, bottom)
         lapping = band._replace(bottom=min(bottom + 1, pinhole.height - 1))  # for the outlines along its last row
+        samples, sample_ids = self._buffer("samples", worker, (2, inv_depth.size // 4 + WIDTH))
+        ground = samples, sample_ids.view(np.int32)
         with self.stopwatch("rasterise"):
-            clear(lapping)
-            draw_facets(lapping, self._facets, facets)
-            draw_patches(lapping, views, self._tiles.mesh, patches, tracks, self._buffer("patch", worker, (SCRATCH,)))
+            _clear(lapping)
+            scratch = self._buffer("patch", worker, (terrain.SCRATCH,))
+            _draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, scratch)
+            if job.stage:
+                _sample_ground(band, self._least_sampled(listing), *ground)
+            _draw_facets(lapping, lister.facets, listing.facets)
             if out.depth is not None:
-                write_depth(band, out.depth)
-            if out.labels is not None:
-                write_labels(band, views, self._facets.attributes, tracks, out.labels)
-        if stage:
-            with self.stopwatch("edges"):
-                find_edges(lapping, bottom, edges)
-            with self.stopwatch("shadows"):
-                draw_shadows(band, views, self._shadows, shadows, self._sun.astype(np.float32))
-            with self.stopwatch("shade"):
-                spans = self._buffer("spans", worker, (SPANS * SPAN.itemsize // 4,)).view(SPAN)
-                shade(band, stage, spans, out.radiance)
+                _write_depth(band, out.depth)
+            if job.soil and out.truth:
+                truth.write_truth(band, listing.views, job.soil, lister.facets, (*out.truth,))
+        if not (job.stage and job.soil):
+            return
+        with self.stopwatch("edges"):
+            _find_edges(lapping, bottom, job.edges)
+        with self.stopwatch("shadows"):
+            _draw_shadows(band, listing.views, lister.shadows, listing.stretches, self._light["sun"][0])
+        surfaces = self._buffer("surfaces", worker, (SURFACE_PLANES * bool(job.lamps), *inv_depth.shape))
+        targets = Targets(out.radiance, surfaces)
+        with self.stopwatch("soil"):
+            blocks = self._buffer("block", worker, (spans.BLOCK.itemsize // 4,)).view(spans.BLOCK)
+            _shade_soil(band, ground, job.stage, job.soil, blocks, targets)
+        with self.stopwatch("shade"):
+            _shade_solids(band, job.stage, lister.facets, stone_map(), targets)
+        if job.lamps:
+            with self.stopwatch("lamps"):
+                _add_lamplight(band, listing.views, job.lamps, self._phases, targets)
 
-    def _stage(self, views: Records, tracks: Tracks) -> ShadingInputs:
-        eye = views[0]["eye"]
-        layers = place_layers(eye, self._ground.seed, cratered=len(self._ground.surface.craters) > 0)
-        textures = lit_textures(_stepped(self._azimuth_deg, _GRAIN_STEP_DEG)), layers
-        tables = self._tiles.texels, self._patches.maps, self._facets.attributes
-        return ShadingInputs(views, self._lighting, *tables, *textures, tracks, self._rover_shadows.seen_from(eye))
-
-    def _choose(self, views: Records, field: Casters, lit: bool) -> Array:
-        chosen = np.empty(len(field.solids), np.int64)
-        chosen = chosen[: choose_solids(views, field, self._sun, chosen)]
-        if lit:
-            light_solids(self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:]))
-        return chosen
-
-    def _list_facets(self, views: Records, fields: list[tuple[Casters, Array]]) -> int:
-        count = 0
-        for parts in [rover.parts for rover in self._scenery.rovers if rover.is_within(views[0]["eye"], _ROVER_RANGE)]:
-            count = list_facets(views, self._scenery.library, parts, np.arange(len(parts)), self._facets, count)
-        for field, chosen in fields:
-            count = list_facets(views, self._scenery.library, field.solids, chosen, self._facets, count)
-        if count <= len(self._facets.setups):
-            return count
-        self._facets = make_facets(2 * count)
-        return self._list_facets(views, fields)
-
-    def _list_shadows(self, views: Records, fields: list[tuple[Casters, Array]]) -> int:
-        count = 0
-        for field, chosen in fields:
-            count = list_shadows(views, field, chosen, self._sun, self._shadows, count)
-        if count <= len(self._shadows.prisms):
-            return count
-        self._shadows = make_shadows(2 * count)
-        return self._list_shadows(views, fields)
+    def _least_sampled(self, listing: Listing) -> float:
+        """The inverse depth below which every pixel of the soil is sampled."""
+        focal, reach = float(listing.views[0]["focal"]), float(listing.views[0]["reach"])
+        return (
+            _LEAST_TEXEL / focal / min(FINEST_TEXEL if focal < _LEAST_TEXEL * reach else math.inf, self._colors.texel)
+        )
 
     def _buffer(self, name: str, worker: int, shape: tuple[int, ...]) -> Array:
         """Memory that is kept from frame to frame, and starts on a cache line."""
@@ -213,5 +227,16 @@ class Renderer:
         return self._buffers[key][:size].reshape(shape)
 
 
-def _stepped(degrees: float, step: float) -> float:
-    return math.radians(round(degrees / step) * step)
+def _azimuth(way: Floats, step_deg: float) -> float:
+    return math.radians(round(math.degrees(math.atan2(way[0], way[1])) / step_deg) * step_deg)
+
+
+def _stepped(way: Floats) -> Floats:
+    elevation_deg = min(math.degrees(math.atan2(way[2], math.hypot(way[0], way[1]))), 89.9)
+    azimuth, elevation = (
+        _azimuth(way, _SUN_STEP_DEG),
+        math.radians(round(elevation_deg / _SUN_STEP_DEG) * _SUN_STEP_DEG),
+    )
+    return np.array(
+        [math.cos(elevation) * math.sin(azimuth), math.cos(elevation) * math.cos(azimuth), math.sin(elevation)]
+    )

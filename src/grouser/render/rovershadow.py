@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import clip, moved, transformed
-from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, ints, maximum, minimum, where
+from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, ints, maximum, minimum, ramp, where
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
 from grouser.render.solids import Facets, draw_facets, list_facets
 from grouser.render.view import Pinhole, look_at, make_view
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined
+from grouser.support.jit import inlined, subroutine
 
 SIZE = 512  # texels
 _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are parallel to 0.03°
@@ -76,12 +76,22 @@ def rover_sunlight(shadow: RoverShadow, point: Lanes3, normal: Lanes3, lifted: L
 
 
 @inlined
+def ground_sunlight(shadow: RoverShadow, point: Lanes3) -> Lanes:
+    return rover_sunlight(shadow, point, point, ramp() < 0)
+
+
+@inlined
 def _clear_of_one(inv_depth: Array, placement: Record, point: Lanes3, normal: Lanes3, lifted: Lanes) -> Lanes:
     point = moved(point, normal, where(lifted, 2.5 / placement.density, 0.0))
     u, v, depth = moved(placement.origin, transformed(placement.matrix, point), 1.0)
     inside = (u > 1.0) & (u < SIZE - 3.0) & (v > 1.0) & (v < SIZE - 3.0) & (depth < 1e6)
-    if not bits(inside):
-        return floats(CLEAR)
+    inside &= depth * placement.density > -0.5 * SIZE
+    return _filtered(inv_depth, placement, (u, v, depth), inside, lifted) if bits(inside) else floats(CLEAR)
+
+
+@subroutine
+def _filtered(inv_depth: Array, placement: Record, place: Lanes3, inside: Lanes, lifted: Lanes) -> Lanes:
+    u, v, depth = place
     u, v = clip(u, 1.0, SIZE - 3.0), clip(v, 1.0, SIZE - 3.0)
     column, row = ints(u), ints(v)
     first = (row + placement.first_row) * SIZE + column

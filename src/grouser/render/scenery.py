@@ -3,10 +3,12 @@
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from grouser.render.labels import Label
+from grouser.render.atlas import make_atlas
+from grouser.render.labels import FIRST_OBJECT, FIRST_ROCK, HASHES, Label
 from grouser.render.lanes import WIDTH
 from grouser.render.meshes import (
     ROCK_LEVELS,
@@ -23,8 +25,9 @@ from grouser.render.meshes import (
 from grouser.render.photometry import APPEARANCES
 from grouser.render.shadows import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
-from grouser.rovers.description import RoverDescription
+from grouser.rovers.description import RoverDescription, Shape, Vec3
 from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.pictures import Texture
 from grouser.support.vectors import rotation_matrix
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
@@ -35,13 +38,24 @@ _MOST_ROCKS = 12_000  # of one size class round the eye; a denser field is drawn
 _MOST_CELLS = 80  # of a size class that are searched, each way
 _MOST_FACES = 60_000  # of a rover's meshes together, or of one placed object's
 _PLAIN_COLOR = (0.5, 0.5, 0.5)
-_DrawnPart = tuple[
-    list[Mesh], list[Floats]
-]  # a mesh at each level of detail, and the convex pieces that cast its shadow
+_ROCK_TONES = 0.45  # the range of a rock's brightness about that of its kind; assumed
+
+
+class _Skin(NamedTuple):
+    """The triangles of one material, at each level of detail."""
+
+    levels: list[Mesh]
+    color: Vec3 | None = None
+    texture: Texture | None = None
+
+
+class _DrawnPart(NamedTuple):
+    skins: list[_Skin]
+    pieces: list[Floats]  # the convex solids that cast its shadow
 
 
 @functools.cache
-def _rock_meshes() -> list[Array]:
+def _rock_meshes() -> list[tuple[Array, Array]]:
     return [in_blocks(mesh) for variant, points in enumerate(rock_shapes()) for mesh in rock_family(points, variant)]
 
 
@@ -64,11 +78,13 @@ class DrawnRover:
 class Scenery:
     """Keeps one library of meshes, and lists the solids that use it."""
 
-    def __init__(self, ground: Ground, rovers: Sequence[RoverDescription]) -> None:
-        self._ground = ground
-        self._rock_color = np.array(APPEARANCES[ground.planet.name].rock)
+    def __init__(self, ground: Ground, rovers: Sequence[RoverDescription], textures: Sequence[Texture]) -> None:
+        """`textures` come first in the atlas."""
+        self._ground, self._appearance = ground, APPEARANCES[ground.planet.name]
+        self._textures = {texture: index for index, texture in enumerate(textures)}
+        self.atlas, self._in_atlas = make_atlas([]), 0
         self._meshes = list(_rock_meshes())
-        self.rovers = [DrawnRover(*self._rover_parts(rover)) for rover in rovers]
+        self.rovers = [DrawnRover(*self._rover_parts(rover, 1 + index)) for index, rover in enumerate(rovers)]
         self._fixed_meshes = len(self._meshes)
         self._objects: list[tuple[int, PlacedObject]] | None = None
         self._built: dict[PlacedObject, list[_DrawnPart]] = {}
@@ -90,6 +106,8 @@ class Scenery:
             self._placed, self._owners = self._place(drawn)
             self._middles = self._placed.solids["position"].copy()
             self.library = make_library(self._meshes)
+            if self._in_atlas < len(self._textures):
+                self.atlas, self._in_atlas = make_atlas(list(self._textures)), len(self._textures)
         if np.array_equal(poses, self._poses):
             return
         moved = np.ones(len(poses), bool) if poses.shape != self._poses.shape else (poses != self._poses).any(axis=1)
@@ -122,14 +140,15 @@ class Scenery:
             fields.append(field)
         return fields
 
-    def _add(self, family: list[Mesh]) -> dict[str, object]:
+    def _add(self, family: list[Mesh], texture: Texture | None) -> dict[str, object]:
         """Put meshes into the library, and return the fields of a solid that draws them."""
         first = len(self._meshes)
         self._meshes += map(in_blocks, family)
         reach = np.linalg.norm(family[-1].vertices[:, :3], axis=1).max(initial=0.0)
-        return {"mesh": first, "levels": len(family), "reach": reach, "range": math.inf, "matrix": np.eye(3).ravel()}
+        solid = {"mesh": first, "levels": len(family), "reach": reach, "range": math.inf, "matrix": np.eye(3).ravel()}
+        return solid | {"texture": 1 + self._textures.setdefault(texture, len(self._textures)) if texture else 0}
 
-    def _rover_parts(self, rover: RoverDescription) -> tuple[Records, list[int], Floats]:
+    def _rover_parts(self, rover: RoverDescription, instance: int) -> tuple[Records, list[int], Floats]:
         """The visible shapes as solids, each one's link, and its pose in that link."""
         links = rover.links
         shapes = [(index, shape) for index, link in enumerate(links) for shape in link.shapes if shape.visible]
@@ -138,33 +157,39 @@ class Scenery:
         for (index, shape), count, pose in zip(shapes, counts, X_LP, strict=True):
             mesh, middle = _centered(shape_mesh(shape, max(500, _MOST_FACES * count // max(sum(counts), 1))))
             pose[:3, :3], pose[:3, 3] = shape.rotation, shape.rotation @ middle + shape.position - links[index].origin
-            rows.append(self._add([mesh]) | {"color": shape.color, "label": Label.ROVER, "backs": count > 0})
+            looks = {"color": shape.color, "label": Label.ROVER, "instance": instance, "backs": count > 0}
+            rows.append(self._add([mesh], shape.texture) | looks)
         return records(SOLID, rows), [index for index, _ in shapes], X_LP
 
     def _place(self, objects: list[tuple[int, PlacedObject]]) -> tuple[Casters, Array]:
-        """Each object is drawn as one solid or more, and each of its convex pieces is a further one that casts.
+        """Each object is drawn as a solid for each material, and each of its convex pieces is a further one that casts.
 
         The solids are in their objects' own frames. Also returns the index of each one's object.
         """
-        solids: list[dict[str, object]] = []
+        solids: list[dict[str, Any]] = []
         casters: list[dict[str, int]] = []
         shapes: list[Floats] = []
         owners: list[int] = []
         levels = ROCK_LEVELS if len(self._ground.settings.place) < 50 else 3
         self._built = {one: self._built.get(one) or _drawn(one, index, levels) for index, one in objects}
         for index, placed in objects:
-            for mesh, pieces in self._built[placed]:
-                middle = _centered(mesh[-1])[1]
-                backs = placed.kind == "mesh"
-                looks = {"color": placed.color or _PLAIN_COLOR, "label": Label.OBJECT, "backs": backs}
+            for skins, pieces in self._built[placed]:
+                middle, first = _centered(skins[0].levels[-1])[1], len(solids)
+                looks: dict[str, object] = {"label": Label.OBJECT, "backs": placed.kind == "mesh"}
                 if placed.kind == "rock":
-                    looks = {"color": placed.color or self._rock_color, "label": Label.ROCK, "stone": 1 + index % 50}
-                family = [level._replace(vertices=level.vertices - (*middle, 0, 0, 0)) for level in mesh]
-                drawn, owner = self._add(family) | looks | {"position": middle}, len(solids)
-                for number, points in enumerate(pieces or [None]):
-                    solids.append(drawn | {"levels": 0} if number else drawn)
-                    casters.append({"shape": -1 if points is None else len(shapes), "owner": owner})
-                    shapes += [] if points is None else [points - middle]
+                    looks = {"label": Label.ROCK, "stone": 1 + index % 50}
+                plain = self._appearance.rock if placed.kind == "rock" else _PLAIN_COLOR
+                looks |= {"position": middle, "instance": FIRST_OBJECT + index}
+                for family, color, texture in skins:
+                    family = [level._replace(vertices=level.vertices - (*middle, 0, 0, 0)) for level in family]
+                    solids.append(self._add(family, texture) | looks | {"color": color or plain})
+                last, reach = len(solids) - 1, max(float(solid["reach"]) for solid in solids[first:])
+                for solid in solids[first:]:  # so that they are in view together
+                    solid["reach"] = reach
+                solids += [solids[first] | {"levels": 0}] * (len(pieces) - len(skins))
+                for number in range(len(solids) - first):
+                    casters.append({"shape": len(shapes) if number < len(pieces) else -1, "owner": first, "last": last})
+                    shapes += [points - middle for points in pieces[number : number + 1]]
                     owners.append(index)
         size = max(map(len, shapes), default=1)
         points = np.array([np.resize(shape, (size, 3)) for shape in shapes]).reshape(-1, size, 3)
@@ -195,19 +220,37 @@ class Scenery:
         largest = 2 * octaves["diameter"][classes]
         solids["range"] = farthest * found["diameter"] / largest
         solids["mesh"], solids["levels"], solids["label"] = found["shape"] * ROCK_LEVELS, ROCK_LEVELS, Label.ROCK
-        solids["color"] = np.outer(0.75 + 0.5 * (found["key"] % 251) / 251, self._rock_color)
+        shares, colors = zip(*self._appearance.rarer_rocks, (1.0, self._appearance.rock), strict=True)
+        kinds = np.searchsorted(np.cumsum(shares), found["key"] % 1009 / 1009)
+        solids["color"] = np.array(colors)[kinds] * (1 + _ROCK_TONES * (found["key"] % 251 / 251 - 0.5))[:, None]
+        solids["instance"] = FIRST_ROCK + found["key"] % HASHES
         solids["stone"] = 1 + (found["key"] % 4099) / 80
-        casters["shape"], casters["owner"] = found["shape"], np.arange(len(found))
+        casters["shape"] = found["shape"]
+        casters["owner"] = casters["last"] = np.arange(len(found))
         return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MAX_CAPS, 4)))
 
 
 def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[_DrawnPart]:
     """The meshes that an object is drawn as, each with the convex pieces that cast its shadow."""
+    decals = _skins(placed.decals, 0)
+    if placed.visuals and not placed.color:
+        return [_DrawnPart(_skins(placed.visuals, _MOST_FACES) + decals, list(placed.pieces))]
     if placed.mesh:
-        return [([creased(*simplified(*placed.mesh, _MOST_FACES))], list(placed.pieces))]
+        whole = _Skin([creased(*simplified(*placed.mesh, _MOST_FACES))], placed.color)
+        return [_DrawnPart([whole, *decals], list(placed.pieces))]
     if placed.kind == "rock":
-        return [(rock_family(points, variant, levels), [points]) for points in placed.pieces]
-    return [([convex_mesh(points)], [points]) for points in placed.pieces]
+        return [
+            _DrawnPart([_Skin(rock_family(points, variant, levels), placed.color)], [points])
+            for points in placed.pieces
+        ]
+    return [_DrawnPart([_Skin([convex_mesh(points)], placed.color), *decals], [points]) for points in placed.pieces]
+
+
+def _skins(shapes: Sequence[Shape], most_faces: int) -> list[_Skin]:
+    """`shapes` are meshes in the object's own frame, which share `most_faces`."""
+    counts = [0 if shape.faces is None else len(shape.faces) for shape in shapes]
+    shares = [max(500, most_faces * count // sum(counts)) for count in counts]
+    return [_Skin([shape_mesh(one, share)], one.color, one.texture) for one, share in zip(shapes, shares, strict=True)]
 
 
 def _centered(mesh: Mesh) -> tuple[Mesh, Floats]:

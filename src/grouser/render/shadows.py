@@ -10,7 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import inner, moved
-from grouser.render.lanes import WIDTH, bits, element, first_lane, floats, load, maximum, minimum, ramp, store, where
+from grouser.render.lanes import (
+    WIDTH,
+    bits,
+    element,
+    fenced,
+    first_lane,
+    floats,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.raster import Band, Box
 from grouser.render.solids import DISTANCE_PER_PIXEL, fade_scale
 from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
@@ -26,26 +39,32 @@ MAX_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by
 
 #: The shadow of the solid with the same index, or of `shapes[shape]` at its pose. It is where n · p + d < 0 for all
 #: `planes`, with p from the solid's position; it has met the ground after `length`. It is worked out when it is first
-#: in view under each Sun, and `sun` numbers that Sun. It does not fall on the solid `owner`.
-CASTER = record_type(sun="i4", shape="i4", owner="i4", count="i4", length="f8", planes=("f4", (MAX_PLANES, 4)))
-#: A caster's shadow within one box of a picture.
+#: in view under each Sun, and `sun` numbers that Sun. It does not fall on the solids from `owner` to `last`.
+CASTER = record_type(
+    sun="i4", shape="i4", owner="i4", last="i4", count="i4", length="f8", planes=("f4", (MAX_PLANES, 4))
+)
+#: A caster's shadow in one view.
 SHADOW = record_type(
     origin=("f4", 3),
-    reach="f4",
     count="i4",
     spared=("i4", 2),
     planes=("f4", (MAX_PLANES, 4)),
 )
-_MAX_BOXES = 12
+#: One stretch of a shadow: from `near` to `far` behind the caster, within `reach` of its axis. It lies in the columns
+#: from `left` to `right`, and between two inverse depths.
+STRETCH = record_type(shadow="i4", left="i4", right="i4", near="f4", far="f4", reach="f4", least="f4", most="f4")
+_MAX_STRETCHES = 12
+_DARK = -1.0  # penumbra widths, beyond which a further shadow changes nothing
 
 
 class Shadows(NamedTuple):
     prisms: Records  # SHADOW
-    boxes: Array  # int32 [first column, last column, first row or last row, shadow]
+    stretches: Records
+    rows: Array  # int32 [first or last, stretch]
 
 
 def make_shadows(count: int) -> Shadows:
-    return Shadows(np.zeros(count, SHADOW), np.zeros((4, count + WIDTH), np.int32))
+    return Shadows(np.zeros(count, SHADOW), np.zeros(count, STRETCH), np.zeros((2, count + WIDTH), np.int32))
 
 
 class Casters(NamedTuple):
@@ -195,35 +214,42 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
 
 
 @kernel
-def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, count: int) -> int:
-    """Append the shadows' screen boxes after the first `count`. Any that overflow are only counted."""
-    view = views[0]
+def list_shadows(
+    views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, counts: tuple[int, int]
+) -> tuple[int, int]:
+    """Append to the first `counts` of prisms and stretches. Any that overflow are only counted."""
+    view, (prisms, count) = views[0], counts
     for index in chosen:
-        solid, caster = field.solids[index], field.casters[index]
-        if not caster.count:
-            continue
+        solid, caster, first = field.solids[index], field.casters[index], count
         offset = from_eye(view, vector(solid.position))
-        boxes = min(1 + int(caster.length / (4 * solid.reach)), _MAX_BOXES)
-        for part in range(boxes):
-            near, far = part * caster.length / boxes, (part + 1) * caster.length / boxes
+        parts = min(1 + int(caster.length / (4 * solid.reach)), _MAX_STRETCHES) if caster.count else 0
+        for part in range(parts):
+            near, far = part * caster.length / parts, (part + 1) * caster.length / parts
             radius = solid.reach + 0.5 * SUN_WIDTH * far
             start, end = combine(1.0, offset, -near, vector(sun)), combine(1.0, offset, -far, vector(sun))
             if not sees_capsule(view, start, end, radius):
                 continue
             if count < len(out.prisms):
-                prism = out.prisms[count]
-                _describe(prism, caster, field.solids[caster.owner], offset, fade_scale(view, solid, offset))
-                prism.reach = radius
-                for side, pixel in enumerate(_capsule_box(view, start, end, radius)):
-                    out.boxes[side, count] = pixel
+                stretch, depths = out.stretches[count], (rotate(view.project, start)[2], rotate(view.project, end)[2])
+                stretch.left, stretch.right, out.rows[0, count], out.rows[1, count] = _capsule_box(
+                    view, start, end, radius
+                )
+                stretch.shadow, stretch.reach = prisms, radius
+                stretch.near, stretch.far = near if part else -radius, far + radius * (part + 1 == parts)
+                stretch.least = 1.0 / max(max(depths[0], depths[1]) + radius, NEAR)
+                stretch.most = 1.0 / max(min(depths[0], depths[1]) - radius, NEAR)
             count += 1
-    return count
+        if first < count <= len(out.prisms):
+            spared = field.solids[caster.owner].facets[0], field.solids[caster.last].facets[1]
+            _describe(out.prisms[prisms], caster, spared, offset, fade_scale(view, solid, offset))
+            prisms += 1
+    return prisms, count
 
 
 @inlined
-def _describe(shadow: Record, caster: Record, owner: Record, offset: Vector, size: float) -> None:
+def _describe(shadow: Record, caster: Record, spared: tuple[int, int], offset: Vector, size: float) -> None:
     shadow.origin[0], shadow.origin[1], shadow.origin[2] = offset
-    shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - owner.facets[1], -1 - owner.facets[0]
+    shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - spared[1], -1 - spared[0]
     for plane in range(caster.count):
         for i in range(4):
             shadow.planes[plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
@@ -255,27 +281,38 @@ def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, sun: 
     view, stride = views[0], band.inv_depth.shape[1]
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
         store(band.sunlight, at, floats(CLEAR))
-    boxes = shadows.boxes
     for start in range(0, count, WIDTH):
-        tops, bottoms = load(boxes, 2 * boxes.shape[1] + start), load(boxes, 3 * boxes.shape[1] + start)
+        tops, bottoms = load(shadows.rows, start), load(shadows.rows, shadows.rows.shape[1] + start)
         wanted = bits((tops <= band.bottom) & (bottoms >= band.top) & (ramp() < count - start))
         while wanted:
             index, wanted = start + first_lane(wanted), wanted & (wanted - 1)
+            stretch = shadows.stretches[index]
+            top, bottom = max(shadows.rows[0, index], band.top), min(shadows.rows[1, index], band.bottom)
             # From the box's own edge, so that a small shadow takes one span a row.
-            for x in range(boxes[0, index], boxes[1, index] + 1, WIDTH):
-                for y in range(max(boxes[2, index], band.top), min(boxes[3, index], band.bottom) + 1):
-                    _shade_pixels(band, view, shadows.prisms[index], sun, min(x, stride - WIDTH), y)
+            for left in range(stretch.left, stretch.right + 1, WIDTH):
+                x, rows = min(left, stride - WIDTH), 0
+                for y in range(top, bottom + 1):  # first without branches, since most rows are nearer or farther
+                    at = (y - band.top) * stride + x
+                    inv_depth, lit = load(band.inv_depth, at), load(band.sunlight, at) > _DARK
+                    rows |= (bits(lit & (inv_depth > stretch.least) & (inv_depth < stretch.most)) != 0) << (y - top)
+                while rows:
+                    _shade_pixels(band, view, shadows.prisms[stretch.shadow], stretch, sun, (x, top + first_lane(rows)))
+                    rows &= rows - 1
 
 
 @inlined
-def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, y: int) -> None:
-    at = (y - band.top) * band.inv_depth.shape[1] + x
+def _shade_pixels(
+    band: Band, view: Record, shadow: Record, stretch: Record, sun: Array, pixel: tuple[int, int]
+) -> None:
+    at = (pixel[1] - band.top) * band.inv_depth.shape[1] + pixel[0]
     depth = depth_of(load(band.inv_depth, at))
-    point = moved((-shadow.origin[0], -shadow.origin[1], -shadow.origin[2]), pixel_rays(view, x, y), depth)
+    point = moved(
+        (-shadow.origin[0], -shadow.origin[1], -shadow.origin[2]), pixel_rays(view, pixel[0], pixel[1]), depth
+    )
     behind = 0.0 - inner(point, sun)
-    aside = moved(point, sun, behind)
-    ids = load(band.ids, at)
-    near = (inner(aside, aside) < shadow.reach**2) & ((ids <= shadow.spared[0]) | (ids > shadow.spared[1]))
+    aside, ids = moved(point, sun, behind), load(band.ids, at)
+    near = (inner(aside, aside) < stretch.reach**2) & (behind >= stretch.near) & (behind < stretch.far)
+    near &= (ids <= shadow.spared[0]) | (ids > shadow.spared[1])
     if not bits(near):
         return
     outside = floats(-1e9)
@@ -289,4 +326,4 @@ def _shade_pixels(band: Band, view: Record, shadow: Record, sun: Array, x: int, 
     # The penumbra is never narrower than a pixel, which smooths the edge.
     penumbra = maximum(behind * SUN_WIDTH, 0.0) + depth * view.pixel
     old = load(band.sunlight, at)
-    store(band.sunlight, at, where(near, minimum(outside / penumbra, old), old))
+    store(band.sunlight, at, fenced(minimum(fenced(where(near, outside / penumbra, CLEAR)), old)))

@@ -5,8 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import inner, moved, scaled, transformed
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, element, first_lane, load, ramp, store, where
+from grouser.render.lanemath import fetch_alike, inner, moved, normalized, scaled, transformed
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    Lanes3,
+    bits,
+    element,
+    first_lane,
+    ints,
+    lane_of,
+    load,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.meshes import BLOCK, Library
 from grouser.render.raster import BOTTOM, LEFT, SETUP, TOP, WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.view import from_eye, sees_capsule
@@ -16,8 +29,8 @@ from grouser.support.vectors import Vector, length, rotate, vector
 
 #: The mesh `mesh`, or one of the `levels` that follow it, at position + matrix · vertex. All of it is within `reach`
 #: of `position`. It is dropped beyond `range`. `backs` draws both sides of its faces. `stone` gives it the texture of
-#: rock, from that place in the noise. The terrain's shadow reaches up to `shade_height`, from `shade_distance` away.
-#: `facets` are those that it has in the view being drawn.
+#: rock, from that place in the map. The terrain's shadow reaches up to `shade_height`, from `shade_distance` away.
+#: `facets` are those that it has in the view being drawn. `texture` is one more than its place in the atlas, or 0.
 SOLID = record_type(
     position=("f8", 3),
     reach="f8",
@@ -28,17 +41,19 @@ SOLID = record_type(
     color=("f4", 3),
     stone="f4",
     label="i4",
+    instance="i4",
+    texture="i4",
     backs="?",
     shade_height="f8",
     shade_distance="f8",
     facets=("i4", 2),
 )
 
-#: Offsets into a facet's row of `Facets.attributes`, which is read four at a time. Its normal's x, y and z are each
-#: a · column + b · row + c, to scale. Positions are from the eye.
-NORMAL_X_AND_RED, NORMAL_Y_AND_GREEN, NORMAL_Z_AND_BLUE, ORIGIN_AND_STONE, SHADE_LABEL_AND_REACH, ATTRIBUTES = range(
-    0, 24, 4
-)
+#: A facet's row of `Facets.normals`: for each of its normal's x, y and z, the (a, b, c) of a · column + b · row + c, to
+#: scale; and then the index of its solid's row of `Facets.solids`, which is that of the solid's first facet.
+NORMALS = 12
+#: Offsets into a row of `Facets.solids`, which is read four at a time. Positions are from the eye.
+COLOR_AND_STONE, ORIGIN_AND_REACH, SHADE_LABEL_AND_TEXTURE, SOLID_ROW = range(0, 16, 4)
 DISTANCE_PER_PIXEL = 0.65  # a rock vanishes at this fraction of the distance at which its radius is one pixel
 _LEVEL_RADII = (4.5, 12.0, 32.0, 80.0)  # pixels, from which each further level is drawn
 
@@ -46,13 +61,18 @@ _LEVEL_RADII = (4.5, 12.0, 32.0, 80.0)  # pixels, from which each further level 
 class Facets(NamedTuple):
     setups: Array  # float32 [facet, SETUP]
     rows: Array  # int32 [first or last, facet]: those of the picture that it may cover
-    attributes: Array  # float32 [facet, ATTRIBUTES]
+    normals: Array  # float32 [facet, NORMALS]
+    #: float32 [facet, u or v, 4], with a texture: the coordinate is d + depth · (a · column + b · row + c)
+    mappings: Array
+    solids: Array  # float32 [facet, SOLID_ROW]
+    instances: Array  # int32 [facet], in the same rows
     scratch: Array  # the setups and then the normals of sixteen faces
 
 
 def make_facets(count: int) -> Facets:
-    setups, attributes = np.zeros((count, SETUP), np.float32), np.zeros((count, ATTRIBUTES), np.float32)
-    return Facets(setups, np.zeros((2, count + WIDTH), np.int32), attributes, np.zeros((SETUP + 9, WIDTH), np.float32))
+    setups, normals, mappings, solids = (np.zeros((count, size), np.float32) for size in (SETUP, NORMALS, 8, SOLID_ROW))
+    rows, scratch = np.zeros((2, count + WIDTH), np.int32), np.zeros((SETUP + 9, WIDTH), np.float32)
+    return Facets(setups, rows, normals, mappings, solids, np.zeros(count + 1, np.int32), scratch)
 
 
 @inlined
@@ -73,6 +93,8 @@ def list_facets(views: Records, library: Library, solids: Records, chosen: Array
         if solid.levels and sees_capsule(view, offset, offset, solid.reach):
             count = _add_solid(view, library, solid, offset, out, count)
         solid.facets[1] = count
+        if solid.facets[0] < min(count, len(out.setups)):
+            _describe(view, solid, offset, out)
     return count
 
 
@@ -95,7 +117,9 @@ def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, ou
             _normal_planes(library, solid, at, where(front, 1.0, -1.0), out.scratch)
         while wanted:
             if count < len(out.setups):
-                _store_facet(view, solid, first_lane(wanted), out, np.uint64(count))
+                _store_facet(solid, first_lane(wanted), out, np.uint64(count))
+                if solid.texture:
+                    _map_facet(library.uv[at // BLOCK, first_lane(wanted)], out, count)
             count, wanted = count + 1, wanted & (wanted - 1)
     return count
 
@@ -130,20 +154,53 @@ def _weighed(corners: Lanes3, setups: Array, part: int) -> Lanes:
 
 
 @inlined
-def _store_facet(view: Record, solid: Record, lane: int, out: Facets, facet: np.uint64) -> None:
-    setup, attributes = out.setups[facet], out.attributes[facet]
+def _store_facet(solid: Record, lane: int, out: Facets, facet: np.uint64) -> None:
+    setup, normals = out.setups[facet], out.normals[facet]
     for i in range(SETUP):
         setup[i] = element(out.scratch, i * WIDTH + lane)
     out.rows[0, facet], out.rows[1, facet] = setup[TOP], setup[BOTTOM]
     for axis in range(3):
         for part in range(3):
-            attributes[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
-        attributes[4 * axis + 3] = solid.color[axis]
-        attributes[ORIGIN_AND_STONE + axis] = solid.position[axis] - view.eye[axis]
-    attributes[ORIGIN_AND_STONE + 3] = solid.stone
-    at = SHADE_LABEL_AND_REACH
-    attributes[at], attributes[at + 1] = solid.shade_height - view.eye[2], solid.shade_distance
-    attributes[at + 2], attributes[at + 3] = solid.label, solid.reach
+            normals[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
+    normals[3] = solid.facets[0]
+
+
+@inlined
+def _map_facet(uv: Array, out: Facets, facet: int) -> None:
+    """Coordinates are measured from the first corner's, which keeps a small facet precise."""
+    setup = out.setups[facet]
+    for axis in range(2):
+        row = out.mappings[facet, 4 * axis :]
+        for part in range(3):
+            row[part] = (uv[1, axis] - uv[0, axis]) * setup[WEIGHTS + 3 + part]
+            row[part] += (uv[2, axis] - uv[0, axis]) * setup[WEIGHTS + 6 + part]
+        row[2], row[3] = row[2] - row[0] * setup[LEFT] - row[1] * setup[TOP], uv[0, axis]
+
+
+@inlined
+def _describe(view: Record, solid: Record, offset: Vector, out: Facets) -> None:
+    row, at = out.solids[solid.facets[0]], SHADE_LABEL_AND_TEXTURE
+    for axis in range(3):
+        row[COLOR_AND_STONE + axis], row[ORIGIN_AND_REACH + axis] = solid.color[axis], offset[axis]
+    row[COLOR_AND_STONE + 3], row[ORIGIN_AND_REACH + 3] = solid.stone, solid.reach
+    row[at], row[at + 1] = solid.shade_height - view.eye[2], solid.shade_distance
+    row[at + 2], row[at + 3] = solid.label, solid.texture
+    out.instances[solid.facets[0]] = solid.instance
+
+
+@inlined
+def facets_at(ids: Lanes) -> Lanes:
+    """The facet that each pixel shows. One that shows none gets that of another, so the lanes are more often alike."""
+    return -1 - where(ids < 0, ids, lane_of(ids, first_lane(bits(ids < 0))))
+
+
+@inlined
+def facet_normals(facets: Facets, facet: Lanes, x: Lanes, y: Lanes) -> tuple[Lanes3, Lanes]:
+    """The unit normal at each pixel, and the row of its solid."""
+    at = facet * NORMALS
+    east, north = fetch_alike(facets.normals, at), fetch_alike(facets.normals, at + 4)
+    up = fetch_alike(facets.normals, at + 8)
+    return normalized((inner(east, (x, y, 1.0)), inner(north, (x, y, 1.0)), inner(up, (x, y, 1.0)))), ints(east[3])
 
 
 @kernel

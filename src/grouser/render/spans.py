@@ -1,58 +1,156 @@
-"""Scratch memory that carries a span of sixteen pixels from one pass of the shader to the next.
+"""Lists the soil's spans of sixteen pixels, and the samples at which their smooth terms are computed.
 
-Shading a pixel is one long chain of look-ups. Cut into short passes over many spans, the chains of neighbouring spans
-overlap in the processor, and texels can be asked for a pass before they are needed.
+Slopes, light and haze change little from one pixel to the next. So where a span sees one smooth piece of ground, they
+are computed at its pixels 0, 5, 10 and 15, and interpolated. Beside a ridge, the sky or a rut, all sixteen are sampled.
 """
 
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, load, store
-from grouser.support.arrays import Array, record_type
-from grouser.support.jit import inlined
+import numpy as np
 
-_ONE, _TWO, _THREE = ("f4", WIDTH), ("f4", 2 * WIDTH), ("f4", 3 * WIDTH)
-SPAN = record_type(
-    # What is seen
-    point=_THREE,  # from the eye
-    toward_eye=_THREE,
-    width=_ONE,  # of a pixel there
-    half_phase=_ONE,  # the sine of half the angle between the Sun and the eye
-    phase_function=_ONE,
-    lunar_share=_ONE,
-    # The soil there
+from grouser.render.lanemath import mix
+from grouser.render.lanes import WIDTH, Lanes, bits, element, fabs, floats, load, permutation, ramp, store
+from grouser.render.raster import Band
+from grouser.render.regolith import MAX_TAPS, TAP
+from grouser.render.tracks import Tracks, rut_depth
+from grouser.render.view import depth_of, pixel_rays
+from grouser.support.arrays import Array, Record, record_type
+from grouser.support.jit import inlined, kernel
+
+BLOCK_COLUMNS, BLOCK_ROWS = 2 * WIDTH, 12  # of pixels that are shaded together, and so share texels in the cache
+_SPANS = BLOCK_COLUMNS // WIDTH * BLOCK_ROWS
+SPARSE = _SPANS * WIDTH  # where the samples of the spans that have four begin
+_SAMPLES = SPARSE + 4 * _SPANS + 2 * WIDTH
+_ONE, _TWO, _THREE = (("f4", (count, _SAMPLES)) for count in (1, 2, 3))
+_SMOOTH = 0.02  # the most by which a span's inverse depth may differ from what its four samples give
+
+SPAN = record_type(x="i8", y="i8", first="i8")  # `first` is the index of its first sample
+BLOCK = record_type(
+    # The samples
+    x=_ONE,
+    y=_ONE,
+    inv_depth=_ONE,
+    ids=("i4", _SAMPLES),
+    # The ground there
     slope=_TWO,  # east and north
     horizon=_ONE,
-    albedo=_ONE,  # over the planet's mean
-    smoothness=_ONE,  # how much of the grain a wheel has pressed out
-    blur=_TWO,  # the long axis of the pixel's footprint
-    clearance=_ONE,  # of all shadows, in penumbra widths
-    reflectance=_ONE,
-    ambient=_ONE,
-    step=_ONE,  # among the elevations that the textures are lit from
-    grain=_ONE,
-    # One texture's samples
-    texel=_TWO,
-    apart=_TWO,
-    level=_ONE,
-    strength=_ONE,
+    tone=_ONE,  # the albedo over the soil's mean
+    footprint=_ONE,  # the length of a pixel on the ground
+    contrast=_ONE,
+    # How the two textures are read
+    level=_ONE,  # the finer's mipmap
+    spread=_TWO,
+    strength=_TWO,
+    step=_ONE,  # among the elevations that they are lit from
+    # The light, for each channel
+    clearance=_ONE,  # of the terrain's shadow, in penumbra widths
+    albedo=_THREE,
+    direct=_THREE,
+    ambient=_THREE,
+    haze=_THREE,
+    #: The coarser texture at the samples; then, for each span, both textures and the clearance of all shadows.
+    grain=("f4", _SAMPLES + 3 * WIDTH * _SPANS),
+    taps=(TAP, MAX_TAPS * (2 * _SPANS + _SAMPLES // WIDTH)),
+    spans=(SPAN, _SPANS),
 )
-SPANS = 12  # at a time, which fit the first-level cache beside the texels
+
+_EVERY_FIFTH = permutation(*[0, 5, 10, 15] * 4)
+_BEFORE, _AFTER = (permutation(*(min(lane // 5, 2) + shift for lane in range(WIDTH))) for shift in (0, 1))
+_SHARES = np.array([lane / 5 - min(lane // 5, 2) for lane in range(WIDTH)], np.float32)
 
 
 @inlined
-def get(field: Array) -> Lanes:
-    return load(field, 0)
+def own_lanes(span: int) -> int:
+    """Where a span's part of `grain` begins."""
+    return _SAMPLES + 3 * WIDTH * span
 
 
 @inlined
-def get2(field: Array) -> tuple[Lanes, Lanes]:
-    return load(field, 0), load(field, WIDTH)
+def at_samples(term: Array, index: int, first: int) -> Lanes:
+    return load(term, index * _SAMPLES + first)
 
 
 @inlined
-def get3(field: Array) -> Lanes3:
-    return load(field, 0), load(field, WIDTH), load(field, 2 * WIDTH)
+def put_samples(term: Array, index: int, first: int, values: Lanes) -> None:
+    store(term, index * _SAMPLES + first, values)
 
 
 @inlined
-def put(field: Array, *parts: Lanes) -> None:
-    for index, part in enumerate(parts):
-        store(field, index * WIDTH, part)
+def at_pixels(term: Array, index: int, first: int) -> Lanes:
+    """A term at each pixel of the span whose samples begin at `first`."""
+    return _interpolated(at_samples(term, index, first)) if first >= SPARSE else at_samples(term, index, first)
+
+
+@inlined
+def _interpolated(samples: Lanes) -> Lanes:
+    return mix(_BEFORE(samples), _AFTER(samples), load(_SHARES, 0))
+
+
+@kernel
+def sample_ground(band: Band, least: float, inv_depths: Array, ids: Array) -> None:
+    """Keep four samples of each span, before solids hide the ground. A span that needs more gets −1 as its first ID.
+
+    So does ground whose inverse depth is below `least`, where texels are finer than the samples.
+    """
+    for span in range((band.bottom + 1 - band.top) * band.inv_depth.shape[1] // WIDTH):
+        inv_depth = load(band.inv_depth, WIDTH * span)
+        samples = _EVERY_FIFTH(inv_depth)
+        rough = fabs(_interpolated(samples) - inv_depth) > _SMOOTH * inv_depth
+        store(inv_depths, 4 * span, samples)
+        store(ids, 4 * span, _EVERY_FIFTH(load(band.ids, WIDTH * span)))
+        if bits(rough | ((inv_depth > 0.0) & (inv_depth < least))):
+            ids[4 * span] = -1
+
+
+@inlined
+def list_spans(
+    band: Band,
+    ground: tuple[Array, Array],
+    view: Record,
+    ruts: tuple[Tracks, Array],
+    corner: tuple[int, int],
+    lowest: int,
+    block: Record,
+) -> tuple[int, int, int]:
+    """List the spans from the `corner` of a block that have an ID of at least `lowest`.
+
+    Returns their number, and where the samples end of those that have sixteen and of those that have four.
+    """
+    stride, count, full, sparse = band.inv_depth.shape[1], 0, 0, SPARSE
+    for x in range(corner[0], min(corner[0] + BLOCK_COLUMNS, stride), WIDTH):
+        for y in range(corner[1], min(corner[1] + BLOCK_ROWS, band.bottom + 1)):
+            at = (y - band.top) * stride + x
+            if not bits(load(band.ids, at) >= lowest):
+                continue
+            span, count = block.spans[count], count + 1
+            span.x, span.y = x, y
+            ends = element(ground[1], at // 4), element(ground[1], at // 4 + 3)
+            if ends[0] < 0 or _has_ruts(view, ruts, ends, load(band.inv_depth, at), x, y):
+                span.first, full = full, full + WIDTH
+                _put(block, span.first, ramp() + x, y, load(band.inv_depth, at), load(band.ids, at))
+            else:
+                span.first, sparse = sparse, sparse + 4
+                columns = _EVERY_FIFTH(ramp()) + x
+                _put(block, span.first, columns, y, load(ground[0], at // 4), load(ground[1], at // 4))
+    if sparse > SPARSE:  # the last vector of samples is filled up with copies
+        last = sparse - 1
+        _put(block, sparse, block.x[0, last], int(block.y[0, last]), block.inv_depth[0, last], block.ids[last])
+    return count, full, sparse
+
+
+@inlined
+def _put(block: Record, first: int, x: Lanes, y: int, inv_depth: Lanes, ids: Lanes) -> None:
+    store(block.x, first, floats(x))
+    store(block.y, first, floats(y))
+    store(block.inv_depth, first, floats(inv_depth))
+    store(block.ids, first, ramp() * 0 + ids)
+
+
+@inlined
+def _has_ruts(
+    view: Record, ruts: tuple[Tracks, Array], ends: tuple[int, int], inv_depth: Lanes, x: int, y: int
+) -> bool:
+    """`ends` are the patches at the span's two ends."""
+    tracks, tracked = ruts
+    if not element(tracked, ends[0]) | element(tracked, ends[1]):
+        return False
+    rays, depth = pixel_rays(view, x, y), depth_of(inv_depth)
+    return bits(rut_depth(tracks, rays[0] * depth, rays[1] * depth) > 0.0) != 0

@@ -1,55 +1,90 @@
-"""The surface of a rock: pits and grain, from noise in space, which needs no map and never repeats."""
+"""The surface of a rock: a square of crags, cracks and pits that wraps, laid on along the world's axes.
 
-from grouser.render.lanemath import clip
-from grouser.render.lanes import Lanes, bits, floats, floor, ints
+Its figures are assumed, and were chosen by eye beside Apollo 17's photographs of boulders.
+"""
+
+import functools
+
+import numpy as np
+
+from grouser.render.lanemath import clip, log2, mix_halves
+from grouser.render.lanes import Lanes, Lanes3, bits, fabs, fetch_two, floats, ints, maximum, where
+from grouser.render.soilmaps import band_noise, random_spot, spot_sizes
+from grouser.support.arrays import Array
 from grouser.support.jit import inlined, subroutine
 
-_FREQUENCIES = tuple(4.1 * 2.3**octave for octave in range(7))  # cells a metre
+_SIZE, _ROW, _MIPMAPS = 512, 520, 7
+_UNIT = 64.0  # a byte is 128 plus this times the value
+_FINEST = 0.0012  # m: the least width of a texel
+_TEXELS_A_RADIUS = 190.0
+_DETAIL = 6.3  # how much finer the second layer is, which is for close views
+
+
+@functools.cache
+def stone_map() -> Array:
+    """int32 [row, column], with the mipmaps one below another. A word's bytes are two slopes, a tone and a cavity."""
+    random = np.random.default_rng(13)
+    crags = 2.6 * band_noise(random, _SIZE, 4, 120, 0.95) - 2.4 * abs(band_noise(random, _SIZE, 22, 110, 0.7))
+    ledges = band_noise(random, _SIZE, 14, 140, 1.0)
+    crags += 1.3 * (np.floor(1.5 * ledges) + np.clip(6 * (1.5 * ledges % 1), 0, 1)) - 2.0 * ledges
+    cracks = np.exp(-((band_noise(random, _SIZE, 18, 260, 1.0) / 0.035) ** 2))
+    crags -= 2.5 * cracks * np.clip(band_noise(random, _SIZE, 60, 200, 0.0), 0, 1)
+    tone = 0.3 * band_noise(random, _SIZE, 3, 100, 0.1)
+    for radius in spot_sizes(random, 260, 1.8, 9.0):
+        window, rho = random_spot(random, _SIZE, radius, 1.2, 0.35)
+        dome = np.sqrt(np.maximum(1 - rho**2, 0))
+        if random.uniform() < 0.5:  # a pit, or else a clast
+            crags[window] -= 0.6 * radius * dome
+        else:
+            crags[window] += 0.35 * radius * dome
+            tone[window] += random.uniform(-0.9, 1.3) * (dome > 0)
+    slopes = [0.5 * (np.roll(crags, -1, axis) - np.roll(crags, 1, axis)) for axis in (1, 0)]
+    frequencies = np.fft.fftfreq(_SIZE)[:, None] ** 2 + np.fft.rfftfreq(_SIZE) ** 2
+    cavity = np.fft.irfft2(np.fft.rfft2(crags) * np.expm1(-900 * frequencies))
+    values = np.stack([*slopes, tone, 0.4 * cavity / cavity.std()], axis=-1)
+    words = np.zeros((2 * _SIZE + _MIPMAPS + 1, _ROW), np.int32)
+    for level in range(_MIPMAPS + 1):
+        size = _SIZE >> level
+        texels = np.pad((128 + _UNIT * values).clip(0, 255).astype(np.uint8), ((0, 1), (0, 1), (0, 0)), "wrap")
+        words[2 * (_SIZE - size) + level :][: size + 1, : size + 1] = texels.view("<i4")[..., 0]
+        values = values.reshape(size // 2, 2, size // 2, 2, 4).mean(axis=(1, 3))
+    return words
+
+
+@inlined
+def stone_relief(
+    stones: Array, local: Lanes3, normal: Lanes3, rock: tuple[Lanes, Lanes], width: Lanes
+) -> tuple[Lanes3, Lanes, Lanes]:
+    """The slopes along the world's axes, the tone and the cavity, for pixels that are `width` across.
+
+    `rock` is its place in the map, and its radius. The relief is in proportion to the radius.
+    """
+    upright = fabs(normal[2]) < maximum(fabs(normal[0]), fabs(normal[1]))
+    eastward = upright & (fabs(normal[0]) > fabs(normal[1]))
+    density = 1.0 / maximum(rock[1] * (1 / _TEXELS_A_RADIUS), _FINEST)
+    u, v = where(eastward, local[1], local[0]) * density, where(upright, local[2], local[1]) * density
+    u, v, level = u + 37.0 * rock[0], v + 91.0 * rock[0], log2(width * density) + 0.75
+    along, across, tone, cavity = _read(stones, u, v, level)
+    share = clip(0.5 - 0.6 * level, 0.0, 0.7)
+    if bits(share > 0.0):
+        fine = _read(stones, u * _DETAIL, v * _DETAIL, level + 2.66)
+        along, across, tone = along + share * fine[0], across + share * fine[1], tone + share * fine[2]
+    east, north = where(eastward, 0.0, along), where(eastward, along, where(upright, 0.0, across))
+    return (east, north, where(upright, across, 0.0)), tone, cavity
 
 
 @subroutine
-def stone_texture(point: tuple[Lanes, Lanes, Lanes], width: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """The pits and grain of a rock, as octaves of value noise in its own space: the value, then the three slopes.
-
-    An octave fades out before it is as fine as a pixel, which is `width` across.
-    """
-    value = east = north = up = floats(0.0)
-    x, y, z = point
-    for octave in range(7):
-        frequency = _FREQUENCIES[octave]
-        strength = clip(2.2 - (2.8 * frequency) * width, 0.0, 1.0)
-        if not bits(strength > 0.0):
-            break
-        strength *= 0.55 + 0.15 * octave  # the mesh has the coarser relief
-        # The lattice is turned, so that it lines up with no face.
-        u, v, w = 0.8 * y + 0.6 * z, 0.36 * y - 0.8 * x - 0.48 * z, 0.64 * z - 0.6 * x - 0.48 * y
-        noise, du, dv, dw = _value_noise(u * frequency, v * frequency, w * frequency, octave)
-        value += strength * noise
-        east += strength * (-0.8 * dv - 0.6 * dw)
-        north += strength * (0.8 * du + 0.36 * dv - 0.48 * dw)
-        up += strength * (0.6 * du - 0.48 * dv + 0.64 * dw)
-    return value, east, north, up
+def _read(stones: Array, u: Lanes, v: Lanes, level: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    mipmap = ints(clip(level, 0.0, _MIPMAPS))
+    u, v, last = (ints(u * 256.0) >> mipmap) - 128, (ints(v * 256.0) >> mipmap) - 128, (_SIZE - 1) >> mipmap
+    at = (2 * (_SIZE - 1 - last) + mipmap + ((v >> 8) & last)) * _ROW + ((u >> 8) & last)
+    (a, b), (c, d) = fetch_two(stones, at), fetch_two(stones, at + _ROW)
+    east, north = (u & 0xFF) * 0x01010101, (v & 0xFF) * 0x01010101
+    even = mix_halves(mix_halves(a << 8, b << 8, east), mix_halves(c << 8, d << 8, east), north)
+    odd = mix_halves(mix_halves(a, b, east), mix_halves(c, d, east), north)
+    return _value(even), _value(odd), _value(even >> 16), _value(odd >> 16)
 
 
 @inlined
-def _value_noise(u: Lanes, v: Lanes, w: Lanes, salt: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Noise between ±0.5, and its gradient."""
-    u, v, w = u + 0.37 * salt, v + 0.61 * salt, w + 0.23 * salt
-    i, j, k = floor(u), floor(v), floor(w)
-    home = ints(i) * 0x1B873593 + ints(j) * 0x2545F491 + ints(k) * 0x632BE5AB + salt
-    value = du = dv = dw = floats(0.0)
-    for corner in range(8):
-        a, b, c = corner & 1, corner >> 1 & 1, corner >> 2
-        key = home + (a * 0x1B873593 + b * 0x2545F491 + c * 0x632BE5AB)
-        height = ((key ^ (key >> 15)) * 0x85EBCA6B) * 2.0**-32
-        (p, dp), (q, dq), (r, dr) = _weight(u - i, a), _weight(v - j, b), _weight(w - k, c)
-        value += height * p * q * r
-        du, dv, dw = du + height * dp * q * r, dv + height * p * dq * r, dw + height * p * q * dr
-    return value, du, dv, dw
-
-
-@inlined
-def _weight(t: Lanes, far: int) -> tuple[Lanes, Lanes]:
-    """The smooth weight of the near or the far lattice point, and its derivative."""
-    weight, slope = t * t * (3.0 - 2.0 * t), 6.0 * t * (1.0 - t)
-    return (weight, slope) if far else (1.0 - weight, 0.0 - slope)
+def _value(half: Lanes) -> Lanes:
+    return floats(half & 0xFFFF) * (1 / (256 * _UNIT)) - 128 / _UNIT

@@ -17,7 +17,6 @@ from grouser.render.lanes import (
     bits,
     first_lane,
     floats,
-    floor,
     ints,
     load,
     maximum,
@@ -50,15 +49,15 @@ SCRATCH = 3 * _PLANE + SETUP * WIDTH  # numbers: the coordinates of a patch's ve
 
 class Patches(NamedTuple):
     meshes: Records  # PATCH
-    #: float32 [1 + patch, own tile or its parent, 4]: the eye's u and v in it, its slot (and a half, if the patch has
-    #: ruts) and its texels a metre
+    #: float32 [1 + patch, own tile or its parent, 4]: the eye's u and v in it, its slot and its texels a metre
     maps: Array
+    tracked: Array  # int32 [1 + patch]: whether ruts may be on it. The first says whether any patch has them.
     waiting: Array  # scratch: the slots of tiles that are still to be looked at
 
 
 def make_patches() -> Patches:
     maps = np.zeros((1 + MAX_PATCHES, 2, 4), np.float32)
-    return Patches(np.zeros(MAX_PATCHES, PATCH), maps, np.zeros(SLOTS, np.int64))
+    return Patches(np.zeros(MAX_PATCHES, PATCH), maps, np.zeros(1 + MAX_PATCHES, np.int32), np.zeros(SLOTS, np.int64))
 
 
 @kernel
@@ -66,7 +65,7 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
     """Walk down the tiles that are in view, making those that are missing. Returns the number of patches."""
     view, top = views[0], LEVELS - 1
     side, reach = SIDE * texel_size(top), min(view.reach, 2.0 * SIDE) * texel_size(top)
-    waiting = count = 0
+    waiting = count = out.tracked[0] = 0
     for row in range(math.floor((view.eye[1] - reach) / side), math.floor((view.eye[1] + reach) / side) + 1):
         for column in range(math.floor((view.eye[0] - reach) / side), math.floor((view.eye[0] + reach) / side) + 1):
             out.waiting[waiting] = find_tile(tiles, surface, (top, column, row), NO_PARENT, frame)
@@ -100,7 +99,8 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
             count += 1
             _write_map(view, tiles, slot, out.maps[count, 0])
             _write_map(view, tiles, slot if tag.parent < 0 else tag.parent, out.maps[count, 1])
-            out.maps[count, 0, 2] += 0.5 * tracked
+            out.tracked[count] = tracked
+            out.tracked[0] |= tracked
     return count
 
 
@@ -189,15 +189,15 @@ def _corner(vertices: Array, at: int) -> Lanes3:
 @inlined
 def ground_at(
     view: Record, texels: Array, maps: Array, ids: Lanes, east: Lanes, north: Lanes
-) -> tuple[tuple[Lanes, Lanes, Lanes, Lanes], bool]:
-    """The texels' four values where pixels see the ground, blended as the mesh is; and whether ruts are near."""
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The texels' four values where pixels see the ground, blended as the mesh is."""
     at = maximum(ids, 0) * 8
     u, v, slot, density = fetch_alike(maps, at)
-    found, tracked = read_texels(texels, ints(slot), u + east * density, v + north * density), bits(slot > floor(slot))
+    found = read_texels(texels, ints(slot), u + east * density, v + north * density)
     share = _morph_factor(view, east, north, density)
     if bits(share > 0.0):
         u, v, slot, density = fetch_alike(maps, at + 4)
         coarse = read_texels(texels, ints(slot), u + east * density, v + north * density)
         a, b, c, d = found
         found = mix(a, coarse[0], share), mix(b, coarse[1], share), mix(c, coarse[2], share), mix(d, coarse[3], share)
-    return found, tracked != 0
+    return found

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import clip, mix, scaled, wave
-from grouser.render.lanes import Lanes, bits, fabs, fetch, ints, maximum, minimum, sqrt
-from grouser.render.spans import get, get2, put
-from grouser.support.arrays import Array, Floats, Record
+from grouser.render.lanemath import bilinear, clip, mix, scaled, wave
+from grouser.render.lanes import Lanes, bits, fabs, fetch, floats, ints, maximum, minimum, sqrt
+from grouser.support.arrays import Array, Floats
 from grouser.support.jit import inlined, subroutine
 from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import TILE, Ruts
@@ -123,18 +122,22 @@ def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
 def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
     """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it."""
     u, v = _lattice(tracks, east, north)
-    column, row = ints(u), ints(v)
-    low, high = fetch(tracks.depths, row * _NODES + column), fetch(tracks.depths, (row + 1) * _NODES + column)
-    return mix(mix(low[0], low[1], u - column), mix(high[0], high[1], u - column), v - row)
+    return bilinear(tracks.depths, _NODES, ints(0), u, v)
 
 
 @subroutine
-def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
-    """Add the ruts' walls and grouser marks, and their shadows, to a span's soil. `sun` is the Sun's bearing."""
-    (east, north), blur = get2(span.point), get2(span.blur)
+def press_ruts(
+    tracks: Tracks, place: tuple[Lanes, Lanes], blur: tuple[Lanes, Lanes], ground: tuple[Lanes, ...], sun: Array
+) -> tuple[tuple[Lanes, ...], Lanes]:
+    """Add the ruts' walls and grouser marks, and their shadows, to the `ground` that `ground_at` has given.
+
+    `blur` is the long axis of the pixels' footprints, and `sun` the Sun's bearing. Also returns how much of the grain
+    a wheel has pressed out.
+    """
+    east, north = place
     depth = rut_depth(tracks, east, north)
     if not bits(depth > 0.0):
-        return
+        return ground, floats(0.0)
     cell = 1.0 / tracks.density
     step = maximum(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
     wall_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
@@ -146,11 +149,13 @@ def press_ruts(tracks: Tracks, span: Record, sun: Array) -> None:
     for distance in (1.2 * cell, 3.5 * cell):
         wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
         rise = maximum(rise, wall * (1.0 / distance))
-    slope, horizon, pressed = get2(span.slope), get(span.horizon), clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
-    put(span.horizon, mix(horizon, maximum(horizon, rise + slope[0] * sun[0] + slope[1] * sun[1]), pressed))
-    put(span.slope, slope[0] + pressed * (wall_east + mark_east), slope[1] + pressed * (wall_north + mark_north))
-    put(span.smoothness, 0.3 * pressed)
-    put(span.albedo, get(span.albedo) * (1.0 - pressed * (0.16 + minimum(0.6 * rise, 0.2))))
+    (slope_east, slope_north, horizon, albedo), pressed = ground, clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
+    return (
+        slope_east + pressed * (wall_east + mark_east),
+        slope_north + pressed * (wall_north + mark_north),
+        mix(horizon, maximum(horizon, rise + slope_east * sun[0] + slope_north * sun[1]), pressed),
+        albedo - (1.0 + albedo) * pressed * (0.16 + minimum(0.6 * rise, 0.2)),
+    ), 0.3 * pressed
 
 
 @inlined

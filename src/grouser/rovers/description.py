@@ -12,6 +12,7 @@ import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Floats
+from grouser.support.pictures import Texture
 
 Vec3 = tuple[float, float, float]
 Role = Literal["wheel", "steering", "suspension", "mast", "held"]
@@ -35,6 +36,8 @@ class Shape:
     color: Vec3 = (0.6, 0.6, 0.6)  # linear albedo
     visible: bool = True
     collides: bool = True
+    texture: Texture | None = None  # of a mesh; `color` is then its mean
+    uv: Array | None = None  # [face, corner, u and v]
 
 
 @dataclass(frozen=True)

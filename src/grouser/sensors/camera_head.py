@@ -32,7 +32,7 @@ class CameraHead:
         return self._own(renderer.render(self._lens.pinhole, X_WC, 0, depth=True).depth)
 
     def labels(self, renderer: Renderer, X_WC: Floats) -> Array:
-        return self._own(renderer.render(self._lens.pinhole, X_WC, 0, labels=True).labels)
+        return self._own(renderer.render(self._lens.pinhole, X_WC, 0, with_truth=True).truth.labels)
 
     def _own(self, plane: Array | None) -> Array:
         assert plane is not None

@@ -20,7 +20,8 @@ _STAGES = {
     "solids": "listing rocks and rover",
     "rasterise": "rasterising",
     "shadows": "rock shadows",
-    "shade": "shading",
+    "soil": "shading soil",
+    "shade": "shading rocks and rover",
     "edges": "smoothing outlines",
     "develop": "exposure and noise",
 }

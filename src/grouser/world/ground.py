@@ -48,6 +48,7 @@ class Ground:
 
             self.elevation = read_elevation(terrain, world.planet, survey)
         self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
+        self.optical_depth = self.planet.optical_depth if world.optical_depth is None else world.optical_depth
         #: x and y, edge to edge about the origin; infinite where there is no edge.
         self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
         #: The azimuth of true north at the origin, clockwise from y.
@@ -66,6 +67,7 @@ class Ground:
             )
         self.objects = GroundObjects(rock_octaves(seed, terrain.rocks), np.reshape(clearing, (-1, 3)).astype(float))
         self.objects.add(place_objects(terrain.place, self.surface, self.size, self.notes))
+        self.orthoimage: Orthoimage | None = None
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.

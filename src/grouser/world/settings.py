@@ -22,6 +22,8 @@ class WorldSettings(Settings):
     planet: PlanetName | None = None  # else the terrain file's, else the Moon
     soil: SoilChoice = DEFAULT_SOIL  # type: ignore[assignment]
     sun: SunAngles | None = None
+    earth: SunAngles | None = None  # in the Moon's sky, with a fixed Sun
+    optical_depth: Annotated[float, Field(ge=0.01, le=12)] | None = None  # of Mars's dust or the Earth's haze
     time: datetime | None = None  # when the run starts; UTC unless it names a zone
     latitude_deg: Annotated[float, Field(ge=-90, le=90)] | None = None  # planetocentric; else the terrain file's
     longitude_deg: Annotated[float, Field(ge=-180, le=360)] | None = None  # east

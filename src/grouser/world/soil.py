@@ -11,6 +11,7 @@ from grouser.support.settings import NonNegative, Positive, Settings, existing_f
 from grouser.support.tomlfile import read_toml
 
 DEFAULT_SOIL = "lunar-nominal"
+Albedo = Annotated[float, Field(ge=0.001, le=1)]
 
 
 class SoftConstants(Settings):
@@ -45,6 +46,7 @@ class Soil(Settings):
     shear_deformation_modulus: Positive  # m
     density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it matters only where soil is bulldozed
     soft: SoftConstants = SoftConstants()
+    color: tuple[Albedo, Albedo, Albedo] | None = None  # as cameras see it; else it follows from the figures
 
     @model_validator(mode="after")
     def _check_units(self) -> Self:

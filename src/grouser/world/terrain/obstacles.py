@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grouser.rovers.description import Shape
 from grouser.support.arrays import Array, Floats, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import add, rotate, rotation_matrix, store, vector
@@ -54,6 +55,8 @@ class PlacedObject:
     color: tuple[float, float, float] | None = None
     mesh: tuple[Floats, Array] | None = None  # vertices and triangles to draw; without them, the pieces are drawn
     fields: dict[str, Any] = field(default_factory=dict)  # of its pieces' OBSTACLE records, beyond what the points give
+    visuals: tuple[Shape, ...] = ()  # the mesh again, as one mesh for each of its file's materials
+    decals: tuple[Shape, ...] = ()  # meshes that are drawn on it
 
 
 @kernel

@@ -1,0 +1,188 @@
+"""The light that sunlit ground throws into shadows: one bounce, gathered on nested grids round the eye.
+
+Each cell looks along eight bearings. Whatever ground rises into its view adds its radiance, weighted by its view
+factor. So a crater's floor is lit by the wall that the Sun reaches, and a plain in a mountain's shadow by nothing.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.render.lanemath import bilinear, clip, fetch_alike, log2
+from grouser.render.lanes import Lanes, fabs, ints, maximum
+from grouser.render.photometry import LUMINANCE, PHASES, ROUGH_VIEW
+from grouser.support.arrays import Array, Floats, Record, Records, record_type
+from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.vectors import Vector, clamp, dot, unit, vector
+from grouser.world.terrain.surface import Surface, surface_height
+
+SPACING = 4.0  # m between the places that the grids are centred on
+_LEVELS, _SIDE, _FINEST = 6, 48, 0.5  # each level's cells are four times as wide as the last's, in metres
+_REACH, _FADE = 22.0, 6.0  # cells from the centre out to which a level is read, and over which it fades into the next
+_BEARINGS = 8
+#: Relief too small for the grids, and the lens, scatter this share of the ground's own radiance into shadows. Assumed.
+_ROUGH_SHARE = 0.15
+_STARLIGHT = 2e-9  # of sunlight: 0.3 mlx
+_CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", walls="f8")
+ABOVE, BELOW = 0, 1
+
+
+class BounceMaps(NamedTuple):
+    light: Array  # float32 [ABOVE or BELOW, level, row, column]: the irradiance of a surface that faces up or down
+    corners: Floats  # [level, xy]: the place of each grid's first cell
+    center: Floats
+
+
+class Bounce(NamedTuple):
+    """The maps as one view reads them."""
+
+    light: Array
+    #: float32 [level, 4]: the eye's column and row in each grid, and its cells a metre. Then the eye from the centre.
+    frames: Array
+
+
+def gather_bounce(
+    surface: Surface, light: Records, phases: Array, center: Floats, earth: Floats, earthshine: float
+) -> BounceMaps:
+    """`earthshine` comes from the direction `earth`, besides the key light, and only the terrain hides it."""
+    sizes = _FINEST * 4.0 ** np.arange(_LEVELS)
+    corners = (np.round(center / sizes[:, None]) - _SIDE // 2) * sizes[:, None]
+    cells, (key,) = np.zeros((_LEVELS, _SIDE, _SIDE), _CELL), light
+    _trace(surface, corners, phases, key["sun"].astype(float), earth, cells, earthlit := np.zeros(cells.shape))
+    soil = float(np.dot(key["soil"], LUMINANCE))
+    sunlight, skylight = (float(np.dot(key[name], LUMINANCE)) for name in ("sunlight", "skylight"))
+    ground = soil * sunlight * _blurred(cells["sunlit"] * (np.maximum(cells["normal"] @ key["sun"], 0) + 0.03))
+    walls = soil * sunlight * _blurred(cells["walls"])
+    above = walls + _ROUGH_SHARE * ground + earthshine * earthlit * np.maximum(cells["normal"] @ earth, 0) + _STARLIGHT
+    maps = np.array([above, 2 * walls + ground + soil * (skylight + above)])
+    for level in reversed(range(_LEVELS - 1)):
+        x, y = corners[level][:, None] + sizes[level] * np.arange(_SIDE)
+        outward = np.maximum(abs(x - center[0]), abs(y - center[1])[:, None]) / sizes[level]
+        u, v = (_tent((axis - corners[level + 1, i]) / sizes[level + 1]) for i, axis in enumerate((x, y)))
+        share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
+        maps[:, level] += share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
+    return BounceMaps(maps.astype(np.float32), corners, center)
+
+
+def seen_from(maps: BounceMaps, eye: Floats) -> Bounce:
+    frames = np.zeros((_LEVELS + 1, 4), np.float32)
+    frames[:-1, 2] = densities = 1 / (_FINEST * 4.0 ** np.arange(_LEVELS))
+    frames[:-1, :2], frames[-1, :2] = (eye[:2] - maps.corners) * densities[:, None], eye[:2] - maps.center
+    return Bounce(maps.light, frames)
+
+
+def _tent(places: Floats) -> Floats:
+    """The weights [place, cell] of linear interpolation."""
+    return np.maximum(1 - abs(places[:, None] - np.arange(_SIDE)), 0)
+
+
+def _blurred(grids: Floats) -> Floats:
+    weights = _tent(np.arange(_SIDE) - 0.5) + _tent(np.arange(_SIDE) + 0.5)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights @ grids @ weights.T
+
+
+@kernel
+def _trace(
+    surface: Surface, corners: Floats, phases: Array, sun: Floats, earth: Floats, cells: Records, earthlit: Floats
+) -> None:
+    for stage in range(3):
+        for index in range(cells.size):
+            level, row, column = index // _SIDE**2, index // _SIDE % _SIDE, index % _SIDE
+            cell, size = cells[level, row, column], _size(level)
+            x, y = corners[level, 0] + column * size, corners[level, 1] + row * size
+            if stage == 0:
+                cell.height = surface_height(surface, x, y, size)
+            elif stage == 1:
+                west, east = max(column - 1, 0), min(column + 1, _SIDE - 1)
+                south, north = max(row - 1, 0), min(row + 1, _SIDE - 1)
+                fall_x = (cells[level, row, west].height - cells[level, row, east].height) / (east - west)
+                fall_y = (cells[level, south, column].height - cells[level, north, column].height) / (north - south)
+                cell.normal[0], cell.normal[1], cell.normal[2] = unit((fall_x, fall_y, size))
+                cell.sunlit = _visible(cells, corners, level, (x, y, cell.height), vector(sun))
+                earthlit[level, row, column] = _visible(cells, corners, level, (x, y, cell.height), vector(earth))
+            else:
+                for turn in range(_BEARINGS):
+                    bearing = (turn + 0.5 * ((row + column) & 1)) * (math.tau / _BEARINGS)
+                    way = math.cos(bearing), math.sin(bearing)
+                    seen = _gather(cells, corners, level, (x, y, cell.height), cell, way, vector(sun), phases)
+                    cell.walls += seen / _BEARINGS
+
+
+@inlined
+def _size(level: int) -> float:
+    return _FINEST * (1 << 2 * level)
+
+
+@subroutine
+def _locate(corners: Floats, level: int, x: float, y: float) -> tuple[int, float, float]:
+    """The finest grid from `level` up that holds a place, and its column and row there. Past them all, _LEVELS."""
+    u = v = 0.0
+    while level < _LEVELS:
+        u, v = (x - corners[level, 0]) / _size(level), (y - corners[level, 1]) / _size(level)
+        if 0.0 <= u < _SIDE - 1 and 0.0 <= v < _SIDE - 1:
+            break
+        level += 1
+    return level, u, v
+
+
+@subroutine
+def _visible(cells: Records, corners: Floats, level: int, start: Vector, way: Vector) -> float:
+    """The share of a distant light that the terrain does not hide."""
+    flat, distance = max(math.hypot(way[0], way[1]), 1e-6), _size(level)
+    rise, clearance = way[2] / flat, 1.0
+    while clearance > -0.01 and rise < 1.0:
+        level, u, v = _locate(corners, level, start[0] + way[0] / flat * distance, start[1] + way[1] / flat * distance)
+        if level == _LEVELS:
+            break
+        height = 0.0
+        for j in range(int(v), int(v) + 2):
+            for i in range(int(u), int(u) + 2):
+                height += (1.0 - abs(u - i)) * (1.0 - abs(v - j)) * cells[level, j, i].height
+        clearance = min(clearance, rise - (height - start[2]) / distance)
+        distance += max(0.25 * distance, _size(level))
+    return clamp(0.5 + 50.0 * clearance, 0.0, 1.0)
+
+
+@subroutine
+def _gather(
+    cells: Records,
+    corners: Floats,
+    level: int,
+    start: Vector,
+    own: Record,
+    way: tuple[float, float],
+    sun: Vector,
+    phases: Array,
+) -> float:
+    """∫ L d(sin² e) along one bearing, for the elevation e above the cell's own plane, and soil of albedo 1."""
+    distance, highest, total = _size(level), 0.0, 0.0
+    farthest = 4000.0 * distance
+    while distance < farthest:
+        level, u, v = _locate(corners, level, start[0] + way[0] * distance, start[1] + way[1] * distance)
+        if level == _LEVELS:
+            break
+        column, row, size = int(u + 0.5), int(v + 0.5), _size(level)
+        wall = cells[level, row, column]
+        x, y = corners[level, 0] + column * size, corners[level, 1] + row * size
+        back = unit((start[0] - x + 1e-9, start[1] - y, start[2] - wall.height))
+        sine = -dot(back, vector(own.normal))
+        if sine > highest:
+            incidence, emission = max(dot(vector(wall.normal), sun), 0.0), max(dot(vector(wall.normal), back), 0.0)
+            phase = int(PHASES * math.sqrt(clamp(0.5 - 0.5 * dot(back, sun), 0.0, 1.0)))
+            seeliger = (2.0 + ROUGH_VIEW) / (incidence + emission + ROUGH_VIEW)
+            radiance = wall.sunlit * incidence * phases[phase, 0] * (1.0 + phases[phase, 2] * (seeliger - 1.0))
+            total, highest = total + radiance * (sine * sine - highest * highest), sine
+        distance += max(0.3 * distance, size)
+    return total
+
+
+@inlined
+def bounce_at(bounce: Bounce, side: int, east: Lanes, north: Lanes) -> Lanes:
+    """The irradiance from ABOVE or BELOW, at points that are given from the eye."""
+    outward = maximum(fabs(east + bounce.frames[_LEVELS, 0]), fabs(north + bounce.frames[_LEVELS, 1]))
+    level = ints(clip(0.5 * log2(outward * (1 / (_REACH * _FINEST))) + 1.0, 0.0, _LEVELS - 1.0))
+    u, v, density, _ = fetch_alike(bounce.frames, 4 * level)
+    u, v = clip(u + east * density, 0.0, _SIDE - 1.001), clip(v + north * density, 0.0, _SIDE - 1.001)
+    return bilinear(bounce.light, _SIDE, (level + side * _LEVELS) * _SIDE**2, u, v)

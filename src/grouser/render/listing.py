@@ -1,0 +1,116 @@
+"""Lists what a view sees: patches of ground, facets of solids, and the shadows that fall into it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.render import shadows, solids, terrain
+from grouser.render.rovershadow import RoverShadowMaps
+from grouser.render.scenery import Scenery
+from grouser.render.stopwatch import Stopwatch
+from grouser.render.tiles import make_tiles, turn_to_sun
+from grouser.render.tracks import TrackCache, Tracks
+from grouser.render.view import Pinhole, make_view
+from grouser.rovers.description import RoverDescription
+from grouser.support.arrays import Array, Floats, Records
+from grouser.support.jit import monomorphic
+from grouser.support.pictures import Texture
+from grouser.world.ground import Ground
+from grouser.world.terrain.ruts import Ruts
+
+_ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
+
+_choose_patches, _list_facets = map(monomorphic, (terrain.choose_patches, solids.list_facets))
+_choose_solids, _light_solids = map(monomorphic, (shadows.choose_solids, shadows.light_solids))
+_list_shadows, _terrain_shade = map(monomorphic, (shadows.list_shadows, shadows.terrain_shade))
+_Chosen = list[tuple[shadows.Casters, Array]]
+
+
+class Listing(NamedTuple):
+    views: Records
+    tracks: Tracks
+    patches: Records
+    facets: int  # how many of the lister's
+    stretches: int
+
+
+class Lister:
+    """Owns the caches and the lists, which the next view overwrites."""
+
+    def __init__(
+        self,
+        ground: Ground,
+        rovers: Sequence[RoverDescription],
+        ruts: Ruts | None,
+        textures: Sequence[Texture],
+        stopwatch: Stopwatch,
+    ) -> None:
+        self._ground, self._stopwatch = ground, stopwatch
+        self.scenery = Scenery(ground, rovers, textures)
+        self.tiles, self.patches = make_tiles(), terrain.make_patches()
+        self._tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
+        self.rover_shadows = RoverShadowMaps(len(rovers))
+        self.facets = solids.make_facets(50_000 + self.scenery.rover_faces)
+        self.shadows = shadows.make_shadows(8000)
+        self._frames = self._suns = 0
+        self._sun = np.zeros(3)
+
+    def set_scene(self, sun: Floats, azimuth: float, X_WL: Sequence[Floats], poses: Floats | None, time: float) -> None:
+        """The terrain's horizons are traced toward `azimuth`."""
+        if not np.array_equal(sun, self._sun):
+            self._sun, self._suns = sun, self._suns + 1
+        turn_to_sun(self.tiles, azimuth)
+        self._tracks.set_time(time)
+        self.scenery.pose_objects(self._ground.objects.poses.copy() if poses is None else poses)
+        self.rover_shadows.expire()
+        for rover, links in zip(self.scenery.rovers, X_WL, strict=True):
+            rover.set_pose(links)
+            shade = _terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
+            rover.parts["shade_height"], rover.parts["shade_distance"] = shade
+
+    def list_view(self, pinhole: Pinhole, X_WC: Floats, lit: bool) -> Listing:
+        eye, scenery = X_WC[:3, 3], self.scenery
+        self._frames += 1
+        with self._stopwatch("tiles"):
+            views = make_view(pinhole, X_WC, abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1]))))
+            tracks = self._tracks.around(eye)
+            count = _choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
+        with self._stopwatch("solids"):
+            if lit:
+                near = {
+                    index: one.parts for index, one in enumerate(scenery.rovers) if one.is_within(eye, _SHADOW_RANGE)
+                }
+                self.rover_shadows.draw(scenery.library, near, self._sun, self.facets)
+            fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
+            facets = self._list_facets(views, fields)
+            stretches = self._list_shadows(views, fields) if lit else 0
+        return Listing(views, tracks, self.patches.meshes[:count], facets, stretches)
+
+    def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
+        chosen = np.empty(len(field.solids), np.int64)
+        chosen = chosen[: _choose_solids(views, field, self._sun if lit else np.array([0, 0, 1.0]), chosen)]
+        if lit:
+            _light_solids(self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:]))
+        return chosen
+
+    def _list_facets(self, views: Records, fields: _Chosen) -> int:
+        count, library = 0, self.scenery.library
+        for rover in self.scenery.rovers:
+            if rover.is_within(views[0]["eye"], _ROVER_RANGE):
+                count = _list_facets(views, library, rover.parts, np.arange(len(rover.parts)), self.facets, count)
+        for field, chosen in fields:
+            count = _list_facets(views, library, field.solids, chosen, self.facets, count)
+        if count <= len(self.facets.setups):
+            return count
+        self.facets = solids.make_facets(2 * count)
+        return self._list_facets(views, fields)
+
+    def _list_shadows(self, views: Records, fields: _Chosen) -> int:
+        counts = 0, 0
+        for field, chosen in fields:
+            counts = _list_shadows(views, field, chosen, self._sun, self.shadows, counts)
+        if counts[1] <= len(self.shadows.prisms):
+            return counts[1]
+        self.shadows = shadows.make_shadows(2 * counts[1])
+        return self._list_shadows(views, fields)
