@@ -32,7 +32,9 @@ def render(
 
     from grouser.simulation.simulation import Simulation
     from grouser.simulation.snapshot import write_snapshot
+    from grouser.simulation.warm_up import compile_renderer_alongside
 
+    compile_renderer_alongside()
     simulation = Simulation(loaded)
     if simulation.scene.sun.angles(time)[1] < 0:
         print_note("the Sun is below the horizon, so the pictures are dark")

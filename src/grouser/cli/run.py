@@ -46,7 +46,9 @@ def run(
 
     from grouser.simulation.run import Run, drive_to_the_end
     from grouser.simulation.simulation import Simulation
+    from grouser.simulation.warm_up import compile_renderer_alongside
 
+    compile_renderer_alongside()
     on_stop()
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():  # a controller may print
         job = Run(Simulation(loaded).scene, out)

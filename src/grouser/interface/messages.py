@@ -87,12 +87,13 @@ class Calibration:
     width: int
     height: int
     K: Floats
-    distortion: Floats  # OpenCV's k1, k2, p1, p2, k3
+    distortion: Floats  # OpenCV's k1, k2, p1, p2, k3; or its fisheye model's k1 to k4
     link: str  # the link that carries it
     X_BC: Floats  # its pose in the chassis frame, with every joint at zero
     rate: float
     encoding: Literal["mono8", "rgb8", "32FC1"] = "mono8"
     right_of: str = ""  # the left camera of the stereo pair that it completes
+    projection: Literal["pinhole", "fisheye"] = "pinhole"
 
 
 @dataclass(frozen=True)

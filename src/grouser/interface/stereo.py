@@ -8,6 +8,7 @@ import math
 import cv2
 import numpy as np
 
+from grouser.interface.lenses import as_pinhole, undistortion
 from grouser.interface.messages import Calibration
 from grouser.support.arrays import Array, Floats
 
@@ -27,7 +28,8 @@ class StereoRig:
         scale = scale or 1 / math.ceil(math.sqrt(left.width * left.height / _WORKING_PIXELS))
         self.size = max(int(scale * left.width + 1e-6), 1), max(int(scale * left.height + 1e-6), 1)
         X_RL = np.linalg.inv(right.X_BC) @ left.X_BC
-        lenses = [(resized(one.K, (one.width, one.height), self.size), one.distortion) for one in (left, right)]
+        shrunk = [(one, resized(one.K, (one.width, one.height), self.size)) for one in (left, right)]
+        lenses = [as_pinhole(one, K, self.size) for one, K in shrunk]
         R_left, R_right, P, _, *_ = cv2.stereoRectify(
             *lenses[0], *lenses[1], self.size, X_RL[:3, :3].copy(), X_RL[:3, 3:].copy(), alpha=0
         )
@@ -38,8 +40,8 @@ class StereoRig:
         self.X_BC[:3, :3] = left.X_BC[:3, :3] @ R_left.T
         self._pixels: Array = np.indices(self.size[::-1], np.float32)
         self._maps = [
-            cv2.initUndistortRectifyMap(K, distortion, R, self.K, self.size, cv2.CV_16SC2)
-            for (K, distortion), R in zip(lenses, (R_left, R_right), strict=True)
+            undistortion(one, K, np.array(R), self.K, self.size)
+            for (one, K), R in zip(shrunk, (R_left, R_right), strict=True)
         ]
 
     @property

@@ -11,9 +11,10 @@ import numpy as np
 
 from grouser.render.lanemath import bilinear, clip, fetch_alike, log2
 from grouser.render.lanes import Lanes, fabs, ints, maximum
-from grouser.render.photometry import LUMINANCE, PHASES, ROUGH_VIEW
+from grouser.render.photometry import PHASES, ROUGH_VIEW
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.pictures import LUMINANCE
 from grouser.support.vectors import Vector, clamp, dot, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 

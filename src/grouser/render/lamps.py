@@ -8,12 +8,13 @@ import numpy as np
 
 from grouser.render.lanemath import clip, inner, mix, moved, normalized, scaled, transformed
 from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, fetch_two, floats, ints, load, maximum, sqrt, store, where
-from grouser.render.photometry import LUMINANCE, phase_of, reflectance, rough_incidence
+from grouser.render.photometry import phase_of, reflectance, rough_incidence
 from grouser.render.raster import Band
 from grouser.render.stage import ALBEDO, LUNAR, NORMAL, Targets
 from grouser.render.view import Pinhole, depth_of, pixel_rays
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel
+from grouser.support.pictures import LUMINANCE
 
 MAP_SIZE = 512  # texels
 _WIDEST_MAP = math.radians(75)  # from the axis; beyond it a lamp casts no shadows

@@ -240,6 +240,18 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.void(array, types.int64, _INTS if narrows else LanesType(array.dtype)), emit
 
 
+@intrinsic
+def store_rgb(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write the three low bytes of each int, as 48 consecutive bytes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        every = builder.bitcast(values[2], ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        kept = _shuffle(builder, every, every, [byte for byte in range(4 * WIDTH) if byte % 4 < 3])
+        builder.store(kept, _address(context, builder, array, values[0], values[1], 3 * WIDTH), align=1)
+
+    return types.void(array, types.int64, _INTS), emit
+
+
 def _fenced(builder: Any, lanes: Any) -> Any:
     kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
     fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32")

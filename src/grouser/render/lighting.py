@@ -7,10 +7,10 @@ import numpy as np
 
 from grouser.render.lanemath import blended, inner, moved, scaled
 from grouser.render.lanes import Lanes, Lanes3, maximum, where
-from grouser.render.photometry import LUMINANCE
 from grouser.rovers.description import Vec3
 from grouser.support.arrays import Floats, Record, Records, record_type, records
 from grouser.support.jit import inlined
+from grouser.support.pictures import LUMINANCE
 from grouser.world.planets import Planet
 
 EARTH_RADIUS = 0.01657  # rad, from the Moon at its mean distance

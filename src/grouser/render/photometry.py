@@ -13,7 +13,6 @@ from grouser.support.arrays import Array
 from grouser.support.jit import inlined
 
 PHASES = 512  # rows of the table, even in the sine of half the phase angle
-LUMINANCE = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709
 ROUGH_VIEW = 0.4  # added to μ: rough ground shows its near faces, and is never seen edge on. Assumed.
 Phase = tuple[Lanes, Lanes, Lanes]  # the sine of half the phase angle, f, and L
 

@@ -106,7 +106,7 @@ def _shade_span(band: Band, stage: Stage, facets: Facets, stones: Array, pixel: 
 
 @subroutine
 def _painted(atlas: Atlas, facets: Facets, which: tuple[Lanes, Lanes], pixels: Lanes3, plain: Lanes3) -> Lanes3:
-    """The mean of four reads within each pixel, so that a slanting texture stays sharp. `which` is facet and texture."""
+    """The mean of four reads in each pixel, which keeps a slanting texture sharp. `which` is facet and texture."""
     (x, y, depth), texture = pixels, maximum(which[1], 0)
     along, across = fetch_alike(facets.mappings, 8 * which[0]), fetch_alike(facets.mappings, 8 * which[0] + 4)
     slope_x, slope_y, _, _ = fetch_alike(facets.setups, which[0] * SETUP + INV_DEPTH)

@@ -6,10 +6,10 @@ from grouser.render.atlas import Atlas
 from grouser.render.bounce import Bounce
 from grouser.render.lanemath import inner
 from grouser.render.lanes import Lanes, Lanes3, fenced, floats, load, store, where
-from grouser.render.photometry import LUMINANCE
 from grouser.render.rovershadow import RoverShadow
 from grouser.support.arrays import Array, Records
 from grouser.support.jit import inlined
+from grouser.support.pictures import LUMINANCE
 
 NORMAL, LUNAR, ALBEDO, SURFACE_PLANES = 0, 3, 4, 7  # the planes of `Targets.surfaces`
 

@@ -24,16 +24,16 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MAX_THREADS - 1, "grouser-render")
 
 
-def for_each_band(width: int, height: int, work: Callable[[int, int, int], None]) -> None:
+def for_each_band(width: int, height: int, work: Callable[[int, int, int], None], rows: int = BAND_ROWS) -> None:
     """Call `work(worker, top, bottom)` for each band of rows. No two calls at once have the same worker.
 
     Bands go from the bottom up. The last ones are mostly sky and cheap, so the threads finish at about the same time.
     """
-    tops = reversed(range(0, height, BAND_ROWS))
+    tops = reversed(range(0, height, rows))
 
     def drain(worker: int) -> None:
         for top in tops:
-            work(worker, top, min(top + BAND_ROWS, height) - 1)
+            work(worker, top, min(top + rows, height) - 1)
 
     count = min(thread_count(), 1 + width * height // _PIXELS_A_THREAD)
     others = [_pool(os.getpid()).submit(drain, worker) for worker in range(1, count)]

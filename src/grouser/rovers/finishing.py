@@ -170,6 +170,10 @@ def fit_cameras(
             raise InputError(
                 f"cameras.{name}.right_of: {unknown_name('camera', camera.right_of, placed.keys() - {name})}"
             )
+        leaders = [other for other, one in placed.items() if other != name and not one.exposure_of]
+        if camera.exposure_of and camera.exposure_of not in leaders:
+            known = unknown_name("camera with an exposure of its own:", camera.exposure_of, leaders)
+            raise InputError(f"cameras.{name}.exposure_of: {known}")
         if fault := camera.lens_fault():
             raise InputError(f"cameras.{name}.{fault}")
         mount = named(draft.mounts, camera.link or "chassis", "link", f"cameras.{name}.link")

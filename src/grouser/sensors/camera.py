@@ -1,6 +1,5 @@
 """What each camera publishes about itself, the depth stream included. Nothing here needs the renderer."""
 
-import math
 from dataclasses import replace
 from typing import Literal
 
@@ -14,20 +13,18 @@ from grouser.sensors.settings import DepthSettings
 from grouser.support.errors import InputError, unknown_name
 
 DEPTH = "depth"  # the name of the depth stream
-_R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
+R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _LEAST_PARALLEL = 0.9  # the cosine between a pair's axes, and between its baseline and the left camera's x
 
 
 def calibrate(camera: CameraSettings) -> Calibration:
     X_BC = np.eye(4)
-    X_BC[:3, :3] = rotation_from_rpy(0, math.radians(camera.pitch_deg), math.radians(camera.yaw_deg)) @ _R_BODY_OPTICAL
+    X_BC[:3, :3] = rotation_from_rpy(*np.radians([camera.roll_deg, camera.pitch_deg, camera.yaw_deg])) @ R_BODY_OPTICAL
     X_BC[:3, 3] = camera.position
     K = np.array([[camera.focal, 0, camera.center[0]], [0, camera.focal, camera.center[1]], [0, 0, 1]])
-    distortion = np.array((*camera.distortion, 0, 0, 0, 0, 0)[:5], float)
     encoding: Literal["mono8", "rgb8"] = "rgb8" if camera.color else "mono8"
-    return Calibration(
-        camera.width, camera.height, K, distortion, camera.link, X_BC, camera.rate, encoding, camera.right_of
-    )
+    lens = camera.width, camera.height, K, camera.coefficients
+    return Calibration(*lens, camera.link, X_BC, camera.rate, encoding, camera.right_of, camera.projection)
 
 
 def depth_camera(rover: RoverDescription, settings: DepthSettings) -> str | None:

@@ -1,77 +1,68 @@
-"""From radiance to a camera's 8-bit picture: exposure, the optics' blur, shot and read noise, and the response."""
-
-import math
+"""From radiance to a camera's 8-bit picture: the optics' blur, shot and read noise, and the response."""
 
 import numpy as np
 
 from grouser.render.lanemath import clip, scramble
-from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, maximum, ramp, sqrt, store
+from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, ramp, sqrt, store, store_rgb
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 
-#: Light is in full wells: `exposure` of them for a radiance of 1. Its noise has the variance shot · light + read.
+#: Light is in the picture's full scale: `exposure` for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")
-LONGEST_EXPOSURE = 2000.0  # that the automatic setting chooses
-_MEAN_FILL, _BRIGHT_FILL = 0.11, 0.6  # of a pixel, by the mean of the scene and by its 95th percentile
-_LINEAR_GAIN = 2.0  # a linear response has no steps to spare in the shadows
 _BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along each axis. Assumed.
 _TOE, _SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
-_METERED = 48  # samples along each side of the picture
+_SCALE = 255 / ((1 + _TOE) ** 0.5 - _TOE**0.5)
+_BAND_ROWS = 128
 
 
-def metered_exposure(radiance: Array, width: int) -> float:
-    """Brings the scene's mean to a middle grey, unless that would burn out over 5 % of it. A black sky is ignored."""
-    samples = radiance[
-        len(radiance) // 2, :: math.ceil(radiance.shape[1] / _METERED), : width : math.ceil(width / _METERED)
-    ]
-    lit = np.sort(samples[samples > 0])
-    if not lit.size:
-        return LONGEST_EXPOSURE
-    bright = lit[int(0.95 * lit.size)]
-    return float(min(_MEAN_FILL / np.minimum(lit, bright).mean(), _BRIGHT_FILL / bright, LONGEST_EXPOSURE))
+def develop(
+    radiance: Array, camera: CameraSettings, electrons: float, gain: float, key: int, stopwatch: Stopwatch
+) -> Array:
+    """`radiance` is [channel, row, column], with rows of whole lanes. A radiance of 1 gives so many `electrons`.
 
-
-def develop(radiance: Array, camera: CameraSettings, key: int, stopwatch: Stopwatch) -> Array:
-    """`radiance` is [channel, row, column], with rows of whole lanes. `key` chooses the noise."""
-    exposure = camera.exposure or metered_exposure(radiance, camera.width) * (_LINEAR_GAIN if camera.linear else 1)
-    shot, read = (1 / camera.full_well, (camera.read_noise / camera.full_well) ** 2) if camera.noise else (0, 0)
-    chip = np.array([(exposure, shot, read, camera.linear, key)], CHIP)
+    `key` chooses the noise.
+    """
+    electron = gain / camera.full_well
+    shot, read = (electron, (camera.read_noise * electron) ** 2) if camera.noise else (0, 0)
+    chip = np.array([(electrons * electron, shot, read, camera.linear, key)], CHIP)
     image = np.empty((camera.height, camera.width * len(radiance)), np.uint8)
+    radiance = np.ascontiguousarray(radiance, np.float32)
 
     def work(worker: int, top: int, bottom: int) -> None:
         with stopwatch("develop"):
-            row, values = np.empty(radiance.shape[2] + 2, np.float32), np.empty(radiance.shape[::2], np.uint8)
-            _develop_rows(radiance, chip, top, bottom, row, values, image)
+            rows = np.empty((len(radiance), radiance.shape[2] + 2 * WIDTH), np.float32)
+            _develop_rows(radiance, chip, top, bottom, rows, image)
 
-    for_each_band(camera.width, camera.height, work)
+    for_each_band(camera.width, camera.height, work, _BAND_ROWS)
     return image.reshape(camera.height, camera.width, 3) if len(radiance) == 3 else image
 
 
+@monomorphic
 @kernel
-def _develop_rows(
-    radiance: Array, chips: Records, top: int, bottom: int, row: Array, values: Array, out: Array
-) -> None:
-    channels, height, stride = radiance.shape
-    width = out.shape[1] // channels
+def _develop_rows(radiance: Array, chips: Records, top: int, bottom: int, rows: Array, out: Array) -> None:
+    (channels, height, stride), chip = radiance.shape, chips[0]
+    width, length = out.shape[1] // channels, rows.shape[1]
     for y in range(top, bottom + 1):
         above, below = max(y - 1, 0) - y, min(y + 1, height - 1) - y
         for channel in range(channels):
-            first = (channel * height + y) * stride
+            first, row = (channel * height + y) * stride, channel * length
             for x in range(0, stride, WIDTH):
-                store(row, x + 1, _blurred(radiance, first + x, above * stride, below * stride))
-            row[0], row[width + 1] = row[1], row[width]
-            for x in range(0, stride, WIDTH):
-                store(values, channel * stride + x, _respond(chips[0], _blurred(row, x + 1, -1, 1), first + x))
-        line = out[y]
-        if channels == 1:
-            for x in range(width):
-                line[x] = values[0, x]
-        else:
-            for x in range(width):
-                line[3 * x], line[3 * x + 1], line[3 * x + 2] = values[0, x], values[1, x], values[2, x]
+                store(rows, row + x + 1, _blurred(radiance, first + x, above * stride, below * stride) * chip.exposure)
+            rows[channel, 0], rows[channel, width + 1] = rows[channel, 1], rows[channel, width]
+            random = scramble(scramble(ramp() + first) ^ chip.key) | 1
+            for x in range(0, stride, WIDTH):  # each result is stored behind what is still to be read
+                random = _xorshift(random)
+                store(rows, row + x, _noisy(chip, _blurred(rows, row + x + 1, -1, 1), random))
+        for start in range(0, width, WIDTH):
+            x = min(start, width - WIDTH)
+            if channels == 1:
+                store(out, y * width + x, _respond(chip, load(rows, x)))
+            else:
+                red, green = _respond(chip, load(rows, x)), _respond(chip, load(rows, length + x))
+                store_rgb(out, 3 * (y * width + x), red | green << 8 | _respond(chip, load(rows, 2 * length + x)) << 16)
 
 
 @inlined
@@ -80,14 +71,24 @@ def _blurred(array: Array, at: int, before: int, after: int) -> Lanes:
 
 
 @inlined
-def _respond(chip: Record, radiance: Lanes, pixel: int) -> Lanes:
-    light = maximum(radiance * chip.exposure, 0.0)
-    # The sum of a hash's four bytes is near enough to normal, and has a standard deviation of 147.8.
-    noise = scramble((ramp() + pixel) * 0x2545F491 ^ chip.key)
-    noise = (noise & 0xFF00FF) + ((noise >> 8) & 0xFF00FF)
-    normal = (floats((noise & 0xFFFF) + (noise >> 16)) - 510.0) * (1 / 147.8)
-    fill = clip(light + normal * sqrt(light * chip.shot + chip.read), 0.0, 1.0)
-    if not chip.linear:
-        curved = sqrt(fill * (1 + _SHOULDER) / (1.0 + _SHOULDER * fill) + _TOE)
-        fill = (curved - _TOE**0.5) * (1 / ((1 + _TOE) ** 0.5 - _TOE**0.5))
-    return ints(fill * 255.0 + 0.5)
+def _xorshift(state: Lanes) -> Lanes:
+    """Marsaglia's generator (2003), one to a lane."""
+    state ^= state << 13
+    state ^= (state >> 17) & 0x7FFF
+    return state ^ (state << 5)
+
+
+@inlined
+def _noisy(chip: Record, light: Lanes, random: Lanes) -> Lanes:
+    """The sum of four random bytes is near enough to normal, and has a standard deviation of 147.8."""
+    random = (random & 0xFF00FF) + ((random >> 8) & 0xFF00FF)
+    normal = (floats((random & 0xFFFF) + (random >> 16)) - 510.0) * (1 / 147.8)
+    return clip(light + normal * sqrt(clip(light, 0.0, 2.0) * chip.shot + chip.read), 0.0, 1.0)
+
+
+@inlined
+def _respond(chip: Record, fill: Lanes) -> Lanes:
+    if chip.linear:
+        return ints(fill * 255.0 + 0.5)
+    curved = sqrt(fill * (1 + _SHOULDER) / (1.0 + _SHOULDER * fill) + _TOE)
+    return ints(curved * _SCALE + (0.5 - _TOE**0.5 * _SCALE))

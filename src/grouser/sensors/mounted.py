@@ -15,6 +15,7 @@ from grouser.sensors.device import Act, DeviceBase, DeviceError
 from grouser.sensors.plugin import Device, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import Schedule, generator
+from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError, InputError, unknown_name
 from grouser.support.user_code import describe
 
@@ -65,14 +66,17 @@ class MountedDevice(DeviceBase):
                 f"{self._key}: {type(self._device).__name__} failed at {time:g} s: {describe(error)}"
             ) from error
 
+    def pose(self, view: SceneView) -> Floats:
+        return view.link_poses(self._rover)[self._link] @ self._X_LD
+
+    def parameters(self, view: SceneView) -> Mapping[str, float]:
+        changes = self.state.get("changes", [[-1.0, {}]])
+        return next((values for since, values in reversed(changes) if since < view.cutoff - 1e-9), changes[0][1])
+
     def sample(self, sequence: int) -> Reading:
         time = self.schedule.trigger(sequence)
-        view, changes = self._view(time), self.state.get("changes", [[-1.0, {}]])
-        parameters = next((values for since, values in reversed(changes) if since < time - 1e-9), changes[0][1])
-        pose, random = (
-            view.link_poses(self._rover)[self._link] @ self._X_LD,
-            generator(self._seed, self._name, sequence),
-        )
+        view = self._view(time)
+        pose, parameters, random = self.pose(view), self.parameters(view), generator(self._seed, self._name, sequence)
         with self._guarded(time):
             fields = self._device.sample(view, Trigger(time, sequence, pose, self._rover, random, dict(parameters)))
             if not isinstance(fields, Mapping):
@@ -99,7 +103,11 @@ class MountedDevice(DeviceBase):
     def _checked(self, values: Mapping[str, Any]) -> dict[str, float]:
         for parameter in values.keys() - self._device.parameters.keys():
             raise InputError(f"device {self._name}: {unknown_name('parameter', parameter, self._device.parameters)}")
-        return {parameter: finite(value, f"device {self._name}: {parameter}") for parameter, value in values.items()}
+        checked = {parameter: finite(value, f"device {self._name}: {parameter}") for parameter, value in values.items()}
+        for parameter, (low, high) in self._device.ranges.items():
+            if not low <= (value := checked.get(parameter, low)) <= high:
+                raise InputError(f"device {self._name}: {parameter} must be from {low:g} to {high:g}, not {value:g}")
+        return checked
 
     def _apply(self, values: Mapping[str, Any]) -> None:
         changes, now = self.state["changes"], self._engine.time

@@ -16,6 +16,7 @@ from grouser.support.settings import Settings, Triple, validate
 from grouser.support.user_code import describe, import_source
 
 ENTRY_POINTS = "grouser_devices"
+_BUILT_IN = {"lamp": "grouser.sensors.lamp:Lamp"}
 
 
 class DeviceSettings(Settings):
@@ -52,7 +53,9 @@ class Device:
     #: The fields of a reading that become columns of telemetry.csv. Each must be one number.
     telemetry: ClassVar[tuple[str, ...]] = ()
     #: Numbers that onboard software can `set`, with their first values.
-    parameters: ClassVar[Mapping[str, float]] = {}
+    parameters: Mapping[str, float] = {}
+    #: The least and the most that some of those may be set to.
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {}
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
@@ -86,9 +89,9 @@ def load_device(table: Mapping[str, Any], key: str) -> Device:
 
 def _find_class(kind: str | None, key: str) -> type[Device]:
     if kind and ":" not in kind:
-        installed = {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)}
+        installed = {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)} | _BUILT_IN
         if kind not in installed:
-            known = unknown_name("kind", kind, installed) if installed else f"unknown kind {kind!r}"
+            known = unknown_name("kind", kind, installed)
             raise InputError(f'{key}.kind: {known}; a device of your own is written "mine.py:Class"')
         kind = installed[kind]
     if not kind:

@@ -16,7 +16,7 @@ from grouser.sensors.rays import RoverSolids, cast_at_ground, cast_at_rocks, cas
 from grouser.support.arrays import Array, Floats, Records
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
-from grouser.world.sun import Sun
+from grouser.world.sun import Sky, Sun
 from grouser.world.terrain.obstacles import OBSTACLE
 from grouser.world.terrain.rut_view import RutView
 
@@ -27,7 +27,12 @@ _ROVER_SOLIDS: "weakref.WeakKeyDictionary[RoverDescription, RoverSolids]" = weak
 
 class Light(NamedTuple):
     name: str
-    direction: Floats  # the unit vector toward it, in the world
+    direction: Floats  # the unit vector toward it, in the world; for a lamp, as seen from its beam's axis
+    # For a lamp.
+    position: Floats | None = None
+    candela: Floats | None = None  # red, green and blue
+    half_angle: float = 0.0
+    softness: float = 0.0
 
 
 class RayHits(NamedTuple):
@@ -50,10 +55,12 @@ class SceneView:
         sun: Sun,
         rovers: Mapping[str, Dynamics],
         frames: Callable[[int], Floats | None],
+        lamps: Callable[["SceneView"], list[Light]],
         now: float,
         time: float | None,
     ) -> None:
         self._ground, self._sun, self._rovers, self._frames = ground, sun, rovers, frames
+        self._lamps = lamps
         self.time = now if time is None else time
         #: Changes that were complete at this time are in it.
         self.cutoff = math.inf if time is None else time
@@ -61,11 +68,21 @@ class SceneView:
     @property
     def sun(self) -> Floats:
         """The unit vector toward the Sun."""
-        return self._sun.direction(self.time)
+        return self.sky.sun.copy()
+
+    @functools.cached_property
+    def sky(self) -> Sky:
+        return self._sun.sky(self.time)
 
     @property
     def lights(self) -> list[Light]:
-        return [Light("sun", self.sun)]
+        """The Sun, the Earth if it is in the sky, and the lamps that are on."""
+        earth = [] if self.sky.earth is None else [Light("earth", self.sky.earth.copy())]
+        return [Light("sun", self.sun), *earth, *self.lamps]
+
+    @property
+    def lamps(self) -> list[Light]:
+        return self._lamps(self)
 
     @functools.cached_property
     def body_poses(self) -> Floats:

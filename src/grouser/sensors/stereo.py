@@ -5,9 +5,9 @@ import math
 import cv2
 import numpy as np
 
+from grouser.interface.lenses import pixel_rays
 from grouser.interface.messages import Calibration
 from grouser.interface.stereo import StereoRig
-from grouser.sensors.camera_lens import undistorted
 from grouser.sensors.settings import DepthSettings
 from grouser.support.arrays import Array
 
@@ -18,13 +18,13 @@ class StereoMatcher:
         self._nearest = settings.nearest
         R_SL = rig.X_BC[:3, :3].T @ left.X_BC[:3, :3]  # S is the rectified frame
         columns, rows = np.meshgrid(np.arange(left.width), np.arange(left.height))
-        distorted = (columns - left.K[0, 2]) / left.K[0, 0], (rows - left.K[1, 2]) / left.K[1, 1]
-        rays = np.dstack([undistorted(*distorted, left.distortion), np.ones(rows.shape)]) @ (rig.K @ R_SL).T
+        rays = pixel_rays(left, columns, rows) @ (rig.K @ R_SL).T
+        rays[rays[..., 2] < 0.01] = (-9, -9, 1)  # a fisheye sees behind the rectified picture
         self._rectified_pixels = [(rays[..., axis] / rays[..., 2]).astype(np.float32) for axis in range(2)]
         self._depth_times_disparity = (rig.focal_baseline / rays[..., 2]).astype(np.float32)
 
     def depth(self, left: Array, right: Array) -> Array:
-        """Float32 metres along the left camera's axis, and NaN where nothing was matched."""
+        """Float32 metres along the left camera's axis, or a fisheye's rays, and NaN where nothing was matched."""
         rig = self._rig
         left, right = rig.rectify(0, left), rig.rectify(1, right)
         disparity = rig.match(left, right, self._nearest, np.zeros(left.shape, bool), 16 * math.ceil(rig.size[0] / 32))

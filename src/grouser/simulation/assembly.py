@@ -77,7 +77,8 @@ def load_devices(origin: str, member: FleetMember, description: RoverDescription
 def sensor_memory(member: FleetMember, description: RoverDescription, devices: Mapping[str, Device]) -> float:
     """How many seconds into the past a rover's sensors can reach."""
     sensors, cameras = member.sensors, description.cameras.values()
+    lookback = max((camera.lookback for camera in cameras), default=0.0)
     timings = [(one.rate, one.delay) for one in (sensors.imu, sensors.encoders)]
-    timings += [(camera.rate, camera.delay) for camera in cameras]
+    timings += [(camera.rate, camera.delay + lookback) for camera in cameras]
     timings += [(device.settings.rate, device.settings.delay) for device in devices.values()]
     return max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay

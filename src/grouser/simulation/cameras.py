@@ -14,12 +14,14 @@ import numpy as np
 from grouser.dynamics.protocol import Dynamics
 from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import DepthSettings
 from grouser.sensors.timing import Schedule, generator
 from grouser.simulation.truth import recent_time
+from grouser.simulation.warm_up import wait_for_renderer
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
@@ -27,9 +29,12 @@ from grouser.world.terrain.ruts import Ruts
 
 if TYPE_CHECKING:
     from grouser.render.renderer import Renderer
-    from grouser.sensors.camera_head import CameraHead
+    from grouser.sensors.camera_exposure import Exposure
+    from grouser.sensors.camera_truth import FrameTruth
     from grouser.sensors.stereo import StereoMatcher
+    from grouser.simulation.frames import FrameMaker
 
+_UNNAMED = ("loose rock", "proxy")  # kinds of object
 _CHASE_BEARING = math.radians(145)  # from the rover's heading
 _CHASE_DISTANCE, _CHASE_HEIGHT = 4.2, 1.5  # in the rover's radii
 
@@ -64,9 +69,8 @@ class Cameras(DeviceBase):
         #: The camera whose pixels the depth stream has.
         self.main = depth_camera(engine.rover, depth)
         self._right = stereo_partner(engine.rover, self.main) if self.main and depth.source == "stereo" else None
-        self._heads: dict[str, CameraHead] = {}
-        self._scene: tuple[object, ...] = ()
-        self._X_WL = np.zeros(0)
+        self._name = next(name for name, one in rovers.items() if one is engine)
+        self._kept_for: tuple[object, ...] = ()
         #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
         self._kept: dict[str, Array] = {}
         self._depth_was_read = False
@@ -78,31 +82,39 @@ class Cameras(DeviceBase):
 
     def pose(self, name: str, time: float | None = None) -> Floats:
         """X_WC, 4 x 4: a camera's optical frame in the world."""
-        return self._pose(self._known(name), self._link_poses(recent_time(self._engine, time)))
+        return self._pose(self._known(name), self._at(time))
 
     def image(self, name: str, time: float | None = None) -> Array:
         """A camera's picture at that very instant, whatever its rate and delay."""
-        name, time = self._known(name), self._show(time)
-        return self._picture(name, round(time * self._settings[name].rate))
+        name, view = self._known(name), self._at(time)
+        return self._picture(name, view, round(view.time * self._settings[name].rate))
+
+    def exposure(self, name: str, time: float | None = None) -> "Exposure":
+        """The `time` in seconds and the `gain` that a camera's picture has."""
+        return self._maker.exposure(self._known(name), self._at(time))
 
     def depth(self, name: str | None = None, time: float | None = None) -> Array:
         """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
-        name = self._known(name)
-        self._show(time)
-        return self._head(name).depth(self.renderer, self._pose(name, self._X_WL))
+        return self._true_depth(self._known(name), self._at(time))
+
+    def truth(self, name: str | None = None, time: float | None = None) -> "FrameTruth":
+        """The pose, depth, normals, labels, classes and instances of a camera's pixels."""
+        from grouser.render.labels import FIRST_OBJECT
+        from grouser.sensors.camera_truth import frame_truth
+
+        name, view, ground = self._known(name), self._at(time), self._engine.ground
+        X_WC, names = self._pose(name, view), dict(enumerate(view.rovers, 1))
+        names |= {FIRST_OBJECT + i: one.name for i, one in enumerate(ground.objects) if one.kind not in _UNNAMED}
+        depth, seen = self._maker.head(name).truth(self._maker.show(view), X_WC)
+        return frame_truth(self.calibrations[name], view.time, X_WC, depth, seen, ground.surface, names)
 
     def preview(self, name: str, longest: int) -> Array:
         """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side."""
-        from grouser.sensors.camera_head import CameraHead
-
-        camera = self._known(name)
-        if (key := f"{camera}/{longest}") not in self._heads:
-            self._heads[key] = CameraHead(self._settings[camera].reduced(longest))
-        self._show(None)
-        head, X_WC = self._heads[key], self._pose(camera, self._X_WL)
+        camera, view = self._known(name), self._at(None)
+        head, X_WC = self._maker.head(camera, longest), self._pose(camera, view)
         if name == DEPTH:
-            return head.depth(self.renderer, X_WC)
-        return head.picture(self.renderer, X_WC, self._noise(camera, self._engine.steps))[0]
+            return head.depth(self._maker.show(view), X_WC)
+        return head.picture(self._maker.show(view), X_WC, self._noise(camera, self._engine.steps), view.sky)
 
     def measured_depth(self, time: float | None = None) -> Array:
         """What the depth stream would give at that instant, from whichever source it has."""
@@ -112,9 +124,8 @@ class Cameras(DeviceBase):
 
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
         """The `Label` of each of a camera's pixels, as uint8."""
-        name = self._known(name)
-        self._show(time)
-        return self._head(name).labels(self.renderer, self._pose(name, self._X_WL))
+        name, view = self._known(name), self._at(time)
+        return self._maker.head(name).truth(self._maker.show(view), self._pose(name, view))[1].labels
 
     def view(self, eye: Sequence[float], target: Sequence[float], time: float | None = None, **camera: object) -> Array:
         """A picture from any point in the world toward another. `camera` has the keys of a rover's cameras."""
@@ -127,13 +138,16 @@ class Cameras(DeviceBase):
         points = np.array([eye, target], float) if len(eye) == len(target) == 3 else np.full((2, 3), np.nan)
         if not (np.abs(points) < 1e8).all() or math.dist(*points) < 1e-6:
             raise InputError(f"view: needs two different points (x, y, z), not {eye!r:.60} and {target!r:.60}")
-        engine, time = self._engine, self._show(time)
-        noise = self._noise("view", max(engine.steps - round((engine.time - time) / engine.step), 0))
-        return CameraHead(settings).picture(self.renderer, look_at(*points), noise)[0]
+        if settings.exposure_of or settings.exposure_lag:
+            raise InputError("view: exposure_of and exposure_lag are for a rover's cameras; leave them out")
+        engine, view, X_WC = self._engine, self._at(time), look_at(*points)
+        X_WC[:3, :3] = X_WC[:3, :3] @ rotation_from_rpy(0, 0, math.radians(settings.roll_deg))
+        noise = self._noise("view", max(engine.steps - round((engine.time - view.time) / engine.step), 0))
+        return self._maker.take(CameraHead(settings), lambda _: X_WC, view, noise)[0]
 
     def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""
-        X_WB = self._link_poses(recent_time(self._engine, time))[0]
+        X_WB = self._at(time).pose(self._name)
         heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._view(time).sun
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
         rover = self._engine.rover
@@ -144,11 +158,21 @@ class Cameras(DeviceBase):
         eye = [*(X_WB[:2, 3] + way), heights.max() + _CHASE_HEIGHT * radius]
         return self.view(eye, list(X_WB[:3, 3] + (0, 0, 0.3 * radius)), time, **({"fov_deg": 55} | camera))
 
-    @functools.cached_property
-    def renderer(self) -> "Renderer":
-        from grouser.render.renderer import Renderer
+    def resume(self) -> None:
+        self._kept_for = ()
+        if "_maker" in vars(self):
+            self._maker.forget()
 
-        return Renderer(self._engine.ground, [engine.rover for engine in self._rovers.values()], self._ruts)
+    @property
+    def renderer(self) -> "Renderer":
+        return self._maker.renderer
+
+    @functools.cached_property
+    def _maker(self) -> "FrameMaker":
+        from grouser.simulation.frames import FrameMaker
+
+        wait_for_renderer()
+        return FrameMaker(self._engine, self._rovers, self._ruts, self._view, self._pose, self._seed)
 
     @functools.cached_property
     def _matcher(self) -> "StereoMatcher":
@@ -162,47 +186,34 @@ class Cameras(DeviceBase):
             raise InputError(unknown_name("camera", name, self._settings))
         return name
 
-    def _head(self, name: str) -> "CameraHead":
-        if name not in self._heads:
-            from grouser.sensors.camera_head import CameraHead
-
-            self._heads[name] = CameraHead(self._settings[name])
-        return self._heads[name]
-
-    def _link_poses(self, time: float) -> Floats:
-        return self._engine.history.link_poses(self._engine.history.at(time))
-
-    def _pose(self, name: str, X_WL: Floats) -> Floats:
+    def _pose(self, name: str, view: SceneView) -> Floats:
         calibration, links = self.calibrations[name], self._engine.rover.links
         index = [link.name for link in links].index(calibration.link)
         X_LC = calibration.X_BC.copy()
         X_LC[:3, 3] -= links[index].origin
-        return X_WL[index] @ X_LC
+        return view.link_poses(self._name)[index] @ X_LC
 
-    def _show(self, time: float | None) -> float:
-        """Set the renderer to a recent time that a user has asked for, or to the present. Returns that time."""
-        view = self._view(time if time is None else recent_time(self._engine, time))
-        self._show_view(view)
-        return view.time
-
-    def _show_view(self, view: SceneView) -> None:
-        scene = view.time, view.cutoff, self._engine.steps, self._ruts.revision, self._engine.ground.objects.revision
-        if scene != self._scene:
-            poses = {engine: view.link_poses(name) for name, engine in self._rovers.items()}
-            self._X_WL, self._kept = poses[self._engine], {}
-            self.renderer.set_scene(view.sun, list(poses.values()), view.body_poses, view.time)
-            self._scene = scene
+    def _at(self, time: float | None) -> SceneView:
+        """The view of a recent time that a user has asked for, or of the present."""
+        return self._view(time if time is None else recent_time(self._engine, time))
 
     def _noise(self, name: str, sequence: int) -> int:
         return int(generator(self._seed, camera_stream(name), sequence).integers(2**31))
 
-    def _picture(self, name: str, sequence: int) -> Array:
+    def _keep_for(self, view: SceneView) -> None:
+        if (key := self._maker.key(view)) != self._kept_for:
+            self._kept, self._kept_for = {}, key
+
+    def _true_depth(self, name: str, view: SceneView) -> Array:
+        return self._maker.head(name).depth(self._maker.show(view), self._pose(name, view))
+
+    def _picture(self, name: str, view: SceneView, sequence: int) -> Array:
+        self._keep_for(view)
         if name in self._kept:
             return self._kept[name].copy()
         with_depth = name == self.main and self._depth_was_read and not self._right
-        X_WC, noise = self._pose(name, self._X_WL), self._noise(name, sequence)
-        image, depth = self._head(name).picture(self.renderer, X_WC, noise, with_depth)
-        if depth is not None:
+        image, depth = self._maker.picture(name, view, self._noise(name, sequence), with_depth)
+        if with_depth and depth is not None:
             self._kept[DEPTH] = depth
         if self._right and name in (self.main, self._right):
             self._kept[name] = image.copy()
@@ -210,19 +221,15 @@ class Cameras(DeviceBase):
 
     def _frame(self, name: str, sequence: int) -> Frame:
         time = sequence / self._settings[name].rate
-        self._show_view(self._view(time))
-        return Frame(self._picture(name, sequence), time, sequence)
+        return Frame(self._picture(name, self._view(time), sequence), time, sequence)
 
     def _depth_frame(self, sequence: int) -> Frame:
         left = str(self.main)
-        time = sequence / self._settings[left].rate
-        self._show_view(self._view(time))
-        self._depth_was_read = True
+        view, self._depth_was_read = self._view(sequence / self._settings[left].rate), True
         if self._right:
-            pair = self._picture(left, sequence), self._picture(self._right, sequence)
+            pair = self._picture(left, view, sequence), self._picture(self._right, view, sequence)
             with self.renderer.stopwatch("match"):
-                return Frame(self._matcher.depth(*pair), time, sequence)
+                return Frame(self._matcher.depth(*pair), view.time, sequence)
+        self._keep_for(view)
         depth = self._kept.pop(DEPTH, None)
-        if depth is None:
-            depth = self._head(left).depth(self.renderer, self._pose(left, self._X_WL))
-        return Frame(depth, time, sequence)
+        return Frame(self._true_depth(left, view) if depth is None else depth, view.time, sequence)

@@ -10,10 +10,11 @@ from grouser.interface.rover import Rover
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
+from grouser.sensors.lamp import Lamp
 from grouser.sensors.motors import Motors
 from grouser.sensors.mounted import MountedDevice
 from grouser.sensors.plugin import Device
-from grouser.sensors.scene_view import SceneView
+from grouser.sensors.scene_view import Light, SceneView
 from grouser.sensors.timing import Source
 from grouser.simulation.backend import InProcess
 from grouser.simulation.cameras import Cameras
@@ -68,9 +69,14 @@ class RoverEntity:
             "progress": self.progress,
             "desk": self.ground_station,
         }
+        self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
             key = f"{self.member.key}.devices.{title}"
-            self.devices[f"device/{title}"] = MountedDevice(title, own, key, name, engine, view, seed, self._act)
+            self.devices[f"device/{title}"] = mount = MountedDevice(
+                title, own, key, name, engine, view, seed, self._act
+            )
+            if isinstance(own, Lamp):
+                self._lamps.append((title, own, mount))
         streams: dict[str, Source] = {}
         services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist()}
         for device in self.devices.values():
@@ -88,6 +94,10 @@ class RoverEntity:
         #: Whether the scenario gives it nothing to do.
         self.is_parked = False
         self._start_driving(scenario.name)
+
+    def lit_lamps(self, view: SceneView) -> list[Light]:
+        levels = [(*one, one[2].parameters(view)["level"]) for one in self._lamps]
+        return [lamp.light(self.prefix + name, mount.pose(view), level) for name, lamp, mount, level in levels if level]
 
     def _act(self, action: str, data: Any) -> None:
         self._timeline.act(self.prefix + action, data)

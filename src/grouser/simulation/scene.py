@@ -11,7 +11,7 @@ from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.physics import Physics
-from grouser.sensors.scene_view import SceneView
+from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
@@ -76,7 +76,11 @@ class Scene:
 
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""
-        return SceneView(self.ground, self.sun, self.physics.engines, self.objects.frames, self.physics.time, time)
+        engines, now = self.physics.engines, self.physics.time
+        return SceneView(self.ground, self.sun, engines, self.objects.frames, self._lamps, now, time)
+
+    def _lamps(self, view: SceneView) -> list[Light]:
+        return [light for rover in self.rovers.values() for light in rover.lit_lamps(view)]
 
     def _states(self) -> dict[str, dict[str, Any]]:
         states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}

@@ -34,7 +34,11 @@ def write_snapshot(
     for name in names:
         if name.lower() in _TAKEN or not re.fullmatch(r"\w[\w. -]{0,99}", name):
             raise InputError(f"{entity.member.key}.cameras: {name!r} cannot name a picture here; rename that camera")
-    files = [f"{name}.png" for name in names] + ["depth.npy", "labels.png"] * bool(names) + ["chase.png"] * chase
+    files = (
+        [f"{name}.png" for name in names]
+        + ["depth.npy", "labels.png", "truth.npz"] * bool(names)
+        + ["chase.png"] * chase
+    )
     paths = [folder / file for file in (*files, "cameras.json")]
     _check_free(paths, force)
 
@@ -42,7 +46,9 @@ def write_snapshot(
     contents = [_png(cameras.image(name)) for name in names]
     if names:
         np.save(depth := io.BytesIO(), cameras.measured_depth())
-        contents += [depth.getvalue(), _png(cameras.labels())]
+        truth, rest = cameras.truth(), io.BytesIO()
+        np.savez_compressed(rest, **{key: getattr(truth, key) for key in ("depth", "normals", "classes", "instances")})
+        contents += [depth.getvalue(), _png(truth.labels), rest.getvalue()]
     if chase:
         contents.append(_png(cameras.chase(**_CHASE_SIZE)))
     described = _describe(simulation, cameras, names)
@@ -72,6 +78,8 @@ def _describe(simulation: Simulation, cameras: Cameras, names: list[str]) -> dic
         described[name] = {
             "K": calibration.K.tolist(),
             "distortion": calibration.distortion.tolist(),
+            "projection": calibration.projection,
+            **dict(zip(("exposure_time", "gain"), cameras.exposure(name), strict=True)),
             "pose": cameras.pose(name).tolist(),
             "width": calibration.width,
             "height": calibration.height,

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from grouser.support.arrays import Array, Floats
 
+LUMINANCE = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709
 MAX_PIXELS = 8192**2  # of a file; a larger one is left out
 LONGEST_SIDE = 2048  # to which a mesh's texture is shrunk
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.support.arrays import Floats, Records
+from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS
 from grouser.world.settings import WorldSettings
 from grouser.world.terrain.craters import CRATER, list_craters
@@ -48,6 +49,8 @@ class Ground:
 
             self.elevation = read_elevation(terrain, world.planet, survey)
         self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
+        if world.optical_depth and not self.planet.optical_depth:
+            raise InputError("world.optical_depth: the Moon has no air; remove the key, or set world.planet")
         self.optical_depth = self.planet.optical_depth if world.optical_depth is None else world.optical_depth
         #: x and y, edge to edge about the origin; infinite where there is no edge.
         self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
@@ -67,7 +70,7 @@ class Ground:
             )
         self.objects = GroundObjects(rock_octaves(seed, terrain.rocks), np.reshape(clearing, (-1, 3)).astype(float))
         self.objects.add(place_objects(terrain.place, self.surface, self.size, self.notes))
-        self.orthoimage: Orthoimage | None = None
+        self.orthoimage = None
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.

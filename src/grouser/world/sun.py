@@ -1,20 +1,22 @@
-"""Where the Sun stands: at two fixed angles, or as seen from a site at a time."""
+"""Where the Sun, the Earth and the stars stand: at two fixed angles, or as seen from a site at a time."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.world.ground import Ground
-from grouser.world.planets import PlanetName
+from grouser.world.planets import PLANETS, PlanetName
 from grouser.world.settings import SunAngles, WorldSettings
 
 _J2000 = 2451545.0  # Julian date
 _DAY = 86400.0
+_AU = 149_597_870_700.0  # m
 _MARS = 4  # its number in ERFA
 
 # The Moon's physical librations in the IAU model (Archinal et al. 2011), down to 0.01°. Each row is an angle E at
@@ -31,32 +33,51 @@ _LIBRATIONS = np.array(
 )
 
 
+class Sky(NamedTuple):
+    sun: Floats  # unit vectors in the world
+    earth: Floats | None  # seen only from the Moon
+    R_WJ: Floats  # from the celestial frame
+
+
 class Sun(ABC):
     """The Sun as seen from the terrain, `time` seconds into a run."""
 
     @abstractmethod
-    def angles(self, time: float) -> tuple[float, float]:
-        """The azimuth, clockwise from the world's y, and the elevation."""
+    def sky(self, time: float) -> Sky: ...
 
     def direction(self, time: float) -> Floats:
         """The unit vector toward the Sun, in the world."""
-        azimuth, elevation = self.angles(time)
-        level = math.cos(elevation)
-        return np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])
+        return self.sky(time).sun
+
+    def angles(self, time: float) -> tuple[float, float]:
+        """The azimuth, clockwise from the world's y, and the elevation."""
+        x, y, z = self.direction(time)
+        return math.atan2(x, y) % math.tau, math.atan2(z, math.hypot(x, y))
 
 
 @dataclass(frozen=True)
 class FixedSun(Sun):
+    """The stars stand as at the celestial north pole."""
+
     azimuth: float  # clockwise from the world's y
     elevation: float
+    earth: tuple[float, float] | None = None  # the same two angles
+
+    def sky(self, time: float) -> Sky:
+        return Sky(_toward(self.azimuth, self.elevation), _toward(*self.earth) if self.earth else None, np.eye(3))
 
     def angles(self, time: float) -> tuple[float, float]:
         return self.azimuth % math.tau, self.elevation
 
 
+def _toward(azimuth: float, elevation: float) -> Floats:
+    level = math.cos(elevation)
+    return np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])
+
+
 @dataclass(frozen=True)
 class MovingSun(Sun):
-    """The geometric direction from the planet's centre. Parallax and aberration, both under 0.01°, are left out."""
+    """Directions are geometric. The Sun's parallax and aberration, both under 0.01°, are left out."""
 
     planet: PlanetName
     start: datetime  # UTC
@@ -64,20 +85,27 @@ class MovingSun(Sun):
     longitude: float
     north: float = 0.0  # the azimuth of true north on the map's grid
 
-    def angles(self, time: float) -> tuple[float, float]:
-        x, y, z = _sun_in_planet(self.planet, self.start, time)
-        east = y * math.cos(self.longitude) - x * math.sin(self.longitude)
-        outward = x * math.cos(self.longitude) + y * math.sin(self.longitude)
-        north = z * math.cos(self.latitude) - outward * math.sin(self.latitude)
-        up = z * math.sin(self.latitude) + outward * math.cos(self.latitude)
-        return (math.atan2(east, north) + self.north) % math.tau, math.atan2(up, math.hypot(east, north))
+    def sky(self, time: float) -> Sky:
+        from erfa import rx, rz
+
+        R_PJ, sun, earth = _ephemeris(self.planet, self.start, time)
+        R_WJ = rz(self.north, rx(math.pi / 2 - self.latitude, rz(math.pi / 2 + self.longitude, R_PJ)))
+        if earth is not None:
+            earth = R_WJ @ earth * _AU - (0, 0, PLANETS[self.planet].radius)
+            earth /= np.linalg.norm(earth)
+        return Sky(R_WJ @ sun / np.linalg.norm(sun), earth, R_WJ)
 
 
 def make_sun(world: WorldSettings, ground: Ground) -> Sun:
     """The Sun of `world.time` if that is given, and otherwise of `world.sun`."""
+    if world.earth and (world.time or ground.planet.name != "moon"):
+        raise InputError("world.earth: is for the Moon under a fixed Sun, as world.time places the Earth; remove it")
     if world.time is None:
-        fixed = world.sun or SunAngles()
-        return FixedSun(math.radians(fixed.azimuth_deg + ground.north_deg), math.radians(fixed.elevation_deg))
+        sun, earth = (
+            (math.radians(one.azimuth_deg + ground.north_deg), math.radians(one.elevation_deg))
+            for one in (world.sun or SunAngles(), world.earth or SunAngles())
+        )
+        return FixedSun(*sun, earth if world.earth else None)
     elevation = ground.elevation
     if world.latitude_deg is not None and world.longitude_deg is not None:
         latitude, longitude = world.latitude_deg, world.longitude_deg
@@ -91,8 +119,8 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
     return MovingSun(ground.planet.name, world.time, *map(math.radians, (latitude, longitude, ground.north_deg)))
 
 
-def _sun_in_planet(planet: PlanetName, start: datetime, time: float) -> Floats:
-    """The vector to the Sun in the frame that turns with the planet."""
+def _ephemeris(planet: PlanetName, start: datetime, time: float) -> tuple[Floats, Floats, Floats | None]:
+    """The rotation from the celestial frame to the planet's; and in the first, the Sun and the Moon's Earth in au."""
     from erfa import ufunc as erfa  # these return a status for years without leap-second data, and do not warn
 
     universal = (start.timestamp() + time) / _DAY + 2440587.5 - _J2000
@@ -101,15 +129,16 @@ def _sun_in_planet(planet: PlanetName, start: datetime, time: float) -> Floats:
     centuries = days / 36525
     if planet == "mars":
         pole = 317.68143 - 0.1061 * centuries, 52.88650 - 0.0609 * centuries
-        return _turned(*pole, 176.630 + 350.89198226 * days) @ -erfa.plan94(_J2000, days, _MARS)[0]["p"]
+        return _turned(*pole, 176.630 + 350.89198226 * days), -erfa.plan94(_J2000, days, _MARS)[0]["p"], None
     earth = erfa.epv00(_J2000, days)[0]["p"]
     if planet == "earth":
-        return erfa.c2t00b(_J2000, days, _J2000, universal, 0.0, 0.0) @ -earth
+        return erfa.c2t00b(_J2000, days, _J2000, universal, 0.0, 0.0), -earth, None
     angles = np.radians(_LIBRATIONS[:, 0] + _LIBRATIONS[:, 1] * days)
     right_ascension = 269.9949 + 0.0031 * centuries + _LIBRATIONS[:, 2] @ np.sin(angles)
     declination = 66.5392 + 0.0130 * centuries + _LIBRATIONS[:, 3] @ np.cos(angles)
     meridian = 38.3213 + 13.17635815 * days + _LIBRATIONS[:, 4] @ np.sin(angles)
-    return _turned(right_ascension, declination, meridian) @ -(earth + erfa.moon98(_J2000, days)["p"])
+    moon = erfa.moon98(_J2000, days)["p"]
+    return _turned(right_ascension, declination, meridian), -(earth + moon), -moon
 
 
 def _turned(right_ascension_deg: float, declination_deg: float, meridian_deg: float) -> Floats:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from grouser.interface.lenses import pixel_rays
 from grouser.interface.messages import Calibration, Item
 from grouser.support.arrays import Array, Floats
 
@@ -60,8 +61,8 @@ def place_of(
 
     Shade and rocks can only make the item look smaller, so its size says how far off it is at the most.
     """
-    x, y = cv2.undistortPoints(blob.pixel.reshape(1, 1, 2), camera.K, camera.distortion).ravel()
-    ray = X_WC[:3, :3] @ np.array([x, y, 1.0]) / math.hypot(x, y, 1)
+    ray = X_WC[:3, :3] @ pixel_rays(camera, *blob.pixel.reshape(2, 1))[0]
+    ray /= np.linalg.norm(ray)
     width, rise = (item.size[0] + item.size[1]) * 2 / math.pi, abs(ray[2])
     outline = width * item.size[2] * math.sqrt(1 - rise**2) + item.size[0] * item.size[1] * rise
     by_size = camera.K[0, 0] * math.sqrt(outline / blob.area)

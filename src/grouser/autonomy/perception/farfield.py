@@ -13,6 +13,7 @@ import numpy as np
 
 from grouser.autonomy.grid import Grid, blurred, filled
 from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
+from grouser.interface.lenses import as_pinhole, undistortion
 from grouser.interface.messages import Calibration
 from grouser.interface.stereo import grey, resized
 from grouser.rovers.kinematics import moved
@@ -45,9 +46,11 @@ def picture_of(camera: str, time: float, image: Array, lens: Calibration, X_WC: 
     size = (lens.width // shrink, lens.height // shrink)
     K = resized(lens.K, (lens.width, lens.height), size)
     small = cv2.resize(grey(image), size, None, 0, 0, cv2.INTER_AREA)
-    return PosedImage(
-        camera, time, cv2.undistort(small, K, lens.distortion) if lens.distortion.any() else small, K, X_WC
-    )
+    if lens.projection == "pinhole" and not lens.distortion.any():
+        return PosedImage(camera, time, small, K, X_WC)
+    plain = as_pinhole(lens, K, size)[0]
+    small = cv2.remap(small, *undistortion(lens, K, np.eye(3), plain, size), cv2.INTER_LINEAR)
+    return PosedImage(camera, time, small, plain, X_WC)
 
 
 @dataclass(frozen=True, eq=False)

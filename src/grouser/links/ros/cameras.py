@@ -27,7 +27,7 @@ def camera_info(time: float, calibration: Calibration, optical_frame: str, R: Fl
         header=header(time, optical_frame),
         height=calibration.height,
         width=calibration.width,
-        distortion_model="plumb_bob",
+        distortion_model="equidistant" if calibration.projection == "fisheye" else "plumb_bob",
         d=np.ravel(calibration.distortion).astype(float),
         k=np.ravel(calibration.K).astype(float),
         r=np.ravel(R),
@@ -55,6 +55,11 @@ def rectifications(calibrations: dict[str, Calibration]) -> dict[str, tuple[Floa
 def _rectify(left: Calibration, right: Calibration, X_RL: Floats) -> list[tuple[Floats, Floats]]:
     import cv2
 
-    lenses = left.K, left.distortion, right.K, right.distortion
+    from grouser.interface.lenses import as_pinhole
+
+    lenses = (
+        *as_pinhole(left, left.K, (left.width, left.height)),
+        *as_pinhole(right, right.K, (right.width, right.height)),
+    )
     R1, R2, P1, P2, *_ = cv2.stereoRectify(*lenses, (left.width, left.height), X_RL[:3, :3], X_RL[:3, 3:], alpha=0)
     return [(np.array(R1, float), np.array(P1, float)), (np.array(R2, float), np.array(P2, float))]

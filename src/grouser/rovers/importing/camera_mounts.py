@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.cameras import WIDEST_PINHOLE_DEG, CameraSettings
 from grouser.rovers.description import Wheel
 from grouser.rovers.draft import STEREO_MOUNT, Mount
 from grouser.rovers.importing.raw_model import Body, NamedFrame, RawModel, outlines, unique
@@ -14,7 +14,6 @@ from grouser.rovers.solids import rotation_from_rpy, vec3
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
-_NOTICED_ROLL = math.radians(0.1)
 
 OTHER_SENSORS = "Sensors are left out, other than cameras on a link (Grouser adds its own IMU and encoders)"
 
@@ -23,6 +22,8 @@ def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> N
     try:
         frame.camera = CameraSettings.model_validate(figures)
     except ValidationError:
+        frame.camera = None
+    if not frame.camera or frame.camera.fov_deg > WIDEST_PINHOLE_DEG:
         raw.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
         return
     if frame.camera.principal_point and frame.camera.lens_fault():
@@ -52,7 +53,7 @@ def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, M
 
 
 def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
-    """Each is upright, on the mount that has its name."""
+    """Each is on the mount that has its name."""
     cameras = {}
     for name, frame in raw.cameras.items():
         assert frame.camera
@@ -61,9 +62,8 @@ def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
         if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
             yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
         _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
-        if abs(roll := math.atan2(-left, up)) > _NOTICED_ROLL:
-            raw.notes.add("Cameras are set upright, without their roll", f"{name} ({math.degrees(roll):.3g}°)")
         aim = {"pitch_deg": math.degrees(pitch), "yaw_deg": math.degrees(yaw)}
+        aim["roll_deg"] = round(math.degrees(math.atan2(-left, up)), 6) + 0.0
         cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
     if {"left", "right"} <= cameras.keys():
         cameras["right"] = cameras["right"].model_copy(update={"right_of": "left"})

@@ -19,7 +19,6 @@ from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
 
 _LONGEST_SIDE = 4096  # px, of a simulated camera
-_NOTICED_ROLL = math.radians(0.1)
 
 
 def choose_cameras(rover: RoverDescription, name: str | None, paired: bool | None) -> list[str]:
@@ -30,6 +29,9 @@ def choose_cameras(rover: RoverDescription, name: str | None, paired: bool | Non
         raise InputError(f"--camera: {unknown_name('camera', name, rover.cameras)}")
     if paired and name not in partners:
         raise InputError(f"--camera {name}: is not the left of a pair on {rover.name}; name one that is")
+    for one in (name, partners.get(name, name)):
+        if rover.cameras[one].projection == "fisheye":
+            raise InputError(f"--camera: {one} is a fisheye, and only pinhole lenses are fitted; name another camera")
     return [name, partners[name]] if name in partners and paired is not False else [name]
 
 
@@ -68,10 +70,9 @@ def _place_keys(fit: CameraFit, names: Sequence[str], rover: RoverSettings) -> d
     cameras = load_rover(validate(RoverSettings, on_mount, "--rover")).cameras
     X_BR = calibrate(cameras[names[0]]).X_BC @ fit.X_LR
     x, y, z = X_BR[:3, 2]
-    if abs(roll := math.atan2(-X_BR[2, 0], -X_BR[2, 1])) > _NOTICED_ROLL:
-        fit.notes.append(f"{names[1]} is rolled by {math.degrees(roll):.2f}°, which a rover's file cannot say")
     return {
         "position": (np.round(X_BR[:3, 3] - cameras[names[1]].position, 6) + 0.0).tolist(),
+        "roll_deg": round(math.degrees(math.atan2(-X_BR[2, 0], -X_BR[2, 1])), 4),
         "pitch_deg": round(math.degrees(math.atan2(-z, math.hypot(x, y))), 4),
         "yaw_deg": round(math.degrees(math.atan2(y, x)), 4),
     }

@@ -50,9 +50,7 @@ def render_views(cameras: Sequence[CameraSettings], board: Chessboard, count: in
     heads = [CameraHead(camera) for camera in cameras]
     for index in range(count):
         poses = _poses(lenses, board, random)
-        images = [
-            head.picture(renderer, X, int(random.integers(2**31)))[0] for head, X in zip(heads, poses, strict=True)
-        ]
+        images = [head.picture(renderer, X, int(random.integers(2**31))) for head, X in zip(heads, poses, strict=True)]
         greys = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image for image in images)
         yield BoardView(f"{index + 1:02}", tuple(greys))
 

@@ -1,0 +1,105 @@
+"""Draws the stars, the Earth and the Sun's disc into the pixels that show the sky."""
+
+import math
+
+import numpy as np
+
+from grouser.render.lanes import WIDTH
+from grouser.render.lighting import EARTH_ALBEDO, EARTH_RADIUS, transmittance
+from grouser.render.renderer import Renderer, Rendering
+from grouser.render.shadows import SUN_WIDTH
+from grouser.render.stars import catalogue
+from grouser.render.view import Pinhole, look_at
+from grouser.support.arrays import Array, Floats
+from grouser.support.pictures import LUMINANCE
+from grouser.world.ground import Ground
+from grouser.world.planets import PLANETS
+from grouser.world.sun import Sky
+
+_OCEAN, _CLOUD = (0.09, 0.2, 0.46), (1.0, 1.0, 1.0)  # assumed; only their ratio counts
+_PROBE = 16  # pixels across the view that finds how much of the Sun is hidden
+
+
+def sun_radius(ground: Ground) -> float:
+    return SUN_WIDTH / 2 * math.sqrt(ground.planet.sunlight / PLANETS["earth"].sunlight)
+
+
+def draw_sky(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
+    """Stars are left out whose radiance in one pixel is below `faintest`."""
+    _draw_stars(out, pinhole, R_WC, sky, ground, faintest)
+    if sky.earth is not None and (disc := _disc(out, pinhole, sky.earth @ R_WC, EARTH_RADIUS)):
+        (rows, columns), rays, cover = disc
+        color = _in_channels(_earth(rays @ R_WC.T, sky.earth, sky.sun), len(out.radiance))
+        out.radiance[:, rows, columns] += cover * (color.T - out.radiance[:, rows, columns])
+    if disc := _disc(out, pinhole, sky.sun @ R_WC, radius := sun_radius(ground)):
+        (rows, columns), _, cover = disc
+        light = _in_channels(transmittance(ground.planet, ground.optical_depth, sky.sun[2]), len(out.radiance))
+        out.radiance[:, rows, columns] += cover * light[:, None] / radius**2
+
+
+def sunlight_at(renderer: Renderer, eye: Floats, sun: Floats, channels: int) -> Floats:
+    """The Sun's light on a lens, in each channel, past whatever hides its disc."""
+    ground = renderer.ground
+    probe = Pinhole.from_fov(_PROBE, _PROBE, 6 * sun_radius(ground))
+    depth = renderer.render(probe, look_at(eye, eye + sun), 0, depth=True).depth
+    assert depth is not None
+    places = np.arange(_PROBE) - probe.center[0]
+    visible = np.isinf(depth[np.hypot(places, places[:, None]) < _PROBE / 6]).mean()
+    return visible * _in_channels(transmittance(ground.planet, ground.optical_depth, sun[2]), channels)
+
+
+def _in_channels(colors: Floats, channels: int) -> Floats:
+    return colors if channels == 3 else (colors @ LUMINANCE)[..., None]
+
+
+def _is_sky(out: Rendering, rows: Array, columns: Array) -> Array:
+    return out.sky[rows, columns // WIDTH] >> columns % WIDTH & 1 > 0
+
+
+def _draw_stars(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
+    """A point that gives the irradiance E has the radiance π E / Ω in a pixel of the solid angle Ω."""
+    (ways, fluxes), scale = catalogue(), math.pi * pinhole.focal**2 * PLANETS["earth"].sunlight / ground.planet.sunlight
+    count = int(np.searchsorted(-fluxes, -faintest / scale))
+    x, y, z = pinhole.K @ R_WC.T @ sky.R_WJ @ ways[:count].T
+    seen = np.flatnonzero((x > 0) & (y > 0) & (x < z * (pinhole.width - 1)) & (y < z * (pinhole.height - 1)))
+    if not len(seen):
+        return
+    x, y, light = x[seen] / z[seen], y[seen] / z[seen], scale * fluxes[seen] / z[seen] ** 3
+    if ground.optical_depth:
+        light *= np.exp(-ground.optical_depth / np.maximum(ways[seen] @ sky.R_WJ[2], 0.025))
+    columns, rows = np.add.outer((0, 1, 0, 1), x.astype(int)), np.add.outer((0, 0, 1, 1), y.astype(int))
+    light = light * (1 - abs(x - columns)) * (1 - abs(y - rows)) * _is_sky(out, rows, columns)
+    for plane in out.radiance:
+        np.add.at(plane, (rows, columns), light)
+
+
+def _disc(out: Rendering, pinhole: Pinhole, way: Floats, radius: float) -> tuple[Array, Floats, Floats] | None:
+    """The sky's pixels [row or column, pixel] that a disc covers, their unit rays, and the share of each."""
+    if way[2] < 0.1:
+        return None
+    middle, reach = (pinhole.K @ way)[1::-1] / way[2], 1.2 * pinhole.focal * radius / way[2] ** 2 + 2
+    low, high = np.maximum(middle - reach, 0), np.minimum(middle + reach, (pinhole.height - 1, pinhole.width - 1))
+    if (low > high).any():
+        return None
+    pixels = np.mgrid[int(low[0]) : int(high[0]) + 1, int(low[1]) : int(high[1]) + 1].reshape(2, -1)
+    rays = np.column_stack([pixels[1], pixels[0], np.ones(pixels.shape[1])]) @ np.linalg.inv(pinhole.K).T
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    size = radius * pinhole.focal
+    cover = (
+        np.clip(max(size, 0.5) + 0.5 - pinhole.focal * np.linalg.norm(rays - way, axis=1), 0, 1) * min(2 * size, 1) ** 2
+    )
+    kept = (cover > 0) & _is_sky(out, *pixels)
+    return pixels[:, kept], rays[kept], cover[kept]
+
+
+def _earth(rays: Floats, earth: Floats, sun: Floats) -> Floats:
+    """A Lambertian ball, whose albedo is 1.5 times its geometric one, with made-up clouds and no continents."""
+    aside = (rays - np.outer(rays @ earth, earth)) / EARTH_RADIUS
+    aside /= np.maximum(np.linalg.norm(aside, axis=1, keepdims=True), 1)
+    normals = aside - np.outer(np.sqrt(np.maximum(1 - (aside**2).sum(axis=1), 0)), earth)
+    random = np.random.default_rng(2)
+    waves = random.normal(size=(3, 40)) * np.geomspace(3, 22, 40) * [[1], [1], [1.8]]
+    clouds = np.sin(normals @ waves + random.uniform(0, 7, 40)) @ np.geomspace(0.3, 0.1, 40)
+    albedo = np.add(_OCEAN, np.outer(0.5 + 0.5 * np.tanh(1.6 * clouds), np.subtract(_CLOUD, _OCEAN)))
+    albedo *= 1.5 * EARTH_ALBEDO / (np.add(_OCEAN, _CLOUD) @ LUMINANCE / 2)
+    return albedo * np.maximum(normals @ sun, 0)[:, None]

@@ -1,0 +1,75 @@
+"""The truth of one frame, and the craters in it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from grouser.interface.lenses import pixel_rays
+from grouser.interface.messages import Calibration
+from grouser.render.labels import CRATER, FIRST_CRATER, HASHES, Label
+from grouser.render.renderer import PixelTruth
+from grouser.support.arrays import Array, Floats
+from grouser.support.jit import kernel
+from grouser.world.terrain.craters import crater_in_cell, craters_in_cell
+from grouser.world.terrain.surface import Surface
+
+_LEAST_CRATER = 4.0  # pixels across, below which a crater is plain soil
+
+
+@dataclass(frozen=True, eq=False)
+class FrameTruth:
+    """Each array is [row, column], in the camera's own pixels."""
+
+    time: float
+    pose: Floats  # X_WC
+    depth: Array  # float32 metres along the axis, or along a fisheye's rays; infinite for the sky
+    normals: Array  # float32 unit vectors in the world, and zero for the sky
+    labels: Array  # uint8, as `labels` gives them
+    classes: Array  # the same, with 6 for the soil and the ruts inside a crater's rim
+    instances: Array  # int32: one number for each rover, object, rock and crater, in every frame; and else 0
+    names: dict[int, str]  # of the rovers' and the objects' instances
+
+
+def frame_truth(
+    lens: Calibration,
+    time: float,
+    X_WC: Floats,
+    depth: Array,
+    seen: PixelTruth,
+    surface: Surface,
+    names: dict[int, str],
+) -> FrameTruth:
+    rows, columns = np.nonzero((seen.labels == Label.SOIL) | (seen.labels == Label.RUT))
+    classes, instances, craters = seen.labels.copy(), seen.instances, np.zeros(len(rows), np.int32)
+    if len(rows):
+        distances = depth[rows, columns].astype(float)
+        x, y = X_WC[:2, 3:] + X_WC[:2, :3] @ pixel_rays(lens, columns, rows).T * distances
+        _find_craters(surface, x, y, distances * (_LEAST_CRATER / lens.K[0, 0]), craters)
+    classes[rows[craters > 0], columns[craters > 0]], instances[rows, columns] = CRATER, craters
+    return FrameTruth(time, X_WC, depth, seen.normals, seen.labels, classes, instances, names)
+
+
+@kernel
+def _find_craters(surface: Surface, x: Floats, y: Floats, least: Floats, out: Array) -> None:
+    """The instance of the smallest crater, of at least `least` across, whose rim is round each point."""
+    for i in range(len(out)):
+        smallest = math.inf
+        for index, placed in enumerate(surface.placed_craters):
+            if 2 * math.hypot(x[i] - placed.x, y[i] - placed.y) < placed.diameter < smallest:
+                smallest, out[i] = placed.diameter, FIRST_CRATER + index
+        for octave in surface.craters:
+            if 2 * octave.diameter < least[i]:
+                break
+            low = (x[i] - octave.diameter) / octave.cell, (y[i] - octave.diameter) / octave.cell
+            high = (x[i] + octave.diameter) / octave.cell, (y[i] + octave.diameter) / octave.cell
+            for row in range(math.floor(low[1]), math.floor(high[1]) + 1):
+                for column in range(math.floor(low[0]), math.floor(high[0]) + 1):
+                    for index in range(craters_in_cell(octave, column, row)):
+                        crater = crater_in_cell(octave, column, row, index)
+                        inside = 4 * ((x[i] - crater.x) ** 2 + (y[i] - crater.y) ** 2) < crater.diameter**2
+                        if inside and crater.depth > 0.0 and least[i] <= crater.diameter < smallest:
+                            smallest, out[i] = (
+                                crater.diameter,
+                                FIRST_CRATER + np.int64(crater.outline % np.uint64(HASHES)),
+                            )

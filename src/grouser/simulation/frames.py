@@ -1,0 +1,146 @@
+"""Takes a rover's pictures: it sets the renderer to the instants that each one needs, and chooses the exposure."""
+
+import functools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from grouser.dynamics.protocol import Dynamics
+from grouser.dynamics.scene.body_set import as_matrix
+from grouser.render.lamps import Beam
+from grouser.render.renderer import Renderer
+from grouser.render.view import look_at
+from grouser.rovers.cameras import LONGEST_BLUR, CameraSettings
+from grouser.sensors.camera_exposure import METERED, Exposure, choose_exposure, is_automatic, lagging
+from grouser.sensors.camera_head import CameraHead, Light
+from grouser.sensors.camera_shutter import integrated, swept_angle
+from grouser.sensors.scene_view import SceneView
+from grouser.sensors.timing import generator
+from grouser.support.arrays import Array, Floats
+from grouser.world.terrain.ruts import Ruts
+
+Pose = Callable[[SceneView], Floats]  # of a camera
+
+
+class FrameMaker:
+    """`pose` gives that of one of the `cameras`, by its name."""
+
+    def __init__(
+        self,
+        engine: Dynamics,
+        rovers: Mapping[str, Dynamics],
+        ruts: Ruts,
+        view: Callable[[float | None], SceneView],
+        pose: Callable[[str, SceneView], Floats],
+        seed: int,
+    ) -> None:
+        self._engine, self._ruts, self._view, self._pose, self._seed = engine, ruts, view, pose, seed
+        self._cameras = engine.rover.cameras
+        self._leaders = {camera.exposure_of for camera in self._cameras.values()}
+        self.renderer = Renderer(engine.ground, [rover.rover for rover in rovers.values()], ruts)
+        self._shown: tuple[object, ...] = ()
+        self.head = functools.cache(self._make_head)
+        self._reading = functools.lru_cache(maxsize=64)(self._read_meter_at)
+
+    def _make_head(self, name: str, longest: int | None = None) -> CameraHead:
+        camera = self._cameras[name].reduced(longest) if longest else self._cameras[name]
+        return CameraHead(camera, int(generator(self._seed, f"dust/{name}").integers(2**31)))
+
+    def key(self, view: SceneView) -> tuple[object, ...]:
+        """It is the same for two views only if they show the same."""
+        lamps = [(lamp.name, *np.ravel(lamp.candela)) for lamp in view.lamps]
+        changes = self._engine.steps, self._ruts.revision, self._engine.ground.objects.revision
+        return view.time, view.cutoff, *changes, *lamps
+
+    def forget(self) -> None:
+        """After a jump in time."""
+        self._shown = ()
+        self._reading.cache_clear()
+
+    def show(self, view: SceneView) -> Renderer:
+        if (key := self.key(view)) != self._shown:
+            beams = [
+                Beam(
+                    look_at(lamp.position, lamp.position - lamp.direction), lamp.candela, lamp.half_angle, lamp.softness
+                )
+                for lamp in view.lamps
+                if lamp.position is not None and lamp.candela is not None
+            ]
+            links = [view.link_poses(name) for name in view.rovers]
+            self.renderer.set_scene(view.sun, links, view.body_poses, view.time, view.sky.earth, beams)
+            self._shown = key
+        return self.renderer
+
+    def picture(self, name: str, view: SceneView, noise: int, with_depth: bool = False) -> tuple[Array, Array | None]:
+        """A camera's image, and if asked its true depth."""
+        pose = functools.partial(self._pose, name)
+        return self.take(self.head(name), pose, view, noise, with_depth, self._shared_exposure(name, view))
+
+    def exposure(self, name: str, view: SceneView) -> Exposure:
+        if shared := self._shared_exposure(name, view):
+            return shared
+        light = self.head(name).light(self.show(view), self._pose(name, view), None)
+        return self._choose(self._cameras[name], light.metered)
+
+    def take(
+        self,
+        head: CameraHead,
+        pose: Pose,
+        view: SceneView,
+        noise: int,
+        with_depth: bool = False,
+        exposure: Exposure | None = None,
+    ) -> tuple[Array, Array | None]:
+        camera = head.settings
+        is_slow = camera.motion_blur or camera.rolling_shutter > 0
+        light = head.light(self.show(view), pose(view), view.sky, with_depth or is_slow)
+        exposure = exposure or self._choose(camera, light.metered)
+        radiance = self._over_time(head, pose, view, light, exposure) if is_slow else light.radiance
+        return head.develop(self.renderer, radiance, exposure, noise), light.depth
+
+    def _choose(self, camera: CameraSettings, metered: float) -> Exposure:
+        return choose_exposure(camera, self._engine.ground.planet.sunlight, metered)
+
+    def _shared_exposure(self, name: str, view: SceneView) -> Exposure | None:
+        """That of a camera which does not meter its own frame. A small picture is metered for it."""
+        name = self._cameras[name].exposure_of or name
+        camera = self._cameras[name]
+        if not is_automatic(camera):
+            return self._choose(camera, 0.0)
+        if camera.exposure_lag:
+            return self._choose(camera, lagging(functools.partial(self._reading, name), view.time, camera.exposure_lag))
+        if name not in self._leaders:
+            return None
+        is_present = view.cutoff > view.time  # which further commands can still change
+        return self._choose(camera, self._read_meter(name, view) if is_present else self._reading(name, view.time))
+
+    def _read_meter_at(self, name: str, time: float) -> float:
+        return self._read_meter(name, self._view(time))
+
+    def _read_meter(self, name: str, view: SceneView) -> float:
+        return self.head(name, 2 * METERED).light(self.show(view), self._pose(name, view), None).metered
+
+    def _over_time(self, head: CameraHead, pose: Pose, view: SceneView, light: Light, exposure: Exposure) -> Array:
+        camera = head.settings
+        open_for = min(exposure.time, LONGEST_BLUR) * camera.motion_blur
+
+        def before(seconds: float) -> SceneView:
+            return self._view(max(view.time - seconds, 0.0))
+
+        def earlier(seconds: float) -> Array:
+            then = before(seconds)
+            return head.light(self.show(then), pose(then), then.sky).radiance
+
+        assert light.depth is not None
+        first = before(open_for + camera.rolling_shutter)
+        there = np.flatnonzero(np.isfinite(first.body_poses[:, 0] + view.body_poses[:, 0]))
+        moved = there[(first.body_poses[there] != view.body_poses[there]).any(axis=1)]
+        frames = [
+            np.array(
+                [*(X for name in one.rovers for X in one.link_poses(name)), *map(as_matrix, one.body_poses[moved])]
+            )
+            for one in (first, view)
+        ]
+        nearest = max(float(light.depth[::4, ::4].min()), 0.3)
+        angle = swept_angle((pose(first), pose(view)), nearest, (frames[0], frames[1]), head.half_angle)
+        return integrated(light.radiance.copy(), earlier, open_for, camera.rolling_shutter, angle * camera.focal)
