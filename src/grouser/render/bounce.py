@@ -1,9 +1,10 @@
 """The light that sunlit ground throws into shadows: one bounce, gathered on nested grids round the eye.
 
-Each cell looks along eight bearings. Whatever ground rises into its view adds its radiance, weighted by its view
+Each cell looks along a few bearings. Whatever ground rises into its view adds its radiance, weighted by its view
 factor. So a crater's floor is lit by the wall that the Sun reaches, and a plain in a mountain's shadow by nothing.
 """
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -18,59 +19,69 @@ from grouser.support.pictures import LUMINANCE
 from grouser.support.vectors import Vector, clamp, dot, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 
-SPACING = 4.0  # m between the places that the grids are centred on
+_SNAP = 8  # cells by which a grid follows the eye
 _LEVELS, _SIDE, _FINEST = 6, 48, 0.5  # each level's cells are four times as wide as the last's, in metres
-_REACH, _FADE = 22.0, 6.0  # cells from the centre out to which a level is read, and over which it fades into the next
-_BEARINGS = 8
+_SIZES = _FINEST * 4.0 ** np.arange(_LEVELS)[:, None]
+_REACH, _FADE = (
+    18.5,
+    5.0,
+)  # cells from the finest grid's centre out to which a level is read, and over which it fades into the next
+_BEARINGS = 4  # for each cell, and others for its neighbours
 #: Relief too small for the grids, and the lens, scatter this share of the ground's own radiance into shadows. Assumed.
 _ROUGH_SHARE = 0.15
 _STARLIGHT = 2e-9  # of sunlight: 0.3 mlx
-_CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", walls="f8")
+_CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", earthlit="f8", walls="f8")
 ABOVE, BELOW = 0, 1
 
 
-class BounceMaps(NamedTuple):
-    light: Array  # float32 [ABOVE or BELOW, level, row, column]: the irradiance of a surface that faces up or down
-    corners: Floats  # [level, xy]: the place of each grid's first cell
-    center: Floats
-
-
 class Bounce(NamedTuple):
-    """The maps as one view reads them."""
-
-    light: Array
+    light: Array  # float32 [ABOVE or BELOW, level, row, column]: the irradiance of a surface that faces up or down
     #: float32 [level, 4]: the eye's column and row in each grid, and its cells a metre. Then the eye from the centre.
     frames: Array
 
 
-def gather_bounce(
-    surface: Surface, light: Records, phases: Array, center: Floats, earth: Floats, earthshine: float
-) -> BounceMaps:
+class BounceCache:
     """`earthshine` comes from the direction `earth`, besides the key light, and only the terrain hides it."""
-    sizes = _FINEST * 4.0 ** np.arange(_LEVELS)
-    corners = (np.round(center / sizes[:, None]) - _SIDE // 2) * sizes[:, None]
-    cells, (key,) = np.zeros((_LEVELS, _SIDE, _SIDE), _CELL), light
-    _trace(surface, corners, phases, key["sun"].astype(float), earth, cells, earthlit := np.zeros(cells.shape))
-    soil = float(np.dot(key["soil"], LUMINANCE))
-    sunlight, skylight = (float(np.dot(key[name], LUMINANCE)) for name in ("sunlight", "skylight"))
-    ground = soil * sunlight * _blurred(cells["sunlit"] * (np.maximum(cells["normal"] @ key["sun"], 0) + 0.03))
-    walls = soil * sunlight * _blurred(cells["walls"])
-    above = walls + _ROUGH_SHARE * ground + earthshine * earthlit * np.maximum(cells["normal"] @ earth, 0) + _STARLIGHT
-    maps = np.array([above, 2 * walls + ground + soil * (skylight + above)])
-    for level in reversed(range(_LEVELS - 1)):
-        x, y = corners[level][:, None] + sizes[level] * np.arange(_SIDE)
-        outward = np.maximum(abs(x - center[0]), abs(y - center[1])[:, None]) / sizes[level]
-        u, v = (_tent((axis - corners[level + 1, i]) / sizes[level + 1]) for i, axis in enumerate((x, y)))
-        share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
-        maps[:, level] += share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
-    return BounceMaps(maps.astype(np.float32), corners, center)
 
+    def __init__(self, surface: Surface, light: Records, phases: Array, earth: Floats, earthshine: float) -> None:
+        self._surface, self._key, self._phases, self._earth, self._earthshine = (
+            surface,
+            light[0],
+            phases,
+            earth,
+            earthshine,
+        )
+        self._cells, self._corners = np.zeros((_LEVELS, _SIDE, _SIDE), _CELL), np.full((_LEVELS, 2), np.nan)
+        self._maps = functools.lru_cache(maxsize=4)(self._make_maps)
 
-def seen_from(maps: BounceMaps, eye: Floats) -> Bounce:
-    frames = np.zeros((_LEVELS + 1, 4), np.float32)
-    frames[:-1, 2] = densities = 1 / (_FINEST * 4.0 ** np.arange(_LEVELS))
-    frames[:-1, :2], frames[-1, :2] = (eye[:2] - maps.corners) * densities[:, None], eye[:2] - maps.center
-    return Bounce(maps.light, frames)
+    def seen_from(self, eye: Floats) -> Bounce:
+        column, row = round(eye[0] / _FINEST / _SNAP), round(eye[1] / _FINEST / _SNAP)
+        (light, corners), frames = self._maps(column, row), np.zeros((_LEVELS + 1, 4), np.float32)
+        frames[:-1, :2], frames[:-1, 2:3] = (eye[:2] - corners) / _SIZES, 1 / _SIZES
+        frames[-1, :2] = eye[0] - column * _FINEST * _SNAP, eye[1] - row * _FINEST * _SNAP
+        return Bounce(light, frames)
+
+    def _make_maps(self, column: int, row: int) -> tuple[Array, Floats]:
+        """A grid depends on the coarser ones, and is traced again only if it or one of those has moved."""
+        center, key, cells = _FINEST * _SNAP * np.array([column, row]), self._key, self._cells
+        corners = (np.round(center / _SIZES / _SNAP) * _SNAP - _SIDE // 2) * _SIZES
+        stale = 1 + np.flatnonzero((corners != self._corners).any(axis=1)).max(initial=-1)
+        ways = np.array([key["sun"], self._earth], float)
+        _trace(self._surface, corners, self._phases, ways, bool(self._earthshine), cells, int(stale))
+        self._corners = corners
+        soil, sunlight, skylight = (float(np.dot(key[name], LUMINANCE)) for name in ("soil", "sunlight", "skylight"))
+        facing = np.maximum(cells["normal"] @ ways.T, 0)
+        ground = soil * sunlight * _blurred(cells["sunlit"] * (facing[..., 0] + 0.03))
+        walls = soil * sunlight * _blurred(cells["walls"])
+        above = walls + _ROUGH_SHARE * ground + self._earthshine * cells["earthlit"] * facing[..., 1] + _STARLIGHT
+        maps = np.array([above, 2 * walls + ground + soil * (skylight + above)])
+        for level in reversed(range(_LEVELS - 1)):
+            x, y = corners[level][:, None] + _SIZES[level] * np.arange(_SIDE)
+            outward = np.maximum(abs(x - center[0]), abs(y - center[1])[:, None]) / _SIZES[level]
+            u, v = (_tent((axis - corners[level + 1, i]) / _SIZES[level + 1]) for i, axis in enumerate((x, y)))
+            share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
+            maps[:, level] += share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
+        return maps.astype(np.float32), corners
 
 
 def _tent(places: Floats) -> Floats:
@@ -86,15 +97,17 @@ def _blurred(grids: Floats) -> Floats:
 
 @kernel
 def _trace(
-    surface: Surface, corners: Floats, phases: Array, sun: Floats, earth: Floats, cells: Records, earthlit: Floats
+    surface: Surface, corners: Floats, phases: Array, ways: Floats, has_earth: bool, cells: Records, levels: int
 ) -> None:
+    """Fill the finest `levels` of the grids. `ways` are those to the key light and to the Earth."""
+    sun, earth = ways[0], ways[1]
     for stage in range(3):
-        for index in range(cells.size):
+        for index in range(levels * _SIDE**2):
             level, row, column = index // _SIDE**2, index // _SIDE % _SIDE, index % _SIDE
             cell, size = cells[level, row, column], _size(level)
             x, y = corners[level, 0] + column * size, corners[level, 1] + row * size
             if stage == 0:
-                cell.height = surface_height(surface, x, y, size)
+                cell.height, cell.walls = surface_height(surface, x, y, size), 0.0
             elif stage == 1:
                 west, east = max(column - 1, 0), min(column + 1, _SIDE - 1)
                 south, north = max(row - 1, 0), min(row + 1, _SIDE - 1)
@@ -102,10 +115,11 @@ def _trace(
                 fall_y = (cells[level, south, column].height - cells[level, north, column].height) / (north - south)
                 cell.normal[0], cell.normal[1], cell.normal[2] = unit((fall_x, fall_y, size))
                 cell.sunlit = _visible(cells, corners, level, (x, y, cell.height), vector(sun))
-                earthlit[level, row, column] = _visible(cells, corners, level, (x, y, cell.height), vector(earth))
+                if has_earth:
+                    cell.earthlit = _visible(cells, corners, level, (x, y, cell.height), vector(earth))
             else:
                 for turn in range(_BEARINGS):
-                    bearing = (turn + 0.5 * ((row + column) & 1)) * (math.tau / _BEARINGS)
+                    bearing = (turn + 0.25 * (2 * (row & 1) + (column & 1))) * (math.tau / _BEARINGS)
                     way = math.cos(bearing), math.sin(bearing)
                     seen = _gather(cells, corners, level, (x, y, cell.height), cell, way, vector(sun), phases)
                     cell.walls += seen / _BEARINGS

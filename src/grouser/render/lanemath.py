@@ -31,6 +31,17 @@ def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 
 @inlined
+def lesser(a: float, b: float) -> float:
+    """`min` of plain numbers as one instruction, which gives `b` for NaN."""
+    return a if a < b else b
+
+
+@inlined
+def greater(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined
 def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
     return a + share * (b - a)
 

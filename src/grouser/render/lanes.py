@@ -126,10 +126,15 @@ _define(minimum, _choice("<"))
 _define(maximum, _choice(">"))
 
 
+def _call(builder: Any, name: str, value: Any, result: Any = None) -> Any:
+    """Call one of LLVM's own functions."""
+    kind = ir.FunctionType(result or value.type, [value.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), [value])
+
+
 def _elementwise(name: str) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32"), values)
+        return _call(builder, f"{name}.v{WIDTH}f32", values[0])
 
     return intrinsic(lambda typing, a: (_FLOATS(_FLOATS), emit))
 
@@ -190,13 +195,43 @@ def interleave(typing: Any, a: Any, b: Any) -> Any:
     return types.UniTuple(a, 2)(a, a), emit
 
 
-def permutation(*order: int) -> Any:
-    """Makes a function of lanes, whose result has in lane i what they have in lane `order[i]`."""
+@intrinsic
+def low_byte_repeated(typing: Any, a: Any) -> Any:
+    """Each int's lowest byte, in all four of its bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _shuffle(builder, values[0], values[0], list(order))
+        every = builder.bitcast(values[0], ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        return builder.bitcast(_shuffle(builder, every, every, [i & -4 for i in range(4 * WIDTH)]), _VECTORS[_INTS])
 
-    return intrinsic(lambda typing, a: (a(a), emit))
+    return _INTS(_INTS), emit
+
+
+@intrinsic
+def rough_rsqrt(typing: Any, a: Any) -> Any:
+    """1 / √a to at least 11 bits, for which x86 has a quick instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if "+avx" not in context.codegen().magic_tuple()[2].split(","):
+            return builder.fdiv(_VECTORS[_FLOATS]([1.0] * WIDTH), _call(builder, f"sqrt.v{WIDTH}f32", values[0]))
+        halves = (_shuffle(builder, values[0], values[0], list(range(start, start + 8))) for start in (0, 8))
+        low, high = (_call(builder, "x86.avx.rsqrt.ps.256", half) for half in halves)
+        return _shuffle(builder, low, high, list(range(WIDTH)))
+
+    return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
+def extremes(typing: Any, a: Any) -> Any:
+    """The least and the greatest lane, as plain numbers. None may be negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole = builder.bitcast(values[0], _VECTORS[_INTS])  # such floats have the order of their bits
+        ends = [_call(builder, f"vector.reduce.{end}.v{WIDTH}i32", whole, _INDEX) for end in ("smin", "smax")]
+        return context.make_tuple(
+            builder, signature.return_type, [builder.bitcast(end, ir.FloatType()) for end in ends]
+        )
+
+    return types.UniTuple(types.float32, 2)(_FLOATS), emit
 
 
 @intrinsic
@@ -253,9 +288,8 @@ def store_rgb(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 def _fenced(builder: Any, lanes: Any) -> Any:
-    kind = ir.FunctionType(_VECTORS[_FLOATS], [_VECTORS[_FLOATS]])
-    fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{WIDTH}f32")
-    return builder.bitcast(builder.call(fence, [builder.bitcast(lanes, _VECTORS[_FLOATS])]), lanes.type)
+    fence = _call(builder, f"arithmetic.fence.v{WIDTH}f32", builder.bitcast(lanes, _VECTORS[_FLOATS]))
+    return builder.bitcast(fence, lanes.type)
 
 
 @intrinsic
@@ -273,6 +307,10 @@ def _through_memory(builder: Any, lanes: Any) -> list[Any]:
     builder.store(lanes, slot)
     first = builder.bitcast(slot, _INDEX.as_pointer())
     builder.asm(ir.FunctionType(ir.VoidType(), [first.type]), "", "r", [first], side_effect=True)
+    return _indices(builder, first)
+
+
+def _indices(builder: Any, first: Any) -> list[Any]:
     return [builder.zext(builder.load(builder.gep(first, [_INDEX(lane)])), ir.IntType(64)) for lane in range(WIDTH)]
 
 
@@ -316,14 +354,30 @@ def element(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def fetch_two(typing: Any, array: Any, starts: Any) -> Any:
-    """Gather two consecutive elements from each lane's index, as two lanes."""
+def load_neighbours(typing: Any, array: Any, start: Any) -> Any:
+    """From four consecutive floats that stand for lanes 0, 5, 10 and 15: those before and after each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = [
-            builder.load(_address(context, builder, array, values[0], start, 2), align=4)
-            for start in _through_memory(builder, values[1])
-        ]
+        four = builder.load(_address(context, builder, array, values[0], values[1], 4), align=4)
+        copies = _call(builder, "arithmetic.fence.v8f32", _shuffle(builder, four, four, [0, 1, 2, 3] * 2))
+        orders = ([(lane & 4) + min(lane // 5, 2) + shift for lane in range(WIDTH)] for shift in (0, 1))
+        return context.make_tuple(
+            builder, signature.return_type, [_shuffle(builder, copies, copies, o) for o in orders]
+        )
+
+    return types.UniTuple(_FLOATS, 2)(array, types.int64), emit
+
+
+@intrinsic
+def fetch_two(typing: Any, array: Any, starts: Any) -> Any:
+    """Gather two consecutive elements from each of sixteen indices, as two lanes. `starts` is lanes or an array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if starts == _INTS:
+            indices = _through_memory(builder, values[1])
+        else:
+            indices = _indices(builder, context.make_array(starts)(context, builder, values[1]).data)
+        pairs = [builder.load(_address(context, builder, array, values[0], start, 2), align=4) for start in indices]
         pairs = [builder.bitcast(pair, ir.VectorType(ir.FloatType(), 2)) for pair in pairs]
         rows = []
         for first in (0, 2):  # lanes 0, 1, 4, 5, … and then 2, 3, 6, 7, …, so that no shuffle below crosses 128 bits
@@ -337,7 +391,7 @@ def fetch_two(typing: Any, array: Any, starts: Any) -> Any:
         columns = [builder.bitcast(column, _VECTORS[LanesType(array.dtype)]) for column in columns]
         return context.make_tuple(builder, signature.return_type, columns)
 
-    return types.UniTuple(LanesType(array.dtype), 2)(array, _INTS), emit
+    return types.UniTuple(LanesType(array.dtype), 2)(array, starts), emit
 
 
 @intrinsic

@@ -32,7 +32,7 @@ class Listing(NamedTuple):
     tracks: Tracks
     patches: Records
     facets: int  # how many of the lister's
-    stretches: int
+    shadows: int
 
 
 class Lister:
@@ -84,8 +84,8 @@ class Lister:
                 self.rover_shadows.draw(scenery.library, near, self._sun, self.facets)
             fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
             facets = self._list_facets(views, fields)
-            stretches = self._list_shadows(views, fields) if lit else 0
-        return Listing(views, tracks, self.patches.meshes[:count], facets, stretches)
+            shadow_count = self._list_shadows(views, fields) if lit else 0
+        return Listing(views, tracks, self.patches.meshes[:count], facets, shadow_count)
 
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
@@ -107,10 +107,10 @@ class Lister:
         return self._list_facets(views, fields)
 
     def _list_shadows(self, views: Records, fields: _Chosen) -> int:
-        counts = 0, 0
+        count = 0
         for field, chosen in fields:
-            counts = _list_shadows(views, field, chosen, self._sun, self.shadows, counts)
-        if counts[1] <= len(self.shadows.prisms):
-            return counts[1]
-        self.shadows = shadows.make_shadows(2 * counts[1])
+            count = _list_shadows(views, field, chosen, self._sun, self.shadows, count)
+        if count <= len(self.shadows.prisms):
+            return count
+        self.shadows = shadows.make_shadows(2 * count)
         return self._list_shadows(views, fields)

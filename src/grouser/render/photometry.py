@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.render.lanemath import clip, inner, mix
-from grouser.render.lanes import Lanes, Lanes3, fetch, ints, maximum, sqrt
+from grouser.render.lanes import Lanes, Lanes3, fetch, ints, maximum, rough_rsqrt, sqrt
 from grouser.rovers.description import Vec3
 from grouser.support.arrays import Array
 from grouser.support.jit import inlined
@@ -93,4 +93,5 @@ def reflectance(phase: Phase, incidence: Lanes, emission: Lanes, lunar: Lanes) -
 @inlined
 def rough_incidence(incidence: Lanes) -> Lanes:
     """Where light grazes the soil, the tops of the grains still catch it."""
-    return 0.5 * (incidence + sqrt(incidence * incidence + 0.002))
+    squared = incidence * incidence + 0.002
+    return 0.5 * (incidence + squared * rough_rsqrt(squared))

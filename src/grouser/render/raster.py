@@ -4,9 +4,12 @@ Corners are homogeneous, (x z, y z, z), and edges are cross products of them (Ol
 passes behind the eye needs no clipping.
 """
 
+import math
 from typing import NamedTuple
 
-from grouser.render.lanemath import clip, crossed, inner, moved, scaled
+import numpy as np
+
+from grouser.render.lanemath import clip, crossed, greater, inner, lesser, moved, scaled
 from grouser.render.lanes import (
     WIDTH,
     Lanes,
@@ -17,7 +20,6 @@ from grouser.render.lanes import (
     fenced,
     floats,
     floor,
-    ints,
     load,
     maximum,
     minimum,
@@ -32,14 +34,16 @@ from grouser.support.jit import inlined, kernel
 Box = tuple[int, int, int, int]  # the first and last column, then the first and last row
 #: Pixels by which each triangle is widened, so that rounding opens no pinhole where three of them meet on an edge.
 OVERLAP = 0.004
-#: A triangle that is set up is a row of numbers: its box; for each corner, the (a, b, c) for which a x + b y + c is
-#: that corner's barycentric weight over the depth, with x and y from the box's corner; the same for 1 / depth; and
-#: the least and greatest 1 / depth.
-LEFT, RIGHT, TOP, BOTTOM, WEIGHTS, INV_DEPTH, LIMITS, SETUP = 0, 1, 2, 3, 4, 13, 16, 18
+#: A triangle that is set up is a row of numbers: its box; for each edge, the (p, q) for which it crosses row y at the
+#: column p y + q, and ±∞ for the side that is inside; the (a, b, c) for which a x + b y + c is 1 / depth; and the least
+#: and greatest 1 / depth. x and y are from the box's corner.
+LEFT, RIGHT, TOP, BOTTOM, EDGES, INV_DEPTH, LIMITS, SETUP = 0, 1, 2, 3, 4, 13, 16, 18
+#: After those, `set_up` writes each corner's barycentric weight over the depth, as a plane like that of 1 / depth.
+WEIGHTS, SETUP_AND_WEIGHTS = SETUP, SETUP + 9
 
 
 class Band(NamedTuple):
-    """Rows `top` to `bottom`, inclusive, of a picture that is being drawn."""
+    """Rows `top` to `bottom`, inclusive, of a picture that is being drawn. WIDTH elements after them must exist."""
 
     inv_depth: Array  # float32 [row, column]: 1 / depth, and 0 for the sky
     ids: Array  # int32, the ID buffer: 0 for the sky, 1 + the index of a ground patch, or −1 − the index of a facet
@@ -68,8 +72,9 @@ def _span(
 
 @inlined
 def set_up(corners: tuple[Lanes3, Lanes3, Lanes3], window: Box, backs: bool, out: Array) -> tuple[int, Lanes]:
-    """Set up 16 triangles in `out` [SETUP, WIDTH]. Returns a bit mask of those to draw, and which face the eye.
+    """Set up 16 triangles in `out` [SETUP_AND_WEIGHTS, WIDTH].
 
+    Returns a bit mask of those to draw, and which face the eye.
     One faces the eye if its corners run anticlockwise. The others are drawn only with `backs`.
     """
     a, b, c = corners
@@ -80,7 +85,7 @@ def set_up(corners: tuple[Lanes3, Lanes3, Lanes3], window: Box, backs: bool, out
         return 0, seen
     left, right = _span(corners, inv_depth, 0, window[0], window[1])
     seen &= left <= right
-    left = floats(ints(minimum(left, window[1])) & -WIDTH)
+    left = minimum(left, window[1])
     # Coordinates relative to the bounding box's corner keep small triangles precise.
     a, b, c = _from(a, left, top), _from(b, left, top), _from(c, left, top)
     normal = crossed(moved(b, a, -1.0), moved(c, a, -1.0))
@@ -89,11 +94,15 @@ def set_up(corners: tuple[Lanes3, Lanes3, Lanes3], window: Box, backs: bool, out
     if wanted:
         for index, values in enumerate((left, right, top, bottom)):
             store(out, (LEFT + index) * WIDTH, values)
-        for index, plane in enumerate((crossed(b, c), crossed(c, a), crossed(a, b), normal)):
-            across, down, offset = scaled(plane, 1.0 / volume)
-            offset += (fabs(across) + fabs(down)) * (OVERLAP if index < 3 else 0.0)
-            for part, values in enumerate((across, down, offset)):
-                store(out, (WEIGHTS + 3 * index + part) * WIDTH, values)
+        scale = 1.0 / volume
+        for index, plane in enumerate((crossed(b, c), crossed(c, a), crossed(a, b))):
+            across, down, offset = scaled(plane, scale)
+            _store_three(out, WEIGHTS + 3 * index, (across, down, offset))
+            size = fabs(across) + fabs(down)
+            run = -1.0 / where(fabs(across) > 1e-7 * size, across, 1e-7 * size + 1e-30)
+            edge = down * run, (offset + size * OVERLAP) * run, where(run < 0.0, math.inf, -math.inf)
+            _store_three(out, EDGES + 3 * index, edge)
+        _store_three(out, INV_DEPTH, scaled(normal, scale))
         store(out, LIMITS * WIDTH, minimum(minimum(inv_depth[0], inv_depth[1]), inv_depth[2]))
         store(out, (LIMITS + 1) * WIDTH, maximum(maximum(inv_depth[0], inv_depth[1]), inv_depth[2]))
     return wanted, volume < 0.0
@@ -105,35 +114,38 @@ def _from(corner: Lanes3, x: Lanes, y: Lanes) -> Lanes3:
 
 
 @inlined
-def _plane(setups: Array, at: int, step: int) -> Lanes3:
-    return floats(element(setups, at)), floats(element(setups, at + step)), floats(element(setups, at + 2 * step))
+def _store_three(out: Array, first: int, values: Lanes3) -> None:
+    for part in range(3):
+        store(out, (first + part) * WIDTH, values[part])
+
+
+@inlined
+def _three(setups: Array, at: int, step: int) -> tuple[float, float, float]:
+    return element(setups, at), element(setups, at + step), element(setups, at + 2 * step)
 
 
 @inlined
 def fill_triangle(band: Band, setups: Array, start: int, step: int, primitive_id: int) -> None:
-    """Rasterise one triangle with a depth test. Its setup is in `setups` from `start`, with a stride of `step`."""
-    left, right = int(element(setups, start + LEFT * step)), int(element(setups, start + RIGHT * step))
+    """Rasterise one triangle row by row, with a depth test. Its setup is in `setups` from `start`, `step` apart."""
+    left, right = element(setups, start + LEFT * step), element(setups, start + RIGHT * step)
     top, bottom = int(element(setups, start + TOP * step)), int(element(setups, start + BOTTOM * step))
-    u, v = _plane(setups, start + WEIGHTS * step, step), _plane(setups, start + (WEIGHTS + 3) * step, step)
-    w, inv_depth = _plane(setups, start + (WEIGHTS + 6) * step, step), _plane(setups, start + INV_DEPTH * step, step)
+    a, b = _three(setups, start + EDGES * step, step), _three(setups, start + (EDGES + 3) * step, step)
+    c, plane = _three(setups, start + (EDGES + 6) * step, step), _three(setups, start + INV_DEPTH * step, step)
     least, most = element(setups, start + LIMITS * step), element(setups, start + (LIMITS + 1) * step)
-    first, stride = max(top, band.top), band.inv_depth.shape[1]
-    # One loop over the box's rows and blocks together: the end of each small inner loop would be mispredicted.
-    x, y = 0, first
-    for _ in range((min(bottom, band.bottom) + 1 - first) * ((right - left) // WIDTH + 1)):
-        across, down, at = floats(ramp() + x), floats(y - top), (y - band.top) * stride + left + x
-        inside = minimum(minimum(_at(u, across, down), _at(v, across, down)), _at(w, across, down)) >= 0.0
-        new, old = clip(_at(inv_depth, across, down), least, most), load(band.inv_depth, at)
-        new = fenced(where(inside, fenced(where(new < 1.0 / NEAR, new, 0.0)), 0.0))
-        store(band.inv_depth, at, fenced(maximum(new, old)))
-        store(band.ids, at, fenced(where(new > old, primitive_id, load(band.ids, at))))
-        wraps = left + x + WIDTH > right
-        x, y = (x + WIDTH) * (1 - wraps), y + wraps
-
-
-@inlined
-def _at(plane: Lanes3, x: Lanes, y: Lanes) -> Lanes:
-    return plane[0] * x + (plane[1] * y + plane[2])
+    stride, zero, slope = band.inv_depth.shape[1], np.float32(0), floats(ramp()) * plane[0]
+    for y in range(max(top, band.top), min(bottom, band.bottom) + 1):
+        down = np.float32(y - top)
+        p, q, r = a[0] * down + a[1], b[0] * down + b[1], c[0] * down + c[1]
+        first = np.ceil(greater(greater(lesser(p, a[2]), lesser(q, b[2])), greater(lesser(r, c[2]), zero)))
+        last = lesser(lesser(greater(p, a[2]), greater(q, b[2])), lesser(greater(r, c[2]), right - left))
+        row, offset = (y - band.top) * stride + int(left), plane[1] * down + plane[2]
+        while first <= last:
+            at = row + int(first)
+            new, old = clip(slope + (plane[0] * first + offset), least, most), load(band.inv_depth, at)
+            new = fenced(where((floats(ramp()) <= last - first) & (new < 1.0 / NEAR), new, 0.0))
+            store(band.inv_depth, at, fenced(maximum(new, old)))
+            store(band.ids, at, fenced(where(new > old, primitive_id, load(band.ids, at))))
+            first += np.float32(WIDTH)
 
 
 @kernel

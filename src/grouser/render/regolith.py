@@ -12,25 +12,33 @@ import math
 import numpy as np
 
 from grouser.render.lanemath import clip, mix_halves, wave
-from grouser.render.lanes import WIDTH, Lanes, bits, fabs, fetch_two, floats, floor, ints, load, scale_halves, store
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    fabs,
+    fenced,
+    fetch_two,
+    floats,
+    floor,
+    ints,
+    load,
+    low_byte_repeated,
+    minimum,
+    scale_halves,
+    store,
+)
 from grouser.render.soilmaps import GRAINS, HUMMOCKS, SoilTexture, grains, hummocks
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined, subroutine
+from grouser.support.jit import inlined
+from grouser.support.vectors import clamp
 
 #: One texture as a view sees it: (u, v) = `origin` + [[cos, sin], [−sin, cos]] · position, in texels. `key` numbers
 #: the cell that `origin` is measured in.
 LAYER = record_type(origin=("f4", 2), cos="f4", sin="f4", contrast="f4", key=("i4", 2))
-#: Sixteen bilinear reads of a texture. `weight` times their light is added to the lanes at `target`. Listing taps,
-#: reading them all and filtering them all are three short loops, in which the waits for memory overlap.
+#: Sixteen bilinear reads of a texture, at (`u`, `v`) in 256ths of a texel. `weight` times their light is added to the
+#: lanes at `target`. Taps are listed first and read in a short loop, in which the waits for memory overlap.
 TAP = record_type(
-    address=("i4", WIDTH),
-    u=("i4", WIDTH),
-    v=("i4", WIDTH),
-    step=("i4", WIDTH),
-    weight=("f4", WIDTH),
-    west=("i4", WIDTH),
-    east=("i4", WIDTH),
-    target=("i4", WIDTH),
+    address=("i4", WIDTH), u=("i4", WIDTH), v=("i4", WIDTH), step=("i4", WIDTH), weight=("f4", 8), target=("i4", 8)
 )
 MAX_TAPS = 3  # for one read of a texture
 FINE, COARSE = 0, 1
@@ -41,8 +49,8 @@ _SIZES = (GRAINS, HUMMOCKS)  # texels; the finer is read everywhere, and must st
 _MIPMAPS = 8
 _LAST_LEVELS = (3.5, 7.9)  # the mipmaps at which each texture has faded out
 _ROWS = tuple(size + 16 for size in _SIZES)  # their lengths in memory
-_PLANES = tuple(2 * size * row for size, row in zip(_SIZES, _ROWS, strict=True))
-_STARTS = (0, 3 * _PLANES[FINE])
+_PLANE_BITS = (20, 22)  # the log2 of the words from one pair of elevations to the next
+_STARTS = (0, 3 << _PLANE_BITS[FINE])
 _MEAN = 72.0  # the byte that stands for the mean brightness
 _CELL = 256  # texels
 _SHADOW_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 27, 33, 40, 48)
@@ -54,9 +62,10 @@ def lit_textures(azimuth: float) -> Array:
 
     A word has the bytes of two elevations for its own row, and then for the next. So two words hold all of a tap.
     """
-    textures = np.zeros(3 * sum(_PLANES), np.int32)
+    textures = np.zeros(_STARTS[COARSE] + (3 << _PLANE_BITS[COARSE]), np.int32)
     for layer, soilmap in enumerate((grains(), hummocks())):
-        planes = textures[_STARTS[layer] :][: 3 * _PLANES[layer]].reshape(3, -1, _ROWS[layer])
+        planes = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
+        planes = planes[:, : 2 * _SIZES[layer] * _ROWS[layer]].reshape(3, -1, _ROWS[layer])
         light = _light(soilmap, math.pi / 2 - azimuth - _TURNS[layer])
         for level in range(_MIPMAPS + 1):
             size = len(soilmap.heights) >> level
@@ -115,99 +124,82 @@ def elevation_step(sine: Lanes) -> Lanes:
 
 
 @inlined
-def layer_strength(layers: Records, index: int, level: Lanes) -> Lanes:
+def layer_strength(layer: Record, index: int, level: float) -> float:
     """Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's."""
-    level = clip(level, 0.0, _MIPMAPS)
-    return layers[index].contrast * (1.0 + 0.22 * level) * clip(_LAST_LEVELS[index] - level, 0.0, 1.0)
+    return layer.contrast * (1.0 + 0.22 * max(level, 0.0)) * clamp(_LAST_LEVELS[index] - level, 0.0, 1.0)
 
 
 @inlined
-def list_taps(
-    layers: Records,
-    index: int,
-    ray: tuple[Lanes, Lanes],
-    depth: Lanes,
-    filtering: tuple[Lanes, Lanes, Lanes, Lanes],
-    target: int,
-    taps: Records,
-    count: int,
-) -> int:
-    """Append the taps that read a layer at `ray` · `depth`: two along the footprint, and one in a coarser mipmap.
-
-    `filtering` has the mipmap level, how far the two are to each side in depth, the elevation's step and the strength.
-    """
-    layer, (level, spread, step, strength) = layers[index], filtering
-    along, across = layer.cos * ray[0] + layer.sin * ray[1], layer.cos * ray[1] - layer.sin * ray[0]
-    u, v = along * depth + layer.origin[0], across * depth + layer.origin[1]
-    u, v = _warp(u, v) if index == COARSE else _scatter(layer, u, v)
-    level, pair = clip(level, 0.0, _MIPMAPS - 0.01), ints(clip(step, 0.0, 2.99) * 256.0)
-    finer, plane = ints(level), _STARTS[index] + (pair >> 8) * _PLANES[index]
-    coarser = clip(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # a narrow blend, so that most pixels skip the coarser
-    weight = strength * (1 / (256 * _MEAN))
-    if bits(coarser > 0.0):
-        _put_tap(taps[count], index, (u, v), finer + 1, (plane, pair), weight * coarser, target)
-        count, weight = count + 1, weight - weight * coarser
-    if bits(spread > 0.0):
-        du, dv, weight = along * spread, across * spread, 0.5 * weight
-        _put_tap(taps[count], index, (u - du, v - dv), finer, (plane, pair), weight, target)
-        count, u, v = count + 1, u + du, v + dv
-    _put_tap(taps[count], index, (u, v), finer, (plane, pair), weight, target)
-    return count + 1
+def texel_at(layer: Record, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
+    """Where points that are given from the eye are in a layer, before its `offset`."""
+    return layer.origin[0] + layer.cos * east + layer.sin * north, layer.origin[
+        1
+    ] + layer.cos * north - layer.sin * east
 
 
 @inlined
-def _put_tap(
-    tap: Record, layer: int, place: tuple[Lanes, Lanes], level: Lanes, at: tuple[Lanes, Lanes], weight: Lanes, to: int
-) -> None:
-    """Positions are in 256ths of a texel."""
-    u, v = (ints(place[0] * 256.0) >> level) - 128, (ints(place[1] * 256.0) >> level) - 128
-    last = (_SIZES[layer] - 1) >> level
-    row = 2 * (_SIZES[layer] - 1 - last) + ((v >> 8) & last)
-    store(tap.address, 0, at[0] + row * _ROWS[layer] + ((u >> 8) & last))
-    store(tap.u, 0, u)
-    store(tap.v, 0, v)
-    store(tap.step, 0, at[1])
-    store(tap.weight, 0, weight)
-    tap.target[0] = to
-
-
-@subroutine
-def take_taps(textures: Array, taps: Records, count: int, out: Array) -> None:
-    for index in range(count):
-        west, east = fetch_two(textures, load(taps[index].address, 0))
-        store(taps[index].west, 0, west)
-        store(taps[index].east, 0, east)
-    for index in range(count):
-        tap = taps[index]
-        west, east, eastward = load(tap.west, 0), load(tap.east, 0), _fraction(tap.u)
-        # A byte is used as the top of a 16-bit number. The byte below it adds less than one level.
-        lower, higher = mix_halves(west << 8, east << 8, eastward), mix_halves(west, east, eastward)
-        rows = scale_halves(mix_halves(lower, higher, _fraction(tap.step)), _fraction(tap.v) ^ 0xFFFF)
-        light = floats((rows & 0xFFFF) + ((rows >> 16) & 0xFFFF))
-        store(out, tap.target[0], load(out, tap.target[0]) + light * load(tap.weight, 0))
-
-
-@inlined
-def _fraction(fixed: Array) -> Lanes:
-    """The low byte, as a 16-bit fraction in both halves."""
-    return (load(fixed, 0) & 0xFF) * 0x01010101
-
-
-@inlined
-def _scatter(layer: Record, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
+def offset(layer: Record, index: int, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
+    """What is added to a place in a layer, so that it does not repeat: a warp, or a random shift for each cell."""
+    if index == COARSE:
+        size = _SIZES[COARSE]
+        return 0.25 * size * wave(v * (7 / 64 / size)), 0.25 * size * wave(u * (9 / 64 / size))
     column = ints(floor(u * (1 / _CELL) + _zigzag(v * (1.5 / _CELL)))) + layer.key[0]
     row = ints(floor(v * (1 / _CELL) + _zigzag(u * (1.25 / _CELL)))) + layer.key[1]
     key = column * 0x2545F491 + row * 0x632BE5AB
     key = (key ^ (key >> 15)) * 0x85EBCA6B
-    return u + ((key >> 23) & (_SIZES[FINE] - 1)), v + ((key >> 12) & (_SIZES[FINE] - 1))
+    return floats((key >> 23) & (_SIZES[FINE] - 1)), floats((key >> 12) & (_SIZES[FINE] - 1))
+
+
+@inlined
+def list_taps(
+    index: int,
+    place: tuple[Lanes, Lanes],
+    step: Lanes,
+    filtering: tuple[float, float, float, float],
+    target: int,
+    taps: Records,
+    count: int,
+) -> int:
+    """Append the taps that read a layer: two along the pixels' footprint, and one in the next coarser mipmap.
+
+    `filtering` has the mipmap level, the u and v by which the two are to each side, and the layer's strength.
+    """
+    level, du, dv, strength = filtering
+    u, v, pair = ints(place[0] * 256.0), ints(place[1] * 256.0), ints(minimum(step * 256.0, 767.0))
+    plane, finer = (pair >> 8) << _PLANE_BITS[index], int(max(level, 0.0))
+    coarser = clamp(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # a narrow blend, so that most spans skip the coarser
+    weight, apart = strength * (1 / (256 * _MEAN)), du != 0.0 or dv != 0.0
+    for tap in range(int(not apart), 2 + (coarser > 0.0)):
+        side, mipmap = (2 * tap - 1) * 256.0 * (tap < 2), finer + (tap == 2)
+        half, last, out = 128 << mipmap, (_SIZES[index] - 1) >> mipmap, taps[count]
+        column, row = (u + (int(side * du) - half)) >> mipmap, (v + (int(side * dv) - half)) >> mipmap
+        first, rows = _STARTS[index] + 2 * (_SIZES[index] - 1 - last) * _ROWS[index], row & (last << 8)
+        # The row's length is a power of two and 16 more, which two shifts multiply by.
+        store(out.address, 0, plane + first + fenced(rows << (index + 1)) + (rows >> 4) + ((column >> 8) & last))
+        store(out.u, 0, column)
+        store(out.v, 0, row)
+        store(out.step, 0, pair)
+        out.weight[0], out.target[0] = weight * (coarser if tap == 2 else (1.0 - coarser) / (1 + apart)), target
+        count += 1
+    return count
+
+
+@inlined
+def take_taps(textures: Array, taps: Records, count: int, out: Array) -> None:
+    for index in range(count):  # the light at the two elevations takes the place of `address` and `u`
+        west, east = fetch_two(textures, taps[index].address)
+        eastward = low_byte_repeated(load(taps[index].u, 0))
+        # A byte is used as the top of a 16-bit number. The byte below it adds less than one level.
+        store(taps[index].address, 0, mix_halves(west << 8, east << 8, eastward))
+        store(taps[index].u, 0, mix_halves(west, east, eastward))
+    for index in range(count):
+        tap = taps[index]
+        rows = mix_halves(load(tap.address, 0), load(tap.u, 0), low_byte_repeated(load(tap.step, 0)))
+        rows = scale_halves(rows, low_byte_repeated(load(tap.v, 0)) ^ 0xFFFF)
+        light = floats((rows & 0xFFFF) + ((rows >> 16) & 0xFFFF))
+        store(out, tap.target[0], load(out, tap.target[0]) + light * tap.weight[0])
 
 
 @inlined
 def _zigzag(turns: Lanes) -> Lanes:
     return 0.7 * fabs(turns - floor(turns) - 0.5)
-
-
-@inlined
-def _warp(u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
-    size = _SIZES[COARSE]
-    return u + 0.25 * size * wave(v * (7 / 64 / size)), v + 0.25 * size * wave(u * (9 / 64 / size))

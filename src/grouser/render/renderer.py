@@ -12,15 +12,9 @@ from grouser.render import (
     bounce,
     edges,
     lamps,
-    raster,
     shadows,
-    soil_shading,
-    solid_shading,
-    solids,
-    spans,
-    terrain,
-    truth,
 )
+from grouser.render.bands import BandDrawer, Job, Lighting, aligned
 from grouser.render.drape import GroundColors
 from grouser.render.lanes import WIDTH
 from grouser.render.lighting import EARTH_TINT, earthshine, is_lit_by_earth, make_light
@@ -28,15 +22,13 @@ from grouser.render.listing import Lister, Listing
 from grouser.render.photometry import phase_table
 from grouser.render.regolith import lit_textures, place_layers
 from grouser.render.soil_terms import SoilInputs
-from grouser.render.stage import SURFACE_PLANES, Stage, Targets
-from grouser.render.stone import stone_map
+from grouser.render.stage import Stage
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.tiles import FINEST_TEXEL
 from grouser.render.view import Pinhole
-from grouser.render.workers import BAND_ROWS, for_each_band
+from grouser.render.workers import for_each_band
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
-from grouser.support.jit import monomorphic
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
@@ -44,12 +36,6 @@ from grouser.world.terrain.ruts import Ruts
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
 _LEAST_TEXEL = 4.0  # pixels that a texel of the ground must span, for every fifth pixel to be sample enough
 _LAMP_RANGE = 500.0  # m from the eye, beyond which a lamp is left out
-
-_clear, _draw_facets, _draw_patches = map(monomorphic, (raster.clear, solids.draw_facets, terrain.draw_patches))
-_sample_ground, _write_depth = map(monomorphic, (spans.sample_ground, truth.write_depth))
-_find_edges, _draw_shadows = map(monomorphic, (edges.find_edges, shadows.draw_shadows))
-_shade_soil, _shade_solids = map(monomorphic, (soil_shading.shade_soil, solid_shading.shade_solids))
-_add_lamplight = monomorphic(lamps.add_lamplight)
 
 
 class PixelTruth(NamedTuple):
@@ -69,16 +55,6 @@ class Rendering:
     truth: PixelTruth | None
 
 
-class _Job(NamedTuple):
-    pinhole: Pinhole
-    listing: Listing
-    soil: SoilInputs | None
-    stage: Stage | None
-    lamps: lamps.Lamps | None
-    edges: Array
-    out: Rendering
-
-
 class Renderer:
     """`set_scene`, then `render` for each camera. A picture depends on nothing that was rendered before it.
 
@@ -90,8 +66,8 @@ class Renderer:
         self.stopwatch, self.ground = Stopwatch(), ground
         self._colors, self._phases = GroundColors(ground), phase_table(ground.planet.name)
         self._lister = Lister(ground, rovers, ruts, self._colors.textures, self.stopwatch)
-        self._buffers: dict[tuple[str, int], Array] = {}
-        self._bounce = functools.lru_cache(maxsize=4)(self._gather_bounce)
+        self._buffers: dict[str, Array] = {}
+        self._drawer = functools.lru_cache(maxsize=48)(lambda worker, stride: BandDrawer(stride))
         self._lights: tuple[float, ...] = ()
         self._beams: list[lamps.Beam] = []
         self._lamp_maps: tuple[list[lamps.Beam], Array] = ([], np.zeros(0))
@@ -121,11 +97,8 @@ class Renderer:
         if is_lit_by_earth(sun, earth):
             self._key, strength, self._earth = self._earth[0], self._earth[1] * np.array(EARTH_TINT), (sun, 0.0)
         self._light = make_light(self.ground.planet, self.ground.optical_depth, self._colors.soil, self._key, strength)
-        self._bounce.cache_clear()
-
-    def _gather_bounce(self, column: int, row: int) -> bounce.BounceMaps:
-        center = bounce.SPACING * np.array([column, row])
-        return bounce.gather_bounce(self.ground.surface, self._light, self._phases, center, *self._earth)
+        self._sun_axes = shadows.sun_axes(self._key)
+        self._bounce = bounce.BounceCache(self.ground.surface, self._light, self._phases, *self._earth)
 
     def render(
         self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, with_truth: bool = False
@@ -133,9 +106,9 @@ class Renderer:
         """Draw from the optical frame at X_WC. `channels` is 1 for grey, 3 for colour, or 0 for no light at all."""
         lit_by = self._lamps(X_WC[:3, 3], channels) if channels and self._beams else None
         listing, size = self._lister.list_view(pinhole, X_WC, lit=channels > 0), (pinhole.height, pinhole.width)
-        marks = self._buffer("edges", 0, (3, pinhole.height, pinhole.stride // WIDTH)).view(np.int32)
+        marks = self._buffer("edges", 3, pinhole.height, pinhole.stride // WIDTH).view(np.int32)
         rendering = Rendering(
-            self._buffer("radiance", 0, (channels, pinhole.height, pinhole.stride)),
+            self._buffer("radiance", channels, pinhole.height, pinhole.stride),
             marks[edges.SKY],
             np.empty(size, np.float32) if depth else None,
             PixelTruth(np.empty(size, np.uint8), np.empty(size, np.int32), np.empty((3, *size), np.float32))
@@ -144,8 +117,17 @@ class Renderer:
         )
         with self.stopwatch("scene"):
             soil = self._soil(listing) if channels or with_truth else None
-            job = _Job(pinhole, listing, soil, self._stage(listing) if channels else None, lit_by, marks, rendering)
-        for_each_band(pinhole.width, pinhole.height, functools.partial(self._draw_band, job))
+            lighting = None
+            if channels:
+                stage, least = self._stage(listing), self._least_sampled(listing)
+                lighting = Lighting(stage, self._sun_axes, least, lit_by, rendering.radiance, marks)
+        pixels = (*rendering.truth,) if rendering.truth else None
+        job = Job(pinhole.width, pinhole.height, self._lister, listing, soil, lighting, rendering.depth, pixels)
+
+        def draw(worker: int, top: int, bottom: int) -> None:
+            self._drawer(worker, pinhole.stride).draw(job, top, bottom, self.stopwatch)
+
+        for_each_band(pinhole.width, pinhole.height, draw)
         if channels:
             with self.stopwatch("edges"):
                 edges.smooth_edges(marks, rendering.radiance)
@@ -171,45 +153,10 @@ class Renderer:
 
     def _stage(self, listing: Listing) -> Stage:
         eye, lister = listing.views[0]["eye"], self._lister
-        maps = bounce.seen_from(self._bounce(round(eye[0] / bounce.SPACING), round(eye[1] / bounce.SPACING)), eye)
+        maps = self._bounce.seen_from(eye)
         return Stage(
             listing.views, self._light, self._phases, maps, lister.rover_shadows.seen_from(eye), lister.scenery.atlas
         )
-
-    def _draw_band(self, job: _Job, worker: int, top: int, bottom: int) -> None:
-        pinhole, listing, lister, out = job.pinhole, job.listing, self._lister, job.out
-        inv_depth, ids, sunlight = self._buffer("band", worker, (3, BAND_ROWS + 1, pinhole.stride))
-        band = raster.Band(inv_depth, ids.view(np.int32), sunlight, pinhole.width, top, bottom)
-        lapping = band._replace(bottom=min(bottom + 1, pinhole.height - 1))  # for the outlines along its last row
-        samples, sample_ids = self._buffer("samples", worker, (2, inv_depth.size // 4 + WIDTH))
-        ground = samples, sample_ids.view(np.int32)
-        with self.stopwatch("rasterise"):
-            _clear(lapping)
-            scratch = self._buffer("patch", worker, (terrain.SCRATCH,))
-            _draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, scratch)
-            if job.stage:
-                _sample_ground(band, self._least_sampled(listing), *ground)
-            _draw_facets(lapping, lister.facets, listing.facets)
-            if out.depth is not None:
-                _write_depth(band, out.depth)
-            if job.soil and out.truth:
-                truth.write_truth(band, listing.views, job.soil, lister.facets, (*out.truth,))
-        if not (job.stage and job.soil):
-            return
-        with self.stopwatch("edges"):
-            _find_edges(lapping, bottom, job.edges)
-        with self.stopwatch("shadows"):
-            _draw_shadows(band, listing.views, lister.shadows, listing.stretches, self._light["sun"][0])
-        surfaces = self._buffer("surfaces", worker, (SURFACE_PLANES * bool(job.lamps), *inv_depth.shape))
-        targets = Targets(out.radiance, surfaces)
-        with self.stopwatch("soil"):
-            blocks = self._buffer("block", worker, (spans.BLOCK.itemsize // 4,)).view(spans.BLOCK)
-            _shade_soil(band, ground, job.stage, job.soil, blocks, targets)
-        with self.stopwatch("shade"):
-            _shade_solids(band, job.stage, lister.facets, stone_map(), targets)
-        if job.lamps:
-            with self.stopwatch("lamps"):
-                _add_lamplight(band, listing.views, job.lamps, self._phases, targets)
 
     def _least_sampled(self, listing: Listing) -> float:
         """The inverse depth below which every pixel of the soil is sampled."""
@@ -218,13 +165,11 @@ class Renderer:
             _LEAST_TEXEL / focal / min(FINEST_TEXEL if focal < _LEAST_TEXEL * reach else math.inf, self._colors.texel)
         )
 
-    def _buffer(self, name: str, worker: int, shape: tuple[int, ...]) -> Array:
-        """Memory that is kept from frame to frame, and starts on a cache line."""
-        size, key = math.prod(shape), (name, worker)
-        if key not in self._buffers or len(self._buffers[key]) < size:
-            memory = np.zeros(size + 16, np.float32)
-            self._buffers[key] = memory[-memory.ctypes.data % 64 // 4 :]
-        return self._buffers[key][:size].reshape(shape)
+    def _buffer(self, name: str, *shape: int) -> Array:
+        """Memory that is kept from frame to frame."""
+        if len(self._buffers.get(name, ())) < math.prod(shape) or name not in self._buffers:
+            self._buffers[name] = aligned(math.prod(shape))
+        return self._buffers[name][: math.prod(shape)].reshape(shape)
 
 
 def _azimuth(way: Floats, step_deg: float) -> float:

@@ -4,15 +4,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import clip, moved, transformed
-from grouser.render.lanes import Lanes, Lanes3, bits, fetch, floats, ints, maximum, minimum, ramp, where
+from grouser.render.depth_tiles import TILE_ROWS, DepthTiles, find_tiles, ray_planes
+from grouser.render.lanemath import clip, moved, scaled, transformed
+from grouser.render.lanes import (
+    Lanes,
+    Lanes3,
+    bits,
+    fenced,
+    fetch,
+    floats,
+    ints,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.meshes import Library
 from grouser.render.raster import Band, clear
 from grouser.render.shadows import CLEAR, SUN_WIDTH
 from grouser.render.solids import Facets, draw_facets, list_facets
-from grouser.render.view import Pinhole, look_at, make_view
+from grouser.render.view import Pinhole, depth_of, look_at, make_view, pixel_rays
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined, subroutine
+from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.vectors import combine, vector
 
 SIZE = 512  # texels
 _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are parallel to 0.03°
@@ -32,8 +48,8 @@ class RoverShadowMaps:
 
     def __init__(self, count: int) -> None:
         self._inv_depth, self._ids = (
-            np.zeros((max(count, 1) * SIZE, SIZE), np.float32),
-            np.zeros((SIZE, SIZE), np.int32),
+            np.zeros((count * SIZE + 1, SIZE), np.float32),
+            np.zeros((SIZE + 1, SIZE), np.int32),
         )
         self._drawn: dict[int, tuple[Floats, Floats, float]] = {}  # each map's middle, axes and radius
         self._wanted: list[int] = []
@@ -75,9 +91,22 @@ def rover_sunlight(shadow: RoverShadow, point: Lanes3, normal: Lanes3, lifted: L
     return clearance
 
 
-@inlined
-def ground_sunlight(shadow: RoverShadow, point: Lanes3) -> Lanes:
-    return rover_sunlight(shadow, point, point, ramp() < 0)
+@kernel
+def draw_rover_shadows(band: Band, views: Records, shadow: RoverShadow, tiles: DepthTiles) -> None:
+    """Lower the band's `sunlight` on the ground. Solids look into the maps themselves, with their normals."""
+    view = views[0]
+    for placement in shadow.placement:
+        low = combine(-1.0, vector(placement.origin), -0.5 * SIZE / placement.density, (0.0, 0.0, 1.0))
+        box, window = (low, (low[0] + SIZE, low[1] + SIZE, np.inf)), (0, band.width - 1, band.top, band.bottom)
+        for index in range(find_tiles(band, tiles, ray_planes(view, placement.matrix), box, window)):
+            x, top = tiles.found[index]
+            for y in range(top, min(top + TILE_ROWS, band.bottom + 1)):
+                at = (y - band.top) * band.inv_depth.shape[1] + x
+                soil = load(band.ids, at) > 0
+                if bits(soil):
+                    point = scaled(pixel_rays(view, x, y), depth_of(load(band.inv_depth, at)))
+                    clearance = _clear_of_one(shadow.inv_depth, placement, point, point, ramp() < 0)
+                    store(band.sunlight, at, minimum(fenced(where(soil, clearance, CLEAR)), load(band.sunlight, at)))
 
 
 @inlined
@@ -99,9 +128,9 @@ def _filtered(inv_depth: Array, placement: Record, place: Lanes3, inside: Lanes,
     across, along = _spline(u - column), _spline(v - row)
     covered = floats(0.0)
     for j in range(4):
-        texels = fetch(inv_depth, first + ((j - 1) * SIZE - 1))
-        for i in range(4):
-            covered += where(texels[i] > own, across[i] * along[j], 0.0)
+        a, b, c, d = fetch(inv_depth, first + ((j - 1) * SIZE - 1))
+        pairs = where(a > own, across[0], 0.0) + where(b > own, across[1], 0.0)
+        covered += (pairs + where(c > own, across[2], 0.0) + where(d > own, across[3], 0.0)) * along[j]
     # The spline blurs an edge over 2 texels. Near the rover the true penumbra is narrower than that.
     sharpness = clip(2.0 / maximum(depth * (SUN_WIDTH * placement.density), 0.1), 1.02, 1.6)
     clear_by = 0.5 - covered

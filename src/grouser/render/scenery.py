@@ -208,7 +208,9 @@ class Scenery:
         farthest = self._rock_range(index)
         x, y, reach = column * farthest / 2, row * farthest / 2, 1.25 * farthest
         found = self._ground.rocks_in((x - reach, y - reach, x + reach, y + reach), index)
-        return self._rock_casters(found), found["key"].copy()
+        field = self._rock_casters(found)
+        field.casters["bedded"] = True
+        return field, found["key"].copy()
 
     def _rock_casters(self, found: Records) -> Casters:
         octaves = self._ground.obstacles.rock_octaves

@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouser.render.depth_tiles import TILE_ROWS, DepthTiles, Planes, find_tiles, ray_planes
 from grouser.render.lanemath import inner, moved
 from grouser.render.lanes import (
     WIDTH,
+    Lanes,
     bits,
     element,
     fenced,
@@ -21,15 +23,16 @@ from grouser.render.lanes import (
     maximum,
     minimum,
     ramp,
+    rough_rsqrt,
     store,
     where,
 )
 from grouser.render.raster import Band, Box
 from grouser.render.solids import DISTANCE_PER_PIXEL, fade_scale
-from grouser.render.view import NEAR, depth_of, from_eye, pixel_rays, sees_capsule
+from grouser.render.view import NEAR, depth_of, from_eye, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel
-from grouser.support.vectors import Vector, clamp, combine, cross, dot, rotate, scale, unit, vector
+from grouser.support.vectors import Vector, clamp, combine, cross, dot, length, rotate, scale, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 
 SUN_WIDTH = 0.0093  # rad, from the Earth and the Moon
@@ -37,34 +40,49 @@ CLEAR = 4.0  # penumbra widths: far from any shadow
 MAX_PLANES = 24
 MAX_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by them, and any other by one plane
 
-#: The shadow of the solid with the same index, or of `shapes[shape]` at its pose. It is where n · p + d < 0 for all
-#: `planes`, with p from the solid's position; it has met the ground after `length`. It is worked out when it is first
-#: in view under each Sun, and `sun` numbers that Sun. It does not fall on the solids from `owner` to `last`.
+#: The shadow of the solid with the same index, or of `shapes[shape]` at its pose. Its axes are across the Sun's rays,
+#: up across them, and toward the Sun, from the solid's position. It is where n · p + d < 0 for all `planes`, and lies
+#: between `low` and `high`; it has met the ground after `length`. It is worked out when it is first in view under each
+#: Sun, and `sun` numbers that Sun. It does not fall on the solids from `owner` to `last`. One that is `bedded` in the
+#: soil needs no lower outline.
 CASTER = record_type(
-    sun="i4", shape="i4", owner="i4", last="i4", count="i4", length="f8", planes=("f4", (MAX_PLANES, 4))
+    sun="i4",
+    shape="i4",
+    owner="i4",
+    last="i4",
+    bedded="?",
+    count="i4",
+    length="f8",
+    low=("f4", 3),
+    high=("f4", 3),
+    planes=("f4", (MAX_PLANES, 4)),
 )
-#: A caster's shadow in one view.
+#: A caster's shadow in the columns from `left` to `right` of one view. Its `origin` and its box are from the eye.
 SHADOW = record_type(
+    low=("f4", 3),
+    high=("f4", 3),
     origin=("f4", 3),
+    left="i4",
+    right="i4",
     count="i4",
     spared=("i4", 2),
     planes=("f4", (MAX_PLANES, 4)),
 )
-#: One stretch of a shadow: from `near` to `far` behind the caster, within `reach` of its axis. It lies in the columns
-#: from `left` to `right`, and between two inverse depths.
-STRETCH = record_type(shadow="i4", left="i4", right="i4", near="f4", far="f4", reach="f4", least="f4", most="f4")
-_MAX_STRETCHES = 12
 _DARK = -1.0  # penumbra widths, beyond which a further shadow changes nothing
 
 
 class Shadows(NamedTuple):
     prisms: Records  # SHADOW
-    stretches: Records
-    rows: Array  # int32 [first or last, stretch]
+    rows: Array  # int32 [first or last, shadow]
 
 
 def make_shadows(count: int) -> Shadows:
-    return Shadows(np.zeros(count, SHADOW), np.zeros(count, STRETCH), np.zeros((2, count + WIDTH), np.int32))
+    return Shadows(np.zeros(count, SHADOW), np.zeros((2, count + WIDTH), np.int32))
+
+
+def sun_axes(sun: Floats) -> Array:
+    """The three axes of a shadow, as nine float32."""
+    return np.array([*_sun_axes(tuple(sun)), sun], np.float32).ravel()
 
 
 class Casters(NamedTuple):
@@ -136,9 +154,10 @@ def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, n
             top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
             _close(solid, caster, field.faces[caster.shape], vector(sun), scratch)
             caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * _longest_shadow(sun))
+            caster.low[2] = -caster.length - solid.reach
 
 
-@inlined
+@kernel
 def _sun_axes(sun: Vector) -> tuple[Vector, Vector]:
     across = unit((-sun[1], sun[0] + 1e-9, 0.0))
     return across, cross(sun, across)
@@ -160,6 +179,9 @@ def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: F
     for i in range(len(points)):
         point = rotate(solid.matrix, vector(points[i]))
         seen[i, 0], seen[i, 1], seen[i, 2] = dot(point, across), dot(point, up), dot(point, sun)
+        for axis in range(3):
+            caster.low[axis] = min(caster.low[axis], seen[i, axis]) if i else seen[i, axis]
+            caster.high[axis] = max(caster.high[axis], seen[i, axis]) if i else seen[i, axis]
         if seen[i, 1] > seen[first, 1]:
             first = i
     here, tiny = first, (1e-6 * solid.reach) ** 2
@@ -172,7 +194,8 @@ def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: F
             if turn < -tiny or (turn <= tiny and du * du + dv * dv > u * u + v * v and u * du + v * dv >= 0.0):
                 following, u, v = i, du, dv
         side = max(math.hypot(u, v), 1e-12)
-        _add_plane(caster, combine(v / side, across, -u / side, up), (u * seen[here, 1] - v * seen[here, 0]) / side)
+        if not caster.bedded or u < 0.0 or max(seen[here, 1], seen[following, 1]) > 0.0:
+            _add_plane(caster, (v / side, -u / side, 0.0), (u * seen[here, 1] - v * seen[here, 0]) / side)
         here = following
         if (seen[here, 0] - seen[first, 0]) ** 2 + (seen[here, 1] - seen[first, 1]) ** 2 <= tiny:
             break
@@ -182,11 +205,14 @@ def _outline(solid: Record, caster: Record, points: Floats, sun: Vector, seen: F
 @inlined
 def _close(solid: Record, caster: Record, faces: Floats, sun: Vector, seen: Floats) -> None:
     """Close the prism toward the Sun: by the lit faces, or by the plane that best fits the solid's points."""
+    across, up = _sun_axes(sun)
     if dot(vector(faces[0]), vector(faces[0])) > 0.0:
         for face in faces:
             outward = rotate(solid.matrix, vector(face))
             if dot(outward, sun) > 0.0:
-                _add_plane(caster, scale(CLEAR, outward), CLEAR * face[3])
+                _add_plane(
+                    caster, scale(CLEAR, (dot(outward, across), dot(outward, up), dot(outward, sun))), CLEAR * face[3]
+                )
         return
     mean = (0.0, 0.0, 0.0)
     for point in seen:
@@ -196,8 +222,7 @@ def _close(solid: Record, caster: Record, faces: Floats, sun: Vector, seen: Floa
         spread = combine(1.0, vector(point), -1.0, mean)
         by_u, by_v = combine(1.0, by_u, spread[0], spread), combine(1.0, by_v, spread[1], spread)
     normal = scale(CLEAR, unit(cross(by_u, by_v)))
-    across, up = _sun_axes(sun)
-    _add_plane(caster, combine(1.0, combine(normal[0], across, normal[1], up), normal[2], sun), -dot(normal, mean))
+    _add_plane(caster, normal, -dot(normal, mean))
 
 
 @inlined
@@ -214,45 +239,31 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
 
 
 @kernel
-def list_shadows(
-    views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, counts: tuple[int, int]
-) -> tuple[int, int]:
-    """Append to the first `counts` of prisms and stretches. Any that overflow are only counted."""
-    view, (prisms, count) = views[0], counts
+def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, count: int) -> int:
+    """Append the shadows that are in view after the first `count`. Any that overflow are only counted."""
+    view, (across, up) = views[0], _sun_axes(vector(sun))
     for index in chosen:
-        solid, caster, first = field.solids[index], field.casters[index], count
-        offset = from_eye(view, vector(solid.position))
-        parts = min(1 + int(caster.length / (4 * solid.reach)), _MAX_STRETCHES) if caster.count else 0
-        for part in range(parts):
-            near, far = part * caster.length / parts, (part + 1) * caster.length / parts
-            radius = solid.reach + 0.5 * SUN_WIDTH * far
-            start, end = combine(1.0, offset, -near, vector(sun)), combine(1.0, offset, -far, vector(sun))
-            if not sees_capsule(view, start, end, radius):
-                continue
-            if count < len(out.prisms):
-                stretch, depths = out.stretches[count], (rotate(view.project, start)[2], rotate(view.project, end)[2])
-                stretch.left, stretch.right, out.rows[0, count], out.rows[1, count] = _capsule_box(
-                    view, start, end, radius
-                )
-                stretch.shadow, stretch.reach = prisms, radius
-                stretch.near, stretch.far = near if part else -radius, far + radius * (part + 1 == parts)
-                stretch.least = 1.0 / max(max(depths[0], depths[1]) + radius, NEAR)
-                stretch.most = 1.0 / max(min(depths[0], depths[1]) - radius, NEAR)
-            count += 1
-        if first < count <= len(out.prisms):
-            spared = field.solids[caster.owner].facets[0], field.solids[caster.last].facets[1]
-            _describe(out.prisms[prisms], caster, spared, offset, fade_scale(view, solid, offset))
-            prisms += 1
-    return prisms, count
-
-
-@inlined
-def _describe(shadow: Record, caster: Record, spared: tuple[int, int], offset: Vector, size: float) -> None:
-    shadow.origin[0], shadow.origin[1], shadow.origin[2] = offset
-    shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - spared[1], -1 - spared[0]
-    for plane in range(caster.count):
-        for i in range(4):
-            shadow.planes[plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
+        solid, caster = field.solids[index], field.casters[index]
+        offset, blur = from_eye(view, vector(solid.position)), 0.5 * SUN_WIDTH * caster.length
+        end = combine(1.0, offset, -caster.length, vector(sun))
+        if not caster.count or not sees_capsule(view, offset, end, solid.reach + blur):
+            continue
+        if count < len(out.prisms):
+            shadow, size = out.prisms[count], fade_scale(view, solid, offset)
+            shadow.left, shadow.right, out.rows[0, count], out.rows[1, count] = _capsule_box(
+                view, offset, end, solid.reach + blur
+            )
+            margin = blur + length(offset) * view.pixel  # the penumbra's outer half
+            for axis, at in enumerate((dot(offset, across), dot(offset, up), dot(offset, vector(sun)))):
+                shadow.origin[axis] = at
+                shadow.low[axis], shadow.high[axis] = at + caster.low[axis] - margin, at + caster.high[axis] + margin
+            first, last = field.solids[caster.owner].facets[0], field.solids[caster.last].facets[1]
+            shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - last, -1 - first
+            for plane in range(caster.count):
+                for i in range(4):
+                    shadow.planes[plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
+        count += 1
+    return count
 
 
 @inlined
@@ -276,54 +287,45 @@ def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box
 
 
 @kernel
-def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, sun: Array) -> None:
+def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, axes: Array, tiles: DepthTiles) -> None:
     """Fill the band's `sunlight`."""
-    view, stride = views[0], band.inv_depth.shape[1]
-    for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
+    planes = ray_planes(views[0], axes)
+    for at in range(0, (band.bottom + 1 - band.top) * band.inv_depth.shape[1], WIDTH):
         store(band.sunlight, at, floats(CLEAR))
     for start in range(0, count, WIDTH):
         tops, bottoms = load(shadows.rows, start), load(shadows.rows, shadows.rows.shape[1] + start)
         wanted = bits((tops <= band.bottom) & (bottoms >= band.top) & (ramp() < count - start))
         while wanted:
             index, wanted = start + first_lane(wanted), wanted & (wanted - 1)
-            stretch = shadows.stretches[index]
-            top, bottom = max(shadows.rows[0, index], band.top), min(shadows.rows[1, index], band.bottom)
-            # From the box's own edge, so that a small shadow takes one span a row.
-            for left in range(stretch.left, stretch.right + 1, WIDTH):
-                x, rows = min(left, stride - WIDTH), 0
-                for y in range(top, bottom + 1):  # first without branches, since most rows are nearer or farther
-                    at = (y - band.top) * stride + x
-                    inv_depth, lit = load(band.inv_depth, at), load(band.sunlight, at) > _DARK
-                    rows |= (bits(lit & (inv_depth > stretch.least) & (inv_depth < stretch.most)) != 0) << (y - top)
-                while rows:
-                    _shade_pixels(band, view, shadows.prisms[stretch.shadow], stretch, sun, (x, top + first_lane(rows)))
-                    rows &= rows - 1
+            shadow, first, last = shadows.prisms[index], shadows.rows[0, index], shadows.rows[1, index]
+            box, window = (vector(shadow.low), vector(shadow.high)), (shadow.left, shadow.right, first, last)
+            for tile in range(find_tiles(band, tiles, planes, box, window)):
+                x, top = tiles.found[tile, 0], tiles.found[tile, 1]
+                for y in range(max(top, first), min(top + TILE_ROWS - 1, last, band.bottom) + 1):
+                    _shade_pixels(band, views[0].pixel, shadow, planes, x, y)
 
 
 @inlined
-def _shade_pixels(
-    band: Band, view: Record, shadow: Record, stretch: Record, sun: Array, pixel: tuple[int, int]
-) -> None:
-    at = (pixel[1] - band.top) * band.inv_depth.shape[1] + pixel[0]
-    depth = depth_of(load(band.inv_depth, at))
-    point = moved(
-        (-shadow.origin[0], -shadow.origin[1], -shadow.origin[2]), pixel_rays(view, pixel[0], pixel[1]), depth
-    )
-    behind = 0.0 - inner(point, sun)
-    aside, ids = moved(point, sun, behind), load(band.ids, at)
-    near = (inner(aside, aside) < stretch.reach**2) & (behind >= stretch.near) & (behind < stretch.far)
-    near &= (ids <= shadow.spared[0]) | (ids > shadow.spared[1])
-    if not bits(near):
+def _along(plane: Vector, x: int, y: int) -> Lanes:
+    return floats(ramp()) * plane[0] + (plane[0] * np.float32(x) + plane[1] * np.float32(y) + plane[2])
+
+
+@inlined
+def _shade_pixels(band: Band, pixel: float, shadow: Record, planes: Planes, x: int, y: int) -> None:
+    at = (y - band.top) * band.inv_depth.shape[1] + x
+    inv_depth, old, across = load(band.inv_depth, at), load(band.sunlight, at), _along(planes[0], x, y)
+    if not bits((old > _DARK) & (across > inv_depth * shadow.low[0]) & (across < inv_depth * shadow.high[0])):
         return
-    outside = floats(-1e9)
-    for at_plane in range(0, 4 * shadow.count, 4):
-        normal = (
-            element(shadow.planes, at_plane),
-            element(shadow.planes, at_plane + 1),
-            element(shadow.planes, at_plane + 2),
+    depth, ids = depth_of(inv_depth), load(band.ids, at)
+    across, up = across * depth - shadow.origin[0], _along(planes[1], x, y) * depth - shadow.origin[1]
+    toward = _along(planes[2], x, y) * depth - shadow.origin[2]
+    outside = maximum(shadow.low[1] - shadow.origin[1] - up, shadow.low[2] - shadow.origin[2] - toward)
+    for plane in range(0, 4 * shadow.count, 4):
+        normal = element(shadow.planes, plane), element(shadow.planes, plane + 1), element(shadow.planes, plane + 2)
+        outside = maximum(
+            outside, across * normal[0] + (up * normal[1] + (toward * normal[2] + element(shadow.planes, plane + 3)))
         )
-        outside = maximum(outside, inner(point, normal) + element(shadow.planes, at_plane + 3))
     # The penumbra is never narrower than a pixel, which smooths the edge.
-    penumbra = maximum(behind * SUN_WIDTH, 0.0) + depth * view.pixel
-    old = load(band.sunlight, at)
-    store(band.sunlight, at, fenced(minimum(fenced(where(near, outside / penumbra, CLEAR)), old)))
+    narrowing = rough_rsqrt(maximum(toward * -SUN_WIDTH, 0.0) + depth * pixel)
+    falls = (ids <= shadow.spared[0]) | (ids > shadow.spared[1])
+    store(band.sunlight, at, fenced(minimum(fenced(where(falls, outside * narrowing * narrowing, CLEAR)), old)))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from grouser.render.lanemath import clip, normalized, scaled
-from grouser.render.lanes import WIDTH, bits, floats, load, maximum, minimum, store
+from grouser.render.lanemath import clip, mix, normalized
+from grouser.render.lanes import WIDTH, Lanes3, bits, element, floats, load, maximum, minimum, store
 from grouser.render.raster import Band
-from grouser.render.regolith import COARSE, FINE, list_taps, take_taps
-from grouser.render.rovershadow import ground_sunlight
+from grouser.render.regolith import COARSE, FINE, TEXELS, layer_strength, list_taps, offset, take_taps, texel_at
 from grouser.render.soil_terms import (
     COARSE_LEVEL,
+    FILTERED_LENGTH,
     SMOOTH_WIDTH,
     SoilInputs,
     find_ground,
@@ -16,11 +16,12 @@ from grouser.render.soil_terms import (
     lit_step,
     plan_textures,
 )
-from grouser.render.spans import BLOCK_COLUMNS, BLOCK_ROWS, SPARSE, at_pixels, list_spans, own_lanes
+from grouser.render.spans import BLOCK_COLUMNS, BLOCK_ROWS, SPARSE, at_pixels, at_sample, list_spans, own_lanes
 from grouser.render.stage import ALBEDO, LUNAR, NORMAL, Stage, Targets
 from grouser.render.view import pixel_rays
 from grouser.support.arrays import Array, Record, Records
 from grouser.support.jit import inlined, kernel
+from grouser.support.vectors import clamp
 
 
 @kernel
@@ -40,8 +41,8 @@ def shade_soil(
                 find_ground(stage, soil, block, _first_sample(vector, full))
             for vector in range(vectors):
                 light_ground(stage, soil, block, _first_sample(vector, full), len(out.radiance))
-            for vector in range(vectors):
-                taps = plan_textures(stage, soil, block, _first_sample(vector, full), taps)
+            for first in range(SPARSE, sparse, WIDTH):
+                taps = plan_textures(stage, soil, block, first, taps)
             for index in range(count):
                 taps = _list_span_taps(band, stage, soil, block, index, taps)
             take_taps(soil.textures, block.taps, taps, block.grain)
@@ -58,49 +59,73 @@ def _first_sample(vector: int, full: int) -> int:
 def _clear_sky(band: Band, out: Targets) -> None:
     channels, height, stride = out.radiance.shape
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
-        if not bits(load(band.ids, at) > 0):
+        if element(band.ids, at) <= 0 and not bits(load(band.ids, at) > 0):
             for channel in range(channels):
                 store(out.radiance, (channel * height + band.top) * stride + at, floats(0.0))
 
 
 @inlined
-def _is_smooth(view: Record, block: Record, first: int) -> bool:
-    """Whether a span takes the coarser texture from its samples."""
-    return bool(first >= SPARSE and block.inv_depth[0, first] * SMOOTH_WIDTH > view.pixel)
+def _list_span_taps(band: Band, stage: Stage, soil: SoilInputs, block: Record, index: int, taps: int) -> int:
+    view, span, own = stage.views[0], block.spans[np.uint64(index)], own_lanes(index)
+    at, first, middle = (span.y - band.top) * band.inv_depth.shape[1] + span.x, span.first, span.middle
+    clearance = minimum(at_pixels(block.clearance, 0, first), load(band.sunlight, at))
+    store(block.grain, own + 2 * WIDTH, clearance)
+    step, level = lit_step(stage.light[0], at_pixels(block.step, 0, first), clearance), element(block.level, middle)
+    rays, depth = pixel_rays(view, span.x, span.y), 1.0 / maximum(load(band.inv_depth, at), 2e-4)
+    east, north = rays[0] * depth, rays[1] * depth
+    is_near = element(block.inv_depth, first) * SMOOTH_WIDTH > view.pixel and level < COARSE_LEVEL + 0.67
+    span.smooth = first >= SPARSE and is_near
+    taps = _list_layer(soil.layers, FINE, block, span, (east, north, step), own, taps)
+    return (
+        taps if span.smooth else _list_layer(soil.layers, COARSE, block, span, (east, north, step), own + WIDTH, taps)
+    )
 
 
 @inlined
-def _list_span_taps(band: Band, stage: Stage, soil: SoilInputs, block: Record, index: int, taps: int) -> int:
-    view, span, own = stage.views[0], block.spans[index], own_lanes(index)
-    at, first = (span.y - band.top) * band.inv_depth.shape[1] + span.x, span.first
-    rays, depth = pixel_rays(view, span.x, span.y), 1.0 / maximum(load(band.inv_depth, at), 2e-4)
-    shadows = minimum(load(band.sunlight, at), ground_sunlight(stage.rover, scaled(rays, depth)))
-    clearance = minimum(at_pixels(block.clearance, 0, first), shadows)
-    store(block.grain, own + 2 * WIDTH, clearance)
-    level, step = at_pixels(block.level, 0, first), lit_step(stage.light[0], at_pixels(block.step, 0, first), clearance)
+def _list_layer(
+    layers: Records, index: int, block: Record, span: Record, pixels: Lanes3, target: int, taps: int
+) -> int:
+    """`pixels` are the points' east and north, and their elevation's step. All of a span is filtered alike."""
+    layer, first, middle = layers[index], span.first, span.middle
+    level = element(block.level, middle) - index * COARSE_LEVEL
+    strength = layer_strength(layer, index, level)
+    store(block.grain, target, floats(1.0 - strength))
+    if not strength > 0.0:
+        return taps
+    u, v = texel_at(layer, pixels[0], pixels[1])
+    if index == FINE and first >= SPARSE and _is_one_cell(block, first):
+        du, dv = floats(at_sample(block.shift, 0, first)), floats(at_sample(block.shift, 1, first))
+    else:
+        du, dv = offset(layer, index, u, v)
+    apart = clamp(element(block.footprint, middle) * (1 / TEXELS[index]) - 1.6, 0.0, 1.0)  # one tap spans that much
+    east, north = at_sample(block.blur, 0, middle), at_sample(block.blur, 1, middle)
+    apart *= 0.25 * FILTERED_LENGTH
+    filtering = (
+        level,
+        apart * (layer.cos * east + layer.sin * north),
+        apart * (layer.cos * north - layer.sin * east),
+        strength,
+    )
+    return list_taps(index, (u + du, v + dv), pixels[2], filtering, target, block.taps, taps)
 
-    strength = at_pixels(block.strength, FINE, first)
-    store(block.grain, own, 1.0 - strength)
-    if bits(strength > 0.0):
-        filtering = level, at_pixels(block.spread, FINE, first), step, strength
-        taps = list_taps(soil.layers, FINE, (rays[0], rays[1]), depth, filtering, own, block.taps, taps)
-    if _is_smooth(view, block, first):
-        return taps
-    strength = at_pixels(block.strength, COARSE, first)
-    store(block.grain, own + WIDTH, 1.0 - strength)
-    if not bits(strength > 0.0):
-        return taps
-    filtering = level - COARSE_LEVEL, at_pixels(block.spread, COARSE, first), step, strength
-    return list_taps(soil.layers, COARSE, (rays[0], rays[1]), depth, filtering, own + WIDTH, block.taps, taps)
+
+@inlined
+def _is_one_cell(block: Record, first: int) -> bool:
+    shift = element(block.shift, first)
+    return bool(
+        (shift == element(block.shift, first + 1))
+        & (shift == element(block.shift, first + 2))
+        & (shift == element(block.shift, first + 3))
+    )
 
 
 @inlined
 def _finish(band: Band, stage: Stage, block: Record, index: int, out: Targets) -> None:
-    light, span, own = stage.light[0], block.spans[index], own_lanes(index)
+    light, span, own = stage.light[0], block.spans[np.uint64(index)], own_lanes(index)
     (channels, height, stride), first = out.radiance.shape, span.first
-    smooth = _is_smooth(stage.views[0], block, first)
-    coarse = at_pixels(block.grain, 0, first) if smooth else load(block.grain, own + WIDTH)
-    grain = maximum(load(block.grain, own), 0.1) * maximum(coarse, 0.1)
+    coarse = at_pixels(block.grain, 0, first) if span.smooth else load(block.grain, own + WIDTH)
+    contrast = load(block.contrast, first) if first < SPARSE else floats(element(block.contrast, first + 1))
+    grain = maximum(mix(1.0, maximum(load(block.grain, own), 0.1) * coarse, contrast), 0.02)
     # The grain makes a shadow's edge ragged, except under a low Sun, whose penumbra is far wider than it.
     ragged = clip(1.5 * grain - 1.5, -0.5, 0.5) * min(3 * abs(light.sun[2]), 1.0)
     sunlit = clip(0.5 + load(block.grain, own + 2 * WIDTH) + ragged, 0.0, 1.0)

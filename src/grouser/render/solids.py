@@ -21,7 +21,7 @@ from grouser.render.lanes import (
     where,
 )
 from grouser.render.meshes import BLOCK, Library
-from grouser.render.raster import BOTTOM, LEFT, SETUP, TOP, WEIGHTS, Band, fill_triangle, set_up
+from grouser.render.raster import BOTTOM, LEFT, SETUP, SETUP_AND_WEIGHTS, TOP, WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.view import from_eye, sees_capsule
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import inlined, kernel
@@ -71,7 +71,7 @@ class Facets(NamedTuple):
 
 def make_facets(count: int) -> Facets:
     setups, normals, mappings, solids = (np.zeros((count, size), np.float32) for size in (SETUP, NORMALS, 8, SOLID_ROW))
-    rows, scratch = np.zeros((2, count + WIDTH), np.int32), np.zeros((SETUP + 9, WIDTH), np.float32)
+    rows, scratch = np.zeros((2, count + WIDTH), np.int32), np.zeros((SETUP_AND_WEIGHTS + 9, WIDTH), np.float32)
     return Facets(setups, rows, normals, mappings, solids, np.zeros(count + 1, np.int32), scratch)
 
 
@@ -119,7 +119,7 @@ def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, ou
             if count < len(out.setups):
                 _store_facet(solid, first_lane(wanted), out, np.uint64(count))
                 if solid.texture:
-                    _map_facet(library.uv[at // BLOCK, first_lane(wanted)], out, count)
+                    _map_facet(library.uv[at // BLOCK, first_lane(wanted)], first_lane(wanted), out, count)
             count, wanted = count + 1, wanted & (wanted - 1)
     return count
 
@@ -144,7 +144,7 @@ def _normal_planes(library: Library, solid: Record, block: int, sign: Lanes, scr
         )
         offset -= across * load(scratch, LEFT * WIDTH) + down * load(scratch, TOP * WIDTH)
         for part, values in enumerate((across, down, offset)):
-            store(scratch, (SETUP + 3 * axis + part) * WIDTH, values)
+            store(scratch, (SETUP_AND_WEIGHTS + 3 * axis + part) * WIDTH, values)
 
 
 @inlined
@@ -161,14 +161,14 @@ def _store_facet(solid: Record, lane: int, out: Facets, facet: np.uint64) -> Non
     out.rows[0, facet], out.rows[1, facet] = setup[TOP], setup[BOTTOM]
     for axis in range(3):
         for part in range(3):
-            normals[4 * axis + part] = element(out.scratch, (SETUP + 3 * axis + part) * WIDTH + lane)
+            normals[4 * axis + part] = element(out.scratch, (SETUP_AND_WEIGHTS + 3 * axis + part) * WIDTH + lane)
     normals[3] = solid.facets[0]
 
 
 @inlined
-def _map_facet(uv: Array, out: Facets, facet: int) -> None:
+def _map_facet(uv: Array, lane: int, out: Facets, facet: int) -> None:
     """Coordinates are measured from the first corner's, which keeps a small facet precise."""
-    setup = out.setups[facet]
+    setup = out.scratch[:, lane]
     for axis in range(2):
         row = out.mappings[facet, 4 * axis :]
         for part in range(3):

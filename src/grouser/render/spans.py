@@ -7,7 +7,19 @@ are computed at its pixels 0, 5, 10 and 15, and interpolated. Beside a ridge, th
 import numpy as np
 
 from grouser.render.lanemath import mix
-from grouser.render.lanes import WIDTH, Lanes, bits, element, fabs, floats, load, permutation, ramp, store
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    bits,
+    element,
+    first_lane,
+    floats,
+    ints,
+    load,
+    load_neighbours,
+    ramp,
+    store,
+)
 from grouser.render.raster import Band
 from grouser.render.regolith import MAX_TAPS, TAP
 from grouser.render.tracks import Tracks, rut_depth
@@ -20,29 +32,33 @@ _SPANS = BLOCK_COLUMNS // WIDTH * BLOCK_ROWS
 SPARSE = _SPANS * WIDTH  # where the samples of the spans that have four begin
 _SAMPLES = SPARSE + 4 * _SPANS + 2 * WIDTH
 _ONE, _TWO, _THREE = (("f4", (count, _SAMPLES)) for count in (1, 2, 3))
-_SMOOTH = 0.02  # the most by which a span's inverse depth may differ from what its four samples give
+_SMOOTH = np.float32(0.04)  # the most that the inverse depth of a span's four samples may bend
 
-SPAN = record_type(x="i8", y="i8", first="i8")  # `first` is the index of its first sample
+#: `first` is the index of its first sample, and `middle` that of the one by which its textures are filtered.
+#: It is `smooth` if it takes the coarser texture from its samples.
+SPAN = record_type(x="i4", y="i4", first="i4", middle="i2", smooth="i2")
 BLOCK = record_type(
     # The samples
     x=_ONE,
     y=_ONE,
+    toward_eye=_THREE,
+    point=_THREE,
     inv_depth=_ONE,
     ids=("i4", _SAMPLES),
     # The ground there
     slope=_TWO,  # east and north
     horizon=_ONE,
     tone=_ONE,  # the albedo over the soil's mean
-    footprint=_ONE,  # the length of a pixel on the ground
-    contrast=_ONE,
+    contrast=_ONE,  # of the grain
     # How the two textures are read
+    blur=_TWO,  # the long axis of a pixel's footprint, east and north
+    footprint=_ONE,  # its length
     level=_ONE,  # the finer's mipmap
-    spread=_TWO,
-    strength=_TWO,
+    shift=_TWO,  # the finer's offset
     step=_ONE,  # among the elevations that they are lit from
     # The light, for each channel
     clearance=_ONE,  # of the terrain's shadow, in penumbra widths
-    albedo=_THREE,
+    albedo=_THREE,  # only for lamps
     direct=_THREE,
     ambient=_THREE,
     haze=_THREE,
@@ -52,8 +68,6 @@ BLOCK = record_type(
     spans=(SPAN, _SPANS),
 )
 
-_EVERY_FIFTH = permutation(*[0, 5, 10, 15] * 4)
-_BEFORE, _AFTER = (permutation(*(min(lane // 5, 2) + shift for lane in range(WIDTH))) for shift in (0, 1))
 _SHARES = np.array([lane / 5 - min(lane // 5, 2) for lane in range(WIDTH)], np.float32)
 
 
@@ -69,6 +83,11 @@ def at_samples(term: Array, index: int, first: int) -> Lanes:
 
 
 @inlined
+def at_sample(term: Array, index: int, sample: int) -> float:
+    return element(term, index * _SAMPLES + sample)
+
+
+@inlined
 def put_samples(term: Array, index: int, first: int, values: Lanes) -> None:
     store(term, index * _SAMPLES + first, values)
 
@@ -76,12 +95,10 @@ def put_samples(term: Array, index: int, first: int, values: Lanes) -> None:
 @inlined
 def at_pixels(term: Array, index: int, first: int) -> Lanes:
     """A term at each pixel of the span whose samples begin at `first`."""
-    return _interpolated(at_samples(term, index, first)) if first >= SPARSE else at_samples(term, index, first)
-
-
-@inlined
-def _interpolated(samples: Lanes) -> Lanes:
-    return mix(_BEFORE(samples), _AFTER(samples), load(_SHARES, 0))
+    if first < SPARSE:
+        return at_samples(term, index, first)
+    before, after = load_neighbours(term, index * _SAMPLES + first)
+    return mix(before, after, load(_SHARES, 0))
 
 
 @kernel
@@ -91,13 +108,14 @@ def sample_ground(band: Band, least: float, inv_depths: Array, ids: Array) -> No
     So does ground whose inverse depth is below `least`, where texels are finer than the samples.
     """
     for span in range((band.bottom + 1 - band.top) * band.inv_depth.shape[1] // WIDTH):
-        inv_depth = load(band.inv_depth, WIDTH * span)
-        samples = _EVERY_FIFTH(inv_depth)
-        rough = fabs(_interpolated(samples) - inv_depth) > _SMOOTH * inv_depth
-        store(inv_depths, 4 * span, samples)
-        store(ids, 4 * span, _EVERY_FIFTH(load(band.ids, WIDTH * span)))
-        if bits(rough | ((inv_depth > 0.0) & (inv_depth < least))):
-            ids[4 * span] = -1
+        at, first = WIDTH * span, np.uint64(4 * span)
+        for i in range(4):
+            inv_depths[first + np.uint64(i)] = element(band.inv_depth, at + 5 * i)
+            ids[first + np.uint64(i)] = element(band.ids, at + 5 * i)
+        a, b = element(band.inv_depth, at), element(band.inv_depth, at + 5)
+        c, d = element(band.inv_depth, at + 10), element(band.inv_depth, at + 15)
+        if not (a > least and abs(a - b - b + c) + abs(b - c - c + d) < _SMOOTH * d):
+            ids[first] = -(bits(load(band.inv_depth, at) > 0.0) != 0)
 
 
 @inlined
@@ -118,19 +136,26 @@ def list_spans(
     for x in range(corner[0], min(corner[0] + BLOCK_COLUMNS, stride), WIDTH):
         for y in range(corner[1], min(corner[1] + BLOCK_ROWS, band.bottom + 1)):
             at = (y - band.top) * stride + x
-            if not bits(load(band.ids, at) >= lowest):
+            if element(band.ids, at) < lowest and not bits(load(band.ids, at) >= lowest):
                 continue
-            span, count = block.spans[count], count + 1
+            span, count = block.spans[np.uint64(count)], count + 1
             span.x, span.y = x, y
-            ends = element(ground[1], at // 4), element(ground[1], at // 4 + 3)
-            if ends[0] < 0 or _has_ruts(view, ruts, ends, load(band.inv_depth, at), x, y):
-                span.first, full = full, full + WIDTH
+            ends = element(ground[1], at >> 2), element(ground[1], (at >> 2) + 3)
+            if ends[0] < 0 or _has_ruts(band, view, ruts, ends, x, y):
+                span.first, span.middle, full = (
+                    full,
+                    full + first_lane(bits(load(band.ids, at) >= lowest)),
+                    full + WIDTH,
+                )
                 _put(block, span.first, ramp() + x, y, load(band.inv_depth, at), load(band.ids, at))
-            else:
-                span.first, sparse = sparse, sparse + 4
-                columns = _EVERY_FIFTH(ramp()) + x
-                _put(block, span.first, columns, y, load(ground[0], at // 4), load(ground[1], at // 4))
-    if sparse > SPARSE:  # the last vector of samples is filled up with copies
+                continue
+            span.first, span.middle = sparse, sparse + 1
+            for i in range(4):
+                sample, kept = np.uint64(sparse + i), (at >> 2) + i
+                block.x[0, sample], block.y[0, sample] = np.float32(x) + np.float32(5 * i), y
+                block.inv_depth[0, sample], block.ids[sample] = element(ground[0], kept), element(ground[1], kept)
+            sparse += 4
+    if sparse % WIDTH:  # the last vector of samples is filled up with copies
         last = sparse - 1
         _put(block, sparse, block.x[0, last], int(block.y[0, last]), block.inv_depth[0, last], block.ids[last])
     return count, full, sparse
@@ -141,16 +166,14 @@ def _put(block: Record, first: int, x: Lanes, y: int, inv_depth: Lanes, ids: Lan
     store(block.x, first, floats(x))
     store(block.y, first, floats(y))
     store(block.inv_depth, first, floats(inv_depth))
-    store(block.ids, first, ramp() * 0 + ids)
+    store(block.ids, first, ints(ids))
 
 
 @inlined
-def _has_ruts(
-    view: Record, ruts: tuple[Tracks, Array], ends: tuple[int, int], inv_depth: Lanes, x: int, y: int
-) -> bool:
+def _has_ruts(band: Band, view: Record, ruts: tuple[Tracks, Array], ends: tuple[int, int], x: int, y: int) -> bool:
     """`ends` are the patches at the span's two ends."""
     tracks, tracked = ruts
-    if not element(tracked, ends[0]) | element(tracked, ends[1]):
+    if not ends[0] or not element(tracked, ends[0]) | element(tracked, ends[1]):
         return False
-    rays, depth = pixel_rays(view, x, y), depth_of(inv_depth)
+    rays, depth = pixel_rays(view, x, y), depth_of(load(band.inv_depth, (y - band.top) * band.inv_depth.shape[1] + x))
     return bits(rut_depth(tracks, rays[0] * depth, rays[1] * depth) > 0.0) != 0

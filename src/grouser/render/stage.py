@@ -35,7 +35,7 @@ class Targets(NamedTuple):
 def channel_of(color: Lanes3, channel: int, channels: int) -> Lanes:
     if channels == 1:
         return inner(color, LUMINANCE)
-    return color[0] if channel == 0 else color[1] if channel == 1 else color[2]
+    return color[channel]
 
 
 @inlined

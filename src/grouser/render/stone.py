@@ -8,7 +8,7 @@ import functools
 import numpy as np
 
 from grouser.render.lanemath import clip, log2, mix_halves
-from grouser.render.lanes import Lanes, Lanes3, bits, fabs, fetch_two, floats, ints, maximum, where
+from grouser.render.lanes import Lanes, Lanes3, bits, fabs, fetch_two, floats, ints, low_byte_repeated, maximum, where
 from grouser.render.soilmaps import band_noise, random_spot, spot_sizes
 from grouser.support.arrays import Array
 from grouser.support.jit import inlined, subroutine
@@ -79,7 +79,7 @@ def _read(stones: Array, u: Lanes, v: Lanes, level: Lanes) -> tuple[Lanes, Lanes
     u, v, last = (ints(u * 256.0) >> mipmap) - 128, (ints(v * 256.0) >> mipmap) - 128, (_SIZE - 1) >> mipmap
     at = (2 * (_SIZE - 1 - last) + mipmap + ((v >> 8) & last)) * _ROW + ((u >> 8) & last)
     (a, b), (c, d) = fetch_two(stones, at), fetch_two(stones, at + _ROW)
-    east, north = (u & 0xFF) * 0x01010101, (v & 0xFF) * 0x01010101
+    east, north = low_byte_repeated(u), low_byte_repeated(v)
     even = mix_halves(mix_halves(a << 8, b << 8, east), mix_halves(c << 8, d << 8, east), north)
     odd = mix_halves(mix_halves(a, b, east), mix_halves(c, d, east), north)
     return _value(even), _value(odd), _value(even >> 16), _value(odd >> 16)

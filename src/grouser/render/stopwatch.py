@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -12,9 +12,20 @@ class Stopwatch:
         self.seconds: dict[str, float] = defaultdict(float)
         self._lock = threading.Lock()
 
+    def start(self) -> Callable[[str], None]:
+        """Returns a function that adds this thread's time since its last call, or since now, to a stage."""
+        last = time.thread_time()
+
+        def lap(stage: str) -> None:
+            nonlocal last
+            began, last = last, time.thread_time()
+            with self._lock:
+                self.seconds[stage] += last - began
+
+        return lap
+
     @contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
-        start = time.thread_time()
+        lap = self.start()
         yield
-        with self._lock:
-            self.seconds[stage] += time.thread_time() - start
+        lap(stage)

@@ -24,7 +24,7 @@ from grouser.render.lanes import (
     sqrt,
     store,
 )
-from grouser.render.raster import SETUP, Band, fill_triangle, set_up
+from grouser.render.raster import SETUP_AND_WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
@@ -44,7 +44,9 @@ _RUTTED_LEVELS = 3  # above these, ruts are shaded but too narrow for the mesh
 _DEEPEST_RUT = 0.5  # m
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
 _PLANE = (QUADS + 1) * _ROW
-SCRATCH = 3 * _PLANE + SETUP * WIDTH  # numbers: the coordinates of a patch's vertices, then its triangles' setups
+SCRATCH = (
+    3 * _PLANE + SETUP_AND_WEIGHTS * WIDTH
+)  # numbers: the coordinates of a patch's vertices, then its triangles' setups
 
 
 class Patches(NamedTuple):

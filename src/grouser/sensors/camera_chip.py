@@ -3,7 +3,7 @@
 import numpy as np
 
 from grouser.render.lanemath import clip, scramble
-from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, ramp, sqrt, store, store_rgb
+from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, ramp, rough_rsqrt, store, store_rgb
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
@@ -83,12 +83,14 @@ def _noisy(chip: Record, light: Lanes, random: Lanes) -> Lanes:
     """The sum of four random bytes is near enough to normal, and has a standard deviation of 147.8."""
     random = (random & 0xFF00FF) + ((random >> 8) & 0xFF00FF)
     normal = (floats((random & 0xFFFF) + (random >> 16)) - 510.0) * (1 / 147.8)
-    return clip(light + normal * sqrt(clip(light, 0.0, 2.0) * chip.shot + chip.read), 0.0, 1.0)
+    variance = clip(light, 1e-9, 2.0) * chip.shot + (chip.read + 1e-20)
+    return clip(light + normal * variance * rough_rsqrt(variance), 0.0, 1.0)
 
 
 @inlined
 def _respond(chip: Record, fill: Lanes) -> Lanes:
     if chip.linear:
         return ints(fill * 255.0 + 0.5)
-    curved = sqrt(fill * (1 + _SHOULDER) / (1.0 + _SHOULDER * fill) + _TOE)
-    return ints(curved * _SCALE + (0.5 - _TOE**0.5 * _SCALE))
+    below = 1.0 + _SHOULDER * fill
+    above = fill * (1 + _SHOULDER) + _TOE * below
+    return ints(above * rough_rsqrt(above * below) * _SCALE + (0.5 - _TOE**0.5 * _SCALE))

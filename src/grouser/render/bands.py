@@ -1,0 +1,107 @@
+"""Draws one band of a picture's rows, stage after stage."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grouser.render import (
+    depth_tiles,
+    edges,
+    lamps,
+    raster,
+    rovershadow,
+    shadows,
+    soil_shading,
+    solid_shading,
+    solids,
+    spans,
+    terrain,
+    truth,
+)
+from grouser.render.lanes import WIDTH
+from grouser.render.listing import Lister, Listing
+from grouser.render.soil_terms import SoilInputs
+from grouser.render.stage import SURFACE_PLANES, Stage, Targets
+from grouser.render.stone import stone_map
+from grouser.render.stopwatch import Stopwatch
+from grouser.render.workers import BAND_ROWS
+from grouser.support.arrays import Array
+from grouser.support.jit import monomorphic
+
+_clear, _draw_facets, _draw_patches = map(monomorphic, (raster.clear, solids.draw_facets, terrain.draw_patches))
+_sample_ground, _write_depth = map(monomorphic, (spans.sample_ground, truth.write_depth))
+_find_edges, _draw_shadows = map(monomorphic, (edges.find_edges, shadows.draw_shadows))
+_shade_soil, _shade_solids = map(monomorphic, (soil_shading.shade_soil, solid_shading.shade_solids))
+_add_lamplight = monomorphic(lamps.add_lamplight)
+_measure_tiles, _draw_rover_shadows = map(monomorphic, (depth_tiles.measure_tiles, rovershadow.draw_rover_shadows))
+
+
+class Lighting(NamedTuple):
+    stage: Stage
+    sun_axes: Array
+    least_sampled: float  # the inverse depth below which every pixel of the soil is sampled
+    lamps: lamps.Lamps | None
+    radiance: Array
+    edges: Array
+
+
+class Job(NamedTuple):
+    """One picture. What is None is not wanted."""
+
+    width: int
+    height: int
+    lister: Lister
+    listing: Listing
+    soil: SoilInputs | None
+    lighting: Lighting | None
+    depth: Array | None
+    truth: tuple[Array, ...] | None
+
+
+def aligned(*shape: int) -> Array:
+    """float32 zeros that start on a cache line, with WIDTH more after them."""
+    memory = np.zeros(np.prod(shape) + 2 * WIDTH, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
+
+
+class BandDrawer:
+    """One thread's memory, for pictures whose rows are `stride` long."""
+
+    def __init__(self, stride: int) -> None:
+        inv_depth, ids, sunlight = (aligned(BAND_ROWS + 1, stride) for _ in range(3))
+        self._planes = inv_depth, ids.view(np.int32), sunlight
+        self._ground = aligned(inv_depth.size // 4), aligned(inv_depth.size // 4).view(np.int32)
+        self._patch, self._blocks = aligned(terrain.SCRATCH), aligned(spans.BLOCK.itemsize // 4).view(spans.BLOCK)
+        self._tiles = depth_tiles.make_depth_tiles(BAND_ROWS, stride)
+        self._surfaces = aligned(SURFACE_PLANES, BAND_ROWS, stride)
+
+    def draw(self, job: Job, top: int, bottom: int, stopwatch: Stopwatch) -> None:
+        lister, listing, lighting, lap = job.lister, job.listing, job.lighting, stopwatch.start()
+        band = raster.Band(*self._planes, job.width, top, bottom)
+        lapping = raster.Band(*self._planes, job.width, top, min(bottom + 1, job.height - 1))  # for the last outlines
+        _clear(lapping)
+        _draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, self._patch)
+        if lighting:
+            _sample_ground(band, lighting.least_sampled, *self._ground)
+        _draw_facets(lapping, lister.facets, listing.facets)
+        if job.depth is not None:
+            _write_depth(band, job.depth)
+        if job.soil and job.truth:
+            truth.write_truth(band, listing.views, job.soil, lister.facets, job.truth)
+        lap("rasterise")
+        if not (lighting and job.soil):
+            return
+        _find_edges(lapping, bottom, lighting.edges)
+        lap("edges")
+        _measure_tiles(band, self._tiles)
+        _draw_shadows(band, listing.views, lister.shadows, listing.shadows, lighting.sun_axes, self._tiles)
+        _draw_rover_shadows(band, listing.views, lighting.stage.rover, self._tiles)
+        lap("shadows")
+        targets = Targets(lighting.radiance, self._surfaces if lighting.lamps else self._surfaces[:0])
+        _shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, targets)
+        lap("soil")
+        _shade_solids(band, lighting.stage, lister.facets, stone_map(), targets)
+        lap("shade")
+        if lighting.lamps:
+            _add_lamplight(band, listing.views, lighting.lamps, lighting.stage.phases, targets)
+            lap("lamps")
