@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import bilinear, clip, fetch_alike, log2
-from grouser.render.lanes import Lanes, fabs, ints, maximum
+from grouser.render.lanemath import clip, fetch_alike, log2
+from grouser.render.lanes import Lanes, fabs, floor, ints, maximum
 from grouser.render.photometry import PHASES, ROUGH_VIEW
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, subroutine
@@ -31,11 +31,11 @@ _BEARINGS = 4  # for each cell, and others for its neighbours
 _ROUGH_SHARE = 0.15
 _STARLIGHT = 2e-9  # of sunlight: 0.3 mlx
 _CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", earthlit="f8", walls="f8")
-ABOVE, BELOW = 0, 1
 
 
 class Bounce(NamedTuple):
-    light: Array  # float32 [ABOVE or BELOW, level, row, column]: the irradiance of a surface that faces up or down
+    #: float32 [up or down, level, row, column, 4]: the irradiance from that way is a + b u + c v + d u v
+    light: Array
     #: float32 [level, 4]: the eye's column and row in each grid, and its cells a metre. Then the eye from the centre.
     frames: Array
 
@@ -81,7 +81,8 @@ class BounceCache:
             u, v = (_tent((axis - corners[level + 1, i]) / _SIZES[level + 1]) for i, axis in enumerate((x, y)))
             share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
             maps[:, level] += share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
-        return maps.astype(np.float32), corners
+        along, across = np.roll(maps, -1, axis=3) - maps, np.roll(maps, -1, axis=2) - maps
+        return np.stack([maps, along, across, np.roll(along, -1, axis=2) - along], axis=-1, dtype=np.float32), corners
 
 
 def _tent(places: Floats) -> Floats:
@@ -194,10 +195,15 @@ def _gather(
 
 
 @inlined
-def bounce_at(bounce: Bounce, side: int, east: Lanes, north: Lanes) -> Lanes:
-    """The irradiance from ABOVE or BELOW, at points that are given from the eye."""
+def bounce_at(bounce: Bounce, sides: int, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
+    """The irradiance from above, and with two `sides` from below, at points that are given from the eye."""
     outward = maximum(fabs(east + bounce.frames[_LEVELS, 0]), fabs(north + bounce.frames[_LEVELS, 1]))
     level = ints(clip(0.5 * log2(outward * (1 / (_REACH * _FINEST))) + 1.0, 0.0, _LEVELS - 1.0))
     u, v, density, _ = fetch_alike(bounce.frames, 4 * level)
     u, v = clip(u + east * density, 0.0, _SIDE - 1.001), clip(v + north * density, 0.0, _SIDE - 1.001)
-    return bilinear(bounce.light, _SIDE, (level + side * _LEVELS) * _SIDE**2, u, v)
+    at, u, v = 4 * ((level * _SIDE + ints(v)) * _SIDE + ints(u)), u - floor(u), v - floor(v)
+    above = below = u
+    for side in range(sides):
+        a, b, c, d = fetch_alike(bounce.light, at + side * 4 * _LEVELS * _SIDE**2)
+        above, below = below if side else above, a + u * b + v * (c + u * d)
+    return (above, below) if sides == 2 else (below, below)

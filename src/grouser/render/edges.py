@@ -11,24 +11,29 @@ from grouser.render.raster import Band
 from grouser.support.arrays import Array
 from grouser.support.jit import inlined, kernel
 
-_BELOW, _RIGHT, SKY = range(3)
+SKY = 2  # the plane of `edges`
 
 
 @kernel
 def find_edges(band: Band, last: int, edges: Array) -> None:
     """Mark the band's rows down to `last`, in int32 `edges` [below, right or sky, row, span]: a bit for each pixel."""
-    stride, height = band.inv_depth.shape[1], edges.shape[1]
+    stride, height, words = band.inv_depth.shape[1], edges.shape[1], edges.flat
     for y in range(band.top, last + 1):
         inside = 0 < y < height - 2
         for x in range(0, stride, WIDTH):
             at, column, below, right = (y - band.top) * stride + x, ramp() + x, 0, 0
-            if inside:
+            here, beneath, beside = (
+                load(band.inv_depth, at),
+                load(band.inv_depth, at + stride),
+                load(band.inv_depth, at + 1),
+            )
+            if inside and bits((minimum(beneath, beside) < 0.99 * here) | (maximum(beneath, beside) * 0.99 > here)):
                 below = _jumps(band.inv_depth, at, stride, y > band.top, y + 2 <= band.bottom) & bits(
                     column < band.width
                 )
                 right = _jumps(band.inv_depth, at, 1, at > 0, True) & bits((column > 0) & (column < band.width - 2))
-            edges[_BELOW, y, x // WIDTH], edges[_RIGHT, y, x // WIDTH] = below, right
-            edges[SKY, y, x // WIDTH] = bits(load(band.inv_depth, at) <= 0.0)
+            word, plane = np.uint64((y * stride + x) >> 4), np.uint64(height * stride >> 4)
+            words[word], words[word + plane], words[word + plane + plane] = below, right, bits(here <= 0.0)
 
 
 @inlined
@@ -46,8 +51,11 @@ def _jumps(inv_depth: Array, at: int, step: int, has_before: bool, has_after: bo
 @kernel
 def smooth_edges(edges: Array, radiance: Array) -> None:
     for side in range(2):
-        for y in range(edges.shape[1]):
-            for span in range(edges.shape[2]):
+        count = edges.shape[1] * edges.shape[2]
+        for start in range(0, count, WIDTH):
+            spans = bits((load(edges, side * count + start) > 0) & (ramp() < count - start))
+            while spans:
+                (y, span), spans = divmod(start + first_lane(spans), edges.shape[2]), spans & (spans - 1)
                 found = np.int64(edges[side, y, span])
                 while found:
                     _smooth_run(edges[side], radiance, span * WIDTH + first_lane(found), y, 1 - side, side)

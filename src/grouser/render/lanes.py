@@ -354,18 +354,21 @@ def element(typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def load_neighbours(typing: Any, array: Any, start: Any) -> Any:
-    """From four consecutive floats that stand for lanes 0, 5, 10 and 15: those before and after each lane."""
+def load_neighbours(typing: Any, array: Any, starts: Any) -> Any:
+    """Adds two runs of four floats, which stand for lanes 0, 5, 10 and 15. Gives those before and after each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        four = builder.load(_address(context, builder, array, values[0], values[1], 4), align=4)
+        places = cgutils.unpack_tuple(builder, values[1])
+        four = builder.fadd(
+            *(builder.load(_address(context, builder, array, values[0], at, 4), align=4) for at in places)
+        )
         copies = _call(builder, "arithmetic.fence.v8f32", _shuffle(builder, four, four, [0, 1, 2, 3] * 2))
         orders = ([(lane & 4) + min(lane // 5, 2) + shift for lane in range(WIDTH)] for shift in (0, 1))
         return context.make_tuple(
             builder, signature.return_type, [_shuffle(builder, copies, copies, o) for o in orders]
         )
 
-    return types.UniTuple(_FLOATS, 2)(array, types.int64), emit
+    return types.UniTuple(_FLOATS, 2)(array, types.UniTuple(types.int64, 2)), emit
 
 
 @intrinsic

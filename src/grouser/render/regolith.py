@@ -167,7 +167,7 @@ def list_taps(
     level, du, dv, strength = filtering
     u, v, pair = ints(place[0] * 256.0), ints(place[1] * 256.0), ints(minimum(step * 256.0, 767.0))
     plane, finer = (pair >> 8) << _PLANE_BITS[index], int(max(level, 0.0))
-    coarser = clamp(3.0 * (level - finer) - 2.0, 0.0, 1.0)  # a narrow blend, so that most spans skip the coarser
+    coarser = clamp(5.0 * (level - finer) - 4.0, 0.0, 1.0)  # a narrow blend, so that most spans skip the coarser
     weight, apart = strength * (1 / (256 * _MEAN)), du != 0.0 or dv != 0.0
     for tap in range(int(not apart), 2 + (coarser > 0.0)):
         side, mipmap = (2 * tap - 1) * 256.0 * (tap < 2), finer + (tap == 2)

@@ -9,7 +9,6 @@ from grouser.render.regolith import COARSE, FINE, TEXELS, layer_strength, list_t
 from grouser.render.soil_terms import (
     COARSE_LEVEL,
     FILTERED_LENGTH,
-    SMOOTH_WIDTH,
     SoilInputs,
     find_ground,
     light_ground,
@@ -67,18 +66,14 @@ def _clear_sky(band: Band, out: Targets) -> None:
 @inlined
 def _list_span_taps(band: Band, stage: Stage, soil: SoilInputs, block: Record, index: int, taps: int) -> int:
     view, span, own = stage.views[0], block.spans[np.uint64(index)], own_lanes(index)
-    at, first, middle = (span.y - band.top) * band.inv_depth.shape[1] + span.x, span.first, span.middle
-    clearance = minimum(at_pixels(block.clearance, 0, first), load(band.sunlight, at))
+    at = (span.y - band.top) * band.inv_depth.shape[1] + span.x
+    clearance = minimum(at_pixels(block.clearance, 0, span), load(band.sunlight, at))
     store(block.grain, own + 2 * WIDTH, clearance)
-    step, level = lit_step(stage.light[0], at_pixels(block.step, 0, first), clearance), element(block.level, middle)
+    step = lit_step(stage.light[0], at_pixels(block.step, 0, span), clearance)
     rays, depth = pixel_rays(view, span.x, span.y), 1.0 / maximum(load(band.inv_depth, at), 2e-4)
     east, north = rays[0] * depth, rays[1] * depth
-    is_near = element(block.inv_depth, first) * SMOOTH_WIDTH > view.pixel and level < COARSE_LEVEL + 0.67
-    span.smooth = first >= SPARSE and is_near
     taps = _list_layer(soil.layers, FINE, block, span, (east, north, step), own, taps)
-    return (
-        taps if span.smooth else _list_layer(soil.layers, COARSE, block, span, (east, north, step), own + WIDTH, taps)
-    )
+    return taps if span.near else _list_layer(soil.layers, COARSE, block, span, (east, north, step), own + WIDTH, taps)
 
 
 @inlined
@@ -97,9 +92,9 @@ def _list_layer(
         du, dv = floats(at_sample(block.shift, 0, first)), floats(at_sample(block.shift, 1, first))
     else:
         du, dv = offset(layer, index, u, v)
-    apart = clamp(element(block.footprint, middle) * (1 / TEXELS[index]) - 1.6, 0.0, 1.0)  # one tap spans that much
+    apart = clamp(element(block.footprint, middle) * (1 / TEXELS[index]) - 1.9, 0.0, 1.0)  # one tap spans that much
     east, north = at_sample(block.blur, 0, middle), at_sample(block.blur, 1, middle)
-    apart *= 0.25 * FILTERED_LENGTH
+    apart *= 0.25 * FILTERED_LENGTH * (strength > 0.8 or index == COARSE)  # one tap will do as the finer fades out
     filtering = (
         level,
         apart * (layer.cos * east + layer.sin * north),
@@ -123,22 +118,22 @@ def _is_one_cell(block: Record, first: int) -> bool:
 def _finish(band: Band, stage: Stage, block: Record, index: int, out: Targets) -> None:
     light, span, own = stage.light[0], block.spans[np.uint64(index)], own_lanes(index)
     (channels, height, stride), first = out.radiance.shape, span.first
-    coarse = at_pixels(block.grain, 0, first) if span.smooth else load(block.grain, own + WIDTH)
+    coarse = at_pixels(block.grain, 0, span) if span.near else load(block.grain, own + WIDTH)
     contrast = load(block.contrast, first) if first < SPARSE else floats(element(block.contrast, first + 1))
     grain = maximum(mix(1.0, maximum(load(block.grain, own), 0.1) * coarse, contrast), 0.02)
     # The grain makes a shadow's edge ragged, except under a low Sun, whose penumbra is far wider than it.
     ragged = clip(1.5 * grain - 1.5, -0.5, 0.5) * min(3 * abs(light.sun[2]), 1.0)
     sunlit = clip(0.5 + load(block.grain, own + 2 * WIDTH) + ragged, 0.0, 1.0)
     for channel in range(channels):
-        color = grain * (sunlit * at_pixels(block.direct, channel, first) + at_pixels(block.ambient, channel, first))
+        color = grain * (sunlit * at_pixels(block.direct, channel, span) + at_pixels(block.ambient, channel, span))
         if light.haze_distance < np.inf:
-            color += at_pixels(block.haze, channel, first)
+            color += at_pixels(block.haze, channel, span)
         store(out.radiance, (channel * height + span.y) * stride + span.x, color)
     if len(out.surfaces):
         at, plane = (span.y - band.top) * stride + span.x, out.surfaces.shape[1] * stride
-        slopes = at_pixels(block.slope, 0, first), at_pixels(block.slope, 1, first)
+        slopes = at_pixels(block.slope, 0, span), at_pixels(block.slope, 1, span)
         for axis, values in enumerate(normalized((0.0 - slopes[0], 0.0 - slopes[1], floats(1.0)))):
             store(out.surfaces, (NORMAL + axis) * plane + at, values)
         store(out.surfaces, LUNAR * plane + at, floats(1.0))
         for channel in range(channels):
-            store(out.surfaces, (ALBEDO + channel) * plane + at, grain * at_pixels(block.albedo, channel, first))
+            store(out.surfaces, (ALBEDO + channel) * plane + at, grain * at_pixels(block.albedo, channel, span))

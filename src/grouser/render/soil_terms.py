@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.bounce import ABOVE, bounce_at
+from grouser.render.bounce import bounce_at
 from grouser.render.drape import Drape, soil_albedo
 from grouser.render.lanemath import clip, inner, log2, mix, scaled, transformed
 from grouser.render.lanes import Lanes, Lanes3, bits, floats, load, maximum, rough_rsqrt, sqrt, store, where
@@ -13,7 +13,7 @@ from grouser.render.lighting import haze
 from grouser.render.photometry import phase_of, reflectance, rough_incidence
 from grouser.render.regolith import COARSE, FINE, TEXELS, elevation_step, list_taps, offset, texel_at
 from grouser.render.shadows import SUN_WIDTH
-from grouser.render.spans import SPARSE, at_samples, put_samples
+from grouser.render.spans import NEAR_WIDTH, SPARSE, at_samples, put_samples
 from grouser.render.stage import Stage, channel_of
 from grouser.render.terrain import ground_at
 from grouser.render.tracks import Tracks, press_ruts
@@ -21,8 +21,6 @@ from grouser.support.arrays import Array, Record, Records
 from grouser.support.jit import inlined
 
 COARSE_LEVEL = math.log2(TEXELS[COARSE] / TEXELS[FINE])  # by which the coarser texture's mipmap level is lower
-#: Where a pixel is narrower than this, in metres, the coarser texture is a smooth term too.
-SMOOTH_WIDTH = TEXELS[COARSE] / 3.75
 FILTERED_LENGTH = 0.7  # of a footprint; interpolation blurs over the rest
 _ANISOTROPY = 2.25
 _SHADED_STEP = 2.23  # in shade the grains are lit from all round, which looks like a Sun 37° high
@@ -87,7 +85,7 @@ def light_ground(stage: Stage, soil: SoilInputs, block: Record, first: int, chan
     albedo, contrast = soil_albedo(soil.drape, stage.atlas, point, 0.5 * load(block.footprint, first))
     store(block.contrast, first, load(block.contrast, first) * contrast)
     turned = clip(1.0 + light.backlight * (east * light.bearing[0] + north * light.bearing[1]), 0.4, 1.6)
-    bounced = turned * bounce_at(stage.bounce, ABOVE, point[0], point[1])
+    bounced = turned * bounce_at(stage.bounce, 1, point[0], point[1])[0]
     if light.haze_distance < np.inf:
         through, veil = haze(light, point, toward_eye, phase[0], is_sky)
         tone *= through
@@ -112,7 +110,7 @@ def plan_textures(stage: Stage, soil: SoilInputs, block: Record, first: int, tap
     u, v = texel_at(soil.layers[FINE], east, north)
     for axis, shift in enumerate(offset(soil.layers[FINE], FINE, u, v)):
         put_samples(block.shift, axis, first, shift)
-    if not bits(load(block.inv_depth, first) * SMOOTH_WIDTH > 0.999 * stage.views[0].pixel):
+    if not bits(load(block.inv_depth, first) * NEAR_WIDTH > 0.999 * stage.views[0].pixel):
         return taps
     layer = soil.layers[COARSE]
     u, v = texel_at(layer, east, north)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grouser.render.atlas import Atlas, read_atlas, texture_sizes
-from grouser.render.bounce import ABOVE, BELOW, bounce_at
+from grouser.render.bounce import bounce_at
 from grouser.render.labels import Label
 from grouser.render.lanemath import blended, clip, fetch_alike, inner, log2, mix, moved, normalized, product, scaled
 from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, floats, ints, load, maximum, minimum, ramp, where
@@ -83,10 +83,7 @@ def _shade_span(band: Band, stage: Stage, facets: Facets, stones: Array, pixel: 
     direct = reflectance(phase, inner(normal, light.sun), inner(normal, toward_eye), lunar)
     direct *= sunlit * clip(0.5 + clearance, 0.0, 1.0)
     upward, turned = 0.5 + 0.5 * normal[2], open_sky * (1.0 - 0.25 * light.backlight * inner(normal, light.sun))
-    below, above = (
-        bounce_at(stage.bounce, BELOW, point[0], point[1]),
-        bounce_at(stage.bounce, ABOVE, point[0], point[1]),
-    )
+    above, below = bounce_at(stage.bounce, 2, point[0], point[1])
     ambient = moved(scaled(light.skylight, upward * turned), light.bounce, mix(below, above, upward) * turned)
     color = product(albedo, moved(ambient, light.sunlight, direct))
     if light.haze_distance < np.inf:

@@ -2,11 +2,11 @@
 
 Slopes, light and haze change little from one pixel to the next. So where a span sees one smooth piece of ground, they
 are computed at its pixels 0, 5, 10 and 15, and interpolated. Beside a ridge, the sky or a rut, all sixteen are sampled.
+Near the eye, every second row is interpolated from those above and below it.
 """
 
 import numpy as np
 
-from grouser.render.lanemath import mix
 from grouser.render.lanes import (
     WIDTH,
     Lanes,
@@ -21,22 +21,23 @@ from grouser.render.lanes import (
     store,
 )
 from grouser.render.raster import Band
-from grouser.render.regolith import MAX_TAPS, TAP
-from grouser.render.tracks import Tracks, rut_depth
-from grouser.render.view import depth_of, pixel_rays
+from grouser.render.regolith import COARSE, MAX_TAPS, TAP, TEXELS
+from grouser.render.tracks import Tracks, depth_around
 from grouser.support.arrays import Array, Record, record_type
 from grouser.support.jit import inlined, kernel
 
-BLOCK_COLUMNS, BLOCK_ROWS = 2 * WIDTH, 12  # of pixels that are shaded together, and so share texels in the cache
+BLOCK_COLUMNS, BLOCK_ROWS = 2 * WIDTH, 16  # of pixels that are shaded together, and so share texels in the cache
 _SPANS = BLOCK_COLUMNS // WIDTH * BLOCK_ROWS
 SPARSE = _SPANS * WIDTH  # where the samples of the spans that have four begin
 _SAMPLES = SPARSE + 4 * _SPANS + 2 * WIDTH
 _ONE, _TWO, _THREE = (("f4", (count, _SAMPLES)) for count in (1, 2, 3))
 _SMOOTH = np.float32(0.04)  # the most that the inverse depth of a span's four samples may bend
+_STEP = np.float32(0.006)  # the most that it may change from one row of near ground to the next
 
 #: `first` is the index of its first sample, and `middle` that of the one by which its textures are filtered.
-#: It is `smooth` if it takes the coarser texture from its samples.
-SPAN = record_type(x="i4", y="i4", first="i4", middle="i2", smooth="i2")
+#: `below` is the same as `first`, or that of the row below if `first` is that of the row above. A span is `near` if it
+#: takes the coarser texture from its samples.
+SPAN = record_type(x="i4", y="i4", first="i2", below="i2", middle="i2", near="i2")
 BLOCK = record_type(
     # The samples
     x=_ONE,
@@ -68,7 +69,10 @@ BLOCK = record_type(
     spans=(SPAN, _SPANS),
 )
 
-_SHARES = np.array([lane / 5 - min(lane // 5, 2) for lane in range(WIDTH)], np.float32)
+_AFTER = np.array([lane / 5 - min(lane // 5, 2) for lane in range(WIDTH)])
+_SHARES = np.array([1 - _AFTER, _AFTER], np.float32) / 2
+#: Where a pixel is narrower than this, in metres, the coarser texture is a smooth term too.
+NEAR_WIDTH = TEXELS[COARSE] / 3.75
 
 
 @inlined
@@ -93,12 +97,11 @@ def put_samples(term: Array, index: int, first: int, values: Lanes) -> None:
 
 
 @inlined
-def at_pixels(term: Array, index: int, first: int) -> Lanes:
-    """A term at each pixel of the span whose samples begin at `first`."""
-    if first < SPARSE:
-        return at_samples(term, index, first)
-    before, after = load_neighbours(term, index * _SAMPLES + first)
-    return mix(before, after, load(_SHARES, 0))
+def at_pixels(term: Array, index: int, span: Record) -> Lanes:
+    if span.first < SPARSE:
+        return at_samples(term, index, span.first)
+    before, after = load_neighbours(term, (index * _SAMPLES + span.first, index * _SAMPLES + span.below))
+    return before * load(_SHARES, 0) + after * load(_SHARES, WIDTH)
 
 
 @kernel
@@ -133,28 +136,44 @@ def list_spans(
     Returns their number, and where the samples end of those that have sixteen and of those that have four.
     """
     stride, count, full, sparse = band.inv_depth.shape[1], 0, 0, SPARSE
+    last, nearest = min(corner[1] + BLOCK_ROWS - 1, band.bottom), np.float32(view.pixel / NEAR_WIDTH)
     for x in range(corner[0], min(corner[0] + BLOCK_COLUMNS, stride), WIDTH):
-        for y in range(corner[1], min(corner[1] + BLOCK_ROWS, band.bottom + 1)):
-            at = (y - band.top) * stride + x
-            if element(band.ids, at) < lowest and not bits(load(band.ids, at) >= lowest):
-                continue
-            span, count = block.spans[np.uint64(count)], count + 1
-            span.x, span.y = x, y
-            ends = element(ground[1], at >> 2), element(ground[1], (at >> 2) + 3)
-            if ends[0] < 0 or _has_ruts(band, view, ruts, ends, x, y):
-                span.first, span.middle, full = (
-                    full,
-                    full + first_lane(bits(load(band.ids, at) >= lowest)),
-                    full + WIDTH,
+        full_rows = near_rows = listed = 0  # a bit for each
+        for row in range(last + 1 - corner[1]):
+            at = (corner[1] + row - band.top) * stride + x
+            if element(band.ids, at) >= lowest or bits(load(band.ids, at) >= lowest):
+                is_full = element(ground[1], at >> 2) < 0 or _has_ruts(
+                    view, ruts, ground, at >> 2, (x, corner[1] + row)
                 )
-                _put(block, span.first, ramp() + x, y, load(band.inv_depth, at), load(band.ids, at))
-                continue
-            span.first, span.middle = sparse, sparse + 1
-            for i in range(4):
-                sample, kept = np.uint64(sparse + i), (at >> 2) + i
-                block.x[0, sample], block.y[0, sample] = np.float32(x) + np.float32(5 * i), y
-                block.inv_depth[0, sample], block.ids[sample] = element(ground[0], kept), element(ground[1], kept)
-            sparse += 4
+                inv_depth, beneath = element(ground[0], at >> 2), element(ground[0], (at + stride) >> 2)
+                is_near = inv_depth > nearest and (
+                    row + corner[1] == last or abs(beneath - inv_depth) < _STEP * inv_depth
+                )
+                listed, full_rows = listed | 1 << row, full_rows | is_full << row
+                near_rows |= (is_near and not is_full) << row
+        between = near_rows & near_rows << 1 & near_rows >> 1 & 0xAAAA
+        while listed:
+            row, listed, span, count = (
+                first_lane(listed),
+                listed & (listed - 1),
+                block.spans[np.uint64(count)],
+                count + 1,
+            )
+            y, at = corner[1] + row, (corner[1] + row - band.top) * stride + x
+            span.x, span.y, span.near = x, y, near_rows >> row & 1
+            if full_rows >> row & 1:
+                span.first, span.middle = full, full + first_lane(bits(load(band.ids, at) >= lowest))
+                _put(block, full, ramp() + x, y, load(band.inv_depth, at), load(band.ids, at))
+                full += WIDTH
+            elif between >> row & 1:
+                span.first, span.below, span.middle = sparse - 4, sparse, sparse + 1
+            else:
+                span.first, span.below, span.middle = sparse, sparse, sparse + 1
+                for i in range(4):
+                    sample, kept = np.uint64(sparse + i), (at >> 2) + i
+                    block.x[0, sample], block.y[0, sample] = np.float32(x) + np.float32(5 * i), y
+                    block.inv_depth[0, sample], block.ids[sample] = element(ground[0], kept), element(ground[1], kept)
+                sparse += 4
     if sparse % WIDTH:  # the last vector of samples is filled up with copies
         last = sparse - 1
         _put(block, sparse, block.x[0, last], int(block.y[0, last]), block.inv_depth[0, last], block.ids[last])
@@ -170,10 +189,17 @@ def _put(block: Record, first: int, x: Lanes, y: int, inv_depth: Lanes, ids: Lan
 
 
 @inlined
-def _has_ruts(band: Band, view: Record, ruts: tuple[Tracks, Array], ends: tuple[int, int], x: int, y: int) -> bool:
-    """`ends` are the patches at the span's two ends."""
-    tracks, tracked = ruts
-    if not ends[0] or not element(tracked, ends[0]) | element(tracked, ends[1]):
+def _has_ruts(
+    view: Record, ruts: tuple[Tracks, Array], ground: tuple[Array, Array], kept: int, pixel: tuple[int, int]
+) -> bool:
+    """Whether any of a span's four samples, which are in `ground` from `kept`, is in a rut or on its edge."""
+    (tracks, tracked), (x, y), rays = ruts, pixel, view.rays
+    first, last = element(ground[1], kept), element(ground[1], kept + 3)
+    if not first or not element(tracked, first) | element(tracked, last):
         return False
-    rays, depth = pixel_rays(view, x, y), depth_of(load(band.inv_depth, (y - band.top) * band.inv_depth.shape[1] + x))
-    return bits(rut_depth(tracks, rays[0] * depth, rays[1] * depth) > 0.0) != 0
+    east, north = rays[0] * x + rays[1] * y + rays[2], rays[3] * x + rays[4] * y + rays[5]
+    total = 0.0
+    for i in range(4):
+        depth = 1.0 / element(ground[0], kept + i)
+        total += depth_around(tracks, (east + 5 * i * rays[0]) * depth, (north + 5 * i * rays[3]) * depth)
+    return total > 0.0

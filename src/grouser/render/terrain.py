@@ -15,16 +15,20 @@ from grouser.render.lanes import (
     Lanes,
     Lanes3,
     bits,
+    element,
+    fetch_two,
     first_lane,
     floats,
+    floor,
     ints,
     load,
     maximum,
+    minimum,
     ramp,
     sqrt,
     store,
 )
-from grouser.render.raster import SETUP_AND_WEIGHTS, Band, fill_triangle, set_up
+from grouser.render.raster import OVERLAP, SETUP_AND_WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
@@ -43,7 +47,7 @@ QUADS = SIDE // 4
 _RUTTED_LEVELS = 3  # above these, ruts are shaded but too narrow for the mesh
 _DEEPEST_RUT = 0.5  # m
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
-_PLANE = (QUADS + 1) * _ROW
+_PLANE = (QUADS + 2) * _ROW
 SCRATCH = (
     3 * _PLANE + SETUP_AND_WEIGHTS * WIDTH
 )  # numbers: the coordinates of a patch's vertices, then its triangles' setups
@@ -152,7 +156,10 @@ def draw_patches(band: Band, views: Records, mesh: Array, patches: Records, trac
         if patch.top > band.bottom or patch.bottom < band.top:
             continue
         _place_vertices(views[0], mesh, patch, tracks, scratch)
+        rows = _rows_with_pixels(band, scratch) if patch.top > -math.inf else -1
         for strip in range(2 * QUADS):  # the south-east halves of a row of quads, then the north-west ones
+            if not rows >> (strip // 2) & 1:
+                continue
             at, upper = strip // 2 * _ROW, strip % 2
             corners = (
                 _corner(scratch, at),
@@ -168,19 +175,45 @@ def draw_patches(band: Band, views: Records, mesh: Array, patches: Records, trac
 @inlined
 def _place_vertices(view: Record, mesh: Array, patch: Record, tracks: Tracks, vertices: Array) -> None:
     spacing = 2 * texel_size(patch.level)
-    for row in range(QUADS + 1):
-        for column in range(2):  # vertices 0 to 15, then 1 to 16
-            east, north = (ramp() + column) * spacing + patch.west, floats(row * spacing + patch.south)
-            at = (2 * patch.slot * mesh.shape[2] + patch.row + row) * MESH_ROW + patch.column + column
+    first = (2 * patch.slot * mesh.shape[2] + patch.row) * MESH_ROW + patch.column
+    for vector in range(QUADS + 3):  # vertices 0 to 15 of each row, and then the last column in two parts
+        if vector <= QUADS:
+            columns, rows, at = ramp(), ints(vector), first + vector * MESH_ROW
             own, coarse = load(mesh, at), load(mesh, at + mesh.shape[2] * MESH_ROW)
-            if patch.rutted:
-                own -= rut_depth(tracks, east, north)
-                if patch.level + 1 < _RUTTED_LEVELS:
-                    for way in (-spacing, spacing):
-                        coarse -= 0.5 * rut_depth(tracks, east + ((ramp() + column) & 1) * way, north + (row & 1) * way)
-            up = mix(own, coarse, _morph_factor(view, east, north, 2 / spacing)) + patch.base
-            for plane, values in enumerate(transformed(view.project, (east, north, up))):
-                store(vertices, plane * _PLANE + row * _ROW + column, values)
+        else:
+            columns, rows = ints(QUADS), ramp() + (vector - QUADS - 1)
+            starts = first + QUADS + rows * MESH_ROW
+            own, coarse = fetch_two(mesh, starts)[0], fetch_two(mesh, starts + mesh.shape[2] * MESH_ROW)[0]
+        east, north = columns * spacing + patch.west, rows * spacing + patch.south
+        if patch.rutted:
+            own -= rut_depth(tracks, east, north)
+            if patch.level + 1 < _RUTTED_LEVELS:
+                for way in (-spacing, spacing):
+                    coarse -= 0.5 * rut_depth(tracks, east + (columns & 1) * way, north + (rows & 1) * way)
+        up = mix(own, coarse, _morph_factor(view, east, north, 2 / spacing)) + patch.base
+        for plane, values in enumerate(transformed(view.project, (east, north, up))):
+            store(vertices, plane * _PLANE + min(vector, QUADS + 1) * _ROW + max(vector - QUADS - 1, 0), values)
+    for plane in range(3):
+        for row in range(QUADS + 1):
+            at = plane * _PLANE
+            vertices[np.uint64(at + row * _ROW + QUADS)] = element(vertices, at + (QUADS + 1) * _ROW + row)
+
+
+@inlined
+def _rows_with_pixels(band: Band, vertices: Array) -> int:
+    """A bit for each row of quads, all before the eye, that may cover a pixel's centre. Most far ones are too flat."""
+    rows, before = 0, (floats(0.0), floats(0.0))
+    for row in range(QUADS + 1):
+        at = _PLANE + row * _ROW
+        left, right = (
+            load(vertices, at) / load(vertices, at + _PLANE),
+            load(vertices, at + 1) / load(vertices, at + 1 + _PLANE),
+        )
+        low, high = minimum(left, right), maximum(left, right)
+        last = floor(minimum(maximum(high, before[1]) + 2 * OVERLAP, band.bottom))
+        rows |= (bits(last >= maximum(minimum(low, before[0]) - 2 * OVERLAP, band.top)) != 0) << row
+        before = low, high
+    return rows >> 1
 
 
 @inlined

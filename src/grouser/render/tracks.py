@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render.lanemath import bilinear, clip, mix, scaled, wave
-from grouser.render.lanes import Lanes, bits, fabs, fetch, floats, ints, maximum, minimum, sqrt
+from grouser.render.lanes import Lanes, bits, element, fabs, fetch, floats, ints, maximum, minimum, sqrt
 from grouser.support.arrays import Array, Floats
 from grouser.support.jit import inlined, subroutine
 from grouser.world.terrain.rut_view import RutView
@@ -116,6 +116,18 @@ def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
     """The index in the pages of a node's first field."""
     page = fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
     return ((maximum(page, 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
+
+
+@inlined
+def depth_around(tracks: Tracks, east: float, north: float) -> float:
+    """The sum of the depths at the four nodes round one point."""
+    column, row = int(east * tracks.density + tracks.column), int(north * tracks.density + tracks.row)
+    if not (0 <= column < _NODES - 1 and 0 <= row < _NODES - 1):
+        return 0.0
+    depths, at = tracks.depths, row * _NODES + column
+    return (
+        element(depths, at) + element(depths, at + 1) + element(depths, at + _NODES) + element(depths, at + _NODES + 1)
+    )
 
 
 @subroutine

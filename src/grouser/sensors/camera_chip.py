@@ -1,9 +1,11 @@
 """From radiance to a camera's 8-bit picture: the optics' blur, shot and read noise, and the response."""
 
+import functools
+
 import numpy as np
 
 from grouser.render.lanemath import clip, scramble
-from grouser.render.lanes import WIDTH, Lanes, floats, ints, load, ramp, rough_rsqrt, store, store_rgb
+from grouser.render.lanes import WIDTH, Lanes, ints, lane_of, load, ramp, rough_rsqrt, store, store_rgb
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
@@ -16,6 +18,14 @@ _BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along 
 _TOE, _SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
 _SCALE = 255 / ((1 + _TOE) ** 0.5 - _TOE**0.5)
 _BAND_ROWS = 128
+_NORMALS = 1 << 15
+
+
+@functools.cache
+def _normals() -> Array:
+    """A row's noise is the sum of two stretches of these, each from a random place."""
+    draws = np.random.default_rng(0).standard_normal(_NORMALS + 4096 + WIDTH)
+    return ((draws - draws.mean()) / (draws.std() * 2**0.5)).astype(np.float32)
 
 
 def develop(
@@ -34,7 +44,7 @@ def develop(
     def work(worker: int, top: int, bottom: int) -> None:
         with stopwatch("develop"):
             rows = np.empty((len(radiance), radiance.shape[2] + 2 * WIDTH), np.float32)
-            _develop_rows(radiance, chip, top, bottom, rows, image)
+            _develop_rows(radiance, chip, _normals(), top, bottom, rows, image)
 
     for_each_band(camera.width, camera.height, work, _BAND_ROWS)
     return image.reshape(camera.height, camera.width, 3) if len(radiance) == 3 else image
@@ -42,7 +52,9 @@ def develop(
 
 @monomorphic
 @kernel
-def _develop_rows(radiance: Array, chips: Records, top: int, bottom: int, rows: Array, out: Array) -> None:
+def _develop_rows(
+    radiance: Array, chips: Records, normals: Array, top: int, bottom: int, rows: Array, out: Array
+) -> None:
     (channels, height, stride), chip = radiance.shape, chips[0]
     width, length = out.shape[1] // channels, rows.shape[1]
     for y in range(top, bottom + 1):
@@ -52,10 +64,11 @@ def _develop_rows(radiance: Array, chips: Records, top: int, bottom: int, rows: 
             for x in range(0, stride, WIDTH):
                 store(rows, row + x + 1, _blurred(radiance, first + x, above * stride, below * stride) * chip.exposure)
             rows[channel, 0], rows[channel, width + 1] = rows[channel, 1], rows[channel, width]
-            random = scramble(scramble(ramp() + first) ^ chip.key) | 1
+            starts = scramble(scramble(ramp() + first) ^ chip.key) & (_NORMALS // 2 - 1)
+            one, other = lane_of(starts, 0), _NORMALS // 2 + lane_of(starts, 1)
             for x in range(0, stride, WIDTH):  # each result is stored behind what is still to be read
-                random = _xorshift(random)
-                store(rows, row + x, _noisy(chip, _blurred(rows, row + x + 1, -1, 1), random))
+                normal = load(normals, one + x) + load(normals, other + x)
+                store(rows, row + x, _noisy(chip, _blurred(rows, row + x + 1, -1, 1), normal))
         for start in range(0, width, WIDTH):
             x = min(start, width - WIDTH)
             if channels == 1:
@@ -71,18 +84,7 @@ def _blurred(array: Array, at: int, before: int, after: int) -> Lanes:
 
 
 @inlined
-def _xorshift(state: Lanes) -> Lanes:
-    """Marsaglia's generator (2003), one to a lane."""
-    state ^= state << 13
-    state ^= (state >> 17) & 0x7FFF
-    return state ^ (state << 5)
-
-
-@inlined
-def _noisy(chip: Record, light: Lanes, random: Lanes) -> Lanes:
-    """The sum of four random bytes is near enough to normal, and has a standard deviation of 147.8."""
-    random = (random & 0xFF00FF) + ((random >> 8) & 0xFF00FF)
-    normal = (floats((random & 0xFFFF) + (random >> 16)) - 510.0) * (1 / 147.8)
+def _noisy(chip: Record, light: Lanes, normal: Lanes) -> Lanes:
     variance = clip(light, 1e-9, 2.0) * chip.shot + (chip.read + 1e-20)
     return clip(light + normal * variance * rough_rsqrt(variance), 0.0, 1.0)
 
