@@ -7,7 +7,6 @@ import numpy as np
 from grouser.render import (
     depth_tiles,
     edges,
-    lamps,
     raster,
     rovershadow,
     shadows,
@@ -21,7 +20,7 @@ from grouser.render import (
 from grouser.render.lanes import WIDTH
 from grouser.render.listing import Lister, Listing
 from grouser.render.soil_terms import SoilInputs
-from grouser.render.stage import SURFACE_PLANES, Stage, Targets
+from grouser.render.stage import Stage
 from grouser.render.stone import stone_map
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import BAND_ROWS
@@ -32,7 +31,6 @@ _clear, _draw_facets, _draw_patches = map(monomorphic, (raster.clear, solids.dra
 _sample_ground, _write_depth = map(monomorphic, (spans.sample_ground, truth.write_depth))
 _find_edges, _draw_shadows = map(monomorphic, (edges.find_edges, shadows.draw_shadows))
 _shade_soil, _shade_solids = map(monomorphic, (soil_shading.shade_soil, solid_shading.shade_solids))
-_add_lamplight = monomorphic(lamps.add_lamplight)
 _measure_tiles, _draw_rover_shadows = map(monomorphic, (depth_tiles.measure_tiles, rovershadow.draw_rover_shadows))
 
 
@@ -40,7 +38,6 @@ class Lighting(NamedTuple):
     stage: Stage
     sun_axes: Array
     least_sampled: float  # the inverse depth below which every pixel of the soil is sampled
-    lamps: lamps.Lamps | None
     radiance: Array
     edges: Array
 
@@ -73,7 +70,6 @@ class BandDrawer:
         self._ground = aligned(inv_depth.size // 4), aligned(inv_depth.size // 4).view(np.int32)
         self._patch, self._blocks = aligned(terrain.SCRATCH), aligned(spans.BLOCK.itemsize // 4).view(spans.BLOCK)
         self._tiles = depth_tiles.make_depth_tiles(BAND_ROWS, stride)
-        self._surfaces = aligned(SURFACE_PLANES, BAND_ROWS, stride)
 
     def draw(self, job: Job, top: int, bottom: int, stopwatch: Stopwatch) -> None:
         lister, listing, lighting, lap = job.lister, job.listing, job.lighting, stopwatch.start()
@@ -97,11 +93,7 @@ class BandDrawer:
         _draw_shadows(band, listing.views, lister.shadows, listing.shadows, lighting.sun_axes, self._tiles)
         _draw_rover_shadows(band, listing.views, lighting.stage.rover, self._tiles)
         lap("shadows")
-        targets = Targets(lighting.radiance, self._surfaces if lighting.lamps else self._surfaces[:0])
-        _shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, targets)
+        _shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, lighting.radiance)
         lap("soil")
-        _shade_solids(band, lighting.stage, lister.facets, stone_map(), targets)
+        _shade_solids(band, lighting.stage, lister.facets, stone_map(), lighting.radiance)
         lap("shade")
-        if lighting.lamps:
-            _add_lamplight(band, listing.views, lighting.lamps, lighting.stage.phases, targets)
-            lap("lamps")

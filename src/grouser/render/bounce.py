@@ -14,7 +14,7 @@ from grouser.render.lanemath import clip, fetch_alike, log2
 from grouser.render.lanes import Lanes, fabs, floor, ints, maximum
 from grouser.render.photometry import PHASES, ROUGH_VIEW
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.jit import inlined, kernel, monomorphic, subroutine
 from grouser.support.pictures import LUMINANCE
 from grouser.support.vectors import Vector, clamp, dot, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
@@ -96,6 +96,7 @@ def _blurred(grids: Floats) -> Floats:
     return weights @ grids @ weights.T
 
 
+@monomorphic
 @kernel
 def _trace(
     surface: Surface, corners: Floats, phases: Array, ways: Floats, has_earth: bool, cells: Records, levels: int

@@ -29,6 +29,7 @@ from grouser.render.view import Pinhole
 from grouser.render.workers import for_each_band
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
+from grouser.support.jit import monomorphic
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
@@ -36,6 +37,8 @@ from grouser.world.terrain.ruts import Ruts
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
 _LEAST_TEXEL = 4.0  # pixels that a texel of the ground must span, for every fifth pixel to be sample enough
 _LAMP_RANGE = 500.0  # m from the eye, beyond which a lamp is left out
+
+_smooth_edges = monomorphic(edges.smooth_edges)
 
 
 class PixelTruth(NamedTuple):
@@ -70,7 +73,7 @@ class Renderer:
         self._drawer = functools.lru_cache(maxsize=48)(lambda worker, stride: BandDrawer(stride))
         self._lights: tuple[float, ...] = ()
         self._beams: list[lamps.Beam] = []
-        self._lamp_maps: tuple[list[lamps.Beam], Array] = ([], np.zeros(0))
+        self._mapped: list[lamps.Beam] = []
 
     def set_scene(
         self,
@@ -104,7 +107,7 @@ class Renderer:
         self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, with_truth: bool = False
     ) -> Rendering:
         """Draw from the optical frame at X_WC. `channels` is 1 for grey, 3 for colour, or 0 for no light at all."""
-        lit_by = self._lamps(X_WC[:3, 3], channels) if channels and self._beams else None
+        lit_by = self._lamps(X_WC[:3, 3], self._beams if channels else [])
         listing, size = self._lister.list_view(pinhole, X_WC, lit=channels > 0), (pinhole.height, pinhole.width)
         marks = self._buffer("edges", 3, pinhole.height, pinhole.stride // WIDTH).view(np.int32)
         rendering = Rendering(
@@ -119,8 +122,8 @@ class Renderer:
             soil = self._soil(listing) if channels or with_truth else None
             lighting = None
             if channels:
-                stage, least = self._stage(listing), self._least_sampled(listing)
-                lighting = Lighting(stage, self._sun_axes, least, lit_by, rendering.radiance, marks)
+                stage, least = self._stage(listing, lit_by), self._least_sampled(listing)
+                lighting = Lighting(stage, self._sun_axes, least, rendering.radiance, marks)
         pixels = (*rendering.truth,) if rendering.truth else None
         job = Job(pinhole.width, pinhole.height, self._lister, listing, soil, lighting, rendering.depth, pixels)
 
@@ -130,18 +133,18 @@ class Renderer:
         for_each_band(pinhole.width, pinhole.height, draw)
         if channels:
             with self.stopwatch("edges"):
-                edges.smooth_edges(marks, rendering.radiance)
+                _smooth_edges(marks, rendering.radiance)
         return rendering
 
-    def _lamps(self, eye: Floats, channels: int) -> lamps.Lamps | None:
+    def _lamps(self, eye: Floats, beams: list[lamps.Beam]) -> lamps.Lamps:
         """The cameras of one trigger share the shadow maps."""
-        beams = [beam for beam in self._beams if math.dist(beam.X_WC[:3, 3], eye) < _LAMP_RANGE]
-        if not beams:
-            return None
-        if beams != self._lamp_maps[0]:
-            depths = [self.render(beam.pinhole, beam.X_WC, 0, depth=True).depth for beam in beams]
-            self._lamp_maps = beams, 1 / np.array(depths)
-        return lamps.Lamps(lamps.place_lamps(beams, eye, self.ground.planet.sunlight, channels), self._lamp_maps[1])
+        beams = [beam for beam in beams if math.dist(beam.X_WC[:3, 3], eye) < _LAMP_RANGE]
+        maps = self._buffer("lamps", len(beams), lamps.MAP_SIZE, lamps.MAP_SIZE)
+        if beams and beams != self._mapped:
+            for beam, inv_depth in zip(beams, maps, strict=True):
+                np.divide(1, np.asarray(self.render(beam.pinhole, beam.X_WC, 0, depth=True).depth), out=inv_depth)
+            self._mapped = beams
+        return lamps.Lamps(lamps.place_lamps(beams, eye, self.ground.planet.sunlight), maps)
 
     def _soil(self, listing: Listing) -> SoilInputs:
         view, ground, patches = listing.views[0], self.ground, self._lister.patches
@@ -151,11 +154,17 @@ class Renderer:
             self._lister.tiles.texels, patches.maps, patches.tracked, listing.tracks, textures, layers, drape
         )
 
-    def _stage(self, listing: Listing) -> Stage:
+    def _stage(self, listing: Listing, lit_by: lamps.Lamps) -> Stage:
         eye, lister = listing.views[0]["eye"], self._lister
         maps = self._bounce.seen_from(eye)
         return Stage(
-            listing.views, self._light, self._phases, maps, lister.rover_shadows.seen_from(eye), lister.scenery.atlas
+            listing.views,
+            self._light,
+            self._phases,
+            maps,
+            lister.rover_shadows.seen_from(eye),
+            lister.scenery.atlas,
+            lit_by,
         )
 
     def _least_sampled(self, listing: Listing) -> float:

@@ -82,7 +82,8 @@ def make_shadows(count: int) -> Shadows:
 
 def sun_axes(sun: Floats) -> Array:
     """The three axes of a shadow, as nine float32."""
-    return np.array([*_sun_axes(tuple(sun)), sun], np.float32).ravel()
+    across = np.array([-sun[1], sun[0] + 1e-9, 0.0]) / math.hypot(sun[1], sun[0] + 1e-9)
+    return np.array([across, np.cross(sun, across), sun], np.float32).ravel()
 
 
 class Casters(NamedTuple):
@@ -157,7 +158,7 @@ def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, n
             caster.low[2] = -caster.length - solid.reach
 
 
-@kernel
+@inlined
 def _sun_axes(sun: Vector) -> tuple[Vector, Vector]:
     across = unit((-sun[1], sun[0] + 1e-9, 0.0))
     return across, cross(sun, across)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grouser.render.lanemath import clip, mix, normalized
+from grouser.render.lanemath import clip, mix
 from grouser.render.lanes import WIDTH, Lanes3, bits, element, floats, load, maximum, minimum, store
 from grouser.render.raster import Band
 from grouser.render.regolith import COARSE, FINE, TEXELS, layer_strength, list_taps, offset, take_taps, texel_at
@@ -16,7 +16,7 @@ from grouser.render.soil_terms import (
     plan_textures,
 )
 from grouser.render.spans import BLOCK_COLUMNS, BLOCK_ROWS, SPARSE, at_pixels, at_sample, list_spans, own_lanes
-from grouser.render.stage import ALBEDO, LUNAR, NORMAL, Stage, Targets
+from grouser.render.stage import Stage
 from grouser.render.view import pixel_rays
 from grouser.support.arrays import Array, Record, Records
 from grouser.support.jit import inlined, kernel
@@ -25,12 +25,12 @@ from grouser.support.vectors import clamp
 
 @kernel
 def shade_soil(
-    band: Band, ground: tuple[Array, Array], stage: Stage, soil: SoilInputs, blocks: Records, out: Targets
+    band: Band, ground: tuple[Array, Array], stage: Stage, soil: SoilInputs, blocks: Records, radiance: Array
 ) -> None:
-    """Write the band's rows, but for the spans that show nothing other than solids. `ground` is `sample_ground`'s."""
+    """Write the band's rows of `radiance`, but for the spans that show only solids. `ground` is `sample_ground`'s."""
     block, stride, hazy = blocks[0], band.inv_depth.shape[1], stage.light[0].haze_distance < np.inf
     if not hazy:
-        _clear_sky(band, out)
+        _clear_sky(band, radiance)
     for top in range(band.top, band.bottom + 1, BLOCK_ROWS):
         for left in range(0, stride, BLOCK_COLUMNS):
             ruts, lowest = (soil.tracks, soil.tracked), 0 if hazy else 1
@@ -39,14 +39,14 @@ def shade_soil(
             for vector in range(vectors):
                 find_ground(stage, soil, block, _first_sample(vector, full))
             for vector in range(vectors):
-                light_ground(stage, soil, block, _first_sample(vector, full), len(out.radiance))
+                light_ground(stage, soil, block, _first_sample(vector, full), len(radiance))
             for first in range(SPARSE, sparse, WIDTH):
                 taps = plan_textures(stage, soil, block, first, taps)
             for index in range(count):
                 taps = _list_span_taps(band, stage, soil, block, index, taps)
             take_taps(soil.textures, block.taps, taps, block.grain)
             for index in range(count):
-                _finish(band, stage, block, index, out)
+                _finish(stage, block, index, radiance)
 
 
 @inlined
@@ -55,12 +55,12 @@ def _first_sample(vector: int, full: int) -> int:
 
 
 @inlined
-def _clear_sky(band: Band, out: Targets) -> None:
-    channels, height, stride = out.radiance.shape
+def _clear_sky(band: Band, radiance: Array) -> None:
+    channels, height, stride = radiance.shape
     for at in range(0, (band.bottom + 1 - band.top) * stride, WIDTH):
         if element(band.ids, at) <= 0 and not bits(load(band.ids, at) > 0):
             for channel in range(channels):
-                store(out.radiance, (channel * height + band.top) * stride + at, floats(0.0))
+                store(radiance, (channel * height + band.top) * stride + at, floats(0.0))
 
 
 @inlined
@@ -115,9 +115,9 @@ def _is_one_cell(block: Record, first: int) -> bool:
 
 
 @inlined
-def _finish(band: Band, stage: Stage, block: Record, index: int, out: Targets) -> None:
+def _finish(stage: Stage, block: Record, index: int, radiance: Array) -> None:
     light, span, own = stage.light[0], block.spans[np.uint64(index)], own_lanes(index)
-    (channels, height, stride), first = out.radiance.shape, span.first
+    (channels, height, stride), first = radiance.shape, span.first
     coarse = at_pixels(block.grain, 0, span) if span.near else load(block.grain, own + WIDTH)
     contrast = load(block.contrast, first) if first < SPARSE else floats(element(block.contrast, first + 1))
     grain = maximum(mix(1.0, maximum(load(block.grain, own), 0.1) * coarse, contrast), 0.02)
@@ -128,12 +128,4 @@ def _finish(band: Band, stage: Stage, block: Record, index: int, out: Targets) -
         color = grain * (sunlit * at_pixels(block.direct, channel, span) + at_pixels(block.ambient, channel, span))
         if light.haze_distance < np.inf:
             color += at_pixels(block.haze, channel, span)
-        store(out.radiance, (channel * height + span.y) * stride + span.x, color)
-    if len(out.surfaces):
-        at, plane = (span.y - band.top) * stride + span.x, out.surfaces.shape[1] * stride
-        slopes = at_pixels(block.slope, 0, span), at_pixels(block.slope, 1, span)
-        for axis, values in enumerate(normalized((0.0 - slopes[0], 0.0 - slopes[1], floats(1.0)))):
-            store(out.surfaces, (NORMAL + axis) * plane + at, values)
-        store(out.surfaces, LUNAR * plane + at, floats(1.0))
-        for channel in range(channels):
-            store(out.surfaces, (ALBEDO + channel) * plane + at, grain * at_pixels(block.albedo, channel, span))
+        store(radiance, (channel * height + span.y) * stride + span.x, color)

@@ -7,6 +7,7 @@ import numpy as np
 
 from grouser.render.bounce import bounce_at
 from grouser.render.drape import Drape, soil_albedo
+from grouser.render.lamps import lamplight
 from grouser.render.lanemath import clip, inner, log2, mix, scaled, transformed
 from grouser.render.lanes import Lanes, Lanes3, bits, floats, load, maximum, rough_rsqrt, sqrt, store, where
 from grouser.render.lighting import haze
@@ -91,16 +92,18 @@ def light_ground(stage: Stage, soil: SoilInputs, block: Record, first: int, chan
         tone *= through
         for channel in range(channels):
             put_samples(block.haze, channel, first, channel_of(veil, channel, channels))
-    tone = where(is_sky, 0.0, tone)
+    tone, lamps = where(is_sky, 0.0, tone), (floats(0.0), floats(0.0), floats(0.0))
+    if len(stage.lamps.lamps):
+        normal = 0.0 - east * upright, 0.0 - north * upright, upright
+        lamps = lamplight(stage.lamps, stage.phases, point, toward_eye, normal, floats(1.0))
     for channel in range(channels):
         color = tone * channel_of(albedo, channel, channels)
         ambient = (
             channel_of(light.skylight, channel, channels) * turned
             + channel_of(light.bounce, channel, channels) * bounced
         )
-        put_samples(block.albedo, channel, first, color)
         put_samples(block.direct, channel, first, color * direct * channel_of(light.sunlight, channel, channels))
-        put_samples(block.ambient, channel, first, color * ambient)
+        put_samples(block.ambient, channel, first, color * (ambient + channel_of(lamps, channel, channels)))
 
 
 @inlined

@@ -5,8 +5,23 @@ import numpy as np
 from grouser.render.atlas import Atlas, read_atlas, texture_sizes
 from grouser.render.bounce import bounce_at
 from grouser.render.labels import Label
+from grouser.render.lamps import lamplight
 from grouser.render.lanemath import blended, clip, fetch_alike, inner, log2, mix, moved, normalized, product, scaled
-from grouser.render.lanes import WIDTH, Lanes, Lanes3, bits, floats, ints, load, maximum, minimum, ramp, where
+from grouser.render.lanes import (
+    WIDTH,
+    Lanes,
+    Lanes3,
+    bits,
+    fenced,
+    floats,
+    ints,
+    load,
+    maximum,
+    minimum,
+    ramp,
+    store,
+    where,
+)
 from grouser.render.lighting import haze
 from grouser.render.photometry import phase_of, reflectance
 from grouser.render.raster import INV_DEPTH, SETUP, Band
@@ -21,7 +36,7 @@ from grouser.render.solids import (
     facet_normals,
     facets_at,
 )
-from grouser.render.stage import ALBEDO, LUNAR, NORMAL, Stage, Targets, channel_of, store_where
+from grouser.render.stage import Stage, channel_of
 from grouser.render.stone import stone_relief
 from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array
@@ -32,16 +47,18 @@ _SUBPIXELS = ((-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125)
 
 
 @kernel
-def shade_solids(band: Band, stage: Stage, facets: Facets, stones: Array, out: Targets) -> None:
+def shade_solids(band: Band, stage: Stage, facets: Facets, stones: Array, radiance: Array) -> None:
     stride = band.inv_depth.shape[1]
     for y in range(band.top, band.bottom + 1):
         for x in range(0, stride, WIDTH):
             if bits(load(band.ids, (y - band.top) * stride + x) < 0):
-                _shade_span(band, stage, facets, stones, (x, y), out)
+                _shade_span(band, stage, facets, stones, (x, y), radiance)
 
 
 @inlined
-def _shade_span(band: Band, stage: Stage, facets: Facets, stones: Array, pixel: tuple[int, int], out: Targets) -> None:
+def _shade_span(
+    band: Band, stage: Stage, facets: Facets, stones: Array, pixel: tuple[int, int], radiance: Array
+) -> None:
     view, light, stride = stage.views[0], stage.light[0], band.inv_depth.shape[1]
     at, x, y = (pixel[1] - band.top) * stride + pixel[0], floats(ramp() + pixel[0]), floats(pixel[1])
     ids, rays = load(band.ids, at), pixel_rays(view, pixel[0], pixel[1])
@@ -85,20 +102,16 @@ def _shade_span(band: Band, stage: Stage, facets: Facets, stones: Array, pixel: 
     upward, turned = 0.5 + 0.5 * normal[2], open_sky * (1.0 - 0.25 * light.backlight * inner(normal, light.sun))
     above, below = bounce_at(stage.bounce, 2, point[0], point[1])
     ambient = moved(scaled(light.skylight, upward * turned), light.bounce, mix(below, above, upward) * turned)
+    if len(stage.lamps.lamps):
+        ambient = moved(ambient, lamplight(stage.lamps, stage.phases, point, toward_eye, normal, lunar), 1.0)
     color = product(albedo, moved(ambient, light.sunlight, direct))
     if light.haze_distance < np.inf:
         through, veil = haze(light, point, toward_eye, phase[0], ids == 0)
-        color, albedo = moved(veil, color, through), scaled(albedo, through)
+        color = moved(veil, color, through)
 
-    channels = len(out.radiance)
-    for channel in range(channels):
-        store_where(solid, out.radiance, channel, at + band.top * stride, channel_of(color, channel, channels))
-    if len(out.surfaces):
-        store_where(solid, out.surfaces, LUNAR, at, lunar)
-        for axis in range(3):
-            store_where(solid, out.surfaces, NORMAL + axis, at, normal[axis])
-        for channel in range(channels):
-            store_where(solid, out.surfaces, ALBEDO + channel, at, channel_of(albedo, channel, channels))
+    for channel in range(len(radiance)):
+        to = at + (channel * radiance.shape[1] + band.top) * stride
+        store(radiance, to, fenced(where(solid, channel_of(color, channel, len(radiance)), load(radiance, to))))
 
 
 @subroutine

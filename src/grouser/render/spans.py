@@ -59,9 +59,8 @@ BLOCK = record_type(
     step=_ONE,  # among the elevations that they are lit from
     # The light, for each channel
     clearance=_ONE,  # of the terrain's shadow, in penumbra widths
-    albedo=_THREE,  # only for lamps
     direct=_THREE,
-    ambient=_THREE,
+    ambient=_THREE,  # with the lamps'
     haze=_THREE,
     #: The coarser texture at the samples; then, for each span, both textures and the clearance of all shadows.
     grain=("f4", _SAMPLES + 3 * WIDTH * _SPANS),

@@ -1,17 +1,16 @@
-"""What the shaders read, and where they write."""
+"""What the shaders read."""
 
 from typing import NamedTuple
 
 from grouser.render.atlas import Atlas
 from grouser.render.bounce import Bounce
+from grouser.render.lamps import Lamps
 from grouser.render.lanemath import inner
-from grouser.render.lanes import Lanes, Lanes3, fenced, floats, load, store, where
+from grouser.render.lanes import Lanes, Lanes3
 from grouser.render.rovershadow import RoverShadow
 from grouser.support.arrays import Array, Records
 from grouser.support.jit import inlined
 from grouser.support.pictures import LUMINANCE
-
-NORMAL, LUNAR, ALBEDO, SURFACE_PLANES = 0, 3, 4, 7  # the planes of `Targets.surfaces`
 
 
 class Stage(NamedTuple):
@@ -23,12 +22,7 @@ class Stage(NamedTuple):
     bounce: Bounce
     rover: RoverShadow
     atlas: Atlas
-
-
-class Targets(NamedTuple):
-    radiance: Array  # float32 [channel, row, column] of the whole picture, with one channel or three
-    #: float32 [plane, row, column] of the band: what lamps need to know of each pixel. Without lamps it is empty.
-    surfaces: Array
+    lamps: Lamps
 
 
 @inlined
@@ -36,9 +30,3 @@ def channel_of(color: Lanes3, channel: int, channels: int) -> Lanes:
     if channels == 1:
         return inner(color, LUMINANCE)
     return color[channel]
-
-
-@inlined
-def store_where(mask: Lanes, planes: Array, plane: int, at: int, values: Lanes) -> None:
-    at += plane * planes.shape[1] * planes.shape[2]
-    store(planes, at, fenced(where(mask, floats(values), load(planes, at))))

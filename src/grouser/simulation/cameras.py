@@ -21,7 +21,7 @@ from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import DepthSettings
 from grouser.sensors.timing import Schedule, generator
 from grouser.simulation.truth import recent_time
-from grouser.simulation.warm_up import wait_for_renderer
+from grouser.simulation.warm_up import finish_renderer
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
@@ -171,7 +171,7 @@ class Cameras(DeviceBase):
     def _maker(self) -> "FrameMaker":
         from grouser.simulation.frames import FrameMaker
 
-        wait_for_renderer()
+        finish_renderer()
         return FrameMaker(self._engine, self._rovers, self._ruts, self._view, self._pose, self._seed)
 
     @functools.cached_property

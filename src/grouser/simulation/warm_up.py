@@ -1,12 +1,16 @@
-"""On a first start, a second process compiles the renderer into the cache while this one compiles the physics."""
+"""On a first start, a second process compiles the renderer into the cache while this one compiles the physics.
+
+That process begins with the last of the renderer's kernels. When this one needs them it begins with the first, and soon
+meets those that are in the cache.
+"""
 
 import atexit
-import contextlib
 import subprocess
 import sys
 
 from grouser.support.compile_time import CLOCK, PROGRESS
 from grouser.support.cores import usable_cores
+from grouser.support.jit import signatures_of
 
 _helpers: list["subprocess.Popen[bytes]"] = []
 
@@ -26,13 +30,12 @@ def _start() -> None:
         atexit.register(_helpers[0].kill)
 
 
-def wait_for_renderer() -> None:
-    """If the other process has failed, this one compiles what is missing, and shows the error."""
-    with CLOCK.waiting():
-        while _helpers and _helpers[0].poll() is None:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                _helpers[0].wait(1)
-            PROGRESS.report("render")
+def finish_renderer() -> None:
+    if _helpers and _helpers[0].poll() is None:
+        with CLOCK.counting():
+            for function, kinds in signatures_of(_take_a_picture):
+                function.compile(kinds)
+        _helpers[0].kill()
 
 
 def _take_a_picture() -> None:
@@ -46,10 +49,12 @@ def _take_a_picture() -> None:
     from grouser.world.settings import WorldSettings
     from grouser.world.terrain.settings import TerrainSettings
 
-    renderer = Renderer(Ground(WorldSettings(), TerrainSettings(), 0))
+    box = {"kind": "box", "position": (0, 0), "size": (1, 1, 1)}
+    renderer = Renderer(Ground(WorldSettings(), TerrainSettings.model_validate({"source": "flat", "place": [box]}), 0))
     renderer.set_scene(np.array([0.6, 0, 0.8]))
     CameraHead(CameraSettings(width=16, height=16)).picture(renderer, look_at(np.array([0, 0, 9.0]), np.zeros(3)), 0)
 
 
 if __name__ == "__main__":
-    _take_a_picture()
+    for function, kinds in reversed(signatures_of(_take_a_picture)):
+        function.compile(kinds)

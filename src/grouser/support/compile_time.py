@@ -33,8 +33,8 @@ class CompileClock(event.Listener):
                 gc.enable()
 
     @contextlib.contextmanager
-    def waiting(self) -> Iterator[None]:
-        """For a wait while another process compiles."""
+    def counting(self) -> Iterator[None]:
+        """For other work that only a first start needs."""
         self.on_start(None)
         try:
             yield
@@ -61,15 +61,12 @@ class CompileProgress(event.Listener):
             for callback in self.on_first:
                 callback()
         self._count += 1
-        self.report(rest[0])
+        if (now := time.perf_counter()) - self._reported > _REPORT_PERIOD:
+            self._reported = now
+            print(f"  {now - self._began:.0f} s: {self._count} functions, now in {rest[0]}", file=sys.stderr)
 
     def on_end(self, event: Any) -> None:
         pass
-
-    def report(self, package: str) -> None:
-        if self._began is not None and (now := time.perf_counter()) - self._reported > _REPORT_PERIOD:
-            self._reported = now
-            print(f"  {now - self._began:.0f} s: {self._count} functions, now in {package}", file=sys.stderr)
 
 
 CLOCK, PROGRESS = CompileClock(), CompileProgress()

@@ -3,19 +3,21 @@
 import contextlib
 import functools
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar, overload
 
 import numba
-from numba import _dynfunc  # type: ignore[attr-defined]
-from numba.core import codegen, compiler, event, registry, types
+from numba.core import event, registry, types
 from numba.extending import intrinsic
 
 from grouser.support.compile_time import CLOCK, PROGRESS
 from grouser.support.kernel_cache import KernelCache
+from grouser.support.kernel_compiler import SubroutineCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 _intrinsic: Callable[[Any], Any] = intrinsic  # its functions are called without their first argument
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_LISTED: ContextVar[list[tuple[Any, tuple[Any, ...]]] | None] = ContextVar("listed", default=None)
 
 event.register("numba:compiler_lock", CLOCK)
 event.register("numba:compile", PROGRESS)
@@ -46,7 +48,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
 
 def subroutine(function: F, **options: Any) -> F:
     """Compile a function that only kernels call. It is optimised and cached as a part of them."""
-    return numba.njit(**(_OPTIONS | options), no_cpython_wrapper=True, pipeline_class=_SubroutineCompiler)(function)
+    return numba.njit(**(_OPTIONS | options), no_cpython_wrapper=True, pipeline_class=SubroutineCompiler)(function)
 
 
 def inlined(function: F) -> F:
@@ -62,31 +64,6 @@ class _Kernel(registry.CPUDispatcher):
     @property
     def _numba_type_(self) -> Any:
         return types.Dispatcher(self.subroutine)
-
-
-class _SubroutineLibrary(codegen.JITCodeLibrary):
-    """LLVM code that is only ever linked into its callers."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _SubroutineCompiler(compiler.Compiler):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.state.library = _SubroutineLibrary(self.state.targetctx.codegen(), "subroutine")
-        self.state.targetctx = self.state.targetctx.subtarget(get_executable=_placeholder)
-
-
-def _placeholder(library: Any, description: Any, environment: Any) -> Any:
-    """Numba files each compiled function under its Python entry point, so one is made that leads nowhere."""
-    return _dynfunc.make_function(description.lookup_module(), description.qualname, "", 0, environment, (library,))
 
 
 def undispatched(function: F) -> F:
@@ -105,6 +82,9 @@ def monomorphic(function: F) -> F:
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         nonlocal direct
+        if (listed := _LISTED.get()) is not None:
+            listed.append((function, tuple(map(numba.typeof, arguments))))
+            return 0
         if direct is not function:
             return direct(*arguments)
         result = function(*arguments)
@@ -112,6 +92,16 @@ def monomorphic(function: F) -> F:
         return result
 
     return call  # type: ignore[return-value]
+
+
+def signatures_of(work: Callable[[], object]) -> list[tuple[Any, tuple[Any, ...]]]:
+    """The monomorphic kernels that some work calls, with their types. They are not run, and each returns 0."""
+    token = _LISTED.set(listed := [])
+    try:
+        work()
+    finally:
+        _LISTED.reset(token)
+    return list(dict.fromkeys(listed))
 
 
 @_intrinsic
