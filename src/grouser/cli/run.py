@@ -48,7 +48,7 @@ def run(
     from grouser.simulation.simulation import Simulation
     from grouser.simulation.warm_up import compile_renderer_alongside
 
-    compile_renderer_alongside()
+    compile_renderer_alongside(any(one.drive.mode == "autonomous" for one in loaded.fleet.values()))
     on_stop()
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():  # a controller may print
         job = Run(Simulation(loaded).scene, out)

@@ -17,6 +17,8 @@ from grouser.console.meshes import MAX_FACES, merged_mesh, packed
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.traversability import TraversabilityMap
+from grouser.render.drape import GroundColors
+from grouser.render.lighting import make_light
 from grouser.render.meshes import convex_mesh, hull, simplified
 from grouser.render.photometry import APPEARANCES
 from grouser.rovers.kinds import rover_radius
@@ -47,10 +49,13 @@ class Landscape:
         self._ground.objects.add(terrain_objects(ground))
         self._radius = rover_radius(rover.description)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
-        self._colors = APPEARANCES[ground.planet.name]
+        self._colors, self._soil = APPEARANCES[ground.planet.name], GroundColors(ground).soil
 
     def describe(self) -> dict[str, Any]:
-        colors = {"soil": self._colors.soil, "rock": self._colors.rock, "sky": self._colors.horizon}
+        noon = make_light(
+            self._ground.planet, self._ground.optical_depth, self._soil, np.array([0, 0, 1.0]), np.ones(3)
+        )
+        colors = {"soil": self._soil, "rock": self._colors.rock, "sky": noon[0]["horizon"].tolist()}
         return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **colors}
 
     def hide_rocks(self, keys: Sequence[int]) -> None:
@@ -117,7 +122,7 @@ class Landscape:
         solids = []
         for placed in list(self._ground.objects):
             meshes = [simplified(*placed.mesh, MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
-            solids += [(points[:, :3], faces, placed.color or self._colors.rock) for points, faces in meshes]
+            solids += [(points[:, :3], faces, placed.color or self._colors.rock) for points, faces, *_ in meshes]
         return solids
 
 

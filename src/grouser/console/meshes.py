@@ -20,7 +20,7 @@ def rover_meshes(rover: RoverDescription) -> list[dict[str, Any]]:
     for link in links:
         parts = []
         for shape in (shape for shape in link.shapes if shape.visible):
-            vertices, faces = shape_mesh(shape, max(3 * MAX_FACES // shown, 1000))
+            vertices, faces, _ = shape_mesh(shape, max(3 * MAX_FACES // shown, 1000))
             points = vertices[:, :3] @ shape.rotation.T + np.subtract(shape.position, link.origin)
             parts.append((points, faces, shape.color))
         joint = link.joint and {"name": link.joint.name, "axis": link.joint.axis, "kind": link.joint.kind}

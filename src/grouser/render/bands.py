@@ -25,13 +25,6 @@ from grouser.render.stone import stone_map
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.workers import BAND_ROWS
 from grouser.support.arrays import Array
-from grouser.support.jit import monomorphic
-
-_clear, _draw_facets, _draw_patches = map(monomorphic, (raster.clear, solids.draw_facets, terrain.draw_patches))
-_sample_ground, _write_depth = map(monomorphic, (spans.sample_ground, truth.write_depth))
-_find_edges, _draw_shadows = map(monomorphic, (edges.find_edges, shadows.draw_shadows))
-_shade_soil, _shade_solids = map(monomorphic, (soil_shading.shade_soil, solid_shading.shade_solids))
-_measure_tiles, _draw_rover_shadows = map(monomorphic, (depth_tiles.measure_tiles, rovershadow.draw_rover_shadows))
 
 
 class Lighting(NamedTuple):
@@ -52,7 +45,7 @@ class Job(NamedTuple):
     soil: SoilInputs | None
     lighting: Lighting | None
     depth: Array | None
-    truth: tuple[Array, ...] | None
+    truth: tuple[Array, Array, Array] | None
 
 
 def aligned(*shape: int) -> Array:
@@ -75,25 +68,25 @@ class BandDrawer:
         lister, listing, lighting, lap = job.lister, job.listing, job.lighting, stopwatch.start()
         band = raster.Band(*self._planes, job.width, top, bottom)
         lapping = raster.Band(*self._planes, job.width, top, min(bottom + 1, job.height - 1))  # for the last outlines
-        _clear(lapping)
-        _draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, self._patch)
+        raster.clear(lapping)
+        terrain.draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, self._patch)
         if lighting:
-            _sample_ground(band, lighting.least_sampled, *self._ground)
-        _draw_facets(lapping, lister.facets, listing.facets)
+            spans.sample_ground(band, lighting.least_sampled, *self._ground)
+        solids.draw_facets(lapping, lister.facets, listing.facets)
         if job.depth is not None:
-            _write_depth(band, job.depth)
+            truth.write_depth(band, job.depth)
         if job.soil and job.truth:
             truth.write_truth(band, listing.views, job.soil, lister.facets, job.truth)
         lap("rasterise")
         if not (lighting and job.soil):
             return
-        _find_edges(lapping, bottom, lighting.edges)
+        edges.find_edges(lapping, bottom, lighting.edges)
         lap("edges")
-        _measure_tiles(band, self._tiles)
-        _draw_shadows(band, listing.views, lister.shadows, listing.shadows, lighting.sun_axes, self._tiles)
-        _draw_rover_shadows(band, listing.views, lighting.stage.rover, self._tiles)
+        depth_tiles.measure_tiles(band, self._tiles)
+        shadows.draw_shadows(band, listing.views, lister.shadows, listing.shadows, lighting.sun_axes, self._tiles)
+        rovershadow.draw_rover_shadows(band, listing.views, lighting.stage.rover, self._tiles)
         lap("shadows")
-        _shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, lighting.radiance)
+        soil_shading.shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, lighting.radiance)
         lap("soil")
-        _shade_solids(band, lighting.stage, lister.facets, stone_map(), lighting.radiance)
+        solid_shading.shade_solids(band, lighting.stage, lister.facets, stone_map(), lighting.radiance)
         lap("shade")

@@ -80,12 +80,12 @@ class BounceCache:
             outward = np.maximum(abs(x - center[0]), abs(y - center[1])[:, None]) / _SIZES[level]
             u, v = (_tent((axis - corners[level + 1, i]) / _SIZES[level + 1]) for i, axis in enumerate((x, y)))
             share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
-            maps[:, level] += share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
+            maps[:, level] = maps[:, level] + share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
         along, across = np.roll(maps, -1, axis=3) - maps, np.roll(maps, -1, axis=2) - maps
         return np.stack([maps, along, across, np.roll(along, -1, axis=2) - along], axis=-1, dtype=np.float32), corners
 
 
-def _tent(places: Floats) -> Floats:
+def _tent(places: Array) -> Floats:
     """The weights [place, cell] of linear interpolation."""
     return np.maximum(1 - abs(places[:, None] - np.arange(_SIDE)), 0)
 

@@ -7,7 +7,7 @@ import numpy as np
 from grouser.render.lanes import WIDTH, bits, extremes, first_lane, floats, load, maximum, minimum, ramp
 from grouser.render.raster import Band, Box
 from grouser.support.arrays import Array, Record
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import Vector
 
 TILE_ROWS = 4  # and WIDTH columns
@@ -24,6 +24,7 @@ def make_depth_tiles(rows: int, stride: int) -> DepthTiles:
     return DepthTiles(np.zeros((2, *shape), np.float32), np.zeros((shape[0] * shape[1], 2), np.int32))
 
 
+@monomorphic
 @kernel
 def measure_tiles(band: Band, tiles: DepthTiles) -> None:
     stride, rows = band.inv_depth.shape[1], band.bottom + 1 - band.top

@@ -57,8 +57,8 @@ class GroundColors:
             seen = np.hypot(*areas["center"].T) < 2 * reach * view["focal"]
             areas = areas[seen | (np.arange(len(areas)) == 0)]
         if self._image:
-            corner, size = np.array(self._image.corner), np.array(self._image.size)
-            image = np.array([*(view["eye"][:2] - corner) / size, *1 / size, 1 / self.texel])
+            size = np.array(self._image.size)
+            image = np.array([*(view["eye"][:2] / size + 0.5), *1 / size, 1 / self.texel])
         return Drape(areas, image)
 
 

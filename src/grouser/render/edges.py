@@ -9,11 +9,12 @@ import numpy as np
 from grouser.render.lanes import WIDTH, bits, fabs, first_lane, load, maximum, minimum, ramp
 from grouser.render.raster import Band
 from grouser.support.arrays import Array
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 
 SKY = 2  # the plane of `edges`
 
 
+@monomorphic
 @kernel
 def find_edges(band: Band, last: int, edges: Array) -> None:
     """Mark the band's rows down to `last`, in int32 `edges` [below, right or sky, row, span]: a bit for each pixel."""
@@ -48,6 +49,7 @@ def _jumps(inv_depth: Array, at: int, step: int, has_before: bool, has_after: bo
     return bits(excess > 3.0 * beside)
 
 
+@monomorphic
 @kernel
 def smooth_edges(edges: Array, radiance: Array) -> None:
     for side in range(2):

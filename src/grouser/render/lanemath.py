@@ -31,13 +31,13 @@ def clip(a: Lanes, low: Lanes, high: Lanes) -> Lanes:
 
 
 @inlined
-def lesser(a: float, b: float) -> float:
+def lesser(a: Any, b: Any) -> Any:
     """`min` of plain numbers as one instruction, which gives `b` for NaN."""
     return a if a < b else b
 
 
 @inlined
-def greater(a: float, b: float) -> float:
+def greater(a: Any, b: Any) -> Any:
     return a if a > b else b
 
 

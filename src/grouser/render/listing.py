@@ -14,16 +14,12 @@ from grouser.render.tracks import TrackCache, Tracks
 from grouser.render.view import Pinhole, make_view
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records
-from grouser.support.jit import monomorphic
 from grouser.support.pictures import Texture
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
 _ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
 
-_choose_patches, _list_facets = map(monomorphic, (terrain.choose_patches, solids.list_facets))
-_choose_solids, _light_solids = map(monomorphic, (shadows.choose_solids, shadows.light_solids))
-_list_shadows, _terrain_shade = map(monomorphic, (shadows.list_shadows, shadows.terrain_shade))
 _Chosen = list[tuple[shadows.Casters, Array]]
 
 
@@ -66,7 +62,7 @@ class Lister:
         self.rover_shadows.expire()
         for rover, links in zip(self.scenery.rovers, X_WL, strict=True):
             rover.set_pose(links)
-            shade = _terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
+            shade = shadows.terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
             rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
     def list_view(self, pinhole: Pinhole, X_WC: Floats, lit: bool) -> Listing:
@@ -75,7 +71,7 @@ class Lister:
         with self._stopwatch("tiles"):
             views = make_view(pinhole, X_WC, abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1]))))
             tracks = self._tracks.around(eye)
-            count = _choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
+            count = terrain.choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
         with self._stopwatch("solids"):
             if lit:
                 near = {
@@ -89,18 +85,20 @@ class Lister:
 
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
-        chosen = chosen[: _choose_solids(views, field, self._sun if lit else np.array([0, 0, 1.0]), chosen)]
+        chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else np.array([0, 0, 1.0]), chosen)]
         if lit:
-            _light_solids(self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:]))
+            shadows.light_solids(
+                self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])
+            )
         return chosen
 
     def _list_facets(self, views: Records, fields: _Chosen) -> int:
         count, library = 0, self.scenery.library
         for rover in self.scenery.rovers:
             if rover.is_within(views[0]["eye"], _ROVER_RANGE):
-                count = _list_facets(views, library, rover.parts, np.arange(len(rover.parts)), self.facets, count)
+                count = solids.list_facets(views, library, rover.parts, np.arange(len(rover.parts)), self.facets, count)
         for field, chosen in fields:
-            count = _list_facets(views, library, field.solids, chosen, self.facets, count)
+            count = solids.list_facets(views, library, field.solids, chosen, self.facets, count)
         if count <= len(self.facets.setups):
             return count
         self.facets = solids.make_facets(2 * count)
@@ -109,7 +107,7 @@ class Lister:
     def _list_shadows(self, views: Records, fields: _Chosen) -> int:
         count = 0
         for field, chosen in fields:
-            count = _list_shadows(views, field, chosen, self._sun, self.shadows, count)
+            count = shadows.list_shadows(views, field, chosen, self._sun, self.shadows, count)
         if count <= len(self.shadows.prisms):
             return count
         self.shadows = shadows.make_shadows(2 * count)

@@ -29,7 +29,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 
 Box = tuple[int, int, int, int]  # the first and last column, then the first and last row
 #: Pixels by which each triangle is widened, so that rounding opens no pinhole where three of them meet on an edge.
@@ -148,6 +148,7 @@ def fill_triangle(band: Band, setups: Array, start: int, step: int, primitive_id
             first += np.float32(WIDTH)
 
 
+@monomorphic
 @kernel
 def clear(band: Band) -> None:
     for at in range(0, (band.bottom + 1 - band.top) * band.inv_depth.shape[1], WIDTH):

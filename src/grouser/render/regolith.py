@@ -64,8 +64,8 @@ def lit_textures(azimuth: float) -> Array:
     """
     textures = np.zeros(_STARTS[COARSE] + (3 << _PLANE_BITS[COARSE]), np.int32)
     for layer, soilmap in enumerate((grains(), hummocks())):
-        planes = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
-        planes = planes[:, : 2 * _SIZES[layer] * _ROWS[layer]].reshape(3, -1, _ROWS[layer])
+        words = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
+        planes = words[:, : 2 * _SIZES[layer] * _ROWS[layer]].reshape(3, -1, _ROWS[layer])
         light = _light(soilmap, math.pi / 2 - azimuth - _TURNS[layer])
         for level in range(_MIPMAPS + 1):
             size = len(soilmap.heights) >> level

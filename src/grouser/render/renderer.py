@@ -29,7 +29,6 @@ from grouser.render.view import Pinhole
 from grouser.render.workers import for_each_band
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
-from grouser.support.jit import monomorphic
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
@@ -37,8 +36,6 @@ from grouser.world.terrain.ruts import Ruts
 _SUN_STEP_DEG, _HORIZON_STEP_DEG, _GRAIN_STEP_DEG = 0.05, 0.5, 3.0
 _LEAST_TEXEL = 4.0  # pixels that a texel of the ground must span, for every fifth pixel to be sample enough
 _LAMP_RANGE = 500.0  # m from the eye, beyond which a lamp is left out
-
-_smooth_edges = monomorphic(edges.smooth_edges)
 
 
 class PixelTruth(NamedTuple):
@@ -133,7 +130,7 @@ class Renderer:
         for_each_band(pinhole.width, pinhole.height, draw)
         if channels:
             with self.stopwatch("edges"):
-                _smooth_edges(marks, rendering.radiance)
+                edges.smooth_edges(marks, rendering.radiance)
         return rendering
 
     def _lamps(self, eye: Floats, beams: list[lamps.Beam]) -> lamps.Lamps:

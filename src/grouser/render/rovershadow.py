@@ -27,7 +27,7 @@ from grouser.render.shadows import CLEAR, SUN_WIDTH
 from grouser.render.solids import Facets, draw_facets, list_facets
 from grouser.render.view import Pinhole, depth_of, look_at, make_view, pixel_rays
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.jit import inlined, kernel, monomorphic, subroutine
 from grouser.support.vectors import combine, vector
 
 SIZE = 512  # texels
@@ -91,6 +91,7 @@ def rover_sunlight(shadow: RoverShadow, point: Lanes3, normal: Lanes3, lifted: L
     return clearance
 
 
+@monomorphic
 @kernel
 def draw_rover_shadows(band: Band, views: Records, shadow: RoverShadow, tiles: DepthTiles) -> None:
     """Lower the band's `sunlight` on the ground. Solids look into the maps themselves, with their normals."""

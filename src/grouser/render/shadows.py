@@ -31,7 +31,7 @@ from grouser.render.raster import Band, Box
 from grouser.render.solids import DISTANCE_PER_PIXEL, fade_scale
 from grouser.render.view import NEAR, depth_of, from_eye, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import Vector, clamp, combine, cross, dot, length, rotate, scale, unit, vector
 from grouser.world.terrain.surface import Surface, surface_height
 
@@ -108,6 +108,7 @@ def _longest_shadow(sun: Floats) -> float:
     return 1.0 + 4.0 / max(sun[2], 0.02)
 
 
+@monomorphic
 @kernel
 def choose_solids(views: Records, field: Casters, sun: Floats, out: Array) -> int:
     """Cull the solids: list those that are in range and may be in view or cast their shadow into it."""
@@ -142,6 +143,7 @@ def terrain_shade(surface: Surface, position: Floats, sun: Floats) -> tuple[floa
     return height, source
 
 
+@monomorphic
 @kernel
 def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, number: int, scratch: Floats) -> None:
     """Work out the shade and the shadow of each chosen solid, unless they are known for this Sun."""
@@ -239,6 +241,7 @@ def _shadow_length(surface: Surface, solid: Record, top: float, sun: Vector, lon
     return min(distance, longest)
 
 
+@monomorphic
 @kernel
 def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out: Shadows, count: int) -> int:
     """Append the shadows that are in view after the first `count`. Any that overflow are only counted."""
@@ -287,6 +290,7 @@ def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box
     return int(left), int(right), int(clamp(top + 1, 0, view.height)), int(clamp(bottom, 0, view.height - 1))
 
 
+@monomorphic
 @kernel
 def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, axes: Array, tiles: DepthTiles) -> None:
     """Fill the band's `sunlight`."""

@@ -19,10 +19,11 @@ from grouser.render.spans import BLOCK_COLUMNS, BLOCK_ROWS, SPARSE, at_pixels, a
 from grouser.render.stage import Stage
 from grouser.render.view import pixel_rays
 from grouser.support.arrays import Array, Record, Records
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import clamp
 
 
+@monomorphic
 @kernel
 def shade_soil(
     band: Band, ground: tuple[Array, Array], stage: Stage, soil: SoilInputs, blocks: Records, radiance: Array

@@ -40,12 +40,13 @@ from grouser.render.stage import Stage, channel_of
 from grouser.render.stone import stone_relief
 from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array
-from grouser.support.jit import inlined, kernel, subroutine
+from grouser.support.jit import inlined, kernel, monomorphic, subroutine
 
 _ROVER = int(Label.ROVER)
 _SUBPIXELS = ((-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125))  # a rotated grid
 
 
+@monomorphic
 @kernel
 def shade_solids(band: Band, stage: Stage, facets: Facets, stones: Array, radiance: Array) -> None:
     stride = band.inv_depth.shape[1]

@@ -24,7 +24,7 @@ from grouser.render.meshes import BLOCK, Library
 from grouser.render.raster import BOTTOM, LEFT, SETUP, SETUP_AND_WEIGHTS, TOP, WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.view import from_eye, sees_capsule
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import Vector, length, rotate, vector
 
 #: The mesh `mesh`, or one of the `levels` that follow it, at position + matrix · vertex. All of it is within `reach`
@@ -82,6 +82,7 @@ def fade_scale(view: Record, solid: Record, offset: Vector) -> float:
     return min(4.0 - 4.0 * length(offset) / farthest, 1.0) if solid.range < math.inf else 1.0
 
 
+@monomorphic
 @kernel
 def list_facets(views: Records, library: Library, solids: Records, chosen: Array, out: Facets, count: int) -> int:
     """Append the chosen solids' visible facets after the first `count`. Any that overflow are only counted."""
@@ -203,6 +204,7 @@ def facet_normals(facets: Facets, facet: Lanes, x: Lanes, y: Lanes) -> tuple[Lan
     return normalized((inner(east, (x, y, 1.0)), inner(north, (x, y, 1.0)), inner(up, (x, y, 1.0)))), ints(east[3])
 
 
+@monomorphic
 @kernel
 def draw_facets(band: Band, facets: Facets, count: int) -> None:
     for start in range(0, count, WIDTH):

@@ -24,7 +24,7 @@ from grouser.render.raster import Band
 from grouser.render.regolith import COARSE, MAX_TAPS, TAP, TEXELS
 from grouser.render.tracks import Tracks, depth_around
 from grouser.support.arrays import Array, Record, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 
 BLOCK_COLUMNS, BLOCK_ROWS = 2 * WIDTH, 16  # of pixels that are shaded together, and so share texels in the cache
 _SPANS = BLOCK_COLUMNS // WIDTH * BLOCK_ROWS
@@ -103,6 +103,7 @@ def at_pixels(term: Array, index: int, span: Record) -> Lanes:
     return before * load(_SHARES, 0) + after * load(_SHARES, WIDTH)
 
 
+@monomorphic
 @kernel
 def sample_ground(band: Band, least: float, inv_depths: Array, ids: Array) -> None:
     """Keep four samples of each span, before solids hide the ground. A span that needs more gets −1 as its first ID.

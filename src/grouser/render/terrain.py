@@ -33,7 +33,7 @@ from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles
 from grouser.render.tracks import Tracks, has_tracks, rut_depth
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import Vector, rotate
 from grouser.world.terrain.surface import Surface
 
@@ -66,6 +66,7 @@ def make_patches() -> Patches:
     return Patches(np.zeros(MAX_PATCHES, PATCH), maps, np.zeros(1 + MAX_PATCHES, np.int32), np.zeros(SLOTS, np.int64))
 
 
+@monomorphic
 @kernel
 def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Tracks, frame: int, out: Patches) -> int:
     """Walk down the tiles that are in view, making those that are missing. Returns the number of patches."""
@@ -148,6 +149,7 @@ def _morph_factor(view: Record, east: Lanes, north: Lanes, texels_per_metre: Lan
     return clip(distance * (4.0 / view.reach) - 3.0, 0.0, 1.0)
 
 
+@monomorphic
 @kernel
 def draw_patches(band: Band, views: Records, mesh: Array, patches: Records, tracks: Tracks, scratch: Array) -> None:
     setups, window = scratch[3 * _PLANE :], (0, band.width - 1, band.top, band.bottom)

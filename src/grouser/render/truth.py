@@ -10,12 +10,13 @@ from grouser.render.terrain import ground_at
 from grouser.render.tracks import rut_depth
 from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array, Records
-from grouser.support.jit import kernel
+from grouser.support.jit import kernel, monomorphic
 
 _SOIL, _RUT = int(Label.SOIL), int(Label.RUT)
 _LABELLED_RUT = 0.001  # m deep
 
 
+@monomorphic
 @kernel
 def write_depth(band: Band, depth: Array) -> None:
     """The sky's depth is infinite."""

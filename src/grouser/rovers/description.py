@@ -36,8 +36,9 @@ class Shape:
     color: Vec3 = (0.6, 0.6, 0.6)  # linear albedo
     visible: bool = True
     collides: bool = True
-    texture: Texture | None = None  # of a mesh; `color` is then its mean
-    uv: Array | None = None  # [face, corner, u and v]
+    #: A mesh's picture, of which `color` is then the mean, and its places [face, corner, u and v]. They are not sent.
+    texture: Texture | None = field(default=None, metadata={"serialised": False})
+    uv: Array | None = field(default=None, metadata={"serialised": False})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape, Vec3
 from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, named
+from grouser.rovers.markers import MountedMarker, plate
 from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
 from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
@@ -26,7 +27,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     """The finished rover."""
     for name, part in (design.parts or {}).items():
         draft = _with_part(draft, name, part)
-    rover = draft.rover
+    rover = with_markers(draft, design.markers or {})
     own = joint_overrides(design, rover.joints)
     rover = replace(rover, couplings=overridden_couplings(rover.couplings, rover.joints, own))
     links = [rover.links[0]]
@@ -87,6 +88,15 @@ def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
 
     links = tuple(loaded(link) if link.name == mount.link else link for link in draft.rover.links)
     return centered(replace(draft, rover=replace(draft.rover, links=links)))
+
+
+def with_markers(draft: Draft, markers: dict[str, MountedMarker]) -> RoverDescription:
+    links = {link.name: link for link in draft.rover.links}
+    for name, marker in markers.items():
+        mount = named(draft.mounts, marker.link or "chassis", "link", f"markers.{name}.link")
+        shape = plate(marker, np.add(mount.position, marker.position), marker.rotation)
+        links[mount.link] = replace(links[mount.link], shapes=(*links[mount.link].shapes, shape))
+    return replace(draft.rover, links=tuple(links.values()))
 
 
 def overridden_couplings(

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator, m
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
+from grouser.rovers.markers import MountedMarker
 from grouser.rovers.tumbleweed.settings import Launch, LegDesign
 from grouser.support.errors import unknown_name
 from grouser.support.settings import (
@@ -143,8 +144,9 @@ class RoverDesign(Settings):
     joints: dict[str, JointDesign] | None = None
     parts: dict[str, PartDesign] | None = None
     cameras: dict[str, CameraSettings] | None = None  # here, a position is measured from the camera's link
-
+    markers: Annotated[dict[str, MountedMarker], Field(max_length=64)] | None = None
     devices: Annotated[dict[str, dict[str, Any]], Field(max_length=64)] | None = None  # each kind checks its own keys
+
     # For a layout.
     wheelbase: Length | None = None
     track: Length | None = None

@@ -1,6 +1,6 @@
 """Simple solids, and the mass properties of bodies made of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,6 +56,11 @@ def rod(start: ArrayLike, end: ArrayLike, radius: float, color: Vec3, collides: 
 
 def shifted(shapes: Iterable[Shape], offset: ArrayLike) -> tuple[Shape, ...]:
     return tuple(replace(shape, position=vec3(np.add(shape.position, offset))) for shape in shapes)
+
+
+def moved_shapes(meshes: Iterable[Shape], move: Callable[[Floats], Floats]) -> tuple[Shape, ...]:
+    """Meshes that have no pose of their own, with their vertices moved rigidly."""
+    return tuple(replace(mesh, vertices=move(mesh.vertices)) for mesh in meshes if mesh.vertices is not None)
 
 
 def outline(shape: Shape) -> Floats:

@@ -78,7 +78,7 @@ class CameraHead:
         if sky and dazzled and (sunlight := sunlight_at(renderer, X_WC[:3, 3], sky.sun, len(radiance))).any():
             add_glare(radiance, self.lens.coarse_rays, sun_C, sunlight, _GLARE_REACH)
             if self.lens.faces[0].used is not None:
-                radiance *= np.any([face.used for face in self.lens.faces], axis=0)  # type: ignore[call-overload]
+                radiance *= np.any([np.asarray(face.used) for face in self.lens.faces], axis=0)
         return self._veil.over(radiance) if self._veil else radiance
 
     def develop(self, renderer: Renderer, radiance: Array, exposure: Exposure, noise_key: int) -> Array:

@@ -48,7 +48,7 @@ class FrameMaker:
 
     def key(self, view: SceneView) -> tuple[object, ...]:
         """It is the same for two views only if they show the same."""
-        lamps = [(lamp.name, *np.ravel(lamp.candela)) for lamp in view.lamps]
+        lamps = [(lamp.name, *np.asarray(lamp.candela)) for lamp in view.lamps]
         changes = self._engine.steps, self._ruts.revision, self._engine.ground.objects.revision
         return view.time, view.cutoff, *changes, *lamps
 

@@ -26,7 +26,7 @@ from grouser.support.spheres import sphere_directions
 from grouser.world.readers.formats import MESH_SUFFIXES
 from grouser.world.terrain.convex_decomposition import convex_pieces
 from grouser.world.terrain.obstacles import MAX_VERTICES
-from grouser.world.terrain.placing import describe_solid, read_solid, to_metres_z_up
+from grouser.world.terrain.placing import ONLY_OBJECTS, describe_solid, read_solid, to_metres_z_up
 from grouser.world.terrain.units import METRES, UpAxis
 
 _MOST_FACES = 100_000  # of a model's collision meshes together; finer ones take a minute to decompose
@@ -42,6 +42,7 @@ class ObjectModel:
     mesh: tuple[Floats, Array]  # vertices and triangles to draw
     center_of_mass: Floats
     inertia_per_kg: Floats  # 3 x 3, about the centre of mass
+    visuals: tuple[Shape, ...] = ()  # a mesh for each material
 
 
 def read_object_model(
@@ -56,11 +57,11 @@ def read_object_model(
             raise InputError(f"scale must be above 0, not {scale}")
         if not path.is_file():
             raise InputError("is not a file; give a mesh, or a model's URDF, xacro, MJCF or SDF file")
-        if path.suffix.lower() in MESH_SUFFIXES:
-            vertices, triangles, pieces = read_solid(path, units, scale, cast(UpAxis | None, up), notes)
-            return ObjectModel(tuple(pieces), (vertices, triangles), *_per_kg(_uniform(pieces)))
+        if path.suffix.lower() in (*MESH_SUFFIXES, *ONLY_OBJECTS):
+            vertices, triangles, pieces, visuals = read_solid(path, units, scale, cast(UpAxis | None, up), notes)
+            return ObjectModel(tuple(pieces), (vertices, triangles), *_per_kg(_uniform(pieces)), visuals)
         if path.suffix.lower() not in (*MODEL_SUFFIXES, ".xml"):
-            suffixes = ", ".join((*MESH_SUFFIXES, *MODEL_SUFFIXES, ".xml"))
+            suffixes = ", ".join((*MESH_SUFFIXES, *ONLY_OBJECTS, *MODEL_SUFFIXES, ".xml"))
             raise InputError(f"is not a mesh or a model that Grouser reads; convert it to one of {suffixes}")
         return _from_model(path, units, scale, cast(UpAxis, up or "z"), notes)
     except InputError as error:
@@ -80,7 +81,8 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
     span = float(np.linalg.norm(np.ptp(points := outlines(shapes), axis=0)))
     transform = to_metres_z_up(points, units, scale, up)
     pieces, misfit = _pieces(colliding or shapes, transform)
-    vertices, triangles, _ = joined([_surface(shape, transform) for shape in visible or shapes])
+    surfaces = [_surface(shape, transform) for shape in visible or shapes]
+    vertices, triangles = joined(surfaces)[:2]
     mass = _stated_mass(bodies, span, transform, model.notes) or _uniform(pieces)
 
     if joints := [name for name, body in model.jointed.items() if body.joint.kind != "fixed"]:
@@ -89,7 +91,9 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
         model.notes.add("Cameras are left out", *model.cameras)
     notes.append(describe_solid(path, vertices, up, len(pieces), misfit))
     notes += [f"{path.name}: {_ROVER_KEYS.sub('', line)}." for line in model.notes.lines()]
-    return ObjectModel(tuple(pieces), (vertices, triangles), *_per_kg(mass))
+    return ObjectModel(
+        tuple(pieces), (vertices, triangles), *_per_kg(mass), tuple(one.as_shape(Shape("mesh")) for one in surfaces)
+    )
 
 
 def _usable_shapes(body: Body, notes: Notes) -> list[Shape]:
@@ -154,7 +158,8 @@ def _surface(shape: Shape, transform: Floats) -> SubMesh:
         else:
             solid = trimesh.creation.icosphere(2, shape.size[0])
         vertices, faces = np.array(solid.vertices), np.array(solid.faces)
-    return SubMesh((vertices @ shape.rotation.T + shape.position) @ transform.T, faces, None)
+    points = (vertices @ shape.rotation.T + shape.position) @ transform.T
+    return SubMesh(points, faces, shape.color, shape.texture, shape.uv)
 
 
 def _stated_mass(bodies: list[Body], span: float, transform: Floats, notes: Notes) -> Mass | None:

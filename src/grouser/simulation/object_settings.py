@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from grouser.rovers.markers import MarkerSettings
 from grouser.support.settings import Coordinate, FileName, Settings
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
@@ -34,6 +35,7 @@ class ObjectSettings(Placement):
     mass: Annotated[float, Field(ge=1e-3, le=1e6)] | None = None  # without one, it is fixed
     friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
     color: tuple[Albedo, Albedo, Albedo] | None = None
+    marker: MarkerSettings | None = None  # on each upright face
 
     @field_validator("size", mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from grouser.dynamics.scene.loose_rocks import rock_object
 from grouser.dynamics.scene.physics import Physics
 from grouser.dynamics.scene.placement import Placer
 from grouser.dynamics.scene.rigid_objects import DEEPEST, RigidObject, from_pieces, primitive
-from grouser.rovers.solids import rotation_from_rpy
+from grouser.rovers.markers import upright_plates
+from grouser.rovers.solids import moved_shapes, rotation_from_rpy
 from grouser.simulation.names import check_names, check_spelling
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Placement
 from grouser.support.arrays import Floats, Record, records
@@ -40,6 +42,20 @@ class ObjectShapes:
         return read_object_model(Path(file), options[0], options[1], options[2], self.notes)
 
     def build(self, name: str, settings: ObjectSettings, key: str) -> RigidObject:
+        solid = self._bare(name, settings, key)
+        if not settings.marker:
+            return solid
+        R_OB, p_OB = solid.X_OB[:3, :3], solid.X_OB[:3, 3]
+        points = (solid.placed.mesh[0] if solid.placed.mesh else solid.placed.pieces[0]) @ R_OB.T + p_OB
+        plates = upright_plates(settings.marker, points.min(axis=0), points.max(axis=0))
+        if not plates:
+            raise InputError(f"{key}.marker.size: {settings.marker.size:g} m fits on no upright face; make it smaller")
+        if len(plates) < 4:
+            self.notes.append(f"The marker of {name} is on two of its faces, since the others are too narrow.")
+        decals = moved_shapes(plates, lambda points: (points - p_OB) @ R_OB)
+        return replace(solid, placed=replace(solid.placed, decals=decals))
+
+    def _bare(self, name: str, settings: ObjectSettings, key: str) -> RigidObject:
         mass, friction = settings.mass or 0.0, settings.friction or 0.0
         if settings.shape:
             return primitive(name, settings.shape, settings.extent, mass, friction, settings.color)
@@ -47,7 +63,7 @@ class ObjectShapes:
             model = self._read(settings.model, settings.units, settings.scale, settings.up)
         except InputError as error:
             raise InputError(f"{key}.model: {error}") from None
-        placed = PlacedObject(name, "mesh", model.pieces, settings.color, model.mesh)
+        placed = PlacedObject(name, "mesh", model.pieces, settings.color, model.mesh, visuals=model.visuals)
         return from_pieces(placed, mass, friction, model.center_of_mass, model.inertia_per_kg)
 
 

@@ -16,6 +16,7 @@ from grouser.support.kernel_compiler import SubroutineCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 _intrinsic: Callable[[Any], Any] = intrinsic  # its functions are called without their first argument
+_njit: Any = numba.njit  # its stubs lack the options below
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _LISTED: ContextVar[list[tuple[Any, tuple[Any, ...]]] | None] = ContextVar("listed", default=None)
 
@@ -35,7 +36,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
     """
 
     def compile_lazily(function: Any) -> Any:
-        dispatcher: Any = numba.njit(**(_OPTIONS | {"nogil": True, "_nrt": allocates} | options))(function)
+        dispatcher = _njit(**(_OPTIONS | {"nogil": True, "_nrt": allocates} | options))(function)
         if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
             dispatcher.__class__ = _Kernel
             dispatcher.subroutine = subroutine(function, _nrt=allocates, **options)
@@ -48,12 +49,21 @@ def kernel(function: Any = None, /, *, allocates: bool = False, **options: Any) 
 
 def subroutine(function: F, **options: Any) -> F:
     """Compile a function that only kernels call. It is optimised and cached as a part of them."""
-    return numba.njit(**(_OPTIONS | options), no_cpython_wrapper=True, pipeline_class=SubroutineCompiler)(function)
+    dispatcher = _njit(**(_OPTIONS | options), no_cpython_wrapper=True, pipeline_class=SubroutineCompiler)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        dispatcher.__class__ = _Subroutine
+    return dispatcher
 
 
 def inlined(function: F) -> F:
     """A subroutine that is copied into each caller."""
     return subroutine(function, forceinline=True)
+
+
+class _Subroutine(registry.CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Numba would compile it again for each constant that it is called with."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
 class _Kernel(registry.CPUDispatcher):
@@ -76,7 +86,7 @@ def undispatched(function: F) -> F:
 
 
 def monomorphic(function: F) -> F:
-    """For Python's calls of a kernel that always gets the very same types: all but the first are `undispatched`."""
+    """For a kernel that only Python calls, always with the very same types. Later calls are `undispatched`."""
     direct = function
 
     @functools.wraps(function)
@@ -96,7 +106,8 @@ def monomorphic(function: F) -> F:
 
 def signatures_of(work: Callable[[], object]) -> list[tuple[Any, tuple[Any, ...]]]:
     """The monomorphic kernels that some work calls, with their types. They are not run, and each returns 0."""
-    token = _LISTED.set(listed := [])
+    listed: list[tuple[Any, tuple[Any, ...]]] = []
+    token = _LISTED.set(listed)
     try:
         work()
     finally:

@@ -3,14 +3,19 @@
 import io
 import warnings
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.support.arrays import Array, Floats
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 LUMINANCE = (0.2126, 0.7152, 0.0722)  # ITU-R BT.709
 MAX_PIXELS = 8192**2  # of a file; a larger one is left out
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "TGA", "WEBP", "GIF", "DDS")
 LONGEST_SIDE = 2048  # to which a mesh's texture is shrunk
 
 
@@ -28,7 +33,7 @@ class Texture:
 
     @property
     def mean(self) -> Floats:
-        return np.mean(np.square(self.texels[..., :3] / 255), axis=(0, 1))
+        return np.mean(np.square(self.texels[::3, ::3, :3] / 255), axis=(0, 1))
 
 
 def paint_albedo(screen_color: ArrayLike) -> Array:
@@ -36,17 +41,28 @@ def paint_albedo(screen_color: ArrayLike) -> Array:
     return 0.03 + 0.75 * np.clip(screen_color, 0, 1) ** 2.2
 
 
-def picture_fault(data: bytes) -> str | None:
-    """Why a picture's bytes cannot be a texture, or None. A huge one is refused by its header."""
+def open_picture(data: bytes) -> "Image.Image":
+    """Raises ValueError with "damaged" or "huge". A huge one is refused by its header."""
     from PIL import Image
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
-            if image.width * image.height > MAX_PIXELS:
-                return "huge"
-            image.load()
+        with warnings.catch_warnings(action="ignore"):
+            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+            if image.width * image.height <= MAX_PIXELS:
+                image.load()
+                return image
     except Image.DecompressionBombError:
-        return "huge"
+        pass
     except Exception:  # Pillow's decoders fail in every way on a damaged file
-        return "damaged"
-    return None
+        raise ValueError("damaged") from None
+    raise ValueError("huge")
+
+
+def painted(image: "Image.Image", tint: ArrayLike = 1.0) -> Texture:
+    """A mesh's picture, times a display colour."""
+    if image.mode.startswith("I"):  # 16 bits
+        image = image.point(lambda value: value / 257)
+    image = image.convert("RGB")
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    table = paint_albedo(np.outer(np.linspace(0, 1, 256), np.broadcast_to(tint, 3))).astype(np.float32)
+    return Texture.of(table[np.asarray(image), np.arange(3)])

@@ -113,5 +113,7 @@ def checkpoint_classes(*packages: str) -> dict[str, type]:
 @functools.cache
 def _field_names(kind: type) -> tuple[str, ...]:
     if dataclasses.is_dataclass(kind):
-        return tuple(field.name for field in dataclasses.fields(kind) if field.init)
+        return tuple(
+            field.name for field in dataclasses.fields(kind) if field.init and field.metadata.get("serialised", True)
+        )
     return tuple(kind.model_fields if issubclass(kind, BaseModel) else getattr(kind, "_fields", ()))

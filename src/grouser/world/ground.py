@@ -70,7 +70,11 @@ class Ground:
             )
         self.objects = GroundObjects(rock_octaves(seed, terrain.rocks), np.reshape(clearing, (-1, 3)).astype(float))
         self.objects.add(place_objects(terrain.place, self.surface, self.size, self.notes))
-        self.orthoimage = None
+        self.orthoimage = self.elevation.orthoimage if self.elevation else None
+        if terrain.image and not self.elevation:
+            from grouser.world.readers.orthoimages import read_orthoimage
+
+            self.orthoimage = read_orthoimage(terrain, None, self.notes)
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.

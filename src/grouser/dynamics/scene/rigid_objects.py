@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from grouser.dynamics.hulls import box_points
+from grouser.rovers.solids import moved_shapes
 from grouser.support.arrays import Array, Floats, Record
 from grouser.support.spheres import sphere_directions
 from grouser.world.terrain.obstacles import BOX, CYLINDER, MAX_VERTICES, SPHERE, PlacedObject
@@ -84,7 +85,9 @@ def from_pieces(
     moments, X_OB = principal_frame(center, inertia_per_kg)
     pieces = tuple((points - center) @ X_OB[:3, :3] for points in placed.pieces)
     mesh = placed.mesh and ((placed.mesh[0] - center) @ X_OB[:3, :3], placed.mesh[1])
-    moved = PlacedObject(placed.name, placed.kind, pieces, placed.color, mesh, {"skin": _SKIN, "friction": friction})
+    visuals = moved_shapes(placed.visuals, lambda points: (points - center) @ X_OB[:3, :3])
+    fields = {"skin": _SKIN, "friction": friction}
+    moved = PlacedObject(placed.name, placed.kind, pieces, placed.color, mesh, fields, visuals)
     return RigidObject(moved, mass, mass * moments, X_OB, np.unique(np.vstack(pieces).round(6), axis=0))
 
 

@@ -1,9 +1,10 @@
 """Reads the meshes that a model names, and decimates those that are too fine to draw."""
 
 import logging
+import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,24 +14,30 @@ from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import Notes
 from grouser.rovers.solids import vec3
 from grouser.support.arrays import Array, Floats
+from grouser.support.pictures import Texture, paint_albedo
 
 MAX_BYTES = 200_000_000
 _FORMATS = ("stl", "obj", "dae", "ply", "glb", "gltf", "off")
-_GAMMA = 2.2
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # a quarter turn about x
 
 
 class SubMesh(NamedTuple):
-    """The triangles of a mesh file that have one colour, or none."""
+    """The triangles of a mesh file that have one material, or none."""
 
     vertices: Floats
     faces: Array
     color: Vec3 | None
+    texture: Texture | None = None
+    uv: Array | None = None  # [face, corner, u and v]
+
+    def as_shape(self, look: Shape) -> Shape:
+        """A mesh with the pose and use of `look`, and with its colour if it has none of its own."""
+        color, surface = self.color or look.color, replace(look, texture=self.texture, uv=self.uv)
+        return replace(surface, kind="mesh", vertices=self.vertices, faces=self.faces, color=color)
 
 
 def albedo(screen_color: ArrayLike) -> Vec3:
-    """Convert a display colour to a linear albedo, kept away from pure black and white as real paint is."""
-    return vec3(0.03 + 0.75 * np.clip(np.asarray(screen_color, float)[:3], 0, 1) ** _GAMMA)
+    return vec3(paint_albedo(np.asarray(screen_color, float)[:3]))
 
 
 class MeshLoader:
@@ -46,11 +53,7 @@ class MeshLoader:
             self._read[name] = self._load(name)
         if scale == (1, 1, 1):
             return self._read[name]
-        mirrored = np.prod(scale) < 0
-        return [
-            SubMesh(vertices * np.asarray(scale), faces[:, ::-1] if mirrored else faces, color)
-            for vertices, faces, color in self._read[name]
-        ]
+        return [transformed(piece, np.diag(scale)) for piece in self._read[name]]
 
     def _load(self, name: str) -> list[SubMesh]:
         path = self._resolver.file(name)
@@ -65,7 +68,7 @@ class MeshLoader:
             self._notes.add("Meshes that are not STL, OBJ, COLLADA, PLY, glTF or OFF are left out", path.name)
             return []
         try:
-            pieces, is_whole = _read_pieces(path)
+            pieces, is_whole = _read_pieces(path, self._notes)
         except Exception:  # trimesh's readers fail in every way on a damaged file
             pieces = []
         if not pieces:
@@ -80,13 +83,25 @@ class MeshLoader:
         return [piece._replace(vertices=piece.vertices @ _Y_UP_TO_Z_UP.T) for piece in pieces]
 
 
-def _read_pieces(path: Path) -> tuple[list[SubMesh], bool]:
+def transformed(piece: SubMesh, matrix: Floats, offset: Floats | float = 0.0) -> SubMesh:
+    """A mirror image keeps its faces anticlockwise."""
+    order = slice(None, None, -1 if np.linalg.det(matrix) < 0 else 1)
+    uv = None if piece.uv is None else piece.uv[:, order]
+    return piece._replace(vertices=piece.vertices @ matrix.T + offset, faces=piece.faces[:, order], uv=uv)
+
+
+def _read_pieces(path: Path, notes: Notes) -> tuple[list[SubMesh], bool]:
     """The pieces, and whether they are all of the file's triangles."""
     import trimesh
 
+    from grouser.rovers.importing.materials import Material, MaterialReader
+
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
-    scene = trimesh.load_scene(path, process=False, skip_materials=path.suffix.lower() == ".obj")
-    by_color: dict[Vec3 | None, list[SubMesh]] = {}
+    materials = MaterialReader(path, notes)
+    materials.check_embedded()
+    with warnings.catch_warnings(action="ignore"):  # Pillow's, of a huge picture
+        scene = trimesh.load_scene(path, resolver=materials, process=False)
+    by_material: dict[Material, list[SubMesh]] = {}
     is_whole = True
     for node in sorted(scene.graph.nodes_geometry, key=str):
         pose, name = scene.graph[node]
@@ -96,10 +111,17 @@ def _read_pieces(path: Path) -> tuple[list[SubMesh], bool]:
                 is_whole = False
                 continue
             unit = trimesh.units.unit_conversion(str(mesh.units), "meters") if path.suffix.lower() == ".dae" else 1.0
-            vertices = unit * trimesh.transform_points(mesh.vertices, pose)
-            faces = np.asarray(mesh.faces)[:, :: -1 if np.linalg.det(pose) < 0 else 1]
-            by_color.setdefault(_color(mesh), []).append(SubMesh(vertices, faces, None))
-    return [_welded(joined(pieces))._replace(color=color) for color, pieces in by_color.items()], is_whole
+            material, faces = materials.material(mesh), np.asarray(mesh.faces)
+            uv = np.asarray(mesh.visual.uv, np.float32)[faces] if material.texture else None  # type: ignore[union-attr]
+            piece = SubMesh(np.asarray(mesh.vertices), faces, *material, uv)
+            by_material.setdefault(material, []).append(transformed(piece, unit * pose[:3, :3], unit * pose[:3, 3]))
+    return [_of_one_material(pieces) for pieces in by_material.values()], is_whole
+
+
+def _of_one_material(pieces: list[SubMesh]) -> SubMesh:
+    vertices, faces = _welded(joined(pieces))[:2]
+    uv = np.concatenate([piece.uv for piece in pieces if piece.uv is not None]) if pieces[0].texture else None
+    return pieces[0]._replace(vertices=vertices, faces=faces, uv=uv)
 
 
 def _welded(piece: SubMesh) -> SubMesh:
@@ -109,14 +131,9 @@ def _welded(piece: SubMesh) -> SubMesh:
     return SubMesh(piece.vertices[first], index[piece.faces], piece.color)
 
 
-def _color(mesh: Any) -> Vec3 | None:
-    factor = getattr(getattr(mesh.visual, "material", None), "baseColorFactor", None)
-    return None if factor is None else albedo(np.asarray(factor) / 255)
-
-
 def joined(pieces: list[SubMesh]) -> SubMesh:
     if len(pieces) == 1:
-        return pieces[0]._replace(color=None)
+        return SubMesh(pieces[0].vertices, pieces[0].faces, None)
     starts = np.cumsum([0] + [len(piece.vertices) for piece in pieces[:-1]])
     faces = np.vstack([piece.faces + start for piece, start in zip(pieces, starts, strict=True)])
     return SubMesh(np.vstack([piece.vertices for piece in pieces]), faces, None)
@@ -127,14 +144,14 @@ def decimated(shape: Shape, most_faces: int) -> Shape:
     vertices, faces = shape.vertices, shape.faces
     if vertices is None or faces is None:
         return shape
-    cell = np.ptp(vertices, axis=0).max() / np.sqrt(most_faces)
+    cell, kept = np.ptp(vertices, axis=0).max() / np.sqrt(most_faces), np.arange(len(faces))
     while len(faces) > most_faces and cell > 0:
         place = np.round((vertices - vertices.min(axis=0)) / cell).astype(np.int64)
         _, cluster, counts = np.unique(place @ (1 << 40, 1 << 20, 1), return_inverse=True, return_counts=True)
         vertices = np.column_stack([np.bincount(cluster, along) for along in vertices.T]) / counts[:, None]
         faces = cluster[faces]
-        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-        first = np.unique(np.sort(faces, axis=1) @ (1 << 42, 1 << 21, 1), return_index=True)[1]
-        faces = faces[np.sort(first)]
+        whole = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+        first = np.unique(np.sort(faces[whole], axis=1) @ (1 << 42, 1 << 21, 1), return_index=True)[1]
+        faces, kept = faces[whole[np.sort(first)]], kept[whole[np.sort(first)]]
         cell *= 1.25
-    return replace(shape, vertices=vertices, faces=faces)
+    return replace(shape, vertices=vertices, faces=faces, uv=None if shape.uv is None else shape.uv[kept])

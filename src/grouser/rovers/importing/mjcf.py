@@ -92,7 +92,7 @@ def _supply_meshes(spec: mujoco.MjSpec, meshes: MeshLoader, notes: Notes) -> set
         if not mesh.file:
             continue
         if pieces := meshes.pieces(mesh.file):
-            vertices, faces, _ = joined(pieces)
+            vertices, faces = joined(pieces)[:2]
             mesh.file, mesh.content_type = "", ""
             mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
             continue

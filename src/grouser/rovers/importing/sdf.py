@@ -111,8 +111,7 @@ class _Reader:
             if uri is None:
                 raise InputError("a <mesh> has no <uri>; add the name of its file")
             parts = self._meshes.pieces(uri.text(), vec3(_values(solid, "scale", (1, 1, 1))))
-            whole = [joined(parts)] if parts else []
-            return [replace(placed, kind="mesh", vertices=mesh.vertices, faces=mesh.faces) for mesh in whole]
+            return [part.as_shape(placed) for part in ([joined(parts)] if parts and placed.collides else parts)]
         if solid.tag == "box":
             return [replace(placed, size=vec3(abs(_values(solid, "size", (1, 1, 1)))))]
         radius = abs(_values(solid, "radius", (1,))[0])

@@ -177,10 +177,7 @@ class _UrdfReader:
             count = len(solid.get("scale").split())  # other readers take one figure for all three, or skip a fourth
             scale = np.resize(numbers(solid, "scale", (1,) * (count if count in (1, 4) else 3)), 3)
             pieces = self._meshes.pieces(solid.get("filename"), vec3(scale))
-            return [
-                replace(look, kind="mesh", vertices=vertices, faces=faces, color=color or look.color)
-                for vertices, faces, color in ([joined(pieces)] if pieces and look.collides else pieces)
-            ]
+            return [piece.as_shape(look) for piece in ([joined(pieces)] if pieces and look.collides else pieces)]
         if solid.tag == "box":
             shape = replace(look, size=vec3(self._magnitudes(solid, "size", link, 3)))
         elif solid.tag == "sphere":

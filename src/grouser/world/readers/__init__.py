@@ -4,6 +4,7 @@
 reads that part, with `heights` for the scale, `voids` for the holes and `terraces` for coarse rounding.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from grouser.support.errors import InputError
@@ -32,7 +33,15 @@ def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey:
                 note = f"The file is a map of {georef.planet}, but world.planet, {planet}, sets the gravity."
                 grid.notes.append(note)
             site = choose_site(georef, settings, survey, grid.notes)
-            return SiteReader(grid, georef, site, settings).read(survey)
+            reader = SiteReader(grid, georef, site, settings)
+            elevation = reader.read(survey)
+            if not settings.image or survey:
+                return elevation
+            from grouser.world.readers.orthoimages import SiteMap, read_orthoimage
+
+            notes = list(elevation.notes)
+            where = SiteMap(elevation.size, reader.pixels_at, georef, grid.crs, grid.transform is not None)
+            return replace(elevation, orthoimage=read_orthoimage(settings, where, notes), notes=tuple(notes))
     except InputError as error:
         named = str(error).startswith(str(Path(settings.source)))
         raise InputError(str(error) if named else f"{settings.source}: {error}") from None

@@ -26,7 +26,7 @@ from grouser.world.terrain.units import unit_named
 
 _NAMES = {"GTiff": "GeoTIFF", "PDS": "PDS3", "ISIS3": "ISIS cube", "JP2OpenJPEG": "JPEG 2000"}
 _MAX_BLOCK_CELLS = 50_000_000
-_GDAL_OPTIONS = {
+GDAL_OPTIONS = {
     "GDAL_CACHEMAX": 32_000_000,  # bytes; the default is a twentieth of the machine's memory
     "GDAL_ONE_BIG_READ": "NO",  # that path reads zeros, without a word, past the end of a raw file
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # and this one does not check the image's data
@@ -38,7 +38,7 @@ def open_raster(path: Path, driver: str) -> Iterator[StoredGrid]:
     label = read_label(path, driver)
     require_plain_sidecars(path)
     try:
-        with warnings.catch_warnings(), rasterio.Env(**_GDAL_OPTIONS):
+        with warnings.catch_warnings(), rasterio.Env(**GDAL_OPTIONS):
             warnings.simplefilter("ignore", NotGeoreferencedWarning)
             with rasterio.open(path.absolute(), driver=driver) as file:
                 _check_whole(file, path)

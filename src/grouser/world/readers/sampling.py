@@ -115,7 +115,7 @@ class SiteReader:
         counts = np.maximum(np.round(size / min(cell, size.max() / _MIN_REPROJECTED)), 2).astype(int)
         self._require_at_most(counts.prod(), _MAX_REPROJECTED)
         x, y = np.meshgrid(*((np.arange(n) + 0.5) * side / n - side / 2 for n, side in zip(counts, size, strict=True)))
-        pixels = self._pixels_at(x, y)
+        pixels = self.pixels_at(x, y)
         on_file: Any = ((pixels >= 0) & (pixels <= self.georef.shape[::-1]) | [self.georef.wraps, False]).all(axis=-1)
         if not on_file.any():
             raise InputError("terrain.size: the site is far larger than the file; make it smaller")
@@ -135,7 +135,7 @@ class SiteReader:
         elevation = self._elevation(heights, voids, size / counts, rule, height_range)
         return replace(elevation, nodata_cells=self._report_voids(int(voids.sum()), voids.size))
 
-    def _pixels_at(self, x: Floats, y: Floats) -> Floats:
+    def pixels_at(self, x: Floats, y: Floats) -> Floats:
         """Where the world's points are in the file. A curved site is an azimuthal equidistant map about its centre."""
         origin, globe = self.georef.location(self.site.center), self.georef.globe
         if not (self.site.curved and globe and origin):

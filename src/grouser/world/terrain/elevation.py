@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from grouser.support.arrays import Array
 from grouser.world.planets import PlanetName
+from grouser.world.terrain.orthoimage import Orthoimage
 
 #: Up to this angle from true north, y is called north. That takes in every UTM zone.
 NORTH_UP_DEG = 3.0
@@ -26,4 +27,5 @@ class Elevation:
     file_format: str = ""
     file_cells: tuple[int, int] = (0, 0)  # columns and rows of the whole file
     thinning: int = 1  # in a survey of a large file, only one in so many rows and columns is kept
+    orthoimage: Orthoimage | None = None
     notes: tuple[str, ...] = ()  # what the reader changed or assumed, for the user

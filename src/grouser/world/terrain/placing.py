@@ -2,10 +2,15 @@
 
 import itertools
 import math
+import re
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from grouser.rovers.description import Shape
+from grouser.rovers.solids import moved_shapes
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
 from grouser.world.terrain.obstacles import PlacedObject
@@ -14,7 +19,16 @@ from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 from grouser.world.terrain.surface import Surface, surface_height
 from grouser.world.terrain.units import METRES, UpAxis
 
+ONLY_OBJECTS = (".dae", ".gltf")  # formats of meshes that are not read as terrain
+_PLAIN = Shape("mesh", color=(0.5, 0.5, 0.5), collides=False)
 _LARGEST_WITHOUT_UNITS = 100.0  # a larger mesh is more likely a rock in millimetres than a hill in metres
+
+
+class MeshSolid(NamedTuple):
+    vertices: Floats
+    triangles: Array
+    pieces: list[Floats]  # convex
+    visuals: tuple[Shape, ...]  # a mesh for each material, or none if the file has none
 
 
 def place_objects(
@@ -35,13 +49,15 @@ def place_objects(
             objects.append(PlacedObject(name, "box", (_box(place, np.array(place.size), surface),), place.color))
         elif place.kind == "mesh":
             try:
-                vertices, triangles, pieces = meshes.of(place)
+                vertices, triangles, pieces, parts = meshes.of(place)
             except InputError as error:
                 raise InputError(f"terrain.place[{index}].file: {place.file}: {error}") from None
             solids = tuple(_stand(piece, place, surface) for piece in pieces)
-            objects.append(
-                PlacedObject(name, "mesh", solids, place.color, (_stand(vertices, place, surface), triangles))
+            mesh, visuals = (
+                (_stand(vertices, place, surface), triangles),
+                moved_shapes(parts, partial(_stand, place=place, surface=surface)),
             )
+            objects.append(PlacedObject(name, "mesh", solids, place.color, mesh, visuals=visuals))
     return objects
 
 
@@ -50,10 +66,9 @@ class _Meshes:
 
     def __init__(self, notes: list[str]) -> None:
         self._notes = notes
-        self._made: dict[tuple[object, ...], tuple[Floats, Array, list[Floats]]] = {}
+        self._made: dict[tuple[object, ...], MeshSolid] = {}
 
-    def of(self, place: PlacedSettings) -> tuple[Floats, Array, list[Floats]]:
-        """Vertices, triangles and convex pieces, in metres about the mesh's anchor."""
+    def of(self, place: PlacedSettings) -> MeshSolid:
         key = place.file, place.units, place.scale, place.up, place.anchor
         if key not in self._made:
             path, on_base = Path(str(place.file)), place.anchor != "origin"
@@ -63,22 +78,37 @@ class _Meshes:
 
 def read_solid(
     path: Path, units: str | None, scale: float | None, up: UpAxis | None, notes: list[str], on_base: bool = False
-) -> tuple[Floats, Array, list[Floats]]:
-    """A mesh file's vertices, triangles and convex pieces in metres, about its origin or the middle of its base."""
+) -> MeshSolid:
+    """A mesh file in metres, about its origin or the middle of its base."""
+    from grouser.rovers.importing.meshes import MeshLoader, joined, transformed
+    from grouser.rovers.importing.packages import FileResolver
+    from grouser.rovers.importing.raw_model import Notes
     from grouser.world.readers.meshes import read_mesh
     from grouser.world.terrain.convex_decomposition import convex_pieces
 
-    vertices, triangles = read_mesh(path)
+    kind, parts = path.suffix.lower(), []
+    plain = None if kind in ONLY_OBJECTS else read_mesh(path)
+    if not plain or kind == ".glb" or (kind == ".obj" and b"mtllib" in path.read_bytes()):
+        found = Notes()
+        parts = MeshLoader(FileResolver(path, {}, found), found, "z").pieces(str(path.absolute()))
+        notes += [f"{path.name}: {line}." for line in found.lines()]
+    if not (plain or parts):
+        raise InputError("is damaged, holds no surface, or lacks a file that it names; export it again")
+    vertices, triangles = plain or joined(parts)[:2]
     if not len(triangles):
         raise InputError("has points but no faces; export it as a mesh")
-    up = up or ("y" if path.suffix.lower() == ".glb" else "z")
-    vertices = vertices @ to_metres_z_up(vertices, units, scale, up).T
+    y_is_up = kind in (".glb", ".gltf") or (kind == ".dae" and re.search(rb"<up_axis>\s*Y_UP", path.read_bytes()))
+    up = up or ("y" if y_is_up else "z")
+    matrix, anchor = to_metres_z_up(vertices, units, scale, up), np.zeros(3)
+    vertices = vertices @ matrix.T
     if on_base:
         low, high = vertices.min(axis=0), vertices.max(axis=0)
-        vertices = vertices - [*(low + high)[:2] / 2, low[2]]
+        anchor = np.array([*(low + high)[:2] / 2, low[2]])
+    vertices = vertices - anchor
+    visuals = [transformed(part, matrix, -anchor).as_shape(_PLAIN) for part in parts]
     pieces, misfit = convex_pieces(vertices, triangles)
     notes.append(describe_solid(path, vertices, up, len(pieces), misfit))
-    return vertices, triangles, pieces
+    return MeshSolid(vertices, triangles, pieces, tuple(visuals) if any(part.color for part in parts) else ())
 
 
 def to_metres_z_up(points: Floats, units: str | None, scale: float | None, up: UpAxis) -> Floats:

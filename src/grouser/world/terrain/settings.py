@@ -6,7 +6,17 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.support.errors import unknown_name
-from grouser.support.settings import Coordinate, NonNegative, Point, Positive, Settings, existing_file, fold_key, locate
+from grouser.support.settings import (
+    Coordinate,
+    FileName,
+    NonNegative,
+    Point,
+    Positive,
+    Settings,
+    existing_file,
+    fold_key,
+    locate,
+)
 from grouser.world.terrain.placed import PlacedSettings
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
@@ -71,6 +81,8 @@ class TerrainSettings(Settings):
     rocks: RockSettings | None = None
     roughness: Annotated[float, Field(ge=0, le=0.3)] | None = None
     hills: HillSettings | None = None
+    image: FileName | None = None  # an orthoimage to drape on the ground
+    image_size: tuple[Positive, Positive] | None = None  # in metres about the origin, in place of its own place
     ruts: bool = True
     place: Annotated[tuple[PlacedSettings, ...], Field(max_length=2000)] = ()
 
@@ -87,7 +99,7 @@ class TerrainSettings(Settings):
             raise ValueError(unknown_name("source", source, SYNTHETIC_SOURCES) + " (or name an elevation file)")
         return existing_file(source, info)
 
-    @field_validator("size", "cell_size", mode="before")
+    @field_validator("size", "cell_size", "image_size", mode="before")
     @classmethod
     def _square(cls, size: Any) -> Any:
         return (size, size) if isinstance(size, int | float) else size
@@ -108,6 +120,8 @@ class TerrainSettings(Settings):
     def _fit_source(self) -> Self:
         if self.slope_deg and self.source != "flat":
             raise ValueError('slope_deg is for source = "flat" only; set that, or remove slope_deg')
+        if self.image_size and not self.image:
+            raise ValueError("image_size is for an image; name one, or remove image_size")
         given = [key for key in _FILE_KEYS if getattr(self, key) is not None]
         if given and not self.from_file:
             raise ValueError(f"{given[0]} is for an elevation file only; name one as source, or remove {given[0]}")
