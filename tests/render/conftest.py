@@ -29,8 +29,8 @@ class Studio:
         lift = (0, 0, float(self.ground.height(*eye[:2])))
         self.pinhole = Pinhole.from_fov(*size, math.radians(fov_deg))
         self.X_WC = look_at(np.add(eye, lift), np.add(target, lift))
-        rendering = self.renderer.render(self.pinhole, self.X_WC, depth=True, labels=True)
-        return rendering.radiance[0, :, : size[0]].copy(), rendering.depth, rendering.labels
+        rendering = self.renderer.render(self.pinhole, self.X_WC, depth=True, with_truth=True)
+        return rendering.radiance[0, :, : size[0]].copy(), rendering.depth, rendering.truth.labels
 
     def rays(self):
         """[row, column, xyz]: the last shot's rays at depth 1."""

@@ -1,6 +1,8 @@
 """`grouser bench`."""
 
+import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,16 +18,24 @@ def bench(
     names: Annotated[list[str] | None, typer.Argument(help="The benchmarks to run; by default, dynamics.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Run every benchmark, which takes many minutes.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Shorter runs, with rougher figures.")] = False,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Another version's sources, for `cameras` and `start` to take turns with."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed and memory beside their baselines. Run nothing else meanwhile."""
-    from grouser.studies.bench import benchmark_names, describe_machine, run_benchmark
+    from grouser.studies.bench import BASELINE, benchmark_names, describe_machine, run_benchmark
 
     known = benchmark_names()
     chosen = known if everything else [name.lower() for name in names or known[:1]]
     for name in chosen:
         if name not in known:
             raise InputError(unknown_name("benchmark", name, known))
+    if baseline:
+        if not (baseline / "src" / "grouser").is_dir():
+            raise InputError(f"--baseline: {baseline} has no src/grouser; give a folder of Grouser's sources")
+        os.environ[BASELINE] = str((baseline / "src").resolve())
     typer.echo(describe_machine(), err=as_json)
     results = {}
     for name in chosen:

@@ -45,7 +45,9 @@ def serve(
         from grouser.simulation.run import Run
         from grouser.simulation.serving.server import Server, handed_over
         from grouser.simulation.simulation import Simulation
+        from grouser.simulation.warm_up import compile_renderer_alongside
 
+        compile_renderer_alongside()
         server = Server(Run(Simulation(handed_over(loaded)).scene, out), claim, lockstep=lockstep, report=_report)
         if participant:
             from grouser.simulation.serving.ros_bridge import RosBridge

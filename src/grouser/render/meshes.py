@@ -74,7 +74,7 @@ def hull(points: Floats) -> tuple[Array, Floats]:
 
 
 def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list[Mesh]:
-    """The convex hull that wheels touch, chipped and worn by up to 6 % of its width.
+    """The convex hull that wheels touch, chipped and worn by up to 5 % of its width.
 
     Each variant has its own mix of chips, rounding and strata.
     """
@@ -86,11 +86,11 @@ def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list
     gauges = np.maximum(np.unique(planes[:, :3] / -planes[:, 3:], axis=0) @ directions.T, 0)
     sharp = 1 / gauges.max(axis=0)
     rounded = sharp * ((gauges * sharp) ** 14).sum(axis=0) ** (-1 / 14)
-    radii = sharp + wear * (rounded * (sharp.mean() / rounded.mean()) - sharp)
+    radii = sharp + 0.8 * wear * (rounded * (sharp.mean() / rounded.mean()) - sharp)
     surface = directions * radii[:, None]
     layers = surface @ _unit(random.normal((0, 0, 3))) * random.uniform(1.8, 3)
-    radii += 0.07 * strata * (np.minimum(4 * (layers % 1), 1) - layers % 1 - 0.375)
-    for count, depth in np.array([(14, 0.2), (60, 0.27), (260, 0.3)]) * (1, 1 - 0.65 * wear):
+    radii += 0.05 * strata * (np.minimum(4 * (layers % 1), 1) - layers % 1 - 0.375)
+    for count, depth in np.array([(14, 0.15), (60, 0.24), (260, 0.3)]) * (1, 1 - 0.65 * wear):
         # Conchoidal chips: the distance to the nearest of some random points makes hollows with sharp ridges between.
         centers = _unit(random.normal(size=(int(count), 3))).astype(np.float32)
         nearest = np.sqrt(2.0001 - 2 * (centers @ directions.T.astype(np.float32)).max(axis=0))

@@ -126,7 +126,7 @@ def _painted(atlas: Atlas, facets: Facets, which: tuple[Lanes, Lanes], pixels: L
     v_x, v_y = (across[0] - v * slope_x) * depth, (across[1] - v * slope_y) * depth
     width, height = texture_sizes(atlas, texture)
     squares = _square(u_x * width) + _square(v_x * height), _square(u_y * width) + _square(v_y * height)
-    level, total = 0.5 * log2(maximum(squares[0], squares[1])) - 1.25, (floats(0.0), floats(0.0), floats(0.0))
+    level, total = 0.5 * log2(maximum(squares[0], squares[1])) - 2.0, (floats(0.0), floats(0.0), floats(0.0))
     for right, down in _SUBPIXELS:
         place = along[3] + u + right * u_x + down * u_y, across[3] + v + right * v_x + down * v_y
         total = moved(total, read_atlas(atlas, texture, place[0], place[1], level), 0.25)

@@ -16,7 +16,7 @@ from grouser.support.jit import inlined, subroutine
 _SIZE, _ROW, _MIPMAPS = 512, 520, 7
 _UNIT = 64.0  # a byte is 128 plus this times the value
 _FINEST = 0.0012  # m: the least width of a texel
-_TEXELS_A_RADIUS = 190.0
+_TEXELS_A_RADIUS = 260.0
 _DETAIL = 6.3  # how much finer the second layer is, which is for close views
 
 
@@ -24,17 +24,17 @@ _DETAIL = 6.3  # how much finer the second layer is, which is for close views
 def stone_map() -> Array:
     """int32 [row, column], with the mipmaps one below another. A word's bytes are two slopes, a tone and a cavity."""
     random = np.random.default_rng(13)
-    crags = 2.6 * band_noise(random, _SIZE, 4, 120, 0.95) - 2.4 * abs(band_noise(random, _SIZE, 22, 110, 0.7))
-    ledges = band_noise(random, _SIZE, 14, 140, 1.0)
-    crags += 1.3 * (np.floor(1.5 * ledges) + np.clip(6 * (1.5 * ledges % 1), 0, 1)) - 2.0 * ledges
+    crags = 1.5 * band_noise(random, _SIZE, 2.5, 130, 0.85) - 2.0 * abs(band_noise(random, _SIZE, 22, 110, 0.7))
+    ledges = 0.5 * band_noise(random, _SIZE, 7, 140, 0.8)
+    crags += 2.2 * (np.floor(1.5 * ledges) + np.clip(6 * (1.5 * ledges % 1), 0, 1)) - 3.0 * ledges
     cracks = np.exp(-((band_noise(random, _SIZE, 18, 260, 1.0) / 0.035) ** 2))
     crags -= 2.5 * cracks * np.clip(band_noise(random, _SIZE, 60, 200, 0.0), 0, 1)
-    tone = 0.3 * band_noise(random, _SIZE, 3, 100, 0.1)
-    for radius in spot_sizes(random, 260, 1.8, 9.0):
+    tone = 0.4 * band_noise(random, _SIZE, 3, 100, 0.1)
+    for radius in spot_sizes(random, 420, 1.4, 5.0):
         window, rho = random_spot(random, _SIZE, radius, 1.2, 0.35)
         dome = np.sqrt(np.maximum(1 - rho**2, 0))
         if random.uniform() < 0.5:  # a pit, or else a clast
-            crags[window] -= 0.6 * radius * dome
+            crags[window] -= 0.4 * radius * dome
         else:
             crags[window] += 0.35 * radius * dome
             tone[window] += random.uniform(-0.9, 1.3) * (dome > 0)
@@ -63,9 +63,9 @@ def stone_relief(
     eastward = upright & (fabs(normal[0]) > fabs(normal[1]))
     density = 1.0 / maximum(rock[1] * (1 / _TEXELS_A_RADIUS), _FINEST)
     u, v = where(eastward, local[1], local[0]) * density, where(upright, local[2], local[1]) * density
-    u, v, level = u + 37.0 * rock[0], v + 91.0 * rock[0], log2(width * density) + 0.75
+    u, v, level = u + 37.0 * rock[0], v + 91.0 * rock[0], log2(width * density) + 0.5
     along, across, tone, cavity = _read(stones, u, v, level)
-    share = clip(0.5 - 0.6 * level, 0.0, 0.7)
+    share = clip(0.9 - 0.6 * level, 0.0, 0.8)
     if bits(share > 0.0):
         fine = _read(stones, u * _DETAIL, v * _DETAIL, level + 2.66)
         along, across, tone = along + share * fine[0], across + share * fine[1], tone + share * fine[2]

@@ -45,7 +45,7 @@ class CameraSettings(Settings):
     quantum_efficiency: Annotated[float, Field(ge=0.001, le=1)] = 0.5  # with the lens's losses
     exposure_time: Annotated[float, Field(ge=1e-6, le=600)] | None = None  # s
     gain: Annotated[float, Field(ge=1, le=4096)] | None = None
-    max_exposure_time: Annotated[float, Field(ge=1e-5, le=600)] = 0.025  # that the automatic setting chooses
+    max_exposure_time: Annotated[float, Field(ge=1e-5, le=600)] = 0.01  # s; two pixels of blur for the LRU at 0.5 m/s
     max_gain: Annotated[float, Field(ge=1, le=4096)] = 32.0
     exposure_lag: Annotated[float, Field(ge=0, le=5)] = 0.0  # s that it takes to follow a change of light
     exposure_of: str = ""  # the camera whose time and gain it takes

@@ -16,7 +16,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class LampSettings(DeviceSettings):
-    lumens: Annotated[float, Field(gt=0, le=1e7)] = 2000.0
+    lumens: Annotated[float, Field(gt=0, le=1e7)] = 5000.0
     fov_deg: Annotated[float, Field(ge=1, le=180)] = 80.0  # across the cone, at half its brightness
     softness: Share = 0.3  # of the cone's solid angle, within which its edge begins to fade
     color: tuple[Share, Share, Share] = (1.0, 1.0, 1.0)  # linear; the lumens stay the same

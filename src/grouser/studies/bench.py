@@ -7,6 +7,7 @@ that its peak memory is its own.
 
 import importlib
 import multiprocessing
+import os
 import platform
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grouser.support.cores import usable_cores
+
+BASELINE = "GROUSER_BASELINE"  # the variable that holds the folder of another version's package
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,12 @@ def run_benchmark(name: str, quick: bool) -> list[Measurement]:
 
 def _measure(name: str, quick: bool) -> list[Measurement]:
     return list(importlib.import_module(f"grouser.studies.{_modules()[name]}").measure(quick))
+
+
+def versions() -> list[dict[str, str]]:
+    """The environments of processes that run this version of Grouser, and the baseline if there is one."""
+    own = dict(os.environ)
+    return [own, own | {"PYTHONPATH": own[BASELINE]}] if BASELINE in own else [own]
 
 
 def peak_memory(of_children: bool = False) -> float | None:

@@ -134,7 +134,7 @@ def _resampled(file: DatasetReader, size: tuple[float, float], pixels: Floats) -
 def _between(nodes: Array, places: Array) -> Array:
     """Linear interpolation along the first axis."""
     nodes, before = nodes.astype(np.float32), places.astype(int)
-    return nodes[before] + (places - before.astype(np.float32))[:, None, None] * (nodes[before + 1] - nodes[before])
+    return nodes[before] + (places - before).astype(np.float32)[:, None, None] * (nodes[before + 1] - nodes[before])
 
 
 def _read(file: DatasetReader, window: Window, shape: tuple[int, int]) -> tuple[Array, Array]:
