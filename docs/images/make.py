@@ -35,3 +35,33 @@ eye, target = sim.truth.position + np.array([(0.0, -14.0, 1.0), (0.8, 0.0, -0.5)
 Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2).save(
     HERE / "tumbleweed.jpg", quality=88
 )
+
+SMALL = {f"rover.cameras.color.{key}": value for key, value in (("width", 640), ("height", 360))}
+crater = {"kind": "crater", "position": [0, 0], "diameter": 100, "depth": 15}
+lamps = {
+    f"rover.devices.{n}": {"kind": "lamp", "link": "head", "position": [0.02, y, 0.1]}
+    for n, y in (("a", 0.15), ("b", -0.15))
+}
+post = {"shape": "box", "size": 0.35, "position": [3.5, 0.9], "heading_deg": 20, "marker": {"id": 1, "size": 0.25}}
+floor = {
+    "terrain": {"place": [crater], "rocks": {"coverage": 0.03}},
+    "world.sun.elevation_deg": 3,
+    "objects.post": post,
+}
+sim = grouser.Simulation(grouser.load_scenario("lru-yard", SMALL | lamps | floor))
+tiles = [sim.cameras.image("color")]
+for name in "ab":
+    sim.rover.devices[name].set(1)
+tiles.append(sim.cameras.image("color"))
+sky = {"world.sun": {"azimuth_deg": 112, "elevation_deg": 9}, "world.earth": {"azimuth_deg": 70, "elevation_deg": 10}}
+sim = grouser.Simulation(grouser.load_scenario("lru-yard", sky))
+here = sim.truth.position
+tiles.append(sim.cameras.view(*here + np.array([(1, 0, 0.6), (9, 0, 0.6)]), width=640, height=360))
+tiles.append(
+    sim.cameras.view(
+        *here + np.array([(0.6, -1.1, 0.5), (0, 0, 0)]), width=640, height=360, projection="fisheye", fov_deg=170
+    )
+)
+for index, tile in enumerate(tiles):
+    sheet.paste(Image.fromarray(tile), (index % 2 * 640, index // 2 * 360))
+sheet.save(HERE / "light.jpg", quality=85)

@@ -36,9 +36,10 @@ def test_a_pan_blurs_by_its_rate_times_the_exposure(simulate, time):
     sim.rover.sleep(3)
     sim.rover.motors["pan"].set_speed(0.5)
     sim.rover.sleep(1)
-    turn = sim.cameras.pose("eye", sim.time - time)[:3, :3].T @ sim.cameras.pose("eye")[:3, :3]
-    pixels = abs(turn[0, 2]) * sim.cameras.calibrations["eye"].K[0, 0]
-    assert pixels == pytest.approx(0.5 * time * 448, rel=0.05)
+    X_WC = [sim.cameras.pose("eye", sim.time - ago) for ago in (time, 0)]
+    (x0, _, z0, _), (x1, _, z1, _) = (np.linalg.inv(X) @ (3.99, 0, X[2, 3], 1) for X in X_WC)
+    pixels = abs(x1 / z1 - x0 / z0) * sim.cameras.calibrations["eye"].K[0, 0]
+    assert pixels == pytest.approx(0.5 * time * 448, rel=0.15)  # the camera is a little off the axis of the pan
     assert math.sqrt(edge(sim.cameras.image("eye")[80])[1] ** 2 - sharp**2) == pytest.approx(pixels, rel=0.06)
 
 

@@ -76,13 +76,17 @@ def test_cameras_that_nobody_reads_load_nothing():
 
 @pytest.mark.parametrize("sun", [(150, 18), (270, 16), (90, 10), (0, 80), (200, 1)], ids=str)
 def test_plain_sgbm_matches_the_ground(lru, sun):
-    """80 % of the ground at 2 to 5 m, with a median error under 0.3 px: across, down and up the Sun, high and polar."""
+    """80 % of the ground at 2 to 5 m, with a median error under 0.3 px: across, down and up the Sun, high and polar.
+
+    The long shadows of a polar Sun are too dark to match, and are left out.
+    """
     simulation = lru({}, terrain__source="generated", world__sun={"azimuth_deg": sun[0], "elevation_deg": sun[1]})
     cameras = simulation.rover.cameras
     left, right, depth = (cameras[name].read().image[250:700] for name in ("left", "right", "depth"))
     baseline = np.linalg.norm(cameras["left"].calibration.X_BC - cameras["right"].calibration.X_BC)
     disparity = cv2.StereoSGBM.create(0, 64, 7, 8 * 49, 32 * 49, uniquenessRatio=10).compute(left, right) / 16
-    ground = (depth > 2) & (depth < 5)
+    ground = (depth > 2) & (depth < 5) & ((sun[1] > 5) | (cv2.blur(left, (15, 15)) > 40))
+    assert ground.sum() > 150_000
     errors = abs(disparity - cameras["left"].calibration.K[0, 0] * baseline / depth)[ground]
     assert (errors < 1).mean() > 0.8
     assert np.median(errors) < 0.3

@@ -14,6 +14,7 @@ from grouser.support.arrays import Array, Floats, Records, record_type
 MESH = record_type(first="i8", count="i8")
 BLOCK = 3 * 6 * WIDTH  # numbers
 ROCK_LEVELS = 5  # of 20, 80, 320, 1280 and 5120 faces
+_ROUGHEST = 0.09  # of its half width, by which a rock is drawn off its hull
 _SEGMENTS = 24
 _CREASE = 0.8  # the cosine between two faces' normals below which the edge between them is drawn sharp
 
@@ -90,13 +91,14 @@ def rock_family(points: Floats, variant: int, levels: int = ROCK_LEVELS) -> list
     surface = directions * radii[:, None]
     layers = surface @ _unit(random.normal((0, 0, 3))) * random.uniform(1.8, 3)
     radii += 0.05 * strata * (np.minimum(4 * (layers % 1), 1) - layers % 1 - 0.375)
-    for count, depth in np.array([(14, 0.15), (60, 0.24), (260, 0.3)]) * (1, 1 - 0.65 * wear):
+    for count, depth in np.array([(14, 0.18), (60, 0.27), (260, 0.3)]) * (1, 1 - 0.65 * wear):
         # Conchoidal chips: the distance to the nearest of some random points makes hollows with sharp ridges between.
         centers = _unit(random.normal(size=(int(count), 3))).astype(np.float32)
         nearest = np.sqrt(2.0001 - 2 * (centers @ directions.T.astype(np.float32)).max(axis=0))
         radii = radii + depth * (nearest - nearest.mean()) * 0.68
     waves = random.normal(size=(3, 12)) * np.geomspace(3, 14, 12)
     radii += 0.007 * np.sin(surface @ waves + random.uniform(0, 7, 12)) @ np.geomspace(1.5, 0.6, 12) - 0.01
+    radii = sharp + _ROUGHEST * np.tanh((radii - sharp) / _ROUGHEST)
     surface = middle + half * directions * radii[:, None]
     normals = np.zeros_like(surface)
     for axis, values in enumerate(_face_normals(surface, faces).T):

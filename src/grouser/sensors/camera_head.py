@@ -18,7 +18,7 @@ _GLARE_REACH = math.radians(20)
 _FAINTEST_STAR = 3.0  # electrons
 
 
-class Light(NamedTuple):
+class Incoming(NamedTuple):
     """What reaches the chip at one instant. The next rendering may overwrite it."""
 
     radiance: Array
@@ -43,7 +43,7 @@ class CameraHead:
         exposure = choose_exposure(self.settings, renderer.ground.planet.sunlight, light.metered)
         return self.develop(renderer, light.radiance, exposure, noise_key)
 
-    def light(self, renderer: Renderer, X_WC: Floats, sky: Sky | None, with_depth: bool = False) -> Light:
+    def light(self, renderer: Renderer, X_WC: Floats, sky: Sky | None, with_depth: bool = False) -> Incoming:
         """The true depth costs little more. Without a `sky`, nothing is drawn in it."""
         camera, ground, radiance, plain, depth = self.settings, renderer.ground, None, None, None
         longest = choose_exposure(camera, ground.planet.sunlight, math.inf).time
@@ -62,7 +62,7 @@ class CameraHead:
         assert radiance is not None
         depth = None if depth is None else self._own(depth[0])
         with renderer.stopwatch("optics"):
-            return Light(self._through_optics(renderer, X_WC, sky, radiance, depth), depth, metered)
+            return Incoming(self._through_optics(renderer, X_WC, sky, radiance, depth), depth, metered)
 
     def _through_optics(
         self, renderer: Renderer, X_WC: Floats, sky: Sky | None, radiance: Array, depth: Array | None

@@ -12,7 +12,7 @@ from grouser.render.renderer import Renderer
 from grouser.render.view import look_at
 from grouser.rovers.cameras import LONGEST_BLUR, CameraSettings
 from grouser.sensors.camera_exposure import METERED, Exposure, choose_exposure, is_automatic, lagging
-from grouser.sensors.camera_head import CameraHead, Light
+from grouser.sensors.camera_head import CameraHead, Incoming
 from grouser.sensors.camera_shutter import integrated, swept_angle
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import generator
@@ -120,7 +120,7 @@ class FrameMaker:
     def _read_meter(self, name: str, view: SceneView) -> float:
         return self.head(name, 2 * METERED).light(self.show(view), self._pose(name, view), None).metered
 
-    def _over_time(self, head: CameraHead, pose: Pose, view: SceneView, light: Light, exposure: Exposure) -> Array:
+    def _over_time(self, head: CameraHead, pose: Pose, view: SceneView, light: Incoming, exposure: Exposure) -> Array:
         camera = head.settings
         open_for = min(exposure.time, LONGEST_BLUR) * camera.motion_blur
 

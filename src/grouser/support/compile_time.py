@@ -57,7 +57,7 @@ class CompileProgress(event.Listener):
             return
         if self._began is None:
             self._began = self._reported = time.perf_counter()
-            print("Compiling Grouser's kernels for this machine, once. It takes about half a minute.", file=sys.stderr)
+            print("Compiling Grouser's kernels for this machine, once. It takes up to a minute.", file=sys.stderr)
             for callback in self.on_first:
                 callback()
         self._count += 1
