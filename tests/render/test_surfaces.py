@@ -139,7 +139,7 @@ def test_a_damaged_picture_inside_a_glb_is_named(simulate, tmp_path):
 
 def marker_pose(image, lens, dictionary, size):
     parameters = cv2.aruco.DetectorParameters()
-    parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
+    parameters.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_APRILTAG
     corners, ids, _ = cv2.aruco.ArucoDetector(cv2.aruco.getPredefinedDictionary(dictionary), parameters).detectMarkers(
         image
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from grouser.console.entities import Entities
+from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape
 from grouser.console.topic_cache import TopicCache
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -22,7 +22,7 @@ class ConsoleController(ABC):
     """Only the thread in `run` touches the simulation. Other threads `submit` commands to it."""
 
     landscape: Landscape
-    entities: Entities
+    entities: EntityFeed
     #: What the viewer in control can do, by name.
     commands: dict[str, Callable[..., Any]]
 

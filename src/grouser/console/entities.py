@@ -13,7 +13,7 @@ from grouser.simulation.scene_poses import ScenePoses
 _SHAPES_AT_ONCE = 100
 
 
-class Entities:
+class EntityFeed:
     """`rovers` begins with the one that the console is about. The page fetches each object's shape once, by number."""
 
     def __init__(self, rovers: Mapping[str, RoverDescription], landscape: Landscape, topics: TopicCache) -> None:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from grouser.console.controller import PICTURE_RATE, READOUT_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
 from grouser.console.descriptions import describe_rover, describe_schedule, describe_streams
-from grouser.console.entities import Entities
+from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
@@ -39,7 +39,7 @@ class GuidedController(ConsoleController):
         scene = simulation.scene
         self.landscape = Landscape(scene.ground, scene.ground.obstacles.clearings, simulation.rover)
         rovers = {name: rover.kind.description for name, rover in scene.rovers.items()}
-        self.entities = Entities(rovers, self.landscape, self.topics)
+        self.entities = EntityFeed(rovers, self.landscape, self.topics)
         self._rates = {name: {"rate": one.schedule.rate} for name, one in scene.first.backend.streams.items()}
         self.commands = {name: getattr(guidance, name) for name in _FORWARDED}
         own = self.drive, self.let_go, self.stop, self.pace, self.step, self.checkpoint, self.go_back

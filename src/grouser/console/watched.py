@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
 from grouser.console.descriptions import describe_rover, describe_streams
-from grouser.console.entities import Entities
+from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
@@ -40,7 +40,7 @@ class WatchedController(ConsoleController):
         ground = make_ground(scenario, kinds)
         self.landscape = Landscape(ground, scene["clearings"] if scene else ground.obstacles.clearings, rover)
         rovers = {name: kind.description for name, kind in zip(scenario.fleet, kinds, strict=True)}
-        self.entities = Entities(rovers, self.landscape, self.topics)
+        self.entities = EntityFeed(rovers, self.landscape, self.topics)
         self.commands = {"let_go": lambda **_: None}
         self._buffer = TelemetryBuffer(0.15 * rover_radius(rover.description))
         self._pilot: dict[str, Any] | None = None  # its newest status

@@ -30,7 +30,7 @@ _SHARED = ("outcome", "reason", "sim_time", "real_time_factor", "lag", "loosened
 _TABULATED = ("outcome", "score", "distance", "final_position", "energy", "collisions", "position_error")
 
 
-class Table(NamedTuple):
+class PrintedTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
 
@@ -50,7 +50,7 @@ def run_rows(summary: dict[str, Any], by_rover: bool = False) -> list[tuple[str,
     return summary_rows({key: summary.get(key) for key in _SHARED} if shared_only else summary)
 
 
-def rover_table(summary: dict[str, Any]) -> Table:
+def rover_table(summary: dict[str, Any]) -> PrintedTable:
     """A row for each rover, if there are several."""
     rovers = rovers_of(summary)
     keys = [key for key in _TABULATED if any(one.get(key) is not None for one in rovers.values())]
@@ -58,13 +58,13 @@ def rover_table(summary: dict[str, Any]) -> Table:
         [name, *("-" if one.get(key) is None else _ROWS[key][1](one[key]) for key in keys)]
         for name, one in rovers.items()
     ]
-    return Table(["Rover", *(_ROWS[key][0] for key in keys)], rows if len(rows) > 1 else [])
+    return PrintedTable(["Rover", *(_ROWS[key][0] for key in keys)], rows if len(rows) > 1 else [])
 
 
-def object_table(summary: dict[str, Any], most: int | None = None) -> Table:
+def object_table(summary: dict[str, Any], most: int | None = None) -> PrintedTable:
     """Where the objects ended. Those beyond the first `most` are only counted."""
     label, text = _ROWS["final_position"]
     rows = [[name, text(one["final_position"])] for name, one in summary.get("objects", {}).items()]
     if most and len(rows) > most:
         rows[most:] = [[f"and {len(rows) - most:,} more", "in summary.json"]]
-    return Table(["Object", label], rows)
+    return PrintedTable(["Object", label], rows)

@@ -8,12 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render import (
-    bounce,
-    edges,
-    lamps,
-    shadows,
-)
+from grouser.render import bounce, edges, lamps, shadows
 from grouser.render.bands import BandDrawer, Job, Lighting, aligned
 from grouser.render.drape import GroundColors
 from grouser.render.lanes import WIDTH
@@ -153,23 +148,14 @@ class Renderer:
 
     def _stage(self, listing: Listing, lit_by: lamps.Lamps) -> Stage:
         eye, lister = listing.views[0]["eye"], self._lister
-        maps = self._bounce.seen_from(eye)
-        return Stage(
-            listing.views,
-            self._light,
-            self._phases,
-            maps,
-            lister.rover_shadows.seen_from(eye),
-            lister.scenery.atlas,
-            lit_by,
-        )
+        maps = self._bounce.seen_from(eye), lister.rover_shadows.seen_from(eye)
+        return Stage(listing.views, self._light, self._phases, *maps, lister.scenery.atlas, lit_by)
 
     def _least_sampled(self, listing: Listing) -> float:
         """The inverse depth below which every pixel of the soil is sampled."""
         focal, reach = float(listing.views[0]["focal"]), float(listing.views[0]["reach"])
-        return (
-            _LEAST_TEXEL / focal / min(FINEST_TEXEL if focal < _LEAST_TEXEL * reach else math.inf, self._colors.texel)
-        )
+        texel = min(FINEST_TEXEL if focal < _LEAST_TEXEL * reach else math.inf, self._colors.texel)
+        return _LEAST_TEXEL / (focal * texel)
 
     def _buffer(self, name: str, *shape: int) -> Array:
         """Memory that is kept from frame to frame."""
@@ -184,10 +170,7 @@ def _azimuth(way: Floats, step_deg: float) -> float:
 
 def _stepped(way: Floats) -> Floats:
     elevation_deg = min(math.degrees(math.atan2(way[2], math.hypot(way[0], way[1]))), 89.9)
-    azimuth, elevation = (
-        _azimuth(way, _SUN_STEP_DEG),
-        math.radians(round(elevation_deg / _SUN_STEP_DEG) * _SUN_STEP_DEG),
-    )
-    return np.array(
-        [math.cos(elevation) * math.sin(azimuth), math.cos(elevation) * math.cos(azimuth), math.sin(elevation)]
-    )
+    azimuth = _azimuth(way, _SUN_STEP_DEG)
+    elevation = math.radians(round(elevation_deg / _SUN_STEP_DEG) * _SUN_STEP_DEG)
+    level = math.cos(elevation)
+    return np.array([level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)])

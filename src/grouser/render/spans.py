@@ -142,23 +142,16 @@ def list_spans(
         for row in range(last + 1 - corner[1]):
             at = (corner[1] + row - band.top) * stride + x
             if element(band.ids, at) >= lowest or bits(load(band.ids, at) >= lowest):
-                is_full = element(ground[1], at >> 2) < 0 or _has_ruts(
-                    view, ruts, ground, at >> 2, (x, corner[1] + row)
-                )
-                inv_depth, beneath = element(ground[0], at >> 2), element(ground[0], (at + stride) >> 2)
-                is_near = inv_depth > nearest and (
-                    row + corner[1] == last or abs(beneath - inv_depth) < _STEP * inv_depth
-                )
+                kept, y = at >> 2, corner[1] + row
+                is_full = element(ground[1], kept) < 0 or _has_ruts(view, ruts, ground, kept, (x, y))
+                inv_depth, beneath = element(ground[0], kept), element(ground[0], kept + (stride >> 2))
+                is_near = inv_depth > nearest and (y == last or abs(beneath - inv_depth) < _STEP * inv_depth)
                 listed, full_rows = listed | 1 << row, full_rows | is_full << row
                 near_rows |= (is_near and not is_full) << row
         between = near_rows & near_rows << 1 & near_rows >> 1 & 0xAAAA
         while listed:
-            row, listed, span, count = (
-                first_lane(listed),
-                listed & (listed - 1),
-                block.spans[np.uint64(count)],
-                count + 1,
-            )
+            row, span = first_lane(listed), block.spans[np.uint64(count)]
+            listed, count = listed & (listed - 1), count + 1
             y, at = corner[1] + row, (corner[1] + row - band.top) * stride + x
             span.x, span.y, span.near = x, y, near_rows >> row & 1
             if full_rows >> row & 1:

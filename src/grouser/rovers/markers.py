@@ -23,7 +23,7 @@ _COUNTS = {f"{bits}x{bits}_{count}": count for bits in range(4, 8) for count in 
     "apriltag_36h10": 2320,
     "apriltag_36h11": 587,
 }
-_PAPER, _TONER = 0.5, 0.03  # albedos, as on a matt print; assumed
+_PAPER, _TONER = 0.4, 0.08  # albedos, as of a dusty matt print; assumed
 _CELL = 32  # texels
 STANDOFF = 0.0005  # m, by which a plate is clear of the face behind it
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from grouser import __version__
 from grouser.records.report import ReportImage, for_page, html_page, picture_section, table_section
-from grouser.records.summary import Table
+from grouser.records.summary import PrintedTable
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import SweepPlan
@@ -79,11 +79,11 @@ def outcomes_text(outcomes: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
 
 
-def rover_rates(summary: dict[str, Any]) -> Table:
+def rover_rates(summary: dict[str, Any]) -> PrintedTable:
     rows = [
         [name, outcomes_text(one["outcomes"]), rate_text(one["success"])] for name, one in summary["rovers"].items()
     ]
-    return Table(["rover", "outcomes", "its own success"], rows)
+    return PrintedTable(["rover", "outcomes", "its own success"], rows)
 
 
 def mean_text(figure: dict[str, Any] | None) -> str:
