@@ -74,7 +74,10 @@ def _list_span_taps(band: Band, stage: Stage, soil: SoilInputs, block: Record, i
     rays, depth = pixel_rays(view, span.x, span.y), 1.0 / maximum(load(band.inv_depth, at), 2e-4)
     east, north = rays[0] * depth, rays[1] * depth
     taps = _list_layer(soil.layers, FINE, block, span, (east, north, step), own, taps)
-    return taps if span.near else _list_layer(soil.layers, COARSE, block, span, (east, north, step), own + WIDTH, taps)
+    if span.near:
+        store(block.grain, own + WIDTH, clip(1.5 + 1.5 * load(band.sunlight, at), 0.2, 1.0))
+        return taps
+    return _list_layer(soil.layers, COARSE, block, span, (east, north, step), own + WIDTH, taps)
 
 
 @inlined
@@ -119,7 +122,9 @@ def _is_one_cell(block: Record, first: int) -> bool:
 def _finish(stage: Stage, block: Record, index: int, radiance: Array) -> None:
     light, span, own = stage.light[0], block.spans[np.uint64(index)], own_lanes(index)
     (channels, height, stride), first = radiance.shape, span.first
-    coarse = at_pixels(block.grain, 0, span) if span.near else load(block.grain, own + WIDTH)
+    coarse = load(block.grain, own + WIDTH)
+    if span.near:  # its samples know nothing of the solids' shadows, in which relief casts none of its own
+        coarse = mix(1.0, at_pixels(block.grain, 0, span), coarse)
     contrast = load(block.contrast, first) if first < SPARSE else floats(element(block.contrast, first + 1))
     grain = maximum(mix(1.0, maximum(load(block.grain, own), 0.1) * coarse, contrast), 0.02)
     # The grain makes a shadow's edge ragged, except under a low Sun, whose penumbra is far wider than it.
