@@ -239,7 +239,6 @@ class Navigator:
             raise SafeStop(
                 f"the way to the goal is blocked at ({walls[0][0]:.1f}, {walls[0][1]:.1f}), with no way round"
             )
-        state.blocked_since = state.blocked_since if state.walled or len(way.poses) < 4 else None
         return False
 
     def _ask_about(self, obstacle: UncertainObstacle, planner: Planner, saving: float) -> bool:
@@ -261,6 +260,7 @@ class Navigator:
     def _start_segment(self, segment: Segment) -> None:
         state = self.state
         state.activity, state.track, state.mast_ready = "driving", Tracking(segment.poses, segment.slopes), False
+        state.blocked_since = state.blocked_since if state.walled else None
         self._perception.begin_drive(distances(segment.poses)[-1] > SEGMENT / 2, state.track.gear(0) == 1, state.world)
         if state.supervised:
             self._wait_for(self._link.ask_for_approval(chassis_line(segment.poses, self._limits), segment))

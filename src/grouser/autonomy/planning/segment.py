@@ -16,6 +16,7 @@ from grouser.support.arrays import Array, Floats
 
 SEGMENT = 2.0  # m between stops, as in Bao et al.
 _LEAST_CLEARANCE = 0.1  # of the rover's own
+_MOST_SLIDE = 0.3  # the same: more would rule out every pose beside a steep place
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,4 +76,5 @@ def _slide(wheels: Floats, terrain: LocalTerrain, limits: Limits) -> float:
     steps = limits.wheel_radius * np.array([[(1, 0)], [(0, 1)], [(-1, 0)], [(0, -1)]])
     levels = terrain.levels(*np.moveaxis(wheels + steps, -1, 0))
     rises = (levels[:2] - levels[2:]) / (2 * limits.wheel_radius)
-    return float(limits.body[0, 2] * np.hypot(*(rises - np.median(rises, axis=1, keepdims=True))).max())
+    steepest = np.hypot(*(rises - np.median(rises, axis=1, keepdims=True))).max()
+    return float(limits.body[0, 2] * min(steepest, _MOST_SLIDE))
