@@ -37,6 +37,9 @@ def test_another_word_is_answered_with_the_keys_and_not_with_a_guess(key):
 @given(st.sampled_from([key for key in Scenario.model_fields if len(key) > 4]), st.data())
 def test_one_wrong_letter_after_the_first_is_answered_with_the_key(key, data):
     place, letter = data.draw(st.integers(1, len(key) - 1)), data.draw(st.sampled_from(["", *string.ascii_lowercase]))
-    assert f"did you mean {key!r}" in unknown_name(
-        "key", key[:place] + letter + key[place + 1 :], Scenario.model_fields
-    )
+    typed = key[:place] + letter + key[place + 1 :]
+    answer = unknown_name("key", typed, Scenario.model_fields)
+    if key in ("rover", "rovers") and typed.startswith("rover"):  # which is as near to the one as to the other
+        assert "did you mean 'rover" in answer
+    else:
+        assert f"did you mean {key!r}" in answer

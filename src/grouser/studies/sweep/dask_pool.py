@@ -48,6 +48,7 @@ class DaskPool:
         self._threads: dict[str, int] = {}  # of the workers that take tasks
         self._busy: dict[Future[Summary], _Task] = {}
         self._losses: dict[Future[Summary], Loss] = {}
+        self._begun: set[str] = set()
         self._counted, self._unpaused_at = -math.inf, time.monotonic()
 
     def _send_inputs(self) -> Any:
@@ -90,7 +91,10 @@ class DaskPool:
         return bool(removals and removals[-1]["expected"])
 
     def _has_begun(self, task: _Task) -> bool:
-        return task.key in self._client.call_stack(keys=[task.key]).get(task.worker, ())
+        """It is remembered, since a run that has just ended is on no call stack while its result is on its way."""
+        if task.key not in self._begun and task.key in self._client.call_stack(keys=[task.key]).get(task.worker, ()):
+            self._begun.add(task.key)
+        return task.key in self._begun
 
     def _move_inputs_from(self, workers: list[str]) -> None:
         if any(self._inputs.key in keys for keys in self._client.processing(workers).values()):
@@ -113,7 +117,7 @@ class DaskPool:
         return future
 
     def result(self, future: Future[Summary]) -> Summary | Loss:
-        del self._busy[future]
+        self._begun.discard(self._busy.pop(future).key)
         try:
             return future.result()
         except (self._killed, CancelledError):
