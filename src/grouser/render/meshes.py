@@ -14,7 +14,7 @@ from grouser.support.arrays import Array, Floats, Records, record_type
 MESH = record_type(first="i8", count="i8")
 BLOCK = 3 * 6 * WIDTH  # numbers
 ROCK_LEVELS = 5  # of 20, 80, 320, 1280 and 5120 faces
-_ROUGHEST = 0.09  # of its half width, by which a rock is drawn off its hull
+_ROUGHEST = 0.075  # of its half width, by which a rock is drawn off its hull
 _SEGMENTS = 24
 _CREASE = 0.8  # the cosine between two faces' normals below which the edge between them is drawn sharp
 

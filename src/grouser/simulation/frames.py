@@ -1,6 +1,7 @@
 """Takes a rover's pictures: it sets the renderer to the instants that each one needs, and chooses the exposure."""
 
 import functools
+import warnings
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -13,12 +14,14 @@ from grouser.render.view import look_at
 from grouser.rovers.cameras import LONGEST_BLUR, CameraSettings
 from grouser.sensors.camera_exposure import METERED, Exposure, choose_exposure, is_automatic, lagging
 from grouser.sensors.camera_head import CameraHead, Incoming
-from grouser.sensors.camera_shutter import integrated, swept_angle
+from grouser.sensors.camera_shutter import MOST_INSTANTS, integrated, swept_angle
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import generator
 from grouser.support.arrays import Array, Floats
+from grouser.support.errors import InputWarning
 from grouser.world.terrain.ruts import Ruts
 
+_TOO_FAST = f"A picture moved by over {2 * MOST_INSTANTS} pixels in its exposure, so its blur shows as separate copies"
 Pose = Callable[[SceneView], Floats]  # of a camera
 
 
@@ -143,4 +146,6 @@ class FrameMaker:
         ]
         nearest = max(float(light.depth[::4, ::4].min()), 0.3)
         angle = swept_angle((pose(first), pose(view)), nearest, (frames[0], frames[1]), head.half_angle)
+        if angle * camera.focal > 2 * MOST_INSTANTS:
+            warnings.warn(_TOO_FAST, InputWarning, stacklevel=1)
         return integrated(light.radiance.copy(), earlier, open_for, camera.rolling_shutter, angle * camera.focal)

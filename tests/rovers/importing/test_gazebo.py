@@ -103,7 +103,6 @@ def test_a_pose_may_be_relative_to_another_link(imported, frame, x):
         ({"pose": '<pose rotation_format="quat_wxyz">0 0 0 0 1 0</pose>'}, "<pose>"),
         ({"pose": '<pose degrees="yes">0 0 0 0 30 0</pose>'}, "<pose>"),
         ({"pose": '<pose relative_to="mast">0 0 0 0 0 0</pose>'}, "mast"),
-        ({"pose": '<pose degrees="true">0 0 0 180 0 0</pose>'}, "roll"),
         ({"camera": "<horizontal_fov>80 deg</horizontal_fov>"}, "80 deg"),
         ({"camera": "<distortion><k1>-0.2</k1><k2>0.1</k2></distortion>"}, "<distortion>"),
         ({"camera": "<image><format>L16</format></image>"}, "L16"),
@@ -116,6 +115,11 @@ def test_a_pose_may_be_relative_to_another_link(imported, frame, x):
 )
 def test_what_a_camera_cannot_keep_is_named(imported, keys, named):
     assert noted(imported(with_camera(**keys)), named) and not noted(imported(with_camera()), named)
+
+
+def test_a_camera_keeps_its_roll(imported):
+    camera = imported(with_camera('<pose degrees="true">0 0 0 120 20 30</pose>')).cameras["hazard"]
+    assert (camera.roll_deg, camera.pitch_deg, camera.yaw_deg) == pytest.approx((120, 20, 30))
 
 
 def test_a_camera_that_looks_straight_down_keeps_the_top_of_its_picture(imported):

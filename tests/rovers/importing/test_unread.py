@@ -94,7 +94,6 @@ def test_what_an_mjcf_file_says_beyond_the_rover_is_named(imported, extra, named
         ('<freejoint/><camera name="eye"/>', "no resolution"),
         ('<freejoint/><camera name="eye" projection="fisheye"/>', "fisheye"),
         ('<freejoint/><camera name="eye" distortion="0.1"/>', "<camera distortion> (eye)"),
-        ('<freejoint/><camera name="eye" xyaxes="0 0 1 0 1 0"/>', "roll"),
         ('<freejoint/><geom type="capsule" size=".02 .1"/>', "capsule"),
         ('<freejoint/><body name="flag" gravcomp="1"/>', "<body gravcomp> (flag)"),
     ],
