@@ -55,7 +55,7 @@ NORMALS = 12
 #: Offsets into a row of `Facets.solids`, which is read four at a time. Positions are from the eye.
 COLOR_AND_STONE, ORIGIN_AND_REACH, SHADE_LABEL_AND_TEXTURE, SOLID_ROW = range(0, 16, 4)
 DISTANCE_PER_PIXEL = 0.65  # a rock vanishes at this fraction of the distance at which its radius is one pixel
-_LEVEL_RADII = (6.5, 18.0, 48.0, 120.0)  # pixels, from which each further level is drawn
+_LEVEL_RADII = (6.5, 16.0, 34.0, 90.0)  # pixels, from which each further level is drawn
 
 
 class Facets(NamedTuple):
