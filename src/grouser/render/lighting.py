@@ -69,7 +69,7 @@ def is_lit_by_earth(sun: Floats, earth: Floats | None) -> bool:
 
 
 def air_mass(up: float) -> float:
-    """The path through the air over that straight up, at the sine of an elevation (Rozenberg 1966)."""
+    """The path through the air over that straight up, at the sine of an elevation. It is 40 on the horizon."""
     return 1 / (max(up, 0.0) + 0.025 * math.exp(-11 * max(up, 0.0)))
 
 

@@ -36,12 +36,15 @@ def make_library(meshes: list[tuple[Array, Array]]) -> Library:
     blocks, uv = zip(*meshes, strict=True)
     counts = np.array([len(one) for one in blocks])
     ranges = np.array(list(zip(np.cumsum(counts) - counts, counts, strict=True)), MESH)
-    return Library(ranges, np.concatenate(blocks), np.concatenate(uv))
+    places = np.zeros((counts.sum(), WIDTH, 3, 2), np.float32)  # it takes memory only where it is written
+    for first, own in zip(ranges["first"], uv, strict=True):
+        places[first : first + len(own)] = own
+    return Library(ranges, np.concatenate(blocks), places)
 
 
 def in_blocks(mesh: Mesh) -> tuple[Array, Array]:
     count = -(-len(mesh.faces) // WIDTH) * WIDTH  # the spare faces have no area
-    corners, uv = np.zeros((count, 3, 6), np.float32), np.zeros((count, 3, 2), np.float32)
+    corners, uv = np.zeros((count, 3, 6), np.float32), np.zeros((count * (mesh.uv is not None), 3, 2), np.float32)
     corners[: len(mesh.faces)] = mesh.vertices[mesh.faces]
     if mesh.uv is not None:
         uv[: len(mesh.faces)] = mesh.uv

@@ -64,14 +64,15 @@ def lit_textures(azimuth: float) -> Array:
     """
     textures = np.zeros(_STARTS[COARSE] + (3 << _PLANE_BITS[COARSE]), np.int32)
     for layer, soilmap in enumerate((grains(), hummocks())):
-        words = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
-        planes = words[:, : 2 * _SIZES[layer] * _ROWS[layer]].reshape(3, -1, _ROWS[layer])
         light = _light(soilmap, math.pi / 2 - azimuth - _TURNS[layer])
+        words = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
+        planes = words[:, : 2 * _SIZES[layer] * _ROWS[layer]].view(np.uint8).reshape(3, -1, _ROWS[layer], 2, 2)
         for level in range(_MIPMAPS + 1):
             size = len(soilmap.heights) >> level
-            values = np.pad(light.clip(0, 255).astype(np.int32), ((0, 0), (0, 1), (0, 1)), "wrap")
-            pairs = values[:-1] | values[1:] << 8
-            planes[:, planes.shape[1] - 2 * size :][:, :size, : size + 1] = pairs[:, :-1] | pairs[:, 1:] << 16
+            values = np.pad(light.clip(0, 255).astype(np.uint8), ((0, 0), (0, 1), (0, 1)), "wrap")
+            mipmap = planes[:, planes.shape[1] - 2 * size :][:, :size, : size + 1]
+            for row, higher in np.ndindex(2, 2):
+                mipmap[..., row, higher] = values[higher : higher + 3, row : row + size]
             light = light[:, ::2] + light[:, 1::2]
             light = 0.25 * (light[..., ::2] + light[..., 1::2])
     return textures

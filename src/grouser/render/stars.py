@@ -10,7 +10,7 @@ _SUN_MAGNITUDE = -26.74  # from the Earth
 _FAINTEST, _COUNT = 6.5, 9000
 _GROWTH = 0.52  # of the logarithm of the number of stars, for each magnitude
 
-# Right ascension and declination in degrees at J2000, and visual magnitude (Yale Bright Star Catalogue).
+# Right ascension and declination in degrees at J2000, and visual magnitude. A pair that the eye sees as one is summed.
 _BRIGHTEST = {
     "Sirius": (101.29, -16.72, -1.46),
     "Canopus": (95.99, -52.70, -0.72),

@@ -41,7 +41,7 @@ def stone_map() -> Array:
     slopes = [0.5 * (np.roll(crags, -1, axis) - np.roll(crags, 1, axis)) for axis in (1, 0)]
     frequencies = np.fft.fftfreq(_SIZE)[:, None] ** 2 + np.fft.rfftfreq(_SIZE) ** 2
     cavity = np.fft.irfft2(np.fft.rfft2(crags) * np.expm1(-900 * frequencies))
-    values = np.stack([*slopes, tone, 0.4 * cavity / cavity.std()], axis=-1)
+    values = np.stack([*slopes, tone, 0.4 * cavity / cavity.std()], axis=-1, dtype=np.float32)
     words = np.zeros((2 * _SIZE + _MIPMAPS + 1, _ROW), np.int32)
     for level in range(_MIPMAPS + 1):
         size = _SIZE >> level
