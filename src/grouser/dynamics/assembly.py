@@ -15,7 +15,6 @@ from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
-from grouser.dynamics.tracks import TRACK
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
 from grouser.support.arrays import Floats, Records, records
@@ -49,6 +48,7 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
             "width": wheel.width,
             "grouser_height": wheel.grouser_height if wheel.grouser_count else 0.0,
             "grouser_count": wheel.grouser_count if wheel.grouser_height else 0,
+            "compliance": 1 / wheel.stiffness if wheel.stiffness else 0.0,
             "mass_share": share,
             "weight_share": share * gravity,
             "drive": -1,
@@ -58,11 +58,10 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
     return Wheels(
         CONTACT_MODELS[contact],
         rim_rule(rim_points),
-        soil_areas(ground.soil, ground.soil_patches, gravity),
+        soil_areas(ground.soil, ground.soil_patches, gravity, scaled=contact == "soft"),
         records(WHEEL, rows),
         np.zeros((len(wheels), PATCHES), PATCH),
         np.zeros((len(wheels), PATCHES), WRENCH),
-        np.zeros(len(wheels), TRACK),
     )
 
 

@@ -25,13 +25,13 @@ from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
 from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
 from grouser.dynamics.old_states import upgraded
-from grouser.dynamics.patches import RuttedSurface
 from grouser.dynamics.placement import hover
 from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
 from grouser.dynamics.validity import validity_notes
+from grouser.dynamics.wheels import SOFT
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records, records
 from grouser.support.errors import InputError
@@ -42,6 +42,7 @@ from grouser.world.ground import Ground
 from grouser.world.soil import Soil
 from grouser.world.terrain.obstacles import FIXED
 from grouser.world.terrain.rut_view import follow_with_others
+from grouser.world.terrain.rut_window import RuttedSurface
 from grouser.world.terrain.ruts import Ruts
 
 _LONGEST_HISTORY = 200_000  # steps
@@ -287,7 +288,8 @@ class Engine:
         """Change the soil that lies wherever no patch of another does."""
         for wheel in self.rover.wheels:
             soil.modulus(wheel.width)
-        self.step_data.wheels.soils[0] = soil_areas(soil, [], self.ground.planet.gravity)[0]
+        wheels = self.step_data.wheels
+        wheels.soils[0] = soil_areas(soil, [], self.ground.planet.gravity, scaled=wheels.model == SOFT)[0]
         self.step_data.collisions.settings[0]["ground_friction"] = ground_friction(self.step_data.wheels)
 
     def set_physics(self, step: float, iterations: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 
+from grouser.dynamics.flexing import Arc
 from grouser.dynamics.stress import Law, Reaction, WheelMotion, entry_angle, within
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
@@ -13,12 +14,13 @@ _POINT_PATCH = 0.2  # radians of rolling over which the spring relaxes
 
 
 @kernel
-def textbook_law(wheel: Record, soil: Record, depth: float, bend: float) -> Law:
+def textbook_law(wheel: Record, soil: Record, arc: Arc) -> Law:
     """σ = (kc / b + kφ) zⁿ from the entry angle to the deepest point. No rebound, grousers or slip-sinkage."""
-    entry = entry_angle(depth, bend)
+    entry = entry_angle(arc.depth, arc.bend)
     return Law(
-        depth=depth,
-        bend=bend,
+        radius=arc.radius,
+        depth=arc.depth,
+        bend=arc.bend,
         entry=entry,
         peak=0.5 * entry,
         exit=0.0,
@@ -33,6 +35,7 @@ def textbook_law(wheel: Record, soil: Record, depth: float, bend: float) -> Law:
         shear_modulus=soil.shear_modulus,
         shear_radius=wheel.radius,
         side_strength=0.0,
+        heap_force=0.0,
     )
 
 

@@ -22,13 +22,15 @@ from grouser.dynamics.native import (
     mj_makeConstraint,
     mj_makeM,
 )
-from grouser.dynamics.patches import RuttedSurface, rim_in_world
+from grouser.dynamics.patches import rim_in_world
+from grouser.dynamics.slumping import slump
 from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, compute_wheel_contact
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.undo_log import CAPACITY
 from grouser.support.vectors import combine, dot, scale, store, subtract, vector
 from grouser.world.terrain.obstacles import Obstacles
+from grouser.world.terrain.rut_window import RuttedSurface, begin_step
 
 CONTROL = record_type(
     step="f8",
@@ -112,7 +114,7 @@ def sense_ground(step_data: StepData) -> None:
     """Place the links, and find what the ground does to each wheel."""
     body, wheels, control = step_data.body, step_data.wheels, step_data.control[0]
     metrics = step_data.metrics[0]
-    step_data.terrain.window.log.cursor[0].time = metrics.time + control.step
+    begin_step(step_data.terrain.window, metrics.time + control.step)
     mj_kinematics(body.model, body.data)
     mj_comPos(body.model, body.data)
     for index in range(len(wheels.states)):
@@ -120,13 +122,15 @@ def sense_ground(step_data: StepData) -> None:
         hub, frame = vector(body.geom_xpos[wheel.geom]), body.geom_xmat[wheel.geom]
         skin = _RIGID_SKIN * wheel.radius
         radius = wheel.radius + wheel.grouser_height + skin if wheels.model == RIGID else wheel.radius
-        rim = rim_in_world(hub, (frame[2], frame[5], frame[8]), radius, wheel.width)
+        rim = rim_in_world(hub, (frame[2], frame[5], frame[8]), radius, wheel.width, index)
         twist = chain_twist(body, wheel.chain, wheel.chain_length, body.qvel)
         velocity = point_velocity(body, twist, hub)
         ruts = control.ruts and not control.settling
         compute_wheel_contact(wheels, index, step_data.terrain, rim, velocity, twist.angular, control.step, ruts)
         if wheels.model == RIGID:
             wheel.sinkage = max(wheel.sinkage - skin, 0.0)
+    if step_data.terrain.window.activity[0].unsettled_count:
+        slump(step_data.terrain, wheels.soils)
 
 
 @kernel(forceinline=True)

@@ -7,8 +7,7 @@ import numpy as np
 
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, clamp, combine, cross, scale, unit
-from grouser.world.terrain.ruts import RutWindow, rut_at
-from grouser.world.terrain.surface import Surface, surface_height
+from grouser.world.terrain.rut_window import RuttedSurface, RutWindow, rut_at, undisturbed_at
 
 # The rim is searched every 20 degrees, out to 80 degrees either side of straight down.
 _SCAN = math.radians(20)
@@ -16,11 +15,6 @@ _SCAN_COS, _SCAN_SIN = np.cos(_SCAN * np.arange(-4, 5)), np.sin(_SCAN * np.arang
 # A patch's surface is fitted through its middle and its ends, but over no less and no more than these half-angles.
 _NARROWEST_COS, _WIDEST_COS = math.cos(0.2), math.cos(0.5)
 _LANE = 1 / 3  # of the width, either side of the middle, where the cross slope is felt
-
-
-class RuttedSurface(NamedTuple):
-    surface: Surface
-    window: RutWindow
 
 
 class Rim(NamedTuple):
@@ -32,6 +26,15 @@ class Rim(NamedTuple):
     down: Vector
     radius: float
     width: float
+    owner: int  # the wheel, as the lattice knows it
+
+
+class Bed(NamedTuple):
+    """The soil under a wheel, as the wheel found it."""
+
+    lowering: float
+    preload: float
+    loose: float
 
 
 class PatchGeometry(NamedTuple):
@@ -43,58 +46,54 @@ class PatchGeometry(NamedTuple):
     depth: float  # on the wheel's middle plane; negative if clear of the ground
     tilt: float  # how much the depth grows for each metre along the axle
     curvature: float  # 1 on a plane, less in a hollow, more on a crest
-    span: float  # how far ahead and behind the ground was felt
 
 
 @kernel
-def rim_in_world(hub: Vector, axle: Vector, radius: float, width: float) -> Rim:
+def rim_in_world(hub: Vector, axle: Vector, radius: float, width: float, index: int = 0) -> Rim:
     level = max(math.sqrt(axle[0] * axle[0] + axle[1] * axle[1]), 1e-9)
     forward = (axle[1] / level, -axle[0] / level, 0.0)
-    return Rim(hub, axle, forward, cross(axle, forward), radius, width)
+    return Rim(hub, axle, forward, cross(axle, forward), radius, width, index + 1)
 
 
 @kernel(forceinline=True)
-def ground_height(terrain: RuttedSurface, x: float, y: float) -> float:
-    """The rutted ground's height, interpolated between the window's nodes."""
+def ground_height(terrain: RuttedSurface, owner: int, x: float, y: float) -> float:
+    """The ground's height as one wheel feels it, interpolated between the window's nodes."""
     window = terrain.window
     u, v = x * (1 / window.cell), y * (1 / window.cell)  # one division, which the compiler hoists
     column, row = math.floor(u), math.floor(v)
     u, v = u - column, v - row
-    south = (1 - u) * _node_height(terrain, column, row) + u * _node_height(terrain, column + 1, row)
-    north = (1 - u) * _node_height(terrain, column, row + 1) + u * _node_height(terrain, column + 1, row + 1)
+    south = (1 - u) * _felt(terrain, owner, column, row) + u * _felt(terrain, owner, column + 1, row)
+    north = (1 - u) * _felt(terrain, owner, column, row + 1) + u * _felt(terrain, owner, column + 1, row + 1)
     return south + v * (north - south)
 
 
 @kernel(forceinline=True)
-def _node_height(terrain: RuttedSurface, column: int, row: int) -> float:
-    window = terrain.window
-    mask = len(window.heights) - 1
-    node = np.uint64(row & mask), np.uint64(column & mask)
-    if math.isnan(window.heights[node]):
-        window.heights[node] = surface_height(terrain.surface, column * window.cell, row * window.cell, 0.0)
-    return window.heights[node] - window.ruts[node].depth
+def _felt(terrain: RuttedSurface, owner: int, column: int, row: int) -> float:
+    node = rut_at(terrain.window, column, row)
+    lowering = node.others + (node.found_depth if node.owner == owner else node.depth)
+    return undisturbed_at(terrain, column, row) - lowering
 
 
 @kernel
-def rut_under(window: RutWindow, point: Vector) -> tuple[float, float]:
-    """The rut's depth and preload at a point."""
+def bed_under(window: RutWindow, owner: int, point: Vector) -> Bed:
     u, v = point[0] / window.cell, point[1] / window.cell
     column, row = math.floor(u), math.floor(v)
-    depth = preload = 0.0
+    lowering = preload = loose = 0.0
     for north in range(2):
         for east in range(2):
-            rut = rut_at(window, column + east, row + north)
-            weight = (1 - abs(u - column - east)) * (1 - abs(v - row - north))
-            depth += weight * rut.depth
-            preload += weight * rut.preload
-    return depth, preload
+            node = rut_at(window, column + east, row + north)
+            weight, own = (1 - abs(u - column - east)) * (1 - abs(v - row - north)), node.owner == owner
+            lowering += weight * (node.others + (node.found_depth if own else node.depth))
+            preload += weight * (node.found_preload if own else node.preload)
+            loose += weight * (node.found_loose if own else node.loose)
+    return Bed(lowering, preload, loose)
 
 
 @kernel(forceinline=True)
-def _burial(terrain: RuttedSurface, center: Vector, radius: float, direction: Vector) -> float:
-    """How far below the ground, vertically, the point at `radius` along `direction` is."""
-    x, y, z = combine(1.0, center, radius, direction)
-    return ground_height(terrain, x, y) - z
+def _burial(terrain: RuttedSurface, rim: Rim, center: Vector, distance: float, direction: Vector) -> float:
+    """How far below the ground, vertically, the point at `distance` from `center` along `direction` is."""
+    x, y, z = combine(1.0, center, distance, direction)
+    return ground_height(terrain, rim.owner, x, y) - z
 
 
 @kernel
@@ -109,7 +108,7 @@ def deepest_places(terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
         after = -math.inf
         if index < len(_SCAN_COS):
             direction = combine(_SCAN_COS[index], rim.down, _SCAN_SIN[index], rim.forward)
-            after = _burial(terrain, rim.hub, rim.radius, direction)
+            after = _burial(terrain, rim, rim.hub, rim.radius, direction)
         if here > before and here >= after and here > second_burial:
             second, second_burial = index - 1, here
             if second_burial > first_burial:
@@ -132,9 +131,9 @@ def patch_geometry(terrain: RuttedSurface, rim: Rim, place: int) -> PatchGeometr
             cos = clamp(1.0 - burial / amplitude, _WIDEST_COS, _NARROWEST_COS)
             sin = math.sqrt(1.0 - cos * cos)
         along = cross(radial, rim.axle)
-        middle = _burial(terrain, rim.hub, rim.radius, radial)
-        ahead = _burial(terrain, rim.hub, rim.radius, combine(cos, radial, sin, along))
-        behind = _burial(terrain, rim.hub, rim.radius, combine(cos, radial, -sin, along))
+        middle = _burial(terrain, rim, rim.hub, rim.radius, radial)
+        ahead = _burial(terrain, rim, rim.hub, rim.radius, combine(cos, radial, sin, along))
+        behind = _burial(terrain, rim, rim.hub, rim.radius, combine(cos, radial, -sin, along))
         a = max((2 * middle - ahead - behind) / (2 * (1 - cos)), 0.3 * rim.radius)
         b = clamp((ahead - behind) / (2 * sin), -0.4 * a, 0.4 * a)
         amplitude = math.sqrt(a * a + b * b)
@@ -143,7 +142,9 @@ def patch_geometry(terrain: RuttedSurface, rim: Rim, place: int) -> PatchGeometr
 
     point = add(rim.hub, scale(rim.radius, radial))
     lane = _LANE * rim.width
-    cross_slope = (_burial(terrain, point, lane, rim.axle) - _burial(terrain, point, -lane, rim.axle)) / (2 * lane)
+    cross_slope = (_burial(terrain, rim, point, lane, rim.axle) - _burial(terrain, rim, point, -lane, rim.axle)) / (
+        2 * lane
+    )
     # Burial falls by 1 for each metre of rise, which fixes how fast it grows along the radius.
     gradient = max(1.0 + cross_slope * rim.axle[2], 0.1) / max(-radial[2], 0.1)
     return PatchGeometry(
@@ -153,7 +154,6 @@ def patch_geometry(terrain: RuttedSurface, rim: Rim, place: int) -> PatchGeometr
         burial / gradient,
         cross_slope / gradient,
         min(amplitude / (rim.radius * gradient), 4.0),
-        rim.radius * sin,
     )
 
 

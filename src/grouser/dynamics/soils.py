@@ -7,8 +7,8 @@ from grouser.support.jit import kernel
 from grouser.world.soil import SoftConstants, Soil
 from grouser.world.terrain.placed import PlacedSettings
 
-#: A soil and the disc or rectangle that it fills. `friction` is tan φ, `passive` is tan(45° + φ / 2), and `unit_weight`
-#: is ρ g.
+#: A soil and the disc or rectangle that it fills. `friction` is tan φ, `repose` the tangent of the angle of repose,
+#: `passive` is tan(45° + φ / 2), and `unit_weight` is ρ g.
 SOIL_AREA = record_type(
     n="f8",
     kc="f8",
@@ -18,6 +18,8 @@ SOIL_AREA = record_type(
     shear_modulus="f8",
     unit_weight="f8",
     passive="f8",
+    repose="f8",
+    x=("f8", 24),
     sheared_cohesion="f8",
     **dict.fromkeys(SoftConstants.model_fields, "f8"),
     center=("f8", 2),
@@ -27,22 +29,26 @@ SOIL_AREA = record_type(
 )
 
 
-def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float) -> Records:
-    """The soil that lies everywhere, and then each patch of another."""
-    rows = [_figures(soil, gravity)]
+X = [0.5, 1, 1, 1, 1, 0.25, 1, 1, 2, 1, 1, 0.0, 1, 1, 0, 1, 1] + [1] * 7
+
+
+def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float, scaled: bool = True) -> Records:
+    """The soil that lies everywhere, and then each patch of another. Unless `scaled`, gravity changes no figure."""
+    rows = [_figures(soil, gravity, scaled)]
     for patch in patches:
         heading = math.radians(patch.heading_deg)
         size = patch.size or (patch.diameter or 0.0,) * 2
         place = {"center": patch.position, "axis": (math.cos(heading), math.sin(heading))}
         shape = {"half_size": (size[0] / 2, size[1] / 2), "round": patch.size is None}
-        rows.append(_figures(patch.soil or soil, gravity) | place | shape)
+        rows.append(_figures(patch.soil or soil, gravity, scaled) | place | shape)
     return records(SOIL_AREA, rows)
 
 
-def _figures(soil: Soil, gravity: float) -> dict[str, object]:
+def _figures(soil: Soil, gravity: float, scaled: bool) -> dict[str, object]:
     """A sand's cohesion is mostly the intercept of a line through a curved envelope, and a wheel's shallow shear
     finds little of it. A clay's is real. The share that is kept, 1 / Kp², is assumed.
     """
+    soil = soil.at_gravity(gravity) if scaled else soil
     passive = math.tan(math.radians(45 + soil.friction_angle_deg / 2))
     return soil.soft.model_dump() | {
         "n": soil.n,
@@ -53,6 +59,8 @@ def _figures(soil: Soil, gravity: float) -> dict[str, object]:
         "shear_modulus": soil.shear_deformation_modulus,
         "unit_weight": soil.density * gravity,
         "passive": passive,
+        "repose": math.tan(math.radians(soil.repose_deg)),
+        "x": X,
         "sheared_cohesion": soil.cohesion / passive**4,
     }
 

@@ -33,10 +33,14 @@ PATCH = record_type(
     lean="f8",
     # For the soft contact: the ground's gradient, the recent shares of slip, and what they have done to the soil.
     slope="f8",
-    spin="f8",
     carry="f8",
     plough="f8",
-    loosening="f8",
+    pit="f8",  # the depth that has been dug from under the wheel
+    heap=("f8", 2),  # the heights of the heaps that it pushes, ahead and beside
+    # For a flexible wheel: the soil's depth, load and stiffness at the last step.
+    sunk="f8",
+    bearing="f8",
+    stiffness="f8",
     middle="f8",  # the angle half way from entry to exit
     pressure=("f8", MAX_RIM_POINTS // 2),  # scratch: at the points ahead of the peak
     travel=("f8", MAX_RIM_POINTS),
@@ -62,6 +66,7 @@ class WheelMotion(NamedTuple):
 class Law(NamedTuple):
     """The stresses on one patch at one instant, as a contact model sets them."""
 
+    radius: float  # of the arc that touches; more than the wheel's if that is flattened
     depth: float  # at θ = 0
     bend: float  # the depth at θ is depth − bend (1 − cos θ)
     entry: float
@@ -78,6 +83,7 @@ class Law(NamedTuple):
     shear_modulus: float  # K
     shear_radius: float
     side_strength: float  # N, of the soil beside the wheel
+    heap_force: float  # N, of the heap ahead of it
 
 
 class Reaction(NamedTuple):
@@ -121,9 +127,9 @@ def pressure(law: Law, depth: float) -> float:
 
 @kernel
 def touch_down(patch: Record, other: Record) -> None:
-    """Begin a contact. Its soil is as loose as that under the wheel's `other` patch, from which it may have split."""
-    patch.touching, patch.lean, patch.loosening = True, other.lean, other.loosening
-    patch.spin, patch.carry, patch.plough = other.spin, other.carry, other.plough
+    """Begin a contact. Its soil is as it is under the wheel's `other` patch, from which it may have split."""
+    patch.touching, patch.lean, patch.pit = True, other.lean, other.pit
+    patch.carry, patch.plough = other.carry, other.plough
 
 
 @kernel
@@ -131,7 +137,8 @@ def lift_off(patch: Record) -> None:
     """Forget the soil that the wheel has left."""
     if patch.touching:
         patch.touching = False
-        patch.lean = patch.spin = patch.carry = patch.plough = patch.loosening = 0.0
+        patch.lean = patch.carry = patch.plough = patch.pit = patch.heap[0] = patch.heap[1] = 0.0
+        patch.sunk = patch.bearing = patch.stiffness = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -140,7 +147,7 @@ def lift_off(patch: Record) -> None:
 def integrate_stresses(
     patch: Record, law: Law, wheel: Record, motion: WheelMotion, rule: Floats, step: float
 ) -> Reaction:
-    """Advance a patch's shear by one step and sum its stresses. `wheel` has a radius, a width and a share of mass."""
+    """Advance a patch's shear by one step and sum its stresses."""
     give = min(_ELASTIC_SHARE * wheel.radius, law.shear_modulus)
     foresight = (step + _RELAXATION) / give  # grip gained by the end of the step, for each m/s
     drive = motion.forward + _SPIN_LEAN * wheel.radius * motion.spin
@@ -150,7 +157,7 @@ def integrate_stresses(
     bearing = resistance = thrust = lift = shear = side = capacity = 0.0
     carried = (0.0, 0.0, 0.0)  # the travel and grip of the soil that arrives from the point before
     last_angle, last_sin = law.entry, _sin_cos(law.entry)[0]
-    half = len(rule)
+    half, turned = len(rule), step * abs(motion.spin) * wheel.radius / law.radius
     for point in range(2 * half):
         behind = point >= half
         start, end = (law.peak, law.exit) if behind else (law.entry, law.peak)
@@ -161,14 +168,14 @@ def integrate_stresses(
             stress = patch.pressure[2 * half - 1 - point]
         else:
             stress = patch.pressure[point - half * behind] = pressure(law, law.depth - law.bend * (1.0 - cos))
-        area = wheel.radius * wheel.width * weight * (start - end)
+        area = law.radius * wheel.width * weight * (start - end)
         normal = area * stress
         strength = area * law.cohesion + normal * law.friction
 
         # The rim's speed over the soil, averaged from the last point, makes steady j(θ) exact at every point.
         arc = last_angle - angle
         slide = law.shear_radius * motion.spin - motion.forward * (last_sin - sin) / arc - motion.upward * lean * sin
-        renewal = step * abs(motion.spin) / arc
+        renewal = turned / arc
         limit, carried = _shear(patch, point, carried, renewal, (step * slide, -step * motion.sideways), give, law)
         along, across = within(carried[1] + foresight * slide, carried[2] - foresight * motion.sideways, limit)
 
@@ -184,11 +191,14 @@ def integrate_stresses(
     # The soil beside the wheel is mobilised as far as the soil under it is.
     side *= 1.0 + law.side_strength / max(capacity, 1e-30)
     capacity += law.side_strength
-    stiffness = (law.exponent + 0.5) * bearing / law.depth
+    resistance += law.heap_force
+    patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, _LEAST_BEARING * bearing)
+    patch.stiffness = (law.exponent + 0.5) * bearing / (law.depth * max(law.compression, 1e-3))
+    stiffness = patch.stiffness / (1.0 + patch.stiffness * wheel.compliance)
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)  # half of critical, assumed
     sliding = math.sqrt((law.shear_radius * motion.spin - motion.forward) ** 2 + motion.sideways**2)
     return Reaction(
-        max(max(bearing + lean * lift, _LEAST_BEARING * bearing) - damping * motion.upward, 0.0),
+        max(patch.bearing - damping * motion.upward, 0.0),
         thrust - lean * resistance,
         side,
         law.shear_radius * shear,

@@ -6,25 +6,26 @@ Nothing here knows of the multibody, so the single-wheel rig runs the same code 
 import math
 from typing import NamedTuple
 
+from grouser.dynamics.flexing import touching_arc
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.laws import point_reaction, textbook_law
 from grouser.dynamics.patches import (
     PatchGeometry,
     Rim,
-    RuttedSurface,
+    bed_under,
     deepest_places,
     ground_height,
     level_depth,
     patch_geometry,
-    rut_under,
 )
-from grouser.dynamics.soft import rut_left, soft_law
+from grouser.dynamics.soft import compaction, soft_law
 from grouser.dynamics.soils import soil_at
 from grouser.dynamics.stress import Reaction, WheelMotion, integrate_stresses, lift_off, touch_down
-from grouser.dynamics.tracks import press_track
+from grouser.dynamics.tracks import TRACK_FIELDS, Imprint, leave_soil, note_sliding, work_soil
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, clamp, combine, cross, dot, scale, store, subtract, unit, vector
+from grouser.world.terrain.rut_window import RuttedSurface
 
 SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
 CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID, "plugged": PLUGGED}
@@ -37,6 +38,7 @@ WHEEL = record_type(
     width="f8",
     grouser_height="f8",
     grouser_count="i8",
+    compliance="f8",  # m/N, radial; 0 if it is rigid
     mass_share="f8",
     weight_share="f8",
     geom="i8",
@@ -47,10 +49,7 @@ WHEEL = record_type(
     scanned_hub=("f8", 3),
     scanned_axle=("f8", 3),
     places=("i8", PATCHES),
-    # For its track: where that was last pressed, the turn since then, and the phase of the grousers' marks.
-    pressed_at=("f8", 2),
-    turned="f8",
-    mark_phase="f8",
+    **TRACK_FIELDS,
     # Read-outs.
     speed="f8",  # of the hub over the ground, in the wheel's plane
     slip="f8",
@@ -80,7 +79,6 @@ class Wheels(NamedTuple):
     states: Records  # WHEEL
     patches: Records  # PATCH, [wheel, PATCHES]
     wrenches: Records  # WRENCH, [wheel, PATCHES]
-    tracks: Records  # TRACK
 
 
 @kernel
@@ -104,7 +102,7 @@ def compute_wheel_contact(
         math.sqrt(dot(velocity, rim.forward) ** 2 + dot(velocity, rim.down) ** 2), dot(velocity, rim.forward)
     )
     places = (0, -1) if wheels.model == POINT else _scanned_places(wheel, terrain, rim)
-    slot = 0
+    slot, touching = 0, False
     for rank in range(PATCHES):
         depth = offset = 0.0
         slot = 1 - slot
@@ -125,22 +123,26 @@ def compute_wheel_contact(
         store(patch.radial, geometry.radial)
         motion = _place_wrench(wrench, rim, geometry, offset, velocity, rotation)
         point = vector(wrench.point)
-        rut_depth, preload = rut_under(terrain.window, point)
-        if rank == 0:
-            wheel.speed, wheel.sinkage = motion.forward, depth + rut_depth
-        if wheels.model == POINT:
-            set_reaction(wrench, point_reaction(patch, wheel, soil, depth, motion, step))
-        elif wheels.model <= BEKKER:
-            bend = geometry.curvature * rim.radius
+        bed, touching = bed_under(terrain.window, rim.owner, point), True
+        if wheels.model <= BEKKER:
+            arc = touching_arc(patch, wheel, depth, geometry.curvature)
             if wheels.model == SOFT:
                 patch.slope = _steepness(geometry.normal)
-                law = soft_law(patch, wheel, soil, depth, bend, preload, motion, step)
+                law = soft_law(patch, wheel, soil, arc, bed, motion, step)
             else:
-                law = textbook_law(wheel, soil, depth, bend)
+                law = textbook_law(wheel, soil, arc)
             set_reaction(wrench, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
-            if ruts and rank == 0 and wheels.model == SOFT:
-                rut = rut_left(law, soil)
-                press_track(terrain.window, wheel, wheels.tracks[index], rim, geometry, point, patch.lean, rut)
+            if ruts and rank == 0 and wheels.model == SOFT and note_sliding(terrain, wheel, rim, law, motion, step):
+                pressed, lowered = compaction(law, soil)
+                imprint = Imprint(point, depth - patch.pit - lowered, patch.pit, lowered, pressed, patch.lean)
+                work_soil(terrain, wheel, soil, rim, imprint)
+            depth = arc.depth
+        elif wheels.model == POINT:
+            set_reaction(wrench, point_reaction(patch, wheel, soil, depth, motion, step))
+        if rank == 0:
+            wheel.speed, wheel.sinkage = motion.forward, max(depth + bed.lowering, 0.0)
+    if wheel.in_soil and not touching:
+        leave_soil(terrain.window, wheel, rim.owner)
     wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
 
 
@@ -181,15 +183,15 @@ def _ray(terrain: RuttedSurface, rim: Rim) -> PatchGeometry:
     """The point contact's patch: where a vertical ray from the hub meets the ground."""
     x, y, z = rim.hub
     reach = 0.25 * rim.radius
-    east = ground_height(terrain, x + reach, y) - ground_height(terrain, x - reach, y)
-    north = ground_height(terrain, x, y + reach) - ground_height(terrain, x, y - reach)
+    east = ground_height(terrain, rim.owner, x + reach, y) - ground_height(terrain, rim.owner, x - reach, y)
+    north = ground_height(terrain, rim.owner, x, y + reach) - ground_height(terrain, rim.owner, x, y - reach)
     normal = unit((-east, -north, 2 * reach))
     along = cross(rim.axle, normal)
     upright = dot(along, along) > 0.04
     along = unit(along) if upright else rim.forward
     # The ray's length, taken along the normal, so that the rim stands on a slope and not in it.
-    depth = rim.radius - (z - ground_height(terrain, x, y)) * normal[2]
-    return PatchGeometry(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0, reach)
+    depth = rim.radius - (z - ground_height(terrain, rim.owner, x, y)) * normal[2]
+    return PatchGeometry(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0)
 
 
 @kernel(forceinline=True)

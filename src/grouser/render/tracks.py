@@ -11,7 +11,8 @@ from grouser.render.lanes import Lanes, bits, element, fabs, fetch, floats, ints
 from grouser.support.arrays import Array, Floats
 from grouser.support.jit import inlined, subroutine
 from grouser.world.terrain.rut_view import RutView
-from grouser.world.terrain.ruts import TILE, Ruts
+from grouser.world.terrain.rut_window import TILE
+from grouser.world.terrain.ruts import Ruts
 
 _TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
 _STEP = 8  # pages by which the table follows the eye

@@ -92,7 +92,7 @@ class Link:
 
 @dataclass(frozen=True)
 class Wheel:
-    """A rigid cylinder on a hinge. It touches the world as that cylinder, whatever its link's shapes are."""
+    """A cylinder on a hinge. It touches the world as that cylinder, whatever its link's shapes are."""
 
     name: str  # its joint's name
     link: str
@@ -102,6 +102,7 @@ class Wheel:
     steering: str | None = None  # the joint that steers it
     grouser_height: float = 0.0
     grouser_count: int = 0
+    stiffness: float | None = None  # radial, in N/m; a rigid wheel has none
 
 
 @dataclass(frozen=True)

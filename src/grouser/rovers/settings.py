@@ -44,6 +44,7 @@ class WheelDesign(Settings):
     width: Annotated[float, Field(ge=0.002, le=3)] | None = None
     grouser_height: Annotated[float, Field(ge=0, le=0.5)] | None = None
     grouser_count: Annotated[int, Field(ge=0, le=200)] | None = None
+    stiffness: Annotated[float, Field(ge=10, le=1e12)] | None = None  # radial, in N/m; without it a wheel is rigid
     count: Literal[4, 6, 8] | None = None  # only the rigid layout has a choice
 
 

@@ -10,8 +10,9 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from grouser.dynamics.assembly import make_wheels, ruts_for
-from grouser.dynamics.patches import RuttedSurface, rim_in_world
+from grouser.dynamics.patches import rim_in_world
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.slumping import slump
 from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes
 from grouser.dynamics.wheels import PATCHES, Wheels, compute_wheel_contact
 from grouser.rovers.description import Contact, Wheel
@@ -24,6 +25,7 @@ from grouser.world.ground import Ground
 from grouser.world.planets import PlanetName
 from grouser.world.settings import WorldSettings
 from grouser.world.soil import DEFAULT_SOIL, SoilChoice
+from grouser.world.terrain.rut_window import RuttedSurface
 from grouser.world.terrain.settings import TerrainSettings
 
 ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
@@ -184,6 +186,7 @@ def _tow(
         compute_wheel_contact(
             wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, True
         )
+        slump(terrain, wheels.soils)
         weight = 1 / measured if count >= steps - measured else 0.0
         lift, inertia = -wheel.weight_share, wheel.mass_share
         for slot in range(PATCHES):

@@ -1,5 +1,6 @@
 """A log of recent changes with the values that they replaced, from which an earlier instant can be seen again."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from grouser.support.arrays import Records, record_type, records
 
 #: Kernels stamp each entry's `end` with `time`: the instant by which the change is complete.
 CURSOR = record_type(count="i8", time="f8")
-CAPACITY = 2**14  # entries that kernels can write; they return to Python when half of that is used
+CAPACITY = 2**14  # the least room that kernels have for entries; they return to Python when half of that is used
 _ROUNDING = 1e-9  # s
 
 
@@ -20,28 +21,32 @@ class UndoBuffer(NamedTuple):
 class UndoLog:
     """Entries have a field `end`, and are kept in its order for `memory` seconds."""
 
-    def __init__(self, kind: np.dtype) -> None:
-        self.buffer = UndoBuffer(records(CURSOR, [{}]), np.zeros(CAPACITY, kind))
+    def __init__(self, kind: np.dtype, capacity: int = CAPACITY) -> None:
+        self.buffer = UndoBuffer(records(CURSOR, [{}]), np.zeros(capacity, kind))
         self.memory = 0.0
         #: Entries up to this time may have been dropped.
         self.dropped_until = -np.inf
-        self._kept = self.buffer.entries[:0].copy()
+        # Batches are kept as plain bytes, which NumPy copies many times faster than records.
+        self._bytes = np.dtype((np.void, kind.itemsize))
+        self._batches: deque[Records] = deque()
 
     def drain(self, more: Records = None) -> None:
         """Empty the kernels' buffer, and add `more` entries after its own."""
-        cursor = self.buffer.cursor[0]
-        if cursor["count"] or more is not None:
-            kept = np.concatenate(
-                [self._kept, self.buffer.entries[: cursor["count"]], *([] if more is None else [more])]
-            )
-            self.dropped_until = max(self.dropped_until, kept["end"].max(initial=-np.inf) - self.memory - 1.0)
-            self._kept, cursor["count"] = kept[kept["end"] > self.dropped_until], 0
+        cursor, kind = self.buffer.cursor[0], self.buffer.entries.dtype
+        for batch in (self.buffer.entries[: cursor["count"]], more):
+            if batch is not None and len(batch):
+                self._batches.append(batch.view(self._bytes).copy().view(kind))
+                self.dropped_until = max(self.dropped_until, batch["end"][-1] - self.memory - 1.0)
+        cursor["count"] = 0
+        while self._batches and self._batches[0]["end"][-1] <= self.dropped_until:
+            self._batches.popleft()
 
     def since(self, time: float) -> Records:
         """The changes that were not complete at `time`, oldest first."""
-        recent = self.buffer.entries[: self.buffer.cursor[0]["count"]]
-        return np.concatenate([part[part["end"] > time + _ROUNDING] for part in (self._kept, recent)])
+        recent, time = self.buffer.entries[: self.buffer.cursor[0]["count"]], max(time + _ROUNDING, self.dropped_until)
+        parts = [batch.view(self._bytes)[batch["end"] > time] for batch in (*self._batches, recent)]
+        return np.concatenate(parts).view(recent.dtype)
 
     def restore(self, saved: Records = None) -> None:
-        self._kept = self._kept[:0] if saved is None else saved.copy()
+        self._batches = deque([saved.copy()] if saved is not None and len(saved) else [])
         self.buffer.cursor["count"], self.dropped_until = 0, -np.inf

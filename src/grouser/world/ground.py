@@ -25,7 +25,7 @@ Area = tuple[float, float, float, float]  # west, south, east, north
 
 
 class Ground:
-    """The surface, what lies on it, what it is made of, and the ruts in it.
+    """The surface, what lies on it, what it is made of, and the ruts and heaps in it.
 
     The discs of `clearing` (x, y, radius) are kept free of seeded rocks. `ruts` has a lattice for each rover's
     wheels. A `survey` takes in the whole of a file that is too large to drive on, thinned, to look at.
@@ -85,7 +85,7 @@ class Ground:
         return self.objects.obstacles
 
     def height(self, x: ArrayLike, y: ArrayLike, time: float = math.inf) -> Floats:
-        """The height of the soil at each (x, y), with the ruts made by `time`. Rocks and objects stand on top of it."""
+        """The height of the soil at each (x, y), as it had been moved by `time`. Rocks and objects stand on it."""
         east, north = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
         return self.undisturbed_height(east, north) - RutView(self.ruts, time).depth(east, north)
 

@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import NonNegative, Positive, Settings, existing_file, fold_key, merge, validate
 from grouser.support.tomlfile import read_toml
+from grouser.world.planets import PLANETS
 
 DEFAULT_SOIL = "lunar-nominal"
+_FLATTEST_HEAP_DEG = 15.0
 Albedo = Annotated[float, Field(ge=0.001, le=1)]
 
 
@@ -25,10 +27,14 @@ class SoftConstants(Settings):
     shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.084  # of the contact's length, in the shear modulus
     rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.65  # a smooth rim's share of the soil's strength
     grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.21  # how far up the grousers the soil shears
-    digging: Annotated[float, Field(ge=0, le=20)] = 1.39  # radii loosened by a smooth rim that spins
-    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.84  # more of the same, by grousers
+    digging: Annotated[float, Field(ge=0, le=20)] = 0.03  # radii loosened by a smooth rim that spins
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.6  # more of the same, by grousers
     refill: Annotated[float, Field(ge=0, le=1)] = 0.82  # the share of dug soil that bears the rim behind the axle
     ploughing: Annotated[float, Field(ge=0, le=20)] = 1.29  # radii loosened by a locked wheel
+    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.1
+    renewal: Annotated[float, Field(ge=0.1, le=20)] = 2.0
+    weakening: Annotated[float, Field(ge=0, le=0.9)] = 0.3
+    front_wedge: Annotated[float, Field(ge=0, le=20)] = 1.0
     side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.03  # times Rankine's thrust, beside the wheel
 
 
@@ -44,7 +50,9 @@ class Soil(Settings):
     cohesion: Annotated[NonNegative, Field(le=1e6)]  # Pa
     friction_angle_deg: Annotated[float, Field(ge=0, le=60)]
     shear_deformation_modulus: Positive  # m
-    density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it matters only where soil is bulldozed
+    density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it sets the weight of heaps
+    repose_angle_deg: Annotated[float, Field(ge=_FLATTEST_HEAP_DEG, le=80)] | None = None  # else the friction angle
+    gravity: Annotated[float, Field(ge=0.01, le=30)] | None = None  # m/s², at which the figures were measured
     soft: SoftConstants = SoftConstants()
     color: tuple[Albedo, Albedo, Albedo] | None = None  # as cameras see it; else it follows from the figures
 
@@ -65,6 +73,22 @@ class Soil(Settings):
         if faults:
             raise ValueError(". ".join(faults))
         return self
+
+    @property
+    def repose_deg(self) -> float:
+        return self.repose_angle_deg or max(self.friction_angle_deg, _FLATTEST_HEAP_DEG)
+
+    def at_gravity(self, gravity: float) -> Self:
+        """The figures that the same soil would show at another gravity, if it says where it was measured.
+
+        The frictional modulus kphi comes from the soil's own weight, and scales with it. The cohesive terms do not.
+        A negative kc is no cohesion but a fit's correction of kphi for narrow plates, and scales with kphi.
+        """
+        if self.gravity is None:
+            return self
+        ratio = gravity / self.gravity
+        kc = self.kc * (ratio if self.kc < 0 else 1.0)
+        return self.model_copy(update={"kphi": ratio * self.kphi, "kc": kc, "gravity": gravity})
 
     def modulus(self, width: float) -> float:
         """kc / b + kphi under a wheel of that width."""
@@ -94,6 +118,9 @@ _FIGURES = {
     "sandy-loam": (0.7, 5.27e3, 1515e3, 1720, 29.0, 0.02),  # the same, 15 % water
     "clay": (0.5, 13.19e3, 692.2e3, 4140, 13.0, 0.02),  # the same, 38 % water
 }
+# The two lunar soils are estimates of the Moon itself and are not scaled. The moist soils' angles of repose are assumed.
+_MORE_FIGURES = {name: {} if name.startswith("lunar") else {"gravity": PLANETS["earth"].gravity} for name in _FIGURES}
+_MORE_FIGURES["sandy-loam"]["repose_angle_deg"] = _MORE_FIGURES["clay"]["repose_angle_deg"] = 45.0
 FIGURE_NAMES = ("n", "kc", "kphi", "cohesion", "friction_angle_deg", "shear_deformation_modulus")
 SOIL_NAMES = tuple(_FIGURES)
 
@@ -112,7 +139,7 @@ def _figures(choice: Any, info: ValidationInfo) -> Any:
         return choice
     for name, figures in _FIGURES.items():
         if fold_key(name) == fold_key(choice):
-            return dict(zip(FIGURE_NAMES, figures, strict=True))
+            return dict(zip(FIGURE_NAMES, figures, strict=True)) | _MORE_FIGURES[name]
     if not choice.lower().endswith(".toml"):
         raise ValueError(unknown_name("soil", choice, SOIL_NAMES))
     path = Path(existing_file(choice, info))

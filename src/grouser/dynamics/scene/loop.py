@@ -11,10 +11,10 @@ from grouser.dynamics.scene.loose_rocks import breaks_loose
 from grouser.dynamics.scene.model import MAX_PAIRS, GroupModel, SceneData
 from grouser.dynamics.scene.pairs import find_pairs, relist_all
 from grouser.dynamics.soils import soil_at
-from grouser.dynamics.tracks import stamp_track
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.undo_log import CAPACITY
 from grouser.world.terrain.obstacles import ASLEEP
+from grouser.world.terrain.rut_window import share_changes
 
 
 @kernel
@@ -31,7 +31,7 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
             for index in range(len(scene.rovers)):
                 sense_ground(load_tuple(scene.rovers[index], like))
             if len(scene.rovers) > 1:
-                _share_tracks(scene, like)
+                _share_moved_soil(scene, like)
         if not move:
             return
         find_pairs(scene, like)
@@ -66,14 +66,13 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
 
 
 @kernel
-def _share_tracks(scene: SceneData, like: StepData) -> None:
+def _share_moved_soil(scene: SceneData, like: StepData) -> None:
     for index in range(len(scene.rovers)):
-        for track in load_tuple(scene.rovers[index], like).wheels.tracks:
-            if track.fresh:
-                track.fresh = False
-                for other in range(len(scene.rovers)):
-                    if other != index:
-                        stamp_track(load_tuple(scene.rovers[other], like).terrain.window, track)
+        source = load_tuple(scene.rovers[index], like).terrain.window
+        if source.log.cursor[0].count > source.activity[0].first_change:
+            for other in range(len(scene.rovers)):
+                if other != index:
+                    share_changes(source, load_tuple(scene.rovers[other], like).terrain.window)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""All the rovers' ruts together, as they were at one instant.
+"""All the rovers' moved soil together, as it was at one instant.
 
 Each rover has a lattice of its own, so that another rover's wheels change nothing where that one has not been.
 """
@@ -11,43 +11,51 @@ from collections.abc import Sequence
 import numpy as np
 
 from grouser.support.arrays import Array, Floats, Records
-from grouser.world.terrain.ruts import RUT, TILE, Ruts, Tile
+from grouser.world.terrain.rut_window import RUT, TILE, VISIBLE
+from grouser.world.terrain.ruts import Ruts, Tile
 
-_DEEPER = 2e-4  # m by which another lattice's rut must be deeper to replace a node, so that a copy does not
+_MARKS = ("mark", "phase", "wave_x", "wave_y")
 _FEW_TILES = 16
 
 
 class RutView:
-    """Tiles are those of the first lattice. Where ruts cross, the deepest counts."""
+    """Tiles are those of the first lattice. Of a past instant, only the VISIBLE fields are known."""
 
     def __init__(self, layers: Sequence[Ruts], time: float = math.inf) -> None:
         self.layers, self.time = layers, time
 
     def depth(self, x: Floats, y: Floats) -> Floats:
-        """How far the ground is lowered at each point, interpolated as the wheels feel it."""
-        return np.max([self._depth(index, x, y) for index in range(len(self.layers))], axis=0)
+        """How far the ground is lowered at each point, interpolated as the wheels feel it. Negative on a heap."""
+        return np.sum([self._depth(index, x, y) for index in range(len(self.layers))], axis=0)
 
     def tile(self, tile: Tile) -> Records:
-        """A copy of one tile's nodes, [row, column]."""
-        nodes, cell = self._layer_tile(0, tile), self.layers[0].cell
-        for index, other in enumerate(self.layers[1:], 1):
-            if other.cell == cell:
-                theirs = self._layer_tile(index, tile)
-            else:
-                x, y = np.meshgrid(*(cell * (TILE * start + np.arange(TILE)) for start in tile))
-                columns, rows = np.rint(x / other.cell).astype(int), np.rint(y / other.cell).astype(int)
-                theirs = self._nodes(index, columns, rows)
-                if not theirs["depth"].any():
-                    continue
-                theirs["phase"] += theirs["wave_x"] * (x - columns * other.cell) + theirs["wave_y"] * (
-                    y - rows * other.cell
-                )
-                theirs["depth"] = self._depth(index, x, y)
-            nodes = np.where(theirs["depth"] > nodes["depth"] + _DEEPER * (nodes["depth"] > 0), theirs, nodes)
+        """A copy of one tile's nodes, [row, column], with the `depth` of all the lattices and the crispest marks."""
+        nodes = self._layer_tile(0, tile)
+        for theirs in self.other_tiles(tile):
+            nodes["depth"] += theirs["depth"]
+            nodes["loose"] = np.maximum(nodes["loose"], theirs["loose"])
+            crisper = theirs["mark"] > nodes["mark"]
+            for name in _MARKS:
+                nodes[name][crisper] = theirs[name][crisper]
         return nodes
 
+    def other_tiles(self, tile: Tile) -> list[Records]:
+        """Each further lattice, sampled at the nodes of one of the first's tiles."""
+        cell, found = self.layers[0].cell, []
+        for index, other in enumerate(self.layers[1:], 1):
+            if other.cell == cell:
+                found.append(self._layer_tile(index, tile))
+                continue
+            x, y = np.meshgrid(*(cell * (TILE * start + np.arange(TILE)) for start in tile))
+            columns, rows = np.rint(x / other.cell).astype(int), np.rint(y / other.cell).astype(int)
+            theirs, east, north = self._nodes(index, columns, rows), x - columns * other.cell, y - rows * other.cell
+            theirs["phase"] += theirs["wave_x"] * east + theirs["wave_y"] * north
+            theirs["depth"] = self._depth(index, x, y)
+            found.append(theirs)
+        return found
+
     def tiles_near(self, x: float, y: float, distance: float, first: int = 0) -> set[Tile]:
-        """The tiles that may have ruts, from the lattices from `first` on, within at least `distance` of (x, y)."""
+        """The tiles that may have moved soil, from the lattices from `first` on, within at least `distance` of (x, y)."""
         return set().union(*(self._overlapping(one, one.tiles_near(x, y, distance)) for one in self.layers[first:]))
 
     def tiles_changed_since(self, time: float) -> set[Tile] | None:
@@ -74,7 +82,8 @@ class RutView:
         nodes = self.layers[index].tile(tile)
         if self.time < math.inf and (changes := self._later_changes[index].get(tile)) is not None:
             first = np.unique(changes["row"] % TILE * TILE + changes["column"] % TILE, return_index=True)
-            nodes.reshape(-1)[first[0]] = changes["before"][first[1]]
+            for name in VISIBLE.names or ():
+                nodes.reshape(-1)[name][first[0]] = changes["before"][name][first[1]]
         return nodes
 
     def _nodes(self, index: int, columns: Array, rows: Array) -> Records:
@@ -102,11 +111,15 @@ def _by_tile(changes: Records) -> dict[Tile, Records]:
 
 
 def follow_with_others(own: Ruts, layers: Sequence[Ruts], x: float, y: float, time: float) -> None:
-    """Centre a rover's window on (x, y), and copy the other rovers' ruts into the tiles that it takes in."""
+    """Centre a rover's window on (x, y), and bring the other rovers' work into the tiles that it takes in."""
     old = own.corner()
     own.follow(x, y)
     if others := [layer for layer in layers if layer is not own]:
         view = RutView([own, *others])
         for tile in sorted(view.tiles_near(*own.center, own.half_width, first=1)):
             if own.holds(tile) and not own.holds(tile, old):
-                own.write_tile(tile, view.tile(tile), time)
+                nodes, theirs = own.tile(tile), np.array(view.other_tiles(tile))
+                nodes["others"] = theirs["depth"].sum(axis=0)
+                for name in ("preload", "loose"):
+                    nodes[name] = np.maximum(nodes[name], theirs[name].max(axis=0))
+                own.write_tile(tile, nodes, time)

@@ -1,44 +1,36 @@
-"""Ruts: what wheels have done to the ground, on a fine lattice of which only the touched nodes are stored.
+"""What one rover has done to the ground, on a fine lattice of which only the touched nodes are stored.
 
-Node (column, row) is at (column, row) x `cell`. A window of nodes round the rover is held as an array that wraps at
-its edges, for the wheels to read and write. It also caches the undisturbed height of its nodes. Tiles that leave the
-window go to a temporary database, which SQLite spills to disk.
+A window of nodes round the rover is held in memory, for kernels to read and write. Tiles that leave it go to a
+temporary database, which SQLite spills to disk.
 """
 
 import math
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
-from grouser.support.arrays import Array, Floats, Records, record_type
+from grouser.support.arrays import Array, Records, records
 from grouser.support.errors import GrouserError
-from grouser.support.jit import kernel
-from grouser.support.undo_log import UndoBuffer, UndoLog
+from grouser.support.undo_log import UndoLog
+from grouser.world.terrain.rut_window import ACTIVITY, RUT, RUT_CHANGE, TILE, VISIBLE, RutWindow
 
-#: `depth` is how far the ground is lowered, and `preload` the sinkage whose pressure it has already borne. Grouser
-#: marks are a wave of height `mark`, whose phase at an offset d from the node is `phase` + (wave_x, wave_y) · d.
-RUT = record_type(depth="f4", preload="f4", mark="f4", phase="f4", wave_x="f4", wave_y="f4")
-RUT_CHANGE = record_type(end="f8", column="i8", row="i8", before=RUT)
-TILE = 32  # nodes along a tile's side
 _STORED = np.dtype([("node", "<u2"), ("rut", RUT.newbyteorder("<"))])
+#: As the first release saved a node. Its wheels only compacted the soil.
+_STORED_IN_VERSION_1 = np.dtype(
+    [("node", "<u2"), ("rut", [(name, "<f4") for name in ("depth", "preload", "mark", "phase", "wave_x", "wave_y")])]
+)
+_WORDS = RUT.itemsize // 4  # NumPy copies plain numbers many times faster than records
+_CHANGES_IN_A_STEP = 2**17  # the room in the log, which takes memory only as it is used
+_MOST_OWNERS = 256
 
 Tile = tuple[int, int]  # column, row
 
 
-class RutWindow(NamedTuple):
-    cell: float
-    heights: Floats  # undisturbed; NaN until first needed
-    ruts: Records  # RUT
-    touched: Array  # bool [row, column]: which of its tiles may have ruts
-    corner: Array  # the column and row of the window's south-west node
-    log: UndoBuffer  # of RUT_CHANGE
-
-
 class Ruts:
-    """The ruts on one rover's lattice: its own, and those of other rovers where it has been near them."""
+    """One rover's ruts, pits and heaps. The ground is lowered by the sum of all the rovers' lattices."""
 
     def __init__(self, cell: float = 0.025, reach: float = 1.0) -> None:
         """`reach` is how far from the point given to `follow` the window must be valid."""
@@ -49,10 +41,21 @@ class Ruts:
         self.slack = (self._tiles / 2 - 1) * self.tile_size - reach
         nodes = self._tiles * TILE
         self.half_width = nodes * cell / 2
-        self.log = UndoLog(RUT_CHANGE)
-        heights, corner = np.full((nodes, nodes), np.nan), np.full(2, -nodes // 2, np.int64)
-        touched = np.zeros((self._tiles, self._tiles), bool)
-        self.window = RutWindow(cell, heights, np.zeros((nodes, nodes), RUT), touched, corner, self.log.buffer)
+        self.log = UndoLog(RUT_CHANGE, _CHANGES_IN_A_STEP)
+        self.window = RutWindow(
+            cell,
+            heights=np.full((nodes, nodes), np.nan),
+            ruts=np.zeros((nodes, nodes), RUT),
+            touched=np.zeros((self._tiles, self._tiles), bool),
+            corner=np.full(2, -nodes // 2, np.int64),
+            log=self.log.buffer,
+            activity=records(ACTIVITY, [{"step": 1}]),
+            logged=np.zeros((nodes, nodes), np.int64),
+            unsettled=np.zeros((nodes * nodes, 2), np.int64),
+            listed=np.zeros((nodes, nodes), bool),
+            claims=np.tile(np.array([1, 1, -1, -1], np.int64) * 2**62, (_MOST_OWNERS, 1)),
+        )
+        self._words = self.window.ruts.view(np.uint32).reshape(nodes, nodes, _WORDS)
         self._middle: Tile = (0, 0)
         #: Counts the restores, which change tiles without an entry in the log.
         self.revision = 0
@@ -83,6 +86,7 @@ class Ruts:
         for tile in self._stored(*self.corner(), self._tiles):
             if not self.holds(tile, old):
                 self._fill(tile, self._unpacked(tile))
+        self.window.activity["tallest"] = max(map(self._tallest, self.tiles_in_window()), default=0.0)
 
     def holds(self, tile: Tile, corner: Tile | None = None) -> bool:
         """Whether a tile is in the window, or was when that had another south-west tile."""
@@ -92,9 +96,13 @@ class Ruts:
     def corner(self) -> Tile:
         return self._middle[0] - self._tiles // 2, self._middle[1] - self._tiles // 2
 
+    def _tallest(self, tile: Tile) -> float:
+        nodes = self.window.ruts[self._slot(tile)]
+        return max(-float((nodes["depth"] + nodes["others"]).min()), 0.0)
+
     def _fill(self, tile: Tile, nodes: Records) -> None:
         """None clears the tile."""
-        self.window.ruts[self._slot(tile)].view(np.float32)[:] = 0 if nodes is None else nodes.view(np.float32)
+        self._words[self._slot(tile)] = 0 if nodes is None else nodes.view(np.uint32).reshape(TILE, TILE, _WORDS)
         self.window.touched[tile[1] % self._tiles, tile[0] % self._tiles] = nodes is not None
 
     def _set_middle(self, column: int, row: int) -> None:
@@ -103,16 +111,16 @@ class Ruts:
 
     def tile(self, tile: Tile) -> Records:
         """A copy of one tile's nodes, [row, column]."""
-        return self.window.ruts[self._slot(tile)].copy() if self.holds(tile) else self._unpacked(tile)
+        return self._words[self._slot(tile)].copy().view(RUT)[..., 0] if self.holds(tile) else self._unpacked(tile)
 
     def tiles_in_window(self) -> set[Tile]:
-        """The tiles that may have ruts, among those that the wheels can reach."""
+        """The tiles that may have moved soil, among those that the rover can reach."""
         (west, south), (rows, columns) = self.corner(), self.window.touched.nonzero()
         slots = zip(rows.tolist(), columns.tolist(), strict=True)
         return {(west + (c - west) % self._tiles, south + (r - south) % self._tiles) for r, c in slots}
 
     def tiles_near(self, x: float, y: float, distance: float) -> set[Tile]:
-        """The tiles that may have ruts, in a square that reaches at least `distance` from (x, y)."""
+        """The tiles that may have moved soil, in a square that reaches at least `distance` from (x, y)."""
         column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
         count = math.ceil(2 * distance / self.tile_size) + 1
         held = {(c, r) for c, r in self.tiles_in_window() if 0 <= c - column < count and 0 <= r - row < count}
@@ -123,22 +131,40 @@ class Ruts:
 
     def write_tile(self, tile: Tile, nodes: Records, time: float) -> None:
         """Replace a tile of the window."""
-        old = self.window.ruts[self._slot(tile)]
-        rows, columns = np.nonzero(old != nodes)
+        old, new = (require_fields(one, VISIBLE) for one in (self.tile(tile), nodes))
+        rows, columns = np.nonzero(old != new)
         changes = np.zeros(len(rows), RUT_CHANGE)
         changes["column"], changes["row"] = tile[0] * TILE + columns, tile[1] * TILE + rows
         changes["end"], changes["before"] = time, old[rows, columns]
         self.log.drain(changes)
         self._fill(tile, nodes)
+        self.window.activity["tallest"] = max(self.window.activity[0]["tallest"], self._tallest(tile))
+
+    def volumes(self) -> tuple[float, float, float]:
+        """In m³ of undisturbed soil: what is missing from hollows, what is in heaps, and what compaction has taken.
+
+        The first is the sum of the other two, and of what the rover carries.
+        """
+        totals = np.zeros(3)
+        for nodes in map(self.tile, self.all_tiles()):
+            depths = nodes["depth"].astype(float)
+            totals += depths[depths > 0].sum(), -depths[depths < 0].sum(), nodes["compacted"].sum(dtype=float)
+        hollows, heaps, compacted = (totals * self.cell**2).tolist()
+        return hollows, heaps, compacted
 
     def save(self) -> dict[str, Array]:
         tiles = {(c, r): nodes for c, r, nodes in self._store.execute("SELECT * FROM tiles")}
         tiles |= {(c, r): nodes for c, r, nodes in self._packed(self.tiles_in_window())}
+        window, activity = self.window, self.window.activity[0]
+        places = activity["first_unsettled"] + np.arange(activity["unsettled_count"])
         return {
             "middle": np.array(self._middle),
             "tiles": np.array([(*tile, len(nodes)) for tile, nodes in tiles.items()], np.int64).reshape(-1, 3),
             "nodes": np.frombuffer(b"".join(tiles.values()), np.uint8),
             "log": self.log.since(-math.inf),
+            "unsettled": window.unsettled[places % len(window.unsettled)],
+            "claims": window.claims.copy(),
+            "tallest": np.array(activity["tallest"]),
         }
 
     def restore(self, saved: dict[str, Array]) -> None:
@@ -147,10 +173,15 @@ class Ruts:
         ends = np.cumsum(saved["tiles"][:, 2])
         for (column, row, size), end in zip(saved["tiles"].tolist(), ends, strict=True):
             nodes = saved["nodes"][end - size : end].tobytes()
+            nodes = nodes if "claims" in saved else _upgraded(nodes)
             self._store.execute("INSERT INTO tiles VALUES (?, ?, ?)", (column, row, nodes))
         self._set_middle(*saved["middle"].tolist())
-        self.log.restore(saved.get("log"))
-        self.window.heights[:] = np.nan
+        self.log.restore(saved.get("log") if "claims" in saved else None)
+        window, unsettled = self.window, saved.get("unsettled", np.zeros((0, 2), np.int64))
+        window.heights[:], window.listed[:], window.unsettled[: len(unsettled)] = np.nan, False, unsettled
+        window.listed[tuple(unsettled.T[::-1] % len(window.listed))] = True
+        window.claims[:] = saved.get("claims", np.array([1, 1, -1, -1]) * 2**62)
+        window.activity[["first_unsettled", "unsettled_count", "tallest"]] = 0, len(unsettled), saved.get("tallest", 0)
         for tile in self.tiles_in_window():
             self._fill(tile, None)
         for tile in self._stored(*self.corner(), self._tiles):
@@ -166,11 +197,11 @@ class Ruts:
 
     def _packed(self, tiles: set[Tile]) -> Iterator[tuple[int, int, bytes]]:
         for tile in tiles:
-            nodes = self.window.ruts[self._slot(tile)]
-            touched = np.flatnonzero(nodes["depth"])
+            words = self._words[self._slot(tile)].reshape(-1, _WORDS)
+            touched = np.flatnonzero(words.any(axis=1))
             if touched.size:
                 packed = np.empty(touched.size, _STORED)
-                packed["node"], packed["rut"] = touched, nodes[touched // TILE, touched % TILE]
+                packed["node"], packed["rut"] = touched, words[touched].view(RUT)[:, 0]
                 yield *tile, packed.tobytes()
 
     def _unpacked(self, tile: Tile) -> Records:
@@ -181,24 +212,8 @@ class Ruts:
         return nodes.reshape(TILE, TILE)
 
 
-@kernel
-def rut_at(window: RutWindow, column: int, row: int) -> Records:
-    """The record of a node that is inside the window."""
-    mask = len(window.ruts) - 1
-    return window.ruts[np.uint64(row & mask), np.uint64(column & mask)]
-
-
-@kernel
-def rut_to_change(window: RutWindow, column: int, row: int) -> Records:
-    """`rut_at`, with the node's present value written into the log."""
-    node, cursor = rut_at(window, column, row), window.log.cursor[0]
-    mask = len(window.touched) - 1
-    window.touched[row // TILE & mask, column // TILE & mask] = True
-    if cursor.count < len(window.log.entries):
-        entry = window.log.entries[cursor.count]
-        entry.end, entry.column, entry.row = cursor.time, column, row
-        before = entry.before
-        before.depth, before.preload, before.mark = node.depth, node.preload, node.mark
-        before.phase, before.wave_x, before.wave_y = node.phase, node.wave_x, node.wave_y
-        cursor.count += 1
-    return node
+def _upgraded(blob: bytes) -> bytes:
+    old = np.frombuffer(blob, _STORED_IN_VERSION_1)
+    new = require_fields(old, _STORED)
+    new["rut"]["compacted"] = old["rut"]["depth"]
+    return new.tobytes()
