@@ -7,7 +7,7 @@ import typer
 
 from grouser.cli.calibrate_camera import camera
 from grouser.cli.common import JsonOption, print_json, print_note, print_table
-from grouser.cli.rig import GrouserCountOption, PlotOption, SoilOption, given
+from grouser.cli.rig import GrouserCountOption, PlotOption, SlipRadiusOption, SoilOption, StiffnessOption, given
 from grouser.support.errors import InputError
 from grouser.support.files import unused_name, write_new
 
@@ -31,6 +31,8 @@ def soil(
     load: Annotated[float | None, typer.Option(help="On the wheel, in N.")] = None,
     grouser_height: Annotated[float | None, typer.Option(help="In m.")] = None,
     grouser_count: GrouserCountOption = None,
+    stiffness: StiffnessOption = None,
+    slip_radius: SlipRadiusOption = None,
     mass: Annotated[float | None, typer.Option(help="Of the rover in slope tests, in kg.")] = None,
     wheels: Annotated[int | None, typer.Option(help="How many that rover has.  [default: 4]")] = None,
     planet: Annotated[str, typer.Option(help="Where the tests were made.")] = "earth",
@@ -44,6 +46,7 @@ def soil(
     from grouser.studies.soil import calibration, report
     from grouser.studies.soil.reading import Setup, read_series
     from grouser.support.settings import validate
+    from grouser.world.planets import PLANETS
     from grouser.world.soil import DEFAULT_SOIL, load_soil
 
     if no_fit and (out or fit or hold_out):
@@ -56,6 +59,7 @@ def soil(
     check_outputs([out], plot)
     table = given(radius=radius, width=width, load=load, grouser_height=grouser_height, grouser_count=grouser_count)
     table |= given(mass=mass, wheels=wheels, planet=planet, where=where, columns=_headings(column or []))
+    table |= given(stiffness=stiffness, slip_radius=slip_radius)
     setup, start, series = validate(Setup, table, "calibrate soil"), load_soil(soil or DEFAULT_SOIL), []
     notes: list[str] = []
     for path in data:
@@ -70,7 +74,8 @@ def soil(
     if no_fit:
         result = calibration.compare(series, start, contact == "soft")
     else:
-        result = calibration.calibrate(series, start, ",".join(fit).split(",") if fit else (), hold_out)
+        asked = ",".join(fit).split(",") if fit else ()
+        result = calibration.calibrate(series, start, asked, hold_out, PLANETS[setup.planet].gravity)
     print_table(*report.error_table(result), to_stderr=as_json)
     if out:
         write_new(out, report.soil_file(result))
@@ -92,22 +97,27 @@ def _headings(assignments: list[str]) -> dict[str, str]:
 
 @app.command()
 def model(
-    study: Annotated[Path, typer.Argument(help="A TOML file that lists measured series and their soils.")],
+    study: Annotated[
+        Path | None, typer.Argument(help="A TOML file of measured series and their soils.  [default: a bundled one]")
+    ] = None,
     folder: Annotated[Path | None, typer.Argument(help="Where their files are.  [default: beside the study]")] = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="Fit the shared constants again, and without each file in turn.")
     ] = False,
+    leave_out: Annotated[str, typer.Option(help="With --refit, what to leave out in turn: file or series.")] = "file",
     as_json: JsonOption = False,
 ) -> None:
     """Score the soft contact on many measured series, with one set of constants for all."""
-    from grouser.studies.soil.validation import read_study, refit_constants, score_series, score_table
+    from grouser.studies.soil.validation import BUNDLED_STUDY, read_study, refit_constants, score_series, score_table
     from grouser.world.soil import SoftConstants
 
-    entries = read_study(study, folder)
+    if leave_out not in ("file", "series"):
+        raise InputError(f"--leave-out {leave_out}: write file or series")
+    entries = read_study(study or BUNDLED_STUDY, folder)
     notes = list(dict.fromkeys(note for entry in entries for note in entry.notes))
     for note in notes:
         print_note(note)
-    rows = score_series(entries, refit)
+    rows = score_series(entries, refit, by_series=leave_out == "series")
     print_table(*score_table(rows), to_stderr=as_json)
     constants = refit_constants(entries) if refit else None
     if constants:

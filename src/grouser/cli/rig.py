@@ -25,6 +25,11 @@ GrouserCountOption = Annotated[
     int | None, typer.Option(help="How many grousers.  [default: 20, if they have a height]")
 ]
 
+StiffnessOption = Annotated[float | None, typer.Option(help="A flexible wheel's radial stiffness, in N/m.")]
+SlipRadiusOption = Annotated[
+    str | None, typer.Option(help="What slip refers to: rim, middle or tips of the grousers, or m.  [default: rim]")
+]
+
 _Scenario = Annotated[str | None, typer.Argument(help="A scenario whose rover, world and physics are to be used.")]
 _Rover = Annotated[str | None, typer.Option(help="A bundled rover, or a rover's file.  [default: rocker-bogie]")]
 _Planet = Annotated[str | None, typer.Option(help="moon, mars or earth.  [default: moon]")]
@@ -74,6 +79,8 @@ def wheel(
     passes: Annotated[int, typer.Option(help="Run this often along one track, and measure the last pass.")] = 1,
     step: Annotated[float | None, typer.Option(help="The time step, in s.  [default: a scenario's]")] = None,
     rim_points: Annotated[int | None, typer.Option(help="Of the stress integral.  [default: a scenario's]")] = None,
+    stiffness: StiffnessOption = None,
+    slip_radius: SlipRadiusOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
@@ -88,6 +95,7 @@ def wheel(
     check_outputs([csv], plot)
     table = given(radius=radius, width=width, grouser_height=grouser_height, grouser_count=grouser_count, load=load)
     table |= given(soil=soil, planet=planet, contact=contact, slip_angle_deg=slip_angle_deg, passes=passes)
+    table |= given(stiffness=stiffness, slip_radius=slip_radius)
     rig = validate(WheelRig, table | {"physics": given(step=step, rim_points=rim_points)}, "rig wheel")
     readings = [run_wheel(rig, value) for value in slip or _SLIPS]
     show_table(wheel_table(rig, readings), csv, plot, as_json)

@@ -13,10 +13,12 @@ from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
 from grouser.dynamics.narrowphase import stand_ins
 from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.settings import PhysicsSettings
+from grouser.dynamics.soft import end_friction
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
+from grouser.rovers.solids import outline
 from grouser.support.arrays import Floats, Records, records
 from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
@@ -24,16 +26,32 @@ from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import OBSTACLE
 from grouser.world.terrain.ruts import Ruts
 
+_LONGEST_ARM = 3.0  # times the wheels' reach. Beyond it an arm meets the ground rigidly.
 
-def ruts_for(wheels: tuple[Wheel, ...], reach: float) -> Ruts:
+
+def ruts_for(wheels: tuple[Wheel, ...], reach: float, fineness: float = 1.0) -> Ruts:
     """A lattice with six nodes across the narrowest wheel, unless the window round the rover would be too large."""
     finest = min(min(wheel.width, wheel.radius) for wheel in wheels) / 6
-    return Ruts(cell=max(min(finest, 0.025), reach / 400, 0.002), reach=reach)
+    return Ruts(cell=max(min(finest, 0.025), reach / 400, 0.002) / fineness, reach=reach)
 
 
 def wheel_reach(rover: RoverDescription) -> float:
     """How far from the chassis's origin the wheels and their fresh tracks can be, with room for the suspension."""
     return max(1.2 * math.hypot(*wheel.center) + 2 * wheel.radius + wheel.width for wheel in rover.wheels)
+
+
+def soil_reach(rover: RoverDescription) -> float:
+    """How far from the chassis's origin its wheels, and the links of its arms, can move soil."""
+    origins = {link.name: np.array(link.origin) for link in rover.links}
+    stretched, reach = dict[str | None, float](), wheel_reach(rover)
+    for link in rover.links[1:]:
+        if link.joint and link.joint.role == "held":
+            start = origins[link.parent] if link.parent in stretched and link.parent else 0.0
+            travel = max(map(abs, link.joint.limits or (0.0,))) if link.joint.kind == "slide" else 0.0
+            stretched[link.name] = stretched.get(link.parent, 0.0) + math.hypot(*(origins[link.name] - start)) + travel
+            sizes = [np.linalg.norm(outline(one) - link.origin, axis=1).max() for one in link.shapes if one.collides]
+            reach = max(reach, min(stretched[link.name] + max(sizes, default=0.0), _LONGEST_ARM * wheel_reach(rover)))
+    return reach
 
 
 def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact: str, rim_points: int) -> Wheels:
@@ -48,6 +66,7 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
             "width": wheel.width,
             "grouser_height": wheel.grouser_height if wheel.grouser_count else 0.0,
             "grouser_count": wheel.grouser_count if wheel.grouser_height else 0,
+            "end_friction": end_friction(wheel.grouser_height, wheel.width),
             "compliance": 1 / wheel.stiffness if wheel.stiffness else 0.0,
             "mass_share": share,
             "weight_share": share * gravity,

@@ -1,4 +1,4 @@
-"""Rigid contacts: any part of the rover against an obstacle, and its body against the ground.
+"""Rigid contacts: any part of the rover against an obstacle, and its body against ground that does not yield.
 
 The world has no bounds and any number of rocks, so none of it is in the MuJoCo model. The obstacles round the rover
 are listed as it goes. One that comes near a part is copied into a stand-in mesh, and MuJoCo measures the distance.
@@ -19,7 +19,8 @@ from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, combine, cross, length, rotate, scale, store, subtract, unit, vector
 from grouser.world.terrain.obstacles import AWAKE, Obstacles, list_obstacles
-from grouser.world.terrain.surface import Surface, surface_height
+from grouser.world.terrain.rut_window import RuttedSurface, lowering_at
+from grouser.world.terrain.surface import surface_height
 
 MAX_CONTACTS = 96
 MAX_NEARBY = 4096
@@ -39,6 +40,7 @@ PART = record_type(
     travel="f8",
     obstacles_due="f8",
     ground_due="f8",
+    in_lattice="?",  # the soil yields to it, as a tool of `earthmoving`
 )
 PROBE = record_type(point=("f8", 3), due="f8")
 #: `normal` points at the rover, and `force` acts on it.
@@ -62,6 +64,7 @@ COLLIDER = record_type(
     contact_count="i8",
     plug_in_count="i8",  # the first contacts of each step are a plug-in's
     skip_obstacles="?",
+    soil_force="f8",  # the sum of the sizes of the soil's forces on the tools
 )
 
 _RELIST_DISTANCE = 0.5
@@ -108,8 +111,8 @@ def is_active(contact: Record) -> bool:
 
 
 @kernel
-def find_contacts(body: Multibody, collisions: Collisions, surface: Surface, obstacles: Obstacles) -> None:
-    settings = collisions.settings[0]
+def find_contacts(body: Multibody, collisions: Collisions, terrain: RuttedSurface, obstacles: Obstacles) -> None:
+    settings, surface = collisions.settings[0], terrain.surface
     settings.contact_count = settings.plug_in_count
     x, y = body.qpos[0], body.qpos[1]
     if not max(abs(x - settings.listed_at[0]), abs(y - settings.listed_at[1])) < _RELIST_DISTANCE:
@@ -122,8 +125,8 @@ def find_contacts(body: Multibody, collisions: Collisions, surface: Surface, obs
         _track(body, part)
         if part.travel >= part.obstacles_due:
             part.obstacles_due = part.travel + _collide_with_obstacles(body, collisions, obstacles.shapes, index)
-        if part.travel >= part.ground_due:
-            part.ground_due = _collide_with_ground(collisions, surface, index)
+        if part.travel >= part.ground_due and not part.in_lattice:
+            part.ground_due = _collide_with_ground(collisions, terrain, index)
 
 
 @kernel(forceinline=True)
@@ -167,7 +170,7 @@ def _collide_with_obstacles(body: Multibody, collisions: Collisions, shapes: Flo
 
 
 @kernel
-def _collide_with_ground(collisions: Collisions, surface: Surface, index: int) -> float:
+def _collide_with_ground(collisions: Collisions, terrain: RuttedSurface, index: int) -> float:
     """Returns the travel at which the part's next probe falls due."""
     settings, part = collisions.settings[0], collisions.parts[index]
     due, contacts = math.inf, 0
@@ -175,11 +178,11 @@ def _collide_with_ground(collisions: Collisions, surface: Surface, index: int) -
         probe = collisions.probes[number]
         if part.travel >= probe.due:
             x, y, z = point = add(vector(part.position), rotate(part.rotation, vector(probe.point)))
-            height = surface_height(surface, x, y, 0.0)
+            height = _height(terrain, x, y)
             # On slopes up to 60 degrees, the ground is no nearer than half the height above it.
             probe.due = part.travel + min(0.5 * (z - height), _LONGEST_UNCHECKED)
             if z < height and (contacts < _MOST_GROUND_CONTACTS or height - z > 0.02 * part.reach):
-                east, north = surface_height(surface, x + 0.01, y, 0.0), surface_height(surface, x, y + 0.01, 0.0)
+                east, north = _height(terrain, x + 0.01, y), _height(terrain, x, y + 0.01)
                 normal = unit((height - east, height - north, 0.01))
                 add_contact(
                     collisions, index, GROUND, point, normal, (height - z) * normal[2], settings.ground_friction
@@ -187,6 +190,11 @@ def _collide_with_ground(collisions: Collisions, surface: Surface, index: int) -
                 contacts += 1
         due = min(due, probe.due)
     return due
+
+
+@kernel
+def _height(terrain: RuttedSurface, x: float, y: float) -> float:
+    return surface_height(terrain.surface, x, y, 0.0) - lowering_at(terrain.window, x, y)
 
 
 @kernel(forceinline=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grouser.dynamics.collisions import PLUG_IN
+from grouser.dynamics.earthmoving.model import PADS
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.wheels import RIGID
 from grouser.rovers.description import RoverDescription
@@ -31,13 +32,21 @@ def list_contacts(
     step_data: StepData,
     plug_in_bodies: list[str],
 ) -> list[Contact]:
-    """Wheels in soil, and then rigid contacts. `plug_in_bodies` names what each of a plug-in's contacts is with."""
+    """Wheels and other parts in soil, and then rigid contacts. `plug_in_bodies` names what each of a plug-in's contacts is with."""
     contacts = []
     if step_data.wheels.model != RIGID:
         for index, slot in np.argwhere(step_data.wheels.wrenches["depth"] > 0):
             wrench, bodies = step_data.wheels.wrenches[index, slot].copy(), (rover.wheels[index].link, "ground")
             contacts.append(Contact(wrench["point"], wrench["normal"], wrench["force"], bodies, float(wrench["depth"])))
     collisions = step_data.collisions
+    tools = step_data.tools
+    for index, slot in np.argwhere(tools.wrenches["depth"][:, :PADS] > 0):
+        wrench, link = (
+            tools.wrenches[index, slot].copy(),
+            rover.links[model.geom_bodyid[tools.states[index]["geom"]] - 1],
+        )
+        place = wrench["point"], wrench["normal"]
+        contacts.append(Contact(*place, wrench["force"], (link.name, "ground"), float(wrench["depth"])))
     for index, found in enumerate(collisions.contacts[: collisions.settings[0]["contact_count"]].copy()):
         link = rover.links[model.geom_bodyid[collisions.parts[found["part"]]["geom"]] - 1]
         bodies = link.name, plug_in_bodies[index] if found["other"] == PLUG_IN else name_of(int(found["other"]))

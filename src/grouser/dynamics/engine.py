@@ -17,6 +17,7 @@ from grouser.dynamics.collisions import FIRST_ROVER, GROUND, ROCK, relist
 from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.direct_solver import make_direct_solver
 from grouser.dynamics.drivetrain import MODES, command_drive
+from grouser.dynamics.earthmoving.assembly import make_tools
 from grouser.dynamics.history import KinematicState, StateHistory
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.logs import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logs, write_row
@@ -100,6 +101,7 @@ class Engine:
             view(self.model, self.data),
             RuttedSurface(ground.surface, self.ruts.window),
             wheels,
+            make_tools(self.model, self.data, collisions.parts),
             drives,
             collisions,
             make_direct_solver(rover, self.model),
@@ -110,6 +112,7 @@ class Engine:
         )
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
+        self._unused_tools = {name: array.copy() for name, array in self._tool_arrays().items()}  # for older states
         self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
         self.history = StateHistory(rover, self.model, self.step_data)
@@ -182,6 +185,12 @@ class Engine:
         mujoco.mj_kinematics(self.model, self.data)
         solids["position"], solids["matrix"] = self.data.geom_xpos[geoms], self.data.geom_xmat[geoms]
         return solids, self.step_data.shapes
+
+    @property
+    def carried_soil(self) -> float:
+        """The volume in the rover's buckets and on its plates, in m³."""
+        tools = self.step_data.tools.states
+        return float(tools["load"].sum() + tools["falling"].sum())
 
     def validity_notes(self) -> list[str]:
         return validity_notes(self.metrics, self.step_data.wheels)
@@ -326,6 +335,7 @@ class Engine:
             "patches": step_data.wheels.patches,
             "wrenches": step_data.wheels.wrenches,
             "soils": step_data.wheels.soils,
+            **self._tool_arrays(),
             "drives": step_data.drives,
             "collider": step_data.collisions.settings,
             "parts": step_data.collisions.parts,
@@ -338,6 +348,10 @@ class Engine:
             "control": step_data.control,
         }
 
+    def _tool_arrays(self) -> dict[str, Array]:
+        tools = self.step_data.tools
+        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches}
+
     def save(self) -> dict[str, Array]:
         """Copies of everything that the future depends on."""
         self.flush()
@@ -345,7 +359,7 @@ class Engine:
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        saved = upgraded(saved, self._state_arrays())
+        saved = upgraded(self._unused_tools | saved, self._state_arrays())
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")

@@ -43,6 +43,20 @@ def probe_points(model: mujoco.MjModel, geom: int, spacing: float) -> Floats:
     return size[0] * sphere_directions(24)
 
 
+def corner_points(model: mujoco.MjModel, geom: int) -> Floats:
+    """Points in a geom's own frame whose convex hull is the geom, or close to it."""
+    kind, size = model.geom_type[geom], model.geom_size[geom]
+    if kind == mujoco.mjtGeom.mjGEOM_MESH:
+        mesh = model.geom_dataid[geom]
+        return model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]].astype(float)
+    if kind == mujoco.mjtGeom.mjGEOM_BOX:
+        return box_points(size, 2 * size.max())
+    if kind == mujoco.mjtGeom.mjGEOM_CYLINDER:
+        turns = np.linspace(0, 2 * math.pi, 12, endpoint=False)
+        return np.array([(size[0] * math.cos(t), size[0] * math.sin(t), z) for z in (-size[1], size[1]) for t in turns])
+    return size[0] * sphere_directions(24)
+
+
 def box_points(half_size: Floats, spacing: float) -> Floats:
     """A grid on the faces of a box."""
     grid = np.array(list(itertools.product(*(_along(half, spacing) for half in half_size))))

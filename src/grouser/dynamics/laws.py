@@ -7,6 +7,7 @@ from grouser.dynamics.stress import Law, Reaction, WheelMotion, entry_angle, wit
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
+_LEAST_BEARING = 0.6  # assumed
 # The point contact's friction, all assumed.
 _POINT_CREEP_SPEED = 0.002  # m/s of sliding at which the damper saturates
 _POINT_GIVE = 0.005  # radii of sliding at which the spring does
@@ -34,8 +35,9 @@ def textbook_law(wheel: Record, soil: Record, arc: Arc) -> Law:
         friction=soil.friction,
         shear_modulus=soil.shear_modulus,
         shear_radius=wheel.radius,
+        least_bearing=_LEAST_BEARING,
         side_strength=0.0,
-        heap_force=0.0,
+        heap_forces=(0.0, 0.0),
     )
 
 

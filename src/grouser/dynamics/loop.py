@@ -6,6 +6,8 @@ from typing import NamedTuple
 from grouser.dynamics.collisions import GROUND, Collisions, add_contact, collect_forces, find_contacts, submit_contacts
 from grouser.dynamics.direct_solver import DirectSolver, can_solve_directly, solve_directly
 from grouser.dynamics.drivetrain import apply_drives, finish_drives, revise_regimes
+from grouser.dynamics.earthmoving.contact import sense_tools
+from grouser.dynamics.earthmoving.model import Tools
 from grouser.dynamics.implicit import apply_wrench, chain_twist, point_velocity
 from grouser.dynamics.logs import Logs, record_state, write_row
 from grouser.dynamics.metrics import DIVERGED, count_step
@@ -24,7 +26,7 @@ from grouser.dynamics.native import (
 )
 from grouser.dynamics.patches import rim_in_world
 from grouser.dynamics.slumping import slump
-from grouser.dynamics.wheels import PATCHES, RIGID, Wheels, compute_wheel_contact
+from grouser.dynamics.wheels import PATCHES, RIGID, SOFT, Wheels, compute_wheel_contact
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.undo_log import CAPACITY
@@ -57,6 +59,7 @@ class StepData(NamedTuple):
     body: Multibody
     terrain: RuttedSurface
     wheels: Wheels
+    tools: Tools
     drives: Records
     collisions: Collisions
     direct_solver: DirectSolver
@@ -78,7 +81,7 @@ def advance(step_data: StepData, obstacles: Obstacles, steps: int, sense: bool, 
             sense_ground(step_data)
         if not move:
             return
-        find_contacts(step_data.body, step_data.collisions, step_data.terrain.surface, obstacles)
+        find_contacts(step_data.body, step_data.collisions, step_data.terrain, obstacles)
         finite = apply_forces(step_data)
         if finite:
             solve_alone(step_data)
@@ -111,7 +114,7 @@ def record_step(step_data: StepData) -> bool:
 
 @kernel(forceinline=True)
 def sense_ground(step_data: StepData) -> None:
-    """Place the links, and find what the ground does to each wheel."""
+    """Place the links, and find what the ground does to each wheel and to each part that is in the soil."""
     body, wheels, control = step_data.body, step_data.wheels, step_data.control[0]
     metrics = step_data.metrics[0]
     begin_step(step_data.terrain.window, metrics.time + control.step)
@@ -129,6 +132,8 @@ def sense_ground(step_data: StepData) -> None:
         compute_wheel_contact(wheels, index, step_data.terrain, rim, velocity, twist.angular, control.step, ruts)
         if wheels.model == RIGID:
             wheel.sinkage = max(wheel.sinkage - skin, 0.0)
+    if control.ruts and not control.settling and wheels.model == SOFT:
+        sense_tools(body, step_data.tools, step_data.collisions, step_data.terrain, wheels.soils, control.step)
     if step_data.terrain.window.activity[0].unsettled_count:
         slump(step_data.terrain, wheels.soils)
 
@@ -141,6 +146,7 @@ def apply_forces(step_data: StepData) -> bool:
     for dof in range(len(body.qvel)):
         body.qfrc_applied[dof] = 0.0
     _apply_wrenches(body, step_data.wheels, step_data.collisions, control.step, step_data.scratch)
+    _apply_tool_wrenches(body, step_data.tools, control.step, step_data.scratch)
     apply_drives(body, step_data.drives, control.step)
     if control.pinned:
         _pin(body)
@@ -198,6 +204,16 @@ def _apply_wrenches(body: Multibody, wheels: Wheels, collisions: Collisions, ste
                 _add_rigid_contacts(collisions, index, wheel, wrench)
                 continue
             apply_wrench(body, wheel.chain, wheel.chain_length, wrench, step, jacobian)
+
+
+@kernel
+def _apply_tool_wrenches(body: Multibody, tools: Tools, step: float, jacobian: Floats) -> None:
+    for index in range(len(tools.states)):
+        tool = tools.states[index]
+        if tool.touching or tool.load > 0.0:
+            for wrench in tools.wrenches[index]:
+                if wrench.depth > 0.0:
+                    apply_wrench(body, tool.chain, tool.chain_length, wrench, step, jacobian)
 
 
 @kernel

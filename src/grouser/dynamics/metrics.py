@@ -52,9 +52,11 @@ def count_step(
         if contact.carried:
             continue
         if (collisions.parts[contact.part].wheel < 0 or contact.other <= FIRST_ROVER) and is_active(contact):
-            metrics.collisions += time - metrics.last_collision > _COLLISION_GAP
-            metrics.last_collision = time
+            _count_collision(metrics)
         count_resistance(metrics, body, wheels.states, drives, collisions, contact, step)
+    if collisions.settings[0].soil_force > 0.0:
+        _count_collision(metrics)
+        metrics.grounded += step * collisions.settings[0].soil_force
 
     watch_validity(metrics, wheels, collisions, step)
     for wheel in wheels.states:
@@ -76,3 +78,9 @@ def count_step(
         outcome = OUT_OF_BOUNDS
     if metrics.outcome in (RUNNING, STUCK):  # the others are final
         metrics.outcome = outcome
+
+
+@kernel(forceinline=True)
+def _count_collision(metrics: Record) -> None:
+    metrics.collisions += metrics.time - metrics.last_collision > _COLLISION_GAP
+    metrics.last_collision = metrics.time

@@ -1,11 +1,13 @@
-"""The `soft` contact: Wong and Reece's stresses, in a pit that slip digs and against heaps that sliding pushes up.
+"""The `soft` contact: Wong and Reece's stresses, in a pit that sliding digs and against heaps that it pushes up.
 
-docs/soil.md gives the equations and their sources. The fitted constants are `world.soil.SoftConstants`, which each
-soil's record carries.
+A wheel at sinkage z stands in a pit of depth E, and presses into the pit's floor by z − E. docs/soil.md gives the
+equations and their sources. The fitted constants are `world.soil.SoftConstants`, which each soil's record carries.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from grouser.dynamics.flexing import Arc
 from grouser.dynamics.patches import Bed
@@ -13,10 +15,18 @@ from grouser.dynamics.stress import Law, WheelMotion, entry_angle, virgin_depth
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
-_CARRY_ARC = 0.4  # radians; assumed
+# These round figures were chosen with the measured series in view, and are not refitted.
+_USUAL = 0.1  # radii of pressing, and of grouser height, to which the constants of digging refer
+_BOW_WAVE = 0.4  # of the pressing: the pit under a wheel that rolls without slip
+_SKID_RENEWAL, _SIDE_RENEWAL = 0.5, 0.15  # how well sliding carries a wheel out of its pit, beside rolling
+_PLOUGH_DEPTH = 0.4  # radii of pit, at which a sliding wheel ploughs in at half its first rate
+_HEAP_CORNER = 0.7  # of the side heap's height, by which that widens the heap ahead
+_ROUGH_RIM = 0.05  # the grouser cover at which a rim has gained half of the soil's own friction
+# These are assumed.
+_CARRY_ARC = 0.4  # radians of turn, in which the rim takes soil from the front of the patch to the back
 _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
-_LIGHT_TOUCH = 0.002  # radii: a wheel that presses into its pit's floor by less than this digs at under half its rate
-_THIN_LAYER = 0.05  # radii of loose soil, which have half the effect of a deep layer. Assumed.
+_THIN_LAYER = 0.05  # radii of loose soil, which have half the effect of a deep layer
+_LOOSE_BEARING = 0.8  # the share of its bearing that deep loose soil keeps
 
 
 class Sliding(NamedTuple):
@@ -27,23 +37,21 @@ class Sliding(NamedTuple):
     skid: float  # by which the hub outruns the rim
     aside: float
     travel: float  # the hub's
-    per_lead: float  # 1 / the speed of the rim or of the hub, whichever is the faster
+    lead: float  # the rim's or the hub's, whichever is the faster
 
 
 @kernel(forceinline=True)
 def sliding_of(wheel: Record, soil: Record, motion: WheelMotion) -> Sliding:
     rim, forward = abs(shear_radius(wheel, soil) * motion.spin), abs(motion.forward)
     rolling = min(rim, forward) if motion.spin * motion.forward > 0.0 else 0.0
-    travel = math.sqrt(forward * forward + motion.sideways**2)
-    return Sliding(
-        rolling, rim - rolling, forward - rolling, abs(motion.sideways), travel, 1.0 / max(rim, travel, 1e-30)
-    )
+    travel = math.sqrt(forward * forward + motion.sideways**2) + 1e-30
+    return Sliding(rolling, rim - rolling, forward - rolling, abs(motion.sideways), travel, max(rim, travel))
 
 
 @kernel(forceinline=True)
 def grouser_cover(wheel: Record, soil: Record) -> float:
     """The share of the rim that grousers turn into soil. Each holds a passive wedge h tan(45° + φ / 2) long."""
-    wedges = soil.x[9] * wheel.grouser_count * wheel.grouser_height * soil.passive / (2 * math.pi * wheel.radius)
+    wedges = wheel.grouser_count * wheel.grouser_height * soil.passive / (2 * math.pi * wheel.radius)
     return wedges / math.sqrt(1.0 + wedges * wedges)
 
 
@@ -54,77 +62,69 @@ def shear_radius(wheel: Record, soil: Record) -> float:
 
 @kernel(forceinline=True)
 def pit_rates(wheel: Record, soil: Record, sliding: Sliding, pit: float, pressed: float) -> tuple[float, float]:
-    """The pit deepens at the first of these speeds, and shallows at the second rate times its depth."""
+    """dE/dt = a − b E. Returns a, at which spin and ploughing deepen the pit, and b, at which travel leaves it."""
     radius = wheel.radius
-    scoop = soil.digging + soil.grouser_digging * grouser_cover(wheel, soil) * wheel.grouser_height / radius
-    dug = (
-        scoop
-        * sliding.spin
-        * (sliding.spin * sliding.per_lead) ** soil.x[0]
-        * pressed
-        / (pressed + _LIGHT_TOUCH * radius)
-    )
-    dug /= 1.0 + (pit / (soil.backflow * radius)) ** soil.x[1]
-    length = renewal_length(wheel, soil, pit + pressed)
-    plough = math.sqrt(sliding.skid**2 + (soil.x[2] * sliding.aside) ** 2)
-    ploughed = soil.ploughing * plough * (plough * sliding.per_lead) ** soil.x[3] * pressed / length
-    return dug + ploughed, (sliding.travel + (soil.x[4] - 1.0) * sliding.rolling) / length
-
-
-@kernel(forceinline=True)
-def renewal_length(wheel: Record, soil: Record, depth: float) -> float:
-    """The travel over which a wheel leaves its pit or its heap behind."""
-    return soil.renewal * wheel.radius * (depth / wheel.radius) ** soil.x[5]
+    pressing, height = pressed / (_USUAL * radius), wheel.grouser_height / (_USUAL * radius)
+    scoop = soil.digging * math.sqrt(pressing) + soil.grouser_digging * grouser_cover(wheel, soil) * height * pressing
+    dug = scoop * sliding.spin / (1.0 + pit / (soil.backflow * radius))
+    plough = (sliding.skid**2 + sliding.aside**2) / sliding.travel
+    ploughed = soil.ploughing * pressing * plough / (1.0 + (pit / (_PLOUGH_DEPTH * radius)) ** 2)
+    renewing = sliding.rolling + _SKID_RENEWAL * sliding.skid + _SIDE_RENEWAL * sliding.aside
+    per_length = 1.0 / (soil.renewal * math.sqrt((pit + pressed) * radius))
+    return (radius * (dug + ploughed) + _BOW_WAVE * pressed * sliding.travel) * per_length, renewing * per_length
 
 
 @kernel(forceinline=True)
 def soft_law(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: Bed, motion: WheelMotion, step: float) -> Law:
     """Advance a patch's pit and heaps by one step, and set its stresses."""
     sliding = sliding_of(wheel, soil, motion)
-    deepening, renewal = pit_rates(wheel, soil, sliding, patch.pit, max(arc.depth - patch.pit, 0.0))
+    pit = min(patch.pit, arc.depth)  # a wheel that hangs above the floor is still in the pit
+    deepening, renewal = pit_rates(wheel, soil, sliding, pit, arc.depth - pit)
     # The resistance is about `middle` times the load. Half of its work may lift the wheel, so no energy is made.
     rise = 0.5 * step * (patch.middle * max(patch.lean * motion.forward, 0.0) + 0.2 * soil.friction * sliding.aside)
     patch.pit = max((patch.pit + step * deepening) / (1.0 + step * renewal), patch.pit - rise)
-    remember_sliding(patch, wheel, soil, sliding, arc.depth, step)
+    remember_sliding(patch, wheel, sliding, arc.depth, step)
     return stresses_in_pit(patch, wheel, soil, arc, bed)
 
 
 @kernel(forceinline=True)
-def remember_sliding(patch: Record, wheel: Record, soil: Record, sliding: Sliding, depth: float, step: float) -> None:
-    """Advance the heaps, and the recent shares of the motion that are spin and ploughing."""
-    passed = step / sliding.per_lead
-    patch.carry += passed / (passed + _CARRY_ARC * wheel.radius) * (sliding.spin * sliding.per_lead - patch.carry)
-    renewed = passed / (passed + renewal_length(wheel, soil, depth))
-    patch.plough += renewed * (math.sqrt(sliding.skid**2 + sliding.aside**2) * sliding.per_lead - patch.plough)
-    patch.heap[0] += renewed * (depth * (sliding.skid * sliding.per_lead) ** soil.x[6] - patch.heap[0])
-    patch.heap[1] += renewed * (depth * (sliding.aside * sliding.per_lead) ** soil.x[7] - patch.heap[1])
+def remember_sliding(patch: Record, wheel: Record, sliding: Sliding, depth: float, step: float) -> None:
+    """Advance the heaps, which build up over a radius of travel, and the recent shares of spin and of ploughing."""
+    passed, moved, per_travel = step * sliding.lead, step * sliding.travel, 1.0 / sliding.travel
+    patch.carry = (step * sliding.spin + _CARRY_ARC * wheel.radius * patch.carry) / (passed + _CARRY_ARC * wheel.radius)
+    ploughed = step * math.sqrt(sliding.skid**2 + sliding.aside**2)
+    patch.plough = (ploughed + wheel.radius * patch.plough) / (passed + wheel.radius)
+    renewed = moved / (moved + wheel.radius)
+    patch.heap[0] += renewed * (depth * sliding.skid * per_travel - patch.heap[0])
+    patch.heap[1] += renewed * (depth * math.sqrt(sliding.aside * per_travel) - patch.heap[1])
 
 
 @kernel(forceinline=True)
 def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: Bed) -> Law:
-    depth, bend, grip = arc.depth, arc.bend, grouser_cover(wheel, soil)
-    pressed = max(depth - patch.pit, 0.0)
-    compression = pressed / depth
+    """The pressure is spread along the pit's wall, and bears as much as firm soil would at the depth z − E."""
+    depth, bend, cover = arc.depth, arc.bend, grouser_cover(wheel, soil)
+    compression = max(1.0 - patch.pit / depth, 0.0)
     looseness = bed.loose / (bed.loose + _THIN_LAYER * wheel.radius)
+    modulus = soil.bearing * (soil.kc / wheel.width + soil.kphi) * (1.0 - (1.0 - _LOOSE_BEARING) * looseness)
+    preload = bed.preload * (1.0 - looseness)
 
-    # Grousers make the soil shear on itself, and at their ends too.
-    share = soil.rim_friction + grip * (1.0 - soil.rim_friction)
+    # Grousers make the soil shear on itself, and at their ends too. The gain at the ends is Bekker's.
+    rough = cover / (cover + _ROUGH_RIM * (1.0 - cover))
+    share = soil.shear_strength * (soil.rim_friction + rough * (1.0 - soil.rim_friction))
     ends = wheel.grouser_height / wheel.width
 
     # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.
     sprung = soil.rebound * compression * (1.0 - patch.plough**2)
-    carried = soil.refill * share ** soil.x[10] * patch.carry ** soil.x[8] * (1.0 - compression)
+    carried = soil.refill * (patch.carry * (1.0 - compression)) ** 3
     entry = entry_angle(depth, bend)
     exit = -entry_angle(min(depth, bend) * min(sprung + carried, 0.95), bend)
     patch.middle = 0.5 * (entry + exit)
 
     on_slope = max(1.0 - patch.slope / max(soil.friction, 1e-3), 0.0)
-    chord = arc.radius * min(entry - exit, 2.0)
-    ahead, beside = depth + patch.heap[0], depth + patch.heap[1]
-    heap_force = passive_thrust(soil, ahead) - passive_thrust(soil, depth)
+    side, wall = on_slope * arc.radius * min(entry - exit, 2.0), passive_thrust(soil, depth)
+    front = on_slope * (wheel.width + _HEAP_CORNER * patch.heap[1])
     # K grows with the thickness of the layer that shears, and so with the length of the contact.
-    layer = soil.shear_length * arc.radius * entry * compression ** soil.x[11] + 1e-9
-    preload = bed.preload * (1.0 - looseness)
+    layer = soil.shear_length * arc.radius * entry
     return Law(
         radius=arc.radius,
         depth=depth,
@@ -133,26 +133,27 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
         peak=patch.middle,
         exit=exit,
         mirrored=True,
-        modulus=soil.bearing
-        * (soil.kc / wheel.width + soil.kphi)
-        * math.sqrt(compression)
-        * (1.0 - soil.weakening * looseness),
+        modulus=modulus * math.sqrt(compression),
         exponent=soil.n,
         compression=compression,
         preload=preload,
         rebound=max(soil.rebound, _LEAST_REBOUND) * preload,
-        cohesion=share
-        * (1.0 + 2.0 * grip * ends)
-        * soil.sheared_cohesion
-        * compression
-        * (1.0 - looseness)
-        * soil.x[12],
-        friction=share * (1.0 + soil.x[13] * grip * 0.64 * ends * math.atan2(1.0, ends)) * soil.friction * soil.x[15],
-        shear_modulus=max(soil.shear_modulus, layer) ** (0.5 * soil.x[16]) * layer ** (1 - 0.5 * soil.x[16]),
+        cohesion=share * (1.0 + 2.0 * cover * ends) * soil.sheared_cohesion * compression * (1.0 - looseness),
+        friction=share * (1.0 + cover * wheel.end_friction) * soil.friction,
+        shear_modulus=math.sqrt(max(soil.shear_modulus, layer) * layer),
         shear_radius=shear_radius(wheel, soil),
-        side_strength=soil.side_wedge * on_slope * chord * passive_thrust(soil, beside),
-        heap_force=soil.front_wedge * on_slope * (wheel.width + soil.x[14] * ahead) * heap_force,
+        least_bearing=1.0,
+        side_strength=soil.side_wedge * side * wall,
+        heap_forces=(
+            soil.front_heap * front * (passive_thrust(soil, depth + patch.heap[0]) - wall),
+            soil.side_heap * side * (passive_thrust(soil, depth + patch.heap[1]) - wall),
+        ),
     )
+
+
+def end_friction(grouser_height: Any, width: Any) -> Any:
+    """Bekker's gain in friction at the ends of grousers, 0.64 (h / b) arccot(h / b). It takes arrays too."""
+    return 0.64 * grouser_height / width * np.arctan2(width, grouser_height)
 
 
 @kernel(forceinline=True)

@@ -8,7 +8,7 @@ from grouser.world.soil import SoftConstants, Soil
 from grouser.world.terrain.placed import PlacedSettings
 
 #: A soil and the disc or rectangle that it fills. `friction` is tan φ, `repose` the tangent of the angle of repose,
-#: `passive` is tan(45° + φ / 2), and `unit_weight` is ρ g.
+#: `passive` is tan(45° + φ / 2), and `unit_weight` is ρ g. The `n_` are the factors of its bearing capacity.
 SOIL_AREA = record_type(
     n="f8",
     kc="f8",
@@ -19,7 +19,9 @@ SOIL_AREA = record_type(
     unit_weight="f8",
     passive="f8",
     repose="f8",
-    x=("f8", 24),
+    n_c="f8",
+    n_q="f8",
+    n_gamma="f8",
     sheared_cohesion="f8",
     **dict.fromkeys(SoftConstants.model_fields, "f8"),
     center=("f8", 2),
@@ -27,9 +29,6 @@ SOIL_AREA = record_type(
     half_size=("f8", 2),
     round="?",
 )
-
-
-X = [0.5, 1, 1, 1, 1, 0.25, 1, 1, 2, 1, 1, 0.0, 1, 1, 0, 1, 1] + [1] * 7
 
 
 def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float, scaled: bool = True) -> Records:
@@ -46,22 +45,26 @@ def soil_areas(soil: Soil, patches: list[PlacedSettings], gravity: float, scaled
 
 def _figures(soil: Soil, gravity: float, scaled: bool) -> dict[str, object]:
     """A sand's cohesion is mostly the intercept of a line through a curved envelope, and a wheel's shallow shear
-    finds little of it. A clay's is real. The share that is kept, 1 / Kp², is assumed.
+    finds little of it. A clay's is real. The share that is kept, 1 / Kp³, is assumed.
     """
     soil = soil.at_gravity(gravity) if scaled else soil
     passive = math.tan(math.radians(45 + soil.friction_angle_deg / 2))
+    friction = math.tan(math.radians(soil.friction_angle_deg))
+    n_q = passive**2 * math.exp(math.pi * friction)  # Reissner's; Nc is Prandtl's, and Nγ is Vesić's
     return soil.soft.model_dump() | {
+        "n_c": (n_q - 1) / friction if friction else math.pi + 2,
+        "n_q": n_q,
+        "n_gamma": 2 * (n_q + 1) * friction,
         "n": soil.n,
         "kc": soil.kc,
         "kphi": soil.kphi,
         "cohesion": soil.cohesion,
-        "friction": math.tan(math.radians(soil.friction_angle_deg)),
+        "friction": friction,
         "shear_modulus": soil.shear_deformation_modulus,
         "unit_weight": soil.density * gravity,
         "passive": passive,
         "repose": math.tan(math.radians(soil.repose_deg)),
-        "x": X,
-        "sheared_cohesion": soil.cohesion / passive**4,
+        "sheared_cohesion": soil.cohesion / passive**6,
     }
 
 

@@ -31,6 +31,7 @@ PATCH = record_type(
     touching="?",
     radial=("f8", 3),
     lean="f8",
+    side_lean="f8",  # from −1 to 1, as the wheel presses on the soil to its right or its left
     # For the soft contact: the ground's gradient, the recent shares of slip, and what they have done to the soil.
     slope="f8",
     carry="f8",
@@ -50,7 +51,6 @@ PATCH = record_type(
 _FUSED = {"contract", "arcp"}  # lets the compiler fuse multiply-adds and share reciprocals
 _ELASTIC_SHARE = 0.005  # of the radius: the give of soil before it yields. Assumed; steady forces do not depend on it.
 _RELAXATION = 0.005  # s: the viscosity of that give, over its stiffness
-_LEAST_BEARING = 0.6  # the share of the bearing force that is left however shear drags a skidding wheel down; assumed
 _SPIN_LEAN = 0.2  # a wheel that spins on the spot leans the way it turns, as if this share of its rim speed were travel
 
 
@@ -82,8 +82,9 @@ class Law(NamedTuple):
     friction: float  # tan φ
     shear_modulus: float  # K
     shear_radius: float
+    least_bearing: float  # the share of the bearing force that is left however shear drags a skidding wheel down
     side_strength: float  # N, of the soil beside the wheel
-    heap_force: float  # N, of the heap ahead of it
+    heap_forces: tuple[float, float]  # N, of the heaps that it pushes ahead and beside
 
 
 class Reaction(NamedTuple):
@@ -138,7 +139,7 @@ def lift_off(patch: Record) -> None:
     if patch.touching:
         patch.touching = False
         patch.lean = patch.carry = patch.plough = patch.pit = patch.heap[0] = patch.heap[1] = 0.0
-        patch.sunk = patch.bearing = patch.stiffness = 0.0
+        patch.side_lean = patch.sunk = patch.bearing = patch.stiffness = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -191,8 +192,10 @@ def integrate_stresses(
     # The soil beside the wheel is mobilised as far as the soil under it is.
     side *= 1.0 + law.side_strength / max(capacity, 1e-30)
     capacity += law.side_strength
-    resistance += law.heap_force
-    patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, _LEAST_BEARING * bearing)
+    patch.side_lean = clamp(patch.side_lean + step * motion.sideways / give, -1.0, 1.0)
+    side -= law.heap_forces[1] * clamp(patch.side_lean + foresight * motion.sideways, -1.0, 1.0)
+    resistance += law.heap_forces[0]
+    patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, law.least_bearing * bearing)
     patch.stiffness = (law.exponent + 0.5) * bearing / (law.depth * max(law.compression, 1e-3))
     stiffness = patch.stiffness / (1.0 + patch.stiffness * wheel.compliance)
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)  # half of critical, assumed
@@ -203,7 +206,8 @@ def integrate_stresses(
         side,
         law.shear_radius * shear,
         damping,
-        capacity * min(foresight, 1.0 / max(sliding, 1e-30)),
+        capacity * min(foresight, 1.0 / max(sliding, 1e-30))
+        + law.heap_forces[1] * min(foresight, 1.0 / max(abs(motion.sideways), 1e-30)),
         abs(resistance) * min(foresight, 1.0 / max(abs(drive), 1e-30)),
     )
 

@@ -24,6 +24,7 @@ from grouser.world.terrain.rut_window import (
 
 #: Of the soil that a wheel digs, the share that spills to its sides and does not refill its track. Assumed.
 SPILT_SHARE = 0.2
+_BOW_WAVE_SLIP = 0.02  # a wheel that rolls without slip passes its bow wave backward, as it would at this slip
 _FELT = 0.55  # radii ahead of its deepest point and behind it, within which a wheel feels the ground
 _HEAP_REACH = 4.0  # radii from the hub, within which the soil ahead of a wheel is still its own heap
 _DEEPER = 0.08  # of a cell: a wheel that has sunk so much farther works the soil again, though it has not moved on
@@ -64,6 +65,7 @@ def note_sliding(terrain: RuttedSurface, wheel: Record, rim: Rim, law: Law, moti
     """Add a step's sliding. Returns whether the wheel has moved, turned or sunk enough to work the soil again."""
     slide, cell = motion.forward - law.shear_radius * motion.spin, terrain.window.cell
     wheel.slid[int(slide > 0.0)] += step * abs(slide)
+    wheel.slid[int(motion.forward < 0.0)] += step * _BOW_WAVE_SLIP * abs(motion.forward)
     wheel.slid[2 + int(motion.sideways > 0.0)] += step * abs(motion.sideways)
     moved, turned = subtract(rim.hub, vector(wheel.worked_at)), subtract(rim.forward, vector(wheel.worked_heading))
     swept = moved[0] ** 2 + moved[1] ** 2 + (2 * rim.radius) ** 2 * (turned[0] ** 2 + turned[1] ** 2)

@@ -38,6 +38,7 @@ WHEEL = record_type(
     width="f8",
     grouser_height="f8",
     grouser_count="i8",
+    end_friction="f8",
     compliance="f8",  # m/N, radial; 0 if it is rigid
     mass_share="f8",
     weight_share="f8",

@@ -21,6 +21,7 @@ from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.timeline import Timeline
 from grouser.support.errors import InputError
+from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
 
@@ -95,7 +96,7 @@ class Scene:
         return State(self.physics.time, self._digest(), arrays, notes, self.timeline.log.save())
 
     def restore(self, state: State) -> None:
-        if state.world != self._digest():
+        if state.world not in (self._digest(), self._digest(first_soil_format=True)):
             raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
         pilots = {f"{rover.prefix}pilot": rover.pilot for rover in self.rovers.values() if rover.pilot}
         if pilots.keys() - state.notes.keys():
@@ -116,10 +117,13 @@ class Scene:
         if self.timeline.supervisor:
             self.timeline.supervisor.rewind()
 
-    def _digest(self) -> str:
+    def _digest(self, first_soil_format: bool = False) -> str:
         """Of the scenario's keys that the physics depends on."""
         tables = scenario_tables(self.scenario)
         tables["world"]["soil"].pop("base", None)
+        for holder in (tables["world"], *tables["terrain"].get("place", ())) if first_soil_format else ():
+            if "soil" in holder:
+                holder["soil"] = in_version_1(holder["soil"])
         for rover in tables.get("rovers", {}).values():
             del rover["drive"]
         physical = ("seed", "physics", "world", "terrain", "rover", "wind", "fetch", "rovers", "objects")

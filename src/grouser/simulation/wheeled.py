@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from grouser.dynamics.assembly import ruts_for, wheel_reach
+from grouser.dynamics.assembly import ruts_for, soil_reach, wheel_reach
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.plugins import apply_detector, apply_force_law
 from grouser.interface.rover import Rover
@@ -25,7 +25,7 @@ class WheeledKind:
 
     def __init__(self, description: RoverDescription) -> None:
         self.description, self.reach = description, wheel_reach(description)
-        self.ruts = ruts_for(description.wheels, self.reach)
+        self.ruts = ruts_for(description.wheels, soil_reach(description))
         self._steering = Steering(description)
 
     def make_engine(self, setup: EngineSetup) -> Engine:

@@ -5,7 +5,7 @@ The wheel meets the ground through `compute_wheel_contact`, step by step, exactl
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -48,6 +48,16 @@ _SETUP_COLUMNS = (
 )
 
 
+_GROUSER_SHARES = {"rim": 0.0, "middle": 0.5, "tips": 1.0}
+#: The radius that slip refers to: the rim's, that half way up the grousers, that of their tips, or a length in m.
+SlipRadius = Literal["rim", "middle", "tips"] | Annotated[float, Field(ge=0.005, le=3.5)]
+
+
+def reference_radius(choice: SlipRadius, radius: Any, grouser_height: Any) -> Any:
+    """For one wheel, or for arrays of them."""
+    return radius + _GROUSER_SHARES[choice] * grouser_height if isinstance(choice, str) else choice
+
+
 class WheelRig(Settings):
     """A wheel, the bed that it runs on, and how it is held. `radius` is the rim's, without grousers."""
 
@@ -55,6 +65,8 @@ class WheelRig(Settings):
     width: Annotated[float, Field(ge=0.002, le=3)] = 0.15
     grouser_height: Annotated[float, Field(ge=0, le=0.5)] = 0.0
     grouser_count: Annotated[int, Field(ge=0, le=200)] | None = None
+    stiffness: Annotated[float, Field(ge=10, le=1e12)] | None = None  # radial, in N/m
+    slip_radius: SlipRadius = "rim"
     load: Annotated[float, Field(ge=0.01, le=1e6)] = 37.8
     soil: SoilChoice = DEFAULT_SOIL  # type: ignore[assignment]
     planet: PlanetName = "earth"
@@ -67,12 +79,19 @@ class WheelRig(Settings):
     def _check_grousers(self) -> Self:
         if self.grouser_height > self.radius:
             raise ValueError(f"grouser_height is {self.grouser_height:g} m, which is over the radius; give metres")
+        if not 0.5 <= self.reference_radius / self.radius <= 2:
+            raise ValueError(f"slip_radius is {self.reference_radius:g} m, which is far from the radius; give metres")
         return self
+
+    @property
+    def reference_radius(self) -> float:
+        return float(reference_radius(self.slip_radius, self.radius, self.grouser_height * (self.grouser_count != 0)))
 
     @property
     def wheel(self) -> Wheel:
         count = ASSUMED_GROUSER_COUNT if self.grouser_count is None else self.grouser_count
-        return Wheel("wheel", "wheel", (0.0, 0.0, 0.0), self.radius, self.width, None, self.grouser_height, count)
+        size = self.radius, self.width
+        return Wheel("wheel", "wheel", (0.0, 0.0, 0.0), *size, None, self.grouser_height, count, self.stiffness)
 
 
 @dataclass(frozen=True)
@@ -103,15 +122,19 @@ def carriage_for(slip: float, slip_angle: float, speed: float) -> Carriage:
     return Carriage(scale * travel * math.cos(slip_angle), -scale * travel * math.sin(slip_angle), scale * rim)
 
 
-def run_wheel(rig: WheelRig, slip: float) -> WheelReading:
-    """Run the wheel over a fresh bed at one slip, from −1 (locked) to 1 (spinning on the spot)."""
+def run_wheel(rig: WheelRig, slip: float, fineness: float = 1.0) -> WheelReading:
+    """Run the wheel over a fresh bed at one slip, from −1 (locked) to 1 (spinning on the spot).
+
+    The bed's cells are `fineness` times smaller than they are under a rover.
+    """
     if not -1 <= slip <= 1:
         hint = f"; for {slip:g} %, give {slip / 100:g}" if 1 < abs(slip) <= 100 else ""
         raise InputError(f"slip: must be from -1 (locked) to 1 (spinning), not {slip:g}{hint}")
     carriage = carriage_for(slip, math.radians(rig.slip_angle_deg), PACE * rig.radius)
+    carriage = carriage._replace(rim_speed=carriage.rim_speed * rig.radius / rig.reference_radius)
     if rig.contact == "rigid":
         return _coulomb_reading(rig, slip, carriage)
-    ruts = ruts_for((rig.wheel,), (_BED / 2 + 4) * rig.radius + rig.width)
+    ruts = ruts_for((rig.wheel,), (_BED / 2 + 5) * rig.radius + rig.width, fineness)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
@@ -135,8 +158,16 @@ def wheel_table(rig: WheelRig, readings: list[WheelReading]) -> ResultTable:
     title = f"Wheel of radius {rig.radius:g} m and width {rig.width:g} m, {grousers}, under {rig.load:g} N"
     title += f" ({rig.contact} contact, {rig.planet})"
     plotted = ["drawbar_pull", *(["side_force"] if rig.slip_angle_deg else []), "torque", "sinkage"]
+    columns = [*_SETUP_COLUMNS]
+    if rig.reference_radius != rig.radius:
+        title += f", with slip at a radius of {rig.reference_radius:g} m"
+        setup["slip_radius"] = rig.reference_radius
+        columns.append(Column("slip_radius", "m"))
+    if rig.stiffness:
+        setup["radial_stiffness"] = rig.stiffness
+        columns.append(Column("radial_stiffness", "N/m"))
     rows = [asdict(reading) | setup for reading in readings]
-    return ResultTable(title, _COLUMNS, rows, "slip", plotted, csv_only=_SETUP_COLUMNS)
+    return ResultTable(title, _COLUMNS, rows, "slip", plotted, csv_only=tuple(columns))
 
 
 def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:

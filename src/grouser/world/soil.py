@@ -22,20 +22,48 @@ class SoftConstants(Settings):
     The defaults are one set for all soils, from `grouser calibrate model` on the series that docs/soil.md lists.
     """
 
-    bearing: Annotated[float, Field(ge=0.1, le=20)] = 1.93  # pressure under a rim, over a plate's at the same depth
-    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.16  # the share of compaction that springs back
-    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.084  # of the contact's length, in the shear modulus
-    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.65  # a smooth rim's share of the soil's strength
-    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.21  # how far up the grousers the soil shears
-    digging: Annotated[float, Field(ge=0, le=20)] = 0.03  # radii loosened by a smooth rim that spins
-    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.6  # more of the same, by grousers
-    refill: Annotated[float, Field(ge=0, le=1)] = 0.82  # the share of dug soil that bears the rim behind the axle
-    ploughing: Annotated[float, Field(ge=0, le=20)] = 1.29  # radii loosened by a locked wheel
-    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.1
-    renewal: Annotated[float, Field(ge=0.1, le=20)] = 2.0
-    weakening: Annotated[float, Field(ge=0, le=0.9)] = 0.3
-    front_wedge: Annotated[float, Field(ge=0, le=20)] = 1.0
-    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.03  # times Rankine's thrust, beside the wheel
+    bearing: Annotated[float, Field(ge=0.1, le=20)] = 3.5  # pressure under a rim, over a plate's at the same depth
+    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.37  # the share of compaction that springs back
+    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.106  # of the contact's length, in the shear modulus
+    shear_strength: Annotated[float, Field(ge=0.1, le=2)] = 0.87  # under a rough rim, over a shear test's
+    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.7  # a smooth rim's share of a rough one's
+    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.84  # how far up the grousers the soil shears
+    digging: Annotated[float, Field(ge=0, le=20)] = 0.162  # how deep a smooth rim digs as it spins
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.34  # how much deeper grousers do
+    backflow: Annotated[float, Field(ge=0.001, le=10)] = (
+        0.17  # radii of pit, into which half of the dug soil falls back
+    )
+    refill: Annotated[float, Field(ge=0, le=1)] = 1.0  # the share of dug soil that bears the rim behind the axle
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.86  # how deep a wheel sinks as it skids or slides sideways
+    renewal: Annotated[float, Field(ge=0.1, le=50)] = 5.3  # the travel in which a wheel leaves its pit, over √(z r)
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.0  # times Rankine's thrust, of the soil beside the wheel
+    side_heap: Annotated[float, Field(ge=0, le=20)] = 0.43  # the same, of the heap that it pushes sideways
+    front_heap: Annotated[float, Field(ge=0, le=20)] = 0.88  # the same, of the heap that it pushes ahead
+
+
+#: The defaults of version 1, in which wheels moved no soil.
+_CONSTANTS_IN_VERSION_1 = {"bearing": 1.93, "rebound": 0.16, "shear_length": 0.084, "rim_friction": 0.65}
+_CONSTANTS_IN_VERSION_1 |= {"grouser_reach": 0.21, "digging": 1.39, "grouser_digging": 0.84, "refill": 0.82}
+_CONSTANTS_IN_VERSION_1 |= {"ploughing": 1.29, "side_wedge": 2.03}
+
+
+def _upgraded_constant(name: str, value: Any) -> Any:
+    """A constant that was so many times its default in version 1 is as many times today's, within its range."""
+    old = _CONSTANTS_IN_VERSION_1.get(name)
+    if old is None or not isinstance(value, int | float):
+        return value
+    field = SoftConstants.model_fields[name]
+    least, most = field.metadata[0].ge, field.metadata[1].le
+    return min(max(field.default * (value / old), least), most) if least <= value <= most else value
+
+
+def in_version_1(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A soil's table as version 1 would have written it."""
+    soft = {
+        name: float(f"{table['soft'][name] / SoftConstants.model_fields[name].default * old:.10g}")
+        for name, old in _CONSTANTS_IN_VERSION_1.items()
+    }
+    return dict(table) | {"version": 1, "soft": soft, "gravity": None, "repose_angle_deg": None}
 
 
 class Soil(Settings):
@@ -43,7 +71,7 @@ class Soil(Settings):
     τ = (cohesion + p tan φ)(1 − exp(−j / K)) after a shear displacement j, where K is the shear deformation modulus.
     """
 
-    version: Literal[1] = 1  # of the soil file format
+    version: Literal[2] = 2  # of the soil file format
     n: Annotated[float, Field(ge=0.2, le=2.5)]
     kc: Annotated[float, Field(ge=-1e9, le=1e9)]  # N/m^(n+1)
     kphi: Annotated[float, Field(ge=0, le=1e11)]  # N/m^(n+2)
@@ -55,6 +83,17 @@ class Soil(Settings):
     gravity: Annotated[float, Field(ge=0.01, le=30)] | None = None  # m/s², at which the figures were measured
     soft: SoftConstants = SoftConstants()
     color: tuple[Albedo, Albedo, Albedo] | None = None  # as cameras see it; else it follows from the figures
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, table: Any) -> Any:
+        given = {fold_key(str(key)): key for key in table} if isinstance(table, Mapping) else {}
+        if "version" not in given or table[given["version"]] != 1:
+            return table
+        table = dict(table) | {given["version"]: 2}
+        if "soft" in given and isinstance(soft := table[given["soft"]], Mapping):
+            table[given["soft"]] = {key: _upgraded_constant(fold_key(str(key)), value) for key, value in soft.items()}
+        return table
 
     @model_validator(mode="after")
     def _check_units(self) -> Self:

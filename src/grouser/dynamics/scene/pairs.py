@@ -24,7 +24,7 @@ def find_pairs(scene: SceneData, like: StepData) -> None:
         control.pair_count, woken = 0, False
         for first in range(len(scene.rovers)):
             rover = load_tuple(scene.rovers[first], like)
-            find_contacts(rover.body, rover.collisions, scene.surface, scene.obstacles)
+            find_contacts(rover.body, rover.collisions, rover.terrain, scene.obstacles)
             for contact in rover.collisions.contacts[: rover.collisions.settings[0].contact_count]:
                 if contact.other >= 0 and scene.bodies.states[contact.other].mobility == ASLEEP:
                     set_mobility(scene, contact.other, AWAKE)

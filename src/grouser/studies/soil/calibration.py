@@ -10,9 +10,12 @@ from pydantic import ValidationError
 from grouser.studies.soil.fitting import CONSTANT_NAMES, FigureEstimate, figures_of, fit_soil, free_figures, width_range
 from grouser.studies.soil.measurements import PULL, QUANTITIES, Series, rms
 from grouser.support.errors import GrouserError, InputError
+from grouser.world.planets import PLANETS
 from grouser.world.soil import FIGURE_NAMES, Soil
 
+_EARTH = PLANETS["earth"].gravity
 MIN_SETTINGS = 2
+_NOT_FITTED = {"density", "repose_angle_deg", "gravity"}
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,13 @@ def compare(series: Sequence[Series], soil: Soil, soft: bool = True) -> SoilCali
 
 
 def calibrate(
-    series: Sequence[Series], start: Soil, asked: Sequence[str] = (), hold_out: bool = False
+    series: Sequence[Series], start: Soil, asked: Sequence[str] = (), hold_out: bool = False, gravity: float = _EARTH
 ) -> SoilCalibration:
-    """Fit `start` to the series. With `hold_out`, every other slip or pressure is kept back to test the fit."""
+    """Fit `start` to the series. With `hold_out`, every other slip or pressure is kept back to test the fit.
+
+    The fitted soil says that it was measured at `gravity`, that of the tests.
+    """
+    start = start.at_gravity(gravity).model_copy(update={"gravity": gravity})
     settings = sum(len(set(zip(one.abscissa.tolist(), one.setup.tolist(), strict=True))) for one in series)
     if settings < (fewest := MIN_SETTINGS + 2 * hold_out):
         found = "a single row" if sum(map(len, series)) == 1 else f"too few distinct rows ({settings})"
@@ -111,7 +118,7 @@ def _rounded(soil: Soil, one: Series) -> Soil:
     """Round to the digits that are written. A tiny kc or cohesion would look like a unit error, so it becomes zero."""
     figures = {name: float(f"{value:.5g}") for name, value in figures_of(soil).items()}
     figures |= {name: 0.0 for name, least in (("kc", 30), ("cohesion", 10)) if abs(figures[name]) < least}
-    table = {name: figures[name] for name in FIGURE_NAMES} | {"density": soil.density}
+    table = {name: figures[name] for name in FIGURE_NAMES} | soil.model_dump(include=_NOT_FITTED)
     try:
         return Soil.model_validate(table | {"soft": {name: figures[name] for name in CONSTANT_NAMES}})
     except ValidationError:

@@ -9,6 +9,8 @@ from grouser.studies.soil.columns import LabTable
 #: For each role, its plausible range in SI units and an example of a unit for its heading.
 _RANGES = {
     "radius": (0.005, 3.0, "[mm]"),
+    "slip_radius": (0.005, 3.5, "[mm]"),
+    "stiffness": (10.0, 1e12, "[kN/m]"),
     "diameter": (0.01, 6.0, "[mm]"),
     "width": (0.002, 3.0, "[mm]"),
     "plate_radius": (0.002, 1.0, "[mm]"),
@@ -29,7 +31,18 @@ _RANGES = {
     "slip_angle": (-math.pi / 2 - 1e-6, math.pi / 2 + 1e-6, "[deg]"),
     "attack_angle": (0.0, math.pi, "[deg]"),
 }
-_SETUP = ("radius", "diameter", "width", "grouser_height", "grouser_count", "load", "mass", "wheels", "slip_angle")
+_SETUP: tuple[str, ...] = (
+    "radius",
+    "diameter",
+    "width",
+    "grouser_height",
+    "grouser_count",
+    "load",
+    "mass",
+    "wheels",
+    "slip_angle",
+)
+_SETUP += ("slip_radius", "stiffness")
 _UNIT_GAP = 200  # a ratio between neighbouring readings that only a mix of m and mm, or N and kN, explains
 
 

@@ -26,7 +26,9 @@ _UNITS: dict[str, dict[str, float]] = {
     | dict.fromkeys(("lbfft", "ftlbf", "lbft", "ftlb"), _LBF * 0.3048)
     | dict.fromkeys(("lbfin", "inlbf", "lbin", "inlb"), _LBF * 0.0254),
     "pressure": {"pa": 1, "kpa": 1e3, "mpa": 1e6, "nm2": 1, "knm2": 1e3, "ncm2": 1e4, "bar": 1e5, "psi": 6894.757},
+    "stiffness": {"nm": 1, "knm": 1000, "nmm": 1000},
     "speed": {"ms": 1, "cms": 0.01, "mms": 0.001},
+    "time": {"s": 1, "min": 60},
     "angle": {"deg": math.pi / 180, "rad": 1},
     "ratio": {"fraction": 1, "%": 0.01},
     "count": {"count": 1},
@@ -52,6 +54,9 @@ ROLES: dict[str, tuple[str, str]] = {
     "attack_angle": ("angle", r"angle of attack|attack angle|aoa"),
     "slope": ("angle", r"slope|incline|inclination|tilt"),
     "pull_ratio": ("ratio", r"(dp|fx|pull|drawbar) (w|fz|load|weight)$|(dp|pull|drawbar|traction) (coeff?\w*|ratio)"),
+    "slip_radius": ("length", r"(slip|rolling|effective|shear(ing)?) radius"),
+    "stiffness": ("stiffness", r"(radial|wheel|tyre|tire) stiffness"),
+    "time": ("time", r"time since (start|touchdown)|digging time"),
     "grouser_height": ("length", rf"{_GROUSER} ?(height|length|h)|height of {_GROUSER}"),
     "grouser_count": ("count", rf"{_GROUSER} ?(count|number|no|n)|(number|no|num|n)( of)? {_GROUSER}|^{_GROUSER}$"),
     "plate_radius": ("length", rf"{_PLATE} radius"),
@@ -75,7 +80,7 @@ ROLES: dict[str, tuple[str, str]] = {
     "width": ("length", r"width|breadth|^b$"),
 }
 _NOT_A_READING = re.compile(
-    r"\b(sd|std|stdev|stddev|dev|deviation|se|sem|err|error|uncertainty|var|variance|min|max|cmd|commanded|target"
+    r"\b(sd|std|stdev|stddev|dev|deviation|spread|scatter|se|sem|err|error|uncertainty|var|variance|min|max|cmd|commanded|target"
     r"|model|predicted|simulated|sim|(?<!slip )rate|efficiency|power|spacing|thickness|id)\b|±"
 )
 _BRACKETED = re.compile(r"(?P<name>.+?)\s*[(\[{](?P<unit>[^(\[{]*)[)\]}]\W*")
@@ -89,11 +94,20 @@ class LabTable:
 
     path: Path
     lines: Array
+    table: Table
     values: dict[str, Floats] = field(default_factory=dict)
     headings: dict[str, str] = field(default_factory=dict)
     unitless: set[str] = field(default_factory=set)
     unused: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on what was left out or assumed
+
+    def labels(self, heading: str) -> list[str] | None:
+        """The text in each remaining row of a column that holds no quantity, in lower case, if there is such a one."""
+        names = [name.lower() if name in self.unused else None for name in self.table.header or ()]
+        if heading not in names:
+            return None
+        rows = np.searchsorted(self.table.line_numbers, self.lines)
+        return [self.table.cells(row)[names.index(heading)].lower() for row in rows]
 
     def fault(self, role: str, row: int, text: str) -> InputError:
         where = f"line {self.lines[row]}, column {self.headings[role]}" if role in self.headings else role
@@ -108,7 +122,7 @@ def read_columns(path: Path, chosen: Mapping[str, str]) -> LabTable:
             f"{path}: has no row of headings for the {table.width} cells of line {table.line_numbers[0]}; name each "
             "column, as in: slip, load [N], drawbar pull [N]"
         )
-    lab = LabTable(path, table.line_numbers)
+    lab = LabTable(path, table.line_numbers, table)
     columns = _assign(path, table.header, chosen)
     for role, column in columns.items():
         lab.headings[role] = table.header[column]

@@ -49,13 +49,18 @@ PRIORS = {
     "bearing": Prior(0.5, 0.1, 20.0),
     "rebound": Prior(0.5, 0.0, 0.6, 0.05),
     "shear_length": Prior(0.4, 0.001, 2.0),
+    "shear_strength": Prior(0.15, 0.1, 2.0),
     "rim_friction": Prior(0.25, 0.1, 1.0),
     "grouser_reach": Prior(0.5, 0.0, 1.0, 0.5),
     "digging": Prior(1.0, 0.0, 20.0, 0.05),
     "grouser_digging": Prior(1.2, 0.0, 20.0, 0.05),
+    "backflow": Prior(0.7, 0.001, 10.0),
     "refill": Prior(0.5, 0.0, 1.0, 0.3),
     "ploughing": Prior(1.0, 0.0, 20.0, 0.05),
+    "renewal": Prior(0.7, 0.1, 50.0),
     "side_wedge": Prior(1.0, 0.0, 20.0, 0.1),
+    "side_heap": Prior(1.0, 0.0, 20.0, 0.1),
+    "front_heap": Prior(1.0, 0.0, 20.0, 0.1),
 }
 _MODULI = {"kc", "kphi"}
 CONSTANT_NAMES = tuple(SoftConstants.model_fields)
@@ -139,6 +144,8 @@ def free_figures(series: Sequence[Series], asked: Sequence[str] = ()) -> list[st
         "friction_angle_deg": wheels or bool(shears),
         "shear_deformation_modulus": wheels or shear_curves,
         "bearing": wheels and plates,  # a wheel alone cannot tell it from kphi
+        "shear_strength": wheels and bool(shears),  # nor this from the friction angle
+        "renewal": any(isinstance(one, WheelSeries) and one.setup["time"].any() for one in series),
     }
     return [name for name in PRIORS if (name in asked if asked else bears[name])]
 

@@ -8,11 +8,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from grouser.studies.soil.steady import steady_running
+from grouser.studies.soil.steady import slip_for_pull, steady_running
 from grouser.support.arrays import Array, Floats, Records
 from grouser.world.soil import Soil
 
 PULL, SIDE_FORCE, TORQUE, SINKAGE, SHEAR = "drawbar_pull", "side_force", "torque", "sinkage", "shear_stress"
+SLIP = "slip"  # of a rover straight up a slope
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ QUANTITIES = {
     SIDE_FORCE: Quantity("side force / load", 0.02, 12),
     TORQUE: Quantity("torque / (load x radius)", 0.04, 12),
     SINKAGE: Quantity("sinkage", 0.12, 6, relative=True),
+    SLIP: Quantity("slip", 0.06, 12),
     SHEAR: Quantity("shear stress", 0.05, 6, relative=True),
 }
 _RELATIVE_FLOOR = 0.05  # of the largest reading: smaller ones are judged as if they were this large
@@ -46,7 +48,7 @@ class Series(ABC):
     measured: dict[str, Floats]
     abscissa: Floats  # what was varied: slip, or pressure
     regimes: Array  # the name of the group in which each row's error is reported
-    scatter_scale: Floats  # each row's expected scatter, as a multiple of the usual one
+    scatter_scale: Floats  # each row's expected scatter over the usual one. That of sinkage grows only as the root.
 
     @abstractmethod
     def predict(self, soil: Soil, soft: bool = True) -> dict[str, Floats]:
@@ -82,7 +84,10 @@ class Series(ABC):
         for name, errors in self.errors(soil).items():
             quantity = QUANTITIES[name]
             errors = np.log1p(np.maximum(errors, -1 + 1e-9)) if quantity.relative else errors
-            parts[name] = (errors / (quantity.scatter * self.scatter_scale))[~np.isnan(self.measured[name])]
+            scale = (
+                np.minimum(self.scatter_scale, np.sqrt(self.scatter_scale)) if quantity.relative else self.scatter_scale
+            )
+            parts[name] = (errors / (quantity.scatter * scale))[~np.isnan(self.measured[name])]
         return parts
 
 
@@ -97,7 +102,13 @@ class WheelSeries(Series):
     def predict(self, soil: Soil, soft: bool = True) -> dict[str, Floats]:
         pull, side, torque, sinkage = steady_running(self.setup, soil, self.gravity, soft).T
         load, radius = self.setup["load"], self.setup["radius"]
-        return {PULL: pull / load, SIDE_FORCE: side / load, TORQUE: torque / (load * radius), SINKAGE: sinkage}
+        found = {PULL: pull / load, SIDE_FORCE: side / load, TORQUE: torque / (load * radius), SINKAGE: sinkage}
+        if SLIP in self.measured:
+            uphill, found[SLIP] = ~np.isnan(self.measured[SLIP]), np.full(len(self), math.nan)
+            found[SLIP][uphill] = slip_for_pull(
+                self.setup[uphill], self.measured[PULL][uphill], soil, self.gravity, soft
+            )
+        return found
 
 
 class PlateSeries(Series):

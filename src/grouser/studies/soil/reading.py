@@ -17,6 +17,7 @@ from grouser.studies.soil.measurements import (
     SHEAR,
     SIDE_FORCE,
     SINKAGE,
+    SLIP,
     TORQUE,
     PlateSeries,
     Series,
@@ -24,7 +25,7 @@ from grouser.studies.soil.measurements import (
     WheelSeries,
 )
 from grouser.studies.soil.steady import TRIAL
-from grouser.studies.wheel_rig import ASSUMED_GROUSER_COUNT, PACE, carriage_for
+from grouser.studies.wheel_rig import ASSUMED_GROUSER_COUNT, PACE, SlipRadius, carriage_for, reference_radius
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import NonNegative, Positive, Settings
@@ -34,7 +35,7 @@ MAX_WHEEL_ROWS = 2000
 _FILTER = re.compile(r"\s*(?P<role>[a-z_]+?)(_deg)?\s*(?P<test>[<>!]?=|[<>])=?\s*(?P<value>[-+]?(\d+\.?\d*|\.\d+))\s*")
 _TESTS: dict[str, Callable[..., Any]] = {"=": np.isclose, "!=": lambda a, b: ~np.isclose(a, b)}
 _TESTS |= {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_OPTIONS = ("radius", "width", "load", "mass", "wheels", "grouser_height", "grouser_count")
+_OPTIONS = ("radius", "width", "load", "mass", "wheels", "grouser_height", "grouser_count", "stiffness")
 _STRAIGHT = math.radians(7.5)  # a smaller slip angle counts as straight running
 
 
@@ -48,8 +49,10 @@ class Setup(Settings):
     wheels: Annotated[int, Field(ge=2)] | None = None
     grouser_height: NonNegative | None = None
     grouser_count: Annotated[int, Field(ge=0)] | None = None
+    stiffness: Annotated[float, Field(ge=10)] | None = None  # the wheel's, radial
+    slip_radius: SlipRadius = "rim"  # the radius at which the source takes the rim's speed
     planet: PlanetName = "earth"
-    where: tuple[str, ...] = ()  # tests such as "slip>=0" that a row must pass
+    where: tuple[str, ...] = ()  # tests such as "slip>=0" or "site=dunes" that a row must pass
     columns: dict[str, str] = Field(default_factory=dict)  # the headings of some roles
 
 
@@ -75,7 +78,7 @@ def read_series(path: Path, setup: Setup) -> tuple[Series, list[str]]:
         series = _shear_series(lab, notes)
     elif "slip" not in lab.values and _is_plate_test(lab):
         series = _plate_series(lab, notes)
-    series = series or _wheel_series(lab, gravity, notes)
+    series = series or _wheel_series(lab, gravity, setup.slip_radius, notes)
     return series, [f"{path.name}: {note}" for note in notes]
 
 
@@ -85,6 +88,9 @@ def _is_plate_test(lab: LabTable) -> bool:
 
 
 def _passes(lab: LabTable, text: str) -> Array:
+    heading, _, word = (part.strip().lower() for part in text.partition("="))
+    if heading not in lab.values and (labels := lab.labels(heading)):
+        return np.array(labels) == word
     match = _FILTER.fullmatch(text.lower())
     if not match:
         raise InputError(f"--where {text}: write a quantity, a comparison and a number, as in 'slip>=0'")
@@ -159,14 +165,19 @@ def _check_pressure(lab: LabTable) -> None:
         raise lab.fault("pressure", row, f"the largest, {most:g} Pa, looks like kPa; say [kPa] in the heading")
 
 
-def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
+def _wheel_series(lab: LabTable, gravity: float, slip_radius: SlipRadius, notes: list[str]) -> Series:
     """A rover that climbs steadily pulls tan(slope) times the load on its wheels, which share it equally."""
     on_slope = "slope" in lab.values and not {PULL, "pull_ratio"} & set(lab.values)
     if not on_slope and "mass" in lab.values and "load" not in lab.values:
-        lab.values["load"] = lab.values["mass"] * gravity
-        notes.append("the wheel's load is taken to be the weight of the mass")
+        lab.values["load"] = lab.values["mass"] * gravity / lab.values.get("wheels", 1)
+        shared = ", shared by the wheels" if "wheels" in lab.values else ""
+        notes.append(f"the wheel's load is taken to be the weight of the mass{shared}")
     by_speeds = {"rim_speed", "carriage_speed"} <= set(lab.values)
     by_speeds &= "slip" not in lab.values or bool(np.nan_to_num(lab.values.get("slip_angle", 0.0)).any())
+    if "time" in lab.values:  # then the speeds themselves count, and not only their ratio
+        by_speeds = True
+        _require(lab, notes, "dig-in", "time", "rim_speed", "carriage_speed")
+        _keep_positive(lab, notes, "time")
     weight = (
         ["slope", "load" if "load" in lab.values and "mass" not in lab.values else "mass"] if on_slope else ["load"]
     )
@@ -178,11 +189,14 @@ def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
     trials = np.zeros(len(lab.lines), TRIAL)
     trials["radius"], trials["width"], trials["in_line"] = lab.values["radius"], lab.values["width"], 1
     _set_grousers(trials, lab, notes)
+    trials["compliance"] = np.nan_to_num(1 / lab.values.get("stiffness", math.inf))
     slips = _set_motion(trials, lab, by_speeds, notes)
+    trials["slip_radius"] = _slip_radii(trials, lab, slip_radius)
+    trials["rim_speed"] *= trials["radius"] / trials["slip_radius"]
     if on_slope:
         _set_slope(trials, lab, gravity, notes)
     else:
-        trials["load"] = lab.values["load"]
+        trials["load"], trials["in_line"] = lab.values["load"], np.nan_to_num(lab.values.get("wheels", 2), nan=2) // 2
     for row in np.flatnonzero(trials["load"] < 0.01)[:1]:
         raise lab.fault("load", row, f"{trials['load'][row]:g} N is too small a load; check it and its unit")
     trials["mass_share"] = trials["load"] / gravity
@@ -190,9 +204,13 @@ def _wheel_series(lab: LabTable, gravity: float, notes: list[str]) -> Series:
     angles = abs(np.nan_to_num(lab.values.get("slip_angle", 0.0 * slips)))
     regimes = np.where(angles > _STRAIGHT, "slip angle", np.where(slips < -0.05, "skid", "driving"))
     ploughing = np.hypot(np.minimum(slips, 0), np.sin(angles))
-    scatter_scale = 1 + 12 * np.maximum(ploughing - 0.1, 0)  # errors grow severalfold as a wheel ploughs
-    regimes = np.full(len(slips), "slope") if on_slope else regimes
-    return WheelSeries(lab.path, trials, _readings(trials, lab, slips, notes), slips, regimes, scatter_scale, gravity)
+    scatter_scale = 1 + 5 * np.maximum(ploughing - 0.1, 0)  # errors grow severalfold as a wheel ploughs
+    if on_slope or "time" in lab.values:
+        regimes, scatter_scale = np.full(len(slips), "slope" if on_slope else "dig-in"), np.ones(len(slips))
+    measured = _readings(trials, lab, slips, notes)
+    if on_slope and (uphill := (trials["side_share"] == 0) & (trials["sideways"] == 0)).any():
+        measured[SLIP] = np.where(uphill, slips, math.nan)
+    return WheelSeries(lab.path, trials, measured, slips, regimes, scatter_scale, gravity)
 
 
 def _set_grousers(trials: Array, lab: LabTable, notes: list[str]) -> None:
@@ -209,6 +227,16 @@ def _set_grousers(trials: Array, lab: LabTable, notes: list[str]) -> None:
     trials["grouser_height"], trials["grouser_count"] = heights, np.nan_to_num(counts, nan=ASSUMED_GROUSER_COUNT)
 
 
+def _slip_radii(trials: Array, lab: LabTable, choice: SlipRadius) -> Floats:
+    heights = trials["grouser_height"] * (trials["grouser_count"] > 0)
+    radii = lab.values.get("slip_radius", np.full(len(trials), math.nan))
+    radii = np.where(np.isnan(radii), reference_radius(choice, trials["radius"], heights), radii)
+    for row in np.flatnonzero(abs(np.log(radii / trials["radius"])) > math.log(2))[:1]:
+        text = f"{radii[row]:g} m is far from the wheel's radius of {trials['radius'][row]:g} m; check both units"
+        raise lab.fault("slip_radius", row, text)
+    return radii
+
+
 def _set_motion(trials: Array, lab: LabTable, by_speeds: bool, notes: list[str]) -> Floats:
     """Returns each row's slip along the wheel's heading."""
     angles = np.nan_to_num(lab.values.get("slip_angle", np.zeros(len(trials))))
@@ -218,6 +246,7 @@ def _set_motion(trials: Array, lab: LabTable, by_speeds: bool, notes: list[str])
         for row in np.flatnonzero(rim + travel == 0)[:1]:
             raise lab.fault("rim_speed", row, "neither the rim nor the carriage moves; remove the row")
         speeds = np.array([travel * np.cos(angles), -travel * np.sin(angles), rim]) / np.maximum(rim, travel)
+        trials["time"] = lab.values.get("time", 0.0) * np.maximum(rim, travel) / (PACE * trials["radius"])
     else:
         slips = lab.values["slip"].clip(-1, 1)
         speeds = np.transpose([carriage_for(slip, angle, 1.0) for slip, angle in zip(slips, angles, strict=True)])

@@ -32,6 +32,10 @@ _REMEDIES = {
     "rim_friction": "a smooth and a grousered wheel",
     "grouser_digging": "a smooth and a grousered wheel",
     "ploughing": "wheel tests in skid",
+    "front_heap": "wheel tests in skid",
+    "side_heap": "side force at some slip angles",
+    "shear_strength": "a grousered wheel beside the shear tests",
+    "renewal": "sinkage against time, from the start of a run",
     "side_wedge": "side force at some slip angles",
 }
 _PLOT_UNITS = {SINKAGE: " [m]", SHEAR: " [Pa]"}
@@ -98,6 +102,7 @@ def soil_file(calibration: SoilCalibration) -> bytes:
     sources = ", ".join(json.dumps(one.path.name) for one in calibration.series)
     lines = [f"# Fitted by `grouser calibrate soil` to {sources}.", "# SI units. The ranges are 90 % intervals."]
     lines += [f"version = {soil.version}", *map(line, FIGURE_NAMES), f"density = {soil.density!r}"]
+    lines += [f"{name} = {value!r}" for name in ("repose_angle_deg", "gravity") if (value := getattr(soil, name))]
     lines += ["", "[soft]", *map(line, CONSTANT_NAMES), ""]
     return "\n".join(lines).encode()
 

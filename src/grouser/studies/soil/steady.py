@@ -13,7 +13,7 @@ from grouser.dynamics.flexing import substitute_arc
 from grouser.dynamics.laws import textbook_law
 from grouser.dynamics.patches import Bed
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.soft import compaction, pit_rates, remember_sliding, sliding_of, stresses_in_pit
+from grouser.dynamics.soft import compaction, end_friction, pit_rates, remember_sliding, sliding_of, stresses_in_pit
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, Law, Reaction, WheelMotion, integrate_stresses, lift_off, rim_rule
 from grouser.dynamics.tracks import SPILT_SHARE
@@ -27,12 +27,14 @@ TRIAL = record_type(
     width="f8",
     grouser_height="f8",
     grouser_count="i8",
+    end_friction="f8",
     compliance="f8",
     mass_share="f8",
     load="f8",
     forward="f8",
     sideways="f8",
     rim_speed="f8",
+    slip_radius="f8",  # the one that the measured slip refers to
     slope="f8",
     side_share="f8",
     in_line="i8",
@@ -44,6 +46,8 @@ _RULE, _STEP = rim_rule(_PHYSICS.rim_points), _PHYSICS.step
 _INFINITE_STEP = 1e9  # s
 _DRIFT_ROUNDS = 12
 _DEEPEST_PIT = 4.0  # radii: a wheel that spins on the spot has no steady state
+_SLIPS = np.array([-0.6, -0.3, -0.1, 0, 0.07, 0.15, 0.3, 0.45, 0.6, 0.72, 0.82, 0.91, 0.98])
+_ROVER_FIELDS = ("radius", "width", "grouser_height", "grouser_count", "compliance", "slip_radius", "in_line")
 _DIGGING_STEPS = 24  # that lead to a trial's `time`. They lengthen, as the digging slows.
 
 
@@ -58,9 +62,30 @@ class _Run(NamedTuple):
 
 def steady_running(trials: Records, soil: Soil, gravity: float, soft: bool = True) -> Floats:
     """[trial] pull, side force, torque and sinkage, as means over the wheels in line."""
-    readings = np.zeros((len(trials), 4))
+    readings, trials = np.zeros((len(trials), 4)), trials.copy()
+    trials["end_friction"] = end_friction(trials["grouser_height"], trials["width"])
     _run_trials(trials, soil_areas(soil, [], gravity, scaled=soft), soft, np.zeros(1, PATCH), _RULE, readings)
     return readings
+
+
+def slip_for_pull(trials: Records, pulls: Floats, soil: Soil, gravity: float, soft: bool = True) -> Floats:
+    """The least slip at which each trial gives that share of its load as pull, or 1 if none does.
+
+    Trials of one rover on different slopes share a curve, which is that of their middle one.
+    """
+    level_loads = (trials["load"] * np.hypot(1, trials["slope"])).round(3)
+    keys = np.column_stack([level_loads, *(trials[name] for name in _ROVER_FIELDS)])
+    rovers, slips = np.unique(keys, axis=0, return_inverse=True)[1].ravel(), np.empty(len(trials))
+    for rover in range(rovers.max(initial=-1) + 1):
+        rows = np.flatnonzero(rovers == rover)
+        curve = np.repeat(trials[rows[np.argsort(trials["slope"][rows])[len(rows) // 2]], None], len(_SLIPS))
+        speed = max(curve["forward"][0], curve["rim_speed"][0])
+        curve["forward"] = speed * np.minimum(1 - _SLIPS, 1)
+        curve["rim_speed"] = speed * np.minimum(1 + _SLIPS, 1) * curve["radius"] / curve["slip_radius"]
+        found = np.maximum.accumulate(steady_running(curve, soil, gravity, soft)[:, 0] / curve["load"])
+        # A slight rise keeps the curve invertible, and a fit's gradient alive, where pull has stopped growing.
+        slips[rows] = np.interp(pulls[rows], np.append(found + 0.01 * _SLIPS, found[-1] + 0.05), np.append(_SLIPS, 1))
+    return slips
 
 
 @kernel
@@ -108,7 +133,7 @@ def _dig_in(run: _Run, pressed: float) -> None:
         for _ in range(2):  # the rates are those half way through the step
             deepening, renewal = pit_rates(trial, run.soil, sliding, 0.5 * (start + patch.pit), pressed)
             patch.pit = (start + step * deepening) / (1.0 + step * renewal)
-        remember_sliding(patch, trial, run.soil, sliding, patch.pit + pressed, step)
+        remember_sliding(patch, trial, sliding, patch.pit + pressed, step)
 
 
 @kernel
@@ -121,7 +146,7 @@ def _steady_pit(run: _Run, pressed: float) -> None:
         patch.pit = math.sqrt(before * balanced) if before > 0.0 else balanced
         if abs(patch.pit - before) < 1e-10 * pressed:
             break
-    remember_sliding(patch, trial, run.soil, sliding, patch.pit + pressed, _INFINITE_STEP)
+    remember_sliding(patch, trial, sliding, patch.pit + pressed, _INFINITE_STEP)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """`grouser calibrate model`: scores the `soft` contact on many series at once, and refits its shared constants."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from grouser.studies.soil.fitting import CONSTANT_NAMES, SoilParameters, fit_soil, free_figures, minimise
-from grouser.studies.soil.measurements import PULL, SIDE_FORCE, SINKAGE, TORQUE, Series, WheelSeries, rms
+from grouser.studies.soil.measurements import PULL, SIDE_FORCE, SINKAGE, SLIP, TORQUE, Series, WheelSeries, rms
 from grouser.studies.soil.reading import Setup, read_series
 from grouser.studies.soil.report import Grid, error_text
 from grouser.support.arrays import Floats
@@ -19,19 +20,25 @@ from grouser.support.settings import Settings, validate
 from grouser.support.tomlfile import read_toml
 from grouser.world.soil import SoftConstants, Soil, SoilChoice
 
+BUNDLED_STUDY = Path(__file__).with_name("bundled") / "study.toml"
 #: Every refit starts from these round guesses, so a series that is left out has no influence on its result.
-_FIRST_GUESS = {"bearing": 1, "rebound": 0.1, "shear_length": 0.1, "rim_friction": 0.7, "digging": 1}
-_FIRST_GUESS |= {"grouser_reach": 0.5, "grouser_digging": 0.5, "refill": 0.3, "ploughing": 1, "side_wedge": 1}
+_FIRST_GUESS = dict.fromkeys(CONSTANT_NAMES, 1.0) | {"bearing": 2, "rebound": 0.2, "shear_length": 0.1, "renewal": 5}
+_FIRST_GUESS |= {"rim_friction": 0.7, "grouser_reach": 0.5, "refill": 0.5, "backflow": 0.1}
+_FIRST_GUESS |= {"digging": 0.3, "grouser_digging": 0.3}
 _PRIOR_WEIGHT = 0.15  # relative to the weight of one series
-_COLUMNS = {  # key: the quantity, and its heading
-    "textbook_pull": (PULL, "pull: bekker"),
-    "pull": (PULL, "soft"),
-    "left_out_pull": (PULL, "left out"),
-    "side_force": (SIDE_FORCE, "side force"),
-    "torque": (TORQUE, "torque"),
-    "sinkage": (SINKAGE, "sinkage"),
-    "half_pull": (PULL, "other half: pull"),
-    "half_sinkage": (SINKAGE, "sinkage"),
+_COLUMNS = {  # key: whose errors, the quantity, and its heading
+    "textbook_pull": ("textbook", PULL, "pull: bekker"),
+    "pull": ("soft", PULL, "soft"),
+    "left_out_pull": ("left out", PULL, "left out"),
+    "side_force": ("soft", SIDE_FORCE, "side force"),
+    "left_out_side_force": ("left out", SIDE_FORCE, "left out"),
+    "torque": ("soft", TORQUE, "torque"),
+    "sinkage": ("soft", SINKAGE, "sinkage"),
+    "left_out_sinkage": ("left out", SINKAGE, "left out"),
+    "slip": ("soft", SLIP, "slip"),
+    "left_out_slip": ("left out", SLIP, "left out"),
+    "half_pull": ("half", PULL, "other half: pull"),
+    "half_sinkage": ("half", SINKAGE, "sinkage"),
 }
 
 
@@ -41,6 +48,7 @@ class SeriesSettings(Setup):
     name: str
     file: str
     soil: SoilChoice
+    credit: str = ""  # whose measurements they are
     weight: Annotated[float, Field(ge=0, le=100)] = 1.0  # in the refit, whatever its number of rows
     fit_to: tuple[Literal["drawbar_pull", "side_force", "torque", "sinkage"], ...] | None = None  # else all it has
 
@@ -68,7 +76,7 @@ def read_study(path: Path, folder: Path | None) -> list[SeriesEntry]:
         if not isinstance(series, WheelSeries):
             raise InputError(f"{path}: {settings.file} holds no wheel or slope tests; use `calibrate soil` for it")
         settings.soil.modulus(series.setup["width"].min())
-        entries.append(SeriesEntry(settings, series, notes))
+        entries.append(SeriesEntry(settings, series, [*notes, *filter(None, [settings.credit])]))
     return entries
 
 
@@ -76,7 +84,8 @@ def refit_constants(entries: Sequence[SeriesEntry]) -> SoftConstants | None:
     """The one set of constants that suits all the series best, each on its published soil. None if none has weight."""
     used = []
     for entry in entries:
-        wanted = entry.settings.fit_to or entry.series.measured
+        wanted = set(entry.settings.fit_to or entry.series.measured)
+        wanted = wanted | {SLIP} if PULL in wanted else wanted
         measured = {name: values for name, values in entry.series.measured.items() if name in wanted}
         if entry.settings.weight and measured:
             used.append(replace(entry, series=replace(entry.series, measured=measured)))
@@ -97,24 +106,29 @@ def refit_constants(entries: Sequence[SeriesEntry]) -> SoftConstants | None:
     return parameters.soil(minimise(residuals, parameters, _PRIOR_WEIGHT).x).soft
 
 
-def score_series(entries: Sequence[SeriesEntry], refit: bool) -> list[dict[str, Any]]:
+def score_series(entries: Sequence[SeriesEntry], refit: bool, by_series: bool = False) -> list[dict[str, Any]]:
     """RMS errors for each series. With `refit`, also two cross-validation errors: with constants fitted without its
-    file, and with a soil fitted to half of its slips and tested on the other half.
+    file (or only without itself, `by_series`), and with a soil fitted to half of its slips and tested on the rest.
     """
-    files = dict.fromkeys(entry.settings.file for entry in entries if refit)
-    without = {file: refit_constants([e for e in entries if e.settings.file != file]) for file in files}
+
+    @functools.cache
+    def fitted_to(kept: tuple[int, ...]) -> SoftConstants | None:
+        return refit_constants([entries[index] for index in kept])
+
     rows = []
     for entry in entries:
         series, soil = entry.series, entry.settings.soil
-        errors = {"textbook_": series.errors(soil, soft=False), "": series.errors(soil)}
-        if constants := without.get(entry.settings.file):
-            errors["left_out_"] = series.errors(entry.soil(constants))
+        errors = {"textbook": series.errors(soil, soft=False), "soft": series.errors(soil)}
         if refit:
+            apart = [one is not entry if by_series else one.settings.file != entry.settings.file for one in entries]
+            if constants := fitted_to(tuple(i for i, one in enumerate(entries) if apart[i] and one.settings.weight)):
+                errors["left out"] = series.errors(entry.soil(constants))
             first, second = series.halves()
-            errors["half_"] = second.errors(fit_soil([first], soil, free_figures([first]))[0])
+            if len(first) and len(second) and not series.setup["time"].any():
+                errors["half"] = second.errors(fit_soil([first], soil, free_figures([first]))[0])
         row: dict[str, Any] = {"name": entry.settings.name, "rows": len(series)}
-        for key, (quantity, _) in _COLUMNS.items():
-            found = errors.get(key.removesuffix("pull" if quantity == PULL else quantity), {}).get(quantity)
+        for key, (whose, quantity, _) in _COLUMNS.items():
+            found = errors.get(whose, {}).get(quantity)
             row[key] = None if found is None else rms(found)
         rows.append(row)
     return rows
@@ -123,7 +137,7 @@ def score_series(entries: Sequence[SeriesEntry], refit: bool) -> list[dict[str, 
 def score_table(rows: list[dict[str, Any]]) -> Grid:
     shown = {key: column for key, column in _COLUMNS.items() if any(row[key] is not None for row in rows)}
     cells = [
-        [row["name"], str(row["rows"]), *(error_text(quantity, row[key]) for key, (quantity, _) in shown.items())]
+        [row["name"], str(row["rows"]), *(error_text(quantity, row[key]) for key, (_, quantity, _) in shown.items())]
         for row in rows
     ]
-    return cells, ["series", "rows", *(heading for _, heading in shown.values())]
+    return cells, ["series", "rows", *(heading for _, _, heading in shown.values())]

@@ -14,6 +14,7 @@ from grouser.support.undo_log import UndoBuffer
 from grouser.world.terrain.surface import Surface, surface_height
 
 TILE = 32  # nodes along a tile's side
+MOST_OWNERS = 256
 NOBODY = 0  # as an `owner` or a `holder`. Wheel k is k + 1, and the other parts of the rover follow.
 
 #: One node. Lengths are in metres.

@@ -15,7 +15,7 @@ from numpy.lib.recfunctions import require_fields
 from grouser.support.arrays import Array, Records, records
 from grouser.support.errors import GrouserError
 from grouser.support.undo_log import UndoLog
-from grouser.world.terrain.rut_window import ACTIVITY, RUT, RUT_CHANGE, TILE, VISIBLE, RutWindow
+from grouser.world.terrain.rut_window import ACTIVITY, MOST_OWNERS, RUT, RUT_CHANGE, TILE, VISIBLE, RutWindow
 
 _STORED = np.dtype([("node", "<u2"), ("rut", RUT.newbyteorder("<"))])
 #: As the first release saved a node. Its wheels only compacted the soil.
@@ -24,7 +24,6 @@ _STORED_IN_VERSION_1 = np.dtype(
 )
 _WORDS = RUT.itemsize // 4  # NumPy copies plain numbers many times faster than records
 _CHANGES_IN_A_STEP = 2**17  # the room in the log, which takes memory only as it is used
-_MOST_OWNERS = 256
 
 Tile = tuple[int, int]  # column, row
 
@@ -53,7 +52,7 @@ class Ruts:
             logged=np.zeros((nodes, nodes), np.int64),
             unsettled=np.zeros((nodes * nodes, 2), np.int64),
             listed=np.zeros((nodes, nodes), bool),
-            claims=np.tile(np.array([1, 1, -1, -1], np.int64) * 2**62, (_MOST_OWNERS, 1)),
+            claims=np.tile(np.array([1, 1, -1, -1], np.int64) * 2**62, (MOST_OWNERS, 1)),
         )
         self._words = self.window.ruts.view(np.uint32).reshape(nodes, nodes, _WORDS)
         self._middle: Tile = (0, 0)

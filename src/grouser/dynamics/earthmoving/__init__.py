@@ -1,0 +1,1 @@
+"""How the links of a rover that are no wheels press, plough and lift soil."""
