@@ -3,7 +3,6 @@ from .dynamics.plugins import WheelForce as WheelForce
 from .dynamics.plugins import WheelState as WheelState
 from .interface.backend import Backend as Backend
 from .interface.backend import RunEnded as RunEnded
-from .interface.legs import LegControl as LegControl
 from .interface.messages import Briefing as Briefing
 from .interface.messages import Calibration as Calibration
 from .interface.messages import Frame as Frame
@@ -11,6 +10,7 @@ from .interface.messages import ImuReading as ImuReading
 from .interface.messages import JointReading as JointReading
 from .interface.messages import Reading as Reading
 from .interface.rover import Rover as Rover
+from .interface.tumbleweed.legs import LegControl as LegControl
 from .links.client import connect as connect
 from .links.connection import LinkError as LinkError
 from .links.watcher import watch as watch

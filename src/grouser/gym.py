@@ -1,4 +1,4 @@
-"""A Gymnasium environment over any scenario: `gymnasium.make("grouser.gym:Grouser-v0", scenario="tumbleweed")`."""
+"""A Gymnasium environment over any scenario: `gymnasium.make("grouser.gym:Grouser-v0", scenario="lru-yard")`."""
 
 import math
 import os

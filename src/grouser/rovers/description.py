@@ -6,11 +6,12 @@ at the link's joint. Links that are fixed to each other are one link.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.kind_tables import KindFigures, KindName
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import Texture
 
@@ -115,29 +116,7 @@ class Coupling:
 
 
 @dataclass(frozen=True, eq=False)
-class Tumbleweed:
-    """The figures of a rover that rolls on radial legs. Leg i is link i + 1."""
-
-    directions: Floats  # [leg, xyz], unit vectors from the hub
-    radius: float  # a leg's length, unloaded and with its motor at zero
-    core_radius: float
-    mass: float
-    inertia: float  # about every axis
-    drag_coefficient: float
-    stiffness: float
-    softening: float
-    damping: float
-    friction: float
-    viscous: bool
-    tip_mass: float
-    shortest: float  # the lengths that a leg's motor can set
-    longest: float
-    motor_speed: float
-    motor_force: float
-
-
-@dataclass(frozen=True, eq=False)
-class RoverDescription:
+class RoverDescription(KindFigures):
     """A whole rover. `links` starts with the chassis, and lists each parent before its children."""
 
     name: str
@@ -147,14 +126,13 @@ class RoverDescription:
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     contact: Contact = "soft"  # how its wheels meet the soil
-    tumbleweed: Tumbleweed | None = None  # for a rover that has legs, and no wheels
     devices: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tables of the user's own, by name
     #: For each of those: the link that carries it, and where in that link the place that its table names is.
     device_mounts: dict[str, tuple[str, Vec3]] = field(default_factory=dict)
 
     @property
     def kind(self) -> str:
-        return "tumbleweed" if self.tumbleweed else "wheeled"
+        return next((name for name in get_args(KindName) if getattr(self, name)), "wheeled")
 
     @property
     def mass(self) -> float:

@@ -5,18 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from grouser.rovers.description import RoverDescription
-from grouser.rovers.draft import Draft
-from grouser.rovers.finishing import finish_rover
 from grouser.rovers.importing import sidecar_of
-from grouser.rovers.layouts import build_layout
+from grouser.rovers.kinds import build_rover
 from grouser.rovers.settings import BUNDLED, RoverDesign, RoverSettings, bundled_rovers
-from grouser.rovers.tumbleweed.build import OWN_KEYS, SHARED_KEYS, build_tumbleweed
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
 from grouser.support.tomlfile import read_toml
-
-_LAYOUT_KEYS = ("layout", "wheelbase", "track", "clearance", "steering", "body", "mast")
-_MODEL_KEYS = ("up", "forward", "scale", "gltf_up", "ignore", "args", "packages")
 
 
 def load_rover(settings: RoverSettings) -> RoverDescription:
@@ -25,7 +19,7 @@ def load_rover(settings: RoverSettings) -> RoverDescription:
     design = validate(RoverDesign, _gather(settings, ()), origin)
     sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
-        rover = replace(_build(design), devices=design.devices or {})
+        rover = replace(build_rover(design), devices=design.devices or {})
     except InputError as error:
         beside = f" (with {sidecar.name})" if sidecar and sidecar.is_file() and str(sidecar) != origin else ""
         raise InputError(f"{origin}{beside}: {error}") from None
@@ -64,32 +58,3 @@ def _read(path: Path) -> RoverDesign:
 
 def _table(design: RoverDesign) -> dict[str, Any]:
     return design.model_dump(mode="json", exclude_none=True, include=set(RoverDesign.model_fields))
-
-
-def _build(design: RoverDesign) -> RoverDescription:
-    if design.layout == "tumbleweed":
-        others = tuple(key for key in RoverDesign.model_fields if key not in OWN_KEYS + SHARED_KEYS)
-        _refuse(design, others, "is for a rover with wheels, and this is a Tumbleweed")
-        return build_tumbleweed(design)
-    _refuse(design, OWN_KEYS, 'is for model = "tumbleweed", and this rover has wheels')
-    return finish_rover(_draft(design), design)
-
-
-def _draft(design: RoverDesign) -> Draft:
-    if design.model is not None:
-        from grouser.rovers.importing.model import import_model
-
-        _refuse(design, _LAYOUT_KEYS, "is for a rover built from a layout, and a model file has its own")
-        if design.wheels and design.wheels.count:
-            raise InputError("wheels.count: is for the rigid layout, and a model file has its own; remove the key")
-        return import_model(Path(design.model), design)
-    if design.layout is None:
-        raise InputError('has neither a layout nor a model; add one, such as layout = "rocker-bogie"')
-    _refuse(design, _MODEL_KEYS, "is for a model file, and this rover is built from a layout")
-    return build_layout(design, design.layout)
-
-
-def _refuse(design: RoverDesign, keys: tuple[str, ...], reason: str) -> None:
-    for key in keys:
-        if getattr(design, key) is not None:
-            raise InputError(f"{key}: {reason}; remove the key")

@@ -11,8 +11,8 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator, m
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
+from grouser.rovers.kind_tables import KindDesign, KindName, KindStart
 from grouser.rovers.markers import MountedMarker
-from grouser.rovers.tumbleweed.settings import Launch, LegDesign
 from grouser.support.errors import unknown_name
 from grouser.support.settings import (
     NonNegative,
@@ -34,7 +34,7 @@ Albedo = Annotated[float, Field(ge=0, le=1)]
 Color = tuple[Albedo, Albedo, Albedo]
 Gains = tuple[NonNegative, NonNegative, NonNegative]
 Direction = Literal["x", "y", "z", "-x", "-y", "-z"]
-Layout = Literal["rocker-bogie", "two-bogies", "triple-bogie", "two-rockers", "rigid", "tumbleweed"]
+Layout = Literal["rocker-bogie", "two-bogies", "triple-bogie", "two-rockers", "rigid", KindName]
 
 
 class WheelDesign(Settings):
@@ -128,48 +128,16 @@ class JointDesign(Settings):
         return self
 
 
-class RoverDesign(Settings):
-    """A rover's TOML file: either a `layout` and some figures, or a `model` file and overrides of what it says."""
+class CommonDesign(Settings):
+    """The keys that every kind of rover takes."""
 
     version: Literal[1] | None = None
     name: str | None = None
     model: str | None = None
     layout: Layout | None = None
-    contact: Contact | None = None
     mass: Annotated[float, Field(ge=0.05, le=2e4)] | None = None
-    differential: bool | None = None
-    wheels: WheelDesign | None = None
-    suspension: SuspensionDesign | None = None
-    motors: MotorsDesign | None = None
-    joints: dict[str, JointDesign] | None = None
-    parts: dict[str, PartDesign] | None = None
     cameras: dict[str, CameraSettings] | None = None  # here, a position is measured from the camera's link
-    markers: Annotated[dict[str, MountedMarker], Field(max_length=64)] | None = None
     devices: Annotated[dict[str, dict[str, Any]], Field(max_length=64)] | None = None  # each kind checks its own keys
-
-    # For a layout.
-    wheelbase: Length | None = None
-    track: Length | None = None
-    clearance: Length | None = None
-    steering: Literal["corners", "front", "all", "skid", "none"] | None = None
-    body: BodyDesign | None = None
-    mast: MastDesign | None = None
-
-    # For a Tumbleweed.
-    diameter: Annotated[float, Field(ge=0.1, le=50)] | None = None  # tip to tip
-    core_diameter: Annotated[float, Field(ge=0.01)] | None = None
-    inertia: Positive | None = None
-    drag_coefficient: Annotated[float, Field(ge=0, le=5)] | None = None
-    legs: LegDesign | None = None
-
-    # For a model file.
-    up: Direction | None = None
-    forward: Direction | None = None
-    scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None  # metres per unit of the file
-    gltf_up: Literal["y", "z"] | None = None  # the axis of a glTF mesh that is the link's z
-    ignore: tuple[str, ...] | None = None  # links to leave out, with all that they carry
-    args: dict[str, str | bool | int | float] | None = None  # for $(arg NAME)
-    packages: dict[str, str] | None = None  # folders, for $(find NAME) and package://NAME
 
     @field_validator("model")
     @classmethod
@@ -198,6 +166,41 @@ class RoverDesign(Settings):
                 table["kind"] = source_and_name(str(table["kind"]), info)
         return found or None
 
+    @field_serializer("cameras")
+    def _only_given_keys(self, cameras: dict[str, CameraSettings] | None) -> dict[str, Any] | None:
+        """Serialise only the keys that were set, so that a camera's defaults do not override the underlying file."""
+        return cameras and {name: one.model_dump(mode="json", exclude_unset=True) for name, one in cameras.items()}
+
+
+class WheeledDesign(Settings):
+    """The keys of a rover with wheels."""
+
+    contact: Contact | None = None
+    differential: bool | None = None
+    wheels: WheelDesign | None = None
+    suspension: SuspensionDesign | None = None
+    motors: MotorsDesign | None = None
+    joints: dict[str, JointDesign] | None = None
+    parts: dict[str, PartDesign] | None = None
+    markers: Annotated[dict[str, MountedMarker], Field(max_length=64)] | None = None
+
+    # For a layout.
+    wheelbase: Length | None = None
+    track: Length | None = None
+    clearance: Length | None = None
+    steering: Literal["corners", "front", "all", "skid", "none"] | None = None
+    body: BodyDesign | None = None
+    mast: MastDesign | None = None
+
+    # For a model file.
+    up: Direction | None = None
+    forward: Direction | None = None
+    scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None  # metres per unit of the file
+    gltf_up: Literal["y", "z"] | None = None  # the axis of a glTF mesh that is the link's z
+    ignore: tuple[str, ...] | None = None  # links to leave out, with all that they carry
+    args: dict[str, str | bool | int | float] | None = None  # for $(arg NAME)
+    packages: dict[str, str] | None = None  # folders, for $(find NAME) and package://NAME
+
     @field_validator("packages")
     @classmethod
     def _find_packages(cls, packages: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
@@ -207,18 +210,16 @@ class RoverDesign(Settings):
                 raise ValueError(f"there is no folder {folder} for the package {name!r}; check the path")
         return {name: str(folder) for name, folder in folders.items()} or None
 
-    @field_serializer("cameras")
-    def _only_given_keys(self, cameras: dict[str, CameraSettings] | None) -> dict[str, Any] | None:
-        """Serialise only the keys that were set, so that a camera's defaults do not override the underlying file."""
-        return cameras and {name: one.model_dump(mode="json", exclude_unset=True) for name, one in cameras.items()}
+
+class RoverDesign(KindDesign, WheeledDesign, CommonDesign):
+    """A rover's TOML file: either a `layout` and some figures, or a `model` file and overrides of what it says."""
 
 
-class RoverSettings(RoverDesign):
+class RoverSettings(KindStart, RoverDesign):
     """A scenario's `[rover]` table. With neither a `model` nor a `layout`, it is the bundled rocker-bogie."""
 
     position: Point = (0.0, 0.0)
     heading_deg: Annotated[float, Field(ge=-1e4, le=1e4)] = 0.0
-    launch: Launch | None = None  # of a Tumbleweed
 
     @model_validator(mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.kinds import check_start
 from grouser.rovers.load import load_rover
 from grouser.sensors.plugin import Device, load_device
 from grouser.sensors.timing import Schedule
@@ -25,7 +26,12 @@ def kind_of(description: RoverDescription) -> RoverKind:
 
 def load_kinds(scenario: Scenario) -> list[RoverKind]:
     """Those of the scenario's fleet, in its order."""
-    return [kind_of(load_rover(member.rover)) for member in scenario.fleet.values()]
+    kinds = []
+    for member in scenario.fleet.values():
+        description = load_rover(member.rover)
+        check_start(description, member.rover, f"{scenario.name}: {member.key}")
+        kinds.append(kind_of(description))
+    return kinds
 
 
 def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[tuple[float, ...]] = ()) -> Ground:

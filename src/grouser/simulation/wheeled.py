@@ -15,7 +15,6 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
 from grouser.support.arrays import Floats
-from grouser.support.errors import InputError
 from grouser.world.soil import FIGURE_NAMES
 
 
@@ -30,8 +29,6 @@ class WheeledKind:
 
     def make_engine(self, setup: EngineSetup) -> Engine:
         scenario, member, ground, memory, wheel_force, collision_detector = setup
-        if member.rover.launch:
-            raise InputError(f'{scenario.name}: {member.key}.launch: is for model = "tumbleweed"; remove the table')
         contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
         engine = Engine(
             self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after, self.ruts

@@ -17,7 +17,7 @@ from grouser.dynamics.tumbleweed.model import (
     Environment,
     Parts,
 )
-from grouser.rovers.description import Tumbleweed
+from grouser.rovers.tumbleweed.figures import Tumbleweed
 from grouser.support.arrays import Floats, records
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import FIXED, OBSTACLE

@@ -6,19 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Joint, Link, Motor, RoverDescription, Shape, Tumbleweed
+from grouser.rovers.description import Joint, Link, Motor, RoverDescription, Shape
 from grouser.rovers.draft import EARTH_GRAVITY, Draft, Mount
 from grouser.rovers.finishing import fit_cameras
 from grouser.rovers.settings import RoverDesign
 from grouser.rovers.solids import frame_along, vec3
+from grouser.rovers.tumbleweed.figures import Tumbleweed
 from grouser.rovers.tumbleweed.layouts import leg_directions
 from grouser.rovers.tumbleweed.settings import LegDesign
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
-
-#: The keys of a design that only a Tumbleweed has, and the others that it takes.
-OWN_KEYS = ("diameter", "core_diameter", "inertia", "drag_coefficient", "legs")
-SHARED_KEYS = ("version", "name", "model", "layout", "mass", "cameras", "devices")
 
 _STIFFNESS = 600.0  # m/s², K R / m: on Mars it then sags by 0.2 % of its radius, whatever its size
 _DAMPING_RATIO = 0.15  # of the whole mass on one leg

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from grouser.support.settings import Settings, Triple
+from grouser.support.settings import Positive, Settings, Triple
 
 MAX_LEGS = 200
 
@@ -30,6 +30,16 @@ class LegDesign(Settings):
     max_force: Annotated[float, Field(gt=0, le=1e8)] | None = None
 
 
+class TumbleweedDesign(Settings):
+    """Its keys in a rover's file."""
+
+    diameter: Annotated[float, Field(ge=0.1, le=50)] | None = None  # tip to tip
+    core_diameter: Annotated[float, Field(ge=0.01)] | None = None
+    inertia: Positive | None = None
+    drag_coefficient: Annotated[float, Field(ge=0, le=5)] | None = None
+    legs: LegDesign | None = None
+
+
 class Launch(Settings):
     """A scenario's `[rover.launch]`: the Tumbleweed is dropped or thrown, and does not start at rest."""
 
@@ -38,3 +48,9 @@ class Launch(Settings):
     angular_velocity: tuple[Rate, Rate, Rate] = (0.0, 0.0, 0.0)  # in the world
     roll_deg: Annotated[float, Field(ge=-360, le=360)] = 0.0  # from the way that it stands on level ground
     pitch_deg: Annotated[float, Field(ge=-360, le=360)] = 0.0
+
+
+class TumbleweedStart(Settings):
+    """Its keys in a scenario's `[rover]` table."""
+
+    launch: Launch | None = None

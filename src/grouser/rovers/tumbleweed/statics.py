@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from grouser.rovers.description import Tumbleweed
+from grouser.rovers.tumbleweed.figures import Tumbleweed
 from grouser.support.arrays import Floats
 
 

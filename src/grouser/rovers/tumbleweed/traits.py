@@ -1,14 +1,25 @@
-"""A Tumbleweed's size, its stop and its figures, for code that takes any kind of rover."""
+"""A Tumbleweed's keys, its build, its size, its stop and its figures, for code that takes any kind of rover."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.settings import RoverDesign
+from grouser.rovers.tumbleweed.build import build_tumbleweed
+from grouser.rovers.tumbleweed.settings import TumbleweedDesign, TumbleweedStart
 from grouser.rovers.tumbleweed.shapes import braced
 from grouser.rovers.tumbleweed.statics import rest_height, tipping_slopes
 
 
 class TumbleweedTraits:
+    design_keys: Collection[str] = tuple(TumbleweedDesign.model_fields)
+    start_keys: Collection[str] = tuple(TumbleweedStart.model_fields)
+    chosen_by, identity = 'model = "tumbleweed"', "this is a Tumbleweed"
+
+    def build(self, design: RoverDesign) -> RoverDescription:
+        return build_tumbleweed(design)
+
     def radius(self, rover: RoverDescription) -> float:
         assert rover.tumbleweed
         return rover.tumbleweed.radius

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from grouser.interface.legs import PERIOD, set_legs
 from grouser.interface.rover import Rover
+from grouser.interface.tumbleweed.legs import PERIOD, set_legs
 from grouser.rovers.tumbleweed.shapes import lean_to_steer, leaning
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.truth import Truth

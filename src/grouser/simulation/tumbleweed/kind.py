@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
-from grouser.interface.legs import set_legs
 from grouser.interface.rover import Rover
+from grouser.interface.tumbleweed.legs import set_legs
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.tumbleweed.shapes import braced, leaning
 from grouser.simulation.drive import DriveSettings

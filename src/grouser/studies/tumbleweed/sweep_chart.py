@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from grouser.records.report import ReportImage, for_page
-from grouser.rovers.description import RoverDescription, Tumbleweed
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.tumbleweed.figures import Tumbleweed
 from grouser.studies.sweep.charts import BAD, GOOD, INK, MAX_DOTS
 from grouser.studies.sweep.table import SweepTable
 

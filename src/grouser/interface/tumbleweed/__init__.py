@@ -1,0 +1,1 @@
+"""Onboard software for a Tumbleweed."""
