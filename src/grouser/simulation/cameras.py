@@ -5,13 +5,12 @@ The renderer is imported and set up when the first picture is asked for, so came
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grouser.dynamics.protocol import Dynamics
 from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.solids import rotation_from_rpy
@@ -20,12 +19,12 @@ from grouser.sensors.device import DeviceBase
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import DepthSettings
 from grouser.sensors.timing import Schedule, generator
+from grouser.simulation.camera_setup import CameraSetup
 from grouser.simulation.truth import recent_time
 from grouser.simulation.warm_up import finish_renderer
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import validate
-from grouser.world.terrain.ruts import Ruts
 
 if TYPE_CHECKING:
     from grouser.render.renderer import Renderer
@@ -52,24 +51,16 @@ class _CameraStream:
 class Cameras(DeviceBase):
     """`sim.cameras`. All but the rover's own streams are the truth: now, or at the `time` of a frame just read."""
 
-    def __init__(
-        self,
-        engine: Dynamics,
-        rovers: Mapping[str, Dynamics],
-        ruts: Ruts,
-        view: Callable[[float | None], SceneView],
-        depth: DepthSettings,
-        seed: int,
-    ) -> None:
+    def __init__(self, setup: CameraSetup, depth: DepthSettings) -> None:
         super().__init__()
-        self._engine, self._rovers, self._ruts, self._view = engine, rovers, ruts, view
-        self._depth, self._seed = depth, seed
+        self._setup, self._depth = setup, depth
+        engine = self._engine = setup.engine
         self._settings = engine.rover.cameras
         self.calibrations = calibrations(engine.rover, depth)
         #: The camera whose pixels the depth stream has.
         self.main = depth_camera(engine.rover, depth)
         self._right = stereo_partner(engine.rover, self.main) if self.main and depth.source == "stereo" else None
-        self._name = next(name for name, one in rovers.items() if one is engine)
+        self._name = next(name for name, one in setup.rovers.items() if one is engine)
         self._kept_for: tuple[object, ...] = ()
         #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
         self._kept: dict[str, Array] = {}
@@ -148,7 +139,7 @@ class Cameras(DeviceBase):
     def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""
         X_WB = self._at(time).pose(self._name)
-        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._view(time).sun
+        heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._setup.view(time).sun
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)
         rover = self._engine.rover
         radius = max(math.hypot(*point) for point in (*(link.origin for link in rover.links), (0.1, 0, 0)))
@@ -172,7 +163,7 @@ class Cameras(DeviceBase):
         from grouser.simulation.frames import FrameMaker
 
         finish_renderer()
-        return FrameMaker(self._engine, self._rovers, self._ruts, self._view, self._pose, self._seed)
+        return FrameMaker(self._setup, self._pose)
 
     @functools.cached_property
     def _matcher(self) -> "StereoMatcher":
@@ -195,10 +186,10 @@ class Cameras(DeviceBase):
 
     def _at(self, time: float | None) -> SceneView:
         """The view of a recent time that a user has asked for, or of the present."""
-        return self._view(time if time is None else recent_time(self._engine, time))
+        return self._setup.view(time if time is None else recent_time(self._engine, time))
 
     def _noise(self, name: str, sequence: int) -> int:
-        return int(generator(self._seed, camera_stream(name), sequence).integers(2**31))
+        return int(generator(self._setup.seed, camera_stream(name), sequence).integers(2**31))
 
     def _keep_for(self, view: SceneView) -> None:
         if (key := self._maker.key(view)) != self._kept_for:
@@ -221,11 +212,11 @@ class Cameras(DeviceBase):
 
     def _frame(self, name: str, sequence: int) -> Frame:
         time = sequence / self._settings[name].rate
-        return Frame(self._picture(name, self._view(time), sequence), time, sequence)
+        return Frame(self._picture(name, self._setup.view(time), sequence), time, sequence)
 
     def _depth_frame(self, sequence: int) -> Frame:
         left = str(self.main)
-        view, self._depth_was_read = self._view(sequence / self._settings[left].rate), True
+        view, self._depth_was_read = self._setup.view(sequence / self._settings[left].rate), True
         if self._right:
             pair = self._picture(left, view, sequence), self._picture(self._right, view, sequence)
             with self.renderer.stopwatch("match"):

@@ -2,11 +2,10 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 
-from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import as_matrix
 from grouser.render.lamps import Beam
 from grouser.render.renderer import Renderer
@@ -17,9 +16,9 @@ from grouser.sensors.camera_head import CameraHead, Incoming
 from grouser.sensors.camera_shutter import MOST_INSTANTS, integrated, swept_angle
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import generator
+from grouser.simulation.camera_setup import CameraSetup
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputWarning
-from grouser.world.terrain.ruts import Ruts
 
 _TOO_FAST = f"A picture moved by over {2 * MOST_INSTANTS} pixels in its exposure, so its blur shows as separate copies"
 Pose = Callable[[SceneView], Floats]  # of a camera
@@ -28,15 +27,8 @@ Pose = Callable[[SceneView], Floats]  # of a camera
 class FrameMaker:
     """`pose` gives that of one of the `cameras`, by its name."""
 
-    def __init__(
-        self,
-        engine: Dynamics,
-        rovers: Mapping[str, Dynamics],
-        ruts: Ruts,
-        view: Callable[[float | None], SceneView],
-        pose: Callable[[str, SceneView], Floats],
-        seed: int,
-    ) -> None:
+    def __init__(self, setup: CameraSetup, pose: Callable[[str, SceneView], Floats]) -> None:
+        engine, rovers, ruts, view, seed = setup
         self._engine, self._ruts, self._view, self._pose, self._seed = engine, ruts, view, pose, seed
         self._cameras = engine.rover.cameras
         self._leaders = {camera.exposure_of for camera in self._cameras.values()}

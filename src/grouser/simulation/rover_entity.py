@@ -17,6 +17,7 @@ from grouser.sensors.plugin import Device
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.sensors.timing import Source
 from grouser.simulation.backend import InProcess
+from grouser.simulation.camera_setup import CameraSetup
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.ground_station import GroundStation
 from grouser.simulation.kind import RoverKind, TestDriver
@@ -55,7 +56,7 @@ class RoverEntity:
             fetch = scenario.fetch.briefing(scenario.rover.position)
             mission = dataclasses.replace(mission, fetch=fetch)
             self.yard = Yard(fetch, scenario.duration, engine, timeline.physics, self._act)
-        self.cameras = Cameras(engine, timeline.physics.engines, kind.ruts, view, sensors.depth, seed)
+        self.cameras = Cameras(CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed), sensors.depth)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)
         motors = Motors(engine, self._act)
