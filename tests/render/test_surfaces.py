@@ -4,6 +4,7 @@ import io
 import math
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ import trimesh
 from PIL import Image
 
 from grouser import InputError
+from grouser.world.terrain.placing import read_solid
 
 NOON = {"world__sun": {"elevation_deg": 80}}
 QUADRANTS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 0)]], np.uint8).repeat(32, 0).repeat(32, 1)
@@ -91,6 +93,17 @@ def assert_quadrants(picture):
 def test_an_object_has_its_files_texture(simulate, tmp_path, kind):
     sim = simulate(**NOON, objects__slab={"model": slab(tmp_path, kind), "position": [6, 0], "mass": 5})
     assert_quadrants(from_above(sim, 6, 0, 2))
+
+
+@pytest.mark.parametrize(("line_end", "encoding"), [("\r", "utf-8"), ("\r\n", "utf-8-sig"), ("\r", "utf-16")])
+def test_an_obj_and_its_mtl_read_the_same_however_they_were_saved(tmp_path, line_end, encoding):
+    path, notes = Path(slab(tmp_path, "obj")), [[], []]
+    (clean,) = read_solid(path, None, None, None, notes[0]).visuals
+    for file in (path, path.with_suffix(".mtl")):
+        file.write_text(file.read_text(), encoding, newline=line_end)
+    (other,) = read_solid(path, None, None, None, notes[1]).visuals
+    assert notes[1] == notes[0] and other.texture and other.color == clean.color
+    assert all(np.array_equal(getattr(other, key), getattr(clean, key)) for key in ("vertices", "faces", "uv"))
 
 
 def test_a_placed_mesh_and_a_rovers_link_have_theirs(simulate, tmp_path):

@@ -16,6 +16,7 @@ from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import Notes
 from grouser.rovers.solids import vec3
 from grouser.support.pictures import MAX_PIXELS, Texture, open_picture, paint_albedo, painted
+from grouser.support.text import decode
 
 _MAX_BYTES = 200_000_000
 _FAULTS = {
@@ -52,7 +53,7 @@ class MaterialReader(FilePathResolver):
         except ValueError as error:
             self._notes.add(_FAULTS[str(error)], short)
             raise FileNotFoundError(name) from None
-        return data
+        return decode(data).encode() if found.suffix.lower() == ".mtl" else data
 
     def check_embedded(self) -> None:
         """Name the bad pictures that are inside a glTF file."""

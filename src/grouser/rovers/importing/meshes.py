@@ -1,5 +1,6 @@
 """Reads the meshes that a model names, and decimates those that are too fine to draw."""
 
+import io
 import logging
 import warnings
 from dataclasses import replace
@@ -15,6 +16,7 @@ from grouser.rovers.importing.raw_model import Notes
 from grouser.rovers.solids import vec3
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import Texture, paint_albedo
+from grouser.support.text import decode
 
 MAX_BYTES = 200_000_000
 _FORMATS = ("stl", "obj", "dae", "ply", "glb", "gltf", "off")
@@ -100,7 +102,11 @@ def _read_pieces(path: Path, notes: Notes) -> tuple[list[SubMesh], bool]:
     materials = MaterialReader(path, notes)
     materials.check_embedded()
     with warnings.catch_warnings(action="ignore"):  # Pillow's, of a huge picture
-        scene = trimesh.load_scene(path, resolver=materials, process=False)
+        if path.suffix.lower() == ".obj":
+            text = io.BytesIO(decode(path.read_bytes()).encode())
+            scene = trimesh.load_scene(text, "obj", resolver=materials, process=False)
+        else:
+            scene = trimesh.load_scene(path, resolver=materials, process=False)
     by_material: dict[Material, list[SubMesh]] = {}
     is_whole = True
     for node in sorted(scene.graph.nodes_geometry, key=str):

@@ -13,6 +13,7 @@ from grouser.rovers.description import Shape
 from grouser.rovers.solids import moved_shapes
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
+from grouser.support.text import decode
 from grouser.world.terrain.obstacles import PlacedObject
 from grouser.world.terrain.placed import PlacedSettings
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
@@ -88,7 +89,7 @@ def read_solid(
 
     kind, parts = path.suffix.lower(), []
     plain = None if kind in ONLY_OBJECTS else read_mesh(path)
-    if not plain or kind == ".glb" or (kind == ".obj" and b"mtllib" in path.read_bytes()):
+    if not plain or kind == ".glb" or (kind == ".obj" and "mtllib" in decode(path.read_bytes())):
         found = Notes()
         parts = MeshLoader(FileResolver(path, {}, found), found, "z").pieces(str(path.absolute()))
         notes += [f"{path.name}: {line}." for line in found.lines()]
