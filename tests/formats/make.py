@@ -37,6 +37,7 @@ random = { terrain.slope_deg = { uniform = [0, 5] } }
 require = { distance = { min = 0.01 } }
 """
 SMALL = {f"rover.cameras.{name}.{side}": 16 for name in ("left", "right", "color") for side in ("width", "height")}
+SEEING = {"width": 112, "height": 84}  # enough for the pilot
 
 
 def command(line):
@@ -86,6 +87,41 @@ def write_fleet():
     simulation.save_state().save("fleet/state.npz")
 
 
+def write_states():
+    """A pilot that awaits approval between two waypoints, one that carries an item, and the test driver on a route."""
+
+    def begin(name, keys, cameras=()):
+        keys |= {f"rover.cameras.{one}.{side}": size for one in cameras for side, size in SEEING.items()}
+        keys |= {"terrain.source": "flat", "report.picture": False, "physics.step": 0.02}
+        scenario = grouser.load_scenario(None, keys)
+        Path(f"states/{name}.toml").write_text(scenario.to_toml())
+        return grouser.Simulation(scenario)
+
+    def save(name, simulation, is_ready):
+        while not is_ready():
+            assert simulation.time < 200, name
+            simulation.rover.sleep(0.2)
+        simulation.save_state().save(f"states/{name}.npz")
+
+    Path("states").mkdir()
+    lru, cameras = {"rover.model": "lru", "drive.mode": "autonomous"}, ("left", "right", "color")
+    sim = begin("route", lru | {"drive.goal": [9, 9], "drive.tolerance": 0.3}, cameras)
+    sim.desk.attended = True
+    sim.desk.order(waypoints=[(1, 0), (2, 0.3)], goal=(2.6, 0.3))
+    while not sim.desk.status or len(sim.desk.status.waypoints) != 1:
+        sim.rover.sleep(0.2)
+    sim.desk.order(mode="supervised")
+    save("route", sim, lambda: sim.desk.request)
+
+    cube = {"name": "cube", "color": [0.8, 0.1, 0.1], "position": [1.4, 0.2]}
+    sim = begin("fetch", lru | {"fetch.items": [cube]}, cameras)
+    save("fetch", sim, lambda: sim.yard.positions["cube"] is None)
+
+    route = {"drive.waypoints": [[1, 0], [2, 0]], "drive.goal": [3, 0], "drive.tolerance": 0.3, "drive.speed": 0.3}
+    sim = begin("driver", route | {"rover.model": "lru", "drive.mode": "waypoints"})
+    save("driver", sim, lambda: sim.truth.position[0] > 1.5)
+
+
 def write_sweep():
     Path("study.toml").write_text(STUDY)
     grouser.run_sweep("study.toml", "sweep", workers=1)
@@ -98,6 +134,8 @@ def tidy():
         file.unlink()
     for file in Path().glob("*/summary.json"):
         file.write_text(file.read_text().replace(here, ""))
+    if not Path("runs.sqlite").exists():
+        return
     Path(".running").rmdir()
     with contextlib.closing(sqlite3.connect("runs.sqlite", isolation_level=None)) as database:
         database.execute("UPDATE runs SET summary = replace(summary, ?, '')", (here,))
@@ -108,5 +146,6 @@ if __name__ == "__main__":
     Path(sys.argv[1]).mkdir()
     os.chdir(sys.argv[1])
     os.environ["GROUSER_RUNS"] = "."
-    for step in (*(globals()[f"write_{name}"] for name in sys.argv[2:] or ("settings", "run", "fleet", "sweep")), tidy):
-        step()
+    for name in sys.argv[2:] or ("settings", "run", "fleet", "states", "sweep"):
+        globals()[f"write_{name}"]()
+    tidy()

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-import grouser
 from grouser.support.serialization import checkpoint_classes, decode, encode
 
 
@@ -50,11 +49,3 @@ def test_a_checkpoint_that_lacks_a_field_is_refused():
 def test_only_a_packages_own_data_classes_are_built(name):
     with pytest.raises(ValueError, match="which this Grouser does not know"):
         decode({"$": name}, checkpoint_classes("grouser.support"), {})
-
-
-def test_a_pilot_that_the_first_release_saved_is_refused(simulate):
-    sim = simulate(drive__mode="autonomous", drive__goal=[5, 0])
-    state = sim.save_state()
-    state.notes["pilot"] = [[{"class": "grouser.autonomy.pilot:Duty", "fields": {}}], {"dict": []}, {"dict": []}]
-    with pytest.raises(grouser.InputError, match=r"older format.*use the Grouser that saved it"):
-        sim.restore_state(state)

@@ -85,12 +85,15 @@ class Navigator:
 
     def go_to(self, place: tuple[float, float], tolerance: float) -> None:
         state = self.state
-        state.goal, state.toward = (
-            Goal(np.array(place, float), max(float(tolerance), _FINEST * self._limits.cell)),
-            None,
-        )
+        state.goal, state.toward = Goal(np.array(place, float), tolerance), None
         state.stops, state.walled, state.route, state.blocked_since = [], 0, None, None
+        self.set_tolerance(tolerance)
         self._pause()
+
+    def set_tolerance(self, tolerance: float) -> None:
+        """How near the present goal the rover has to come."""
+        if goal := self.state.goal:
+            self.state.goal = Goal(goal.place, max(float(tolerance), _FINEST * self._limits.cell))
 
     def halt(self, activity: Activity = "idle", reason: str = "") -> None:
         """Give up the goal. The caller must stop the wheels."""

@@ -12,6 +12,7 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.map_publisher import MapPublisher
 from grouser.autonomy.navigator import Navigator
+from grouser.autonomy.old_states import decode_version_1
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception_pipeline import Perception
@@ -227,13 +228,24 @@ class Pilot:
         return encode(([part.state for part in self._parts()], vars(self._monitor), self.rover.last_read), arrays)
 
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
+        is_version_1 = isinstance(saved, list)
         try:
-            if isinstance(saved, list):
-                raise ValueError("it is in an older format")
             classes = checkpoint_classes("grouser.autonomy", "grouser.interface")
-            states, watched, self.rover.last_read = decode(saved, classes, arrays)
-        except (KeyError, TypeError, ValueError) as error:
+            read = decode_version_1 if is_version_1 else decode
+            states, watched, last_read = read(saved, classes, arrays)
+            if list(map(type, states)) != [type(part.state) for part in self._parts()]:
+                raise ValueError("it has other parts")
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"the saved pilot cannot be read ({error}); use the Grouser that saved it") from None
+        self.rover.last_read = last_read
         vars(self._monitor).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state
+        if is_version_1 and self.navigator.state.track:  # that version planned no looks for a segment
+            self._perception.begin_drive(False, False, self.navigator.state.world)
+
+    def keep_to(self, waypoints: list[tuple[float, float]]) -> None:
+        """Say which of its places are waypoints, and no route's corners. Version 1 of a saved state does not tell."""
+        self.state.waypoints = waypoints
+        if len(self.state.places) > 1:
+            self.navigator.set_tolerance(self._next_tolerance())

@@ -64,7 +64,7 @@ class RouteProgress(DeviceBase):
 
     def obey(self, order: Mapping[str, Any]) -> None:
         """Take up an operator's order, in its JSON form. A new goal, route or list of waypoints drops the old list."""
-        if order.keys() & {"goal", "route", "waypoints"}:
+        if changes_route(order):
             self.state["goal"] = order.get("goal") or order.get("route", [self.goal])[-1]
             self._begin(order.get("waypoints", ()))
 
@@ -83,6 +83,10 @@ class RouteProgress(DeviceBase):
     def _begin(self, waypoints: Sequence[Sequence[float]]) -> None:
         here = self._truth.position[:2].tolist()
         self.state |= {"waypoints": list(waypoints), "passed": 0, "nearest": None, "last_position": here}
+
+
+def changes_route(order: Mapping[str, Any]) -> bool:
+    return bool(order.keys() & {"goal", "route", "waypoints"})
 
 
 def _approach(start: complex, end: complex, point: complex, radius: float) -> tuple[float, complex]:

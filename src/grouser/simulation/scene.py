@@ -15,6 +15,7 @@ from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
+from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
 from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
@@ -73,6 +74,8 @@ class Scene:
         }
         self.first = next(iter(self.rovers.values()))
         self.recording: Recording | None = None
+        #: What had to be rebuilt when the last state was restored.
+        self.notes: list[str] = []
 
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""
@@ -113,6 +116,8 @@ class Scene:
         for rover in self.rovers.values():
             for device in rover.devices.values():
                 device.resume()
+        is_version_1 = f"{self.first.prefix}progress" not in state.notes
+        self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
         if self.timeline.supervisor:
             self.timeline.supervisor.rewind()
 
