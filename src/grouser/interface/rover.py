@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterator, Mapping
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from grouser.interface.messages import (
 from grouser.interface.operator import Operator
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats
+from grouser.support.closing import Closing
 from grouser.support.errors import InputError, unknown_name
 
 T = TypeVar("T")
@@ -140,7 +141,7 @@ class MotorHandle:
         return MotorReading(position, speed, torque, current, power, joints.time, joints.sequence)
 
 
-class Rover:
+class Rover(Closing):
     """Motors, sensors, a clock and a mission. It holds no truth about the world but its start pose."""
 
     def __init__(self, backend: Backend) -> None:
@@ -215,12 +216,6 @@ class Rover:
 
     def close(self) -> None:
         self.backend.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def drive_commands(steering: Steering, speed: float, turn_rate: float, crab: float, skid: bool) -> list[Command]:

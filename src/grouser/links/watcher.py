@@ -1,13 +1,14 @@
 """`grouser.watch`: read-only access to a served simulator."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from grouser.interface.rover import Rover, finite
 from grouser.links.client import SharedMemoryBackend
 from grouser.links.codec import decode
 from grouser.links.discovery import DEFAULT_NAME
 from grouser.support.arrays import Floats
+from grouser.support.closing import Closing
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Call:
     answer: Any
 
 
-class Watcher:
+class Watcher(Closing):
     """Reads the ground truth, which a client cannot. It sends no commands, and has no effect on time or watchdogs."""
 
     def __init__(self, backend: SharedMemoryBackend) -> None:
@@ -66,12 +67,6 @@ class Watcher:
 
     def close(self) -> None:
         self.rover.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Watcher:

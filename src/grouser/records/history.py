@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from os.path import abspath
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from grouser.records.database import RunLock, connect, connect_to_read, database_errors, database_path
 from grouser.records.folder import RunFolder
 from grouser.records.journal import insert_run
+from grouser.support.closing import Closing
 from grouser.support.errors import GrouserError, InputError
 
 Row = dict[str, Any]
@@ -29,7 +30,7 @@ _MAX_COMPARED = 5000  # of the newest cases
 _OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: factors on the likeness of a case from another rover or planet
 
 
-class History:
+class History(Closing):
     """The runs in the database `path`; by default, those of the runs folder. Rows are plain dicts.
 
     Reading makes no database where there are no runs.
@@ -90,12 +91,6 @@ class History:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _select(self, query: str, *values: Any) -> list[sqlite3.Row]:
         if not self._connection and self.path.exists():

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from grouser.interface.messages import Command
 from grouser.links.codec import to_json, write_briefing
@@ -19,6 +19,7 @@ from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 from grouser.simulation.timeline import PeriodicTask
 from grouser.simulation.topics import Topics, publish_clock
+from grouser.support.closing import Closing
 from grouser.support.errors import InputError
 
 _CATCH_UP_PERIOD = 0.05  # simulated seconds
@@ -27,7 +28,7 @@ _SORTING_TIME = 0.3  # that a message waits for earlier ones; a camera's frame i
 _SUN_PERIOD = 1.0
 
 
-class Recorder:
+class Recorder(Closing):
     """Records from its creation until it is closed. It changes nothing in the run."""
 
     def __init__(self, scene: Scene, path: Path, settings: RecordSettings) -> None:
@@ -88,12 +89,6 @@ class Recorder:
                 rover.backend.tap = rover.backend.motors.on_commands = None
             scene.timeline.tasks.remove(self._task)
             self._writer.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 class _RoverTap:
