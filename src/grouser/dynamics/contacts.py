@@ -32,7 +32,7 @@ def list_contacts(
     step_data: StepData,
     plug_in_bodies: list[str],
 ) -> list[Contact]:
-    """Wheels and other parts in soil, and then rigid contacts. `plug_in_bodies` names what each of a plug-in's contacts is with."""
+    """Those in soil, and then the rigid ones. `plug_in_bodies` names what each of a plug-in's contacts is with."""
     contacts = []
     if step_data.wheels.model != RIGID:
         for index, slot in np.argwhere(step_data.wheels.wrenches["depth"] > 0):

@@ -34,8 +34,8 @@ class Sliding(NamedTuple):
 
     rolling: float
     spin: float  # by which the rim outruns the hub
-    skid: float  # by which the hub outruns the rim
-    aside: float
+    skid: float  # by which the hub outruns the rim; negative backward
+    aside: float  # negative to the right
     travel: float  # the hub's
     lead: float  # the rim's or the hub's, whichever is the faster
 
@@ -45,7 +45,8 @@ def sliding_of(wheel: Record, soil: Record, motion: WheelMotion) -> Sliding:
     rim, forward = abs(shear_radius(wheel, soil) * motion.spin), abs(motion.forward)
     rolling = min(rim, forward) if motion.spin * motion.forward > 0.0 else 0.0
     travel = math.sqrt(forward * forward + motion.sideways**2) + 1e-30
-    return Sliding(rolling, rim - rolling, forward - rolling, abs(motion.sideways), travel, max(rim, travel))
+    skid = math.copysign(forward - rolling, motion.forward)
+    return Sliding(rolling, rim - rolling, skid, motion.sideways, travel, max(rim, travel))
 
 
 @kernel(forceinline=True)
@@ -69,7 +70,7 @@ def pit_rates(wheel: Record, soil: Record, sliding: Sliding, pit: float, pressed
     dug = scoop * sliding.spin / (1.0 + pit / (soil.backflow * radius))
     plough = (sliding.skid**2 + sliding.aside**2) / sliding.travel
     ploughed = soil.ploughing * pressing * plough / (1.0 + (pit / (_PLOUGH_DEPTH * radius)) ** 2)
-    renewing = sliding.rolling + _SKID_RENEWAL * sliding.skid + _SIDE_RENEWAL * sliding.aside
+    renewing = sliding.rolling + _SKID_RENEWAL * abs(sliding.skid) + _SIDE_RENEWAL * abs(sliding.aside)
     per_length = 1.0 / (soil.renewal * math.sqrt((pit + pressed) * radius))
     return (radius * (dug + ploughed) + _BOW_WAVE * pressed * sliding.travel) * per_length, renewing * per_length
 
@@ -81,7 +82,8 @@ def soft_law(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: Bed, mot
     pit = min(patch.pit, arc.depth)  # a wheel that hangs above the floor is still in the pit
     deepening, renewal = pit_rates(wheel, soil, sliding, pit, arc.depth - pit)
     # The resistance is about `middle` times the load. Half of its work may lift the wheel, so no energy is made.
-    rise = 0.5 * step * (patch.middle * max(patch.lean * motion.forward, 0.0) + 0.2 * soil.friction * sliding.aside)
+    resisted = patch.middle * max(patch.lean * motion.forward, 0.0) + 0.2 * soil.friction * abs(sliding.aside)
+    rise = 0.5 * step * resisted
     patch.pit = max((patch.pit + step * deepening) / (1.0 + step * renewal), patch.pit - rise)
     remember_sliding(patch, wheel, sliding, arc.depth, step)
     return stresses_in_pit(patch, wheel, soil, arc, bed)
@@ -96,7 +98,8 @@ def remember_sliding(patch: Record, wheel: Record, sliding: Sliding, depth: floa
     patch.plough = (ploughed + wheel.radius * patch.plough) / (passed + wheel.radius)
     renewed = moved / (moved + wheel.radius)
     patch.heap[0] += renewed * (depth * sliding.skid * per_travel - patch.heap[0])
-    patch.heap[1] += renewed * (depth * math.sqrt(sliding.aside * per_travel) - patch.heap[1])
+    beside = math.copysign(depth * math.sqrt(abs(sliding.aside) * per_travel), sliding.aside)
+    patch.heap[1] += renewed * (beside - patch.heap[1])
 
 
 @kernel(forceinline=True)
@@ -122,7 +125,7 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
 
     on_slope = max(1.0 - patch.slope / max(soil.friction, 1e-3), 0.0)
     side, wall = on_slope * arc.radius * min(entry - exit, 2.0), passive_thrust(soil, depth)
-    front = on_slope * (wheel.width + _HEAP_CORNER * patch.heap[1])
+    front = on_slope * (wheel.width + _HEAP_CORNER * abs(patch.heap[1]))
     # K grows with the thickness of the layer that shears, and so with the length of the contact.
     layer = soil.shear_length * arc.radius * entry
     return Law(
@@ -145,8 +148,8 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
         least_bearing=1.0,
         side_strength=soil.side_wedge * side * wall,
         heap_forces=(
-            soil.front_heap * front * (passive_thrust(soil, depth + patch.heap[0]) - wall),
-            soil.side_heap * side * (passive_thrust(soil, depth + patch.heap[1]) - wall),
+            soil.front_heap * front * (passive_thrust(soil, depth + abs(patch.heap[0])) - wall),
+            soil.side_heap * side * (passive_thrust(soil, depth + abs(patch.heap[1])) - wall),
         ),
     )
 

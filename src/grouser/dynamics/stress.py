@@ -31,13 +31,13 @@ PATCH = record_type(
     touching="?",
     radial=("f8", 3),
     lean="f8",
-    side_lean="f8",  # from −1 to 1, as the wheel presses on the soil to its right or its left
     # For the soft contact: the ground's gradient, the recent shares of slip, and what they have done to the soil.
     slope="f8",
     carry="f8",
     plough="f8",
     pit="f8",  # the depth that has been dug from under the wheel
-    heap=("f8", 2),  # the heights of the heaps that it pushes, ahead and beside
+    heap=("f8", 2),  # the heights of the heaps that it pushes: ahead and to the left, or negative the other way
+    pressing=("f8", 2),  # the share of each heap's strength that it has mobilised
     # For a flexible wheel: the soil's depth, load and stiffness at the last step.
     sunk="f8",
     bearing="f8",
@@ -139,7 +139,7 @@ def lift_off(patch: Record) -> None:
     if patch.touching:
         patch.touching = False
         patch.lean = patch.carry = patch.plough = patch.pit = patch.heap[0] = patch.heap[1] = 0.0
-        patch.side_lean = patch.sunk = patch.bearing = patch.stiffness = 0.0
+        patch.pressing[0] = patch.pressing[1] = patch.sunk = patch.bearing = patch.stiffness = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -192,9 +192,8 @@ def integrate_stresses(
     # The soil beside the wheel is mobilised as far as the soil under it is.
     side *= 1.0 + law.side_strength / max(capacity, 1e-30)
     capacity += law.side_strength
-    patch.side_lean = clamp(patch.side_lean + step * motion.sideways / give, -1.0, 1.0)
-    side -= law.heap_forces[1] * clamp(patch.side_lean + foresight * motion.sideways, -1.0, 1.0)
-    resistance += law.heap_forces[0]
+    front, front_damping = _heap_force(patch, 0, law.heap_forces[0], motion.forward, step / give, foresight)
+    beside, side_damping = _heap_force(patch, 1, law.heap_forces[1], motion.sideways, step / give, foresight)
     patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, law.least_bearing * bearing)
     patch.stiffness = (law.exponent + 0.5) * bearing / (law.depth * max(law.compression, 1e-3))
     stiffness = patch.stiffness / (1.0 + patch.stiffness * wheel.compliance)
@@ -202,14 +201,24 @@ def integrate_stresses(
     sliding = math.sqrt((law.shear_radius * motion.spin - motion.forward) ** 2 + motion.sideways**2)
     return Reaction(
         max(patch.bearing - damping * motion.upward, 0.0),
-        thrust - lean * resistance,
-        side,
+        thrust - lean * resistance - front,
+        side - beside,
         law.shear_radius * shear,
         damping,
-        capacity * min(foresight, 1.0 / max(sliding, 1e-30))
-        + law.heap_forces[1] * min(foresight, 1.0 / max(abs(motion.sideways), 1e-30)),
-        abs(resistance) * min(foresight, 1.0 / max(abs(drive), 1e-30)),
+        capacity * min(foresight, 1.0 / max(sliding, 1e-30)) + side_damping,
+        abs(resistance) * min(foresight, 1.0 / max(abs(drive), 1e-30)) + front_damping,
     )
+
+
+@kernel(forceinline=True, fastmath=_FUSED)
+def _heap_force(
+    patch: Record, axis: int, strength: float, speed: float, gain: float, foresight: float
+) -> tuple[float, float]:
+    """A heap resists only a wheel that presses into it. Returns that resistance along the axis, and its damping."""
+    sign = math.copysign(1.0, patch.heap[axis])
+    patch.pressing[axis] = clamp(patch.pressing[axis] + gain * sign * speed, 0.0, 1.0)
+    force = sign * strength * clamp(patch.pressing[axis] + foresight * sign * speed, 0.0, 1.0)
+    return force, strength * min(foresight, 1.0 / max(abs(speed), 1e-30))
 
 
 @kernel(forceinline=True, fastmath=_FUSED)

@@ -30,9 +30,7 @@ class SoftConstants(Settings):
     grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.84  # how far up the grousers the soil shears
     digging: Annotated[float, Field(ge=0, le=20)] = 0.162  # how deep a smooth rim digs as it spins
     grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.34  # how much deeper grousers do
-    backflow: Annotated[float, Field(ge=0.001, le=10)] = (
-        0.17  # radii of pit, into which half of the dug soil falls back
-    )
+    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.17  # radii of pit, at which half of dug soil falls back
     refill: Annotated[float, Field(ge=0, le=1)] = 1.0  # the share of dug soil that bears the rim behind the axle
     ploughing: Annotated[float, Field(ge=0, le=20)] = 0.86  # how deep a wheel sinks as it skids or slides sideways
     renewal: Annotated[float, Field(ge=0.1, le=50)] = 5.3  # the travel in which a wheel leaves its pit, over √(z r)
@@ -157,7 +155,7 @@ _FIGURES = {
     "sandy-loam": (0.7, 5.27e3, 1515e3, 1720, 29.0, 0.02),  # the same, 15 % water
     "clay": (0.5, 13.19e3, 692.2e3, 4140, 13.0, 0.02),  # the same, 38 % water
 }
-# The two lunar soils are estimates of the Moon itself and are not scaled. The moist soils' angles of repose are assumed.
+# The lunar soils describe the Moon itself, and are not scaled. The moist soils' angles of repose are assumed.
 _MORE_FIGURES = {name: {} if name.startswith("lunar") else {"gravity": PLANETS["earth"].gravity} for name in _FIGURES}
 _MORE_FIGURES["sandy-loam"]["repose_angle_deg"] = _MORE_FIGURES["clay"]["repose_angle_deg"] = 45.0
 FIGURE_NAMES = ("n", "kc", "kphi", "cohesion", "friction_angle_deg", "shear_deformation_modulus")

@@ -55,7 +55,7 @@ class RutView:
         return found
 
     def tiles_near(self, x: float, y: float, distance: float, first: int = 0) -> set[Tile]:
-        """The tiles that may have moved soil, from the lattices from `first` on, within at least `distance` of (x, y)."""
+        """The tiles that may have moved soil, in the lattices from `first` on, out to `distance` or more."""
         return set().union(*(self._overlapping(one, one.tiles_near(x, y, distance)) for one in self.layers[first:]))
 
     def tiles_changed_since(self, time: float) -> set[Tile] | None:
