@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, add, clamp, combine, cross, scale, unit
+from grouser.support.vectors import Vector, add, clamp, combine, cross, dot, scale, unit
 from grouser.world.terrain.rut_window import RuttedSurface, RutWindow, rut_at, undisturbed_at
 
 # The rim is searched every 20 degrees, out to 80 degrees either side of straight down.
@@ -115,6 +115,13 @@ def deepest_places(terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
                 first, second, first_burial, second_burial = second, first, second_burial, first_burial
         before, here = here, after
     return first, second
+
+
+@kernel(forceinline=True)
+def place_of(rim: Rim, radial: Vector) -> int:
+    """The scan index that is nearest to a direction from the hub."""
+    middle = len(_SCAN_COS) // 2
+    return middle + round(clamp(math.atan2(dot(radial, rim.forward), dot(radial, rim.down)) / _SCAN, -middle, middle))
 
 
 @kernel

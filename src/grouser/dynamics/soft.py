@@ -24,6 +24,7 @@ _HEAP_CORNER = 0.7  # of the side heap's height, by which that widens the heap a
 _ROUGH_RIM = 0.05  # the grouser cover at which a rim has gained half of the soil's own friction
 # These are assumed.
 _CARRY_ARC = 0.4  # radians of turn, in which the rim takes soil from the front of the patch to the back
+_THROW = 0.1  # of the rim's sliding, which counts as travel toward building a heap
 _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 _THIN_LAYER = 0.05  # radii of loose soil, which have half the effect of a deep layer
 _LOOSE_BEARING = 0.8  # the share of its bearing that deep loose soil keeps
@@ -33,7 +34,7 @@ class Sliding(NamedTuple):
     """A wheel's motion over the soil, as speeds."""
 
     rolling: float
-    spin: float  # by which the rim outruns the hub
+    spin: float  # by which the rim outruns the hub; negative backward
     skid: float  # by which the hub outruns the rim; negative backward
     aside: float  # negative to the right
     travel: float  # the hub's
@@ -46,7 +47,7 @@ def sliding_of(wheel: Record, soil: Record, motion: WheelMotion) -> Sliding:
     rolling = min(rim, forward) if motion.spin * motion.forward > 0.0 else 0.0
     travel = math.sqrt(forward * forward + motion.sideways**2) + 1e-30
     skid = math.copysign(forward - rolling, motion.forward)
-    return Sliding(rolling, rim - rolling, skid, motion.sideways, travel, max(rim, travel))
+    return Sliding(rolling, math.copysign(rim - rolling, motion.spin), skid, motion.sideways, travel, max(rim, travel))
 
 
 @kernel(forceinline=True)
@@ -67,7 +68,7 @@ def pit_rates(wheel: Record, soil: Record, sliding: Sliding, pit: float, pressed
     radius = wheel.radius
     pressing, height = pressed / (_USUAL * radius), wheel.grouser_height / (_USUAL * radius)
     scoop = soil.digging * math.sqrt(pressing) + soil.grouser_digging * grouser_cover(wheel, soil) * height * pressing
-    dug = scoop * sliding.spin / (1.0 + pit / (soil.backflow * radius))
+    dug = scoop * abs(sliding.spin) / (1.0 + pit / (soil.backflow * radius))
     plough = (sliding.skid**2 + sliding.aside**2) / sliding.travel
     ploughed = soil.ploughing * pressing * plough / (1.0 + (pit / (_PLOUGH_DEPTH * radius)) ** 2)
     renewing = sliding.rolling + _SKID_RENEWAL * abs(sliding.skid) + _SIDE_RENEWAL * abs(sliding.aside)
@@ -93,11 +94,14 @@ def soft_law(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: Bed, mot
 def remember_sliding(patch: Record, wheel: Record, sliding: Sliding, depth: float, step: float) -> None:
     """Advance the heaps, which build up over a radius of travel, and the recent shares of spin and of ploughing."""
     passed, moved, per_travel = step * sliding.lead, step * sliding.travel, 1.0 / sliding.travel
-    patch.carry = (step * sliding.spin + _CARRY_ARC * wheel.radius * patch.carry) / (passed + _CARRY_ARC * wheel.radius)
+    spun, carried = step * abs(sliding.spin), _CARRY_ARC * wheel.radius
+    patch.carry = (spun + carried * patch.carry) / (passed + carried)
     ploughed = step * math.sqrt(sliding.skid**2 + sliding.aside**2)
     patch.plough = (ploughed + wheel.radius * patch.plough) / (passed + wheel.radius)
     renewed = moved / (moved + wheel.radius)
-    patch.heap[0] += renewed * (depth * sliding.skid * per_travel - patch.heap[0])
+    # A skid pushes a heap ahead. Spin throws one behind, as high as the pit is deep, which a wheel meets as it backs.
+    heaped = step * (depth * sliding.skid - _THROW * patch.pit * sliding.spin)
+    patch.heap[0] = (heaped + wheel.radius * patch.heap[0]) / (moved + _THROW * spun + wheel.radius)
     beside = math.copysign(depth * math.sqrt(abs(sliding.aside) * per_travel), sliding.aside)
     patch.heap[1] += renewed * (beside - patch.heap[1])
 

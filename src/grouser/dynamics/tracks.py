@@ -27,6 +27,7 @@ SPILT_SHARE = 0.2
 _BOW_WAVE_SLIP = 0.02  # a wheel that rolls without slip passes its bow wave backward, as it would at this slip
 _FELT = 0.55  # radii ahead of its deepest point and behind it, within which a wheel feels the ground
 _HEAP_REACH = 4.0  # radii from the hub, within which the soil ahead of a wheel is still its own heap
+_HEAP_SPREAD = 2.5  # depths of its pit, by which the soil that it has dug lies round it
 _DEEPER = 0.08  # of a cell: a wheel that has sunk so much farther works the soil again, though it has not moved on
 
 #: Fields of a wheel.
@@ -85,8 +86,8 @@ def work_soil(terrain: RuttedSurface, wheel: Record, soil: Record, rim: Rim, imp
     advance = clamp(travel[0] * rim.forward[0] + travel[1] * rim.forward[1], -rim.radius, rim.radius)
     displaced = _carve(terrain, wheel, soil, rim, imprint, advance, _next_marks(wheel, advance, imprint.lean))
     if displaced > 0.0:
-        _heap_up(terrain.window, wheel, rim, displaced)
-    _release(terrain.window, wheel, rim, imprint.point, travel)
+        _heap_up(terrain.window, wheel, rim, imprint, displaced)
+    _release(terrain.window, wheel, rim, imprint, travel)
     store(wheel.worked_at, rim.hub)
     store(wheel.worked_heading, rim.forward)
     wheel.in_soil = True
@@ -171,10 +172,14 @@ def _rim_height(rim: Rim, imprint: Imprint, back: float, drop: float, across: fl
 
 
 @kernel(forceinline=True)
-def _heap_up(window: RutWindow, wheel: Record, rim: Rim, volume: float) -> None:
+def _heap_up(window: RutWindow, wheel: Record, rim: Rim, imprint: Imprint, volume: float) -> None:
     """Each of the contact's four edges gets a share that follows the area which it has swept."""
     cell, (x, y, _), (ahead_x, ahead_y, _) = window.cell, rim.hub, rim.forward
-    rear, front, half_width = wheel.extent[0], wheel.extent[1], 0.5 * (rim.width + cell)
+    # The extent jumps by whole cells, which would ripple the track. So it counts only where it passes the chord.
+    deepest = (imprint.point[0] - x) * ahead_x + (imprint.point[1] - y) * ahead_y
+    half_chord = min(math.sqrt(2.0 * rim.radius * (imprint.pit + imprint.compaction)) + cell, rim.radius)
+    rear, front = min(wheel.extent[0], deepest - half_chord), max(wheel.extent[1], deepest + half_chord)
+    half_width = 0.5 * (rim.width + cell)
     length, middle = front - rear + cell, 0.5 * (front + rear)
     ends = (1.0 - SPILT_SHARE) * rim.width
     spilt = 0.5 * SPILT_SHARE * rim.width * (wheel.slid[0] + wheel.slid[1]) + 1e-12
@@ -182,7 +187,7 @@ def _heap_up(window: RutWindow, wheel: Record, rim: Rim, volume: float) -> None:
     for edge in range(4):
         sign = 2.0 * (edge & 1) - 1.0
         if edge < 2:
-            share, along, across = ends * wheel.slid[edge], wheel.extent[edge] + 1.5 * sign * cell, 0.0
+            share, along, across = ends * wheel.slid[edge], (front if edge else rear) + sign * cell, 0.0
             half = -ahead_y * half_width, ahead_x * half_width
         else:
             share, along, across = length * wheel.slid[edge] + spilt, middle, sign * (half_width + 1.5 * cell)
@@ -193,13 +198,14 @@ def _heap_up(window: RutWindow, wheel: Record, rim: Rim, volume: float) -> None:
 
 
 @kernel(forceinline=True)
-def _release(window: RutWindow, wheel: Record, rim: Rim, point: Vector, travel: Vector) -> None:
-    """Give up the nodes that the wheel no longer feels, unless they are in the heap ahead of it."""
-    cell, owner, (ahead_x, ahead_y, _) = window.cell, rim.owner, rim.forward
+def _release(window: RutWindow, wheel: Record, rim: Rim, imprint: Imprint, travel: Vector) -> None:
+    """Give up the nodes that the wheel no longer feels, unless they are in the heaps round it."""
+    cell, owner, (ahead_x, ahead_y, _), point = window.cell, rim.owner, rim.forward, imprint.point
+    margin = 1.5 * cell + _HEAP_SPREAD * imprint.pit
     middle = (point[0] - rim.hub[0]) * ahead_x + (point[1] - rim.hub[1]) * ahead_y
     beside = (point[1] - rim.hub[1]) * ahead_x - (point[0] - rim.hub[0]) * ahead_y
-    rear = min(middle - _FELT * rim.radius, wheel.extent[0]) - 1.5 * cell
-    front = max(middle + _FELT * rim.radius, wheel.extent[1]) + 1.5 * cell
+    rear = min(middle - _FELT * rim.radius, wheel.extent[0]) - margin
+    front = max(middle + _FELT * rim.radius, wheel.extent[1]) + margin
     west, south, east, north = window.claims[owner]
     empty_claim(window, owner)
     for row in range(south, north + 1):
@@ -209,7 +215,7 @@ def _release(window: RutWindow, wheel: Record, rim: Rim, point: Vector, travel: 
                 continue
             x, y = column * cell - rim.hub[0], row * cell - rim.hub[1]
             along, across = x * ahead_x + y * ahead_y, y * ahead_x - x * ahead_y - beside
-            felt = rear <= along <= front and abs(across) <= 0.5 * rim.width + 1.5 * cell
+            felt = rear <= along <= front and abs(across) <= 0.5 * rim.width + margin
             ahead = x * travel[0] + y * travel[1] > 0.0 and x * x + y * y < (_HEAP_REACH * rim.radius) ** 2
             if felt or ahead or node.holder == owner:
                 widen_claim(window, column, row, owner)

@@ -11,6 +11,7 @@ from grouser.support.arrays import Record
 from grouser.support.jit import kernel
 
 DEEPEST_SINKAGE = 0.5  # radii
+_FLATTEST = 0.3  # radii; assumed
 FASTEST = 1.0  # m/s, above which the soil's inertia matters
 WIDEST_SLIP_ANGLE_DEG = 60
 _WIDEST_TANGENT = math.tan(math.radians(WIDEST_SLIP_ANGLE_DEG))
@@ -74,13 +75,15 @@ def validity_notes(metrics: Record, wheels: Wheels) -> list[str]:
     brief, notes = min(_BRIEF, _BRIEF_SHARE * metrics["time"]), []
     if wheels.model in (SOFT, BEKKER, POINT):
         if metrics["time_deep"] > brief:
-            notes.append(_sinkage_note(metrics["deepest"]))
+            notes.append(_sinkage_note(metrics["deepest"], wheels.model == SOFT))
         if metrics["time_fast"] > brief:
             notes.append(_speed_note(metrics["fastest"]))
     if wheels.model in (SOFT, BEKKER) and metrics["slid_sideways"] > 1.0:
         notes.append(_slip_angle_note())
     if wheels.model == SOFT:
         notes += cohesion_notes(wheels.soils["cohesion"].max())
+    flattening = wheels.states["compliance"] * wheels.states["weight_share"] / wheels.states["radius"]
+    notes += flexing_notes(wheels.model in (SOFT, BEKKER), flattening.max())
     if metrics["time_step_too_long"] > brief:
         notes.append(step_note(metrics["too_long_step"], _rounded_down(metrics["longest_good_step"])))
     if metrics["time_crowded"]:
@@ -98,7 +101,24 @@ def step_note(step: float, longest_good_step: float) -> str:
     )
 
 
-def _sinkage_note(radii: float) -> str:
+def flexing_notes(bears_flexing: bool, flattening: float) -> list[str]:
+    """`flattening` is that of the softest wheel under its share of the weight, in radii."""
+    if flattening and not bears_flexing:
+        return ["The wheels' stiffness is not used: only the soft and bekker contacts have flexible wheels"]
+    if flattening > _FLATTEST:
+        return [
+            f"A wheel flattens by {flattening:.2g} radii under its load; past {_FLATTEST:g} it is outside the range "
+            "of the flexible wheel's model. Check that its stiffness is in N/m"
+        ]
+    return []
+
+
+def _sinkage_note(radii: float, digs: bool) -> str:
+    if radii > 1.0 and digs:
+        return (
+            f"A wheel dug in past its axle (sinkage of {radii:.2f} radii), outside the range of the soil model's "
+            "measurements: how fast it digs, and whether it gets out, are only rough"
+        )
     if radii > 1.0:
         return (
             f"A wheel sank past its axle (sinkage of {radii:.2f} radii), outside the soil model's range: the slip and "

@@ -17,6 +17,7 @@ from grouser.dynamics.patches import (
     ground_height,
     level_depth,
     patch_geometry,
+    place_of,
 )
 from grouser.dynamics.soft import compaction, soft_law
 from grouser.dynamics.soils import soil_at
@@ -30,7 +31,7 @@ from grouser.world.terrain.rut_window import RuttedSurface
 SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
 CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID, "plugged": PLUGGED}
 PATCHES = 2  # of each wheel
-_RESCAN = 0.05  # of the radius
+_RESCAN, _DUG_IN = 0.05, 0.1  # of the radius
 STILL_SPEED = 1e-4  # m/s: below this, slip fades to zero
 
 WHEEL = record_type(
@@ -102,7 +103,7 @@ def compute_wheel_contact(
     wheel.speed = math.copysign(
         math.sqrt(dot(velocity, rim.forward) ** 2 + dot(velocity, rim.down) ** 2), dot(velocity, rim.forward)
     )
-    places = (0, -1) if wheels.model == POINT else _scanned_places(wheel, terrain, rim)
+    places = (0, -1) if wheels.model == POINT else _places(wheels.patches, index, wheel, terrain, rim)
     slot, touching = 0, False
     for rank in range(PATCHES):
         depth = offset = 0.0
@@ -135,7 +136,7 @@ def compute_wheel_contact(
             set_reaction(wrench, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
             if ruts and rank == 0 and wheels.model == SOFT and note_sliding(terrain, wheel, rim, law, motion, step):
                 pressed, lowered = compaction(law, soil)
-                imprint = Imprint(point, depth - patch.pit - lowered, patch.pit, lowered, pressed, patch.lean)
+                imprint = Imprint(point, max(depth - patch.pit - lowered, 0.0), patch.pit, lowered, pressed, patch.lean)
                 work_soil(terrain, wheel, soil, rim, imprint)
             depth = arc.depth
         elif wheels.model == POINT:
@@ -160,8 +161,15 @@ def _steepness(normal: Vector) -> float:
 
 
 @kernel(forceinline=True)
-def _scanned_places(wheel: Record, terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
-    """The scan finds places well before they touch, so it holds until the rim has moved a little way."""
+def _places(patches: Records, index: int, wheel: Record, terrain: RuttedSurface, rim: Rim) -> tuple[int, int]:
+    """The scan finds places well before they touch, so it holds until the rim has moved a little way.
+
+    A wheel that has dug in has one patch, which spans its whole pit.
+    """
+    deepest = patches[index, int(patches[index, 1].pit > patches[index, 0].pit)]
+    if deepest.pit > _DUG_IN * rim.radius:
+        wheel.scanned_hub[0] = math.inf
+        return place_of(rim, vector(deepest.radial)), -1
     moved, turned = subtract(rim.hub, vector(wheel.scanned_hub)), subtract(rim.axle, vector(wheel.scanned_axle))
     if dot(moved, moved) / rim.radius**2 + dot(turned, turned) > _RESCAN**2:
         wheel.places[0], wheel.places[1] = deepest_places(terrain, rim)

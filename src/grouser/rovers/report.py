@@ -36,6 +36,7 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
                 "width": wheel.width,
                 "steered": wheel.steering is not None,
                 "position": [round(part, 6) for part in hub],
+                "stiffness": wheel.stiffness,
                 "grouser_height": wheel.grouser_height,
                 "grouser_count": wheel.grouser_count,
             }

@@ -13,7 +13,7 @@ from grouser.dynamics.assembly import make_wheels, ruts_for
 from grouser.dynamics.patches import rim_in_world
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.slumping import slump
-from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes
+from grouser.dynamics.validity import DEEPEST_SINKAGE, WIDEST_SLIP_ANGLE_DEG, cohesion_notes, flexing_notes
 from grouser.dynamics.wheels import PATCHES, Wheels, compute_wheel_contact
 from grouser.rovers.description import Contact, Wheel
 from grouser.studies.result_table import Column, ResultTable
@@ -30,8 +30,9 @@ from grouser.world.terrain.settings import TerrainSettings
 
 ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
 PACE = 0.3  # radii a second: the speed of the rim or of the carriage, whichever is the faster
-_BED = 12.0  # radii of travel, by which the sinkage has settled
-_LONGEST_RUN = 300.0  # s, for a wheel that hardly advances
+_BED = 20.0  # radii of travel, by which the sinkage has settled
+_OVERRUN = 4.0  # radii
+_LONGEST_RUN = 600.0  # s, for a wheel that hardly advances
 _MEASURED_SHARE = 0.1  # of the run, at its end
 _COLUMNS = (
     Column("slip"),
@@ -134,7 +135,7 @@ def run_wheel(rig: WheelRig, slip: float, fineness: float = 1.0) -> WheelReading
     carriage = carriage._replace(rim_speed=carriage.rim_speed * rig.radius / rig.reference_radius)
     if rig.contact == "rigid":
         return _coulomb_reading(rig, slip, carriage)
-    ruts = ruts_for((rig.wheel,), (_BED / 2 + 5) * rig.radius + rig.width, fineness)
+    ruts = ruts_for((rig.wheel,), (_BED / 2 + 5 + _OVERRUN * (rig.passes > 1)) * rig.radius + rig.width, fineness)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
@@ -144,8 +145,8 @@ def run_wheel(rig: WheelRig, slip: float, fineness: float = 1.0) -> WheelReading
             (rig.wheel,), rig.load / ground.planet.gravity, ground, rig.contact, rig.physics.rim_points
         )
         # Earlier passes run on, so that the last one ends inside their track.
-        overrun = min(2.5 * rig.radius / speed, _LONGEST_RUN) if remaining else 0.0
-        means = _tow(wheels, terrain, carriage, -duration / 2, round((duration + overrun) / step), step)
+        overrun = min(_OVERRUN * rig.radius / speed, _LONGEST_RUN) if remaining else 0.0
+        means = _tow(wheels, terrain, carriage, -duration / 2, round((duration + overrun) / step), step, remaining > 0)
     return WheelReading(slip, *(mean + 0.0 for mean in means))
 
 
@@ -188,7 +189,8 @@ def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:
         notes.append(f"a slip angle over {WIDEST_SLIP_ANGLE_DEG} degrees is outside the model's range")
     if rig.contact == "soft":
         notes += cohesion_notes(rig.soil.cohesion)
-    return notes
+    flattening = rig.load / rig.stiffness / rig.radius if rig.stiffness else 0.0
+    return notes + flexing_notes(rig.contact in ("soft", "bekker"), flattening)
 
 
 def _coulomb_reading(rig: WheelRig, slip: float, carriage: Carriage) -> WheelReading:
@@ -202,9 +204,12 @@ def _coulomb_reading(rig: WheelRig, slip: float, carriage: Carriage) -> WheelRea
 
 @kernel
 def _tow(
-    wheels: Wheels, terrain: RuttedSurface, carriage: Carriage, start: float, steps: int, step: float
+    wheels: Wheels, terrain: RuttedSurface, carriage: Carriage, start: float, steps: int, step: float, ruts: bool
 ) -> tuple[float, float, float, float]:
-    """Mean pull, side force, torque and sinkage at the end of a run that passes the origin at time 0."""
+    """Mean pull, side force, torque and sinkage at the end of a run that passes the origin at time 0.
+
+    A wheel does not feel its own track, so that is made, with `ruts`, only for a later pass.
+    """
     wheel = wheels.states[0]
     height, climb = wheel.radius, 0.0
     rotation = (0.0, carriage.rim_speed / wheel.radius, 0.0)
@@ -215,7 +220,7 @@ def _tow(
         hub = (carriage.forward * time, carriage.sideways * time, height)
         rim = rim_in_world(hub, (0.0, 1.0, 0.0), wheel.radius, wheel.width)
         compute_wheel_contact(
-            wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, True
+            wheels, 0, terrain, rim, (carriage.forward, carriage.sideways, climb), rotation, step, ruts
         )
         slump(terrain, wheels.soils)
         weight = 1 / measured if count >= steps - measured else 0.0
