@@ -8,12 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from grouser.dynamics.assembly import make_wheels, ruts_for
-from grouser.dynamics.patches import RuttedSurface, rim_in_world
+from grouser.dynamics.patches import rim_in_world
 from grouser.dynamics.wheels import compute_wheel_contact
 from grouser.studies.wheel_rig import WheelRig, run_wheel
 from grouser.world.ground import Ground
 from grouser.world.settings import WorldSettings
 from grouser.world.soil import SOIL_NAMES
+from grouser.world.terrain.rut_window import RuttedSurface
 from grouser.world.terrain.settings import TerrainSettings
 
 GROUSERED = {"grouser_height": 0.015, "grouser_count": 24}
@@ -94,7 +95,7 @@ def test_sinkage_grows_with_slip_and_a_spinning_wheel_digs_in():
         [run_wheel(WheelRig(**wheel), slip).sinkage for slip in (0, 0.3, 0.6, 1)] for wheel in ({}, GROUSERED)
     )
     assert smooth == sorted(smooth) and grousered == sorted(grousered)
-    assert grousered[-1] > 1.5 * smooth[-1] > 6 * smooth[0]
+    assert grousered[-1] > 0.15 > smooth[-1] > 20 * smooth[0]  # in ten minutes, only grousers take it past its axle
 
 
 def test_grousers_add_pull_with_diminishing_returns():

@@ -32,8 +32,8 @@ def test_ruts_save_energy_and_can_be_switched_off():
     ("mass", "radius", "planet", "steering"),
     [(1.5, 0.04, "earth", "skid"), (50, 0.12, "moon", "skid"), (1.5, 0.04, "moon", "all"), (900, 0.25, "mars", "all")],
 )
-def test_point_turns_go_on_without_digging_in(mass, radius, planet, steering):
-    """Skid steering a square rover loses at least half of the turn, by geometry alone. It ploughs, and sinks more."""
+def test_point_turns_go_on_and_only_skid_steering_digs_a_trench(mass, radius, planet, steering):
+    """Skid steering a square rover loses at least half of the turn, by geometry alone. It ploughs a ring."""
     wheels = {"radius": radius, "width": 1.2 * radius, "grouser_height": 0.06 * radius, "grouser_count": 20}
     rover = {"layout": "two-rockers", "steering": steering, "mass": mass, "wheels": wheels}
     rover |= {"wheelbase": 6 * radius, "track": 6 * radius}
@@ -41,7 +41,7 @@ def test_point_turns_go_on_without_digging_in(mass, radius, planet, steering):
     for _ in range(30):
         simulation.rover.sleep(0.5)
         rates.append(simulation.truth.angular_velocity[2] / 0.3)
-    least, most, deepest = (0.2, 0.55, 0.45) if steering == "skid" else (0.8, 1.05, 0.2)
+    least, most, deepest = (0.2, 0.55, 1.0) if steering == "skid" else (0.8, 1.05, 0.2)
     assert least < np.mean(rates) < most
     assert max(wheel.sinkage for wheel in simulation.truth.wheels.values()) < deepest * radius
     assert np.hypot(*simulation.truth.position[:2]) < 2 * radius

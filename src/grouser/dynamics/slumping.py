@@ -40,7 +40,7 @@ def unsettle(window: RutWindow, column: int, row: int) -> None:
         activity.unsettled_count += 1
 
 
-@kernel(forceinline=True)
+@kernel
 def add_soil(window: RutWindow, column: int, row: int, thickness: float, owner: int) -> None:
     node, activity = rut_to_change(window, column, row, owner), window.activity[0]
     node.depth -= thickness

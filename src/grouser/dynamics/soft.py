@@ -25,6 +25,7 @@ _ROUGH_RIM = 0.05  # the grouser cover at which a rim has gained half of the soi
 # These are assumed.
 _CARRY_ARC = 0.4  # radians of turn, in which the rim takes soil from the front of the patch to the back
 _THROW = 0.1  # of the rim's sliding, which counts as travel toward building a heap
+_SPILT = 0.2  # of the soil that slip digs, the share that spills to the sides
 _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 _THIN_LAYER = 0.05  # radii of loose soil, which have half the effect of a deep layer
 _LOOSE_BEARING = 0.8  # the share of its bearing that deep loose soil keeps
@@ -63,7 +64,23 @@ def shear_radius(wheel: Record, soil: Record) -> float:
 
 
 @kernel(forceinline=True)
-def pit_rates(wheel: Record, soil: Record, sliding: Sliding, pit: float, pressed: float) -> tuple[float, float]:
+def firmness(wheel: Record, bed: Bed) -> tuple[float, float]:
+    """How loose the soil is, from 0 to 1, and the preload that its loose layer leaves."""
+    looseness = bed.loose / (bed.loose + _THIN_LAYER * wheel.radius)
+    return looseness, bed.preload * (1.0 - looseness)
+
+
+@kernel(forceinline=True)
+def bow_wave(soil: Record, pressed: float, preload: float) -> float:
+    """The pit of a wheel that rolls without slip, whose soil goes to the sides. A packed track gives none."""
+    elastic = max(soil.rebound, _LEAST_REBOUND) * preload
+    return _BOW_WAVE * max(pressed - preload * elastic / (pressed + elastic + 1e-30), 0.0)
+
+
+@kernel(forceinline=True)
+def pit_rates(
+    wheel: Record, soil: Record, sliding: Sliding, bed: Bed, pit: float, pressed: float
+) -> tuple[float, float]:
     """dE/dt = a − b E. Returns a, at which spin and ploughing deepen the pit, and b, at which travel leaves it."""
     radius = wheel.radius
     pressing, height = pressed / (_USUAL * radius), wheel.grouser_height / (_USUAL * radius)
@@ -73,7 +90,8 @@ def pit_rates(wheel: Record, soil: Record, sliding: Sliding, pit: float, pressed
     ploughed = soil.ploughing * pressing * plough / (1.0 + (pit / (_PLOUGH_DEPTH * radius)) ** 2)
     renewing = sliding.rolling + _SKID_RENEWAL * abs(sliding.skid) + _SIDE_RENEWAL * abs(sliding.aside)
     per_length = 1.0 / (soil.renewal * math.sqrt((pit + pressed) * radius))
-    return (radius * (dug + ploughed) + _BOW_WAVE * pressed * sliding.travel) * per_length, renewing * per_length
+    rolled = bow_wave(soil, pressed, firmness(wheel, bed)[1]) * sliding.travel
+    return (radius * (dug + ploughed) + rolled) * per_length, renewing * per_length
 
 
 @kernel(forceinline=True)
@@ -81,7 +99,7 @@ def soft_law(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: Bed, mot
     """Advance a patch's pit and heaps by one step, and set its stresses."""
     sliding = sliding_of(wheel, soil, motion)
     pit = min(patch.pit, arc.depth)  # a wheel that hangs above the floor is still in the pit
-    deepening, renewal = pit_rates(wheel, soil, sliding, pit, arc.depth - pit)
+    deepening, renewal = pit_rates(wheel, soil, sliding, bed, pit, arc.depth - pit)
     # The resistance is about `middle` times the load. Half of its work may lift the wheel, so no energy is made.
     resisted = patch.middle * max(patch.lean * motion.forward, 0.0) + 0.2 * soil.friction * abs(sliding.aside)
     rise = 0.5 * step * resisted
@@ -111,9 +129,8 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
     """The pressure is spread along the pit's wall, and bears as much as firm soil would at the depth z − E."""
     depth, bend, cover = arc.depth, arc.bend, grouser_cover(wheel, soil)
     compression = max(1.0 - patch.pit / depth, 0.0)
-    looseness = bed.loose / (bed.loose + _THIN_LAYER * wheel.radius)
+    looseness, preload = firmness(wheel, bed)
     modulus = soil.bearing * (soil.kc / wheel.width + soil.kphi) * (1.0 - (1.0 - _LOOSE_BEARING) * looseness)
-    preload = bed.preload * (1.0 - looseness)
 
     # Grousers make the soil shear on itself, and at their ends too. The gain at the ends is Bekker's.
     rough = cover / (cover + _ROUGH_RIM * (1.0 - cover))
@@ -174,3 +191,11 @@ def compaction(law: Law, soil: Record) -> tuple[float, float]:
     """The sinkage of fresh soil under the patch's pressure, and how far that pressure lowers this soil for good."""
     pressed = virgin_depth(law, law.depth)
     return pressed, (1.0 - soil.rebound) * max(pressed - law.preload, 0.0)
+
+
+@kernel(forceinline=True)
+def spilt_share(law: Law, soil: Record) -> float:
+    """Of the soil that a wheel moves along its track, the share that goes to the sides instead."""
+    pressed = law.compression * law.depth
+    rolled = min(bow_wave(soil, pressed, law.preload) / (law.depth - pressed + 1e-30), 1.0)
+    return rolled + _SPILT * (1.0 - rolled)

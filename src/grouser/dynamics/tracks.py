@@ -22,9 +22,6 @@ from grouser.world.terrain.rut_window import (
     widen_claim,
 )
 
-#: Of the soil that a wheel digs, the share that spills to its sides and does not refill its track. Assumed.
-SPILT_SHARE = 0.2
-_BOW_WAVE_SLIP = 0.02  # a wheel that rolls without slip passes its bow wave backward, as it would at this slip
 _FELT = 0.55  # radii ahead of its deepest point and behind it, within which a wheel feels the ground
 _HEAP_REACH = 4.0  # radii from the hub, within which the soil ahead of a wheel is still its own heap
 _HEAP_SPREAD = 2.5  # depths of its pit, by which the soil that it has dug lies round it
@@ -53,6 +50,7 @@ class Imprint(NamedTuple):
     pit: float
     compaction: float
     preload: float
+    spilt: float  # the share of the soil moved along the track that goes to its sides
     lean: float
 
 
@@ -66,7 +64,6 @@ def note_sliding(terrain: RuttedSurface, wheel: Record, rim: Rim, law: Law, moti
     """Add a step's sliding. Returns whether the wheel has moved, turned or sunk enough to work the soil again."""
     slide, cell = motion.forward - law.shear_radius * motion.spin, terrain.window.cell
     wheel.slid[int(slide > 0.0)] += step * abs(slide)
-    wheel.slid[int(motion.forward < 0.0)] += step * _BOW_WAVE_SLIP * abs(motion.forward)
     wheel.slid[2 + int(motion.sideways > 0.0)] += step * abs(motion.sideways)
     moved, turned = subtract(rim.hub, vector(wheel.worked_at)), subtract(rim.forward, vector(wheel.worked_heading))
     swept = moved[0] ** 2 + moved[1] ** 2 + (2 * rim.radius) ** 2 * (turned[0] ** 2 + turned[1] ** 2)
@@ -181,8 +178,8 @@ def _heap_up(window: RutWindow, wheel: Record, rim: Rim, imprint: Imprint, volum
     rear, front = min(wheel.extent[0], deepest - half_chord), max(wheel.extent[1], deepest + half_chord)
     half_width = 0.5 * (rim.width + cell)
     length, middle = front - rear + cell, 0.5 * (front + rear)
-    ends = (1.0 - SPILT_SHARE) * rim.width
-    spilt = 0.5 * SPILT_SHARE * rim.width * (wheel.slid[0] + wheel.slid[1]) + 1e-12
+    ends = (1.0 - imprint.spilt) * rim.width
+    spilt = 0.5 * imprint.spilt * rim.width * (wheel.slid[0] + wheel.slid[1]) + 1e-12
     swept = ends * (wheel.slid[0] + wheel.slid[1]) + length * (wheel.slid[2] + wheel.slid[3]) + 2 * spilt
     for edge in range(4):
         sign = 2.0 * (edge & 1) - 1.0

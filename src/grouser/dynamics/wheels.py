@@ -19,7 +19,7 @@ from grouser.dynamics.patches import (
     patch_geometry,
     place_of,
 )
-from grouser.dynamics.soft import compaction, soft_law
+from grouser.dynamics.soft import compaction, soft_law, spilt_share
 from grouser.dynamics.soils import soil_at
 from grouser.dynamics.stress import Reaction, WheelMotion, integrate_stresses, lift_off, touch_down
 from grouser.dynamics.tracks import TRACK_FIELDS, Imprint, leave_soil, note_sliding, work_soil
@@ -136,7 +136,8 @@ def compute_wheel_contact(
             set_reaction(wrench, integrate_stresses(patch, law, wheel, motion, wheels.rule, step))
             if ruts and rank == 0 and wheels.model == SOFT and note_sliding(terrain, wheel, rim, law, motion, step):
                 pressed, lowered = compaction(law, soil)
-                imprint = Imprint(point, max(depth - patch.pit - lowered, 0.0), patch.pit, lowered, pressed, patch.lean)
+                rise = max(depth - patch.pit - lowered, 0.0)
+                imprint = Imprint(point, rise, patch.pit, lowered, pressed, spilt_share(law, soil), patch.lean)
                 work_soil(terrain, wheel, soil, rim, imprint)
             depth = arc.depth
         elif wheels.model == POINT:

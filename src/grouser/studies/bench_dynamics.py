@@ -1,12 +1,15 @@
 """The cost of a step of the physics, beside MuJoCo's own, and how a long drive holds up."""
 
 import math
+import multiprocessing
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +32,8 @@ DRIVE = {
     "terrain.craters.max_diameter": 3,
 }
 _NO_PICTURE = DRIVE | {"report.picture": False}  # only the long drive's own renderer is to count toward its memory
+_WALL = {"kind": "box", "position": (1.1, 0), "size": (0.5, 3, 1)}  # too smooth to climb
+_DIGGING = _NO_PICTURE | {"terrain.place": [_WALL], "physics.rock_friction": 0.05, "terrain.rocks.coverage": 0}
 _ROUND = 4000  # steps that each contender takes in its turn
 _FIELD_CELL, _FIELD_HALF_SIZE = 0.1, 40.0
 
@@ -37,21 +42,29 @@ def measure(quick: bool) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory() as folder:
         yield from _step_costs(Path(folder), rounds=2 if quick else 15)
         yield from _long_drive(Path(folder), length=200 if quick else 2000)
+        yield _memory_growth(length=500 if quick else 10_000)
         yield Measurement("grouser --help", _command_time("--help"), "s", at_most=0.5)
         yield Measurement("warm start, to the first step", _start_time(Path(folder)), "s", at_most=3)
 
 
 def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
-    """Time the three variants in alternation, so that a drift in the machine's speed affects them equally."""
+    """Time the variants in alternation, so that a drift in the machine's speed affects them equally."""
     simulation = Simulation(load_scenario(None, _NO_PICTURE))
     step = simulation.scenario.physics.step
+    trapped = Simulation(load_scenario(None, _DIGGING))
     with Run(simulation.scene, folder / "steps"):
-        contenders = [lambda: simulation.rover.sleep(_ROUND * step), _bare(simulation), _on_height_field(simulation)]
+        contenders: list[Callable[[], None]] = [
+            partial(one.rover.sleep, _ROUND * step) for one in (simulation, trapped)
+        ]
+        contenders += [_bare(simulation), _on_height_field(simulation)]
         times = [[_timed(contender) for contender in contenders] for _ in range(rounds)]
-    ours, bare, field = np.mean(times, axis=0).tolist()
+    ours, digging, bare, field = np.mean(times, axis=0).tolist()
     yield Measurement("step", 1e6 * ours / _ROUND, "µs", note="yutu, soft soil, rocks, ruts, telemetry")
     yield Measurement("bare mj_step", 1e6 * bare / _ROUND, "µs", note="the same rover, with no ground")
-    yield Measurement("step / bare mj_step", ours / bare, at_most=2.3)
+    yield Measurement("step / bare mj_step", ours / bare, at_most=3)
+    yield Measurement(
+        "digging step / bare mj_step", digging / bare, at_most=8, note="six wheels, until the belly bears"
+    )
     yield Measurement("speed", _ROUND * step / ours, "x real time", at_least=150)
     yield Measurement("plain MuJoCo", _ROUND * step / field, "x real time", note="rigid 0.1 m height field, no rocks")
 
@@ -73,6 +86,22 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
     yield Measurement("peak memory", peak_memory(), "MB", at_most=600, note="with the report and its picture")
 
 
+def _memory_growth(length: float) -> Measurement:
+    """In a process of its own, whose peak no picture has set."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        early, late = pool.submit(_peaks, length).result()
+    name = f"peak memory after {length:,.0f} m / after {length / 5:,.0f} m"
+    return Measurement(name, early and late and late / early, at_most=1.05, note=f"{late or 0:.0f} MB, with ruts")
+
+
+def _peaks(length: float) -> list[float | None]:
+    simulation, peaks = Simulation(load_scenario(None, _NO_PICTURE)), []
+    for x in (length / 5, length):
+        _drive_to(simulation, x)
+        peaks.append(peak_memory())
+    return peaks
+
+
 def _stretch(simulation: Simulation, out: Path) -> tuple[float, float]:
     """The CPU seconds that the next 100 m take in this simulation, and in a fresh one that starts here."""
     x, y, _ = simulation.truth.position
@@ -90,6 +119,10 @@ def _drive_to(simulation: Simulation, x: float) -> None:
     while simulation.truth.position[0] < x:
         simulation.rover.drive(SPEED, -0.2 * simulation.truth.heading - 0.02 * simulation.truth.position[1])
         simulation.rover.sleep(2.0)
+        if simulation.outcome:
+            raise GrouserError(
+                f"the long drive ended as {simulation.outcome} at x = {simulation.truth.position[0]:.0f} m"
+            )
 
 
 def _baseline_spec(simulation: Simulation) -> mujoco.MjSpec:

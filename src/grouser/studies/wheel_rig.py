@@ -30,7 +30,7 @@ from grouser.world.terrain.settings import TerrainSettings
 
 ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
 PACE = 0.3  # radii a second: the speed of the rim or of the carriage, whichever is the faster
-_BED = 20.0  # radii of travel, by which the sinkage has settled
+_BED, _PLOUGHING_BED = 12.0, 40.0  # radii of travel, by which the sinkage has settled
 _OVERRUN = 4.0  # radii
 _LONGEST_RUN = 600.0  # s, for a wheel that hardly advances
 _MEASURED_SHARE = 0.1  # of the run, at its end
@@ -135,11 +135,12 @@ def run_wheel(rig: WheelRig, slip: float, fineness: float = 1.0) -> WheelReading
     carriage = carriage._replace(rim_speed=carriage.rim_speed * rig.radius / rig.reference_radius)
     if rig.contact == "rigid":
         return _coulomb_reading(rig, slip, carriage)
-    ruts = ruts_for((rig.wheel,), (_BED / 2 + 5 + _OVERRUN * (rig.passes > 1)) * rig.radius + rig.width, fineness)
+    bed = _PLOUGHING_BED if rig.contact == "soft" and (slip < 0 or rig.slip_angle_deg) else _BED
+    ruts = ruts_for((rig.wheel,), (bed / 2 + 5 + _OVERRUN * (rig.passes > 1)) * rig.radius + rig.width, fineness)
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
-    duration = min(_BED * rig.radius / speed, _LONGEST_RUN)
+    duration = min(bed * rig.radius / speed, _LONGEST_RUN)
     for remaining in reversed(range(rig.passes)):
         wheels = make_wheels(
             (rig.wheel,), rig.load / ground.planet.gravity, ground, rig.contact, rig.physics.rim_points

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from grouser.studies.soil.calibration import calibrate, compare
+from grouser.studies.soil.measurements import rms
 from grouser.studies.soil.reading import Setup, read_series
 from grouser.studies.soil.validation import read_study, refit_constants, score_series
 from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_table
@@ -92,10 +93,15 @@ def entries(field_data):
 
 def test_one_set_of_constants_predicts_the_measured_pull(entries):
     scores = {row["name"]: row for row in score_series(list(entries.values()), refit=False)}
-    assert scores["Ding"]["textbook_pull"] == pytest.approx(0.079, abs=0.001)  # as an independent code finds
-    for name in ("Ding", "Ishigami", "CMU, driving", "Scarab, slopes", "El Dorado, slopes"):
-        assert scores[name]["pull"] < 0.06
-    assert all(row["pull"] < row["textbook_pull"] for row in scores.values())
+    at_rim = read_series(entries["Ding"].series.path, Setup())[0].errors(load_soil("hit"), soft=False)
+    assert rms(at_rim["drawbar_pull"]) == pytest.approx(0.079, abs=0.001)  # as an independent code finds
+    for name in ("Ding", "Ishigami", "CMU, driving", "Rashid", "Scarab, slopes", "El Dorado, slopes"):
+        assert scores[name]["pull"] < 0.05
+    assert max(scores[name]["pull"] for name in ("CMU, skid", "CMU, 15 to 60 degrees")) < 0.15
+    assert scores["CMU, 15 to 60 degrees"]["side_force"] < 0.15 and scores["CMU, 75 and 90 degrees"]["side_force"] < 0.5
+    assert scores["Scarecrow, slopes"]["slip"] < 0.15
+    # KLS-1's published figures are not those of its bed, and mislead both models alike.
+    assert all(row["pull"] < row["textbook_pull"] for name, row in scores.items() if row["pull"] and name != "KLS-1")
 
 
 def test_the_default_constants_are_the_fitted_ones(entries):

@@ -13,10 +13,17 @@ from grouser.dynamics.flexing import substitute_arc
 from grouser.dynamics.laws import textbook_law
 from grouser.dynamics.patches import Bed
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.dynamics.soft import compaction, end_friction, pit_rates, remember_sliding, sliding_of, stresses_in_pit
+from grouser.dynamics.soft import (
+    compaction,
+    end_friction,
+    pit_rates,
+    remember_sliding,
+    sliding_of,
+    spilt_share,
+    stresses_in_pit,
+)
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, Law, Reaction, WheelMotion, integrate_stresses, lift_off, rim_rule
-from grouser.dynamics.tracks import SPILT_SHARE
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.world.soil import Soil
@@ -109,7 +116,7 @@ def _run_line(run: _Run, reading: Floats) -> None:
         lift_off(patch)
         law, reaction = _settle(run, bed, trial.time == 0.0)
         if trial.time > 0.0 and run.soft:
-            _dig_in(run, law.depth)
+            _dig_in(run, bed, law.depth)
             law, reaction = _settle(run, bed, False)
         pull, side, torque = pull + reaction.pull, side + reaction.side, torque + reaction.torque
         sinkage += bed.lowering + law.depth
@@ -117,31 +124,32 @@ def _run_line(run: _Run, reading: Floats) -> None:
             preload, lowered = compaction(law, run.soil)
             denser = min(max((1.0 - run.soil.rebound) * preload - compacted, 0.0), lowered)
             moved, compacted = patch.pit + lowered - denser, compacted + denser
-            loose = max(bed.loose - patch.pit - lowered, 0.0) + (1.0 - SPILT_SHARE) * moved
-            bed = Bed(bed.lowering + denser + SPILT_SHARE * moved, max(bed.preload, preload), loose)
+            spilt = spilt_share(law, run.soil)
+            loose = max(bed.loose - patch.pit - lowered, 0.0) + (1.0 - spilt) * moved
+            bed = Bed(bed.lowering + denser + spilt * moved, max(bed.preload, preload), loose)
     for column, total in enumerate((pull, side, torque, sinkage)):
         reading[column] = total / trial.in_line
 
 
 @kernel
-def _dig_in(run: _Run, pressed: float) -> None:
+def _dig_in(run: _Run, bed: Bed, pressed: float) -> None:
     """Take the pit and the heaps through the trial's time. The wheel presses into the floor by as much throughout."""
     trial, patch, sliding = run.trial, run.patch, sliding_of(run.trial, run.soil, run.motion)
     for count in range(_DIGGING_STEPS):
         step = trial.time * (2 * count + 1) / _DIGGING_STEPS**2
         start = patch.pit
         for _ in range(2):  # the rates are those half way through the step
-            deepening, renewal = pit_rates(trial, run.soil, sliding, 0.5 * (start + patch.pit), pressed)
+            deepening, renewal = pit_rates(trial, run.soil, sliding, bed, 0.5 * (start + patch.pit), pressed)
             patch.pit = (start + step * deepening) / (1.0 + step * renewal)
         remember_sliding(patch, trial, sliding, patch.pit + pressed, step)
 
 
 @kernel
-def _steady_pit(run: _Run, pressed: float) -> None:
+def _steady_pit(run: _Run, bed: Bed, pressed: float) -> None:
     """The pit that is renewed as fast as it is dug. Geometric means converge where plain substitution would swing."""
     trial, patch, sliding = run.trial, run.patch, sliding_of(run.trial, run.soil, run.motion)
     for _ in range(60):
-        deepening, renewal = pit_rates(trial, run.soil, sliding, patch.pit, pressed)
+        deepening, renewal = pit_rates(trial, run.soil, sliding, bed, patch.pit, pressed)
         balanced, before = min(deepening / (renewal + 1e-30), _DEEPEST_PIT * trial.radius), patch.pit
         patch.pit = math.sqrt(before * balanced) if before > 0.0 else balanced
         if abs(patch.pit - before) < 1e-10 * pressed:
@@ -159,7 +167,7 @@ def _settle(run: _Run, bed: Bed, steady: bool) -> tuple[Law, Reaction]:
     guess, gradient, last_guess, last_excess = math.log(0.1 * trial.radius), soil.n + 0.7, math.nan, math.nan
     for _ in range(60):
         if run.soft and steady:
-            _steady_pit(run, math.exp(guess))
+            _steady_pit(run, bed, math.exp(guess))
         arc = substitute_arc(trial.radius, patch.pit + math.exp(guess), trial.compliance * trial.load, 1.0)
         law = stresses_in_pit(patch, trial, soil, arc, bed) if run.soft else textbook_law(trial, soil, arc)
         for step in (_INFINITE_STEP, _STEP):  # the forces are read at a real step, whose viscosity is the rig's

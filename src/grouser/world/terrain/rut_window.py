@@ -117,7 +117,7 @@ def begin_step(window: RutWindow, end: float) -> None:
     activity.step, activity.first_change, cursor.time = activity.step + 1, cursor.count, end
 
 
-@kernel(forceinline=True)
+@kernel
 def rut_to_change(window: RutWindow, column: int, row: int, owner: int) -> Record:
     """`rut_at`, with the node's present value written into the log. If it has no owner, it gets this one."""
     slot = slot_of(window, column, row)

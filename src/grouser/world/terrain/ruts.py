@@ -7,6 +7,7 @@ temporary database, which SQLite spills to disk.
 import math
 import sqlite3
 import weakref
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -201,12 +202,12 @@ class Ruts:
             if touched.size:
                 packed = np.empty(touched.size, _STORED)
                 packed["node"], packed["rut"] = touched, words[touched].view(RUT)[:, 0]
-                yield *tile, packed.tobytes()
+                yield *tile, zlib.compress(packed.tobytes(), 1)
 
     def _unpacked(self, tile: Tile) -> Records:
         nodes = np.zeros(TILE * TILE, RUT)
         for (blob,) in self._store.execute("SELECT nodes FROM tiles WHERE col = ? AND row = ?", tile):
-            packed = np.frombuffer(blob, _STORED)
+            packed = np.frombuffer(zlib.decompress(blob), _STORED)
             nodes[packed["node"]] = packed["rut"]
         return nodes.reshape(TILE, TILE)
 
@@ -215,4 +216,4 @@ def _upgraded(blob: bytes) -> bytes:
     old = np.frombuffer(blob, _STORED_IN_VERSION_1)
     new = require_fields(old, _STORED)
     new["rut"]["compacted"] = old["rut"]["depth"]
-    return new.tobytes()
+    return zlib.compress(new.tobytes(), 1)
