@@ -59,6 +59,12 @@ def grouser_cover(wheel: Record, soil: Record) -> float:
 
 
 @kernel(forceinline=True)
+def roughness(cover: float) -> float:
+    """From 0 for a smooth rim to 1. Even small grousers take it most of the way."""
+    return cover / (cover + _ROUGH_RIM * (1.0 - cover))
+
+
+@kernel(forceinline=True)
 def shear_radius(wheel: Record, soil: Record) -> float:
     return wheel.radius + soil.grouser_reach * grouser_cover(wheel, soil) * wheel.grouser_height
 
@@ -82,10 +88,12 @@ def pit_rates(
     wheel: Record, soil: Record, sliding: Sliding, bed: Bed, pit: float, pressed: float
 ) -> tuple[float, float]:
     """dE/dt = a − b E. Returns a, at which spin and ploughing deepen the pit, and b, at which travel leaves it."""
-    radius = wheel.radius
+    radius, cover = wheel.radius, grouser_cover(wheel, soil)
     pressing, height = pressed / (_USUAL * radius), wheel.grouser_height / (_USUAL * radius)
-    scoop = soil.digging * math.sqrt(pressing) + soil.grouser_digging * grouser_cover(wheel, soil) * height * pressing
-    dug = scoop * abs(sliding.spin) / (1.0 + pit / (soil.backflow * radius))
+    scoop = soil.digging * math.sqrt(pressing) + soil.grouser_digging * cover * height * pressing
+    # Dug soil falls back into a deep pit, and a smooth rim has nothing with which to lift it up the wall.
+    deepness = pit / (soil.backflow * radius)
+    dug = scoop * abs(sliding.spin) / (1.0 + deepness * (1.0 + (1.0 - roughness(cover)) ** 2 * deepness**2))
     plough = (sliding.skid**2 + sliding.aside**2) / sliding.travel
     ploughed = soil.ploughing * pressing * plough / (1.0 + (pit / (_PLOUGH_DEPTH * radius)) ** 2)
     renewing = sliding.rolling + _SKID_RENEWAL * abs(sliding.skid) + _SIDE_RENEWAL * abs(sliding.aside)
@@ -133,8 +141,7 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
     modulus = soil.bearing * (soil.kc / wheel.width + soil.kphi) * (1.0 - (1.0 - _LOOSE_BEARING) * looseness)
 
     # Grousers make the soil shear on itself, and at their ends too. The gain at the ends is Bekker's.
-    rough = cover / (cover + _ROUGH_RIM * (1.0 - cover))
-    share = soil.shear_strength * (soil.rim_friction + rough * (1.0 - soil.rim_friction))
+    share = soil.shear_strength * (soil.rim_friction + roughness(cover) * (1.0 - soil.rim_friction))
     ends = wheel.grouser_height / wheel.width
 
     # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.

@@ -55,7 +55,7 @@ PRIORS = {
     "digging": Prior(1.0, 0.0, 20.0, 0.05),
     "grouser_digging": Prior(1.2, 0.0, 20.0, 0.05),
     "backflow": Prior(0.7, 0.001, 10.0),
-    "refill": Prior(0.5, 0.0, 1.0, 0.3),
+    "refill": Prior(0.2, 0.0, 1.0, 0.3),
     "ploughing": Prior(1.0, 0.0, 20.0, 0.05),
     "renewal": Prior(0.7, 0.1, 50.0),
     "side_wedge": Prior(1.0, 0.0, 20.0, 0.1),
