@@ -5,6 +5,7 @@ later version. Everything here is reached as a user reaches it, so that modules 
 """
 
 import contextlib
+import importlib
 import inspect
 import json
 import os
@@ -260,7 +261,10 @@ def refusal(kind, key, value, folder):
 
 def defaults(table=None, above=""):
     """By dotted key, what an empty scenario comes to."""
-    table = tomllib.loads(grouser.load_scenario(None).to_toml()) if table is None else table
+    if table is None:
+        table = tomllib.loads(grouser.load_scenario(None).to_toml())
+        if table["world"]["soil"]["version"] > 1:  # the soil's constants have been refitted, and map one to one
+            table["world"]["soil"] = importlib.import_module("grouser.world.soil").in_version_1(table["world"]["soil"])
     found = {}
     for key, value in table.items():
         found |= defaults(value, f"{above}{key}.") if isinstance(value, dict) else {above + key: value}
