@@ -1,8 +1,12 @@
+import itertools
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+from grouser.world.terrain.rut_window import TILE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -35,3 +39,20 @@ def simulate():
         return grouser.Simulation(scenario, wheel_force=wheel_force, collision_detector=collision_detector)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def pile_soil():
+    """Raises the ground in a lattice's window by `height(x, y)` at `time`. What it raises is loose soil."""
+
+    def pile(ruts, height, time=0.0):
+        (west, south), count = ruts.corner(), len(ruts.window.touched)
+        for tile in itertools.product(range(west, west + count), range(south, south + count)):
+            raised = height(*np.meshgrid(*(ruts.cell * (TILE * start + np.arange(TILE)) for start in tile)))
+            if raised.any():
+                nodes = ruts.tile(tile)
+                nodes["depth"] -= raised
+                nodes["loose"] += np.maximum(raised, 0)
+                ruts.write_tile(tile, nodes, time)
+
+    return pile

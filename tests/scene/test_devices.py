@@ -135,7 +135,7 @@ def test_rays_meet_what_a_camera_sees(scene):
     )
     hits = sim.scene.view().cast_rays(X_WC[:3, 3], rays @ X_WC[:3, :3].T, 30.0)
     depth, labels = sim.cameras.depth("left").ravel(), sim.cameras.labels("left").ravel()
-    labels[labels == Label.RUT] = Label.SOIL
+    labels[np.isin(labels, (Label.RUT, Label.HEAP))] = Label.SOIL
     errors = abs(hits.distance / np.linalg.norm(rays, axis=1) - depth)
     for label, tolerance in ((Label.SOIL, 0.01), (Label.ROCK, 0.03), (Label.OBJECT, 0.003), (Label.ROVER, 0.01)):
         seen = (labels == label) & (depth < 8)

@@ -8,6 +8,7 @@ from grouser.render import (
     depth_tiles,
     edges,
     raster,
+    relief_shadows,
     rovershadow,
     shadows,
     soil_shading,
@@ -78,13 +79,14 @@ class BandDrawer:
         if job.soil and job.truth:
             truth.write_truth(band, listing.views, job.soil, lister.facets, job.truth)
         lap("rasterise")
-        if not (lighting and job.soil):
+        if not (lighting and job.soil and listing.relief_shadows):
             return
         edges.find_edges(lapping, bottom, lighting.edges)
         lap("edges")
         depth_tiles.measure_tiles(band, self._tiles)
         shadows.draw_shadows(band, listing.views, lister.shadows, listing.shadows, lighting.sun_axes, self._tiles)
         rovershadow.draw_rover_shadows(band, listing.views, lighting.stage.rover, self._tiles)
+        relief_shadows.draw_relief_shadows(band, listing.views, listing.relief_shadows, self._tiles)
         lap("shadows")
         soil_shading.shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, lighting.radiance)
         lap("soil")

@@ -17,6 +17,8 @@ EARTH_RADIUS = 0.01657  # rad, from the Moon at its mean distance
 EARTH_ALBEDO = 0.37  # geometric
 EARTH_TINT = (0.85, 1.0, 1.4)  # assumed
 _NIGHT = math.sin(math.radians(-5))  # below this the Sun lights no slope, and the Earth casts the shadows
+#: Assumed. Digging roughens the Moon's soil, and on Mars it buries the bright dust.
+_DUG_DARKENING = {"moon": 0.12, "mars": 0.12}
 
 #: The key light casts the shadows: it is the Sun, or in the lunar night the Earth. `sun` is the way to it, `bearing`
 #: that way on the level, and `rise` the tangent of its elevation. `skylight` falls on a level surface. Light that the
@@ -36,6 +38,7 @@ LIGHT = record_type(
     haze_distance="f4",
     backlight="f4",
     diffuse="f4",  # the sky's share of the light on level ground
+    dug_darkening="f4",  # the share of its albedo that soil loses when it is dug
 )
 
 
@@ -84,6 +87,7 @@ def make_light(planet: Planet, optical_depth: float, soil: Vec3, key: Floats, st
     level, direct = max(math.hypot(key[0], key[1]), 1e-6), strength * transmittance(planet, optical_depth, key[2])
     light = {"sun": key, "bearing": key[:2] / level, "rise": key[2] / level, "sunlight": direct, "soil": soil}
     light |= {"bounce": np.divide(soil, np.dot(soil, LUMINANCE)), "haze_distance": math.inf, "backlight": 1.6}
+    light["dug_darkening"] = _DUG_DARKENING.get(planet.name, 0.0)
     if (air := AIRS.get(planet.name)) and optical_depth:
         light |= _sky(air, optical_depth, float(key[2]))
         sky = np.dot(light["skylight"], LUMINANCE)

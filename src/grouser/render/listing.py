@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.render import shadows, solids, terrain
+from grouser.render.relief_shadows import ReliefShadowMaps, ReliefShadows
 from grouser.render.rovershadow import RoverShadowMaps
 from grouser.render.scenery import Scenery
 from grouser.render.stopwatch import Stopwatch
@@ -29,6 +30,7 @@ class Listing(NamedTuple):
     patches: Records
     facets: int  # how many of the lister's
     shadows: int
+    relief_shadows: ReliefShadows | None  # if the view is lit
 
 
 class Lister:
@@ -46,6 +48,7 @@ class Lister:
         self.scenery = Scenery(ground, rovers, textures)
         self.tiles, self.patches = make_tiles(), terrain.make_patches()
         self._tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
+        self._relief_shadows = ReliefShadowMaps(ground.surface, self._tracks)
         self.rover_shadows = RoverShadowMaps(len(rovers))
         self.facets = solids.make_facets(50_000 + self.scenery.rover_faces)
         self.shadows = shadows.make_shadows(8000)
@@ -81,7 +84,8 @@ class Lister:
             fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
             facets = self._list_facets(views, fields)
             shadow_count = self._list_shadows(views, fields) if lit else 0
-        return Listing(views, tracks, self.patches.meshes[:count], facets, shadow_count)
+            relief = self._relief_shadows.seen_from(views, tracks, self._sun) if lit else None
+        return Listing(views, tracks, self.patches.meshes[:count], facets, shadow_count, relief)
 
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)

@@ -103,7 +103,7 @@ def make_casters(solids: Records, casters: Records, shapes: Floats, faces: Float
 
 
 @inlined
-def _longest_shadow(sun: Floats) -> float:
+def longest_shadow(sun: Floats) -> float:
     """The longest shadow, in bounding radii: enough for ground that falls away at half the Sun's elevation."""
     return 1.0 + 4.0 / max(sun[2], 0.02)
 
@@ -120,7 +120,7 @@ def choose_solids(views: Records, field: Casters, sun: Floats, out: Array) -> in
         farthest = where(farthest < math.inf, minimum(farthest, reach * (DISTANCE_PER_PIXEL * view.focal)), farthest)
         seen = inner(offset, offset) < farthest * farthest
         for side in range(4):
-            inward = max(0.0, -dot(vector(view.sides[side]), vector(sun))) * _longest_shadow(sun)
+            inward = max(0.0, -dot(vector(view.sides[side]), vector(sun))) * longest_shadow(sun)
             seen &= inner(offset, view.sides[side]) + reach * (1.1 + inward) > 0.0
         wanted = bits(seen)
         while wanted:
@@ -156,7 +156,7 @@ def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, n
         if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
             top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
             _close(solid, caster, field.faces[caster.shape], vector(sun), scratch)
-            caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * _longest_shadow(sun))
+            caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * longest_shadow(sun))
             caster.low[2] = -caster.length - solid.reach
 
 
@@ -254,7 +254,7 @@ def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out
             continue
         if count < len(out.prisms):
             shadow, size = out.prisms[count], fade_scale(view, solid, offset)
-            shadow.left, shadow.right, out.rows[0, count], out.rows[1, count] = _capsule_box(
+            shadow.left, shadow.right, out.rows[0, count], out.rows[1, count] = capsule_box(
                 view, offset, end, solid.reach + blur
             )
             margin = blur + length(offset) * view.pixel  # the penumbra's outer half
@@ -271,7 +271,7 @@ def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out
 
 
 @inlined
-def _capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box:
+def capsule_box(view: Record, start: Vector, end: Vector, radius: float) -> Box:
     left, right, top, bottom = math.inf, -math.inf, math.inf, -math.inf
     middle_x, middle_y = (
         dot(vector(view.project), vector(view.project[6:])),

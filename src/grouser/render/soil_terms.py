@@ -17,7 +17,7 @@ from grouser.render.shadows import SUN_WIDTH
 from grouser.render.spans import NEAR_WIDTH, SPARSE, at_samples, put_samples
 from grouser.render.stage import Stage, channel_of
 from grouser.render.terrain import ground_at
-from grouser.render.tracks import Tracks, press_ruts
+from grouser.render.tracks import Tracks, moved_soil
 from grouser.support.arrays import Array, Record, Records
 from grouser.support.jit import inlined
 
@@ -51,11 +51,11 @@ def find_ground(stage: Stage, soil: SoilInputs, block: Record, first: int) -> No
     for axis in range(3):
         put_samples(block.point, axis, first, point[axis])
         put_samples(block.toward_eye, axis, first, toward_eye[axis])
-    ground, pressed = ground_at(view, soil.texels, soil.maps, load(block.ids, first), point[0], point[1]), floats(0.0)
+    ground, contrast = ground_at(view, soil.texels, soil.maps, load(block.ids, first), point[0], point[1]), floats(1.0)
     length = width / maximum(toward_eye[2] - ground[0] * toward_eye[0] - ground[1] * toward_eye[1], 0.025)
     blur = toward_eye[0] * length, toward_eye[1] * length
     if first < SPARSE and soil.tracked[0]:
-        ground, pressed = press_ruts(soil.tracks, (point[0], point[1]), blur, ground, stage.light[0].bearing)
+        ground, contrast = moved_soil(soil.tracks, (point[0], point[1]), blur, ground, stage.light[0])
     squared = blur[0] * blur[0] + blur[1] * blur[1] + 1e-12
     footprint = squared * rough_rsqrt(squared) * FILTERED_LENGTH
     for axis in range(2):
@@ -63,7 +63,7 @@ def find_ground(stage: Stage, soil: SoilInputs, block: Record, first: int) -> No
         put_samples(block.blur, axis, first, blur[axis])
     store(block.horizon, first, ground[2])
     store(block.tone, first, 1.0 + ground[3])
-    store(block.contrast, first, 1.0 - pressed)
+    store(block.contrast, first, contrast)
     store(block.footprint, first, footprint)
     store(block.level, first, log2(maximum(width, footprint * (1 / _ANISOTROPY)) * (1 / TEXELS[FINE])))
 

@@ -1,8 +1,8 @@
 """Lists the soil's spans of sixteen pixels, and the samples at which their smooth terms are computed.
 
 Slopes, light and haze change little from one pixel to the next. So where a span sees one smooth piece of ground, they
-are computed at its pixels 0, 5, 10 and 15, and interpolated. Beside a ridge, the sky or a rut, all sixteen are sampled.
-Near the eye, every second row is interpolated from those above and below it.
+are computed at its pixels 0, 5, 10 and 15, and interpolated. Beside a ridge, the sky or moved soil, all sixteen are
+sampled. Near the eye, every second row is interpolated from those above and below it.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.raster import Band
 from grouser.render.regolith import COARSE, MAX_TAPS, TAP, TEXELS
-from grouser.render.tracks import Tracks, depth_around
+from grouser.render.tracks import UNSEEN, Tracks, moved_around
 from grouser.support.arrays import Array, Record, record_type
 from grouser.support.jit import inlined, kernel, monomorphic
 
@@ -185,7 +185,7 @@ def _put(block: Record, first: int, x: Lanes, y: int, inv_depth: Lanes, ids: Lan
 def _has_ruts(
     view: Record, ruts: tuple[Tracks, Array], ground: tuple[Array, Array], kept: int, pixel: tuple[int, int]
 ) -> bool:
-    """Whether any of a span's four samples, which are in `ground` from `kept`, is in a rut or on its edge."""
+    """Whether any of a span's four samples, which are in `ground` from `kept`, is on moved soil or on its edge."""
     (tracks, tracked), (x, y), rays = ruts, pixel, view.rays
     first, last = element(ground[1], kept), element(ground[1], kept + 3)
     if not first or not element(tracked, first) | element(tracked, last):
@@ -194,5 +194,5 @@ def _has_ruts(
     total = 0.0
     for i in range(4):
         depth = 1.0 / element(ground[0], kept + i)
-        total += depth_around(tracks, (east + 5 * i * rays[0]) * depth, (north + 5 * i * rays[3]) * depth)
-    return total > 0.0
+        total += moved_around(tracks, (east + 5 * i * rays[0]) * depth, (north + 5 * i * rays[3]) * depth)
+    return total > 8 * UNSEEN

@@ -30,7 +30,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.raster import OVERLAP, SETUP_AND_WEIGHTS, Band, fill_triangle, set_up
 from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
-from grouser.render.tracks import Tracks, has_tracks, rut_depth
+from grouser.render.tracks import Tracks, has_tracks, relief_in, rut_depth
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic
@@ -44,8 +44,7 @@ PATCH = record_type(
 )
 MAX_PATCHES = 4 * SLOTS
 QUADS = SIDE // 4
-_RUTTED_LEVELS = 3  # above these, ruts are shaded but too narrow for the mesh
-_DEEPEST_RUT = 0.5  # m
+_RUTTED_LEVELS = 4  # above these, moved soil is shaded but too narrow for the mesh
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
 _PLANE = (QUADS + 2) * _ROW
 SCRATCH = (
@@ -90,8 +89,11 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
             tracked = has_tracks(tracks, west, south, side)
             rutted = tracked and tag.level < _RUTTED_LEVELS
             slack = 2 * size if refined else 0.0  # finer levels hold relief that this one lacks
-            low = (west, south, base + tag.low - slack - _DEEPEST_RUT * rutted)
-            high = (west + side, south + side, base + tag.high + slack)
+            deepest, tallest = 0.0, 0.0
+            if tracked and tag.level <= _RUTTED_LEVELS:  # higher up, the slack is 2 m or more
+                deepest, tallest = relief_in(tracks, west, south, side)
+            low = (west, south, base + tag.low - slack - deepest)
+            high = (west + side, south + side, base + tag.high + slack + tallest)
             if not _sees_box(view, low, high):
                 continue
             if refined:

@@ -1,4 +1,4 @@
-"""The ruts round a camera, as pages that kernels can read, and the relief that they add to the ground."""
+"""The moved soil round a camera, as pages that kernels can read, and the look of its ruts, pits and heaps."""
 
 import math
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render.lanemath import bilinear, clip, mix, scaled, wave
-from grouser.render.lanes import Lanes, bits, element, fabs, fetch, floats, ints, maximum, minimum, sqrt
-from grouser.support.arrays import Array, Floats
+from grouser.render.lanemath import bilinear, clip, mix, scaled, scramble, wave
+from grouser.render.lanes import Lanes, bits, element, fabs, fetch, floats, floor, ints, maximum, minimum, sqrt
+from grouser.support.arrays import Array, Floats, Record
 from grouser.support.jit import inlined, subroutine
 from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.rut_window import TILE
@@ -19,13 +19,26 @@ _STEP = 8  # pages by which the table follows the eye
 _NODES = _TABLE * TILE
 _FIELDS = ("mark", "phase", "wave_x", "wave_y")
 _PRESSED_DEPTH = 0.001  # m, from which soil has the smoother and darker look of a track
+#: In cells, which follow the size of the wheels: the relief from which a tile gets a shadow map.
+TALL_HEAP, DEEP_PIT = 0.5, 2.0
+UNSEEN = 0.0002  # m: soil that has been moved by less is shaded as if it had not
+_DUG_THICKNESS = 0.005  # m of loose soil, from which it has the rough look of dug soil
+# Assumed: the change in the grain's contrast on pressed and on dug soil, and the steepness of the clods.
+_PRESSED_GRAIN, _DUG_GRAIN, _CLOD_SLOPE = -0.3, -0.25, 0.24
+_PERIOD = _STEP * TILE  # nodes after which the clods repeat, so that they stay in place when the table moves
+_WIDEST_STEP = float(TILE)  # nodes from a point over which a slope is taken
+_SINE = math.sin(2 * math.pi / 3)
+_LOOSE = _NODES * _NODES  # where the second plane of `depths` begins
 _NODE = len(_FIELDS)
 _SHIFT = TILE.bit_length() - 1
 
 
 class Tracks(NamedTuple):
     table: Array  # int32 [row, column]: the page of each tile, or 0, which is blank. −1 is blank beside a page.
-    depths: Array  # float32 [row, column], of every node; only the parts with ruts take up memory
+    #: float32 [lowering or loose soil's thickness, row, column], of every node; only the moved parts take up memory
+    depths: Array
+    deepest: Array  # float32 [row, column]: the most by which each tile is lowered,
+    tallest: Array  # and raised
     pages: Array  # float32 [page, row, column, _FIELDS]
     density: float  # nodes a metre
     column: float  # where the eye is, in nodes from the table's corner
@@ -40,9 +53,17 @@ class TrackCache:
         self._key: tuple[int, ...] = ()
         self._held: RutView | None = None
         self._table = np.zeros((_TABLE + 1, _TABLE), np.int32)  # `fetch` reads past the last entry
-        self._depths = np.zeros((_NODES, _NODES), np.float32)
+        self._depths = np.zeros((2, _NODES, _NODES), np.float32)
+        self._deepest, self._tallest = np.zeros((2, _TABLE, _TABLE), np.float32)
         self._pages = np.zeros((64, TILE, TILE, _NODE), np.float32)
         self._count = 1
+        #: Counts the changes. `stamps` has, for each tile, the newest within two tiles of it.
+        self.stamp, self.stamps = 0, np.zeros((_TABLE, _TABLE), np.int64)
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """The table's south-west tile."""
+        return self._key[0], self._key[1]
 
     def set_time(self, time: float) -> None:
         self._view = RutView(self._view.layers, time)
@@ -53,13 +74,14 @@ class TrackCache:
         key = column, row, sum(layer.revision for layer in view.layers)
         if self._key != key or not self._update():
             for j, i in np.argwhere(self._table > 0).tolist():
-                self._depths[j * TILE :, i * TILE :][:TILE, :TILE] = 0
+                self._depths[:, j * TILE : (j + 1) * TILE, i * TILE : (i + 1) * TILE] = 0
+            self.stamp, self._deepest[:], self._tallest[:] = self.stamp + 1, 0, 0
             self._key, self._count, self._table[:] = key, 1, 0
             middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
             self._read(view.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
         self._held = view
         at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
-        return Tracks(self._table, self._depths, self._pages, 1 / ruts.cell, *at)
+        return Tracks(self._table, self._depths, self._deepest, self._tallest, self._pages, 1 / ruts.cell, *at)
 
     def _update(self) -> bool:
         """Returns False if all the tiles have to be read."""
@@ -77,7 +99,8 @@ class TrackCache:
             if not (2 <= column < _TABLE - 2 and 2 <= row < _TABLE - 2):
                 continue
             nodes = self._view.tile(tile)
-            if not nodes["depth"].any():
+            depth = np.ascontiguousarray(nodes["depth"])
+            if not depth.any():
                 if self._table[row, column] > 0:
                     return False
                 continue
@@ -88,15 +111,20 @@ class TrackCache:
                 beside[beside == 0] = -1
                 self._table[row, column], self._count = self._count, self._count + 1
             page = self._pages[self._table[row, column]]
-            self._depths[row * TILE :, column * TILE :][:TILE, :TILE] = nodes["depth"]
+            loose = np.maximum(nodes["loose"], -depth)
+            self._depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE] = depth, loose
+            self._deepest[row, column], self._tallest[row, column] = max(depth.max(), 0), max(-depth.min(), 0)
+            nodes["mark"] = np.maximum(nodes["mark"] - loose, 0)  # loose soil fills the marks
             for index, name in enumerate(_FIELDS):
                 page[..., index] = nodes[name]
+            self.stamp += 1
+            self.stamps[row - 2 : row + 3, column - 2 : column + 3] = self.stamp
         return True
 
 
 @inlined
 def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
-    """Whether a square, given from the eye, has a rut in it or on its edge."""
+    """Whether a square, given from the eye, has moved soil in it or on its edge."""
     left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
     pages = side * tracks.density / TILE
     for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, _TABLE)):
@@ -107,9 +135,30 @@ def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
 
 
 @inlined
+def relief_in(tracks: Tracks, west: float, south: float, side: float) -> tuple[float, float]:
+    """Bounds on how far the ground in a square, given from the eye, is lowered and raised."""
+    left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
+    pages, deepest, tallest = (side * tracks.density + 1.0) / TILE, 0.0, 0.0
+    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, _TABLE)):
+        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, _TABLE)):
+            deepest, tallest = max(deepest, tracks.deepest[row, column]), max(tallest, tracks.tallest[row, column])
+    return deepest, tallest
+
+
+@inlined
 def _lattice(tracks: Tracks, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
-    last = _NODES - 4.0
-    return clip(east * tracks.density + tracks.column, 0.0, last), clip(north * tracks.density + tracks.row, 0.0, last)
+    return _inside(east * tracks.density + tracks.column), _inside(north * tracks.density + tracks.row)
+
+
+@inlined
+def _inside(nodes: Lanes) -> Lanes:
+    """The table's outermost tiles are blank, and samples may be taken up to `_WIDEST_STEP` from this."""
+    return clip(nodes, _WIDEST_STEP, _NODES - 4.0 - _WIDEST_STEP)
+
+
+@inlined
+def _depth(tracks: Tracks, u: Lanes, v: Lanes) -> Lanes:
+    return bilinear(tracks.depths, _NODES, ints(0), u, v)
 
 
 @inlined
@@ -120,63 +169,111 @@ def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
 
 
 @inlined
-def depth_around(tracks: Tracks, east: float, north: float) -> float:
-    """The sum of the depths at the four nodes round one point."""
+def moved_around(tracks: Tracks, east: float, north: float) -> float:
+    """The sum of how far the four nodes round one point are lowered or raised."""
     column, row = int(east * tracks.density + tracks.column), int(north * tracks.density + tracks.row)
     if not (0 <= column < _NODES - 1 and 0 <= row < _NODES - 1):
         return 0.0
     depths, at = tracks.depths, row * _NODES + column
-    return (
-        element(depths, at) + element(depths, at + 1) + element(depths, at + _NODES) + element(depths, at + _NODES + 1)
-    )
+    south_edge = abs(element(depths, at)) + abs(element(depths, at + 1))
+    return south_edge + abs(element(depths, at + _NODES)) + abs(element(depths, at + _NODES + 1))
+
+
+@inlined
+def depth_at_nodes(tracks: Tracks, u: Lanes, v: Lanes) -> Lanes:
+    """`rut_depth` at points given in nodes from the table's corner."""
+    return _depth(tracks, _inside(u), _inside(v))
 
 
 @subroutine
 def rut_depth(tracks: Tracks, east: Lanes, north: Lanes) -> Lanes:
-    """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it."""
+    """How far the ground is lowered at points given from the eye, interpolated as the wheels feel it.
+
+    It is negative on a heap.
+    """
     u, v = _lattice(tracks, east, north)
-    return bilinear(tracks.depths, _NODES, ints(0), u, v)
+    return _depth(tracks, u, v)
 
 
 @subroutine
-def press_ruts(
-    tracks: Tracks, place: tuple[Lanes, Lanes], blur: tuple[Lanes, Lanes], ground: tuple[Lanes, ...], sun: Array
+def moved_soil(
+    tracks: Tracks, place: tuple[Lanes, Lanes], blur: tuple[Lanes, Lanes], ground: tuple[Lanes, ...], light: Record
 ) -> tuple[tuple[Lanes, ...], Lanes]:
-    """Add the ruts' walls and grouser marks, and their shadows, to the `ground` that `ground_at` has given.
+    """Add walls, grouser marks and clods, and their short shadows, to the `ground` that `ground_at` has given.
 
-    `blur` is the long axis of the pixels' footprints, and `sun` the Sun's bearing. Also returns how much of the grain
-    a wheel has pressed out.
+    `blur` is the long axis of the pixels' footprints. Also returns the factor on the grain's contrast.
     """
-    east, north = place
-    depth = rut_depth(tracks, east, north)
-    if not bits(depth > 0.0):
-        return ground, floats(0.0)
-    cell = 1.0 / tracks.density
-    step = maximum(0.5 * sqrt(blur[0] * blur[0] + blur[1] * blur[1]), 0.4 * cell)
-    wall_east = (rut_depth(tracks, east - step, north) - rut_depth(tracks, east + step, north)) * 0.5 / step
-    wall_north = (rut_depth(tracks, east, north - step) - rut_depth(tracks, east, north + step)) * 0.5 / step
-    mark_east, mark_north, rise = _grouser_marks(tracks, east, north, blur, sun)
+    (u, v), sun, density = _lattice(tracks, place[0], place[1]), light.bearing, tracks.density
+    depth = _depth(tracks, u, v)
+    if not bits(fabs(depth) > UNSEEN):
+        return ground, floats(1.0)
+    loose = bilinear(tracks.depths, _NODES, ints(_LOOSE), u, v)
+    footprint = sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * density
+    step = clip(0.5 * footprint, 0.4, _WIDEST_STEP)
+    # Three samples on a circle give the slope as four would.
+    ahead, behind = _depth(tracks, u + step, v), u - 0.5 * step
+    left, right = _depth(tracks, behind, v + _SINE * step), _depth(tracks, behind, v - _SINE * step)
+    per_metre = density / step
+    wall_east, wall_north = (
+        (left + right - 2.0 * ahead) * (1 / 3) * per_metre,
+        (right - left) * (0.5 / _SINE) * per_metre,
+    )
+    steepness, cells, rise = sqrt(wall_east * wall_east + wall_north * wall_north), depth * density, floats(0.0)
+    # No wheel has pressed a steep wall. Those of a pit have caved in, and have clods like the soil that slid off them.
+    steep, thick = clip(4.0 * steepness - 1.0, 0.0, 1.0), loose * (1 / _DUG_THICKNESS)
+    dug, cloddy = clip(thick, steep, 1.0), clip(thick - 0.8, steep * clip(cells - 1.0, 0.0, 1.0), 1.0)
+    pressed = clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0) * (1.0 - dug)
     # The marks are on the rut's floor, and die out up its walls.
-    floor_share = depth / (depth + cell * sqrt(wall_east * wall_east + wall_north * wall_north) + 1e-6)
-    mark_east, mark_north, rise = scaled((mark_east, mark_north, rise), clip(2.5 * floor_share - 1.0, 0.0, 1.0))
-    for distance in (1.2 * cell, 3.5 * cell):
-        wall = depth - rut_depth(tracks, east + sun[0] * distance, north + sun[1] * distance)
-        rise = maximum(rise, wall * (1.0 / distance))
-    (slope_east, slope_north, horizon, albedo), pressed = ground, clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0)
+    marked = pressed * clip(2.5 * cells / (fabs(cells) + steepness + 1e-4) - 1.0, 0.0, 1.0)
+    if bits(marked > 0.0):
+        mark_east, mark_north, rise = scaled(_grouser_marks(tracks, u, v, blur, sun), marked)
+        wall_east, wall_north = wall_east + mark_east, wall_north + mark_north
+    if bits(cloddy > 0.0):
+        clod_east, clod_north = _clods(u, v, footprint, _CLOD_SLOPE * cloddy)
+        wall_east, wall_north = wall_east + clod_east, wall_north + clod_north
+    darkening = pressed * (0.16 + minimum(0.6 * rise, 0.2)) + dug * light.dug_darkening
+    for distance in (1.2, 3.5):  # cells
+        if light.rise * distance < DEEP_PIT:  # else only relief that has a shadow map is high enough
+            wall = depth - _depth(tracks, u + sun[0] * distance, v + sun[1] * distance)
+            rise = maximum(rise, wall * (density / distance))
+    slope_east, slope_north, horizon, albedo = ground
+    share = clip((fabs(depth) + loose - UNSEEN) * (1 / _PRESSED_DEPTH), 0.0, 1.0)
     return (
-        slope_east + pressed * (wall_east + mark_east),
-        slope_north + pressed * (wall_north + mark_north),
-        mix(horizon, maximum(horizon, rise + slope_east * sun[0] + slope_north * sun[1]), pressed),
-        albedo - (1.0 + albedo) * pressed * (0.16 + minimum(0.6 * rise, 0.2)),
-    ), 0.3 * pressed
+        slope_east + share * wall_east,
+        slope_north + share * wall_north,
+        mix(horizon, maximum(horizon, rise + slope_east * sun[0] + slope_north * sun[1]), share),
+        albedo - (1.0 + albedo) * share * darkening,
+    ), 1.0 + share * (_PRESSED_GRAIN * pressed + _DUG_GRAIN * dug)
+
+
+@inlined
+def _clods(u: Lanes, v: Lanes, footprint: Lanes, steepness: Lanes) -> tuple[Lanes, Lanes]:
+    """The slopes of two octaves of value noise, on lattices askew to the nodes'. They fade as pixels outgrow them."""
+    east, north = floats(0.0), floats(0.0)
+    for cos, sin in ((0.75, 0.5), (1.0, -1.75)):
+        a, b = cos * u + sin * v, cos * v - sin * u
+        i, j = floor(a), floor(b)
+        a, b, size = a - i, b - j, 1.0 / math.hypot(cos, sin)
+        low, high = (_knot(i, j), _knot(i + 1.0, j)), (_knot(i, j + 1.0), _knot(i + 1.0, j + 1.0))
+        along = mix(low[1] - low[0], high[1] - high[0], b * b * (3.0 - 2.0 * b)) * 6.0 * a * (1.0 - a)
+        across = mix(high[0] - low[0], high[1] - low[1], a * a * (3.0 - 2.0 * a)) * 6.0 * b * (1.0 - b)
+        strength = steepness * size * clip(1.5 - footprint * (1.5 / size), 0.0, 1.0)
+        east, north = east + strength * (cos * along - sin * across), north + strength * (sin * along + cos * across)
+    return east, north
+
+
+@inlined
+def _knot(i: Lanes, j: Lanes) -> Lanes:
+    """From −1 to 1. The lattices' steps are whole quarters, so a shift of the table moves them by whole periods."""
+    last = _PERIOD // 4 - 1
+    return floats(scramble((ints(i) & last) * _PERIOD + (ints(j) & last) + 1)) * 2.0**-31
 
 
 @inlined
 def _grouser_marks(
-    tracks: Tracks, east: Lanes, north: Lanes, blur: tuple[Lanes, Lanes], sun: Array
+    tracks: Tracks, u: Lanes, v: Lanes, blur: tuple[Lanes, Lanes], sun: Array
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The slopes of the marks, and the tangent of the next crest toward the Sun. They fade as pixels outgrow them."""
-    u, v = _lattice(tracks, east, north)
     i, j = ints(u + 0.5), ints(v + 0.5)
     mark, phase, wave_x, wave_y = fetch(tracks.pages, _node(tracks, i, j))
     turns = (phase + (wave_x * (u - i) + wave_y * (v - j)) * (1.0 / tracks.density)) * (0.5 / math.pi)

@@ -12,8 +12,8 @@ from grouser.render.view import depth_of, pixel_rays
 from grouser.support.arrays import Array, Records
 from grouser.support.jit import kernel, monomorphic
 
-_SOIL, _RUT = int(Label.SOIL), int(Label.RUT)
-_LABELLED_RUT = 0.001  # m deep
+_SOIL, _RUT, _HEAP = int(Label.SOIL), int(Label.RUT), int(Label.HEAP)
+_LABELLED_RUT, _LABELLED_HEAP = 0.001, 0.01  # m deep, and high
 
 
 @monomorphic
@@ -36,7 +36,8 @@ def write_truth(band: Band, views: Records, soil: SoilInputs, facets: Facets, ou
             at = (y - band.top) * band.inv_depth.shape[1] + x
             ids = load(band.ids, at)
             east, north, _ = scaled(pixel_rays(view, x, y), depth_of(load(band.inv_depth, at)))
-            label, instance = where(rut_depth(soil.tracks, east, north) > _LABELLED_RUT, _RUT, _SOIL), ints(0)
+            lowering, instance = rut_depth(soil.tracks, east, north), ints(0)
+            label = where(lowering > _LABELLED_RUT, _RUT, where(lowering < -_LABELLED_HEAP, _HEAP, _SOIL))
             slopes = ground_at(view, soil.texels, soil.maps, ids, east, north)
             walls = (
                 rut_depth(soil.tracks, east + step, north) - rut_depth(soil.tracks, east - step, north),

@@ -40,7 +40,7 @@ def frame_truth(
     surface: Surface,
     names: dict[int, str],
 ) -> FrameTruth:
-    rows, columns = np.nonzero((seen.labels == Label.SOIL) | (seen.labels == Label.RUT))
+    rows, columns = np.nonzero(np.isin(seen.labels, (Label.SOIL, Label.RUT, Label.HEAP)))
     classes, instances, craters = seen.labels.copy(), seen.instances, np.zeros(len(rows), np.int32)
     if len(rows):
         distances = depth[rows, columns].astype(float)
