@@ -1,4 +1,4 @@
-"""Casts rays against the ground, the seeded rocks and convex solids."""
+"""Casts rays against the seeded rocks and convex solids."""
 
 import math
 from typing import NamedTuple
@@ -22,8 +22,6 @@ from grouser.world.terrain.obstacles import (
 )
 from grouser.world.terrain.surface import Surface, surface_height
 
-_STEEPEST = 1.5  # the ground's slope, up to which no step along a ray passes through it
-_SHORTEST_STEP, _STEP_SHARE = 0.01, 0.003  # m, and of the distance so far
 _ROCK_STRETCH = 1.0  # m of a ray near the ground for which rocks are listed at once
 
 
@@ -71,23 +69,6 @@ def rover_solids(rover: RoverDescription) -> RoverSolids:
     return RoverSolids(records(OBSTACLE, rows), np.reshape(planes, (-1, 2 * MAX_VERTICES - 4, 4)))
 
 
-@kernel
-def cast_at_ground(surface: Surface, origins: Floats, directions: Floats, distances: Floats) -> None:
-    """Shorten each of `distances` to where its ray meets the undisturbed ground."""
-    for ray in range(len(distances)):
-        origin, direction = vector(origins[ray]), vector(directions[ray])
-        closing = max(_STEEPEST * math.hypot(direction[0], direction[1]) - direction[2], 0.05)
-        near = far = 0.0
-        clearance = _clearance(surface, origin, direction, far)
-        while clearance > 0.0 and far < distances[ray]:
-            near, far = far, min(far + max(clearance / closing, _SHORTEST_STEP + _STEP_SHARE * far), distances[ray])
-            clearance = _clearance(surface, origin, direction, far)
-        while clearance <= 0.0 and far - near > 1e-6:
-            middle = (near + far) / 2
-            near, far = (middle, far) if _clearance(surface, origin, direction, middle) > 0.0 else (near, middle)
-        distances[ray] = far
-
-
 @kernel(forceinline=True)
 def _clearance(surface: Surface, origin: Vector, direction: Vector, distance: float) -> float:
     x, y, z = combine(1.0, origin, distance, direction)
@@ -104,7 +85,10 @@ def cast_at_rocks(
     distances: Floats,
     found: Records,
 ) -> None:
-    """As `cast_at_ground`. A rock is less high than wide, so those smaller than a ray's height are not listed."""
+    """Shorten each of `distances` to where its ray meets a rock.
+
+    A rock is less high than wide, so those smaller than a ray's height are not listed.
+    """
     for ray in range(len(distances)):
         origin, direction, near = vector(origins[ray]), vector(directions[ray]), 0.0
         while near < distances[ray]:
@@ -126,7 +110,7 @@ def cast_at_rocks(
 def cast_at_solids(
     solids: Records, planes: Floats, origins: Floats, directions: Floats, distances: Floats, hit: Array
 ) -> None:
-    """As `cast_at_ground`, and `hit` gets the index of the solid that shortens a ray, or −1."""
+    """As `cast_at_rocks`, and `hit` gets the index of the solid that shortens a ray, or −1."""
     for ray in range(len(distances)):
         hit[ray] = -1
         for index in range(len(solids)):

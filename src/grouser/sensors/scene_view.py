@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import as_matrix
 from grouser.rovers.description import RoverDescription
-from grouser.sensors.rays import RoverSolids, cast_at_ground, cast_at_rocks, cast_at_solids, rover_solids
+from grouser.sensors.rays import RoverSolids, cast_at_rocks, cast_at_solids, rover_solids
+from grouser.sensors.soil_rays import cast_at_soil
 from grouser.support.arrays import Array, Floats, Records
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
@@ -21,7 +22,6 @@ from grouser.world.terrain.obstacles import OBSTACLE
 from grouser.world.terrain.rut_view import RutView
 
 MAX_RAYS, MAX_RANGE = 1_000_000, 10_000.0  # in one call, and m
-_RUT_STEPS = 24
 _ROVER_SOLIDS: "weakref.WeakKeyDictionary[RoverDescription, RoverSolids]" = weakref.WeakKeyDictionary()
 
 
@@ -118,7 +118,7 @@ class SceneView:
         return history.link_poses(history.at(self.time))
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """Of the soil, with its ruts."""
+        """Of the soil, with its ruts, pits and heaps."""
         return self._ground.height(x, y, self.cutoff)[()]
 
     def cast_rays(self, origins: ArrayLike, directions: ArrayLike, max_range: float) -> RayHits:
@@ -132,9 +132,7 @@ class SceneView:
             np.zeros(count, np.uint8),
             np.full(count, "", object),
         )
-        cast_at_ground(ground.surface, starts, ways, distances)
-        on_soil = np.flatnonzero(distances < max_range)
-        distances[on_soil] = np.minimum(self._into_ruts(starts[on_soil], ways[on_soil], distances[on_soil]), max_range)
+        cast_at_soil(ground.surface, RutView(ground.ruts, self.cutoff), starts, ways, distances)
         labels[distances < max_range] = Label.SOIL
 
         obstacles, planes, before = (
@@ -156,19 +154,6 @@ class SceneView:
             cast_at_solids(*self._posed_rover(name), starts, ways, distances, hit)
             labels[hit >= 0], names[hit >= 0] = Label.ROVER, name
         return RayHits(np.where(labels > 0, distances, np.inf), labels, names)
-
-    def _into_ruts(self, starts: Floats, ways: Floats, distances: Floats) -> Floats:
-        """Carry on the rays that have met the undisturbed surface above a rut."""
-        ruts, going = RutView(self._ground.ruts, self.cutoff), np.arange(len(distances))
-        for _ in range(_RUT_STEPS):
-            points = starts[going] + distances[going, None] * ways[going]
-            depths = ruts.depth(points[:, 0], points[:, 1])
-            going, (x, y, z), depths = going[depths > 0], points[depths > 0].T, depths[depths > 0]
-            clearance = z - self._ground.undisturbed_height(x, y) + depths
-            distances[going] += clearance / (np.abs(ways[going, 2]) + 0.5 * np.hypot(ways[going, 0], ways[going, 1]))
-            if not len(going := going[np.abs(clearance) > 2e-5]):
-                break
-        return distances
 
     def _posed_rover(self, name: str) -> tuple[Records, Floats]:
         description = self._rovers[name].rover

@@ -23,6 +23,7 @@ class RutView:
 
     def __init__(self, layers: Sequence[Ruts], time: float = math.inf) -> None:
         self.layers, self.time = layers, time
+        self._depths: dict[tuple[int, Tile], Array] = {}
 
     def depth(self, x: Floats, y: Floats) -> Floats:
         """How far the ground is lowered at each point, interpolated as the wheels feel it. Negative on a heap."""
@@ -38,6 +39,11 @@ class RutView:
             for name in _MARKS:
                 nodes[name][crisper] = theirs[name][crisper]
         return nodes
+
+    def patch(self, layer: int, tile: Tile) -> Array:
+        """The depths of one lattice's own tile, with the first row and column of the tiles north and east of it."""
+        rows = [[self._tile_depths(layer, (tile[0] + east, tile[1] + north)) for east in (0, 1)] for north in (0, 1)]
+        return np.vstack([np.hstack(row) for row in rows])[: TILE + 1, : TILE + 1]
 
     def other_tiles(self, tile: Tile) -> list[Records]:
         """Each further lattice, sampled at the nodes of one of the first's tiles."""
@@ -55,7 +61,7 @@ class RutView:
         return found
 
     def tiles_near(self, x: float, y: float, distance: float, first: int = 0) -> set[Tile]:
-        """The tiles that may have moved soil, from the lattices from `first` on, within at least `distance` of (x, y)."""
+        """The tiles that may have moved soil in the lattices from `first` on, out to at least `distance`."""
         return set().union(*(self._overlapping(one, one.tiles_near(x, y, distance)) for one in self.layers[first:]))
 
     def tiles_changed_since(self, time: float) -> set[Tile] | None:
@@ -85,6 +91,11 @@ class RutView:
             for name in VISIBLE.names or ():
                 nodes.reshape(-1)[name][first[0]] = changes["before"][name][first[1]]
         return nodes
+
+    def _tile_depths(self, index: int, tile: Tile) -> Array:
+        if (index, tile) not in self._depths:
+            self._depths[index, tile] = self._layer_tile(index, tile)["depth"].copy()
+        return self._depths[index, tile]
 
     def _nodes(self, index: int, columns: Array, rows: Array) -> Records:
         nodes, homes = np.zeros(columns.shape, RUT), (columns // TILE) + 1j * (rows // TILE)
