@@ -1,6 +1,8 @@
 """The other rovers, the objects and the devices' readings, as a page gets and draws them."""
 
+import base64
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -64,6 +66,50 @@ def test_rovers_and_objects_arrive_with_the_radios_delay():
     (scout,) = topic(controller, "others")
     assert scout["position"] == pytest.approx(then, abs=0.04)  # two periods of the telemetry
     assert simulation.entities["scout"].position[0] > then[0] + 0.25
+
+
+def shown_soil(controller):
+    """The x, y and depth of each node of the moved soil that a page would draw."""
+    controller.execute("pace", {"paused": True}, "")
+    soil = topic(controller, "soil")
+    depths = soil["unit"] * np.frombuffer(zlib.decompress(base64.b64decode(soil["packed"])), "<i2")
+    rows, columns = np.divmod(np.arange(len(depths)), soil["nodes"])
+    return soil["west"] + soil["cell"] * columns, soil["south"] + soil["cell"] * rows, depths
+
+
+def test_moved_soil_arrives_with_the_radios_delay_and_goes_with_a_return(pile_soil):
+    guidance, simulation, controller = guide({"radio.delay": 1.0})
+    guidance.wait(1.5)
+    guidance.checkpoint("before")
+    ground = simulation.scene.ground
+    pile_soil(ground.ruts[0], lambda x, y: np.maximum(0.2 - 0.6 * np.hypot(x - 1, y + 1), 0), simulation.time)
+    guidance.wait(0.9)
+    assert shown_soil(controller)[2].min() > -0.01
+    guidance.wait(0.6)
+    x, y, depths = shown_soil(controller)
+    assert depths.min() < -0.19
+    assert -depths == pytest.approx(ground.height(x, y), abs=0.0005)  # the step in which depths are sent
+    guidance.go_back(guidance.checkpoints[-1])
+    assert shown_soil(controller)[2].min() > -0.01
+
+
+def test_the_page_raises_its_ground_into_a_heap(console, visit, until, pile_soil):
+    def prepare(guidance):
+        ruts = guidance.session.simulation.scene.ground.ruts[0]
+        pile_soil(ruts, lambda x, y: np.maximum(0.2 - 0.6 * np.hypot(x - 1, y + 1), 0))
+
+    page = visit(console({"rover.position": [0, 0]}, prepare)[1])
+    until(lambda: page.evaluate("async () => Boolean((await import('/feed.js')).latest.soil)"))
+    height, top, holes = page.evaluate("""async () => {
+        const [{ latest }, { Terrain }] = await Promise.all([import('/feed.js'), import('/scene/terrain.js')]);
+        const terrain = new Terrain([1, 1, 1], latest.setup.rover.radius, () => {});
+        await Promise.all([terrain.follow([0, 0]), terrain.setSoil(latest.soil)]);
+        const [coarse, fine] = [terrain.soil.geometry, terrain.moved.geometry];
+        fine.computeBoundingBox();
+        return [terrain.height(1, -1), fine.boundingBox.max.z, coarse.index.count - coarse.drawRange.count];
+    }""")
+    assert (height, top) == pytest.approx((0.2, 0.2), abs=0.012)  # the apex lies between nodes
+    assert holes > 0
 
 
 def test_an_object_that_takes_an_undone_ones_place_has_its_own_shape():

@@ -72,6 +72,7 @@ def test_a_served_scenes_other_rovers_objects_and_devices_are_shown(served, serv
         places = {names[int(row[0])]: row[1] for row in rows}
         assert places["wall"] == 4
         assert places["ball"] > 0.3
+        assert until(lambda: viewer.read().get("soil"))["nodes"] > 0
         (front,) = [one for one in viewer.latest["streams"]["streams"] if one["device"] == "front"]
         assert dict(front["readout"])["range"] == pytest.approx(3.3, abs=0.05)
         controller.end("The test is over.")

@@ -1,14 +1,15 @@
-"""The rovers and the objects as the page draws them."""
+"""The rovers, the objects and the moved soil as the page draws them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grouser.console.landscape import Landscape
-from grouser.console.meshes import merged_mesh, rover_meshes
+from grouser.console.meshes import merged_mesh, packed, rover_meshes
 from grouser.console.topic_cache import TopicCache
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import rover_radius
 from grouser.simulation.scene_poses import ScenePoses
+from grouser.simulation.soil_patch import UNIT, SoilPatch
 
 _SHAPES_AT_ONCE = 100
 
@@ -22,6 +23,7 @@ class EntityFeed:
         self._present: list[float] = []
         self._loosened: list[int] = []
         self._revision = 0
+        self._soil: SoilPatch | None = None
 
     @property
     def known_shapes(self) -> int:
@@ -53,6 +55,9 @@ class EntityFeed:
         rows = poses.objects[poses.objects[:, 0] < len(self._shapes)]
         self._topics.publish("others", [{"name": name, **pose._asdict()} for name, pose in poses.rovers.items()])
         self._topics.publish("objects", rows.round(4).astype("<f8").tobytes())
+        if (soil := poses.soil) is not self._soil:
+            self._soil = soil
+            self._topics.publish("soil", soil and soil._asdict() | {"packed": packed(soil.packed, "u1"), "unit": UNIT})
         if (present := rows[:, 0].tolist()) != self._present:
             self._present, keys = present, (self._shapes[int(number)]["rock_key"] for number in present)
             if (loosened := [key for key in keys if key is not None]) != self._loosened:

@@ -19,6 +19,7 @@ from grouser.operations.session import TELEMETRY_PERIOD
 from grouser.operations.view import OperatorView, Telemetry
 from grouser.rovers.kinds import rover_radius
 from grouser.simulation.kind import Drive
+from grouser.simulation.scene_poses import SOIL_RATE
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import GrouserError
 from grouser.support.pacing import Pacer
@@ -70,6 +71,7 @@ class GuidedController(ConsoleController):
     def _warm_up(self) -> None:
         """Compile and load what the first second needs, so that the page does not open frozen."""
         self._guidance.watch_devices(READOUT_RATE)
+        self._session.executive.poses.soil_rate = SOIL_RATE
         self._guidance.watch(self._guidance.cameras[:1])
         self._guidance.step()
 
@@ -86,6 +88,7 @@ class GuidedController(ConsoleController):
         target = pace.target(guidance.time)
         speed = max(pace.attained, min(pace.speed, 1.0))
         guidance.watch_devices(min(READOUT_RATE / speed, 1000))
+        self._session.executive.poses.soil_rate = SOIL_RATE / speed
         guidance.watch(self.cameras, min(PICTURE_RATE / speed, 1000))
         try:
             while (owed := target - guidance.time) > 1e-6 and self._command_queue.empty():

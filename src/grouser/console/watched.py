@@ -27,6 +27,7 @@ from grouser.rovers.kinds import rover_radius
 from grouser.simulation.assembly import load_kinds, make_ground
 from grouser.simulation.scenario import load_scenario
 from grouser.simulation.scene_poses import RoverPose, ScenePoses
+from grouser.simulation.soil_patch import SoilPatch
 
 _CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
 
@@ -112,7 +113,8 @@ class WatchedController(ConsoleController):
         self.topics.publish("now", now | {"rover": rover})
         if scene := status.scene:
             rovers = {name: RoverPose(*pose) for name, pose in scene["rovers"].items()}
-            self.entities.publish(ScenePoses(rovers, scene["objects"]), scene["shapes"])
+            soil = SoilPatch(*scene["soil"]) if scene.get("soil") else None
+            self.entities.publish(ScenePoses(rovers, scene["objects"], soil), scene["shapes"])
         self._buffer.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
         if self._frames % SLOW_UPDATE_INTERVAL == 0:
             self._buffer.publish_to(self.topics)

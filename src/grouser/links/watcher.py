@@ -27,7 +27,8 @@ class ServerStatus:
     velocity: Floats  # true, in the world
     joints: dict[str, float]  # true positions
     run_dir: str | None
-    #: If it was asked for: the other `rovers`' poses, those of the `objects`, their new `shapes`, and the `clearings`.
+    #: If it was asked for: the other `rovers`' poses, those of the `objects`, their new `shapes`, the `clearings`, and
+    #: the moved `soil`.
     scene: dict[str, Any] | None = None
 
 

@@ -36,7 +36,7 @@ class Telemetry:
     done: tuple[str, ...]  # the tasks that are done
     status: Status | None  # the pilot's own status report
     readouts: dict[str, Readout] = field(default_factory=dict)  # by device, once `watch_devices` has asked for them
-    scene: ScenePoses = field(default_factory=ScenePoses)  # the other rovers and the objects
+    scene: ScenePoses = field(default_factory=ScenePoses)  # the other rovers, the objects and the moved soil
 
     @property
     def size(self) -> int:

@@ -1,18 +1,23 @@
-"""Where a scene's rovers and objects are, and what the objects look like, for an operator or a watcher."""
+"""Where a scene's rovers, objects and moved soil are, and what the objects look like, for an operator or a watcher."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from grouser.render.meshes import hull, simplified
+from grouser.rovers.kinds import rover_radius
 from grouser.simulation.scene import Scene
+from grouser.simulation.soil_patch import SoilPatch, sample_soil
 from grouser.support.arrays import Floats
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
 
 _MAX_FACES = 20_000  # of one object
 _SHAPES_AT_ONCE = 40
+SOIL_RATE = 3.0  # samples of the moved soil a second, for a view that runs at the wall clock's pace
+_SOIL_REACH = 4.0  # in the viewer's radii
 
 
 class RoverPose(NamedTuple):
@@ -27,6 +32,7 @@ class ScenePoses:
     rovers: dict[str, RoverPose] = field(default_factory=dict)
     #: A row for each object that is present: the number of its shape, its position and its quaternion.
     objects: Floats = field(default_factory=lambda: np.zeros((0, 8)))
+    soil: SoilPatch | None = None  # round the viewer, if it is sampled and any has been moved
 
 
 def terrain_objects(ground: Ground) -> list[PlacedObject]:
@@ -42,15 +48,27 @@ class PoseSampler:
         self._numbers: dict[PlacedObject, int] = {}
         self._newest: PlacedObject | None = None
         self._indices, self._shapes, self._rows = np.zeros(0, int), np.zeros(0), np.zeros((0, 8))
+        #: How many times a simulated second the moved soil is sampled. 0 leaves it out.
+        self.soil_rate = 0.0
+        self._soil: dict[str, tuple[float, int, SoilPatch | None]] = {}  # each viewer's, after its time and revision
 
     def sample(self, viewer: str) -> ScenePoses:
-        """Every rover but `viewer`, and every object that is not a part of the terrain."""
+        """Every rover but `viewer`, every object that is not a part of the terrain, and the soil round `viewer`."""
         truths = {name: rover.truth for name, rover in self._scene.rovers.items() if name != viewer}
         rovers = {
             name: RoverPose(truth.position.tolist(), truth.orientation.tolist(), truth.heading, truth.joints)
             for name, truth in truths.items()
         }
-        return ScenePoses(rovers, self._object_rows())
+        return ScenePoses(rovers, self._object_rows(), self._soil_round(viewer) if self.soil_rate else None)
+
+    def _soil_round(self, viewer: str) -> SoilPatch | None:
+        rover, now = self._scene.rovers[viewer], self._scene.physics.time
+        ruts, (then, revision, patch) = rover.kind.ruts, self._soil.get(viewer, (-math.inf, 0, None))
+        if revision != ruts.revision or not then <= now < then + 1 / self.soil_rate:
+            (x, y, _), reach = rover.truth.position.tolist(), _SOIL_REACH * rover_radius(rover.kind.description)
+            patch = sample_soil(self._scene.ground, ruts, x, y, reach) if math.isfinite(x + y) else None
+            self._soil[viewer] = now, ruts.revision, patch
+        return patch
 
     def _object_rows(self) -> Floats:
         """While nothing moves, all samples share one array."""

@@ -11,7 +11,7 @@ from grouser.interface.backend import RunEnded
 from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
-from grouser.simulation.scene_poses import PoseSampler
+from grouser.simulation.scene_poses import SOIL_RATE, PoseSampler
 from grouser.simulation.serving.client_session import ClientSession
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.pacing import Pacer
@@ -67,6 +67,7 @@ class Server:
         self.rovers = {name: ServedRover(entity, on_skip) for name, entity in run.scene.rovers.items()}
         self._feeds = [rover.feeds for rover in self.rovers.values()]
         self._poses = PoseSampler(run.scene)
+        self._poses.soil_rate = SOIL_RATE
         self.bridge: Bridge | None = None
         self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
@@ -235,6 +236,7 @@ class Server:
         return {
             "rovers": {name: list(pose) for name, pose in poses.rovers.items()},
             "objects": poses.objects,
+            "soil": poses.soil and list(poses.soil),
             "shapes": self._poses.shapes(known_shapes),
             "clearings": None if known_shapes else self._run.scene.ground.obstacles.clearings,
         }

@@ -49,7 +49,7 @@ export class Markings extends THREE.Group {
     const { wheels } = latest.setup.rover;
     const sides = new Map(wheels.map(({ center, width }) => [center[1].toFixed(2), width]));
     for (const [side, width] of sides)
-      this.#ribbon(track(), { color: "#000", opacity: 0.28, width, offset: Number(side) });
+      this.#ribbon(track(), { color: "#000", opacity: 0.28, width, offset: Number(side), isRut: true });
     if (!wheels.length) this.#ribbon(track(), { color: "#fff", opacity: 0.3, width: 0.1 * this.radius });
     for (const { points, color, weight, dashed } of lines())
       this.#ribbon(points, { color, width: 0.024 * weight * this.radius, dashed });
@@ -73,7 +73,8 @@ export class Markings extends THREE.Group {
     return geometry;
   }
 
-  #ribbon(line, { color, opacity, width, offset = 0, dashed = false }) {
+  /** A rut is left out where the terrain has the real one. */
+  #ribbon(line, { color, opacity, width, offset = 0, dashed = false, isRut = false }) {
     const [corners, faces] = [[], []];
     for (const points of resampled(line, STEP * this.radius, [this.position.x, this.position.y], REACH * this.radius)) {
       points.forEach(([x, y], index) => {
@@ -84,7 +85,7 @@ export class Markings extends THREE.Group {
         for (const aside of [offset - half, offset + half]) {
           corners.push(...this.#onGround(x - aside * Math.sin(heading), y + aside * Math.cos(heading)));
         }
-        if (index && !(dashed && index % 4 < 2))
+        if (index && !(dashed && index % 4 < 2) && !(isRut && this.terrain.showsSoilAt(x, y)))
           faces.push(first - 2, first, first + 1, first - 2, first + 1, first - 1);
       });
     }

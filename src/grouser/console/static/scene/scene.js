@@ -156,6 +156,7 @@ function follow(stage) {
   );
   on("bodies", () => (stage.changed = true));
   on("ground", () => stage.terrain.refresh());
+  on("soil", (soil) => stage.terrain.setSoil(soil));
   for (const topic of [...ROUTE_TOPICS, "track", "hazards", "guess"]) on(topic, () => (stage.marksChanged = true));
 }
 

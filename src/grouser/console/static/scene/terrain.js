@@ -1,8 +1,9 @@
-// The ground round the rover, with its rocks. It is fetched again when the rover has moved on.
+// The ground round the rover, with its rocks and its moved soil. It is fetched again when the rover has moved on.
 
 import { fetchJson } from "/feed.js";
 import { THREE } from "/libraries/three.js";
 import { decode, gridFaces, setGeometry, unpackGeometry } from "/scene/meshes.js";
+import { SoilPatch, refine } from "/scene/soil.js";
 
 const RECENTRE = 3; // the rover's radii that it may move before the ground is fetched again
 const GRAIN_SIZE = 6; // the rover's radii that the soil's texture spans
@@ -53,15 +54,20 @@ export class Terrain extends THREE.Group {
   #busy = false;
   #stale = false;
   #place = null;
+  #patch = null;
+  #newestSoil = null;
 
   constructor(soilColor, radius, onChange) {
     super();
     Object.assign(this, { radius, onChange });
     const color = new THREE.Color(...soilColor);
     this.soil = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ color, map: grain() }));
+    const { map } = this.soil.material;
+    this.moved = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ color, map, vertexColors: true }));
     this.solids = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ vertexColors: true, flatShading: true }));
     this.soil.receiveShadow = this.solids.castShadow = true;
-    this.add(this.soil, this.solids);
+    this.moved.receiveShadow = this.moved.castShadow = true;
+    this.add(this.soil, this.moved, this.solids);
   }
 
   get ready() {
@@ -90,12 +96,30 @@ export class Terrain extends THREE.Group {
     }
   }
 
+  /** Takes a message of the topic "soil", which is null where none has been moved. */
+  async setSoil(message) {
+    this.#newestSoil = message;
+    const patch = message && (await SoilPatch.unpack(message));
+    if (message !== this.#newestSoil) return;
+    this.#patch = patch;
+    if (this.ready) this.#moveSoil();
+    this.onChange();
+  }
+
+  showsSoilAt(x, y) {
+    return Boolean(this.#patch?.covers(x, y));
+  }
+
   height(x, y) {
     const { east, north, heights } = this.#grid;
     const [[column, u], [row, v]] = [locate(east, x - this.position.x), locate(north, y - this.position.y)];
     const along = (line) =>
       THREE.MathUtils.lerp(heights[line * east.length + column], heights[line * east.length + column + 1], u);
-    return this.position.z + THREE.MathUtils.lerp(along(row), along(row + 1), v);
+    return this.position.z + THREE.MathUtils.lerp(along(row), along(row + 1), v) - (this.#patch?.depth(x, y) ?? 0);
+  }
+
+  #moveSoil() {
+    setGeometry(this.moved, refine(this.#patch, this.#grid, this.soil.geometry, this.position));
   }
 
   #build({ origin, east, north, heights: packed, solids }) {
@@ -116,5 +140,6 @@ export class Terrain extends THREE.Group {
     setGeometry(this.solids, unpackGeometry(solids));
     this.position.set(...origin);
     this.#grid = { east, north, heights };
+    this.#moveSoil();
   }
 }
