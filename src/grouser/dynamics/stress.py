@@ -36,7 +36,8 @@ PATCH = record_type(
     carry="f8",
     plough="f8",
     pit="f8",  # the depth that has been dug from under the wheel
-    heap=("f8", 2),  # the heights of the heaps that it pushes, ahead and beside
+    heap=("f8", 2),  # the heights of the heaps that it pushes: ahead and to the left, or negative the other way
+    pressing=("f8", 2),  # the share of each heap's strength that it has mobilised
     # For a flexible wheel: the soil's depth, load and stiffness at the last step.
     sunk="f8",
     bearing="f8",
@@ -50,7 +51,6 @@ PATCH = record_type(
 _FUSED = {"contract", "arcp"}  # lets the compiler fuse multiply-adds and share reciprocals
 _ELASTIC_SHARE = 0.005  # of the radius: the give of soil before it yields. Assumed; steady forces do not depend on it.
 _RELAXATION = 0.005  # s: the viscosity of that give, over its stiffness
-_LEAST_BEARING = 0.6  # the share of the bearing force that is left however shear drags a skidding wheel down; assumed
 _SPIN_LEAN = 0.2  # a wheel that spins on the spot leans the way it turns, as if this share of its rim speed were travel
 
 
@@ -82,8 +82,9 @@ class Law(NamedTuple):
     friction: float  # tan φ
     shear_modulus: float  # K
     shear_radius: float
+    least_bearing: float  # the share of the bearing force that is left however shear drags a skidding wheel down
     side_strength: float  # N, of the soil beside the wheel
-    heap_force: float  # N, of the heap ahead of it
+    heap_forces: tuple[float, float]  # N, of the heaps that it pushes ahead and beside
 
 
 class Reaction(NamedTuple):
@@ -138,7 +139,7 @@ def lift_off(patch: Record) -> None:
     if patch.touching:
         patch.touching = False
         patch.lean = patch.carry = patch.plough = patch.pit = patch.heap[0] = patch.heap[1] = 0.0
-        patch.sunk = patch.bearing = patch.stiffness = 0.0
+        patch.pressing[0] = patch.pressing[1] = patch.sunk = patch.bearing = patch.stiffness = 0.0
         for point in range(MAX_RIM_POINTS):
             patch.travel[point] = patch.grip[point, 0] = patch.grip[point, 1] = 0.0
 
@@ -191,21 +192,33 @@ def integrate_stresses(
     # The soil beside the wheel is mobilised as far as the soil under it is.
     side *= 1.0 + law.side_strength / max(capacity, 1e-30)
     capacity += law.side_strength
-    resistance += law.heap_force
-    patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, _LEAST_BEARING * bearing)
+    front, front_damping = _heap_force(patch, 0, law.heap_forces[0], motion.forward, step / give, foresight)
+    beside, side_damping = _heap_force(patch, 1, law.heap_forces[1], motion.sideways, step / give, foresight)
+    patch.sunk, patch.bearing = law.depth, max(bearing + lean * lift, law.least_bearing * bearing)
     patch.stiffness = (law.exponent + 0.5) * bearing / (law.depth * max(law.compression, 1e-3))
     stiffness = patch.stiffness / (1.0 + patch.stiffness * wheel.compliance)
     damping = step * stiffness + math.sqrt(stiffness * wheel.mass_share)  # half of critical, assumed
     sliding = math.sqrt((law.shear_radius * motion.spin - motion.forward) ** 2 + motion.sideways**2)
     return Reaction(
         max(patch.bearing - damping * motion.upward, 0.0),
-        thrust - lean * resistance,
-        side,
+        thrust - lean * resistance - front,
+        side - beside,
         law.shear_radius * shear,
         damping,
-        capacity * min(foresight, 1.0 / max(sliding, 1e-30)),
-        abs(resistance) * min(foresight, 1.0 / max(abs(drive), 1e-30)),
+        capacity * min(foresight, 1.0 / max(sliding, 1e-30)) + side_damping,
+        abs(resistance) * min(foresight, 1.0 / max(abs(drive), 1e-30)) + front_damping,
     )
+
+
+@kernel(forceinline=True, fastmath=_FUSED)
+def _heap_force(
+    patch: Record, axis: int, strength: float, speed: float, gain: float, foresight: float
+) -> tuple[float, float]:
+    """A heap resists only a wheel that presses into it. Returns that resistance along the axis, and its damping."""
+    sign = math.copysign(1.0, patch.heap[axis])
+    patch.pressing[axis] = clamp(patch.pressing[axis] + gain * sign * speed, 0.0, 1.0)
+    force = sign * strength * clamp(patch.pressing[axis] + foresight * sign * speed, 0.0, 1.0)
+    return force, strength * min(foresight, 1.0 / max(abs(speed), 1e-30))
 
 
 @kernel(forceinline=True, fastmath=_FUSED)

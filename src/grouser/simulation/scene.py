@@ -15,12 +15,14 @@ from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
+from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
 from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.timeline import Timeline
 from grouser.support.errors import InputError
+from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
 
@@ -73,6 +75,8 @@ class Scene:
         }
         self.first = next(iter(self.rovers.values()))
         self.recording: Recording | None = None
+        #: What had to be rebuilt when the last state was restored.
+        self.notes: list[str] = []
 
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""
@@ -95,7 +99,7 @@ class Scene:
         return State(self.physics.time, self._digest(), arrays, notes, self.timeline.log.save())
 
     def restore(self, state: State) -> None:
-        if state.world != self._digest():
+        if state.world not in (self._digest(), self._digest(first_soil_format=True)):
             raise InputError("the state was saved with another seed, world, terrain, rover or step; use its scenario")
         pilots = {f"{rover.prefix}pilot": rover.pilot for rover in self.rovers.values() if rover.pilot}
         if pilots.keys() - state.notes.keys():
@@ -113,13 +117,18 @@ class Scene:
         for rover in self.rovers.values():
             for device in rover.devices.values():
                 device.resume()
+        is_version_1 = f"{self.first.prefix}progress" not in state.notes
+        self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
         if self.timeline.supervisor:
             self.timeline.supervisor.rewind()
 
-    def _digest(self) -> str:
+    def _digest(self, first_soil_format: bool = False) -> str:
         """Of the scenario's keys that the physics depends on."""
         tables = scenario_tables(self.scenario)
         tables["world"]["soil"].pop("base", None)
+        for holder in (tables["world"], *tables["terrain"].get("place", ())) if first_soil_format else ():
+            if "soil" in holder:
+                holder["soil"] = in_version_1(holder["soil"])
         for rover in tables.get("rovers", {}).values():
             del rover["drive"]
         physical = ("seed", "physics", "world", "terrain", "rover", "wind", "fetch", "rovers", "objects")
