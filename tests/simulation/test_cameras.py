@@ -145,7 +145,7 @@ def test_wheels_are_drawn_on_the_ground_and_leave_ruts_with_grouser_marks(lru):
     beside = {"link": "chassis", "position": [0, 1.5, -0.28], "yaw_deg": -90, "width": 800, "height": 200}
     simulation = lru(rover__contact="soft", rover__cameras__above=above, rover__cameras__beside=beside)
     simulation.rover.drive(0.3, 0.0)
-    simulation.rover.sleep(8.0)
+    simulation.rover.sleep(10.0)  # until the heaps that the wheels threw up as they started are out of view
     cameras = simulation.cameras
 
     def seen(name):
