@@ -169,7 +169,7 @@ def _march(surface: Surface, soil: _MovedSoil, origin: Vector, direction: Vector
     return far
 
 
-@kernel
+@kernel(forceinline=True)
 def _clearance(
     surface: Surface, soil: _MovedSoil, origin: Vector, direction: Vector, distance: float
 ) -> tuple[float, float]:
