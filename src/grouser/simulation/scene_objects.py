@@ -99,7 +99,7 @@ class SceneObjects:
         self.named[name] = index, solid
         if solid.mass:
             self._bodies.set_mobility(index, ASLEEP)
-            on_soil = self._placer.depth_in_soil(solid, X_WB) > -_RESTING_GAP
+            on_soil = self._placer.depth_in_soil(index, solid, X_WB) > -_RESTING_GAP
             if not any(placement.velocity) and (on_soil or self._placer.gap(index, X_WB, _RESTING_GAP) < _RESTING_GAP):
                 self._resting.append(index)
 
@@ -136,7 +136,8 @@ class SceneObjects:
         if other := self._placer.object_overlap(index, X_WB):
             other = other if other == "a seeded rock" else repr(other)
             raise InputError(f"{key}.position: {name!r} would start inside {other}; move one of them, {fix}")
-        depth, height = self._placer.depth_in_soil(solid, X_WB), np.ptp(np.vstack(solid.placed.pieces) @ X_WB[2, :3])
+        depth = self._placer.depth_in_soil(index, solid, X_WB)
+        height = np.ptp(np.vstack(solid.placed.pieces) @ X_WB[2, :3])
         if solid.mass and depth > DEEPEST * height:
             raise InputError(f"{key}.position: {name!r} would start {depth:.3g} m inside the ground; raise it, {fix}")
         self._bodies.fit_soil(index, solid, X_WB)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grouser.dynamics.scene.loose_rocks import burial_of
+from grouser.dynamics.scene.bed_set import BedSet
 from grouser.dynamics.scene.model import BODY, MEMBER, Bodies
 from grouser.dynamics.scene.rigid_objects import RigidObject, rest_in_soil
 from grouser.dynamics.soils import soil_areas, soil_at
@@ -39,6 +39,7 @@ class BodySet:
         self.states = np.zeros(len(self.objects), BODY)
         self.soils = soil_areas(ground.soil, ground.soil_patches, ground.planet.gravity)
         self._probes = np.zeros((0, 3))
+        self.beds = BedSet(ground, len(self.states))
         #: Counts the times that arrays have been replaced.
         self.revision = 0
 
@@ -49,9 +50,8 @@ class BodySet:
     def views(self, rovers: int) -> Bodies:
         objects, count = self.objects, len(self.states)
         scratch = np.zeros(count, np.int64), np.zeros(rovers + count, MEMBER)
-        return Bodies(
-            self.states, objects.poses, objects.spans, objects.pieces, self._probes, objects.log.buffer, *scratch
-        )
+        shared = objects.poses, objects.spans, objects.pieces, self._probes, objects.log.buffer
+        return Bodies(self.states, *shared, self.beds.views, *scratch)
 
     def soil_under(self, position: Sequence[float] | Floats) -> Record:
         return soil_at(self.soils, float(position[0]), float(position[1]))
@@ -69,6 +69,7 @@ class BodySet:
         row |= {"probes": (len(self._probes), len(self._probes) + len(solid.probes))} | solid.body
         self.states = np.concatenate([self.states, records(BODY, [row])])
         self._probes = np.concatenate([self._probes, solid.probes])
+        self.beds.add(solid, reach)
         self.revision += 1
         index = len(self.states) - 1
         self.set_mobility(index, AWAKE if solid.mass else FIXED)
@@ -77,6 +78,7 @@ class BodySet:
     def truncate(self, count: int) -> None:
         self.objects.truncate(count)
         self.states = self.states[:count]
+        self.beds.truncate(count)
         self._probes = self._probes[: self.states["probes"].max(initial=0)]
         self.revision += 1
 
@@ -91,8 +93,14 @@ class BodySet:
             soil = self.soil_under(X_WB[:2, 3])
             body["sinkage"], body["rolling_arm"] = rest_in_soil(solid, X_WB[2, :3], soil, self.ground.planet.gravity)
         if body["embedded"]:
-            body["burial"] = burial_of(solid, X_WB, self.ground)
+            x, y, z = (solid.probes @ X_WB[:3, :3].T + X_WB[:3, 3]).T
+            body["burial"] = max((self.height_under(index, x, y) - z).max(), 0.0)
         return float(body["sinkage"])
+
+    def height_under(self, index: int, x: Floats, y: Floats) -> Floats:
+        """The soil's height at some points, as a body that is put there meets it."""
+        lowering = self.beds.lowering(index, x, y) if self.states[index]["mass"] else self.beds.soil.lowering(x, y)
+        return self.ground.undisturbed_height(x, y) - lowering
 
     def put(self, index: int, X_WB: Floats | None, time: float | None, velocity: Sequence[float] = (0, 0, 0)) -> None:
         """Set a body's pose, or with None remove it. What may have rested on it wakes."""
@@ -105,6 +113,7 @@ class BodySet:
             self.wake(near)
         objects.set_pose(index, ABSENT if X_WB is None else as_pose(X_WB), time)
         body["velocity"], body["acceleration"] = (*velocity, 0, 0, 0), 0.0
+        self.beds.forget(index)
         if body["mass"]:
             self.set_mobility(index, AWAKE)
 
@@ -117,7 +126,7 @@ class BodySet:
             "states": self.states.copy(),
             "poses": self.objects.poses.copy(),
             "log": self.objects.log.since(-math.inf),
-        }
+        } | self.beds.save()
 
     def restore(self, saved: dict[str, Array]) -> None:
         """The same objects must have been added as when it was saved."""
@@ -131,4 +140,5 @@ class BodySet:
             self.objects.set_pose(index, pose)
             self.set_mobility(index, mobility)
         self.states[:] = saved["states"]
+        self.beds.restore(saved)
         self.objects.log.restore(saved["log"])

@@ -1,7 +1,6 @@
 """Builds the MuJoCo models in which groups of entities are solved, and the tables through which kernels reach them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,30 +9,11 @@ from grouser.dynamics.native import view
 from grouser.dynamics.scene.model import GroupModel
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array
-from grouser.support.jit import kernel, store_tuple, tuple_size
 from grouser.support.mujoco_library import mujoco
+from grouser.support.tuple_table import tuple_table
 
 _KEPT = 64  # models, beyond those that one step needs
 _MEMORY_FOR_A_BODY = 2**20  # bytes; a pile's solver needs more than in proportion
-
-
-@kernel
-def _size(value: Any) -> int:
-    return tuple_size(value)
-
-
-@kernel
-def _store(row: Array, value: Any) -> None:
-    store_tuple(row, value)
-
-
-def tuple_table(values: Sequence[Any]) -> Array:
-    """One row for each of some named tuples of one type. The caller keeps them alive."""
-    table = np.zeros((len(values), _size(values[0]) if values else 0), np.uint8)
-    for row, value in zip(table, values, strict=True):
-        _store(row, value)
-    return table
 
 
 class GroupModels:

@@ -5,6 +5,13 @@ import math
 from grouser.dynamics.collisions import ROCK
 from grouser.dynamics.loop import FASTEST, StepData, apply_forces, integrate, record_step, sense_ground, solve_alone
 from grouser.dynamics.metrics import DIVERGED
+from grouser.dynamics.scene.beds import (
+    changed_area,
+    due_beds_are_loaded,
+    note_moved_bodies,
+    note_moved_soil,
+    renew_beds,
+)
 from grouser.dynamics.scene.bodies import STILL_TIME, list_awake, move_body, set_mobility
 from grouser.dynamics.scene.groups import entity_at, find_model, join_groups, needs_solving, report_pairs, solve_group
 from grouser.dynamics.scene.loose_rocks import breaks_loose
@@ -21,8 +28,8 @@ from grouser.world.terrain.rut_window import share_changes
 def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int, sense: bool, move: bool) -> None:
     """Take up to `steps` steps. `like` and `like_group` only give the types of the two tables.
 
-    It returns early when Python is needed. If that is for a group's model, or for a plug-in, it is in the middle of a
-    step, and is called again without `sense`.
+    It returns early when Python is needed. If that is for a group's model, for spilled tiles or for a plug-in, it is in
+    the middle of a step, and is called again without `sense`.
     """
     control = scene.control[0]
     list_awake(scene)
@@ -30,10 +37,16 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
         if sense or taken:
             for index in range(len(scene.rovers)):
                 sense_ground(load_tuple(scene.rovers[index], like))
-            if len(scene.rovers) > 1:
-                _share_moved_soil(scene, like)
+            _share_moved_soil(scene, like)
+            if control.awake_count and len(scene.soil.layers):
+                note_moved_bodies(scene)
         if not move:
             return
+        if scene.bodies.beds.any_due[0]:
+            if not due_beds_are_loaded(scene):
+                return
+            if renew_beds(scene):
+                relist_all(scene, like)
         find_pairs(scene, like)
         coupled = control.pair_count > 0 or control.awake_count > 0
         if coupled and not _prepare_groups(scene):
@@ -65,14 +78,23 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
             return
 
 
-@kernel
+@kernel(forceinline=True)
 def _share_moved_soil(scene: SceneData, like: StepData) -> None:
+    """Pass what each rover has done to the soil in this step to the bodies, and to the other rovers' windows."""
     for index in range(len(scene.rovers)):
         source = load_tuple(scene.rovers[index], like).terrain.window
         if source.log.cursor[0].count > source.activity[0].first_change:
+            west, south, east, north = changed = changed_area(source)
+            note_moved_soil(scene, source, changed)
             for other in range(len(scene.rovers)):
-                if other != index:
-                    share_changes(source, load_tuple(scene.rovers[other], like).terrain.window)
+                target = load_tuple(scene.rovers[other], like).terrain.window
+                x, y, width = (
+                    target.corner[0] * target.cell,
+                    target.corner[1] * target.cell,
+                    len(target.ruts) * target.cell,
+                )
+                if other != index and x < east and y < north and west < x + width and south < y + width:
+                    share_changes(source, target)
 
 
 @kernel

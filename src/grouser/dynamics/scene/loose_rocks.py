@@ -9,7 +9,6 @@ from grouser.dynamics.scene.rigid_objects import RigidObject, principal_frame, s
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel
 from grouser.support.vectors import length
-from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import PlacedObject
 from grouser.world.terrain.rocks import rock_shapes
 
@@ -60,9 +59,3 @@ def rock_object(rock: Record, soil: Record, gravity: float) -> tuple[RigidObject
     X_WB[:3, 3] += rock["position"]
     body = {"bed": X_WB[:2, 3], "embedded": 1.0, "hold": passive_resistance(soil, rock) / (mass * gravity)}
     return RigidObject(placed, mass, mass * moments, np.eye(4), placed.pieces[0], body), X_WB
-
-
-def burial_of(solid: RigidObject, X_WB: Floats, ground: Ground) -> float:
-    """How far below the ground a rock's deepest point lies."""
-    x, y, z = (solid.probes @ X_WB[:3, :3].T + X_WB[:3, 3]).T
-    return float((ground.undisturbed_height(x, y) - z).max())

@@ -7,10 +7,14 @@ from grouser.dynamics.native import Multibody
 from grouser.support.arrays import Array, Floats, Records, record_type
 from grouser.support.undo_log import UndoBuffer
 from grouser.world.terrain.obstacles import Obstacles
+from grouser.world.terrain.rut_cache import MovedSoil
 from grouser.world.terrain.surface import Surface
 
 MAX_PAIRS = 16_384  # contacts in one step that involve an object, or two rovers
 NO_ENTITY = -1  # the first entity of a contact with the ground or with something fixed
+BED_NODES = 32  # the most along a side of a body's bed
+BED_BORDER = 1.5  # cells from a node, within which it shapes the ground
+SECTORS = 8  # round a body, in each of which it has at most two more contacts with moved soil
 
 SCENE = record_type(
     step="f8",
@@ -50,6 +54,21 @@ BODY = record_type(
     burial="f8",
     hold="f8",  # the soil's passive resistance, over the rock's weight
 )
+#: The grid on which a body feels the moved soil. Node (column, row) is at (column, row) x `cell`.
+BED = record_type(
+    cell="f8",
+    nodes="i8",  # along a side
+    points=("i8", 2),  # the body's first and last among those that probe moved soil
+    corner=("i8", 2),  # the south-west node
+    known="?",  # it has been filled since the body was put in its place
+    due="?",  # it has to be renewed. For a proxy: the ground has changed in its area.
+    moved="?",  # any of its nodes is off the undisturbed surface
+    tallest="f8",  # the most by which one is above it
+    # Rough ground may reach between a body's usual probes. The further ones are let in so deep, until they come out.
+    allowance="f8",
+)
+#: The deepest place so far in one sector under a body. A zero normal stands for the ground's.
+CANDIDATE = record_type(score="f8", depth="f8", position=("f8", 3), normal=("f8", 3))
 #: A contact between two entities: rover k is entity k, and body k comes after the rovers. The normal points at the
 #: second, and the force acts on it. `parts` are those of rovers.
 PAIR = record_type(
@@ -66,6 +85,16 @@ PAIR = record_type(
 MEMBER = record_type(root="i8", paired="?", resting="?", geom="i8", first_contact="i8")
 
 
+class Beds(NamedTuple):
+    states: Records  # BED
+    areas: Floats  # [body, west south east north]: where a change of the ground matters to it
+    lowerings: Array  # float32 [body, row, column], modulo BED_NODES; only of beds with moved soil
+    points: Floats
+    any_due: Array  # one bool. The loop returns with it set when tiles have to be loaded.
+    fresh: Floats  # room for one bed
+    candidates: Records
+
+
 class Bodies(NamedTuple):
     """One for each of the ground's objects, with `GroundObjects`' own arrays."""
 
@@ -75,6 +104,7 @@ class Bodies(NamedTuple):
     pieces: Records
     probes: Floats
     log: UndoBuffer  # of POSE_CHANGE
+    beds: Beds
     awake: Array  # the indices of those that move, in order
     members: Records  # MEMBER, for the rovers too
 
@@ -99,6 +129,7 @@ class SceneData(NamedTuple):
     group_keys: Array  # [group, its rovers as bits and its number of bodies]
     bodies: Bodies
     surface: Surface
+    soil: MovedSoil
     obstacles: Obstacles
     soils: Records
     narrowphase: StandIns

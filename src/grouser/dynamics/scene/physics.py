@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.protocol import Dynamics, SelfIntegrating
+from grouser.dynamics.scene.bed_set import NOWHERE
 from grouser.dynamics.scene.bodies import STILL_TIME
 from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.loose_rocks import shape_properties
@@ -20,17 +21,31 @@ from grouser.support.arrays import Array, Record, records
 from grouser.world.soil import Soil
 from grouser.world.terrain.objects import ABSENT
 from grouser.world.terrain.obstacles import AWAKE, PlacedObject
+from grouser.world.terrain.ruts import Ruts
 
 _LONGEST_SETTLING = 3.0  # s
 _SPEED_MARGIN = 10.0  # m/s that two entities may gain on each other within `_LONGEST_APART`
 _LONGEST_APART = 0.5  # s for which rovers with loops of their own are stepped without a look at the others
 
 
+class OnMovedSoil(SelfIntegrating, Protocol):
+    """A rover with a loop of its own, which meets the soil that the others move."""
+
+    @property
+    def soil_reach(self) -> float:
+        """It reads the ground no farther from its centre than this."""
+
+    def meet_moved_soil(self, layers: Sequence[Ruts]) -> None: ...
+    def resurvey(self) -> None:
+        """Take up a change in the ground within `soil_reach` at the next step."""
+
+
 class Physics:
     """A rover that has nothing else to move is stepped by its own loop. Any other scene is stepped by `Stepper`.
 
     A rover that integrates itself is stepped apart while it is far from the rest. Nearer, a proxy body takes its place
-    in each step of the others, and the proxy's change of velocity is handed to it.
+    in each step of the others, and the proxy's change of velocity is handed to it. It is also near when it can reach
+    another rover's window, where the soil may change at any step.
     """
 
     def __init__(
@@ -43,10 +58,13 @@ class Physics:
         for engine in self._wheeled:
             engine.rover_names = list(wheeled)
         self._proxies = {
-            self._add_proxy(name, cast(SelfIntegrating, engine)): cast(SelfIntegrating, engine)
+            self._add_proxy(name, cast(OnMovedSoil, engine)): cast(OnMovedSoil, engine)
             for name, engine in engines.items()
             if name not in wheeled
         }
+        self._layers = [engine.ruts for engine in self._wheeled if ground.settings.ruts]
+        for one in self._proxies.values():
+            one.meet_moved_soil(self._layers)
         ground.objects.log.memory = memory
         loose = bool(ground.settings.rocks and ground.settings.rocks.loose and self._wheeled)
         if loose:
@@ -109,15 +127,20 @@ class Physics:
 
     def _take(self, steps: int) -> None:
         control, objects, states = self._control, self.bodies.objects, self.bodies.states
-        control["steps"] = self.steps
+        control["steps"], beds = self.steps, self.bodies.beds.views
         apart = self._steps_apart() if self._proxies else steps
         proxies = {} if apart else {index: engine.now for index, engine in self._proxies.items()}
         for index, state in proxies.items():
             objects.set_pose(index, state.qpos[:7])
             states[index]["velocity"], states[index]["acceleration"] = state.qvel[:6], 0.0
+            (x, y), reach = state.qpos[:2].tolist(), self._proxies[index].soil_reach
+            beds.areas[index] = x - reach, y - reach, x + reach, y + reach
         self._multibody().take(max(min(steps, apart), 1))
         for index, state in proxies.items():
             objects.set_pose(index, ABSENT)
+            if beds.states[index]["due"]:
+                self._proxies[index].resurvey()
+            beds.areas[index], beds.states[index]["due"] = NOWHERE, False
             if np.abs(change := states[index]["velocity"] - state.qvel[:6]).max() > 1e-9:
                 self._proxies[index].push(change[:3], change[3:])
             states[index]["velocity"] = states[index]["acceleration"] = states[index]["still_time"] = 0.0
@@ -134,7 +157,7 @@ class Physics:
         return self._stepper
 
     def _steps_apart(self) -> int:
-        """For how many steps no rover with a loop of its own can meet anything else that moves."""
+        """For how many steps no rover with a loop of its own can meet anything else that moves, soil included."""
         states, poses = self.bodies.states, self.bodies.objects.poses
         moving = (states["mass"] > 0) & ~states["proxy"]
         rovers = [(engine.now, states[index]["reach"]) for index, engine in self._proxies.items()]
@@ -144,9 +167,12 @@ class Physics:
             np.vstack([*(state.qvel[:3] for state, _ in rovers), states["velocity"][moving, :3]]), axis=1
         )
         reaches, seconds = np.concatenate([[reach for _, reach in rovers], states["reach"][moving]]), _LONGEST_APART
-        for own in range(len(self._proxies)):
+        for own, proxy in enumerate(self._proxies.values()):
             gaps = np.linalg.norm(places - places[own], axis=1) - reaches - reaches[own] - 0.01
             seconds = np.delete(gaps / (speeds + speeds[own] + _SPEED_MARGIN), own).min(initial=seconds)
+            for layer in self._layers:
+                gap = abs(places[own, :2] - layer.center).max() - layer.half_width - layer.cell - proxy.soil_reach
+                seconds = min(seconds, gap / (speeds[own] + _SPEED_MARGIN))
         return max(math.floor(seconds / self.step), 0)
 
     def settle(self, indices: Sequence[int]) -> None:

@@ -54,7 +54,7 @@ class Placer:
         X_WO = as_matrix(np.array([*place, 0.0, *attitude(np.array([0.0, 0.0, 1.0]), heading)]))
         base = (points @ R_tilt.T @ X_WO[:3, :3].T + X_WO[:3, 3])[:, :2]
         offsets = np.column_stack([base - base.mean(axis=0), np.ones(len(base))])
-        east, north, _ = np.linalg.lstsq(offsets, self._ground.undisturbed_height(*base.T))[0]
+        east, north, _ = np.linalg.lstsq(offsets, self._bodies.height_under(index, *base.T))[0]
         up = np.array([-east, -north, 1.0]) / np.linalg.norm([east, north, 1.0])
         for _ in range(2):
             X_WO = as_matrix(np.array([*place, 0.0, *attitude(up, heading)]))
@@ -68,11 +68,11 @@ class Placer:
     def _lower(self, index: int, solid: RigidObject, X_WB: Floats) -> tuple[Floats, Floats | None]:
         """Move it straight down from above. Also returns the normal of what stops it, unless that is the soil."""
         sinkage, reach = self._bodies.fit_soil(index, solid, X_WB), self._bodies.states[index]["reach"]
-        clearances = self._clearances(solid, X_WB)
+        clearances = self._clearances(index, _surface_points(solid), X_WB)
         # A fixed object is sunk until no part of its base is in the air, so that a ramp's foot meets the ground.
         lifts = _surface_points(solid) @ (solid.X_OB[2, :3])
         standing = clearances[lifts <= lifts.min() + _BASE * np.ptp(lifts)].max()
-        lowest = X_WB[2, 3] - (clearances.min() + sinkage if solid.mass else max(standing, clearances.min()))
+        lowest = X_WB[2, 3] - (sinkage - self.depth_in_soil(index, solid, X_WB) if solid.mass else standing)
         others = [
             solids for _, solids in self._neighbours(index, X_WB[:3, 3], reach, bool(solid.mass)) if len(solids.records)
         ]
@@ -96,13 +96,16 @@ class Placer:
         X_WB[2, 3] = lowest
         return X_WB, None
 
-    def _clearances(self, solid: RigidObject, X_WB: Floats) -> Floats:
-        x, y, z = (_surface_points(solid) @ X_WB[:3, :3].T + X_WB[:3, 3]).T
-        return z - self._ground.undisturbed_height(x, y)
+    def _clearances(self, index: int, points: Floats, X_WB: Floats) -> Floats:
+        x, y, z = (points @ X_WB[:3, :3].T + X_WB[:3, 3]).T
+        return z - self._bodies.height_under(index, x, y)
 
-    def depth_in_soil(self, solid: RigidObject, X_WB: Floats) -> float:
-        """Negative if it is clear of the soil."""
-        return float(-self._clearances(solid, X_WB).min())
+    def depth_in_soil(self, index: int, solid: RigidObject, X_WB: Floats) -> float:
+        """Negative if it is clear of the soil. Over moved soil, the points of its faces count too."""
+        points, finer = _surface_points(solid), self._bodies.beds.points(index)
+        if len(finer) and self._bodies.beds.lowering(index, *(finer @ X_WB[:2, :3].T + X_WB[:2, 3]).T).any():
+            points = np.vstack([points, finer])
+        return float(-self._clearances(index, points, X_WB).min())
 
     def gap(self, index: int, X_WB: Floats, limit: float) -> float:
         """From an object to the nearest other solid, or `limit`."""

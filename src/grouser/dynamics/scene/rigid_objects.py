@@ -78,6 +78,24 @@ def _hull_triangles(points: Floats) -> Array:
     return np.where(np.linalg.det(points[triangles])[:, None] > 0, triangles, triangles[:, ::-1])
 
 
+def surface_grid(pieces: Sequence[Floats], spacing: float) -> Floats:
+    """Points on the edges and faces of some convex solids, about `spacing` apart."""
+    from scipy.spatial import ConvexHull
+
+    edges, faces = [], []
+    for points in pieces:
+        for a, b, c in points[ConvexHull(points, qhull_options="QJ").simplices]:
+            count = math.ceil(max(math.dist(a, b), math.dist(b, c), math.dist(c, a)) / spacing)
+            i, j = np.triu_indices(count + 1)
+            grid = a + np.outer(j / count, b - a) + np.outer(i / count, c - b)
+            on_edge = (i == 0) | (i == j) | (j == count)
+            edges.append(grid[on_edge])
+            faces.append(grid[~on_edge])
+    # One point is kept in each cube of that size: a corner if it has one, or else a point of an edge.
+    points = np.vstack([*pieces, *edges, *faces])
+    return points[np.sort(np.unique(np.floor(points / spacing + 0.5), axis=0, return_index=True)[1])]
+
+
 def from_pieces(
     placed: PlacedObject, mass: float, friction: float, center: Floats, inertia_per_kg: Floats
 ) -> RigidObject:

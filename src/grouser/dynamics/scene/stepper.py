@@ -11,7 +11,7 @@ from grouser.dynamics.engine import Engine
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.narrowphase import Narrowphase
 from grouser.dynamics.scene.body_set import BodySet
-from grouser.dynamics.scene.group_models import GroupModels, tuple_table
+from grouser.dynamics.scene.group_models import GroupModels
 from grouser.dynamics.scene.loop import advance
 from grouser.dynamics.scene.model import MAX_PAIRS, PAIR, SceneData
 from grouser.dynamics.settings import PhysicsSettings
@@ -19,6 +19,7 @@ from grouser.rovers.load import load_rover
 from grouser.rovers.settings import RoverSettings
 from grouser.support.arrays import Records
 from grouser.support.jit import undispatched
+from grouser.support.tuple_table import tuple_table
 from grouser.support.undo_log import CAPACITY
 from grouser.world.ground import Ground
 from grouser.world.settings import WorldSettings
@@ -56,6 +57,7 @@ class Stepper:
             groups.keys,
             bodies.views(len(self._engines)),
             ground.surface,
+            bodies.beds.soil.view,
             ground.obstacles,
             bodies.soils,
             self._narrowphase.views,
@@ -65,7 +67,9 @@ class Stepper:
 
     def take(self, steps: int) -> None:
         """Take at least one step and at most `steps`, unless the scene diverges."""
-        if self._revision != self._bodies.revision:
+        beds = self._bodies.beds
+        beds.soil.expire()
+        if self._revision != self._bodies.revision or self._scene.soil is not beds.soil.view:
             self._refresh()
         control = self._control[0]
         if self._hooks:
@@ -73,9 +77,12 @@ class Stepper:
             for hook in self._hooks:
                 hook()
         self._call(1 if self._hooks else steps, not self._hooks, True)
-        while control["missing_model"].any():
-            self._groups.add(tuple(control["missing_model"].tolist()), int(control["steps"]))
-            control["missing_model"] = 0
+        while beds.views.any_due[0] or control["missing_model"].any():
+            if beds.views.any_due[0]:
+                beds.load_due()
+            else:
+                self._groups.add(tuple(control["missing_model"].tolist()), int(control["steps"]))
+                control["missing_model"] = 0
             self._refresh()
             self._call(1, False, True)
         for engine in self._engines:

@@ -21,6 +21,7 @@ from grouser.rovers.description import Tumbleweed
 from grouser.support.arrays import Floats, records
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import FIXED, OBSTACLE
+from grouser.world.terrain.rut_cache import MovedSoil
 
 #: Assumed: the core's shell gives by a quarter of its radius at this speed, in m/s.
 _CORE_SPEED = 30.0
@@ -103,12 +104,12 @@ def _steepest(ground: Ground) -> float:
     return min(math.hypot(*slopes), _STEEPEST)
 
 
-def make_environment(ground: Ground) -> Environment:
+def make_environment(ground: Ground, soil: MovedSoil) -> Environment:
     """The legs meet only what is fixed."""
     obstacles = ground.obstacles
     fixed = obstacles._replace(placed=obstacles.placed[obstacles.placed["mobility"] == FIXED])
     return Environment(
-        ground.surface, fixed, ground.objects.planes(), np.zeros(len(fixed.placed) + _NEARBY_ROCKS, OBSTACLE)
+        ground.surface, fixed, ground.objects.planes(), np.zeros(len(fixed.placed) + _NEARBY_ROCKS, OBSTACLE), soil
     )
 
 

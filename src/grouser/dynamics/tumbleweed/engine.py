@@ -1,7 +1,7 @@
 """A Tumbleweed on the ground and in the wind, as Python sees it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
 from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import OBSTACLE, SPHERE
+from grouser.world.terrain.rut_cache import RutCache
+from grouser.world.terrain.ruts import Ruts
 from grouser.world.wind import Wind
 
 _MODES = {"position": POSITION_MODE, "speed": SPEED_MODE, "torque": FORCE_MODE}
@@ -37,6 +39,9 @@ _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
 _LONGEST_STEP = 0.02  # s; docs/tumbleweed.md has the errors beyond it
 _RISE_TIME = 2.0  # s in which the wind comes up on a rover at rest, which it would otherwise jolt over
+_SOIL_MARGIN = 1.1  # times the longest leg: tips are probed a little beyond their ends, and may bend
+_SPEED_GAIN = 10.0  # m/s that it may gain within `_LONGEST_UNLOADED`
+_LONGEST_UNLOADED = 0.5  # s for which the moved soil round it is loaded at once
 _STATE = ("body", "legs", "probes", "faces", "contacts")
 
 
@@ -59,7 +64,8 @@ class TumbleweedEngine:
         self.motors, self.columns = list(rover.joints), list(COLUMNS)
         self.on_rows: Callable[[Floats], None] | None = None
         self._parts = make_parts(self.design, ground, physics, wind.density, telemetry_rate)
-        self._environment = make_environment(ground)
+        self._soil = RutCache(())
+        self._environment = make_environment(ground, self._soil.view)
         self._body = self._parts.body[0]
         self._body["mean_wind"] = wind.settings.speed, wind.settings.from_deg
         history = np.zeros((min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY), 13 + 4 * len(self.motors)))
@@ -172,7 +178,28 @@ class TumbleweedEngine:
                 self._wind_window = now // span
                 times = (now - now % span + _STEPS_PER_KNOT * np.arange(_WIND_KNOTS + 1, dtype=float)) * self.step
                 self._logs.wind[:, 0], self._logs.wind[:, 1:] = times, self._wind_at(times)
-            self._take(min(end - now, span - now % span), end - now)
+            steps = min(end - now, span - now % span)
+            self._take(self._load_soil(steps) if len(self._environment.soil.layers) else steps, end - now)
+
+    def _load_soil(self, steps: int) -> int:
+        """Load the moved soil that it can reach in some of these steps, and return how many those are."""
+        steps, (x, y, _) = min(steps, math.ceil(_LONGEST_UNLOADED / self.step)), self._body["position"].tolist()
+        reach = self.soil_reach + (math.hypot(*self._body["velocity"]) + _SPEED_GAIN) * steps * self.step
+        self._soil.load([(x - reach, y - reach, x + reach, y + reach)])
+        self._environment = self._environment._replace(soil=self._soil.view)
+        return steps
+
+    @property
+    def soil_reach(self) -> float:
+        return _SOIL_MARGIN * self.design.longest
+
+    def meet_moved_soil(self, layers: Sequence[Ruts]) -> None:
+        """From now on, its legs and its core meet the ruts, pits and heaps of these lattices."""
+        self._soil = RutCache(layers)
+        self._environment = self._environment._replace(soil=self._soil.view)
+
+    def resurvey(self) -> None:
+        self._parts.probes["slack"], self._body["still_time"] = 0.0, 0.0
 
     def _take(self, steps: int, horizon: int) -> None:
         self._loop(self._parts, self._environment, self._logs, int(steps), int(horizon))
@@ -188,9 +215,9 @@ class TumbleweedEngine:
 
     def relist_obstacles(self) -> None:
         """Take up a change in the ground's objects at the next step."""
-        self._environment = make_environment(self.ground)
-        self._parts.figures["planar"] = is_planar(self.ground)
-        self._parts.probes["slack"], self._body["still_time"] = 0.0, 0.0
+        self._environment = make_environment(self.ground, self._soil.view)
+        self._parts.figures["planar"] &= is_planar(self.ground)  # once surveyed, the faces no longer hold the plane
+        self.resurvey()
 
     def solids(self) -> tuple[Records, Floats]:
         """To other rovers and to objects that move, it is the largest ball that fits inside its legs' tips."""
@@ -235,7 +262,8 @@ class TumbleweedEngine:
 
     def save(self) -> dict[str, Array]:
         self.flush()
-        return {name: array.copy() for name, array in self._state_arrays().items()}
+        arrays = self._state_arrays() | {"planar": self._parts.figures["planar"]}
+        return {name: array.copy() for name, array in arrays.items()}
 
     def restore(self, saved: dict[str, Array]) -> None:
         arrays = self._state_arrays()
@@ -248,4 +276,5 @@ class TumbleweedEngine:
         self.flush()
         for name, array in arrays.items():
             array[...] = saved[name]
+        self._parts.figures["planar"] = saved.get("planar", is_planar(self.ground))
         self._wind_window = -1

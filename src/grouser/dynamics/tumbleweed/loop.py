@@ -10,6 +10,7 @@ from grouser.dynamics.tumbleweed.legs import collide_core, collide_legs
 from grouser.dynamics.tumbleweed.logs import record_body, record_legs, write_row
 from grouser.dynamics.tumbleweed.model import POSITION_MODE, SPEED_MODE, Environment, Parts
 from grouser.dynamics.tumbleweed.pointmass import move_tips
+from grouser.dynamics.tumbleweed.probes import is_over_moved_soil
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, clamp, combine, length, scale, store, subtract, vector
@@ -45,6 +46,8 @@ def advance(parts: Parts, environment: Environment, logs: Buffers, steps: int, h
         if body.motors_on:
             _run_motors(figures, body, parts.legs)
         if not _sleeps(figures, body):
+            if len(environment.soil.layers) and figures.planar and is_over_moved_soil(parts, environment):
+                figures.planar = False
             _take_step(parts, environment)
         _count_step(figures, body)
         row = row + 1 if row + 1 < len(history) else 0

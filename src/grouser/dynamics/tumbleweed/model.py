@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from grouser.support.arrays import Floats, Records, record_type
 from grouser.world.terrain.obstacles import Obstacles
+from grouser.world.terrain.rut_cache import MovedSoil
 from grouser.world.terrain.surface import Surface
 
 VECTOR = ("f8", 3)
@@ -37,7 +38,7 @@ PARAMETERS = record_type(
     phase="f8",  # rad: the most that any vibration advances in a substep
     step="f8",
     iterations="i8",
-    planar="?",  # the ground is one bare plane, which every leg's first face holds
+    planar="?",  # the ground has so far been one bare plane, which every leg's first face holds
     clearance_share="f8",  # of a point's height over the soil: the distance within which there is surely none
     half_size=("f8", 2),  # of the map
     telemetry_rate="f8",
@@ -125,6 +126,7 @@ class Environment(NamedTuple):
     obstacles: Obstacles
     planes: Floats  # [shape, face, (a, b)]: inside an obstacle's shape, a·p + b ≤ 0
     found: Records  # room for the OBSTACLEs near one probe
+    soil: MovedSoil  # by the other rovers
 
 
 class Parts(NamedTuple):

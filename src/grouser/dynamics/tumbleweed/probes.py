@@ -6,12 +6,13 @@ A tip high in the air has a large ball and no planes, so most legs in most steps
 
 import math
 
-from grouser.dynamics.tumbleweed.body import unrotate
-from grouser.dynamics.tumbleweed.model import NOBODY, SOIL, Environment
+from grouser.dynamics.tumbleweed.body import rotation, unrotate
+from grouser.dynamics.tumbleweed.model import NOBODY, SOIL, Environment, Parts
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, dot, length, rotate, scale, store, subtract, unit, vector
+from grouser.support.vectors import Vector, combine, dot, length, rotate, scale, store, subtract, unit, vector
 from grouser.world.terrain.obstacles import list_obstacles
+from grouser.world.terrain.rut_cache import lowering_of
 from grouser.world.terrain.surface import surface_height
 
 _PATCH = 0.012  # of the rover's radius: how far a tip slides on one plane
@@ -25,6 +26,23 @@ def has_strayed(probe: Record, point: Vector) -> bool:
     return dot(moved, moved) >= probe.slack * probe.slack
 
 
+@kernel(forceinline=True)
+def _soil_height(environment: Environment, x: float, y: float, finest: float) -> float:
+    height = surface_height(environment.surface, x, y, finest)
+    return height - lowering_of(environment.soil, x, y) if len(environment.soil.layers) else height
+
+
+@kernel
+def is_over_moved_soil(parts: Parts, environment: Environment) -> bool:
+    """Whether the hub or any tip is above a rut or a heap."""
+    R, hub = rotation(parts.body[0]), vector(parts.body[0].position)
+    for leg in parts.legs:
+        x, y, _ = combine(1.0, hub, leg.length - leg.compression, rotate(R, vector(leg.direction)))
+        if lowering_of(environment.soil, x, y) != 0.0:
+            return True
+    return lowering_of(environment.soil, hub[0], hub[1]) != 0.0
+
+
 @kernel
 def update_probe(
     environment: Environment, figures: Record, probe: Record, faces: Records, point: Vector, margin: float
@@ -33,10 +51,10 @@ def update_probe(
     x, y, z = point
     patch = _PATCH * figures.radius
     finest = probe.slack if probe.slack > 4 * patch else 0.0
-    height = surface_height(environment.surface, x, y, finest)
+    height = _soil_height(environment, x, y, finest)
     clear = figures.clearance_share * (z - height) - margin
     if finest > 0.0 and clear < max(0.25 * finest, patch):
-        height = surface_height(environment.surface, x, y, 0.0)
+        height = _soil_height(environment, x, y, 0.0)
         clear = figures.clearance_share * (z - height) - margin
     faces[0].owner = NOBODY
     if clear < patch:
@@ -64,8 +82,8 @@ def update_probe(
 @kernel
 def _lay_soil(environment: Environment, face: Record, point: Vector, spacing: float) -> None:
     x, y, height = point
-    east = surface_height(environment.surface, x + spacing, y, 0.0)
-    north = surface_height(environment.surface, x, y + spacing, 0.0)
+    east = _soil_height(environment, x + spacing, y, 0.0)
+    north = _soil_height(environment, x, y + spacing, 0.0)
     normal = unit((height - east, height - north, spacing))
     store(face.normal, normal)
     face.offset, face.owner = dot(normal, point), SOIL

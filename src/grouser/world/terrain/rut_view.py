@@ -116,7 +116,8 @@ def follow_with_others(own: Ruts, layers: Sequence[Ruts], x: float, y: float, ti
     own.follow(x, y)
     if others := [layer for layer in layers if layer is not own]:
         view = RutView([own, *others])
-        for tile in sorted(view.tiles_near(*own.center, own.half_width, first=1)):
+        reach = own.half_width + max(layer.cell for layer in others)
+        for tile in sorted(view.tiles_near(*own.center, reach, first=1)):
             if own.holds(tile) and not own.holds(tile, old):
                 nodes, theirs = own.tile(tile), np.array(view.other_tiles(tile))
                 nodes["others"] = theirs["depth"].sum(axis=0)

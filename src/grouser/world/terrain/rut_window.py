@@ -162,21 +162,22 @@ def empty_claim(window: RutWindow, owner: int) -> None:
 @kernel
 def share_changes(source: RutWindow, target: RutWindow) -> None:
     """Add what one rover has done to the soil in this step to another's window, whose cell may differ."""
-    ratio, activity = source.cell / target.cell, target.activity[0]
+    ratio, activity, size = source.cell / target.cell, target.activity[0], len(target.ruts)
+    west, south = target.corner
     for index in range(source.activity[0].first_change, source.log.cursor[0].count):
         entry = source.log.entries[index]
-        u, v = entry.column * ratio, entry.row * ratio
-        if not in_window(target, round(u), round(v)):
+        u, v, theirs = entry.column * ratio, entry.row * ratio, rut_at(source, entry.column, entry.row)
+        if theirs.depth == entry.before.depth:
             continue
-        theirs = rut_at(source, entry.column, entry.row)
-        for row in range(math.floor(v - ratio) + 1, math.ceil(v + ratio)):
-            for column in range(math.floor(u - ratio) + 1, math.ceil(u + ratio)):
-                if not in_window(target, column, row):
-                    continue
+        # The nodes on the window's edge are kept up too, since they stay in it when it moves.
+        for row in range(max(math.floor(v - ratio) + 1, south), min(math.ceil(v + ratio), south + size)):
+            for column in range(max(math.floor(u - ratio) + 1, west), min(math.ceil(u + ratio), west + size)):
                 slot = slot_of(target, column, row)
                 node, weight = target.ruts[slot], (1 - abs(column - u) / ratio) * (1 - abs(row - v) / ratio)
                 target.touched[slot[0] // np.uint64(TILE), slot[1] // np.uint64(TILE)] = True
                 node.others += weight * (theirs.depth - entry.before.depth)
                 activity.tallest = max(activity.tallest, -node.depth - node.others)
                 if max(abs(column - u), abs(row - v)) <= 0.5 * ratio:
-                    node.preload, node.loose = max(node.preload, theirs.preload), theirs.loose
+                    node.preload = max(node.preload, theirs.preload)
+                    if node.loose != theirs.loose:  # pictures show it
+                        rut_to_change(target, column, row, NOBODY).loose = theirs.loose

@@ -59,6 +59,8 @@ class Ruts:
         self._middle: Tile = (0, 0)
         #: Counts the restores, which change tiles without an entry in the log.
         self.revision = 0
+        #: Counts the times that the window has moved, which changes the tiles that have spilled.
+        self.moves = 0
         self._store = sqlite3.connect("", check_same_thread=False)
         self._store.execute("CREATE TABLE tiles (col INTEGER, row INTEGER, nodes BLOB, PRIMARY KEY (col, row))")
         weakref.finalize(self, self._store.close)
@@ -69,7 +71,7 @@ class Ruts:
 
     def follow(self, x: float, y: float) -> None:
         """Centre the window on (x, y)."""
-        rutted, old = self.tiles_in_window(), self.corner()
+        rutted, old, self.moves = self.tiles_in_window(), self.corner(), self.moves + 1
         self._set_middle(round(x / self.tile_size), round(y / self.tile_size))
         left = {tile for tile in rutted if not self.holds(tile)}
         try:
@@ -121,10 +123,17 @@ class Ruts:
 
     def tiles_near(self, x: float, y: float, distance: float) -> set[Tile]:
         """The tiles that may have moved soil, in a square that reaches at least `distance` from (x, y)."""
-        column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
-        count = math.ceil(2 * distance / self.tile_size) + 1
+        column, row, count = self._square(x, y, distance)
         held = {(c, r) for c, r in self.tiles_in_window() if 0 <= c - column < count and 0 <= r - row < count}
         return held | self._stored(column, row, count)
+
+    def spilled_near(self, x: float, y: float, distance: float) -> set[Tile]:
+        """Those of `tiles_near` that are outside the window."""
+        return {tile for tile in self._stored(*self._square(x, y, distance)) if not self.holds(tile)}
+
+    def _square(self, x: float, y: float, distance: float) -> tuple[int, int, int]:
+        column, row = math.floor((x - distance) / self.tile_size), math.floor((y - distance) / self.tile_size)
+        return column, row, math.ceil(2 * distance / self.tile_size) + 1
 
     def all_tiles(self) -> set[Tile]:
         return self.tiles_in_window().union(self._store.execute("SELECT col, row FROM tiles"))
