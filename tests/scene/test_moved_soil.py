@@ -158,7 +158,7 @@ def convoy_of(scene, **more):
 
 
 def disagreement(sim, name):
-    """The most by which a rover's window differs from the one ground at its nodes, and the most that others have dug."""
+    """The most by which a rover's window differs from the one ground, and the most that others have moved it."""
     ground, ruts = sim.scene.ground, sim.scene.rovers[name].engine.ruts
     worst = most = 0.0
     for tile in ruts.tiles_in_window():

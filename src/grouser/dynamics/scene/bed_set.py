@@ -1,10 +1,21 @@
 """The bodies' beds, as Python owns them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from grouser.dynamics.scene.model import BED, BED_BORDER, BED_NODES, CANDIDATE, SECTORS, Beds
+from grouser.dynamics.scene.model import (
+    BED,
+    BED_BORDER,
+    BED_NODES,
+    NODE_HEIGHT,
+    RIM_POINTS,
+    SECTORS,
+    SOIL_CONTACT,
+    Beds,
+    Probing,
+)
 from grouser.dynamics.scene.rigid_objects import RigidObject, surface_grid
 from grouser.support.arrays import Array, Floats, records
 from grouser.world.ground import Ground
@@ -15,6 +26,7 @@ NOWHERE = (math.inf, math.inf, -math.inf, -math.inf)  # an area that meets no ot
 _CELL = 0.025  # m, as in the lattices of most rovers
 _FINEST, _COARSEST = 1 / 13, 1 / 4  # of a body's reach: the limits of its bed's cell
 _ROUND_CELL = 1 / 8  # of the radius of a ball or a cylinder, which rolls on the nodes themselves
+_KNOWN_HEIGHTS = 2**15
 _POINT_SPACING = 1 / 8  # of a body's reach
 
 
@@ -30,9 +42,10 @@ class BedSet:
             np.zeros((count, BED_NODES, BED_NODES), np.float32),
             np.zeros((0, 3)),
             np.zeros(1, bool),
-            np.zeros((BED_NODES, BED_NODES)),
-            np.zeros(2 * SECTORS, CANDIDATE),
         )
+        heights, sectors = np.zeros(_KNOWN_HEIGHTS, NODE_HEIGHT), np.zeros(2 * SECTORS, SOIL_CONTACT)
+        heights["x"] = math.nan
+        self.probing = Probing(np.zeros(0, SOIL_CONTACT), sectors, heights, np.zeros((BED_NODES, BED_NODES)))
         self._spans: dict[bytes, tuple[int, int]] = {}  # bodies of one shape share their points
 
     def add(self, solid: RigidObject, reach: float) -> None:
@@ -40,9 +53,11 @@ class BedSet:
         if kind in (SPHERE, CYLINDER):
             cell = min(cell, _ROUND_CELL * solid.placed.fields["size"][0])
         cell = max(cell, _FINEST * reach)
-        row = {"cell": cell, "nodes": 2 * math.ceil(reach / cell + BED_BORDER + 0.5 - 1e-9) + 1}
+        row: dict[str, Any] = {"cell": cell, "nodes": 2 * math.ceil(reach / cell + BED_BORDER + 0.5 - 1e-9) + 1}
         if solid.mass and kind != SPHERE and solid.placed.kind not in ("loose rock", "proxy"):
             row["points"] = self._span_of(solid, reach)
+        if len(self.probing.contacts) < (most := len(solid.probes) + 2 * RIM_POINTS + 2 * SECTORS):
+            self.probing = self.probing._replace(contacts=np.zeros(most, SOIL_CONTACT))
         views = self.views
         if len(views.lowerings) == len(views.states):  # only the beds with moved soil take up memory
             moved, lowerings = views.states["moved"], np.zeros((2 * len(views.states) + 8, BED_NODES, BED_NODES), "f4")

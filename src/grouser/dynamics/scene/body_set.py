@@ -141,4 +141,6 @@ class BodySet:
             self.set_mobility(index, mobility)
         self.states[:] = saved["states"]
         self.beds.restore(saved)
+        if "beds" not in saved:  # of a version in which bodies felt no moved soil
+            self.wake(np.ones(len(self.states), bool))
         self.objects.log.restore(saved["log"])

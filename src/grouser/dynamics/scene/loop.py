@@ -10,18 +10,20 @@ from grouser.dynamics.scene.beds import (
     due_beds_are_loaded,
     note_moved_bodies,
     note_moved_soil,
-    renew_beds,
+    renew_bed,
 )
 from grouser.dynamics.scene.bodies import STILL_TIME, list_awake, move_body, set_mobility
 from grouser.dynamics.scene.groups import entity_at, find_model, join_groups, needs_solving, report_pairs, solve_group
 from grouser.dynamics.scene.loose_rocks import breaks_loose
 from grouser.dynamics.scene.model import MAX_PAIRS, GroupModel, SceneData
 from grouser.dynamics.scene.pairs import find_pairs, relist_all
+from grouser.dynamics.scene.soil_contacts import body_at
 from grouser.dynamics.soils import soil_at
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.undo_log import CAPACITY
-from grouser.world.terrain.obstacles import ASLEEP
-from grouser.world.terrain.rut_window import share_changes
+from grouser.world.terrain.obstacles import ASLEEP, AWAKE
+from grouser.world.terrain.rut_cache import Area
+from grouser.world.terrain.rut_window import RutWindow, share_changes
 
 
 @kernel
@@ -39,13 +41,13 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
                 sense_ground(load_tuple(scene.rovers[index], like))
             _share_moved_soil(scene, like)
             if control.awake_count and len(scene.soil.layers):
-                note_moved_bodies(scene)
+                note_moved_bodies(scene.bodies, control.awake_count)
         if not move:
             return
         if scene.bodies.beds.any_due[0]:
-            if not due_beds_are_loaded(scene):
+            if not due_beds_are_loaded(scene.bodies.beds, scene.bodies.states, scene.soil):
                 return
-            if renew_beds(scene):
+            if _renew_beds(scene):
                 relist_all(scene, like)
         find_pairs(scene, like)
         coupled = control.pair_count > 0 or control.awake_count > 0
@@ -84,17 +86,33 @@ def _share_moved_soil(scene: SceneData, like: StepData) -> None:
     for index in range(len(scene.rovers)):
         source = load_tuple(scene.rovers[index], like).terrain.window
         if source.log.cursor[0].count > source.activity[0].first_change:
-            west, south, east, north = changed = changed_area(source)
-            note_moved_soil(scene, source, changed)
+            changed = changed_area(source)
+            note_moved_soil(scene.bodies.beds, source, changed)
             for other in range(len(scene.rovers)):
                 target = load_tuple(scene.rovers[other], like).terrain.window
-                x, y, width = (
-                    target.corner[0] * target.cell,
-                    target.corner[1] * target.cell,
-                    len(target.ruts) * target.cell,
-                )
-                if other != index and x < east and y < north and west < x + width and south < y + width:
+                if other != index and _covers(target, changed):
                     share_changes(source, target)
+
+
+@kernel(forceinline=True)
+def _covers(window: RutWindow, area: Area) -> bool:
+    """Whether any of an area is in a window."""
+    west, south, width = window.corner[0] * window.cell, window.corner[1] * window.cell, len(window.ruts) * window.cell
+    return bool(west < area[2] and south < area[3] and area[0] < west + width and area[1] < south + width)
+
+
+@kernel(forceinline=True)
+def _renew_beds(scene: SceneData) -> bool:
+    """Renew those that are due. Returns whether that has woken a body."""
+    bodies, woken = scene.bodies, False
+    bodies.beds.any_due[0] = False
+    for index in range(len(bodies.states)):
+        if bodies.beds.states[index].due and not bodies.states[index].proxy:
+            bodies.beds.states[index].due = False
+            if renew_bed(body_at(bodies, index), scene.surface, scene.soil, scene.probing):
+                set_mobility(scene, index, AWAKE)
+                woken = True
+    return woken
 
 
 @kernel

@@ -12,6 +12,8 @@ from grouser.world.terrain.surface import Surface
 
 MAX_PAIRS = 16_384  # contacts in one step that involve an object, or two rovers
 NO_ENTITY = -1  # the first entity of a contact with the ground or with something fixed
+MARGIN = 1e-3  # m: a contact begins at this gap, and bears no force unless the gap is closing
+RIM_POINTS = 8  # round each end of a cylinder, at which it probes the ground
 BED_NODES = 32  # the most along a side of a body's bed
 BED_BORDER = 1.5  # cells from a node, within which it shapes the ground
 SECTORS = 8  # round a body, in each of which it has at most two more contacts with moved soil
@@ -67,8 +69,8 @@ BED = record_type(
     # Rough ground may reach between a body's usual probes. The further ones are let in so deep, until they come out.
     allowance="f8",
 )
-#: The deepest place so far in one sector under a body. A zero normal stands for the ground's.
-CANDIDATE = record_type(score="f8", depth="f8", position=("f8", 3), normal=("f8", 3))
+SOIL_CONTACT = record_type(position=("f8", 3), normal=("f8", 3), depth="f8", score="f8")
+NODE_HEIGHT = record_type(x="f8", y="f8", height="f8")
 #: A contact between two entities: rover k is entity k, and body k comes after the rovers. The normal points at the
 #: second, and the force acts on it. `parts` are those of rovers.
 PAIR = record_type(
@@ -91,8 +93,15 @@ class Beds(NamedTuple):
     lowerings: Array  # float32 [body, row, column], modulo BED_NODES; only of beds with moved soil
     points: Floats
     any_due: Array  # one bool. The loop returns with it set when tiles have to be loaded.
-    fresh: Floats  # room for one bed
-    candidates: Records
+
+
+class Probing(NamedTuple):
+    """Room for finding one body's contacts with the soil. It holds no state."""
+
+    contacts: Records  # SOIL_CONTACT
+    sectors: Records  # SOIL_CONTACT: the one with the highest score in each part of each sector
+    heights: Records  # NODE_HEIGHT: a cache, of a length that is a power of two
+    fresh: Floats  # one bed
 
 
 class Bodies(NamedTuple):
@@ -132,6 +141,7 @@ class SceneData(NamedTuple):
     soil: MovedSoil
     obstacles: Obstacles
     soils: Records
+    probing: Probing
     narrowphase: StandIns
     nearby: Records  # room for the OBSTACLEs near one body
     pairs: Records

@@ -8,8 +8,8 @@ import math
 from grouser.dynamics.collisions import find_contacts, relist
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.narrowphase import corner_contact, measure
-from grouser.dynamics.scene.bodies import MARGIN, add_pair, collide_with_soil, list_awake, set_mobility
-from grouser.dynamics.scene.model import NO_ENTITY, SceneData
+from grouser.dynamics.scene.bodies import add_pair, collide_with_soil, list_awake, set_mobility
+from grouser.dynamics.scene.model import MARGIN, NO_ENTITY, SceneData
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.vectors import length, store, subtract, vector

@@ -60,6 +60,7 @@ class Stepper:
             bodies.beds.soil.view,
             ground.obstacles,
             bodies.soils,
+            bodies.beds.probing,
             self._narrowphase.views,
             *self._scratch,
         )
