@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from grouser.dynamics.assembly import ruts_for, wheel_reach
+from grouser.dynamics.assembly import ruts_for, soil_reach, wheel_reach
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.plugins import apply_detector, apply_force_law
 from grouser.interface.rover import Rover
@@ -15,7 +15,6 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.truth import Truth
 from grouser.simulation.waypoints import WaypointDriver
 from grouser.support.arrays import Floats
-from grouser.support.errors import InputError
 from grouser.world.soil import FIGURE_NAMES
 
 
@@ -25,13 +24,11 @@ class WheeledKind:
 
     def __init__(self, description: RoverDescription) -> None:
         self.description, self.reach = description, wheel_reach(description)
-        self.ruts = ruts_for(description.wheels, self.reach)
+        self.ruts = ruts_for(description.wheels, soil_reach(description))
         self._steering = Steering(description)
 
     def make_engine(self, setup: EngineSetup) -> Engine:
         scenario, member, ground, memory, wheel_force, collision_detector = setup
-        if member.rover.launch:
-            raise InputError(f'{scenario.name}: {member.key}.launch: is for model = "tumbleweed"; remove the table')
         contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
         engine = Engine(
             self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after, self.ruts
