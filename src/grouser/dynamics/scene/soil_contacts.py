@@ -46,7 +46,7 @@ class Body(NamedTuple):
     points: Floats
 
 
-@kernel(forceinline=True)
+@kernel(inline="always")  # Numba cannot return a tuple that holds records
 def body_at(bodies: Bodies, index: int) -> Body:
     state, bed, beds = bodies.states[index], bodies.beds.states[index], bodies.beds
     probes, points = bodies.probes[state.probes[0] : state.probes[1]], beds.points[bed.points[0] : bed.points[1]]
