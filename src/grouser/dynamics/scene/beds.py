@@ -48,15 +48,15 @@ def note_moved_soil(beds: Beds, window: RutWindow, changed: Area) -> None:
 
 
 @kernel
-def note_moved_bodies(bodies: Bodies, awake_count: int) -> None:
+def note_moved_bodies(bodies: Bodies, beds: Beds, awake_count: int) -> None:
     """Mark the beds whose bodies have moved on by a cell, or have just been put in their place."""
     for index in bodies.awake[:awake_count]:
-        bed = bodies.beds.states[index]
+        bed = beds.states[index]
         if not bodies.states[index].proxy:
             column, row = _corner_for(bed, bodies.poses[index])
             if not (bed.known and column == bed.corner[0] and row == bed.corner[1]):
-                bed.due = bodies.beds.any_due[0] = True
-                area, last = bodies.beds.areas[index], bed.nodes - 1
+                bed.due = beds.any_due[0] = True
+                area, last = beds.areas[index], bed.nodes - 1
                 area[0], area[1] = column * bed.cell, row * bed.cell
                 area[2], area[3] = (column + last) * bed.cell, (row + last) * bed.cell
 

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.scene.model import MAX_PAIRS, NO_ENTITY, SceneData
+from grouser.dynamics.scene.model import MAX_PAIRS, NO_ENTITY, SceneData, SoilData
 from grouser.dynamics.scene.soil_contacts import body_at, find_soil_contacts
 from grouser.dynamics.soils import soil_at
 from grouser.support.arrays import Floats, Record
@@ -54,10 +54,11 @@ def list_awake(scene: SceneData) -> None:
 
 
 @kernel(forceinline=True)
-def collide_with_soil(scene: SceneData, index: int) -> None:
+def collide_with_soil(scene: SceneData, soil: SoilData, index: int) -> None:
     """A body slides on the soil, or with it if that is weaker."""
-    body, probing, entities = scene.bodies.states[index], scene.probing, (NO_ENTITY, len(scene.rovers) + index)
-    for contact in probing.contacts[: find_soil_contacts(body_at(scene.bodies, index), scene.surface, probing)]:
+    body, probing, entities = scene.bodies.states[index], soil.probing, (NO_ENTITY, len(scene.rovers) + index)
+    count = find_soil_contacts(body_at(scene.bodies, soil.beds, index), scene.surface, probing)
+    for contact in probing.contacts[:count]:
         point, normal = vector(contact.position), vector(contact.normal)
         friction = soil_at(scene.soils, point[0], point[1]).friction
         friction = min(friction, body.friction or friction) + body.embedded * body.hold

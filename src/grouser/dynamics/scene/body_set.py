@@ -50,8 +50,9 @@ class BodySet:
     def views(self, rovers: int) -> Bodies:
         objects, count = self.objects, len(self.states)
         scratch = np.zeros(count, np.int64), np.zeros(rovers + count, MEMBER)
-        shared = objects.poses, objects.spans, objects.pieces, self._probes, objects.log.buffer
-        return Bodies(self.states, *shared, self.beds.views, *scratch)
+        return Bodies(
+            self.states, objects.poses, objects.spans, objects.pieces, self._probes, objects.log.buffer, *scratch
+        )
 
     def soil_under(self, position: Sequence[float] | Floats) -> Record:
         return soil_at(self.soils, float(position[0]), float(position[1]))

@@ -15,10 +15,11 @@ from grouser.dynamics.scene.beds import (
 from grouser.dynamics.scene.bodies import STILL_TIME, list_awake, move_body, set_mobility
 from grouser.dynamics.scene.groups import entity_at, find_model, join_groups, needs_solving, report_pairs, solve_group
 from grouser.dynamics.scene.loose_rocks import breaks_loose
-from grouser.dynamics.scene.model import MAX_PAIRS, GroupModel, SceneData
+from grouser.dynamics.scene.model import MAX_PAIRS, Beds, GroupModel, SceneData, SoilData
 from grouser.dynamics.scene.pairs import find_pairs, relist_all
 from grouser.dynamics.scene.soil_contacts import body_at
 from grouser.dynamics.soils import soil_at
+from grouser.support.arrays import Array
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.undo_log import CAPACITY
 from grouser.world.terrain.obstacles import ASLEEP, AWAKE
@@ -27,7 +28,9 @@ from grouser.world.terrain.rut_window import RutWindow, share_changes
 
 
 @kernel
-def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int, sense: bool, move: bool) -> None:
+def advance(
+    scene: SceneData, soil: SoilData, like: StepData, like_group: GroupModel, steps: int, sense: bool, move: bool
+) -> None:
     """Take up to `steps` steps. `like` and `like_group` only give the types of the two tables.
 
     It returns early when Python is needed. If that is for a group's model, for spilled tiles or for a plug-in, it is in
@@ -39,17 +42,17 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
         if sense or taken:
             for index in range(len(scene.rovers)):
                 sense_ground(load_tuple(scene.rovers[index], like))
-            _share_moved_soil(scene, like)
-            if control.awake_count and len(scene.soil.layers):
-                note_moved_bodies(scene.bodies, control.awake_count)
+            _share_moved_soil(scene.rovers, like, soil.beds)
+            if control.awake_count and len(soil.moved.layers):
+                note_moved_bodies(scene.bodies, soil.beds, control.awake_count)
         if not move:
             return
-        if scene.bodies.beds.any_due[0]:
-            if not due_beds_are_loaded(scene.bodies.beds, scene.bodies.states, scene.soil):
+        if soil.beds.any_due[0]:
+            if not due_beds_are_loaded(soil.beds, scene.bodies.states, soil.moved):
                 return
-            if _renew_beds(scene):
+            if _renew_beds(scene, soil):
                 relist_all(scene, like)
-        find_pairs(scene, like)
+        find_pairs(scene, soil, like)
         coupled = control.pair_count > 0 or control.awake_count > 0
         if coupled and not _prepare_groups(scene):
             return
@@ -81,15 +84,15 @@ def advance(scene: SceneData, like: StepData, like_group: GroupModel, steps: int
 
 
 @kernel(forceinline=True)
-def _share_moved_soil(scene: SceneData, like: StepData) -> None:
+def _share_moved_soil(rovers: Array, like: StepData, beds: Beds) -> None:
     """Pass what each rover has done to the soil in this step to the bodies, and to the other rovers' windows."""
-    for index in range(len(scene.rovers)):
-        source = load_tuple(scene.rovers[index], like).terrain.window
+    for index in range(len(rovers)):
+        source = load_tuple(rovers[index], like).terrain.window
         if source.log.cursor[0].count > source.activity[0].first_change:
             changed = changed_area(source)
-            note_moved_soil(scene.bodies.beds, source, changed)
-            for other in range(len(scene.rovers)):
-                target = load_tuple(scene.rovers[other], like).terrain.window
+            note_moved_soil(beds, source, changed)
+            for other in range(len(rovers)):
+                target = load_tuple(rovers[other], like).terrain.window
                 if other != index and _covers(target, changed):
                     share_changes(source, target)
 
@@ -102,14 +105,14 @@ def _covers(window: RutWindow, area: Area) -> bool:
 
 
 @kernel(forceinline=True)
-def _renew_beds(scene: SceneData) -> bool:
+def _renew_beds(scene: SceneData, soil: SoilData) -> bool:
     """Renew those that are due. Returns whether that has woken a body."""
     bodies, woken = scene.bodies, False
-    bodies.beds.any_due[0] = False
+    soil.beds.any_due[0] = False
     for index in range(len(bodies.states)):
-        if bodies.beds.states[index].due and not bodies.states[index].proxy:
-            bodies.beds.states[index].due = False
-            if renew_bed(body_at(bodies, index), scene.surface, scene.soil, scene.probing):
+        if soil.beds.states[index].due and not bodies.states[index].proxy:
+            soil.beds.states[index].due = False
+            if renew_bed(body_at(bodies, soil.beds, index), scene.surface, soil.moved, soil.probing):
                 set_mobility(scene, index, AWAKE)
                 woken = True
     return woken

@@ -104,6 +104,14 @@ class Probing(NamedTuple):
     fresh: Floats  # one bed
 
 
+class SoilData(NamedTuple):
+    """It is kept out of `SceneData`, since each kernel that takes that compiles more slowly for every array in it."""
+
+    moved: MovedSoil
+    beds: Beds
+    probing: Probing
+
+
 class Bodies(NamedTuple):
     """One for each of the ground's objects, with `GroundObjects`' own arrays."""
 
@@ -113,7 +121,6 @@ class Bodies(NamedTuple):
     pieces: Records
     probes: Floats
     log: UndoBuffer  # of POSE_CHANGE
-    beds: Beds
     awake: Array  # the indices of those that move, in order
     members: Records  # MEMBER, for the rovers too
 
@@ -130,7 +137,9 @@ class GroupModel(NamedTuple):
 
 
 class SceneData(NamedTuple):
-    """All that the scene's loop reads and writes. The two tables hold named tuples, as `store_tuple` writes them."""
+    """With `SoilData`, all that the scene's loop reads and writes. The two tables hold named tuples, as `store_tuple`
+    writes them.
+    """
 
     control: Records  # one SCENE
     rovers: Array  # of StepData
@@ -138,10 +147,8 @@ class SceneData(NamedTuple):
     group_keys: Array  # [group, its rovers as bits and its number of bodies]
     bodies: Bodies
     surface: Surface
-    soil: MovedSoil
     obstacles: Obstacles
     soils: Records
-    probing: Probing
     narrowphase: StandIns
     nearby: Records  # room for the OBSTACLEs near one body
     pairs: Records

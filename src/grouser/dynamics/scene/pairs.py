@@ -9,7 +9,7 @@ from grouser.dynamics.collisions import find_contacts, relist
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.narrowphase import corner_contact, measure
 from grouser.dynamics.scene.bodies import add_pair, collide_with_soil, list_awake, set_mobility
-from grouser.dynamics.scene.model import MARGIN, NO_ENTITY, SceneData
+from grouser.dynamics.scene.model import MARGIN, NO_ENTITY, SceneData, SoilData
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.vectors import length, store, subtract, vector
@@ -17,7 +17,7 @@ from grouser.world.terrain.obstacles import ASLEEP, AWAKE, FIXED, SPHERE, list_o
 
 
 @kernel(forceinline=True)
-def find_pairs(scene: SceneData, like: StepData) -> None:
+def find_pairs(scene: SceneData, soil: SoilData, like: StepData) -> None:
     """Find each rover's own contacts too. The search starts again whenever it has woken a body."""
     control = scene.control[0]
     while True:
@@ -35,6 +35,8 @@ def find_pairs(scene: SceneData, like: StepData) -> None:
                 if length(subtract(vector(rover.body.qpos), vector(other.body.qpos))) < reach:
                     _collide_rovers(scene, like, second, first)
         for index in scene.bodies.awake[: control.awake_count]:
+            if not scene.bodies.states[index].proxy:
+                collide_with_soil(scene, soil, index)
             woken |= _collide_body(scene, like, index)
         if not woken:
             return
@@ -87,7 +89,7 @@ def _collide_with_rover(
 
 @kernel
 def _collide_body(scene: SceneData, like: StepData, index: int) -> bool:
-    """Returns whether it has woken another."""
+    """Against the rovers and the obstacles. Returns whether it has woken another."""
     bodies, shapes, entity, woken = scene.bodies, scene.obstacles.shapes, len(scene.rovers) + index, False
     body, (x, y, _) = bodies.states[index], vector(bodies.poses[index])
     pieces = scene.obstacles.placed[bodies.spans[index, 0] : bodies.spans[index, 1]]
@@ -99,8 +101,6 @@ def _collide_body(scene: SceneData, like: StepData, index: int) -> bool:
         ):
             for piece in pieces:
                 _collide_with_rover(scene, like, number, entity, -1, piece, shapes, True)
-    if not body.proxy:
-        collide_with_soil(scene, index)
     area = x - body.reach, y - body.reach, x + body.reach, y + body.reach
     count = list_obstacles(scene.surface, scene.obstacles, area, math.inf if body.proxy else 0.0, scene.nearby)
     for obstacle in scene.nearby[:count]:

@@ -67,8 +67,9 @@ class Physics:
             one.meet_moved_soil(self._layers)
         ground.objects.log.memory = memory
         loose = bool(ground.settings.rocks and ground.settings.rocks.loose and self._wheeled)
-        if loose:
-            shape_properties()  # it takes too long to leave until the clock runs
+        if loose:  # the first use of these takes too long to leave until the clock runs
+            shape_properties()
+            bodies.beds.soil.lowering(np.zeros(1), np.zeros(1))
         constants = {"gravity": ground.planet.gravity, "rock_friction": settings.rock_friction, "loose_rocks": loose}
         self._controls = records(SCENE, [constants | {"step": settings.step, "loosened": -1}])
         self._control = self._controls[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.dynamics.scene.model import BED_NODES, MARGIN, RIM_POINTS, SECTORS, Bodies, Probing
+from grouser.dynamics.scene.model import BED_NODES, MARGIN, RIM_POINTS, SECTORS, Beds, Bodies, Probing
 from grouser.support.arrays import Array, Floats, Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import (
@@ -47,8 +47,8 @@ class Body(NamedTuple):
 
 
 @kernel(inline="always")  # Numba cannot return a tuple that holds records
-def body_at(bodies: Bodies, index: int) -> Body:
-    state, bed, beds = bodies.states[index], bodies.beds.states[index], bodies.beds
+def body_at(bodies: Bodies, beds: Beds, index: int) -> Body:
+    state, bed = bodies.states[index], beds.states[index]
     probes, points = bodies.probes[state.probes[0] : state.probes[1]], beds.points[bed.points[0] : bed.points[1]]
     piece = bodies.pieces[bodies.spans[index, 0]]
     return Body(state, bed, piece, bodies.poses[index], beds.lowerings[index], probes, points)

@@ -13,7 +13,7 @@ from grouser.dynamics.narrowphase import Narrowphase
 from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.group_models import GroupModels
 from grouser.dynamics.scene.loop import advance
-from grouser.dynamics.scene.model import MAX_PAIRS, PAIR, SceneData
+from grouser.dynamics.scene.model import MAX_PAIRS, PAIR, SceneData, SoilData
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.rovers.load import load_rover
 from grouser.rovers.settings import RoverSettings
@@ -57,20 +57,19 @@ class Stepper:
             groups.keys,
             bodies.views(len(self._engines)),
             ground.surface,
-            bodies.beds.soil.view,
             ground.obstacles,
             bodies.soils,
-            bodies.beds.probing,
             self._narrowphase.views,
             *self._scratch,
         )
+        self._soil = SoilData(bodies.beds.soil.view, bodies.beds.views, bodies.beds.probing)
         self._revision = bodies.revision
 
     def take(self, steps: int) -> None:
         """Take at least one step and at most `steps`, unless the scene diverges."""
         beds = self._bodies.beds
         beds.soil.expire()
-        if self._revision != self._bodies.revision or self._scene.soil is not beds.soil.view:
+        if self._revision != self._bodies.revision or self._soil.moved is not beds.soil.view:
             self._refresh()
         control = self._control[0]
         if self._hooks:
@@ -92,6 +91,6 @@ class Stepper:
             self._bodies.objects.log.drain()
 
     def _call(self, steps: int, sense: bool, move: bool) -> None:
-        self._loop(self._scene, self._like, self._groups.like, int(steps), sense, move)
+        self._loop(self._scene, self._soil, self._like, self._groups.like, int(steps), sense, move)
         if self._loop is advance:
             self._loop = undispatched(advance)
