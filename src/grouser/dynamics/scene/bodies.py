@@ -2,31 +2,15 @@
 
 import math
 
-from grouser.dynamics.scene.model import MAX_PAIRS, NO_ENTITY, SceneData
+from grouser.dynamics.scene.model import MAX_PAIRS, NO_ENTITY, SceneData, SoilData
+from grouser.dynamics.scene.soil_contacts import body_at, find_soil_contacts
 from grouser.dynamics.soils import soil_at
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel
-from grouser.support.vectors import (
-    Vector,
-    add,
-    combine,
-    cross,
-    dot,
-    length,
-    rotate,
-    rotation_matrix,
-    scale,
-    store,
-    unit,
-    vector,
-)
-from grouser.world.terrain.obstacles import AWAKE, CYLINDER, SPHERE, pose_pieces
-from grouser.world.terrain.surface import Surface, surface_height
+from grouser.support.vectors import Vector, add, combine, cross, dot, length, scale, store, vector
+from grouser.world.terrain.obstacles import AWAKE, pose_pieces
 
-MARGIN = 1e-3  # m: a contact begins at this gap, and bears no force unless the gap is closing
 STILL_SPEED, STILL_TIME = 1e-3, 0.25  # m/s and s: a group of bodies that is slower for so long falls asleep
-_STEEPEST = 1.75  # the ground's slope under a body, for passing over points that are well above it
-_RIM_POINTS = 8  # round each end of a cylinder
 
 
 @kernel
@@ -69,51 +53,16 @@ def list_awake(scene: SceneData) -> None:
             control.awake_count += 1
 
 
-@kernel
-def _ground_normal(surface: Surface, x: float, y: float, height: float, spacing: float) -> Vector:
-    east, north = surface_height(surface, x + spacing, y, 0.0), surface_height(surface, x, y + spacing, 0.0)
-    return unit((height - east, height - north, spacing))
-
-
-@kernel
-def collide_with_soil(scene: SceneData, index: int) -> None:
-    """A sphere and a cylinder are probed where they reach lowest, so that they roll smoothly."""
-    bodies = scene.bodies
-    body, pose, piece = bodies.states[index], bodies.poses[index], scene.obstacles.placed[bodies.spans[index, 0]]
-    center, R = vector(pose), rotation_matrix((pose[3], pose[4], pose[5], pose[6]))
-    height = surface_height(scene.surface, center[0], center[1], 0.0)
-    if center[2] - height > 3 * body.reach:
-        return
-    radius, up = piece.size[0] + piece.skin, _ground_normal(scene.surface, center[0], center[1], height, 0.01)
-    if piece.kind == SPHERE:
-        _probe_soil(scene, index, combine(1.0, center, -radius, up))
-    elif piece.kind == CYLINDER:
-        axis = (R[2], R[5], R[8])
-        down = combine(dot(up, axis), axis, -1.0, up)
-        down = unit(down) if length(down) > 0.3 else (R[0], R[3], R[6])  # standing, it has points of its own
-        for end in (-1.0, 1.0):
-            middle = combine(1.0, center, end * (piece.size[1] + piece.skin), axis)
-            for point in range(_RIM_POINTS):
-                angle = 2 * math.pi * point / _RIM_POINTS
-                rim = combine(radius * math.cos(angle), down, radius * math.sin(angle), cross(axis, down))
-                _probe_soil(scene, index, add(middle, rim))
-    for probe in range(body.probes[0], body.probes[1]):
-        offset = rotate(R, vector(bodies.probes[probe]))
-        if center[2] + offset[2] - height < _STEEPEST * math.hypot(offset[0], offset[1]) + MARGIN:
-            _probe_soil(scene, index, add(center, offset))
-
-
-@kernel
-def _probe_soil(scene: SceneData, index: int, point: Vector) -> None:
-    """The soil bears a body once it has sunk by its sinkage. It slides on the soil, or with it if that is weaker."""
-    body, (x, y, z) = scene.bodies.states[index], point
-    height = surface_height(scene.surface, x, y, 0.0)
-    below = height - z - max(body.sinkage, body.embedded * body.burial)
-    if below > -MARGIN:
-        normal, friction = _ground_normal(scene.surface, x, y, height, 0.01), soil_at(scene.soils, x, y).friction
+@kernel(forceinline=True)
+def collide_with_soil(scene: SceneData, soil: SoilData, index: int) -> None:
+    """A body slides on the soil, or with it if that is weaker."""
+    body, probing, entities = scene.bodies.states[index], soil.probing, (NO_ENTITY, len(scene.rovers) + index)
+    count = find_soil_contacts(body_at(scene.bodies, soil.beds, index), scene.surface, probing)
+    for contact in probing.contacts[:count]:
+        point, normal = vector(contact.position), vector(contact.normal)
+        friction = soil_at(scene.soils, point[0], point[1]).friction
         friction = min(friction, body.friction or friction) + body.embedded * body.hold
-        entities = NO_ENTITY, len(scene.rovers) + index
-        pair = add_pair(scene, entities, (-1, -1), point, normal, below * normal[2], friction)
+        pair = add_pair(scene, entities, (-1, -1), point, normal, contact.depth, friction)
         pair.rolling_arm = max(body.rolling_arm, body.embedded * body.burial)
 
 

@@ -7,10 +7,16 @@ from grouser.dynamics.native import Multibody
 from grouser.support.arrays import Array, Floats, Records, record_type
 from grouser.support.undo_log import UndoBuffer
 from grouser.world.terrain.obstacles import Obstacles
+from grouser.world.terrain.rut_cache import MovedSoil
 from grouser.world.terrain.surface import Surface
 
 MAX_PAIRS = 16_384  # contacts in one step that involve an object, or two rovers
 NO_ENTITY = -1  # the first entity of a contact with the ground or with something fixed
+MARGIN = 1e-3  # m: a contact begins at this gap, and bears no force unless the gap is closing
+RIM_POINTS = 8  # round each end of a cylinder, at which it probes the ground
+BED_NODES = 32  # the most along a side of a body's bed
+BED_BORDER = 1.5  # cells from a node, within which it shapes the ground
+SECTORS = 8  # round a body, in each of which it has at most two more contacts with moved soil
 
 SCENE = record_type(
     step="f8",
@@ -50,6 +56,21 @@ BODY = record_type(
     burial="f8",
     hold="f8",  # the soil's passive resistance, over the rock's weight
 )
+#: The grid on which a body feels the moved soil. Node (column, row) is at (column, row) x `cell`.
+BED = record_type(
+    cell="f8",
+    nodes="i8",  # along a side
+    points=("i8", 2),  # the body's first and last among those that probe moved soil
+    corner=("i8", 2),  # the south-west node
+    known="?",  # it has been filled since the body was put in its place
+    due="?",  # it has to be renewed. For a proxy: the ground has changed in its area.
+    moved="?",  # any of its nodes is off the undisturbed surface
+    tallest="f8",  # the most by which one is above it
+    # Rough ground may reach between a body's usual probes. The further ones are let in so deep, until they come out.
+    allowance="f8",
+)
+SOIL_CONTACT = record_type(position=("f8", 3), normal=("f8", 3), depth="f8", score="f8")
+NODE_HEIGHT = record_type(x="f8", y="f8", height="f8")
 #: A contact between two entities: rover k is entity k, and body k comes after the rovers. The normal points at the
 #: second, and the force acts on it. `parts` are those of rovers.
 PAIR = record_type(
@@ -64,6 +85,31 @@ PAIR = record_type(
 )
 #: For each entity: the lowest entity of its group, and where its geoms and its contacts are in that group's model.
 MEMBER = record_type(root="i8", paired="?", resting="?", geom="i8", first_contact="i8")
+
+
+class Beds(NamedTuple):
+    states: Records  # BED
+    areas: Floats  # [body, west south east north]: where a change of the ground matters to it
+    lowerings: Array  # float32 [body, row, column], modulo BED_NODES; only of beds with moved soil
+    points: Floats
+    any_due: Array  # one bool. The loop returns with it set when tiles have to be loaded.
+
+
+class Probing(NamedTuple):
+    """Room for finding one body's contacts with the soil. It holds no state."""
+
+    contacts: Records  # SOIL_CONTACT
+    sectors: Records  # SOIL_CONTACT: the one with the highest score in each part of each sector
+    heights: Records  # NODE_HEIGHT: a cache, of a length that is a power of two
+    fresh: Floats  # one bed
+
+
+class SoilData(NamedTuple):
+    """It is kept out of `SceneData`, since each kernel that takes that compiles more slowly for every array in it."""
+
+    moved: MovedSoil
+    beds: Beds
+    probing: Probing
 
 
 class Bodies(NamedTuple):
@@ -91,7 +137,9 @@ class GroupModel(NamedTuple):
 
 
 class SceneData(NamedTuple):
-    """All that the scene's loop reads and writes. The two tables hold named tuples, as `store_tuple` writes them."""
+    """With `SoilData`, all that the scene's loop reads and writes. The two tables hold named tuples, as `store_tuple`
+    writes them.
+    """
 
     control: Records  # one SCENE
     rovers: Array  # of StepData
