@@ -60,7 +60,7 @@ def move(simulation, seconds, speed=0.0, **positions):
 
 
 def force_on_tool(simulation):
-    return sum((one.force for one in simulation.truth.contacts if one.bodies == ("tilt", "ground")), np.zeros(3))
+    return sum((one.force for one in simulation.contacts if one.bodies == ("tilt", "ground")), np.zeros(3))
 
 
 def imbalance(simulation):
@@ -104,9 +104,9 @@ def test_a_plate_meets_bekker_s_pressure_holds_it_and_leaves_its_print(digger):
 
 def test_a_bucket_lifts_soil_whose_weight_loads_the_wheels_and_pours_it_out(digger):
     simulation = digger(BUCKET)
-    move(simulation, 4, lift=-CLEARANCE - 0.01)
-    move(simulation, 12, 0.1)
-    move(simulation, 8, lift=0.15)
+    move(simulation, 4, lift=-CLEARANCE + 0.04, tilt=0.3)
+    move(simulation, 10, 0.1)
+    move(simulation, 8, lift=0.15, tilt=-0.2)
     load = simulation.scene.first.engine.carried_soil
     assert 0.002 < load < 0.2 * 0.3 * 0.125
     assert wheel_loads(simulation) == pytest.approx((120 + DENSITY * load) * GRAVITY, rel=0.003)

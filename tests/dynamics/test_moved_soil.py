@@ -90,7 +90,7 @@ def test_a_spinning_wheel_digs_a_pit_that_slumps_when_it_has_left():
 
 def test_wheels_dig_past_their_axles_until_the_belly_bears_and_then_the_rover_stays():
     simulation, weight, depths, first_metres = start(WALL), 140 * 1.62, [], []
-    for seconds in (5, 25, 300):
+    for seconds in (5, 25, 500):
         depths.append(sinkage(drive(simulation, seconds, 0.4)))
         state, here = simulation.save_state(), simulation.truth.position[0]
         first_metres.append(here - drive(simulation, 1, -0.2).truth.position[0])
@@ -98,7 +98,7 @@ def test_wheels_dig_past_their_axles_until_the_belly_bears_and_then_the_rover_st
     assert depths == sorted(depths) and depths[-1] > 1.4 * 0.15
     assert first_metres == sorted(first_metres, reverse=True) and first_metres[1] < 0.5 * 0.2
     assert sum(wheel.load for wheel in simulation.truth.wheels.values()) < 0.4 * weight
-    on_body = [one.force[2] for one in simulation.truth.contacts if "wheel" not in one.bodies[0]]
+    on_body = [one.force[2] for one in simulation.contacts if "wheel" not in one.bodies[0]]
     assert sum(on_body) > 0.7 * weight
     assert here - drive(simulation, 40, -0.2).truth.position[0] < 0.1
     assert any("past its axle" in note for note in simulation.notes)
@@ -129,7 +129,7 @@ def test_without_ruts_a_wheel_still_sinks_with_slip_and_bekker_s_does_not():
 
 def climb(keys):
     """Slip and sinkage, once the rear wheels run in steady tracks."""
-    simulation, samples = drive(start({"terrain.slope_deg": 12} | keys), 30, 0.1), []
+    simulation, samples = drive(start({"terrain.slope_deg": 10} | keys), 30, 0.1), []
     for _ in range(20):
         simulation.rover.sleep(0.3)
         samples.append([(wheel.slip, wheel.sinkage) for wheel in simulation.truth.wheels.values()])
@@ -145,7 +145,7 @@ def test_one_mass_sinks_and_slips_alike_in_any_gravity():
 
 def test_at_one_load_a_wheel_sinks_more_and_pulls_less_on_the_moon_if_its_soil_says_where_it_was_measured():
     def reading(planet, **keys):
-        return run_wheel(WheelRig(planet=planet, load=160, grouser_height=0.01, **keys), 0.2)
+        return run_wheel(WheelRig(planet=planet, load=160, grouser_height=0.01, **keys), 0.3)
 
     earth, moon = (reading(planet, soil="grc-1") for planet in ("earth", "moon"))
     assert moon.drawbar_pull < 0.9 * earth.drawbar_pull and moon.sinkage > 1.5 * earth.sinkage

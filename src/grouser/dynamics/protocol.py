@@ -1,6 +1,6 @@
 """What a scene asks of one rover's physics, whatever its kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,6 +9,7 @@ from grouser.dynamics.history import KinematicState
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Records
 from grouser.world.ground import Ground
+from grouser.world.terrain.ruts import Ruts
 
 
 @dataclass(frozen=True)
@@ -115,3 +116,11 @@ class SelfIntegrating(Dynamics, Protocol):
         """Its mass, and its moment of inertia about every axis."""
 
     def push(self, velocity_change: Floats, spin_change: Floats) -> None: ...
+
+    @property
+    def soil_reach(self) -> float:
+        """It reads the ground no farther from its centre than this."""
+
+    def meet_moved_soil(self, layers: Sequence[Ruts]) -> None: ...
+    def resurvey(self) -> None:
+        """Take up a change in the ground within `soil_reach` at the next step."""

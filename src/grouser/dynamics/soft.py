@@ -144,6 +144,11 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
     share = soil.shear_strength * (soil.rim_friction + roughness(cover) * (1.0 - soil.rim_friction))
     ends = wheel.grouser_height / wheel.width
 
+    # The layer that shears lies under the weight of the soil beside the wheel, which gives it strength of its own.
+    buried = compression * depth + cover * wheel.grouser_height * min(20.0 * compression, 1.0)
+    confined = soil.overburden * soil.unit_weight * buried * soil.passive**2 * soil.friction
+    cohesion = soil.sheared_cohesion * compression * (1.0 - looseness) + confined
+
     # Behind the axle the rim rests on soil that springs back, and on soil that it has dug and carried there.
     sprung = soil.rebound * compression * (1.0 - patch.plough**2)
     carried = soil.refill * (patch.carry * (1.0 - compression)) ** 3
@@ -169,7 +174,7 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
         compression=compression,
         preload=preload,
         rebound=max(soil.rebound, _LEAST_REBOUND) * preload,
-        cohesion=share * (1.0 + 2.0 * cover * ends) * soil.sheared_cohesion * compression * (1.0 - looseness),
+        cohesion=share * (1.0 + 2.0 * cover * ends) * cohesion,
         friction=share * (1.0 + cover * wheel.end_friction) * soil.friction,
         shear_modulus=math.sqrt(max(soil.shear_modulus, layer) * layer),
         shear_radius=shear_radius(wheel, soil),

@@ -31,8 +31,8 @@ from grouser.world.terrain.settings import TerrainSettings
 ASSUMED_GROUSER_COUNT = 20  # where a height is given without a count
 PACE = 0.3  # radii a second: the speed of the rim or of the carriage, whichever is the faster
 _BED, _PLOUGHING_BED = 12.0, 40.0  # radii of travel, by which the sinkage has settled
-_OVERRUN = 4.0  # radii
-_LONGEST_RUN = 600.0  # s, for a wheel that hardly advances
+_OVERRUN = 0.6  # radii for each pass that is to follow
+_LONGEST_RUN, _SPIN_TIME = 3000.0, 300.0  # s, for a wheel that hardly advances, and for one that spins on the spot
 _MEASURED_SHARE = 0.1  # of the run, at its end
 _COLUMNS = (
     Column("slip"),
@@ -136,17 +136,21 @@ def run_wheel(rig: WheelRig, slip: float, fineness: float = 1.0) -> WheelReading
     if rig.contact == "rigid":
         return _coulomb_reading(rig, slip, carriage)
     bed = _PLOUGHING_BED if rig.contact == "soft" and (slip < 0 or rig.slip_angle_deg) else _BED
-    ruts = ruts_for((rig.wheel,), (bed / 2 + 5 + _OVERRUN * (rig.passes > 1)) * rig.radius + rig.width, fineness)
+    ruts = ruts_for(
+        (rig.wheel,),
+        (bed / 2 + 5 + _OVERRUN * (rig.passes - 1) + 3 * (rig.passes > 1)) * rig.radius + rig.width,
+        fineness,
+    )
     ground = Ground(WorldSettings(planet=rig.planet, soil=rig.soil), TerrainSettings(source="flat"), 0, ruts=[ruts])
     terrain, step = RuttedSurface(ground.surface, ruts.window), rig.physics.step
     speed = max(math.hypot(carriage.forward, carriage.sideways), 1e-9)
-    duration = min(bed * rig.radius / speed, _LONGEST_RUN)
+    duration = min(bed * rig.radius / speed, _LONGEST_RUN if slip < 1 else _SPIN_TIME)
     for remaining in reversed(range(rig.passes)):
         wheels = make_wheels(
             (rig.wheel,), rig.load / ground.planet.gravity, ground, rig.contact, rig.physics.rim_points
         )
         # Earlier passes run on, so that the last one ends inside their track.
-        overrun = min(_OVERRUN * rig.radius / speed, _LONGEST_RUN) if remaining else 0.0
+        overrun = min((3 + _OVERRUN * remaining) * rig.radius / speed, duration) if remaining else 0.0
         means = _tow(wheels, terrain, carriage, -duration / 2, round((duration + overrun) / step), step, remaining > 0)
     return WheelReading(slip, *(mean + 0.0 for mean in means))
 
@@ -179,6 +183,9 @@ def wheel_notes(rig: WheelRig, readings: list[WheelReading]) -> list[str]:
         notes.append(f"{ASSUMED_GROUSER_COUNT} grousers are assumed; give --grouser-count")
     if rig.grouser_height and rig.contact in ("bekker", "point"):
         notes.append(f"the {rig.contact} contact takes no account of grousers")
+    if rig.contact == "soft" and any(reading.slip == 1 for reading in readings):
+        turns = _SPIN_TIME * PACE / math.tau
+        notes.append(f"at slip 1 the wheel goes on digging; it is read after {turns:.0f} turns")
     if buried := [f"{reading.slip:g}" for reading in readings if reading.sinkage > rig.radius]:
         notes.append(f"the wheel sinks past its axle at slip {', '.join(buried)}, where the model does not hold")
     if deep := [f"{one.slip:g}" for one in readings if DEEPEST_SINKAGE < one.sinkage / rig.radius <= 1]:

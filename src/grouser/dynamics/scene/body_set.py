@@ -43,10 +43,6 @@ class BodySet:
         #: Counts the times that arrays have been replaced.
         self.revision = 0
 
-    @property
-    def any_movable(self) -> bool:
-        return bool((self.states["mobility"] != FIXED).any())
-
     def views(self, rovers: int) -> Bodies:
         objects, count = self.objects, len(self.states)
         scratch = np.zeros(count, np.int64), np.zeros(rovers + count, MEMBER)

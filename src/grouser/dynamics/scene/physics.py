@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 
@@ -21,23 +21,10 @@ from grouser.support.arrays import Array, Record, records
 from grouser.world.soil import Soil
 from grouser.world.terrain.objects import ABSENT
 from grouser.world.terrain.obstacles import AWAKE, PlacedObject
-from grouser.world.terrain.ruts import Ruts
 
 _LONGEST_SETTLING = 3.0  # s
 _SPEED_MARGIN = 10.0  # m/s that two entities may gain on each other within `_LONGEST_APART`
 _LONGEST_APART = 0.5  # s for which rovers with loops of their own are stepped without a look at the others
-
-
-class OnMovedSoil(SelfIntegrating, Protocol):
-    """A rover with a loop of its own, which meets the soil that the others move."""
-
-    @property
-    def soil_reach(self) -> float:
-        """It reads the ground no farther from its centre than this."""
-
-    def meet_moved_soil(self, layers: Sequence[Ruts]) -> None: ...
-    def resurvey(self) -> None:
-        """Take up a change in the ground within `soil_reach` at the next step."""
 
 
 class Physics:
@@ -58,7 +45,7 @@ class Physics:
         for engine in self._wheeled:
             engine.rover_names = list(wheeled)
         self._proxies = {
-            self._add_proxy(name, cast(OnMovedSoil, engine)): cast(OnMovedSoil, engine)
+            self._add_proxy(name, cast(SelfIntegrating, engine)): cast(SelfIntegrating, engine)
             for name, engine in engines.items()
             if name not in wheeled
         }

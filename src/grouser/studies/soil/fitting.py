@@ -50,6 +50,7 @@ PRIORS = {
     "rebound": Prior(0.5, 0.0, 0.6, 0.05),
     "shear_length": Prior(0.4, 0.001, 2.0),
     "shear_strength": Prior(0.15, 0.1, 2.0),
+    "overburden": Prior(0.7, 0.0, 5.0, 0.02),
     "rim_friction": Prior(0.25, 0.1, 1.0),
     "grouser_reach": Prior(0.5, 0.0, 1.0, 0.5),
     "digging": Prior(1.0, 0.0, 20.0, 0.05),

@@ -32,6 +32,7 @@ _REMEDIES = {
     "rim_friction": "a smooth and a grousered wheel",
     "grouser_digging": "a smooth and a grousered wheel",
     "ploughing": "wheel tests in skid",
+    "overburden": "wheel tests under several loads",
     "front_heap": "wheel tests in skid",
     "side_heap": "side force at some slip angles",
     "shear_strength": "a grousered wheel beside the shear tests",

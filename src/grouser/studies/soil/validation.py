@@ -24,7 +24,10 @@ BUNDLED_STUDY = Path(__file__).with_name("bundled") / "study.toml"
 #: Every refit starts from these round guesses, so a series that is left out has no influence on its result.
 _FIRST_GUESS = dict.fromkeys(CONSTANT_NAMES, 1.0) | {"bearing": 2, "rebound": 0.2, "shear_length": 0.1, "renewal": 5}
 _FIRST_GUESS |= {"rim_friction": 0.7, "grouser_reach": 0.5, "refill": 0.5, "backflow": 0.1}
-_FIRST_GUESS |= {"digging": 0.3, "grouser_digging": 0.3}
+_FIRST_GUESS |= {"overburden": 0.1, "digging": 0.3, "grouser_digging": 0.3}
+#: A fit on Earth alone takes `rebound` to 0.3, and then lunar gravity gives no less pull at a slip of 0.2, against
+#: what parabolic flights have shown.
+_REFITTED = tuple(name for name in CONSTANT_NAMES if name != "rebound")
 _PRIOR_WEIGHT = 0.15  # relative to the weight of one series
 _COLUMNS = {  # key: whose errors, the quantity, and its heading
     "textbook_pull": ("textbook", PULL, "pull: bekker"),
@@ -91,7 +94,7 @@ def refit_constants(entries: Sequence[SeriesEntry]) -> SoftConstants | None:
             used.append(replace(entry, series=replace(entry.series, measured=measured)))
     if not used:
         return None
-    parameters = SoilParameters(used[0].soil(SoftConstants(**_FIRST_GUESS)), CONSTANT_NAMES)
+    parameters = SoilParameters(used[0].soil(SoftConstants(**_FIRST_GUESS)), _REFITTED)
 
     def residuals(deviations: Floats) -> Floats:
         constants = parameters.soil(deviations).soft
