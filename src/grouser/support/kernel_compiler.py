@@ -4,6 +4,7 @@ import functools
 import operator
 from typing import Any
 
+import llvmlite.binding
 from numba import _dynfunc  # type: ignore[attr-defined]
 from numba.core import codegen, compiler, typed_passes, types
 
@@ -17,7 +18,13 @@ class _SubroutineLibrary(codegen.JITCodeLibrary):
     """LLVM code that is only ever linked into its callers."""
 
     def _optimize_functions(self, module: Any) -> None:
+        """A few quick passes shrink the code severalfold, before it is copied into each caller and optimised there."""
         module.data_layout = self._codegen._data_layout
+        passes = llvmlite.binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
         pass
