@@ -9,6 +9,7 @@ from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_jso
 from grouser.support.files import write_new
 
 if TYPE_CHECKING:
+    from grouser.studies.escape_rig import EscapeResult
     from grouser.studies.odometry_rig import OdometryResult
     from grouser.studies.result_table import ResultTable
     from grouser.studies.rover_rig import RoverRig
@@ -165,6 +166,44 @@ def step(
 
 
 @app.command()
+def escape(
+    scenario: _Scenario = None,
+    rover: _Rover = None,
+    soil: SoilOption = None,
+    planet: _Planet = None,
+    speed: _Speed = None,
+    spin: Annotated[
+        list[float] | None, typer.Option(help="Embed it for this long, in s. May be repeated.  [default: 10, 120, 600]")
+    ] = None,
+    slope_deg: Annotated[float | None, typer.Option(help="Embed it by driving up this slope.")] = None,
+    load: Annotated[float | None, typer.Option(help="Embed it against this drawbar load, in N.")] = None,
+    load_share: Annotated[
+        float | None, typer.Option(help="The load, as a share of its weight.  [default: 1, or 0 on a slope]")
+    ] = None,
+    manoeuvre: Annotated[
+        list[str] | None, typer.Option(help="back, forward, crab or wiggle. May be repeated.  [default: all]")
+    ] = None,
+    max_travel: Annotated[
+        float | None, typer.Option(help="Give up after this wheel travel, in m.  [default: 10 times the way out]")
+    ] = None,
+    assignments: SetOption = None,
+    csv: CsvOption = None,
+    plot: PlotOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Embed a rover in the soil, and find which manoeuvres free it, and at what cost."""
+    from grouser.studies.escape_rig import EscapeTest, run_escapes
+    from grouser.studies.result_table import check_outputs
+    from grouser.support.settings import validate
+
+    check_outputs([csv], plot)
+    table = given(spin=spin, slope_deg=slope_deg, load=load, load_share=load_share)
+    test = validate(EscapeTest, table | given(manoeuvre=manoeuvre, max_travel=max_travel), "rig escape")
+    rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, speed=speed)
+    _show_result(run_escapes(rig, test), rig.notes, csv, plot, as_json)
+
+
+@app.command()
 def odometry(
     scenario: _Scenario = None,
     rover: _Rover = None,
@@ -200,7 +239,7 @@ def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: A
 
 
 def _show_result(
-    result: "SlopeResult | StepResult | OdometryResult",
+    result: "SlopeResult | StepResult | EscapeResult | OdometryResult",
     notes: list[str],
     csv: Path | None,
     plot: Path | None,

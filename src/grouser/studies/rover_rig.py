@@ -1,4 +1,4 @@
-"""What the slope and step rigs share: a scenario's rover, set down on a prepared bed and driven straight ahead."""
+"""What the whole-rover rigs share: a scenario's rover, set down on a prepared bed and driven straight ahead."""
 
 import re
 from collections.abc import Callable
@@ -26,8 +26,8 @@ class RoverRig:
         self.scenario, self.rover = scenario, load_rover(scenario.rover)
         self._trials = 0
         self._notes: dict[str, list[tuple[str, str]]] = {}  # (trial, note) pairs, keyed by the note without its numbers
-        top_speed = Steering(self.rover).top_speed if self.rover.wheels else 0.0
-        if not top_speed:
+        self.steering = Steering(self.rover)
+        if not (top_speed := self.steering.top_speed):
             raise InputError(f"rover {self.rover.name} has no driven wheels, and this rig needs some")
         wheels = self.rover.wheels
         self.radius = max(wheel.radius for wheel in wheels)
