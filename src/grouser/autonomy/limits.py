@@ -97,8 +97,9 @@ class Limits:
         return float(max(np.hypot(*self.wheels.T).max() + self.wheel_radius, np.hypot(*self.body.T[:2]).max()))
 
     def slip(self, slope: ArrayLike) -> Floats:
-        """Expected when climbing. Assumed: it grows with the square of the slope, to 0.75 at the limit."""
-        return np.minimum(0.02 + 0.73 * (np.maximum(slope, 0) / self.slope) ** 2, 0.9)
+        """Expected when climbing. Fitted to `grouser rig slope` for Yutu on lunar regolith: 0.65 at the limit."""
+        share = np.maximum(slope, 0) / self.slope
+        return np.minimum(0.28 * share + 0.37 * share**8, 0.9)
 
     def energy(self, slope: ArrayLike) -> Floats:
         """Joules for each metre, up a slope or, where it is negative, down."""

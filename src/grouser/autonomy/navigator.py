@@ -34,6 +34,10 @@ _HIGH_SLIP = 0.65
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
+_SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
+_SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have dug in, in rover radii. Assumed.
+_MAX_EMBEDDINGS = 4  # on the way to one goal
+_CANNOT_BACK_OUT = "the rover slips in soft ground, and cannot back out"
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_RETURNS = 8  # stops near one place
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
@@ -66,6 +70,8 @@ class NavigatorState:
     blocked_since: float | None = None  # when the way was first found blocked, if it still is
     supervised: bool = False
     iterations: int = ITERATIONS
+    embeddings: int = 0  # how often the wheels have dug in on the way to this goal
+    escaping: bool = False  # whether it is backing out of soft ground
 
 
 class Navigator:
@@ -87,6 +93,7 @@ class Navigator:
         state = self.state
         state.goal, state.toward = Goal(np.array(place, float), tolerance), None
         state.stops, state.walled, state.route, state.blocked_since = [], 0, None, None
+        state.embeddings = 0
         self.set_tolerance(tolerance)
         self._pause()
 
@@ -99,7 +106,7 @@ class Navigator:
         """Give up the goal. The caller must stop the wheels."""
         self._link.withdraw()
         self.state.activity, self.state.reason, self.state.track = activity, reason, None
-        self.state.yielding = False
+        self.state.yielding = self.state.escaping = False
 
     def _pause(self) -> None:
         """Stop, to look and plan afresh."""
@@ -335,17 +342,45 @@ class Navigator:
         self._follower.steer(track, pose, tilt, joints)
         if state.activity == "backing":
             if track.done or self._follower.is_held(track):
-                self._pause()
+                self._end_backing(track.done)
             return
         self._extend_trail(pose, math.asin(X_WB[2, 0]), tilt)
         if track.done:
             self._pause()
-        elif fault := self._fault(track, tilt):
+        elif (fault := self._fault(track, tilt)) == "slips" and self._is_smooth(pose):
+            self._leave_soft_ground(pose)
+        elif fault:
             ahead = transformed(pose[None], np.array([[limits.wheels[:, 0].max() + limits.half_width, 0.0]]))[0, 0]
             state.world.add_zone("ban", np.array([*ahead, 0.9 * limits.half_width]), self._rover.time)
             self._back_out(f"the rover {fault}, and cannot back out")
         elif abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(track, pose)):
             self._pause()
+
+    def _is_smooth(self, pose: Floats) -> bool:
+        """Whether the map shows no rock at the rover that could be what holds it."""
+        limits = self._limits
+        height = self.state.world.local.tallest(np.array([*pose[:2], limits.reach]))[1]
+        return math.isnan(height) or height < limits.sure_step / 2
+
+    def _leave_soft_ground(self, pose: Floats) -> None:
+        """Ban the ground that the wheels have dug, mark that beyond it as suspect, and back clear of both."""
+        state, reach, now = self.state, self._limits.reach, self._rover.time
+        assert state.track
+        beyond = (state.track.gear(state.track.move) or 1) * (_SOFT_RADIUS - 1) * reach
+        middle = transformed(pose[None], np.array([[beyond, 0.0]]))[0, 0]
+        state.world.add_zone("ban", np.array([*pose[:2], reach]), now)
+        state.world.add_zone("soft", np.array([*middle, _SOFT_RADIUS * reach]), now)
+        self._back_out(_CANNOT_BACK_OUT, max(2 * reach, _BACK_OUT))
+        state.embeddings, state.escaping = state.embeddings + 1, True
+
+    def _end_backing(self, done: bool) -> None:
+        """Look and plan again, unless more driving would only dig the rover in."""
+        state = self.state
+        if state.escaping and not done:
+            raise SafeStop(_CANNOT_BACK_OUT)
+        if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
+            raise SafeStop(f"the way to the goal is blocked by soft ground: the wheels dug in {state.embeddings} times")
+        self._pause()
 
     def _extend_trail(self, pose: Floats, climb: float, tilt: float) -> None:
         state, limits = self.state, self._limits
@@ -357,7 +392,8 @@ class Navigator:
     def _fault(self, track: Tracking, tilt: float) -> str:
         if tilt > min(self._limits.tilt, track.slopes[max(track.move - 1, 1) :][:4].max() + _UNEXPECTED_TILT):
             return "leans too far"
-        under_way = distances(track.poses)[track.move] > 0.25  # until then, the slip is that of the segment before
+        # At first the slip is still that of the segment before.
+        under_way = distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY
         return "slips" if self._follower.is_held(track) or (under_way and self._localiser.slip > _HIGH_SLIP) else ""
 
     def _is_blocked(self, track: Tracking, pose: Floats) -> bool:

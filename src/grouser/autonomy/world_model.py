@@ -13,7 +13,8 @@ from grouser.autonomy.moving import ObstacleTracker
 from grouser.support.arrays import Floats
 
 #: Uncertain obstacles in the zone may be crossed, or should be avoided; "ban" forbids the whole zone.
-ZoneKind = Literal["cross", "go_round", "ban"]
+#: "soft" is ground round a place where the wheels dug in, which is probably as loose.
+ZoneKind = Literal["cross", "go_round", "ban", "soft"]
 
 _MAX_KEPT = 500  # zones, and craters
 _CAUSE_REACH, _CAUSE_RADIUS = 0.6, 0.25  # m beyond a zone in which its cause is sought, and round that cause
@@ -52,7 +53,7 @@ class WorldModel:
 
     def add_zone(self, kind: ZoneKind, disc: Floats, time: float) -> None:
         place, height = self.local.tallest(np.add(disc, (0, 0, _CAUSE_REACH)))
-        cause = np.array([*place - disc[:2], height]) if kind != "cross" and height > 0 else None
+        cause = np.array([*place - disc[:2], height]) if kind in ("go_round", "ban") and height > 0 else None
         self.zones = [*self.zones[-_MAX_KEPT:], Zone(kind, np.array(disc, float), time, cause)]
 
     def lift_zones(self, step: float) -> None:

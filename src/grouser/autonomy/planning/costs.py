@@ -21,6 +21,7 @@ from grouser.support.arrays import Array
 UNCERTAIN_COST = 20.0
 WALL = 60.0  # what is blocked, on the coarse map: finite, so that a route can leave a place that is misjudged
 _STEEP = 3.0  # a doubtful slope is wide, so less is paid for each metre of it
+_SOFT = 15.0  # ground near a place where the wheels dug in: worth a long way round, but not forbidden
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
 _UNSEEN = 1.05  # times the cost of the ground that has been seen
 _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
@@ -56,6 +57,7 @@ def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bo
     penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
     danger = UNCERTAIN_COST * ((beside > limits.step) | (slope > 0.9 * limits.slope))
     costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger + _STEEP * terrain.exposed
+    costs = costs + _SOFT * grid.discs(world.discs("soft"))
     refused = terrain.hidden & grid.discs(world.discs("go_round")) & ~free
     costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(world.discs("ban"))] = FORBIDDEN
     touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
@@ -82,6 +84,7 @@ class CoarseCosts:
         )
         tight = grid.spread(self.walls, 1.5 * grid.cell)
         self._base = _base_cost(self.bump, self.slope, overview.known, limits) + 0.5 * tight + WALL * self.walls
+        self._base += _SOFT * grid.spread(grid.discs(world.discs("soft")), width)
         if world.local.deck and world.local.aboard:  # whatever blocks the ramp, the way does not lead over an edge
             self._base += 10 * WALL * (self.walls & np.isinf(world.local.deck.surface(grid)[0]))
 
@@ -104,5 +107,5 @@ def hazards(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:
     """The cells of a HazardMap."""
     bump, slope = overview.bump, _slopes(overview, world, limits)
     blocked = (bump > limits.step) | (slope > limits.slope) | overview.grid.discs(world.discs("ban"))
-    doubtful = (bump > limits.sure_step) | (slope > limits.sure_slope)
+    doubtful = (bump > limits.sure_step) | (slope > limits.sure_slope) | overview.grid.discs(world.discs("soft"))
     return np.select([blocked, doubtful, overview.known], [BLOCKED, DOUBTFUL, FREE], UNKNOWN)

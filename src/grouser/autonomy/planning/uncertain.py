@@ -28,7 +28,7 @@ def first_uncertain(
     path: PlannedPath, terrain: LocalTerrain, world: WorldModel, limits: Limits
 ) -> UncertainObstacle | None:
     """The first one that lies in no zone, and so has not been decided yet."""
-    grid, ruled = terrain.grid, np.reshape([zone.disc for zone in world.zones], (-1, 3))
+    grid, ruled = terrain.grid, np.reshape([zone.disc for zone in world.zones if zone.kind != "soft"], (-1, 3))
     wheels = transformed(np.linspace(path.poses[:-1], path.poses[1:], 3, axis=1).reshape(-1, 3), limits.wheels)
     places = wheels.reshape(-1, 2)[len(limits.wheels) :]
     at = grid.index(places)
