@@ -173,7 +173,7 @@ def escape(
     planet: _Planet = None,
     speed: _Speed = None,
     spin: Annotated[
-        list[float] | None, typer.Option(help="Embed it for this long, in s. May be repeated.  [default: 10, 120, 600]")
+        list[float] | None, typer.Option(help="Embed it for so many s. May be repeated.  [default: 10, 120, 1200]")
     ] = None,
     slope_deg: Annotated[float | None, typer.Option(help="Embed it by driving up this slope.")] = None,
     load: Annotated[float | None, typer.Option(help="Embed it against this drawbar load, in N.")] = None,

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Manoeuvre = Literal["back", "forward", "crab", "wiggle"]
 
 _PHRASES = {"back": "backing", "forward": "driving on", "crab": "crabbing", "wiggle": "wiggling"}
+_SPINS = (10.0, 120.0, 1200.0)  # s
+_EMBEDDED = 0.8  # the least slip of a rover that counts as embedded, and the most that the slope rig passes
 _CRAB = math.radians(45)  # between the way that the rover backs and straight astern
 _WIGGLE = math.radians(30)  # to each side
 _STRETCH = 0.1  # radii of rolling between checks of the progress
@@ -44,11 +46,7 @@ _COLUMNS = (
 class EscapeTest(Settings):
     """Without a slope or a load, the rover pulls against a load of its own weight, on level ground."""
 
-    spin: Annotated[tuple[Annotated[float, Field(ge=0, le=3600)], ...], Field(min_length=1, max_length=20)] = (
-        10.0,
-        120.0,
-        600.0,
-    )
+    spin: Annotated[tuple[Annotated[float, Field(ge=1, le=3600)], ...], Field(min_length=1, max_length=20)] = _SPINS
     slope_deg: Annotated[float, Field(ge=0, le=45)] | None = None
     load: Annotated[float, Field(ge=0, le=1e7)] | None = None  # N
     load_share: Annotated[float, Field(ge=0, le=10)] | None = None  # of the rover's weight
@@ -72,7 +70,7 @@ class EscapeTest(Settings):
 
 @dataclass(frozen=True)
 class Embedding:
-    """The rover after `spin` seconds of driving. `sinkage` is the wheels' mean, and `slip` that of the last stretch."""
+    """The rover after `spin` seconds of driving. `sinkage` and `slip` are means over the wheels."""
 
     spin: float
     sinkage: float
@@ -127,7 +125,7 @@ class EscapeResult:
         lines = [f"Freed means {self.way_out:.2f} m of progress within {self.max_travel:.3g} m of wheel travel."]
         for embedding, attempts in self.trials:
             state = f"{embedding.sinkage * 1e3:.0f} mm deep" + (", on its belly" if embedding.belly_bears else "")
-            if embedding.slip < 0.9:
+            if embedding.slip < _EMBEDDED:
                 state += f", not embedded: it still advances, at a slip of {embedding.slip:.2f}"
             if best := _cheapest(attempts):
                 cost = f"{best.energy:.0f} J, {best.time:.1f} s and {best.wheel_travel:.2f} m of wheel travel"

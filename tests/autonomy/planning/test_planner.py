@@ -43,6 +43,17 @@ def test_the_forecast_of_energy_and_slip_is_near_the_physics(limits, simulate, d
     assert limits.slip(slope) == pytest.approx(summary["mean_slip"], abs=0.06)
 
 
+def test_soft_ground_is_gone_round_and_crossed_only_if_there_is_no_other_way(mapped, limits):
+    def nearest_approach(world):
+        world.add_zone("soft", np.array([3.5, 0, 1.5]), 0.0)
+        way = plan(world, limits).cautious
+        assert way.poses[-1, 0] > 2.5
+        return np.hypot(*(transformed(way.poses, limits.wheels) - (3.5, 0)).T).min()
+
+    assert nearest_approach(mapped(lambda x, y: 0 * x)) > 1.5 - limits.cell
+    assert nearest_approach(mapped(lambda x, y: 0.5 * ((abs(y) > 1.2) | (x < -1.2)))) < 1
+
+
 def test_a_steep_crater_is_gone_round_unless_crossing_is_allowed(mapped, limits):
     world = mapped(lambda x, y: np.where(np.hypot(x, y) < 5, 0, np.nan))
     world.craters = [CraterDetection(np.array([10.0, 0.2, 3.0]), 0.65, 0.9, 0.0)]
