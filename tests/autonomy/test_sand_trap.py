@@ -20,8 +20,11 @@ def test_driven_straight_on_the_rover_sinks_past_its_axles_and_cannot_back_out()
     summary = sim.run(save=False)
     assert summary["outcome"] == "stuck" and deepest(sim) > 0.15
     sim.rover.drive(-0.2)
+    sim.rover.sleep(30)  # it rolls to the back of its own pits
+    held_at = sim.truth.position[:2]
     sim.rover.sleep(30)
-    assert math.dist(sim.truth.position[:2], summary["final_position"][:2]) < 0.3
+    assert math.dist(sim.truth.position[:2], held_at) < 0.05  # of 6 m that the wheels rolled
+    assert math.dist(held_at, (5.5, 0)) < 2 and deepest(sim) > 0.15
 
 
 def test_the_pilot_backs_out_early_and_turns_aside():
