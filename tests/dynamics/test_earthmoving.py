@@ -104,7 +104,7 @@ def test_a_plate_meets_bekker_s_pressure_holds_it_and_leaves_its_print(digger):
 
 def test_a_bucket_lifts_soil_whose_weight_loads_the_wheels_and_pours_it_out(digger):
     simulation = digger(BUCKET)
-    move(simulation, 4, lift=-CLEARANCE + 0.04, tilt=0.3)
+    move(simulation, 4, lift=-CLEARANCE + 0.03, tilt=0.3)
     move(simulation, 10, 0.1)
     move(simulation, 8, lift=0.15, tilt=-0.2)
     load = simulation.scene.first.engine.carried_soil

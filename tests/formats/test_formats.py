@@ -101,3 +101,8 @@ def test_version_2_of_a_recording_and_of_a_saved_state():
     for name, results in (summary["rovers"] | summary["objects"]).items():
         assert simulation.entities[name].position == pytest.approx(results["final_position"])
     assert repeat_run(folder)["deviation"] < 0.05 * summary["distance"]  # its wheels moved no soil
+
+
+def test_version_2_of_a_soil_file():
+    soil = grouser.load_scenario(None, {"world.soil": Path(__file__).parent / "v2" / "soil.toml"}).world.soil
+    assert (soil.gravity, soil.soft.digging, soil.soft.front_heap) == (9.81, 0.141, 0.948)

@@ -125,7 +125,7 @@ def sense_ground(step_data: StepData) -> None:
         hub, frame = vector(body.geom_xpos[wheel.geom]), body.geom_xmat[wheel.geom]
         skin = _RIGID_SKIN * wheel.radius
         radius = wheel.radius + wheel.grouser_height + skin if wheels.model == RIGID else wheel.radius
-        rim = rim_in_world(hub, (frame[2], frame[5], frame[8]), radius, wheel.width, index)
+        rim = rim_in_world(hub, (frame[2], frame[5], frame[8]), radius, wheel.width)
         twist = chain_twist(body, wheel.chain, wheel.chain_length, body.qvel)
         velocity = point_velocity(body, twist, hub)
         ruts = control.ruts and not control.settling

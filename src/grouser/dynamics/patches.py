@@ -17,6 +17,14 @@ _NARROWEST_COS, _WIDEST_COS = math.cos(0.2), math.cos(0.5)
 _LANE = 1 / 3  # of the width, either side of the middle, where the cross slope is felt
 
 
+class Feel(NamedTuple):
+    """How one wheel feels moved soil: as a lowering of `level` + `relief` x the true one."""
+
+    owner: int  # the wheel, as the lattice knows it
+    relief: float
+    level: float
+
+
 class Rim(NamedTuple):
     """A wheel's cylinder in the world. `forward` and `down` span its plane, with `forward` level."""
 
@@ -26,7 +34,7 @@ class Rim(NamedTuple):
     down: Vector
     radius: float
     width: float
-    owner: int  # the wheel, as the lattice knows it
+    feel: Feel
 
 
 class Bed(NamedTuple):
@@ -49,29 +57,29 @@ class PatchGeometry(NamedTuple):
 
 
 @kernel
-def rim_in_world(hub: Vector, axle: Vector, radius: float, width: float, index: int = 0) -> Rim:
+def rim_in_world(hub: Vector, axle: Vector, radius: float, width: float) -> Rim:
     level = max(math.sqrt(axle[0] * axle[0] + axle[1] * axle[1]), 1e-9)
     forward = (axle[1] / level, -axle[0] / level, 0.0)
-    return Rim(hub, axle, forward, cross(axle, forward), radius, width, index + 1)
+    return Rim(hub, axle, forward, cross(axle, forward), radius, width, Feel(1, 1.0, 0.0))
 
 
 @kernel(forceinline=True)
-def ground_height(terrain: RuttedSurface, owner: int, x: float, y: float) -> float:
+def ground_height(terrain: RuttedSurface, feel: Feel, x: float, y: float) -> float:
     """The ground's height as one wheel feels it, interpolated between the window's nodes."""
     window = terrain.window
     u, v = x * (1 / window.cell), y * (1 / window.cell)  # one division, which the compiler hoists
     column, row = math.floor(u), math.floor(v)
     u, v = u - column, v - row
-    south = (1 - u) * _felt(terrain, owner, column, row) + u * _felt(terrain, owner, column + 1, row)
-    north = (1 - u) * _felt(terrain, owner, column, row + 1) + u * _felt(terrain, owner, column + 1, row + 1)
-    return south + v * (north - south)
+    south = (1 - u) * _felt(terrain, feel, column, row) + u * _felt(terrain, feel, column + 1, row)
+    north = (1 - u) * _felt(terrain, feel, column, row + 1) + u * _felt(terrain, feel, column + 1, row + 1)
+    return south + v * (north - south) - feel.level
 
 
 @kernel(forceinline=True)
-def _felt(terrain: RuttedSurface, owner: int, column: int, row: int) -> float:
+def _felt(terrain: RuttedSurface, feel: Feel, column: int, row: int) -> float:
     node = rut_at(terrain.window, column, row)
-    lowering = node.others + (node.found_depth if node.owner == owner else node.depth)
-    return undisturbed_at(terrain, column, row) - lowering
+    lowering = node.others + (node.found_depth if node.owner == feel.owner else node.depth)
+    return undisturbed_at(terrain, column, row) - feel.relief * lowering
 
 
 @kernel
@@ -93,7 +101,7 @@ def bed_under(window: RutWindow, owner: int, point: Vector) -> Bed:
 def _burial(terrain: RuttedSurface, rim: Rim, center: Vector, distance: float, direction: Vector) -> float:
     """How far below the ground, vertically, the point at `distance` from `center` along `direction` is."""
     x, y, z = combine(1.0, center, distance, direction)
-    return ground_height(terrain, rim.owner, x, y) - z
+    return ground_height(terrain, rim.feel, x, y) - z
 
 
 @kernel

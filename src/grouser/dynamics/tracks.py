@@ -110,7 +110,7 @@ def _carve(
     terrain: RuttedSurface, wheel: Record, soil: Record, rim: Rim, imprint: Imprint, advance: float, marks: _Marks
 ) -> float:
     """Lower the nodes under the rim to it. Returns the volume of soil that has been displaced."""
-    window, cell, owner, radius = terrain.window, terrain.window.cell, rim.owner, rim.radius
+    window, cell, owner, radius = terrain.window, terrain.window.cell, rim.feel.owner, rim.radius
     ahead_x, ahead_y, half_width = rim.forward[0], rim.forward[1], 0.5 * rim.width + cell
     level, sideways = ahead_x * rim.axle[1] - ahead_y * rim.axle[0], ahead_x * rim.down[1] - ahead_y * rim.down[0]
     length, breadth = radius + abs(advance), half_width + radius * abs(sideways)
@@ -191,13 +191,13 @@ def _heap_up(window: RutWindow, wheel: Record, rim: Rim, imprint: Imprint, volum
             half = 0.5 * length * ahead_x, 0.5 * length * ahead_y
         if share > 0.0:
             place = x + along * ahead_x - across * ahead_y, y + along * ahead_y + across * ahead_x
-            heap_along(window, place, half, volume * share / swept, rim.owner)
+            heap_along(window, place, half, volume * share / swept, rim.feel.owner)
 
 
 @kernel(forceinline=True)
 def _release(window: RutWindow, wheel: Record, rim: Rim, imprint: Imprint, travel: Vector) -> None:
     """Give up the nodes that the wheel no longer feels, unless they are in the heaps round it."""
-    cell, owner, (ahead_x, ahead_y, _), point = window.cell, rim.owner, rim.forward, imprint.point
+    cell, owner, (ahead_x, ahead_y, _), point = window.cell, rim.feel.owner, rim.forward, imprint.point
     margin = 1.5 * cell + _HEAP_SPREAD * imprint.pit
     middle = (point[0] - rim.hub[0]) * ahead_x + (point[1] - rim.hub[1]) * ahead_y
     beside = (point[1] - rim.hub[1]) * ahead_x - (point[0] - rim.hub[0]) * ahead_y

@@ -10,6 +10,7 @@ from grouser.dynamics.flexing import touching_arc
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.laws import point_reaction, textbook_law
 from grouser.dynamics.patches import (
+    Feel,
     PatchGeometry,
     Rim,
     bed_under,
@@ -32,6 +33,7 @@ SOFT, BEKKER, POINT, RIGID, PLUGGED = range(5)
 CONTACT_MODELS = {"soft": SOFT, "bekker": BEKKER, "point": POINT, "rigid": RIGID, "plugged": PLUGGED}
 PATCHES = 2  # of each wheel
 _RESCAN, _DUG_IN = 0.05, 0.1  # of the radius
+_CUTTING = 0.03  # radii of pit, at which a wheel cuts through half of the relief of moved soil; assumed
 STILL_SPEED = 1e-4  # m/s: below this, slip fades to zero
 
 WHEEL = record_type(
@@ -51,6 +53,9 @@ WHEEL = record_type(
     scanned_hub=("f8", 3),
     scanned_axle=("f8", 3),
     places=("i8", PATCHES),
+    # The ground's lowering under it at the last step, and at the one before.
+    lowering="f8",
+    lowering_before="f8",
     **TRACK_FIELDS,
     # Read-outs.
     speed="f8",  # of the hub over the ground, in the wheel's plane
@@ -96,6 +101,7 @@ def compute_wheel_contact(
 ) -> None:
     """Fill one wheel's wrenches and read-outs, from its hub's `velocity` and its angular velocity `rotation`."""
     wheel = wheels.states[index]
+    rim = Rim(rim.hub, rim.axle, rim.forward, rim.down, rim.radius, rim.width, _feel(wheels.patches, index, wheel))
     soil = soil_at(wheels.soils, rim.hub[0], rim.hub[1])
     spin = dot(rotation, rim.axle)
     wheel.turned += step * spin
@@ -125,7 +131,7 @@ def compute_wheel_contact(
         store(patch.radial, geometry.radial)
         motion = _place_wrench(wrench, rim, geometry, offset, velocity, rotation)
         point = vector(wrench.point)
-        bed, touching = bed_under(terrain.window, rim.owner, point), True
+        bed, touching = bed_under(terrain.window, rim.feel.owner, point), True
         if wheels.model <= BEKKER:
             arc = touching_arc(patch, wheel, depth, geometry.curvature)
             if wheels.model == SOFT:
@@ -144,8 +150,9 @@ def compute_wheel_contact(
             set_reaction(wrench, point_reaction(patch, wheel, soil, depth, motion, step))
         if rank == 0:
             wheel.speed, wheel.sinkage = motion.forward, max(depth + bed.lowering, 0.0)
+            wheel.lowering = bed.lowering
     if wheel.in_soil and not touching:
-        leave_soil(terrain.window, wheel, rim.owner)
+        leave_soil(terrain.window, wheel, rim.feel.owner)
     wheel.slip = slip_ratio(wheel.radius * spin, wheel.speed)
 
 
@@ -154,6 +161,22 @@ def slip_ratio(rim_speed: float, speed: float) -> float:
     """(r ω − V) / max(|r ω|, |V|), counted in the direction of travel: 1 is spinning and −1 locked, in reverse too."""
     leading = rim_speed if abs(rim_speed) > abs(speed) else speed
     return clamp((rim_speed - speed) / math.copysign(max(abs(leading), STILL_SPEED), leading), -1.0, 1.0)
+
+
+@kernel(forceinline=True)
+def _feel(patches: Records, index: int, wheel: Record) -> Feel:
+    """A wheel that has dug in cuts through other wheels' heaps and hollows more than it rides over them.
+
+    The share of their relief that it does not feel as a slope goes into the depth of its pit, so its floor stays level.
+    """
+    absorbed = max(patches[index, 0].pit, patches[index, 1].pit)
+    absorbed /= absorbed + _CUTTING * wheel.radius
+    for slot in range(PATCHES):
+        patch = patches[index, slot]
+        if patch.touching:
+            patch.pit = max(patch.pit - absorbed * (wheel.lowering - wheel.lowering_before), 0.0)
+    wheel.lowering_before = wheel.lowering
+    return Feel(index + 1, 1.0 - absorbed, absorbed * wheel.lowering)
 
 
 @kernel(forceinline=True)
@@ -193,14 +216,14 @@ def _ray(terrain: RuttedSurface, rim: Rim) -> PatchGeometry:
     """The point contact's patch: where a vertical ray from the hub meets the ground."""
     x, y, z = rim.hub
     reach = 0.25 * rim.radius
-    east = ground_height(terrain, rim.owner, x + reach, y) - ground_height(terrain, rim.owner, x - reach, y)
-    north = ground_height(terrain, rim.owner, x, y + reach) - ground_height(terrain, rim.owner, x, y - reach)
+    east = ground_height(terrain, rim.feel, x + reach, y) - ground_height(terrain, rim.feel, x - reach, y)
+    north = ground_height(terrain, rim.feel, x, y + reach) - ground_height(terrain, rim.feel, x, y - reach)
     normal = unit((-east, -north, 2 * reach))
     along = cross(rim.axle, normal)
     upright = dot(along, along) > 0.04
     along = unit(along) if upright else rim.forward
     # The ray's length, taken along the normal, so that the rim stands on a slope and not in it.
-    depth = rim.radius - (z - ground_height(terrain, rim.owner, x, y)) * normal[2]
+    depth = rim.radius - (z - ground_height(terrain, rim.feel, x, y)) * normal[2]
     return PatchGeometry(cross(rim.axle, along), along, normal, depth if upright else -1.0, 0.0, 1.0)
 
 

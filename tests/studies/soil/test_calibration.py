@@ -1,9 +1,12 @@
+import json
 import math
 from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from grouser.cli.app import app
 from grouser.studies.soil.calibration import calibrate, compare
 from grouser.studies.soil.measurements import rms
 from grouser.studies.soil.reading import Setup, read_series
@@ -115,3 +118,23 @@ def test_half_of_the_slips_predict_the_other_half(entries, name):
     held_out = {score.quantity: score.after for score in result.scores if score.held_out}
     assert held_out["drawbar_pull"] < 0.03
     assert held_out.get("sinkage", 0) < 0.2
+
+
+def test_the_bundled_series_need_no_field_data_and_name_their_source():
+    result = json.loads(CliRunner().invoke(app, ["calibrate", "model", "--json"]).stdout)
+    assert len(result["series"]) == 3 and all(row["pull"] < min(0.1, row["textbook_pull"]) for row in result["series"])
+    assert any("Catherine Pavlov" in note for note in result["notes"])
+
+
+def test_a_fitted_soil_says_where_its_tests_were_made(series_of):
+    series = series_of("width,pressure,sinkage", plate_rows((0.05,)))
+    assert calibrate([series], NOMINAL, gravity=3.71).fitted.gravity == 3.71
+
+
+def test_rows_are_chosen_by_a_label_and_a_dig_in_approaches_steady_running(series_of):
+    rows = [(site, time, 0.04, 0.01, 0.02) for site in ("Dunes", "yard") for time in (1, 10, 1000)]
+    setup = {"radius": 0.1, "width": 0.1, "load": 50}
+    digging = series_of("Site,digging time,rim speed,carriage speed,sinkage", rows, where=["site=dunes"], **setup)
+    early, later, last = digging.predict(NOMINAL)["sinkage"]
+    (steady,) = series_of("slip,sinkage", [(0.75, 0.02)], **setup).predict(NOMINAL)["sinkage"]
+    assert early < later < last == pytest.approx(steady, rel=0.01)
