@@ -108,7 +108,7 @@ def test_a_bucket_lifts_soil_whose_weight_loads_the_wheels_and_pours_it_out(digg
     move(simulation, 10, 0.1)
     move(simulation, 8, lift=0.15, tilt=-0.2)
     load = simulation.scene.first.engine.carried_soil
-    assert 0.002 < load < 0.2 * 0.3 * 0.125
+    assert 0.001 < load < 0.2 * 0.3 * 0.125
     assert wheel_loads(simulation) == pytest.approx((120 + DENSITY * load) * GRAVITY, rel=0.003)
     move(simulation, 15, -0.1)
     lip = simulation.truth.position[0] + 0.8

@@ -27,7 +27,7 @@ def test_ordinary_driving_has_no_note(simulate, model):
 
 
 def test_wheels_sunk_past_the_axle_are_in_the_summary_and_the_report(simulate, tmp_path):
-    keys = {"rover__mass": 1000, "world__planet": "earth", "world__soil": "toyoura", "report__picture": False}
+    keys = {"rover__mass": 1500, "world__planet": "earth", "world__soil": "toyoura", "report__picture": False}
     summary = simulate(drive__mode="constant", duration=10, **keys).run(tmp_path / "run")
     assert "sank past its axle" in " ".join(summary["notes"])
     assert "sank past its axle" in (tmp_path / "run" / "report.html").read_text()

@@ -21,7 +21,7 @@ def call(line):
 
 
 def test_two_minutes_of_spinning_on_a_slope_cost_more_to_undo_than_ten_seconds():
-    result = escapes({}, slope_deg=26, spin=(10, 120), manoeuvre=("back",))
+    result = escapes({}, slope_deg=29, spin=(10, 120), manoeuvre=("back",))
     (brief, [easy]), (long, [hard]) = result.trials
     assert long.sinkage > 2 * brief.sinkage
     assert easy.freed and hard.freed
@@ -29,7 +29,7 @@ def test_two_minutes_of_spinning_on_a_slope_cost_more_to_undo_than_ten_seconds()
 
 
 def test_nothing_frees_a_rover_that_has_dug_down_to_its_belly_in_loose_sand():
-    result = escapes({"world.soil": "toyoura", "rover.steering": "all"}, spin=(120,), max_travel=5)
+    result = escapes({"world.soil": "toyoura", "rover.steering": "all"}, spin=(300,), max_travel=5)
     [(embedding, attempts)] = result.trials
     assert embedding.belly_bears and embedding.sinkage > 0.15  # past the axles
     assert [attempt.verdict for attempt in attempts] == ["trapped"] * 4

@@ -14,6 +14,7 @@ from grouser.dynamics.patches import Bed
 from grouser.dynamics.stress import Law, WheelMotion, entry_angle, virgin_depth
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
+from grouser.support.vectors import clamp
 
 # These round figures were chosen with the measured series in view, and are not refitted.
 _USUAL = 0.1  # radii of pressing, and of grouser height, to which the constants of digging refer
@@ -26,6 +27,7 @@ _ROUGH_RIM = 0.05  # the grouser cover at which a rim has gained half of the soi
 _CARRY_ARC = 0.4  # radians of turn, in which the rim takes soil from the front of the patch to the back
 _THROW = 0.1  # of the rim's sliding, which counts as travel toward building a heap
 _SPILT = 0.2  # of the soil that slip digs, the share that spills to the sides
+_CHURNED = 0.4  # the share of its grip that a wheel loses as it sinks from 1 to 1.5 radii
 _LEAST_REBOUND = 0.02  # keeps the floor of a rut from being rigid
 _THIN_LAYER = 0.05  # radii of loose soil, which have half the effect of a deep layer
 _LOOSE_BEARING = 0.8  # the share of its bearing that deep loose soil keeps
@@ -142,6 +144,9 @@ def stresses_in_pit(patch: Record, wheel: Record, soil: Record, arc: Arc, bed: B
 
     # Grousers make the soil shear on itself, and at their ends too. The gain at the ends is Bekker's.
     share = soil.shear_strength * (soil.rim_friction + roughness(cover) * (1.0 - soil.rim_friction))
+    # Past its axle, a wheel that hardly advances only churns the loose soil that falls in on it.
+    buried_share = clamp(2.0 * (depth / wheel.radius - 1.0), 0.0, 1.0)
+    share *= 1.0 - _CHURNED * buried_share * clamp(10.0 * (patch.carry - 0.9), 0.0, 1.0)
     ends = wheel.grouser_height / wheel.width
 
     # The layer that shears lies under the weight of the soil beside the wheel, which gives it strength of its own.

@@ -116,7 +116,7 @@ def flexing_notes(bears_flexing: bool, flattening: float) -> list[str]:
 def _sinkage_note(radii: float, digs: bool) -> str:
     if radii > 1.0 and digs:
         return (
-            f"A wheel dug in past its axle (sinkage of {radii:.2f} radii), outside the range of the soil model's "
+            f"A wheel sank past its axle (sinkage of {radii:.2f} radii), outside the range of the soil model's "
             "measurements: how fast it digs, and whether it gets out, are only rough"
         )
     if radii > 1.0:

@@ -158,8 +158,12 @@ def compute_wheel_contact(
 
 @kernel
 def slip_ratio(rim_speed: float, speed: float) -> float:
-    """(r ω − V) / max(|r ω|, |V|), counted in the direction of travel: 1 is spinning and −1 locked, in reverse too."""
-    leading = rim_speed if abs(rim_speed) > abs(speed) else speed
+    """(r ω − V) / max(|r ω|, |V|), counted in the direction of travel: 1 is spinning and −1 locked, in reverse too.
+
+    A wheel that is driven one way while it slides the other is spinning.
+    """
+    opposed = rim_speed * speed < -0.1 * speed * speed
+    leading = rim_speed if abs(rim_speed) > abs(speed) or opposed else speed
     return clamp((rim_speed - speed) / math.copysign(max(abs(leading), STILL_SPEED), leading), -1.0, 1.0)
 
 

@@ -22,22 +22,22 @@ class SoftConstants(Settings):
     The defaults are one set for all soils, from `grouser calibrate model` on the series that docs/soil.md lists.
     """
 
-    bearing: Annotated[float, Field(ge=0.1, le=20)] = 3.9  # pressure under a rim, over a plate's at the same depth
+    bearing: Annotated[float, Field(ge=0.1, le=20)] = 3.87  # pressure under a rim, over a plate's at the same depth
     rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.2  # the share of compaction that springs back
-    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.065  # of the contact's length, in the shear modulus
-    shear_strength: Annotated[float, Field(ge=0.1, le=2)] = 0.826  # under a rough rim, over a shear test's
-    overburden: Annotated[float, Field(ge=0, le=5)] = 0.261  # of the soil's own weight, in its shear strength
-    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.732  # a smooth rim's share of a rough one's
-    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.852  # how far up the grousers the soil shears
+    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.066  # of the contact's length, in the shear modulus
+    shear_strength: Annotated[float, Field(ge=0.1, le=2)] = 0.827  # under a rough rim, over a shear test's
+    overburden: Annotated[float, Field(ge=0, le=5)] = 0.26  # of the soil's own weight, in its shear strength
+    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.733  # a smooth rim's share of a rough one's
+    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.853  # how far up the grousers the soil shears
     digging: Annotated[float, Field(ge=0, le=20)] = 0.141  # how deep a smooth rim digs as it spins
-    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.302  # how much deeper grousers do
-    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.212  # radii of pit, at which half of dug soil falls back
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.295  # how much deeper grousers do
+    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.21  # radii of pit, at which half of dug soil falls back
     refill: Annotated[float, Field(ge=0, le=1)] = 1.0  # the share of dug soil that bears the rim behind the axle
-    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.757  # how deep a wheel sinks as it skids or slides sideways
-    renewal: Annotated[float, Field(ge=0.1, le=50)] = 4.79  # the travel in which a wheel leaves its pit, over √(z r)
-    side_wedge: Annotated[float, Field(ge=0, le=20)] = 1.99  # times Rankine's thrust, of the soil beside the wheel
-    side_heap: Annotated[float, Field(ge=0, le=20)] = 0.592  # the same, of the heap that it pushes sideways
-    front_heap: Annotated[float, Field(ge=0, le=20)] = 0.948  # the same, of the heap that it pushes ahead
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.732  # how deep a wheel sinks as it skids or slides sideways
+    renewal: Annotated[float, Field(ge=0.1, le=50)] = 4.68  # the travel in which a wheel leaves its pit, over √(z r)
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.01  # times Rankine's thrust, of the soil beside the wheel
+    side_heap: Annotated[float, Field(ge=0, le=20)] = 0.605  # the same, of the heap that it pushes sideways
+    front_heap: Annotated[float, Field(ge=0, le=20)] = 0.964  # the same, of the heap that it pushes ahead
 
 
 #: The defaults of version 1, in which wheels moved no soil.

@@ -48,4 +48,4 @@ def test_depth_is_bilinear_across_a_tile_s_edge_and_does_not_repeat_with_the_win
 def test_only_touched_nodes_are_stored():
     ruts = press(Ruts(CELL, 1.0), [(400 * index, 0) for index in range(100)])  # a kilometre
     assert len(ruts.save()["nodes"]) <= 100 * 32  # bytes
-    assert ruts.window.ruts.nbytes < 2e6
+    assert ruts.window.ruts.size == 256 * 256  # nodes

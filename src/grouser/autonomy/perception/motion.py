@@ -171,7 +171,8 @@ def _velocity(
     if len(inside) < _LEAST_POINTS // 2:
         return None
     around = _read(first, 0, cluster.pixels[inside] + np.array([[(1, 0)], [(-1, 0)], [(0, 1)], [(0, -1)]]))
-    contrast = np.hypot(around[0] - around[1], around[2] - around[3]) / 2
+    gradients = np.column_stack([around[0] - around[1], around[2] - around[3]]) / 2
+    contrast = np.hypot(*gradients.T)
     best = np.argsort(-contrast)[: max(len(inside) // 3, _LEAST_POINTS)]
     best = best[:: math.ceil(len(best) / _MAX_SAMPLES)]
     pixels, points, still = cluster.pixels[inside[best]], cluster.points[inside[best]], still[inside[best]]
@@ -196,6 +197,9 @@ def _velocity(
         trials = velocity + offsets @ axes
         found = errors(trials, min(int(math.log2(max(pitch, 1))), len(later) - 1))
         velocity, spans = trials[found.argmin()], steps * (1.5, 1.0)
-    shift = float(np.linalg.norm(shifted(velocity[None])[0] - still, axis=1).mean())
+    shifts = shifted(velocity[None])[0] - still
+    shift = float(np.linalg.norm(shifts, axis=1).mean())
+    # A long slide along a straight edge looks like the slightest shake across it, so only the part across counts.
+    across = np.abs((shifts * gradients[best]).sum(axis=1)).sum() / max(contrast[best].sum(), 1e-6)
     clear = found.min() < np.interp(shift, (1, 3), _CLEAR_GAINS) * standing
-    return velocity if clear and shift > _LEAST_SHIFT and np.hypot(*velocity) > _LEAST_SPEED else np.zeros(2)
+    return velocity if clear and across > _LEAST_SHIFT and np.hypot(*velocity) > _LEAST_SPEED else np.zeros(2)
