@@ -76,9 +76,9 @@ def test_what_a_page_quotes_of_its_inputs_is_in_them(page):
 
 def test_a_rover_team_gets_a_pass_and_a_fail(follow):
     printed = follow("rover-team")
-    assert (summary("sand")["outcome"], summary("loose")["outcome"]) == ("reached", "completed")
+    assert (summary("sand")["outcome"], summary("loose")["outcome"]) == ("reached", "stuck")
     assert summary("loose")["mean_slip"] > summary("sand")["mean_slip"]
-    assert re.search(r"reached was expected: the rover ended [\d.]+ m from the goal.*\nexit status 1", printed)
+    assert re.search(r"reached was expected: the wheels slip.*\nexit status 1", printed)
     assert "A differential is added" in printed and os.path.getsize("yard.png")
 
 

@@ -18,10 +18,10 @@ _DIAMETERS = 2 * _RADIUS * CELL * 1.22 ** np.arange(1, 14)  # 1.6 to 17 m
 # These were chosen on seeds 1 to 12, 100 to 179 and 1001 to 1020 of moon-traverse.
 _LEAST_DEPTH = 0.055  # of the diameter
 _LEAST_FIT = 0.36
-_CLEAR_FIT = 0.2  # above the least
 _LEAST_SEEN = 0.3  # of the bowl and its rim
 _SHADE = 1.3  # times its weight, since the heights' errors are not independent from cell to cell
 _FLATTENING = 0.9  # how much shallower a crater seems for the blur of its heights, and for its hidden floor
+_NOISY_RANGE = 20.0  # m, at which half of a fitted depth is put down to noise; assumed
 _CURVING = 5.5  # times a large crater's floor, for a small one inside it to count
 
 _Y, _X = np.mgrid[-5:6, -5:6].astype(np.float32) / _RADIUS
@@ -37,7 +37,6 @@ class CraterFit(NamedTuple):
     diameter: float
     depth: float
     score: float  # the share of the variance that the bowl explains
-    likely_depth: float  # less than the fit's, if that only just stands out of the noise
 
 
 class _Fit(NamedTuple):
@@ -55,7 +54,13 @@ def find_craters(field: FarField) -> list[CraterFit]:
     for crater in sorted(fits, key=lambda one: -one.score):
         if not any(_explains(better, crater) for better in kept):
             kept.append(crater)
-    return [one._replace(depth=one.likely_depth) for one in kept if one.depth > _LEAST_DEPTH * one.diameter]
+    return [_shrunk(crater, field) for crater in kept if crater.depth > _LEAST_DEPTH * crater.diameter]
+
+
+def _shrunk(crater: CraterFit, field: FarField) -> CraterFit:
+    """The best of many noisy fits is too deep. Stereo's variance grows with the fourth power of the range."""
+    noise = (math.dist(crater.centre[:2], field.eye[:2]) / _NOISY_RANGE) ** 4
+    return crater._replace(depth=crater.depth / (1 + noise))
 
 
 def _explains(better: CraterFit, other: CraterFit) -> bool:
@@ -92,14 +97,10 @@ def _of_size(field: FarField, diameter: float) -> list[CraterFit]:
     fineness = shrunk(field.blur) / diameter  # where this is over 1, the noise of the heights is like a crater
     least = _LEAST_FIT + np.clip(0.5 * (fineness - 0.7), -0.15, 0.4)
     rows, columns = np.nonzero((score > least) & (score == cv2.dilate(score, np.ones((9, 9), np.uint8))))
-    # A bowl that only just passes owes much of its depth to noise, so that is not deepened for the blur as well.
-    likely = seeming + (depth - seeming) * np.clip((score - least) / _CLEAR_FIT, 0, 1)
     places = field.grid.middle(shrink * (rows + 0.5) - 0.5, shrink * (columns + 0.5) - 0.5)
     ground = field.eye[2] + cv2.blur(shrunk(field.heights), (2 * _RADIUS + 3,) * 2)
     return [
-        CraterFit(
-            np.array([*place, ground[at]]), diameter, depth[at].item(), min(score[at].item(), 1.0), likely[at].item()
-        )
+        CraterFit(np.array([*place, ground[at]]), diameter, float(depth[at]), min(float(score[at]), 1.0))
         for place, *where in zip(places, rows, columns, strict=True)
         for at in [tuple(where)]
     ]
