@@ -118,7 +118,7 @@ class _Estimators:
         self.blind = InertialOdometry(rover.description, rover.start_pose, rover.gravity, limits.cell)
         self._last, self._last_by_wheels = np.zeros((4, 4)), np.zeros(3)
 
-    def cycle(self) -> None:
+    def cycle(self, look: bool = False) -> None:
         rover = self._rover
         rover.sleep(_CYCLE)
         imu, joints = rover.imu.read_all(), rover.joints.read()
@@ -126,7 +126,7 @@ class _Estimators:
         self.blind.advance(imu, joints)
         X_WB, last = self.slam.pose, self._last
         turned = float(X_WB[:3, 0] @ last[:3, 0]) < math.cos(_VIEW_TURN)
-        due = turned or math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing
+        due = look or turned or math.dist(X_WB[:3, 3], last[:3, 3]) > self._spacing
         by_wheels = self.slam.state.odometry.wheels_alone
         due = due or math.dist(by_wheels, self._last_by_wheels) > _WHEEL_SPACING * self._spacing
         if due and rover.time > _REST - 2 * _CYCLE and (frames := self._cameras.read_pair(self._rig)):
@@ -143,6 +143,8 @@ def _run(rig: RoverRig, test: OdometryTest, seed: int) -> dict[str, Any]:
             driver.update()
             slips.append(mean_over_wheels(simulation, "slip"))
         estimators.cycle()
+    # A pilot looks where it stops. Without that, the result would depend on the time since the last picture.
+    estimators.cycle(look=True)
     rig.keep_notes(simulation, f"With seed {seed}")
     slam, travel, (sun_x, sun_y, up) = estimators.slam, estimators.slam.state.odometry, simulation.rover.sun
     estimates = (travel.wheels_alone, estimators.blind.pose[:3, 3], slam.odometry.pose[:3, 3], slam.pose[:3, 3])
