@@ -69,4 +69,6 @@ sheet.save(HERE / "light.jpg", quality=85)
 sim = grouser.Simulation(grouser.load_scenario("sand-trap", {"drive.mode": "constant"}))
 sim.rover.sleep(90)
 eye, target = sim.truth.position + np.array([(-2.2, -2.6, 1.1), (-0.3, 0.0, -0.1)])
-Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2).save(HERE / "sand-trap.jpg", quality=85)
+Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2).save(
+    HERE / "sand-trap.jpg", quality=85
+)

@@ -111,7 +111,8 @@ class TrackCache:
                 beside[beside == 0] = -1
                 self._table[row, column], self._count = self._count, self._count + 1
             page = self._pages[self._table[row, column]]
-            loose = np.maximum(nodes["loose"], -depth)
+            # Grousers press the soil with which they refill their track, if it is not much deeper than their marks.
+            loose = np.maximum(np.maximum(nodes["loose"] - 3 * nodes["mark"], -depth), 0)
             self._depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE] = depth, loose
             self._deepest[row, column], self._tallest[row, column] = max(depth.max(), 0), max(-depth.min(), 0)
             nodes["mark"] = np.maximum(nodes["mark"] - loose, 0)  # loose soil fills the marks

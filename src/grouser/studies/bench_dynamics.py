@@ -1,14 +1,13 @@
 """The cost of a step of the physics, beside MuJoCo's own, and how a long drive holds up."""
 
 import math
-import multiprocessing
+import mmap
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -87,19 +86,15 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
 
 
 def _memory_growth(length: float) -> Measurement:
-    """In a process of its own, whose peak no picture has set."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        early, late = pool.submit(_peaks, length).result()
-    name = f"peak memory after {length:,.0f} m / after {length / 5:,.0f} m"
-    return Measurement(name, early and late and late / early, at_most=1.05, note=f"{late or 0:.0f} MB, with ruts")
-
-
-def _peaks(length: float) -> list[float | None]:
-    simulation, peaks = Simulation(load_scenario(None, _NO_PICTURE)), []
+    """Of the resident size, which Linux alone tells: a peak would be that of the pictures and the compiler."""
+    simulation, sizes, status = Simulation(load_scenario(None, _NO_PICTURE)), [], Path("/proc/self/statm")
+    name = f"memory after {length:,.0f} m / after {length / 5:,.0f} m"
+    if not status.exists():
+        return Measurement(name, None)
     for x in (length / 5, length):
         _drive_to(simulation, x)
-        peaks.append(peak_memory())
-    return peaks
+        sizes.append(int(status.read_text().split()[1]) * mmap.PAGESIZE / 1e6)
+    return Measurement(name, sizes[1] / sizes[0], at_most=1.05, note=f"{sizes[1] - sizes[0]:+.1f} MB, with ruts")
 
 
 def _stretch(simulation: Simulation, out: Path) -> tuple[float, float]:
