@@ -51,6 +51,14 @@ def _beside_the_track(length: float) -> dict[str, Any]:
     return {f"o{n}": _SHAPES[n % 2] | {"mass": 2.0, "position": place} for n, place in enumerate(places)}
 
 
+def _keep_to_lanes(simulation: Simulation) -> None:
+    """Rocks turn a rover aside, and it would run into the objects that are meant to rest, or into its neighbour."""
+    for name, member in simulation.scenario.fleet.items():
+        truth = simulation.scene.rovers[name].truth
+        wanted = 0.15 * (member.rover.position[1] - truth.position[1])
+        simulation.rovers[name].drive(SPEED, (wanted - truth.heading) / (_ROUND * simulation.scenario.physics.step))
+
+
 def _costs(scenes: list[dict[str, Any]], rounds: int) -> list[float]:
     """Microseconds a step, with telemetry. The scenes take turns, so a change in the machine's speed falls on all."""
     simulations = [Simulation(load_scenario(None, _GROUND | keys | {"report.picture": False})) for keys in scenes]
@@ -61,6 +69,7 @@ def _costs(scenes: list[dict[str, Any]], rounds: int) -> list[float]:
             simulation.rover.sleep(0.1)  # loads the kernels
         for _ in range(rounds):
             for index, simulation in enumerate(simulations):
+                _keep_to_lanes(simulation)
                 began = time.process_time()
                 simulation.rover.sleep(_ROUND * simulation.scenario.physics.step)
                 seconds[index] += time.process_time() - began
