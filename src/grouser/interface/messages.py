@@ -140,6 +140,8 @@ class StreamInfo:
     link: str = ""  # the link that carries the device
     X_LD: Floats | None = None  # its pose in that link
     parameters: tuple[str, ...] = ()  # what can be set
+    topic: str = ""  # a further ROS topic for its messages
+    frame: str = ""  # the ROS frame that they name, if not the device's own name
 
 
 def standard_streams(cameras: Iterable[str]) -> dict[str, StreamInfo]:

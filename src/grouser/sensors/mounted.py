@@ -44,10 +44,11 @@ class MountedDevice(DeviceBase):
         if link not in links:
             raise InputError(f"{key}.link: {unknown_name('link', link, links)}")
         self._link, self._X_LD = links.index(link), np.eye(4)
-        self._X_LD[:3, :3] = rotation_from_rpy(0.0, math.radians(settings.pitch_deg), math.radians(settings.yaw_deg))
+        self._X_LD[:3, :3] = rotation_from_rpy(*np.radians([settings.roll_deg, settings.pitch_deg, settings.yaw_deg]))
         self._X_LD[:3, 3] = np.add(offset, settings.position)
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
+        declared |= {"topic": settings.topic, "frame": settings.frame}
         self.info = StreamInfo(name, "Reading", ros_type=device.ros_type, **declared)  # type: ignore[arg-type]
         self.streams[f"device/{name}"] = self
         fields = [device.telemetry] if isinstance(device.telemetry, str) else device.telemetry

@@ -27,9 +27,12 @@ class DeviceSettings(Settings):
     position: Triple = (0.0, 0.0, 0.0)  # from that link's origin, along the chassis's axes
     pitch_deg: float = 0.0  # below the horizontal
     yaw_deg: float = 0.0  # to the left
+    roll_deg: float = 0.0  # clockwise, as seen from behind
     rate: Rate = 10.0
     delay: Delay = 0.0
     noise: Annotated[float, Field(ge=0)] = 0.0  # its meaning is the device's own
+    topic: Annotated[str, Field(max_length=200)] = ""  # a ROS topic that it is published on, beside devices/NAME
+    frame: Annotated[str, Field(max_length=200)] = ""  # the frame that its ROS messages name
 
 
 class Trigger(NamedTuple):

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.links.radio import RadioSettings
+from grouser.links.ros.settings import RosSettings
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.drive import DriveSettings
@@ -81,6 +82,7 @@ class Scenario(Settings):
     record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
     report: ReportSettings = Field(default_factory=dict)  # type: ignore[assignment]
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    ros: RosSettings = Field(default_factory=dict)  # type: ignore[assignment]
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
     fetch: FetchSettings | None = None

@@ -56,6 +56,12 @@ class Ground:
         self.size = self.elevation.size if self.elevation else terrain.size or (math.inf, math.inf)
         #: The azimuth of true north at the origin, clockwise from y.
         self.north_deg = self.elevation.north_deg if self.elevation else 0.0
+        #: The latitude and east longitude of the origin, if the scenario or the terrain gives them.
+        self.location_deg = self.elevation.location_deg if self.elevation else None
+        if world.latitude_deg is not None and world.longitude_deg is not None:
+            self.location_deg = world.latitude_deg, world.longitude_deg
+        #: The height of z = 0 above the planet's reference surface.
+        self.altitude = 0.0
         self.surface = make_surface(terrain, seed, self.elevation)
         #: What was assumed or changed in reading the files, for the user.
         self.notes = list(self.elevation.notes if self.elevation else ())

@@ -106,17 +106,12 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
             for one in (world.sun or SunAngles(), world.earth or SunAngles())
         )
         return FixedSun(*sun, earth if world.earth else None)
-    elevation = ground.elevation
-    if world.latitude_deg is not None and world.longitude_deg is not None:
-        latitude, longitude = world.latitude_deg, world.longitude_deg
-    elif elevation and elevation.location_deg:
-        latitude, longitude = elevation.location_deg
-    else:
+    if not ground.location_deg:
         raise InputError(
             "world.time needs a site, and the terrain does not give one; add world.latitude_deg and "
             "world.longitude_deg, or give world.sun instead"
         )
-    return MovingSun(ground.planet.name, world.time, *map(math.radians, (latitude, longitude, ground.north_deg)))
+    return MovingSun(ground.planet.name, world.time, *map(math.radians, (*ground.location_deg, ground.north_deg)))
 
 
 def _ephemeris(planet: PlanetName, start: datetime, time: float) -> tuple[Floats, Floats, Floats | None]:
