@@ -28,6 +28,7 @@ from grouser.cli import (
     tumbleweed,
 )
 from grouser.cli.common import print_note
+from grouser.cli.ros_options import fold_ros_args
 from grouser.support.errors import GrouserError, InputError, InputWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -67,7 +68,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     warnings.showwarning = partial(_show_warning, warnings.showwarning)
     try:
-        app(prog_name="grouser")
+        app(fold_ros_args(sys.argv[1:]), prog_name="grouser")
     except GrouserError as error:
         _fail(str(error), 2 if isinstance(error, InputError) else 1)
     except OSError as error:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from grouser.cli import ros_options
 from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, on_stop, parse_overrides
 from grouser.cli.run import OutOption, RecordOption, print_summary
 
@@ -14,9 +15,11 @@ def serve(
     scenario: ScenarioArgument,
     name: Annotated[str, typer.Option(metavar="N", help="The name that clients connect to.")] = "default",
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Move time only while a client waits.")] = False,
-    ros2: Annotated[bool, typer.Option("--ros2", help="Offer ROS 2 topics too, on this machine.")] = False,
-    ros2_network: Annotated[bool, typer.Option("--ros2-network", help="Offer them to the whole network.")] = False,
-    ros2_namespace: Annotated[str, typer.Option(metavar="NS", help="Put them under /NS.")] = "",
+    ros2: ros_options.Ros2Option = False,
+    ros2_network: ros_options.NetworkOption = False,
+    ros2_namespace: ros_options.NamespaceOption = "",
+    ros2_via: ros_options.ViaOption = None,
+    ros_args: ros_options.RosArgsOption = None,
     once: Annotated[bool, typer.Option("--once", help="End the run when its driving client leaves.")] = False,
     out: OutOption = None,
     record: RecordOption = False,
@@ -28,12 +31,8 @@ def serve(
     from grouser.links.pipe import load_iceoryx
 
     changes = parse_overrides(overrides) | ({"record.enabled": True} if record else {})
-    participant = None
-    if ros2 or ros2_network or ros2_namespace:
-        from grouser.links.ros.dds import Participant
-
-        participant = Participant(ros2_namespace, ros2_network)
-    else:
+    bridge_to_ros = ros_options.join_ros(ros2, ros2_network, ros2_namespace, ros2_via, ros_args)
+    if not bridge_to_ros:
         load_iceoryx()
     on_stop()
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
@@ -49,10 +48,8 @@ def serve(
 
         compile_renderer_alongside()
         server = Server(Run(Simulation(handed_over(loaded)).scene, out), claim, lockstep=lockstep, report=_report)
-        if participant:
-            from grouser.simulation.serving.ros_bridge import RosBridge
-
-            server.bridge = RosBridge(server, participant)
+        if bridge_to_ros:
+            bridge_to_ros(server)
 
         def stop_gently(*_: object) -> None:
             server.stop()

@@ -50,7 +50,7 @@ class RosBridge:
         for rover in self._rovers:
             self._inputs |= rover.inputs
         self._published_at = -math.inf
-        self.until = 0.0
+        self.until, self.connected = 0.0, False
         under = f", under {', '.join(participant.namespace + one for one in prefixes.values())}" * (len(names) > 1)
         server.report(f"ROS 2 topics are in domain {participant.domain}{under}, {participant.reach}")
 
@@ -64,6 +64,7 @@ class RosBridge:
     def exchange(self) -> None:
         now = self._server.physics.time
         publishers_changed = self._participant.discover()
+        self.connected = self.connected or self._has_peer()
         self._take_commands()
         if publishers_changed:
             self._follow_publishers()
@@ -73,6 +74,9 @@ class RosBridge:
             publish_clock(self, now)
         for rover in self._rovers:
             rover.exchange(now)
+
+    def _has_peer(self) -> bool:
+        return any(map(self.wants, self._writers)) or any(one.publishers for one, _ in self._inputs.values())
 
     def _follow_publishers(self) -> None:
         if self._participant.namespace:

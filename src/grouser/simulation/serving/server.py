@@ -54,6 +54,10 @@ class Bridge(Protocol):
     until: float
     longest_advance: float
 
+    @property
+    def connected(self) -> bool:
+        """Whether another program has ever subscribed to one of its topics, or published on one that it reads."""
+
     def exchange(self) -> None: ...
 
 
@@ -69,6 +73,8 @@ class Server:
         self._poses = PoseSampler(run.scene)
         self._poses.soil_rate = SOIL_RATE
         self.bridge: Bridge | None = None
+        #: Each is called in every cycle, whether time moves or not. One may raise RunEnded.
+        self.watchers: list[Callable[[], None]] = []
         self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
         self._selector.register(claim.listener, selectors.EVENT_READ)
@@ -134,6 +140,8 @@ class Server:
             session.resume()
         self._attend(0.0 if busy or self._has_work() else self._idle_time())
         self._check_sessions()
+        for watcher in self.watchers:
+            watcher()
 
     def _report_skips(self) -> None:
         if (now := self.physics.time) > self._skips_reported_at + _REPORT_PERIOD:
