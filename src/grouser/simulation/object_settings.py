@@ -1,10 +1,13 @@
 """The scenario's `[objects.NAME]` tables."""
 
+import cmath
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from grouser.rovers.markers import MarkerSettings
+from grouser.sensors.timing import generator
 from grouser.support.settings import Coordinate, FileName, Settings
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
@@ -13,6 +16,7 @@ Side = Annotated[float, Field(ge=0.005, le=1000)]
 Angle = Annotated[float, Field(ge=-1e4, le=1e4)]
 Speed = Annotated[float, Field(ge=-100, le=100)]
 Albedo = Annotated[float, Field(ge=0, le=1)]
+Distance = Annotated[float, Field(ge=0, le=1e5)]
 
 
 class Placement(Settings):
@@ -36,11 +40,26 @@ class ObjectSettings(Placement):
     friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
     color: tuple[Albedo, Albedo, Albedo] | None = None
     marker: MarkerSettings | None = None  # on each upright face
+    scatter: tuple[Distance, Distance] | None = None  # the least and the most that the seed moves it from `position`
 
     @field_validator("size", mode="before")
     @classmethod
     def _listed(cls, size: Any) -> Any:
         return (size,) if isinstance(size, int | float) else size
+
+    @field_validator("scatter", mode="before")
+    @classmethod
+    def _ring(cls, scatter: Any) -> Any:
+        return (0, scatter) if isinstance(scatter, int | float) else scatter
+
+    def scattered(self, seed: int, name: str) -> Self:
+        """The object where the seed puts it: anywhere in the ring round `position`, with equal likelihood."""
+        if not self.scatter:
+            return self
+        random, (x, y, *z) = generator(seed, f"scatter/{name}"), self.position
+        distance = math.sqrt(random.uniform(*sorted(radius**2 for radius in self.scatter)))
+        offset = cmath.rect(distance, random.uniform(0, math.tau))
+        return self.model_copy(update={"position": (x + offset.real, y + offset.imag, *z), "scatter": None})
 
     @model_validator(mode="after")
     def _fit_shape(self) -> Self:

@@ -16,7 +16,7 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
     scenario = scene.scenario
     chase = scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted")
     rovers = [_rover_report(rover, scene.ground, folder, chase) for rover in scene.rovers.values()]
-    starts = {name: one.position for name, one in scenario.objects.items()}
+    starts = {name: one.scattered(scenario.seed, name).position for name, one in scenario.objects.items()}
     objects = [
         Footprint(name, index, starts.get(name), summary["objects"][name]["final_position"])
         for name, (index, _) in scene.objects.named.items()

@@ -43,7 +43,9 @@ class Scene:
         shapes = ObjectShapes()
         keys = {name: f"{scenario.name}: objects.{name}" for name in scenario.objects}
         solids = {name: shapes.build(name, one, keys[name]) for name, one in scenario.objects.items()}
-        clearings = [(*scenario.objects[name].position[:2], one.reach) for name, one in solids.items() if one.mass]
+        placed = {name: one.scattered(scenario.seed, name) for name, one in scenario.objects.items()}
+        cleared = [name for name, one in solids.items() if one.mass or scenario.objects[name].scatter]
+        clearings = [(*placed[name].position[:2], solids[name].reach) for name in cleared]
         self.ground = make_ground(scenario, kinds, clearings)
         self.sun = make_sun(scenario.world, self.ground)
         descriptions = [kind.description for kind in kinds]
@@ -56,13 +58,13 @@ class Scene:
         heaviest, widest = max(one.mass for one in descriptions), max(kind.reach for kind in kinds)
         below = [name for name, one in solids.items() if not one.mass or (one.mass > heaviest and one.reach > widest)]
         for name in below:
-            self.objects.start(name, solids.pop(name), scenario.objects[name], keys[name])
+            self.objects.start(name, solids.pop(name), placed[name], keys[name])
         for kind, (name, member) in zip(kinds, fleet.items(), strict=True):
             plug_ins = (None, None) if engines else (wheel_force, collision_detector)
             engines[name] = kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins))
             self.objects.check_rover(name, f"{scenario.name}: {member.key}")
         for name, solid in solids.items():
-            self.objects.start(name, solid, scenario.objects[name], keys[name])
+            self.objects.start(name, solid, placed[name], keys[name])
         self.physics = Physics(engines, bodies, scenario.physics, memory)
         self.objects.begin(self.physics)
 

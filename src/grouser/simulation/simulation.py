@@ -117,7 +117,7 @@ class Simulation:
 
     def add_object(self, name: str, **keys: Any) -> None:
         """Add an object, with the keys of an `[objects.NAME]` table."""
-        settings = validate(ObjectSettings, plain_value(keys), "add_object")
+        settings = validate(ObjectSettings, plain_value(keys), "add_object").scattered(self.scenario.seed, name)
         self.scene.timeline.act(
             "add_object", {"name": name, "keys": settings.model_dump(mode="json", exclude_defaults=True)}
         )
