@@ -78,6 +78,7 @@ class ClientSession:
         self.pending: _PendingRequest | None = None
         #: Whether it has ever commanded a motor. In lock-step, time waits for such clients.
         self.drives = False
+        self.calls = 0
         self.heard_at = self.rover.backend.now()
 
     def __str__(self) -> str:
@@ -91,6 +92,7 @@ class ClientSession:
         with self._disconnecting_on_failure():
             while self._pipe and (request := self._pipe.receive()):
                 self.heard_at, self._number = self.rover.backend.now(), request["number"]
+                self.calls += 1
                 self._answer(self._number, partial(self._handle, request))
                 self.resume()
             self._flush()

@@ -75,6 +75,8 @@ class Server:
         self.bridge: Bridge | None = None
         #: Each is called in every cycle, whether time moves or not. One may raise RunEnded.
         self.watchers: list[Callable[[], None]] = []
+        #: While this is set, a paced server's time stands still.
+        self.held = False
         self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
         self._selector.register(claim.listener, selectors.EVENT_READ)
@@ -107,6 +109,11 @@ class Server:
                 self._run.extras["lag"] = self._pacer.lag if self._pacer else None
         return self._run.summary
 
+    @property
+    def clients(self) -> list[ClientSession]:
+        """Those over shared memory, without the watchers."""
+        return [session for session in self._sessions if session.role == "client"]
+
     def stop(self) -> None:
         """End the run as `interrupted`, between two cycles. A signal handler or another thread may call this."""
         self._stopping = True
@@ -127,6 +134,7 @@ class Server:
     def _cycle(self) -> None:
         busy = sum(feeds.send_one(self.physics.time) for feeds in self._feeds) > 0
         if self._pacer:
+            self._pacer.paused = self.held
             behind = self._pacer.target(self.physics.time) - self.physics.time
             # The cameras of one trigger share much of their work, as long as the world stands still between them.
             hold = behind < _LONGEST_HOLD and any(feeds.midway(self.physics.time) for feeds in self._feeds)
@@ -159,7 +167,7 @@ class Server:
 
     def _steps_granted(self) -> int:
         """A process with several connections counts as waiting when it waits on any one."""
-        clients = [session for session in self._sessions if session.role == "client"]
+        clients = self.clients
         waits = [(session.process, session.pending.until) for session in clients if session.pending]
         waiting = {process for process, _ in waits}
         if any(session.drives and session.process not in waiting for session in clients):
@@ -231,7 +239,7 @@ class Server:
             "time": self.physics.time,
             "lockstep": self.lockstep,
             "lag": self._pacer.lag if self._pacer else 0.0,
-            "clients": sum(session.role == "client" for session in self._sessions),
+            "clients": len(self.clients),
             "streams": {name: [one.rate, rover.traffic.rate(name)] for name, one in rover.schedules.items()},
             "pose": truth.pose,
             "velocity": truth.velocity,
