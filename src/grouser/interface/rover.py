@@ -23,8 +23,9 @@ from grouser.interface.messages import (
     camera_stream,
 )
 from grouser.interface.operator import Operator
+from grouser.interface.points import depth_points
 from grouser.rovers.steering import Steering
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 from grouser.support.closing import Closing
 from grouser.support.errors import InputError, unknown_name
 
@@ -108,6 +109,10 @@ class Camera(Stream[Frame]):
     def __init__(self, rover: "Rover", name: str, calibration: Calibration) -> None:
         super().__init__(rover, camera_stream(name))
         self.name, self.calibration = name, calibration
+
+    def points(self, frame: Frame) -> Array:
+        """A depth frame as float32 points [row, column, xyz] in the optical frame, with NaN where there is no depth."""
+        return depth_points(self.calibration, frame.image)
 
 
 class MotorHandle:

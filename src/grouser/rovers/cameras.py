@@ -12,6 +12,7 @@ from grouser.support.settings import Settings, Triple, fold_key
 Coefficient = Annotated[float, Field(ge=-10, le=10)]
 Share = Annotated[float, Field(ge=0, le=0.95)]
 WIDEST_PINHOLE_DEG, _WIDEST_DIAGONAL_DEG, WIDEST_FISHEYE_DEG = 150, 165, 190
+R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # an optical frame's axes, in one with x ahead
 LONGEST_BLUR = 1.0  # s of an exposure, over which motion is followed
 
 
@@ -38,6 +39,8 @@ class CameraSettings(Settings):
     full_well: Annotated[float, Field(ge=10, le=1e7)] = 30_000.0  # electrons; assumed, as for a small CCD
     read_noise: Annotated[float, Field(ge=0, le=1e4)] = 5.0  # electrons RMS; assumed
     linear: bool = False  # pixel values proportional to the light, with no tone curve
+    topic: Annotated[str, Field(max_length=200)] = ""  # a ROS topic that it is published on, beside camera/NAME
+    frame: Annotated[str, Field(max_length=200)] = ""  # the frame that its ROS messages name
 
     # The optics and the chip are assumed, as for a small industrial camera that is stopped down for depth of field.
     f_number: Annotated[float, Field(ge=0.7, le=64)] = 8.0

@@ -12,6 +12,7 @@ import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.kind_tables import KindFigures, KindName
+from grouser.rovers.ros_model import RosModel
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import Texture
 
@@ -127,9 +128,10 @@ class RoverDescription(KindFigures):
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     contact: Contact = "soft"  # how its wheels meet the soil
-    devices: dict[str, dict[str, Any]] = field(default_factory=dict)  # the tables of the user's own, by name
+    devices: dict[str, dict[str, Any]] = field(default_factory=dict)  # the model's tables and the user's, by name
     #: For each of those: the link that carries it, and where in that link the place that its table names is.
     device_mounts: dict[str, tuple[str, Vec3]] = field(default_factory=dict)
+    ros: RosModel = field(default_factory=RosModel, metadata={"serialised": False})  # only the simulator needs it
 
     @property
     def kind(self) -> str:

@@ -52,7 +52,10 @@ def centered(draft: Draft) -> Draft:
     mounts = {link.name: Mount(link.name, link.origin) for link in links}
     mounts |= {name: Mount(link, vec3(position + offset)) for name, (link, position) in draft.mounts.items()}
     mounts.setdefault("chassis", Mount(links[0].name, (0.0, 0.0, 0.0)))
-    return replace(draft, rover=replace(draft.rover, links=links, wheels=wheels), mounts=mounts)
+    X_shift, ros = np.eye(4), draft.rover.ros
+    X_shift[:3, 3] = offset
+    ros = replace(ros, frames={name: replace(one, X_BF=X_shift @ one.X_BF) for name, one in ros.frames.items()})
+    return replace(draft, rover=replace(draft.rover, links=links, wheels=wheels, ros=ros), mounts=mounts)
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:

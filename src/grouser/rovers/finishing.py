@@ -15,12 +15,14 @@ from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
 from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import fold_key
 
 # Assumed. Both are in proportion to the moment of the rover's weight on Earth at one wheel radius.
 BEARING_DAMPING = 0.005  # s/rad, in a free pivot
 ACTUATED_STIFFNESS = 3.0  # 1/rad
 SPRING_DAMPING_TIME = 0.1  # s; damping over stiffness, which is near critical for a sway of 3 Hz
 BASELINE_PER_TRACK = 0.15  # of the stereo pair that a rover without cameras is given
+_POSE_KEYS = {"link", "position", "roll_deg", "pitch_deg", "yaw_deg"}
 
 
 def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
@@ -45,14 +47,40 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
         rover = replace(rover, assumptions=(*rover.assumptions, note))
-    return replace(
+    devices = _devices({}, design.devices or {})
+    rover = replace(
         rover,
         name=design.name or rover.name,
         links=tuple(links),
         cameras=cameras,
-        device_mounts={name: _device_mount(draft, name, table) for name, table in (design.devices or {}).items()},
+        devices=devices,
+        device_mounts={name: _device_mount(draft, name, table) for name, table in devices.items()},
         contact=design.contact or "soft",
     )
+    return _fitted_to_ros(rover, design)
+
+
+def _devices(stated: dict[str, dict[str, Any]], asked: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """The model's devices with the user's keys over them. A table of another kind replaces the model's whole."""
+    devices, names = dict(stated), {fold_key(name): name for name in stated}
+    for name, table in asked.items():
+        own = devices.pop(name := names.pop(fold_key(name), name), {})
+        if stated and not own and "kind" not in table:
+            raise InputError(f"devices: {unknown_name('device', name, stated)} (a new one needs a kind)")
+        if table.keys() & _POSE_KEYS:  # the model's frame is no longer where the device is
+            own = {key: value for key, value in own.items() if key != "frame"}
+        devices[name] = own | table if table.get("kind", own.get("kind")) == own.get("kind") else table
+    return devices
+
+
+def _fitted_to_ros(rover: RoverDescription, design: RoverDesign) -> RoverDescription:
+    """Forget the model's frames for cameras that the user has moved, and note commands that no motor can obey."""
+    moved = {name for name, camera in (design.cameras or {}).items() if camera.model_fields_set & _POSE_KEYS}
+    frames = {name: frame for name, frame in rover.ros.camera_frames.items() if name not in moved}
+    motors = {name for name, joint in rover.joints.items() if joint.motor}
+    idle = dict.fromkeys(joint for command in rover.ros.commands for joint in command.joints if joint not in motors)
+    notes = [f"Commands to joints with no motor are ignored (key: joints.NAME.role): {', '.join(idle)}"] * bool(idle)
+    return replace(rover, ros=replace(rover.ros, camera_frames=frames), assumptions=(*rover.assumptions, *notes))
 
 
 def joint_overrides(design: RoverDesign, joints: Iterable[str]) -> dict[str, JointDesign]:

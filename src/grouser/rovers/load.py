@@ -19,10 +19,11 @@ def load_rover(settings: RoverSettings) -> RoverDescription:
     design = validate(RoverDesign, _gather(settings, ()), origin)
     sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
-        rover = replace(build_rover(design), devices=design.devices or {})
+        rover = build_rover(design)
     except InputError as error:
         beside = f" (with {sidecar.name})" if sidecar and sidecar.is_file() and str(sidecar) != origin else ""
         raise InputError(f"{origin}{beside}: {error}") from None
+    rover = replace(rover, devices=rover.devices or design.devices or {})
     if sidecar and sidecar.is_file():
         return replace(rover, assumptions=(f"Overrides are read from {sidecar.name}", *rover.assumptions))
     return rover

@@ -201,6 +201,12 @@ class WheeledDesign(Settings):
     ignore: tuple[str, ...] | None = None  # links to leave out, with all that they carry
     args: dict[str, str | bool | int | float] | None = None  # for $(arg NAME)
     packages: dict[str, str] | None = None  # folders, for $(find NAME) and package://NAME
+    controllers: str | None = None  # the YAML file of its ros2_control controllers
+
+    @field_validator("controllers")
+    @classmethod
+    def _find_controllers(cls, name: str | None, info: ValidationInfo) -> str | None:
+        return name and existing_file(name, info)
 
     @field_validator("packages")
     @classmethod

@@ -13,7 +13,7 @@ from grouser.rovers.settings import RoverDesign, WheeledDesign
 from grouser.support.errors import InputError
 
 _LAYOUT_KEYS = ("layout", "wheelbase", "track", "clearance", "steering", "body", "mast")
-_MODEL_KEYS = ("up", "forward", "scale", "gltf_up", "ignore", "args", "packages")
+_MODEL_KEYS = ("up", "forward", "scale", "gltf_up", "ignore", "args", "packages", "controllers")
 
 
 class WheeledTraits:

@@ -6,14 +6,13 @@ from typing import Literal
 import numpy as np
 
 from grouser.interface.messages import Calibration
-from grouser.rovers.cameras import CameraSettings
+from grouser.rovers.cameras import R_BODY_OPTICAL, CameraSettings
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.settings import DepthSettings
 from grouser.support.errors import InputError, unknown_name
 
 DEPTH = "depth"  # the name of the depth stream
-R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 _LEAST_PARALLEL = 0.9  # the cosine between a pair's axes, and between its baseline and the left camera's x
 
 

@@ -36,7 +36,7 @@ def test_drives_five_metres_and_turns_left(field_data, drive, name):
 
 @pytest.mark.parametrize(
     ("name", "named"),
-    [("leo", "<distortion>"), ("curio", "laser_sensor (ray)"), ("osr", "<joint>: <velocity>"), ("sherpa", "effort")],
+    [("leo", "<clip>"), ("curio", "gazebo_ros_control"), ("osr", "<joint>: <velocity>"), ("sherpa", "effort")],
 )
 def test_what_is_left_out_is_named_in_few_lines(field_data, name, named):
     rover = load(field_data / "rovers" / FILES[name])

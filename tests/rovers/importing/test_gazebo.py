@@ -104,11 +104,11 @@ def test_a_pose_may_be_relative_to_another_link(imported, frame, x):
         ({"pose": '<pose degrees="yes">0 0 0 0 30 0</pose>'}, "<pose>"),
         ({"pose": '<pose relative_to="mast">0 0 0 0 0 0</pose>'}, "mast"),
         ({"camera": "<horizontal_fov>80 deg</horizontal_fov>"}, "80 deg"),
-        ({"camera": "<distortion><k1>-0.2</k1><k2>0.1</k2></distortion>"}, "<distortion>"),
+        ({"camera": "<distortion><k1>-2</k1></distortion>"}, "folds"),
         ({"camera": "<image><format>L16</format></image>"}, "L16"),
         ({"camera": "<lens><intrinsics><fx>200</fx><fy>300</fy></intrinsics></lens>"}, "<fy>"),
         ({"camera": "<lens><intrinsics><cx>9000</cx></intrinsics></lens>"}, "Principal points"),
-        ({"kind": "rgbd_camera"}, "rgbd_camera"),
+        ({"camera": "<distortion><k1>-0.1</k1><center>0.4 0.5</center></distortion>"}, "<center>"),
         ({"kind": "thermal_camera"}, "hazard (thermal_camera)"),
         ({"link": "lense"}, "hazard (camera)"),
     ],
@@ -146,7 +146,7 @@ def test_a_camera_on_a_bare_link_of_a_dummy_root_is_kept(imported):
 
 
 def test_every_other_sensor_and_plugin_is_named(imported):
-    kinds = ["ray", "gpu_lidar", "navsat", "gps", "imu", "sonar", "magnetometer", "contact", "altimeter"]
+    kinds = ["sonar", "contact", "altimeter", "air_pressure", "logical_camera", "rfid", "wireless_receiver"]
     sensors = "".join(f'<sensor name="my_{kind}" type="{kind}"><{kind}/></sensor>' for kind in kinds)
     plugin = '<gazebo><plugin name="slip" filename="libslip.so"><wheel link_name="aft_left"/></plugin></gazebo>'
     own = '<sensor name="scanner"><parent link="body"/><ray/></sensor>'

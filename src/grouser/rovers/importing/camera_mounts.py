@@ -15,21 +15,25 @@ from grouser.rovers.solids import rotation_from_rpy, vec3
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
 
-OTHER_SENSORS = "Sensors are left out, other than cameras on a link (Grouser adds its own IMU and encoders)"
 
-
-def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> None:
+def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> str:
+    """The name that the camera gets, or "" if it is left out."""
     try:
         frame.camera = CameraSettings.model_validate(figures)
     except ValidationError:
         frame.camera = None
-    if not frame.camera or frame.camera.fov_deg > WIDEST_PINHOLE_DEG:
+    if not frame.camera or (frame.camera.projection == "pinhole" and frame.camera.fov_deg > WIDEST_PINHOLE_DEG):
         raw.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
-        return
+        return ""
+    if (frame.camera.lens_fault() or "").startswith("distortion"):
+        frame.camera = frame.camera.model_copy(update={"distortion": ()})
+        raw.notes.add("Distortion that folds the picture over is left out (key: cameras.NAME.distortion)", name)
     if frame.camera.principal_point and frame.camera.lens_fault():
         frame.camera = frame.camera.model_copy(update={"principal_point": None})
         raw.notes.add("Principal points that make no lens are moved to the middle of the picture", name)
-    raw.cameras[unique(name, raw.cameras)] = frame
+    name = unique("depth_camera" if name == "depth" else name, raw.cameras)  # that is the depth stream's name
+    raw.cameras[name] = frame
+    return name
 
 
 def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, Mount]:
@@ -49,7 +53,19 @@ def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, M
     places = {name: mount for name, mount in (("nose", nose), ("head", stereo_mount)) if name not in raw.bodies}
     places |= {name: Mount(frame.body, vec3(frame.origin)) for name, frame in raw.frames.items()}
     places |= {f"camera:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in raw.cameras.items()}
+    places |= {f"sensor:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in raw.devices.items()}
     return places | {STEREO_MOUNT: stereo_mount}
+
+
+def aim(frame: NamedFrame) -> dict[str, float]:
+    """The keys that turn a camera or a device as the frame is turned."""
+    x, y, z = frame.ahead.tolist()
+    pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
+    if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
+        yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
+    _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
+    roll_deg = round(math.degrees(math.atan2(-left, up)), 6) + 0.0
+    return {"pitch_deg": math.degrees(pitch) + 0.0, "yaw_deg": math.degrees(yaw) + 0.0, "roll_deg": roll_deg}
 
 
 def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
@@ -57,14 +73,7 @@ def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
     cameras = {}
     for name, frame in raw.cameras.items():
         assert frame.camera
-        x, y, z = frame.ahead.tolist()
-        pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
-        if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
-            yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
-        _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
-        aim = {"pitch_deg": math.degrees(pitch), "yaw_deg": math.degrees(yaw)}
-        aim["roll_deg"] = round(math.degrees(math.atan2(-left, up)), 6) + 0.0
-        cameras[name] = frame.camera.model_copy(update=aim | {"link": f"camera:{name}"})
+        cameras[name] = frame.camera.model_copy(update=aim(frame) | {"link": f"camera:{name}"})
     if {"left", "right"} <= cameras.keys():
         cameras["right"] = cameras["right"].model_copy(update={"right_of": "left"})
     return cameras

@@ -9,6 +9,7 @@ from grouser.rovers.description import Shape
 from grouser.rovers.draft import named
 from grouser.rovers.importing.masses import repair_link
 from grouser.rovers.importing.raw_model import Body, NamedFrame, RawJoint, RawModel
+from grouser.rovers.ros_model import WORLD_FRAMES
 from grouser.rovers.settings import RoverDesign
 from grouser.rovers.solids import Mass, combined, outline, vec3
 from grouser.support.errors import InputError
@@ -21,6 +22,7 @@ _MIN_ROLLERS = 5
 
 
 def clean_up(raw: RawModel, design: RoverDesign) -> None:
+    _keep_link_frames(raw)
     _override_joints(raw, design)
     _prune(raw, design.ignore or ())
     _drop_dummy_roots(raw)
@@ -46,6 +48,14 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
     _fuse_fixed(raw)
     if len(raw.bodies) > MAX_JOINTS:
         raise InputError(f"has over {MAX_JOINTS} moving joints, the limit; leave some out with ignore = [LINK, ...]")
+
+
+def _keep_link_frames(raw: RawModel) -> None:
+    """Remember the file's own tree, which the repairs change."""
+    for name, body in raw.bodies.items():
+        rotation, position = raw.link_poses.get(name, (np.eye(3), body.origin))
+        raw.links[name] = NamedFrame(name, position, rotation[:, 0], rotation[:, 2])
+        raw.links[name].parent, raw.links[name].joint = body.parent, body.joint.name
 
 
 def _override_joints(raw: RawModel, design: RoverDesign) -> None:
@@ -86,8 +96,11 @@ def _drop_dummy_roots(raw: RawModel) -> None:
         raw.notes.add("Dummy root links are dropped, and the rover is free to move", root.name)
         child = trees[0][0]
         child.parent = None
+        if root.name in WORLD_FRAMES or child.joint.kind != "fixed":  # it stays behind when the rover drives
+            raw.links = {body.name: raw.links[body.name] for body in trees[0]}
+            raw.links[child.name].parent = None
         dropped = {body.name: body for body in raw.bodies.values() if body not in trees[0]}
-        for frame in (*raw.frames.values(), *raw.cameras.values()):
+        for frame in raw.all_frames:
             frame.body = child.name if frame.body in dropped else frame.body
         raw.frames |= {name: NamedFrame(child.name, body.origin) for name, body in dropped.items()}
         raw.footprint = raw.footprint or raw.frames[root.name]
@@ -113,9 +126,10 @@ def _make_metric(raw: RawModel, scale: float | None) -> None:
     for name, one in raw.couplings.items():
         ratio = one.ratio * (units[name] / units[one.leader])
         raw.couplings[name] = replace(one, ratio=ratio, offset=one.offset * units[name])
-    for frame in (*raw.frames.values(), *raw.cameras.values()):
+    for frame in raw.all_frames:
         frame.origin = scale * frame.origin
     raw.stated_radius = raw.stated_radius and scale * raw.stated_radius
+    raw.ros = raw.ros if scale == 1 else replace(raw.ros, urdf="")
 
 
 def _scaled(shape: Shape, scale: float) -> Shape:
@@ -156,7 +170,7 @@ def _fuse_fixed(raw: RawModel) -> None:
         whole.shapeless_mass += body.shapeless_mass
         whole.lacks_meshes |= body.lacks_meshes
         raw.frames[body.name] = NamedFrame(whole.name, body.origin)
-    for frame in (*raw.frames.values(), *raw.cameras.values()):
+    for frame in raw.all_frames:
         frame.body = home[frame.body].name
     raw.keep(dict.fromkeys(home.values()))
 

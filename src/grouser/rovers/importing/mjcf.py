@@ -132,7 +132,7 @@ def _add_body(raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData, index: 
         link = name if joint == joints[-1] else f"{name}_on_{raw_joint.name}"
         body = Body(link, parent, raw_joint, data.xanchor[joint].copy(), center=data.xipos[index].copy())
         raw.bodies[link], parent = body, link
-    raw.bodies[name] = body
+    raw.bodies[name], raw.link_poses[name] = body, (data.xmat[index].reshape(3, 3).copy(), data.xpos[index].copy())
     axes = data.ximat[index].reshape(3, 3)
     body.mass = float(model.body_mass[index]) if model.body_mass[index] > _NO_MASS else 0.0
     body.center, body.inertia = data.xipos[index].copy(), axes @ np.diag(model.body_inertia[index]) @ axes.T

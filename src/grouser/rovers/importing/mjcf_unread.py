@@ -5,8 +5,7 @@ The reader takes its figures from the compiled model, so it cannot mark them in 
 
 from xml.etree.ElementTree import Element
 
-from grouser.rovers.importing.camera_mounts import OTHER_SENSORS
-from grouser.rovers.importing.raw_model import Notes
+from grouser.rovers.importing.raw_model import OTHER_SENSORS, Notes
 from grouser.rovers.importing.unread import Node, report_unread
 
 _LABELS = "name class childclass group user"

@@ -10,7 +10,9 @@ from grouser.rovers.draft import Draft, centered
 from grouser.rovers.finishing import joint_overrides, overridden_couplings
 from grouser.rovers.importing.camera_mounts import mounts, stated_cameras
 from grouser.rovers.importing.cleanup import clean_up
+from grouser.rovers.importing.controllers import read_controllers
 from grouser.rovers.importing.couplings import cut_loops
+from grouser.rovers.importing.declared import ros_model, settle_devices
 from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import distribute_mass
 from grouser.rovers.importing.meshes import MeshLoader
@@ -33,7 +35,9 @@ def import_model(path: Path, design: RoverDesign) -> Draft:
     """The rover in a URDF, xacro or MJCF file. Whatever `design` states overrides the importer's guesses."""
     notes = Notes()
     try:
-        return _recognise(_read(path, design, notes), design)
+        raw = _read(path, design, notes)
+        read_controllers(raw, design.controllers, FileResolver(path, design.packages or {}, notes))
+        return _recognise(raw, design)
     except InputError as error:
         missing = [line for line in notes.lines() if line.startswith("Missing includes")]
         raise InputError("\n".join([str(error).removeprefix(f"{path}: "), *missing])) from None
@@ -74,11 +78,12 @@ def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
     wheels = move_to_zero(raw, wheels)
     report_unused_figures(raw, design, own)
     cameras = stated_cameras(raw)
+    settle_devices(raw, design.cameras or {})
     links = tuple(map(_link, raw.bodies.values()))
     rover = RoverDescription(raw.name, links, tuple(wheels), tuple(raw.couplings.values()))
     raw_joints = {name: body.joint for name, body in raw.jointed.items()}
     rover, motors = stated_motors(rover, raw_joints, design, raw.notes)
-    rover = replace(rover, assumptions=raw.notes.lines())
+    rover = replace(rover, ros=ros_model(raw), assumptions=raw.notes.lines())
     return centered(Draft(rover, mounts(raw, wheels, head), motors, cameras))
 
 

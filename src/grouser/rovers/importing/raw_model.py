@@ -5,18 +5,22 @@ measured from that pose. The steps of an import change a `RawModel` in place.
 """
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Role, Shape
+from grouser.rovers.ros_model import CommandTopic, RosModel
 from grouser.rovers.solids import outline, vec3
 from grouser.support.arrays import Floats
 
+Pose = tuple[Floats, Floats]  # a rotation and a position
+
 MAX_LINKS = 2000
+OTHER_SENSORS = "Sensors that Grouser does not have, or that are on no link, are left out"
 WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NAMES_SHOWN, _NAMES_SHOWN_IN_FULL = 4, 30
@@ -123,6 +127,17 @@ class NamedFrame:
     ahead: Floats = field(default_factory=lambda: np.array([1.0, 0.0, 0.0]))
     up: Floats = field(default_factory=lambda: np.array([0.0, 0.0, 1.0]))  # of a camera's picture
     camera: CameraSettings | None = None
+    device: dict[str, Any] = field(default_factory=dict)  # a device's table, without its pose
+    parent: str | None = None  # of a link, in the file's own tree
+    joint: str = ""  # between the two
+
+
+class ControllerFile(NamedTuple):
+    """The YAML files of a ros2_control plug-in. `topic` takes a name and a `node`, and gives the full name."""
+
+    names: list[str]
+    namespace: str
+    topic: Callable[..., str]
 
 
 @dataclass(eq=False)
@@ -137,6 +152,23 @@ class RawModel:
     cameras: dict[str, NamedFrame] = field(default_factory=dict)
     stated_radius: float | None = None  # the wheel radius that a drive plug-in is told
     footprint: NamedFrame | None = None  # the dummy root link, which by convention is on the ground
+    #: Each link's own frame, as a reader states it. One that is left out is at the body's origin, and not turned.
+    link_poses: dict[str, Pose] = field(default_factory=dict)
+    links: dict[str, NamedFrame] = field(default_factory=dict)  # those frames, once the repairs have begun
+    devices: dict[str, NamedFrame] = field(default_factory=dict)
+    ros: RosModel = field(default_factory=RosModel)
+    controller_files: list[ControllerFile] = field(default_factory=list)
+
+    def add_topics(self, *pairs: tuple[str, str]) -> None:
+        """Sources and their topics. An empty topic is passed over."""
+        self.ros = replace(self.ros, topics=(*self.ros.topics, *(pair for pair in pairs if pair[1])))
+
+    def add_commands(self, *commands: CommandTopic) -> None:
+        self.ros = replace(self.ros, commands=(*self.ros.commands, *(one for one in commands if one.topic)))
+
+    @property
+    def all_frames(self) -> list[NamedFrame]:
+        return [frame for table in (self.frames, self.cameras, self.devices, self.links) for frame in table.values()]
 
     @property
     def root(self) -> Body:
@@ -178,7 +210,7 @@ class RawModel:
         for body in bodies:
             body.move(rotation, shift)
             names.add(body.name)
-        for frame in (*self.frames.values(), *self.cameras.values()):
+        for frame in self.all_frames:
             if frame.body in names:
                 frame.origin, frame.ahead = rotation @ frame.origin + shift, rotation @ frame.ahead
                 frame.up = rotation @ frame.up
@@ -191,5 +223,7 @@ class RawModel:
             if name in moving and coupling.leader not in moving:
                 self.notes.add("Mimics of a joint that is fixed or does not exist are ignored", name)
         self.couplings = {name: one for name, one in self.couplings.items() if {name, one.leader} <= moving}
-        self.frames = {name: frame for name, frame in self.frames.items() if frame.body in self.bodies}
-        self.cameras = {name: frame for name, frame in self.cameras.items() if frame.body in self.bodies}
+        self.frames, self.cameras, self.devices, self.links = (
+            {name: frame for name, frame in table.items() if frame.body in self.bodies}
+            for table in (self.frames, self.cameras, self.devices, self.links)
+        )

@@ -34,6 +34,10 @@ class Node:
         self.has_unread_text = False
         return self._text
 
+    def peek(self) -> str:
+        """The text, which stays unread."""
+        return self._text
+
     def find(self, *path: str) -> "Node | None":
         """The first child with a tag, then the first child of that with the next tag, and so on."""
         found = next((child for child in self.children if child.tag == path[0]), None)

@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 from typing import Any
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, indent, tostring
 
 import numpy as np
 
 from grouser.rovers.description import Coupling, Shape, Vec3
-from grouser.rovers.importing.gazebo import read_extensions
+from grouser.rovers.importing.gazebo.extensions import read_extensions
 from grouser.rovers.importing.meshes import MeshLoader, albedo, joined
 from grouser.rovers.importing.raw_model import MAX_LINKS, WHOLE_TURN, Body, Notes, RawJoint, RawModel, unique
 from grouser.rovers.importing.unread import Node, report_unread
@@ -27,6 +27,8 @@ def read_urdf(root: Element, meshes: MeshLoader, notes: Notes) -> RawModel:
     robot = Node(root)
     raw = _UrdfReader(robot, meshes, notes).read()
     report_unread(robot, notes)
+    indent(root)
+    raw.ros = replace(raw.ros, urdf=tostring(root, "unicode"))
     return raw
 
 
@@ -45,13 +47,12 @@ class _UrdfReader:
     def read(self) -> RawModel:
         raw, links = self._raw, _links(self._robot, self._notes)
         joints = _joints_by_child(self._robot, links, self._notes)
-        rotations: dict[str, Floats] = {}
         for name in _parents_first(links, joints):
             try:
                 body = self._body(name, links[name])
             except InputError as error:
                 raise InputError(f"link {name!r}: {error}") from None
-            rotations[name], origin = np.eye(3), np.zeros(3)
+            R_ML, p_ML = np.eye(3), np.zeros(3)
             if joint := joints.get(name):
                 body.parent = parent = _end(joint, "parent")
                 try:
@@ -59,11 +60,11 @@ class _UrdfReader:
                     R_PC, p_PC = self._pose(joint, body.joint.name)
                 except InputError as error:
                     raise InputError(f"joint {joint.get('name')!r}: {error}") from None
-                rotations[name] = rotations[parent] @ R_PC
-                origin = raw.bodies[parent].origin + rotations[parent] @ p_PC
-            body.move(rotations[name], origin)
-            raw.bodies[name] = body
-        read_extensions(self._robot, raw, rotations)
+                R_MP, p_MP = raw.link_poses[parent]
+                R_ML, p_ML = R_MP @ R_PC, p_MP + R_MP @ p_PC
+            body.move(R_ML, p_ML)
+            raw.bodies[name], raw.link_poses[name] = body, (R_ML, p_ML)
+        read_extensions(self._robot, raw)
         return raw
 
     def _pose(self, element: Node, owner: str) -> tuple[Floats, Floats]:
