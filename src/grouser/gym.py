@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from grouser.interface.rover import Stream, finite
+from grouser.sensors.mounted import MountedDevice
 from grouser.simulation.scenario import Scenario, load_scenario, scenario_tables
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array, Floats
@@ -23,15 +24,12 @@ __all__ = ["RoverEnv"]
 
 Observation = dict[str, Array]
 _LARGEST = 1e8  # of any observed number
-#: By the class of a stream's messages: its observations, from its device's name and a message. Frames are asked for.
+#: By the class of a built-in stream's messages: its observations, from its device's name and a message.
 _OBSERVATIONS: dict[str, Callable[[str, Any], dict[str, Any]]] = {
     "ImuReading": lambda name, imu: {name: [*imu.acceleration, *imu.angular_velocity]},
     "JointReading": lambda _, joints: {
         "joint_position": list(joints.position.values()),
         "joint_speed": list(joints.speed.values()),
-    },
-    "Reading": lambda name, reading: {
-        f"{name}_{field}": np.atleast_1d(value) for field, value in reading.fields.items() if not isinstance(value, str)
     },
 }
 
@@ -140,6 +138,12 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         for stream, info in rover.backend.briefing.streams.items():
             if info.message in _OBSERVATIONS:
                 seen |= _OBSERVATIONS[info.message](info.device, Stream(rover, stream).read())
+        for mounted in self._agent.devices.values():
+            if isinstance(mounted, MountedDevice) and not mounted.device.settings.optional:
+                name = mounted.info.device
+                for field, value in rover.devices[name].read().fields.items():
+                    if not isinstance(value, str) and field not in mounted.device.ragged:
+                        seen[f"{name}_{field}"] = np.atleast_1d(value)
         if self._truth:
             seen |= {"pose": [*truth.position, *truth.orientation], "twist": [*truth.velocity, *truth.angular_velocity]}
             if target := self._target():

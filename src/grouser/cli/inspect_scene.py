@@ -19,11 +19,22 @@ def scene_facts(scenario: "Scenario") -> dict[str, Any]:
     rovers = {
         name: models[name]
         | {"position": list(rover.position), "heading_deg": rover.heading_deg, "driver": drive.mode}
-        | {"route": list(map(list, drive.route)) if drive.destination else []}
+        | {"route": _route(scenario, name) if drive.has_destination else []}
         for name, (rover, drive, *_) in scenario.fleet.items()
     }
     objects, notes = _object_facts(scenario) if scenario.objects else ({}, [])
     return {"rover": next(iter(models.values())), "rovers": rovers, "objects": objects, "notes": notes}
+
+
+def _route(scenario: "Scenario", rover: str) -> list[list[float]]:
+    member = scenario.fleet[rover]
+    drive = member.drive
+    if not drive.is_located:
+        from grouser.world.ground import Ground
+
+        ground = Ground(scenario.world, scenario.terrain, scenario.seed, survey=True)
+        drive = drive.located(ground, f"{scenario.name}: {member.drive_key}")
+    return list(map(list, drive.route))
 
 
 def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:

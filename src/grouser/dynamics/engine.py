@@ -20,6 +20,7 @@ from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.earthmoving.assembly import make_tools
 from grouser.dynamics.history import KinematicState, StateHistory
 from grouser.dynamics.implicit import MAX_CHAIN
+from grouser.dynamics.loads import record_loads
 from grouser.dynamics.logs import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logs, write_row
 from grouser.dynamics.loop import CONTROL, StepData, advance
 from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
@@ -67,6 +68,7 @@ class Engine:
         memory: float = 0.0,
         stuck_after: float | None = None,
         ruts: Ruts | None = None,
+        logs_loads: bool = False,
     ) -> None:
         self.rover, self.ground, self.physics, self.memory = rover, ground, physics, memory
         self.ruts = ruts or ground.ruts[0]
@@ -89,13 +91,15 @@ class Engine:
         logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
         self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
         self.columns += [f"{name}_angle" for name in logged]
+        collisions = make_collisions(rover, self.model, self.data, wheels, physics, reach)
         logs = Logs(
             np.zeros((self._history_length(), self.model.nq + self.model.nv + 2 * len(drives))),
             records(CURSOR, [{"rate": telemetry_rate, "rows_taken": 1}]),
             np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
             np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
+            np.zeros((self._history_length() * logs_loads, len(rover.links), 6)),
+            self.model.geom_bodyid[collisions.parts["geom"]].astype(np.int64) - 1,
         )
-        collisions = make_collisions(rover, self.model, self.data, wheels, physics, reach)
         self.step_data = StepData(
             records(CONTROL, [{"step": self.step, "iterations": physics.iterations, "ruts": ground.settings.ruts}]),
             view(self.model, self.data),
@@ -218,7 +222,12 @@ class Engine:
     def start_clock(self) -> None:
         """End the settling: the rover has always stood as it does now."""
         self.step_data.control["settling"], self.data.qvel[:] = False, 0
-        self.step_data.logs.history[:] = np.concatenate(self.now)
+        step_data, logs = self.step_data, self.step_data.logs
+        logs.history[:] = np.concatenate(self.now)
+        if len(logs.loads):
+            touching = step_data.wheels, step_data.tools, step_data.collisions
+            record_loads(logs.loads[0], logs.part_links, step_data.body.center, *touching)
+            logs.loads[:] = logs.loads[0]
 
     def touches_a_body(self) -> bool:
         """Whether the last step had a contact with an object that can move."""
@@ -311,8 +320,12 @@ class Engine:
         history[(self.steps - ages) % len(ages)] = [
             np.concatenate(self.history.at(self.time - age * step)) for age in ages
         ]
-        self.step_data = self.step_data._replace(logs=self.step_data.logs._replace(history=history))
-        self.history.rows = history
+        loads = self.history.loads
+        if len(loads):
+            loads = np.empty((len(ages), *loads.shape[1:]))
+            loads[(self.steps - ages) % len(ages)] = [self.history.loads_at(self.time - age * step) for age in ages]
+        self.step_data = self.step_data._replace(logs=self.step_data.logs._replace(history=history, loads=loads))
+        self.history.rows, self.history.loads = history, loads
         retune_model(self.model, self.rover, self.physics, self.ground.planet.gravity)
         self.step_data.collisions.contact["solref"] = contact_solref(step)
         self.step_data.control["step"], self.step_data.control["iterations"] = step, iterations
@@ -344,6 +357,7 @@ class Engine:
             "contacts": step_data.collisions.contacts,
             "metrics": step_data.metrics,
             "history": step_data.logs.history,
+            **({"loads": step_data.logs.loads} if len(step_data.logs.loads) else {}),
             "cursor": step_data.logs.cursor,
             "control": step_data.control,
         }

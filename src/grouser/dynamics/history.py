@@ -45,15 +45,17 @@ class StateHistory:
         self.torque_constants = step_data.drives["torque_constant"].copy()
         self._model, self._data = model, mujoco.MjData(model)
         self.rows, self._metrics = step_data.logs.history, step_data.metrics[0]
+        self.loads = step_data.logs.loads
         # A motor behind a spring has two coordinates, which add up. They are all that follow the chassis's.
         self._firsts = np.array([model.joint(name).dofadr[0] - 6 for name in self.joints])
 
+    def _place(self, time: float) -> float:
+        since = time - float(self._metrics["epoch_time"])
+        return float(int(self._metrics["epoch_steps"]) + since / self._model.opt.timestep)
+
     def at(self, time: float) -> KinematicState:
         """Interpolated between steps. Before the start the rover stood as it does at the start."""
-        place = (
-            int(self._metrics["epoch_steps"]) + (time - float(self._metrics["epoch_time"])) / self._model.opt.timestep
-        )
-        row = row_at(self.rows, int(self._metrics["steps"]), place)
+        row = row_at(self.rows, int(self._metrics["steps"]), self._place(time))
         velocities = self._model.nq
         torques = velocities + self._model.nv
         powers = torques + len(self.motors)
@@ -72,3 +74,40 @@ class StateHistory:
         poses = np.tile(np.eye(4), (self._model.nbody - 1, 1, 1))
         poses[:, :3, :3], poses[:, :3, 3] = self._data.xmat[1:].reshape(-1, 3, 3), self._data.xpos[1:]
         return poses
+
+    def link_motion(self, state: KinematicState, link: int) -> tuple[Floats, Floats, Floats]:
+        model, data, twist = self._model, self._data, np.empty(6)
+        self._set(state)
+        mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, link + 1, twist, 0)
+        X_WL = np.eye(4)
+        X_WL[:3, :3], X_WL[:3, 3] = data.xmat[link + 1].reshape(3, 3), data.xpos[link + 1]
+        return X_WL, twist[3:], twist[:3]
+
+    def _set(self, state: KinematicState) -> None:
+        self._data.qpos[:], self._data.qvel[:] = state.qpos, state.qvel
+        for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+            stage(self._model, self._data)
+
+    def loads_at(self, time: float) -> Floats:
+        """Those of the last step that was complete at a time."""
+        newest = int(self._metrics["steps"])
+        step = min(max(math.floor(self._place(time) + 1e-6), newest - len(self.loads) + 1), newest)
+        return self.loads[step % len(self.loads)]
+
+    def joint_wrench(self, time: float, joint: str, link: int, X_LD: Floats) -> tuple[Floats, Floats]:
+        """The force and the torque of a joint's parent on its child, in the world and about a point of a link.
+
+        By Newton and Euler, it is what the child and all that it carries need for their motion, less their loads.
+        """
+        model, data, step = self._model, self._data, self._model.opt.timestep
+        end = time - (self._place(time) + 1e-6) % 1 * step
+        before, after, loads = self.at(end - step), self.at(end), self.loads_at(time)
+        self._set(before)
+        center = data.subtree_com[1]
+        data.qacc[:] = (after.qvel - before.qvel) / step
+        data.xfrc_applied[1:, :3] = loads[:, :3]
+        data.xfrc_applied[1:, 3:] = loads[:, 3:] - np.cross(data.xipos[1:] - center, loads[:, :3])
+        mujoco.mj_rnePostConstraint(model, data)
+        torque, force = data.cfrc_int[model.joint(joint).bodyid[0]].reshape(2, 3)
+        point = data.xpos[link + 1] + data.xmat[link + 1].reshape(3, 3) @ X_LD[:3, 3]
+        return force.copy(), torque - np.cross(point - center, force)

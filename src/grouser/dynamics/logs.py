@@ -18,6 +18,8 @@ class Logs(NamedTuple):
     cursor: Records  # one CURSOR
     rows: Floats  # CHASSIS_COLUMNS, each wheel's WHEEL_COLUMNS, then the logged joints' angles
     joints: Array  # for each logged joint, the first and last of its indices in qpos
+    loads: Floats  # [step modulo its length, link, 6], as `record_loads` has them; empty unless a sensor needs them
+    part_links: Array
 
 
 @kernel

@@ -9,6 +9,7 @@ from grouser.dynamics.drivetrain import apply_drives, finish_drives, revise_regi
 from grouser.dynamics.earthmoving.contact import sense_tools
 from grouser.dynamics.earthmoving.model import Tools
 from grouser.dynamics.implicit import apply_wrench, chain_twist, point_velocity
+from grouser.dynamics.loads import record_loads
 from grouser.dynamics.logs import Logs, record_state, write_row
 from grouser.dynamics.metrics import DIVERGED, count_step
 from grouser.dynamics.native import (
@@ -102,6 +103,9 @@ def record_step(step_data: StepData) -> bool:
     if not control.settling:
         count_step(metrics, body, step_data.wheels, step_data.drives, step_data.collisions, control.step)
         record_state(logs, body, step_data.drives, metrics.steps)
+        if len(logs.loads):
+            loads = logs.loads[metrics.steps % len(logs.loads)]
+            record_loads(loads, logs.part_links, body.center, step_data.wheels, step_data.tools, step_data.collisions)
         due = int((metrics.time + 0.5 * control.step) * cursor.rate)
         if due >= cursor.rows_taken:
             cursor.rows_taken = due + 1

@@ -40,6 +40,9 @@ class MotionHistory(Protocol):
     def link_poses(self, state: KinematicState) -> Floats:
         """X_WL [link, 4, 4], in the order of the rover's links."""
 
+    def link_motion(self, state: KinematicState, link: int) -> tuple[Floats, Floats, Floats]:
+        """One link's X_WL, the velocity of its origin and its angular velocity, in the world."""
+
 
 class Dynamics(Protocol):
     rover: RoverDescription

@@ -1,4 +1,4 @@
-"""A user's device on a rover: it declares the device's stream, service and columns, and guards every call of it."""
+"""A device of a `devices` table on its rover: this declares its stream, service and columns, and guards its calls."""
 
 import contextlib
 import math
@@ -12,6 +12,7 @@ from grouser.interface.messages import Reading, StreamInfo
 from grouser.interface.rover import finite
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.device import Act, DeviceBase, DeviceError
+from grouser.sensors.kinds.base import BuiltInDevice, Carrier
 from grouser.sensors.plugin import Device, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import Schedule, generator
@@ -37,15 +38,19 @@ class MountedDevice(DeviceBase):
         act: Act,
     ) -> None:
         super().__init__()
-        self._name, self._device, self._key, self._rover = name, device, key, rover
+        self._name, self.device, self._key, self._rover = name, device, key, rover
         self._engine, self._view, self._seed, self._act = engine, view, seed, act
         settings, links = device.settings, [link.name for link in engine.rover.links]
         link, offset = engine.rover.device_mounts.get(name, (settings.link or links[0], (0.0, 0.0, 0.0)))
+        if isinstance(device, BuiltInDevice) and not settings.link and (own := device.default_link(engine.rover)):
+            link, offset = own, (0.0, 0.0, 0.0)
         if link not in links:
             raise InputError(f"{key}.link: {unknown_name('link', link, links)}")
         self._link, self._X_LD = links.index(link), np.eye(4)
         self._X_LD[:3, :3] = rotation_from_rpy(*np.radians([settings.roll_deg, settings.pitch_deg, settings.yaw_deg]))
         self._X_LD[:3, 3] = np.add(offset, settings.position)
+        if isinstance(device, BuiltInDevice):
+            device.attach(Carrier(engine, self._link, self._X_LD), generator(seed, f"{name} calibration"))
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         declared |= {"topic": settings.topic, "frame": settings.frame}
@@ -64,7 +69,7 @@ class MountedDevice(DeviceBase):
             yield
         except (Exception, SystemExit) as error:
             raise DeviceError(
-                f"{self._key}: {type(self._device).__name__} failed at {time:g} s: {describe(error)}"
+                f"{self._key}: {type(self.device).__name__} failed at {time:g} s: {describe(error)}"
             ) from error
 
     def pose(self, view: SceneView) -> Floats:
@@ -79,14 +84,17 @@ class MountedDevice(DeviceBase):
         view = self._view(time)
         pose, parameters, random = self.pose(view), self.parameters(view), generator(self._seed, self._name, sequence)
         with self._guarded(time):
-            fields = self._device.sample(view, Trigger(time, sequence, pose, self._rover, random, dict(parameters)))
+            fields = self.device.sample(view, Trigger(time, sequence, pose, self._rover, random, dict(parameters)))
             if not isinstance(fields, Mapping):
                 raise GrouserError(f"sample must return a dict of fields, not {fields!r:.60}")
             return Reading({name: _field(name, value) for name, value in fields.items()}, time, sequence)
 
-    def ros_message(self, reading: Reading, build: Callable[[Mapping[str, Any]], Any]) -> Any:
+    def ros_message(self, reading: Reading, build: Callable[..., Any]) -> Any:
+        """`build` takes the message's fields, and the `time` of its stamp."""
+        device = self.device
+        offset = device.stamp_offset(reading.fields) if isinstance(device, BuiltInDevice) else 0.0
         with self._guarded(reading.time):
-            return build(self._device.to_ros(dict(reading.fields)))
+            return build(device.to_ros(dict(reading.fields)), time=reading.time + offset)
 
     def row(self, time: float) -> list[float]:
         if (sequence := self.schedule.newest(time)) < 0:
@@ -102,10 +110,10 @@ class MountedDevice(DeviceBase):
         self._act(f"set/{self._name}", self._checked(values))
 
     def _checked(self, values: Mapping[str, Any]) -> dict[str, float]:
-        for parameter in values.keys() - self._device.parameters.keys():
-            raise InputError(f"device {self._name}: {unknown_name('parameter', parameter, self._device.parameters)}")
+        for parameter in values.keys() - self.device.parameters.keys():
+            raise InputError(f"device {self._name}: {unknown_name('parameter', parameter, self.device.parameters)}")
         checked = {parameter: finite(value, f"device {self._name}: {parameter}") for parameter, value in values.items()}
-        for parameter, (low, high) in self._device.ranges.items():
+        for parameter, (low, high) in self.device.ranges.items():
             if not low <= (value := checked.get(parameter, low)) <= high:
                 raise InputError(f"device {self._name}: {parameter} must be from {low:g} to {high:g}, not {value:g}")
         return checked

@@ -12,11 +12,20 @@ from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import Delay, Rate
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.settings import Settings, Triple, validate
+from grouser.support.settings import Settings, Triple, fold_key, validate
 from grouser.support.user_code import describe, import_source
 
 ENTRY_POINTS = "grouser_devices"
-_BUILT_IN = {"lamp": "grouser.sensors.lamp:Lamp"}
+_CLASSES = {
+    "force_torque": "ForceTorque",
+    "gnss": "Gnss",
+    "imu": "LinkImu",
+    "lamp": "Lamp",
+    "lidar": "Lidar",
+    "magnetometer": "Magnetometer",
+    "sun_sensor": "SunSensor",
+}
+_BUILT_IN = {kind: f"grouser.sensors.kinds.{kind}:{name}" for kind, name in _CLASSES.items()}
 
 
 class DeviceSettings(Settings):
@@ -33,6 +42,8 @@ class DeviceSettings(Settings):
     noise: Annotated[float, Field(ge=0)] = 0.0  # its meaning is the device's own
     topic: Annotated[str, Field(max_length=200)] = ""  # a ROS topic that it is published on, beside devices/NAME
     frame: Annotated[str, Field(max_length=200)] = ""  # the frame that its ROS messages name
+    enabled: bool = True
+    optional: bool = False  # where it cannot work, it is left out with a note and not refused
 
 
 class Trigger(NamedTuple):
@@ -52,9 +63,11 @@ class Device:
     #: Subclass it too, to add keys.
     Settings: ClassVar[type[DeviceSettings]] = DeviceSettings
     #: The ROS 2 message that a reading is published as. Without one, its numbers go into a Float64MultiArray.
-    ros_type: ClassVar[str] = ""
+    ros_type: str = ""
     #: The fields of a reading that become columns of telemetry.csv. Each must be one number.
     telemetry: ClassVar[tuple[str, ...]] = ()
+    #: The fields whose length changes from one reading to the next. Gymnasium's observations leave them out.
+    ragged: ClassVar[tuple[str, ...]] = ()
     #: Numbers that onboard software can `set`, with their first values.
     parameters: Mapping[str, float] = {}
     #: The least and the most that some of those may be set to.
@@ -93,6 +106,7 @@ def load_device(table: Mapping[str, Any], key: str) -> Device:
 def _find_class(kind: str | None, key: str) -> type[Device]:
     if kind and ":" not in kind:
         installed = {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)} | _BUILT_IN
+        kind = kind if kind in installed or fold_key(kind) not in _BUILT_IN else fold_key(kind)
         if kind not in installed:
             known = unknown_name("kind", kind, installed)
             raise InputError(f'{key}.kind: {known}; a device of your own is written "mine.py:Class"')

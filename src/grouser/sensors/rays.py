@@ -102,7 +102,7 @@ def cast_at_rocks(
             (x0, y0, _), (x1, y1, _) = combine(1.0, origin, near, direction), combine(1.0, origin, far, direction)
             area = min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
             for rock in found[: list_obstacles(surface, seeded, area, 0.8 * lowest - 0.1, found)]:
-                distances[ray] = min(distances[ray], _entry(rock, planes, origin, direction))
+                distances[ray] = min(distances[ray], meet_solid(rock, planes, origin, direction)[0])
             near = far
 
 
@@ -114,33 +114,57 @@ def cast_at_solids(
     for ray in range(len(distances)):
         hit[ray] = -1
         for index in range(len(solids)):
-            distance = _entry(solids[index], planes, vector(origins[ray]), vector(directions[ray]))
+            distance = meet_solid(solids[index], planes, vector(origins[ray]), vector(directions[ray]))[0]
             if distance < distances[ray]:
                 distances[ray], hit[ray] = distance, index
 
 
-@kernel
-def _entry(solid: Record, planes: Floats, origin: Vector, direction: Vector) -> float:
-    """Where a ray enters a solid, or infinity. One that starts inside sees out, as a sensor does from its housing."""
+@kernel(forceinline=True)
+def meet_solid(solid: Record, planes: Floats, origin: Vector, direction: Vector) -> tuple[float, float]:
+    """Where a ray enters a solid, or infinity; and the cosine between the ray and the normal there.
+
+    A ray that starts inside sees out, as a sensor does from its housing.
+    """
     offset = subtract(origin, vector(solid.position))
     if not dot(offset, offset) - min(dot(offset, direction), 0.0) ** 2 < solid.reach**2:
-        return math.inf
-    start, way = _local(solid.matrix, offset), _local(solid.matrix, direction)
-    enter, leave = -math.inf, math.inf
+        return math.inf, 0.0
     if solid.kind in (SPHERE, CYLINDER):
-        round_z = 1.0 if solid.kind == SPHERE else 0.0
-        p, d = (start[0], start[1], round_z * start[2]), (way[0], way[1], round_z * way[2])
-        a, b, c = max(dot(d, d), 1e-30), dot(p, d), dot(p, p) - (solid.size[0] + solid.skin) ** 2
-        if b * b < a * c:
-            return math.inf
-        enter, leave = (-b - math.sqrt(b * b - a * c)) / a, (-b + math.sqrt(b * b - a * c)) / a
-        for end in (-1.0, 1.0):
-            if solid.kind == CYLINDER:
-                enter, leave = _clip(enter, leave, end * start[2] - solid.size[1] - solid.skin, end * way[2])
-    else:
-        for plane in planes[solid.shape]:
-            enter, leave = _clip(enter, leave, dot(vector(plane), start) + plane[3], dot(vector(plane), way))
-    return enter if 1e-6 < enter <= leave else math.inf
+        return _meet_round(solid, _local(solid.matrix, offset), _local(solid.matrix, direction))
+    return _meet_hull(solid.matrix, planes[solid.shape], offset, direction)
+
+
+@kernel
+def _meet_round(solid: Record, start: Vector, way: Vector) -> tuple[float, float]:
+    round_z, radius = 1.0 if solid.kind == SPHERE else 0.0, solid.size[0] + solid.skin
+    p, d = (start[0], start[1], round_z * start[2]), (way[0], way[1], round_z * way[2])
+    a, b, c = max(dot(d, d), 1e-30), dot(p, d), dot(p, p) - radius**2
+    if b * b < a * c:
+        return math.inf, 0.0
+    root = math.sqrt(b * b - a * c)
+    enter, leave = (-b - root) / a, (-b + root) / a
+    for end in (-1.0, 1.0):
+        if solid.kind == CYLINDER:
+            enter, leave = _clip(enter, leave, end * start[2] - solid.size[1] - solid.skin, end * way[2])
+    return enter if 1e-6 < enter <= leave else math.inf, root / radius if enter == (-b - root) / a else abs(way[2])
+
+
+@kernel
+def _meet_hull(M: Floats, planes: Floats, offset: Vector, direction: Vector) -> tuple[float, float]:
+    start, way, enter, leave, face = _local(M, offset), _local(M, direction), -math.inf, math.inf, 0
+    for index in range(len(planes)):
+        normal = planes[index, 0], planes[index, 1], planes[index, 2]
+        if index and normal == (planes[0, 0], planes[0, 1], planes[0, 2]):  # the padding begins
+            break
+        before = enter
+        enter, leave = _clip(enter, leave, dot(normal, start) + planes[index, 3], dot(normal, way))
+        if enter > leave or leave < 0.0:
+            return math.inf, 0.0
+        face = index if enter > before else face
+    normal = planes[face, 0], planes[face, 1], planes[face, 2]
+    stretched = 0.0  # |M⁻ᵀ n|²
+    for axis in range(3):
+        stretched += normal[axis] ** 2 / (M[axis] ** 2 + M[3 + axis] ** 2 + M[6 + axis] ** 2)
+    return enter if enter > 1e-6 else math.inf, -dot(normal, way) / math.sqrt(stretched)
 
 
 @kernel(forceinline=True)

@@ -18,7 +18,7 @@ from grouser.support.arrays import Array, Floats, Records
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
 from grouser.world.sun import Sky, Sun
-from grouser.world.terrain.obstacles import OBSTACLE
+from grouser.world.terrain.obstacles import OBSTACLE, Obstacles
 from grouser.world.terrain.rut_view import RutView
 
 MAX_RAYS, MAX_RANGE = 1_000_000, 10_000.0  # in one call, and m
@@ -135,11 +135,7 @@ class SceneView:
         cast_at_soil(ground.surface, RutView(ground.ruts, self.cutoff), starts, ways, distances)
         labels[distances < max_range] = Label.SOIL
 
-        obstacles, planes, before = (
-            ground.objects.obstacles_at(self.body_poses),
-            ground.objects.planes(),
-            distances.copy(),
-        )
+        obstacles, planes, before = self.obstacles, ground.objects.planes(), distances.copy()
         if len(obstacles.rock_octaves):
             seeded = obstacles._replace(placed=obstacles.placed[:0])
             cast_at_rocks(ground.surface, seeded, planes, starts, ways, distances, np.zeros(2048, OBSTACLE))
@@ -151,11 +147,16 @@ class SceneView:
             labels[hit == piece] = Label.ROCK if "rock" in thing.kind else Label.OBJECT
             names[hit == piece] = "" if thing.kind == "loose rock" else thing.name
         for name in self._rovers:
-            cast_at_solids(*self._posed_rover(name), starts, ways, distances, hit)
+            cast_at_solids(*self.rover_solids(name), starts, ways, distances, hit)
             labels[hit >= 0], names[hit >= 0] = Label.ROVER, name
         return RayHits(np.where(labels > 0, distances, np.inf), labels, names)
 
-    def _posed_rover(self, name: str) -> tuple[Records, Floats]:
+    @functools.cached_property
+    def obstacles(self) -> Obstacles:
+        return self._ground.objects.obstacles_at(self.body_poses)
+
+    def rover_solids(self, name: str) -> tuple[Records, Floats]:
+        """A rover's parts as OBSTACLE records at their poses, and the planes that those index."""
         description = self._rovers[name].rover
         if description not in _ROVER_SOLIDS:
             _ROVER_SOLIDS[description] = rover_solids(description)

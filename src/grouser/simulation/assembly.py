@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import check_start
 from grouser.rovers.load import load_rover
+from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import Device, load_device
 from grouser.sensors.timing import Schedule
 from grouser.simulation.kind import KindFactory, RoverKind
@@ -52,11 +53,15 @@ def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[
 
 
 def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
-    drive, places = member.drive, {f"{member.key}.position": member.rover.position}
+    drive = member.drive.located(ground, f"{origin}: {member.drive_key}")
+    places = {f"{member.key}.position": member.rover.position}
     if drive.destination:
-        places |= {f"{member.drive_key}.waypoints[{index}]": point for index, point in enumerate(drive.waypoints)}
+        places |= {
+            f"{member.drive_key}.waypoints[{index}]": point
+            for index, point in enumerate(drive.route[: len(drive.waypoints)])
+        }
     if drive.goal and drive.destination:
-        places[f"{member.drive_key}.goal"] = drive.goal
+        places[f"{member.drive_key}.goal"] = drive.destination
     east, north = ground.size[0] / 2, ground.size[1] / 2
     for key, (x, y) in places.items():
         if abs(x) > east or abs(y) > north:
@@ -66,8 +71,8 @@ def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
             )
 
 
-def load_devices(origin: str, member: FleetMember, description: RoverDescription) -> dict[str, Device]:
-    """A rover's devices of the user's own kinds."""
+def load_devices(origin: str, member: FleetMember, description: RoverDescription, ground: Ground) -> dict[str, Device]:
+    """Those of a rover's `devices` tables. What is assumed for one, or why it is left out, is noted in the ground."""
     keys = {name: f"{member.key}.devices.{name}" for name in description.devices}
     built_in = dict.fromkeys(("imu", "encoders", "depth", *description.cameras), "a built-in device or a camera")
     try:
@@ -77,7 +82,24 @@ def load_devices(origin: str, member: FleetMember, description: RoverDescription
         check_names(keys.items())
     except ValueError as error:
         raise InputError(f"{origin}: {error}") from None
-    return {name: load_device(table, f"{origin}: {keys[name]}") for name, table in description.devices.items()}
+    devices = {}
+    for name, table in description.devices.items():
+        device = load_device(table, f"{origin}: {keys[name]}")
+        if device.settings.enabled and _can_work(device, description, ground, origin, keys[name]):
+            devices[name] = device
+    return devices
+
+
+def _can_work(device: Device, description: RoverDescription, ground: Ground, origin: str, key: str) -> bool:
+    if not isinstance(device, BuiltInDevice):
+        return True
+    if refusal := device.refusal(ground, description):
+        if not device.settings.optional:
+            raise InputError(f"{origin}: {key}: {refusal}")
+        ground.notes.append(f"{key} is left out: {refusal}")
+    elif device.needs_location and not ground.location_deg:
+        ground.notes.append(f"{key} takes the origin to be at 0° N, 0° E (keys: world.latitude_deg, longitude_deg)")
+    return not refusal
 
 
 def sensor_memory(member: FleetMember, description: RoverDescription, devices: Mapping[str, Device]) -> float:

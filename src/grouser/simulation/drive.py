@@ -7,6 +7,8 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.interface.messages import CRUISING_SPEED, Mission
 from grouser.support.settings import Point, Settings, fold_key, source_and_name
+from grouser.world.geodesy import GeodeticPoint, Place, locate
+from grouser.world.ground import Ground
 
 
 class DriveSettings(Settings):
@@ -15,8 +17,8 @@ class DriveSettings(Settings):
     turn_rate_deg: Annotated[float, Field(ge=-720, le=720)] = 0.0  # a second, to the left
     crab_deg: Annotated[float, Field(ge=-180, le=180)] = 0.0
     skid: bool = False
-    waypoints: Annotated[tuple[Point, ...], Field(max_length=10_000)] = ()
-    goal: Point | None = None
+    waypoints: Annotated[tuple[Place, ...], Field(max_length=10_000)] = ()
+    goal: Place | None = None
     tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal and each waypoint is enough
     stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None  # seconds without progress; left out, 30
     slow_on_slopes: bool = True  # whether the pilot does
@@ -46,7 +48,7 @@ class DriveSettings(Settings):
 
     @model_validator(mode="after")
     def _fit_mode(self) -> Self:
-        if self.mode == "waypoints" and not self.route:
+        if self.mode == "waypoints" and not (self.waypoints or self.goal):
             raise ValueError('mode = "waypoints" needs a route; add one, such as waypoints = [[5, 0], [10, 5]]')
         if self.mode == "waypoints" and self.speed <= 0:
             raise ValueError(f"following waypoints needs a speed above 0, not {self.speed:g}")
@@ -59,6 +61,20 @@ class DriveSettings(Settings):
         own = {"controller": None, "turn_rate_deg": 0.0, "crab_deg": 0.0, "skid": False}
         return self.model_copy(update={"mode": mode, **own})
 
+    def located(self, ground: Ground, key: str) -> Self:
+        """The same, with x and y for each latitude and longitude. Only then are `route` and `destination` known."""
+        waypoints = tuple(locate(one, ground, f"{key}.waypoints[{index}]") for index, one in enumerate(self.waypoints))
+        goal = self.goal and locate(self.goal, ground, f"{key}.goal")
+        return self.model_copy(update={"waypoints": waypoints, "goal": goal})
+
+    @property
+    def is_located(self) -> bool:
+        return not any(isinstance(place, GeodeticPoint) for place in (*self.waypoints, self.goal))
+
+    @property
+    def has_destination(self) -> bool:
+        return bool(self.waypoints or self.goal) and self.mode != "constant"
+
     @property
     def mission(self) -> Mission:
         on_the_way = self.route[:-1] if self.destination else ()
@@ -68,9 +84,10 @@ class DriveSettings(Settings):
     @property
     def route(self) -> tuple[Point, ...]:
         """The waypoints, and then the goal."""
-        return (*self.waypoints, self.goal) if self.goal else self.waypoints
+        assert self.is_located
+        return tuple(place for place in (*self.waypoints, self.goal) if isinstance(place, tuple))
 
     @property
     def destination(self) -> Point | None:
         """Where the rover has to be for the run to be `reached`."""
-        return self.route[-1] if self.route and self.mode != "constant" else None
+        return self.route[-1] if self.has_destination else None

@@ -42,6 +42,7 @@ class EngineSetup(NamedTuple):
     member: FleetMember
     ground: Ground
     memory: float
+    logs_loads: bool  # for a sensor of a joint's wrench
     wheel_force: WheelForceLaw | None
     collision_detector: CollisionDetector | None
 

@@ -32,7 +32,11 @@ def _world_notes(scene: Scene) -> list[str]:
     world, planet, notes = scene.scenario.world, scene.ground.planet.name, []
     if world.sun and world.time:
         notes.append("world.sun is not used, because world.time places the Sun; remove one of them")
-    if world.latitude_deg is not None and not world.time:
+    if (
+        world.latitude_deg is not None
+        and not world.time
+        and not any(one.needs_location for one in scene.rovers.values())
+    ):
         notes.append("world.latitude_deg and world.longitude_deg are not used, because world.time is not given")
     descriptions = [rover.kind.description for rover in scene.rovers.values()]
     if (

@@ -10,7 +10,8 @@ from grouser.interface.rover import Rover
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
-from grouser.sensors.lamp import Lamp
+from grouser.sensors.kinds.base import BuiltInDevice
+from grouser.sensors.kinds.lamp import Lamp
 from grouser.sensors.motors import Motors
 from grouser.sensors.mounted import MountedDevice
 from grouser.sensors.plugin import Device
@@ -43,7 +44,13 @@ class RoverEntity:
         view: Callable[[float | None], SceneView],
     ) -> None:
         engine = timeline.physics.engines[name]
-        self.name, self.kind, self.engine, self.member = name, kind, engine, scenario.fleet[name]
+        self.name, self.kind, self.engine, member = name, kind, engine, scenario.fleet[name]
+        self.member = member._replace(drive=member.drive.located(engine.ground, member.drive_key))
+        #: Whether its route or a device depends on the ground's latitude and longitude.
+        self.needs_location = not member.drive.is_located
+        self.needs_location |= any(
+            isinstance(one, BuiltInDevice) and one.needs_location for one in own_devices.values()
+        )
         self.is_first = name == next(iter(scenario.fleet))
         #: What sets its actions and its saved state apart from those of other rovers.
         self.prefix = "" if self.is_first and scenario.has_rover_table else f"{name}/"

@@ -11,6 +11,7 @@ from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.physics import Physics
+from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
@@ -49,7 +50,9 @@ class Scene:
         self.ground = make_ground(scenario, kinds, clearings)
         self.sun = make_sun(scenario.world, self.ground)
         descriptions = [kind.description for kind in kinds]
-        devices = [load_devices(scenario.name, *pair) for pair in zip(fleet.values(), descriptions, strict=True)]
+        devices = [
+            load_devices(scenario.name, *pair, self.ground) for pair in zip(fleet.values(), descriptions, strict=True)
+        ]
         memory = max(map(sensor_memory, fleet.values(), descriptions, devices))
 
         # Each thing is let down onto those before it: what can carry a rover, the rovers, and the other objects.
@@ -59,9 +62,10 @@ class Scene:
         below = [name for name, one in solids.items() if not one.mass or (one.mass > heaviest and one.reach > widest)]
         for name in below:
             self.objects.start(name, solids.pop(name), placed[name], keys[name])
-        for kind, (name, member) in zip(kinds, fleet.items(), strict=True):
+        for kind, (name, member), own in zip(kinds, fleet.items(), devices, strict=True):
             plug_ins = (None, None) if engines else (wheel_force, collision_detector)
-            engines[name] = kind.make_engine(EngineSetup(scenario, member, self.ground, memory, *plug_ins))
+            logs_loads = any(isinstance(one, BuiltInDevice) and one.needs_loads for one in own.values())
+            engines[name] = kind.make_engine(EngineSetup(scenario, member, self.ground, memory, logs_loads, *plug_ins))
             self.objects.check_rover(name, f"{scenario.name}: {member.key}")
         for name, solid in solids.items():
             self.objects.start(name, solid, placed[name], keys[name])

@@ -28,11 +28,10 @@ class WheeledKind:
         self._steering = Steering(description)
 
     def make_engine(self, setup: EngineSetup) -> Engine:
-        scenario, member, ground, memory, wheel_force, collision_detector = setup
+        scenario, member, ground, memory, logs_loads, wheel_force, collision_detector = setup
         contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
-        engine = Engine(
-            self.description, ground, scenario.physics, contact, rate, memory, member.drive.stuck_after, self.ruts
-        )
+        options = memory, member.drive.stuck_after, self.ruts, logs_loads
+        engine = Engine(self.description, ground, scenario.physics, contact, rate, *options)
         if wheel_force:
             engine.hooks.append(partial(apply_force_law, engine, wheel_force))
         if collision_detector:

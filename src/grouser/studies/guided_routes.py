@@ -70,7 +70,7 @@ def run_pairs(
         load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides)
         for seed in seeds
     ]
-    if scenarios[0].drive.mode != "autonomous" or not scenarios[0].drive.destination:
+    if scenarios[0].drive.mode != "autonomous" or not scenarios[0].drive.has_destination:
         raise InputError(f'{source}: the experiment needs drive.mode = "autonomous" and a drive.goal; set them')
     if workers == 1:
         yield from map(run_pair, scenarios)

@@ -44,7 +44,8 @@ class UndoLog:
     def since(self, time: float) -> Records:
         """The changes that were not complete at `time`, oldest first."""
         recent, time = self.buffer.entries[: self.buffer.cursor[0]["count"]], max(time + _ROUNDING, self.dropped_until)
-        parts = [batch.view(self._bytes)[batch["end"] > time] for batch in (*self._batches, recent)]
+        batches = [*(batch for batch in self._batches if batch["end"][-1] > time), recent]
+        parts = [batch.view(self._bytes)[batch["end"] > time] for batch in batches]
         return np.concatenate(parts).view(recent.dtype)
 
     def restore(self, saved: Records = None) -> None:

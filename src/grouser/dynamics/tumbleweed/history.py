@@ -38,3 +38,9 @@ class LegHistory:
         poses[:, :3, :3], poses[:, :3, 3] = R_WB, state.qpos[:3]
         poses[1:, :3, 3] += (self._design.radius + state.qpos[7:, None]) * (self._design.directions @ R_WB.T)
         return poses
+
+    def link_motion(self, state: KinematicState, link: int) -> tuple[Floats, Floats, Floats]:
+        X_WL = self.link_poses(state)[link]
+        spin = X_WL[:3, :3] @ state.qvel[3:6]
+        sliding = X_WL[:3, :3] @ self._design.directions[link - 1] * state.qvel[5 + link] if link else 0.0
+        return X_WL, state.qvel[:3] + np.cross(spin, X_WL[:3, 3] - state.qpos[:3]) + sliding, spin

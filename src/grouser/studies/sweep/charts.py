@@ -107,7 +107,8 @@ def end_map(table: SweepTable) -> Figure:
             if chosen.any():
                 (handles[name],) = axes.plot(x[chosen], y[chosen], marker, color=color, ms=4, alpha=0.6)
         (handles["start"],) = axes.plot(x0, y0, "s", color="white", markeredgecolor=INK)
-        if rover in fleet and (goal := fleet[rover].drive.destination):
+        drive = fleet[rover].drive if rover in fleet else None
+        if drive and drive.is_located and (goal := drive.destination):
             (handles["goal"],) = axes.plot(*goal, "*", color="gold", markeredgecolor=INK, ms=14)
         if prefix and np.isfinite(x).any():
             axes.annotate(rover, (np.nanmean(x), np.nanmean(y)), (8, 8), textcoords="offset points")

@@ -88,7 +88,7 @@ def list_obstacles(
                     reach = ROCK_REACH * diameter
                     if diameter == 0.0 or diameter < smallest or not _reaches(area, x, y, reach):
                         continue
-                    if _is_cleared(obstacles.clearings, x, y, reach) or _is_listed(obstacles.displaced, key):
+                    if _is_cleared(obstacles.clearings, x, y, reach) or is_listed(obstacles.displaced, key):
                         continue
                     if count < len(out):
                         lay_rock(surface, x, y, diameter, key, out[count])
@@ -106,7 +106,7 @@ def _is_cleared(clearings: Floats, x: float, y: float, reach: float) -> bool:
 
 
 @kernel
-def _is_listed(keys: Array, key: np.uint64) -> bool:
+def is_listed(keys: Array, key: np.uint64) -> bool:
     place = np.searchsorted(keys, key) if len(keys) else 0
     return bool(place < len(keys) and keys[place] == key)
 
@@ -129,13 +129,15 @@ def pose_pieces(pieces: Records, pose: Floats, out: Records) -> None:
 
 
 def hull_planes(points: Floats) -> Floats:
-    """[face, (a, b)] with a·p + b ≤ 0 inside the points' convex hull, padded by repeating faces."""
+    """[face, (a, b)] with a·p + b ≤ 0 inside the points' convex hull, padded by repeating the faces."""
     from scipy.spatial import ConvexHull, QhullError
 
     try:
-        return np.resize(ConvexHull(points).equations, (2 * MAX_VERTICES - 4, 4))
+        planes = ConvexHull(points).equations
     except QhullError:  # the points lie in a plane
-        return np.resize(ConvexHull(points, qhull_options="QJ").equations, (2 * MAX_VERTICES - 4, 4))
+        planes = ConvexHull(points, qhull_options="QJ").equations
+    distinct = np.sort(np.unique(planes[:, :3] + 0.0, axis=0, return_index=True)[1])  # a face may be several triangles
+    return np.resize(planes[distinct], (2 * MAX_VERTICES - 4, 4))
 
 
 def obstacle_points(obstacles: Obstacles, found: Records) -> Floats:

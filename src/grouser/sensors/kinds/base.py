@@ -1,0 +1,61 @@
+"""What a kind of device that comes with Grouser gets beyond a user's own."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from grouser.dynamics.protocol import Dynamics
+from grouser.rovers.description import RoverDescription
+from grouser.rovers.solids import rotation_from_rpy
+from grouser.sensors.plugin import Device
+from grouser.support.arrays import Floats
+from grouser.world.ground import Ground
+
+
+class Carrier(NamedTuple):
+    """Where a device is mounted."""
+
+    engine: Dynamics
+    link: int
+    X_LD: Floats
+
+    @property
+    def R_NW(self) -> Floats:
+        """From the world's axes to east, north and up."""
+        return rotation_from_rpy(0.0, 0.0, math.radians(self.engine.ground.north_deg))
+
+    def pose(self, time: float) -> Floats:
+        """X_WD at a recent time."""
+        history = self.engine.history
+        return history.link_poses(history.at(time))[self.link] @ self.X_LD
+
+
+class BuiltInDevice(Device):
+    #: Whether the physics has to log the forces on the rover's links.
+    needs_loads: ClassVar[bool] = False
+    #: Whether its readings depend on the ground's latitude and longitude.
+    needs_location: bool = False
+    carrier: Carrier
+
+    def refusal(self, ground: Ground, rover: RoverDescription) -> str | None:
+        """Why it cannot work in this world or on this rover, and the fix."""
+        return None
+
+    def default_link(self, rover: RoverDescription) -> str | None:
+        """The link that carries it when its table names none, if that is not the chassis."""
+        return None
+
+    def attach(self, carrier: Carrier, random: np.random.Generator) -> None:
+        """Called once, before any sample. `random` is for errors that last the whole run."""
+        self.carrier = carrier
+
+    def stamp_offset(self, fields: Mapping[str, Any]) -> float:
+        """The seconds from a reading's trigger to the stamp of its ROS message."""
+        return 0.0
+
+
+def diagonal(*spreads: float) -> Floats:
+    """A ROS covariance from standard deviations."""
+    return np.diag(np.square(spreads)).ravel()

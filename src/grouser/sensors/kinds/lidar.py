@@ -1,0 +1,189 @@
+"""The device `kind = "lidar"`: a spinning laser scanner, with one channel or many."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from grouser.sensors.kinds.base import BuiltInDevice, Carrier
+from grouser.sensors.plugin import DeviceSettings, Trigger
+from grouser.sensors.scanning.fans import Echoes, Pattern
+from grouser.sensors.scene_view import SceneView
+from grouser.support.arrays import Array, Floats
+from grouser.support.jit import kernel
+
+MAX_RAYS = 2**20  # in one sweep
+_POSE_PERIOD = 0.02  # s between two poses of a sweep, which are interpolated
+#: A point as the drivers of Velodyne's lidars lay it out, and ROS's number for the type of each field.
+_POINT = np.dtype({"names": ["x", "y", "z", "intensity", "ring", "time"], "formats": [*4 * ["<f4"], "<u2", "<f4"]})
+_FLOAT32, _UINT16 = 7, 4
+
+Azimuth = Annotated[float, Field(ge=-720, le=720)]
+Elevation = Annotated[float, Field(ge=-90, le=90)]
+Distance = Annotated[float, Field(ge=0, le=500)]
+
+
+class LidarSettings(DeviceSettings):
+    rate: Annotated[float, Field(ge=0.1, le=100)] = 10.0  # sweeps a second
+    noise: Annotated[float, Field(ge=0, le=10)] = 0.0  # m RMS along the ray
+    channels: Annotated[int, Field(ge=1, le=256)] = 1
+    samples: Annotated[int, Field(ge=1, le=16384)] = 360  # of each channel in a sweep
+    horizontal_fov_deg: tuple[Azimuth, Azimuth] = (-180.0, 180.0)  # anticlockwise from its x
+    vertical_fov_deg: tuple[Elevation, Elevation] = (-15.0, 15.0)  # a single channel is in the middle
+    range: tuple[Distance, Distance] = (0.1, 40.0)
+    resolution: Annotated[float, Field(ge=0, le=10)] = 0.0  # m to which a range is rounded
+    grazing_deg: Annotated[float, Field(ge=0, le=90)] = 2.0  # under which returns begin to drop out; assumed
+    skew: bool = True  # whether a sweep takes its whole period, or no time
+    output: Literal["scan", "cloud"] | None = None  # its ROS message; a scan for one channel by default
+
+    @model_validator(mode="after")
+    def _check_pattern(self) -> Self:
+        for key in ("horizontal_fov_deg", "vertical_fov_deg", "range"):
+            low, high = getattr(self, key)
+            if low > high or (low == high and key == "range"):
+                raise ValueError(f"{key}: must be [least, most], not [{low:g}, {high:g}]")
+        if self.horizontal_fov_deg[1] - self.horizontal_fov_deg[0] > 360.1:
+            raise ValueError("horizontal_fov_deg: spans more than a turn; a whole one is [-180, 180]")
+        if self.channels * self.samples > MAX_RAYS:
+            raise ValueError(f"samples: channels times samples must be at most {MAX_RAYS:,}; lower one")
+        if self.output == "scan" and self.channels > 1:
+            raise ValueError('output: a "scan" has one channel; set channels = 1, or output = "cloud"')
+        return self
+
+
+class _Receiver(NamedTuple):
+    nearest: float
+    farthest: float
+    noise: float
+    resolution: float
+    grazing: float  # the sine of that angle
+    fan_period: float
+
+
+class _Returns(NamedTuple):
+    """float32, but for the rings. All except `ranges` have room for every ray."""
+
+    ranges: Array  # [channel, sample]
+    points: Array
+    intensity: Array
+    ring: Array
+    time_offset: Array
+
+
+class Lidar(BuiltInDevice):
+    """A sweep ends at its trigger. Each point is in the frame that the sensor had when its ray left."""
+
+    Settings = LidarSettings
+    ragged = ("points", "intensity", "ring", "time_offset")
+
+    def __init__(self, settings: LidarSettings) -> None:
+        super().__init__(settings)
+        is_scan = settings.channels == 1 and settings.output != "cloud"
+        self.ros_type = "sensor_msgs/msg/LaserScan" if is_scan else "sensor_msgs/msg/PointCloud2"
+        first, last = np.radians(settings.horizontal_fov_deg)
+        is_whole_turn = last - first > math.tau * (1 - 0.25 / settings.samples)
+        self._azimuths = np.linspace(first, last, settings.samples, endpoint=not is_whole_turn)
+        low, high = np.radians(settings.vertical_fov_deg)
+        elevations = np.linspace(low, high, settings.channels) if settings.channels > 1 else [(low + high) / 2]
+        self._pattern = Pattern(*(np.c_[np.cos(one), np.sin(one)] for one in (self._azimuths, elevations)))
+        share = 1.0 if is_whole_turn else min((last - first) / math.tau, 1.0)
+        self._duration = settings.skew * share / settings.rate
+
+    def attach(self, carrier: Carrier, random: np.random.Generator) -> None:
+        from grouser.sensors.scanning.scanner import Scanner
+
+        super().attach(carrier, random)
+        self._scanner = Scanner(carrier.engine.ground, self._pattern, self.settings.range[1])
+
+    def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
+        settings, duration = self.settings, min(self._duration, trigger.time)  # the first sweep takes no time
+        ages = np.linspace(duration, 0, math.ceil(duration / _POSE_PERIOD - 1e-9), endpoint=False)
+        poses = np.array([*(self.carrier.pose(trigger.time - age) for age in ages), trigger.pose])
+        echoes = self._scanner.sweep(view, poses, trigger.rover)
+
+        rays, grazing = echoes.distance.size, math.sin(math.radians(settings.grazing_deg))
+        receiver = _Receiver(*settings.range, settings.noise, settings.resolution, grazing, duration / settings.samples)
+        shapes = (settings.channels, settings.samples), (rays, 3), rays, rays, rays
+        found = _Returns(*map(np.empty, shapes, ("f4", "f4", "f4", "u2", "f4")))
+        met = np.count_nonzero(echoes.distance < receiver.farthest)
+        draws = trigger.random.random(met), trigger.random.standard_normal(met if settings.noise else 0)
+        count = _receive(echoes, self._pattern, receiver, *draws, found)
+        fields = {name: getattr(found, name)[:count] for name in self.ragged}
+        return fields | {"ranges": found.ranges, "duration": receiver.fan_period * (settings.samples - 1)}
+
+    def stamp_offset(self, fields: Mapping[str, Any]) -> float:
+        """ROS stamps a sweep with the time of its first ray."""
+        return -float(fields["duration"])
+
+    def to_ros(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        return self._laser_scan(fields) if self.ros_type.endswith("LaserScan") else _point_cloud(fields)
+
+    def _laser_scan(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
+        (ranges,), steps = fields["ranges"], max(self.settings.samples - 1, 1)
+        intensities = np.zeros_like(ranges)
+        intensities[np.isfinite(ranges)] = fields["intensity"]
+        return {
+            "angle_min": self._azimuths[0],
+            "angle_max": self._azimuths[-1],
+            "angle_increment": (self._azimuths[-1] - self._azimuths[0]) / steps,
+            "time_increment": fields["duration"] / steps,
+            "scan_time": 1 / self.settings.rate,
+            "range_min": self.settings.range[0],
+            "range_max": self.settings.range[1],
+            "ranges": ranges,
+            "intensities": intensities,
+        }
+
+
+def _point_cloud(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    points = np.empty(len(fields["points"]), _POINT)
+    points["x"], points["y"], points["z"] = fields["points"].T
+    points["intensity"], points["ring"] = fields["intensity"], fields["ring"]
+    points["time"] = np.maximum(fields["time_offset"] + fields["duration"], 0)
+    layout = _POINT.fields or {}
+    return {
+        "height": 1,
+        "width": len(points),
+        "fields": [(name, where[1], _UINT16 if name == "ring" else _FLOAT32, 1) for name, where in layout.items()],
+        "point_step": _POINT.itemsize,
+        "row_step": points.nbytes,
+        "data": points.view(np.uint8),
+        "is_dense": True,
+    }
+
+
+@kernel
+def _receive(
+    echoes: Echoes, pattern: Pattern, receiver: _Receiver, chances: Floats, noise: Floats, found: _Returns
+) -> int:
+    """Make returns of the echoes, in the order of firing, and count them.
+
+    As in REP 117, a range is +∞ with nothing in reach, −∞ if something is too near, and NaN if its echo is lost.
+    The chance of that loss grows from 0 at the receiver's grazing angle to 1 along the surface.
+    """
+    met = count = 0
+    for fan in range(len(pattern.azimuths)):
+        for channel in range(len(pattern.elevations)):
+            distance, incidence = echoes.distance[fan, channel], echoes.incidence[fan, channel]
+            found.ranges[channel, fan] = math.inf
+            if distance >= receiver.farthest:
+                continue
+            met += 1
+            distance += receiver.noise * noise[met - 1] if len(noise) else 0.0
+            distance = round(distance / receiver.resolution) * receiver.resolution if receiver.resolution else distance
+            if distance < receiver.nearest:
+                found.ranges[channel, fan] = -math.inf
+            elif incidence < chances[met - 1] * receiver.grazing:
+                found.ranges[channel, fan] = math.nan
+            elif distance <= receiver.farthest:
+                level = distance * pattern.elevations[channel, 0]
+                found.points[count, 0] = level * pattern.azimuths[fan, 0]
+                found.points[count, 1] = level * pattern.azimuths[fan, 1]
+                found.points[count, 2] = distance * pattern.elevations[channel, 1]
+                found.ranges[channel, fan], found.ring[count] = distance, channel
+                found.intensity[count] = incidence * echoes.albedo[fan, channel]
+                found.time_offset[count] = (fan + 1 - len(pattern.azimuths)) * receiver.fan_period
+                count += 1
+    return count
