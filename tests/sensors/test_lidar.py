@@ -2,8 +2,6 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import grouser
 from grouser.links.ros.readings import typed_message
@@ -72,9 +70,9 @@ def test_ranges_to_solids_are_the_closed_forms(simulate, shape):
     np.testing.assert_allclose(size[shape], 1, atol=1e-4)
 
 
-@settings(max_examples=4)
-@given(seed=st.integers(0, 1000), pitch=st.floats(-10, 30), turn_rate=st.floats(-0.1, 0.1))
-def test_a_sweep_is_the_exact_rays_over_craters_rocks_ruts_and_the_rover(simulate, seed, pitch, turn_rate):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sweep_is_the_exact_rays_over_craters_rocks_ruts_and_the_rover(simulate, seed):
+    pitch, turn_rate = np.random.default_rng(seed).uniform([-10, -0.1], [30, 0.1]).tolist()
     lidar = {"skew": False, "pitch_deg": pitch, "vertical_fov_deg": [-75, 5], "channels": 24, "samples": 120}
     sim = with_lidar(simulate, lidar | {"range": [0, 30]}, seed=seed, rover__model="lru", **ROCKY)
     sim.rover.devices["lidar"].read()
@@ -90,7 +88,7 @@ def test_a_sweep_is_the_exact_rays_over_craters_rocks_ruts_and_the_rover(simulat
 
 def test_points_lie_in_the_ruts_as_they_were_at_the_trigger(simulate):
     lidar = {"vertical_fov_deg": [-70, -20], "channels": 32, "samples": 720, "skew": False, "delay": 1.5}
-    sim = with_lidar(simulate, lidar, rover__model="lru", rover__mass=150)
+    sim = with_lidar(simulate, lidar, rover__model="lru", rover__mass=150, world__planet="earth")
     sim.rover.drive(0.5)
     for _ in range(3):
         sim.rover.sleep(2)

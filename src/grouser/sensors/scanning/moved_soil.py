@@ -90,7 +90,7 @@ class MovedSoilCache:
 def _page_of(soil: MovedSoil, layer: int, column: int, row: int) -> int:
     """Of the tile that holds a node."""
     mask = soil.directory.shape[1] - 1
-    page = soil.directory[layer, (row // TILE) & mask, (column // TILE) & mask]
+    page = np.int64(soil.directory[layer, (row // TILE) & mask, (column // TILE) & mask])
     return page if soil.pages[page].column == column // TILE and soil.pages[page].row == row // TILE else 0
 
 
@@ -99,14 +99,15 @@ def _rewind(soil: MovedSoil, layer: int, changes: Records, read: Array) -> None:
     """Undo `changes` in the pages that have just been `read`, and measure their heaps."""
     for index in range(len(changes) - 1, -1, -1):
         change = changes[index]
-        if page := _page_of(soil, layer, change.column, change.row):
+        page = _page_of(soil, layer, change.column, change.row)
+        if page > 0:
             soil.depths[page, change.row % TILE, change.column % TILE] = change.before.depth
-    for page in read:
+    for fresh in read:
         tallest = 0.0
         for row in range(TILE):
             for column in range(TILE):
-                tallest = max(tallest, -soil.depths[page, row, column])
-        soil.pages[page].tallest = tallest
+                tallest = max(tallest, -soil.depths[fresh, row, column])
+        soil.pages[fresh].tallest = tallest
 
 
 @kernel
