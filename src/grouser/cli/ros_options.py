@@ -45,13 +45,13 @@ def join_ros(
     """Join ROS 2 if any option asks for it, and return the function that bridges a server to it."""
     if not (ros2 or network or namespace or via or ros_args):
         return None
-    from grouser.links.ros.dds import Participant
+    from grouser.links.ros.route import join
 
-    participant = Participant(namespace, network)
+    transport = join(via, namespace, network, ros_args or [])
 
     def bridge(server: "Server") -> None:
         from grouser.simulation.serving.ros_bridge import RosBridge
 
-        server.bridge = RosBridge(server, participant)
+        server.bridge = RosBridge(server, transport)
 
     return bridge

@@ -106,10 +106,15 @@ class MountedDevice(DeviceBase):
                     raise GrouserError(f"its telemetry names {field!r}, which is not one number of its reading")
         return [float(fields[field]) for field in self.columns.values()]
 
-    def _set(self, values: Mapping[str, Any]) -> None:
-        self._act(f"set/{self._name}", self._checked(values))
+    @property
+    def setpoints(self) -> Mapping[str, float]:
+        """Its parameters as they were last set."""
+        return dict(self.state["changes"][-1][1])
 
-    def _checked(self, values: Mapping[str, Any]) -> dict[str, float]:
+    def _set(self, values: Mapping[str, Any]) -> None:
+        self._act(f"set/{self._name}", self.checked(values))
+
+    def checked(self, values: Mapping[str, Any]) -> dict[str, float]:
         for parameter in values.keys() - self.device.parameters.keys():
             raise InputError(f"device {self._name}: {unknown_name('parameter', parameter, self.device.parameters)}")
         checked = {parameter: finite(value, f"device {self._name}: {parameter}") for parameter, value in values.items()}
@@ -120,7 +125,7 @@ class MountedDevice(DeviceBase):
 
     def _apply(self, values: Mapping[str, Any]) -> None:
         changes, now = self.state["changes"], self._engine.time
-        changes.append([now, changes[-1][1] | self._checked(values)])
+        changes.append([now, changes[-1][1] | self.checked(values)])
         while changes[1][0] < now - self._engine.memory:
             del changes[0]
 

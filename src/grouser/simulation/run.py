@@ -94,6 +94,7 @@ class Run:
         return False
 
     def rewind(self) -> None:
+        self._began, self._start_time = _running_time(), self.scene.physics.time
         self.cases.rewind()
         if self._files:
             self._files.rewind()

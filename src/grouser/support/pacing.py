@@ -29,6 +29,7 @@ class Pacer:
     def restart(self) -> None:
         """Forget the time that is owed, after a change of speed or a jump in time."""
         self._samples.clear()
+        self._reported_at = -math.inf
 
     def target(self, now: float) -> float:
         """The simulated time that the wall clock calls for, when the simulation has reached `now`."""
@@ -43,7 +44,9 @@ class Pacer:
         return self._target
 
     def until(self, time: float) -> float:
-        """Seconds of the wall clock until a simulated time is due. `target` must have been called."""
+        """Seconds of the wall clock until a simulated time is due. Before any call of `target`, it is due now."""
+        if not self._samples:
+            return 0.0
         return (time - self._target) / self.speed - (self._wall() - self._samples[-1][0])
 
     @property

@@ -16,7 +16,8 @@ from collections import defaultdict
 import numpy as np
 
 import grouser
-from grouser.links.ros.dds import Participant, _descriptors
+from grouser.links.ros.dds import Participant
+from grouser.links.ros.loopback import open_sockets
 from grouser.links.ros.types import header, message, vector
 
 CLOCK, TRANSFORMS = "rosgraph_msgs/msg/Clock", "tf2_msgs/msg/TFMessage"
@@ -82,7 +83,7 @@ def joint_command(name, speed):
 
 
 def devices():
-    for descriptor in _descriptors():
+    for descriptor in open_sockets():
         with socket.socket(fileno=os.dup(descriptor)) as one:
             if one.family == socket.AF_INET:
                 yield one.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16).rstrip(b"\0").decode()

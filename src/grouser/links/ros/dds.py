@@ -3,16 +3,19 @@
 import contextlib
 import functools
 import os
-import re
-import socket
-from pathlib import Path
-from typing import Any, NamedTuple
+import weakref
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 
-from grouser.links.ros.types import STORE, deserialize, serialize
-from grouser.support.errors import GrouserError, InputError
+from grouser.links.ros import loopback
+from grouser.links.ros.remapping import Remapping
+from grouser.links.ros.transport import READER_DEPTH, Publisher, domain_id, is_latched, writer_depth
+from grouser.links.ros.types import STORE, deserialize, message, serialize
+from grouser.support.errors import GrouserError
 
 try:
     from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication
@@ -26,7 +29,7 @@ try:
 except ImportError as error:
     raise GrouserError(f'--ros2 needs the ros2 extra ({error}); in a clone of Grouser, pip install ".[ros2]"') from None
 
-_LAST_DOMAIN = 232
+_NODE_LIST, _NODE_LIST_TYPE = "ros_discovery_info", "rmw_dds_common/msg/ParticipantEntitiesInfo"
 _THIS_MACHINE = """
   <General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces><AllowMulticast>false</AllowMulticast>
     <MaxMessageSize>65500B</MaxMessageSize><FragmentSize>32000B</FragmentSize></General>
@@ -46,45 +49,36 @@ _FAST_DDS = """
 """
 
 
-class Publisher(NamedTuple):
-    """A publisher in the domain, as discovery describes it."""
-
-    typename: str
-    reliable: bool
-    #: The `rank` that Grouser gave it. That of any other program is 0.
-    rank: int
-
-
 class Participant:
-    """Joins the domain ROS_DOMAIN_ID. With `network`, Cyclone's own defaults and CYCLONEDDS_URI apply.
+    """A `Transport`, in the domain ROS_DOMAIN_ID. With `network`, Cyclone's own defaults and CYCLONEDDS_URI apply."""
 
-    A topic's name, such as "/clock", is taken under the namespace unless a method is told that it is `absolute`.
-    """
+    controls = None
 
-    def __init__(self, namespace: str = "", network: bool = False) -> None:
-        self.namespace = "".join(f"/{part}" for part in namespace.split("/") if part)
-        if not re.fullmatch(r"(/[A-Za-z_]\w*)*", self.namespace, re.ASCII):
-            raise InputError(f"--ros2-namespace: {namespace!r:.60} is no ROS name; use letters, digits and '_'")
-        self.domain = _domain()
+    def __init__(self, namespace: str = "", network: bool = False, arguments: Sequence[str] = ()) -> None:
+        self._remapping = Remapping(namespace, arguments)
+        self.name, self.namespace, self.domain = self._remapping.name, self._remapping.namespace, domain_id()
+        self.route = "Grouser's own DDS, without services or parameters"
         settings = _ROOM_FOR_IMAGES if network else _THIS_MACHINE + _ROOM_FOR_IMAGES
         config = f"<CycloneDDS><Domain>{settings}{_FAST_DDS}</Domain></CycloneDDS>"
         if network and (theirs := os.environ.get("CYCLONEDDS_URI")):
             config += f",{theirs}"
-        others = _descriptors()
+        others = loopback.open_sockets()
         try:
             self._domain = Domain(self.domain, config)
-            self._participant = DomainParticipant(self.domain)
+            self._participant = DomainParticipant(self.domain, Qos(Policy.Userdata(b"enclave=/;")))
         except DDSException as error:
             raise GrouserError(f"ROS 2 domain {self.domain} cannot be joined: {error}; is the network up?") from None
-        #: Who can join in, in words.
-        self.reach = "open to the network" if network else "for this machine only"
-        if not network and not _seal(_descriptors() - others):
-            self.reach = "announced to this machine only; a firewall must close their UDP ports to others"
+        self.reach = "open to the network"
+        if not network:
+            self.reach = loopback.SEALED if loopback.seal(loopback.open_sockets() - others) else loopback.UNSEALED
         self._discovery = BuiltinDataReader(self._participant, BuiltinTopicDcpsPublication)
         self._publishers: dict[int, tuple[str, Publisher]] = {}
+        self._node_list = _NodeList(self._participant, self.name, self.namespace)
+
+    def resolve(self, topic: str, absolute: bool = False) -> str:
+        return self._remapping.resolve(topic, absolute)
 
     def discover(self) -> bool:
-        """Bring `publishers` up to date, and say whether any has come or gone."""
         changed = False
         while samples := self._discovery.take(100):
             changed = True
@@ -92,34 +86,71 @@ class Participant:
                 info = sample.sample_info
                 if info.instance_state != InstanceState.Alive:
                     self._publishers.pop(info.instance_handle, None)
-                elif info.valid_data:
-                    self._publishers[info.instance_handle] = sample.topic_name, _publisher(sample)
+                elif info.valid_data and sample.topic_name == _NODE_LIST:
+                    self._node_list.meet(sample)
+                elif info.valid_data and sample.topic_name.startswith("rt/"):
+                    self._publishers[info.instance_handle] = sample.topic_name[2:], _publisher(sample)
+        self._node_list.announce()
         return changed
 
     def publishers(self, topic: str, absolute: bool = False) -> list[Publisher]:
-        wanted = self._dds_name(topic, absolute)
+        wanted = self.resolve(topic, absolute)
         return [publisher for name, publisher in self._publishers.values() if name == wanted]
 
-    def writer(
-        self, topic: str, typename: str, depth: int = 10, latched: bool = False, absolute: bool = False, rank: int = 0
-    ) -> "Writer":
-        """A `rank` is announced to other participants, which can settle by it who is to publish a topic."""
-        durability = Policy.Durability.TransientLocal if latched else Policy.Durability.Volatile
-        qos = _qos(typename, Policy.Reliability.Reliable(0), Policy.History.KeepLast(depth), durability, rank=rank)
-        return Writer(DataWriter(self._participant, self._topic(topic, typename, absolute), qos))
+    def topics(self) -> set[str]:
+        return {name for name, _ in self._publishers.values()}
+
+    def writer(self, topic: str, typename: str, absolute: bool = False) -> "Writer":
+        qos = _qos(typename, True, writer_depth(topic, typename), is_latched(topic))
+        writer = DataWriter(self._participant, self._topic(topic, typename, absolute), qos)
+        return Writer(self._node_list.add(writer))
 
     def reader(self, topic: str, typename: str, reliable: bool = False, latched: bool = False) -> "Reader":
-        """One that is not `reliable` hears every kind of publisher."""
-        reliability = Policy.Reliability.Reliable(0) if reliable else Policy.Reliability.BestEffort
-        durability = Policy.Durability.TransientLocal if latched else Policy.Durability.Volatile
-        qos = _qos(typename, reliability, Policy.History.KeepLast(1000), durability)
-        return Reader(DataReader(self._participant, self._topic(topic, typename), qos), typename)
+        qos = _qos(typename, reliable, READER_DEPTH, latched)
+        return Reader(self._node_list.add(DataReader(self._participant, self._topic(topic, typename), qos)), typename)
 
     def _topic(self, topic: str, typename: str, absolute: bool = False) -> Any:
-        return Topic(self._participant, self._dds_name(topic, absolute), _idl_type(typename))
+        try:
+            return Topic(self._participant, f"rt{self.resolve(topic, absolute)}", _idl_type(typename))
+        except DDSException as error:
+            raise GrouserError(f"DDS refuses it: {error}") from None
 
-    def _dds_name(self, topic: str, absolute: bool) -> str:
-        return f"rt{'' if absolute else self.namespace}{topic}"
+    def close(self) -> None:
+        """Cyclone takes leave of the domain when the participant is collected."""
+
+
+class _NodeList:
+    """Tells ROS which node the participant's readers and writers belong to, as every ROS node does."""
+
+    def __init__(self, participant: Any, name: str, namespace: str) -> None:
+        self._gid, self._name, self._namespace = _gid(participant), name, namespace or "/"
+        topic = Topic(participant, _NODE_LIST, _idl_type(_NODE_LIST_TYPE))
+        self._writer = Writer(DataWriter(participant, topic, _qos(_NODE_LIST_TYPE, True, 1, True)))
+        self._endpoints: dict[int, tuple[bool, Any]] = {}  # whether it reads, and its gid
+        self._participant, self._is_due = participant.guid, True
+        self._is_understood: bool | None = None
+
+    def meet(self, publication: Any) -> None:
+        """Nodes before Iron have longer gids and would misread the list. They are known by having no type hash."""
+        if publication.participant_key != self._participant and self._is_understood is not False:
+            user_data = publication.qos[Policy.Userdata]
+            self._is_understood = bool(user_data and b"typehash=" in user_data.data)
+
+    def add(self, endpoint: Any) -> Any:
+        self._endpoints[id(endpoint)], self._is_due = (isinstance(endpoint, DataReader), _gid(endpoint)), True
+        weakref.finalize(endpoint, self._remove, id(endpoint))
+        return endpoint
+
+    def _remove(self, key: int) -> None:
+        del self._endpoints[key]
+        self._is_due = True
+
+    def announce(self) -> None:
+        if self._is_due and self._is_understood:
+            self._is_due, endpoints = False, list(self._endpoints.values())
+            readers, writers = ([gid for reads, gid in endpoints if reads == wanted] for wanted in (True, False))
+            node = message("rmw_dds_common/NodeEntitiesInfo", self._namespace, self._name, readers, writers)
+            self._writer.write(message("rmw_dds_common/ParticipantEntitiesInfo", self._gid, [node]))
 
 
 class Writer:
@@ -131,7 +162,6 @@ class Writer:
         return self._writer.get_publication_matched_status().current_count > 0
 
     def write(self, message: Any) -> None:
-        """Never waits for a subscriber: one that is too slow loses messages."""
         sample = object.__new__(self._writer.data_type)
         sample.cdr = bytes(serialize(message))
         try:
@@ -139,6 +169,9 @@ class Writer:
         except DDSException as error:
             if error.code != DDSException.DDS_RETCODE_TIMEOUT:
                 raise GrouserError(f"a ROS 2 message cannot be sent: {error}") from None
+
+    def close(self) -> None:
+        del self._writer
 
 
 class Reader:
@@ -157,25 +190,27 @@ class Reader:
                     messages.append(deserialize(sample.cdr, self._typename))
         return messages
 
-
-def _domain() -> int:
-    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
-    if not text.isdecimal() or int(text) > _LAST_DOMAIN:
-        raise InputError(f"ROS_DOMAIN_ID must be a whole number from 0 to {_LAST_DOMAIN}, not {text!r:.40}")
-    return int(text)
+    def close(self) -> None:
+        del self._reader
 
 
-def _qos(typename: str, *policies: Any, rank: int = 0) -> Any:
-    """Nodes from Iron on look for the type's hash in the user data, and pass over its other keys."""
-    user_data = f"typehash={STORE.hash_rihs01(typename)};" + (f"grouserrank={rank};" if rank else "")
-    return Qos(*policies, Policy.Userdata(user_data.encode()), Policy.DataRepresentation(use_cdrv0_representation=True))
+def _gid(entity: Any) -> Any:
+    return message("rmw_dds_common/Gid", np.frombuffer(entity.guid.bytes, np.uint8))
+
+
+def _qos(typename: str, reliable: bool, depth: int, latched: bool) -> Any:
+    return Qos(
+        Policy.Reliability.Reliable(0) if reliable else Policy.Reliability.BestEffort,
+        Policy.History.KeepLast(depth),
+        Policy.Durability.TransientLocal if latched else Policy.Durability.Volatile,
+        Policy.Userdata(f"typehash={STORE.hash_rihs01(typename)};".encode()),  # where nodes from Iron on look for it
+        Policy.DataRepresentation(use_cdrv0_representation=True),
+    )
 
 
 def _publisher(sample: Any) -> Publisher:
     typename = sample.type_name.replace("::dds_::", "/").replace("::", "/").removesuffix("_")
-    user_data = sample.qos[Policy.Userdata]
-    rank = user_data and re.search(rb"grouserrank=(\d{1,30});", user_data.data)
-    return Publisher(typename, Policy.Reliability.BestEffort not in sample.qos, int(rank[1]) if rank else 0)
+    return Publisher(typename, Policy.Reliability.BestEffort not in sample.qos)
 
 
 @functools.cache
@@ -201,20 +236,3 @@ def _idl_field(node: Nodetype, detail: Any) -> Any:
         return {"string": str, "bool": bool}.get(detail[0]) or getattr(idl, detail[0])
     element, length = _idl_field(*detail[0]), detail[1]
     return idl.array[element, length] if node == Nodetype.ARRAY else idl.sequence[element]  # type: ignore[misc]
-
-
-def _descriptors() -> set[int]:
-    """Those of this process's sockets, on Linux."""
-    return {int(path.name) for path in Path("/proc/self/fd").glob("*") if path.is_socket()}
-
-
-def _seal(descriptors: set[int]) -> bool:
-    """Cyclone listens on every interface even when it is told to use loopback. This ties its sockets to that one."""
-    try:
-        for descriptor in descriptors:
-            with socket.socket(fileno=os.dup(descriptor)) as borrowed:
-                if borrowed.family in (socket.AF_INET, socket.AF_INET6):
-                    borrowed.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-    except OSError:
-        return False
-    return bool(descriptors)

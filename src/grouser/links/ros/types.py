@@ -10,6 +10,8 @@ MOTOR_STATES = "grouser_msgs/msg/MotorStates"
 STORE.register(
     get_types_from_msg("std_msgs/Header header\nstring[] name\nfloat64[] current\nfloat64[] power", MOTOR_STATES)
 )
+# ROS takes a .msg file's `char` for `uint8`. rosbags does not, and would give the node list another type hash.
+STORE.fielddefs |= get_types_from_msg("uint8[16] data", "rmw_dds_common/msg/Gid")
 
 
 def message(kind: str, *fields: Any, **named: Any) -> Any:

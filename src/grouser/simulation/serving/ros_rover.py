@@ -7,10 +7,10 @@ from typing import Any
 
 from grouser.interface.messages import Frame
 from grouser.interface.rover import drive_commands, finite
-from grouser.links.ros.dds import Participant
 from grouser.links.ros.motion import commands_in
 from grouser.links.ros.names import Names
 from grouser.links.ros.subscription import Subscription
+from grouser.links.ros.transport import Transport
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.feeds import Feed
 from grouser.simulation.serving.served_rover import ServedRover
@@ -27,7 +27,7 @@ class RoverBridge:
         rover: ServedRover,
         names: Names,
         server: Server,
-        participant: Participant,
+        participant: Transport,
         outlet: Outlet,
         complain: Callable[[str], None],
     ) -> None:

@@ -12,6 +12,7 @@ from grouser.links.discovery import Claim
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_poses import SOIL_RATE, PoseSampler
+from grouser.simulation.serving.checkpoint import Checkpoint
 from grouser.simulation.serving.client_session import ClientSession
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.pacing import Pacer
@@ -20,6 +21,7 @@ MOST_CLIENTS = 32
 _OPEN_FILES = 4096  # a client takes about 35 with four cameras, and systems allow 256 or 1024 unless asked
 _ENDLESS = 1e9  # s
 _LONGEST_ADVANCE = 0.5  # simulated seconds that lock-step advances before it checks for clients
+_LONGEST_PACED_ADVANCE = 0.25  # simulated seconds, at any pace: sensors keep their samples only for a short while
 _LONGEST_HOLD = 0.15  # s
 _SHORTEST_SLEEP = 0.002  # s
 _IDLE_SLEEP = 0.02  # s
@@ -56,9 +58,11 @@ class Bridge(Protocol):
 
     @property
     def connected(self) -> bool:
-        """Whether another program has ever subscribed to one of its topics, or published on one that it reads."""
+        """Whether another program has ever used one of its topics or services."""
 
     def exchange(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class Server:
@@ -67,22 +71,29 @@ class Server:
     def __init__(self, run: Run, claim: Claim, *, lockstep: bool, report: Callable[[str], None]) -> None:
         self._run, self.scenario, self.physics = run, run.scene.scenario, run.scene.physics
         self.claim, self.lockstep, self.report = claim, lockstep, report
-        on_skip = None if lockstep else self._report_skips
-        self.rovers = {name: ServedRover(entity, on_skip) for name, entity in run.scene.rovers.items()}
-        self._feeds = [rover.feeds for rover in self.rovers.values()]
-        self._poses = PoseSampler(run.scene)
-        self._poses.soil_rate = SOIL_RATE
+        self.scene = run.scene
+        self._offer_rovers()
         self.bridge: Bridge | None = None
         #: Each is called in every cycle, whether time moves or not. One may raise RunEnded.
         self.watchers: list[Callable[[], None]] = []
         #: While this is set, a paced server's time stands still.
         self.held = False
+        #: While this is set, only `step` moves time, paced or not.
+        self.paused = False
+        self._stepping_to = 0.0
         self._sessions: list[ClientSession] = []
         self._selector = selectors.DefaultSelector()
         self._selector.register(claim.listener, selectors.EVENT_READ)
-        self._skips_reported_at = -math.inf
-        self._pacer: Pacer | None = None
+        self._pacer = None if lockstep else Pacer(report)
         self._once = self._stopping = False
+
+    def _offer_rovers(self) -> None:
+        on_skip = None if self.lockstep else self._report_skips
+        self.rovers = {name: ServedRover(entity, on_skip) for name, entity in self.scene.rovers.items()}
+        self._feeds = [rover.feeds for rover in self.rovers.values()]
+        self._poses = PoseSampler(self.scene)
+        self._poses.soil_rate = SOIL_RATE
+        self._skips_reported_at = -math.inf
 
     def serve(self, once: bool = False) -> dict[str, Any]:
         """Until the run has an outcome or Ctrl-C, or with `once` until the last client that drove has left."""
@@ -93,7 +104,6 @@ class Server:
             self._warm_up_cameras()
         with self._run:
             try:
-                self._pacer = None if self.lockstep else Pacer(self.report)
                 self.report(self._announcement())
                 while not self._stopping:
                     self._cycle()
@@ -104,6 +114,8 @@ class Server:
                 for session in self._sessions:
                     session.disconnect(reason, finished)
                     session.close()
+                if self.bridge:
+                    self.bridge.close()
                 self._selector.close()
                 self.claim.release()
                 self._run.extras["lag"] = self._pacer.lag if self._pacer else None
@@ -118,6 +130,37 @@ class Server:
         """End the run as `interrupted`, between two cycles. A signal handler or another thread may call this."""
         self._stopping = True
 
+    @property
+    def speed(self) -> float:
+        """How many times as fast as the wall clock a paced server's time should pass."""
+        return self._pacer.speed if self._pacer else 1.0
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        assert self._pacer
+        self._pacer.speed = speed
+
+    def step(self, seconds: float) -> float:
+        """Move time on without skipping a frame, and return the time that will be reached. A paced server pauses."""
+        self.paused |= not self.lockstep
+        self._stepping_to = max(self._stepping_to, self.physics.time) + seconds
+        return self._stepping_to
+
+    def reset(self, start: Checkpoint) -> None:
+        """Time runs back, so clients, who count their messages by it, have to connect again. `rovers` are new."""
+        for session in self._sessions:
+            session.disconnect("was reset to its start; connect again")
+            self._selector.unregister(session.line.socket)
+            session.close()
+        self._sessions.clear()
+        self.report(f"the scene is reset at {self.physics.time:.2f} s")
+        self._run.extras["resets"] = self._run.extras.get("resets", 0) + 1
+        start.restore()
+        self._offer_rovers()
+        self.claim.clock.time = self._stepping_to = self.physics.time
+        if self._pacer:
+            self._pacer.restart()
+
     def _warm_up_cameras(self) -> None:
         """A camera's first frame loads its kernels, which takes too long once the clock is running."""
         for rover in self.rovers.values():
@@ -126,16 +169,18 @@ class Server:
 
     def _announcement(self) -> str:
         duration = self.scenario.duration
-        pace = "in lock-step" if self.lockstep else "in real time"
+        pace = "in lock-step" if self.lockstep else "in real time" if self.speed == 1 else f"at {self.speed:g} x"
         end = f"for {duration:g} s or until Ctrl-C" if duration < _ENDLESS else "until Ctrl-C"
         choice = f", rover={' or '.join(map(json.dumps, self.rovers))}" if len(self.rovers) > 1 else ""
         return f'serving {self.scenario.name} {pace}, {end}: grouser.connect("{self.claim.address.name}"{choice})'
 
     def _cycle(self) -> None:
         busy = sum(feeds.send_one(self.physics.time) for feeds in self._feeds) > 0
-        if self._pacer:
+        if self._pacer and self.paused:
+            self._pacer.restart()
+        if self._pacer and not self.paused:
             self._pacer.paused = self.held
-            behind = self._pacer.target(self.physics.time) - self.physics.time
+            behind = min(self._pacer.target(self.physics.time) - self.physics.time, _LONGEST_PACED_ADVANCE)
             # The cameras of one trigger share much of their work, as long as the world stands still between them.
             hold = behind < _LONGEST_HOLD and any(feeds.midway(self.physics.time) for feeds in self._feeds)
             self._advance(0 if hold else math.floor(behind / self.physics.step))
@@ -167,25 +212,30 @@ class Server:
 
     def _steps_granted(self) -> int:
         """A process with several connections counts as waiting when it waits on any one."""
+        if self.paused and self.has_reached(self._stepping_to):
+            return 0
         clients = self.clients
         waits = [(session.process, session.pending.until) for session in clients if session.pending]
         waiting = {process for process, _ in waits}
-        if any(session.drives and session.process not in waiting for session in clients):
+        if self.lockstep and any(session.drives and session.process not in waiting for session in clients):
             return 0
         ends = [until for _, until in waits]
-        if self.bridge and not self.has_reached(self.bridge.until):
-            ends.append(self.bridge.until)
+        ends += [
+            end for end in (self._stepping_to, self.bridge.until if self.bridge else 0) if not self.has_reached(end)
+        ]
         if not ends:
             return 0
         longest_advance = self.bridge.longest_advance if self.bridge else _LONGEST_ADVANCE
         return min(self.physics.steps_until(min(ends)), math.ceil(longest_advance / self.physics.step))
 
+    def has_frames_due(self) -> bool:
+        return any(feeds.any_due(self.physics.time) for feeds in self._feeds)
+
     def _has_work(self) -> bool:
-        due = any(feeds.any_due(self.physics.time) for feeds in self._feeds)
-        return due or (self.lockstep and self._steps_granted() > 0)
+        return self.has_frames_due() or ((self.lockstep or self.paused) and self._steps_granted() > 0)
 
     def _idle_time(self) -> float:
-        if not self._pacer:
+        if not self._pacer or self.paused:
             return _IDLE_SLEEP
         return min(max(self._pacer.until(self.physics.time + self.physics.step), _SHORTEST_SLEEP), _IDLE_SLEEP)
 
