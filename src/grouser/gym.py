@@ -141,7 +141,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         for mounted in self._agent.devices.values():
             if isinstance(mounted, MountedDevice) and not mounted.device.settings.optional:
                 name = mounted.info.device
-                for field, value in rover.devices[name].read().fields.items():
+                for field, value in Stream[Any](rover, f"device/{name}").read().fields.items():
                     if not isinstance(value, str) and field not in mounted.device.ragged:
                         seen[f"{name}_{field}"] = np.atleast_1d(value)
         if self._truth:

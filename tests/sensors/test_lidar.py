@@ -8,6 +8,7 @@ from grouser.links.ros.readings import typed_message
 from grouser.links.ros.types import deserialize, serialize
 
 ROCKY = {"terrain__source": "generated", "terrain__rocks": {"coverage": 0.06}}
+IN_SOIL = {"rover__model": "lru", "rover__contact": "soft"}
 MAST = {"kind": "lidar", "position": [0, 0, 1.3], "channels": 16, "samples": 360, "grazing_deg": 0}
 
 
@@ -74,7 +75,7 @@ def test_ranges_to_solids_are_the_closed_forms(simulate, shape):
 def test_a_sweep_is_the_exact_rays_over_craters_rocks_ruts_and_the_rover(simulate, seed):
     pitch, turn_rate = np.random.default_rng(seed).uniform([-10, -0.1], [30, 0.1]).tolist()
     lidar = {"skew": False, "pitch_deg": pitch, "vertical_fov_deg": [-75, 5], "channels": 24, "samples": 120}
-    sim = with_lidar(simulate, lidar | {"range": [0, 30]}, seed=seed, rover__model="lru", **ROCKY)
+    sim = with_lidar(simulate, lidar | {"range": [0, 30]}, seed=seed, **IN_SOIL, **ROCKY)
     sim.rover.devices["lidar"].read()
     sim.rover.drive(0.4, turn_rate)
     sim.rover.sleep(4)
@@ -83,12 +84,20 @@ def test_a_sweep_is_the_exact_rays_over_craters_rocks_ruts_and_the_rover(simulat
     exact = sim.scene.view(scan.time).cast_rays(X_WD[:3, 3], ways @ X_WD[:3, :3].T, 30)
     assert {1, 2, 3} <= set(exact.label.tolist())
     # A ray that skims a crest may pass it in one and not in the other.
-    assert np.isclose(scan.ranges.ravel(), exact.distance, atol=0.005, rtol=0).mean() > 0.995
+    agree = np.isclose(scan.ranges.ravel(), exact.distance, atol=0.005, rtol=0)
+    assert agree[exact.distance < 14].mean() > 0.995
+    assert agree[np.isinf(exact.distance)].mean() > 0.99
+    # Farther off the rays graze the ground, and so an error in its height counts many times over in their ranges.
+    x, y, z = (X_WD[:3, 3] + scan.ranges.reshape(-1, 1) * (ways @ X_WD[:3, :3].T))[exact.label == 1].T
+    assert (
+        np.percentile(abs(z - sim.scene.view(scan.time).height(*np.nan_to_num([x, y], posinf=0, neginf=0))), 99.5)
+        < 0.002
+    )
 
 
 def test_points_lie_in_the_ruts_as_they_were_at_the_trigger(simulate):
     lidar = {"vertical_fov_deg": [-70, -20], "channels": 32, "samples": 720, "skew": False, "delay": 1.5}
-    sim = with_lidar(simulate, lidar, rover__model="lru", rover__mass=150, world__planet="earth")
+    sim = with_lidar(simulate, lidar, rover__mass=150, **IN_SOIL)
     sim.rover.drive(0.5)
     for _ in range(3):
         sim.rover.sleep(2)
@@ -111,7 +120,7 @@ def test_a_sweep_does_not_depend_on_which_others_were_read_or_on_a_restore(simul
         return sim.rover.devices["lidar"].read().ranges
 
     lidar = {"noise": 0.02, "vertical_fov_deg": [-60, 0], "range": [0.1, 12]}
-    busy, idle = (with_lidar(simulate, lidar, rover__model="lru", terrain__source="generated") for _ in range(2))
+    busy, idle = (with_lidar(simulate, lidar, terrain__source="generated", **IN_SOIL) for _ in range(2))
     for sim in (busy, idle):
         sim.rover.drive(0.6, 0.05)
     np.testing.assert_array_equal(drive(busy, 9, True), drive(idle, 9, False))

@@ -71,7 +71,8 @@ class StateHistory:
         """X_WL [link, 4, 4], in the order of the rover's links."""
         self._data.qpos[:] = state.qpos
         mujoco.mj_kinematics(self._model, self._data)
-        poses = np.tile(np.eye(4), (self._model.nbody - 1, 1, 1))
+        poses = np.zeros((self._model.nbody - 1, 4, 4))
+        poses[:, 3, 3] = 1.0
         poses[:, :3, :3], poses[:, :3, 3] = self._data.xmat[1:].reshape(-1, 3, 3), self._data.xpos[1:]
         return poses
 

@@ -1,18 +1,22 @@
 """The device `kind = "lidar"`: a spinning laser scanner, with one channel or many."""
 
+import functools
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from grouser.sensors.kinds.base import BuiltInDevice, Carrier
+from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import DeviceSettings, Trigger
 from grouser.sensors.scanning.fans import Echoes, Pattern
 from grouser.sensors.scene_view import SceneView
 from grouser.support.arrays import Array, Floats
 from grouser.support.jit import kernel
+
+if TYPE_CHECKING:
+    from grouser.sensors.scanning.scanner import Scanner
 
 MAX_RAYS = 2**20  # in one sweep
 _POSE_PERIOD = 0.02  # s between two poses of a sweep, which are interpolated
@@ -91,11 +95,12 @@ class Lidar(BuiltInDevice):
         share = 1.0 if is_whole_turn else min((last - first) / math.tau, 1.0)
         self._duration = settings.skew * share / settings.rate
 
-    def attach(self, carrier: Carrier, random: np.random.Generator) -> None:
+    @functools.cached_property
+    def _scanner(self) -> "Scanner":
+        """Made at the first sweep, so that a lidar which nobody reads costs nothing."""
         from grouser.sensors.scanning.scanner import Scanner
 
-        super().attach(carrier, random)
-        self._scanner = Scanner(carrier.engine.ground, self._pattern, self.settings.range[1])
+        return Scanner(self.carrier.engine.ground, self._pattern, self.settings.range[1])
 
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
         settings, duration = self.settings, min(self._duration, trigger.time)  # the first sweep takes no time
@@ -104,9 +109,12 @@ class Lidar(BuiltInDevice):
         echoes = self._scanner.sweep(view, poses, trigger.rover)
 
         rays, grazing = echoes.distance.size, math.sin(math.radians(settings.grazing_deg))
-        receiver = _Receiver(*settings.range, settings.noise, settings.resolution, grazing, duration / settings.samples)
-        shapes = (settings.channels, settings.samples), (rays, 3), rays, rays, rays
-        found = _Returns(*map(np.empty, shapes, ("f4", "f4", "f4", "u2", "f4")))
+        nearest, farthest = settings.range
+        receiver = _Receiver(
+            nearest, farthest, settings.noise, settings.resolution, grazing, duration / settings.samples
+        )
+        ranges, points = np.empty((settings.channels, settings.samples), "f4"), np.empty((rays, 3), "f4")
+        found = _Returns(ranges, points, np.empty(rays, "f4"), np.empty(rays, "u2"), np.empty(rays, "f4"))
         met = np.count_nonzero(echoes.distance < receiver.farthest)
         draws = trigger.random.random(met), trigger.random.standard_normal(met if settings.noise else 0)
         count = _receive(echoes, self._pattern, receiver, *draws, found)
@@ -142,7 +150,7 @@ def _point_cloud(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     points["x"], points["y"], points["z"] = fields["points"].T
     points["intensity"], points["ring"] = fields["intensity"], fields["ring"]
     points["time"] = np.maximum(fields["time_offset"] + fields["duration"], 0)
-    layout = _POINT.fields or {}
+    layout: Any = _POINT.fields
     return {
         "height": 1,
         "width": len(points),

@@ -20,14 +20,19 @@ TILES, BLOCKS, CELLS = 16, 4, 8  # along the side of a level, a tile and a block
 TILE_CELLS = BLOCKS * CELLS
 REACH = 7 * TILE_CELLS  # cells from a ray's origin, out to which it uses a level
 SLACK = 0.9  # m that an origin may be from the middle
+_ROUNDING = 1e-5  # m, of a height that is kept as float32
 _SMALLEST_ROCK = 0.25  # cells, beyond the first level: 1 to 2 mrad, which is less than a beam is wide
 
 #: `top` takes in the rocks. Moved soil is in it while `moved_in` is the number of the present scan.
-_LEVEL = record_type(cell="f8", top="f8")
+_LEVEL = record_type(cell="f8", density="f8", top="f8")
 _TILE = record_type(column="i8", row="i8", filled="?", base="f8", top="f8", moved_in="i8")
-#: `slope` bounds the gradient of the cells, and `error` how far they are from the true ground between their corners.
+#: A block's soil is under the plane `ceiling` + `east` x + `north` y, with x and y from the tile's corner. `slope`
+#: bounds the soil's gradient against that plane.
 _BLOCK = record_type(
-    top="f8", soil_top="f8", slope="f8", error="f8", first_rock="i4", end_rock="i4", moved_in="i8", heap="f8"
+    **dict.fromkeys(("ceiling", "east", "north", "slope", "rock_top", "heap"), "f8"),
+    first_rock="u4",
+    end_rock="u4",
+    moved_in="i8",
 )
 
 
@@ -45,6 +50,7 @@ def empty_clipmap(max_range: float, rocks_per_tile: int = 64) -> Clipmap:
     count = 1 + max(math.ceil(math.log2(max_range / (REACH * FINEST_CELL))), 0)
     levels, slots = np.zeros(count, _LEVEL), count * TILES**2
     levels["cell"] = FINEST_CELL * 2.0 ** np.arange(count)
+    levels["density"] = 1 / levels["cell"]
     heights = np.zeros((slots, TILE_CELLS + 1, TILE_CELLS + 1), np.float32)
     blocks, rocks = np.zeros((slots, BLOCKS, BLOCKS), _BLOCK), np.zeros((slots, rocks_per_tile), OBSTACLE)
     return Clipmap(levels, np.zeros(slots, _TILE), blocks, heights, rocks)
@@ -102,20 +108,21 @@ def _fill_heights(tile: Record, heights: Array, surface: Surface, cell: float) -
 def _bound_blocks(tile: Record, blocks: Records, heights: Array, cell: float) -> None:
     for north in range(BLOCKS):
         for east in range(BLOCKS):
-            top, across, along, bend = -math.inf, 0.0, 0.0, 0.0
-            for j in range(north * CELLS, (north + 1) * CELLS + 1):
-                for i in range(east * CELLS, (east + 1) * CELLS + 1):
-                    top = max(top, heights[j, i])
-                    if i > east * CELLS:
-                        across = max(across, abs(heights[j, i] - heights[j, i - 1]))
-                    if j > north * CELLS:
-                        along = max(along, abs(heights[j, i] - heights[j - 1, i]))
-                    if 0 < i < TILE_CELLS and 0 < j < TILE_CELLS:
-                        around = heights[j, i - 1] + heights[j, i + 1] + heights[j - 1, i] + heights[j + 1, i]
-                        bend = max(bend, abs(around - 4 * heights[j, i]))
+            i0, j0, i1, j1 = east * CELLS, north * CELLS, (east + 1) * CELLS, (north + 1) * CELLS
+            rise_x = (heights[j0, i1] - heights[j0, i0] + heights[j1, i1] - heights[j1, i0]) / (2.0 * CELLS)
+            rise_y = (heights[j1, i0] - heights[j0, i0] + heights[j1, i1] - heights[j0, i1]) / (2.0 * CELLS)
+            ceiling, across, along = -math.inf, 0.0, 0.0
+            for j in range(j0, j1 + 1):
+                for i in range(i0, i1 + 1):
+                    tile.top = max(tile.top, tile.base + heights[j, i] + _ROUNDING)
+                    ceiling = max(ceiling, heights[j, i] - rise_x * i - rise_y * j)
+                    if i > i0:
+                        across = max(across, abs(heights[j, i] - heights[j, i - 1] - rise_x))
+                    if j > j0:
+                        along = max(along, abs(heights[j, i] - heights[j - 1, i] - rise_y))
             block = blocks[north, east]
-            block.top = block.soil_top = tile.base + top + 1e-5
-            block.slope, block.error = math.hypot(across, along) / cell, bend / 8
+            block.ceiling, block.east, block.north = tile.base + ceiling + _ROUNDING, rise_x / cell, rise_y / cell
+            block.slope = math.hypot(across, along) / cell
 
 
 @kernel
@@ -130,10 +137,11 @@ def _list_rocks(
             count += list_obstacles(surface, seeded, (x, y, x + size, y + size), smallest, rocks[count:])
             if count > len(rocks):
                 return False
-            block.end_rock = count
+            block.end_rock, block.rock_top = count, -math.inf
             for rock in rocks[block.first_rock : count]:
                 M = rock.matrix
                 for point in seeded.shapes[rock.shape]:
-                    block.top = max(block.top, rock.position[2] + M[6] * point[0] + M[7] * point[1] + M[8] * point[2])
-            tile.top = max(tile.top, block.top)
+                    height = rock.position[2] + M[6] * point[0] + M[7] * point[1] + M[8] * point[2]
+                    block.rock_top = max(block.rock_top, height)
+            tile.top = max(tile.top, block.rock_top)
     return True

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,7 +90,7 @@ class MovedSoilCache:
 def _page_of(soil: MovedSoil, layer: int, column: int, row: int) -> int:
     """Of the tile that holds a node."""
     mask = soil.directory.shape[1] - 1
-    page = np.int64(soil.directory[layer, (row // TILE) & mask, (column // TILE) & mask])
+    page: Any = np.int64(soil.directory[layer, (row // TILE) & mask, (column // TILE) & mask])
     return page if soil.pages[page].column == column // TILE and soil.pages[page].row == row // TILE else 0
 
 

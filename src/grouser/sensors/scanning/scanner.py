@@ -23,7 +23,7 @@ class Scanner:
         appearance = APPEARANCES[ground.planet.name]
         self._soil_albedo, self._rock_albedo = appearance.soil[0], appearance.rock[0]  # red is nearest to its light
         self._albedos: tuple[object, Floats] = (None, np.zeros(0))
-        self._scans = 0
+        self._scans, self._fans_at_rest = 0, self._fans(np.eye(4)[None])
 
     def sweep(self, view: SceneView, poses: Floats, rover: str) -> Echoes:
         """`poses` are the sensor's at even times through the sweep, which ends at the view's instant.
@@ -36,7 +36,9 @@ class Scanner:
         fans, objects = self._fans(poses), self._ground.objects
         for name in view.rovers:
             solids, planes = view.rover_solids(name)
-            aimed = self._fans(poses[-1:]) if name == rover else fans
+            if name == rover:
+                solids = _in_frame(solids, poses[-1])
+            aimed = self._fans_at_rest if name == rover else fans
             scan_solids(aimed, elevations, solids, planes, np.full(len(solids), Shape.color[0]), echoes)
         obstacles, first = view.obstacles, 0
         scan_solids(fans, elevations, obstacles.placed, objects.planes(), self._piece_albedos(), echoes)
@@ -45,7 +47,7 @@ class Scanner:
             self._clipmap = centered(self._clipmap, self._ground, x, y, self._max_range)
             moved, self._scans = self._moved.at(view.cutoff, x, y), self._scans + 1
             marks = self._scans, mark_blocks(moved, self._clipmap, self._scans)
-            parts = self._clipmap, self._ground.surface, moved, objects.planes(), obstacles.displaced
+            parts = self._clipmap, moved, objects.planes(), obstacles.displaced
             ground = ScannedGround(*parts, *marks, self._soil_albedo, self._rock_albedo)
             first = scan_ground(ground, fans, elevations, first, echoes)
         return echoes
@@ -64,3 +66,10 @@ class Scanner:
         if color := placed.color or next((one.color for one in placed.visuals), None):
             return float(color[0])
         return self._rock_albedo if "rock" in placed.kind else Shape.color[0]
+
+
+def _in_frame(solids: Records, X_WD: Floats) -> Records:
+    """Moves the solids from the world into a sensor's frame."""
+    solids["position"] = (solids["position"] - X_WD[:3, 3]) @ X_WD[:3, :3]
+    solids["matrix"] = (X_WD[:3, :3].T @ solids["matrix"].reshape(-1, 3, 3)).reshape(-1, 9)
+    return solids
