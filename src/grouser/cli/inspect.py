@@ -9,6 +9,7 @@ import typer
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 from grouser.cli.inspect_rover import inspect_rover
 from grouser.cli.inspect_scene import print_scene_facts, scene_facts
+from grouser.cli.inspect_world import holds_rover, world_facts, world_rows
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import user_path
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from grouser.simulation.scenario import Scenario
 
 FileArgument = Annotated[
-    str, typer.Argument(help="An elevation file, a rover's file or a scenario; or the name of a bundled one.")
+    str, typer.Argument(help="An elevation file, a Gazebo world, a rover's file or a scenario; or a bundled name.")
 ]
 PlotOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the terrain's relief and slope.")]
 WriteOption = Annotated[bool, typer.Option("--write", help="Start a rover model's file of overrides, beside it.")]
@@ -50,7 +51,7 @@ def inspect(
 
 def _kind(file: str) -> str:
     """Whether a name stands for a "terrain", a "rover" or a "scenario". Both of the last two are written in TOML."""
-    from grouser.rovers.importing import is_model_file
+    from grouser.rovers.importing import is_model_file, is_model_folder, is_sdf_name
     from grouser.rovers.settings import RoverDesign, bundled_rovers
     from grouser.simulation.scenario import Scenario, bundled_scenarios
     from grouser.support.settings import fold_key
@@ -62,6 +63,8 @@ def _kind(file: str) -> str:
         keys = set(map(fold_key, read_toml(path)))
         is_rover = len(keys & RoverDesign.model_fields.keys()) > len(keys & Scenario.model_fields.keys())
         return "rover" if is_rover else "scenario"
+    if is_model_folder(path) or (is_sdf_name(path.name) and os.path.isfile(path)):
+        return "rover" if holds_rover(path) else "terrain"
     if os.path.isfile(path):
         return "rover" if is_model_file(path) else "terrain"
     if os.path.isfile(path / "scenario.toml"):
@@ -88,7 +91,7 @@ def _inspect_terrain(scenario: "Scenario", title: str, plot: Path | None, entiti
         routes = {name: [one["position"], *one["route"]] for name, one in entities.get("rovers", {}).items()}
         objects = {name: one["position"] for name, one in entities.get("objects", {}).items()}
         save_picture(ground, title, plot, routes, objects)
-    return terrain_facts(ground)
+    return terrain_facts(ground) | world_facts(scenario, ground)
 
 
 def _show(facts: dict[str, Any], as_json: bool) -> None:
@@ -99,6 +102,6 @@ def _show(facts: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(facts)
         return
-    print_table(terrain_rows(facts))
+    print_table(terrain_rows(facts) + world_rows(facts))
     if "rover" in facts:
         print_scene_facts(facts)

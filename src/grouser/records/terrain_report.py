@@ -39,9 +39,12 @@ def terrain_facts(ground: Ground) -> dict[str, Any]:
     every = 1 + len(heights) // _PIXELS
     rises = np.diff(heights[:-1:every]) / cells[0], (heights[1::every] - heights[:-1:every])[:, :-1] / cells[1]
     median, steep = np.degrees(np.arctan(np.percentile(np.hypot(*rises), (50, 95)))).tolist()
-    latitude, longitude = (elevation and elevation.location_deg) or (None, None)
+    latitude, longitude = (ground.location_deg if ground.gazebo else elevation and elevation.location_deg) or (
+        None,
+        None,
+    )
     return {
-        "format": elevation.file_format if elevation else ground.settings.source,
+        "format": elevation.file_format if elevation else "SDF" if ground.gazebo else ground.settings.source,
         "planet": ground.planet.name,
         "size": list(ground.size) if bounded else None,
         "cell_size": [side / elevation.thinning for side in elevation.cell_size] if elevation else None,

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator, m
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
+from grouser.rovers.importing import existing_model, is_model_folder
 from grouser.rovers.kind_tables import KindDesign, KindName, KindStart
 from grouser.rovers.markers import MountedMarker
 from grouser.support.errors import unknown_name
@@ -19,7 +20,6 @@ from grouser.support.settings import (
     Point,
     Positive,
     Settings,
-    existing_file,
     fold_key,
     locate,
     source_and_name,
@@ -148,11 +148,11 @@ class CommonDesign(Settings):
         names = {fold_key(bundled): bundled for bundled in bundled_rovers()}
         if fold_key(name) in names:
             return names[fold_key(name)]
-        if not Path(name).suffix and not locate(name, info).is_file():
+        if not Path(name).suffix and not (locate(name, info).is_file() or is_model_folder(locate(name, info))):
             raise ValueError(
-                unknown_name("rover", name, names.values()) + " (or give a URDF, xacro, MJCF or TOML file)"
+                unknown_name("rover", name, names.values()) + " (or give a URDF, xacro, SDF, MJCF or TOML file)"
             )
-        return existing_file(name, info)
+        return existing_model(name, info)
 
     @field_validator("devices")
     @classmethod

@@ -15,6 +15,11 @@ def check_spelling(name: str) -> str:
     return name
 
 
+def spelled(text: str) -> str:
+    """The nearest name to a text that is allowed, with room for a number after it."""
+    return re.sub(r"[^\w .-]+", ".", text)[:42].strip(" .-") or "model"
+
+
 EntityName = Annotated[str, AfterValidator(check_spelling)]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast, get_args
 from xml.etree.ElementTree import Element
@@ -14,23 +14,19 @@ from grouser.rovers.description import Shape
 from grouser.rovers.importing import MODEL_SUFFIXES
 from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import repair_link
-from grouser.rovers.importing.meshes import MeshLoader, SubMesh, decimated, joined
+from grouser.rovers.importing.meshes import MeshLoader, joined
 from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import Body, Notes, RawModel, outlines
-from grouser.rovers.importing.sdf import read_sdf
+from grouser.rovers.importing.sdf.model import read_sdf
 from grouser.rovers.importing.urdf import read_urdf
-from grouser.rovers.solids import Mass, combined, outline
+from grouser.rovers.solids import Mass, combined
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.spheres import sphere_directions
 from grouser.world.readers.formats import MESH_SUFFIXES
-from grouser.world.terrain.convex_decomposition import convex_pieces
-from grouser.world.terrain.obstacles import MAX_VERTICES
+from grouser.world.terrain.model_solids import pieces_of, surface_of, usable_shapes
 from grouser.world.terrain.placing import ONLY_OBJECTS, describe_solid, read_solid, to_metres_z_up
 from grouser.world.terrain.units import METRES, UpAxis
 
-_MOST_FACES = 100_000  # of a model's collision meshes together; finer ones take a minute to decompose
-_THINNEST = 0.002  # m, to which a flat box or cylinder is thickened
 _ROVER_KEYS = re.compile(r" \(keys?: [^)]*\)")  # the readers' hints at keys that only a rover has
 
 
@@ -71,7 +67,7 @@ def read_object_model(
 def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, notes: list[str]) -> ObjectModel:
     model = _read_links(path)
     bodies = list(model.bodies.values())
-    shapes = [shape for body in bodies for shape in _usable_shapes(body, model.notes)]
+    shapes = [shape for body in bodies for shape in usable_shapes(body, model.notes)]
     if not shapes:
         causes = [line for line in model.notes.lines() if "left out" in line]
         raise InputError("\n".join(["has no shapes; give a link a box, cylinder, sphere or mesh", *causes]))
@@ -80,8 +76,8 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
         model.notes.add("It has no collision shapes, so it collides as it is drawn")
     span = float(np.linalg.norm(np.ptp(points := outlines(shapes), axis=0)))
     transform = to_metres_z_up(points, units, scale, up)
-    pieces, misfit = _pieces(colliding or shapes, transform)
-    surfaces = [_surface(shape, transform) for shape in visible or shapes]
+    pieces, misfit = pieces_of(colliding or shapes, transform)
+    surfaces = [surface_of(shape, transform) for shape in visible or shapes]
     vertices, triangles = joined(surfaces)[:2]
     mass = _stated_mass(bodies, span, transform, model.notes) or _uniform(pieces)
 
@@ -94,16 +90,6 @@ def _from_model(path: Path, units: str | None, scale: float | None, up: UpAxis, 
     return ObjectModel(
         tuple(pieces), (vertices, triangles), *_per_kg(mass), tuple(one.as_shape(Shape("mesh")) for one in surfaces)
     )
-
-
-def _usable_shapes(body: Body, notes: Notes) -> list[Shape]:
-    """Where a link has lost its visual or its collision mesh, its other shapes serve for both."""
-    shapes = [shape for shape in body.shapes if shape.kind == "mesh" or max(shape.size) > 0]
-    has_both = any(shape.visible for shape in shapes) and any(shape.collides for shape in shapes)
-    if not shapes or has_both or not body.lacks_meshes:
-        return shapes
-    notes.add("Links that lack a mesh are drawn and collide as their remaining shapes", body.name)
-    return [replace(shape, visible=True, collides=True) for shape in shapes]
 
 
 def _read_links(path: Path) -> RawModel:
@@ -121,45 +107,11 @@ def _read_links(path: Path) -> RawModel:
     if root.tag not in ("robot", "sdf"):
         raise InputError(f"begins with <{root.tag}>, which is not read; give a URDF (<robot>), <mujoco> or <sdf>")
     try:
-        return (read_urdf if root.tag == "robot" else read_sdf)(root, meshes, notes)
+        if root.tag == "sdf":  # Gazebo does not turn glTF meshes
+            return read_sdf(root, path, {}, MeshLoader(finder, notes, "z"), notes)
+        return read_urdf(root, meshes, notes)
     except RecursionError:
         raise InputError("is nested too deeply; give its links' poses in the model's frame") from None
-
-
-def _pieces(shapes: list[Shape], transform: Floats) -> tuple[list[Floats], float]:
-    """A box is exact, a cylinder has 16 sides and a sphere 32 points. Also gives the worst piece's misfit."""
-    pieces, misfit, scale = [], 0.0, float(np.linalg.norm(transform[0]))
-    for shape in shapes:
-        if shape.kind == "mesh":
-            continue
-        shape = replace(shape, size=tuple(np.maximum(shape.size, _THINNEST / scale)))
-        if shape.kind == "sphere":
-            points, sag = shape.size[0] * sphere_directions(MAX_VERTICES) + shape.position, 0.12
-        else:
-            points, sag = (outline(shape), 0.0) if shape.kind == "box" else (outline(shape)[::2], 0.02)
-        pieces.append(points @ transform.T)
-        misfit = max(misfit, sag * shape.size[0] * scale)  # the faces sag by this share of the radius
-    if meshes := [(shape, len(shape.faces)) for shape in shapes if shape.faces is not None]:
-        share = _MOST_FACES / sum(count for _, count in meshes)
-        surfaces = [_surface(decimated(shape, max(round(share * count), 2000)), transform) for shape, count in meshes]
-        parts, worst = convex_pieces(*joined(surfaces)[:2])
-        pieces, misfit = pieces + parts, max(misfit, worst)
-    return pieces, misfit
-
-
-def _surface(shape: Shape, transform: Floats) -> SubMesh:
-    if shape.vertices is not None and shape.faces is not None:
-        vertices, faces = shape.vertices, shape.faces
-    else:
-        if shape.kind == "box":
-            solid = trimesh.creation.box(shape.size)
-        elif shape.kind == "cylinder":
-            solid = trimesh.creation.cylinder(shape.size[0], max(shape.size[1], 1e-3 * shape.size[0]))
-        else:
-            solid = trimesh.creation.icosphere(2, shape.size[0])
-        vertices, faces = np.array(solid.vertices), np.array(solid.faces)
-    points = (vertices @ shape.rotation.T + shape.position) @ transform.T
-    return SubMesh(points, faces, shape.color, shape.texture, shape.uv)
 
 
 def _stated_mass(bodies: list[Body], span: float, transform: Floats, notes: Notes) -> Mass | None:

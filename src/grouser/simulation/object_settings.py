@@ -4,11 +4,12 @@ import cmath
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from grouser.rovers.importing import existing_model
 from grouser.rovers.markers import MarkerSettings
 from grouser.sensors.timing import generator
-from grouser.support.settings import Coordinate, FileName, Settings
+from grouser.support.settings import Coordinate, Settings
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
 MAX_OBJECTS = 1000  # in a scene at one time
@@ -32,7 +33,7 @@ class Placement(Settings):
 class ObjectSettings(Placement):
     shape: Literal["box", "cylinder", "sphere"] | None = None
     size: tuple[Side, ...] | None = None  # of the box that holds it; a cylinder stands along z
-    model: FileName | None = None  # a mesh, URDF, xacro, MJCF or SDF file
+    model: Annotated[str, AfterValidator(existing_model)] | None = None  # a mesh, URDF, xacro, MJCF or SDF file
     units: LengthUnit | None = None
     scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None
     up: UpAxis | None = None

@@ -58,6 +58,7 @@ class Scene:
         # Each thing is let down onto those before it: what can carry a rover, the rovers, and the other objects.
         bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
         self.objects = SceneObjects(bodies, engines, shapes)
+        self.objects.start_world_models(scenario)
         heaviest, widest = max(one.mass for one in descriptions), max(kind.reach for kind in kinds)
         below = [name for name, one in solids.items() if not one.mass or (one.mass > heaviest and one.reach > widest)]
         for name in below:

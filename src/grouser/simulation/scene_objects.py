@@ -1,13 +1,16 @@
 """A scene's named objects and its loosened rocks: where they start, and the commands that change them."""
 
 import functools
+import itertools
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import BodySet, as_matrix
@@ -17,11 +20,12 @@ from grouser.dynamics.scene.placement import Placer
 from grouser.dynamics.scene.rigid_objects import DEEPEST, RigidObject, from_pieces, primitive
 from grouser.rovers.markers import upright_plates
 from grouser.rovers.solids import moved_shapes, rotation_from_rpy
-from grouser.simulation.names import check_names, check_spelling
+from grouser.simulation.names import check_names, check_spelling, spelled
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Placement
+from grouser.simulation.scenario import Scenario
 from grouser.support.arrays import Floats, Record, records
 from grouser.support.errors import InputError, unknown_name
-from grouser.support.settings import validate
+from grouser.support.settings import fold_key, validate
 from grouser.world.terrain.obstacles import ASLEEP, OBSTACLE, PlacedObject
 
 MAX_ADDED = 4000  # objects that are added, and rocks that come loose, in one run
@@ -102,6 +106,36 @@ class SceneObjects:
             on_soil = self._placer.depth_in_soil(index, solid, X_WB) > -_RESTING_GAP
             if not any(placement.velocity) and (on_soil or self._placer.gap(index, X_WB, _RESTING_GAP) < _RESTING_GAP):
                 self._resting.append(index)
+
+    def start_world_models(self, scenario: Scenario) -> None:
+        """Put a Gazebo world's loose models in their places. An object of the scenario replaces one of its name."""
+        ground, notes = self._bodies.ground, self._shapes.notes
+        for placed, (mass, center, inertia), X_WM in ground.gazebo.loose if ground.gazebo else ():
+            name = spelled(placed.name)
+            if name in scenario.objects:
+                notes.append(f"objects.{name} replaces the world's model of that name.")
+                continue
+            taken = [fold_key(one) for one in (*self.named, *scenario.objects, *scenario.fleet)]
+            name = next(
+                one for n in itertools.count(1) if fold_key(one := f"{name}_{n}" if n > 1 else name) not in taken
+            )
+            solid = from_pieces(replace(placed, name=name), mass, 0.0, center, inertia / mass)
+            with warnings.catch_warnings(action="ignore"):  # at a pitch of 90°, any of several triples will do
+                roll, pitch, heading = Rotation.from_matrix(X_WM[:3, :3]).as_euler("xyz", degrees=True).tolist()
+            x, y, z = X_WM[:3, 3].tolist()
+            if abs(x) > ground.size[0] / 2 or abs(y) > ground.size[1] / 2:
+                notes.append(f"The world's model {name} is off the map, and is left out.")
+                continue
+            placement = Placement.model_construct(
+                position=(x, y, z), heading_deg=heading, pitch_deg=pitch, roll_deg=roll
+            )
+            count = len(self._bodies.states)
+            try:
+                self.start(name, solid, placement, name)
+            except InputError:
+                self._bodies.truncate(count)
+                self.start(name, solid, placement.model_copy(update={"position": (x, y)}), name)
+                notes.append(f"The world's model {name} would start inside something, so it is let down from above.")
 
     def begin(self, physics: Physics) -> None:
         """Called once everything is in its place."""

@@ -36,8 +36,8 @@ class ScenePoses:
 
 
 def terrain_objects(ground: Ground) -> list[PlacedObject]:
-    """Those of `[[terrain.place]]`, which come first among the ground's objects and never move."""
-    return list(ground.objects)[: sum(place.kind in ("rock", "box", "mesh") for place in ground.settings.place)]
+    """Those of `[[terrain.place]]` and of a Gazebo world, which come first among the objects and never move."""
+    return list(ground.objects)[: ground.terrain_object_count]
 
 
 class PoseSampler:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,9 @@ from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import Ruts
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.surface import make_surface, surface_heights
+
+if TYPE_CHECKING:
+    from grouser.world.readers.sdf.world import GazeboWorld
 
 Area = tuple[float, float, float, float]  # west, south, east, north
 
@@ -44,11 +48,19 @@ class Ground:
         self.settings = terrain
         self.seed = seed
         self.elevation: Elevation | None = None
-        if terrain.from_file:
+        #: What a Gazebo world gives, if the terrain is one.
+        self.gazebo: GazeboWorld | None = None
+        if terrain.from_sdf:
+            from grouser.world.readers.sdf.world import read_world
+
+            self.gazebo = read_world(terrain, world.planet)
+            self.elevation = self.gazebo.elevation
+        elif terrain.from_file:
             from grouser.world.readers import read_elevation
 
             self.elevation = read_elevation(terrain, world.planet, survey)
         self.planet = PLANETS[world.planet or (self.elevation and self.elevation.planet) or "moon"]
+        self.planet = self.gazebo.planet if self.gazebo else self.planet
         if world.optical_depth and not self.planet.optical_depth:
             raise InputError("world.optical_depth: the Moon has no air; remove the key, or set world.planet")
         self.optical_depth = self.planet.optical_depth if world.optical_depth is None else world.optical_depth
@@ -58,14 +70,18 @@ class Ground:
         self.north_deg = self.elevation.north_deg if self.elevation else 0.0
         #: The latitude and east longitude of the origin, if the scenario or the terrain gives them.
         self.location_deg = self.elevation.location_deg if self.elevation else None
-        if world.latitude_deg is not None and world.longitude_deg is not None:
-            self.location_deg = world.latitude_deg, world.longitude_deg
         #: The height of z = 0 above the planet's reference surface.
         self.altitude = 0.0
+        if self.gazebo:
+            self.location_deg, self.altitude, self.north_deg = self.gazebo.location
+        if world.latitude_deg is not None and world.longitude_deg is not None:
+            self.location_deg = world.latitude_deg, world.longitude_deg
         self.surface = make_surface(terrain, seed, self.elevation)
+        if self.gazebo and not self.elevation:
+            self.surface.base["datum"] = self.gazebo.level
         #: What was assumed or changed in reading the files, for the user.
-        self.notes = list(self.elevation.notes if self.elevation else ())
-        if self.elevation and not (world.planet or self.elevation.planet):
+        self.notes = list(read.notes if (read := self.gazebo or self.elevation) else ())
+        if self.elevation and not (self.gazebo or world.planet or self.elevation.planet):
             self.notes.append("The file names no planet, so the Moon is assumed; world.planet chooses another.")
         if abs(self.north_deg) > NORTH_UP_DEG:
             self.notes.insert(
@@ -76,11 +92,15 @@ class Ground:
             )
         self.objects = GroundObjects(rock_octaves(seed, terrain.rocks), np.reshape(clearing, (-1, 3)).astype(float))
         self.objects.add(place_objects(terrain.place, self.surface, self.size, self.notes))
-        self.orthoimage = self.elevation.orthoimage if self.elevation else None
-        if terrain.image and not self.elevation:
+        self.objects.add(self.gazebo.fixed if self.gazebo else ())
+        #: How many of the objects are a part of the terrain. They come first, and never move.
+        self.terrain_object_count = len(self.objects)
+        self.orthoimage = read.orthoimage if read else None
+        if terrain.image and (self.gazebo or not self.elevation):
             from grouser.world.readers.orthoimages import read_orthoimage
 
-            self.orthoimage = read_orthoimage(terrain, None, self.notes)
+            sized = terrain.model_copy(update={"size": self.size}) if self.elevation else terrain
+            self.orthoimage = read_orthoimage(sized, None, self.notes)
         self.soil = world.soil
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.

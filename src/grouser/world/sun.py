@@ -97,7 +97,7 @@ class MovingSun(Sun):
 
 
 def make_sun(world: WorldSettings, ground: Ground) -> Sun:
-    """The Sun of `world.time` if that is given, and otherwise of `world.sun`."""
+    """The Sun of `world.time` if that is given, and otherwise of `world.sun` or else of a Gazebo world's light."""
     if world.earth and (world.time or ground.planet.name != "moon"):
         raise InputError("world.earth: is for the Moon under a fixed Sun, as world.time places the Earth; remove it")
     if world.time is None:
@@ -105,6 +105,9 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
             (math.radians(one.azimuth_deg + ground.north_deg), math.radians(one.elevation_deg))
             for one in (world.sun or SunAngles(), world.earth or SunAngles())
         )
+        if not world.sun and ground.gazebo and ground.gazebo.sun is not None:
+            x, y, z = ground.gazebo.sun
+            sun = math.atan2(x, y), math.atan2(z, math.hypot(x, y))
         return FixedSun(*sun, earth if world.earth else None)
     if not ground.location_deg:
         raise InputError(

@@ -87,6 +87,8 @@ def _tip_figures(rover: Tumbleweed) -> dict[str, float]:
 def is_planar(ground: Ground) -> bool:
     surface, obstacles = ground.surface, ground.obstacles
     detail = (surface.grid, surface.noise, surface.craters, surface.placed_craters)
+    if surface.base[0]["datum"]:  # the plane would not pass through the origin
+        return False
     return not any(map(len, (*detail, obstacles.rock_octaves))) and not (obstacles.placed["mobility"] == FIXED).any()
 
 

@@ -1,8 +1,13 @@
-"""Reads rovers from URDF, xacro and MJCF files. `model` has the steps in their order."""
+"""Reads rovers from URDF, xacro, SDF and MJCF files. `model` has the steps in their order."""
 
+import os
 import re
 from pathlib import Path
 
+from pydantic import ValidationInfo
+
+from grouser.support.errors import InputError
+from grouser.support.settings import existing_file, locate
 from grouser.support.text import decode
 
 MODEL_SUFFIXES = (".urdf", ".xacro", ".mjcf", ".sdf")
@@ -14,6 +19,26 @@ def is_model_file(path: Path) -> bool:
         return path.suffix.lower() in MODEL_SUFFIXES
     with path.open("rb") as file:
         return bool(re.search(r"<(robot|mujoco|sdf)[\s/>]", decode(file.read(1 << 16))))
+
+
+def existing_model(name: str, info: ValidationInfo) -> str:
+    """The file that a scenario's key names, which may be by a Gazebo model's folder."""
+    if not is_model_folder(folder := locate(name, info)):
+        return existing_file(name, info)
+    from grouser.rovers.importing.sdf.resources import model_file
+
+    try:
+        return str(model_file(folder))
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
+def is_sdf_name(name: str) -> bool:
+    return name.lower().removesuffix(".xacro").endswith((".sdf", ".world"))
+
+
+def is_model_folder(path: Path) -> bool:
+    return any(os.path.isfile(path / name) for name in ("model.config", "manifest.xml", "model.sdf"))
 
 
 def sidecar_of(model: Path) -> Path:

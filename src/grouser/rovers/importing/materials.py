@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +31,20 @@ _OTHER_MAPS = ("normalTexture", "emissiveTexture", "metallicRoughnessTexture", "
 class Material(NamedTuple):
     color: Vec3 | None = None  # with a texture, its mean
     texture: Texture | None = None
+
+
+def read_texture(file: str, tint: Vec3, notes: Notes) -> Texture | None:
+    """The picture at an absolute path, times a display colour. Any other name is one that was not found."""
+    path = Path(file)
+    try:
+        if not (path.is_absolute() and os.path.isfile(path)):
+            raise ValueError("missing")
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError("huge")
+        return painted(open_picture(path.read_bytes()), tint)
+    except ValueError as error:
+        notes.add(_FAULTS[str(error)], path.name)
+        return None
 
 
 class MaterialReader(FilePathResolver):
@@ -81,7 +96,9 @@ class MaterialReader(FilePathResolver):
     def _at(self, uri: str) -> bytes:
         return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else self.get(uri)
 
-    def material(self, mesh: Any) -> Material:
+    def material(self, mesh: Any, replacement: Texture | None = None) -> Material:
+        if replacement:
+            return self._mapped(mesh, replacement)
         given, tint = getattr(mesh.visual, "material", None), np.ones(3)
         factor, image = getattr(given, "baseColorFactor", None), getattr(given, "baseColorTexture", None)
         options = getattr(given, "kwargs", {})
@@ -95,11 +112,14 @@ class MaterialReader(FilePathResolver):
             self._notes.add("Texture maps other than the colour's are left out", self._path.name)
         image = image or getattr(given, "image", None)
         if getattr(image, "format", None) and (texture := self._texture(image, tint)):
-            has_uv = getattr(mesh.visual, "uv", None) is not None and np.isfinite(mesh.visual.uv).all()
-            if not has_uv:
-                self._notes.add("Textures of parts without texture coordinates give only their mean", self._path.name)
-            return Material(vec3(texture.mean), texture if has_uv else None)
+            return self._mapped(mesh, texture)
         return Material(None if factor is None else vec3(paint_albedo(np.asarray(factor[:3]) / 255)))
+
+    def _mapped(self, mesh: Any, texture: Texture) -> Material:
+        has_uv = getattr(mesh.visual, "uv", None) is not None and np.isfinite(mesh.visual.uv).all()
+        if not has_uv:
+            self._notes.add("Textures of parts without texture coordinates give only their mean", self._path.name)
+        return Material(vec3(texture.mean), texture if has_uv else None)
 
     def _texture(self, image: Any, tint: Any) -> Texture | None:
         """Parts that share a picture share its texture. The image is lazy, and still has its bytes."""

@@ -2,10 +2,12 @@
 
 import io
 import logging
+import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,17 +49,22 @@ class MeshLoader:
 
     def __init__(self, resolver: FileResolver, notes: Notes, gltf_up: Literal["y", "z"] | None) -> None:
         self._resolver, self._notes, self._gltf_up = resolver, notes, gltf_up
-        self._read: dict[str, list[SubMesh]] = {}
+        self._read: dict[tuple[str, Texture | None, str], list[SubMesh]] = {}
 
-    def pieces(self, name: str, scale: Vec3 = (1.0, 1.0, 1.0)) -> list[SubMesh]:
-        """The mesh called `name`, scaled along its axes. One that is missing or unreadable has no pieces."""
-        if name not in self._read:
-            self._read[name] = self._load(name)
+    def pieces(
+        self, name: str, scale: Vec3 = (1.0, 1.0, 1.0), texture: Texture | None = None, part: str = ""
+    ) -> list[SubMesh]:
+        """The mesh called `name`, scaled along its axes. One that is missing or unreadable has no pieces.
+
+        A `texture` replaces the file's materials, and `part` chooses one of its objects by name.
+        """
+        if (key := (name, texture, part)) not in self._read:
+            self._read[key] = self._load(*key)
         if scale == (1, 1, 1):
-            return self._read[name]
-        return [transformed(piece, np.diag(scale)) for piece in self._read[name]]
+            return self._read[key]
+        return [transformed(piece, np.diag(scale)) for piece in self._read[key]]
 
-    def _load(self, name: str) -> list[SubMesh]:
+    def _load(self, name: str, texture: Texture | None, part: str) -> list[SubMesh]:
         path = self._resolver.file(name)
         if path is None:
             self._notes.add("Missing meshes are left out", name.replace("\\", "/").rpartition("/")[2])
@@ -70,7 +77,7 @@ class MeshLoader:
             self._notes.add("Meshes that are not STL, OBJ, COLLADA, PLY, glTF or OFF are left out", path.name)
             return []
         try:
-            pieces, is_whole = _read_pieces(path, self._notes)
+            pieces, is_whole = _read_pieces(path, self._notes, texture, part)
         except Exception:  # trimesh's readers fail in every way on a damaged file
             pieces = []
         if not pieces:
@@ -92,7 +99,7 @@ def transformed(piece: SubMesh, matrix: Floats, offset: Floats | float = 0.0) ->
     return piece._replace(vertices=piece.vertices @ matrix.T + offset, faces=piece.faces[:, order], uv=uv)
 
 
-def _read_pieces(path: Path, notes: Notes) -> tuple[list[SubMesh], bool]:
+def _read_pieces(path: Path, notes: Notes, texture: Texture | None, part: str) -> tuple[list[SubMesh], bool]:
     """The pieces, and whether they are all of the file's triangles."""
     import trimesh
 
@@ -101,15 +108,16 @@ def _read_pieces(path: Path, notes: Notes) -> tuple[list[SubMesh], bool]:
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
     materials = MaterialReader(path, notes)
     materials.check_embedded()
+    by_object: dict[str, Any] = {"split_objects": True, "group_material": False} if part else {}
     with warnings.catch_warnings(action="ignore"):  # Pillow's, of a huge picture
         if path.suffix.lower() == ".obj":
             text = io.BytesIO(decode(path.read_bytes()).encode())
-            scene = trimesh.load_scene(text, "obj", resolver=materials, process=False)
+            scene = trimesh.load_scene(text, "obj", resolver=materials, process=False, **by_object)
         else:
             scene = trimesh.load_scene(path, resolver=materials, process=False)
     by_material: dict[Material, list[SubMesh]] = {}
     is_whole = True
-    for node in sorted(scene.graph.nodes_geometry, key=str):
+    for node in _nodes(scene, path, part, notes):
         pose, name = scene.graph[node]
         mesh = scene.geometry[name]
         if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces):
@@ -117,11 +125,29 @@ def _read_pieces(path: Path, notes: Notes) -> tuple[list[SubMesh], bool]:
                 is_whole = False
                 continue
             unit = trimesh.units.unit_conversion(str(mesh.units), "meters") if path.suffix.lower() == ".dae" else 1.0
-            material, faces = materials.material(mesh), np.asarray(mesh.faces)
+            material, faces = materials.material(mesh, texture), np.asarray(mesh.faces)
             uv = np.asarray(mesh.visual.uv, np.float32)[faces] if material.texture else None  # type: ignore[union-attr]
             piece = SubMesh(np.asarray(mesh.vertices), faces, *material, uv)
             by_material.setdefault(material, []).append(transformed(piece, unit * pose[:3, :3], unit * pose[:3, 3]))
     return [_of_one_material(pieces) for pieces in by_material.values()], is_whole
+
+
+def _nodes(scene: Any, path: Path, part: str, notes: Notes) -> list[str]:
+    """The nodes of a trimesh scene that hold the object called `part`, or all of them."""
+    nodes = sorted(scene.graph.nodes_geometry, key=str)
+    if not part:
+        return nodes
+    names = {part}
+    if path.suffix.lower() == ".dae":  # trimesh names a part by its geometry's id, and Gazebo by its node's name
+        for element in ElementTree.parse(path).iter():
+            if part in (element.get("name"), element.get("id")):
+                names |= {element.get("id", part)} | {one.get("url", "")[1:] for one in element.iter()} - {""}
+    called = re.compile(f"({'|'.join(map(re.escape, names))})(_[0-9]+)?")  # trimesh numbers an object's materials
+    chosen = [node for node in nodes if called.fullmatch(str(node)) or called.fullmatch(scene.graph[node][1])]
+    exact = [node for node in chosen if part in (node, scene.graph[node][1])]
+    if not chosen:
+        notes.add("Submeshes that are not found are taken as their whole meshes", f"{part} in {path.name}")
+    return exact or chosen or nodes
 
 
 def _of_one_material(pieces: list[SubMesh]) -> SubMesh:

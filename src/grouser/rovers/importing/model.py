@@ -32,20 +32,26 @@ from grouser.support.errors import InputError
 
 
 def import_model(path: Path, design: RoverDesign) -> Draft:
-    """The rover in a URDF, xacro or MJCF file. Whatever `design` states overrides the importer's guesses."""
+    """The rover in a URDF, xacro, SDF or MJCF file. Whatever `design` states overrides the importer's guesses."""
     notes = Notes()
     try:
         raw = _read(path, design, notes)
         read_controllers(raw, design.controllers, FileResolver(path, design.packages or {}, notes))
         return _recognise(raw, design)
     except InputError as error:
-        missing = [line for line in notes.lines() if line.startswith("Missing includes")]
+        missing = [line for line in notes.lines() if line.startswith(("Missing includes", "Each <include>"))]
+        missing = [line for line in missing if line not in str(error)]
         raise InputError("\n".join([str(error).removeprefix(f"{path}: "), *missing])) from None
 
 
 def _read(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
     resolver = FileResolver(path, design.packages or {}, notes)
     root = read_document(path, design.args or {}, resolver, notes)
+    if root.tag == "sdf":
+        from grouser.rovers.importing.sdf.model import read_sdf
+
+        # Gazebo does not turn glTF meshes.
+        return read_sdf(root, path, design.packages or {}, MeshLoader(resolver, notes, design.gltf_up or "z"), notes)
     meshes = MeshLoader(resolver, notes, design.gltf_up)
     if root.tag == "mujoco":
         from grouser.rovers.importing.mjcf import read_mjcf
@@ -53,7 +59,7 @@ def _read(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
         return read_mjcf(root, path.resolve().parent, resolver, meshes, notes)
     if root.tag != "robot":
         raise InputError(
-            f"begins with <{root.tag}>, which is not read; give a URDF or xacro (<robot>) or MJCF (<mujoco>)"
+            f"begins with <{root.tag}>, which is not read; give a URDF or xacro (<robot>), <sdf> or MJCF (<mujoco>)"
         )
     replace_control_characters(root, notes)
     return read_urdf(root, meshes, notes)

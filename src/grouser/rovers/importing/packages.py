@@ -57,7 +57,7 @@ class FileResolver:
         guesses = [base.joinpath(*parts[-length:]) for length in range(len(parts), 0, -1) for base in bases]
         guesses += [base / "meshes" / parts[-1] for base in bases]
         for guess in [stated, *guesses] if stated else guesses:
-            if found := _in_any_case(guess):
+            if found := in_any_case(guess):
                 self._notes.add("Files that are not at their stated paths were found near the model", found.name)
                 return found
         return None
@@ -94,10 +94,10 @@ def _folders_under(start: Path) -> Iterator[Path]:
         level = list(islice((one for one in inside if one.name[0] != "." and os.path.isdir(one)), _MAX_FOLDERS))
 
 
-def _in_any_case(path: Path, is_there: Callable[[Path], bool] = os.path.isfile) -> Path | None:
+def in_any_case(path: Path, is_there: Callable[[Path], bool] = os.path.isfile) -> Path | None:
     """Find a path whatever its letter case, since models made on Windows often get the case wrong."""
     if is_there(path):
         return path
-    folder = _in_any_case(path.parent, os.path.isdir) if path.parent != path else None
+    folder = in_any_case(path.parent, os.path.isdir) if path.parent != path else None
     matches = (entry for entry in _entries(folder) if entry.name.lower() == path.name.lower()) if folder else ()
     return next(filter(is_there, matches), None)

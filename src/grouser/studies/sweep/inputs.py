@@ -1,5 +1,6 @@
 """A scenario's input files: finds them, packs them, and lays them out on a machine that shares no disk."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -8,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from grouser.rovers.importing import sidecar_of
+from grouser.rovers.importing import is_sdf_name, sidecar_of
 from grouser.support.errors import InputError
 from grouser.support.text import decode
 
@@ -111,8 +112,21 @@ def _companions(path: Path) -> Iterator[Path]:
         yield from (file for file in beside if file.suffix.lower() not in _NOT_BESIDE and file.is_file())
     if suffix in _MODELS:
         yield sidecar_of(path)
+    if is_sdf_name(path.name) and path.is_file():
+        yield from _named_in_sdf(path)
     if suffix in _NAMING and path.is_file():
         yield from _named_in(path, decode(path.read_bytes()))
+
+
+def _named_in_sdf(path: Path) -> Iterator[Path]:
+    """The files of the models that it includes, and the pictures of its materials."""
+    from grouser.rovers.importing.sdf.document import open_document
+
+    with contextlib.suppress(InputError):  # a run that reads it reports the fault
+        files = open_document(path).files
+        folders = [file.parent if file.name == "model.config" else file for file in files]
+        yield from files
+        yield from (file for folder in folders if folder.is_dir() for file in _tree(folder))
 
 
 def _named_in(path: Path, text: str) -> Iterator[Path]:

@@ -21,15 +21,20 @@ def triangulate(points: Floats) -> Array:
 
 def top_surface(points: Floats, triangles: Array, shape: tuple[int, int]) -> Floats:
     """The highest triangle over each cell [y, x], or NaN under none."""
-    heights = np.full(shape, np.nan)
-    _raise_to(np.ascontiguousarray(points), np.ascontiguousarray(triangles, np.int64), heights)
-    return heights
+    return top_triangles(points, triangles, shape)[0]
+
+
+def top_triangles(points: Floats, triangles: Array, shape: tuple[int, int]) -> tuple[Floats, Array]:
+    """The same heights, and the index of the triangle that each is on, or −1."""
+    heights, owners = np.full(shape, np.nan), np.full(shape, -1, np.int32)
+    _raise_to(np.ascontiguousarray(points), np.ascontiguousarray(triangles, np.int64), heights, owners)
+    return heights, owners
 
 
 @kernel
-def _raise_to(points: Floats, triangles: Array, heights: Floats) -> None:
+def _raise_to(points: Floats, triangles: Array, heights: Floats, owners: Array) -> None:
     rows, columns = heights.shape
-    for triangle in triangles:
+    for index, triangle in enumerate(triangles):
         a, b, c = points[triangle[0]], points[triangle[1]], points[triangle[2]]
         twice_area = (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1])
         if abs(twice_area) < 1e-12:
@@ -42,7 +47,7 @@ def _raise_to(points: Floats, triangles: Array, heights: Floats) -> None:
                 if min(toward_b, toward_c, 1 - toward_b - toward_c) >= _ON_EDGE:
                     height = a[2] + toward_b * (b[2] - a[2]) + toward_c * (c[2] - a[2])
                     if not heights[row, column] >= height:
-                        heights[row, column] = height
+                        heights[row, column], owners[row, column] = height, index
 
 
 @kernel

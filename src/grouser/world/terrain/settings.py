@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from grouser.rovers.importing import existing_model, is_model_folder, is_sdf_name
 from grouser.support.errors import unknown_name
 from grouser.support.settings import (
     Coordinate,
@@ -13,7 +14,6 @@ from grouser.support.settings import (
     Point,
     Positive,
     Settings,
-    existing_file,
     fold_key,
     locate,
 )
@@ -61,7 +61,7 @@ class HillSettings(Settings):
 
 
 class TerrainSettings(Settings):
-    source: str = "generated"  # or "flat", or an elevation file
+    source: str = "generated"  # or "flat", an elevation file, or a Gazebo world or model
     generator: Annotated[int, Field(ge=1, le=1)] = 1  # the version of the seeded detail, kept with each run
     slope_deg: Annotated[float, Field(ge=-60, le=60)] = 0.0
     size: tuple[Positive, Positive] | None = None
@@ -76,6 +76,7 @@ class TerrainSettings(Settings):
     ceiling: Coordinate | None = None  # the height above which a mesh or points are left out
     columns: tuple[int | str, int | str, int | str] | None = None  # that hold x, y and z: names, or numbers from 1
     nodata: tuple[float, ...] | None = None  # the stored values that mark voids, in place of a search for them
+    ground: tuple[str, ...] | None = None  # the models, links or collisions of a Gazebo world that become soil
     smooth_terraces: bool = True
     craters: CraterSettings | None = None
     rocks: RockSettings | None = None
@@ -90,24 +91,30 @@ class TerrainSettings(Settings):
     def from_file(self) -> bool:
         return self.source not in SYNTHETIC_SOURCES
 
+    @property
+    def from_sdf(self) -> bool:
+        return is_sdf_name(self.source)
+
     @field_validator("source")
     @classmethod
     def _find_source(cls, source: str, info: ValidationInfo) -> str:
         if fold_key(source) in SYNTHETIC_SOURCES:
             return fold_key(source)
-        if not PurePath(source).suffix and not locate(source, info).is_file():
+        if not PurePath(source).suffix and not (
+            locate(source, info).is_file() or is_model_folder(locate(source, info))
+        ):
             raise ValueError(unknown_name("source", source, SYNTHETIC_SOURCES) + " (or name an elevation file)")
-        return existing_file(source, info)
+        return existing_model(source, info)
 
     @field_validator("size", "cell_size", "image_size", mode="before")
     @classmethod
     def _square(cls, size: Any) -> Any:
         return (size, size) if isinstance(size, int | float) else size
 
-    @field_validator("nodata", mode="before")
+    @field_validator("nodata", "ground", mode="before")
     @classmethod
     def _listed(cls, values: Any) -> Any:
-        return (values,) if isinstance(values, int | float) else values
+        return (values,) if isinstance(values, int | float | str) else values
 
     @field_validator("craters", "rocks", "hills", mode="before")
     @classmethod
@@ -125,6 +132,12 @@ class TerrainSettings(Settings):
         given = [key for key in _FILE_KEYS if getattr(self, key) is not None]
         if given and not self.from_file:
             raise ValueError(f"{given[0]} is for an elevation file only; name one as source, or remove {given[0]}")
+        if self.from_sdf and (unfit := [key for key in given if key != "cell_size"]):
+            raise ValueError(
+                f"{unfit[0]} is for an elevation file, and a Gazebo world places its own ground; remove it"
+            )
+        if self.ground is not None and not self.from_sdf:
+            raise ValueError("ground is for a Gazebo world only; name one as source, or remove ground")
         if len(set(given).intersection(_CENTERS)) > 1:
             raise ValueError("give only one of center, center_map and center_deg")
         return self
