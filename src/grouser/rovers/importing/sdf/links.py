@@ -82,7 +82,7 @@ def _weigh_collisions(body: Body, inertial: Node, parts: list[Part], notes: Note
     masses = []
     for part in (part for part in parts if part.collides):
         density = value(part.element, "density", value(inertial, "density", _DENSITY))
-        masses += [mass for shape in part.shapes if (mass := solid(shape, density)).mass > 0]
+        masses += [one for shape in part.shapes if (one := solid(shape, density)).mass > 0]
         if any(shape.kind == "mesh" for shape in part.shapes):
             notes.add("Automatic inertias take a mesh, cone or ellipsoid as the box that holds it", body.name)
     if masses:

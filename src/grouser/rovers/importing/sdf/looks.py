@@ -65,7 +65,7 @@ class Looks:
 
     def _painted(self, picture: str, tint: Vec3) -> Material | None:
         texture = self._texture(picture, tint)
-        return texture and Material(vec3(texture.mean), texture)
+        return Material(vec3(texture.mean), texture) if texture else None
 
     def _from_script(self, name: str, uris: tuple[str, ...]) -> Material:
         """The first texture or colour of a material in the scripts at `uris`, which also hold the pictures."""
@@ -78,14 +78,14 @@ class Looks:
                 continue
             if picture := re.search(r'\btexture[ \t]+(?:"([^"]+)"|([^\s}]+))', match[1]):
                 file, folders = picture[1] or picture[2], (*places, script.parent, script.parent.parent / "textures")
-                path = next(filter(None, (in_any_case(folder / file) for folder in folders)), file)
+                image = next(filter(None, (in_any_case(folder / file) for folder in folders)), file)
                 if re.search(r"\b(scale|rotate|scroll)\s", match[1]):
                     self._notes.add("The scale, turn and shift of a script's texture are left out", name)
-                if found := self._painted(str(path), (1, 1, 1)):
+                if found := self._painted(str(image), (1, 1, 1)):
                     return found
             colors = dict(re.findall(r"\b(diffuse|ambient)((?:[ \t]+\d*\.?\d+){3})", match[1]))
             if colors:
-                return Material(albedo([float(part) for part in colors.get("diffuse", colors.get("ambient")).split()]))
+                return Material(albedo([float(part) for part in (colors.get("diffuse") or colors["ambient"]).split()]))
         stock = re.fullmatch(r"gazebo/(\w+?)(bright|glow|transparent)?", name.lower())
         if stock and stock[1] in _STOCK_COLORS:
             return Material(albedo(_STOCK_COLORS[stock[1]]))

@@ -40,7 +40,8 @@ def paint_ground(
         np.full(albedo.shape[:2], -np.inf if level is None else level - 0.02),
         np.zeros(counts[::-1], bool),
     )
-    for surface in (*layers, *meshes):
+    surfaces: list[HeightMap | SubMesh] = [*layers, *meshes]
+    for surface in surfaces:
         points = surface.bounds if isinstance(surface, HeightMap) else surface.vertices
         columns, rows = (window(line, points[:, i].min(), points[:, i].max()) for i, line in enumerate((x, y)))
         if isinstance(surface, HeightMap):

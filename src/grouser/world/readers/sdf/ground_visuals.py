@@ -43,7 +43,7 @@ def _shows(visual: Sheet, piece: Patch) -> bool:
         return True  # whatever their sizes, as a level plane has no end
     if visual.size.prod() < _LEAST_SHARE * piece.size.prod():
         return False
-    x, y = np.linspace(*visual.bounds[:, :2], _PROBES).T
+    x, y = np.linspace(visual.bounds[0, :2], visual.bounds[1, :2], _PROBES).T
     top = visual.heights_on(x, y)
     near = np.count_nonzero(abs(top - piece.heights_on(x, y)) < _slack(piece.bounds[:, 2]))
     area = near / top.size * visual.size.prod()
