@@ -42,7 +42,11 @@ def walk(holder, scope, X_TM, found):
 def load(path):
     config, root = sdformat.ParserConfig(), sdformat.Root()
     config.add_uri_path("model://", os.path.join(os.path.dirname(path), "..", "models"))
-    root.load(path, config)
+    try:
+        root.load(path, config)
+    except sdformat.SDFErrorsException as error:
+        if any("<script>" not in one.message() for one in error.errors):  # Gazebo Classic's materials need no <uri>
+            raise
     return root
 
 

@@ -194,7 +194,7 @@ def _merged(model: Element) -> list[Element]:
                 element.text = name
         if child.tag == "frame" and not child.get("attached_to"):
             child.set("attached_to", name)
-        elif child.tag in ("link", "model"):
+        if child.tag in ("link", "model") or "placement_frame" in child.attrib:
             pose = child.find("pose")
             pose = SubElement(child, "pose") if pose is None else pose
             pose.set("relative_to", pose.get("relative_to") or name)
