@@ -58,7 +58,7 @@ def test_however_it_was_saved_it_is_the_same_rover(imported, tmp_path, content):
         ),
         (TEXT.replace('"continuous"', '"continous"'), "did you mean 'continuous'"),
         (TEXT.replace('<parent link="body"/>', ""), "has no parent"),
-        ('<sdf version="1.9"/>', "<sdf>, which is not read"),
+        ('<launch version="1.9"/>', "<launch>, which is not read"),
         ("<robot/>", "has no links"),
         ('<!DOCTYPE robot [<!ENTITY a "b">]><robot/>', "entities"),
         ("<robot>" + " " * 10_000_000, "too large"),

@@ -25,9 +25,7 @@ from grouser.rovers.importing.unread import Node
 from ...models import load
 from ..test_field_rovers import FILES
 
-VERSIONS = ("1.4", "1.5", "1.6", "1.7", "1.8", "1.9", "1.10", "1.11")
-# libsdformat composes quaternions, and rounds those of its includes to the digits that it prints.
-TOLERANCE = 1e-9
+TOLERANCE = 1e-12  # rounding alone, along chains of some twenty poses of 2 m
 
 
 @pytest.fixture
@@ -74,7 +72,9 @@ class RandomModels:
         elements, frames, links = [], ["__model__"], []
         for _ in range(self.random.integers(1, 4)):
             shape = "<geometry><box><size>1 1 1</size></box></geometry>"
-            parts = "".join(f'<{t} name="{t}">{self.pose(version, frames)}{shape}</{t}>' for t in ("visual", "collision"))
+            parts = "".join(
+                f'<{t} name="{t}">{self.pose(version, frames)}{shape}</{t}>' for t in ("visual", "collision")
+            )
             links.append(self.name("link"))
             elements.append(f'<link name="{links[-1]}">{self.pose(version, frames)}{parts}</link>')
             frames.append(links[-1])
@@ -113,7 +113,9 @@ class RandomModels:
             return f'<model name="{name}"{placed}>{pose}{inside}</model>', *scoped
         file = self.write(own, f'<model name="own_{name}">{self.pose(own, [])}{inside}</model>')
         keys = f"<uri>model://{file.parent.name}</uri><name>{name}</name>"
-        keys += f"<placement_frame>{self.pick(frames)}</placement_frame>{pose}" if is_placed else pose * self.chance(0.8)
+        keys += (
+            f"<placement_frame>{self.pick(frames)}</placement_frame>{pose}" if is_placed else pose * self.chance(0.8)
+        )
         if may_merge and version >= 9 and self.chance(0.4):
             return f'<include merge="true">{keys}</include>', frames, links
         return f"<include>{keys}</include>", *scoped
@@ -153,7 +155,10 @@ def errors(path, theirs):
             ours[f"part {name}::{part.get('name')}"] = frames.pose_of(part, scope, name)
     assert ours.keys() == {key for key in theirs if not key.startswith("axis")}
     found = [
-        max(abs(X[:3, 3] - theirs[key][:3]).max(), abs(X[:3, :3] - Rotation.from_quat(theirs[key][3:]).as_matrix()).max())
+        max(
+            abs(X[:3, 3] - theirs[key][:3]).max(),
+            abs(X[:3, :3] - Rotation.from_quat(theirs[key][3:]).as_matrix()).max(),
+        )
         for key, X in ours.items()
     ]
     if root[0].tag == "model":
@@ -193,7 +198,8 @@ def test_a_real_rover_that_libsdformat_converts_is_the_same_rover(libsdformat, f
     check(libsdformat, [tmp_path / "rover.sdf"])
     packages = {folder.name: str(folder) for folder in source.parents[2].iterdir() if folder.is_dir()}
     rover, original = load(tmp_path / "rover.sdf", packages=packages), load(source)
-    assert rover.mass == pytest.approx(original.mass, rel=1e-6) and rover.differential == original.differential
+    extra = sum(float(mass.text) for mass in urdf.findall("gazebo/link/inertial/mass"))  # of links that only SDF has
+    assert rover.mass == pytest.approx(original.mass + extra, rel=1e-6) and rover.differential == original.differential
     wheels = [{wheel.name: (*wheel.center, wheel.radius) for wheel in one.wheels} for one in (rover, original)]
     assert wheels[0].keys() == wheels[1].keys()
     np.testing.assert_allclose([wheels[0][key] for key in wheels[1]], list(wheels[1].values()), atol=1e-6)

@@ -188,7 +188,8 @@ def _merged(model: Element) -> list[Element]:
     frame.set("attached_to", model.get("canonical_link") or next(iter(links), ""))
     children = [child for child in model if child.tag != "pose"]
     for child in children:
-        for element in child.findall("pose") if child.tag == "model" else child.iter():
+        # libsdformat leaves the poses inside a link as they are, so there __model__ comes to mean the parent.
+        for element in child.iter() if child.tag in ("joint", "frame") else child.findall("pose"):
             element.attrib |= {key: name for key, text in element.items() if text.strip() == MODEL}
             if element.tag in ("parent", "child") and _text(element) == MODEL:
                 element.text = name

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from grouser.rovers.importing.gazebo import read_sensors
 from grouser.rovers.importing.meshes import MeshLoader
-from grouser.rovers.importing.raw_model import MAX_LINKS, Notes, RawModel
-from grouser.rovers.importing.sdf.document import Document
+from grouser.rovers.importing.raw_model import MAX_LINKS, NamedFrame, Notes, RawModel
+from grouser.rovers.importing.sdf.document import MODEL, Document
 from grouser.rovers.importing.sdf.elements import skip_defaults
 from grouser.rovers.importing.sdf.frames import Frames
 from grouser.rovers.importing.sdf.geometry import Geometry
@@ -35,8 +36,27 @@ def read_sdf(root: Element, path: Path, packages: Mapping[str, str], meshes: Mes
         notes.add("Links with no <inertial> have no mass of their own, where Gazebo gives each 1 kg", *weightless)
     join_links(raw, frames)
     finish_frames(frames)
+    _add_named_frames(raw, frames)
+    _add_sensors(raw, frames)
     report_unread(top, notes)
     return raw
+
+
+def _add_named_frames(raw: RawModel, frames: Frames) -> None:
+    """A camera or a device can be mounted on a <frame>, as on a link."""
+    for name, (node, _) in frames.of_kind("frame").items():
+        if "placement_frame" not in node.attributes and (link := frames.link_of(name)):
+            raw.frames[name] = NamedFrame(link, frames.pose(name)[:3, 3])
+
+
+def _add_sensors(raw: RawModel, frames: Frames) -> None:
+    models = {"": frames.top} | {f"{name}::": entry.node for name, entry in frames.of_kind("model").items()}
+    poses = {name: frames.pose(name) for name in frames.entries}
+    poses |= {scope + MODEL: frames.pose(scope.removesuffix("::")) for scope in models}
+    owners = [*frames.of_kind("link").items(), *(pair for pair in frames.joints.items() if pair[0] in raw.jointed)]
+    sensors = [(name, sensor) for name, entry in owners for sensor in entry.node.findall("sensor")]
+    plugins = [plugin for model in models.values() for plugin in model.findall("plugin")]
+    read_sensors(raw, sensors, plugins, {name: (X_MF[:3, :3], X_MF[:3, 3]) for name, X_MF in poses.items()})
 
 
 def finish_frames(frames: Frames) -> None:
