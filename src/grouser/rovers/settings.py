@@ -20,6 +20,7 @@ from grouser.support.settings import (
     Point,
     Positive,
     Settings,
+    existing_file,
     fold_key,
     locate,
     source_and_name,

@@ -58,7 +58,7 @@ class ObjectSettings(Placement):
         if not self.scatter:
             return self
         random, (x, y, *z) = generator(seed, f"scatter/{name}"), self.position
-        distance = math.sqrt(random.uniform(*sorted(radius**2 for radius in self.scatter)))
+        distance = math.sqrt(random.uniform(min(self.scatter) ** 2, max(self.scatter) ** 2))
         offset = cmath.rect(distance, random.uniform(0, math.tau))
         return self.model_copy(update={"position": (x + offset.real, y + offset.imag, *z), "scatter": None})
 

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-import gz.math  # noqa: F401 (it registers the types of poses)
+import gz.math
 import sdformat
 
 
