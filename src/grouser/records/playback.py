@@ -19,8 +19,9 @@ from grouser.interface.rover import Rover
 from grouser.links.codec import read_briefing, to_json
 from grouser.links.ros.cameras import pixels_of
 from grouser.links.ros.motion import imu_reading, joint_reading
-from grouser.links.ros.names import Names, ros_token
+from grouser.links.ros.names import Names
 from grouser.links.ros.readings import exact_reading
+from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import deserialize
 from grouser.records.folder import RunFolder
 from grouser.records.recording import CALLS, METADATA, VERSION
@@ -69,7 +70,7 @@ class Playback:
                 raise InputError(f"{reader.path}: {unknown_name('rover', rover, rovers)}")
             own = rovers.get(rover, first)
             self.briefing = read_briefing(own["briefing"], str(reader.path))
-            self._names = Names(self.briefing, own.get("prefix", ""))
+            self._names = Names(self.briefing, own.get("prefix", ""), recording=True)
             self._schedules = {name: Schedule(*row) for name, row in own["schedules"].items()}
             self._start, self._step = float(facts["start"]), float(facts["step"])
             if not (0 < self._step < math.inf and 0 <= self._start < math.inf):

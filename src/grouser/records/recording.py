@@ -103,7 +103,7 @@ class RecordingWriter:
         schemas = {kind: self._register(kind) for kind in dict.fromkeys(topics.values())}
         self._channels = {}
         for topic, kind in topics.items():
-            details = {"offered_qos_profiles": _LATCHED if topic.endswith("/tf_static") else ""}
+            details = {"offered_qos_profiles": _LATCHED if topic.endswith(("/tf_static", "/robot_description")) else ""}
             self._channels[topic] = self._writer.register_channel(topic, "cdr", schemas[kind], details)
 
     def _register(self, kind: str) -> int:

@@ -47,7 +47,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
         rover = replace(rover, assumptions=(*rover.assumptions, note))
-    devices = _devices({}, design.devices or {})
+    devices = _devices(rover.ros.devices, design.devices or {})
     rover = replace(
         rover,
         name=design.name or rover.name,

@@ -1,5 +1,6 @@
 """What each camera publishes about itself, the depth stream included. Nothing here needs the renderer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -9,10 +10,9 @@ from grouser.interface.messages import Calibration
 from grouser.rovers.cameras import R_BODY_OPTICAL, CameraSettings
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.solids import rotation_from_rpy
-from grouser.sensors.settings import DepthSettings
-from grouser.support.errors import InputError, unknown_name
+from grouser.sensors.camera_depth import DepthStream
+from grouser.support.errors import InputError
 
-DEPTH = "depth"  # the name of the depth stream
 _LEAST_PARALLEL = 0.9  # the cosine between a pair's axes, and between its baseline and the left camera's x
 
 
@@ -24,14 +24,6 @@ def calibrate(camera: CameraSettings) -> Calibration:
     encoding: Literal["mono8", "rgb8"] = "rgb8" if camera.color else "mono8"
     lens = camera.width, camera.height, K, camera.coefficients
     return Calibration(*lens, camera.link, X_BC, camera.rate, encoding, camera.right_of, camera.projection)
-
-
-def depth_camera(rover: RoverDescription, settings: DepthSettings) -> str | None:
-    """The camera whose pixels the depth stream has: the one asked for, else the first pair's left, else the first."""
-    if settings.camera and settings.camera not in rover.cameras:
-        raise InputError(f"sensors.depth.camera: {unknown_name('camera', settings.camera, rover.cameras)}")
-    lefts = [camera.right_of for camera in rover.cameras.values() if camera.right_of]
-    return settings.camera or next(iter([*lefts, *rover.cameras]), None)
 
 
 def stereo_partner(rover: RoverDescription, left: str) -> str:
@@ -49,11 +41,9 @@ def stereo_partner(rover: RoverDescription, left: str) -> str:
     return right
 
 
-def calibrations(rover: RoverDescription, depth: DepthSettings) -> dict[str, Calibration]:
-    """Those of every camera, and of the depth stream."""
-    if DEPTH in rover.cameras:
-        raise InputError(f"rover.cameras.{DEPTH}: that is the depth stream's name; rename it, or see sensors.depth")
+def calibrations(rover: RoverDescription, depth_streams: Mapping[str, DepthStream]) -> dict[str, Calibration]:
+    """Those of every camera, and of the depth streams."""
     found = {name: calibrate(camera) for name, camera in rover.cameras.items()}
-    if left := depth_camera(rover, depth):
-        found[DEPTH] = replace(found[left], encoding="32FC1", right_of="")
+    for name, stream in depth_streams.items():
+        found[name] = replace(found[stream.camera], encoding="32FC1", right_of="", rate=stream.schedule.rate)
     return found

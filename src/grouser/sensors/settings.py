@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from grouser.support.settings import Settings
 
@@ -30,10 +30,21 @@ class EncoderSettings(Settings):
 
 class DepthSettings(Settings):
     source: Literal["render", "stereo"] = "render"  # the true depth, or semi-global matching of the pair
-    camera: str = ""  # whose pixels and rate it has; the left camera of the first stereo pair by default
+    camera: str = ""  # whose pixels it has; by default the model's depth camera, or the first stereo pair's left
+    rate: Annotated[float, Field(ge=0.02, le=120)] | None = None  # that camera's by default
     delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # beyond that camera's
     nearest: Annotated[float, Field(ge=0.05, le=1000)] = 0.8  # m; matching looks for nothing nearer
     matching_width: Annotated[int, Field(ge=16, le=4096)] = 646  # pixels; a wider pair is shrunk to this to be matched
+    range: tuple[Annotated[float, Field(ge=0)], float] | None = None  # m; the model's, or no limits
+    noise: Spread | None = None  # m RMS; the model's, or none
+    quadratic_noise: Spread = 0.0  # m RMS at 1 m. It grows with the square of the depth, as triangulation's does.
+
+    @field_validator("range")
+    @classmethod
+    def _check_range(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends and ends[0] >= ends[1]:
+            raise ValueError(f"must be [nearest, farthest] with nearest < farthest, not {list(ends)}")
+        return ends
 
 
 class SensorSettings(Settings):

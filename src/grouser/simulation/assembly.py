@@ -108,5 +108,6 @@ def sensor_memory(member: FleetMember, description: RoverDescription, devices: M
     lookback = max((camera.lookback for camera in cameras), default=0.0)
     timings = [(one.rate, one.delay) for one in (sensors.imu, sensors.encoders)]
     timings += [(camera.rate, camera.delay + lookback) for camera in cameras]
+    timings += [(sensors.depth.rate or camera.rate, camera.delay + lookback) for camera in cameras]
     timings += [(device.settings.rate, device.settings.delay) for device in devices.values()]
     return max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay

@@ -14,7 +14,8 @@ import numpy as np
 from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.solids import rotation_from_rpy
-from grouser.sensors.camera import DEPTH, calibrations, depth_camera, stereo_partner
+from grouser.sensors.camera import calibrations, stereo_partner
+from grouser.sensors.camera_depth import DEPTH, depth_streams
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.settings import DepthSettings
@@ -56,9 +57,10 @@ class Cameras(DeviceBase):
         self._setup, self._depth = setup, depth
         engine = self._engine = setup.engine
         self._settings = engine.rover.cameras
-        self.calibrations = calibrations(engine.rover, depth)
+        self.depth_streams = depth_streams(engine.rover, depth)
+        self.calibrations = calibrations(engine.rover, self.depth_streams)
         #: The camera whose pixels the depth stream has.
-        self.main = depth_camera(engine.rover, depth)
+        self.main = self.depth_streams[DEPTH].camera if self.depth_streams else None
         self._right = stereo_partner(engine.rover, self.main) if self.main and depth.source == "stereo" else None
         self._name = next(name for name, one in setup.rovers.items() if one is engine)
         self._kept_for: tuple[object, ...] = ()
@@ -66,9 +68,9 @@ class Cameras(DeviceBase):
         self._kept: dict[str, Array] = {}
         self._depth_was_read = False
         for name in self.calibrations:
-            camera = self._settings[self._known(name)]
-            schedule = Schedule(camera.rate, camera.delay + (depth.delay if name == DEPTH else 0.0))
-            frame = self._depth_frame if name == DEPTH else functools.partial(self._frame, name)
+            camera, stream = self._settings[self._known(name)], self.depth_streams.get(name)
+            schedule = stream.schedule if stream else Schedule(camera.rate, camera.delay)
+            frame = functools.partial(self._depth_frame if stream else self._frame, name)
             self.streams[camera_stream(name)] = _CameraStream(StreamInfo(name, "Frame"), schedule, frame)
 
     def pose(self, name: str, time: float | None = None) -> Floats:
@@ -103,15 +105,15 @@ class Cameras(DeviceBase):
         """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side."""
         camera, view = self._known(name), self._at(None)
         head, X_WC = self._maker.head(camera, longest), self._pose(camera, view)
-        if name == DEPTH:
+        if name in self.depth_streams:
             return head.depth(self._maker.show(view), X_WC)
         return head.picture(self._maker.show(view), X_WC, self._noise(camera, self._engine.steps), view.sky)
 
     def measured_depth(self, time: float | None = None) -> Array:
         """What the depth stream would give at that instant, from whichever source it has."""
-        if not self._right:
-            return self.depth(time=time)
-        return self._matcher.depth(self.image(DEPTH, time), self.image(self._right, time))
+        self._known(DEPTH)
+        view = self._at(time)
+        return self._measure(DEPTH, view, round(view.time * self.depth_streams[DEPTH].schedule.rate))
 
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
         """The `Label` of each of a camera's pixels, as uint8."""
@@ -172,7 +174,8 @@ class Cameras(DeviceBase):
         return StereoMatcher(self.calibrations[DEPTH], self.calibrations[str(self._right)], self._depth)
 
     def _known(self, name: str | None) -> str:
-        name = self.main if name in (None, DEPTH) else name
+        stream = self.depth_streams.get(DEPTH if name is None else name)
+        name = stream.camera if stream else name
         if name is None or name not in self._settings:
             raise InputError(unknown_name("camera", name, self._settings))
         return name
@@ -214,13 +217,20 @@ class Cameras(DeviceBase):
         time = sequence / self._settings[name].rate
         return Frame(self._picture(name, self._setup.view(time), sequence), time, sequence)
 
-    def _depth_frame(self, sequence: int) -> Frame:
-        left = str(self.main)
-        view, self._depth_was_read = self._setup.view(sequence / self._settings[left].rate), True
-        if self._right:
-            pair = self._picture(left, view, sequence), self._picture(self._right, view, sequence)
+    def _depth_frame(self, name: str, sequence: int) -> Frame:
+        view = self._setup.view(self.depth_streams[name].schedule.trigger(sequence))
+        self._depth_was_read |= name == DEPTH
+        return Frame(self._measure(name, view, sequence), view.time, sequence)
+
+    def _measure(self, name: str, view: SceneView, sequence: int) -> Array:
+        stream = self.depth_streams[name]
+        if name == DEPTH and self._right:
+            trigger = round(view.time * self._settings[stream.camera].rate)
+            pair = self._picture(stream.camera, view, trigger), self._picture(self._right, view, trigger)
             with self.renderer.stopwatch("match"):
-                return Frame(self._matcher.depth(*pair), view.time, sequence)
-        self._keep_for(view)
-        depth = self._kept.pop(DEPTH, None)
-        return Frame(self._true_depth(left, view) if depth is None else depth, view.time, sequence)
+                depth = self._matcher.depth(*pair)
+        else:
+            self._keep_for(view)
+            kept = self._kept.pop(DEPTH, None) if name == DEPTH else None
+            depth = self._true_depth(stream.camera, view) if kept is None else kept
+        return stream.measured(depth, generator(self._setup.seed, camera_stream(name), sequence))

@@ -11,14 +11,15 @@ from typing import Any
 from grouser.interface.messages import Command
 from grouser.links.codec import to_json, write_briefing
 from grouser.links.ros.motion import command_message
-from grouser.links.ros.names import Names, namespaces, ros_token
+from grouser.links.ros.names import Names, namespaces
+from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import message
 from grouser.records.recording import CALLS, RecordingWriter
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 from grouser.simulation.timeline import PeriodicTask
-from grouser.simulation.topics import Topics, publish_clock
+from grouser.simulation.topics import Topics, names_of, publish_clock
 from grouser.support.closing import Closing
 from grouser.support.errors import InputError
 
@@ -42,7 +43,12 @@ class Recorder(Closing):
     def _begin(self, path: Path) -> None:
         scene, prefixes = self._scene, namespaces(self._scene.rovers)
         self._taps = {
-            name: _RoverTap(rover, prefixes[name], self._cameras, self._settings.camera_rate)
+            name: _RoverTap(
+                rover,
+                names_of(rover, prefixes[name], scene.scenario.ros, True),
+                self._cameras,
+                self._settings.camera_rate,
+            )
             for name, rover in scene.rovers.items()
         }
         topics = {topic: kind for tap in self._taps.values() for topic, kind in tap.topics.items()}
@@ -94,10 +100,11 @@ class Recorder(Closing):
 class _RoverTap:
     """One rover's part of a recording."""
 
-    def __init__(self, rover: RoverEntity, prefix: str, cameras: Sequence[str], camera_rate: float) -> None:
+    def __init__(self, rover: RoverEntity, names: Names, cameras: Sequence[str], camera_rate: float) -> None:
         self._rover, self._backend, self._camera_rate = rover, rover.backend, camera_rate
         briefing, streams = rover.backend.briefing, rover.backend.streams
-        self._names, self._prefix = Names(briefing, prefix), prefix
+        self._names, prefix = names, names.prefix
+        self._prefix = prefix
         declared = briefing.streams.items()
         self._cameras = {name: one.device for name, one in declared if one.message == "Frame" and one.device in cameras}
         self._kept: dict[str, deque[int]] = {stream: deque(maxlen=500) for stream in self._cameras}

@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image
 
 from grouser.render.labels import Label
-from grouser.sensors.camera import DEPTH
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array
@@ -30,7 +29,7 @@ def write_snapshot(
     """Drive until `time` and take a rover's pictures. Returns the files, and what cameras.json holds."""
     entity = simulation.scene.rovers[rover] if rover else simulation.scene.first
     cameras = entity.cameras
-    names = [name for name in cameras.calibrations if name != DEPTH]
+    names = [name for name in cameras.calibrations if name not in cameras.depth_streams]
     for name in names:
         if name.lower() in _TAKEN or not re.fullmatch(r"\w[\w. -]{0,99}", name):
             raise InputError(f"{entity.member.key}.cameras: {name!r} cannot name a picture here; rename that camera")

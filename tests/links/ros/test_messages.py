@@ -1,7 +1,6 @@
 """What the topics say, checked against the truth. No DDS is needed for that."""
 
 import math
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -10,44 +9,10 @@ from scipy.spatial.transform import Rotation
 import grouser
 from grouser.interface.messages import Command
 from grouser.links.ros.motion import command_message, commands_in
-from grouser.links.ros.names import Names, ros_token
+from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import deserialize, header, message, serialize
-from grouser.simulation.topics import Topics
 
-
-class Listener(defaultdict):
-    def __init__(self, simulation):
-        super().__init__(list)
-        self.simulation = simulation
-        self.topics = Topics(simulation.scene.first, Names(simulation.scene.first.backend.briefing), self)
-
-    def wants(self, topic):
-        return True
-
-    def publish(self, topic, value, time, sequence=0):
-        self[topic].append(value)
-
-    def listen(self, seconds):
-        for _ in range(seconds):
-            self.simulation.rover.sleep(1)
-            self.topics.catch_up()
-
-
-def matrix(shift, turn):
-    X = np.eye(4)
-    X[:3, :3] = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
-    X[:3, 3] = shift.x, shift.y, shift.z
-    return X
-
-
-def pose_in(root, frame, listener):
-    """By the newest transforms, chained as tf2 does."""
-    parents = {t.child_frame_id: t for t in listener["/tf"][-1].transforms + listener["/tf_static"][0].transforms}
-    X = np.eye(4)
-    while frame != root:
-        X = matrix(parents[frame].transform.translation, parents[frame].transform.rotation) @ X
-        frame = parents[frame].header.frame_id
-    return X
+from .listening import Listener, matrix, pose_in
 
 
 def test_the_tf_tree_leads_to_each_cameras_true_pose(small_lru):

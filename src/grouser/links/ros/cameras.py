@@ -1,12 +1,15 @@
-"""Frames as `sensor_msgs/Image`, and calibrations as `sensor_msgs/CameraInfo`."""
+"""Frames as `sensor_msgs/Image` and `PointCloud2`, and calibrations as `sensor_msgs/CameraInfo`."""
 
 from typing import Any
 
 import numpy as np
 
 from grouser.interface.messages import Calibration, Frame
+from grouser.interface.points import depth_points
 from grouser.links.ros.types import header, message
 from grouser.support.arrays import Array, Floats
+
+_FLOAT32 = 7  # as a PointField's datatype
 
 
 def image_message(frame: Frame, calibration: Calibration, optical_frame: str) -> Any:
@@ -14,6 +17,24 @@ def image_message(frame: Frame, calibration: Calibration, optical_frame: str) ->
     data = np.ascontiguousarray(frame.image).reshape(-1).view(np.uint8)
     fields = height, width, calibration.encoding, 0, len(data) // height, data
     return message("sensor_msgs/Image", header(frame.time, optical_frame), *fields)
+
+
+def points_message(depth: Frame, calibration: Calibration, frame: str, X_FC: Floats, colors: Array | None) -> Any:
+    """An organised cloud in the frame F, with NaN where there is no depth. `colors` is RGB [row, column, 3]."""
+    (height, width), names = depth.image.shape, ["x", "y", "z"] + ["rgb"] * (colors is not None)
+    planes = np.moveaxis(depth_points(calibration, depth.image), 2, 0)
+    if not np.allclose(X_FC, np.eye(4), rtol=0, atol=1e-9):
+        X = X_FC.astype(np.float32)
+        planes = np.einsum("ij,jrc->irc", X[:3, :3], planes) + X[:3, 3, None, None]
+    cloud = np.zeros((height, width, len(names)), np.float32)
+    for axis, plane in enumerate(planes):
+        cloud[..., axis] = plane
+    data, step = cloud.view(np.uint8), 4 * len(names)
+    for channel in range(3) if colors is not None else ():
+        data[..., 14 - channel] = np.asarray(colors)[..., channel]  # PCL packs them as blue, green and red
+    fields = [message("sensor_msgs/PointField", name, 4 * index, _FLOAT32, 1) for index, name in enumerate(names)]
+    layout = height, width, fields, False, step, step * width
+    return message("sensor_msgs/PointCloud2", header(depth.time, frame), *layout, data.reshape(-1), False)
 
 
 def pixels_of(image: Any) -> Array:

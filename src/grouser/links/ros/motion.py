@@ -6,22 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from grouser.interface.messages import Briefing, Command, ImuReading, JointReading, Mode
-from grouser.links.ros.names import BASE_LINK, ODOM, Names
+from grouser.interface.messages import Command, ImuReading, JointReading, Mode
 from grouser.links.ros.odometry import Motion
 from grouser.links.ros.types import header, message, quaternion, vector
 from grouser.support.errors import InputError
-from grouser.support.mujoco_library import mujoco
 
 _COLUMNS: dict[Mode, str] = {"position": "position", "speed": "velocity", "torque": "effort"}
 _NOT_MEASURED = np.array([-1.0] + 8 * [0.0])  # as an IMU's covariance
 _NO_TURN = (1.0, 0.0, 0.0, 0.0)
 
 
-def imu_message(reading: ImuReading, gyro_variance: float, accelerometer_variance: float) -> Any:
+def imu_message(reading: ImuReading, frame: str, gyro_variance: float, accelerometer_variance: float) -> Any:
     return message(
         "sensor_msgs/Imu",
-        header(reading.time, BASE_LINK),
+        header(reading.time, frame),
         quaternion(_NO_TURN),
         _NOT_MEASURED,
         vector(reading.angular_velocity),
@@ -78,7 +76,7 @@ def commands_in(states: Any) -> list[Command]:
     return commands
 
 
-def odometry_message(motion: Motion, frame: str, variances: Sequence[float] = (0.0,) * 12) -> Any:
+def odometry_message(motion: Motion, frame: str, child: str, variances: Sequence[float] = (0.0,) * 12) -> Any:
     """`variances` are those of the pose's six numbers, and then of the twist's."""
     pose = message(
         "geometry_msgs/Pose", message("geometry_msgs/Point", *motion.position), quaternion(motion.orientation)
@@ -87,50 +85,7 @@ def odometry_message(motion: Motion, frame: str, variances: Sequence[float] = (0
     return message(
         "nav_msgs/Odometry",
         header(motion.time, frame),
-        BASE_LINK,
+        child,
         message("geometry_msgs/PoseWithCovariance", pose, np.diag(variances[:6]).ravel()),
         message("geometry_msgs/TwistWithCovariance", twist, np.diag(variances[6:]).ravel()),
     )
-
-
-class Transforms:
-    """The tree odom → base_link → links → optical frames. With its joint at zero, a link is parallel to base_link."""
-
-    def __init__(self, briefing: Briefing, names: Names) -> None:
-        self._briefing, self._names = briefing, names
-        self._origins = {link.name: np.array(link.origin) for link in briefing.description.links}
-        self._links = [
-            (link, (self._origins[link.name] - self._origins[link.parent]).tolist())
-            for link in briefing.description.links
-            if link.parent
-        ]
-
-    def moving(self, odometry: Motion, joints: JointReading) -> Any:
-        frames, time = self._names.links, joints.time
-        transforms = [_transform(time, ODOM, BASE_LINK, odometry.position, odometry.orientation)]
-        for link, offset in self._links:
-            axis, position = (link.joint.axis, joints.position[link.joint.name]) if link.joint else ((0, 0, 0), 0.0)
-            shift, turn = offset, [math.cos(position / 2), *(math.sin(position / 2) * part for part in axis)]
-            if link.joint and link.joint.kind == "slide":
-                shift, turn = np.add(offset, np.multiply(position, axis)), list(_NO_TURN)
-            transforms.append(_transform(time, frames[link.parent or ""], frames[link.name], shift, turn))
-        return message("tf2_msgs/TFMessage", transforms)
-
-    def static(self, time: float) -> Any:
-        transforms, chassis = [], self._briefing.description.links[0].name
-        for camera, calibration in self._briefing.calibrations.items():
-            link, turn = calibration.link or chassis, np.zeros(4)
-            mujoco.mju_mat2Quat(turn, calibration.X_BC[:3, :3].ravel())
-            shift = calibration.X_BC[:3, 3] - self._origins[link]
-            transforms.append(_transform(time, self._names.links[link], self._names.optical[camera], shift, turn))
-        for info in self._briefing.streams.values():
-            if info.X_LD is not None:
-                mujoco.mju_mat2Quat(turn := np.zeros(4), info.X_LD[:3, :3].ravel())
-                frames = self._names.links[info.link], self._names.device_frames[info.device]
-                transforms.append(_transform(time, *frames, info.X_LD[:3, 3], turn))
-        return message("tf2_msgs/TFMessage", transforms)
-
-
-def _transform(time: float, parent: str, child: str, shift: Any, turn: Any) -> Any:
-    transform = message("geometry_msgs/Transform", vector(shift), quaternion(turn))
-    return message("geometry_msgs/TransformStamped", header(time, parent), child, transform)

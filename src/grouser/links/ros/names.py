@@ -1,13 +1,15 @@
-"""Topics and frames, named as REP 103 and 105 have them."""
+"""A rover's topics: Grouser's own, and the further names that its model and its user give them."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 
 from grouser.interface.messages import Briefing, StreamInfo
+from grouser.links.ros.frames import Frames
 from grouser.links.ros.readings import ros_type_of
+from grouser.links.ros.settings import RosSettings
+from grouser.links.ros.tokens import claim, ros_token
 from grouser.links.ros.types import MOTOR_STATES
-
-MAP, ODOM, BASE_LINK = "map", "odom", "base_link"
+from grouser.rovers.ros_model import info_topic, is_topic
+from grouser.support.errors import InputError
 
 _TOPICS = {
     "/imu": "sensor_msgs/msg/Imu",
@@ -19,34 +21,51 @@ _TOPICS = {
     "/tf_static": "tf2_msgs/msg/TFMessage",
 }
 _RECORDED = {"ImuReading": ["/imu"], "JointReading": ["/joint_states", "/motor_states"]}
+_INPUTS = ("/cmd_vel", "/cmd_vel_stamped", "/joint_commands", "/step", "/clock")
 
 
 class Names:
-    """Every topic but the clock is under the rover's `prefix`."""
+    """Every topic but the clock is under the rover's `prefix`. `depth_cameras` gives each depth stream's camera.
 
-    def __init__(self, briefing: Briefing, prefix: str = "") -> None:
-        self.prefix = prefix
-        chassis, *links = (link.name for link in briefing.description.links)
-        frames, tokens = {MAP, ODOM, BASE_LINK}, set[str]()
-        #: The frame of each link.
-        self.links = {chassis: BASE_LINK} | {link: _claim(link, frames) for link in links}
-        self._cameras = {camera: _claim(ros_token(camera), tokens) for camera in briefing.calibrations}
-        self.optical = {camera: _claim(f"{token}_optical_frame", frames) for camera, token in self._cameras.items()}
-        #: The frame in each camera's messages. A pair has its left camera's, since the right one's P holds the offset.
-        self.image_frames = {name: self.optical[one.right_of or name] for name, one in briefing.calibrations.items()}
+    A `recording` holds each message once, under Grouser's own name, and no points, which follow from the depth.
+    """
+
+    def __init__(
+        self,
+        briefing: Briefing,
+        prefix: str = "",
+        settings: RosSettings | None = None,
+        depth_cameras: Mapping[str, str] | None = None,
+        recording: bool = False,
+    ) -> None:
+        self.prefix, self.settings, self._depth_cameras = prefix, settings or RosSettings(), depth_cameras or {}
+        own, cameras, devices = (
+            [one for one in briefing.streams.values() if one.message == "Reading"],
+            set[str](),
+            set[str](),
+        )
+        self._cameras = {camera: claim(ros_token(camera), cameras) for camera in briefing.calibrations}
+        self._devices = {info.device: claim(ros_token(info.device), devices) for info in own}
+        self.frames = Frames(briefing, self.settings, self._cameras, self._devices, self._depth_cameras)
         #: The type of each topic that the rover publishes.
         self.topics = {"/clock": "rosgraph_msgs/msg/Clock"} | {prefix + topic: kind for topic, kind in _TOPICS.items()}
+        if "links" in self.settings.tf:
+            self.topics[f"{prefix}/robot_description"] = "std_msgs/msg/String"
         for camera in self._cameras:
             self.topics[self.image(camera)] = "sensor_msgs/msg/Image"
             self.topics[self.camera_info(camera)] = "sensor_msgs/msg/CameraInfo"
-        own, tokens = [info for info in briefing.streams.values() if info.message == "Reading"], set()
-        self._devices = {info.device: _claim(ros_token(info.device), tokens) for info in own}
-        #: The frame of each device of the user's own.
-        self.device_frames = {device: _claim(token, frames) for device, token in self._devices.items()}
+            if camera in self._depth_cameras and not recording:
+                self.topics[self.points(camera)] = "sensor_msgs/msg/PointCloud2"
         #: The topics that only a recording has.
         self.recorded_only = {f"{prefix}/motor_states", *(self.recorded(info)[0] for info in own)}
         for info in own:
             self.topics |= {self.device(info.device): ros_type_of(info), self.recorded(info)[0]: "std_msgs/msg/String"}
+        #: For each of Grouser's own topics, those on which its messages go out.
+        self.routes = {topic: [topic] for topic in self.topics}
+        #: What a user of ROS should be told.
+        self.notes: list[str] = []
+        if not recording:
+            self._add_further_topics(briefing)
 
     def device(self, name: str) -> str:
         return f"{self.prefix}/devices/{self._devices[name]}"
@@ -65,23 +84,68 @@ class Names:
     def camera_info(self, camera: str) -> str:
         return f"{self.prefix}/camera/{self._cameras[camera]}/camera_info"
 
+    def points(self, camera: str) -> str:
+        return f"{self.prefix}/camera/{self._cameras[camera]}/points"
+
+    def _add_further_topics(self, briefing: Briefing) -> None:
+        """Each topic has one source. A sensor takes one of Grouser's own only if the user chose it or its frames."""
+        rover, is_model = briefing.description, self.settings.frames == "model"
+        inputs = {self.prefix + topic for topic in (*_INPUTS, *(one.topic for one in rover.ros.commands))}
+        replaceable = {
+            f"{self.prefix}/imu",
+            *(topic for topic in self.topics if topic.startswith(f"{self.prefix}/camera/")),
+        }
+        for source, name, is_users in (*self._users_topics(briefing), *self._models_topics(briefing)):
+            topic = f"{self.prefix}/{name.lstrip('/')}"
+            if topic in self.routes[source]:
+                continue
+            can_replace = topic in replaceable and (is_users or is_model)
+            if topic not in self.topics and topic not in inputs:
+                self.topics[topic] = self.topics[source]
+            elif can_replace and self.topics[topic] == self.topics[source]:
+                replaceable.remove(topic)
+                self.routes[topic].remove(topic)
+            else:
+                fix = '; with ros.frames = "model", the model\'s sensor takes it' * (
+                    topic in replaceable and not is_model
+                )
+                self.notes.append(f"{source[1:]} is not published on {topic[1:]} too, which has another use{fix}")
+                continue
+            self.routes[source].append(topic)
+        if rover.ros.urdf and not is_model and "links" in self.settings.tf:
+            self.notes.append('robot_description is the model\'s file; set ros.frames = "model" for tf to match it')
+
+    def _users_topics(self, briefing: Briefing) -> Iterator[tuple[str, str, bool]]:
+        """Each of Grouser's topics with a further name, and whether that is the user's choice."""
+        rover = briefing.description
+        for name, camera in rover.cameras.items():
+            if topic := _checked(camera.topic, f"cameras.{name}.topic"):
+                yield from ((self.image(name), topic, True), (self.camera_info(name), info_topic(topic), True))
+        for info in briefing.streams.values():
+            if topic := _checked(info.topic, f"devices.{info.device}.topic"):
+                yield self.device(info.device), topic, topic != rover.ros.devices.get(info.device, {}).get("topic")
+
+    def _models_topics(self, briefing: Briefing) -> Iterator[tuple[str, str, bool]]:
+        rover, sources = briefing.description, {topic[1:]: self.prefix + topic for topic in _TOPICS}
+        sources |= {f"device/{name}": self.device(name) for name in self._devices}
+        for name in (name for name, camera in rover.cameras.items() if not camera.topic):
+            sources |= {f"image/{name}": self.image(name), f"image_info/{name}": self.camera_info(name)}
+        for stream, name in reversed(list(self._depth_cameras.items())):
+            sources |= {f"depth/{name}": self.image(stream), f"depth_info/{name}": self.camera_info(stream)}
+            sources[f"points/{name}"] = self.points(stream)
+        return ((sources[source], topic, False) for source, topic in rover.ros.topics if source in sources)
+
+
+def _checked(topic: str, key: str) -> str:
+    if topic and not is_topic(topic):
+        raise InputError(
+            f"{key}: {topic!r:.60} is no ROS topic; use words of letters, digits and '_' that do not start with a "
+            "digit, with '/' between them"
+        )
+    return topic
+
 
 def namespaces(rovers: Collection[str]) -> dict[str, str]:
     """The prefix of each rover's topics, which is empty for a rover that is alone."""
     taken: set[str] = set()
-    return {name: f"/{_claim(ros_token(name), taken)}" if len(rovers) > 1 else "" for name in rovers}
-
-
-def ros_token(name: str) -> str:
-    """A part of a topic's name has letters, digits and single underscores, and starts with a letter."""
-    token = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
-    return token if token[:1].isalpha() else f"x{token}"
-
-
-def _claim(name: str, taken: set[str]) -> str:
-    unique, number = name, 1
-    while unique in taken:
-        number += 1
-        unique = f"{name}_{number}"
-    taken.add(unique)
-    return unique
+    return {name: f"/{claim(ros_token(name), taken)}" if len(rovers) > 1 else "" for name in rovers}

@@ -40,6 +40,8 @@ class Odometry:
         R_WB = briefing.start_pose[:3, :3]
         pitch, roll = -math.asin(min(max(R_WB[2, 0], -1), 1)), math.atan2(R_WB[2, 1], R_WB[2, 2])
         mujoco.mju_euler2Quat(self._orientation, [0, pitch, roll], "zyx")
+        #: The chassis's first orientation.
+        self.start = self._orientation.copy()
         self._imu_time = math.inf
         self._last: Motion | None = None
 

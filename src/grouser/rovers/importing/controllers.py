@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 import yaml
 
-from grouser.rovers.importing.gazebo.drives import NAMES_ONLY, add_odometry
-from grouser.rovers.importing.gazebo.plugins import Plugin, joined
+from grouser.rovers.importing.gazebo.drives import add_odometry
+from grouser.rovers.importing.gazebo.plugins import SERVED, Plugin, joined
 from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import ControllerFile, RawModel
 from grouser.rovers.importing.unread import Node
@@ -48,10 +48,8 @@ def read_controllers(raw: RawModel, given: str | None, resolver: FileResolver) -
             if not kind:
                 continue
             parameters = _parameters(nodes, source, name)
-            if _add(raw, str(kind), parameters, partial(source.topic, node=name)):
-                raw.notes.add(NAMES_ONLY, name, in_full=True)
-            else:
-                raw.notes.add("Controllers are not run", f"{name} ({str(kind)[:80]})", in_full=True)
+            is_served = _add(raw, str(kind), parameters, partial(source.topic, node=name))
+            raw.notes.add("Controllers are not run", name + (SERVED if is_served else f" ({kind!s:.80})"), in_full=True)
 
 
 def _read(name: str, resolver: FileResolver, raw: RawModel) -> list[tuple[str, _Table]]:
@@ -102,11 +100,7 @@ def _add(raw: RawModel, kind: str, parameters: Mapping[str, Any], topic: Callabl
             ("joint_states", topic("~/joint_states" if parameters.get("use_local_topics") else "joint_states"))
         )
     elif package == "joint_trajectory_controller" and joints:
-        interfaces = parameters.get("command_interfaces")
-        is_speed = isinstance(interfaces, list) and interfaces == ["velocity"]
-        raw.add_commands(
-            CommandTopic(topic("~/joint_trajectory"), "trajectory", joints, "speed" if is_speed else "position")
-        )
+        raw.add_commands(CommandTopic(topic("~/joint_trajectory"), "trajectory", joints))
     elif package in _BROADCASTERS and (name := parameters.get("sensor_name")) in list(raw.devices):
         table = raw.devices[name].device
         table["frame"] = table["frame"] or _text(parameters, "frame_id")

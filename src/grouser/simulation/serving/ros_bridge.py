@@ -6,13 +6,13 @@ from typing import Any
 
 from grouser.interface.rover import finite
 from grouser.links.ros.absolute import AbsoluteTopics
-from grouser.links.ros.names import Names, namespaces
+from grouser.links.ros.names import namespaces
 from grouser.links.ros.subscription import Subscription
 from grouser.links.ros.transport import Transport, Writer
 from grouser.simulation.serving.ros_controls import RosControls
 from grouser.simulation.serving.ros_rover import RoverBridge
 from grouser.simulation.serving.server import Server
-from grouser.simulation.topics import publish_clock
+from grouser.simulation.topics import names_of, publish_clock
 from grouser.support.errors import GrouserError, InputError
 
 _Inputs = dict[str, tuple[Subscription, Callable[[Any], None]]]
@@ -29,7 +29,9 @@ class RosBridge:
         self.connected = False
         self._controls = RosControls(server, transport.controls, self._begin) if transport.controls else None
         prefixes = namespaces(server.rovers)
-        self._names = {name: Names(rover.backend.briefing, prefixes[name]) for name, rover in server.rovers.items()}
+        self._names = {
+            name: names_of(rover.entity, prefixes[name], server.scenario.ros) for name, rover in server.rovers.items()
+        }
         types = {
             topic: kind
             for one in self._names.values()

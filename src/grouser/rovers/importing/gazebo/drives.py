@@ -9,8 +9,6 @@ from grouser.rovers.importing.gazebo.tags import TRUE, TagReader, content
 from grouser.rovers.importing.raw_model import ControllerFile, RawModel
 from grouser.rovers.ros_model import CommandTopic
 
-NAMES_ONLY = "Only the topics and frames are used of"
-
 _ROS_DRIVES = r"(hector_)?gazebo_ros_(\w*_drive(_multi_wheel)?|planar_move|force_based_move)|diffdrive_plugin_\w+"
 _GZ_DRIVES = ("gz_diff_drive", "gz_ackermann_steering", "gz_mecanum_drive", "gz_tracked_vehicle", "gz_velocity_control")
 _RADIUS_KEYS = {"wheel_radius": 1.0, "wheel_diameter": 0.5}
@@ -44,8 +42,7 @@ def read_drive(reader: TagReader, plugin: Plugin) -> bool:
         raw.add_topics(("joint_states", plugin.topic(plugin.text("topic") or "joint_states")))
     elif not _read_joint_controller(raw, plugin):
         return False
-    raw.notes.add(NAMES_ONLY, plugin.name, in_full=True)
-    plugin.node.skip()
+    plugin.leave_out(is_served=True)
     return True
 
 

@@ -7,6 +7,7 @@ from grouser.rovers.importing.raw_model import Notes
 from grouser.rovers.importing.unread import Node
 from grouser.rovers.ros_model import is_topic
 
+SERVED = " (Grouser serves its topics)"
 _GZ_SYSTEM = re.compile(r"(?:gz_sim|ignition_gazebo)\d*_(.*)")
 
 
@@ -66,8 +67,8 @@ class Plugin:
         skip_what_has_no_effect(self.node)
         skip_zeros(self.node)
 
-    def leave_out(self) -> None:
-        self._notes.add("Gazebo plugins are not run", self.name, in_full=True)
+    def leave_out(self, is_served: bool = False) -> None:
+        self._notes.add("Gazebo plugins are not run", self.name + SERVED * is_served, in_full=True)
         self.node.skip()
 
 
