@@ -1,7 +1,7 @@
 """The device `kind = "force_torque"`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -18,6 +18,7 @@ from grouser.world.ground import Ground
 class ForceTorqueSettings(DeviceSettings):
     joint: str
     torque_noise: Annotated[float, Field(ge=0, le=1e6)] = 0.0  # N m RMS; `noise` is in N
+    direction: Literal["parent_to_child", "child_to_parent"] = "parent_to_child"
 
 
 class ForceTorque(BuiltInDevice):
@@ -41,6 +42,7 @@ class ForceTorque(BuiltInDevice):
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
         history, R_WD = cast(StateHistory, self.carrier.engine.history), trigger.pose[:3, :3]
         force, torque = history.joint_wrench(trigger.time, self.settings.joint, self.carrier.link, self.carrier.X_LD)
+        R_WD = R_WD if self.settings.direction == "parent_to_child" else -R_WD
         noise = np.array([[self.settings.noise], [self.settings.torque_noise]]) * trigger.random.standard_normal((2, 3))
         return {"force": force @ R_WD + noise[0], "torque": torque @ R_WD + noise[1]}
 
