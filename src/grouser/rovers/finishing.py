@@ -23,6 +23,12 @@ ACTUATED_STIFFNESS = 3.0  # 1/rad
 SPRING_DAMPING_TIME = 0.1  # s; damping over stiffness, which is near critical for a sway of 3 Hz
 BASELINE_PER_TRACK = 0.15  # of the stereo pair that a rover without cameras is given
 _POSE_KEYS = {"link", "position", "roll_deg", "pitch_deg", "yaw_deg"}
+#: The model's keys of a device that no longer hold once the user gives this one.
+_OUTDATES = {
+    **{key: ["frame"] for key in _POSE_KEYS},
+    "preset": ["noise", "vertical_noise", "wander", "wander_time"],
+    "channels": ["output"],
+}
 
 
 def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
@@ -67,8 +73,8 @@ def _devices(stated: dict[str, dict[str, Any]], asked: dict[str, dict[str, Any]]
         own = devices.pop(name := names.pop(fold_key(name), name), {})
         if stated and not own and "kind" not in table:
             raise InputError(f"devices: {unknown_name('device', name, stated)} (a new one needs a kind)")
-        if table.keys() & _POSE_KEYS:  # the model's frame is no longer where the device is
-            own = {key: value for key, value in own.items() if key != "frame"}
+        outdated = {old for key in table for old in _OUTDATES.get(key, ())}
+        own = {key: value for key, value in own.items() if key not in outdated}
         devices[name] = own | table if table.get("kind", own.get("kind")) == own.get("kind") else table
     return devices
 

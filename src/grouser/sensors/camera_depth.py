@@ -27,14 +27,15 @@ class DepthStream(NamedTuple):
         """Depth z gets Gaussian noise of `noise` + `quadratic_noise` z². As REP 117 has it, what is too near is −∞, and
         what is too far +∞.
         """
-        near, far = self.range
+        (near, far), measured = self.range, depth
         if self.noise or self.quadratic_noise:
             finite = np.where(np.isfinite(depth), depth, 0)
             spread = self.noise + self.quadratic_noise * finite * finite
-            depth = depth + spread * random.standard_normal(depth.shape, np.float32)
+            measured = depth + spread * random.standard_normal(depth.shape, np.float32)
+            measured[measured <= 0] = np.nan  # so far off that the noise is larger than the depth
         elif self.range == _IDEAL.range:
             return depth
-        return np.where(depth < near, np.float32(-np.inf), np.where(depth > far, np.float32(np.inf), depth))
+        return np.where(depth < near, np.float32(-np.inf), np.where(depth > far, np.float32(np.inf), measured))
 
 
 def depth_streams(rover: RoverDescription, settings: DepthSettings) -> dict[str, DepthStream]:

@@ -54,7 +54,7 @@ def read_controllers(raw: RawModel, given: str | None, resolver: FileResolver) -
 
 def _read(name: str, resolver: FileResolver, raw: RawModel) -> list[tuple[str, _Table]]:
     """The parameters in a file, each table with the pattern of the nodes that it is for."""
-    shown = name[name.index("package://") :] if "package://" in name else name.rpartition("/")[2]
+    shown = name if "package://" in name or "$(" in name else name.rpartition("/")[2]
     if not (path := resolver.file(name)):
         raw.notes.add("Missing files of controllers are left out (packages.NAME = FOLDER says where one is)", shown)
         return []

@@ -21,7 +21,7 @@ def settle_devices(raw: RawModel, cameras: Iterable[str]) -> None:
     for stated, frame in raw.devices.items():
         table = frame.device
         if "joint" in table and (table["joint"] not in raw.jointed or raw.jointed[table["joint"]].name != frame.body):
-            raw.notes.add("Force-torque sensors are left out, unless their joint moves", stated, in_full=True)
+            raw.notes.add('Force-torque sensors on fixed joints are left out (key: joints.NAME.role = "held")', stated)
             continue
         name = stem = re.sub(r"[^\w.-]+", "_", stated[-_LONGEST_NAME:]).strip(".-") or table["kind"]
         for number in range(1, len(taken) + 2):

@@ -15,6 +15,7 @@ from grouser.rovers.solids import rotation_from_rpy
 _METRES_PER_DEGREE = 111_320.0  # of latitude
 _FINEST_FIX = 1e-3  # m. gz-sim applies horizontal noise to degrees, so a figure below this is in degrees.
 _EARTH_FIELD = 5e-5  # T, roughly
+_DRIFT_TIME = 3600.0  # s, as hector_gazebo_plugins has it
 _RATES = {"imu": 100.0, "gnss": 10.0, "magnetometer": 50.0, "force_torque": 100.0}  # assumed for "at every step"
 
 
@@ -82,23 +83,23 @@ def read_gnss(sensor: Sensor) -> None:
     if not plugin and 0 < max(level) < _FINEST_FIX:
         sensor.note("Horizontal GNSS noise below 0.001 is taken to be in degrees, as gz-sim applies it")
         level = Noise(*(_METRES_PER_DEGREE * part for part in level))
-    if upward.bias and not level.bias:
-        sensor.note("The bias of these sensors is left out")
-    _add_gnss(sensor, plugin, "~/out", level.white, upward.white, level.bias, 3600.0)
+    _add_gnss(sensor, plugin, "~/out", level, upward, _DRIFT_TIME)
 
 
 def _add_gnss(
-    sensor: Sensor, plugin: Plugin | None, topic: str, level: float, upward: float, wander: float, wander_time: float
+    sensor: Sensor, plugin: Plugin | None, topic: str, level: Noise, upward: Noise, drift_time: float
 ) -> None:
+    """A bias wanders. Grouser takes the whole error, and the share of its variance that does so."""
+    white, drift = level if any(level) else upward
     sensor.add_device(
         "gnss",
         *_names(sensor, plugin, topic),
         rate=_rate(sensor, plugin, "gnss"),
         preset="ideal",
-        noise=_spread(sensor, level, 100),
-        vertical_noise=_spread(sensor, upward, 100),
-        wander=_spread(sensor, wander, 100),
-        wander_time=sensor.clamped("time of the drift", wander_time, 1, 1e5),
+        noise=_spread(sensor, math.hypot(*level), 1000),
+        vertical_noise=_spread(sensor, math.hypot(*upward), 1000),
+        wander=drift and (drift / math.hypot(white, drift)) ** 2,
+        wander_time=sensor.clamped("time of the drift", drift_time, 0.01, 1e6),
     )
 
 
@@ -135,13 +136,12 @@ def read_force_torque(sensor: Sensor, joint: str) -> None:
 def _add_force_torque(
     sensor: Sensor, plugin: Plugin | None, joint: str, force: float, torque: float, is_reaction: bool
 ) -> None:
-    if is_reaction:
-        sensor.note("Wrenches are the parent's on the child, which is the opposite of Gazebo's default")
     sensor.add_device(
         "force_torque",
         *_names(sensor, plugin, "wrench"),
         rate=_rate(sensor, plugin, "force_torque"),
         joint=joint,
+        direction="child_to_parent" if is_reaction else "parent_to_child",
         noise=_spread(sensor, force, 1000),
         torque_noise=_spread(sensor, torque, 1000),
     )
@@ -187,8 +187,8 @@ def _read_gnss_plugin(sensor: Sensor, plugin: Plugin) -> None:
     noise, drift, frequency = (
         sensor.per_axis(plugin.find(key)) for key in ("gaussianNoise", "drift", "driftFrequency")
     )
-    wander_time = 1 / frequency[0] if frequency[0] else 3600.0
-    _add_gnss(sensor, plugin, "fix", sensor.common(noise[:2]), float(noise[2]), sensor.common(drift[:2]), wander_time)
+    level, upward = Noise(sensor.common(noise[:2]), sensor.common(drift[:2])), Noise(*map(float, (noise[2], drift[2])))
+    _add_gnss(sensor, plugin, "fix", level, upward, 1 / float(frequency[0]) if frequency[0] else _DRIFT_TIME)
 
 
 def _read_magnetic_plugin(sensor: Sensor, plugin: Plugin) -> None:

@@ -10,7 +10,8 @@ LIDAR_TYPES = ("ray", "gpu_ray", "lidar", "gpu_lidar")
 
 _PLUGINS = r"gazebo_ros_(ray_sensor|(gpu_|block_)?laser|(velodyne|ouster)_(gpu_)?laser)"
 _SCAN_PLUGINS = ("gazebo_ros_laser", "gazebo_ros_gpu_laser")
-_MOST_SAMPLES, _MOST_CHANNELS, _FARTHEST, _FASTEST = 16384, 256, 500.0, 100.0
+_MOST_SAMPLES, _MOST_CHANNELS, _MOST_RAYS, _FARTHEST, _FASTEST = 16384, 256, 2**20, 500.0, 100.0
+_WIDEST = 360.09  # degrees; files write a turn as 6.284
 _RATE = 10.0  # Hz, assumed where Gazebo would scan at every step
 
 
@@ -25,13 +26,12 @@ def is_range_finder(sensor: Node) -> bool:
 def read_lidar(sensor: Sensor) -> None:
     """The defaults are Gazebo's."""
     rays, plugin = sensor.node.find("ray") or sensor.node.find("lidar"), sensor.take_plugin(_PLUGINS)
-    samples, first, last = _fan(sensor, rays and rays.find("scan", "horizontal"), 640, _MOST_SAMPLES)
     channels, low, high = _fan(sensor, rays and rays.find("scan", "vertical"), 1, _MOST_CHANNELS)
+    most = min(_MOST_SAMPLES, _MOST_RAYS // channels)
+    samples, first, last = _fan(sensor, rays and rays.find("scan", "horizontal"), 640, most)
     low, high = (sensor.clamped("vertical angle", angle, -90, 90) for angle in (low, high))
     turns = 360 * math.trunc(first / 360)
-    first, last = first - turns, first - turns + sensor.clamped("horizontal span", round(last - first, 3), 0, 360)
-    if last > 360:
-        first, last = first - 360, last - 360
+    first, last = first - turns, first - turns + sensor.clamped("horizontal span", last - first, 0, _WIDEST)
     noise = sensor.white_noise(rays and rays.find("noise"))
     if plugin:
         noise = math.hypot(noise, sensor.value(plugin.find("gaussianNoise"), 0))
