@@ -36,6 +36,9 @@ def print_rover_facts(facts: dict[str, Any]) -> None:
         print_table(list(map(_wheel_row, facts["wheels"])), header)
         print()
         print_table(list(map(_joint_row, facts["joints"])), ["joint", "role", "limits", "drive"])
+    if facts["topics"]:
+        print()
+        print_table([list(row.values()) for row in facts["topics"]], ["topic", "use", "frame"])
     if facts["assumptions"]:
         print("\nassumptions", *facts["assumptions"], sep="\n- ")
 

@@ -57,9 +57,28 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
             for name, joint in rover.joints.items()
         ],
         "cameras": list(rover.cameras),
-        "devices": list(rover.devices),
+        "devices": [name for name, table in rover.devices.items() if table.get("enabled") is not False],
+        "topics": _topics(rover),
         "assumptions": list(rover.assumptions),
     } | TRAITS[rover.kind].facts(rover)
+
+
+def _topics(rover: RoverDescription) -> list[dict[str, str]]:
+    """The ROS topics that the model or the user names, beside Grouser's own."""
+    ros, cameras = rover.ros, rover.cameras
+    devices = {name: table for name, table in rover.devices.items() if table.get("enabled") is not False}
+    rows = [(one.get("topic"), f"{one.get('kind')} {name}", one.get("frame")) for name, one in devices.items()]
+    rows += [(camera.topic, f"image {name}", camera.frame) for name, camera in cameras.items()]
+    for source, topic in ros.topics:
+        kind, _, name = source.partition("/")
+        if kind == "device" and name in devices:
+            rows.append((topic, f"{devices[name].get('kind')} {name}", devices[name].get("frame")))
+        elif name in cameras and not (cameras[name].topic and kind.startswith("image")):
+            rows.append((topic, f"{kind} {name}", cameras[name].frame or ros.camera_frames.get(name)))
+        elif not name:
+            rows.append((topic, source, ros.odom_frame if source == "odom" else ""))
+    rows += [(one.topic, f"commands: {one.kind.replace('_', ' ')}", "") for one in dict.fromkeys(ros.commands)]
+    return [{"topic": str(topic), "use": use, "frame": str(frame or "")} for topic, use, frame in rows if topic]
 
 
 def write_starter(rover: RoverDescription, design: RoverDesign) -> Path:

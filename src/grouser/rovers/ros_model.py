@@ -59,6 +59,7 @@ class RosModel:
     urdf: str = field(default="", repr=False)  # the expanded file, if it is a URDF in metres
     odom_frame: str = ""
     base_frame: str = ""  # the child of the odometry's messages
+    has_odom_tf: bool = True  # false where the model leaves that transform to another node
     #: Pairs of a source and a topic. A source is "odom", "ground_truth" or "joint_states", or KIND/NAME of a sensor,
     #: where the kinds are "image", "image_info", "depth", "depth_info", "points" and "device".
     topics: tuple[tuple[str, str], ...] = ()

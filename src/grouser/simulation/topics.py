@@ -46,7 +46,7 @@ class Topics:
         self._rover, self._names, self._outlet = rover, names, outlet
         self._briefing, self._streams = rover.backend.briefing, rover.backend.streams
         description, self._frames, self._odometry = self._briefing.description, names.frames, Odometry(self._briefing)
-        self._transforms = Transforms(description, names.frames, names.settings.tf, self._odometry.start)
+        self._transforms = Transforms(description, names.frames, names.tf_parts, self._odometry.start)
         self._rectifications = cameras.rectifications(self._briefing.calibrations)
         #: By the class of a stream's messages. Frames are costly, so whoever wants one asks for it.
         self._publishers: dict[str, Callable[[str, Any, float], None]] = {
@@ -119,7 +119,7 @@ class Topics:
         if reading.sequence % math.ceil(self._streams[stream].schedule.rate / _POSE_RATE) == 0:
             estimate = self._odometry.roll(reading)
             makers["/odom"] = lambda: self._odom(estimate)
-            if {"odom", "links"} & set(self._names.settings.tf):
+            if {"odom", "links"} & set(self._names.tf_parts):
                 makers["/tf"] = lambda: self._transforms.moving(estimate, reading)
             makers["/ground_truth"] = lambda: self._truth(reading.time)
         for topic, make in makers.items():

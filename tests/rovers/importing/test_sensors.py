@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grouser.links.ros.settings import RosSettings
+from grouser.rovers.report import rover_facts
 from grouser.rovers.ros_model import CommandTopic, DepthSensor
 from grouser.sensors.plugin import load_device
 from grouser.support.errors import InputError
@@ -171,6 +173,8 @@ def test_a_force_torque_sensor_needs_a_joint_that_moves(imported):
         (sensor("imu", imu=tags(orientation_reference_frame=tags(localization="NED"))), "orientation_reference_frame"),
         (sensor("magnetometer", magnetometer=axes(0.001)), "gauss"),
         (of_model(plugin("libhector_gazebo_ros_gps.so", referenceLatitude=49)), "referenceLatitude"),
+        (of_model(plugin("libgazebo_ros_ackermann_drive.so")), "steering angle"),
+        ('<ros2_control name="a"><joint name="aft_left"/></ros2_control>', "(key: controllers)"),
         (of_model(plugin("libgazebo_ros2_control.so", parameters="$(find gone)/a.yaml")), "gone)/a.yaml"),
     ],
 )
@@ -202,6 +206,7 @@ def test_the_users_keys_go_over_the_models(imported):
     rover = imported(text, devices={"Unit": {"samples": 9, "position": [0, 0, 0.1]}, "gps": {"preset": "rtk"}})
     assert (device(rover).samples, device(rover).topic, device(rover).frame) == (9, "/scan", "")
     assert device(rover, "gps").noise is None
+    assert rover_facts(rover)["topics"] == [{"topic": "/scan", "use": "lidar unit", "frame": ""}]
     assert imported(text, devices={"unit": {"kind": "lamp"}}).devices["unit"] == {"kind": "lamp"}
     with pytest.raises(InputError, match="unknown device 'unti'; did you mean 'unit'"):
         imported(text, devices={"unti": {"rate": 1}})
@@ -320,11 +325,14 @@ CONTROLLERS = """
 /**/controller_manager:
   ros__parameters:
     base: {type: diff_drive_controller/DiffDriveController}
-    push: {type: forward_command_controller/ForwardCommandController}
     grip: {type: position_controllers/GripperActionController}
 r:
-  base: {ros__parameters: {cmd_vel_timeout: 2, base_frame_id: body}}
-push: {ros__parameters: {joints: [aft_left, post], interface_name: effort}}
+  base: {ros__parameters: {cmd_vel_timeout: 2, base_frame_id: body, enable_odom_tf: false}}
+push:
+  ros__parameters:
+    type: forward_command_controller/ForwardCommandController
+    joints: [aft_left, post]
+    interface_name: effort
 """
 
 
@@ -334,12 +342,13 @@ def test_controllers_come_from_the_models_file_or_the_users(imported, tmp_path):
     stated = imported(model(of_model(plugin("gz_ros2_control-system", names, parameters="own.yaml"))))
     given = imported(model(of_model(plugin("gz_ros2_control-system", names))), controllers=str(tmp_path / "own.yaml"))
     for rover in (stated, given):
-        assert rover.ros.commands == (
+        assert set(rover.ros.commands) == {
             CommandTopic("/cmd", "stamped_twist", timeout=2),
             CommandTopic("/r/base/cmd_vel_unstamped", "twist", timeout=2),
             CommandTopic("/r/push/commands", "array", ("aft_left", "post"), "torque"),
-        )
+        }
         assert (topics(rover), rover.ros.base_frame) == ({"odom": "/r/base/odom"}, "body")
+        assert RosSettings(frames="model").tf_parts(rover) == ("links", "sensors") != RosSettings().tf_parts(rover)
         assert noted(rover, "GripperActionController") and noted(rover, "no motor").endswith("post")
 
 

@@ -39,6 +39,7 @@ class Names:
         recording: bool = False,
     ) -> None:
         self.prefix, self.settings, self._depth_cameras = prefix, settings or RosSettings(), depth_cameras or {}
+        self.tf_parts = self.settings.tf_parts(briefing.description)
         own, cameras, devices = (
             [one for one in briefing.streams.values() if one.message == "Reading"],
             set[str](),
@@ -49,7 +50,7 @@ class Names:
         self.frames = Frames(briefing, self.settings, self._cameras, self._devices, self._depth_cameras)
         #: The type of each topic that the rover publishes.
         self.topics = {"/clock": "rosgraph_msgs/msg/Clock"} | {prefix + topic: kind for topic, kind in _TOPICS.items()}
-        if "links" in self.settings.tf:
+        if "links" in self.tf_parts:
             self.topics[f"{prefix}/robot_description"] = "std_msgs/msg/String"
         for camera in self._cameras:
             self.topics[self.image(camera)] = "sensor_msgs/msg/Image"
@@ -112,7 +113,7 @@ class Names:
                 self.notes.append(f"{source[1:]} is not published on {topic[1:]} too, which has another use{fix}")
                 continue
             self.routes[source].append(topic)
-        if rover.ros.urdf and not is_model and "links" in self.settings.tf:
+        if rover.ros.urdf and not is_model and "links" in self.tf_parts:
             self.notes.append('robot_description is the model\'s file; set ros.frames = "model" for tf to match it')
 
     def _users_topics(self, briefing: Briefing) -> Iterator[tuple[str, str, bool]]:

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 import yaml
 
-from grouser.rovers.importing.gazebo.drives import add_odometry
+from grouser.rovers.importing.gazebo.drives import add_odometry, leave_odom_tf
 from grouser.rovers.importing.gazebo.plugins import SERVED, Plugin, joined
 from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import ControllerFile, RawModel
@@ -26,6 +26,7 @@ _MODES: dict[str, Literal["torque", "speed", "position"]] = {
     "velocity": "speed",
     "position": "position",
 }
+_NO_CONTROLLERS = "The model names no file that declares its ros2_control controllers (key: controllers)"
 _STEERING = ("steering_controller", "mecanum_drive_controller", "omni_wheel_drive_controller")
 _BROADCASTERS = {"imu_sensor_broadcaster": "imu", "force_torque_sensor_broadcaster": "wrench"}
 _BROADCASTERS |= {"gps_sensor_broadcaster": "gps/fix", "magnetometer_broadcaster": "magnetic_field"}
@@ -34,19 +35,22 @@ _BROADCASTERS |= {"gps_sensor_broadcaster": "gps/fix", "magnetometer_broadcaster
 def read_controllers(raw: RawModel, given: str | None, resolver: FileResolver) -> None:
     """Every declared controller is taken to be running. `given` is the user's file, which replaces the model's."""
     sources = raw.controller_files
+    if raw.has_control_tags and not (sources or given):
+        raw.notes.add(_NO_CONTROLLERS)
     if given:
         unmapped = ControllerFile([], "/", Plugin(Node(Element("plugin")), raw.notes).topic)
         sources = [next(iter(sources), unmapped)._replace(names=[given])]
     for source in sources:
         nodes = [node for name in source.names for node in _read(name, resolver, raw)]
         declared = _parameters(nodes, source, "controller_manager")
-        kinds = {name: table.get("type") for name, table in declared.items() if isinstance(table, dict)}
+        kinds = {path.rpartition("/")[2]: table["type"] for path, table in nodes if "type" in table}
+        kinds |= {
+            name: table["type"] for name, table in declared.items() if isinstance(table, dict) and "type" in table
+        }
         kinds |= {name.removesuffix(".type"): kind for name, kind in declared.items() if name.endswith(".type")}
-        if not source.names or (nodes and not any(kinds.values())):
-            raw.notes.add("The ros2_control plug-in names no file that declares a controller (key: controllers)")
+        if not source.names or (nodes and not kinds):
+            raw.notes.add(_NO_CONTROLLERS)
         for name, kind in kinds.items():
-            if not kind:
-                continue
             parameters = _parameters(nodes, source, name)
             is_served = _add(raw, str(kind), parameters, partial(source.topic, node=name))
             raw.notes.add("Controllers are not run", name + (SERVED if is_served else f" ({kind!s:.80})"), in_full=True)
@@ -124,6 +128,8 @@ def _add_drive(raw: RawModel, package: str, parameters: Mapping[str, Any], topic
     raw.add_commands(stamped, replace(stamped, topic=topic(f"{command}_unstamped"), kind="twist"))
     odometry = topic("~/odometry" if command == "~/reference" else "~/odom")
     add_odometry(raw, odometry, _text(parameters, "odom_frame_id"), _text(parameters, "base_frame_id"))
+    if parameters.get("enable_odom_tf") is False:
+        leave_odom_tf(raw, package)
 
 
 def _text(parameters: Mapping[str, Any], key: str) -> str:

@@ -20,7 +20,7 @@ from grouser.support.arrays import Floats
 Pose = tuple[Floats, Floats]  # a rotation and a position
 
 MAX_LINKS = 2000
-OTHER_SENSORS = "Sensors that Grouser does not have, or that are on no link, are left out"
+OTHER_SENSORS = "Sensors that cannot be imported are left out"
 WHOLE_TURN = 6.2  # rad: limits of ±3.14 are commonly meant as none
 CONTROL_CHARACTERS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NAMES_SHOWN, _NAMES_SHOWN_IN_FULL = 4, 30
@@ -158,6 +158,7 @@ class RawModel:
     devices: dict[str, NamedFrame] = field(default_factory=dict)
     ros: RosModel = field(default_factory=RosModel)
     controller_files: list[ControllerFile] = field(default_factory=list)
+    has_control_tags: bool = False  # <ros2_control>
 
     def add_topics(self, *pairs: tuple[str, str]) -> None:
         """Sources and their topics. An empty topic is passed over."""
