@@ -25,6 +25,9 @@ from grouser.support.errors import GrouserError, InputError, unknown_name
 OutOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")
 ]
+ExpectOption = Annotated[
+    str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome, or if [require] is missed.")
+]
 RecordOption = Annotated[bool, typer.Option("--record", help="Keep sensors and commands in recording.mcap.")]
 _PRINTED_OBJECTS = 8
 
@@ -34,12 +37,11 @@ def run(
     out: OutOption = None,
     record: RecordOption = False,
     overrides: SetOption = None,
-    expect: Annotated[str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome.")] = None,
+    expect: ExpectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a scenario, and keep its results in a folder."""
-    if expect is not None and expect.lower() not in OUTCOMES:
-        raise InputError(f"--expect: {unknown_name('outcome', expect, OUTCOMES)}")
+    check_outcome_name(expect)
     from grouser.simulation.scenario import load_scenario
 
     loaded = load_scenario(scenario, parse_overrides(overrides) | ({"record.enabled": True} if record else {}))
@@ -55,9 +57,25 @@ def run(
         with _progress_bar(loaded.duration) as job.on_progress:
             summary = drive_to_the_end(job)
     print_summary(summary, as_json)
-    if expect is not None and summary["outcome"] != expect.lower():
+    hold_to(expect, summary)
+
+
+def check_outcome_name(expect: str | None) -> None:
+    if expect is not None and expect.lower() not in OUTCOMES:
+        raise InputError(f"--expect: {unknown_name('outcome', expect, OUTCOMES)}")
+
+
+def hold_to(expect: str | None, summary: dict[str, Any]) -> None:
+    """With `--expect`, another outcome or a missed requirement is a failure."""
+    from grouser.records.summary import missed_requirements
+
+    if expect is None:
+        return
+    if summary["outcome"] != expect.lower():
         reason = f": {summary['reason']}" if summary.get("reason") else ""
         raise GrouserError(f"the outcome is {summary['outcome']}, and {expect} was expected{reason}")
+    if missed := missed_requirements(summary):
+        raise GrouserError(f"the outcome is {summary['outcome']}, but {missed}")
 
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
@@ -74,10 +92,10 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_entities(summary: dict[str, Any]) -> None:
-    """The tables of a run's rovers and objects. A lone rover has none."""
-    from grouser.records.summary import object_table, rover_table
+    """The tables of a run's rovers, objects and requirements. A lone rover has none."""
+    from grouser.records.summary import object_table, requirement_table, rover_table
 
-    for header, rows in (rover_table(summary), object_table(summary, _PRINTED_OBJECTS)):
+    for header, rows in (rover_table(summary), object_table(summary, _PRINTED_OBJECTS), requirement_table(summary)):
         if rows:
             print()
             print_table([list(map(printable, row)) for row in rows], header)

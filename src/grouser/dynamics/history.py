@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.dynamics.loop import StepData
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 from grouser.support.mujoco_library import mujoco
 
 
@@ -60,6 +60,9 @@ class StateHistory:
         torques = velocities + self._model.nv
         powers = torques + len(self.motors)
         return KinematicState(row[:velocities], row[velocities:torques], row[torques:powers], row[powers:])
+
+    def positions(self, ages: Array) -> Floats:
+        return self.rows[(int(self._metrics["steps"]) - ages) % len(self.rows), :3]
 
     def joint_positions(self, state: KinematicState) -> Floats:
         return np.add.reduceat(state.qpos[7:], self._firsts)

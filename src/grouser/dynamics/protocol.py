@@ -35,6 +35,9 @@ class MotionHistory(Protocol):
     torque_constants: Floats
 
     def at(self, time: float) -> KinematicState: ...
+    def positions(self, ages: Array) -> Floats:
+        """p_WB [age, xyz], so many steps ago."""
+
     def joint_positions(self, state: KinematicState) -> Floats: ...
     def joint_speeds(self, state: KinematicState) -> Floats: ...
     def link_poses(self, state: KinematicState) -> Floats:

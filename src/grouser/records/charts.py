@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
 from grouser.records.compass import label_map
+from grouser.records.required_places import RequiredPlace, draw_places
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
 from grouser.world.ground import Area, Ground
@@ -42,11 +43,16 @@ class Footprint(NamedTuple):
     end: Sequence[float]
 
 
-def overview_map(tracks: Mapping[str, tuple[Telemetry, Route]], ground: Ground, objects: Sequence[Footprint]) -> Figure:
+def overview_map(
+    tracks: Mapping[str, tuple[Telemetry, Route]],
+    ground: Ground,
+    objects: Sequence[Footprint],
+    places: Sequence[RequiredPlace] = (),
+) -> Figure:
     """Every rover's track and route in a colour of its own, and the objects."""
     paths = {name: np.column_stack([telemetry["x"], telemetry["y"]]) for name, (telemetry, _) in tracks.items()}
     routes = [point for _, route in tracks.values() for point in route]
-    figure, axes = _ground_map([*paths.values(), *routes, *(one.end[:2] for one in objects)], ground, objects)
+    figure, axes = _ground_map([*paths.values(), *routes, *(one.end[:2] for one in objects)], ground, objects, places)
     lines = []
     for (name, path), color in zip(paths.items(), itertools.cycle(_TRACK_COLORS)):
         axes.plot(*path.T, color="black", linewidth=4, zorder=3)
@@ -64,10 +70,12 @@ def track_map(
     route: Route,
     objects: Sequence[Footprint] = (),
     around_objects: bool = True,
+    places: Sequence[RequiredPlace] = (),
 ) -> Figure:
     """The true ground round the track, which is coloured by the wheels' mean slip, or without wheels by speed."""
     track = np.column_stack([telemetry["x"], telemetry["y"]])
-    figure, axes = _ground_map([track, *route, *(one.end[:2] for one in objects if around_objects)], ground, objects)
+    ends = [one.end[:2] for one in objects if around_objects]
+    figure, axes = _ground_map([track, *route, *ends], ground, objects, places)
     if route:
         axes.plot(*np.transpose(route), "o", color="white", markeredgecolor="black", zorder=4, label="route")
     axes.plot(*track.T, color="black", linewidth=4)
@@ -87,14 +95,17 @@ def track_map(
     return figure
 
 
-def _ground_map(points: Sequence[ArrayLike], ground: Ground, objects: Sequence[Footprint]) -> tuple[Figure, Axes]:
-    area = _surroundings(np.vstack(points), ground)
+def _ground_map(
+    points: Sequence[ArrayLike], ground: Ground, objects: Sequence[Footprint], places: Sequence[RequiredPlace]
+) -> tuple[Figure, Axes]:
+    area = _surroundings(np.vstack([*points, *(point for place in places for point in place.outline)]), ground)
     figure = Figure((9, 1.0 + 7.2 * (area[3] - area[1]) / (area[2] - area[0])), layout="compressed")
     axes = figure.add_subplot()
     label_map(axes, ground.north_deg)
     proxies = [index for index, one in enumerate(ground.objects) if one.kind == "proxy"]
     shade_ground(axes, ground, area, hidden=[*proxies, *(one.owner for one in objects)])
     _draw_objects(axes, ground, objects)
+    draw_places(axes, places)
     return figure, axes
 
 

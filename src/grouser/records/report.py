@@ -13,7 +13,8 @@ from PIL import Image
 
 from grouser.records.charts import Footprint, Route, Telemetry, overview_map, time_plots, track_map
 from grouser.records.folder import RunFolder
-from grouser.records.summary import object_table, rover_table, run_rows, summary_rows
+from grouser.records.required_places import RequiredPlace
+from grouser.records.summary import object_table, requirement_table, rover_table, run_rows, summary_rows
 from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array
@@ -72,18 +73,20 @@ def write_report(
     ground: Ground,
     rovers: Sequence[RoverReport],
     objects: Sequence[Footprint] = (),
+    places: Sequence[RequiredPlace] = (),
 ) -> None:
     """Write `report.html`. Several rovers share one map, and then each has a part of its own."""
     with matplotlib.rc_context({"text.parse_math": False}):  # names are users' text
         if len(rovers) == 1:
-            parts = _rover_pictures(rovers[0], read_telemetry(rovers[0].telemetry), ground, objects, level=2)
+            parts = _rover_pictures(rovers[0], read_telemetry(rovers[0].telemetry), ground, objects, places, level=2)
         else:
-            parts = _fleet_parts(summary, ground, rovers, objects)
+            parts = _fleet_parts(summary, ground, rovers, objects, places)
     who = f"{len(rovers)} rovers" if len(rovers) > 1 else f"{_model(rovers[0])},"
     notes = "".join(f"<li>{escape(note)}</li>" for note in summary["notes"])
     body = f"""<h1>{escape(name)}</h1>
 <p>{who} on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
 {_figures(run_rows(summary))}
+{table_section("Requirements", *requirement_table(summary))}
 {f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
 {table_section("Rovers", *rover_table(summary))}
 {table_section("Objects", *object_table(summary, _LISTED_OBJECTS))}
@@ -94,36 +97,50 @@ def write_report(
 
 
 def _fleet_parts(
-    summary: dict[str, Any], ground: Ground, rovers: Sequence[RoverReport], objects: Sequence[Footprint]
+    summary: dict[str, Any],
+    ground: Ground,
+    rovers: Sequence[RoverReport],
+    objects: Sequence[Footprint],
+    places: Sequence[RequiredPlace],
 ) -> str:
     tracks = {rover.name: (read_telemetry(rover.telemetry), rover.route) for rover in rovers}
-    caption = f"A track starts at a square and ends at a cross, and circles are its route. {_ground_caption(objects)}"
-    page = picture_section(ReportImage("Tracks", caption, for_page(overview_map(tracks, ground, objects))))
+    caption = "A track starts at a square and ends at a cross, and circles are its route. "
+    caption += _ground_caption(objects, places)
+    page = picture_section(ReportImage("Tracks", caption, for_page(overview_map(tracks, ground, objects, places))))
     for rover in rovers:
         page += f'<h2 class="rover">{escape(rover.name)}</h2>\n<p>{_model(rover)}.</p>\n'
         page += _figures(summary_rows(summary["rovers"][rover.name]))
-        page += _rover_pictures(rover, tracks[rover.name][0], ground, objects, level=3)
+        own = [place for place in places if place.rover == rover.name]
+        page += _rover_pictures(rover, tracks[rover.name][0], ground, objects, own, level=3)
     return page
 
 
 def _rover_pictures(
-    rover: RoverReport, telemetry: Telemetry, ground: Ground, objects: Sequence[Footprint], level: int
+    rover: RoverReport,
+    telemetry: Telemetry,
+    ground: Ground,
+    objects: Sequence[Footprint],
+    places: Sequence[RequiredPlace],
+    level: int,
 ) -> str:
     """At level 2 they are the whole page's, so the map takes in all the objects."""
-    track = track_map(telemetry, ground, rover.description, rover.route, objects, around_objects=level == 2)
+    track = track_map(
+        telemetry, ground, rover.description, rover.route, objects, around_objects=level == 2, places=places
+    )
     plots = time_plots(telemetry, rover.description, rover.device_columns)
     thinned = f"Long runs are thinned for these plots; {rover.telemetry.name} has every row."
     pictures = [
-        ReportImage("Track", _ground_caption(objects), for_page(track)),
+        ReportImage("Track", _ground_caption(objects, places), for_page(track)),
         *rover.pictures,
         ReportImage("Telemetry", thinned, for_page(plots)),
     ]
     return "".join(picture_section(picture, level) for picture in pictures)
 
 
-def _ground_caption(objects: Sequence[Footprint]) -> str:
+def _ground_caption(objects: Sequence[Footprint], places: Sequence[RequiredPlace]) -> str:
     caption = "The true ground, lit from the upper left. Dark discs are rocks."
-    return caption + " Objects are amber, with a dotted line from where they began." * bool(objects)
+    caption += " Objects are amber, with a dotted line from where they began." * bool(objects)
+    return caption + " Required places are green if met and red if missed; keep-out zones are hatched." * bool(places)
 
 
 def _model(rover: RoverReport) -> str:

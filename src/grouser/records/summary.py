@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
     "reason": ("Reason", str),
+    "stack": ("Stack", lambda stack: stack["command"]),
     "score": ("Score", "{:.1f} of 100".format),
     "picked": ("Items picked up", str),
     "delivered": ("Items delivered", str),
@@ -26,8 +27,9 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "position_error": ("Position error", "{:.3f} m".format),
     "loosened_rocks": ("Rocks loosened", str),
 }
-_SHARED = ("outcome", "reason", "sim_time", "real_time_factor", "lag", "loosened_rocks")  # of the whole run
+_SHARED = ("outcome", "reason", "stack", "sim_time", "real_time_factor", "lag", "loosened_rocks")  # of the whole run
 _TABULATED = ("outcome", "score", "distance", "final_position", "energy", "collisions", "position_error")
+_NAMED_MISSES = 3
 
 
 class PrintedTable(NamedTuple):
@@ -59,6 +61,27 @@ def rover_table(summary: dict[str, Any]) -> PrintedTable:
         for name, one in rovers.items()
     ]
     return PrintedTable(["Rover", *(_ROWS[key][0] for key in keys)], rows if len(rows) > 1 else [])
+
+
+def requirement_table(summary: dict[str, Any]) -> PrintedTable:
+    rows = [
+        [_title(summary, one), one["required"], one["found"], "met" if one["met"] else "MISSED"]
+        for one in summary.get("requirements", ())
+    ]
+    return PrintedTable(["Requirement", "Required", "Measured", "Result"], rows)
+
+
+def missed_requirements(summary: dict[str, Any], rover: str | None = None) -> str:
+    """The first few that the run missed, or that one rover did, in a sentence. It is empty if all were met."""
+    missed = [one for one in summary.get("requirements", ()) if not one["met"] and rover in (None, one["rover"])]
+    texts = [f"{_title(summary, one)} ({one['required']}: {one['found']})" for one in missed[:_NAMED_MISSES]]
+    more = f" and {len(missed) - len(texts):,} more" if len(missed) > len(texts) else ""
+    return f"[require] is missed: {', '.join(texts)}{more}" if missed else ""
+
+
+def _title(summary: dict[str, Any], requirement: dict[str, Any]) -> str:
+    name, rover = str(requirement["name"]), requirement["rover"]
+    return f"{name} of {rover}" if rover and len(summary["rovers"]) > 1 and not name.startswith("rovers.") else name
 
 
 def object_table(summary: dict[str, Any], most: int | None = None) -> PrintedTable:

@@ -18,7 +18,7 @@ from grouser.simulation.notes import run_notes
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.run_files import RunFiles
 from grouser.simulation.scene import Scene
-from grouser.simulation.scoring import has_finished, overall_results, rover_outcome, rover_results
+from grouser.simulation.scoring import fail_for_missed, has_finished, overall_results, rover_outcome, rover_results
 from grouser.support.compile_time import CLOCK
 from grouser.support.errors import GrouserError, InputError
 from grouser.support.user_code import describe
@@ -62,7 +62,7 @@ class Run:
         wall_time = _running_time() - self._began
         self.scene.timeline.supervisor = None
         self.scene.first.ground_station.listeners.remove(self.cases.listen)
-        self.summary = self._summarise(kind not in (None, RunEnded), wall_time)
+        self.summary = self.summarise(kind not in (None, RunEnded), wall_time)
         if files := self._files:
             with contextlib.closing(files):
                 self.cases.close_all(self.summary["rovers"][self.scene.first.name]["outcome"])
@@ -109,9 +109,9 @@ class Run:
             for name, rover in self.scene.rovers.items()
         }
 
-    def _summarise(self, interrupted: bool, wall_time: float) -> dict[str, Any]:
+    def summarise(self, interrupted: bool, wall_time: float) -> dict[str, Any]:
         now, rovers = self.scene.physics.time, self._results(interrupted)
-        return {
+        summary = {
             **overall_results(rovers),
             "sim_time": round(now, 9),
             "real_time_factor": (now - self._start_time) / wall_time,
@@ -125,6 +125,10 @@ class Run:
             "version": VERSION,
             "grouser": __version__,
         }
+        if checks := self.scene.requirements.judge(summary):
+            summary["requirements"] = [check._asdict() for check in checks]
+            fail_for_missed(summary)
+        return summary
 
 
 def _running_time() -> float:

@@ -21,7 +21,7 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
         Footprint(name, index, starts.get(name), summary["objects"][name]["final_position"])
         for name, (index, _) in scene.objects.named.items()
     ]
-    write_report(folder, scenario.name, summary, scene.ground, rovers, objects)
+    write_report(folder, scenario.name, summary, scene.ground, rovers, objects, scene.requirements.places())
 
 
 def _rover_report(rover: RoverEntity, ground: Ground, folder: RunFolder, chase: bool) -> RoverReport:

@@ -19,6 +19,7 @@ from grouser.simulation.names import EntityName, check_names
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.record_settings import RecordSettings
+from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.serving.settings import ServeSettings
 from grouser.simulation.tasks import Tasks
 from grouser.support.errors import InputError, unknown_name
@@ -88,6 +89,7 @@ class Scenario(Settings):
     fetch: FetchSettings | None = None
     rovers: dict[EntityName, NamedRover] = Field(default_factory=dict)
     objects: dict[EntityName, ObjectSettings] = Field(default_factory=dict)
+    require: RequireSettings | None = None
 
     @field_validator("rovers", "objects", mode="before")
     @classmethod
@@ -146,8 +148,9 @@ class Scenario(Settings):
     def alone(self) -> Self:
         """The same scenario with only its first rover, as the test rigs use it."""
         rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
+        sensors = next(iter(self.fleet.values())).sensors
         return self.model_copy(
-            update={"rover": rover, "sensors": next(iter(self.fleet.values())).sensors, "rovers": {}, "objects": {}}
+            update={"rover": rover, "sensors": sensors, "rovers": {}, "objects": {}, "require": None}
         )
 
     def to_toml(self) -> str:

@@ -17,10 +17,13 @@ from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.old_states import rebuild_route
+from grouser.simulation.require_settings import RequireSettings
+from grouser.simulation.requirements import Requirements
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
 from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
 from grouser.simulation.state import State
+from grouser.simulation.targets import Places
 from grouser.simulation.timeline import Timeline
 from grouser.support.errors import InputError
 from grouser.world.soil import in_version_1
@@ -81,6 +84,10 @@ class Scene:
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
+        required, places = scenario.require or RequireSettings(), Places(self.ground, self.objects, self.view)
+        self.requirements = Requirements(
+            required, scenario.name, self.rovers, self.objects.results(), places, self.timeline
+        )
         self.recording: Recording | None = None
         #: What had to be rebuilt when the last state was restored.
         self.notes: list[str] = []
@@ -99,7 +106,7 @@ class Scene:
 
     def save(self) -> State:
         arrays, notes = self.physics.save(), copy.deepcopy(self._states())
-        notes["objects"] = self.objects.save()
+        notes["objects"], notes["require"] = self.objects.save(), self.requirements.save()
         for rover in self.rovers.values():
             if rover.pilot:
                 notes[f"{rover.prefix}pilot"] = rover.pilot.save(arrays)
@@ -117,6 +124,7 @@ class Scene:
             self.objects.restore(state.notes.get("objects", {"added": [], "named": {}}))
             self.physics.restore(state.arrays)
         self.timeline.log.restore(state.commands)
+        self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
             if name in state.notes or name.endswith("progress"):  # the first release saved no progress
                 values.clear()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from grouser.records.summary import missed_requirements
 from grouser.simulation.rover_entity import RoverEntity
 
 #: A run with several rovers has the first of these outcomes that any of them has.
@@ -89,3 +90,23 @@ def overall_results(rovers: dict[str, dict[str, Any]]) -> dict[str, Any]:
             "; ".join(f"{name}: {one.get('reason') or one['outcome']}" for name, one in failed.items()) or None
         )
     return results
+
+
+def fail(summary: dict[str, Any], reason: str) -> None:
+    """Make a run a failure for one more reason. A lone rover's results are the run's."""
+    rovers = list(summary["rovers"].values())
+    for results in (summary, *rovers) if len(rovers) == 1 else (summary,):
+        _add_failure(results, reason)
+
+
+def fail_for_missed(summary: dict[str, Any]) -> None:
+    """A missed requirement fails the run, and the rover whose it is."""
+    if missed := missed_requirements(summary):
+        fail(summary, missed)
+    for name, results in summary["rovers"].items() if len(summary["rovers"]) > 1 else ():
+        if missed := missed_requirements(summary, name):
+            _add_failure(results, missed)
+
+
+def _add_failure(results: dict[str, Any], reason: str) -> None:
+    results |= {"success": False, "reason": "; ".join(filter(None, [results.get("reason"), reason]))}

@@ -5,7 +5,7 @@ import numpy as np
 from grouser.dynamics.history import KinematicState, row_at
 from grouser.dynamics.tumbleweed.loop import MOTOR_EFFICIENCY
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Floats, Record
+from grouser.support.arrays import Array, Floats, Record
 from grouser.support.mujoco_library import mujoco
 
 
@@ -21,6 +21,9 @@ class LegHistory:
 
     def at(self, time: float) -> KinematicState:
         return self.state(row_at(self._history, int(self._body["steps"]), time / self._step))
+
+    def positions(self, ages: Array) -> Floats:
+        return self._history[(int(self._body["steps"]) - ages) % len(self._history), :3]
 
     def state(self, row: Floats) -> KinematicState:
         legs = len(self.joints)

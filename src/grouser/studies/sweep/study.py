@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from grouser.records.figures import Bounds
 from grouser.records.outcomes import UNATTENDED
 from grouser.support.errors import unknown_name
 from grouser.support.settings import Positive, Settings, fold_key, locate, validate
@@ -98,11 +99,6 @@ class Distribution(Settings):
         return self.choice[generator.integers(len(self.choice))]
 
 
-class Requirement(Settings):
-    min: float = -1e300
-    max: float = 1e300
-
-
 class Study(Settings):
     version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
     name: Annotated[str, Field(max_length=200)] = "study"
@@ -113,7 +109,7 @@ class Study(Settings):
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     random: dict[str, Distribution] = Field(default_factory=dict)
     success: tuple[str, ...] | None = None  # outcomes
-    require: dict[str, Requirement] = Field(default_factory=dict)  # of the table's columns, for a success
+    require: dict[str, Bounds] = Field(default_factory=dict)  # of the table's columns, for a success
     files: tuple[str, ...] = ()  # further files and folders that a cluster's workers need
 
     @field_validator("set", mode="before")
@@ -124,7 +120,13 @@ class Study(Settings):
     @field_validator("require", mode="before")
     @classmethod
     def _flatten_require(cls, table: Any) -> Any:
-        return dict(_dotted(table, None)) if isinstance(table, Mapping) else table
+        if not isinstance(table, Mapping):
+            return table
+        bounds = dict(_dotted(table, None))
+        for key, value in bounds.items():
+            if isinstance(value, list):
+                raise ValueError(f"{key}: a study bounds only figures; give places to the scenario's [require]")
+        return bounds
 
     @field_validator("grid", mode="before")
     @classmethod

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from grouser.records.figures import flat_figures
 from grouser.simulation.scenario import FIRST_ROVER
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import ResultStore, RunResult
@@ -106,11 +107,8 @@ class SweepTable:
     def criterion(self) -> str:
         """What a success is, in words."""
         terms = [f"the outcome is {' or '.join(self._wanted)}"]
-        for key, bounds in self.plan.study.require.items():
-            terms += [
-                f"{key} {'≥' if end == 'min' else '≤'} {getattr(bounds, end):g}"
-                for end in sorted(bounds.model_fields_set)
-            ]
+        terms += ["the scenario's [require] is met"] * ("requirements_missed" in self.header)
+        terms += [f"{key} {term}" for key, bounds in self.plan.study.require.items() for term in bounds.terms]
         return " and ".join(terms)
 
     @property
@@ -148,9 +146,8 @@ class SweepTable:
 
     def _row(self, result: RunResult) -> dict[str, Any]:
         row = {"run": result.run} | _columns(result.summary) | result.keys
-        required = self.plan.study.require.items()
-        met = all(isinstance(value := row.get(key), int | float) and b.min <= value <= b.max for key, b in required)
-        return row | {"success": row["outcome"] in self._wanted and met}
+        met = all(bounds.admits(row.get(key)) for key, bounds in self.plan.study.require.items())
+        return row | {"success": row["outcome"] in self._wanted and met and not row.get("requirements_missed")}
 
     def write_csv(self, path: Path) -> None:
         encoding = csv_encoding(self._is_ascii)
@@ -169,24 +166,11 @@ def _columns(summary: dict[str, Any]) -> dict[str, Any]:
     """The run's own keys, and then those of each rover and object under dotted names."""
     entities = {"rovers": _named_rovers(summary), "objects": summary.get("objects", {})}
     columns = {key: summary[key] for key in _FIRST_COLUMNS if key in summary}
-    columns.update(_flat({key: value for key, value in summary.items() if key not in entities}))
+    columns.update(flat_figures({key: value for key, value in summary.items() if key not in entities}))
     for group, members in entities.items():
         for name, results in members.items():
-            columns.update(_flat(results, f"{group}.{name}."))
+            columns.update(flat_figures(results, f"{group}.{name}."))
     return columns
-
-
-def _flat(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """A table's keys become columns, as a position's x, y and z do."""
-    for key, value in summary.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}_")
-        elif key.endswith("position") and isinstance(value, list):
-            yield from ((f"{prefix}{key}_{axis}", number) for axis, number in zip("xyz", value, strict=False))
-        elif key == "notes":
-            yield prefix + key, "; ".join(value)
-        else:
-            yield prefix + key, value
 
 
 def label(value: Any) -> str:

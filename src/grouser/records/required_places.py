@@ -1,0 +1,44 @@
+"""The places of a scenario's `[require]` table, on a report's map."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MET, _MISSED = "#15803d", "#dc2626"
+_LABELLED = 40  # more labels would hide the map
+
+
+class RequiredPlace(NamedTuple):
+    kind: str  # waypoint, keep_out, or an object's end
+    label: str
+    corners: tuple[complex, ...]  # x + iy: a circle's centre, or a polygon
+    radius: float
+    rover: str | None
+    met: bool
+
+    @property
+    def outline(self) -> list[tuple[float, float]]:
+        """Points that a map must take in to show it. A zone that is far off or wide must not shrink the track."""
+        x, y, radius = self.corners[0].real, self.corners[0].imag, self.radius
+        return [] if self.kind == "keep_out" else [(x - radius, y - radius), (x + radius, y + radius)]
+
+
+def draw_places(axes: "Axes", places: Sequence[RequiredPlace]) -> None:
+    """A place that several rovers share is red if any of them missed it."""
+    from matplotlib.colors import to_rgba
+    from matplotlib.patches import Circle, Polygon
+
+    shared = {place[:4]: place for place in sorted(places, key=lambda place: not place.met)}
+    for kind, label, corners, radius, _, met in shared.values():
+        color, points = _MET if met else _MISSED, [(corner.real, corner.imag) for corner in corners]
+        patch = Polygon(points) if len(points) > 1 else Circle(points[0], radius)
+        patch.set(facecolor=to_rgba(color, 0.15), edgecolor=color, linewidth=1.6, zorder=2)
+        patch.set(hatch="///" if kind == "keep_out" else "", linestyle="--" if kind == "end" else "-")
+        axes.add_artist(patch)
+        if len(shared) <= _LABELLED:
+            x, y = min(points, key=lambda point: point[1])
+            box = {"facecolor": color, "linewidth": 0, "pad": 1.5}
+            below = (x, y - radius * (len(points) == 1))
+            axes.annotate(label, below, ha="center", va="top", color="white", fontsize=7, bbox=box, zorder=6)
