@@ -1,6 +1,7 @@
 """`grouser serve`."""
 
 import contextlib
+import signal
 import sys
 from typing import Annotated
 
@@ -8,11 +9,15 @@ import typer
 
 from grouser.cli import ros_options
 from grouser.cli.common import JsonOption, ScenarioArgument, SetOption, on_stop, parse_overrides
-from grouser.cli.run import OutOption, RecordOption, print_summary
+from grouser.cli.run import ExpectOption, OutOption, RecordOption, check_outcome_name, hold_to, print_summary
+from grouser.support.errors import GrouserError, InputError
 
 
 def serve(
     scenario: ScenarioArgument,
+    command: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Your stack, to start and to end with.")
+    ] = None,
     name: Annotated[str, typer.Option(metavar="N", help="The name that clients connect to.")] = "default",
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Move time only while a client waits.")] = False,
     ros2: ros_options.Ros2Option = False,
@@ -24,12 +29,19 @@ def serve(
     out: OutOption = None,
     record: RecordOption = False,
     overrides: SetOption = None,
+    expect: ExpectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Hand a scenario's rover to other processes, and keep the run in a folder."""
     from grouser.links.discovery import Claim
     from grouser.links.pipe import load_iceoryx
+    from grouser.simulation.serving.stack_process import check_command
 
+    check_outcome_name(expect)
+    if command:
+        if sys.argv[-len(command) :] == command and sys.argv[-len(command) - 1] != "--":  # a stray word is not run
+            raise InputError(f"{command[0]:.60}: is one argument too many; to start a stack, put -- before its command")
+        check_command(command)
     changes = parse_overrides(overrides) | ({"record.enabled": True} if record else {})
     bridge_to_ros = ros_options.join_ros(ros2, ros2_network, ros2_namespace, ros2_via, ros_args)
     if not bridge_to_ros:
@@ -38,16 +50,23 @@ def serve(
     with Claim(name) as claim, contextlib.redirect_stdout(sys.stderr):
         from grouser.simulation.scenario import BUNDLED, find_scenario, load_scenario
 
-        endless = {"duration": None} if find_scenario(scenario).parent == BUNDLED else {}
+        endless = {"duration": None} if find_scenario(scenario).parent == BUNDLED and not command else {}
         loaded = load_scenario(scenario, endless | changes)
+        if command:  # the default duration counts too, so that a job always ends
+            loaded = loaded.model_copy(update={"duration": loaded.duration})
 
         from grouser.simulation.run import Run
         from grouser.simulation.serving.server import Server, handed_over
+        from grouser.simulation.serving.stack_run import StackRun
         from grouser.simulation.simulation import Simulation
         from grouser.simulation.warm_up import compile_renderer_alongside
 
         compile_renderer_alongside()
-        server = Server(Run(Simulation(handed_over(loaded)).scene, out), claim, lockstep=lockstep, report=_report)
+        scene = Simulation(handed_over(loaded)).scene
+        run = StackRun(scene, out, command) if command else Run(scene, out)
+        server = Server(run, claim, lockstep=lockstep, report=_report)
+        if isinstance(run, StackRun):
+            run.watch(server)
         if bridge_to_ros:
             bridge_to_ros(server)
 
@@ -56,8 +75,16 @@ def serve(
             on_stop()
 
         on_stop(stop_gently)
+        if command and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signal.SIGHUP, stop_gently)
         summary = server.serve(once)
     print_summary(summary, as_json)
+    if isinstance(run, StackRun) and run.folder:
+        if run.fault:
+            raise GrouserError(f"{run.fault} (its output is in {run.folder.stack_log})")
+        if summary["outcome"] == "interrupted" and expect is None:
+            raise GrouserError("the run was interrupted, and the stack has been stopped")
+    hold_to(expect, summary)
 
 
 def _report(text: str) -> None:

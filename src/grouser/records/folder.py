@@ -56,6 +56,10 @@ class RunFolder:
     def report(self) -> Path:
         return self.path / "report.html"
 
+    @property
+    def stack_log(self) -> Path:
+        return self.path / "stack.log"
+
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_whole(self.summary, json.dumps(summary, indent=2, allow_nan=False) + "\n")
 
