@@ -38,7 +38,7 @@ class Mission:
         def middle():
             return self._localiser.locate(latitude, longitude)
 
-        yield from self._drive(middle, 0.8)
+        yield from self._drive(middle, 0.4)
         if self.wanted != NO_POST:
             yield from self._look_round()
             heading = self._localiser.pose()[1]

@@ -89,7 +89,10 @@ class Planner:
         places = start + offsets[:, None] + 1j * offsets
         clearance = self._clearance(start, half)
         costs = 1 + 8 * np.clip(1 - clearance / COMFORT, 0, 1) ** 2 + 300 * np.clip(HALF_WIDTH - clearance, 0, 1)
-        costs, to_go = costs.tolist(), np.maximum(abs(places - goal) - tolerance, 0).tolist()
+        gaps = abs(places - goal)
+        if gaps.min() < CELL:  # there may be a rock on the goal
+            tolerance = max(tolerance, gaps[clearance > HALF_WIDTH + CELL].min(initial=REACH))
+        costs, to_go = costs.tolist(), np.maximum(gaps - tolerance, 0).tolist()
         queue, came_from = [(0.0, 0.0, (half, half), None)], {}
         while True:
             _, spent, cell, before = heapq.heappop(queue)

@@ -17,8 +17,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, Imu, NavSatFix, PointCloud2
 from std_msgs.msg import Float64
 
-CAMERA_AHEAD, OWN_RADIUS = 0.4, 0.7  # m from base_link, above which the lidar and the antenna stand
-POST_RADIUS = 0.1
+CAMERA_AHEAD, LIDAR_AHEAD = 0.4, 0.27  # m from base_link
+OWN_RADIUS, POST_RADIUS = 0.7, 0.1
 
 
 def seconds(message):
@@ -105,6 +105,7 @@ class RoverNode(Node):
             np.ndarray(cloud.width, "<f4", cloud.data, offsets[name], cloud.point_step).astype(float)
             for name in ("x", "y", "z", "time")
         )
+        x += LIDAR_AHEAD
         near = (np.hypot(x, y) > OWN_RADIUS) & (np.hypot(x, y) < REACH)
         rocks = np.flatnonzero(near)[above_the_ground(np.column_stack([x, y, z])[near])]
         position, heading = self._localiser.pose(seconds(cloud) + delay[rocks])

@@ -82,7 +82,7 @@ class _WithFigures(Settings):
     """Any key beside the fields is a figure of the summary, with its bounds."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, FigureBounds]
+    __pydantic_extra__: dict[str, FigureBounds] = Field(init=False)
 
     @model_validator(mode="before")
     @classmethod
