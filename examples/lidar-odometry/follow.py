@@ -47,7 +47,7 @@ def follow(seed: int) -> tuple[PosePath3D, PosePath3D]:
     true, estimated, distance = [], [], 0.0
     while distance < 100 and simulation.time < SCENARIO["duration"]:
         sweep = simulation.rover.devices["lidar"].read()
-        odometry.register_frame(sweep.points.astype(float), sweep.time_offset.astype(float) * bool(sweep.duration))
+        odometry.register_frame(sweep.points.astype(float), sweep.time_offset.astype(float))
         true.append(simulation.truth.pose @ X_BL)
         estimated.append(true[0] @ odometry.last_pose)
         distance += np.linalg.norm(true[-1][:3, 3] - true[max(len(true) - 2, 0)][:3, 3])

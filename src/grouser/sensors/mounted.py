@@ -92,9 +92,9 @@ class MountedDevice(DeviceBase):
     def ros_message(self, reading: Reading, build: Callable[..., Any]) -> Any:
         """`build` takes the message's fields, and the `time` of its stamp."""
         device = self.device
-        offset = device.stamp_offset(reading.fields) if isinstance(device, BuiltInDevice) else 0.0
+        stamp = device.stamp(reading) if isinstance(device, BuiltInDevice) else reading.time
         with self._guarded(reading.time):
-            return build(device.to_ros(dict(reading.fields)), time=reading.time + offset)
+            return build(device.to_ros(dict(reading.fields)), time=stamp)
 
     def row(self, time: float) -> list[float]:
         if (sequence := self.schedule.newest(time)) < 0:

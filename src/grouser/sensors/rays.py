@@ -28,7 +28,7 @@ _ROCK_STRETCH = 1.0  # m of a ray near the ground for which rocks are listed at 
 class RoverSolids(NamedTuple):
     """A rover's wheels and shapes, as rays meet them: each in its link's frame, and a mesh as its convex hull."""
 
-    solids: Records  # OBSTACLE, with the link as the `owner`
+    solids: Records  # OBSTACLE, with the link as the `owner`. A hull's `size` is half that of the box round it.
     planes: Floats
 
 
@@ -61,7 +61,7 @@ def rover_solids(rover: RoverDescription) -> RoverSolids:
                             axis=0
                         )
                     ]
-                row["shape"] = len(planes)
+                row["shape"], row["size"] = len(planes), abs(points).max(axis=0)
                 planes.append(hull_planes(points))
             else:
                 continue

@@ -1,12 +1,12 @@
 """What a kind of device that comes with Grouser gets beyond a user's own."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from grouser.dynamics.protocol import Dynamics
+from grouser.interface.messages import Reading
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.plugin import Device
@@ -51,9 +51,9 @@ class BuiltInDevice(Device):
         """Called once, before any sample. `random` is for errors that last the whole run."""
         self.carrier = carrier
 
-    def stamp_offset(self, fields: Mapping[str, Any]) -> float:
-        """The seconds from a reading's trigger to the stamp of its ROS message."""
-        return 0.0
+    def stamp(self, reading: Reading) -> float:
+        """The time that a reading's ROS message is stamped with."""
+        return reading.time
 
 
 def diagonal(*spreads: float) -> Floats:

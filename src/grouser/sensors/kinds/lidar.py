@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from grouser.interface.messages import Reading
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import DeviceSettings, Trigger
 from grouser.sensors.scanning.fans import Echoes, Pattern
 from grouser.sensors.scene_view import SceneView
-from grouser.support.arrays import Array, Floats
+from grouser.support.arrays import Array
 from grouser.support.jit import kernel
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ class Lidar(BuiltInDevice):
         return Scanner(self.carrier.engine.ground, self._pattern, self.settings.range[1])
 
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
-        settings, duration = self.settings, min(self._duration, trigger.time)  # the first sweep takes no time
+        settings, duration = self.settings, self._duration
         ages = np.linspace(duration, 0, math.ceil(duration / _POSE_PERIOD - 1e-9), endpoint=False)
         poses = np.array([*(self.carrier.pose(trigger.time - age) for age in ages), trigger.pose])
         echoes = self._scanner.sweep(view, poses, trigger.rover)
@@ -115,15 +116,15 @@ class Lidar(BuiltInDevice):
         )
         ranges, points = np.empty((settings.channels, settings.samples), "f4"), np.empty((rays, 3), "f4")
         found = _Returns(ranges, points, np.empty(rays, "f4"), np.empty(rays, "u2"), np.empty(rays, "f4"))
-        met = np.count_nonzero(echoes.distance < receiver.farthest)
-        draws = trigger.random.random(met), trigger.random.standard_normal(met if settings.noise else 0)
+        met, random = int(np.count_nonzero(echoes.distance < farthest)), trigger.random
+        draws = random.random(met, np.float32), random.standard_normal(met if settings.noise else 0, np.float32)
         count = _receive(echoes, self._pattern, receiver, *draws, found)
         fields = {name: getattr(found, name)[:count] for name in self.ragged}
         return fields | {"ranges": found.ranges, "duration": receiver.fan_period * (settings.samples - 1)}
 
-    def stamp_offset(self, fields: Mapping[str, Any]) -> float:
-        """ROS stamps a sweep with the time of its first ray."""
-        return -float(fields["duration"])
+    def stamp(self, reading: Reading) -> float:
+        """That of a sweep's first ray. The first sweep, of the rover at rest, begins before ROS's time does."""
+        return max(reading.time - float(reading.duration), 0.0)
 
     def to_ros(self, fields: Mapping[str, Any]) -> Mapping[str, Any]:
         return self._laser_scan(fields) if self.ros_type.endswith("LaserScan") else _point_cloud(fields)
@@ -150,7 +151,12 @@ def _point_cloud(fields: Mapping[str, Any]) -> Mapping[str, Any]:
     points["x"], points["y"], points["z"] = fields["points"].T
     points["intensity"], points["ring"] = fields["intensity"], fields["ring"]
     points["time"] = np.maximum(fields["time_offset"] + fields["duration"], 0)
-    layout: Any = _POINT.fields
+    # A sweep that takes no time has no times, since programs that undo the skew divide by their span.
+    layout = {
+        name: where
+        for name, where in (_POINT.fields or dict[str, Any]()).items()
+        if name != "time" or fields["duration"]
+    }
     return {
         "height": 1,
         "width": len(points),
@@ -164,7 +170,7 @@ def _point_cloud(fields: Mapping[str, Any]) -> Mapping[str, Any]:
 
 @kernel
 def _receive(
-    echoes: Echoes, pattern: Pattern, receiver: _Receiver, chances: Floats, noise: Floats, found: _Returns
+    echoes: Echoes, pattern: Pattern, receiver: _Receiver, chances: Array, noise: Array, found: _Returns
 ) -> int:
     """Make returns of the echoes, in the order of firing, and count them.
 

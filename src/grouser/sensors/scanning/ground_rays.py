@@ -16,6 +16,7 @@ from grouser.world.terrain.obstacles import is_listed
 
 _NUDGE = 1e-6  # m past a block's edge, at which the next is looked up
 _TO_TILE = BLOCKS.bit_length() - 1  # a shift, which is quicker than Python's division
+_NO_NAN = {"nnan", "nsz", "contract"}  # lets min and max be single instructions
 _STEEPEST_MOVED = 2.0  # the slope of moved soil, up to which no step passes through it
 
 
@@ -46,7 +47,7 @@ class _Patch(NamedTuple):
     density: float  # cells in a metre
 
 
-@kernel
+@kernel(fastmath=_NO_NAN)
 def scan_ground(ground: ScannedGround, fans: Records, elevations: Floats, first: int, echoes: Echoes) -> int:
     """Cast the fans from `first` on, about whose origin the clipmap lies. Returns the first that is too far from it."""
     for index in range(first, len(fans)):
@@ -64,7 +65,7 @@ def scan_ground(ground: ScannedGround, fans: Records, elevations: Floats, first:
     return len(fans)
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _cast(ground: ScannedGround, ray: _Ray, nearest: float) -> tuple[float, float, float]:
     """The distance, the incidence and the albedo of what a ray meets before `nearest`."""
     clipmap, (x, y, z), (dx, dy, dz) = ground.clipmap, ray.origin, ray.direction
@@ -114,7 +115,7 @@ def _cast(ground: ScannedGround, ray: _Ray, nearest: float) -> tuple[float, floa
     return nearest, incidence, albedo
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _meet_soil(
     ground: ScannedGround,
     ray: _Ray,
@@ -147,7 +148,7 @@ def _meet_soil(
     return distance, abs(descent) / math.sqrt(1 + east * east + north * north)
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _cell_under(ray: _Ray, patch: _Patch, distance: float) -> tuple[int, int, float, float]:
     """The column and the row of the cell under a point of a ray, and how far across it the point is."""
     u = patch.column + distance * ray.direction[0] * patch.density
@@ -156,12 +157,12 @@ def _cell_under(ray: _Ray, patch: _Patch, distance: float) -> tuple[int, int, fl
     return column, row, u - column, v - row
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _height(ground: ScannedGround, patch: _Patch, column: int, row: int) -> float:
     return np.float64(ground.clipmap.heights[patch.slot, np.uint64(row), np.uint64(column)])
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _clearance(
     ground: ScannedGround, ray: _Ray, patch: _Patch, is_moved: bool, distance: float
 ) -> tuple[float, float, float]:
@@ -179,7 +180,7 @@ def _clearance(
     return gap, east, north
 
 
-@kernel(forceinline=True)
+@kernel(forceinline=True, fastmath=_NO_NAN)
 def _bulge(ground: ScannedGround, ray: _Ray, patch: _Patch, distance: float) -> float:
     """How far a parabola through the nearest corners is above the straight line between them, along x plus along y."""
     i, j, u, v = _cell_under(ray, patch, distance)

@@ -1,5 +1,7 @@
 """One sensor's sweeps against the whole scene."""
 
+import itertools
+
 import numpy as np
 
 from grouser.render.photometry import APPEARANCES
@@ -11,7 +13,9 @@ from grouser.sensors.scanning.moved_soil import MovedSoilCache, mark_blocks
 from grouser.sensors.scene_view import SceneView
 from grouser.support.arrays import Floats, Records
 from grouser.world.ground import Ground
-from grouser.world.terrain.obstacles import PlacedObject
+from grouser.world.terrain.obstacles import CYLINDER, SPHERE, PlacedObject
+
+_CORNERS = np.transpose(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
 class Scanner:
@@ -37,7 +41,7 @@ class Scanner:
         for name in view.rovers:
             solids, planes = view.rover_solids(name)
             if name == rover:
-                solids = _in_frame(solids, poses[-1])
+                solids = self._in_view(_in_frame(solids, poses[-1]))
             aimed = self._fans_at_rest if name == rover else fans
             scan_solids(aimed, elevations, solids, planes, np.full(len(solids), Shape.color[0]), echoes)
         obstacles, first = view.obstacles, 0
@@ -55,6 +59,14 @@ class Scanner:
     def _fans(self, poses: Floats) -> Records:
         aim_fans(poses, self._pattern.azimuths, fans := np.empty(len(self._pattern.azimuths), FAN))
         return fans
+
+    def _in_view(self, solids: Records) -> Records:
+        """Without the parts, in the sensor's frame, whose boxes lie in the blind cone under its lowest ray."""
+        sizes, kinds = solids["size"], solids["kind"][:, None]
+        halves = np.select([kinds == SPHERE, kinds == CYLINDER], [sizes[:, [0, 0, 0]], sizes[:, [0, 0, 1]]], sizes)
+        corners = solids["position"][..., None] + (solids["matrix"].reshape(-1, 3, 3) * halves[:, None]) @ _CORNERS
+        lowest = min(self._pattern.elevations[:, 1].min(), 0.0)
+        return solids[(corners[:, 2] >= lowest * np.linalg.norm(corners, axis=1)).any(axis=1)]
 
     def _piece_albedos(self) -> Floats:
         objects = self._ground.objects
