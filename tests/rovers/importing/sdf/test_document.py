@@ -83,6 +83,7 @@ def test_an_include_is_placed(write, world, keys, tip, merge):
         ("a/b/c/team/models/arm", "file://../models/arm", None),
         ("a/b/c/team/models/robot_arm", "\n https://fuel.gazebosim.org/1.0/Team/models/Robot%20Arm/2 ", None),
         ("home/.gz/fuel/fuel.gazebosim.org/team/models/robot arm/3", "https://x.org/1.0/Team/models/Robot Arm", None),
+        ("a/b/c/team/models/team", "model://team", None),
         ("home/.gazebo/models/arm", "model://arm", None),
         *(("far/arm", "model://arm", variable) for variable in SEARCH_PATHS[:4]),
     ],

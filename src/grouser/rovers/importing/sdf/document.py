@@ -84,7 +84,7 @@ class Document:
         """The elements that take the place of an <include>."""
         if not (uri := _text(include.find("uri"))):
             raise InputError(f"{source}: an <include> has no <uri>; add one, such as <uri>model://rock</uri>")
-        if path := self._resources.stated(uri, source):
+        if path := self._resources.model(uri, source):
             entity = self._entity(path, source)
         elif stock := _STOCK.get(model_name(uri).lower().replace(" ", "_")):
             entity = fromstring(stock)

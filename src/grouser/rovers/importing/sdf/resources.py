@@ -1,11 +1,13 @@
 """Finds the models and files that an SDF file names, where Gazebo would and near the file. Nothing is downloaded."""
 
+import functools
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
+from grouser.rovers.importing import is_model_folder
 from grouser.rovers.importing.documents import as_tree, parse_xml
 from grouser.rovers.importing.packages import FileResolver, in_any_case
 from grouser.rovers.importing.raw_model import Notes
@@ -50,6 +52,7 @@ class Resources:
 
     def __init__(self, top: Path, given: Mapping[str, str], notes: Notes) -> None:
         self._top, self._given, self._notes = top, given, notes
+        self._find = functools.cache(self._search)
         self._resolvers: dict[Path, FileResolver] = {}
         listed = (folder for name in SEARCH_PATHS for folder in os.environ.get(name, "").split(os.pathsep))
         self._search_path = [Path(folder).expanduser() for folder in listed if folder]
@@ -59,14 +62,19 @@ class Resources:
             self._resolvers[source] = FileResolver(source, self._given, self._notes)
         return self._resolvers[source]
 
-    def stated(self, uri: str, source: Path) -> Path | None:
-        """The file or folder that an address in the file `source` means."""
-        found = (in_any_case(path, os.path.exists) for path in self._candidates(uri.replace("\\", "/"), source))
-        return next(filter(None, found), None)
+    def model(self, uri: str, source: Path) -> Path | None:
+        """The file or the model's folder that an <include> in the file `source` means."""
+        return self._find(uri, source, _is_includable)
 
     def asset(self, uri: str, source: Path) -> Path | None:
         """A mesh, a picture or a folder of them. A file that has moved within its model is found too, and noted."""
-        return self.stated(uri, source) or self.resolver(source).file(uri)
+        return self._find(uri, source, os.path.exists) or self.resolver(source).file(uri)
+
+    def _search(self, uri: str, source: Path, fits: Callable[[Path], bool]) -> Path | None:
+        """The first place that fits, or else the first that does in another letter case."""
+        uri = uri.replace("\\", "/")
+        exact = next(filter(fits, self._candidates(uri, source)), None)
+        return exact or next(filter(None, (in_any_case(path, fits) for path in self._candidates(uri, source))), None)
 
     def _candidates(self, uri: str, source: Path) -> Iterator[Path]:
         if match := _IN_MODEL.fullmatch(uri):
@@ -92,6 +100,11 @@ class Resources:
     def _near(self, source: Path) -> list[Path]:
         above = dict.fromkeys((*source.parents[:_LEVELS_UP], *self._top.parents[:_LEVELS_UP]))
         return [path for folder in above for path in (folder, folder / "models")]
+
+
+def _is_includable(path: Path) -> bool:
+    """A ROS package often has the name of a model that it holds."""
+    return os.path.isfile(path) or is_model_folder(path) or (os.path.isdir(path) and len(list(path.glob("*.sdf"))) == 1)
 
 
 def _fuel_cache(owner: str, name: str, version: str) -> list[Path]:

@@ -49,11 +49,14 @@ def make_elevation(ground: GroundChoice, settings: TerrainSettings, notes: Notes
             f"The ground spans x from {low[0]:.6g} to {high[0]:.6g} m and y from {low[1]:.6g} to {high[1]:.6g} m. The "
             "map is centred on the origin, and the rest of it is made up"
         )
+    levels = heights
+    if not (settings.size or ground.planes) and all(isinstance(patch, HeightMap) for patch in ground.patches):
+        levels = np.array([patch.bounds[:, 2] for patch in ground.patches])  # the files' own, as for any elevation file
     return Elevation(
         heights,
         (float(cell[0]), float(cell[1])),
         (float(2 * half[0]), float(2 * half[1])),
-        (float(heights.min()), float(heights.max())),
+        (float(levels.min()), float(levels.max())),
         (float(x[0] + x[-1]) / 2, float(y[0] + y[-1]) / 2),
         nodata_cells=int(voids.sum()),
         file_format=FORMAT,

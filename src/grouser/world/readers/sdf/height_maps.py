@@ -41,14 +41,15 @@ class HeightMap:
     heights: Array  # in H, with the row at −y first
     cell: Floats
     size: Floats  # x and y
+    levels: Floats  # the lowest and the highest of the heights, before any smoothing
     R_WH: Floats  # 2 x 2
     p_WH: Floats
 
     @property
     def bounds(self) -> Floats:
         """[low and high, x y and z]."""
-        corners, levels = (_CORNERS * self.size) @ self.R_WH.T, (self.heights.min(), self.heights.max())
-        return np.column_stack([(corners.min(axis=0), corners.max(axis=0)), levels]) + self.p_WH
+        corners = (_CORNERS * self.size) @ self.R_WH.T
+        return np.column_stack([(corners.min(axis=0), corners.max(axis=0)), self.levels]) + self.p_WH
 
     def local(self, x: Floats, y: Floats) -> Floats:
         """[x and y, row, column] in H, of the grid of the world's points that `x` and `y` span."""
@@ -68,7 +69,7 @@ class HeightMapReader:
 
     def __init__(self, settings: TerrainSettings, notes: Notes) -> None:
         self._settings, self._notes = settings, notes
-        self._read: dict[tuple[object, ...], tuple[Array, Floats, Floats]] = {}
+        self._read: dict[tuple[object, ...], tuple[Array, Floats, Floats, Floats]] = {}
 
     def read(self, part: Part) -> HeightMap | None:
         """None for a visual whose file is missing."""
@@ -108,8 +109,8 @@ class HeightMapReader:
             )
         return R_WH, p_WH
 
-    def _load(self, path: Path, size: tuple[float, ...] | None) -> tuple[Array, Floats, Floats]:
-        """The heights, the size of a cell and the size of the whole."""
+    def _load(self, path: Path, size: tuple[float, ...] | None) -> tuple[Array, Floats, Floats, Floats]:
+        """The heights, the size of a cell and of the whole, and the lowest and highest height."""
         if size and (min(size[:2]) <= 0 or size[2] < 0):
             raise InputError("the <size> of its <heightmap> must be three lengths above 0")
         if path.suffix.lower() in _PICTURES:
@@ -123,13 +124,14 @@ class HeightMapReader:
             # Gazebo stretches a DEM to 2ⁿ + 1 samples, and the outermost of those are on the edges.
             intervals = 2 ** math.ceil(math.log2(len(heights) - 1))
             cell = np.divide(size[:2], len(heights)) * (intervals + 1) / intervals
+        levels = np.array([heights.min(), heights.max()])
         if self._settings.smooth_terraces and (step := terrace_step(heights)):
             smooth_terraces(heights, step)
             self._notes.add(
                 f"Terraces of {step:.3g} m are smoothed, by no more than half that (key: terrain.smooth_terraces)",
                 path.name,
             )
-        return heights[::-1], cell, np.array(size[:2])
+        return heights[::-1], cell, np.array(size[:2]), levels
 
     def _dem(self, path: Path, size: tuple[float, ...] | None) -> tuple[Array, tuple[float, ...]]:
         """Square, as Gazebo pads it. Without a <size> it has its own, as in Gazebo Classic."""
