@@ -15,6 +15,7 @@ from grouser.cli.app import app
 from grouser.studies.sweep.inputs import with_companions
 from grouser.support.pictures import paint_albedo
 from grouser.world.ground import Ground
+from grouser.world.readers.sdf import props
 from grouser.world.sun import make_sun
 from grouser.world.terrain.obstacles import obstacle_points
 
@@ -174,6 +175,14 @@ def test_buildings_roofs_and_scattered_rocks_are_not_ground(read, tmp_path):
 def test_a_wide_box_is_the_ground_of_a_world_with_no_other(read):
     ground = read(model("roof", box("10 10 0.2"), "0 0 4 0 0 0") + model("floor", box("10 10 1"), "0 0 1 0 0 0"))
     assert ground.undisturbed_height(2, 2) == pytest.approx(1.5) and [one.name for one in ground.objects] == ["roof"]
+
+
+def test_many_copies_of_a_mesh_share_a_bounded_number_of_pieces(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(props, "_CUTS", 20)
+    trimesh.creation.torus(1, 0.2).export(tmp_path / "ring.stl")
+    ground = read(PLANE + "".join(model(f"ring{n}", "<mesh><uri>ring.stl</uri></mesh>") for n in range(10)))
+    assert len(ground.objects) == 10 and len(ground.obstacles.placed) <= 10 + 20
+    assert "far from the surface" in ground.told
 
 
 def test_a_raised_plane_has_no_edge(read):

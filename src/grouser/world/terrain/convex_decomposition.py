@@ -38,7 +38,7 @@ class _Piece:
     worst: Floats = field(compare=False)  # where the misfit is
 
 
-def convex_pieces(vertices: Floats, triangles: Array) -> tuple[list[Floats], float]:
+def convex_pieces(vertices: Floats, triangles: Array, most_cuts: int = MAX_CUTS) -> tuple[list[Floats], float]:
     """The points of each piece, at most MAX_VERTICES, and about how far the worst piece is from the surface."""
     triangles, heap = triangles[np.ptp(vertices[triangles], axis=1).any(axis=1)], []  # a point has no hull
     if not len(triangles):
@@ -47,7 +47,7 @@ def convex_pieces(vertices: Floats, triangles: Array) -> tuple[list[Floats], flo
         tolerance = np.clip(_TOLERANCE * np.ptp(corners, axis=(0, 1)).max(), *_TOLERANCE_LIMITS)
         heap.append(_piece(corners, (), tolerance))
     heapq.heapify(heap)
-    for _ in range(MAX_CUTS):
+    for _ in range(most_cuts):
         if heap[0].rank >= -1:
             break
         for half in _halves(heapq.heappop(heap)):

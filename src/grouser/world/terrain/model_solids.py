@@ -11,7 +11,7 @@ from grouser.rovers.importing.raw_model import Body, Notes
 from grouser.rovers.solids import outline
 from grouser.support.arrays import Floats
 from grouser.support.spheres import sphere_directions
-from grouser.world.terrain.convex_decomposition import convex_pieces
+from grouser.world.terrain.convex_decomposition import MAX_CUTS, convex_pieces
 from grouser.world.terrain.obstacles import MAX_VERTICES
 
 _MOST_FACES = 100_000  # of a model's collision meshes together; finer ones take a minute to decompose
@@ -28,7 +28,7 @@ def usable_shapes(body: Body, notes: Notes) -> list[Shape]:
     return [replace(shape, visible=True, collides=True) for shape in shapes]
 
 
-def pieces_of(shapes: list[Shape], transform: Floats) -> tuple[list[Floats], float]:
+def pieces_of(shapes: list[Shape], transform: Floats, most_cuts: int = MAX_CUTS) -> tuple[list[Floats], float]:
     """A box is exact, a cylinder has 16 sides and a sphere 32 points. Also gives the worst piece's misfit."""
     pieces, misfit, scale = [], 0.0, float(np.linalg.norm(transform[0]))
     for shape in shapes:
@@ -44,7 +44,7 @@ def pieces_of(shapes: list[Shape], transform: Floats) -> tuple[list[Floats], flo
     if meshes := [(shape, len(shape.faces)) for shape in shapes if shape.faces is not None]:
         share = _MOST_FACES / sum(count for _, count in meshes)
         surfaces = [surface_of(decimated(shape, max(round(share * count), 2000)), transform) for shape, count in meshes]
-        parts, worst = convex_pieces(*joined(surfaces)[:2])
+        parts, worst = convex_pieces(*joined(surfaces)[:2], most_cuts)
         pieces, misfit = pieces + parts, max(misfit, worst)
     return pieces, misfit
 

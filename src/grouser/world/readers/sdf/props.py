@@ -1,5 +1,6 @@
 """Makes solids of a world's links: fixed ones in the world's frame, and loose ones in their own."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from grouser.rovers.importing.raw_model import Body, Notes
 from grouser.rovers.solids import Mass, combined, moved_shapes
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
+from grouser.world.terrain.convex_decomposition import MAX_CUTS
 from grouser.world.terrain.model_solids import pieces_of, surface_of, usable_shapes
 from grouser.world.terrain.obstacles import PlacedObject
 
 _LOOSE_FIT = 0.1  # m from the surface, beyond which a mesh's convex pieces are named
+_CUTS = 2000  # that a world's meshes share, by their sizes: each piece slows the physics and every picture
 _MASSES = 1e-3, 1e6  # kg, as for an object's key `mass`
 
 
@@ -28,10 +31,11 @@ class LooseModel(NamedTuple):
 
 
 class Props:
-    """A mesh is cut into convex pieces once, however often the world has it."""
+    """A mesh is cut into convex pieces once, however often the world has it. `shapes` are all that will be given."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, shapes: Iterable[Shape], notes: Notes) -> None:
         self._notes = notes
+        self._all_sizes = sum(_size(one.vertices) for one in shapes if one.collides and one.vertices is not None)
         self._cut: dict[int, tuple[Floats | None, list[Floats], float]] = {}  # by the vertices, which it keeps alive
 
     def fixed(self, name: str, bodies: list[Body]) -> PlacedObject | None:
@@ -53,8 +57,10 @@ class Props:
         if shape.vertices is None:
             return pieces_of([shape], np.eye(3))[0]
         if id(shape.vertices) not in self._cut:
+            size = _size(shape.vertices)
+            cuts = min(int(_CUTS * size / max(self._all_sizes, size, 1e-9)), MAX_CUTS)
             at_origin = replace(shape, position=(0, 0, 0), rotation=np.eye(3))
-            self._cut[id(shape.vertices)] = shape.vertices, *pieces_of([at_origin], np.eye(3))
+            self._cut[id(shape.vertices)] = shape.vertices, *pieces_of([at_origin], np.eye(3), cuts)
         _, pieces, misfit = self._cut[id(shape.vertices)]
         if misfit > _LOOSE_FIT:
             text = "Meshes collide as convex pieces, which for some are far from the surface (key: terrain.ground)"
@@ -82,3 +88,7 @@ class Props:
             visuals=moved_shapes(placed.visuals, local),
         )
         return LooseModel(own, Mass(mass, local(center), R_WM.T @ inertia @ R_WM), X_WM)
+
+
+def _size(points: Floats) -> float:
+    return float(np.ptp(points, axis=0).max())

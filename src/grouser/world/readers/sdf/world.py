@@ -87,7 +87,6 @@ class _WorldReader:
         if len(self._frames.of_kind("link")) > MAX_LINKS:
             raise InputError(f"has over {MAX_LINKS:,} links, the limit; merge some of its scenery into one mesh")
         self._geometry = Geometry(MeshLoader(resolver, notes, "z"), notes)  # Gazebo does not turn glTF meshes
-        self._props = Props(notes)
 
     def read(self, chosen: PlanetName | None) -> GazeboWorld:
         frames, notes, settings = self._frames, self._notes, self._settings
@@ -157,13 +156,14 @@ class _WorldReader:
         self, entities: Entities, parts: dict[str, list[Part]]
     ) -> tuple[tuple[PlacedObject, ...], tuple[LooseModel, ...]]:
         frames, fixed, loose = self._frames, [], []
+        props = Props((shape for own in parts.values() for part in own for shape in part.shapes), self._notes)
         for link in entities.fixed:
             frames.entries[link].node.skip_children("inertial")
-            fixed.append(self._props.fixed(holder_of([link], frames), [self._body(link, parts[link])]))
+            fixed.append(props.fixed(holder_of([link], frames), [self._body(link, parts[link])]))
         for name, links in entities.loose.items():
             bodies = [self._body(link, parts[link]) for link in links]
-            placed = self._props.fixed(name, bodies)
-            if model := placed and self._props.loose(placed, bodies, frames.pose(name)):
+            placed = props.fixed(name, bodies)
+            if model := placed and props.loose(placed, bodies, frames.pose(name)):
                 loose.append(model)
             else:
                 self._notes.add("Models with no usable mass are fixed, though they are not static", name)
