@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from grouser.rovers.importing import is_model_folder
 from grouser.rovers.importing.documents import as_tree, parse_xml
 from grouser.rovers.importing.packages import FileResolver, in_any_case
 from grouser.rovers.importing.raw_model import Notes
@@ -19,6 +18,7 @@ SEARCH_PATHS = (
 )
 _IN_MODEL = re.compile(r"(?:model|package)://+([^/]+)/*(.*)")
 _ON_FUEL = re.compile(r"https?://[^/]+/(?:[\d.]+/)?([^/]+)/models/([^/]+)(?:/(\d+|tip))?(?:/files)?/*(.*)", re.I)
+_CONFIGS = ("model.config", "manifest.xml")
 _LEVELS_UP = 4  # from a file, where folders of models are looked for
 
 
@@ -30,7 +30,7 @@ def model_name(uri: str) -> str:
 
 def model_file(folder: Path) -> Path:
     """The file of a model's folder: the one of the newest SDF version in its model.config, or else its model.sdf."""
-    config = next(filter(os.path.isfile, (folder / "model.config", folder / "manifest.xml")), None)
+    config = next(filter(os.path.isfile, (folder / name for name in _CONFIGS)), None)
     listed = as_tree(parse_xml(config).documentElement).findall("sdf") if config else []
     listed.sort(key=lambda entry: version_of(entry.get("version", "")), reverse=True)
     names = [name for entry in listed if (name := (entry.text or "").strip())]
@@ -104,7 +104,9 @@ class Resources:
 
 def _is_includable(path: Path) -> bool:
     """A ROS package often has the name of a model that it holds."""
-    return os.path.isfile(path) or is_model_folder(path) or (os.path.isdir(path) and len(list(path.glob("*.sdf"))) == 1)
+    if not os.path.isdir(path):
+        return os.path.isfile(path)
+    return any(os.path.isfile(path / name) for name in _CONFIGS) or any(path.glob("*.sdf"))
 
 
 def _fuel_cache(owner: str, name: str, version: str) -> list[Path]:
