@@ -132,6 +132,26 @@ def test_an_mjcf_rovers_frames_are_its_bodies_even_off_their_joints(tmp_path):
         assert X_BA[:3, 3] == pytest.approx(data.body("arm").xpos - data.body("body").xpos, abs=1e-8)
 
 
+def test_an_sdf_rovers_frames_are_its_links_even_off_their_joints(tmp_path):
+    def link(name, pose, shape, mass):
+        solid = f'<collision name="c"><geometry>{shape}</geometry></collision>'
+        return f'<link name="{name}"><pose>{pose}</pose><inertial><mass>{mass}</mass></inertial>{solid}</link>'
+
+    def hinge(name, pose="0 0 0 0 0 0"):
+        ends = f"<parent>body</parent><child>{name}</child><axis><xyz>0 0 1</xyz></axis>"
+        return f'<joint name="{name}_joint" type="revolute"><pose>{pose}</pose>{ends}</joint>'
+
+    drum, box = "<cylinder><radius>.1</radius><length>.08</length></cylinder>", "<box><size>.3 .2 .1</size></box>"
+    parts = link("body", "0 0 .3 0 0 0", box, 10) + link("arm", ".2 0 .5 0 0 1", box, 1) + hinge("arm", ".1 0 0 0 0 0")
+    for name, place in enumerate((".3 .3", ".3 -.3", "-.3 .3", "-.3 -.3")):
+        parts += link(f"w{name}", f"{place} .1 {np.pi / 2} 0 0", drum, 1) + hinge(f"w{name}")
+    tree, positions, written = published(loaded(tmp_path, f'<sdf version="1.9"><model name="a">{parts}</model></sdf>'))
+    turn = Rotation.from_euler("z", 1 + positions["arm_joint"])
+    origin = np.array([0.2 + 0.1 * np.cos(1), 0.1 * np.sin(1), 0.2]) - turn.apply([0.1, 0, 0])
+    for X_BA in (tree["arm"][1], chained(forward_kinematics(written, positions), "body", "arm")):
+        assert X_BA[:3] == pytest.approx(np.c_[turn.as_matrix(), origin], abs=1e-8)
+
+
 def test_a_model_in_millimetres_gets_a_urdf_in_metres(tmp_path):
     assert_is_the_urdf(*published(loaded(tmp_path, urdf(rocker_bogie(), unit=0.5), scale=0.5)))
 
