@@ -105,6 +105,7 @@ def test_a_pose_may_be_relative_to_another_link(imported, frame, x):
         ({"pose": '<pose relative_to="mast">0 0 0 0 0 0</pose>'}, "mast"),
         ({"camera": "<horizontal_fov>80 deg</horizontal_fov>"}, "80 deg"),
         ({"camera": "<distortion><k1>-2</k1></distortion>"}, "folds"),
+        ({"camera": "<distortion><k1>20</k1></distortion>"}, "too large or folds"),
         ({"camera": "<image><format>L16</format></image>"}, "L16"),
         ({"camera": "<lens><intrinsics><fx>200</fx><fy>300</fy></intrinsics></lens>"}, "<fy>"),
         ({"camera": "<lens><intrinsics><cx>9000</cx></intrinsics></lens>"}, "Principal points"),

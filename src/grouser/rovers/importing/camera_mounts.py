@@ -14,10 +14,12 @@ from grouser.rovers.solids import rotation_from_rpy, vec3
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
+_LARGEST_COEFFICIENT = 10
 
 
 def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> str:
     """The name that the camera gets, or "" if it is left out."""
+    distortion = figures.pop("distortion", ())
     try:
         frame.camera = CameraSettings.model_validate(figures)
     except ValidationError:
@@ -25,12 +27,15 @@ def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> s
     if not frame.camera or (frame.camera.projection == "pinhole" and frame.camera.fov_deg > WIDEST_PINHOLE_DEG):
         raw.notes.add("Cameras whose size, rate or field of view is out of range are left out", name)
         return ""
-    if (frame.camera.lens_fault() or "").startswith("distortion"):
-        frame.camera = frame.camera.model_copy(update={"distortion": ()})
-        raw.notes.add("Distortion that folds the picture over is left out (key: cameras.NAME.distortion)", name)
     if frame.camera.principal_point and frame.camera.lens_fault():
         frame.camera = frame.camera.model_copy(update={"principal_point": None})
         raw.notes.add("Principal points that make no lens are moved to the middle of the picture", name)
+    distorted = frame.camera.model_copy(update={"distortion": distortion})
+    if distortion and (max(map(abs, distortion)) > _LARGEST_COEFFICIENT or distorted.lens_fault()):
+        text = "Distortion that is too large or folds the picture over is left out (key: cameras.NAME.distortion)"
+        raw.notes.add(text, name)
+    elif distortion:
+        frame.camera = distorted
     name = unique("depth_camera" if name == "depth" else name, raw.cameras)  # that is the depth stream's name
     raw.cameras[name] = frame
     return name

@@ -71,7 +71,7 @@ def _distortion(reader: TagReader, distortion: Node | None) -> dict[str, Any]:
         center.is_read = place is None or not any(coefficients) or np.allclose(place, 0.5)
     if not any(coefficients):
         return {}
-    reader.note("Pictures are distorted as their camera_info says, which Gazebo's own are not")
+    reader.note("Pictures follow the distortion in their camera_info, which Gazebo's own do not")
     return {"distortion": coefficients}
 
 
