@@ -1,14 +1,14 @@
 """ROS 2 through the user's own rclpy. Messages pass as CDR bytes, so that rclpy never converts an image."""
 
 import contextlib
-import importlib
+import importlib.metadata
 import math
 import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import rclpy.node
 from rclpy.exceptions import InvalidNamespaceException, InvalidTopicNameException, NoTypeSupportImportedException
@@ -33,6 +33,7 @@ from grouser.links.ros.types import STORE, deserialize, serialize
 from grouser.support.errors import GrouserError, InputError
 
 _RANGE, _PEERS = "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_STATIC_PEERS"
+_KILTED = 9  # its rclpy's major version
 _DISCOVERY_PERIOD = 0.05  # s of the wall clock
 _RCLError = rclpy_implementation.RCLError
 
@@ -72,7 +73,7 @@ class RclpyNode:
     def _join(self, name: str, namespace: str, arguments: Sequence[str], **options: Any) -> Any:
         """A node in a context of its own, which leaves the process's signals alone."""
         context, others = rclpy.Context(), loopback.open_sockets()
-        with mock.patch.dict(os.environ, {} if self._network else {_RANGE: "LOCALHOST", _PEERS: ""}):
+        with _environment(_fast_dds_profile() | ({} if self._network else {_RANGE: "LOCALHOST", _PEERS: ""})):
             context.init([NODE_NAME, *arguments])
             self._nodes.append(rclpy.node.Node(name, context=context, namespace=namespace, **options))
         if self._is_sealed and not self._network:
@@ -186,6 +187,32 @@ class Reader:
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
+
+
+def _fast_dds_profile() -> dict[str, str]:
+    """The variables that name Grouser's profile to Fast DDS 2 and 3, unless the user has one."""
+    names = ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"]
+    if any(map(os.environ.get, (*names, "FASTDDS_BUILTIN_TRANSPORTS"))) or any(
+        Path().glob("DEFAULT_FAST*_PROFILES.xml")
+    ):
+        return {}
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        if int(importlib.metadata.version("rclpy").partition(".")[0]) >= _KILTED:
+            names = names[1:]  # the first would draw a warning
+    return dict.fromkeys(names, str(Path(__file__).with_name("fastdds.xml")))
+
+
+@contextlib.contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """ROS reads them as the node starts. A stack that Grouser starts later must not inherit them."""
+    theirs = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(theirs)
 
 
 def _name(topic: str, absolute: bool) -> str:
