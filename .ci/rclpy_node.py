@@ -12,19 +12,21 @@ from collections import defaultdict
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image, Imu, JointState
+from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, MagneticField, NavSatFix, PointCloud2
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 ROUTE, SIMULATOR, IMU, TWIST, PROCESS = sys.argv[1:]
 NAMESPACE, _, NAME = SIMULATOR.rpartition("/")
 SPEED, SECONDS, PAN, BASELINE, GRAVITY = 0.3, 2.0, 0.4, 0.09, 9.81
+WALL, LONGITUDE, LATITUDE = 6.0, -110.8, 38.4
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -100,8 +102,9 @@ def check_driving(node):
     node.spin_until(lambda: node.cmd_vel.get_subscription_count() and node.joint_commands.get_subscription_count())
     node.spin_for(1.5 * (ROUTE == "dds"), time.monotonic)  # until the simulator knows these publishers too
     start = node.position("ground_truth")
-    node.joint_commands.publish(JointState(name=["pan"], position=[PAN]))
+    panning = node.create_timer(0.1, lambda: node.joint_commands.publish(JointState(name=["pan"], position=[PAN])))
     node.drive(node.cmd_vel, SPEED, SECONDS)
+    node.destroy_timer(panning)
     node.spin_for(1.5)
     driven, counted = math.dist(start, node.position("ground_truth")), math.hypot(*node.position("odom"))
     joints = node.latest["joint_states"]
@@ -149,11 +152,54 @@ def check_cameras(node):
     print("received five whole sets of left, right, color and depth with equal stamps")
 
 
+def points_of(cloud):
+    """A record for each point, by the cloud's own description of its fields."""
+    formats = [(None, "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")[field.datatype] for field in cloud.fields]
+    names, offsets = [field.name for field in cloud.fields], [field.offset for field in cloud.fields]
+    return np.frombuffer(
+        cloud.data, {"names": names, "formats": formats, "offsets": offsets, "itemsize": cloud.point_step}
+    )
+
+
+def check_devices(node):
+    """The rover stands, facing east and the wall."""
+    types = {
+        "scan": LaserScan,
+        "devices/lidar": PointCloud2,
+        "camera/depth/points": PointCloud2,
+        "gps/fix": NavSatFix,
+        "devices/compass": MagneticField,
+        "devices/mast_imu": Imu,
+        "devices/sun": Vector3Stamped,
+        "devices/neck": WrenchStamped,
+    }
+    listening = [node.listen(kind, topic, qos_profile_sensor_data) for topic, kind in types.items()]
+    node.spin_until(lambda: types.keys() <= node.latest.keys())
+    scan, cloud, depth, fix, compass, imu, sun, neck = (node.latest[topic] for topic in types)
+    east = node.position("ground_truth")[0]
+    gap, points = WALL - east - 0.5, points_of(cloud)
+    assert abs(scan.ranges[180] - gap) < 0.02 and math.isinf(scan.ranges[0])
+    assert abs(np.median(points["x"][points["x"] > 1]) - gap) < 0.05 and set(points["ring"]) == {0, 1, 2, 3}
+    assert {"intensity", "time"} <= set(points.dtype.names)
+    assert 0.5 < np.nanmin(points_of(depth)["z"]) < 5
+    metres_a_degree = 111_320 * math.cos(math.radians(LATITUDE))
+    assert abs((fix.longitude - LONGITUDE) * metres_a_degree - east) < 0.02 and abs(fix.latitude - LATITUDE) < 1e-6
+    assert abs(compass.magnetic_field.y - 2e-5) < 1e-6 and abs(compass.magnetic_field.z + 4e-5) < 1e-6
+    assert abs(2 * math.atan2(imu.orientation.z, imu.orientation.w) - PAN) < 0.05, "it has turned with the mast"
+    assert abs(sun.vector.z - 0.5) < 0.03 and abs(sun.vector.y + math.sqrt(0.75)) < 0.03
+    assert abs(neck.wrench.force.z) > 1 > abs(neck.wrench.force.x), "the weight of the head"
+    for subscription in listening:
+        node.destroy_subscription(subscription)
+    print(f"received {', '.join(types)}")
+
+
 def check_frames(node):
-    """It subscribes late, so the static transforms have to be latched."""
+    """It subscribes late, so the static transforms and the description have to be latched."""
     node.listen(TFMessage, "/tf")
     node.listen(TFMessage, "/tf_static", LATCHED)
-    node.spin_until(lambda: {"/tf", "/tf_static"} <= node.latest.keys())
+    node.listen(String, "robot_description", LATCHED)
+    node.spin_until(lambda: {"/tf", "/tf_static", "robot_description"} <= node.latest.keys())
+    assert "<robot" in node.latest["robot_description"].data
     transforms = node.latest["/tf"].transforms + node.latest["/tf_static"].transforms
     parents = {one.child_frame_id: one.header.frame_id for one in transforms}
     frames = {message.header.frame_id for message in node.latest.values() if hasattr(message, "header")}
@@ -220,7 +266,7 @@ def check_services(node):
 
 rclpy.init()
 driver = Driver()
-checks = [check_driving, check_graph, check_cameras, check_frames, check_second_twist_type]
+checks = [check_driving, check_graph, check_cameras, check_devices, check_frames, check_second_twist_type]
 for check in checks + [check_parameters, check_services] * (ROUTE == "rclpy"):
     check(driver)
 driver.destroy_node()

@@ -1,7 +1,7 @@
 """Chooses how ROS 2 is reached: through the user's rclpy, or through Grouser's own DDS."""
 
-import importlib.util
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 from grouser.links.ros.transport import Transport
 from grouser.support.errors import GrouserError
@@ -20,7 +20,7 @@ def join(via: str | None, namespace: str, network: bool, arguments: Sequence[str
         from grouser.links.ros import rclpy_node
 
         # Without a flag, "this machine only" must be as firm as it is on Grouser's own DDS.
-        if via or network or rclpy_node.can_be_sealed() or not importlib.util.find_spec("cyclonedds"):
+        if via or network or rclpy_node.can_be_sealed() or not find_spec("cyclonedds"):
             return rclpy_node.RclpyNode(namespace, network, arguments)
         why_not = f"{rclpy_node.middleware()} cannot be tied to this machine; --ros2-via rclpy uses it anyway"
     try:
@@ -28,7 +28,7 @@ def join(via: str | None, namespace: str, network: bool, arguments: Sequence[str
 
         participant = Participant(namespace, network, arguments)
     except GrouserError as error:
-        if why_not and importlib.util.find_spec("rclpy"):
+        if why_not and find_spec("rclpy"):
             raise type(error)(f"{error}. ROS's own rclpy is not used, because {why_not}") from None
         raise
     participant.route += f", because {why_not}" if why_not else ""
@@ -43,5 +43,5 @@ def _rclpy_fault() -> str:
         return "rclpy is not installed" if error.name == "rclpy" else f"rclpy cannot be imported ({error!s:.300})"
     if not hasattr(Subscription, "get_publisher_count"):
         return "this rclpy is older than Jazzy's"
-    missing = [package for package in _PACKAGES if not importlib.util.find_spec(package)]
+    missing = [package for package in _PACKAGES if not find_spec(package)]
     return f"this ROS lacks {', '.join(missing)}" if missing else ""

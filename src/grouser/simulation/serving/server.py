@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 from grouser.interface.backend import RunEnded
 from grouser.links.discovery import Claim
+from grouser.sensors.kinds.lidar import Lidar
+from grouser.sensors.mounted import MountedDevice
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_poses import SOIL_RATE, PoseSampler
@@ -101,7 +103,7 @@ class Server:
         _allow_open_files()
         reason, finished = "was stopped", False
         if not self.lockstep:
-            self._warm_up_cameras()
+            self._warm_up_sensors()
         with self._run:
             try:
                 self.report(self._announcement())
@@ -161,11 +163,12 @@ class Server:
         if self._pacer:
             self._pacer.restart()
 
-    def _warm_up_cameras(self) -> None:
-        """A camera's first frame loads its kernels, which takes too long once the clock is running."""
+    def _warm_up_sensors(self) -> None:
+        """A camera's or a lidar's first sample loads its kernels, which takes too long once the clock is running."""
         for rover in self.rovers.values():
-            for stream in rover.cameras:
-                rover.backend.streams[stream].sample(0)
+            for stream, source in rover.backend.streams.items():
+                if stream in rover.cameras or (isinstance(source, MountedDevice) and isinstance(source.device, Lidar)):
+                    source.sample(0)
 
     def _announcement(self) -> str:
         duration = self.scenario.duration
