@@ -100,3 +100,27 @@ def test_each_rover_has_a_namespace_and_a_users_device_a_topic(node):
     assert abs(seen["x"]["rover"]) < 0.02 and seen["x"]["scout"] >= 0.5
     assert seen["range"] == [pytest.approx(3.3 - seen["x"]["scout"], abs=0.1), 20, "front"]
     assert "front" in seen["frames"] and "under /rover1/rover, /rover1/scout" in said
+
+
+NODE_LIST = """
+import sys
+from grouser.links.ros import dds
+ours, kind = dds.Participant("one"), dds._NODE_LIST_TYPE
+kept, closed = ours.writer("/imu", "sensor_msgs/msg/Imu"), ours.reader("/step", "std_msgs/msg/Float64")
+closed.close()
+node = dds.DomainParticipant(0)
+topic = dds.Topic(node, "ros_discovery_info", dds._idl_type(kind))
+qos = dds._qos(kind, True, 10, True)
+writer = dds.DataWriter(node, topic, qos if sys.argv[1] == "hashed" else None)
+reader = dds.Reader(dds.DataReader(node, topic, qos), kind)
+ours.discover()
+for one in (one for sent in reader.take() for one in sent.node_entities_info_seq):
+    writers = [bytes(gid.data) == kept._writer.guid.bytes for gid in one.writer_gid_seq]
+    print(one.node_namespace, one.node_name, len(one.reader_gid_seq), *writers)
+"""
+
+
+@pytest.mark.parametrize(("peer", "entry"), [("hashed", "/one grouser 0 True"), ("as before Iron", "")])
+def test_the_node_list_has_the_open_endpoints_and_is_kept_from_nodes_that_would_misread_it(isolated, peer, entry):
+    done = isolated(sys.executable, "-c", NODE_LIST, peer, ROS_DOMAIN_ID="0")
+    assert (done.returncode, done.stdout.strip()) == (0, entry), done.stderr

@@ -97,6 +97,7 @@ def test_after_a_reset_the_same_commands_give_the_same_messages_and_the_files_ho
     summary = serve_to(script, scenario, given={"devices.lamp.level": 0.5}, out=out)
 
     assert (summary["resets"], summary["sim_time"]) == (1, 0.5)
+    assert any("was reset" in note for note in summary["notes"])
     times = read_telemetry(RunFolder(out).telemetry)["time"]
     assert (np.diff(times) > 0).all() and times[-1] == pytest.approx(0.5)
     actions = [entry.action for entry in read_commands(out / "commands.jsonl")]

@@ -116,7 +116,8 @@ class Participant:
             raise GrouserError(f"DDS refuses it: {error}") from None
 
     def close(self) -> None:
-        """Cyclone takes leave of the domain when the participant is collected."""
+        """Other nodes would otherwise count it as alive for ten more seconds. Cyclone has no other way to say so."""
+        self._participant.__del__()
 
 
 class _NodeList:

@@ -53,6 +53,7 @@ class RosBridge:
         under = f", under {', '.join(transport.namespace + one for one in prefixes.values())}" * (len(prefixes) > 1)
         server.report(f"ROS 2 node {transport.namespace}/{transport.name} runs on {transport.route}")
         server.report(f"ROS 2 topics are in domain {transport.domain}{under}, {transport.reach}")
+        transport.discover()
         self._follow_publishers()
 
     def _begin(self) -> None:

@@ -158,6 +158,7 @@ class Server:
         self.report(f"the scene is reset at {self.physics.time:.2f} s")
         self._run.extras["resets"] = self._run.extras.get("resets", 0) + 1
         start.restore()
+        self.scene.notes.append("the scene was reset, and the results are of the last try")
         self._offer_rovers()
         self.claim.clock.time = self._stepping_to = self.physics.time
         if self._pacer:

@@ -46,6 +46,11 @@ class StackRun(Run):
         server.held = True
         server.watchers.append(self._look)
 
+    def rewind(self) -> None:
+        super().rewind()
+        self._time = self._heard_at = self._moved_at = self.scene.physics.time
+        self._positions = [rover.truth.position for rover in self.scene.rovers.values()]
+
     def _look(self) -> None:
         if not self._process:
             assert self.folder
