@@ -51,6 +51,9 @@ class Scene:
         cleared = [name for name, one in solids.items() if one.mass or scenario.objects[name].scatter]
         clearings = [(*placed[name].position[:2], solids[name].reach) for name in cleared]
         self.ground = make_ground(scenario, kinds, clearings)
+        if self.ground.soil is not scenario.world.soil:  # the terrain has chosen it
+            world = scenario.world.model_copy(update={"soil": self.ground.soil})
+            self.scenario = scenario = scenario.model_copy(update={"world": world})
         self.sun = make_sun(scenario.world, self.ground)
         descriptions = [kind.description for kind in kinds]
         devices = [

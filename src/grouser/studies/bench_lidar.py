@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
+from grouser.interface.messages import Reading
 from grouser.simulation.scenario import load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.bench import Measurement, peak_memory
@@ -30,7 +32,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
         simulation.rover.sleep(1)
         reader.read()  # every kernel is loaded, and the ground round the start is in the cache
         began = time.process_time()
-        returns = sum(len(reader.read().fields["points"]) for _ in range(sweeps))
+        returns = sum(len(cast(Reading, reader.read()).points) for _ in range(sweeps))
         seconds, rays = time.process_time() - began, sweeps * channels * samples
         note = f"10 Hz to {_RANGE:g} m, at {SPEED:g} m/s; {returns / rays:.0%} of the rays return"
         yield Measurement(name, sweeps / 10 / seconds, "x real time", at_least=aim, note=note)

@@ -11,6 +11,7 @@ from grouser.support.arrays import Floats, Records
 from grouser.support.errors import InputError
 from grouser.world.planets import PLANETS
 from grouser.world.settings import WorldSettings
+from grouser.world.soil import load_soil
 from grouser.world.terrain.craters import CRATER, list_craters
 from grouser.world.terrain.elevation import NORTH_UP_DEG, Elevation
 from grouser.world.terrain.objects import GroundObjects
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from grouser.world.readers.sdf.world import GazeboWorld
 
 Area = tuple[float, float, float, float]  # west, south, east, north
+YARD_SOIL = "sandy-loam"  # of a Gazebo world on the Earth: the firmest, since such a world is made for rigid ground
 
 
 class Ground:
@@ -102,6 +104,11 @@ class Ground:
             sized = terrain.model_copy(update={"size": self.size}) if self.elevation else terrain
             self.orthoimage = read_orthoimage(sized, None, self.notes)
         self.soil = world.soil
+        if self.gazebo and world.has_default_soil and self.planet.name == "earth":
+            self.soil = load_soil(YARD_SOIL)
+            self.notes.append(
+                f"No soil is named, so the world's ground is {YARD_SOIL} (keys: world.soil, rover.contact)"
+            )
         self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.
         self.ruts = list(ruts) or [Ruts()]

@@ -16,6 +16,7 @@ from grouser.studies.sweep.inputs import with_companions
 from grouser.support.pictures import paint_albedo
 from grouser.world.ground import Ground
 from grouser.world.readers.sdf import props
+from grouser.world.soil import load_soil
 from grouser.world.sun import make_sun
 from grouser.world.terrain.obstacles import obstacle_points
 
@@ -317,3 +318,24 @@ def test_the_rocks_of_the_erc_yard_lie_on_its_ground(field_data, ground_of):
     heights = np.concatenate([z - ground.undisturbed_height(x, y) for x, y, z in map(np.transpose, rocks)])
     assert len(rocks) == 3 and abs(np.percentile(heights, 25)) < 0.1 and np.percentile(heights, 99) < 1
     assert ground.location_deg is None and ground.orthoimage is None and ground.planet.name == "earth"
+
+
+def test_leo_and_curio_drive_in_the_erc_yard_with_their_own_sensors(field_data):
+    models = {
+        "leo": "leo/leo_description/urdf/leo_sim.urdf.xacro",
+        "curio": "sawppy_curio/curio_description/urdf/curio.urdf.xacro",
+    }
+    rovers = {
+        name: {"model": str(field_data / "rovers" / file), "position": [4 + 2 * lane, 0], "drive": {"speed": 0.2}}
+        for lane, (name, file) in enumerate(models.items())
+    }
+    world = {"source": str(field_data / "worlds/erc2021/worlds/marsyard2021.sdf")}
+    sim = grouser.Simulation(grouser.load_scenario({"terrain": world, "rovers": rovers, "duration": 10}))
+    summary = sim.run(save=False)
+    assert [one["distance"] > 1.5 for one in summary["rovers"].values()] == [True, True]
+    assert sim.scene.ground.soil == load_soil("sandy-loam")
+    assert [note for note in summary["notes"] if "soil is named" in note] == [
+        "No soil is named, so the world's ground is sandy-loam (keys: world.soil, rover.contact)"
+    ]
+    assert sim.rovers["leo"].cameras["camera"].calibration.distortion[0] == pytest.approx(-0.279817)
+    assert len(sim.rovers["curio"].devices["laser_sensor"].read().points) > 50
