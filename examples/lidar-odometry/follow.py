@@ -14,38 +14,31 @@ from kiss_icp.kiss_icp import KissICP
 
 import grouser
 
-LIDAR_HEIGHT = 0.8  # m above the chassis's centre of mass
-RANGE = 30.0
+LIDAR_HEIGHT = 0.3  # m above the chassis's centre of mass
+RANGE = 50.0
+LIDAR = {"kind": "lidar", "channels": 16, "samples": 900, "range": [1.2, RANGE], "noise": 0.02}
 SCENARIO = {
-    "duration": 600,
-    "terrain": {"rocks": {"coverage": 0.05}, "craters": {"max_diameter": 3}},
-    "rover": {
-        "model": "lru",
-        "devices": {
-            "lidar": {
-                "kind": "lidar",
-                "position": [0, 0, LIDAR_HEIGHT],
-                "channels": 32,
-                "samples": 1024,
-                "vertical_fov_deg": [-25, 5],
-                "range": [1.5, RANGE],
-                "noise": 0.02,
-            }
-        },
-    },
-    "drive": {"mode": "autonomous", "goal": [95, 35], "speed": 0.5},
+    "terrain": {"rocks": {"coverage": 0.05, "max_diameter": 0.15}, "craters": {"max_diameter": 2}},
+    "rover": {"model": "lru", "devices": {"lidar": LIDAR | {"position": [0, 0, LIDAR_HEIGHT]}}},
+    "drive": {"goal": [110, 0], "speed": 1.0},
 }
 
 
+def boulders(seed: int) -> list[dict]:
+    """400 of them, 0.5 to 2 m across, from 2 to 20 m to either side of the track."""
+    draws = np.random.default_rng(seed).uniform([-20, 2, 0.5], [120, 20, 2], (400, 3)).tolist()
+    return [{"kind": "rock", "position": [x, y * (-1) ** n], "diameter": size} for n, (x, y, size) in enumerate(draws)]
+
+
 def follow(seed: int) -> tuple[PosePath3D, PosePath3D]:
-    """The lidar's true path and KISS-ICP's, over the first 100 m that the pilot drives."""
-    simulation = grouser.Simulation(grouser.load_scenario(SCENARIO, {"seed": seed}))
+    """The lidar's true path and KISS-ICP's, over 100 m."""
+    simulation = grouser.Simulation(grouser.load_scenario(SCENARIO, {"seed": seed, "terrain.place": boulders(seed)}))
     config = load_config(None)
     config.data.max_range, config.mapping.voxel_size = RANGE, RANGE / 100  # the voxel is its default for that range
     odometry, X_BL = KissICP(config), np.eye(4)
     X_BL[2, 3] = LIDAR_HEIGHT
     true, estimated, distance = [], [], 0.0
-    while distance < 100 and simulation.time < SCENARIO["duration"]:
+    while distance < 100 and simulation.time < 200:
         sweep = simulation.rover.devices["lidar"].read()
         odometry.register_frame(sweep.points.astype(float), sweep.time_offset.astype(float))
         true.append(simulation.truth.pose @ X_BL)
