@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,7 @@ def follow(tmp_path, monkeypatch):
     def do(name):
         monkeypatch.chdir(shutil.copytree(ROOT / "examples" / name, tmp_path / name))
         monkeypatch.setenv("PYTHON", sys.executable)
+        monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
         blocks = FENCED.findall((ROOT / "docs" / "tutorials" / f"{name}.md").read_text(encoding="utf-8"))
         printed = "".join(run_block(language, code) for language, code in blocks if language in ("sh", "python"))
         print(printed)
@@ -74,8 +76,12 @@ def test_what_a_page_quotes_of_its_inputs_is_in_them(page):
     assert quotes and [quote for quote in quotes if not any(quote in text for text in inputs)] == []
 
 
-def test_a_rover_team_gets_a_pass_and_a_fail(follow):
-    printed = follow("rover-team")
+def test_a_rover_team_gets_a_pass_and_a_fail(follow, monkeypatch):
+    pytest.importorskip("iceoryx2")
+    with tempfile.TemporaryDirectory(dir="/tmp") as runtime:  # pytest's own folders are too deep for a socket
+        monkeypatch.setenv("GROUSER_RUNTIME", runtime)
+        printed = follow("rover-team")
+    assert summary("job")["success"] and summary("job")["requirements"] == summary("sand")["requirements"]
     assert (summary("sand")["outcome"], summary("loose")["outcome"]) == ("reached", "stuck")
     assert summary("loose")["mean_slip"] > summary("sand")["mean_slip"]
     assert re.search(r"reached was expected: the wheels slip.*\nexit status 1", printed)

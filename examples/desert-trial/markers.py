@@ -7,6 +7,7 @@ import numpy as np
 class MarkerFinder:
     def __init__(self, size):
         self._size = size  # m, of the black square
+        cv2.setNumThreads(1)  # on so small a picture, more threads only spin
         settings = cv2.aruco.DetectorParameters()
         settings.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_CONTOUR
         self._detector = cv2.aruco.ArucoDetector(cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50), settings)

@@ -11,6 +11,7 @@ import numpy as np
 CELL, REACH = 0.2, 6.0  # m: the planning grid's spacing, and how far from the rover it is trusted
 HALF_WIDTH, COMFORT = 0.55, 1.2  # m from the rover's middle, within which a rock is all but forbidden, or costly
 ROCK_HEIGHT = 0.08  # m above the ground
+GREED = 1.3  # the weight of A*'s heuristic, which spares most of the search
 
 
 class Localiser:
@@ -68,7 +69,8 @@ def above_the_ground(points):
     x, y, z = points.T
     terms, ground = np.column_stack([np.ones_like(x), x, y, x * x, x * y, y * y]), np.ones(len(x), bool)
     for _ in range(4):
-        heights = z - terms @ np.linalg.lstsq(terms[ground], z[ground], rcond=None)[0]
+        sample = np.flatnonzero(ground)[::7]
+        heights = z - (terms * np.linalg.lstsq(terms[sample], z[sample], rcond=None)[0]).sum(axis=1)
         ground = heights < ROCK_HEIGHT / 2
     return heights > ROCK_HEIGHT
 
@@ -92,7 +94,7 @@ class Planner:
         gaps = abs(places - goal)
         if gaps.min() < CELL:  # there may be a rock on the goal
             tolerance = max(tolerance, gaps[clearance > HALF_WIDTH + CELL].min(initial=REACH))
-        costs, to_go = costs.tolist(), np.maximum(gaps - tolerance, 0).tolist()
+        costs, to_go = costs.tolist(), (GREED * np.maximum(gaps - tolerance, 0)).tolist()
         queue, came_from = [(0.0, 0.0, (half, half), None)], {}
         while True:
             _, spent, cell, before = heapq.heappop(queue)

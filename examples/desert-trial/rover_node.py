@@ -13,6 +13,7 @@ from markers import MarkerFinder
 from mission import NO_POST, PERIOD, Mission
 from nav_msgs.msg import Odometry
 from navigation import REACH, Localiser, Planner, above_the_ground
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, Imu, NavSatFix, PointCloud2
 from std_msgs.msg import Float64
@@ -53,7 +54,7 @@ class RoverNode(Node):
         self.create_subscription(Odometry, "odom", self._receive_odometry, 50)
         self.create_subscription(CameraInfo, "camera/front/camera_info", self._receive_calibration, 2)
         if self._step:  # a first step may be lost, while the simulator has yet to discover this node
-            self._starter = self.create_timer(0.25, lambda: self._step.publish(Float64(data=0.02)))
+            self._starter = self.create_timer(0.25, lambda: self._step.publish(Float64(data=0.04)))
 
     def _log(self, text):
         self.get_logger().info(f"{self._localiser.time:.1f} s: {text}")
@@ -121,11 +122,12 @@ class RoverNode(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    node = RoverNode()
+    node, executor = RoverNode(), SingleThreadedExecutor()
+    executor.add_node(node)
     try:
         while not node.is_done:
-            rclpy.spin_once(node)
-    except (KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
+            executor.spin_once()
+    except (KeyboardInterrupt, ExternalShutdownException):
         pass
     node.destroy_node()
     rclpy.try_shutdown()

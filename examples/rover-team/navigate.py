@@ -29,3 +29,8 @@ def drive(rover: grouser.Rover) -> None:
             x, y = x + travel * math.cos(heading), y + travel * math.sin(heading)
     rover.stop()
     rover.sleep(1.0)
+
+
+if __name__ == "__main__":  # as a process of its own, under grouser serve
+    with grouser.connect() as served:
+        drive(served)

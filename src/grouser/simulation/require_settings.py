@@ -97,7 +97,7 @@ class _WithFigures(Settings):
             if key not in cls.model_fields and not isinstance(value, Mapping | FigureBounds):
                 unknown = unknown_name("key", typed, cls.model_fields)
                 if isinstance(value, int | float) and "did you mean" not in unknown:
-                    raise ValueError(f"{key}: needs bounds, such as {key} = {{ max = {value:g} }}")
+                    raise ValueError(f"{key}: needs bounds, such as {key} = {{ max = {value!r:.20} }}")
                 raise ValueError(
                     f"{unknown} (any other key is a figure with bounds, such as collisions = {{ max = 0 }})"
                 )

@@ -13,7 +13,7 @@ from grouser.simulation.path_checks import Check, PathChecks, Waypoint, Zone
 from grouser.simulation.require_settings import RequireSettings, RoverRequirements
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scoring import rover_results
-from grouser.simulation.targets import Places, Stretch, Target
+from grouser.simulation.targets import Places, Stretch, Target, spelled
 from grouser.simulation.timeline import PeriodicTask, Timeline
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
@@ -36,11 +36,12 @@ class Requirements:
         places: Places,
         timeline: Timeline,
     ) -> None:
-        self._settings, self._origin, self._rovers, self._places = settings, f"{origin}: require", rovers, places
+        self._origin, self._rovers, self._places = f"{origin}: require", rovers, places
         self._physics = timeline.physics
-        for name in settings.rovers.keys() - rovers.keys():
-            raise InputError(f"{self._origin}.rovers: {unknown_name('rover', name, rovers)}")
-        self._paths = [path for name in rovers for path in self._paths_of(name)]
+        self._paths = [path for name in rovers for path in self._path_checks(name, settings, "")]
+        for typed, own in settings.rovers.items():
+            name = spelled(typed, rovers, "rover", f"{self._origin}.rovers")
+            self._paths += self._path_checks(name, own, f"rovers.{name}.")
         self._ends: list[tuple[Target, Target, float]] = []  # an object, its place and the tolerance
         self._bounds: dict[str, Bounds] = dict(settings.figures)
         for name, table in settings.objects.items():
@@ -57,19 +58,15 @@ class Requirements:
         if self._paths:
             timeline.tasks.append(PeriodicTask(_PERIOD, self._follow))
 
-    def _paths_of(self, rover: str) -> Iterator[PathChecks]:
-        tolerance = self._rovers[rover].member.drive.tolerance
-        own = self._settings.rovers.get(rover, RoverRequirements())
-        for prefix, table in (("", self._settings), (f"rovers.{rover}.", own)):
-            waypoints, zones = [], []
-            for index, one in enumerate(table.waypoints):
-                target = self._places.find(one, f"{self._origin}.{prefix}waypoints[{index}]")
-                waypoints.append(Waypoint(f"{prefix}waypoints[{index}]", target, one.tolerance or tolerance, one.hold))
-            for index, zone in enumerate(table.keep_out):
-                target = self._places.find(zone, f"{self._origin}.{prefix}keep_out[{index}]")
-                zones.append(Zone(f"{prefix}keep_out[{index}]", target, zone.radius or 0.0))
-            if waypoints or zones:
-                yield PathChecks(rover, waypoints, zones, self._places)
+    def _path_checks(self, rover: str, table: RoverRequirements, prefix: str) -> list[PathChecks]:
+        tolerance, waypoints, zones = self._rovers[rover].member.drive.tolerance, [], []
+        for index, one in enumerate(table.waypoints):
+            target = self._places.find(one, f"{self._origin}.{prefix}waypoints[{index}]")
+            waypoints.append(Waypoint(f"{prefix}waypoints[{index}]", target, one.tolerance or tolerance, one.hold))
+        for index, zone in enumerate(table.keep_out):
+            target = self._places.find(zone, f"{self._origin}.{prefix}keep_out[{index}]")
+            zones.append(Zone(f"{prefix}keep_out[{index}]", target, zone.radius or 0.0))
+        return [PathChecks(rover, waypoints, zones, self._places)] if waypoints or zones else []
 
     def _check_names(self, objects: dict[str, Any]) -> None:
         late = dict.fromkeys(_LATE_ROVER_FIGURES)
