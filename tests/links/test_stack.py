@@ -70,6 +70,11 @@ def test_a_missed_requirement_fails_the_job(job):
     assert summary["outcome"] == "reached" and "[require] is missed: time" in error
 
 
+def test_a_timeout_says_since_when_the_rover_has_stood(job):
+    summary, error = job(CONNECT + "rover.sleep(99)", "--lockstep", "--expect=reached")
+    assert summary["outcome"] == "timeout" and "expected: the stack left the rover standing from 0.0 s on" in error
+
+
 def test_a_stack_that_never_exits_ends_when_the_rover_has_stood_at_its_goal(job):
     """Its `sleep` then raises RunEnded, which is no fault of its own."""
     summary, error = job(DRIVE + "while True: rover.sleep(0.1)", "--lockstep", "--expect=reached")

@@ -92,11 +92,11 @@ def overall_results(rovers: dict[str, dict[str, Any]]) -> dict[str, Any]:
     return results
 
 
-def fail(summary: dict[str, Any], reason: str) -> None:
-    """Make a run a failure for one more reason. A lone rover's results are the run's."""
+def fail(summary: dict[str, Any], reason: str, first: bool = False) -> None:
+    """Make a run a failure for one more reason, which may come `first`. A lone rover's results are the run's."""
     rovers = list(summary["rovers"].values())
     for results in (summary, *rovers) if len(rovers) == 1 else (summary,):
-        _add_failure(results, reason)
+        _add_failure(results, reason, first)
 
 
 def fail_for_missed(summary: dict[str, Any]) -> None:
@@ -108,5 +108,6 @@ def fail_for_missed(summary: dict[str, Any]) -> None:
             _add_failure(results, missed)
 
 
-def _add_failure(results: dict[str, Any], reason: str) -> None:
-    results |= {"success": False, "reason": "; ".join(filter(None, [results.get("reason"), reason]))}
+def _add_failure(results: dict[str, Any], reason: str, first: bool = False) -> None:
+    reasons = [reason, results.get("reason")] if first else [results.get("reason"), reason]
+    results |= {"success": False, "reason": "; ".join(filter(None, reasons))}

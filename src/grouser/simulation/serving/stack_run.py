@@ -119,9 +119,9 @@ class StackRun(Run):
         self.extras["stack"] = {"command": shlex.join(self._command), "status": status, "fault": self.fault}
         summary = super().summarise(interrupted, wall_time)
         if self.fault:
-            fail(summary, self.fault)
+            fail(summary, self.fault, first=True)
         elif summary["outcome"] == "timeout" and summary["sim_time"] - self._moved_at > self._settings.watchdog:
-            fail(summary, f"the stack left it standing from {self._moved_at:.1f} s on")
+            fail(summary, f"the stack left the rover standing from {self._moved_at:.1f} s on", first=True)
         return summary
 
     def _end_stack(self, interrupted: bool) -> int | None:
