@@ -166,3 +166,13 @@ def test_a_picture_does_not_depend_on_the_number_of_threads(simulate, monkeypatc
         sim = simulate(terrain__source="generated", rover__model="lru", rover__devices__lamp=lamp)
         pictures.append(sim.cameras.image("color"))
     assert np.array_equal(*pictures)
+
+
+def test_a_camera_sees_through_solids_before_its_near_plane(simulate):
+    cover = {"cover": {"size": [0.01, 0.3, 0.3], "position": [0.65, 0, 2.5]}}
+    eye = EYE | {"position": [0.6, 0, 2.5]}
+    wall = WALL | {"size": [0.02, 9, 9], "position": [4, 0]}
+    cameras = {"rover__cameras__covered": eye, "rover__cameras__clear": eye | {"near": 0.1}}
+    sim = simulate(**BEHIND, objects__wall=wall, rover__parts=cover, **cameras)
+    assert sim.cameras.depth("covered").max() < 0.1
+    assert sim.cameras.depth("clear").min() > 3

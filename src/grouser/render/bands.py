@@ -41,6 +41,7 @@ class Job(NamedTuple):
 
     width: int
     height: int
+    near: float
     lister: Lister
     listing: Listing
     soil: SoilInputs | None
@@ -73,7 +74,7 @@ class BandDrawer:
         terrain.draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, self._patch)
         if lighting:
             spans.sample_ground(band, lighting.least_sampled, *self._ground)
-        solids.draw_facets(lapping, lister.facets, listing.facets)
+        solids.draw_facets(lapping._replace(near=job.near), lister.facets, listing.facets)
         if job.depth is not None:
             truth.write_depth(band, job.depth)
         if job.soil and job.truth:

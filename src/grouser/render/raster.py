@@ -51,6 +51,7 @@ class Band(NamedTuple):
     width: int
     top: int
     bottom: int
+    near: float = NEAR  # the depth before which no triangle is drawn
 
 
 @inlined
@@ -133,6 +134,7 @@ def fill_triangle(band: Band, setups: Array, start: int, step: int, primitive_id
     c, plane = _three(setups, start + (EDGES + 6) * step, step), _three(setups, start + INV_DEPTH * step, step)
     least, most = element(setups, start + LIMITS * step), element(setups, start + (LIMITS + 1) * step)
     stride, zero, slope = band.inv_depth.shape[1], np.float32(0), floats(ramp()) * plane[0]
+    nearest = np.float32(1.0 / band.near)
     for y in range(max(top, band.top), min(bottom, band.bottom) + 1):
         down = np.float32(y - top)
         p, q, r = a[0] * down + a[1], b[0] * down + b[1], c[0] * down + c[1]
@@ -142,7 +144,7 @@ def fill_triangle(band: Band, setups: Array, start: int, step: int, primitive_id
         while first <= last:
             at = row + int(first)
             new, old = clip(slope + (plane[0] * first + offset), least, most), load(band.inv_depth, at)
-            new = fenced(where((floats(ramp()) <= last - first) & (new < 1.0 / NEAR), new, 0.0))
+            new = fenced(where((floats(ramp()) <= last - first) & (new < nearest), new, 0.0))
             store(band.inv_depth, at, fenced(maximum(new, old)))
             store(band.ids, at, fenced(where(new > old, primitive_id, load(band.ids, at))))
             first += np.float32(WIDTH)

@@ -117,7 +117,8 @@ class Renderer:
                 stage, least = self._stage(listing, lit_by), self._least_sampled(listing)
                 lighting = Lighting(stage, self._sun_axes, least, rendering.radiance, marks)
         pixels = (*rendering.truth,) if rendering.truth else None
-        job = Job(pinhole.width, pinhole.height, self._lister, listing, soil, lighting, rendering.depth, pixels)
+        view = pinhole.width, pinhole.height, pinhole.near
+        job = Job(*view, self._lister, listing, soil, lighting, rendering.depth, pixels)
 
         def draw(worker: int, top: int, bottom: int) -> None:
             self._drawer(worker, pinhole.stride).draw(job, top, bottom, self.stopwatch)

@@ -37,6 +37,7 @@ class Pinhole:
     height: int
     focal: float  # in pixels
     center: tuple[float, float]
+    near: float = NEAR  # the depth before which solids are not drawn
 
     def __post_init__(self) -> None:
         if self.width < WIDTH or self.height < 1:

@@ -28,6 +28,7 @@ class CameraSettings(Settings):
     height: Annotated[int, Field(ge=16, le=4096)] = 480
     fov_deg: Annotated[float, Field(ge=1, le=WIDEST_FISHEYE_DEG)] = 60.0  # horizontal
     projection: Literal["pinhole", "fisheye"] = "pinhole"
+    near: Annotated[float, Field(ge=0.01, le=10)] = 0.01  # m of depth within which it sees through solids
     rate: Annotated[float, Field(ge=0.02, le=120)] = 15.0
     color: bool = False
     right_of: str = ""  # the left camera of the stereo pair that this one completes

@@ -41,7 +41,7 @@ class Lens:
 
     def __init__(self, camera: CameraSettings) -> None:
         self._calibration = calibrate(camera)
-        self.own = Pinhole(camera.width, camera.height, camera.focal, camera.center)
+        self.own = Pinhole(camera.width, camera.height, camera.focal, camera.center, camera.near)
         self.faces = [Face(self.own, np.eye(4))]
         if camera.projection == "fisheye" or any(camera.distortion):
             columns = np.minimum(np.arange(self.own.stride), camera.width - 1)
@@ -89,7 +89,8 @@ class Lens:
         low, span = held.min(axis=0), np.ptp(held, axis=0) + 1e-6
         focal = min(own.focal, math.sqrt(_MOST_OVERSCAN * own.width * own.height / span.prod()))
         width, height = (max(math.ceil(focal * extent) + 3, WIDTH) for extent in span)
-        pinhole, X_CF = Pinhole(width, height, focal, (1 - focal * float(low[0]), 1 - focal * float(low[1]))), np.eye(4)
+        center = 1 - focal * float(low[0]), 1 - focal * float(low[1])
+        pinhole, X_CF = Pinhole(width, height, focal, center, own.near), np.eye(4)
         X_CF[:3, :3] = R_CF
         source = np.moveaxis(focal * places + pinhole.center, -1, 0).astype(np.float32, order="C")
         return Face(pinhole, X_CF, source, used, None if used is None else stretch)
@@ -105,5 +106,7 @@ def bend(face: Face, planes: Array, onto: Array | None, smooth: bool = False, em
     import cv2
 
     way = cv2.INTER_LINEAR if smooth else cv2.INTER_NEAREST
-    bent = np.array([cv2.remap(plane, face.source[0], face.source[1], way) for plane in planes])
+    bent = np.empty((len(planes), *face.source.shape[1:]), planes.dtype)
+    for plane, target in zip(planes, bent, strict=True):
+        cv2.remap(plane, face.source[0], face.source[1], way, dst=target)
     return bent if face.used is None else np.where(face.used, bent, bent.dtype.type(empty) if onto is None else onto)

@@ -338,4 +338,5 @@ def test_leo_and_curio_drive_in_the_erc_yard_with_their_own_sensors(field_data):
         "No soil is named, so the world's ground is sandy-loam (keys: world.soil, rover.contact)"
     ]
     assert sim.rovers["leo"].cameras["camera"].calibration.distortion[0] == pytest.approx(-0.279817)
+    assert sim.rovers["leo"].description.cameras["camera"].near == 0.2
     assert len(sim.rovers["curio"].devices["laser_sensor"].read().points) > 50

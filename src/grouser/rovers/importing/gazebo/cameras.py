@@ -45,6 +45,8 @@ def read_cameras(sensor: Sensor, realsenses: list[Plugin]) -> None:
             outputs = _ros_outputs(sensor, plugin, camera.get("name") if kind == "multicamera" else "", is_depth)
         outputs = _realsense_outputs(sensor, realsenses) or outputs
         keys, noise = picture_keys(sensor, camera, kind, is_depth), sensor.white_noise(camera.find("noise"))
+        if near := camera.find("clip", "near"):  # models rely on it to see through the camera's housing
+            keys["near"] = min(max(sensor.value(near, 0.0), 0.01), 10.0)
         depth_noise = noise if is_depth and not outputs.is_classic else 0.0  # Classic adds none to depth
         if camera.find("noise") and (kind in _RGBD_TYPES or not depth_noise):
             keys |= noise_keys(sensor, noise)
