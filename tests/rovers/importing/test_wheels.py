@@ -87,6 +87,19 @@ def test_a_model_posed_over_uneven_ground_settles_on_all_its_wheels(imported, dr
     assert drive({"model": tmp_path / "model.urdf"}).truth.joints["bogie_left"] == pytest.approx(-0.26, abs=0.05)
 
 
+@pytest.mark.parametrize("camber", [0, 1e-4, 8e-4, 0.1])  # files write a right angle as 1.5707 or 1.57
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_a_rover_on_one_axle_keeps_the_files_z_up(imported, camber, is_mirrored):
+    parts = [
+        models.replace(part, axis=(0, 1, camber * (np.sign(part.origin[1]) if is_mirrored else 1)))
+        for part in skid()
+        if not part.name.startswith("aft")
+    ]
+    rover = imported(parts)
+    assert not noted(rover, "taken as up")
+    assert {wheel.name: wheel.center for wheel in rover.wheels}["fore_left"] == pytest.approx((0.3, 0.3, -0.25))
+
+
 def test_z_down_keeps_x_forward(imported):
     rover = imported(urdf(models.rocker_bogie(), root=np.diag([1.0, -1.0, -1.0])))
     assert noted(rover, "-z is taken as up and its x as forward")

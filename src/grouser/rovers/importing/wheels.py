@@ -128,7 +128,13 @@ def _snapped(direction: Floats) -> Floats:
 
 
 def _levelled(standing: list[_Candidate], up: Floats) -> Floats:
-    """The normal of the plane that best fits the wheels' contact points and axles."""
+    """The normal of the plane that best fits the wheels' contact points and axles.
+
+    Wheels on one axle fit any plane along it. Then it is the first of the file's axes that will do, and z comes first.
+    """
+    _, spreads, directions = np.linalg.svd([one.center - standing[0].center for one in standing])
+    if spreads[1] < 0.05 * spreads[0] and all(abs(one.body.joint.axis @ directions[0]) > 0.8 for one in standing):
+        return next((axis for axis in _AXES.values() if abs(axis @ directions[0]) < _MAX_CAMBER), up)
     feet = np.array([one.center - one.radius * up for one in standing])
     feet = (feet - feet.mean(axis=0)) / np.ptp(feet, axis=0).max()
     _, spreads, directions = np.linalg.svd([*feet, *(one.body.joint.axis for one in standing)])
