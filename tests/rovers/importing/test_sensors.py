@@ -290,6 +290,31 @@ def test_a_wide_lens_has_its_mapping(imported, lens, radius):
     assert camera.projection == "fisheye" and pixels == pytest.approx(160 * radius(angles) / radius(0.8), abs=0.01)
 
 
+def custom_lens(fov, **function):
+    lens = tags(type="custom", custom_function=tags(c1=1.2, f=0.9, **function))
+    return model(sensor("wideanglecamera", camera=tags(horizontal_fov=fov, lens=lens)))
+
+
+@pytest.mark.parametrize(("fun", "curve", "c2"), [("tan", np.tan, 5), ("sin", np.sin, 3), ("id", np.asarray, 0.5)])
+def test_a_custom_wide_lens_has_its_mapping(imported, fun, curve, c2):
+    rover = imported(custom_lens(3, fun=fun, c2=c2))
+    camera, angles = rover.cameras["unit"], np.linspace(0, 1.5, 5)
+    pixels = camera.focal * angles * np.polyval([*camera.coefficients[::-1], 1], angles**2)
+    assert pixels == pytest.approx(160 * curve(angles / c2) / curve(1.5 / c2), abs=0.01)
+    assert camera.projection == "fisheye" and not noted(rover, "Not read")
+
+
+@pytest.mark.parametrize("function", [{"c2": 0}, {"c2": 3, "c3": 0.2}, {"c2": 3, "fun": "log"}])
+def test_a_custom_lens_that_no_fisheye_follows_is_named(imported, function):
+    assert noted(imported(custom_lens(1, **function)), "taken as pinholes")
+
+
+def test_a_lidars_one_channel_is_not_thinned_to_none(imported):
+    scan = tags(horizontal=tags(samples=90, max_angle=1), vertical=tags(samples=1, resolution=0.05))
+    rover = imported(model(sensor("gpu_lidar", lidar=tags(scan=scan, range=tags(max=9)))))
+    assert rover.devices["unit"]["channels"] == 1 and not noted(rover, "limits: unit")
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [

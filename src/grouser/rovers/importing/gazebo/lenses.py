@@ -9,13 +9,20 @@ from grouser.rovers.importing.gazebo.tags import FALSE, TagReader, content
 from grouser.rovers.importing.unread import Node
 
 _FORMATS = ("", "L8", "L_INT8", "R8G8B8", "RGB_INT8", "B8G8R8", "BGR_INT8")  # 8 bits of grey or of each colour
-#: A wide lens's radius over θ, as a series in θ², which is OpenCV's k1 to k4: of 2 tan(θ/2), θ, 2 sin(θ/2) and sin θ.
+#: A wide lens's radius is c f(θ/c). These are the f and c of Gazebo's named lenses.
 _FISHEYES = {
-    "stereographic": (1 / 12, 1 / 120, 17 / 20160, 31 / 362880),
-    "equidistant": (0.0, 0.0, 0.0, 0.0),
-    "equisolid_angle": (-1 / 24, 1 / 1920, -1 / 322560, 1 / 92897280),
-    "orthographic": (-1 / 6, 1 / 120, -1 / 5040, 1 / 362880),
+    "stereographic": ("tan", 2.0),
+    "equidistant": ("id", 1.0),
+    "equisolid_angle": ("sin", 2.0),
+    "orthographic": ("sin", 1.0),
 }
+#: f(θ) over θ, as a series in θ², which is OpenCV's k1 to k4.
+_SERIES = {
+    "tan": (1 / 3, 2 / 15, 17 / 315, 62 / 2835),
+    "id": (0.0, 0.0, 0.0, 0.0),
+    "sin": (-1 / 6, 1 / 120, -1 / 5040, 1 / 362880),
+}
+_LEAST_DIVISOR = {"tan": 1.5, "id": 1e-9, "sin": 1.0}  # of θ; under it, the series is far off at wide angles
 #: The noise of mid-grey at a gain of 1, as a share of white, times the root of the full well. It follows from shot
 #: noise and the slope of the chip's tone curve.
 _GREY_NOISE = 0.59
@@ -78,7 +85,7 @@ def _distortion(reader: TagReader, distortion: Node | None) -> dict[str, Any]:
 def _fisheye(reader: TagReader, camera: Node, fov: float) -> dict[str, Any] | None:
     lens = camera.find("lens")
     projection = content(lens and lens.find("type")) or "stereographic"
-    if projection not in _FISHEYES:
+    if not (curve := _FISHEYES.get(projection) or (lens and projection == "custom" and _custom_curve(reader, lens))):
         if projection != "gnomonical":
             reader.note("Wide-angle lenses of a custom function are taken as pinholes")
         return None
@@ -86,6 +93,17 @@ def _fisheye(reader: TagReader, camera: Node, fov: float) -> dict[str, Any] | No
         lens.skip_children("env_texture_size")
         if scaling := lens.find("scale_to_hfov"):
             scaling.is_read = content(scaling).lower() not in FALSE
-    series = _FISHEYES[projection]
+    function, divisor = curve
+    series = tuple(term / divisor ** (2 * power) for power, term in enumerate(_SERIES[function], 1))
     span = fov * np.polyval([*series[::-1], 1], (fov / 2) ** 2)  # the width over the focal length
     return {"projection": "fisheye", "fov_deg": math.degrees(span), "distortion": series if any(series) else ()}
+
+
+def _custom_curve(reader: TagReader, lens: Node) -> tuple[str, float] | None:
+    """Its <fun> and <c2>, if a fisheye can follow them. Scaling to the field of view cancels <c1> and <f>."""
+    if (custom := lens.find("custom_function")) is None:
+        return None
+    function, divisor = content(custom.find("fun")) or "tan", reader.value(custom.find("c2"), 1)
+    custom.skip_children("c1", "f")
+    fits = divisor >= _LEAST_DIVISOR.get(function, math.inf) and not reader.value(custom.find("c3"), 0)
+    return (function, divisor) if fits else None

@@ -62,7 +62,9 @@ def _fan(sensor: Sensor, element: Node | None, default: int, most: int) -> tuple
         sensor.value(element and element.find(tag), usual)
         for tag, usual in (("samples", default), ("resolution", 1), ("min_angle", 0), ("max_angle", 0))
     )
-    count = int(sensor.clamped("samples", round(count * (factor if factor > 0 else 1)), 1, most))
+    if factor > 0 and count >= 1:
+        count = max(count * factor, 1)
+    count = int(sensor.clamped("samples", round(count), 1, most))
     if ends[0] > ends[1]:
         sensor.note("Lidars whose min_angle is above their max_angle have the two swapped")
     first, last = (round(math.degrees(end), 6) for end in sorted(ends))
