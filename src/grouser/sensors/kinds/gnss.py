@@ -40,7 +40,6 @@ class Gnss(BuiltInDevice):
 
     Settings = GnssSettings
     ros_type = "sensor_msgs/msg/NavSatFix"
-    telemetry = ("latitude_deg", "longitude_deg", "altitude")
     needs_location = True
 
     def __init__(self, settings: GnssSettings) -> None:
