@@ -1,6 +1,7 @@
 from .dynamics.plugins import ContactPoint as ContactPoint
 from .dynamics.plugins import WheelForce as WheelForce
 from .dynamics.plugins import WheelState as WheelState
+from .interface.arm import ArmBlocked as ArmBlocked
 from .interface.backend import Backend as Backend
 from .interface.backend import RunEnded as RunEnded
 from .interface.messages import Briefing as Briefing
@@ -17,6 +18,9 @@ from .links.watcher import watch as watch
 from .operations.guidance import Guidance as Guidance
 from .records.history import History as History
 from .records.playback import open_recording as open_recording
+from .rovers.arms.surroundings import Box as Box
+from .rovers.arms.surroundings import Surroundings as Surroundings
+from .rovers.arms.surroundings import Unreachable as Unreachable
 from .rovers.kinematics import Kinematics as Kinematics
 from .rovers.load import load_rover as load_rover
 from .rovers.settling import Settler as Settler

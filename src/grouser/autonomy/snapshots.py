@@ -51,7 +51,11 @@ def draw(image: Array, K: Floats, X_WC: Floats, rings: Sequence[Ring]) -> tuple[
 
 
 def snapshot(
-    picture: Array, findings: int, subject: Literal["craters", "rocks", "obstacle", "items"], camera: str, time: float
+    picture: Array,
+    findings: int,
+    subject: Literal["craters", "rocks", "obstacle", "items", "grasp"],
+    camera: str,
+    time: float,
 ) -> Snapshot:
     jpeg = base64.b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()
     return Snapshot(time=time, camera=camera, subject=subject, findings=findings, jpeg=jpeg)

@@ -7,17 +7,19 @@ import numpy as np
 
 from grouser.dynamics.collisions import COLLIDER, CONTACT, MAX_CONTACTS, MAX_NEARBY, PART, PROBE, Collisions
 from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
-from grouser.dynamics.hulls import MAX_HULL_POINTS, probe_points
+from grouser.dynamics.hulls import probe_points
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
 from grouser.dynamics.narrowphase import stand_ins
 from grouser.dynamics.native import MJ_CONTACT
+from grouser.dynamics.self_collisions import make_self_collisions
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soft import end_friction
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.description import RoverDescription, Wheel
+from grouser.rovers.geoms import MAX_HULL_POINTS
 from grouser.rovers.solids import outline
 from grouser.support.arrays import Floats, Records, records
 from grouser.support.errors import InputError
@@ -156,13 +158,15 @@ def make_collisions(
             parts.append(part | {"last_probe": len(probes)})
     settings = {"reach": reach, "rock_friction": physics.rock_friction, "listed_at": math.inf}
     settings["ground_friction"] = ground_friction(wheels)
+    table = records(PART, parts)
     return Collisions(
         records(COLLIDER, [settings]),
-        records(PART, parts),
+        table,
         records(PROBE, probes),
         np.zeros(MAX_NEARBY, OBSTACLE),
         np.zeros(MAX_CONTACTS, CONTACT),
         stand_ins(model, data),
         blank_contact(physics.step),
         np.zeros(6),
+        make_self_collisions(rover, model, table),
     )

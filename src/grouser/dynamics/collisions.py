@@ -1,4 +1,4 @@
-"""Rigid contacts: any part of the rover against an obstacle, and its body against ground that does not yield.
+"""Rigid contacts: a rover against obstacles, its body against ground that does not yield, and its arms against it.
 
 The world has no bounds and any number of rocks, so none of it is in the MuJoCo model. The obstacles round the rover
 are listed as it goes. One that comes near a part is copied into a stand-in mesh, and MuJoCo measures the distance.
@@ -15,6 +15,7 @@ from typing import NamedTuple
 from grouser.dynamics.model import OBSTACLE_GEOM
 from grouser.dynamics.narrowphase import StandIns, load_solid
 from grouser.dynamics.native import Multibody, mj_addContact, mj_contactForce, mj_geomDistance
+from grouser.dynamics.self_collisions import SelfCollisions, joint_travel
 from grouser.support.arrays import Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import Vector, add, combine, cross, length, rotate, scale, store, subtract, unit, vector
@@ -26,6 +27,7 @@ MAX_CONTACTS = 96
 MAX_NEARBY = 4096
 #: What a contact is with, where that is no object's index. Rover k of the scene is FIRST_ROVER − k.
 ROCK, GROUND, PLUG_IN, FIRST_ROVER = -1, -2, -3, -4
+OWN_BODY = -1000
 
 #: A geom of the rover. `travel` bounds how far any of its points has moved; the checks fall due at values of it.
 PART = record_type(
@@ -52,7 +54,7 @@ CONTACT = record_type(
     depth="f8",
     friction="f8",
     force=("f8", 3),
-    nearby="i8",  # for a seeded rock, its index in `Collisions.nearby`
+    nearby="i8",  # for a seeded rock, its index in `Collisions.nearby`; for OWN_BODY, the other part
     carried="?",  # the other is an object that rests on the rover
 )
 COLLIDER = record_type(
@@ -70,6 +72,7 @@ COLLIDER = record_type(
 _RELIST_DISTANCE = 0.5
 _LONGEST_UNCHECKED = 0.25
 _MOST_GROUND_CONTACTS = 8  # of one part
+_OWN_FRICTION = 0.4  # between a rover's own parts; assumed
 
 
 class Collisions(NamedTuple):
@@ -81,6 +84,7 @@ class Collisions(NamedTuple):
     stand_in: StandIns
     contact: Records  # one MJ_CONTACT, with its solver settings filled in
     scratch: Floats  # six numbers for MuJoCo to write
+    own: SelfCollisions
 
 
 @kernel
@@ -127,6 +131,28 @@ def find_contacts(body: Multibody, collisions: Collisions, terrain: RuttedSurfac
             part.obstacles_due = part.travel + _collide_with_obstacles(body, collisions, obstacles.shapes, index)
         if part.travel >= part.ground_due and not part.in_lattice:
             part.ground_due = _collide_with_ground(collisions, terrain, index)
+    travel = joint_travel(body, collisions.own.levers)
+    for pair in collisions.own.pairs:
+        pair.slack -= travel
+        if pair.slack <= 0.0:
+            pair.slack = _collide_own_parts(body, collisions, pair.parts[0], pair.parts[1])
+
+
+@kernel
+def _collide_own_parts(body: Multibody, collisions: Collisions, first: int, second: int) -> float:
+    """Returns how far they are from a contact, or less."""
+    other, part, ends = collisions.parts[first], collisions.parts[second], collisions.scratch
+    gap = length(subtract(vector(other.position), vector(part.position))) - other.reach - part.reach
+    if gap < 0.1 * part.reach:
+        skins = other.skin + part.skin
+        distance = mj_geomDistance(body.model, body.data, other.geom, part.geom, _LONGEST_UNCHECKED, ends.ctypes.data)
+        gap, on_other = distance - skins, (ends[0], ends[1], ends[2])
+        between, settings = subtract((ends[3], ends[4], ends[5]), on_other), collisions.settings[0]
+        if gap < part.skin and length(between) > 1e-10 and settings.contact_count < MAX_CONTACTS:
+            normal = scale(math.copysign(1.0, distance), unit(between))
+            add_contact(collisions, second, OWN_BODY, on_other, normal, -gap, _OWN_FRICTION)
+            collisions.contacts[settings.contact_count - 1].nearby = first
+    return float(gap - part.skin)
 
 
 @kernel(forceinline=True)
@@ -198,7 +224,7 @@ def _height(terrain: RuttedSurface, x: float, y: float) -> float:
 
 
 @kernel(forceinline=True)
-def _tangents(normal: Vector) -> tuple[Vector, Vector]:
+def tangents(normal: Vector) -> tuple[Vector, Vector]:
     first = unit(cross(normal, (0.0, 1.0, 0.0) if abs(normal[1]) < 0.7 else (1.0, 0.0, 0.0)))
     return first, cross(normal, first)
 
@@ -215,7 +241,7 @@ def submit_contact(
 ) -> None:
     """Hand a contact to MuJoCo. The normal points from the first geom to the second."""
     native = blank[0]
-    first, second = _tangents(normal)
+    first, second = tangents(normal)
     for i in range(3):
         native.pos[i] = position[i]
         native.frame[i], native.frame[3 + i], native.frame[6 + i] = normal[i], first[i], second[i]
@@ -230,7 +256,7 @@ def submit_contact(
 def solved_force(body: Multibody, index: int, normal: Vector, scratch: Floats) -> Vector:
     """The force of a submitted contact on its second geom, in the world."""
     mj_contactForce(body.model, body.data, index, scratch.ctypes.data)
-    first, second = _tangents(normal)
+    first, second = tangents(normal)
     return add(scale(scratch[0], normal), combine(scratch[1], first, scratch[2], second))
 
 
@@ -238,7 +264,8 @@ def solved_force(body: Multibody, index: int, normal: Vector, scratch: Floats) -
 def submit_contacts(body: Multibody, collisions: Collisions, geom_offset: int) -> None:
     """`body` may be a model of several entities, in which the rover's geoms come `geom_offset` later."""
     for contact in collisions.contacts[: collisions.settings[0].contact_count]:
-        geoms = OBSTACLE_GEOM, collisions.parts[contact.part].geom + geom_offset
+        other = collisions.parts[contact.nearby].geom + geom_offset if contact.other == OWN_BODY else OBSTACLE_GEOM
+        geoms = other, collisions.parts[contact.part].geom + geom_offset
         position, normal = vector(contact.position), vector(contact.normal)
         submit_contact(body, collisions.contact, geoms, position, normal, contact.depth, contact.friction)
 

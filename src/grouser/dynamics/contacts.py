@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grouser.dynamics.collisions import PLUG_IN
+from grouser.dynamics.collisions import OWN_BODY, PLUG_IN
 from grouser.dynamics.earthmoving.model import PADS
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.wheels import RIGID
-from grouser.rovers.description import RoverDescription
+from grouser.rovers.description import Link, RoverDescription
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
@@ -40,16 +40,20 @@ def list_contacts(
             contacts.append(Contact(wrench["point"], wrench["normal"], wrench["force"], bodies, float(wrench["depth"])))
     collisions = step_data.collisions
     tools = step_data.tools
+
+    def link_of(part: int) -> Link:
+        return rover.links[model.geom_bodyid[collisions.parts[part]["geom"]] - 1]
+
     for index, slot in np.argwhere(tools.wrenches["depth"][:, :PADS] > 0):
-        wrench, link = (
-            tools.wrenches[index, slot].copy(),
-            rover.links[model.geom_bodyid[tools.states[index]["geom"]] - 1],
-        )
+        wrench, link = tools.wrenches[index, slot].copy(), link_of(tools.states[index]["part"])
         place = wrench["point"], wrench["normal"]
         contacts.append(Contact(*place, wrench["force"], (link.name, "ground"), float(wrench["depth"])))
     for index, found in enumerate(collisions.contacts[: collisions.settings[0]["contact_count"]].copy()):
-        link = rover.links[model.geom_bodyid[collisions.parts[found["part"]]["geom"]] - 1]
-        bodies = link.name, plug_in_bodies[index] if found["other"] == PLUG_IN else name_of(int(found["other"]))
+        link, other = link_of(found["part"]), int(found["other"])
+        if other == OWN_BODY:
+            bodies = link.name, link_of(found["nearby"]).name
+        else:
+            bodies = link.name, plug_in_bodies[index] if other == PLUG_IN else name_of(other)
         if found["depth"] >= 0 or found["force"].any():
             contacts.append(Contact(found["position"], found["normal"], found["force"], bodies, float(found["depth"])))
     return contacts

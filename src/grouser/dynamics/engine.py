@@ -18,6 +18,7 @@ from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.direct_solver import make_direct_solver
 from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.earthmoving.assembly import make_tools
+from grouser.dynamics.grips import make_grips
 from grouser.dynamics.history import KinematicState, StateHistory
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.loads import record_loads
@@ -113,7 +114,10 @@ class Engine:
             logs,
             np.zeros((MAX_CHAIN, 4)),
             *part_solids(self.model, collisions.parts),
+            make_grips(rover, self.model, self.data, collisions.parts),
         )
+        for index, gripper in enumerate(rover.grippers.values()):
+            self.step_data.solids["friction"][self.step_data.grips.of_parts == index] = gripper.friction
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
         self._unused_tools = {name: array.copy() for name, array in self._tool_arrays().items()}  # for older states
@@ -195,6 +199,11 @@ class Engine:
         """The volume in the rover's buckets and on its plates, in m³."""
         tools = self.step_data.tools.states
         return float(tools["load"].sum() + tools["falling"].sum())
+
+    @property
+    def held(self) -> list[str]:
+        """The names of the objects that its grippers hold."""
+        return [self.ground.objects[body].name for body in self.step_data.grips.states["body"].tolist() if body >= 0]
 
     def validity_notes(self) -> list[str]:
         return validity_notes(self.metrics, self.step_data.wheels)
@@ -363,8 +372,9 @@ class Engine:
         }
 
     def _tool_arrays(self) -> dict[str, Array]:
-        tools = self.step_data.tools
-        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches}
+        tools, own = self.step_data.tools, self.step_data.collisions.own
+        arms = {"grips": self.step_data.grips.states, "own_pairs": own.pairs, "own_levers": own.levers}
+        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches} | arms
 
     def save(self) -> dict[str, Array]:
         """Copies of everything that the future depends on."""

@@ -1,4 +1,4 @@
-"""Few points that stand for a rover's shapes: to collide as, and to probe the ground with."""
+"""Few points that stand for a rover's shapes, to probe the ground with."""
 
 import itertools
 import math
@@ -9,17 +9,7 @@ from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 from grouser.support.spheres import sphere_directions
 
-MAX_HULL_POINTS = 64
 _MOST_ALONG_AN_EDGE = 7
-
-
-def hull_points(vertices: Floats) -> Floats:
-    """At most 64 of a mesh's outermost points, each moved 0.1 mm outward so that even a sheet has a volume."""
-    directions = sphere_directions(MAX_HULL_POINTS)
-    extent = np.maximum(np.ptp(vertices, axis=0), 1e-4)
-    outermost = np.array([np.argmax(vertices @ (direction / extent)) for direction in directions])
-    kept = np.unique(outermost, return_index=True)[1] if extent.min() > 1e-3 else np.arange(len(directions))
-    return vertices[outermost[kept]] + 1e-4 * directions[kept]
 
 
 def probe_points(model: mujoco.MjModel, geom: int, spacing: float) -> Floats:

@@ -1,11 +1,11 @@
 """Logs the forces of the soil and of rigid contacts on each link, from which a joint's wrench is found later."""
 
-from grouser.dynamics.collisions import Collisions
+from grouser.dynamics.collisions import OWN_BODY, Collisions
 from grouser.dynamics.earthmoving.model import Tools
 from grouser.dynamics.wheels import RIGID, Wheels
 from grouser.support.arrays import Array, Floats, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, add, cross, subtract, vector
+from grouser.support.vectors import Vector, add, cross, scale, subtract, vector
 
 
 @kernel
@@ -26,6 +26,8 @@ def record_loads(
         contact = collisions.contacts[index]
         lever = subtract(vector(contact.position), vector(center))
         _add(loads[links[contact.part]], lever, vector(contact.force), (0.0, 0.0, 0.0))
+        if contact.other == OWN_BODY:
+            _add(loads[links[contact.nearby]], lever, scale(-1.0, vector(contact.force)), (0.0, 0.0, 0.0))
 
 
 @kernel

@@ -8,6 +8,7 @@ from grouser.dynamics.direct_solver import DirectSolver, can_solve_directly, sol
 from grouser.dynamics.drivetrain import apply_drives, finish_drives, revise_regimes
 from grouser.dynamics.earthmoving.contact import sense_tools
 from grouser.dynamics.earthmoving.model import Tools
+from grouser.dynamics.grips import Grips
 from grouser.dynamics.implicit import apply_wrench, chain_twist, point_velocity
 from grouser.dynamics.loads import record_loads
 from grouser.dynamics.logs import Logs, record_state, write_row
@@ -69,6 +70,7 @@ class StepData(NamedTuple):
     scratch: Floats
     solids: Records  # OBSTACLE: its parts, as other entities collide with them
     shapes: Floats
+    grips: Grips
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from grouser.dynamics.collisions import FIRST_ROVER, Collisions, is_active
+from grouser.dynamics.collisions import FIRST_ROVER, OWN_BODY, Collisions, is_active
 from grouser.dynamics.native import Multibody
 from grouser.dynamics.stuck import STUCK_FIELDS, asked_speed, count_progress, count_resistance, end_second
 from grouser.dynamics.validity import VALIDITY_FIELDS, watch_validity
@@ -53,7 +53,8 @@ def count_step(
             continue
         if (collisions.parts[contact.part].wheel < 0 or contact.other <= FIRST_ROVER) and is_active(contact):
             _count_collision(metrics)
-        count_resistance(metrics, body, wheels.states, drives, collisions, contact, step)
+        if contact.other != OWN_BODY:
+            count_resistance(metrics, body, wheels.states, drives, collisions, contact, step)
     if collisions.settings[0].soil_force > 0.0:
         _count_collision(metrics)
         metrics.grounded += step * collisions.settings[0].soil_force

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from grouser.dynamics.hulls import hull_points
 from grouser.dynamics.narrowphase import release_stand_in
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.rovers.description import Joint, Link, RoverDescription, Shape, Wheel
+from grouser.rovers.description import Joint, Link, RoverDescription, Wheel
+from grouser.rovers.geoms import add_shape, quaternion_of
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
@@ -65,7 +65,7 @@ def add_rover(spec: mujoco.MjSpec, rover: RoverDescription, physics: PhysicsSett
         else:
             for shape in link.shapes:
                 if shape.collides:
-                    _add_shape(spec, body, shape, origins[link.name])
+                    add_shape(spec, body, shape, origins[link.name])
     for coupling in rover.couplings:
         equality = spec.add_equality(
             type=mujoco.mjtEq.mjEQ_JOINT, name1=prefix + coupling.follower, name2=prefix + coupling.leader
@@ -124,7 +124,7 @@ def _set_inertia(body: Any, link: Link) -> None:
     body.mass = link.mass
     body.ipos = np.subtract(link.center_of_mass, link.origin)
     body.inertia = moments
-    body.iquat = _quaternion(axes * np.sign(np.linalg.det(axes)))
+    body.iquat = quaternion_of(axes * np.sign(np.linalg.det(axes)))
 
 
 def _add_joint(body: Any, joint: Joint, step: float, prefix: str) -> None:
@@ -163,23 +163,3 @@ def _add_wheel(body: Any, wheel: Wheel, joint: Joint, origin: Floats, prefix: st
         pos=np.subtract(wheel.center, origin),
         quat=quaternion,
     )
-
-
-def _add_shape(spec: mujoco.MjSpec, body: Any, shape: Shape, origin: Floats) -> None:
-    geom = body.add_geom(pos=np.subtract(shape.position, origin), quat=_quaternion(shape.rotation))
-    size = np.maximum(shape.size, 1e-4)
-    if shape.vertices is not None:
-        mesh = spec.add_mesh(name=f"hull:{len(spec.meshes)}", uservert=hull_points(shape.vertices).ravel())
-        geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, mesh.name
-    elif shape.kind == "box":
-        geom.type, geom.size = mujoco.mjtGeom.mjGEOM_BOX, size / 2
-    elif shape.kind == "cylinder":
-        geom.type, geom.size = mujoco.mjtGeom.mjGEOM_CYLINDER, (size[0], size[1] / 2, 0)
-    else:
-        geom.type, geom.size = mujoco.mjtGeom.mjGEOM_SPHERE, size
-
-
-def _quaternion(rotation: Floats) -> Floats:
-    quaternion = np.zeros(4)
-    mujoco.mju_mat2Quat(quaternion, np.array(rotation, float).ravel())
-    return quaternion

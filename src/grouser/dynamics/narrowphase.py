@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.dynamics.hulls import MAX_HULL_POINTS
 from grouser.dynamics.native import mj_geomDistance
+from grouser.rovers.geoms import MAX_HULL_POINTS
 from grouser.support.arrays import Array, Floats, Record, Records
 from grouser.support.jit import kernel
 from grouser.support.mujoco_library import mujoco

@@ -33,8 +33,8 @@ class Backend(Protocol):
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         """Ask for something that is no stream, and do not wait. The arguments and the answer are JSON values.
 
-        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders"; and
-        for a mission with items to fetch, "pick" and "place".
+        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders"; for
+        a mission with items to fetch, "pick" and "place"; and for a rover with arms, "follow", "stop_arm" and "arm".
         """
 
     def close(self) -> None:

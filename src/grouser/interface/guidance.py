@@ -11,17 +11,20 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from grouser.rovers.markers import MarkerSettings
 from grouser.support.arrays import Array
-from grouser.support.settings import Point, Settings
+from grouser.support.settings import Point, Settings, Triple
 
 #: What a cell of a `HazardMap` holds.
 UNKNOWN, FREE, DOUBTFUL, BLOCKED = range(4)
 
 PilotMode = Literal["autonomous", "supervised", "manual"]
-Activity = Literal["looking", "driving", "backing", "asking", "idle", "arrived", "stopped"]
-RequestKind = Literal["obstacle", "solver", "approval"]
-Choice = Literal["cross", "go_round", "new_goal", "restart", "approve", "refuse"]
+Activity = Literal["looking", "driving", "backing", "handling", "asking", "idle", "arrived", "stopped"]
+RequestKind = Literal["obstacle", "solver", "approval", "grasp"]
+Choice = Literal["cross", "go_round", "new_goal", "restart", "approve", "refuse", "grasp", "look_again", "skip"]
 Path = tuple[Point, ...]
+Side = Annotated[float, Field(ge=0.005, le=10)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Message(BaseModel):
@@ -142,7 +145,7 @@ class Snapshot(Message):
 
     time: float
     camera: str
-    subject: Literal["craters", "rocks", "obstacle", "items"]
+    subject: Literal["craters", "rocks", "obstacle", "items", "grasp"]
     findings: int  # how many are marked
     jpeg: str  # in base 64
 
@@ -160,9 +163,9 @@ class Request(Message):
     text: str
     options: tuple[Choice, ...]
     default: Choice
-    position: Point  # of the obstacle, of the pose that does not settle, or of the segment's end
+    position: Point  # of the obstacle, of the pose that does not settle, of the segment's end, or of the object
     radius: float = 0.0
-    subject: str = ""  # an obstacle is a "rock", a "crater", a "slope" or "unseen" ground
+    subject: str = ""  # an obstacle is a "rock", a "crater", a "slope" or "unseen" ground; a grasp has an object's name
     measurements: dict[str, float] = {}
     angles: dict[str, float] = {}  # the joints, where the solver stalled
     route: Path = ()  # the segment to approve, or the way across
@@ -179,6 +182,18 @@ class Resolution(Message):
     measurements: dict[str, float] = {}  # after a restart of the solver: converged, iterations and residual
 
 
+class PickOrder(Settings):
+    """An object for the arm to pick up, as the operator knows it. The pilot measures its pose again if it can."""
+
+    name: Annotated[str, Field(min_length=1, max_length=80)]
+    position: Triple  # of its middle
+    heading: Annotated[float, Field(ge=-7, le=7)] = 0.0  # of its x
+    size: tuple[Side, Side, Side]  # of the box that holds it, as it lies: along its x, across, and upward
+    shape: Literal["box", "cylinder", "sphere"] = "box"
+    color: tuple[Share, Share, Share] | None = None  # linear albedo
+    marker: MarkerSettings | None = None  # that it has on top
+
+
 class Order(Settings):
     """An operator's order. Any keys may be given together; `request` with `choice` answers a request."""
 
@@ -187,6 +202,7 @@ class Order(Settings):
     waypoints: Annotated[Path, Field(max_length=1000)] | None = None  # to pass, in turn, before the goal
     pick: Annotated[int, Field(ge=0)] | None = None  # one of the newest plan's candidates
     route: Annotated[Path, Field(min_length=1, max_length=10_000)] | None = None  # to keep near; it ends at the goal
+    pick_up: PickOrder | None = None
     solver_iterations: Annotated[int, Field(ge=1, le=10_000)] | None = None
     request: int | None = None
     choice: Choice | None = None

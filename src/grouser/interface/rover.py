@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from grouser.interface.arm import Arm
 from grouser.interface.backend import Backend
 from grouser.interface.messages import (
     IMU,
@@ -168,6 +169,7 @@ class Rover(Closing):
         }
         #: Every device that can be read: the IMU, the encoders, the cameras and the user's own.
         self.devices = Named("device", readers | dict(self.cameras))
+        self.arms = Named("arm", {name: Arm(backend, name) for name in self.description.arms})
         self.operator = Operator(backend)
         self._steering = Steering(self.description)
 
@@ -175,6 +177,13 @@ class Rover(Closing):
     def time(self) -> float:
         """Seconds since the run began, on the rover's own clock."""
         return self.backend.now()
+
+    @property
+    def arm(self) -> Arm:
+        """The first of `arms`."""
+        if not self.arms:
+            raise InputError(f'rover {self.description.name} has no arm; mount one with [arms.NAME], or use "lru-arm"')
+        return next(iter(self.arms.values()))
 
     @property
     def sun(self) -> Floats:

@@ -118,6 +118,44 @@ class Coupling:
 
 
 @dataclass(frozen=True, eq=False)
+class Arm:
+    """A chain of driven joints. Its tool frame T has x pointing out of the tool."""
+
+    joints: tuple[str, ...]
+    link: str  # the last, which carries the tool
+    X_BT: Floats
+    reach: float  # the farthest that the tool gets from the first joint
+    gripper: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Gripper:
+    """Its tool frame T is between the fingers' tips, which close along its y; or where a dock holds a port."""
+
+    kind: Literal["fingers", "dock"]
+    link: str
+    X_BT: Floats
+    force: float  # with which each finger presses, or a dock holds
+    pads: tuple[str, ...] = ()  # the links that touch what it holds
+    travel: dict[str, tuple[float, float]] = field(default_factory=dict)  # each finger motor's position: closed, open
+    opening: float = 0.0  # the widest gap between the fingers
+    depth: float = 0.0  # from T back to the palm
+    overhang: float = 0.0  # of the fingers beyond T
+    friction: float = 0.0
+    capture: float = 0.0  # the offset and the angle within which a dock latches
+    capture_angle: float = 0.0
+
+
+@dataclass(frozen=True)
+class Tray:
+    """A level tray on the chassis."""
+
+    center: Vec3  # of its floor
+    size: tuple[float, float]  # inside the rim
+    rim: float
+
+
+@dataclass(frozen=True, eq=False)
 class RoverDescription(KindFigures):
     """A whole rover. `links` starts with the chassis, and lists each parent before its children."""
 
@@ -132,6 +170,9 @@ class RoverDescription(KindFigures):
     #: For each of those: the link that carries it, and where in that link the place that its table names is.
     device_mounts: dict[str, tuple[str, Vec3]] = field(default_factory=dict)
     ros: RosModel = field(default_factory=RosModel, metadata={"serialised": False})  # only the simulator needs it
+    arms: dict[str, Arm] = field(default_factory=dict)
+    grippers: dict[str, Gripper] = field(default_factory=dict)  # by the names of their devices
+    carrier: Tray | None = None
 
     @property
     def kind(self) -> str:
@@ -146,6 +187,14 @@ class RoverDescription(KindFigures):
         """The joints by name, in the order of their links."""
         return {link.joint.name: link.joint for link in self.links if link.joint}
 
+    @property
+    def starts(self) -> dict[str, float]:
+        """The joints' positions when a run begins."""
+        starts = {name: joint.start for name, joint in self.joints.items()}
+        for coupling in self.couplings:
+            starts[coupling.follower] = coupling.ratio * starts[coupling.leader] + coupling.offset
+        return starts
+
     def carried_by(self, link: str) -> list[Link]:
         """The named link and all that hang from it."""
         names = {link}
@@ -153,6 +202,13 @@ class RoverDescription(KindFigures):
             if other.parent in names:
                 names.add(other.name)
         return [other for other in self.links if other.name in names]
+
+    @property
+    def arm_links(self) -> set[str]:
+        """The links that the arms' joints move."""
+        joints = {joint for arm in self.arms.values() for joint in arm.joints}
+        firsts = [link.name for link in self.links if link.joint and link.joint.name in joints]
+        return {other.name for first in firsts for other in self.carried_by(first)}
 
     @property
     def differential(self) -> bool:

@@ -1,14 +1,16 @@
 """A rover as a layout or a model file gives it, before motors, parts and cameras are fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import RoverDescription, Vec3, Wheel
+from grouser.rovers.description import Link, RoverDescription, Shape, Vec3, Wheel
 from grouser.rovers.settings import MotorDesign, WheelDesign
-from grouser.rovers.solids import shifted, vec3
+from grouser.rovers.solids import Mass, combined, shifted, spread_over, vec3
+from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
 
@@ -55,7 +57,25 @@ def centered(draft: Draft) -> Draft:
     X_shift, ros = np.eye(4), draft.rover.ros
     X_shift[:3, 3] = offset
     ros = replace(ros, frames={name: replace(one, X_BF=X_shift @ one.X_BF) for name, one in ros.frames.items()})
-    return replace(draft, rover=replace(draft.rover, links=links, wheels=wheels, ros=ros), mounts=mounts)
+    rover = replace(draft.rover, links=links, wheels=wheels, ros=ros)
+    arms = {name: replace(one, X_BT=X_shift @ one.X_BT) for name, one in rover.arms.items()}
+    grippers = {name: replace(one, X_BT=X_shift @ one.X_BT) for name, one in rover.grippers.items()}
+    carrier = rover.carrier and replace(rover.carrier, center=vec3(rover.carrier.center + offset))
+    return replace(draft, rover=replace(rover, arms=arms, grippers=grippers, carrier=carrier), mounts=mounts)
+
+
+def loaded(
+    draft: Draft, link: str, shapes: Sequence[Shape], mass: float, spread: tuple[Floats, Floats] | None = None
+) -> Draft:
+    """The rover with shapes fixed to a link. Their mass is uniform, unless `spread` has its centre and inertia."""
+
+    def with_shapes(own: Link) -> Link:
+        added = Mass(mass, *spread) if spread else spread_over(shapes, mass)
+        total, center, inertia = combined([Mass(own.mass, np.array(own.center_of_mass), own.inertia), added])
+        return replace(own, mass=total, center_of_mass=vec3(center), inertia=inertia, shapes=(*own.shapes, *shapes))
+
+    links = tuple(with_shapes(own) if own.name == link else own for own in draft.rover.links)
+    return replace(draft, rover=replace(draft.rover, links=links))
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:

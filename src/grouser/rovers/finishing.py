@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from grouser.rovers.arms.carrier import with_carrier
+from grouser.rovers.arms.finding import find_arms
+from grouser.rovers.arms.grippers import is_gripper, with_gripper
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape, Vec3
-from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, named
+from grouser.rovers.description import Coupling, Joint, RoverDescription, Shape, Vec3
+from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, loaded, named
 from grouser.rovers.markers import MountedMarker, plate
 from grouser.rovers.motors import sized_motor
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
-from grouser.rovers.solids import Mass, combined, rotation_from_rpy, spread_over, vec3
+from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
 
@@ -35,9 +38,10 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     """The finished rover."""
     for name, part in (design.parts or {}).items():
         draft = _with_part(draft, name, part)
+    own = joint_overrides(design, draft.rover.joints)
+    couplings = overridden_couplings(draft.rover.couplings, draft.rover.joints, own)
+    draft, devices = _with_arms(replace(draft, rover=replace(draft.rover, couplings=couplings)), design)
     rover = with_markers(draft, design.markers or {})
-    own = joint_overrides(design, rover.joints)
-    rover = replace(rover, couplings=overridden_couplings(rover.couplings, rover.joints, own))
     links = [rover.links[0]]
     for link in rover.links[1:]:
         assert link.joint
@@ -53,7 +57,6 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
         rover = replace(rover, assumptions=(*rover.assumptions, note))
-    devices = _devices(rover.ros.devices, design.devices or {})
     rover = replace(
         rover,
         name=design.name or rover.name,
@@ -64,6 +67,18 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         contact=design.contact or "soft",
     )
     return _fitted_to_ros(rover, design)
+
+
+def _with_arms(draft: Draft, design: RoverDesign) -> tuple[Draft, dict[str, dict[str, Any]]]:
+    """The rover with its carrier, arms and grippers; and the tables of all its devices."""
+    if design.carrier:
+        draft = centered(with_carrier(draft, design.carrier))
+    draft = replace(draft, rover=replace(draft.rover, arms=find_arms(draft.rover, draft.mounts, design.arms or {})))
+    devices = _devices(draft.rover.ros.devices, design.devices or {})
+    for name, table in devices.items():
+        if is_gripper(table) and table.get("enabled") is not False:
+            draft, devices[name] = with_gripper(draft, name, table)
+    return centered(draft) if draft.rover.grippers else draft, devices
 
 
 def _devices(stated: dict[str, dict[str, Any]], asked: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -114,14 +129,7 @@ def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
         color=part.color or Shape.color,
         collides=part.collides is not False,
     )
-
-    def loaded(link: Link) -> Link:
-        bare = Mass(link.mass, np.array(link.center_of_mass), link.inertia)
-        mass, center, inertia = combined([bare, spread_over([shape], part.mass or 0.0)])
-        return replace(link, mass=mass, center_of_mass=vec3(center), inertia=inertia, shapes=(*link.shapes, shape))
-
-    links = tuple(loaded(link) if link.name == mount.link else link for link in draft.rover.links)
-    return centered(replace(draft, rover=replace(draft.rover, links=links)))
+    return centered(loaded(draft, mount.link, [shape], part.mass or 0.0))
 
 
 def with_markers(draft: Draft, markers: dict[str, MountedMarker]) -> RoverDescription:
@@ -239,8 +247,8 @@ def _placed(cameras: dict[str, CameraSettings]) -> dict[str, CameraSettings]:
 
 def _default_cameras(draft: Draft, design: RoverDesign) -> dict[str, CameraSettings]:
     """A stereo pair: for a layout that places no cameras, and for a model that has no "left" or "right" one."""
-    placed = _placed(design.cameras or {}) | draft.cameras
-    if placed.keys() & {"left", "right"} or (design.layout and placed):
+    placed = _placed(design.cameras or {})
+    if (placed | draft.cameras).keys() & {"left", "right"} or (design.layout and placed):
         return {}
     half = BASELINE_PER_TRACK * float(np.ptp([wheel.center[1] for wheel in draft.rover.wheels])) / 2
     is_tilted = design.layout and any(joint.role == "mast" and joint.start for joint in draft.rover.joints.values())

@@ -55,8 +55,7 @@ class Kinematics:
 
     def standing(self) -> dict[str, Floats]:
         """The motions with the suspension and any legs where a run starts them, and the steering at zero."""
-        joints = self.rover.joints
-        starts = self.coupled({name: joint.start for name, joint in joints.items()})
+        joints, starts = self.rover.joints, self.rover.starts
         return self.motions({name: starts[name] for name in joints if joints[name].role in ("suspension", "held")})
 
     def _joint_motion(self, link: Link, position: float) -> Floats:

@@ -50,6 +50,10 @@ class MarkerSettings(Settings):
         return self
 
 
+class ObjectMarker(MarkerSettings):
+    top: bool | None = None  # there is one on top too, upright along the object's x
+
+
 class MountedMarker(MarkerSettings):
     """`[markers.NAME]` of a rover. It faces forward, unless it is turned as a camera is."""
 
@@ -99,3 +103,8 @@ def upright_plates(marker: MarkerSettings, low: Floats, high: Floats) -> tuple[S
         if marker.size <= min(width, height) + 1e-9:
             plates.append(plate(marker, (low + high) / 2 + rotation[:, 0] * depth / 2, rotation, (width, height)))
     return tuple(plates)
+
+
+def top_plate(marker: MarkerSettings, low: Floats, high: Floats) -> Shape:
+    rotation = np.array([[0, 0, 1], [0, -1, 0], [1, 0, 0]], float)
+    return plate(marker, np.array([*(low + high)[:2] / 2, high[2]]), rotation, (high[1] - low[1], high[0] - low[0]))

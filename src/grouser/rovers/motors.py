@@ -32,7 +32,7 @@ def sized_motor(rover: RoverDescription, link: Link, joint: Joint, *designs: Mot
 
 def required_rating(rover: RoverDescription, link: Link, joint: Joint) -> tuple[float, float]:
     """The torque and speed that a joint needs."""
-    wheel_load = rover.mass * EARTH_GRAVITY / len(rover.wheels)
+    wheel_load = rover.mass * EARTH_GRAVITY / max(len(rover.wheels), 1)
     carried = rover.carried_by(link.name)
     wheels = [wheel for wheel in rover.wheels if wheel.link in {other.name for other in carried}]
     if joint.kind == "slide":

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_serializer, field_validator, model_validator
 
+from grouser.rovers.arms.settings import Angle, ArmDesign, CarrierDesign, Offset
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
 from grouser.rovers.importing import existing_model, is_model_folder
@@ -29,8 +30,6 @@ from grouser.support.settings import (
 BUNDLED = Path(__file__).parent / "bundled"
 
 Length = Annotated[float, Field(ge=0.002, le=20)]
-Offset = Annotated[float, Field(ge=-20, le=20)]
-Angle = Annotated[float, Field(ge=-360, le=360)]
 Albedo = Annotated[float, Field(ge=0, le=1)]
 Color = tuple[Albedo, Albedo, Albedo]
 Gains = tuple[NonNegative, NonNegative, NonNegative]
@@ -185,6 +184,8 @@ class WheeledDesign(Settings):
     joints: dict[str, JointDesign] | None = None
     parts: dict[str, PartDesign] | None = None
     markers: Annotated[dict[str, MountedMarker], Field(max_length=64)] | None = None
+    arms: Annotated[dict[str, ArmDesign], Field(max_length=8)] | None = None
+    carrier: CarrierDesign | None = None
 
     # For a layout.
     wheelbase: Length | None = None

@@ -1,5 +1,6 @@
 """Simple solids, and the mass properties of bodies made of them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,6 +34,24 @@ def rotation_from_rpy(roll: float, pitch: float, yaw: float) -> Floats:
     about_y = np.array([[cp, 0, sp], [0, 1, 0], [-sp, 0, cp]])
     about_z = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
     return about_z @ about_y @ about_x
+
+
+def angles_of(rotation: Floats) -> dict[str, float]:
+    """The keys that turn a camera or a device by this rotation."""
+    (x, y, z), up = rotation[:, 0].tolist(), rotation[:, 2]
+    pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
+    if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
+        yaw = math.atan2(-z * up[1], -z * up[0])
+    _, left, above = rotation_from_rpy(0, pitch, yaw).T @ up
+    roll_deg = round(math.degrees(math.atan2(-left, above)), 6) + 0.0
+    return {"pitch_deg": math.degrees(pitch) + 0.0, "yaw_deg": math.degrees(yaw) + 0.0, "roll_deg": roll_deg}
+
+
+def rigid(rotation: ArrayLike, position: ArrayLike) -> Floats:
+    """A 4 x 4 pose."""
+    X = np.eye(4)
+    X[:3, :3], X[:3, 3] = rotation, position
+    return X
 
 
 def frame_along(axis: ArrayLike) -> Floats:

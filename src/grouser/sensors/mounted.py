@@ -50,7 +50,7 @@ class MountedDevice(DeviceBase):
         self._X_LD[:3, :3] = rotation_from_rpy(*np.radians([settings.roll_deg, settings.pitch_deg, settings.yaw_deg]))
         self._X_LD[:3, 3] = np.add(offset, settings.position)
         if isinstance(device, BuiltInDevice):
-            device.attach(Carrier(engine, self._link, self._X_LD), generator(seed, f"{name} calibration"))
+            device.attach(Carrier(engine, self._link, self._X_LD, name), generator(seed, f"{name} calibration"))
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         declared |= {"topic": settings.topic, "frame": settings.frame}
@@ -126,6 +126,8 @@ class MountedDevice(DeviceBase):
     def _apply(self, values: Mapping[str, Any]) -> None:
         changes, now = self.state["changes"], self._engine.time
         changes.append([now, changes[-1][1] | self.checked(values)])
+        if isinstance(self.device, BuiltInDevice):
+            self.device.obey(changes[-1][1])
         while changes[1][0] < now - self._engine.memory:
             del changes[0]
 

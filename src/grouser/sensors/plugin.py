@@ -19,6 +19,7 @@ ENTRY_POINTS = "grouser_devices"
 _CLASSES = {
     "force_torque": "ForceTorque",
     "gnss": "Gnss",
+    "gripper": "GripperDevice",
     "imu": "LinkImu",
     "lamp": "Lamp",
     "lidar": "Lidar",

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from grouser.rovers.importing import existing_model
-from grouser.rovers.markers import MarkerSettings
+from grouser.rovers.markers import ObjectMarker
 from grouser.sensors.timing import generator
-from grouser.support.settings import Coordinate, Settings
+from grouser.support.settings import Coordinate, Settings, Triple
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
 MAX_OBJECTS = 1000  # in a scene at one time
@@ -30,6 +30,19 @@ class Placement(Settings):
     velocity: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
 
 
+class Port(Settings):
+    """In the object's own frame."""
+
+    position: Triple | None = None  # by default the middle of the face that `direction` points out of
+    direction: Triple = (0.0, 0.0, 1.0)
+
+    @model_validator(mode="after")
+    def _has_direction(self) -> Self:
+        if not any(self.direction):
+            raise ValueError("direction: is zero; give the one that points out of the object, such as [0, 0, 1]")
+        return self
+
+
 class ObjectSettings(Placement):
     shape: Literal["box", "cylinder", "sphere"] | None = None
     size: tuple[Side, ...] | None = None  # of the box that holds it; a cylinder stands along z
@@ -40,13 +53,19 @@ class ObjectSettings(Placement):
     mass: Annotated[float, Field(ge=1e-3, le=1e6)] | None = None  # without one, it is fixed
     friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
     color: tuple[Albedo, Albedo, Albedo] | None = None
-    marker: MarkerSettings | None = None  # on each upright face
+    marker: ObjectMarker | None = None  # on each upright face
+    port: Port | None = None  # where a docking interface latches; `true` is the middle of its top
     scatter: tuple[Distance, Distance] | None = None  # the least and the most that the seed moves it from `position`
 
     @field_validator("size", mode="before")
     @classmethod
     def _listed(cls, size: Any) -> Any:
         return (size,) if isinstance(size, int | float) else size
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _default_port(cls, port: Any) -> Any:
+        return {} if port is True else None if port is False else port
 
     @field_validator("scatter", mode="before")
     @classmethod
@@ -72,6 +91,8 @@ class ObjectSettings(Placement):
             raise ValueError('needs a shape and a size, such as shape = "box" and size = [0.3, 0.2, 0.2]; or a model')
         if not self.mass and any(self.velocity):
             raise ValueError("velocity is for an object that moves; give it a mass")
+        if not self.mass and self.port:
+            raise ValueError("port is for an object that moves; give it a mass")
         if self.shape and len(size := self.extent) != 3:
             raise ValueError(f"size: give a {self.shape} its {_SIZES[self.shape]}")
         if self.shape in ("cylinder", "sphere") and len(set(size[: 2 + (self.shape == "sphere")])) > 1:

@@ -3,10 +3,12 @@
 import dataclasses
 import zlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from grouser.dynamics.engine import Engine
 from grouser.interface.messages import Briefing
 from grouser.interface.rover import Rover
+from grouser.sensors import arms
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
@@ -77,6 +79,9 @@ class RoverEntity:
             "progress": self.progress,
             "desk": self.ground_station,
         }
+        if kind.description.arms:
+            self.devices["arms"] = controller = arms.ArmController(cast(Engine, engine), self._act)
+            timeline.servos.append(PeriodicTask(arms.PERIOD, controller.update, controller.is_busy))
         self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
             key = f"{self.member.key}.devices.{title}"

@@ -18,7 +18,7 @@ from grouser.dynamics.scene.loose_rocks import rock_object
 from grouser.dynamics.scene.physics import Physics
 from grouser.dynamics.scene.placement import Placer
 from grouser.dynamics.scene.rigid_objects import DEEPEST, RigidObject, from_pieces, primitive
-from grouser.rovers.markers import upright_plates
+from grouser.rovers.markers import top_plate, upright_plates
 from grouser.rovers.solids import moved_shapes, rotation_from_rpy
 from grouser.simulation.names import check_names, check_spelling, spelled
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Placement
@@ -47,15 +47,26 @@ class ObjectShapes:
 
     def build(self, name: str, settings: ObjectSettings, key: str) -> RigidObject:
         solid = self._bare(name, settings, key)
-        if not settings.marker:
+        if not (settings.marker or settings.port):
             return solid
         R_OB, p_OB = solid.X_OB[:3, :3], solid.X_OB[:3, 3]
         points = (solid.placed.mesh[0] if solid.placed.mesh else solid.placed.pieces[0]) @ R_OB.T + p_OB
-        plates = upright_plates(settings.marker, points.min(axis=0), points.max(axis=0))
+        low, high = points.min(axis=0), points.max(axis=0)
+        if port := settings.port:
+            outward, middle = np.divide(port.direction, math.hypot(*port.direction)), (low + high) / 2
+            position = port.position or middle + ((points - middle) @ outward).max() * outward
+            solid = replace(solid, port=(*((position - p_OB) @ R_OB).tolist(), *(outward @ R_OB).tolist()))
+        if not settings.marker:
+            return solid
+        plates = upright_plates(settings.marker, low, high)
         if not plates:
             raise InputError(f"{key}.marker.size: {settings.marker.size:g} m fits on no upright face; make it smaller")
         if len(plates) < 4:
             self.notes.append(f"The marker of {name} is on two of its faces, since the others are too narrow.")
+        if settings.marker.top:
+            if settings.marker.size > (high - low)[:2].min() + 1e-9:
+                raise InputError(f"{key}.marker.size: {settings.marker.size:g} m does not fit on top; make it smaller")
+            plates += (top_plate(settings.marker, low, high),)
         decals = moved_shapes(plates, lambda points: (points - p_OB) @ R_OB)
         return replace(solid, placed=replace(solid.placed, decals=decals))
 

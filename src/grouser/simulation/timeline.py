@@ -1,5 +1,6 @@
 """Simulated time: it steps the physics, runs the periodic tasks, and logs whatever changes the scene from outside."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -39,6 +40,8 @@ class Timeline:
         self.log = CommandLog()
         self.actions: dict[str, Callable[[Any], None]] = {}
         self.tasks: list[PeriodicTask] = []
+        #: These come after the `tasks` of an instant, so that they meet its commands in a replay as in the run.
+        self.servos: list[PeriodicTask] = []
         self.supervisor: Supervisor | None = None
         #: How onboard software waits for a number of steps. Several controllers replace it, to take turns.
         self.wait: Callable[[int], None] = self.advance
@@ -59,7 +62,8 @@ class Timeline:
             if (now := physics.steps) >= end:
                 return
             stop = min(end, now + _LONGEST_STRETCH, now + run.steps_left if run else end)
-            for task in [task for task in self.tasks if task.is_wanted()]:
+            wanted = [task for task in self.tasks if task.is_wanted()]
+            for task in itertools.chain(wanted, (servo for servo in self.servos if servo.is_wanted())):
                 period = max(round(task.period / physics.step), 1)
                 if now % period == 0:
                     task.run()

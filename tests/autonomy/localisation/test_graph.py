@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from grouser.autonomy.localisation.graph import Edge, PoseGraph
-from grouser.autonomy.localisation.poses import rigid, rotation
+from grouser.autonomy.localisation.poses import rotation
+from grouser.rovers.solids import rigid
 
 STRIDE = np.diag([0.02, 0.02, 0.02, 1e-3, 1e-3, 0.01]) ** 2
 EXACT = 1e-8 * np.eye(6)

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grouser.autonomy.localisation.inertial import InertialFilter
-from grouser.autonomy.localisation.poses import between, rigid, rotation, turn_of
+from grouser.autonomy.localisation.poses import between, rotation, turn_of
 from grouser.interface.messages import ImuReading
+from grouser.rovers.solids import rigid
 
 GRAVITY = 1.62
 turns = st.tuples(*3 * [st.floats(-0.8, 0.8)]).map(np.array)

@@ -4,8 +4,9 @@ import pytest
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.matching import locate
 from grouser.autonomy.localisation.patches import patch_of
-from grouser.autonomy.localisation.poses import rigid, turn_of
+from grouser.autonomy.localisation.poses import turn_of
 from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.rovers.solids import rigid
 
 
 def look(simulation):

@@ -7,7 +7,7 @@ import pytest
 from mcap.reader import make_reader
 
 import grouser
-from grouser.links.ros.trajectory import Trajectory
+from grouser.links.ros.trajectory import read_trajectory
 from grouser.links.ros.types import deserialize, header, message, serialize, stamp, vector
 from grouser.simulation.serving.ros_commands import RosCommands
 from grouser.simulation.serving.served_rover import ServedRover
@@ -160,8 +160,8 @@ def test_a_trajectory_is_followed_in_time(commanded):
 
 
 def test_a_trajectory_with_velocities_is_a_cubic_from_its_stamp():
-    cubic = Trajectory(trajectory("a", (0, 0.0, 0.0), (2, 8.0, 12.0), at=5.0), 4.0, {"a": 0.0})
+    cubic = read_trajectory(trajectory("a", (0, 0.0, 0.0), (2, 8.0, 12.0), at=5.0), 4.0, {"a": 0.0})
     assert [cubic.at(5 + time)["a"] for time in (-0.5, 0.5, 1.5, 3)] == pytest.approx([0, 0.5**3, 1.5**3, 8])
     for points, fault in (([(1, 0.0), (1, 1.0)], "must rise"), ([(1, np.nan)], "finite")):
         with pytest.raises(grouser.InputError, match=fault):
-            Trajectory(trajectory("a", *points), 0.0, {"a": 0.0})
+            read_trajectory(trajectory("a", *points), 0.0, {"a": 0.0})

@@ -11,9 +11,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from grouser.autonomy.localisation.poses import rigid, rotation, turn_of
+from grouser.autonomy.localisation.poses import rotation, turn_of
 from grouser.interface.messages import ImuReading
 from grouser.rovers.kinematics import skew
+from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
 
 _POSITION, _ATTITUDE, _VELOCITY, _GYRO, _ACCELEROMETER = (slice(first, first + 3) for first in range(0, 15, 3))

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import fft
 
 from grouser.autonomy.localisation.patches import BLANK, POST, SIDE, Patch
-from grouser.autonomy.localisation.poses import rigid, rotation
+from grouser.autonomy.localisation.poses import rotation
 from grouser.rovers.kinematics import moved
+from grouser.rovers.solids import rigid
 from grouser.support.arrays import Array, Floats
 
 LEAST_SHARED = 40  # posts that two patches must have in common

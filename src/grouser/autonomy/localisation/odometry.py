@@ -10,11 +10,12 @@ import numpy as np
 from grouser.autonomy.localisation.inertial import ImuDelta, InertialFilter
 from grouser.autonomy.localisation.matching import LEAST_SHARED, Match, locate, overlap
 from grouser.autonomy.localisation.patches import Patch, patch_of
-from grouser.autonomy.localisation.poses import between, rigid
+from grouser.autonomy.localisation.poses import between
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import ImuReading, JointReading
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinematics import Kinematics
+from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
 
 _MEMORY = 15.0  # s of past poses

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
 
 
@@ -16,12 +17,6 @@ def turn_of(R: Floats) -> Floats:
     sines = np.array([R[2, 1] - R[1, 2], R[0, 2] - R[2, 0], R[1, 0] - R[0, 1]]) / 2
     sine = float(np.linalg.norm(sines))
     return sines * (np.arctan2(sine, (np.trace(R) - 1) / 2) / sine) if sine else sines
-
-
-def rigid(R: Floats, p: Floats) -> Floats:
-    X = np.eye(4)
-    X[:3, :3], X[:3, 3] = R, p
-    return X
 
 
 def between(X: Floats, Y: Floats, share: float) -> Floats:

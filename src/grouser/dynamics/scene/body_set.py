@@ -38,7 +38,7 @@ class BodySet:
         self.ground, self.objects = ground, ground.objects
         self.states = np.zeros(len(self.objects), BODY)
         self.soils = soil_areas(ground.soil, ground.soil_patches, ground.planet.gravity)
-        self._probes = np.zeros((0, 3))
+        self._probes, self._ports = np.zeros((0, 3)), np.zeros((len(self.states), 6))
         self.beds = BedSet(ground, len(self.states))
         #: Counts the times that arrays have been replaced.
         self.revision = 0
@@ -46,9 +46,8 @@ class BodySet:
     def views(self, rovers: int) -> Bodies:
         objects, count = self.objects, len(self.states)
         scratch = np.zeros(count, np.int64), np.zeros(rovers + count, MEMBER)
-        return Bodies(
-            self.states, objects.poses, objects.spans, objects.pieces, self._probes, objects.log.buffer, *scratch
-        )
+        shapes = objects.spans, objects.pieces, self._probes, self._ports
+        return Bodies(self.states, objects.poses, *shapes, objects.log.buffer, *scratch)
 
     def soil_under(self, position: Sequence[float] | Floats) -> Record:
         return soil_at(self.soils, float(position[0]), float(position[1]))
@@ -66,6 +65,7 @@ class BodySet:
         row |= {"probes": (len(self._probes), len(self._probes) + len(solid.probes))} | solid.body
         self.states = np.concatenate([self.states, records(BODY, [row])])
         self._probes = np.concatenate([self._probes, solid.probes])
+        self._ports = np.vstack([self._ports, solid.port])
         self.beds.add(solid, reach)
         self.revision += 1
         index = len(self.states) - 1
@@ -74,7 +74,7 @@ class BodySet:
 
     def truncate(self, count: int) -> None:
         self.objects.truncate(count)
-        self.states = self.states[:count]
+        self.states, self._ports = self.states[:count], self._ports[:count]
         self.beds.truncate(count)
         self._probes = self._probes[: self.states["probes"].max(initial=0)]
         self.revision += 1

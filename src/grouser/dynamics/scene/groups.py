@@ -10,6 +10,7 @@ from grouser.dynamics.collisions import (
     solved_force,
     submit_contact,
     submit_contacts,
+    tangents,
 )
 from grouser.dynamics.drivetrain import revise_regimes
 from grouser.dynamics.loop import MOST_SOLVES, StepData
@@ -27,7 +28,7 @@ from grouser.dynamics.native import (
 from grouser.dynamics.scene.model import NO_ENTITY, GroupModel, SceneData
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel, load_tuple
-from grouser.support.vectors import scale, store, vector
+from grouser.support.vectors import dot, scale, store, vector
 
 _LIGHTEST_SHARE = 0.02  # of the heaviest in a group: the least mass that a body's contacts are made stiff for
 _CARRYING = 0.7  # the least upward part of a normal along which a rover carries an object
@@ -175,6 +176,8 @@ def _submit_pair(scene: SceneData, like: StepData, group: GroupModel, pair: Reco
     native = scene.contact[0]
     native.dim = 6 if pair.rolling_arm > 0.0 else 3
     native.friction[2] = native.friction[3] = native.friction[4] = max(pair.rolling_arm, 1e-5)
+    native.adhesion, (first, second) = pair.adhesion, tangents(vector(pair.normal))
+    native.surfacevel[0], native.surfacevel[1] = dot(vector(pair.drift), first), dot(vector(pair.drift), second)
     geoms = _geom(scene, like, pair.entities[0], pair.parts[0]), _geom(scene, like, pair.entities[1], pair.parts[1])
     submit_contact(
         group.body, scene.contact, geoms, vector(pair.position), vector(pair.normal), pair.depth, pair.friction
@@ -228,12 +231,16 @@ def report_pairs(scene: SceneData, like: StepData) -> None:
             entity, other, sign = pair.entities[side], pair.entities[1 - side], 2.0 * side - 1.0
             if not 0 <= entity < rovers:
                 continue
-            collisions = load_tuple(scene.rovers[entity], like).collisions
+            rover = load_tuple(scene.rovers[entity], like)
+            collisions = rover.collisions
             code, normal = other - rovers if other >= rovers else FIRST_ROVER - other, scale(sign, vector(pair.normal))
             add_contact(collisions, pair.parts[side], code, vector(pair.position), normal, pair.depth, pair.friction)
             contact = collisions.contacts[collisions.settings[0].contact_count - 1]
             store(contact.force, scale(sign, vector(pair.force)))
             if other >= rovers and not scene.bodies.states[other - rovers].proxy:
+                contact.carried = rover.grips.of_parts[pair.parts[side]] >= 0
+                for grip in rover.grips.states:
+                    contact.carried |= grip.body == other - rovers
                 for support in pairs:
                     same = support.entities[0] == entity and support.entities[1] == other
                     contact.carried |= same and support.normal[2] > _CARRYING

@@ -81,6 +81,8 @@ PAIR = record_type(
     depth="f8",
     friction="f8",
     rolling_arm="f8",
+    adhesion="f8",  # the most with which it pulls
+    drift=("f8", 3),  # a velocity of the second's surface, which friction acts against as if it were sliding
     force=("f8", 3),
 )
 #: For each entity: the lowest entity of its group, and where its geoms and its contacts are in that group's model.
@@ -120,6 +122,7 @@ class Bodies(NamedTuple):
     spans: Array
     pieces: Records
     probes: Floats
+    ports: Floats  # [body, a position and an outward direction in its frame]: where a dock latches, or zeros
     log: UndoBuffer  # of POSE_CHANGE
     awake: Array  # the indices of those that move, in order
     members: Records  # MEMBER, for the rovers too

@@ -9,6 +9,7 @@ from grouser.dynamics.collisions import find_contacts, relist
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.narrowphase import corner_contact, measure
 from grouser.dynamics.scene.bodies import add_pair, collide_with_soil, list_awake, set_mobility
+from grouser.dynamics.scene.holding import hold_objects, latch_docks
 from grouser.dynamics.scene.model import MARGIN, NO_ENTITY, SceneData, SoilData
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel, load_tuple
@@ -24,6 +25,8 @@ def find_pairs(scene: SceneData, soil: SoilData, like: StepData) -> None:
         control.pair_count, woken = 0, False
         for first in range(len(scene.rovers)):
             rover = load_tuple(scene.rovers[first], like)
+            if len(rover.grips.states):
+                woken |= latch_docks(scene, rover)
             find_contacts(rover.body, rover.collisions, rover.terrain, scene.obstacles)
             for contact in rover.collisions.contacts[: rover.collisions.settings[0].contact_count]:
                 if contact.other >= 0 and scene.bodies.states[contact.other].mobility == ASLEEP:
@@ -39,8 +42,12 @@ def find_pairs(scene: SceneData, soil: SoilData, like: StepData) -> None:
                 collide_with_soil(scene, soil, index)
             woken |= _collide_body(scene, like, index)
         if not woken:
-            return
+            break
         relist_all(scene, like)
+    for first in range(len(scene.rovers)):
+        rover = load_tuple(scene.rovers[first], like)
+        if len(rover.grips.states):
+            hold_objects(scene, rover, first)
 
 
 @kernel

@@ -32,6 +32,7 @@ class RigidObject:
     X_OB: Floats
     probes: Floats  # points that meet the soil; a sphere and a cylinder need none
     body: dict[str, Any] = field(default_factory=dict)  # further fields of its BODY record
+    port: tuple[float, ...] = (0.0,) * 6  # where a dock latches, and the direction out of it there
 
     @property
     def reach(self) -> float:

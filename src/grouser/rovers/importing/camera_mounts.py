@@ -10,7 +10,7 @@ from grouser.rovers.cameras import WIDEST_PINHOLE_DEG, CameraSettings
 from grouser.rovers.description import Wheel
 from grouser.rovers.draft import STEREO_MOUNT, Mount
 from grouser.rovers.importing.raw_model import Body, NamedFrame, RawModel, outlines, unique
-from grouser.rovers.solids import rotation_from_rpy, vec3
+from grouser.rovers.solids import angles_of, vec3
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
@@ -64,13 +64,7 @@ def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, M
 
 def aim(frame: NamedFrame) -> dict[str, float]:
     """The keys that turn a camera or a device as the frame is turned."""
-    x, y, z = frame.ahead.tolist()
-    pitch, yaw = math.atan2(-z, math.hypot(x, y)), math.atan2(y, x)
-    if math.hypot(x, y) < 1e-4:  # straight up or down, where the top of the picture gives the yaw
-        yaw = math.atan2(-z * frame.up[1], -z * frame.up[0])
-    _, left, up = rotation_from_rpy(0, pitch, yaw).T @ frame.up
-    roll_deg = round(math.degrees(math.atan2(-left, up)), 6) + 0.0
-    return {"pitch_deg": math.degrees(pitch) + 0.0, "yaw_deg": math.degrees(yaw) + 0.0, "roll_deg": roll_deg}
+    return angles_of(np.column_stack([frame.ahead, np.cross(frame.up, frame.ahead), frame.up]))
 
 
 def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:

@@ -14,7 +14,7 @@ from grouser.rovers.settings import RoverDesign
 from grouser.rovers.solids import Mass, combined, outline, vec3
 from grouser.support.errors import InputError
 
-MAX_JOINTS = 200
+MAX_JOINTS, MAX_ARM_JOINTS = 200, 40
 MILLIMETRE = 0.001
 _LARGEST_ROVER = 30.0  # m between joints; a model that is larger is in millimetres
 _LONGEST, _BROADEST = 6.0, 2.5  # times the span of the joints: no part of a rover is longer, or broader
@@ -31,7 +31,27 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
             "has no wheels, since it has no two hinges set apart; "
             'if the wheels are on fixed joints, free each with joints.NAME.role = "wheel"'
         )
-    _make_metric(raw, design.scale)
+    _repair_links(raw, design.scale)
+    _root_at_chassis(raw)
+    _fix_rollers(raw)
+    _fuse_fixed(raw)
+    if len(raw.bodies) > MAX_JOINTS:
+        raise InputError(f"has over {MAX_JOINTS} moving joints, the limit; leave some out with ignore = [LINK, ...]")
+
+
+def clean_up_arm(raw: RawModel, scale: float | None, design: RoverDesign) -> None:
+    """For an arm in a file of its own, whose root stays its root."""
+    _keep_link_frames(raw)
+    _prune(raw, ())
+    if not raw.span:
+        raise InputError("is no arm, since it has no two moving joints set apart; give a file with one")
+    _repair_links(raw, scale)
+    if len(raw.bodies) > MAX_ARM_JOINTS:
+        raise InputError(f"has over {MAX_ARM_JOINTS} moving joints, the limit; give a file that has only the arm")
+
+
+def _repair_links(raw: RawModel, scale: float | None) -> None:
+    _make_metric(raw, scale)
     _drop_outsize_shapes(raw)
     span = raw.span
     for body in raw.bodies.values():
@@ -43,11 +63,6 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
             body.joint.kind = "fixed"
             raw.notes.add("Ball, planar and floating joints inside the rover are fixed", body.joint.name)
     _fuse_fixed(raw)
-    _root_at_chassis(raw)
-    _fix_rollers(raw)
-    _fuse_fixed(raw)
-    if len(raw.bodies) > MAX_JOINTS:
-        raise InputError(f"has over {MAX_JOINTS} moving joints, the limit; leave some out with ignore = [LINK, ...]")
 
 
 def _keep_link_frames(raw: RawModel) -> None:

@@ -95,6 +95,21 @@ def distribute_mass(raw: RawModel, wheels: list[Wheel], total: float | None) -> 
         _balance(raw.bodies[wheel.link], wheel, raw.notes)
 
 
+def distribute_arm_mass(raw: RawModel, total: float | None, key: str) -> None:
+    """Give a mass to every moving link of an arm that lacks one. The total stays the file's, or is `total`."""
+    stated, moving = sum(body.mass for body in raw.bodies.values()), list(raw.jointed.values())
+    if total is None and not MASS_RANGE[0] <= stated <= MASS_RANGE[1]:
+        raise InputError(f"its links add up to {stated:.3g} kg; give the arm's mass in kilograms as {key}")
+    lacking = [body for body in moving if stated < MASS_RANGE[0] or body.mass < _NEGLIGIBLE * stated]
+    for body in lacking:
+        body.mass = 1.0 if lacking == moving else _LINK_SHARE * stated
+        _compute_inertia(body, keep_center=False)
+        raw.notes.add(f"Links with no mass get a share of the arm's (key: {key})", body.name)
+    factor = (total or stated) / sum(body.mass for body in raw.bodies.values())
+    for body in raw.bodies.values():
+        body.mass, body.inertia = factor * body.mass, factor * body.inertia
+
+
 def _compute_massless(body: Body, wheel: Wheel | None) -> None:
     if wheel is None:
         _compute_inertia(body, keep_center=False)

@@ -35,7 +35,7 @@ def import_model(path: Path, design: RoverDesign) -> Draft:
     """The rover in a URDF, xacro, SDF or MJCF file. Whatever `design` states overrides the importer's guesses."""
     notes = Notes()
     try:
-        raw = _read(path, design, notes)
+        raw = read_raw_model(path, design, notes)
         read_controllers(raw, design.controllers, FileResolver(path, design.packages or {}, notes))
         return _recognise(raw, design)
     except InputError as error:
@@ -44,7 +44,7 @@ def import_model(path: Path, design: RoverDesign) -> Draft:
         raise InputError("\n".join([str(error).removeprefix(f"{path}: "), *missing])) from None
 
 
-def _read(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
+def read_raw_model(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
     resolver = FileResolver(path, design.packages or {}, notes)
     root = read_document(path, design.args or {}, resolver, notes)
     if root.tag == "sdf":
@@ -85,7 +85,7 @@ def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
     report_unused_figures(raw, design, own)
     cameras = stated_cameras(raw)
     settle_devices(raw, design.cameras or {})
-    links = tuple(map(_link, raw.bodies.values()))
+    links = tuple(map(as_link, raw.bodies.values()))
     rover = RoverDescription(raw.name, links, tuple(wheels), tuple(raw.couplings.values()))
     raw_joints = {name: body.joint for name, body in raw.jointed.items()}
     rover, motors = stated_motors(rover, raw_joints, design, raw.notes)
@@ -93,7 +93,7 @@ def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
     return centered(Draft(rover, mounts(raw, wheels, head), motors, cameras))
 
 
-def _link(body: Body) -> Link:
+def as_link(body: Body) -> Link:
     raw_joint, joint = body.joint, None
     if body.parent is not None:
         assert raw_joint.role

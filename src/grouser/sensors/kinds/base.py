@@ -1,6 +1,7 @@
 """What a kind of device that comes with Grouser gets beyond a user's own."""
 
 import math
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ class Carrier(NamedTuple):
     engine: Dynamics
     link: int
     X_LD: Floats
+    name: str  # of the device
 
     @property
     def R_NW(self) -> Floats:
@@ -50,6 +52,9 @@ class BuiltInDevice(Device):
     def attach(self, carrier: Carrier, random: np.random.Generator) -> None:
         """Called once, before any sample. `random` is for errors that last the whole run."""
         self.carrier = carrier
+
+    def obey(self, parameters: Mapping[str, float]) -> None:
+        """Called when its parameters have been set, for a device that acts on the physics."""
 
     def stamp(self, reading: Reading) -> float:
         """The time that a reading's ROS message is stamped with."""

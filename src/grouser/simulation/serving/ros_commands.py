@@ -8,8 +8,9 @@ from typing import Any
 
 from grouser.interface.messages import Command
 from grouser.interface.rover import drive_commands, finite
+from grouser.interface.trajectory import JointTrajectory
 from grouser.links.ros.motion import commands_in
-from grouser.links.ros.trajectory import Trajectory
+from grouser.links.ros.trajectory import read_trajectory
 from grouser.rovers.ros_model import CommandTopic
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.served_rover import ServedRover
@@ -38,7 +39,7 @@ class RosCommands:
         self._steering = Steering(description)
         self._motors = {name for name, joint in description.joints.items() if joint.motor}
         self._drive_until = math.inf
-        self._trajectories: dict[str, Trajectory] = {}
+        self._trajectories: dict[str, JointTrajectory] = {}
         #: For each topic and type, all that obey its messages. Several plug-ins may listen on one topic.
         self.handlers: dict[str, dict[str, list[_Handler]]] = defaultdict(dict)
         self._add(CommandTopic("/cmd_vel", "twist"), _TYPES["twist"])
@@ -111,7 +112,7 @@ class RosCommands:
         start = {joint: positions.get(joint, 0.0) for joint in command.joints or positions}
         if earlier := self._trajectories.get(command.topic):
             start |= earlier.at(now)
-        self._trajectories[command.topic] = Trajectory(message, now, start)
+        self._trajectories[command.topic] = read_trajectory(message, now, start)
 
     def _command(self, owner: str, commands: Iterable[Command]) -> None:
         """The import has named the model's joints that have no motor."""

@@ -1,0 +1,165 @@
+"""How grippers hold objects.
+
+MuJoCo's friction acts on velocities alone, so whatever it holds creeps as the rover turns. Each gripper therefore keeps
+an anchor, the pose at which its object last stuck, and its contacts draw the object back there, within their friction.
+A dock is three contacts that can pull, round an anchor at which the object's port is on the tool.
+"""
+
+import math
+
+from grouser.dynamics.collisions import tangents
+from grouser.dynamics.loop import StepData
+from grouser.dynamics.scene.bodies import add_pair, set_mobility
+from grouser.dynamics.scene.model import SceneData
+from grouser.support.arrays import Floats, Record
+from grouser.support.jit import kernel
+from grouser.support.vectors import (
+    Vector,
+    add,
+    combine,
+    cross,
+    dot,
+    length,
+    rotate,
+    rotation_matrix,
+    scale,
+    store,
+    subtract,
+    vector,
+)
+from grouser.world.terrain.obstacles import ASLEEP, AWAKE
+
+_RETURN_RATE = 25.0  # 1/s, at which an offset from the anchor shrinks; as MuJoCo's contacts do along their normals
+_SLIPPED = 3e-4  # m from the anchor, beyond which an object has slipped in the fingers
+_DRAW = 1e-3  # m: a dock acts on no larger an offset, which bounds the speed at which it draws a port home
+_TORN = 3.0  # times a dock's capture: an object that is forced so far off comes free
+_OPPOSED = -0.3  # the cosine between two pads' normals, below which they pinch
+
+
+@kernel(forceinline=True)
+def _unrotate(R: Floats, a: Vector) -> Vector:
+    return dot((R[0], R[3], R[6]), a), dot((R[1], R[4], R[7]), a), dot((R[2], R[5], R[8]), a)
+
+
+@kernel(forceinline=True)
+def _matrix(pose: Floats) -> tuple[float, ...]:
+    return rotation_matrix((pose[3], pose[4], pose[5], pose[6]))
+
+
+@kernel
+def latch_docks(scene: SceneData, rover: StepData) -> bool:
+    """Latch each closed dock to a port within its capture. Returns whether that has woken a body."""
+    bodies, woken = scene.bodies, False
+    for grip in rover.grips.states:
+        if not grip.is_dock or (grip.body < 0 and not grip.closed):
+            continue
+        geom = rover.collisions.parts[grip.part].geom
+        origin, R_WG = vector(rover.body.geom_xpos[geom]), rover.body.geom_xmat[geom]
+        tool, ahead = add(origin, rotate(R_WG, vector(grip.tool))), rotate(R_WG, vector(grip.ahead))
+        for index in range(len(bodies.ports)):
+            if length(vector(bodies.ports[index, 3:])) == 0.0 or (grip.body >= 0 and grip.body != index):
+                continue
+            R_WO, port = _matrix(bodies.poses[index]), bodies.ports[index]
+            offset = length(subtract(add(vector(bodies.poses[index]), rotate(R_WO, vector(port))), tool))
+            inward = scale(-1.0, rotate(R_WO, vector(port[3:])))
+            if grip.body == index and not (grip.closed and offset < _TORN * grip.capture):
+                grip.body, grip.lost_at = -1, rover.metrics[0].time
+            elif grip.body < 0 and grip.closed and offset < grip.capture and dot(inward, ahead) > grip.capture_cos:
+                _anchor_on_tool(grip, R_WG, R_WO, vector(port), inward, ahead)
+                grip.body, grip.taken_at, grip.lost_at = index, rover.metrics[0].time, math.inf
+                if bodies.states[index].mobility == ASLEEP:
+                    set_mobility(scene, index, AWAKE)
+                    woken = True
+    return woken
+
+
+@kernel(forceinline=True)
+def _anchor_on_tool(
+    grip: Record, R_WG: Floats, R_WO: tuple[float, ...], port: Vector, inward: Vector, ahead: Vector
+) -> None:
+    """The object is turned the shortest way that takes its port's inward direction to the tool's."""
+    axis, cosine = cross(inward, ahead), dot(inward, ahead)
+    for column in range(3):
+        own = R_WO[column], R_WO[3 + column], R_WO[6 + column]
+        turned = add(combine(cosine, own, dot(axis, own) / (1.0 + cosine), axis), cross(axis, own))
+        store(grip.anchor_matrix[column::3], _unrotate(R_WG, turned))
+    store(grip.anchor, subtract(vector(grip.tool), rotate(grip.anchor_matrix, port)))
+
+
+@kernel
+def hold_objects(scene: SceneData, rover: StepData, entity: int) -> None:
+    """After the pairs have been found: anchor those of each gripper's fingers, and add those of each latched dock."""
+    rovers = len(scene.rovers)
+    for number in range(len(rover.grips.states)):
+        grip = rover.grips.states[number]
+        index = grip.body if grip.is_dock else _pinched(scene, rover, entity, number)
+        is_new, grip.body = index != grip.body, index
+        if index < 0:
+            continue
+        part, pose, reach = (
+            rover.collisions.parts[grip.part],
+            scene.bodies.poses[index],
+            scene.bodies.states[index].reach,
+        )
+        shift, turn = _offset(grip, part, pose)
+        offset = length(shift) + reach * length(turn)
+        if grip.is_dock:
+            share = _DRAW / max(offset, _DRAW)
+            _add_latch(scene, grip, part, (entity, rovers + index), scale(share, shift), scale(share, turn))
+        elif is_new or offset > _SLIPPED:
+            R_WO = _matrix(pose)
+            store(grip.anchor, _unrotate(part.rotation, subtract(vector(pose), vector(part.position))))
+            for column in range(3):
+                own = R_WO[column], R_WO[3 + column], R_WO[6 + column]
+                store(grip.anchor_matrix[column::3], _unrotate(part.rotation, own))
+        else:
+            for pair in scene.pairs[: scene.control[0].pair_count]:
+                if pair.entities[1] == rovers + index and _is_on_pad(pair, rover, entity, number):
+                    moved = add(shift, cross(turn, subtract(vector(pair.position), vector(pose))))
+                    store(pair.drift, scale(_RETURN_RATE, moved))
+
+
+@kernel(forceinline=True)
+def _is_on_pad(pair: Record, rover: StepData, entity: int, gripper: int) -> bool:
+    return bool(pair.entities[0] == entity and rover.grips.of_parts[pair.parts[0]] == gripper)
+
+
+@kernel(forceinline=True)
+def _pinched(scene: SceneData, rover: StepData, entity: int, gripper: int) -> int:
+    """The body that a gripper's pads touch from opposite sides, or −1."""
+    pairs, rovers = scene.pairs[: scene.control[0].pair_count], len(scene.rovers)
+    for pair in pairs:
+        if pair.entities[1] >= rovers and _is_on_pad(pair, rover, entity, gripper):
+            for other in pairs:
+                opposed = (
+                    other.entities[1] == pair.entities[1] and dot(vector(pair.normal), vector(other.normal)) < _OPPOSED
+                )
+                if opposed and _is_on_pad(other, rover, entity, gripper):
+                    return int(pair.entities[1] - rovers)
+    return -1
+
+
+@kernel(forceinline=True)
+def _offset(grip: Record, part: Record, pose: Floats) -> tuple[Vector, Vector]:
+    """How far a body's origin is from its anchor, and the small rotation from that; both in the world."""
+    R_WO, turn = _matrix(pose), (0.0, 0.0, 0.0)
+    for column in range(3):
+        anchored = rotate(part.rotation, vector(grip.anchor_matrix[column::3]))
+        turn = combine(1.0, turn, 0.5, cross(anchored, (R_WO[column], R_WO[3 + column], R_WO[6 + column])))
+    return subtract(vector(pose), add(vector(part.position), rotate(part.rotation, vector(grip.anchor)))), turn
+
+
+@kernel(forceinline=True)
+def _add_latch(
+    scene: SceneData, grip: Record, part: Record, entities: tuple[int, int], shift: Vector, turn: Vector
+) -> None:
+    """Three contacts round the body's middle, each with a third of the dock's force."""
+    index, normal = entities[1] - len(scene.rovers), rotate(part.rotation, vector(grip.ahead))
+    (first, second), reach = tangents(normal), scene.bodies.states[index].reach
+    for corner in range(3):
+        angle = corner * math.tau / 3
+        lever = combine(reach * math.cos(angle), first, reach * math.sin(angle), second)
+        moved, point = add(shift, cross(turn, lever)), add(vector(scene.bodies.poses[index]), lever)
+        pair = add_pair(scene, entities, (grip.part, -1), point, normal, -dot(moved, normal), 1.0)
+        pair.adhesion = grip.force / 3
+        store(pair.drift, scale(_RETURN_RATE, moved))

@@ -1,0 +1,227 @@
+"""An arm and its gripper, as onboard software uses them. Moves are planned here, and the rover follows them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grouser.interface.backend import Backend
+from grouser.interface.messages import JOINTS, JointReading, Reading
+from grouser.rovers.arms.chain import Chain, Target
+from grouser.rovers.arms.surroundings import Surroundings, Unreachable
+from grouser.support.arrays import Floats
+from grouser.support.errors import GrouserError, InputError, unknown_name
+
+if TYPE_CHECKING:
+    from grouser.rovers.arms.planning import ArmPlanner, Move
+
+_POLL = 0.05  # s
+_LONGEST_GRIP = 20.0  # s
+
+
+class ArmBlocked(GrouserError):
+    """An arm has fallen so far behind its trajectory that it has been stopped."""
+
+
+class Arm:
+    """Poses are in the chassis frame. The tool's x points out of the gripper, and fingers close along its y.
+
+    A move that is given `wait=False` returns at once, and `moving` then says when it is over. `speed` is a share of the
+    usual speed. With `touching`, the gripper and its load may touch the `surroundings`.
+    """
+
+    def __init__(self, backend: Backend, name: str) -> None:
+        self._backend, self._rover = backend, backend.briefing.description
+        self.name, self.description = name, self._rover.arms[name]
+        self.joints, self.reach = self.description.joints, self.description.reach
+        self.gripper = self._rover.grippers.get(self.description.gripper)
+        #: What its moves avoid, beside the rover's own body.
+        self.surroundings = Surroundings()
+
+    def _encoders(self) -> JointReading:
+        return self._backend.read(JOINTS, -1, 1)[-1]
+
+    @property
+    def positions(self) -> dict[str, float]:
+        """Its joints' encoders."""
+        positions = self._encoders().position
+        return {name: positions[name] for name in self.joints}
+
+    @property
+    def pose(self) -> Floats:
+        """The tool's, 4 x 4, by the encoders."""
+        positions = self._encoders().position
+        return Chain(self._rover, self.description, positions).pose(np.array([positions[one] for one in self.joints]))
+
+    @property
+    def moving(self) -> bool:
+        return bool(self._backend.call("arm", {"arm": self.name})["moving"])
+
+    @property
+    def fault(self) -> str:
+        """Why the last move was broken off, if it was."""
+        return str(self._backend.call("arm", {"arm": self.name})["fault"])
+
+    def wait(self) -> None:
+        """Wait until it stands still. Raises ArmBlocked if something has held it back."""
+        while (state := self._backend.call("arm", {"arm": self.name}))["moving"]:
+            self._backend.wait_until(max(min(state["until"], self._backend.now() + 1), self._backend.now() + _POLL))
+        if state["fault"]:
+            raise ArmBlocked(f"arm {self.name}: {state['fault']}")
+
+    def planner(self, touching: bool = False) -> "ArmPlanner":
+        """For Grouser's own packages."""
+        from grouser.rovers.arms.planning import ArmPlanner
+
+        return ArmPlanner(self._rover, self.description, self._encoders().position, self.surroundings, touching)
+
+    def move_to(
+        self,
+        pose: ArrayLike,
+        direction: ArrayLike | None = None,
+        *,
+        straight: bool = False,
+        touching: bool = False,
+        speed: float = 1.0,
+        wait: bool = True,
+    ) -> None:
+        """Move the tool to a 4 x 4 pose; or to a position, with its x along `direction` if that is given.
+
+        Raises Unreachable, with the reason, and then does not move.
+        """
+        target, planner, speed = _target(pose, direction), self.planner(touching), _share(speed, "speed")
+        try:
+            move = (
+                planner.along_a_line(target, speed) if straight else planner.to_positions(planner.solve(target), speed)
+            )
+        except Unreachable as error:
+            place = ", ".join(f"{part:z.3f}" for part in target.position)
+            raise Unreachable(f"arm {self.name} cannot reach ({place}): {error}") from None
+        self._start(move, wait)
+
+    def jog(self, shift: ArrayLike = (0, 0, 0), turn: ArrayLike = (0, 0, 0), *, wait: bool = True) -> None:
+        """Move the tool straight by so much, and turn it by a rotation vector. Both are along the chassis's axes."""
+        from scipy.spatial.transform import Rotation
+
+        X_BT, turn = self.pose, _numbers(turn, (3,), "jog: the turn")
+        X_BT[:3, 3] += _numbers(shift, (3,), "jog: the shift")
+        X_BT[:3, :3] = Rotation.from_rotvec(turn).as_matrix() @ X_BT[:3, :3]
+        whole = len(self.joints) >= 6 or turn.any()  # an arm with fewer joints turns its tool as it has to
+        self.move_to(X_BT if whole else X_BT[:3, 3], straight=True, touching=True, speed=0.5, wait=wait)
+
+    def move_joints(self, positions: Mapping[str, float], *, speed: float = 1.0, wait: bool = True) -> None:
+        """Move some of its joints to these positions, by a way that is clear."""
+        for name in positions.keys() - {*self.joints}:
+            raise InputError(f"arm {self.name}: {unknown_name('joint', name, self.joints)}")
+        wanted = self.positions | dict(positions)
+        goal = _numbers([wanted[name] for name in self.joints], (len(self.joints),), "move_joints: the positions")
+        try:
+            for name, position in positions.items():
+                lower, upper = self._rover.joints[name].limits or (-math.inf, math.inf)
+                if not lower <= position <= upper:
+                    raise Unreachable(f"{name} goes from {lower:.4g} to {upper:.4g}, and not to {position:.4g}")
+            move = self.planner().to_positions(goal, _share(speed, "speed"))
+        except Unreachable as error:
+            raise Unreachable(f"arm {self.name} cannot take those positions: {error}") from None
+        self._start(move, wait)
+
+    def stow(self, *, wait: bool = True) -> None:
+        """Go back to where a run starts it."""
+        self.move_joints({name: self._rover.joints[name].start for name in self.joints}, wait=wait)
+
+    def _start(self, move: "Move", wait: bool) -> None:
+        self.follow(move.times, move.positions, move.velocities, wait=wait)
+
+    def follow(
+        self,
+        times: ArrayLike,
+        positions: ArrayLike,
+        velocities: ArrayLike | None = None,
+        *,
+        joints: Sequence[str] | None = None,
+        wait: bool = True,
+    ) -> None:
+        """Follow a joint trajectory as it is given, with no check for collisions. `times` are seconds from now.
+
+        `positions` has a row for each time, and a column for each of `joints`, by default all of the arm's.
+        """
+        knots = {"times": times, "positions": positions, "velocities": velocities}
+        plain = {
+            key: one if one is None else _numbers(one, None, f"follow: {key}").tolist() for key, one in knots.items()
+        }
+        self._backend.call("follow", {"arm": self.name, "joints": list(joints or self.joints), **plain})
+        if wait:
+            self.wait()
+
+    def stop(self) -> None:
+        """Hold it where it is."""
+        self._backend.call("stop_arm", {"arm": self.name})
+
+    def read_gripper(self) -> Reading:
+        """The newest reading of its gripper's device."""
+        return self._backend.read(f"device/{self._gripper_name()}", -1, 1)[-1]
+
+    def _gripper_name(self) -> str:
+        if not self.gripper:
+            raise InputError(f'arm {self.name} has no gripper; give the rover a device with kind = "gripper"')
+        return self.description.gripper
+
+    @property
+    def holding(self) -> bool:
+        """Whether the fingers have closed on something, or the dock has latched."""
+        return bool(self.read_gripper().holding)
+
+    def grip(self, force: float | None = None, *, wait: bool = True) -> bool:
+        """Close the fingers, each with a force in N or with its most; or let the dock latch. Returns `holding`."""
+        self._gripper_name()
+        most = self.gripper.force if self.gripper else 0.0
+        if force is not None and not 0 < _numbers(force, (), "grip: the force") <= most:
+            raise InputError(f"grip: the force must be above 0 and at most the gripper's {most:g} N, not {force:g}")
+        return self._set_grip(1.0 if force is None else force / most, wait)
+
+    def release(self, *, wait: bool = True) -> None:
+        self._set_grip(0.0, wait)
+
+    def _set_grip(self, share: float, wait: bool) -> bool:
+        backend, began = self._backend, self._backend.now()
+        backend.call(f"set/{self._gripper_name()}", {"values": {"grip": float(share)}})
+        reading = self.read_gripper()
+        while wait and (reading.time <= began or reading.moving) and backend.now() < began + _LONGEST_GRIP:
+            backend.wait_until(backend.now() + _POLL)
+            reading = self.read_gripper()
+        return bool(reading.holding)
+
+
+def _numbers(value: Any, shape: tuple[int, ...] | None, what: str) -> Floats:
+    try:
+        numbers = np.array(value, float)
+    except (TypeError, ValueError):
+        numbers = np.array(math.nan)
+    if not (abs(numbers) < 1e9).all() or shape not in (None, numbers.shape):
+        count = "a finite number" if shape == () else f"{' x '.join(map(str, shape or ()))} finite numbers".strip()
+        raise InputError(f"{what} must be {count}, not {value!r:.60}")
+    return numbers
+
+
+def _share(value: float, what: str) -> float:
+    if not 0.01 <= _numbers(value, (), what) <= 1:
+        raise InputError(f"{what} is a share of the usual one, from 0.01 to 1, and not {value:g}")
+    return float(value)
+
+
+def _target(pose: ArrayLike, direction: ArrayLike | None) -> Target:
+    given = _numbers(pose, None, "move_to: the pose")
+    if given.shape == (4, 4) and direction is None:
+        R = given[:3, :3]
+        if not np.allclose(R.T @ R, np.eye(3), atol=1e-3) or np.linalg.det(R) < 0:
+            raise InputError("move_to: the pose's upper left 3 x 3 is no rotation; give a position and a direction")
+        return Target.of(given)
+    if given.shape != (3,):
+        raise InputError("move_to: give a 4 x 4 pose; or a position [x, y, z], and perhaps a direction")
+    if direction is None:
+        return Target(given, np.zeros((0, 3)))
+    if not (ahead := _numbers(direction, (3,), "move_to: the direction")).any():
+        raise InputError("move_to: the direction is zero; [0, 0, -1] points the tool down")
+    return Target(given, ahead[None] / np.linalg.norm(ahead))
