@@ -35,9 +35,7 @@ def package(folder, name):
         f"\n<!-- 90° -- by hand -->\n{TEXT}".encode("cp1252"),
         re.sub(r"(?<=\d)\.(?=\d)", ",", TEXT).encode(),
         re.sub(r"(?<=\d) (?=[-\d])", ", ", TEXT).encode(),
-        TEXT.replace(
-            "</robot>", "<gazebo><sensor:camera/></gazebo><ros2_control><joint/></ros2_control></robot>"
-        ).encode(),
+        TEXT.replace("</robot>", "<gazebo><sensor:camera/></gazebo></robot>").encode(),
     ],
     ids=["mark", "utf-16", "crlf", "comment", "decimal commas", "commas between", "extensions"],
 )

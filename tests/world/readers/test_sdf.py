@@ -326,7 +326,7 @@ def test_leo_and_curio_drive_in_the_erc_yard_with_their_own_sensors(field_data):
         "curio": "sawppy_curio/curio_description/urdf/curio.urdf.xacro",
     }
     rovers = {
-        name: {"model": str(field_data / "rovers" / file), "position": [4 + 2 * lane, 0], "drive": {"speed": 0.2}}
+        name: {"model": str(field_data / "rovers" / file), "position": [3 * lane, 2], "drive": {"speed": 0.2}}
         for lane, (name, file) in enumerate(models.items())
     }
     world = {"source": str(field_data / "worlds/erc2021/worlds/marsyard2021.sdf")}
