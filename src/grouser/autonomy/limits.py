@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.kinematics import Kinematics, moved
 from grouser.rovers.settling import undersides
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats
@@ -48,7 +49,11 @@ class Limits:
         radius = min(wheel.radius for wheel in rover.wheels)
         height = float(np.mean([wheel.radius - wheel.center[2] for wheel in rover.wheels]))
         cell = min(max(radius / 3, 0.03), 0.1)
-        body = np.vstack(list(undersides(rover, cell).values())) + np.array([0, 0, height])
+        stowed = {link: X for link, X in Kinematics(rover).standing().items() if link in rover.arm_links}
+        parts = [
+            moved(stowed[link], part) if link in stowed else part for link, part in undersides(rover, cell).items()
+        ]
+        body = np.vstack(parts) + np.array([0, 0, height])
         beside_wheels = np.linalg.norm(body[:, None, :2] - hubs[:, :2], axis=2).min(axis=1) < 1.2 * radius
         body = body[~beside_wheels] if not beside_wheels.all() else body
         body[:, :2] -= steering.turning_point

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,11 +17,20 @@ from grouser.autonomy.planning.segment import Segment
 from grouser.autonomy.planning.uncertain import UncertainObstacle
 from grouser.autonomy.snapshots import obstacle_snapshot, rock_snapshot
 from grouser.autonomy.world_model import WorldModel
-from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution
+from grouser.interface.guidance import Choice, Crater, HazardMap, Path, Plan, Request, Resolution, Snapshot
+from grouser.interface.messages import Item
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
 
 Views = Sequence[tuple[StereoView, Floats]]  # each with X_WB
+
+
+class GraspDoubt(NamedTuple):
+    has_pose: bool  # from the cameras, or from the operator
+    error: float | None  # of the cameras' estimate, if there is one
+    views: int
+    failures: int
+    snapshot: Snapshot | None
 
 
 @dataclass
@@ -107,6 +116,30 @@ class OperatorLink:
             position=as_path(line)[-1],
             measurements={"length": length, "tilt": tilt},
             route=as_path(line),
+        )
+
+    @property
+    def asks_about_a_grasp(self) -> bool:
+        return bool(self.state.request and self.state.request.kind == "grasp")
+
+    def ask_about_grasp(self, item: Item, place: Floats, doubt: GraspDoubt, default: Choice) -> Request:
+        views = f"{doubt.views} view{'s' * (doubt.views != 1)}"
+        if doubt.error is None:
+            text = f"The camera does not show {item.name} where it should be."
+        else:
+            text = f"The pose of {item.name} fits {views} to {1e3 * doubt.error:.1f} mm."
+        failed = f" {doubt.failures} attempt{'s have' if doubt.failures > 1 else ' has'} failed." * bool(doubt.failures)
+        figures = {"views": doubt.views, "failed_attempts": doubt.failures}
+        return self._ask(
+            kind="grasp",
+            text=text + failed,
+            options=("grasp", "look_again", "skip")[not doubt.has_pose :],
+            default=default,
+            position=(float(place[0]), float(place[1])),
+            radius=math.hypot(*item.size[:2]) / 2,
+            subject=item.name,
+            measurements=figures | ({} if doubt.error is None else {"residual": doubt.error}),
+            snapshot=doubt.snapshot,
         )
 
     def _ask(self, **fields: Any) -> Request:

@@ -8,6 +8,14 @@ import numpy as np
 
 from grouser.autonomy.fetching.detector import ItemDetector
 from grouser.autonomy.fetching.mission import FetchMission
+from grouser.autonomy.handling.approach import Approach
+from grouser.autonomy.handling.deploying import DeployMission
+from grouser.autonomy.handling.fetching import HandledFetchMission
+from grouser.autonomy.handling.handler import Handler
+from grouser.autonomy.handling.jobs import ordered_job
+from grouser.autonomy.handling.locator import Locator
+from grouser.autonomy.handling.manipulator import Manipulator
+from grouser.autonomy.handling.parking import Parking
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.map_publisher import MapPublisher
@@ -21,6 +29,7 @@ from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
+from grouser.rovers.arms import working_arm
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.serialization import checkpoint_classes, decode, encode
@@ -59,15 +68,36 @@ class Pilot:
         self._perception = Perception(rover, self.cameras, self.localiser, limits, self._monitor)
         self.navigator = Navigator(rover, limits, self.localiser, self._perception, self._link, self.period)
         self._map_publisher = MapPublisher(rover, limits, self.localiser)
-        self.fetch: FetchMission | None = None
-        if fetch := rover.mission.fetch:
-            detector = ItemDetector(rover, fetch, self.cameras, self.localiser, limits, self._monitor)
-            self.fetch = FetchMission(rover, fetch, detector, self.navigator, self.localiser, limits)
+        self.handler = self._make_handler() if working_arm(rover.description) else None
+        #: What it has to do with items, once it has passed its places.
+        self.task = self._make_task()
         self.last_status: Status | None = None
         mission = rover.mission
         self.state = PilotState(
             places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints]
         )
+
+    def _make_handler(self) -> Handler:
+        rover, limits, slam = self.rover, self.limits, self.localiser
+        arm = rover.arms[working_arm(rover.description)]
+        parking = Parking(rover.description, arm, limits)
+        approach = Approach(rover, parking, self.navigator, self._perception, self.cameras, slam, limits, self.period)
+        locator, manipulator = (
+            Locator(rover, arm, parking.base, self.cameras, self._monitor),
+            Manipulator(rover, arm, limits),
+        )
+        return Handler(rover, approach, locator, manipulator, self.navigator, self._link, slam)
+
+    def _make_task(self) -> FetchMission | DeployMission | None:
+        rover, slam, fetch, deploy = self.rover, self.localiser, self.rover.mission.fetch, self.rover.mission.deploy
+        if deploy and self.handler:
+            return DeployMission(rover, deploy, self.handler, self.navigator, self.cameras, slam, self._monitor)
+        if not fetch:
+            return None
+        detector = ItemDetector(rover, fetch, self.cameras, slam, self.limits, self._monitor)
+        if self.handler:
+            return HandledFetchMission(rover, fetch, detector, self.navigator, slam, self.limits, self.handler)
+        return FetchMission(rover, fetch, detector, self.navigator, slam, self.limits)
 
     def run(self) -> Status:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
@@ -87,9 +117,11 @@ class Pilot:
             if fresh and self.state.joints:
                 self._act(self.state.joints)
         except SafeStop as stop:
+            if self.handler:
+                self.handler.abort()
             self.navigator.halt("stopped", str(stop))
-            if self.fetch:
-                self.fetch.suspend()
+            if self.task:
+                self.task.suspend()
             self.state.changed = False
             if not manual:
                 self.rover.stop()
@@ -114,8 +146,8 @@ class Pilot:
         if self.localiser.revision != state.revision:
             state.revision = self.localiser.revision
             self.navigator.follow_correction()
-            if self.fetch:
-                self.fetch.follow_correction()
+            for part in filter(None, (self.task, self.handler)):
+                part.follow_correction()
         return all(ready.values()) and silence == 0
 
     def _act(self, joints: JointReading) -> None:
@@ -123,12 +155,16 @@ class Pilot:
         if state.mode == "manual":
             if self.cameras.hazard:
                 self._perception.ride_along(joints, navigator.state.world)
-            return
-        if self.fetch and (not state.places or self._is_at_goal()):
+            return None
+        if self.handler and self.handler.is_ordered:
+            return self._pick_up(self.handler, joints)
+        if self.task and (not state.places or self._is_at_goal()):
             if state.changed or state.places:
-                self.fetch.resume()
+                self.task.resume()
             state.places, state.changed = [], False
-            return self.fetch.update(joints)
+            return self.task.update(joints)
+        if self.handler and state.places and not self.handler.is_stowed(joints):
+            return None
         here = self.localiser.pose[:2, 3]
         while len(state.places) > 1 and (
             math.dist(here, state.places[0]) < self._next_tolerance() / 2
@@ -139,7 +175,16 @@ class Pilot:
             self._link.state.onward = tuple(state.places[1:])
             navigator.go_to(state.places[0], self._next_tolerance())
         state.changed = False
-        navigator.update(joints)
+        return navigator.update(joints)
+
+    def _pick_up(self, handler: Handler, joints: JointReading) -> None:
+        """Go on with an operator's job. A task that it has interrupted then goes on too."""
+        self.state.changed = False
+        if handler.update(joints):
+            if handler.state.failure:
+                raise SafeStop(handler.state.failure)
+            self.navigator.halt("idle" if self.task else "arrived")
+            self.state.changed = self.task is not None
 
     def _next_tolerance(self) -> float:
         """How near the next place the rover has to come."""
@@ -157,12 +202,19 @@ class Pilot:
         for order in mail.orders:
             self.obey(order)
         if (request := self._link.state.request) and not mail.present:
-            self.navigator.answer(Order(request=request.id, choice=request.default), answered=False)
+            self._answer(Order(request=request.id, choice=request.default), answered=False)
+
+    def _answer(self, order: Order, answered: bool = True) -> None:
+        (self.handler if self.handler and self._link.asks_about_a_grasp else self.navigator).answer(order, answered)
 
     def obey(self, order: Order) -> None:
         state, nav = self.state, self.navigator.state
         nav.iterations = order.solver_iterations or nav.iterations
-        self.navigator.answer(order)
+        self._answer(order)
+        is_sent_on = order.route or order.goal or order.waypoints is not None or order.pick is not None
+        if self.handler and (is_sent_on or order.mode == "manual") and self.handler.state.job:
+            self.handler.abort()
+            state.changed = True
         if order.mode:
             self._switch(order.mode)
         if order.pick is not None:
@@ -174,6 +226,13 @@ class Pilot:
             last = [order.goal] if order.goal else state.places[-1:]
             state.places, state.changed = [*(order.waypoints or ()), *last], True
             state.waypoints = list(order.waypoints or ())
+        if order.pick_up:
+            if not self.handler:
+                raise SafeStop(f"{order.pick_up.name} cannot be picked up, since the rover has no arm with a gripper")
+            self._switch("autonomous" if state.mode == "manual" else state.mode)
+            self.navigator.halt()
+            state.places = []
+            self.handler.begin(ordered_job(order.pick_up, self.rover.mission))
 
     def _switch(self, mode: PilotMode) -> None:
         state, request = self.state, self._link.state.request
@@ -182,6 +241,8 @@ class Pilot:
             if self.navigator.activity in ("driving", "backing"):
                 self.rover.stop()
             self.navigator.halt()
+            if self.handler:
+                self.handler.state.is_out = True  # the operator may move it
         elif mode == "autonomous" and request and request.kind == "approval":
             self.navigator.answer(Order(request=request.id, choice="approve"))
         state.changed |= self.navigator.activity in ("idle", "stopped")
@@ -201,12 +262,19 @@ class Pilot:
     def status(self) -> Status:
         state, nav, X_WB = self.state, self.navigator.state, self.localiser.pose
         going_on = state.mode != "manual" and state.places and (state.changed or state.places[1:])
-        fetching = self.fetch if state.mode != "manual" and self.fetch and self.fetch.state.step != "done" else None
+        task = self.task if state.mode != "manual" and self.task and self.task.state.step != "done" else None
+        activity = "looking" if (going_on or task) and nav.activity in ("idle", "arrived") else nav.activity
+        reason = nav.reason or (task.purpose if task and not state.places else "")
+        if self.handler and self.handler.state.job:
+            activity = "handling" if nav.activity in ("idle", "arrived") else activity
+            reason = nav.reason or self.handler.purpose
+        if self._link.asks_about_a_grasp and self._link.state.request:
+            activity, reason = "asking", self._link.state.request.text
         return Status(
             time=self.rover.time,
             mode=state.mode,
-            activity="looking" if (going_on or fetching) and nav.activity in ("idle", "arrived") else nav.activity,
-            reason=nav.reason or (fetching.purpose if fetching and not state.places else ""),
+            activity=activity,
+            reason=reason,
             position=tuple(X_WB[:3, 3].tolist()),
             heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
             pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
@@ -220,8 +288,8 @@ class Pilot:
 
     def _parts(self) -> list[Any]:
         """The components whose `state` is saved."""
-        fetching = [self.fetch, self.fetch.detector] if self.fetch else []
-        return [self, *fetching, self.localiser, self._perception, self.navigator, self._link, self._map_publisher]
+        driving = [self.localiser, self._perception, self.navigator, self._link, self._map_publisher]
+        return [self, *(self.task.parts if self.task else ()), *driving, *(self.handler.parts if self.handler else ())]
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
@@ -233,6 +301,8 @@ class Pilot:
             classes = checkpoint_classes("grouser.autonomy", "grouser.interface")
             read = decode_version_1 if is_version_1 else decode
             states, watched, last_read = read(saved, classes, arrays)
+            if is_version_1 and self.handler:
+                states += [part.state for part in self._make_handler().parts]
             if list(map(type, states)) != [type(part.state) for part in self._parts()]:
                 raise ValueError("it has other parts")
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -1,6 +1,7 @@
 """Draws the pilot's findings on its cameras' pictures."""
 
 import base64
+import itertools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from grouser.autonomy.perception.craters import CraterFit
 from grouser.autonomy.perception.farfield import PosedImage
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.guidance import Rock, Snapshot
+from grouser.rovers.description import Vec3
 from grouser.rovers.kinematics import moved
 from grouser.rovers.settling import Heights
 from grouser.support.arrays import Array, Floats
@@ -85,6 +87,18 @@ def rock_snapshot(view: StereoView, X_WB: Floats, rocks: Sequence[Rock], heights
         for rock, z in zip(rocks, heights(*places.T), strict=True)
     ]
     return snapshot(*draw(view.left, view.K, X_WB @ view.X_BC, rings), "rocks", view.camera, view.time)
+
+
+def box_snapshot(picture: Array, K: Floats, boxes: Sequence[tuple[Floats, Vec3]], camera: str, time: float) -> Snapshot:
+    """Draw boxes' edges on a colour picture. Each box is its pose in the camera's frame, and its size."""
+    corners = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+    for X_CO, size in boxes:
+        points = moved(X_CO, corners * size)
+        pixels = np.clip(points / np.maximum(points[:, 2:], 0.01) @ K[:2].T, -20_000, 20_000).round().astype(int)
+        for one, other in itertools.combinations(range(8), 2):
+            if (one ^ other).bit_count() == 1:
+                cv2.line(picture, pixels[one].tolist(), pixels[other].tolist(), RED, 1, cv2.LINE_AA)
+    return snapshot(picture, len(boxes), "grasp", camera, time)
 
 
 def crater_snapshot(pictures: Sequence[PosedImage], craters: Sequence[CraterFit]) -> Snapshot:

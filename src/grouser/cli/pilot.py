@@ -29,7 +29,7 @@ def pilot(
     with grouser.connect(name, rover=rover_name) as rover:
         driver = Pilot(rover)
         driver.obey(order)
-        if not (driver.status.goal or rover.mission.fetch):
+        if not (driver.status.goal or driver.task):
             raise InputError(f"the simulator {name!r} has no goal; give its scenario a drive.goal, or use --goal X Y")
         status = driver.status
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.markers import MarkerSettings
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import unknown_name
 
@@ -98,11 +99,16 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Item:
-    """What an object that is to be fetched looks like."""
+    """What an object that is to be moved looks like."""
 
     name: str
     color: tuple[float, float, float]  # linear albedo
     size: tuple[float, float, float]  # its two widths, and its height
+    shape: Literal["box", "cylinder", "sphere"] = "box"
+    marker: MarkerSettings | None = None  # on its top, and perhaps on its sides
+    port: tuple[float, float, float] | None = (
+        None  # from its middle; by default a dock latches to the middle of its top
+    )
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,18 @@ class Fetch:
 
 
 @dataclass(frozen=True)
+class Deploy:
+    """Items that stand somewhere on a store, such as a lander. Each is to be set down level at its site."""
+
+    items: tuple[Item, ...]
+    sites: tuple[tuple[float, float], ...]
+    tolerance: float
+    max_tilt: float
+    store: tuple[float, float]
+    store_radius: float
+
+
+@dataclass(frozen=True)
 class Mission:
     """What the rover is sent to do."""
 
@@ -126,6 +144,7 @@ class Mission:
     speed: float = CRUISING_SPEED  # on level ground
     slow_on_slopes: bool = True
     fetch: Fetch | None = None
+    deploy: Deploy | None = None
 
 
 @dataclass(frozen=True, eq=False)

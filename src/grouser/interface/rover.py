@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from grouser.interface.arm import Arm
+from grouser.interface.arm import Arm, ArmBlocked
 from grouser.interface.backend import Backend
 from grouser.interface.messages import (
     IMU,
@@ -25,6 +25,8 @@ from grouser.interface.messages import (
 )
 from grouser.interface.operator import Operator
 from grouser.interface.points import depth_points
+from grouser.rovers.arms import working_arm
+from grouser.rovers.arms.surroundings import Unreachable
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Array, Floats
 from grouser.support.closing import Closing
@@ -171,7 +173,7 @@ class Rover(Closing):
         self.devices = Named("device", readers | dict(self.cameras))
         self.arms = Named("arm", {name: Arm(backend, name) for name in self.description.arms})
         self.operator = Operator(backend)
-        self._steering = Steering(self.description)
+        self._steering, self._picked_at = Steering(self.description), 0.0
 
     @property
     def time(self) -> float:
@@ -210,23 +212,42 @@ class Rover(Closing):
         self.drive(0.0, 0.0)
 
     def pick(self, item: str) -> bool:
-        """Take one of the mission's items aboard. False unless the rover stands, with the item in its arm's reach."""
-        return self._use_arm("pick", {"item": item})
+        """Take one of the mission's items aboard. False unless the rover stands, with the item in its arm's reach.
+
+        A rover with a gripper closes that, and has the item only if it was between the fingers.
+        """
+        self._check_item("pick", item)
+        if arm := working_arm(self.description):
+            self.arms[arm].grip()
+            self._picked_at = float(self.arms[arm].pose[2, 3])
+        return bool(self.backend.call("pick", {"item": item}))
 
     def place(self, item: str, forward: float, left: float = 0.0) -> bool:
         """Set a carried item on the ground, so far from the chassis's centre of mass.
 
-        False unless the rover stands, and that place is in its arm's reach and not under it.
+        False unless the rover stands, and that place is in its arm's reach and not under it. A gripper
+        lets go at the height at which it picked the item.
         """
         where = {"forward": finite(forward, "place: forward"), "left": finite(left, "place: left")}
-        return self._use_arm("place", {"item": item, **where})
+        self._check_item("place", item)
+        if not working_arm(self.description):
+            return bool(self.backend.call("place", {"item": item, **where}))
+        arm, is_held = self.arms[working_arm(self.description)], self.backend.call("pick", {"item": item})
+        try:
+            for above in (0.15 * arm.reach, 0.0) if is_held else ():
+                place = (*where.values(), self._picked_at + above)
+                arm.move_to(place, (0, 0, -1), straight=not above, touching=not above)
+        except (Unreachable, ArmBlocked):
+            return False
+        if is_held:
+            arm.release()
+        return bool(is_held)
 
-    def _use_arm(self, service: str, arguments: dict[str, Any]) -> bool:
+    def _check_item(self, service: str, name: str) -> None:
         if not self.mission.fetch:
             raise InputError(f"{service}: the mission has no items; add a [fetch] table to the scenario")
-        if arguments["item"] not in (names := [item.name for item in self.mission.fetch.items]):
-            raise InputError(f"{service}: {unknown_name('item', arguments['item'], names)}")
-        return bool(self.backend.call(service, arguments))
+        if name not in (names := [item.name for item in self.mission.fetch.items]):
+            raise InputError(f"{service}: {unknown_name('item', name, names)}")
 
     def close(self) -> None:
         self.backend.close()

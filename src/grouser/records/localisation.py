@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Rectangle
 
 from grouser.interface.guidance import FREE, UNKNOWN, Chart
-from grouser.interface.messages import Fetch
+from grouser.interface.messages import Deploy, Fetch, Item
 from grouser.records.compass import label_map
 from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
@@ -29,7 +29,7 @@ def write_localisation(
     track: Sequence[Sequence[float]],
     charts: Sequence[Chart],
     ground: Ground,
-    fetch: Fetch | None = None,
+    task: Fetch | Deploy | None = None,
     items: Mapping[str, Sequence[float]] | None = None,
 ) -> list[ReportImage]:
     """Write a piloted run's trajectories and map, and return their plots.
@@ -54,7 +54,7 @@ def write_localisation(
         with atomic_paths([cloud], replace=True) as (partial,), partial.open("wb") as file:
             file.writelines(global_map.ply_parts())
         with matplotlib.rc_context({"text.parse_math": False}):  # items' names are users' text
-            picture = for_page(_map(global_map, list(paths.values())[-1], fetch, items or {}, ground.north_deg))
+            picture = for_page(_map(global_map, list(paths.values())[-1], task, items or {}, ground.north_deg))
         caption = f"As the pilot's cameras measured it: {raster.name} and {cloud.name}."
         pictures.append(ReportImage("Global map", caption, picture))
     return pictures
@@ -81,7 +81,11 @@ def _errors(paths: dict[str, Trajectory], north_deg: float) -> Figure:
 
 
 def _map(
-    global_map: GlobalMap, path: Trajectory, fetch: Fetch | None, items: Mapping[str, Sequence[float]], north_deg: float
+    global_map: GlobalMap,
+    path: Trajectory,
+    task: Fetch | Deploy | None,
+    items: Mapping[str, Sequence[float]],
+    north_deg: float,
 ) -> Figure:
     figure = Figure((9, 7), layout="compressed")
     axes = figure.add_subplot(facecolor=COLORS[UNKNOWN] / 255)
@@ -95,8 +99,11 @@ def _map(
     extent = (west, west + cell * marks.shape[1], north - cell * len(marks), north)
     axes.imshow(np.clip(colors, 0, 1), origin="lower", extent=extent, interpolation="nearest")
     axes.plot(*path.positions[:, :2].T, color="#0284c7", linewidth=2)
-    if fetch:
-        _draw_yard(axes, fetch, items)
+    if isinstance(task, Fetch):
+        _draw_yard(axes, task, items)
+    elif task:
+        axes.add_patch(Circle(task.store, task.store_radius, fill=False, color="white", linestyle="--"))
+        _draw_items(axes, task.items, task.sites)
     names = enumerate(("free", "doubtful", "cannot be driven"), FREE)
     keys = [Patch(color=COLORS[mark] / 255, label=name) for mark, name in (*names, (UNKNOWN, "not seen"))]
     figure.legend(handles=keys, loc="outside upper center", ncols=4, fontsize=9, frameon=False)
@@ -107,8 +114,11 @@ def _draw_yard(axes: Axes, fetch: Fetch, items: Mapping[str, Sequence[float]]) -
     west, south, east, north = fetch.yard
     axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, color="white", linestyle="--"))
     axes.add_patch(Circle(fetch.base, fetch.base_radius, fill=False, color="#16a34a", linewidth=2))
-    for item in fetch.items:
-        x, y = items[item.name][:2]
+    _draw_items(axes, fetch.items, [items[item.name] for item in fetch.items])
+
+
+def _draw_items(axes: Axes, items: Sequence[Item], places: Sequence[Sequence[float]]) -> None:
+    for item, (x, y, *_) in zip(items, places, strict=True):
         axes.plot(x, y, "D", color=np.power(item.color, 1 / 2.2), markeredgecolor="black")
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
         axes.annotate(item.name, (x, y), (7, 7), textcoords="offset points", bbox=box)

@@ -10,6 +10,8 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "score": ("Score", "{:.1f} of 100".format),
     "picked": ("Items picked up", str),
     "delivered": ("Items delivered", str),
+    "site_error": ("Farthest from its site", "{:.3f} m".format),
+    "site_tilt_deg": ("Greatest tilt", "{:.1f}°".format),
     "sim_time": ("Simulated time", "{:.1f} s".format),
     "real_time_factor": ("Speed", "{:,.1f} x real time".format),
     "lag": ("Lag behind the wall clock", "{:.2f} s".format),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from grouser.rovers.arms import working_arm
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import check_start
 from grouser.rovers.load import load_rover
@@ -13,7 +14,7 @@ from grouser.simulation.names import check_names, check_spelling
 from grouser.simulation.scenario import FleetMember, Scenario
 from grouser.simulation.tumbleweed.kind import TumbleweedKind
 from grouser.simulation.wheeled import WheeledKind
-from grouser.simulation.yard import lay_out_items
+from grouser.simulation.yard import add_ideal_items
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
 from grouser.world.ground import Ground
@@ -48,7 +49,8 @@ def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[
     if scenario.fetch:
         if not kinds[0].description.wheels:
             raise InputError(f"{scenario.name}: fetch: is for rovers with wheels; remove the table")
-        lay_out_items(scenario, ground)
+        if not working_arm(kinds[0].description):
+            add_ideal_items(scenario, ground)
     return ground
 
 

@@ -18,6 +18,7 @@ class ItemSettings(Settings):
     color: tuple[Albedo, Albedo, Albedo]
     shape: Literal["box", "cylinder"] = "box"
     size: tuple[Side, Side, Side] = (0.12, 0.12, 0.15)  # x, y and height
+    mass: Annotated[float, Field(ge=1e-3, le=1e4)] | None = None  # for a rover with a gripper
     position: Point | None = None  # from the seed by default
 
 
@@ -53,5 +54,5 @@ class FetchSettings(Settings):
 
     def briefing(self, start: Point) -> Fetch:
         """What the rover is told, which leaves out where the items are."""
-        items = tuple(Item(item.name, item.color, item.size) for item in self.items)
+        items = tuple(Item(item.name, item.color, item.size, item.shape) for item in self.items)
         return Fetch(items, self.bounds, self.base or start, self.base_radius, self.reach)

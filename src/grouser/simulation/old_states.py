@@ -27,7 +27,7 @@ def rebuild_route(rover: RoverEntity, log: Iterable[Entry]) -> list[str]:
     if rover.driver:
         passed = rover.driver.state["leg"] - 1
     elif (status := station.status) and not any(map(changes_route, station.state["orders"])):
-        ahead = [*status.waypoints, status.goal] if rover.yard else status.waypoints  # a fetch begins at the goal
+        ahead = [*status.waypoints, status.goal] if rover.task else status.waypoints  # a fetch begins at the goal
         passed = len(waypoints) - sum(place in waypoints for place in ahead)
     progress.state["passed"] = passed = min(max(passed, 0), len(waypoints))
     notes = [_ROUTE_NOTE.format(passed=passed, count=len(waypoints))] if waypoints else []

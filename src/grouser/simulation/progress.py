@@ -22,7 +22,7 @@ class RouteProgress(DeviceBase):
         super().__init__()
         self._truth, self._tolerance = truth, mission.tolerance
         # A rover that fetches items goes to its goal first, and ends at the base.
-        on_the_way = (mission.goal,) if mission.fetch and mission.goal else ()
+        on_the_way = (mission.goal,) if (mission.fetch or mission.deploy) and mission.goal else ()
         self._given: dict[str, Any] = {
             "goal": mission.goal and list(mission.goal),
             "waypoints": [*map(list, (*mission.waypoints, *on_the_way))],

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from grouser.dynamics.engine import Engine
 from grouser.interface.messages import Briefing
 from grouser.interface.rover import Rover
+from grouser.rovers.arms import working_arm
 from grouser.sensors import arms
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.encoders import Encoders
@@ -23,12 +24,15 @@ from grouser.simulation.backend import InProcess
 from grouser.simulation.camera_setup import CameraSetup
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.ground_station import GroundStation
+from grouser.simulation.handling_tasks import TASK_PERIOD, Deployment, HandledYard, HandlingTask
 from grouser.simulation.kind import RoverKind, TestDriver
 from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
+from grouser.simulation.scene_objects import SceneObjects
+from grouser.simulation.sites import brief_deployment
 from grouser.simulation.timeline import PeriodicTask, Timeline
 from grouser.simulation.truth import Truth
-from grouser.simulation.yard import Yard
+from grouser.simulation.yard import ItemTask, Yard
 from grouser.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,6 +48,7 @@ class RoverEntity:
         own_devices: Mapping[str, Device],
         timeline: Timeline,
         view: Callable[[float | None], SceneView],
+        objects: SceneObjects,
     ) -> None:
         engine = timeline.physics.engines[name]
         self.name, self.kind, self.engine, member = name, kind, engine, scenario.fleet[name]
@@ -60,11 +65,21 @@ class RoverEntity:
         self.truth = Truth(engine)
         seed = scenario.seed if self.is_first else scenario.seed ^ zlib.crc32(name.encode())
         mission, sensors = self.member.drive.mission, self.member.sensors
-        self.yard: Yard | None = None
+        #: The truth of its `[fetch]` or `[deploy]` mission.
+        self.task: ItemTask | None = None
         if scenario.fetch and self.is_first:
             fetch = scenario.fetch.briefing(scenario.rover.position)
             mission = dataclasses.replace(mission, fetch=fetch)
-            self.yard = Yard(fetch, scenario.duration, engine, timeline.physics, self._act)
+            if working_arm(kind.description):
+                self.task = HandledYard(fetch, scenario.duration, cast(Engine, engine), objects)
+            else:
+                self.task = Yard(fetch, scenario.duration, engine, timeline.physics, self._act)
+        elif scenario.deploy and self.is_first:
+            deploy = brief_deployment(scenario, kind.description, engine.ground, objects)
+            mission = dataclasses.replace(mission, deploy=deploy)
+            self.task = Deployment(deploy, scenario.duration, cast(Engine, engine), objects)
+        if isinstance(self.task, HandlingTask):
+            timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update))
         self.cameras = Cameras(CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed), sensors.depth)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)
@@ -75,7 +90,7 @@ class RoverEntity:
             "imu": Imu(sensors.imu, engine.history, engine.ground.planet.gravity, seed),
             "encoders": Encoders(sensors.encoders, engine.history, seed),
             "cameras": self.cameras,
-            **({"yard": self.yard} if self.yard else {}),
+            **({"yard": self.task} if self.task else {}),
             "progress": self.progress,
             "desk": self.ground_station,
         }

@@ -146,7 +146,7 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
             jobs.append(
                 functools.partial(_control, run, rover, load_controller(drive.controller, f"{key}.controller"), failed)
             )
-        if drive.mode == "autonomous" and not (drive.destination or rover.yard or rover.ground_station.in_use):
+        if drive.mode == "autonomous" and not (drive.destination or rover.task or rover.ground_station.in_use):
             raise InputError(f"{scene.scenario.name}: {key}.goal: is missing; add one, such as goal = [40, 35]")
     run.awaited = [rover for rover in run.awaited if not rover.is_parked] or run.awaited
     try:

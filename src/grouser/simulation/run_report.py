@@ -17,6 +17,7 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
     chase = scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted")
     rovers = [_rover_report(rover, scene.ground, folder, chase) for rover in scene.rovers.values()]
     starts = {name: one.scattered(scenario.seed, name).position for name, one in scenario.objects.items()}
+    starts |= {name: tuple(foot) for name, foot in (scene.first.task.origins if scene.first.task else {}).items()}
     objects = [
         Footprint(name, index, starts.get(name), summary["objects"][name]["final_position"])
         for name, (index, _) in scene.objects.named.items()
@@ -32,8 +33,10 @@ def _rover_report(rover: RoverEntity, ground: Ground, folder: RunFolder, chase: 
         pictures.append(ReportImage("The rover", caption, as_jpeg(rover.cameras.chase())))
     believed = [row[1:3] for row in station.track]
     pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
-    fetch, items = rover.onboard.mission.fetch, rover.yard.origins if rover.yard else None
-    pictures += write_localisation(folder, suffix, station.track, station.charts, ground, fetch, items)
+    mission, items = rover.onboard.mission, rover.task.origins if rover.task else None
+    pictures += write_localisation(
+        folder, suffix, station.track, station.charts, ground, mission.fetch or mission.deploy, items
+    )
     columns = [column for device in rover.devices.values() for column in device.columns]
     route = drive.route if drive.destination else ()
     return RoverReport(rover.name, rover.kind.description, folder.telemetry_of(suffix), route, columns, pictures)

@@ -13,6 +13,7 @@ from grouser.links.radio import RadioSettings
 from grouser.links.ros.settings import RosSettings
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
+from grouser.simulation.deploy_settings import DeploySettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.names import EntityName, check_names
@@ -87,6 +88,7 @@ class Scenario(Settings):
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
     tasks: Tasks = ()
     fetch: FetchSettings | None = None
+    deploy: DeploySettings | None = None
     rovers: dict[EntityName, NamedRover] = Field(default_factory=dict)
     objects: dict[EntityName, ObjectSettings] = Field(default_factory=dict)
     require: RequireSettings | None = None
@@ -121,6 +123,10 @@ class Scenario(Settings):
         keys += [(name, f"objects.{name}") for name in self.objects]
         placed = {place.name: f"terrain.place[{index}]" for index, place in enumerate(self.terrain.place) if place.name}
         check_names([*keys, *((name, key) for name, key in placed.items() if name in {*self.rovers, *self.objects})])
+        if self.deploy and self.fetch:
+            raise ValueError("deploy: a rover has one mission, and there is a [fetch] table too; remove one")
+        if self.deploy:
+            self.deploy.check(self.objects)
         return self
 
     @property
@@ -150,7 +156,7 @@ class Scenario(Settings):
         rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
         sensors = next(iter(self.fleet.values())).sensors
         return self.model_copy(
-            update={"rover": rover, "sensors": sensors, "rovers": {}, "objects": {}, "require": None}
+            update={"rover": rover, "sensors": sensors, "rovers": {}, "objects": {}, "require": None, "deploy": None}
         )
 
     def to_toml(self) -> str:

@@ -11,6 +11,7 @@ from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import BodySet
 from grouser.dynamics.scene.physics import Physics
+from grouser.rovers.arms import working_arm
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
@@ -25,6 +26,7 @@ from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.targets import Places
 from grouser.simulation.timeline import Timeline
+from grouser.simulation.yard import items_as_objects
 from grouser.support.errors import InputError
 from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
@@ -50,7 +52,13 @@ class Scene:
         placed = {name: one.scattered(scenario.seed, name) for name, one in scenario.objects.items()}
         cleared = [name for name, one in solids.items() if one.mass or scenario.objects[name].scatter]
         clearings = [(*placed[name].position[:2], solids[name].reach) for name in cleared]
+        if (deploy := scenario.deploy) and deploy.apron:
+            clearings.append((*placed[deploy.store].position[:2], solids[deploy.store].reach + deploy.apron))
         self.ground = make_ground(scenario, kinds, clearings)
+        if scenario.fetch and working_arm(kinds[0].description):
+            for name, item in items_as_objects(scenario, self.ground).items():
+                keys[name] = f"{scenario.name}: fetch.items: {name}"
+                solids[name], placed[name] = shapes.build(name, item, keys[name]), item
         if self.ground.soil is not scenario.world.soil:  # the terrain has chosen it
             world = scenario.world.model_copy(update={"soil": self.ground.soil})
             self.scenario = scenario = scenario.model_copy(update={"world": world})
@@ -83,7 +91,7 @@ class Scene:
         self.adjustments = Adjustments(scenario, kinds, self.physics)
         self.timeline.actions |= {"adjust": self.adjustments.apply, **self.objects.actions}
         self.rovers = {
-            name: RoverEntity(name, scenario, kind, own, self.timeline, self.view)
+            name: RoverEntity(name, scenario, kind, own, self.timeline, self.view, self.objects)
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
@@ -149,7 +157,7 @@ class Scene:
                 holder["soil"] = in_version_1(holder["soil"])
         for rover in tables.get("rovers", {}).values():
             del rover["drive"]
-        physical = ("seed", "physics", "world", "terrain", "rover", "wind", "fetch", "rovers", "objects")
+        physical = ("seed", "physics", "world", "terrain", "rover", "wind", "fetch", "rovers", "objects", "deploy")
         return hashlib.sha256(repr(_without_folders({key: tables.get(key) for key in physical})).encode()).hexdigest()
 
 

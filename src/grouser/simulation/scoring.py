@@ -17,20 +17,20 @@ _PRECEDENCE = (
 def has_finished(rover: RoverEntity) -> bool:
     """Whether it has met a mishap, or its driver has nothing more to do."""
     done = rover.driver.arrived if rover.driver else rover.pilot and rover.ground_station.finished
-    fetched = rover.yard and rover.yard.done and not rover.ground_station.attended
+    fetched = rover.task and rover.task.done and not rover.ground_station.attended
     return bool(rover.engine.outcome or done or fetched)
 
 
 def rover_outcome(rover: RoverEntity, timed_out: bool) -> str:
     if rover.engine.outcome:
         return rover.engine.outcome
-    yard, driver, miss, status = rover.yard, rover.driver, _goal_distance(rover), rover.ground_station.status
+    task, driver, miss, status = rover.task, rover.driver, _goal_distance(rover), rover.ground_station.status
     near = miss is not None and miss <= rover.onboard.mission.tolerance
-    if (yard.done if yard else driver.arrived if driver else near) and not rover.progress.missed():
+    if (task.done if task else driver.arrived if driver else near) and not rover.progress.missed():
         return "reached"
     if status and status.activity == "stopped":
         return "stopped"
-    return "timeout" if timed_out and (miss is not None or yard) else "completed"
+    return "timeout" if timed_out and (miss is not None or task) else "completed"
 
 
 def overall_outcome(outcomes: Iterable[str]) -> str:
@@ -50,8 +50,9 @@ def _reason(rover: RoverEntity, outcome: str) -> str | None:
         return rover.engine.reason if outcome == "stuck" else None
     status = rover.ground_station.status
     reasons = [status.reason if status and outcome == "stopped" else None, rover.progress.missed()]
+    reasons.append(rover.task.shortfall() if rover.task and outcome != "stopped" else None)
     miss, tolerance = _goal_distance(rover), rover.onboard.mission.tolerance
-    if outcome != "stopped" and not rover.yard and miss is not None and miss > tolerance:
+    if outcome != "stopped" and not rover.task and miss is not None and miss > tolerance:
         if status and status.activity == "arrived":
             reasons.append(f"the pilot believes that it has arrived, but is {miss:.1f} m from the goal")
         else:
@@ -62,7 +63,7 @@ def _reason(rover: RoverEntity, outcome: str) -> str | None:
 def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
     """Its keys of a run's summary."""
     totals, reason, track = rover.engine.totals, _reason(rover, outcome), rover.ground_station.track
-    undone = reason or (rover.yard and not rover.yard.done)
+    undone = reason or (rover.task and not rover.task.done)
     return {
         "outcome": outcome,
         "success": outcome == "reached" or (outcome == "completed" and not undone),
@@ -75,7 +76,7 @@ def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
         "collisions": totals.collisions,
         **({"position_error": math.dist(track[-1][1:3], track[-1][5:7])} if track else {}),
         **({"reason": reason} if reason or track else {}),
-        **(rover.yard.figures() if rover.yard else {}),
+        **(rover.task.figures() if rover.task else {}),
     }
 
 

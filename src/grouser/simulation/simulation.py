@@ -56,8 +56,8 @@ class Simulation:
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
         self.ground_station = self.desk = first.ground_station
         self.ground_stations = Named("rover", {name: one.ground_station for name, one in self.scene.rovers.items()})
-        #: Where the items of a `[fetch]` mission truly are, and its score.
-        self.yard = first.yard
+        #: Where the items of a `[fetch]` or `[deploy]` mission truly are, and its score.
+        self.yard = first.task
 
     @property
     def time(self) -> float:

@@ -1,6 +1,6 @@
-"""The truth of a `[fetch]` mission: where its items lie, the arm that moves them, and the score.
+"""The truth of a `[fetch]` mission: where its items lie, the score, and the ideal arm of a rover without a gripper.
 
-The arm has no body and takes no time. It works from a rover that stands, on what is truly within its reach.
+That arm has no body and takes no time. It works from a rover that stands, on what is truly within its reach.
 """
 
 import itertools
@@ -18,10 +18,12 @@ from grouser.rovers.solids import outline
 from grouser.sensors.device import Act, DeviceBase
 from grouser.sensors.timing import generator
 from grouser.simulation.fetch_settings import FetchSettings, ItemSettings
+from grouser.simulation.object_settings import ObjectSettings
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.truth import Truth
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.settings import validate
 from grouser.world.ground import Ground
 from grouser.world.terrain.objects import ABSENT, ORIGIN
 from grouser.world.terrain.obstacles import PlacedObject
@@ -31,18 +33,46 @@ _FROM_FENCE, _FROM_BASE, _FROM_OTHERS = 1.0, 3.0, 2.0  # m, for a seeded item; l
 _STEEPEST = math.tan(math.radians(10))  # of the ground round it
 _BURIED = 0.02  # m, so that no gap opens under an item on a slope
 _DRAWS = 400
+_DENSITY = 400.0  # kg/m³ of the box that holds an item, if it has no mass; assumed
 _POINTS = {"picked": 30.0, "delivered": 50.0, "time": 20.0}
 
 
-def lay_out_items(scenario: Scenario, ground: Ground) -> None:
+def add_ideal_items(scenario: Scenario, ground: Ground) -> None:
     """Add the items to the ground's objects, after all the others."""
+    objects = []
+    for item, place, heading in lay_out_items(scenario, ground):
+        points = _solid(item, heading) + np.array([*place, ground.height(*place)])
+        objects.append(PlacedObject(item.name, "item", (points,), item.color))
+    ground.objects.add(objects)
+
+
+def items_as_objects(scenario: Scenario, ground: Ground) -> dict[str, ObjectSettings]:
+    """The items as bodies, for a rover with a gripper."""
+    objects = {}
+    for item, place, heading in lay_out_items(scenario, ground):
+        if item.name in (*scenario.objects, *scenario.fleet):
+            raise InputError(f"{scenario.name}: fetch.items: {item.name!r} is the name of an object too; rename one")
+        keys: dict[str, Any] = {
+            "shape": item.shape,
+            "size": item.size,
+            "color": item.color,
+            "position": place,
+            "port": True,
+        }
+        keys |= {"mass": item.mass or _DENSITY * math.prod(item.size), "heading_deg": math.degrees(heading)}
+        objects[item.name] = validate(ObjectSettings, keys, f"{scenario.name}: fetch.items: {item.name}")
+    return objects
+
+
+def lay_out_items(scenario: Scenario, ground: Ground) -> list[tuple[ItemSettings, tuple[float, float], float]]:
+    """Each item with its place and its heading."""
     assert scenario.fetch
     fetch, random = scenario.fetch, generator(scenario.seed, "fetch")
     if any(abs(edge) > size / 2 for edge, size in zip(fetch.bounds, 2 * tuple(ground.size), strict=True)):
         raise InputError(f"{scenario.name}: fetch.yard: reaches off the map; make it smaller, or move it")
     homes = [scenario.rover.position, fetch.base or scenario.rover.position]
     taken = [item.position for item in fetch.items if item.position]
-    objects = []
+    laid = []
     for item in fetch.items:
         place = item.position or _free_place(fetch, item, ground, homes, taken, random)
         if not place:
@@ -51,9 +81,8 @@ def lay_out_items(scenario: Scenario, ground: Ground) -> None:
                 "give it a position, or widen fetch.yard"
             )
         taken.append(place)
-        points = _solid(item, random.uniform(0, math.pi)) + np.array([*place, ground.height(*place)])
-        objects.append(PlacedObject(item.name, "item", (points,), item.color))
-    ground.objects.add(objects)
+        laid.append((item, place, random.uniform(0, math.pi)))
+    return laid
 
 
 def _free_place(
@@ -86,18 +115,49 @@ def _solid(item: ItemSettings, heading: float) -> Floats:
     return np.array([(at.real, at.imag, z) for at, z in itertools.product(plan, (-_BURIED, item.size[2]))])
 
 
-class Yard(DeviceBase):
+class ItemTask(DeviceBase):
+    """A mission that moves items, as it is scored."""
+
+    #: The middle of each item's foot at the start.
+    origins: dict[str, list[float]]
+
+    def __init__(self, names: list[str], duration: float) -> None:
+        super().__init__()
+        self.names, self._duration = names, duration
+        self.state |= {"picked": [], "misses": 0, "done_at": None}
+
+    @property
+    def delivered(self) -> list[str]:
+        """The items that have been picked up, and lie where they should."""
+        raise NotImplementedError
+
+    def shortfall(self) -> str:
+        """What is amiss, if the rover cannot know it."""
+        return ""
+
+    @property
+    def done(self) -> bool:
+        return self.state["done_at"] is not None
+
+    def figures(self) -> dict[str, Any]:
+        """Its keys of a run's summary. The score runs from 0 to 100."""
+        counts, state = {"picked": len(self.state["picked"]), "delivered": len(self.delivered)}, self.state
+        spare = max(1 - state["done_at"] / self._duration, 0.0) if self.done else 0.0
+        score = sum(_POINTS[key] * count / len(self.names) for key, count in counts.items()) + _POINTS["time"] * spare
+        return {"score": round(score, 1), **counts, "missed_picks": state["misses"]}
+
+
+class Yard(ItemTask):
     """`sim.yard`: the ideal arm, with the items that it moves."""
 
     def __init__(self, fetch: Fetch, duration: float, engine: Dynamics, physics: Physics, act: Act) -> None:
-        super().__init__()
-        self._fetch, self._duration, self._act = fetch, duration, act
+        super().__init__([item.name for item in fetch.items], duration)
+        self._fetch, self._act = fetch, act
         self._engine, self._ground, self._truth = engine, engine.ground, Truth(engine)
         self._physics = physics
         self._laid = {one.name: (index, one) for index, one in enumerate(self._ground.objects) if one.kind == "item"}
-        #: The middle of each item's foot at the start.
         self.origins = {name: _foot(one) for name, (_, one) in self._laid.items()}
-        self.state |= {"places": dict(self.origins), "picked": [], "misses": 0, "done_at": None}
+        self.state |= {"places": dict(self.origins)}
         self.actions |= {"pick": self._take, "place": self._put}
         self.services |= {"pick": self._pick, "place": self._place}
 
@@ -108,21 +168,9 @@ class Yard(DeviceBase):
 
     @property
     def delivered(self) -> list[str]:
-        """The items that have been picked up, and lie at the base."""
         places, fetch = self.state["places"], self._fetch
         lying = [name for name in self.state["picked"] if places[name]]
         return [name for name in lying if math.dist(places[name][:2], fetch.base) <= fetch.base_radius]
-
-    @property
-    def done(self) -> bool:
-        return self.state["done_at"] is not None
-
-    def figures(self) -> dict[str, Any]:
-        """Its keys of a run's summary. The score runs from 0 to 100."""
-        counts, state = {"picked": len(self.state["picked"]), "delivered": len(self.delivered)}, self.state
-        spare = max(1 - state["done_at"] / self._duration, 0.0) if self.done else 0.0
-        score = sum(_POINTS[key] * count / len(self._laid) for key, count in counts.items()) + _POINTS["time"] * spare
-        return {"score": round(score, 1), **counts, "missed_picks": state["misses"]}
 
     def _known(self, item: Any) -> str:
         if not isinstance(item, str) or item not in self._laid:

@@ -31,26 +31,33 @@ def _chroma(colors: Array) -> Array:
     return plain @ _CHROMA.T / (plain.sum(axis=-1, keepdims=True) + np.float32(_NOISE_FLOOR))
 
 
-def find_blobs(image: Array, items: Sequence[Item], ignored: Array) -> dict[str, Blob]:
-    """For each item that the RGB picture shows, the largest patch of its colour outside the `ignored` pixels."""
+def color_masks(image: Array, items: Sequence[Item], ignored: Array) -> dict[str, Array]:
+    """For each item whose colour an RGB picture shows outside the `ignored` pixels, the mask of where."""
     sample = image[::16, ::16].reshape(-1, 3)
     ground = np.median(_chroma(sample[sample[:, 1] >= np.median(sample[:, 1])]), axis=0)
     red, green, blue = cv2.split(image)
     tinted = cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue)) > 5
     rows, columns = np.nonzero(tinted & ~ignored)
-    offsets, blobs = _chroma(image[rows, columns]) - ground, {}
+    offsets, masks = _chroma(image[rows, columns]) - ground, {}
     for item in items:
         wanted = _chroma(255 * np.power(item.color, 1 / _GAMMA)) - ground
         length = max(float(np.linalg.norm(wanted)), 1e-3)
         along, across = offsets @ wanted / length, offsets @ (wanted[1], -wanted[0]) / length
         alike = (along > max(_LEAST_VIVID * length, 0.08)) & (np.abs(across) < math.tan(_WIDEST_HUE) * along)
         if alike.sum() >= _LEAST_PIXELS:
-            mask = np.zeros(ignored.shape, np.uint8)
-            mask[rows[alike], columns[alike]] = 1
-            _, _, stats, middles = cv2.connectedComponentsWithStats(mask)
-            best = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
-            if stats[best, cv2.CC_STAT_AREA] >= _LEAST_PIXELS:
-                blobs[item.name] = Blob(middles[best], int(stats[best, cv2.CC_STAT_AREA]))
+            masks[item.name] = np.zeros(ignored.shape, np.uint8)
+            masks[item.name][rows[alike], columns[alike]] = 1
+    return masks
+
+
+def find_blobs(image: Array, items: Sequence[Item], ignored: Array) -> dict[str, Blob]:
+    """For each item that the RGB picture shows, the largest patch of its colour outside the `ignored` pixels."""
+    blobs = {}
+    for name, mask in color_masks(image, items, ignored).items():
+        _, _, stats, middles = cv2.connectedComponentsWithStats(mask)
+        best = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
+        if stats[best, cv2.CC_STAT_AREA] >= _LEAST_PIXELS:
+            blobs[name] = Blob(middles[best], int(stats[best, cv2.CC_STAT_AREA]))
     return blobs
 
 

@@ -56,6 +56,7 @@ class ItemDetector:
         self._limits, self._monitor, self._kinematics = limits, monitor, Kinematics(rover.description)
         self._yard = fetch.yard
         coloured = [camera for camera in rover.cameras.values() if camera.calibration.encoding == "rgb8"]
+        coloured = [one for one in coloured if one.calibration.link not in rover.description.arm_links] or coloured
         if not coloured:
             raise InputError(
                 f"fetch: rover {rover.description.name} has no colour camera to find the items with; "

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,6 +48,11 @@ class FetchMission:
         self.state = FetchState()
 
     @property
+    def parts(self) -> list[Any]:
+        """Those whose `state` is saved."""
+        return [self, self.detector]
+
+    @property
     def _here(self) -> Floats:
         return self._localiser.pose[:2, 3]
 
@@ -77,12 +82,16 @@ class FetchMission:
         state = self.state
         if state.step == "looking" and self.detector.update(joints, self._wanted, self._navigator.state.world.local):
             state.step = "choosing"
-        if state.step == "handling" and self._rover.time >= state.stopped_at + _SETTLING:
-            (self._pick if state.target else self._set_down)()
+        if state.step == "handling":
+            self._handle(joints)
         if state.step == "choosing":
             self._choose()
         if state.step == "driving":
             self._drive(joints)
+
+    def _handle(self, joints: JointReading) -> None:
+        if self._rover.time >= self.state.stopped_at + _SETTLING:
+            (self._pick if self.state.target else self._set_down)()
 
     def _choose(self) -> None:
         state, detections = self.state, self.detector.state.detections
@@ -90,7 +99,7 @@ class FetchMission:
         state.target = min(seen, key=lambda name: math.dist(detections[name].place[:2], self._here), default="")
         state.homeward = False
         if state.target:
-            return self._set_off(detections[state.target].place[:2], self._fetch.reach)
+            return self._set_off(detections[state.target].place[:2], self._reach)
         search = self.detector.state.search
         if self._wanted and not search.exhausted:
             if state.looked_from is None or math.dist(state.looked_from, self._here) > search.sight / 5:
@@ -107,6 +116,10 @@ class FetchMission:
         grid, world = self.detector.state.search.grid, self._navigator.state.world
         craters = [crater.disc for crater in world.craters]
         return grid.discs(np.vstack([world.discs("ban"), np.reshape(craters, (-1, 3))]))
+
+    @property
+    def _reach(self) -> float:
+        return self._fetch.reach
 
     @property
     def _arm_span(self) -> float:
@@ -158,7 +171,7 @@ class FetchMission:
 
     @property
     def _sure_range(self) -> float:
-        return self._fetch.reach + _SURE_RANGE * self._limits.reach
+        return self._reach + _SURE_RANGE * self._limits.reach
 
     def _is_sure(self) -> bool:
         return self.detector.state.detections[self.state.target].distance < self._sure_range
@@ -210,8 +223,11 @@ class FetchMission:
         state = self.state
         state.step = "done"
         for item in self._fetch.items:
-            if item.name in state.carried:
-                raise SafeStop(f"{item.name} could not be set down at the base")
             if item.name not in state.delivered:
-                raise SafeStop(f"{item.name} could not be {'reached' if item.name in state.attempts else 'found'}")
+                raise SafeStop(self._why_not(item.name))
         self._navigator.halt("arrived")
+
+    def _why_not(self, name: str) -> str:
+        if name in self.state.carried:
+            return f"{name} could not be set down at the base"
+        return f"{name} could not be {'reached' if name in self.state.attempts else 'found'}"

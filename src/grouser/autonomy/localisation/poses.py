@@ -19,6 +19,10 @@ def turn_of(R: Floats) -> Floats:
     return sines * (np.arctan2(sine, (np.trace(R) - 1) / 2) / sine) if sine else sines
 
 
+def inverse(X: Floats) -> Floats:
+    return rigid(X[:3, :3].T, -X[:3, 3] @ X[:3, :3])
+
+
 def between(X: Floats, Y: Floats, share: float) -> Floats:
     """The pose that lies that share of the way from X to Y."""
     R = rotation(share * turn_of(Y[:3, :3] @ X[:3, :3].T)) @ X[:3, :3]

@@ -42,6 +42,8 @@ class CameraRig:
         self._kinematics = Kinematics(rover.description)
         cameras = {name: camera.calibration for name, camera in rover.cameras.items()}
         cameras = {name: one for name, one in cameras.items() if one.encoding != "32FC1"}
+        on_arms = rover.description.arm_links
+        cameras = {name: one for name, one in cameras.items() if one.link not in on_arms} or cameras
         ahead = {name: one for name, one in cameras.items() if one.X_BC[0, 2] > 0.3 or self._mast(one.link)[0]}
         rigs = [
             StereoRig((right.right_of, name), ahead[right.right_of], right)
@@ -172,10 +174,12 @@ class CameraRig:
             view.own[mask > 0], view.disparity[mask > 0] = True, np.nan
 
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
-        """The mask of the rover's own body in a picture. A part that encloses the camera is left out."""
+        """The mask of the rover's own body in a picture. A part that encloses the camera is left out, and so is a
+        link that has no motion.
+        """
         mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
-        for link, parts in self._outlines.items():
-            X_CL = X_CB @ motions[link]
+        for link in self._outlines.keys() & motions.keys():
+            X_CL, parts = X_CB @ motions[link], self._outlines[link]
             eye = np.linalg.inv(X_CL)[:3, 3]
             around = np.all((parts.min(axis=1) - _CLOSEST < eye) & (eye < parts.max(axis=1) + _CLOSEST), axis=1)
             points = moved(X_CL, parts[~around])

@@ -92,7 +92,7 @@ class StackRun(Run):
 
     def _has_arrived(self) -> bool:
         """Whether there was somewhere to go, and all have since stood there for long enough."""
-        aiming = [rover for rover in self.scene.rovers.values() if rover.progress.goal or rover.yard]
+        aiming = [rover for rover in self.scene.rovers.values() if rover.progress.goal or rover.task]
         if self.scene.requirements.has_work_left() or any(rover_outcome(one, False) != "reached" for one in aiming):
             self._has_had_work = True
             return False

@@ -68,7 +68,11 @@ class SweepTable:
         #: For each kind of note, the runs that have one, and the first such run with its note.
         self.notes: dict[str, dict[str, Any]] = {}
         self._is_ascii = "".join(plan.varied).isascii()
-        has_aim = plan.first.fetch or any(member.drive.has_destination for member in plan.first.fleet.values())
+        has_aim = (
+            plan.first.fetch
+            or plan.first.deploy
+            or any(member.drive.has_destination for member in plan.first.fleet.values())
+        )
         self._wanted = plan.study.success or (("reached",) if has_aim else ("completed",))
         self.header = dict.fromkeys(("run", "seed", *plan.varied, "outcome", "success"))
         columns: dict[str, array[float]] = {"run": array("d"), "success": array("d")}

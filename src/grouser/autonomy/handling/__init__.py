@@ -1,0 +1,1 @@
+"""Picking things up with an arm, and setting them down."""
