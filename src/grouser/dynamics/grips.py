@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array, Records, record_type, records
+from grouser.support.arrays import Array, Floats, Records, record_type, records
 from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
 
@@ -33,6 +33,7 @@ GRIP = record_type(
 class Grips(NamedTuple):
     states: Records  # GRIP, in the order of the rover's grippers
     of_parts: Array  # for each part, the index of the gripper that it is a pad of, or −1
+    adhesions: Floats  # for each part: the force with which it clings to an object, as a carrier's floor does
 
 
 def make_grips(rover: RoverDescription, model: mujoco.MjModel, data: mujoco.MjData, parts: Records) -> Grips:
@@ -48,4 +49,8 @@ def make_grips(rover: RoverDescription, model: mujoco.MjModel, data: mujoco.MjDa
         latch = {"force": gripper.force, "capture": gripper.capture, "capture_cos": math.cos(gripper.capture_angle)}
         empty = {"body": -1, "commanded_at": -math.inf, "taken_at": math.inf, "lost_at": math.inf}
         rows.append(place | latch | empty | {"is_dock": gripper.kind == "dock"})
-    return Grips(records(GRIP, rows), of_parts)
+    adhesions = np.zeros(len(parts))
+    if rover.carrier:
+        floor = np.linalg.norm(data.geom_xpos[parts["geom"]] - rover.carrier.center, axis=1).argmin()
+        adhesions[floor] = rover.carrier.hold
+    return Grips(records(GRIP, rows), of_parts, adhesions)

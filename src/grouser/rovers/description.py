@@ -153,6 +153,7 @@ class Tray:
     center: Vec3  # of its floor
     size: tuple[float, float]  # inside the rim
     rim: float
+    hold: float = 0.0  # N with which its floor clings to whatever stands on it, as hook-and-loop tape does
 
 
 @dataclass(frozen=True, eq=False)

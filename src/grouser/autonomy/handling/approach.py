@@ -23,7 +23,8 @@ from grouser.support.arrays import Floats
 _PARKING_SPEED = 0.25  # m/s
 _SETTLING = 1.0  # s after the wheels have stopped, before the arm moves
 _DEPRESSION = 0.6  # rad, of the mast while the rover parks
-_LANE = 1.3  # times the parking's span: where a drive ends that has to come from one side
+_LANE = 1.5  # times the parking's span: where a drive ends that has to come from one side
+_ASKEW = math.radians(15)  # from that side
 _MAST_STILL, _MAST_TIME = 0.02, 0.3  # rad/s, and s for it to start
 
 
@@ -62,13 +63,19 @@ class Approach:
     def begin(self, place: Floats, side: float | None) -> None:
         """`side` is the azimuth from the place along which the rover has to come, if it matters."""
         span = self.parking.span
-        if side is not None:
-            lane = place[:2] + _LANE * span * np.array([math.cos(side), math.sin(side)])
-            self._drive_to(lane, 0.15 * span)
-        elif math.dist(self._pose[:2], place[:2]) > 1.25 * span:
+        if self._can_park(place, side, 1.25):
+            self._aim()
+        elif side is None:
             self._drive_to(place, span)
         else:
-            self._aim()
+            self._drive_to(place[:2] + _LANE * span * np.array([math.cos(side), math.sin(side)]), 0.3 * span)
+
+    def _can_park(self, place: Floats, side: float | None, spans: float) -> bool:
+        away = self._pose[:2] - place[:2]
+        if side is None:
+            return bool(np.hypot(*away) < spans * self.parking.span)
+        is_in_lane = abs(math.remainder(math.atan2(away[1], away[0]) - side, math.tau)) < _ASKEW
+        return is_in_lane and 1 < np.hypot(*away) / self.parking.span < spans * _LANE
 
     def _drive_to(self, place: Floats, tolerance: float) -> None:
         self.state.step = "driving"
@@ -94,8 +101,7 @@ class Approach:
             except SafeStop as stop:
                 self._halt("settling")
                 raise Setback(str(stop)) from None
-            is_near = side is None and math.dist(self._pose[:2], place[:2]) < 1.1 * self.parking.span
-            if is_near or self._navigator.activity == "arrived":
+            if self._can_park(place, side, 1.1) or self._navigator.activity == "arrived":
                 self._aim()
         elif state.step == "aiming":
             masts = (name for name, joint in self._rover.description.joints.items() if joint.role == "mast")

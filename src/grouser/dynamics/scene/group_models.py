@@ -41,7 +41,7 @@ class GroupModels:
             body.add_freejoint()
             body.add_geom(size=(0.1, 0, 0))
         model = spec.compile()
-        model.flg_adhesion = model.flg_surfacevel = any(rover.grippers for rover in self._rovers)
+        model.flg_adhesion = model.flg_surfacevel = any(rover.grippers or rover.carrier for rover in self._rovers)
         data = mujoco.MjData(model)
         masses = model.body_mass, model.body_subtreemass, model.body_inertia, model.body_invweight0
         self._models[key] = GroupModel(view(model, data), *masses, model.M_rownnz), model, data

@@ -91,7 +91,10 @@ def _collide_with_rover(
         reach = rover.solids[own].reach + solid.reach + MARGIN
         if length(subtract(vector(rover.collisions.parts[own].position), vector(solid.position))) < reach:
             faces = flat and own >= len(rover.wheels.states)
+            first = scene.control[0].pair_count
             _collide(scene, (index, entity), (own, part), _posed_part(rover, own), rover.shapes, solid, shapes, faces)
+            for pair in scene.pairs[first : scene.control[0].pair_count]:
+                pair.adhesion = 0.25 * rover.grips.adhesions[own]  # a face that lies flat has four contacts
 
 
 @kernel

@@ -29,5 +29,5 @@ def with_carrier(draft: Draft, design: CarrierDesign) -> Draft:
         sides = (0, sign * (width + _WALL) / 2, rim / 2), (length, _WALL, rim)
         shapes += [box(center + offset, size, METAL, collides=True) for offset, size in (ends, sides)]
     draft = loaded(draft, chassis.name, shapes, design.mass or 0.0)
-    rover = replace(draft.rover, carrier=Tray(vec3(center), design.size, rim))
+    rover = replace(draft.rover, carrier=Tray(vec3(center), design.size, rim, design.hold or 0.0))
     return replace(draft, rover=rover, mounts=draft.mounts | {"carrier": Mount(chassis.name, vec3(center))})

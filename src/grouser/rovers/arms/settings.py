@@ -69,4 +69,5 @@ class CarrierDesign(Settings):
     position: tuple[Offset, Offset, Offset] | None = None  # of its floor's middle; by default on top of the chassis
     size: tuple[Side, Side] | None = None  # inside the rim
     rim: Annotated[float, Field(ge=0.005, le=2)] | None = None  # its height
+    hold: Annotated[float, Field(ge=0, le=1e5)] | None = None  # N with which its floor clings to an object
     mass: Annotated[float, Field(ge=0, le=1e4)] | None = None
