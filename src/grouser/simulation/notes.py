@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from grouser.rovers.arms import working_arm
 from grouser.rovers.steering import Steering
+from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 
@@ -23,7 +25,7 @@ _SUN_PERIOD, _MOST_SUN_SAMPLES = 600.0, 500  # s between two looks at the Sun, u
 def run_notes(scene: Scene) -> list[str]:
     """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
     notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *_sun_notes(scene)]
-    notes += scene.requirements.notes
+    notes += [*scene.requirements.notes, *_fetch_notes(scene)]
     for name, rover in scene.rovers.items():
         notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
     return notes
@@ -47,6 +49,16 @@ def _world_notes(scene: Scene) -> list[str]:
     ):
         notes.append(f"No soil is named, so {planet.title()} gets lunar regolith (keys: world.soil, rover.contact)")
     return notes
+
+
+def _fetch_notes(scene: Scene) -> list[str]:
+    if not (fetch := scene.scenario.fetch):
+        return []
+    if working_arm(scene.first.kind.description):
+        given = fetch.reach != FetchSettings().reach
+        return ["fetch.reach is not used, because the rover has an arm with a gripper, whose own reach counts"] * given
+    given = any(item.mass for item in fetch.items)
+    return ["fetch.items.mass is not used, because the rover has no gripper, and its ideal arm feels no weight"] * given
 
 
 def _rover_notes(rover: RoverEntity) -> list[str]:

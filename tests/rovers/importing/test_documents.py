@@ -44,6 +44,11 @@ def test_however_it_was_saved_it_is_the_same_rover(imported, tmp_path, content):
     assert rover_facts(load(tmp_path / "saved.URDF")) == rover_facts(imported(TEXT))
 
 
+def test_control_tags_without_their_controllers_are_noted(imported):
+    rover = imported(TEXT.replace("</robot>", "<ros2_control><joint/></ros2_control></robot>"))
+    assert any("ros2_control controllers (key: controllers)" in note for note in rover.assumptions)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
