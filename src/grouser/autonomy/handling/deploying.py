@@ -89,6 +89,8 @@ class DeployMission:
         elif state.step == "handling" and self._handler.update(joints):
             if failure := self._handler.state.failure:
                 state.failures.setdefault(state.job, []).append(failure)
+                if state.delivering and state.job not in self._handler.aboard:  # it has been lost, far from the store
+                    state.failures[state.job] *= _MOST_JOBS
             elif state.delivering:
                 state.delivered.append(state.job)
             state.step = "choosing"

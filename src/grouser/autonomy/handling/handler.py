@@ -51,6 +51,7 @@ class HandlerState:
     grasp: Floats | None = None  # the tool's pose in the target's frame
     gripped_at: float = -math.inf  # when the gripper was last commanded
     is_out: bool = False  # whether the arm may have left its stowed pose
+    stowings: int = 0  # attempts since it was last stowed, or at work
 
 
 class Handler:
@@ -103,7 +104,7 @@ class Handler:
 
     def begin(self, job: Job) -> None:
         self.abort()
-        self.state.job, self.state.failure = job, ""
+        self.state.job, self.state.failure, self.state.stowings = job, "", 0
         self._start_over(job)
 
     def _start_over(self, job: Job) -> None:
@@ -138,8 +139,11 @@ class Handler:
         if not state.is_out or self._arm.moving:
             return not state.is_out
         if all(abs(joints.position[name] - starts[name]) < _STOWED for name in self._arm.joints):
-            state.is_out = False
+            state.is_out, state.stowings = False, 0
             return True
+        state.stowings = (state.stowings + 1) % _MOST_TRIES
+        if not state.stowings:
+            raise SafeStop(f"the arm cannot be stowed: {self._arm.fault or 'it does not stay there'}")
         try:
             self._survey()
             self._arm.stow(wait=False)
@@ -263,6 +267,8 @@ class Handler:
         if order.choice == "look_again":
             state.steps = [*_GRASPING, *_SETTING_DOWN]
         elif order.choice == "skip":
+            if state.target is None:
+                state.stowed.pop(state.job.item.name, None)  # it has been lost on the way
             self._fail(state.job, "the operator chose to skip it" if answered else "its camera does not show it")
 
     def _tool_poses(self, job: Job, own: list[Floats]) -> list[Floats]:
@@ -322,7 +328,7 @@ class Handler:
             elif not math.isclose(*held.size[:2]):
                 quarters = [0, 2] if held.size[0] > held.size[1] else [1, 3]
         else:
-            state.steps = []
+            state.steps = ["rest"]
             return
         state.target = held._replace(pose=rigid(np.eye(3), np.add(foot, (0, 0, held.size[2] / 2))) @ turned(facing))
         own = [turned(quarter * math.pi / 2) @ inverse(held.pose) for quarter in quarters]
@@ -361,5 +367,6 @@ class Handler:
     def _rise(self, job: Job, joints: JointReading) -> None:
         self._manipulator.rise(self._gripper.depth + 2 * _ABOVE)
 
-    def _rest(self, job: Job, joints: JointReading) -> None:
-        """It only waits for the step before."""
+    def _rest(self, job: Job, joints: JointReading) -> bool:
+        """It waits for the step before. A mission may have more for the arm to do, and an operator gets it stowed."""
+        return not job.told or self.is_stowed(joints)
