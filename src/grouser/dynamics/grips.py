@@ -16,18 +16,23 @@ GRIP = record_type(
     is_dock="?",
     tool=("f8", 3),
     ahead=("f8", 3),  # the tool's x
+    across=("f8", 3),  # its y
     force="f8",
     capture="f8",
     capture_cos="f8",
     closed="?",
-    commanded_at="f8",
+    share="f8",  # of its force, that it has been told to grip with
     body="i8",  # the one that it holds, or −1
+    # When a dock latched and came free, and the same for the time before, which a sample that is read late may need.
     taken_at="f8",
     lost_at="f8",
+    held_before=("f8", 2),
+    seating="f8",  # the seconds of contact for which closing fingers will still let a body turn
     # Where that body belongs: where friction last let it slip to, or where a dock draws it.
     anchor=("f8", 3),
     anchor_matrix=("f8", 9),
 )
+SEATING = 0.25  # s
 
 
 class Grips(NamedTuple):
@@ -46,8 +51,9 @@ def make_grips(rover: RoverDescription, model: mujoco.MjModel, data: mujoco.MjDa
         of_parts[pads], part = index, np.flatnonzero(pads)[-1]
         origin, R_BG = data.geom_xpos[parts["geom"][part]], data.geom_xmat[parts["geom"][part]].reshape(3, 3)
         place = {"part": part, "tool": (gripper.X_BT[:3, 3] - origin) @ R_BG, "ahead": gripper.X_BT[:3, 0] @ R_BG}
+        place["across"] = gripper.X_BT[:3, 1] @ R_BG
         latch = {"force": gripper.force, "capture": gripper.capture, "capture_cos": math.cos(gripper.capture_angle)}
-        empty = {"body": -1, "commanded_at": -math.inf, "taken_at": math.inf, "lost_at": math.inf}
+        empty = {"body": -1, "taken_at": math.inf, "lost_at": math.inf}
         rows.append(place | latch | empty | {"is_dock": gripper.kind == "dock"})
     adhesions = np.zeros(len(parts))
     if rover.carrier:

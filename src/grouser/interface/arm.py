@@ -1,7 +1,7 @@
 """An arm and its gripper, as onboard software uses them. Moves are planned here, and the rover follows them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from grouser.interface.backend import Backend
 from grouser.interface.messages import JOINTS, JointReading, Reading
 from grouser.rovers.arms.chain import Chain, Target
-from grouser.rovers.arms.surroundings import Surroundings, Unreachable
+from grouser.rovers.arms.surroundings import Surroundings, Unreachable, is_pose
 from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
@@ -22,7 +22,12 @@ _LONGEST_GRIP = 20.0  # s
 
 
 class ArmBlocked(GrouserError):
-    """An arm has fallen so far behind its trajectory that it has been stopped."""
+    """An arm's move has been broken off, most often because it fell far behind its trajectory."""
+
+
+def arm_title(name: str) -> str:
+    """How a message names an arm."""
+    return "the arm" if name == "arm" else name if "arm" in name.lower() else f"arm {name}"
 
 
 class Arm:
@@ -35,6 +40,7 @@ class Arm:
     def __init__(self, backend: Backend, name: str) -> None:
         self._backend, self._rover = backend, backend.briefing.description
         self.name, self.description = name, self._rover.arms[name]
+        self._title = arm_title(name)
         self.joints, self.reach = self.description.joints, self.description.reach
         self.gripper = self._rover.grippers.get(self.description.gripper)
         #: What its moves avoid, beside the rover's own body.
@@ -69,12 +75,14 @@ class Arm:
         while (state := self._backend.call("arm", {"arm": self.name}))["moving"]:
             self._backend.wait_until(max(min(state["until"], self._backend.now() + 1), self._backend.now() + _POLL))
         if state["fault"]:
-            raise ArmBlocked(f"arm {self.name}: {state['fault']}")
+            raise ArmBlocked(f"{self._title} has stopped: {state['fault']}")
 
     def planner(self, touching: bool = False) -> "ArmPlanner":
         """For Grouser's own packages."""
         from grouser.rovers.arms.planning import ArmPlanner
 
+        if not isinstance(self.surroundings, Surroundings):
+            raise InputError(f"surroundings must be a grouser.Surroundings, not {self.surroundings!r:.60}")
         return ArmPlanner(self._rover, self.description, self._encoders().position, self.surroundings, touching)
 
     def move_to(
@@ -98,7 +106,7 @@ class Arm:
             )
         except Unreachable as error:
             place = ", ".join(f"{part:z.3f}" for part in target.position)
-            raise Unreachable(f"arm {self.name} cannot reach ({place}): {error}") from None
+            raise Unreachable(f"{self._title} cannot reach ({place}): {error}") from None
         self._start(move, wait)
 
     def jog(self, shift: ArrayLike = (0, 0, 0), turn: ArrayLike = (0, 0, 0), *, wait: bool = True) -> None:
@@ -113,18 +121,20 @@ class Arm:
 
     def move_joints(self, positions: Mapping[str, float], *, speed: float = 1.0, wait: bool = True) -> None:
         """Move some of its joints to these positions, by a way that is clear."""
+        if not isinstance(positions, Mapping):
+            raise InputError(f"move_joints: give positions by name, such as {{{self.joints[0]!r}: 0.5}}")
         for name in positions.keys() - {*self.joints}:
-            raise InputError(f"arm {self.name}: {unknown_name('joint', name, self.joints)}")
-        wanted = self.positions | dict(positions)
-        goal = _numbers([wanted[name] for name in self.joints], (len(self.joints),), "move_joints: the positions")
+            raise InputError(f"move_joints: {unknown_name('joint', str(name), self.joints)}")
+        given = {name: float(_numbers(one, (), f"move_joints: {name}")) for name, one in positions.items()}
+        goal = np.array(list((self.positions | given).values()))
         try:
-            for name, position in positions.items():
+            for name, position in given.items():
                 lower, upper = self._rover.joints[name].limits or (-math.inf, math.inf)
                 if not lower <= position <= upper:
                     raise Unreachable(f"{name} goes from {lower:.4g} to {upper:.4g}, and not to {position:.4g}")
             move = self.planner().to_positions(goal, _share(speed, "speed"))
         except Unreachable as error:
-            raise Unreachable(f"arm {self.name} cannot take those positions: {error}") from None
+            raise Unreachable(f"{self._title} cannot take those positions: {error}") from None
         self._start(move, wait)
 
     def stow(self, *, wait: bool = True) -> None:
@@ -151,7 +161,10 @@ class Arm:
         plain = {
             key: one if one is None else _numbers(one, None, f"follow: {key}").tolist() for key, one in knots.items()
         }
-        self._backend.call("follow", {"arm": self.name, "joints": list(joints or self.joints), **plain})
+        if isinstance(joints, str) or not isinstance(joints, Iterable | None):
+            raise InputError(f"follow: joints must be a list of names, not {joints!r:.60}")
+        names = [str(joint) for joint in (self.joints if joints is None else joints)]
+        self._backend.call("follow", {"arm": self.name, "joints": names, **plain})
         if wait:
             self.wait()
 
@@ -165,7 +178,7 @@ class Arm:
 
     def _gripper_name(self) -> str:
         if not self.gripper:
-            raise InputError(f'arm {self.name} has no gripper; give the rover a device with kind = "gripper"')
+            raise InputError(f'{self._title} has no gripper; give the rover a device with kind = "gripper"')
         return self.description.gripper
 
     @property
@@ -177,17 +190,18 @@ class Arm:
         """Close the fingers, each with a force in N or with its most; or let the dock latch. Returns `holding`."""
         self._gripper_name()
         most = self.gripper.force if self.gripper else 0.0
-        if force is not None and not 0 < _numbers(force, (), "grip: the force") <= most:
+        force = most if force is None else float(_numbers(force, (), "grip: the force"))
+        if not 0 < force <= most:
             raise InputError(f"grip: the force must be above 0 and at most the gripper's {most:g} N, not {force:g}")
-        return self._set_grip(1.0 if force is None else force / most, wait)
+        return self._set_grip(force / most, wait)
 
     def release(self, *, wait: bool = True) -> None:
         self._set_grip(0.0, wait)
 
     def _set_grip(self, share: float, wait: bool) -> bool:
-        backend, began = self._backend, self._backend.now()
+        backend = self._backend
         backend.call(f"set/{self._gripper_name()}", {"values": {"grip": float(share)}})
-        reading = self.read_gripper()
+        began, reading = backend.now(), self.read_gripper()  # a paced clock has moved on during the call
         while wait and (reading.time <= began or reading.moving) and backend.now() < began + _LONGEST_GRIP:
             backend.wait_until(backend.now() + _POLL)
             reading = self.read_gripper()
@@ -197,7 +211,7 @@ class Arm:
 def _numbers(value: Any, shape: tuple[int, ...] | None, what: str) -> Floats:
     try:
         numbers = np.array(value, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         numbers = np.array(math.nan)
     if not (abs(numbers) < 1e9).all() or shape not in (None, numbers.shape):
         count = "a finite number" if shape == () else f"{' x '.join(map(str, shape or ()))} finite numbers".strip()
@@ -206,22 +220,21 @@ def _numbers(value: Any, shape: tuple[int, ...] | None, what: str) -> Floats:
 
 
 def _share(value: float, what: str) -> float:
-    if not 0.01 <= _numbers(value, (), what) <= 1:
-        raise InputError(f"{what} is a share of the usual one, from 0.01 to 1, and not {value:g}")
-    return float(value)
+    if not 0.01 <= (share := float(_numbers(value, (), what))) <= 1:
+        raise InputError(f"{what} is a share of the usual one, from 0.01 to 1, and not {share:g}")
+    return share
 
 
 def _target(pose: ArrayLike, direction: ArrayLike | None) -> Target:
     given = _numbers(pose, None, "move_to: the pose")
     if given.shape == (4, 4) and direction is None:
-        R = given[:3, :3]
-        if not np.allclose(R.T @ R, np.eye(3), atol=1e-3) or np.linalg.det(R) < 0:
+        if not is_pose(given):
             raise InputError("move_to: the pose's upper left 3 x 3 is no rotation; give a position and a direction")
         return Target.of(given)
     if given.shape != (3,):
         raise InputError("move_to: give a 4 x 4 pose; or a position [x, y, z], and perhaps a direction")
     if direction is None:
         return Target(given, np.zeros((0, 3)))
-    if not (ahead := _numbers(direction, (3,), "move_to: the direction")).any():
+    if not np.linalg.norm(ahead := _numbers(direction, (3,), "move_to: the direction")):
         raise InputError("move_to: the direction is zero; [0, 0, -1] points the tool down")
     return Target(given, ahead[None] / np.linalg.norm(ahead))

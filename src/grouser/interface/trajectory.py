@@ -31,6 +31,8 @@ class JointTrajectory:
         for joint in self.joints:
             if joint not in start:
                 raise InputError(unknown_name("joint", joint, start))
+            if self.joints.count(joint) > 1:
+                raise InputError(f"it names {joint} twice")
         try:
             moments, places = np.array(times, float).reshape(-1), np.array(positions, float)
             knots = np.stack([places, np.zeros_like(places) if velocities is None else np.array(velocities, float)], 1)
@@ -44,7 +46,7 @@ class JointTrajectory:
         if not ((abs(knots) < _LARGEST).all() and (abs(moments) < _LARGEST).all()):
             raise InputError("its times, positions and velocities must be finite numbers")
         if (np.diff(moments) <= 0).any():
-            raise InputError("time_from_start must rise from point to point")
+            raise InputError("its times (time_from_start) must rise from point to point")
         if moments[0] > now:
             at_rest = [[start[one] for one in self.joints], np.zeros(len(self.joints))]
             moments, knots = np.array([now, *moments]), np.array([at_rest, *knots])

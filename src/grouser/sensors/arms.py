@@ -1,8 +1,10 @@
 """The controller that takes the joints of a rover's arms along their trajectories."""
 
+import math
 from typing import Any
 
 from grouser.dynamics.engine import Engine
+from grouser.interface.arm import arm_title
 from grouser.interface.trajectory import JointTrajectory
 from grouser.sensors.device import Act, DeviceBase
 from grouser.support.errors import InputError, unknown_name
@@ -27,7 +29,7 @@ class ArmController(DeviceBase):
         self._trajectories: dict[str, JointTrajectory] = {}
         self.state |= {"moves": {}, "faults": {}}
         self.services |= {"arm": self._report, "follow": self._follow, "stop_arm": self._stop}
-        self.actions |= {"follow": self._begin, "stop_arm": self._hold}
+        self.actions |= {"follow": self._begin, "stop_arm": lambda order: self._break_off(**order)}
 
     def is_busy(self) -> bool:
         return bool(self._trajectories)
@@ -42,14 +44,16 @@ class ArmController(DeviceBase):
         fault = self.state["faults"].get(arm, "")
         return {"moving": trajectory is not None, "until": trajectory.end if trajectory else 0.0, "fault": fault}
 
-    def _follow(self, arm: str, joints: list[str], times: Any, positions: Any, velocities: Any = None) -> None:
-        self._act(
-            "follow", {"arm": arm, "joints": joints, "times": times, "positions": positions, "velocities": velocities}
-        )
+    def _follow(
+        self, arm: str, joints: list[str], times: Any, positions: Any, velocities: Any = None, tolerant: bool = False
+    ) -> None:
+        """A `tolerant` move is kept within the joints' travel, and goes on however far they fall behind."""
+        knots = {"times": times, "positions": positions, "velocities": velocities}
+        self._act("follow", {"arm": arm, "joints": joints, "tolerant": tolerant} | knots)
 
-    def _stop(self, arm: str) -> None:
+    def _stop(self, arm: str, reason: str = "") -> None:
         if self._known(arm) in self._trajectories:
-            self._act("stop_arm", arm)
+            self._act("stop_arm", {"arm": arm, "reason": str(reason)})
 
     def _position(self, joint: str) -> float:
         drive = self._engine.step_data.drives[self._motors[joint]]
@@ -61,11 +65,13 @@ class ArmController(DeviceBase):
         move = order | {"now": self._engine.time, "start": start, "speeds": {}}
         try:
             trajectory = _trajectory(move)
-            self._check_travel(order)
+            if not order["tolerant"]:
+                self._check_travel(order)
         except InputError as error:
-            raise InputError(f"arm {arm}: its trajectory: {error}") from None
+            raise InputError(f"the trajectory for {arm_title(arm)}: {error}") from None
         self._hold(arm)
         self._trajectories[arm], self.state["moves"][arm], self.state["faults"][arm] = trajectory, move, ""
+        self._servo(arm, trajectory)
 
     def _check_travel(self, order: dict[str, Any]) -> None:
         for joint, positions in zip(order["joints"], zip(*order["positions"], strict=True), strict=True):
@@ -73,6 +79,10 @@ class ArmController(DeviceBase):
             slack = 0.01 * (upper - lower)
             if min(positions) < lower - slack or max(positions) > upper + slack:
                 raise InputError(f"it takes {joint} beyond its travel; keep it from {lower:.4g} to {upper:.4g}")
+
+    def _break_off(self, arm: str, reason: str) -> None:
+        self.state["faults"][self._known(arm)] = reason
+        self._hold(arm)
 
     def _hold(self, arm: str, positions: dict[str, float] | None = None) -> None:
         """End an arm's move. A motor that has had a command of its own since the last update keeps that."""
@@ -88,29 +98,38 @@ class ArmController(DeviceBase):
             self._servo(arm, trajectory)
 
     def _servo(self, arm: str, trajectory: JointTrajectory) -> None:
-        engine, speeds = self._engine, self.state["moves"][arm]["speeds"]
-        if not all(engine.holds(self._motors[joint], "speed", speed) for joint, speed in speeds.items()):
-            return self._hold(arm)
+        engine, move = self._engine, self.state["moves"][arm]
         now, period = engine.time, max(round(PERIOD / engine.step), 1) * engine.step
-        wanted, coming = trajectory.at(now), trajectory.at(now + period)
+        wanted, coming = self._within_travel(trajectory.at(now)), self._within_travel(trajectory.at(now + period))
         lags = {joint: position - self._position(joint) for joint, position in wanted.items()}
         late = now > trajectory.end + _LONGEST_SETTLING
+        settled = all(abs(lag) < _SETTLED[self._joints[joint].kind] for joint, lag in lags.items())
+        if fault := self._fault(move, lags, late):
+            self._break_off(arm, fault)
+        elif late or (now >= trajectory.end and settled):
+            self._hold(arm, wanted)
+        else:
+            for joint, lag in lags.items():
+                top = float(engine.step_data.drives[self._motors[joint]]["max_speed"])
+                speed = move["speeds"][joint] = min(
+                    max((coming[joint] - wanted[joint]) / period + _GAIN * lag, -top), top
+                )
+                engine.command(self._motors[joint], "speed", speed)
+
+    def _within_travel(self, positions: dict[str, float]) -> dict[str, float]:
+        limits = {joint: self._joints[joint].limits or (-math.inf, math.inf) for joint in positions}
+        return {joint: min(max(one, limits[joint][0]), limits[joint][1]) for joint, one in positions.items()}
+
+    def _fault(self, move: dict[str, Any], lags: dict[str, float], late: bool) -> str:
+        for joint, speed in move["speeds"].items():
+            if not self._engine.holds(self._motors[joint], "speed", speed):
+                return f"{joint} was given a command of its own"
         for joint, lag in lags.items():
             kind = self._joints[joint].kind
-            if abs(lag) > _BEHIND[kind] / (5 if late else 1):
+            if abs(lag) > _BEHIND[kind] / (5 if late else 1) and not move["tolerant"]:
                 causes = "something blocks it, its load is too heavy, or the move is too fast"
-                self.state["faults"][arm] = (
-                    f"{joint} fell {abs(lag):.2g} {'rad' if kind == 'hinge' else 'm'} behind; {causes}"
-                )
-                return self._hold(arm)
-        settled = all(abs(lag) < _SETTLED[self._joints[joint].kind] for joint, lag in lags.items())
-        if late or (now >= trajectory.end and settled):
-            return self._hold(arm, wanted)
-        for joint, lag in lags.items():
-            top = self._joints[joint].motor.max_speed  # type: ignore[union-attr]
-            speeds[joint] = min(max((coming[joint] - wanted[joint]) / period + _GAIN * lag, -top), top)
-            engine.command(self._motors[joint], "speed", speeds[joint])
-        return None
+                return f"{joint} fell {abs(lag):.2g} {'rad' if kind == 'hinge' else 'm'} behind; {causes}"
+        return ""
 
     def resume(self) -> None:
         self.state.setdefault("moves", {})

@@ -50,7 +50,8 @@ class MountedDevice(DeviceBase):
         self._X_LD[:3, :3] = rotation_from_rpy(*np.radians([settings.roll_deg, settings.pitch_deg, settings.yaw_deg]))
         self._X_LD[:3, 3] = np.add(offset, settings.position)
         if isinstance(device, BuiltInDevice):
-            device.attach(Carrier(engine, self._link, self._X_LD, name), generator(seed, f"{name} calibration"))
+            carrier = Carrier(engine, self._link, self._X_LD, name, lambda view: self._last_change(view)[0])
+            device.attach(carrier, generator(seed, f"{name} calibration"))
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         declared |= {"topic": settings.topic, "frame": settings.frame}
@@ -76,8 +77,12 @@ class MountedDevice(DeviceBase):
         return view.link_poses(self._rover)[self._link] @ self._X_LD
 
     def parameters(self, view: SceneView) -> Mapping[str, float]:
+        return self._last_change(view)[1]
+
+    def _last_change(self, view: SceneView) -> tuple[float, Mapping[str, float]]:
         changes = self.state.get("changes", [[-1.0, {}]])
-        return next((values for since, values in reversed(changes) if since < view.cutoff - 1e-9), changes[0][1])
+        since, values = next((one for one in reversed(changes) if one[0] < view.cutoff - 1e-9), changes[0])
+        return since, values
 
     def sample(self, sequence: int) -> Reading:
         time = self.schedule.trigger(sequence)

@@ -30,7 +30,7 @@ def add_pair(
     pair.entities[0], pair.entities[1] = entities
     pair.parts[0], pair.parts[1] = parts
     pair.depth, pair.friction, pair.rolling_arm = depth, max(friction, 0.01), 0.0
-    pair.adhesion = pair.drift[:] = 0.0
+    pair.adhesion = pair.spin_drift = pair.drift[:] = 0.0
     store(pair.position, position)
     store(pair.normal, normal)
     return pair

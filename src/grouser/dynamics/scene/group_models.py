@@ -13,6 +13,7 @@ from grouser.support.mujoco_library import mujoco
 from grouser.support.tuple_table import tuple_table
 
 _KEPT = 64  # models, beyond those that one step needs
+_PAD_ACCELERATION = 20.0  # m/s²
 _MEMORY_FOR_A_BODY = 2**20  # bytes; a pile's solver needs more than in proportion
 
 
@@ -42,8 +43,22 @@ class GroupModels:
             body.add_geom(size=(0.1, 0, 0))
         model = spec.compile()
         model.flg_adhesion = model.flg_surfacevel = any(rover.grippers or rover.carrier for rover in self._rovers)
+        for index, rover in enumerate(self._rovers):
+            if key[0] >> index & 1:
+                _stiffen_pads(model, rover, f"{index}/")
         data = mujoco.MjData(model)
         masses = model.body_mass, model.body_subtreemass, model.body_inertia, model.body_invweight0
         self._models[key] = GroupModel(view(model, data), *masses, model.M_rownnz), model, data
         self.keys = np.array(list(self._models), np.int64)
         self.table = tuple_table([group for group, _, _ in self._models.values()])
+
+
+def _stiffen_pads(model: mujoco.MjModel, rover: RoverDescription, prefix: str) -> None:
+    """MuJoCo makes a contact as stiff as its bodies are heavy, so light fingers would sink into what they squeeze.
+
+    Theirs are made as stiff as for the mass to which the gripper's force gives `_PAD_ACCELERATION`.
+    """
+    for gripper in rover.grippers.values():
+        for pad in gripper.pads:
+            weights = model.body(f"{prefix}link:{pad}").invweight0
+            weights *= min(_PAD_ACCELERATION / gripper.force / weights[0], 1.0)

@@ -178,6 +178,7 @@ def _submit_pair(scene: SceneData, like: StepData, group: GroupModel, pair: Reco
     native.friction[2] = native.friction[3] = native.friction[4] = max(pair.rolling_arm, 1e-5)
     native.adhesion, (first, second) = pair.adhesion, tangents(vector(pair.normal))
     native.surfacevel[0], native.surfacevel[1] = dot(vector(pair.drift), first), dot(vector(pair.drift), second)
+    native.surfacevel[2] = pair.spin_drift
     geoms = _geom(scene, like, pair.entities[0], pair.parts[0]), _geom(scene, like, pair.entities[1], pair.parts[1])
     submit_contact(
         group.body, scene.contact, geoms, vector(pair.position), vector(pair.normal), pair.depth, pair.friction

@@ -2,6 +2,10 @@
 
 MuJoCo's friction acts on velocities alone, so whatever it holds creeps as the rover turns. Each gripper therefore keeps
 an anchor, the pose at which its object last stuck, and its contacts draw the object back there, within their friction.
+
+Rigid pads that close on a tilted object would jam on two of its edges, until some jolt seated it. Real ones give, and
+seat it as they close. So their friction is low for a moment after they first pinch it.
+
 A dock is three contacts that can pull, round an anchor at which the object's port is on the tool.
 """
 
@@ -11,7 +15,7 @@ from grouser.dynamics.collisions import tangents
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.scene.bodies import add_pair, set_mobility
 from grouser.dynamics.scene.model import SceneData
-from grouser.support.arrays import Floats, Record
+from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
 from grouser.support.vectors import (
     Vector,
@@ -30,9 +34,12 @@ from grouser.support.vectors import (
 from grouser.world.terrain.obstacles import ASLEEP, AWAKE
 
 _RETURN_RATE = 25.0  # 1/s, at which an offset from the anchor shrinks; as MuJoCo's contacts do along their normals
-_SLIPPED = 3e-4  # m from the anchor, beyond which an object has slipped in the fingers
+_SLIPPED = 1e-3  # m from the anchor, beyond which an object has slipped. Up to there, the pads have only given.
 _DRAW = 1e-3  # m: a dock acts on no larger an offset, which bounds the speed at which it draws a port home
 _TORN = 3.0  # times a dock's capture: an object that is forced so far off comes free
+_PATCH = 0.1  # of a pad's reach: the lever with which its rubber resists turning about a single point; assumed
+_SEATING_FRICTION = 0.05
+_MOST_SEATING = 0.4  # of a body's reach: if it has moved further, it is escaping and not being seated
 _OPPOSED = -0.3  # the cosine between two pads' normals, below which they pinch
 
 
@@ -66,6 +73,7 @@ def latch_docks(scene: SceneData, rover: StepData) -> bool:
                 grip.body, grip.lost_at = -1, rover.metrics[0].time
             elif grip.body < 0 and grip.closed and offset < grip.capture and dot(inward, ahead) > grip.capture_cos:
                 _anchor_on_tool(grip, R_WG, R_WO, vector(port), inward, ahead)
+                grip.held_before[0], grip.held_before[1] = grip.taken_at, grip.lost_at
                 grip.body, grip.taken_at, grip.lost_at = index, rover.metrics[0].time, math.inf
                 if bodies.states[index].mobility == ASLEEP:
                     set_mobility(scene, index, AWAKE)
@@ -89,34 +97,63 @@ def _anchor_on_tool(
 @kernel
 def hold_objects(scene: SceneData, rover: StepData, entity: int) -> None:
     """After the pairs have been found: anchor those of each gripper's fingers, and add those of each latched dock."""
-    rovers = len(scene.rovers)
+    rovers, step = len(scene.rovers), scene.control[0].step
     for number in range(len(rover.grips.states)):
         grip = rover.grips.states[number]
         index = grip.body if grip.is_dock else _pinched(scene, rover, entity, number)
         is_new, grip.body = index != grip.body, index
         if index < 0:
             continue
-        part, pose, reach = (
-            rover.collisions.parts[grip.part],
-            scene.bodies.poses[index],
-            scene.bodies.states[index].reach,
-        )
+        part, pose = rover.collisions.parts[grip.part], scene.bodies.poses[index]
         shift, turn = _offset(grip, part, pose)
-        offset = length(shift) + reach * length(turn)
+        offset = length(shift) + scene.bodies.states[index].reach * length(turn)
         if grip.is_dock:
             share = _DRAW / max(offset, _DRAW)
             _add_latch(scene, grip, part, (entity, rovers + index), scale(share, shift), scale(share, turn))
-        elif is_new or offset > _SLIPPED:
+            continue
+        if grip.seating > 0.0 and not is_new:
+            grip.seating = grip.seating - step if offset < _MOST_SEATING * scene.bodies.states[index].reach else 0.0
+            if grip.seating > 0.0:
+                _ease_friction(scene, rover, entity, number)
+                continue
+            is_new = True
+        if is_new or offset > _SLIPPED:
             R_WO = _matrix(pose)
             store(grip.anchor, _unrotate(part.rotation, subtract(vector(pose), vector(part.position))))
             for column in range(3):
                 own = R_WO[column], R_WO[3 + column], R_WO[6 + column]
                 store(grip.anchor_matrix[column::3], _unrotate(part.rotation, own))
-        else:
-            for pair in scene.pairs[: scene.control[0].pair_count]:
-                if pair.entities[1] == rovers + index and _is_on_pad(pair, rover, entity, number):
-                    moved = add(shift, cross(turn, subtract(vector(pair.position), vector(pose))))
-                    store(pair.drift, scale(_RETURN_RATE, moved))
+            shift = turn = (0.0, 0.0, 0.0)
+        pairs = scene.pairs[: scene.control[0].pair_count]
+        for pair in pairs:
+            if pair.entities[1] == rovers + index and _is_on_pad(pair, rover, entity, number):
+                moved = add(shift, cross(turn, subtract(vector(pair.position), vector(pose))))
+                store(pair.drift, scale(_RETURN_RATE, moved))
+                if _is_alone(pair, pairs):
+                    pair.rolling_arm = pair.friction * _PATCH * rover.collisions.parts[pair.parts[0]].reach
+                    pair.spin_drift = _RETURN_RATE * dot(turn, vector(pair.normal))
+
+
+@kernel(forceinline=True)
+def _ease_friction(scene: SceneData, rover: StepData, entity: int, gripper: int) -> None:
+    """Enough is left to bear twice the body's weight, and to keep a wedge from being squeezed out."""
+    grip = rover.grips.states[gripper]
+    across = rotate(rover.collisions.parts[grip.part].rotation, vector(grip.across))
+    bearing = scene.bodies.states[grip.body].mass * scene.control[0].gravity / (grip.share * grip.force)
+    for pair in scene.pairs[: scene.control[0].pair_count]:
+        if pair.entities[1] == len(scene.rovers) + grip.body and _is_on_pad(pair, rover, entity, gripper):
+            slant = length(cross(vector(pair.normal), across)) / max(abs(dot(vector(pair.normal), across)), 1e-9)
+            pair.friction = min(pair.friction, max(bearing, _SEATING_FRICTION) + slant)
+
+
+@kernel(forceinline=True)
+def _is_alone(pair: Record, pairs: Records) -> bool:
+    """Whether a part touches a body at this point only. Several points resist turning by themselves."""
+    count = 0
+    for other in pairs:
+        same = other.entities[0] == pair.entities[0] and other.entities[1] == pair.entities[1]
+        count += same and other.parts[0] == pair.parts[0]
+    return count == 1
 
 
 @kernel(forceinline=True)

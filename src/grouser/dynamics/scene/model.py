@@ -83,6 +83,7 @@ PAIR = record_type(
     rolling_arm="f8",
     adhesion="f8",  # the most with which it pulls
     drift=("f8", 3),  # a velocity of the second's surface, which friction acts against as if it were sliding
+    spin_drift="f8",  # the same for turning about the normal
     force=("f8", 3),
 )
 #: For each entity: the lowest entity of its group, and where its geoms and its contacts are in that group's model.

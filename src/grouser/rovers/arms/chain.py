@@ -12,6 +12,7 @@ from grouser.support.arrays import Floats
 
 POSITION_TOLERANCE, ANGLE_TOLERANCE = 5e-4, 5e-3  # m and rad, of a solution
 _LEVER = 0.2  # m: how much a radian of error counts
+_STAY = 1e-3  # m: how much a radian from the guess counts, which keeps spare joints from wandering
 _INSIDE = 2e-3  # of a joint's travel: solutions keep so far from its stops
 _GUESSES, _MOST_STEPS = 24, 40
 
@@ -118,11 +119,13 @@ class Chain:
 
         def error(positions: Floats) -> Floats:
             X_BT = self.pose(positions)
-            return np.append(X_BT[:3, 3] - target.position, _LEVER * (X_BT[:3, : len(target.axes)].T - target.axes))
+            turns = _LEVER * (X_BT[:3, : len(target.axes)].T - target.axes)
+            return np.concatenate([X_BT[:3, 3] - target.position, turns.ravel(), _STAY * (positions - guess)])
 
         def slope(positions: Floats) -> Floats:
             X_BT, linear, angular = self.jacobian(positions)
-            return np.hstack([linear, *(_LEVER * angular @ skew(axis) for axis in X_BT[:3, : len(target.axes)].T)]).T
+            turns = (_LEVER * angular @ skew(axis) for axis in X_BT[:3, : len(target.axes)].T)
+            return np.hstack([linear, *turns, _STAY * np.eye(len(guess))]).T
 
         tolerances = {"ftol": 1e-4, "xtol": 1e-6, "gtol": 1e-8}
         return least_squares(error, self.clipped(guess), slope, self.limits, max_nfev=_MOST_STEPS, **tolerances).x

@@ -15,14 +15,14 @@ from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
 MARGIN = 0.015  # m that a move keeps from everything, unless it starts or ends nearer
-_CELLS = 56  # along a side of the grid of the ground, which spans the arm's reach
+_CELLS = 80  # along a side of the grid of the ground, which spans the arm's reach
 _GROUND, _LOAD = "the ground", "what it holds"
 
 
 class Clearance:
     """A MuJoCo model that only measures distances. `joints` has the positions of all the rover's joints.
 
-    With `touching`, the hand and its load may touch anything but the arm, as when they set something down.
+    With `touching`, the hand and its load may touch the surroundings, and the load the rover too, as in its carrier.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class Clearance:
         return geoms, held
 
     def _add_ground(self, rover: RoverDescription, points: Floats | None) -> int:
-        """A height field, each of whose nodes is as high as the highest point that is nearest to it."""
+        """A height field, in which the corners of a cell are at least as high as each point in it."""
         motions = self._kinematics.motions(self._joints)
         first = next(link for link in rover.links if link.joint and link.joint.name in self._arm.joints)
         middle, half = moved(motions[first.name], np.array(first.origin))[:2], 1.3 * self._arm.reach
@@ -97,9 +97,11 @@ class Clearance:
         heights = plane[2] + plane[0] * steps + plane[1] * steps[:, None]
         if points is not None:
             near = points[np.all(abs(points[:, :2] - middle) < half, axis=1) & np.isfinite(points[:, 2])]
-            columns, rows = np.rint((near[:, :2] - middle + half) / (steps[1] - steps[0])).astype(int).T
-            heights[rows, columns] = -np.inf
-            np.maximum.at(heights, (rows, columns), near[:, 2])
+            cells = np.minimum((near[:, :2] - middle + half) // (steps[1] - steps[0]), _CELLS - 2).astype(int)
+            highest = np.full_like(heights, -np.inf)
+            for across, along in itertools.product((0, 1), repeat=2):
+                np.maximum.at(highest, (cells[:, 1] + across, cells[:, 0] + along), near[:, 2])
+            heights = np.where(np.isfinite(highest), highest, heights)
         low, span = heights.min(), max(np.ptp(heights), 1e-6)
         size = {"nrow": _CELLS, "ncol": _CELLS, "size": (half, half, span, 2 * half)}
         self._spec.add_hfield(name="ground", userdata=((heights - low) / span).ravel(), **size)

@@ -20,9 +20,12 @@ _SOLUTIONS = 3  # that are compared, unless the first is near
 _NEAR = 0.6  # arm's reaches of travel
 _LINE_SPACING, _LINE_TURN = 0.02, 0.1  # m and rad between the solutions along a line
 _JUMP = 0.5  # rad or m between two of those, beyond which the arm would have to fold another way
-_TOP_SHARE = 0.8  # of a motor's top speed, which leaves its driver room to correct
+_TOP_SHARE = 0.9  # of a motor's top speed, which leaves its driver room to correct
 _TOOL_SPEED = 0.4  # arm's reaches a second, at the most, on average
+_TOOL_ACCELERATION = 0.5  # arm's reaches a second squared, at the most. More rocks a rover on the Moon.
 _LEAST_TIME = 0.3  # s, of each part of a move
+_PEAK_SPEED, _PEAK_ACCELERATION = 15 / 8, 10 / math.sqrt(3)  # of a move of least jerk over a unit of length and of time
+_KNOTS = 8  # of such a move, beyond one for each position on its path
 
 
 class Move(NamedTuple):
@@ -98,8 +101,10 @@ class ArmPlanner:
         corners = np.array(
             [self._start, goal] if self._is_free(self._start, goal) else self._shortened(self._search(goal))
         )
-        times = [self._duration(np.linspace(*ends, 8), speed) for ends in itertools.pairwise(corners)]
-        return Move(np.cumsum(times), corners[1:], np.zeros_like(corners[1:]))
+        parts = [self._timed(np.linspace(*ends, 8), speed) for ends in itertools.pairwise(corners)]
+        starts = np.cumsum([0.0, *(part.times[-1] for part in parts[:-1])])
+        parts = [part._replace(times=part.times + start) for part, start in zip(parts, starts, strict=True)]
+        return Move(*map(np.concatenate, zip(*parts, strict=True)))
 
     def along_a_line(self, target: Target, speed: float) -> Move:
         """The tool's origin moves straight, and its axes turn steadily."""
@@ -117,17 +122,23 @@ class ArmPlanner:
                 raise Unreachable(f"{where}, the arm would have to fold another way; move without straight")
             if collision := self._clearance.collision(path[-1]):
                 raise Unreachable(f"{where}, {collision}")
-        # The share s of the line follows 3 u² − 2 u³ in the share u of the time.
-        knots, shares = np.array(path), np.linspace(0, 1, count + 1)
-        duration, u = self._duration(knots, speed / 2), 0.5 - np.sin(np.arcsin(1 - 2 * shares) / 3)
-        velocities = np.gradient(knots, shares, axis=0) * (6 * u * (1 - u) / duration)[:, None]
-        return Move(duration * u[1:], knots[1:], velocities[1:])
+        return self._timed(np.array(path), speed / 2)
 
-    def _duration(self, path: Floats, speed: float) -> float:
-        """For evenly spaced positions. A move that starts and ends at rest is 1.5 times its mean speed half way."""
-        joints = 1.5 * (len(path) - 1) * float((abs(np.diff(path, axis=0)) / self._top_speeds).max())
+    def _timed(self, path: Floats, speed: float) -> Move:
+        """Through evenly spaced positions with the least jerk, so that it ends without setting the rover rocking.
+
+        The share of the path is s = 10 u³ − 15 u⁴ + 6 u⁵ in the share u of the time.
+        """
+        from scipy.interpolate import CubicSpline
+
+        joints = _PEAK_SPEED * (len(path) - 1) * float((abs(np.diff(path, axis=0)) / self._top_speeds).max())
         tool = np.linalg.norm(np.diff([self.chain.pose(one)[:3, 3] for one in path], axis=0), axis=1).sum()
-        return max(joints, tool / (_TOOL_SPEED * self._reach) / speed, joints / min(2 * speed, 1), _LEAST_TIME)
+        share = min(2 * speed, 1)
+        accelerating = math.sqrt(_PEAK_ACCELERATION * tool / (share * _TOOL_ACCELERATION * self._reach))
+        duration = max(tool / (_TOOL_SPEED * self._reach) / speed, joints / share, accelerating, _LEAST_TIME)
+        spline, u = CubicSpline(np.linspace(0, 1, len(path)), path), np.linspace(0, 1, len(path) + _KNOTS)[1:]
+        s, rate = u**3 * (10 - 15 * u + 6 * u**2), 30 * (u * (1 - u)) ** 2 / duration
+        return Move(duration * u, spline(s), spline(s, 1) * rate[:, None])
 
     def _is_free(self, start: Floats, end: Floats) -> bool:
         count = math.ceil(self._travel(start, end) / _CHECK_SPACING) + 1

@@ -1,7 +1,7 @@
 """What a kind of device that comes with Grouser gets beyond a user's own."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from grouser.interface.messages import Reading
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.plugin import Device
+from grouser.sensors.scene_view import SceneView
 from grouser.support.arrays import Floats
 from grouser.world.ground import Ground
 
@@ -22,6 +23,7 @@ class Carrier(NamedTuple):
     link: int
     X_LD: Floats
     name: str  # of the device
+    last_set: Callable[[SceneView], float]  # when its parameters were last set before a view, or −1
 
     @property
     def R_NW(self) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from grouser.dynamics.engine import Engine
+from grouser.dynamics.grips import SEATING
 from grouser.rovers.arms.settings import GripperDesign
 from grouser.rovers.description import RoverDescription
 from grouser.sensors.kinds.base import BuiltInDevice, Carrier
@@ -16,6 +17,7 @@ from grouser.world.ground import Ground
 
 _STILL, _SHUT = 0.02, 0.015  # shares of a finger's top speed, and of its travel
 _RESPONSE = 0.25  # s after a command within which it counts as moving
+_SPAN = 0.02  # s over which a finger's acceleration is measured
 _LATCHING = 1.5  # s in which a dock draws a port home
 
 
@@ -39,15 +41,19 @@ class GripperDevice(BuiltInDevice):
     def attach(self, carrier: Carrier, random: np.random.Generator) -> None:
         super().attach(carrier, random)
         self._engine = engine = cast(Engine, carrier.engine)
-        self._gripper, self._index = (
-            engine.rover.grippers[carrier.name],
-            list(engine.rover.grippers).index(carrier.name),
-        )
+        self._gripper = engine.rover.grippers[carrier.name]
+        self._index = list(engine.rover.grippers).index(carrier.name)
+        drives = engine.step_data.drives[[engine.motors.index(joint) for joint in self._gripper.travel]]
+        self._still_speeds = _STILL * drives["max_speed"]
+        #: What its whole force would add to the speed of free fingers within _SPAN.
+        self._free_gains = _SPAN * drives["max_torque"] * engine.model.dof_invweight0[drives["dof"]]
 
     def obey(self, parameters: Mapping[str, float]) -> None:
         engine, share = self._engine, parameters["grip"]
         grip = engine.step_data.grips.states[self._index]
-        grip["closed"], grip["commanded_at"] = share > 0, engine.time
+        if (share > 0) != grip["closed"]:
+            grip["seating"] = SEATING if share else 0.0
+        grip["closed"], grip["share"] = share > 0, share
         for joint, (closed, opened) in self._gripper.travel.items():
             motor = engine.motors.index(joint)
             push = share * np.sign(closed - opened) * engine.step_data.drives[motor]["max_torque"]
@@ -56,16 +62,19 @@ class GripperDevice(BuiltInDevice):
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
         gripper, share, time = self._gripper, trigger.parameters["grip"], trigger.time
         grip = self._engine.step_data.grips.states[self._index]
-        moving = bool(0 <= time - grip["commanded_at"] < _RESPONSE)
+        moving = time - self.carrier.last_set(view) < _RESPONSE
         if gripper.kind == "dock":
-            holding = bool(grip["taken_at"] <= time < grip["lost_at"])
-            moving |= holding and time < grip["taken_at"] + _LATCHING
+            spans = grip[["taken_at", "lost_at"]].item(), grip["held_before"].tolist()
+            ages = [time - taken for taken, lost in spans if taken + 1e-9 < time <= lost + 1e-9]
+            holding, moving = bool(ages), moving or any(age < _LATCHING for age in ages)
             return {"opening": 0.0, "holding": holding, "moving": moving}
         history = self._engine.history
         state, columns = history.at(time), [history.joints.index(joint) for joint in gripper.travel]
         closed, opened = np.transpose(list(gripper.travel.values()))
         apart = float(np.mean((history.joint_positions(state)[columns] - closed) / (opened - closed)))
-        top = [self._engine.step_data.drives[self._engine.motors.index(one)]["max_speed"] for one in gripper.travel]
-        moving |= bool(np.any(abs(history.joint_speeds(state)[columns]) > _STILL * np.array(top)))
+        speeds, earlier = (history.joint_speeds(one)[columns] for one in (state, history.at(time - _SPAN)))
+        moving |= bool(np.any(abs(speeds) > self._still_speeds))
+        # Under a gentle force they gather speed slowly, and are no more stalled for that.
+        moving |= bool(share and np.any(abs(speeds - earlier) > 0.5 * share * self._free_gains))
         opening = max(apart, 0.0) * gripper.opening + self.settings.noise * trigger.random.standard_normal()
         return {"opening": opening, "holding": share > 0 and apart > _SHUT and not moving, "moving": moving}

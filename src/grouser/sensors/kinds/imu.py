@@ -41,7 +41,7 @@ class LinkImu(BuiltInDevice):
 
     def _motion(self, time: float) -> tuple[Floats, Floats]:
         """The quaternion of R_WD, and the device's velocity in the world."""
-        engine, link, X_LD, _ = self.carrier
+        engine, link, X_LD, *_ = self.carrier
         X_WL, velocity, spin = engine.history.link_motion(engine.history.at(time), link)
         mujoco.mju_mat2Quat(quaternion := np.empty(4), (X_WL[:3, :3] @ X_LD[:3, :3]).ravel())
         mujoco.mju_cross(swing := np.empty(3), spin, X_WL[:3, :3] @ X_LD[:3, 3])
