@@ -68,7 +68,7 @@ def serve(small_lru):
             server.stop()
             thread.join(60)
 
-        served.stop = stop
+        served.stop, served.server = stop, server
         running.append(served)
         thread.start()
         return served

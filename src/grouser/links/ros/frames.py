@@ -6,7 +6,7 @@ import numpy as np
 
 from grouser.interface.messages import Briefing, StreamInfo
 from grouser.links.ros.settings import RosSettings
-from grouser.links.ros.tokens import claim
+from grouser.links.ros.tokens import claim, ros_token
 from grouser.rovers.description import RoverDescription, Vec3
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.ros_model import WORLD_FRAMES, LinkFrame
@@ -33,7 +33,7 @@ class Frames:
         self.of_file = self._is_model and bool(rover.ros.frames)
         #: The frames of the links, with each parent before its children.
         self.links = dict(rover.ros.frames) if self.of_file else _own_links(rover, self._is_model)
-        #: Those that are added for sensors.
+        #: Those that are added for sensors and for arms' tools.
         self.sensors: dict[str, LinkFrame] = {}
         self.root = next(iter(self.links))
         self.odom = claim(rover.ros.odom_frame or ODOM, set(self.links)) if self.of_file else ODOM
@@ -60,6 +60,9 @@ class Frames:
             for info in briefing.streams.values()
             if info.message == "Reading"
         }
+        for name, arm in rover.arms.items():
+            tool = claim(f"{ros_token(name)}_tool", self._taken)
+            self.sensors[tool] = LinkFrame(self.frame_of(arm.link), arm.link, arm.X_BT)
 
     def frame_of(self, link: str, first: bool = False) -> str:
         """The frame of a link of the description, or the `first` of all that are fixed to it."""

@@ -22,6 +22,11 @@ _TOPICS = {
 }
 _RECORDED = {"ImuReading": ["/imu"], "JointReading": ["/joint_states", "/motor_states"]}
 _INPUTS = ("/cmd_vel", "/cmd_vel_stamped", "/joint_commands", "/step", "/clock")
+ARM_INPUTS = {
+    "joint_trajectory": "trajectory_msgs/msg/JointTrajectory",
+    "target_pose": "geometry_msgs/msg/PoseStamped",
+    "grip": "std_msgs/msg/Float64",
+}
 
 
 class Names:
@@ -57,6 +62,11 @@ class Names:
             self.topics[self.camera_info(camera)] = "sensor_msgs/msg/CameraInfo"
             if camera in self._depth_cameras and not recording:
                 self.topics[self.points(camera)] = "sensor_msgs/msg/PointCloud2"
+        arms = set[str]()
+        #: What each arm's topics begin with, after the prefix.
+        self.arms = {name: f"/arms/{claim(ros_token(name), arms)}" for name in briefing.description.arms}
+        if not recording:
+            self.topics |= {f"{prefix}{arm}/status": "std_msgs/msg/String" for arm in self.arms.values()}
         #: The topics that only a recording has.
         self.recorded_only = {f"{prefix}/motor_states", *(self.recorded(info)[0] for info in own)}
         for info in own:
@@ -92,6 +102,7 @@ class Names:
         """Each topic has one source. A sensor takes one of Grouser's own only if the user chose it or its frames."""
         rover, is_model = briefing.description, self.settings.frames == "model"
         inputs = {self.prefix + topic for topic in (*_INPUTS, *(one.topic for one in rover.ros.commands))}
+        inputs |= {f"{self.prefix}{arm}/{topic}" for arm in self.arms.values() for topic in ARM_INPUTS}
         replaceable = {
             f"{self.prefix}/imu",
             *(topic for topic in self.topics if topic.startswith(f"{self.prefix}/camera/")),

@@ -1,6 +1,6 @@
 """Reads a `trajectory_msgs/JointTrajectory`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from grouser.interface.trajectory import JointTrajectory
@@ -19,6 +19,13 @@ def trajectory_keys(message: Any, now: float) -> dict[str, Any]:
         "positions": [list(point.positions) for point in points],
         "velocities": [list(point.velocities) for point in points] if is_cubic else None,
     }
+
+
+def only_joints(keys: dict[str, Any], joints: Collection[str]) -> dict[str, Any]:
+    """The keys of a trajectory, without the columns of other joints."""
+    kept = [index for index, joint in enumerate(keys["joints"]) if joint in joints]
+    tables = {key: keys[key] and [[row[i] for i in kept] for row in keys[key]] for key in ("positions", "velocities")}
+    return keys | tables | {"joints": [keys["joints"][index] for index in kept]}
 
 
 def read_trajectory(message: Any, now: float, start: Mapping[str, float]) -> JointTrajectory:

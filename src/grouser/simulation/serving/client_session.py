@@ -26,7 +26,7 @@ from grouser.support.errors import GrouserError, InputError, unknown_name
 _FRAMES_AHEAD = 3  # that are made for a client that keeps up, before it asks
 _KEEPING_UP = 2.5  # camera periods between two reads
 _WATCHERS_SHARE = 0.2  # of the wall clock, that a watcher's frames may take
-_HARMLESS_SERVICES = ("sun", "newest")
+_HARMLESS_SERVICES = ("sun", "newest", "arm")
 _LATER = object()  # the answer of a request that is answered later, or never
 
 
@@ -222,7 +222,11 @@ class ClientSession:
             raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
         if service == "publish":  # the client is a pilot, and a rover has only one
             self.rover.entity.stop_own_driver()
-        answer = self.rover.backend.call(service, arguments)
+        if service == "follow":
+            self.rover.watchdog.follow(self, arguments)
+            answer, self.drives = None, True
+        else:
+            answer = self.rover.backend.call(service, arguments)
         self.rover.traffic.called(self.rover.backend.now(), service, arguments, answer)
         return answer
 

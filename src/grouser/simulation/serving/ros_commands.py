@@ -10,7 +10,7 @@ from grouser.interface.messages import Command
 from grouser.interface.rover import drive_commands, finite
 from grouser.interface.trajectory import JointTrajectory
 from grouser.links.ros.motion import commands_in
-from grouser.links.ros.trajectory import read_trajectory
+from grouser.links.ros.trajectory import only_joints, read_trajectory, trajectory_keys
 from grouser.rovers.ros_model import CommandTopic
 from grouser.rovers.steering import Steering
 from grouser.simulation.serving.served_rover import ServedRover
@@ -40,6 +40,8 @@ class RosCommands:
         self._motors = {name for name, joint in description.joints.items() if joint.motor}
         self._drive_until = math.inf
         self._trajectories: dict[str, JointTrajectory] = {}
+        self._arm_joints = {joint for arm in description.arms.values() for joint in arm.joints}
+        self._arms_moved: dict[str, list[str]] = {}  # by each topic's last trajectory
         #: For each topic and type, all that obey its messages. Several plug-ins may listen on one topic.
         self.handlers: dict[str, dict[str, list[_Handler]]] = defaultdict(dict)
         self._add(CommandTopic("/cmd_vel", "twist"), _TYPES["twist"])
@@ -71,7 +73,8 @@ class RosCommands:
             self._drive_until = math.inf
             watchdog.stop("cmd_vel")
         for topic, trajectory in list(self._trajectories.items()):
-            self._command("trajectory", (Command(joint, "position", one) for joint, one in trajectory.at(now).items()))
+            others = {joint: one for joint, one in trajectory.at(now).items() if joint not in self._arm_joints}
+            self._command("trajectory", (Command(joint, "position", one) for joint, one in others.items()))
             if now >= trajectory.end:
                 del self._trajectories[topic]
         for topic in self._holding:
@@ -104,15 +107,23 @@ class RosCommands:
         )
 
     def _follow(self, command: CommandTopic, message: Any) -> None:
-        """A new trajectory replaces the last, and an empty one stops it."""
+        """A new trajectory replaces the last, and an empty one stops it. An arm's joints go to its own controller."""
+        backend, now = self._rover.backend, self._server.physics.time
+        arms = backend.briefing.description.arms
         if not message.points:
             self._trajectories.pop(command.topic, None)
+            for arm in self._arms_moved.pop(command.topic, []):
+                backend.call("stop_arm", {"arm": arm})
             return
-        now, positions = self._server.physics.time, self._rover.entity.truth.joints
+        positions = self._rover.entity.truth.joints
         start = {joint: positions.get(joint, 0.0) for joint in command.joints or positions}
         if earlier := self._trajectories.get(command.topic):
-            start |= earlier.at(now)
+            start |= {joint: one for joint, one in earlier.at(now).items() if joint not in self._arm_joints}
         self._trajectories[command.topic] = read_trajectory(message, now, start)
+        self._arms_moved[command.topic] = [name for name in arms if {*arms[name].joints} & {*message.joint_names}]
+        for name in self._arms_moved[command.topic]:
+            keys = only_joints(trajectory_keys(message, now), arms[name].joints)
+            self._rover.watchdog.follow(command.topic, {"arm": name, "tolerant": True} | keys)
 
     def _command(self, owner: str, commands: Iterable[Command]) -> None:
         """The import has named the model's joints that have no motor."""

@@ -9,6 +9,7 @@ from grouser.links.ros.names import Names
 from grouser.links.ros.subscription import Subscription
 from grouser.links.ros.transport import Transport
 from grouser.simulation.serving.feeds import Feed
+from grouser.simulation.serving.ros_arm import RosArm
 from grouser.simulation.serving.ros_commands import RosCommands
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.simulation.serving.server import Server
@@ -28,6 +29,10 @@ class RoverBridge:
         self._rover, self._names = rover, names
         self._topics = Topics(rover.entity, names, outlet)
         self._commands = RosCommands(rover, names.prefix, server, complain)
+        self._arms = [RosArm(name, rover, names, outlet) for name in names.arms]
+        for arm in self._arms:
+            for topic, (kind, obey) in arm.handlers.items():
+                self._commands.handlers[topic][kind] = [obey]
         self.inputs = {
             names.prefix + topic: (
                 Subscription(transport, names.prefix + topic, list(kinds)),
@@ -47,6 +52,8 @@ class RoverBridge:
     def exchange(self, now: float) -> None:
         self._commands.update(now, lambda topic: bool(self.inputs[self._names.prefix + topic][0].publishers))
         self._topics.catch_up()
+        for arm in self._arms:
+            arm.update()
         for camera, feed in self._feeds.items():
             self._update_feed(camera, feed, now)
 

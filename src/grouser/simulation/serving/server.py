@@ -281,7 +281,8 @@ class Server:
         self._selector.unregister(session.line.socket)
         session.close()
         if session.role:
-            stopped = ", and its motors are stopped" if session.rover.watchdog.stop(session) else ""
+            watchdog = session.rover.watchdog
+            stopped = ", and its motors are stopped" if watchdog.stop_arms(session) | watchdog.stop(session) else ""
             self.report(f"{session} has left at {self.physics.time:.2f} s{stopped}")
         if self._once and session.drives and not any(other.drives for other in self._sessions):
             raise RunEnded

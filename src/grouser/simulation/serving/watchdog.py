@@ -1,6 +1,7 @@
 """Stops the motors of a client that has gone."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
 
 from grouser.interface.backend import Backend
 from grouser.interface.messages import Command
@@ -17,6 +18,7 @@ class MotorWatchdog:
         self._backend, self._take_over = backend, take_over
         self._joints = backend.briefing.description.joints
         self._moving: dict[str, Hashable] = {}
+        self._arms: dict[str, Hashable] = {}
 
     def command(self, owner: Hashable, commands: Sequence[Command]) -> None:
         """Checks them again, since they come from another program. If one is bad, none is obeyed."""
@@ -33,6 +35,26 @@ class MotorWatchdog:
                 self._moving.pop(motor, None)
             else:
                 self._moving[motor] = owner
+
+    def follow(self, owner: Hashable, trajectory: Mapping[str, Any]) -> None:
+        """Start an arm's move, from the arguments of the service "follow"."""
+        self._backend.call("follow", trajectory)
+        self.take_arm(owner, trajectory["arm"], trajectory["joints"])
+
+    def take_arm(self, owner: Hashable, arm: str, joints: Sequence[str]) -> None:
+        """Note that a move of these joints has begun."""
+        self._take_over()
+        self._arms[arm] = owner
+        for joint in joints:
+            self._moving.pop(joint, None)
+
+    def stop_arms(self, owner: Hashable) -> bool:
+        """Break off the owner's moves, and say if there were any. Grippers keep their hold."""
+        arms = [arm for arm, its_owner in self._arms.items() if its_owner == owner]
+        moving = [arm for arm in arms if self._backend.call("arm", {"arm": arm})["moving"]]
+        for arm in moving:
+            self._backend.call("stop_arm", {"arm": arm, "reason": "the client that moved it has left"})
+        return bool(moving)
 
     def stop(self, owner: Hashable) -> bool:
         """Brake the owner's wheels, and its other motors unless they hold a position. Says if there were any."""
