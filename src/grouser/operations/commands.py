@@ -1,8 +1,10 @@
 """The commands that the operator sends to the rover over the radio link."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from grouser.interface.guidance import Order, Route
+from grouser.rovers.description import Vec3
 from grouser.simulation.kind import Drive
 from grouser.simulation.tasks import Task
 
@@ -25,7 +27,44 @@ class Agenda(NamedTuple):
     tasks: tuple[Task, ...]
 
 
-Command = Drive | Hold | Pick | Agenda | Order
+@dataclass(frozen=True)
+class Jog:
+    """A shift of the tool, and a turn by a rotation vector, along the chassis's axes."""
+
+    shift: Vec3
+    turn: Vec3
+
+
+@dataclass(frozen=True)
+class Grip:
+    share: float  # of the gripper's force
+
+
+@dataclass(frozen=True)
+class Release:
+    pass
+
+
+@dataclass(frozen=True)
+class Stow:
+    pass
+
+
+ArmStep = Jog | Grip | Release | Stow
+
+
+class ArmCommand(NamedTuple):
+    arm: str
+    step: ArmStep
+    refusals_seen: int  # how many of the arm's refusals had reached the operator when this was sent
+
+
+@dataclass(frozen=True)
+class StopArms:
+    pass
+
+
+Command = Drive | Hold | Pick | Agenda | ArmCommand | StopArms | Order
 
 
 class Telecommand(NamedTuple):

@@ -1,12 +1,14 @@
 """The onboard executive: the rover's end of the radio link. It executes commands and samples telemetry."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from grouser.interface.guidance import Order, PilotMode
-from grouser.operations.commands import Agenda, Hold, Pick, Telecommand
+from grouser.operations.arm_executive import ArmExecutive, ArmQueue
+from grouser.operations.commands import Agenda, ArmCommand, Hold, Pick, StopArms, Telecommand
 from grouser.operations.readouts import Readout, read_devices
 from grouser.operations.view import Telemetry
 from grouser.simulation.kind import Drive
@@ -31,12 +33,15 @@ class ExecutiveState:
     agenda: tuple[Task, ...] = ()
     done: tuple[str, ...] = ()
     at_site_since: float | None = None
+    arms: dict[str, ArmQueue] = field(default_factory=dict)
 
 
 class OnboardExecutive:
     def __init__(self, simulation: Simulation, piloted: bool) -> None:
         self._simulation, self._piloted, self._kind = simulation, piloted, simulation.scene.first.kind
-        self.state, self.poses = ExecutiveState(), PoseSampler(simulation.scene)
+        self._arms = {name: ArmExecutive(simulation.scene.first, name) for name in simulation.rover.arms}
+        self.state = ExecutiveState(arms={name: ArmQueue() for name in self._arms})
+        self.poses = PoseSampler(simulation.scene)
         #: How many times a second the devices are read for the telemetry.
         self.readout_rate = 0.0
         self._readouts: dict[str, Readout] = {}
@@ -60,18 +65,25 @@ class OnboardExecutive:
         elif isinstance(command, Agenda):
             state.agenda = command.tasks
             self._go_to_next_site()
+        elif isinstance(command, ArmCommand):
+            self._arms[command.arm].accept(state.arms[command.arm], command.step, command.refusals_seen)
+        elif isinstance(command, StopArms):
+            self._stop_arms(self._arms)
         else:
-            state.agenda = () if command.goal or command.route else state.agenda
+            state.agenda = () if command.goal or command.route or command.pick_up else state.agenda
             self._order(command)
 
     def update(self, in_contact: bool) -> None:
-        """Pause a manual drive during a radio dropout, and start the next scheduled task when one is done."""
+        """Pause a manual drive during a radio dropout, and start an arm's next step or the next task when it is due."""
         state, now = self.state, self._simulation.time
         state.heading = self._kind.heading(self._simulation.truth, state.heading)
         repeated = now < state.obeyed_at + _HANDOVER or (self._kind.repeats_manual_drive and any(state.drive))
         if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
             self._set_motors()
+        if not self._simulation.ground_station.has_orders:  # or else the outgoing pilot might still stop the arm
+            for name, arm in self._arms.items():
+                arm.update(state.arms[name])
         status = self._simulation.ground_station.status if state.agenda else None
         if status and status.activity == "arrived" and status.goal == state.agenda[0].position:
             state.at_site_since = now if state.at_site_since is None else state.at_site_since
@@ -83,7 +95,7 @@ class OnboardExecutive:
     def telemetry(self) -> Telemetry:
         simulation, state = self._simulation, self.state
         truth, totals = simulation.truth, simulation.scene.first.engine.totals
-        x, y, z = truth.position.tolist()
+        (x, y, z), joints = truth.position.tolist(), truth.joints
         return Telemetry(
             time=simulation.time,
             position=(x, y, z),
@@ -97,7 +109,7 @@ class OnboardExecutive:
             power=totals.power,
             collisions=totals.collisions,
             outcome=simulation.outcome,
-            joints=truth.joints,
+            joints=joints,
             wheels=truth.wheels,
             mode=state.mode,
             drive=state.drive,
@@ -108,6 +120,8 @@ class OnboardExecutive:
             status=simulation.ground_station.status,
             readouts=self._current_readouts(),
             scene=self.poses.sample(simulation.scene.first.name),
+            arms={name: arm.telemetry(state.arms[name], joints) for name, arm in self._arms.items()},
+            pose_at_status=simulation.ground_station.pose_at_status,
         )
 
     def _current_readouts(self) -> dict[str, Readout]:
@@ -122,8 +136,14 @@ class OnboardExecutive:
         if self._piloted:
             self._simulation.ground_station.order(order)
         if order.mode:
+            if "manual" in (order.mode, self.state.mode):
+                self._stop_arms(self._arms)
             self.state.mode, self.state.drive, self.state.steering = order.mode, Drive(), {}
             self._set_motors()
+
+    def _stop_arms(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._arms[name].stop(self.state.arms[name])
 
     def _go_to_next_site(self) -> None:
         self.state.at_site_since = None
@@ -132,6 +152,7 @@ class OnboardExecutive:
 
     def _hold_joints(self, angles: dict[str, float | None]) -> None:
         rover = self._simulation.rover
+        self._stop_arms(name for name, arm in rover.arms.items() if angles.keys() & {*arm.joints})
         for name, angle in angles.items():
             if angle is not None and rover.description.joints[name].role == "steering":
                 self.state.steering[name] = angle

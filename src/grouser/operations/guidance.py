@@ -15,8 +15,9 @@ from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.links.radio import RadioLink, RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
+from grouser.operations.arm_guidance import ArmGuidance
 from grouser.operations.checkpoints import Checkpoint
-from grouser.operations.commands import Agenda, Command, Hold, Pick
+from grouser.operations.commands import Agenda, Command, Hold, Pick, StopArms
 from grouser.operations.prediction import PosePredictor
 from grouser.operations.schedule import TaskSchedule, precedence_faults
 from grouser.operations.session import GuidedSession
@@ -38,8 +39,8 @@ _DRIVEN = ("wheel", "leg")  # the roles of the joints that `drive` moves
 _RECENT = 100  # events
 
 
-class Guidance:
-    """A guided run. Time moves only in `wait`, `wait_for_request` and `step`, and the run lasts until `close`.
+class Guidance(ArmGuidance):
+    """A guided run. Time moves only in `step` and the methods that wait, and the run lasts until `close`.
 
     Commands to the rover cross the scenario's radio link. Those to the simulation act at once. Each goes into the
     database under the name `operator`, unless `save` is False. The run's folder is `out`, or a new one.
@@ -163,8 +164,10 @@ class Guidance:
         self._send(drive, "command", self._kind.describe_drive(drive), drive._asdict())
 
     def stop(self) -> None:
-        """Brake, in any mode."""
+        """Brake and stop the arms, in any mode. A gripper keeps its grip."""
         self.drive(*self._kind.manual_stop)
+        if self.description.arms:
+            self.session.send(StopArms())
 
     @checked
     def set_joints(self, angles: dict[str, Angle | None]) -> None:

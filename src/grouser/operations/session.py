@@ -101,7 +101,11 @@ class GuidedSession:
         traffic.offer_telemetry(now, self.executive.telemetry)
         if self.previews.is_due():
             traffic.offer_pictures(now, self.previews.capture)
+        before = traffic.view.telemetry.arms
         traffic.receive(now)
+        for name, arm in traffic.view.telemetry.arms.items():
+            if arm.refusal and arm.refusals > before[name].refusals:
+                self.run.journal.log(now, "refusal", arm.refusal.text, {"arm": name})
 
     def require_pilot(self) -> None:
         if not self.piloted:
@@ -119,7 +123,11 @@ class GuidedSession:
         telemetry, status = view.telemetry, view.telemetry.status
         informed = status and not self.traffic.pending and status.time > telemetry.obeyed_at
         finished = view.activity == "stopped" or (view.activity in ("arrived", "idle") and not telemetry.agenda)
-        return bool(telemetry.outcome or (informed and finished))
+        return bool(telemetry.outcome or (informed and finished and self.are_arms_at_rest()))
+
+    def are_arms_at_rest(self) -> bool:
+        """Whether the operator can see that the arms have done all that they were told."""
+        return not self.traffic.pending and not any(arm.moving for arm in self.traffic.view.telemetry.arms.values())
 
     def adjustable(self) -> dict[str, float]:
         status, ordered = self.traffic.view.telemetry.status, self.traffic.solver_iterations

@@ -10,6 +10,31 @@ from grouser.simulation.kind import Drive
 from grouser.simulation.scene_poses import ScenePoses
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """Why an arm has not carried out a command."""
+
+    time: float
+    text: str
+    dropped: int  # the later commands to the arm that were dropped with it
+
+
+@dataclass(frozen=True, eq=False)
+class ArmTelemetry:
+    """The tool's pose is in the chassis frame. The gripper's and the wrist's figures are their sensors'."""
+
+    position: tuple[float, ...]
+    orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_BT
+    direction: tuple[float, ...]  # in which the tool points
+    moving: bool  # or about to
+    waiting: int  # the commands that have arrived, and wait for their turn
+    opening: float | None  # between the fingers
+    holding: bool
+    wrist_force: tuple[float, ...] | None  # along the sensor's axes
+    refusal: Refusal | None  # the newest, until the arm takes another command
+    refusals: int  # so far
+
+
 @dataclass(frozen=True, eq=False)
 class Telemetry:
     """The rover at one instant, as the simulator knows it."""
@@ -37,11 +62,21 @@ class Telemetry:
     status: Status | None  # the pilot's own status report
     readouts: dict[str, Readout] = field(default_factory=dict)  # by device, once `watch_devices` has asked for them
     scene: ScenePoses = field(default_factory=ScenePoses)  # the other rovers, the objects and the moved soil
+    arms: dict[str, ArmTelemetry] = field(default_factory=dict)
+    #: The true x, y, z, roll, pitch and heading at the time of `status`.
+    pose_at_status: tuple[float, ...] | None = None
+
+    @property
+    def arm(self) -> ArmTelemetry | None:
+        """The first of `arms`."""
+        return next(iter(self.arms.values()), None)
 
     @property
     def size(self) -> int:
         """The size on the link in bytes, at four bytes a number and twelve a readout's field. `scene` is free."""
-        return 4 * (40 + len(self.joints) + 4 * len(self.wheels) + 3 * sum(map(len, self.readouts.values())))
+        numbers = 40 + len(self.joints) + 4 * len(self.wheels) + 3 * sum(map(len, self.readouts.values()))
+        refusals = sum(len(arm.refusal.text) for arm in self.arms.values() if arm.refusal)
+        return 4 * (numbers + 20 * len(self.arms)) + refusals
 
 
 class JpegImage(NamedTuple):

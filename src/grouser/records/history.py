@@ -80,7 +80,8 @@ class History(Closing):
         self, kind: str, subject: str, measurements: Mapping[str, float], rover: str, planet: str, most: int = 3
     ) -> list[Row]:
         """The decisions with a known outcome that best match a request, best first, each with a `likeness` up to 1."""
-        query = f"{_DECISIONS} WHERE kind = ? AND subject = ? AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
+        alike = "kind = ? AND (subject = ? OR kind = 'grasp')"  # a grasp's subject is only its object's name
+        query = f"{_DECISIONS} WHERE {alike} AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
         cases = [_decision(row) for row in self._select(query, kind, subject, _MAX_COMPARED)]
         for case in cases:
             setting = 1 if case["rover"] == rover else _OTHER_ROVER

@@ -6,6 +6,7 @@ from typing import Any
 
 from grouser.interface.guidance import Report, Request, Resolution, Status
 from grouser.records.journal import Decision, Journal
+from grouser.simulation.grasp_watch import GraspWatch
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.support.settings import Point
 
@@ -23,6 +24,7 @@ class _OpenDecision:
     goal: Point | None = None  # of that route
     start: dict[str, float] | None = None  # the run's totals when the rover began to act on it
     span: float = math.inf  # how far the rover has to drive to be past
+    grasp: GraspWatch | None = None
     worst: dict[str, float] = field(default_factory=lambda: {"worst_slip": 0.0, "worst_tilt_deg": 0.0})
 
 
@@ -51,6 +53,8 @@ class DecisionLog:
     def listen(self, report: Report) -> None:
         if isinstance(report, Request):
             self._asked = report
+            for case in [case for case in self._open if case.grasp and report.kind == "grasp"]:
+                self._conclude(case, "missed")
             self._journal.log(report.time, "request", report.text, report.model_dump(mode="json", exclude={"snapshot"}))
         elif isinstance(report, Resolution):
             self._resolve(report)
@@ -62,7 +66,8 @@ class DecisionLog:
     def close_all(self, outcome: str) -> None:
         """The rover has met with a mishap, or the run has ended. A run that merely ends tells nothing."""
         for case in [case for case in self._open if case.start and outcome not in _INCONCLUSIVE]:
-            self._conclude(case, self._verdict(case) if case.request and outcome == "reached" else outcome)
+            if not (case.grasp and outcome == "reached"):
+                self._conclude(case, self._verdict(case) if case.request and outcome == "reached" else outcome)
 
     def rewind(self) -> None:
         """The outcome of what was undone before it had one stays unknown."""
@@ -81,8 +86,12 @@ class DecisionLog:
             if case.choice == "restart":
                 case.worst = dict(resolution.measurements)
                 self._conclude(case, "converged" if resolution.measurements.get("converged") else "stalled")
-            elif case.choice in ("new_goal", "refuse"):
+            elif case.choice in ("new_goal", "refuse", "skip"):
                 self._conclude(case, "left")
+            elif case.choice == "look_again":
+                self._conclude(case, "looked again")
+            elif case.choice == "grasp":
+                case.grasp = GraspWatch(self._rover)
 
     def _follow(self, case: _OpenDecision, status: Status) -> str | None:
         assert case.start
@@ -93,6 +102,9 @@ class DecisionLog:
         case.worst = {key: max(case.worst[key], now) for key, now in (("worst_slip", slip), ("worst_tilt_deg", tilt))}
         if self._rover.engine.outcome:
             return self._rover.engine.outcome
+        if case.grasp:
+            ended = {"stopped": "stopped", "arrived": "missed"}.get(status.activity)
+            return case.grasp.outcome() or ("left" if status.mode == "manual" else ended)
         if case.goal:
             near = math.dist(truth.position[:2], case.goal) <= self._rover.onboard.mission.tolerance
             return "reached" if near and status.activity == "arrived" else None

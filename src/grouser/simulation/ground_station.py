@@ -66,6 +66,17 @@ class GroundStation(DeviceBase):
         return [*self.state["track"], self.state["fix"]] if "fix" in self.state else []
 
     @property
+    def pose_at_status(self) -> tuple[float, ...] | None:
+        """The true x, y, z, roll, pitch and heading at the time of `status`."""
+        fix = self.state.get("fix", ())
+        return (*fix[5:8], fix[12], fix[11], fix[8]) if len(fix) > 12 else None
+
+    @property
+    def has_orders(self) -> bool:
+        """Whether any order waits for the pilot to collect it."""
+        return bool(self.state["orders"])
+
+    @property
     def in_use(self) -> bool:
         """Whether anybody attends, or has given an order."""
         return bool(self.attended or self.state["orders"] or self.state.get("Status", {}).get("goal"))

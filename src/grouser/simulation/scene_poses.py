@@ -82,6 +82,10 @@ class PoseSampler:
             self._rows = rows
         return self._rows
 
+    def number(self, placed: PlacedObject) -> int | None:
+        """That of an object's shape, once it has been in a sample."""
+        return self._numbers.get(placed)
+
     def shapes(self, first: int) -> list[dict[str, Any]]:
         """Some of the shapes from that number on. Points are measured from a shape's `center`, in its own frame."""
         return [_shape(placed) for placed in list(self._numbers)[first : first + _SHAPES_AT_ONCE]]

@@ -1,0 +1,118 @@
+"""The methods of `Guidance` that command an arm."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from grouser.interface.guidance import Order, PilotMode
+from grouser.operations import wording
+from grouser.operations.arguments import Name, Seconds, checked
+from grouser.operations.commands import ArmCommand, ArmStep, Command, Grip, Jog, Release, Stow
+from grouser.operations.pick_orders import pick_order
+from grouser.operations.session import GuidedSession
+from grouser.operations.view import ArmTelemetry
+from grouser.rovers.description import Gripper, RoverDescription
+from grouser.support.errors import InputError, unknown_name
+
+Length = Annotated[float, Field(ge=-20, le=20)]
+Turn = Annotated[float, Field(ge=-math.pi, le=math.pi)]
+
+
+class ArmGuidance(ABC):
+    """`arm` names one of several arms, and is by default the first.
+
+    A jog, a grip, a release and a stow take over from the pilot. The arm carries them out in the order in which they
+    were sent. One that it cannot carry out comes back as the `refusal` of its telemetry.
+    """
+
+    session: GuidedSession
+    description: RoverDescription
+    mode: PilotMode
+
+    @abstractmethod
+    def set_mode(self, mode: str) -> None: ...
+
+    @abstractmethod
+    def _open_session(self) -> GuidedSession: ...
+
+    @abstractmethod
+    def _send(self, command: Command, kind: str, text: str, data: Any = None) -> None: ...
+
+    @checked
+    def jog(
+        self,
+        shift: tuple[Length, Length, Length] = (0.0, 0.0, 0.0),
+        turn: tuple[Turn, Turn, Turn] = (0.0, 0.0, 0.0),
+        *,
+        arm: Name = "",
+    ) -> None:
+        """Move the tool straight by so much, and turn it by a rotation vector. Both are along the chassis's axes."""
+        arm = self._known_arm("jog", arm)
+        if not any((*shift, *turn)):
+            raise InputError("jog: give a shift or a turn, such as shift=(0, 0, 0.05) for 5 cm up")
+        if math.hypot(*turn) > math.pi:
+            raise InputError("jog: turn: is more than half a turn; make it in two jogs")
+        self._send_step(arm, Jog(shift, turn))
+
+    @checked
+    def grip(self, force: Annotated[float, Field(gt=0)] | None = None, *, arm: Name = "") -> None:
+        """Close the fingers, each with a force in N or with its most; or let the dock latch."""
+        arm = self._known_arm("grip", arm)
+        most = self._gripper("grip", arm).force
+        if force and force > most:
+            raise InputError(f"grip: force: must be at most the gripper's {most:g} N, not {force:g}")
+        self._send_step(arm, Grip((force or most) / most))
+
+    @checked
+    def release(self, *, arm: Name = "") -> None:
+        arm = self._known_arm("release", arm)
+        self._gripper("release", arm)
+        self._send_step(arm, Release())
+
+    @checked
+    def stow(self, *, arm: Name = "") -> None:
+        """Take the arm back to where a run starts it."""
+        self._send_step(self._known_arm("stow", arm), Stow())
+
+    @checked
+    def wait_for_arm(self, timeout: Seconds = 3600.0, *, arm: Name = "") -> ArmTelemetry:
+        """Wait until the telemetry shows that every command has arrived, and that the arms are at rest."""
+        session, arm = self._open_session(), self._known_arm("wait_for_arm", arm)
+        session.advance(session.simulation.time + timeout, session.are_arms_at_rest)
+        return session.traffic.view.telemetry.arms[arm]
+
+    @checked
+    def pick_up(self, name: Name) -> None:
+        """Have the pilot drive to an object, grasp it and stow it. From manual, the mode becomes autonomous."""
+        session, first = self._open_session(), self._known_arm("pick_up", "")
+        gripper = self._gripper("pick_up", next((n for n, one in self.description.arms.items() if one.gripper), first))
+        session.require_pilot()
+        order = pick_order(session, name, gripper)
+        self._send(Order(pick_up=order), "goal", f"Pick up {name}", order.model_dump(mode="json", exclude_none=True))
+        session.traffic.goal = None
+        if self.mode == "manual":
+            self.set_mode("autonomous")
+
+    def _known_arm(self, method: str, name: str) -> str:
+        arms = self.description.arms
+        if not arms:
+            fix = 'mount one with [arms.NAME], or use "lru-arm"'
+            raise InputError(f"{method}: rover {self.description.name} has no arm; {fix}")
+        if name and name not in arms:
+            raise InputError(f"{method}: {unknown_name('arm', name, arms)}")
+        return name or next(iter(arms))
+
+    def _gripper(self, method: str, arm: str) -> Gripper:
+        if not (name := self.description.arms[arm].gripper):
+            raise InputError(f'{method}: arm {arm} has no gripper; give the rover a device with kind = "gripper"')
+        return self.description.grippers[name]
+
+    def _send_step(self, arm: str, step: ArmStep) -> None:
+        if self.mode != "manual":
+            self.set_mode("manual")
+        text = wording.arm_step(step) + (f" ({arm})" if len(self.description.arms) > 1 else "")
+        seen = self.session.traffic.view.telemetry.arms[arm].refusals
+        self._send(ArmCommand(arm, step, seen), "command", text, {"arm": arm, **asdict(step)})
