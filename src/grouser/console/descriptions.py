@@ -8,6 +8,7 @@ from grouser.interface.rover import Rover
 from grouser.operations.previews import DEPTH_RANGE
 from grouser.operations.readouts import Readout
 from grouser.operations.schedule import TaskSchedule
+from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import rover_radius
 from grouser.rovers.steering import Steering
 
@@ -30,7 +31,17 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
         "joints": joints,
         "cameras": [{"name": name, "right_of": camera.calibration.right_of} for name, camera in rover.cameras.items()],
         "depth_range": DEPTH_RANGE,
+        "arms": [_describe_arm(description, name) for name in description.arms],
     }
+
+
+def _describe_arm(rover: RoverDescription, name: str) -> dict[str, Any]:
+    """Its `camera` is the one on it that is nearest to the tool, if there is one."""
+    arm = rover.arms[name]
+    first = next(link.name for link in rover.links if link.joint and link.joint.name in arm.joints)
+    links = rover.carried_by(first)[::-1]
+    camera = next((title for link in links for title, one in rover.cameras.items() if one.link == link.name), None)
+    return {"name": name, "joints": arm.joints, "reach": arm.reach, "gripper": bool(arm.gripper), "camera": camera}
 
 
 def describe_streams(

@@ -3,6 +3,7 @@
 import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
+from grouser.operations.pick_orders import loose_objects
 from grouser.operations.schedule import TaskSchedule
 from grouser.operations.session import TELEMETRY_PERIOD
 from grouser.operations.view import OperatorView, Telemetry
@@ -28,6 +30,7 @@ DEAD_MAN = 1.5  # s of wall time for which a manual drive lasts, unless the page
 _PARKED = 0.02  # m/s
 _FORWARDED = (
     *("set_mode", "set_joints", "set_goal", "choose_route", "follow_route", "answer", "carry_out"),
+    *("jog", "grip", "release", "stow", "pick_up"),
     *("adjust", "set_radio", "note"),
 )
 
@@ -78,7 +81,7 @@ class GuidedController(ConsoleController):
     def execute(self, command: str, arguments: dict[str, Any], operator: str) -> Any:
         self._guidance.operator = operator or self._guidance.operator
         reply = super().execute(command, arguments, operator)
-        self._publish(full=command not in ("drive", "set_joints"))
+        self._publish(full=command not in ("drive", "set_joints", "jog"))
         return reply
 
     def update(self, deadline: float) -> None:
@@ -195,6 +198,8 @@ class GuidedController(ConsoleController):
             self._buffer.publish_to(self.topics)
             self.topics.publish("log", list(guidance.events))
             self.topics.publish("settings", self._settings())
+            if self._session.piloted and any(arm.gripper for arm in guidance.description.arms.values()):
+                self.topics.publish("loose", loose_objects(self._session))
             streams = describe_streams(self.landscape.rover, self._rates, telemetry.readouts)
             self.topics.publish("streams", {"streams": streams})
 
@@ -210,6 +215,7 @@ class GuidedController(ConsoleController):
         rover = {key: value for key, value in vars(telemetry).items() if key not in ("scene", "readouts")} | {
             "wheels": _wheels(telemetry),
             "status": telemetry.status and telemetry.status.as_json(),
+            "arms": {name: asdict(arm) for name, arm in telemetry.arms.items()},
         }
         return {
             "time": guidance.time,

@@ -1,5 +1,6 @@
-// What must not be missed, over the main view: a mishap, a pause, an arrival, or a stretch to approve.
+// What must not be missed, over the main view: a mishap, a pause, an arrival, an arm's refusal, or a stretch to approve.
 
+import { refusalTexts } from "/arm.js";
 import { h, onlyOnChange, setChildren } from "/dom.js";
 import { ask, latest, on } from "/feed.js";
 import { clock, degrees, metres, words } from "/format.js";
@@ -48,7 +49,7 @@ function pilotNews({ mode, rover: { status, agenda } }) {
 }
 
 export function startBanners() {
-  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, request) =>
+  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, refused, request) =>
     setChildren(
       document.getElementById("banners"),
       outcome in MISHAPS
@@ -56,6 +57,7 @@ export function startBanners() {
         : fault
           ? banner("bad", fault)
           : news && banner(...news, news[0] === "bad" && resume()),
+      refused.map((text) => banner("warn", text)),
       paused && !outcome && banner("plain", "Paused"),
       request && approval(request),
     ),
@@ -70,6 +72,7 @@ export function startBanners() {
       checkpoint,
       now.pace?.paused,
       pilotNews(now),
+      latest.tab === "Arm" && !request ? [] : refusalTexts(now), // that page shows them, clear of the arm
       asking && { id: request.id, measurements: request.measurements },
     );
   };

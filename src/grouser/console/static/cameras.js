@@ -94,6 +94,7 @@ export function startCameras(panel, tools) {
   tools.append(chooser, stereo);
   fitCanvas(canvas, draw);
   on("connected", () => change({}));
+  on("camera", (camera) => change({ camera }));
   document.addEventListener("visibilitychange", () => change({}));
   on("pictures", (arrival) => (arrivals.push(arrival), draw()));
   setInterval(describe, 500);

@@ -54,12 +54,13 @@ export function measurement([name, value]) {
   return [label, LENGTHS.test(name) ? `${fixed(value, Math.abs(value) < 10 ? 2 : 1)} m` : significant(value)];
 }
 
-const GOOD = ["reached", "passed", "converged", "completed", "arrived", "easy"];
+const GOOD = ["reached", "passed", "converged", "completed", "arrived", "easy", "carried"];
 const BAD = ["tipped", "stuck", "collided", "diverged", "out_of_bounds", "stalled", "stopped", "infeasible"];
+const BAD_GRASPS = ["dropped", "missed"];
 
 /** The class that colours an outcome. */
 export function tone(outcome) {
   if (GOOD.includes(outcome)) return "good";
-  if (BAD.includes(outcome)) return "bad";
+  if (BAD.includes(outcome) || BAD_GRASPS.includes(outcome)) return "bad";
   return ["backed out", "timeout", "interrupted", "asking", "backing", "hard"].includes(outcome) ? "warn" : "plain";
 }

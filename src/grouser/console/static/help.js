@@ -1,6 +1,7 @@
 // The card of keys and gamepad controls.
 
 import { h } from "/dom.js";
+import { latest } from "/feed.js";
 
 const GROUPS = {
   Drive: [
@@ -10,6 +11,12 @@ const GROUPS = {
     ["R", "Free the steering", "Y"],
     ["I J K L", "Point the mast", "right stick"],
     ["Space", "Stop, in any mode", "B"],
+  ],
+  Arm: [
+    ["T G F H Y B", "Jog ahead, back, left, right, up, down"],
+    ["Shift", "With those: pitch, yaw and roll the tool"],
+    ["[ ]", "A smaller or a larger step"],
+    ["X Z V", "Grip, let go, stow"],
   ],
   Guide: [
     ["1 2 3", "Manual, supervised, autonomous"],
@@ -40,7 +47,8 @@ export function showHelp() {
       h("td", {}, action),
       h("td.dim", {}, pad),
     );
-  const groups = Object.entries(GROUPS).map(([title, rows], index) => [
+  const shown = Object.entries(GROUPS).filter(([title]) => title !== "Arm" || latest.setup.rover.arms.length);
+  const groups = shown.map(([title, rows], index) => [
     h("tr", {}, h("th", { colspan: 2 }, title), h("th", {}, index ? "" : "Gamepad")),
     rows.map(row),
   ]);

@@ -1,11 +1,13 @@
 // The keyboard. Driving keys go by their place, so they lie together on any layout.
 
+import { JOGS, changeStep, chosenArm, commandArm, endJog, holdJog } from "/arm.js";
 import { approve } from "/banners.js";
 import { SPEEDS, togglePause } from "/bar.js";
 import { freeSteering, hold, letGo, setMode, stop } from "/driving.js";
 import { ask, latest } from "/feed.js";
 import { showHelp } from "/help.js";
 import { sendDraft, setDraft } from "/map/draft.js";
+import { choose } from "/picking.js";
 import { changeFigure, chooseFigure } from "/tabs/simulation.js";
 
 const HELD = {
@@ -34,7 +36,7 @@ const ONCE = {
   Digit2: () => setMode("supervised"),
   Digit3: () => setMode("autonomous"),
   Enter: () => (latest.draft.length ? sendDraft() : approve()),
-  Escape: () => setDraft([]),
+  Escape: () => (setDraft([]), choose(null)),
   Backspace: () => setDraft(latest.draft.slice(0, -1)),
   p: togglePause,
   c: () => ask("checkpoint"),
@@ -42,6 +44,13 @@ const ONCE = {
   "+": () => changeSpeed(1),
   "=": () => changeSpeed(1),
   "?": showHelp,
+};
+const ARM = {
+  KeyX: () => commandArm("grip"),
+  KeyZ: () => commandArm("release"),
+  KeyV: () => commandArm("stow"),
+  BracketLeft: () => changeStep(-1),
+  BracketRight: () => changeStep(1),
 };
 const TYPING = "input:not([type=range], [type=checkbox]), textarea, select, dialog";
 
@@ -56,12 +65,20 @@ function isTaken({ target, key }) {
   return key === "Enter" ? target.matches("button, a") : key.startsWith("Arrow") && target.matches("input");
 }
 
+function pressForArm(event) {
+  const { code, shiftKey, repeat } = event;
+  if (!(code in JOGS || code in ARM)) return;
+  event.preventDefault();
+  if (!repeat) code in JOGS ? holdJog(code, shiftKey ? "turn" : "shift") : ARM[code]();
+}
+
 function press(event) {
   // On a Mac, a key that goes up while Command is down sends nothing.
   if (event.ctrlKey || event.metaKey || event.altKey) return letGo();
   if (isTaken(event)) return;
   const find = (table) => table[event.code] ?? table[event.key.length > 1 ? event.key : event.key.toLowerCase()];
   const [axes, repeating, once] = [HELD[event.code], find(REPEATING), find(ONCE)];
+  if (!(axes || repeating || once) && chosenArm()) return pressForArm(event);
   if (axes || repeating || once) event.preventDefault();
   if (repeating && !axes) repeating();
   else if (!event.repeat) axes ? hold(event.code, axes) : once?.();
@@ -69,6 +86,6 @@ function press(event) {
 
 export function startKeys() {
   addEventListener("keydown", press);
-  addEventListener("keyup", ({ code }) => code in HELD && hold(code, {}));
+  addEventListener("keyup", ({ code }) => (code in HELD ? hold(code, {}) : endJog(code)));
   addEventListener("contextmenu", letGo);
 }

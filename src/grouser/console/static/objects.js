@@ -31,10 +31,11 @@ function update() {
   publish("bodies", bodies);
 }
 
+const turnsLeft = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0]);
+
 /** The corners of the convex hull of points [x, y], by Andrew's monotone chain. */
 function hull(points) {
   const sorted = points.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
-  const turnsLeft = (a, b, c) => (b[0] - a[0]) * (c[1] - a[1]) > (b[1] - a[1]) * (c[0] - a[0]);
   return [sorted, sorted.toReversed()].flatMap((side) => {
     const chain = [];
     for (const point of side) {
@@ -59,6 +60,12 @@ export function footprint({ shape, position, orientation }) {
   const middle = from(position)(shape.center);
   return (shape.footprint = { pose, middle, outlines: shape.pieces.map((piece) => hull(piece.map(from(middle)))) });
 }
+
+/** Whether a place [x, y] lies within a body's footprint. */
+export const covers = (body, place) =>
+  footprint(body).outlines.some((corners) =>
+    corners.every((end, index) => turnsLeft(corners.at(index - 1), end, place)),
+  );
 
 publish("bodies", []);
 on("objects", update);

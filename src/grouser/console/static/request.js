@@ -1,10 +1,14 @@
-// The rover's question about an obstacle or a stalled solver, with the past cases that are most like it.
+// The rover's question about an obstacle, a grasp or a stalled solver, with the past cases that are most like it.
 
 import { figures, h, iconButton, setChildren, slider, toast } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
 import { DEGREE, degrees, fixed, measurement, percent, tone, words } from "/format.js";
 
-const TITLES = { obstacle: "Doubtful obstacle", solver: "The settling solver has stalled" };
+const TITLES = {
+  obstacle: (subject) => `Doubtful ${subject === "unseen" ? "ground" : subject || "obstacle"}`,
+  grasp: (subject) => `Doubtful grasp${subject && `: ${subject}`}`,
+  solver: () => "The settling solver has stalled",
+};
 const LABELS = { new_goal: "New goal…" };
 const MOST_TILT = 45 * DEGREE;
 const SHOWN_MEASUREMENTS = 2; // of a past case
@@ -81,7 +85,7 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
     h(
       "h2",
       { onclick: () => fold() },
-      kind === "obstacle" && subject ? `Doubtful ${subject === "unseen" ? "ground" : subject}` : TITLES[kind],
+      h("span.spacer", {}, TITLES[kind](subject)),
       iconButton("up", "Fold or unfold the question"),
     ),
     h(

@@ -2,12 +2,15 @@
 
 import { color } from "/dom.js";
 import { latest } from "/feed.js";
+import { footprint } from "/objects.js";
 
 const CANDIDATE_COLORS = ["#4cc9f0", "#3ddc97", "#ff7b9c", "#d6e05a", "#7d9bff"];
-const INK = Object.fromEntries(["local", "warn", "ghost", "text", "good", "bad"].map((name) => [name, color(name)]));
+const INK = Object.fromEntries(
+  ["local", "warn", "ghost", "text", "good", "bad", "accent"].map((name) => [name, color(name)]),
+);
 
 /** The topics on which `lines` and `places` depend, besides the goal. */
-export const ROUTE_TOPICS = ["plan", "request", "draft", "highlight", "schedule"];
+export const ROUTE_TOPICS = ["plan", "request", "draft", "highlight", "schedule", "chosen"];
 
 export const candidateColor = (index) => CANDIDATE_COLORS[index % CANDIDATE_COLORS.length];
 export const letter = (index) => String.fromCharCode(65 + index);
@@ -74,8 +77,10 @@ export function places() {
     label: `${index + 1} ${name}`,
   }));
   const isSite = now.goal && sites.some(({ position }) => gap(position, now.goal) < 1e-6);
+  const chosen = latest.bodies.find(({ shape }) => shape.name === latest.chosen?.name);
   return [
     ...sites,
+    chosen && { position: footprint(chosen).middle, color: INK.accent, radius: 0.25 },
     ...(status?.waypoints ?? []).map((position) => ({ position, color: candidateColor(0) })),
     now.goal && !isSite && { position: now.goal, color: INK.good, label: "Goal" },
     request &&

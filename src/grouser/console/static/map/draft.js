@@ -47,7 +47,7 @@ export function addPoint(point, reach) {
 export async function sendDraft(asRoute = exact) {
   const points = latest.draft;
   const goal = points.at(-1);
-  if (latest.request && latest.request.kind !== "approval") {
+  if (latest.request?.options.includes("new_goal") && latest.request.kind !== "approval") {
     if (!(await answer("new_goal", { goal }))) return;
     if (points.length === 1) return setDraft([]);
   }

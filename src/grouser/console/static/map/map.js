@@ -15,6 +15,8 @@ import {
   drawScale,
 } from "/map/drawing.js";
 import { Tiles } from "/map/tiles.js";
+import { covers, footprint } from "/objects.js";
+import { choose, looseBodies, pickBar } from "/picking.js";
 import { ROUTE_TOPICS, gap, lines, places, roverPlace } from "/routes.js";
 
 const GRIP = 9; // pixels within which a point or a line is hit
@@ -89,6 +91,12 @@ function followMouse(canvas, view, redraw) {
   const pixel = (event) => [event.offsetX, event.offsetY];
   const handleAt = (event) => latest.draft.findIndex((point) => gap(view.toScreen(point), pixel(event)) < GRIP);
   const canDraw = latest.setup.piloted && !options.has("panel");
+  const bodyAt = (event) => {
+    const off = (body) => gap(view.toScreen(footprint(body).middle), pixel(event));
+    const hit = (body) => off(body) < GRIP || covers(body, view.toWorld(pixel(event)));
+    const bodies = latest.draft.length ? [] : looseBodies().filter(hit);
+    return bodies.sort((one, other) => off(one) - off(other))[0];
+  };
   let grip = null;
   canvas.onpointerdown = (event) => {
     if (event.button !== 0) return;
@@ -96,15 +104,18 @@ function followMouse(canvas, view, redraw) {
     grip = { from: pixel(event), place: view.toWorld(pixel(event)), handle: handleAt(event), moved: false };
   };
   canvas.onpointermove = (event) => {
-    canvas.style.cursor = handleAt(event) >= 0 ? "move" : canDraw ? "crosshair" : "grab";
+    canvas.style.cursor = handleAt(event) >= 0 ? "move" : bodyAt(event) ? "pointer" : canDraw ? "crosshair" : "grab";
     if (!grip || !(grip.moved ||= gap(grip.from, pixel(event)) > 4)) return;
     if (grip.handle >= 0) return setDraft(latest.draft.with(grip.handle, view.toWorld(pixel(event))));
     view.framing = "free";
     view.pin(grip.place, pixel(event));
     redraw();
   };
-  canvas.onpointerup = () => {
-    if (canDraw && grip && !grip.moved && grip.handle < 0) addPoint(grip.place, GRIP / view.scale);
+  canvas.onpointerup = (event) => {
+    if (canDraw && grip && !grip.moved && grip.handle < 0) {
+      choose(bodyAt(event), "map");
+      if (!latest.chosen) addPoint(grip.place, GRIP / view.scale);
+    }
     grip = null;
   };
   canvas.oncontextmenu = (event) => {
@@ -157,7 +168,7 @@ export function startMap(panel, tools) {
     iconButton("centre", "Follow the rover", framer("rover")),
     iconButton("fit", "Show the whole route", framer("all")),
   );
-  panel.append(caption, draftBar());
+  panel.append(caption, draftBar(), pickBar("map"));
   canvas.addEventListener("pointermove", (event) =>
     setText(caption, `${place(view.toWorld([event.offsetX, event.offsetY]))} m`),
   );

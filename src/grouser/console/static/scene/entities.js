@@ -45,6 +45,11 @@ export class Entities extends THREE.Group {
     return moving;
   }
 
+  /** A body's mesh, once it has been drawn. */
+  meshOf({ number }) {
+    return this.#bodies.get(number)?.children[0];
+  }
+
   #model({ number, shape }) {
     if (!this.#bodies.has(number)) {
       const mesh = new THREE.Mesh(unpackGeometry(shape.mesh), this.#material);

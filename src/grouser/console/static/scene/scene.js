@@ -5,8 +5,10 @@ import { color, fitCanvas, h, iconButton, onlyOnChange, segmented, toast } from 
 import { fetchJson, latest, on, options, tell } from "/feed.js";
 import "/hazards.js";
 import { OrbitControls, THREE } from "/libraries/three.js";
+import { pickBar } from "/picking.js";
 import { ROUTE_TOPICS } from "/routes.js";
 import { Chart } from "/scene/chart.js";
+import { followClicks } from "/scene/clicks.js";
 import { Entities, approach } from "/scene/entities.js";
 import { Eyes } from "/scene/eyes.js";
 import { hud } from "/scene/hud.js";
@@ -162,7 +164,7 @@ function follow(stage) {
 
 export async function startScene(panel, tools) {
   const canvas = h("canvas");
-  panel.append(canvas, hud());
+  panel.append(canvas, hud(), pickBar("scene"));
   if (!h("canvas").getContext("webgl2")) {
     canvas.replaceWith(
       h("p.absent", {}, "This browser has no WebGL 2, so there is no 3D view. Enlarge the map or a camera."),
@@ -187,6 +189,7 @@ export async function startScene(panel, tools) {
   );
   fitCanvas(canvas, () => (stage.changed = stage.turned = true));
   follow(stage);
+  followClicks(stage, canvas);
   shareOrbit(stage);
   stage.frame(performance.now());
 }

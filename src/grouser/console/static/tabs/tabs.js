@@ -2,6 +2,7 @@
 
 import { h } from "/dom.js";
 import { latest, on, publish } from "/feed.js";
+import { armPage } from "/tabs/arm.js";
 import { drivePage } from "/tabs/drive.js";
 import { logPage } from "/tabs/log.js";
 import { routesPage } from "/tabs/routes.js";
@@ -9,10 +10,11 @@ import { schedulePage } from "/tabs/schedule.js";
 import { simulationPage } from "/tabs/simulation.js";
 import { streamsPage } from "/tabs/streams.js";
 
-function pages({ kind, piloted }) {
+function pages({ kind, piloted, rover }) {
   if (kind === "watched") return { Streams: streamsPage, Routes: routesPage };
   const planning = piloted ? { Routes: routesPage, Schedule: schedulePage } : {};
-  return { Drive: drivePage, ...planning, Tune: simulationPage, Streams: streamsPage, Log: logPage };
+  const arm = rover.arms.length ? { Arm: armPage } : {};
+  return { Drive: drivePage, ...arm, ...planning, Tune: simulationPage, Streams: streamsPage, Log: logPage };
 }
 
 export function startTabs() {
