@@ -104,7 +104,7 @@ def test_a_click_on_a_loose_object_offers_to_pick_it_up(console, visit, until):
     page.keyboard.press("Escape")
     page.locator("#map canvas").click(position=map_pixel(page, (1.5, -1)))
     page.locator("#map").get_by_role("button", name="Pick up").click()
-    until(lambda: logged(guidance) == ["Pick up box", "Mode: autonomous"])
+    until(lambda: logged(guidance) == ["Pick up box, in autonomous mode"])
 
 
 def test_a_question_about_a_grasp_has_its_picture_and_its_buttons(console, visit):

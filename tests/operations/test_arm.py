@@ -9,6 +9,7 @@ import pytest
 from grouser import History, InputError
 from grouser.interface.guidance import Order, Request, Resolution
 from grouser.simulation.repeat import repeat_run
+from grouser.studies.scripted_operator import operate
 
 ARM = {"rover.model": "lru-arm", "rover.position": [0, 0]}
 BOX = {"shape": "box", "size": 0.08, "mass": 1.0, "position": [-0.8, 0]}
@@ -24,7 +25,9 @@ def sent_orders(guidance):
 
 
 def test_a_box_is_lifted_by_hand_over_a_delayed_link_and_the_run_replays(guide):
-    guidance = guide(ARM | {"objects.box": BOX, "radio.delay": 1.0}, mode="autonomous")
+    guidance = guide(
+        ARM | {"objects.box": BOX, "objects.far": BOX | {"position": [3, 0]}, "radio.delay": 1.0}, mode="autonomous"
+    )
     start, box = tool(guidance), guidance.session.simulation.entities["box"]
     low = box.position[2]
     over = box.position - guidance.view.telemetry.position - start
@@ -40,6 +43,8 @@ def test_a_box_is_lifted_by_hand_over_a_delayed_link_and_the_run_replays(guide):
     assert (arm.holding, arm.refusal, arm.opening) == (True, None, pytest.approx(0.08, abs=0.003))
     assert box.position[2] == pytest.approx(low + 0.15, abs=0.01)
     assert math.hypot(*arm.wrist_force) > 1.62  # the box's weight, and the hand's
+    with pytest.raises(InputError, match="holds something other than 'far'"):
+        guidance.pick_up("far")
 
     guidance.go_back(before)
     assert guidance.wait_for_arm().position == arm.position
@@ -118,14 +123,29 @@ def test_pick_up_describes_the_object_in_the_pilots_own_frame(guide):
     object.__setattr__(telemetry, "status", status)
     guidance.session.simulation.move_object("box", position=[5, 5])  # which the operator has not seen
     guidance.pick_up("box")
-    order, mode = sent_orders(guidance)
+    (order,) = sent_orders(guidance)
     box = order.pick_up
     assert (box.name, box.size, box.shape, box.color) == ("box", (0.12, 0.1, 0.08), "box", (0.8, 0.6, 0.1))
     assert (*box.position, box.heading) == pytest.approx((9, 3, 0.04, math.radians(120)), abs=0.02)
-    assert (box.marker.id, box.marker.size, mode.mode) == (7, 0.06, "autonomous")
+    assert (box.marker.id, box.marker.size, order.mode) == (7, 0.06, "autonomous")
     guidance.pick_up("can")
     lying = sent_orders(guidance)[-1].pick_up
     assert (lying.shape, lying.marker, lying.size) == ("box", None, pytest.approx((0.06, 0.2, 0.06)))
+
+
+def test_the_pilot_asks_about_a_box_that_it_cannot_make_out_and_then_stows_it(guide):
+    guidance = guide(ARM | {"objects.box": BOX | {"position": [-0.95, 0]}, "radio.delay": 0.5})
+    guidance.pick_up("box")  # it is as grey as the ground
+    request = guidance.wait_for_request(60)
+    assert (request.kind, request.subject, request.snapshot.subject) == ("grasp", "box", "grasp")
+    assert guidance.checkpoints[-1].name == "Asked about the box"
+    assert "handling" in {telemetry.status.activity for telemetry in operate(guidance, 120)}
+    assert guidance.view.activity == "arrived"
+    carrier, box = guidance.description.carrier, guidance.session.simulation.entities["box"]
+    offset = box.position - guidance.view.telemetry.position - carrier.center
+    assert np.all(abs(offset) < (*np.divide(carrier.size, 2), 0.05))
+    with History() as history:
+        assert [(one["choice"], one["outcome"]) for one in history.decisions(1)] == [("grasp", "carried")]
 
 
 def test_what_cannot_be_done_is_refused_at_once(guide):

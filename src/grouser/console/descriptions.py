@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from grouser.interface.messages import Mission
 from grouser.interface.rover import Rover
 from grouser.operations.previews import DEPTH_RANGE
 from grouser.operations.readouts import Readout
@@ -42,6 +43,15 @@ def _describe_arm(rover: RoverDescription, name: str) -> dict[str, Any]:
     links = rover.carried_by(first)[::-1]
     camera = next((title for link in links for title, one in rover.cameras.items() if one.link == link.name), None)
     return {"name": name, "joints": arm.joints, "reach": arm.reach, "gripper": bool(arm.gripper), "camera": camera}
+
+
+def describe_sites(mission: Mission) -> list[dict[str, Any]]:
+    """The places to which a mission's items are to be brought, each with the radius that counts."""
+    if deploy := mission.deploy:
+        sites = zip(deploy.items, deploy.sites, strict=True)
+        return [{"label": f"Site of {item.name}", "position": site, "radius": deploy.tolerance} for item, site in sites]
+    fetch = mission.fetch
+    return [{"label": "Base", "position": fetch.base, "radius": fetch.base_radius}] if fetch else []
 
 
 def describe_streams(

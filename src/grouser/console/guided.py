@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from grouser.console.controller import PICTURE_RATE, READOUT_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, describe_schedule, describe_streams
+from grouser.console.descriptions import describe_rover, describe_schedule, describe_sites, describe_streams
 from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
@@ -61,6 +61,7 @@ class GuidedController(ConsoleController):
             "kind": "guided",
             "piloted": self._session.piloted,
             "run": self._session.run.journal.run,
+            "sites": describe_sites(simulation.rover.mission),
             **self.entities.describe(),
         }
         self.topics.publish(

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, describe_streams
+from grouser.console.descriptions import describe_rover, describe_sites, describe_streams
 from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
@@ -48,6 +48,7 @@ class WatchedController(ConsoleController):
         self._picture_times: dict[str, float] = {}
         self._last_call = self._frames = 0
         setup = {"name": scenario.name, "kind": "watched", "piloted": False, **self.entities.describe()}
+        setup["sites"] = describe_sites(rover.mission)
         self.topics.publish("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
         self.update(math.inf)
 

@@ -14,6 +14,7 @@ from grouser.operations.commands import ArmCommand, ArmStep, Command, Grip, Jog,
 from grouser.operations.pick_orders import pick_order
 from grouser.operations.session import GuidedSession
 from grouser.operations.view import ArmTelemetry
+from grouser.rovers.arms import working_arm
 from grouser.rovers.description import Gripper, RoverDescription
 from grouser.support.errors import InputError, unknown_name
 
@@ -87,14 +88,12 @@ class ArmGuidance(ABC):
     @checked
     def pick_up(self, name: Name) -> None:
         """Have the pilot drive to an object, grasp it and stow it. From manual, the mode becomes autonomous."""
-        session, first = self._open_session(), self._known_arm("pick_up", "")
-        gripper = self._gripper("pick_up", next((n for n, one in self.description.arms.items() if one.gripper), first))
+        session, arm = self._open_session(), self._known_arm("pick_up", working_arm(self.description))
+        self._gripper("pick_up", arm)
         session.require_pilot()
-        order = pick_order(session, name, gripper)
-        self._send(Order(pick_up=order), "goal", f"Pick up {name}", order.model_dump(mode="json", exclude_none=True))
-        session.traffic.goal = None
-        if self.mode == "manual":
-            self.set_mode("autonomous")
+        order = Order(pick_up=pick_order(session, name, arm), mode="autonomous" if self.mode == "manual" else None)
+        self.mode, session.traffic.goal = order.mode or self.mode, None
+        self._send(order, "goal", f"Pick up {name}" + (", in autonomous mode" if order.mode else ""), order.as_json())
 
     def _known_arm(self, method: str, name: str) -> str:
         arms = self.description.arms

@@ -12,7 +12,6 @@ from grouser.dynamics.scene.rigid_objects import RigidObject
 from grouser.interface.guidance import PickOrder
 from grouser.operations.session import GuidedSession
 from grouser.operations.view import Telemetry
-from grouser.rovers.description import Gripper
 from grouser.rovers.markers import MarkerSettings
 from grouser.rovers.solids import rigid, rotation_from_rpy
 from grouser.simulation.object_settings import ObjectSettings
@@ -28,8 +27,10 @@ def loose_objects(session: GuidedSession) -> list[str]:
     return [name for name, (_, solid) in session.simulation.scene.objects.named.items() if solid.mass]
 
 
-def pick_order(session: GuidedSession, name: str, gripper: Gripper) -> PickOrder:
-    """Raises InputError, with the reason, for an object that this gripper cannot take."""
+def pick_order(session: GuidedSession, name: str, arm: str) -> PickOrder:
+    """Raises InputError, with the reason, for an object that this arm's gripper cannot take."""
+    description = session.simulation.rover.description
+    gripper = description.grippers[description.arms[arm].gripper]
     _, solid = session.simulation.scene.objects.known(name, "pick_up")
     if not solid.mass:
         raise InputError(f"pick_up: {name!r} is fixed; only an object with a mass can be picked up")
@@ -39,8 +40,12 @@ def pick_order(session: GuidedSession, name: str, gripper: Gripper) -> PickOrder
     rows = telemetry.scene.objects
     if not len(seen := rows[rows[:, 0] == session.executive.poses.number(solid.placed)]):
         raise InputError(f"pick_up: no telemetry has shown {name!r} yet; wait until it has")
-    X_PO = _believed_world(telemetry) @ as_matrix(seen[0, 1:].copy()) @ np.linalg.inv(solid.X_OB)
-    low, high = _bounds(solid)
+    X_WO, (low, high) = as_matrix(seen[0, 1:].copy()) @ np.linalg.inv(solid.X_OB), _bounds(solid)
+    hand, X_PO = telemetry.arms[arm], _believed_world(telemetry) @ X_WO
+    if hand.holding and telemetry.mode == "manual" and session.are_arms_at_rest():
+        tool = as_matrix(np.array([*telemetry.position, *telemetry.orientation]))[:3] @ (*hand.position, 1.0)
+        if math.dist(tool, X_WO[:3] @ (*(low + high) / 2, 1.0)) > math.dist(low, high):
+            raise InputError(f"pick_up: the gripper holds something other than {name!r}; set that down and let go")
     up = int(abs(X_PO[2, :3]).argmax())
     along, across = (axis for axis in range(3) if axis != up)
     size = np.maximum(high - low, _THINNEST)[[along, across, up]]

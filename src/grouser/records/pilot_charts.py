@@ -18,7 +18,7 @@ _SNAPSHOTS = {
     "rocks": ("Rocks found", "Each is marked with its height: amber is doubtful, and red too tall to climb."),
     "obstacle": ("A request for help", "The doubtful obstacle is ringed."),
     "items": ("Items found", "The last picture with the most of the items in it."),
-    "grasp": ("A doubtful grasp", "The object as the pilot saw it when it asked whether to grasp."),
+    "grasp": ("Before a grasp", "An object as the pilot saw it, outlined in the pose that it found."),
 }
 
 

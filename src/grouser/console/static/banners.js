@@ -40,6 +40,7 @@ const resume = () =>
 /** What the pilot has to say, unless somebody drives by hand. */
 function pilotNews({ mode, rover: { status, agenda } }) {
   if (!status || mode === "manual") return null;
+  if (status.activity === "arrived" && !status.goal) return ["good", "The pilot has finished."];
   if (status.activity === "arrived")
     return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
   if (status.activity === "stopped") return ["bad", `The pilot has stopped: ${status.reason}`];

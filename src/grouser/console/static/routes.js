@@ -79,6 +79,7 @@ export function places() {
   const isSite = now.goal && sites.some(({ position }) => gap(position, now.goal) < 1e-6);
   const chosen = latest.bodies.find(({ shape }) => shape.name === latest.chosen?.name);
   return [
+    ...latest.setup.sites.map((site) => ({ ...site, color: INK.good })),
     ...sites,
     chosen && { position: footprint(chosen).middle, color: INK.accent, radius: 0.25 },
     ...(status?.waypoints ?? []).map((position) => ({ position, color: candidateColor(0) })),

@@ -130,7 +130,13 @@ export function drawObjects(context, view) {
     .filter(({ shape }) => shape.name)
     .map((body) => [body.shape.name, view.toScreen(footprint(body).middle)])
     .filter(([, [x, y]]) => x > 0 && x < view.width && y > 0 && y < view.height);
-  if (named.length <= MOST_LABELS) for (const [name, [x, y]] of named) label(context, name, [x, y + 18], OBJECT_INK);
+  const shown = [];
+  for (const [name, [x, y]] of named.length <= MOST_LABELS ? named : []) {
+    const overlaps = ([other, u, v]) => Math.abs(y - v) < 11 && Math.abs(x - u) < 3.6 * (name.length + other.length);
+    if (shown.some(overlaps)) continue;
+    shown.push([name, x, y]);
+    label(context, name, [x, y + 18], OBJECT_INK);
+  }
 }
 
 export function drawOtherRovers(context, view) {
