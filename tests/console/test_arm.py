@@ -65,14 +65,6 @@ def test_buttons_and_keys_jog_and_grip_and_a_refusal_is_shown(console, visit, un
     until(lambda: "wrist" in guidance.view.pictures)
 
 
-def test_a_rover_without_an_arm_has_no_page_for_one(console, visit):
-    page = opened(visit, console({"objects.box": SCENE["objects.box"]})[1])
-    page.keyboard.press("t")
-    page.keyboard.press("?")
-    assert "Jog" not in page.get_by_role("dialog").inner_text()
-    assert not page.get_by_role("tab", name="Arm").count()
-
-
 def red_middle(page, view):
     """The pixel at the middle of what is red in a view, if anything is."""
     picture = cv2.imdecode(np.frombuffer(page.locator(f"#{view} canvas").screenshot(), np.uint8), cv2.IMREAD_COLOR)

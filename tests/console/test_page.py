@@ -36,6 +36,7 @@ def click_map(page, x, y):
 def test_keys_drive_and_releasing_them_or_losing_focus_or_the_page_stops(console, visit, until):
     guidance, url = console()
     page = opened(visit, url)
+    assert not page.get_by_role("tab", name="Arm").count()  # this rover has none
     for let_go in (
         lambda: page.keyboard.up("w"),
         lambda: page.evaluate("dispatchEvent(new Event('blur'))"),
