@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -243,3 +245,9 @@ def test_a_stopped_arm_stays_where_it_is_and_a_new_move_replaces_the_last():
     rover.sleep(0.5)
     arm.move_to([-1, -0.4, 0.3])
     assert arm.pose[:3, 3] == pytest.approx([-1, -0.4, 0.3], abs=2e-3)
+
+
+def test_the_manuals_example_picks_up_its_box(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "arms.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {})
+    assert names["sim"].entities["box"].position[2] > 0.2 and "would hit chassis" in capsys.readouterr().out

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
 def _carrying(gripper: str, legs: int) -> float:
     simulation = Simulation(load_scenario(None, _SCENE | {"objects.box": _BOX, "rover.devices.gripper.type": gripper}))
     rover, speed = simulation.rover, 0.0
-    with tempfile.TemporaryDirectory() as folder, Run(simulation.scene, folder):
+    with tempfile.TemporaryDirectory() as folder, Run(simulation.scene, Path(folder)):
         _pick_up(simulation, _GRASPS[gripper])
         began = time.process_time()
         for leg in range(legs):

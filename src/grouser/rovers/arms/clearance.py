@@ -15,6 +15,8 @@ from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
 MARGIN = 0.015  # m that a move keeps from everything, unless it starts or ends nearer
+_LEAST_GAP = 0.003  # m at which a move may end: what a solution's error and the controller's could use up
+_SINKAGE = 0.05  # wheel radii by which the ground is taken to be above the wheels' lowest points; assumed
 _CELLS = 80  # along a side of the grid of the ground, which spans the arm's reach
 _GROUND, _LOAD = "the ground", "what it holds"
 
@@ -95,6 +97,7 @@ class Clearance:
         contacts, steps = self._kinematics.contacts(motions), np.linspace(-half, half, _CELLS)
         plane = np.linalg.lstsq(np.column_stack([contacts[:, :2] - middle, np.ones(len(contacts))]), contacts[:, 2])[0]
         heights = plane[2] + plane[0] * steps + plane[1] * steps[:, None]
+        heights += _SINKAGE * min(wheel.radius for wheel in rover.wheels)
         if points is not None:
             near = points[np.all(abs(points[:, :2] - middle) < half, axis=1) & np.isfinite(points[:, 2])]
             cells = np.minimum((near[:, :2] - middle + half) // (steps[1] - steps[0]), _CELLS - 2).astype(int)
@@ -134,7 +137,7 @@ class Clearance:
     def collision(self, positions: Floats) -> str:
         """In words, what would run into what, further than has been allowed. Empty if nothing would."""
         pairs, distances = self._measure(positions)
-        excess = np.minimum(self._least[tuple(pairs)], 0.0) - distances
+        excess = np.minimum(self._least[tuple(pairs)], _LEAST_GAP) - distances
         if excess.max(initial=0.0) <= 0:
             return ""
         other, own = (self._names[geom] for geom in sorted(pairs[:, excess.argmax()]))

@@ -39,7 +39,7 @@ class RosArm:
 
     def update(self, always: bool = False) -> None:
         # The service is asked directly, since a recording would hold every call.
-        state = self._rover.backend.services["arm"](self._arm.name)
+        state: Any = self._rover.backend.services["arm"](self._arm.name)
         status = "moving" if state["moving"] else f"stopped: {state['fault']}" if state["fault"] else "done"
         is_heard = self._outlet.wants(self._topic)
         if always or status != self._status or (is_heard and not self._is_heard):
