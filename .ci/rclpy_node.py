@@ -12,16 +12,18 @@ from collections import defaultdict
 
 import numpy as np
 import rclpy
-from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped, WrenchStamped
+from builtin_interfaces.msg import Duration
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped, Vector3Stamped, WrenchStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter, parameter_value_to_python
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, MagneticField, NavSatFix, PointCloud2
-from std_msgs.msg import String
+from std_msgs.msg import Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 ROUTE, SIMULATOR, IMU, TWIST, PROCESS = sys.argv[1:]
 NAMESPACE, _, NAME = SIMULATOR.rpartition("/")
@@ -36,6 +38,8 @@ class Driver(Node):
         self.latest, self.stamps, self.services_used = {}, defaultdict(set), {}
         self.cmd_vel = self.create_publisher({"Twist": Twist, "TwistStamped": TwistStamped}[TWIST], "cmd_vel", 10)
         self.joint_commands = self.create_publisher(JointState, "joint_commands", 10)
+        kinds = {"joint_trajectory": JointTrajectory, "target_pose": PoseStamped, "grip": Float64}
+        self.arm = {topic: self.create_publisher(kind, f"arms/arm/{topic}", 10) for topic, kind in kinds.items()}
 
     @property
     def time(self):
@@ -209,6 +213,25 @@ def check_frames(node):
     print(f"tf joins odom to {', '.join(sorted(frames - {'', 'map', 'odom'}))}")
 
 
+def check_arm(node):
+    """Its publishers are as old as the node, so the simulator knows them."""
+    status, gripper, beyond = "arms/arm/status", "devices/gripper", PoseStamped()
+    node.listen(String, status, 10)
+    node.listen(Float64MultiArray, gripper)
+    node.spin_until(lambda: gripper in node.latest)
+    beyond.pose.position.x = 3.0
+    while "refused: the arm cannot reach" not in node.latest.get(status, String()).data:
+        node.arm["target_pose"].publish(beyond)
+        node.spin_for(0.2)
+    point = JointTrajectoryPoint(positions=[PAN], time_from_start=Duration(sec=1))
+    node.arm["joint_trajectory"].publish(JointTrajectory(joint_names=["arm_turret"], points=[point]))
+    node.arm["grip"].publish(Float64(data=1.0))
+    node.spin_until(lambda: node.latest[status].data == "done" and node.latest[gripper].data[0] < 0.01)
+    joints = node.latest["joint_states"]
+    assert abs(joints.position[joints.name.index("arm_turret")] - PAN) < 0.01
+    print("the arm refuses a pose, follows a trajectory and closes its fingers")
+
+
 def check_second_twist_type(node):
     """As when a joystick sends one type while Nav2 sends the other."""
     context = rclpy.Context()
@@ -266,7 +289,7 @@ def check_services(node):
 
 rclpy.init()
 driver = Driver()
-checks = [check_driving, check_graph, check_cameras, check_devices, check_frames, check_second_twist_type]
+checks = [check_driving, check_graph, check_cameras, check_devices, check_frames, check_arm, check_second_twist_type]
 for check in checks + [check_parameters, check_services] * (ROUTE == "rclpy"):
     check(driver)
 driver.destroy_node()
