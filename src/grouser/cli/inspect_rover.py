@@ -36,6 +36,11 @@ def print_rover_facts(facts: dict[str, Any]) -> None:
         print_table(list(map(_wheel_row, facts["wheels"])), header)
         print()
         print_table(list(map(_joint_row, facts["joints"])), ["joint", "role", "limits", "drive"])
+    if facts["arms"]:
+        print()
+        grippers = {gripper["name"]: gripper for gripper in facts["grippers"]}
+        rows = [_arm_row(arm, grippers.get(arm["gripper"])) for arm in facts["arms"]]
+        print_table(rows, ["arm", "joints", "reach", "tip", "gripper"])
     if facts["topics"]:
         print()
         print_table([list(row.values()) for row in facts["topics"]], ["topic", "use", "frame"])
@@ -47,6 +52,14 @@ def _wheel_row(wheel: dict[str, Any]) -> list[str]:
     sizes = [f"{wheel[key]:.4g}" for key in ("radius", "width")] + [f"{part:+.3f}" for part in wheel["position"][:2]]
     grousers = f"{wheel['grouser_count']} x {wheel['grouser_height']:.3g}" if wheel["grouser_count"] else "none"
     return [wheel["name"], *sizes, "yes" if wheel["steered"] else "no", grousers]
+
+
+def _arm_row(arm: dict[str, Any], gripper: dict[str, Any] | None) -> list[str]:
+    tool = "none"
+    if gripper:
+        opening = f" that open {gripper['opening']:.3g} m" if gripper["type"] == "fingers" else ""
+        tool = f"{gripper['name']}: {gripper['type']}{opening}, {gripper['force']:.3g} N"
+    return [arm["name"], str(len(arm["joints"])), f"{arm['reach']:.3f} m", arm["tip"], tool]
 
 
 def _joint_row(joint: dict[str, Any]) -> list[str]:

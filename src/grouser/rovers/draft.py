@@ -36,6 +36,8 @@ class Draft:
     mounts: dict[str, Mount]
     motors: dict[str, MotorDesign] = field(default_factory=dict)
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
+    rotations: dict[str, Floats] = field(default_factory=dict)  # of the mounts that are a file's links
+    mounted: frozenset[str] = frozenset()  # the first moving links of the arms that have files of their own
 
 
 def centered(draft: Draft) -> Draft:
@@ -76,6 +78,12 @@ def loaded(
 
     links = tuple(with_shapes(own) if own.name == link else own for own in draft.rover.links)
     return replace(draft, rover=replace(draft.rover, links=links))
+
+
+def noting(draft: Draft, text: str, *names: str) -> Draft:
+    """With an assumption about some names, if there are any."""
+    lines = [f"{text}: {', '.join(names)}"] * bool(names)
+    return replace(draft, rover=replace(draft.rover, assumptions=(*draft.rover.assumptions, *lines)))
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:

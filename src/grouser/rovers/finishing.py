@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from grouser.rovers.arms.carrier import with_carrier
-from grouser.rovers.arms.finding import find_arms
-from grouser.rovers.arms.grippers import is_gripper, with_gripper
+from grouser.rovers.arms.fitting import own_gripper_names, with_arms, with_grippers
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Joint, RoverDescription, Shape, Vec3
 from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, loaded, named
@@ -40,7 +39,8 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         draft = _with_part(draft, name, part)
     own = joint_overrides(design, draft.rover.joints)
     couplings = overridden_couplings(draft.rover.couplings, draft.rover.joints, own)
-    draft, devices = _with_arms(replace(draft, rover=replace(draft.rover, couplings=couplings)), design)
+    draft, devices = _with_arms(replace(draft, rover=replace(draft.rover, couplings=couplings)), design, own)
+    fingers = {joint for gripper in draft.rover.grippers.values() for joint in gripper.travel}
     rover = with_markers(draft, design.markers or {})
     links = [rover.links[0]]
     for link in rover.links[1:]:
@@ -48,9 +48,10 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         override = own.get(link.joint.name, JointDesign())
         joint = _tuned(rover, link.joint, design.suspension or SuspensionDesign(), override)
         if _is_driven(rover, joint, design, override):
-            by_role = getattr(design.motors or MotorsDesign(), joint.role)
-            motor = sized_motor(rover, link, joint, draft.motors.get(joint.name), by_role, override.motor)
-            joint = replace(joint, motor=motor)
+            # A finger's motor goes with its gripper's force.
+            tables = getattr(design.motors or MotorsDesign(), joint.role), override.motor
+            stated = draft.motors.get(joint.name), *(() if joint.name in fingers else tables)
+            joint = replace(joint, motor=sized_motor(rover, link, joint, *stated))
         links.append(replace(link, joint=joint))
     defaults = _default_cameras(draft, design)
     cameras = fit_cameras(draft, defaults, design.cameras or {})
@@ -66,19 +67,29 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         device_mounts={name: _device_mount(draft, name, table) for name, table in devices.items()},
         contact=design.contact or "soft",
     )
+    if rover.arms:
+        from grouser.rovers.arms.start_pose import with_clear_starts
+
+        rover = with_clear_starts(rover, {name for name, override in own.items() if override.start is not None})
     return _fitted_to_ros(rover, design)
 
 
-def _with_arms(draft: Draft, design: RoverDesign) -> tuple[Draft, dict[str, dict[str, Any]]]:
+def _with_arms(
+    draft: Draft, design: RoverDesign, own: dict[str, JointDesign]
+) -> tuple[Draft, dict[str, dict[str, Any]]]:
     """The rover with its carrier, arms and grippers; and the tables of all its devices."""
     if design.carrier:
         draft = centered(with_carrier(draft, design.carrier))
-    draft = replace(draft, rover=replace(draft.rover, arms=find_arms(draft.rover, draft.mounts, design.arms or {})))
-    devices = _devices(draft.rover.ros.devices, design.devices or {})
-    for name, table in devices.items():
-        if is_gripper(table) and table.get("enabled") is not False:
-            draft, devices[name] = with_gripper(draft, name, table)
-    return centered(draft) if draft.rover.grippers else draft, devices
+    links = [
+        replace(link, joint=_tuned(draft.rover, joint, SuspensionDesign(), own[joint.name]))
+        if (joint := link.joint) and joint.role == "held" and joint.name in own
+        else link
+        for link in draft.rover.links
+    ]
+    draft, arms = with_arms(replace(draft, rover=replace(draft.rover, links=tuple(links))), design)
+    names = own_gripper_names(draft, arms, design)
+    stated = draft.rover.ros.devices | {name: {"kind": "gripper", "optional": True} for name in names}
+    return with_grippers(draft, arms, names, _devices(stated, design.devices or {}), design, own)
 
 
 def _devices(stated: dict[str, dict[str, Any]], asked: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

@@ -56,6 +56,20 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
             }
             for name, joint in rover.joints.items()
         ],
+        "arms": [
+            {
+                "name": name,
+                "joints": list(arm.joints),
+                "reach": round(arm.reach, 6),
+                "gripper": arm.gripper or None,
+                "tip": arm.link,
+            }
+            for name, arm in rover.arms.items()
+        ],
+        "grippers": [
+            {"name": name, "type": one.kind, "force": one.force, "opening": round(one.opening, 6)}
+            for name, one in rover.grippers.items()
+        ],
         "cameras": list(rover.cameras),
         "devices": [name for name, table in rover.devices.items() if table.get("enabled") is not False],
         "topics": _topics(rover),
@@ -116,7 +130,9 @@ def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -
         ("wheels", "grouser_height"): wheel.grouser_height,
         ("wheels", "grouser_count"): wheel.grouser_count or 24,
     }
-    for joint in rover.joints.values():
+    found |= _arm_keys(rover)
+    fingers = {link.joint.name for link in rover.links if link.joint and link.name in _fingers(rover)}
+    for joint in (joint for joint in rover.joints.values() if joint.name not in fingers):
         found |= {("joints", joint.name, *key): value for key, value in _joint_keys(rover, joint).items()}
     for name, camera in rover.cameras.items():
         keys = ("width", "height", "fov_deg", "rate", "pitch_deg")
@@ -129,6 +145,22 @@ def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -
         line = f"{'.'.join(map(_key, key))} = {_toml(settings[key] if key in settings else _rounded(found[key]))}"
         lines.append(line if key in settings else f"# {line}")
     return "\n".join(lines) + "\n"
+
+
+def _arm_keys(rover: RoverDescription) -> dict[tuple[str, ...], Any]:
+    keys: dict[tuple[str, ...], Any] = {("arms", name, "tip"): arm.link for name, arm in rover.arms.items()}
+    for name, gripper in rover.grippers.items():
+        keys["devices", name, "force"] = gripper.force
+        if gripper.kind == "fingers":
+            keys["devices", name, "friction"] = gripper.friction
+    return keys
+
+
+def _fingers(rover: RoverDescription) -> set[str]:
+    """The links whose figures a gripper's table sets."""
+    palms = [gripper.link for gripper in rover.grippers.values() if gripper.link in rover.arm_links]
+    pads = {pad for gripper in rover.grippers.values() for pad in gripper.pads if pad != gripper.link}
+    return pads | {link.name for palm in palms for link in rover.carried_by(palm)[1:]}
 
 
 def _joint_keys(rover: RoverDescription, joint: Joint) -> dict[tuple[str, ...], Any]:

@@ -12,7 +12,7 @@ from pydantic import Field, ValidationInfo, field_serializer, field_validator, m
 from grouser.rovers.arms.settings import Angle, ArmDesign, CarrierDesign, Offset
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Contact, Role
-from grouser.rovers.importing import existing_model, is_model_folder
+from grouser.rovers.importing import existing_model, is_model_folder, package_folders
 from grouser.rovers.kind_tables import KindDesign, KindName, KindStart
 from grouser.rovers.markers import MountedMarker
 from grouser.support.errors import unknown_name
@@ -210,14 +210,7 @@ class WheeledDesign(Settings):
     def _find_controllers(cls, name: str | None, info: ValidationInfo) -> str | None:
         return name and existing_file(name, info)
 
-    @field_validator("packages")
-    @classmethod
-    def _find_packages(cls, packages: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
-        folders = {name: locate(folder, info) for name, folder in (packages or {}).items()}
-        for name, folder in folders.items():
-            if not folder.is_dir():
-                raise ValueError(f"there is no folder {folder} for the package {name!r}; check the path")
-        return {name: str(folder) for name, folder in folders.items()} or None
+    _find_packages = field_validator("packages")(package_folders)
 
 
 class RoverDesign(KindDesign, WheeledDesign, CommonDesign):

@@ -23,7 +23,9 @@ class WheeledTraits:
 
     def build(self, design: RoverDesign) -> RoverDescription:
         if any(arm.model for arm in (design.arms or {}).values()):
-            return finish_rover(*_with_mounted_arms(design))
+            from grouser.rovers.importing.mounting import with_mounted_arms
+
+            return finish_rover(*with_mounted_arms(design, _draft))
         return finish_rover(_draft(design), design)
 
     def radius(self, rover: RoverDescription) -> float:
@@ -43,20 +45,6 @@ class WheeledTraits:
             ["wheelbase, track", f"{facts['wheelbase']:.3f} m, {facts['track']:.3f} m"],
             ["differential", "yes" if facts["differential"] else "no"],
         ]
-
-
-def _with_mounted_arms(design: RoverDesign) -> tuple[Draft, RoverDesign]:
-    """The rover with the arms that have files of their own, and the design with the tip of each."""
-    from grouser.rovers.importing.arm_files import mount_arm, own_joints, read_arm
-
-    arms = dict(design.arms or {})
-    files = {name: read_arm(name, arm, design) for name, arm in arms.items() if arm.model}
-    theirs = {joint for raw in files.values() for joint in own_joints(design, raw)}
-    joints = {name: table for name, table in (design.joints or {}).items() if name not in theirs}
-    draft = _draft(design.model_copy(update={"joints": joints}))
-    for name, raw in files.items():
-        draft, arms[name] = mount_arm(draft, name, raw, arms[name], design)
-    return draft, design.model_copy(update={"arms": arms})
 
 
 def _draft(design: RoverDesign) -> Draft:

@@ -1,8 +1,8 @@
 """The URDF of a rover's `robot_description`: its own file, or one that is written from its frames."""
 
 import warnings
-from collections.abc import Iterable
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from collections.abc import Iterable, Mapping
+from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostring
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -10,30 +10,42 @@ from scipy.spatial.transform import Rotation
 from grouser.links.ros.frames import Frames
 from grouser.links.ros.tokens import claim
 from grouser.links.ros.transforms import JointBetween, joint_between
+from grouser.rovers.added_frames import AddedFrame
 from grouser.rovers.description import Link, RoverDescription, Shape
+from grouser.rovers.ros_model import LinkFrame
 from grouser.support.arrays import Array, Floats
 
 _ON_AXIS = 1e-9  # m
 
 
 def robot_description(rover: RoverDescription, frames: Frames) -> str:
-    return rover.ros.urdf or _Writer(rover, frames).text()
+    """A URDF file is kept as it is, but for the arms, grippers and carrier that have been added to its rover."""
+    if not rover.ros.urdf:
+        writer = _Writer(rover, Element("robot", name=rover.name), frames.links)
+        return writer.text(frames.links, {frames.frame_of(link.name): link for link in rover.links})
+    if added := [name for name, frame in rover.ros.frames.items() if isinstance(frame, AddedFrame)]:
+        writer = _Writer(rover, fromstring(rover.ros.urdf), rover.ros.frames)
+        return writer.text(added, {link.name: link for link in rover.links if link.name in added})
+    return rover.ros.urdf
 
 
 class _Writer:
-    def __init__(self, rover: RoverDescription, frames: Frames) -> None:
-        self._rover, self._frames, self._robot = rover, frames, Element("robot", name=rover.name)
-        self._links, self._joints = set(frames.links), set(rover.joints)
+    def __init__(self, rover: RoverDescription, robot: Element, frames: Mapping[str, LinkFrame]) -> None:
+        self._rover, self._frames, self._robot = rover, frames, robot
+        self._links, self._joints = set(frames), {*rover.joints, *(one.get("name", "") for one in robot.iter("joint"))}
         self._materials: dict[tuple[float, ...], str] = {}
 
-    def text(self) -> str:
-        bodies = {self._frames.frame_of(link.name): link for link in self._rover.links}
-        for name, frame in self._frames.links.items():
-            element = SubElement(self._robot, "link", name=name)
+    def text(self, names: Iterable[str], bodies: Mapping[str, Link]) -> str:
+        """With these frames as links. `bodies` are those that get the mass and the shapes of a link of the rover."""
+        filled = {link.name for link in bodies.values()}
+        for name in names:
+            element, frame = SubElement(self._robot, "link", name=name), self._frames[name]
             if name in bodies:
                 self._fill(element, bodies[name], np.linalg.inv(frame.X_BF))
+            elif isinstance(frame, AddedFrame) and frame.link not in filled:
+                self._add_shapes(element, [_box(one) if one.kind == "mesh" else one for one in frame.shapes], np.eye(4))
             if frame.parent is not None:
-                parent = self._frames.links[frame.parent]
+                parent = self._frames[frame.parent]
                 X_PC = np.linalg.inv(parent.X_BF) @ frame.X_BF
                 if between := joint_between(self._rover, parent, frame):
                     self._add_moving(between, frame.parent, name, X_PC)
@@ -72,7 +84,10 @@ class _Writer:
         SubElement(inertial, "mass", value=_words([link.mass]))
         moments = {f"i{'xyz'[a]}{'xyz'[b]}": _words([link.inertia[a, b]]) for a in range(3) for b in range(a, 3)}
         SubElement(inertial, "inertia", moments)
-        for shape in self._shapes(link):
+        self._add_shapes(element, self._shapes(link), X_FB)
+
+    def _add_shapes(self, element: Element, shapes: Iterable[Shape], X_FB: Array) -> None:
+        for shape in shapes:
             for tag in ("visual",) * shape.visible + ("collision",) * shape.collides:
                 part = SubElement(element, tag)
                 _add_origin(part, X_FB @ _pose(shape.rotation, shape.position))

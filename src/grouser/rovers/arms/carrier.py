@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from grouser.rovers.added_frames import with_frame
 from grouser.rovers.arms.settings import CarrierDesign
 from grouser.rovers.description import Tray
 from grouser.rovers.draft import Draft, Mount, loaded
-from grouser.rovers.solids import box, outline, vec3
+from grouser.rovers.solids import box, outline, rigid, vec3
 from grouser.rovers.visuals import METAL
 from grouser.support.errors import InputError
 
@@ -29,5 +30,6 @@ def with_carrier(draft: Draft, design: CarrierDesign) -> Draft:
         sides = (0, sign * (width + _WALL) / 2, rim / 2), (length, _WALL, rim)
         shapes += [box(center + offset, size, METAL, collides=True) for offset, size in (ends, sides)]
     draft = loaded(draft, chassis.name, shapes, design.mass or 0.0)
+    draft = with_frame(draft, "carrier", chassis.name, chassis.name, rigid(np.eye(3), center), shapes)
     rover = replace(draft.rover, carrier=Tray(vec3(center), design.size, rim, design.hold or 0.0))
-    return replace(draft, rover=rover, mounts=draft.mounts | {"carrier": Mount(chassis.name, vec3(center))})
+    return replace(draft, rover=rover, mounts={"carrier": Mount(chassis.name, vec3(center))} | draft.mounts)

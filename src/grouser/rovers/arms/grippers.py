@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from grouser.rovers.arms.finding import reach_of
+from grouser.rovers.added_frames import with_frame
+from grouser.rovers.arms.chain import Chain
+from grouser.rovers.arms.finding import with_tool
+from grouser.rovers.arms.ratings import PAD_FRICTION
 from grouser.rovers.arms.settings import GripperDesign
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.description import Coupling, Gripper, Joint, Link, Shape, Vec3
 from grouser.rovers.draft import EARTH_GRAVITY, Draft, Mount, loaded, named
-from grouser.rovers.kinematics import Kinematics, moved
+from grouser.rovers.kinematics import moved
 from grouser.rovers.settings import MotorDesign
 from grouser.rovers.solids import angles_of, rigid, rod, rotation_from_rpy, spread_over, vec3
 from grouser.rovers.visuals import DARK, METAL
@@ -24,8 +27,7 @@ _OPENING_PER_REACH, _WIDEST_OPENING = 0.15, 0.25
 _FINGER_PER_OPENING = 0.6
 _MASS_PER_ARM = 0.06
 _FORCE_PER_MASS = {"fingers": 10 * EARTH_GRAVITY, "dock": 100 * EARTH_GRAVITY}  # for each kilogram of the gripper
-_FRICTION = 0.8  # of rubber pads
-_CLOSING_TIME = 1.5  # s
+CLOSING_TIME = 1.5  # s
 _CAPTURE, _CAPTURE_DEG = 0.015, 10.0
 _DOCK_GAP = 0.003  # m between a dock's face and a latched object, which its latch bridges
 _CAMERA_TILT = math.radians(8)  # toward the tool's axis
@@ -44,58 +46,65 @@ def is_gripper(table: dict[str, Any]) -> bool:
     return fold_key(str(table.get("kind", ""))) == "gripper"
 
 
-def with_gripper(draft: Draft, name: str, table: dict[str, Any]) -> tuple[Draft, dict[str, Any]]:
+def with_gripper(draft: Draft, name: str, table: dict[str, Any], arm_name: str) -> tuple[Draft, dict[str, Any]]:
     """The rover with the gripper of a device's table, and that table with the gripper's place filled in."""
     key = f"devices.{name}"
-    design, placement = _own_keys(GripperDesign, table, key), _own_keys(_Placement, table, key)
+    design, placement = own_keys(GripperDesign, table, key), own_keys(_Placement, table, key)
     for kind, keys in _OWN_KEYS.items():
         for own in (own for own in keys if kind != design.type and getattr(design, own)):
             raise InputError(f'{key}.{own}: is for type = "{kind}", and this gripper is "{design.type}"; remove it')
-    arm_name, link, X_BG = _base(draft, key, design, placement)
+    link, X_BG = _base(draft, key, arm_name, placement)
     arm = draft.rover.arms.get(arm_name)
-    chain = Kinematics(draft.rover).chain(link)[-len(arm.joints) :] if arm else []
+    chain = Chain(draft.rover, arm).links if arm else []
     mass = design.mass or _MASS_PER_ARM * (sum(one.mass for one in chain) or 0.2 * draft.rover.mass)
     size = design.opening or round(min(_OPENING_PER_REACH * (arm.reach if arm else 1.0), _WIDEST_OPENING), 2)
     force = design.force or float(f"{_FORCE_PER_MASS[design.type] * mass:.2g}")
     build = _with_fingers if design.type == "fingers" else _with_dock
     draft, gripper = build(draft, name, design, Gripper(design.type, link, X_BG, force), max(size, 0.01), mass)
-    rover = replace(draft.rover, grippers=draft.rover.grippers | {name: gripper})
     if arm:
-        reach = reach_of(
-            rover, [one for one in rover.links if one.name in {c.name for c in chain}], gripper.X_BT[:3, 3]
-        )
-        rover = replace(rover, arms=rover.arms | {arm_name: replace(arm, X_BT=gripper.X_BT, reach=reach, gripper=name)})
-    draft = replace(draft, rover=rover, mounts=draft.mounts | {f"gripper:{name}": Mount(link, vec3(X_BG[:3, 3]))})
-    if design.camera:
-        draft = with_wrist_camera(draft, design.camera, f"gripper:{name}", X_BG[:3, :3], size)
-    return draft, table | {"link": f"gripper:{name}", "position": (0.0, 0.0, 0.0)} | angles_of(X_BG[:3, :3])
+        arms = draft.rover.arms | {arm_name: with_tool(draft.rover, chain, gripper.X_BT, name)}
+        draft = replace(draft, rover=replace(draft.rover, arms=arms))
+    return with_device(draft, name, table, gripper, X_BG, size, design.camera)
 
 
-def _own_keys(kind: type[S], table: dict[str, Any], key: str) -> S:
+def with_device(
+    draft: Draft, name: str, table: dict[str, Any], gripper: Gripper, X_BG: Floats, size: float, camera: str
+) -> tuple[Draft, dict[str, Any]]:
+    """The rover with a gripper whose base is G, its tool's frame and its camera; and the table of its device."""
+    mount = f"gripper:{name}"
+    draft = replace(
+        draft,
+        rover=replace(draft.rover, grippers=draft.rover.grippers | {name: gripper}),
+        mounts=draft.mounts | {mount: Mount(gripper.link, vec3(X_BG[:3, 3]))},
+    )
+    draft = with_frame(draft, f"{name}_tool", gripper.link, gripper.link, gripper.X_BT)
+    if camera in draft.cameras:
+        raise InputError(f"devices.{name}.camera: the rover has a camera {camera!r} already; give another name")
+    if camera:
+        draft = with_wrist_camera(draft, camera, mount, X_BG[:3, :3], size)
+    return draft, table | {"link": mount, "position": (0.0, 0.0, 0.0)} | angles_of(X_BG[:3, :3])
+
+
+def own_keys(kind: type[S], table: dict[str, Any], key: str) -> S:
     return validate(kind, {own: table[own] for own in table if own in kind.model_fields}, key)
 
 
-def _base(draft: Draft, key: str, design: GripperDesign, placement: _Placement) -> tuple[str, str, Floats]:
-    """The arm that carries it, if any; its link; and its pose. Without pose keys it is on the arm's flange."""
+def _base(draft: Draft, key: str, name: str, placement: _Placement) -> tuple[str, Floats]:
+    """Its link and its pose. `name` is of the arm that carries it, if any. Without pose keys it is on the flange."""
     arms = draft.rover.arms
-    if placement.link:
-        mount = named(draft.mounts, placement.link, "link", f"{key}.link")
-        name = next((name for name, arm in arms.items() if arm.link == mount.link), "")
-    elif not arms:
-        raise InputError(
-            f"{key}: the rover has no arm; mount one with an [arms.NAME] table, or give the gripper a link"
-        )
-    else:
-        name = named({name: name for name in arms}, design.arm, "arm", f"{key}.arm") if design.arm else next(iter(arms))
-        mount = draft.mounts[arms[name].link]
+    if not (placement.link or name):
+        fix = "mount one with [arms.NAME], name its end with arms.NAME.tip, or give the gripper a link"
+        raise InputError(f"{key}: the rover has no arm; {fix}")
+    mount = named(draft.mounts, placement.link or arms[name].link, "link", f"{key}.link")
     if name and arms[name].gripper:
-        raise InputError(f"{key}: arm {name} has the gripper {arms[name].gripper!r} already; use that name, or one arm")
+        fix = "change that table, or give this one another arm"
+        raise InputError(f"{key}: arm {name} has the gripper {arms[name].gripper!r} already; {fix}")
     given, X_BG = placement.model_fields_set, arms[name].X_BT.copy() if name else rigid(np.eye(3), mount.position)
-    if "position" in given:
+    if "position" in given or placement.link not in ("", mount.link):
         X_BG[:3, 3] = np.add(mount.position, placement.position)
     if given & {"roll_deg", "pitch_deg", "yaw_deg"}:
         X_BG[:3, :3] = rotation_from_rpy(*np.radians([placement.roll_deg, placement.pitch_deg, placement.yaw_deg]))
-    return name, mount.link, X_BG
+    return mount.link, X_BG
 
 
 def _box(X_BG: Floats, center: Vec3, size: Vec3, color: Vec3) -> Shape:
@@ -110,6 +119,7 @@ def _with_fingers(
     palm, thickness, width = 0.25 * opening, 0.07 * opening, 0.25 * opening
     housing = _box(X_BG, (palm / 2, 0, 0), (palm, opening + 2 * thickness, 1.3 * width), METAL)
     draft, links = loaded(draft, base.link, [housing], 0.8 * mass), []
+    draft = with_frame(draft, f"{name}_base", base.link, base.link, X_BG, [housing])
     for side, sign in (("left", 1), ("right", -1)):
         title = f"{name}_{side}"
         if title in draft.mounts or title in draft.rover.joints:
@@ -118,9 +128,10 @@ def _with_fingers(
         _, center, inertia = spread_over([pad], 0.1 * mass)
         joint = Joint(title, "held", vec3(sign * X_BG[:3, 1]), "slide", (0.0, 0.51 * opening), start=opening / 2)
         links.append(Link(title, base.link, vec3(X_BG[:3, 3]), joint, 0.1 * mass, vec3(center), inertia, (pad,)))
+        draft = with_frame(draft, title, base.link, title, X_BG)
     leader, follower = (link.name for link in links)
     couplings = (*draft.rover.couplings, Coupling(follower, leader, 1.0))
-    speed = opening / 2 / _CLOSING_TIME
+    speed = opening / 2 / CLOSING_TIME
     motor = MotorDesign(max_torque=2 * base.force, max_speed=speed, rotor_inertia=0.1 * base.force / speed, friction=0)
     draft = replace(
         draft,
@@ -136,7 +147,7 @@ def _with_fingers(
         opening=opening,
         depth=length - width / 2,
         overhang=width / 2,
-        friction=design.friction or _FRICTION,
+        friction=design.friction or PAD_FRICTION,
     )
 
 
@@ -145,6 +156,7 @@ def _with_dock(
 ) -> tuple[Draft, Gripper]:
     start, ahead = base.X_BT[:3, 3], base.X_BT[:3, 0]
     probe = rod(start, start + 0.7 * size * ahead, 0.2 * size, METAL, collides=True)
+    draft = with_frame(draft, f"{name}_base", base.link, base.link, base.X_BT, [probe])
     return loaded(draft, base.link, [probe], mass), replace(
         base,
         X_BT=base.X_BT @ rigid(np.eye(3), (0.7 * size + _DOCK_GAP, 0, 0)),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from grouser.rovers.importing import existing_model, is_model_folder
+from grouser.rovers.importing import existing_model, is_model_folder, package_folders
 from grouser.support.errors import unknown_name
 from grouser.support.settings import Settings, fold_key, locate
 
@@ -25,7 +25,13 @@ class ArmDesign(Settings):
     rotation_deg: tuple[Angle, Angle, Angle] | None = None  # roll, pitch, yaw
     scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None  # metres per unit of its file
     mass: Annotated[float, Field(ge=0.05, le=2e4)] | None = None  # on top of the rover's
-    tip: str | None = None  # the link at its end
+    tip: str | None = None  # the link or the frame at its end
+    ignore: tuple[str, ...] | None = None  # links of its file to leave out, with all that they carry
+    gltf_up: Literal["y", "z"] | None = None
+    args: dict[str, str | bool | int | float] | None = None
+    packages: dict[str, str] | None = None
+
+    _find_packages = field_validator("packages")(package_folders)
 
     @field_validator("model")
     @classmethod
@@ -42,7 +48,8 @@ class ArmDesign(Settings):
     @property
     def file(self) -> Path:
         assert self.model
-        return Path(self.model) if Path(self.model).suffix else BUNDLED_ARMS / f"{self.model}.urdf"
+        bundled = BUNDLED_ARMS / f"{self.model}.urdf"
+        return bundled if self.model == bundled.stem and bundled.is_file() else Path(self.model)
 
 
 class GripperDesign(Settings):

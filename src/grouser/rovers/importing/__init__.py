@@ -33,6 +33,15 @@ def existing_model(name: str, info: ValidationInfo) -> str:
         raise ValueError(str(error)) from None
 
 
+def package_folders(packages: dict[str, str] | None, info: ValidationInfo) -> dict[str, str] | None:
+    """The folders of a `packages` table."""
+    folders = {name: locate(folder, info) for name, folder in (packages or {}).items()}
+    for name, folder in folders.items():
+        if not folder.is_dir():
+            raise ValueError(f"there is no folder {folder} for the package {name!r}; check the path")
+    return {name: str(folder) for name, folder in folders.items()} or None
+
+
 def is_sdf_name(name: str) -> bool:
     return name.lower().removesuffix(".xacro").endswith((".sdf", ".world"))
 

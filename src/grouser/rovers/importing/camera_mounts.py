@@ -11,6 +11,7 @@ from grouser.rovers.description import Wheel
 from grouser.rovers.draft import STEREO_MOUNT, Mount
 from grouser.rovers.importing.raw_model import Body, NamedFrame, RawModel, outlines, unique
 from grouser.rovers.solids import angles_of, vec3
+from grouser.support.arrays import Floats
 
 _HEIGHT_PER_SPAN = 0.6  # assumed for a camera post, after the bundled rovers' masts
 _GAP_PER_SPAN = 0.02
@@ -56,15 +57,28 @@ def mounts(raw: RawModel, wheels: list[Wheel], head: Body | None) -> dict[str, M
         post = hubs[:, 2].min() - wheels[0].radius + _HEIGHT_PER_SPAN * raw.span
         stereo_mount = Mount(chassis.name, vec3((front, middle, max(points[:, 2].max(), in_the_way, post))))
     places = {name: mount for name, mount in (("nose", nose), ("head", stereo_mount)) if name not in raw.bodies}
-    places |= {name: Mount(frame.body, vec3(frame.origin)) for name, frame in raw.frames.items()}
-    places |= {f"camera:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in raw.cameras.items()}
-    places |= {f"sensor:{name}": Mount(frame.body, vec3(frame.origin)) for name, frame in raw.devices.items()}
-    return places | {STEREO_MOUNT: stereo_mount}
+    return places | frame_mounts(raw) | {STEREO_MOUNT: stereo_mount}
+
+
+def frame_mounts(raw: RawModel) -> dict[str, Mount]:
+    """The file's links, cameras and devices."""
+    places = {name: Mount(name, vec3(body.origin)) for name, body in raw.bodies.items() if body.parent}
+    for prefix, frames in (("", raw.frames), ("camera:", raw.cameras), ("sensor:", raw.devices)):
+        places |= {prefix + name: Mount(frame.body, vec3(frame.origin)) for name, frame in frames.items()}
+    return places
+
+
+def frame_rotations(raw: RawModel) -> dict[str, Floats]:
+    return {name: _rotation(frame) for name, frame in raw.links.items()}
+
+
+def _rotation(frame: NamedFrame) -> Floats:
+    return np.column_stack([frame.ahead, np.cross(frame.up, frame.ahead), frame.up])
 
 
 def aim(frame: NamedFrame) -> dict[str, float]:
     """The keys that turn a camera or a device as the frame is turned."""
-    return angles_of(np.column_stack([frame.ahead, np.cross(frame.up, frame.ahead), frame.up]))
+    return angles_of(_rotation(frame))
 
 
 def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:

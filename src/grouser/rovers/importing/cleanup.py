@@ -19,6 +19,7 @@ MILLIMETRE = 0.001
 _LARGEST_ROVER = 30.0  # m between joints; a model that is larger is in millimetres
 _LONGEST, _BROADEST = 6.0, 2.5  # times the span of the joints: no part of a rover is longer, or broader
 _MIN_ROLLERS = 5
+_SMALLEST_ARM = 0.3  # m: the joints of a boom may be close together, however long it is
 
 
 def clean_up(raw: RawModel, design: RoverDesign) -> None:
@@ -31,7 +32,9 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
             "has no wheels, since it has no two hinges set apart; "
             'if the wheels are on fixed joints, free each with joints.NAME.role = "wheel"'
         )
-    _repair_links(raw, design.scale)
+    _make_metric(raw, design.scale)
+    _repair_links(raw, raw.span)
+    _fuse_fixed(raw)
     _root_at_chassis(raw)
     _fix_rollers(raw)
     _fuse_fixed(raw)
@@ -39,21 +42,22 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
         raise InputError(f"has over {MAX_JOINTS} moving joints, the limit; leave some out with ignore = [LINK, ...]")
 
 
-def clean_up_arm(raw: RawModel, scale: float | None, design: RoverDesign) -> None:
+def clean_up_arm(raw: RawModel, design: RoverDesign) -> None:
     """For an arm in a file of its own, whose root stays its root."""
     _keep_link_frames(raw)
-    _prune(raw, ())
-    if not raw.span:
-        raise InputError("is no arm, since it has no two moving joints set apart; give a file with one")
-    _repair_links(raw, scale)
+    _override_joints(raw, design)
+    _prune(raw, design.ignore or ())
+    if not any(body.joint.kind in ("hinge", "slide") for body in raw.jointed.values()):
+        raise InputError('is no arm, since it has no joint that moves; free one with joints.NAME.role = "held"')
+    _make_metric(raw, design.scale)
+    _repair_links(raw, max(raw.span, _SMALLEST_ARM))
+    _fuse_fixed(raw)
     if len(raw.bodies) > MAX_ARM_JOINTS:
         raise InputError(f"has over {MAX_ARM_JOINTS} moving joints, the limit; give a file that has only the arm")
 
 
-def _repair_links(raw: RawModel, scale: float | None) -> None:
-    _make_metric(raw, scale)
-    _drop_outsize_shapes(raw)
-    span = raw.span
+def _repair_links(raw: RawModel, span: float) -> None:
+    _drop_outsize_shapes(raw, span)
     for body in raw.bodies.values():
         repair_link(body, span, raw.notes)
         body.shapeless_mass = 0.0 if body.shapes else body.mass
@@ -62,7 +66,6 @@ def _repair_links(raw: RawModel, scale: float | None) -> None:
         if body.parent and body.joint.kind == "free":
             body.joint.kind = "fixed"
             raw.notes.add("Ball, planar and floating joints inside the rover are fixed", body.joint.name)
-    _fuse_fixed(raw)
 
 
 def _keep_link_frames(raw: RawModel) -> None:
@@ -152,9 +155,9 @@ def _scaled(shape: Shape, scale: float) -> Shape:
     return replace(shape, size=vec3(scale * np.array(shape.size)), vertices=vertices)
 
 
-def _drop_outsize_shapes(raw: RawModel) -> None:
+def _drop_outsize_shapes(raw: RawModel, span: float) -> None:
     """A mesh that is far too large is in millimetres. Any other such shape is scenery."""
-    largest = raw.span * np.array([_BROADEST, _LONGEST])
+    largest = span * np.array([_BROADEST, _LONGEST])
     for body in raw.bodies.values():
         kept = []
         for shape in body.shapes:

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from grouser.rovers.description import Joint, Link, RoverDescription
-from grouser.rovers.draft import Draft, centered
+from grouser.rovers.arms.limbs import find_limbs
+from grouser.rovers.description import Joint, Link, RoverDescription, Wheel
+from grouser.rovers.draft import Draft, Mount, centered, named
 from grouser.rovers.finishing import joint_overrides, overridden_couplings
-from grouser.rovers.importing.camera_mounts import mounts, stated_cameras
+from grouser.rovers.importing.camera_mounts import frame_mounts, frame_rotations, mounts, stated_cameras
 from grouser.rovers.importing.cleanup import clean_up
 from grouser.rovers.importing.controllers import read_controllers
 from grouser.rovers.importing.couplings import cut_loops
@@ -21,7 +22,7 @@ from grouser.rovers.importing.names import replace_control_characters
 from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import Body, Notes, RawModel
 from grouser.rovers.importing.references import move_to_zero
-from grouser.rovers.importing.roles import find_mast, find_steering, hold_remaining_joints, report_odd_wheels
+from grouser.rovers.importing.roles import find_mast, find_steering, hold_arms, hold_remaining_joints, report_odd_wheels
 from grouser.rovers.importing.shapes import repair_shapes
 from grouser.rovers.importing.suspension import SuspensionAnalysis, limit_travel
 from grouser.rovers.importing.urdf import read_urdf
@@ -75,25 +76,42 @@ def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
     pinned = {name for name, one in own.items() if one.follows is not None or one.ratio is not None}
     SuspensionAnalysis(raw, wheels, pinned).classify(design.differential)
     limit_travel(raw, design, own)
+    tips = _own_tips(raw, design)
+    hold_arms(raw, wheels, tips.values())
     head = find_mast(raw)
     hold_remaining_joints(raw, wheels)
     report_odd_wheels(raw, wheels, {name for name, one in own.items() if one.role})
 
-    repair_shapes(raw, wheels)
+    drawn = as_draft(raw, wheels)
+    arms = [drawn.rover.carried_by(arm.chain[0].name) for arm in find_limbs(drawn, tips).arms.values()]
+    repair_shapes(raw, wheels, {link.name for links in arms for link in links})
     distribute_mass(raw, wheels, design.mass)
     wheels = move_to_zero(raw, wheels)
     report_unused_figures(raw, design, own)
-    cameras = stated_cameras(raw)
     settle_devices(raw, design.cameras or {})
-    links = tuple(map(as_link, raw.bodies.values()))
-    rover = RoverDescription(raw.name, links, tuple(wheels), tuple(raw.couplings.values()))
-    raw_joints = {name: body.joint for name, body in raw.jointed.items()}
-    rover, motors = stated_motors(rover, raw_joints, design, raw.notes)
+    draft, raw_joints = as_draft(raw, wheels), {name: body.joint for name, body in raw.jointed.items()}
+    rover, motors = stated_motors(draft, raw_joints, design, raw.notes, tips)
     rover = replace(rover, ros=ros_model(raw), assumptions=raw.notes.lines())
-    return centered(Draft(rover, mounts(raw, wheels, head), motors, cameras))
+    return centered(replace(draft, rover=rover, mounts=mounts(raw, wheels, head), motors=motors))
 
 
-def as_link(body: Body) -> Link:
+def _own_tips(raw: RawModel, design: RoverDesign) -> dict[str, str]:
+    """The links that the user names as the ends of the model's own arms."""
+    links = {name: name for name in (*raw.bodies, *raw.frames)}
+    own = {name: arm.tip for name, arm in (design.arms or {}).items() if not arm.model}
+    return {name: named(links, tip, "link", f"arms.{name}.tip") for name, tip in own.items() if tip}
+
+
+def as_draft(raw: RawModel, wheels: list[Wheel]) -> Draft:
+    """The model as it is by now, with only the mounts that its file names."""
+    rover = RoverDescription(
+        raw.name, tuple(map(_as_link, raw.bodies.values())), (*wheels,), (*raw.couplings.values(),)
+    )
+    places = frame_mounts(raw) | {raw.root.name: Mount(raw.root.name, vec3(raw.root.origin))}
+    return Draft(rover, places, cameras=stated_cameras(raw), rotations=frame_rotations(raw))
+
+
+def _as_link(body: Body) -> Link:
     raw_joint, joint = body.joint, None
     if body.parent is not None:
         assert raw_joint.role

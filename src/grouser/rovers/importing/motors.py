@@ -1,8 +1,13 @@
 """Takes a model's effort limits, speed limits and friction for its motors, unless they look like placeholders."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from grouser.rovers.arms.finding import as_arm
+from grouser.rovers.arms.limbs import find_limbs
+from grouser.rovers.arms.ratings import Rating, arm_ratings, distrusting_a_common_figure, finger_ratings
 from grouser.rovers.description import RoverDescription
+from grouser.rovers.draft import Draft
 from grouser.rovers.finishing import joint_overrides
 from grouser.rovers.importing.raw_model import Notes, RawJoint, RawModel
 from grouser.rovers.motors import required_rating
@@ -16,9 +21,13 @@ _MAX_DRAG = 0.5  # of the motor's torque, for the joint's damping at its usual s
 
 
 def stated_motors(
-    rover: RoverDescription, raw_joints: dict[str, RawJoint], design: RoverDesign, notes: Notes
+    draft: Draft, raw_joints: dict[str, RawJoint], design: RoverDesign, notes: Notes, tips: Mapping[str, str]
 ) -> tuple[RoverDescription, dict[str, MotorDesign]]:
-    """The rover without any damping that would stall a motor, and each motor's values as the model states them."""
+    """The rover without any damping that would stall a motor, and each motor's values as the model states them.
+
+    `tips` are the ends of the arms that the user names.
+    """
+    rover, ratings = draft.rover, _arm_ratings(draft, tips, raw_joints)
     followers = {coupling.follower for coupling in rover.couplings}
     own = joint_overrides(design, rover.joints)
     links, motors = list(rover.links), {}
@@ -30,11 +39,10 @@ def stated_motors(
             motors[joint.name] = MotorDesign(rotor_inertia=joint.armature or None)
             continue
         stated, (torque, speed) = raw_joints[joint.name], required_rating(rover, link, joint)
-        effort = (
-            stated.effort if stated.effort and _WEAKEST[joint.role] <= stated.effort / torque <= _STRONGEST else None
-        )
+        rating = ratings.get(joint.name) or Rating(torque, _WEAKEST[joint.role] * torque, _STRONGEST * torque)
+        effort = stated.effort if stated.effort and rating.weakest <= stated.effort <= rating.strongest else None
         top_speed = stated.speed if stated.speed and 0 < stated.speed <= _FASTEST * speed else None
-        most_drag = _MAX_DRAG * (effort or torque)
+        most_drag = _MAX_DRAG * (effort or rating.need)
         if max(stated.damping * min(top_speed or speed, speed), stated.friction) > most_drag:
             notes.add("Joint damping and friction that would stall a motor are left out", joint.name)
             links[index], stated.friction = replace(link, joint=replace(joint, damping=0.0)), 0.0
@@ -50,11 +58,22 @@ def stated_motors(
             continue
         if not (effort or "max_torque" in given):
             fault = "far too small or large" if stated.effort else "missing or zero"
+            if joint.name in ratings and 0 < (stated.effort or 0) < rating.weakest:
+                fault = "too small for an arm or a finger to work on Earth"
             notes.add(f"Effort limits that are {fault} are sized to the load (key: motors.ROLE.max_torque)", joint.name)
         if not (top_speed or "max_speed" in given):
             fault = "missing" if stated.speed is None else "zero or far too large"
             notes.add(f"Speed limits that are {fault} get the default (key: motors.ROLE.max_speed)", joint.name)
     return replace(rover, links=tuple(links)), motors
+
+
+def _arm_ratings(draft: Draft, tips: Mapping[str, str], raw_joints: dict[str, RawJoint]) -> dict[str, Rating]:
+    ratings, efforts = dict[str, Rating](), {name: joint.effort for name, joint in raw_joints.items()}
+    for limb in find_limbs(draft, tips).arms.values():
+        arm = as_arm(draft, limb)
+        ratings |= distrusting_a_common_figure(arm_ratings(draft.rover, arm), efforts)
+        ratings |= finger_ratings(draft.rover, arm, limb.hand) if limb.hand else {}
+    return ratings
 
 
 def report_unused_figures(raw: RawModel, design: RoverDesign, own: dict[str, JointDesign]) -> None:

@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from grouser.rovers.arms.hints import arm_votes
 from grouser.rovers.description import Wheel
 from grouser.rovers.importing.raw_model import Body, RawModel
 
@@ -61,6 +63,16 @@ def _start_straight(raw: RawModel, kingpin: Body, wheel: Body) -> None:
         raw.notes.add("Steering that is turned at zero starts straight ahead", kingpin.joint.name)
 
 
+def hold_arms(raw: RawModel, wheels: list[Wheel], tips: Iterable[str]) -> None:
+    """Keep the joints that lead to these links from being taken for a mast's."""
+    carried = loads(raw, wheels)
+    for tip in tips:
+        last = raw.bodies[raw.frames[tip].body if tip in raw.frames else tip]
+        for body in (last, *raw.ancestors(last)):
+            if body.parent and body not in carried:
+                body.joint.role = body.joint.role or "held"
+
+
 def find_mast(raw: RawModel) -> Body | None:
     """The head of the highest mast: an upright hinge and then a level one, at the end of a branch above the chassis."""
     heads = []
@@ -69,6 +81,7 @@ def find_mast(raw: RawModel) -> Body | None:
         is_free = neck.parent and not raw.children(head) and {head.joint.role, neck.joint.role} <= {None, "mast"}
         pans, tilts = abs(neck.joint.axis[2]) > _UPRIGHT, abs(head.joint.axis[1]) > _UPRIGHT
         is_wrist = len(raw.ancestors(head)) > 2  # one joint below the pan may deploy a mast; more make an arm
+        is_wrist |= not head.joint.role and arm_votes(f"{one.name} {one.joint.name}" for one in (neck, head)) > 0
         is_high = head.origin[2] > raw.root.center[2]
         if is_free and pans and tilts and is_high and not is_wrist and head.joint.kind == neck.joint.kind == "hinge":
             heads.append(head)

@@ -1,6 +1,6 @@
 """Repairs an imported rover's shapes, so that it can be drawn and collides only where it should."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,30 +13,47 @@ from grouser.rovers.visuals import METAL, wheel_shapes
 
 MAX_DRAWN_FACES = 40_000  # in the whole rover, which its own cameras draw in every frame
 _MAX_HULL_FACES = 5000
+_STRUT_PER_SPAN = 0.02  # the radius of a rod that stands for an arm's link
 _MIN_CLEARANCE = 0.2  # wheel radii: a shape lower than this would plough as soon as the wheels sink
 
 
-def repair_shapes(raw: RawModel, wheels: list[Wheel]) -> None:
+def repair_shapes(raw: RawModel, wheels: list[Wheel], arms: Collection[str]) -> None:
+    """`arms` are the links of arms, which may be drawn in the ground and start elsewhere."""
     rims = {wheel.link: wheel for wheel in wheels}
     for body in raw.bodies.values():
         if body.name in rims:
             _set_wheel_visuals(body, rims[body.name])
             continue
-        if _extent(one for one in body.shapes if one.collides) < _extent(body.shapes) / 3:
-            body.shapes = [replace(shape, collides=True) for shape in body.shapes]
-            raw.notes.add("Links with no collision shapes of their size collide as they are drawn", body.name)
-        if not any(shape.visible for shape in body.shapes):
-            body.shapes = [replace(shape, visible=True) for shape in body.shapes]
+        _complete(raw, body)
         if body is raw.root and _is_bare(body, raw.span):
             body.shapes.append(_placeholder_box(raw, wheels))
             raw.notes.add("The chassis has no shape of its size, so it is given a box")
         elif body is not raw.root and (body.lacks_meshes or not body.shapes):
             body.shapes += _struts(raw, body, 0.12 * wheels[0].radius)
-        if len(wheels) > 2:  # two wheels need a skid
+        if len(wheels) > 2 and body.name not in arms:  # two wheels need a skid
             _lift_off_the_ground(raw, body, wheels)
     if len(wheels) == 2:
         raw.notes.add("With only two wheels, the body drags on the ground, as a fixed ball caster does")
     _decimate(raw)
+
+
+def repair_arm_shapes(raw: RawModel) -> None:
+    """For an arm in a file of its own."""
+    for body in raw.bodies.values():
+        _complete(raw, body)
+        if body is not raw.root and (body.lacks_meshes or not body.shapes):
+            struts = _struts(raw, body, _STRUT_PER_SPAN * raw.span)
+            body.shapes += [replace(strut, collides=not body.shapes) for strut in struts]
+    _decimate(raw)
+
+
+def _complete(raw: RawModel, body: Body) -> None:
+    """Let a link's visual shapes stand in for its collision shapes, and the other way round."""
+    if _extent(one for one in body.shapes if one.collides) < _extent(body.shapes) / 3:
+        body.shapes = [replace(shape, collides=True) for shape in body.shapes]
+        raw.notes.add("Links with no collision shapes of their size collide as they are drawn", body.name)
+    if not any(shape.visible for shape in body.shapes):
+        body.shapes = [replace(shape, visible=True) for shape in body.shapes]
 
 
 def _extent(shapes: Iterable[Shape]) -> float:

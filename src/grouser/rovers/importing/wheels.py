@@ -26,6 +26,7 @@ _MAX_CAMBER = math.sin(math.radians(25))
 _SNAP = math.cos(math.radians(5))  # a direction this close to one of the file's axes is that axis
 _OFF_THE_PLANE = 1.2  # radii that a wheel may hang above or below another, in a model posed over uneven ground
 _MAX_TRIED = 8  # of the largest candidates, for the plane to pass under
+_ARM_DEPTH = 4  # joints between the chassis and a link, from which on it may be at the end of an arm
 # Assumed, for wheels with no shape: after the bundled rovers, and between a disc (0.71) and a hoop (1).
 _RADIUS_PER_SPAN, _WIDTH_PER_RADIUS, _GYRATION_PER_RADIUS = 0.1, 0.8, 0.78
 _FRONT, _REAR = re.compile("front|fwd", re.I), re.compile("rear|back", re.I)
@@ -44,7 +45,7 @@ def find_wheels(raw: RawModel, design: RoverDesign) -> list[Wheel]:
     ends = [
         body for body in raw.jointed.values() if body.joint.role == "wheel" or (body in ends and not body.joint.role)
     ]
-    rims = {body: measure(body, span) for body in ends}
+    rims = _without_hands(raw, {body: measure(body, span) for body in ends})
     strict, loose = (_standing(rims, span, design, strictly) for strictly in (True, False))
     radii = [one.radius for one in strict[0]]
     are_twins = all(np.isclose(one.radius, radii, rtol=0.01).any() and rims[one.body] for one in loose[0])
@@ -67,6 +68,22 @@ def find_wheels(raw: RawModel, design: RoverDesign) -> list[Wheel]:
     return [_wheel(raw, one.body, measured, design.wheels, own.get(one.body, JointDesign()).wheel) for one in standing]
 
 
+def _without_hands(raw: RawModel, rims: dict[Body, RimGeometry | None]) -> dict[Body, RimGeometry | None]:
+    """Leave out fingers and flanges: they hang from many more joints than the wheels, and are not a set of wheels."""
+    depths = {body: len(raw.ancestors(body)) for body in rims}
+    spinning = [body for body, rim in rims.items() if _spins(body) and (not rim or rim.is_round)]
+    if len(spinning) < 2:
+        return rims
+    shallow = sorted(depths[body] for body in spinning)[1]
+    deep = [body for body in rims if depths[body] >= max(shallow + 3, _ARM_DEPTH) and not body.joint.role]
+    sure = [body for body in deep if body in spinning and rims[body]]
+    return {body: rim for body, rim in rims.items() if body not in deep or (body in sure and len(sure) > 2)}
+
+
+def _spins(body: Body) -> bool:
+    return not body.joint.limits or body.joint.limits[1] - body.joint.limits[0] >= WHOLE_TURN
+
+
 def _standing(
     rims: dict[Body, RimGeometry | None], span: float, design: RoverDesign, strictly: bool
 ) -> tuple[list[_Candidate], Floats]:
@@ -75,8 +92,7 @@ def _standing(
     typical = float(np.median(radii)) if len(radii) > len(rims) / 3 else _RADIUS_PER_SPAN * span
     candidates = []
     for body, rim in rims.items():
-        limits = body.joint.limits
-        spins, is_round = not limits or limits[1] - limits[0] >= WHOLE_TURN, not rim or rim.is_round
+        spins, is_round = _spins(body), not rim or rim.is_round
         if body.joint.role or ((spins and is_round) if strictly else (spins or is_round)):
             candidates.append(
                 _Candidate(body, rim.center, rim.radius) if rim else _Candidate(body, body.origin, typical)
