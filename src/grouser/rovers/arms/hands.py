@@ -22,6 +22,7 @@ from grouser.support.arrays import Floats
 _TIP = 0.3  # the share that is its tip
 _RETREAT = 0.25  # a hinged finger is wide open once its tip has drawn back by this share, at about 40 degrees
 _OVERHANG = 0.2  # the share that lies beyond the tool's frame
+_MOST_MOTORS = 3  # in one finger; a hand with more has no one way to close
 _LEAST_OPENING = 0.004  # m
 _LONGEST_JOINTED = 0.3  # m: a longer branch with three motors is an arm
 _MISSING_PER_ARM = 0.06  # the length of a finger that has no shape, in its arm's
@@ -134,9 +135,13 @@ def _opposed_jaws(mechanism: _Mechanism, fingers: list[list[Link]]) -> _Jaws | N
     ahead = snapped(np.mean(list(map(middle, clouds)), axis=0) - mechanism.palm.origin, mechanism.axis, 35)
     longest = max((cloud @ ahead for cloud in clouds), key=np.max)
     reaching = [(cloud @ ahead).max() >= longest.max() - _TIP * np.ptp(longest) for cloud in clouds]
-    if sum(reaching) < 2 or not ahead.any():
-        return None
     links = [finger for finger, reaches in zip(fingers, reaching, strict=True) if reaches]
+    if (
+        len(links) < 2
+        or not ahead.any()
+        or max(len(driven_joints(mechanism.rover, jaw)) for jaw in links) > _MOST_MOTORS
+    ):
+        return None
     jaws = _Jaws(mechanism, links, ahead, mechanism.half_open)
     if abs(mechanism.axis[0] @ ahead) > 0.999:
         return jaws
