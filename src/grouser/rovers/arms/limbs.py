@@ -10,8 +10,9 @@ from grouser.rovers.arms.branches import across, driven_joints, extent, middle, 
 from grouser.rovers.arms.flanges import tool_frames
 from grouser.rovers.arms.hands import Hand, find_hand
 from grouser.rovers.arms.hints import arm_votes, is_sensor_name
-from grouser.rovers.description import Link
+from grouser.rovers.description import Link, Vec3
 from grouser.rovers.draft import Draft, named
+from grouser.rovers.solids import vec3
 from grouser.support.errors import InputError
 
 LEAST_JOINTS = 2
@@ -152,16 +153,18 @@ def _is_arm(draft: Draft, limb: Limb, limbs: Sequence[Limb]) -> bool:
     count, votes = len(driven_joints(rover, chain)), arm_votes(map(_title, chain), rover.links[0].name)
     if limb.hand and (votes >= 0 or count > _MOST_MAST_JOINTS):
         return True
+    span = stretched_length(chain)
+    length = span + extent(chain[-1:])
+    if count == LEAST_JOINTS and not _moves(chain[-1], _center(chain[-1]), extent(chain[-1:])):
+        return False  # a drum or a drill on a boom
     if votes:
         return votes > 0
-    span = stretched_length(chain)
     alike = [one for one in limbs if len(one.chain) == len(chain) and not one.hand]
     if sum(math.isclose(stretched_length(one.chain), span, rel_tol=0.05) for one in alike) >= _FEWEST_LEGS:
         return False
     seeing = {draft.mounts[one.link].link for one in draft.cameras.values() if one.link in draft.mounts}
     if count <= _MOST_MAST_JOINTS and chain[-1].name in seeing:
         return False
-    length = span + extent(chain[-1:])
     return not _is_panel(chain[-1], length) and _places_its_end(chain, length)
 
 
@@ -175,14 +178,18 @@ def _is_panel(link: Link, length: float) -> bool:
 
 
 def _places_its_end(chain: Sequence[Link], length: float) -> bool:
-    """A gimbal only turns its last joint, and a drum on a boom only spins."""
-
-    def moves(link: Link, point: Sequence[float]) -> bool:
-        assert link.joint
-        lever = np.linalg.norm(across(np.subtract(point, link.origin), np.array(link.joint.axis)))
-        return link.joint.kind == "slide" or bool(lever > _MOVES * length)
-
+    """A gimbal only turns its last joint."""
     last = chain[-1]
-    center = middle(points).tolist() if len(points := points_of([last])) else last.center_of_mass
-    is_carried = any(moves(link, last.origin) for link in chain[:-1]) or (len(chain) > 2 and moves(chain[-2], center))
-    return is_carried and (len(chain) > 2 or moves(last, center))
+    is_carried = any(_moves(link, last.origin, length) for link in chain[:-1])
+    return is_carried or (len(chain) > LEAST_JOINTS and _moves(chain[-2], _center(last), length))
+
+
+def _moves(link: Link, point: Vec3, length: float) -> bool:
+    """Whether a link's joint moves a point by a fair share of a length."""
+    assert link.joint
+    lever = np.linalg.norm(across(np.subtract(point, link.origin), np.array(link.joint.axis)))
+    return link.joint.kind == "slide" or bool(lever > _MOVES * length)
+
+
+def _center(link: Link) -> Vec3:
+    return vec3(middle(points)) if len(points := points_of([link])) else link.center_of_mass
