@@ -18,6 +18,7 @@ from grouser.dynamics.soft import end_friction
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
+from grouser.rovers.arms.chain import Chain
 from grouser.rovers.description import RoverDescription, Wheel
 from grouser.rovers.geoms import MAX_HULL_POINTS
 from grouser.rovers.solids import outline
@@ -40,6 +41,11 @@ def ruts_for(wheels: tuple[Wheel, ...], reach: float, fineness: float = 1.0) -> 
 def wheel_reach(rover: RoverDescription) -> float:
     """How far from the chassis's origin the wheels and their fresh tracks can be, with room for the suspension."""
     return max(1.2 * math.hypot(*wheel.center) + 2 * wheel.radius + wheel.width for wheel in rover.wheels)
+
+
+def arm_reach(rover: RoverDescription) -> float:
+    """How far from the chassis's origin its arms can touch anything. A model may draw them folded."""
+    return max((math.hypot(*Chain(rover, arm).origin) + 1.2 * arm.reach for arm in rover.arms.values()), default=0.0)
 
 
 def soil_reach(rover: RoverDescription) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from grouser.dynamics.assembly import (
+    arm_reach,
     ground_friction,
     join_wheels,
     make_collisions,
@@ -92,7 +93,7 @@ class Engine:
         logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
         self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
         self.columns += [f"{name}_angle" for name in logged]
-        collisions = make_collisions(rover, self.model, self.data, wheels, physics, reach)
+        collisions = make_collisions(rover, self.model, self.data, wheels, physics, max(reach, arm_reach(rover)))
         logs = Logs(
             np.zeros((self._history_length(), self.model.nq + self.model.nv + 2 * len(drives))),
             records(CURSOR, [{"rate": telemetry_rate, "rows_taken": 1}]),

@@ -153,13 +153,18 @@ class ArmPlanner:
             np.maximum(self.chain.sampled[1], ends.max(axis=0)),
         )
         trees = [[(self._start, -1)], [(goal, -1)]]  # positions, and the index of the node before
-        for number in range(_MOST_GROWTHS):
+        for number in range(2 * _MOST_GROWTHS):
             grown, other = trees[:: (-1) ** number]
             # Half of the samples are near the direct way, which makes for smaller detours.
             sample = random.uniform(low, high)
             sample = sample if number % 4 > 1 else 0.35 * sample + 0.65 * random.dirichlet((1, 1)) @ ends
+            if is_narrow := number >= _MOST_GROWTHS:
+                # A way past a mast may need a joint near its stop, so turn one joint alone, and often all the way.
+                alone = np.arange(len(low)) == int(len(low) * random.random() ** 2)
+                beyond = random.uniform(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low)
+                sample = np.where(alone, beyond, grown[random.integers(len(grown))][0])
             size = len(grown)
-            self._grow(grown, self.chain.clipped(sample), 2)
+            self._grow(grown, self.chain.clipped(np.clip(sample, low, high)), 40 if is_narrow else 2)
             if len(grown) > size and self._grow(other, grown[-1][0], 40):
                 return [*_branch(trees[0])[::-1], *_branch(trees[1])[1:]]
         raise Unreachable("no way there has been found that is clear of the rover and the ground")
