@@ -214,3 +214,19 @@ def test_a_users_own_publishers_may_have_the_links_and_the_odometry(listen):
     listener.listen(1)
     assert not listener["/tf"] and "/robot_description" not in listener.names.topics
     assert set(edges(*listener["/tf_static"])) == {"left_optical_frame", "right_optical_frame"}
+
+
+@pytest.mark.parametrize("text", [urdf(rocker_bogie(), seed=3), mjcf(rocker_bogie())], ids=["urdf", "mjcf"])
+def test_a_mounted_arm_its_gripper_and_the_carrier_are_in_the_tree_and_the_urdf(tmp_path, text):
+    arms, gripper = {"arm": {"model": "six-joint", "link": "nose"}}, {"gripper": {"kind": "gripper"}}
+    rover = loaded(tmp_path, text, arms=arms, devices=gripper, carrier={"size": [0.2, 0.2]})
+    tree, positions, description = published(rover)
+    assert_is_the_urdf(tree, positions, description)
+    links = {link.get("name"): link for link in ElementTree.fromstring(description).findall("link")}
+    fixed = ("arm_base", "carrier") if rover.ros.urdf else ()  # a generated file draws them with the chassis
+    assert all(links[name].findall("visual") for name in ("forearm", "gripper_left", *fixed))
+    X_BT = Kinematics(rover).motions(positions)["flange"] @ rover.arms["arm"].X_BT
+    X_BR, name, X_RT = next(iter(rover.ros.frames.values())).X_BF, "gripper_tool", np.eye(4)
+    while tree[name][0] != "odom":
+        name, X_RT = tree[name][0], tree[name][1] @ X_RT
+    assert np.allclose(X_BR @ X_RT, X_BT)

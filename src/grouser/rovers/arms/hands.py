@@ -208,6 +208,7 @@ def _measured(mechanism: _Mechanism, jaws: _Jaws) -> Hand | None:
     if jaws.links[-1][0] is mechanism.palm and motors:
         inward[-1] = -inward[0]
     closing = inward[(inward @ inward.sum(axis=0)).argmin()] if len(inward) > 2 else unit(inward[0] - inward[-1])
+    closing = closing if closing @ facing(ahead) @ (0, 1, 0.1) > 0 else -closing  # as near to a flange's y as it can be
     sides = np.sign(np.round(inward @ closing, 1))
     if not (sides.min() < 0 < sides.max()):
         return None

@@ -87,7 +87,7 @@ class LinkTree:
     def ending_at(self, tip: str, key: str) -> Limb:
         """A tip on a finger stands for its palm. The arm stops short of the base of one that has its own file."""
         name = named({name: name for name in self._draft.mounts}, tip, "link", key)
-        chain, link = [], self._links.get(self._draft.mounts[name].link)
+        chain, link = list[Link](), self._links.get(self._draft.mounts[name].link)
         while link:
             chain.insert(0, link)
             link = None if link.name in self._draft.mounted else self._links.get(link.parent or "")

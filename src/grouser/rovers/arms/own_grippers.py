@@ -19,8 +19,8 @@ from grouser.rovers.settings import JointDesign, MotorDesign
 from grouser.rovers.solids import rigid
 from grouser.support.errors import InputError
 
-_BUILDING_KEYS = ("mass", "opening", "finger_length", "capture", "capture_deg", "position")
-_BUILDING_KEYS += ("roll_deg", "pitch_deg", "yaw_deg")
+_POSE_KEYS = ("position", "roll_deg", "pitch_deg", "yaw_deg")
+_BUILDING_KEYS = ("mass", "opening", "finger_length", "capture", "capture_deg", *_POSE_KEYS)
 _SQUEEZE = 0.02  # of their travel, by which fingers may pass the place where they meet
 
 

@@ -15,6 +15,7 @@ from grouser.support.arrays import Floats
 
 _CHECK_SPACING = 0.02  # m that any part moves, at most, between two checks of a path
 _GROWTH, _MOST_GROWTHS = 0.25, 600  # of the trees of RRT-Connect: a step in arm's reaches, and how many are tried
+_RESTARTS = range(_MOST_GROWTHS, 4 * _MOST_GROWTHS, 300)  # of the search for a narrow way, which needs few steps
 _SHORTCUTS = 40
 _SOLUTIONS = 3  # that are compared, unless the first is near
 _NEAR = 0.6  # arm's reaches of travel
@@ -153,7 +154,8 @@ class ArmPlanner:
             np.maximum(self.chain.sampled[1], ends.max(axis=0)),
         )
         trees = [[(self._start, -1)], [(goal, -1)]]  # positions, and the index of the node before
-        for number in range(2 * _MOST_GROWTHS):
+        for number in range(_RESTARTS.stop):
+            trees = [tree[:1] for tree in trees] if number in _RESTARTS else trees
             grown, other = trees[:: (-1) ** number]
             # Half of the samples are near the direct way, which makes for smaller detours.
             sample = random.uniform(low, high)

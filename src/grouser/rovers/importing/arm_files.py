@@ -48,7 +48,7 @@ def read_arm(name: str, arm: ArmDesign, design: RoverDesign) -> RawModel:
     packages, notes = (design.packages or {}) | (arm.packages or {}), Notes()
     own = {"args": (design.args or {}) | (arm.args or {}), "packages": packages, "gltf_up": arm.gltf_up}
     with _naming_the_file(name, arm):
-        raw = read_raw_model(arm.file, design.model_copy(update=own), notes)
+        raw = read_raw_model(arm.file, design.model_copy(update=own), notes, is_arm=True)
         read_controllers(raw, None, FileResolver(arm.file, packages, notes))
     return raw
 

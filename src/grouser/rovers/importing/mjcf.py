@@ -27,8 +27,10 @@ _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 _KINDS: dict[int, Any] = {int(_JOINT.mjJNT_HINGE): "hinge", int(_JOINT.mjJNT_SLIDE): "slide"}
 
 
-def read_mjcf(root: Element, folder: Path, resolver: FileResolver, meshes: MeshLoader, notes: Notes) -> RawModel:
-    """`folder` holds the file that `root` is from."""
+def read_mjcf(
+    root: Element, folder: Path, resolver: FileResolver, meshes: MeshLoader, notes: Notes, is_arm: bool = False
+) -> RawModel:
+    """`folder` holds the file that `root` is from. An arm keeps its joints to the world, which becomes its base."""
     files = ModelFiles(resolver, notes)
     try:
         text = files.text(root, folder)
@@ -50,12 +52,12 @@ def read_mjcf(root: Element, folder: Path, resolver: FileResolver, meshes: MeshL
     mujoco.mj_camlight(model, data)
     raw = RawModel(root.get("model") or "rover", {}, notes)
     for index in range(1, model.nbody):
-        _add_body(raw, model, data, index, lacking)
+        _add_body(raw, model, data, index, lacking, is_arm)
     if not raw.bodies:
         raise InputError("has no bodies; give the file that holds the rover's <worldbody>")
     _add_couplings(raw, model)
     _add_cameras(raw, model, data)
-    _report_unsupported(model, notes)
+    _report_unsupported(model, notes, is_arm)
     return raw
 
 
@@ -118,11 +120,15 @@ def _admit_bad_inertias(spec: mujoco.MjSpec) -> None:
             body.fullinertia[0], body.inertia = math.nan, np.zeros(3)
 
 
-def _add_body(raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData, index: int, lacking: set[str]) -> None:
+def _add_body(
+    raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData, index: int, lacking: set[str], is_arm: bool
+) -> None:
     """A body with several joints becomes a chain, of which only the last link has mass."""
     name, above = model.body(index).name, model.body_parentid[index]
     parent = model.body(above).name if above else None
-    joints = np.flatnonzero(model.jnt_bodyid == index).tolist() if above else []
+    joints = np.flatnonzero(model.jnt_bodyid == index).tolist() if above or is_arm else []
+    if joints and not above:
+        parent = raw.bodies.setdefault(model.body(0).name, Body(model.body(0).name)).name
     weld = f"{name}_weld"
     while mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_JOINT, weld) >= 0:
         weld += "_"
@@ -241,14 +247,14 @@ def _add_cameras(raw: RawModel, model: mujoco.MjModel, data: mujoco.MjData) -> N
         add_camera(raw, name, frame, width=width, height=height, fov_deg=fov_deg, color=True)
 
 
-def _report_unsupported(model: mujoco.MjModel, notes: Notes) -> None:
+def _report_unsupported(model: mujoco.MjModel, notes: Notes, is_arm: bool) -> None:
     """Note the unsupported features that show only in the compiled model, once defaults and frames are applied."""
     report_other_actuators(model, notes)
     for joint in range(model.njnt):
         name, dof = model.joint(joint).name, model.jnt_dofadr[joint]
         drags = model.dof_damping[dof], model.dof_frictionloss[dof], model.dof_armature[dof], model.jnt_stiffness[joint]
         is_free = model.jnt_type[joint] == _JOINT.mjJNT_FREE and not any(drags)
-        if not model.body_parentid[model.jnt_bodyid[joint]] and not is_free:
+        if not model.body_parentid[model.jnt_bodyid[joint]] and not (is_free or is_arm):
             notes.add("Joints to the world are dropped with their figures, and the rover is free to move", name)
         actuators = model.actuator_trnid[:, 0] == joint
         curves = model.jnt_stiffnesspoly[joint], model.dof_dampingpoly[dof], model.actuator_dampingpoly[actuators]

@@ -45,7 +45,7 @@ def import_model(path: Path, design: RoverDesign) -> Draft:
         raise InputError("\n".join([str(error).removeprefix(f"{path}: "), *missing])) from None
 
 
-def read_raw_model(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
+def read_raw_model(path: Path, design: RoverDesign, notes: Notes, is_arm: bool = False) -> RawModel:
     resolver = FileResolver(path, design.packages or {}, notes)
     root = read_document(path, design.args or {}, resolver, notes)
     if root.tag == "sdf":
@@ -57,7 +57,7 @@ def read_raw_model(path: Path, design: RoverDesign, notes: Notes) -> RawModel:
     if root.tag == "mujoco":
         from grouser.rovers.importing.mjcf import read_mjcf
 
-        return read_mjcf(root, path.resolve().parent, resolver, meshes, notes)
+        return read_mjcf(root, path.resolve().parent, resolver, meshes, notes, is_arm)
     if root.tag != "robot":
         raise InputError(
             f"begins with <{root.tag}>, which is not read; give a URDF or xacro (<robot>), <sdf> or MJCF (<mujoco>)"

@@ -81,6 +81,7 @@ def find_mast(raw: RawModel) -> Body | None:
         is_free = neck.parent and not raw.children(head) and {head.joint.role, neck.joint.role} <= {None, "mast"}
         pans, tilts = abs(neck.joint.axis[2]) > _UPRIGHT, abs(head.joint.axis[1]) > _UPRIGHT
         is_wrist = len(raw.ancestors(head)) > 2  # one joint below the pan may deploy a mast; more make an arm
+        is_wrist |= not head.joint.role and any(map(raw.children, raw.children(neck)))  # a branch on an arm's turret
         is_wrist |= not head.joint.role and arm_votes(f"{one.name} {one.joint.name}" for one in (neck, head)) > 0
         is_high = head.origin[2] > raw.root.center[2]
         if is_free and pans and tilts and is_high and not is_wrist and head.joint.kind == neck.joint.kind == "hinge":
