@@ -90,12 +90,12 @@ HANDS = {
 
 
 def lifts_a_box(rover, place, size, mass):
-    """Whether the rover takes a box from above, lifts it by 0.1 m, and drops it when it lets go."""
+    """Whether the rover takes a box from above, lifts it by 0.1 m or more, and drops it when it lets go."""
     box = {"shape": "box", "size": size, "mass": mass, "position": [*place, size / 2 + 1e-3]}
     tables = {"rover": rover, "terrain.source": "flat", "drive.mode": "external", "objects.box": box}
     sim = grouser.Simulation(grouser.load_scenario(tables))
     sim.rover.sleep(0.5)
-    tool, box, up = sim.rover.arm, sim.entities["box"], np.array([0, 0, 0.1])
+    tool, box, up = sim.rover.arm, sim.entities["box"], np.array([0, 0, 0.05 + size])
     resting, X_BT = box.pose[2, 3], np.linalg.inv(sim.truth.pose) @ box.pose
     X_BT[:3, :3] = np.column_stack([-Z, Y, X])
     X_BT[2, 3] += max(tool.gripper.overhang + 0.005 - size / 2, size / 2 - tool.gripper.depth + 0.005, 0)
