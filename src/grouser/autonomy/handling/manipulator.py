@@ -19,7 +19,7 @@ from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Floats
 
 _FEELING = 0.025  # arm's reaches a second, at which it feels for the ground
-_LEAST_PUSH, _PUSH_SHARE = 1.0, 0.3  # N, and the share of the wrist's load, by which that has to change
+_LEAST_PUSH, _PUSH_SHARE = 2.5, 0.5  # N, and the share of the wrist's load, by which that has to change
 _DROP = 0.005  # m from which an arm without a force sensor lets go
 _ITSELF = 1.5  # times an item's width: the map's relief so near it is the item itself
 
