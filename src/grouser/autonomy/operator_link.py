@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grouser.autonomy.handling.estimation import is_recognisable
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.rocks import find_rocks
 from grouser.autonomy.perception.stereo import StereoView
@@ -124,7 +125,9 @@ class OperatorLink:
 
     def ask_about_grasp(self, item: Item, place: Floats, doubt: GraspDoubt, default: Choice) -> Request:
         views = f"{doubt.views} view{'s' * (doubt.views != 1)}"
-        if doubt.error is None:
+        if not is_recognisable(item):
+            text = f"The camera cannot measure {item.name}, which has neither a marker on top nor a strong colour."
+        elif doubt.error is None:
             text = f"The camera does not show {item.name} where it should be."
         else:
             text = f"The pose of {item.name} fits {views} to {1e3 * doubt.error:.1f} mm."

@@ -1,10 +1,11 @@
 """Poses from the wrist camera's pictures, against the truth."""
 
+import cv2
 import numpy as np
 import pytest
 
 import grouser
-from grouser.autonomy.handling.estimation import Lying, estimate, sight
+from grouser.autonomy.handling.estimation import Lying, estimate, marker_corners, sight
 from grouser.autonomy.handling.grasps import free_slot, grasps
 from grouser.interface.messages import Item
 from grouser.rovers.markers import MarkerSettings
@@ -83,3 +84,17 @@ def test_the_carrier_is_filled_without_overlaps(simulation):
                 assert all(np.any(abs(slot - one.pose[:3, 3])[:2] > (size + one.size)[:2] / 2) for one in taken)
                 taken.append(Lying(rigid(np.eye(3), slot), tuple(size)))
         assert taken
+
+
+def test_a_marker_is_read_under_the_edge_of_a_shadow(simulation):
+    lens, item = (
+        simulation.rover.cameras["wrist"].calibration,
+        Item("it", GREEN, (0.1,) * 3, marker=MarkerSettings(**MARKER)),
+    )
+    image = np.full((480, 640), 240, np.uint8)
+    code = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50), 7, 96)
+    image[200:296, 260:356] = np.where(code, 240, 115)
+    image[250:] = 0.45 * image[250:]
+    assert not list(marker_corners(image, lens, [item], []))
+    found = sight(image, lens, np.diag([1.0, -1, -1, 1]), np.zeros(image.shape, bool), item, UP)
+    assert found.points.mean(axis=0) * lens.K[0, 0] + lens.K[:2, 2] == pytest.approx((307.5, 247.5), abs=0.5)

@@ -50,8 +50,8 @@ def test_an_item_that_slips_is_grasped_again_carried_home_and_the_run_repeats(tm
     assert (simulation.desk.status, simulation.entities["cube"].pose.tolist()) == once
 
     simulation.restore_state(saved)
-    simulation.rover.sleep(0.6)
-    simulation.move_object("cube", [2.45, 0.38], heading_deg=50, roll_deg=90)  # out of the fingers, onto its side
+    wait_for(simulation, lambda: simulation.entities["cube"].position[2] > 0.18)
+    simulation.move_object("cube", [2.45, 0.38, 0.06], heading_deg=50, roll_deg=90)  # out of the fingers, onto its side
     wait_for(simulation, lambda: is_on_the_carrier(simulation, "cube") and not engine.held)
     summary = simulation.run(tmp_path)
     assert (summary["outcome"], summary["delivered"], summary["collisions"]) == ("reached", 1, 0)
@@ -118,3 +118,16 @@ def test_an_instrument_is_taken_from_the_lander_and_set_down_at_its_site(gripper
     error = math.dist(simulation.entities["seismometer-2"].position[:2], (3.5, -1.5))
     assert summary["site_error"] == pytest.approx(error) and error < 0.05 and summary["site_tilt_deg"] < 5
     assert simulation.entities["seismometer-1"].position == pytest.approx(others, abs=1e-3)
+
+
+def test_it_stows_what_the_operator_has_gripped():
+    simulation = simulate(FLAT, {"objects.box": BOX | {"heading_deg": 0}})
+    arm, place = simulation.rover.arm, (simulation.entities["box"].position - simulation.truth.position).tolist()
+    for above, straight in ((0.15, False), (0.01, True)):
+        arm.move_to(
+            [[0, 0, 1, place[0]], [0, 1, 0, place[1]], [-1, 0, 0, place[2] + above], [0, 0, 0, 1]], straight=straight
+        )
+    assert arm.grip()
+    simulation.desk.order(pick_up=ORDER | {"heading": 0})
+    wait_for(simulation, lambda: simulation.desk.status.activity == "arrived")
+    assert is_on_the_carrier(simulation, "box") and not arm.holding

@@ -28,6 +28,7 @@ _LOOKS = (
     (-0.3, 0.25),
     (0.0, 0.4),
 )  # rad: beside the store's middle, and below the horizontal
+_WINDOW = 21  # px, for evening out shadows on a marker
 _GROUP = 0.9  # arm's reaches, within which items are taken from one parking
 _MOST_JOBS = 2  # for one item, of each kind
 
@@ -171,7 +172,7 @@ class DeployMission:
         state, camera, found = self.state, self._gaze.camera, self._handler.state.outside
         X_WC = self._localiser.pose_at(frame.time) @ self._cameras.camera_pose(camera.name, joints.position)
         wanted = [item for item in self._deploy.items if item.name not in (*state.delivered, *self._handler.aboard)]
-        for item, corners in marker_corners(frame.image, camera.calibration, wanted):
+        for item, corners in marker_corners(frame.image, camera.calibration, wanted, [_WINDOW]):
             assert item.marker
             X_WM = marker_poses(corners, item.marker.size, X_WC)[0]
             depth = item.size[2] if X_WM[2, 2] > 0.7 else min(item.size[:2])

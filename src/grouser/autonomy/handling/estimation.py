@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -22,7 +22,10 @@ from grouser.support.spheres import sphere_directions
 
 _DIRECTIONS = np.array([(math.cos(turn), math.sin(turn)) for turn in np.linspace(0, math.tau, 32, endpoint=False)])
 _LEAST_AREA = 150  # px, of an outline
+_GREYEST = 0.6  # a colour's weakest channel over its strongest, above which it cannot be told from the ground
 _UPRIGHT = 0.8  # the cosine from the vertical, above which a marker is the one on top
+_AMBIGUOUS = 2.0  # times the better one's error, within which either of a square's two poses may be true
+_WINDOWS = (0.1, 0.07, 0.14, 0.2)  # focal lengths
 _SCATTER = 0.002  # m: an outline's errors beyond this count for less, as when something hides a corner
 _LEVELLING = 0.02  # m that an item's tilt of a radian counts as
 #: A top marker's corners, in the order of OpenCV's detector and in the item's frame, for a marker of unit size.
@@ -67,30 +70,38 @@ def _detector(dictionary: str) -> cv2.aruco.ArucoDetector:
     return cv2.aruco.ArucoDetector(codes, options)
 
 
-def marker_corners(image: Array, lens: Calibration, items: Sequence[Item]) -> list[tuple[Item, Floats]]:
-    """Each of the items' markers that a picture shows, on whichever face."""
-    found, by_code = [], {(item.marker.dictionary, item.marker.id): item for item in items if item.marker}
-    for dictionary in sorted({dictionary for dictionary, _ in by_code}):
-        corners, numbers, _ = _detector(dictionary).detectMarkers(image if image.ndim == 2 else image[..., 1].copy())
+def marker_corners(
+    image: Array, lens: Calibration, items: Sequence[Item], windows: Sequence[int]
+) -> Iterator[tuple[Item, Floats]]:
+    """Each of the items' markers that a picture shows, on whichever face, and perhaps several times.
+
+    A shadow's edge across a marker spoils its bits. So the picture is tried again for each of `windows`, divided by the
+    white of the paper within so many pixels.
+    """
+    by_code = {(item.marker.dictionary, item.marker.id): item for item in items if item.marker}
+    grey = image if image.ndim == 2 else image[..., 1].copy()
+    for window, dictionary in itertools.product((0, *windows), sorted({dictionary for dictionary, _ in by_code})):
+        paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((window, window), np.uint8)) if window else None
+        even = grey if paper is None else cv2.divide(grey, paper, scale=255)
+        corners, numbers, _ = _detector(dictionary).detectMarkers(even)
         for pixels, number in zip(corners, np.ravel(numbers).tolist() if corners else (), strict=True):
             if item := by_code.get((dictionary, int(number))):
-                found.append((item, _on_plane(lens, pixels.reshape(4, 2))))
-    return found
+                yield item, _on_plane(lens, pixels.reshape(4, 2))
 
 
 def marker_poses(corners: Floats, size: float, X_WC: Floats) -> list[Floats]:
-    """The two poses that a square can have, the likelier first. Its z points out of it, and its x is up its picture."""
-    _, turns, shifts, _ = cv2.solvePnPGeneric(size * _CORNERS, corners, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE)
-    return [
-        X_WC @ rigid(rotation(np.ravel(turn).astype(float)), shift.ravel())
-        for turn, shift in zip(turns, shifts, strict=True)
+    """A square's pose, and its mirror image if that fits nearly as well. Its z points out, and its x up its picture."""
+    _, turns, shifts, errors = cv2.solvePnPGeneric(size * _CORNERS, corners, np.eye(3), None, flags=cv2.SOLVEPNP_IPPE)
+    poses = [
+        rigid(rotation(np.ravel(turn).astype(float)), np.ravel(at)) for turn, at in zip(turns, shifts, strict=True)
     ]
+    return [X_WC @ X_CM for X_CM, error in zip(poses, errors, strict=True) if error < _AMBIGUOUS * min(errors) + 1e-4]
 
 
 def sight(image: Array, lens: Calibration, X_WC: Floats, own: Array, item: Item, up: Floats) -> Sighting | None:
     """What a picture shows of an item. `own` is the mask of the rover's body."""
     if item.marker:
-        for _, corners in marker_corners(image, lens, [item]):
+        for _, corners in marker_corners(image, lens, [item], [round(lens.K[0, 0] * one) for one in _WINDOWS]):
             if any(X[:3, 2] @ up > _UPRIGHT for X in marker_poses(corners, item.marker.size, X_WC)):
                 return Sighting(X_WC, corners, np.zeros(4, bool))
         return None
@@ -104,6 +115,10 @@ def sight(image: Array, lens: Calibration, X_WC: Floats, own: Array, item: Item,
         return None
     pixels, edge = cv2.convexHull(outline)[:, 0].astype(int), np.pad(own[2:-2, 2:-2], 2, constant_values=True)
     return Sighting(X_WC, _on_plane(lens, pixels), edge[pixels[:, 1], pixels[:, 0]])
+
+
+def is_recognisable(item: Item) -> bool:
+    return bool(item.marker) or min(item.color) < _GREYEST * max(item.color)
 
 
 def estimate(sightings: Sequence[Sighting], item: Item, up: Floats) -> Estimate:

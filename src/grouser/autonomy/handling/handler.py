@@ -22,7 +22,7 @@ from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.operator_link import GraspDoubt, OperatorLink
 from grouser.autonomy.safety import SafeStop
 from grouser.interface.guidance import Choice, Order
-from grouser.interface.messages import Item, JointReading
+from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.arms.surroundings import Unreachable
 from grouser.rovers.solids import rigid
@@ -43,7 +43,6 @@ class HandlerState:
     job: Job | None = None
     steps: list[str] = field(default_factory=list)
     failure: str = ""  # of the last job
-    items: dict[str, Item] = field(default_factory=dict)  # those that it has held
     stowed: dict[str, Lying] = field(default_factory=dict)  # on the carrier, in the chassis frame
     held: dict[str, Lying] = field(default_factory=dict)  # at most one, in the tool's frame
     outside: dict[str, Lying] = field(default_factory=dict)  # in the world: what the arm has to keep clear of
@@ -105,6 +104,10 @@ class Handler:
     def begin(self, job: Job) -> None:
         self.abort()
         self.state.job, self.state.failure, self.state.stowings = job, "", 0
+        if job.told and not self.state.held and self._arm.holding:  # the operator may have gripped it
+            lying = job.told.moved(inverse(self._localiser.pose @ self._arm.pose))
+            if math.hypot(*lying.pose[:3, 3]) < max(lying.size):
+                self.state.held, self.state.is_out = {job.item.name: lying}, True
         self._start_over(job)
 
     def _start_over(self, job: Job) -> None:
@@ -243,9 +246,8 @@ class Handler:
     def _decide(self, job: Job, joints: JointReading) -> None:
         """Ask the operator if it is unsure. With nobody there it looks once more, and then tries if it can."""
         seen = self._locator.state
-        self.state.target = seen.estimate.lying if seen.estimate else job.told
-        if seen.estimate and not job.delivers:
-            job.place = seen.estimate.lying.pose[:3, 3]
+        self.state.target = self._locator.found or job.told
+        job.place = job.place if job.delivers else seen.place
         if seen.snapshot:
             self._rover.operator.publish(seen.snapshot)
         if self._locator.is_sure and job.tries < 2:
@@ -311,7 +313,7 @@ class Handler:
             )
         state.stowed.pop(name, None)
         state.outside.pop(name, None)
-        state.items[name], state.held = job.item, {name: state.target._replace(pose=inverse(state.grasp))}
+        state.held = {name: state.target._replace(pose=inverse(state.grasp))}
 
     def _carry(self, job: Job, joints: JointReading) -> None:
         """To above a slot of the carrier, or above the place on the ground."""

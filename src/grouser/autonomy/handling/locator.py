@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from grouser.autonomy.handling.estimation import Estimate, Sighting, estimate, sight
+from grouser.autonomy.handling.estimation import Estimate, Lying, Sighting, estimate, is_recognisable, sight
 from grouser.autonomy.handling.gaze import Gaze
 from grouser.autonomy.handling.jobs import Setback
 from grouser.autonomy.perception.camera_rig import CameraRig
@@ -28,7 +28,7 @@ _VIEWS = ((0.38, 0.15, 0.0), (0.3, 0.1, 0.45), (0.3, 0.1, -0.45), (0.3, 0.55, 0.
 _SEARCH = ((0.0, 0.0), (0.0, 0.2), (0.0, -0.2), (0.17, 0.0), (-0.15, 0.0))
 _FALLBACKS = ((1.0, 0.0), (0.8, 0.0), (1.0, 0.35), (0.8, 0.35), (0.65, 0.0))  # a share of the distance, and more lean
 _MOST_LOOKS = 7
-SURE_ERROR = 0.002  # m RMS, of a fit
+_SURE, _USELESS = 0.002, 0.006  # m RMS, of a fit
 
 
 @dataclass
@@ -65,7 +65,13 @@ class Locator:
     def is_sure(self) -> bool:
         state = self.state
         whole = sum(sighting.hidden.mean() < 0.3 for sighting in state.sightings)
-        return bool(state.estimate and state.estimate.error < SURE_ERROR and whole >= 1 + self._on_wrist)
+        return bool(state.estimate and state.estimate.error < _SURE and whole >= 1 + self._on_wrist)
+
+    @property
+    def found(self) -> Lying | None:
+        """The item as it lies, unless the pictures contradict each other."""
+        best = self.state.estimate
+        return best.lying if best and best.error < _USELESS else None
 
     def update(self, joints: JointReading, item: Item, X_FB: Floats, up: Floats) -> bool:
         """Call this while the arm stands still. True once it is sure, or has looked enough."""
@@ -78,7 +84,7 @@ class Locator:
             self._examine(frame.image, frame.time, joints, item, X_FB, up)
             state.aimed, state.looks = False, state.looks + 1
             enough = len(state.sightings) + state.misses >= _MOST_LOOKS - 2 or state.looks >= 2 * _MOST_LOOKS
-            if self.is_sure or enough or not self._on_wrist:
+            if self.is_sure or enough or not (self._on_wrist and is_recognisable(item)):
                 self.gaze.light(0.0)
                 return True
         return False
@@ -115,15 +121,16 @@ class Locator:
         X_BC = motions[lens.link] @ lens.X_BC
         in_front = {link: X for link, X in motions.items() if link != self._rover.description.links[0].name}
         own = self._cameras.own_pixels(in_front, X_BC, lens.K, (lens.width, lens.height))
-        if sighting := sight(image, lens, X_FB @ X_BC, own, item, up):
+        if sighting := sight(image, lens, X_FB @ X_BC, own, item, up) if is_recognisable(item) else None:
             state.sightings.append(sighting)
             state.estimate = estimate(state.sightings, item, up)
-            if state.estimate.error > SURE_ERROR and len(state.sightings) > 2:  # one picture may be what is wrong
+            if state.estimate.error > _SURE and len(state.sightings) > 2:  # one picture may be what is wrong
                 rests = [state.sightings[:i] + state.sightings[i + 1 :] for i in range(len(state.sightings))]
                 best, rest = min(((estimate(rest, item, up), rest) for rest in rests), key=lambda pair: pair[0].error)
-                if best.error < SURE_ERROR:
+                if best.error < _SURE:
                     state.estimate, state.sightings = best, rest
-            state.place = state.estimate.lying.pose[:3, 3]
+            if state.estimate.error < _USELESS:
+                state.place = state.estimate.lying.pose[:3, 3]
         else:
             state.misses += 1
         if sighting or not state.sightings:
