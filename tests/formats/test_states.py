@@ -51,7 +51,7 @@ def test_a_pilot_drives_the_segment_that_it_had_planned_and_then_to_its_goal():
 
 def test_a_pilot_delivers_the_item_that_it_carried():
     sim = restored("fetch")
-    assert sim.scene.first.pilot.fetch.state.carried == ["cube"] and sim.yard.positions == {"cube": None}
+    assert sim.scene.first.pilot.task.state.carried == ["cube"] and sim.yard.positions == {"cube": None}
     sim.restore_state(sim.save_state())  # it can be saved in today's format
     assert sim.run(save=False)["outcome"] == "reached"
     assert sim.yard.delivered == ["cube"]

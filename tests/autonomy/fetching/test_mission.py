@@ -72,3 +72,15 @@ def test_a_search_covers_the_whole_yard_and_ends():
         assert (here > 0).all() and (here < (30, 20)).all()
     assert len(search.visited) < 30
     assert search.missed.max() < 0.5
+
+
+def test_a_blue_sky_is_not_taken_for_a_blue_item():
+    changes = {
+        "world.planet": "earth",
+        "fetch.items": [{"name": "cup", "color": [0.03, 0.15, 0.75], "position": [3, 1]}],
+    }
+    simulation = grouser.Simulation(grouser.load_scenario(YARD, changes))
+    simulation.rover.sleep(12)
+    assert simulation.scene.first.pilot.task.detector.state.detections["cup"].place[:2] == pytest.approx(
+        (3, 1), abs=0.3
+    )

@@ -25,8 +25,8 @@ def simulation():
 
 def seen(simulation, item):
     rover, camera, sightings = simulation.rover, simulation.rover.cameras["wrist"], []
-    for aside in (0.1, -0.1):
-        rover.arm.move_to((-0.9, aside, 0.05), (-0.1, -3 * aside, -1))
+    for x, y in ((-0.9, 0.2), (-0.9, -0.2), (-0.72, -0.03)):
+        rover.arm.move_to((x, y, -0.03), (4 * (-0.92 - x), -4 * y, -1))
         rover.sleep(0.5)
         frame, lens = camera.read(), camera.calibration
         motions = grouser.Kinematics(rover.description).motions(rover.joints.read().position)
@@ -43,16 +43,20 @@ def seen(simulation, item):
         ("cylinder", (0.11, 0.11, 0.16), {}, (0.11, 0.11, 0.16)),
         ("cylinder", (0.11, 0.11, 0.16), {"heading_deg": 40, "pitch_deg": 90}, (0.16, 0.11, 0.11)),
         ("box", (0.12, 0.12, 0.1), {"heading_deg": 130, "marker": MARKER | {"top": True}}, (0.12, 0.12, 0.1)),
+        ("box", (0.12, 0.12, 0.1), {"heading_deg": 20, "marker": MARKER}, (0.12, 0.12, 0.1)),
     ],
-    ids=["box", "box on its side", "cylinder", "lying cylinder", "marker"],
+    ids=["box", "box on its side", "cylinder", "lying cylinder", "marker on top", "marker on a side"],
 )
 def test_a_pose_is_found_to_a_few_millimetres(simulation, shape, size, keys, as_it_lies):
     simulation.add_object("it", shape=shape, size=size, mass=1.0, color=GREEN, position=[-0.92, 0.02], **keys)
     try:
         item = Item("it", GREEN, size, shape, MarkerSettings(**MARKER) if "marker" in keys else None)
-        found, truth = estimate(seen(simulation, item), item, UP), simulation.entities["it"].pose
+        found, truth = (
+            estimate([one for one in seen(simulation, item) if one.cut < 1], item, UP),
+            simulation.entities["it"].pose,
+        )
         if item.marker:
-            assert seen(simulation, Item("other", GREEN, size, shape, MarkerSettings(id=8, size=0.08))) == [None, None]
+            assert seen(simulation, Item("other", GREEN, size, shape, MarkerSettings(id=8, size=0.08))) == [None] * 3
     finally:
         simulation.remove_object("it")
         simulation.rover.arm.stow()
@@ -61,7 +65,8 @@ def test_a_pose_is_found_to_a_few_millimetres(simulation, shape, size, keys, as_
     assert found.lying.pose[:3, 3] == pytest.approx(truth[:3, 3], abs=0.003)
     if not found.lying.is_round:
         along = found.lying.pose[:3, 0] @ truth[:3, 2 if shape == "cylinder" else 0]
-        assert (along if item.marker else abs(along)) > np.cos(np.radians(2))
+        symmetry = 2 if not item.marker else 1 if keys["marker"].get("top") else 4
+        assert np.cos(symmetry * np.arccos(min(along, 1))) > np.cos(symmetry * np.radians(2))
 
 
 def test_fingers_close_across_the_sides_that_fit_and_keep_off_the_ground(simulation):

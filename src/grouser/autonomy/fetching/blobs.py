@@ -16,6 +16,7 @@ _NOISE_FLOOR = 12.0  # grey levels added to a pixel's sum, so that the noise of 
 _LEAST_VIVID = 0.4  # of the way from the ground's colour to the item's
 _WIDEST_HUE = math.radians(22)
 _LEAST_PIXELS = 8
+_SKY_SHARE = 0.05
 _LARGEST = 6.0  # times the area that the item would have at that place
 _CHROMA = np.array([[1, -1, 0], [1 / math.sqrt(3), 1 / math.sqrt(3), -2 / math.sqrt(3)]], np.float32)
 
@@ -50,14 +51,22 @@ def color_masks(image: Array, items: Sequence[Item], ignored: Array) -> dict[str
     return masks
 
 
-def find_blobs(image: Array, items: Sequence[Item], ignored: Array) -> dict[str, Blob]:
-    """For each item that the RGB picture shows, the largest patch of its colour outside the `ignored` pixels."""
+def find_blobs(
+    image: Array, items: Sequence[Item], ignored: Array, above_horizon: Array | None = None
+) -> dict[str, Blob]:
+    """For each item that the RGB picture shows, the largest patch of its colour outside the `ignored` pixels.
+
+    If much of what is above the horizon has an item's colour, the patches that reach there are the sky.
+    """
     blobs = {}
     for name, mask in color_masks(image, items, ignored).items():
-        _, _, stats, middles = cv2.connectedComponentsWithStats(mask)
-        best = 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
-        if stats[best, cv2.CC_STAT_AREA] >= _LEAST_PIXELS:
-            blobs[name] = Blob(middles[best], int(stats[best, cv2.CC_STAT_AREA]))
+        _, labels, stats, middles = cv2.connectedComponentsWithStats(mask)
+        areas = stats[:, cv2.CC_STAT_AREA]
+        if above_horizon is not None and above_horizon.any() and mask[above_horizon].mean() > _SKY_SHARE:
+            areas[labels[above_horizon]] = 0
+        best = 1 + int(areas[1:].argmax())
+        if areas[best] >= _LEAST_PIXELS:
+            blobs[name] = Blob(middles[best], int(areas[best]))
     return blobs
 
 

@@ -125,7 +125,10 @@ class ItemDetector:
             return
         motions = self._kinematics.motions(joints.position)
         X_BC = motions[lens.link] @ lens.X_BC
-        blobs = find_blobs(frame.image, wanted, self._rig.own_pixels(motions, X_BC, lens.K, (lens.width, lens.height)))
+        across, down, middle = (X_WB @ X_BC)[2, :3] @ np.linalg.inv(lens.K)  # how far a pixel's ray rises
+        above_horizon = across * np.arange(lens.width) > -middle - down * np.arange(lens.height)[:, None]
+        own = self._rig.own_pixels(motions, X_BC, lens.K, (lens.width, lens.height))
+        blobs = find_blobs(frame.image, wanted, own, above_horizon)
         state.search.note_look(X_WB @ X_BC, self._half_views, self._drop, self._rover.sun)
         shown = {}
         for item in (item for item in wanted if item.name in blobs):

@@ -1,4 +1,4 @@
-"""An item's pose from pictures: by the marker on its top, or by the outline of its colour and its known size."""
+"""An item's pose from pictures: by its markers, or by the outline of its colour and its known size."""
 
 import functools
 import itertools
@@ -11,12 +11,12 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from grouser.autonomy.fetching.blobs import color_masks
-from grouser.autonomy.localisation.poses import rotation
+from grouser.autonomy.localisation.poses import inverse, rotation
 from grouser.interface.lenses import pixel_rays
 from grouser.interface.messages import Calibration, Item
 from grouser.rovers.description import Vec3
 from grouser.rovers.kinematics import moved
-from grouser.rovers.solids import rigid, vec3
+from grouser.rovers.solids import rigid, rotation_from_rpy, vec3
 from grouser.support.arrays import Array, Floats
 from grouser.support.spheres import sphere_directions
 
@@ -26,6 +26,7 @@ _GREYEST = 0.6  # a colour's weakest channel over its strongest, above which it 
 _UPRIGHT = 0.8  # the cosine from the vertical, above which a marker is the one on top
 _AMBIGUOUS = 2.0  # times the better one's error, within which either of a square's two poses may be true
 _WINDOWS = (0.1, 0.07, 0.14, 0.2)  # focal lengths
+_GRAZING = 0.4  # the cosine from a marker's normal, below which its corners are too sharp to be measured
 _SCATTER = 0.002  # m: an outline's errors beyond this count for less, as when something hides a corner
 _LEVELLING = 0.02  # m that an item's tilt of a radian counts as
 #: A top marker's corners, in the order of OpenCV's detector and in the item's frame, for a marker of unit size.
@@ -48,7 +49,13 @@ class Sighting(NamedTuple):
 
     X_WC: Floats
     points: Floats  # a marker's four corners, or the convex hull of an outline
-    hidden: Array  # for each: whether the picture's edge or the rover's body may have cut the outline there
+    hidden: Array  # for each: whether it is in doubt, as where the picture's edge or the rover cuts an outline
+    on_side: bool = False  # the marker is on an upright face
+
+    @property
+    def cut(self) -> float:
+        """The share of directions in which the outline may be cut."""
+        return float(self.hidden[(self.points @ _DIRECTIONS.T).argmax(axis=0)].mean())
 
 
 class Estimate(NamedTuple):
@@ -65,7 +72,7 @@ def _on_plane(lens: Calibration, pixels: Array) -> Floats:
 def _detector(dictionary: str) -> cv2.aruco.ArucoDetector:
     options = cv2.aruco.DetectorParameters()
     options.cornerRefinementMethod, options.minMarkerPerimeterRate = cv2.aruco.CORNER_REFINE_SUBPIX, 0.02
-    options.minDistanceToBorder = 1
+    options.minDistanceToBorder, options.errorCorrectionRate = 1, 1.0
     codes = cv2.aruco.getPredefinedDictionary(getattr(cv2.aruco, f"DICT_{dictionary.upper()}"))
     return cv2.aruco.ArucoDetector(codes, options)
 
@@ -99,12 +106,21 @@ def marker_poses(corners: Floats, size: float, X_WC: Floats) -> list[Floats]:
 
 
 def sight(image: Array, lens: Calibration, X_WC: Floats, own: Array, item: Item, up: Floats) -> Sighting | None:
-    """What a picture shows of an item. `own` is the mask of the rover's body."""
+    """What a picture shows of an item. `own` is the mask of the rover's body.
+
+    The marker on top is preferred. One on a side does not tell which side, so it serves only for a square item.
+    """
     if item.marker:
-        for _, corners in marker_corners(image, lens, [item], [round(lens.K[0, 0] * one) for one in _WINDOWS]):
-            if any(X[:3, 2] @ up > _UPRIGHT for X in marker_poses(corners, item.marker.size, X_WC)):
+        sides, windows = [], [round(lens.K[0, 0] * one) for one in _WINDOWS]
+        for _, corners in marker_corners(image, lens, [item], windows):
+            poses = marker_poses(corners, item.marker.size, X_WC)
+            if any(X_WM[:3, 2] @ up > _UPRIGHT for X_WM in poses):
                 return Sighting(X_WC, corners, np.zeros(4, bool))
-        return None
+            if len(poses) == 1 and poses[0][:3, 0] @ up > _UPRIGHT and item.size[0] == item.size[1]:
+                ray = X_WC[:3, 3] - poses[0][:3, 3]
+                is_grazing = poses[0][:3, 2] @ ray < _GRAZING * np.linalg.norm(ray)
+                sides.append(Sighting(X_WC, corners, np.full(4, is_grazing), on_side=True))
+        return max(sides, key=lambda one: cv2.contourArea(one.points.astype(np.float32)), default=None)
     if image.ndim == 2 or (mask := color_masks(image, [item], np.zeros_like(own)).get(item.name)) is None:
         return None
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
@@ -138,15 +154,26 @@ def estimate(sightings: Sequence[Sighting], item: Item, up: Floats) -> Estimate:
 
 def _by_marker(sightings: Sequence[Sighting], item: Item, up: Floats) -> Estimate:
     assert item.marker
-    top, last = np.array([0, 0, item.size[2] / 2]), sightings[-1]
-    corners = item.marker.size * _CORNERS + top
-    guess = max(marker_poses(last.points, item.marker.size, last.X_WC), key=lambda X: X[:3, 2] @ up)
+    top, best = rigid(np.eye(3), (0, 0, item.size[2] / 2)), min(sightings[::-1], key=lambda one: one.on_side)
+    side = rigid(((0, 0, 1), (0, -1, 0), (1, 0, 0)), (item.size[0] / 2, 0, 0))
+    sides = [rigid(rotation_from_rpy(0, 0, quarter * math.pi / 2), 0.0) @ side for quarter in range(4)]
+    guesses = [
+        X_WM @ inverse(side if best.on_side else top) for X_WM in marker_poses(best.points, item.marker.size, best.X_WC)
+    ]
+    guess, square = max(guesses, key=lambda X_WO: X_WO[:3, 2] @ up), item.marker.size * _CORNERS
+
+    def misses(one: Sighting, X_WO: Floats, X_OM: Floats) -> Floats:
+        points, depth = _projected(one, X_WO @ X_OM, square)
+        return depth * (points - one.points).ravel()
+
+    faces = [
+        min(sides, key=lambda X_OM: abs(misses(one, guess, X_OM)).sum()) if one.on_side else top for one in sightings
+    ]
 
     def errors(X_WO: Floats) -> Floats:
-        seen = [(_projected(one, X_WO, corners), one.points) for one in sightings]
-        return np.concatenate([depth * (points - wanted).ravel() for (points, depth), wanted in seen])
+        return np.concatenate([misses(one, X_WO, X_OM) for one, X_OM in zip(sightings, faces, strict=True)])
 
-    X_WO, error = _fit(errors, guess @ rigid(np.eye(3), -top), up, 0.1 * _LEVELLING)
+    X_WO, error = _fit(errors, guess, up, 0.1 * _LEVELLING)
     return Estimate(Lying(X_WO, item.size), error)
 
 
@@ -184,7 +211,7 @@ def _fit(
 
 def _rough_middle(sightings: Sequence[Sighting], item: Item) -> Floats:
     """From the largest outline's area. A convex solid's mean outline is a quarter of its surface."""
-    areas = [cv2.contourArea(one.points.astype(np.float32)) * (1 - one.hidden.mean()) for one in sightings]
+    areas = [cv2.contourArea(one.points.astype(np.float32)) * (1 - one.cut) for one in sightings]
     best, (a, b, c) = sightings[int(np.argmax(areas))], item.size
     depth = math.sqrt((a * b + b * c + c * a) / 2 / max(cv2.contourArea(best.points.astype(np.float32)), 1e-6))
     return moved(best.X_WC, depth * np.append((best.points.min(axis=0) + best.points.max(axis=0)) / 2, 1.0))

@@ -31,7 +31,7 @@ from grouser.support.arrays import Floats
 _COMING = ("set_off", "come")
 _GRASPING = ("look", "locate", "decide", "hover", "descend", "grip", "lift", "check")
 _SETTING_DOWN = ("carry", "lower", "feel", "release", "rise", "rest")
-_MOST_TRIES = 4
+_MOST_TRIES, _REPARKING = 4, 2  # at a job in all, and before it parks elsewhere
 _ABOVE = 0.04  # m by which a load clears the things beside it
 _OVER_THE_GROUND, _GROUND_DOUBT, _FLOOR_DOUBT = 0.09, 0.1, 0.03  # arm's reaches
 _STOWED = 0.05  # rad or m
@@ -216,7 +216,7 @@ class Handler:
 
     def _set_off(self, job: Job, joints: JointReading) -> bool:
         """It stays where it is if it can, unless two tries from there have failed."""
-        if self.approach.is_there(job.place) and job.tries != 2:
+        if self.approach.is_there(job.place) and job.tries != _REPARKING:
             self.state.steps.remove("come")
         elif self.is_stowed(joints):
             self.approach.begin(job.place if job.parks_at is None else job.parks_at, job.side)
@@ -250,9 +250,12 @@ class Handler:
         job.place = job.place if job.delivers else seen.place
         if seen.snapshot:
             self._rover.operator.publish(seen.snapshot)
-        if self._locator.is_sure and job.tries < 2:
+        if self._locator.is_sure and job.tries < _REPARKING:
             return
         job.doubts += 1
+        if not (self.state.target or self._link.present or job.delivers) and job.doubts > 1 and job.tries < _REPARKING:
+            job.tries = _REPARKING - 1
+            raise Setback("its camera does not show it")
         has_pose, error = self.state.target is not None, seen.estimate.error if seen.estimate else None
         default: Choice = "look_again" if job.doubts == 1 and not job.told else "grasp" if has_pose else "skip"
         place = (self._localiser.pose @ inverse(self._frame(job)))[:2] @ (*seen.place, 1)

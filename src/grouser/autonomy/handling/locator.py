@@ -27,15 +27,17 @@ _VIEWS = ((0.38, 0.15, 0.0), (0.3, 0.1, 0.45), (0.3, 0.1, -0.45), (0.3, 0.55, 0.
 #: Where it looks while the item has not been seen: so many arm's reaches outward and to the side.
 _SEARCH = ((0.0, 0.0), (0.0, 0.2), (0.0, -0.2), (0.17, 0.0), (-0.15, 0.0))
 _FALLBACKS = ((1.0, 0.0), (0.8, 0.0), (1.0, 0.35), (0.8, 0.35), (0.65, 0.0))  # a share of the distance, and more lean
-_MOST_LOOKS = 7
+_MOST_LOOKS = 5
+_WHOLE, _GLIMPSE = 0.3, 0.55  # shares of an outline that may be cut: at most, for a good view; and for any use
 _SURE, _USELESS = 0.002, 0.006  # m RMS, of a fit
 
 
 @dataclass
 class LocatorState:
     place: Floats = field(default_factory=lambda: np.zeros(3))  # where the item is thought to be
-    looks: int = 0
-    misses: int = 0  # looks before the first sighting
+    view: int = 0  # the next of `_VIEWS`
+    taken: int = 0  # pictures
+    misses: int = 0  # pictures that showed nothing of it
     aimed: bool = False
     sightings: list[Sighting] = field(default_factory=list)
     estimate: Estimate | None = None
@@ -64,7 +66,7 @@ class Locator:
     @property
     def is_sure(self) -> bool:
         state = self.state
-        whole = sum(sighting.hidden.mean() < 0.3 for sighting in state.sightings)
+        whole = sum(sighting.cut < _WHOLE for sighting in state.sightings)
         return bool(state.estimate and state.estimate.error < _SURE and whole >= 1 + self._on_wrist)
 
     @property
@@ -82,9 +84,9 @@ class Locator:
             state.aimed = True
         elif frame := self.gaze.frame(joints):
             self._examine(frame.image, frame.time, joints, item, X_FB, up)
-            state.aimed, state.looks = False, state.looks + 1
-            enough = len(state.sightings) + state.misses >= _MOST_LOOKS - 2 or state.looks >= 2 * _MOST_LOOKS
-            if self.is_sure or enough or not (self._on_wrist and is_recognisable(item)):
+            state.aimed, state.view = False, state.view + 1
+            state.taken += 1
+            if self.is_sure or state.taken >= _MOST_LOOKS or not is_recognisable(item):
                 self.gaze.light(0.0)
                 return True
         return False
@@ -98,9 +100,9 @@ class Locator:
             return
         side = np.cross(up, place - self._base)
         side /= np.linalg.norm(side)
-        outward, (distance, inward, aside) = np.cross(side, up), _VIEWS[state.looks % len(_VIEWS)]
+        outward, (distance, inward, aside) = np.cross(side, up), _VIEWS[state.view % len(_VIEWS)]
         if not state.sightings:
-            distance, inward, aside = _VIEWS[0 if state.misses else state.looks % len(_VIEWS)]
+            distance, inward, aside = _VIEWS[0 if state.misses else state.view % len(_VIEWS)]
             place = place + reach * np.dot(_SEARCH[state.misses % len(_SEARCH)], (outward, side))
         for share, lean in _FALLBACKS:
             back = up - math.tan(inward + lean) * outward + math.tan(aside) * side
@@ -121,7 +123,11 @@ class Locator:
         X_BC = motions[lens.link] @ lens.X_BC
         in_front = {link: X for link, X in motions.items() if link != self._rover.description.links[0].name}
         own = self._cameras.own_pixels(in_front, X_BC, lens.K, (lens.width, lens.height))
-        if sighting := sight(image, lens, X_FB @ X_BC, own, item, up) if is_recognisable(item) else None:
+        sighting = sight(image, lens, X_FB @ X_BC, own, item, up) if is_recognisable(item) else None
+        if sighting and sighting.cut > _GLIMPSE:  # it only says which way to look
+            eye, ray = sighting.X_WC[:3, 3], sighting.X_WC[:3, :3] @ (*sighting.points.mean(axis=0), 1.0)
+            state.place, state.misses = eye + ray * math.dist(state.place, eye) / np.linalg.norm(ray), 0
+        elif sighting:
             state.sightings.append(sighting)
             state.estimate = estimate(state.sightings, item, up)
             if state.estimate.error > _SURE and len(state.sightings) > 2:  # one picture may be what is wrong

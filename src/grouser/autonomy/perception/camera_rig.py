@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import cv2
 import numpy as np
@@ -13,13 +13,14 @@ from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
 from grouser.interface.stereo import StereoRig
-from grouser.rovers.description import Joint
+from grouser.rovers.description import Joint, Vec3
 from grouser.rovers.kinematics import Kinematics, moved
 from grouser.rovers.solids import outline
 from grouser.support.arrays import Array, Floats
 
 _CLOSEST = 0.02  # m in front of a camera, within which the rover's own parts are not drawn
 _OVERHANG, _TALLEST_LOAD = 0.12, 1.0  # m by which a payload may reach beyond the deck, and above it
+_LOAD_MARGIN = 1.2  # on the size of what a gripper holds
 _NEAREST_LOAD = 0.25  # m from the cameras
 _BACKWARD = 0.1  # the cosine of the angle from the heading, below which a view may show the deck
 _LEAST_HALVED = 100.0  # px m of focal length times baseline, from which a pair still sees far at half size
@@ -63,7 +64,7 @@ class CameraRig:
         single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
         #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
         self.panorama = max(single, key=lambda name: cameras[name].K[0, 0], default="")
-        self._outlines = self._outline_parts()
+        self._outlines, self._loads = self._outline_parts(), dict[str, Floats]()
         hull = self._outlines.get(rover.description.links[0].name, np.zeros((1, 1, 3))).reshape(-1, 3)
         margin = np.array([_OVERHANG, _OVERHANG, _TALLEST_LOAD])
         #: Opposite corners of the space over the chassis, in which anything is the rover's own load.
@@ -79,6 +80,11 @@ class CameraRig:
             if parts:
                 outlines[link.name] = np.array([part.min(axis=0) + _EDGES * np.ptp(part, axis=0) for part in parts])
         return outlines
+
+    def carry(self, link: str, boxes: Iterable[tuple[Floats, Vec3]]) -> None:
+        """Count what a gripper holds as a part of its link. Each box is a pose, with the joints at zero, and a size."""
+        loads = [moved(pose, _LOAD_MARGIN * (_EDGES - 0.5) * size) for pose, size in boxes]
+        self._loads = {link: np.array(loads)} if loads else {}
 
     def _mast(self, link: str) -> tuple[Joint | None, Joint | None]:
         """The joints that pan and tilt a link."""
@@ -178,8 +184,10 @@ class CameraRig:
         link that has no motion.
         """
         mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
-        for link in self._outlines.keys() & motions.keys():
-            X_CL, parts = X_CB @ motions[link], self._outlines[link]
+        for link, parts in (*self._outlines.items(), *self._loads.items()):
+            if link not in motions:
+                continue
+            X_CL = X_CB @ motions[link]
             eye = np.linalg.inv(X_CL)[:3, 3]
             around = np.all((parts.min(axis=1) - _CLOSEST < eye) & (eye < parts.max(axis=1) + _CLOSEST), axis=1)
             points = moved(X_CL, parts[~around])
