@@ -164,7 +164,7 @@ def idle():
         (lambda arm: arm.move_to([-0.9, 0, -0.4], [0, 0, -1]), "would hit the ground"),
         (lambda arm: arm.move_to([-1.4, 0, 0.3], [1, 0, 0]), r"the nearest that the tool comes is \d+ mm"),
         (lambda arm: arm.move_to([0, 0, 0.09], straight=True), "of the straight line, "),
-        (lambda arm: arm.move_joints({"arm_elbow": 3}), "arm_elbow goes from -2.75 to 2.75, and not to 3"),
+        (lambda arm: arm.move_joints({"arm_elbow": 3}), "arm_elbow goes from -2.75 to 2.75 rad, and not to 3"),
         (lambda arm: arm.move_joints({"arm_shoulder": 2, "arm_elbow": 1}), "cannot take those positions: .* would hit"),
     ],
 )

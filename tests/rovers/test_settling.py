@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,3 +60,14 @@ def test_it_reports_a_stall_and_a_guess_saves_iterations():
 def test_an_unknown_angle_names_the_nearest():
     with pytest.raises(grouser.InputError, match="did you mean 'left_bogie'"):
         Settler(load_rover(RoverSettings()), 1.62).settle(block(0, 0, 0), (0, 0, 0), {"left_bogey": 0.1})
+
+
+def test_a_result_is_a_guess_even_with_a_held_joint_that_follows_another():
+    """The joint that mimics a finger in a team's model has no start of its own."""
+    rover = load_rover(RoverSettings(model="lru-arm"))
+    links = [
+        replace(one, joint=replace(one.joint, start=0.0)) if one.name == "gripper_right" else one for one in rover.links
+    ]
+    own = Settler(replace(rover, links=tuple(links)), 1.62)
+    rest = own.settle(lambda x, y: 0 * x, (0, 0, 0))
+    assert own.settle(lambda x, y: 0 * x, (0.1, 0, 0), rest.guess).converged

@@ -74,6 +74,12 @@ def test_what_was_never_picked_up_does_not_count():
     assert (summary["outcome"], summary["score"], summary["reason"]) == ("timeout", 0, "box has not been set down")
 
 
+def test_an_item_that_was_removed_is_the_reason():
+    simulation = simulate(DEPLOY, {"duration": 1})
+    simulation.remove_object("box")
+    assert simulation.run(save=False)["reason"] == "box has been removed from the scene"
+
+
 def test_a_survey_moves_a_site_off_a_rock_and_no_farther_than_it_may():
     rock = {"terrain.place": [{"kind": "box", "position": [3, 3], "size": [0.6, 0.6, 0.2]}]}
     assert simulate(DEPLOY, rock).rover.mission.deploy.sites == ((3, 3),)
@@ -87,7 +93,14 @@ def test_a_survey_moves_a_site_off_a_rock_and_no_farther_than_it_may():
     [
         ({"deploy.store": "stor"}, "did you mean 'store'"),
         ({"deploy.sites.bx": [1, 1]}, "did you mean 'box'"),
-        ({"deploy.sites.store": [1, 1]}, "needs a mass"),
+        ({"deploy.sites.store": [1, 1]}, "is one of the items"),
+        ({"objects.box.mass": None}, "needs a mass"),
+        ({"objects.box.port": "top"}, "must be true"),
+        ({"objects.box.port.position": [0, 0, 50]}, r"port\.position: .* in metres"),
+        ({"objects.box.port": {"position": [0, 0, 0.05], "direction": [0, 0, -1]}}, r"port\.direction: .* out of"),
+        ({"rover.devices.gripper.position": [50, 0, 0]}, r"^scenario: rover: .*gripper\.position: .* in metres"),
+        ({"rover.devices.gripper.camera": "left"}, "has a camera 'left' already"),
+        ({"carrier.size": [0.3, 0.3]}, r"write it as \[rover\.carrier\]"),
         ({"objects.box.marker.top": None}, "top = true"),
         ({"objects.twin": BOX, "deploy.sites.twin": [1, 1]}, "give each its own"),
         ({"rover.model": "lru"}, "arm has a gripper"),
@@ -98,3 +111,28 @@ def test_a_survey_moves_a_site_off_a_rock_and_no_farther_than_it_may():
 def test_a_deployment_that_cannot_be_done_is_refused(overrides, message):
     with pytest.raises(InputError, match=message):
         simulate(DEPLOY, overrides)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "note"),
+    [
+        ({"drive.mode": "constant"}, "Nobody works on [deploy]"),
+        ({"objects.box.size": 0.3}, "box is 0.3 m across"),
+        ({"objects.box.mass": 100}, "the gripper holds at most 94.4 N"),
+        ({"objects.store.scatter": [1, 2]}, "is not on it"),
+    ],
+)
+def test_what_would_foil_a_deployment_is_noted(overrides, note):
+    on_the_store = {"objects.box.position": [4, 0]}
+    assert not simulate(DEPLOY, on_the_store).notes
+    assert [note in one for one in simulate(DEPLOY, on_the_store | overrides).notes] == [True]
+
+
+def test_a_faulty_item_does_not_make_its_list_too_short():
+    with pytest.raises(InputError, match=r"^[^\n]*size\[0\][^\n]*$"):
+        simulate(YARD, {"fetch.items": [CUBE | {"size": [100, 0.1, 0.1]}]})
+
+
+def test_a_jog_in_degrees_is_refused():
+    with pytest.raises(InputError, match="radians"):
+        simulate(GROUND).rover.arm.jog(turn=[0, 0, 90])

@@ -114,6 +114,8 @@ class Arm:
         from scipy.spatial.transform import Rotation
 
         X_BT, turn = self.pose, _numbers(turn, (3,), "jog: the turn")
+        if (angle := np.linalg.norm(turn)) > math.pi + 1e-3:  # the same pose would be reached the other way round
+            raise Unreachable(f"jog: the turn is {angle:.4g} rad, which is over half a turn; give it in radians")
         X_BT[:3, 3] += _numbers(shift, (3,), "jog: the shift")
         X_BT[:3, :3] = Rotation.from_rotvec(turn).as_matrix() @ X_BT[:3, :3]
         whole = len(self.joints) >= 6 or turn.any()  # an arm with fewer joints turns its tool as it has to
@@ -131,7 +133,8 @@ class Arm:
             for name, position in given.items():
                 lower, upper = self._rover.joints[name].limits or (-math.inf, math.inf)
                 if not lower <= position <= upper:
-                    raise Unreachable(f"{name} goes from {lower:.4g} to {upper:.4g}, and not to {position:.4g}")
+                    unit = "m" if self._rover.joints[name].kind == "slide" else "rad"
+                    raise Unreachable(f"{name} goes from {lower:.4g} to {upper:.4g} {unit}, and not to {position:.4g}")
             move = self.planner().to_positions(goal, _share(speed, "speed"))
         except Unreachable as error:
             raise Unreachable(f"{self._title} cannot take those positions: {error}") from None

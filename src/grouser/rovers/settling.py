@@ -62,6 +62,7 @@ class Settler:
         self._posed = {name: joint.start for name, joint in joints.items() if joint.role in ("suspension", "steering")}
         self._posed |= {name: joint.start for name, joint in joints.items() if joint.role == "held" and joint.start}
         rest = self._kinematics.coupled({})
+        self._coupled = set(rest)
         columns = [self._kinematics.coupled({name: 1.0}) for name in self._free]
         rates = [[column.get(name, 0.0) - rest.get(name, 0.0) for column in columns] for name in joints]
         self._rates = np.reshape(rates, (len(joints), len(columns)))  # of every joint, for each free one
@@ -87,7 +88,8 @@ class Settler:
         `guess` may hold "roll", "pitch" and suspension angles to start from, and steering angles, which are kept.
         """
         start = {"roll": 0.0, "pitch": 0.0, **self._posed}
-        for name in (guess or {}).keys() - start.keys():
+        # An earlier result also has the joints that follow others, such as a second finger.
+        for name in (guess or {}).keys() - start.keys() - self._coupled:
             raise InputError(f"the starting guess has an {unknown_name('angle', name, start)}")
         start |= guess or {}
         state = np.clip([0.0, *(start[name] for name in ("roll", "pitch", *self._free))], self._lower, self._upper)

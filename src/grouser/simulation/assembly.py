@@ -30,7 +30,13 @@ def load_kinds(scenario: Scenario) -> list[RoverKind]:
     """Those of the scenario's fleet, in its order."""
     kinds = []
     for member in scenario.fleet.values():
-        description = load_rover(member.rover)
+        try:
+            description = load_rover(member.rover)
+        except InputError as error:
+            # A fault in an arm, a gripper or a carrier may be in the scenario's own table, so that is named too.
+            if not (member.rover.arms or member.rover.devices or member.rover.carrier):
+                raise
+            raise InputError(f"{scenario.name}: {member.key}: {error}") from None
         check_start(description, member.rover, f"{scenario.name}: {member.key}")
         kinds.append(kind_of(description))
     return kinds

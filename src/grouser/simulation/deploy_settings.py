@@ -26,6 +26,8 @@ class DeploySettings(Settings):
         for name in self.sites:
             if name not in objects:
                 raise ValueError(f"deploy.sites: {unknown_name('object', name, objects)}")
+            if name == self.store:
+                raise ValueError(f"deploy.store: {name!r} is one of the items; name the object that they start on")
             one = objects[name]
             if not (one.mass and one.shape):
                 raise ValueError(f"deploy.sites: objects.{name} needs a mass and a shape to be carried; give it both")

@@ -88,6 +88,8 @@ class Deployment(HandlingTask):
 
     def _fault(self, name: str) -> str:
         (distance, tilt), deploy = self._errors(name), self._deploy
+        if name not in self._objects.named:
+            return f"{name} has been removed from the scene"
         if name not in self.state["picked"] or not self._lies_still(name):
             return f"{name} has not been set down"
         if distance > deploy.tolerance:

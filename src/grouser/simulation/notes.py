@@ -25,7 +25,7 @@ _SUN_PERIOD, _MOST_SUN_SAMPLES = 600.0, 500  # s between two looks at the Sun, u
 def run_notes(scene: Scene) -> list[str]:
     """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
     notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *_sun_notes(scene)]
-    notes += [*scene.requirements.notes, *_fetch_notes(scene)]
+    notes += [*scene.requirements.notes, *_fetch_notes(scene), *_mission_notes(scene)]
     for name, rover in scene.rovers.items():
         notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
     return notes
@@ -58,7 +58,24 @@ def _fetch_notes(scene: Scene) -> list[str]:
         given = fetch.reach != FetchSettings().reach
         return ["fetch.reach is not used, because the rover has an arm with a gripper, whose own reach counts"] * given
     given = any(item.mass for item in fetch.items)
-    return ["fetch.items.mass is not used, because the rover has no gripper, and its ideal arm feels no weight"] * given
+    notes = [
+        "fetch.items.mass is not used, because the rover has no gripper, and its ideal arm feels no weight"
+    ] * given
+    if scene.first.kind.description.arms:
+        notes.append('[fetch] uses the ideal arm, because the rover\'s own has no device with kind = "gripper"')
+    return notes
+
+
+def _mission_notes(scene: Scene) -> list[str]:
+    """What is likely to keep a `[fetch]` or `[deploy]` mission from being done."""
+    rover, notes = scene.first, list[str]()
+    if not rover.task:
+        return notes
+    table, mode = "deploy" if scene.scenario.deploy else "fetch", rover.member.drive.mode
+    if mode in ("constant", "waypoints"):
+        wanted = '"autonomous" or "external"'
+        notes.append(f'Nobody works on [{table}], because {rover.member.drive_key}.mode is "{mode}" and not {wanted}')
+    return [*notes, *rover.task_notes]
 
 
 def _rover_notes(rover: RoverEntity) -> list[str]:

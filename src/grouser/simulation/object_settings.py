@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
@@ -65,6 +66,9 @@ class ObjectSettings(Placement):
     @field_validator("port", mode="before")
     @classmethod
     def _default_port(cls, port: Any) -> Any:
+        if not isinstance(port, bool | Mapping | Port | None):
+            table = "{ position = [0, 0, 0.05], direction = [0, 0, 1] }"
+            raise ValueError(f"must be true, for the middle of its top, or a table such as {table}; not {port!r:.60}")
         return {} if port is True else None if port is False else port
 
     @field_validator("scatter", mode="before")

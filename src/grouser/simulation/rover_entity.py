@@ -25,6 +25,7 @@ from grouser.simulation.camera_setup import CameraSetup
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.ground_station import GroundStation
 from grouser.simulation.handling_tasks import TASK_PERIOD, Deployment, HandledYard, HandlingTask
+from grouser.simulation.item_notes import item_notes
 from grouser.simulation.kind import RoverKind, TestDriver
 from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
@@ -78,7 +79,11 @@ class RoverEntity:
             deploy = brief_deployment(scenario, kind.description, engine.ground, objects)
             mission = dataclasses.replace(mission, deploy=deploy)
             self.task = Deployment(deploy, scenario.duration, cast(Engine, engine), objects)
+        #: What was amiss with its mission's items at the start.
+        self.task_notes: list[str] = []
         if isinstance(self.task, HandlingTask):
+            gravity = engine.ground.planet.gravity
+            self.task_notes = item_notes(mission, kind.description, self.task.origins, objects, gravity)
             timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update))
         self.cameras = Cameras(CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed), sensors.depth)
         self.progress = RouteProgress(mission, self.truth)

@@ -108,6 +108,10 @@ class Scenario(Settings):
         version = table.get("version") if isinstance(table, Mapping) else None
         if isinstance(version, int) and version > VERSION:
             raise ValueError(f"version: is {version}, and this Grouser reads up to {VERSION}; upgrade Grouser")
+        for key in map(fold_key, map(str, table)) if isinstance(table, Mapping) else ():
+            if key in ("arms", "cameras", "carrier", "devices", "joints", "motors"):
+                fix = f'write it as [rover.{key}], or name a rover\'s file with model = "FILE.toml" under [rover]'
+                raise ValueError(f"{key}: is a key of a rover, not of a scenario; {fix}")
         return check(table)
 
     @model_validator(mode="after")

@@ -55,6 +55,12 @@ class ObjectShapes:
         if port := settings.port:
             outward, middle = np.divide(port.direction, math.hypot(*port.direction)), (low + high) / 2
             position = port.position or middle + ((points - middle) @ outward).max() * outward
+            if (gap := math.dist(position, np.clip(position, low, high))) > math.dist(low, high):
+                fix = "give it in metres, in the object's own frame"
+                raise InputError(f"{key}.port.position: is {gap:.3g} m outside the object; {fix}")
+            if settings.shape and (position - middle) @ outward <= 0:
+                fix = "give the one that points out of the face that the port is on"
+                raise InputError(f"{key}.port.direction: {list(port.direction)} leads through the object; {fix}")
             solid = replace(solid, port=(*((position - p_OB) @ R_OB).tolist(), *(outward @ R_OB).tolist()))
         if not settings.marker:
             return solid

@@ -112,9 +112,16 @@ def validate(kind: type[S], table: Any, origin: str, folder: Path = Path(), type
     try:
         return kind.model_validate(table, context={"folder": folder, "typed": typed})
     except ValidationError as error:
-        raise InputError("\n".join(f"{origin}: {_explain(fault)}" for fault in error.errors()[:10])) from None
+        faults = [fault for fault in error.errors() if not _is_echo(fault)]
+        raise InputError("\n".join(f"{origin}: {_explain(fault)}" for fault in faults[:10])) from None
     except OSError as error:  # a name that is too long, or a folder that may not be read
         raise InputError(f"{origin}: {error.filename!s:.200}: {error.strerror}; check the path") from None
+
+
+def _is_echo(fault: Any) -> bool:
+    """Whether a list is called too short only because some of its items have faults of their own."""
+    given = fault["input"]
+    return fault["type"] == "too_short" and isinstance(given, list | tuple) and len(given) >= fault["ctx"]["min_length"]
 
 
 def _explain(fault: Any) -> str:

@@ -78,7 +78,7 @@ def with_device(
         mounts=draft.mounts | {mount: Mount(gripper.link, vec3(X_BG[:3, 3]))},
     )
     draft = with_frame(draft, f"{name}_tool", gripper.link, gripper.link, gripper.X_BT)
-    if camera in draft.cameras:
+    if camera in (*draft.cameras, "left", "right"):  # every rover gets a stereo pair
         raise InputError(f"devices.{name}.camera: the rover has a camera {camera!r} already; give another name")
     if camera:
         draft = with_wrist_camera(draft, camera, mount, X_BG[:3, :3], size)
@@ -99,6 +99,8 @@ def _base(draft: Draft, key: str, name: str, placement: _Placement) -> tuple[str
     if name and arms[name].gripper:
         fix = "change that table, or give this one another arm"
         raise InputError(f"{key}: arm {name} has the gripper {arms[name].gripper!r} already; {fix}")
+    if name and (offset := math.hypot(*placement.position)) > max(arms[name].reach, 1.0):
+        raise InputError(f"{key}.position: is {offset:.3g} m from its link, beyond the arm's reach; give it in metres")
     given, X_BG = placement.model_fields_set, arms[name].X_BT.copy() if name else rigid(np.eye(3), mount.position)
     if "position" in given or placement.link not in ("", mount.link):
         X_BG[:3, 3] = np.add(mount.position, placement.position)
