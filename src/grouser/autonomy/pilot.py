@@ -16,6 +16,7 @@ from grouser.autonomy.handling.jobs import ordered_job
 from grouser.autonomy.handling.locator import Locator
 from grouser.autonomy.handling.manipulator import Manipulator
 from grouser.autonomy.handling.parking import Parking
+from grouser.autonomy.handling.steps import Steps
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.map_publisher import MapPublisher
@@ -86,7 +87,8 @@ class Pilot:
             Locator(rover, arm, parking.base, self.cameras, self._monitor),
             Manipulator(rover, arm, limits),
         )
-        return Handler(rover, approach, locator, manipulator, self.navigator, self._link, slam)
+        steps = Steps(rover, approach, locator, manipulator, self.navigator, self._link, slam)
+        return Handler(rover, steps, self.navigator, self._link, slam)
 
     def _make_task(self) -> FetchMission | DeployMission | None:
         rover, slam, fetch, deploy = self.rover, self.localiser, self.rover.mission.fetch, self.rover.mission.deploy
@@ -162,7 +164,7 @@ class Pilot:
         if self.handler and self.handler.is_ordered:
             return self._pick_up(self.handler, joints)
         if self.task and (not state.places or self._is_at_goal()):
-            if state.changed or state.places:
+            if (state.changed or state.places) and not (self.handler and self.handler.state.job):
                 self.task.resume()
             state.places, state.changed = [], False
             return self.task.update(joints)

@@ -11,9 +11,9 @@ from grouser.interface.messages import Deploy, Fetch
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.yard import ItemTask
 from grouser.support.arrays import Floats
-from grouser.world.terrain.obstacles import ASLEEP
 
 TASK_PERIOD = 0.2  # s between two looks at the items
+_STILL_DISTANCE, _STILL_TIME = 0.003, 0.5  # m and s
 
 
 class HandlingTask(ItemTask):
@@ -23,7 +23,7 @@ class HandlingTask(ItemTask):
         super().__init__(names, duration)
         self._engine, self._objects = engine, objects
         self.origins = {name: self._foot(name) for name in names}
-        self.state |= {"closed": False, "took": False}
+        self.state |= {"closed": False, "took": False, "resting": {}, "still": []}
 
     def _pose(self, name: str) -> Floats:
         """NaN for one that has been removed."""
@@ -37,8 +37,17 @@ class HandlingTask(ItemTask):
         return [*X_WO[:2, 3].tolist(), float(X_WO[2, 3] + (points @ X_WO[2, :3]).min())]
 
     def _lies_still(self, name: str) -> bool:
-        named = self._objects.named
-        return name in named and self._objects.physics.bodies.states["mobility"][named[name][0]] == ASLEEP
+        return name in self.state["still"]
+
+    def _watch(self, name: str, touched: set[str]) -> bool:
+        """Whether an item has stayed in one place, clear of the rover. One that rocks on rough soil never sleeps."""
+        place, now = self._pose(name)[:3, 3].tolist(), self._engine.time
+        resting, since = self.state["resting"].get(name, (place, now))
+        if name in touched or not math.dist(place, resting) < _STILL_DISTANCE:
+            self.state["resting"].pop(name, None)
+            return False
+        self.state["resting"][name] = [resting, since]
+        return bool(now - since > _STILL_TIME)
 
     @property
     def positions(self) -> dict[str, list[float] | None]:
@@ -53,6 +62,8 @@ class HandlingTask(ItemTask):
         held = [name for name in self._engine.held if name in self.origins]
         lifted = [name for name in held if self._foot(name)[2] > self.origins[name][2] + 0.01]
         state["picked"] = list(dict.fromkeys([*state["picked"], *lifted]))
+        touched = {contact.bodies[1] for contact in self._engine.contacts} | {*held} if state["picked"] else set()
+        state["still"] = [name for name in state["picked"] if self._watch(name, touched)]
         closed = bool(grips["closed"].any())
         state["misses"] += state["closed"] and not closed and not state["took"]
         state["closed"], state["took"] = closed, closed and bool(held)

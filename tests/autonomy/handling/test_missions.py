@@ -42,6 +42,7 @@ def test_an_item_that_slips_is_grasped_again_carried_home_and_the_run_repeats(tm
     simulation = simulate(YARD)
     engine = simulation.scene.first.engine
     wait_for(simulation, lambda: engine.held)
+    simulation.desk.order(mode="autonomous")  # which it is already, so the grasp goes on
     saved = simulation.save_state()
     simulation.rover.sleep(3)
     once = simulation.desk.status, simulation.entities["cube"].pose.tolist()

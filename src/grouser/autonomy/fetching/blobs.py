@@ -63,7 +63,7 @@ def find_blobs(
         _, labels, stats, middles = cv2.connectedComponentsWithStats(mask)
         areas = stats[:, cv2.CC_STAT_AREA]
         if above_horizon is not None and above_horizon.any() and mask[above_horizon].mean() > _SKY_SHARE:
-            areas[labels[above_horizon]] = 0
+            areas[labels[above_horizon].astype(int)] = 0
         best = 1 + int(areas[1:].argmax())
         if areas[best] >= _LEAST_PIXELS:
             blobs[name] = Blob(middles[best], int(areas[best]))

@@ -82,7 +82,9 @@ class HandledFetchMission(FetchMission):
         state = self.state
         if state.target:
             return Job(self._items[state.target], self.detector.state.detections[state.target].place)
-        return Job(self._items[state.carried[0]], np.append(self._free_place(), 0.0), delivers=True)
+        held = self._handler.state.held  # after a failure, another item may have been in the way
+        name = next(iter(held), state.carried[state.attempts.get("", 0) % len(state.carried)])
+        return Job(self._items[name], np.append(self._free_place(), 0.0), delivers=True)
 
     def _free_place(self) -> Floats:
         """The middle of the base; or after that, a place beside the other items, if possible one in the arm's reach."""

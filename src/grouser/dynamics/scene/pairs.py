@@ -16,6 +16,8 @@ from grouser.support.jit import kernel, load_tuple
 from grouser.support.vectors import length, store, subtract, vector
 from grouser.world.terrain.obstacles import ASLEEP, AWAKE, FIXED, SPHERE, list_obstacles
 
+_CLINGING_ARM = 0.2  # of an object's reach: the lever with which a floor that clings resists its rolling; assumed
+
 
 @kernel(forceinline=True)
 def find_pairs(scene: SceneData, soil: SoilData, like: StepData) -> None:
@@ -95,6 +97,8 @@ def _collide_with_rover(
             _collide(scene, (index, entity), (own, part), _posed_part(rover, own), rover.shapes, solid, shapes, faces)
             for pair in scene.pairs[first : scene.control[0].pair_count]:
                 pair.adhesion = 0.25 * rover.grips.adhesions[own]  # a face that lies flat has four contacts
+                if pair.adhesion > 0.0 and scene.control[0].pair_count < first + 3:  # it would roll on so few
+                    pair.rolling_arm = _CLINGING_ARM * solid.reach
 
 
 @kernel
