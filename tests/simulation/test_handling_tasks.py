@@ -105,6 +105,8 @@ def test_a_survey_moves_a_site_off_a_rock_and_no_farther_than_it_may():
         ({"objects.twin": BOX, "deploy.sites.twin": [1, 1]}, "give each its own"),
         ({"rover.model": "lru"}, "arm has a gripper"),
         ({"rover.devices.gripper.type": "dock"}, "port = true"),
+        ({"deploy.sites.box": [4.1, 0]}, "within the store"),
+        ({"drive.mode": "autonomous", "objects.box.marker.size": 0.02}, "make the markers larger"),
         ({"fetch.reach": 1.0}, "one mission"),
     ],
 )

@@ -44,6 +44,11 @@ def brief_deployment(scenario: Scenario, rover: RoverDescription, ground: Ground
     store, solid = scenario.objects[deploy.store].scattered(scenario.seed, deploy.store), objects.named[deploy.store][1]
     plan = (np.vstack(solid.placed.pieces) @ solid.X_OB[:3, :3].T + solid.X_OB[:3, 3])[:, :2]
     place, radius = (store.position[0], store.position[1]), float(np.hypot(*plan.T).max())
+    for name, site in zip(deploy.sites, sites, strict=True):
+        if math.dist(site, place) < radius:
+            raise InputError(
+                f"{origin}: deploy.sites.{name}: is within the store's {radius:.2g} m; move it farther off"
+            )
     return Deploy(tuple(items), tuple(sites), deploy.tolerance, math.radians(deploy.max_tilt_deg), place, radius)
 
 

@@ -19,6 +19,7 @@ from grouser.interface.rover import Rover
 from grouser.rovers.kinematics import moved
 from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
+from grouser.support.errors import InputError
 
 _VIEWPOINTS = 8  # round the store
 _STANDOFF = 1.2  # times the parking's span, from the store's edge
@@ -28,6 +29,7 @@ _LOOKS = (
     (-0.3, 0.25),
     (0.0, 0.4),
 )  # rad: beside the store's middle, and below the horizontal
+_LEAST_PIXELS = 20  # across a marker, for it to be read
 _WINDOW = 21  # px, for evening out shadows on a marker
 _GROUP = 0.9  # arm's reaches, within which items are taken from one parking
 _MOST_JOBS = 2  # for one item, of each kind
@@ -63,6 +65,13 @@ class DeployMission:
         self._cameras, self._localiser, self._gaze = cameras, slam, Gaze(rover, cameras.panorama, monitor)
         self._sites = {item.name: site for item, site in zip(deploy.items, deploy.sites, strict=True)}
         self.state = DeployState()
+        camera, distance = self._gaze.camera, _STANDOFF * handler.approach.parking.span
+        pixels = camera.calibration.K[0, 0] * min(item.marker.size for item in deploy.items if item.marker) / distance
+        if pixels < _LEAST_PIXELS:
+            raise InputError(
+                f"deploy: from {distance:.1f} m, camera {camera.name} shows a marker {pixels:.0f} pixels wide, and the "
+                f"pilot needs {_LEAST_PIXELS}; make the markers larger, or raise cameras.{camera.name}.width and height"
+            )
 
     @property
     def parts(self) -> list[Any]:
