@@ -28,6 +28,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c1917; max-width: 1100px; 
 h1 { margin-bottom: 0 } h2 { margin-top: 2rem; font-size: 1.15rem } h1 + p, figcaption { color: #57534e }
 h2.rover { font-size: 1.5rem; margin-top: 3rem; padding-top: 1rem; border-top: 2px solid #d6d3d1 }
 dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(190px, 1fr)); gap: .6rem }
+dl .wide { grid-column: 1 / -1 }
 dl div { background: #f5f5f4; border-radius: 6px; padding: .5rem .8rem }
 dt { font-size: .8rem; color: #57534e } dd { margin: 0; font-weight: 600; overflow-wrap: anywhere }
 figure { margin: 0 } img { max-width: 100% } pre { background: #f5f5f4; padding: 1rem; overflow: auto }
@@ -148,7 +149,11 @@ def _model(rover: RoverReport) -> str:
 
 
 def _figures(rows: Sequence[tuple[str, str]]) -> str:
-    cells = "".join(f"<div><dt>{escape(label)}</dt><dd>{escape(text)}</dd></div>" for label, text in rows)
+    """A long text, such as a reason, gets a row of its own."""
+    cells = "".join(
+        f"<div{' class=wide' * (len(text) > 60)}><dt>{escape(label)}</dt><dd>{escape(text)}</dd></div>"
+        for label, text in rows
+    )
     return f"<dl>{cells}</dl>"
 
 
