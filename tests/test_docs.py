@@ -80,7 +80,12 @@ def test_the_manual_and_the_examples_use_public_names_alone():
 
 
 @pytest.mark.parametrize(
-    ("figure", "condition"), [("20 of 20", "craters capped at 8 m"), ("2 to 4 %", "in straight driving")]
+    ("figure", "condition"),
+    [
+        ("20 of 20 [traverses", "craters capped at 8 m"),
+        ("20 of 20 [SpaceBot", "chosen to be level"),
+        ("2 to 4 %", "in straight driving"),
+    ],
 )
 def test_a_headline_figure_names_its_condition_in_the_same_line(figure, condition):
     (line,) = [line for line in PAGES[0].read_text(encoding="utf-8").splitlines() if figure in line]
