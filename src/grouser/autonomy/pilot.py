@@ -155,8 +155,7 @@ class Pilot:
     def _act(self, joints: JointReading) -> None:
         state, navigator = self.state, self.navigator
         if self.handler:
-            arm = self.rover.description.arms[working_arm(self.rover.description)]
-            self.cameras.carry(arm.link, [(arm.X_BT @ one.pose, one.size) for one in self.handler.state.held.values()])
+            self.cameras.carry(*self.handler.load)
         if state.mode == "manual":
             if self.cameras.hazard:
                 self._perception.ride_along(joints, navigator.state.world)

@@ -3,6 +3,7 @@
 That arm has no body and takes no time. It works from a rover that stands, on what is truly within its reach.
 """
 
+import abc
 import itertools
 import math
 from collections.abc import Sequence
@@ -115,7 +116,7 @@ def _solid(item: ItemSettings, heading: float) -> Floats:
     return np.array([(at.real, at.imag, z) for at, z in itertools.product(plan, (-_BURIED, item.size[2]))])
 
 
-class ItemTask(DeviceBase):
+class ItemTask(DeviceBase, abc.ABC):
     """A mission that moves items, as it is scored."""
 
     #: The middle of each item's foot at the start.
@@ -127,9 +128,9 @@ class ItemTask(DeviceBase):
         self.state |= {"picked": [], "misses": 0, "done_at": None}
 
     @property
+    @abc.abstractmethod
     def delivered(self) -> list[str]:
         """The items that have been picked up, and lie where they should."""
-        raise NotImplementedError
 
     def shortfall(self) -> str:
         """What is amiss, if the rover cannot know it."""

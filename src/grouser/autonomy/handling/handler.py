@@ -15,6 +15,8 @@ from grouser.autonomy.operator_link import OperatorLink
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.arms.surroundings import Unreachable
+from grouser.rovers.description import Vec3
+from grouser.support.arrays import Floats
 
 _MOST_TRIES = 4
 _GRIPPER_TIME = 20.0  # s, the longest that it is waited for
@@ -40,6 +42,12 @@ class Handler:
     @property
     def aboard(self) -> list[str]:
         return [*self.state.held, *self.state.stowed]
+
+    @property
+    def load(self) -> tuple[str, list[tuple[Floats, Vec3]]]:
+        """The gripper's link, and the pose and size of what it holds, with the joints at zero."""
+        arm = self._arm.description
+        return arm.link, [(arm.X_BT @ one.pose, one.size) for one in self.state.held.values()]
 
     @property
     def is_ordered(self) -> bool:
