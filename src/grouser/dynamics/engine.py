@@ -30,7 +30,7 @@ from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.native import view
 from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.placement import hover
-from grouser.dynamics.protocol import Totals, WheelTruth
+from grouser.dynamics.protocol import DriveCondition, Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
@@ -53,6 +53,7 @@ _LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
 _SLIDING = 0.2  # m/s
+_LEAST_TORQUE, _LOCKING_FRICTION = 1e-9, 1e3  # of a motor's rated torque
 
 
 class Engine:
@@ -122,6 +123,7 @@ class Engine:
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
         self._unused_tools = {name: array.copy() for name, array in self._tool_arrays().items()}  # for older states
+        self._rated_drives = drives.copy()
         self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
         self.history = StateHistory(rover, self.model, self.step_data)
@@ -265,6 +267,12 @@ class Engine:
 
     def command(self, motor: int, mode: str, setpoint: float) -> None:
         command_drive(self.step_data.drives[motor], MODES[mode], setpoint)
+
+    def set_condition(self, motor: int, condition: DriveCondition) -> None:
+        drive, rated = self.step_data.drives[motor], self._rated_drives[motor]
+        drive["max_torque"] = max(condition.torque, _LEAST_TORQUE) * rated["max_torque"]
+        drive["no_load_speed"] = condition.voltage * rated["no_load_speed"]
+        drive["friction"] = _LOCKING_FRICTION * rated["max_torque"] if condition.locked else rated["friction"]
 
     def holds(self, motor: int, mode: str, setpoint: float) -> bool:
         """Whether that is the command that the motor already has."""

@@ -27,6 +27,14 @@ class Totals(NamedTuple):
     collisions: int
 
 
+class DriveCondition(NamedTuple):
+    """What is left of a motor, after a fault, heat or a low battery."""
+
+    torque: float = 1.0  # a share of its rated torque; at 0 the joint turns freely
+    voltage: float = 1.0  # a share of its rated voltage, which sets its speed with no load
+    locked: bool = False  # its joint is held, by a jam or a brake
+
+
 class MotionHistory(Protocol):
     """The recent motion, which sensors read."""
 

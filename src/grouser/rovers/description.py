@@ -12,6 +12,7 @@ import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.kind_tables import KindFigures, KindName
+from grouser.rovers.power.figures import PowerSystem
 from grouser.rovers.ros_model import RosModel
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import Texture
@@ -174,6 +175,7 @@ class RoverDescription(KindFigures):
     arms: dict[str, Arm] = field(default_factory=dict)
     grippers: dict[str, Gripper] = field(default_factory=dict)  # by the names of their devices
     carrier: Tray | None = None
+    power: PowerSystem | None = None
 
     @property
     def kind(self) -> str:

@@ -14,6 +14,7 @@ from grouser.rovers.description import Coupling, Joint, RoverDescription, Shape,
 from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, loaded, named
 from grouser.rovers.markers import MountedMarker, plate
 from grouser.rovers.motors import sized_motor
+from grouser.rovers.power.fitting import with_power
 from grouser.rovers.settings import JointDesign, MotorsDesign, PartDesign, RoverDesign, SuspensionDesign
 from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.errors import InputError, unknown_name
@@ -71,7 +72,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         from grouser.rovers.arms.start_pose import with_clear_starts
 
         rover = with_clear_starts(rover, {name for name, override in own.items() if override.start is not None})
-    return _fitted_to_ros(rover, design)
+    return _fitted_to_ros(with_power(replace(draft, rover=rover), design), design)
 
 
 def _with_arms(

@@ -1,9 +1,11 @@
 """The motor drivers, as the device that takes a rover's commands."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
-from grouser.dynamics.protocol import Dynamics
+from grouser.dynamics.engine import Engine
+from grouser.dynamics.protocol import DriveCondition, Dynamics
 from grouser.interface.messages import Command
 from grouser.sensors.device import Act, DeviceBase
 from grouser.support.errors import InputError, unknown_name
@@ -16,6 +18,7 @@ class Motors(DeviceBase):
         self._indices = {name: index for index, name in enumerate(engine.motors)}
         #: Called with the commands that take effect, in a replay too.
         self.on_commands: Callable[[Sequence[Command]], None] | None = None
+        self._conditions: dict[str, Mapping[str, DriveCondition]] = {}
         self.actions["motors"] = self._apply
 
     def command(self, commands: Sequence[Command]) -> None:
@@ -24,6 +27,21 @@ class Motors(DeviceBase):
         changes = [new for new in limited if not self._engine.holds(self._indices[new.motor], new.mode, new.setpoint)]
         if changes:
             self._act("motors", changes)
+
+    def impair(self, cause: str, conditions: Mapping[str, DriveCondition]) -> None:
+        """Replace what one cause does to the motors. Causes multiply.
+
+        This is neither logged nor saved, so the cause has to repeat in a replay, and to call again when it resumes.
+        """
+        changed = self._conditions.get(cause, {}).keys() | conditions.keys()
+        self._conditions[cause] = conditions
+        for motor in changed:
+            causes = [
+                self._conditions[one][motor] for one in sorted(self._conditions) if motor in self._conditions[one]
+            ]
+            torque, voltage = math.prod(one.torque for one in causes), math.prod(one.voltage for one in causes)
+            condition = DriveCondition(torque, voltage, any(one.locked for one in causes))
+            cast(Engine, self._engine).set_condition(self._indices[motor], condition)
 
     def _limited(self, command: Command) -> Command:
         if command.motor not in self._indices:

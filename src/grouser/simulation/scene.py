@@ -102,6 +102,7 @@ class Scene:
         self.recording: Recording | None = None
         #: What had to be rebuilt when the last state was restored.
         self.notes: list[str] = []
+        self.timeline.ring_alarms()
 
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""

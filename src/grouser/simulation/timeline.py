@@ -1,6 +1,7 @@
 """Simulated time: it steps the physics, runs the periodic tasks, and logs whatever changes the scene from outside."""
 
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -20,6 +21,16 @@ class PeriodicTask(NamedTuple):
     period: float
     run: Callable[[], object]
     is_wanted: Callable[[], object] = lambda: True
+
+
+class Alarm(NamedTuple):
+    """`run` is called as soon as the clock is at or past the time that `due` gives, and must then move that on.
+
+    That is before any task or command of the instant, so a replay meets it as the run did.
+    """
+
+    due: Callable[[], float]
+    run: Callable[[], object]
 
 
 class Supervisor(Protocol):
@@ -42,6 +53,7 @@ class Timeline:
         self.tasks: list[PeriodicTask] = []
         #: These come after the `tasks` of an instant, so that they meet its commands in a replay as in the run.
         self.servos: list[PeriodicTask] = []
+        self.alarms: list[Alarm] = []
         self.supervisor: Supervisor | None = None
         #: How onboard software waits for a number of steps. Several controllers replace it, to take turns.
         self.wait: Callable[[int], None] = self.advance
@@ -68,7 +80,15 @@ class Timeline:
                 if now % period == 0:
                     task.run()
                 stop = min(stop, now + period - now % period)
+            if (alarm := min((alarm.due() for alarm in self.alarms), default=math.inf)) < math.inf:
+                stop = min(stop, now + max(physics.steps_until(alarm), 1))
             physics.advance(stop - now)
+            self.ring_alarms()
+
+    def ring_alarms(self) -> None:
+        for alarm in self.alarms:
+            if (due := alarm.due()) < math.inf and self.physics.steps_until(due) <= 0 and not self.physics.diverged:
+                alarm.run()
 
     def replay(self, commands: Iterable[Entry] | str | os.PathLike[str], until: float | None) -> None:
         physics = self.physics
