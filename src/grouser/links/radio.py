@@ -3,44 +3,13 @@
 import math
 import random
 from collections import deque
-from collections.abc import Mapping
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
-from pydantic import Field, model_validator
-
-from grouser.support.settings import Settings, fold_key
+from grouser.links.radio_settings import RadioSettings
 
 T = TypeVar("T")
 
-_LIGHT = 299_792_458.0  # m/s
 _ROUNDING = 1e-9  # s
-
-#: The delays are light's time over the Moon's mean distance, and over that of Mars at a mean opposition (0.524 au).
-#: Bandwidths and dropouts are assumed.
-PRESETS: dict[str, dict[str, float]] = {
-    "none": {},
-    "moon": {"delay": round(3.844e8 / _LIGHT, 2), "bandwidth": 2e6, "dropouts": 0.01, "dropout_length": 2.0},
-    "mars": {"delay": round(7.84e10 / _LIGHT), "bandwidth": 256e3, "dropouts": 0.05, "dropout_length": 60.0},
-}
-
-
-class RadioSettings(Settings):
-    """The scenario's `[radio]` table: a preset, and any of its figures changed. A bare name is a preset."""
-
-    preset: Literal["none", "moon", "mars"] = "none"
-    delay: Annotated[float, Field(ge=0, le=3600)] = 0.0  # s, one way
-    bandwidth: Annotated[float, Field(ge=1e3, le=1e12)] | None = None  # bit/s each way; unlimited if left out
-    dropouts: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share of the time without a signal
-    dropout_length: Annotated[float, Field(ge=0.1, le=1e5)] = 2.0  # s
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _fill_in(cls, table: Any, check: Any) -> Any:
-        table = {"preset": table} if isinstance(table, str) else table
-        if not isinstance(table, Mapping):
-            return check(table)
-        given = {fold_key(str(key)): value for key, value in table.items()}
-        return check(PRESETS.get(fold_key(str(given.get("preset"))), {}) | given)
 
 
 class RadioLink:
@@ -82,7 +51,7 @@ class RadioChannel(Generic[T]):
         """Send `size` bytes. Returns the time at which they are due."""
         bandwidth = self._share * (radio.settings.bandwidth or math.inf)
         self._busy_until = max(now, self._busy_until) + 8 * size / bandwidth
-        due = max(self._busy_until + radio.settings.delay, self.in_flight[-1][0] if self.in_flight else now)
+        due = max(self._busy_until + radio.settings.fixed_delay, self.in_flight[-1][0] if self.in_flight else now)
         if self._reliable or radio.in_contact(due):
             due = radio.next_contact(due)
             self.in_flight.append((due, message))

@@ -12,7 +12,8 @@ from pydantic import Field
 
 from grouser.autonomy.limits import Limits
 from grouser.interface.guidance import Order, PilotMode, Request
-from grouser.links.radio import RadioLink, RadioSettings
+from grouser.links.radio import RadioLink
+from grouser.links.radio_settings import RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.arm_guidance import ArmGuidance
@@ -94,7 +95,7 @@ class Guidance(ArmGuidance):
 
     @property
     def ghost(self) -> PredictedPose:
-        return self._predictor.predict(self.view, self.session.traffic.pending, self.time + self.radio.delay)
+        return self._predictor.predict(self.view, self.session.traffic.pending, self.time + self.radio.fixed_delay)
 
     @property
     def cameras(self) -> tuple[str, ...]:
@@ -279,7 +280,7 @@ class Guidance(ArmGuidance):
         """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
         self._open_session().traffic.set_radio(RadioLink(radio, self.scenario.seed), self.time)
         self.session.exchange()
-        self._log("change", f"Radio: {radio.preset}, {radio.delay:g} s each way", radio.model_dump())
+        self._log("change", f"Radio: {radio.preset}, {radio.fixed_delay:g} s each way", radio.model_dump())
 
     @property
     def checkpoints(self) -> list[Checkpoint]:

@@ -38,8 +38,8 @@ class RadioTraffic:
     def set_radio(self, radio: RadioLink, now: float) -> None:
         self.radio = radio
         for channel in (self.uplink, self._telemetry, self._reports, self._pictures):
-            channel.limit_delay(now, radio.settings.delay)
-        self.pending = [(min(due, now + radio.settings.delay), sent) for due, sent in self.pending]
+            channel.limit_delay(now, radio.settings.fixed_delay)
+        self.pending = [(min(due, now + radio.settings.fixed_delay), sent) for due, sent in self.pending]
 
     def command(self, now: float, command: Command) -> None:
         self._commands += 1
@@ -88,7 +88,7 @@ class RadioTraffic:
             self._reports.send(self.radio, now, report, len(report.model_dump_json()))
 
     def _is_time_for(self, kind: str, now: float, max_in_flight: int) -> bool:
-        due = now >= self._last_sent[kind] + self.radio.settings.delay / max_in_flight
+        due = now >= self._last_sent[kind] + self.radio.settings.fixed_delay / max_in_flight
         if due:
             self._last_sent[kind] = now
         return due

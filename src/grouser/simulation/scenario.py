@@ -9,7 +9,7 @@ import tomli_w
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.dynamics.settings import PhysicsSettings
-from grouser.links.radio import RadioSettings
+from grouser.links.radio_settings import RadioSettings
 from grouser.links.ros.settings import RosSettings
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
@@ -131,6 +131,7 @@ class Scenario(Settings):
             raise ValueError("deploy: a rover has one mission, and there is a [fetch] table too; remove one")
         if self.deploy:
             self.deploy.check(self.objects)
+        self.radio.check([name for name, _ in keys], self.world.time)
         return self
 
     @property
@@ -161,6 +162,7 @@ class Scenario(Settings):
         sensors = next(iter(self.fleet.values())).sensors
         return self.model_copy(
             update={"rover": rover, "sensors": sensors, "rovers": {}, "objects": {}, "require": None, "deploy": None}
+            | ({"radio": RadioSettings()} if self.radio.is_modelled else {})
         )
 
     def to_toml(self) -> str:
