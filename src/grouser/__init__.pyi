@@ -11,6 +11,7 @@ from .interface.messages import ImuReading as ImuReading
 from .interface.messages import JointReading as JointReading
 from .interface.messages import Reading as Reading
 from .interface.rover import Rover as Rover
+from .interface.timeouts import SensorTimeout as SensorTimeout
 from .interface.tumbleweed.legs import LegControl as LegControl
 from .links.client import connect as connect
 from .links.connection import LinkError as LinkError

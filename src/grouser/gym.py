@@ -1,5 +1,6 @@
 """A Gymnasium environment over any scenario: `gymnasium.make("grouser.gym:Grouser-v0", scenario="lru-yard")`."""
 
+import dataclasses
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -7,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from grouser.interface.messages import camera_stream
 from grouser.interface.rover import Stream, finite
 from grouser.sensors.mounted import MountedDevice
 from grouser.simulation.scenario import Scenario, load_scenario, scenario_tables
@@ -132,16 +134,27 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         progress.update()
         return progress.next_waypoint or self.simulation.rover.mission.goal
 
+    def _read(self, stream: str) -> Any:
+        """It waits for one trigger at most. A sensor that gives nothing then reads as zeros."""
+        rover, source = self.simulation.rover, self._agent.backend.streams[stream]
+        reader, schedule = Stream[Any](rover, stream), source.schedule
+        if not reader.ready():
+            due = max(rover.last_read.get(stream, -1), schedule.newest(rover.time)) + 1
+            rover.backend.wait_until(schedule.ready(due))
+        if schedule.is_lost(newest := max(schedule.newest(rover.time), 0)):
+            return _zeroed(source.sample(newest))
+        return reader.read()
+
     def _observe(self) -> Observation:
         rover, truth = self.simulation.rover, self.simulation.truth
         seen: dict[str, Any] = {}
         for stream, info in rover.backend.briefing.streams.items():
             if info.message in _OBSERVATIONS:
-                seen |= _OBSERVATIONS[info.message](info.device, Stream(rover, stream).read())
+                seen |= _OBSERVATIONS[info.message](info.device, self._read(stream))
         for mounted in self._agent.devices.values():
             if isinstance(mounted, MountedDevice) and not mounted.device.settings.optional:
                 name = mounted.info.device
-                for field, value in Stream[Any](rover, f"device/{name}").read().fields.items():
+                for field, value in self._read(f"device/{name}").fields.items():
                     if not isinstance(value, str) and field not in mounted.device.ragged:
                         seen[f"{name}_{field}"] = np.atleast_1d(value)
         if self._truth:
@@ -153,7 +166,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
             seen |= {"goal": rover.mission.goal, "start": [*X_WB[:2, 3], math.atan2(X_WB[1, 0], X_WB[0, 0])]}
             if rover.mission.waypoints:
                 seen["waypoints"] = rover.mission.waypoints
-        seen |= {f"camera_{name}": rover.cameras[name].read().image for name in self._cameras}
+        seen |= {f"camera_{name}": self._read(camera_stream(rover.cameras[name].name)).image for name in self._cameras}
         for name, value in seen.items():
             if name not in ("goal", "waypoints") and self._shapes.setdefault(name, np.shape(value)) != np.shape(value):
                 raise GrouserError(f"the observation {name} has changed its shape; have its device pad it to one size")
@@ -168,6 +181,15 @@ class RoverEnv(gymnasium.Env[Any, Array]):
 
     def render(self) -> Any:
         return self.simulation.cameras.chase(width=640, height=480) if self.render_mode == "rgb_array" else None
+
+
+def _zeroed(value: Any) -> Any:
+    """A message, or a part of one, with zeros of the same shapes."""
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.replace(value, **_zeroed(vars(value)))
+    if isinstance(value, dict):
+        return {name: _zeroed(one) for name, one in value.items()}
+    return value if isinstance(value, str) else np.zeros_like(value)
 
 
 def _bounded(value: Array) -> Array:

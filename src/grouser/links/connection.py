@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from grouser import __version__
 from grouser.interface.backend import RunEnded
+from grouser.interface.timeouts import SensorTimeout
 from grouser.links.discovery import ServerAddress, SharedClock, remove_pipe, served_names
 from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, ControlSocket, Pipe, PipeError, load_iceoryx
 from grouser.support.errors import GrouserError, InputError, unknown_name
@@ -84,7 +85,8 @@ class Connection:
         while reply := self.pipe.receive():
             if reply["number"] == number:
                 if "error" in reply:
-                    raise (InputError if reply["bad_input"] else GrouserError)(reply["error"])
+                    kind = SensorTimeout if reply.get("timed_out") else GrouserError
+                    raise (InputError if reply["bad_input"] else kind)(reply["error"])
                 return reply
         return None
 

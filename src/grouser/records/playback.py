@@ -24,9 +24,10 @@ from grouser.links.ros.readings import exact_reading
 from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import deserialize
 from grouser.records.folder import RunFolder
-from grouser.records.recording import CALLS, METADATA, VERSION
+from grouser.records.recording import CALLS, METADATA, OUTAGES, VERSION
 from grouser.records.recording_reader import RecordingReader
 from grouser.sensors.timing import Schedule
+from grouser.sensors.waiting import Wait
 from grouser.support.errors import GrouserError, InputError, unknown_name
 from grouser.support.files import user_path
 
@@ -78,8 +79,17 @@ class Playback:
             self._services = {name: _RecordedService(reader, self._names.prefix, name) for name in own["services"]}
             self._topics = {name: self._names.recorded(info) for name, info in self.briefing.streams.items()}
             self._sequences = {stream: self._sequences_of(stream) for stream in self._topics}
+            self._read_outages()
         self._end = float(reader.times("/clock").max(initial=self._start))
         self._steps = 0
+
+    def _read_outages(self) -> None:
+        topic, ends = self._names.prefix + OUTAGES, dict[tuple[str, float], float]()
+        for index in range(len(self._reader.times(topic))):
+            gaps = json.loads(deserialize(self._reader.data(topic, index), "std_msgs/msg/String").data)
+            ends |= {(stream, float(start)): float(end) for stream, own in gaps.items() for start, end in own}
+        for (stream, start), end in sorted(ends.items()):
+            self._schedules[stream].gaps.append((start, end))
 
     def _sequences_of(self, stream: str) -> Any:
         # A file may have been cut off between two topics of one message.
@@ -111,12 +121,18 @@ class Playback:
 
     def read(self, stream: str, after: int, most: int) -> Sequence[Any]:
         sequences, schedule = self._sequences[stream], self._schedules[stream]
+        if schedule.gaps and schedule.latest(self.now()) <= after:
+            wait = Wait(stream, schedule, after, self.now())
+            self.wait_until(wait.until)
+            while not wait.is_over(self.now()):
+                self.wait_until(wait.until)
+            after = wait.after
         if not len(sequences):
             raise InputError(f"{self._reader.path}: has no message of {stream}; see record.cameras in its scenario")
         first = int(np.searchsorted(sequences, after, "right"))
         self.wait_until(schedule.ready(int(sequences[first])) if first < len(sequences) else math.inf)
         stop = max(self._count(stream), first + 1)
-        kept = int(np.searchsorted(sequences, schedule.unread(self.now(), after, most).start))
+        kept = int(np.searchsorted(sequences, next(iter(schedule.unread(self.now(), after, most)), math.inf)))
         return [self._message(stream, index) for index in range(min(kept, stop - 1), stop)]
 
     def _count(self, stream: str) -> int:
@@ -134,7 +150,8 @@ class Playback:
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         if service == "newest":
-            count = self._count(arguments["stream"])
+            count, schedule = self._count(arguments["stream"]), self._schedules[arguments["stream"]]
+            count *= schedule.latest(self.now()) >= 0
             return int(self._sequences[arguments["stream"]][count - 1]) if count else -1
         if service not in self._services:
             raise InputError(unknown_name("service", service, self._services))

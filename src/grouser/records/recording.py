@@ -18,6 +18,7 @@ from grouser.support.files import write_new, writing
 VERSION = 2  # of a recording with several rovers. That of one rover has the form of version 1.
 METADATA = "grouser"  # the record that holds what a replay needs
 CALLS = "/calls/"  # with a service's name, the topic of its calls
+OUTAGES = "/outages"  # each stream's recent gaps, whenever they change; only where there are any
 #: A Data End record, a Footer that points to no summary, and the magic.
 _ENDING = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQQQI", 0x02, 20, 0, 0, 0) + MCAP0_MAGIC
 _LATCHED = (
@@ -100,11 +101,16 @@ class RecordingWriter:
         (name, first), *others = rovers.items()
         facts = facts | first | {"version": VERSION if others else 1, "rover": name, "other_rovers": dict(others)}
         self._writer.add_metadata(METADATA, {key: json.dumps(value) for key, value in facts.items()})
-        schemas = {kind: self._register(kind) for kind in dict.fromkeys(topics.values())}
-        self._channels = {}
+        self._schemas, self._channels = dict[str, int](), dict[str, int]()
         for topic, kind in topics.items():
+            self.add_topic(topic, kind)
+
+    def add_topic(self, topic: str, kind: str) -> None:
+        if kind not in self._schemas:
+            self._schemas[kind] = self._register(kind)
+        if topic not in self._channels:
             details = {"offered_qos_profiles": _LATCHED if topic.endswith(("/tf_static", "/robot_description")) else ""}
-            self._channels[topic] = self._writer.register_channel(topic, "cdr", schemas[kind], details)
+            self._channels[topic] = self._writer.register_channel(topic, "cdr", self._schemas[kind], details)
 
     def _register(self, kind: str) -> int:
         return self._writer.register_schema(kind, "ros2msg", STORE.generate_msgdef(kind, ros_version=2)[0].encode())

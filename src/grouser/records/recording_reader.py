@@ -85,7 +85,7 @@ class RecordingReader:
 
     def _scan(self) -> dict[str, Array]:
         pieces: dict[int, list[Array]] = defaultdict(list)
-        chunk = 0
+        chunks: list[int] = []
         for opcode, position in self._records():
             if opcode == Opcode.METADATA:
                 record = Metadata.read(_stream(self._body(position)))
@@ -93,15 +93,18 @@ class RecordingReader:
             elif opcode == Opcode.CHANNEL:
                 self._register_channels([Channel.read(_stream(self._body(position)))])
             elif opcode == Opcode.CHUNK:
-                chunk = position
+                chunks.append(position)
                 if not self._topics:
-                    self._register_channels(breakup_chunk(self._chunk(chunk)))
+                    self._register_channels(breakup_chunk(self._chunk(position)))
             elif opcode == Opcode.MESSAGE_INDEX:
                 body = self._body(position)
                 channel, pairs = int.from_bytes(body[:2], "little"), np.frombuffer(body, "<u8", offset=6).reshape(-1, 2)
-                if channel not in self._topics:
+                for chunk in reversed(chunks):  # a topic may be added some chunks before its first message
+                    if channel in self._topics:
+                        break
                     self._register_channels(breakup_chunk(self._chunk(chunk)))
-                pieces[channel].append(np.column_stack([pairs, np.full(len(pairs), chunk, "<u8")]).view(_ENTRY).ravel())
+                places = np.full(len(pairs), chunks[-1], "<u8")
+                pieces[channel].append(np.column_stack([pairs, places]).view(_ENTRY).ravel())
         entries = {self._topics[channel]: np.concatenate(parts) for channel, parts in pieces.items()}
         return {topic: rows[np.argsort(rows["time"], kind="stable")] for topic, rows in entries.items()}
 

@@ -102,7 +102,7 @@ class MountedDevice(DeviceBase):
             return build(device.to_ros(dict(reading.fields)), time=stamp)
 
     def row(self, time: float) -> list[float]:
-        if (sequence := self.schedule.newest(time)) < 0:
+        if (sequence := self.schedule.newest(time)) < 0 or self.schedule.is_lost(sequence):
             return [math.nan] * len(self.columns)
         fields = self.sample(sequence).fields
         with self._guarded(time):

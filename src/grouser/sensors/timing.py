@@ -6,7 +6,8 @@ sensor's name and k. So it is computed only if somebody reads it, and is the sam
 
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +24,8 @@ _ROUNDING = 1e-9  # s
 class Schedule:
     rate: float
     delay: float = 0.0
+    #: Recent outages, in order. The triggers after the first time of each, and up to the second, give no sample.
+    gaps: list[tuple[float, float]] = field(default_factory=list, compare=False)
 
     def trigger(self, sequence: int) -> float:
         return sequence / self.rate
@@ -31,13 +34,25 @@ class Schedule:
         return sequence / self.rate + self.delay
 
     def newest(self, time: float) -> int:
-        """The last sample that can be read at `time`. It is negative if there is none yet."""
+        """The last sample that is due at `time`, lost or not. It is negative if there is none yet."""
         return math.floor((time - self.delay + _ROUNDING) * self.rate)
 
-    def unread(self, time: float, after: int, most: int) -> range:
+    def latest(self, time: float) -> int:
+        """The last sample that can be read at `time`. It is negative if there is none."""
+        return next(iter(self.unread(time, -1, 1)), -1) if self.gaps else self.newest(time)
+
+    def is_lost(self, sequence: int) -> bool:
+        return any(start * self.rate < sequence <= end * self.rate for start, end in self.gaps)
+
+    def unread(self, time: float, after: int, most: int) -> Sequence[int]:
         """The samples above `after` that can be read at `time`: the newest `most` of those that are still kept."""
         newest = self.newest(time)
-        return range(max(after + 1, newest + 1 - min(most, math.floor(KEPT_SECONDS * self.rate) + 1)), newest + 1)
+        first, sound = max(after + 1, newest - math.floor(KEPT_SECONDS * self.rate)), list[int]()
+        for start, end in self.gaps:
+            sound += range(first, min(math.floor(start * self.rate), newest) + 1)[-most:]
+            first = max(first, math.floor(min(end * self.rate, newest)) + 1)
+        last = range(max(first, newest + 1 - most), newest + 1)
+        return [*sound, *last][-most:] if sound else last
 
     @property
     def memory(self) -> float:

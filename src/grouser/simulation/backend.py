@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from grouser.interface.messages import Briefing, Command
 from grouser.sensors.motors import Motors
 from grouser.sensors.timing import Source
+from grouser.sensors.waiting import Wait
 from grouser.simulation.timeline import Timeline
 from grouser.support.errors import InputError, unknown_name
 
@@ -28,7 +29,7 @@ class InProcess:
         services: dict[str, Callable[..., Any]],
     ) -> None:
         self.briefing, self.motors, self.streams = briefing, motors, streams
-        self.services = services | {"newest": lambda stream: streams[stream].schedule.newest(self.now())}
+        self.services = services | {"newest": lambda stream: streams[stream].schedule.latest(self.now())}
         self.tap: Tap | None = None
         self._timeline, self._physics = timeline, timeline.physics
 
@@ -44,8 +45,12 @@ class InProcess:
 
     def read(self, stream: str, after: int, most: int) -> list[Any]:
         schedule = self.streams[stream].schedule
-        if schedule.newest(self.now()) <= after:
-            self.wait_until(schedule.ready(after + 1))
+        if schedule.latest(self.now()) <= after:
+            wait = Wait(stream, schedule, after, self.now())
+            self.wait_until(wait.until)
+            while not wait.is_over(self.now()):
+                self.wait_until(wait.until)
+            after = wait.after
         return [self.sample(stream, sequence) for sequence in schedule.unread(self.now(), after, most) or [after + 1]]
 
     def sample(self, stream: str, sequence: int) -> Any:

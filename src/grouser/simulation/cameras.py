@@ -62,6 +62,9 @@ class Cameras(DeviceBase):
         #: The camera whose pixels the depth stream has.
         self.main = self.depth_streams[DEPTH].camera if self.depth_streams else None
         self._right = stereo_partner(engine.rover, self.main) if self.main and depth.source == "stereo" else None
+        #: The cameras that each depth stream is made from.
+        self.sources = {name: [one.camera] for name, one in self.depth_streams.items()}
+        self.sources.get(DEPTH, []).extend(filter(None, [self._right]))
         self._name = next(name for name, one in setup.rovers.items() if one is engine)
         self._kept_for: tuple[object, ...] = ()
         #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ from grouser.links.ros.motion import command_message
 from grouser.links.ros.names import Names, namespaces
 from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import message
-from grouser.records.recording import CALLS, RecordingWriter
+from grouser.records.recording import CALLS, OUTAGES, RecordingWriter
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
@@ -109,7 +110,7 @@ class _RoverTap:
         self._cameras = {name: one.device for name, one in declared if one.message == "Frame" and one.device in cameras}
         self._kept: dict[str, deque[int]] = {stream: deque(maxlen=500) for stream in self._cameras}
         self._passed = {stream: streams[stream].schedule.newest(rover.engine.time) for stream in self._cameras}
-        self._sun_at = -math.inf
+        self._sun_at, self._gaps = -math.inf, dict[str, list[tuple[float, float]]]()
         services = [name for name in rover.backend.services if name != "newest"]
         self.topics = self._names.topics | {f"{prefix}/joint_commands": "sensor_msgs/msg/JointState"}
         self.topics |= {prefix + CALLS + ros_token(name): "std_msgs/msg/String" for name in services}
@@ -157,6 +158,16 @@ class _RoverTap:
             self._backend.call("sun", {})
         for stream in self._cameras if self._camera_rate else ():
             self._take_pictures(stream, last)
+        self._note_outages()
+
+    def _note_outages(self) -> None:
+        """They tell a camera that was dead from one that nobody read."""
+        streams = self._backend.streams
+        gaps = {name: list(one.schedule.gaps) for name, one in streams.items() if one.schedule.gaps}
+        if gaps != self._gaps:
+            self._gaps, topic = gaps, self._prefix + OUTAGES
+            self._writer.add_topic(topic, "std_msgs/msg/String")
+            self._writer.publish(topic, message("std_msgs/String", json.dumps(gaps)), self._backend.now())
 
     def _take_pictures(self, stream: str, last: bool) -> None:
         """The newest trigger is left for later, since somebody may yet read it, which saves rendering it twice."""
@@ -164,6 +175,6 @@ class _RoverTap:
         stride = max(round(min(schedule.rate / self._camera_rate, 1e12)), 1)
         stop = schedule.newest(self._backend.now()) + last
         for sequence in range(max(self._passed[stream], 0), stop):
-            if sequence % stride == 0 and sequence not in self._kept[stream]:
+            if sequence % stride == 0 and sequence not in self._kept[stream] and not schedule.is_lost(sequence):
                 self._backend.sample(stream, sequence)
         self._passed[stream] = stop

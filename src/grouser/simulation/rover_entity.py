@@ -17,6 +17,7 @@ from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.kinds.lamp import Lamp
 from grouser.sensors.motors import Motors
 from grouser.sensors.mounted import MountedDevice
+from grouser.sensors.outages import Outages
 from grouser.sensors.plugin import Device
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.sensors.timing import Source
@@ -116,6 +117,7 @@ class RoverEntity:
             streams |= device.streams
             services |= device.services
             timeline.actions |= {self.prefix + action: function for action, function in device.actions.items()}
+        self.devices["outages"] = self.outages = Outages(engine, streams, self.cameras.sources)
         declared = {stream: source.info for stream, source in streams.items()}
         gravity, calibrations = engine.ground.planet.gravity, self.cameras.calibrations
         briefing = Briefing(kind.description, self.truth.pose, gravity, calibrations, mission, declared)
@@ -130,6 +132,7 @@ class RoverEntity:
 
     def lit_lamps(self, view: SceneView) -> list[Light]:
         levels = [(*one, one[2].parameters(view)["level"]) for one in self._lamps]
+        levels = [one for one in levels if not self.outages.is_off(one[0], view.cutoff)]
         return [lamp.light(self.prefix + name, mount.pose(view), level) for name, lamp, mount, level in levels if level]
 
     def _act(self, action: str, data: Any) -> None:

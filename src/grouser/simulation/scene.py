@@ -138,10 +138,11 @@ class Scene:
         self.timeline.log.restore(state.commands)
         self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
-            if name in state.notes or name.endswith("progress"):  # the first release saved no progress
+            if name in state.notes or name.endswith(("progress", "outages")):  # earlier releases saved neither
                 values.clear()
                 values.update(copy.deepcopy(state.notes.get(name, {})))
         for rover in self.rovers.values():
+            rover.outages.resume()  # before the devices that switch others off
             for device in rover.devices.values():
                 device.resume()
         is_version_1 = f"{self.first.prefix}progress" not in state.notes

@@ -15,6 +15,7 @@ from grouser.links.ros.settings import RosSettings
 from grouser.links.ros.transforms import Transforms
 from grouser.links.ros.types import message, stamp
 from grouser.sensors.mounted import MountedDevice
+from grouser.sensors.timing import Schedule
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.support.arrays import Array
 
@@ -75,13 +76,20 @@ class Topics:
         now, due = self._rover.engine.time, []
         for stream, last in self._last.items():
             schedule = self._streams[stream].schedule
-            unread = schedule.unread(now, last, 10**6)
+            unread = Schedule(schedule.rate, schedule.delay).unread(now, last, 10**6)  # the lost ones too
             if self._is_wanted(stream):
                 due += [(schedule.ready(sequence), stream, sequence) for sequence in unread]
             self._last[stream] = unread[-1] if unread else last
         for ready, stream, sequence in sorted(due):
             source = self._streams[stream]
-            self._publishers[source.info.message](stream, source.sample(sequence), ready)
+            if not source.schedule.is_lost(sequence):
+                self._publishers[source.info.message](stream, source.sample(sequence), ready)
+            elif source.info.message == "JointReading" and self._has_pose(stream, sequence):
+                truth = functools.partial(self._truth, source.schedule.trigger(sequence))
+                self._publish("/ground_truth", truth, ready, sequence)
+
+    def _has_pose(self, stream: str, sequence: int) -> bool:
+        return sequence % math.ceil(self._streams[stream].schedule.rate / _POSE_RATE) == 0
 
     def _is_wanted(self, stream: str) -> bool:
         """The odometry needs every message of the IMU and the encoders."""
@@ -116,7 +124,7 @@ class Topics:
             "/joint_states": lambda: motion.joint_states(reading),
             "/motor_states": lambda: motion.motor_states(reading),
         }
-        if reading.sequence % math.ceil(self._streams[stream].schedule.rate / _POSE_RATE) == 0:
+        if self._has_pose(stream, reading.sequence):
             estimate = self._odometry.roll(reading)
             makers["/odom"] = lambda: self._odom(estimate)
             if {"odom", "links"} & set(self._names.tf_parts):

@@ -14,10 +14,12 @@ from typing import Any, Protocol
 from grouser import __version__
 from grouser.interface.messages import Command, Frame
 from grouser.interface.rover import MOST_KEPT
+from grouser.interface.timeouts import SensorTimeout
 from grouser.links.codec import encode, write_briefing
 from grouser.links.discovery import Claim, remove_pipe
 from grouser.links.pipe import ICEORYX_VERSION, PROTOCOL, ControlSocket, Pipe, PipeError
 from grouser.sensors.timing import Schedule
+from grouser.sensors.waiting import Wait
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feed
 from grouser.simulation.serving.served_rover import ServedRover
@@ -44,6 +46,7 @@ class _PendingRequest:
 class _FrameChannel:
     feed: Feed
     sent: int = 0  # frames
+    sequence: int = -1  # of the last
     read_at: float = -math.inf
     read_number: int = 0  # `sent` at the last read
 
@@ -153,7 +156,8 @@ class ClientSession:
             raise
         except (GrouserError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             text = str(error) if isinstance(error, GrouserError) else f"{type(error).__name__}: {error}"
-            self._send({"number": number, "error": text, "bad_input": isinstance(error, InputError)})
+            kinds = {"bad_input": isinstance(error, InputError), "timed_out": isinstance(error, SensorTimeout)}
+            self._send({"number": number, "error": text, **kinds})
 
     def _send(self, reply: dict[str, Any]) -> None:
         self._outbox.append(reply)
@@ -175,8 +179,7 @@ class ClientSession:
             case {"do": "wait", "until": until}:
                 self.pending = _PendingRequest(self._number, _a_time(until), lambda: None)
             case {"do": "read", "stream": stream, "after": after, "most": most}:
-                until = _a_time(self._schedule(stream).ready(after + 1))
-                self.pending = _PendingRequest(self._number, until, partial(self._read, stream, after, most))
+                self._await_message(stream, after, partial(self._read, stream, most))
             case {"do": "frame", "stream": stream, "after": after, "seen": seen, "along": along}:
                 self._want_frame(stream, after, seen, along)
             case {"do": "took", "stream": stream}:
@@ -235,7 +238,19 @@ class ClientSession:
             raise InputError(unknown_name("stream", stream, self.rover.schedules))
         return self.rover.schedules[stream]
 
-    def _read(self, stream: str, after: int, most: int) -> Any:
+    def _await_message(self, stream: str, after: int, finish: Callable[[int], Any], not_before: float = 0.0) -> None:
+        """Call `finish` once there is a message above `after`, with the last sequence that was had or lost."""
+        wait, number = Wait(stream, self._schedule(stream), after, self.rover.backend.now()), self._number
+
+        def look() -> Any:
+            if wait.is_over(self.rover.backend.now()):
+                return finish(wait.after)
+            self.pending = _PendingRequest(number, wait.until, look)
+            return _LATER
+
+        self.pending = _PendingRequest(number, _a_time(wait.until), look, not_before)
+
+    def _read(self, stream: str, most: int, after: int) -> Any:
         messages = self.rover.backend.read(stream, after, min(most, MOST_KEPT))
         if self.role == "client":
             self.rover.traffic.delivered(stream, messages[-1].sequence, len(messages))
@@ -247,19 +262,18 @@ class ClientSession:
             self._channels[stream] = _FrameChannel(Feed(stream, schedule, partial(self._deliver, stream)))
             self.rover.feeds.all.append(self._channels[stream].feed)
         channel = self._channels[stream]
-        on_its_way = channel.sent > seen and channel.feed.next > after + 1
+        on_its_way = channel.sent > seen and channel.sequence > after
         if channel.feed.credit == 0 and not on_its_way:
-            finish = partial(self._open_feed, channel, after, along)
-            self.pending = _PendingRequest(self._number, _a_time(schedule.ready(after + 1)), finish, self._rested_at)
+            self._await_message(stream, after, partial(self._open_feed, channel, along), self._rested_at)
             return
         self._note_read(channel)
         if not on_its_way:
             channel.feed.next, channel.feed.credit = max(channel.feed.next, after + 1), max(channel.feed.credit, 1)
-            self.pending = _PendingRequest(self._number, schedule.ready(channel.feed.next), lambda: _LATER)
+            self._await_message(stream, channel.feed.next - 1, lambda _: _LATER)
 
-    def _open_feed(self, channel: _FrameChannel, after: int, along: float | None) -> object:
+    def _open_feed(self, channel: _FrameChannel, along: float | None, after: int) -> object:
         feed, now = channel.feed, self.rover.backend.now()
-        newest = max(feed.schedule.newest(now), after + 1)
+        newest = max(feed.schedule.latest(now), after + 1)
         matching = newest if along is None else round(along * feed.schedule.rate)
         self._note_read(channel)
         feed.next = matching if after < matching < newest and feed.schedule.trigger(matching) == along else newest
@@ -280,7 +294,7 @@ class ClientSession:
     def _deliver(self, stream: str, frame: Frame) -> None:
         assert self._pipe
         channel = self._channels[stream]
-        channel.sent += 1
+        channel.sent, channel.sequence = channel.sent + 1, frame.sequence
         with self._disconnecting_on_failure():
             self._pipe.send_frame(stream, channel.sent, frame)
             self.line.notify()

@@ -23,6 +23,11 @@ class Feed:
     credit: float = 0  # how many more frames it is to get
 
     def is_due(self, now: float) -> bool:
+        """It passes over the frames that an outage has taken."""
+        while self.credit > 0 and self.schedule.is_lost(self.next) and self.next <= self.schedule.newest(now):
+            self.next += 1
+        if self.schedule.is_lost(self.next):
+            return False
         return self.credit > 0 and self.schedule.ready(self.next) <= now + _ROUNDING
 
 
@@ -58,7 +63,7 @@ class Feeds:
         if self._on_skip and self._should_skip(min(due, key=_trigger), now):
             self._on_skip()
             for feed in due:
-                feed.next = max(feed.next, feed.schedule.newest(now))
+                feed.next = max(feed.next, feed.schedule.latest(now))
         first = min(due, key=_trigger)
         frame = self._frame(first.stream, first.next)
         for feed in due:

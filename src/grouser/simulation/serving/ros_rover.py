@@ -64,7 +64,8 @@ class RoverBridge:
         if watched and not feed.credit:
             feed.next = max(newest, feed.next)
         feed.credit = math.inf if watched else 0
-        if not watched and newest > self._described[camera] and wants(names.camera_info(camera)):
+        is_new = newest > self._described[camera] and not feed.schedule.is_lost(newest)
+        if not watched and is_new and wants(names.camera_info(camera)):
             self._describe(camera, newest)
 
     def _describe(self, camera: str, sequence: int) -> None:
