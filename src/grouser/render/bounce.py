@@ -17,6 +17,7 @@ from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic, subroutine
 from grouser.support.pictures import LUMINANCE
 from grouser.support.vectors import Vector, clamp, dot, unit, vector
+from grouser.world.terrain.sightlines import find_crest
 from grouser.world.terrain.surface import Surface, surface_height
 
 _SNAP = 8  # cells by which a grid follows the eye
@@ -30,7 +31,9 @@ _BEARINGS = 4  # for each cell, and others for its neighbours
 #: Relief too small for the grids, and the lens, scatter this share of the ground's own radiance into shadows. Assumed.
 _ROUGH_SHARE = 0.15
 _STARLIGHT = 2e-9  # of sunlight: 0.3 mlx
-_CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", earthlit="f8", walls="f8")
+#: `crests` has the height and distance of a horizon map's crest toward each light, in the first cell of each block.
+_CELL = record_type(height="f8", normal=("f8", 3), sunlit="f8", earthlit="f8", walls="f8", crests=("f8", (2, 2)))
+_BLOCK, _NEAREST_CREST = 4, 200.0  # cells, and m
 
 
 class Bounce(NamedTuple):
@@ -119,6 +122,14 @@ def _trace(
                 cell.sunlit = _visible(cells, corners, level, (x, y, cell.height), vector(sun))
                 if has_earth:
                     cell.earthlit = _visible(cells, corners, level, (x, y, cell.height), vector(earth))
+                for light in range(1 + has_earth if surface.far.size else 0):
+                    first = cells[level, row - row % _BLOCK, column - column % _BLOCK].crests[light]
+                    is_first = row % _BLOCK == 0 and column % _BLOCK == 0
+                    share = _past_crest(surface, first, is_first, (x, y, cell.height), size, vector(ways[light]))
+                    if light:
+                        cell.earthlit = min(cell.earthlit, share)
+                    else:
+                        cell.sunlit = min(cell.sunlit, share)
             else:
                 for turn in range(_BEARINGS):
                     bearing = (turn + 0.25 * (2 * (row & 1) + (column & 1))) * (math.tau / _BEARINGS)
@@ -160,6 +171,18 @@ def _visible(cells: Records, corners: Floats, level: int, start: Vector, way: Ve
         clearance = min(clearance, rise - (height - start[2]) / distance)
         distance += max(0.25 * distance, _size(level))
     return clamp(0.5 + 50.0 * clearance, 0.0, 1.0)
+
+
+@subroutine
+def _past_crest(surface: Surface, crest: Floats, is_new: bool, start: Vector, size: float, way: Vector) -> float:
+    """The share of a distant light that a horizon map's mountains, which may be beyond the grids, do not hide."""
+    flat = max(math.hypot(way[0], way[1]), 1e-6)
+    rise = way[2] / flat
+    if is_new:
+        span = max(_NEAREST_CREST, 4 * _BLOCK * size), max(surface.base[0].reach, 8 * _BLOCK * size)
+        tangent, crest[1] = find_crest(surface, start, (way[0] / flat, way[1] / flat), span, (rise - 0.1, rise + 0.1))
+        crest[0] = start[2] + tangent * crest[1]
+    return clamp(0.5 + 100.0 * (rise - (crest[0] - start[2]) / crest[1]), 0.0, 1.0)
 
 
 @subroutine

@@ -7,11 +7,12 @@ import numpy as np
 
 from grouser.render.lanemath import blended, inner, moved, scaled
 from grouser.render.lanes import Lanes, Lanes3, maximum, where
+from grouser.render.shadows import SUN_WIDTH
 from grouser.rovers.description import Vec3
 from grouser.support.arrays import Floats, Record, Records, record_type, records
 from grouser.support.jit import inlined
 from grouser.support.pictures import LUMINANCE
-from grouser.world.planets import Planet
+from grouser.world.planets import PLANETS, Planet
 
 EARTH_RADIUS = 0.01657  # rad, from the Moon at its mean distance
 EARTH_ALBEDO = 0.37  # geometric
@@ -37,6 +38,7 @@ LIGHT = record_type(
     aureole=("f4", 3),
     haze_distance="f4",
     backlight="f4",
+    penumbra="f8",  # the angle over which the terrain's shadows on the soil fade
     diffuse="f4",  # the sky's share of the light on level ground
     dug_darkening="f4",  # the share of its albedo that soil loses when it is dug
 )
@@ -61,6 +63,10 @@ AIRS = {
 }
 
 
+def sun_radius(planet: Planet) -> float:
+    return SUN_WIDTH / 2 * math.sqrt(planet.sunlight / PLANETS["earth"].sunlight)
+
+
 def earthshine(sun: Floats, earth: Floats) -> float:
     """The Earth's light over the Sun's: p ρ² Φ(α), with the phase function of a Lambertian ball."""
     phase = math.pi - math.acos(min(max(float(sun @ earth), -1.0), 1.0))
@@ -82,12 +88,14 @@ def transmittance(planet: Planet, optical_depth: float, up: float) -> Floats:
     return np.exp(-optical_depth * air_mass(up) * np.array(air.extinction)) if air else np.ones(3)
 
 
-def make_light(planet: Planet, optical_depth: float, soil: Vec3, key: Floats, strength: Floats) -> Records:
+def make_light(
+    planet: Planet, optical_depth: float, soil: Vec3, key: Floats, strength: Floats, penumbra: float = SUN_WIDTH
+) -> Records:
     """One LIGHT. The key light comes from the direction `key`, with the `strength` of each colour."""
     level, direct = max(math.hypot(key[0], key[1]), 1e-6), strength * transmittance(planet, optical_depth, key[2])
     light = {"sun": key, "bearing": key[:2] / level, "rise": key[2] / level, "sunlight": direct, "soil": soil}
     light |= {"bounce": np.divide(soil, np.dot(soil, LUMINANCE)), "haze_distance": math.inf, "backlight": 1.6}
-    light["dug_darkening"] = _DUG_DARKENING.get(planet.name, 0.0)
+    light |= {"dug_darkening": _DUG_DARKENING.get(planet.name, 0.0), "penumbra": penumbra}
     if (air := AIRS.get(planet.name)) and optical_depth:
         light |= _sky(air, optical_depth, float(key[2]))
         sky = np.dot(light["skylight"], LUMINANCE)

@@ -20,6 +20,7 @@ from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
 _ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
+_FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
 
 _Chosen = list[tuple[shadows.Casters, Array]]
 
@@ -72,7 +73,8 @@ class Lister:
         eye, scenery = X_WC[:3, 3], self.scenery
         self._frames += 1
         with self._stopwatch("tiles"):
-            views = make_view(pinhole, X_WC, abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1]))))
+            altitude = abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1])))
+            views = make_view(pinhole, X_WC, altitude, _FARTHEST[self._ground.horizon is not None])
             tracks = self._tracks.around(eye)
             count = terrain.choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
         with self._stopwatch("solids"):

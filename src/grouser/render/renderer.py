@@ -12,7 +12,7 @@ from grouser.render import bounce, edges, lamps, shadows
 from grouser.render.bands import BandDrawer, Job, Lighting, aligned
 from grouser.render.drape import GroundColors
 from grouser.render.lanes import WIDTH
-from grouser.render.lighting import EARTH_TINT, earthshine, is_lit_by_earth, make_light
+from grouser.render.lighting import EARTH_RADIUS, EARTH_TINT, earthshine, is_lit_by_earth, make_light, sun_radius
 from grouser.render.listing import Lister, Listing
 from grouser.render.photometry import phase_table
 from grouser.render.regolith import lit_textures, place_layers
@@ -91,7 +91,10 @@ class Renderer:
         self._earth = (sun, 0.0) if earth is None else (earth, earthshine(sun, earth))
         if is_lit_by_earth(sun, earth):
             self._key, strength, self._earth = self._earth[0], self._earth[1] * np.array(EARTH_TINT), (sun, 0.0)
-        self._light = make_light(self.ground.planet, self.ground.optical_depth, self._colors.soil, self._key, strength)
+        ground, radius = self.ground, EARTH_RADIUS if is_lit_by_earth(sun, earth) else sun_radius(self.ground.planet)
+        # Without a horizon map the tiles' horizons are coarse, and a wider penumbra hides that.
+        penumbra = 2 * (radius if ground.horizon else shadows.SUN_WIDTH)
+        self._light = make_light(ground.planet, ground.optical_depth, self._colors.soil, self._key, strength, penumbra)
         self._sun_axes = shadows.sun_axes(self._key)
         self._bounce = bounce.BounceCache(self.ground.surface, self._light, self._phases, *self._earth)
 

@@ -33,10 +33,13 @@ from grouser.render.view import NEAR, depth_of, from_eye, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic
 from grouser.support.vectors import Vector, clamp, combine, cross, dot, length, rotate, scale, unit, vector
+from grouser.world.terrain.sightlines import find_crest
 from grouser.world.terrain.surface import Surface, surface_height
 
 SUN_WIDTH = 0.0093  # rad, from the Earth and the Moon
 CLEAR = 4.0  # penumbra widths: far from any shadow
+_TRACED_FROM = 200.0  # m, beyond which a horizon map's shadows come from the skyline's own ray
+_TYPICAL_HEIGHT = 0.5  # m, of a solid
 MAX_PLANES = 24
 MAX_CAPS = 6  # a solid with no more faces than this is closed toward the Sun by them, and any other by one plane
 
@@ -134,12 +137,22 @@ def terrain_shade(surface: Surface, position: Floats, sun: Floats) -> tuple[floa
     """How high the terrain's shadow reaches above a place, and how far away the ground that casts it is."""
     level = max(math.hypot(sun[0], sun[1]), 1e-6)
     height, source, distance = -1e6, 1.0, 0.25
-    while distance < 8000.0 and distance * sun[2] < level * (0.7 * distance + 0.5):
+    while distance < (_TRACED_FROM if surface.far.size else 8000.0) and distance * sun[2] < level * (
+        0.7 * distance + 0.5
+    ):
         x, y = position[0] + distance * sun[0] / level, position[1] + distance * sun[1] / level
         reached = surface_height(surface, x, y, distance / 8) - distance * sun[2] / level
         if reached > height:
             height, source = reached, distance
         distance *= 1.2 if sun[2] < 0.15 else 1.6
+    if surface.far.size:
+        way, rise = (sun[0] / level, sun[1] / level), sun[2] / level
+        span, wanted = (0.6 * _TRACED_FROM, surface.base[0].reach), (rise - 2 * SUN_WIDTH, rise + 2 * SUN_WIDTH)
+        tangent, distance = find_crest(surface, vector(position), way, span, wanted)
+        reached = position[2] + distance * (tangent - rise)
+        top = position[2] + _TYPICAL_HEIGHT  # of two shadows, the one that covers more of the Sun's disc there counts
+        if (reached - top) / distance > (height - top) / source and tangent > wanted[0]:
+            height, source = reached, distance
     return height, source
 
 
@@ -153,7 +166,8 @@ def light_solids(surface: Surface, field: Casters, chosen: Array, sun: Floats, n
             continue
         solid.shade_height, solid.shade_distance = terrain_shade(surface, solid.position, sun)
         caster.sun, caster.count = number, 0
-        if caster.shape >= 0 and solid.position[2] + solid.reach > solid.shade_height:
+        penumbra = 0.5 * SUN_WIDTH * solid.shade_distance if surface.far.size else 0.0
+        if caster.shape >= 0 and solid.position[2] + solid.reach + penumbra > solid.shade_height:
             top = _outline(solid, caster, field.shapes[caster.shape], vector(sun), scratch)
             _close(solid, caster, field.faces[caster.shape], vector(sun), scratch)
             caster.length = _shadow_length(surface, solid, top, vector(sun), solid.reach * longest_shadow(sun))

@@ -5,34 +5,34 @@ import math
 import numpy as np
 
 from grouser.render.lanes import WIDTH
-from grouser.render.lighting import EARTH_ALBEDO, EARTH_RADIUS, transmittance
+from grouser.render.lighting import EARTH_ALBEDO, EARTH_RADIUS, sun_radius, transmittance
 from grouser.render.renderer import Renderer, Rendering
-from grouser.render.shadows import SUN_WIDTH
 from grouser.render.stars import catalogue
 from grouser.render.view import Pinhole, look_at
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import LUMINANCE
 from grouser.world.ground import Ground
 from grouser.world.planets import PLANETS
+from grouser.world.skyline import Skyline, angles_of
 from grouser.world.sun import Sky
 
 _OCEAN, _CLOUD = (0.09, 0.2, 0.46), (1.0, 1.0, 1.0)  # assumed; only their ratio counts
 _PROBE = 16  # pixels across the view that finds how much of the Sun is hidden
+_SKYLINE_RAYS = 9  # across a disc
 
 
-def sun_radius(ground: Ground) -> float:
-    return SUN_WIDTH / 2 * math.sqrt(ground.planet.sunlight / PLANETS["earth"].sunlight)
-
-
-def draw_sky(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
+def draw_sky(out: Rendering, pinhole: Pinhole, X_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
     """Stars are left out whose radiance in one pixel is below `faintest`."""
+    R_WC = X_WC[:3, :3]
     _draw_stars(out, pinhole, R_WC, sky, ground, faintest)
     if sky.earth is not None and (disc := _disc(out, pinhole, sky.earth @ R_WC, EARTH_RADIUS)):
         (rows, columns), rays, cover = disc
+        cover = cover * _above_skyline(ground, X_WC[:3, 3], rays @ R_WC.T, pinhole)
         color = _in_channels(_earth(rays @ R_WC.T, sky.earth, sky.sun), len(out.radiance))
         out.radiance[:, rows, columns] += cover * (color.T - out.radiance[:, rows, columns])
-    if disc := _disc(out, pinhole, sky.sun @ R_WC, radius := sun_radius(ground)):
-        (rows, columns), _, cover = disc
+    if disc := _disc(out, pinhole, sky.sun @ R_WC, radius := sun_radius(ground.planet)):
+        (rows, columns), rays, cover = disc
+        cover = cover * _above_skyline(ground, X_WC[:3, 3], rays @ R_WC.T, pinhole)
         light = _in_channels(transmittance(ground.planet, ground.optical_depth, sky.sun[2]), len(out.radiance))
         out.radiance[:, rows, columns] += cover * light[:, None] / radius**2
 
@@ -40,12 +40,25 @@ def draw_sky(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: G
 def sunlight_at(renderer: Renderer, eye: Floats, sun: Floats, channels: int) -> Floats:
     """The Sun's light on a lens, in each channel, past whatever hides its disc."""
     ground = renderer.ground
-    probe = Pinhole.from_fov(_PROBE, _PROBE, 6 * sun_radius(ground))
+    probe = Pinhole.from_fov(_PROBE, _PROBE, 6 * (radius := sun_radius(ground.planet)))
     depth = renderer.render(probe, look_at(eye, eye + sun), 0, depth=True).depth
     assert depth is not None
     places = np.arange(_PROBE) - probe.center[0]
     visible = np.isinf(depth[np.hypot(places, places[:, None]) < _PROBE / 6]).mean()
+    if ground.horizon:
+        visible = min(visible, Skyline(ground).visible(eye, sun, radius))
     return visible * _in_channels(transmittance(ground.planet, ground.optical_depth, sun[2]), channels)
+
+
+def _above_skyline(ground: Ground, eye: Floats, rays: Floats, pinhole: Pinhole) -> Floats:
+    """The share of each pixel of a disc that a horizon map leaves in view. The far mesh rounds off its crests."""
+    if not (ground.horizon and len(rays)):
+        return np.ones(len(rays))
+    azimuths, elevations = angles_of(rays)
+    turns = (azimuths - azimuths[0] + math.pi) % math.tau - math.pi
+    traced = np.linspace(turns.min(), turns.max(), _SKYLINE_RAYS)
+    skyline = np.interp(turns, traced, Skyline(ground).elevation(eye, azimuths[0] + traced))
+    return np.clip(0.5 + (elevations - skyline) * pinhole.focal, 0, 1)
 
 
 def _in_channels(colors: Floats, channels: int) -> Floats:

@@ -13,7 +13,6 @@ from grouser.render.lanes import Lanes, Lanes3, bits, floats, load, maximum, rou
 from grouser.render.lighting import haze
 from grouser.render.photometry import phase_of, reflectance, rough_incidence
 from grouser.render.regolith import COARSE, FINE, TEXELS, elevation_step, list_taps, offset, texel_at
-from grouser.render.shadows import SUN_WIDTH
 from grouser.render.spans import NEAR_WIDTH, SPARSE, at_samples, put_samples
 from grouser.render.stage import Stage, channel_of
 from grouser.render.terrain import ground_at
@@ -46,7 +45,7 @@ def _three(term: Array, first: int) -> Lanes3:
 def find_ground(stage: Stage, soil: SoilInputs, block: Record, first: int) -> None:
     view = stage.views[0]
     rays = transformed(view.rays, (load(block.x, first), load(block.y, first), floats(1.0)))
-    depth = 1.0 / maximum(load(block.inv_depth, first), 1e-5)
+    depth = 1.0 / maximum(load(block.inv_depth, first), view.least_inv_depth)
     point, toward_eye, width = scaled(rays, depth), scaled(rays, -1.0 / sqrt(inner(rays, rays))), depth * view.pixel
     for axis in range(3):
         put_samples(block.point, axis, first, point[axis])
@@ -77,7 +76,7 @@ def light_ground(stage: Stage, soil: SoilInputs, block: Record, first: int, chan
     emission = (toward_eye[2] - east * toward_eye[0] - north * toward_eye[1]) * upright
     phase = phase_of(stage.phases, toward_eye, light.sun)
     direct = reflectance(phase, rough_incidence(incidence), emission, 1.0)
-    penumbra = 2.0 * SUN_WIDTH * (1.0 + light.rise * light.rise)
+    penumbra = light.penumbra * (1.0 + light.rise * light.rise)
     store(block.clearance, first, (light.rise - load(block.horizon, first)) * (1 / penumbra))
     hidden = clip(1.0 - 3.0 * phase[0], 0.0, 1.0)  # seen from near the Sun's direction, grains hide their own shadows
     store(block.step, first, elevation_step(mix(incidence, 1.0, hidden * hidden)))

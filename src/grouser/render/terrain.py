@@ -29,7 +29,7 @@ from grouser.render.lanes import (
     store,
 )
 from grouser.render.raster import OVERLAP, SETUP_AND_WEIGHTS, Band, fill_triangle, set_up
-from grouser.render.tiles import LEVELS, MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size
+from grouser.render.tiles import MESH_ROW, NO_PARENT, SIDE, SLOTS, Tiles, find_tile, read_texels, texel_size, top_level
 from grouser.render.tracks import Tracks, has_tracks, relief_in, rut_depth
 from grouser.render.view import NEAR
 from grouser.support.arrays import Array, Record, Records, record_type
@@ -69,7 +69,7 @@ def make_patches() -> Patches:
 @kernel
 def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Tracks, frame: int, out: Patches) -> int:
     """Walk down the tiles that are in view, making those that are missing. Returns the number of patches."""
-    view, top = views[0], LEVELS - 1
+    view, top = views[0], top_level(surface)
     side, reach = SIDE * texel_size(top), min(view.reach, 2.0 * SIDE) * texel_size(top)
     waiting = count = out.tracked[0] = 0
     for row in range(math.floor((view.eye[1] - reach) / side), math.floor((view.eye[1] + reach) / side) + 1):

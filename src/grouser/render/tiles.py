@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grouser.render.far_crests import FIRST_LEVEL, higher_crest, make_crests, trace_crests
 from grouser.render.lanemath import clip, mix, scramble
 from grouser.render.lanes import WIDTH, Lanes, element, fetch, floats, floor, interleave, ints, load, ramp, store, where
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import inlined, kernel
 from grouser.world.terrain.surface import Surface, surface_height
 
-LEVELS = 14
+LEVELS, FAR_LEVELS = 14, 17  # without a horizon map, and at most with one
 FINEST_TEXEL = 1 / 32  # m
 SIDE = 64  # texels
 ROW = 80  # the length in memory of a row of 65 texels
 MESH_ROW = 48  # and of a row of 33 vertices
-SLOTS = 1024  # tiles kept, at 95 kB each; the widest view needs 700
+SLOTS = 1024  # tiles kept, at 95 kB each; the widest view needs 700, or 850 with a horizon map
 NO_PARENT: Any = np.int64(-1)  # not a literal, for which Numba would compile `find_tile` again
 DIRECTORY = 16  # tiles along the side of each level's table of slots, which wraps
 
@@ -44,6 +45,7 @@ class Tiles(NamedTuple):
     skyline: Array  # [slot, row, column, 2]: the height and distance of the horizon that is over 16 texels away
     grid: Array  # scratch: the heights of the tile being made, with a margin toward the Sun
     sun: Array  # east and north: the Sun's bearing as a unit vector
+    crests: Array  # scratch, for a horizon map
 
 
 def make_tiles() -> Tiles:
@@ -52,12 +54,13 @@ def make_tiles() -> Tiles:
     tags["level"] = -1
     return Tiles(
         tags,
-        np.zeros((LEVELS, DIRECTORY, DIRECTORY), np.int64),
+        np.zeros((FAR_LEVELS, DIRECTORY, DIRECTORY), np.int64),
         np.zeros((SLOTS, 2, SIDE // 2 + 1, MESH_ROW), np.float32),
         np.zeros((SLOTS, SIDE + 1, SIDE + 1, 2), np.int32),
         np.zeros((SLOTS, SIDE + 1, SIDE + 1, 2), np.float32),
         np.zeros((SIDE + 1 + 2 * _MARGIN, _GRID_ROW), np.float32),
         np.zeros(2),
+        make_crests(),
     )
 
 
@@ -72,6 +75,15 @@ def turn_to_sun(tiles: Tiles, azimuth: float) -> None:
 @inlined
 def texel_size(level: int) -> float:
     return FINEST_TEXEL * (1 << level)
+
+
+@inlined
+def top_level(surface: Surface) -> int:
+    """The coarsest level, which is drawn out to twice its tiles' side."""
+    level = LEVELS - 1
+    while level < FAR_LEVELS - 1 and 2 * SIDE * texel_size(level) < surface.base[0].reach:
+        level += 1
+    return level
 
 
 @kernel
@@ -89,7 +101,11 @@ def find_tile(tiles: Tiles, surface: Surface, place: tuple[int, int, int], paren
         tag.level, tag.column, tag.row, tag.parent = level, column, row, parent
         _sample_heights(tiles, surface, tag)
         _make_mesh(tiles, slot)
-        _make_texels(tiles, slot)
+        is_traced, size = surface.far.size > 0 and level >= FIRST_LEVEL, texel_size(level)
+        if is_traced:
+            corner = column * SIDE * size, row * SIDE * size, tag.base
+            trace_crests(surface, corner, size, tiles.grid[_MARGIN:, _MARGIN:], tiles.sun, tiles.crests)
+        _make_texels(tiles, slot, is_traced)
     tag.used, tag.parent = frame, parent
     return slot
 
@@ -153,7 +169,7 @@ def _make_mesh(tiles: Tiles, slot: int) -> None:
 
 
 @inlined
-def _make_texels(tiles: Tiles, slot: int) -> None:
+def _make_texels(tiles: Tiles, slot: int, is_traced: bool) -> None:
     tag, grid = tiles.tags[slot], tiles.grid
     size = texel_size(tag.level)
     for j in range(SIDE + 1):
@@ -162,6 +178,8 @@ def _make_texels(tiles: Tiles, slot: int) -> None:
             at = (_MARGIN + j) * _GRID_ROW + _MARGIN + i
             here = load(grid, at)
             height, distance, albedo = _inherit(tiles, tag, i, j)
+            if is_traced:
+                height, distance = higher_crest(tiles.crests, (i, j), size, here, (height, distance))
             horizon = (height - here) / distance
             for step in range(_TRACE - 1, 0, -1):
                 ahead = _shifted(grid, at, step * tiles.sun[0], step * tiles.sun[1])

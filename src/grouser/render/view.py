@@ -24,6 +24,7 @@ VIEW = record_type(
     pixel="f4",  # 1 / focal
     reach="f8",
     altitude="f8",
+    least_inv_depth="f4",  # that any ground has
 )
 NEAR = 0.01  # m; nothing nearer is drawn
 MIN_REACH, MAX_REACH = 192.0, 448.0
@@ -58,7 +59,7 @@ class Pinhole:
         return -(-self.width // WIDTH) * WIDTH
 
 
-def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0) -> Records:
+def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0, farthest: float = 1e5) -> Records:
     project = pinhole.K @ X_WC[:3, :3].T
     x, y, z = project
     sides = np.array([x + z, pinhole.width * z - x, y + z, pinhole.height * z - y])
@@ -69,7 +70,21 @@ def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0) -> Records:
     rays = np.linalg.inv(project).ravel()
     size = pinhole.width, pinhole.height
     return np.array(
-        [(X_WC[:3, 3], project.ravel(), rays, sides, *size, pinhole.focal, 1 / pinhole.focal, reach, altitude)], VIEW
+        [
+            (
+                X_WC[:3, 3],
+                project.ravel(),
+                rays,
+                sides,
+                *size,
+                pinhole.focal,
+                1 / pinhole.focal,
+                reach,
+                altitude,
+                1 / farthest,
+            )
+        ],
+        VIEW,
     )
 
 

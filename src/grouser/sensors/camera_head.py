@@ -56,7 +56,7 @@ class CameraHead:
                 plain = bend(face, rendering.radiance[len(rendering.radiance) // 2][None], plain)
                 metered = meter(plain, camera.width)
                 if sky:
-                    draw_sky(rendering, face.pinhole, X_WF[:3, :3], sky, ground, faintest)
+                    draw_sky(rendering, face.pinhole, X_WF, sky, ground, faintest)
                 radiance = bend(face, rendering.radiance, radiance, smooth=True)
                 depth = self._bent_depth(face, rendering.depth, depth) if with_depth else None
         assert radiance is not None

@@ -17,6 +17,7 @@ from grouser.sensors.soil_rays import cast_at_soil
 from grouser.support.arrays import Array, Floats, Records
 from grouser.support.errors import InputError, unknown_name
 from grouser.world.ground import Ground
+from grouser.world.skyline import Skyline
 from grouser.world.sun import Sky, Sun
 from grouser.world.terrain.obstacles import OBSTACLE, Obstacles
 from grouser.world.terrain.rut_view import RutView
@@ -69,6 +70,12 @@ class SceneView:
     def sun(self) -> Floats:
         """The unit vector toward the Sun."""
         return self.sky.sun.copy()
+
+    def is_sun_up(self, point: ArrayLike) -> bool:
+        """Whether the Sun's centre is above the skyline from a point, or without a horizon map above the level."""
+        if not self._ground.horizon:
+            return bool(self.sky.sun[2] > 0)
+        return bool(Skyline(self._ground).visible(point, self.sky.sun, 0.0) > 0.5)
 
     @functools.cached_property
     def sky(self) -> Sky:

@@ -8,7 +8,8 @@ from typing import Any
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
 
-_NAMED = {"soil": "base", "radio": "preset"}  # tables that a name can stand for, each with the key of that name
+#: The tables that a name can stand for, each with the key of that name.
+_NAMED = {"soil": "base", "radio": "preset", "horizon": "source"}
 _PART = re.compile(r'"([^"]*)"|([^.\[\]"]+)')
 
 

@@ -28,6 +28,7 @@ from grouser.simulation.targets import Places
 from grouser.simulation.timeline import Timeline
 from grouser.simulation.yard import items_as_objects
 from grouser.support.errors import InputError
+from grouser.world.skyline import Skyline
 from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
@@ -62,7 +63,7 @@ class Scene:
         if self.ground.soil is not scenario.world.soil:  # the terrain has chosen it
             world = scenario.world.model_copy(update={"soil": self.ground.soil})
             self.scenario = scenario = scenario.model_copy(update={"world": world})
-        self.sun = make_sun(scenario.world, self.ground)
+        self.sun, self.skyline = make_sun(scenario.world, self.ground), Skyline(self.ground)
         descriptions = [kind.description for kind in kinds]
         devices = [
             load_devices(scenario.name, *pair, self.ground) for pair in zip(fleet.values(), descriptions, strict=True)

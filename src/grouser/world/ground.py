@@ -14,6 +14,7 @@ from grouser.world.settings import WorldSettings
 from grouser.world.soil import load_soil
 from grouser.world.terrain.craters import CRATER, list_craters
 from grouser.world.terrain.elevation import NORTH_UP_DEG, Elevation
+from grouser.world.terrain.horizon import Horizon
 from grouser.world.terrain.objects import GroundObjects
 from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, list_obstacles
 from grouser.world.terrain.placing import place_objects
@@ -21,7 +22,7 @@ from grouser.world.terrain.rocks import rock_octaves
 from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.ruts import Ruts
 from grouser.world.terrain.settings import TerrainSettings
-from grouser.world.terrain.surface import make_surface, surface_heights
+from grouser.world.terrain.surface import make_surface, surface_heights, with_horizon
 
 if TYPE_CHECKING:
     from grouser.world.readers.sdf.world import GazeboWorld
@@ -85,6 +86,17 @@ class Ground:
         self.notes = list(read.notes if (read := self.gazebo or self.elevation) else ())
         if self.elevation and not (self.gazebo or world.planet or self.elevation.planet):
             self.notes.append("The file names no planet, so the Moon is assumed; world.planet chooses another.")
+        #: The wider map that gives the ground beyond the site, if there is one.
+        self.horizon: Horizon | None = None
+        if terrain.horizon:
+            from grouser.world.readers.horizons import NearGround, read_horizon
+
+            near = NearGround(self.planet, self.surface, self.elevation, self.size, self.location_deg, self.north_deg)
+            self.horizon = read_horizon(terrain.horizon, near)
+            self.surface = with_horizon(self.surface, self.horizon)
+            self.location_deg, self.north_deg = self.horizon.location_deg, self.horizon.north_deg
+            self.altitude = self.altitude if terrain.from_file else self.horizon.altitude
+            self.notes += self.horizon.notes
         if abs(self.north_deg) > NORTH_UP_DEG:
             self.notes.insert(
                 0,

@@ -86,7 +86,7 @@ def _tip_figures(rover: Tumbleweed) -> dict[str, float]:
 
 def is_planar(ground: Ground) -> bool:
     surface, obstacles = ground.surface, ground.obstacles
-    detail = (surface.grid, surface.noise, surface.craters, surface.placed_craters)
+    detail = (surface.grid, surface.noise, surface.craters, surface.placed_craters, surface.far)
     if surface.base[0]["datum"]:  # the plane would not pass through the origin
         return False
     return not any(map(len, (*detail, obstacles.rock_octaves))) and not (obstacles.placed["mobility"] == FIXED).any()
@@ -95,7 +95,7 @@ def is_planar(ground: Ground) -> bool:
 def _steepest(ground: Ground) -> float:
     """A slope that the soil rarely passes. A bowl's is 4 depth / diameter, and a wave's about 1.5 height / length."""
     surface, base = ground.surface, ground.surface.base[0]
-    slopes = [abs(base["gradient"]), 0.8 * bool(len(surface.craters))]
+    slopes = [abs(base["gradient"]), 0.8 * bool(len(surface.craters) or len(surface.far))]
     slopes += [1.5 * (surface.noise["amplitude"] / surface.noise["wavelength"]).sum()]
     slopes += [4 * (surface.placed_craters["depth"] / surface.placed_craters["diameter"]).max(initial=0.0)]
     if surface.grid.size:

@@ -34,6 +34,7 @@ class Georeference:
     radius: float | None = None  # of the body, as the file has it
     length_unit: str | None = None  # of x and y
     height_unit: str | None = None  # of a vertical axis in the coordinate system
+    is_placed: bool = True  # whether the file has an x and a y of its own
 
     def to_map(self, pixels: ArrayLike) -> Floats:
         return np.asarray(pixels) @ self.transform[:, :2].T + self.transform[:, 2]
@@ -96,7 +97,9 @@ def find_georef(
         assert given
         transform = np.array([[given[0], 0, 0], [0, -given[1], given[1] * grid.shape[0]]])
         length_unit: str | None = None if settings.units == "deg" else settings.units
-        return Georeference(grid.shape, transform, transform[:, :2], planet=grid.planet, length_unit=length_unit)
+        return Georeference(
+            grid.shape, transform, transform[:, :2], planet=grid.planet, length_unit=length_unit, is_placed=False
+        )
     transform = grid.transform
     if not np.isfinite(transform).all() or np.linalg.det(transform[:, :2]) == 0:
         raise InputError("its georeferencing gives the cells no size; export it again")

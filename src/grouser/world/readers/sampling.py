@@ -220,9 +220,17 @@ class SiteReader:
             voids=voids if voids.any() else None,
             location_deg=self.georef.location(self.site.center),
             north_deg=self.site.north_deg,
+            to_map=self._to_map(),
+            crs=self.grid.crs if self.georef.globe else None,
             file_format=self.grid.format,
             file_cells=self.grid.shape[::-1],
         )
+
+    def _to_map(self) -> Floats | None:
+        if self.site.curved or not self.georef.is_placed:
+            return None
+        steps = self.georef.transform[:, :2] @ np.linalg.inv(self.site.steps)
+        return np.column_stack([steps, self.georef.to_map(self.site.center)])
 
     def _check_slopes(self, elevation: Elevation) -> None:
         rows = elevation.heights[:: 1 + len(elevation.heights) // 50]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grouser.support.arrays import Array
+from grouser.support.arrays import Array, Floats
 from grouser.world.planets import PlanetName
 from grouser.world.terrain.orthoimage import Orthoimage
 
@@ -24,6 +24,9 @@ class Elevation:
     voids: Array | None = None  # which cells of `heights` were, if any
     location_deg: tuple[float, float] | None = None  # latitude and east longitude of the origin
     north_deg: float = 0.0  # the azimuth of true north at the origin, clockwise from y; not zero on a polar map
+    #: 2 x 3, from the world's x and y to the file's own, unless the file has none or the site was reprojected.
+    to_map: Floats | None = None
+    crs: str | None = None  # of those
     file_format: str = ""
     file_cells: tuple[int, int] = (0, 0)  # columns and rows of the whole file
     thinning: int = 1  # in a survey of a large file, only one in so many rows and columns is kept

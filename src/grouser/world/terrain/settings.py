@@ -60,6 +60,29 @@ class HillSettings(Settings):
     wavelength: Annotated[float, Field(ge=10, le=1e5)] = 600.0
 
 
+class HorizonSettings(Settings):
+    """A wider, coarser map of the ground round the site. The keys that it shares with `[terrain]` mean the same."""
+
+    source: FileName
+    reach: Annotated[float, Field(ge=1000, le=200_000)] = 200_000.0  # m from the origin
+    center: Point | None = None  # of the site, in metres from the map's middle, in place of its georeference
+    cell_size: tuple[CellLength, CellLength] | None = None
+    height_scale: Positive | None = None
+    height_offset: Coordinate | None = None  # in place of the one that makes it meet the site
+    units: LengthUnit | Literal["deg"] | None = None
+    nodata: tuple[float, ...] | None = None
+
+    @field_validator("cell_size", mode="before")
+    @classmethod
+    def _square(cls, size: Any) -> Any:
+        return (size, size) if isinstance(size, int | float) else size
+
+    @field_validator("nodata", mode="before")
+    @classmethod
+    def _listed(cls, values: Any) -> Any:
+        return (values,) if isinstance(values, int | float) else values
+
+
 class TerrainSettings(Settings):
     source: str = "generated"  # or "flat", an elevation file, or a Gazebo world or model
     generator: Annotated[int, Field(ge=1, le=1)] = 1  # the version of the seeded detail, kept with each run
@@ -84,6 +107,7 @@ class TerrainSettings(Settings):
     hills: HillSettings | None = None
     image: FileName | None = None  # an orthoimage to drape on the ground
     image_size: tuple[Positive, Positive] | None = None  # in metres about the origin, in place of its own place
+    horizon: HorizonSettings | None = None  # or only its file's name
     ruts: bool = True
     place: Annotated[tuple[PlacedSettings, ...], Field(max_length=2000)] = ()
 
@@ -115,6 +139,11 @@ class TerrainSettings(Settings):
     @classmethod
     def _listed(cls, values: Any) -> Any:
         return (values,) if isinstance(values, int | float | str) else values
+
+    @field_validator("horizon", mode="before")
+    @classmethod
+    def _named(cls, horizon: Any) -> Any:
+        return {"source": horizon} if isinstance(horizon, str) else None if horizon is False else horizon
 
     @field_validator("craters", "rocks", "hills", mode="before")
     @classmethod

@@ -10,12 +10,19 @@ from grouser.support.jit import kernel
 from grouser.support.vectors import clamp
 from grouser.world.terrain.craters import CRATER, CraterShape, crater_height, crater_octaves, octave_height
 from grouser.world.terrain.elevation import Elevation
+from grouser.world.terrain.horizon import Horizon, map_height
 from grouser.world.terrain.noise import noise_height, noise_octaves
 from grouser.world.terrain.settings import TerrainSettings
 
 #: The base is datum + gradient x, plus the grid if there is one. (west, south) is the centre of the grid's first cell.
 #: `plain` is the height above the datum of the ground far beyond the grid.
-BASE = record_type(datum="f8", gradient="f8", west="f8", south="f8", cell_x="f8", cell_y="f8", plain="f8")
+#: Nothing stands more than `highest` above the plane, and ground casts shadows from as far as `reach`.
+#: Beyond `half_x` and `half_y` from the origin lies the horizon map, with the figures of its `Horizon`.
+BASE = record_type(
+    **dict.fromkeys(("datum", "gradient", "west", "south", "cell_x", "cell_y", "plain", "highest", "reach"), "f8"),
+    **dict.fromkeys(("half_x", "half_y", "blend", "curvature", "far_x", "far_y", "far_cell", "file_cell"), "f8"),
+)
+FLAT_REACH = 8192.0  # m, without a horizon map
 
 _PADDING = 2
 _PLACED_DEPTH_RATIO = 0.15
@@ -27,10 +34,12 @@ class Surface(NamedTuple):
     noise: Records
     craters: Records
     placed_craters: Records
+    far: Array  # the horizon map's heights; empty without one
 
 
 def make_surface(settings: TerrainSettings, seed: int, elevation: Elevation | None) -> Surface:
-    base = {"gradient": math.tan(math.radians(settings.slope_deg))}
+    base = {"gradient": math.tan(math.radians(settings.slope_deg)), "reach": FLAT_REACH}
+    base |= dict.fromkeys(("half_x", "half_y", "file_cell"), math.inf)
     grid = np.zeros((0, 0), np.float32)
     if elevation is not None:
         datum = float(elevation.heights.min())
@@ -48,25 +57,57 @@ def make_surface(settings: TerrainSettings, seed: int, elevation: Elevation | No
         for p in settings.place
         if p.kind == "crater" and p.diameter
     ]
-    return Surface(
+    surface = Surface(
         records(BASE, [base]),
         np.ascontiguousarray(grid),
         noise_octaves(seed, settings.roughness or 0.0, settings.hills),
         crater_octaves(seed, settings.craters),
         records(CRATER, placed),
+        np.zeros((0, 0, 0), np.float32),
     )
+    overshoot = 0.3 * float(np.ptp(grid)) if grid.size else 0.0  # of Catmull-Rom interpolation in two axes
+    surface.base["highest"] = float(grid.max(initial=0.0)) + overshoot + _tallest_detail(surface)
+    return surface
+
+
+def _tallest_detail(surface: Surface) -> float:
+    """An octave of noise is under 0.7 of its amplitude. A rim is under 0.1 of its diameter, and few lie on another."""
+    rims = 0.3 * surface.craters["diameter"].sum() + 0.6 * surface.placed_craters["depth"].sum()
+    return float(0.7 * surface.noise["amplitude"].sum() + rims)
+
+
+def with_horizon(surface: Surface, horizon: Horizon) -> Surface:
+    """The same ground within the site, and the horizon map's beyond it."""
+    base = surface.base.copy()
+    (base["half_x"], base["half_y"]), (base["far_x"], base["far_y"]) = np.divide(horizon.site, 2), horizon.middle
+    base["far_cell"], base["file_cell"], base["blend"] = horizon.cell, horizon.file_cell, horizon.blend
+    base["curvature"], base["reach"] = 0.5 / horizon.radius, horizon.reach
+    # The bound is one that falls with the planet, and that holds where the map is bent to meet the site.
+    own = base["highest"] + abs(base["gradient"]) * base["half_x"] + base["curvature"] * np.hypot(*horizon.site) ** 2
+    far = float(horizon.heights.max()) - base["datum"] + _tallest_detail(surface)
+    base["highest"] = np.maximum(own, far) + horizon.blend / 8
+    return surface._replace(base=base, far=np.ascontiguousarray(horizon.heights))
 
 
 @kernel
 def surface_height(surface: Surface, x: float, y: float, finest: float) -> float:
-    """The height at (x, y). Detail smaller than `finest` is left out, for coarse views; 0 gives the true surface."""
-    height = base_height(surface.base[0], surface.grid, x, y)
+    """The height at (x, y). Detail smaller than `finest` is left out, for coarse views; 0 gives the true surface.
+
+    Beyond the site, seeded detail that is large enough for the horizon map to show fades out.
+    """
+    base, own = surface.base[0], 1.0
+    if abs(x) > base.half_x or abs(y) > base.half_y:
+        height, own = _beyond_site(base, surface.grid, surface.far, x, y)
+    else:
+        height = base_height(base, surface.grid, x, y)
     for wave in surface.noise:
-        if wave.wavelength >= finest:
-            height += noise_height(wave, x, y)
+        share = own if wave.wavelength > base.file_cell else 1.0
+        if wave.wavelength >= finest and share > 0.0:
+            height += share * noise_height(wave, x, y)
     for octave in surface.craters:
-        if octave.diameter >= finest:
-            height += octave_height(octave, x, y)
+        share = own if octave.diameter > base.file_cell else 1.0
+        if octave.diameter >= finest and share > 0.0:
+            height += share * octave_height(octave, x, y)
     for placed in surface.placed_craters:
         height += crater_height(CraterShape(placed.x, placed.y, placed.diameter, placed.depth, np.uint64(0)), x, y)
     return height
@@ -76,6 +117,17 @@ def surface_height(surface: Surface, x: float, y: float, finest: float) -> float
 def surface_heights(surface: Surface, x: Floats, y: Floats, finest: float, out: Floats) -> None:
     for i in range(len(out)):
         out[i] = surface_height(surface, x[i], y[i], finest)
+
+
+@kernel
+def _beyond_site(base: Record, grid: Array, far: Array, x: float, y: float) -> tuple[float, float]:
+    """The horizon map's height, plus a share of its mismatch at the nearest point of the site; and that share."""
+    edge_x, edge_y = clamp(x, -base.half_x, base.half_x), clamp(y, -base.half_y, base.half_y)
+    beyond = min(math.sqrt((x - edge_x) ** 2 + (y - edge_y) ** 2) / base.blend, 1.0)
+    height, share = map_height(base, far, x, y), 1.0 - beyond * beyond * (3.0 - 2.0 * beyond)
+    if share > 0.0:
+        height += share * (base_height(base, grid, edge_x, edge_y) - map_height(base, far, edge_x, edge_y))
+    return height, share
 
 
 @kernel
