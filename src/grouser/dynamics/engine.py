@@ -122,7 +122,8 @@ class Engine:
             self.step_data.solids["friction"][self.step_data.grips.of_parts == index] = gripper.friction
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
-        self._unused_tools = {name: array.copy() for name, array in self._tool_arrays().items()}  # for older states
+        self._rest = np.array([-1.0, 0.0])  # since when it is at rest, and its motors' energy then
+        self._unused = {name: array.copy() for name, array in self._later_arrays().items()}
         self._rated_drives = drives.copy()
         self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
@@ -268,6 +269,10 @@ class Engine:
     def command(self, motor: int, mode: str, setpoint: float) -> None:
         command_drive(self.step_data.drives[motor], MODES[mode], setpoint)
 
+    def command_of(self, motor: int) -> tuple[str, float]:
+        drive = self.step_data.drives[motor]
+        return list(MODES)[drive["mode"]], float(drive["setpoint"])
+
     def set_condition(self, motor: int, condition: DriveCondition) -> None:
         drive, rated = self.step_data.drives[motor], self._rated_drives[motor]
         drive["max_torque"] = max(condition.torque, _LEAST_TORQUE) * rated["max_torque"]
@@ -285,6 +290,33 @@ class Engine:
         while self.steps < end and self.metrics["outcome"] == outcome != DIVERGED:
             self._take(end - self.steps)
             self.service()
+
+    def is_idle(self) -> bool:
+        """Whether no motor that has power is told to turn, or strains at its limit."""
+        drives = self.step_data.drives
+        turning = (drives["mode"] == MODES["speed"]) & (drives["setpoint"] != 0)
+        powered = drives["max_torque"] > 2 * _LEAST_TORQUE * self._rated_drives["max_torque"]
+        return not (self.hooks or (powered & (turning | (abs(drives["torque"]) >= drives["max_torque"]))).any())
+
+    @property
+    def resting_since(self) -> float | None:
+        return float(self._rest[0]) if self._rest[0] >= 0 else None
+
+    def rest(self) -> None:
+        """Stand still from now on, as if the rover always had. Its motors go on drawing what they draw now."""
+        self._rest[:] = self.time, self.metrics["energy"]
+        self.start_clock()
+
+    def skip(self, steps: int) -> None:
+        """Move the clock alone, while at rest."""
+        metrics, (since, energy) = self.metrics, self._rest.tolist()
+        metrics["steps"] += steps
+        time = metrics["time"] = metrics["epoch_time"] + (metrics["steps"] - metrics["epoch_steps"]) * self.step
+        metrics["energy"] = energy + metrics["power"] * (time - since)
+
+    def wake(self) -> None:
+        self._rest[0], self.metrics["second"] = -1.0, int(self.time + 0.5 * self.step)
+        self.metrics["commanded"] = self.metrics["progress"] = 0.0
 
     def service(self) -> None:
         """Do what the compiled loop may have returned for."""
@@ -366,7 +398,7 @@ class Engine:
             "patches": step_data.wheels.patches,
             "wrenches": step_data.wheels.wrenches,
             "soils": step_data.wheels.soils,
-            **self._tool_arrays(),
+            **self._later_arrays(),
             "drives": step_data.drives,
             "collider": step_data.collisions.settings,
             "parts": step_data.collisions.parts,
@@ -380,10 +412,11 @@ class Engine:
             "control": step_data.control,
         }
 
-    def _tool_arrays(self) -> dict[str, Array]:
+    def _later_arrays(self) -> dict[str, Array]:
+        """Those that an older state may lack."""
         tools, own = self.step_data.tools, self.step_data.collisions.own
         arms = {"grips": self.step_data.grips.states, "own_pairs": own.pairs, "own_levers": own.levers}
-        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches} | arms
+        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches, "rest": self._rest} | arms
 
     def save(self) -> dict[str, Array]:
         """Copies of everything that the future depends on."""
@@ -392,7 +425,7 @@ class Engine:
         return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        saved = upgraded(self._unused_tools | saved, self._state_arrays())
+        saved = upgraded(self._unused | saved, self._state_arrays())
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")

@@ -198,6 +198,28 @@ class Rover(Closing):
             raise InputError(f"sleep: the time must be zero or more seconds, not {seconds}")
         self.backend.wait_until(self.backend.now() + seconds)
 
+    def hibernate(
+        self, until: float | None = None, charge: float | None = None, sunrise: bool = False, *, wait: bool = True
+    ) -> None:
+        """Park and sleep on little power, until a time on the rover's clock, a charge or the next sunrise.
+
+        The first of them wakes it. Without `wait`, this returns at once.
+        """
+        if not self.description.power:
+            raise InputError("hibernate: the rover has no battery; add a [rover.power] table, or call sleep")
+        until, charge = (None if one is None else finite(one, "hibernate: until or charge") for one in (until, charge))
+        self.stop()
+        self.backend.call("hibernate", {"until": until, "charge": charge, "sunrise": bool(sunrise)})
+        if wait:
+            self.wait_until_awake()
+
+    def wait_until_awake(self) -> None:
+        """Wait while the rover hibernates, or is off for want of charge or warmth. A battery that is empty for good
+        ends the wait too.
+        """
+        while self.description.power and (time := self.backend.call("next_wake", {})) is not None:
+            self.backend.wait_until(time)
+
     def drive(self, speed: float = 0.0, turn_rate: float = 0.0, *, crab: float = 0.0, skid: bool = False) -> None:
         """Set the steering and the wheels for a speed (m/s) and a turn rate (rad/s, positive to the left).
 

@@ -11,6 +11,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from PIL import Image
 
+from grouser.records.budget_chart import CAPTION, budget_chart, is_shown
 from grouser.records.charts import Footprint, Route, Telemetry, overview_map, time_plots, track_map
 from grouser.records.folder import RunFolder
 from grouser.records.required_places import RequiredPlace
@@ -79,7 +80,9 @@ def write_report(
     """Write `report.html`. Several rovers share one map, and then each has a part of its own."""
     with matplotlib.rc_context({"text.parse_math": False}):  # names are users' text
         if len(rovers) == 1:
-            parts = _rover_pictures(rovers[0], read_telemetry(rovers[0].telemetry), ground, objects, places, level=2)
+            telemetry = read_telemetry(rovers[0].telemetry)
+            parts = _budgets(rovers[0], telemetry, summary, level=2)
+            parts += _rover_pictures(rovers[0], telemetry, ground, objects, places, level=2)
         else:
             parts = _fleet_parts(summary, ground, rovers, objects, places)
     who = f"{len(rovers)} rovers" if len(rovers) > 1 else f"{_model(rovers[0])},"
@@ -111,9 +114,15 @@ def _fleet_parts(
     for rover in rovers:
         page += f'<h2 class="rover">{escape(rover.name)}</h2>\n<p>{_model(rover)}.</p>\n'
         page += _figures(summary_rows(summary["rovers"][rover.name]))
+        page += _budgets(rover, tracks[rover.name][0], summary["rovers"][rover.name], level=3)
         own = [place for place in places if place.rover == rover.name]
         page += _rover_pictures(rover, tracks[rover.name][0], ground, objects, own, level=3)
     return page
+
+
+def _budgets(rover: RoverReport, telemetry: Telemetry, results: dict[str, Any], level: int) -> str:
+    chart = budget_chart(telemetry, rover.description.power, results)
+    return picture_section(ReportImage("Timeline", CAPTION, for_page(chart)), level) if chart else ""
 
 
 def _rover_pictures(
@@ -128,7 +137,8 @@ def _rover_pictures(
     track = track_map(
         telemetry, ground, rover.description, rover.route, objects, around_objects=level == 2, places=places
     )
-    plots = time_plots(telemetry, rover.description, rover.device_columns)
+    columns = [column for column in rover.device_columns if not is_shown(column, rover.description.power)]
+    plots = time_plots(telemetry, rover.description, columns)
     thinned = f"Long runs are thinned for these plots; {rover.telemetry.name} has every row."
     pictures = [
         ReportImage("Track", _ground_caption(objects, places), for_page(track)),

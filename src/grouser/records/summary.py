@@ -3,6 +3,17 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from grouser.support.durations import duration_text
+
+
+def _watt_hours(joules: float) -> str:
+    return f"{joules / 3600:,.{2 if joules < 360_000 else 0}f} Wh"
+
+
+def _simulated_time(seconds: float) -> str:
+    return f"{seconds:.1f} s" + f" ({duration_text(seconds)})" * (seconds >= 7200)
+
+
 _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
     "reason": ("Reason", str),
@@ -12,7 +23,7 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "delivered": ("Items delivered", str),
     "site_error": ("Farthest from its site", "{:.3f} m".format),
     "site_tilt_deg": ("Greatest tilt", "{:.1f}°".format),
-    "sim_time": ("Simulated time", "{:.1f} s".format),
+    "sim_time": ("Simulated time", _simulated_time),
     "real_time_factor": ("Speed", "{:,.1f} x real time".format),
     "lag": ("Lag behind the wall clock", "{:.2f} s".format),
     "distance": ("Distance", "{:,.2f} m".format),
@@ -25,12 +36,29 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "mean_slip": ("Mean slip", "{:z.1%}".format),
     "mean_sinkage": ("Mean sinkage", lambda sinkage: f"{1e3 * sinkage:.1f} mm"),
     "energy": ("Energy", "{:,.1f} J".format),
+    "energy_generated": ("Generated", _watt_hours),
+    "energy_used": ("Used by all loads", _watt_hours),
+    "final_charge": ("Final charge", "{:.1%}".format),
+    "least_charge": ("Least charge", "{:.1%}".format),
+    "sunlit_share": ("In sunlight", "{:.1%}".format),
+    "longest_darkness": ("Longest darkness", duration_text),
+    "time_asleep": ("Asleep or off", duration_text),
+    "least_thermal_margin": ("Least thermal margin", "{:.1f} K".format),
     "collisions": ("Collisions", str),
     "position_error": ("Position error", "{:.3f} m".format),
     "loosened_rocks": ("Rocks loosened", str),
 }
 _SHARED = ("outcome", "reason", "stack", "sim_time", "real_time_factor", "lag", "loosened_rocks")  # of the whole run
-_TABULATED = ("outcome", "score", "distance", "final_position", "energy", "collisions", "position_error")
+_TABULATED = (
+    "outcome",
+    "score",
+    "distance",
+    "final_position",
+    "energy",
+    "final_charge",
+    "collisions",
+    "position_error",
+)
 _NAMED_MISSES = 3
 
 

@@ -24,9 +24,27 @@ class Motors(DeviceBase):
     def command(self, commands: Sequence[Command]) -> None:
         """Only the commands that change something are logged."""
         limited = [self._limited(command) for command in commands]
-        changes = [new for new in limited if not self._engine.holds(self._indices[new.motor], new.mode, new.setpoint)]
-        if changes:
+        if changes := [new for new in limited if not self._holds(new)]:
             self._act("motors", changes)
+
+    def _holds(self, command: Command) -> bool:
+        if command.motor in (waiting := self.state.get("waiting", {})):
+            return bool(waiting[command.motor] == [command.mode, command.setpoint])
+        return self._engine.holds(self._indices[command.motor], command.mode, command.setpoint)
+
+    def can_lose_power(self) -> None:
+        self.state["waiting"] = {}
+
+    def set_powered(self, powered: bool) -> None:
+        """Without power the wheels are told to stand, and their commands wait until it returns."""
+        engine, waiting = cast(Engine, self._engine), self.state["waiting"]
+        if powered:
+            for motor in list(waiting):
+                engine.command(self._indices[motor], *waiting.pop(motor))
+        elif not waiting:
+            for motor in (wheel.name for wheel in engine.rover.wheels if wheel.name in self._indices):
+                waiting[motor] = list(engine.command_of(self._indices[motor]))
+                engine.command(self._indices[motor], "speed", 0.0)
 
     def impair(self, cause: str, conditions: Mapping[str, DriveCondition]) -> None:
         """Replace what one cause does to the motors. Causes multiply.
@@ -54,6 +72,9 @@ class Motors(DeviceBase):
 
     def _apply(self, commands: Sequence[Command]) -> None:
         for motor, mode, setpoint in commands:
-            self._engine.command(self._indices[motor], mode, float(setpoint))
+            if motor in self.state.get("waiting", ()):
+                self.state["waiting"][motor] = [mode, float(setpoint)]
+            else:
+                self._engine.command(self._indices[motor], mode, float(setpoint))
         if self.on_commands:
             self.on_commands([Command(*command) for command in commands])

@@ -83,6 +83,7 @@ def load_devices(origin: str, member: FleetMember, description: RoverDescription
     """Those of a rover's `devices` tables. What is assumed for one, or why it is left out, is noted in the ground."""
     keys = {name: f"{member.key}.devices.{name}" for name in description.devices}
     built_in = dict.fromkeys(("imu", "encoders", "depth", *description.cameras), "a built-in device or a camera")
+    built_in |= {"power": "the battery's monitor"} if description.power else {}
     try:
         for name, key in keys.items():
             taken = [(other, place) for other, place in built_in.items() if fold_key(other) == fold_key(name)]

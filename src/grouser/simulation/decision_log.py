@@ -100,8 +100,8 @@ class DecisionLog:
         slip = sum(wheel.slip for wheel in wheels) / max(len(wheels), 1) if status.activity == "driving" else 0.0
         tilt = math.degrees(math.acos(math.cos(truth.roll) * math.cos(truth.pitch)))
         case.worst = {key: max(case.worst[key], now) for key, now in (("worst_slip", slip), ("worst_tilt_deg", tilt))}
-        if self._rover.engine.outcome:
-            return self._rover.engine.outcome
+        if self._rover.outcome:
+            return self._rover.outcome
         if case.grasp:
             ended = {"stopped": "stopped", "arrived": "missed"}.get(status.activity)
             return case.grasp.outcome() or ("left" if status.mode == "manual" else ended)

@@ -7,6 +7,7 @@ import numpy as np
 from grouser.rovers.arms import working_arm
 from grouser.rovers.steering import Steering
 from grouser.simulation.fetch_settings import FetchSettings
+from grouser.simulation.power.results import power_notes
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 
@@ -89,6 +90,7 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
     top_speed = Steering(description).top_speed
     if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
+    notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
     return notes + rover.engine.validity_notes()
 
 

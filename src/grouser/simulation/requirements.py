@@ -56,7 +56,7 @@ class Requirements:
             self._check_names(objects)
         self._followed_until, self._followed_from = self._physics.time, self._physics.time
         if self._paths:
-            timeline.tasks.append(PeriodicTask(_PERIOD, self._follow))
+            timeline.tasks.append(PeriodicTask(_PERIOD, self.follow, at_rest=False))
 
     def _path_checks(self, rover: str, table: RoverRequirements, prefix: str) -> list[PathChecks]:
         tolerance, waypoints, zones = self._rovers[rover].member.drive.tolerance, [], []
@@ -77,13 +77,13 @@ class Requirements:
                 alike = [name for name in known if ("." in name) == ("." in key)]
                 raise InputError(f"{self._origin}: {unknown_name('figure', key, alike)}")
 
-    def _follow(self) -> None:
+    def follow(self) -> None:
         """Take in every step since the last call. With none, the rover's present place counts as one."""
         now, step = self._physics.time, self._physics.step
         steps = math.ceil((now - self._followed_until) / step - 1e-6)
         if steps <= 0 and now > self._followed_from:
             return
-        ages = np.arange(steps, -1, -1) if steps > 0 else np.zeros(2, int)
+        ages = np.arange(steps, -1, -1) if steps > 0 and not self._physics.resting else np.array([max(steps, 0), 0])
         for path in self._paths:
             x, y, _ = self._rovers[path.rover].engine.history.positions(ages).T
             path.follow(Stretch(now - step * ages, x + 1j * y))
@@ -95,7 +95,7 @@ class Requirements:
 
     def judge(self, summary: dict[str, Any]) -> list[Check]:
         """Every requirement, as it stands now."""
-        self._follow()
+        self.follow()
         checks = [check for path in self._paths for check in path.checks()] + [*self._object_checks()]
         figures = _figures(summary) if self._bounds else {}
         for key, bounds in self._bounds.items():
@@ -115,7 +115,7 @@ class Requirements:
 
     def places(self) -> list[RequiredPlace]:
         """For the report's map. An object's place is where it is now."""
-        self._follow()
+        self.follow()
         marks = [
             ("end", check.name, place, tolerance, check)
             for (thing, place, tolerance), check in zip(self._ends, self._object_checks(), strict=True)
@@ -143,7 +143,7 @@ class Requirements:
         return repr([(path.rover, path.waypoints, path.zones) for path in self._paths])
 
     def save(self) -> dict[str, Any]:
-        self._follow()
+        self.follow()
         states = copy.deepcopy([path.state for path in self._paths])
         return {"given": self._given, "from": self._followed_from, "paths": states}
 

@@ -1,6 +1,7 @@
 """One rover in a scene: its physics, the devices that it carries, and whoever drives it."""
 
 import dataclasses
+import functools
 import zlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
@@ -26,8 +27,12 @@ from grouser.simulation.camera_setup import CameraSetup
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.ground_station import GroundStation
 from grouser.simulation.handling_tasks import TASK_PERIOD, Deployment, HandledYard, HandlingTask
+from grouser.simulation.housekeeping import Environment
 from grouser.simulation.item_notes import item_notes
 from grouser.simulation.kind import RoverKind, TestDriver
+from grouser.simulation.power import monitor
+from grouser.simulation.power.exposure import Surroundings
+from grouser.simulation.power.supply import PowerSupply
 from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_objects import SceneObjects
@@ -51,6 +56,7 @@ class RoverEntity:
         timeline: Timeline,
         view: Callable[[float | None], SceneView],
         objects: SceneObjects,
+        environment: Environment,
     ) -> None:
         engine = timeline.physics.engines[name]
         self.name, self.kind, self.engine, member = name, kind, engine, scenario.fleet[name]
@@ -85,7 +91,7 @@ class RoverEntity:
         if isinstance(self.task, HandlingTask):
             gravity = engine.ground.planet.gravity
             self.task_notes = item_notes(mission, kind.description, self.task.origins, objects, gravity)
-            timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update))
+            timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update, at_rest=False))
         self.cameras = Cameras(CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed), sensors.depth)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)
@@ -103,6 +109,13 @@ class RoverEntity:
         if kind.description.arms:
             self.devices["arms"] = controller = arms.ArmController(cast(Engine, engine), self._act)
             timeline.servos.append(PeriodicTask(arms.PERIOD, controller.update, controller.is_busy))
+        #: Its battery, panels and thermal nodes, if it has a `[power]` table.
+        self.power: PowerSupply | None = None
+        if power := kind.description.power:
+            surroundings = Surroundings(name, power, timeline.physics, environment.sun, environment.skyline)
+            parts = cast(Engine, engine), surroundings, motors, environment.housekeeping, self._act
+            self.devices["power"] = self.power = PowerSupply(power, *parts)
+            own_devices = {**own_devices, monitor.NAME: monitor.PowerMonitor(power, self.power.budget.forecast)}
         self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
             key = f"{self.member.key}.devices.{title}"
@@ -118,6 +131,9 @@ class RoverEntity:
             services |= device.services
             timeline.actions |= {self.prefix + action: function for action, function in device.actions.items()}
         self.devices["outages"] = self.outages = Outages(engine, streams, self.cameras.sources)
+        if self.power:
+            self.power.lamp_levels = lambda: {name: mount.setpoints["level"] for name, _, mount in self._lamps}
+            self.power.switch_off = functools.partial(self.outages.switch_off, "power")
         declared = {stream: source.info for stream, source in streams.items()}
         gravity, calibrations = engine.ground.planet.gravity, self.cameras.calibrations
         briefing = Briefing(kind.description, self.truth.pose, gravity, calibrations, mission, declared)
@@ -130,6 +146,15 @@ class RoverEntity:
         self.is_parked = False
         self._start_driving(scenario.name)
 
+    @property
+    def outcome(self) -> str | None:
+        """The mishap that it has met, if any."""
+        return self.engine.outcome or ("battery_empty" if self.power and self.power.is_spent else None)
+
+    @property
+    def is_awake(self) -> bool:
+        return not self.power or self.power.is_awake
+
     def lit_lamps(self, view: SceneView) -> list[Light]:
         levels = [(*one, one[2].parameters(view)["level"]) for one in self._lamps]
         levels = [one for one in levels if not self.outages.is_off(one[0], view.cutoff)]
@@ -141,18 +166,19 @@ class RoverEntity:
     def _start_driving(self, origin: str) -> None:
         drive, tasks = self.member.drive, self._timeline.tasks
         # Following the route costs a return to Python, so it is done only while there are waypoints to pass.
-        tasks.append(PeriodicTask(PERIOD, self.progress.update, lambda: self.progress.waypoints_left))
+        tasks.append(PeriodicTask(PERIOD, self.progress.update, lambda: self.progress.waypoints_left, at_rest=False))
         if drive.mode == "waypoints":
             driver = self.driver = self.kind.make_driver(drive, self.onboard, self.truth)
             # The route's progress is judged at each place where the driver may decide to turn for the next waypoint.
             tasks += [
-                PeriodicTask(driver.period, job, lambda: self.driver) for job in (self.progress.update, driver.update)
+                PeriodicTask(driver.period, job, lambda: self.driver and self.is_awake)
+                for job in (self.progress.update, driver.update)
             ]
         elif drive.mode == "autonomous":
             from grouser.autonomy.pilot import Pilot
 
             self.pilot = Pilot(Rover(self.backend))
-            tasks.append(PeriodicTask(self.pilot.period, self.pilot.update, lambda: self.pilot))
+            tasks.append(PeriodicTask(self.pilot.period, self.pilot.update, lambda: self.pilot and self.is_awake))
         elif drive.mode == "constant":
             try:
                 self.is_parked = not self.kind.start_constant_drive(drive, self.onboard)

@@ -56,7 +56,7 @@ class RunFiles:
             files.callback(writer.close)
             rover.engine.on_rows = functools.partial(_write_rows, writer, devices)
             if devices:  # their samples can be taken only for a short while
-                scene.timeline.tasks.append(task := PeriodicTask(KEPT_SECONDS / 2, rover.engine.flush))
+                scene.timeline.tasks.append(task := PeriodicTask(KEPT_SECONDS / 2, rover.engine.flush, at_rest=False))
                 files.callback(scene.timeline.tasks.remove, task)
             files.callback(setattr, rover.engine, "on_rows", None)
         scene.timeline.log.move_to(self.folder.commands)

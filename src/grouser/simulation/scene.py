@@ -16,6 +16,7 @@ from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
+from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.require_settings import RequireSettings
@@ -89,10 +90,12 @@ class Scene:
         self.objects.begin(self.physics)
 
         self.timeline = Timeline(self.physics)
+        self.housekeeping = Housekeeping(self.timeline, self.ground.planet.name, scenario.duration)
         self.adjustments = Adjustments(scenario, kinds, self.physics)
         self.timeline.actions |= {"adjust": self.adjustments.apply, **self.objects.actions}
+        environment = Environment(self.sun, self.skyline, self.housekeeping)
         self.rovers = {
-            name: RoverEntity(name, scenario, kind, own, self.timeline, self.view, self.objects)
+            name: RoverEntity(name, scenario, kind, own, self.timeline, self.view, self.objects, environment)
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
@@ -103,6 +106,8 @@ class Scene:
         self.recording: Recording | None = None
         #: What had to be rebuilt when the last state was restored.
         self.notes: list[str] = []
+        self.housekeeping.while_resting.append(self.requirements.follow)
+        self.housekeeping.start()
         self.timeline.ring_alarms()
 
     def view(self, time: float | None = None) -> SceneView:
@@ -115,6 +120,7 @@ class Scene:
 
     def _states(self) -> dict[str, dict[str, Any]]:
         states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}
+        states |= {"housekeeping": self.housekeeping.state} if self.housekeeping.state else {}
         return states | {"adjustments": self.adjustments.values}
 
     def save(self) -> State:

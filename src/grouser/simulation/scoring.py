@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from grouser.records.summary import missed_requirements
+from grouser.simulation.power.results import power_figures, why_stopped
 from grouser.simulation.rover_entity import RoverEntity
 
 #: A run with several rovers has the first of these outcomes that any of them has.
 _PRECEDENCE = (
-    *("interrupted", "diverged", "tipped", "out_of_bounds", "stuck", "stopped", "timeout"),
+    *("interrupted", "diverged", "tipped", "out_of_bounds", "battery_empty", "stuck", "stopped", "timeout"),
     *("reached", "completed"),
 )
 
@@ -18,16 +19,18 @@ def has_finished(rover: RoverEntity) -> bool:
     """Whether it has met a mishap, or its driver has nothing more to do."""
     done = rover.driver.arrived if rover.driver else rover.pilot and rover.ground_station.finished
     fetched = rover.task and rover.task.done and not rover.ground_station.attended
-    return bool(rover.engine.outcome or done or fetched)
+    return bool(rover.outcome or done or fetched)
 
 
 def rover_outcome(rover: RoverEntity, timed_out: bool) -> str:
-    if rover.engine.outcome:
-        return rover.engine.outcome
+    if outcome := rover.outcome:
+        return outcome
     task, driver, miss, status = rover.task, rover.driver, _goal_distance(rover), rover.ground_station.status
     near = miss is not None and miss <= rover.onboard.mission.tolerance
     if (task.done if task else driver.arrived if driver else near) and not rover.progress.missed():
         return "reached"
+    if rover.power and rover.power.state["empty"]:
+        return "battery_empty"
     if status and status.activity == "stopped":
         return "stopped"
     return "timeout" if timed_out and (miss is not None or task) else "completed"
@@ -46,10 +49,11 @@ def _goal_distance(rover: RoverEntity) -> float | None:
 
 def _reason(rover: RoverEntity, outcome: str) -> str | None:
     """Why the rover is stuck, or why one that had a goal and met no mishap did not reach it."""
-    if outcome not in ("completed", "timeout", "stopped"):
+    if outcome not in ("completed", "timeout", "stopped", "battery_empty"):
         return rover.engine.reason if outcome == "stuck" else None
     status = rover.ground_station.status
-    reasons = [status.reason if status and outcome == "stopped" else None, rover.progress.missed()]
+    reasons = [status.reason if status and outcome == "stopped" else None, why_stopped(rover.power)]
+    reasons.append(rover.progress.missed())
     reasons.append(rover.task.shortfall() if rover.task and outcome != "stopped" else None)
     miss, tolerance = _goal_distance(rover), rover.onboard.mission.tolerance
     if outcome != "stopped" and not rover.task and miss is not None and miss > tolerance:
@@ -73,6 +77,7 @@ def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
         "final_heading": rover.truth.heading,
         **rover.engine.figures(),
         "energy": totals.energy,
+        **(power_figures(rover.power) if rover.power else {}),
         "collisions": totals.collisions,
         **({"position_error": math.dist(track[-1][1:3], track[-1][5:7])} if track else {}),
         **({"reason": reason} if reason or track else {}),

@@ -65,11 +65,11 @@ class Simulation:
 
     @property
     def outcome(self) -> str | None:
-        """None, until the rover is `stuck`, `tipped` or `out_of_bounds`, or the physics has `diverged`.
+        """None, until the rover is `stuck`, `tipped`, `out_of_bounds` or `battery_empty`, or has `diverged`.
 
         A stuck rover that drives clear has None again. The other outcomes are final.
         """
-        return "diverged" if self.scene.physics.diverged else self.scene.first.engine.outcome
+        return "diverged" if self.scene.physics.diverged else self.scene.first.outcome
 
     @property
     def reason(self) -> str | None:

@@ -21,6 +21,7 @@ class PeriodicTask(NamedTuple):
     period: float
     run: Callable[[], object]
     is_wanted: Callable[[], object] = lambda: True
+    at_rest: bool = True  # whether it also runs while the mechanics rest, which keeps the clock from jumping
 
 
 class Alarm(NamedTuple):
@@ -54,6 +55,7 @@ class Timeline:
         #: These come after the `tasks` of an instant, so that they meet its commands in a replay as in the run.
         self.servos: list[PeriodicTask] = []
         self.alarms: list[Alarm] = []
+        self.after_action: Callable[[str], None] = lambda action: None
         self.supervisor: Supervisor | None = None
         #: How onboard software waits for a number of steps. Several controllers replace it, to take turns.
         self.wait: Callable[[int], None] = self.advance
@@ -61,6 +63,10 @@ class Timeline:
     def act(self, action: str, data: Any) -> None:
         self.actions[action](data)
         self.log.append(Entry(self.physics.steps, action, data))
+        self.after_action(action)
+
+    def has_busy_servos(self) -> bool:
+        return any(servo.is_wanted() for servo in self.servos)
 
     def advance(self, steps: int) -> None:
         """Under a supervisor, this raises RunEnded as soon as the run is over."""
@@ -73,8 +79,8 @@ class Timeline:
                 raise GrouserError(f"the simulation diverged at {physics.time:.3f} s; try a smaller physics.step")
             if (now := physics.steps) >= end:
                 return
-            stop = min(end, now + _LONGEST_STRETCH, now + run.steps_left if run else end)
-            wanted = [task for task in self.tasks if task.is_wanted()]
+            stop = min(end, end if physics.resting else now + _LONGEST_STRETCH, now + run.steps_left if run else end)
+            wanted = [task for task in self.tasks if (task.at_rest or not physics.resting) and task.is_wanted()]
             for task in itertools.chain(wanted, (servo for servo in self.servos if servo.is_wanted())):
                 period = max(round(task.period / physics.step), 1)
                 if now % period == 0:

@@ -8,6 +8,7 @@ import { clock, degrees, metres, words } from "/format.js";
 const MISHAPS = {
   stuck: "The rover is stuck. Back it out by hand, or try again.",
   tipped: "The rover has tipped over.",
+  battery_empty: "The battery is empty.",
   out_of_bounds: "The rover has left the map.",
   diverged: "The physics has diverged. Go back, and choose a smaller step.",
 };

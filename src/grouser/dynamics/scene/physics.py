@@ -17,7 +17,7 @@ from grouser.dynamics.scene.rigid_objects import RigidObject
 from grouser.dynamics.scene.stepper import Stepper
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
-from grouser.support.arrays import Array, Record, records
+from grouser.support.arrays import Array, Floats, Record, records
 from grouser.world.soil import Soil
 from grouser.world.terrain.objects import ABSENT
 from grouser.world.terrain.obstacles import AWAKE, PlacedObject
@@ -61,7 +61,7 @@ class Physics:
         self._controls = records(SCENE, [constants | {"step": settings.step, "loosened": -1}])
         self._control = self._controls[0]
         self._stepper: Stepper | None = None
-        self._alone = False
+        self._alone = self.resting = False
         #: Called with the OBSTACLE record of each seeded rock that a rover breaks loose.
         self.on_loosened: Callable[[Record], None] = lambda rock: None
         self.objects_changed(fixed=False)
@@ -107,11 +107,39 @@ class Physics:
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or fewer if a rover's outcome changes."""
+        if self.resting:
+            for engine in self._wheeled:
+                engine.skip(steps)
+            return None
         if self._alone:
             return self._first.advance(steps)
         end, outcomes = self.steps + steps, [engine.outcome for engine in self.engines.values()]
         while self.steps < end and not self.diverged and outcomes == [one.outcome for one in self.engines.values()]:
             self._take(end - self.steps)
+
+    def positions(self) -> Floats:
+        """Every coordinate that can change."""
+        bodies = self.bodies.objects.poses[: len(self.bodies.states)][self.bodies.states["mass"] > 0]
+        return np.concatenate([*(engine.data.qpos for engine in self._wheeled), bodies[np.isfinite(bodies)]])
+
+    def is_idle(self) -> bool:
+        """Whether nothing drives the scene. The wind always may drive a rover that integrates itself."""
+        return not self._proxies and all(engine.is_idle() for engine in self._wheeled)
+
+    @property
+    def resting_since(self) -> float | None:
+        return self._wheeled[0].resting_since if self._wheeled else None
+
+    def rest(self) -> None:
+        """Until `wake`, nothing moves, and steps cost nothing."""
+        self.resting = True
+        for engine in self._wheeled:
+            engine.rest()
+
+    def wake(self) -> None:
+        for engine in self._wheeled if self.resting else ():
+            engine.wake()
+        self.resting = False
 
     def _take(self, steps: int) -> None:
         control, objects, states = self._control, self.bodies.objects, self.bodies.states
@@ -252,4 +280,5 @@ class Physics:
             self._controls[:] = saved["scene"]
         else:  # the first release's, which had no objects that move
             self._control["epoch_time"], self._control["epoch_steps"] = self.time, self.steps
+        self.resting = self.resting_since is not None
         self._follow_step()

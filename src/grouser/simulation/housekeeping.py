@@ -1,0 +1,105 @@
+"""The slow clock, which updates power, heat and the link, and lets a parked scene come to rest."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from grouser.simulation.timeline import Alarm, Timeline
+from grouser.world.skyline import Skyline
+from grouser.world.sun import Sun
+
+PERIOD = 2.0  # s between updates while anything moves; the engines remember their motion for that long
+#: The Sun moves 0.08° in the first of these on the Moon, and 0.5° in the second elsewhere.
+_LUNAR_STEP, _STEP = 600.0, 120.0
+_STILL, _CREEPING = 2e-5, 2e-3  # m or rad in a period
+_CREEPING_PERIODS = 10  # with no command, after which creep counts as rest
+_FREQUENT = ("motors", "order")  # actions that change no load but the motors', which the engines count
+
+
+class SlowModel(Protocol):
+    def update(self) -> None:
+        """Go on from the last update to the present."""
+
+    def patience(self) -> float:
+        """The most seconds that may pass until the next."""
+
+
+class Housekeeping:
+    """Updates come at times that depend on the run alone, and not on how anybody waits, so a replay meets the same."""
+
+    def __init__(self, timeline: Timeline, planet: str, end: float) -> None:
+        self._timeline, self._physics, self._end = timeline, timeline.physics, end
+        self._longest = _LUNAR_STEP if planet == "moon" else _STEP
+        self.models: list[SlowModel] = []
+        #: Called after every model has been updated.
+        self.afterwards: list[Callable[[], object]] = []
+        #: Called at each update while the scene is at rest, in place of periodic tasks that are not wanted then.
+        self.while_resting: list[Callable[[], object]] = []
+        #: Whether the mechanics may stop. It is off in a scene with no battery, whose results stay as they were.
+        self.may_rest = False
+        self.state: dict[str, Any] = {}
+
+    def start(self) -> None:
+        """Call this once all the models are there."""
+        if self.models:
+            self.state |= {"due": 0.0, "calm": 0, "looked_at": 0.0, "positions": self._physics.positions().tolist()}
+            self._timeline.alarms.insert(0, Alarm(lambda: self.state["due"], self.catch_up))
+            self._timeline.after_action = self._after_action
+
+    def catch_up(self) -> None:
+        """Update every model now. Only an alarm or a logged action may call this."""
+        if not self.state:
+            return
+        physics, was_resting = self._physics, self._physics.resting
+        for model in self.models:
+            model.update()
+        for job in (*self.afterwards, *(self.while_resting if was_resting else ())):
+            job()
+        for engine in physics.engines.values() if was_resting else ():
+            if engine.on_rows:
+                engine.log_now()
+        if self.may_rest and not physics.resting and self._has_come_to_rest():
+            for job in self.while_resting:
+                job()
+            physics.rest()
+        self._schedule()
+
+    def stir(self) -> None:
+        """Something may move, so the mechanics run again."""
+        self._physics.wake()
+        self.state["calm"] = -1
+
+    def _after_action(self, action: str) -> None:
+        was_resting = self._physics.resting
+        if was_resting or action.rpartition("/")[2] not in _FREQUENT:
+            self.catch_up()
+        self.stir()
+        if was_resting:
+            self._schedule()
+
+    def _has_come_to_rest(self) -> bool:
+        state, now = self.state, self._physics.time
+        if now < state["looked_at"] + PERIOD - 1e-6:
+            return False
+        positions, before = self._physics.positions(), state["positions"]
+        moved = np.abs(positions - before).max() if len(positions) == len(before) else math.inf
+        is_idle = moved < _CREEPING and self._physics.is_idle() and not self._timeline.has_busy_servos()
+        state |= {"calm": state["calm"] + 1 if is_idle else 0, "looked_at": now, "positions": positions.tolist()}
+        return bool(state["calm"] >= (2 if moved < _STILL else _CREEPING_PERIODS))
+
+    def _schedule(self) -> None:
+        physics, now = self._physics, self._physics.time
+        wait = min(self._longest if physics.resting else PERIOD, *(model.patience() for model in self.models))
+        if physics.resting and now < self._end - physics.step:
+            wait = min(wait, self._end - now)
+        self.state["due"] = now + max(wait, physics.step)
+
+
+class Environment(NamedTuple):
+    """What a rover's slow models need of its scene."""
+
+    sun: Sun
+    skyline: Skyline
+    housekeeping: Housekeeping
