@@ -160,7 +160,7 @@ class Faulty:
     def __getattr__(self, name):
         return getattr(self.source.schedule, name)
 
-    def newest(self, time):
+    def latest(self, time):
         return self.source.schedule.newest(time if self.shade is not None else min(time, self.since))
 
     def sample(self, sequence):

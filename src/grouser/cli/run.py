@@ -29,7 +29,7 @@ ExpectOption = Annotated[
     str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome, or if [require] is missed.")
 ]
 RecordOption = Annotated[bool, typer.Option("--record", help="Keep sensors and commands in recording.mcap.")]
-_PRINTED_OBJECTS = 8
+_PRINTED_OBJECTS, _PRINTED_FAULTS = 8, 20
 
 
 def run(
@@ -92,10 +92,11 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
 
 
 def print_entities(summary: dict[str, Any]) -> None:
-    """The tables of a run's rovers, objects and requirements. A lone rover has none."""
-    from grouser.records.summary import object_table, requirement_table, rover_table
+    """The tables of a run's rovers, objects, faults and requirements. A lone rover has none."""
+    from grouser.records.summary import fault_table, object_table, requirement_table, rover_table
 
-    for header, rows in (rover_table(summary), object_table(summary, _PRINTED_OBJECTS), requirement_table(summary)):
+    entities = rover_table(summary), object_table(summary, _PRINTED_OBJECTS)
+    for header, rows in (*entities, fault_table(summary, _PRINTED_FAULTS), requirement_table(summary)):
         if rows:
             print()
             print_table([list(map(printable, row)) for row in rows], header)

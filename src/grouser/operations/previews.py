@@ -39,9 +39,19 @@ class CameraPreviews:
         return bool(self._watched) and self._simulation.time + 1e-9 >= self._due
 
     def capture(self) -> dict[str, JpegImage]:
-        now, cameras = self._simulation.time, self._simulation.cameras
+        now = self._simulation.time
         self._due = self._due + self._period if now < self._due + self._period else now + self._period
-        return {name: JpegImage(now, as_jpeg(cameras.preview(name, LONGEST_SIDE))) for name in self._watched}
+        return {name: JpegImage(now, as_jpeg(self._picture(name))) for name in self._watched}
+
+    def _picture(self, name: str) -> Array:
+        cameras = self._simulation.cameras
+        if not self._simulation.scene.first.outages.is_off(name):
+            return cameras.preview(name, LONGEST_SIDE)
+        lens, text = cameras.calibrations[name], "no signal"
+        image = np.zeros((max(LONGEST_SIDE * lens.height // lens.width, 64), LONGEST_SIDE), np.uint8)
+        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 1, 2)
+        corner = (LONGEST_SIDE - width) // 2, (len(image) + height) // 2
+        return cv2.putText(image, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 1, 160, 2, cv2.LINE_AA)
 
 
 def as_jpeg(image: Array) -> bytes:

@@ -29,6 +29,9 @@ def flat_figures(summary: dict[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield from ((f"{prefix}{key}_{axis}", number) for axis, number in zip("xyz", value, strict=False))
         elif key == "notes":
             yield prefix + key, "; ".join(value)
+        elif key == "faults":
+            yield f"{prefix}faults_fired", len(value)
+            yield f"{prefix}first_fault_time", value[0]["time"] if value else None
         elif key == "requirements":
             yield f"{prefix}requirements_missed", sum(not one["met"] for one in value)
         else:

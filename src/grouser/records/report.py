@@ -15,7 +15,7 @@ from grouser.records.budget_chart import CAPTION, budget_chart, is_shown
 from grouser.records.charts import Footprint, Route, Telemetry, overview_map, time_plots, track_map
 from grouser.records.folder import RunFolder
 from grouser.records.required_places import RequiredPlace
-from grouser.records.summary import object_table, requirement_table, rover_table, run_rows, summary_rows
+from grouser.records.summary import fault_table, object_table, requirement_table, rover_table, run_rows, summary_rows
 from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array
@@ -92,6 +92,7 @@ def write_report(
 {_figures(run_rows(summary))}
 {table_section("Requirements", *requirement_table(summary))}
 {f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
+{table_section("Faults", *fault_table(summary))}
 {table_section("Rovers", *rover_table(summary))}
 {table_section("Objects", *object_table(summary, _LISTED_OBJECTS))}
 {parts}

@@ -101,6 +101,22 @@ def requirement_table(summary: dict[str, Any]) -> PrintedTable:
     return PrintedTable(["Requirement", "Required", "Measured", "Result"], rows)
 
 
+def fault_table(summary: dict[str, Any], most: int | None = None) -> PrintedTable:
+    """The faults that happened. Those beyond the first `most` are only counted."""
+    rows = [
+        [
+            f"{one['rover']}: {one['target']}" if len(rovers_of(summary)) > 1 else one["target"],
+            one["kind"],
+            f"{one['time']:,.2f} s",
+            "-" if one["end_time"] is None else f"{one['end_time']:,.2f} s",
+        ]
+        for one in summary.get("faults", ())
+    ]
+    if most and len(rows) > most:
+        rows[most:] = [[f"and {len(rows) - most:,} more", "in summary.json", "", ""]]
+    return PrintedTable(["Fault of", "Kind", "Began", "Ended"], rows)
+
+
 def missed_requirements(summary: dict[str, Any], rover: str | None = None) -> str:
     """The first few that the run missed, or that one rover did, in a sentence. It is empty if all were met."""
     missed = [one for one in summary.get("requirements", ()) if not one["met"] and rover in (None, one["rover"])]

@@ -57,6 +57,8 @@ class MountedDevice(DeviceBase):
         declared |= {"topic": settings.topic, "frame": settings.frame}
         self.info = StreamInfo(name, "Reading", ros_type=device.ros_type, **declared)  # type: ignore[arg-type]
         self.streams[f"device/{name}"] = self
+        #: Gives a sample as its readers get it, with the device's faults.
+        self.output: Callable[[int], Reading] = self.sample
         fields = [device.telemetry] if isinstance(device.telemetry, str) else device.telemetry
         self.columns = {f"{name}_{field}": field for field in fields}
         if device.parameters:
@@ -104,7 +106,7 @@ class MountedDevice(DeviceBase):
     def row(self, time: float) -> list[float]:
         if (sequence := self.schedule.newest(time)) < 0 or self.schedule.is_lost(sequence):
             return [math.nan] * len(self.columns)
-        fields = self.sample(sequence).fields
+        fields = self.output(sequence).fields
         with self._guarded(time):
             for field in self.columns.values():
                 if not isinstance(fields.get(field), float | int):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from grouser.interface.messages import Briefing, Command
+from grouser.sensors.distortions import Distortions
 from grouser.sensors.motors import Motors
 from grouser.sensors.timing import Source
 from grouser.sensors.waiting import Wait
@@ -27,11 +28,12 @@ class InProcess:
         motors: Motors,
         streams: dict[str, Source],
         services: dict[str, Callable[..., Any]],
+        distortions: Distortions,
     ) -> None:
         self.briefing, self.motors, self.streams = briefing, motors, streams
         self.services = services | {"newest": lambda stream: streams[stream].schedule.latest(self.now())}
         self.tap: Tap | None = None
-        self._timeline, self._physics = timeline, timeline.physics
+        self._timeline, self._physics, self._distortions = timeline, timeline.physics, distortions
 
     def now(self) -> float:
         return self._physics.time
@@ -54,7 +56,7 @@ class InProcess:
         return [self.sample(stream, sequence) for sequence in schedule.unread(self.now(), after, most) or [after + 1]]
 
     def sample(self, stream: str, sequence: int) -> Any:
-        message = self.streams[stream].sample(sequence)
+        message = self._distortions.sample(stream, sequence)
         if self.tap:
             self.tap.sampled(stream, message)
         return message

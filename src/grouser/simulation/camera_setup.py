@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from grouser.dynamics.protocol import Dynamics
+from grouser.sensors.distortions import Distortions
 from grouser.sensors.scene_view import SceneView
 from grouser.world.terrain.ruts import Ruts
 
@@ -14,3 +15,4 @@ class CameraSetup(NamedTuple):
     ruts: Ruts
     view: Callable[[float | None], SceneView]  # at a recent time, or now
     seed: int
+    distortions: Distortions

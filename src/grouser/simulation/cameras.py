@@ -105,12 +105,24 @@ class Cameras(DeviceBase):
         return frame_truth(self.calibrations[name], view.time, X_WC, depth, seen, ground.surface, names)
 
     def preview(self, name: str, longest: int) -> Array:
-        """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side."""
+        """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side.
+
+        It shows the camera's faults. A frozen one's has its full size.
+        """
         camera, view = self._known(name), self._at(None)
-        head, X_WC = self._maker.head(camera, longest), self._pose(camera, view)
+        head, X_WC = self._maker.head(camera, longest, view), self._pose(camera, view)
         if name in self.depth_streams:
-            return head.depth(self._maker.show(view), X_WC)
-        return head.picture(self._maker.show(view), X_WC, self._noise(camera, self._engine.steps), view.sky)
+            return self.distorted(name, head.depth(self._maker.show(view), X_WC), view.cutoff)
+        image = head.picture(self._maker.show(view), X_WC, self._noise(camera, self._engine.steps), view.sky)
+        return self.distorted(name, image, view.cutoff)
+
+    def distorted(self, name: str, image: Array, time: float) -> Array:
+        """What faults make of a sound picture of that time."""
+        return self._setup.distortions.apply(camera_stream(name), Frame(image, time, 0), time).image
+
+    def rendered_with(self, camera: str) -> list[str]:
+        """The depth streams that come from this camera alone."""
+        return [name for name, cameras in self.sources.items() if cameras == [camera]]
 
     def measured_depth(self, time: float | None = None) -> Array:
         """What the depth stream would give at that instant, from whichever source it has."""
@@ -229,7 +241,7 @@ class Cameras(DeviceBase):
         stream = self.depth_streams[name]
         if name == DEPTH and self._right:
             trigger = round(view.time * self._settings[stream.camera].rate)
-            pair = self._picture(stream.camera, view, trigger), self._picture(self._right, view, trigger)
+            pair = [self.distorted(one, self._picture(one, view, trigger), view.cutoff) for one in self.sources[name]]
             with self.renderer.stopwatch("match"):
                 depth = self._matcher.depth(*pair)
         else:

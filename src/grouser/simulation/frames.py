@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from grouser.dynamics.scene.body_set import as_matrix
+from grouser.interface.messages import camera_stream
 from grouser.render.lamps import Beam
 from grouser.render.renderer import Renderer
 from grouser.render.view import look_at
@@ -28,17 +29,23 @@ class FrameMaker:
     """`pose` gives that of one of the `cameras`, by its name."""
 
     def __init__(self, setup: CameraSetup, pose: Callable[[str, SceneView], Floats]) -> None:
-        engine, rovers, ruts, view, seed = setup
+        engine, rovers, ruts, view, seed, self._distortions = setup
         self._engine, self._ruts, self._view, self._pose, self._seed = engine, ruts, view, pose, seed
         self._cameras = engine.rover.cameras
         self._leaders = {camera.exposure_of for camera in self._cameras.values()}
         self.renderer = Renderer(engine.ground, [rover.rover for rover in rovers.values()], ruts)
         self._shown: tuple[object, ...] = ()
-        self.head = functools.cache(self._make_head)
+        self._head = functools.cache(self._make_head)
         self._reading = functools.lru_cache(maxsize=64)(self._read_meter_at)
 
-    def _make_head(self, name: str, longest: int | None = None) -> CameraHead:
+    def head(self, name: str, longest: int | None = None, view: SceneView | None = None) -> CameraHead:
+        """With a view, it has the dust that faults had put on its lens by then."""
+        return self._head(name, longest, self._distortions.dust(camera_stream(name), view.cutoff) if view else 0.0)
+
+    def _make_head(self, name: str, longest: int | None, dust: float) -> CameraHead:
         camera = self._cameras[name].reduced(longest) if longest else self._cameras[name]
+        if dust:
+            camera = camera.model_copy(update={"dust": 1 - (1 - camera.dust) * (1 - dust)})
         return CameraHead(camera, int(generator(self._seed, f"dust/{name}").integers(2**31)))
 
     def key(self, view: SceneView) -> tuple[object, ...]:
@@ -69,7 +76,8 @@ class FrameMaker:
     def picture(self, name: str, view: SceneView, noise: int, with_depth: bool = False) -> tuple[Array, Array | None]:
         """A camera's image, and if asked its true depth."""
         pose = functools.partial(self._pose, name)
-        return self.take(self.head(name), pose, view, noise, with_depth, self._shared_exposure(name, view))
+        head = self.head(name, None, view)
+        return self.take(head, pose, view, noise, with_depth, self._shared_exposure(name, view))
 
     def exposure(self, name: str, view: SceneView) -> Exposure:
         if shared := self._shared_exposure(name, view):

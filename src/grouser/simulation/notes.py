@@ -26,7 +26,7 @@ _SUN_PERIOD, _MOST_SUN_SAMPLES = 600.0, 500  # s between two looks at the Sun, u
 def run_notes(scene: Scene) -> list[str]:
     """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
     notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *_sun_notes(scene)]
-    notes += [*scene.requirements.notes, *_fetch_notes(scene), *_mission_notes(scene)]
+    notes += [*scene.requirements.notes, *scene.faults.notes, *_fetch_notes(scene), *_mission_notes(scene)]
     for name, rover in scene.rovers.items():
         notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
     return notes

@@ -12,6 +12,7 @@ from grouser.interface.rover import Rover
 from grouser.rovers.arms import working_arm
 from grouser.sensors import arms
 from grouser.sensors.device import DeviceBase
+from grouser.sensors.distortions import Distortions
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
 from grouser.sensors.kinds.base import BuiltInDevice
@@ -92,7 +93,10 @@ class RoverEntity:
             gravity = engine.ground.planet.gravity
             self.task_notes = item_notes(mission, kind.description, self.task.origins, objects, gravity)
             timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update, at_rest=False))
-        self.cameras = Cameras(CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed), sensors.depth)
+        streams: dict[str, Source] = {}
+        self.distortions = Distortions(streams)
+        setup = CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed, self.distortions)
+        self.cameras = Cameras(setup, sensors.depth)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)
         motors = Motors(engine, self._act)
@@ -122,9 +126,9 @@ class RoverEntity:
             self.devices[f"device/{title}"] = mount = MountedDevice(
                 title, own, key, name, engine, view, seed, self._act
             )
+            mount.output = functools.partial(self.distortions.sample, f"device/{title}")
             if isinstance(own, Lamp):
                 self._lamps.append((title, own, mount))
-        streams: dict[str, Source] = {}
         services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist()}
         for device in self.devices.values():
             streams |= device.streams
@@ -137,13 +141,15 @@ class RoverEntity:
         declared = {stream: source.info for stream, source in streams.items()}
         gravity, calibrations = engine.ground.planet.gravity, self.cameras.calibrations
         briefing = Briefing(kind.description, self.truth.pose, gravity, calibrations, mission, declared)
-        self.backend = InProcess(briefing, timeline, motors, streams, services)
+        self.backend = InProcess(briefing, timeline, motors, streams, services, self.distortions)
         #: The rover as its onboard software sees it.
         self.onboard = Rover(self.backend)
         self.driver: TestDriver | None = None
         self.pilot: Pilot | None = None
         #: Whether the scenario gives it nothing to do.
         self.is_parked = False
+        #: Why its controller has ended early, if it has.
+        self.gave_up = ""
         self._start_driving(scenario.name)
 
     @property

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from grouser import __version__
 from grouser.interface.backend import RunEnded
+from grouser.interface.timeouts import SensorTimeout
 from grouser.records.folder import VERSION, RunFolder
 from grouser.records.journal import Journal
 from grouser.simulation.controller import Controller, load_controller, run_controller, run_in_turns
@@ -111,8 +112,12 @@ class Run:
 
     def summarise(self, interrupted: bool, wall_time: float) -> dict[str, Any]:
         now, rovers = self.scene.physics.time, self._results(interrupted)
+        faults = self.scene.faults
+        for name, results in rovers.items() if faults.faults else ():
+            results["faults"] = faults.results(name)
         summary = {
             **overall_results(rovers),
+            **({"faults": faults.results()} if faults.faults else {}),
             "sim_time": round(now, 9),
             "real_time_factor": (now - self._start_time) / wall_time,
             **self.extras,
@@ -163,10 +168,15 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
 
 
 def _control(run: Run, rover: RoverEntity, controller: Controller, failed: list[str]) -> None:
-    """A rover has finished when its controller returns. If that never waited, its commands hold instead."""
+    """A rover has finished when its controller returns. If that never waited, its commands hold instead.
+
+    One that lets a dead sensor's timeout end it has lost its mission, and is no error of the simulation's.
+    """
     began = rover.engine.time
     try:
         run_controller(controller, rover.onboard)
+    except SensorTimeout as error:
+        rover.gave_up = f"{rover.member.drive_key}.controller stopped at {rover.engine.time:g} s: {error}"
     except Exception:
         failed.append(f"{rover.member.drive_key}.controller")
         raise

@@ -15,6 +15,7 @@ from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.deploy_settings import DeploySettings
 from grouser.simulation.drive import DriveSettings
+from grouser.simulation.faults.settings import Faults
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.names import EntityName, check_names
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings
@@ -92,6 +93,7 @@ class Scenario(Settings):
     rovers: dict[EntityName, NamedRover] = Field(default_factory=dict)
     objects: dict[EntityName, ObjectSettings] = Field(default_factory=dict)
     require: RequireSettings | None = None
+    faults: Faults = ()
 
     @field_validator("rovers", "objects", mode="before")
     @classmethod
@@ -161,7 +163,15 @@ class Scenario(Settings):
         rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
         sensors = next(iter(self.fleet.values())).sensors
         return self.model_copy(
-            update={"rover": rover, "sensors": sensors, "rovers": {}, "objects": {}, "require": None, "deploy": None}
+            update={
+                "rover": rover,
+                "sensors": sensors,
+                "rovers": {},
+                "objects": {},
+                "require": None,
+                "deploy": None,
+                "faults": (),
+            }
             | ({"radio": RadioSettings()} if self.radio.is_modelled else {})
         )
 
@@ -174,7 +184,7 @@ class Scenario(Settings):
 def scenario_tables(scenario: Scenario) -> dict[str, Any]:
     """The tables that `load_scenario` makes this scenario from. They keep whether the default soil was chosen."""
     unused = set() if scenario.has_rover_table else {"rover", "drive"}
-    unused |= {key for key in ("rovers", "objects") if not getattr(scenario, key)}
+    unused |= {key for key in ("rovers", "objects", "faults") if not getattr(scenario, key)}
     tables = scenario.model_dump(mode="json", exclude_none=True, exclude=unused)
     if not scenario.world.has_default_soil and bears_like_default(scenario.world.soil):
         tables["world"]["soil"]["base"] = DEFAULT_SOIL

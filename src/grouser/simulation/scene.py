@@ -16,6 +16,7 @@ from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
+from grouser.simulation.faults.injector import FaultInjector
 from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.old_states import rebuild_route
@@ -103,6 +104,7 @@ class Scene:
         self.requirements = Requirements(
             required, scenario.name, self.rovers, self.objects.results(), places, self.timeline
         )
+        self.faults = FaultInjector(scenario.faults, scenario.name, self.rovers, self.timeline, self.housekeeping)
         self.recording: Recording | None = None
         #: What had to be rebuilt when the last state was restored.
         self.notes: list[str] = []
@@ -126,6 +128,7 @@ class Scene:
     def save(self) -> State:
         arrays, notes = self.physics.save(), copy.deepcopy(self._states())
         notes["objects"], notes["require"] = self.objects.save(), self.requirements.save()
+        notes["faults"] = self.faults.save(arrays)
         for rover in self.rovers.values():
             if rover.pilot:
                 notes[f"{rover.prefix}pilot"] = rover.pilot.save(arrays)
@@ -152,6 +155,7 @@ class Scene:
             rover.outages.resume()  # before the devices that switch others off
             for device in rover.devices.values():
                 device.resume()
+        self.faults.restore(state.notes.get("faults", {}), state.arrays)
         is_version_1 = f"{self.first.prefix}progress" not in state.notes
         self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
         if self.timeline.supervisor:

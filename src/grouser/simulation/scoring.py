@@ -31,7 +31,7 @@ def rover_outcome(rover: RoverEntity, timed_out: bool) -> str:
         return "reached"
     if rover.power and rover.power.state["empty"]:
         return "battery_empty"
-    if status and status.activity == "stopped":
+    if rover.gave_up or (status and status.activity == "stopped"):
         return "stopped"
     return "timeout" if timed_out and (miss is not None or task) else "completed"
 
@@ -52,7 +52,7 @@ def _reason(rover: RoverEntity, outcome: str) -> str | None:
     if outcome not in ("completed", "timeout", "stopped", "battery_empty"):
         return rover.engine.reason if outcome == "stuck" else None
     status = rover.ground_station.status
-    reasons = [status.reason if status and outcome == "stopped" else None, why_stopped(rover.power)]
+    reasons = [status.reason if status and outcome == "stopped" else None, rover.gave_up, why_stopped(rover.power)]
     reasons.append(rover.progress.missed())
     reasons.append(rover.task.shortfall() if rover.task and outcome != "stopped" else None)
     miss, tolerance = _goal_distance(rover), rover.onboard.mission.tolerance

@@ -10,6 +10,7 @@ from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.interface.rover import Named
 from grouser.records.commands import Entry
 from grouser.simulation.cameras import Cameras
+from grouser.simulation.faults.settings import FaultSettings
 from grouser.simulation.notes import run_notes
 from grouser.simulation.object_settings import ObjectSettings, Placement
 from grouser.simulation.object_truth import Entities
@@ -131,6 +132,20 @@ class Simulation:
 
     def remove_object(self, name: str) -> None:
         self.scene.timeline.act("remove_object", name)
+
+    def inject_fault(self, target: str, kind: str, **keys: Any) -> None:
+        """Add a fault, with the keys of a `[[faults]]` table. With no `time`, `distance` or `when`, it begins now."""
+        table = plain_value(keys | {"target": target, "kind": kind})
+        self.scene.faults.inject(validate(FaultSettings, table, "inject_fault"))
+
+    def clear_fault(self, target: str | None = None, kind: str | None = None, *, rover: str | None = None) -> None:
+        """End the faults that last now and match what is given. With no arguments, that is all of them."""
+        self.scene.faults.clear(target, kind, rover)
+
+    @property
+    def faults(self) -> list[dict[str, Any]]:
+        """Those that have begun so far, as a summary lists them."""
+        return self.scene.faults.results()
 
     def record(self, path: str | os.PathLike[str], **settings: Any) -> "Recorder":
         """Record to a new MCAP file: `with sim.record("drive.mcap"):`. Keywords override the `[record]` table."""

@@ -50,7 +50,9 @@ class Timeline:
     def __init__(self, physics: Physics) -> None:
         self.physics = physics
         self.log = CommandLog()
-        self.actions: dict[str, Callable[[Any], None]] = {}
+        self.actions: dict[str, Callable[[Any], object]] = {}
+        #: By action: whether an entry of a log has been done here already, so that a replay passes over it.
+        self.has_happened: dict[str, Callable[[Any], bool]] = {}
         self.tasks: list[PeriodicTask] = []
         #: These come after the `tasks` of an instant, so that they meet its commands in a replay as in the run.
         self.servos: list[PeriodicTask] = []
@@ -106,7 +108,8 @@ class Timeline:
             if entry.step >= physics.steps:
                 self.advance(entry.step - physics.steps)
                 try:
-                    self.act(entry.action, entry.data)
+                    if not (entry.action in self.has_happened and self.has_happened[entry.action](entry.data)):
+                        self.act(entry.action, entry.data)
                 except (ValueError, TypeError, LookupError, OverflowError) as error:
                     raise InputError(
                         f"the command log's {entry.action!r} at step {entry.step} does not fit this scenario "

@@ -83,7 +83,7 @@ class Topics:
         for ready, stream, sequence in sorted(due):
             source = self._streams[stream]
             if not source.schedule.is_lost(sequence):
-                self._publishers[source.info.message](stream, source.sample(sequence), ready)
+                self._publishers[source.info.message](stream, self._rover.distortions.sample(stream, sequence), ready)
             elif source.info.message == "JointReading" and self._has_pose(stream, sequence):
                 truth = functools.partial(self._truth, source.schedule.trigger(sequence))
                 self._publish("/ground_truth", truth, ready, sequence)
@@ -160,7 +160,9 @@ class Topics:
         """The points of a model's RGB-D camera have their colours, as in Gazebo."""
         rover, camera = self._briefing.description, self._rover.cameras.depth_streams[stream].camera
         is_rgbd = camera in rover.ros.depth_sensors and f"image/{camera}" in dict(rover.ros.topics)
-        return self._rover.cameras.image(camera, depth.time) if is_rgbd and rover.cameras[camera].color else None
+        if not (is_rgbd and rover.cameras[camera].color):
+            return None
+        return self._rover.cameras.distorted(camera, self._rover.cameras.image(camera, depth.time), depth.time)
 
     def camera_info(self, camera: str, trigger: float, ready: float) -> None:
         calibration, frame = self._briefing.calibrations[camera], self._frames.images[camera]

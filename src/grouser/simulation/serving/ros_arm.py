@@ -67,6 +67,8 @@ class RosArm:
 
     def _move_to(self, stamped: Any) -> None:
         """With a quaternion of zeros, the tool may point anywhere."""
+        if self._rover.entity.outages.is_off("encoders"):
+            raise InputError("the encoders give no readings, so the arm's pose is not known")
         place, turn = stamped.pose.position, stamped.pose.orientation
         X_FT, quaternion = np.eye(4), np.array([turn.w, turn.x, turn.y, turn.z])
         X_FT[:3, 3], norm = (place.x, place.y, place.z), float(np.linalg.norm(quaternion))

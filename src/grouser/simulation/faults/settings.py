@@ -1,0 +1,80 @@
+"""The keys of a `[[faults]]` table."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from grouser.simulation.faults.conditions import parse_condition
+from grouser.support.settings import Settings, fold_key
+
+MAX_FAULTS = 200
+Kind = Literal["jam", "free", "weak", "bias", "freeze", "dropout", "dust", "lost"]
+#: For the kinds that take a `loss`. Assumed.
+_DEFAULT_LOSS = {"weak": 0.75, "dust": 0.6, "lost": 1.0}
+_SYNONYMS = {"jammed": "jam", "stuck": "jam", "biased": "bias", "frozen": "freeze", "dead": "dropout", "dusty": "dust"}
+_LARGEST_BIAS, _MOST_BIASES = 1e6, 64
+_Name = Annotated[str, Field(min_length=1, max_length=200)]
+_Span = Annotated[float, Field(ge=0, le=1e9)]
+
+
+class FaultSettings(Settings):
+    """It begins once all of `time`, `distance` and `when` that are given hold, and so at once without any."""
+
+    target: _Name
+    kind: Kind
+    rover: _Name | None = None  # by default the first
+    time: _Span | None = None
+    distance: _Span | None = None  # that its rover has driven
+    when: Annotated[str, Field(max_length=500)] | None = None
+    duration: Annotated[float, Field(gt=0, le=1e9)] | None = None
+    loss: Annotated[float, Field(gt=0, le=1)] | None = None  # the share of a motor's torque, light or a panel's power
+    bias: Any = None  # a number, or a table of numbers or lists by field
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _know_synonyms(cls, table: Any, check: Any) -> Any:
+        for key, value in table.items() if isinstance(table, Mapping) else ():
+            if fold_key(str(key)) == "kind" and isinstance(value, str):
+                table = {**table, key: _SYNONYMS.get(fold_key(value), value)}
+        return check(table)
+
+    @field_validator("when")
+    @classmethod
+    def _check_condition(cls, text: str | None) -> str | None:
+        if text is not None:
+            parse_condition(text)
+        return text
+
+    @field_validator("bias")
+    @classmethod
+    def _check_bias(cls, bias: Any) -> Any:
+        if isinstance(bias, Mapping) and 0 < len(bias) <= _MOST_BIASES:
+            return {str(field): _offsets(value) for field, value in bias.items()}
+        return None if bias is None else _offsets(bias)
+
+    @property
+    def share_lost(self) -> float:
+        return self.loss or _DEFAULT_LOSS[self.kind]
+
+    @property
+    def unused_keys(self) -> list[str]:
+        """Those of another kind. They are allowed, so that a sweep can vary the kind."""
+        takes = {"loss": self.kind in _DEFAULT_LOSS, "bias": self.kind == "bias"}
+        return [key for key, taken in takes.items() if not taken and getattr(self, key) is not None]
+
+
+def _offsets(value: Any) -> float | list[float]:
+    items = value if isinstance(value, list | tuple) else [value]
+    are_numbers = all(type(item) in (int, float) and abs(item) <= _LARGEST_BIAS for item in items)
+    if not (are_numbers and 0 < len(items) <= _MOST_BIASES):
+        raise ValueError(
+            f"must be a number within ±{_LARGEST_BIAS:g}, or a table with a number or a list for each field, such as "
+            f"{{ angular_velocity = [0, 0, 0.01] }}, not {value!r:.60}"
+        )
+    offsets: float | list[float] = np.asarray(value, float).tolist()
+    return offsets
+
+
+Faults = Annotated[tuple[FaultSettings, ...], Field(max_length=MAX_FAULTS)]
