@@ -110,7 +110,7 @@ def test_a_parked_month_has_one_row_a_long_step_and_a_report_with_its_timeline(s
     simulation = simulate(world=EQUATOR, rover__power=power, duration=month, report__picture=False)
     summary = simulation.run(tmp_path / "run")
     rows = read_telemetry(tmp_path / "run/telemetry.csv", 10**6)
-    assert len(rows["time"]) < month / 600 + 200 and rows["time"][-1] == pytest.approx(month)
+    assert len(rows["time"]) < month / 1800 + 200 and rows["time"][-1] == pytest.approx(month)
     # Over a day at the equator a level panel gets 1 / π of the noon's light, 3.3 % over the mean in January.
     assert summary["energy_generated"] == pytest.approx(100 * 1.031 * month / math.pi, rel=0.01)
     assert summary["sunlit_share"] == pytest.approx(0.5, abs=0.005)

@@ -99,7 +99,7 @@ def test_avionics_that_overheat_stop_the_rover_until_they_have_cooled(simulate):
     assert not summary["success"] and "thermal.box is outside its limits" in summary["reason"]
     assert -1 < summary["least_thermal_margin"] < 0
     simulation.rover.wait_until_awake()
-    assert kelvin(simulation, "box", 0) - ZERO == pytest.approx(28, abs=0.5)
+    assert kelvin(simulation, "box", 0) - ZERO == pytest.approx(25, abs=0.5)
 
 
 def test_a_frozen_battery_is_thawed_by_the_panels_before_it_charges(simulate):
@@ -107,7 +107,7 @@ def test_a_frozen_battery_is_thawed_by_the_panels_before_it_charges(simulate):
     power = {"battery_wh": 100, "charge": 0.5, "panels": [{"area": 10 / 1360.8, "efficiency": 1}]}
     simulation = warmed(simulate, {"pack": pack | {"heater_w": 30, "thermostat_c": 10}}, NOON, power)
     simulation.rover.wait_until_awake()
-    assert simulation.time == pytest.approx(1000 * 52 / 10, abs=6)
+    assert simulation.time == pytest.approx(1000 * 55 / 10, abs=6)
     assert simulation.rover.devices["power"].read().charge == pytest.approx(0.5, abs=1e-3)
 
 

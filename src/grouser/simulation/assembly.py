@@ -9,6 +9,7 @@ from grouser.rovers.load import load_rover
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import Device, load_device
 from grouser.sensors.timing import Schedule
+from grouser.simulation.housekeeping import PERIOD
 from grouser.simulation.kind import KindFactory, RoverKind
 from grouser.simulation.names import check_names, check_spelling
 from grouser.simulation.scenario import FleetMember, Scenario
@@ -119,4 +120,5 @@ def sensor_memory(member: FleetMember, description: RoverDescription, devices: M
     timings += [(camera.rate, camera.delay + lookback) for camera in cameras]
     timings += [(sensors.depth.rate or camera.rate, camera.delay + lookback) for camera in cameras]
     timings += [(device.settings.rate, device.settings.delay) for device in devices.values()]
-    return max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay
+    memory = max(Schedule(*timing).memory for timing in timings) + sensors.depth.delay
+    return max(memory, PERIOD) if description.power else memory  # the motors' heat is summed over a whole period

@@ -10,11 +10,12 @@ from grouser.simulation.timeline import Alarm, Timeline
 from grouser.world.skyline import Skyline
 from grouser.world.sun import Sun
 
-PERIOD = 2.0  # s between updates while anything moves; the engines remember their motion for that long
-#: The Sun moves 0.08° in the first of these on the Moon, and 0.5° in the second elsewhere.
-_LUNAR_STEP, _STEP = 600.0, 120.0
+PERIOD = 4.0  # s between updates while anything moves
+#: The longest steps. The Sun moves 0.25° in the first on the Moon, and 0.5° in the second elsewhere.
+_LUNAR_STEP, _STEP = 1800.0, 120.0
+_GROWTH = 0.25  # a step is at most this share of the time since the last action, so that telemetry shows its effect
 _STILL, _CREEPING = 2e-5, 2e-3  # m or rad in a period
-_CREEPING_PERIODS = 10  # with no command, after which creep counts as rest
+_CREEPING_PERIODS = 5  # with no command, after which creep counts as rest
 _FREQUENT = ("motors", "order")  # actions that change no load but the motors', which the engines count
 
 
@@ -44,7 +45,7 @@ class Housekeeping:
     def start(self) -> None:
         """Call this once all the models are there."""
         if self.models:
-            self.state |= {"due": 0.0, "calm": 0, "looked_at": 0.0, "positions": self._physics.positions().tolist()}
+            self.state |= {"due": 0.0, "acted_at": 0.0, "looked_at": 0.0, "calm": 0, "positions": []}
             self._timeline.alarms.insert(0, Alarm(lambda: self.state["due"], self.catch_up))
             self._timeline.after_action = self._after_action
 
@@ -57,9 +58,9 @@ class Housekeeping:
             model.update()
         for job in (*self.afterwards, *(self.while_resting if was_resting else ())):
             job()
-        for engine in physics.engines.values() if was_resting else ():
+        for engine in physics.engines.values():  # the models remember little, so their rows are written now
             if engine.on_rows:
-                engine.log_now()
+                engine.log_now() if was_resting else engine.flush()
         if self.may_rest and not physics.resting and self._has_come_to_rest():
             for job in self.while_resting:
                 job()
@@ -72,7 +73,7 @@ class Housekeeping:
         self.state["calm"] = -1
 
     def _after_action(self, action: str) -> None:
-        was_resting = self._physics.resting
+        was_resting, self.state["acted_at"] = self._physics.resting, self._physics.time
         if was_resting or action.rpartition("/")[2] not in _FREQUENT:
             self.catch_up()
         self.stir()
@@ -83,15 +84,19 @@ class Housekeeping:
         state, now = self.state, self._physics.time
         if now < state["looked_at"] + PERIOD - 1e-6:
             return False
+        if not self._physics.is_idle() or self._timeline.has_busy_servos():
+            state |= {"calm": 0, "looked_at": now, "positions": []}
+            return False
         positions, before = self._physics.positions(), state["positions"]
         moved = np.abs(positions - before).max() if len(positions) == len(before) else math.inf
-        is_idle = moved < _CREEPING and self._physics.is_idle() and not self._timeline.has_busy_servos()
-        state |= {"calm": state["calm"] + 1 if is_idle else 0, "looked_at": now, "positions": positions.tolist()}
-        return bool(state["calm"] >= (2 if moved < _STILL else _CREEPING_PERIODS))
+        calm = state["calm"] + 1 if moved < _CREEPING else 0
+        state |= {"calm": calm, "looked_at": now, "positions": positions.tolist()}
+        return bool(state["calm"] >= (1 if moved < _STILL else _CREEPING_PERIODS))
 
     def _schedule(self) -> None:
         physics, now = self._physics, self._physics.time
-        wait = min(self._longest if physics.resting else PERIOD, *(model.patience() for model in self.models))
+        wait = min(PERIOD + _GROWTH * (now - self.state["acted_at"]), self._longest) if physics.resting else PERIOD
+        wait = min(wait, *(model.patience() for model in self.models))
         if physics.resting and now < self._end - physics.step:
             wait = min(wait, self._end - now)
         self.state["due"] = now + max(wait, physics.step)

@@ -11,6 +11,7 @@ from grouser.records.folder import RunFolder, create_run_folder
 from grouser.records.journal import Journal
 from grouser.records.telemetry import TelemetryWriter
 from grouser.sensors.device import DeviceBase, DeviceError
+from grouser.sensors.mounted import MountedDevice
 from grouser.sensors.timing import KEPT_SECONDS
 from grouser.simulation.scene import Scene
 from grouser.simulation.timeline import PeriodicTask
@@ -55,7 +56,9 @@ class RunFiles:
             self._telemetry.append(writer)
             files.callback(writer.close)
             rover.engine.on_rows = functools.partial(_write_rows, writer, devices)
-            if devices:  # their samples can be taken only for a short while
+            if any(
+                isinstance(device, MountedDevice) for device in devices
+            ):  # their samples can be taken only for a short while
                 scene.timeline.tasks.append(task := PeriodicTask(KEPT_SECONDS / 2, rover.engine.flush, at_rest=False))
                 files.callback(scene.timeline.tasks.remove, task)
             files.callback(setattr, rover.engine, "on_rows", None)

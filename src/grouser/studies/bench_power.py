@@ -18,7 +18,7 @@ from grouser.support.errors import GrouserError
 _MONTH = 2_551_443.0  # s
 _WORLD = {"time": "2027-01-22T00:00:00Z", "latitude_deg": -86, "longitude_deg": 0}  # the Sun is 4° high
 _BARE: dict[str, Any] = {"seed": 3, "duration": _MONTH, "world": _WORLD, "drive.mode": "external"}
-_BOX = {"heat_capacity": 2e4, "heater_w": 30, "thermostat_c": 0, "limits_c": [-20, 50], "conductance": {"lid": 0.1}}
+_BOX = {"heat_capacity": 2e4, "heater_w": 30, "thermostat_c": 0, "limits_c": [-20, 50], "conductance": {"lid": 0.25}}
 _BUDGETS: dict[str, Any] = {
     "rover.power": {"battery_wh": 2e4, "idle_w": 20, "radio_w": 5, "wing_efficiency": 0.28},
     "rover.power.panels": [{"area": 0.5, "normal": [0, 1, 0], "position": [0, 0.35, 0.7]}],

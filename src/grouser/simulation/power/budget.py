@@ -1,5 +1,6 @@
 """Keeps a rover's ledger: at each update, and at any instant in between."""
 
+import bisect
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from grouser.dynamics.engine import Engine
 from grouser.rovers.power.figures import PowerSystem
 from grouser.simulation.power.exposure import Surroundings
-from grouser.simulation.power.ledger import LEDGER, first_ledger, integrate, make_network, sum_motor_heat
+from grouser.simulation.power.ledger import LEDGER, MAX_NODES, first_ledger, integrate, make_network, sum_motor_heat
 from grouser.support.arrays import Record, Records
 
 
@@ -22,7 +23,7 @@ class Budget:
         self.node_of = {part: index for index, node in enumerate(power.nodes.values()) for part in node.holds}
         self._motor_nodes = np.array([self.node_of.get(motor, -1) for motor in engine.motors], float)
         self._heats_nodes = bool((self._motor_nodes >= 0).any())
-        self._ledgers = [first_ledger(power)]
+        self._ledgers, self._times = [first_ledger(power)], [0.0]
         #: What is left of each panel that is damaged, by its name.
         self.panel_shares: dict[str, float] = {}
 
@@ -32,46 +33,50 @@ class Budget:
 
     def update(self) -> None:
         now, ledgers = self._engine.time, self._ledgers
-        if now > self.last["time"]:
+        if now > self._times[-1]:
             ledgers.append(self._advanced())
+            self._times.append(now)
         else:
             self._expose(self.last)
-        while len(ledgers) > 1 and ledgers[1][0]["time"] < now - self._engine.memory:
-            del ledgers[0]
+        while len(ledgers) > 1 and self._times[1] < now - self._engine.memory:
+            del ledgers[0], self._times[0]
 
     def set_loads(self, loads: Mapping[str, float], **switches: bool) -> None:
         """What each part draws, and the ledger's switches, from now until the next update."""
         ledger = self.last
-        ledger["load"], ledger["dissipated"] = sum(loads.values()), 0.0
-        for part in self.node_of:
-            ledger["dissipated"][self.node_of[part]] += loads.get(part, 0.0)
+        dissipated = [0.0] * MAX_NODES
+        for part in filter(self.node_of.__contains__, loads):
+            dissipated[self.node_of[part]] += loads[part]
+        ledger["load"], ledger["dissipated"] = sum(loads.values()), dissipated
         for name, value in switches.items():
             ledger[name] = value
         self._state["ledgers"] = [one.view(float).tolist() for one in self._ledgers]
 
     def resume(self) -> None:
         self._ledgers = [np.array(numbers).view(LEDGER) for numbers in self._state["ledgers"]]
+        self._times = [float(ledger[0]["time"]) for ledger in self._ledgers]
         self.surroundings.forget()
 
     def present(self) -> Record:
         """The ledger as an update would make it now. Nothing changes."""
         return self._advanced()[0] if self._engine.time > self.last["time"] else self.last
 
-    def before(self, time: float) -> Records:
-        """That of the last update up to a recent time."""
-        return next((one for one in reversed(self._ledgers) if one[0]["time"] <= time + 1e-9), self._ledgers[0])
+    def before(self, time: float) -> tuple[float, Records]:
+        """The time and the ledger of the last update up to a recent time."""
+        index = max(bisect.bisect(self._times, time + 1e-9) - 1, 0)
+        return self._times[index], self._ledgers[index]
 
     def forecast(self, time: float) -> Record:
         """For a recent time, from the update before it alone. So it is the same whenever it is asked for."""
-        old = self.before(time)
-        new = old.copy()
-        new["time"] = max(time, old[0]["time"])
+        since, old = self.before(time)
+        new = _copy(old)
+        new["time"] = max(time, since)
         integrate(self._network, old, new)
         return new[0]
 
     def _advanced(self) -> Records:
         engine, old = self._engine, self._ledgers[-1]
-        new = old.copy()
+        new = _copy(old)
         ledger, energy = new[0], float(engine.metrics["energy"])
         duration = engine.time - float(ledger["time"])
         ledger["time"], ledger["motor_power"] = engine.time, (energy - ledger["motor_energy"]) / duration
@@ -91,3 +96,8 @@ class Budget:
         ledger["sunlit"], ledger["generation"] = exposure.sunlit, exposure.panels.sum()
         ledger["ground"], ledger["air"] = exposure.ground, exposure.air
         ledger["absorbed"][: len(exposure.absorbed)] = exposure.absorbed
+
+
+def _copy(ledgers: Records) -> Records:
+    """NumPy copies a structured array field by field, which is slow."""
+    return ledgers.view(float).copy().view(LEDGER)

@@ -1,5 +1,6 @@
 """What a rover's panels and thermal nodes get from the Sun, the sky and the ground, where it stands."""
 
+import functools
 import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from grouser.world.soil_heat import STEFAN_BOLTZMANN
 from grouser.world.sun import MovingSun, Sun
 from grouser.world.terrain.obstacles import OBSTACLE
 
+_CREST_SLOPE = 0.3  # the steepest that a crest is taken to rise across the width of a rover
+_SUN_STEP = 10.0  # s for which the Sun is held still; it moves 0.04° in them on Mars
 _DEEPEST_SUN = -0.25  # the sine of an elevation below which no peak sees the Sun
 
 
@@ -46,6 +49,7 @@ class Surroundings:
         self._solids = {other: rover_solids(one.rover) for other, one in physics.engines.items()}
         self.ground_temperature = GroundTemperature(self._ground, sun, skyline)
         self.sun_moves = isinstance(sun, MovingSun)
+        self._sunlight = functools.lru_cache(1)(self._sunlight_at)
         self._found = np.zeros(512, OBSTACLE)
 
         panels, names = power.panels, [link.name for link in rover.links]
@@ -77,10 +81,8 @@ class Surroundings:
     def now(self, shares: Mapping[str, float]) -> Exposure:
         """`shares` has what is left of some of the panels."""
         time, stance = self._physics.time, self._stance()
-        track = self._sun.track(np.array([time]))
-        sun = track.sun[0]
-        beam, sky = map(float, daylight(track.irradiance[0], sun[2], self._ground.optical_depth))
-        light = self._light(stance.points, sun, float(track.sun_radius[0]))
+        sun, radius, beam, sky, ratings = self._sunlight(_SUN_STEP * round(time / _SUN_STEP))
+        light = self._light(stance.points, sun, radius)
         sunlit = float(light.sum()) / len(light)
         for name, X_WL in stance.X_WL.items() if sunlit else ():
             tested = self._shaded_by_rover if name == self._name else self._everywhere
@@ -88,7 +90,8 @@ class Surroundings:
         normals = stance.panel_normals
         if self._turns.any():
             normals = np.where(self._turns, turned_to_sun(normals, stance.panel_axes, sun), normals)
-        ratings = [shares.get(panel.name, 1.0) * panel_rating(panel, time) for panel in self._power.panels]
+        if shares:
+            ratings = ratings * [shares.get(panel.name, 1.0) for panel in self._power.panels]
         panels = irradiance_on(normals, sun, beam * (self._means @ light), sky) * ratings
         if not self._power.nodes:
             return Exposure(sunlit, panels, np.zeros(0), 0.0, 0.0)
@@ -97,6 +100,13 @@ class Surroundings:
         return Exposure(
             sunlit, panels, self._absorbed(stance.node_normals, sun, sunlit * beam, sky, ground), ground, air
         )
+
+    def _sunlight_at(self, time: float) -> tuple[Floats, float, float, float, Floats]:
+        """The Sun's direction and radius, its beam and the sky's light, and the panels' ratings."""
+        track = self._sun.track([time])
+        beam, sky = daylight(track.irradiance[0], track.sun[0, 2], self._ground.optical_depth)
+        ratings = np.array([panel_rating(panel, time) for panel in self._power.panels])
+        return track.sun[0], float(track.sun_radius[0]), float(beam), float(sky), ratings
 
     def _absorbed(self, normals: Floats, sun: Floats, beam: float, sky: float, ground: float) -> Floats:
         """A node sees level ground over (1 − n_z) / 2 of its view, and the sky over the rest."""
@@ -107,20 +117,27 @@ class Surroundings:
         return np.asarray(self._solar_areas * solar + self._infrared_areas * infrared)
 
     def _light(self, points: Floats, sun: Floats, radius: float) -> Floats:
-        """The terrain's shadow is traced to each panel's lowest and highest point, and to the rest if those differ."""
-        if sun[2] < _DEEPEST_SUN:
-            return np.zeros(len(points))
+        light = np.zeros(len(points)) if sun[2] < _DEEPEST_SUN else self._past_terrain(points, sun, radius)
+        ground = self._ground
+        if (len(ground.obstacles.rock_octaves) or len(ground.obstacles.placed)) and light.any():
+            planes = ground.objects.planes()
+            shade_by_obstacles(ground.surface, ground.obstacles, planes, points, sun, self._found, light)
+        return light
+
+    def _past_terrain(self, points: Floats, sun: Floats, radius: float) -> Floats:
+        """Mostly one ray settles it: from well below all the points to a Sun in full view, or from well above them to
+        a hidden one. Else each panel's lowest and highest point is traced, and all its points if those differ.
+        """
         across = points[:, 2] - sun[2] * (points @ sun)
+        for end, way, share in ((across.argmin(), -1, 1.0), (across.argmax(), 1, 0.0)):
+            margin = _CREST_SLOPE * np.abs(points - points[end]).max()
+            if self._skyline.visible(points[end] + (0.0, 0.0, way * margin), sun, radius) == share:
+                return np.full(len(points), share)
         ends = [span.start + int(end) for span in self._spans for end in (across[span].argmin(), across[span].argmax())]
         shares, light = self._skyline.visible(points[ends], sun, radius).tolist(), np.empty(len(points))
         for span, low, high in zip(self._spans, shares[::2], shares[1::2], strict=True):
             is_even = abs(high - low) < 0.1
             light[span] = (low + high) / 2 if is_even else self._skyline.visible(points[span], sun, radius)
-        ground = self._ground
-        if any(shares) and (len(ground.obstacles.rock_octaves) or len(ground.obstacles.placed)):
-            shade_by_obstacles(
-                ground.surface, ground.obstacles, ground.objects.planes(), points, sun, self._found, light
-            )
         return light
 
     def _stance(self) -> _Stance:

@@ -23,6 +23,7 @@ from grouser.support.errors import InputError
 LONGEST_SLEEP = 400 * 86_400.0  # s
 _MOST_STOPS = 50  # that are remembered for the notes
 _LEAST_PATIENCE = 10.0  # s, while the battery is low but not falling
+_TWILIGHT_STEP = 600.0  # s, while a part of the Sun is hidden
 _ROUNDING = 1e-9
 
 
@@ -41,6 +42,7 @@ class PowerSupply(DeviceBase):
         super().__init__()
         self.figures, self._engine, self._motors = power, engine, motors
         self._housekeeping, self._act = housekeeping, act
+        self._holders = {part: node.name for node in power.nodes.values() for part in node.holds}
         self._has_sunrise = surroundings.sun_moves
         self.state |= {"sleep": None, "empty": False, "stopped": [], "stops": []}
         self.budget = Budget(power, engine, surroundings, self.state)
@@ -71,8 +73,11 @@ class PowerSupply(DeviceBase):
 
     @property
     def is_awake(self) -> bool:
-        state = self.state
-        return not (state["sleep"] or state["empty"] or self._is_stopped("avionics") or self._is_stopped("battery"))
+        return not (self.state["sleep"] or self._is_off)
+
+    @property
+    def _is_off(self) -> bool:
+        return bool(self.state["empty"] or self._is_stopped("avionics") or self._is_stopped("battery"))
 
     @property
     def is_spent(self) -> bool:
@@ -83,7 +88,7 @@ class PowerSupply(DeviceBase):
         return self.is_awake and not self._is_stopped(part)
 
     def _is_stopped(self, part: str) -> bool:
-        return any(part in self.figures.nodes[name].holds for name in self.state["stopped"])
+        return self._holders.get(part) in self.state["stopped"]
 
     def update(self) -> None:
         self.budget.update()
@@ -117,8 +122,7 @@ class PowerSupply(DeviceBase):
     def _loads(self) -> dict[str, float]:
         power = self.figures
         if not self.is_awake:
-            is_off = self.state["empty"] or self._is_stopped("avionics") or self._is_stopped("battery")
-            return {"avionics": 0.0 if is_off else power.asleep}
+            return {"avionics": 0.0 if self._is_off else power.asleep}
         levels = self.lamp_levels()
         loads = {part: watts * levels.get(part, 1.0) for part, watts in power.loads.items()}
         loads |= {"avionics": power.idle, "radio": power.radio * self.has_link()}
@@ -159,6 +163,8 @@ class PowerSupply(DeviceBase):
             worst = draw + ledger["generation"] + sum(node.heater for node in power.nodes.values())
             falling = reserve / draw if draw > 0 else math.inf
             waits.append(max(0.5 * reserve / max(worst, _ROUNDING), min(falling, _LEAST_PATIENCE)))
+        if self._has_sunrise and 0 < ledger["sunlit"] < 1:
+            waits.append(_TWILIGHT_STEP)
         sleep = state["sleep"] or {}
         waits.append(sleep.get("until", math.inf) - self._engine.time)
         for charge in (sleep.get("charge"), battery.wake_charge if state["empty"] else None):
@@ -190,8 +196,8 @@ class PowerSupply(DeviceBase):
 
     def row(self, time: float) -> list[float]:
         """The values hold from one update to the next, except in a long step."""
-        kept = self.budget.before(time)
-        if time - kept[0]["time"] > 1.5 * PERIOD:
+        since, kept = self.budget.before(time)
+        if time - since > 1.01 * PERIOD:
             return self._values(self.budget.forecast(time))
         if self._row[0] is not kept:
             self._row = kept, self._values(kept[0])
