@@ -18,6 +18,7 @@ from grouser.world.skyline import Skyline
 from grouser.world.soil_heat import STEFAN_BOLTZMANN
 from grouser.world.sun import MovingSun, Sun
 from grouser.world.terrain.obstacles import OBSTACLE
+from grouser.world.terrain.surface import surface_height
 
 _CREST_SLOPE = 0.3  # the steepest that a crest is taken to rise across the width of a rover
 _SUN_STEP = 10.0  # s for which the Sun is held still; it moves 0.04° in them on Mars
@@ -130,8 +131,10 @@ class Surroundings:
         """
         across = points[:, 2] - sun[2] * (points @ sun)
         for end, way, share in ((across.argmin(), -1, 1.0), (across.argmax(), 1, 0.0)):
-            margin = _CREST_SLOPE * np.abs(points - points[end]).max()
-            if self._skyline.visible(points[end] + (0.0, 0.0, way * margin), sun, radius) == share:
+            x, y, z = points[end].tolist()
+            z += way * _CREST_SLOPE * np.abs(points - points[end]).max()
+            is_above_ground = z > surface_height(self._ground.surface, x, y, 0.0)
+            if is_above_ground and self._skyline.visible((x, y, z), sun, radius) == share:
                 return np.full(len(points), share)
         ends = [span.start + int(end) for span in self._spans for end in (across[span].argmin(), across[span].argmax())]
         shares, light = self._skyline.visible(points[ends], sun, radius).tolist(), np.empty(len(points))

@@ -7,7 +7,7 @@ from grouser.rovers.power.figures import PowerSystem, ThermalNode
 
 _HYSTERESIS = 5.0  # K inside its limits, at which a stopped part works again
 _LEAST_TORQUE = 0.25  # the share that a motor has left at a limit; assumed
-_SOONEST = 5.0  # s
+_SOONEST = 1.0  # s
 
 
 def margin(node: ThermalNode, coldest: float, hottest: float) -> float:
