@@ -13,6 +13,7 @@ from grouser.console.descriptions import describe_rover, describe_schedule, desc
 from grouser.console.entities import EntityFeed
 from grouser.console.landscape import Landscape, chart_mesh
 from grouser.console.telemetry_buffer import TelemetryBuffer
+from grouser.links.radio_settings import FIGURES
 from grouser.operations.arguments import Name, checked
 from grouser.operations.guidance import Guidance, Rate
 from grouser.operations.pick_orders import loose_objects
@@ -224,11 +225,8 @@ class GuidedController(ConsoleController):
             "mode": guidance.mode,
             "goal": guidance.goal or (telemetry.status and telemetry.status.goal),
             "rover": rover,
-            "ghost": guidance.ghost._asdict() if guidance.radio.delay else None,
-            "link": {
-                "contact": traffic.radio.in_contact(guidance.time),
-                "in_flight": [due for due, _ in traffic.pending[:50]],
-            },
+            "ghost": guidance.ghost._asdict() if guidance.link.delay else None,
+            "link": guidance.link._asdict() | {"in_flight": [due for due, _ in traffic.pending[:50]]},
             "picture_times": {name: picture.time for name, picture in guidance.view.pictures.items()},
             "fault": self._fault or self._session.run.journal.fault,
         }
@@ -236,7 +234,8 @@ class GuidedController(ConsoleController):
     def _settings(self) -> dict[str, Any]:
         guidance = self._guidance
         checkpoints = [{"id": one.id, "name": one.name, "time": one.time} for one in guidance.checkpoints]
-        return {"adjustable": guidance.adjustable, "radio": guidance.radio.model_dump(), "checkpoints": checkpoints}
+        radio = guidance.radio.model_dump(include=set(FIGURES))
+        return {"adjustable": guidance.adjustable, "radio": radio, "checkpoints": checkpoints}
 
 
 def _wheels(telemetry: Telemetry) -> list[dict[str, float]]:

@@ -49,7 +49,7 @@ from grouser.world.terrain.rut_view import follow_with_others
 from grouser.world.terrain.rut_window import RuttedSurface
 from grouser.world.terrain.ruts import Ruts
 
-_LONGEST_HISTORY = 200_000  # steps
+LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
 _SLIDING = 0.2  # m/s
@@ -382,7 +382,7 @@ class Engine:
         self.metrics["epoch_time"], self.metrics["epoch_steps"] = self.time, self.steps
 
     def _history_length(self) -> int:
-        return min(math.ceil(self.memory / self.step) + 2, _LONGEST_HISTORY)
+        return min(math.ceil(self.memory / self.step) + 2, LONGEST_HISTORY)
 
     def relist_obstacles(self) -> None:
         """Take up a change in the ground's objects at the next step."""

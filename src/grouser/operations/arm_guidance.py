@@ -82,7 +82,7 @@ class ArmGuidance(ABC):
     def wait_for_arm(self, timeout: Seconds = 3600.0, *, arm: Name = "") -> ArmTelemetry:
         """Wait until the telemetry shows that every command has arrived, and that the arms are at rest."""
         session, arm = self._open_session(), self._known_arm("wait_for_arm", arm)
-        session.advance(session.simulation.time + timeout, session.are_arms_at_rest)
+        session.advance(session.simulation.time + timeout, lambda: session.are_arms_at_rest() or session.is_cut_off())
         return session.traffic.view.telemetry.arms[arm]
 
     @checked

@@ -64,7 +64,13 @@ class StopArms:
     pass
 
 
-Command = Drive | Hold | Pick | Agenda | ArmCommand | StopArms | Order
+class Hibernate(NamedTuple):
+    until: float | None
+    charge: float | None
+    sunrise: bool
+
+
+Command = Drive | Hold | Pick | Agenda | ArmCommand | StopArms | Hibernate | Order
 
 
 class Telecommand(NamedTuple):

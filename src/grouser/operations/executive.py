@@ -8,7 +8,7 @@ import numpy as np
 
 from grouser.interface.guidance import Order, PilotMode
 from grouser.operations.arm_executive import ArmExecutive, ArmQueue
-from grouser.operations.commands import Agenda, ArmCommand, Hold, Pick, StopArms, Telecommand
+from grouser.operations.commands import Agenda, ArmCommand, Hibernate, Hold, Pick, StopArms, Telecommand
 from grouser.operations.readouts import Readout, read_devices
 from grouser.operations.view import Telemetry
 from grouser.simulation.kind import Drive
@@ -17,6 +17,7 @@ from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
 
 _HANDOVER = 0.5  # s after a command during which it is repeated, since the outgoing pilot may still stop the wheels
+_SETTLING = 2.0  # s after a command by which the pilot's status shows it
 
 
 @dataclass
@@ -39,6 +40,7 @@ class ExecutiveState:
 class OnboardExecutive:
     def __init__(self, simulation: Simulation, piloted: bool) -> None:
         self._simulation, self._piloted, self._kind = simulation, piloted, simulation.scene.first.kind
+        self._station = simulation.scene.first.ground_station
         self._arms = {name: ArmExecutive(simulation.scene.first, name) for name in simulation.rover.arms}
         self.state = ExecutiveState(arms={name: ArmQueue() for name in self._arms})
         self.poses = PoseSampler(simulation.scene)
@@ -59,7 +61,7 @@ class OnboardExecutive:
         elif isinstance(command, Hold):
             self._hold_joints(command.angles)
         elif isinstance(command, Pick):
-            plan = self._simulation.ground_station.plan
+            plan = self._station.plan
             unchanged = plan and plan.time == command.plan_time
             self._order(Order(pick=command.candidate) if unchanged else Order(route=command.route.points))
         elif isinstance(command, Agenda):
@@ -69,28 +71,45 @@ class OnboardExecutive:
             self._arms[command.arm].accept(state.arms[command.arm], command.step, command.refusals_seen)
         elif isinstance(command, StopArms):
             self._stop_arms(self._arms)
+        elif isinstance(command, Hibernate):
+            self._stop_arms(self._arms)
+            self._simulation.rover.hibernate(*command, wait=False)
         else:
             state.agenda = () if command.goal or command.route or command.pick_up else state.agenda
             self._order(command)
 
     def update(self, in_contact: bool) -> None:
-        """Pause a manual drive during a radio dropout, and start an arm's next step or the next task when it is due."""
+        """Pause a manual drive without a signal, and start an arm's next step or the next task when it is due."""
         state, now = self.state, self._simulation.time
         state.heading = self._kind.heading(self._simulation.truth, state.heading)
         repeated = now < state.obeyed_at + _HANDOVER or (self._kind.repeats_manual_drive and any(state.drive))
         if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
             self._set_motors()
-        if not self._simulation.ground_station.has_orders:  # or else the outgoing pilot might still stop the arm
+        if not self._station.has_orders:  # or else the outgoing pilot might still stop the arm
             for name, arm in self._arms.items():
                 arm.update(state.arms[name])
-        status = self._simulation.ground_station.status if state.agenda else None
+        status = self._station.status if state.agenda else None
         if status and status.activity == "arrived" and status.goal == state.agenda[0].position:
             state.at_site_since = now if state.at_site_since is None else state.at_site_since
             if now - state.at_site_since >= state.agenda[0].duration:
                 state.obeyed_at = now
                 state.done, state.agenda = (*state.done, state.agenda[0].name), state.agenda[1:]
                 self._go_to_next_site()
+
+    def forget_drive(self) -> None:
+        """The rover sleeps or is off. It does not take up a manual drive again when it wakes."""
+        if any(self.state.drive):
+            self.state.drive = Drive()
+            self._set_motors()
+
+    def is_idle(self) -> bool:
+        """Whether the rover will stay as it is for as long as no command reaches it."""
+        state, status = self.state, self._station.status
+        has_work = status and state.mode != "manual" and status.activity not in ("arrived", "stopped", "idle", "asking")
+        is_settled = self._simulation.time > state.obeyed_at + _SETTLING and not self._station.has_orders
+        arms_move = self._simulation.scene.timeline.has_busy_servos()
+        return is_settled and not (has_work or arms_move or (state.agenda and status and status.activity != "asking"))
 
     def telemetry(self) -> Telemetry:
         simulation, state = self._simulation, self.state
@@ -117,11 +136,11 @@ class OnboardExecutive:
             obeyed_at=state.obeyed_at,
             agenda=tuple(task.name for task in state.agenda),
             done=state.done,
-            status=simulation.ground_station.status,
+            status=self._station.status,
             readouts=self._current_readouts(),
             scene=self.poses.sample(simulation.scene.first.name),
             arms={name: arm.telemetry(state.arms[name], joints) for name, arm in self._arms.items()},
-            pose_at_status=simulation.ground_station.pose_at_status,
+            pose_at_status=self._station.pose_at_status,
         )
 
     def _current_readouts(self) -> dict[str, Readout]:
@@ -134,7 +153,7 @@ class OnboardExecutive:
 
     def _order(self, order: Order) -> None:
         if self._piloted:
-            self._simulation.ground_station.order(order)
+            self._station.order(order)
         if order.mode:
             if "manual" in (order.mode, self.state.mode):
                 self._stop_arms(self._arms)

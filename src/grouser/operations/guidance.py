@@ -12,18 +12,17 @@ from pydantic import Field
 
 from grouser.autonomy.limits import Limits
 from grouser.interface.guidance import Order, PilotMode, Request
-from grouser.links.radio import RadioLink
-from grouser.links.radio_settings import RadioSettings
+from grouser.links.radio_settings import FIGURES, RadioSettings
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.arm_guidance import ArmGuidance
 from grouser.operations.checkpoints import Checkpoint
-from grouser.operations.commands import Agenda, Command, Hold, Pick, StopArms
+from grouser.operations.commands import Agenda, Command, Hibernate, Hold, Pick, StopArms
 from grouser.operations.prediction import PosePredictor
 from grouser.operations.schedule import TaskSchedule, precedence_faults
 from grouser.operations.session import GuidedSession
 from grouser.operations.traversability import seen_from_orbit
-from grouser.operations.view import OperatorView, PredictedPose
+from grouser.operations.view import LinkStatus, OperatorView, PredictedPose
 from grouser.records.history import History, Row
 from grouser.records.journal import Decision
 from grouser.simulation.kind import Drive
@@ -94,8 +93,17 @@ class Guidance(ArmGuidance):
         return self.session.traffic.radio.settings
 
     @property
+    def link(self) -> LinkStatus:
+        radio = self.session.traffic.radio
+        contact = radio.in_contact(self.time)
+        return LinkStatus(contact, "" if contact else radio.outage or "a dropout", radio.delay)
+
+    @property
     def ghost(self) -> PredictedPose:
-        return self._predictor.predict(self.view, self.session.traffic.pending, self.time + self.radio.fixed_delay)
+        """During an outage, it stays where the signal was lost."""
+        traffic = self.session.traffic
+        until = traffic.lost_at if traffic.radio.outage else self.time + traffic.radio.delay
+        return self._predictor.predict(self.view, traffic.pending, until)
 
     @property
     def cameras(self) -> tuple[str, ...]:
@@ -137,9 +145,9 @@ class Guidance(ArmGuidance):
 
     @checked
     def wait_for_request(self, timeout: Seconds = 3600.0) -> Request | None:
-        """Wait until the rover asks something. None if it has arrived or can go no further, or after `timeout`."""
+        """Wait until the rover asks something. None once it has arrived, stopped or lost its link for good."""
         session = self._open_session()
-        session.advance(self.time + timeout, lambda: self.view.request or session.is_idle())
+        session.advance(self.time + timeout, lambda: self.view.request or session.is_idle() or session.is_cut_off())
         return self.view.request
 
     @checked
@@ -179,6 +187,20 @@ class Guidance(ArmGuidance):
         if self.mode != "manual":
             self.set_mode("manual")
         self._send(Hold(angles), "command", wording.posing(angles), angles)
+
+    @checked
+    def hibernate(
+        self,
+        until: Annotated[float, Field(ge=0, le=1e9)] | None = None,
+        charge: Annotated[float, Field(ge=0, le=1)] | None = None,
+        sunrise: bool = False,
+    ) -> None:
+        """Have the rover sleep, as `Rover.hibernate` does. Later commands wait until it wakes."""
+        if not (power := self._open_session().simulation.scene.first.power):
+            raise InputError("hibernate: the rover has no battery; add a [rover.power] table")
+        power.check_sleep(until, charge, sunrise)
+        sleep = Hibernate(until, charge, sunrise)
+        self._send(sleep, "command", "Hibernate", sleep._asdict())
 
     # Choosing.
 
@@ -277,10 +299,10 @@ class Guidance(ArmGuidance):
 
     @checked
     def set_radio(self, radio: RadioSettings) -> None:
-        """Change the link to a preset, or to a table such as the scenario's `[radio]`."""
-        self._open_session().traffic.set_radio(RadioLink(radio, self.scenario.seed), self.time)
-        self.session.exchange()
-        self._log("change", f"Radio: {radio.preset}, {radio.fixed_delay:g} s each way", radio.model_dump())
+        """Change the delay, the bandwidth and the dropouts to a preset's, or a table's. The geometry stays."""
+        self._open_session().set_radio(radio)
+        text = f"Radio: {radio.preset}, {self.link.delay:g} s each way"
+        self._log("change", text, radio.model_dump(include=set(FIGURES)))
 
     @property
     def checkpoints(self) -> list[Checkpoint]:

@@ -32,6 +32,10 @@ class CameraPreviews:
             self.make_due()
         self._watched, self._period = cameras, 1 / rate
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self._watched)
+
     def make_due(self) -> None:
         self._due = -math.inf
 

@@ -12,9 +12,11 @@ from typing import Any
 from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.interface.messages import CRUISING_SPEED
 from grouser.links.radio import RadioLink
+from grouser.links.radio_settings import RadioSettings
 from grouser.operations.checkpoints import Checkpoint, SpooledState
 from grouser.operations.commands import Command
 from grouser.operations.executive import OnboardExecutive
+from grouser.operations.onboard_link import OnboardLink
 from grouser.operations.previews import CameraPreviews
 from grouser.operations.schedule import Scheduler, TaskSchedule
 from grouser.operations.traffic import RadioTraffic
@@ -59,7 +61,10 @@ class GuidedSession:
         self.piloted = _can_be_piloted(scenario)
         self.simulation = simulation = Simulation(_for_guidance(scenario, self.piloted))
         self.executive = OnboardExecutive(simulation, self.piloted)
-        self.traffic = RadioTraffic(RadioLink(scenario.radio, scenario.seed), OperatorView(self.executive.telemetry()))
+        self.link = OnboardLink(simulation.scene)
+        self.traffic = RadioTraffic(
+            self.link.now(RadioLink(scenario.radio, scenario.seed)), OperatorView(self.executive.telemetry())
+        )
         self.previews = CameraPreviews(simulation)
         self.checkpoints: list[Checkpoint] = []
         self.run = GuidedRun(simulation.scene, out, save)
@@ -67,8 +72,9 @@ class GuidedSession:
         self.scheduler = Scheduler(simulation) if self.piloted else None
         self._checkpoint_count = 0
         self._logged_failure: str | None = None
-        simulation.ground_station.attended = True
-        simulation.ground_station.listeners.append(lambda report: self.traffic.report(simulation.time, report))
+        station = simulation.scene.first.ground_station
+        station.attended = simulation.scene.is_guided = True
+        station.listeners.append(lambda report: self.traffic.report(simulation.time, report))
 
     def send(self, command: Command) -> None:
         self.traffic.command(self.simulation.time, command)
@@ -78,8 +84,7 @@ class GuidedSession:
         """Simulate up to the time `until`, or until `interrupt` is true."""
         simulation = self.simulation
         while simulation.scene.first.engine.steps_until(until) > 0 and not interrupt():
-            tick = (math.floor(simulation.time / TELEMETRY_PERIOD + 1e-6) + 1) * TELEMETRY_PERIOD
-            steps = simulation.scene.first.engine.steps_until(min(until, tick, self.traffic.uplink.next_arrival))
+            steps = simulation.scene.first.engine.steps_until(min(until, self._next_exchange()))
             asked = self.traffic.view.request
             try:
                 simulation.scene.timeline.advance(max(steps, 1))
@@ -90,22 +95,51 @@ class GuidedSession:
             self.exchange()
             self._auto_checkpoint(asked)
 
+    def _next_exchange(self) -> float:
+        """While the rover can neither hear nor act, nothing is due but the arrivals and its next chance to wake."""
+        scene, traffic = self.simulation.scene, self.traffic
+        tick = (math.floor(scene.physics.time / TELEMETRY_PERIOD + 1e-6) + 1) * TELEMETRY_PERIOD
+        if not traffic.radio.outage:
+            return min(tick, traffic.uplink.next_arrival)
+        is_quiet = scene.physics.resting and self.executive.is_idle() and not self.previews.is_on
+        if scene.first.is_awake and not is_quiet:
+            return tick
+        return max(tick, min(traffic.next_arrival, scene.housekeeping.state.get("due", tick)))
+
     def exchange(self) -> None:
         """Deliver the messages that have arrived at either end of the link, and send telemetry and pictures if due."""
         now, traffic = self.simulation.time, self.traffic
         if self.simulation.outcome == "diverged":
             return
-        for sent in traffic.uplink.receive(now):
-            self.executive.execute(sent)
-        self.executive.update(traffic.radio.in_contact(now))
-        traffic.offer_telemetry(now, self.executive.telemetry)
-        if self.previews.is_due():
-            traffic.offer_pictures(now, self.previews.capture)
+        traffic.follow(self.link.now(traffic.radio), now)
+        while not traffic.radio.outage and traffic.uplink.has_arrival(now):
+            self.executive.execute(traffic.uplink.pop())
+            traffic.follow(self.link.now(traffic.radio), now)  # the command may have put the rover to sleep
+        if self.simulation.scene.first.is_awake:
+            self.executive.update(traffic.radio.in_contact(now))
+            traffic.offer_telemetry(now, self.executive.telemetry)
+            if self.previews.is_due():
+                traffic.offer_pictures(now, self.previews.capture, self.link.room - traffic.stored)
+        else:
+            self.executive.forget_drive()
+        stored, traffic.stored = traffic.stored, 0.0
+        self.link.store(stored)
         before = traffic.view.telemetry.arms
         traffic.receive(now)
         for name, arm in traffic.view.telemetry.arms.items():
             if arm.refusal and arm.refusals > before[name].refusals:
                 self.run.journal.log(now, "refusal", arm.refusal.text, {"arm": name})
+
+    def set_radio(self, settings: RadioSettings) -> None:
+        self.traffic.follow(self.link.tuned(self.traffic.radio, settings), self.simulation.time)
+        self.exchange()
+
+    def is_cut_off(self) -> bool:
+        """Whether nothing can ever reach the operator again, so that waiting is of no use."""
+        traffic = self.traffic
+        if not traffic.radio.outage or traffic.next_arrival < math.inf:
+            return False
+        return self.link.is_lost_for_good(self.executive.is_idle())
 
     def require_pilot(self) -> None:
         if not self.piloted:
@@ -114,7 +148,7 @@ class GuidedSession:
 
     def ordered_mode(self) -> PilotMode:
         """The mode that the rover will be in once the commands in flight have arrived."""
-        orders = [sent.command for _, sent in self.traffic.uplink.in_flight if isinstance(sent.command, Order)]
+        orders = [sent.command for sent in self.traffic.uplink.messages if isinstance(sent.command, Order)]
         return next((order.mode for order in reversed(orders) if order.mode), self.executive.state.mode)
 
     def is_idle(self) -> bool:
@@ -172,6 +206,8 @@ class GuidedSession:
         request = self.traffic.view.request
         if request and request is not asked_before and request.kind != "approval":
             self.checkpoint(f"Asked about the {request.subject or request.kind}", "request")
+        elif self.traffic.radio.outage:
+            return  # the earlier ones are kept, as they lead back to a rover that can be reached
         elif self.simulation.time >= self.checkpoints[-1].time + _CHECKPOINT_PERIOD and not self.simulation.outcome:
             self.checkpoint("Automatic", "timer")
 

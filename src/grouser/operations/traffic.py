@@ -4,20 +4,24 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from grouser.interface.guidance import Chart, Plan, Report, Request, Resolution
-from grouser.links.radio import RadioChannel, RadioLink
+from grouser.links.radio import RadioChannel, RadioLink, StoringChannel
 from grouser.operations.commands import Command, Telecommand
 from grouser.operations.view import JpegImage, OperatorView, Telemetry
+from grouser.simulation.kind import Drive
+from grouser.support.errors import InputError
 from grouser.support.settings import Point
 
 # Limits on the messages in flight, so that a long delay does not use much memory.
 _MAX_TELEMETRY, _MAX_PLANS, _MAX_PICTURES = 2000, 200, 200
+_MAX_WAITING = 10_000  # commands, or reports
+_STORED_PICTURE_PERIOD = 10.0  # s between the pictures that are kept during an outage
 
 
 class RadioTraffic:
     """Telemetry, the pilot's reports and pictures each have a share of the downlink, so that none starves another.
 
     Only the newest telemetry, plan, map and pictures are sent, when their channel is free. Commands, requests and
-    resolutions are never lost.
+    resolutions are never lost. During an outage, they and some pictures wait for contact.
     """
 
     def __init__(self, radio: RadioLink, view: OperatorView) -> None:
@@ -29,19 +33,41 @@ class RadioTraffic:
         self.goal: Point | None = None
         self.solver_iterations: int | None = None
         self._telemetry: RadioChannel[Telemetry] = RadioChannel(0.15, reliable=False)
-        self._reports: RadioChannel[Plan | Chart | Request | Resolution] = RadioChannel(0.25)
-        self._pictures: RadioChannel[dict[str, JpegImage]] = RadioChannel(0.6, reliable=False)
+        self._reports: StoringChannel[Plan | Chart | Request | Resolution] = StoringChannel(0.25, _MAX_WAITING)
+        self._pictures: StoringChannel[dict[str, JpegImage]] = StoringChannel(0.6, _MAX_PICTURES, reliable=False)
+        #: The bits that have begun to wait on board, and that the rover's data store has yet to be told of.
+        self.stored = 0.0
+        #: When the last outage began.
+        self.lost_at = 0.0
+        self._picture_size = 0
         self._unsent: dict[type, Plan | Chart] = {}
         self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
         self._commands = 0
 
-    def set_radio(self, radio: RadioLink, now: float) -> None:
-        self.radio = radio
-        for channel in (self.uplink, self._telemetry, self._reports, self._pictures):
-            channel.limit_delay(now, radio.settings.fixed_delay)
-        self.pending = [(min(due, now + radio.settings.fixed_delay), sent) for due, sent in self.pending]
+    def follow(self, radio: RadioLink, now: float) -> None:
+        """Take up a change in the link, such as the start or the end of an outage."""
+        before, self.radio = self.radio, radio
+        if radio.settings is not before.settings and radio.settings != before.settings:
+            for channel in (self.uplink, self._telemetry, self._reports, self._pictures):
+                channel.limit_delay(now, radio.delay)
+            self.pending = [(min(due, now + radio.delay), sent) for due, sent in self.pending]
+        if bool(radio.outage) != bool(before.outage):
+            self.stored += 8 * (self._reports.follow(radio, now) + self._pictures.follow(radio, now))
+            if radio.outage:
+                self.lost_at = now
+                self._telemetry.recall(now)
+            else:
+                self.pending = [(max(due, now) if due > self.lost_at else due, sent) for due, sent in self.pending]
 
     def command(self, now: float, command: Command) -> None:
+        """It leaves at once. If it finds no contact, the ground repeats it until there is."""
+        # A drive may be a stop, which is never refused. It takes the place of a drive just before it.
+        if len(self.uplink) >= _MAX_WAITING and self.radio.outage:
+            if not isinstance(command, Drive):
+                raise InputError(f"{_MAX_WAITING:,} commands have yet to reach the rover; wait for contact, or go back")
+            if isinstance(self.pending[-1][1].command, Drive):
+                self.uplink.withdraw()
+                self.pending.pop()
         self._commands += 1
         sent = Telecommand(self._commands, command)
         self.pending.append((self.uplink.send(self.radio, now, sent, sent.size), sent))
@@ -51,19 +77,33 @@ class RadioTraffic:
             self._unsent[type(report)] = report
         elif isinstance(report, Request | Resolution):
             self._send_newest(now, Plan)  # so that a request arrives with the plan that it refers to
-            self._reports.send(self.radio, now, report, len(report.model_dump_json()))
+            self._send_report(now, report)
 
     def offer_telemetry(self, now: float, sample: Callable[[], Telemetry]) -> None:
-        if self._telemetry.idle(now) and self._is_time_for("telemetry", now, _MAX_TELEMETRY):
+        if self.radio.outage:
+            return
+        if self._telemetry.idle(now) and self._is_time_for("telemetry", now, self.radio.delay / _MAX_TELEMETRY):
             telemetry = sample()
             self._telemetry.send(self.radio, now, telemetry, telemetry.size)
-        if self._unsent and self._reports.idle(now) and self._is_time_for("plan", now, _MAX_PLANS):
+        if self._unsent and self._reports.idle(now) and self._is_time_for("plan", now, self.radio.delay / _MAX_PLANS):
             self._send_newest(now, Plan, Chart)
 
-    def offer_pictures(self, now: float, take: Callable[[], dict[str, JpegImage]]) -> None:
-        if self._pictures.idle(now) and self._is_time_for("pictures", now, _MAX_PICTURES):
+    def offer_pictures(self, now: float, take: Callable[[], dict[str, JpegImage]], room: float) -> None:
+        """`room` is the bits that the rover can still store."""
+        outage, period = self.radio.outage, self.radio.delay / _MAX_PICTURES
+        fits = len(self._pictures.waiting) < _MAX_PICTURES and 8 * self._picture_size < room
+        if (fits if outage else self._pictures.idle(now)) and self._is_time_for(
+            "pictures", now, _STORED_PICTURE_PERIOD if outage else period
+        ):
             pictures = take()
-            self._pictures.send(self.radio, now, pictures, sum(len(picture.jpeg) for picture in pictures.values()))
+            self._picture_size = sum(len(picture.jpeg) for picture in pictures.values())
+            if not outage or 8 * self._picture_size <= room:
+                self.stored += 8 * self._pictures.post(self.radio, now, pictures, self._picture_size)
+
+    @property
+    def next_arrival(self) -> float:
+        """Of a message at the operator's end."""
+        return min(self._telemetry.next_arrival, self._reports.next_arrival, self._pictures.next_arrival)
 
     def receive(self, now: float) -> None:
         view = self.view
@@ -85,10 +125,13 @@ class RadioTraffic:
 
     def _send_newest(self, now: float, *kinds: type) -> None:
         for report in [self._unsent.pop(kind) for kind in kinds if kind in self._unsent]:
-            self._reports.send(self.radio, now, report, len(report.model_dump_json()))
+            self._send_report(now, report)
 
-    def _is_time_for(self, kind: str, now: float, max_in_flight: int) -> bool:
-        due = now >= self._last_sent[kind] + self.radio.settings.fixed_delay / max_in_flight
+    def _send_report(self, now: float, report: Plan | Chart | Request | Resolution) -> None:
+        self.stored += 8 * self._reports.post(self.radio, now, report, len(report.model_dump_json()))
+
+    def _is_time_for(self, kind: str, now: float, period: float) -> bool:
+        due = now >= self._last_sent[kind] + period
         if due:
             self._last_sent[kind] = now
         return due

@@ -84,6 +84,12 @@ class JpegImage(NamedTuple):
     jpeg: bytes
 
 
+class LinkStatus(NamedTuple):
+    contact: bool
+    reason: str  # why there is none
+    delay: float  # one way
+
+
 class PredictedPose(NamedTuple):
     """The rover's expected pose at `time`, which is when a command sent now would reach it."""
 

@@ -10,6 +10,11 @@ def _watt_hours(joules: float) -> str:
     return f"{joules / 3600:,.{2 if joules < 360_000 else 0}f} Wh"
 
 
+def _bits(bits: float) -> str:
+    size, prefix = next(pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")) if max(bits, 1) >= pair[0])
+    return f"{bits / size:,.{1 if prefix else 0}f} {prefix}bit"
+
+
 def _simulated_time(seconds: float) -> str:
     return f"{seconds:.1f} s" + f" ({duration_text(seconds)})" * (seconds >= 7200)
 
@@ -44,6 +49,13 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "longest_darkness": ("Longest darkness", duration_text),
     "time_asleep": ("Asleep or off", duration_text),
     "least_thermal_margin": ("Least thermal margin", "{:.1f} K".format),
+    "link_share": ("In contact", "{:.1%}".format),
+    "sight_share": ("A way to Earth open", "{:.1%}".format),
+    "longest_outage": ("Longest outage", duration_text),
+    "link_delay": ("Delay, one way", duration_text),
+    "data_sent": ("Data sent", _bits),
+    "data_waiting": ("Data on board", _bits),
+    "data_lost": ("Data lost", _bits),
     "collisions": ("Collisions", str),
     "position_error": ("Position error", "{:.3f} m".format),
     "loosened_rocks": ("Rocks loosened", str),

@@ -55,6 +55,11 @@ class Schedule:
         return [*sound, *last][-most:] if sound else last
 
     @property
+    def spacing(self) -> float:
+        """Between two samples that are not lost."""
+        return 1 / self.rate
+
+    @property
     def memory(self) -> float:
         """How far into the past a sample can reach."""
         return KEPT_SECONDS + self.delay + 2 / self.rate

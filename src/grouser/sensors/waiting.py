@@ -11,7 +11,7 @@ class Wait:
         self._stream, self._schedule, self._began = stream, schedule, now
         #: The reader has had the samples up to this one, or they are lost.
         self.after = after
-        self._deadline = schedule.ready(max(after, schedule.newest(now)) + 1) + READ_TIMEOUT
+        self._deadline = schedule.ready(max(after, schedule.newest(now))) + schedule.spacing + READ_TIMEOUT
 
     @property
     def until(self) -> float:

@@ -22,13 +22,23 @@ class GroundStation(DeviceBase):
     def __init__(self, truth: Truth, progress: RouteProgress, act: Act) -> None:
         super().__init__()
         self._truth, self._progress, self._act = truth, progress, act
-        #: Whether the pilot waits for answers. While this is set, a run goes on after the pilot arrives or stops.
-        self.attended = False
+        self._attended = False
+        #: Whether orders are on their way over a radio link.
+        self.awaits_orders: Callable[[], bool] = lambda: False
         #: Each is called with every report, in the midst of the pilot's cycle: it may order, but not wait or save.
         self.listeners: list[Callable[[Report], None]] = []
         self.state |= {"orders": [], "track": [], "spacing": _TRACK_SPACING, "snapshots": {}}
         self.services |= {"publish": self._receive, "orders": self._hand_over}
         self.actions["order"] = self._post
+
+    @property
+    def attended(self) -> bool:
+        """Whether the pilot waits for answers. While this is set, a run goes on after the pilot arrives or stops."""
+        return self._attended
+
+    @attended.setter
+    def attended(self, attended: bool) -> None:
+        self._attended = attended
 
     @property
     def status(self) -> Status | None:
@@ -74,18 +84,18 @@ class GroundStation(DeviceBase):
     @property
     def has_orders(self) -> bool:
         """Whether any order waits for the pilot to collect it."""
-        return bool(self.state["orders"])
+        return bool(self.state["orders"]) or self.awaits_orders()
 
     @property
     def in_use(self) -> bool:
         """Whether anybody attends, or has given an order."""
-        return bool(self.attended or self.state["orders"] or self.state.get("Status", {}).get("goal"))
+        return bool(self.attended or self.has_orders or self.state.get("Status", {}).get("goal"))
 
     @property
     def finished(self) -> bool:
         """Whether the pilot has arrived or stopped, and nobody is there to send it on."""
         activity = self.state.get("Status", {}).get("activity")
-        return activity in ("arrived", "stopped") and not self.attended and not self.state["orders"]
+        return activity in ("arrived", "stopped") and not self.attended and not self.has_orders
 
     def order(self, order: Order | None = None, **keys: Any) -> None:
         """Send an `Order`, or one made of these keys: `order(goal=(10, 5), mode="supervised")`."""
@@ -96,8 +106,13 @@ class GroundStation(DeviceBase):
                 raise InputError(f"order: {unknown_name('choice', order.choice, request.options)}")
             for joint in (order.angles or {}).keys() - request.angles.keys():
                 raise InputError(f"order: angles: {unknown_name('joint', joint, request.angles)}")
+        self.deliver(order.as_json())
+
+    def deliver(self, order: dict[str, Any]) -> None:
+        """Pass on an order that has been checked."""
+        if "Request" in self.state and order.get("request") == self.state["Request"]["id"]:
             del self.state["Request"]
-        self._act("order", order.as_json())
+        self._act("order", order)
 
     def answer(self, choice: str, **keys: Any) -> None:
         """Answer the waiting request: `answer("cross")`, `answer("new_goal", goal=(3, 4))`."""

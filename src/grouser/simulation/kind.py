@@ -55,6 +55,8 @@ class RoverKind(Protocol):
     #: How many numbers `act` takes, and whether physics.step can change during a run.
     action_size: int
     has_adjustable_step: bool
+    #: The most steps of its motion that its engine can remember for sensors.
+    history_steps: int
     #: The manual command that stops it, and whether any other has to be worked out anew as the rover moves.
     manual_stop: Drive
     repeats_manual_drive: bool

@@ -7,6 +7,8 @@ import numpy as np
 from grouser.rovers.arms import working_arm
 from grouser.rovers.steering import Steering
 from grouser.simulation.fetch_settings import FetchSettings
+from grouser.simulation.link.pictures import frame_notes
+from grouser.simulation.link.results import link_notes, radio_notes
 from grouser.simulation.power.results import power_notes
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
@@ -27,6 +29,8 @@ def run_notes(scene: Scene) -> list[str]:
     """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
     notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *_sun_notes(scene)]
     notes += [*scene.requirements.notes, *scene.faults.notes, *_fetch_notes(scene), *_mission_notes(scene)]
+    notes += link_notes(scene.scenario, scene.sun, scene.ground.planet.name, scene.is_guided)
+    notes += frame_notes(scene.scenario, scene.first.cameras.calibrations)
     for name, rover in scene.rovers.items():
         notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
     return notes
@@ -91,6 +95,7 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
     if description.wheels and drive.mode in ("constant", "waypoints") and abs(drive.speed) > 1.001 * top_speed:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
     notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
+    notes += radio_notes(rover.radio) if rover.radio else []
     return notes + rover.engine.validity_notes()
 
 

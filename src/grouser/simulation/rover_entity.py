@@ -31,6 +31,9 @@ from grouser.simulation.handling_tasks import TASK_PERIOD, Deployment, HandledYa
 from grouser.simulation.housekeeping import Environment
 from grouser.simulation.item_notes import item_notes
 from grouser.simulation.kind import RoverKind, TestDriver
+from grouser.simulation.link.assembly import make_geometry
+from grouser.simulation.link.remote_station import RemoteStation
+from grouser.simulation.link.transceiver import ASLEEP, RADIO, RadioMonitor, Transceiver
 from grouser.simulation.power import monitor
 from grouser.simulation.power.exposure import Surroundings
 from grouser.simulation.power.supply import PowerSupply
@@ -38,7 +41,7 @@ from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.sites import brief_deployment
-from grouser.simulation.timeline import PeriodicTask, Timeline
+from grouser.simulation.timeline import Alarm, PeriodicTask, Timeline
 from grouser.simulation.truth import Truth
 from grouser.simulation.yard import ItemTask, Yard
 from grouser.support.errors import InputError
@@ -120,6 +123,13 @@ class RoverEntity:
             parts = cast(Engine, engine), surroundings, motors, environment.housekeeping, self._act
             self.devices["power"] = self.power = PowerSupply(power, *parts)
             own_devices = {**own_devices, monitor.NAME: monitor.PowerMonitor(power, self.power.budget.forecast)}
+        #: Its radio and the ground station beyond that, if the scenario models the link.
+        self.radio: Transceiver | None = None
+        self.remote_station: RemoteStation | None = None
+        if scenario.radio.is_modelled or scenario.serve.over_radio:
+            if RADIO in own_devices:
+                raise InputError(f"{scenario.name}: {member.key}.devices.{RADIO}: is the link's own name; rename it")
+            own_devices = {**own_devices, RADIO: self._fit_radio(scenario, seed, objects, environment)}
         self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
             key = f"{self.member.key}.devices.{title}"
@@ -134,7 +144,9 @@ class RoverEntity:
             streams |= device.streams
             services |= device.services
             timeline.actions |= {self.prefix + action: function for action, function in device.actions.items()}
-        self.devices["outages"] = self.outages = Outages(engine, streams, self.cameras.sources)
+        # A radio that has failed still tells that it has no contact.
+        can_fail = {stream: one for stream, one in streams.items() if not (self.radio and one.info.device == RADIO)}
+        self.devices["outages"] = self.outages = Outages(engine, can_fail, self.cameras.sources)
         if self.power:
             self.power.lamp_levels = lambda: {name: mount.setpoints["level"] for name, _, mount in self._lamps}
             self.power.switch_off = functools.partial(self.outages.switch_off, "power")
@@ -160,6 +172,28 @@ class RoverEntity:
     @property
     def is_awake(self) -> bool:
         return not self.power or self.power.is_awake
+
+    def why_radio_is_off(self) -> str:
+        """Empty while it works."""
+        power = self.power
+        if self.outages.is_off(RADIO):
+            return "the radio has failed"
+        if not power or power.works(RADIO):
+            return ""
+        if power.state["empty"]:
+            return "the battery is empty"
+        return ASLEEP if power.state["sleep"] else "the rover is too cold or too hot"
+
+    def _fit_radio(self, scenario: Scenario, seed: int, objects: SceneObjects, environment: Environment) -> Device:
+        geometry = make_geometry(scenario, self.name, self._timeline.physics, objects, environment)
+        parts = self.why_radio_is_off, lambda: self.is_awake, environment.housekeeping, self._act
+        self.devices[RADIO] = self.radio = radio = Transceiver(scenario.radio, seed, self.engine, geometry, *parts)
+        remote = RemoteStation(self.ground_station, radio, self.engine, self.truth, self.progress)
+        self.devices["remote_desk"] = self.remote_station = remote
+        self._timeline.alarms.append(Alarm(remote.next_exchange, remote.exchange))
+        if self.power:
+            self.power.has_link = lambda: not radio.link.outage
+        return RadioMonitor(radio.reading)
 
     def lit_lamps(self, view: SceneView) -> list[Light]:
         levels = [(*one, one[2].parameters(view)["level"]) for one in self._lamps]

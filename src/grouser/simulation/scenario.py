@@ -133,7 +133,7 @@ class Scenario(Settings):
             raise ValueError("deploy: a rover has one mission, and there is a [fetch] table too; remove one")
         if self.deploy:
             self.deploy.check(self.objects)
-        self.radio.check([name for name, _ in keys], self.world.time)
+        self.radio.check([*(name for name, _ in keys), *placed], self.world.time)
         return self
 
     @property

@@ -19,6 +19,7 @@ from grouser.simulation.assembly import load_devices, load_kinds, make_ground, s
 from grouser.simulation.faults.injector import FaultInjector
 from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
+from grouser.simulation.link.assembly import memory_over_radio
 from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.requirements import Requirements
@@ -71,6 +72,7 @@ class Scene:
             load_devices(scenario.name, *pair, self.ground) for pair in zip(fleet.values(), descriptions, strict=True)
         ]
         memory = max(map(sensor_memory, fleet.values(), descriptions, devices))
+        memory = memory_over_radio(scenario, self.sun, kinds, memory)
 
         # Each thing is let down onto those before it: what can carry a rover, the rovers, and the other objects.
         bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
@@ -100,6 +102,10 @@ class Scene:
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
+        for radio in (rover.radio for rover in self.rovers.values() if rover.radio):
+            radio.geometry.relay_works = lambda name: not (name in self.rovers and self.rovers[name].why_radio_is_off())
+        #: Whether an operator guides the first rover, which puts any `[radio]` table to use.
+        self.is_guided = False
         required, places = scenario.require or RequireSettings(), Places(self.ground, self.objects, self.view)
         self.requirements = Requirements(
             required, scenario.name, self.rovers, self.objects.results(), places, self.timeline
@@ -148,7 +154,9 @@ class Scene:
         self.timeline.log.restore(state.commands)
         self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
-            if name in state.notes or name.endswith(("progress", "outages")):  # earlier releases saved neither
+            if name in state.notes or name.endswith(
+                ("progress", "outages", "radio", "remote_desk")
+            ):  # earlier releases saved neither
                 values.clear()
                 values.update(copy.deepcopy(state.notes.get(name, {})))
         for rover in self.rovers.values():
@@ -156,6 +164,8 @@ class Scene:
             for device in rover.devices.values():
                 device.resume()
         self.faults.restore(state.notes.get("faults", {}), state.arrays)
+        if "housekeeping" not in state.notes:  # it was saved without the radio that this scene has
+            self.housekeeping.catch_up()
         is_version_1 = f"{self.first.prefix}progress" not in state.notes
         self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
         if self.timeline.supervisor:

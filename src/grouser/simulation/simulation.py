@@ -55,8 +55,9 @@ class Simulation:
         #: True depth and labels, and views from outside. The rover's own pictures are `rover.cameras`.
         self.cameras = first.cameras
         #: Where a pilot's reports and requests arrive, and where orders for it are given.
-        self.ground_station = self.desk = first.ground_station
-        self.ground_stations = Named("rover", {name: one.ground_station for name, one in self.scene.rovers.items()})
+        self.ground_station = self.desk = first.remote_station or first.ground_station
+        stations = {name: one.remote_station or one.ground_station for name, one in self.scene.rovers.items()}
+        self.ground_stations = Named("rover", stations)
         #: Where the items of a `[fetch]` or `[deploy]` mission truly are, and its score.
         self.yard = first.task
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol, cast
 
 from grouser.interface.messages import Frame, ImuReading, JointReading, Reading
@@ -41,11 +41,17 @@ def names_of(rover: RoverEntity, prefix: str, settings: RosSettings, recording: 
 
 
 class Topics:
-    """Each message is made only if the outlet wants its topic. `catch_up` must be called every second or sooner."""
+    """Each message is made only if the outlet wants its topic. `catch_up` must be called every second or sooner.
 
-    def __init__(self, rover: RoverEntity, names: Names, outlet: Outlet) -> None:
+    `schedules` are the streams' as the outlet gets them, if a radio link lies between.
+    """
+
+    def __init__(
+        self, rover: RoverEntity, names: Names, outlet: Outlet, schedules: Mapping[str, Schedule] | None = None
+    ) -> None:
         self._rover, self._names, self._outlet = rover, names, outlet
         self._briefing, self._streams = rover.backend.briefing, rover.backend.streams
+        self._schedules = schedules or {name: source.schedule for name, source in self._streams.items()}
         description, self._frames, self._odometry = self._briefing.description, names.frames, Odometry(self._briefing)
         self._transforms = Transforms(description, names.frames, names.tf_parts, self._odometry.start)
         self._rectifications = cameras.rectifications(self._briefing.calibrations)
@@ -75,18 +81,29 @@ class Topics:
         """Publish all that the devices have made since the last call."""
         now, due = self._rover.engine.time, []
         for stream, last in self._last.items():
-            schedule = self._streams[stream].schedule
+            schedule = self._schedules[stream]
             unread = Schedule(schedule.rate, schedule.delay).unread(now, last, 10**6)  # the lost ones too
             if self._is_wanted(stream):
                 due += [(schedule.ready(sequence), stream, sequence) for sequence in unread]
             self._last[stream] = unread[-1] if unread else last
         for ready, stream, sequence in sorted(due):
             source = self._streams[stream]
-            if not source.schedule.is_lost(sequence):
+            if not self._schedules[stream].is_lost(sequence):
                 self._publishers[source.info.message](stream, self._rover.distortions.sample(stream, sequence), ready)
-            elif source.info.message == "JointReading" and self._has_pose(stream, sequence):
+                continue
+            if not source.schedule.is_lost(sequence):
+                self._reckon(stream, sequence)
+            if source.info.message == "JointReading" and self._has_pose(stream, sequence):
                 truth = functools.partial(self._truth, source.schedule.trigger(sequence))
                 self._publish("/ground_truth", truth, ready, sequence)
+
+    def _reckon(self, stream: str, sequence: int) -> None:
+        """The odometry is on board, so it goes on while the link loses its messages."""
+        source = self._streams[stream]
+        if source.info.message == "ImuReading":
+            self._odometry.turn(self._rover.distortions.sample(stream, sequence))
+        elif source.info.message == "JointReading" and self._has_pose(stream, sequence):
+            self._odometry.roll(self._rover.distortions.sample(stream, sequence))
 
     def _has_pose(self, stream: str, sequence: int) -> bool:
         return sequence % math.ceil(self._streams[stream].schedule.rate / _POSE_RATE) == 0

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 from grouser.dynamics.assembly import ruts_for, soil_reach, wheel_reach
-from grouser.dynamics.engine import Engine
+from grouser.dynamics.engine import LONGEST_HISTORY, Engine
 from grouser.dynamics.plugins import apply_detector, apply_force_law
 from grouser.interface.rover import Rover
 from grouser.rovers.description import RoverDescription
@@ -19,7 +19,7 @@ from grouser.world.soil import FIGURE_NAMES
 
 
 class WheeledKind:
-    action_size, has_adjustable_step = 2, True
+    action_size, has_adjustable_step, history_steps = 2, True, LONGEST_HISTORY
     manual_stop, repeats_manual_drive = Drive(), False
 
     def __init__(self, description: RoverDescription) -> None:

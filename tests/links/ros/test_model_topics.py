@@ -109,7 +109,7 @@ def commanded(start):
     simulation = start()
     physics = simulation.scene.physics
     server = SimpleNamespace(physics=physics, has_reached=lambda time: physics.time >= time, report=lambda text: None)
-    commands = RosCommands(ServedRover(simulation.scene.first, None), "", server, pytest.fail)
+    commands = RosCommands(ServedRover(simulation.scene, simulation.scene.first, None, print), "", server, pytest.fail)
 
     def wait(seconds, has_publisher=True):
         for _ in range(round(seconds / 0.02)):

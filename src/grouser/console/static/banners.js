@@ -51,7 +51,7 @@ function pilotNews({ mode, rover: { status, agenda } }) {
 }
 
 export function startBanners() {
-  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, refused, request) =>
+  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, refused, request, outage) =>
     setChildren(
       document.getElementById("banners"),
       outcome in MISHAPS
@@ -59,6 +59,7 @@ export function startBanners() {
         : fault
           ? banner("bad", fault)
           : news && banner(...news, news[0] === "bad" && resume()),
+      outage ? banner("bad", `No signal: ${outage}.`) : null,
       refused.map((text) => banner("warn", text)),
       paused && !outcome && banner("plain", "Paused"),
       request && approval(request),
@@ -76,6 +77,7 @@ export function startBanners() {
       pilotNews(now),
       latest.tab === "Arm" && !request ? [] : refusalTexts(now), // that page shows them, clear of the arm
       asking && { id: request.id, measurements: request.measurements },
+      now.link?.reason !== "a dropout" && now.link?.reason,
     );
   };
   on("now", update);

@@ -85,9 +85,11 @@ function modes() {
 function radio() {
   const element = h("span.chip", { id: "link" });
   on("now", ({ link }) => {
-    const { delay } = latest.settings.radio;
-    const waiting = delay && link.in_flight.length ? ` · ${link.in_flight.length} in flight` : "";
-    setText(element, (link.contact ? (delay ? `Delay ${duration(delay)}` : "Direct link") : "No signal") + waiting);
+    const { delay, in_flight } = link;
+    const waiting = in_flight.length ? ` · ${in_flight.length} ${link.contact ? "in flight" : "waiting"}` : "";
+    const state = link.contact ? (delay ? `Delay ${duration(delay)}` : "Direct link") : "No signal";
+    setText(element, state + (delay || !link.contact ? waiting : ""));
+    element.title = link.reason;
     element.dataset.tone = link.contact ? (delay ? "ghost" : "good") : "bad";
   });
   return element;

@@ -33,7 +33,7 @@ from grouser.world.terrain.ruts import Ruts
 from grouser.world.wind import Wind
 
 _MODES = {"position": POSITION_MODE, "speed": SPEED_MODE, "torque": FORCE_MODE}
-_LONGEST_HISTORY = 20_000  # steps
+LONGEST_HISTORY = 20_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
@@ -68,7 +68,7 @@ class TumbleweedEngine:
         self._environment = make_environment(ground, self._soil.view)
         self._body = self._parts.body[0]
         self._body["mean_wind"] = wind.settings.speed, wind.settings.from_deg
-        history = np.zeros((min(math.ceil(memory / self.step) + 2, _LONGEST_HISTORY), 13 + 4 * len(self.motors)))
+        history = np.zeros((min(math.ceil(memory / self.step) + 2, LONGEST_HISTORY), 13 + 4 * len(self.motors)))
         self._logs = Buffers(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((_TELEMETRY_BUFFER, len(COLUMNS))))
         self._logs.wind[1, 0] = 1.0  # calm, for settling in
         self._wind_window = -1

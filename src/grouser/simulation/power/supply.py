@@ -175,14 +175,17 @@ class PowerSupply(DeviceBase):
                 waits.append(max((charge * battery.capacity - stored) / max(gain, _ROUNDING), 1.0))
         return float(min(waits))
 
-    def _hibernate(self, until: Any = None, charge: Any = None, sunrise: Any = False) -> None:
-        now = self._engine.time
+    def check_sleep(self, until: Any, charge: Any, sunrise: Any) -> None:
         if until is None and charge is None and not sunrise:
             raise InputError("hibernate: nothing would wake the rover; give until, charge or sunrise=True")
         if charge is not None and not 0 <= finite(charge, "hibernate: the charge") <= 1:
             raise InputError(f"hibernate: the charge must be a share from 0 to 1, not {charge:g}")
         if until is None and charge is None and not self._has_sunrise:
             raise InputError("hibernate: the Sun stands still, so it never rises; give the scenario a world.time")
+
+    def _hibernate(self, until: Any = None, charge: Any = None, sunrise: Any = False) -> None:
+        self.check_sleep(until, charge, sunrise)
+        now = self._engine.time
         end = now + LONGEST_SLEEP if until is None else finite(until, "hibernate: until")
         self._act("hibernate", {"until": end, "charge": charge and float(charge), "sunrise": bool(sunrise)})
 

@@ -22,6 +22,7 @@ from grouser.sensors.timing import Schedule
 from grouser.sensors.waiting import Wait
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feed
+from grouser.simulation.serving.radio_gate import attempt
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
@@ -29,6 +30,9 @@ _FRAMES_AHEAD = 3  # that are made for a client that keeps up, before it asks
 _KEEPING_UP = 2.5  # camera periods between two reads
 _WATCHERS_SHARE = 0.2  # of the wall clock, that a watcher's frames may take
 _HARMLESS_SERVICES = ("sun", "newest", "arm")
+#: Over the radio link, the first are answered on the ground, and the second need no answer.
+_GROUND_SERVICES, _ONE_WAY_SERVICES = ("sun", "publish", "orders"), ("follow", "stop_arm", "hibernate")
+_COMMAND_SIZE = 8  # bytes on that link, for each motor
 _LATER = object()  # the answer of a request that is answered later, or never
 
 
@@ -209,20 +213,51 @@ class ClientSession:
         return {"briefing": briefing, "lockstep": self._server.lockstep, "rover": self.rover.entity.name}
 
     def _command(self, rows: list[Any]) -> None:
-        """A command is not answered, so a bad one is met with a warning."""
-        try:
+        def obey() -> None:
             if self.role == "watcher":
                 raise InputError("a watcher only reads")
             self.rover.watchdog.command(self, [Command(*row) for row in rows])
             self.drives = True
-        except (InputError, TypeError) as error:
+
+        self.drives |= self._is_remote
+        key = (self, *(str(row[0]) for row in rows)) if self._is_remote else None
+        self.rover.send_up(partial(self._unanswered, obey), _COMMAND_SIZE * len(rows), key)
+
+    def _unanswered(self, job: Callable[[], Any]) -> None:
+        """A command is not answered, so a bad one is met with a warning."""
+        if error := attempt(job).error:
             self.line.send(warning=f"a command was refused: {error}")
 
+    @property
+    def _is_remote(self) -> bool:
+        return bool(self.rover.gate) and self.role == "client"
+
     def _call(self, service: str, arguments: dict[str, Any]) -> Any:
+        if self.role == "watcher" and service not in _HARMLESS_SERVICES:
+            raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
+        job, gate = partial(self._serve, service, arguments), self.rover.gate
+        if not (gate and self._is_remote) or service in _GROUND_SERVICES or service not in self.rover.backend.services:
+            return job()
+        if service == "newest":
+            return self._schedule(arguments["stream"]).latest(self.rover.backend.now())
+        size = len(repr(arguments))
+        if service in _ONE_WAY_SERVICES or service.startswith("set/"):
+            self.drives |= service == "follow"
+            key = (service, *arguments["values"]) if "values" in arguments else None
+            return gate.up(partial(self._unanswered, job), size, key)
+        answers, number = gate.ask(job, size), self._number
+
+        def look() -> Any:
+            if answers:
+                return answers[0].result()
+            self.pending = _PendingRequest(number, gate.next_event, look)
+            return _LATER
+
+        return look()
+
+    def _serve(self, service: str, arguments: dict[str, Any]) -> Any:
         if service in _HARMLESS_SERVICES:
             return self.rover.backend.call(service, arguments)
-        if self.role == "watcher":
-            raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
         if service == "publish":  # the client is a pilot, and a rover has only one
             self.rover.entity.stop_own_driver()
         if service == "follow":
@@ -230,13 +265,14 @@ class ClientSession:
             answer, self.drives = None, True
         else:
             answer = self.rover.backend.call(service, arguments)
-        self.rover.traffic.called(self.rover.backend.now(), service, arguments, answer)
+        self.rover.note_call(service, arguments, answer)
         return answer
 
     def _schedule(self, stream: str) -> Schedule:
-        if stream not in self.rover.schedules:
-            raise InputError(unknown_name("stream", stream, self.rover.schedules))
-        return self.rover.schedules[stream]
+        schedules = self.rover.schedules if self.role == "client" else self.rover.own_schedules
+        if stream not in schedules:
+            raise InputError(unknown_name("stream", stream, schedules))
+        return schedules[stream]
 
     def _await_message(self, stream: str, after: int, finish: Callable[[int], Any], not_before: float = 0.0) -> None:
         """Call `finish` once there is a message above `after`, with the last sequence that was had or lost."""
@@ -251,7 +287,8 @@ class ClientSession:
         self.pending = _PendingRequest(number, _a_time(wait.until), look, not_before)
 
     def _read(self, stream: str, most: int, after: int) -> Any:
-        messages = self.rover.backend.read(stream, after, min(most, MOST_KEPT))
+        unread = self._schedule(stream).unread(self.rover.backend.now(), after, min(most, MOST_KEPT))
+        messages = [self.rover.backend.sample(stream, sequence) for sequence in unread or [after + 1]]
         if self.role == "client":
             self.rover.traffic.delivered(stream, messages[-1].sequence, len(messages))
         return encode(messages)

@@ -47,7 +47,8 @@ class RosArm:
         self._status, self._is_heard = status, is_heard
 
     def _say(self, status: str) -> None:
-        self._outlet.publish(self._topic, message("std_msgs/String", status), self._rover.backend.now())
+        text, now = message("std_msgs/String", status), self._rover.backend.now()
+        self._rover.send_down(partial(self._outlet.publish, self._topic, text, now))
 
     def _answered(self, obey: Callable[[Any], None], order: Any) -> None:
         try:

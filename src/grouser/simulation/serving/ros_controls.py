@@ -21,13 +21,13 @@ class ServerParameters:
         self._server, self._scene = server, server.scene
         #: Simulated seconds that one call of `step` takes.
         self.step_duration = 0.1
-        self._devices: dict[str, tuple[Callable[..., Any], MountedDevice, str]] = {}
+        self._devices: dict[str, tuple[str, MountedDevice, str]] = {}
         for name, rover in self._scene.rovers.items():
             table = f"{name}.devices" if len(self._scene.rovers) > 1 else "devices"
             for device in rover.devices.values():
                 if isinstance(device, MountedDevice):
                     for key in device.info.parameters:
-                        self._devices[f"{table}.{device.info.device}.{key}"] = rover.backend.call, device, key
+                        self._devices[f"{table}.{device.info.device}.{key}"] = name, device, key
 
     def values(self) -> dict[str, float]:
         pace = {} if self._server.lockstep else {_FACTOR: self._server.speed}
@@ -49,9 +49,12 @@ class ServerParameters:
         if _FACTOR in changes:
             self._server.speed = float(changes[_FACTOR])
         self.step_duration = float(changes.get(_STEP, self.step_duration))
-        for name, (call, device, key) in self._devices.items():
+        for name, (owner, device, key) in self._devices.items():
             if name in changes:
-                call(f"set/{device.info.device}", {"values": {key: changes[name]}})
+                rover = self._server.rovers[owner]
+                rover.send_up(
+                    partial(rover.backend.call, f"set/{device.info.device}", {"values": {key: changes[name]}})
+                )
         if adjustments := self._adjustments(changes):
             self._scene.timeline.act("adjust", adjustments)
 

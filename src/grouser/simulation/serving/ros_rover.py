@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from grouser.interface.messages import Frame
 from grouser.links.ros.names import Names
@@ -14,6 +15,9 @@ from grouser.simulation.serving.ros_commands import RosCommands
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.simulation.serving.server import Server
 from grouser.simulation.topics import Outlet, Topics
+from grouser.support.errors import InputError
+
+_MESSAGE_SIZE = 64  # bytes on the radio link; assumed
 
 
 class RoverBridge:
@@ -26,8 +30,8 @@ class RoverBridge:
         outlet: Outlet,
         complain: Callable[[str], None],
     ) -> None:
-        self._rover, self._names = rover, names
-        self._topics = Topics(rover.entity, names, outlet)
+        self._rover, self._names, self._complain = rover, names, complain
+        self._topics = Topics(rover.entity, names, outlet, rover.schedules)
         self._commands = RosCommands(rover, names.prefix, server, complain)
         self._arms = [RosArm(name, rover, names, outlet) for name in names.arms]
         for arm in self._arms:
@@ -36,7 +40,7 @@ class RoverBridge:
         self.inputs = {
             names.prefix + topic: (
                 Subscription(transport, names.prefix + topic, list(kinds)),
-                partial(self._commands.obey, topic),
+                partial(self._receive, topic),
             )
             for topic, kinds in self._commands.handlers.items()
         }
@@ -48,6 +52,15 @@ class RoverBridge:
         self._described = dict.fromkeys(self._feeds, -1)
         for note in names.notes:
             complain(note)
+
+    def _receive(self, topic: str, message: Any) -> None:
+        def obey() -> None:
+            try:
+                self._commands.obey(topic, message)
+            except InputError as error:
+                self._complain(f"a message on {(self._names.prefix + topic)[1:]} is ignored: {error}")
+
+        self._rover.send_up(obey, _MESSAGE_SIZE, (topic, *getattr(message, "name", ())))
 
     def exchange(self, now: float) -> None:
         self._commands.update(now, lambda topic: bool(self.inputs[self._names.prefix + topic][0].publishers))

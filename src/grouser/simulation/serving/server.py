@@ -1,6 +1,7 @@
 """The loop of `grouser serve`: it moves time, and attends to clients in between. It never waits for any of them."""
 
 import contextlib
+import functools
 import json
 import math
 import selectors
@@ -91,7 +92,10 @@ class Server:
 
     def _offer_rovers(self) -> None:
         on_skip = None if self.lockstep else self._report_skips
-        self.rovers = {name: ServedRover(entity, on_skip) for name, entity in self.scene.rovers.items()}
+        self.rovers = {
+            name: ServedRover(self.scene, one, on_skip, self.report) for name, one in self.scene.rovers.items()
+        }
+        self._gates = [rover.gate for rover in self.rovers.values() if rover.gate]
         self._feeds = [rover.feeds for rover in self.rovers.values()]
         self._poses = PoseSampler(self.scene)
         self._poses.soil_rate = SOIL_RATE
@@ -208,7 +212,13 @@ class Server:
             )
 
     def _advance(self, steps: int) -> None:
-        self._run.scene.timeline.advance(max(steps, 0))
+        physics, end = self.physics, self.physics.steps + steps
+        while self._gates and physics.steps < end:
+            event = min(gate.next_event for gate in self._gates)
+            self.scene.timeline.advance(min(end - physics.steps, physics.steps_until(event)))
+            for gate in self._gates:
+                gate.update()
+        self.scene.timeline.advance(max(end - physics.steps, 0))
         self.claim.clock.time = self.physics.time
 
     def has_reached(self, time: float) -> bool:
@@ -269,12 +279,14 @@ class Server:
                 self._remove_session(session)
             elif self._pacer and not session.pending and now - session.heard_at > patience:
                 session.heard_at = now
-                if session.rover.watchdog.stop(session):
-                    text = (
-                        f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
-                    )
-                    session.line.send(warning=f"this client {text}")
-                    self.report(f"{session} {text}")
+                session.rover.send_up(functools.partial(self._stop_silent, session), key=session)
+
+    def _stop_silent(self, session: ClientSession) -> None:
+        if session.rover.watchdog.stop(session):
+            patience, now = self.scenario.serve.watchdog, self.physics.time
+            text = f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
+            session.line.send(warning=f"this client {text}")
+            self.report(f"{session} {text}")
 
     def _remove_session(self, session: ClientSession) -> None:
         self._sessions.remove(session)
@@ -282,7 +294,8 @@ class Server:
         session.close()
         if session.role:
             watchdog = session.rover.watchdog
-            stopped = ", and its motors are stopped" if watchdog.stop_arms(session) | watchdog.stop(session) else ""
+            had_motors = session.rover.send_up(lambda: watchdog.stop_arms(session) | watchdog.stop(session))
+            stopped = ", and its motors are stopped" if had_motors else ""
             self.report(f"{session} has left at {self.physics.time:.2f} s{stopped}")
         if self._once and session.drives and not any(other.drives for other in self._sessions):
             raise RunEnded

@@ -14,3 +14,5 @@ class ServeSettings(Settings):
     timeout: Annotated[float, Field(ge=0.1, le=1e9)] = 60.0
     #: Simulated seconds for which the rover stands at its goal, after which such a stack is stopped.
     finish_after: Annotated[float, Field(ge=0.1, le=1e9)] = 5.0
+    #: Whether clients are on the ground, with the `[radio]` link between them and the rover. Else they are on board.
+    over_radio: bool | None = None

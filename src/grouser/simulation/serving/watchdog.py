@@ -18,6 +18,7 @@ class MotorWatchdog:
         self._backend, self._take_over = backend, take_over
         self._joints = backend.briefing.description.joints
         self._moving: dict[str, Hashable] = {}
+        self._last: dict[str, Command] = {}
         self._arms: dict[str, Hashable] = {}
 
     def command(self, owner: Hashable, commands: Sequence[Command]) -> None:
@@ -34,7 +35,15 @@ class MotorWatchdog:
             if at_rest:
                 self._moving.pop(motor, None)
             else:
-                self._moving[motor] = owner
+                self._moving[motor], self._last[motor] = owner, Command(motor, mode, setpoint)
+
+    def hold(self) -> bool:
+        """Brake every motor that clients have left moving, until `release`. Says if there were any."""
+        self._backend.command([Command(motor, "speed", 0.0) for motor in self._moving])
+        return bool(self._moving)
+
+    def release(self) -> None:
+        self._backend.command([self._last[motor] for motor in self._moving])
 
     def follow(self, owner: Hashable, trajectory: Mapping[str, Any]) -> None:
         """Start an arm's move, from the arguments of the service "follow"."""

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from grouser.dynamics.tumbleweed.engine import TumbleweedEngine
+from grouser.dynamics.tumbleweed.engine import LONGEST_HISTORY, TumbleweedEngine
 from grouser.interface.rover import Rover
 from grouser.interface.tumbleweed.legs import set_legs
 from grouser.rovers.description import RoverDescription
@@ -24,7 +24,7 @@ _ROLLING = 0.05  # m/s above which it has a course
 
 
 class TumbleweedKind:
-    action_size, has_adjustable_step = 3, False
+    action_size, has_adjustable_step, history_steps = 3, False, LONGEST_HISTORY
     manual_stop, repeats_manual_drive = Drive(-1.0), True
 
     def __init__(self, description: RoverDescription) -> None:

@@ -105,7 +105,8 @@ function radioRows() {
   const row = ([key, figure]) => {
     const write = (value) =>
       ask("set_radio", { radio: { ...latest.settings.radio, [key]: key === "bandwidth" ? value : (value ?? 0) } });
-    return numberRow(figure, () => latest.settings.radio[key], write);
+    const followsDate = key === "delay" ? () => latest.now?.link.delay : () => null;
+    return numberRow(figure, () => latest.settings.radio[key] ?? followsDate(), write);
   };
   return [h("h3", {}, "Radio link", presets), Object.entries(RADIO_FIGURES).map(row)];
 }
