@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouser.rovers.load import on_mains
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
@@ -30,7 +31,7 @@ class Mobility(NamedTuple):
 class MobilityModel:
     def __init__(self, scenario: Scenario, planet: PlanetName, soil: Soil, speed: float) -> None:
         world = WorldSettings(planet=planet, soil=soil)
-        rover = scenario.rover.model_copy(update={"position": (0.0, 0.0), "heading_deg": 0.0})
+        rover = on_mains(scenario.rover).model_copy(update={"position": (0.0, 0.0), "heading_deg": 0.0})
         tables = {"physics": scenario.physics, "world": world, "rover": rover, "drive": DriveSettings(speed=speed)}
         base = Scenario().model_copy(update=tables)
         self._rows = np.array([_drive(base, slope_deg, speed) for slope_deg in _SLOPES_DEG])

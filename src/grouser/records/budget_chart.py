@@ -33,7 +33,8 @@ def budget_chart(telemetry: Telemetry, power: PowerSystem | None, results: Mappi
     unit, length = next((unit, length) for unit, length, least in _UNITS if telemetry["time"][-1] >= least * length)
     times = telemetry["time"] / length
     heights = [1] * bool(power) + [1] * has_link + [2, 2] * bool(power) + [2.6] * bool(power and power.nodes)
-    figure = Figure((11, 0.9 + 0.85 * sum(heights)), layout="constrained")
+    figure = Figure((11, tall := 0.9 + 0.85 * sum(heights)))
+    figure.subplots_adjust(0.05, 0.5 / tall, 0.87, 1 - 0.3 / tall, hspace=0.3)
     panels = list(figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0])
     free = iter(panels)
     if power:

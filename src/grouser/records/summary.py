@@ -80,7 +80,8 @@ class PrintedTable(NamedTuple):
 
 
 def summary_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(label, text(summary[key])) for key, (label, text) in _ROWS.items() if summary.get(key) is not None]
+    rows = _ROWS | {"energy": ("Used by the motors", _watt_hours)} if "energy_used" in summary else _ROWS
+    return [(label, text(summary[key])) for key, (label, text) in rows.items() if summary.get(key) is not None]
 
 
 def rovers_of(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -7,6 +7,7 @@ from typing import Any
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.importing import sidecar_of
 from grouser.rovers.kinds import build_rover
+from grouser.rovers.power.settings import PowerDesign
 from grouser.rovers.settings import BUNDLED, RoverDesign, RoverSettings, bundled_rovers
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import merge, validate
@@ -16,7 +17,10 @@ from grouser.support.tomlfile import read_toml
 def load_rover(settings: RoverSettings) -> RoverDescription:
     """The rover that a scenario asks for. Its `contact` is the scenario's, else its own file's, else "soft"."""
     origin = settings.model or "rover"
-    design = validate(RoverDesign, _gather(settings, ()), origin)
+    table = _gather(settings, ())
+    if table.get("power", {}).get("enabled") is False:
+        table |= {"power": None, "thermal": None}
+    design = validate(RoverDesign, table, origin)
     sidecar = sidecar_of(Path(design.model)) if design.model else None
     try:
         rover = build_rover(design)
@@ -27,6 +31,11 @@ def load_rover(settings: RoverSettings) -> RoverDescription:
     if sidecar and sidecar.is_file():
         return replace(rover, assumptions=(f"Overrides are read from {sidecar.name}", *rover.assumptions))
     return rover
+
+
+def on_mains(settings: RoverSettings) -> RoverSettings:
+    """The same rover with no battery to run out and no limits of temperature, as on a test rig."""
+    return settings.model_copy(update={"power": PowerDesign(enabled=False)})
 
 
 def bundled_rover_text(name: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.links.radio_settings import RadioSettings
 from grouser.links.ros.settings import RosSettings
+from grouser.rovers.load import on_mains
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
 from grouser.simulation.deploy_settings import DeploySettings
@@ -164,7 +165,7 @@ class Scenario(Settings):
         sensors = next(iter(self.fleet.values())).sensors
         return self.model_copy(
             update={
-                "rover": rover,
+                "rover": on_mains(rover),
                 "sensors": sensors,
                 "rovers": {},
                 "objects": {},

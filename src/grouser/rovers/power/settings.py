@@ -40,6 +40,7 @@ class PanelDesign(Settings):
 
 
 class PowerDesign(Settings):
+    enabled: bool | None = None  # false leaves out this table and the thermal nodes, also those of the rover's file
     battery_wh: Annotated[float, Field(gt=0, le=1e7)] | None = None
     charge: Share | None = None
     min_charge: Share | None = None
