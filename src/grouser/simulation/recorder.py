@@ -38,7 +38,7 @@ class Recorder(Closing):
             raise InputError(f"{path}: the simulation is being recorded to {scene.recording.path}; close that")
         self._scene, self._settings, self.path = scene, settings, path
         self._cameras = settings.choose({camera for rover in scene.rovers.values() for camera in rover.onboard.cameras})
-        self._task = PeriodicTask(_CATCH_UP_PERIOD, self._catch_up, self._is_wanted)
+        self._task = PeriodicTask(_CATCH_UP_PERIOD, self._catch_up, lambda: not scene.is_asleep)
         self._begin(path)
 
     def _begin(self, path: Path) -> None:
@@ -62,10 +62,6 @@ class Recorder(Closing):
         scene.recording = self
         scene.timeline.tasks.append(self._task)
         self._catch_up()
-
-    def _is_wanted(self) -> bool:
-        """While every rover sleeps, nothing is recorded but the last two seconds before one wakes."""
-        return not self._scene.physics.resting or any(rover.is_awake for rover in self._scene.rovers.values())
 
     def _catch_up(self, last: bool = False) -> None:
         now = self._scene.physics.time

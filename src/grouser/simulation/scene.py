@@ -123,6 +123,11 @@ class Scene:
         engines, now = self.physics.engines, self.physics.time
         return SceneView(self.ground, self.sun, engines, self.objects.frames, self._lamps, now, time)
 
+    @property
+    def is_asleep(self) -> bool:
+        """Whether nothing moves and no rover is awake, so that nothing happens until the next update."""
+        return self.physics.resting and not any(rover.is_awake for rover in self.rovers.values())
+
     def _lamps(self, view: SceneView) -> list[Light]:
         return [light for rover in self.rovers.values() for light in rover.lit_lamps(view)]
 

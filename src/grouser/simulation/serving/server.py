@@ -239,6 +239,8 @@ class Server:
         ]
         if not ends:
             return 0
+        if (scene := self._run.scene).is_asleep:
+            return max(self.physics.steps_until(min(*ends, scene.housekeeping.state["due"])), 1)
         longest_advance = self.bridge.longest_advance if self.bridge else _LONGEST_ADVANCE
         return min(self.physics.steps_until(min(ends)), math.ceil(longest_advance / self.physics.step))
 

@@ -1,0 +1,84 @@
+"""A battery beside the other features: fleets, objects, requirements, recordings and the rigs."""
+
+import pytest
+
+import grouser
+from grouser.rovers.load import load_rover
+
+POWER = {"battery_wh": 100, "idle_w": 10, "sleep_w": 1}
+CRATE = {"shape": "box", "size": 0.3, "mass": 2, "position": [2, -2]}
+
+
+def test_a_scene_rests_only_while_every_rover_and_object_is_still(simulate):
+    other = {"position": [0, 4], "drive": {"mode": "external"}}
+    simulation = simulate(rover__power=POWER, rovers__other=other, objects__crate=CRATE)
+    physics = simulation.scene.physics
+    simulation.rovers["other"].drive(0.1)
+    simulation.rover.hibernate(until=20)
+    assert not physics.resting and simulation.entities["other"].position[0] == pytest.approx(2, abs=0.15)
+    simulation.rovers["other"].stop()
+    simulation.rover.sleep(5000)
+    assert physics.resting
+    simulation.move_object("crate", [2, -2, 3])
+    simulation.rover.sleep(5000)
+    assert physics.resting and simulation.entities["crate"].position[2] == pytest.approx(0.15, abs=0.03)
+
+
+def test_another_rover_shades_a_panel(simulate):
+    panel = {"area": 0.01, "normal": [1, 0, 0], "position": [0.8, 0, 0]}
+    keys = {"world__sun": {"azimuth_deg": 90, "elevation_deg": 1}, "rover__power": POWER | {"panels": [panel]}}
+    assert simulate(**keys).rover.devices["power"].read().generated > 3
+    assert simulate(**keys, rovers__other={"position": [3, 0]}).rover.devices["power"].read().generated == 0
+
+
+def test_requirements_are_judged_across_a_long_sleep(simulate):
+    require = {"waypoints": [{"position": [1, 0], "tolerance": 0.2}, {"position": [2, 0], "tolerance": 0.2}]}
+    simulation = simulate(rover__power=POWER, require=require | {"least_charge": {"min": 0.9}}, duration=100_000)
+    for _ in range(2):
+        simulation.rover.drive(0.25)
+        simulation.rover.sleep(4.2)
+        simulation.rover.hibernate(until=simulation.time + 40_000)
+    checks = simulation.run(save=False)["requirements"]
+    assert [check["met"] for check in checks] == [True, True, False]
+
+
+def test_a_recording_leaves_out_a_sleep_and_plays_it_back(simulate, tmp_path):
+    def mission(rover):
+        rover.sleep(1)
+        rover.hibernate(until=90_000)
+        return rover.time, rover.devices["power"].read().charge
+
+    simulation = simulate(rover__power=POWER)
+    with simulation.record(tmp_path / "sleep.mcap"):
+        lived = mission(simulation.rover)
+        simulation.rover.sleep(1)
+    assert (tmp_path / "sleep.mcap").stat().st_size < 5e6
+    with grouser.open_recording(tmp_path / "sleep.mcap") as played:
+        assert mission(played) == pytest.approx(lived)
+
+
+def test_cameras_and_lamps_are_off_in_a_sleep(simulate):
+    simulation = simulate(rover__power=POWER, rover__devices__lamp={"kind": "lamp", "level": 1})
+    rover = simulation.rover
+    rover.hibernate(until=100, wait=False)
+    rover.sleep(50)
+    assert not rover.cameras["left"].ready() and not simulation.scene.view().lamps
+    rover.sleep(52)
+    assert rover.cameras["left"].ready() and simulation.scene.view().lamps
+
+
+def test_a_rover_files_power_is_merged_under_the_scenarios_and_can_be_left_out(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        'layout = "rocker-bogie"\n[power]\nbattery_wh = 50\nidle_w = 7\n[thermal.box]\nheat_capacity = 900\n'
+    )
+    scenario = grouser.load_scenario({"rover": {"model": str(tmp_path / "mine.toml"), "power": {"charge": 0.5}}})
+    power = load_rover(scenario.rover).power
+    assert (power.battery.capacity, power.battery.charge, power.idle, [*power.nodes]) == (180_000, 0.5, 7, ["box"])
+    assert load_rover(scenario.alone().rover).power is None
+
+
+def test_a_tumbleweed_takes_no_battery_and_a_device_cannot_take_the_monitors_name(simulate):
+    with pytest.raises(grouser.InputError, match="power: is for a rover with wheels"):
+        simulate(rover__model="tumbleweed", rover__power=POWER)
+    with pytest.raises(grouser.InputError, match=r"rover\.devices\.power"):
+        simulate(rover__power=POWER, rover__devices__power={"kind": "lamp"})
