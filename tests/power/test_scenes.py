@@ -49,7 +49,7 @@ def test_a_recording_leaves_out_a_sleep_and_plays_it_back(simulate, tmp_path):
         return rover.time, rover.devices["power"].read().charge
 
     simulation = simulate(rover__power=POWER)
-    with simulation.record(tmp_path / "sleep.mcap"):
+    with simulation.record(tmp_path / "sleep.mcap", camera_rate=0):
         lived = mission(simulation.rover)
         simulation.rover.sleep(1)
     assert (tmp_path / "sleep.mcap").stat().st_size < 5e6

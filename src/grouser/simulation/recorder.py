@@ -16,6 +16,7 @@ from grouser.links.ros.names import Names, namespaces
 from grouser.links.ros.tokens import ros_token
 from grouser.links.ros.types import message
 from grouser.records.recording import CALLS, OUTAGES, RecordingWriter
+from grouser.sensors.timing import KEPT_SECONDS
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
@@ -174,7 +175,8 @@ class _RoverTap:
         schedule = self._backend.streams[stream].schedule
         stride = max(round(min(schedule.rate / self._camera_rate, 1e12)), 1)
         stop = schedule.newest(self._backend.now()) + last
-        for sequence in range(max(self._passed[stream], 0), stop):
+        oldest = stop - math.ceil(KEPT_SECONDS * schedule.rate) - 2  # any before it fell into a sleep
+        for sequence in range(max(self._passed[stream], oldest, 0), stop):
             if sequence % stride == 0 and sequence not in self._kept[stream] and not schedule.is_lost(sequence):
                 self._backend.sample(stream, sequence)
         self._passed[stream] = stop
