@@ -1,3 +1,4 @@
+import csv
 import math
 
 import numpy as np
@@ -7,6 +8,7 @@ from grouser.support.errors import InputError
 from grouser.support.settings import validate
 from grouser.world.ground import Ground
 from grouser.world.settings import WorldSettings
+from grouser.world.skyline import angles_of
 from grouser.world.sun import make_sun
 from grouser.world.terrain.settings import TerrainSettings
 
@@ -56,3 +58,52 @@ def test_azimuth_runs_clockwise_from_north():
 def test_a_time_that_cannot_place_the_sun_is_refused(table, words):
     with pytest.raises(InputError, match=words):
         sun_of(**table)
+
+
+def test_the_sun_and_the_earth_are_where_apollo_saw_them(field_data):
+    """The table is good to 0.5°."""
+    with (field_data / "environment/apollo_sun_earth.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 6
+    for row in rows:
+        site = {key: float(row[key]) for key in ("latitude_deg", "longitude_deg")}
+        track = sun_of(time=row["utc"], **site).track(0.0)
+        for body, way in (("sun", track.sun[0]), ("earth", track.earth[0])):
+            for angle, found in zip(("azimuth", "elevation"), np.degrees(angles_of(way)) % 360, strict=True):
+                if row[f"{body}_{angle}_deg"]:
+                    assert found == pytest.approx(float(row[f"{body}_{angle}_deg"]), abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("closest", "distance"),
+    [("2003-08-27T09:51", 55.758e9), ("2018-07-31T07:50", 57.59e9), ("2020-10-06T14:18", 62.07e9)],
+)
+def test_mars_is_as_near_as_at_its_oppositions(closest, distance):
+    """ERFA's Mars is good to about 30,000 km."""
+    days = 86_400.0 * np.arange(-5, 6)
+    found = sun_of(planet="mars", time=closest, latitude_deg=0, longitude_deg=0).track(days).earth_distance
+    assert found[5] == pytest.approx(distance, rel=1e-3)
+    assert found.argmin() == 5
+
+
+@pytest.mark.parametrize("planet", ["moon", "mars", "earth"])
+def test_a_track_follows_the_ephemeris_whatever_else_is_asked_for(planet):
+    sun = sun_of(planet=planet, time="2031-03-04T05:06", latitude_deg=-71, longitude_deg=203)
+    times = np.random.default_rng(0).uniform(0, 3e7, 20)
+    track = sun.track(times)
+    for index, time in enumerate(times):
+        assert np.linalg.norm(track.sun[index] - sun.direction(time)) < math.radians(0.002)
+        assert (sun.track(time).sun[0] == track.sun[index]).all()
+        if planet == "moon":
+            assert np.linalg.norm(track.earth[index] - sun.sky(time).earth) < math.radians(0.002)
+    assert (track.earth is None) == (planet == "earth")
+
+
+def test_sunlight_follows_the_distance():
+    """Mars's perihelion is at 1.3814 au, and its aphelion at 1.6660."""
+    year = sun_of(planet="mars", time="2030-01-01", latitude_deg=0, longitude_deg=0).track(np.arange(0, 6e7, 4e5))
+    assert [year.irradiance.max(), year.irradiance.min()] == pytest.approx(
+        1360.8 / np.square([1.3814, 1.666]), rel=1e-3
+    )
+    assert sun_of().track([0, 1]).irradiance == pytest.approx([1360.8, 1360.8])
+    assert sun_of(planet="mars").track(0).irradiance == pytest.approx([586.1], abs=0.1)

@@ -24,6 +24,7 @@ from grouser.cli import (
     run,
     runs,
     serve,
+    sky,
     sweep,
     tumbleweed,
 )
@@ -39,6 +40,7 @@ app.command()(console.console)
 app.command()(serve.serve)
 app.command()(inspect.inspect)
 app.command()(render.render)
+app.command()(sky.sky)
 app.command()(sweep.sweep)
 app.command()(bench.bench)
 rig.app.command()(tumbleweed.drop)

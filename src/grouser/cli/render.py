@@ -36,9 +36,9 @@ def render(
 
     compile_renderer_alongside()
     simulation = Simulation(loaded)
-    if simulation.scene.sun.angles(time)[1] < 0:
-        print_note("the Sun is below the horizon, so the pictures are dark")
     files, cameras = write_snapshot(simulation, user_path(out), time, chase, force, rover)
+    if not simulation.scene.view().is_sun_up(simulation.entities[rover or simulation.scene.first.name].position):
+        print_note("the Sun is below the horizon, so the pictures are dark")
     if as_json:
         print_json(cameras)
     else:

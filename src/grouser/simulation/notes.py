@@ -1,9 +1,5 @@
 """The notes of a run's summary: what was assumed, what was asked for in vain, and where a model left its range."""
 
-import math
-
-import numpy as np
-
 from grouser.rovers.arms import working_arm
 from grouser.rovers.steering import Steering
 from grouser.simulation.fetch_settings import FetchSettings
@@ -12,6 +8,7 @@ from grouser.simulation.link.results import link_notes, radio_notes
 from grouser.simulation.power.results import power_notes
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
+from grouser.simulation.sun_notes import sun_notes
 
 #: The `[drive]` keys that only some modes use, with those modes.
 _MODES_THAT_USE = {
@@ -22,12 +19,11 @@ _MODES_THAT_USE = {
     "crab_deg": ("constant",),
     "skid": ("constant", "waypoints"),
 }
-_SUN_PERIOD, _MOST_SUN_SAMPLES = 600.0, 500  # s between two looks at the Sun, unless that takes more than so many
 
 
 def run_notes(scene: Scene) -> list[str]:
     """All the notes, up to the present time. With several rovers, each one's notes begin with its name."""
-    notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *_sun_notes(scene)]
+    notes = [*scene.notes, *scene.ground.notes, *scene.objects.notes, *_world_notes(scene), *sun_notes(scene)]
     notes += [*scene.requirements.notes, *scene.faults.notes, *_fetch_notes(scene), *_mission_notes(scene)]
     notes += link_notes(scene.scenario, scene.sun, scene.ground.planet.name, scene.is_guided)
     notes += frame_notes(scene.scenario, scene.first.cameras.calibrations)
@@ -42,7 +38,7 @@ def _world_notes(scene: Scene) -> list[str]:
         notes.append("world.sun is not used, because world.time places the Sun; remove one of them")
     if (
         world.latitude_deg is not None
-        and not world.time
+        and not (world.time or scene.ground.horizon)
         and not any(one.needs_location for one in scene.rovers.values())
     ):
         notes.append("world.latitude_deg and world.longitude_deg are not used, because world.time is not given")
@@ -97,16 +93,3 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
     notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
     notes += radio_notes(rover.radio) if rover.radio else []
     return notes + rover.engine.validity_notes()
-
-
-def _sun_notes(scene: Scene) -> list[str]:
-    moves, now = scene.scenario.world.time is not None, scene.physics.time
-    times = np.linspace(0.0, now, min(math.ceil(now / _SUN_PERIOD) + 1, _MOST_SUN_SAMPLES) if moves else 1)
-    elevations = np.degrees([scene.sun.angles(time)[1] for time in times])
-    if elevations.min() >= 0:
-        return []
-    when = "" if elevations.max() < 0 else f" for part of the run, first by {times[elevations < 0][0]:g} s"
-    return [
-        f"The Sun is below the horizon{when} (its elevation is as low as {elevations.min():.1f} degrees), so the "
-        f"cameras see little or no sunlight (key: world.{'time' if moves else 'sun'})"
-    ]

@@ -1,7 +1,6 @@
 """What the terrain hides: the skyline from a place, how much of a disc stands above it, and lines of sight."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +11,6 @@ from grouser.world.terrain.sightlines import NEAREST, find_crests
 
 _STEEPEST = math.pi / 2 - 1e-9
 _GRAZING = 1e-9  # a tangent, by which a line along a plane still clears it
-
-
-class Crests(NamedTuple):
-    """The ground that forms the skyline along each ray."""
-
-    elevation: Floats
-    distance: Floats  # on the level
-    x: Floats
-    y: Floats
 
 
 def disc_share(above: ArrayLike, radius: ArrayLike) -> Floats:
@@ -50,15 +40,13 @@ class Skyline:
         self.ground = ground
         self.reach = float(ground.surface.base[0]["reach"])
 
-    def elevation(self, points: ArrayLike, azimuths: ArrayLike) -> Floats:
-        """Of the skyline above the world's level, at azimuths clockwise from the world's y."""
-        return np.arctan(self._trace(points, azimuths, self.reach, -math.inf, math.inf)[..., 0])
+    def elevation(self, points: ArrayLike, azimuths: ArrayLike, within: ArrayLike | None = None) -> Floats:
+        """Of the skyline above the world's level, at azimuths clockwise from the world's y.
 
-    def crests(self, points: ArrayLike, azimuths: ArrayLike) -> Crests:
-        found, at = self._trace(points, azimuths, self.reach, -math.inf, math.inf), np.asarray(points, float)
-        distance = found[..., 1]
-        x, y = at[..., 0] + distance * np.sin(azimuths), at[..., 1] + distance * np.cos(azimuths)
-        return Crests(np.arctan(found[..., 0]), distance, x, y)
+        With `within`, only the ground up to that distance counts.
+        """
+        length = self.reach if within is None else within
+        return np.arctan(self._trace(points, azimuths, length, -math.inf, math.inf)[..., 0])
 
     def visible(self, points: ArrayLike, directions: ArrayLike, radius: ArrayLike) -> Floats:
         """The share of a distant disc that is above the skyline, which is taken as level across it."""
@@ -79,15 +67,16 @@ class Skyline:
         # Each end looks as far as the middle, since the steps grow with the distance.
         return bool((self._trace(ends, [azimuth, azimuth + math.pi], 0.5 * length, rises, rises)[:, 0] < rises).all())
 
-    def is_measured(self, x: ArrayLike, y: ArrayLike) -> Array:
-        """Whether the ground at each place comes from a file, and is not invented."""
+    def is_mapped(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Whether each place is on the site or on the horizon map. The ground elsewhere is invented."""
         ground = self.ground
         site = ground.horizon.site if ground.horizon else ground.size
         on_site = (np.abs(x) <= site[0] / 2) & (np.abs(y) <= site[1] / 2)
-        beyond = ground.horizon.covers(x, y) if ground.horizon else False
-        return np.where(on_site, ground.elevation is not None, beyond)
+        return on_site | ground.horizon.covers(x, y) if ground.horizon else on_site
 
-    def _trace(self, points: ArrayLike, azimuths: ArrayLike, length: float, low: ArrayLike, high: ArrayLike) -> Floats:
+    def _trace(
+        self, points: ArrayLike, azimuths: ArrayLike, length: ArrayLike, low: ArrayLike, high: ArrayLike
+    ) -> Floats:
         """[..., tangent and distance], exact between the tangents `low` and `high`."""
         starts = np.asarray(points, float)
         shape = np.broadcast(starts[..., 0], azimuths, low).shape

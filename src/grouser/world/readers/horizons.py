@@ -81,8 +81,10 @@ def _read(settings: HorizonSettings, ground: NearGround) -> Horizon:
         figures = (middle, cell, wide.cell, settings.reach, ground.planet.radius, site, 1.0, 0.0)
         place = (placement.location_deg or ground.location_deg, placement.north_deg)
         horizon = Horizon(Path(settings.source).name, heights, measured, *figures, *place, tuple(grid.notes))
-    if not horizon.covers(*_rim(site)).any() and not horizon.covers(0.0, 0.0) and wide.is_void_about(site):
-        raise InputError("misses the site: it has only voids there; choose a map that covers the site")
+        if not horizon.covers(*_rim(site)).any() and not horizon.covers(0.0, 0.0) and wide.is_void_about(site):
+            raise InputError("misses the site: it has only voids there; choose a map that covers the site")
+    if not horizon.covers(*_rim((1.1 * site[0], 1.1 * site[1]))).any():
+        return replace(horizon, notes=(*horizon.notes, "It has no heights just beyond the site; is it the wider map?"))
     return horizon
 
 

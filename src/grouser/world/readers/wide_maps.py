@@ -116,6 +116,8 @@ class WideMap:
         source = self._metres(*(np.arange(*span) for span in zip(low, high, every, strict=True)))
         if (voids := np.isnan(source)).all():
             return heights, measured
+        if voids.any():
+            self._grid.notes.append("Its voids are filled from the ground round them.")
         fill_voids(source)
         places = (places - low) / every
         column, row = np.clip(np.round(places).astype(int), 0, np.subtract(source.shape[::-1], 1)).T
