@@ -1,5 +1,8 @@
 """Renders the pictures in this folder: python docs/images/make.py"""
 
+import re
+import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +75,9 @@ eye, target = sim.truth.position + np.array([(-2.2, -2.6, 1.1), (-0.3, 0.0, -0.1
 Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2).save(
     HERE / "sand-trap.jpg", quality=85
 )
+
+with tempfile.TemporaryDirectory() as folder:
+    mountains, scenario, command = re.findall(r"```\w+\n(.*?)```", (HERE.parent / "sky.md").read_text("utf-8"), re.S)
+    Path(folder, "pole.toml").write_text(scenario)
+    subprocess.run(mountains + command, shell=True, check=True, cwd=folder)
+    Image.open(Path(folder, "sky.png")).convert("RGB").quantize(64).save(HERE / "sky.png", optimize=True)

@@ -73,8 +73,9 @@ def test_a_year_at_the_equator_is_a_short_table_with_nights_of_half_a_day(sky, p
 
 
 def test_an_eclipse_is_named(sky):
+    """That of January 2019 was partial from 03:34 and total from 04:41."""
     site = {"world__time": "2019-01-21T00:00Z", "world__latitude_deg": 0, "world__longitude_deg": 0}
-    assert "The Earth eclipses the Sun, first by 4.0 h" in sky("--hours", 12, "--step", 1200, **site).stderr
+    assert "The Earth eclipses the Sun, first by 3.7 h" in sky("--hours", 12, "--step", 1200, **site).stderr
 
 
 def test_the_maps_lie_on_the_site_s_own_cells_and_show_the_wall_s_shadow(sky, walled, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 INVENTED, DOWN = "An invented horizon decides the light", "below the horizon"
-POLE = {"world__time": "2030-01-01", "world__latitude_deg": -89, "world__longitude_deg": 0}
+POLE = {"world__time": "2030-01-19", "world__latitude_deg": -89, "world__longitude_deg": 0}
 
 
 @pytest.fixture

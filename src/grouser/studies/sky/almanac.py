@@ -42,7 +42,7 @@ def choose_times(planet: str, start: datetime | None, hours: float | None, step:
         raise InputError(f"--step: {step:g} s gives over {MAX_TIMES:,} times in {hours:g} h; give at least {least}")
     if start and (start + timedelta(hours=hours)).year > LAST_YEAR:
         raise InputError(f"--hours: {hours:g} goes past {LAST_YEAR}, after which the Sun is not known; give fewer")
-    return step * np.arange(math.floor(3600 * hours / step + 1e-9) + 1), step
+    return np.arange(math.floor(3600 * hours / step + 1e-9) + 1, dtype=float) * step, step
 
 
 @dataclass(frozen=True)

@@ -167,9 +167,10 @@ def _joined(horizon: Horizon, settings: HorizonSettings, ground: NearGround) -> 
             "site's edge. If both have the same datum, terrain.horizon.height_offset = 0 leaves it where it is."
         )
     if mismatch > max(_LARGE_MISMATCH, 0.05 * min(horizon.file_cell, *horizon.site)):
+        advice = "check that the two belong together" if ground.elevation else "the site does not take the map's slope"
         notes.append(
             f"Horizon map {name}: It differs from the site's edge by up to {mismatch:,.0f} m, so the ground within "
-            f"{blend:,.0f} m of that edge is bent to meet it; check that the two belong together."
+            f"{blend:,.0f} m of that edge is bent to meet it; {advice}."
         )
     if math.isinf(ground.size[0]):
         notes.append(

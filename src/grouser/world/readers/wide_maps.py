@@ -54,7 +54,7 @@ class WideMap:
             steps = georef.true_steps(np.clip(self._origin, 0.25, self._size - 0.25))
             steps = georef.nominal_steps if steps is None else steps
         else:
-            steps = np.linalg.inv(placement.to_pixels[:, :2])
+            steps = np.linalg.inv(placement.to_pixels[:, :2]).astype(float)
         assert steps is not None
         #: The longer side of the file's cells at the site, in metres.
         self.cell = float(np.linalg.norm(steps, axis=0).max())
@@ -140,7 +140,7 @@ class WideMap:
         centres = project(*np.meshgrid(knots[:-1] + _MESH / 2, knots[:-1] + _MESH / 2))
         error = abs(centres - (coarse[1:, 1:] + coarse[:-1, 1:] + coarse[1:, :-1] + coarse[:-1, :-1]) / 4)
         span = abs(np.diff(coarse, axis=0))[:, 1:] + abs(np.diff(coarse, axis=1))[1:]
-        rough = ~(error <= _TOLERANCE * span / _MESH).all(axis=-1)
+        rough: Array = np.atleast_2d(~(error <= _TOLERANCE * span / _MESH).all(axis=-1))
         index, share = np.divmod(steps - knots[0], _MESH)
         share = share / _MESH
         rows = coarse[index] + share[:, None, None] * (coarse[index + 1] - coarse[index])
