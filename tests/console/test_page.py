@@ -140,6 +140,14 @@ def test_arrow_keys_change_a_soil_figure_and_a_delay_shows_the_ghost(console, vi
     assert latest(page, "now")["rover"]["distance"] < 1e-3
 
 
+def test_the_page_says_why_there_is_no_signal_and_counts_the_commands_that_wait(console, visit):
+    _, url = console({"radio.passes": [[9000, 60]]})
+    page = opened(visit, url)
+    page.get_by_text("No signal: the next pass is at 9,000 s.").wait_for()
+    page.get_by_role("button", name="Stop").click()
+    page.get_by_text("No signal · 1 waiting").wait_for()
+
+
 def test_a_schedule_is_proposed_reordered_and_scored_again(console, visit):
     tasks = [{"name": name, "position": [x, 0]} for name, x in (("far", 9), ("near", 3))]
     guidance, url = console({"tasks": tasks})

@@ -45,6 +45,15 @@ def test_software_on_the_ground_acts_and_sees_late_and_not_at_all_without_a_sign
     assert any("the signal is lost at 4.00 s" in line for line in served.log)
 
 
+def test_a_frame_that_comes_late_is_the_one_that_was_taken(small_lru):
+    rover = grouser.Simulation(small_lru(radio={"delay": 20}, serve__over_radio=True)).rover
+    rover.drive(0.2, 0.5)
+    rover.sleep(2)
+    taken = rover.cameras["color"].read()
+    rover.sleep(21)
+    assert (rover.backend.sample("camera/color", taken.sequence).image == taken.image).all()
+
+
 def test_a_client_that_leaves_has_its_motors_stopped_after_its_last_command_arrives(serve, eventually):
     served = serve(radio={"delay": 1}, serve__over_radio=True)
     with grouser.connect(served.name) as rover:
@@ -61,12 +70,22 @@ def test_frames_are_thinned_to_the_bandwidth_and_a_question_takes_a_round_trip(s
     with grouser.connect(served.name) as rover:
         assert not rover.arm.moving
         assert rover.time == pytest.approx(1.1, abs=0.1)
+        rover.arm.grip()
+        assert rover.arm.read_gripper().opening < 0.005
         first, second = (rover.cameras["left"].read() for _ in range(2))
         pixels = sum(
             one.calibration.width * one.calibration.height * one.calibration.rate for one in rover.cameras.values()
         )
     assert second.sequence - first.sequence == pytest.approx(pixels / (0.6 * 3e4), abs=1)
     assert any("one frame in" in note for note in served.sim.notes)
+
+
+def test_from_the_ground_a_rover_hibernates_for_a_day_and_is_heard_again_in_its_next_pass(serve):
+    radio = {"passes": {"duration": 600, "period": 50_000}, "delay": 2}
+    served = serve(radio=radio, serve__over_radio=True, rover__power={"battery_wh": 100})
+    with grouser.connect(served.name) as rover:
+        rover.hibernate(until=86_400)
+        assert rover.time == pytest.approx(100_002, abs=0.01)
 
 
 def test_in_real_time_too_commands_and_frames_are_late(serve):

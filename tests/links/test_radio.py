@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grouser import InputError, load_scenario
-from grouser.links.radio import RadioChannel, RadioLink
+from grouser.links.radio import RadioChannel, RadioLink, StoringChannel
 
 
 def radio_of(table, seed=1):
@@ -46,3 +48,16 @@ def test_nothing_arrives_early_or_out_of_order_and_only_an_unreliable_lane_loses
         heard += [number] if radio.in_contact(lossy.send(radio, now, number, size)) else []
     assert reliable.receive(1e9) == list(range(len(sends)))
     assert lossy.receive(1e9) == heard
+
+
+@given(st.lists(st.tuples(st.floats(0, 3), st.integers(1, 2000), st.booleans()), max_size=30))
+def test_what_waits_through_outages_arrives_in_order_and_takes_its_time_in_contact(steps):
+    radio, channel, now, contact, heard = radio_of({"bandwidth": 8000}), StoringChannel(1.0, 100), 0.0, 0.0, []
+    for number, (pause, size, is_out) in enumerate(steps):
+        now, contact = now + pause, contact + pause * (not radio.outage)
+        heard += channel.receive(now)
+        assert sum(steps[one][1] for one in heard) <= 1000 * contact + 1e-3
+        channel.follow(radio := replace(radio, outage="hidden" * is_out), now)
+        channel.post(radio, now, number, size)
+    channel.follow(replace(radio, outage=""), now)
+    assert heard + channel.receive(1e9) == list(range(len(steps)))

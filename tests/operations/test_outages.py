@@ -1,8 +1,13 @@
 """Guided runs whose link follows the geometry and the rover's power."""
 
+from dataclasses import replace
+
 import pytest
 
-from grouser import InputError
+from grouser import InputError, load_scenario
+from grouser.links.radio import RadioLink
+from grouser.operations.traffic import RadioTraffic
+from grouser.operations.view import JpegImage, OperatorView
 
 TINY = {f"rover.cameras.{name}.{side}": 64 for name in ("left", "right", "color") for side in ("width", "height")}
 MARS = {"planet": "mars", "time": "2003-08-27T09:51:00Z", "latitude_deg": 0, "longitude_deg": 0}
@@ -31,6 +36,18 @@ def test_a_drive_stands_through_an_outage_and_commands_and_pictures_wait(guide):
     assert finish() == first and first[0] == -0.2
     summary = guidance.close()
     assert summary["data_sent"] == pytest.approx(summary["data_made"])
+
+
+def test_as_many_pictures_as_fit_wait_on_board_and_come_in_order():
+    link = RadioLink(load_scenario({"radio": {"bandwidth": 8000 / 0.6}}).radio, 1)  # a picture a second
+    traffic, seen = RadioTraffic(replace(link, outage="hidden"), OperatorView(None)), []
+    for now in range(100):
+        traffic.offer_pictures(now, lambda now=now: {"left": JpegImage(now, bytes(1000))}, 28_000 - traffic.stored)
+    traffic.follow(link, 100)
+    for now in range(101, 105):
+        traffic.receive(now)
+        seen.append(traffic.view.pictures["left"].time)
+    assert (seen, traffic.stored) == ([0, 10, 20, 20], 24_000)
 
 
 def test_a_request_waits_on_board_and_waiting_ends_when_the_last_pass_is_over(guide):

@@ -52,13 +52,13 @@ def test_a_ridge_hides_a_relay_from_where_the_line_over_its_crest_comes_down(sim
         "craters": False,
     }
     radio = {"via": {"position": [-40, 0], "height": 6}, "antenna_height": 1}
-    sim = simulate(terrain=terrain, radio=radio, rover__position=[30, 0], rover__heading_deg=180)
+    sim = simulate(terrain=terrain, radio=radio, rover__position=[28, 0], rover__heading_deg=180)
     crest = sim.ground_height(0, 0) - sim.ground_height(30, 0)
-    sim.rover.drive(0.2)
+    sim.rover.drive(0.05)
     while sim.rover.devices["radio"].read().contact and sim.time < 60:
         pass
-    # The line from 6 m up, over the crest, is 1 m up there. An update comes every 0.4 m, and the wheels sink 1 cm.
-    assert sim.truth.position[0] == pytest.approx(40 * (crest - 1) / (6 - crest) - 0.1, abs=0.5)
+    # The line from 6 m up, over the crest, is 1 m up there. An update comes every 0.2 m, and the wheels sink 1 cm.
+    assert sim.truth.position[0] == pytest.approx(40 * (crest - 1) / (6 - crest), abs=0.25)
     assert sim.scene.first.radio.link.outage == "the ground hides the relay at [-40, 0]"
 
 

@@ -30,5 +30,11 @@ def test_topics_are_late_both_ways_and_silent_in_an_outage_while_the_odometry_go
         estimated, true = (heard[topic][-1].pose.pose.position.x for topic in ("/odom", "/ground_truth"))
         assert estimated == pytest.approx(true, abs=0.02) and true > 0.15
         assert heard["/devices/radio"][-1].data.tolist() == [1, 0, 0.5]
+        one.node.send("/cmd_vel", AHEAD)
+        yield from [None] * 2
+        yield from one.node.call("reset")
+        for _ in range(8):
+            yield from one.node.call("step")
+        assert abs(one.sim.truth.position[0]) < 0.005  # what was in flight is gone
 
     serve_to(script, small_lru(radio={"passes": [[0, 1.5], [2.5, 9]], "delay": 0.5}, serve__over_radio=True))

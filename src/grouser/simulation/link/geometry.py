@@ -18,7 +18,9 @@ _CONJUNCTION_DEG = 2.0
 CONJUNCTION = "Mars is in solar conjunction"
 _LEAST_PATIENCE = 10.0  # s
 _SLOPE_ALLOWANCE = 1.5  # the skyline may rise to meet the Earth, as that moves along it
-_AZIMUTH_STEP = math.radians(0.02)  # to which the Earth's azimuth is rounded, so that a parked rover casts few rays
+#: While the Earth is `_FAR` from the skyline, its direction is rounded to `_COARSE`, so a parked rover casts few rays.
+_COARSE, _FAR = math.radians(0.5), math.radians(1.0)
+_WINDOW = math.radians(3.0)  # within which a clearance is measured; a wider one makes a ray slower
 
 
 class Sight(NamedTuple):
@@ -59,7 +61,8 @@ class LinkGeometry:
         conjunction_deg = _CONJUNCTION_DEG if settings.conjunction_deg is None else settings.conjunction_deg
         self._conjunction = math.radians(conjunction_deg) * (planet == "mars")
         self._mask = math.radians(settings.mask_deg or 0.0)
-        self._skyline_at = functools.lru_cache(32)(lambda at, step: float(skyline.elevation(at, step * _AZIMUTH_STEP)))
+        self._hidden = f"not {settings.mask_deg:g}° above the skyline" if self._mask else "below the skyline"
+        self._skyline, self._coarse_clearance = skyline, functools.lru_cache(32)(self._clearance)
         self._in_sight = functools.lru_cache(32)(skyline.in_sight)
         #: Whether a relay of that name has its radio on.
         self.relay_works: Callable[[str], bool] = lambda name: True
@@ -108,12 +111,24 @@ class LinkGeometry:
     def _to_earth(self, antenna: Position, earth: EarthPlace | None, subject: str) -> _Path:
         if not earth:
             return _Path("")
-        clearance = earth.elevation - self._skyline_at(antenna, round(earth.azimuth / _AZIMUTH_STEP))
-        wait = abs(clearance - self._mask) / (_SLOPE_ALLOWANCE * earth.speed) if earth.speed else math.inf
+        azimuth, elevation = earth.azimuth, max(earth.elevation - self._mask, -math.pi / 2)
+        rounded = _COARSE * round(azimuth / _COARSE), _COARSE * round(elevation / _COARSE)
+        clearance = self._coarse_clearance(antenna, *rounded)
+        if (margin := abs(clearance) - _COARSE) < _FAR - _COARSE:
+            margin = abs(clearance := self._clearance(antenna, azimuth, elevation))
+        wait = max(margin / (_SLOPE_ALLOWANCE * earth.speed), _LEAST_PATIENCE) if earth.speed else math.inf
         if self._is_in_conjunction(earth):
-            return _Path(CONJUNCTION, max(wait, _LEAST_PATIENCE))
-        where = "below the skyline" if clearance < 0 else "within the mask angle of the skyline"
-        return _Path(f"{subject} {where}" * (clearance < self._mask), max(wait, _LEAST_PATIENCE))
+            return _Path(CONJUNCTION, wait)
+        return _Path(f"{subject} {self._hidden}" if clearance < 0 else "", wait)
+
+    def _clearance(self, antenna: Position, azimuth: float, elevation: float) -> float:
+        """The angle of a direction above the skyline. It is exact near zero, and too small further off.
+
+        It comes from the visible share of a disc there, which grows by 2 / π of itself in a radius at most.
+        """
+        level = math.cos(elevation)
+        direction = level * math.sin(azimuth), level * math.cos(azimuth), math.sin(elevation)
+        return (float(self._skyline.visible(antenna, direction, _WINDOW)) - 0.5) * _WINDOW * math.pi / 2
 
     def _relayed(self, way: Way, relay: Relay, earth: EarthPlace | None) -> _Path:
         earth = None if way.needs_earth is False else earth

@@ -57,7 +57,6 @@ class Transceiver(DeviceBase):
         self._capacity = math.inf if settings.storage is None else settings.storage
         self.actions |= {"radio/store": self._store, "radio/tune": self._tune}
         self.columns = {name: name for name in ("link", "in_sight", "data_waiting")}
-        self._patience = math.inf
         self.resume()
         housekeeping.models.append(self)
 
@@ -66,7 +65,7 @@ class Transceiver(DeviceBase):
         if not self.state:
             first = Spell(self._engine.time, "", True, 0.0, 0.0, None, None)
             self.state |= dict.fromkeys(_TOTALS, 0.0) | {"began": first.time, "spells": [list(first)], "figures": None}
-            self.state |= {"full_at": None, "conjunction_at": None}
+            self.state |= dict.fromkeys(("full_at", "conjunction_at", "patience"))
         figures = self.state["figures"]
         self.settings = self._given.model_copy(update=figures) if figures else self._given
         self._spell = Spell(*self.state["spells"][-1])
@@ -85,10 +84,10 @@ class Transceiver(DeviceBase):
         if sight.obstacle.startswith(CONJUNCTION) and state["conjunction_at"] is None:
             state["conjunction_at"] = now
         self._begin(Spell(now, outage, not sight.obstacle, waiting, making, sight.bandwidth, sight.light_time))
-        self._patience = sight.patience
+        state["patience"] = sight.patience if sight.patience < math.inf else None
 
     def patience(self) -> float:
-        return self._patience
+        return float(self.state["patience"] or math.inf)
 
     def _begin(self, spell: Spell) -> None:
         """Earlier spells are kept for as long as a sensor or a row of telemetry may ask for them."""
@@ -104,15 +103,15 @@ class Transceiver(DeviceBase):
         span = self._engine.time - spell.time
         sent, waiting, lost = self._flow(spell, span)
         outage = 0.0 if spell.in_sight and spell.outage in ("", ASLEEP) else state["outage"] + span
-        is_first_loss = lost and state["full_at"] is None
+        full_at = state["full_at"]
+        if lost and full_at is None:
+            full_at = self._engine.time - span * lost / (waiting + lost - spell.waiting)
         return {
             "made": state["made"] + spell.making * span,
             "sent": state["sent"] + sent,
             "lost": state["lost"] + lost,
             "waiting": waiting,
-            "full_at": self._engine.time - span * lost / (waiting + lost - spell.waiting)
-            if is_first_loss
-            else state["full_at"],
+            "full_at": full_at,
             "contact": state["contact"] + span * (not spell.outage),
             "sight": state["sight"] + span * spell.in_sight,
             "outage": outage if span else state["outage"],

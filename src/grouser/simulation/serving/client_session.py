@@ -22,7 +22,7 @@ from grouser.sensors.timing import Schedule
 from grouser.sensors.waiting import Wait
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feed
-from grouser.simulation.serving.radio_gate import attempt
+from grouser.simulation.serving.radio_gate import GROUND_SERVICES, attempt, is_one_way
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
@@ -30,9 +30,7 @@ _FRAMES_AHEAD = 3  # that are made for a client that keeps up, before it asks
 _KEEPING_UP = 2.5  # camera periods between two reads
 _WATCHERS_SHARE = 0.2  # of the wall clock, that a watcher's frames may take
 _HARMLESS_SERVICES = ("sun", "newest", "arm")
-#: Over the radio link, the first are answered on the ground, and the second need no answer.
-_GROUND_SERVICES, _ONE_WAY_SERVICES = ("sun", "publish", "orders"), ("follow", "stop_arm", "hibernate")
-_COMMAND_SIZE = 8  # bytes on that link, for each motor
+_COMMAND_SIZE = 8  # bytes on the radio link, for each motor
 _LATER = object()  # the answer of a request that is answered later, or never
 
 
@@ -236,12 +234,12 @@ class ClientSession:
         if self.role == "watcher" and service not in _HARMLESS_SERVICES:
             raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
         job, gate = partial(self._serve, service, arguments), self.rover.gate
-        if not (gate and self._is_remote) or service in _GROUND_SERVICES or service not in self.rover.backend.services:
+        if not (gate and self._is_remote) or service in GROUND_SERVICES or service not in self.rover.backend.services:
             return job()
         if service == "newest":
             return self._schedule(arguments["stream"]).latest(self.rover.backend.now())
         size = len(repr(arguments))
-        if service in _ONE_WAY_SERVICES or service.startswith("set/"):
+        if is_one_way(service, self.rover.backend.briefing.description):
             self.drives |= service == "follow"
             key = (service, *arguments["values"]) if "values" in arguments else None
             return gate.up(partial(self._unanswered, job), size, key)

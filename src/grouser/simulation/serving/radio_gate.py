@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from grouser.links.radio import RadioChannel, StoringChannel
+from grouser.rovers.description import RoverDescription
 from grouser.sensors.timing import Schedule
 from grouser.simulation.housekeeping import Housekeeping
 from grouser.simulation.link.pictures import frame_stride
@@ -17,7 +18,17 @@ from grouser.support.errors import GrouserError
 _MAX_IN_FLIGHT, _MAX_WAITING = 200_000, 10_000  # commands and calls
 _ANSWERS_SHARE, _ANSWER_SIZE = 0.25, 64  # of the downlink; and bytes, assumed
 
+#: These are answered at the clients' end.
+GROUND_SERVICES = ("sun", "publish", "orders")
+
 Job = Callable[[], object]
+
+
+def is_one_way(service: str, rover: RoverDescription) -> bool:
+    """Whether a call needs no answer. A grip does, or its caller would take an older reading for its result."""
+    if service.startswith("set/"):
+        return service.removeprefix("set/") not in rover.grippers
+    return service in ("follow", "stop_arm", "hibernate")
 
 
 class Answer(NamedTuple):

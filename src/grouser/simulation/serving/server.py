@@ -242,6 +242,8 @@ class Server:
         if (scene := self._run.scene).is_asleep:
             return max(self.physics.steps_until(min(*ends, scene.housekeeping.state["due"])), 1)
         longest_advance = self.bridge.longest_advance if self.bridge else _LONGEST_ADVANCE
+        if self.physics.resting and not self.bridge:  # nothing changes before the slow clock's next update
+            longest_advance = max(longest_advance, self.scene.housekeeping.state["due"] - self.physics.time)
         return min(self.physics.steps_until(min(ends)), math.ceil(longest_advance / self.physics.step))
 
     def has_frames_due(self) -> bool:
