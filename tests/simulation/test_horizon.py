@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from grouser.render.renderer import Renderer
+from grouser.render.view import Pinhole, look_at
+
 INVENTED, DOWN = "An invented horizon decides the light", "below the horizon"
 POLE = {"world__time": "2030-01-19", "world__latitude_deg": -89, "world__longitude_deg": 0}
 
@@ -59,3 +62,17 @@ def test_a_horizon_map_changes_no_drive_on_the_site_and_a_saved_state_keeps_it(s
     sim.restore_state(state)
     sim.rover.sleep(2)
     assert ends[0] == ends[1] == sim.truth.position.tolist()
+
+
+def test_a_far_ridge_darkens_the_cameras_and_the_panels_together(simulate, horizon):
+    power = {"battery_wh": 100, "panels": [{"area": 1, "efficiency": 0.3, "normal": [1, 0, 0], "position": [1, 0, 1]}]}
+    seen = []
+    for elevation_deg in (4.0, 3.2):
+        sim = simulate(rover__power=power, **horizon, **sun(90, elevation_deg))
+        sim.rover.sleep(3)
+        renderer = Renderer(sim.scene.ground)
+        renderer.set_scene(sim.rover.sun)
+        ground = renderer.render(Pinhole.from_fov(16, 16, 0.5), look_at(np.array([0, 0, 9.0]), np.zeros(3))).radiance
+        seen.append([ground.mean(), sim.scene.first.power.sunlit, sim.rover.devices["power"].read().generated])
+    assert np.divide(*seen[::-1]) == pytest.approx(0, abs=0.01)
+    assert seen[0][1] == 1
