@@ -45,6 +45,7 @@ _FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
 _LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
 _LEAST_ROVER = 0.25  # m of radius, from which a thing could be a rover
 _WAITING = "waiting for a moving obstacle"
+BLOCKED = "the way to the goal is blocked"  # with which the reason for such a safe stop begins
 
 
 @dataclass
@@ -107,6 +108,11 @@ class Navigator:
         self._link.withdraw()
         self.state.activity, self.state.reason, self.state.track = activity, reason, None
         self.state.yielding = self.state.escaping = False
+
+    def start_over(self) -> None:
+        """After the rover has been off, it looks and plans afresh."""
+        if self.state.goal and self.activity in ("looking", "driving", "backing"):
+            self._pause()
 
     def _pause(self) -> None:
         """Stop, to look and plan afresh."""
@@ -199,7 +205,7 @@ class Navigator:
     def _count_stop(self, here: Floats) -> None:
         stops = self.state.stops = [*self.state.stops[-200:], here]
         if sum(math.dist(stop, here) < 0.6 * SEGMENT for stop in stops) > _MAX_RETURNS:
-            raise SafeStop("the way to the goal is blocked: every way on has led back to this place")
+            raise SafeStop(f"{BLOCKED}: every way on has led back to this place")
 
     def _plan(self) -> None:
         state, limits = self.state, self._limits
@@ -246,9 +252,7 @@ class Navigator:
         if (hopeless or (near and state.world.local.aboard)) and self._may_clear():  # a deck has no room to explore
             return True
         if hopeless:
-            raise SafeStop(
-                f"the way to the goal is blocked at ({walls[0][0]:.1f}, {walls[0][1]:.1f}), with no way round"
-            )
+            raise SafeStop(f"{BLOCKED} at ({walls[0][0]:.1f}, {walls[0][1]:.1f}), with no way round")
         return False
 
     def _ask_about(self, obstacle: UncertainObstacle, planner: Planner, saving: float) -> bool:
@@ -281,7 +285,7 @@ class Navigator:
         state.tries += 1
         if not segment.cut or state.tries > _MAX_TRIES:
             if not self._may_clear():
-                self._back_out("the way to the goal is blocked: there is no safe move from here")
+                self._back_out(f"{BLOCKED}: there is no safe move from here")
         elif segment.cut == "unsafe":
             self._ban_pose(segment.place)
         elif terrain.hidden[terrain.grid.index(segment.place)]:
@@ -379,7 +383,7 @@ class Navigator:
         if state.escaping and not done:
             raise SafeStop(_CANNOT_BACK_OUT)
         if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
-            raise SafeStop(f"the way to the goal is blocked by soft ground: the wheels dug in {state.embeddings} times")
+            raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")
         self._pause()
 
     def _extend_trail(self, pose: Floats, climb: float, tilt: float) -> None:

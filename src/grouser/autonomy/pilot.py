@@ -17,6 +17,7 @@ from grouser.autonomy.handling.locator import Locator
 from grouser.autonomy.handling.manipulator import Manipulator
 from grouser.autonomy.handling.parking import Parking
 from grouser.autonomy.handling.steps import Steps
+from grouser.autonomy.itinerary import CHECK_PERIOD, PASSING, Itinerary
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.map_publisher import MapPublisher
@@ -27,6 +28,7 @@ from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import SafeStop, StreamMonitor
+from grouser.autonomy.upkeep import Upkeep
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
@@ -35,7 +37,6 @@ from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.serialization import checkpoint_classes, decode, encode
 
-_PASSING = 1.5  # the tolerance of a route's corner, in rover radii; the pilot moves on at half of it
 _LATE = 0.5  # s without the IMU or the encoders, after which the wheels are held
 _ROUTE_ERROR = 0.3  # m by which a route may be changed, to make it a few waypoints
 
@@ -73,7 +74,14 @@ class Pilot:
         #: What it has to do with items, once it has passed its places.
         self.task = self._make_task()
         self.last_status: Status | None = None
-        mission = rover.mission
+        mission, parts = rover.mission, (self.localiser, self.navigator)
+        has_plan = bool(mission.orbital_map or mission.stays)
+        self._upkeep = upkeep = (
+            Upkeep(rover, self.cameras, *parts, self._monitor) if has_plan or rover.description.power else None
+        )
+        self._itinerary = (
+            Itinerary(rover, limits, *parts, self._link, upkeep, self.period) if has_plan and upkeep else None
+        )
         self.state = PilotState(
             places=[*mission.waypoints, mission.goal] if mission.goal else [], waypoints=[*mission.waypoints]
         )
@@ -104,19 +112,27 @@ class Pilot:
     def run(self) -> Status:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
         while True:
+            self.rover.wait_until_awake()
             status = self.update()
             if status.activity in ("arrived", "stopped", "idle") and not self._link.present:
                 return status
-            now = self.rover.time
-            self.rover.sleep((math.floor(now / self.period + 1e-6) + 1) * self.period - now)
+            now, period = self.rover.time, CHECK_PERIOD if self.is_dozing and not self._link.present else self.period
+            self.rover.sleep((math.floor(now / period + 1e-6) + 1) * period - now)
+
+    @property
+    def is_dozing(self) -> bool:
+        """Whether it stands for so long that a cycle in each `CHECK_PERIOD` is enough, unless an order comes."""
+        return bool(self._itinerary and self._itinerary.is_dozing)
 
     def update(self) -> Status:
         """One cycle."""
         manual = self.state.mode == "manual"
         try:
             self._take_orders()
-            manual, fresh = self.state.mode == "manual", self._sense()
-            if fresh and self.state.joints:
+            manual = self.state.mode == "manual"
+            if self._itinerary and self.navigator.activity == "waiting" and not self.state.changed:
+                self.state.places = self._itinerary.stand(self.state.places)
+            elif self._sense() and self.state.joints:
                 self._act(self.state.joints)
         except SafeStop as stop:
             if self.handler:
@@ -128,7 +144,7 @@ class Pilot:
             if not manual:
                 self.rover.stop()
         status = self.last_status = self.status
-        resting = status.activity in ("arrived", "stopped", "asking")
+        resting = status.activity in ("arrived", "stopped", "asking", "waiting")
         self._map_publisher.update(self.navigator.state.world, manual, resting)
         self.rover.operator.publish(status)
         return status
@@ -136,6 +152,8 @@ class Pilot:
     def _sense(self) -> bool:
         """Read the IMU and the encoders into the localiser. Returns whether both had new data."""
         rover, state = self.rover, self.state
+        if self._upkeep:
+            self._upkeep.bridge_gap()
         ready = {"the IMU": rover.imu.ready(), "the encoders": rover.joints.ready()}
         stamps: dict[str, float | None] = {name: None for name, new in ready.items() if not new}
         if not stamps:
@@ -160,6 +178,8 @@ class Pilot:
             if self.cameras.hazard:
                 self._perception.ride_along(joints, navigator.state.world)
             return None
+        if self._upkeep and not self._upkeep.is_ready(bool(self.task or (self.handler and self.handler.state.job))):
+            return None
         if self.handler and self.handler.is_ordered:
             return self._pick_up(self.handler, joints)
         if self.task and (not state.places or self._is_at_goal()):
@@ -168,6 +188,9 @@ class Pilot:
             state.places, state.changed = [], False
             return self.task.update(joints)
         if self.handler and state.places and not self.handler.is_stowed(joints):
+            return None
+        if self._itinerary and self._itinerary.state.is_on and state.places:
+            state.places, state.changed = self._itinerary.update(state.places, state.changed, joints), False
             return None
         here = self.localiser.pose[:2, 3]
         while len(state.places) > 1 and (
@@ -192,7 +215,7 @@ class Pilot:
 
     def _next_tolerance(self) -> float:
         """How near the next place the rover has to come."""
-        state, tolerance, passing = self.state, self.rover.mission.tolerance, _PASSING * self.limits.reach
+        state, tolerance, passing = self.state, self.rover.mission.tolerance, PASSING * self.limits.reach
         if len(state.places) == 1:
             return tolerance
         return min(passing, tolerance) if state.places[0] in state.waypoints else passing
@@ -219,6 +242,9 @@ class Pilot:
         if self.handler and (is_sent_on or order.mode == "manual") and self.handler.state.job:
             self.handler.abort()
             state.changed = True
+        if order.stops and not self._itinerary:
+            raise SafeStop("an order's stops cannot be followed, since the mission has no orbital map")
+        state.changed |= bool(self._itinerary and self._itinerary.obey(order))
         if order.mode:
             self._switch(order.mode)
         if order.pick is not None:
@@ -293,6 +319,7 @@ class Pilot:
     def _parts(self) -> list[Any]:
         """The components whose `state` is saved."""
         driving = [self.localiser, self._perception, self.navigator, self._link, self._map_publisher]
+        driving += filter(None, (self._upkeep, self._upkeep and self._upkeep.lamps, self._itinerary))
         return [self, *(self.task.parts if self.task else ()), *driving, *(self.handler.parts if self.handler else ())]
 
     def save(self, arrays: dict[str, Array]) -> Any:

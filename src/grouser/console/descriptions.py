@@ -66,6 +66,6 @@ def describe_streams(
 
 
 def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:
-    totals = {key: getattr(schedule, key) for key in ("length", "time", "energy", "excess", "faults")}
+    totals = {key: getattr(schedule, key) for key in ("length", "time", "wait", "energy", "excess", "faults")}
     legs = [vars(leg) | {"feasible": leg.feasible, "grade": leg.grade} for leg in schedule.legs]
     return {"tasks": [task.model_dump() for task in schedule.tasks], "legs": legs, **totals}

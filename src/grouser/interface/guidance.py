@@ -19,7 +19,7 @@ from grouser.support.settings import Point, Settings, Triple
 UNKNOWN, FREE, DOUBTFUL, BLOCKED = range(4)
 
 PilotMode = Literal["autonomous", "supervised", "manual"]
-Activity = Literal["looking", "driving", "backing", "handling", "asking", "idle", "arrived", "stopped"]
+Activity = Literal["looking", "driving", "backing", "handling", "asking", "waiting", "idle", "arrived", "stopped"]
 RequestKind = Literal["obstacle", "solver", "approval", "grasp"]
 Choice = Literal["cross", "go_round", "new_goal", "restart", "approve", "refuse", "grasp", "look_again", "skip"]
 Path = tuple[Point, ...]
@@ -140,6 +140,28 @@ class Plan(Message):
         return self.candidates[self.chosen].points if self.candidates else ()
 
 
+class Stop(Message):
+    """A corner of a route on the orbital map. The rover hibernates there `until` a time, and then works for `stay`."""
+
+    place: Point
+    until: float = 0.0
+    stay: Annotated[float, Field(ge=0)] = 0.0  # s
+    is_site: bool = False  # whether it is a waypoint or the goal
+
+
+class Forecast(Message):
+    """Published whenever the pilot has planned on its orbital map. Its figures are from `time` to the goal."""
+
+    time: float
+    start: Point
+    stops: tuple[Stop, ...]
+    arrival: float
+    waiting: float  # s in all
+    energy: float  # for all loads; without a battery, for the motors
+    least_charge: float | None = None
+    charges: tuple[tuple[float, float], ...] = ()  # each with its time
+
+
 class Snapshot(Message):
     """A camera's picture with the pilot's findings drawn on it."""
 
@@ -202,6 +224,7 @@ class Order(Settings):
     waypoints: Annotated[Path, Field(max_length=1000)] | None = None  # to pass, in turn, before the goal
     pick: Annotated[int, Field(ge=0)] | None = None  # one of the newest plan's candidates
     route: Annotated[Path, Field(min_length=1, max_length=10_000)] | None = None  # to keep near; it ends at the goal
+    stops: Annotated[tuple[Stop, ...], Field(min_length=1, max_length=10_000)] | None = None  # a plan to the goal
     pick_up: PickOrder | None = None
     solver_iterations: Annotated[int, Field(ge=1, le=10_000)] | None = None
     request: int | None = None
@@ -214,11 +237,13 @@ class Order(Settings):
             raise ValueError("an answer needs both request and choice")
         if self.choice == "new_goal" and self.goal is None:
             raise ValueError('the choice "new_goal" needs a goal')
+        if self.stops and not (self.stops[-1].is_site and self.stops[-1].place == self.goal):
+            raise ValueError("the last of the stops has to be a site, at the order's goal")
         return self
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 
 
-Report = Status | Plan | Chart | Snapshot | Request | Resolution
+Report = Status | Plan | Forecast | Chart | Snapshot | Request | Resolution
 REPORTS: dict[str, type[Report]] = {kind.__name__: kind for kind in get_args(Report)}

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from grouser.interface.orbital_map import OrbitalMap
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.markers import MarkerSettings
 from grouser.support.arrays import Array, Floats
@@ -13,6 +14,7 @@ Mode = Literal["torque", "speed", "position"]
 
 IMU, JOINTS = "imu", "joints"  # the names of two streams
 CRUISING_SPEED = 0.25  # m/s, for a mission that does not say
+RESERVE = 0.2  # of the battery, likewise; assumed
 
 
 class Command(NamedTuple):
@@ -145,6 +147,11 @@ class Mission:
     slow_on_slopes: bool = True
     fetch: Fetch | None = None
     deploy: Deploy | None = None
+    stays: tuple[float, ...] = ()  # seconds of work at each of the first waypoints
+    orbital_map: OrbitalMap | None = None
+    wait_for_sun: bool = True  # if not, a plan on that map is the quickest way, at once, whatever the charge
+    reserve: float = RESERVE  # the charge below which a plan does not go
+    earth_in_sight: bool = False  # whether a plan drives only with the Earth in sight
 
 
 @dataclass(frozen=True, eq=False)

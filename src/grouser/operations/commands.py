@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from grouser.interface.guidance import Order, Route
+from grouser.interface.guidance import Order, Route, Stop
 from grouser.rovers.description import Vec3
 from grouser.simulation.kind import Drive
 from grouser.simulation.tasks import Task
@@ -25,6 +25,7 @@ class Pick(NamedTuple):
 
 class Agenda(NamedTuple):
     tasks: tuple[Task, ...]
+    stops: tuple[tuple[Stop, ...], ...] = ()  # for each task, if the schedule is timed; the pilot then makes the stays
 
 
 @dataclass(frozen=True)

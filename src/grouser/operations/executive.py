@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.interface.guidance import Order, PilotMode
+from grouser.interface.guidance import Order, PilotMode, Stop
 from grouser.operations.arm_executive import ArmExecutive, ArmQueue
 from grouser.operations.commands import Agenda, ArmCommand, Hibernate, Hold, Pick, StopArms, Telecommand
 from grouser.operations.readouts import Readout, read_devices
@@ -32,6 +32,7 @@ class ExecutiveState:
     obeyed: int = 0
     obeyed_at: float = -1.0
     agenda: tuple[Task, ...] = ()
+    stops: tuple[tuple[Stop, ...], ...] = ()  # for each task of the whole schedule, if that is timed
     done: tuple[str, ...] = ()
     at_site_since: float | None = None
     arms: dict[str, ArmQueue] = field(default_factory=dict)
@@ -65,7 +66,7 @@ class OnboardExecutive:
             unchanged = plan and plan.time == command.plan_time
             self._order(Order(pick=command.candidate) if unchanged else Order(route=command.route.points))
         elif isinstance(command, Agenda):
-            state.agenda = command.tasks
+            state.agenda, state.stops = command
             self._go_to_next_site()
         elif isinstance(command, ArmCommand):
             self._arms[command.arm].accept(state.arms[command.arm], command.step, command.refusals_seen)
@@ -115,6 +116,7 @@ class OnboardExecutive:
         simulation, state = self._simulation, self.state
         truth, totals = simulation.truth, simulation.scene.first.engine.totals
         (x, y, z), joints = truth.position.tolist(), truth.joints
+        power = simulation.scene.first.power
         return Telemetry(
             time=simulation.time,
             position=(x, y, z),
@@ -141,6 +143,8 @@ class OnboardExecutive:
             scene=self.poses.sample(simulation.scene.first.name),
             arms={name: arm.telemetry(state.arms[name], joints) for name, arm in self._arms.items()},
             pose_at_status=self._station.pose_at_status,
+            charge=power.charge if power else None,
+            temperatures=tuple(power.budget.last["temperature"][: len(power.figures.nodes)].tolist()) if power else (),
         )
 
     def _current_readouts(self) -> dict[str, Readout]:
@@ -166,8 +170,9 @@ class OnboardExecutive:
 
     def _go_to_next_site(self) -> None:
         self.state.at_site_since = None
-        if self.state.agenda:
-            self._order(Order(goal=self.state.agenda[0].position, waypoints=()))
+        if agenda := self.state.agenda:
+            stops = self.state.stops[-len(agenda)] if self.state.stops else None
+            self._order(Order(goal=agenda[0].position, waypoints=(), stops=stops))
 
     def _hold_joints(self, angles: dict[str, float | None]) -> None:
         rover = self._simulation.rover

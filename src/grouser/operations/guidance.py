@@ -17,7 +17,7 @@ from grouser.operations import wording
 from grouser.operations.arguments import Name, Note, Seconds, checked
 from grouser.operations.arm_guidance import ArmGuidance
 from grouser.operations.checkpoints import Checkpoint
-from grouser.operations.commands import Agenda, Command, Hibernate, Hold, Pick, StopArms
+from grouser.operations.commands import Command, Hibernate, Hold, Pick, StopArms
 from grouser.operations.prediction import PosePredictor
 from grouser.operations.schedule import TaskSchedule, precedence_faults
 from grouser.operations.session import GuidedSession
@@ -271,14 +271,20 @@ class Guidance(ArmGuidance):
 
     @checked
     def carry_out(self, tasks: Tasks) -> None:
-        """Have the pilot visit the tasks' sites in this order, and stay at each for its duration."""
+        """Have the pilot visit the tasks' sites in this order, and stay at each for its duration.
+
+        With an orbital map, it keeps to the ways and the waits that `score_schedule` gives now.
+        """
         if faults := precedence_faults(tasks):
             raise InputError(f"carry_out: {faults[0]} Change the order")
         if not tasks:
             raise InputError("carry_out: there are no tasks; add [[tasks]] to the scenario")
+        self.session.require_pilot()
+        assert self.session.scheduler
+        agenda = self.session.scheduler.agenda(self.session.departure(), tasks)
         self._set_destination(tasks[-1].position, *(task.position for task in tasks))
         names = [task.name for task in tasks]
-        self._send(Agenda(tasks), "schedule", f"Schedule: {', '.join(names)}", [task.model_dump() for task in tasks])
+        self._send(agenda, "schedule", f"Schedule: {', '.join(names)}", [task.model_dump() for task in tasks])
 
     # Guiding the computation.
 

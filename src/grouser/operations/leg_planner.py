@@ -41,6 +41,14 @@ class Leg:
     worst_slip: float = 0.0
     worst_sinkage: float = 0.0
     difficulty: float = 0.0  # from 0 to 1: the worst of the detour, the slip and the sinkage
+    # With an orbital map and a battery. Times are the run's, and the figures take in the task at the leg's end.
+    departure: float | None = None  # after any wait where the leg begins
+    arrival: float | None = None  # when the task begins
+    wait: float = 0.0  # s in all
+    waits: tuple[tuple[Point, float], ...] = ()  # each place, and the time until which it waits there
+    total_energy: float | None = None  # for all loads
+    charge: float | None = None  # when the task ends
+    least_charge: float | None = None
 
     @property
     def feasible(self) -> bool:
@@ -72,7 +80,7 @@ class LegPlanner:
         self._cost_to: dict[Point, Floats] = {}
 
     def between(self, start: Point, end: Point) -> Leg:
-        grid, straight = self._grid, np.array([start, end])
+        grid = self._grid
         if (self._lethal | ~self._near(end)).all():
             return Leg((start, end), "The site lies off the map, or on ground that is too steep, rocky or soft.")
         if end not in self._cost_to:
@@ -83,11 +91,12 @@ class LegPlanner:
             return Leg((start, end), "There is no way there that is not too steep, rocky or soft.")
         cells = way_down(self._cost_to[end], *map(int, np.unravel_index(exits.argmin(), exits.shape)))
         line = np.vstack([start, (grid.x[0], grid.y[0]) + grid.cell * cells[:, ::-1], end])
-        crossed = np.unique(self._hazards[grid.index(resampled(straight, grid.cell / 2))])
-        return self._assess(simplified(line, grid.cell / 2), math.dist(start, end), int(np.count_nonzero(crossed)))
+        return self.along(simplified(line, grid.cell / 2))
 
-    def _assess(self, corners: Floats, direct: float, obstacles: int) -> Leg:
-        grid, limits = self._grid, self._limits
+    def along(self, corners: Floats) -> Leg:
+        grid, limits, direct = self._grid, self._limits, math.dist(corners[0], corners[-1])
+        crossed = np.unique(self._hazards[grid.index(resampled(corners[[0, -1]], grid.cell / 2))])
+        obstacles = int(np.count_nonzero(crossed))
         line, length = resampled(corners, max(grid.cell, limits.reach)), float(distances(corners)[-1])
         at, stride = grid.index(line), max(length / (len(line) - 1), 1e-9)
         climb = np.arctan(np.gradient(grid.heights[at]) / stride).clip(-grid.slope[at], grid.slope[at])

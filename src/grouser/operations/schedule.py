@@ -3,16 +3,21 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.planning.orbital.forecast import Departure
+from grouser.autonomy.planning.orbital.legs import NoPlan
+from grouser.operations.commands import Agenda
 from grouser.operations.leg_planner import Leg, LegPlanner
 from grouser.operations.mobility import MobilityModel
 from grouser.operations.ordering import best_order
+from grouser.operations.sun_schedule import SunScheduler
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
+from grouser.support.errors import InputError
 from grouser.support.settings import Point
 from grouser.world.soil import Soil
 
@@ -39,6 +44,11 @@ class TaskSchedule:
         """The total time: driving, plus the tasks' durations."""
         return math.fsum(leg.time for leg in self.legs) + math.fsum(task.duration for task in self.tasks)
 
+    @property
+    def wait(self) -> float:
+        """The time that it waits for the Sun or the Earth, beyond `time`."""
+        return math.fsum(leg.wait for leg in self.legs)
+
 
 class Scheduler:
     """A leg costs its energy times (1 + its difficulty). It only reads the simulation, so any one thread may use it."""
@@ -48,13 +58,20 @@ class Scheduler:
         self._limits = Limits.of(self._rover.description, self._rover.gravity)
         self._mobility = functools.lru_cache(32)(self._measure_mobility)
         self._legs = functools.lru_cache(1)(self._planner)
+        survey, mission = simulation.scene.first.survey, self._rover.mission
+        is_timed = survey and mission.orbital_map and mission.orbital_map.sky
+        self._sun = (
+            SunScheduler(survey, self._rover.description, self._limits, mission) if survey and is_timed else None
+        )
 
-    def schedule(self, start: Point, tasks: Sequence[Task], values: Mapping[str, float], propose: bool) -> TaskSchedule:
+    def schedule(
+        self, departure: Departure, tasks: Sequence[Task], values: Mapping[str, float], propose: bool
+    ) -> TaskSchedule:
         """Plan the best order if `propose`, else the given one. `values` is `Simulation.adjustable`, for the soil."""
         if not tasks:
             return TaskSchedule((), (), 0.0, ())
         changes = {key.removeprefix("world.soil."): value for key, value in values.items() if ".soil." in key}
-        soil = self._scenario.world.soil.model_copy(update=changes)
+        start, soil = departure.place, self._scenario.world.soil.model_copy(update=changes)
         leg = self._legs((round(start[0], 1), round(start[1], 1)), frozenset(task.position for task in tasks), soil)
         sites, names = [task.position for task in tasks], [task.name for task in tasks]
         costs = np.array([[_cost(leg(origin, site)) for site in sites] for origin in (None, *sites)])
@@ -65,12 +82,41 @@ class Scheduler:
         legs = tuple(map(leg, [None, *(task.position for task in ordered)], [task.position for task in ordered]))
         cut_off = [f"{task.name!r} cannot be reached." for task, one in zip(ordered, legs, strict=True) if one.reason]
         faults = (*precedence_faults(ordered), *cut_off)
+        try:
+            legs = self._timed(departure, ordered, soil) if self._sun and not faults else legs
+        except NoPlan as failure:
+            faults = (f"The schedule does not close: {failure}.",)
         return TaskSchedule(ordered, legs, 0.0 if faults else float(spent / max(least, 1e-9) - 1), faults)
+
+    def agenda(self, departure: Departure, tasks: tuple[Task, ...]) -> Agenda:
+        """The command that has the rover carry out the tasks in this order."""
+        if not self._sun:
+            return Agenda(tasks)
+        try:
+            stops = tuple(timing.stops for timing in self._sun.timings(departure, tasks))
+        except NoPlan as failure:
+            raise InputError(f"carry_out: the schedule does not close: {failure}; change its tasks") from None
+        return Agenda(tuple(task.model_copy(update={"duration": 0.0}) for task in tasks), stops)
+
+    def _timed(self, departure: Departure, tasks: Sequence[Task], soil: Soil) -> tuple[Leg, ...]:
+        """The legs along the ways that the Sun calls for."""
+        assert self._sun
+        timings, origins = self._sun.timings(departure, tasks), [departure.place, *(task.position for task in tasks)]
+        ways = [[origin, *(stop.place for stop in one.stops)] for origin, one in zip(origins, timings, strict=False)]
+        planner, legs = self._leg_planner([place for way in ways for place in way], soil), []
+        for way, timing in zip(ways, timings, strict=True):
+            figures = timing._asdict()
+            waits = tuple((stop.place, stop.until) for stop in figures.pop("stops") if stop.until)
+            legs.append(replace(planner.along(np.array(way)), waits=waits, **figures))
+        return tuple(legs)
+
+    def _leg_planner(self, points: Sequence[Point], soil: Soil) -> LegPlanner:
+        mission = self._rover.mission
+        return LegPlanner(self._ground, self._limits, mission, points, lambda patch: self._mobility(patch or soil))
 
     def _planner(self, start: Point, sites: frozenset[Point], soil: Soil) -> Callable[[Point | None, Point], Leg]:
         """A cached function that plans the leg between two sites. An origin of None means the start."""
-        mission, points = self._rover.mission, [start, *sites]
-        legs = LegPlanner(self._ground, self._limits, mission, points, lambda patch: self._mobility(patch or soil))
+        legs = self._leg_planner([start, *sites], soil)
         return functools.cache(lambda origin, end: legs.between(origin or start, end))
 
     def _measure_mobility(self, soil: Soil) -> MobilityModel:

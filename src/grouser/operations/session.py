@@ -9,6 +9,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from grouser.autonomy.planning.orbital.forecast import Departure
 from grouser.interface.guidance import Order, PilotMode, Request
 from grouser.interface.messages import CRUISING_SPEED
 from grouser.links.radio import RadioLink
@@ -181,8 +182,13 @@ class GuidedSession:
         """A function that makes a schedule from the present state. It is slow, and may be called in another thread."""
         self.require_pilot()
         assert self.scheduler
-        start = self.traffic.view.telemetry.position[:2]
-        return functools.partial(self.scheduler.schedule, start, tasks, self.simulation.adjustable, propose)
+        return functools.partial(self.scheduler.schedule, self.departure(), tasks, self.simulation.adjustable, propose)
+
+    def departure(self) -> Departure:
+        """The rover as the operator last knew it, at the time when a command that is sent now reaches it."""
+        telemetry, time = self.traffic.view.telemetry, self.simulation.time + self.traffic.radio.delay
+        charge = 1.0 if telemetry.charge is None else telemetry.charge
+        return Departure(time, telemetry.position[:2], charge, telemetry.temperatures)
 
     def checkpoint(self, name: str, cause: str) -> Checkpoint:
         links = copy.deepcopy(self.traffic), copy.deepcopy(self.executive.state)

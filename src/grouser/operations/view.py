@@ -65,6 +65,8 @@ class Telemetry:
     arms: dict[str, ArmTelemetry] = field(default_factory=dict)
     #: The true x, y, z, roll, pitch and heading at the time of `status`.
     pose_at_status: tuple[float, ...] | None = None
+    charge: float | None = None  # of its battery
+    temperatures: tuple[float, ...] = ()  # K, of its thermal nodes
 
     @property
     def arm(self) -> ArmTelemetry | None:

@@ -5,10 +5,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from grouser.interface.messages import CRUISING_SPEED, Mission
+from grouser.interface.messages import CRUISING_SPEED, RESERVE, Mission
+from grouser.rovers.power.settings import Share
 from grouser.support.settings import Point, Settings, fold_key, source_and_name
 from grouser.world.geodesy import GeodeticPoint, Place, locate
 from grouser.world.ground import Ground
+
+MAX_PLANNED = 32  # waypoints, with an orbital map
+
+
+class OrbitalMapSettings(Settings):
+    resolution: Annotated[float, Field(ge=0.1, le=1e4)] | None = None  # the size of a cell
+    margin: Annotated[float, Field(ge=0, le=1e6)] | None = None  # round the start, the waypoints and the goal
 
 
 class DriveSettings(Settings):
@@ -23,6 +31,21 @@ class DriveSettings(Settings):
     stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None  # seconds without progress; left out, 30
     slow_on_slopes: bool = True  # whether the pilot does
     controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
+    stays: tuple[Annotated[float, Field(ge=0, le=1e8)], ...] | None = None  # seconds of work at each waypoint
+    orbital_map: OrbitalMapSettings | None = None
+    wait_for_sun: bool | None = None  # left out, true
+    reserve: Share | None = None
+    earth_in_sight: bool | None = None
+
+    @field_validator("orbital_map", mode="before")
+    @classmethod
+    def _switch(cls, table: Any) -> Any:
+        return {} if table is True else None if table is False else table
+
+    @field_validator("stays", mode="before")
+    @classmethod
+    def _listed(cls, stays: Any) -> Any:
+        return (stays,) if isinstance(stays, int | float) else stays
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +77,16 @@ class DriveSettings(Settings):
             raise ValueError(f"following waypoints needs a speed above 0, not {self.speed:g}")
         if self.mode == "autonomous" and self.speed <= 0:
             raise ValueError(f"the pilot needs a speed above 0, not {self.speed:g}")
+        on_the_way = max(len(self.waypoints) - (self.goal is None), 0)
+        if self.stays and len(self.stays) != on_the_way:
+            raise ValueError(
+                f"stays needs a time for each waypoint before the goal, which is {on_the_way}, and has "
+                f"{len(self.stays)}; give 0 for one without work"
+            )
+        if self.orbital_map and on_the_way > MAX_PLANNED:
+            raise ValueError(
+                f"a plan on orbital_map takes up to {MAX_PLANNED} waypoints, not {on_the_way}; remove some"
+            )
         return self
 
     def handed_over(self, mode: Literal["autonomous", "external"]) -> Self:
@@ -79,7 +112,13 @@ class DriveSettings(Settings):
     def mission(self) -> Mission:
         on_the_way = self.route[:-1] if self.destination else ()
         speed = self.speed if self.speed > 0 else CRUISING_SPEED
-        return Mission(self.destination, self.tolerance, on_the_way, speed, self.slow_on_slopes)
+        return Mission(
+            *(self.destination, self.tolerance, on_the_way, speed, self.slow_on_slopes),
+            stays=self.stays or (),
+            wait_for_sun=self.wait_for_sun is not False,
+            reserve=RESERVE if self.reserve is None else self.reserve,
+            earth_in_sight=bool(self.earth_in_sight),
+        )
 
     @property
     def route(self) -> tuple[Point, ...]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from grouser.interface.guidance import REPORTS, Chart, Order, Plan, Report, Request, Snapshot, Status
+from grouser.interface.guidance import REPORTS, Chart, Forecast, Order, Plan, Report, Request, Snapshot, Status
 from grouser.sensors.device import Act, DeviceBase
 from grouser.simulation.progress import RouteProgress
 from grouser.simulation.truth import Truth
@@ -52,6 +52,11 @@ class GroundStation(DeviceBase):
     def first_plan(self) -> Plan | None:
         """The first that had a route."""
         return Plan.model_validate(self.state["first_plan"]) if "first_plan" in self.state else None
+
+    @property
+    def forecasts(self) -> list[Forecast]:
+        """The first of the pilot's plans on its orbital map, and the newest if there was another."""
+        return [Forecast.model_validate(one) for one in self.state.get("forecasts", ())]
 
     @property
     def charts(self) -> list[Chart]:
@@ -138,6 +143,8 @@ class GroundStation(DeviceBase):
                 state["snapshots"][message.subject] = report
         elif isinstance(message, Chart):
             self._file_chart(report, message.hazards.cell)
+        elif isinstance(message, Forecast):
+            state |= {"forecasts": [*state.get("forecasts", [])[:1], report], "plans": state.get("plans", 0) + 1}
         elif isinstance(message, Status | Plan | Request):
             state[kind] = report
         else:

@@ -5,6 +5,7 @@ from grouser.rovers.steering import Steering
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.link.pictures import frame_notes
 from grouser.simulation.link.results import link_notes, radio_notes
+from grouser.simulation.plan_results import plan_notes
 from grouser.simulation.power.results import power_notes
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
@@ -15,6 +16,8 @@ _MODES_THAT_USE = {
     "controller": ("external",),
     "goal": ("waypoints", "autonomous", "external"),
     "waypoints": ("waypoints", "autonomous", "external"),
+    "stays": ("autonomous", "external"),
+    "orbital_map": ("autonomous", "external"),
     "turn_rate_deg": ("constant",),
     "crab_deg": ("constant",),
     "skid": ("constant", "waypoints"),
@@ -92,4 +95,4 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
     notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
     notes += radio_notes(rover.radio) if rover.radio else []
-    return notes + rover.engine.validity_notes()
+    return notes + plan_notes(rover) + rover.engine.validity_notes()

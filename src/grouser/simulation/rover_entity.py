@@ -34,6 +34,7 @@ from grouser.simulation.kind import RoverKind, TestDriver
 from grouser.simulation.link.assembly import make_geometry
 from grouser.simulation.link.remote_station import RemoteStation
 from grouser.simulation.link.transceiver import ASLEEP, RADIO, RadioMonitor, Transceiver
+from grouser.simulation.orbital_survey import OrbitalSurvey
 from grouser.simulation.power import monitor
 from grouser.simulation.power.exposure import Surroundings
 from grouser.simulation.power.supply import PowerSupply
@@ -77,6 +78,11 @@ class RoverEntity:
         self.truth = Truth(engine)
         seed = scenario.seed if self.is_first else scenario.seed ^ zlib.crc32(name.encode())
         mission, sensors = self.member.drive.mission, self.member.sensors
+        #: What makes its orbital maps, if it is given one.
+        self.survey: OrbitalSurvey | None = None
+        if member.drive.orbital_map and member.drive.mode in ("autonomous", "external") and kind.description.wheels:
+            self.survey = OrbitalSurvey(scenario, self.member, kind.description, engine.ground, environment.sun)
+            mission = dataclasses.replace(mission, orbital_map=self.survey.first_map())
         #: The truth of its `[fetch]` or `[deploy]` mission.
         self.task: ItemTask | None = None
         if scenario.fetch and self.is_first:
@@ -215,10 +221,12 @@ class RoverEntity:
                 for job in (self.progress.update, driver.update)
             ]
         elif drive.mode == "autonomous":
+            from grouser.autonomy.itinerary import CHECK_PERIOD
             from grouser.autonomy.pilot import Pilot
 
             self.pilot = Pilot(Rover(self.backend))
-            tasks.append(PeriodicTask(self.pilot.period, self.pilot.update, lambda: self.pilot and self.is_awake))
+            for period, dozing in ((self.pilot.period, False), (CHECK_PERIOD, True)):
+                tasks.append(PeriodicTask(period, self.pilot.update, functools.partial(self._is_piloted, dozing)))
         elif drive.mode == "constant":
             try:
                 self.is_parked = not self.kind.start_constant_drive(drive, self.onboard)
@@ -226,6 +234,10 @@ class RoverEntity:
                 raise InputError(f"{origin}: {self.member.drive_key}.crab_deg: {error}") from None
         else:
             self.is_parked = not drive.controller
+
+    def _is_piloted(self, dozing: bool) -> bool:
+        pilot = self.pilot
+        return bool(pilot and self.is_awake and dozing == (pilot.is_dozing and not self.ground_station.has_orders))
 
     def stop_own_driver(self) -> None:
         """Switch off the scenario's test driver or pilot."""

@@ -6,7 +6,9 @@ from grouser.records.charts import Footprint
 from grouser.records.folder import RunFolder
 from grouser.records.localisation import write_localisation
 from grouser.records.pilot_charts import pilot_pictures
+from grouser.records.plan_chart import plan_picture
 from grouser.records.report import ReportImage, RoverReport, as_jpeg, write_report
+from grouser.records.telemetry import read_telemetry
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 from grouser.world.ground import Ground
@@ -34,6 +36,8 @@ def _rover_report(rover: RoverEntity, ground: Ground, folder: RunFolder, chase: 
     believed = [row[1:3] for row in station.track]
     pictures += pilot_pictures(station.first_plan, station.plan, believed, station.snapshots, ground.north_deg)
     mission, items = rover.onboard.mission, rover.task.origins if rover.task else None
+    if mission.orbital_map and (plans := station.forecasts):
+        pictures.append(plan_picture(mission, plans, read_telemetry(folder.telemetry_of(suffix)), ground.north_deg))
     pictures += write_localisation(
         folder, suffix, station.track, station.charts, ground, mission.fetch or mission.deploy, items
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from grouser.records.summary import missed_requirements
 from grouser.simulation.link.results import link_figures
+from grouser.simulation.plan_results import plan_figures
 from grouser.simulation.power.results import power_figures, why_stopped
 from grouser.simulation.rover_entity import RoverEntity
 
@@ -80,6 +81,7 @@ def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
         "energy": totals.energy,
         **(power_figures(rover.power) if rover.power else {}),
         **(link_figures(rover.radio, rover.engine.time) if rover.radio else {}),
+        **plan_figures(rover),
         "collisions": totals.collisions,
         **({"position_error": math.dist(track[-1][1:3], track[-1][5:7])} if track else {}),
         **({"reason": reason} if reason or track else {}),

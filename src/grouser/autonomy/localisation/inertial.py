@@ -86,6 +86,13 @@ class InertialFilter:
         self.time, self.sequence = imu[-1].time, imu[-1].sequence
         return imu_delta._replace(velocity=(self.X_OB[:3, 3] - before[:3, 3]) / imu_delta.period)
 
+    def resume(self, gap: float) -> None:
+        """The rover has come to rest while the IMU was off. The biases have wandered, at most as far as at first."""
+        self.velocity, self.recent = np.zeros(3), self.recent[:0]
+        walk = np.minimum(gap * (_BIAS_WALK * self._densities) ** 2, np.square(_FIRST_SIGMAS[3:]))
+        biases = np.arange(_GYRO.start, _SLIP)
+        self.covariance[biases, biases] += np.repeat(walk, 3)
+
     def _integrate(self, samples: Floats, periods: Floats) -> ImuDelta:
         R, middles = self.X_OB[:3, :3], np.empty((len(periods), 3, 3))
         for index, half_turn in enumerate(samples[:, :3] * periods[:, None] / 2):

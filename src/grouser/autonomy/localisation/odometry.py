@@ -22,6 +22,7 @@ _MEMORY = 15.0  # s of past poses
 _HELD = 3e-3  # m/s at the rim, below which a wheel is not driven
 _SETTLING = 0.5  # s after the wheels stop, in which the chassis may still rock
 _SLIP_SPAN = 0.6  # m of the wheels' travel, over which slip is averaged
+_SAME_LIGHT = 600.0  # s in which shadows hardly move
 _VIEWS_KEPT = 4  # of each camera
 _MATCHES_TRIED = 2
 _GOOD_SHARE = 0.5  # of the largest overlap; an older view that has as much gives a longer baseline, and is preferred
@@ -100,6 +101,14 @@ class InertialOdometry:
                 self._follow_wheels(delta, roll)
             elif state.held > _SETTLING:
                 state.filter.stand(delta)
+
+    def resume(self, gap: float) -> None:
+        """The sensors have been off for `gap` seconds, in which the rover stood. The light may have changed since."""
+        state = self.state
+        state.filter.resume(gap)
+        for old in state.keyframes if gap > _SAME_LIGHT else ():
+            state.filter.forget(old.name)
+        state.keyframes = [one for one in state.keyframes if one.name in state.filter.clones]
 
     def _read_wheels(self, joints: JointReading) -> WheelDelta | None:
         """None if the reading is not new, or the wheels have been held for a while."""

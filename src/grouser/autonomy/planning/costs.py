@@ -53,7 +53,8 @@ def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bo
     tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * grid.cell
     under, beside = grid.spread(terrain.bump, tyre), grid.spread(terrain.bump, tyre + margin)
     hidden, slope = grid.spread(terrain.hidden, margin), terrain.slope
-    penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden) + _STEEP * (slope > limits.sure_slope)
+    steep = (slope > limits.sure_slope) & ~grid.discs(world.discs("planned"))
+    penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden) + _STEEP * steep
     penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
     danger = UNCERTAIN_COST * ((beside > limits.step) | (slope > 0.9 * limits.slope))
     costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger + _STEEP * terrain.exposed
@@ -91,7 +92,8 @@ class CoarseCosts:
     def costs(self, bold: bool) -> Array:
         limits, free = self._limits, allowed(self.overview.grid, self._world, bold)
         rocky = self.bump > np.where(free, limits.step, limits.sure_step)
-        return self._base + _NARROW * rocky + _STEEP * ((self.steep | self.hidden) & ~free)
+        steep = self.steep & ~self.overview.grid.discs(self._world.discs("planned"))
+        return self._base + _NARROW * rocky + _STEEP * ((steep | self.hidden) & ~free)
 
 
 def _slopes(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:

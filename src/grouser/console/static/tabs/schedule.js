@@ -40,6 +40,12 @@ function precedence(task, index) {
   return element;
 }
 
+function timing({ arrival, wait, charge }) {
+  if (arrival === null) return null;
+  const facts = [wait > 0 && `waits ${duration(wait)}`, `begins at ${duration(arrival)}`];
+  return h("small", {}, [...facts, charge !== null && `leaves ${percent(charge)} charge`].filter(Boolean).join(" · "));
+}
+
 function legFacts({ feasible, reason, length, time, energy: joules, obstacles, worst_slip, worst_sinkage }) {
   if (!feasible) return h("small.bad", {}, reason);
   return [
@@ -72,6 +78,7 @@ function taskCard(task, index, leg, state) {
       button("close", "Remove", () => remove(task), false),
     ),
     leg && legFacts(leg),
+    leg && timing(leg),
     h(
       "div.row",
       {},
@@ -81,7 +88,7 @@ function taskCard(task, index, leg, state) {
   );
 }
 
-function content({ tasks: list, legs, length, time, energy: joules, excess, faults, busy }, agenda, done) {
+function content({ tasks: list, legs, length, time, wait, energy: joules, excess, faults, busy }, agenda, done) {
   if (!list.length)
     return h(
       "p.dim",
@@ -100,7 +107,7 @@ function content({ tasks: list, legs, length, time, energy: joules, excess, faul
       : [
           figures([
             ["Length", metres(length)],
-            ["Time", duration(time)],
+            ["Time", duration(time + wait)],
             ["Energy", energy(joules)],
           ]),
           faults.length ? faults.map((fault) => h("p.bad", {}, fault)) : verdict,

@@ -1,0 +1,67 @@
+"""Switches the rover's lamps by what its own cameras and panels show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.planning.orbital.budget import lamps_of
+from grouser.interface.rover import Rover
+from grouser.support.arrays import Array
+
+_DARK, _MOST_DARK = 24, 0.25  # a grey level; and the share of the ground in a picture that may be below it
+_NO_LIGHT = 1e-3  # W from the panels
+_LAG = 0.15  # s from a trigger until its picture can be read; assumed
+_PATIENCE = 2.0  # s for a picture, after which the lamps are switched on without one
+
+
+@dataclass
+class LampState:
+    on: bool | None = None  # None until they have been switched
+    judged: bool = False  # at this stop
+    dark_since: float | None = None  # when they were put out, for a picture without them
+    ready_at: float = 0.0  # when the cameras' newest pictures show their light
+
+
+class LampSwitch:
+    """At each stop they are on if the panels have no light, or if a picture without them is dark or noisy."""
+
+    def __init__(self, rover: Rover, cameras: CameraRig) -> None:
+        self._rover, self._names = rover, lamps_of(rover.description)
+        self._camera = cameras.hazard.names[0] if cameras.hazard else None
+        self.state = LampState()
+
+    def switch(self, on: bool) -> None:
+        for name in self._names if on != self.state.on else ():
+            self._rover.backend.call(f"set/{name}", {"values": {"level": float(on)}})
+        self.state.on = on
+
+    def rest(self) -> None:
+        """Put them out until the next stop."""
+        self.switch(False)
+        self.state.judged, self.state.dark_since = False, None
+
+    def is_ready(self, generated: float) -> bool:
+        """Judge the light at a stop. False while that takes more time. `generated` is the panels' power, or ∞."""
+        state, now = self.state, self._rover.time
+        if state.judged or not self._names or not self._camera:
+            return now >= state.ready_at
+        camera, needed = self._rover.cameras[self._camera], True
+        if generated > _NO_LIGHT:
+            if state.dark_since is None:
+                self.switch(False)
+                state.dark_since = now
+            frame = camera.read() if camera.ready() else None
+            if frame and frame.time > state.dark_since:
+                needed = _is_dark(frame.image)
+            elif now < state.dark_since + _PATIENCE + 1 / camera.calibration.rate:
+                return False
+        state.ready_at = now + (_LAG + 1 / camera.calibration.rate) * (needed and not state.on)
+        self.switch(needed)
+        state.judged, state.dark_since = True, None
+        return now >= state.ready_at
+
+
+def _is_dark(image: Array) -> bool:
+    ground = image[len(image) // 3 :]
+    return picture_fault(ground) not in ("", "blinded") or bool(np.mean(ground[::4, ::4] < _DARK) > _MOST_DARK)
