@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
@@ -64,8 +65,8 @@ def retraced(trail: list[Floats], pose: Floats, length: float, limits: Limits) -
 
 
 class PathFollower:
-    def __init__(self, rover: Rover, limits: Limits, period: float) -> None:
-        self._rover, self._limits, self._period = rover, limits, period
+    def __init__(self, rover: Rover, limits: Limits, period: float, drives: DriveMonitor) -> None:
+        self._rover, self._limits, self._period, self._drives = rover, limits, period, drives
         self._steering = Steering(rover.description)
         self._arm = float(np.hypot(*limits.wheels.T).max())
         self.cruise = min(rover.mission.speed, limits.top_speed)
@@ -81,7 +82,7 @@ class PathFollower:
             return
         slope = max(tilt, *track.slopes[track.move : track.move + 3])
         speed = self.cruise * (float(self._limits.pace(slope)) if self._rover.mission.slow_on_slopes else 1.0)
-        speed = min(speed, track.speed + self.cruise * self._period / _RAMP)
+        speed = min(speed * self._drives.pace, track.speed + self.cruise * self._period / _RAMP)
         gear, last = track.gear(track.move), track.move == len(track.poses) - 2
         if last or track.gear(track.move + 1) != gear:
             speed = min(speed, max(self._left_of_move(track, pose) / (2 * self._period), 0.25 * self.cruise))
@@ -89,13 +90,15 @@ class PathFollower:
             ahead, turn_rate = gear * speed, speed * self._curvature(track, pose, gear)
         else:
             ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(track.poses[:, 2])[track.move])
+        ahead = self._drives.pivoted(ahead, turn_rate)
         angles = self._steering.solve(ahead, turn_rate)[0]
-        lag = max((abs(angle - joints.position[name]) for name, angle in angles.items()), default=0.0)
+        sound = [name for name in angles if name not in self._drives.state.failed]
+        lag = max((abs(angles[name] - joints.position[name]) for name in sound), default=0.0)
         track.waited = track.waited + self._period if lag > _STEERING_LAG else 0.0
         share = _CREEP if lag > _STEERING_LAG * (1 + 2 * track.speed / self.cruise) and track.waited < 8 else 1.0
         track.speed = share * speed
         track.spent += track.speed * self._period
-        self._rover.drive(share * ahead, share * turn_rate)
+        self._drives.drive(share * ahead, share * turn_rate, joints)
 
     def is_held(self, track: Tracking) -> bool:
         """Whether the wheels have rolled far more than the current move needs."""

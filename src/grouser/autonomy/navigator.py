@@ -10,6 +10,7 @@ import numpy as np
 
 from grouser.autonomy.follower import PathFollower, Tracking, is_apart, retraced
 from grouser.autonomy.grid import Grid
+from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.local_map import LocalMap
@@ -34,6 +35,7 @@ _HIGH_SLIP = 0.65
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
+_WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
 _SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have dug in, in rover radii. Assumed.
 _MAX_EMBEDDINGS = 4  # on the way to one goal
@@ -79,11 +81,19 @@ class Navigator:
     """After `go_to`, call `update` once a cycle until `activity` is "arrived" or "stopped"."""
 
     def __init__(
-        self, rover: Rover, limits: Limits, slam: Localiser, perception: Perception, link: OperatorLink, period: float
+        self,
+        rover: Rover,
+        limits: Limits,
+        slam: Localiser,
+        perception: Perception,
+        link: OperatorLink,
+        period: float,
+        drives: DriveMonitor,
     ) -> None:
         self._rover, self._limits, self._localiser = rover, limits, slam
         self._perception, self._link, self._period = perception, link, period
-        self._settler, self._follower = Settler(rover.description, rover.gravity), PathFollower(rover, limits, period)
+        self._settler, self.drives = Settler(rover.description, rover.gravity), drives
+        self._follower = PathFollower(rover, limits, period, drives)
         self.state = NavigatorState(WorldModel(LocalMap(Grid(limits.cell, 0, 0, 0, 0), float(rover.start_pose[2, 3]))))
 
     @property
@@ -95,6 +105,7 @@ class Navigator:
         state.goal, state.toward = Goal(np.array(place, float), tolerance), None
         state.stops, state.walled, state.route, state.blocked_since = [], 0, None, None
         state.embeddings = 0
+        self.drives.begin_route()
         self.set_tolerance(tolerance)
         self._pause()
 
@@ -210,7 +221,7 @@ class Navigator:
     def _plan(self) -> None:
         state, limits = self.state, self._limits
         assert state.goal
-        planner = Planner(state.world, limits, self._localiser.pose, state.goal, self._rover.time)
+        planner = Planner(state.world, limits, self._localiser.pose, state.goal, self._rover.time, self.drives.gait)
         way, terrain = planner.cautious, planner.terrain
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         if len(way.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
@@ -341,6 +352,10 @@ class Navigator:
         if not state.mast_ready:
             return
         observed = self._perception.watch(joints, state.world)
+        if self._perception.is_overdue:
+            track.speed = 0.0
+            self._rover.stop()
+            return
         X_WB = self._localiser.pose
         pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
         self._follower.steer(track, pose, tilt, joints)
@@ -349,6 +364,8 @@ class Navigator:
                 self._end_backing(track.done)
             return
         self._extend_trail(pose, math.asin(X_WB[2, 0]), tilt)
+        if self.drives.state.failed and self._limp(track, pose, tilt):
+            return
         if track.done:
             self._pause()
         elif (fault := self._fault(track, tilt)) == "slips" and self._is_smooth(pose):
@@ -359,6 +376,31 @@ class Navigator:
             self._back_out(f"the rover {fault}, and cannot back out")
         elif abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(track, pose)):
             self._pause()
+
+    def _limp(self, track: Tracking, pose: Floats, tilt: float) -> bool:
+        """With a failed wheel, slip tells nothing of the ground, and a turn on the spot wanders.
+
+        Returns whether it has ended the segment.
+        """
+        state, limits, drives = self.state, self._limits, self.drives
+        gear = 0 if track.done else track.gear(track.move)
+        has_slipped = not track.done and self._fault(track, tilt) == "slips"
+        has_strayed = abs(track.offset) > 4 * limits.cell
+        has_strayed |= not gear and math.dist(pose[:2], track.poses[track.move, :2]) > _WANDERING * limits.cell
+        if not (self._perception.can_look_back and drives.turns_about()):
+            if not (track.done or has_slipped or has_strayed):
+                return False
+            to_go = 0.0 if state.route is None else float(distances(state.route)[-1])
+            drives.count_segment(has_slipped and distances(track.poses)[track.move] < SEGMENT / 4, to_go)
+        state.stops = []  # its short segments are no sign of a blocked way
+        if has_slipped and drives.state.setbacks == 2 and len(state.trail) > 2:
+            ahead = limits.wheels[list(drives.gait.dragged)] + (1.5 * gear * limits.wheel_radius, 0)
+            for place in transformed(pose[None], ahead)[0] if gear else ():  # where a rock may have caught them
+                state.world.add_zone("ban", np.array([*place, limits.wheel_width / 2]), self._rover.time)
+            self._back_out("the rover slips, and cannot back out", _BACK_OUT / 2)
+        else:
+            self._pause()
+        return True
 
     def _is_smooth(self, pose: Floats) -> bool:
         """Whether the map shows no rock at the rover that could be what holds it."""

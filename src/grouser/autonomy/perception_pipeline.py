@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from grouser.autonomy.health.cameras import CameraMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.deck import Deck
@@ -33,6 +34,7 @@ _FAR = 7.0  # m beyond which a look to the side waits twice as long, since an ap
 _FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_TIMEOUT = 15.0  # s
+_LATE, _LATE_PERIODS = 0.3, 1.5  # s and a camera's periods, beyond both of which its frame is overdue
 _MAX_FAULTS = 3  # useless views in a row
 _LEAST_MATCHED = 0.01  # of a view
 _MOST_OWN = 0.6  # if the rover's body fills more of a view than this, a useless view is not a camera fault
@@ -68,10 +70,17 @@ class PerceptionState:
 
 class Perception:
     def __init__(
-        self, rover: Rover, cameras: CameraRig, slam: Localiser, limits: Limits, monitor: StreamMonitor
+        self,
+        rover: Rover,
+        cameras: CameraRig,
+        slam: Localiser,
+        limits: Limits,
+        monitor: StreamMonitor,
+        pictures: CameraMonitor,
     ) -> None:
         self._rover, self._cameras, self._localiser = rover, cameras, slam
-        self._limits, self._monitor = limits, monitor
+        self._limits, self._monitor, self._pictures = limits, monitor, pictures
+        self._is_overdue = False
         self.state = PerceptionState()
 
     def _rig(self, role: str) -> StereoRig:
@@ -181,7 +190,7 @@ class Perception:
         """Take a stereo view, and then a second picture if it shows things that might move. True once that is done."""
         rig, state = self._rig(look.camera), self.state
         if rig.names[0] not in state.unmeasured:
-            frames = self._read(rig) if self._point(rig.names[0], look, joints) else None
+            frames = self._read(rig, joints) if self._point(rig.names[0], look, joints) else None
             if not frames or self._is_early(frames[0]):
                 return False
             if look.camera == "survey":
@@ -236,6 +245,7 @@ class Perception:
         self._monitor.expect(f"camera {camera.name}", frame.time if frame else None, 1 / lens.rate, self._rover.time)
         if not frame or self._is_early(frame):
             return False
+        self._check_change(camera.name, frame, joints)
         X_WC = self._localiser.pose_at(frame.time) @ self._cameras.camera_pose(camera.name, joints.position)
         self.state.pictures.append(picture_of(camera.name, frame.time, frame.image, lens, X_WC))
         return True
@@ -297,13 +307,13 @@ class Perception:
 
     def watch(self, joints: JointReading, world: WorldModel) -> bool:
         """On the move: go on with the looks that `begin_drive` planned. Returns True if the map has had a new view."""
-        state, hazard, mast = self.state, self._rig("hazard"), self._rig("survey")
+        state, hazard, mast, self._is_overdue = self.state, self._rig("hazard"), self._rig("survey"), False
         if state.looks[0].camera == "side" and self._take_view(state.looks[0], joints, world):
             state.looks, state.targets = state.looks[1:], None
         pointed = self._point(mast.names[0], state.looks[0], joints)
         if hazard is mast and not (pointed and state.looks[0].camera == "hazard"):
             return False
-        if hazard.names[0] not in state.unmeasured and self._is_view_due() and (frames := self._read(hazard)):
+        if hazard.names[0] not in state.unmeasured and self._is_view_due() and (frames := self._read(hazard, joints)):
             self._see(hazard, frames, joints, world, track=True)
         if not (waiting := state.unmeasured.get(hazard.names[0])) or not self._measure(hazard, joints, world):
             return False
@@ -314,7 +324,7 @@ class Perception:
 
     def ride_along(self, joints: JointReading, world: WorldModel) -> None:
         """While an operator drives: keep the localiser and the map up to date."""
-        if self._is_view_due() and (frames := self._read(self._rig("hazard"))):
+        if self._is_view_due() and (frames := self._read(self._rig("hazard"), joints)):
             self._map([self._see(self._rig("hazard"), frames, joints, world, track=False)], world)
 
     def _is_view_due(self) -> bool:
@@ -340,14 +350,35 @@ class Perception:
             state.pointed = joints.time if state.targets else 0.0
         return state.pointed is not None
 
-    def _read(self, rig: StereoRig) -> tuple[Frame, Frame] | None:
+    def _read(self, rig: StereoRig, joints: JointReading) -> tuple[Frame, Frame] | None:
         frames = self._cameras.read_pair(rig)
         for name in rig.names:
             camera = self._rover.cameras[name]
             if frames or not camera.ready():
                 period = 1 / camera.calibration.rate
-                self._monitor.expect(f"camera {name}", frames[0].time if frames else None, period, self._rover.time)
+                now, stamp = self._rover.time, frames[0].time if frames else None
+                if self._monitor.expect(f"camera {name}", stamp, period, now) > max(_LATE, _LATE_PERIODS * period):
+                    self._is_overdue = True
+        for name, frame in zip(rig.names, frames or (), strict=False):
+            self._check_change(name, frame, joints)
         return frames
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the last `watch` waited in vain for a pair that should have had new frames."""
+        return self._is_overdue
+
+    @property
+    def can_look_back(self) -> bool:
+        rig = self._rig("survey")
+        return self._cameras.pan_range(rig.names[0]) + rig.fov[0] / 2 >= math.pi
+
+    def _check_change(self, camera: str, frame: Frame, joints: JointReading) -> None:
+        self._pictures.check(camera, frame, self._localiser.rolled, self._cameras.mast_angles(camera, joints.position))
+
+    def forget(self, world: WorldModel) -> None:
+        """Drop the local map, into which a false view may have gone. The next survey is as that at the start."""
+        world.local.layers, self.state.begun = np.zeros_like(world.local.layers), False
 
     def _see(
         self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading, world: WorldModel, track: bool

@@ -17,6 +17,7 @@ from grouser.autonomy.handling.locator import Locator
 from grouser.autonomy.handling.manipulator import Manipulator
 from grouser.autonomy.handling.parking import Parking
 from grouser.autonomy.handling.steps import Steps
+from grouser.autonomy.health.health import Health
 from grouser.autonomy.itinerary import CHECK_PERIOD, PASSING, Itinerary
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
@@ -27,7 +28,7 @@ from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
-from grouser.autonomy.safety import SafeStop, StreamMonitor
+from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.upkeep import Upkeep
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
@@ -67,8 +68,12 @@ class Pilot:
         self.cameras = CameraRig(rover, limits.height)
         self.localiser = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
         self._monitor, self._link = StreamMonitor(), OperatorLink(rover, limits)
-        self._perception = Perception(rover, self.cameras, self.localiser, limits, self._monitor)
-        self.navigator = Navigator(rover, limits, self.localiser, self._perception, self._link, self.period)
+        self._health = health = Health(rover, self.cameras, self.localiser, self._monitor, self.period)
+        self._perception = Perception(rover, self.cameras, self.localiser, limits, self._monitor, health.cameras)
+        self.navigator = Navigator(
+            rover, limits, self.localiser, self._perception, self._link, self.period, health.drives
+        )
+        health.attach(self._perception, self.navigator)
         self._map_publisher = MapPublisher(rover, limits, self.localiser)
         self.handler = self._make_handler() if working_arm(rover.description) else None
         #: What it has to do with items, once it has passed its places.
@@ -133,7 +138,7 @@ class Pilot:
             if self._itinerary and self.navigator.activity == "waiting" and not self.state.changed:
                 self.state.places = self._itinerary.stand(self.state.places)
             elif self._sense() and self.state.joints:
-                self._act(self.state.joints)
+                self._act_with_sound_cameras(self.state.joints)
         except SafeStop as stop:
             if self.handler:
                 self.handler.abort()
@@ -160,6 +165,7 @@ class Pilot:
             imu, state.joints = rover.imu.read_all(), rover.joints.read()
             stamps = {"the IMU": imu[-1].time, "the encoders": state.joints.time}
             self.localiser.advance(imu, state.joints)
+            self._health.check(imu, state.joints)
         silence = max(self._monitor.expect(name, stamp, 0.0, rover.time) for name, stamp in stamps.items())
         if silence > _LATE and state.mode != "manual":
             rover.stop()
@@ -169,6 +175,15 @@ class Pilot:
             for part in filter(None, (self.task, self.handler)):
                 part.follow_correction()
         return all(ready.values()) and silence == 0
+
+    def _act_with_sound_cameras(self, joints: JointReading) -> None:
+        try:
+            if self._health.can_see(self.state.mode == "manual"):
+                self._act(joints)
+        except CameraFailure as failure:
+            if self.handler and self.handler.state.job:
+                raise
+            self._health.lose_camera(failure)
 
     def _act(self, joints: JointReading) -> None:
         state, navigator = self.state, self.navigator
@@ -304,7 +319,7 @@ class Pilot:
             time=self.rover.time,
             mode=state.mode,
             activity=activity,
-            reason=reason,
+            reason=self._health.explain(activity, reason),
             position=tuple(X_WB[:3, 3].tolist()),
             heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
             pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
@@ -314,13 +329,15 @@ class Pilot:
             goal=state.places[-1] if state.places else None,
             waypoints=tuple(state.places[:-1]),
             solver_iterations=nav.iterations,
+            findings=tuple(self._health.state.findings),
         )
 
     def _parts(self) -> list[Any]:
         """The components whose `state` is saved."""
         driving = [self.localiser, self._perception, self.navigator, self._link, self._map_publisher]
         driving += filter(None, (self._upkeep, self._upkeep and self._upkeep.lamps, self._itinerary))
-        return [self, *(self.task.parts if self.task else ()), *driving, *(self.handler.parts if self.handler else ())]
+        handling = self.handler.parts if self.handler else ()
+        return [self, *(self.task.parts if self.task else ()), *driving, *handling, *self._health.parts]
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
@@ -334,6 +351,8 @@ class Pilot:
             states, watched, last_read = read(saved, classes, arrays)
             if is_version_1 and self.handler:
                 states += [part.state for part in self._make_handler().parts]
+            if len(states) == len(self._parts()) - len(self._health.parts):  # from before it watched its health
+                states += [type(part.state)() for part in self._health.parts]
             if list(map(type, states)) != [type(part.state) for part in self._parts()]:
                 raise ValueError("it has other parts")
         except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -342,6 +361,7 @@ class Pilot:
         vars(self._monitor).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state
+        self._health.resume()
         if is_version_1 and self.navigator.state.track:  # that version planned no looks for a segment
             self._perception.begin_drive(False, False, self.navigator.state.world)
 

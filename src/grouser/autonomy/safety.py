@@ -10,6 +10,14 @@ class SafeStop(Exception):
     """The pilot cannot go on safely. The message is the reason."""
 
 
+class CameraFailure(SafeStop):
+    """The pilot may be able to go on with other cameras."""
+
+    def __init__(self, reason: str, camera: str, frozen: bool = False) -> None:
+        super().__init__(reason)
+        self.camera, self.frozen = camera, frozen
+
+
 @dataclass
 class StreamMonitor:
     newest: dict[str, float] = field(default_factory=dict)  # the time on each stream's last message
@@ -23,5 +31,6 @@ class StreamMonitor:
             return 0.0
         silence = now - self.missed.setdefault(stream, now)
         if silence > max(_TIMEOUT * max(period, 1.0), 0.0 if stream in self.newest else _FIRST_TIMEOUT):
-            raise SafeStop(f"the stream of {stream} has stalled: nothing new for {silence:.1f} s")
+            reason, camera = f"the stream of {stream} has stalled: nothing new for {silence:.1f} s", "camera "
+            raise CameraFailure(reason, stream[len(camera) :]) if stream.startswith(camera) else SafeStop(reason)
         return silence

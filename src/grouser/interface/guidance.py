@@ -50,6 +50,7 @@ class Status(Message):
     goal: Point | None = None
     waypoints: Path = ()  # those still to pass before the goal
     solver_iterations: int = 0  # the most that the settling solver may take
+    findings: tuple[str, ...] = ()  # the failures of its rover that it has noticed, each with its time
 
 
 class Route(Message):

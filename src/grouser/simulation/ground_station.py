@@ -45,6 +45,11 @@ class GroundStation(DeviceBase):
         return Status.model_validate(self.state["Status"]) if "Status" in self.state else None
 
     @property
+    def findings(self) -> list[str]:
+        """The failures that the pilot has noticed."""
+        return list(self.state.get("Status", {}).get("findings", ()))
+
+    @property
     def plan(self) -> Plan | None:
         return Plan.model_validate(self.state["Plan"]) if "Plan" in self.state else None
 

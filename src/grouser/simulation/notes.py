@@ -95,4 +95,5 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
         notes.append(f"drive.speed is held to {top_speed:.3g} m/s; rover.motors.wheel.max_speed raises that")
     notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
     notes += radio_notes(rover.radio) if rover.radio else []
+    notes += [f"The pilot reports that {finding}" for finding in rover.ground_station.findings]
     return notes + plan_notes(rover) + rover.engine.validity_notes()

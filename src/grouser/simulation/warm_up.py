@@ -68,9 +68,8 @@ def _plan_a_route() -> None:
 
     costs, to_go = np.ones((4, 4), np.float32), np.zeros((4, 4))
     coarse.way_down(coarse.cost_to_go(costs, 1.0, to_go), 0, 0)
-    maps = lattice.Costmaps(
-        lattice.Layer(costs, 0.0, 0.0, 1.0), costs, costs, costs, np.zeros((2, 2)), np.ones((2, 3)), 1.0
-    )
+    layer, wheels = lattice.Layer(costs, 0.0, 0.0, 1.0), np.zeros((2, 2))
+    maps = lattice.Costmaps(layer, costs, costs, costs, wheels, np.ones((2, 3)), 1.0, costs, wheels)
     target = lattice.SearchTarget(lattice.Layer(to_go, 0.0, 0.0, 1.0), (0.0, 0.0), (0.0, 0.0), 1.0, 1.0, 1.0)
     lattice.search(maps, target, np.zeros(3))
 

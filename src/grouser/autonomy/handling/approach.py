@@ -49,7 +49,7 @@ class Approach:
     ) -> None:
         self._rover, self.parking, self._navigator, self._perception = rover, parking, navigator, perception
         self._cameras, self._localiser, self._limits = cameras, slam, limits
-        self._follower = PathFollower(rover, limits, period)
+        self._follower = PathFollower(rover, limits, period, navigator.drives)
         self._follower.cruise = min(self._follower.cruise, _PARKING_SPEED)
         self.state = ApproachState()
 

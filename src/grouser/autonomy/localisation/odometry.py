@@ -1,8 +1,8 @@
 """Odometry from the IMU, the wheels and the stereo views, in the odometry frame O. It never jumps."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from grouser.autonomy.localisation.patches import Patch, patch_of
 from grouser.autonomy.localisation.poses import between
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import ImuReading, JointReading
-from grouser.rovers.description import RoverDescription
+from grouser.rovers.description import RoverDescription, Wheel
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
@@ -64,12 +64,19 @@ class InertialOdometry:
     """`texel` is the size of the ground's finest detail that is matched."""
 
     def __init__(self, rover: RoverDescription, start_pose: Floats, gravity: float, texel: float) -> None:
-        self._kinematics, self._texel = Kinematics(rover), texel
+        self._rover, self._texel = rover, texel
+        self.leave_out(())
+        self.state = OdometryState(InertialFilter.at(start_pose, gravity), start_pose[:3, 3].copy())
+
+    def leave_out(self, failed: Collection[Wheel]) -> None:
+        """Count all the wheels but these, unless none would be left."""
+        sound = tuple(wheel for wheel in self._rover.wheels if wheel not in failed)
+        rover = replace(self._rover, wheels=sound) if failed and sound else self._rover
+        self._kinematics = Kinematics(rover)
         radii = {wheel.name: wheel.radius for wheel in rover.wheels}
         radii |= {wheel.steering: wheel.radius for wheel in rover.wheels if wheel.steering}
         self._levers = np.array([radii.get(name, 0.0) for name in self._kinematics.joints])
         self._wheel_count = len(rover.wheels)
-        self.state = OdometryState(InertialFilter.at(start_pose, gravity), start_pose[:3, 3].copy())
 
     @property
     def pose(self) -> Floats:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import cv2
 import numpy as np
@@ -46,29 +46,30 @@ class CameraRig:
         on_arms = rover.description.arm_links
         cameras = {name: one for name, one in cameras.items() if one.link not in on_arms} or cameras
         ahead = {name: one for name, one in cameras.items() if one.X_BC[0, 2] > 0.3 or self._mast(one.link)[0]}
-        rigs = [
+        self._ahead = ahead
+        self._rigs = [
             StereoRig((right.right_of, name), ahead[right.right_of], right)
             for name, right in ahead.items()
             if right.right_of in ahead and right.link == ahead[right.right_of].link
         ]
-        self.survey = max(rigs, key=lambda rig: rig.focal_baseline, default=None)
-        self.hazard = max(rigs, key=lambda rig: rig.fov[0], default=None)
-        #: The survey pair at half and at a quarter of its size.
-        self._shrunk = {
-            factor: StereoRig(rig.names, left, right, rig.size[0] / left.width / factor)
-            for rig in filter(None, [self.survey])
-            for left, right in [(ahead[rig.names[0]], ahead[rig.names[1]])]
-            for factor in (2, 4)
-        }
-        paired = {name for rig in rigs for name in rig.names}
-        single = [name for name in ahead if name not in paired] or ([self.survey.names[0]] if self.survey else [])
-        #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
-        self.panorama = max(single, key=lambda name: cameras[name].K[0, 0], default="")
+        self._shrunk: dict[tuple[tuple[str, str], int], StereoRig] = {}  # by a pair's names, and a factor
+        self.do_without(())
         self._outlines, self._loads = self._outline_parts(), dict[str, Floats]()
         hull = self._outlines.get(rover.description.links[0].name, np.zeros((1, 1, 3))).reshape(-1, 3)
         margin = np.array([_OVERHANG, _OVERHANG, _TALLEST_LOAD])
         #: Opposite corners of the space over the chassis, in which anything is the rover's own load.
         self._load_space = np.array([(*hull.min(axis=0)[:2] - _OVERHANG, 0.0), hull.max(axis=0) + margin])
+
+    def do_without(self, failed: Collection[str]) -> bool:
+        """Give the roles to the other cameras. Returns False if no pair is left, and then passes none over."""
+        sound = [rig for rig in self._rigs if not any(name in failed for name in rig.names)]
+        self.survey = max(sound or self._rigs, key=lambda rig: rig.focal_baseline, default=None)
+        self.hazard = max(sound or self._rigs, key=lambda rig: rig.fov[0], default=None)
+        taken = {*failed, *(name for rig in self._rigs for name in rig.names)}
+        single = [name for name in self._ahead if name not in taken] or ([self.survey.names[0]] if self.survey else [])
+        #: The camera that looks for craters: the single one with the longest lens, or else half of a pair.
+        self.panorama = max(single, key=lambda name: self._ahead[name].K[0, 0], default="")
+        return bool(sound)
 
     def _outline_parts(self) -> dict[str, Floats]:
         """For each link, [part, point, xyz] on the edges of a box round each part."""
@@ -93,8 +94,17 @@ class CameraRig:
         pan, tilt = (next((joint for joint in driven if abs(joint.axis[axis]) > 0.9), None) for axis in (2, 1))
         return pan, tilt
 
+    def mast_angles(self, camera: str, joints: Mapping[str, float]) -> dict[str, float]:
+        mast = self._mast(self._rover.cameras[camera].calibration.link)
+        return {joint.name: joints[joint.name] for joint in mast if joint}
+
     def can_pan(self, camera: str) -> bool:
         return self._mast(self._rover.cameras[camera].calibration.link)[0] is not None
+
+    def pan_range(self, camera: str) -> float:
+        """How far it can turn to both sides."""
+        pan, _ = self._mast(self._rover.cameras[camera].calibration.link)
+        return min(map(abs, pan.limits or (math.pi,))) if pan else 0.0
 
     def camera_pose(self, camera: str, joints: Mapping[str, float]) -> Floats:
         """The camera's pose in the chassis frame, X_BC."""
@@ -150,28 +160,33 @@ class CameraRig:
         lowest_ray = X_BC[:3, :3] @ (0, math.tan(rig.fov[1] / 2), 1)
         nearest = 0.8 * (X_BC[2, 3] + self._height) / max(-lowest_ray[2], 0.3)
         if rough and rig is self.survey and rig.focal_baseline > _LEAST_HALVED:
-            disparity = self._match_shrunk(2, left, right, max(nearest, 0.05), own)
+            disparity = self._match_shrunk(rig, 2, left, right, max(nearest, 0.05), own)
         else:
             disparity = rig.match(left, right, max(nearest, 0.05), own)
         view = StereoView(rig.names[0], frames[0].time, left, right, disparity, own, rig.K, rig.baseline, X_BC)
         if rig is self.survey and X_BC[0, 2] < _BACKWARD:
-            self._mask_load(view)
+            self._mask_load(rig, view)
         return view
 
-    def _match_shrunk(self, factor: int, left: Array, right: Array, nearest: float, own: Array) -> Array:
-        """The survey pair's disparities at their full size, from pictures that are shrunk by a factor."""
-        rig = self._shrunk[factor]
+    def _match_shrunk(
+        self, pair: StereoRig, factor: int, left: Array, right: Array, nearest: float, own: Array
+    ) -> Array:
+        """A pair's disparities at their full size, from pictures that are shrunk by a factor."""
+        if not (rig := self._shrunk.get((pair.names, factor))):
+            lenses = [self._ahead[name] for name in pair.names]
+            scale = pair.size[0] / lenses[0].width / factor
+            rig = self._shrunk[pair.names, factor] = StereoRig(pair.names, lenses[0], lenses[1], scale)
         small = [cv2.resize(one, rig.size, interpolation=cv2.INTER_AREA) for one in (left, right, own.view(np.uint8))]
         disparity = rig.match(small[0], small[1], nearest, small[2] > 0) * (left.shape[1] / rig.size[0])
         return cv2.resize(disparity, left.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
-    def _mask_load(self, view: StereoView) -> None:
+    def _mask_load(self, rig: StereoRig, view: StereoView) -> None:
         """Count a payload on the deck as a part of the rover.
 
         It is nearer than the matcher searches, so its edges would be mismatched into obstacles farther off. A second,
         small match finds them at their true depth. A plain payload has only edges, so their hull is masked.
         """
-        near = self._match_shrunk(4, view.left, view.right, _NEAREST_LOAD, view.own)
+        near = self._match_shrunk(rig, 4, view.left, view.right, _NEAREST_LOAD, view.own)
         pixels, points = sampled(dataclasses.replace(view, disparity=near), view.X_BC, 4, math.inf)
         pixels = pixels[np.all((self._load_space[0] < points) & (points < self._load_space[1]), axis=1)]
         if len(pixels):

@@ -5,6 +5,7 @@ ignores them, and shows what an operator could save by allowing it.
 """
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -25,6 +26,8 @@ _SOFT = 15.0  # ground near a place where the wheels dug in: worth a long way ro
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
 _UNSEEN = 1.05  # times the cost of the ground that has been seen
 _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
+_SNAG = 4.0  # a rock in the track of a jammed wheel, which cannot roll over it
+_SNAGGING = 0.2, 0.6  # wheel radii: a rock that begins to catch a jammed wheel, and one that holds it. Assumed.
 _BELLY_MARGIN = 0.15  # of a part's height, which sinkage and the map's errors may take
 
 
@@ -48,7 +51,10 @@ def _base_cost(bump: Array, slope: Array, known: Array, limits: Limits) -> Array
     return np.where(known, costs, np.float32(_UNSEEN * costs[known].mean() if known.any() else 1))
 
 
-def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bold: bool) -> Costmaps:
+def footprint_costs(
+    terrain: LocalTerrain, world: WorldModel, limits: Limits, bold: bool, dragged: Sequence[int] = ()
+) -> Costmaps:
+    """`dragged` has the indices of the wheels that are jammed."""
     grid, free = terrain.grid, allowed(terrain.grid, world, bold)
     tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * grid.cell
     under, beside = grid.spread(terrain.bump, tyre), grid.spread(terrain.bump, tyre + margin)
@@ -65,7 +71,21 @@ def footprint_costs(terrain: LocalTerrain, world: WorldModel, limits: Limits, bo
     nearby = grid.spread(touching, 1.5 * margin) / (1 - _BELLY_MARGIN)
     tallest = cv2.dilate(nearby, np.ones(2 * [2 * math.ceil(limits.reach / grid.cell) + 1], np.uint8))
     layer = Layer(costs.astype(np.float32), *grid.origin, grid.cell)
-    return Costmaps(layer, touching, nearby, tallest, limits.wheels, limits.body, UNCERTAIN_COST)
+    snags = np.zeros((0, 0), np.float32)
+    if dragged:
+        heights = under / limits.wheel_radius
+        snags = np.interp(heights, _SNAGGING, (0, _SNAG)).astype(np.float32)
+    return Costmaps(
+        layer,
+        touching,
+        nearby,
+        tallest,
+        limits.wheels,
+        limits.body,
+        UNCERTAIN_COST,
+        snags,
+        limits.wheels[list(dragged)],
+    )
 
 
 class CoarseCosts:

@@ -24,6 +24,7 @@ _EPSILON = 1.15  # weighted A*: a route may cost this many times the best, and i
 _MOVES = np.array(
     [(1, 0, 1), (1, 0.5, 1.02), (1, -0.5, 1.02), (1, 1, 1.1), (1, -1, 1.1), (0, 1, 0.8), (0, -1, 0.8), (-1, 0, 3)]
 )
+_AGAINST_DRAG = 2.5  # on the cost of such a move; assumed
 _GEAR_CHANGE = 1.5  # strides, for stopping to turn the wheels
 _NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", pose_cost="f8", parent="i8", ahead="f8", ends="b1")
 
@@ -45,6 +46,8 @@ class Costmaps(NamedTuple):
     wheels: Floats
     body: Floats  # x, y and height, the lowest first
     margin_cost: float
+    snags: Array  # what a wheel that does not turn pays besides
+    dragged: Floats  # [wheel, xy] of those
 
 
 class SearchTarget(NamedTuple):
@@ -57,12 +60,19 @@ class SearchTarget(NamedTuple):
 
 
 def search(costs: Costmaps, target: SearchTarget, start: Floats) -> Floats:
-    """Poses [pose, x y and heading] from `start`. Where there is no way to the horizon, they go as far as there is."""
+    """Poses [pose, x y and heading] from `start`. Where there is no way to the horizon, they go as far as there is.
+
+    A rover that drags a wheel shuns reversing, turns on the spot, and sharp turns away from that wheel's side.
+    """
+    moves = _MOVES.copy()
+    if len(costs.dragged):
+        moves[moves[:, 0] <= 0, 2] *= _AGAINST_DRAG
+        moves[np.sign(costs.dragged[:, 1].sum()) * moves[:, 1] <= -1, 2] *= _AGAINST_DRAG
     nodes = np.empty(_MAX_NODES, _NODE)
     nodes[0] = (*start, 0.0, pose_cost(costs, *start.tolist()), -1, 1.0, False)
     bins = 2 * math.ceil(target.horizon / (_BIN * costs.wheel_costs.cell) + STRIDE)
     best = np.full((bins, bins, _HEADINGS), np.inf, np.float32)
-    way = [_explore(costs, target, _MOVES, nodes, best, Heap.empty(_MAX_NODES))]
+    way = [_explore(costs, target, moves, nodes, best, Heap.empty(_MAX_NODES))]
     while way[-1] > 0:
         way.append(nodes["parent"][way[-1]])
     kept = nodes[way[::-1]]
@@ -88,6 +98,9 @@ def pose_cost(costs: Costmaps, x: float, y: float, heading: float) -> float:
             total += cost
         else:
             worst = max(worst, cost)
+    for wheel in costs.dragged:
+        at = _index(layer, x + cos * wheel[0] - sin * wheel[1], y + sin * wheel[0] + cos * wheel[1])
+        total += costs.snags[at]
     tallest = costs.tallest[_index(layer, x, y)]
     for point in costs.body:
         if point[2] > tallest:

@@ -31,6 +31,16 @@ class Goal(NamedTuple):
     tolerance: float
 
 
+class Gait(NamedTuple):
+    """How a rover with a jammed wheel drives best."""
+
+    backward: bool = False  # tail first
+    dragged: tuple[int, ...] = ()  # the jammed wheels' indices
+
+
+_SOUND = Gait()
+
+
 @dataclass(frozen=True, eq=False)
 class PlannedPath:
     poses: Floats  # the local route of the turning point: x, y and heading
@@ -59,11 +69,22 @@ def chassis_line(poses: Floats, limits: Limits) -> Floats:
     return transformed(poses, -np.array([limits.turning_point]))[:, 0]
 
 
+def _search(costs: lattice.Costmaps, target: lattice.SearchTarget, start: Floats, backward: bool) -> Floats:
+    """Backward, it is the search for a rover whose tail is its nose."""
+    if not backward:
+        return lattice.search(costs, target, start)
+    half_turn, (x, y) = np.array([0.0, 0.0, math.pi]), target.chassis
+    turned = costs._replace(wheels=-costs.wheels, dragged=-costs.dragged, body=costs.body * (-1.0, -1.0, 1.0))
+    return lattice.search(turned, target._replace(chassis=(-x, -y)), start + half_turn) - half_turn
+
+
 class Planner:
     """Plans from one pose. A new one is made at each stop."""
 
-    def __init__(self, world: WorldModel, limits: Limits, X_WB: Floats, goal: Goal, time: float) -> None:
-        self._world, self._limits, self._goal = world, limits, goal
+    def __init__(
+        self, world: WorldModel, limits: Limits, X_WB: Floats, goal: Goal, time: float, gait: Gait = _SOUND
+    ) -> None:
+        self._world, self._limits, self._goal, self._gait = world, limits, goal, gait
         self._start, self._here = turning_pose(X_WB, limits), X_WB[:2, 3]
         self.terrain: LocalTerrain = world.local.terrain(self._here, math.inf, limits)
         world.coarse_map.add(self.terrain, time)
@@ -87,7 +108,7 @@ class Planner:
     def _way(self, bold: bool) -> PlannedPath:
         limits, goal, grid = self._limits, self._goal, self._grid
         field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
-        costs = footprint_costs(self.terrain, self._world, limits, bold)
+        costs = footprint_costs(self.terrain, self._world, limits, bold, self._gait.dragged)
         target = lattice.SearchTarget(
             lattice.Layer(field, *grid.origin, grid.cell),
             (-limits.turning_point[0], -limits.turning_point[1]),
@@ -96,7 +117,7 @@ class Planner:
             _MISS_COST,
             min(max(_HORIZON * limits.cell, 3.0), REACH * limits.cell - limits.reach),
         )
-        poses = lattice.search(costs, target, self._start)
+        poses = _search(costs, target, self._start, self._gait.backward)
         local = chassis_line(poses, limits)
         return PlannedPath(poses, np.vstack([local, self._line(field, local[-1])[1:]]), costs)
 

@@ -1,0 +1,129 @@
+"""What the pilot has found amiss with its rover, and what it does about a failed camera or a frozen sensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grouser.autonomy.health.cameras import CameraMonitor
+from grouser.autonomy.health.drives import DriveMonitor
+from grouser.autonomy.localisation.slam import Slam
+from grouser.autonomy.navigator import Navigator
+from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception_pipeline import Perception
+from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
+from grouser.interface.messages import ImuReading, JointReading
+from grouser.interface.rover import Rover
+
+_LONGEST_BLIND = 10.0  # s for which it stands and waits for its last pair to come back
+_FROZEN = 1.0  # s for which a sensor that should change may repeat itself
+_ROLLED, _OFF_TARGET = 0.05, 0.05  # m of the wheels' travel, and rad between a mast's joint and its command
+_MAX_FINDINGS = 20
+_UNDER_WAY = ("looking", "driving", "backing")
+
+
+@dataclass
+class HealthState:
+    findings: list[str] = field(default_factory=list)
+    blind_since: float | None = None
+    blinded_by: str = ""
+    #: By sensor: its last reading, and the time and the wheels' travel when that first came.
+    readings: dict[str, tuple[list[float], float, float]] = field(default_factory=dict)
+
+
+class Health:
+    """Call `attach` once the parts that use its monitors are there."""
+
+    def __init__(self, rover: Rover, rig: CameraRig, slam: Slam, monitor: StreamMonitor, period: float) -> None:
+        self._rover, self._rig, self._localiser, self._monitor = rover, rig, slam, monitor
+        self.drives, self.cameras = DriveMonitor(rover, slam, period, self._report), CameraMonitor(rover)
+        self.state = HealthState()
+
+    def attach(self, perception: Perception, navigator: Navigator) -> None:
+        self._perception, self._navigator = perception, navigator
+
+    @property
+    def parts(self) -> list[Any]:
+        return [self, self.drives, self.cameras]
+
+    def resume(self) -> None:
+        """Called after the states have been restored."""
+        self._rig.do_without(self.cameras.state.failed)
+
+    def _report(self, finding: str) -> None:
+        self.state.findings = [*self.state.findings[1 - _MAX_FINDINGS :], f"at {self._rover.time:.1f} s, {finding}"]
+
+    @property
+    def condition(self) -> str:
+        """What is amiss now. It is empty for a sound rover."""
+        failures = [f"{name} {failure}" for name, failure in self.drives.state.failed.items()]
+        failures += [f"camera {name} is {how}" for name, how in self.cameras.state.failed.items()]
+        return ", and ".join(failures)
+
+    def explain(self, activity: str, reason: str) -> str:
+        """A status's reason, with what is amiss."""
+        if not (condition := self.condition):
+            return reason
+        if activity == "stopped":
+            return reason if reason == self.state.blinded_by else f"{reason} ({condition})"
+        waiting = self.state.blind_since is not None
+        return reason or (f"{'waiting for a camera' if waiting else 'limping'}: {condition}")
+
+    def check(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
+        """Stop for a frozen IMU or encoder of the mast, either of which would lead the localiser astray."""
+        inertial = np.append(imu[-1].acceleration, imu[-1].angular_velocity).tolist()
+        seconds, rolled = self._unchanged("the IMU", inertial, joints.time)
+        if seconds > _FROZEN and rolled > _ROLLED:
+            raise SafeStop("the IMU is frozen: its reading stays the same as the wheels turn")
+        for name, target in (self._perception.state.targets or {}).items():
+            seconds, _ = self._unchanged(name, [joints.position[name], joints.speed[name]], joints.time)
+            is_overdue = min(seconds, joints.time - self._perception.state.since) > _FROZEN
+            if (
+                is_overdue
+                and abs(joints.position[name] - target) > _OFF_TARGET
+                and self._navigator.activity in _UNDER_WAY
+            ):
+                raise SafeStop(f"the encoder of {name} is frozen, so the pilot cannot tell where its cameras point")
+
+    def _unchanged(self, sensor: str, reading: list[float], now: float) -> tuple[float, float]:
+        """For how many seconds, and metres of the wheels' travel, a sensor has given this very reading."""
+        readings, rolled = self.state.readings, self._localiser.rolled
+        if sensor not in readings or readings[sensor][0] != reading:
+            readings[sensor] = reading, now, rolled
+        return now - readings[sensor][1], rolled - readings[sensor][2]
+
+    def lose_camera(self, failure: CameraFailure) -> None:
+        """Stop, and begin again with the cameras that are left. Raises SafeStop if a task needs this very one."""
+        failed, state = self.cameras.state.failed, self.state
+        if failure.camera in failed and self._rig.do_without(failed):
+            raise SafeStop(str(failure))
+        failed[failure.camera] = "frozen" if failure.frozen else "dead"
+        self._monitor.missed.clear()
+        if failure.frozen:  # its first frozen picture could not be told from a sound one
+            self._perception.forget(self._navigator.state.world)
+        if self._rig.do_without(failed):
+            self._report(f"{failure}; it goes on with the other cameras")
+        else:
+            state.blind_since, state.blinded_by = self._rover.time, f"{failure}, and no other stereo pair faces forward"
+            self._report(state.blinded_by)
+        self._navigator.start_over()
+
+    def can_see(self, manual: bool) -> bool:
+        """Takes back cameras that work again, between two surveys. Raises SafeStop if it has waited for long."""
+        state, failed, nav = self.state, self.cameras.state.failed, self._navigator.state
+        is_blind = state.blind_since is not None
+        if failed and (is_blind or manual or (nav.activity == "looking" and not (nav.surveyed or nav.yielding))):
+            for name in self.cameras.recovered():
+                self._monitor.missed.clear()
+                self._report(f"camera {name} works again")
+            if self._rig.do_without(failed):
+                state.blind_since = None
+        if state.blind_since is None:
+            return True
+        if manual:
+            state.blind_since = self._rover.time
+        elif self._rover.time - state.blind_since >= _LONGEST_BLIND:
+            state.blind_since = None
+            raise SafeStop(state.blinded_by)
+        return False
