@@ -1,6 +1,7 @@
 """`grouser sweep`."""
 
 import contextlib
+import itertools
 import json
 import sys
 import time
@@ -20,7 +21,7 @@ _LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal f
 _MAX_PRINTED = 30  # points of the grid
 _MAX_NOTES = 10
 _MAX_ROVERS = 4  # whose distances are printed for each point
-_COMPARED = ("sim_time", "distance", "energy")  # printed for each point; the report has every figure
+_COMPARED = ("sim_time", "distance", "energy", "least_charge")  # printed for each point; the report has them all
 
 
 def sweep(
@@ -67,7 +68,8 @@ def sweep(
 
 def _print_summary(summary: dict[str, Any]) -> None:
     from grouser.studies.sweep.report import mean_text, outcomes_text, rate_text, rover_rates
-    from grouser.studies.sweep.table import label
+    from grouser.studies.sweep.table import short_label
+    from grouser.studies.sweep.windows import window_table
 
     outcomes = outcomes_text(summary["outcomes"])
     rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
@@ -80,11 +82,19 @@ def _print_summary(summary: dict[str, Any]) -> None:
         distances = [f"rovers.{name}.distance" for name in list(summary["rovers"])[:_MAX_ROVERS]]
         figures = [key for key in (*_COMPARED, *distances) if key in summary["figures"]]
         rows = [
-            [*map(label, one["keys"].values()), str(one["success"]["runs"]), rate_text(one["success"])]
+            [
+                *itertools.starmap(short_label, one["keys"].items()),
+                str(one["success"]["runs"]),
+                rate_text(one["success"]),
+            ]
             + [mean_text(one["figures"][key]) for key in figures]
             for one in points
         ]
         print_table(rows, [*points[0]["keys"], "runs", "success (95 % interval)", *figures])
+    if "windows" in summary:
+        print()
+        header, rows = window_table(summary["windows"], _MAX_PRINTED)
+        print_table(rows, header)
     print(f"Table: {summary['table']}\nReport: {summary['report']}")
 
 

@@ -55,6 +55,10 @@ class FaultInjector:
         }
         self._set_alarm()
 
+    def check(self, settings: FaultSettings, key: str) -> None:
+        """Refuse a fault that does not fit this scene."""
+        self._make(key, settings, key)
+
     def _make(self, name: str, settings: FaultSettings, key: str) -> Fault:
         rover = spelled(settings.rover or next(iter(self._rovers)), self._rovers, "rover", f"{key}.rover")
         return Fault(name, settings, self._rovers[rover], key)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from grouser.simulation.faults.conditions import parse_condition
 from grouser.support.settings import Settings, fold_key
@@ -55,6 +55,15 @@ class FaultSettings(Settings):
         return None if bias is None else _offsets(bias)
 
     @property
+    def title(self) -> str:
+        """In a few words, which tell any two faults apart."""
+        keys = self.model_dump(exclude_none=True, exclude={"target", "kind"})
+        details = ", ".join(
+            f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}" for key, value in keys.items()
+        )
+        return f"{self.kind} of {self.target}" + f" ({details})" * bool(details)
+
+    @property
     def share_lost(self) -> float:
         return self.loss or _DEFAULT_LOSS[self.kind]
 
@@ -77,4 +86,9 @@ def _offsets(value: Any) -> float | list[float]:
     return offsets
 
 
-Faults = Annotated[tuple[FaultSettings, ...], Field(max_length=MAX_FAULTS)]
+def _listed(faults: Any) -> Any:
+    """One table stands for a list of it."""
+    return [faults] if isinstance(faults, Mapping) and "target" in map(fold_key, map(str, faults)) else faults
+
+
+Faults = Annotated[tuple[FaultSettings, ...], Field(max_length=MAX_FAULTS), BeforeValidator(_listed)]

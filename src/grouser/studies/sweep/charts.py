@@ -1,12 +1,14 @@
 """The pictures of a sweep's report."""
 
+import textwrap
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from grouser.studies.sweep.table import SweepTable, label, rate, statistics
+from grouser.studies.sweep.dates import is_date_key
+from grouser.studies.sweep.table import SweepTable, rate, short_label, statistics
 from grouser.support.arrays import Array
 
 MAX_DOTS = 5000
@@ -30,6 +32,8 @@ class Grouping(NamedTuple):
 def groupings(table: SweepTable) -> list[Grouping]:
     found = []
     for key in table.plan.varied:
+        if is_date_key(key) and key in table.plan.study.grid:  # it has a chart of its own
+            continue
         numbers, axis = table.numbers.get(key), table.plan.study.grid.get(key)
         if numbers is not None and np.isfinite(numbers).all():
             places, groups = np.unique(numbers, return_inverse=True)
@@ -38,10 +42,15 @@ def groupings(table: SweepTable) -> list[Grouping]:
                 places = np.bincount(groups, numbers) / np.bincount(groups)
             found.append(Grouping(key, groups, places, None))
         else:
-            names, groups = np.unique([label(row[key]) for row in table.rows()], return_inverse=True)
+            names, groups = np.unique([short_label(key, row[key]) for row in table.rows()], return_inverse=True)
             if len(names) <= _MAX_GROUPS:
-                found.append(Grouping(key, groups, np.arange(len(names)), [name[-24:] for name in names]))
+                found.append(Grouping(key, groups, np.arange(len(names)), list(map(_tick, names))))
     return [grouping for grouping in found if len(grouping.places) > 1 and grouping.key != "seed"][:_MAX_KEYS]
+
+
+def _tick(name: str) -> str:
+    """Words are wrapped, and of a path the end is kept."""
+    return "\n".join(textwrap.wrap(name, 30, max_lines=3, placeholder=" ...")) if " of " in name else name[-24:]
 
 
 def effects(table: SweepTable, by: list[Grouping]) -> Figure:

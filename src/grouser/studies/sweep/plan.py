@@ -14,6 +14,8 @@ from grouser import __version__
 from grouser.rovers.load import load_rover
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.scenario import Scenario, find_scenario
+from grouser.studies.sweep.dates import is_date, is_date_key
+from grouser.studies.sweep.fault_check import FaultCheck
 from grouser.studies.sweep.inputs import named_paths, with_companions
 from grouser.studies.sweep.study import Study
 from grouser.support.errors import InputError
@@ -103,6 +105,7 @@ class SweepPlan:
         """Refuse a key or a value that a scenario or a rover does not take."""
         inputs: set[Path] = set()
         rovers: set[str] = set()
+        faults = FaultCheck(str(self.path))
         for values in self._trials():
             scenario = self._scenario(values)
             inputs |= named_paths(scenario.model_dump(mode="json", exclude_none=True))
@@ -115,6 +118,7 @@ class SweepPlan:
                     except InputError as error:
                         which = f"{member.key}: " if scenario.rovers else ""
                         raise InputError(f"{self.path}: {which}{error}") from None
+            faults.check(scenario)
         return inputs
 
     def _trials(self) -> Iterator[dict[str, Any]]:
@@ -128,6 +132,8 @@ class SweepPlan:
             axis = list(listed or ())
             if len(axis) > _CHECKED_VALUES and all(isinstance(value, int | float) for value in axis):
                 axis = [min(axis), max(axis), *axis[:: len(axis) // _CHECKED_VALUES]]
+            elif len(axis) > _CHECKED_VALUES and is_date_key(key):
+                axis = [value for value in axis if not is_date(value)][:1]
             spec = self.study.random.get(key)
             yield from (first | {key: value} for value in axis if not spec or spec.allows(value))
         yield from map(self.values, range(1, min(self.runs, _CHECKED_RUNS)))
@@ -135,7 +141,8 @@ class SweepPlan:
     def digest(self) -> str:
         """A hash of everything that could change a finished run. It leaves out `samples` and the success criterion."""
         study = self.study.model_dump(mode="json", include={"seed", "grid", "random"})
-        first = self.first.model_dump(mode="json", exclude={"name"}, exclude_none=True)
+        unused = {"name"} if self.first.faults else {"name", "faults"}
+        first = self.first.model_dump(mode="json", exclude=unused, exclude_none=True)
         digest = hashlib.sha256(json.dumps([__version__, study, first]).encode())
         for path in sorted(with_companions([*self.inputs, *filter(Path.is_file, map(Path, self.study.files))])):
             with path.open("rb") as file:

@@ -1,5 +1,6 @@
 """What a sweep leaves for people: `results.csv`, `summary.json` and `report.html`."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from html import escape
@@ -16,7 +17,8 @@ from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import VERSION, ResultStore
-from grouser.studies.sweep.table import SweepTable, label, rate, statistics, wilson
+from grouser.studies.sweep.table import SweepTable, rate, short_label, statistics, wilson
+from grouser.studies.sweep.windows import CAPTION, StartDates, window_table
 from grouser.studies.tumbleweed.sweep_chart import wind_pictures
 from grouser.support.files import write_whole
 
@@ -28,6 +30,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
     table = SweepTable(plan, store)
     table.check_requirements()
     table.write_csv(folder / "results.csv")
+    dates = StartDates.of(table)
     summary = {
         "name": plan.study.name,
         "runs": plan.runs,
@@ -41,6 +44,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
         },
         "figures": {key: statistics(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
+        **({"windows": dates.summary()} if dates else {}),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
         "notes": sorted(table.notes.values(), key=lambda note: -note["runs"]),
         "sweep_dir": str(folder),
@@ -51,7 +55,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
     }
     write_whole(folder / "summary.json", json.dumps(summary, indent=2, default=str) + "\n")
     with matplotlib.rc_context({"text.parse_math": False}):  # keys and values are users' text
-        write_whole(folder / "report.html", _page(table, summary))
+        write_whole(folder / "report.html", _page(table, summary, dates))
     return summary
 
 
@@ -98,7 +102,7 @@ def _number(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
-def _page(table: SweepTable, summary: dict[str, Any]) -> str:
+def _page(table: SweepTable, summary: dict[str, Any], dates: StartDates | None) -> str:
     finished, figures, points = summary["finished"], summary["figures"], summary["points"]
     outcomes = [
         (
@@ -115,7 +119,7 @@ def _page(table: SweepTable, summary: dict[str, Any]) -> str:
     columns = (*(points[0]["keys"] if points else ()), "runs", "success", *figures)
     by_point = [
         (
-            *map(label, one["keys"].values()),
+            *itertools.starmap(short_label, one["keys"].items()),
             str(one["success"]["runs"]),
             rate_text(one["success"]),
             *map(mean_text, one["figures"].values()),
@@ -128,6 +132,7 @@ def _page(table: SweepTable, summary: dict[str, Any]) -> str:
 <p>A run succeeds when {escape(table.criterion)}. Every interval is for 95 % confidence. Grouser {__version__}.</p>
 <dl><div><dt>Runs finished</dt><dd>{finished:,} of {summary["runs"]:,}</dd></div>
 <div><dt>Success</dt><dd>{rate_text(summary["success"])}</dd></div></dl>
+{_date_sections(dates, summary) if dates else ""}
 {table_section("Outcomes", ("outcome", "runs", "share"), outcomes)}
 {table_section("Rovers", *rover_rates(summary))}
 {table_section("First runs that gave no summary", ("run", "error"), faults)}
@@ -139,6 +144,13 @@ def _page(table: SweepTable, summary: dict[str, Any]) -> str:
 <pre>{escape(table.plan.text)}</pre>
 <details><summary>The scenario of run 0</summary><pre>{escape(table.plan.first.to_toml())}</pre></details>"""
     return html_page(summary["name"], body)
+
+
+def _date_sections(dates: StartDates, summary: dict[str, Any]) -> str:
+    page = table_section("Launch windows", *window_table(summary["windows"], MAX_POINTS))
+    if summary["finished"]:
+        page += picture_section(ReportImage("Start dates", CAPTION, for_page(dates.chart())))
+    return page
 
 
 def _pictures(table: SweepTable) -> Iterator[ReportImage]:

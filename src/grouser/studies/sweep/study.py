@@ -9,6 +9,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from grouser.records.figures import Bounds
 from grouser.records.outcomes import UNATTENDED
+from grouser.studies.sweep.dates import DateSpan, date_text, is_date_key
 from grouser.support.errors import unknown_name
 from grouser.support.settings import Positive, Settings, fold_key, locate, validate
 
@@ -96,7 +97,7 @@ class Distribution(Settings):
         if self.integers:
             return int(generator.integers(*self.integers, endpoint=True))
         assert self.choice
-        return self.choice[generator.integers(len(self.choice))]
+        return date_text(self.choice[generator.integers(len(self.choice))])
 
 
 class Study(Settings):
@@ -139,7 +140,7 @@ class Study(Settings):
                 raise ValueError(
                     f"{key}: needs a list, or {{ start = 1, stop = 9, step = 2 }}; one value goes in [set]"
                 )
-        return {key: _span_values(key, axis) if isinstance(axis, Mapping) else axis for key, axis in axes.items()}
+        return {key: _axis_values(key, axis) for key, axis in axes.items()}
 
     @field_validator("random", mode="before")
     @classmethod
@@ -205,5 +206,7 @@ def _is_marked(table: Mapping[str, Any], marks: tuple[str, ...] | None) -> bool:
     return any(marks is None or key in marks for key in keys)
 
 
-def _span_values(key: str, table: Mapping[str, Any]) -> list[int | float]:
-    return validate(Span, table, key).values()
+def _axis_values(key: str, axis: Mapping[str, Any] | list[Any]) -> list[Any]:
+    if isinstance(axis, list):
+        return list(map(date_text, axis))
+    return (validate(DateSpan, axis, key) if is_date_key(key) else validate(Span, axis, key)).values()

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from grouser.records.figures import flat_figures
+from grouser.simulation.faults.settings import FaultSettings
 from grouser.simulation.scenario import FIRST_ROVER
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import ResultStore, RunResult
@@ -21,6 +22,7 @@ from grouser.studies.sweep.worker import FAULTS
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import atomic_paths, csv_encoding, escape_formula
+from grouser.support.settings import fold_key, validate
 
 _Z = 1.959964  # the normal distribution's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
@@ -182,6 +184,14 @@ def label(value: Any) -> str:
     if isinstance(value, str):
         return value
     return f"{value:g}" if isinstance(value, float) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def short_label(key: str, value: Any) -> str:
+    """As `label`, but faults are put in words."""
+    if fold_key(key).rstrip("]0123456789").rstrip(".[") != "faults":
+        return label(value)
+    tables = value if isinstance(value, list) else [value]
+    return " + ".join(validate(FaultSettings, table, key).title for table in tables) or "none"
 
 
 def _cell(value: Any) -> Any:
