@@ -152,20 +152,14 @@ def test_it_backs_out_of_ground_that_gives_no_grip():
 
 
 class Faulty:
-    """A stream that freezes, or whose pictures turn one shade, from a moment on."""
+    """A stream whose pictures turn one shade from a moment on."""
 
     def __init__(self, source, since, shade):
-        self.source, self.since, self.shade, self.schedule = source, since, shade, self
-
-    def __getattr__(self, name):
-        return getattr(self.source.schedule, name)
-
-    def latest(self, time):
-        return self.source.schedule.newest(time if self.shade is not None else min(time, self.since))
+        self.source, self.since, self.shade, self.schedule = source, since, shade, source.schedule
 
     def sample(self, sequence):
         message = self.source.sample(sequence)
-        spoilt = self.shade is not None and message.time > self.since
+        spoilt = message.time > self.since
         return dataclasses.replace(message, image=np.full_like(message.image, self.shade)) if spoilt else message
 
 
@@ -177,25 +171,58 @@ def under_way():
 
 
 @pytest.mark.parametrize(
-    ("stream", "shade", "reason"),
+    ("stream", "fault", "reason"),
     [
         ("camera/hazard_left", 0, "camera hazard_left is black"),
         ("camera/right", 255, "camera right is blinded"),
         ("camera/left", 120, "show nothing that stereo can match"),
         ("camera/panorama", 0, "camera panorama is black"),
-        ("camera/hazard_right", None, "the stream of camera hazard_right has stalled"),
-        ("imu", None, "the stream of the IMU has stalled"),
-        ("joints", None, "the stream of the encoders has stalled"),
+        ("imu", {"kind": "dropout"}, "the stream of the IMU has stalled"),
+        ("encoders", {"kind": "dropout"}, "the stream of the encoders has stalled"),
+        ("imu", {"kind": "freeze"}, "the IMU is frozen"),
+        ("encoders", {"kind": "freeze"}, "frozen"),
+        ("imu", {"kind": "bias", "bias": {"angular_velocity": [0, 0, 0.01]}}, "the gyro's bias has jumped"),
     ],
 )
-def test_a_failed_sensor_ends_in_a_safe_stop(under_way, monkeypatch, stream, shade, reason):
+def test_a_failed_sensor_ends_in_a_safe_stop(under_way, monkeypatch, stream, fault, reason):
     sim, state = under_way
     sim.restore_state(state)
-    monkeypatch.setitem(sim.rover.backend.streams, stream, Faulty(sim.rover.backend.streams[stream], sim.time, shade))
+    streams = sim.rover.backend.streams
+    if isinstance(fault, dict):
+        sim.inject_fault(stream, **fault)
+    else:
+        monkeypatch.setitem(streams, stream, Faulty(streams[stream], sim.time, fault))
     summary = sim.run(save=False)
     assert summary["outcome"] == "stopped" and reason in summary["reason"]
     sim.rover.sleep(1)
     assert np.linalg.norm(sim.truth.velocity) < 1e-3 and sim.truth.position[0] < 4.5
+
+
+def test_it_goes_on_without_a_dead_pair_and_a_jammed_wheel_and_so_does_a_restored_state(under_way):
+    sim, state = under_way
+    sim.restore_state(state)
+    sim.desk.order(goal=(3.5, 0))
+    sim.inject_fault("right", "dropout")
+    sim.inject_fault("rear_left_wheel", "jam")
+    wait(sim, lambda: len(sim.desk.status.findings) == 2 and sim.truth.position[0] > 2.6)
+    assert "limping: rear_left_wheel is jammed, and camera right is dead" in sim.desk.status.reason
+    limping, summary = sim.save_state(), sim.run(save=False)
+    assert summary["outcome"] == "reached" and summary["position_error"] < 0.1
+    assert sum("The pilot reports that at" in note for note in summary["notes"]) == 2
+    sim.restore_state(state)
+    sim.restore_state(limping)
+    assert sim.run(save=False)["final_position"] == summary["final_position"]
+
+
+def test_without_a_pair_it_stands_at_once_and_stops_for_good_after_a_while(under_way):
+    sim, state = under_way
+    sim.restore_state(state)
+    sim.inject_fault("hazard_left", "freeze")
+    sim.inject_fault("left", "dropout")
+    wait(sim, lambda: "waiting for a camera" in sim.desk.status.reason)
+    summary = sim.run(save=False)
+    assert summary["outcome"] == "stopped" and "no other stereo pair" in summary["reason"]
+    assert summary["final_position"][0] < 2.2  # the end of the segment that it had seen
 
 
 def test_it_drives_a_rover_of_another_kind_on_mars():

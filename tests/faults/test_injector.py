@@ -106,8 +106,8 @@ def test_a_fleets_run_lists_its_faults_names_those_that_never_fired_and_repeats(
     printed = " ".join("".join(capsys.readouterr()).split())
     for text in (
         "two: rear_left_wheel jam 1.00 s",
-        "faults[0] (jam of rear_left_wheel) does not use its loss",
-        "faults[1] (dropout of imu) never fired, because its time is 9 s, and the run got to 2 s",
+        "faults[0] (rear_left_wheel: jam) does not use its loss",
+        "faults[1] (imu: dropout) never fired, because its time is 9 s, and the run got to 2 s",
         "its distance is 9 m, and the rover drove 0.",
         '"pitch > 1" did not hold',
     ):
@@ -150,6 +150,6 @@ def test_a_refused_injection_changes_nothing(simulate):
     with pytest.raises(grouser.InputError, match=f"inject_fault.target: the motor '{leg}' cannot fail"):
         sim.inject_fault(leg, "jam")
     sim.inject_fault("imu", "dropout", when="spin >= 0")
-    with pytest.raises(grouser.InputError, match="matches 'encoders'; those that do are: dropout of imu"):
+    with pytest.raises(grouser.InputError, match=r"matches 'encoders'; those that do are: imu \(dropout\)"):
         sim.clear_fault("encoders")
     assert [entry.action for entry in sim.commands] == ["add_fault", "begin_fault"]

@@ -62,7 +62,7 @@ class Itinerary:
     ) -> None:
         self._rover, self._limits, self._localiser = rover, limits, slam
         self._navigator, self._link, self._upkeep = navigator, link, upkeep
-        self._follower, mission = PathFollower(rover, limits, period), rover.mission
+        self._follower, mission = PathFollower(rover, limits, period, navigator.drives), rover.mission
         self._planner = OrbitalPlanner(rover.description, limits, mission) if mission.orbital_map else None
         self.state = ItineraryState()
 

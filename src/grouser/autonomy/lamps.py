@@ -28,7 +28,7 @@ class LampSwitch:
 
     def __init__(self, rover: Rover, cameras: CameraRig) -> None:
         self._rover, self._names = rover, lamps_of(rover.description)
-        self._camera = cameras.hazard.names[0] if cameras.hazard else None
+        self._cameras = cameras
         self.state = LampState()
 
     def switch(self, on: bool) -> None:
@@ -44,9 +44,9 @@ class LampSwitch:
     def is_ready(self, generated: float) -> bool:
         """Judge the light at a stop. False while that takes more time. `generated` is the panels' power, or ∞."""
         state, now = self.state, self._rover.time
-        if state.judged or not self._names or not self._camera:
+        if state.judged or not self._names or not (pair := self._cameras.hazard):
             return now >= state.ready_at
-        camera, needed = self._rover.cameras[self._camera], True
+        camera, needed = self._rover.cameras[pair.names[0]], True
         if generated > _NO_LIGHT:
             if state.dark_since is None:
                 self.switch(False)

@@ -31,7 +31,7 @@ from grouser.rovers.settling import ITERATIONS, Settler
 from grouser.support.arrays import Floats
 
 _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the pilot to ask
-_HIGH_SLIP = 0.65
+_HIGH_SLIP, _LIMPING_SLIP = 0.65, 0.8
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
@@ -221,7 +221,14 @@ class Navigator:
     def _plan(self) -> None:
         state, limits = self.state, self._limits
         assert state.goal
-        planner = Planner(state.world, limits, self._localiser.pose, state.goal, self._rover.time, self.drives.gait)
+        planner = Planner(
+            state.world,
+            self.drives.derated(limits),
+            self._localiser.pose,
+            state.goal,
+            self._rover.time,
+            self.drives.gait,
+        )
         way, terrain = planner.cautious, planner.terrain
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         if len(way.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
@@ -440,7 +447,8 @@ class Navigator:
             return "leans too far"
         # At first the slip is still that of the segment before.
         under_way = distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY
-        return "slips" if self._follower.is_held(track) or (under_way and self._localiser.slip > _HIGH_SLIP) else ""
+        highest = _LIMPING_SLIP if self.drives.state.failed else _HIGH_SLIP
+        return "slips" if self._follower.is_held(track) or (under_way and self._localiser.slip > highest) else ""
 
     def _is_blocked(self, track: Tracking, pose: Floats) -> bool:
         """Whether the newest view shows something in the way of the rest of the segment."""

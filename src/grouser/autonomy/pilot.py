@@ -138,7 +138,7 @@ class Pilot:
             if self._itinerary and self.navigator.activity == "waiting" and not self.state.changed:
                 self.state.places = self._itinerary.stand(self.state.places)
             elif self._sense() and self.state.joints:
-                self._act_with_sound_cameras(self.state.joints)
+                self._act_if_able(self.state.joints)
         except SafeStop as stop:
             if self.handler:
                 self.handler.abort()
@@ -176,9 +176,15 @@ class Pilot:
                 part.follow_correction()
         return all(ready.values()) and silence == 0
 
-    def _act_with_sound_cameras(self, joints: JointReading) -> None:
+    @property
+    def _gripper(self) -> str:
+        description = self.rover.description
+        return description.arms[working_arm(description)].gripper
+
+    def _act_if_able(self, joints: JointReading) -> None:
         try:
-            if self._health.can_see(self.state.mode == "manual"):
+            manual, handles = self.state.mode == "manual", self.handler and (self.task or self.handler.is_ordered)
+            if self._health.can_see(manual) and (manual or not handles or self._health.can_grip(self._gripper)):
                 self._act(joints)
         except CameraFailure as failure:
             if self.handler and self.handler.state.job:
@@ -274,6 +280,8 @@ class Pilot:
         if order.pick_up:
             if not self.handler:
                 raise SafeStop(f"{order.pick_up.name} cannot be picked up, since the rover has no arm with a gripper")
+            if not self._health.can_grip(self._gripper):
+                raise SafeStop(f"{order.pick_up.name} cannot be picked up, since the gripper gives no readings")
             self._switch("autonomous" if state.mode == "manual" else state.mode)
             self.navigator.halt()
             state.places = []

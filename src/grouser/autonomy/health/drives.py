@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
+from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.planning.planner import Gait
 from grouser.autonomy.safety import SafeStop
@@ -23,11 +24,12 @@ _PATIENCE = 1.0  # s for which a symptom has to last
 _UNMOVED = 0.02  # rad, of a wheel or its steering
 _LEAST_TURN = 0.3  # rad that a wheel must have been told to turn meanwhile
 _ASKEW = 0.08  # rad between a steering joint and its command
-_NO_TORQUE, _STRAINING = 1e-4, 0.2  # of the rated torque
+_NO_TORQUE, _NUDGE, _STRAINING = 1e-4, 0.1, 0.2  # of the rated torque
+_ROLLING = 0.005  # m/s at the rim, below which a command shows nothing
 _LAGGING = 0.02  # of the commanded speed
 _LONG_STALL = 2.0  # s
 _IRRESISTIBLE = 4.0  # times a wheel's share of the weight: a pull at its rim that no soil or loose rock holds for long
-_LIMPING_PACE = 0.7  # of the cruising speed
+_LIMPING_PACE, _LIMPING_SLOPE = 0.7, 0.65  # of the cruising speed, and of the steepest slope
 _BOOST = 1.3  # on the speed of the wheels on a jammed wheel's side, which have its drag to make up for
 _SLOWEST = 0.7  # of the rover's speed: in a bend, a slower wheel would brake a rover that needs all its traction
 _PLOUGHING = 0.3  # the slip from which it stops pushing a jammed wheel ahead of it
@@ -38,11 +40,11 @@ _DETOUR = 5.0  # m by which it must get longer to count as another way
 
 @dataclass
 class Stall:
-    """A joint that has not moved since `time`, though it was told to."""
+    """A joint that has not moved, though it was told to."""
 
-    time: float
-    reading: tuple[float, float, float]  # its position, speed and torque then
-    place: tuple[float, float]  # of its wheel
+    reading: tuple[float, float, float]  # its position, speed and torque at first
+    place: tuple[float, float]  # of its wheel then
+    seconds: float = 0.0
     asked: list[float] = field(default_factory=lambda: [0.0, 0.0])  # rad of its wheel's turning, each way
 
 
@@ -52,7 +54,9 @@ class DriveState:
     angles: dict[str, float] = field(default_factory=dict)
     speeds: dict[str, float] = field(default_factory=dict)
     stalls: dict[str, Stall] = field(default_factory=dict)
-    limp_since: dict[str, float] = field(default_factory=dict)  # of motors that give no torque
+    slack: dict[str, float] = field(
+        default_factory=dict
+    )  # s for which each motor has given no torque, though it should
     failed: dict[str, Failure] = field(default_factory=dict)
     failed_at: dict[str, float] = field(default_factory=dict)  # each one's position
     backward: bool = False  # whether it drives tail first, to drag a jammed wheel behind it
@@ -68,7 +72,9 @@ class DriveMonitor:
         self._steering, self._kinematics = Steering(rover.description), Kinematics(rover.description)
         self._joints = rover.description.joints
         self._wheel_load = rover.description.mass * rover.gravity / len(rover.description.wheels)
-        self._wheels = {name: wheel for wheel in rover.description.wheels for name in (wheel.name, wheel.steering)}
+        self._wheels = {
+            name: wheel for wheel in rover.description.wheels for name in (wheel.name, wheel.steering) if name
+        }
         self.state = DriveState()
 
     @property
@@ -99,6 +105,10 @@ class DriveMonitor:
     @property
     def gait(self) -> Gait:
         return Gait(self.state.backward, tuple(map(self._rover.description.wheels.index, self._jammed)))
+
+    def derated(self, limits: Limits) -> Limits:
+        """A rover that has lost a wheel climbs less."""
+        return replace(limits, slope=_LIMPING_SLOPE * limits.slope) if self.state.failed else limits
 
     def pivoted(self, speed: float, turn_rate: float) -> float:
         """The speed for a motion. A turn on the spot is made about a jammed wheel, which then need not be dragged."""
@@ -150,11 +160,18 @@ class DriveMonitor:
             state.speeds[name] *= _BOOST if self._drag * self._side(self._wheels[name]) > 0 else 1.0
         commands = [Command(name, "position", angle) for name, angle in state.angles.items()]
         commands += [Command(name, "speed", spin) for name, spin in state.speeds.items()]
-        # A motor that strains against a jam only drains the battery.
-        idle = {name for name, failure in state.failed.items() if failure in ("is jammed", "is stuck")}
-        return self._rover.backend.command(
-            [Command(c.motor, "torque", 0.0) if c.motor in idle else c for c in commands]
-        )
+        return self._rover.backend.command([self._eased(command, joints) for command in commands])
+
+    def _eased(self, command: Command, joints: JointReading) -> Command:
+        """A motor that strains against a jam drains the battery. Steering pushes gently, in case it comes free."""
+        name, motor = command.motor, self._joints[command.motor].motor
+        if self.state.failed.get(name) == "is jammed":
+            return Command(name, "torque", 0.0)
+        if self.state.failed.get(name) == "is stuck" and motor:
+            return Command(
+                name, "torque", math.copysign(_NUDGE * motor.max_torque, command.setpoint - joints.position[name])
+            )
+        return command
 
     def _rolling_speed(self, wheel: Wheel, speed: float, turn_rate: float, positions: Mapping[str, float]) -> float:
         """The part of its hub's velocity that lies along a wheel, whichever way that points."""
@@ -172,6 +189,7 @@ class DriveMonitor:
             elif name not in state.failed and (failure := self._failure(name, joints)):
                 state.failed[name], state.failed_at[name] = failure, joints.position[name]
                 state.stalls.pop(name, None)
+                state.slack.pop(name, None)
                 self._report(f"{name} {failure}")
         if state.failed != before:
             state.backward &= bool(self._jammed)
@@ -191,39 +209,35 @@ class DriveMonitor:
         return abs(joints.torque[name]) / motor.max_torque if motor else 0.0
 
     def _failure(self, name: str, joints: JointReading) -> Failure | None:
-        state, now, effort = self.state, joints.time, self._effort(name, joints)
+        state, wheel, effort = self.state, self._wheels[name], self._effort(name, joints)
+        spin = state.speeds.get(wheel.name, 0.0)
+        if abs(spin) * wheel.radius < _ROLLING:
+            return None
         if name in state.speeds:
-            is_off = abs(joints.speed[name] - state.speeds[name]) > _LAGGING * abs(state.speeds[name]) > 0
+            is_off = abs(joints.speed[name] - spin) > _LAGGING * abs(spin)
         else:
             is_off = abs(joints.position[name] - state.angles[name]) > _ASKEW
-        if effort > _NO_TORQUE or not is_off:
-            state.limp_since.pop(name, None)
-        elif now - state.limp_since.setdefault(name, now) > _PATIENCE:
+        lag = self._rover.time - joints.time  # for which the readings cannot show a command yet
+        state.slack[name] = state.slack.get(name, 0.0) + self._period if is_off and effort < _NO_TORQUE else 0.0
+        if state.slack[name] > _PATIENCE + lag:
             return "gives no torque"
-        if name in state.angles and not is_off:
-            state.stalls.pop(name, None)
+        stall = state.stalls.get(name)
+        is_in_place = name in state.angles and not is_off
+        if not stall or is_in_place or abs(joints.position[name] - stall.reading[0]) > _UNMOVED:
+            state.stalls[name] = Stall(_reading(name, joints), self._place(name))
             return None
-        stall = self._stall(name, joints)
-        if now - stall.time < _PATIENCE or max(stall.asked) < _LEAST_TURN:
+        stall.seconds += self._period
+        stall.asked[spin > 0] += abs(spin) * self._period
+        if stall.seconds < _PATIENCE + lag or max(stall.asked) < _LEAST_TURN:
             return None
         if _reading(name, joints) == stall.reading and effort < 0.9:
             return "has a frozen encoder"
         # A rock or deep sand stalls a sound motor too, but only one way, and only while its wheel stays where it is.
-        wheel = self._wheels[name]
-        is_dragged = math.dist(stall.place, self._place(name)) > wheel.radius
-        if name in state.angles:
-            return "is stuck" if is_dragged and effort > _STRAINING else None
-        pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
-        is_held = min(stall.asked) >= _LEAST_TURN or (pulls_hard and now - stall.time > _LONG_STALL)
-        return "is jammed" if (is_dragged or is_held) and effort > _STRAINING else None
-
-    def _stall(self, name: str, joints: JointReading) -> Stall:
-        state, stall = self.state, self.state.stalls.get(name)
-        if not stall or abs(joints.position[name] - stall.reading[0]) > _UNMOVED:
-            stall = state.stalls[name] = Stall(joints.time, _reading(name, joints), self._place(name))
-        elif (spin := state.speeds.get(self._wheels[name].name, 0.0)) != 0:
-            stall.asked[spin > 0] += abs(spin) * self._period
-        return stall
+        is_stuck = math.dist(stall.place, self._place(name)) > wheel.radius
+        if name in state.speeds:
+            pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
+            is_stuck |= min(stall.asked) >= _LEAST_TURN or (pulls_hard and stall.seconds > _LONG_STALL + lag)
+        return ("is jammed" if name in state.speeds else "is stuck") if is_stuck and effort > _STRAINING else None
 
     def _place(self, name: str) -> tuple[float, float]:
         x, y = (self._localiser.odometry.pose[:2] @ np.array([*self._wheels[name].center, 1])).tolist()

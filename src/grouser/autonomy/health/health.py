@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from grouser.autonomy.health.cameras import CameraMonitor
 from grouser.autonomy.health.drives import DriveMonitor
+from grouser.autonomy.health.sensors import SensorMonitor
 from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.perception.camera_rig import CameraRig
@@ -17,8 +16,7 @@ from grouser.interface.messages import ImuReading, JointReading
 from grouser.interface.rover import Rover
 
 _LONGEST_BLIND = 10.0  # s for which it stands and waits for its last pair to come back
-_FROZEN = 1.0  # s for which a sensor that should change may repeat itself
-_ROLLED, _OFF_TARGET = 0.05, 0.05  # m of the wheels' travel, and rad between a mast's joint and its command
+_FIRST_READING = 2.0  # s from the start, in which a gripper's first reading may still be on its way
 _MAX_FINDINGS = 20
 _UNDER_WAY = ("looking", "driving", "backing")
 
@@ -28,15 +26,14 @@ class HealthState:
     findings: list[str] = field(default_factory=list)
     blind_since: float | None = None
     blinded_by: str = ""
-    #: By sensor: its last reading, and the time and the wheels' travel when that first came.
-    readings: dict[str, tuple[list[float], float, float]] = field(default_factory=dict)
 
 
 class Health:
     """Call `attach` once the parts that use its monitors are there."""
 
     def __init__(self, rover: Rover, rig: CameraRig, slam: Slam, monitor: StreamMonitor, period: float) -> None:
-        self._rover, self._rig, self._localiser, self._monitor = rover, rig, slam, monitor
+        self._rover, self._rig, self._monitor = rover, rig, monitor
+        self._sensors = SensorMonitor(rover, slam)
         self.drives, self.cameras = DriveMonitor(rover, slam, period, self._report), CameraMonitor(rover)
         self.state = HealthState()
 
@@ -45,7 +42,7 @@ class Health:
 
     @property
     def parts(self) -> list[Any]:
-        return [self, self.drives, self.cameras]
+        return [self, self.drives, self.cameras, self._sensors]
 
     def resume(self) -> None:
         """Called after the states have been restored."""
@@ -71,27 +68,17 @@ class Health:
         return reason or (f"{'waiting for a camera' if waiting else 'limping'}: {condition}")
 
     def check(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
-        """Stop for a frozen IMU or encoder of the mast, either of which would lead the localiser astray."""
-        inertial = np.append(imu[-1].acceleration, imu[-1].angular_velocity).tolist()
-        seconds, rolled = self._unchanged("the IMU", inertial, joints.time)
-        if seconds > _FROZEN and rolled > _ROLLED:
-            raise SafeStop("the IMU is frozen: its reading stays the same as the wheels turn")
-        for name, target in (self._perception.state.targets or {}).items():
-            seconds, _ = self._unchanged(name, [joints.position[name], joints.speed[name]], joints.time)
-            is_overdue = min(seconds, joints.time - self._perception.state.since) > _FROZEN
-            if (
-                is_overdue
-                and abs(joints.position[name] - target) > _OFF_TARGET
-                and self._navigator.activity in _UNDER_WAY
-            ):
-                raise SafeStop(f"the encoder of {name} is frozen, so the pilot cannot tell where its cameras point")
+        """Raises SafeStop if the IMU or an encoder of the mast has failed."""
+        self._sensors.check_imu(imu, joints)
+        if self._navigator.activity in _UNDER_WAY:
+            self._sensors.check_mast(self._perception.state.targets or {}, self._perception.state.since, joints)
 
-    def _unchanged(self, sensor: str, reading: list[float], now: float) -> tuple[float, float]:
-        """For how many seconds, and metres of the wheels' travel, a sensor has given this very reading."""
-        readings, rolled = self.state.readings, self._localiser.rolled
-        if sensor not in readings or readings[sensor][0] != reading:
-            readings[sensor] = reading, now, rolled
-        return now - readings[sensor][1], rolled - readings[sensor][2]
+    def can_grip(self, gripper: str) -> bool:
+        """Whether a gripper has a reading, for which the arm would otherwise wait. Raises SafeStop after a while."""
+        name, now = f"the gripper {gripper}", self._rover.time
+        has_reading = self._rover.backend.call("newest", {"stream": f"device/{gripper}"}) >= 0
+        self._monitor.expect(name, now if has_reading else None, 0.0, now)
+        return has_reading or now < _FIRST_READING
 
     def lose_camera(self, failure: CameraFailure) -> None:
         """Stop, and begin again with the cameras that are left. Raises SafeStop if a task needs this very one."""

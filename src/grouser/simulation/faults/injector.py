@@ -89,7 +89,7 @@ class FaultInjector:
                 self._timeline.act("end_fault", fault.identity)
                 found = True
         if not found and any(wanted):
-            present = ", ".join(f"{fault.settings.kind} of {fault.part.name}" for fault in active[:10]) or "none"
+            present = ", ".join(f"{fault.part.name} ({fault.settings.kind})" for fault in active[:10]) or "none"
             asked = " ".join(repr(text)[:60] for text in (target, kind, rover) if text is not None)
             raise InputError(f"clear_fault: no fault that lasts now matches {asked}; those that do are: {present}")
 
@@ -173,7 +173,7 @@ class FaultInjector:
         notes = []
         for fault in self.faults:
             settings = fault.settings
-            title = f"{fault.name} ({settings.kind} of {fault.part.name})"
+            title = f"{fault.name} ({fault.part.name}: {settings.kind})"
             notes += [f"{title} does not use its {key}, which is for another kind" for key in settings.unused_keys]
             if fault.is_waiting:
                 notes.append(f"{title} never fired, because {self._unmet(fault)}")

@@ -61,7 +61,7 @@ class FaultSettings(Settings):
         details = ", ".join(
             f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}" for key, value in keys.items()
         )
-        return f"{self.kind} of {self.target}" + f" ({details})" * bool(details)
+        return f"{self.target} {self.kind}" + f" ({details})" * bool(details)
 
     @property
     def share_lost(self) -> float:

@@ -50,7 +50,8 @@ def groupings(table: SweepTable) -> list[Grouping]:
 
 def _tick(name: str) -> str:
     """Words are wrapped, and of a path the end is kept."""
-    return "\n".join(textwrap.wrap(name, 30, max_lines=3, placeholder=" ...")) if " of " in name else name[-24:]
+    is_prose = " " in name and "/" not in name and name[0] not in "[{"
+    return "\n".join(textwrap.wrap(name, 32, max_lines=3, placeholder=" ...")) if is_prose else name[-24:]
 
 
 def effects(table: SweepTable, by: list[Grouping]) -> Figure:
@@ -67,7 +68,9 @@ def effects(table: SweepTable, by: list[Grouping]) -> Figure:
             _means(axes, grouping, [(one["mean"], *(one["interval"] or [one["mean"]] * 2)) for one in stats])
         column[-1].set_xlabel(grouping.key)
         if grouping.labels:
-            column[-1].set_xticks(grouping.places, grouping.labels, rotation=20, ha="right")
+            is_wrapped = any("\n" in name for name in grouping.labels)
+            slant = {"rotation": 90, "fontsize": 8} if is_wrapped else {"rotation": 20, "ha": "right"}
+            column[-1].set_xticks(grouping.places, grouping.labels, **slant)
             column[-1].set_xlim(-0.5, len(grouping.labels) - 0.5)
     for axes, name in zip(panels[:, 0], ["success (%)", *figures], strict=True):
         axes.set_ylabel(name.removeprefix("rovers."))

@@ -85,7 +85,7 @@ class StartDates:
         margins = [key for key in _MARGINS if key in numbers and (key != "sim_time" or key in self._table.varying)]
         figure = Figure((11, 0.9 + 1.7 * (1 + len(margins))), layout="constrained")
         panels = figure.subplots(1 + len(margins), sharex=True, squeeze=False)[:, 0]
-        days = mdates.date2num(self.dates)  # type: ignore[no-untyped-call]
+        days = mdates.date2num(self.dates)
         for index, (one, color) in enumerate(zip(self.series, _COLORS, strict=False)):
             style = {"color": color, "marker": "o" if len(days) <= _MAX_MARKERS else "", "ms": 3.5, "lw": 1.2}
             name = ", ".join(f"{key} = {short_label(key, value)}" for key, value in one.keys.items())
@@ -100,9 +100,9 @@ class StartDates:
         panels[0].set_ylim(-6, 106)
         if len(self.series) > 1:
             figure.legend(loc="outside upper center", ncols=min(len(self.series), 3), fontsize=9, frameon=False)
-        locator = mdates.AutoDateLocator()  # type: ignore[no-untyped-call]
+        locator = mdates.AutoDateLocator()
         panels[-1].xaxis.set_major_locator(locator)
-        panels[-1].xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        panels[-1].xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator))
         panels[-1].set_xlabel("Start (UTC)")
         return figure
 
