@@ -146,7 +146,7 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
     scene, jobs = run.scene, []
     failed: list[str] = []  # the keys of the controllers that raised
     for rover in scene.rovers.values():
-        drive, key = rover.member.drive, rover.member.drive_key
+        drive, key, rover.gave_up = rover.member.drive, rover.member.drive_key, ""
         if drive.controller and drive.mode == "external":
             jobs.append(
                 functools.partial(_control, run, rover, load_controller(drive.controller, f"{key}.controller"), failed)
