@@ -75,7 +75,7 @@ class Health:
 
     def can_grip(self, gripper: str) -> bool:
         """Whether a gripper has a reading, for which the arm would otherwise wait. Raises SafeStop after a while."""
-        name, now = f"the gripper {gripper}", self._rover.time
+        name, now = f"device {gripper}", self._rover.time
         has_reading = self._rover.backend.call("newest", {"stream": f"device/{gripper}"}) >= 0
         self._monitor.expect(name, now if has_reading else None, 0.0, now)
         return has_reading or now < _FIRST_READING
