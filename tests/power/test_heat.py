@@ -96,7 +96,11 @@ def test_avionics_that_overheat_stop_the_rover_until_they_have_cooled(simulate):
     summary = simulation.run(save=False)
     heats_in = -200 * math.log(1 - 10 / 100)
     assert summary["distance"] == pytest.approx(0.2 * heats_in, abs=0.5)
-    assert not summary["success"] and "thermal.box is outside its limits" in summary["reason"]
+    assert (
+        summary["outcome"] == "shut_down"
+        and not summary["success"]
+        and "thermal.box is outside its limits" in summary["reason"]
+    )
     assert -1 < summary["least_thermal_margin"] < 0
     simulation.rover.wait_until_awake()
     assert kelvin(simulation, "box", 0) - ZERO == pytest.approx(25, abs=0.5)

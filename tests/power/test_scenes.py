@@ -82,3 +82,54 @@ def test_a_tumbleweed_takes_no_battery_and_a_device_cannot_take_the_monitors_nam
         simulate(rover__model="tumbleweed", rover__power=POWER)
     with pytest.raises(grouser.InputError, match=r"rover\.devices\.power"):
         simulate(rover__power=POWER, rover__devices__power={"kind": "lamp"})
+
+
+def test_a_condition_on_the_charge_is_met_on_time_in_a_long_step(simulate):
+    fault = {"when": "charge < 0.77 and charge > 0.769", "target": "left", "kind": "dropout"}
+    summary = simulate(rover__power=POWER, faults=[fault], duration=20_000).run(save=False)
+    assert summary["faults"][0]["time"] == pytest.approx(0.23 * 100 * 3600 / 10, abs=3)
+
+
+def test_a_drive_waits_for_its_motors_to_be_warmed(simulate):
+    hubs = {"heat_capacity": 100, "start_c": -60, "limits_c": [-40, 80], "heater_w": 20, "thermostat_c": 0}
+    thermal = {"hubs": hubs | {"holds": "wheel_motors"}}
+    drive = {"mode": "waypoints", "goal": [3, 0], "speed": 0.3}
+    summary = simulate(rover__power=POWER, rover__thermal=thermal, drive=drive, duration=300).run(save=False)
+    assert summary["outcome"] == "reached" and summary["sim_time"] == pytest.approx(100 * 25 / 20 + 8, abs=3)
+
+
+def test_a_battery_that_a_few_seconds_of_driving_empty_is_not_overdrawn(simulate):
+    drive = {"mode": "constant", "speed": 0.5}
+    summary = simulate(rover__power={"battery_wh": 0.02}, drive=drive, terrain__slope_deg=10).run(save=False)
+    assert summary["outcome"] == "battery_empty" and summary["energy_used"] == pytest.approx(72, rel=0.01)
+
+
+def test_a_parked_rover_with_a_radio_alone_rests_too(simulate):
+    simulation = simulate(radio__data_rate=10)
+    simulation.rover.sleep(20)
+    assert simulation.scene.physics.resting
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"power": POWER}, r"write it as \[rover.power\]"),
+        ({"rover__faults": []}, r"write it as \[\[faults\]\]"),
+        ({"faults": {"time": 1}}, "double brackets"),
+        ({"rover__thermal": {"heat_capacity": 5}}, "each node needs a name"),
+        ({"faults": [{"when": "charge < 0.3", "target": "left", "kind": "dropout"}]}, "needs a battery"),
+        ({"rover__power": POWER, "faults": [{"when": "charge < 30", "target": "left", "kind": "dropout"}]}, "a share"),
+        ({"rover__power": POWER, "require": {"least_charge": {"min": 20}}}, "a share"),
+        ({"rover__power": POWER | {"panels": [{"area": 0.1, "position": [0, 0, 0]}]}}, "panel1 is inside"),
+    ],
+)
+def test_common_slips_are_answered_with_the_fix(simulate, keys, message):
+    with pytest.raises(grouser.InputError, match=message):
+        simulate(**keys)
+
+
+def test_figures_in_the_wrong_unit_and_a_node_that_sheds_no_heat_get_notes(simulate):
+    thermal = {"box": {"heat_capacity": 10, "holds": "avionics"}, "lid": {"heat_capacity": 9, "start_c": 293}}
+    simulation = simulate(rover__power=POWER | {"panels": [{"area": 600}]}, rover__thermal=thermal, duration=1000)
+    notes = " ".join(simulation.run(save=False)["notes"])
+    assert "takes square metres" in notes and "take °C, not K" in notes and "thermal.box reached 1,020 °C" in notes

@@ -29,7 +29,8 @@ def print_rover_facts(facts: dict[str, Any]) -> None:
     from grouser.rovers.kinds import TRAITS
 
     rows = [["rover", facts["name"]], *TRAITS[facts["kind"]].rows(facts), ["cameras", ", ".join(facts["cameras"])]]
-    print_table(rows + [["devices", ", ".join(facts["devices"])]] * bool(facts["devices"]))
+    rows += [["devices", ", ".join(facts["devices"])]] * bool(facts["devices"])
+    print_table(rows + (_power_rows(facts["power"]) if "power" in facts else []))
     if facts["wheels"]:
         print()
         header = ["wheel", "radius", "width", "x", "y", "steered", "grousers"]
@@ -46,6 +47,16 @@ def print_rover_facts(facts: dict[str, Any]) -> None:
         print_table([list(row.values()) for row in facts["topics"]], ["topic", "use", "frame"])
     if facts["assumptions"]:
         print("\nassumptions", *facts["assumptions"], sep="\n- ")
+
+
+def _power_rows(power: dict[str, Any]) -> list[list[str]]:
+    panels = [f"{one['name']} ({one['area']:.3g} m² on {one['link']})" for one in power["panels"]]
+    return [
+        ["battery", f"{power['battery_wh']:g} Wh at {power['voltage']:g} V"],
+        ["loads", ", ".join(f"{name} {watts:g} W" for name, watts in power["loads_w"].items() if watts) or "none"],
+        ["panels", ", ".join(panels) or "none"],
+        *([f"thermal.{name}", ", ".join(parts) or "holds nothing"] for name, parts in power["thermal"].items()),
+    ]
 
 
 def _wheel_row(wheel: dict[str, Any]) -> list[str]:

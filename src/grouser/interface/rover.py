@@ -35,6 +35,7 @@ from grouser.support.errors import InputError, unknown_name
 T = TypeVar("T")
 
 MOST_KEPT = 1000  # messages that one `read_all` can return
+_LATE = 10.0  # s by which a time to wake may have passed, before it is taken for a duration
 _LARGEST = 1e9  # of any number in a command
 
 
@@ -208,6 +209,8 @@ class Rover(Closing):
         if not self.description.power:
             raise InputError("hibernate: the rover has no battery; add a [rover.power] table, or call sleep")
         until, charge = (None if one is None else finite(one, "hibernate: until or charge") for one in (until, charge))
+        if wait and until is not None and until < self.time - _LATE:
+            raise InputError(f"hibernate: until is a time on the clock, which is at {self.time:g} s; add rover.time")
         self.stop()
         self.backend.call("hibernate", {"until": until, "charge": charge, "sunrise": bool(sunrise)})
         if wait:

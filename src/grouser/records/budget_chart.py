@@ -11,12 +11,11 @@ from grouser.records.charts import Telemetry
 from grouser.rovers.power.figures import PowerSystem
 from grouser.rovers.power.nodes import ZERO_CELSIUS
 from grouser.support.arrays import Floats
-from grouser.support.durations import duration_text
+from grouser.support.durations import duration_text, time_unit
 
 #: The columns that the timeline shows, beside the temperatures. They need no plot of their own.
 SHOWN = ("sunlit", "awake", "charge", "generated", "load", "link")
 CAPTION = "Grey bands are times asleep or off, dashed lines are limits, and a triangle marks the least margin."
-_UNITS = (("days", 86_400.0, 4), ("hours", 3600.0, 3), ("minutes", 60.0, 10), ("s", 1.0, 0))  # and the least of each
 _SUN, _LINK, _CHARGE, _LOAD, _FAULT = "#f59e0b", "#2563eb", "#15803d", "#57534e", "#dc2626"
 _NAMED_FAULTS = 8
 
@@ -30,7 +29,7 @@ def budget_chart(telemetry: Telemetry, power: PowerSystem | None, results: Mappi
     has_link = "link_share" in results and "link" in telemetry
     if not (power or has_link) or not len(telemetry["time"]):
         return None
-    unit, length = next((unit, length) for unit, length, least in _UNITS if telemetry["time"][-1] >= least * length)
+    unit, length = time_unit(telemetry["time"][-1])
     times = telemetry["time"] / length
     heights = [1] * bool(power) + [1] * has_link + [2, 2] * bool(power) + [2.6] * bool(power and power.nodes)
     figure = Figure((11, tall := 0.9 + 0.85 * sum(heights)))

@@ -17,12 +17,14 @@ from grouser.records.compass import label_map
 from grouser.records.required_places import RequiredPlace, draw_places
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Floats
+from grouser.support.durations import time_unit
 from grouser.world.ground import Area, Ground
 from grouser.world.terrain.obstacles import obstacle_points
 
 Telemetry = dict[str, Floats]
 Route = Sequence[tuple[float, float]]
 
+_TITLES = {"voltage": "Battery (V)", "in_sight": "A way of the link is open", "data_waiting": "Data on board (bits)"}
 _MAP_PIXELS = 560
 _NAMED_OBJECTS = 20  # more names would hide the map
 _MOVED = 0.1  # m
@@ -175,15 +177,17 @@ def time_plots(telemetry: Telemetry, rover: RoverDescription, device_columns: Se
         ("Greatest leg force (N)", {"leg_force": ""}, 1.0),
         ("Speed (m/s)", {"speed": ""}, 1.0),
         ("Power (W)", {"power": ""}, 1.0),
-        *((column, {column: ""}, 1.0) for column in device_columns),
+        *((_TITLES.get(column, column), {column: ""}, 1.0) for column in device_columns),
     ]
     panels = [panel for panel in panels if panel[1] and panel[1].keys() <= telemetry.keys()]
-    rows = math.ceil(len(panels) / 2)
+    rows, (unit, seconds) = math.ceil(len(panels) / 2), time_unit(telemetry["time"].max(initial=0.0))
     figure = Figure((11, 2.5 * rows))
     figure.subplots_adjust(0.06, 0.2 / rows, 0.99, 1 - 0.12 / rows, wspace=0.15, hspace=0.32)
     for index, (title, columns, scale) in enumerate(panels):
-        axes = figure.add_subplot(rows, 2, index + 1, xlabel="time (s)" if index >= len(panels) - 2 else "")
-        lines = [axes.plot(telemetry["time"], scale * telemetry[column], linewidth=0.8)[0] for column in columns]
+        axes = figure.add_subplot(rows, 2, index + 1, xlabel=f"time ({unit})" if index >= len(panels) - 2 else "")
+        lines = [
+            axes.plot(telemetry["time"] / seconds, scale * telemetry[column], linewidth=0.8)[0] for column in columns
+        ]
         axes.set_title(title, loc="left", fontsize=10)
         axes.grid(alpha=0.25)
         axes.tick_params(labelsize=8)

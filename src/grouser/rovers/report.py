@@ -11,6 +11,7 @@ from grouser.rovers.description import Joint, RoverDescription
 from grouser.rovers.importing import sidecar_of
 from grouser.rovers.kinds import TRAITS
 from grouser.rovers.kinematics import Kinematics
+from grouser.rovers.power.figures import PowerSystem
 from grouser.rovers.settings import RoverDesign, bundled_rovers
 from grouser.support.errors import InputError
 from grouser.support.files import write_new
@@ -43,6 +44,7 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
             for wheel, hub in zip(rover.wheels, hubs, strict=True)
         ],
         "differential": rover.differential,
+        **({"power": _power_facts(rover.power)} if rover.power else {}),
         "joints": [
             {
                 "name": name,
@@ -75,6 +77,17 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
         "topics": _topics(rover),
         "assumptions": list(rover.assumptions),
     } | TRAITS[rover.kind].facts(rover)
+
+
+def _power_facts(power: PowerSystem) -> dict[str, Any]:
+    panels = [{key: getattr(one, key) for key in ("name", "area", "efficiency", "link")} for one in power.panels]
+    return {
+        "battery_wh": power.battery.capacity / 3600,
+        "voltage": power.battery.voltage,
+        "loads_w": {"avionics": power.idle, "radio": power.radio, **power.loads},
+        "panels": panels,
+        "thermal": {name: list(node.holds) for name, node in power.nodes.items()},
+    }
 
 
 def _topics(rover: RoverDescription) -> list[dict[str, str]]:

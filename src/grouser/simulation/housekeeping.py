@@ -11,8 +11,8 @@ from grouser.world.skyline import Skyline
 from grouser.world.sun import Sun
 
 PERIOD = 4.0  # s between updates while anything moves
-#: The longest steps. The Sun moves 0.25° in the first on the Moon, and 0.5° in the second elsewhere.
-_LUNAR_STEP, _STEP = 1800.0, 120.0
+#: The longest steps. The Sun moves 0.25° in the first on the Moon, and 1.25° in the second elsewhere.
+_LUNAR_STEP, _STEP = 1800.0, 300.0
 _GROWTH = 0.25  # a step is at most this share of the time since the last action, so that telemetry shows its effect
 _STILL, _CREEPING = 2e-5, 2e-3  # m or rad in a period
 _CREEPING_PERIODS = 5  # with no command, after which creep counts as rest
@@ -38,12 +38,12 @@ class Housekeeping:
         self.afterwards: list[Callable[[], object]] = []
         #: Called at each update while the scene is at rest, in place of periodic tasks that are not wanted then.
         self.while_resting: list[Callable[[], object]] = []
-        #: Whether the mechanics may stop. It is off in a scene with no battery, whose results stay as they were.
-        self.may_rest = False
+        #: Each gives the most seconds that a step at rest may take.
+        self.watchers: list[Callable[[], float]] = []
         self.state: dict[str, Any] = {}
 
     def start(self) -> None:
-        """Call this once all the models are there."""
+        """Call this once all the models are there. A scene with none has no updates, and never rests."""
         if self.models:
             self.state |= {"due": 0.0, "acted_at": 0.0, "looked_at": 0.0, "calm": 0, "positions": []}
             self._timeline.alarms.insert(0, Alarm(lambda: self.state["due"], self.catch_up))
@@ -61,7 +61,7 @@ class Housekeeping:
         for engine in physics.engines.values():  # the models remember little, so their rows are written now
             if engine.on_rows:
                 engine.log_now() if was_resting else engine.flush()
-        if self.may_rest and not physics.resting and self._has_come_to_rest():
+        if not physics.resting and self._has_come_to_rest():
             for job in self.while_resting:
                 job()
             physics.rest()
@@ -96,7 +96,8 @@ class Housekeeping:
     def _schedule(self) -> None:
         physics, now = self._physics, self._physics.time
         wait = min(PERIOD + _GROWTH * (now - self.state["acted_at"]), self._longest) if physics.resting else PERIOD
-        wait = min(wait, *(model.patience() for model in self.models))
+        patiences = [*(model.patience for model in self.models), *(self.watchers if physics.resting else ())]
+        wait = min(wait, *(patience() for patience in patiences))
         if physics.resting and now < self._end - physics.step:
             wait = min(wait, self._end - now)
         self.state["due"] = now + max(wait, physics.step)

@@ -75,7 +75,10 @@ class Requirements:
         for key in self._bounds:
             if fold_key(key) not in known:
                 alike = [name for name in known if ("." in name) == ("." in key)]
-                raise InputError(f"{self._origin}: {unknown_name('figure', key, alike)}")
+                hint = " (it needs a [rover.power] table)" * (key.endswith("_charge") and "final_charge" not in known)
+                raise InputError(f"{self._origin}: {unknown_name('figure', key, alike)}{hint}")
+            if key.endswith("_charge") and (self._bounds[key].min or 0) > 1:
+                raise InputError(f"{self._origin}.{key}: is a share from 0 to 1, so write 20 % as 0.2")
 
     def follow(self) -> None:
         """Take in every step since the last call. With none, the rover's present place counts as one."""

@@ -18,6 +18,7 @@ from grouser.simulation.deploy_settings import DeploySettings
 from grouser.simulation.drive import DriveSettings
 from grouser.simulation.faults.settings import Faults
 from grouser.simulation.fetch_settings import FetchSettings
+from grouser.simulation.misplaced import check_places
 from grouser.simulation.names import EntityName, check_names
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
@@ -111,10 +112,8 @@ class Scenario(Settings):
         version = table.get("version") if isinstance(table, Mapping) else None
         if isinstance(version, int) and version > VERSION:
             raise ValueError(f"version: is {version}, and this Grouser reads up to {VERSION}; upgrade Grouser")
-        for key in map(fold_key, map(str, table)) if isinstance(table, Mapping) else ():
-            if key in ("arms", "cameras", "carrier", "devices", "joints", "motors"):
-                fix = f'write it as [rover.{key}], or name a rover\'s file with model = "FILE.toml" under [rover]'
-                raise ValueError(f"{key}: is a key of a rover, not of a scenario; {fix}")
+        if isinstance(table, Mapping):
+            check_places(table)
         return check(table)
 
     @model_validator(mode="after")

@@ -12,7 +12,17 @@ from grouser.simulation.rover_entity import RoverEntity
 
 #: A run with several rovers has the first of these outcomes that any of them has.
 _PRECEDENCE = (
-    *("interrupted", "diverged", "tipped", "out_of_bounds", "battery_empty", "stuck", "stopped", "timeout"),
+    *(
+        "interrupted",
+        "diverged",
+        "tipped",
+        "out_of_bounds",
+        "battery_empty",
+        "shut_down",
+        "stuck",
+        "stopped",
+        "timeout",
+    ),
     *("reached", "completed"),
 )
 
@@ -31,8 +41,8 @@ def rover_outcome(rover: RoverEntity, timed_out: bool) -> str:
     near = miss is not None and miss <= rover.onboard.mission.tolerance
     if (task.done if task else driver.arrived if driver else near) and not rover.progress.missed():
         return "reached"
-    if rover.power and rover.power.state["empty"]:
-        return "battery_empty"
+    if rover.power and rover.power.is_off:
+        return "battery_empty" if rover.power.state["empty"] else "shut_down"
     if rover.gave_up or (status and status.activity == "stopped"):
         return "stopped"
     return "timeout" if timed_out and (miss is not None or task) else "completed"
@@ -51,7 +61,7 @@ def _goal_distance(rover: RoverEntity) -> float | None:
 
 def _reason(rover: RoverEntity, outcome: str) -> str | None:
     """Why the rover is stuck, or why one that had a goal and met no mishap did not reach it."""
-    if outcome not in ("completed", "timeout", "stopped", "battery_empty"):
+    if outcome not in ("completed", "timeout", "stopped", "battery_empty", "shut_down"):
         return rover.engine.reason if outcome == "stuck" else None
     status = rover.ground_station.status
     reasons = [status.reason if status and outcome == "stopped" else None, rover.gave_up, why_stopped(rover.power)]

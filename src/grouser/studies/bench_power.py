@@ -25,6 +25,8 @@ _BUDGETS: dict[str, Any] = {
     "rover.thermal.box": _BOX | {"holds": ["avionics", "battery"]},
     "rover.thermal.lid": {"heat_capacity": 1000, "area": 0.3, "normal": [0, 0, 1]},
     "rover.thermal.hubs": {"heat_capacity": 3000, "area": 0.2, "holds": "wheel_motors"},
+    "radio": {"preset": "moon", "via": "earth", "data_rate": 1e4},
+    "faults": [{"when": "charge < 0.01", "target": "left", "kind": "dropout"}],
 }
 _SPEED, _TURN_RATES, _LEG = 0.25, (0.05, 0.0, -0.05), 20.0  # m/s, rad/s, and s of each rate
 

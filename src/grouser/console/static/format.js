@@ -55,7 +55,7 @@ export function measurement([name, value]) {
 }
 
 const GOOD = ["reached", "passed", "converged", "completed", "arrived", "easy", "carried"];
-const BAD = ["tipped", "stuck", "collided", "diverged", "out_of_bounds", "battery_empty", "stalled", "stopped", "infeasible"];
+const BAD = ["tipped", "stuck", "collided", "diverged", "out_of_bounds", "battery_empty", "shut_down", "stalled", "stopped", "infeasible"];
 const BAD_GRASPS = ["dropped", "missed"];
 
 /** The class that colours an outcome. */

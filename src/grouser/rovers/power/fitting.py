@@ -1,13 +1,14 @@
 """Fits a finished rover with its battery, panels, loads and thermal nodes."""
 
+import math
 import statistics
 from dataclasses import replace
 
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.draft import Draft, named
 from grouser.rovers.power.figures import Battery, Panel, PowerSystem
-from grouser.rovers.power.nodes import thermal_nodes
-from grouser.rovers.power.panels import wing_cells, with_panels
+from grouser.rovers.power.nodes import ZERO_CELSIUS, thermal_nodes
+from grouser.rovers.power.panels import is_buried, wing_cells, with_panels
 from grouser.rovers.power.settings import PowerDesign
 from grouser.rovers.settings import RoverDesign
 from grouser.support.errors import InputError
@@ -17,6 +18,8 @@ WATT_HOUR = 3600.0  # J
 _CHARGE_EFFICIENCY = 0.95  # assumed, as for lithium-ion cells
 _SLEEPING_SHARE = 0.1  # of the idle load; assumed
 _LUMENS_PER_WATT, _LUMENS = 100.0, 5000.0  # assumed for an LED lamp; and a lamp's default
+_HOT_FOR_CELSIUS = 150.0  # °C; a start, a thermostat or a lower limit above it is likelier in kelvins
+_LARGEST_ARRAY = 20.0  # times the square of the rover's length
 _VOLTAGE_MISMATCH = 0.15  # a share of a motor's voltage
 
 
@@ -27,6 +30,7 @@ def with_power(draft: Draft, design: RoverDesign) -> RoverDescription:
         return draft.rover
     battery, has_wings = _battery(draft.rover, table), bool(wing_cells(draft))
     draft, panels = with_panels(draft, table)
+    _refuse_buried(draft.rover, panels)
     rover, idle = draft.rover, table.idle_w or 0.0
     asleep = _SLEEPING_SHARE * idle if table.sleep_w is None else table.sleep_w
     loads, nodes = _loads(rover, table), thermal_nodes(rover, design.thermal or {})
@@ -38,6 +42,7 @@ def with_power(draft: Draft, design: RoverDesign) -> RoverDescription:
             "that the loads take; give the battery's internal resistance in ohms"
         )
     notes = _assumptions(rover, table, battery, panels, has_wings)
+    notes += _likely_mistakes(rover, power)
     return replace(rover, power=power, assumptions=(*rover.assumptions, *notes))
 
 
@@ -94,3 +99,22 @@ def _assumptions(
             "(keys: power.voltage, motors.ROLE.voltage)"
         )
     return notes
+
+
+def _likely_mistakes(rover: RoverDescription, power: PowerSystem) -> list[str]:
+    notes, length = [], 2 * max(math.hypot(*wheel.center[:2]) + wheel.radius for wheel in rover.wheels)
+    if (area := sum(panel.area for panel in power.panels)) > _LARGEST_ARRAY * length**2:
+        notes.append(f"The panels have {area:g} m², on a rover {length:.2g} m across; power.panels takes square metres")
+    for node in power.nodes.values():
+        if max(node.start, node.thermostat, (node.limits or (0,))[0]) - ZERO_CELSIUS > _HOT_FOR_CELSIUS:
+            notes.append(f"thermal.{node.name} has a temperature over {_HOT_FOR_CELSIUS:g} °C; its keys take °C, not K")
+    return notes
+
+
+def _refuse_buried(rover: RoverDescription, panels: list[Panel]) -> None:
+    for panel in panels:
+        if is_buried(rover, panel):
+            raise InputError(
+                f"power.panels: {panel.name} is inside {panel.link}, where no light reaches it; its position is "
+                "measured from that link's origin, and the chassis's is its centre of mass"
+            )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grouser.rovers.description import Shape
+from grouser.rovers.description import RoverDescription, Shape
 from grouser.rovers.draft import Draft, named
 from grouser.rovers.power.figures import Panel
 from grouser.rovers.power.settings import PanelDesign, PowerDesign
@@ -35,6 +35,15 @@ def with_panels(draft: Draft, design: PowerDesign) -> tuple[Draft, list[Panel]]:
 
 def wing_cells(draft: Draft) -> list[Shape]:
     return [shape for shape in draft.rover.links[0].shapes if shape.kind == "box" and shape.color == SOLAR_CELL]
+
+
+def is_buried(rover: RoverDescription, panel: Panel) -> bool:
+    """Whether its middle is well inside a box of its link. Rays that start in a solid would not be stopped by it."""
+    shapes, middle = next(link.shapes for link in rover.links if link.name == panel.link), np.mean(panel.points, axis=0)
+    boxes = [shape for shape in shapes if shape.kind == "box" and shape.visible and panel.shaded_by_rover]
+    return any(
+        (abs((middle - box.position) @ box.rotation) < np.divide(box.size, 2) - _THICKNESS).all() for box in boxes
+    )
 
 
 def _wings(draft: Draft, efficiency: float, dust: tuple[float, float]) -> list[Panel]:

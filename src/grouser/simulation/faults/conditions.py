@@ -12,6 +12,7 @@ from grouser.support.settings import fold_key
 _SIGNS = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "<": operator.lt, ">": operator.gt}
 _COMPARISON = re.compile(r"(?:abs\(([^<>=()]+)\)\s*|([^<>=()]+))(<=|>=|==|<|>)([^<>=]+)", re.IGNORECASE)
 _ANGLES = ("roll", "pitch", "heading")  # and the columns that end in "_angle"
+_POWER_COLUMNS = ("charge", "sunlit", "awake", "voltage", "generated", "load")
 
 
 class Comparison(NamedTuple):
@@ -24,6 +25,11 @@ class Comparison(NamedTuple):
         """A column with no value, as that of a dead device, meets no bound."""
         value = value_of(self.column)
         return bool(_SIGNS[self.sign](abs(value) if self.is_absolute else value, self.bound))
+
+    def steps_to_bound(self, value: float, change: float) -> float:
+        """How many such changes take a value to the bound; infinite if they lead away from it."""
+        bounds = (self.bound, -self.bound) if self.is_absolute else (self.bound,)
+        return min(((bound - value) / change for bound in bounds if (bound - value) * change > 0), default=math.inf)
 
 
 def parse_condition(text: str) -> list[Comparison]:
@@ -51,6 +57,10 @@ def checked_condition(text: str, columns: Collection[str], key: str) -> list[Com
     folded, checked = {fold_key(name): one for name, one in known.items()}, []
     for comparison in parse_condition(text):
         if not (found := known.get(comparison.column) or folded.get(fold_key(comparison.column))):
+            if fold_key(comparison.column) in _POWER_COLUMNS and "charge" not in known:
+                raise InputError(f"{key}: {comparison.column} needs a battery; add a [rover.power] table")
             raise InputError(f"{key}: {unknown_name('column of the telemetry', comparison.column, known)}")
+        if found[0] in ("charge", "sunlit") and not 0 <= comparison.bound <= 1:
+            raise InputError(f"{key}: {found[0]} is a share from 0 to 1, so write 30 % as 0.3")
         checked.append(comparison._replace(column=found[0], bound=found[1] * comparison.bound))
     return checked

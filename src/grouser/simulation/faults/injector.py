@@ -12,7 +12,7 @@ from grouser.sensors.outages import ROUNDING
 from grouser.simulation.faults.fault import Fault, FaultState, impose
 from grouser.simulation.faults.readout import readout
 from grouser.simulation.faults.settings import MAX_FAULTS, FaultSettings
-from grouser.simulation.housekeeping import Housekeeping
+from grouser.simulation.housekeeping import PERIOD, Housekeeping
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.targets import spelled
 from grouser.simulation.timeline import Alarm, Timeline
@@ -23,6 +23,7 @@ from grouser.support.settings import fold_key, validate
 
 CONDITION_PERIOD = 0.1  # s between two looks at a `when`, while anything moves
 _LONGEST_WAIT, _SPEED_MARGIN = 1.0, 1.0  # s between two looks at a distance; and m/s that a rover may gain in that time
+_TREND, _SOONEST = 10.0, 1.0  # s over which a slow column's rate is taken, and the shortest step that it asks for
 _INJECTED = "injected"
 _SAVED_CLASSES = {
     f"{kind.__module__}:{kind.__name__}": kind for kind in (FaultState, Frame, ImuReading, JointReading, Reading)
@@ -41,6 +42,7 @@ class FaultInjector:
         self._rovers, self._timeline, self._physics = rovers, timeline, timeline.physics
         self._housekeeping = housekeeping
         housekeeping.afterwards.append(self._look_now)
+        housekeeping.watchers.append(self._patience)
         names = [f"faults[{index}]" for index in range(len(settings))]
         self._given = [self._make(name, one, f"{origin}: {name}") for name, one in zip(names, settings, strict=True)]
         self.faults = list(self._given)
@@ -123,6 +125,17 @@ class FaultInjector:
         """Called after each of the slow clock's updates. At rest, nothing changes in between."""
         self._look_at, self._looks_at_rest = self._physics.time, True
 
+    def _patience(self) -> float:
+        """Until a charge, a temperature or a store of data reaches a condition's bound, if it goes on as it does."""
+        now, waits = self._physics.time, [math.inf]
+        for fault in self.faults:
+            for device in filter(None, (fault.rover.power, fault.rover.radio)) if fault.is_waiting else ():
+                for comparison in (one for one in fault.condition if one.column in device.columns):
+                    index = list(device.columns).index(comparison.column)
+                    value, later = (device.row(time)[index] for time in (now, now + _TREND))
+                    waits.append(_TREND * comparison.steps_to_bound(value, later - value))
+        return max(min(waits), _SOONEST)
+
     def _due(self) -> float:
         look_at = self._look_at if self._looks_at_rest or not self._physics.resting else math.inf
         due = math.inf
@@ -160,6 +173,8 @@ class FaultInjector:
             return min(left / (2 * math.hypot(*fault.rover.truth.velocity) + _SPEED_MARGIN), _LONGEST_WAIT)
         if not fault.condition:
             return _LONGEST_WAIT
+        if (power := fault.rover.power) and all(one.column in power.columns for one in fault.condition):
+            return PERIOD  # these change only at the slow clock's updates, after which there is a look anyway
         now = self._physics.time
         return (math.floor(now / CONDITION_PERIOD + 1e-6) + 1) * CONDITION_PERIOD - now
 

@@ -62,6 +62,10 @@ def link_notes(scenario: Scenario, sun: Sun, planet: str, is_guided: bool) -> li
         for key, (is_unused, why) in unused_keys.items()
         if is_unused and getattr(settings, key) is not None
     ]
+    if place and settings.is_modelled and settings.via is None and not settings.passes:
+        notes.append(
+            'The link is taken to be open wherever the Earth is; radio.via = "earth" makes it follow the skyline'
+        )
     if through_earth and not earth.is_known and planet != "earth":
         notes.append("The relay is taken to see the Earth, whose place in the sky is not known (key: world.time)")
     shaped = {*scenario.fleet, *scenario.objects, *(one.name for one in scenario.terrain.place if one.kind == "box")}

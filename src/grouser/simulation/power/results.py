@@ -8,6 +8,8 @@ from grouser.simulation.power.monitor import charge_of
 from grouser.simulation.power.supply import PowerSupply
 from grouser.support.durations import duration_text
 
+_HOTTEST = ZERO_CELSIUS + 200
+
 
 def power_figures(supply: PowerSupply) -> dict[str, Any]:
     """Energies are in J. The battery's change is generated − used − spilled − lost."""
@@ -45,6 +47,8 @@ def why_stopped(supply: PowerSupply | None) -> str | None:
         again = "" if supply.is_spent else ", and had not reached power.wake_charge"
         return f"the battery {floor}{when}{again}".rstrip(",")
     names = [name for name in state["stopped"] if {"avionics", "battery"} & set(power.nodes[name].holds)]
+    if not names and supply.stopped_wheels:
+        return f"the wheels wait, as {supply.stopped_wheels[0]} is outside its limits of temperature"
     return f"the rover is shut down, as thermal.{names[0]} is outside its limits" if names else None
 
 
@@ -61,6 +65,11 @@ def power_notes(supply: PowerSupply, planet: str) -> list[str]:
             notes.append(
                 f"thermal.{node.name} left its limits of {low:g} to {high:g} °C{first}: it ranged from "
                 f"{coldest - ZERO_CELSIUS:.1f} to {hottest - ZERO_CELSIUS:.1f} °C.{stopped}"
+            )
+        elif not node.limits and hottest > _HOTTEST:
+            notes.append(
+                f"thermal.{node.name} reached {hottest - ZERO_CELSIUS:,.0f} °C, which no rover survives; give it an "
+                "area or a conductance to shed heat, and limits_c"
             )
     if power.nodes and planet != "moon":
         notes.append(f"The temperatures of {planet.title()}'s ground, air and sky come from assumed figures")

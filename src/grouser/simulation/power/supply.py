@@ -22,7 +22,7 @@ from grouser.support.errors import InputError
 
 LONGEST_SLEEP = 400 * 86_400.0  # s
 _MOST_STOPS = 50  # that are remembered for the notes
-_LEAST_PATIENCE = 10.0  # s, while the battery is low but not falling
+_LEAST_PATIENCE, _LEAST_PATIENCE_MOVING = 10.0, 0.1  # s, while the battery is low but not falling
 _TWILIGHT_STEP = 600.0  # s, while a part of the Sun is hidden
 _ROUNDING = 1e-9
 
@@ -43,6 +43,8 @@ class PowerSupply(DeviceBase):
         self.figures, self._engine, self._motors = power, engine, motors
         self._housekeeping, self._act = housekeeping, act
         self._holders = {part: node.name for node in power.nodes.values() for part in node.holds}
+        drives = [joint.motor for joint in engine.rover.joints.values() if joint.motor and joint.role == "wheel"]
+        self._motors_rating = sum(motor.max_torque * motor.max_speed for motor in drives)
         self._has_sunrise = surroundings.sun_moves
         self.state |= {"sleep": None, "empty": False, "stopped": [], "stops": []}
         self.budget = Budget(power, engine, surroundings, self.state)
@@ -61,7 +63,6 @@ class PowerSupply(DeviceBase):
         motors.can_lose_power()
         housekeeping.models.insert(0, self)
         housekeeping.afterwards.append(self._set_loads)
-        housekeeping.may_rest = True
 
     @property
     def charge(self) -> float:
@@ -73,16 +74,22 @@ class PowerSupply(DeviceBase):
 
     @property
     def is_awake(self) -> bool:
-        return not (self.state["sleep"] or self._is_off)
+        return not (self.state["sleep"] or self.is_off)
 
     @property
-    def _is_off(self) -> bool:
+    def is_off(self) -> bool:
+        """Whether it is empty or shut down, and so not even asleep."""
         return bool(self.state["empty"] or self._is_stopped("avionics") or self._is_stopped("battery"))
 
     @property
     def is_spent(self) -> bool:
         """Whether the battery is empty, and the scenario does not let the rover start again."""
         return bool(self.state["empty"]) and self.figures.battery.wake_charge is None
+
+    @property
+    def stopped_wheels(self) -> list[str]:
+        """Those that are too cold or too hot. The other wheels wait for them."""
+        return [wheel.name for wheel in self._engine.rover.wheels if self._is_stopped(wheel.name)]
 
     def works(self, part: str) -> bool:
         return self.is_awake and not self._is_stopped(part)
@@ -122,7 +129,7 @@ class PowerSupply(DeviceBase):
     def _loads(self) -> dict[str, float]:
         power = self.figures
         if not self.is_awake:
-            return {"avionics": 0.0 if self._is_off else power.asleep}
+            return {"avionics": 0.0 if self.is_off else power.asleep}
         levels = self.lamp_levels()
         loads = {part: watts * levels.get(part, 1.0) for part, watts in power.loads.items()}
         loads |= {"avionics": power.idle, "radio": power.radio * self.has_link()}
@@ -149,11 +156,11 @@ class PowerSupply(DeviceBase):
             elif joint.motor:
                 conditions[name] = DriveCondition(torque=0.0, locked=True)
         self._motors.impair("power", conditions)
-        self._motors.set_powered(awake)
+        self._motors.set_powered(awake and not self.stopped_wheels)
         self.switch_off([name for name in (*rover.cameras, *rover.devices) if not self.works(name)])
 
     def patience(self) -> float:
-        """Short enough that the battery cannot run out unnoticed, even if the Sun sets and every heater comes on."""
+        """Short enough that the battery cannot run out unnoticed, even if the Sun sets and every load comes on."""
         power, state, ledger = self.figures, self.state, self.budget.last
         battery, stored, load = power.battery, float(ledger["stored"]), float(ledger["load"])
         draw = self._draw(load)
@@ -161,8 +168,11 @@ class PowerSupply(DeviceBase):
         if not state["empty"]:
             reserve = stored - battery.min_charge * battery.capacity
             worst = draw + ledger["generation"] + sum(node.heater for node in power.nodes.values())
+            may_drive = self.is_awake and self._engine.resting_since is None
+            worst += self._motors_rating * may_drive
             falling = reserve / draw if draw > 0 else math.inf
-            waits.append(max(0.5 * reserve / max(worst, _ROUNDING), min(falling, _LEAST_PATIENCE)))
+            least = _LEAST_PATIENCE_MOVING if may_drive else _LEAST_PATIENCE
+            waits.append(max(0.5 * reserve / max(worst, _ROUNDING), min(falling, least)))
         if self._has_sunrise and 0 < ledger["sunlit"] < 1:
             waits.append(_TWILIGHT_STEP)
         sleep = state["sleep"] or {}
