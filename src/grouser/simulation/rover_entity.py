@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from grouser.dynamics.engine import Engine
-from grouser.interface.messages import Briefing
+from grouser.interface.messages import Briefing, Mission
 from grouser.interface.rover import Rover
 from grouser.rovers.arms import working_arm
+from grouser.rovers.power.figures import PowerSystem
 from grouser.sensors import arms
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.distortions import Distortions
@@ -77,31 +78,12 @@ class RoverEntity:
         self._timeline = timeline
         self.truth = Truth(engine)
         seed = scenario.seed if self.is_first else scenario.seed ^ zlib.crc32(name.encode())
-        mission, sensors = self.member.drive.mission, self.member.sensors
         #: What makes its orbital maps, if it is given one.
         self.survey: OrbitalSurvey | None = None
-        if member.drive.orbital_map and member.drive.mode in ("autonomous", "external") and kind.description.wheels:
-            self.survey = OrbitalSurvey(scenario, self.member, kind.description, engine.ground, environment.sun)
-            mission = dataclasses.replace(mission, orbital_map=self.survey.first_map())
-        #: The truth of its `[fetch]` or `[deploy]` mission.
+        #: The truth of its `[fetch]` or `[deploy]` mission, and what was amiss with that one's items at the start.
         self.task: ItemTask | None = None
-        if scenario.fetch and self.is_first:
-            fetch = scenario.fetch.briefing(scenario.rover.position)
-            mission = dataclasses.replace(mission, fetch=fetch)
-            if working_arm(kind.description):
-                self.task = HandledYard(fetch, scenario.duration, cast(Engine, engine), objects)
-            else:
-                self.task = Yard(fetch, scenario.duration, engine, timeline.physics, self._act)
-        elif scenario.deploy and self.is_first:
-            deploy = brief_deployment(scenario, kind.description, engine.ground, objects)
-            mission = dataclasses.replace(mission, deploy=deploy)
-            self.task = Deployment(deploy, scenario.duration, cast(Engine, engine), objects)
-        #: What was amiss with its mission's items at the start.
         self.task_notes: list[str] = []
-        if isinstance(self.task, HandlingTask):
-            gravity = engine.ground.planet.gravity
-            self.task_notes = item_notes(mission, kind.description, self.task.origins, objects, gravity)
-            timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update, at_rest=False))
+        mission, sensors = self._make_mission(scenario, objects, environment), self.member.sensors
         streams: dict[str, Source] = {}
         self.distortions = Distortions(streams)
         setup = CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed, self.distortions)
@@ -124,11 +106,8 @@ class RoverEntity:
             timeline.servos.append(PeriodicTask(arms.PERIOD, controller.update, controller.is_busy))
         #: Its battery, panels and thermal nodes, if it has a `[power]` table.
         self.power: PowerSupply | None = None
-        if power := kind.description.power:
-            surroundings = Surroundings(name, power, timeline.physics, environment.sun, environment.skyline)
-            parts = cast(Engine, engine), surroundings, motors, environment.housekeeping, self._act
-            self.devices["power"] = self.power = PowerSupply(power, *parts)
-            own_devices = {**own_devices, monitor.NAME: monitor.PowerMonitor(power, self.power.budget.forecast)}
+        if kind.description.power:
+            own_devices = {**own_devices, monitor.NAME: self._fit_power(kind.description.power, motors, environment)}
         #: Its radio and the ground station beyond that, if the scenario models the link.
         self.radio: Transceiver | None = None
         self.remote_station: RemoteStation | None = None
@@ -138,13 +117,7 @@ class RoverEntity:
             own_devices = {**own_devices, RADIO: self._fit_radio(scenario, seed, objects, environment)}
         self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
-            key = f"{self.member.key}.devices.{title}"
-            self.devices[f"device/{title}"] = mount = MountedDevice(
-                title, own, key, name, engine, view, seed, self._act
-            )
-            mount.output = functools.partial(self.distortions.sample, f"device/{title}")
-            if isinstance(own, Lamp):
-                self._lamps.append((title, own, mount))
+            self._mount(title, own, view, seed)
         services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist()}
         for device in self.devices.values():
             streams |= device.streams
@@ -153,9 +126,6 @@ class RoverEntity:
         # A radio that has failed still tells that it has no contact.
         can_fail = {stream: one for stream, one in streams.items() if not (self.radio and one.info.device == RADIO)}
         self.devices["outages"] = self.outages = Outages(engine, can_fail, self.cameras.sources)
-        if self.power:
-            self.power.lamp_levels = lambda: {name: mount.setpoints["level"] for name, _, mount in self._lamps}
-            self.power.switch_off = functools.partial(self.outages.switch_off, "power")
         declared = {stream: source.info for stream, source in streams.items()}
         gravity, calibrations = engine.ground.planet.gravity, self.cameras.calibrations
         briefing = Briefing(kind.description, self.truth.pose, gravity, calibrations, mission, declared)
@@ -189,6 +159,46 @@ class RoverEntity:
         if power.state["empty"]:
             return "the battery is empty"
         return ASLEEP if power.state["sleep"] else "the rover is too cold or too hot"
+
+    def _make_mission(self, scenario: Scenario, objects: SceneObjects, environment: Environment) -> Mission:
+        """What its software is told to do. This also makes the `survey` and the `task` that go with that."""
+        drive, description, engine = self.member.drive, self.kind.description, self.engine
+        mission = drive.mission
+        if drive.orbital_map and drive.mode in ("autonomous", "external") and description.wheels:
+            self.survey = OrbitalSurvey(scenario, self.member, description, engine.ground, environment.sun)
+            mission = dataclasses.replace(mission, orbital_map=self.survey.first_map())
+        if scenario.fetch and self.is_first:
+            fetch = scenario.fetch.briefing(scenario.rover.position)
+            mission = dataclasses.replace(mission, fetch=fetch)
+            if working_arm(description):
+                self.task = HandledYard(fetch, scenario.duration, cast(Engine, engine), objects)
+            else:
+                self.task = Yard(fetch, scenario.duration, engine, self._timeline.physics, self._act)
+        elif scenario.deploy and self.is_first:
+            deploy = brief_deployment(scenario, description, engine.ground, objects)
+            mission = dataclasses.replace(mission, deploy=deploy)
+            self.task = Deployment(deploy, scenario.duration, cast(Engine, engine), objects)
+        if isinstance(self.task, HandlingTask):
+            gravity = engine.ground.planet.gravity
+            self.task_notes = item_notes(mission, description, self.task.origins, objects, gravity)
+            self._timeline.tasks.append(PeriodicTask(TASK_PERIOD, self.task.update, at_rest=False))
+        return mission
+
+    def _mount(self, title: str, device: Device, view: Callable[[float | None], SceneView], seed: int) -> None:
+        key = f"{self.member.key}.devices.{title}"
+        mount = MountedDevice(title, device, key, self.name, self.engine, view, seed, self._act)
+        mount.output = functools.partial(self.distortions.sample, f"device/{title}")
+        self.devices[f"device/{title}"] = mount
+        if isinstance(device, Lamp):
+            self._lamps.append((title, device, mount))
+
+    def _fit_power(self, figures: PowerSystem, motors: Motors, environment: Environment) -> Device:
+        surroundings = Surroundings(self.name, figures, self._timeline.physics, environment.sun, environment.skyline)
+        parts = cast(Engine, self.engine), surroundings, motors, environment.housekeeping, self._act
+        self.devices["power"] = self.power = power = PowerSupply(figures, *parts)
+        power.lamp_levels = lambda: {name: mount.setpoints["level"] for name, _, mount in self._lamps}
+        power.switch_off = lambda names: self.outages.switch_off("power", names)
+        return monitor.PowerMonitor(figures, power.budget.forecast)
 
     def _fit_radio(self, scenario: Scenario, seed: int, objects: SceneObjects, environment: Environment) -> Device:
         geometry = make_geometry(scenario, self.name, self._timeline.physics, objects, environment)
