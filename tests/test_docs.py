@@ -60,6 +60,7 @@ def test_the_reference_lists_every_variable_that_is_read():
         ("Database", "records.database"),
         ("Recording", "records.recording"),
         ("Sweep folder", "studies.sweep.store"),
+        ("Dataset", "studies.dataset.folder"),
         ("`cameras.json`", "simulation.snapshot"),
         ("`map.tif`", "records.maps"),
         ("Saved state", "simulation.state"),

@@ -15,6 +15,7 @@ from grouser.cli import (
     bench,
     calibrate,
     console,
+    dataset,
     inspect,
     new,
     pilot,
@@ -42,6 +43,7 @@ app.command()(inspect.inspect)
 app.command()(render.render)
 app.command()(sky.sky)
 app.command()(sweep.sweep)
+app.command()(dataset.dataset)
 app.command()(bench.bench)
 rig.app.command()(tumbleweed.drop)
 calibrate.app.command()(tumbleweed.tumbleweed)

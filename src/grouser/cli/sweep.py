@@ -1,23 +1,16 @@
 """`grouser sweep`."""
 
-import contextlib
 import itertools
 import json
-import sys
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, print_json, print_note, print_table
+from grouser.cli.progress import progress_bar
 from grouser.support.errors import GrouserError
 
-if TYPE_CHECKING:
-    from grouser.studies.sweep.sweep import SweepProgress
-
-_LINE_PERIOD = 10.0  # s between lines of progress, where there is no terminal for a bar
 _MAX_PRINTED = 30  # points of the grid
 _MAX_NOTES = 10
 _MAX_ROVERS = 4  # whose distances are printed for each point
@@ -47,7 +40,7 @@ def sweep(
         print(json.dumps(scenario_tables(scenario), indent=2) if as_json else scenario.to_toml())
         return
     on_stop()
-    with _progress() as on_progress:
+    with progress_bar("runs") as on_progress:
         summary = run_sweep(
             study, out, overrides=changes, workers=workers, scheduler=scheduler, retry=retry, on_progress=on_progress
         )
@@ -96,29 +89,3 @@ def _print_summary(summary: dict[str, Any]) -> None:
         header, rows = window_table(summary["windows"], _MAX_PRINTED)
         print_table(rows, header)
     print(f"Table: {summary['table']}\nReport: {summary['report']}")
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[["SweepProgress"], None]]:
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    columns = (
-        "{task.description}",
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, printed = bar.add_task("Checking", total=None), -_LINE_PERIOD
-
-        def show(state: "SweepProgress") -> None:
-            nonlocal printed
-            doing = f"Workers: {state.workers}" if state.workers else "Waiting for a worker"
-            bar.update(task, description=doing, completed=state.finished, total=state.runs)
-            if not console.is_terminal and time.monotonic() - printed > _LINE_PERIOD:
-                printed = time.monotonic()
-                print(f"{state.finished:,} of {state.runs:,} runs. {doing}", file=sys.stderr)
-
-        yield show

@@ -87,7 +87,10 @@ class MountedDevice(DeviceBase):
         return since, values
 
     def sample(self, sequence: int) -> Reading:
-        time = self.schedule.trigger(sequence)
+        return self.sample_at(self.schedule.trigger(sequence), sequence)
+
+    def sample_at(self, time: float, sequence: int) -> Reading:
+        """As if it were triggered at that recent time. `sequence` chooses its noise."""
         view = self._view(time)
         pose, parameters, random = self.pose(view), self.parameters(view), generator(self._seed, self._name, sequence)
         with self._guarded(time):

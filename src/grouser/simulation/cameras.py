@@ -14,7 +14,7 @@ import numpy as np
 from grouser.interface.messages import Frame, StreamInfo, camera_stream
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.solids import rotation_from_rpy
-from grouser.sensors.camera import calibrations, stereo_partner
+from grouser.sensors.camera import calibrate, calibrations, stereo_partner
 from grouser.sensors.camera_depth import DEPTH, depth_streams
 from grouser.sensors.device import DeviceBase
 from grouser.sensors.scene_view import SceneView
@@ -30,6 +30,7 @@ from grouser.support.settings import validate
 if TYPE_CHECKING:
     from grouser.render.renderer import Renderer
     from grouser.sensors.camera_exposure import Exposure
+    from grouser.sensors.camera_head import CameraHead
     from grouser.sensors.camera_truth import FrameTruth
     from grouser.sensors.stereo import StereoMatcher
     from grouser.simulation.frames import FrameMaker
@@ -95,14 +96,22 @@ class Cameras(DeviceBase):
 
     def truth(self, name: str | None = None, time: float | None = None) -> "FrameTruth":
         """The pose, depth, normals, labels, classes and instances of a camera's pixels."""
+        name, view = self._known(name), self._at(time)
+        return self.truth_through(self._maker.head(name), self._pose(name, view), view)
+
+    def truth_through(self, head: "CameraHead", X_WC: Floats, view: SceneView) -> "FrameTruth":
+        """For Grouser's own packages: `truth` of any lens at any pose."""
         from grouser.render.labels import FIRST_OBJECT
         from grouser.sensors.camera_truth import frame_truth
 
-        name, view, ground = self._known(name), self._at(time), self._engine.ground
-        X_WC, names = self._pose(name, view), dict(enumerate(view.rovers, 1))
+        ground, names = self._engine.ground, dict(enumerate(view.rovers, 1))
         names |= {FIRST_OBJECT + i: one.name for i, one in enumerate(ground.objects) if one.kind not in _UNNAMED}
-        depth, seen = self._maker.head(name).truth(self._maker.show(view), X_WC)
-        return frame_truth(self.calibrations[name], view.time, X_WC, depth, seen, ground.surface, names)
+        depth, seen = head.truth(self._maker.show(view), X_WC)
+        return frame_truth(calibrate(head.settings), view.time, X_WC, depth, seen, ground.surface, names)
+
+    def triggered(self, name: str, view: SceneView, sequence: int) -> Array:
+        """For Grouser's own packages: a picture at any recent instant, with its faults and the noise of `sequence`."""
+        return self.distorted(name, self._picture(name, view, sequence), view.cutoff)
 
     def preview(self, name: str, longest: int) -> Array:
         """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side.

@@ -6,6 +6,7 @@ import time
 import uuid
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple
 
@@ -33,7 +34,7 @@ class DaskPool:
     what it has begun and begins nothing, so the runs that wait for it are cancelled and sent elsewhere.
     """
 
-    def __init__(self, address: str, bundle: InputBundle) -> None:
+    def __init__(self, address: str, bundle: InputBundle, work: Callable[..., Summary] = execute) -> None:
         try:
             import distributed
         except ImportError:
@@ -43,7 +44,7 @@ class DaskPool:
             self._client: Any = distributed.Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: {error}; give a running scheduler's tcp://HOST:PORT") from None
-        self._bundle = bundle
+        self._bundle, self._work = bundle, work
         self._inputs = self._send_inputs()
         self._threads: dict[str, int] = {}  # of the workers that take tasks
         self._busy: dict[Future[Summary], _Task] = {}
@@ -107,12 +108,12 @@ class DaskPool:
         if future.cancel():
             self._losses.setdefault(future, loss)
 
-    def submit(self, scenario: str) -> Future[Summary]:
+    def submit(self, job: Any) -> Future[Summary]:
         loads = Counter(task.worker for task in self._busy.values())
         worker = min(self._threads, key=lambda worker: loads[worker] - self._threads[worker])
         task = _Task(f"execute-{uuid.uuid4().hex}", worker)
         executor = self._client.get_executor(workers=[worker])
-        future: Future[Summary] = executor.submit(execute, scenario, self._inputs, key=task.key)
+        future: Future[Summary] = executor.submit(self._work, job, self._inputs, key=task.key)
         self._busy[future] = task
         return future
 
@@ -131,7 +132,7 @@ class DaskPool:
             ) from None
 
     def _lost(self) -> GrouserError:
-        return GrouserError(f"--scheduler {self._address}: has gone. Finished runs are kept; run again to resume")
+        return GrouserError(f"--scheduler {self._address}: has gone. Finished work is kept; run again to resume")
 
     def close(self) -> None:
         self._client.close()

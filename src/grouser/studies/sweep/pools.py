@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import Any, Literal, Protocol
 
@@ -16,8 +17,8 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many runs it can do at once, at present."""
 
-    def submit(self, scenario: str) -> Future[Summary]:
-        """Start a run. Fewer than `size` are under way."""
+    def submit(self, job: Any) -> Future[Summary]:
+        """Start a run, or another job for the pool's `work`. Fewer than `size` are under way."""
 
     def result(self, future: Future[Summary]) -> Summary | Loss:
         """The summary from a finished future, or the reason why its run was lost."""
@@ -29,8 +30,8 @@ class Pool(Protocol):
 class LocalPool:
     """Each process has its own executor, since one dead process breaks a whole executor and all the runs in it."""
 
-    def __init__(self, workers: int) -> None:
-        self._workers = workers
+    def __init__(self, workers: int, work: Callable[..., Summary] = execute) -> None:
+        self._workers, self._work = workers, work
         self._context = multiprocessing.get_context("spawn")
         self._lifeline, self._held = self._context.Pipe(duplex=False)
         self._idle: list[ProcessPoolExecutor] = []
@@ -39,14 +40,14 @@ class LocalPool:
     def size(self) -> int:
         return self._workers
 
-    def submit(self, scenario: str) -> Future[Summary]:
+    def submit(self, job: Any) -> Future[Summary]:
         while True:
             new = not self._idle
             executor = (
                 ProcessPoolExecutor(1, self._context, prepare_process, (self._lifeline,)) if new else self._idle.pop()
             )
             with contextlib.suppress(BrokenExecutor):  # it died while it was idle
-                future = executor.submit(execute, scenario)
+                future = executor.submit(self._work, job)
                 self._busy[future] = executor
                 return future
 

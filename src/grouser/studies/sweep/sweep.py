@@ -24,7 +24,7 @@ from grouser.support.files import user_path
 
 MAX_WORKERS = 1024
 #: Attempts allowed for each kind of loss. Without a limit, a run that outlasts every worker would retry forever.
-_ATTEMPTS: dict[Loss, float] = {"died": 3, "was retired": 10, "was paused": math.inf}
+ATTEMPTS: dict[Loss, float] = {"died": 3, "was retired": 10, "was paused": math.inf}
 _MAX_DEATHS = 20  # in a row, beyond which the fault is not in the runs
 
 
@@ -48,8 +48,7 @@ def run_sweep(
 
     `retry` does again the runs that gave no summary. Ctrl-C ends the sweep early, with `finished` under `runs`.
     """
-    if workers is not None and (scheduler or not 1 <= workers <= MAX_WORKERS):
-        raise InputError(f"--workers: takes 1 to {MAX_WORKERS} local processes, and is left out with --scheduler")
+    check_workers(workers, scheduler)
     plan = SweepPlan(study, overrides)
     digest = plan.digest()
     stem = slugify(plan.study.name) or "study"
@@ -68,6 +67,11 @@ def run_sweep(
         from grouser.studies.sweep.report import write_results
 
         return write_results(plan, store, folder) | {"resumed": resumed}
+
+
+def check_workers(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and (scheduler or not 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"--workers: takes 1 to {MAX_WORKERS} local processes, and is left out with --scheduler")
 
 
 class _Dispatcher:
@@ -116,7 +120,7 @@ class _Dispatcher:
                     'A script must call run_sweep under if __name__ == "__main__"'
                 )
             self._losses[result.run, summary] += 1
-            if self._losses[result.run, summary] < _ATTEMPTS[summary]:
+            if self._losses[result.run, summary] < ATTEMPTS[summary]:
                 self._retries.append(result.run)
                 return
             summary = {"outcome": CRASHED, "error": f"its worker {summary} each time that it was tried"}

@@ -1,0 +1,1 @@
+"""Where each public dataset keeps what."""
