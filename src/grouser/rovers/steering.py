@@ -18,7 +18,7 @@ from grouser.support.errors import InputError
 
 
 @dataclass(frozen=True)
-class _Corner:
+class Corner:
     """One wheel seen from above, in metres from the turning point."""
 
     wheel: Wheel
@@ -28,6 +28,11 @@ class _Corner:
     offset: tuple[float, float]  # of the hub from the pivot, with the steering at zero
     heading: float  # the way that positive spin rolls it, with the steering at zero
     sense: float  # +1 if positive steering turns the wheel to the left
+
+    @property
+    def lever(self) -> float:
+        """The hub's rolling speed for each rad/s that the rover turns about the pivot."""
+        return self.offset[0] * math.sin(self.heading) - self.offset[1] * math.cos(self.heading)
 
     def aim(self, v_x: float, v_y: float) -> float:
         """The steering position, within its limits, that comes nearest to rolling along that velocity, either way."""
@@ -50,8 +55,8 @@ class Steering:
         #: In the chassis frame.
         self.turning_point = x, float(np.mean([hub[1] for hub in hubs.values()] or 0.0))
         self.can_crab = not fixed
-        self._corners = [_corner(rover, wheel, motions, self.turning_point) for wheel in rover.wheels]
-        speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self._corners if c.spin.motor]
+        self.corners = [_corner(rover, wheel, motions, self.turning_point) for wheel in rover.wheels]
+        speeds = [c.spin.motor.max_speed * c.wheel.radius for c in self.corners if c.spin.motor]
         self.top_speed = min(speeds, default=0.0)
         self._braced = TRAITS[rover.kind].brace(rover)
 
@@ -73,7 +78,7 @@ class Steering:
         positions: dict[str, float] = {}
         speeds: dict[str, float] = {}
         excess = 1.0
-        for corner in self._corners:
+        for corner in self.corners:
             v_x, v_y = ahead - turn_rate * corner.pivot[1], aside + turn_rate * corner.pivot[0]
             turned = 0.0
             if corner.steering and (speed or turn_rate):
@@ -83,15 +88,14 @@ class Steering:
                     positions[corner.steering.name] = position
             if corner.spin.motor:
                 along = v_x * math.cos(corner.heading + turned) + v_y * math.sin(corner.heading + turned)
-                lever = corner.offset[0] * math.sin(corner.heading) - corner.offset[1] * math.cos(corner.heading)
-                speeds[corner.spin.name] = (along + turn_rate * lever) / corner.wheel.radius
+                speeds[corner.spin.name] = (along + turn_rate * corner.lever) / corner.wheel.radius
                 excess = max(excess, abs(speeds[corner.spin.name]) / corner.spin.motor.max_speed)
         return positions, {name: spin / excess for name, spin in speeds.items()}
 
 
 def _corner(
     rover: RoverDescription, wheel: Wheel, motions: dict[str, Floats], turning_point: tuple[float, float]
-) -> _Corner:
+) -> Corner:
     spin = rover.joints[wheel.name]
     kingpin = next((link for link in rover.links if link.joint and link.joint.name == wheel.steering), None)
     hub = moved(motions[wheel.link], np.array(wheel.center)).tolist()
@@ -100,7 +104,7 @@ def _corner(
     if kingpin and kingpin.joint:
         x, y, _ = moved(motions[kingpin.name], np.array(kingpin.origin)).tolist()
         sense = math.copysign(1.0, motions[kingpin.name][2, :3] @ kingpin.joint.axis)
-    return _Corner(
+    return Corner(
         wheel,
         spin,
         kingpin.joint if kingpin else None,

@@ -1,5 +1,7 @@
 """The joints' encoders and the motor drivers' read-outs."""
 
+import numpy as np
+
 from grouser.dynamics.protocol import MotionHistory
 from grouser.interface.messages import JOINTS, JointReading, StreamInfo
 from grouser.sensors.device import DeviceBase
@@ -14,16 +16,17 @@ class Encoders(DeviceBase):
         super().__init__()
         self.info, self.schedule = StreamInfo("encoders", "JointReading"), Schedule(settings.rate, settings.delay)
         self.streams[JOINTS] = self
-        self._settings, self._history = settings, history
-        self._bias = settings.bias * generator(seed, "encoder bias").standard_normal(len(history.joints))
-        self._noise = WhiteNoise(seed, "encoders", 2 * len(history.joints))
+        self._history, count = history, len(history.joints)
+        # Each is of the positions, and then of the speeds.
+        self.bias = np.append(settings.bias * generator(seed, "encoder bias").standard_normal(count), np.zeros(count))
+        self.spread = np.repeat([settings.noise, settings.speed_noise], count)
+        self.noise = WhiteNoise(seed, "encoders", 2 * count)
 
     def sample(self, sequence: int) -> JointReading:
         history, time = self._history, self.schedule.trigger(sequence)
         state = history.at(time)
-        position_noise, speed_noise = self._noise[sequence].reshape(2, -1)
-        position = history.joint_positions(state) + self._bias + self._settings.noise * position_noise
-        speed = history.joint_speeds(state) + self._settings.speed_noise * speed_noise
+        true = np.concatenate([history.joint_positions(state), history.joint_speeds(state)])
+        position, speed = (true + self.bias + self.spread * self.noise[sequence]).reshape(2, -1)
         return JointReading(
             dict(zip(history.joints, position.tolist(), strict=True)),
             dict(zip(history.joints, speed.tolist(), strict=True)),

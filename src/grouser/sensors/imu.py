@@ -28,8 +28,8 @@ class Imu(DeviceBase):
         spreads = np.repeat([settings.accelerometer_bias, settings.gyro_bias], 3)
         #: Of the accelerometer, and then of the gyro.
         self.bias = spreads * generator(seed, "imu bias").standard_normal(6)
-        self._spread = np.repeat([settings.accelerometer_noise, settings.gyro_noise], 3) * math.sqrt(settings.rate)
-        self._noise = WhiteNoise(seed, "imu", 6)
+        self.spread = np.repeat([settings.accelerometer_noise, settings.gyro_noise], 3) * math.sqrt(settings.rate)
+        self.noise = WhiteNoise(seed, "imu", 6)
 
     def sample(self, sequence: int) -> ImuReading:
         time, period = self.schedule.trigger(sequence), 1 / self.schedule.rate
@@ -46,5 +46,5 @@ class Imu(DeviceBase):
         mujoco.mju_rotVecQuat(measured[:3], gained / period + self._lift, middle)
         mujoco.mju_subQuat(measured[3:], after, before)
         measured[3:] /= period
-        measured += self.bias + self._spread * self._noise[sequence]
+        measured += self.bias + self.spread * self.noise[sequence]
         return ImuReading(measured[:3], measured[3:], time, sequence)

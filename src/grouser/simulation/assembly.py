@@ -43,14 +43,15 @@ def load_kinds(scenario: Scenario) -> list[RoverKind]:
     return kinds
 
 
+def start_discs(scenario: Scenario, kinds: list[RoverKind]) -> list[tuple[float, ...]]:
+    """The x, y and reach of each rover at the start."""
+    return [(*member.rover.position, kind.reach) for member, kind in zip(scenario.fleet.values(), kinds, strict=False)]
+
+
 def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[tuple[float, ...]] = ()) -> Ground:
     """Seeded rocks keep clear of the places where the rovers start, and of further discs (x, y, radius)."""
-    starts = [
-        (*member.rover.position, kind.reach) for member, kind in zip(scenario.fleet.values(), kinds, strict=False)
-    ]
-    ground = Ground(
-        scenario.world, scenario.terrain, scenario.seed, [*starts, *clearings], [kind.ruts for kind in kinds]
-    )
+    discs = [*start_discs(scenario, kinds), *clearings]
+    ground = Ground(scenario.world, scenario.terrain, scenario.seed, discs, [kind.ruts for kind in kinds])
     for member in scenario.fleet.values():
         _check_places(scenario.name, member, ground)
     if scenario.fetch:
@@ -59,6 +60,16 @@ def make_ground(scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[
         if not working_arm(kinds[0].description):
             add_ideal_items(scenario, ground)
     return ground
+
+
+class Assembler:
+    """Where a scene gets its costly parts. A subclass may hand out the same ones again."""
+
+    def load_kinds(self, scenario: Scenario) -> list[RoverKind]:
+        return load_kinds(scenario)
+
+    def make_ground(self, scenario: Scenario, kinds: list[RoverKind], clearings: Sequence[tuple[float, ...]]) -> Ground:
+        return make_ground(scenario, kinds, clearings)
 
 
 def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:

@@ -15,7 +15,7 @@ from grouser.rovers.arms import working_arm
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.scene_view import Light, SceneView
 from grouser.simulation.adjustments import Adjustments
-from grouser.simulation.assembly import load_devices, load_kinds, make_ground, sensor_memory
+from grouser.simulation.assembly import Assembler, load_devices, sensor_memory
 from grouser.simulation.faults.injector import FaultInjector
 from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
@@ -47,9 +47,14 @@ class Scene:
     """The plug-ins are for the first rover."""
 
     def __init__(
-        self, scenario: Scenario, wheel_force: WheelForceLaw | None, collision_detector: CollisionDetector | None
+        self,
+        scenario: Scenario,
+        wheel_force: WheelForceLaw | None,
+        collision_detector: CollisionDetector | None,
+        assembler: Assembler | None = None,
     ) -> None:
-        self.scenario, kinds, fleet = scenario, load_kinds(scenario), scenario.fleet
+        assembler = assembler or Assembler()
+        self.scenario, kinds, fleet = scenario, assembler.load_kinds(scenario), scenario.fleet
         shapes = ObjectShapes()
         keys = {name: f"{scenario.name}: objects.{name}" for name in scenario.objects}
         solids = {name: shapes.build(name, one, keys[name]) for name, one in scenario.objects.items()}
@@ -58,7 +63,7 @@ class Scene:
         clearings = [(*placed[name].position[:2], solids[name].reach) for name in cleared]
         if (deploy := scenario.deploy) and deploy.apron:
             clearings.append((*placed[deploy.store].position[:2], solids[deploy.store].reach + deploy.apron))
-        self.ground = make_ground(scenario, kinds, clearings)
+        self.ground = assembler.make_ground(scenario, kinds, clearings)
         if scenario.fetch and working_arm(kinds[0].description):
             for name, item in items_as_objects(scenario, self.ground).items():
                 keys[name] = f"{scenario.name}: fetch.items: {name}"

@@ -9,6 +9,7 @@ from grouser.dynamics.contacts import Contact
 from grouser.dynamics.plugins import CollisionDetector, WheelForceLaw
 from grouser.interface.rover import Named
 from grouser.records.commands import Entry
+from grouser.simulation.assembly import Assembler
 from grouser.simulation.cameras import Cameras
 from grouser.simulation.faults.settings import FaultSettings
 from grouser.simulation.notes import run_notes
@@ -36,6 +37,8 @@ class Simulation:
     for the first rover, as are `rover`, `truth`, `cameras`, `desk`, `outcome` and `contacts`.
     """
 
+    _assembler: Assembler | None = None
+
     def __init__(
         self,
         scenario: Scenario,
@@ -47,7 +50,7 @@ class Simulation:
             raise InputError(f"a Simulation needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
         self.scenario = scenario
         #: For Grouser's own packages.
-        self.scene = Scene(scenario, wheel_force, collision_detector)
+        self.scene = Scene(scenario, wheel_force, collision_detector, self._assembler)
         first = self.scene.first
         self.rovers = Named("rover", {name: one.onboard for name, one in self.scene.rovers.items()})
         #: The truth of each rover and each object.

@@ -21,24 +21,30 @@ from grouser.world.soil import FIGURE_NAMES
 class WheeledKind:
     action_size, has_adjustable_step, history_steps = 2, True, LONGEST_HISTORY
     manual_stop, repeats_manual_drive = Drive(), False
+    engine_type: type[Engine] = Engine
 
     def __init__(self, description: RoverDescription) -> None:
         self.description, self.reach = description, wheel_reach(description)
         self.ruts = ruts_for(description.wheels, soil_reach(description))
-        self._steering = Steering(description)
+        self.steering = steering = Steering(description)
+        #: From the turning point to the farthest wheel.
+        self.turning_size = max(math.dist(wheel.center[:2], steering.turning_point) for wheel in description.wheels)
 
     def make_engine(self, setup: EngineSetup) -> Engine:
-        scenario, member, ground, memory, logs_loads, wheel_force, collision_detector = setup
-        contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
-        options = memory, member.drive.stuck_after, self.ruts, logs_loads
-        engine = Engine(self.description, ground, scenario.physics, contact, rate, *options)
-        if wheel_force:
-            engine.hooks.append(partial(apply_force_law, engine, wheel_force))
-        if collision_detector:
-            engine.hooks.append(partial(apply_detector, engine, collision_detector))
-        engine.place(*member.rover.position, math.radians(member.rover.heading_deg))
+        engine, start = self._unplaced_engine(setup), setup.member.rover
+        if setup.wheel_force:
+            engine.hooks.append(partial(apply_force_law, engine, setup.wheel_force))
+        if setup.collision_detector:
+            engine.hooks.append(partial(apply_detector, engine, setup.collision_detector))
+        engine.place(*start.position, math.radians(start.heading_deg))
         self._engine = engine
         return engine
+
+    def _unplaced_engine(self, setup: EngineSetup) -> Engine:
+        scenario, member, ground, memory, logs_loads, wheel_force, _ = setup
+        contact, rate = "plugged" if wheel_force else self.description.contact, scenario.telemetry.rate
+        options = memory, member.drive.stuck_after, self.ruts, logs_loads
+        return self.engine_type(self.description, ground, scenario.physics, contact, rate, *options)
 
     def make_driver(self, drive: DriveSettings, rover: Rover, truth: Truth) -> WaypointDriver:
         return WaypointDriver(drive, rover, truth)
@@ -49,9 +55,8 @@ class WheeledKind:
 
     def act(self, action: Floats, rover: Rover, truth: Truth) -> None:
         """Shares of the top speed and of the top turn rate."""
-        steering = self._steering
-        size = max(math.dist(wheel.center[:2], steering.turning_point) for wheel in self.description.wheels)
-        rover.drive(action[0] * steering.top_speed, action[1] * steering.top_speed / size)
+        top_speed = self.steering.top_speed
+        rover.drive(action[0] * top_speed, action[1] * top_speed / self.turning_size)
 
     def heading(self, truth: Truth, before: float) -> float:
         return truth.heading
