@@ -28,6 +28,8 @@ def plan_notes(rover: RoverEntity) -> list[str]:
             notes.append(f"{key}.{name} is not used, because the rover has no [power] table")
         elif name == "earth_in_sight" and drive.earth_in_sight and drive.wait_for_sun is False:
             notes.append(f"{key}.{name} is not used, because {key}.wait_for_sun is false")
+    if drive.orbital_map and not rover.kind.description.wheels:
+        notes.append(f"{key}.orbital_map is not used, because the rover has no wheels")
     if not orbital:
         return notes
     if orbital.sky and orbital.deadline == LONGEST_PLAN:

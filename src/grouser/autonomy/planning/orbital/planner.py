@@ -127,13 +127,12 @@ class OrbitalPlanner:
         asleep, working, driving, sunlit, beam = (np.ascontiguousarray(one, np.float32) for one in watts)
         tables = search.Tables(asleep, working, driving, sunlit, beam, np.ascontiguousarray(may_drive))
         record, room = records(search.TERMS, [terms])[0], 3 * count * (steps + 20)
-        labels = np.empty(room, search.LABEL)
         while True:
-            latest = np.full(count, -1)
+            labels, latest = np.empty(room, search.LABEL), np.full(count, -1)
             last = search.search(record, nodes, tables, corridor.first, labels, latest, Heap.empty(room))
             if last != search.NO_ROOM:
                 break
-            record["margin"] *= 3
+            record["margin"], room = 3 * record["margin"], room + room // 4
         path = []
         while last >= 0:
             path.append(last)
