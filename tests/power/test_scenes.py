@@ -1,8 +1,10 @@
 """A battery beside the other features: fleets, objects, requirements, recordings and the rigs."""
 
+import numpy as np
 import pytest
 
 import grouser
+from grouser.records.telemetry import read_telemetry
 from grouser.rovers.load import load_rover
 
 POWER = {"battery_wh": 100, "idle_w": 10, "sleep_w": 1}
@@ -133,3 +135,23 @@ def test_figures_in_the_wrong_unit_and_a_node_that_sheds_no_heat_get_notes(simul
     simulation = simulate(rover__power=POWER | {"panels": [{"area": 600}]}, rover__thermal=thermal, duration=1000)
     notes = " ".join(simulation.run(save=False)["notes"])
     assert "takes square metres" in notes and "take °C, not K" in notes and "thermal.box reached 1,020 °C" in notes
+
+
+def test_thinning_keeps_the_rows_of_a_long_rest_between_two_drives(tmp_path):
+    times = [*np.arange(0, 100, 0.1), *np.arange(1000, 10_000, 1000), *np.arange(10_000, 10_100, 0.1)]
+    (tmp_path / "telemetry.csv").write_text("time,x\n" + "".join(f"{time:.6f},0\n" for time in times))
+    kept = read_telemetry(tmp_path / "telemetry.csv", most=50)["time"]
+    assert len(kept) < 62 and set(range(1000, 10_001, 1000)) <= set(kept) and (np.diff(kept) > 0).all()
+
+
+def test_a_battery_and_a_radio_leave_gymnasiums_step_as_it_is_and_an_empty_one_ends_the_episode():
+    import gymnasium
+
+    overrides = {"terrain.source": "flat", "rover.power": {"battery_wh": 0.01, "idle_w": 36}, "radio.data_rate": 1000}
+    env = gymnasium.make("grouser.gym:Grouser-v0", overrides=overrides)
+    env.reset(seed=1)
+    steps = [env.step(np.zeros(2, np.float32)) for _ in range(5)]
+    assert [info["time"] for *_, info in steps] == pytest.approx([0.2, 0.4, 0.6, 0.8, 1.0])
+    observation, _, terminated, _, info = steps[-1]
+    assert terminated and info["outcome"] == "battery_empty" and "battery" in info["reason"]
+    assert observation["power_charge"] == pytest.approx(0, abs=0.01)

@@ -12,6 +12,8 @@ from grouser.gym.height_scan import HeightScan
 from grouser.interface.messages import camera_stream
 from grouser.interface.rover import Stream
 from grouser.sensors.mounted import MountedDevice
+from grouser.simulation.link.transceiver import RadioMonitor
+from grouser.simulation.power.monitor import PowerMonitor
 from grouser.simulation.simulation import Simulation
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import GrouserError, InputError
@@ -125,6 +127,13 @@ class Episode:
             return _zeroed(source.sample(newest))
         return reader.read()
 
+    def _newest(self, stream: str) -> Any:
+        """For the battery's and the radio's monitors, which are too slow to wait for."""
+        backend = self.agent.backend
+        schedule = backend.streams[stream].schedule
+        reading = backend.sample(stream, newest := max(schedule.newest(backend.now()), 0))
+        return _zeroed(reading) if schedule.is_lost(newest) else reading
+
     def observe(self) -> Observation:
         rover, truth = self.simulation.rover, self.simulation.truth
         seen: dict[str, Any] = {}
@@ -153,7 +162,8 @@ class Episode:
         seen = {}
         for mounted in self.devices:
             name = mounted.info.device
-            for field, value in self._read(f"device/{name}").fields.items():
+            read = self._newest if isinstance(mounted.device, PowerMonitor | RadioMonitor) else self._read
+            for field, value in read(f"device/{name}").fields.items():
                 if not isinstance(value, str) and field not in mounted.device.ragged:
                     seen[f"{name}_{field}"] = np.atleast_1d(value)
         return seen

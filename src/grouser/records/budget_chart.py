@@ -83,7 +83,7 @@ def _charge(axes: Axes, times: Floats, charge: Floats, power: PowerSystem, least
 
 def _power(axes: Axes, times: Floats, telemetry: Telemetry) -> None:
     axes.plot(times, telemetry["generated"], color=_SUN, label="from the panels")
-    axes.plot(times, telemetry["load"], color=_LOAD, linewidth=0.9, label="all loads")
+    axes.plot(times, telemetry["load"], color=_LOAD, linewidth=0.9, drawstyle="steps-post", label="all loads")
     axes.set_title("Power (W)", loc="left", fontsize=10)
     axes.set_ylim(bottom=0)
     axes.legend(fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))

@@ -85,6 +85,8 @@ class PrintedTable(NamedTuple):
 
 def summary_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
     rows = _ROWS | {"energy": ("Used by the motors", _watt_hours)} if "energy_used" in summary else _ROWS
+    if summary.get("data_made") == 0:
+        rows = {key: row for key, row in rows.items() if not key.startswith("data_")}
     return [(label, text(summary[key])) for key, (label, text) in rows.items() if summary.get(key) is not None]
 
 

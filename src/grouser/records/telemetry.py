@@ -10,6 +10,7 @@ import numpy as np
 from grouser.support.arrays import Floats
 from grouser.support.files import append_whole, csv_encoding, escape_formula, writing
 
+_SPARSE = 3  # periods between two rows, beyond which the clock has jumped
 _FINE_COLUMNS = ("time", "x", "y", "z", "distance")  # kept to a micrometre, however far from the origin
 
 
@@ -47,19 +48,33 @@ class TelemetryWriter:
         self._file.close()
 
 
+class _Thinned:
+    """Every so many of the lines that it is given, and at most `most`."""
+
+    def __init__(self, most: int) -> None:
+        self.lines: list[tuple[float, str]] = []
+        self._most, self._count, self._stride = most, 0, 1
+
+    def add(self, timed_line: tuple[float, str]) -> None:
+        if self._count % self._stride == 0:
+            self.lines.append(timed_line)
+            if len(self.lines) > self._most:
+                self.lines, self._stride = self.lines[::2], 2 * self._stride
+        self._count += 1
+
+
 def read_telemetry(path: Path, most: int = 4000) -> dict[str, Floats]:
-    """Each column by name, decimated to at most about `most` rows, including the last. A partial line is skipped."""
+    """Each column by name, decimated to about `most` rows, including the last. A partial line is skipped.
+
+    The few rows of a scene at rest are decimated apart from the rest, since each stands for a long time.
+    """
+    regular, sparse, last, period = _Thinned(most), _Thinned(most), None, None
     with path.open(encoding="utf-8-sig", newline="") as file:
         columns = next(csv.reader([file.readline()]))
-        kept: list[str] = []
-        stride, last = 1, ""
-        for number, line in enumerate(line for line in file if line.endswith("\n")):
-            last = line
-            if number % stride == 0:
-                kept.append(line)
-                if len(kept) > most:
-                    kept, stride = kept[::2], 2 * stride
-    if kept and kept[-1] is not last:
-        kept.append(last)
+        for row in ((float(line.partition(",")[0]), line) for line in file if line.endswith("\n")):
+            gap = row[0] - last[0] if last else 0.0
+            period = period or gap
+            (sparse if gap > max(_SPARSE * period, 1.0) else regular).add(last := row)
+    kept = [line for _, line in sorted({*regular.lines, *sparse.lines, *filter(None, [last])})]
     rows = np.loadtxt(kept, delimiter=",", ndmin=2) if kept else np.zeros((0, len(columns)))
     return dict(zip(columns, rows.T, strict=True))
