@@ -32,7 +32,11 @@ def measure(quick: bool) -> Iterator[Measurement]:
         yield Measurement("vector environment", None, note='it needs Gymnasium: pip install ".[gym]"')
         return
     contenders = {"bare": _bare(), "one": _vector(1), "two": _vector(2), "scan": _vector(1, height_scan=True)}
-    contenders |= {"lidar": _vector(1, {"rover.devices.lidar": _LIDAR}), "single": _single()}
+    contenders |= {
+        "lidar": _vector(1, {"rover.devices.lidar": _LIDAR}),
+        "single": _single(),
+        "whole": _bare(counts_upkeep=True),
+    }
     rounds = [{name: take() for name, take in contenders.items()} for _ in range(3 if quick else 9)][1:]
 
     def rate(name: str) -> float:
@@ -40,6 +44,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
 
     unit, worlds = "steps a second", f"{_WORLDS} worlds with craters, rocks and ruts; a step is {_PERIOD:g} s"
     yield Measurement("bare physics", rate("bare"), unit, note=f"the compiled loop alone, in {worlds}")
+    yield Measurement("bare physics, with the ruts' upkeep", rate("whole"), unit, note="as every simulation has it")
     yield Measurement("single environment", rate("single"), unit)
     yield Measurement("one thread", rate("one"), unit, note="the same worlds and commands")
     yield Measurement("one thread: share of the bare physics", 100 * rate("one") / rate("bare"), "%", at_least=80)
@@ -53,8 +58,8 @@ def measure(quick: bool) -> Iterator[Measurement]:
     yield from _resets(8 if quick else 40)
 
 
-def _bare() -> Contender:
-    """It has no actions, sensors or rewards, and the time for moving the window of ruts is left out."""
+def _bare(counts_upkeep: bool = False) -> Contender:
+    """It has no actions, sensors or rewards. The upkeep is Python's, which moves the window of ruts and its log."""
     engines = []
     for seed in range(_WORLDS):
         simulation = Simulation(load_scenario(None, DRIVE | {"seed": seed}))
@@ -69,7 +74,7 @@ def _bare() -> Contender:
                 steps, began = end - engine.steps, time.perf_counter()
                 loop(engine.step_data, engine.ground.obstacles, steps, True, True)
                 seconds += time.perf_counter() - began
-                engine.service()
+                seconds += _timed(engine.service) * counts_upkeep
         return seconds
 
     return take
