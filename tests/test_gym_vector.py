@@ -12,7 +12,7 @@ from grouser import InputError
 gymnasium = pytest.importorskip("gymnasium")
 gym = pytest.importorskip("grouser.gym")
 
-ID = "grouser.gym:Grouser-v0"
+ID = "grouser.gym:GrouserVector-v0"
 FLAT = {"terrain.source": "flat"}
 ROCKY = {"terrain.rocks": {"coverage": 0.15, "max_diameter": 0.3}}
 RANDOM = {"mass_factor": [0.5, 2], "world.soil": ["grc-1", "dry-sand"], "world.soil.friction_angle_deg": [25, 35]}
@@ -298,3 +298,9 @@ def test_bad_actions_seeds_and_reset_options_are_refused():
         envs.reset(options={"terrain.rocks": {"loose": True}})
     with pytest.raises(gymnasium.error.ResetNeeded):
         envs.step(np.ones((2, 2)))
+
+
+def test_the_first_id_still_takes_wrappers_in_gymnasiums_own_loop():
+    wrappers = [gymnasium.wrappers.FlattenObservation]
+    envs = gymnasium.make_vec("grouser.gym:Grouser-v0", 2, wrappers=wrappers, overrides=FLAT)
+    assert isinstance(envs, gymnasium.vector.SyncVectorEnv) and envs.reset(seed=1)[0].ndim == 2

@@ -31,5 +31,7 @@ _SANDY_SLOPE = {
     },
 }
 
-gymnasium.register("Grouser-v0", **_ENTRY_POINTS)
+# With a vector entry point, `make_vec` refuses the `wrappers` and `vector_kwargs` that programs give it for this id.
+gymnasium.register("Grouser-v0", _ENTRY_POINTS["entry_point"])
+gymnasium.register("GrouserVector-v0", **_ENTRY_POINTS)
 gymnasium.register("SandySlope-v0", kwargs=_SANDY_SLOPE, **_ENTRY_POINTS)
