@@ -155,3 +155,12 @@ def test_a_battery_and_a_radio_leave_gymnasiums_step_as_it_is_and_an_empty_one_e
     observation, _, terminated, _, info = steps[-1]
     assert terminated and info["outcome"] == "battery_empty" and "battery" in info["reason"]
     assert observation["power_charge"] == pytest.approx(0, abs=0.01)
+
+
+def test_a_state_that_was_saved_at_rest_drives_on_in_a_scenario_without_the_radio(simulate):
+    resting, plain = simulate(radio__data_rate=10), simulate()
+    resting.rover.sleep(100)
+    plain.restore_state(resting.save_state())
+    plain.rover.drive(0.2)
+    plain.rover.sleep(5)
+    assert plain.truth.position[0] == pytest.approx(1, abs=0.1)

@@ -108,7 +108,7 @@ def test_the_manuals_examples_run(tmp_path, drive):
 
 
 def test_the_manual_has_every_key():
-    names = ("rovers.md", "tumbleweed.md", "arm-models.md")
+    names = ("rovers.md", "tumbleweed.md", "arm-models.md", "power.md")
     pages = "".join(MANUAL.with_name(name).read_text(encoding="utf-8") for name in names)
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", pages))))
     tables = [table for name, table in vars(settings).items() if name.endswith(("Design", "RoverSettings"))]

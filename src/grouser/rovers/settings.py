@@ -15,7 +15,7 @@ from grouser.rovers.description import Contact, Role
 from grouser.rovers.importing import existing_model, is_model_folder, package_folders
 from grouser.rovers.kind_tables import KindDesign, KindName, KindStart
 from grouser.rovers.markers import MountedMarker
-from grouser.rovers.power.settings import PowerDesign, ThermalDesign
+from grouser.rovers.power.settings import NodeTables, PowerDesign
 from grouser.support.errors import unknown_name
 from grouser.support.settings import (
     NonNegative,
@@ -188,7 +188,7 @@ class WheeledDesign(Settings):
     arms: Annotated[dict[str, ArmDesign], Field(max_length=8)] | None = None
     carrier: CarrierDesign | None = None
     power: PowerDesign | None = None
-    thermal: ThermalDesign | None = None
+    thermal: NodeTables | None = None
 
     # For a layout.
     wheelbase: Length | None = None

@@ -35,6 +35,9 @@ from grouser.world.skyline import Skyline
 from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
+#: The states that start afresh if a saved state lacks them, as an older one or one of another scenario may.
+_BEGUN_ANEW = ("progress", "outages", "radio", "remote_desk")
+
 
 class Recording(Protocol):
     path: Path
@@ -164,9 +167,7 @@ class Scene:
         self.timeline.log.restore(state.commands)
         self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
-            if name in state.notes or name.endswith(
-                ("progress", "outages", "radio", "remote_desk")
-            ):  # earlier releases saved neither
+            if name in state.notes or name.endswith(_BEGUN_ANEW):
                 values.clear()
                 values.update(copy.deepcopy(state.notes.get(name, {})))
         for rover in self.rovers.values():
@@ -176,6 +177,8 @@ class Scene:
         self.faults.restore(state.notes.get("faults", {}), state.arrays)
         if "housekeeping" not in state.notes:  # it was saved without the radio that this scene has
             self.housekeeping.catch_up()
+        elif not self.housekeeping.models:  # or with one that this scene lacks, so that nothing would end a rest
+            self.physics.wake()
         is_version_1 = f"{self.first.prefix}progress" not in state.notes
         self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
         if self.timeline.supervisor:

@@ -79,4 +79,4 @@ class NodeDesign(Settings):
         return (names,) if isinstance(names, str) else names
 
 
-ThermalDesign = Annotated[dict[str, NodeDesign], Field(max_length=16)]
+NodeTables = Annotated[dict[str, NodeDesign], Field(max_length=16)]
