@@ -52,7 +52,7 @@ from grouser.world.terrain.ruts import Ruts
 LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
-_SLIDING = 0.2  # m/s
+_SLIDING, _ROLLING = 0.2, 0.02  # m/s
 _LEAST_TORQUE, _LOCKING_FRICTION = 1e-9, 1e3  # of a motor's rated torque
 
 
@@ -292,7 +292,9 @@ class Engine:
             self.service()
 
     def is_idle(self) -> bool:
-        """Whether no motor that has power is told to turn, or strains at its limit."""
+        """Whether it stands, and no motor that has power is told to turn or strains at its limit."""
+        if abs(self.data.qvel[0]) + abs(self.data.qvel[1]) > _ROLLING:
+            return False
         drives = self.step_data.drives
         turning = (drives["mode"] == MODES["speed"]) & (drives["setpoint"] != 0)
         powered = drives["max_torque"] > 2 * _LEAST_TORQUE * self._rated_drives["max_torque"]

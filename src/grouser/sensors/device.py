@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from grouser.sensors.timing import Source
+from grouser.support.arrays import Floats
 from grouser.support.errors import GrouserError
 
 #: Carries out one of the rover's actions with its data, and writes it into the command log.
@@ -32,6 +35,10 @@ class DeviceBase:
     def row(self, time: float) -> list[float]:
         """The values of its columns at a recent time."""
         return []
+
+    def rows(self, times: Floats) -> ArrayLike:
+        """[time, column], for some recent times in order."""
+        return [self.row(time) for time in times.tolist()]
 
     def resume(self) -> None:
         """Called after `state` has been restored."""

@@ -10,7 +10,7 @@ from grouser.simulation.timeline import Alarm, Timeline
 from grouser.world.skyline import Skyline
 from grouser.world.sun import Sun
 
-PERIOD = 4.0  # s between updates while anything moves
+PERIOD = 5.0  # s between updates while anything moves
 #: The longest steps. The Sun moves 0.25° in the first on the Moon, and 1.25° in the second elsewhere.
 _LUNAR_STEP, _STEP = 1800.0, 300.0
 _GROWTH = 0.25  # a step is at most this share of the time since the last action, so that telemetry shows its effect

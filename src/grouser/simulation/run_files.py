@@ -91,4 +91,4 @@ class RunFiles:
 
 
 def _write_rows(writer: TelemetryWriter, devices: list[DeviceBase], rows: Floats) -> None:
-    writer.write(np.hstack([rows, *([device.row(time) for time in rows[:, 0]] for device in devices)]))
+    writer.write(np.hstack([rows, *(np.asarray(device.rows(rows[:, 0])) for device in devices)]))

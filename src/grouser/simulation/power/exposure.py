@@ -21,7 +21,7 @@ from grouser.world.terrain.obstacles import OBSTACLE
 from grouser.world.terrain.surface import surface_height
 
 _CREST_SLOPE = 0.3  # the steepest that a crest is taken to rise across the width of a rover
-_SUN_STEP = 10.0  # s for which the Sun is held still; it moves 0.04° in them on Mars
+_LUNAR_SUN_STEP, _SUN_STEP = 60.0, 10.0  # s for which the Sun is held still: it moves 0.01° or 0.04° in them
 _DEEPEST_SUN = -0.25  # the sine of an elevation below which no peak sees the Sun
 
 
@@ -51,6 +51,7 @@ class Surroundings:
         self.ground_temperature = GroundTemperature(self._ground, sun, skyline)
         self.sun_moves = isinstance(sun, MovingSun)
         self._sunlight = functools.lru_cache(1)(self._sunlight_at)
+        self._sun_step = _LUNAR_SUN_STEP if self._ground.planet.name == "moon" else _SUN_STEP
         self._found = np.zeros(512, OBSTACLE)
 
         panels, names = power.panels, [link.name for link in rover.links]
@@ -82,7 +83,7 @@ class Surroundings:
     def now(self, shares: Mapping[str, float]) -> Exposure:
         """`shares` has what is left of some of the panels."""
         time, stance = self._physics.time, self._stance()
-        sun, radius, beam, sky, ratings = self._sunlight(_SUN_STEP * round(time / _SUN_STEP))
+        sun, radius, beam, sky, ratings = self._sunlight(self._sun_step * round(time / self._sun_step))
         light = self._light(stance.points, sun, radius)
         sunlit = float(light.sum()) / len(light)
         for name, X_WL in stance.X_WL.items() if sunlit else ():

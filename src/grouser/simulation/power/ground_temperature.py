@@ -12,7 +12,7 @@ from grouser.world.skyline import Skyline
 from grouser.world.soil_heat import CLIMATES, albedo, surface_temperatures
 from grouser.world.sun import Sun, Track
 
-_CELL = 8.0  # m of ground that have one temperature
+_CELL = 10.0  # m of ground that have one temperature
 _STEPS, _SETTLING_DAYS = 240, 2  # steps in a day, and the days before it that are run to settle the soil
 _AZIMUTHS = np.arange(16) * math.tau / 16
 _ABOVE = 0.1  # m, so that pebbles of relief do not shade a whole cell
