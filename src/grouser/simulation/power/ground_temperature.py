@@ -14,7 +14,7 @@ from grouser.world.sun import Sun, Track
 
 _CELL = 10.0  # m of ground that have one temperature
 _STEPS, _SETTLING_DAYS = 240, 2  # steps in a day, and the days before it that are run to settle the soil
-_AZIMUTHS = np.arange(16) * math.tau / 16
+_AZIMUTHS = np.arange(12) * math.tau / 12
 _ABOVE = 0.1  # m, so that pebbles of relief do not shade a whole cell
 
 
