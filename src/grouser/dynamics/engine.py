@@ -17,7 +17,6 @@ from grouser.dynamics.assembly import (
 from grouser.dynamics.collisions import FIRST_ROVER, GROUND, ROCK, relist
 from grouser.dynamics.contacts import Contact, list_contacts
 from grouser.dynamics.direct_solver import make_direct_solver
-from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.earthmoving.assembly import make_tools
 from grouser.dynamics.grips import make_grips
 from grouser.dynamics.history import KinematicState, StateHistory
@@ -27,10 +26,11 @@ from grouser.dynamics.logs import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logs, 
 from grouser.dynamics.loop import CONTROL, StepData, advance
 from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
 from grouser.dynamics.model import build_model, contact_solref, retune_model
+from grouser.dynamics.motor_drivers import MotorDrivers
 from grouser.dynamics.native import view
 from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.placement import hover
-from grouser.dynamics.protocol import DriveCondition, Totals, WheelTruth
+from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
@@ -53,7 +53,6 @@ LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _LONGEST_SETTLING = 6.0  # s
 _SLIDING, _ROLLING = 0.2, 0.02  # m/s
-_LEAST_TORQUE, _LOCKING_FRICTION = 1e-9, 1e3  # of a motor's rated torque
 
 
 class Engine:
@@ -124,7 +123,7 @@ class Engine:
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
         self._rest = np.array([-1.0, 0.0])  # since when it is at rest, and its motors' energy then
         self._unused = {name: array.copy() for name, array in self._later_arrays().items()}
-        self._rated_drives = drives.copy()
+        self.drivers = MotorDrivers(drives)
         self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
         self.history = StateHistory(rover, self.model, self.step_data)
@@ -267,22 +266,11 @@ class Engine:
         return False
 
     def command(self, motor: int, mode: str, setpoint: float) -> None:
-        command_drive(self.step_data.drives[motor], MODES[mode], setpoint)
-
-    def command_of(self, motor: int) -> tuple[str, float]:
-        drive = self.step_data.drives[motor]
-        return list(MODES)[drive["mode"]], float(drive["setpoint"])
-
-    def set_condition(self, motor: int, condition: DriveCondition) -> None:
-        drive, rated = self.step_data.drives[motor], self._rated_drives[motor]
-        drive["max_torque"] = max(condition.torque, _LEAST_TORQUE) * rated["max_torque"]
-        drive["no_load_speed"] = condition.voltage * rated["no_load_speed"]
-        drive["friction"] = _LOCKING_FRICTION * rated["max_torque"] if condition.locked else rated["friction"]
+        self.drivers.command(motor, mode, setpoint)
 
     def holds(self, motor: int, mode: str, setpoint: float) -> bool:
         """Whether that is the command that the motor already has."""
-        drive = self.step_data.drives[motor]
-        return bool(drive["setpoint"] == setpoint and drive["mode"] == MODES[mode])
+        return self.drivers.holds(motor, mode, setpoint)
 
     def advance(self, steps: int) -> None:
         """Take `steps` steps, or fewer if the outcome changes."""
@@ -292,13 +280,9 @@ class Engine:
             self.service()
 
     def is_idle(self) -> bool:
-        """Whether it stands, and no motor that has power is told to turn or strains at its limit."""
-        if abs(self.data.qvel[0]) + abs(self.data.qvel[1]) > _ROLLING:
-            return False
-        drives = self.step_data.drives
-        turning = (drives["mode"] == MODES["speed"]) & (drives["setpoint"] != 0)
-        powered = drives["max_torque"] > 2 * _LEAST_TORQUE * self._rated_drives["max_torque"]
-        return not (self.hooks or (powered & (turning | (abs(drives["torque"]) >= drives["max_torque"]))).any())
+        """Whether it stands, and neither a motor nor a plug-in may move it."""
+        is_rolling = abs(self.data.qvel[0]) + abs(self.data.qvel[1]) > _ROLLING
+        return not (is_rolling or self.hooks) and self.drivers.are_idle()
 
     @property
     def resting_since(self) -> float | None:

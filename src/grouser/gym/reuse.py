@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.dynamics.assembly import make_drives
 from grouser.dynamics.engine import Engine
+from grouser.dynamics.motor_drivers import MotorDrivers
 from grouser.rovers.description import RoverDescription
 from grouser.simulation.assembly import Assembler, start_discs
 from grouser.simulation.kind import EngineSetup, RoverKind
@@ -56,7 +57,8 @@ class _RenewableEngine(Engine):
         mujoco.mj_resetData(model, self.data)
         wheels["mass_share"] = self.rover.mass / len(wheels)
         wheels["weight_share"] = wheels["mass_share"] * self.ground.planet.gravity
-        self.step_data.drives[:] = self._rated_drives[:] = make_drives(self.rover, model)
+        self.step_data.drives[:] = make_drives(self.rover, model)
+        self.drivers = MotorDrivers(self.step_data.drives)
 
 
 class _ReusedKind(WheeledKind):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.sensors.timing import Source
@@ -37,8 +38,14 @@ class DeviceBase:
         return []
 
     def rows(self, times: Floats) -> ArrayLike:
-        """[time, column], for some recent times in order."""
+        """[time, column], for some recent times in order. The last is often that of an update, so it is taken apart."""
+        if len(times) > 2 and self.is_steady(times[0], times[-2]):
+            return np.repeat([self.row(times[0]), self.row(times[-1])], [len(times) - 1, 1], axis=0)
         return [self.row(time) for time in times.tolist()]
+
+    def is_steady(self, start: float, end: float) -> bool:
+        """Whether its row is known to be the same all through a recent span."""
+        return False
 
     def resume(self) -> None:
         """Called after `state` has been restored."""

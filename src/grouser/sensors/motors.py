@@ -43,7 +43,7 @@ class Motors(DeviceBase):
                 engine.command(self._indices[motor], *waiting.pop(motor))
         elif not waiting:
             for motor in (wheel.name for wheel in engine.rover.wheels if wheel.name in self._indices):
-                waiting[motor] = list(engine.command_of(self._indices[motor]))
+                waiting[motor] = list(engine.drivers.command_of(self._indices[motor]))
                 engine.command(self._indices[motor], "speed", 0.0)
 
     def impair(self, cause: str, conditions: Mapping[str, DriveCondition]) -> None:
@@ -59,7 +59,7 @@ class Motors(DeviceBase):
             ]
             torque, voltage = math.prod(one.torque for one in causes), math.prod(one.voltage for one in causes)
             condition = DriveCondition(torque, voltage, any(one.locked for one in causes))
-            cast(Engine, self._engine).set_condition(self._indices[motor], condition)
+            cast(Engine, self._engine).drivers.set_condition(self._indices[motor], condition)
 
     def _limited(self, command: Command) -> Command:
         if command.motor not in self._indices:

@@ -5,9 +5,6 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from grouser.dynamics.protocol import Dynamics
 from grouser.links.radio import RadioLink
 from grouser.links.radio_settings import FIGURES, RadioSettings
@@ -16,7 +13,6 @@ from grouser.sensors.plugin import Device, DeviceSettings, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.simulation.housekeeping import Housekeeping
 from grouser.simulation.link.geometry import CONJUNCTION, LinkGeometry
-from grouser.support.arrays import Floats
 from grouser.support.settings import validate
 
 RADIO = "radio"
@@ -141,13 +137,9 @@ class Transceiver(DeviceBase):
         spell = self._spell if time >= self._spell.time else self.spell_at(time)
         return [not spell.outage, spell.in_sight, self._flow(spell, max(time - spell.time, 0.0))[1]]
 
-    def rows(self, times: Floats) -> ArrayLike:
-        """Within a spell the data on board never turns back, so equal rows at both ends hold all the way."""
-        if len(times) > 2 and self.spell_at(times[0]) == self.spell_at(times[-2]):
-            first, before_last, last = map(self.row, times[[0, -2, -1]].tolist())
-            if first == before_last:
-                return np.repeat([first, last], [len(times) - 1, 1], axis=0)
-        return super().rows(times)
+    def is_steady(self, start: float, end: float) -> bool:
+        """Between two updates the data on board never turns back, so equal rows at both ends hold all the way."""
+        return self.spell_at(start) == self.spell_at(end) and self.row(start) == self.row(end)
 
     def reading(self, time: float) -> dict[str, Any]:
         delay = self._link_in(self.spell_at(time)).delay

@@ -4,9 +4,6 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.protocol import DriveCondition
 from grouser.interface.rover import finite
@@ -20,7 +17,7 @@ from grouser.simulation.power.exposure import Surroundings
 from grouser.simulation.power.ledger import DARK
 from grouser.simulation.power.limits import stopped_nodes, time_to_a_limit, torque_share
 from grouser.simulation.power.monitor import charge_of, readings
-from grouser.support.arrays import Floats, Record
+from grouser.support.arrays import Record
 from grouser.support.errors import InputError
 
 LONGEST_SLEEP = 400 * 86_400.0  # s
@@ -219,11 +216,8 @@ class PowerSupply(DeviceBase):
             self._row = kept, self._values(kept[0])
         return self._row[1]
 
-    def rows(self, times: Floats) -> ArrayLike:
-        """All but the last mostly share one update."""
-        if len(times) < 3 or self.budget.before(times[0])[0] != self.budget.before(times[-2])[0]:
-            return super().rows(times)
-        return np.repeat([self.row(times[0]), self.row(times[-1])], [len(times) - 1, 1], axis=0)
+    def is_steady(self, start: float, end: float) -> bool:
+        return bool(self.budget.before(start)[0] == self.budget.before(end)[0] > end - PERIOD)
 
     def _values(self, ledger: Record) -> list[float]:
         ground = [ledger["ground"] - ZERO_CELSIUS] * bool(self.figures.nodes)

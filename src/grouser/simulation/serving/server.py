@@ -239,10 +239,9 @@ class Server:
         ]
         if not ends:
             return 0
-        if (scene := self._run.scene).is_asleep:
-            return max(self.physics.steps_until(min(*ends, scene.housekeeping.state["due"])), 1)
         longest_advance = self.bridge.longest_advance if self.bridge else _LONGEST_ADVANCE
-        if self.physics.resting and not self.bridge:  # nothing changes before the slow clock's next update
+        # At rest nothing changes before the next update, but ROS needs the messages of a rover that is awake.
+        if self.scene.is_asleep if self.bridge else self.physics.resting:
             longest_advance = max(longest_advance, self.scene.housekeeping.state["due"] - self.physics.time)
         return min(self.physics.steps_until(min(ends)), math.ceil(longest_advance / self.physics.step))
 

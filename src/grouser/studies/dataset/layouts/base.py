@@ -2,6 +2,7 @@
 
 import io
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,7 +49,7 @@ Encoder = Callable[[Shot], bytes]
 Files = Iterator[tuple[str, bytes | Iterable[bytes]]]  # by their paths in the dataset
 
 
-class Layout:
+class Layout(ABC):
     """Paths are relative to the dataset's folder, and a sequence's `root` ends in a slash unless it is empty."""
 
     #: Whether a lone sequence lies in the dataset's own folder.
@@ -76,9 +77,9 @@ class Layout:
     def scan_folder(self, rig: Rig, name: str) -> str:
         return f"lidar_{name}"
 
+    @abstractmethod
     def own_files(self, sequence: int, rig: Rig, stem: str) -> dict[str, Encoder]:
         """A frame's files in the public dataset."""
-        raise NotImplementedError
 
     def frame_files(self, sequence: int, rig: Rig, index: int, time: float) -> dict[str, Encoder]:
         root, stem = self.root(sequence), self.stem(index, time)
