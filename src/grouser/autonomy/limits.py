@@ -93,6 +93,16 @@ class Limits:
         return _SURE_SHARE * self.slope
 
     @property
+    def descent(self) -> float:
+        """The steepest way down, and the most that it may lean in all. Assumed: a descent needs no traction."""
+        return min(1.25 * self.slope, 0.85 * self.tilt)
+
+    @property
+    def cross_slope(self) -> float:
+        """The most that it may roll."""
+        return self.slope
+
+    @property
     def half_width(self) -> float:
         return float(np.abs(self.wheels[:, 1]).max() + self.wheel_width / 2)
 
