@@ -121,7 +121,8 @@ class Ground:
             self.notes.append(
                 f"No soil is named, so the world's ground is {YARD_SOIL} (keys: world.soil, rover.contact)"
             )
-        self.soil_patches = [place for place in terrain.place if place.kind == "soil"]
+        self.soil_patches = terrain.soft_patches.scattered(seed, clearing) if terrain.soft_patches else []
+        self.soil_patches += [place for place in terrain.place if place.kind == "soil"]
         #: One lattice for each rover.
         self.ruts = list(ruts) or [Ruts()]
 

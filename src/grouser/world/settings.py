@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from grouser.support.settings import Settings, fold_key
 from grouser.world.planets import PlanetName
@@ -14,8 +15,27 @@ FIRST_YEAR, LAST_YEAR = 1901, 2099  # the span of ERFA's model of the Earth's or
 
 
 class SunAngles(Settings):
-    azimuth_deg: float = 135.0  # clockwise from true north
-    elevation_deg: Annotated[float, Field(ge=-90, le=90)] = 20.0
+    """Either angle may be a range, from which the scenario's seed draws it."""
+
+    azimuth_deg: float | tuple[float, float] = 135.0  # clockwise from true north
+    elevation_deg: float | tuple[float, float] = 20.0
+
+    @field_validator("azimuth_deg", "elevation_deg", mode="before")
+    @classmethod
+    def _check_angle(cls, angle: Any, info: ValidationInfo) -> float | tuple[float, float]:
+        is_range, most = isinstance(angle, list | tuple), 90 if info.field_name == "elevation_deg" else None
+        number = TypeAdapter[float](Annotated[float, Field(ge=most and -most, le=most, allow_inf_nan=False)])
+        if not is_range:
+            return number.validate_python(angle)
+        if len(ends := tuple(map(number.validate_python, angle))) != 2 or ends[0] > ends[1]:
+            raise ValueError("give one angle, or the least and the most, such as [3, 60]")
+        return ends[0], ends[1]
+
+    def drawn(self, seed: int, purpose: int) -> tuple[float, float]:
+        """The azimuth and the elevation, in degrees."""
+        draws = np.random.default_rng([seed, purpose])
+        azimuth, elevation = (draws.uniform(*np.broadcast_to(one, 2)) for one in (self.azimuth_deg, self.elevation_deg))
+        return azimuth, elevation
 
 
 class WorldSettings(Settings):

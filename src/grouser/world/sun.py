@@ -180,10 +180,8 @@ def make_sun(world: WorldSettings, ground: Ground) -> Sun:
     if world.earth and (world.time or ground.planet.name != "moon"):
         raise InputError("world.earth: is for the Moon under a fixed Sun, as world.time places the Earth; remove it")
     if world.time is None:
-        sun, earth = (
-            (math.radians(one.azimuth_deg + ground.north_deg), math.radians(one.elevation_deg))
-            for one in (world.sun or SunAngles(), world.earth or SunAngles())
-        )
+        angles = (world.sun or SunAngles()).drawn(ground.seed, 21), (world.earth or SunAngles()).drawn(ground.seed, 22)
+        sun, earth = ((math.radians(azimuth + ground.north_deg), math.radians(up)) for azimuth, up in angles)
         if not world.sun and ground.gazebo and ground.gazebo.sun is not None:
             x, y, z = ground.gazebo.sun
             sun = math.atan2(x, y), math.atan2(z, math.hypot(x, y))

@@ -18,6 +18,7 @@ from grouser.support.settings import (
     locate,
 )
 from grouser.world.terrain.placed import PlacedSettings
+from grouser.world.terrain.soft_patches import SoftPatchSettings
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
 SYNTHETIC_SOURCES = ("generated", "flat")
@@ -105,6 +106,7 @@ class TerrainSettings(Settings):
     rocks: RockSettings | None = None
     roughness: Annotated[float, Field(ge=0, le=0.3)] | None = None
     hills: HillSettings | None = None
+    soft_patches: SoftPatchSettings | None = None
     image: FileName | None = None  # an orthoimage to drape on the ground
     image_size: tuple[Positive, Positive] | None = None  # in metres about the origin, in place of its own place
     horizon: HorizonSettings | None = None  # or only its file's name
@@ -144,6 +146,11 @@ class TerrainSettings(Settings):
     @classmethod
     def _named(cls, horizon: Any) -> Any:
         return {"source": horizon} if isinstance(horizon, str) else None if horizon is False else horizon
+
+    @field_validator("soft_patches", mode="before")
+    @classmethod
+    def _switch_patches(cls, table: Any) -> Any:
+        return {} if table is True else None if table is False else table
 
     @field_validator("craters", "rocks", "hills", mode="before")
     @classmethod
