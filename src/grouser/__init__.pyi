@@ -1,3 +1,7 @@
+from .autonomy.swapping.protocols import PlanarPoint as PlanarPoint
+from .autonomy.swapping.protocols import PlanarPose as PlanarPose
+from .autonomy.swapping.protocols import PlannerMap as PlannerMap
+from .autonomy.swapping.protocols import SensorData as SensorData
 from .dynamics.plugins import ContactPoint as ContactPoint
 from .dynamics.plugins import WheelForce as WheelForce
 from .dynamics.plugins import WheelState as WheelState

@@ -7,6 +7,7 @@ import numpy as np
 
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.swapping.follower import UserFollower
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.steering import Steering
@@ -65,7 +66,10 @@ def retraced(trail: list[Floats], pose: Floats, length: float, limits: Limits) -
 
 
 class PathFollower:
-    def __init__(self, rover: Rover, limits: Limits, period: float, drives: DriveMonitor) -> None:
+    def __init__(
+        self, rover: Rover, limits: Limits, period: float, drives: DriveMonitor, custom: UserFollower | None = None
+    ) -> None:
+        self._custom = custom
         self._rover, self._limits, self._period, self._drives = rover, limits, period, drives
         self._steering = Steering(rover.description)
         self._arm = float(np.hypot(*limits.wheels.T).max())
@@ -90,14 +94,16 @@ class PathFollower:
             ahead, turn_rate = gear * speed, speed * self._curvature(track, pose, gear)
         else:
             ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(track.poses[:, 2])[track.move])
-        ahead = self._drives.pivoted(ahead, turn_rate)
+        if self._custom and gear == 1:
+            ahead, turn_rate = self._custom(track.poses[track.move :], pose, speed, self._arm)
+        rolling, ahead = abs(ahead) if gear else speed, self._drives.pivoted(ahead, turn_rate)
         angles = self._steering.solve(ahead, turn_rate)[0]
         sound = [name for name in angles if name not in self._drives.state.failed]
         lag = max((abs(angles[name] - joints.position[name]) for name in sound), default=0.0)
         track.waited = track.waited + self._period if lag > _STEERING_LAG else 0.0
         share = _CREEP if lag > _STEERING_LAG * (1 + 2 * track.speed / self.cruise) and track.waited < 8 else 1.0
         track.speed = share * speed
-        track.spent += track.speed * self._period
+        track.spent += share * rolling * self._period
         self._drives.drive(share * ahead, share * turn_rate, joints)
 
     def is_held(self, track: Tracking) -> bool:

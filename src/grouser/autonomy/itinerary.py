@@ -64,6 +64,8 @@ class Itinerary:
         self._navigator, self._link, self._upkeep = navigator, link, upkeep
         self._follower, mission = PathFollower(rover, limits, period, navigator.drives), rover.mission
         self._planner = OrbitalPlanner(rover.description, limits, mission) if mission.orbital_map else None
+        if navigator.parts.planner and self._planner and not self._planner.chooses_time:
+            self._planner = None  # the user's planner has the orbital map, and there are no waits to choose
         self.state = ItineraryState()
 
     @property

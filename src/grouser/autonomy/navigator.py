@@ -23,6 +23,7 @@ from grouser.autonomy.planning.routes import distances, resampled
 from grouser.autonomy.planning.segment import SEGMENT, Segment, cut_segment, is_safe
 from grouser.autonomy.planning.uncertain import UncertainObstacle, first_uncertain, unseen
 from grouser.autonomy.safety import SafeStop
+from grouser.autonomy.swapping.parts import SwappedParts
 from grouser.autonomy.world_model import WorldModel
 from grouser.interface.guidance import Activity, Order, Request
 from grouser.interface.messages import JointReading
@@ -89,11 +90,12 @@ class Navigator:
         link: OperatorLink,
         period: float,
         drives: DriveMonitor,
+        parts: SwappedParts,
     ) -> None:
         self._rover, self._limits, self._localiser = rover, limits, slam
         self._perception, self._link, self._period = perception, link, period
         self._settler, self.drives = Settler(rover.description, rover.gravity), drives
-        self._follower = PathFollower(rover, limits, period, drives)
+        self._follower, self.parts = PathFollower(rover, limits, period, drives, parts.follower), parts
         self.state = NavigatorState(WorldModel(LocalMap(Grid(limits.cell, 0, 0, 0, 0), float(rover.start_pose[2, 3]))))
 
     @property
@@ -228,6 +230,7 @@ class Navigator:
             state.goal,
             self._rover.time,
             self.drives.gait,
+            self.parts.planner,
         )
         way, terrain = planner.cautious, planner.terrain
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]

@@ -20,15 +20,14 @@ from grouser.autonomy.handling.steps import Steps
 from grouser.autonomy.health.health import Health
 from grouser.autonomy.itinerary import CHECK_PERIOD, PASSING, Itinerary
 from grouser.autonomy.limits import Limits
-from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.map_publisher import MapPublisher
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.old_states import decode_version_1
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
-from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
+from grouser.autonomy.swapping.parts import SwappedParts
 from grouser.autonomy.upkeep import Upkeep
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
@@ -59,19 +58,21 @@ class Pilot:
     A cycle never waits, and uses nothing but the `Rover`, which should have no other reader.
     """
 
-    def __init__(self, rover: Rover) -> None:
+    def __init__(self, rover: Rover, swapped: SwappedParts | None = None) -> None:
         if not rover.description.wheels:
             raise InputError(f"rover {rover.description.name} has no wheels, so the pilot cannot drive it")
-        self.rover = rover
+        self.rover, swapped = rover, swapped or SwappedParts(rover)
         self.limits = limits = Limits.of(rover.description, rover.gravity)
         self.period = 0.2 if min(rover.mission.speed, limits.top_speed) <= 6 * limits.cell else 0.1
         self.cameras = CameraRig(rover, limits.height)
-        self.localiser = Slam(rover.description, rover.start_pose, rover.gravity, limits.cell)
+        self.localiser = swapped.make_localiser(limits.cell)
         self._monitor, self._link = StreamMonitor(), OperatorLink(rover, limits)
         self._health = health = Health(rover, self.cameras, self.localiser, self._monitor, self.period)
-        self._perception = Perception(rover, self.cameras, self.localiser, limits, self._monitor, health.cameras)
+        self._perception = swapped.make_perception(
+            rover, self.cameras, self.localiser, limits, self._monitor, health.cameras
+        )
         self.navigator = Navigator(
-            rover, limits, self.localiser, self._perception, self._link, self.period, health.drives
+            rover, limits, self.localiser, self._perception, self._link, self.period, health.drives, swapped
         )
         health.attach(self._perception, self.navigator)
         self._map_publisher = MapPublisher(rover, limits, self.localiser)

@@ -21,13 +21,14 @@ def pilot(
     """Drive a served rover to its goal with the bundled autonomy, as a process of its own."""
     import grouser
     from grouser.autonomy.pilot import Pilot
+    from grouser.autonomy.swapping.parts import served_parts
     from grouser.interface.guidance import Order
     from grouser.support.settings import validate
 
     order = validate(Order, {"goal": goal}, "--goal")
     on_stop()
     with grouser.connect(name, rover=rover_name) as rover:
-        driver = Pilot(rover)
+        driver = Pilot(rover, served_parts(rover))
         driver.obey(order)
         if not (driver.status.goal or driver.task):
             raise InputError(f"the simulator {name!r} has no goal; give its scenario a drive.goal, or use --goal X Y")

@@ -23,6 +23,7 @@ _ROWS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "outcome": ("Outcome", str),
     "reason": ("Reason", str),
     "stack": ("Stack", lambda stack: stack["command"]),
+    "parts": ("Swapped parts", lambda parts: ", ".join(f"{role} = {name}" for role, name in parts.items())),
     "score": ("Score", "{:.1f} of 100".format),
     "picked": ("Items picked up", str),
     "delivered": ("Items delivered", str),
@@ -74,6 +75,7 @@ _TABULATED = (
     "final_charge",
     "collisions",
     "position_error",
+    "parts",
 )
 _NAMED_MISSES = 3
 

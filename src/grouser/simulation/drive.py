@@ -11,6 +11,7 @@ from grouser.support.settings import Point, Settings, fold_key, source_and_name
 from grouser.world.geodesy import GeodeticPoint, Place, locate
 from grouser.world.ground import Ground
 
+PARTS = ("planner", "localiser", "follower", "map")  # of the pilot, which a scenario can swap
 MAX_PLANNED = 32  # waypoints, with an orbital map
 
 
@@ -31,6 +32,11 @@ class DriveSettings(Settings):
     stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None  # seconds without progress; left out, 30
     slow_on_slopes: bool = True  # whether the pilot does
     controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
+    # The pilot's parts: "bundled", a function as for `controller`, or for the localiser also "truth".
+    planner: str | None = None
+    localiser: str | None = None
+    follower: str | None = None
+    map: Literal["bundled", "truth"] | None = None
     stays: tuple[Annotated[float, Field(ge=0, le=1e8)], ...] | None = None  # seconds of work at each waypoint
     orbital_map: OrbitalMapSettings | None = None
     wait_for_sun: bool | None = None  # left out, true
@@ -53,7 +59,8 @@ class DriveSettings(Settings):
         if not isinstance(table, Mapping):
             return table
         given = {fold_key(str(key)) for key, value in table.items() if value}
-        implied = "external" if "controller" in given else "waypoints" if {"waypoints", "goal"} & given else None
+        implied = "waypoints" if {"waypoints", "goal"} & given else None
+        implied = "external" if "controller" in given else "autonomous" if given & {*PARTS} else implied
         table = {**table, "mode": implied} if implied and "mode" not in given else table
         folded = {fold_key(str(key)): fold_key(str(value)) for key, value in table.items()}
         piloted = folded.get("mode") in ("autonomous", "external") and "speed" not in folded
@@ -68,6 +75,18 @@ class DriveSettings(Settings):
         if not source or not function.isidentifier():
             raise ValueError(f'{controller!r} names no function; write it as "mine.py:drive" or "package.module:drive"')
         return source_and_name(controller, info)
+
+    @field_validator("planner", "localiser", "follower")
+    @classmethod
+    def _find_part(cls, part: str | None, info: ValidationInfo) -> str | None:
+        words = ("bundled", "truth") if info.field_name == "localiser" else ("bundled",)
+        if part is None or fold_key(part.strip()) in words:
+            return part and fold_key(part.strip())
+        source, _, function = part.strip().rpartition(":")
+        if not source or not function.isidentifier():
+            others = " or ".join(f'"{word}"' for word in words)
+            raise ValueError(f'{part!r} names no function; write "mine.py:name" or "package.module:name", or {others}')
+        return source_and_name(part, info)
 
     @model_validator(mode="after")
     def _fit_mode(self) -> Self:
@@ -99,6 +118,11 @@ class DriveSettings(Settings):
         waypoints = tuple(locate(one, ground, f"{key}.waypoints[{index}]") for index, one in enumerate(self.waypoints))
         goal = self.goal and locate(self.goal, ground, f"{key}.goal")
         return self.model_copy(update={"waypoints": waypoints, "goal": goal})
+
+    @property
+    def swapped(self) -> dict[str, str]:
+        """The pilot's parts that are not its own, by their roles."""
+        return {role: name for role in PARTS if (name := getattr(self, role)) not in (None, "bundled")}
 
     @property
     def is_located(self) -> bool:

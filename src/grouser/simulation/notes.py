@@ -96,4 +96,4 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
     notes += power_notes(rover.power, rover.engine.ground.planet.name) if rover.power else []
     notes += radio_notes(rover.radio) if rover.radio else []
     notes += [f"The pilot reports that {finding}" for finding in rover.ground_station.findings]
-    return notes + plan_notes(rover) + rover.engine.validity_notes()
+    return notes + rover.swaps.notes() + plan_notes(rover) + rover.engine.validity_notes()

@@ -43,6 +43,7 @@ from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.sites import brief_deployment
+from grouser.simulation.stand_ins import Swaps
 from grouser.simulation.timeline import Alarm, PeriodicTask, Timeline
 from grouser.simulation.truth import Truth
 from grouser.simulation.yard import ItemTask, Yard
@@ -118,7 +119,8 @@ class RoverEntity:
         self._lamps: list[tuple[str, Lamp, MountedDevice]] = []
         for title, own in own_devices.items():
             self._mount(title, own, view, seed)
-        services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist()}
+        self.swaps = Swaps(self.member, engine, view)
+        services: dict[str, Callable[..., Any]] = {"sun": lambda: view(None).sun.tolist(), **self.swaps.services}
         for device in self.devices.values():
             streams |= device.streams
             services |= device.services
@@ -138,7 +140,7 @@ class RoverEntity:
         self.is_parked = False
         #: Why its controller has ended early, if it has.
         self.gave_up = ""
-        self._start_driving(scenario.name)
+        self._start_driving(scenario)
 
     @property
     def outcome(self) -> str | None:
@@ -219,7 +221,7 @@ class RoverEntity:
     def _act(self, action: str, data: Any) -> None:
         self._timeline.act(self.prefix + action, data)
 
-    def _start_driving(self, origin: str) -> None:
+    def _start_driving(self, scenario: Scenario) -> None:
         drive, tasks = self.member.drive, self._timeline.tasks
         # Following the route costs a return to Python, so it is done only while there are waypoints to pass.
         tasks.append(PeriodicTask(PERIOD, self.progress.update, lambda: self.progress.waypoints_left, at_rest=False))
@@ -234,14 +236,15 @@ class RoverEntity:
             from grouser.autonomy.itinerary import CHECK_PERIOD
             from grouser.autonomy.pilot import Pilot
 
-            self.pilot = Pilot(Rover(self.backend))
+            rover = Rover(self.backend)
+            self.pilot = Pilot(rover, self.swaps.for_pilot(rover, self.name, scenario))
             for period, dozing in ((self.pilot.period, False), (CHECK_PERIOD, True)):
                 tasks.append(PeriodicTask(period, self.pilot.update, functools.partial(self._is_piloted, dozing)))
         elif drive.mode == "constant":
             try:
                 self.is_parked = not self.kind.start_constant_drive(drive, self.onboard)
             except InputError as error:
-                raise InputError(f"{origin}: {self.member.drive_key}.crab_deg: {error}") from None
+                raise InputError(f"{scenario.name}: {self.member.drive_key}.crab_deg: {error}") from None
         else:
             self.is_parked = not drive.controller
 

@@ -9,6 +9,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from grouser import __version__
+from grouser.autonomy.swapping.user_part import PartError
 from grouser.interface.backend import RunEnded
 from grouser.interface.timeouts import SensorTimeout
 from grouser.records.folder import VERSION, RunFolder
@@ -153,15 +154,18 @@ def drive_to_the_end(run: Run) -> dict[str, Any]:
             )
         if drive.mode == "autonomous" and not (drive.destination or rover.task or rover.ground_station.in_use):
             raise InputError(f"{scene.scenario.name}: {key}.goal: is missing; add one, such as goal = [40, 35]")
+        rover.swaps.load()
     run.awaited = [rover for rover in run.awaited if not rover.is_parked] or run.awaited
     try:
         with run:
             run_in_turns(scene.timeline, jobs)
             scene.timeline.advance(run.steps_left)
     except Exception as error:
-        if not failed or not run.summary:
+        if not (failed or isinstance(error, PartError)) or not run.summary:
             raise
         kept = f"; the run so far is in {run.folder.path}" if run.folder else ""
+        if isinstance(error, PartError):
+            raise PartError(f"{error}{kept}") from error.__cause__
         kind = InputError if isinstance(error, InputError) else GrouserError
         raise kind(f"{failed[0]} stopped at {scene.physics.time:g} s: {describe(error)}{kept}") from error
     return run.summary

@@ -151,6 +151,7 @@ class Scene:
         for rover in self.rovers.values():
             if rover.pilot:
                 notes[f"{rover.prefix}pilot"] = rover.pilot.save(arrays)
+                notes |= {f"{rover.prefix}parts": rover.swaps.save(arrays)} if rover.swaps.names else {}
         return State(self.physics.time, self._digest(), arrays, notes, self.timeline.log.save())
 
     def restore(self, state: State) -> None:
@@ -159,6 +160,8 @@ class Scene:
         pilots = {f"{rover.prefix}pilot": rover.pilot for rover in self.rovers.values() if rover.pilot}
         if pilots.keys() - state.notes.keys():
             raise InputError('the state was saved without a pilot; save it with drive.mode = "autonomous"')
+        for rover in (one for one in self.rovers.values() if one.pilot):
+            rover.swaps.restore(state.notes.get(f"{rover.prefix}parts", {}), state.arrays)
         for name, pilot in pilots.items():
             pilot.restore(state.notes[name], state.arrays)
         with self.recording.across_a_jump() if self.recording else contextlib.nullcontext():

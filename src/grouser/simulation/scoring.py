@@ -92,6 +92,7 @@ def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
         **(power_figures(rover.power) if rover.power else {}),
         **(link_figures(rover.radio, rover.engine.time) if rover.radio else {}),
         **plan_figures(rover),
+        **rover.swaps.figures(),
         "collisions": totals.collisions,
         **({"position_error": math.dist(track[-1][1:3], track[-1][5:7])} if track else {}),
         **({"reason": reason} if reason or track else {}),

@@ -14,6 +14,7 @@ from grouser.autonomy.mapping.scan import BLOCK
 from grouser.autonomy.planning import lattice
 from grouser.autonomy.planning.coarse import cost_to_go, way_down
 from grouser.autonomy.planning.costs import CoarseCosts, footprint_costs
+from grouser.autonomy.planning.custom import CourseSource
 from grouser.autonomy.planning.routes import distances, resampled, separation, simplified
 from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
@@ -82,7 +83,14 @@ class Planner:
     """Plans from one pose. A new one is made at each stop."""
 
     def __init__(
-        self, world: WorldModel, limits: Limits, X_WB: Floats, goal: Goal, time: float, gait: Gait = _SOUND
+        self,
+        world: WorldModel,
+        limits: Limits,
+        X_WB: Floats,
+        goal: Goal,
+        time: float,
+        gait: Gait = _SOUND,
+        custom: CourseSource | None = None,
     ) -> None:
         self._world, self._limits, self._goal, self._gait = world, limits, goal, gait
         self._start, self._here = turning_pose(X_WB, limits), X_WB[:2, 3]
@@ -96,6 +104,7 @@ class Planner:
         x, y = self._grid.axes
         miss = np.hypot(x - target[0], y - target[1])
         self._ends = np.where(miss <= max(ARRIVAL_SHARE * goal.tolerance, cell), 0.5 * _MISS_COST * miss, np.inf)
+        self._course = custom(world, limits, X_WB, *goal, self.coarse) if custom else None
 
     @cached_property
     def cautious(self) -> PlannedPath:
@@ -107,8 +116,12 @@ class Planner:
 
     def _way(self, bold: bool) -> PlannedPath:
         limits, goal, grid = self._limits, self._goal, self._grid
-        field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
         costs = footprint_costs(self.terrain, self._world, limits, bold, self._gait.dragged)
+        if course := self._course:  # a user's route
+            field, costs = course.field(self.coarse.costs(bold), self._ends), course.footprint(costs, self.terrain.grid)
+            goal = Goal(*course.turn) if course.turn else goal
+        else:
+            field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
         target = lattice.SearchTarget(
             lattice.Layer(field, *grid.origin, grid.cell),
             (-limits.turning_point[0], -limits.turning_point[1]),
@@ -123,7 +136,8 @@ class Planner:
 
     def _line(self, field: Floats, start: Floats) -> Floats:
         cells = way_down(field, *map(int, self._grid.index(start)))
-        points = np.vstack([start, self._grid.middle(*cells[1:].T), self._goal.place])
+        beyond = self._course.beyond[:-1] if self._course else ()
+        points = np.vstack([start, self._grid.middle(*cells[1:].T), *beyond, self._goal.place])
         return simplified(points, 0.6 * self._grid.cell)
 
     def candidates(self) -> dict[str, Floats]:
@@ -131,6 +145,8 @@ class Planner:
         lines = {"cautious": self.cautious.line}
         if separation(self.bold.line, self.cautious.line) > self._limits.half_width:
             lines["direct"] = self.bold.line
+        if self._course:
+            return lines
         taken = np.zeros(self._grid.shape, np.float32)
         for line in lines.values():
             taken[self._grid.index(resampled(line, self._grid.cell / 2))] = 1

@@ -26,7 +26,7 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     from grouser.simulation.simulation import Simulation
     from grouser.support.user_code import describe
 
-    simulation, began = None, time.process_time()
+    simulation, is_built, began = None, False, time.process_time()
     try:
         table = tomllib.loads(scenario)
         loaded = load_scenario(bundle.relocate(table) if bundle else table)
@@ -34,9 +34,12 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
             if member.drive.controller and member.drive.mode == "external":
                 load_controller(member.drive.controller, f"{member.drive_key}.controller")
         simulation = Simulation(loaded)
+        for rover in simulation.scene.rovers.values():
+            rover.swaps.load()
+        is_built = True
         return simulation.run(save=False)
     except (Exception, SystemExit) as error:
-        refused = isinstance(error, InputError) and simulation is None
+        refused = isinstance(error, InputError) and not is_built
         return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
     finally:
         del simulation
