@@ -60,12 +60,20 @@ def sweep(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from grouser.studies.sweep.report import mean_text, outcomes_text, rate_text, rover_rates
+    from grouser.studies.sweep.report import (
+        comparison_table,
+        mean_text,
+        outcomes_text,
+        parts_text,
+        rate_text,
+        rover_rates,
+    )
     from grouser.studies.sweep.table import short_label
     from grouser.studies.sweep.windows import window_table
 
     outcomes = outcomes_text(summary["outcomes"])
     rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
+    rows += [["Swapped parts", parts_text(summary)]] * ("parts" in summary)
     print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
     if (rovers := rover_rates(summary)).rows:
         print()
@@ -84,6 +92,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
             for one in points
         ]
         print_table(rows, [*points[0]["keys"], "runs", "success (95 % interval)", *figures])
+    if 0 < len((paired := comparison_table(summary)).rows) <= _MAX_PRINTED:
+        print()
+        print_table(paired.rows, paired.header)
     if "windows" in summary:
         print()
         header, rows = window_table(summary["windows"], _MAX_PRINTED)

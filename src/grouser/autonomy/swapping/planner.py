@@ -91,7 +91,7 @@ class UserPlanner:
         points = points[1:] if is_from_start or math.dist(points[0], here) < cell else points
         count = min(len(points), len(state.points))
         shared = int(np.cumprod(np.linalg.norm(points[:count] - state.points[:count], axis=1) < 1e-6).sum())
-        if state.place is None or not (shared or is_from_start):
+        if state.start is None or state.place is None or not (shared or is_from_start):
             passed, origin, driven, state.start = 0, here, 0.0, here
         elif shared >= state.passed:
             passed, origin, driven = state.passed, state.place, math.dist(state.place, here)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class UserPart:
         if self._source not in self._modules:
             self._modules[self._source] = import_source(self._source, self.key)
         module, arguments = self._modules[self._source], ", ".join(ARGUMENTS[self.role])
-        found, usage = getattr(module, self._name, None), f"def {self._name}({arguments})"
+        found: Any = getattr(module, self._name, None)
+        usage = f"def {self._name}({arguments})"
         if not callable(found):
             names = [name for name, one in vars(module).items() if inspect.isfunction(one) or inspect.isclass(one)]
             raise InputError(f"{self.key}: {self._source}: {unknown_name('function', self._name, names)}")
@@ -64,7 +65,7 @@ class UserPart:
             pass
         if inspect.iscoroutinefunction(found):
             raise InputError(f"{self.key}: {self.title} must be a plain function: {usage}")
-        return found  # type: ignore[no-any-return]
+        return cast(Callable[..., Any], found)
 
     def __call__(self, *arguments: Any) -> Any:
         function = self.function

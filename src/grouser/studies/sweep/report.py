@@ -15,6 +15,7 @@ from grouser.records.report import ReportImage, for_page, html_page, picture_sec
 from grouser.records.summary import PrintedTable
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
+from grouser.studies.sweep.pairs import comparisons
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import VERSION, ResultStore
 from grouser.studies.sweep.table import SweepTable, rate, short_label, statistics, wilson
@@ -23,6 +24,10 @@ from grouser.studies.tumbleweed.sweep_chart import wind_pictures
 from grouser.support.files import write_whole
 
 MAX_POINTS = 200  # of a grid whose points are listed one by one
+_PAIRED = (
+    "A win is a seed on which only this value succeeds, and p is McNemar's exact test of wins against losses. A "
+    "difference is this value's figure less the other's, in SI units, as a mean over the seeds on which both succeed."
+)
 _KIND_PICTURES = {"tumbleweed": wind_pictures}
 
 
@@ -44,6 +49,8 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
         },
         "figures": {key: statistics(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
+        "comparisons": list(comparisons(table, MAX_POINTS)),
+        **({"parts": dict(table.parts)} if table.parts else {}),
         **({"windows": dates.summary()} if dates else {}),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
         "notes": sorted(table.notes.values(), key=lambda note: -note["runs"]),
@@ -90,6 +97,33 @@ def rover_rates(summary: dict[str, Any]) -> PrintedTable:
     return PrintedTable(["rover", "outcomes", "its own success"], rows)
 
 
+def parts_text(summary: dict[str, Any]) -> str:
+    return ", ".join(f"{part} ({runs:,} runs)" for part, runs in summary.get("parts", {}).items())
+
+
+def comparison_table(summary: dict[str, Any]) -> PrintedTable:
+    pairs = summary["comparisons"]
+    figures = [key for key in pairs[0]["differences"] if any(one["differences"][key] for one in pairs)] if pairs else []
+    rows = [
+        [
+            f"{one['key']} = {short_label(one['key'], one['value'])}"
+            + "".join(f", with {key} = {short_label(key, value)}" for key, value in one["with"].items()),
+            short_label(one["key"], one["against"]),
+            *(f"{one[count]:,}" for count in ("wins", "losses", "ties")),
+            f"{one['p_value']:.2g}",
+            f"{one['both_succeed']:,}",
+            *(_difference_text(one["differences"][key]) for key in figures),
+        ]
+        for one in pairs
+    ]
+    header = ["seed by seed", "against", "wins", "losses", "ties", "p", "both succeed"]
+    return PrintedTable([*header, *(f"{key} difference" for key in figures)], rows)
+
+
+def _difference_text(figure: dict[str, Any] | None) -> str:
+    return "+" * bool(figure and figure["mean"] > 0) + mean_text(figure)
+
+
 def mean_text(figure: dict[str, Any] | None) -> str:
     if not figure:
         return "-"
@@ -128,10 +162,13 @@ def _page(table: SweepTable, summary: dict[str, Any], dates: StartDates | None) 
     ]
     faults = [(str(run), error) for run, error in table.faults]
     notes = [(f"{note['runs']:,}", str(note["first_run"]), note["note"]) for note in summary["notes"]]
+    parts = f"<p>Swapped parts: {escape(parts_text(summary))}.</p>" if "parts" in summary else ""
+    paired = table_section("Paired comparisons", *comparison_table(summary))
     body = f"""<h1>{escape(summary["name"])}</h1>
 <p>A run succeeds when {escape(table.criterion)}. Every interval is for 95 % confidence. Grouser {__version__}.</p>
 <dl><div><dt>Runs finished</dt><dd>{finished:,} of {summary["runs"]:,}</dd></div>
 <div><dt>Success</dt><dd>{rate_text(summary["success"])}</dd></div></dl>
+{parts}{paired}{f"<p>{_PAIRED}</p>" if paired else ""}
 {_date_sections(dates, summary) if dates else ""}
 {table_section("Outcomes", ("outcome", "runs", "share"), outcomes)}
 {table_section("Rovers", *rover_rates(summary))}

@@ -66,6 +66,8 @@ class SweepTable:
         self.outcomes: Counter[str] = Counter()
         #: Each named rover's own outcomes. The lone rover of a `[rover]` table has none, and no columns of its own.
         self.rover_outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        #: In how many runs each part of a pilot was swapped, as "planner = mine.py:plan".
+        self.parts: Counter[str] = Counter()
         self.faults: list[tuple[int, str]] = []
         #: For each kind of note, the runs that have one, and the first such run with its note.
         self.notes: dict[str, dict[str, Any]] = {}
@@ -86,6 +88,8 @@ class SweepTable:
             self.outcomes[row["outcome"]] += 1
             for name, results in _named_rovers(result.summary).items():
                 self.rover_outcomes[name][results["outcome"]] += 1
+            swapped = (results.get("parts", {}) for results in result.summary.get("rovers", {}).values())
+            self.parts.update(dict.fromkeys((f"{role} = {name}" for one in swapped for role, name in one.items()), 1))
             if row["outcome"] in FAULTS and len(self.faults) < _MAX_FAULTS:
                 self.faults.append((row["run"], row["error"]))
             for key, value in row.items():
