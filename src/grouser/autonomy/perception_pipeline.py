@@ -369,6 +369,10 @@ class Perception:
         return self._is_overdue
 
     @property
+    def can_do_without_cameras(self) -> bool:
+        return False
+
+    @property
     def can_look_back(self) -> bool:
         rig = self._rig("survey")
         return self._cameras.pan_range(rig.names[0]) + rig.fov[0] / 2 >= math.pi

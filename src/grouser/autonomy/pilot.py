@@ -19,12 +19,15 @@ from grouser.autonomy.handling.parking import Parking
 from grouser.autonomy.handling.steps import Steps
 from grouser.autonomy.health.health import Health
 from grouser.autonomy.itinerary import CHECK_PERIOD, PASSING, Itinerary
+from grouser.autonomy.lidar_perception import LidarPerception
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.map_publisher import MapPublisher
+from grouser.autonomy.mapping.lidar_mapper import LidarMapper, LidarState
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.old_states import decode_version_1
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception.lidar import lidars_of
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.swapping.parts import SwappedParts
@@ -68,9 +71,9 @@ class Pilot:
         self.localiser = swapped.make_localiser(limits.cell)
         self._monitor, self._link = StreamMonitor(), OperatorLink(rover, limits)
         self._health = health = Health(rover, self.cameras, self.localiser, self._monitor, self.period)
-        self._perception = swapped.make_perception(
-            rover, self.cameras, self.localiser, limits, self._monitor, health.cameras
-        )
+        seeing = rover, self.cameras, self.localiser, limits, self._monitor, health.cameras
+        self._lidars = LidarMapper(*seeing[:-1], health.report) if lidars_of(rover) and swapped.maps else None
+        self._perception = LidarPerception(self._lidars, *seeing) if self._lidars else swapped.make_perception(*seeing)
         self.navigator = Navigator(
             rover, limits, self.localiser, self._perception, self._link, self.period, health.drives, swapped
         )
@@ -197,7 +200,7 @@ class Pilot:
         if self.handler:
             self.cameras.carry(*self.handler.load)
         if state.mode == "manual":
-            if self.cameras.hazard:
+            if self.cameras.hazard or self._lidars:
                 self._perception.ride_along(joints, navigator.state.world)
             return None
         if self._upkeep and not self._upkeep.is_ready(bool(self.task or (self.handler and self.handler.state.job))):
@@ -350,7 +353,8 @@ class Pilot:
 
     def save(self, arrays: dict[str, Array]) -> Any:
         """The whole state as a JSON value. Its arrays are added to `arrays`."""
-        return encode(([part.state for part in self._parts()], vars(self._monitor), self.rover.last_read), arrays)
+        states = [part.state for part in (*self._parts(), self._lidars) if part]
+        return encode((states, vars(self._monitor), self.rover.last_read), arrays)
 
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
         is_version_1 = isinstance(saved, list)
@@ -358,6 +362,7 @@ class Pilot:
             classes = checkpoint_classes("grouser.autonomy", "grouser.interface")
             read = decode_version_1 if is_version_1 else decode
             states, watched, last_read = read(saved, classes, arrays)
+            lidars = states.pop() if self._lidars and isinstance(states[-1], LidarState) else LidarState()
             if is_version_1 and self.handler:
                 states += [part.state for part in self._make_handler().parts]
             if len(states) == len(self._parts()) - len(self._health.parts):  # from before it watched its health
@@ -370,6 +375,8 @@ class Pilot:
         vars(self._monitor).update(watched)
         for part, state in zip(self._parts(), states, strict=True):
             part.state = state
+        if self._lidars:
+            self._lidars.state = lidars
         self._health.resume()
         if is_version_1 and self.navigator.state.track:  # that version planned no looks for a segment
             self._perception.begin_drive(False, False, self.navigator.state.world)

@@ -145,7 +145,9 @@ class GuidedSession:
     def require_pilot(self) -> None:
         if not self.piloted:
             name = self.simulation.rover.description.name
-            raise InputError(f"rover {name} can only be driven by hand: the pilot needs wheels and a stereo pair")
+            raise InputError(
+                f"rover {name} can only be driven by hand: the pilot needs wheels, and a stereo pair or a lidar"
+            )
 
     def ordered_mode(self) -> PilotMode:
         """The mode that the rover will be in once the commands in flight have arrived."""
@@ -230,7 +232,8 @@ class GuidedSession:
 
 def _can_be_piloted(scenario: Scenario) -> bool:
     rover = load_rover(scenario.rover)
-    return bool(rover.wheels) and any(camera.right_of for camera in rover.cameras.values())
+    has_lidar = any(table.get("kind") == "lidar" and table.get("enabled", True) for table in rover.devices.values())
+    return bool(rover.wheels) and (has_lidar or any(camera.right_of for camera in rover.cameras.values()))
 
 
 def _for_guidance(scenario: Scenario, piloted: bool) -> Scenario:

@@ -34,7 +34,7 @@ class Health:
     def __init__(self, rover: Rover, rig: CameraRig, slam: Slam, monitor: StreamMonitor, period: float) -> None:
         self._rover, self._rig, self._monitor = rover, rig, monitor
         self._sensors = SensorMonitor(rover, slam)
-        self.drives, self.cameras = DriveMonitor(rover, slam, period, self._report), CameraMonitor(rover)
+        self.drives, self.cameras = DriveMonitor(rover, slam, period, self.report), CameraMonitor(rover)
         self.state = HealthState()
 
     def attach(self, perception: Perception, navigator: Navigator) -> None:
@@ -48,7 +48,7 @@ class Health:
         """Called after the states have been restored."""
         self._rig.do_without(self.cameras.state.failed)
 
-    def _report(self, finding: str) -> None:
+    def report(self, finding: str) -> None:
         self.state.findings = [*self.state.findings[1 - _MAX_FINDINGS :], f"at {self._rover.time:.1f} s, {finding}"]
 
     @property
@@ -90,10 +90,12 @@ class Health:
         if failure.frozen:  # its first frozen picture could not be told from a sound one
             self._perception.forget(self._navigator.state.world)
         if self._rig.do_without(failed):
-            self._report(f"{failure}; it goes on with the other cameras")
+            self.report(f"{failure}; it goes on with the other cameras")
+        elif self._perception.can_do_without_cameras:
+            self.report(str(failure))
         else:
             state.blind_since, state.blinded_by = self._rover.time, f"{failure}, and no other stereo pair faces forward"
-            self._report(state.blinded_by)
+            self.report(state.blinded_by)
         self._navigator.start_over()
 
     def can_see(self, manual: bool) -> bool:
@@ -103,7 +105,7 @@ class Health:
         if failed and (is_blind or manual or (nav.activity == "looking" and not (nav.surveyed or nav.yielding))):
             for name in self.cameras.recovered():
                 self._monitor.missed.clear()
-                self._report(f"camera {name} works again")
+                self.report(f"camera {name} works again")
             if self._rig.do_without(failed):
                 state.blind_since = None
         if state.blind_since is None:

@@ -110,6 +110,11 @@ class LocalMap:
         place, height = grid.middle(*np.unravel_index(relief.argmax(), grid.shape)), float(relief.max())
         return place, height if seen.sum() > 0.1 * inside.sum() else math.nan
 
+    def measured(self, grid: Grid) -> tuple[Array, Array]:
+        """The heights of the ground with its relief on a grid, and the cells in which they are not just assumed."""
+        layers = grid.copied(self.layers, self.grid)
+        return layers[_GROUND] + layers[_RELIEF].astype(float) + self.datum, layers[_WEIGHT] > _ASSUMED * 2
+
     def mark_hidden(self, disc: Floats) -> None:
         self.layers[_OCCLUDED][self.grid.discs(disc)] = 1
 

@@ -3,7 +3,7 @@
 Relief is a difference within one scan, so an error in the rover's pose cannot turn into a false step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +16,7 @@ from grouser.support.arrays import Array, Floats
 BLOCK = 4  # fine cells along a coarse one
 _GROUND_SCALES = (4.0, 2.5, 2.0, 2.0)  # coarse cells over which the ground is fitted, in turn
 _LARGEST_ERROR = 2.5  # cells along a ray, which sets a pair's range
+_LEAST_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,15 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     eye, focal_baseline = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
     reach = min(reach, stereo_range(focal_baseline, cell))
     x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, _stride(view, cell, reach)) for view, X_WC in views])
-    if len(z) < 200:
+    return scan_of_points(eye, (x, y, z), lambda squared: squared * DISPARITY_NOISE / focal_baseline, cell, step)
+
+
+def scan_of_points(
+    eye: Floats, points: Sequence[Array], error_at: Callable[[Array], Array], cell: float, step: float
+) -> Scan | None:
+    """The points' x, y and z are measured from the eye. `error_at` gives the sensor's error at squared ranges."""
+    x, y, z = points
+    if len(z) < _LEAST_POINTS:
         return None
     grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), cell, cell, BLOCK)
     east, north = (eye[:2] - grid.origin).tolist()
@@ -47,7 +56,7 @@ def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: floa
     relief = np.where(seen, np.maximum(highest - cell / 5, (lowest + highest) / 2) - ground, 0)  # less the noise
     east_of, north_of = grid.axes
     squared_range = (east_of - eye[0]) ** 2 + (north_of - eye[1]) ** 2 + ground**2
-    error = cell / 5 + squared_range * DISPARITY_NOISE / focal_baseline
+    error = cell / 5 + error_at(squared_range)
     weight = seen * np.minimum(count / 3, 1) / error**2
     return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
 

@@ -194,6 +194,18 @@ class CameraRig:
             cv2.polylines(cv2.fillConvexPoly(mask, hull, 1), [hull], True, 1, len(mask) // 12)
             view.own[mask > 0], view.disparity[mask > 0] = True, np.nan
 
+    def own_points(self, motions: Mapping[str, Floats], points: Array, margin: float) -> Array:
+        """Which points [point, xyz] in the chassis frame lie on the rover or on its load."""
+        boxes = [(np.eye(4), *self._load_space)]
+        for link, parts in (*self._outlines.items(), *self._loads.items()):
+            boxes.append((motions[link], parts.min(axis=(0, 1)) - margin, parts.max(axis=(0, 1)) + margin))
+        reach = max(np.linalg.norm(moved(X, (low + high) / 2)) + math.dist(low, high) / 2 for X, low, high in boxes)
+        own, near = np.zeros(len(points), bool), np.flatnonzero(np.einsum("ij,ij->i", points, points) < reach**2)
+        for X_BL, low, high in boxes if len(near) else ():
+            inside = (points[near] - X_BL[:3, 3]) @ X_BL[:3, :3]
+            own[near] |= np.all((low < inside) & (inside < high), axis=1)
+        return own
+
     def own_pixels(self, motions: Mapping[str, Floats], X_BC: Floats, K: Floats, size: tuple[int, int]) -> Array:
         """The mask of the rover's own body in a picture. A part that encloses the camera is left out, and so is a
         link that has no motion.

@@ -39,6 +39,8 @@ class SwappedParts:
         self._localiser: SwappedLocaliser | None = None
         #: Whether the pilot needs no pictures.
         self.is_blind = bool(true_pose and true_map and true_map.is_enough)
+        #: Whether the map comes from its sensors.
+        self.maps = not true_map
 
     def load(self) -> None:
         """Run the users' files now, so that a mistake in one shows before the rover moves."""
