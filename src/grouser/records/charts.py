@@ -73,11 +73,14 @@ def track_map(
     objects: Sequence[Footprint] = (),
     around_objects: bool = True,
     places: Sequence[RequiredPlace] = (),
+    oracle_route: Route = (),
 ) -> Figure:
     """The true ground round the track, which is coloured by the wheels' mean slip, or without wheels by speed."""
     track = np.column_stack([telemetry["x"], telemetry["y"]])
     ends = [one.end[:2] for one in objects if around_objects]
-    figure, axes = _ground_map([track, *route, *ends], ground, objects, places)
+    figure, axes = _ground_map([track, *route, *oracle_route, *ends], ground, objects, places)
+    if oracle_route:
+        axes.plot(*np.transpose(oracle_route), "--", color="#f97316", linewidth=1.6, zorder=4, label="oracle's route")
     if route:
         axes.plot(*np.transpose(route), "o", color="white", markeredgecolor="black", zorder=4, label="route")
     axes.plot(*track.T, color="black", linewidth=4)

@@ -53,6 +53,7 @@ class RoverReport(NamedTuple):
     route: Route
     device_columns: Sequence[str]
     pictures: Sequence[ReportImage]
+    oracle_route: Route = ()
 
 
 def for_page(figure: Figure) -> bytes:
@@ -136,7 +137,7 @@ def _rover_pictures(
 ) -> str:
     """At level 2 they are the whole page's, so the map takes in all the objects."""
     track = track_map(
-        telemetry, ground, rover.description, rover.route, objects, around_objects=level == 2, places=places
+        telemetry, ground, rover.description, rover.route, objects, level == 2, places, rover.oracle_route
     )
     columns = [column for column in rover.device_columns if not is_shown(column, rover.description.power)]
     plots = time_plots(telemetry, rover.description, columns)

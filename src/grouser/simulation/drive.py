@@ -42,6 +42,7 @@ class DriveSettings(Settings):
     wait_for_sun: bool | None = None  # left out, true
     reserve: Share | None = None
     earth_in_sight: bool | None = None
+    oracle: bool | None = None  # whether the run is scored against the shortest safe route
 
     @field_validator("orbital_map", mode="before")
     @classmethod

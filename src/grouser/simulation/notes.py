@@ -5,6 +5,7 @@ from grouser.rovers.steering import Steering
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.link.pictures import frame_notes
 from grouser.simulation.link.results import link_notes, radio_notes
+from grouser.simulation.oracle.results import oracle_notes
 from grouser.simulation.plan_results import plan_notes
 from grouser.simulation.power.results import power_notes
 from grouser.simulation.rover_entity import RoverEntity
@@ -31,7 +32,8 @@ def run_notes(scene: Scene) -> list[str]:
     notes += link_notes(scene.scenario, scene.sun, scene.ground.planet.name, scene.is_guided)
     notes += frame_notes(scene.scenario, scene.first.cameras.calibrations)
     for name, rover in scene.rovers.items():
-        notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in _rover_notes(rover)]
+        own = _rover_notes(rover) + oracle_notes(scene.oracles.get(name), rover)
+        notes += [f"{name}: {note}" if len(scene.rovers) > 1 else note for note in own]
     return notes
 
 

@@ -17,6 +17,7 @@ from grouser.records.journal import Journal
 from grouser.simulation.controller import Controller, load_controller, run_controller, run_in_turns
 from grouser.simulation.decision_log import DecisionLog
 from grouser.simulation.notes import run_notes
+from grouser.simulation.oracle.results import oracle_figures
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.run_files import RunFiles
 from grouser.simulation.scene import Scene
@@ -113,6 +114,8 @@ class Run:
 
     def summarise(self, interrupted: bool, wall_time: float) -> dict[str, Any]:
         now, rovers = self.scene.physics.time, self._results(interrupted)
+        for name, oracle in self.scene.oracles.items():
+            rovers[name] |= oracle_figures(oracle, self.scene.rovers[name], rovers[name]["outcome"])
         faults = self.scene.faults
         for name, results in rovers.items() if faults.faults else ():
             results["faults"] = faults.results(name)

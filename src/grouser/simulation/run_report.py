@@ -18,6 +18,9 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
     scenario = scene.scenario
     chase = scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted")
     rovers = [_rover_report(rover, scene.ground, folder, chase) for rover in scene.rovers.values()]
+    for index, rover in enumerate(rovers):
+        if (oracle := scene.oracles.get(rover.name)) and (route := oracle.verdict.route):
+            rovers[index] = rover._replace(oracle_route=route.points.tolist())
     starts = {name: one.scattered(scenario.seed, name).position for name, one in scenario.objects.items()}
     starts |= {name: tuple(foot) for name, foot in (scene.first.task.origins if scene.first.task else {}).items()}
     objects = [

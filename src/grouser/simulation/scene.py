@@ -21,6 +21,7 @@ from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.link.assembly import memory_over_radio
 from grouser.simulation.old_states import rebuild_route
+from grouser.simulation.oracle.results import make_oracles
 from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.requirements import Requirements
 from grouser.simulation.rover_entity import RoverEntity
@@ -110,6 +111,7 @@ class Scene:
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
         }
         self.first = next(iter(self.rovers.values()))
+        self.oracles = make_oracles(self.rovers, scenario.name)
         for radio in (rover.radio for rover in self.rovers.values() if rover.radio):
             radio.geometry.relay_works = lambda name: not (name in self.rovers and self.rovers[name].why_radio_is_off())
         #: Whether an operator guides the first rover, which puts any `[radio]` table to use.

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from grouser.studies.soil.steady import TRIAL, steady_running
+from grouser.dynamics.steady import TRIAL, steady_running
 from grouser.studies.wheel_rig import PACE, WheelRig, carriage_for, run_wheel
 from grouser.support.arrays import records
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from grouser.studies.soil.steady import slip_for_pull, steady_running
+from grouser.dynamics.steady import slip_for_pull, steady_running
 from grouser.support.arrays import Array, Floats, Records
 from grouser.world.soil import Soil
 

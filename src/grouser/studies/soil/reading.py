@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from grouser.dynamics.steady import TRIAL
 from grouser.studies.soil.checks import check_columns
 from grouser.studies.soil.columns import ROLES, LabTable, read_columns
 from grouser.studies.soil.measurements import (
@@ -24,7 +25,6 @@ from grouser.studies.soil.measurements import (
     ShearSeries,
     WheelSeries,
 )
-from grouser.studies.soil.steady import TRIAL
 from grouser.studies.wheel_rig import ASSUMED_GROUSER_COUNT, PACE, SlipRadius, carriage_for, reference_radius
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
