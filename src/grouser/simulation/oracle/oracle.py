@@ -102,9 +102,10 @@ class Oracle:
         """The start is one of its nodes."""
         ground, limits, start, cell = self._ground, self.limits, self._start, self._cell_for(margin)
         border = math.ceil(np.hypot(*self._rules.wheels.T).max() / cell) + 7  # a move, a node's shift and a wheel
+        beyond = border + 2  # so that the search meets the edge of the terrain first
         x, y = (
             at
-            + cell * np.arange(math.floor((low - at) / cell) - border - 2, math.ceil((high - at) / cell) + border + 3)
+            + cell * np.arange(math.floor((low - at) / cell) - beyond, math.ceil((high - at) / cell) + beyond + 1)
             for at, low, high in zip(start[:2], *self._area(margin), strict=True)
         )
         area, surface = (x[0], y[0], x[-1], y[-1]), self._surface()
