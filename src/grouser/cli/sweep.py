@@ -60,6 +60,7 @@ def sweep(
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
+    from grouser.studies.sweep.oracle_scores import oracle_table
     from grouser.studies.sweep.report import (
         comparison_table,
         mean_text,
@@ -95,6 +96,10 @@ def _print_summary(summary: dict[str, Any]) -> None:
     if 0 < len((paired := comparison_table(summary)).rows) <= _MAX_PRINTED:
         print()
         print_table(paired.rows, paired.header)
+    if "oracle" in summary:
+        print()
+        header, rows = oracle_table(summary["oracle"], _MAX_PRINTED)
+        print_table(rows, header)
     if "windows" in summary:
         print()
         header, rows = window_table(summary["windows"], _MAX_PRINTED)

@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.records.figures import Bounds, flat_figures
 from grouser.records.required_places import RequiredPlace
+from grouser.simulation.oracle.results import ORACLE_FIGURES
 from grouser.simulation.path_checks import Check, PathChecks, Waypoint, Zone
 from grouser.simulation.require_settings import RequireSettings, RoverRequirements
 from grouser.simulation.rover_entity import RoverEntity
@@ -71,6 +72,8 @@ class Requirements:
     def _check_names(self, objects: dict[str, Any]) -> None:
         late = dict.fromkeys(_LATE_ROVER_FIGURES)
         rovers = {name: rover_results(rover, "completed") | late for name, rover in self._rovers.items()}
+        for name, rover in self._rovers.items():
+            rovers[name] |= dict.fromkeys(ORACLE_FIGURES if rover.member.drive.oracle else ())
         known = _figures({"rovers": rovers, **objects, **dict.fromkeys(_RUN_FIGURES)})
         for key in self._bounds:
             if fold_key(key) not in known:

@@ -104,8 +104,7 @@ class Oracle:
         border = math.ceil(np.hypot(*self._rules.wheels.T).max() / cell) + 7  # a move, a node's shift and a wheel
         beyond = border + 2  # so that the search meets the edge of the terrain first
         x, y = (
-            at
-            + cell * np.arange(math.floor((low - at) / cell) - beyond, math.ceil((high - at) / cell) + beyond + 1)
+            at + cell * np.arange(math.floor((low - at) / cell) - beyond, math.ceil((high - at) / cell) + beyond + 1)
             for at, low, high in zip(start[:2], *self._area(margin), strict=True)
         )
         area, surface = (x[0], y[0], x[-1], y[-1]), self._surface()

@@ -8,6 +8,8 @@ from grouser.simulation.rover_entity import RoverEntity
 if TYPE_CHECKING:
     from grouser.simulation.oracle.oracle import Oracle
 
+ORACLE_FIGURES = ("oracle_reachable", "oracle_length", "path_ratio")
+
 
 def make_oracles(rovers: dict[str, RoverEntity], origin: str) -> dict[str, "Oracle"]:
     """For the rovers that ask for one and can have one. Without any, nothing more is imported."""
@@ -34,12 +36,12 @@ def _why_no_ratio(rover: RoverEntity) -> str | None:
 
 
 def oracle_figures(oracle: "Oracle", rover: RoverEntity, outcome: str) -> dict[str, Any]:
-    """Either may end anywhere within the tolerance, so for the ratio both are carried straight on to the goal."""
+    """The oracle's route ends at the tolerance, so the ratio leaves out how much nearer to the goal the rover went."""
     route, goal, ratio = oracle.verdict.route, oracle.targets[-1], None
     if route and route.length > 0 and outcome == "reached" and not _why_no_ratio(rover):
-        driven = rover.engine.totals.distance + math.dist(rover.truth.position[:2], goal)
-        ratio = driven / (route.length + math.dist(route.points[-1], goal))
-    return {"oracle_reachable": route is not None, "oracle_length": route and route.length, "path_ratio": ratio}
+        nearer = math.dist(route.points[-1], goal) - math.dist(rover.truth.position[:2], goal)
+        ratio = (rover.engine.totals.distance - nearer) / route.length
+    return dict(zip(ORACLE_FIGURES, (route is not None, route and route.length, ratio), strict=True))
 
 
 def oracle_notes(oracle: "Oracle | None", rover: RoverEntity) -> list[str]:

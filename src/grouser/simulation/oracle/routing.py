@@ -29,12 +29,15 @@ def shortest_route(
     grid: TrueMap, rules: Rules, targets: Sequence[Point], tolerance: float
 ) -> tuple[Route | None, bool]:
     """The route, if there is one; and whether a wider map might give a better answer."""
-    radius, is_open = max(tolerance, grid.cell), False  # a smaller disc might hold no node
+    # The nodes that are just inside this disc lie about the rim of the true one, and there is always one.
+    radius, is_open = max(tolerance + grid.cell / 2, grid.cell), False
     start = _nodes_within(grid, grid.start, grid.cell / 4)
     trees = [_Tree(start[:0], start[:0], start, np.zeros(1))]
     for index, target in enumerate(targets):
         # A waypoint may be passed anywhere in its disc, so its search goes on across that.
-        leg = Leg(*map(float, target), radius, 0.0 if index == len(targets) - 1 else 3 * radius, False)
+        leg = Leg(*map(float, target), radius, 3 * radius, False)
+        if index == len(targets) - 1:
+            leg = leg._replace(radius=max(tolerance, grid.cell), slack=0.0)
         tree, left = _grow(grid, rules, leg, trees[-1].arrivals, trees[-1].lengths)
         if index and not len(tree.arrivals):  # the way on may be from a part of the last disc that is harder to reach
             whole = Leg(*map(float, targets[index - 1]), radius, math.inf, False)

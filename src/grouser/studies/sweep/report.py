@@ -15,6 +15,7 @@ from grouser.records.report import ReportImage, for_page, html_page, picture_sec
 from grouser.records.summary import PrintedTable
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts
+from grouser.studies.sweep.oracle_scores import oracle_scores, oracle_table
 from grouser.studies.sweep.pairs import comparisons
 from grouser.studies.sweep.plan import SweepPlan
 from grouser.studies.sweep.store import VERSION, ResultStore
@@ -47,6 +48,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
             name: {"outcomes": dict(outcomes.most_common()), "success": rate(table.successes_of(name))}
             for name, outcomes in table.rover_outcomes.items()
         },
+        **({"oracle": scores} if (scores := oracle_scores(table, MAX_POINTS)) else {}),
         "figures": {key: statistics(table.numbers[key]) for key in table.figures},
         "points": list(_points(table)),
         "comparisons": list(comparisons(table, MAX_POINTS)),
@@ -171,6 +173,7 @@ def _page(table: SweepTable, summary: dict[str, Any], dates: StartDates | None) 
 {parts}{paired}{f"<p>{_PAIRED}</p>" if paired else ""}
 {_date_sections(dates, summary) if dates else ""}
 {table_section("Outcomes", ("outcome", "runs", "share"), outcomes)}
+{table_section("Against the oracle", *oracle_table(summary.get("oracle", ())))}
 {table_section("Rovers", *rover_rates(summary))}
 {table_section("First runs that gave no summary", ("run", "error"), faults)}
 {table_section("Notes", ("runs with such a note", "the first", "its note"), notes)}
