@@ -61,6 +61,8 @@ class GuidedSession:
         #: Whether the rover has what the bundled pilot needs.
         self.piloted = _can_be_piloted(scenario)
         self.simulation = simulation = Simulation(_for_guidance(scenario, self.piloted))
+        for rover in simulation.scene.rovers.values():
+            rover.swaps.load()
         self.executive = OnboardExecutive(simulation, self.piloted)
         self.link = OnboardLink(simulation.scene)
         self.traffic = RadioTraffic(

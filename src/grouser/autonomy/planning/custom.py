@@ -16,38 +16,45 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.planning.coarse import cost_to_go
 from grouser.autonomy.planning.costs import CoarseCosts
 from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps
-from grouser.autonomy.planning.routes import distances
+from grouser.autonomy.planning.routes import distances, simplified
 from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
 #: What a metre costs besides, for each rover radius off the route, and at most. That is less than a doubtful rock.
 _STRAYING, _MOST_STRAYING = 2.0, 5.0
+_DOUBLING = 0.1  # of a corner's reach, by which a route has to come back toward the rover to double back
 _PIXELS = 4  # bits of a cell, in drawing
 
 
 class Turn(NamedTuple):
-    """The point at which a route doubles back, which the rover has to reach before it goes on."""
+    """A point of a route that the rover heads for first, since it would otherwise cut across to a later one."""
 
     place: Floats
     tolerance: float
 
 
 class Course:
-    """`route` leads from the rover to the goal. The field leads to its first `turn`, or to the grid's edge."""
+    """`route` leads from the rover to the goal. The field leads only to its first `turn`, if it has one: where it
+    doubles back, has bent by much, or leaves the grid.
+    """
 
     def __init__(self, route: Floats, coarse: CoarseCosts, limits: Limits) -> None:
-        self._grid, self._limits = coarse.overview.grid, limits
-        reach = corner_reach(limits)
-        inside = _inside(route, self._grid)
-        tip = _first_turn(inside, reach)
-        self._lead = inside[: None if tip is None else tip + 1]
-        self.turn = None if tip is None else Turn(inside[tip], _tolerance(inside[tip], reach, coarse))
-        #: The rest of the route. It is empty if the field leads to the goal itself.
-        self.beyond = route[len(self._lead) - 1 :] if self.turn or inside is not route else route[:0]
+        self._grid = grid = coarse.overview.grid
+        self._limits = limits
+        reach, route = corner_reach(limits), _subdivided(route, grid.cell, 2 * sum(grid.shape))
+        ranges = np.linalg.norm(route - route[0], axis=1)
+        is_bent = (distances(route) - ranges > reach) & (ranges > 3 * reach)
+        is_outside = ((route < grid.middle(1, 1)) | (route > grid.middle(grid.rows - 2, grid.columns - 2))).any(axis=1)
+        last = len(route) - 1
+        end = min(_first_turn(route, reach) or last, int((is_bent | is_outside).argmax()) or last)
+        self._lead = route[: end + 1]
+        self.turn = Turn(route[end], min(_tolerance(route[end], reach, coarse), ranges[end])) if end < last else None
+        #: The rest of the route, without the goal.
+        self.beyond = simplified(route[end:], grid.cell / 10)[:-1] if self.turn else route[:0]
 
     def field(self, costs: Array, ends: Floats) -> Floats:
         """The cost to go from each coarse cell. `ends` is what it costs to finish in each, at the goal."""
-        if len(self.beyond):
+        if self.turn:
             ends = np.full(self._grid.shape, np.inf)
             ends[self._grid.index(self._lead[-1])] = 0.0
         return cost_to_go(costs + self._straying(self._grid, 0.0), self._grid.cell, ends)
@@ -78,31 +85,38 @@ def corner_reach(limits: Limits) -> float:
 def points_passed(line: Floats, here: Floats, driven: float, reach: float, coarse: CoarseCosts) -> int:
     """How many points of a line, after its first, a rover has passed that was at the first `driven` metres ago.
 
-    It is taken to be at the nearest place that it can have got to. It cannot skip a point where the line doubles back.
+    It is taken to be at the nearest place that it can have got to, with no turn skipped that it is not near.
     """
-    along, passed = distances(line), 0
-    while driven < math.inf and (tip := _first_turn(line[passed:], reach)) is not None:
-        if math.dist(line[passed + tip], here) > _tolerance(line[passed + tip], reach, coarse):
-            line = line[: passed + tip + 1]
-            break
+
+    def is_near(corner: Floats) -> bool:
+        return math.dist(corner, here) <= _tolerance(corner, reach, coarse)
+
+    tip = _first_turn(line, reach) if driven < math.inf else None
+    if tip is not None and is_near(line[tip]):
+        passed = tip
+    else:
+        passed = _nearest_leg(line[: None if tip is None else tip + 1], here, 2 * driven + 4 * reach)
+    while (tip := _first_turn(np.vstack([here, line[passed + 1 :]]), reach)) and is_near(line[passed + tip]):
         passed += tip
-    starts, legs = line[passed:-1], np.diff(line[passed:], axis=0)
-    if not len(legs):
-        return passed
+    return passed
+
+
+def _nearest_leg(line: Floats, place: Floats, length: float) -> int:
+    """The index of the point before a line's nearest place, within a length from its start."""
+    legs, room = np.diff(line, axis=0), length - distances(line)[:-1]
     lengths = np.maximum(np.hypot(*legs.T), 1e-9)
-    room = along[passed] + 2 * driven + 4 * reach - along[passed : len(line) - 1]
-    onto = np.clip(np.sum((here - starts) * legs, axis=1) / lengths, 0, np.clip(room, 0, lengths))
-    gaps = np.linalg.norm(starts + legs * (onto / lengths)[:, None] - here, axis=1)
+    onto = np.clip(np.sum((place - line[:-1]) * legs, axis=1) / lengths, 0, np.clip(room, 0, lengths))
+    gaps = np.linalg.norm(line[:-1] + legs * (onto / lengths)[:, None] - place, axis=1)
     leg = int(np.where(room >= 0, gaps, np.inf).argmin())
-    return passed + leg + int(onto[leg] > lengths[leg] - 1e-6)
+    return leg + int(onto[leg] > lengths[leg] - 1e-6)
 
 
-def _first_turn(line: Floats, depth: float) -> int | None:
-    """The index of the farthest point from the line's start, before the line first comes back by more than `depth`."""
+def _first_turn(line: Floats, reach: float) -> int | None:
+    """The index of the farthest point from the line's start, before the line first comes back toward that."""
     starts, legs = line[:-1] - line[0], np.diff(line, axis=0)
     shares = np.clip(-np.sum(starts * legs, axis=1) / np.maximum(np.sum(legs**2, axis=1), 1e-12), 0, 1)
     nearest, ranges = np.linalg.norm(starts + shares[:, None] * legs, axis=1), np.linalg.norm(starts, axis=1)
-    back = np.flatnonzero(nearest < np.maximum.accumulate(ranges) - depth)
+    back = np.flatnonzero(nearest < np.maximum.accumulate(ranges) - _DOUBLING * reach)
     return int(ranges[: back[0] + 1].argmax()) if len(back) else None
 
 
@@ -114,13 +128,8 @@ def _tolerance(corner: Floats, reach: float, coarse: CoarseCosts) -> float:
     return reach + (1.5 * grid.cell * depth + reach if depth else 0.0)
 
 
-def _inside(line: Floats, grid: Grid) -> Floats:
-    """A line that begins on a grid, up to where it first leaves it."""
-    low, high = grid.middle(1, 1), grid.middle(grid.rows - 2, grid.columns - 2)
-    outside = np.flatnonzero(((line < low) | (line > high)).any(axis=1))
-    if not len(outside):
-        return line
-    start, end = line[outside[0] - 1 : outside[0] + 1]
-    edge = np.clip(end, low, high)
-    share = min((edge - start)[edge != end] / (end - start)[edge != end])
-    return np.vstack([line[: outside[0]], start + share * (end - start)])
+def _subdivided(line: Floats, spacing: float, count: int) -> Floats:
+    """With so many further points along its beginning."""
+    along = distances(line)
+    marks = np.union1d(along, np.minimum(spacing * np.arange(count), along[-1]))
+    return np.column_stack([np.interp(marks, along, line[:, 0]), np.interp(marks, along, line[:, 1])])

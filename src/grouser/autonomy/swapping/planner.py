@@ -47,7 +47,7 @@ class UserPlanner:
         target = goal if farthest <= _FARTHEST else here + (goal - here) * _FARTHEST / farthest
         chart = self._map(Grid.around([here, target], _MARGIN * cell, cell), world, limits, tolerance)
         points = self._checked(self._part(chart, planar_pose(X_WB), PlanarPoint(*target.tolist())), chart, here, target)
-        left = self._left_of(points, here, limits, coarse)
+        left = self._left_of(points, here, goal, limits, coarse)
         return Course(np.vstack([here, left, goal]), coarse, limits)
 
     def _map(self, grid: Grid, world: WorldModel, limits: Limits, tolerance: float) -> PlannerMap:
@@ -84,7 +84,7 @@ class UserPlanner:
                 raise part.refusal("the indices of cells", "turn each into metres with map.place((row, column))")
         return points
 
-    def _left_of(self, points: Floats, here: Floats, limits: Limits, coarse: CoarseCosts) -> Floats:
+    def _left_of(self, points: Floats, here: Floats, goal: Floats, limits: Limits, coarse: CoarseCosts) -> Floats:
         """A route that begins as the last one did is joined where the rover has got to. Any other is driven whole."""
         state, cell = self.state, coarse.overview.grid.cell
         is_from_start = state.start is not None and math.dist(points[0], state.start) < cell
@@ -97,7 +97,8 @@ class UserPlanner:
             passed, origin, driven = state.passed, state.place, math.dist(state.place, here)
         else:  # it has changed behind the rover
             passed, origin, driven = max(shared - 1, 0), state.start, math.inf
-        passed += points_passed(np.vstack([origin, points[passed:]]), here, driven, corner_reach(limits), coarse)
+        line = np.vstack([origin, points[passed:], goal])
+        passed = min(passed + points_passed(line, here, driven, corner_reach(limits), coarse), len(points))
         state.points, state.passed, state.place = points, passed, here
         return points[passed:]
 
