@@ -88,13 +88,14 @@ def test_the_example_and_the_manuals_follower_pass_a_rock_and_the_summary_names_
     assert sum("Ground truth stood in" in note for note in summary["notes"]) == 2
 
 
-def test_the_manuals_localiser_overshoots_by_the_slip_and_is_restored_with_a_state(pilot, mine):
+def test_the_manuals_localiser_keeps_the_pose_on_level_ground_and_is_restored_with_a_state(pilot, mine):
     sim = pilot(drive__localiser=f"{mine}:dead_reckon", drive__goal=[1.2, 0], **SMALL)
-    sim.rover.sleep(8)
+    while sim.truth.position[0] < 0.3:
+        sim.rover.sleep(0.5)
     state = sim.save_state()
     summary = sim.run(save=False)
     assert summary["outcome"] == "reached"
-    assert 0 < sim.ground_station.status.position[0] - sim.truth.position[0] < 0.2
+    assert 0 < summary["position_error"] < 0.05
     sim.restore_state(state)
     assert sim.run(save=False)["final_position"] == summary["final_position"]
 

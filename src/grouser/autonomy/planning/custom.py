@@ -49,8 +49,8 @@ class Course:
         end = min(_first_turn(route, reach) or last, int((is_bent | is_outside).argmax()) or last)
         self._lead = route[: end + 1]
         self.turn = Turn(route[end], min(_tolerance(route[end], reach, coarse), ranges[end])) if end < last else None
-        #: The rest of the route, without the goal.
-        self.beyond = simplified(route[end:], grid.cell / 10)[:-1] if self.turn else route[:0]
+        #: The rest of the route, from that turn.
+        self.beyond = simplified(route[end:], grid.cell / 10) if self.turn else route[:0]
 
     def field(self, costs: Array, ends: Floats) -> Floats:
         """The cost to go from each coarse cell. `ends` is what it costs to finish in each, at the goal."""
