@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 import grouser
 from grouser.rovers.load import load_rover
@@ -17,6 +18,7 @@ from grouser.studies.sweep.oracle_scores import oracle_table
 from grouser.studies.sweep.sweep import run_sweep
 from grouser.support.errors import InputError
 from grouser.world.soil import load_soil
+from grouser.world.terrain.obstacles import obstacle_points
 
 HALF_WIDTH, STEP = 0.575, 0.225  # of the rocker-bogie, which climbs and rolls by 20°, and descends 25°
 SAND = {"base": "dry-sand", "kphi": 300e3, "cohesion": 0, "friction_angle_deg": 20}
@@ -127,6 +129,17 @@ def test_only_what_is_taller_than_the_step_is_in_the_way(ask, kind):
     assert clearance(1.1 * STEP) == pytest.approx(0.5 + HALF_WIDTH, abs=0.2)
 
 
+def test_a_route_among_seeded_rocks_on_a_slope_grazes_the_tall_ones_at_half_the_width(simulate):
+    keys = {"terrain__slope_deg": 15, "terrain__rocks": {"coverage": 0.2}, "drive__goal": [-30, 0]}
+    scene = simulate(drive__oracle=True, **keys).scene
+    corners = scene.oracles["rover"].verdict.route.points
+    path = np.linspace(corners[:-1], corners[1:], 200).reshape(-1, 2)
+    points = obstacle_points(scene.ground.obstacles, scene.ground.obstacles_in((-35, -10, 5, 10), 0.2))
+    above = points[..., 2] - tan(15) * points[..., 0]
+    tall = points[(above.max(axis=1, keepdims=True) > STEP) & (above > 0)]
+    assert KDTree(tall[:, :2]).query(path)[0].min() == pytest.approx(HALF_WIDTH, abs=0.03)
+
+
 @pytest.mark.parametrize(("lift", "passes"), [(2.5, True), (0.5, False)])
 def test_it_drives_under_what_is_higher_than_itself(ask, lift, passes):
     assert bool(ask((8, 0), box(4, 0, 1, 30, lift=lift), terrain__size=20).verdict.route) == passes
@@ -173,9 +186,17 @@ def test_a_goal_in_a_pit_is_reachable_only_if_its_walls_are_gentle(ask, depth, r
 
 def test_a_start_beyond_the_limits_may_be_left_but_not_through_a_wall(ask):
     assert ask((GRACE + 0.3, 0), terrain__slope_deg=28).verdict.route
-    beside = box(0, 0.5 + 0.3, 30, 0.1, 0.3)  # nearer than half the width of the rover's sweep, but clear of its wheels
+    beside = box(0, 0.55, 30, 0.1, 0.3)
     assert ask((5, -2), beside, terrain__size=20).verdict.route
     assert not ask((0, 3), beside, terrain__size=20).verdict.route
+
+
+def test_the_first_metre_is_no_way_up_a_bank_from_level_ground(ask, tmp_path):
+    """Its foot is 1.1 m from the start, so a route that ended a metre out would have the front wheels on it."""
+    np.save(path := tmp_path / "bank.npy", np.tile(1.6 * np.maximum(0.05 * np.arange(-80, 81) - 1.1, 0), (161, 1)))
+    keys = {"terrain__source": str(path), "terrain__cell_size": 0.05, "terrain__smooth_terraces": False}
+    assert not ask((1.48, 0), **keys).verdict.route
+    assert ask((1.2, 0), **keys).verdict.route
 
 
 def test_waypoints_are_passed_in_order_anywhere_within_the_tolerance(ask):

@@ -42,7 +42,7 @@ class Oracle:
         self._description, self._soil, drive = rover.kind.description, ground.soil, rover.member.drive
         self.limits = limits = Limits.of(self._description, ground.planet.gravity)
         self._start = rover.truth.position
-        self.targets, self.tolerance = drive.route, drive.tolerance
+        self.targets, self.tolerance = [(float(x), float(y)) for x, y in drive.route], drive.tolerance
         self._solids, self._rocks = _objects(ground, fleet)
         self._rules = Rules(
             _footprint(limits),
@@ -101,7 +101,8 @@ class Oracle:
     def true_map(self, margin: float) -> TrueMap:
         """The start is one of its nodes."""
         ground, limits, start, cell = self._ground, self.limits, self._start, self._cell_for(margin)
-        border = math.ceil(np.hypot(*self._rules.wheels.T).max() / cell) + 7  # a move, a node's shift and a wheel
+        span = math.ceil(np.hypot(*self._rules.wheels.T).max() / cell)  # nodes from the rover's middle to a wheel
+        border = span + 7  # with a move, and the shifts of a node and of a wheel
         beyond = border + 2  # so that the search meets the edge of the terrain first
         x, y = (
             at + cell * np.arange(math.floor((low - at) / cell) - beyond, math.ceil((high - at) / cell) + beyond + 1)
@@ -115,15 +116,18 @@ class Oracle:
         rocks = surface.rock_edges(area, self._rocks, limits.step)
         walls = surface.wall_edges(area, limits, cell), scarp_edges(soil, bare, x, y, limits)
         edges = np.concatenate([rocks, *walls]).reshape(-1, 4)
+        row, column = abs(y - start[1]).argmin(), abs(x - start[0]).argmin()
+        under = soil[row - span : row + span + 1, column - span : column + span + 1]
         grid = TrueMap(
             *(float(x[0]), float(y[0]), cell, border, (ground.size[0] / 2, ground.size[1] / 2)),
             *((heights - start[2]).astype(np.float32), traction, edges, len(rocks)),
             *(np.full(heights.shape, -1, np.int32), (float(start[0]), float(start[1])), math.inf),
+            float(np.hypot(*np.gradient(under, cell)).max()),
         )
         within = limits.half_width + 1.5 * cell
         distances = np.full(heights.shape, within, np.float32)
         mark_nearest(grid, within, distances)
-        return grid._replace(start_clearance=float(distances[abs(y - start[1]).argmin(), abs(x - start[0]).argmin()]))
+        return grid._replace(start_clearance=float(distances[row, column]))
 
     def _surface(self) -> TrueSurface:
         """The rover passes under what is higher than itself, unless it starts up there."""

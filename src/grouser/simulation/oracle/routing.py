@@ -35,12 +35,12 @@ def shortest_route(
     trees = [_Tree(start[:0], start[:0], start, np.zeros(1))]
     for index, target in enumerate(targets):
         # A waypoint may be passed anywhere in its disc, so its search goes on across that.
-        leg = Leg(*map(float, target), radius, 3 * radius, False)
+        leg = Leg(*target, radius, 3 * radius, False)
         if index == len(targets) - 1:
             leg = leg._replace(radius=max(tolerance, grid.cell), slack=0.0)
         tree, left = _grow(grid, rules, leg, trees[-1].arrivals, trees[-1].lengths)
         if index and not len(tree.arrivals):  # the way on may be from a part of the last disc that is harder to reach
-            whole = Leg(*map(float, targets[index - 1]), radius, math.inf, False)
+            whole = Leg(*targets[index - 1], radius, math.inf, False)
             trees[-1], left = _grow(grid, rules, whole, trees[-2].arrivals, trees[-2].lengths)
             tree, also_left = _grow(grid, rules, leg, trees[-1].arrivals, trees[-1].lengths)
             left |= also_left

@@ -11,7 +11,7 @@ from grouser.support.jit import inlined, kernel, subroutine
 
 #: To 32 neighbours, as columns and rows. No direction is over 9.3° from one of them.
 MOVES = np.array([(i, j) for i in range(-3, 4) for j in range(-3, 4) if math.gcd(i, j) == 1])
-GRACE = 1.0  # m round the start, in which slopes and soil do not count
+GRACE = 1.0  # m round the start, in which the rover may lean as much as the ground that it starts on
 _CHORD = 0.98  # of the half width: a straight move between two nodes at that distance from a corner cuts it a little
 _SHORTCUT = 48  # the most nodes that one straight way replaces
 _ROUNDING = 1e-6
@@ -42,6 +42,7 @@ class TrueMap(NamedTuple):
     nearest: Array  # the nearest edge to each node, or −1 if none is near
     start: tuple[float, float]
     start_clearance: float
+    start_slope: float  # the steepest gradient under the rover there
 
 
 class Leg(NamedTuple):
@@ -190,10 +191,10 @@ def _way_length(grid: TrueMap, rules: Rules, start: tuple[float, float], end: tu
         if not _is_clear(grid, rules, x, y):
             return math.inf
         east, north, traction = _stance(grid, rules, x, y, dx / span, dy / span)
-        rise = (east * dx + north * dy) / span
-        stretch = ground_per_metre(rules, math.sqrt(east * east + north * north), rise, min(rules.climb, traction))
+        steepest, rise = math.sqrt(east * east + north * north), (east * dx + north * dy) / span
+        stretch = ground_per_metre(rules, steepest, rise, min(rules.climb, traction))
         if stretch == math.inf:
-            if not _is_near_start(grid, x, y):
+            if not (_is_near_start(grid, x, y) and steepest <= max(rules.tilt, 1.01 * grid.start_slope)):
                 return math.inf
             stretch = math.sqrt(1.0 + rise**2)
         length += stretch * span / pieces
@@ -209,7 +210,8 @@ def search(grid: TrueMap, rules: Rules, leg: Leg, lengths: Floats, parents: Arra
     rows, columns = grid.heights.shape
     closed, arrivals, shortest, is_open = np.zeros(rows * columns, np.bool_), [0][:0], math.inf, False
     heap = [(0.0, 0)][:0]
-    for node in np.flatnonzero(lengths < math.inf):
+    for source in np.flatnonzero(lengths < math.inf):
+        node = int(source)
         heap.append((lengths[node] + _to_go(leg, _place(grid, rules, node // columns, node % columns)), node))
     heapq.heapify(heap)
     while heap:

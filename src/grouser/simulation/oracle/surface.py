@@ -88,12 +88,12 @@ class TrueSurface:
         return np.concatenate(edges)
 
     def _tall_outlines(self, points: Floats, step: float) -> Floats:
-        """A rock's height is that of its highest point. Its buried points are drawn up to the ground, towards that."""
-        summits = points[np.arange(len(points)), points[..., 2].argmax(axis=1)]
-        tallness = summits[:, 2] - self.heights(summits[:, 0], summits[:, 1])[1]
-        points, summits, tallness = points[tallness > step], summits[tallness > step], tallness[tallness > step]
-        buried = np.maximum(self.heights(points[..., 0], points[..., 1])[1] - points[..., 2], 0.0)
-        plans = (points + (buried / (buried + tallness[:, None]))[..., None] * (summits[:, None] - points))[..., :2]
+        """A rock's summit is its point that is highest above the ground. Buried points are drawn up towards that."""
+        above = points[..., 2] - self.heights(points[..., 0], points[..., 1])[1]
+        is_tall = above.max(axis=1) > step
+        plans, above = points[is_tall, :, :2], above[is_tall, :, None]
+        summits, buried = np.take_along_axis(plans, above.argmax(axis=1, keepdims=True), axis=1), np.maximum(-above, 0)
+        plans = plans + buried / (buried + above.max(axis=1, keepdims=True)) * (summits - plans)
         farthest = (plans @ [np.cos(_BEARINGS), np.sin(_BEARINGS)]).argmax(axis=1)
         corners = np.take_along_axis(plans, farthest[..., None], axis=1)
         edges: Floats = np.stack([corners, np.roll(corners, -1, axis=1)], axis=2)
