@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from grouser.autonomy.grid import Grid, blurred, filled
+from grouser.autonomy.perception.far_points import FarPoints, far_points
 from grouser.autonomy.perception.stereo import DISPARITY_NOISE, StereoView
 from grouser.interface.lenses import as_pinhole, undistortion
 from grouser.interface.messages import Calibration
@@ -21,6 +22,7 @@ from grouser.support.arrays import Array, Floats
 
 FARTHEST = 20.0  # m
 CELL = 0.16  # m
+_COARSE = 4  # cells across which the angles of the light hardly change
 _LEAST_DISPARITY = 2.5  # px
 _PIXEL = math.radians(0.12)  # to which pictures are shrunk
 _ROUGHNESS = 0.015  # m RMS that is no crater; assumed
@@ -58,7 +60,8 @@ class FarField:
     """Each weight is an inverse variance, and zero where nothing was seen."""
 
     grid: Grid
-    eye: Floats
+    eye: Floats  # the mean of the views' places
+    points: FarPoints
     heights: Array  # above the eye
     height_weights: Array
     slopes: Array  # along `senses`, apart from an offset that changes slowly
@@ -68,29 +71,43 @@ class FarField:
 
 
 def far_field(views: Sequence[tuple[StereoView, Floats]], images: Sequence[PosedImage], sun: Floats) -> FarField | None:
-    """Each view comes with its X_WC."""
-    eye, fb = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
+    """Each view comes with its X_WC. Views and images may be from places a few metres apart."""
+    eye = np.mean([X_WC[:3, 3] for _, X_WC in views], axis=0)
+    fb = float(views[0][0].K[0, 0] * views[0][0].baseline)
     reach = min(FARTHEST, fb / _LEAST_DISPARITY)
-    x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, 2) for view, X_WC in views])
+    points = FarPoints(*map(np.hstack, zip(*(far_points(*view, reach) for view in views), strict=True)))
+    x, y, z = points.places - eye[:, None]
+    near = x * x + y * y < reach**2
+    x, y, z = x[near], y[near], z[near]
     if len(z) < 200:
         return None
-    grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), 4 * CELL, CELL)
+    grid = Grid.around(np.add(eye[:2], [(x.min(), y.min()), (x.max(), y.max())]), 4 * CELL, CELL, _COARSE)
     east, north = (eye[:2] - grid.origin).tolist()
     cells = ((y + north) / CELL).astype(np.int32) * grid.columns + ((x + east) / CELL).astype(np.int32)
     count, total = (np.bincount(cells, terms, grid.rows * grid.columns).reshape(grid.shape) for terms in (None, z))
     seen, heights = count > 0, (total / np.maximum(count, 1)).astype(np.float32)
     soil = seen & ~_rocks(heights, seen)
     heights = filled(heights, soil)
-    toward = np.stack(np.broadcast_arrays(eye[0] - grid.axes[0], eye[1] - grid.axes[1], -heights), axis=-1)
-    ranges = np.linalg.norm(toward, axis=-1)
+    ranges = np.sqrt((grid.axes[0] - eye[0]) ** 2 + (grid.axes[1] - eye[1]) ** 2 + heights**2).astype(np.float32)
     error = np.hypot(_ROUGHNESS, DISPARITY_NOISE * ranges * max(-float(np.median(z)), 0.3) / fb)
-    brightness, pictured = _mosaic(images, eye - toward, soil)
-    gradient = _shading_gradient(toward / ranges[..., None], sun)
+    brightness, pictured = _mosaic(images, grid, eye[2] + heights, soil)
+
+    def coarse(layer: Array) -> Array:
+        return cv2.resize(layer, grid.coarser(_COARSE).shape[::-1], interpolation=cv2.INTER_AREA)
+
+    def fine(layer: Array) -> Array:
+        return cv2.resize(layer.astype(np.float32), grid.shape[::-1])
+
+    columns, rows = grid.coarser(_COARSE).axes
+    toward = np.stack(np.broadcast_arrays(eye[0] - columns, eye[1] - rows, -coarse(heights)), axis=-1)
+    toward /= np.maximum(np.linalg.norm(toward, axis=-1, keepdims=True), 1e-6)
+    gradient = np.array([fine(layer) for layer in _shading_gradient(toward, sun)])
     gain = np.maximum(np.hypot(*gradient), 1e-3)
-    level = blurred(brightness * pictured, 3 / CELL) / np.maximum(blurred(pictured, 3 / CELL), 1e-6)
-    slopes = np.clip((brightness - level) / gain, -1.5 * _TYPICAL_WALL, 1.5 * _TYPICAL_WALL)
+    light, area = (blurred(coarse(layer), 3 / CELL / _COARSE) for layer in (brightness, pictured))
+    slopes = (brightness - fine(light / np.maximum(area, 1e-6))) / gain
+    slopes = np.clip(slopes, -1.5 * _TYPICAL_WALL, 1.5 * _TYPICAL_WALL)
     slope_weights = pictured / (_SLOPE_NOISE**2 + (_MOTTLING / gain) ** 2)
-    return FarField(grid, eye, heights, soil / error**2, slopes, slope_weights, ranges**2 / fb, gradient / gain)
+    return FarField(grid, eye, points, heights, soil / error**2, slopes, slope_weights, ranges**2 / fb, gradient / gain)
 
 
 def _rocks(heights: Array, seen: Array) -> Array:
@@ -100,12 +117,13 @@ def _rocks(heights: Array, seen: Array) -> Array:
     return heights - cv2.dilate(np.where(lowest < 1e3, lowest, np.float32(-1e3)), window) > 2.5 * _ROUGHNESS
 
 
-def _mosaic(pictures: Sequence[PosedImage], points: Floats, soil: Array) -> tuple[Array, Array]:
+def _mosaic(pictures: Sequence[PosedImage], grid: Grid, heights: Array, soil: Array) -> tuple[Array, Array]:
     """The logarithm of the light from each cell, and 1 where there is one. Exposures are matched where they overlap."""
     mosaic, pictured = np.zeros(soil.shape, np.float32), np.zeros(soil.shape, np.float32)
     rows, columns = np.nonzero(soil)
+    points = np.column_stack([grid.middle(rows, columns), heights[rows, columns]])
     for picture in pictures:
-        local = moved(np.linalg.inv(picture.X_WC), points[rows, columns])
+        local = moved(np.linalg.inv(picture.X_WC), points)
         u, v = np.round(local @ picture.K[:2].T / np.maximum(local[:, 2:], 1e-3)).astype(int).T
         inside = (local[:, 2] > 0) & (u >= 0) & (u < picture.image.shape[1]) & (v >= 0) & (v < len(picture.image))
         if not inside.any():
