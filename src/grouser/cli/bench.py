@@ -1,5 +1,6 @@
 """`grouser bench`."""
 
+import json
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -22,10 +23,14 @@ def bench(
         Path | None,
         typer.Option(metavar="DIR", help="Another version's sources, for `cameras` and `start` to take turns with."),
     ] = None,
+    terrain: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="An elevation map, or a scenario with one, for `perception`. It may repeat."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed and memory beside their baselines. Run nothing else meanwhile."""
-    from grouser.studies.bench import BASELINE, benchmark_names, describe_machine, run_benchmark
+    from grouser.studies.bench import BASELINE, TERRAINS, benchmark_names, describe_machine, run_benchmark
 
     known = benchmark_names()
     chosen = known if everything else [name.lower() for name in names or known[:1]]
@@ -36,6 +41,10 @@ def bench(
         if not (baseline / "src" / "grouser").is_dir():
             raise InputError(f"--baseline: {baseline} has no src/grouser; give a folder of Grouser's sources")
         os.environ[BASELINE] = str((baseline / "src").resolve())
+    if terrain:
+        if "perception" not in chosen:
+            raise InputError("--terrain is for the benchmark `perception`; name that, or leave it out")
+        os.environ[TERRAINS] = json.dumps(list(map(str, terrain)))
     typer.echo(describe_machine(), err=as_json)
     results = {}
     for name in chosen:

@@ -17,6 +17,7 @@ from pathlib import Path
 from grouser.support.cores import usable_cores
 
 BASELINE = "GROUSER_BASELINE"  # the variable that holds the folder of another version's package
+TERRAINS = "GROUSER_BENCH_TERRAINS"  # the one that holds a JSON list of the user's elevation maps
 
 
 @dataclass(frozen=True)

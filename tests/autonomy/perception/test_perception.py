@@ -22,7 +22,7 @@ def first_plan(placed, sun, **keys):
 
 @pytest.mark.parametrize(("azimuth", "elevation"), [(90, 12), (180, 30), (270, 55)])
 def test_craters_and_rocks_are_found_and_measured_under_any_sun(limits, azimuth, elevation):
-    """Sizes are tried in steps of 22 %. A rock's top is rounded, and the map's cells are 5 cm."""
+    """A rock's top is rounded, and the map's cells are 5 cm."""
     craters = {(8, 3): 2.0, (13, -3): 3.5}
     placed = [{"kind": "crater", "position": place, "diameter": size} for place, size in craters.items()]
     placed += [{"kind": "rock", "position": [4, -1], "diameter": 0.6, "height": 0.3}]

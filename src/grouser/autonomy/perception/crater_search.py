@@ -19,7 +19,7 @@ _LEAST_DEPTH = 0.03  # of the diameter
 _LEAST_FIT = 0.2
 _LEAST_SEEN = 0.2  # of the bowl and its rim
 _SHADE = 1.3  # times its weight, since the heights' errors are not independent from cell to cell
-_MOST = 40  # candidates, which bounds the time that it takes to measure them
+_MOST = 48  # candidates, which bounds the time that it takes to measure them
 
 _Y, _X = np.mgrid[-5:6, -5:6].astype(np.float32) / _RADIUS
 _RHO = np.hypot(_X, _Y)

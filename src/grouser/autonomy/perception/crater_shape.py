@@ -143,7 +143,8 @@ def surface_of(shapes: Array, x: Array, y: Array) -> tuple[Array, Array, Array, 
     scale, power = np.exp(-log_radius), np.exp(log_power)
     u, v = (x - x0) * scale, (y - y0) * scale
     even, odd = u * u - v * v, 2 * u * v
-    squared = np.maximum(u * u + v * v + along * even + across * odd, 1e-3)
+    ellipse = np.maximum(u * u + v * v + along * even + across * odd, 0)
+    squared = ellipse + 1e-3  # ρ², which blunts a cone's tip
     log_rho, outer = np.log(squared) / 2, np.maximum(squared, 0.3)
     wall, thinning = np.exp(np.minimum(power * log_rho, 8)), 1 / (outer * np.sqrt(outer))
     bowl, ejecta = wall - 1, rim * (thinning - 1)
@@ -154,7 +155,7 @@ def surface_of(shapes: Array, x: Array, y: Array) -> tuple[Array, Array, Array, 
     steepness = rise / squared
     slope_x = steepness * scale * (u + along * u + across * v)
     slope_y = steepness * scale * (v - along * v + across * u)
-    outline = [-slope_x, -slope_y, -rise, steepness * even / 2, steepness * odd / 2]
+    outline = [-slope_x, -slope_y, -steepness * ellipse, steepness * even / 2, steepness * odd / 2]
     section = [bowl_rise * log_rho, profile, outside * (thinning - 1) + depth]
     ground = [np.ones_like(x), x, y, x * x + y * y, x * x - y * y, 2 * x * y]
     jacobian = np.stack([*outline, *section, *ground], axis=1)

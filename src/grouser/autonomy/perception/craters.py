@@ -11,11 +11,12 @@ from grouser.autonomy.perception.farfield import FarField
 from grouser.support.arrays import Floats
 
 #: The mean and standard deviation of depth over diameter, about those of the age classes in NASA SLS-SPEC-159.
-_USUAL_RATIO, _RATIO_SPREAD = 0.075, 0.04
+_USUAL_RATIO, _RATIO_SPREAD = 0.075, 0.045
 # These, and the constants of the search and the fit, were chosen on seeds 2001 to 2033 of `grouser bench perception`.
-_LEAST_RATIO = 0.05
+_LEAST_RATIO = 0.04
 _LEAST_DIAMETER = 1.0  # m
-_LEAST_SIGNIFICANCE = 2.0  # of a depth, in standard deviations
+_LEAST_EVIDENCE = 5.5  # a depth in its standard deviations, plus `_SEARCH` times the search's score
+_SEARCH = 10.0
 _CURVING = 2.0  # times a large crater's floor, for a small one inside it to count
 
 
@@ -35,11 +36,11 @@ def find_craters(field: FarField) -> list[CraterFit]:
     if not (found := candidates(field)):
         return []
     shapes = fit_shapes(field.points, np.array([c.centre for c in found]), np.array([c.diameter for c in found]))
-    significance = shapes.ratios / shapes.errors
-    sure = (significance > _LEAST_SIGNIFICANCE) & (shapes.ratios > _LEAST_RATIO) & (shapes.diameters > _LEAST_DIAMETER)
+    evidence = shapes.ratios / shapes.errors + _SEARCH * np.array([c.score for c in found])
+    sure = (evidence > _LEAST_EVIDENCE) & (shapes.ratios > _LEAST_RATIO) & (shapes.diameters > _LEAST_DIAMETER)
     ratios = _USUAL_RATIO + (shapes.ratios - _USUAL_RATIO) / (1 + (shapes.errors / _RATIO_SPREAD) ** 2)
     kept: list[CraterFit] = []
-    for index in sorted(np.flatnonzero(sure), key=lambda index: -significance[index]):
+    for index in sorted(np.flatnonzero(sure), key=lambda index: -evidence[index]):
         diameter = float(shapes.diameters[index])
         crater = CraterFit(shapes.centres[index], diameter, float(ratios[index]) * diameter, found[index].score)
         if not any(_explains(surer, crater) for surer in kept):

@@ -1,60 +1,47 @@
-"""Precision and recall of the craters and rocks that the pilot detects from a single stop."""
+"""Matches the craters and rocks that the pilot detects from a single stop with the true ones."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.interface.guidance import Crater, Plan
-from grouser.simulation.scenario import load_scenario
+from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
-from grouser.studies.bench import Measurement
 from grouser.support.arrays import Array, Floats, Records
+from grouser.world.ground import Ground
 from grouser.world.terrain.obstacles import obstacle_points
 
-FIRST_SEED = 2001  # the pilot was developed on other seeds
 _HALF_SECTOR = math.radians(50)
 _CRATER_RANGE, _MIN_DIAMETER, _MIN_DEPTH = 15.0, 1.5, 0.1
 _ROCK_RANGE = 5.0
+SMALLEST_LISTED = _MIN_DIAMETER / 2
 
-#: Each figure is the share of its trials that came out True.
-_TARGETS = {
-    "Recall on hazardous craters": 0.8,
-    "Precision on craters": 0.8,
-    "Precision on hazardous craters": None,
-    "Recall on unclimbable rocks": 0.95,
-    "Precision on rocks": None,
-}
+#: The name of a figure, and whether this case counts for it. Each figure is the share of its trials that are True.
 Trial = tuple[str, bool]
 
 
-def measure(quick: bool) -> Iterator[Measurement]:
-    results = defaultdict(list)
-    for seed in range(FIRST_SEED, FIRST_SEED + (2 if quick else 20)):
-        for name, success in trials(seed):
-            results[name].append(success)
-    for name, least in _TARGETS.items():
-        outcomes = results[name]
-        share, target = 100 * float(np.mean(outcomes)) if outcomes else None, None if quick else least
-        yield Measurement(name, share, "%", target and 100 * target, note=f"{sum(outcomes)} of {len(outcomes)}")
+def trials(scenario: Scenario, craters: Records | None = None) -> Iterator[Trial]:
+    """Score the pilot's first plan toward each of three bearings, from a start at the origin.
 
-
-def trials(seed: int) -> Iterator[Trial]:
-    """Start moon-traverse under a random Sun, and score the pilot's first plan toward each of three bearings."""
-    random = np.random.default_rng(seed)
-    sun = {"azimuth_deg": random.uniform(0, 360), "elevation_deg": random.uniform(10, 60)}
-    ground = {"terrain.craters.max_diameter": 30, "terrain.rocks.coverage": 0.06}
-    simulation = Simulation(load_scenario("moon-traverse", {"seed": seed, "world.sun": sun} | ground))
+    `craters` are the true ones, if they are a part of an elevation file and so unknown to the ground.
+    """
+    simulation = Simulation(scenario)
+    craters = listed_craters(simulation.scene.ground) if craters is None else craters
     start = simulation.save_state()
     for bearing in simulation.truth.heading + np.radians([-110, 0, 110]):
         simulation.restore_state(start)
         simulation.ground_station.order(goal=(30 * math.cos(bearing), 30 * math.sin(bearing)))
         while not (plan := simulation.ground_station.plan) and not simulation.ground_station.finished:
             simulation.rover.sleep(0.2)
-        yield from _craters(simulation, plan or Plan(time=0), bearing)
+        yield from crater_trials(plan.craters if plan else (), craters, bearing)
         yield from _rocks(simulation, plan or Plan(time=0), bearing)
+
+
+def listed_craters(ground: Ground) -> Records:
+    """All that a report could match."""
+    return ground.craters_in((-30, -30, 30, 30), SMALLEST_LISTED)
 
 
 def _in_sector(places: Floats, bearing: float, reach: float) -> Array:
@@ -70,18 +57,20 @@ def _matches(found: Crater, craters: Records) -> Array:
     return alike & (apart < np.maximum(craters["diameter"], found.diameter) / 2)
 
 
-def _craters(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
-    craters = simulation.scene.ground.craters_in((-30, -30, 30, 30), _MIN_DIAMETER / 2)
+def crater_trials(reports: Sequence[Crater], craters: Records, bearing: float) -> Iterator[Trial]:
     hazardous = (craters["diameter"] > _MIN_DIAMETER) & (craters["depth"] >= _MIN_DEPTH * craters["diameter"])
-    found = np.zeros(len(craters), bool)
-    for crater in plan.craters:
+    found, warned = np.zeros((2, len(craters)), bool)
+    for crater in reports:
+        is_warning = crater.diameter > _MIN_DIAMETER and crater.depth >= _MIN_DEPTH * crater.diameter
         found |= (same := _matches(crater, craters))
+        warned |= same & is_warning
         if _in_sector(np.array(crater.position), bearing, _CRATER_RANGE):
             yield "Precision on craters", bool(same.any())
-            if crater.diameter > _MIN_DIAMETER and crater.depth >= _MIN_DEPTH * crater.diameter:
+            if is_warning:
                 yield "Precision on hazardous craters", bool(np.any(same & hazardous))
     in_range = _in_sector(np.column_stack([craters["x"], craters["y"]]), bearing, _CRATER_RANGE)
     yield from (("Recall on hazardous craters", bool(hit)) for hit in found[hazardous & in_range])
+    yield from (("Hazardous craters reported as hazardous", bool(hit)) for hit in warned[hazardous & in_range])
 
 
 def _rocks(simulation: Simulation, plan: Plan, bearing: float) -> Iterator[Trial]:
