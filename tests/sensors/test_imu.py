@@ -40,3 +40,14 @@ def test_noise_has_the_stated_density_and_the_bias_follows_the_seed(simulate):
         assert rates.std(axis=0) == pytest.approx(1e-3 * math.sqrt(50), rel=0.08)  # 3.5 standard errors
         means.append(rates.mean(axis=0))
     assert np.linalg.norm(means[0] - means[1]) > 0.003
+
+
+@pytest.mark.parametrize("rate", [100, 70])
+def test_a_sample_is_the_same_alone_and_among_others(simulate, rate):
+    sim = simulate(terrain__source="generated", sensors__imu={"rate": rate})
+    sim.rover.drive(0.3, 0.2)
+    sim.rover.sleep(1.5)
+    for reading in sim.rover.imu.read_all():
+        alone = sim.rover.backend.sample("imu", reading.sequence)
+        assert np.array_equal(alone.acceleration, reading.acceleration) and alone.time == reading.time
+        assert np.array_equal(alone.angular_velocity, reading.angular_velocity)

@@ -8,6 +8,7 @@ import numpy as np
 from grouser.dynamics.loop import StepData
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
+from grouser.support.jit import kernel, monomorphic
 from grouser.support.mujoco_library import mujoco
 
 
@@ -36,6 +37,30 @@ def row_at(history: Floats, newest: int, place: float) -> Floats:
     return row
 
 
+def chassis_rows(history: Floats, newest: int, places: Floats, velocities: int) -> Floats:
+    """The chassis's quaternion and velocity as `row_at` gives them, at several places. `velocities` is their column."""
+    rows = np.empty((len(places), 7))
+    _interpolate_chassis(history, newest, places, velocities, rows)
+    return rows
+
+
+@monomorphic
+@kernel
+def _interpolate_chassis(history: Floats, newest: int, places: Floats, velocities: int, out: Floats) -> None:
+    for index in range(len(places)):
+        place, row = min(max(places[index], newest - len(history) + 1), newest), out[index]
+        step = math.floor(place + 1e-6)
+        earlier, later = history[step % len(history)], history[(step + 1) % len(history)]
+        for i in range(7):
+            column = 3 + i if i < 4 else velocities + i - 4
+            row[i] = earlier[column]
+            if place - step > 1e-6:
+                row[i] += (place - step) * (later[column] - earlier[column])
+        size = math.sqrt(row[0] ** 2 + row[1] ** 2 + row[2] ** 2 + row[3] ** 2)
+        for i in range(4):
+            row[i] /= size
+
+
 class StateHistory:
     """`rows` is a ring buffer with one row a step, which the step loop writes."""
 
@@ -60,6 +85,11 @@ class StateHistory:
         torques = velocities + self._model.nv
         powers = torques + len(self.motors)
         return KinematicState(row[:velocities], row[velocities:torques], row[torques:powers], row[powers:])
+
+    def chassis_at(self, times: Floats) -> Floats:
+        since = times - float(self._metrics["epoch_time"])
+        places = int(self._metrics["epoch_steps"]) + since / self._model.opt.timestep
+        return chassis_rows(self.rows, int(self._metrics["steps"]), places, self._model.nq)
 
     def positions(self, ages: Array) -> Floats:
         return self.rows[(int(self._metrics["steps"]) - ages) % len(self.rows), :3]

@@ -43,6 +43,9 @@ class MotionHistory(Protocol):
     torque_constants: Floats
 
     def at(self, time: float) -> KinematicState: ...
+    def chassis_at(self, times: Floats) -> Floats:
+        """[time, 7]: the quaternion of R_WB, and the chassis's velocity in the world."""
+
     def positions(self, ages: Array) -> Floats:
         """p_WB [age, xyz], so many steps ago."""
 

@@ -8,12 +8,13 @@ import math
 import cv2
 import numpy as np
 
+from grouser.interface import semi_global
 from grouser.interface.lenses import as_pinhole, undistortion
 from grouser.interface.messages import Calibration
+from grouser.interface.semi_global import BLOCK
 from grouser.support.arrays import Array, Floats
 
 _WORKING_PIXELS = 320_000  # the most that are matched by default: the cost goes with the cube of the width
-_BLOCK = 5  # px
 _DARKEST = 6  # grey levels, below which there is nothing to match but noise
 _LEAST_CORRELATION = 0.4
 _LEAST_AGREEMENT = 0.03  # grey levels squared, beyond that correlation
@@ -61,24 +62,12 @@ class StereoRig:
     def match(self, left: Array, right: Array, nearest: float, masked: Array, most: int = 128) -> Array:
         """The left picture's disparities, up to `most` and for depths from `nearest` outward. NaN is no match."""
         count = min(16 * math.ceil(self.focal_baseline / nearest / 16), most)
-        matcher = cv2.StereoSGBM.create(
-            numDisparities=count,
-            blockSize=_BLOCK,
-            P1=8 * _BLOCK**2,
-            P2=48 * _BLOCK**2,
-            disp12MaxDiff=1,
-            preFilterCap=31,
-            uniquenessRatio=12,
-            mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
-        )
-        lit = cv2.erode(cv2.blur(left, (3, 3)), np.ones((_BLOCK, _BLOCK), np.uint8)) >= _DARKEST
+        lit = cv2.erode(cv2.blur(left, (3, 3)), np.ones((BLOCK, BLOCK), np.uint8)) >= _DARKEST
         usable = lit & ~masked
-        top = int(np.argmax(np.count_nonzero(usable, axis=1) > 2 * _BLOCK))  # a black sky is not worth matching
-        top = max(min(top, len(left) - 8 * _BLOCK), 0)
-        # The matcher leaves out the first `count` columns, though far ground there is in both pictures.
-        padded = [cv2.copyMakeBorder(image[top:], 0, 0, count, 0, cv2.BORDER_CONSTANT) for image in (left, right)]
-        sixteenths = matcher.compute(padded[0], padded[1])[:, count:].copy()
-        usable = usable[top:] & (sixteenths > 0) & (sixteenths < 16 * (self._pixels[1, :1] - _BLOCK))
+        top = int(np.argmax(np.count_nonzero(usable, axis=1) > 2 * BLOCK))  # a black sky is not worth matching
+        top = max(min(top, len(left) - 8 * BLOCK), 0)
+        sixteenths = semi_global.match(left[top:], right[top:], count)
+        usable = usable[top:] & (sixteenths > 0) & (sixteenths < 16 * (self._pixels[1, :1] - BLOCK))
         usable &= _confirmed(left[top:], right[top:], sixteenths, self._pixels[:, : len(usable)])
         sixteenths *= usable
         cv2.filterSpeckles(sixteenths, 0, left.size // 1500, 12)
@@ -99,7 +88,7 @@ def grey(image: Array) -> Array:
 
 def _detail(image: Array) -> Array:
     plain = image.astype(np.float32)
-    return plain - cv2.blur(plain, (_BLOCK, _BLOCK))
+    return plain - cv2.blur(plain, (BLOCK, BLOCK))
 
 
 def _confirmed(left: Array, right: Array, sixteenths: Array, pixels: Array) -> Array:
@@ -107,4 +96,4 @@ def _confirmed(left: Array, right: Array, sixteenths: Array, pixels: Array) -> A
     columns = pixels[1] - sixteenths * np.float32(1 / 16)
     ours, theirs = _detail(left), cv2.remap(_detail(right), columns, pixels[0], cv2.INTER_LINEAR)
     agreement = ours * theirs - np.float32(_LEAST_CORRELATION / 2) * (ours * ours + theirs * theirs)
-    return cv2.blur(agreement, (2 * _BLOCK - 1, 2 * _BLOCK - 1)) > _LEAST_AGREEMENT
+    return cv2.blur(agreement, (2 * BLOCK - 1, 2 * BLOCK - 1)) > _LEAST_AGREEMENT

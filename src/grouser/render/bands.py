@@ -24,8 +24,8 @@ from grouser.render.soil_terms import SoilInputs
 from grouser.render.stage import Stage
 from grouser.render.stone import stone_map
 from grouser.render.stopwatch import Stopwatch
-from grouser.render.workers import BAND_ROWS
 from grouser.support.arrays import Array
+from grouser.support.workers import BAND_ROWS
 
 
 class Lighting(NamedTuple):

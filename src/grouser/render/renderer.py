@@ -21,9 +21,9 @@ from grouser.render.stage import Stage
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.tiles import FINEST_TEXEL
 from grouser.render.view import Pinhole
-from grouser.render.workers import for_each_band
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats
+from grouser.support.workers import for_each_band
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 

@@ -30,7 +30,7 @@ from grouser.support.arrays import Array, Floats, Records, records
 from grouser.support.pictures import Texture
 from grouser.support.vectors import rotation_matrix
 from grouser.world.ground import Ground
-from grouser.world.terrain.obstacles import PlacedObject
+from grouser.world.terrain.obstacles import OBSTACLE, PlacedObject
 from grouser.world.terrain.rocks import ROCK_SHAPES, rock_shapes
 
 _ROCK_RANGE = 600.0  # diameters, at which a rock is 2 pixels wide to the LRU's cameras
@@ -89,6 +89,8 @@ class Scenery:
         self._objects: list[tuple[int, PlacedObject]] | None = None
         self._built: dict[PlacedObject, list[_DrawnPart]] = {}
         self._rocks = functools.lru_cache(maxsize=3 * len(ground.obstacles.rock_octaves))(self._list_rocks)
+        self._squares = functools.lru_cache(maxsize=45 * len(ground.obstacles.rock_octaves))(self._rocks_in_square)
+        self._newest: dict[int, tuple[Casters, Array]] = {}  # of each size class
         self._poses, self._displaced, self._loose = np.zeros((0, 7)), np.zeros(0, np.uint64), list[Casters]()
         self.pose_objects(ground.objects.poses.copy())
 
@@ -205,12 +207,21 @@ class Scenery:
 
     def _list_rocks(self, index: int, column: int, row: int) -> tuple[Casters, Array]:
         """The rocks of one size class that are in range from anywhere in one cell of a grid, and their keys."""
-        farthest = self._rock_range(index)
-        x, y, reach = column * farthest / 2, row * farthest / 2, 1.25 * farthest
-        found = self._ground.rocks_in((x - reach, y - reach, x + reach, y + reach), index)
-        field = self._rock_casters(found)
+        squares = [self._squares(index, column + i, row + j) for j in range(-2, 3) for i in range(-2, 3)]
+        found = np.concatenate(squares, dtype=OBSTACLE)
+        field, keys = self._rock_casters(found), found["key"].copy()
         field.casters["bedded"] = True
-        return field, found["key"].copy()
+        if index in self._newest:
+            _keep_light(*self._newest[index], field, keys)
+        self._newest[index] = field, keys
+        return field, keys
+
+    def _rocks_in_square(self, index: int, column: int, row: int) -> Records:
+        """Those of one size class whose middles are in one cell of that grid."""
+        side = self._rock_range(index) / 2
+        west, south = (column - 0.5) * side, (row - 0.5) * side
+        found = self._ground.rocks_in((west, south, west + side, south + side), index)
+        return found[(np.rint(found["position"][:, :2] / side) == (column, row)).all(axis=1)]
 
     def _rock_casters(self, found: Records) -> Casters:
         octaves = self._ground.obstacles.rock_octaves
@@ -230,6 +241,14 @@ class Scenery:
         casters["shape"] = found["shape"]
         casters["owner"] = casters["last"] = np.arange(len(found))
         return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MAX_CAPS, 4)))
+
+
+def _keep_light(old: Casters, old_keys: Array, new: Casters, new_keys: Array) -> None:
+    """Rocks that are in both lists keep the shade and the shadows that have been worked out for them."""
+    lit = np.flatnonzero(old.casters["sun"])
+    _, there, here = np.intersect1d(old_keys[lit], new_keys, return_indices=True)
+    new.solids[here], new.casters[here] = old.solids[lit[there]], old.casters[lit[there]]
+    new.casters["owner"][here] = new.casters["last"][here] = here
 
 
 def _drawn(placed: PlacedObject, variant: int, levels: int) -> list[_DrawnPart]:

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouser.render.far_crests import FIRST_LEVEL, higher_crest, make_crests, trace_crests
+from grouser.render.height_grid import grid_heights
 from grouser.render.lanemath import clip, mix, scramble
 from grouser.render.lanes import WIDTH, Lanes, element, fetch, floats, floor, interleave, ints, load, ramp, store, where
 from grouser.support.arrays import Array, Record, Records, record_type
-from grouser.support.jit import inlined, kernel
+from grouser.support.jit import inlined, kernel, subroutine
 from grouser.world.terrain.surface import Surface, surface_height
 
 LEVELS, FAR_LEVELS = 14, 17  # without a horizon map, and at most with one
@@ -46,6 +47,8 @@ class Tiles(NamedTuple):
     grid: Array  # scratch: the heights of the tile being made, with a margin toward the Sun
     sun: Array  # east and north: the Sun's bearing as a unit vector
     crests: Array  # scratch, for a horizon map
+    axes: Array  # scratch for `grid_heights`: its x and y,
+    sampled: Array  # and its output
 
 
 def make_tiles() -> Tiles:
@@ -61,6 +64,8 @@ def make_tiles() -> Tiles:
         np.zeros((SIDE + 1 + 2 * _MARGIN, _GRID_ROW), np.float32),
         np.zeros(2),
         make_crests(),
+        np.zeros((2, SIDE + 3)),
+        np.zeros((2, SIDE + 3, SIDE + 3)),
     )
 
 
@@ -118,19 +123,16 @@ def _sample_heights(tiles: Tiles, surface: Surface, tag: Record) -> None:
     columns, rows = _span_toward(east), _span_toward(north)
     grid = tiles.grid
     # The mesh's vertices are sampled, and the texels between them interpolated...
+    _sample(tiles, surface, tag, columns, rows, 2)
     for j in range(rows[0], rows[1] + 1, 2):
-        for i in range(columns[0], columns[1] + 1, 2):
-            grid[_MARGIN + j, _MARGIN + i] = _height(surface, tag, i, j)
         for i in range(columns[0] + 3, columns[1] - 2, 2):
             grid[_MARGIN + j, _MARGIN + i] = _midway(grid, (_MARGIN + j) * _GRID_ROW + _MARGIN + i, 1)
     for j in range(rows[0] + 3, rows[1] - 2, 2):
         for i in range(columns[0], columns[1] + 1):
             grid[_MARGIN + j, _MARGIN + i] = _midway(grid, (_MARGIN + j) * _GRID_ROW + _MARGIN + i, _GRID_ROW)
     # ...except where they are wide enough to have relief of their own.
-    for j in range(-1, SIDE + 2 if tag.level >= _FIRST_ROUGH_LEVEL else 0):
-        for i in range(-1, SIDE + 2):
-            if (i | j) & 1:
-                grid[_MARGIN + j, _MARGIN + i] = _height(surface, tag, i, j)
+    if tag.level >= _FIRST_ROUGH_LEVEL:
+        _sample(tiles, surface, tag, (-1, SIDE + 1), (-1, SIDE + 1), 1)
 
 
 @inlined
@@ -139,10 +141,23 @@ def _span_toward(offset: int) -> tuple[int, int]:
     return (min(offset, 0) - 4) & -2, (SIDE + max(offset, 0) + 5) & -2
 
 
-@inlined
-def _height(surface: Surface, tag: Record, i: int, j: int) -> float:
+@subroutine
+def _sample(
+    tiles: Tiles, surface: Surface, tag: Record, columns: tuple[int, int], rows: tuple[int, int], step: int
+) -> None:
+    """Put the true heights into the grid, at each `step`th texel from the first to the last."""
     size = texel_size(tag.level)
-    return surface_height(surface, (tag.column * SIDE + i) * size, (tag.row * SIDE + j) * size, 2 * size) - tag.base
+    x, y = tiles.axes[0, : (columns[1] - columns[0]) // step + 1], tiles.axes[1, : (rows[1] - rows[0]) // step + 1]
+    for i in range(len(x)):
+        x[i] = (tag.column * SIDE + columns[0] + i * step) * size
+    for j in range(len(y)):
+        y[j] = (tag.row * SIDE + rows[0] + j * step) * size
+    grid_heights(surface, x, y, 2 * size, tiles.sampled)
+    for j in range(len(y)):
+        for i in range(len(x)):
+            tiles.grid[_MARGIN + rows[0] + j * step, _MARGIN + columns[0] + i * step] = (
+                tiles.sampled[0, j, i] - tag.base
+            )
 
 
 @inlined

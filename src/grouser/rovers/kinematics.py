@@ -1,7 +1,7 @@
 """Where a rover's parts are for given joint positions, and how the joints' rates move its body."""
 
-import math
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,6 +19,12 @@ def moved(X: Array, points: Array) -> Floats:
     return points @ X[:3, :3].T + X[:3, 3]
 
 
+_IDENTITY = np.eye(4)
+#: A point p moves at (_BY_SHIFT − p · _BY_TURN) (v, ω), with that matrix as 18 numbers.
+_BY_SHIFT = np.eye(3, 6).ravel()
+_BY_TURN = np.array([np.hstack([np.zeros((3, 3)), skew(axis)]).ravel() for axis in np.eye(3)])
+
+
 class Kinematics:
     """Everything is in the chassis frame B. Joint positions are given by name, and one that is left out is zero."""
 
@@ -27,7 +33,17 @@ class Kinematics:
         #: The order of the Jacobians' columns.
         self.joints = list(rover.joints)
         self._links = {link.name: link for link in rover.links}
-        self._cross = {link.name: skew(np.array(link.joint.axis)) for link in rover.links if link.joint}
+        jointed = {link.joint.name: link for link in rover.links if link.joint}
+        self._jointed = [jointed[name].name for name in self.joints]
+        self._slides = np.array([joint.kind == "slide" for joint in rover.joints.values()], bool)
+        #: [joint, 4, 4]: the rate at which each joint moves its link's points, and the square of that.
+        self._twists = np.array([_twist(jointed[name]) for name in self.joints]).reshape(-1, 4, 4)
+        self._squares = self._twists @ self._twists
+        self._columns = {link: column for column, link in enumerate(self._jointed)}
+        self._above: dict[tuple[str, ...], Floats] = {}
+        self._wheel_links = tuple(wheel.link for wheel in rover.wheels)
+        self._centers = np.array([wheel.center for wheel in rover.wheels], float).reshape(-1, 3)
+        self._radii = np.array([[wheel.radius] for wheel in rover.wheels])
 
     def chain(self, link: str) -> list[Link]:
         """The links from the chassis, which is left out, to this one."""
@@ -46,11 +62,13 @@ class Kinematics:
 
         So a camera's pose is `motions[calibration.link] @ calibration.X_BC`.
         """
+        angles = np.array([positions.get(name, 0.0) for name in self.joints], float)
+        along = np.where(self._slides, angles, np.sin(angles))[:, None, None]
+        steps = _IDENTITY + along * self._twists + (1 - np.cos(angles))[:, None, None] * self._squares  # by Rodrigues
         motions: dict[str, Floats] = {}
         for link in self.rover.links:
             parent = motions[link.parent] if link.parent else np.eye(4)
-            position = positions.get(link.joint.name, 0.0) if link.joint else 0.0
-            motions[link.name] = parent @ self._joint_motion(link, position) if position else parent
+            motions[link.name] = parent.dot(steps[self._columns[link.name]]) if link.joint else parent
         return motions
 
     def standing(self) -> dict[str, Floats]:
@@ -58,42 +76,47 @@ class Kinematics:
         joints, starts = self.rover.joints, self.rover.starts
         return self.motions({name: starts[name] for name in joints if joints[name].role in ("suspension", "held")})
 
-    def _joint_motion(self, link: Link, position: float) -> Floats:
-        assert link.joint
-        X = np.eye(4)
-        if link.joint.kind == "slide":
-            X[:3, 3] = np.multiply(position, link.joint.axis)
-        else:
-            cross = self._cross[link.name]
-            turn = math.sin(position) * cross + (1 - math.cos(position)) * cross @ cross
-            X[:3, :3] += turn
-            X[:3, 3] = -turn @ link.origin
-        return X
+    def points(self, motions: Mapping[str, Floats], links: Sequence[str], points: Floats) -> Floats:
+        """Where one point [link, xyz] of each of these links is."""
+        X = np.array([motions[link] for link in links]).reshape(-1, 4, 4)
+        return (X[:, :3, :3] @ points[..., None])[..., 0] + X[:, :3, 3]
 
     def hubs(self, motions: Mapping[str, Floats]) -> Floats:
         """The wheels' centres [wheel, xyz]."""
-        return np.array([moved(motions[wheel.link], np.array(wheel.center)) for wheel in self.rover.wheels])
+        return self.points(motions, self._wheel_links, self._centers)
+
+    def axles(self, motions: Mapping[str, Floats]) -> Floats:
+        """The wheels' axes [wheel, xyz]."""
+        return (np.array([motions[link] for link in self._wheel_links])[:, :3, :3] @ self._axles[..., None])[..., 0]
+
+    @functools.cached_property
+    def _axles(self) -> Floats:
+        return np.array([self.rover.joints[wheel.name].axis for wheel in self.rover.wheels], float)
 
     def point_jacobian(self, motions: Mapping[str, Floats], link: str, point: Floats) -> Floats:
         """3 x joints: the velocity, relative to the chassis, of the link's point that is now at `point`."""
-        jacobian = np.zeros((3, len(self.joints)))
-        for carrier in self.chain(link):
-            assert carrier.joint
-            X = motions[carrier.name]
-            axis = X[:3, :3] @ carrier.joint.axis
-            lever = point - moved(X, np.array(carrier.origin))
-            column = axis if carrier.joint.kind == "slide" else skew(axis) @ lever
-            jacobian[:, self.joints.index(carrier.joint.name)] = column
-        return jacobian
+        return self.point_jacobians(motions, (link,), np.array([point], float))[0]
+
+    def point_jacobians(self, motions: Mapping[str, Floats], links: tuple[str, ...], points: Floats) -> Floats:
+        """[link, 3, joint]: the same for one point of each of several links."""
+        X = np.array([motions.get(link, _IDENTITY) for link in self._jointed]).reshape(-1, 4, 4)
+        at_rest = (points - X[:, None, :3, 3]) @ X[:, :3, :3]  # [joint, link, xyz], with that joint's motion undone
+        rates = X[:, :3] @ self._twists
+        velocities = rates[:, :, :3] @ at_rest.transpose(0, 2, 1) + rates[:, :, 3:]
+        return velocities.transpose(2, 1, 0) * self._joints_above(links)
+
+    def _joints_above(self, links: tuple[str, ...]) -> Floats:
+        """[link, 1, joint]: 1 where the joint moves the link."""
+        if links not in self._above:
+            chains = [{one.name for one in self.chain(link)} for link in links]
+            self._above[links] = np.array([[[one in chain for one in self._jointed]] for chain in chains], float)
+        return self._above[links]
 
     def contacts(self, motions: Mapping[str, Floats], normals: Floats | None = None) -> Floats:
         """Where each rim touches ground with these normals [wheel, xyz], by default the chassis's own up."""
-        wheels, joints = self.rover.wheels, self.rover.joints
-        axles = np.array([motions[wheel.link][:3, :3] @ joints[wheel.name].axis for wheel in wheels])
-        up = np.tile([0.0, 0.0, 1.0], (len(wheels), 1)) if normals is None else normals
-        spokes = up - np.sum(up * axles, axis=1, keepdims=True) * axles
-        radii = np.array([[wheel.radius] for wheel in wheels])
-        return self.hubs(motions) - radii * spokes / np.linalg.norm(spokes, axis=1, keepdims=True)
+        axles, up = self.axles(motions), _IDENTITY[2, :3] if normals is None else normals
+        spokes = up - (up * axles).sum(axis=1, keepdims=True) * axles
+        return self.hubs(motions) - self._radii * spokes / np.sqrt((spokes * spokes).sum(axis=1, keepdims=True))
 
     def body_jacobian(self, positions: Mapping[str, float], normals: Floats | None = None) -> Floats:
         """J, 6 x joints, such that the chassis's twist in its own frame is (v, ω) = J q̇.
@@ -104,7 +127,16 @@ class Kinematics:
         """
         motions = self.motions(positions)
         points = self.contacts(motions, normals)
-        by_twist = np.vstack([np.hstack([np.eye(3), -skew(point)]) for point in points])
-        wheels = zip(self.rover.wheels, points, strict=True)
-        by_joints = np.vstack([self.point_jacobian(motions, wheel.link, point) for wheel, point in wheels])
+        by_twist = (_BY_SHIFT - points @ _BY_TURN).reshape(-1, 6)
+        by_joints = self.point_jacobians(motions, self._wheel_links, points).reshape(len(by_twist), -1)
         return np.linalg.lstsq(by_twist, -by_joints, rcond=None)[0]
+
+
+def _twist(link: Link) -> Floats:
+    assert link.joint
+    twist, axis = np.zeros((4, 4)), np.array(link.joint.axis, float)
+    if link.joint.kind == "slide":
+        twist[:3, 3] = axis
+    else:
+        twist[:3, :3], twist[:3, 3] = skew(axis), np.cross(link.origin, axis)
+    return twist

@@ -75,6 +75,9 @@ class Settler:
         self._undersides = undersides(rover, min(wheel.radius for wheel in rover.wheels) / 2)
         self._radii = np.array([wheel.radius for wheel in rover.wheels])
         self._widths = np.array([wheel.width for wheel in rover.wheels])
+        self._weights = gravity * np.array([link.mass for link in rover.links])
+        self._links = (*(wheel.link for wheel in rover.wheels), *(link.name for link in rover.links))
+        self._points = np.array([wheel.center for wheel in rover.wheels] + [one.center_of_mass for one in rover.links])
 
     def settle(
         self,
@@ -122,8 +125,7 @@ class Settler:
         self, heights: Heights, X_WB: Floats, motions: Mapping[str, Floats], shift: Floats | None = None
     ) -> Floats:
         """How far each wheel could drop before its rim touched; with shifts [..., 1, xyz], for each of them."""
-        joints = self._rover.joints
-        axles = np.array([motions[w.link][:3, :3] @ joints[w.name].axis for w in self._rover.wheels]) @ X_WB[:3, :3].T
+        axles = self._kinematics.axles(motions) @ X_WB[:3, :3].T
         ahead = np.column_stack([axles[:, 1], -axles[:, 0], np.zeros(len(axles))])
         ahead /= np.linalg.norm(ahead, axis=1, keepdims=True)
         up = np.array([0.0, 0.0, 1.0]) - axles[:, 2:] * axles
@@ -135,29 +137,27 @@ class Settler:
         points = rims if shift is None else rims + shift[:, None]
         return np.min(points[..., 2] - heights(points[..., 0], points[..., 1]), axis=-2)
 
-    def _jacobian(self, X_WB: Floats, motions: Mapping[str, Floats], link: str, point: Floats) -> Floats:
-        """3 x unknowns: how a point of a link moves in the world."""
-        R_WB = X_WB[:3, :3]
-        nose, lever = R_WB[:, 0], -skew(R_WB @ point)
+    def _jacobians(self, X_WB: Floats, motions: Mapping[str, Floats]) -> Floats:
+        """[point, 3, unknown]: how the hubs, and then the links' centres of mass, move in the world."""
+        R_WB, points = X_WB[:3, :3], self._kinematics.points(motions, self._links, self._points)
+        nose, jacobians = R_WB[:, 0], np.zeros((len(points), 3, len(self._springs)))
         pitch_axis = np.array([-nose[1], nose[0], 0.0]) / math.hypot(nose[0], nose[1])
-        by_joints = R_WB @ self._kinematics.point_jacobian(motions, link, point) @ self._rates
-        return np.column_stack([(0.0, 0.0, 1.0), lever @ nose, lever @ pitch_axis, by_joints])
+        jacobians[:, 2, 0] = 1.0
+        jacobians[..., 1], jacobians[..., 2] = (points @ (skew(axis) @ R_WB).T for axis in (nose, pitch_axis))
+        jacobians[..., 3:] = R_WB @ self._kinematics.point_jacobians(motions, self._links, points) @ self._rates
+        return jacobians
 
     def _newton_step(
         self, heights: Heights, state: Floats, X_WB: Floats, motions: Mapping[str, Floats]
     ) -> tuple[Floats, float]:
         """The change of the unknowns that balances the linearised forces, and the most that it moves a wheel."""
-        hubs = zip(self._rover.wheels, self._kinematics.hubs(motions), strict=True)
-        hub_rates = np.array([self._jacobian(X_WB, motions, wheel.link, hub) for wheel, hub in hubs])
+        hub_rates, mass_rates = np.split(self._jacobians(X_WB, motions), [len(self._radii)])
         delta = 0.02 * self._radii.min()
         gaps, east, north = self._gaps(heights, X_WB, motions, delta * np.eye(3, k=-1)[:, None])
         rise = np.clip(np.column_stack([gaps - east, gaps - north]) / delta, -1.0, 1.0)
         lifts = hub_rates[:, 2]
         gap_rates = lifts - np.einsum("wi,wiu->wu", rise, hub_rates[:, :2])
-        force = self._preload - self._springs @ state
-        for link in self._rover.links:
-            centre = moved(motions[link.name], np.array(link.center_of_mass))
-            force -= link.mass * self._gravity * self._jacobian(X_WB, motions, link.name, centre)[2]
+        force = self._preload - self._springs @ state - self._weights @ mass_rates[:, 2]
         step = self._balance(state, force, gaps, gap_rates, lifts)
         return step, float(np.abs(lifts @ step).max())
 

@@ -7,10 +7,10 @@ import numpy as np
 from grouser.render.lanemath import clip, scramble
 from grouser.render.lanes import WIDTH, Lanes, ints, lane_of, load, ramp, rough_rsqrt, store, store_rgb
 from grouser.render.stopwatch import Stopwatch
-from grouser.render.workers import for_each_band
 from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic
+from grouser.support.workers import for_each_band
 
 #: Light is in the picture's full scale: `exposure` for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")

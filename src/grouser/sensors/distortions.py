@@ -6,7 +6,7 @@ A distortion holds for the samples that are triggered while it lasts, whenever t
 import copy
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,11 @@ class Distortions:
         frozen = next((one.held for one in self._at(stream, time) if one.held and not one.joint), None)
         message = dataclasses.replace(frozen, time=time, sequence=sequence) if frozen else source.sample(sequence)
         return self.apply(stream, message, time)
+
+    def samples(self, stream: str, sequences: Sequence[int]) -> list[Any]:
+        """A source that has a method `samples` makes them all at once."""
+        at_once = None if self.all else getattr(self._streams[stream], "samples", None)
+        return at_once(sequences) if at_once else [self.sample(stream, sequence) for sequence in sequences]
 
     def apply(self, stream: str, message: Any, time: float) -> Any:
         """What becomes of a sound message of a recent time. An infinite time is the present."""

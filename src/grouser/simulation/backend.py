@@ -53,13 +53,17 @@ class InProcess:
             while not wait.is_over(self.now()):
                 self.wait_until(wait.until)
             after = wait.after
-        return [self.sample(stream, sequence) for sequence in schedule.unread(self.now(), after, most) or [after + 1]]
+        return self._samples(stream, schedule.unread(self.now(), after, most) or [after + 1])
 
     def sample(self, stream: str, sequence: int) -> Any:
-        message = self._distortions.sample(stream, sequence)
+        return self._samples(stream, [sequence])[0]
+
+    def _samples(self, stream: str, sequences: Sequence[int]) -> list[Any]:
+        messages = self._distortions.samples(stream, sequences)
         if self.tap:
-            self.tap.sampled(stream, message)
-        return message
+            for message in messages:
+                self.tap.sampled(stream, message)
+        return messages
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
         if service not in self.services:

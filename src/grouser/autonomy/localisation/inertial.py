@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from grouser.autonomy.localisation.poses import rotation, turn_of
+from grouser.autonomy.localisation.poses import rotations, turn_of
 from grouser.interface.messages import ImuReading
 from grouser.rovers.kinematics import skew
 from grouser.rovers.solids import rigid
@@ -19,6 +19,7 @@ from grouser.support.arrays import Floats
 
 _POSITION, _ATTITUDE, _VELOCITY, _GYRO, _ACCELEROMETER = (slice(first, first + 3) for first in range(0, 15, 3))
 _SLIP, _SCALE, _CLONES = 15, 16, 17
+_VECTORS = np.arange(_SLIP)
 
 # All assumed, and wide enough for a hobbyist's IMU. Its white noise is measured on board.
 _FIRST_SIGMAS = (1e-4, 1e-4, 0.01, 0.01, 0.1)  # of the five vectors above
@@ -72,7 +73,8 @@ class InertialFilter:
         if not (imu := [sample for sample in imu if sample.time > self.time]):
             return None
         periods = np.diff([self.time, *(sample.time for sample in imu)])
-        samples = np.array([(*sample.angular_velocity, *sample.acceleration) for sample in imu])
+        parts = [part for sample in imu for part in (sample.angular_velocity, sample.acceleration)]
+        samples = np.concatenate(parts, dtype=float).reshape(-1, 6)
         gap = periods[0] * (1 - 1 / max(imu[0].sequence - self.sequence, 1))
         periods[0] -= gap
         self._measure_noise(samples, float(periods[-1]))
@@ -94,11 +96,10 @@ class InertialFilter:
         self.covariance[biases, biases] += np.repeat(walk, 3)
 
     def _integrate(self, samples: Floats, periods: Floats) -> ImuDelta:
-        R, middles = self.X_OB[:3, :3], np.empty((len(periods), 3, 3))
-        for index, half_turn in enumerate(samples[:, :3] * periods[:, None] / 2):
-            half = rotation(half_turn)
-            middles[index] = R @ half
-            R = middles[index] @ half
+        halves, R = rotations(samples[:, :3] * (periods[:, None] / 2)), self.X_OB[:3, :3].copy()
+        middles = np.empty_like(halves)
+        for half, middle in zip(halves, middles, strict=True):
+            R = R.dot(half, middle).dot(half)
         rates, forces = np.einsum("nij,nkj->kni", middles, samples.reshape(-1, 2, 3))
         gains = (forces - (0, 0, self.gravity)) * periods[:, None]
         velocities = self.velocity + np.cumsum(gains, axis=0)
@@ -130,7 +131,7 @@ class InertialFilter:
         P[:, :_CLONES] = P[:, :_CLONES] @ transition.T
         white = period * self._densities**2 + np.array([(_UNSEEN_RATE * gap) ** 2, 0.0])
         walk = period * (_BIAS_WALK * self._densities) ** 2
-        P[np.diag_indices(_SLIP)] += np.repeat([white[1] * period**2 / 3, *white, *walk], 3)
+        P[_VECTORS, _VECTORS] += np.array([white[1] * period**2 / 3, *white, *walk]).repeat(3)
 
     def roll(self, imu_delta: ImuDelta, velocity: Floats, rim_speed: float) -> None:
         """The wheels say that the chassis moved at this velocity, in its own frame, but for their slip."""
@@ -188,12 +189,11 @@ class InertialFilter:
         gain = np.linalg.solve(H @ PH + noise * max(1.0, mahalanobis / (3 * len(residual))), PH.T).T
         P, error = self.covariance - gain @ PH.T, gain @ residual
         self.covariance = (P + P.T) / 2
-        self.X_OB, self.velocity = _perturbed(self.X_OB, error[:6]), self.velocity + error[_VELOCITY]
+        self.velocity = self.velocity + error[_VELOCITY]
         self.biases, self.slip = self.biases + error[_GYRO.start : _SLIP], self.slip + float(error[_SLIP])
         self.scale_error += float(error[_SCALE])
-        steps = error[_CLONES:].reshape(-1, 6)
-        self.clones = {name: _perturbed(X, step) for (name, X), step in zip(self.clones.items(), steps, strict=True)}
-
-
-def _perturbed(X: Floats, error: Floats) -> Floats:
-    return rigid(rotation(error[3:]) @ X[:3, :3], X[:3, 3] + error[:3])
+        poses = np.array([self.X_OB, *self.clones.values()])
+        steps = np.concatenate([error[:6], error[_CLONES:]]).reshape(-1, 2, 3)
+        poses[:, :3, :3] = rotations(steps[:, 1]) @ poses[:, :3, :3]
+        poses[:, :3, 3] += steps[:, 0]
+        self.X_OB, self.clones = poses[0], dict(zip(self.clones, poses[1:], strict=True))

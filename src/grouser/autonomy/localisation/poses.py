@@ -1,15 +1,26 @@
-"""Rotations and rigid motions, one at a time, where SciPy's would cost more than the sums that use them."""
+"""Rotations and rigid motions, where SciPy's would cost more than the sums that use them."""
 
 import cv2
 import numpy as np
 
+from grouser.rovers.kinematics import skew
 from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
+
+_IDENTITY = np.eye(3)
+_CROSS = np.array([skew(axis).ravel() for axis in _IDENTITY])
 
 
 def rotation(turn: Floats) -> Floats:
     """The matrix of a rotation vector."""
     return np.asarray(cv2.Rodrigues(np.ascontiguousarray(turn, float))[0])
+
+
+def rotations(turns: Floats) -> Floats:
+    """The matrices of rotation vectors [turn, xyz], by Rodrigues' formula."""
+    angles = np.sqrt((turns * turns).sum(axis=1) + 1e-200)[:, None, None]
+    cross = turns.dot(_CROSS).reshape(-1, 3, 3) / angles
+    return _IDENTITY + np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross)
 
 
 def turn_of(R: Floats) -> Floats:

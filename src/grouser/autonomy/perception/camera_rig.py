@@ -211,13 +211,18 @@ class CameraRig:
         link that has no motion.
         """
         mask, X_CB = np.zeros(size[::-1], np.uint8), np.linalg.inv(X_BC)
+        # The inward normals of the picture's sides. A part that is wholly beyond one of them draws nothing.
+        sides = np.array([K[0] + 2 * K[2], (size[0] + 1) * K[2] - K[0], K[1] + 2 * K[2], (size[1] + 1) * K[2] - K[1]]).T
         for link, parts in (*self._outlines.items(), *self._loads.items()):
             if link not in motions:
                 continue
             X_CL = X_CB @ motions[link]
-            eye = np.linalg.inv(X_CL)[:3, 3]
-            around = np.all((parts.min(axis=1) - _CLOSEST < eye) & (eye < parts.max(axis=1) + _CLOSEST), axis=1)
-            points = moved(X_CL, parts[~around])
+            points = moved(X_CL, parts)
+            if not (shown := (points @ sides > 0).any(axis=1).all(axis=1)).any():
+                continue
+            eye, corners = -X_CL[:3, 3] @ X_CL[:3, :3], parts[shown]
+            around = np.all((corners.min(axis=1) - _CLOSEST < eye) & (eye < corners.max(axis=1) + _CLOSEST), axis=1)
+            points = points[shown][~around]
             for part in points[points[..., 2].max(axis=1, initial=0) > _CLOSEST]:
                 seen = part[part[:, 2] > _CLOSEST]
                 pixels = np.clip((seen / seen[:, 2:]) @ K[:2].T, -20_000, 20_000).astype(np.int32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grouser.dynamics.history import KinematicState, row_at
+from grouser.dynamics.history import KinematicState, chassis_rows, row_at
 from grouser.dynamics.tumbleweed.loop import MOTOR_EFFICIENCY
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array, Floats, Record
@@ -21,6 +21,9 @@ class LegHistory:
 
     def at(self, time: float) -> KinematicState:
         return self.state(row_at(self._history, int(self._body["steps"]), time / self._step))
+
+    def chassis_at(self, times: Floats) -> Floats:
+        return chassis_rows(self._history, int(self._body["steps"]), times / self._step, 7 + len(self.joints))
 
     def positions(self, ages: Array) -> Floats:
         return self._history[(int(self._body["steps"]) - ages) % len(self._history), :3]
