@@ -10,7 +10,9 @@ from grouser.autonomy.consumption import Consumption
 from grouser.autonomy.mapping.coarse_map import CoarseMap
 from grouser.autonomy.mapping.local_map import LocalMap
 from grouser.autonomy.moving import ObstacleTracker
+from grouser.autonomy.traction import Traction
 from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
 
 #: Uncertain obstacles in the zone may be crossed, or should be avoided; "ban" forbids the whole zone.
 #: "soft" is ground round a place where the wheels dug in, which is probably as loose.
@@ -51,6 +53,7 @@ class WorldModel:
     zones: list[Zone] = field(default_factory=list)
     spent: Consumption = field(default_factory=Consumption)
     moving: ObstacleTracker = field(default_factory=ObstacleTracker)
+    traction: Traction = field(default_factory=Traction, metadata=OPTIONAL)
 
     def add_zone(self, kind: ZoneKind, disc: Floats, time: float) -> None:
         place, height = self.local.tallest(np.add(disc, (0, 0, _CAUSE_REACH)))

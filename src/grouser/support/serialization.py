@@ -5,7 +5,8 @@ There are two forms:
 
 - A message is self-contained. Fields that a reader does not know are skipped, and missing ones take their defaults.
 - A checkpoint is written when a dict of `arrays` is given, and its arrays go there. It keeps the types of NumPy's
-  scalars, names each class with its module, and must have exactly the reader's fields.
+  scalars, names each class with its module, and must have exactly the reader's fields, but for those that are
+  marked `OPTIONAL`.
 """
 
 import base64
@@ -21,6 +22,8 @@ from pydantic import BaseModel
 
 from grouser.support.arrays import Array
 
+#: The metadata of a field that earlier checkpoints lack, and that then takes its default.
+OPTIONAL = {"optional": True}
 _TAG = "$"
 _PLAIN = frozenset({type(None), bool, int, float, str})
 
@@ -75,7 +78,7 @@ def decode(value: Any, classes: Mapping[str, type], arrays: dict[str, Array] | N
             return array
         case name:
             kind = classes.get(name)
-            if kind is None or (arrays is not None and fields.keys() != set(_field_names(kind))):
+            if kind is None or (arrays is not None and fields.keys() | _optional(kind) != set(_field_names(kind))):
                 raise ValueError(f"it holds a {name!r:.80}, which this Grouser does not know")
             known = {key: fields[key] for key in _field_names(kind) if key in fields}
             # Settings were checked where they were read, and may name files that are not on this machine.
@@ -117,3 +120,9 @@ def _field_names(kind: type) -> tuple[str, ...]:
             field.name for field in dataclasses.fields(kind) if field.init and field.metadata.get("serialised", True)
         )
     return tuple(kind.model_fields if issubclass(kind, BaseModel) else getattr(kind, "_fields", ()))
+
+
+@functools.cache
+def _optional(kind: type) -> set[str]:
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {field.name for field in fields if field.metadata.get("optional")}

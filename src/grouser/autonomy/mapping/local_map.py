@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from grouser.autonomy.grid import Grid, blurred, filled
+from grouser.autonomy.grid import Grid, filled
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.deck import Deck
 from grouser.autonomy.mapping.scan import BLOCK, Scan
 from grouser.autonomy.perception.stereo import StereoView
+from grouser.autonomy.planning.slopes import extrapolated, slope_vectors
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Array, Floats
 
@@ -194,17 +195,25 @@ class LocalTerrain:
         self.bump = np.maximum(np.where(covered, standing, self.bump), grid.spread(drop, _BRINK))
 
     @cached_property
-    def slope(self) -> Array:
-        """The slope over a length like the rover's, and zero where too little is known."""
+    def _coarse_slopes(self) -> tuple[Array, Array]:
+        """The vectors of planning/slopes.py on a coarser grid, and the cells in which they are measured."""
         coarse = self.grid.coarser(BLOCK)
         size = (coarse.columns, coarse.rows)
         ground = cv2.resize(self.ground, size, interpolation=cv2.INTER_AREA)
         inside = cv2.resize(self.known.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.5
-        sound = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8)).astype(np.float32)
-        scale = 0.6 * self._limits.half_width / coarse.cell
-        support = blurred(sound, scale)
-        rises = [blurred(sound * rise, scale) / np.maximum(support, 0.05) for rise in np.gradient(ground, coarse.cell)]
-        return cv2.resize(np.arctan(np.hypot(*rises)), self.grid.shape[::-1], interpolation=cv2.INTER_LINEAR)
+        sound = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        return slope_vectors(coarse, ground, sound, 0.6 * self._limits.half_width), sound
+
+    @cached_property
+    def slope(self) -> Array:
+        """The slope over a length like the rover's, and zero where too little is known."""
+        return cv2.resize(np.hypot(*self._coarse_slopes[0]), self.grid.shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+    @cached_property
+    def uphill(self) -> list[Array]:
+        """The slope's parts toward the east and the north, with a guess for unseen ground."""
+        guessed = extrapolated(*self._coarse_slopes, self._limits)
+        return [cv2.resize(layer, self.grid.shape[::-1], interpolation=cv2.INTER_LINEAR) for layer in guessed]
 
     @cached_property
     def _surface(self) -> Array:

@@ -1,21 +1,25 @@
-"""Cheapest ways across a grid of costs, by fast marching (Sethian 1996), which favours no direction."""
+"""Cheapest ways across a grid of costs, by fast marching (Sethian 1996), which favours no direction of the grid."""
 
 import math
 
 import numpy as np
 
 from grouser.autonomy.planning.heap import Heap, pop, push
+from grouser.autonomy.planning.slopes import NO_SLOPES, Slopes, slope_cost
 from grouser.support.arrays import Array, Floats
 from grouser.support.jit import kernel
 
 
-def cost_to_go(costs: Array, cell: float, ends: Floats) -> Floats:
+def cost_to_go(costs: Array, cell: float, ends: Floats, slopes: Slopes = NO_SLOPES) -> Floats:
     """What it costs to reach an end from each cell.
 
-    `costs` are for each metre. `ends` is what it costs to finish in each cell: infinite in all but the goal's.
+    `costs` are for each metre, and `slopes` add to them by the direction of travel. `ends` is what it costs to finish in
+    each cell: infinite in all but the goal's.
     """
     steps, to_go = (np.pad(layer, 1, constant_values=np.inf) for layer in (cell * costs.astype(float), ends))
-    _march(steps.ravel(), steps.shape[1], to_go.ravel(), np.isinf(steps).ravel(), Heap.empty(5 * costs.size))
+    _march(
+        steps.ravel(), steps.shape[1], to_go.ravel(), np.isinf(steps).ravel(), Heap.empty(5 * costs.size), slopes, cell
+    )
     return np.ascontiguousarray(to_go[1:-1, 1:-1])
 
 
@@ -27,7 +31,38 @@ def way_down(to_go: Floats, row: int, column: int) -> Floats:
 
 
 @kernel
-def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap) -> None:
+def _offer(a: float, b: float, step: float) -> float:
+    """The upwind solution from the cheaper neighbour along each axis."""
+    return (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2 if abs(a - b) < step else min(a, b) + step
+
+
+@kernel
+def _climbing(slopes: Slopes, row: int, column: int, east: float, north: float) -> float:
+    """What a cell's slope adds to a metre in a direction, which need not be a unit vector."""
+    x, y, length = slopes.east[row, column], slopes.north[row, column], math.sqrt(east**2 + north**2)
+    pitch, roll = (x * east + y * north) / length, (y * east - x * north) / length
+    return slope_cost(slopes.rule, pitch, roll, slopes.careful[row, column])
+
+
+@kernel
+def _sloping_offer(to_go: Floats, cell: int, columns: int, step: float, slopes: Slopes, size: float) -> float:
+    """The best of three ways out of a cell: along each axis, and between the two."""
+    row, column = cell // columns - 1, cell % columns - 1
+    east = 1.0 if to_go[cell + 1] < to_go[cell - 1] else -1.0
+    north = 1.0 if to_go[cell + columns] < to_go[cell - columns] else -1.0
+    a, b = to_go[cell + int(east)], to_go[cell + int(north) * columns]
+    over = step + size * _climbing(slopes, row, column, east, 0.0) if a < np.inf else np.inf
+    up = step + size * _climbing(slopes, row, column, 0.0, north) if b < np.inf else np.inf
+    best = min(a + over, b + up)
+    if (guess := _offer(a, b, min(over, up))) > max(a, b):
+        between = step + size * _climbing(slopes, row, column, east * (guess - a), north * (guess - b))
+        if abs(a - b) < between:
+            best = min(best, _offer(a, b, between))
+    return best
+
+
+@kernel
+def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap, slopes: Slopes, size: float) -> None:
     for cell in range(len(to_go)):
         if to_go[cell] < np.inf:
             push(heap, to_go[cell], cell)
@@ -38,9 +73,11 @@ def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap) 
         done[cell] = True
         for other in (cell - 1, cell + 1, cell - columns, cell + columns):
             if not done[other]:
-                a, b = min(to_go[other - 1], to_go[other + 1]), min(to_go[other - columns], to_go[other + columns])
-                step = steps[other]
-                offer = (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2 if abs(a - b) < step else min(a, b) + step
+                if slopes.east.size:
+                    offer = _sloping_offer(to_go, other, columns, steps[other], slopes, size)
+                else:
+                    a, b = min(to_go[other - 1], to_go[other + 1]), min(to_go[other - columns], to_go[other + columns])
+                    offer = _offer(a, b, steps[other])
                 if offer < to_go[other] - 1e-9:
                     to_go[other] = offer
                     push(heap, offer, other)

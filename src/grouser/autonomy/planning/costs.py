@@ -15,13 +15,20 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.coarse_map import CoarseLayers
 from grouser.autonomy.mapping.local_map import LocalTerrain
 from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps, Layer
-from grouser.autonomy.world_model import WorldModel
+from grouser.autonomy.planning.slopes import (
+    DOUBTFUL_COST,
+    LAST_RESORT,
+    WALL,
+    SlopeRule,
+    Slopes,
+    extrapolated,
+    slope_vectors,
+)
+from grouser.autonomy.world_model import CraterDetection, WorldModel
 from grouser.interface.guidance import BLOCKED, DOUBTFUL, FREE, UNKNOWN
-from grouser.support.arrays import Array
+from grouser.support.arrays import Array, Floats
 
 UNCERTAIN_COST = 20.0
-WALL = 60.0  # what is blocked, on the coarse map: finite, so that a route can leave a place that is misjudged
-_STEEP = 3.0  # a doubtful slope is wide, so less is paid for each metre of it
 _SOFT = 15.0  # ground near a place where the wheels dug in: worth a long way round, but not forbidden
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
 _UNSEEN = 1.05  # times the cost of the ground that has been seen
@@ -45,9 +52,13 @@ def allowed(grid: Grid, world: WorldModel, bold: bool) -> Array:
     return crossed | ~grid.discs(world.discs("go_round")) if bold else crossed
 
 
-def _base_cost(bump: Array, slope: Array, known: Array, limits: Limits) -> Array:
-    """The cost of roughness and slope. Unknown ground costs as the known does, or routes would prefer it."""
-    costs = 1 + 0.25 * np.minimum(bump / limits.sure_step, 1) ** 2 + 1.2 * np.minimum(slope / limits.slope, 1) ** 2
+def _slopes_of(east: Array, north: Array, grid: Grid, free: Array, world: WorldModel, limits: Limits) -> Slopes:
+    return Slopes(SlopeRule.of(limits, world.traction.share), east, north, ~(free | grid.discs(world.discs("planned"))))
+
+
+def _base_cost(bump: Array, known: Array, limits: Limits) -> Array:
+    """The cost of roughness. Unknown ground costs as the known does, or routes would prefer it."""
+    costs = 1 + 0.25 * np.minimum(bump / limits.sure_step, 1) ** 2
     return np.where(known, costs, np.float32(_UNSEEN * costs[known].mean() if known.any() else 1))
 
 
@@ -59,14 +70,14 @@ def footprint_costs(
     tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * grid.cell
     under, beside = grid.spread(terrain.bump, tyre), grid.spread(terrain.bump, tyre + margin)
     hidden, slope = grid.spread(terrain.hidden, margin), terrain.slope
-    steep = (slope > limits.sure_slope) & ~grid.discs(world.discs("planned"))
-    penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden) + _STEEP * steep
+    penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden)
     penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
-    danger = UNCERTAIN_COST * ((beside > limits.step) | (slope > 0.9 * limits.slope))
-    costs = _base_cost(under, slope, terrain.known, limits) + penalty + danger + _STEEP * terrain.exposed
+    danger = UNCERTAIN_COST * (beside > limits.step) + 2 * DOUBTFUL_COST * (slope > limits.slope)
+    costs = _base_cost(under, terrain.known, limits) + penalty + danger + DOUBTFUL_COST * terrain.exposed
     costs = costs + _SOFT * grid.discs(world.discs("soft"))
     refused = terrain.hidden & grid.discs(world.discs("go_round")) & ~free
-    costs[(under > limits.step) | (slope > limits.slope) | refused | grid.discs(world.discs("ban"))] = FORBIDDEN
+    refused |= grid.discs(world.discs("ban"))
+    costs[(under > limits.step) | (slope > LAST_RESORT * limits.descent) | refused] = FORBIDDEN
     touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
     nearby = grid.spread(touching, 1.5 * margin) / (1 - _BELLY_MARGIN)
     tallest = cv2.dilate(nearby, np.ones(2 * [2 * math.ceil(limits.reach / grid.cell) + 1], np.uint8))
@@ -85,6 +96,7 @@ def footprint_costs(
         UNCERTAIN_COST,
         snags,
         limits.wheels[list(dragged)],
+        _slopes_of(terrain.uphill[0], terrain.uphill[1], grid, free, world, limits),
     )
 
 
@@ -101,10 +113,11 @@ class CoarseCosts:
         self.steep = grid.spread(self.slope > limits.sure_slope, width)
         self.hidden = grid.spread(overview.hidden, width / 2)
         self.walls = (self.bump > max(limits.step, (1 - _BELLY_MARGIN) * limits.clearance)) | grid.spread(
-            banned | (self.slope > limits.slope), width / 2
+            banned | (self.slope > LAST_RESORT * limits.descent), width / 2
         )
         tight = grid.spread(self.walls, 1.5 * grid.cell)
-        self._base = _base_cost(self.bump, self.slope, overview.known, limits) + 0.5 * tight + WALL * self.walls
+        self._uphill = _uphill(overview, world, limits)
+        self._base = _base_cost(self.bump, overview.known, limits) + 0.5 * tight + WALL * self.walls
         self._base += _SOFT * grid.spread(grid.discs(world.discs("soft")), width)
         if world.local.deck and world.local.aboard:  # whatever blocks the ramp, the way does not lead over an edge
             self._base += 10 * WALL * (self.walls & np.isinf(world.local.deck.surface(grid)[0]))
@@ -112,16 +125,46 @@ class CoarseCosts:
     def costs(self, bold: bool) -> Array:
         limits, free = self._limits, allowed(self.overview.grid, self._world, bold)
         rocky = self.bump > np.where(free, limits.step, limits.sure_step)
-        steep = self.steep & ~self.overview.grid.discs(self._world.discs("planned"))
-        return self._base + _NARROW * rocky + _STEEP * ((steep | self.hidden) & ~free)
+        return self._base + _NARROW * rocky + DOUBTFUL_COST * (self.hidden & ~free)
+
+    def slopes(self, bold: bool) -> Slopes:
+        grid, (east, north) = self.overview.grid, self._uphill
+        return _slopes_of(east, north, grid, allowed(grid, self._world, bold), self._world, self._limits)
+
+    def blocks(self, line: Floats) -> Array:
+        """Whether a line [point, xy] is blocked at each point, in the direction in which it runs."""
+        at, limits = self.overview.grid.index(line), self._limits
+        (east, north), (x, y) = self._uphill[:, at[0], at[1]], np.gradient(line, axis=0).T
+        is_downhill = -(east * x + north * y) > abs(north * x - east * y)
+        return self.walls[at] | (
+            np.hypot(east, north) > LAST_RESORT * np.where(is_downhill, limits.descent, limits.slope)
+        )
+
+
+def _uphill(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:
+    """Slope vectors. The unseen part of a detected crater is taken to be a bowl with straight walls."""
+    grid, known = overview.grid, overview.known
+    sound = ~grid.spread(~known, 1.5 * grid.cell)
+    measured = slope_vectors(grid, overview.ground, sound, limits.half_width)
+    guessed, (x, y) = extrapolated(measured, sound, limits), grid.axes
+    for crater in world.craters:
+        steepest = _wall_slope(crater, limits)
+        if steepest > limits.sure_slope / 2 and (inside := grid.discs(crater.disc) & ~known).any():
+            rows, columns = np.nonzero(inside)
+            outward = np.arctan2(y[rows, 0] - crater.disc[1], x[0, columns] - crater.disc[0])
+            guessed[:, rows, columns] = steepest * np.array([np.cos(outward), np.sin(outward)])
+    return guessed
+
+
+def _wall_slope(crater: CraterDetection, limits: Limits) -> float:
+    return min(crater_slope(crater.depth, 2 * crater.disc[2], limits), 0.99 * limits.slope)
 
 
 def _slopes(overview: CoarseLayers, world: WorldModel, limits: Limits) -> Array:
     """Slopes as measured where the ground is known, and elsewhere from detected craters, kept below the limit."""
     slope = overview.slope.copy()
     for crater in world.craters:
-        steepest = min(crater_slope(crater.depth, 2 * crater.disc[2], limits), 0.99 * limits.slope)
-        slope[overview.grid.discs(crater.disc) & ~overview.known] = steepest
+        slope[overview.grid.discs(crater.disc) & ~overview.known] = _wall_slope(crater, limits)
     return slope
 
 

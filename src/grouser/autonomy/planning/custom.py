@@ -17,6 +17,7 @@ from grouser.autonomy.planning.coarse import cost_to_go
 from grouser.autonomy.planning.costs import CoarseCosts
 from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps
 from grouser.autonomy.planning.routes import distances, simplified
+from grouser.autonomy.planning.slopes import Slopes
 from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
@@ -52,12 +53,12 @@ class Course:
         #: The rest of the route, from that turn.
         self.beyond = simplified(route[end:], grid.cell / 10) if self.turn else route[:0]
 
-    def field(self, costs: Array, ends: Floats) -> Floats:
+    def field(self, costs: Array, ends: Floats, slopes: Slopes) -> Floats:
         """The cost to go from each coarse cell. `ends` is what it costs to finish in each, at the goal."""
         if self.turn:
             ends = np.full(self._grid.shape, np.inf)
             ends[self._grid.index(self._lead[-1])] = 0.0
-        return cost_to_go(costs + self._straying(self._grid, 0.0), self._grid.cell, ends)
+        return cost_to_go(costs + self._straying(self._grid, 0.0), self._grid.cell, ends, slopes)
 
     def footprint(self, costs: Costmaps, grid: Grid) -> Costmaps:
         """The local search's costs on their `grid`, with those of straying."""

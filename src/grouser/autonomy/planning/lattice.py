@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.autonomy.planning.heap import Heap, pop, push
+from grouser.autonomy.planning.slopes import LAST_RESORT, Slopes, severity, slope_cost
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 
@@ -48,6 +49,7 @@ class Costmaps(NamedTuple):
     margin_cost: float
     snags: Array  # what a wheel that does not turn pays besides
     dragged: Floats  # [wheel, xy] of those
+    slopes: Slopes
 
 
 class SearchTarget(NamedTuple):
@@ -114,6 +116,17 @@ def pose_cost(costs: Costmaps, x: float, y: float, heading: float) -> float:
 
 
 @kernel
+def _incline(costs: Costmaps, x: float, y: float, heading: float) -> tuple[float, float]:
+    """The pitch and the roll at a pose, from the mean slope under the wheels."""
+    cos, sin, layer = math.cos(heading), math.sin(heading), costs.wheel_costs
+    east = north = 0.0
+    for wheel in costs.wheels:
+        at = _index(layer, x + cos * wheel[0] - sin * wheel[1], y + sin * wheel[0] + cos * wheel[1])
+        east, north = east + costs.slopes.east[at], north + costs.slopes.north[at]
+    return (cos * east + sin * north) / len(costs.wheels), (cos * north - sin * east) / len(costs.wheels)
+
+
+@kernel
 def _chassis(target: SearchTarget, node: Record) -> tuple[float, float]:
     cos, sin, (ahead, left) = math.cos(node.heading), math.sin(node.heading), target.chassis
     return node.x + cos * ahead - sin * left, node.y + sin * ahead + cos * left
@@ -134,7 +147,10 @@ def _to_go(target: SearchTarget, node: Record) -> float:
 
 @kernel
 def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
-    """Fill in where a move ends and what it costs. It may not go further into what is forbidden."""
+    """Fill in where a move ends and what it costs. It may not go further into what is forbidden.
+
+    A slope that is too steep can still be left, by a turn on the spot and then downhill.
+    """
     stride = STRIDE * costs.wheel_costs.cell
     new.x, new.y, new.heading, new.pose_cost = node.x, node.y, node.heading, node.pose_cost
     new.cost = node.cost + _GEAR_CHANGE * stride * (move[0] != node.ahead)
@@ -148,6 +164,12 @@ def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
             return False
         new.pose_cost = cost
         new.cost += 0.5 * stride * move[2] * cost
+    slopes, (pitch, roll) = costs.slopes, _incline(costs, new.x, new.y, new.heading)
+    pitch, roll = (move[0] * pitch, roll) if move[0] else (0.0, math.hypot(pitch, roll))
+    if move[0] and pitch > -abs(roll) and severity(slopes.rule, pitch, roll) > LAST_RESORT:
+        return False
+    careful = slopes.careful[_index(costs.wheel_costs, new.x, new.y)]
+    new.cost += stride * min(move[2], 1.0) * slope_cost(slopes.rule, pitch, roll, careful)
     return True
 
 

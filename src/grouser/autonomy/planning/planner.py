@@ -118,10 +118,11 @@ class Planner:
         limits, goal, grid = self._limits, self._goal, self._grid
         costs = footprint_costs(self.terrain, self._world, limits, bold, self._gait.dragged)
         if course := self._course:  # a user's route
-            field, costs = course.field(self.coarse.costs(bold), self._ends), course.footprint(costs, self.terrain.grid)
+            field = course.field(self.coarse.costs(bold), self._ends, self.coarse.slopes(bold))
+            costs = course.footprint(costs, self.terrain.grid)
             goal = Goal(*course.turn) if course.turn else goal
         else:
-            field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends)
+            field = cost_to_go(self.coarse.costs(bold), grid.cell, self._ends, self.coarse.slopes(bold))
         target = lattice.SearchTarget(
             lattice.Layer(field, *grid.origin, grid.cell),
             (-limits.turning_point[0], -limits.turning_point[1]),
@@ -152,7 +153,7 @@ class Planner:
             taken[self._grid.index(resampled(line, self._grid.cell / 2))] = 1
         crowding = blurred(taken, _APART / self._grid.cell)
         costs = self.coarse.costs(bold=False) * (1 + crowding / crowding.max())
-        other = self._line(cost_to_go(costs, self._grid.cell, self._ends), self._here)
+        other = self._line(cost_to_go(costs, self._grid.cell, self._ends, self.coarse.slopes(False)), self._here)
         if all(separation(other, line) > _APART / 2 for line in lines.values()) and not len(self.walled(other)):
             lines["alternative"] = other
         return lines
@@ -162,4 +163,4 @@ class Planner:
         points = resampled(line, self._grid.cell)
         beyond = np.hypot(*(points - self._here).T) > self._limits.reach
         beyond &= np.hypot(*(points - self._goal.place).T) > ARRIVAL_SHARE * self._goal.tolerance
-        return points[self.coarse.walls[self._grid.index(points)] & beyond]
+        return points[self.coarse.blocks(points) & beyond]

@@ -52,7 +52,7 @@ def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed
     climb = np.where(known, climb, 0.6 * slope * (-1) ** np.arange(len(line)))
     slip = limits.slip(climb)
     doubtful = (coarse.bump[at] > limits.sure_step) | coarse.steep[at] | coarse.hidden[at]
-    hazard = _UNSEEN_RISK * ~known + _DOUBTFUL_RISK * doubtful + _BLOCKED_RISK * coarse.walls[at]
+    hazard = _UNSEEN_RISK * ~known + _DOUBTFUL_RISK * doubtful + _BLOCKED_RISK * coarse.blocks(line)
     return Route(
         name=name,
         points=as_path(points),
