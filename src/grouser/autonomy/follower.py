@@ -17,6 +17,7 @@ _ALIGNED = math.radians(2)
 _STEERING_LAG = 0.35  # rad by which a wheel may be off its angle and still roll
 _RAMP = 0.8  # s from rest to the cruising speed
 _CREEP = 1e-4  # of a command, which turns the wheels to their angles and does not move the rover
+_DRIFT = 0.4  # rad by which it slides off its heading, for each of roll; measured on lunar soil
 _STALL_FACTOR = 4.0  # times as long as a move should take, after which the rover counts as stuck
 
 
@@ -73,10 +74,11 @@ class PathFollower:
         self._rover, self._limits, self._period, self._drives = rover, limits, period, drives
         self._steering = Steering(rover.description)
         self._arm = float(np.hypot(*limits.wheels.T).max())
+        self._drift = _DRIFT * (rover.description.contact in ("soft", "bekker"))
         self.cruise = min(rover.mission.speed, limits.top_speed)
 
-    def steer(self, track: Tracking, pose: Floats, tilt: float, joints: JointReading) -> None:
-        """Command one cycle's motion, or a stop once the track is done."""
+    def steer(self, track: Tracking, pose: Floats, tilt: float, joints: JointReading, roll: float = 0.0) -> None:
+        """Command one cycle's motion, or a stop once the track is done. `roll` is positive with the left side up."""
         while not track.done and self._left_of_move(track, pose) <= 0:
             track.move, track.spent = track.move + 1, 0.0
             if not track.done and track.gear(track.move) != track.gear(track.move - 1):
@@ -91,7 +93,7 @@ class PathFollower:
         if last or track.gear(track.move + 1) != gear:
             speed = min(speed, max(self._left_of_move(track, pose) / (2 * self._period), 0.25 * self.cruise))
         if gear:
-            ahead, turn_rate = gear * speed, speed * self._curvature(track, pose, gear)
+            ahead, turn_rate = gear * speed, speed * self._curvature(track, pose, gear, self._drift * roll)
         else:
             ahead, turn_rate = 0.0, math.copysign(speed / self._arm, np.diff(track.poses[:, 2])[track.move])
         if self._custom and gear == 1:
@@ -106,9 +108,11 @@ class PathFollower:
         track.spent += share * rolling * self._period
         self._drives.drive(share * ahead, share * turn_rate, joints)
 
-    def is_held(self, track: Tracking) -> bool:
-        """Whether the wheels have rolled far more than the current move needs."""
-        return track.spent > _STALL_FACTOR * max(6 * self._limits.cell, math.radians(15) * self._arm)
+    def is_held(self, track: Tracking, slip: float = 0.0) -> bool:
+        """Whether the wheels have rolled far more than the current move needs, at the slip that is expected."""
+        return track.spent > max(_STALL_FACTOR, 2 / (1 - slip)) * max(
+            6 * self._limits.cell, math.radians(15) * self._arm
+        )
 
     def _left_of_move(self, track: Tracking, pose: Floats) -> float:
         """The distance that the wheels have yet to roll in the current move."""
@@ -118,8 +122,11 @@ class PathFollower:
         way = math.copysign(1, end[2] - start[2])
         return self._arm * (way * math.remainder(end[2] - pose[2], math.tau) - _ALIGNED)
 
-    def _curvature(self, track: Tracking, pose: Floats, gear: int) -> float:
-        """The route's curvature, plus a critically damped correction of the offset and the heading."""
+    def _curvature(self, track: Tracking, pose: Floats, gear: int, drift: float) -> float:
+        """The route's curvature, plus a critically damped correction of the offset and the heading.
+
+        The rover heads uphill of the route by the angle `drift`, which it loses in sliding.
+        """
         start, end = track.poses[track.move : track.move + 2]
         chord, turn = (end - start)[:2], math.remainder(end[2] - start[2], math.tau)
         length = float(np.hypot(*chord))
@@ -127,6 +134,6 @@ class PathFollower:
         heading = start[2] + share * turn
         track.offset = float(((pose - start)[:2] - share * chord) @ (-math.sin(heading), math.cos(heading)))
         reach = max(0.5 * self._arm, 5 * self.cruise * self._period)
-        error = math.remainder(pose[2] - heading, math.tau)
+        error = math.remainder(pose[2] - heading - gear * drift, math.tau)
         curvature = turn / length - 2 * error / reach - gear * track.offset / reach**2
         return min(max(curvature, -1.5 / self._arm), 1.5 / self._arm)

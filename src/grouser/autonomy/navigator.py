@@ -16,11 +16,12 @@ from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.local_map import LocalMap
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception_pipeline import Perception
-from grouser.autonomy.planning.costs import footprint_costs
+from grouser.autonomy.planning.costs import UNCERTAIN_COST, footprint_costs
 from grouser.autonomy.planning.lattice import FORBIDDEN, pose_cost
 from grouser.autonomy.planning.planner import ARRIVAL_SHARE, Goal, Planner, chassis_line, transformed, turning_pose
 from grouser.autonomy.planning.routes import distances, resampled
 from grouser.autonomy.planning.segment import SEGMENT, Segment, cut_segment, is_safe
+from grouser.autonomy.planning.slopes import equivalent_climb
 from grouser.autonomy.planning.uncertain import UncertainObstacle, first_uncertain, unseen
 from grouser.autonomy.safety import SafeStop
 from grouser.autonomy.swapping.parts import SwappedParts
@@ -30,9 +31,12 @@ from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.settling import ITERATIONS, Settler
 from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
 
+_ROLLING, _LEAST_ROLLING = 3.2, 1.2  # m of a segment that is planned on the move: at most, and at least
+_OVERLAP = 0.5  # m before a segment's end at which the next is planned
 _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the pilot to ask
-_HIGH_SLIP, _LIMPING_SLIP = 0.65, 0.8
+_HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last on a slope that explains it
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _BACK_OUT = 1.2  # m
@@ -76,6 +80,7 @@ class NavigatorState:
     iterations: int = ITERATIONS
     embeddings: int = 0  # how often the wheels have dug in on the way to this goal
     escaping: bool = False  # whether it is backing out of soft ground
+    will_stop: bool = field(default=False, metadata=OPTIONAL)  # at the end of this segment, for a survey
 
 
 class Navigator:
@@ -220,7 +225,7 @@ class Navigator:
         if sum(math.dist(stop, here) < 0.6 * SEGMENT for stop in stops) > _MAX_RETURNS:
             raise SafeStop(f"{BLOCKED}: every way on has led back to this place")
 
-    def _plan(self) -> None:
+    def _next_segment(self, length: float) -> tuple[Planner, Segment]:
         state, limits = self.state, self._limits
         assert state.goal
         planner = Planner(
@@ -234,17 +239,57 @@ class Navigator:
         )
         way, terrain = planner.cautious, planner.terrain
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
-        if len(way.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
-            return self.halt("arrived")
         drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.world.discs("cross")))
-        segment = cut_segment(way.poses, terrain, drivable, limits, self._settler, state.iterations, state.guess)
+        settling = self._settler, state.iterations, state.guess
+        return planner, cut_segment(way.poses, terrain, drivable, limits, *settling, length)
+
+    def _worth_asking(self, planner: Planner) -> tuple[UncertainObstacle | None, float]:
+        """An uncertain obstacle on a shorter way, and what crossing it would save."""
+        if (saving := planner.cautious.length - planner.bold.length) <= _WORTH_ASKING:
+            return None, saving
+        return first_uncertain(planner.bold, planner.terrain, self.state.world, self._limits), saving
+
+    @property
+    def _may_roll_on(self) -> bool:
+        state = self.state
+        is_busy = state.supervised or state.world.local.aboard or state.world.moving.obstacles
+        return not (is_busy or state.will_stop or state.walled or self.drives.state.failed)
+
+    def _roll_on(self, left: float) -> bool:
+        """Plan on the move, with so many metres left to drive. Returns whether the way is clear for a new segment."""
+        state = self.state
+        assert state.track
+        planner, segment = self._next_segment(_ROLLING)
+        way, state.will_stop = planner.cautious, True
+        length, ends = distances(segment.poses)[-1], len(segment.poses) == len(way.poses)
+        costs = [pose_cost(way.costs, *pose) for pose in segment.poses[1:].tolist()]
+        if length < (left + self._limits.cell if ends else _LEAST_ROLLING) or max(costs) >= UNCERTAIN_COST:
+            self.why = f"cut {segment.cut} {length:.1f} cost {max(costs, default=0):.0f}"
+            return False
+        if len(planner.walled(way.line[len(way.poses) - 1 :])) or (
+            self._link.present and self._worth_asking(planner)[0]
+        ):
+            self.why = "walled"
+            return False
+        self._count_stop(self._localiser.pose[:2, 3].copy())
+        self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
+        track, state.will_stop = Tracking(segment.poses, segment.slopes), ends
+        track.speed = state.track.speed * (not state.track.done and track.gear(0) == state.track.gear(state.track.move))
+        state.track = track
+        self._perception.begin_cruise(state.toward, state.world)
+        return True
+
+    def _plan(self) -> None:
+        state = self.state
+        planner, segment = self._next_segment(SEGMENT)
+        if len(planner.cautious.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
+            return self.halt("arrived")
         if segment.cut == "unseen" and self._look_closer(segment, planner):
             return None
         self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
         if self._is_walled_in(planner):
             return None
-        saving = way.length - planner.bold.length
-        obstacle = first_uncertain(planner.bold, terrain, state.world, limits) if saving > _WORTH_ASKING else None
+        obstacle, saving = self._worth_asking(planner)
         if obstacle and self._ask_about(obstacle, planner, saving):
             return None
         if segment.cut == "stalled" and (self._link.present or not segment.worthwhile):
@@ -295,7 +340,7 @@ class Navigator:
     def _start_segment(self, segment: Segment) -> None:
         state = self.state
         state.activity, state.track, state.mast_ready = "driving", Tracking(segment.poses, segment.slopes), False
-        state.blocked_since = state.blocked_since if state.walled else None
+        state.blocked_since, state.will_stop = state.blocked_since if state.walled else None, False
         self._perception.begin_drive(distances(segment.poses)[-1] > SEGMENT / 2, state.track.gear(0) == 1, state.world)
         if state.supervised:
             self._wait_for(self._link.ask_for_approval(chassis_line(segment.poses, self._limits), segment))
@@ -368,14 +413,16 @@ class Navigator:
             return
         X_WB = self._localiser.pose
         pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
-        self._follower.steer(track, pose, tilt, joints)
+        pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
+        self._follower.steer(track, pose, tilt, joints, roll)
         if state.activity == "backing":
             if track.done or self._follower.is_held(track):
                 self._end_backing(track.done)
             return
-        self._extend_trail(pose, math.asin(X_WB[2, 0]), tilt)
+        self._extend_trail(pose, pitch, roll)
         if self.drives.state.failed and self._limp(track, pose, tilt):
             return
+        left = float(distances(np.vstack([pose, track.poses[track.move + 1 :]]))[-1])
         if track.done:
             self._pause()
         elif (fault := self._fault(track, tilt)) == "slips" and self._is_smooth(pose):
@@ -385,7 +432,11 @@ class Navigator:
             state.world.add_zone("ban", np.array([*ahead, 0.9 * limits.half_width]), self._rover.time)
             self._back_out(f"the rover {fault}, and cannot back out")
         elif abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(track, pose)):
-            self._pause()
+            self.why = f"offset {track.offset:.2f}"
+            if not (self._may_roll_on and self._roll_on(0.0)):
+                self._pause()
+        elif left < _OVERLAP and track.gear(track.move) and track.move and self._may_roll_on:
+            self._roll_on(left)
 
     def _limp(self, track: Tracking, pose: Floats, tilt: float) -> bool:
         """With a failed wheel, slip tells nothing of the ground, and a turn on the spot wanders.
@@ -438,11 +489,14 @@ class Navigator:
             raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")
         self._pause()
 
-    def _extend_trail(self, pose: Floats, climb: float, tilt: float) -> None:
+    def _extend_trail(self, pose: Floats, pitch: float, roll: float) -> None:
         state, limits = self.state, self._limits
         if not state.trail or is_apart(state.trail[-1], pose, limits):
             stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
-            state.world.spent.advance(stride, climb, tilt, limits)
+            state.world.spent.advance(stride, pitch, math.hypot(pitch, roll), limits)
+            if stride > 2 * limits.cell and not self.drives.state.failed:
+                weight = -math.expm1(-stride / _SLIP_MEMORY / max(1 - self._localiser.slip, 0.2))
+                state.world.traction.observe(equivalent_climb(pitch, roll), self._localiser.slip, weight, limits)
             state.trail = [*state.trail[-60:], pose]
 
     def _fault(self, track: Tracking, tilt: float) -> str:
@@ -450,14 +504,16 @@ class Navigator:
             return "leans too far"
         # At first the slip is still that of the segment before.
         under_way = distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY
-        highest = _LIMPING_SLIP if self.drives.state.failed else _HIGH_SLIP
-        return "slips" if self._follower.is_held(track) or (under_way and self._localiser.slip > highest) else ""
+        expected = float(self._limits.slip(self.state.world.traction.climb))
+        highest = _LIMPING_SLIP if self.drives.state.failed else min(max(_HIGH_SLIP, expected + 0.25), _MOST_SLIP)
+        is_held = self._follower.is_held(track, expected)
+        return "slips" if is_held or (under_way and self._localiser.slip > highest) else ""
 
     def _is_blocked(self, track: Tracking, pose: Floats) -> bool:
         """Whether the newest view shows something in the way of the rest of the segment."""
         world, ahead = self.state.world, track.poses[track.move + 1 :]
         middle = (ahead[0] + ahead[-1]) / 2
-        terrain = world.local.terrain(middle, SEGMENT / 2 + 1.5 * self._limits.reach, self._limits)
+        terrain = world.local.terrain(middle, _ROLLING / 2 + 1.5 * self._limits.reach, self._limits)
         costs = footprint_costs(terrain, world, self._limits, bold=False)
         present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
         return max(coming) > present

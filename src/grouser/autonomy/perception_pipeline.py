@@ -1,7 +1,7 @@
 """Decides when and where the cameras look, and passes each stereo view to the localiser and the maps."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -24,10 +24,13 @@ from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import Rover
 from grouser.interface.stereo import StereoRig
 from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
 
 _SURVEY_SPAN = math.radians(110)
 _VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
 _PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
+_CRUISING_PANORAMA, _CRUISING_ASIDE = 8.0, math.radians(68)  # the same on the move; and a look to the side then
+_CRUISING_SPAN = math.radians(85)
 _ASIDE, _HEADROOM = math.radians(80), math.radians(6)  # of a look to the side: its azimuth, and the sky that it shows
 _INTERVAL, _STALE = 0.4, 1.5  # s between the two pictures that give velocities: as wanted, and at most
 _FAR = 7.0  # m beyond which a look to the side waits twice as long, since an approach hardly shows
@@ -66,6 +69,7 @@ class PerceptionState:
     #: By camera, a view with its X_WC and the things in it, whose velocities a second picture has yet to give.
     unmeasured: dict[str, tuple[StereoView, Floats, list[Cluster]]] = field(default_factory=dict)
     measured: float = 0.0  # when that was last done
+    toward: Floats | None = field(default=None, metadata=OPTIONAL)  # where surveying looks are aimed, on the move
 
 
 class Perception:
@@ -109,16 +113,20 @@ class Perception:
         if not state.begun:
             self._assume_start(world)
         state.begun = True
-        self._begin([Pointing("hazard")] * (self._rig("hazard") is not rig) + looks + self._panorama(azimuth)[::way])
+        self._begin(
+            [Pointing("hazard")] * (self._rig("hazard") is not rig)
+            + looks
+            + self._panorama(azimuth, _SURVEY_SPAN, _PANORAMA_SPACING)[::way]
+        )
 
-    def _panorama(self, azimuth: float) -> list[Pointing]:
+    def _panorama(self, azimuth: float, span: float, spacing: float) -> list[Pointing]:
         camera, last = self._cameras.panorama, self.state.last_panorama
-        if last is not None and math.dist(last, self._localiser.pose[:2, 3]) < _PANORAMA_SPACING:
+        if last is not None and math.dist(last, self._localiser.pose[:2, 3]) < spacing:
             return []
         lens = self._rover.cameras[camera].calibration
         across, down = (2 * math.atan(side / 2 / lens.K[0, 0]) for side in (lens.width, lens.height))
         below = 0.5 * down + math.atan(0.5 * self._cameras.camera_height(camera) / FARTHEST)
-        turns = _fan(azimuth, _SURVEY_SPAN, 0.9 * across)[::-1] if self._cameras.can_pan(camera) else [0.0]
+        turns = _fan(azimuth, span, 0.9 * across)[::-1] if self._cameras.can_pan(camera) else [0.0]
         return [Pointing("panorama", turn, below, 0.7) for turn in turns]
 
     def begin_look_at(self, place: Floats) -> bool:
@@ -133,7 +141,7 @@ class Perception:
 
     def _begin(self, looks: list[Pointing]) -> None:
         self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
-        self.state.unmeasured = {}
+        self.state.unmeasured, self.state.toward = {}, None
 
     def _assume_start(self, world: WorldModel) -> None:
         """Assume flat ground under the rover, and wherever it is too near for the cameras to see."""
@@ -278,7 +286,29 @@ class Perception:
             first, second = (self._aside(way * math.copysign(1, state.azimuth), world) for way in (1, -1))
             ready = Pointing("hazard", math.copysign(_SURVEY_SPAN / 3, second.azimuth), self._ahead(rig), 0.7)
             looks = [forward] * (not straight) + [first, forward, second, forward] if shared else [first, second, ready]
-        state.looks, state.targets, state.unmeasured = looks, None, {}
+        state.looks, state.targets, state.unmeasured, state.toward = looks, None, {}, None
+
+    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+        """Plan the mast's work during a segment that no stop came before: a look to one side, by turns, and a survey
+        of the way toward a place.
+        """
+        rig, state = self._rig("survey"), self.state
+        looks, side = [], math.copysign(1, state.azimuth)
+        if rig is self._rig("hazard"):
+            side = (-1) ** round(self._localiser.rolled / 2.7)
+        forward = Pointing("hazard", 0.0, self._ahead(rig))
+        if self._cameras.can_pan(rig.names[0]):
+            looks = [Pointing("side", side * _CRUISING_ASIDE, self._ahead(rig) - _HEADROOM, 1.0)]
+            turns = _fan(0.0, _CRUISING_SPAN, 0.95 * rig.fov[0])[:: -int(side)]
+            looks += [Pointing("survey", turn, self._ahead(rig), 0.7) for turn in turns]
+            if rig is not self._rig("hazard"):
+                forward.azimuth = -side * _CRUISING_ASIDE / 2
+        elif rig is not self._rig("hazard"):
+            looks = [Pointing("survey")]
+        looks += self._panorama(0.0, _CRUISING_SPAN / 2, _CRUISING_PANORAMA)[:: -int(side)]
+        state.looks, state.targets, state.toward, state.pictures = [*looks, forward], None, toward, []
+        state.unmeasured = {name: one for name, one in state.unmeasured.items() if name != rig.names[0]}
+        state.views = state.views[-1:]
 
     def _aside(self, side: float, world: WorldModel) -> Pointing:
         """A look to the left (1) or the right (−1): at a moving obstacle, if one is known to be on that side."""
@@ -308,10 +338,10 @@ class Perception:
     def watch(self, joints: JointReading, world: WorldModel) -> bool:
         """On the move: go on with the looks that `begin_drive` planned. Returns True if the map has had a new view."""
         state, hazard, mast, self._is_overdue = self.state, self._rig("hazard"), self._rig("survey"), False
-        if state.looks[0].camera == "side" and self._take_view(state.looks[0], joints, world):
-            state.looks, state.targets = state.looks[1:], None
-        pointed = self._point(mast.names[0], state.looks[0], joints)
-        if hazard is mast and not (pointed and state.looks[0].camera == "hazard"):
+        if state.looks[0].camera != "hazard" and self._glance(joints, world):
+            return True
+        pointed = state.looks[0].camera == "hazard" and self._point(mast.names[0], state.looks[0], joints)
+        if hazard is mast and not pointed:
             return False
         if hazard.names[0] not in state.unmeasured and self._is_view_due() and (frames := self._read(hazard, joints)):
             self._see(hazard, frames, joints, world, track=True)
@@ -321,6 +351,20 @@ class Perception:
         if hazard is mast and state.looks[1:]:
             state.looks, state.targets = state.looks[1:], None
         return True
+
+    def _glance(self, joints: JointReading, world: WorldModel) -> bool:
+        """Go on with the mast's next look on the move. Returns True if it has gone into the map."""
+        state = self.state
+        look, take = state.looks[0], self._take_picture if state.looks[0].camera == "panorama" else self._take_view
+        if not take(look, joints, world):
+            return False
+        state.looks, state.targets = state.looks[1:], None
+        if look.camera == "survey":
+            state.views = state.views[-3:]
+            self._map(state.views[-1:], world)
+        elif look.camera == "panorama" and state.looks[0].camera != "panorama" and state.views:
+            self._find_craters(world)
+        return look.camera == "survey"
 
     def ride_along(self, joints: JointReading, world: WorldModel) -> None:
         """While an operator drives: keep the localiser and the map up to date."""
@@ -339,7 +383,11 @@ class Perception:
     def _point(self, camera: str, look: Pointing, joints: JointReading) -> bool:
         state = self.state
         if state.targets is None:
-            up = self._localiser.pose[2, :3]  # in the chassis frame
+            X_WB = self._localiser.pose
+            up = X_WB[2, :3]  # in the chassis frame
+            if state.toward is not None and look.camera in ("survey", "panorama"):
+                x, y = (state.toward - X_WB[:2, 3]) @ X_WB[:2, :2]
+                look = replace(look, azimuth=look.azimuth + min(max(math.atan2(y, x), -_ASIDE / 2), _ASIDE / 2))
             climb = math.asin(min(max(up[0] * math.cos(look.azimuth) + up[1] * math.sin(look.azimuth), -1), 1))
             state.targets = self._cameras.aim(camera, look.azimuth, look.depression + look.levelling * climb)
             state.since, state.pointed = joints.time, None

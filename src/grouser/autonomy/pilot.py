@@ -28,6 +28,7 @@ from grouser.autonomy.old_states import decode_version_1
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.lidar import lidars_of
+from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.swapping.parts import SwappedParts
@@ -86,7 +87,9 @@ class Pilot:
         mission, parts = rover.mission, (self.localiser, self.navigator)
         has_plan = bool(mission.orbital_map or mission.stays)
         self._upkeep = upkeep = (
-            Upkeep(rover, self.cameras, *parts, self._monitor) if has_plan or rover.description.power else None
+            Upkeep(rover, self.cameras, *parts, self._monitor)
+            if has_plan or rover.description.power or lamps_of(rover.description)
+            else None
         )
         self._itinerary = (
             Itinerary(rover, limits, *parts, self._link, upkeep, self.period) if has_plan and upkeep else None

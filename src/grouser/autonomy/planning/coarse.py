@@ -54,7 +54,8 @@ def _sloping_offer(to_go: Floats, cell: int, columns: int, step: float, slopes: 
     over = step + size * _climbing(slopes, row, column, east, 0.0) if a < np.inf else np.inf
     up = step + size * _climbing(slopes, row, column, 0.0, north) if b < np.inf else np.inf
     best = min(a + over, b + up)
-    if (guess := _offer(a, b, min(over, up))) > max(a, b):
+    guess = _offer(a, b, min(over, up))
+    if guess > max(a, b):
         between = step + size * _climbing(slopes, row, column, east * (guess - a), north * (guess - b))
         if abs(a - b) < between:
             best = min(best, _offer(a, b, between))

@@ -14,7 +14,7 @@ from grouser.autonomy.planning.routes import distances
 from grouser.rovers.settling import Settled, Settler
 from grouser.support.arrays import Array, Floats
 
-SEGMENT = 2.0  # m between stops, as in Bao et al.
+SEGMENT = 2.0  # m that are driven on the plan of a stop, as in Bao et al.
 _LEAST_CLEARANCE = 0.1  # of the rover's own
 _MOST_SLIDE = 0.3  # the same: more would rule out every pose beside a steep place
 
@@ -42,9 +42,10 @@ def cut_segment(
     settler: Settler,
     iterations: int,
     guess: Mapping[str, float],
+    length: float = SEGMENT,
 ) -> Segment:
     """Each pose is settled from the one before, and the first from `guess`."""
-    poses = route[: np.searchsorted(distances(route), 1.06 * SEGMENT)]
+    poses = route[: np.searchsorted(distances(route), 1.06 * length)]
     middles, slopes = chassis_line(poses, limits), [0.0]
     low = limits.body[limits.body[:, 2] < 1.5 * limits.clearance, :2]
     footprints = transformed(poses, np.vstack([limits.wheels, low]))
