@@ -7,6 +7,7 @@ import numpy as np
 
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.planning.routes import distances
 from grouser.autonomy.swapping.follower import UserFollower
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
@@ -34,6 +35,10 @@ class Tracking:
     @property
     def done(self) -> bool:
         return self.move >= len(self.poses) - 1
+
+    def left(self, pose: Floats) -> float:
+        """The distance from a pose in the present move to the end."""
+        return float(distances(np.vstack([pose, self.poses[self.move + 1 :]]))[-1])
 
     def gear(self, move: int) -> int:
         """1 forward, −1 backward and 0 on the spot."""

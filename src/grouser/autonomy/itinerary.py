@@ -10,7 +10,7 @@ import numpy as np
 from grouser.autonomy.follower import PathFollower, Tracking
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
-from grouser.autonomy.navigator import BLOCKED, Navigator
+from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.planning.costs import footprint_costs
 from grouser.autonomy.planning.lattice import FORBIDDEN, pose_cost
@@ -20,7 +20,7 @@ from grouser.autonomy.planning.orbital.planner import OrbitalPlanner
 from grouser.autonomy.planning.orbital.terrain import OrbitalTerrain
 from grouser.autonomy.planning.planner import turning_pose
 from grouser.autonomy.planning.routes import resampled
-from grouser.autonomy.safety import SafeStop
+from grouser.autonomy.safety import BLOCKED, SafeStop
 from grouser.autonomy.upkeep import GAP, Upkeep
 from grouser.interface.guidance import Order, Stop
 from grouser.interface.messages import JointReading

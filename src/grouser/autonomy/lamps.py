@@ -1,6 +1,6 @@
 """Switches the rover's lamps by what its own cameras and panels show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,10 +8,12 @@ from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
 from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Array
+from grouser.support.serialization import OPTIONAL
 
 _DARK, _MOST_DARK = 24, 0.25  # a grey level; and the share of the ground in a picture that may be below it
 _NO_LIGHT = 1e-3  # W from the panels
 _LAG = 0.15  # s from a trigger until its picture can be read; assumed
+_RETRY = 60.0  # s of driving with them, after which it tries without
 _PATIENCE = 2.0  # s for a picture, after which the lamps are switched on without one
 
 
@@ -21,10 +23,14 @@ class LampState:
     judged: bool = False  # at this stop
     dark_since: float | None = None  # when they were put out, for a picture without them
     ready_at: float = 0.0  # when the cameras' newest pictures show their light
+    lit_at: float = field(default=0.0, metadata=OPTIONAL)  # when they were last switched on
 
 
 class LampSwitch:
-    """At each stop they are on if the panels have no light, or if a picture without them is dark or noisy."""
+    """At each stop they are on if the panels have no light, or if a picture without them is dark or noisy.
+
+    On the move, a dark picture lights them, and they are put out now and then to see whether they are still needed.
+    """
 
     def __init__(self, rover: Rover, cameras: CameraRig) -> None:
         self._rover, self._names = rover, lamps_of(rover.description)
@@ -34,7 +40,21 @@ class LampSwitch:
     def switch(self, on: bool) -> None:
         for name in self._names if on != self.state.on else ():
             self._rover.backend.call(f"set/{name}", {"values": {"level": float(on)}})
+        self.state.lit_at = self._rover.time if on and not self.state.on else self.state.lit_at
         self.state.on = on
+
+    def notice(self, image: Array) -> None:
+        """Take in any picture of the ground."""
+        if self._names and not self.state.on and _is_dark(image):
+            self.switch(True)
+
+    def drive(self, generated: float) -> None:
+        """One cycle on the move. `generated` is the panels' power, or ∞."""
+        state, rover = self.state, self._rover
+        state.judged = False
+        if state.on and rover.time > state.lit_at + _RETRY:
+            state.lit_at = rover.time
+            self.switch(generated <= _NO_LIGHT or rover.sun[2] <= 0)
 
     def rest(self) -> None:
         """Put them out until the next stop."""

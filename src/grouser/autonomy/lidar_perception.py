@@ -131,6 +131,10 @@ class LidarPerception(Perception):
         if not self._is_dark():
             super().begin_drive(sideways, straight, world)
 
+    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+        if not self._is_dark():
+            super().begin_cruise(toward, world)
+
     def may_drive(self, joints: JointReading) -> bool:
         return self._is_dark() or super().may_drive(joints)
 

@@ -1,50 +1,42 @@
 """Drives to a point in a loop: survey, plan, ask the operator about uncertain obstacles, and drive one segment.
 
-At any point of the loop it gives way to a moving obstacle, and then begins again with a survey.
+Where the ground is clear, it surveys and plans on the move, and one segment follows another. At any point of the loop
+it gives way to a moving obstacle, and then begins again with a survey.
 """
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.autonomy.follower import PathFollower, Tracking, is_apart, retraced
+from grouser.autonomy.follower import PathFollower, Tracking, retraced
 from grouser.autonomy.grid import Grid
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.local_map import LocalMap
+from grouser.autonomy.navigator_state import NavigatorState
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception_pipeline import Perception
-from grouser.autonomy.planning.costs import UNCERTAIN_COST, footprint_costs
-from grouser.autonomy.planning.lattice import FORBIDDEN, pose_cost
+from grouser.autonomy.planning.costs import UNCERTAIN_COST
+from grouser.autonomy.planning.lattice import pose_cost
 from grouser.autonomy.planning.planner import ARRIVAL_SHARE, Goal, Planner, chassis_line, transformed, turning_pose
 from grouser.autonomy.planning.routes import distances, resampled
-from grouser.autonomy.planning.segment import SEGMENT, Segment, cut_segment, is_safe
-from grouser.autonomy.planning.slopes import equivalent_climb
+from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT, Segment, cut_segment, is_safe
 from grouser.autonomy.planning.uncertain import UncertainObstacle, first_uncertain, unseen
-from grouser.autonomy.safety import SafeStop
+from grouser.autonomy.safety import BLOCKED, SafeStop
+from grouser.autonomy.segment_driver import SegmentDriver
 from grouser.autonomy.swapping.parts import SwappedParts
 from grouser.autonomy.world_model import WorldModel
 from grouser.interface.guidance import Activity, Order, Request
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
-from grouser.rovers.settling import ITERATIONS, Settler
+from grouser.rovers.settling import Settler
 from grouser.support.arrays import Floats
-from grouser.support.serialization import OPTIONAL
 
-_ROLLING, _LEAST_ROLLING = 3.2, 1.2  # m of a segment that is planned on the move: at most, and at least
+_LEAST_ROLLING = 1.2  # m of a segment that is planned on the move
 _OVERLAP = 0.5  # m before a segment's end at which the next is planned
 _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the pilot to ask
-_HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last on a slope that explains it
-_UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
-_BACK_OUT = 1.2  # m
-_WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
-_SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
-_SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have dug in, in rover radii. Assumed.
-_MAX_EMBEDDINGS = 4  # on the way to one goal
-_CANNOT_BACK_OUT = "the rover slips in soft ground, and cannot back out"
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_RETURNS = 8  # stops near one place
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
@@ -52,35 +44,6 @@ _FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
 _LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
 _LEAST_ROVER = 0.25  # m of radius, from which a thing could be a rover
 _WAITING = "waiting for a moving obstacle"
-BLOCKED = "the way to the goal is blocked"  # with which the reason for such a safe stop begins
-
-
-@dataclass
-class NavigatorState:
-    world: WorldModel
-    activity: Activity = "idle"
-    reason: str = ""
-    goal: Goal | None = None
-    toward: Floats | None = None  # a point on the route, a little ahead
-    surveyed: bool = False  # whether the looks of this stop have been planned
-    track: Tracking | None = None
-    mast_ready: bool = False  # whether the mast is in its driving position
-    trail: list[Floats] = field(default_factory=list)  # the last poses passed, to back out along
-    stops: list[Floats] = field(default_factory=list)  # on the way to this goal
-    looks: list[Floats] = field(default_factory=list)  # the single places looked at from this stop
-    tries: int = 0
-    walled: int = 0
-    guess: dict[str, float] = field(default_factory=dict)  # the operator's, for the settling solver
-    stalled: Floats | None = None  # the pose at which the solver did not converge
-    route: Floats | None = None  # the line of the last plan
-    yielding: bool = False  # whether it waits for a moving obstacle
-    resume_at: float = 0.0  # the time before which no survey begins
-    blocked_since: float | None = None  # when the way was first found blocked, if it still is
-    supervised: bool = False
-    iterations: int = ITERATIONS
-    embeddings: int = 0  # how often the wheels have dug in on the way to this goal
-    escaping: bool = False  # whether it is backing out of soft ground
-    will_stop: bool = field(default=False, metadata=OPTIONAL)  # at the end of this segment, for a survey
 
 
 class Navigator:
@@ -101,6 +64,7 @@ class Navigator:
         self._perception, self._link, self._period = perception, link, period
         self._settler, self.drives = Settler(rover.description, rover.gravity), drives
         self._follower, self.parts = PathFollower(rover, limits, period, drives, parts.follower), parts
+        self._driver = SegmentDriver(rover, limits, slam, perception, self._follower, drives)
         self.state = NavigatorState(WorldModel(LocalMap(Grid(limits.cell, 0, 0, 0, 0), float(rover.start_pose[2, 3]))))
 
     @property
@@ -173,7 +137,7 @@ class Navigator:
             cruise, reach = self._follower.cruise, self._limits.reach
             choice, length = moving.choose(now, *self._way_ahead(pose), behind, cruise, reach, state.yielding)
         if choice == "back":
-            self._back_out("giving way to a moving obstacle", length)
+            self._driver.back_out(state, "giving way to a moving obstacle", length)
         elif choice == "wait":
             if not state.yielding:
                 self._pause()
@@ -259,7 +223,7 @@ class Navigator:
         """Plan on the move, with so many metres left to drive. Returns whether the way is clear for a new segment."""
         state = self.state
         assert state.track
-        planner, segment = self._next_segment(_ROLLING)
+        planner, segment = self._next_segment(ROLLING_SEGMENT)
         way, state.will_stop = planner.cautious, True
         length, ends = distances(segment.poses)[-1], len(segment.poses) == len(way.poses)
         costs = [pose_cost(way.costs, *pose) for pose in segment.poses[1:].tolist()]
@@ -351,7 +315,7 @@ class Navigator:
         state.tries += 1
         if not segment.cut or state.tries > _MAX_TRIES:
             if not self._may_clear():
-                self._back_out(f"{BLOCKED}: there is no safe move from here")
+                self._driver.back_out(state, f"{BLOCKED}: there is no safe move from here")
         elif segment.cut == "unsafe":
             self._ban_pose(segment.place)
         elif terrain.hidden[terrain.grid.index(segment.place)]:
@@ -401,130 +365,13 @@ class Navigator:
         return {"converged": float(rest.converged), "iterations": rest.iterations, "residual": rest.residual}
 
     def _drive(self, joints: JointReading) -> None:
-        state, track, limits = self.state, self.state.track, self._limits
-        assert track
-        state.mast_ready = state.mast_ready or self._perception.may_drive(joints)
-        if not state.mast_ready:
-            return
-        observed = self._perception.watch(joints, state.world)
-        if self._perception.is_overdue:
-            track.speed = 0.0
-            self._rover.stop()
-            return
-        X_WB = self._localiser.pose
-        pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
-        pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
-        self._follower.steer(track, pose, tilt, joints, roll)
-        if state.activity == "backing":
-            if track.done or self._follower.is_held(track):
-                self._end_backing(track.done)
-            return
-        self._extend_trail(pose, pitch, roll)
-        if self.drives.state.failed and self._limp(track, pose, tilt):
-            return
-        left = float(distances(np.vstack([pose, track.poses[track.move + 1 :]]))[-1])
-        if track.done:
-            self._pause()
-        elif (fault := self._fault(track, tilt)) == "slips" and self._is_smooth(pose):
-            self._leave_soft_ground(pose)
-        elif fault:
-            ahead = transformed(pose[None], np.array([[limits.wheels[:, 0].max() + limits.half_width, 0.0]]))[0, 0]
-            state.world.add_zone("ban", np.array([*ahead, 0.9 * limits.half_width]), self._rover.time)
-            self._back_out(f"the rover {fault}, and cannot back out")
-        elif abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(track, pose)):
-            self.why = f"offset {track.offset:.2f}"
-            if not (self._may_roll_on and self._roll_on(0.0)):
+        state = self.state
+        match self._driver.drive(state, joints):
+            case "ended":
                 self._pause()
-        elif left < _OVERLAP and track.gear(track.move) and track.move and self._may_roll_on:
-            self._roll_on(left)
-
-    def _limp(self, track: Tracking, pose: Floats, tilt: float) -> bool:
-        """With a failed wheel, slip tells nothing of the ground, and a turn on the spot wanders.
-
-        Returns whether it has ended the segment.
-        """
-        state, limits, drives = self.state, self._limits, self.drives
-        gear = 0 if track.done else track.gear(track.move)
-        has_slipped = not track.done and self._fault(track, tilt) == "slips"
-        has_strayed = abs(track.offset) > 4 * limits.cell
-        has_strayed |= not gear and math.dist(pose[:2], track.poses[track.move, :2]) > _WANDERING * limits.cell
-        if not (self._perception.can_look_back and drives.turns_about()):
-            if not (track.done or has_slipped or has_strayed):
-                return False
-            to_go = 0.0 if state.route is None else float(distances(state.route)[-1])
-            drives.count_segment(has_slipped and distances(track.poses)[track.move] < SEGMENT / 4, to_go)
-        state.stops = []  # its short segments are no sign of a blocked way
-        if has_slipped and drives.state.setbacks == 2 and len(state.trail) > 2:
-            ahead = limits.wheels[list(drives.gait.dragged)] + (1.5 * gear * limits.wheel_radius, 0)
-            for place in transformed(pose[None], ahead)[0] if gear else ():  # where a rock may have caught them
-                state.world.add_zone("ban", np.array([*place, limits.wheel_width / 2]), self._rover.time)
-            self._back_out("the rover slips, and cannot back out", _BACK_OUT / 2)
-        else:
-            self._pause()
-        return True
-
-    def _is_smooth(self, pose: Floats) -> bool:
-        """Whether the map shows no rock at the rover that could be what holds it."""
-        limits = self._limits
-        height = self.state.world.local.tallest(np.array([*pose[:2], limits.reach]))[1]
-        return math.isnan(height) or height < limits.sure_step / 2
-
-    def _leave_soft_ground(self, pose: Floats) -> None:
-        """Ban the ground that the wheels have dug, mark that beyond it as suspect, and back clear of both."""
-        state, reach, now = self.state, self._limits.reach, self._rover.time
-        assert state.track
-        beyond = (state.track.gear(state.track.move) or 1) * (_SOFT_RADIUS - 1) * reach
-        middle = transformed(pose[None], np.array([[beyond, 0.0]]))[0, 0]
-        state.world.add_zone("ban", np.array([*pose[:2], reach]), now)
-        state.world.add_zone("soft", np.array([*middle, _SOFT_RADIUS * reach]), now)
-        self._back_out(_CANNOT_BACK_OUT, max(2 * reach, _BACK_OUT))
-        state.embeddings, state.escaping = state.embeddings + 1, True
-
-    def _end_backing(self, done: bool) -> None:
-        """Look and plan again, unless more driving would only dig the rover in."""
-        state = self.state
-        if state.escaping and not done:
-            raise SafeStop(_CANNOT_BACK_OUT)
-        if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
-            raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")
-        self._pause()
-
-    def _extend_trail(self, pose: Floats, pitch: float, roll: float) -> None:
-        state, limits = self.state, self._limits
-        if not state.trail or is_apart(state.trail[-1], pose, limits):
-            stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
-            state.world.spent.advance(stride, pitch, math.hypot(pitch, roll), limits)
-            if stride > 2 * limits.cell and not self.drives.state.failed:
-                weight = -math.expm1(-stride / _SLIP_MEMORY / max(1 - self._localiser.slip, 0.2))
-                state.world.traction.observe(equivalent_climb(pitch, roll), self._localiser.slip, weight, limits)
-            state.trail = [*state.trail[-60:], pose]
-
-    def _fault(self, track: Tracking, tilt: float) -> str:
-        if tilt > min(self._limits.tilt, track.slopes[max(track.move - 1, 1) :][:4].max() + _UNEXPECTED_TILT):
-            return "leans too far"
-        # At first the slip is still that of the segment before.
-        under_way = distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY
-        expected = float(self._limits.slip(self.state.world.traction.climb))
-        highest = _LIMPING_SLIP if self.drives.state.failed else min(max(_HIGH_SLIP, expected + 0.25), _MOST_SLIP)
-        is_held = self._follower.is_held(track, expected)
-        return "slips" if is_held or (under_way and self._localiser.slip > highest) else ""
-
-    def _is_blocked(self, track: Tracking, pose: Floats) -> bool:
-        """Whether the newest view shows something in the way of the rest of the segment."""
-        world, ahead = self.state.world, track.poses[track.move + 1 :]
-        middle = (ahead[0] + ahead[-1]) / 2
-        terrain = world.local.terrain(middle, _ROLLING / 2 + 1.5 * self._limits.reach, self._limits)
-        costs = footprint_costs(terrain, world, self._limits, bold=False)
-        present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
-        return max(coming) > present
-
-    def _back_out(self, reason: str, length: float = _BACK_OUT) -> None:
-        """Reverse along the end of the trail. If there is no trail, make a safe stop with this reason."""
-        state = self.state
-        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), length, self._limits)
-        if len(poses) == 1:
-            raise SafeStop(reason)
-        self._rover.stop()
-        state.track, state.mast_ready = Tracking(poses, np.zeros(len(poses))), False
-        state.activity, state.reason, state.yielding = "backing", reason.partition(",")[0], False
-        self._perception.begin_drive(False, False, state.world)
+            case "hindered" if not (self._may_roll_on and self._roll_on(0.0)):
+                self._pause()
+            case "driving" if self._may_roll_on and state.track and state.track.move:
+                left = state.track.left(turning_pose(self._localiser.pose, self._limits))
+                if left < _OVERLAP and state.track.gear(state.track.move):
+                    self._roll_on(left)

@@ -44,6 +44,13 @@ _FIELDS = {
     "CoarseMap": {"sheets": "submaps"},
     "Zone": {"ruling": "kind"},
 }
+#: The modules that these classes were in, when some checkpoints of version 2 were written.
+_FORMER_MODULES = {"NavigatorState": "grouser.autonomy.navigator", "Pointing": "grouser.autonomy.perception_pipeline"}
+
+
+def with_former_names(classes: Mapping[str, type]) -> dict[str, type]:
+    moved = (kind for kind in classes.values() if kind.__name__ in _FORMER_MODULES)
+    return {**classes, **{f"{_FORMER_MODULES[kind.__name__]}:{kind.__name__}": kind for kind in moved}}
 
 
 def decode_version_1(saved: Any, classes: Mapping[str, type], arrays: dict[str, Array]) -> Any:

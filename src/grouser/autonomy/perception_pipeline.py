@@ -1,6 +1,7 @@
 """Decides when and where the cameras look, and passes each stereo view to the localiser and the maps."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -23,7 +24,7 @@ from grouser.autonomy.world_model import CraterDetection, WorldModel
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import Rover
 from grouser.interface.stereo import StereoRig
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 from grouser.support.serialization import OPTIONAL
 
 _SURVEY_SPAN = math.radians(110)
@@ -85,6 +86,8 @@ class Perception:
         self._rover, self._cameras, self._localiser = rover, cameras, slam
         self._limits, self._monitor, self._pictures = limits, monitor, pictures
         self._is_overdue = False
+        #: Each is shown the left picture of every stereo view.
+        self.listeners: list[Callable[[Array], None]] = []
         self.state = PerceptionState()
 
     def _rig(self, role: str) -> StereoRig:
@@ -436,6 +439,8 @@ class Perception:
         self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading, world: WorldModel, track: bool
     ) -> tuple[StereoView, Floats]:
         view = self._cameras.match(rig, frames, joints.position)
+        for listener in self.listeners:
+            listener(frames[0].image)
         kinds = [picture_fault(frame.image) for frame in frames]
         faults = [f"camera {name} is {kind}" for name, kind in zip(rig.names, kinds, strict=True) if kind]
         if np.mean(view.disparity > 0) < _LEAST_MATCHED:

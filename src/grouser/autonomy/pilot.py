@@ -24,7 +24,7 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.map_publisher import MapPublisher
 from grouser.autonomy.mapping.lidar_mapper import LidarMapper, LidarState
 from grouser.autonomy.navigator import Navigator
-from grouser.autonomy.old_states import decode_version_1
+from grouser.autonomy.old_states import decode_version_1, with_former_names
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.lidar import lidars_of
@@ -91,6 +91,8 @@ class Pilot:
             if has_plan or rover.description.power or lamps_of(rover.description)
             else None
         )
+        if upkeep:
+            self._perception.listeners.append(upkeep.lamps.notice)
         self._itinerary = (
             Itinerary(rover, limits, *parts, self._link, upkeep, self.period) if has_plan and upkeep else None
         )
@@ -362,7 +364,7 @@ class Pilot:
     def restore(self, saved: Any, arrays: dict[str, Array]) -> None:
         is_version_1 = isinstance(saved, list)
         try:
-            classes = checkpoint_classes("grouser.autonomy", "grouser.interface")
+            classes = with_former_names(checkpoint_classes("grouser.autonomy", "grouser.interface"))
             read = decode_version_1 if is_version_1 else decode
             states, watched, last_read = read(saved, classes, arrays)
             lidars = states.pop() if self._lidars and isinstance(states[-1], LidarState) else LidarState()

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 _TIMEOUT = 2.0  # s, or this many of a stream's periods if that is longer
 _FIRST_TIMEOUT = 12.0  # s for a stream's first message, whose delay is not known
 
+BLOCKED = "the way to the goal is blocked"  # with which the reason for such a safe stop begins
+
 
 class SafeStop(Exception):
     """The pilot cannot go on safely. The message is the reason."""

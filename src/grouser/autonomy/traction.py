@@ -28,9 +28,11 @@ class Traction:
     def expected_slip(self, limits: Limits) -> float:
         return float(limits.slip(self.climb / self.share))
 
-    def observe(self, climb: float, slip: float, weight: float, limits: Limits) -> None:
+    def follow(self, climb: float, weight: float) -> None:
         """`climb` is the equivalent one of planning/slopes.py, and `weight` its share of the recent way."""
         self.climb += weight * (climb - self.climb)
+
+    def learn(self, slip: float, limits: Limits) -> None:
         if self.climb > _TELLING * limits.slope * self.share:
             slopes = np.linspace(0.01, 1.1, 50) * limits.slope
             self.samples = [

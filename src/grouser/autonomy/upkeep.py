@@ -1,5 +1,5 @@
-"""What a pilot with a battery or an orbital map does besides driving: it reads its power, lights its lamps, and
-takes up its work again after it has been off.
+"""What a pilot with a battery, lamps or an orbital map does besides driving: it reads its power, lights its lamps,
+and takes up its work again after it has been off.
 """
 
 import math
@@ -42,6 +42,11 @@ class Upkeep:
             state.power = cast(Reading, rover.devices["power"].read())
         return state.power if state.power and rover.time - state.power.time < _STALE else None
 
+    def _generated(self) -> float:
+        """The panels' power, or ∞ if that is not known."""
+        power, reading = self._rover.description.power, self.read_power()
+        return reading.generated if reading and power and power.panels else math.inf
+
     def temperatures(self, reading: Reading) -> tuple[float, ...]:
         nodes = power.nodes if (power := self._rover.description.power) else ()
         return tuple(reading.fields[f"{name.replace('-', '_')}_temperature_c"] + ZERO_CELSIUS for name in nodes)
@@ -62,10 +67,9 @@ class Upkeep:
         if self._rover.time < state.settled_at:
             return False
         if activity in ("driving", "backing"):
-            self.lamps.state.judged = False
+            self.lamps.drive(self._generated())
         elif activity == "looking" or (has_task and activity != "stopped"):
-            power, reading = self._rover.description.power, self.read_power()
-            return self.lamps.is_ready(reading.generated if reading and power and power.panels else math.inf)
+            return self.lamps.is_ready(self._generated())
         elif activity in ("arrived", "stopped"):
             self.lamps.rest()
         return True

@@ -83,10 +83,13 @@ class CoarseMap:
             layers[-1] += X[2, 0] * x + X[2, 1] * y + X[2, 3]
             self.submaps[index] = Submap.of(submap.time, grid, layers)
 
+    def middles(self) -> Floats:
+        """Of the submaps, the oldest first."""
+        return np.array([one.grid.middle(one.grid.rows / 2, one.grid.columns / 2) for one in self.submaps])
+
     def extent(self) -> Grid:
         """A grid round the submaps that are near the newest."""
-        newest = self.submaps[-1].grid
-        middles = np.array([one.grid.middle(one.grid.rows / 2, one.grid.columns / 2) for one in self.submaps])
+        newest, middles = self.submaps[-1].grid, self.middles()
         near = middles[np.abs(middles - middles[-1]).max(axis=1) < _FARTHEST * newest.cell]
         return Grid.around(near, newest.cell * newest.columns / 2, newest.cell)
 

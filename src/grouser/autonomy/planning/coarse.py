@@ -41,7 +41,7 @@ def _climbing(slopes: Slopes, row: int, column: int, east: float, north: float) 
     """What a cell's slope adds to a metre in a direction, which need not be a unit vector."""
     x, y, length = slopes.east[row, column], slopes.north[row, column], math.sqrt(east**2 + north**2)
     pitch, roll = (x * east + y * north) / length, (y * east - x * north) / length
-    return slope_cost(slopes.rule, pitch, roll, slopes.careful[row, column])
+    return slope_cost(slopes.rule, pitch, roll, slopes.careful[row, column], slopes.soft[row, column])
 
 
 @kernel

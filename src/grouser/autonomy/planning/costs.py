@@ -29,7 +29,7 @@ from grouser.interface.guidance import BLOCKED, DOUBTFUL, FREE, UNKNOWN
 from grouser.support.arrays import Array, Floats
 
 UNCERTAIN_COST = 20.0
-_SOFT = 15.0  # ground near a place where the wheels dug in: worth a long way round, but not forbidden
+_SOFT = 5.0  # level ground near a place where the wheels slipped: worth a way round, but not forbidden
 _NARROW = 1.5  # a doubtful rock on the coarse map, which cannot tell whether the wheels would miss it
 _UNSEEN = 1.05  # times the cost of the ground that has been seen
 _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
@@ -53,7 +53,8 @@ def allowed(grid: Grid, world: WorldModel, bold: bool) -> Array:
 
 
 def _slopes_of(east: Array, north: Array, grid: Grid, free: Array, world: WorldModel, limits: Limits) -> Slopes:
-    return Slopes(SlopeRule.of(limits, world.traction.share), east, north, ~(free | grid.discs(world.discs("planned"))))
+    careful, soft = ~(free | grid.discs(world.discs("planned"))), grid.discs(world.discs("soft"))
+    return Slopes(SlopeRule.of(limits, world.traction.share), east, north, careful, soft)
 
 
 def _base_cost(bump: Array, known: Array, limits: Limits) -> Array:

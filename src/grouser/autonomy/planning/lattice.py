@@ -168,8 +168,8 @@ def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
     pitch, roll = (move[0] * pitch, roll) if move[0] else (0.0, math.hypot(pitch, roll))
     if move[0] and pitch > -abs(roll) and severity(slopes.rule, pitch, roll) > LAST_RESORT:
         return False
-    careful = slopes.careful[_index(costs.wheel_costs, new.x, new.y)]
-    new.cost += stride * min(move[2], 1.0) * slope_cost(slopes.rule, pitch, roll, careful)
+    at = _index(costs.wheel_costs, new.x, new.y)
+    new.cost += stride * min(move[2], 1.0) * slope_cost(slopes.rule, pitch, roll, slopes.careful[at], slopes.soft[at])
     return True
 
 

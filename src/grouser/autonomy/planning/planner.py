@@ -20,8 +20,9 @@ from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
 ARRIVAL_SHARE = 0.7  # of the tolerance, within which a route may end; the rest is for the error in the pose
-_FARTHEST = 250  # coarse cells to the goal; a farther goal is replaced by a point on the way to it
-_MARGIN = 50  # coarse cells round the rover and the goal
+_FARTHEST = 200  # coarse cells to the goal; a farther goal is replaced by a point on the way to it
+_MARGIN = 60  # coarse cells round the rover and the goal
+_RECALL = 100  # coarse cells within which earlier stops are on the grid too, with the walls that were seen from them
 _MISS_COST = 8.0
 _HORIZON = 90  # fine cells
 _APART = 2.0  # m by which an alternative has to stray from the other routes
@@ -99,7 +100,8 @@ class Planner:
         cell = BLOCK * limits.cell
         toward = goal.place - self._here
         target = self._here + toward * min(_FARTHEST * cell / max(np.hypot(*toward), 1e-9), 1.0)
-        self._grid = Grid.around([self._here, target], _MARGIN * cell, cell)
+        passed = [place for place in world.coarse_map.middles() if math.dist(place, self._here) < _RECALL * cell]
+        self._grid = Grid.around([self._here, target, *passed], _MARGIN * cell, cell)
         self.coarse = CoarseCosts(world.coarse_map.overview(self._grid), world, limits)
         x, y = self._grid.axes
         miss = np.hypot(x - target[0], y - target[1])

@@ -15,6 +15,7 @@ from grouser.rovers.settling import Settled, Settler
 from grouser.support.arrays import Array, Floats
 
 SEGMENT = 2.0  # m that are driven on the plan of a stop, as in Bao et al.
+ROLLING_SEGMENT = 3.2  # m on a plan that is made on the move
 _LEAST_CLEARANCE = 0.1  # of the rover's own
 _MOST_SLIDE = 0.3  # the same: more would rule out every pose beside a steep place
 

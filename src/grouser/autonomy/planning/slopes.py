@@ -17,6 +17,7 @@ from grouser.support.jit import kernel
 WALL = 60.0  # what is blocked, on the coarse map: finite, so that a route can leave a place that is misjudged
 DOUBTFUL_COST = 3.0  # a doubtful slope is wide, so little is paid for each metre of it
 LAST_RESORT = 1.1  # of the limits: the most that is tried, where nothing else leads on
+_SOFT_GRIP = 0.33  # of the grip, in ground that is suspected to be soft; assumed
 _SIDEWAYS = 0.82  # a slope that is crossed costs as much slip as a climb of this share of it; measured at 20°
 _UNSEEN = 0.85  # of the steepest climb: the most that is guessed of unseen ground
 
@@ -39,9 +40,10 @@ class Slopes(NamedTuple):
     east: Array
     north: Array
     careful: Array  # where doubtful slopes are to be avoided
+    soft: Array  # where the ground is suspected to be soft
 
 
-NO_SLOPES = Slopes(SlopeRule(1.0, 1.0, 1.0, 1.0), *np.zeros((2, 0, 0), np.float32), np.zeros((0, 0), bool))
+NO_SLOPES = Slopes(SlopeRule(1.0, 1.0, 1.0, 1.0), *np.zeros((2, 0, 0), np.float32), *np.zeros((2, 0, 0), bool))
 
 
 def slope_vectors(grid: Grid, ground: Array, sound: Array, scale: float) -> Array:
@@ -78,10 +80,10 @@ def _ramp(value: float, start: float, end: float) -> float:
 
 
 @kernel
-def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool) -> float:
+def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool, soft: bool) -> float:
     """What a metre costs besides its length. The weights are assumed."""
     share, tilt = severity(rule, pitch, roll), math.sqrt(pitch**2 + roll**2) / rule.climb
-    strain = equivalent_climb(pitch, roll) / rule.grip
+    strain = equivalent_climb(pitch, roll) / (rule.grip * (_SOFT_GRIP if soft else 1.0))
     worst = max(share, strain)
     cost = 0.4 * min(tilt, 1.0) ** 2 + 0.8 * min(strain, 1.0) ** 2 + careful * DOUBTFUL_COST * _ramp(worst, 0.6, 0.72)
     cost += 0.25 * WALL * _ramp(worst, 0.86, 1.0) + 0.5 * WALL * _ramp(worst, 1.0, LAST_RESORT)

@@ -57,6 +57,9 @@ class BlindPerception(TrueMapPerception):
     def begin_drive(self, sideways: bool, straight: bool, world: WorldModel) -> None:
         """The mast has no work."""
 
+    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+        """The mast has no work."""
+
     def may_drive(self, joints: JointReading) -> bool:
         return True
 

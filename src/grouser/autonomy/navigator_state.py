@@ -1,0 +1,39 @@
+"""All that changes in the navigator."""
+
+from dataclasses import dataclass, field
+
+from grouser.autonomy.follower import Tracking
+from grouser.autonomy.planning.planner import Goal
+from grouser.autonomy.world_model import WorldModel
+from grouser.interface.guidance import Activity
+from grouser.rovers.settling import ITERATIONS
+from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
+
+
+@dataclass
+class NavigatorState:
+    world: WorldModel
+    activity: Activity = "idle"
+    reason: str = ""
+    goal: Goal | None = None
+    toward: Floats | None = None  # a point on the route, a little ahead
+    surveyed: bool = False  # whether the looks of this stop have been planned
+    track: Tracking | None = None
+    mast_ready: bool = False  # whether the mast is in its driving position
+    trail: list[Floats] = field(default_factory=list)  # the last poses passed, to back out along
+    stops: list[Floats] = field(default_factory=list)  # on the way to this goal
+    looks: list[Floats] = field(default_factory=list)  # the single places looked at from this stop
+    tries: int = 0
+    walled: int = 0
+    guess: dict[str, float] = field(default_factory=dict)  # the operator's, for the settling solver
+    stalled: Floats | None = None  # the pose at which the solver did not converge
+    route: Floats | None = None  # the line of the last plan
+    yielding: bool = False  # whether it waits for a moving obstacle
+    resume_at: float = 0.0  # the time before which no survey begins
+    blocked_since: float | None = None  # when the way was first found blocked, if it still is
+    supervised: bool = False
+    iterations: int = ITERATIONS
+    embeddings: int = 0  # how often the wheels have dug in near here
+    escaping: bool = False  # whether it is backing out of soft ground
+    will_stop: bool = field(default=False, metadata=OPTIONAL)  # at the end of this segment, for a survey

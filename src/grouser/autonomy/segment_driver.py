@@ -1,0 +1,196 @@
+"""Drives one segment, watches for trouble on it, and backs out of that."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from grouser.autonomy.follower import PathFollower, Tracking, is_apart, retraced
+from grouser.autonomy.health.drives import DriveMonitor
+from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.navigator_state import NavigatorState
+from grouser.autonomy.perception_pipeline import Perception
+from grouser.autonomy.planning.costs import footprint_costs
+from grouser.autonomy.planning.lattice import FORBIDDEN, pose_cost
+from grouser.autonomy.planning.planner import transformed, turning_pose
+from grouser.autonomy.planning.routes import distances
+from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT
+from grouser.autonomy.planning.slopes import equivalent_climb
+from grouser.autonomy.safety import BLOCKED, SafeStop
+from grouser.autonomy.world_model import WorldModel
+from grouser.interface.messages import JointReading
+from grouser.interface.rover import Rover
+from grouser.support.arrays import Floats
+
+_HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last is for a slope that explains it
+_EXCESS_SLIP = 0.25  # over what the slope explains, from which the ground counts as soft
+_UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
+_BACK_OUT = 1.2  # m
+_WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
+_SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
+_SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
+_WIDENING = 0.35  # of that, for each earlier place of the kind near by
+_MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # within so many of those radii of each other
+_CANNOT_BACK_OUT = "the rover slips in soft ground, and cannot back out"
+
+#: "hindered" asks for a new plan, and "ended" for a stop as well.
+Progress = Literal["driving", "backing", "waiting", "hindered", "ended"]
+
+
+class SegmentDriver:
+    def __init__(
+        self,
+        rover: Rover,
+        limits: Limits,
+        slam: Localiser,
+        perception: Perception,
+        follower: PathFollower,
+        drives: DriveMonitor,
+    ) -> None:
+        self._rover, self._limits, self._localiser = rover, limits, slam
+        self._perception, self._follower, self._drives = perception, follower, drives
+
+    def drive(self, state: NavigatorState, joints: JointReading) -> Progress:
+        """One cycle. Raises SafeStop when it can go neither on nor back."""
+        track, limits = state.track, self._limits
+        assert track
+        state.mast_ready = state.mast_ready or self._perception.may_drive(joints)
+        if not state.mast_ready:
+            return "waiting"
+        observed = self._perception.watch(joints, state.world)
+        if self._perception.is_overdue:
+            track.speed = 0.0
+            self._rover.stop()
+            return "waiting"
+        X_WB = self._localiser.pose
+        pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
+        pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
+        self._follower.steer(track, pose, tilt, joints, roll)
+        if state.activity == "backing":
+            return self._end_backing(state, track.done) if track.done or self._follower.is_held(track) else "backing"
+        self._extend_trail(state, track, pose, pitch, roll)
+        if self._drives.state.failed and (progress := self._limp(state, track, pose, tilt)):
+            return progress
+        if track.done:
+            return "ended"
+        if fault := self._fault(state, track, tilt):
+            return self._recover(state, track, pose, fault)
+        if self._meets_soft_ground(state, track, pose):
+            self._suspect_ground(state, track, pose)
+            return "hindered"
+        is_hindered = abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(state.world, track, pose))
+        return "hindered" if is_hindered else "driving"
+
+    def back_out(self, state: NavigatorState, reason: str, length: float = _BACK_OUT) -> Progress:
+        """Reverse along the end of the trail. If there is no trail, make a safe stop with this reason."""
+        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), length, self._limits)
+        if len(poses) == 1:
+            raise SafeStop(reason)
+        self._rover.stop()
+        state.track, state.mast_ready = Tracking(poses, np.zeros(len(poses))), False
+        state.activity, state.reason, state.yielding = "backing", reason.partition(",")[0], False
+        self._perception.begin_drive(False, False, state.world)
+        return "backing"
+
+    def _extend_trail(self, state: NavigatorState, track: Tracking, pose: Floats, pitch: float, roll: float) -> None:
+        limits, world, slip = self._limits, state.world, self._localiser.slip
+        if not state.trail or is_apart(state.trail[-1], pose, limits):
+            stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
+            world.spent.advance(stride, pitch, math.hypot(pitch, roll), limits)
+            if stride > 2 * limits.cell and not (self._drives.state.failed or track.done):
+                weight = -math.expm1(-stride / _SLIP_MEMORY / max(1 - slip, 0.2))
+                world.traction.follow(equivalent_climb(track.gear(track.move) * pitch, roll), weight)
+                world.traction.learn(slip, limits)
+            state.trail = [*state.trail[-60:], pose]
+
+    def _fault(self, state: NavigatorState, track: Tracking, tilt: float) -> str:
+        if tilt > min(self._limits.tilt, track.slopes[max(track.move - 1, 1) :][:4].max() + _UNEXPECTED_TILT):
+            return "leans too far"
+        rated = float(self._limits.slip(state.world.traction.climb))
+        highest = _LIMPING_SLIP if self._drives.state.failed else min(max(_HIGH_SLIP, rated + _EXCESS_SLIP), _MOST_SLIP)
+        slips = _is_under_way(track) and self._localiser.slip > highest
+        return "slips" if slips or self._follower.is_held(track, rated) else ""
+
+    def _recover(self, state: NavigatorState, track: Tracking, pose: Floats, fault: str) -> Progress:
+        """Ban the ground that stopped the rover, and back away from it."""
+        limits, world, now = self._limits, state.world, self._rover.time
+        is_steep = limits.slip(world.traction.climb) > _HIGH_SLIP - _EXCESS_SLIP
+        if fault == "slips" and not is_steep and self._is_smooth(world, pose):
+            earlier = np.linalg.norm(world.discs("ban")[:, :2] - pose[:2], axis=1)
+            is_near = np.any(earlier < _NEAR_BY * _SOFT_RADIUS * limits.reach)
+            world.add_zone("ban", np.array([*pose[:2], limits.reach]), now)
+            self._suspect_ground(state, track, pose)
+            state.embeddings, state.escaping = 1 + state.embeddings * bool(is_near), True
+            return self.back_out(state, _CANNOT_BACK_OUT, max(2 * limits.reach, _BACK_OUT))
+        ahead = transformed(pose[None], np.array([[limits.wheels[:, 0].max() + limits.half_width, 0.0]]))[0, 0]
+        world.add_zone("ban", np.array([*ahead, 0.9 * limits.half_width]), now)
+        return self.back_out(state, f"the rover {fault}, and cannot back out")
+
+    def _meets_soft_ground(self, state: NavigatorState, track: Tracking, pose: Floats) -> bool:
+        """Whether it slips more than the slope explains, on ground that is not suspect yet."""
+        world = state.world
+        if self._drives.state.failed or not _is_under_way(track) or not track.gear(track.move):
+            return False
+        if self._localiser.slip < world.traction.expected_slip(self._limits) + _EXCESS_SLIP:
+            return False
+        is_known = any(math.dist(disc[:2], pose[:2]) < disc[2] + self._limits.reach for disc in world.discs("soft"))
+        return not is_known and self._is_smooth(world, pose)
+
+    def _suspect_ground(self, state: NavigatorState, track: Tracking, pose: Floats) -> None:
+        """Mark the ground from the rover onward as soft. Where it has met such ground before, that is wider."""
+        world, reach = state.world, self._limits.reach
+        met = sum(math.dist(disc[:2], pose[:2]) < 2 * disc[2] + reach for disc in world.discs("soft"))
+        radius = _SOFT_RADIUS * reach * (1 + _WIDENING * min(met, 2))
+        middle = transformed(pose[None], np.array([[(track.gear(track.move) or 1) * (radius - reach), 0.0]]))[0, 0]
+        world.add_zone("soft", np.array([*middle, radius]), self._rover.time)
+
+    def _is_smooth(self, world: WorldModel, pose: Floats) -> bool:
+        """Whether the map shows no rock at the rover that could be what holds it."""
+        height = world.local.tallest(np.array([*pose[:2], self._limits.reach]))[1]
+        return math.isnan(height) or height < self._limits.sure_step / 2
+
+    def _end_backing(self, state: NavigatorState, done: bool) -> Progress:
+        """Look and plan again, unless more driving would only dig the rover in."""
+        if state.escaping and not done:
+            raise SafeStop(_CANNOT_BACK_OUT)
+        if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
+            raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")
+        return "ended"
+
+    def _limp(self, state: NavigatorState, track: Tracking, pose: Floats, tilt: float) -> Progress | None:
+        """With a failed wheel, slip tells nothing of the ground, and a turn on the spot wanders.
+
+        Returns None unless it has ended the segment.
+        """
+        limits, drives = self._limits, self._drives
+        gear = 0 if track.done else track.gear(track.move)
+        has_slipped = not track.done and self._fault(state, track, tilt) == "slips"
+        has_strayed = abs(track.offset) > 4 * limits.cell
+        has_strayed |= not gear and math.dist(pose[:2], track.poses[track.move, :2]) > _WANDERING * limits.cell
+        if not (self._perception.can_look_back and drives.turns_about()):
+            if not (track.done or has_slipped or has_strayed):
+                return None
+            to_go = 0.0 if state.route is None else float(distances(state.route)[-1])
+            drives.count_segment(has_slipped and distances(track.poses)[track.move] < SEGMENT / 4, to_go)
+        state.stops = []  # its short segments are no sign of a blocked way
+        if not (has_slipped and drives.state.setbacks == 2 and len(state.trail) > 2):
+            return "ended"
+        ahead = limits.wheels[list(drives.gait.dragged)] + (1.5 * gear * limits.wheel_radius, 0)
+        for place in transformed(pose[None], ahead)[0] if gear else ():  # where a rock may have caught them
+            state.world.add_zone("ban", np.array([*place, limits.wheel_width / 2]), self._rover.time)
+        return self.back_out(state, "the rover slips, and cannot back out", _BACK_OUT / 2)
+
+    def _is_blocked(self, world: WorldModel, track: Tracking, pose: Floats) -> bool:
+        """Whether the newest view shows something in the way of the rest of the segment."""
+        ahead = track.poses[track.move + 1 :]
+        reach = min(track.left(pose), ROLLING_SEGMENT) / 2 + 1.5 * self._limits.reach
+        terrain = world.local.terrain((ahead[0] + ahead[-1]) / 2, reach, self._limits)
+        costs = footprint_costs(terrain, world, self._limits, bold=False)
+        present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
+        return max(coming) > present
+
+
+def _is_under_way(track: Tracking) -> bool:
+    """At first the slip is still that of the segment before."""
+    return bool(distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY)
