@@ -30,6 +30,7 @@ _BACK_OUT = 1.2  # m
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
 _SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
+_HINDERING = 0.8  # of the rock that the rover is sure of: a lower one explains no slip. Assumed.
 _WIDENING = 0.35  # of that, for each earlier place of the kind near by
 _MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # within so many of those radii of each other
 _CANNOT_BACK_OUT = "the rover slips in soft ground, and cannot back out"
@@ -146,9 +147,10 @@ class SegmentDriver:
         world.add_zone("soft", np.array([*middle, radius]), self._rover.time)
 
     def _is_smooth(self, world: WorldModel, pose: Floats) -> bool:
-        """Whether the map shows no rock at the rover that could be what holds it."""
-        height = world.local.tallest(np.array([*pose[:2], self._limits.reach]))[1]
-        return math.isnan(height) or height < self._limits.sure_step / 2
+        """Whether the map shows no rock at a wheel that could be what holds it."""
+        limits = self._limits
+        discs = (np.array([*wheel, 2 * limits.wheel_radius]) for wheel in transformed(pose[None], limits.wheels)[0])
+        return not any(world.local.tallest(disc)[1] > _HINDERING * limits.sure_step for disc in discs)
 
     def _end_backing(self, state: NavigatorState, done: bool) -> Progress:
         """Look and plan again, unless more driving would only dig the rover in."""

@@ -13,8 +13,8 @@ from grouser.support.jit import kernel
 def cost_to_go(costs: Array, cell: float, ends: Floats, slopes: Slopes = NO_SLOPES) -> Floats:
     """What it costs to reach an end from each cell.
 
-    `costs` are for each metre, and `slopes` add to them by the direction of travel. `ends` is what it costs to finish in
-    each cell: infinite in all but the goal's.
+    `costs` are for each metre, and `slopes` add to them by the direction of travel. `ends` is what it costs to finish
+    in each cell: infinite in all but the goal's.
     """
     steps, to_go = (np.pad(layer, 1, constant_values=np.inf) for layer in (cell * costs.astype(float), ends))
     _march(

@@ -26,6 +26,7 @@ _MOVES = np.array(
     [(1, 0, 1), (1, 0.5, 1.02), (1, -0.5, 1.02), (1, 1, 1.1), (1, -1, 1.1), (0, 1, 0.8), (0, -1, 0.8), (-1, 0, 3)]
 )
 _AGAINST_DRAG = 2.5  # on the cost of such a move; assumed
+_DIGGING = 25.0  # strides, for a turn on the spot in soft ground, which digs the wheels in; assumed
 _GEAR_CHANGE = 1.5  # strides, for stopping to turn the wheels
 _NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", pose_cost="f8", parent="i8", ahead="f8", ends="b1")
 
@@ -170,6 +171,7 @@ def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
         return False
     at = _index(costs.wheel_costs, new.x, new.y)
     new.cost += stride * min(move[2], 1.0) * slope_cost(slopes.rule, pitch, roll, slopes.careful[at], slopes.soft[at])
+    new.cost += stride * _DIGGING * (slopes.soft[at] and not move[0])
     return True
 
 
