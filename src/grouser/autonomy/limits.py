@@ -17,6 +17,8 @@ from grouser.support.arrays import Floats
 _CLIMB_WITH_BOGIES, _CLIMB_WITH_SUSPENSION, _CLIMB_RIGID = 1.5, 1.1, 0.7
 _LOOSE_SLOPE, _FIRM_SLOPE = math.radians(20), math.radians(28)  # Yutu's rating; assumed
 _SURE_SHARE = 2 / 3  # of a limit, which leaves room for the map's errors and for bad luck
+_SINKAGE = 0.15  # wheel radii in loose soil; assumed. Leo sinks by 0.14 in lunar regolith.
+_LEAST_SCALE = 0.46  # at which the narrowest margin is still a cell
 _ROLLING_RESISTANCE = 0.14  # assumed, with the gears' friction
 _EFFICIENCY = 0.85  # assumed
 
@@ -41,6 +43,8 @@ class Limits:
     top_speed: float
     weight: float
     cell: float  # of the local map
+    climb: float  # the tallest rock that a wheel could take, if the body did not matter
+    sinkage: float  # expected
 
     @classmethod
     def of(cls, rover: RoverDescription, gravity: float) -> Self:
@@ -50,13 +54,14 @@ class Limits:
         height = float(np.mean([wheel.radius - wheel.center[2] for wheel in rover.wheels]))
         cell = min(max(radius / 3, 0.03), 0.1)
         stowed = {link: X for link, X in Kinematics(rover).standing().items() if link in rover.arm_links}
+        scale, origin = _scale(radius, cell), np.array([*steering.turning_point, -height])
         parts = [
-            moved(stowed[link], part) if link in stowed else part for link, part in undersides(rover, cell).items()
+            (moved(stowed[link], part) if link in stowed else part) - origin
+            for link, part in undersides(rover, scale * cell).items()
         ]
-        body = np.vstack(parts) + np.array([0, 0, height])
-        beside_wheels = np.linalg.norm(body[:, None, :2] - hubs[:, :2], axis=2).min(axis=1) < 1.2 * radius
+        body, wheels = np.vstack(parts), hubs[:, :2] - steering.turning_point
+        beside_wheels = np.linalg.norm(body[:, None, :2] - wheels, axis=2).min(axis=1) < 1.2 * radius
         body = body[~beside_wheels] if not beside_wheels.all() else body
-        body[:, :2] -= steering.turning_point
         between_tracks = np.abs(body[:, 1]) < 0.6 * np.abs(hubs[:, 1] - steering.turning_point[1]).max()
         clearance = max(float(body[between_tracks, 2].min(initial=body[:, 2].max())), 0.3 * radius)
         hinged = any(joint.role == "suspension" for joint in rover.joints.values())
@@ -74,15 +79,22 @@ class Limits:
             tilt=min(grip + math.radians(10), 0.8 * tipping),
             clearance=clearance,
             turning_point=steering.turning_point,
-            wheels=hubs[:, :2] - steering.turning_point,
-            body=_thinned(body, 3 * cell),
+            wheels=wheels,
+            body=_thinned(body, 3 * cell) if scale == 1 else _outlined(body, parts, 2 * cell),
             height=height,
             wheel_radius=radius,
             wheel_width=max(wheel.width for wheel in rover.wheels),
             top_speed=steering.top_speed,
             weight=rover.mass * gravity,
             cell=cell,
+            climb=climb * radius,
+            sinkage=_SINKAGE * radius if rover.contact in ("soft", "bekker") else 0.0,
         )
+
+    @property
+    def scale(self) -> float:
+        """Of the margins round the rover: 1, or less for one that is small beside the map's cells."""
+        return _scale(self.wheel_radius, self.cell)
 
     @property
     def sure_step(self) -> float:
@@ -130,3 +142,24 @@ def _thinned(points: Floats, spacing: float) -> Floats:
     """The lowest point of each square, the lowest of all first."""
     points = points[np.argsort(points[:, 2], kind="stable")]
     return points[np.sort(np.unique(np.round(points[:, :2] / spacing), axis=0, return_index=True)[1])]
+
+
+def _scale(radius: float, cell: float) -> float:
+    """It falls faster than the size, since the smaller the rocks that matter, the more of them there are."""
+    return 1.0 if radius > 2.99 * cell else max((radius / (3 * cell)) ** 2, _LEAST_SCALE)
+
+
+def _outlined(body: Floats, parts: list[Floats], spacing: float) -> Floats:
+    """The thinned body, and the left and right edges of each part's lowest face, which a narrow margin would miss.
+
+    The edges go on beside the wheels, unless they are lower there than all the rest.
+    """
+    lowest, points = body[:, 2].min(), [_thinned(body, spacing)]
+    for part in parts:
+        face = part[part[:, 2] > lowest - spacing / 20]
+        face = face[face[:, 2] < face[:, 2].min(initial=math.inf) + spacing / 6]
+        strips = np.round(face[:, 0] / spacing)
+        for strip in (face[strips == index] for index in np.unique(strips)):
+            points.append(strip[[strip[:, 1].argmin(), strip[:, 1].argmax()]])
+    outline = np.unique(np.vstack(points), axis=0)
+    return outline[np.argsort(outline[:, 2], kind="stable")]

@@ -186,7 +186,8 @@ class Navigator:
 
     def _count_stop(self, here: Floats) -> None:
         stops = self.state.stops = [*self.state.stops[-200:], here]
-        if sum(math.dist(stop, here) < 0.6 * SEGMENT for stop in stops) > _MAX_RETURNS:
+        scale = self._limits.scale  # a small rover plans more often
+        if sum(math.dist(stop, here) < 0.6 * scale * SEGMENT for stop in stops) > _MAX_RETURNS / scale:
             raise SafeStop(f"{BLOCKED}: every way on has led back to this place")
 
     def _next_segment(self, length: float) -> tuple[Planner, Segment]:

@@ -81,7 +81,7 @@ class SegmentDriver:
             self._suspect_ground(state, track, pose)
             return "hindered"
         is_hindered = abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(state.world, track, pose))
-        return "hindered" if is_hindered else "driving"
+        return "hindered" if is_hindered or self._strays_onto_a_rock(state.world, track, pose) else "driving"
 
     def back_out(self, state: NavigatorState, reason: str, length: float = _BACK_OUT) -> Progress:
         """Reverse along the end of the trail. If there is no trail, make a safe stop with this reason."""
@@ -190,6 +190,18 @@ class SegmentDriver:
         terrain = world.local.terrain((ahead[0] + ahead[-1]) / 2, reach, self._limits)
         costs = footprint_costs(terrain, world, self._limits, bold=False)
         present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
+        return max(coming) > present
+
+    def _strays_onto_a_rock(self, world: WorldModel, track: Tracking, pose: Floats) -> bool:
+        """A small rover's margins are narrow, so off its route it checks the present move from where it truly is."""
+        limits, gear = self._limits, track.gear(track.move)
+        start, end = track.poses[track.move : track.move + 2]
+        if limits.scale == 1 or (abs(track.offset) if gear else math.dist(pose[:2], start[:2])) < limits.cell / 2:
+            return False
+        terrain = world.local.terrain(pose, 2 * limits.reach, limits)
+        costs, move = footprint_costs(terrain, world, limits, bold=False), end - start
+        move[2] = math.remainder(move[2], math.tau)
+        present, *coming = (pose_cost(costs, *(pose + share * move).tolist()) // FORBIDDEN for share in (0, 0.25, 0.5))
         return max(coming) > present
 
 

@@ -70,7 +70,9 @@ def _plan_a_route() -> None:
     coarse.way_down(coarse.cost_to_go(costs, 1.0, to_go), 0, 0)
     layer, wheels = lattice.Layer(costs, 0.0, 0.0, 1.0), np.zeros((2, 2))
     sloping = slopes.Slopes(slopes.NO_SLOPES.rule, costs, costs, costs > 0, costs > 0)
-    maps = lattice.Costmaps(layer, costs, costs, costs, wheels, np.ones((2, 3)), 1.0, costs, wheels, sloping)
+    maps = lattice.Costmaps(
+        layer, costs, costs, costs, wheels, np.ones((2, 3)), 1.0, costs, wheels, sloping, costs, costs
+    )
     target = lattice.SearchTarget(lattice.Layer(to_go, 0.0, 0.0, 1.0), (0.0, 0.0), (0.0, 0.0), 1.0, 1.0, 1.0)
     lattice.search(maps, target, np.zeros(3))
 

@@ -165,6 +165,8 @@ class LocalTerrain:
         self.known = ~grid.spread(~grid.spread(seen, 1.2 * limits.wheel_radius), 1.2 * limits.wheel_radius)
         #: Still unknown after a view from near by.
         self.hidden = ~self.known & (layers[_OCCLUDED] > 0)
+        #: Taken for granted at the start.
+        self.assumed = seen & (layers[_WEIGHT] < 2 * _ASSUMED)
         self.ground = filled(layers[_GROUND], seen)
         sighted = np.where(seen, layers[_RELIEF], np.float32(0))
         self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock's far side

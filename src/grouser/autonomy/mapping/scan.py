@@ -16,6 +16,7 @@ from grouser.support.arrays import Array, Floats
 BLOCK = 4  # fine cells along a coarse one
 _GROUND_SCALES = (4.0, 2.5, 2.0, 2.0)  # coarse cells over which the ground is fitted, in turn
 _LARGEST_ERROR = 2.5  # cells along a ray, which sets a pair's range
+_FINEST = 0.4  # a finer fit would have too few coarse cells
 _LEAST_POINTS = 200
 
 
@@ -35,7 +36,7 @@ def stereo_range(focal_baseline: float, cell: float) -> float:
 def scan_of(views: Sequence[tuple[StereoView, Floats]], cell: float, reach: float, step: float) -> Scan | None:
     """Build a scan from views of one pair, each with its X_WC. `step` is the height of the rocks that matter."""
     eye, focal_baseline = views[0][1][:3, 3], views[0][0].K[0, 0] * views[0][0].baseline
-    reach = min(reach, stereo_range(focal_baseline, cell))
+    reach = min(reach, stereo_range(focal_baseline, cell * _fineness(cell, step)))
     x, y, z = np.hstack([view.points(X_WC[:3, :3], reach, _stride(view, cell, reach)) for view, X_WC in views])
     return scan_of_points(eye, (x, y, z), lambda squared: squared * DISPARITY_NOISE / focal_baseline, cell, step)
 
@@ -52,13 +53,22 @@ def scan_of_points(
     cells = ((y + north) / cell).astype(np.int32) * grid.columns + ((x + east) / cell).astype(np.int32)
     count, lowest, highest = _extremes(cells, z, grid)
     seen = count > 0
-    ground = _fit_ground(np.minimum(lowest + cell / 10, (lowest + highest) / 2), seen, step)
-    relief = np.where(seen, np.maximum(highest - cell / 5, (lowest + highest) / 2) - ground, 0)  # less the noise
+    fineness = _fineness(cell, step)
+    noise, middle = fineness * cell / 5, (lowest + highest) / 2
+    ground = _fit_ground(np.minimum(lowest + noise / 2, middle), seen, step, fineness)
+    relief = np.where(seen, np.maximum(highest - noise, middle) - ground, 0)
     east_of, north_of = grid.axes
     squared_range = (east_of - eye[0]) ** 2 + (north_of - eye[1]) ** 2 + ground**2
-    error = cell / 5 + error_at(squared_range)
+    error = noise + error_at(squared_range)
     weight = seen * np.minimum(count / 3, 1) / error**2
     return Scan(grid, (ground + eye[2]).astype(np.float32), relief.astype(np.float32), weight.astype(np.float32))
+
+
+def _fineness(cell: float, step: float) -> float:
+    """1 if the rocks that matter are two cells high. For lower ones, a pair is trusted less far, less is allowed for
+    noise, and the ground is followed more closely, so that its own undulations do not pass for such rocks.
+    """
+    return min(max(step / (2 * cell), _FINEST), 1.0)
 
 
 def _extremes(cells: Array, z: Array, grid: Grid) -> list[Array]:
@@ -75,13 +85,14 @@ def _stride(view: StereoView, cell: float, reach: float) -> int:
     return max(int(view.K[0, 0] * cell / reach), 1)
 
 
-def _fit_ground(heights: Array, seen: Array, step: float) -> Array:
+def _fit_ground(heights: Array, seen: Array, step: float, fineness: float) -> Array:
     """Fit a plane round each coarse cell by iteratively reweighted least squares, so that rocks are outliers."""
     size = (heights.shape[1] // BLOCK, heights.shape[0] // BLOCK)
     share = cv2.resize(seen.astype(np.float32), size, interpolation=cv2.INTER_AREA).astype(float)
     z = cv2.resize(heights, size, interpolation=cv2.INTER_AREA) / np.maximum(share, 1e-6)
     weight = support = np.sqrt(share)
-    for scale in _GROUND_SCALES:
+    closer = (1 + fineness, 2 * fineness, 2 * fineness) if fineness < 1 else ()
+    for scale in (*_GROUND_SCALES[: 2 if closer else None], *closer):
         ground = _local_planes(z, weight, scale)
         excess = (z - ground) / np.where(z > ground, 0.2 * step, 0.6 * step)
         weight = support / (1 + excess**2) ** 2

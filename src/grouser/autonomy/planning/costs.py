@@ -14,6 +14,7 @@ from grouser.autonomy.grid import Grid
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.coarse_map import CoarseLayers
 from grouser.autonomy.mapping.local_map import LocalTerrain
+from grouser.autonomy.planning import margins
 from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps, Layer
 from grouser.autonomy.planning.slopes import (
     DOUBTFUL_COST,
@@ -35,7 +36,6 @@ _UNSEEN = 1.05  # times the cost of the ground that has been seen
 _TRACKING_ERROR = 2.0  # cells by which the rover may be off its route
 _SNAG = 4.0  # a rock in the track of a jammed wheel, which cannot roll over it
 _SNAGGING = 0.2, 0.6  # wheel radii: a rock that begins to catch a jammed wheel, and one that holds it. Assumed.
-_BELLY_MARGIN = 0.15  # of a part's height, which sinkage and the map's errors may take
 
 
 def crater_slope(depth: float, diameter: float, limits: Limits) -> float:
@@ -64,12 +64,18 @@ def _base_cost(bump: Array, known: Array, limits: Limits) -> Array:
 
 
 def footprint_costs(
-    terrain: LocalTerrain, world: WorldModel, limits: Limits, bold: bool, dragged: Sequence[int] = ()
+    terrain: LocalTerrain,
+    world: WorldModel,
+    limits: Limits,
+    bold: bool,
+    dragged: Sequence[int] = (),
+    here: Floats | None = None,
 ) -> Costmaps:
-    """`dragged` has the indices of the wheels that are jammed."""
+    """`dragged` has the indices of the wheels that are jammed, and `here` is where a plan starts."""
     grid, free = terrain.grid, allowed(terrain.grid, world, bold)
-    tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * grid.cell
-    under, beside = grid.spread(terrain.bump, tyre), grid.spread(terrain.bump, tyre + margin)
+    tyre, margin = max(limits.wheel_width / 2, 0.6 * limits.wheel_radius), _TRACKING_ERROR * limits.scale * grid.cell
+    bump = margins.wheel_bump(terrain, limits)
+    under, beside = grid.spread(bump, tyre), grid.spread(bump, tyre + margin)
     hidden, slope = grid.spread(terrain.hidden, margin), terrain.slope
     penalty = UNCERTAIN_COST * ((under > limits.sure_step) | hidden)
     penalty = np.where(free, 0, np.maximum(penalty, 0.25 * UNCERTAIN_COST * (beside > limits.sure_step)))
@@ -79,8 +85,9 @@ def footprint_costs(
     refused = terrain.hidden & grid.discs(world.discs("go_round")) & ~free
     refused |= grid.discs(world.discs("ban"))
     costs[(under > limits.step) | (slope > LAST_RESORT * limits.descent) | refused] = FORBIDDEN
-    touching = grid.spread(terrain.relief, 2.2 * grid.cell) / (1 - _BELLY_MARGIN)
-    nearby = grid.spread(touching, 1.5 * margin) / (1 - _BELLY_MARGIN)
+    if limits.scale < 1:
+        costs += margins.unseen_cost(grid.spread(terrain.bump, limits.half_width), terrain.known, limits)
+    touching, nearby, striking, turning = margins.body_layers(terrain, refused & terrain.hidden, margin, limits, here)
     tallest = cv2.dilate(nearby, np.ones(2 * [2 * math.ceil(limits.reach / grid.cell) + 1], np.uint8))
     layer = Layer(costs.astype(np.float32), *grid.origin, grid.cell)
     snags = np.zeros((0, 0), np.float32)
@@ -94,10 +101,12 @@ def footprint_costs(
         tallest,
         limits.wheels,
         limits.body,
-        UNCERTAIN_COST,
+        UNCERTAIN_COST * limits.scale**2,
         snags,
         limits.wheels[list(dragged)],
         _slopes_of(terrain.uphill[0], terrain.uphill[1], grid, free, world, limits),
+        striking,
+        turning,
     )
 
 
@@ -113,13 +122,12 @@ class CoarseCosts:
         self.bump = grid.spread(overview.bump, width)
         self.steep = grid.spread(self.slope > limits.sure_slope, width)
         self.hidden = grid.spread(overview.hidden, width / 2)
-        self.walls = (self.bump > max(limits.step, (1 - _BELLY_MARGIN) * limits.clearance)) | grid.spread(
-            banned | (self.slope > LAST_RESORT * limits.descent), width / 2
-        )
+        rocks, weaving = margins.coarse_rocks(overview, width, limits)
+        self.walls = rocks | grid.spread(banned | (self.slope > LAST_RESORT * limits.descent), width / 2)
         tight = grid.spread(self.walls, 1.5 * grid.cell)
         self._uphill = _uphill(overview, world, limits)
         self._base = _base_cost(self.bump, overview.known, limits) + 0.5 * tight + WALL * self.walls
-        self._base += _SOFT * grid.spread(grid.discs(world.discs("soft")), width)
+        self._base += weaving + _SOFT * grid.spread(grid.discs(world.discs("soft")), width)
         if world.local.deck and world.local.aboard:  # whatever blocks the ramp, the way does not lead over an edge
             self._base += 10 * WALL * (self.walls & np.isinf(world.local.deck.surface(grid)[0]))
 

@@ -17,6 +17,7 @@ from grouser.support.jit import kernel
 STRIDE = 6  # cells that one move drives
 TURN = math.radians(15)
 FORBIDDEN = 1000.0  # a cost that is paid only to get out of a place where the rover already is
+_STRIKE = 10.0  # times that, so that the way out of a margin does not lead over the rock itself
 _BIN = 3  # cells along a square within which poses of one heading count as the same
 _HEADINGS = 24
 _MAX_NODES = 150_000
@@ -51,6 +52,9 @@ class Costmaps(NamedTuple):
     snags: Array  # what a wheel that does not turn pays besides
     dragged: Floats  # [wheel, xy] of those
     slopes: Slopes
+    #: For a small rover, and otherwise empty: `touching` with no margin at all, and the strides that a turn costs more.
+    striking: Array
+    turning: Array
 
 
 class SearchTarget(NamedTuple):
@@ -110,7 +114,7 @@ def pose_cost(costs: Costmaps, x: float, y: float, heading: float) -> float:
             break
         at = _index(layer, x + cos * point[0] - sin * point[1], y + sin * point[0] + cos * point[1])
         if costs.touching[at] > point[2]:
-            total += FORBIDDEN
+            total += FORBIDDEN * (_STRIKE if len(costs.striking) and costs.striking[at] > point[2] else 1.0)
         elif costs.nearby[at] > point[2]:
             worst = max(worst, costs.margin_cost)
     return total + worst
@@ -156,6 +160,8 @@ def _try_move(costs: Costmaps, node: Record, move: Floats, new: Record) -> bool:
     new.x, new.y, new.heading, new.pose_cost = node.x, node.y, node.heading, node.pose_cost
     new.cost = node.cost + _GEAR_CHANGE * stride * (move[0] != node.ahead)
     new.ahead, new.ends = move[0], False
+    if len(costs.turning) and not move[0]:
+        new.cost += stride * costs.turning[_index(costs.wheel_costs, node.x, node.y)]
     for _ in range(2):
         new.x += 0.5 * move[0] * stride * math.cos(new.heading + 0.25 * move[1] * TURN)
         new.y += 0.5 * move[0] * stride * math.sin(new.heading + 0.25 * move[1] * TURN)

@@ -118,7 +118,7 @@ class Planner:
 
     def _way(self, bold: bool) -> PlannedPath:
         limits, goal, grid = self._limits, self._goal, self._grid
-        costs = footprint_costs(self.terrain, self._world, limits, bold, self._gait.dragged)
+        costs = footprint_costs(self.terrain, self._world, limits, bold, self._gait.dragged, self._here)
         if course := self._course:  # a user's route
             field = course.field(self.coarse.costs(bold), self._ends, self.coarse.slopes(bold))
             costs = course.footprint(costs, self.terrain.grid)
