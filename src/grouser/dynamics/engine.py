@@ -51,8 +51,8 @@ from grouser.world.terrain.ruts import Ruts
 
 LONGEST_HISTORY = 200_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
-_LONGEST_SETTLING = 6.0  # s
-_SLIDING, _ROLLING = 0.2, 0.02  # m/s
+SETTLING_CHUNK, LONGEST_SETTLING = 0.05, 6.0  # s
+SLIDING, _ROLLING, STILL = 0.2, 0.02, 1e-4  # m/s
 
 
 class Engine:
@@ -228,7 +228,8 @@ class Engine:
         let_go = self.save()
         if not self._settle(x, y):
             self.restore(let_go)
-        self._loop = undispatched(advance)
+        if self._loop is advance:
+            self._loop = undispatched(advance)
         self.start_clock()
 
     def start_clock(self) -> None:
@@ -252,15 +253,15 @@ class Engine:
 
     def _settle(self, x: float, y: float) -> bool:
         """Step until the rover is still, moving it back over (x, y) as it goes. Returns whether it came to rest."""
-        chunk, calm, position = math.ceil(0.05 / self.step), 0, self.data.qpos[:3]
-        for _ in range(math.ceil(_LONGEST_SETTLING / (chunk * self.step))):
+        chunk, calm, position = math.ceil(SETTLING_CHUNK / self.step), 0, self.data.qpos[:3]
+        for _ in range(math.ceil(LONGEST_SETTLING / (chunk * self.step))):
             for _ in range(chunk if self.hooks else 1):
                 self._take(chunk)
-            if not self.step_data.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > _SLIDING:
+            if not self.step_data.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > SLIDING:
                 return False
             here, there = self.ground.undisturbed_height((position[0], x), (position[1], y))
             position[:] = x, y, position[2] + there - here
-            calm = calm + 1 if abs(self.data.qvel).max() < 1e-4 else 0
+            calm = calm + 1 if abs(self.data.qvel).max() < STILL else 0
             if calm == 3:
                 return True
         return False
@@ -408,7 +409,7 @@ class Engine:
         """Copies of everything that the future depends on."""
         self.flush()
         ruts = {f"ruts_{name}": array for name, array in self.ruts.save().items()}
-        return {name: array.copy() for name, array in self._state_arrays().items()} | ruts
+        return {name: _as_bytes(array).copy().view(array.dtype) for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
         saved = upgraded(self._unused | saved, self._state_arrays())
@@ -421,7 +422,12 @@ class Engine:
         if any(saved[name].shape != array.shape for name, array in arrays.items()):
             raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
-            array[...] = saved[name]
+            _as_bytes(array)[...] = _as_bytes(saved[name])
         self.metrics["patience"] = self._patience  # it is this scenario's, and not the state's
         self.step_data.control["constrained"] = True  # whatever MuJoCo holds is of another time
         self.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})
+
+
+def _as_bytes(array: Array) -> Array:
+    """NumPy copies these many times faster than records."""
+    return array.view((np.void, array.itemsize)) if array.dtype.names else array

@@ -68,7 +68,9 @@ class StateHistory:
         self.joints = list(rover.joints)
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
         self.torque_constants = step_data.drives["torque_constant"].copy()
-        self._model, self._data = model, mujoco.MjData(model)
+        self._model = model
+        #: Spare, for the rover's earlier poses.
+        self.data = mujoco.MjData(model)
         self.rows, self._metrics = step_data.logs.history, step_data.metrics[0]
         self.loads = step_data.logs.loads
         # A motor behind a spring has two coordinates, which add up. They are all that follow the chassis's.
@@ -102,15 +104,15 @@ class StateHistory:
 
     def link_poses(self, state: KinematicState) -> Floats:
         """X_WL [link, 4, 4], in the order of the rover's links."""
-        self._data.qpos[:] = state.qpos
-        mujoco.mj_kinematics(self._model, self._data)
+        self.data.qpos[:] = state.qpos
+        mujoco.mj_kinematics(self._model, self.data)
         poses = np.zeros((self._model.nbody - 1, 4, 4))
         poses[:, 3, 3] = 1.0
-        poses[:, :3, :3], poses[:, :3, 3] = self._data.xmat[1:].reshape(-1, 3, 3), self._data.xpos[1:]
+        poses[:, :3, :3], poses[:, :3, 3] = self.data.xmat[1:].reshape(-1, 3, 3), self.data.xpos[1:]
         return poses
 
     def link_motion(self, state: KinematicState, link: int) -> tuple[Floats, Floats, Floats]:
-        model, data, twist = self._model, self._data, np.empty(6)
+        model, data, twist = self._model, self.data, np.empty(6)
         self._set(state)
         mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, link + 1, twist, 0)
         X_WL = np.eye(4)
@@ -118,9 +120,9 @@ class StateHistory:
         return X_WL, twist[3:], twist[:3]
 
     def _set(self, state: KinematicState) -> None:
-        self._data.qpos[:], self._data.qvel[:] = state.qpos, state.qvel
+        self.data.qpos[:], self.data.qvel[:] = state.qpos, state.qvel
         for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
-            stage(self._model, self._data)
+            stage(self._model, self.data)
 
     def loads_at(self, time: float) -> Floats:
         """Those of the last step that was complete at a time."""
@@ -133,7 +135,7 @@ class StateHistory:
 
         By Newton and Euler, it is what the child and all that it carries need for their motion, less their loads.
         """
-        model, data, step = self._model, self._data, self._model.opt.timestep
+        model, data, step = self._model, self.data, self._model.opt.timestep
         end = time - (self._place(time) + 1e-6) % 1 * step
         before, after, loads = self.at(end - step), self.at(end), self.loads_at(time)
         self._set(before)

@@ -1,6 +1,7 @@
 """The pose from which a rover is let down onto the ground."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -43,11 +44,16 @@ def hover(
 
 def attitude(normal: Floats, heading: float) -> Floats:
     """The quaternion that puts z along `normal`, with x on that heading as seen from above."""
-    forward = np.cross((-math.sin(heading), math.cos(heading), 0.0), normal)
+    forward = _cross((-math.sin(heading), math.cos(heading), 0.0), normal)
     forward /= np.linalg.norm(forward)
     quaternion = np.zeros(4)
-    mujoco.mju_mat2Quat(quaternion, np.column_stack([forward, np.cross(normal, forward), normal]).ravel())
+    mujoco.mju_mat2Quat(quaternion, np.column_stack([forward, _cross(normal, forward), normal]).ravel())
     return quaternion
+
+
+def _cross(a: Floats | Sequence[float], b: Floats) -> Floats:
+    """NumPy's takes twenty times as long for one pair."""
+    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
 
 
 def _obstacle_top(ground: Ground, bottom: Floats, radius: float) -> float:

@@ -1,25 +1,33 @@
 """The arrays through which the compiled loop reaches a number of episodes, and what it cannot step."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Mapping
 from typing import Any, cast
 
+import numba
 import numpy as np
 
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.loop import advance
 from grouser.gym.commands import make_controls
-from grouser.gym.episode import Episode, Observation, bounded
+from grouser.gym.episode import Episode, Observation
 from grouser.gym.height_scan import HeightScan, scan_heights
-from grouser.gym.loop import JOB, WAITING, Batch, World, step_worlds
+from grouser.gym.lidars import Lidars, lidar_columns
+from grouser.gym.loop import ENDED, JOB, WAITING, Batch, Sensors, World, step_worlds
+from grouser.gym.random_streams import make_stream
+from grouser.gym.readings import Motion
+from grouser.gym.rut_store import BufferedRuts
+from grouser.gym.sweeps import Sweeper, copy_moved_soil, sweep
 from grouser.interface.messages import IMU, JOINTS, camera_stream
 from grouser.sensors.encoders import Encoders
 from grouser.sensors.imu import Imu
+from grouser.sensors.mounted import MountedDevice
 from grouser.simulation.progress import PERIOD
 from grouser.simulation.wheeled import WheeledKind
 from grouser.support.arrays import Floats
-from grouser.support.jit import undispatched
-from grouser.support.linking import address_of
+from grouser.support.linking import address_of, entry_point
 from grouser.support.tuple_table import tuple_table
+from grouser.support.undo_log import CAPACITY
 
 
 def hindrance(episode: Episode) -> str | None:
@@ -42,97 +50,143 @@ def hindrance(episode: Episode) -> str | None:
     }
     if reason := next((name for name, is_there in found.items() if is_there), None):
         return reason
-    cameras, engine = episode.simulation.rover.cameras, agent.engine
+    cameras = episode.simulation.rover.cameras
     streams = [IMU, JOINTS, *(f"device/{one.info.device}" for one in episode.devices)]
-    seconds = np.ceil(episode.rules.period / engine.step - 1e-6) * engine.step
     for stream in (*streams, *(camera_stream(cameras[name].name) for name in episode.rules.cameras)):
-        if (source := agent.backend.streams[stream]).schedule.rate * seconds < 1 - 1e-9:
+        if (source := agent.backend.streams[stream]).schedule.rate * episode.step_seconds < 1 - 1e-9:
             return f"a sensor that is slower than the steps ({source.info.device}, at {source.schedule.rate:g} Hz)"
     return None
+
+
+class _Parts:
+    """Keeps an episode's arrays alive, since a table has only their addresses. `before` is its world's last."""
+
+    def __init__(self, episode: Episode, before: "_Parts | None" = None) -> None:
+        self.episode, self.engine = episode, cast(Engine, episode.agent.engine)
+        engine, agent, self._ruts = self.engine, episode.agent, cast(BufferedRuts, self.engine.ruts)
+        self.sensors = cast(Imu, agent.devices["imu"]), cast(Encoders, agent.devices["encoders"])
+        scan = (episode.height_scan or HeightScan(np.zeros((0, 2)), engine)).scan
+        sensed = np.zeros(6 + 2 * len(engine.rover.joints) + 15 + len(scan.points))
+        self.columns: Mapping[str, range] = before.columns if before else lidar_columns(episode, len(sensed))
+        self.lidars = Lidars(episode, self.columns)
+        self.sweepers: list[Sweeper] = self.lidars.sweepers([])
+        #: Those that Python reads.
+        self.other_devices = [one for one in episode.devices if one not in self.lidars.mounted]
+        step_data, body = engine.step_data, engine.step_data.body
+        sensors = Sensors(
+            Motion(step_data.logs.history, step_data.metrics, step_data.control, body.qpos, body.qvel),
+            scan,
+            np.array([engine.coordinates(name) for name in engine.rover.joints], np.int64),
+            np.zeros((2, engine.model.nq + engine.model.nv)),
+            np.concatenate([make_stream(one.noise.seed, one.noise.sensor) for one in self.sensors]),
+            np.hstack([[one.bias, one.spread] for one in self.sensors]),
+            sensed,
+        )
+        kept = before.world.controls if before and before.engine is engine else None
+        controls = kept or make_controls(cast(WheeledKind, agent.kind), episode.rules.actions == "motors")
+        lidars = self.lidars.timers, tuple_table(self.sweepers)
+        self.world = World(step_data, engine.ground.obstacles, controls, self._ruts.buffer, sensors, *lidars)
+
+    def make_room(self) -> None:
+        if self.lidars.timers["is_crowded"].any():
+            self.lidars.make_room()
+        else:
+            self._ruts.refill(*self.engine.data.qpos[:2].tolist(), sight=self.lidars.sight)
+            if self._ruts.buffer is self.world.tiles:
+                return
+        self.sweepers = self.lidars.sweepers(self.sweepers)
+        self.world = self.world._replace(tiles=self._ruts.buffer, sweepers=tuple_table(self.sweepers))
 
 
 class Worlds:
     """`first` gives the sizes. `is_drawn` says whether pictures may be made of the worlds."""
 
     def __init__(self, first: Episode, count: int, is_drawn: bool, most_steps: int | None) -> None:
-        self._is_drawn, self._most_steps, like = is_drawn, most_steps, self._world(first)
-        self._like, self._kept = like, [like] * count
-        self.jobs, self._joints, self._first = np.zeros(count, JOB), len(like.coordinates), first
-        noisy, heights = 6 + 2 * self._joints, np.zeros((count, len(like.scan.points)))
-        self._bias, self._spread, self._noise = np.zeros((3, count, noisy))
-        self._sensors: list[Any] = [None] * count
+        self._is_drawn, self._most_steps, self._first = is_drawn, most_steps, _Parts(first)
+        self._parts, like, sweepers = [self._first] * count, self._first.world, self._first.sweepers
+        self.jobs, step_data, sensors = np.zeros(count, JOB), like.step_data, like.sensors
+        observed = np.zeros((count, len(sensors.sensed) + sum(map(len, self._first.columns.values()))), np.float32)
+        lidar = 0, 0
+        if sweepers:
+            given = like.sweepers[0], numba.typeof(sweepers[0]), like.timers[0]
+            copying = address_of(copy_moved_soil, *given, step_data.terrain.window, like.tiles)
+            lidar = copying, address_of(sweep, *given, sensors.motion, observed[0])
         self._batch = Batch(
-            tuple_table(self._kept),
+            tuple_table([like] * count),
             self.jobs,
             np.arange(count),
             np.zeros(1, np.int64),
             float(first.rules.period),
             np.zeros((count, first.action_size)),
-            np.zeros((count, noisy + 15)),
-            heights,
-            address_of(advance, like.step_data, like.obstacles, 1, True, True),
-            address_of(scan_heights, like.scan, like.step_data.body.qpos, heights[0]) if first.height_scan else 0,
+            observed,
+            address_of(advance, step_data, like.obstacles, 1, True, True),
+            address_of(scan_heights, sensors.scan, step_data.body.qpos, sensors.sensed) if first.height_scan else 0,
+            *lidar,
         )
-        self._batch.taken[0] = count
-        step_worlds(self._batch, like, -1)
-        self._loop: Callable[..., int] = undispatched(step_worlds)
+        self._loop = entry_point(step_worlds, self._batch, like, -1)
 
-    @staticmethod
-    def _world(episode: Episode) -> World:
-        engine, kind = cast(Engine, episode.agent.engine), cast(WheeledKind, episode.agent.kind)
-        return World(
-            engine.step_data,
-            engine.ground.obstacles,
-            make_controls(kind, episode.rules.actions == "motors"),
-            (episode.height_scan or HeightScan(np.zeros((0, 2)), engine)).scan,
-            np.array([engine.coordinates(name) for name in engine.rover.joints], np.int64),
-            np.zeros((2, engine.model.nq + engine.model.nv)),
-        )
+    def views(self, observations: Mapping[str, Any]) -> Observation:
+        """Arrays for those of the `observations` that the loop writes, [world, ...]."""
+        first, column, views = self._first, 0, {}
+        joints, scan, truth = len(first.world.sensors.coordinates), first.episode.height_scan, first.episode.rules.truth
+        shapes = [("imu", (6,)), ("joint_position", (joints,)), ("joint_speed", (joints,))]
+        shapes += [(name * truth, (size,)) for name, size in (("pose", 7), ("twist", 6), ("goal", 2))]
+        shapes += [("height_scan", scan.shape)] if scan else []
+        for mounted, sweeper in zip(first.lidars.mounted, first.sweepers, strict=True):
+            shapes.append((f"{mounted.info.device}_ranges", sweeper.scratch.returns.ranges.shape))
+        for name, shape in shapes:
+            if name in observations:
+                views[name] = self._batch.observed[:, column : column + math.prod(shape)].reshape(-1, *shape)
+            column += math.prod(shape)
+        return views
 
     def attach(self, index: int, episode: Episode) -> None:
         """Put an episode that has just begun in a world's place."""
-        self._kept[index] = world = self._world(episode)
-        self._batch.worlds[index] = tuple_table([world])[0]
-        job, agent, rules, mission = self.jobs[index], episode.agent, episode.rules, episode.simulation.rover.mission
-        imu, encoders = cast(Imu, agent.devices["imu"]), cast(Encoders, agent.devices["encoders"])
-        self._sensors[index] = imu.noise, encoders.noise
-        self._bias[index] = np.append(imu.bias, encoders.bias)
-        self._spread[index] = np.append(imu.spread, encoders.spread)
-        job["imu"], job["encoders"] = ((one.schedule.rate, one.schedule.delay, 0) for one in (imu, encoders))
+        self._parts[index] = parts = _Parts(episode, self._parts[index])
+        self._batch.worlds[index] = tuple_table([parts.world])[0]
+        job, rules, mission = self.jobs[index], episode.rules, episode.simulation.rover.mission
+        job["imu"], job["encoders"] = ((one.schedule.rate, one.schedule.delay, 0, -1) for one in parts.sensors)
         job["has_goal"], job["goal"], job["tolerance"] = bool(mission.goal), mission.goal or 0, mission.tolerance
-        job["duration"], job["gravity"] = episode.simulation.scenario.duration, agent.engine.ground.planet.gravity
-        job["stage"], job["steps_left"] = WAITING, self._most_steps or -1
-        job["keeps_log"] = bool(self._is_drawn or episode.devices or rules.cameras or rules.reward)
-        if not job["keeps_log"]:
-            cast(Engine, agent.engine).ruts.log.dropped_until = np.inf
-        self.aim(index, episode)
+        job["duration"], job["gravity"] = episode.simulation.scenario.duration, parts.engine.ground.planet.gravity
+        job["stage"], job["steps_left"], job["lacks_room"] = WAITING, self._most_steps or -1, False
+        job["keeps_log"] = bool(self._is_drawn or parts.other_devices or rules.cameras or rules.reward)
+        self.aim(index)
 
-    def aim(self, index: int, episode: Episode) -> None:
+    def aim(self, index: int) -> None:
         """Take up the episode's progress along its route."""
-        job, rules = self.jobs[index], episode.rules
+        job, parts = self.jobs[index], self._parts[index]
+        episode, rules = parts.episode, parts.episode.rules
         job["landmark"] = episode.target() or episode.simulation.rover.start_pose[:2, 3]
         is_on_the_way = episode.agent.progress.waypoints_left > 0
-        job["pause"] = max(round(PERIOD / episode.agent.engine.step), 1) * is_on_the_way
-        job["is_attended"] = bool(is_on_the_way or episode.devices or rules.cameras or rules.reward)
+        job["pause"] = max(round(PERIOD / parts.engine.step), 1) * is_on_the_way
+        job["is_attended"] = bool(is_on_the_way or parts.other_devices or rules.cameras or rules.reward)
 
     def begin(self, actions: Floats) -> None:
         """Worlds that are to be reset go first, since that takes longest."""
         batch = self._batch
-        batch.actions[:], batch.order[:], batch.taken[0] = actions, np.argsort(-self.jobs["stage"], kind="stable"), 0
+        batch.actions[:], batch.order[:], batch.taken[0] = (
+            actions,
+            (self.jobs["stage"] != ENDED).argsort(stable=True),
+            0,
+        )
 
     def run(self, resumed: int) -> int:
-        return self._loop(self._batch, self._like, resumed)
+        return int(self._loop(self._batch, self._first.world, resumed))
 
-    def observe(self) -> Observation:
-        """What the loop has sensed, for each world that it has taken through a whole step."""
-        sensed, joints, noise = self._batch.sensed.copy(), self._joints, self._noise
-        numbers: list[Sequence[int]] = [self.jobs[name]["sequence"].tolist() for name in ("imu", "encoders")]
-        noise[:, :6] = [imu[number] for (imu, _), number in zip(self._sensors, numbers[0], strict=True)]
-        noise[:, 6:] = [encoders[number] for (_, encoders), number in zip(self._sensors, numbers[1], strict=True)]
-        sensed[:, : noise.shape[1]] += self._bias + self._spread * noise
-        parts = np.split(bounded(sensed), np.cumsum([6, joints, joints, 7, 6]), axis=1)
-        names = ["imu", "joint_position", "joint_speed", *(["pose", "twist", "goal"] * self._first.rules.truth)]
-        seen = dict(zip(names, parts, strict=False))
-        if scan := self._first.height_scan:
-            seen["height_scan"] = bounded(self._batch.heights).reshape(-1, *scan.shape)
-        return seen
+    def service(self, index: int) -> None:
+        """Do what the loop has returned for in the middle of a world's step."""
+        job, parts = self.jobs[index], self._parts[index]
+        if job["lacks_room"]:
+            parts.make_room()
+            self._batch.worlds[index] = tuple_table([parts.world])[0]
+            job["lacks_room"] = False
+            return
+        if (log := parts.engine.ruts.log).buffer.cursor[0]["count"] > CAPACITY // 2:
+            log.drain()
+        if job["pause"] and parts.engine.steps % job["pause"] == 0:
+            parts.episode.agent.progress.update()
+
+    def hand_over(self, index: int) -> list[MountedDevice]:
+        """Before Python has a part in a world's step. Returns the devices that the loop does not read."""
+        self._parts[index].lidars.tell_reader()
+        return self._parts[index].other_devices

@@ -1,13 +1,15 @@
 """From an action to the motors' setpoints, compiled. `Steering.solve` and `Motors` are the same rules in Python."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from grouser.dynamics.drivetrain import POSITION_MODE, SPEED_MODE
-from grouser.simulation.wheeled import WheeledKind
 from grouser.support.arrays import Floats, Record, Records, record_type, records
 from grouser.support.jit import kernel
 from grouser.support.vectors import clamp
+
+if TYPE_CHECKING:  # a kernel is compiled again whenever a file that it imports has changed
+    from grouser.simulation.wheeled import WheeledKind
 
 #: A `Corner`. `spin` and `steer` are its motors' indices, or −1.
 _CORNER = record_type(
@@ -28,7 +30,7 @@ class Controls(NamedTuple):
     motors: Records
 
 
-def make_controls(kind: WheeledKind, each_motor: bool) -> Controls:
+def make_controls(kind: "WheeledKind", each_motor: bool) -> Controls:
     joints = [joint for joint in kind.description.joints.values() if joint.motor]
     indices, corners, motors = {joint.name: index for index, joint in enumerate(joints)}, [], []
     for corner in kind.steering.corners:

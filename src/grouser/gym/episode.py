@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from grouser.gym.height_scan import HeightScan
+from grouser.gym.readings import LARGEST
 from grouser.interface.messages import camera_stream
 from grouser.interface.rover import Stream
 from grouser.sensors.mounted import MountedDevice
@@ -20,7 +21,6 @@ from grouser.support.errors import GrouserError, InputError
 
 Observation = dict[str, Array]
 Transition = tuple[Observation, float, bool, bool, dict[str, Any]]
-_LARGEST = 1e8  # of any observed number
 #: By the class of a built-in stream's messages: its observations, from its device's name and a message.
 _OBSERVATIONS: dict[str, Callable[[str, Any], dict[str, Any]]] = {
     "ImuReading": lambda name, imu: {name: [*imu.acceleration, *imu.angular_velocity]},
@@ -55,6 +55,8 @@ class Episode:
             if isinstance(one, MountedDevice) and not one.device.settings.optional
         ]
         self.action_size = len(self.agent.onboard.motors) if rules.actions == "motors" else self.agent.kind.action_size
+        #: The period, as a whole number of the physics' steps.
+        self.step_seconds = math.ceil(rules.period / self.agent.engine.step - 1e-6) * self.agent.engine.step
         self._drawn, self._shapes = drawn, dict[str, tuple[int, ...]]()
 
     def spaces(self) -> tuple[spaces.Box, spaces.Dict]:
@@ -140,7 +142,7 @@ class Episode:
         for stream, info in rover.backend.briefing.streams.items():
             if info.message in _OBSERVATIONS:
                 seen |= _OBSERVATIONS[info.message](info.device, self._read(stream))
-        seen |= self._read_devices()
+        seen |= self._read_devices(self.devices)
         if self.rules.truth:
             seen |= {"pose": [*truth.position, *truth.orientation], "twist": [*truth.velocity, *truth.angular_velocity]}
             if target := self.target():
@@ -154,13 +156,13 @@ class Episode:
             seen["height_scan"] = self.height_scan.read()
         return self._as_arrays(seen | self._read_cameras())
 
-    def observe_devices(self) -> Observation:
-        """Only the devices' and the cameras' part."""
-        return self._as_arrays(self._read_devices() | self._read_cameras())
+    def observe_devices(self, devices: Sequence[MountedDevice]) -> Observation:
+        """Only those devices' and the cameras' part."""
+        return self._as_arrays(self._read_devices(devices) | self._read_cameras())
 
-    def _read_devices(self) -> dict[str, Any]:
+    def _read_devices(self, devices: Sequence[MountedDevice]) -> dict[str, Any]:
         seen = {}
-        for mounted in self.devices:
+        for mounted in devices:
             name = mounted.info.device
             read = self._newest if isinstance(mounted.device, PowerMonitor | RadioMonitor) else self._read
             for field, value in read(f"device/{name}").fields.items():
@@ -216,12 +218,12 @@ def _zeroed(value: Any) -> Any:
 
 
 def bounded(value: Array) -> Array:
-    """Pictures as they are, and numbers as float32. Where depth is unknown, it is 0."""
+    """Pictures as they are, and numbers as float32. A depth or a range that is unknown is 0."""
     if value.dtype == np.uint8:
         return value.copy()
-    return np.nan_to_num(value, nan=0.0, posinf=0.0).clip(-_LARGEST, _LARGEST).astype(np.float32)
+    return np.where(np.isfinite(value), value, 0.0).clip(-LARGEST, LARGEST).astype(np.float32)
 
 
 def _space(value: Array) -> spaces.Box:
-    low, high = (0, 255) if value.dtype == np.uint8 else (-_LARGEST, _LARGEST)
+    low, high = (0, 255) if value.dtype == np.uint8 else (-LARGEST, LARGEST)
     return spaces.Box(low, high, value.shape, value.dtype.type)

@@ -1,13 +1,12 @@
 """The observation `height_scan`: the true heights of the ground at points that turn with the rover's heading."""
 
 import math
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grouser.dynamics.assembly import wheel_reach
-from grouser.dynamics.engine import Engine
 from grouser.dynamics.protocol import Dynamics
 from grouser.sensors.rays import meet_solid
 from grouser.support.arrays import Floats, Records
@@ -16,6 +15,9 @@ from grouser.support.jit import kernel
 from grouser.world.terrain.obstacles import OBSTACLE, Obstacles, list_obstacles
 from grouser.world.terrain.rut_window import RuttedSurface, lowering_at
 from grouser.world.terrain.surface import surface_height
+
+if TYPE_CHECKING:
+    from grouser.dynamics.engine import Engine
 
 MAX_POINTS, MAX_REACH = 65_536, 1000.0  # and m
 _GRID = 9  # points along each side of the default scan
@@ -57,7 +59,7 @@ class HeightScan:
         if isinstance(points, bool):
             side = wheel_reach(engine.rover) * np.linspace(-1, 1, _GRID)
             points = np.stack(np.meshgrid(side, side, indexing="ij"), axis=-1)
-        self.shape, self._engine = points.shape[:-1], cast(Engine, engine)
+        self.shape, self._engine = points.shape[:-1], cast("Engine", engine)
         self._points, self._found = np.ascontiguousarray(points.reshape(-1, 2)), np.zeros(_MOST_ROCKS, OBSTACLE)
 
     @property

@@ -7,12 +7,14 @@ from grouser.dynamics.loop import StepData
 from grouser.dynamics.metrics import DIVERGED, RUNNING
 from grouser.gym.commands import Controls, apply_action
 from grouser.gym.height_scan import Scan
-from grouser.gym.readings import SAMPLING, read_encoders, read_imu
+from grouser.gym.readings import SAMPLING, Motion, add_errors, read_encoders, read_imu, store_bounded
+from grouser.gym.rut_store import TileBuffer, has_tiles_near, move_window
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import kernel, load_tuple
 from grouser.support.linking import call_at, take_number
 from grouser.support.undo_log import CAPACITY
 from grouser.world.terrain.obstacles import Obstacles
+from grouser.world.terrain.rut_window import TILE, RutWindow
 
 #: A world's stage. In the last three it waits for Python: to read devices, to judge a step that may be its episode's
 #: last, or to be reset.
@@ -29,7 +31,9 @@ JOB = record_type(
     duration="f8",
     gravity="f8",
     pause="i8",  # Python follows the route once in so many physics steps; 0 for never
-    keeps_log="?",  # whether anything reads the log of moved soil
+    keeps_log="?",  # whether Python may read all the log of moved soil
+    forgets_until="i8",  # if not, the count of physics steps up to which it is emptied
+    lacks_room="?",  # whether Python has to refill the buffer of ruts, or to enlarge a lidar's clipmap
     is_attended="?",  # whether Python has a part in every step
     imu=SAMPLING,
     encoders=SAMPLING,
@@ -43,13 +47,24 @@ JOB = record_type(
 )
 
 
+class Sensors(NamedTuple):
+    motion: Motion
+    scan: Scan
+    coordinates: Array  # [joint, first and last index in qpos]
+    rows: Floats  # room for two of the history's
+    streams: Records  # STREAM: of the IMU's noise and of the encoders'
+    errors: Floats  # [bias and spread, the IMU's numbers and then the encoders']
+    sensed: Floats  # room for the observations, but for the lidars'
+
+
 class World(NamedTuple):
     step_data: StepData
     obstacles: Obstacles
     controls: Controls
-    scan: Scan
-    coordinates: Array  # [joint, first and last index in qpos]
-    rows: Floats  # room for two of the history's
+    tiles: TileBuffer
+    sensors: Sensors
+    timers: Records  # TIMER [lidar]
+    sweepers: Array  # a table of Sweeper
 
 
 class Batch(NamedTuple):
@@ -59,10 +74,13 @@ class Batch(NamedTuple):
     taken: Array  # one count
     period: float
     actions: Floats
-    sensed: Floats  # [world]: the IMU, the joints' positions and speeds, the pose, the twist and the way to the goal
-    heights: Floats  # [world, point]
-    advance: int  # the addresses of those two kernels
+    #: float32 [world, column]: the IMU, the joints' positions and speeds, the pose, the twist, the way to the goal, the
+    #: height scan and each lidar's ranges.
+    observed: Array
+    advance: int  # the addresses of those four kernels
     scan_heights: int
+    copy_moved_soil: int
+    sweep: int
 
 
 @kernel
@@ -76,46 +94,81 @@ def step_worlds(batch: Batch, like: World, resumed: int) -> int:
                 return -1
             index = batch.order[place]
         world, job = load_tuple(batch.worlds[index], like), batch.jobs[index]
+        motion, observed = world.sensors.motion, batch.observed[index]
         if job.stage == WAITING:
             apply_action(world.controls, batch.actions[index], world.step_data.drives)
-            _begin(job, world.step_data, batch.period)
-        if job.stage == MOVING and _move(job, world, batch.advance):
-            _judge(job, world.step_data)
-            if job.stage != ENDING:
-                _observe(job, world, batch.sensed[index])
-            if job.stage != ENDING and len(world.scan.points):
-                call_at(batch.scan_heights, (world.scan, world.step_data.body.qpos, batch.heights[index]))
+            _begin(job, motion, world.timers, batch.period)
+        if job.stage == MOVING and _move(job, world, batch):
+            _judge(job, motion)
+            if job.stage != ENDING and _sweep(job, world.timers, world.sweepers, motion, batch.sweep, observed):
+                _observe(job, world.sensors, batch.scan_heights, observed)
         if job.stage != DONE:
             return index
         index = -1
 
 
 @kernel
-def _begin(job: Record, step_data: StepData, period: float) -> None:
-    metrics, qpos = step_data.metrics[0], step_data.body.qpos
+def _begin(job: Record, motion: Motion, timers: Records, period: float) -> None:
+    metrics, qpos, step = motion.metrics[0], motion.qpos, motion.control[0].step
     until = metrics.time + min(period, max(job.duration - metrics.time, 0.0))
-    job.end = metrics.steps + math.ceil((until - metrics.time) / step_data.control[0].step - 1e-6)
+    job.end = metrics.steps + math.ceil((until - metrics.time) / step - 1e-6)
     job.stage, job.steps_left, job.before[0], job.before[1] = MOVING, job.steps_left - 1, qpos[0], qpos[1]
+    ending = metrics.epoch_time + (job.end - metrics.epoch_steps) * step
+    job.forgets_until = -1 if job.keeps_log else job.end
+    for timer in timers:
+        timer.sequence = math.floor((ending - timer.delay + 1e-9) * timer.rate)
+        due = metrics.epoch_steps + math.floor((timer.sequence / timer.rate - metrics.epoch_time + 1e-9) / step)
+        timer.due = min(max(due, metrics.steps), job.end)
+        # Python sweeps in an episode's last step, and needs the changes since the trigger. A short last step's trigger
+        # may be in the step before.
+        job.forgets_until = min(job.forgets_until, timer.due if ending + period < job.duration else -1)
 
 
-@kernel
-def _move(job: Record, world: World, advance: int) -> bool:
-    """Returns whether the step is over. If not, the engine needs its `service`, or the route a look."""
+@kernel(forceinline=True)
+def _move(job: Record, world: World, batch: Batch) -> bool:
+    """Returns whether the step is over. If not, it lacks room, the log is full, or the route needs a look."""
     step_data = world.step_data
-    metrics, changes = step_data.metrics[0], step_data.terrain.window.log.cursor[0]
-    while metrics.steps < job.end and metrics.outcome != DIVERGED:
+    window, metrics = step_data.terrain.window, step_data.metrics[0]
+    changes = window.log.cursor[0]
+    while _keep_up_ruts(world.sensors.motion, window, world.tiles):
+        if metrics.steps <= job.forgets_until:
+            changes.count, world.tiles.state[0].forgotten = 0, metrics.time
         stop = min(job.end, (metrics.steps // job.pause + 1) * job.pause) if job.pause else job.end
-        call_at(advance, (step_data, world.obstacles, stop - metrics.steps, True, True))
+        for index in range(len(world.timers)):
+            timer = world.timers[index]
+            if timer.due == metrics.steps:
+                call_at(batch.copy_moved_soil, (world.sweepers[index], None, timer, window, world.tiles))
+                timer.due = -1
+            stop = min(stop, timer.due) if timer.due > metrics.steps else stop
+        if metrics.steps >= job.end or metrics.outcome == DIVERGED:
+            return True
+        call_at(batch.advance, (step_data, world.obstacles, stop - metrics.steps, True, True))
         step_data.logs.cursor[0].rows_waiting = 0  # nobody reads the telemetry
-        changes.count = changes.count if job.keeps_log else 0
-        if step_data.control[0].left_window or changes.count > CAPACITY // 2 or metrics.steps == stop < job.end:
+        is_full = changes.count > CAPACITY // 2 and metrics.steps > job.forgets_until
+        if is_full or (job.pause and metrics.steps % job.pause == 0 and metrics.steps < job.end):
             return False
-    return True
+    job.lacks_room = True
+    return False
 
 
 @kernel
-def _judge(job: Record, step_data: StepData) -> None:
-    metrics, x, y = step_data.metrics[0], step_data.body.qpos[0], step_data.body.qpos[1]
+def _keep_up_ruts(motion: Motion, window: RutWindow, tiles: TileBuffer) -> bool:
+    """Let the window follow the rover, as the engine's `service` does. Returns False if the buffer needs Python."""
+    control, x, y = motion.control[0], motion.qpos[0], motion.qpos[1]
+    if motion.metrics[0].outcome == DIVERGED:
+        return True
+    if not has_tiles_near(tiles, x, y):
+        return False
+    size = TILE * window.cell
+    if control.left_window and move_window(window, tiles, (round(x / size), round(y / size))):
+        control.window_center[0], control.window_center[1] = round(x / size) * size, round(y / size) * size
+        control.left_window = False
+    return not control.left_window
+
+
+@kernel
+def _judge(job: Record, motion: Motion) -> None:
+    metrics, x, y = motion.metrics[0], motion.qpos[0], motion.qpos[1]
     east, north = job.landmark[0], job.landmark[1]
     receded = math.hypot(x - east, y - north) - math.hypot(job.before[0] - east, job.before[1] - north)
     job.reward, job.time, job.collisions = -receded if job.has_goal else receded, metrics.time, metrics.collisions
@@ -126,13 +179,32 @@ def _judge(job: Record, step_data: StepData) -> None:
 
 
 @kernel
-def _observe(job: Record, world: World, sensed: Floats) -> None:
-    body, first = world.step_data.body, 6 + 2 * len(world.coordinates)
-    read_imu(world.step_data, job.imu, job.gravity, world.rows, sensed[:6])
-    read_encoders(world.step_data, job.encoders, world.coordinates, world.rows[0], sensed[6:first])
+def _sweep(job: Record, timers: Records, sweepers: Array, motion: Motion, sweep: int, observed: Array) -> bool:
+    """If a lidar lacks room it returns False. The world is then still moving, and comes here again."""
+    for index in range(len(timers)):
+        call_at(sweep, (sweepers[index], None, timers[index], motion, observed))
+        if timers[index].is_crowded:
+            job.stage, job.lacks_room = MOVING, True
+            return False
+    for timer in timers:
+        timer.last_read = timer.sequence
+    return True
+
+
+@kernel
+def _observe(job: Record, sensors: Sensors, scan_heights: int, observed: Array) -> None:
+    motion, sensed, bias, spread = sensors.motion, sensors.sensed, sensors.errors[0], sensors.errors[1]
+    first = len(bias)
+    read_imu(motion, job.imu, job.gravity, sensors.rows, sensed[:6])
+    add_errors(job.imu, sensors.streams[0], bias[:6], spread[:6], sensed[:6])
+    read_encoders(motion, job.encoders, sensors.coordinates, sensors.rows[0], sensed[6:first])
+    add_errors(job.encoders, sensors.streams[1], bias[6:], spread[6:], sensed[6:first])
     for axis in range(7):
-        sensed[first + axis] = body.qpos[axis]
+        sensed[first + axis] = motion.qpos[axis]
     for axis in range(6):
-        sensed[first + 7 + axis] = body.qvel[axis]
+        sensed[first + 7 + axis] = motion.qvel[axis]
     for axis in range(2):
-        sensed[first + 13 + axis] = job.landmark[axis] - body.qpos[axis]
+        sensed[first + 13 + axis] = job.landmark[axis] - motion.qpos[axis]
+    if len(sensors.scan.points):
+        call_at(scan_heights, (sensors.scan, motion.qpos, sensed[first + 15 :]))
+    store_bounded(sensed, observed)

@@ -53,6 +53,17 @@ class Randomizer:
         if is_unnamed and ranges.keys() & _FIGURES:
             raise InputError("randomize: a Gazebo world chooses its own soil; name the one to vary in world.soil")
 
+    def check_overrides(self, overrides: Mapping[str, Any], table: str = "") -> None:
+        """Refuse one that a draw would replace."""
+        for name, value in overrides.items():
+            given = table + fold_key(str(name))
+            if isinstance(value, Mapping):
+                self.check_overrides(value, f"{given}.")
+                continue
+            for key in [*self._ranges, *[SOIL] * bool(self._soils)]:
+                if f"{given}.".startswith(f"{key}."):
+                    raise InputError(f"overrides: {given}: randomize draws {key} over it; keep one of them")
+
     def check_effect(self, rover: RoverDescription) -> None:
         """Refuse what would make no difference to this rover."""
         if MASS_FACTOR in self._ranges and not rover.wheels:

@@ -1,24 +1,37 @@
-"""What the IMU and the encoders would read without their errors, compiled. `Imu` and `Encoders` say how."""
+"""What the IMU and the encoders read, compiled. `Imu` and `Encoders` say how."""
 
 import math
+from typing import NamedTuple
 
-from grouser.dynamics.loop import StepData
-from grouser.support.arrays import Array, Floats, Record, record_type
+from grouser.gym.random_streams import normal, restart
+from grouser.sensors.timing import NOISE_BLOCK
+from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import kernel
 from grouser.support.vectors import length, rotate, rotation_matrix, scale, store
 
-#: A `Schedule`, and the number of the sample that was last read.
-SAMPLING = record_type(rate="f8", delay="f8", sequence="i8")
+#: A `Schedule`, the number of the sample that was last read, and that of the last whose noise has been drawn.
+SAMPLING = record_type(rate="f8", delay="f8", sequence="i8", drawn="i8")
+LARGEST = 1e8  # of any observed number
 Quaternion = tuple[float, float, float, float]
 
 
+class Motion(NamedTuple):
+    """The few parts of a `StepData` that sensors read. Kernels that take it whole are slow to compile."""
+
+    history: Floats
+    metrics: Records
+    control: Records
+    qpos: Floats
+    qvel: Floats
+
+
 @kernel
-def read_imu(step_data: StepData, sampling: Record, gravity: float, rows: Floats, out: Floats) -> None:
+def read_imu(motion: Motion, sampling: Record, gravity: float, rows: Floats, out: Floats) -> None:
     """`rows` is room for two of the history's."""
-    time, period, before, after = _newest(step_data, sampling), 1 / sampling.rate, rows[0], rows[1]
-    _recall(step_data, time - period, before)
-    _recall(step_data, time, after)
-    (a, b, c, d), (w, x, y, z), v = _attitude(before), _attitude(after), len(step_data.body.qpos)
+    time, period, before, after = _newest(motion, sampling), 1 / sampling.rate, rows[0], rows[1]
+    recall(motion, time - period, before)
+    recall(motion, time, after)
+    (a, b, c, d), (w, x, y, z), v = _attitude(before), _attitude(after), len(motion.qpos)
     R_BW = rotation_matrix(_normalized((-a - w, b + x, c + y, d + z)))
     change = after[v] - before[v], after[v + 1] - before[v + 1], after[v + 2] - before[v + 2] + gravity * period
     store(out[:3], rotate(R_BW, scale(1 / period, change)))
@@ -31,10 +44,10 @@ def read_imu(step_data: StepData, sampling: Record, gravity: float, rows: Floats
 
 
 @kernel
-def read_encoders(step_data: StepData, sampling: Record, coordinates: Array, row: Floats, out: Floats) -> None:
+def read_encoders(motion: Motion, sampling: Record, coordinates: Array, row: Floats, out: Floats) -> None:
     """The positions, and then the speeds. `coordinates` are each joint's first and last in qpos."""
-    _recall(step_data, _newest(step_data, sampling), row)
-    count, speeds = len(coordinates), len(step_data.body.qpos) - 1
+    recall(motion, _newest(motion, sampling), row)
+    count, speeds = len(coordinates), len(motion.qpos) - 1
     for joint in range(count):
         out[joint] = out[count + joint] = 0.0
         for coordinate in range(coordinates[joint, 0], coordinates[joint, 1] + 1):
@@ -43,17 +56,38 @@ def read_encoders(step_data: StepData, sampling: Record, coordinates: Array, row
 
 
 @kernel
-def _newest(step_data: StepData, sampling: Record) -> float:
+def add_errors(sampling: Record, stream: Record, bias: Floats, spread: Floats, out: Floats) -> None:
+    """The noise is that of `WhiteNoise`, which draws a block of samples from one stream."""
+    first = sampling.sequence // NOISE_BLOCK * NOISE_BLOCK
+    if not first <= sampling.drawn < sampling.sequence:
+        restart(stream, sampling.sequence // NOISE_BLOCK)
+        sampling.drawn = first - 1
+    for _ in range((sampling.sequence - sampling.drawn - 1) * len(out)):
+        normal(stream)
+    for index in range(len(out)):
+        out[index] += bias[index] + spread[index] * normal(stream)
+    sampling.drawn = sampling.sequence
+
+
+@kernel
+def store_bounded(values: Array, out: Array) -> None:
+    """As `episode.bounded`."""
+    for index in range(len(values)):
+        out[index] = min(max(values[index], -LARGEST), LARGEST) if math.isfinite(values[index]) else 0.0
+
+
+@kernel
+def _newest(motion: Motion, sampling: Record) -> float:
     """Move on to the newest sample, and return the time of its trigger."""
-    sampling.sequence = math.floor((step_data.metrics[0].time - sampling.delay + 1e-9) * sampling.rate)
+    sampling.sequence = math.floor((motion.metrics[0].time - sampling.delay + 1e-9) * sampling.rate)
     return sampling.sequence / sampling.rate
 
 
 @kernel
-def _recall(step_data: StepData, time: float, row: Floats) -> None:
+def recall(motion: Motion, time: float, row: Floats) -> None:
     """As `StateHistory.at`."""
-    history, metrics = step_data.logs.history, step_data.metrics[0]
-    place = metrics.epoch_steps + (time - metrics.epoch_time) / step_data.control[0].step
+    history, metrics = motion.history, motion.metrics[0]
+    place = metrics.epoch_steps + (time - metrics.epoch_time) / motion.control[0].step
     place = min(max(place, metrics.steps - len(history) + 1.0), float(metrics.steps))
     step = math.floor(place + 1e-6)
     share = place - step if place - step > 1e-6 else 0.0

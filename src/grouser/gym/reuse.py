@@ -2,14 +2,18 @@
 
 import copy
 import dataclasses
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from grouser.dynamics.assembly import make_drives
-from grouser.dynamics.engine import Engine
+from grouser.dynamics.assembly import make_drives, soil_reach
+from grouser.dynamics.engine import LONGEST_SETTLING, SETTLING_CHUNK, SLIDING, STILL, Engine
+from grouser.dynamics.loop import advance
 from grouser.dynamics.motor_drivers import MotorDrivers
+from grouser.gym.rut_store import BufferedRuts
+from grouser.gym.settling import Settling, settle
 from grouser.rovers.description import RoverDescription
 from grouser.simulation.assembly import Assembler, start_discs
 from grouser.simulation.kind import EngineSetup, RoverKind
@@ -17,6 +21,7 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene import Scene
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.wheeled import WheeledKind
+from grouser.support.linking import address_of, entry_point
 from grouser.support.mujoco_library import mujoco
 from grouser.support.undo_log import UndoLog
 from grouser.world.ground import Ground
@@ -25,6 +30,7 @@ from grouser.world.terrain.noise import noise_octaves
 from grouser.world.terrain.objects import POSE_CHANGE, GroundObjects
 from grouser.world.terrain.placing import place_objects
 from grouser.world.terrain.rocks import rock_octaves
+from grouser.world.terrain.surface import surface_heights
 
 
 def heavier(rover: RoverDescription, factor: float) -> RoverDescription:
@@ -37,6 +43,7 @@ class _RenewableEngine(Engine):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._as_built = self.save()
+        self._settling: tuple[Callable[..., bool], Settling] | None = None
         self._nominal = self.rover, self.model.body_mass.copy(), self.model.body_inertia.copy()
 
     def renew(self, ground: Ground, mass_factor: float | None) -> None:
@@ -48,6 +55,18 @@ class _RenewableEngine(Engine):
         self.set_soil(ground.soil)
         if mass_factor:
             self._set_mass(mass_factor)
+
+    def _settle(self, x: float, y: float) -> bool:
+        given = self.step_data, self.ground.obstacles
+        if not self._settling:
+            chunk, places = math.ceil(SETTLING_CHUNK / self.step), np.zeros((3, 2))
+            heights_at = address_of(surface_heights, self.ground.surface, places[0], places[1], 0.0, places[2])
+            lengths = chunk, math.ceil(LONGEST_SETTLING / (chunk * self.step))
+            settling = Settling(
+                address_of(advance, *given, 1, True, True), heights_at, *lengths, SLIDING, STILL, places
+            )
+            self._settling = entry_point(settle, *given, settling, 0.0, 0.0), settling
+        return bool(self._settling[0](*given, self._settling[1], float(x), float(y)))
 
     def _set_mass(self, factor: float) -> None:
         (rover, masses, inertias), model, wheels = self._nominal, self.model, self.step_data.wheels.states
@@ -66,7 +85,7 @@ class _ReusedKind(WheeledKind):
 
     def __init__(self, description: RoverDescription) -> None:
         super().__init__(description)
-        self.nominal = description
+        self.nominal, self.ruts = description, BufferedRuts(self.ruts.cell, soil_reach(description))
         self.mass_factor: float | None = None
         self._kept: Engine | None = None
 
@@ -130,8 +149,9 @@ def _reseeded(
         objects.obstacles = objects.obstacles._replace(rock_octaves=rocks, clearings=discs)
     else:
         ground.objects = GroundObjects(rocks, discs)
-        ground.objects.add(place_objects(terrain.place, ground.surface, ground.size, []))
-        ground.objects.add(first.gazebo.fixed if first.gazebo else ())
+        placed = place_objects(terrain.place, ground.surface, ground.size, [])
+        if fixed := [*placed, *(first.gazebo.fixed if first.gazebo else ())]:
+            ground.objects.add(fixed)
     return ground
 
 

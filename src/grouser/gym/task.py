@@ -39,13 +39,15 @@ class Task:
         names = [cameras] if isinstance(cameras, str) else list(cameras)
         self.rules = Rules(period, actions, names, truth, reward, checked_points(height_scan))
         self._randomizer = Randomizer(randomize, self.scenario)
+        self._randomizer.check_overrides(overrides or {})
 
     def start(
         self, seed: int, overrides: Mapping[str, Any] | None = None, assembler: ReusingAssembler | None = None
     ) -> Episode:
         """`overrides` are for this episode alone. The `assembler` must have served only episodes without any."""
         if overrides or seed >= 2**63:
-            scenario, assembler = load_scenario(self._tables, {"seed": seed, **(overrides or {})}), None
+            scenario = load_scenario(self._tables, {"seed": seed, **(overrides or {})})
+            assembler = assembler and ReusingAssembler()
         else:
             scenario = self.scenario.model_copy(update={"seed": seed})
         drawn = self._randomizer.draw(scenario.seed, overrides or {})

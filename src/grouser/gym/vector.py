@@ -6,7 +6,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, cast
 
@@ -17,7 +17,6 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space, create_empty_array
 from gymnasium.wrappers import TimeLimit
 
-from grouser.dynamics.engine import Engine
 from grouser.gym.batch import Worlds, hindrance
 from grouser.gym.episode import Observation, checked_actions
 from grouser.gym.loop import ENDED, ENDING, MOVING, OBSERVED, WAITING
@@ -33,6 +32,7 @@ from grouser.support.errors import InputError, unknown_name
 
 MAX_WORLDS = 1024
 _FIGURES = ("time", "distance", "energy", "power", "collisions")
+_MASKS = [f"_{name}" for name in (*_FIGURES, "seed", "outcome")]
 
 
 class NotNative(InputError):
@@ -85,6 +85,7 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         self._observations = cast(Observation, create_empty_array(self.single_observation_space, num_envs))
         self._assemblers, self._episodes = [assembler.twin() for _ in range(num_envs)], [first] * num_envs
         self._worlds = Worlds(first, num_envs, render_mode is not None, most_steps)
+        self._observations |= self._worlds.views(self._observations)
         self._randoms = [seeding.np_random()[0] for _ in range(num_envs)]
         self._seeds, self._is_ready = np.zeros(num_envs, int), False
         self._results: dict[int, _Result] = {}
@@ -125,7 +126,9 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
             seed = [None if seed is None else int(seed) + index for index in range(self.num_envs)]
         is_list = isinstance(seed, Sequence | np.ndarray) and len(seed) == self.num_envs
         if not (is_list and all(one is None or (isinstance(one, Integral) and 0 <= int(one) < 2**63) for one in seed)):
-            raise InputError(f"reset: seed must be a whole number from 0, or a list of {self.num_envs} such")
+            raise InputError(
+                f"reset: seed must be a whole number from 0 and under 2⁶³, or a list of {self.num_envs} such"
+            )
         return [None if one is None else int(one) for one in seed]
 
     def _restart(self, index: int, seed: int | None = None, overrides: Mapping[str, Any] | None = None) -> _Result:
@@ -159,12 +162,10 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         for index in np.flatnonzero(jobs["stage"] >= OBSERVED).tolist() if self._in_order else ():
             self._attend(index)
         jobs["stage"][jobs["stage"] != ENDED] = WAITING
-        for name, values in self._worlds.observe().items():
-            if name in self._observations:
-                self._observations[name][:] = values
         infos = {name: jobs[name].copy() for name in _FIGURES}
         infos |= {"seed": self._seeds.copy(), "outcome": np.full(self.num_envs, None)}
-        observations, infos = self._gather(infos | {f"_{name}": np.ones(self.num_envs, bool) for name in infos})
+        masks = np.ones((len(_MASKS), self.num_envs), bool)
+        observations, infos = self._gather(infos | dict(zip(_MASKS, masks, strict=True)))
         terminated, truncated = np.zeros((2, self.num_envs), bool)
         for index, result in self._results.items():
             terminated[index], truncated[index] = result.terminated, result.truncated
@@ -174,12 +175,9 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
     def _work(self) -> None:
         worlds, resumed = self._worlds, -1
         while (index := worlds.run(resumed)) >= 0:
-            job, agent, resumed = worlds.jobs[index], self._episodes[index].agent, -1
-            if job["stage"] == MOVING:
-                engine, resumed = cast(Engine, agent.engine), index
-                engine.service()
-                if job["pause"] and engine.steps % job["pause"] == 0:
-                    agent.progress.update()
+            resumed = -1
+            if worlds.jobs["stage"][index] == MOVING:
+                worlds.service(resumed := index)
             elif not self._in_order:
                 self._attend(index)
 
@@ -189,19 +187,20 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         if job["stage"] == ENDED:
             job["reward"], self._results[index] = 0.0, self._restart(index)
             return
+        devices = self._worlds.hand_over(index)
         if job["stage"] == ENDING:
             target = job["landmark"].tolist() if job["has_goal"] else None
             seen, job["reward"], *ends, info = episode.judge(job["before"], target, self.single_observation_space)
             result = _Result(seen, info, ends[0], bool(ends[1] or job["steps_left"] == 0))
         else:
-            result = _Result(episode.observe_devices())
+            result = _Result(episode.observe_devices(devices))
             if job["pause"] and episode.rules.truth and (following := episode.target()):
                 result.observation["goal"] = following - episode.simulation.truth.position[:2]
             if episode.rules.reward:
                 job["reward"] = float(episode.rules.reward(episode.simulation))
         self._results[index] = result
         if not (result.terminated or result.truncated):
-            self._worlds.aim(index, episode)
+            self._worlds.aim(index)
         elif self._mode == AutoresetMode.SAME_STEP:
             final, start = {"final_obs": result.observation, "final_info": result.info}, self._restart(index)
             result.observation, result.info = start.observation, final | start.info
@@ -220,7 +219,8 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         try:
             work()
         finally:
-            wait(others)
+            for other in others:
+                other.exception()  # waits for it
         for other in others:
             other.result()
 

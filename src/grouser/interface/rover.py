@@ -1,5 +1,6 @@
 """The rover as onboard software sees it. The same class serves in process, over shared memory and on hardware."""
 
+import functools
 import math
 import numbers
 from collections.abc import Iterator, Mapping
@@ -174,7 +175,11 @@ class Rover(Closing):
         self.devices = Named("device", readers | dict(self.cameras))
         self.arms = Named("arm", {name: Arm(backend, name) for name in self.description.arms})
         self.operator = Operator(backend)
-        self._steering, self._picked_at = Steering(self.description), 0.0
+        self._picked_at = 0.0
+
+    @functools.cached_property
+    def _steering(self) -> Steering:
+        return Steering(self.description)
 
     @property
     def time(self) -> float:

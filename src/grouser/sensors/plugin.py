@@ -105,7 +105,9 @@ def load_device(table: Mapping[str, Any], key: str) -> Device:
 
 
 def _find_class(kind: str | None, key: str) -> type[Device]:
-    if kind and ":" not in kind:
+    if kind in _BUILT_IN:  # the search of installed packages takes milliseconds
+        kind = _BUILT_IN[kind]
+    elif kind and ":" not in kind:
         installed = {point.name: point.value for point in metadata.entry_points(group=ENTRY_POINTS)} | _BUILT_IN
         kind = kind if kind in installed or fold_key(kind) not in _BUILT_IN else fold_key(kind)
         if kind not in installed:

@@ -164,14 +164,17 @@ class SceneView:
 
     def rover_solids(self, name: str) -> tuple[Records, Floats]:
         """A rover's parts as OBSTACLE records at their poses, and the planes that those index."""
-        description = self._rovers[name].rover
-        if description not in _ROVER_SOLIDS:
-            _ROVER_SOLIDS[description] = rover_solids(description)
-        local, planes = _ROVER_SOLIDS[description]
+        local, planes = solids_of(self._rovers[name].rover)
         solids, X_WL = local.copy(), self.link_poses(name)[local["owner"]]
         solids["position"] = np.einsum("sij,sj->si", X_WL[:, :3, :3], local["position"]) + X_WL[:, :3, 3]
         solids["matrix"] = (X_WL[:, :3, :3] @ local["matrix"].reshape(-1, 3, 3)).reshape(-1, 9)
         return solids, planes
+
+
+def solids_of(rover: RoverDescription) -> RoverSolids:
+    if rover not in _ROVER_SOLIDS:
+        _ROVER_SOLIDS[rover] = rover_solids(rover)
+    return _ROVER_SOLIDS[rover]
 
 
 def _rays(origins: ArrayLike, directions: ArrayLike, max_range: float) -> tuple[Floats, Floats]:

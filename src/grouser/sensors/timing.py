@@ -16,7 +16,7 @@ from grouser.interface.messages import StreamInfo
 from grouser.support.arrays import Floats
 
 KEPT_SECONDS = 2.0  # how far back a reader can catch up
-_BLOCK = 256  # samples whose noise is drawn together
+NOISE_BLOCK = 256  # samples whose noise is drawn together
 _ROUNDING = 1e-9  # s
 
 
@@ -84,12 +84,12 @@ class WhiteNoise:
     """`size` standard normal numbers for each sample of a sensor."""
 
     def __init__(self, seed: int, sensor: str, size: int) -> None:
-        self._seed, self._sensor, self._size = seed, sensor, size
+        self.seed, self.sensor, self._size = seed, sensor, size
         self._index, self._block = -1, np.zeros(0)
 
     def __getitem__(self, sequence: int) -> Floats:
-        index, row = divmod(sequence, _BLOCK)
+        index, row = divmod(sequence, NOISE_BLOCK)
         if index != self._index:
-            self._block = generator(self._seed, self._sensor, index).standard_normal((_BLOCK, self._size))
+            self._block = generator(self.seed, self.sensor, index).standard_normal((NOISE_BLOCK, self._size))
             self._index = index
         return self._block[row]

@@ -18,6 +18,12 @@ def address_of(function: Any, *arguments: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
+def entry_point(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """A kernel for Python to call without Numba's dispatch, with arguments of the very types of these."""
+    compiled: Callable[..., Any] = function.compile(tuple(map(numba.typeof, arguments)))
+    return compiled
+
+
 @_intrinsic
 def call_at(_: Any, address: Any, arguments: Any) -> Any:
     """In a kernel: call one that neither returns nor raises, with a tuple of the very types that `address_of` had.
@@ -32,6 +38,23 @@ def call_at(_: Any, address: Any, arguments: Any) -> Any:
         context.call_conv.call_function(builder, function, numba.none, types, given)
 
     return numba.none(address, arguments), generate
+
+
+@_intrinsic
+def load_as(_: Any, row: Any, kind: Any) -> Any:
+    """In a kernel: `load_tuple`, given the Numba type of the tuple.
+
+    A type is in the signature alone, so `call_at` passes None for it. The caller is then the same for every type.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, layout = (
+            context.make_array(row)(context, builder, values[0]).data,
+            context.get_value_type(kind.instance_type),
+        )
+        return builder.load(builder.bitcast(data, layout.as_pointer()), align=8)
+
+    return kind.instance_type(row, kind), generate
 
 
 @_intrinsic

@@ -175,12 +175,15 @@ def _table_row(planet: PlanetName, start: datetime, row: float) -> Floats:
     return _AU * np.array([sun, earth]) @ rz(-math.radians(_SPIN_DEG[planet]) * time / _DAY, R_PJ).T
 
 
+_DEFAULT = SunAngles()  # checking one takes milliseconds
+
+
 def make_sun(world: WorldSettings, ground: Ground) -> Sun:
     """The Sun of `world.time` if that is given, and otherwise of `world.sun` or else of a Gazebo world's light."""
     if world.earth and (world.time or ground.planet.name != "moon"):
         raise InputError("world.earth: is for the Moon under a fixed Sun, as world.time places the Earth; remove it")
     if world.time is None:
-        angles = (world.sun or SunAngles()).drawn(ground.seed, 21), (world.earth or SunAngles()).drawn(ground.seed, 22)
+        angles = (world.sun or _DEFAULT).drawn(ground.seed, 21), (world.earth or _DEFAULT).drawn(ground.seed, 22)
         sun, earth = ((math.radians(azimuth + ground.north_deg), math.radians(up)) for azimuth, up in angles)
         if not world.sun and ground.gazebo and ground.gazebo.sun is not None:
             x, y, z = ground.gazebo.sun

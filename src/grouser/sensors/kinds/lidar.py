@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,10 +11,9 @@ from pydantic import Field, model_validator
 from grouser.interface.messages import Reading
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import DeviceSettings, Trigger
-from grouser.sensors.scanning.fans import Echoes, Pattern
+from grouser.sensors.scanning.fans import Pattern
+from grouser.sensors.scanning.receiver import Receiver, empty_returns, receive
 from grouser.sensors.scene_view import SceneView
-from grouser.support.arrays import Array
-from grouser.support.jit import kernel
 
 if TYPE_CHECKING:
     from grouser.sensors.scanning.scanner import Scanner
@@ -58,25 +57,6 @@ class LidarSettings(DeviceSettings):
         return self
 
 
-class _Receiver(NamedTuple):
-    nearest: float
-    farthest: float
-    noise: float
-    resolution: float
-    grazing: float  # the sine of that angle
-    fan_period: float
-
-
-class _Returns(NamedTuple):
-    """float32, but for the rings. All except `ranges` have room for every ray."""
-
-    ranges: Array  # [channel, sample]
-    points: Array
-    intensity: Array
-    ring: Array
-    time_offset: Array
-
-
 class Lidar(BuiltInDevice):
     """A sweep ends at its trigger. Each point is in the frame that the sensor had when its ray left."""
 
@@ -92,33 +72,31 @@ class Lidar(BuiltInDevice):
         self._azimuths = np.linspace(first, last, settings.samples, endpoint=not is_whole_turn)
         low, high = np.radians(settings.vertical_fov_deg)
         elevations = np.linspace(low, high, settings.channels) if settings.channels > 1 else [(low + high) / 2]
-        self._pattern = Pattern(*(np.c_[np.cos(one), np.sin(one)] for one in (self._azimuths, elevations)))
+        self.pattern = Pattern(*(np.c_[np.cos(one), np.sin(one)] for one in (self._azimuths, elevations)))
         share = 1.0 if is_whole_turn else min((last - first) / math.tau, 1.0)
-        self._duration = settings.skew * share / settings.rate
+        duration = settings.skew * share / settings.rate
+        #: How long before the trigger each pose of a sweep is, but for the last.
+        self.ages = np.linspace(duration, 0, math.ceil(duration / _POSE_PERIOD - 1e-9), endpoint=False)
+        errors = settings.noise, settings.resolution, math.sin(math.radians(settings.grazing_deg))
+        self.receiver = Receiver(*settings.range, *errors, duration / settings.samples)
 
     @functools.cached_property
-    def _scanner(self) -> "Scanner":
+    def scanner(self) -> "Scanner":
         """Made at the first sweep, so that a lidar which nobody reads costs nothing."""
         from grouser.sensors.scanning.scanner import Scanner
 
-        return Scanner(self.carrier.engine.ground, self._pattern, self.settings.range[1])
+        return Scanner(self.carrier.engine.ground, self.pattern, self.settings.range[1])
 
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
-        settings, duration = self.settings, self._duration
-        ages = np.linspace(duration, 0, math.ceil(duration / _POSE_PERIOD - 1e-9), endpoint=False)
-        poses = np.array([*(self.carrier.pose(trigger.time - age) for age in ages), trigger.pose])
-        echoes = self._scanner.sweep(view, poses, trigger.rover)
-
-        rays, grazing = echoes.distance.size, math.sin(math.radians(settings.grazing_deg))
-        nearest, farthest = settings.range
-        receiver = _Receiver(
-            nearest, farthest, settings.noise, settings.resolution, grazing, duration / settings.samples
+        settings, receiver = self.settings, self.receiver
+        poses = np.array([*(self.carrier.pose(trigger.time - age) for age in self.ages), trigger.pose])
+        echoes, found = (
+            self.scanner.sweep(view, poses, trigger.rover),
+            empty_returns(settings.channels, settings.samples),
         )
-        ranges, points = np.empty((settings.channels, settings.samples), "f4"), np.empty((rays, 3), "f4")
-        found = _Returns(ranges, points, np.empty(rays, "f4"), np.empty(rays, "u2"), np.empty(rays, "f4"))
-        met, random = int(np.count_nonzero(echoes.distance < farthest)), trigger.random
+        met, random = int(np.count_nonzero(echoes.distance < receiver.farthest)), trigger.random
         draws = random.random(met, np.float32), random.standard_normal(met if settings.noise else 0, np.float32)
-        count = _receive(echoes, self._pattern, receiver, *draws, found)
+        count = receive(echoes, self.pattern, receiver, *draws, found)
         fields = {name: getattr(found, name)[:count] for name in self.ragged}
         return fields | {"ranges": found.ranges, "duration": receiver.fan_period * (settings.samples - 1)}
 
@@ -166,38 +144,3 @@ def _point_cloud(fields: Mapping[str, Any]) -> Mapping[str, Any]:
         "data": points.view(np.uint8),
         "is_dense": True,
     }
-
-
-@kernel
-def _receive(
-    echoes: Echoes, pattern: Pattern, receiver: _Receiver, chances: Array, noise: Array, found: _Returns
-) -> int:
-    """Make returns of the echoes, in the order of firing, and count them.
-
-    As in REP 117, a range is +∞ with nothing in reach, −∞ if something is too near, and NaN if its echo is lost.
-    The chance of that loss grows from 0 at the receiver's grazing angle to 1 along the surface.
-    """
-    met = count = 0
-    for fan in range(len(pattern.azimuths)):
-        for channel in range(len(pattern.elevations)):
-            distance, incidence = echoes.distance[fan, channel], echoes.incidence[fan, channel]
-            found.ranges[channel, fan] = math.inf
-            if distance >= receiver.farthest:
-                continue
-            met += 1
-            distance += receiver.noise * noise[met - 1] if len(noise) else 0.0
-            distance = round(distance / receiver.resolution) * receiver.resolution if receiver.resolution else distance
-            if distance < receiver.nearest:
-                found.ranges[channel, fan] = -math.inf
-            elif incidence < chances[met - 1] * receiver.grazing:
-                found.ranges[channel, fan] = math.nan
-            elif distance <= receiver.farthest:
-                level = distance * pattern.elevations[channel, 0]
-                found.points[count, 0] = level * pattern.azimuths[fan, 0]
-                found.points[count, 1] = level * pattern.azimuths[fan, 1]
-                found.points[count, 2] = distance * pattern.elevations[channel, 1]
-                found.ranges[channel, fan], found.ring[count] = distance, channel
-                found.intensity[count] = incidence * echoes.albedo[fan, channel]
-                found.time_offset[count] = (fan + 1 - len(pattern.azimuths)) * receiver.fan_period
-                count += 1
-    return count

@@ -59,7 +59,7 @@ def empty_clipmap(max_range: float, rocks_per_tile: int = 64) -> Clipmap:
 def centered(clipmap: Clipmap, ground: Ground, x: float, y: float, max_range: float) -> Clipmap:
     """The clipmap about a point. It is a new one if a tile had no room for its rocks."""
     seeded = ground.obstacles._replace(placed=ground.obstacles.placed[:0], displaced=ground.obstacles.displaced[:0])
-    while not _follow(clipmap, ground.surface, seeded, x, y, max_range):
+    while not follow_sensor(clipmap, ground.surface, seeded, x, y, max_range):
         clipmap = empty_clipmap(max_range, 4 * clipmap.rocks.shape[1])
     return clipmap
 
@@ -70,7 +70,7 @@ def slot_of(level: int, column: int, row: int) -> np.uint64:
 
 
 @kernel
-def _follow(clipmap: Clipmap, surface: Surface, seeded: Obstacles, x: float, y: float, max_range: float) -> bool:
+def follow_sensor(clipmap: Clipmap, surface: Surface, seeded: Obstacles, x: float, y: float, max_range: float) -> bool:
     """Fill the tiles that rays from near (x, y) can cross. Returns False if one has too many rocks."""
     for number in range(len(clipmap.levels)):
         level = clipmap.levels[number]
@@ -88,6 +88,7 @@ def _follow(clipmap: Clipmap, surface: Surface, seeded: Obstacles, x: float, y: 
                     _fill_heights(tile, clipmap.heights[slot], surface, level.cell)
                     _bound_blocks(tile, clipmap.blocks[slot], clipmap.heights[slot], level.cell)
                     if not _list_rocks(tile, clipmap.blocks[slot], clipmap.rocks[slot], surface, seeded, level.cell):
+                        tile.filled = False
                         return False
                 level.top = max(level.top, tile.top)
     return True

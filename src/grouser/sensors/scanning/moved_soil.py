@@ -14,7 +14,8 @@ from grouser.world.terrain.ruts import Ruts, Tile
 
 _RELIST_DISTANCE = 4.0  # m that the sensor moves before the stored tiles round it are searched again
 _WIDEST_DIRECTORY = 2048  # tiles
-_PAGE = record_type(layer="i8", column="i8", row="i8", used="?", tallest="f8")
+#: Only a page that `is_moved` shortens the rays' steps. So a tile that is touched after a trigger changes no range.
+_PAGE = record_type(layer="i8", column="i8", row="i8", is_moved="?", tallest="f8")
 
 
 class MovedSoil(NamedTuple):
@@ -24,17 +25,22 @@ class MovedSoil(NamedTuple):
     depths: Array  # float32 [page, row, column]
 
 
+def empty_moved_soil(layers: Sequence[Ruts], reach: float, pages: int = 1) -> MovedSoil:
+    """For the tiles within `reach` of one point."""
+    finest = min(layer.tile_size for layer in layers)
+    width = min(2 ** math.ceil(math.log2(2 * reach / finest + 4)), _WIDEST_DIRECTORY)
+    cells, directory = np.array([layer.cell for layer in layers]), np.zeros((len(layers), width, width), np.int32)
+    return MovedSoil(cells, directory, np.zeros(pages, _PAGE), np.zeros((pages, TILE, TILE), np.float32))
+
+
 class MovedSoilCache:
     def __init__(self, layers: Sequence[Ruts], max_range: float) -> None:
         self._layers, self._reach = layers, max_range + 2 * _RELIST_DISTANCE
-        finest = min(layer.tile_size for layer in layers)
-        self._width = min(2 ** math.ceil(math.log2(2 * self._reach / finest + 4)), _WIDEST_DIRECTORY)
         self._clear()
 
     def _clear(self) -> None:
-        cells, width = np.array([layer.cell for layer in self._layers]), self._width
-        directory, depths = np.zeros((len(cells), width, width), np.int32), np.zeros((1, TILE, TILE), np.float32)
-        self._soil = MovedSoil(cells, directory, np.zeros(1, _PAGE), depths)
+        self._soil = empty_moved_soil(self._layers, self._reach)
+        self._width = self._soil.directory.shape[1]
         self._pages: list[dict[Tile, int]] = [{} for _ in self._layers]
         self._free: list[int] = []
         self._revisions = [layer.revision for layer in self._layers]
@@ -70,7 +76,7 @@ class MovedSoilCache:
 
     def _drop(self, layer: int, tile: Tile) -> None:
         self._free.append(page := self._pages[layer].pop(tile))
-        self._soil.pages["used"][page] = False
+        self._soil.pages["is_moved"][page] = False
         self._soil.directory[layer, tile[1] % self._width, tile[0] % self._width] = 0
 
     def _load(self, layer: int, tile: Tile) -> None:
@@ -81,7 +87,7 @@ class MovedSoilCache:
                 grown = [np.concatenate([array, np.zeros_like(array)]) for array in (pages, depths)]
                 self._soil = self._soil._replace(pages=grown[0], depths=grown[1])
             page = self._pages[layer][tile] = self._free.pop()
-            self._soil.pages[page] = layer, *tile, True, 0.0
+            self._soil.pages[page] = layer, *tile, False, 0.0
             self._soil.directory[layer, tile[1] % self._width, tile[0] % self._width] = page
         self._soil.depths[self._pages[layer][tile]] = self._layers[layer].tile(tile)["depth"]
 
@@ -103,11 +109,16 @@ def _rewind(soil: MovedSoil, layer: int, changes: Records, read: Array) -> None:
         if page > 0:
             soil.depths[page, change.row % TILE, change.column % TILE] = change.before.depth
     for fresh in read:
-        tallest = 0.0
-        for row in range(TILE):
-            for column in range(TILE):
-                tallest = max(tallest, -soil.depths[fresh, row, column])
-        soil.pages[fresh].tallest = tallest
+        measure_page(soil, fresh)
+
+
+@kernel
+def measure_page(soil: MovedSoil, page: int) -> None:
+    lowest = deepest = 0.0
+    for row in range(TILE):
+        for column in range(TILE):
+            lowest, deepest = min(lowest, soil.depths[page, row, column]), max(deepest, soil.depths[page, row, column])
+    soil.pages[page].is_moved, soil.pages[page].tallest = lowest < deepest, -lowest
 
 
 @kernel
@@ -136,7 +147,7 @@ def mark_blocks(soil: MovedSoil, clipmap: Clipmap, scan: int) -> float:
     """Tell the blocks and tiles of a clipmap that have moved soil in this scan. Returns the tallest heap's bound."""
     tallest = 0.0
     for page in soil.pages:
-        if not page.used:
+        if not page.is_moved:
             continue
         cell, heap = soil.cells[page.layer], len(soil.cells) * page.tallest  # every rover may have heaped it up
         x, y, tallest = page.column * TILE * cell, page.row * TILE * cell, max(tallest, heap)

@@ -23,11 +23,12 @@ class Scanner:
 
     def __init__(self, ground: Ground, pattern: Pattern, max_range: float) -> None:
         self._ground, self._pattern, self._max_range = ground, pattern, max_range
-        self._clipmap, self._moved = empty_clipmap(max_range), MovedSoilCache(ground.ruts, max_range)
+        self.clipmap, self._moved = empty_clipmap(max_range), MovedSoilCache(ground.ruts, max_range)
         appearance = APPEARANCES[ground.planet.name]
-        self._soil_albedo, self._rock_albedo = appearance.soil[0], appearance.rock[0]  # red is nearest to its light
-        self._albedos: tuple[object, Floats] = (None, np.zeros(0))
-        self._scans, self._fans_at_rest = 0, self._fans(np.eye(4)[None])
+        #: Of the soil and of rock. Red is nearest to its light.
+        self.albedos = appearance.soil[0], appearance.rock[0]
+        self._of_pieces: tuple[object, Floats] = (None, np.zeros(0))
+        self._scans, self.fans_at_rest = 0, self._fans(np.eye(4)[None])
 
     def sweep(self, view: SceneView, poses: Floats, rover: str) -> Echoes:
         """`poses` are the sensor's at even times through the sweep, which ends at the view's instant.
@@ -42,17 +43,17 @@ class Scanner:
             solids, planes = view.rover_solids(name)
             if name == rover:
                 solids = self._in_view(_in_frame(solids, poses[-1]))
-            aimed = self._fans_at_rest if name == rover else fans
+            aimed = self.fans_at_rest if name == rover else fans
             scan_solids(aimed, elevations, solids, planes, np.full(len(solids), Shape.color[0]), echoes)
         obstacles, first = view.obstacles, 0
-        scan_solids(fans, elevations, obstacles.placed, objects.planes(), self._piece_albedos(), echoes)
+        scan_solids(fans, elevations, obstacles.placed, objects.planes(), self.piece_albedos(), echoes)
         while first < len(fans):
             x, y, _ = fans["origin"][first].tolist()
-            self._clipmap = centered(self._clipmap, self._ground, x, y, self._max_range)
+            self.clipmap = centered(self.clipmap, self._ground, x, y, self._max_range)
             moved, self._scans = self._moved.at(view.cutoff, x, y), self._scans + 1
-            marks = self._scans, mark_blocks(moved, self._clipmap, self._scans)
-            parts = self._clipmap, moved, objects.planes(), obstacles.displaced
-            ground = ScannedGround(*parts, *marks, self._soil_albedo, self._rock_albedo)
+            marks = self._scans, mark_blocks(moved, self.clipmap, self._scans)
+            parts = self.clipmap, moved, objects.planes(), obstacles.displaced
+            ground = ScannedGround(*parts, *marks, *self.albedos)
             first = scan_ground(ground, fans, elevations, first, echoes)
         return echoes
 
@@ -68,16 +69,16 @@ class Scanner:
         lowest = min(self._pattern.elevations[:, 1].min(), 0.0)
         return solids[(corners[:, 2] >= lowest * np.linalg.norm(corners, axis=1)).any(axis=1)]
 
-    def _piece_albedos(self) -> Floats:
+    def piece_albedos(self) -> Floats:
         objects = self._ground.objects
-        if self._albedos[0] is not objects.pieces:
-            self._albedos = objects.pieces, np.array([self._albedo(one) for one in objects])[objects.pieces["owner"]]
-        return self._albedos[1]
+        if self._of_pieces[0] is not objects.pieces:
+            self._of_pieces = objects.pieces, np.array([self._albedo(one) for one in objects])[objects.pieces["owner"]]
+        return self._of_pieces[1]
 
     def _albedo(self, placed: PlacedObject) -> float:
         if color := placed.color or next((one.color for one in placed.visuals), None):
             return float(color[0])
-        return self._rock_albedo if "rock" in placed.kind else Shape.color[0]
+        return self.albedos[1] if "rock" in placed.kind else Shape.color[0]
 
 
 def _in_frame(solids: Records, X_WD: Floats) -> Records:
