@@ -235,7 +235,7 @@ def test_make_vec_then_warns_and_steps_single_environments():
         ({"randomize": {"world.soil.kphi": [1e6, 2e6]}, "overrides": {"rover.contact": "rigid"}}, "is not used"),
         ({"randomize": {"mass_factor": [1, 2]}, "scenario": "tumbleweed"}, "for rovers with wheels"),
         ({"randomize": RANDOM, "overrides": {"world.soil": "grc-1"}}, "randomize draws world.soil over it"),
-        ({"randomize": RANDOM, "overrides": {"world": {"soil": {"cohesion": 9}}}}, "world.soil.cohesion: randomize"),
+        ({"randomize": RANDOM, "overrides": {"world": {"soil": {"cohesion": 900}}}}, "world.soil.cohesion: randomize"),
         ({"height_scan": [1, 2, 3]}, "height_scan must be"),
         ({"height_scan": [[np.nan, 0]]}, "height_scan must be"),
     ],

@@ -113,12 +113,12 @@ def test_a_run_with_a_planner_that_remembers_repeats_from_a_file_and_from_its_lo
     mine.write_text("raise SystemExit")  # a replay runs no code of the user's
     replayed.replay(sim.commands, until=sim.time)
     assert np.array_equal(replayed.truth.position, sim.truth.position)
-    with pytest.raises(grouser.InputError, match='saved with drive.planner = "mine.py:Wander"'):
+    with pytest.raises(grouser.InputError, match=r'saved with drive\.planner = "mine\.py:Wander"'):
         pilot(**TRUTH).restore_state(ours)
 
 
 def test_what_cannot_be_saved_is_named(pilot, mine):
-    with pytest.raises(grouser.InputError, match="mine.py:Hoard cannot be saved.*'seen', a set"):
+    with pytest.raises(grouser.InputError, match=r"mine\.py:Hoard cannot be saved.*'seen', a set"):
         pilot(drive__planner=f"{mine}:Hoard").save_state()
 
 

@@ -40,5 +40,8 @@ def test_it_loads_the_parts_that_the_scenario_names_and_refuses_the_truth(serve,
         assert served_parts(rover).follower(np.array([[0, 0, 0], [1.0, 0, 0]]), np.zeros(3), 0.2, 1.0) == (0.2, 0.0)
     served.stop()
     assert served.run.summary["parts"] == {"follower": "mine.py:follow"}
-    with grouser.connect(serve(drive__map="truth").name) as rover, pytest.raises(grouser.InputError, match="drive.map"):
+    with (
+        grouser.connect(serve(drive__map="truth").name) as rover,
+        pytest.raises(grouser.InputError, match=r"drive\.map"),
+    ):
         served_parts(rover)

@@ -229,12 +229,10 @@ class Navigator:
         length, ends = distances(segment.poses)[-1], len(segment.poses) == len(way.poses)
         costs = [pose_cost(way.costs, *pose) for pose in segment.poses[1:].tolist()]
         if length < (left + self._limits.cell if ends else _LEAST_ROLLING) or max(costs) >= UNCERTAIN_COST:
-            self.why = f"cut {segment.cut} {length:.1f} cost {max(costs, default=0):.0f}"
             return False
         if len(planner.walled(way.line[len(way.poses) - 1 :])) or (
             self._link.present and self._worth_asking(planner)[0]
         ):
-            self.why = "walled"
             return False
         self._count_stop(self._localiser.pose[:2, 3].copy())
         self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
