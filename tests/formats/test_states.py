@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import grouser
+from grouser.autonomy.looks import Pointing
 from grouser.autonomy.old_states import decode_version_1
-from grouser.autonomy.perception_pipeline import Pointing
 from grouser.autonomy.world_model import CraterDetection, Zone
 from grouser.simulation.state import State
 from grouser.support.serialization import checkpoint_classes

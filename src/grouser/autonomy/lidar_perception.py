@@ -68,7 +68,7 @@ class LidarPerception(Perception):
     def _face_forward(self) -> None:
         """The mast may carry the lidar."""
         if pair := self._cameras.survey:
-            self._cameras.aim(pair.names[0], 0.0, self._ahead(pair))
+            self._cameras.aim(pair.names[0], 0.0, self._looks.ahead)
 
     @contextlib.contextmanager
     def _by_cameras(self, patience: int = _MAX_FAULTS) -> Iterator[None]:
@@ -159,6 +159,10 @@ class LidarPerception(Perception):
     @property
     def is_overdue(self) -> bool:
         return self._lidars.is_overdue if self._lidars.state.darkness else super().is_overdue
+
+    @property
+    def has_doubts(self) -> bool:
+        return not self._lidars.state.darkness and super().has_doubts
 
     @property
     def can_look_back(self) -> bool:

@@ -42,9 +42,14 @@ class ObstacleTracker:
     obstacles: list[MovingObstacle] = field(default_factory=list)
     standing: list[Floats] = field(default_factory=list)  # the discs of the things that were last found not to move
 
-    def is_settled(self, disc: Floats, here: Floats) -> bool:
-        """Whether a thing need not be measured: it is far off, and where it stood when it last was."""
+    def is_settled(self, disc: Floats, here: Floats, is_relit: bool = False) -> bool:
+        """Whether a thing need not be measured: it is far off, and where it stood when it last was.
+
+        One on which the light changes cannot be measured, so it counts as standing until it has left its place.
+        """
         distance = math.dist(disc[:2], here)
+        if is_relit and not any(math.dist(disc[:2], one.disc[:2]) < _GATE + one.disc[2] for one in self.obstacles):
+            return any(math.dist(disc[:2], old[:2]) < _RADII[0] for old in self.standing)
         if distance < _NEAR or self.obstacles:
             return False
         return any(math.dist(disc[:2], old[:2]) < 0.2 + 0.03 * distance for old in self.standing)

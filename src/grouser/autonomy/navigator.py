@@ -206,7 +206,8 @@ class Navigator:
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.world.discs("cross")))
         settling = self._settler, state.iterations, state.guess
-        return planner, cut_segment(way.poses, terrain, drivable, limits, *settling, length)
+        leaning = math.acos(min(self._localiser.pose[2, 2], 1.0))
+        return planner, cut_segment(way.poses, terrain, drivable, limits, *settling, length, leaning)
 
     def _worth_asking(self, planner: Planner) -> tuple[UncertainObstacle | None, float]:
         """An uncertain obstacle on a shorter way, and what crossing it would save."""
@@ -218,7 +219,12 @@ class Navigator:
     def _may_roll_on(self) -> bool:
         state = self.state
         is_busy = state.supervised or state.world.local.aboard or state.world.moving.obstacles
-        return not (is_busy or state.will_stop or state.walled or self.drives.state.failed)
+        return not (is_busy or self._has_doubts or self.drives.state.failed or state.will_stop or state.walled)
+
+    @property
+    def _has_doubts(self) -> bool:
+        """About a sensor. The health checks of a stop will tell."""
+        return self._perception.has_doubts or self._localiser.is_in_doubt
 
     def _roll_on(self, left: float) -> bool:
         """Plan on the move, with so many metres left to drive. Returns whether the way is clear for a new segment."""
@@ -235,12 +241,16 @@ class Navigator:
         ):
             return False
         self._count_stop(self._localiser.pose[:2, 3].copy())
-        self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
+        self._publish(planner, with_choices=self._link.present)
         track, state.will_stop = Tracking(segment.poses, segment.slopes), ends
         track.speed = state.track.speed * (not state.track.done and track.gear(0) == state.track.gear(state.track.move))
         state.track = track
         self._perception.begin_cruise(state.toward, state.world)
         return True
+
+    def _publish(self, planner: Planner, with_choices: bool) -> None:
+        lines = planner.candidates() if with_choices else {"cautious": planner.cautious.line}
+        self._link.publish_plan(planner, lines, self.state.world, self._follower.cruise, self._perception.state.views)
 
     def _plan(self) -> None:
         state = self.state
@@ -249,7 +259,7 @@ class Navigator:
             return self.halt("arrived")
         if segment.cut == "unseen" and self._look_closer(segment, planner):
             return None
-        self._link.publish_plan(planner, state.world, self._follower.cruise, self._perception.state.views)
+        self._publish(planner, with_choices=True)
         if self._is_walled_in(planner):
             return None
         obstacle, saving = self._worth_asking(planner)
@@ -365,8 +375,14 @@ class Navigator:
 
     def _drive(self, joints: JointReading) -> None:
         state = self.state
-        match self._driver.drive(state, joints):
+        was_driving, progress = self.activity == "driving", self._driver.drive(state, joints)
+        if was_driving and progress in ("backing", "hindered") and self._is_near(ARRIVAL_SHARE + 0.1):
+            self._rover.stop()
+            return self.halt("arrived")
+        match progress:
             case "ended":
+                self._pause()
+            case "driving" if self._has_doubts and self._perception.state.toward is not None:
                 self._pause()
             case "hindered" if not (self._may_roll_on and self._roll_on(0.0)):
                 self._pause()

@@ -52,9 +52,12 @@ class OperatorLink:
     def present(self) -> bool:
         return self.state.present
 
-    def publish_plan(self, planner: Planner, world: WorldModel, speed: float, views: Views) -> None:
+    def publish_plan(
+        self, planner: Planner, lines: dict[str, Floats], world: WorldModel, speed: float, views: Views
+    ) -> None:
+        """`lines` are the candidate routes, by name."""
         limits, coarse, onward = self._limits, planner.coarse, np.reshape(self.state.onward, (-1, 2))
-        lines = self.state.candidates = planner.candidates()
+        self.state.candidates = lines
         seen = world.coarse_map.extent()
         craters = [
             Crater(position=tuple(one.disc[:2]), diameter=2 * one.disc[2], depth=one.depth, score=one.score)
@@ -63,7 +66,7 @@ class OperatorLink:
         plan = Plan(
             time=self._rover.time,
             candidates=tuple(
-                assess(name, np.vstack([line, onward]), coarse, limits, speed, world.spent)
+                assess(name, np.vstack([line, onward]), coarse, limits, speed, world.spent, world.traction.share)
                 for name, line in lines.items()
             ),
             local_route=as_path(chassis_line(planner.cautious.poses, limits)),

@@ -1,23 +1,24 @@
-"""Decides when and where the cameras look, and passes each stereo view to the localiser and the maps."""
+"""Takes the looks that are planned, and passes each stereo view to the localiser and the maps."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from grouser.autonomy.health.cameras import CameraMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.looks import LookPlanner, Pointing
 from grouser.autonomy.mapping.deck import Deck
-from grouser.autonomy.mapping.local_map import REACH, plane_under
+from grouser.autonomy.mapping.local_map import REACH
 from grouser.autonomy.mapping.scan import scan_of
 from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
 from grouser.autonomy.perception.craters import find_craters
-from grouser.autonomy.perception.farfield import FARTHEST, PosedImage, far_field, picture_of
+from grouser.autonomy.perception.farfield import PosedImage, far_field, picture_of
 from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without, without_things
 from grouser.autonomy.perception.stereo import StereoView
+from grouser.autonomy.perception.sun_finder import find_sun
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.autonomy.snapshots import crater_snapshot
 from grouser.autonomy.world_model import CraterDetection, WorldModel
@@ -27,12 +28,8 @@ from grouser.interface.stereo import StereoRig
 from grouser.support.arrays import Array, Floats
 from grouser.support.serialization import OPTIONAL
 
-_SURVEY_SPAN = math.radians(110)
 _VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
-_PANORAMA_SPACING = 3.0  # m between the stops at which the pilot looks for craters
-_CRUISING_PANORAMA, _CRUISING_ASIDE = 8.0, math.radians(68)  # the same on the move; and a look to the side then
-_CRUISING_SPAN = math.radians(85)
-_ASIDE, _HEADROOM = math.radians(80), math.radians(6)  # of a look to the side: its azimuth, and the sky that it shows
+_SUN_SPACING = 15.0  # m of the wheels' travel between two sightings of the Sun
 _INTERVAL, _STALE = 0.4, 1.5  # s between the two pictures that give velocities: as wanted, and at most
 _FAR = 7.0  # m beyond which a look to the side waits twice as long, since an approach hardly shows
 _FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
@@ -42,14 +39,6 @@ _LATE, _LATE_PERIODS = 0.3, 1.5  # s and a camera's periods, beyond both of whic
 _MAX_FAULTS = 3  # useless views in a row
 _LEAST_MATCHED = 0.01  # of a view
 _MOST_OWN = 0.6  # if the rover's body fills more of a view than this, a useless view is not a camera fault
-
-
-@dataclass
-class Pointing:
-    camera: Literal["hazard", "survey", "panorama", "side"]  # "side" is the survey pair, looking for motion only
-    azimuth: float = 0.0  # from the heading
-    depression: float = 0.0  # below the chassis's plane
-    levelling: float = 0.0  # the share of the chassis's tilt that the mast compensates
 
 
 @dataclass
@@ -71,6 +60,8 @@ class PerceptionState:
     unmeasured: dict[str, tuple[StereoView, Floats, list[Cluster]]] = field(default_factory=dict)
     measured: float = 0.0  # when that was last done
     toward: Floats | None = field(default=None, metadata=OPTIONAL)  # where surveying looks are aimed, on the move
+    side: int = field(default=1, metadata=OPTIONAL)  # of the last look aside on the move: 1 for the left
+    sighted: float = field(default=0.0, metadata=OPTIONAL)  # the wheels' travel at the last look at the Sun
 
 
 class Perception:
@@ -85,62 +76,29 @@ class Perception:
     ) -> None:
         self._rover, self._cameras, self._localiser = rover, cameras, slam
         self._limits, self._monitor, self._pictures = limits, monitor, pictures
-        self._is_overdue = False
+        self._looks, self._is_overdue = LookPlanner(rover, cameras, slam, limits), False
         #: Each is shown the left picture of every stereo view.
         self.listeners: list[Callable[[Array], None]] = []
         self.state = PerceptionState()
 
-    def _rig(self, role: str) -> StereoRig:
-        if not (rig := self._cameras.hazard if role == "hazard" else self._cameras.survey):
-            raise SafeStop("the rover has no stereo pair that faces forward; give one camera a right_of")
-        return rig
-
-    def _ahead(self, rig: StereoRig) -> float:
-        """The depression at which the top of the view is just under the horizon."""
-        return min(rig.fov[1] / 2 + math.radians(1), math.radians(40))
-
-    def _steep(self, rig: StereoRig) -> float:
-        """The depression at which the view shows the ground by the wheels."""
-        return min(self._ahead(rig) + 0.7 * rig.fov[1], 1.1)
-
     def begin_survey(self, azimuth: float, world: WorldModel) -> None:
-        """Plan the looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
-        rig, state = self._rig("survey"), self.state
-        looks, way = [Pointing("survey", 0.0, self._ahead(rig))], -1 if state.azimuth > azimuth + 0.1 else 1
-        if self._cameras.can_pan(rig.names[0]):
-            turns = _fan(azimuth, _SURVEY_SPAN, 0.85 * rig.fov[0])[::way]
-            looks = [Pointing("survey", turn, self._ahead(rig), 0.7) for turn in turns]
-            if not state.begun:
-                steep = self._steep(rig)
-                looks += [Pointing("survey", turn, steep) for turn in _fan(azimuth, math.pi, rig.fov[0])[::-way]]
+        """Plan the looks of a stop, toward an azimuth from the heading."""
+        state = self.state
+        looks = self._looks.survey(azimuth, state.azimuth, state.last_panorama, is_first=not state.begun)
         if not state.begun:
             self._assume_start(world)
         state.begun = True
-        self._begin(
-            [Pointing("hazard")] * (self._rig("hazard") is not rig)
-            + looks
-            + self._panorama(azimuth, _SURVEY_SPAN, _PANORAMA_SPACING)[::way]
-        )
+        self._begin(self._sun_looks() + looks)
 
-    def _panorama(self, azimuth: float, span: float, spacing: float) -> list[Pointing]:
-        camera, last = self._cameras.panorama, self.state.last_panorama
-        if last is not None and math.dist(last, self._localiser.pose[:2, 3]) < spacing:
-            return []
-        lens = self._rover.cameras[camera].calibration
-        across, down = (2 * math.atan(side / 2 / lens.K[0, 0]) for side in (lens.width, lens.height))
-        below = 0.5 * down + math.atan(0.5 * self._cameras.camera_height(camera) / FARTHEST)
-        turns = _fan(azimuth, span, 0.9 * across)[::-1] if self._cameras.can_pan(camera) else [0.0]
-        return [Pointing("panorama", turn, below, 0.7) for turn in turns]
+    def _sun_looks(self) -> list[Pointing]:
+        is_due = self._localiser.rolled > self.state.sighted + _SUN_SPACING
+        return self._looks.at_sun() if is_due else []
 
     def begin_look_at(self, place: Floats) -> bool:
         """Plan one look at a place on the ground, if the mast can turn to it."""
-        camera, X_WB = self._rig("survey").names[0], self._localiser.pose
-        if not self._cameras.can_pan(camera):
-            return False
-        spot = np.array([*place[:2], plane_under(X_WB, self._limits.height, place[:2])])
-        x, y, z = (spot - X_WB[:3, 3]) @ X_WB[:3, :3] - self._cameras.camera_pose(camera, {})[:3, 3]
-        self._begin([Pointing("survey", math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))])
-        return True
+        if self._looks.has_mast:
+            self._begin([self._looks.at_ground(place)])
+        return self._looks.has_mast
 
     def _begin(self, looks: list[Pointing]) -> None:
         self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
@@ -148,9 +106,9 @@ class Perception:
 
     def _assume_start(self, world: WorldModel) -> None:
         """Assume flat ground under the rover, and wherever it is too near for the cameras to see."""
-        rig, X_WB, limits = self._rig("hazard"), self._localiser.pose, self._limits
+        rig, X_WB, limits = self._looks.rig("hazard"), self._localiser.pose, self._limits
         radius = limits.reach + np.hypot(*limits.turning_point) + 2 * limits.cell
-        if not self._cameras.can_pan(self._rig("survey").names[0]):
+        if not self._looks.has_mast:
             steepest = min(rig.fov[1] / 2 - math.asin(rig.X_BC[2, 2]), 1.5)
             nearest = self._cameras.camera_height(rig.names[0]) / math.tan(max(steepest, 0.1))
             wide_enough = 1.5 * limits.half_width / math.tan(rig.fov[0] / 2)
@@ -164,8 +122,7 @@ class Perception:
         if not state.looks:
             return True
         while state.looks:
-            take = self._take_picture if state.looks[0].camera == "panorama" else self._take_view
-            if not take(state.looks[0], joints, world):
+            if not self._take(state.looks[0], joints, world):
                 return False
             state.looks, state.targets = state.looks[1:], None
         if self._found_deck(world):
@@ -184,22 +141,19 @@ class Perception:
 
     def _found_deck(self, world: WorldModel) -> bool:
         """After the first survey: if the rover is on a deck, forget the ground that was assumed, and look all round."""
-        state, rig = self.state, self._rig("survey")
+        state = self.state
         if state.sought_deck:
             return False
         state.sought_deck = True
         if not (deck := Deck.under(self._localiser.pose, _posed(state.views), self._limits)):
             return False
         world.local.deck, world.local.layers = deck, np.zeros_like(world.local.layers)
-        if self._cameras.can_pan(rig.names[0]):
-            turns = _fan(0.0, math.tau, 0.9 * rig.fov[0])
-            state.looks = [Pointing("survey", turn, self._steep(rig) - 0.1) for turn in turns]
-            state.looks += [Pointing("survey", turn, self._ahead(rig) + 0.1) for turn in turns[::-1]]
+        state.looks = self._looks.all_round()
         return bool(state.looks)
 
     def _take_view(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
         """Take a stereo view, and then a second picture if it shows things that might move. True once that is done."""
-        rig, state = self._rig(look.camera), self.state
+        rig, state = self._looks.rig(look.camera), self.state
         if rig.names[0] not in state.unmeasured:
             frames = self._read(rig, joints) if self._point(rig.names[0], look, joints) else None
             if not frames or self._is_early(frames[0]):
@@ -217,9 +171,20 @@ class Perception:
         X_WC = self._localiser.pose_at(view.time) @ view.X_BC
         clusters = find_clusters(self._off_deck(view, X_WC, world), X_WC)
         if track:
-            wanted = [one for one in clusters if not world.moving.is_settled(one.disc, X_WC[:2, 3])]
+            here, moving = X_WC[:2, 3], world.moving
+            wanted = [one for one in clusters if not moving.is_settled(one.disc, here, self._is_relit(one))]
             self.state.unmeasured[view.camera] = (view, X_WC, wanted)
         return clusters
+
+    def _is_relit(self, thing: Cluster) -> bool:
+        """Whether the rover's own shadow may sweep over a thing, which would look as if that moved."""
+        X_WB, height = self._localiser.pose, 1.2 * self._cameras.camera_height(self._looks.rig("survey").names[0])
+        sun, (x, y, radius) = self._rover.sun, thing.disc
+        if sun[2] <= 0 or np.allclose(X_WB, self._localiser.pose_at(self._rover.time - 1.0), atol=5e-3):
+            return False
+        shadow, offset = -height * sun[:2] / sun[2], (x, y) - X_WB[:2, 3]
+        along = np.clip(offset @ shadow / max(shadow @ shadow, 1e-9), 0, 1)
+        return math.dist(offset, along * shadow) < radius + self._limits.reach
 
     def _measure(self, rig: StereoRig, joints: JointReading, world: WorldModel) -> bool:
         """Give the tracker the velocities of the things in the pair's last view. False while that takes more time."""
@@ -248,18 +213,31 @@ class Perception:
         deck = world.local.deck
         return deck.masked(view, X_WC) if deck and deck.is_near(X_WC[:2, 3]) else view
 
-    def _take_picture(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
-        camera = self._rover.cameras[self._cameras.panorama]
-        if not self._point(camera.name, look, joints):
+    def _take(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
+        """Go on with a look. Returns True once it is done."""
+        if look.camera not in ("panorama", "sun"):
+            return self._take_view(look, joints, world)
+        name = self._cameras.panorama if look.camera == "panorama" else self._looks.rig("survey").names[0]
+        if not (frame := self._take_picture(name, look, joints)):
             return False
-        frame, lens = camera.read() if camera.ready() else None, camera.calibration
-        self._monitor.expect(f"camera {camera.name}", frame.time if frame else None, 1 / lens.rate, self._rover.time)
-        if not frame or self._is_early(frame):
-            return False
-        self._check_change(camera.name, frame, joints)
-        X_WC = self._localiser.pose_at(frame.time) @ self._cameras.camera_pose(camera.name, joints.position)
-        self.state.pictures.append(picture_of(camera.name, frame.time, frame.image, lens, X_WC))
+        lens, X_BC = self._rover.cameras[name].calibration, self._cameras.camera_pose(name, joints.position)
+        X_WC = self._localiser.pose_at(frame.time) @ X_BC
+        if look.camera == "panorama":
+            self._check_change(name, frame, joints)
+            self.state.pictures.append(picture_of(name, frame.time, frame.image, lens, X_WC))
+            return True
+        self.state.sighted, sun_W = self._localiser.rolled, self._rover.sun
+        if (sun_C := find_sun(frame.image, lens, sun_W @ X_WC[:3, :3])) is not None:
+            self._localiser.see_sun(frame.time, X_BC[:3, :3] @ sun_C, sun_W)
         return True
+
+    def _take_picture(self, name: str, look: Pointing, joints: JointReading) -> Frame | None:
+        camera = self._rover.cameras[name]
+        if not self._point(name, look, joints):
+            return None
+        frame, period = camera.read() if camera.ready() else None, 1 / camera.calibration.rate
+        self._monitor.expect(f"camera {name}", frame.time if frame else None, period, self._rover.time)
+        return None if not frame or self._is_early(frame) else frame
 
     def _is_early(self, frame: Frame) -> bool:
         """Whether the frame was taken before the mast had come to rest."""
@@ -278,69 +256,35 @@ class Perception:
         self._rover.operator.publish(crater_snapshot(pictures, craters))
 
     def begin_drive(self, sideways: bool, straight: bool, world: WorldModel) -> None:
-        """Plan the mast's work during a segment: with `sideways`, a look to each side for things that come from there.
-
-        A mast that carries the only pair faces forward in between, and first of all unless the rover drives `straight`.
-        """
-        rig, state = self._rig("survey"), self.state
-        forward, shared = Pointing("hazard", 0.0, self._ahead(rig)), rig is self._rig("hazard")
-        looks = [forward]
-        if sideways and self._cameras.can_pan(rig.names[0]):
-            first, second = (self._aside(way * math.copysign(1, state.azimuth), world) for way in (1, -1))
-            ready = Pointing("hazard", math.copysign(_SURVEY_SPAN / 3, second.azimuth), self._ahead(rig), 0.7)
-            looks = [forward] * (not straight) + [first, forward, second, forward] if shared else [first, second, ready]
-        state.looks, state.targets, state.unmeasured, state.toward = looks, None, {}, None
+        """Plan the mast's work during a segment after a stop. The flags are those of `LookPlanner.drive`."""
+        state, things = self.state, [one.place(self._rover.time + 2) for one in world.moving.obstacles]
+        state.looks = self._looks.drive(sideways, straight, state.azimuth, things)
+        state.targets, state.unmeasured, state.toward = None, {}, None
 
     def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
-        """Plan the mast's work during a segment that no stop came before: a look to one side, by turns, and a survey
-        of the way toward a place.
-        """
-        rig, state = self._rig("survey"), self.state
-        looks, side = [], math.copysign(1, state.azimuth)
-        if rig is self._rig("hazard"):
-            side = (-1) ** round(self._localiser.rolled / 2.7)
-        forward = Pointing("hazard", 0.0, self._ahead(rig))
-        if self._cameras.can_pan(rig.names[0]):
-            looks = [Pointing("side", side * _CRUISING_ASIDE, self._ahead(rig) - _HEADROOM, 1.0)]
-            turns = _fan(0.0, _CRUISING_SPAN, 0.95 * rig.fov[0])[:: -int(side)]
-            looks += [Pointing("survey", turn, self._ahead(rig), 0.7) for turn in turns]
-            if rig is not self._rig("hazard"):
-                forward.azimuth = -side * _CRUISING_ASIDE / 2
-        elif rig is not self._rig("hazard"):
-            looks = [Pointing("survey")]
-        looks += self._panorama(0.0, _CRUISING_SPAN / 2, _CRUISING_PANORAMA)[:: -int(side)]
-        state.looks, state.targets, state.toward, state.pictures = [*looks, forward], None, toward, []
-        state.unmeasured = {name: one for name, one in state.unmeasured.items() if name != rig.names[0]}
-        state.views = state.views[-1:]
-
-    def _aside(self, side: float, world: WorldModel) -> Pointing:
-        """A look to the left (1) or the right (−1): at a moving obstacle, if one is known to be on that side."""
-        looks = [self._toward(one.place(self._rover.time + 2)) for one in world.moving.obstacles]
-        known = (look for look in looks if _SURVEY_SPAN / 2 < side * look.azimuth < 1.5 * _ASIDE)
-        return next(known, Pointing("side", side * _ASIDE, self._ahead(self._rig("survey")) - _HEADROOM, 1.0))
-
-    def _toward(self, place: Floats) -> Pointing:
-        rig, X_WB = self._rig("survey"), self._localiser.pose
-        x, y = (place - X_WB[:2, 3]) @ X_WB[:2, :2] - rig.X_BC[:2, 3]
-        depression = math.atan2(rig.X_BC[2, 3] + self._limits.height / 2, math.hypot(x, y))
-        return Pointing("side", math.atan2(y, x), max(depression, self._ahead(rig) - _HEADROOM), 1.0)
+        """Plan the mast's work during a segment that no stop came before, on the way toward a place."""
+        state, camera = self.state, self._looks.rig("survey").names[0]
+        state.side = -state.side if self._looks.has_one_pair else int(math.copysign(1, state.azimuth))
+        state.looks = self._looks.cruise(state.side, state.last_panorama, self._sun_looks())
+        state.targets, state.toward, state.pictures, state.views = None, toward, [], state.views[-1:]
+        state.unmeasured = {name: one for name, one in state.unmeasured.items() if name != camera}
 
     def follow(self, place: Floats, joints: JointReading, world: WorldModel) -> None:
         """While the rover waits: keep measuring the thing that is expected at a place."""
         state = self.state
         if not state.looks or state.looks[0].camera != "side":
-            self._begin([self._toward(place)])
+            self._begin([self._looks.at_thing(place)])
         if self._rover.time >= state.measured + _FOLLOW_PAUSE and self._take_view(state.looks[0], joints, world):
             self._begin([])
 
     def may_drive(self, joints: JointReading) -> bool:
         """Whether the rover can set off. It cannot while a mast that should watch the way is still turning there."""
-        rig, look = self._rig("hazard"), self.state.looks[0]
-        return rig is not self._rig("survey") or look.camera == "side" or self._point(rig.names[0], look, joints)
+        rig, look = self._looks.rig("hazard"), self.state.looks[0]
+        return rig is not self._looks.rig("survey") or look.camera == "side" or self._point(rig.names[0], look, joints)
 
     def watch(self, joints: JointReading, world: WorldModel) -> bool:
         """On the move: go on with the looks that `begin_drive` planned. Returns True if the map has had a new view."""
-        state, hazard, mast, self._is_overdue = self.state, self._rig("hazard"), self._rig("survey"), False
+        state, hazard, mast, self._is_overdue = self.state, self._looks.rig("hazard"), self._looks.rig("survey"), False
         if state.looks[0].camera != "hazard" and self._glance(joints, world):
             return True
         pointed = state.looks[0].camera == "hazard" and self._point(mast.names[0], state.looks[0], joints)
@@ -357,9 +301,8 @@ class Perception:
 
     def _glance(self, joints: JointReading, world: WorldModel) -> bool:
         """Go on with the mast's next look on the move. Returns True if it has gone into the map."""
-        state = self.state
-        look, take = state.looks[0], self._take_picture if state.looks[0].camera == "panorama" else self._take_view
-        if not take(look, joints, world):
+        state, look = self.state, self.state.looks[0]
+        if not self._take(look, joints, world):
             return False
         state.looks, state.targets = state.looks[1:], None
         if look.camera == "survey":
@@ -371,8 +314,8 @@ class Perception:
 
     def ride_along(self, joints: JointReading, world: WorldModel) -> None:
         """While an operator drives: keep the localiser and the map up to date."""
-        if self._is_view_due() and (frames := self._read(self._rig("hazard"), joints)):
-            self._map([self._see(self._rig("hazard"), frames, joints, world, track=False)], world)
+        if self._is_view_due() and (frames := self._read(self._looks.rig("hazard"), joints)):
+            self._map([self._see(self._looks.rig("hazard"), frames, joints, world, track=False)], world)
 
     def _is_view_due(self) -> bool:
         """Whether the rover has come far enough since the hazard pair's last view."""
@@ -388,9 +331,7 @@ class Perception:
         if state.targets is None:
             X_WB = self._localiser.pose
             up = X_WB[2, :3]  # in the chassis frame
-            if state.toward is not None and look.camera in ("survey", "panorama"):
-                x, y = (state.toward - X_WB[:2, 3]) @ X_WB[:2, :2]
-                look = replace(look, azimuth=look.azimuth + min(max(math.atan2(y, x), -_ASIDE / 2), _ASIDE / 2))
+            look = look if state.toward is None else self._looks.turned_toward(look, state.toward)
             climb = math.asin(min(max(up[0] * math.cos(look.azimuth) + up[1] * math.sin(look.azimuth), -1), 1))
             state.targets = self._cameras.aim(camera, look.azimuth, look.depression + look.levelling * climb)
             state.since, state.pointed = joints.time, None
@@ -420,12 +361,17 @@ class Perception:
         return self._is_overdue
 
     @property
+    def has_doubts(self) -> bool:
+        """Whether some camera's last view was of no use."""
+        return any(self.state.faults.values())
+
+    @property
     def can_do_without_cameras(self) -> bool:
         return False
 
     @property
     def can_look_back(self) -> bool:
-        rig = self._rig("survey")
+        rig = self._looks.rig("survey")
         return self._cameras.pan_range(rig.names[0]) + rig.fov[0] / 2 >= math.pi
 
     def _check_change(self, camera: str, frame: Frame, joints: JointReading) -> None:
@@ -475,9 +421,3 @@ class Perception:
 def _posed(views: list[tuple[StereoView, Floats]]) -> list[tuple[StereoView, Floats]]:
     """The views with X_WC in place of X_WB."""
     return [(view, X_WB @ view.X_BC) for view, X_WB in views]
-
-
-def _fan(middle: float, span: float, width: float) -> list[float]:
-    """The azimuths of views of that width that cover a span."""
-    count = math.ceil(span / width - 0.1)
-    return [middle + (index - (count - 1) / 2) * span / count for index in range(count)]

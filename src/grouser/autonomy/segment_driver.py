@@ -27,6 +27,7 @@ _HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last is for a slo
 _EXCESS_SLIP = 0.25  # over what the slope explains, from which the ground counts as soft
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _BACK_OUT = 1.2  # m
+_DOWNHILL = math.radians(5)
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
 _SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
@@ -69,7 +70,8 @@ class SegmentDriver:
         pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
         self._follower.steer(track, pose, tilt, joints, roll)
         if state.activity == "backing":
-            return self._end_backing(state, track.done) if track.done or self._follower.is_held(track) else "backing"
+            is_over = track.done or self._follower.is_held(track)
+            return self._end_backing(state, track.done or pitch < -_DOWNHILL) if is_over else "backing"
         self._extend_trail(state, track, pose, pitch, roll)
         if self._drives.state.failed and (progress := self._limp(state, track, pose, tilt)):
             return progress
@@ -152,9 +154,12 @@ class SegmentDriver:
         discs = (np.array([*wheel, 2 * limits.wheel_radius]) for wheel in transformed(pose[None], limits.wheels)[0])
         return not any(world.local.tallest(disc)[1] > _HINDERING * limits.sure_step for disc in discs)
 
-    def _end_backing(self, state: NavigatorState, done: bool) -> Progress:
-        """Look and plan again, unless more driving would only dig the rover in."""
-        if state.escaping and not done:
+    def _end_backing(self, state: NavigatorState, has_way_on: bool) -> Progress:
+        """Look and plan again, unless more driving would only dig the rover in.
+
+        A rover that could not back uphill may still get away downhill.
+        """
+        if state.escaping and not has_way_on:
             raise SafeStop(_CANNOT_BACK_OUT)
         if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
             raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")

@@ -21,7 +21,9 @@ def bench(
     quick: Annotated[bool, typer.Option("--quick", help="Shorter runs, with rougher figures.")] = False,
     baseline: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Another version's sources, for `cameras` and `start` to take turns with."),
+        typer.Option(
+            metavar="DIR", help="Another version's sources, to compare `autonomy`, `cameras` and `start` with."
+        ),
     ] = None,
     terrain: Annotated[
         list[Path] | None,

@@ -155,7 +155,7 @@ class DriveMonitor:
                 state.speeds[wheel.name] = self._rolling_speed(wheel, speed, turn_rate, joints.position)
         is_pivoting = math.isclose(speed, self.pivoted(0.0, turn_rate))
         for name, straight in self._steering.solve(speed, 0.0)[1].items() if self._jammed else ():
-            if not is_pivoting and state.speeds[name] / straight < _SLOWEST:
+            if straight and not is_pivoting and state.speeds[name] / straight < _SLOWEST:
                 state.speeds[name] = _SLOWEST * straight
             state.speeds[name] *= _BOOST if self._drag * self._side(self._wheels[name]) > 0 else 1.0
         commands = [Command(name, "position", angle) for name, angle in state.angles.items()]

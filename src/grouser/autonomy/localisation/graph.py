@@ -1,11 +1,14 @@
 """The pose graph: places joined by odometry and by loops, and solved with GTSAM."""
 
 import importlib.util
+import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from grouser.rovers.kinematics import skew
 from grouser.support.arrays import Floats
 
 _LOOP_OUTLIER = 4.0  # standard deviations, beyond which a loop's pull fades
@@ -44,6 +47,26 @@ class PoseGraph:
         self.odometry = np.concatenate([self.odometry, [X_OB]])
         self.times, self.strides = [*self.times, time], np.concatenate([self.strides, [covariance]])
         return len(self.times) - 1
+
+    def keep(self, nodes: Collection[int]) -> list[int]:
+        """Drop all nodes but these, the two ends and those of loops. Returns the former numbers of those that stay."""
+        ends = (node for loop in self.loops for node in (loop.earlier, loop.later))
+        kept = sorted({0, len(self.times) - 1, *nodes, *ends})
+        for before, after in itertools.pairwise(kept):
+            for node in range(before + 1, after):
+                self.strides[node + 1] = self._joined_stride(before, node)
+        self.times, numbers = [self.times[node] for node in kept], {node: new for new, node in enumerate(kept)}
+        self.odometry, self.poses, self.first_poses = self.odometry[kept], self.poses[kept], self.first_poses[kept]
+        self.strides = self.strides[kept]
+        self.loops = [one._replace(earlier=numbers[one.earlier], later=numbers[one.later]) for one in self.loops]
+        return kept
+
+    def _joined_stride(self, first: int, node: int) -> Floats:
+        """The covariance from `first` to the node after `node`, whose own stride begins at `first`."""
+        X_AB, X_AC = np.linalg.inv(self.odometry[first]) @ self.odometry[node : node + 2]
+        lever, axes = np.eye(6), np.kron(np.eye(2), X_AB[:3, :3])
+        lever[:3, 3:] = -skew((X_AC - X_AB)[:3, 3])
+        return lever @ self.strides[node] @ lever.T + axes @ self.strides[node + 1] @ axes.T
 
     def close(self, loop: Edge) -> None:
         """Add a loop, and move every pose to where it best agrees with all the edges."""

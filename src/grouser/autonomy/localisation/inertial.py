@@ -32,6 +32,7 @@ _SLIP_WALK = 0.3  # per √m of the wheels' travel
 _WHEEL_ERROR = 0.15  # m per √m, beyond that slip
 _SWAY = 2e-3  # m/s, of a chassis whose wheels are held
 _YAW_JITTER = 1e-4  # rad/s, of its heading
+_SIGHTING = 7e-4  # rad, of the Sun's direction
 
 
 class ImuDelta(NamedTuple):
@@ -148,6 +149,12 @@ class InertialFilter:
         H[:3, _VELOCITY], H[3, _GYRO] = np.eye(3), -imu_delta.R_OB[2]
         variances = [*[_SWAY**2] * 3, self._densities[0] ** 2 / imu_delta.period + _YAW_JITTER**2]
         self._correct(-np.append(imu_delta.velocity, imu_delta.rate[2]), H, np.diag(variances))
+
+    def sight(self, seen: Floats, true: Floats) -> None:
+        """Update with the direction of a far object in O: as the present attitude has it, and as it truly is."""
+        H = np.zeros((3, len(self.covariance)))
+        H[:, _ATTITUDE] = -skew(seen)
+        self._correct(true - seen, H, _SIGHTING**2 * np.eye(3))
 
     def relative(self, clone: int) -> tuple[Floats, Floats]:
         """The present pose in a clone's frame; and its covariance, as a shift and a turn along that frame's axes."""

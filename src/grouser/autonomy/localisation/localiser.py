@@ -18,6 +18,13 @@ class Localiser(Protocol):
     def see(self, view: StereoView) -> None:
         """Take in a stereo view. Each comes after `advance`, and before it goes into the map."""
 
+    def see_sun(self, time: float, sun_B: Floats, sun_W: Floats) -> None:
+        """Take in the direction of the Sun: as a camera saw it at a recent time, and as it is in the world."""
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the cameras and the gyro have disagreed since the rover last stood."""
+
     @property
     def pose(self) -> Floats:
         """X_WB at the newest IMU sample."""

@@ -10,13 +10,14 @@ import numpy as np
 from grouser.autonomy.localisation.inertial import ImuDelta, InertialFilter
 from grouser.autonomy.localisation.matching import LEAST_SHARED, Match, locate, overlap
 from grouser.autonomy.localisation.patches import Patch, patch_of
-from grouser.autonomy.localisation.poses import between
+from grouser.autonomy.localisation.poses import between, turn_of
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface.messages import ImuReading, JointReading
 from grouser.rovers.description import RoverDescription, Wheel
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
 
 _MEMORY = 15.0  # s of past poses
 _HELD = 3e-3  # m/s at the rim, below which a wheel is not driven
@@ -25,6 +26,7 @@ _SLIP_SPAN = 0.6  # m of the wheels' travel, over which slip is averaged
 _SAME_LIGHT = 600.0  # s in which shadows hardly move
 _VIEWS_KEPT = 4  # of each camera
 _MATCHES_TRIED = 2
+_DISAGREEMENT = 0.02  # rad between the turns by the gyro and by a match; assumed
 _GOOD_SHARE = 0.5  # of the largest overlap; an older view that has as much gives a longer baseline, and is preferred
 
 
@@ -58,6 +60,7 @@ class OdometryState:
     keyframes: list[Keyframe] = field(default_factory=list)
     views: int = 0
     matched: int = 0
+    is_in_doubt: bool = field(default=False, metadata=OPTIONAL)  # the gyro and a match have differed since it stood
 
 
 class InertialOdometry:
@@ -108,6 +111,7 @@ class InertialOdometry:
                 self._follow_wheels(delta, roll)
             elif state.held > _SETTLING:
                 state.filter.stand(delta)
+                state.is_in_doubt = False
 
     def resume(self, gap: float) -> None:
         """The sensors have been off for `gap` seconds, in which the rover stood. The light may have changed since."""
@@ -149,6 +153,8 @@ class InertialOdometry:
             return None
         for keyframe in self._partners(patch)[:_MATCHES_TRIED]:
             if found := self._match(keyframe, patch):
+                turn = found.X_AB[:3, :3] @ state.filter.relative(keyframe.name)[0][:3, :3].T
+                state.is_in_doubt |= bool(np.linalg.norm(turn_of(turn)) > _DISAGREEMENT)
                 state.filter.relate(keyframe.name, found.X_AB, found.covariance)
                 state.matched += 1
                 break

@@ -1,5 +1,6 @@
 """The bundled localiser: odometry, and a pose graph that takes out its drift when the rover meets known ground."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ _SHORTEST_LOOP = 3.0  # driven since a landmark was seen
 _LOOP_SPACING = 0.1  # driven between loops
 _DRIFT = 0.03  # of the distance driven: how far from its expected place a landmark is looked for
 _INFLATION = 3.0  # on the odometry's standard deviations, since the graph takes its errors to be independent
-_MAX_LANDMARKS = 400  # of 85 kB each; beyond that every second one is dropped
+_MAX_LANDMARKS, _MAX_LOOPS = 250, 400  # a landmark takes 85 kB
 _NODE = 0  # the name of the newest node's clone
 
 
@@ -108,7 +109,29 @@ class Slam:
             self._revise()
         elif gaps[~old].min(initial=math.inf) > _LANDMARK_SPACING * self._side:
             state.landmarks.append(Landmark(self._add_node(), patch, middle, rolled))
-            state.landmarks = state.landmarks[:: 2 if len(state.landmarks) > _MAX_LANDMARKS else 1]
+        if len(state.landmarks) > _MAX_LANDMARKS or len(state.graph.loops) > _MAX_LOOPS:
+            self._thin()
+
+    def _thin(self) -> None:
+        """Forget the landmark or the loop that is most crowded by its neighbours, and the nodes that none needs."""
+        state, graph = self.state, self.state.graph
+        if len(state.landmarks) > _MAX_LANDMARKS:
+            del state.landmarks[_most_crowded([one.rolled for one in state.landmarks])]
+        if len(graph.loops) > _MAX_LOOPS:
+            del graph.loops[_most_crowded([graph.times[one.later] for one in graph.loops])]
+        kept = graph.keep([one.node for one in state.landmarks])
+        state.followed = state.followed[kept]
+        state.corrections = state.corrections[[node for node in kept if node < len(state.corrections)]]
+        for landmark in state.landmarks:
+            landmark.node = bisect.bisect_left(kept, landmark.node)
+
+    def see_sun(self, time: float, sun_B: Floats, sun_W: Floats) -> None:
+        seen = self.odometry.pose_at(time)[:3, :3] @ sun_B
+        self.odometry.state.filter.sight(seen, sun_W @ self.state.graph.X_WO[:3, :3])
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.state.odometry.is_in_doubt
 
     def _add_node(self) -> int:
         state, inertial = self.state, self.state.odometry.filter
@@ -138,3 +161,8 @@ class Slam:
         if np.abs(poses[:, :3, 3] - state.followed[:, :3, 3]).max() > self._cell / 2:
             state.corrections, state.followed = poses @ np.linalg.inv(state.followed), poses
             state.revision += 1
+
+
+def _most_crowded(places: list[float]) -> int:
+    """Of rising places, the index of the inner one whose neighbours are nearest to each other."""
+    return 1 + int(np.argmin(np.subtract(places[2:], places[:-2])))

@@ -14,7 +14,7 @@ from grouser.autonomy.mapping.scan import BLOCK
 from grouser.support.arrays import Array, Floats
 
 _SPACING = 12  # cells between the middles of the submaps that are kept
-_MAX_SUBMAPS = 400
+_MAX_SUBMAPS = 160  # beyond which the farthest is forgotten
 _FARTHEST = 400  # cells from the rover, of the submaps that are shown to an operator
 
 
@@ -74,7 +74,10 @@ class CoarseMap:
             self.submaps.pop()
         elif len(kept) == 2:
             self.submaps[-2] = self.submaps[-2].under(self.submaps[-1])
-        self.submaps = [*self.submaps[1 - _MAX_SUBMAPS :], Submap.of(time, grid, layers)]
+        self.submaps.append(Submap.of(time, grid, layers))
+        if len(self.submaps) > _MAX_SUBMAPS:
+            middles = self.middles()
+            del self.submaps[int(np.linalg.norm(middles - middles[-1], axis=1).argmax())]
 
     def move(self, correction: Callable[[float], Floats]) -> None:
         for index, submap in enumerate(self.submaps):

@@ -41,7 +41,16 @@ def as_path(points: Floats) -> Path:
     return tuple((x, y) for x, y in np.round(points[:, :2], 3).tolist())
 
 
-def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed: float, spent: Consumption) -> Route:
+def assess(
+    name: str,
+    points: Floats,
+    coarse: CoarseCosts,
+    limits: Limits,
+    speed: float,
+    spent: Consumption,
+    traction: float = 1.0,
+) -> Route:
+    """`traction` is the learned `Traction.share`. Time and energy are scaled by what was `spent`, which includes it."""
     overview = coarse.overview
     line = resampled(points, overview.grid.cell)
     length, at = float(distances(points)[-1]), overview.grid.index(line)
@@ -59,6 +68,6 @@ def assess(name: str, points: Floats, coarse: CoarseCosts, limits: Limits, speed
         length=length,
         time=spent.time / spent.plain_time * stride * np.sum(1 / (speed * limits.pace(slope) * (1 - slip))),
         energy=spent.energy / spent.plain_energy * stride * limits.energy(climb).sum(),
-        slip=slip.mean(),
+        slip=limits.slip(climb / traction).mean(),
         risk=-np.expm1(-stride * hazard.sum()),
     )

@@ -16,6 +16,7 @@ from grouser.support.arrays import Array, Floats
 
 SEGMENT = 2.0  # m that are driven on the plan of a stop, as in Bao et al.
 ROLLING_SEGMENT = 3.2  # m on a plan that is made on the move
+_TILT_ERROR = math.radians(1.5)  # of a pose on the map; assumed
 _LEAST_CLEARANCE = 0.1  # of the rover's own
 _MOST_SLIDE = 0.3  # the same: more would rule out every pose beside a steep place
 
@@ -44,8 +45,9 @@ def cut_segment(
     iterations: int,
     guess: Mapping[str, float],
     length: float = SEGMENT,
+    leaning: float = 0.0,
 ) -> Segment:
-    """Each pose is settled from the one before, and the first from `guess`."""
+    """Each pose is settled from the one before, and the first from `guess`. `leaning` is the rover's present tilt."""
     poses = route[: np.searchsorted(distances(route), 1.06 * length)]
     middles, slopes = chassis_line(poses, limits), [0.0]
     low = limits.body[limits.body[:, 2] < 1.5 * limits.clearance, :2]
@@ -59,15 +61,17 @@ def cut_segment(
         rest = settler.settle(terrain.heights, (x, y, heading), guess, iterations)
         if not rest.converged:
             return Segment(*kept, "stalled", place, rest)
-        if not is_safe(rest, limits, _slide(footprints[index, : len(limits.wheels)], terrain, limits)):
+        if not is_safe(rest, limits, _slide(footprints[index, : len(limits.wheels)], terrain, limits), leaning):
             return Segment(*kept, "unsafe", place, rest)
         guess = rest.guess
         slopes.append(rest.tilt)
     return Segment(poses, np.array(slopes), "", middles[-1])
 
 
-def is_safe(rest: Settled, limits: Limits, margin: float = 0.0) -> bool:
-    return rest.tilt < 0.85 * limits.tilt and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2] + margin
+def is_safe(rest: Settled, limits: Limits, margin: float = 0.0, leaning: float = 0.0) -> bool:
+    """A rover that already leans too far may go on leaning as far, to get away."""
+    most = min(max(0.85 * limits.tilt, leaning + _TILT_ERROR), 0.97 * limits.tilt)
+    return rest.tilt < most and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2] + margin
 
 
 def _slide(wheels: Floats, terrain: LocalTerrain, limits: Limits) -> float:

@@ -17,6 +17,7 @@ from grouser.support.jit import kernel
 WALL = 60.0  # what is blocked, on the coarse map: finite, so that a route can leave a place that is misjudged
 DOUBTFUL_COST = 3.0  # a doubtful slope is wide, so little is paid for each metre of it
 LAST_RESORT = 1.1  # of the limits: the most that is tried, where nothing else leads on
+_ALLOWED = 0.15  # of the cost of gentle slopes, where an operator or a plan has allowed doubtful ones
 _SOFT_GRIP = 0.33  # of the grip, in ground that is suspected to be soft; assumed
 _SIDEWAYS = 0.82  # a slope that is crossed costs as much slip as a climb of this share of it; measured at 20°
 _UNSEEN = 0.85  # of the steepest climb: the most that is guessed of unseen ground
@@ -85,7 +86,8 @@ def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool, soft: 
     share, tilt = severity(rule, pitch, roll), math.sqrt(pitch**2 + roll**2) / rule.climb
     strain = equivalent_climb(pitch, roll) / (rule.grip * (_SOFT_GRIP if soft else 1.0))
     worst = max(share, strain)
-    cost = 0.4 * min(tilt, 1.0) ** 2 + 0.8 * min(strain, 1.0) ** 2 + careful * DOUBTFUL_COST * _ramp(worst, 0.6, 0.72)
-    cost += 0.25 * WALL * _ramp(worst, 0.86, 1.0) + 0.5 * WALL * _ramp(worst, 1.0, LAST_RESORT)
-    cost += 0.1 * WALL * _ramp(tilt, 0.9, 1.05)  # there may be no way back
+    cost = (0.4 * min(tilt, 1.0) ** 2 + 0.8 * min(strain, 1.0) ** 2) * (1.0 if careful else _ALLOWED)
+    cost += careful * DOUBTFUL_COST * _ramp(worst, 0.6, 0.72)
+    cost += 0.25 * WALL * _ramp(worst, 0.86 if careful else 0.93, 1.0) + 0.5 * WALL * _ramp(worst, 1.0, LAST_RESORT)
+    cost += 0.1 * WALL * _ramp(tilt, 0.93, 1.05)  # there may be no way back
     return cost + WALL * (share > LAST_RESORT)
