@@ -253,7 +253,6 @@ class Navigator:
         self._link.publish_plan(planner, lines, self.state.world, self._follower.cruise, self._perception.state.views)
 
     def _plan(self) -> None:
-        state = self.state
         planner, segment = self._next_segment(SEGMENT)
         if len(planner.cautious.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
             return self.halt("arrived")

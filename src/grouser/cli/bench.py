@@ -21,9 +21,7 @@ def bench(
     quick: Annotated[bool, typer.Option("--quick", help="Shorter runs, with rougher figures.")] = False,
     baseline: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Another version's sources, to compare `autonomy`, `cameras` and `start` with."
-        ),
+        typer.Option(metavar="DIR", help="Another version's sources, for `autonomy`, `cameras` and `start`."),
     ] = None,
     terrain: Annotated[
         list[Path] | None,
