@@ -195,7 +195,8 @@ def test_a_failed_sensor_ends_in_a_safe_stop(under_way, monkeypatch, stream, fau
     summary = sim.run(save=False)
     assert summary["outcome"] == "stopped" and reason in summary["reason"]
     sim.rover.sleep(1)
-    assert np.linalg.norm(sim.truth.velocity) < 1e-3 and sim.truth.position[0] < 4.5
+    farthest = 12.5 if stream == "camera/panorama" else 4.5  # on the move, that camera is read only every 8 to 11 m
+    assert np.linalg.norm(sim.truth.velocity) < 1e-3 and sim.truth.position[0] < farthest
 
 
 def test_it_goes_on_without_a_dead_pair_and_a_jammed_wheel_and_so_does_a_restored_state(under_way):

@@ -7,6 +7,7 @@ import pytest
 
 from grouser.render.labels import Label
 from grouser.render.renderer import Renderer
+from grouser.render.tracks import TrackCache
 from grouser.world.terrain.ruts import Ruts
 
 SLOPE = 0.65
@@ -124,3 +125,19 @@ def test_a_picture_of_an_earlier_time_is_the_one_that_was_taken_then(yard, pile_
     assert np.array_equal(shot(1.0), first)
     scene.renderer = Renderer(scene.ground)
     assert np.array_equal(shot(3.0), second)
+
+
+def test_a_table_of_tracks_that_has_followed_the_eye_is_the_same_as_a_new_one(simulate):
+    sim = simulate(drive__mode="constant", drive__speed=0.4, duration=30)
+    followed, layers = TrackCache(sim.scene.ground.ruts), sim.scene.ground.ruts
+    for eye in ((0, 0), (7, 7), (-33, 0), (5, -7), (200, 0), (0, 0)):
+        sim.rover.sleep(3)
+        new = TrackCache(layers)
+        for cache in (followed, new):
+            cache.set_time(sim.time)
+        ours, theirs = (cache.around(np.array(eye, float)) for cache in (followed, new))
+        assert np.array_equal(np.sign(ours.table), np.sign(theirs.table)) and theirs.table.any() == (eye[0] < 200)
+        assert np.array_equal(ours.pages[ours.table[ours.table > 0]], theirs.pages[theirs.table[theirs.table > 0]])
+        assert all(
+            np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in ("depths", "deepest", "tallest")
+        )

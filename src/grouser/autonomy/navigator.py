@@ -39,6 +39,7 @@ _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the 
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_RETURNS = 8  # stops near one place
+_LONGEST_DETOUR = 150.0  # m of the wheels' travel that bring it no nearer to its goal
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
 _FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
 _LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
@@ -75,7 +76,7 @@ class Navigator:
         state = self.state
         state.goal, state.toward = Goal(np.array(place, float), tolerance), None
         state.stops, state.walled, state.route, state.blocked_since = [], 0, None, None
-        state.embeddings = 0
+        state.embeddings, state.nearest = 0, None
         self.drives.begin_route()
         self.set_tolerance(tolerance)
         self._pause()
@@ -185,10 +186,17 @@ class Navigator:
             self._plan()
 
     def _count_stop(self, here: Floats) -> None:
-        stops = self.state.stops = [*self.state.stops[-200:], here]
+        state = self.state
+        stops = state.stops = [*state.stops[-200:], here]
         scale = self._limits.scale  # a small rover plans more often
         if sum(math.dist(stop, here) < 0.6 * scale * SEGMENT for stop in stops) > _MAX_RETURNS / scale:
             raise SafeStop(f"{BLOCKED}: every way on has led back to this place")
+        assert state.goal
+        to_go, rolled = math.dist(here, state.goal.place), self._localiser.rolled
+        if not state.nearest or to_go < state.nearest[0] - self._limits.reach:
+            state.nearest = to_go, rolled
+        elif (in_vain := rolled - state.nearest[1]) > _LONGEST_DETOUR:
+            raise SafeStop(f"{BLOCKED}: the wheels have rolled {in_vain:.0f} m in search of a way round")
 
     def _next_segment(self, length: float) -> tuple[Planner, Segment]:
         state, limits = self.state, self._limits
@@ -388,4 +396,5 @@ class Navigator:
             case "driving" if self._may_roll_on and state.track and state.track.move:
                 left = state.track.left(turning_pose(self._localiser.pose, self._limits))
                 if left < _OVERLAP and state.track.gear(state.track.move):
+                    state.reason = ""
                     self._roll_on(left)

@@ -37,3 +37,5 @@ class NavigatorState:
     embeddings: int = 0  # how often the wheels have dug in near here
     escaping: bool = False  # whether it is backing out of soft ground
     will_stop: bool = field(default=False, metadata=OPTIONAL)  # at the end of this segment, for a survey
+    #: The least distance to the goal so far, and the wheels' travel then.
+    nearest: tuple[float, float] | None = field(default=None, metadata=OPTIONAL)

@@ -34,7 +34,8 @@ _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slippe
 _HINDERING = 0.8  # of the rock that the rover is sure of: a lower one explains no slip. Assumed.
 _WIDENING = 0.35  # of that, for each earlier place of the kind near by
 _MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # within so many of those radii of each other
-_CANNOT_BACK_OUT = "the rover slips in soft ground, and cannot back out"
+_SOFT_GROUND = "the rover slips in soft ground"
+_CANNOT_BACK_OUT = f"{_SOFT_GROUND}, and cannot back out"
 
 #: "hindered" asks for a new plan, and "ended" for a stop as well.
 Progress = Literal["driving", "backing", "waiting", "hindered", "ended"]
@@ -81,6 +82,7 @@ class SegmentDriver:
             return self._recover(state, track, pose, fault)
         if self._meets_soft_ground(state, track, pose):
             self._suspect_ground(state, track, pose)
+            state.reason = _SOFT_GROUND
             return "hindered"
         is_hindered = abs(track.offset) > 4 * limits.cell or (observed and self._is_blocked(state.world, track, pose))
         return "hindered" if is_hindered or self._strays_onto_a_rock(state.world, track, pose) else "driving"

@@ -72,16 +72,31 @@ class TrackCache:
         view, ruts = self._view, self._view.layers[0]
         column, row = (round(at / ruts.tile_size / _STEP) * _STEP - _TABLE // 2 for at in eye[:2])
         key = column, row, sum(layer.revision for layer in view.layers)
-        if self._key != key or not self._update():
-            for j, i in np.argwhere(self._table > 0).tolist():
-                self._depths[:, j * TILE : (j + 1) * TILE, i * TILE : (i + 1) * TILE] = 0
-            self.stamp, self._deepest[:], self._tallest[:] = self.stamp + 1, 0, 0
-            self._key, self._count, self._table[:] = key, 1, 0
+        is_current = self._key[2:] == key[2:] and self._update()
+        if self._key != key or not is_current:
+            kept = self._move(key, keep=is_current)
             middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
-            self._read(view.tiles_near(*middle, _TABLE / 2 * ruts.tile_size))
+            self._read(view.tiles_near(*middle, _TABLE / 2 * ruts.tile_size) - kept)
         self._held = view
         at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
         return Tracks(self._table, self._depths, self._deepest, self._tallest, self._pages, 1 / ruts.cell, *at)
+
+    def _move(self, key: tuple[int, ...], keep: bool) -> set[tuple[int, int]]:
+        """Empty the table at its new place. With `keep`, the tiles that stay in it are carried over, and returned."""
+        by_tile = self._depths.reshape(2, _TABLE, TILE, _TABLE, TILE)
+        old = j, i = np.nonzero(self._table > 0)
+        depths, pages, deepest, tallest = by_tile[:, j, :, i], self._table[old], self._deepest[old], self._tallest[old]
+        by_tile[:, j, :, i] = self._deepest[old] = self._tallest[old] = self._table[:] = 0
+        if keep:
+            j, i = j + self._key[1] - key[1], i + self._key[0] - key[0]
+        stays = keep & (np.minimum(i, j) >= 2) & (np.maximum(i, j) < _TABLE - 2)
+        j, i, count = j[stays], i[stays], 1 + int(stays.sum())
+        self._key, self._count, self.stamp = key, count, self.stamp + 1
+        self._pages[1:count], by_tile[:, j, :, i] = self._pages[pages[stays]], depths[stays]
+        self._table[j - 1, i] = self._table[j, i - 1] = self._table[j - 1, i - 1] = -1
+        self._table[j, i], self._deepest[j, i], self._tallest[j, i] = range(1, count), deepest[stays], tallest[stays]
+        self.stamps[:] = self.stamp
+        return set(zip((i + key[0]).tolist(), (j + key[1]).tolist(), strict=True))
 
     def _update(self) -> bool:
         """Returns False if all the tiles have to be read."""

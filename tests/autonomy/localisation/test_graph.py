@@ -34,3 +34,16 @@ def test_a_loop_takes_a_drift_in_heading_out_of_the_whole_ring():
     graph.close(Edge(0, 40, np.eye(4), EXACT))
     assert np.abs(graph.poses - truth)[:, :3, 3].max() < 0.1 * before
     assert graph.poses[:, 2, 2] == pytest.approx(1)  # it stays level
+
+
+def test_a_graph_without_most_of_its_nodes_closes_a_loop_as_the_whole_one_does():
+    """Joining strides is exact to first order, and the ring's drift is 8 % of a radian."""
+    step = rigid(rotation(np.array([0, 0, np.pi / 20 + 2e-3])), np.array([1.5, 0, 0]))
+    whole, thin = chain(step, 40), chain(step, 40)
+    kept = thin.keep([7, 8, 23])
+    assert kept == [0, 7, 8, 23, 40]
+    whole.close(Edge(0, 40, np.eye(4), EXACT))
+    thin.close(Edge(0, 4, np.eye(4), EXACT))
+    assert np.abs(whole.poses - whole.odometry)[23].max() > 0.3
+    assert thin.poses == pytest.approx(whole.poses[kept], abs=0.03)
+    assert thin.keep([]) == [0, 4] and thin.loops[0][:2] == (0, 1)

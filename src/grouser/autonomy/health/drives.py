@@ -235,9 +235,13 @@ class DriveMonitor:
         # A rock or deep sand stalls a sound motor too, but only one way, and only while its wheel stays where it is.
         is_stuck = math.dist(stall.place, self._place(name)) > wheel.radius
         if name in state.speeds:
+            is_stuck &= self._count_stalled() <= 2  # with more, it is the pose that has drifted
             pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
             is_stuck |= min(stall.asked) >= _LEAST_TURN or (pulls_hard and stall.seconds > _LONG_STALL + lag)
         return ("is jammed" if name in state.speeds else "is stuck") if is_stuck and effort > _STRAINING else None
+
+    def _count_stalled(self) -> int:
+        return sum(one.seconds > _PATIENCE / 2 for name, one in self.state.stalls.items() if name in self.state.speeds)
 
     def _place(self, name: str) -> tuple[float, float]:
         x, y = (self._localiser.odometry.pose[:2] @ np.array([*self._wheels[name].center, 1])).tolist()
