@@ -38,6 +38,7 @@ _OVERLAP = 0.5  # m before a segment's end at which the next is planned
 _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the pilot to ask
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
+_MAX_REPLANS = 4
 _MAX_RETURNS = 8  # stops near one place
 _LONGEST_DETOUR = 150.0  # m of the wheels' travel that bring it no nearer to its goal
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
@@ -198,18 +199,20 @@ class Navigator:
         elif (in_vain := rolled - state.nearest[1]) > _LONGEST_DETOUR:
             raise SafeStop(f"{BLOCKED}: the wheels have rolled {in_vain:.0f} m in search of a way round")
 
-    def _next_segment(self, length: float) -> tuple[Planner, Segment]:
-        state, limits = self.state, self._limits
+    def _make_plan(self) -> Planner:
+        """It plans again after each dead end that it finds."""
+        state, now, X_WB = self.state, self._rover.time, self._localiser.pose
         assert state.goal
-        planner = Planner(
-            state.world,
-            self.drives.derated(limits),
-            self._localiser.pose,
-            state.goal,
-            self._rover.time,
-            self.drives.gait,
-            self.parts.planner,
-        )
+        limits, gait = self.drives.derated(self._limits), self.drives.gait
+        for _ in range(_MAX_REPLANS):
+            planner = Planner(state.world, limits, X_WB, state.goal, now, gait, self.parts.planner)
+            if planner.cautious.dead_end is None or state.world.local.aboard:
+                break
+            state.world.add_zone("dead_end", np.array([*planner.cautious.dead_end, 1.5 * limits.half_width]), now)
+        return planner
+
+    def _next_segment(self, length: float) -> tuple[Planner, Segment]:
+        state, limits, planner = self.state, self._limits, self._make_plan()
         way, terrain = planner.cautious, planner.terrain
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.world.discs("cross")))

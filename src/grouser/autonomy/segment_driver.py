@@ -24,6 +24,7 @@ from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
 
 _HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last is for a slope that explains it
+_SPINNING = 0.93
 _EXCESS_SLIP = 0.25  # over what the slope explains, from which the ground counts as soft
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _BACK_OUT = 1.2  # m
@@ -71,8 +72,7 @@ class SegmentDriver:
         pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
         self._follower.steer(track, pose, tilt, joints, roll)
         if state.activity == "backing":
-            is_over = track.done or self._follower.is_held(track)
-            return self._end_backing(state, track.done or pitch < -_DOWNHILL) if is_over else "backing"
+            return self._back(state, track, pose, pitch, tilt)
         self._extend_trail(state, track, pose, pitch, roll)
         if self._drives.state.failed and (progress := self._limp(state, track, pose, tilt)):
             return progress
@@ -115,7 +115,11 @@ class SegmentDriver:
         rated = float(self._limits.slip(state.world.traction.climb))
         highest = _LIMPING_SLIP if self._drives.state.failed else min(max(_HIGH_SLIP, rated + _EXCESS_SLIP), _MOST_SLIP)
         slips = _is_under_way(track) and self._localiser.slip > highest
-        return "slips" if slips or self._follower.is_held(track, rated) else ""
+        return "slips" if slips or self._is_held(track, rated) else ""
+
+    def _is_held(self, track: Tracking, rated: float = 0.0) -> bool:
+        is_spinning = self._localiser.slip > _SPINNING and track.spent > _SLIP_MEMORY
+        return is_spinning or self._follower.is_held(track, rated)
 
     def _recover(self, state: NavigatorState, track: Tracking, pose: Floats, fault: str) -> Progress:
         """Ban the ground that stopped the rover, and back away from it."""
@@ -156,12 +160,18 @@ class SegmentDriver:
         discs = (np.array([*wheel, 2 * limits.wheel_radius]) for wheel in transformed(pose[None], limits.wheels)[0])
         return not any(world.local.tallest(disc)[1] > _HINDERING * limits.sure_step for disc in discs)
 
-    def _end_backing(self, state: NavigatorState, has_way_on: bool) -> Progress:
-        """Look and plan again, unless more driving would only dig the rover in.
+    def _back(self, state: NavigatorState, track: Tracking, pose: Floats, pitch: float, tilt: float) -> Progress:
+        """After backing it looks and plans again, unless more driving would only dig the rover in.
 
-        A rover that could not back uphill may still get away downhill.
+        Backing uphill ends early if the wheels dig, since the rover may still get away downhill.
         """
-        if state.escaping and not has_way_on:
+        is_uphill, backed = pitch < -_DOWNHILL, distances(track.poses)[track.move]
+        digs = is_uphill and backed > 2 * self._limits.wheel_radius and self._localiser.slip > _HIGH_SLIP
+        if digs and not self._drives.state.failed and self._limits.slip(-pitch) < _HIGH_SLIP - _EXCESS_SLIP:
+            state.world.add_zone("soft", np.array([*pose[:2], 2 * self._limits.reach]), self._rover.time)
+        elif not (track.done or self._is_held(track) or (tilt > self._limits.tilt and track.move)):
+            return "backing"
+        if state.escaping and not (track.done or is_uphill):
             raise SafeStop(_CANNOT_BACK_OUT)
         if state.escaping and state.embeddings >= _MAX_EMBEDDINGS:
             raise SafeStop(f"{BLOCKED} by soft ground: the wheels dug in {state.embeddings} times")

@@ -9,16 +9,18 @@ from grouser.autonomy.limits import Limits
 _KEPT, _PRIOR = 150, 12  # samples, which are about a wheel's diameter apart; and those that the rating counts for
 _TELLING = 0.25  # of the steepest climb: on gentler ground every soil slips little
 _RANGE = 0.3, 1.1
+_LEVEL_PRIOR, _MOST_LEVEL_SLIP = 5, 0.3
 
 
 @dataclass
 class Traction:
     """The soil is told by one figure: the share of its rated slope on which the rover slips as it should at that limit.
 
-    It is a median, so a rock or a patch of sand does not change it.
+    A small or a skidding rover also slips on level ground. Both are medians, which a rock or a patch of sand leaves.
     """
 
     samples: list[float] = field(default_factory=list)
+    level_slips: list[float] = field(default_factory=list)  # beyond the rating's, on gentle ground
     climb: float = 0.0  # the recent mean, over the same way as the slip
 
     @property
@@ -26,7 +28,11 @@ class Traction:
         return float(np.clip(np.median(self.samples + [1.0] * _PRIOR), *_RANGE))
 
     def expected_slip(self, limits: Limits) -> float:
-        return float(limits.slip(self.climb / self.share))
+        return self._level_slip + (1 - self._level_slip) * float(limits.slip(self.climb / self.share))
+
+    @property
+    def _level_slip(self) -> float:
+        return float(np.clip(np.median(self.level_slips + [0.0] * _LEVEL_PRIOR), 0.0, _MOST_LEVEL_SLIP))
 
     def follow(self, climb: float, weight: float) -> None:
         """`climb` is the equivalent one of planning/slopes.py, and `weight` its share of the recent way."""
@@ -34,8 +40,8 @@ class Traction:
 
     def learn(self, slip: float, limits: Limits) -> None:
         if self.climb > _TELLING * limits.slope * self.share:
-            slopes = np.linspace(0.01, 1.1, 50) * limits.slope
-            self.samples = [
-                *self.samples[1 - _KEPT :],
-                float(self.climb / np.interp(slip, limits.slip(slopes), slopes)),
-            ]
+            slopes, climbing = np.linspace(0.01, 1.1, 50) * limits.slope, 1 - (1 - slip) / (1 - self._level_slip)
+            share = float(self.climb / np.interp(climbing, limits.slip(slopes), slopes))
+            self.samples = [*self.samples[1 - _KEPT :], share]
+        else:
+            self.level_slips = [*self.level_slips[1 - _KEPT :], slip - float(limits.slip(self.climb / self.share))]

@@ -17,7 +17,8 @@ from grouser.support.serialization import OPTIONAL
 #: Uncertain obstacles in the zone may be crossed, or should be avoided; "ban" forbids the whole zone.
 #: "soft" is ground round a place where the wheels dug in, which is probably as loose.
 #: "planned" is where a route on the orbital map has already weighed the slopes.
-ZoneKind = Literal["cross", "go_round", "ban", "soft", "planned"]
+#: "dead_end" is a gap on the coarse map that the footprint did not fit through.
+ZoneKind = Literal["cross", "go_round", "ban", "soft", "planned", "dead_end"]
 
 _MAX_KEPT = 500  # zones, and craters
 _CAUSE_REACH, _CAUSE_RADIUS = 0.6, 0.25  # m beyond a zone in which its cause is sought, and round that cause

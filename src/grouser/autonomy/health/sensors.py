@@ -1,5 +1,6 @@
 """Notices failures of the IMU and of the mast's encoders, either of which would lead the localiser astray."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,12 +10,14 @@ from grouser.autonomy.localisation.slam import Slam
 from grouser.autonomy.safety import SafeStop
 from grouser.interface.messages import ImuReading, JointReading
 from grouser.interface.rover import Rover
+from grouser.support.serialization import OPTIONAL
 
 # All assumed.
 _FROZEN = 1.0  # s for which a sensor that should change may repeat itself
 _ROLLED, _OFF_TARGET = 0.05, 0.05  # m of the wheels' travel, and rad between a mast's joint and its command
 _SETTLING, _CYCLES = 0.6, 8  # s after the wheels have stopped, and then the cycles over which the gyro is averaged
 _LEAST_JUMP = 3e-3  # rad/s, in the gyro's bias
+_CONFIRMED = 0.15  # of a jump, by which its second measurement may differ
 _STILL = 0.01  # rad/s, of an arm's joint, which tilts the chassis as it moves
 _STEADY = 8.0  # times the scatter of the cycles' means. A rover that slides or is pushed turns less steadily.
 
@@ -26,6 +29,7 @@ class SensorState:
     rates: list[list[float]] = field(default_factory=list)  # the gyro's means over the last cycles at rest
     bias: list[float] | None = None  # their mean, at the last rest at which they were steady
     scatter: float = 0.0  # and their scatter
+    suspect: list[float] | None = field(default=None, metadata=OPTIONAL)  # a jump that is still to be confirmed
 
 
 class SensorMonitor:
@@ -55,6 +59,9 @@ class SensorMonitor:
         jump = mean - (mean if state.bias is None else state.bias)
         size = float(np.linalg.norm(jump))
         has_jumped = size > max(_LEAST_JUMP, _STEADY * scatter, _STEADY * state.scatter)
+        suspect, state.suspect = state.suspect, jump.tolist() if has_jumped else None
+        if has_jumped and (suspect is None or math.dist(suspect, jump) > _CONFIRMED * size):
+            return  # a rover may still creep on a slope, but not at the same rate for long
         if state.bias is None or has_jumped or (size < _LEAST_JUMP and scatter < state.scatter):
             state.bias, state.scatter = mean.tolist(), scatter
         if has_jumped:

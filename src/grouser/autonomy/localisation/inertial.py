@@ -54,7 +54,7 @@ class InertialFilter:
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     biases: Floats = field(default_factory=lambda: np.zeros(6))  # the gyro's, then the accelerometer's
     slip: float = 0.0
-    scale_error: float = 0.0  # the share by which stereo overstates lengths
+    scale_error: float = 0.0  # the share by which stereo overstates lengths; only an old state has any
     clones: dict[int, Floats] = field(default_factory=dict)  # X_OB by name, in the order of the covariance
     noise: Floats | None = None  # the densities of gyro and accelerometer
     recent: Floats = field(default_factory=lambda: np.zeros((0, 6)))  # samples, on their way to measuring that
@@ -190,15 +190,18 @@ class InertialFilter:
         del self.clones[clone]
 
     def _correct(self, residual: Floats, H: Floats, noise: Floats) -> None:
-        """A Kalman update. The noise is inflated for a residual far beyond its expected size, to resist outliers."""
+        """A Kalman update. The noise is inflated for a residual far beyond its expected size, to resist outliers.
+
+        Stereo's scale is only considered, and not estimated (Schmidt 1966). It is barely observable, and would drift.
+        """
         PH = self.covariance @ H.T
         mahalanobis = float(residual @ np.linalg.solve(H @ PH + noise, residual))
         gain = np.linalg.solve(H @ PH + noise * max(1.0, mahalanobis / (3 * len(residual))), PH.T).T
         P, error = self.covariance - gain @ PH.T, gain @ residual
+        P[_SCALE, _SCALE] = self.covariance[_SCALE, _SCALE]
         self.covariance = (P + P.T) / 2
         self.velocity = self.velocity + error[_VELOCITY]
         self.biases, self.slip = self.biases + error[_GYRO.start : _SLIP], self.slip + float(error[_SLIP])
-        self.scale_error += float(error[_SCALE])
         poses = np.array([self.X_OB, *self.clones.values()])
         steps = np.concatenate([error[:6], error[_CLONES:]]).reshape(-1, 2, 3)
         poses[:, :3, :3] = rotations(steps[:, 1]) @ poses[:, :3, :3]

@@ -128,6 +128,7 @@ class CoarseCosts:
         self._uphill = _uphill(overview, world, limits)
         self._base = _base_cost(self.bump, overview.known, limits) + 0.5 * tight + WALL * self.walls
         self._base += weaving + _SOFT * grid.spread(grid.discs(world.discs("soft")), width)
+        self._base += WALL * grid.discs(world.discs("dead_end"))
         if world.local.deck and world.local.aboard:  # whatever blocks the ramp, the way does not lead over an edge
             self._base += 10 * WALL * (self.walls & np.isinf(world.local.deck.surface(grid)[0]))
 

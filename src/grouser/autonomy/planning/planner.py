@@ -16,6 +16,7 @@ from grouser.autonomy.planning.coarse import cost_to_go, way_down
 from grouser.autonomy.planning.costs import CoarseCosts, footprint_costs
 from grouser.autonomy.planning.custom import CourseSource
 from grouser.autonomy.planning.routes import distances, resampled, separation, simplified
+from grouser.autonomy.planning.slopes import WALL
 from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
@@ -48,6 +49,7 @@ class PlannedPath:
     poses: Floats  # the local route of the turning point: x, y and heading
     line: Floats  # the chassis's whole way: the local route, and then the coarse one
     costs: lattice.Costmaps
+    dead_end: Floats | None = None  # where the coarse route has a gap that the local one could not use
 
     @property
     def length(self) -> float:
@@ -135,7 +137,22 @@ class Planner:
         )
         poses = _search(costs, target, self._start, self._gait.backward)
         local = chassis_line(poses, limits)
-        return PlannedPath(poses, np.vstack([local, self._line(field, local[-1])[1:]]), costs)
+        dead_end = None if course or bold else self._dead_end(field, local[-1], target.horizon)
+        return PlannedPath(poses, np.vstack([local, self._line(field, local[-1])[1:]]), costs, dead_end)
+
+    def _dead_end(self, field: Floats, end: Floats, horizon: float) -> Floats | None:
+        """If the local route loses ground, the costliest place on the coarse route that it has turned away from.
+
+        Unless that is remembered, the rover comes back as soon as the place is beyond the local route's horizon.
+        """
+        grid, limits = self._grid, self._limits
+        if field[grid.index(end)] <= field[grid.index(self._here)] or math.dist(end, self._here) < 2 * limits.reach:
+            return None
+        line = resampled(self._line(field, self._here), grid.cell)
+        is_near = (distances(line) > 1.5 * limits.reach) & (distances(line) < horizon)
+        line = line[is_near & (np.hypot(*(line - self._goal.place).T) > self._goal.tolerance)]
+        costs = self.coarse.costs(bold=False)[grid.index(line)]
+        return line[costs.argmax()] if len(line) and costs.max() < WALL else None
 
     def _line(self, field: Floats, start: Floats) -> Floats:
         cells = way_down(field, *map(int, self._grid.index(start)))
