@@ -19,7 +19,15 @@ from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.costs import UNCERTAIN_COST
 from grouser.autonomy.planning.lattice import pose_cost
-from grouser.autonomy.planning.planner import ARRIVAL_SHARE, Goal, Planner, chassis_line, transformed, turning_pose
+from grouser.autonomy.planning.planner import (
+    ARRIVAL_SHARE,
+    WIDEST_SHARE,
+    Goal,
+    Planner,
+    chassis_line,
+    transformed,
+    turning_pose,
+)
 from grouser.autonomy.planning.routes import distances, resampled
 from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT, Segment, cut_segment, is_safe
 from grouser.autonomy.planning.uncertain import UncertainObstacle, first_uncertain, unseen
@@ -265,7 +273,7 @@ class Navigator:
 
     def _plan(self) -> None:
         planner, segment = self._next_segment(SEGMENT)
-        if len(planner.cautious.poses) == 1 and self._is_near(ARRIVAL_SHARE + 0.1):
+        if len(planner.cautious.poses) == 1 and self._is_near(WIDEST_SHARE + 0.03):
             return self.halt("arrived")
         if segment.cut == "unseen" and self._look_closer(segment, planner):
             return None

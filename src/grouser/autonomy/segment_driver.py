@@ -32,7 +32,9 @@ _DOWNHILL = math.radians(5)
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
 _SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
-_HINDERING = 0.8  # of the rock that the rover is sure of: a lower one explains no slip. Assumed.
+# Of the rock that the rover is sure of: the least that explains a high slip, and a raised one. Assumed.
+_HINDERING, _SLOWING = 0.8, 0.55
+_LEAST_CLIMB = math.radians(2)  # on the level, soft ground hardly raises the slip
 _WIDENING = 0.35  # of that, for each earlier place of the kind near by
 _MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # within so many of those radii of each other
 _SOFT_GROUND = "the rover slips in soft ground"
@@ -125,7 +127,7 @@ class SegmentDriver:
         """Ban the ground that stopped the rover, and back away from it."""
         limits, world, now = self._limits, state.world, self._rover.time
         is_steep = limits.slip(world.traction.climb) > _HIGH_SLIP - _EXCESS_SLIP
-        if fault == "slips" and not is_steep and self._is_smooth(world, pose):
+        if fault == "slips" and not is_steep and self._is_smooth(world, pose, _HINDERING):
             earlier = np.linalg.norm(world.discs("ban")[:, :2] - pose[:2], axis=1)
             is_near = np.any(earlier < _NEAR_BY * _SOFT_RADIUS * limits.reach)
             world.add_zone("ban", np.array([*pose[:2], limits.reach]), now)
@@ -144,7 +146,7 @@ class SegmentDriver:
         if self._localiser.slip < world.traction.expected_slip(self._limits) + _EXCESS_SLIP:
             return False
         is_known = any(math.dist(disc[:2], pose[:2]) < disc[2] + self._limits.reach for disc in world.discs("soft"))
-        return not is_known and self._is_smooth(world, pose)
+        return not is_known and world.traction.climb > _LEAST_CLIMB and self._is_smooth(world, pose, _SLOWING)
 
     def _suspect_ground(self, state: NavigatorState, track: Tracking, pose: Floats) -> None:
         """Mark the ground from the rover onward as soft. Where it has met such ground before, that is wider."""
@@ -154,11 +156,11 @@ class SegmentDriver:
         middle = transformed(pose[None], np.array([[(track.gear(track.move) or 1) * (radius - reach), 0.0]]))[0, 0]
         world.add_zone("soft", np.array([*middle, radius]), self._rover.time)
 
-    def _is_smooth(self, world: WorldModel, pose: Floats) -> bool:
+    def _is_smooth(self, world: WorldModel, pose: Floats, share: float) -> bool:
         """Whether the map shows no rock at a wheel that could be what holds it."""
         limits = self._limits
         discs = (np.array([*wheel, 2 * limits.wheel_radius]) for wheel in transformed(pose[None], limits.wheels)[0])
-        return not any(world.local.tallest(disc)[1] > _HINDERING * limits.sure_step for disc in discs)
+        return not any(world.local.tallest(disc)[1] > share * limits.sure_step for disc in discs)
 
     def _back(self, state: NavigatorState, track: Tracking, pose: Floats, pitch: float, tilt: float) -> Progress:
         """After backing it looks and plans again, unless more driving would only dig the rover in.

@@ -9,6 +9,9 @@ from grouser.autonomy.limits import Limits
 _KEPT, _PRIOR = 150, 12  # samples, which are about a wheel's diameter apart; and those that the rating counts for
 _TELLING = 0.25  # of the steepest climb: on gentler ground every soil slips little
 _RANGE = 0.3, 1.1
+# A rover that slips more than usual on the level climbs less. On lunar regolith Leo slips by 0.09 there,
+# by 0.17 as it weaves, and by 0.63 up 12°.
+_USUAL_LEVEL_SLIP, _LOST_GRIP = 0.05, 4.0
 _LEVEL_PRIOR, _MOST_LEVEL_SLIP = 5, 0.3
 
 
@@ -25,7 +28,8 @@ class Traction:
 
     @property
     def share(self) -> float:
-        return float(np.clip(np.median(self.samples + [1.0] * _PRIOR), *_RANGE))
+        prior = 1 - _LOST_GRIP * max(self._level_slip - _USUAL_LEVEL_SLIP, 0.0)
+        return float(np.clip(np.median(self.samples + [prior] * _PRIOR), *_RANGE))
 
     def expected_slip(self, limits: Limits) -> float:
         return self._level_slip + (1 - self._level_slip) * float(limits.slip(self.climb / self.share))

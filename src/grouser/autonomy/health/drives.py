@@ -236,8 +236,11 @@ class DriveMonitor:
         is_stuck = math.dist(stall.place, self._place(name)) > wheel.radius
         if name in state.speeds:
             is_stuck &= self._count_stalled() <= 2  # with more, it is the pose that has drifted
+            is_alone = self._count_stalled() == 1  # a rock that is wedged between wheels stalls several
             pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
-            is_stuck |= min(stall.asked) >= _LEAST_TURN or (pulls_hard and stall.seconds > _LONG_STALL + lag)
+            is_stuck |= min(stall.asked) >= _LEAST_TURN or (
+                pulls_hard and is_alone and stall.seconds > _LONG_STALL + lag
+            )
         return ("is jammed" if name in state.speeds else "is stuck") if is_stuck and effort > _STRAINING else None
 
     def _count_stalled(self) -> int:

@@ -147,6 +147,14 @@ def _changes(old: Array, old_seen: Array, new: Array, new_seen: Array, step: flo
     return gone | (around & new_seen)
 
 
+def _swell(relief: Array, limits: Limits) -> Array:
+    """The low relief that is too broad for a rock, such as a small crater's rim. To a small rover it is ground."""
+    width = 2 * round(limits.half_width / 2 / limits.cell) - 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (width, width))
+    broad = cv2.morphologyEx(cv2.blur(relief, (2, 2)), cv2.MORPH_OPEN, disc)
+    return cv2.blur(np.clip(broad, 0, np.float32(limits.clearance)), (3, 3))
+
+
 def plane_under(X_WB: Floats, height: float, places: Floats) -> Floats:
     """The heights, at places [..., xy], of the plane that lies `height` below the chassis."""
     up = X_WB[:3, 2]
@@ -169,6 +177,9 @@ class LocalTerrain:
         self.assumed = seen & (layers[_WEIGHT] < 2 * _ASSUMED)
         self.ground = filled(layers[_GROUND], seen)
         sighted = np.where(seen, layers[_RELIEF], np.float32(0))
+        if limits.scale < 1:
+            swell = _swell(sighted, limits)
+            self.ground, sighted = self.ground + swell, sighted - swell
         self.relief = np.where(seen, sighted, 0.8 * grid.spread(sighted, 2 * grid.cell))  # a rock's far side
         #: The height of a rock or a step, or the depth of a hole.
         self.bump = np.maximum(self.relief, -cv2.blur(sighted, (3, 3)))

@@ -28,6 +28,7 @@ _MOVES = np.array(
 )
 _AGAINST_DRAG = 2.5  # on the cost of such a move; assumed
 _DIGGING = 25.0  # strides, for a turn on the spot in soft ground, which digs the wheels in; assumed
+_FALLING_SHORT = 10.0  # for ending outside the tolerance
 _GEAR_CHANGE = 1.5  # strides, for stopping to turn the wheels
 _NODE = record_type(x="f8", y="f8", heading="f8", cost="f8", pose_cost="f8", parent="i8", ahead="f8", ends="b1")
 
@@ -62,6 +63,7 @@ class SearchTarget(NamedTuple):
     chassis: tuple[float, float]  # from the turning point
     goal: tuple[float, float]
     tolerance: float
+    last_resort: float  # a wider tolerance, for a goal that is itself blocked
     miss_cost: float  # for each metre short of the goal
     horizon: float
 
@@ -196,10 +198,10 @@ def _explore(costs: Costmaps, target: SearchTarget, moves: Floats, nodes: Record
             farthest, least = index, _to_go(target, node) + 0.5 * node.cost
         x, y = _chassis(target, node)
         miss = math.hypot(x - target.goal[0], y - target.goal[1])
-        if miss < target.tolerance:
+        if miss < target.last_resort:
             end = nodes[count]
             end.parent, end.ends = index, True
-            push(heap, node.cost + target.miss_cost * miss, count)
+            push(heap, node.cost + target.miss_cost * miss + _FALLING_SHORT * (miss >= target.tolerance), count)
             count += 1
         for move in range(len(moves)):
             new = nodes[count]

@@ -21,6 +21,7 @@ from grouser.autonomy.world_model import WorldModel
 from grouser.support.arrays import Array, Floats
 
 ARRIVAL_SHARE = 0.7  # of the tolerance, within which a route may end; the rest is for the error in the pose
+WIDEST_SHARE = 0.92  # the same, if a rock keeps it from coming nearer
 _FARTHEST = 200  # coarse cells to the goal; a farther goal is replaced by a point on the way to it
 _MARGIN = 60  # coarse cells round the rover and the goal
 _RECALL = 100  # coarse cells within which earlier stops are on the grid too, with the walls that were seen from them
@@ -132,6 +133,7 @@ class Planner:
             (-limits.turning_point[0], -limits.turning_point[1]),
             (float(goal.place[0]), float(goal.place[1])),
             ARRIVAL_SHARE * goal.tolerance,
+            WIDEST_SHARE * goal.tolerance,
             _MISS_COST,
             min(max(_HORIZON * limits.cell, 3.0), REACH * limits.cell - limits.reach),
         )
@@ -181,5 +183,5 @@ class Planner:
         """The points at which a line is blocked, leaving out those so near that the footprint is the better judge."""
         points = resampled(line, self._grid.cell)
         beyond = np.hypot(*(points - self._here).T) > self._limits.reach
-        beyond &= np.hypot(*(points - self._goal.place).T) > ARRIVAL_SHARE * self._goal.tolerance
+        beyond &= np.hypot(*(points - self._goal.place).T) > WIDEST_SHARE * self._goal.tolerance
         return points[self.coarse.blocks(points) & beyond]

@@ -83,7 +83,7 @@ def _ramp(value: float, start: float, end: float) -> float:
 @kernel
 def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool, soft: bool) -> float:
     """What a metre costs besides its length. The weights are assumed."""
-    share, tilt = severity(rule, pitch, roll), math.sqrt(pitch**2 + roll**2) / rule.climb
+    share, tilt = severity(rule, pitch, roll), math.sqrt(pitch**2 + roll**2) / min(rule.climb, rule.grip)
     strain = equivalent_climb(pitch, roll) / (rule.grip * (_SOFT_GRIP if soft else 1.0))
     worst = max(share, strain)
     cost = (0.4 * min(tilt, 1.0) ** 2 + 0.8 * min(strain, 1.0) ** 2) * (1.0 if careful else _ALLOWED)
