@@ -89,5 +89,5 @@ def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool, soft: 
     cost = (0.4 * min(tilt, 1.0) ** 2 + 0.8 * min(strain, 1.0) ** 2) * (1.0 if careful else _ALLOWED)
     cost += careful * DOUBTFUL_COST * _ramp(worst, 0.6, 0.72)
     cost += 0.25 * WALL * _ramp(worst, 0.86 if careful else 0.93, 1.0) + 0.5 * WALL * _ramp(worst, 1.0, LAST_RESORT)
-    cost += 0.1 * WALL * _ramp(tilt, 0.93, 1.05)  # there may be no way back
+    cost += WALL * (0.1 * _ramp(tilt, 0.93, 1.05) + 0.3 * _ramp(tilt, 1.15, 1.4))  # there may be no way back
     return cost + WALL * (share > LAST_RESORT)
