@@ -172,11 +172,11 @@ class Perception:
         clusters = find_clusters(self._off_deck(view, X_WC, world), X_WC)
         if track:
             here, moving = X_WC[:2, 3], world.moving
-            wanted = [one for one in clusters if not moving.is_settled(one.disc, here, self._is_relit(one))]
+            wanted = [one for one in clusters if not moving.is_settled(one.disc, here, self._is_shaded(one))]
             self.state.unmeasured[view.camera] = (view, X_WC, wanted)
         return clusters
 
-    def _is_relit(self, thing: Cluster) -> bool:
+    def _is_shaded(self, thing: Cluster) -> bool:
         """Whether the rover's own shadow may sweep over a thing, which would look as if that moved."""
         X_WB, height = self._localiser.pose, 1.2 * self._cameras.camera_height(self._looks.rig("survey").names[0])
         sun, (x, y, radius) = self._rover.sun, thing.disc

@@ -7,7 +7,7 @@ import numpy as np
 from grouser.autonomy.limits import Limits
 
 _KEPT, _PRIOR = 150, 12  # samples, which are about a wheel's diameter apart; and those that the rating counts for
-_TELLING = 0.25  # of the steepest climb: on gentler ground every soil slips little
+_TELLING, _LEVEL = 0.25, 0.12  # of the steepest climb: ground that tells of the grip, and that counts as level
 _RANGE = 0.3, 1.1
 # A rover that slips more than usual on the level climbs less. On lunar regolith Leo slips by 0.09 there,
 # by 0.17 as it weaves, and by 0.63 up 12°.
@@ -47,5 +47,5 @@ class Traction:
             slopes, climbing = np.linspace(0.01, 1.1, 50) * limits.slope, 1 - (1 - slip) / (1 - self._level_slip)
             share = float(self.climb / np.interp(climbing, limits.slip(slopes), slopes))
             self.samples = [*self.samples[1 - _KEPT :], share]
-        else:
+        elif self.climb < _LEVEL * limits.slope:
             self.level_slips = [*self.level_slips[1 - _KEPT :], slip - float(limits.slip(self.climb / self.share))]

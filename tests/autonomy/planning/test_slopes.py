@@ -49,8 +49,11 @@ def test_the_soil_is_learned_from_slip_in_spite_of_a_few_rocks(limits, share):
     assert traction.share == pytest.approx(share, abs=0.02)
 
 
-def test_level_ground_teaches_nothing(limits):
+@pytest.mark.parametrize(("slip", "climbs_deg"), [(0.03, 20), (0.17, 12)])
+def test_a_rover_that_slips_on_the_level_expects_that_and_to_climb_less(limits, slip, climbs_deg):
+    """The second is Leo on lunar regolith, whose slip is 0.63 at 12°."""
     traction = Traction()
     for _ in range(50):
-        traction.learn(0.3, limits)
-    assert traction.share == 1
+        traction.learn(slip, limits)
+    assert traction.expected_slip(limits) == pytest.approx(slip)
+    assert 20 * traction.share == pytest.approx(climbs_deg, abs=2)

@@ -31,6 +31,7 @@ _LEAST_SHIFT, _LEAST_SPEED = 0.45, 0.05  # px and m/s, below which a thing stand
 #: A velocity must leave at most this share of the error of standing still: for a shift of one pixel, and of three.
 #: Wheels that turn and shadows that stay behind keep the error of a near thing high.
 _CLEAR_GAINS = (0.7, 0.88)
+_RELIT, _MOST_RELIT = 0.15, 0.25  # a change in the ground's brightness, and the share of a view that may have it
 _WORST_ERROR = 30.0  # grey levels, at which one pixel's error is capped
 
 
@@ -123,13 +124,24 @@ def velocities(
 ) -> list[Floats | None]:
     """Each cluster's velocity [xy], from a rectified picture that the same camera took `period` later from X_WL.
 
-    It is exactly zero for one that stands still, and None for one that has left the picture.
+    It is exactly zero for one that stands still, and None for one that has left the picture. All are None if the light
+    has changed, as when a lamp turns with the mast.
     """
     projection = view.K @ np.linalg.inv(X_WL)[:3]
     later = cv2.convertScaleAbs(later, alpha=view.left[::4, ::4].mean() / max(later[::4, ::4].mean(), 1e-3))
     projection[:2] += np.outer(_ground_shift(view, X_WC, later, projection), projection[2])
     pyramids = [_pyramid(image) for image in (view.left, later)]
+    if _is_relit(view, X_WC, pyramids, projection):
+        return [None] * len(clusters)
     return [_velocity(one, pyramids[0], pyramids[1], projection, X_WL[:2, 3], period) for one in clusters]
+
+
+def _is_relit(view: StereoView, X_WC: Floats, pyramids: list[list[Array]], projection: Floats) -> bool:
+    pixels, points = sampled(view, X_WC, len(view.left) // 20, sight_range(view))
+    if len(pixels) < _LEAST_POINTS:
+        return False
+    before, after = _read(pyramids[0], 3, pixels[None]), _read(pyramids[1], 3, _project(projection, points)[None])
+    return bool(np.mean(np.abs(after - before) > _RELIT * np.maximum(before, after)) > _MOST_RELIT)
 
 
 def _project(projection: Floats, points: Floats) -> Floats:
