@@ -181,10 +181,10 @@ def test_a_shadowed_crater_floor_is_too_noisy_to_drive_on_until_lamps_are_lit(mo
     crater = {"kind": "crater", "position": [0, 0], "diameter": 100, "depth": 15}
     keys = {"terrain": {"craters": False, "place": [crater]}, "world.sun.elevation_deg": 3, "drive.goal": [3.5, 0]}
     keys |= {"rover.model": model, "rover.heading_deg": 0}
-    for level, activity, reason in ((0, "stopped", "too noisy"), (1, "arrived", "")):
+    for count, activity, reason in ((0, "stopped", "too noisy"), (2, "arrived", "")):
         lamps = {
-            f"rover.devices.{n}": {"kind": "lamp", "link": "head", "position": [0.02, y, 0.1], "level": level}
-            for n, y in (("a", 0.15), ("b", -0.15))
+            f"rover.devices.{n}": {"kind": "lamp", "link": "head", "position": [0.02, y, 0.1]}
+            for n, y in (("a", 0.15), ("b", -0.15))[:count]
         }
         sim = grouser.Simulation(grouser.load_scenario("moon-traverse", keys | lamps))
         while not sim.ground_station.finished and sim.time < 80:

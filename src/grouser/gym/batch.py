@@ -85,13 +85,14 @@ class _Parts:
         kept = before.world.controls if before and before.engine is engine else None
         controls = kept or make_controls(cast(WheeledKind, agent.kind), episode.rules.actions == "motors")
         lidars = self.lidars.timers, tuple_table(self.sweepers)
-        self.world = World(step_data, engine.ground.obstacles, controls, self._ruts.buffer, sensors, *lidars)
+        self.world: World = World(step_data, engine.ground.obstacles, controls, self._ruts.buffer, sensors, *lidars)
 
     def make_room(self) -> None:
         if self.lidars.timers["is_crowded"].any():
             self.lidars.make_room()
         else:
-            self._ruts.refill(*self.engine.data.qpos[:2].tolist(), sight=self.lidars.sight)
+            x, y = self.engine.data.qpos[:2].tolist()
+            self._ruts.refill(x, y, self.lidars.sight)
             if self._ruts.buffer is self.world.tiles:
                 return
         self.sweepers = self.lidars.sweepers(self.sweepers)

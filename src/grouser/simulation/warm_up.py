@@ -73,7 +73,7 @@ def _plan_a_route() -> None:
     maps = lattice.Costmaps(
         layer, costs, costs, costs, wheels, np.ones((2, 3)), 1.0, costs, wheels, sloping, costs, costs
     )
-    target = lattice.SearchTarget(lattice.Layer(to_go, 0.0, 0.0, 1.0), (0.0, 0.0), (0.0, 0.0), 1.0, 1.0, 1.0)
+    target = lattice.SearchTarget(lattice.Layer(to_go, 0.0, 0.0, 1.0), (0.0, 0.0), (0.0, 0.0), 1.0, 1.0, 1.0, 1.0)
     lattice.search(maps, target, np.zeros(3))
 
 

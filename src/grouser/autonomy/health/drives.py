@@ -235,12 +235,11 @@ class DriveMonitor:
         # A rock or deep sand stalls a sound motor too, but only one way, and only while its wheel stays where it is.
         is_stuck = math.dist(stall.place, self._place(name)) > wheel.radius
         if name in state.speeds:
-            is_stuck &= self._count_stalled() <= 2  # with more, it is the pose that has drifted
-            is_alone = self._count_stalled() == 1  # a rock that is wedged between wheels stalls several
             pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
-            is_stuck |= min(stall.asked) >= _LEAST_TURN or (
-                pulls_hard and is_alone and stall.seconds > _LONG_STALL + lag
-            )
+            is_stuck |= pulls_hard and stall.seconds > _LONG_STALL + lag
+            # A rock that is wedged between wheels stalls several, until the pilot backs off it.
+            is_stuck &= self._count_stalled() == 1 or stall.seconds > 2 * _LONG_STALL + lag
+            is_stuck |= min(stall.asked) >= _LEAST_TURN
         return ("is jammed" if name in state.speeds else "is stuck") if is_stuck and effort > _STRAINING else None
 
     def _count_stalled(self) -> int:

@@ -13,7 +13,7 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.local_map import REACH, LocalMap, plane_under
 from grouser.autonomy.mapping.scan import Scan, scan_of_points
 from grouser.autonomy.perception.lidar import Sweep
-from grouser.support.arrays import Floats
+from grouser.support.arrays import Array, Floats
 
 # All assumed.
 _WIDEST_GAP = 20  # cells between two rings on level ground, beyond which a rock cannot be told from the ground
@@ -81,7 +81,7 @@ def blind_radius(points: Floats, X_WB: Floats, height: float) -> float:
     return float(np.percentile(ranges[nearest], 75)) if abs(np.median(rises)) < _STEEPEST_START else math.inf
 
 
-def mean_heights(points: Floats, grid: Grid) -> tuple[Floats, Floats]:
+def mean_heights(points: Floats, grid: Grid) -> tuple[Floats, Array]:
     """The mean height of the points in each cell, and whether it has any."""
     cells, size = np.ravel_multi_index(grid.index(points[:, :2]), grid.shape), grid.rows * grid.columns
     counts, sums = (np.bincount(cells, weights, size).reshape(grid.shape) for weights in (None, points[:, 2]))

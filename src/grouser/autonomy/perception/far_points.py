@@ -53,8 +53,8 @@ def refined(left: Array, right: Array, disparity: Array) -> Array:
     known, rough = matched.astype(np.float32), np.where(matched, disparity, np.float32(0))
     smooth = cv2.blur(rough, (7, 5)) / np.maximum(cv2.blur(known, (7, 5)), 1e-6)
     start = rough + np.clip(smooth - rough, -_TERRACE, _TERRACE)
-    rows, columns = np.indices(start.shape, np.float32)
-    ours, theirs = _detail(left), cv2.remap(_detail(right), columns - start, rows, cv2.INTER_LINEAR)
+    pixels: Array = np.indices(start.shape, np.float32)
+    ours, theirs = _detail(left), cv2.remap(_detail(right), pixels[1] - start, pixels[0], cv2.INTER_LINEAR)
     gradient, error = cv2.Sobel(ours + theirs, -1, 1, 0, ksize=1, scale=0.25), theirs - ours
     weighted = gradient * known / (_GREY_VARIANCE + cv2.blur(error**2 + 0.1 * gradient**2, (3, 1)))
     step = cv2.blur(weighted * error, _WINDOW) / (cv2.blur(weighted * gradient, _WINDOW) + 0.05)

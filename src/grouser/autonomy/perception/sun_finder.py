@@ -37,7 +37,7 @@ def _cone_axis(rays: Floats, pixel: float) -> Floats | None:
     """Unit rays on a cone lie in a plane. It is fitted again without those that miss it."""
     kept = np.ones(len(rays), bool)
     for _ in range(4):
-        axis = np.linalg.lstsq(rays[kept], np.ones(kept.sum()), rcond=None)[0]
+        axis: Array = np.linalg.lstsq(rays[kept], np.ones(kept.sum()), rcond=None)[0]
         axis /= np.linalg.norm(axis)
         angles = np.arccos(np.minimum(rays @ axis, 1.0))
         misses = np.abs(angles - np.median(angles))
