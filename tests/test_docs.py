@@ -83,7 +83,7 @@ def test_the_manual_and_the_examples_use_public_names_alone():
 @pytest.mark.parametrize(
     ("figure", "condition"),
     [
-        ("20 of 20 [traverses", "craters capped at 8 m"),
+        ("39 of 40 goals", "craters up to 30 m"),
         ("20 of 20 [SpaceBot", "chosen to be level"),
         ("2 to 4 %", "in straight driving"),
     ],
