@@ -9,6 +9,7 @@ from grouser.studies.bench import Measurement, peak_memory
 from grouser.support.arrays import Array
 
 _MARKS, _QUICK_MARKS = (500, 2000), (50, 100)  # m from the start
+_SAMPLED = 30  # m before a mark over which the state is averaged, since each stereo view that it holds takes 2 MB
 
 
 def measure(quick: bool) -> Iterator[Measurement]:
@@ -16,10 +17,13 @@ def measure(quick: bool) -> Iterator[Measurement]:
     simulation = Simulation(load_scenario("moon-traverse", {"drive.goal": [marks[-1] + 20, 0], "duration": 30_000}))
     sizes, peaks = [], []
     for mark in marks:
-        if failure := _drive_to(simulation, mark):
-            yield Measurement(f"The pilot's state after {mark} m", None, note=failure)
-            return
-        sizes.append(_state_size(simulation))
+        samples = []
+        for east in range(mark - _SAMPLED, mark + 1):
+            if failure := _drive_to(simulation, east):
+                yield Measurement(f"The pilot's state after {mark} m", None, note=failure)
+                return
+            samples.append(_state_size(simulation))
+        sizes.append(sum(samples) / len(samples))
         peaks.append(peak_memory())
         yield Measurement(f"The pilot's state after {mark} m", sizes[-1], "MB")
         yield Measurement(f"The process's peak memory after {mark} m", peaks[-1], "MB")
