@@ -225,7 +225,7 @@ class Itinerary:
             self._allow_slopes(self._planner.terrain, np.array([self._here, state.stops[0].place]))
 
     def _allow_slopes(self, terrain: OrbitalTerrain, line: Floats) -> None:
-        """The navigator takes unseen ground to be level, and would look for a way round a slope that has none."""
+        """The navigator would otherwise look for a way round a slope that has none."""
         world, radius = self._navigator.state.world, max(terrain.map.cell, _LANE * self._limits.reach)
         points = resampled(line, radius)
         sloping = points[terrain.slope.flat[terrain.cells(points)] > self._limits.sure_slope / 2]
