@@ -2,6 +2,8 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 import time
 
@@ -30,18 +32,29 @@ def until():
     return wait_for
 
 
+class Address(str):
+    """The operator's address, which also has the instructor's."""
+
+    instructor = ""
+
+
 @pytest.fixture
 def serve():
-    """Serves a controller on a free port of loopback, and gives its address."""
+    """Serves a controller on free ports of loopback, and gives its address."""
     with contextlib.ExitStack() as stack:
 
         def start(controller):
-            server = stack.enter_context(WebServer(controller, stack.enter_context(listen(0))))
+            server = stack.enter_context(
+                WebServer({seat: stack.enter_context(listen(0)) for seat in controller.screens})
+            )
+            server.show(controller)
             loop = threading.Thread(target=controller.run)
             loop.start()
             stack.callback(loop.join)
             stack.callback(controller.end, "The test is over.")
-            return server.url
+            address = Address(server.urls["operator"])
+            address.instructor = server.urls.get("instructor")
+            return address
 
         yield start
 
@@ -60,6 +73,20 @@ def console(monkeypatch, request):
         return guidance, request.getfixturevalue("serve")(GuidedController(guidance))
 
     return start
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Starts the grouser command, and gives its process and the addresses that it prints."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, addresses=1):
+            line = [sys.executable, "-m", "grouser", *map(str, arguments), "--no-browser", "--port", "0"]
+            process = stack.enter_context(subprocess.Popen(line, stdout=subprocess.PIPE, text=True, cwd=tmp_path))
+            stack.callback(process.kill)
+            return process, *(process.stdout.readline().split()[-1] for _ in range(addresses))
+
+        yield start
 
 
 class Client:
@@ -95,19 +122,45 @@ def client():
         yield join
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
 @pytest.fixture(scope="session")
-def browser():
-    path = os.environ.get("GROUSER_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)), None)
-    lacking = pytest.fail if os.environ.get("CI") else pytest.skip
-    if not path:
-        lacking("there is no Chromium on PATH, and GROUSER_BROWSER names none")
+def playwright():
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
         lacking("playwright is not installed")
-    with sync_playwright() as playwright:
-        flags = ["--no-first-run", "--no-proxy-server", "--enable-unsafe-swiftshader"]
-        yield playwright.chromium.launch(executable_path=path, args=flags + [f"--disable-{name}" for name in QUIET])
+    with sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def chromium(playwright):
+    path = os.environ.get("GROUSER_BROWSER") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    if not path:
+        lacking("there is no Chromium on PATH, and GROUSER_BROWSER names none")
+    flags = ["--no-first-run", "--no-proxy-server", "--enable-unsafe-swiftshader"]
+    return playwright.chromium.launch(executable_path=path, args=flags + [f"--disable-{name}" for name in QUIET])
+
+
+@pytest.fixture
+def firefox(playwright):
+    """The system's own build, driven by WebDriver BiDi. It looks up no name, so it can reach only loopback."""
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        lacking("there is no Firefox on PATH")
+    quiet = {"network.dns.disabled": True, "network.proxy.type": 0, "network.trr.mode": 5}
+    with contextlib.closing(
+        playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=quiet)
+    ) as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(request):
+    """Chromium, unless a test names another by this parameter."""
+    return request.getfixturevalue(getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -116,8 +169,9 @@ def visit(browser):
 
     Without a graphics card the 3D view costs more than all the rest, so only the tests that look at it have it.
     """
-    context = browser.new_context(viewport={"width": 1100, "height": 700})
+    context = browser.new_context(viewport={"width": 1024, "height": 700})
     context.set_default_timeout(1000 * PATIENCE)
+    context.add_init_script(NO_WEBGL)
     faults = []
     context.on("weberror", lambda error: faults.append(error.error.stack))
     context.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
@@ -125,7 +179,7 @@ def visit(browser):
 
     def open_page(url, scene=False, script=""):
         page = context.new_page()
-        page.add_init_script(script + ("" if scene else ";" + NO_WEBGL))
+        page.add_init_script(f"window.drawsScene = {json.dumps(scene)}; {script}")
         page.goto(url)
         return page
 
@@ -134,7 +188,27 @@ def visit(browser):
     assert not faults
 
 
+@pytest.fixture
+def operate(visit):
+    """Opens a page, and waits until it has control."""
+
+    def open_page(url, **options):
+        page = visit(url, **options)
+        page.get_by_text("You have control").wait_for(state="attached")
+        return page
+
+    return open_page
+
+
+@pytest.fixture
+def latest():
+    """A page's newest value of a topic."""
+    return lambda page, topic: page.evaluate("async (topic) => (await import('/feed.js')).latest[topic]", topic)
+
+
 NO_WEBGL = """
 const getContext = HTMLCanvasElement.prototype.getContext;
-HTMLCanvasElement.prototype.getContext = function (kind) { return kind === "2d" ? getContext.call(this, kind) : null; };
+HTMLCanvasElement.prototype.getContext = function (kind, ...options) {
+  return kind === "2d" || window.drawsScene ? getContext.call(this, kind, ...options) : null;
+};
 """

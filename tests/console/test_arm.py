@@ -18,21 +18,14 @@ SCENE = {
 }
 
 
-def opened(visit, url, **options):
-    page = visit(url, **options)
-    page.set_viewport_size({"width": 1024, "height": 700})
-    page.get_by_text("You have control").wait_for()
-    return page
-
-
 def logged(guidance):
     return [event["text"] for event in list(guidance.events)]
 
 
-def test_buttons_and_keys_jog_and_grip_and_a_refusal_is_shown(console, visit, until):
+def test_buttons_and_keys_jog_and_grip_and_a_refusal_is_shown(console, until, operate):
     guidance, url = console(SCENE)
     start = np.array(guidance.view.telemetry.arm.position)
-    page = opened(visit, url)
+    page = operate(url)
     page.get_by_role("tab", name="Arm").click()
     for control in (page.get_by_role("button", name="Stop"), page.get_by_role("tab", name="Log")):
         box = control.bounding_box()
@@ -83,9 +76,9 @@ def map_pixel(page, place):
     return dict(zip("xy", (50 + 150 * (place - places[0]) / (places[1] - places[0])).tolist(), strict=True))
 
 
-def test_a_click_on_a_loose_object_offers_to_pick_it_up(console, visit, until):
+def test_a_click_on_a_loose_object_offers_to_pick_it_up(console, until, operate):
     guidance, url = console(SCENE | {"objects.box.color": [0.9, 0, 0]})
-    page = opened(visit, url, scene=True)
+    page = operate(url, scene=True)
     page.keyboard.press("p")
     page.locator("#scene canvas").click(position=until(lambda: red_middle(page, "scene")))
     assert "box" in page.locator("#scene").get_by_role("group", name="Chosen object").inner_text()
@@ -99,7 +92,7 @@ def test_a_click_on_a_loose_object_offers_to_pick_it_up(console, visit, until):
     until(lambda: logged(guidance) == ["Pick up box, in autonomous mode"])
 
 
-def test_a_question_about_a_grasp_has_its_picture_and_its_buttons(console, visit):
+def test_a_question_about_a_grasp_has_its_picture_and_its_buttons(console, operate):
     def prepare(guidance):
         jpeg = base64.b64encode(cv2.imencode(".jpg", np.full((48, 64), 128, np.uint8))[1]).decode()
         snapshot = Snapshot(time=0, camera="wrist", subject="grasp", findings=1, jpeg=jpeg)
@@ -107,7 +100,7 @@ def test_a_question_about_a_grasp_has_its_picture_and_its_buttons(console, visit
         request = Request(id=1, kind="grasp", time=0, text=MARKUP, subject=MARKUP, position=(1.5, -1), **choices)
         guidance.session.simulation.rover.operator.publish(request)
 
-    page = opened(visit, console(SCENE, prepare)[1])
+    page = operate(console(SCENE, prepare)[1])
     card = page.locator("#request")
     card.get_by_alt_text("The wrist camera").wait_for()
     assert card.locator("h2").inner_text().strip() == f"Doubtful grasp: {MARKUP}"

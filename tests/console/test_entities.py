@@ -35,21 +35,23 @@ def devices(tmp_path):
     return {f"rover.devices.{kind.lower()}.kind": f"{tmp_path / 'mine.py'}:{kind}" for kind in ("Probe", "Broken")}
 
 
-def guide(keys):
-    guidance = Guidance(load_scenario(None, {"terrain.source": "flat", "rover.position": [0, 0]} | keys), save=False)
+def guide(keys, **options):
+    guidance = Guidance(
+        load_scenario(None, {"terrain.source": "flat", "rover.position": [0, 0]} | keys), save=False, **options
+    )
     return guidance, guidance.session.simulation, GuidedController(guidance)
 
 
 def shown(controller):
     """The middle of each object that a page would draw, by name."""
-    controller.execute("pace", {"paused": True}, "")
-    rows = np.frombuffer(controller.topics.messages()["objects"].partition(b"\n")[2]).reshape(-1, 8)
-    shapes = controller.entities.object_shapes(0)
+    controller.publish(full=True, to_all=True)
+    rows = np.frombuffer(controller.screen().topics.messages()["objects"].partition(b"\n")[2]).reshape(-1, 8)
+    shapes = controller.screen().entities.object_shapes(0)
     return {shapes[int(row[0])]["name"]: row[1:4] + shapes[int(row[0])]["center"] for row in rows}
 
 
 def topic(controller, name):
-    return json.loads(controller.topics.messages()[name].partition("\n")[2])
+    return json.loads(controller.screen().topics.messages()[name].partition("\n")[2])
 
 
 def test_rovers_and_objects_arrive_with_the_radios_delay():
@@ -70,7 +72,7 @@ def test_rovers_and_objects_arrive_with_the_radios_delay():
 
 def shown_soil(controller):
     """The x, y and depth of each node of the moved soil that a page would draw."""
-    controller.execute("pace", {"paused": True}, "")
+    controller.publish(full=True, to_all=True)
     soil = topic(controller, "soil")
     depths = soil["unit"] * np.frombuffer(zlib.decompress(base64.b64decode(soil["packed"])), "<i2")
     rows, columns = np.divmod(np.arange(len(depths)), soil["nodes"])
@@ -98,7 +100,7 @@ def test_the_page_raises_its_ground_into_a_heap(console, visit, until, pile_soil
         ruts = guidance.session.simulation.scene.ground.ruts[0]
         pile_soil(ruts, lambda x, y: np.maximum(0.2 - 0.6 * np.hypot(x - 1, y + 1), 0))
 
-    page = visit(console({"rover.position": [0, 0]}, prepare)[1])
+    page = visit(console({"rover.position": [0, 0]}, prepare)[1].instructor)
     until(lambda: page.evaluate("async () => Boolean((await import('/feed.js')).latest.soil)"))
     height, top, holes = page.evaluate("""async () => {
         const [{ latest }, { Terrain }] = await Promise.all([import('/feed.js'), import('/scene/terrain.js')]);
@@ -122,18 +124,23 @@ def test_an_object_that_takes_an_undone_ones_place_has_its_own_shape():
 
 
 def test_a_loosened_rock_leaves_the_ground_and_is_drawn_as_an_object():
-    guidance, simulation, controller = guide({"terrain.rocks": {"coverage": 0.05, "loose": True}})
+    guidance, simulation, controller = guide({"terrain.rocks": {"coverage": 0.05, "loose": True}}, map_resolution=0.1)
     rocks = simulation.scene.ground.obstacles_in((-6, -6, 6, 6), 0.25)
     rock = rocks[np.argmin(np.hypot(*rocks["position"][:, :2].T))]
-    before = controller.landscape.surroundings(0, 0)["solids"]
+    before = controller.screen().landscape.surroundings(0, 0)["solids"]["faces"]
     simulation.scene.objects.loosen(rock)
-    assert controller.landscape.surroundings(0, 0)["solids"] == before  # no telemetry has told of it yet
+    assert (
+        controller.screen().landscape.surroundings(0, 0)["solids"]["faces"] == before
+    )  # no telemetry has told of it yet
     guidance.wait(0.1)
     assert shown(controller)[""] == pytest.approx(rock["position"], abs=rock["diameter"] / 2)
-    assert controller.landscape.surroundings(0, 0)["solids"] != before
+    assert controller.screen().landscape.surroundings(0, 0)["solids"]["faces"] != before
     guidance.go_back(guidance.checkpoints[0])
     assert not shown(controller)
-    assert (controller.landscape.surroundings(0, 0)["solids"], topic(controller, "ground")) == (before, 2)
+    assert (controller.screen().landscape.surroundings(0, 0)["solids"]["faces"], topic(controller, "ground")) == (
+        before,
+        2,
+    )
 
 
 def test_an_item_is_shown_where_it_lies_until_it_is_picked_up():

@@ -19,23 +19,13 @@ navigator.getGamepads = () => [null, window.pad];
 """
 
 
-def latest(page, topic):
-    return page.evaluate("async (topic) => (await import('/feed.js')).latest[topic]", topic)
-
-
-def opened(visit, url, **options):
-    page = visit(url, **options)
-    page.get_by_text("You have control").wait_for()
-    return page
-
-
 def click_map(page, x, y):
     page.locator("#map canvas").click(position={"x": x, "y": y})
 
 
-def test_keys_drive_and_releasing_them_or_losing_focus_or_the_page_stops(console, visit, until):
+def test_keys_drive_and_releasing_them_or_losing_focus_or_the_page_stops(console, until, operate):
     guidance, url = console()
-    page = opened(visit, url)
+    page = operate(url)
     assert not page.get_by_role("tab", name="Arm").count()  # this rover has none
     for let_go in (
         lambda: page.keyboard.up("w"),
@@ -50,9 +40,9 @@ def test_keys_drive_and_releasing_them_or_losing_focus_or_the_page_stops(console
         until(lambda: not any(guidance.view.telemetry.drive))
 
 
-def test_a_gamepad_drives_steers_points_the_mast_and_stops(console, visit, until):
+def test_a_gamepad_drives_steers_points_the_mast_and_stops(console, until, operate):
     guidance, url = console()
-    page = opened(visit, url, script=GAMEPAD)
+    page = operate(url, script=GAMEPAD)
     page.get_by_text("Gamepad: Test pad").wait_for()
     page.evaluate("pad.axes = [-1, -1, 1, 0]; pad.buttons[4].pressed = true")
     steering = guidance.description.wheels[0].steering
@@ -62,9 +52,10 @@ def test_a_gamepad_drives_steers_points_the_mast_and_stops(console, visit, until
     until(lambda: not any(guidance.view.telemetry.drive))
 
 
-def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(console, visit, until):
+def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(console, until, operate, latest):
     guidance, url = console()
-    page = opened(visit, url)
+    page = operate(url)
+    page.set_viewport_size({"width": 1100, "height": 700})
     page.get_by_label("Speed of the simulation").select_option("100")
     click_map(page, 270, 100)
     page.get_by_role("button", name="Set goal").click()
@@ -86,11 +77,11 @@ def test_a_goal_is_clicked_a_route_picked_and_edited_and_a_segment_approved(cons
     assert drawn["measurements"]["length"] == pytest.approx(offered.length, rel=0.05)  # it has fewer corners
 
 
-def test_a_request_is_answered_and_the_decision_found_in_the_history_as_text(console, visit, until):
+def test_a_request_is_answered_and_the_decision_found_in_the_history_as_text(console, until, operate):
     guidance, url = console(
         ROCK | TO_A_GOAL | {"name": MARKUP}, lambda one: one.wait_for_request(60), mode="autonomous"
     )
-    page = opened(visit, url)
+    page = operate(url)
     card = page.locator("#request")
     assert "Doubtful rock" in card.inner_text() and "Height" in card.inner_text()
     assert card.locator("img").evaluate("async (picture) => (await picture.decode(), picture.naturalWidth)") > 100
@@ -106,13 +97,13 @@ def test_a_request_is_answered_and_the_decision_found_in_the_history_as_text(con
     assert opening.value.locator("img[src=x]").count() == 0
 
 
-def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, visit, until):
+def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, until, operate):
     def stall(guidance):
         guidance.adjust({"pilot.solver_iterations": 1})
         assert guidance.wait_for_request(60).kind == "solver"
 
     _, url = console(TO_A_GOAL | {"terrain.slope_deg": 8}, stall, mode="autonomous")
-    page = opened(visit, url)
+    page = operate(url)
     assert "Residual" in page.locator("#request").inner_text()
     page.locator("#request").get_by_label("Pitch").fill("-8")
     page.get_by_role("tab", name="Tune").click()
@@ -127,9 +118,9 @@ def test_a_stalled_solver_is_restarted_from_the_operators_angles(console, visit,
     assert decision["outcome"] == "converged"
 
 
-def test_arrow_keys_change_a_soil_figure_and_a_delay_shows_the_ghost(console, visit, until):
+def test_arrow_keys_change_a_soil_figure_and_a_delay_shows_the_ghost(console, until, operate, latest):
     guidance, url = console()
-    page = opened(visit, url)
+    page = operate(url)
     page.keyboard.press("ArrowDown")
     page.keyboard.press("ArrowLeft")
     until(lambda: guidance.adjustable["world.soil.friction_angle_deg"] == 34)
@@ -140,18 +131,18 @@ def test_arrow_keys_change_a_soil_figure_and_a_delay_shows_the_ghost(console, vi
     assert latest(page, "now")["rover"]["distance"] < 1e-3
 
 
-def test_the_page_says_why_there_is_no_signal_and_counts_the_commands_that_wait(console, visit):
+def test_the_page_says_why_there_is_no_signal_and_counts_the_commands_that_wait(console, operate):
     _, url = console({"radio.passes": [[9000, 60]]})
-    page = opened(visit, url)
+    page = operate(url)
     page.get_by_text("No signal: the next pass is at 9,000 s.").wait_for()
     page.get_by_role("button", name="Stop").click()
     page.get_by_text("No signal · 1 waiting").wait_for()
 
 
-def test_a_schedule_is_proposed_reordered_and_scored_again(console, visit):
+def test_a_schedule_is_proposed_reordered_and_scored_again(console, operate):
     tasks = [{"name": name, "position": [x, 0]} for name, x in (("far", 9), ("near", 3))]
     guidance, url = console({"tasks": tasks})
-    page = opened(visit, url)
+    page = operate(url)
     page.get_by_role("tab", name="Schedule").click()
     page.get_by_text("This is the best order").wait_for()
     assert page.locator(".task b").all_inner_texts() == ["near", "far"]
@@ -166,9 +157,9 @@ def picture_of(page, selector):
     return cv2.imdecode(np.frombuffer(page.locator(selector).screenshot(), np.uint8), cv2.IMREAD_COLOR).astype(int)
 
 
-def test_a_wall_panel_follows_the_orbit_and_shows_the_rover_in_stereo(console, visit, until):
+def test_a_wall_panel_follows_the_orbit_and_shows_the_rover_in_stereo(console, visit, until, operate, latest):
     _, url = console()
-    page = opened(visit, url, scene=True)
+    page = operate(url, scene=True)
     page.get_by_label("Pause (P)").click()
     wall = visit(f"{url}&panel=scene&stereo=anaglyph", scene=True)
     wall.set_viewport_size({"width": 320, "height": 240})
@@ -185,9 +176,9 @@ def test_a_wall_panel_follows_the_orbit_and_shows_the_rover_in_stereo(console, v
     until(lambda: np.linalg.norm(latest(wall, "orbit")["eye"]) > np.linalg.norm(before["eye"]))
 
 
-def test_a_tumbleweed_is_steered_and_braked(console, visit, until):
+def test_a_tumbleweed_is_steered_and_braked(console, until, operate):
     guidance, url = console({"rover.model": "tumbleweed", "wind.speed": 0})
-    page = opened(visit, url)
+    page = operate(url)
     page.keyboard.down("w")
     until(lambda: guidance.view.telemetry.speed > 0.1)
     page.keyboard.press("Space")

@@ -1,6 +1,4 @@
 import http.client
-import subprocess
-import sys
 from urllib.parse import urlsplit
 
 import pytest
@@ -48,15 +46,15 @@ def test_a_port_in_use_is_refused():
 
 
 def test_one_viewer_has_control_and_losing_it_stops_the_drive(console, client, until, monkeypatch):
-    monkeypatch.setattr("grouser.console.guided.DEAD_MAN", 1e9)
+    monkeypatch.setattr("grouser.console.rover_commands.DEAD_MAN", 1e9)
     guidance, url = console()
     first, second = client(url), client(url)
-    assert "another viewer has control" in second.ask("drive", speed=0.1)
+    assert "operator 1 has control" in second.ask("drive", speed=0.1)
     assert first.ask("drive", speed=0.2) is None
     assert guidance.view.telemetry.drive.speed == 0.2
     second.socket.send('{"do": "take_control"}')
     until(lambda: guidance.view.telemetry.drive.speed == 0)
-    assert "another viewer has control" in first.ask("stop")
+    assert "operator 2 has control" in first.ask("drive", speed=0.1)
 
     assert second.ask("drive", speed=0.1) is None
     second.socket.close()
@@ -78,7 +76,7 @@ def test_malformed_messages_and_addresses_are_answered_and_harm_nothing(console,
     assert "it takes" in viewer.ask("drive", self=1)
     assert "unknown command" in viewer.ask("close")
     assert "must be" in viewer.ask("adjust", changes={"physics.step": [1]})
-    assert "text" in viewer.ask("note", text="half a pair: \ud83d")
+    assert "valid string" in viewer.ask("note", text="half a pair: \ud83d")
     token = urlsplit(url).query
     for path in (
         "/surroundings?x=nan&y=0",
@@ -103,14 +101,12 @@ def test_pause_step_and_a_checkpoint(console, client):
     assert guidance.time == then
 
 
-def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client):
-    command = [sys.executable, "-m", "grouser", "console", "moon-traverse", "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            viewer = client(process.stdout.readline().split()[-1] + "&name=Ada")
-            assert viewer.ask("follow_route", points=[[3, 1], [6, 0]], note="by the rim") is None
-        finally:
-            process.kill()
+def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client, command):
+    process, url = command("console", "moon-traverse")
+    viewer = client(url + "&name=Ada")
+    assert viewer.ask("follow_route", points=[[3, 1], [6, 0]], note="by the rim") is None
+    process.kill()
+    process.wait()
     with History() as history:
         assert history.run("last")["outcome"] == "interrupted"
         assert [(one["choice"], one["operator"], one["note"]) for one in history.decisions(1)] == [

@@ -21,7 +21,7 @@ def tool(guidance):
 
 
 def sent_orders(guidance):
-    return [sent.command for _, sent in guidance.session.traffic.pending if isinstance(sent.command, Order)]
+    return [sent.command for _, sent in guidance.guided.traffic.pending if isinstance(sent.command, Order)]
 
 
 def test_a_box_is_lifted_by_hand_over_a_delayed_link_and_the_run_replays(guide):
@@ -117,10 +117,13 @@ def test_pick_up_describes_the_object_in_the_pilots_own_frame(guide):
     marked["marker"] = {"id": 7, "size": 0.06, "top": True}
     can = {"shape": "cylinder", "size": [0.06, 0.2], "mass": 1, "position": [3, -1], "pitch_deg": 90}
     guidance = guide(ARM | {"objects.box": marked, "objects.can": can, "radio.delay": 0.2}, save=False)
-    telemetry = guidance.wait(0.6).telemetry
+    guidance.wait(0.6)
     # A pilot that believes itself 10 m to the east, and facing north.
-    status = telemetry.status.model_copy(update={"position": (10, 0, telemetry.position[2]), "heading": math.pi / 2})
-    object.__setattr__(telemetry, "status", status)
+    status = guidance.view.telemetry.status
+    wrong = status.model_copy(update={"position": (10, 0, status.position[2]), "heading": math.pi / 2})
+    guidance.guided.entity.stop_own_driver()
+    guidance.guided.entity.onboard.operator.publish(wrong)
+    guidance.wait(0.4)
     guidance.session.simulation.move_object("box", position=[5, 5])  # which the operator has not seen
     guidance.pick_up("box")
     (order,) = sent_orders(guidance)
@@ -165,12 +168,12 @@ def test_what_cannot_be_done_is_refused_at_once(guide):
     ):
         with pytest.raises(InputError, match=reason):
             command()
-    assert (guidance.mode, guidance.session.traffic.pending) == ("autonomous", [])
+    assert (guidance.mode, guidance.guided.traffic.pending) == ("autonomous", [])
 
 
 def test_a_decision_about_a_grasp_is_followed_until_it_is_known_how_it_ended(guide):
     guidance = guide(ARM | {"objects.box": BOX})
-    simulation, cases = guidance.session.simulation, guidance.session.run.cases
+    simulation, cases = guidance.session.simulation, guidance.guided.cases
     arm, status = simulation.rover.arm, guidance.wait(0.3).telemetry.status
     simulation.scene.first.pilot = None  # the test takes its place
     handling = status.model_copy(update={"mode": "autonomous", "activity": "handling"})

@@ -7,7 +7,7 @@ import pytest
 from grouser import InputError, load_scenario
 from grouser.links.radio import RadioLink
 from grouser.operations.traffic import RadioTraffic
-from grouser.operations.view import JpegImage, OperatorView
+from grouser.operations.view import JpegImage
 
 TINY = {f"rover.cameras.{name}.{side}": 64 for name in ("left", "right", "color") for side in ("width", "height")}
 MARS = {"planet": "mars", "time": "2003-08-27T09:51:00Z", "latitude_deg": 0, "longitude_deg": 0}
@@ -38,9 +38,9 @@ def test_a_drive_stands_through_an_outage_and_commands_and_pictures_wait(guide):
     assert summary["data_sent"] == pytest.approx(summary["data_made"])
 
 
-def test_as_many_pictures_as_fit_wait_on_board_and_come_in_order():
+def test_as_many_pictures_as_fit_wait_on_board_and_come_in_order(guide):
     link = RadioLink(load_scenario({"radio": {"bandwidth": 8000 / 0.6}}).radio, 1)  # a picture a second
-    traffic, seen = RadioTraffic(replace(link, outage="hidden"), OperatorView(None)), []
+    traffic, seen = RadioTraffic(replace(link, outage="hidden"), guide(save=False).view.telemetry, 1.0), []
     for now in range(100):
         traffic.offer_pictures(now, lambda now=now: {"left": JpegImage(now, bytes(1000))}, 28_000 - traffic.stored)
     traffic.follow(link, 100)
@@ -74,8 +74,8 @@ def test_changing_the_link_keeps_its_geometry_and_the_dates_delay(guide):
 def test_a_sleeping_rover_obeys_nothing_and_takes_long_steps(guide, radio, monkeypatch):
     guidance = guide({"rover.power.battery_wh": 100, "radio": radio}, save=False)
     session, exchanges = guidance.session, []
-    exchange = session.exchange
-    monkeypatch.setattr(session, "exchange", lambda: exchanges.append(exchange()))
+    exchange = guidance.guided.exchange
+    monkeypatch.setattr(guidance.guided, "exchange", lambda: exchanges.append(exchange()))
     guidance.drive(0.1)
     guidance.hibernate(until=86_400)
     guidance.drive(0.2)

@@ -87,7 +87,7 @@ class Itinerary:
     def obey(self, order: Order) -> bool:
         """Returns whether the order ends the present plan."""
         is_own_route = bool(order.route or order.pick)
-        if is_new := is_own_route or bool(order.goal) or order.waypoints is not None:
+        if is_new := is_own_route or bool(order.goal or order.cancel) or order.waypoints is not None:
             self.state = ItineraryState(not is_own_route, bool(order.stops), list(order.stops or ()))
         return is_new
 

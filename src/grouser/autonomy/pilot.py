@@ -277,6 +277,8 @@ class Pilot:
         state.changed |= bool(self._itinerary and self._itinerary.obey(order))
         if order.mode:
             self._switch(order.mode)
+        if order.cancel:
+            self._cancel()
         if order.pick is not None:
             self._pick(order.pick)
         if order.route:
@@ -295,6 +297,12 @@ class Pilot:
             self.navigator.halt()
             state.places = []
             self.handler.begin(ordered_job(order.pick_up, self.rover.mission))
+
+    def _cancel(self) -> None:
+        if self.state.mode != "manual":
+            self.rover.stop()
+        self.navigator.halt()
+        self.state.places, self.state.waypoints = [], []
 
     def _switch(self, mode: PilotMode) -> None:
         state, request = self.state, self._link.state.request

@@ -1,7 +1,9 @@
 """Options and output that the commands share."""
 
 import json
+import os
 import signal
+import stat
 import sys
 import tomllib
 from collections.abc import Callable
@@ -33,9 +35,22 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def on_stop(handler: Callable[..., object] = signal.default_int_handler) -> None:
-    """Handle SIGINT and SIGTERM alike, even in a shell's background job, which starts with SIGINT ignored."""
+    """Handle SIGINT, SIGTERM and a closed terminal alike.
+
+    That holds in a shell's background job too, which starts with SIGINT ignored. Under nohup, SIGHUP stays ignored.
+    """
+
+    def hang_up(*arguments: object) -> None:
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # the shell and the terminal each send one
+        for descriptor in (1, 2):
+            if stat.S_ISCHR(os.fstat(descriptor).st_mode):  # writing to the closed terminal would raise
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        handler(*arguments)
+
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, hang_up)
 
 
 def print_json(value: Any) -> None:

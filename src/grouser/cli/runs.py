@@ -168,11 +168,13 @@ def _write_files(files: dict[Path, str]) -> None:
 
 
 def _list_row(run: dict[str, Any]) -> list[Any]:
+    from grouser.records.summary import outcome_text
+
     figures = [
         run[key] is not None and f"{run[key]:,.1f} {unit}" for key, unit in (("sim_time", "s"), ("distance", "m"))
     ]
     started = run["started"][:16].replace("T", " ")
-    return [run["id"], started, run["name"], run["driver"], run["outcome"], *(figure or None for figure in figures)]
+    return [run["id"], started, run["name"], run["driver"], outcome_text(run), *(figure or None for figure in figures)]
 
 
 def _time(row: dict[str, Any]) -> str:

@@ -1,7 +1,6 @@
 """`grouser serve`."""
 
 import contextlib
-import signal
 import sys
 from typing import Annotated
 
@@ -75,8 +74,6 @@ def serve(
             on_stop()
 
         on_stop(stop_gently)
-        if command and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-            signal.signal(signal.SIGHUP, stop_gently)
         summary = server.serve(once)
     print_summary(summary, as_json)
     if isinstance(run, StackRun) and run.folder:

@@ -1,15 +1,15 @@
-"""The loop behind the page: it executes the operator's commands, and keeps the topic cache up to date."""
+"""The loop behind the pages: it executes their commands, and keeps their screens up to date."""
 
 import queue
+import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from grouser.console.entities import EntityFeed
-from grouser.console.landscape import Landscape
-from grouser.console.topic_cache import TopicCache
+from grouser.console.screen import Screen
+from grouser.records.history import History
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 UPDATE_PERIOD = 0.04  # s of wall time between updates of the page
@@ -17,25 +17,47 @@ SLOW_UPDATE_INTERVAL = 6  # the plots, track and log are published at every sixt
 READOUT_RATE = 4.0  # readings of each device per second of wall time
 PICTURE_RATE = 12.5  # pictures per second of wall time
 
+Seat = Literal["operator", "instructor"]
+Commands = Mapping[str, Callable[..., Any]]
+
+
+class Sender(NamedTuple):
+    name: str
+    seat: Seat
+    rover: str
+
 
 class ConsoleController(ABC):
     """Only the thread in `run` touches the simulation. Other threads `submit` commands to it."""
 
-    landscape: Landscape
-    entities: EntityFeed
-    #: What the viewer in control can do, by name.
-    commands: dict[str, Callable[..., Any]]
+    #: Whether the debrief of any finished run can take its place.
+    opens_debriefs = False
 
     def __init__(self) -> None:
-        self.topics = TopicCache()
-        #: The cameras that any viewer is looking at.
-        self.cameras: tuple[str, ...] = ()
+        #: By seat, and then by rover.
+        self.screens: dict[Seat, dict[str, Screen]] = {}
+        #: By seat: the commands that a viewer may give without having control.
+        self.open_commands: dict[Seat, tuple[str, ...]] = {}
+        #: It tells a page that has connected again whether it has to start afresh.
+        self.id = secrets.token_hex(4)
         self.ended = False
-        self._command_queue: queue.SimpleQueue[tuple[str, dict[str, Any], str, Future[Any]]] = queue.SimpleQueue()
+        #: The run whose debrief is to follow at the same address.
+        self.next_debrief: int | None = None
+        self._command_queue: queue.SimpleQueue[tuple[str, dict[str, Any], Sender, Future[Any]]] = queue.SimpleQueue()
 
-    def submit(self, command: str, arguments: dict[str, Any], operator: str) -> "Future[Any]":
+    def screen(self, seat: Seat = "operator", rover: str | None = None) -> Screen:
+        """By default the first rover's. Where there is no instructor's seat, that address shows the operator's."""
+        screens = self.screens.get(seat) or self.screens["operator"]
+        if rover and rover not in screens:
+            raise InputError(unknown_name("rover", rover[:60], screens))
+        return screens[rover or next(iter(screens))]
+
+    def history(self, seat: Seat) -> History:
+        return History()
+
+    def submit(self, command: str, arguments: dict[str, Any], sender: Sender) -> "Future[Any]":
         reply: Future[Any] = Future()
-        self._command_queue.put((command, arguments, operator, reply))
+        self._command_queue.put((command, arguments, sender, reply))
         return reply
 
     def run(self) -> None:
@@ -49,17 +71,26 @@ class ConsoleController(ABC):
     def end(self, reason: str) -> None:
         """Stop the loop, and publish the reason to the pages if it is the first one given."""
         if not self.ended:
-            self.topics.publish("ended", reason)
+            self.publish_to_all("ended", {"text": reason, "goes_on": self.next_debrief is not None})
         self.ended = True
+
+    def publish_to_all(self, topic: str, value: Any) -> None:
+        for screens in self.screens.values():
+            for screen in screens.values():
+                screen.topics.publish(topic, value)
 
     @abstractmethod
     def update(self, deadline: float) -> None:
         """Bring the topics up to date, and try to finish by the wall time `deadline`."""
 
-    def execute(self, command: str, arguments: dict[str, Any], operator: str) -> Any:
-        if command not in self.commands:
-            raise InputError(unknown_name("command", command[:60], self.commands))
-        return self.commands[command](**arguments)
+    def commands(self, sender: Sender) -> Commands:
+        """What that viewer can do, by name. `let_go` is sent for one that loses control."""
+        return {"let_go": lambda **_: None}
+
+    def execute(self, command: str, arguments: dict[str, Any], sender: Sender) -> None:
+        if command not in (commands := self.commands(sender)):
+            raise InputError(unknown_name("command", command[:60], commands))
+        commands[command](**arguments)
 
     def _process_commands(self, until: float) -> None:
         """Execute the queued commands and any that arrive before `until`. A flood of them cannot starve the updates."""
@@ -67,11 +98,12 @@ class ConsoleController(ABC):
         while (left := until - time.monotonic()) > 0 or waiting > 0:
             waiting -= 1
             try:
-                command, arguments, operator, reply = self._command_queue.get(timeout=max(left, 0))
+                command, arguments, sender, reply = self._command_queue.get(timeout=max(left, 0))
             except queue.Empty:
                 return
             if reply.set_running_or_notify_cancel():
                 try:
-                    reply.set_result(self.execute(command, arguments, operator))
+                    self.execute(command, arguments, sender)
+                    reply.set_result(None)
                 except GrouserError as error:
                     reply.set_exception(error)

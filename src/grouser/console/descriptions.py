@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from grouser.console.screen import Screen
 from grouser.interface.messages import Mission
 from grouser.interface.rover import Rover
 from grouser.operations.previews import DEPTH_RANGE
@@ -11,10 +12,20 @@ from grouser.operations.readouts import Readout
 from grouser.operations.schedule import TaskSchedule
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import rover_radius
+from grouser.rovers.power.figures import PowerSystem
+from grouser.rovers.power.nodes import ZERO_CELSIUS
 from grouser.rovers.steering import Steering
 
 
-def describe_rover(rover: Rover) -> dict[str, Any]:
+def describe_setup(screen: Screen, scenario: str, kind: str, run_id: str) -> dict[str, Any]:
+    """The keys of the topic "setup" that every screen has."""
+    rover = screen.landscape.rover
+    facts = {"id": run_id, "name": scenario, "kind": kind, "piloted": False, "sites": _describe_sites(rover.mission)}
+    own = {"rover": _describe_rover(rover) | {"key": screen.name}, "world": screen.landscape.describe()}
+    return facts | own | screen.entities.describe()
+
+
+def _describe_rover(rover: Rover) -> dict[str, Any]:
     description = rover.description
     steering = Steering(description) if description.wheels else None
     joints = [
@@ -33,7 +44,18 @@ def describe_rover(rover: Rover) -> dict[str, Any]:
         "cameras": [{"name": name, "right_of": camera.calibration.right_of} for name, camera in rover.cameras.items()],
         "depth_range": DEPTH_RANGE,
         "arms": [_describe_arm(description, name) for name in description.arms],
+        "power": description.power and _describe_power(description.power),
     }
+
+
+def _describe_power(power: PowerSystem) -> dict[str, Any]:
+    """Each node has the field of the device "power" that holds its temperature, and its limits in °C."""
+    nodes = [
+        {"name": name, "field": f"{name.replace('-', '_')}_temperature_c"}
+        | {"limits": node.limits and [limit - ZERO_CELSIUS for limit in node.limits]}
+        for name, node in power.nodes.items()
+    ]
+    return {"capacity": power.battery.capacity, "nodes": nodes}
 
 
 def _describe_arm(rover: RoverDescription, name: str) -> dict[str, Any]:
@@ -45,7 +67,7 @@ def _describe_arm(rover: RoverDescription, name: str) -> dict[str, Any]:
     return {"name": name, "joints": arm.joints, "reach": arm.reach, "gripper": bool(arm.gripper), "camera": camera}
 
 
-def describe_sites(mission: Mission) -> list[dict[str, Any]]:
+def _describe_sites(mission: Mission) -> list[dict[str, Any]]:
     """The places to which a mission's items are to be brought, each with the radius that counts."""
     if deploy := mission.deploy:
         sites = zip(deploy.items, deploy.sites, strict=True)
@@ -68,4 +90,4 @@ def describe_streams(
 def describe_schedule(schedule: TaskSchedule) -> dict[str, Any]:
     totals = {key: getattr(schedule, key) for key in ("length", "time", "wait", "energy", "excess", "faults")}
     legs = [vars(leg) | {"feasible": leg.feasible, "grade": leg.grade} for leg in schedule.legs]
-    return {"tasks": [task.model_dump() for task in schedule.tasks], "legs": legs, **totals}
+    return {"legs": legs, **totals}

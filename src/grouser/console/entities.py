@@ -8,7 +8,7 @@ from grouser.console.meshes import merged_mesh, packed, rover_meshes
 from grouser.console.topic_cache import TopicCache
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import rover_radius
-from grouser.simulation.scene_poses import ScenePoses
+from grouser.simulation.scene_poses import PoseSampler, ScenePoses
 from grouser.simulation.soil_patch import UNIT, SoilPatch
 
 _SHAPES_AT_ONCE = 100
@@ -48,6 +48,12 @@ class EntityFeed:
             | {"mesh": merged_mesh([(points, faces, shape["color"] or rock) for points, faces in shape["meshes"]])}
             for shape in self._shapes[max(first, 0) :][:_SHAPES_AT_ONCE]
         ]
+
+    def publish_from(self, poses: ScenePoses, sampler: PoseSampler) -> None:
+        """No shape is given out before a pose of it, or of a later one, has been."""
+        newest = int(poses.objects[:, 0].max(initial=-1))
+        is_new = newest >= self.known_shapes
+        self.publish(poses, sampler.shapes(self.known_shapes)[: newest + 1 - self.known_shapes] if is_new else ())
 
     def publish(self, poses: ScenePoses, new_shapes: Sequence[dict[str, Any]]) -> None:
         """The topic "objects" is the float64 rows of the poses. "ground" counts the changes to the seeded rocks."""

@@ -1,4 +1,4 @@
-"""The ground as the page draws them: meshes for the 3D view, and tiles for the map.
+"""The ground as the page draws it: meshes for the 3D view, and tiles for the map.
 
 All of it is a pure function of position, so the web server's threads can compute it while the simulation runs.
 """
@@ -25,6 +25,7 @@ from grouser.rovers.kinds import rover_radius
 from grouser.simulation.scene_poses import terrain_objects
 from grouser.support.arrays import Array, Floats
 from grouser.world.ground import Area, Ground
+from grouser.world.skyline import Skyline
 from grouser.world.terrain.objects import GroundObjects
 from grouser.world.terrain.obstacles import obstacle_points
 from grouser.world.terrain.rocks import rock_shapes
@@ -34,6 +35,7 @@ _NODES = 161  # along a side of the ground's mesh
 _FINEST, _STRETCH = 0.11, 4.6  # the mesh's middle cell, in the rover's radii; cells widen as cosh(_STRETCH u)
 _ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # (draw distance, smallest rock), in rover radii
 _MAX_ROCKS = 350
+_SUN_RADIUS = 0.0047  # rad
 _BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
 _MAX_CHART_VERTICES = 40_000  # vertices
 _CHART_COLORS = np.array([(0.1, 0.1, 0.1), (0.07, 0.14, 0.17), (0.4, 0.2, 0.01), (0.4, 0.03, 0.04)])  # by hazard
@@ -47,6 +49,7 @@ class Landscape:
         self.rover, self._ground, self._sun = rover, copy.copy(ground), rover.sun
         self._ground.objects = GroundObjects(ground.obstacles.rock_octaves, clearings)
         self._ground.objects.add(terrain_objects(ground))
+        self._chart: Chart | None = None
         self._radius = rover_radius(rover.description)
         self._limits = Limits.of(rover.description, rover.gravity) if rover.description.wheels else None
         self._colors, self._soil = APPEARANCES[ground.planet.name], GroundColors(ground).soil
@@ -57,6 +60,17 @@ class Landscape:
         )
         colors = {"soil": self._soil, "rock": self._colors.rock, "sky": noon[0]["horizon"].tolist()}
         return {"planet": self._ground.planet.name, "size": self._ground.size, "sun": self._sun, **colors}
+
+    def light(self, sun: Floats, position: Sequence[float]) -> dict[str, Any]:
+        """The topic "light": the Sun's direction, and the share of it that the terrain lets reach a rover."""
+        x, y, _ = position
+        above = float(self._ground.undisturbed_height(x, y)) + self._radius
+        share = Skyline(self._ground).visible((x, y, above), sun, _SUN_RADIUS) if math.isfinite(x + y) else 1.0
+        return {"sun": sun.round(3).tolist(), "sunlit": round(float(share), 1)}
+
+    def lay_over(self, chart: Chart | None) -> None:
+        """From now on the 3D view's ground is the pilot's own, wherever that has mapped it."""
+        self._chart = chart
 
     def hide_rocks(self, keys: Sequence[int]) -> None:
         """Leave out the seeded rocks that have come loose, and are drawn as objects."""
@@ -70,10 +84,11 @@ class Landscape:
         edges = np.divide(self._ground.size, 2)
         east, north = np.clip(x + offsets, -edges[0], edges[0]), np.clip(y + offsets, -edges[1], edges[1])
         heights = self._ground.undisturbed_height(east, north[:, None], _FINEST * self._radius)
+        is_mapped = _lay_over(heights, chart, east, north) if (chart := self._chart) else np.zeros(heights.shape)
         origin = np.array([x, y, heights[_NODES // 2, _NODES // 2]])
         solids = [(points - origin, faces, color) for points, faces, color in (*self._rocks(x, y), *self._objects())]
         grid = {"east": east - x, "north": north - y, "heights": packed(heights - origin[2], "<f4")}
-        return {"origin": origin.tolist(), **grid, "solids": merged_mesh(solids)}
+        return {"origin": origin.tolist(), **grid, "mapped": packed(is_mapped, "u1"), "solids": merged_mesh(solids)}
 
     def relief(self, level: int, column: int, row: int) -> bytes:
         """A shaded-relief map tile with pixels of 2^level metres, lit from the Sun's bearing at a fixed elevation."""
@@ -124,6 +139,19 @@ class Landscape:
             meshes = [simplified(*placed.mesh, MAX_FACES)] if placed.mesh else map(convex_mesh, placed.pieces)
             solids += [(points[:, :3], faces, placed.color or self._colors.rock) for points, faces, *_ in meshes]
         return solids
+
+
+def _lay_over(heights: Floats, chart: Chart, east: Floats, north: Floats) -> Array:
+    """Put the chart's heights in, and shift the rest to meet them. Returns the nodes that the chart has."""
+    own, (west, south), cell = chart.heights, chart.hazards.origin, chart.hazards.cell
+    columns, rows = (np.floor((at - start) / cell).astype(int) for at, start in ((east, west), (north, south)))
+    inside = ((rows >= 0) & (rows < own.shape[0]))[:, None] & (columns >= 0) & (columns < own.shape[1])
+    found = own[rows.clip(0, own.shape[0] - 1)[:, None], columns.clip(0, own.shape[1] - 1)]
+    is_mapped: Array = inside & np.isfinite(found)
+    if is_mapped.any():
+        heights += np.median((found - heights)[is_mapped])
+        heights[is_mapped] = found[is_mapped]
+    return is_mapped
 
 
 @functools.cache

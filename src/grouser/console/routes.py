@@ -9,15 +9,18 @@ from typing import Any
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route, WebSocketRoute
 
 from grouser.console.controller import ConsoleController
+from grouser.console.screen import Screen
 from grouser.console.topic_cache import jsonable
 from grouser.console.viewers import Viewers
 from grouser.records.comparison import compare_runs
 from grouser.records.export import COLUMNS, table_csv
+from grouser.records.folder import RunFolder
 from grouser.records.history import History
+from grouser.records.report import HISTORY_LINKS
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 STATIC = Path(__file__).parent / "static"
@@ -35,24 +38,47 @@ _TYPES = {
 }  # Windows' own table may be wrong
 _LISTED_RUNS, _LISTED_EVENTS = 500, 2000
 _FARTHEST = 1e8  # m
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'; frame-ancestors 'none'"
+)
 
 
 def make_app(controller: ConsoleController) -> Starlette:
-    landscape, entities = controller.landscape, controller.entities
+    def screen(request: Request) -> Screen:
+        return controller.screen(request.scope["seat"], request.query_params.get("rover"))
 
     def rover(request: Request) -> Response:
+        entities = screen(request).entities
         name = _one_of(request, "name", entities.rovers) if "name" in request.query_params else None
         return _json(entities.rover_meshes(name or next(iter(entities.rovers))))
 
+    def shapes(request: Request) -> Response:
+        return _json(screen(request).entities.object_shapes(round(_number(request, "first", 1e9))))
+
     def surroundings(request: Request) -> Response:
-        return _json(landscape.surroundings(_number(request, "x", _FARTHEST), _number(request, "y", _FARTHEST)))
+        x, y = (_number(request, key, _FARTHEST) for key in "xy")
+        return _json(screen(request).landscape.surroundings(x, y))
 
     def tile(request: Request) -> Response:
+        landscape = screen(request).landscape
         layers = {"relief": (landscape.relief, "image/jpeg"), "hazards": (landscape.hazards, "image/png")}
         draw, kind = layers[_one_of(request, "layer", layers)]
         level = round(_number(request, "level", 12))
         column, row = (round(_number(request, key, _FARTHEST / 2**level)) for key in ("column", "row"))
         return Response(draw(level, column, row), media_type=kind)
+
+    def from_history(read: Callable[[History, Request], Response]) -> Callable[[Request], Response]:
+        def endpoint(request: Request) -> Response:
+            with controller.history(request.scope["seat"]) as history:
+                return read(history, request)
+
+        return endpoint
+
+    def run(history: History, request: Request) -> Response:
+        return _json(_run(history, request) | {"opens_debrief": controller.opens_debriefs})
+
+    def report(history: History, request: Request) -> Response:
+        return _report(history, request, controller.opens_debriefs)
 
     files = {f"/{file.relative_to(STATIC).as_posix()}": file for file in STATIC.rglob("*") if file.suffix in _TYPES}
     files |= {"/": STATIC / "index.html", "/history": STATIC / "history.html"}
@@ -61,14 +87,15 @@ def make_app(controller: ConsoleController) -> Starlette:
         WebSocketRoute("/socket", Viewers(controller).serve),
         *(Route(address, _file_endpoint(file)) for address, file in files.items()),
         Route("/rover", rover),
-        Route("/shapes", lambda request: _json(entities.object_shapes(round(_number(request, "first", 1e9))))),
+        Route("/shapes", shapes),
         Route("/surroundings", surroundings),
         Route("/tile", tile),
-        Route("/runs", _history_endpoint(lambda history, _: _json(history.runs(_LISTED_RUNS)))),
-        Route("/run", _history_endpoint(_run)),
-        Route("/comparison", _history_endpoint(_comparison)),
-        Route("/decision.jpg", _history_endpoint(_picture)),
-        Route("/export.csv", _history_endpoint(_export)),
+        Route("/runs", from_history(lambda history, _: _json(history.runs(_LISTED_RUNS)))),
+        Route("/run", from_history(run)),
+        Route("/report", from_history(report)),
+        Route("/comparison", from_history(_comparison)),
+        Route("/decision.jpg", from_history(_picture)),
+        Route("/export.csv", from_history(_export)),
     ]
     return Starlette(
         routes=routes, exception_handlers={GrouserError: lambda _, error: PlainTextResponse(str(error), 400)}
@@ -87,19 +114,24 @@ def _file_endpoint(file: Path) -> Callable[[Request], Response]:
     return lambda _: FileResponse(file, media_type=_TYPES[file.suffix])
 
 
-def _history_endpoint(read: Callable[[History, Request], Response]) -> Callable[[Request], Response]:
-    def endpoint(request: Request) -> Response:
-        with History() as history:
-            return read(history, request)
-
-    return endpoint
-
-
-def _run(history: History, request: Request) -> Response:
+def _run(history: History, request: Request) -> dict[str, Any]:
     run = history.run(request.query_params.get("id", "last"))
     events = history.events(run["id"])
     shown = {"events": events[-_LISTED_EVENTS:], "event_count": len(events)}
-    return _json(run | shown | {"decisions": history.decisions(run["id"])})
+    has_report = RunFolder(Path(run["run_dir"])).report.is_file()
+    return run | shown | {"decisions": history.decisions(run["id"]), "has_report": has_report}
+
+
+def _report(history: History, request: Request, opens_debriefs: bool) -> Response:
+    """A run's folder may have come from anywhere, so its report is served with every script forbidden."""
+    run = history.run(request.query_params.get("id", "last"))
+    file, links = RunFolder(Path(run["run_dir"])).report, f'<a href="/history#{run["id"]}">Open it in the History</a>'
+    if not file.is_file():
+        raise InputError(f"{file}: is not there; a run that is going on, or was killed, has no report")
+    links += f' or <a href="/?debrief={run["id"]}">open its debrief</a>.' if opens_debriefs else "."
+    page = file.read_text(encoding="utf-8", errors="replace")
+    page = page.replace(HISTORY_LINKS, links) if HISTORY_LINKS in page else page.replace("</h1>", f"</h1>{links}", 1)
+    return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
 def _comparison(history: History, request: Request) -> Response:

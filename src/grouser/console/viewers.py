@@ -10,51 +10,65 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from grouser.console.controller import ConsoleController
+from grouser.console.controller import ConsoleController, Seat, Sender
+from grouser.console.screen import Screen
 from grouser.console.topic_cache import encode
 from grouser.support.errors import GrouserError, InputError
 
 MAX_VIEWERS = 32
+_NO_SUCH_ROVER = 4404  # a websocket's code for closing
+_USUAL_NAMES = {"operator": "operator", "instructor": "trainer"}
 
 
 @dataclass(eq=False)
 class Viewer:
     socket: WebSocket
     name: str
-    is_panel: bool  # a panel of a display wall, which cannot take control
-    cameras: tuple[str, ...] = ()
+    seat: Seat
+    screen: Screen
+    is_panel: bool  # a window with one view, which cannot take control
+    sensors: tuple[str, ...] = ()  # that it looks at
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     ready: asyncio.Event = field(default_factory=asyncio.Event)  # it has drawn all that it was sent
     replies: list[str] = field(default_factory=list)
+
+    @property
+    def sender(self) -> Sender:
+        return Sender(self.name, self.seat, self.screen.name)
 
 
 class Viewers:
     """A page sends {"do": COMMAND, "id": N, "with": {...}}, and gets a "reply" with that id once it is done.
 
-    It is sent the changed topics and then "end", and nothing more until it says "next".
+    It is sent the changed topics and then "end", and nothing more until it says "next". One viewer has control of each
+    rover: the first operator to arrive, or whoever takes it.
     """
 
     def __init__(self, controller: ConsoleController) -> None:
-        self._controller, self._topics = controller, controller.topics
-        self._cameras = controller.landscape.rover.cameras
+        self._controller = controller
         self._viewers: list[Viewer] = []
-        self._in_control: Viewer | None = None
-        self._numbers = itertools.count(1)
+        self._in_control: dict[str, Viewer] = {}  # by rover
 
     async def serve(self, socket: WebSocket) -> None:
+        query = socket.query_params
+        seat: Seat = socket.scope["seat"] if socket.scope["seat"] in self._controller.screens else "operator"
         if len(self._viewers) >= MAX_VIEWERS:
             await socket.close()
             return
         await socket.accept()
+        try:
+            screen = self._controller.screen(seat, query.get("rover"))
+        except InputError as error:
+            await socket.close(_NO_SUCH_ROVER, str(error).encode()[:120].decode(errors="ignore"))
+            return
         loop = asyncio.get_running_loop()
-        self._topics.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._notify)
-        name = _name(socket.query_params.get("name")) or f"operator {next(self._numbers)}"
-        viewer = Viewer(socket, name, "panel" in socket.query_params)
+        screen.topics.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(self._notify)
+        viewer = Viewer(socket, "", seat, screen, "panel" in query)
+        viewer.name = self._unused_name(viewer, query.get("name"))
         self._viewers.append(viewer)
-        if not self._in_control and not viewer.is_panel:
-            self._in_control = viewer
+        self._count()
+        self._fill_seat(screen.name)
         viewer.ready.set()
-        self._notify()
         sending = asyncio.create_task(self._send_updates(viewer))
         try:
             while (message := await socket.receive())["type"] == "websocket.receive":
@@ -62,6 +76,13 @@ class Viewers:
         finally:
             sending.cancel()
             self._disconnect(viewer)
+
+    def _unused_name(self, viewer: Viewer, typed: object) -> str:
+        """Two windows never share a name, since the record has to tell who did what."""
+        taken = {other.name for other in self._viewers if other is not viewer and not other.is_panel}
+        name = typed.strip()[:40] if isinstance(typed, str) else ""
+        numbered = (f"{name or _USUAL_NAMES[viewer.seat]} {number}" for number in itertools.count(1 + bool(name)))
+        return name if name and (viewer.is_panel or name not in taken) else next(n for n in numbered if n not in taken)
 
     def _notify(self) -> None:
         for viewer in self._viewers:
@@ -74,9 +95,8 @@ class Viewers:
                 await viewer.ready.wait()
                 await viewer.changed.wait()
                 viewer.changed.clear()
-                latest = self._topics.messages() | {"seat": encode("seat", self._seat(viewer))}
-                wanted = {f"picture/{name}" for name in viewer.cameras}
-                latest = {key: item for key, item in latest.items() if key in wanted or not key.startswith("picture/")}
+                latest = viewer.screen.topics.messages() | {"seat": encode("seat", self._seat(viewer))}
+                latest = {key: item for key, item in latest.items() if key.partition("/")[2] in ("", *viewer.sensors)}
                 batch = [item for key, item in latest.items() if sent.get(key) != item] + viewer.replies
                 sent, viewer.replies = latest, []
                 if batch:
@@ -87,13 +107,21 @@ class Viewers:
                         )
 
     def _seat(self, viewer: Viewer) -> dict[str, Any]:
+        beside = [other for other in self._viewers if other.screen is viewer.screen]
+        holder = self._in_control.get(viewer.screen.name)
         return {
             "name": viewer.name,
-            "in_control": viewer is self._in_control,
-            "controller": self._in_control and self._in_control.name,
-            "viewers": sum(not other.is_panel for other in self._viewers),
-            "panels": sum(other.is_panel for other in self._viewers),
+            "in_control": viewer is holder,
+            "leads_windows": viewer is self._leader(viewer.screen),
+            "controller": holder and holder.name,
+            "viewers": sum(not other.is_panel for other in beside),
+            "panels": sum(other.is_panel for other in beside),
         }
+
+    def _leader(self, screen: Screen) -> Viewer | None:
+        """The viewer whom a wall follows: the one in control, or else the first."""
+        viewers = [self._in_control.get(screen.name), *self._viewers]
+        return next((one for one in viewers if one and one.screen is screen and not one.is_panel), None)
 
     def _on_message(self, viewer: Viewer, text: str) -> None:
         number = None
@@ -114,22 +142,25 @@ class Viewers:
             asyncio.wrap_future(reply).add_done_callback(lambda done: self._reply(viewer, number, done))
 
     def _dispatch(self, viewer: Viewer, command: str, arguments: dict[str, Any]) -> "Future[Any] | None":
+        holder = self._in_control.get(viewer.screen.name)
         if command == "next":
             viewer.ready.set()
         elif command == "look":
-            viewer.cameras = tuple(name for name in self._cameras if name in arguments["cameras"])
-            self._update_cameras()
+            viewer.sensors = tuple(name for name in viewer.screen.sensors if name in arguments["cameras"])
+            self._count()
         elif command == "rename":
-            viewer.name = _name(arguments["name"]) or viewer.name
+            viewer.name = self._unused_name(viewer, arguments["name"])
             self._notify()
         elif command == "take_control" and not viewer.is_panel:
-            self._hand_control_to(viewer)
-        elif viewer is not self._in_control:
-            raise InputError("another viewer has control; take it first" if self._in_control else "take control first")
+            self._hand_control_to(viewer.screen.name, viewer)
         elif command == "orbit":
-            self._topics.publish("orbit", {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")})
+            if viewer is self._leader(viewer.screen):
+                orbit = {key: [float(x) for x in arguments[key][:3]] for key in ("eye", "target")}
+                viewer.screen.topics.publish("orbit", orbit | {"stereo": str(arguments["stereo"])[:20]})
+        elif viewer is holder or command in self._controller.open_commands.get(viewer.seat, ()):
+            return self._controller.submit(command, arguments, viewer.sender)
         else:
-            return self._controller.submit(command, arguments, viewer.name)
+            raise InputError(f"{holder.name} has control. Take it first." if holder else "Take control first.")
         return None
 
     def _reply(self, viewer: Viewer, number: int | None, done: "asyncio.Future[Any]") -> None:
@@ -138,22 +169,27 @@ class Viewers:
             viewer.replies = [*viewer.replies[-100:], encode("reply", {"id": number, "error": error and str(error)})]
             viewer.changed.set()
 
-    def _hand_control_to(self, viewer: Viewer | None) -> None:
-        if self._in_control and self._in_control is not viewer:
-            self._controller.submit("let_go", {}, self._in_control.name)
-        self._in_control = viewer
+    def _hand_control_to(self, rover: str, viewer: Viewer | None) -> None:
+        if (before := self._in_control.pop(rover, None)) and before is not viewer:
+            self._controller.submit("let_go", {}, before.sender)
+        if viewer:
+            self._in_control[rover] = viewer
         self._notify()
+
+    def _fill_seat(self, rover: str) -> None:
+        """Control of a rover that nobody has goes to the operator who has looked on longest."""
+        if self._in_control.get(rover) not in self._viewers:
+            waiting = (one for one in self._viewers if one.screen.name == rover and one.seat == "operator")
+            self._hand_control_to(rover, next((one for one in waiting if not one.is_panel), None))
 
     def _disconnect(self, viewer: Viewer) -> None:
         self._viewers.remove(viewer)
-        self._update_cameras()
-        self._hand_control_to(None if viewer is self._in_control else self._in_control)
+        self._count()
+        self._fill_seat(viewer.screen.name)
 
-    def _update_cameras(self) -> None:
-        wanted = {name for viewer in self._viewers for name in viewer.cameras}
-        self._controller.cameras = tuple(name for name in self._cameras if name in wanted)
+    def _count(self) -> None:
+        for screen in (one for screens in self._controller.screens.values() for one in screens.values()):
+            viewers = [viewer for viewer in self._viewers if viewer.screen is screen]
+            screen.looked_at = tuple(name for name in screen.sensors if any(name in one.sensors for one in viewers))
+            screen.viewers = len(viewers)
         self._notify()
-
-
-def _name(typed: object) -> str:
-    return typed.strip()[:40] if isinstance(typed, str) else ""

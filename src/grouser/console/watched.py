@@ -12,9 +12,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.console.controller import PICTURE_RATE, SLOW_UPDATE_INTERVAL, ConsoleController
-from grouser.console.descriptions import describe_rover, describe_sites, describe_streams
-from grouser.console.entities import EntityFeed
+from grouser.console.descriptions import describe_setup, describe_streams
 from grouser.console.landscape import Landscape, chart_mesh
+from grouser.console.rover_states import plotted
+from grouser.console.screen import Screen
 from grouser.console.telemetry_buffer import TelemetryBuffer
 from grouser.interface.backend import RunEnded
 from grouser.interface.guidance import Chart
@@ -30,6 +31,8 @@ from grouser.simulation.scene_poses import RoverPose, ScenePoses
 from grouser.simulation.soil_patch import SoilPatch
 
 _CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
+_ROLLING = 0.05  # m/s
+_SILENCE = 3.0  # simulated seconds
 
 
 class WatchedController(ConsoleController):
@@ -39,17 +42,17 @@ class WatchedController(ConsoleController):
         scenario = load_scenario(tomllib.loads(watcher.scenario()))
         kinds, scene = load_kinds(scenario), watcher.status(known_shapes=0).scene
         ground = make_ground(scenario, kinds)
-        self.landscape = Landscape(ground, scene["clearings"] if scene else ground.obstacles.clearings, rover)
+        landscape = Landscape(ground, scene["clearings"] if scene else ground.obstacles.clearings, rover)
         rovers = {name: kind.description for name, kind in zip(scenario.fleet, kinds, strict=True)}
-        self.entities = EntityFeed(rovers, self.landscape, self.topics)
-        self.commands = {"let_go": lambda **_: None}
+        self._screen = screen = Screen(landscape, rovers, tuple(rover.cameras))
+        self.screens, self.topics, self.entities = {"operator": {screen.name: screen}}, screen.topics, screen.entities
+        self._course = 0.0
         self._buffer = TelemetryBuffer(0.15 * rover_radius(rover.description))
         self._pilot: dict[str, Any] | None = None  # its newest status
         self._picture_times: dict[str, float] = {}
         self._last_call = self._frames = 0
-        setup = {"name": scenario.name, "kind": "watched", "piloted": False, **self.entities.describe()}
-        setup["sites"] = describe_sites(rover.mission)
-        self.topics.publish("setup", setup | {"rover": describe_rover(rover), "world": self.landscape.describe()})
+        setup = describe_setup(screen, scenario.name, "watched", self.id)
+        self.topics.publish("setup", setup | {"seat": "operator", "shows": "truth"})
         self.update(math.inf)
 
     def run(self) -> None:
@@ -96,7 +99,7 @@ class WatchedController(ConsoleController):
         ):
             while not self.ended:
                 due = time.monotonic() + 1 / PICTURE_RATE
-                for name in self.cameras:
+                for name in self._screen.looked_at:
                     if (camera := watcher.rover.cameras[name]).ready():
                         frame = camera.read()
                         self._picture_times = self._picture_times | {name: frame.time}
@@ -106,6 +109,13 @@ class WatchedController(ConsoleController):
     def _publish(self, status: ServerStatus) -> None:
         R_WB, p_WB = Rotation.from_matrix(status.pose[:3, :3]), status.pose[:3, 3].tolist()
         heading, pitch, roll = R_WB.as_euler("ZYX").tolist()
+        if not self._watcher.rover.description.wheels:  # it has no front, so its heading is the way that it rolls
+            east, north, _ = status.velocity
+            heading = self._course = math.atan2(north, east) if math.hypot(east, north) > _ROLLING else self._course
+        if self._pilot and self._has_left(self._pilot, status):
+            self._pilot = None
+            for topic in ("plan", "request"):
+                self.topics.publish(topic, None)
         speed, pilot = float(np.linalg.norm(status.velocity)), self._pilot or {}
         attitude = {"orientation": R_WB.as_quat(scalar_first=True), "heading": heading, "pitch": pitch, "roll": roll}
         rover = {"position": p_WB, **attitude, "speed": speed, "joints": status.joints, "status": self._pilot}
@@ -116,9 +126,20 @@ class WatchedController(ConsoleController):
             rovers = {name: RoverPose(*pose) for name, pose in scene["rovers"].items()}
             soil = SoilPatch(*scene["soil"]) if scene.get("soil") else None
             self.entities.publish(ScenePoses(rovers, scene["objects"], soil), scene["shapes"])
-        self._buffer.add(status.time, p_WB, (roll, pitch, speed, p_WB[2]))
+        self._buffer.add(
+            status.time,
+            p_WB,
+            plotted(rover, ("speed", "height", "attitude")[: 2 + bool(self._watcher.rover.description.wheels)]),
+        )
         if self._frames % SLOW_UPDATE_INTERVAL == 0:
             self._buffer.publish_to(self.topics)
+            self.topics.publish("light", self._screen.landscape.light(self._watcher.rover.sun, p_WB))
+
+    @staticmethod
+    def _has_left(pilot: dict[str, Any], status: ServerStatus) -> bool:
+        """A pilot that is under way reports at every cycle. How one has ended stays on the page."""
+        is_silent = pilot["activity"] != "waiting" and status.time > pilot["time"] + _SILENCE
+        return pilot["activity"] not in ("arrived", "stopped") and (is_silent or not status.clients)
 
     def _publish_streams(self, status: ServerStatus) -> None:
         rover, rates = self._watcher.rover, {name: asdict(stream) for name, stream in status.streams.items()}

@@ -227,6 +227,7 @@ class Order(Settings):
     route: Annotated[Path, Field(min_length=1, max_length=10_000)] | None = None  # to keep near; it ends at the goal
     stops: Annotated[tuple[Stop, ...], Field(min_length=1, max_length=10_000)] | None = None  # a plan to the goal
     pick_up: PickOrder | None = None
+    cancel: Literal[True] | None = None  # give up the goal and its waypoints, and stand
     solver_iterations: Annotated[int, Field(ge=1, le=10_000)] | None = None
     request: int | None = None
     choice: Choice | None = None

@@ -14,6 +14,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 Note = Annotated[str, Field(max_length=2000)]
 Name = Annotated[str, Field(max_length=80)]
+Rate = Annotated[float, Field(ge=-100, le=100)]
+Angle = Annotated[float, Field(ge=-7, le=7)]
 Seconds = Annotated[float, Field(ge=0, le=1e7)]
 
 

@@ -1,46 +1,32 @@
 """The methods of `Guidance` that command an arm."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
 
-from grouser.interface.guidance import Order, PilotMode
+from grouser.interface.guidance import Order
 from grouser.operations import wording
 from grouser.operations.arguments import Name, Seconds, checked
-from grouser.operations.commands import ArmCommand, ArmStep, Command, Grip, Jog, Release, Stow
+from grouser.operations.commands import ArmCommand, ArmStep, Grip, Jog, Release, Stow
+from grouser.operations.guidance_base import GuidanceBase
 from grouser.operations.pick_orders import pick_order
-from grouser.operations.session import GuidedSession
 from grouser.operations.view import ArmTelemetry
 from grouser.rovers.arms import working_arm
-from grouser.rovers.description import Gripper, RoverDescription
+from grouser.rovers.description import Gripper
 from grouser.support.errors import InputError, unknown_name
 
 Length = Annotated[float, Field(ge=-20, le=20)]
 Turn = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
 
-class ArmGuidance(ABC):
+class ArmGuidance(GuidanceBase):
     """`arm` names one of several arms, and is by default the first.
 
     A jog, a grip, a release and a stow take over from the pilot. The arm carries them out in the order in which they
     were sent. One that it cannot carry out comes back as the `refusal` of its telemetry.
     """
-
-    session: GuidedSession
-    description: RoverDescription
-    mode: PilotMode
-
-    @abstractmethod
-    def set_mode(self, mode: str) -> None: ...
-
-    @abstractmethod
-    def _open_session(self) -> GuidedSession: ...
-
-    @abstractmethod
-    def _send(self, command: Command, kind: str, text: str, data: Any = None) -> None: ...
 
     @checked
     def jog(
@@ -81,18 +67,18 @@ class ArmGuidance(ABC):
     @checked
     def wait_for_arm(self, timeout: Seconds = 3600.0, *, arm: Name = "") -> ArmTelemetry:
         """Wait until the telemetry shows that every command has arrived, and that the arms are at rest."""
-        session, arm = self._open_session(), self._known_arm("wait_for_arm", arm)
-        session.advance(session.simulation.time + timeout, lambda: session.are_arms_at_rest() or session.is_cut_off())
-        return session.traffic.view.telemetry.arms[arm]
+        rover, arm = self.guided, self._known_arm("wait_for_arm", arm)
+        self._open_session().advance(self.time + timeout, lambda: rover.are_arms_at_rest() or rover.is_cut_off())
+        return self.view.telemetry.arms[arm]
 
     @checked
     def pick_up(self, name: Name) -> None:
         """Have the pilot drive to an object, grasp it and stow it. From manual, the mode becomes autonomous."""
-        session, arm = self._open_session(), self._known_arm("pick_up", working_arm(self.description))
+        rover, arm = self.guided, self._known_arm("pick_up", working_arm(self.description))
         self._gripper("pick_up", arm)
-        session.require_pilot()
-        order = Order(pick_up=pick_order(session, name, arm), mode="autonomous" if self.mode == "manual" else None)
-        self.mode, session.traffic.goal = order.mode or self.mode, None
+        rover.require_pilot()
+        order = Order(pick_up=pick_order(rover, name, arm), mode="autonomous" if self.mode == "manual" else None)
+        rover.traffic.goal = None
         self._send(order, "goal", f"Pick up {name}" + (", in autonomous mode" if order.mode else ""), order.as_json())
 
     def _known_arm(self, method: str, name: str) -> str:
@@ -113,5 +99,5 @@ class ArmGuidance(ABC):
         if self.mode != "manual":
             self.set_mode("manual")
         text = wording.arm_step(step) + (f" ({arm})" if len(self.description.arms) > 1 else "")
-        seen = self.session.traffic.view.telemetry.arms[arm].refusals
+        seen = self.view.telemetry.arms[arm].refusals
         self._send(ArmCommand(arm, step, seen), "command", text, {"arm": arm, **asdict(step)})

@@ -41,4 +41,4 @@ class Checkpoint:
     name: str
     time: float
     cause: str  # "start", "timer", "request" or "operator"
-    saved: tuple[SpooledState, RadioTraffic, ExecutiveState, dict[str, int]] = field(repr=False)
+    saved: tuple[SpooledState, list[tuple[RadioTraffic, ExecutiveState]], dict[str, int]] = field(repr=False)

@@ -18,6 +18,7 @@ class Hold(NamedTuple):
 class Pick(NamedTuple):
     """The operator's choice of a candidate route. It carries the route, as the pilot may have replanned since."""
 
+    destination: int  # as `RoutePlan` has it
     plan_time: float
     candidate: int
     route: Route
@@ -26,6 +27,7 @@ class Pick(NamedTuple):
 class Agenda(NamedTuple):
     tasks: tuple[Task, ...]
     stops: tuple[tuple[Stop, ...], ...] = ()  # for each task, if the schedule is timed; the pilot then makes the stays
+    skips_done: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,24 @@ class Hibernate(NamedTuple):
     sunrise: bool
 
 
-Command = Drive | Hold | Pick | Agenda | ArmCommand | StopArms | Hibernate | Order
+class SetLamp(NamedTuple):
+    name: str
+    level: float
+
+
+Command = Drive | Hold | Pick | Agenda | ArmCommand | StopArms | Hibernate | SetLamp | Order
+
+
+def changes_destination(command: Command) -> bool:
+    if isinstance(command, Order):
+        return bool(command.goal or command.route or command.pick_up)
+    return isinstance(command, Agenda)
 
 
 class Telecommand(NamedTuple):
     number: int
     command: Command
+    text: str  # for the operator; it is not sent
 
     @property
     def size(self) -> int:

@@ -6,14 +6,27 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.interface.guidance import Order, PilotMode, Stop
+from grouser.interface.guidance import Order, PilotMode, Plan, Stop
 from grouser.operations.arm_executive import ArmExecutive, ArmQueue
-from grouser.operations.commands import Agenda, ArmCommand, Hibernate, Hold, Pick, StopArms, Telecommand
+from grouser.operations.commands import (
+    Agenda,
+    ArmCommand,
+    Hibernate,
+    Hold,
+    Pick,
+    SetLamp,
+    StopArms,
+    Telecommand,
+    changes_destination,
+)
+from grouser.operations.estimates import Odometer, estimate, lamp_states, newest_joints
+from grouser.operations.prediction import still_ahead
 from grouser.operations.readouts import Readout, read_devices
-from grouser.operations.view import Telemetry
+from grouser.operations.view import Refusal, RoutePlan, Telemetry
 from grouser.simulation.kind import Drive
+from grouser.simulation.rover_entity import RoverEntity
+from grouser.simulation.scene import Scene
 from grouser.simulation.scene_poses import PoseSampler
-from grouser.simulation.simulation import Simulation
 from grouser.simulation.tasks import Task
 
 _HANDOVER = 0.5  # s after a command during which it is repeated, since the outgoing pilot may still stop the wheels
@@ -24,6 +37,7 @@ _SETTLING = 2.0  # s after a command by which the pilot's status shows it
 class ExecutiveState:
     """The commands that are still in effect on the rover, and its progress through the schedule."""
 
+    odometer: Odometer
     mode: PilotMode = "manual"
     drive: Drive = field(default_factory=Drive)
     steering: dict[str, float] = field(default_factory=dict)  # angles that override those of `drive`
@@ -33,18 +47,24 @@ class ExecutiveState:
     obeyed_at: float = -1.0
     agenda: tuple[Task, ...] = ()
     stops: tuple[tuple[Stop, ...], ...] = ()  # for each task of the whole schedule, if that is timed
-    done: tuple[str, ...] = ()
+    done: tuple[Task, ...] = ()
+    # These two are as a `RoutePlan` has them.
+    destination: int = 0
+    ordered_by: int = 0
+    route_name: str = ""  # of the operator's route that the pilot keeps to
+    refusal: Refusal | None = None
     at_site_since: float | None = None
     arms: dict[str, ArmQueue] = field(default_factory=dict)
 
 
 class OnboardExecutive:
-    def __init__(self, simulation: Simulation, piloted: bool) -> None:
-        self._simulation, self._piloted, self._kind = simulation, piloted, simulation.scene.first.kind
-        self._station = simulation.scene.first.ground_station
-        self._arms = {name: ArmExecutive(simulation.scene.first, name) for name in simulation.rover.arms}
-        self.state = ExecutiveState(arms={name: ArmQueue() for name in self._arms})
-        self.poses = PoseSampler(simulation.scene)
+    def __init__(self, scene: Scene, entity: RoverEntity, piloted: bool) -> None:
+        self._scene, self._entity, self._piloted, self._kind = scene, entity, piloted, entity.kind
+        self._rover, self._station = entity.onboard, entity.ground_station
+        self._arms = {name: ArmExecutive(entity, name) for name in self._rover.arms}
+        odometer = Odometer(tuple(self._rover.start_pose[:3, 3].tolist()))
+        self.state = ExecutiveState(odometer, arms={name: ArmQueue() for name in self._arms})
+        self.poses = PoseSampler(scene)
         #: How many times a second the devices are read for the telemetry.
         self.readout_rate = 0.0
         self._readouts: dict[str, Readout] = {}
@@ -55,34 +75,73 @@ class OnboardExecutive:
 
     def execute(self, telecommand: Telecommand) -> None:
         state, command = self.state, telecommand.command
-        state.obeyed, state.obeyed_at = telecommand.number, self._simulation.time
+        state.obeyed, state.obeyed_at = telecommand.number, self._rover.time
+        state.ordered_by = telecommand.number if changes_destination(command) else state.ordered_by
         if isinstance(command, Drive):
             state.drive = command
             self._set_motors()
         elif isinstance(command, Hold):
             self._hold_joints(command.angles)
         elif isinstance(command, Pick):
-            plan = self._station.plan
-            unchanged = plan and plan.time == command.plan_time
-            self._order(Order(pick=command.candidate) if unchanged else Order(route=command.route.points))
+            self._pick(command)
         elif isinstance(command, Agenda):
-            state.agenda, state.stops = command
-            self._go_to_next_site()
+            self._take_agenda(command)
         elif isinstance(command, ArmCommand):
             self._arms[command.arm].accept(state.arms[command.arm], command.step, command.refusals_seen)
         elif isinstance(command, StopArms):
             self._stop_arms(self._arms)
         elif isinstance(command, Hibernate):
             self._stop_arms(self._arms)
-            self._simulation.rover.hibernate(*command, wait=False)
+            self._rover.hibernate(*command, wait=False)
+        elif isinstance(command, SetLamp):
+            self._rover.backend.call(f"set/{command.name}", {"values": {"level": command.level}})
         else:
-            state.agenda = () if command.goal or command.route or command.pick_up else state.agenda
+            if changes_destination(command):
+                state.agenda, state.destination = (), state.destination + 1
+                state.route_name = "drawn" if command.route else ""
             self._order(command)
+
+    def _pick(self, pick: Pick) -> None:
+        state, plan, status = self.state, self._station.plan, self._station.status
+        if pick.destination != state.destination or not (status and status.goal):
+            text = f"The route {pick.route.name} was not taken, since the rover no longer had that goal"
+            state.refusal = Refusal(self._rover.time, text)
+        elif state.route_name == pick.route.name or not (state.route_name or pick.candidate):
+            return  # the pilot keeps to that one already
+        elif plan and plan.time == pick.plan_time and not state.route_name:
+            state.route_name = pick.route.name
+            self._order(Order(pick=pick.candidate))
+        else:
+            state.route_name, ahead = pick.route.name, still_ahead(pick.route.points, complex(*status.position[:2]))
+            self._order(Order(route=(*ahead[:-1], status.goal)))
+
+    def labelled(self, plan: Plan) -> RoutePlan:
+        """While the pilot keeps to an operator's route, its plan is that route, under the operator's name for it."""
+        state, fields, status = self.state, dict(plan), self._station.status
+        if state.route_name and plan.candidates:
+            kept = plan.candidates[plan.chosen].model_copy(update={"name": state.route_name})
+            fields |= {"candidates": (kept,), "chosen": 0}
+        heading = status.heading if status else state.heading
+        return RoutePlan(**fields, destination=state.destination, ordered_by=state.ordered_by, heading=heading)
+
+    def _take_agenda(self, agenda: Agenda) -> None:
+        """A task is the same as another if it has the same name and site. Work on the one under way goes on."""
+        state = self.state
+        done = [(task.name, task.position) for task in state.done] if agenda.skips_done else []
+        kept = [index for index, task in enumerate(agenda.tasks) if (task.name, task.position) not in done]
+        before, state.agenda = state.agenda, tuple(agenda.tasks[index] for index in kept)
+        state.stops = tuple(agenda.stops[index] for index in kept) if agenda.stops else ()
+        under_way = [[(task.name, task.position) for task in tasks[:1]] for tasks in (before, state.agenda)]
+        if before and not state.agenda:
+            state.destination += 1
+            self._order(Order(cancel=True))
+        elif not agenda.skips_done or under_way[0] != under_way[1]:
+            self._go_to_next_site()
 
     def update(self, in_contact: bool) -> None:
         """Pause a manual drive without a signal, and start an arm's next step or the next task when it is due."""
-        state, now = self.state, self._simulation.time
-        state.heading = self._kind.heading(self._simulation.truth, state.heading)
+        state, now = self.state, self._rover.time
+        state.heading = self._kind.heading(self._entity.truth, state.heading)
         repeated = now < state.obeyed_at + _HANDOVER or (self._kind.repeats_manual_drive and any(state.drive))
         if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
@@ -90,12 +149,13 @@ class OnboardExecutive:
         if not self._station.has_orders:  # or else the outgoing pilot might still stop the arm
             for name, arm in self._arms.items():
                 arm.update(state.arms[name])
-        status = self._station.status if state.agenda else None
-        if status and status.activity == "arrived" and status.goal == state.agenda[0].position:
+        if status := self._station.status:
+            state.odometer.follow(status)
+        if status and state.agenda and status.activity == "arrived" and status.goal == state.agenda[0].position:
             state.at_site_since = now if state.at_site_since is None else state.at_site_since
             if now - state.at_site_since >= state.agenda[0].duration:
                 state.obeyed_at = now
-                state.done, state.agenda = (*state.done, state.agenda[0].name), state.agenda[1:]
+                state.done, state.agenda = (*state.done, state.agenda[0]), state.agenda[1:]
                 self._go_to_next_site()
 
     def forget_drive(self) -> None:
@@ -108,17 +168,16 @@ class OnboardExecutive:
         """Whether the rover will stay as it is for as long as no command reaches it."""
         state, status = self.state, self._station.status
         has_work = status and state.mode != "manual" and status.activity not in ("arrived", "stopped", "idle", "asking")
-        is_settled = self._simulation.time > state.obeyed_at + _SETTLING and not self._station.has_orders
-        arms_move = self._simulation.scene.timeline.has_busy_servos()
+        is_settled = self._rover.time > state.obeyed_at + _SETTLING and not self._station.has_orders
+        arms_move = self._scene.timeline.has_busy_servos()
         return is_settled and not (has_work or arms_move or (state.agenda and status and status.activity != "asking"))
 
     def telemetry(self) -> Telemetry:
-        simulation, state = self._simulation, self.state
-        truth, totals = simulation.truth, simulation.scene.first.engine.totals
+        scene, entity, state, status = self._scene, self._entity, self.state, self._station.status
+        truth, totals, power = entity.truth, entity.engine.totals, entity.power
         (x, y, z), joints = truth.position.tolist(), truth.joints
-        power = simulation.scene.first.power
         return Telemetry(
-            time=simulation.time,
+            time=scene.physics.time,
             position=(x, y, z),
             orientation=tuple(truth.orientation.tolist()),
             heading=self._kind.heading(truth, state.heading),
@@ -129,7 +188,7 @@ class OnboardExecutive:
             energy=totals.energy,
             power=totals.power,
             collisions=totals.collisions,
-            outcome=simulation.outcome,
+            outcome="diverged" if scene.physics.diverged else entity.outcome,
             joints=joints,
             wheels=truth.wheels,
             mode=state.mode,
@@ -137,22 +196,27 @@ class OnboardExecutive:
             obeyed=state.obeyed,
             obeyed_at=state.obeyed_at,
             agenda=tuple(task.name for task in state.agenda),
-            done=state.done,
-            status=self._station.status,
+            done=tuple(task.name for task in state.done),
+            status=status,
             readouts=self._current_readouts(),
-            scene=self.poses.sample(simulation.scene.first.name),
+            scene=self.poses.sample(entity.name),
             arms={name: arm.telemetry(state.arms[name], joints) for name, arm in self._arms.items()},
             pose_at_status=self._station.pose_at_status,
             charge=power.charge if power else None,
             temperatures=tuple(power.budget.last["temperature"][: len(power.figures.nodes)].tolist()) if power else (),
+            estimate=estimate(entity, status, state.odometer, newest_joints(entity)) if self._piloted else None,
+            lamps=lamp_states(scene, entity),
+            destination=state.destination,
+            refusal=state.refusal,
+            sun=scene.sun_placement.angles(),
         )
 
     def _current_readouts(self) -> dict[str, Readout]:
-        now = self._simulation.time
+        now = self._rover.time
         if not self.readout_rate:
             return {}
         if not self._read_at <= now < self._read_at + 1 / self.readout_rate:
-            self._readouts, self._read_at = read_devices(self._simulation.rover), now
+            self._readouts, self._read_at = read_devices(self._rover), now
         return self._readouts
 
     def _order(self, order: Order) -> None:
@@ -171,11 +235,12 @@ class OnboardExecutive:
     def _go_to_next_site(self) -> None:
         self.state.at_site_since = None
         if agenda := self.state.agenda:
+            self.state.destination, self.state.route_name = self.state.destination + 1, ""
             stops = self.state.stops[-len(agenda)] if self.state.stops else None
             self._order(Order(goal=agenda[0].position, waypoints=(), stops=stops))
 
     def _hold_joints(self, angles: dict[str, float | None]) -> None:
-        rover = self._simulation.rover
+        rover = self._rover
         self._stop_arms(name for name, arm in rover.arms.items() if angles.keys() & {*arm.joints})
         for name, angle in angles.items():
             if angle is not None and rover.description.joints[name].role == "steering":
@@ -185,9 +250,9 @@ class OnboardExecutive:
         self._set_motors()
 
     def _set_motors(self) -> None:
-        state, rover = self.state, self._simulation.rover
+        state, rover = self.state, self._rover
         drive = state.drive if state.in_contact else Drive()
         if state.mode == "manual":
-            self._kind.drive_manually(drive, state.heading, rover, self._simulation.truth)
+            self._kind.drive_manually(drive, state.heading, rover, self._entity.truth)
             for name, angle in state.steering.items():
                 rover.motors[name].set_position(angle)

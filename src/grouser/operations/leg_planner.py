@@ -1,22 +1,19 @@
 """Plans the legs of a schedule: the cheapest path between two sites, with its cost and difficulty."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from grouser.autonomy.limits import Limits
 from grouser.autonomy.planning.coarse import cost_to_go, way_down
 from grouser.autonomy.planning.routes import as_path, distances, resampled, simplified
 from grouser.interface.messages import Mission
-from grouser.operations.mobility import Mobility, MobilityModel
+from grouser.operations.energy_forecast import EnergyForecaster
 from grouser.operations.traversability import TraversabilityMap
 from grouser.support.arrays import Array, Floats
 from grouser.support.settings import Point
-from grouser.world.ground import Ground
-from grouser.world.soil import Soil
 
 _MAX_CELLS = 400  # along a side of the traversability map
 _MARGIN = 12  # the space left round the sites for detours, in units of the rover's reach
@@ -24,8 +21,6 @@ _IMPASSABLE_SLIP = 0.8
 # Assumed. The slip, sinkage (in wheel radii) and ratio of path to straight line at which difficulty reaches 1.
 _HARDEST_SLIP, _HARDEST_SINKAGE, _HARDEST_DETOUR = 0.6, 0.5, 1.5
 _MARGINAL_COST, _SLIP_COST = 3.0, 4.0  # extra cost of a metre, in metres of good ground
-
-MobilityOn = Callable[[Soil | None], MobilityModel]
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Leg:
     reason: str = ""
     length: float = 0.0
     time: float = 0.0  # of driving, without the pilot's stops
-    energy: float = 0.0
+    energy: float = 0.0  # of the motors, with the pilot's stops and turns
     obstacles: int = 0  # the hazards on the straight line
     worst_slip: float = 0.0
     worst_sinkage: float = 0.0
@@ -60,19 +55,17 @@ class Leg:
 
 
 class LegPlanner:
-    """Plans on a costmap that covers all the sites. `mobility_on` gives the rover's mobility model for a soil."""
+    """Plans on a costmap that covers all the sites."""
 
-    def __init__(
-        self, ground: Ground, limits: Limits, mission: Mission, sites: Sequence[Point], mobility_on: MobilityOn
-    ) -> None:
-        self._limits, self._mission = limits, mission
+    def __init__(self, forecaster: EnergyForecaster, mission: Mission, sites: Sequence[Point]) -> None:
+        ground, limits = forecaster.ground, forecaster.limits
+        self._forecaster, self._limits, self._mission = forecaster, limits, mission
         low, high = np.min(sites, axis=0), np.max(sites, axis=0)
         margin = max(_MARGIN * limits.reach, 0.2 * (high - low).max())
         cell = max(limits.half_width / 3, ((high - low).max() + 2 * margin) / _MAX_CELLS)
         x, y = (np.arange(low[axis] - margin, high[axis] + margin, cell) for axis in (0, 1))
         self._grid = grid = TraversabilityMap(ground, limits, x, y)
-        self._soils, self._soil_of_cell = _soil_map(ground, grid, mobility_on)
-        slip = self._mobility(self._soil_of_cell, grid.slope).slip
+        slip = forecaster.mobility(x, y[:, None], grid.slope).slip
         self._lethal = grid.inflated(grid.blocked | (slip > _IMPASSABLE_SLIP)) | grid.outside
         marginal = grid.inflated(grid.marginal)
         self._costs = np.where(self._lethal, np.inf, 1 + _SLIP_COST * slip.clip(0) + _MARGINAL_COST * marginal)
@@ -100,39 +93,17 @@ class LegPlanner:
         line, length = resampled(corners, max(grid.cell, limits.reach)), float(distances(corners)[-1])
         at, stride = grid.index(line), max(length / (len(line) - 1), 1e-9)
         climb = np.arctan(np.gradient(grid.heights[at]) / stride).clip(-grid.slope[at], grid.slope[at])
-        mobility = self._mobility(self._soil_of_cell[at], climb)
+        mobility = self._forecaster.mobility(line[:, 0], line[:, 1], climb)
         commanded = min(self._mission.speed, limits.top_speed) * limits.pace(grid.slope[at])
         speed = commanded * (1 - mobility.slip.clip(0, 0.9))
         slip, sinkage = float(mobility.slip.max()), float(mobility.sinkage.max())
         detour = (length - direct) / max(direct, _MARGIN * limits.reach) / (_HARDEST_DETOUR - 1)
         hardest = max(detour, slip / _HARDEST_SLIP, sinkage / (_HARDEST_SINKAGE * limits.wheel_radius))
-        costs = length * float(np.mean(1 / speed)), length * float(mobility.energy.mean())
+        costs = length * float(np.mean(1 / speed)), self._forecaster.along(corners)
         return Leg(as_path(corners), "", length, *costs, obstacles, slip, sinkage, min(hardest, 1.0))
-
-    def _mobility(self, soils: Array, slope: Floats) -> Mobility:
-        figures = np.zeros((len(Mobility._fields), *slope.shape))
-        for index in np.unique(soils):
-            figures[:, soils == index] = self._soils[index].at(slope[soils == index])
-        return Mobility(*figures)
 
     def _distances(self, site: Point) -> Floats:
         return np.hypot(self._grid.x - site[0], self._grid.y[:, None] - site[1])
 
     def _near(self, site: Point) -> Array:
         return self._distances(site) <= max(self._mission.tolerance, self._grid.cell)
-
-
-def _soil_map(ground: Ground, grid: TraversabilityMap, mobility_on: MobilityOn) -> tuple[list[MobilityModel], Array]:
-    """The mobility models of the default soil and of each soil patch, and for each cell the index of its model."""
-    soils, indices = [mobility_on(None)], np.zeros(grid.slope.shape, int)
-    for patch in ground.soil_patches:
-        offsets = grid.x - patch.position[0] + 1j * (grid.y[:, None] - patch.position[1])
-        local = offsets * np.exp(-1j * math.radians(patch.heading_deg))
-        if patch.size:
-            inside = (abs(local.real) <= patch.size[0] / 2) & (abs(local.imag) <= patch.size[1] / 2)
-        else:
-            inside = abs(local) <= (patch.diameter or 0.0) / 2
-        if inside.any():
-            indices[inside] = len(soils)
-            soils.append(mobility_on(patch.soil))
-    return soils, indices

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from grouser.links.radio import RadioLink
 from grouser.links.radio_settings import FIGURES, RadioSettings
+from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 from grouser.support.errors import InputError
 
@@ -14,8 +15,8 @@ _STILL = 1e-3  # m/s
 class OnboardLink:
     """Without a modelled radio, only the rover's power and faults can end contact."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene, self._rover, self._radio = scene, scene.first, scene.first.radio
+    def __init__(self, scene: Scene, rover: RoverEntity) -> None:
+        self._scene, self._rover, self._radio = scene, rover, rover.radio
         if self._rover.remote_station:
             self._rover.remote_station.disconnect()
 

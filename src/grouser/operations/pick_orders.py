@@ -1,6 +1,6 @@
 """Describes an object to the pilot, from where the operator's view shows it.
 
-W is the true world, P the world as the pilot believes it to be, and O the object's own frame.
+P is the world as the pilot believes it to be, and O the object's own frame.
 """
 
 import math
@@ -10,10 +10,8 @@ import numpy as np
 from grouser.dynamics.scene.body_set import as_matrix
 from grouser.dynamics.scene.rigid_objects import RigidObject
 from grouser.interface.guidance import PickOrder
-from grouser.operations.session import GuidedSession
-from grouser.operations.view import Telemetry
+from grouser.operations.guided_rover import GuidedRover
 from grouser.rovers.markers import MarkerSettings
-from grouser.rovers.solids import rigid, rotation_from_rpy
 from grouser.simulation.object_settings import ObjectSettings
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
@@ -22,29 +20,29 @@ from grouser.support.settings import validate
 _THINNEST = 0.005  # m, of a `PickOrder`'s sides
 
 
-def loose_objects(session: GuidedSession) -> list[str]:
-    """The names of the objects that are not fixed."""
-    return [name for name, (_, solid) in session.simulation.scene.objects.named.items() if solid.mass]
+def loose_objects(rover: GuidedRover) -> list[str]:
+    """The names of the objects that the operator knows of, and that are not fixed."""
+    known, number = set(rover.traffic.view.sighted.objects[:, 0].tolist()), rover.executive.poses.number
+    return [name for name, (_, one) in rover.scene.objects.named.items() if one.mass and number(one.placed) in known]
 
 
-def pick_order(session: GuidedSession, name: str, arm: str) -> PickOrder:
+def pick_order(rover: GuidedRover, name: str, arm: str) -> PickOrder:
     """Raises InputError, with the reason, for an object that this arm's gripper cannot take."""
-    description = session.simulation.rover.description
+    description, view = rover.entity.kind.description, rover.traffic.view
     gripper = description.grippers[description.arms[arm].gripper]
-    _, solid = session.simulation.scene.objects.known(name, "pick_up")
+    _, solid = rover.scene.objects.known(name, "pick_up")
     if not solid.mass:
         raise InputError(f"pick_up: {name!r} is fixed; only an object with a mass can be picked up")
     if gripper.kind == "dock" and not any(solid.port):
         raise InputError(f"pick_up: {name!r} has no port, and the gripper is a dock; give the object port = true")
-    telemetry = session.traffic.view.telemetry
-    rows = telemetry.scene.objects
-    if not len(seen := rows[rows[:, 0] == session.executive.poses.number(solid.placed)]):
-        raise InputError(f"pick_up: no telemetry has shown {name!r} yet; wait until it has")
-    X_WO, (low, high) = as_matrix(seen[0, 1:].copy()) @ np.linalg.inv(solid.X_OB), _bounds(solid)
-    hand, X_PO = telemetry.arms[arm], _believed_world(telemetry) @ X_WO
-    if hand.holding and telemetry.mode == "manual" and session.are_arms_at_rest():
-        tool = as_matrix(np.array([*telemetry.position, *telemetry.orientation]))[:3] @ (*hand.position, 1.0)
-        if math.dist(tool, X_WO[:3] @ (*(low + high) / 2, 1.0)) > math.dist(low, high):
+    rows = view.sighted.objects
+    if not len(seen := rows[rows[:, 0] == rover.executive.poses.number(solid.placed)]):
+        raise InputError(f"pick_up: no telemetry has shown {name!r} yet; wait until it has, or drive nearer")
+    X_PO, (low, high) = as_matrix(seen[0, 1:].copy()) @ np.linalg.inv(solid.X_OB), _bounds(solid)
+    hand = view.telemetry.arms[arm]
+    if hand.holding and view.telemetry.mode == "manual" and rover.are_arms_at_rest():
+        tool = as_matrix(np.array([*view.pose.position, *view.pose.orientation]))[:3] @ (*hand.position, 1.0)
+        if math.dist(tool, X_PO[:3] @ (*(low + high) / 2, 1.0)) > math.dist(low, high):
             raise InputError(f"pick_up: the gripper holds something other than {name!r}; set that down and let go")
     up = int(abs(X_PO[2, :3]).argmax())
     along, across = (axis for axis in range(3) if axis != up)
@@ -59,18 +57,9 @@ def pick_order(session: GuidedSession, name: str, arm: str) -> PickOrder:
         "size": size.round(6).tolist(),
         "shape": solid.placed.kind if is_round else "box",
         "color": solid.placed.color,
-        "marker": _top_marker(session, name) if up == 2 and X_PO[2, 2] > 0 else None,
+        "marker": _top_marker(rover, name) if up == 2 and X_PO[2, 2] > 0 else None,
     }
     return validate(PickOrder, order, "pick_up")
-
-
-def _believed_world(telemetry: Telemetry) -> Floats:
-    """X_PW, from the rover's true and reported poses at one instant. The pilot starts out knowing its true pose."""
-    status, true = telemetry.status, telemetry.pose_at_status
-    if not (status and true):
-        return np.eye(4)
-    X_PB = rigid(rotation_from_rpy(status.roll, status.pitch, status.heading), status.position)
-    return X_PB @ np.linalg.inv(rigid(rotation_from_rpy(*true[3:]), true[:3]))
 
 
 def _bounds(solid: RigidObject) -> tuple[Floats, Floats]:
@@ -83,9 +72,9 @@ def _bounds(solid: RigidObject) -> tuple[Floats, Floats]:
     return points.min(axis=0), points.max(axis=0)
 
 
-def _top_marker(session: GuidedSession, name: str) -> MarkerSettings | None:
-    added = [one["keys"] for one in session.simulation.scene.objects.save()["added"] if one.get("name") == name]
-    settings = validate(ObjectSettings, added[-1], name) if added else session.simulation.scenario.objects.get(name)
+def _top_marker(rover: GuidedRover, name: str) -> MarkerSettings | None:
+    added = [one["keys"] for one in rover.scene.objects.save()["added"] if one.get("name") == name]
+    settings = validate(ObjectSettings, added[-1], name) if added else rover.scene.scenario.objects.get(name)
     if not (settings and settings.marker and settings.marker.top):
         return None
     return MarkerSettings(**settings.marker.model_dump(exclude={"top"}))

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,15 +11,14 @@ from grouser.autonomy.limits import Limits
 from grouser.autonomy.planning.orbital.forecast import Departure
 from grouser.autonomy.planning.orbital.legs import NoPlan
 from grouser.operations.commands import Agenda
+from grouser.operations.energy_forecast import EnergyForecaster
 from grouser.operations.leg_planner import Leg, LegPlanner
-from grouser.operations.mobility import MobilityModel
 from grouser.operations.ordering import best_order
 from grouser.operations.sun_schedule import SunScheduler
-from grouser.simulation.simulation import Simulation
+from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.tasks import Task
 from grouser.support.errors import InputError
 from grouser.support.settings import Point
-from grouser.world.soil import Soil
 
 _INFEASIBLE = 1e12  # the cost of a leg that cannot be driven: more than any that can
 
@@ -51,28 +50,24 @@ class TaskSchedule:
 
 
 class Scheduler:
-    """A leg costs its energy times (1 + its difficulty). It only reads the simulation, so any one thread may use it."""
+    """A leg costs the energy of driving it times (1 + its difficulty). Any one thread may use it."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self._scenario, self._ground, self._rover = simulation.scenario, simulation.scene.ground, simulation.rover
-        self._limits = Limits.of(self._rover.description, self._rover.gravity)
-        self._mobility = functools.lru_cache(32)(self._measure_mobility)
+    def __init__(self, rover: RoverEntity) -> None:
+        description, self._mission, survey = rover.kind.description, rover.onboard.mission, rover.survey
         self._legs = functools.lru_cache(1)(self._planner)
-        survey, mission = simulation.scene.first.survey, self._rover.mission
-        is_timed = survey and mission.orbital_map and mission.orbital_map.sky
+        limits, orbital = Limits.of(description, rover.onboard.gravity), self._mission.orbital_map
         self._sun = (
-            SunScheduler(survey, self._rover.description, self._limits, mission) if survey and is_timed else None
+            SunScheduler(survey, description, limits, self._mission) if survey and orbital and orbital.sky else None
         )
 
     def schedule(
-        self, departure: Departure, tasks: Sequence[Task], values: Mapping[str, float], propose: bool
+        self, departure: Departure, heading: float, tasks: Sequence[Task], forecaster: EnergyForecaster, propose: bool
     ) -> TaskSchedule:
-        """Plan the best order if `propose`, else the given one. `values` is `Simulation.adjustable`, for the soil."""
+        """Plan the best order if `propose`, else the given one."""
         if not tasks:
             return TaskSchedule((), (), 0.0, ())
-        changes = {key.removeprefix("world.soil."): value for key, value in values.items() if ".soil." in key}
-        start, soil = departure.place, self._scenario.world.soil.model_copy(update=changes)
-        leg = self._legs((round(start[0], 1), round(start[1], 1)), frozenset(task.position for task in tasks), soil)
+        start = round(departure.place[0], 1), round(departure.place[1], 1)
+        leg = self._legs(start, frozenset(task.position for task in tasks), forecaster)
         sites, names = [task.position for task in tasks], [task.name for task in tasks]
         costs = np.array([[_cost(leg(origin, site)) for site in sites] for origin in (None, *sites)])
         best = best_order(costs[0], costs[1:], [[names.index(name) for name in task.after] for task in tasks])
@@ -83,14 +78,15 @@ class Scheduler:
         cut_off = [f"{task.name!r} cannot be reached." for task, one in zip(ordered, legs, strict=True) if one.reason]
         faults = (*precedence_faults(ordered), *cut_off)
         try:
-            legs = self._timed(departure, ordered, soil) if self._sun and not faults else legs
+            legs = self._timed(departure, ordered, forecaster) if self._sun and not faults else legs
         except NoPlan as failure:
             faults = (f"The schedule does not close: {failure}.",)
+        legs = tuple(_with_turns_and_stops(legs, heading, forecaster))
         return TaskSchedule(ordered, legs, 0.0 if faults else float(spent / max(least, 1e-9) - 1), faults)
 
     def agenda(self, departure: Departure, tasks: tuple[Task, ...]) -> Agenda:
         """The command that has the rover carry out the tasks in this order."""
-        if not self._sun:
+        if not (self._sun and tasks):
             return Agenda(tasks)
         try:
             stops = tuple(timing.stops for timing in self._sun.timings(departure, tasks))
@@ -98,30 +94,33 @@ class Scheduler:
             raise InputError(f"carry_out: the schedule does not close: {failure}; change its tasks") from None
         return Agenda(tuple(task.model_copy(update={"duration": 0.0}) for task in tasks), stops)
 
-    def _timed(self, departure: Departure, tasks: Sequence[Task], soil: Soil) -> tuple[Leg, ...]:
+    def _timed(self, departure: Departure, tasks: Sequence[Task], forecaster: EnergyForecaster) -> tuple[Leg, ...]:
         """The legs along the ways that the Sun calls for."""
         assert self._sun
         timings, origins = self._sun.timings(departure, tasks), [departure.place, *(task.position for task in tasks)]
         ways = [[origin, *(stop.place for stop in one.stops)] for origin, one in zip(origins, timings, strict=False)]
-        planner, legs = self._leg_planner([place for way in ways for place in way], soil), []
+        planner, legs = LegPlanner(forecaster, self._mission, [place for way in ways for place in way]), []
         for way, timing in zip(ways, timings, strict=True):
             figures = timing._asdict()
             waits = tuple((stop.place, stop.until) for stop in figures.pop("stops") if stop.until)
             legs.append(replace(planner.along(np.array(way)), waits=waits, **figures))
         return tuple(legs)
 
-    def _leg_planner(self, points: Sequence[Point], soil: Soil) -> LegPlanner:
-        mission = self._rover.mission
-        return LegPlanner(self._ground, self._limits, mission, points, lambda patch: self._mobility(patch or soil))
-
-    def _planner(self, start: Point, sites: frozenset[Point], soil: Soil) -> Callable[[Point | None, Point], Leg]:
+    def _planner(
+        self, start: Point, sites: frozenset[Point], forecaster: EnergyForecaster
+    ) -> Callable[[Point | None, Point], Leg]:
         """A cached function that plans the leg between two sites. An origin of None means the start."""
-        legs = self._leg_planner([start, *sites], soil)
+        legs = LegPlanner(forecaster, self._mission, [start, *sites])
         return functools.cache(lambda origin, end: legs.between(origin or start, end))
 
-    def _measure_mobility(self, soil: Soil) -> MobilityModel:
-        speed = min(self._rover.mission.speed, self._limits.top_speed)
-        return MobilityModel(self._scenario, self._ground.planet.name, soil, speed)
+
+def _with_turns_and_stops(legs: Sequence[Leg], heading: float, forecaster: EnergyForecaster) -> Iterator[Leg]:
+    """Each leg begins with a look round, and with a turn from the heading at which the last one ended."""
+    for leg in legs:
+        if leg.feasible:
+            energy, heading = forecaster.setting_off(leg.points, heading)
+            leg = replace(leg, energy=leg.energy + energy + forecaster.manoeuvres.stopping)
+        yield leg
 
 
 def precedence_faults(tasks: Sequence[Task]) -> list[str]:

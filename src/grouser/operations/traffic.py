@@ -1,13 +1,17 @@
 """The messages in flight between the rover and its operator, and the view made of those that have arrived."""
 
+import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from grouser.interface.guidance import Chart, Plan, Report, Request, Resolution
+from grouser.interface.guidance import Chart, Order, PilotMode, Plan, Report, Request, Resolution
 from grouser.links.radio import RadioChannel, RadioLink, StoringChannel
-from grouser.operations.commands import Command, Telecommand
-from grouser.operations.view import JpegImage, OperatorView, Telemetry
+from grouser.operations.commands import Command, Pick, Telecommand, changes_destination
+from grouser.operations.sightings import Sightings
+from grouser.operations.view import JpegImage, LidarScan, OperatorView, RoutePlan, Telemetry
 from grouser.simulation.kind import Drive
+from grouser.simulation.link.transceiver import FAILURES
 from grouser.support.errors import InputError
 from grouser.support.settings import Point
 
@@ -15,6 +19,9 @@ from grouser.support.settings import Point
 _MAX_TELEMETRY, _MAX_PLANS, _MAX_PICTURES = 2000, 200, 200
 _MAX_WAITING = 10_000  # commands, or reports
 _STORED_PICTURE_PERIOD = 10.0  # s between the pictures that are kept during an outage
+_PLANS_KEPT = 4
+
+Pictures = dict[str, JpegImage | LidarScan]
 
 
 class RadioTraffic:
@@ -24,17 +31,24 @@ class RadioTraffic:
     resolutions are never lost. During an outage, they and some pictures wait for contact.
     """
 
-    def __init__(self, radio: RadioLink, view: OperatorView) -> None:
-        self.radio, self.view = radio, view
+    def __init__(self, radio: RadioLink, first: Telemetry, radius: float) -> None:
+        self._sightings = Sightings(first, radius)
+        self.radio, self.view = radio, OperatorView(first, sighted=first.scene)
         self.uplink: RadioChannel[Telecommand] = RadioChannel()
         #: The commands that no telemetry has yet confirmed, each with its time of arrival.
         self.pending: list[tuple[float, Telecommand]] = []
-        #: The goal and the settling solver's limit that were last ordered.
+        #: Those, after the confirmed ones that the pilot's status does not show yet.
+        self.unsettled: list[tuple[float, Telecommand]] = []
+        #: The last few that have arrived, since the operator may pick from one that has just been replaced.
+        self.plans: deque[RoutePlan] = deque(maxlen=_PLANS_KEPT)
+        #: What was last ordered: the mode, the goal, a route's destination and name, and the settling solver's limit.
+        self.mode: PilotMode = "manual"
+        self.picked: tuple[int, str] | None = None
         self.goal: Point | None = None
         self.solver_iterations: int | None = None
         self._telemetry: RadioChannel[Telemetry] = RadioChannel(0.15, reliable=False)
         self._reports: StoringChannel[Plan | Chart | Request | Resolution] = StoringChannel(0.25, _MAX_WAITING)
-        self._pictures: StoringChannel[dict[str, JpegImage]] = StoringChannel(0.6, _MAX_PICTURES, reliable=False)
+        self._pictures: StoringChannel[Pictures] = StoringChannel(0.6, _MAX_PICTURES, reliable=False)
         #: The bits that have begun to wait on board, and that the rover's data store has yet to be told of.
         self.stored = 0.0
         #: When the last outage began.
@@ -42,7 +56,8 @@ class RadioTraffic:
         self._picture_size = 0
         self._unsent: dict[type, Plan | Chart] = {}
         self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
-        self._commands = 0
+        self._commands = self._destination_command = 0
+        self._outages = [(-math.inf, radio.outage)]  # each change, with when the operator can tell
 
     def follow(self, radio: RadioLink, now: float) -> None:
         """Take up a change in the link, such as the start or the end of an outage."""
@@ -50,16 +65,33 @@ class RadioTraffic:
         if radio.settings is not before.settings and radio.settings != before.settings:
             for channel in (self.uplink, self._telemetry, self._reports, self._pictures):
                 channel.limit_delay(now, radio.delay)
-            self.pending = [(min(due, now + radio.delay), sent) for due, sent in self.pending]
+            self._reschedule(lambda due: min(due, now + radio.delay))
+            self._outages = [(min(time, now + radio.delay), outage) for time, outage in self._outages]
+        if radio.outage != before.outage:
+            self._outages.append((now + radio.delay, radio.outage))
         if bool(radio.outage) != bool(before.outage):
             self.stored += 8 * (self._reports.follow(radio, now) + self._pictures.follow(radio, now))
             if radio.outage:
                 self.lost_at = now
                 self._telemetry.recall(now)
             else:
-                self.pending = [(max(due, now) if due > self.lost_at else due, sent) for due, sent in self.pending]
+                self._reschedule(lambda due: max(due, now) if due > self.lost_at else due)
 
-    def command(self, now: float, command: Command) -> None:
+    def _reschedule(self, moved: Callable[[float], float]) -> None:
+        for commands in (self.pending, self.unsettled):
+            commands[:] = [(moved(due), sent) for due, sent in commands]
+
+    def heard_outage(self, now: float) -> str:
+        """Why the operator hears nothing, if that is so. A rover that has failed cannot say why."""
+        while len(self._outages) > 1 and self._outages[1][0] <= now + 1e-9:
+            del self._outages[0]
+        return "the cause is not known" if (outage := self._outages[0][1]) in FAILURES else outage
+
+    def is_current(self, plan: RoutePlan) -> bool:
+        """Whether a plan leads to where the rover was last sent."""
+        return plan.ordered_by == self._destination_command and plan.destination >= self.view.telemetry.destination
+
+    def command(self, now: float, command: Command, text: str) -> None:
         """It leaves at once. If it finds no contact, the ground repeats it until there is."""
         # A drive may be a stop, which is never refused. It takes the place of a drive just before it.
         if len(self.uplink) >= _MAX_WAITING and self.radio.outage:
@@ -67,14 +99,21 @@ class RadioTraffic:
                 raise InputError(f"{_MAX_WAITING:,} commands have yet to reach the rover; wait for contact, or go back")
             if isinstance(self.pending[-1][1].command, Drive):
                 self.uplink.withdraw()
-                self.pending.pop()
+                del self.pending[-1], self.unsettled[-1]
         self._commands += 1
-        sent = Telecommand(self._commands, command)
+        sent = Telecommand(self._commands, command, text)
         self.pending.append((self.uplink.send(self.radio, now, sent, sent.size), sent))
+        self.unsettled.append(self.pending[-1])
+        if changes_destination(command):
+            self._destination_command = self._commands
+        if isinstance(command, Pick):
+            self.picked = command.destination, command.route.name
+        if isinstance(command, Order) and command.mode:
+            self.mode = command.mode
 
     def report(self, now: float, report: Report) -> None:
         if isinstance(report, Plan | Chart):
-            self._unsent[type(report)] = report
+            self._unsent[Plan if isinstance(report, Plan) else Chart] = report
         elif isinstance(report, Request | Resolution):
             self._send_newest(now, Plan)  # so that a request arrives with the plan that it refers to
             self._send_report(now, report)
@@ -88,7 +127,7 @@ class RadioTraffic:
         if self._unsent and self._reports.idle(now) and self._is_time_for("plan", now, self.radio.delay / _MAX_PLANS):
             self._send_newest(now, Plan, Chart)
 
-    def offer_pictures(self, now: float, take: Callable[[], dict[str, JpegImage]], room: float) -> None:
+    def offer_pictures(self, now: float, take: Callable[[], Pictures], room: float) -> None:
         """`room` is the bits that the rover can still store."""
         outage, period = self.radio.outage, self.radio.delay / _MAX_PICTURES
         fits = len(self._pictures.waiting) < _MAX_PICTURES and 8 * self._picture_size < room
@@ -96,7 +135,7 @@ class RadioTraffic:
             "pictures", now, _STORED_PICTURE_PERIOD if outage else period
         ):
             pictures = take()
-            self._picture_size = sum(len(picture.jpeg) for picture in pictures.values())
+            self._picture_size = sum(picture.size for picture in pictures.values())
             if not outage or 8 * self._picture_size <= room:
                 self.stored += 8 * self._pictures.post(self.radio, now, pictures, self._picture_size)
 
@@ -108,18 +147,22 @@ class RadioTraffic:
     def receive(self, now: float) -> None:
         view = self.view
         for telemetry in self._telemetry.receive(now)[-1:]:
-            view = replace(view, telemetry=telemetry)
+            view = replace(view, telemetry=telemetry, sighted=self._sightings.follow(telemetry))
             self.pending = [(due, sent) for due, sent in self.pending if sent.number > telemetry.obeyed]
-        for pictures in self._pictures.receive(now):
-            view = replace(view, pictures=view.pictures | pictures)
+            shown = telemetry.status.time if telemetry.status else math.inf
+            self.unsettled = [one for one in self.unsettled if one[1].number > telemetry.obeyed or one[0] >= shown]
+        for arrived in self._pictures.receive(now):
+            pictures = {name: one for name, one in arrived.items() if isinstance(one, JpegImage)}
+            scans = {name: one for name, one in arrived.items() if isinstance(one, LidarScan)}
+            view = replace(view, pictures=view.pictures | pictures, scans=view.scans | scans)
         for report in self._reports.receive(now):
-            if isinstance(report, Plan):
+            if isinstance(report, RoutePlan):
                 view = replace(view, plan=report)
             elif isinstance(report, Chart):
                 view = replace(view, chart=report)
             elif isinstance(report, Request):
                 view = replace(view, request=report)
-            else:
+            elif isinstance(report, Resolution):
                 view = replace(view, request=None, resolution=report)
         self.view = view
 

@@ -4,19 +4,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from grouser.dynamics.protocol import WheelTruth
-from grouser.interface.guidance import Chart, PilotMode, Plan, Request, Resolution, Route, Status
+from grouser.interface.guidance import Chart, Path, PilotMode, Plan, Request, Resolution, Route, Status
 from grouser.operations.readouts import Readout
 from grouser.simulation.kind import Drive
 from grouser.simulation.scene_poses import ScenePoses
+from grouser.support.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why an arm has not carried out a command."""
+    """Why a rover or its arm has not carried out a command."""
 
     time: float
     text: str
-    dropped: int  # the later commands to the arm that were dropped with it
+    dropped: int = 0  # the later commands to the arm that were dropped with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,43 @@ class ArmTelemetry:
 
 
 @dataclass(frozen=True, eq=False)
+class Estimate:
+    """The rover as it knows itself: by its pilot's last report, at `time`, and by its encoders."""
+
+    time: float
+    position: tuple[float, float, float]
+    orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_WB
+    heading: float
+    pitch: float
+    roll: float
+    speed: float
+    distance: float
+    slip: float
+    joints: dict[str, float]  # empty while the encoders give nothing
+    torques: dict[str, float]
+
+
+class LampState(NamedTuple):
+    """In the chassis frame."""
+
+    level: float
+    position: tuple[float, ...]
+    direction: tuple[float, ...]
+    half_angle: float
+
+
+class RoutePlan(Plan):
+    """A plan, with what it is for."""
+
+    destination: int  # how many the rover had been given by then; each task of a schedule is one
+    ordered_by: int  # the number of the last command that had changed where it goes
+    heading: float  # the rover's, by its estimate
+    names: tuple[str, ...] = ()  # of all the routes that have been offered to this destination, in that order
+
+
+@dataclass(frozen=True, eq=False)
 class Telemetry:
-    """The rover at one instant, as the simulator knows it."""
+    """The rover at one instant, as the simulator knows it. What it knows itself is in `estimate`."""
 
     time: float
     position: tuple[float, float, float]
@@ -67,6 +103,11 @@ class Telemetry:
     pose_at_status: tuple[float, ...] | None = None
     charge: float | None = None  # of its battery
     temperatures: tuple[float, ...] = ()  # K, of its thermal nodes
+    estimate: Estimate | None = None  # a rover without a pilot has none
+    lamps: dict[str, LampState] = field(default_factory=dict)
+    destination: int = 0  # as `RoutePlan` has it
+    refusal: Refusal | None = None  # the newest of a command that is not an arm's
+    sun: dict[str, float] | None = None  # the angles at which an instructor holds it
 
     @property
     def arm(self) -> ArmTelemetry | None:
@@ -84,6 +125,25 @@ class Telemetry:
 class JpegImage(NamedTuple):
     time: float
     jpeg: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.jpeg)
+
+
+class LidarScan(NamedTuple):
+    time: float
+    points: Floats  # [point, xyz]: some of a sweep, in the world as the rover believes it to be
+
+    @property
+    def size(self) -> int:
+        """On the link, at two bytes a number."""
+        return 2 * self.points.size
+
+
+class CommandInFlight(NamedTuple):
+    text: str
+    arrival: float  # at the rover, if it has contact then
 
 
 class LinkStatus(NamedTuple):
@@ -105,11 +165,19 @@ class OperatorView:
     """An immutable snapshot. `Guidance.view` is replaced by a new one whenever more data arrives."""
 
     telemetry: Telemetry
-    plan: Plan | None = None
+    plan: RoutePlan | None = None
     chart: Chart | None = None  # the pilot's 3D map
     request: Request | None = None  # the request that awaits the operator's answer
     resolution: Resolution | None = None  # the result of the last answer
     pictures: dict[str, JpegImage] = field(default_factory=dict)  # by camera
+    scans: dict[str, LidarScan] = field(default_factory=dict)  # by lidar
+    sighted: ScenePoses = field(default_factory=ScenePoses)  # `telemetry.scene`, as far as the rover has come near it
+    approved: Path = ()  # the segment that the last answer approved
+
+    @property
+    def pose(self) -> Estimate | Telemetry:
+        """The rover's estimate of itself, or the truth for one that has none."""
+        return self.telemetry.estimate or self.telemetry
 
     @property
     def routes(self) -> tuple[Route, ...]:

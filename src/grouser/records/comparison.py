@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
+from grouser.records.conduct import changes_during
 from grouser.records.history import History, Row
 from grouser.records.summary import object_table, rovers_of, run_rows, summary_rows
 
@@ -11,11 +12,16 @@ _COMPARED_OBJECTS = 20
 
 
 def compare_runs(history: History, names: Sequence[int | str]) -> dict[str, Any]:
-    """The `runs`, each with its count of `decisions`, and the scenario keys that differ, each with its values."""
+    """The `runs`, each with its count of `decisions`, and the scenario keys that differ, each with its values.
+
+    A key that was changed while a run went on is listed again, with " (during the run)" after it.
+    """
     runs: list[Row] = [history.run(name) for name in names]
     scenarios = [_dotted(tomllib.loads(run.pop("scenario"))) for run in runs]
-    for run in runs:
+    for run, scenario in zip(runs, scenarios, strict=True):
         run["decisions"] = sum(not decision["undone"] for decision in history.decisions(run["id"]))
+        changes = changes_during(history.events(run["id"]), list(rovers_of(run["summary"])) or ["rover"])
+        scenario |= {f"{key} (during the run)": text for key, text in changes.items()}
     values = {key: [scenario.get(key) for scenario in scenarios] for key in sorted(set().union(*scenarios))}
     return {"runs": runs, "differences": {key: row for key, row in values.items() if row.count(row[0]) < len(row)}}
 

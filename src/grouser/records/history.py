@@ -108,7 +108,7 @@ class History(Closing):
             ((outcome, text),) = self._select("SELECT outcome, summary FROM runs WHERE id = ?", run["id"])
             run["outcome"], summary = outcome or "interrupted", json.loads(text)
         run["run_dir"] = str(self.path.parent / run.pop("folder"))
-        return run | {key: summary.get(key) for key in FIGURES}
+        return run | {key: summary.get(key) for key in ("success", *FIGURES)}
 
     def _import_folders(self) -> None:
         """Import the run folders beside the database that it lacks, because it was lost or they were copied here."""

@@ -4,7 +4,8 @@ import contextlib
 import json
 import sqlite3
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,8 @@ from typing import Any
 from grouser.records.database import RunLock, connect, database_errors, database_path
 from grouser.records.folder import RunFolder
 from grouser.support.errors import GrouserError
+
+RECENT_EVENTS = 100
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,8 @@ class Journal:
     def __init__(self) -> None:
         self.run: int | None = None
         self.fault = ""
-        #: Each is called with every event.
-        self.listeners: list[Callable[[dict[str, Any]], None]] = []
+        #: The newest events, oldest first.
+        self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_EVENTS)
         self._path = database_path()
         self._connection: sqlite3.Connection | None = None
         self._run_lock: RunLock | None = None
@@ -71,13 +74,19 @@ class Journal:
         self._run_sql("DELETE FROM runs WHERE id = ?", (self.run,))
         self.run = None
 
-    def log(self, time: float, kind: str, text: str, data: Any = None, operator: str = "") -> None:
+    def log(self, time: float, kind: str, text: str, data: Any = None, operator: str = "") -> dict[str, Any]:
         self._run_sql(
             "INSERT INTO events (run, time, kind, operator, text, data) VALUES (?, ?, ?, ?, ?, ?)",
             (self.run, time, kind, operator, text, json.dumps(data)),
         )
-        for listener in self.listeners:
-            listener({"time": time, "kind": kind, "operator": operator, "text": text, "data": data})
+        self.recent.append({"time": time, "kind": kind, "operator": operator, "text": text, "data": data})
+        return self.recent[-1]
+
+    def amend(self, text: str, data: Any) -> None:
+        """Rewrite the newest event, for a command that goes on while a key is held."""
+        statement = "UPDATE events SET text = ?, data = ? WHERE id = (SELECT max(id) FROM events WHERE run = ?)"
+        self._run_sql(statement, (text, json.dumps(data), self.run))
+        self.recent[-1] |= {"text": text, "data": data}
 
     def decide(self, decision: Decision) -> int | None:
         """Store a decision and return its id. It is on the disk when this returns."""

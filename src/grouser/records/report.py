@@ -13,9 +13,19 @@ from PIL import Image
 
 from grouser.records.budget_chart import CAPTION, budget_chart, is_shown
 from grouser.records.charts import Footprint, Route, Telemetry, overview_map, time_plots, track_map
+from grouser.records.conduct import changes_during, decision_table, event_table
 from grouser.records.folder import RunFolder
+from grouser.records.history import Row
 from grouser.records.required_places import RequiredPlace
-from grouser.records.summary import fault_table, object_table, requirement_table, rover_table, run_rows, summary_rows
+from grouser.records.summary import (
+    fault_table,
+    object_table,
+    outcome_text,
+    requirement_table,
+    rover_table,
+    run_rows,
+    summary_rows,
+)
 from grouser.records.telemetry import read_telemetry
 from grouser.rovers.description import RoverDescription
 from grouser.support.arrays import Array
@@ -23,6 +33,7 @@ from grouser.support.files import write_whole
 from grouser.support.fonts import add_fonts, figure_file
 from grouser.world.ground import Ground
 
+HISTORY_LINKS = "<!-- history -->"
 _LISTED_OBJECTS = 30
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1917; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
@@ -77,6 +88,8 @@ def write_report(
     rovers: Sequence[RoverReport],
     objects: Sequence[Footprint] = (),
     places: Sequence[RequiredPlace] = (),
+    events: Sequence[Row] = (),
+    decisions: Sequence[Row] = (),
 ) -> None:
     """Write `report.html`. Several rovers share one map, and then each has a part of its own."""
     with matplotlib.rc_context({"text.parse_math": False}):  # names are users' text
@@ -88,18 +101,29 @@ def write_report(
             parts = _fleet_parts(summary, ground, rovers, objects, places)
     who = f"{len(rovers)} rovers" if len(rovers) > 1 else f"{_model(rovers[0])},"
     notes = "".join(f"<li>{escape(note)}</li>" for note in summary["notes"])
+    changes = list(changes_during(events, [rover.name for rover in rovers]).items())
     body = f"""<h1>{escape(name)}</h1>
-<p>{who} on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.</p>
+<p>{who} on {ground.planet.name.title()} ground. Grouser {summary["grouser"]}.{_history_pointer(summary["id"])}</p>
 {_figures(run_rows(summary))}
 {table_section("Requirements", *requirement_table(summary))}
 {f"<h2>Notes</h2><ul>{notes}</ul>" if notes else ""}
 {table_section("Faults", *fault_table(summary))}
+{table_section("Changes, orders and notes", *event_table(events))}
+{table_section("Decisions", *decision_table(decisions))}
 {table_section("Rovers", *rover_table(summary))}
 {table_section("Objects", *object_table(summary, _LISTED_OBJECTS))}
 {parts}
 <h2>Scenario</h2>
-<details><summary>scenario.toml</summary><pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>"""
-    write_whole(folder.report, html_page(f"{name}: {summary['outcome']}", body))
+{table_section("Changed during the run", ["Key", "New values"], changes, level=3)}
+<details><summary>scenario.toml{", as the run began" * bool(changes)}</summary>
+<pre>{escape(folder.scenario.read_text(encoding="utf-8"))}</pre></details>"""
+    write_whole(folder.report, html_page(f"{name}: {outcome_text(summary)}", body))
+
+
+def _history_pointer(run: int | None) -> str:
+    """A file cannot know the console's address, so the console puts its links in place of `HISTORY_LINKS`."""
+    commands = f"<code>grouser runs show {run}</code> and <code>grouser runs debrief {run}</code>"
+    return f" It is run {run} of the history: see {commands}. {HISTORY_LINKS}" if run else ""
 
 
 def _fleet_parts(
@@ -191,8 +215,9 @@ def picture_section(picture: ReportImage, level: int = 2) -> str:
     return f"<h{level}>{title}</h{level}>\n{figure}\n"
 
 
-def table_section(title: str, header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
+def table_section(title: str, header: Sequence[str], rows: Sequence[Iterable[str]], level: int = 2) -> str:
     def line(cells: Iterable[str], tag: str = "td") -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
 
-    return f"<h2>{title}</h2>\n<table>{line(header, 'th')}{''.join(map(line, rows))}</table>" if rows else ""
+    table = f"<table>{line(header, 'th')}{''.join(map(line, rows))}</table>"
+    return f"<h{level}>{title}</h{level}>\n{table}" if rows else ""

@@ -90,7 +90,14 @@ class PrintedTable(NamedTuple):
     rows: list[list[str]]
 
 
+def outcome_text(results: dict[str, Any]) -> str:
+    """A run that merely ended is `completed`, even if it had a goal or tasks left. This says so."""
+    fell_short = results["outcome"] == "completed" and results.get("success") is False
+    return "completed, but fell short" if fell_short else str(results["outcome"])
+
+
 def summary_rows(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    summary = summary | {"outcome": outcome_text(summary)} if summary.get("outcome") else summary
     rows = _ROWS | {"energy": ("Used by the motors", _watt_hours)} if "energy_used" in summary else _ROWS
     if summary.get("data_made") == 0:
         rows = {key: row for key, row in rows.items() if not key.startswith("data_")}
@@ -105,7 +112,7 @@ def rovers_of(summary: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def run_rows(summary: dict[str, Any], by_rover: bool = False) -> list[tuple[str, str]]:
     """The figures of the whole run. With several rovers, or `by_rover`, those of the first rover are left out."""
     shared_only = by_rover or len(rovers_of(summary)) > 1
-    return summary_rows({key: summary.get(key) for key in _SHARED} if shared_only else summary)
+    return summary_rows({key: summary.get(key) for key in ("success", *_SHARED)} if shared_only else summary)
 
 
 def rover_table(summary: dict[str, Any]) -> PrintedTable:

@@ -29,16 +29,16 @@ class _OpenDecision:
 
 
 class DecisionLog:
-    """Outcomes are judged by the truth, as in a debrief."""
+    """Outcomes are judged by the truth, as in a debrief. `label` goes before each text, to tell rovers apart."""
 
-    def __init__(self, rover: RoverEntity, journal: Journal) -> None:
-        self._rover, self._journal = rover, journal
+    def __init__(self, rover: RoverEntity, journal: Journal, label: str = "") -> None:
+        self._rover, self._journal, self._label = rover, journal, label
         self._open: list[_OpenDecision] = []
         self._asked: Request | None = None
 
     def answer(self, request: Request, choice: str, detail: dict[str, Any], operator: str, note: str) -> int | None:
         now, picture = self._rover.engine.time, request.snapshot.content if request.snapshot else None
-        question = request.kind, request.subject, request.text, request.measurements
+        question = request.kind, request.subject, self._label + request.text, request.measurements
         decision = self._journal.decide(Decision(now, *question, choice, detail, operator, note, picture))
         self._open.append(_OpenDecision(decision, choice, now, request))
         return decision
@@ -55,7 +55,8 @@ class DecisionLog:
             self._asked = report
             for case in [case for case in self._open if case.grasp and report.kind == "grasp"]:
                 self._conclude(case, "missed")
-            self._journal.log(report.time, "request", report.text, report.model_dump(mode="json", exclude={"snapshot"}))
+            data = report.model_dump(mode="json", exclude={"snapshot"})
+            self._journal.log(report.time, "request", self._label + report.text, data)
         elif isinstance(report, Resolution):
             self._resolve(report)
         elif isinstance(report, Status):

@@ -109,3 +109,4 @@ class Environment(NamedTuple):
     sun: Sun
     skyline: Skyline
     housekeeping: Housekeeping
+    shining: Callable[[], Sun]  # the Sun that shines now: `sun`, unless an instructor has moved it

@@ -1,5 +1,6 @@
 """Makes the orbital map that a rover is given. All of it comes from a ground that has lost its finer relief."""
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -17,6 +18,8 @@ from grouser.world.ground import Ground
 from grouser.world.skyline import angles_of
 from grouser.world.soil_heat import CLIMATES
 from grouser.world.sun import Sun
+from grouser.world.terrain.objects import GroundObjects
+from grouser.world.terrain.ruts import Ruts
 from grouser.world.terrain.sightlines import find_crests
 from grouser.world.terrain.surface import Surface, surface_heights
 
@@ -107,6 +110,22 @@ class OrbitalSurvey:
             antenna_skylines=None if earth is None else skylines(earth, antenna, _RAYS // 2, mask),
             radio_needs_earth=radio_needs_earth,
         )
+
+
+def orbital_ground(ground: Ground, cell: float) -> Ground:
+    """The ground as a map with cells of that size has it: with no relief, rock or patch of soil under two cells wide.
+
+    It has the terrain's own solids, and none of the scenario's objects.
+    """
+    seen, octaves = copy.copy(ground), ground.obstacles.rock_octaves.copy()
+    octaves["smallest"] = np.maximum(octaves["smallest"], 2 * cell)
+    seen.surface, seen.ruts = _coarsened(ground.surface, cell), [Ruts()]
+    seen.objects = GroundObjects(octaves[octaves["diameter"] > cell], ground.obstacles.clearings)
+    solids = list(ground.objects)[: ground.terrain_object_count]
+    seen.objects.add([one for one in solids if np.ptp(np.vstack(one.pieces)[:, :2], axis=0).max() >= 2 * cell])
+    seen.terrain_object_count = len(seen.objects)
+    seen.soil_patches = [one for one in ground.soil_patches if max(one.size or [one.diameter or 0.0]) >= 2 * cell]
+    return seen
 
 
 def _coarsened(surface: Surface, cell: float) -> Surface:

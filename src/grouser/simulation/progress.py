@@ -65,7 +65,8 @@ class RouteProgress(DeviceBase):
     def obey(self, order: Mapping[str, Any]) -> None:
         """Take up an operator's order, in its JSON form. A new goal, route or list of waypoints drops the old list."""
         if changes_route(order):
-            self.state["goal"] = order.get("goal") or order.get("route", [self.goal])[-1]
+            kept = None if order.get("cancel") else self.goal
+            self.state["goal"] = order.get("goal") or order.get("route", [kept])[-1]
             self._begin(order.get("waypoints", ()))
 
     def missed(self) -> str | None:
@@ -86,7 +87,7 @@ class RouteProgress(DeviceBase):
 
 
 def changes_route(order: Mapping[str, Any]) -> bool:
-    return bool(order.keys() & {"goal", "route", "waypoints"})
+    return bool(order.keys() & {"goal", "route", "waypoints", "cancel"})
 
 
 def _approach(start: complex, end: complex, point: complex, radius: float) -> tuple[float, complex]:

@@ -23,7 +23,7 @@ _SAME = 2e-6  # m: telemetry.csv keeps positions to a micrometre
 def repeat_run(path: Path) -> dict[str, Any]:
     """`deviation` is the widest gap in any rover's track or any object's final place. Nothing is written."""
     folder = RunFolder(path)
-    _require(folder.scenario, folder.commands, folder.telemetry)
+    require_files(folder.scenario, folder.commands, folder.telemetry)
     scenario = load_scenario(folder.scenario)
     samples, ends = _stored(folder, list(scenario.fleet))
     simulation = Simulation(scenario)
@@ -72,7 +72,7 @@ def _compare_objects(stored: dict[str, Floats], found: dict[str, Any]) -> dict[s
     return {name: _verdict(gaps.get(name)) | found.get(name, {"final_position": None}) for name in stored | found}
 
 
-def _require(*files: Path) -> None:
+def require_files(*files: Path) -> None:
     for file in files:
         if not file.is_file():
             raise InputError(f"{file}: is gone, and the run cannot be repeated without it; put the run's folder back")
@@ -81,7 +81,7 @@ def _require(*files: Path) -> None:
 def _stored(folder: RunFolder, rovers: list[str]) -> tuple[list[tuple[float, str, Floats]], dict[str, Floats] | None]:
     """Each sample of a rover's position in order of time, and the objects' final places if the run was not killed."""
     files = {name: folder.telemetry_of(name if index else None) for index, name in enumerate(rovers)}
-    _require(*files.values())
+    require_files(*files.values())
     samples, ends, file = [], None, folder.telemetry
     try:
         for name, file in files.items():

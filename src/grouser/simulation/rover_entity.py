@@ -34,10 +34,11 @@ from grouser.simulation.item_notes import item_notes
 from grouser.simulation.kind import RoverKind, TestDriver
 from grouser.simulation.link.assembly import make_geometry
 from grouser.simulation.link.remote_station import RemoteStation
-from grouser.simulation.link.transceiver import ASLEEP, RADIO, RadioMonitor, Transceiver
+from grouser.simulation.link.transceiver import ASLEEP, BROKEN, EMPTY, OUT_OF_RANGE, RADIO, RadioMonitor, Transceiver
 from grouser.simulation.orbital_survey import OrbitalSurvey
 from grouser.simulation.power import monitor
 from grouser.simulation.power.exposure import Surroundings
+from grouser.simulation.power.results import why_stopped
 from grouser.simulation.power.supply import PowerSupply
 from grouser.simulation.progress import PERIOD, RouteProgress
 from grouser.simulation.scenario import Scenario
@@ -148,6 +149,11 @@ class RoverEntity:
         return self.engine.outcome or ("battery_empty" if self.power and self.power.is_spent else None)
 
     @property
+    def reason(self) -> str | None:
+        """Why it is stuck or off, while it is."""
+        return self.engine.reason or why_stopped(self.power)
+
+    @property
     def is_awake(self) -> bool:
         return not self.power or self.power.is_awake
 
@@ -155,12 +161,12 @@ class RoverEntity:
         """Empty while it works."""
         power = self.power
         if self.outages.is_off(RADIO):
-            return "the radio has failed"
+            return BROKEN
         if not power or power.works(RADIO):
             return ""
         if power.state["empty"]:
-            return "the battery is empty"
-        return ASLEEP if power.state["sleep"] else "the rover is too cold or too hot"
+            return EMPTY
+        return ASLEEP if power.state["sleep"] else OUT_OF_RANGE
 
     def _make_mission(self, scenario: Scenario, objects: SceneObjects, environment: Environment) -> Mission:
         """What its software is told to do. This also makes the `survey` and the `task` that go with that."""
@@ -195,7 +201,7 @@ class RoverEntity:
             self._lamps.append((title, device, mount))
 
     def _fit_power(self, figures: PowerSystem, motors: Motors, environment: Environment) -> Device:
-        surroundings = Surroundings(self.name, figures, self._timeline.physics, environment.sun, environment.skyline)
+        surroundings = Surroundings(self.name, figures, self._timeline.physics, environment)
         parts = cast(Engine, self.engine), surroundings, motors, environment.housekeeping, self._act
         self.devices["power"] = self.power = power = PowerSupply(figures, *parts)
         power.lamp_levels = lambda: {name: mount.setpoints["level"] for name, _, mount in self._lamps}
@@ -212,6 +218,10 @@ class RoverEntity:
         if self.power:
             self.power.has_link = lambda: not radio.link.outage
         return RadioMonitor(radio.reading)
+
+    @property
+    def lamps(self) -> dict[str, MountedDevice]:
+        return {name: mount for name, _, mount in self._lamps}
 
     def lit_lamps(self, view: SceneView) -> list[Light]:
         levels = [(*one, one[2].parameters(view)["level"]) for one in self._lamps]

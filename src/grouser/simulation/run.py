@@ -41,7 +41,8 @@ class Run:
         #: Further keys for the summary.
         self.extras: dict[str, Any] = {}
         self.journal = Journal()
-        self.cases = DecisionLog(scene.first, self.journal)
+        #: By rover: the first's, and that of any other that an operator guides.
+        self.cases = {scene.first.name: DecisionLog(scene.first, self.journal)}
         self.driver: str = scene.scenario.drive.mode
         #: The run is over when all of these have finished.
         self.awaited = list(scene.rovers.values())
@@ -57,18 +58,21 @@ class Run:
 
     def __enter__(self) -> Self:
         self._files = RunFiles(self.scene, self._out, self.journal, self.driver) if self._save else None
-        self.scene.first.ground_station.listeners.append(self.cases.listen)
+        for name, cases in self.cases.items():
+            self.scene.rovers[name].ground_station.listeners.append(cases.listen)
         self.scene.timeline.supervisor, self._began = self, _running_time()
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> bool:
         wall_time = _running_time() - self._began
         self.scene.timeline.supervisor = None
-        self.scene.first.ground_station.listeners.remove(self.cases.listen)
+        for name, cases in self.cases.items():
+            self.scene.rovers[name].ground_station.listeners.remove(cases.listen)
         self.summary = self.summarise(kind not in (None, RunEnded), wall_time)
         if files := self._files:
             with contextlib.closing(files):
-                self.cases.close_all(self.summary["rovers"][self.scene.first.name]["outcome"])
+                for name, cases in self.cases.items():
+                    cases.close_all(self.summary["rovers"][name]["outcome"])
                 self.journal.end(self.summary)
                 self.summary["notes"] += filter(None, [self.journal.fault])
                 files.write_summary(self.summary)
@@ -98,14 +102,15 @@ class Run:
 
     def rewind(self) -> None:
         self._began, self._start_time = _running_time(), self.scene.physics.time
-        self.cases.rewind()
+        for cases in self.cases.values():
+            cases.rewind()
         if self._files:
             self._files.rewind()
 
     def outcome(self) -> str:
-        return str(overall_results(self._results(interrupted=False))["outcome"])
+        return str(overall_results(self.results(interrupted=False))["outcome"])
 
-    def _results(self, interrupted: bool) -> dict[str, dict[str, Any]]:
+    def results(self, interrupted: bool) -> dict[str, dict[str, Any]]:
         shared = "interrupted" if interrupted else "diverged" if self.scene.physics.diverged else None
         return {
             name: rover_results(rover, shared or rover_outcome(rover, self.steps_left <= 0))
@@ -113,7 +118,7 @@ class Run:
         }
 
     def summarise(self, interrupted: bool, wall_time: float) -> dict[str, Any]:
-        now, rovers = self.scene.physics.time, self._results(interrupted)
+        now, rovers = self.scene.physics.time, self.results(interrupted)
         for name, oracle in self.scene.oracles.items():
             rovers[name] |= oracle_figures(oracle, self.scene.rovers[name], rovers[name]["outcome"])
         faults = self.scene.faults

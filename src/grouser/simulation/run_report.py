@@ -1,9 +1,12 @@
 """Gathers from a scene what its run's report shows, and writes each pilot's trajectories and map."""
 
+import contextlib
 from typing import Any
 
 from grouser.records.charts import Footprint
+from grouser.records.conduct import ordered_goals
 from grouser.records.folder import RunFolder
+from grouser.records.history import History, Row
 from grouser.records.localisation import write_localisation
 from grouser.records.pilot_charts import pilot_pictures
 from grouser.records.plan_chart import plan_picture
@@ -11,6 +14,7 @@ from grouser.records.report import ReportImage, RoverReport, as_jpeg, write_repo
 from grouser.records.telemetry import read_telemetry
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
+from grouser.support.errors import GrouserError
 from grouser.world.ground import Ground
 
 
@@ -18,7 +22,10 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
     scenario = scene.scenario
     chase = scenario.report.picture and summary["outcome"] not in ("diverged", "interrupted")
     rovers = [_rover_report(rover, scene.ground, folder, chase) for rover in scene.rovers.values()]
+    events, decisions = _conduct(summary["id"]) if scene.is_guided else ([], [])
     for index, rover in enumerate(rovers):
+        if goals := ordered_goals(events, rover.name):
+            rovers[index] = rover = rover._replace(route=list(dict.fromkeys(goal for _, goal in goals)))
         if (oracle := scene.oracles.get(rover.name)) and (route := oracle.verdict.route):
             rovers[index] = rover._replace(oracle_route=route.points.tolist())
     starts = {name: one.scattered(scenario.seed, name).position for name, one in scenario.objects.items()}
@@ -27,7 +34,16 @@ def write_run_report(scene: Scene, folder: RunFolder, summary: dict[str, Any]) -
         Footprint(name, index, starts.get(name), summary["objects"][name]["final_position"])
         for name, (index, _) in scene.objects.named.items()
     ]
-    write_report(folder, scenario.name, summary, scene.ground, rovers, objects, scene.requirements.places())
+    places = scene.requirements.places()
+    write_report(folder, scenario.name, summary, scene.ground, rovers, objects, places, events, decisions)
+
+
+def _conduct(run: int | None) -> tuple[list[Row], list[Row]]:
+    """The run's events and decisions. If the database has failed, the summary's notes say so."""
+    with contextlib.suppress(GrouserError), History() as history:
+        if run:
+            return history.events(run), history.decisions(run)
+    return [], []
 
 
 def _rover_report(rover: RoverEntity, ground: Ground, folder: RunFolder, chase: bool) -> RoverReport:

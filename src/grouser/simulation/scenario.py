@@ -158,10 +158,11 @@ class Scenario(Settings):
         mirrored = {"rover": changed, "drive": drive} if self.rover is self.rovers[name] else {}
         return self.model_copy(update={"rovers": self.rovers | {name: changed}} | mirrored)
 
-    def alone(self) -> Self:
-        """The same scenario with only its first rover, as the test rigs use it."""
-        rover = RoverSettings.model_construct(**{key: getattr(self.rover, key) for key in RoverSettings.model_fields})
-        sensors = next(iter(self.fleet.values())).sensors
+    def alone(self, name: str | None = None) -> Self:
+        """The same scenario with only one rover, by default its first, as the test rigs use it."""
+        member = self.fleet[name or next(iter(self.fleet))]
+        rover = RoverSettings.model_construct(**{key: getattr(member.rover, key) for key in RoverSettings.model_fields})
+        sensors = member.sensors
         return self.model_copy(
             update={
                 "rover": on_mains(rover),

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import hashlib
+import math
 import os
 from pathlib import Path
 from typing import Any, Protocol
@@ -22,6 +23,7 @@ from grouser.simulation.kind import EngineSetup
 from grouser.simulation.link.assembly import memory_over_radio
 from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.oracle.results import make_oracles
+from grouser.simulation.placed_sun import SunPlacement
 from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.requirements import Requirements
 from grouser.simulation.rover_entity import RoverEntity
@@ -37,7 +39,7 @@ from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
 #: The states that start afresh if a saved state lacks them, as an older one or one of another scenario may.
-_BEGUN_ANEW = ("progress", "outages", "radio", "remote_desk")
+_BEGUN_ANEW = ("progress", "outages", "radio", "remote_desk", "placed_sun")
 
 
 class Recording(Protocol):
@@ -104,8 +106,9 @@ class Scene:
         self.timeline = Timeline(self.physics)
         self.housekeeping = Housekeeping(self.timeline, self.ground.planet.name, scenario.duration)
         self.adjustments = Adjustments(scenario, kinds, self.physics)
-        self.timeline.actions |= {"adjust": self.adjustments.apply, **self.objects.actions}
-        environment = Environment(self.sun, self.skyline, self.housekeeping)
+        self.sun_placement = SunPlacement(self.sun, self.ground.north_deg, lambda: self.physics.time)
+        self.timeline.actions |= {"adjust": self.adjustments.apply, "sun": self._place_sun, **self.objects.actions}
+        environment = Environment(self.sun, self.skyline, self.housekeeping, self.sun_placement.sun)
         self.rovers = {
             name: RoverEntity(name, scenario, kind, own, self.timeline, self.view, self.objects, environment)
             for name, kind, own in zip(fleet, kinds, devices, strict=True)
@@ -114,7 +117,7 @@ class Scene:
         self.oracles = make_oracles(self.rovers, scenario.name)
         for radio in (rover.radio for rover in self.rovers.values() if rover.radio):
             radio.geometry.relay_works = lambda name: not (name in self.rovers and self.rovers[name].why_radio_is_off())
-        #: Whether an operator guides the first rover, which puts any `[radio]` table to use.
+        #: Whether an operator guides a rover, which puts any `[radio]` table to use.
         self.is_guided = False
         required, places = scenario.require or RequireSettings(), Places(self.ground, self.objects, self.view)
         self.requirements = Requirements(
@@ -131,7 +134,12 @@ class Scene:
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""
         engines, now = self.physics.engines, self.physics.time
-        return SceneView(self.ground, self.sun, engines, self.objects.frames, self._lamps, now, time)
+        sun = self.sun_placement.sun(math.inf if time is None else time)
+        return SceneView(self.ground, sun, engines, self.objects.frames, self._lamps, now, time)
+
+    def _place_sun(self, angles: dict[str, float] | None) -> None:
+        self.housekeeping.catch_up()
+        self.sun_placement.apply(angles)
 
     @property
     def is_asleep(self) -> bool:
@@ -144,7 +152,7 @@ class Scene:
     def _states(self) -> dict[str, dict[str, Any]]:
         states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}
         states |= {"housekeeping": self.housekeeping.state} if self.housekeeping.state else {}
-        return states | {"adjustments": self.adjustments.values}
+        return states | {"adjustments": self.adjustments.values, "placed_sun": self.sun_placement.state}
 
     def save(self) -> State:
         arrays, notes = self.physics.save(), copy.deepcopy(self._states())

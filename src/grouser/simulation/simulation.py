@@ -16,7 +16,6 @@ from grouser.simulation.notes import run_notes
 from grouser.simulation.object_settings import ObjectSettings, Placement
 from grouser.simulation.object_truth import Entities
 from grouser.simulation.overrides import plain_value
-from grouser.simulation.power.results import why_stopped
 from grouser.simulation.record_settings import RecordSettings
 from grouser.simulation.run import Run, drive_to_the_end
 from grouser.simulation.scenario import Scenario
@@ -80,7 +79,7 @@ class Simulation:
     @property
     def reason(self) -> str | None:
         """Why the rover is `stuck`, while it is: stalled motors, slip or an obstacle. Or why it is off."""
-        return self.scene.first.engine.reason or why_stopped(self.scene.first.power)
+        return self.scene.first.reason
 
     @property
     def notes(self) -> list[str]:

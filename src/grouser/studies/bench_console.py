@@ -1,4 +1,4 @@
-"""The console's latency and frame rate with three viewers, and whether its memory stays flat.
+"""The console's latency and frame rate with two rovers and three viewers, and whether its memory stays flat.
 
 The viewers are plain websocket clients. Without a GPU, three browsers would measure their own software rendering.
 """
@@ -27,7 +27,10 @@ from grouser.simulation.scenario import load_scenario
 from grouser.studies.bench import Measurement
 
 _SCENARIO = "moon-traverse"
-_CAMERAS = ("left", "left", "depth")  # one for each viewer
+#: A second rover that crosses the same ground by its own pilot, in every case.
+_SCOUT = {"rovers.scout": {"model": "lru", "position": [0, -5], "drive": {"mode": "autonomous", "goal": [40, 20]}}}
+#: Each viewer's seat, rover and camera.
+_VIEWERS = (("operator", "rover", "left"), ("operator", "scout", "left"), ("instructor", "rover", "depth"))
 #: A circuit without rocks that the rover cannot climb, since nobody steers round them.
 _CIRCUIT = {"terrain.rocks.max_diameter": 0.25, "terrain.craters.max_diameter": 2}
 _KEY_PERIOD = 0.23  # s; not a multiple of the console's update period, so that keys arrive at every phase of it
@@ -65,18 +68,26 @@ def measure(quick: bool) -> Iterator[Measurement]:
 @contextlib.contextmanager
 def _console(overrides: dict[str, Any]) -> Iterator[tuple[Guidance, list[_Viewer]]]:
     with contextlib.ExitStack() as stack:
-        guidance = stack.enter_context(Guidance(load_scenario(_SCENARIO, overrides), mode="autonomous"))
-        guidance.watch(_CAMERAS)
-        guidance.wait(15)  # the pilot's kernels are loaded
+        scenario = load_scenario(_SCENARIO, _SCOUT | overrides)
+        guidance = stack.enter_context(Guidance(scenario, mode="autonomous", rovers=list(scenario.fleet)))
         controller = GuidedController(guidance)
-        server = stack.enter_context(WebServer(controller, stack.enter_context(listen(0))))
+        for _, rover, camera in _VIEWERS:
+            guidance.of(rover).watch((camera,))
+        guidance.wait(15)  # the pilot's kernels are loaded
+        server = stack.enter_context(WebServer({seat: stack.enter_context(listen(0)) for seat in controller.screens}))
+        server.show(controller)
         loop = threading.Thread(target=controller.run)
         loop.start()
         stack.callback(loop.join)
         stack.callback(controller.end, "The benchmark is over.")
-        address = server.url.replace("http", "ws", 1).replace("/?", "/socket?")
-        sockets = [stack.enter_context(connect(address, proxy=None, max_size=None)) for _ in _CAMERAS]
-        yield guidance, list(map(_Viewer, sockets, _CAMERAS))
+        addresses: dict[str, str] = {
+            seat: url.replace("http", "ws", 1).replace("/?", "/socket?") for seat, url in server.urls.items()
+        }
+        viewers = [
+            _Viewer(stack.enter_context(connect(f"{addresses[seat]}&rover={rover}", proxy=None, max_size=None)), camera)
+            for seat, rover, camera in _VIEWERS
+        ]
+        yield guidance, viewers
 
 
 @contextlib.contextmanager
@@ -88,8 +99,8 @@ def _rates(guidance: Guidance, viewers: list[_Viewer], case: str, results: list[
     yield
     wall, processor, simulated, *pictures = (clocks() - before).tolist()
     results += [
-        Measurement(f"{case}: speed", simulated / wall, "x real time", at_least=0.99, note="three viewers"),
-        Measurement(f"{case}: camera", min(pictures) / wall, "frames/s", at_least=10, note="the slowest viewer's"),
+        Measurement(f"{case}: speed", simulated / wall, "x real time", at_least=0.99, note="two rovers, three viewers"),
+        Measurement(f"{case}: camera", min(pictures[:2]) / wall, "frames/s", at_least=10, note="the slower operator's"),
         Measurement(f"{case}: load", processor / wall, "cores"),
     ]
 
@@ -99,9 +110,14 @@ def _while_piloted(guidance: Guidance, viewers: list[_Viewer], seconds: float) -
     with _rates(guidance, viewers, "autonomous", results):
         for _ in range(round(seconds / _KEY_PERIOD)):
             time.sleep(_KEY_PERIOD)
-            if guidance.view.request:
-                viewers[0].send("answer", choice=guidance.view.request.default)
+            _answer(guidance, viewers)
     return results
+
+
+def _answer(guidance: Guidance, viewers: list[_Viewer]) -> None:
+    for viewer, rover in zip(viewers, guidance.session.rovers.values(), strict=False):
+        if request := rover.traffic.view.request:
+            viewer.send("answer", choice=request.default)
 
 
 def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) -> list[Measurement]:
@@ -124,6 +140,7 @@ def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) ->
             sent = time.perf_counter()
             viewers[0].send("drive", speed=speed, turn_rate=0.02)
             moved.wait(10)
+            _answer(guidance, viewers)
             delays.append(1e3 * (arrivals[0] - sent if moved.is_set() else 10))
             time.sleep(max(sent + _KEY_PERIOD - time.perf_counter(), 0))
     return [

@@ -1,6 +1,5 @@
 // Turns held keys and buttons into jogs of the arm's tool. The arm that they move is published as "arm".
 
-import { asked } from "/driving.js";
 import { ask, latest, on, publish } from "/feed.js";
 import { DEGREE } from "/format.js";
 
@@ -33,10 +32,7 @@ let held = null;
 
 export const chosenArm = () => latest.setup.rover.arms.find(({ name }) => name === latest.arm);
 
-export function commandArm(command, details = {}) {
-  for (const joint of chosenArm().joints) delete asked[joint];
-  return ask(command, { arm: latest.arm, ...details });
-}
+export const commandArm = (command, details = {}) => ask(command, { arm: latest.arm, ...details });
 
 export function changeStep(by) {
   if (STEPS[latest.step + by]) publish("step", latest.step + by);
@@ -59,7 +55,7 @@ export function endJog(code = held?.code) {
   if (held?.code === code) held = null;
 }
 
-/** Why arms have not done as they were told, until they take another command or the pilot has them. */
+/** Why arms have not done as they were told, until they take another command or the pilot has them. @param {Now} now */
 export function refusalTexts({ mode, rover: { arms = {} } }) {
   const dropped = (count) => (count ? ` ${count} later ${count > 1 ? "commands were" : "command was"} dropped.` : "");
   return Object.values(arms).flatMap(({ refusal }) =>

@@ -1,7 +1,7 @@
 // What must not be missed, over the main view: a mishap, a pause, an arrival, an arm's refusal, or a stretch to approve.
 
 import { refusalTexts } from "/arm.js";
-import { h, onlyOnChange, setChildren } from "/dom.js";
+import { h, onlyOnChange, setChildren, toast } from "/dom.js";
 import { ask, latest, on } from "/feed.js";
 import { clock, degrees, metres, words } from "/format.js";
 
@@ -13,8 +13,8 @@ const MISHAPS = {
   diverged: "The physics has diverged. Go back, and choose a smaller step.",
 };
 
-export function approve() {
-  if (latest.request?.kind === "approval") ask("answer", { choice: "approve", request: latest.request.id });
+export function approve(request = latest.request) {
+  if (request?.kind === "approval") ask("answer", { choice: "approve", request: request.id });
 }
 
 const banner = (tone, text, ...buttons) => h("div.banner", { "data-tone": tone }, h("span", {}, text), buttons);
@@ -24,7 +24,7 @@ function approval({ id, measurements: { length, tilt } }) {
   return banner(
     "warn",
     `Drive the next ${metres(length)}? Tilt up to ${degrees(tilt)}`,
-    h("button.primary.command", { onclick: approve }, "Approve", h("kbd", {}, "Enter")),
+    h("button.primary.command", { onclick: () => approve({ id, kind: "approval" }) }, "Approve", h("kbd", {}, "Enter")),
     refuse,
   );
 }
@@ -38,9 +38,9 @@ const resume = () =>
   latest.setup.piloted &&
   h("button.command", { onclick: () => ask("set_mode", { mode: latest.now.mode }) }, "Try again");
 
-/** What the pilot has to say, unless somebody drives by hand. */
-function pilotNews({ mode, rover: { status, agenda } }) {
-  if (!status || mode === "manual") return null;
+/** What the pilot has to say, unless somebody drives by hand. @param {Now} now @returns {string[] | null} */
+function pilotNews({ mode, rover: { status, agenda, mode: reported } }) {
+  if (!status || (reported ?? mode) === "manual") return null;
   if (status.activity === "arrived" && !status.goal) return ["good", "The pilot has finished."];
   if (status.activity === "arrived")
     return ["good", agenda?.length ? `Working at ${agenda[0]}` : "The rover has arrived."];
@@ -51,17 +51,18 @@ function pilotNews({ mode, rover: { status, agenda } }) {
 }
 
 export function startBanners() {
-  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, refused, request, outage) =>
+  const draw = onlyOnChange((fault, outcome, checkpoint, paused, news, refused, request, outage, finding) =>
     setChildren(
       document.getElementById("banners"),
       outcome in MISHAPS
         ? mishap(MISHAPS[outcome], checkpoint)
         : fault
           ? banner("bad", fault)
-          : news && banner(...news, news[0] === "bad" && resume()),
+          : news && banner(news[0], news[1], news[0] === "bad" && resume()),
       outage ? banner("bad", `No signal: ${outage}.`) : null,
+      finding && banner("warn", `The pilot reports that ${finding}.`),
       refused.map((text) => banner("warn", text)),
-      paused && !outcome && banner("plain", "Paused"),
+      paused && banner("plain", paused),
       request && approval(request),
     ),
   );
@@ -73,13 +74,21 @@ export function startBanners() {
       now.fault,
       now.rover.outcome,
       checkpoint,
-      now.pace?.paused,
+      now.is_seeking
+        ? `Simulating up to ${clock(now.target)}…`
+        : latest.setup.kind === "guided" && now.pace.paused && "Paused",
       pilotNews(now),
       latest.tab === "Arm" && !request ? [] : refusalTexts(now), // that page shows them, clear of the arm
       asking && { id: request.id, measurements: request.measurements },
       now.link?.reason !== "a dropout" && now.link?.reason,
+      now.rover.status?.findings.at(-1),
     );
   };
   on("now", update);
   on("request", update);
+  let returns = latest.now.returns;
+  on("log", (events) => {
+    if (returns !== latest.now.returns) toast(`${events.findLast(({ kind }) => kind === "rewind")?.text}.`);
+    returns = latest.now.returns;
+  });
 }

@@ -1,10 +1,11 @@
 // The top bar: the clock and its pace, the mode, the radio link, and who has control.
 
 import { h, iconButton, onlyOnChange, segmented, select, setChildren, setText } from "/dom.js";
-import { setMode, stop } from "/driving.js";
+import { setMode } from "/driving.js";
 import { ask, latest, on, tell } from "/feed.js";
 import { clock, duration, fixed, words } from "/format.js";
 import { showHelp } from "/help.js";
+import { stopButton } from "/stop.js";
 
 export const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 5, 10, 25, 100, 1000];
 const MODES = [
@@ -16,15 +17,15 @@ const MODES = [
 export const togglePause = () => ask("pace", { paused: !latest.now.pace.paused });
 
 export function startBar() {
-  const { name, rover, world, kind } = latest.setup;
-  const about = `${rover.name} · ${words(world.planet)}`;
+  const { name, rover, world, kind, run } = latest.setup;
+  const about = latest.setup.seat === "instructor" ? "Instructor" : `${rover.name} · ${words(world.planet)}`;
   const brand = h(
     "div.brand",
     {},
     h("img", { src: "/icon.svg", alt: "" }),
     h("div", {}, h("b", {}, name), h("small", {}, about)),
   );
-  const history = h("a.button", { href: "/history", target: "_blank" }, "History");
+  const history = h("a.button", { href: `/history#${run ?? ""}`, target: "_blank" }, "History");
   const guiding = () => [
     transport(),
     modes(),
@@ -33,10 +34,18 @@ export function startBar() {
     seat(),
     history,
     h("button", { onclick: showHelp, title: "Keys and gamepad (?)" }, "Keys"),
-    h("button.stop.command", { onclick: stop, title: "Stop the rover, in any mode (Space)" }, "Stop"),
+    stopButton(),
   ];
-  const watching = () => [h("span.chip", {}, "Watching a served simulator"), h("span.spacer"), history];
-  setChildren(document.getElementById("bar"), brand, missionClock(), kind === "guided" ? guiding() : watching());
+  const watching = () => [h("span.chip", {}, "Watching a served simulator"), h("span.spacer"), seat(), history];
+  const debriefing = () => [
+    transport(),
+    h("span.chip", { "data-tone": "warn" }, `Debrief of run ${run}, simulated again from its commands`),
+    h("span.spacer"),
+    h("a.button", { href: `/report?id=${run}`, target: "_blank" }, "Report"),
+    history,
+  ];
+  const controls = { guided: guiding, watched: watching, debrief: debriefing }[kind]();
+  setChildren(document.getElementById("bar"), brand, missionClock(), controls);
 }
 
 function missionClock() {
@@ -64,11 +73,11 @@ function transport() {
     setText(behind, !paused && attained < 0.85 * speed ? `${fixed(attained, attained < 10 ? 1 : 0)} ×` : "");
   });
   return h(
-    "div.transport.command",
+    "div.transport",
     {},
     pause,
     play,
-    iconButton("step", "One step of the physics (.)", () => ask("step")),
+    latest.setup.kind === "guided" && iconButton("step", "One step of the physics (.)", () => ask("step")),
     speeds,
     behind,
   );
@@ -77,16 +86,16 @@ function transport() {
 function modes() {
   const element = segmented("Mode", MODES, setMode);
   element.classList.add("command", "modes");
-  for (const button of [...element.children].slice(1)) button.disabled = !latest.setup.piloted;
-  on("now", ({ mode }) => element.show(mode));
+  for (const button of element.buttons.slice(1)) button.disabled = !latest.setup.piloted;
+  on("now", ({ mode, rover }) => element.show(rover.mode, mode));
   return element;
 }
 
 function radio() {
   const element = h("span.chip", { id: "link" });
   on("now", ({ link }) => {
-    const { delay, in_flight } = link;
-    const waiting = in_flight.length ? ` · ${in_flight.length} ${link.contact ? "in flight" : "waiting"}` : "";
+    const { delay } = link;
+    const waiting = link.waiting ? ` · ${link.waiting} ${link.contact ? "in flight" : "waiting"}` : "";
     const state = link.contact ? (delay ? `Delay ${duration(delay)}` : "Direct link") : "No signal";
     setText(element, state + (delay || !link.contact ? waiting : ""));
     element.title = link.reason;
@@ -102,7 +111,12 @@ function seat() {
     setChildren(
       element,
       h("small", {}, in_control ? `You have control${others}` : `${controller ?? "Nobody"} has control`),
-      !in_control && h("button.primary", { onclick: () => tell("take_control") }, "Take control"),
+      !in_control &&
+        h(
+          latest.setup.seat === "instructor" ? "button" : "button.primary",
+          { onclick: () => tell("take_control") },
+          "Take control",
+        ),
     );
   });
   return element;

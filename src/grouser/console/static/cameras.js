@@ -1,7 +1,7 @@
 // The rover's cameras: one, its depth, or a stereo pair side by side or as an anaglyph.
 
 import { fitCanvas, h, segmented, select, setText } from "/dom.js";
-import { latest, on, options, tell } from "/feed.js";
+import { latest, lookAt, on, options, publish } from "/feed.js";
 import { duration, fixed, words } from "/format.js";
 
 export const STEREO_MODES = [
@@ -69,7 +69,8 @@ export function startCameras(panel, tools) {
     shown = right && state.stereo !== "mono" ? [right.right_of, right.name] : [state.camera];
     [chooser.value, stereo.hidden, scale.hidden] = [state.camera, !right, state.camera !== "depth"];
     stereo.show(state.stereo);
-    tell("look", { cameras: document.hidden ? [] : shown });
+    lookAt("cameras", shown);
+    publish("camera view", state);
     draw();
   }
 
@@ -88,14 +89,14 @@ export function startCameras(panel, tools) {
     const age = time - picture_times[shown[0]];
     arrivals = arrivals.filter((arrival) => arrival > performance.now() - 2000);
     const facts = [`${fixed(arrivals.length / 2)} frames/s`, age > 0.5 && `${duration(age)} old`];
+    if (latest.setup.shows === "truth" && latest.setup.kind !== "watched") facts[0] = "Truth: rendered for this view";
     setText(caption, Number.isNaN(age) ? "Waiting for a picture" : facts.filter(Boolean).join(" · "));
   }
 
   tools.append(chooser, stereo);
   fitCanvas(canvas, draw);
-  on("connected", () => change({}));
+  change({});
   on("camera", (camera) => change({ camera }));
-  document.addEventListener("visibilitychange", () => change({}));
   on("pictures", (arrival) => (arrivals.push(arrival), draw()));
   setInterval(describe, 500);
 }

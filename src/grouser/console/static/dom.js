@@ -12,8 +12,13 @@ function fill(element, properties, children) {
   return setChildren(element, children);
 }
 
-/** An element, from a tag with its classes such as "button.primary". */
-export function h(name, properties, ...children) {
+/**
+ * An element, from a tag with its classes such as "button.primary".
+ * @template {string} Name
+ * @param {Name} name
+ * @returns {ElementOf<Name>}
+ */
+export function h(name, properties = {}, ...children) {
   const [tag, ...classes] = name.split(".");
   const element = document.createElement(tag);
   element.classList.add(...classes);
@@ -22,9 +27,13 @@ export function h(name, properties, ...children) {
 
 export const svg = (tag, properties, ...children) => fill(document.createElementNS(SVG, tag), properties, children);
 
-/** Children may be nested lists, and those that are false or null are left out. */
+const labelOf = (control) => control.getAttribute("aria-label") ?? control.textContent;
+
+/** Children may be nested lists, and those that are false or null are left out. The keyboard keeps its place. */
 export function setChildren(element, ...children) {
+  const focused = element.contains(document.activeElement) && labelOf(document.activeElement);
   element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  if (focused) [...element.querySelectorAll("button, a, select")].find((one) => labelOf(one) === focused)?.focus();
   return element;
 }
 
@@ -57,26 +66,34 @@ const ICONS = {
   close: "M4 4l8 8M12 4l-8 8",
 };
 
-export function iconButton(icon, label, onclick) {
+export function iconButton(icon, label, onclick = undefined) {
   const picture = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("path", { d: ICONS[icon] }));
   return h("button.icon", { title: label, "aria-label": label, onclick }, picture);
 }
 
-/** A row of buttons of which one is pressed. `show(value)` says which. */
+/** A row of buttons of which one is pressed. `show(value, coming)` says which, and which has been asked for. */
 export function segmented(label, choices, choose) {
   const buttons = choices.map(([value, text, title]) =>
     h("button", { value, title, onclick: () => choose(value) }, text),
   );
   const element = h("div.segmented", { role: "group", "aria-label": label }, buttons);
-  element.show = onlyOnChange((value) =>
-    buttons.forEach((one) => one.setAttribute("aria-pressed", one.value === value)),
-  );
-  return element;
+  const show = onlyOnChange((value, coming) => {
+    for (const one of buttons) {
+      one.setAttribute("aria-pressed", one.value === value);
+      one.classList.toggle("coming", one.value === coming && coming !== value);
+    }
+  });
+  return Object.assign(element, { show, buttons });
 }
 
+let usesKeyboard = false;
+addEventListener("keydown", () => (usesKeyboard = true), { capture: true });
+addEventListener("pointerdown", () => (usesKeyboard = false), { capture: true });
+
+/** After a choice by the mouse it lets go of the keyboard, so that the driving keys work. */
 export function select(label, choices, choose) {
   const options = choices.map(([value, text]) => h("option", { value }, text));
-  const onchange = ({ target }) => (choose(target.value), target.blur());
+  const onchange = ({ target }) => (choose(target.value), usesKeyboard || target.blur());
   return h("select", { "aria-label": label, title: label, onchange }, options);
 }
 
@@ -94,12 +111,12 @@ export function slider(label, { min, max, step, format }, change) {
     onpointerup: () => input.blur(),
   });
   const element = h("label.slider", {}, h("span", { title: label }, label), input, output);
-  element.show = (value) => {
+  const show = (value) => {
     if (document.activeElement === input) return;
     input.value = value;
     setText(output, format(value));
   };
-  return element;
+  return Object.assign(element, { show });
 }
 
 /** Pairs of a label and a value, as a grid. */
@@ -110,20 +127,25 @@ export const figures = (pairs) =>
     pairs.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
   );
 
+/** The texts of the messages that are on the screen. */
+export const toasts = () => [...document.getElementById("toasts").children].map((shown) => shown.textContent);
+
 export function toast(text) {
-  const shelf = document.getElementById("toasts");
-  if ([...shelf.children].some((shown) => shown.textContent === text)) return;
-  const element = shelf.appendChild(h("p.toast", {}, text));
+  if (toasts().includes(text)) return;
+  const element = document.getElementById("toasts").appendChild(h("p.toast", {}, text));
   setTimeout(() => element.remove(), 3000 + 30 * text.length);
 }
 
-/** Keeps a canvas as large as its parent, in the screen's own pixels. */
+/** Keeps a canvas as large as its parent, in the screen's own pixels. Returns a function that does so at once. */
 export function fitCanvas(canvas, redraw) {
-  new ResizeObserver(([{ contentRect }]) => {
-    canvas.width = Math.max(Math.round(contentRect.width * devicePixelRatio), 1);
-    canvas.height = Math.max(Math.round(contentRect.height * devicePixelRatio), 1);
+  const holder = canvas.parentElement;
+  const fit = () => {
+    canvas.width = Math.max(Math.round(holder.clientWidth * devicePixelRatio), 1);
+    canvas.height = Math.max(Math.round(holder.clientHeight * devicePixelRatio), 1);
     redraw();
-  }).observe(canvas.parentElement);
+  };
+  new ResizeObserver(fit).observe(holder);
+  return fit;
 }
 
 export const color = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

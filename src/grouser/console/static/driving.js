@@ -1,15 +1,17 @@
 // Turns what the keys and the gamepad hold into commands. The server stops a drive that is not repeated.
 
+import { onlyOnChange } from "/dom.js";
 import { ask, latest, on, publish, tell } from "/feed.js";
 
 const REPEAT = 200; // ms between repeats of a held drive
 const JOINT_PERIOD = 100; // ms between the commands that move a joint
 const JOINT_SPEED = 0.5; // rad/s
+const ASKING = 600; // ms for which a joint is shown at the angle that was asked for, whatever the rover reports
 
 /** Each control's axes, from −1 to 1: ahead, left, steer, pan and tilt. */
 const held = new Map();
-/** The angles that were last asked for, which a delayed rover does not have yet. */
-export const asked = {};
+/** By joint, the angle that this page has just asked for, and when. */
+const asked = new Map();
 /** What a full deflection gives. */
 export const limits = { speed: 0, turnRate: 0 };
 
@@ -17,7 +19,7 @@ let sent = { speed: 0, turn_rate: 0 };
 let sentAt = 0;
 let steering = 0;
 
-const clamp = (value, [low, high]) => Math.min(Math.max(value, low), high);
+const clamp = (value, /** @type {Vector} */ [low, high]) => Math.min(Math.max(value, low), high);
 const axis = (name) =>
   clamp(
     [...held.values()].reduce((sum, axes) => sum + (axes[name] ?? 0), 0),
@@ -37,11 +39,6 @@ export function letGo() {
   sendDrive();
 }
 
-export function stop() {
-  letGo();
-  ask("stop");
-}
-
 export function setMode(mode) {
   letGo();
   ask("set_mode", { mode });
@@ -52,8 +49,16 @@ export function handOver(mode) {
   if (latest.now.mode === "manual") setMode(mode);
 }
 
+/** As it has just been asked for, or is on its way to the rover, or else as the rover reports it. */
+export function angleOf(name) {
+  const { angle = null, at = 0 } = asked.get(name) ?? {};
+  return (
+    (performance.now() < at + ASKING ? angle : null) ?? latest.now.ordered_angles[name] ?? latest.now.rover.joints[name]
+  );
+}
+
 export function setJoints(angles) {
-  Object.assign(asked, angles);
+  for (const [name, angle] of Object.entries(angles)) asked.set(name, { angle, at: performance.now() });
   tell("set_joints", { angles });
 }
 
@@ -85,7 +90,7 @@ function steeringAngles(change) {
 function mastAngles(pan, tilt) {
   return jointsOf("mast").flatMap(({ name, axis: [, left, up], limits: travel }) => {
     const change = pan * up - tilt * left;
-    return change ? [[name, clamp((asked[name] ?? latest.now.rover.joints[name]) + change, travel)]] : [];
+    return change ? [[name, clamp(angleOf(name) + change, travel)]] : [];
   });
 }
 
@@ -100,11 +105,9 @@ on("setup", ({ rover }) => {
   limits.speed ||= Math.min(0.5 * rover.top_speed, 0.5);
   limits.turnRate ||= Math.min((0.6 * limits.speed) / rover.radius, 0.8);
 });
-on("now", ({ mode }) => {
-  if (mode === "manual") return;
-  steering = 0;
-  for (const name of Object.keys(asked)) delete asked[name];
-});
+const forget = () => ((steering = 0), asked.clear());
+const afterGoingBack = onlyOnChange(forget);
+on("now", ({ mode, returns }) => (mode === "manual" ? afterGoingBack(returns) : forget()));
 on("connected", letGo);
 on("seat", ({ in_control }) => in_control || letGo());
 addEventListener("blur", letGo);

@@ -13,7 +13,8 @@ export function fixed(value, digits = 0) {
 export const significant = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 }).replace("-", "−");
 export const degrees = (radians, digits = 0) => `${fixed(radians / DEGREE, digits)}°`;
 export const percent = (share) => (share == null ? "–" : `${fixed(100 * share)} %`);
-export const place = ([x, y]) => `${fixed(x, 1)}, ${fixed(y, 1)}`;
+export const bearing = (heading) => `${String(Math.round(450 - heading / DEGREE) % 360).padStart(3, "0")}°`;
+export const place = (/** @type {Vector} */ [x, y]) => `${fixed(x, 1)}, ${fixed(y, 1)}`;
 
 export function metres(length) {
   if (length == null) return "–";
@@ -32,8 +33,10 @@ export function clock(seconds) {
   return `${whole >= 3600 ? `${Math.floor(whole / 3600)}:` : ""}${two((whole / 60) % 60)}:${two(whole % 60)}`;
 }
 
-export const duration = (seconds) =>
-  seconds < 100 ? `${fixed(seconds, seconds < 10 ? 1 : 0)} s` : `${fixed(seconds / 60, 1)} min`;
+export function duration(seconds) {
+  if (seconds < 100) return `${fixed(seconds, seconds < 10 ? 1 : 0)} s`;
+  return seconds < 6000 ? `${fixed(seconds / 60, 1)} min` : `${fixed(seconds / 3600, 1)} h`;
+}
 
 /** "go_round" as "Go round". */
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
@@ -55,12 +58,27 @@ export function measurement([name, value]) {
 }
 
 const GOOD = ["reached", "passed", "converged", "completed", "arrived", "easy", "carried"];
-const BAD = ["tipped", "stuck", "collided", "diverged", "out_of_bounds", "battery_empty", "shut_down", "stalled", "stopped", "infeasible"];
+const BAD = [
+  "tipped",
+  "stuck",
+  "collided",
+  "diverged",
+  "out_of_bounds",
+  "battery_empty",
+  "shut_down",
+  "stalled",
+  "stopped",
+  "infeasible",
+];
 const BAD_GRASPS = ["dropped", "missed"];
 
 /** The class that colours an outcome. */
 export function tone(outcome) {
   if (GOOD.includes(outcome)) return "good";
   if (BAD.includes(outcome) || BAD_GRASPS.includes(outcome)) return "bad";
-  return ["backed out", "timeout", "interrupted", "asking", "backing", "hard"].includes(outcome) ? "warn" : "plain";
+  return ["backed out", "fell short", "no signal", "timeout", "interrupted", "asking", "backing", "hard"].includes(
+    outcome,
+  )
+    ? "warn"
+    : "plain";
 }

@@ -10,13 +10,13 @@ const GROUPS = {
     ["Q E", "Set the steering angle", "LB, RB"],
     ["R", "Free the steering", "Y"],
     ["I J K L", "Point the mast", "right stick"],
-    ["Space", "Stop, in any mode", "B"],
+    ["Space", "Stop, in any mode. While you write a note, with Shift.", "B"],
   ],
   Arm: [
-    ["T G F H Y B", "Jog ahead, back, left, right, up, down"],
+    ["T G F H Y B", "Jog ahead, back, left, right, up, down", "pad, triggers"],
     ["Shift", "With those: pitch, yaw and roll the tool"],
     ["[ ]", "A smaller or a larger step"],
-    ["X Z V", "Grip, let go, stow"],
+    ["X Z V", "Grip, let go, stow", "X"],
   ],
   Guide: [
     ["1 2 3", "Manual, supervised, autonomous"],
@@ -34,7 +34,10 @@ const GROUPS = {
   ],
 };
 
+/** The card is not modal, so that STOP can still be pressed. */
 export function showHelp() {
+  const open = document.querySelector("dialog");
+  if (open) return open.close();
   const row = ([keys, action, pad]) =>
     h(
       "tr",
@@ -54,13 +57,13 @@ export function showHelp() {
   ]);
   const dialog = h(
     "dialog",
-    { "aria-label": "Keys", onclose: () => dialog.remove(), onclick: () => dialog.close() },
+    { "aria-label": "Keys", tabindex: 0, onclose: () => dialog.remove(), onclick: () => dialog.close() },
     h("table", {}, groups),
     h(
       "p.dim",
       {},
-      "On the map, click to draw a goal or a route, drag a point to move it, and right-click to remove it.",
+      "On the map, click to draw a goal or a route, drag a point to move it, and right-click to remove it. Esc closes this card.",
     ),
   );
-  document.body.appendChild(dialog).showModal();
+  document.body.appendChild(dialog).show();
 }

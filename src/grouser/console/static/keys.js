@@ -3,7 +3,7 @@
 import { JOGS, changeStep, chosenArm, commandArm, endJog, holdJog } from "/arm.js";
 import { approve } from "/banners.js";
 import { SPEEDS, togglePause } from "/bar.js";
-import { freeSteering, hold, letGo, setMode, stop } from "/driving.js";
+import { freeSteering, hold, letGo, setMode } from "/driving.js";
 import { ask, latest } from "/feed.js";
 import { showHelp } from "/help.js";
 import { sendDraft, setDraft } from "/map/draft.js";
@@ -30,13 +30,12 @@ const REPEATING = {
   ".": () => ask("step"),
 };
 const ONCE = {
-  Space: stop,
   KeyR: freeSteering,
   Digit1: () => setMode("manual"),
   Digit2: () => setMode("supervised"),
   Digit3: () => setMode("autonomous"),
   Enter: () => (latest.draft.length ? sendDraft() : approve()),
-  Escape: () => (setDraft([]), choose(null)),
+  Escape: () => (setDraft([]), choose(null), document.querySelector("dialog")?.close()),
   Backspace: () => setDraft(latest.draft.slice(0, -1)),
   p: togglePause,
   c: () => ask("checkpoint"),
@@ -52,7 +51,7 @@ const ARM = {
   BracketLeft: () => changeStep(-1),
   BracketRight: () => changeStep(1),
 };
-const TYPING = "input:not([type=range], [type=checkbox]), textarea, select, dialog";
+const TYPING = "input:not([type=range], [type=checkbox]), textarea, select";
 
 function changeSpeed(by) {
   const speed = SPEEDS[SPEEDS.indexOf(latest.now.pace.speed) + by];
@@ -61,6 +60,8 @@ function changeSpeed(by) {
 
 /** Whether the focused control has its own use for the key. */
 function isTaken({ target, key }) {
+  if (key === "Escape") target.blur();
+  if (key === "Escape" || !target.closest) return false;
   if (target.closest(TYPING)) return true;
   return key === "Enter" ? target.matches("button, a") : key.startsWith("Arrow") && target.matches("input");
 }
@@ -82,6 +83,15 @@ function press(event) {
   if (axes || repeating || once) event.preventDefault();
   if (repeating && !axes) repeating();
   else if (!event.repeat) axes ? hold(event.code, axes) : once?.();
+}
+
+export function startDebriefKeys() {
+  const keys = { p: togglePause, " ": togglePause, "-": ONCE["-"], "+": ONCE["+"] };
+  addEventListener("keydown", (event) => {
+    if (!(event.key in keys) || isTaken(event) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    keys[event.key]();
+  });
 }
 
 export function startKeys() {

@@ -1,6 +1,6 @@
 // The scene's objects. Each shape is fetched once, and "bodies" lists those that are present, with their poses.
 
-import { fetchJson, latest, on, publish } from "/feed.js";
+import { address, fetchJson, latest, on, publish } from "/feed.js";
 
 const ROW = 8; // a shape's number, a position and a quaternion
 const RETRY = 2000; // ms
@@ -12,7 +12,7 @@ async function fetchShapes() {
   if (fetching) return;
   fetching = true;
   try {
-    shapes.push(...(await fetchJson(`/shapes?first=${shapes.length}`)));
+    shapes.push(...(await fetchJson(address("/shapes", { first: shapes.length }))));
   } catch {
     await new Promise((resolve) => setTimeout(resolve, RETRY)); // the page says so when the connection is lost
   }

@@ -1,4 +1,4 @@
-// The last minute of slip, sinkage, torque and attitude.
+// The last minute of the figures that the server plots for this seat.
 
 import { color, h, setText } from "/dom.js";
 import { latest, on } from "/feed.js";
@@ -7,33 +7,19 @@ import { uPlot } from "/libraries/uplot.js";
 
 const SPAN = 60; // s
 const WHEEL_COLORS = ["#4cc9f0", "#ffb020", "#3ddc97", "#ff7b9c", "#b79cff", "#e8eef7", "#7d9bff", "#d6e05a"];
-const [TIME, ROLL, PITCH, SPEED, HEIGHT, FIRST_WHEEL] = [0, 1, 2, 3, 4, 5];
+const TIME = 0; // its column
+/** Each has the scale from its SI unit, and the least range that it shows. */
+const CHARTS = {
+  slip: { title: "Slip", unit: " %", scale: 100, least: [0, 20] },
+  sinkage: { title: "Sinkage", unit: " mm", scale: 1000, least: [0, 10] },
+  torque: { title: "Torque", unit: " N m", scale: 1, least: [0, 1], digits: 1 },
+  attitude: { title: "Roll, pitch", unit: "°", scale: 1 / DEGREE, least: [-5, 5], showsEach: true },
+  speed: { title: "Speed", unit: " m/s", scale: 1, least: [0, 0.2], digits: 2 },
+  height: { title: "Height", unit: " m", scale: 1, digits: 2 },
+};
 
 export const wheelColor = (index) => WHEEL_COLORS[index % WHEEL_COLORS.length];
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
-
-/** Each has its columns of the rows, their scale, and the least range that it shows. */
-function charts({ rover, kind }) {
-  const count = kind === "guided" ? rover.wheels.length : 0;
-  const wheels = (place) => Array.from({ length: count }, (_, index) => FIRST_WHEEL + place * count + index);
-  const attitude = {
-    title: "Attitude",
-    unit: "°",
-    columns: [ROLL, PITCH],
-    names: ["roll", "pitch"],
-    scale: 1 / DEGREE,
-    least: [-5, 5],
-  };
-  const speed = { title: "Speed", unit: " m/s", columns: [SPEED], scale: 1, least: [0, 0.2], digits: 2 };
-  const height = { title: "Height", unit: " m", columns: [HEIGHT], scale: 1, digits: 2 };
-  if (!count) return rover.wheels.length ? [speed, height, attitude] : [speed, height];
-  return [
-    { title: "Slip", unit: " %", columns: wheels(0), scale: 100, least: [0, 20] },
-    { title: "Sinkage", unit: " mm", columns: wheels(1), scale: 1000, least: [0, 10] },
-    { title: "Torque", unit: " N m", columns: wheels(2), scale: 1, least: [0, 1], digits: 1 },
-    attitude,
-  ];
-}
 
 function makePlot(holder, { columns, least }) {
   const axis = {
@@ -44,6 +30,7 @@ function makePlot(holder, { columns, least }) {
   };
   const range = (_, low, high) =>
     uPlot.rangeNum(Math.min(low, least?.[0] ?? low), Math.max(high, least?.[1] ?? high + 0.1), 0.05, true);
+  /** @type {import("uplot").Options} */
   const settings = {
     width: 100,
     height: 50,
@@ -56,7 +43,7 @@ function makePlot(holder, { columns, least }) {
         ...axis,
         size: 18,
         gap: 2,
-        splits: [-45, -30, -15, 0],
+        splits: [-40, -20, 0],
         values: (_, ticks) => ticks.map((tick) => (tick ? `${fixed(tick)} s` : "now")),
       },
       { ...axis, size: 34, gap: 3, space: 20 },
@@ -69,8 +56,10 @@ function makePlot(holder, { columns, least }) {
 }
 
 function startChart(panel, chart) {
-  const { title, unit, columns, names, scale, digits = 0 } = chart;
-  const readings = (names ?? [""]).map((_, index) => h("b", { style: names ? { color: wheelColor(index) } : {} }));
+  const { title, unit, columns, showsEach, scale, digits = 0 } = chart;
+  const readings = (showsEach ? columns : [0]).map((_, index) =>
+    h("b", { style: showsEach ? { color: wheelColor(index) } : {} }),
+  );
   const holder = h("div.plot");
   panel.append(h("figure.panel", {}, h("figcaption", {}, h("span", {}, title), readings), holder));
   const plot = makePlot(holder, chart);
@@ -81,15 +70,15 @@ function startChart(panel, chart) {
     const series = columns.map((index) => column(index).map((value) => scale * value));
     const values = series.map((one) => one.at(-1));
     plot.setData([column(TIME).map((time, _, times) => time - times.at(-1)), ...series]);
-    readings.forEach((reading, index) => {
-      setText(
-        reading,
-        names ? `${names[index]} ${fixed(values[index], digits)}${unit}` : fixed(mean(values), digits) + unit,
-      );
-    });
+    readings.forEach((reading, index) =>
+      setText(reading, fixed(showsEach ? values[index] : mean(values), digits) + unit),
+    );
   });
 }
 
 export function startPlots(panel) {
-  for (const chart of charts(latest.setup)) startChart(panel, chart);
+  let column = TIME;
+  for (const [figure, count] of latest.plotted) {
+    startChart(panel, { ...CHARTS[figure], columns: Array.from({ length: count }, () => ++column) });
+  }
 }

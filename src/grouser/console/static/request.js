@@ -2,7 +2,7 @@
 
 import { figures, h, iconButton, setChildren, slider, toast } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
-import { DEGREE, degrees, fixed, measurement, percent, tone, words } from "/format.js";
+import { DEGREE, degrees, fixed, measurement, percent, significant, tone, words } from "/format.js";
 
 const TITLES = {
   obstacle: (subject) => `Doubtful ${subject === "unseen" ? "ground" : subject || "obstacle"}`,
@@ -16,22 +16,22 @@ const SHOWN_MEASUREMENTS = 2; // of a past case
 let note;
 
 /** A small screen has no room for both the card and a page below it. */
-const fold = (folded) => document.getElementById("request").classList.toggle("folded", folded);
+const fold = (folded = undefined) => document.getElementById("request").classList.toggle("folded", folded);
 
 /** Resolves to whether the waiting request has been answered. */
-export const answer = (choice, details = {}) =>
-  ask("answer", { choice, request: latest.request.id, note: note?.value ?? "", ...details });
+export const answer = async (choice, details = {}) =>
+  Boolean(latest.request) && ask("answer", { choice, request: latest.request.id, note: note?.value ?? "", ...details });
 
 function choose(choice) {
   if (choice === "restart") answer(choice, { angles: latest.guess });
-  else if (choice === "new_goal") toast("Click the new goal on the map, and send it.");
+  else if (choice === "new_goal") toast("Click the new goal on the map, or type it on the Routes page, and send it.");
   else answer(choice);
 }
 
 /** The 3D view shows the rover in the pose that these sliders give. */
 function guessSliders(angles) {
   const jointOf = (name) => latest.setup.rover.joints.find((joint) => joint.name === name);
-  const steers = ([name]) => Number(jointOf(name)?.role === "steering");
+  const steers = ([name, _]) => Number(jointOf(name)?.role === "steering");
   const steeringLast = Object.entries(angles).sort((one, other) => steers(one) - steers(other));
   return steeringLast.map(([name, angle]) => {
     const [low, high] = jointOf(name)?.limits ?? [-MOST_TILT, MOST_TILT];
@@ -75,7 +75,7 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
     const title = choice === cautious ? "What the pilot would do by itself" : null;
     return h("button.command", { onclick: () => choose(choice), title }, LABELS[choice] ?? words(choice));
   };
-  note = h("input", {
+  note = h("input.words", {
     type: "text",
     placeholder: "Why? (kept with the decision)",
     "aria-label": "Note on the decision",
@@ -98,8 +98,8 @@ function card({ kind, subject, text, snapshot, measurements, angles, options, si
       orbital?.slope != null &&
         h(
           "p.dim",
-          { title: "In the terrain model: the slope that 90 % of it is within, and its tallest rock" },
-          `From orbit: slope ${degrees(orbital.slope)}`,
+          { title: "On the orbital map: the slope that 90 % of it is within, and its tallest rock" },
+          `From orbit, at ${significant(latest.setup.map_resolution)} m a cell: slope ${degrees(orbital.slope)}`,
           orbital.height > 0 && `, rocks to ${fixed(orbital.height, 2)} m`,
         ),
       guessSliders(angles),

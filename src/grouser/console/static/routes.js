@@ -10,12 +10,16 @@ const INK = Object.fromEntries(
 );
 
 /** The topics on which `lines` and `places` depend, besides the goal. */
-export const ROUTE_TOPICS = ["plan", "request", "draft", "highlight", "schedule", "chosen"];
+export const ROUTE_TOPICS = /** @type {const} */ (["plan", "request", "draft", "highlight", "schedule", "chosen"]);
 
-export const candidateColor = (index) => CANDIDATE_COLORS[index % CANDIDATE_COLORS.length];
-export const letter = (index) => String.fromCharCode(65 + index);
+/** A route's letter and colour go with its name, so that it keeps them from one plan to the next. */
+const rank = (name) => (latest.plan.names ?? latest.plan.candidates.map((route) => route.name)).indexOf(name);
+export const candidateColor = (name) => CANDIDATE_COLORS[rank(name) % CANDIDATE_COLORS.length];
+export const letter = (name) => String.fromCharCode(65 + rank(name));
+/** The plan, unless it leads to a goal that the operator has since replaced. */
+export const currentPlan = () => (latest.now.routes_are_current === false ? null : latest.plan);
 export const roverPlace = () => latest.now.rover.position.slice(0, 2);
-export const gap = ([x0, y0], [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
+export const gap = (/** @type {Vector} */ [x0, y0], /** @type {Vector} */ [x1, y1]) => Math.hypot(x1 - x0, y1 - y0);
 export const lengthOf = (points) =>
   points.reduce((sum, point, index) => sum + gap(points[index - 1] ?? point, point), 0);
 
@@ -31,7 +35,7 @@ export function along(points, share) {
 }
 
 export function track() {
-  const flat = new Float64Array(latest.track ?? 0);
+  const flat = new Float64Array(latest.track ?? new ArrayBuffer(0));
   return [
     ...Array.from({ length: flat.length / 2 }, (_, index) => [flat[2 * index], flat[2 * index + 1]]),
     roverPlace(),
@@ -40,15 +44,15 @@ export function track() {
 
 /** Each has its `points`, `color` and `weight`, and may be `dashed`. Later ones lie on top. */
 export function lines() {
-  const { plan, request, draft, highlight, schedule } = latest;
-  const candidates = (plan?.candidates ?? []).map(({ points }, index) => {
+  const [{ request, draft, highlight, schedule }, plan] = [latest, currentPlan()];
+  const candidates = (plan?.candidates ?? []).map(({ name, points }, index) => {
     const strong = index === (highlight ?? plan.chosen);
     return {
       points,
-      color: candidateColor(index),
+      color: candidateColor(name),
       weight: strong ? 2.5 : 1.3,
       dashed: index !== plan.chosen,
-      label: letter(index),
+      label: letter(name),
       labelAt: along(points, 0.35 + 0.12 * (index % 4)),
     };
   });
@@ -70,10 +74,10 @@ export function lines() {
 /** Each has its `position` and `color`, and may have a `radius` and a `label`. */
 export function places() {
   const { now, request, schedule } = latest;
-  const { status, done = [] } = now.rover;
-  const sites = (schedule?.tasks ?? []).map(({ name, position }, index) => ({
+  const { status } = now.rover;
+  const sites = (schedule?.tasks ?? []).map(({ name, position, state }, index) => ({
     position,
-    color: done.includes(name) ? INK.good : INK.text,
+    color: state === "done" ? INK.good : INK.text,
     label: `${index + 1} ${name}`,
   }));
   const isSite = now.goal && sites.some(({ position }) => gap(position, now.goal) < 1e-6);
@@ -82,7 +86,7 @@ export function places() {
     ...latest.setup.sites.map((site) => ({ ...site, color: INK.good })),
     ...sites,
     chosen && { position: footprint(chosen).middle, color: INK.accent, radius: 0.25 },
-    ...(status?.waypoints ?? []).map((position) => ({ position, color: candidateColor(0) })),
+    ...(status?.waypoints ?? []).map((position) => ({ position, color: CANDIDATE_COLORS[0] })),
     now.goal && !isSite && { position: now.goal, color: INK.good, label: "Goal" },
     request &&
       request.kind !== "approval" && {

@@ -17,6 +17,9 @@ from grouser.support.settings import validate
 
 RADIO = "radio"
 ASLEEP = "the rover hibernates"
+#: Why a radio is off, other than for a sleep.
+BROKEN, EMPTY, OUT_OF_RANGE = "the radio has failed", "the battery is empty", "the rover is too cold or too hot"
+FAILURES = BROKEN, EMPTY, OUT_OF_RANGE
 _RATE = 2.0  # Hz
 _ROUNDING = 1e-7  # s
 _TOTALS = ("made", "sent", "lost", "contact", "sight", "outage", "longest_outage")

@@ -11,10 +11,10 @@ from grouser.dynamics.scene.physics import Physics
 from grouser.rovers.power.figures import PowerSystem
 from grouser.rovers.power.sunlight import daylight, irradiance_on, panel_rating, turned_to_sun
 from grouser.sensors.rays import rover_solids
+from grouser.simulation.housekeeping import Environment
 from grouser.simulation.power.ground_temperature import GroundTemperature
 from grouser.simulation.power.shadows import shade_by_obstacles, shade_by_rover
 from grouser.support.arrays import Floats
-from grouser.world.skyline import Skyline
 from grouser.world.soil_heat import STEFAN_BOLTZMANN
 from grouser.world.sun import MovingSun, Sun
 from grouser.world.terrain.obstacles import OBSTACLE
@@ -44,8 +44,9 @@ class _Stance(NamedTuple):
 
 
 class Surroundings:
-    def __init__(self, name: str, power: PowerSystem, physics: Physics, sun: Sun, skyline: Skyline) -> None:
-        self._name, self._power, self._physics, self._sun, self._skyline = name, power, physics, sun, skyline
+    def __init__(self, name: str, power: PowerSystem, physics: Physics, environment: Environment) -> None:
+        sun, skyline, self._shining = environment.sun, environment.skyline, environment.shining
+        self._name, self._power, self._physics, self._skyline = name, power, physics, skyline
         self._ground, rover = physics.engines[name].ground, physics.engines[name].rover
         self._solids = {other: rover_solids(one.rover) for other, one in physics.engines.items()}
         self.ground_temperature = GroundTemperature(self._ground, sun, skyline)
@@ -83,7 +84,8 @@ class Surroundings:
     def now(self, shares: Mapping[str, float]) -> Exposure:
         """`shares` has what is left of some of the panels."""
         time, stance = self._physics.time, self._stance()
-        sun, radius, beam, sky, ratings = self._sunlight(self._sun_step * round(time / self._sun_step))
+        held_at = self._sun_step * round(time / self._sun_step)
+        sun, radius, beam, sky, ratings = self._sunlight(self._shining(), held_at)
         light = self._light(stance.points, sun, radius)
         sunlit = float(light.sum()) / len(light)
         for name, X_WL in stance.X_WL.items() if sunlit else ():
@@ -103,9 +105,9 @@ class Surroundings:
             sunlit, panels, self._absorbed(stance.node_normals, sun, sunlit * beam, sky, ground), ground, air
         )
 
-    def _sunlight_at(self, time: float) -> tuple[Floats, float, float, float, Floats]:
+    def _sunlight_at(self, sun: Sun, time: float) -> tuple[Floats, float, float, float, Floats]:
         """The Sun's direction and radius, its beam and the sky's light, and the panels' ratings."""
-        track = self._sun.track([time])
+        track = sun.track([time])
         beam, sky = daylight(track.irradiance[0], track.sun[0, 2], self._ground.optical_depth)
         ratings = np.array([panel_rating(panel, time) for panel in self._power.panels])
         return track.sun[0], float(track.sun_radius[0]), float(beam), float(sky), ratings

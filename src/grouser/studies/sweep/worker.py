@@ -54,6 +54,8 @@ def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
         os.environ.setdefault(threads, "1")
     os.environ.setdefault("GROUSER_THREADS", "1")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     sys.stdout = sys.stderr
 
     def watch() -> None:

@@ -4,7 +4,10 @@ import { figures, h } from "/dom.js";
 import { clock, degrees, energy, fixed, measurement, metres, percent, place, tone, words } from "/format.js";
 
 const position = (point) => `${place(point)} m`;
+/** @typedef {[label: string, key: string, format: (value: any) => string]} Result */
+/** @type {Result} */
 const TIME = ["Time", "sim_time", clock];
+/** @type {Result[]} */
 const ROVER_RESULTS = [
   ["Distance", "distance", metres],
   ["Energy", "energy", energy],
@@ -16,8 +19,12 @@ const ROVER_RESULTS = [
 ];
 const RESULTS = [TIME, ...ROVER_RESULTS];
 
-export const outcomeChip = (outcome) =>
-  h("span.chip", { "data-tone": tone(outcome) }, words(outcome ?? "outcome unknown"));
+/** A run that merely ended is "completed", even if it had a goal or tasks left. Only a success is green. */
+export function outcomeChip({ outcome, success = undefined }) {
+  const text = outcome === "completed" && success === false ? "fell short" : outcome;
+  const ink = success === false && tone(text) === "good" ? "warn" : tone(text);
+  return h("span.chip", { "data-tone": ink }, words(text ?? "outcome unknown"));
+}
 export const started = (run) =>
   new Date(run.started).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 const listed = (measurements) =>
@@ -62,7 +69,7 @@ function decision({
         h("b", {}, words(choice)),
         h("span.dim.spacer", {}, `${particulars(detail)} by ${operator}`),
         undone && h("span.chip", { "data-tone": "ghost" }, "Undone"),
-        outcomeChip(outcome),
+        outcomeChip({ outcome }),
       ),
       h("p", {}, question),
       note && h("p", {}, h("q", {}, note)),
@@ -128,7 +135,7 @@ function roverTable(rovers) {
   const shown = ROVER_RESULTS.filter(([, key]) => rovers.some(([, results]) => results[key] != null));
   const row = ([name, results]) => [
     name,
-    outcomeChip(results.outcome),
+    outcomeChip(results),
     ...shown.map(([, key, format]) => (results[key] == null ? "–" : format(results[key]))),
   ];
   return table(["Rover", "Outcome", ...shown.map(([label]) => label)], rovers.map(row));
@@ -149,13 +156,35 @@ function runResults(run) {
 }
 
 export function story(run) {
-  const { id, name, rover, planet, seed, driver, outcome, run_dir, decisions } = run;
+  const { id, name, rover, planet, seed, driver, outcome, run_dir, decisions, has_report, opens_debrief } = run;
+  const isOver = outcome !== "running";
   return [
-    h("div.row", {}, h("h2", {}, `Run ${id}: ${name}`), outcomeChip(outcome)),
+    h(
+      "div.row",
+      {},
+      h("h2", {}, `Run ${id}: ${name}`),
+      outcomeChip(run),
+      h("span.spacer"),
+      has_report && h("a.button", { href: `/report?id=${id}` }, "Report"),
+      isOver && opens_debrief && h("a.button", { href: `/?debrief=${id}` }, "Debrief"),
+    ),
+    !isOver &&
+      h(
+        "p.dim",
+        {},
+        "This run is going on. At an operator's address, only the operators' own orders are listed until it ends.",
+      ),
     h("p.dim", {}, [started(run), driver, rover, words(planet), `seed ${seed}`].join(" · ")),
     runResults(run),
     h("div.columns", {}, section(run, "decisions", decisionList(decisions)), section(run, "events", eventList(run))),
-    h("small", {}, `Its files are in ${run_dir}. To repeat it: `, h("code", {}, `grouser runs replay ${id}`)),
+    h(
+      "small",
+      {},
+      `Its files are in ${run_dir}. To repeat it: `,
+      h("code", {}, `grouser runs replay ${id}`),
+      ". To scrub through it: ",
+      h("code", {}, `grouser runs debrief ${id}`),
+    ),
   ];
 }
 
@@ -182,12 +211,19 @@ export function comparison({ runs, differences }) {
   const byRover = fleets.some((fleet) => fleet.size > 1);
   const roverRows = (name) => {
     const columns = fleets.map((fleet) => fleet.get(name));
-    return [title(name), [["Outcome", "outcome", outcomeChip], ...ROVER_RESULTS].map(result(columns))];
+    return [
+      title(name),
+      row(
+        "Outcome",
+        columns.map((one) => (one ? outcomeChip(one) : "–")),
+      ),
+      ROVER_RESULTS.map(result(columns)),
+    ];
   };
   const keys = Object.entries(differences).map(([key, values]) =>
     row(
       key,
-      values.map((value) => (value == null ? "–" : JSON.stringify(value))),
+      values.map((value) => (value == null ? "–" : key.endsWith(")") ? value : JSON.stringify(value))),
     ),
   );
   return [
@@ -205,17 +241,14 @@ export function comparison({ runs, differences }) {
         "Driver",
         runs.map(({ driver }) => driver),
       ),
-      row(
-        "Outcome",
-        runs.map(({ outcome }) => outcomeChip(outcome)),
-      ),
+      row("Outcome", runs.map(outcomeChip)),
       (byRover ? [TIME] : RESULTS).map(result(runs.map(({ summary }) => summary))),
       row(
         "Decisions",
         runs.map(({ decisions }) => String(decisions)),
       ),
       byRover && [...new Set(fleets.flatMap((fleet) => [...fleet.keys()]))].map(roverRows),
-      title(keys.length ? "Scenario keys that differ" : "The scenarios are the same"),
+      title(keys.length ? "Scenario keys that differ" : "The scenarios, and the changes during the runs, are the same"),
       keys,
     ),
   ];

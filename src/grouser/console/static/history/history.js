@@ -5,7 +5,8 @@ import { fetchJson } from "/feed.js";
 import { clock, metres } from "/format.js";
 import { comparison, outcomeChip, started, story } from "/history/detail.js";
 
-const [list, search, detail] = ["runs", "search", "detail"].map((id) => document.getElementById(id));
+const [list, detail] = ["runs", "detail"].map((id) => document.getElementById(id));
+const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 let runs = [];
 
 function chosen() {
@@ -14,7 +15,7 @@ function chosen() {
 }
 
 function row(run) {
-  const { id, name, driver, outcome, distance, sim_time } = run;
+  const { id, name, driver, distance, sim_time } = run;
   const shown = chosen().includes(id);
   const onchange = () =>
     (location.hash = (shown ? chosen().filter((other) => other !== id) : [...chosen(), id]).join(","));
@@ -26,7 +27,7 @@ function row(run) {
     h(
       "a",
       { href: `#${id}` },
-      h("div.row", {}, h("span.dim", {}, String(id)), h("b.spacer", {}, name), outcomeChip(outcome)),
+      h("div.row", {}, h("span.dim", {}, String(id)), h("b.spacer", {}, name), outcomeChip(run)),
       h("small", {}, facts.filter(Boolean).join(" · ")),
     ),
   );
@@ -44,7 +45,7 @@ async function refresh() {
     runs = (await fetchJson("/runs")).reverse();
     drawList();
     const ids = chosen();
-    const query = new URLSearchParams(ids.map((id) => ["id", id]));
+    const query = new URLSearchParams(ids.map((id) => ["id", String(id)]));
     const content =
       ids.length > 1
         ? comparison(await fetchJson(`/comparison?${query}`))

@@ -23,7 +23,7 @@ export function editRoute(points) {
   setDraft(simplified(points).slice(1));
 }
 
-export function distanceToSegment(point, [x0, y0], [x1, y1]) {
+function distanceToSegment(point, /** @type {Vector} */ [x0, y0], /** @type {Vector} */ [x1, y1]) {
   const along = ((point[0] - x0) * (x1 - x0) + (point[1] - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2 || 1);
   const share = Math.min(Math.max(along, 0), 1);
   return gap(point, [x0 + share * (x1 - x0), y0 + share * (y1 - y0)]);

@@ -6,6 +6,7 @@ import { footprint } from "/objects.js";
 import { lines, places, track } from "/routes.js";
 
 const INK = Object.fromEntries(["warn", "bad", "ghost", "text", "sans"].map((name) => [name, color(name)]));
+const [LABEL_FONT, LINE] = [`600 11px ${INK.sans}`, 13];
 const CASING = "rgba(8, 10, 14, 0.7)";
 const [ROVER_INK, OBJECT_INK] = ["#7dd3c0", "#ecdfc2"];
 const MOST_LABELS = 20; // of objects; more would hide the map
@@ -36,7 +37,7 @@ function dot(context, at, radius, ink) {
 
 function label(context, text, [x, y], ink) {
   Object.assign(context, {
-    font: `600 11px ${INK.sans}`,
+    font: LABEL_FONT,
     textAlign: "center",
     fillStyle: ink,
     strokeStyle: CASING,
@@ -83,16 +84,31 @@ export function drawRoutes(context, view) {
 }
 
 export function drawPlaces(context, view) {
-  for (const { position, color: ink, radius, label: text } of places()) {
-    const [x, y] = view.toScreen(position);
-    circle(context, [x, y], radius ? Math.max(radius * view.scale, 6) : 8);
+  for (const { position, color: ink, radius } of places()) {
+    circle(context, view.toScreen(position), radius ? Math.max(radius * view.scale, 6) : 8);
     stroke(context, ink, radius ? 2.5 : 1.5);
-    if (!radius) dot(context, [x, y], 3, ink);
-    const half = 3.6 * (text?.length ?? 0); // about half its width, to keep it on the map
-    if (text && x > 0 && x < view.width)
-      label(context, text, [Math.min(Math.max(x, half), view.width - half), y - 13], ink);
+    if (!radius) dot(context, view.toScreen(position), 3, ink);
   }
+  for (const { text, x, y, color: ink } of placeLabels(context, view)) label(context, text, [x, y], ink);
   for (const point of latest.draft ?? []) dot(context, view.toScreen(point), 4.5, "#fff");
+}
+
+/** Each is above its place and on the map, and is moved up or down for as long as it would meet another. */
+export function placeLabels(context, view) {
+  const labels = [];
+  context.font = LABEL_FONT;
+  for (const { position, color: ink, label: text } of places()) {
+    const [east, y] = view.toScreen(position);
+    if (!text || east < 0 || east > view.width) continue;
+    const half = context.measureText(text).width / 2 + 4;
+    const x = Math.min(Math.max(east, half), view.width - half);
+    const isFree = (at) => labels.every((one) => Math.abs(one.y - at) >= LINE || Math.abs(one.x - x) > one.half + half);
+    let tries = 0;
+    const line = () => y + (tries % 2 ? 21 + (LINE * (tries - 1)) / 2 : -13 - (LINE * tries) / 2);
+    while (!isFree(line())) tries++;
+    labels.push({ text, x, y: line(), half, color: ink });
+  }
+  return labels;
 }
 
 /** An arrow as large as the rover, but never too small to find. */
@@ -152,15 +168,20 @@ export function drawOtherRovers(context, view) {
 }
 
 export function drawRover(context, view) {
-  const { rover, ghost } = latest.now;
+  const { rover, ghost, belief } = latest.now;
   const own = { radius: latest.setup.rover.radius, has_wheels: latest.setup.rover.wheels.length > 0 };
   arrow(context, view, rover, own);
   stroke(context, CASING, 4);
   context.fillStyle = "#fff";
   context.fill();
-  if (!ghost) return;
-  arrow(context, view, ghost, own);
-  stroke(context, INK.ghost, 2);
+  for (const [pose, ink] of /** @type {const} */ ([
+    [belief, INK.warn],
+    [ghost, INK.ghost],
+  ])) {
+    if (!pose) continue;
+    arrow(context, view, pose, own);
+    stroke(context, ink, 2);
+  }
 }
 
 export function drawScale(context, view) {

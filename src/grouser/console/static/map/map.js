@@ -1,7 +1,7 @@
 // The map, north up: where it looks, and what the mouse does on it.
 
 import { fitCanvas, h, iconButton, segmented, setText } from "/dom.js";
-import { latest, on, options } from "/feed.js";
+import { latest, on, onAny, options } from "/feed.js";
 import { place } from "/format.js";
 import "/hazards.js";
 import { addPoint, draftBar, setDraft } from "/map/draft.js";
@@ -17,7 +17,8 @@ import {
 import { Tiles } from "/map/tiles.js";
 import { covers, footprint } from "/objects.js";
 import { choose, looseBodies, pickBar } from "/picking.js";
-import { ROUTE_TOPICS, gap, lines, places, roverPlace } from "/routes.js";
+import { ROUTE_TOPICS, gap, lines, places, roverPlace, track } from "/routes.js";
+import { sourceLabel } from "/source.js";
 
 const GRIP = 9; // pixels within which a point or a line is hit
 const PERIOD = 80; // ms between drawings, unless the mouse asks for more
@@ -26,8 +27,9 @@ const NEARBY = 40; // the rover's radii within which other rovers are kept in si
 const PARTS = [drawObjects, drawRoutes, drawPlaces, drawOtherRovers, drawRover, drawScale];
 const LAYERS = [
   ["seen", "Seen", "The hazards that the pilot has found"],
-  ["orbital", "Orbital", "Slopes and rocks beyond the rover's limits, from the terrain model"],
+  ["orbital", "Orbital", "Slopes and rocks beyond the rover's limits, on the map from orbit"],
 ];
+const TRUE_LAYER = ["orbital", "True", "Slopes and rocks beyond the rover's limits, on the true ground"];
 
 class View {
   centre = roverPlace();
@@ -47,11 +49,11 @@ class View {
     return this.canvas.height / devicePixelRatio;
   }
 
-  toScreen([x, y]) {
+  toScreen(/** @type {Vector} */ [x, y]) {
     return [this.width / 2 + (x - this.centre[0]) * this.scale, this.height / 2 - (y - this.centre[1]) * this.scale];
   }
 
-  toWorld([x, y]) {
+  toWorld(/** @type {Vector} */ [x, y]) {
     return [this.centre[0] + (x - this.width / 2) / this.scale, this.centre[1] - (y - this.height / 2) / this.scale];
   }
 
@@ -71,6 +73,7 @@ class View {
       ...ghost,
       ...others.filter((place) => gap(place, roverPlace()) < NEARBY * latest.setup.rover.radius),
       ...places().map((one) => one.position),
+      ...(latest.setup.kind === "debrief" ? track() : []),
       ...lines().flatMap((one) => one.points),
     ];
     const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
@@ -159,24 +162,29 @@ export function startMap(panel, tools) {
     for (const drawPart of PARTS) drawPart(context, view);
   }
 
-  const layers = segmented("Hazards", LAYERS, (chosen) => (layers.show((layer = chosen)), redraw()));
+  const isTrue = latest.setup.shows === "truth";
+  const layers = segmented(
+    "Hazards",
+    isTrue ? LAYERS.with(1, TRUE_LAYER) : LAYERS,
+    (chosen) => (layers.show((layer = chosen)), redraw()),
+  );
   const framer = (framing) => () => ((view.framing = framing), redraw());
   layers.show(layer);
-  layers.hidden = !latest.setup.rover.wheels.length;
+  layers.hidden = !latest.setup.rover.wheels.length || latest.setup.kind === "debrief";
   tools.append(
     layers,
     iconButton("centre", "Follow the rover", framer("rover")),
     iconButton("fit", "Show the whole route", framer("all")),
   );
-  panel.append(caption, draftBar(), pickBar("map"));
+  panel.append(caption, sourceLabel(), draftBar(), pickBar("map"));
   canvas.addEventListener("pointermove", (event) =>
     setText(caption, `${place(view.toWorld([event.offsetX, event.offsetY]))} m`),
   );
   canvas.addEventListener("pointerleave", () => setText(caption, ""));
   followMouse(canvas, view, redraw);
   fitCanvas(canvas, draw);
-  for (const topic of [...ROUTE_TOPICS, "hazards"]) on(topic, redraw);
-  for (const topic of ["now", "others", "bodies"]) on(topic, () => (stale = true));
+  onAny([...ROUTE_TOPICS, "hazards"], redraw);
+  onAny(["now", "others", "bodies", "track"], () => (stale = true));
   on("ground", (revision) => {
     relief.revision = orbital.revision = revision;
     stale = true;

@@ -1,5 +1,7 @@
 // The map's ground: tiles that are fetched as they come into view.
 
+import { address } from "/feed.js";
+
 const TILE = 256; // pixels
 const [FINEST, COARSEST] = [-6, 12]; // a tile's pixel is 2 to this power metres wide
 const MOST_KEPT = 300;
@@ -13,7 +15,8 @@ export class Tiles {
   revision = 0;
 
   constructor(layer, onLoad) {
-    Object.assign(this, { layer, onLoad });
+    this.layer = layer;
+    this.onLoad = onLoad;
   }
 
   /** Until a tile has come, a part of a coarser one stands in for it. */
@@ -58,7 +61,7 @@ export class Tiles {
       if (this.#revisions.get(key) === revision) this.#pictures.set(key, picture);
       this.onLoad();
     };
-    picture.src = `/tile?${new URLSearchParams({ layer, level, column, row, revision })}`;
+    picture.src = address("/tile", { layer, level, column, row, revision });
     this.#revisions.set(key, revision);
     if (this.#revisions.size <= MOST_KEPT) return;
     const oldest = this.#revisions.keys().next().value;

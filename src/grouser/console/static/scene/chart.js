@@ -21,7 +21,7 @@ export class Chart extends THREE.Mesh {
     on("chart", (chart) => {
       if (chart) {
         setGeometry(this, unpackGeometry(chart.mesh));
-        this.position.set(...chart.origin);
+        this.position.fromArray(chart.origin);
       }
       this.#show();
     });
@@ -30,7 +30,7 @@ export class Chart extends THREE.Mesh {
   #show() {
     this.button.hidden = !latest.chart;
     this.visible = this.#wanted && Boolean(latest.chart);
-    this.button.setAttribute("aria-pressed", this.visible);
+    this.button.setAttribute("aria-pressed", String(this.visible));
     this.onChange();
   }
 }

@@ -8,7 +8,7 @@ const DRAG = 4; // pixels that the mouse moves, beyond which it turns the view
 const NEAR = 14; // pixels from an object's middle within which it is hit, however small it looks
 
 /** The object under a pixel, or else the nearest one beside it. */
-function bodyAt({ camera, entities, eyes }, canvas, [x, y]) {
+function bodyAt({ camera, entities, eyes }, canvas, /** @type {Vector} */ [x, y]) {
   const [width, height] = [canvas.clientWidth / (eyes.stereo === "pair" ? 2 : 1), canvas.clientHeight];
   const pointer = new THREE.Vector2((2 * (x % width)) / width - 1, 1 - (2 * y) / height);
   const ray = new THREE.Raycaster();

@@ -1,14 +1,15 @@
 // The other rovers and the objects, in the 3D view.
 
-import { fetchJson, latest } from "/feed.js";
+import { address, fetchJson, latest } from "/feed.js";
 import { THREE } from "/libraries/three.js";
 import "/objects.js";
 import { unpackGeometry } from "/scene/meshes.js";
 import { RoverModel } from "/scene/rover.js";
 
 /** Moves a model a share of the way to a pose. Returns whether it has still some way to go. */
-export function approach(model, { position, orientation: [w, x, y, z] }, share) {
-  const [place, attitude] = [new THREE.Vector3(...position), new THREE.Quaternion(x, y, z, w).normalize()];
+export function approach(model, { position, orientation }, share) {
+  const [w, x, y, z] = orientation;
+  const [place, attitude] = [new THREE.Vector3().fromArray(position), new THREE.Quaternion(x, y, z, w).normalize()];
   model.position.lerp(place, share);
   model.quaternion.slerp(attitude, share);
   return model.position.distanceTo(place) > 1e-3 || model.quaternion.angleTo(attitude) > 2e-3;
@@ -21,7 +22,7 @@ export class Entities extends THREE.Group {
 
   async loadRovers(onLoad) {
     for (const { name } of latest.setup.others) {
-      this.#rovers.set(name, new RoverModel(await fetchJson(`/rover?${new URLSearchParams({ name })}`), null));
+      this.#rovers.set(name, new RoverModel(await fetchJson(address("/rover", { name })), null));
       onLoad();
     }
   }
@@ -53,7 +54,7 @@ export class Entities extends THREE.Group {
   #model({ number, shape }) {
     if (!this.#bodies.has(number)) {
       const mesh = new THREE.Mesh(unpackGeometry(shape.mesh), this.#material);
-      mesh.position.set(...shape.center);
+      mesh.position.fromArray(shape.center);
       mesh.castShadow = true;
       this.#bodies.set(number, new THREE.Group().add(mesh));
     }

@@ -31,9 +31,13 @@ export class Eyes {
     this.panel = THREE.MathUtils.clamp(Math.round(Number(options.get("part"))) || 1, 1, this.panels);
   }
 
+  get #gl() {
+    return /** @type {WebGL2RenderingContext} */ (this.renderer.getContext());
+  }
+
   /** Whether the last frame is done, and has been paid for. A user who is turning the view does not wait for that. */
   isFree(urgent) {
-    const gl = this.renderer.getContext();
+    const gl = this.#gl;
     if (this.#fence) {
       if (gl.getSyncParameter(this.#fence, gl.SYNC_STATUS) === gl.UNSIGNALED) return false;
       gl.deleteSync(this.#fence);
@@ -48,7 +52,7 @@ export class Eyes {
 
   draw(scene, camera, distance) {
     const { renderer } = this;
-    const gl = renderer.getContext();
+    const gl = this.#gl;
     const { width, height } = renderer.domElement;
     const columns = this.stereo === "pair" ? 2 : 1;
     this.#began = performance.now();
@@ -67,12 +71,19 @@ export class Eyes {
     gl.flush();
   }
 
+  /** WebXR gives the eyes their places. */
+  drawInHeadset(scene, camera) {
+    this.renderer.shadowMap.needsUpdate = true;
+    this.renderer.clear();
+    this.renderer.render(scene, camera);
+  }
+
   #drawEye(scene, eye, side) {
-    const gl = this.renderer.getContext();
+    const gl = this.#gl;
     const whole = eye.projectionMatrix.clone();
     const strip = new THREE.Matrix4().makeScale(this.panels, 1, 1).setPosition(this.panels + 1 - 2 * this.panel, 0, 0);
     eye.projectionMatrix.premultiply(strip);
-    if (this.stereo === "anaglyph") gl.colorMask(!side, side, side, true);
+    if (this.stereo === "anaglyph") gl.colorMask(!side, Boolean(side), Boolean(side), true);
     this.renderer.clearDepth();
     this.renderer.render(scene, eye);
     gl.colorMask(true, true, true, true);

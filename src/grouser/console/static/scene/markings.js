@@ -42,7 +42,7 @@ export class Markings extends THREE.Group {
   }
 
   redraw() {
-    for (const mesh of this.children) mesh.geometry.dispose();
+    for (const mesh of /** @type {import("three").Mesh[]} */ (this.children)) mesh.geometry.dispose();
     this.clear();
     this.position.copy(this.terrain.position);
     this.#drawHazards();
@@ -74,7 +74,7 @@ export class Markings extends THREE.Group {
   }
 
   /** A rut is left out where the terrain has the real one. */
-  #ribbon(line, { color, opacity, width, offset = 0, dashed = false, isRut = false }) {
+  #ribbon(line, { color, opacity = undefined, width, offset = 0, dashed = false, isRut = false }) {
     const [corners, faces] = [[], []];
     for (const points of resampled(line, STEP * this.radius, [this.position.x, this.position.y], REACH * this.radius)) {
       points.forEach(([x, y], index) => {
@@ -104,10 +104,11 @@ export class Markings extends THREE.Group {
       3 * this.radius,
       0.03 * this.radius + 0.002 * gap([x, y], [this.position.x, this.position.y]),
     ];
+    const [east, north, up] = this.#onGround(x, y);
     const beacon = new THREE.CylinderGeometry(thickness, thickness, height, 8)
       .rotateX(Math.PI / 2)
       .translate(0, 0, height / 2);
-    this.add(new THREE.Mesh(beacon.translate(...this.#onGround(x, y)), this.#material(color, 0.75)));
+    this.add(new THREE.Mesh(beacon.translate(east, north, up), this.#material(color, 0.75)));
   }
 
   #drawHazards() {

@@ -10,11 +10,23 @@ const TRACK_DEPTH = 0.002; // m from which lowered soil is as dark as a drawn tr
 const [TRACK_SHADE, HEAP_SHADE] = [0.62, 0.85];
 
 export class SoilPatch {
+  /** `nodes` x `nodes` depths in units of `unit`, `cell` apart, row by row from the south-west. */
+  constructor({ west, south, cell, nodes, unit }, depths) {
+    this.west = west;
+    this.south = south;
+    this.cell = cell;
+    this.nodes = nodes;
+    this.unit = unit;
+    this.depths = depths;
+  }
+
   /** From a message of the topic "soil". */
-  static async unpack({ packed, unit, ...square }) {
-    const stream = new Blob([decode(packed, Uint8Array)]).stream().pipeThrough(new DecompressionStream("deflate"));
+  static async unpack(message) {
+    const stream = new Blob([decode(message.packed, Uint8Array)])
+      .stream()
+      .pipeThrough(new DecompressionStream("deflate"));
     const depths = new Int16Array(await new Response(stream).arrayBuffer());
-    return Object.assign(new SoilPatch(), square, { depths, unit });
+    return new SoilPatch(message, depths);
   }
 
   covers(x, y) {
@@ -103,7 +115,8 @@ function blend({ array, itemSize }, axis, { first, above }, u, v) {
 }
 
 /** `undisturbed(name, axis)` gives the grid's attributes at that place. */
-function setVertex({ position, normal, uv, color }, vertex, patch, origin, undisturbed) {
+function setVertex(attributes, vertex, patch, origin, undisturbed) {
+  const { position, normal, uv, color } = attributes;
   const { lerp, clamp } = THREE.MathUtils;
   const [x, y, up] = [undisturbed("position", 0), undisturbed("position", 1), undisturbed("normal", 2)];
   const at = (east, north) => patch.depth(x + origin.x + east * patch.cell, y + origin.y + north * patch.cell);
@@ -115,5 +128,5 @@ function setVertex({ position, normal, uv, color }, vertex, patch, origin, undis
   position.setXYZ(vertex, x, y, undisturbed("position", 2) - depth);
   normal.setXYZ(vertex, fallEast / length, fallNorth / length, 1 / length);
   uv.setXY(vertex, undisturbed("uv", 0), undisturbed("uv", 1));
-  color.setXYZ(vertex, shade, shade, shade);
+  color.setXYZ(vertex, ...[0, 1, 2].map((channel) => shade * undisturbed("color", channel)));
 }

@@ -1,12 +1,14 @@
 // The ground round the rover, with its rocks and its moved soil. It is fetched again when the rover has moved on.
 
-import { fetchJson } from "/feed.js";
+import { address, fetchJson, latest } from "/feed.js";
 import { THREE } from "/libraries/three.js";
 import { decode, gridFaces, setGeometry, unpackGeometry } from "/scene/meshes.js";
 import { SoilPatch, refine } from "/scene/soil.js";
 
 const RECENTRE = 3; // the rover's radii that it may move before the ground is fetched again
 const GRAIN_SIZE = 6; // the rover's radii that the soil's texture spans
+const ORBITAL_TINT = [0.5, 0.62, 0.9]; // of ground that the rover has not mapped
+const FARTHEST = 100; // the rover's radii to which a ray is followed
 const PAUSE = 500; // ms between two fetches
 
 /** Noise that tiles, in octaves, so that the eye can tell that the ground moves. */
@@ -59,11 +61,12 @@ export class Terrain extends THREE.Group {
 
   constructor(soilColor, radius, onChange) {
     super();
-    Object.assign(this, { radius, onChange });
+    this.radius = radius;
+    this.onChange = onChange;
     const color = new THREE.Color(...soilColor);
-    this.soil = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ color, map: grain() }));
-    const { map } = this.soil.material;
-    this.moved = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ color, map, vertexColors: true }));
+    const material = new THREE.MeshLambertMaterial({ color, map: grain(), vertexColors: true });
+    this.soil = new THREE.Mesh(undefined, material);
+    this.moved = new THREE.Mesh(undefined, material);
     this.solids = new THREE.Mesh(undefined, new THREE.MeshLambertMaterial({ vertexColors: true, flatShading: true }));
     this.soil.receiveShadow = this.solids.castShadow = true;
     this.moved.receiveShadow = this.moved.castShadow = true;
@@ -74,7 +77,7 @@ export class Terrain extends THREE.Group {
     return Boolean(this.#grid);
   }
 
-  /** Fetches it again, because a rock has come loose. */
+  /** Fetches it again, because a rock has come loose or the pilot has mapped more. */
   refresh() {
     this.#stale = true;
     if (this.#place) this.follow(this.#place).catch(() => {});
@@ -86,7 +89,7 @@ export class Terrain extends THREE.Group {
     if (this.#busy || (near && !this.#stale)) return;
     [this.#busy, this.#stale] = [true, false];
     try {
-      this.#build(await fetchJson(`/surroundings?${new URLSearchParams({ x, y })}`));
+      this.#build(await fetchJson(address("/surroundings", { x, y })));
       this.onChange();
     } finally {
       setTimeout(() => {
@@ -118,13 +121,25 @@ export class Terrain extends THREE.Group {
     return this.position.z + THREE.MathUtils.lerp(along(row), along(row + 1), v) - (this.#patch?.depth(x, y) ?? 0);
   }
 
+  /** The `distance` and the `place` [x, y] at which a ray meets the ground, if it does. @param {import("three").Ray} ray */
+  meet(ray) {
+    const point = new THREE.Vector3();
+    for (let distance = 0; distance < FARTHEST * this.radius; ) {
+      const above = ray.at(distance, point).z - this.height(point.x, point.y);
+      if (above < 0.005) return { distance, place: [point.x, point.y] };
+      distance += Math.max(above, 0.01 * distance);
+    }
+    return null;
+  }
+
   #moveSoil() {
     setGeometry(this.moved, refine(this.#patch, this.#grid, this.soil.geometry, this.position));
   }
 
-  #build({ origin, east, north, heights: packed, solids }) {
+  #build({ origin, east, north, heights: packed, mapped, solids }) {
     const heights = decode(packed, Float32Array);
     const [points, uvs] = [new Float32Array(3 * heights.length), new Float32Array(2 * heights.length)];
+    const tint = (isMapped) => (isMapped || latest.setup.shows === "truth" ? [1, 1, 1] : ORBITAL_TINT);
     const span = GRAIN_SIZE * this.radius;
     heights.forEach((height, index) => {
       const [x, y] = [east[index % east.length], north[Math.floor(index / east.length)]];
@@ -134,11 +149,12 @@ export class Terrain extends THREE.Group {
     const geometry = new THREE.BufferGeometry()
       .setAttribute("position", new THREE.BufferAttribute(points, 3))
       .setAttribute("uv", new THREE.BufferAttribute(uvs, 2))
+      .setAttribute("color", new THREE.Float32BufferAttribute(Array.from(decode(mapped, Uint8Array), tint).flat(), 3))
       .setIndex(gridFaces(east.length, north.length));
     geometry.computeVertexNormals();
     setGeometry(this.soil, geometry);
     setGeometry(this.solids, unpackGeometry(solids));
-    this.position.set(...origin);
+    this.position.fromArray(origin);
     this.#grid = { east, north, heights };
     this.#moveSoil();
   }

@@ -2,7 +2,7 @@
 
 import { JOGS, STEPS, chosenArm, commandArm, endJog, holdJog, jog, refusalTexts } from "/arm.js";
 import { figures, h, onlyOnChange, segmented, select, setChildren, setText } from "/dom.js";
-import { latest, on, publish } from "/feed.js";
+import { latest, on, onAny, publish } from "/feed.js";
 import { DEGREE, degrees, fixed, significant, words } from "/format.js";
 import { pickUp } from "/picking.js";
 
@@ -24,13 +24,14 @@ function state() {
   const element = h("div", { id: "arm-state" });
   const draw = onlyOnChange((pairs) => setChildren(element, figures(pairs)));
   const update = () => latest.tab === "Arm" && draw(readings(latest.now.rover.arms[latest.arm]));
-  for (const topic of ["now", "tab", "arm"]) on(topic, update);
+  onAny(["now", "tab", "arm"], update);
   return element;
 }
 
 /** The first row has each axis's positive way. */
 function jogButtons(kind) {
-  const button = ([code, { [kind]: way }]) => {
+  const button = ([code, ways]) => {
+    const way = ways[kind];
     const onpointerdown = (event) => {
       if (event.button !== 0) return;
       event.currentTarget.setPointerCapture(event.pointerId);

@@ -1,7 +1,7 @@
 // Driving by hand: how fast, the steering and the mast, and what each wheel is doing.
 
 import { h, setText, slider, svg } from "/dom.js";
-import { asked, freeSteering, jointsOf, limits, setJoints } from "/driving.js";
+import { angleOf, freeSteering, jointsOf, limits, setJoints } from "/driving.js";
 import { latest, on } from "/feed.js";
 import { DEGREE, degrees, fixed, percent, words } from "/format.js";
 import { wheelColor } from "/plots.js";
@@ -38,9 +38,10 @@ function wheelChart({ wheels, joints }) {
         "transform",
         `translate(${x} ${y}) rotate(${((-sense * (rover.joints[steering] ?? 0)) / DEGREE).toFixed(0)})`,
       );
-      setText(slip, `${percent(wheel.slip)} slip`);
+      const isTrue = "slip" in wheel; // an operator has only what the motor reports
+      setText(slip, isTrue ? `${percent(wheel.slip)} slip` : `${fixed(wheel.torque, 1)} N m`);
       slip.classList.toggle("bad", Math.abs(wheel.slip) > WORRYING_SLIP);
-      setText(more, `${fixed(1000 * wheel.sinkage)} mm · ${fixed(wheel.load)} N`);
+      setText(more, isTrue ? `${fixed(1000 * wheel.sinkage)} mm · ${fixed(wheel.load)} N` : "");
     });
     return [tyre, slip, more];
   });
@@ -48,7 +49,8 @@ function wheelChart({ wheels, joints }) {
   return svg("svg", { class: "wheels", viewBox: "-150 -68 300 136", role: "img", "aria-label": "Wheels" }, body, parts);
 }
 
-function jointSlider({ name, limits: [low, high] }) {
+function jointSlider({ name, limits: travel }) {
+  const [low, high] = travel;
   const range = {
     min: Math.ceil(low / DEGREE),
     max: Math.floor(high / DEGREE),
@@ -58,7 +60,7 @@ function jointSlider({ name, limits: [low, high] }) {
   const element = slider(words(name.replace(/_?steer(ing)?_?/, "") || name), range, (value) =>
     setJoints({ [name]: value * DEGREE }),
   );
-  whenShown(({ rover }) => element.show((asked[name] ?? rover.joints[name]) / DEGREE));
+  whenShown(() => element.show(angleOf(name) / DEGREE));
   return element;
 }
 

@@ -6,11 +6,11 @@ import { clock } from "/format.js";
 
 function nameField() {
   const onchange = () => {
-    localStorage.setItem("name", input.value);
+    for (const store of [sessionStorage, localStorage]) store.setItem("name", input.value);
     tell("rename", { name: input.value });
     input.blur();
   };
-  const input = h("input", {
+  const input = h("input.words", {
     type: "text",
     maxlength: 40,
     "aria-label": "Your name",
@@ -27,7 +27,7 @@ function noteField() {
     target.value = "";
     target.blur();
   };
-  return h("input.command", {
+  return h("input.words", {
     type: "text",
     maxlength: 2000,
     placeholder: "Add a note, then Enter",
@@ -41,15 +41,24 @@ export function logPage() {
   const entry = ({ time, kind, text, operator }) =>
     h("li", { "data-kind": kind, title: operator }, h("time", {}, clock(time)), h("span", {}, text));
   on("log", (events) => setChildren(list, events.toReversed().map(entry)));
-  const end = () => confirm("End the run, and close the console?") && ask("end_run");
+  // The browser's own question would block the page, and STOP with it.
+  const question = h(
+    "div.choices",
+    { hidden: true, role: "group", "aria-label": "End the run?" },
+    latest.setup.run && h("button.primary", { onclick: () => ask("end_run", { debrief: true }) }, "End and debrief"),
+    h("button", { onclick: () => ask("end_run") }, "End and close"),
+    h("button", { onclick: () => (question.hidden = true) }, "Go on"),
+  );
+  const end = () => (question.hidden = false);
   return [
     h(
       "div.row",
       {},
       h("small", {}, latest.setup.run ? `Run ${latest.setup.run}, by` : "By"),
       nameField(),
-      h("button.command", { onclick: end }, "End run"),
+      h("button", { onclick: end }, "End run"),
     ),
+    question,
     noteField(),
     list,
   ];

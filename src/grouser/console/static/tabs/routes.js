@@ -1,10 +1,12 @@
 // The pilot's candidate routes, side by side.
 
 import { figures, h, onlyOnChange, setChildren } from "/dom.js";
-import { ask, latest, on, publish } from "/feed.js";
+import { ask, latest, on, onAny, publish } from "/feed.js";
+import { numberField, numbersIn } from "/fields.js";
 import { duration, energy, measurement, metres, percent, place, words } from "/format.js";
-import { editRoute } from "/map/draft.js";
-import { candidateColor, letter } from "/routes.js";
+import { editRoute, sendDraft, setDraft } from "/map/draft.js";
+import { candidateColor, currentPlan, letter } from "/routes.js";
+import { addTask } from "/tabs/schedule.js";
 
 const COMPARED = [
   ["Length", "length", metres],
@@ -27,35 +29,57 @@ function comparison(route, candidates) {
   return h("div.meters", {}, COMPARED.map(meter));
 }
 
-function card(route, index, { candidates, chosen }) {
-  const pick = h(
-    "button.small",
-    { onclick: () => ask("choose_route", { index }), "aria-label": `Pick route ${letter(index)}` },
-    "Pick",
-  );
-  const edit = h(
-    "button.small",
-    { onclick: () => editRoute(route.points), "aria-label": `Edit route ${letter(index)}` },
-    "Edit",
-  );
+function card(route, index, { candidates, chosen, time }, picked) {
+  const { name } = route;
+  const button = (text, onclick) => h("button.small", { onclick, "aria-label": `${text} route ${letter(name)}` }, text);
+  const state =
+    picked === name && index !== chosen
+      ? "picked, in flight"
+      : index === chosen && (picked ?? name) === name && "chosen";
   return h(
-    index === chosen ? "div.route.chosen" : "div.route",
+    state ? "div.route.chosen" : "div.route",
     {
-      style: { "--ink": candidateColor(index) },
+      style: { "--ink": candidateColor(name) },
       onpointerenter: () => publish("highlight", index),
       onpointerleave: () => publish("highlight", null),
     },
     h(
       "div.row",
       {},
-      h("i.badge", {}, letter(index)),
-      h("b", {}, words(route.name)),
-      h("span.spacer"),
-      index === chosen && h("small", {}, "chosen"),
-      latest.setup.kind === "guided" && h("span.row.command", {}, index !== chosen && pick, edit),
+      h("i.badge", {}, letter(name)),
+      h("b.spacer", {}, words(name)),
+      state && h("small", {}, state),
+      latest.setup.kind === "guided" &&
+        h(
+          "span.row.command",
+          {},
+          !state && button("Pick", () => ask("choose_route", { index, plan: time })),
+          button("Edit", () => editRoute(route.points)),
+        ),
     ),
     comparison(route, candidates),
     h("small", {}, `${duration(route.time)} · ${percent(route.slip)} slip`),
+  );
+}
+
+/** For the keyboard, and for a place that is known by its figures. */
+function placeForm() {
+  const fields = [numberField("East, m"), numberField("North, m")];
+  const withPlace = (use) => () => {
+    const point = numbersIn(fields);
+    if (point) use(point);
+  };
+  const send = withPlace((point) => (setDraft([point]), sendDraft(false)));
+  for (const field of fields) {
+    field.placeholder = field.getAttribute("aria-label");
+    field.addEventListener("keydown", ({ key }) => key === "Enter" && send());
+  }
+  return h(
+    "div.row.command",
+    {},
+    fields,
+    h("button", { onclick: send, "aria-label": "Go to this place" }, "Go"),
+    h("button", { onclick: withPlace(addTask), "aria-label": "Add this place as a task" }, "Task"),
   );
 }
 
@@ -68,18 +92,23 @@ export function routesPage() {
       goal,
       point
         ? ["Goal ", h("b", {}, place(point))]
-        : h("span.dim", {}, "There is no goal. Click one on the map; further clicks make waypoints."),
+        : h("span.dim", {}, "There is no goal. Type one, or click it on the map; further clicks make waypoints."),
       point && manual && h("span.dim", {}, ". Choose Supervised or Autonomous to set off."),
     ),
   );
   on("now", (now) => showGoal(now.goal, now.mode === "manual"));
-  on("plan", (plan) => {
+  const showPlan = onlyOnChange((_, isStale, picked) => {
+    const plan = currentPlan();
     publish("highlight", null);
     setChildren(
       cards,
-      plan?.candidates.map((route, index) => card(route, index, plan)),
+      isStale && h("p.dim", {}, "The routes to this goal have yet to arrive."),
+      plan?.candidates.map((route, index) => card(route, index, plan, picked)),
     );
   });
+  onAny(["plan", "now"], () =>
+    showPlan(latest.plan?.time, Boolean(latest.now.goal) && !currentPlan(), latest.now.picked),
+  );
   on("resolution", (resolution) => {
     const measured = Object.entries(resolution?.measurements ?? {});
     if (measured.length)
@@ -91,5 +120,5 @@ export function routesPage() {
     key("doubtful", "doubtful"),
     key("blocked", "blocked"),
   ];
-  return [goal, cards, solver, h("div.legend", {}, legend)];
+  return [goal, latest.setup.kind === "guided" && placeForm(), cards, solver, h("div.legend", {}, legend)];
 }

@@ -1,42 +1,27 @@
-// Tasks at sites: their order, and how hard each leg between them is.
+// Tasks at sites: their order, how hard each leg between them is, and how far the rover says that it has got.
 
-import { figures, h, iconButton, onlyOnChange, select, setChildren } from "/dom.js";
+import { figures, h, iconButton, select, setChildren } from "/dom.js";
 import { handOver } from "/driving.js";
 import { ask, latest, on, publish } from "/feed.js";
 import { duration, energy, fixed, metres, percent, tone } from "/format.js";
 
-const tasks = () => latest.schedule?.tasks ?? [];
-const score = (list, propose = false) => ask("schedule", { tasks: list, propose });
+const STATE_TONES = { done: "good", "under way": "good", "on board": "plain", "in flight": "ghost" };
 
-export function addTask(position) {
-  const name = Array.from({ length: 99 }, (_, index) => `Site ${index + 1}`).find(
-    (one) => !tasks().some((task) => task.name === one),
-  );
-  score([...tasks(), { name, position }], true);
-  publish("tab", "Schedule");
+const left = () => latest.schedule.tasks.filter(({ state }) => state !== "done");
+
+export async function addTask(position) {
+  if (await ask("add_task", { position })) publish("tab", "Schedule");
 }
 
-function move(index, by) {
-  score(
-    tasks()
-      .toSpliced(index, 1)
-      .toSpliced(index + by, 0, tasks()[index]),
-  );
-}
-
-function remove({ name }) {
-  const others = tasks().filter((task) => task.name !== name);
-  score(others.map((task) => ({ ...task, after: task.after.filter((earlier) => earlier !== name) })));
-}
-
-function precedence(task, index) {
-  const others = tasks().filter(({ name }) => name !== task.name);
-  const several = task.after.length > 1 ? [[task.after.join(", "), `after ${task.after.join(", ")}`]] : [];
+function precedence(task) {
+  const others = left().filter(({ name }) => name !== task.name);
+  const after = task.after.filter((earlier) => others.some(({ name }) => name === earlier));
+  const several = after.length > 1 ? [[after.join(", "), `after ${after.join(", ")}`]] : [];
   const choices = [["", "at any time"], ...several, ...others.map(({ name }) => [name, `after ${name}`])];
-  const element = select(`When ${task.name} may be done`, choices, (name) =>
-    score(tasks().with(index, { ...task, after: name ? [name] : [] })),
-  );
-  element.value = task.after.join(", ");
+  const element = select(`When ${task.name} may be done`, choices, async (name) => {
+    if (!(await ask("order_task", { name: task.name, after: name ? [name] : [] }))) element.value = after.join(", ");
+  });
+  element.value = after.join(", ");
   return element;
 }
 
@@ -48,19 +33,22 @@ function timing({ arrival, wait, charge }) {
 
 function legFacts({ feasible, reason, length, time, energy: joules, obstacles, worst_slip, worst_sinkage }) {
   if (!feasible) return h("small.bad", {}, reason);
+  const hazards = `${obstacles} obstacle${obstacles === 1 ? "" : "s"}`;
   return [
     h("small", {}, `${metres(length)} · ${duration(time)} · ${energy(joules)}`),
-    h(
-      "small",
-      {},
-      `${obstacles} obstacle${obstacles === 1 ? "" : "s"} · slip to ${percent(worst_slip)} · sinks ${fixed(1000 * worst_sinkage)} mm`,
-    ),
+    h("small", {}, `${hazards} · slip to ${percent(worst_slip)} · sinks ${fixed(1000 * worst_sinkage)} mm`),
   ];
 }
 
-function taskCard(task, index, leg, state) {
-  const button = (icon, verb, action, disabled) =>
-    Object.assign(iconButton(icon, `${verb} ${task.name}`, action), { disabled });
+function taskCard(task, index) {
+  const { name, state, leg } = task;
+  const [names, isDone] = [left().map((one) => one.name), state === "done"];
+  const at = names.indexOf(name);
+  const button = (icon, verb, command, details, disabled = false) =>
+    Object.assign(
+      iconButton(icon, `${verb} ${name}`, () => ask(command, { name, ...details })),
+      { disabled },
+    );
   return h(
     "div.task",
     {},
@@ -68,75 +56,71 @@ function taskCard(task, index, leg, state) {
       "div.row",
       {},
       h("i.badge", {}, String(index + 1)),
-      h("b.spacer", { title: task.name }, task.name),
-      state
-        ? h("span.chip", { "data-tone": "good" }, state)
-        : leg &&
-            h("span.chip", { "data-tone": tone(leg.grade), title: `Difficulty ${percent(leg.difficulty)}` }, leg.grade),
-      button("up", "Move up", () => move(index, -1), index === 0),
-      button("down", "Move down", () => move(index, 1), index === tasks().length - 1),
-      button("close", "Remove", () => remove(task), false),
+      h("b.spacer", { title: name }, name),
+      button("up", "Move up", "move_task", { before: names[at - 1] }, at < 1),
+      button("down", "Move down", "move_task", { before: names[at + 2] ?? null }, isDone || at === names.length - 1),
+      button("close", "Remove", "remove_task", {}),
     ),
-    leg && legFacts(leg),
-    leg && timing(leg),
     h(
-      "div.row",
+      "div.row.chips",
       {},
-      tasks().length > 1 && precedence(task, index),
-      task.duration > 0 && h("small", {}, `${duration(task.duration)} at the site`),
+      h("span.chip.state", { "data-tone": STATE_TONES[state] ?? "plain" }, state ?? "not sent"),
+      leg &&
+        h("span.chip", { "data-tone": tone(leg.grade), title: `Difficulty ${percent(leg.difficulty)}` }, leg.grade),
     ),
+    leg && [legFacts(leg), timing(leg)],
+    !isDone &&
+      h(
+        "div.row",
+        {},
+        names.length > 1 && precedence(task),
+        task.duration > 0 && h("small", {}, `${duration(task.duration)} at the site`),
+      ),
   );
 }
 
-function content({ tasks: list, legs, length, time, wait, energy: joules, excess, faults, busy }, agenda, done) {
-  if (!list.length)
-    return h(
-      "p.dim",
-      {},
-      "There are no tasks. Click a site on the map and choose Add task, or put [[tasks]] in the scenario.",
-    );
-  const state = ({ name }) =>
-    name === agenda[0] ? "under way" : done.includes(name) && !agenda.includes(name) && "done";
+function totals({ length, time, wait, energy: joules, excess, faults }) {
   const verdict =
     excess > 0.005
       ? h("p.warn", {}, `This order costs ${percent(excess)} more than the best.`)
       : h("p.good", {}, "This is the best order.");
   return [
-    busy
-      ? h("p.dim", {}, "Surveying the legs…")
-      : [
-          figures([
-            ["Length", metres(length)],
-            ["Time", duration(time + wait)],
-            ["Energy", energy(joules)],
-          ]),
-          faults.length ? faults.map((fault) => h("p.bad", {}, fault)) : verdict,
-        ],
-    list.map((task, index) => taskCard(task, index, legs[index], state(task))),
-    h(
-      "div.choices",
-      {},
-      h("button", { onclick: () => score(list, true) }, "Propose best order"),
+    figures([
+      ["Length", metres(length)],
+      ["Driving", duration(time + wait)],
+      ["Energy", energy(joules)],
+    ]),
+    faults.length ? faults.map((fault) => h("p.bad", {}, fault)) : verdict,
+  ];
+}
+
+async function carryOut() {
+  if (await ask("carry_out", { names: latest.schedule.tasks.map(({ name }) => name) })) handOver("autonomous");
+}
+
+/** @param {Schedule} schedule */
+function content(schedule) {
+  const { tasks, busy, faults, is_sent, removed } = schedule;
+  const isBegun = left().some(({ state }) => state);
+  const empty = "There are no tasks. Click a site on the map, or type it on the Routes page, and choose Add task.";
+  return [
+    removed.length > 0 && h("p.warn", {}, `The rover still has ${removed.join(", ")}, by its last report.`),
+    !tasks.length && h("p.dim", {}, empty),
+    left().length > 0 && (busy ? h("p.dim", {}, "Surveying the legs…") : totals(schedule)),
+    isBegun && !is_sent && h("p.warn", {}, "The rover has another list. Carry out sends this one."),
+    tasks.map(taskCard),
+    left().length > 0 &&
       h(
-        "button.primary",
-        {
-          onclick: async () => (await ask("carry_out", { tasks: list })) && handOver("autonomous"),
-          disabled: busy || faults.length > 0,
-        },
-        "Carry out",
+        "div.choices",
+        {},
+        h("button", { onclick: () => ask("propose_order") }, "Propose best order"),
+        h("button.primary", { onclick: carryOut, disabled: busy || faults.length > 0 }, "Carry out"),
       ),
-    ),
   ];
 }
 
 export function schedulePage() {
   const page = h("div.command");
-  const showProgress = onlyOnChange(draw);
-  function draw() {
-    const { agenda, done } = latest.now.rover;
-    setChildren(page, content(latest.schedule ?? { tasks: [] }, agenda, done));
-  }
-  on("schedule", draw);
-  on("now", ({ rover }) => showProgress(rover.agenda, rover.done));
+  on("schedule", (schedule) => setChildren(page, content(schedule)));
   return page;
 }

@@ -2,7 +2,8 @@
 
 import { h, iconButton, onlyOnChange, segmented, setChildren } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
-import { clock } from "/format.js";
+import { numberField, numberIn } from "/fields.js";
+import { clock, significant } from "/format.js";
 
 const by =
   (step, least = -Infinity) =>
@@ -17,20 +18,21 @@ const times =
   };
 const count = (value, way) => Math.max(way > 0 ? Math.ceil(1.5 * value) : Math.floor(value / 1.5), 1);
 
-/** For each key: its label, its unit, how many of those make the SI unit, and its next value up or down. */
+/** Each has how many of its unit make the SI unit, its range in its unit, and its next value up or down. */
+const figure = (label, unit, scale, range, next = undefined, also = "") => ({ label, unit, scale, range, next, also });
 const FIGURES = {
-  "world.soil.cohesion": ["Cohesion", "Pa", 1, times(1.25, 10)],
-  "world.soil.friction_angle_deg": ["Friction angle", "°", 1, by(1, 2)],
-  "world.soil.shear_deformation_modulus": ["Shear modulus K", "mm", 1e3, times(1.15)],
-  "world.soil.n": ["Sinkage exponent n", "", 1, by(0.05)],
-  "world.soil.kc": ["Modulus kc", "kN/mⁿ⁺¹", 1e-3, times(1.25, 100)],
-  "world.soil.kphi": ["Modulus kφ", "kN/mⁿ⁺²", 1e-3, times(1.25, 2e4)],
-  "world.soil.density": ["Density", "kg/m³", 1, by(50)],
-  "wind.speed": ["Wind speed", "m/s", 1, by(1, 0)],
-  "wind.from_deg": ["Wind from", "°", 1, (value, way) => (value + 10 * way + 360) % 360],
-  "physics.step": ["Time step", "ms", 1e3, times(1.25)],
-  "physics.iterations": ["Contact solver", "iterations", 1, count],
-  "pilot.solver_iterations": ["Settling solver", "iterations", 1, count],
+  "world.soil.cohesion": figure("Cohesion", "Pa", 1, [10, 1e6], times(1.25, 10), ", or 0"),
+  "world.soil.friction_angle_deg": figure("Friction angle", "°", 1, [1.1, 60], by(1, 2), ", or 0"),
+  "world.soil.shear_deformation_modulus": figure("Shear modulus K", "mm", 1e3, [0.001, 250], times(1.15)),
+  "world.soil.n": figure("Sinkage exponent n", "", 1, [0.2, 2.5], by(0.05)),
+  "world.soil.kc": figure("Modulus kc", "kN/mⁿ⁺¹", 1e-3, [0.03, 1e6], times(1.25, 100), ", 0, or a little below 0"),
+  "world.soil.kphi": figure("Modulus kφ", "kN/mⁿ⁺²", 1e-3, [20, 1e8], times(1.25, 2e4), ", or less with a larger kc"),
+  "world.soil.density": figure("Density", "kg/m³", 1, [100, 5000], by(50)),
+  "wind.speed": figure("Wind speed", "m/s", 1, [0, 200], by(1, 0)),
+  "wind.from_deg": figure("Wind from", "°", 1, [-720, 720], (value, way) => (value + 10 * way + 360) % 360),
+  "physics.step": figure("Time step", "ms", 1e3, [0.1, 100], times(1.25)),
+  "physics.iterations": figure("Contact solver", "iterations", 1, [1, 1000], count, ", in whole numbers"),
+  "pilot.solver_iterations": figure("Settling solver", "iterations", 1, [1, 10000], count, ", in whole numbers"),
 };
 const PRESETS = [
   ["none", "None"],
@@ -38,13 +40,26 @@ const PRESETS = [
   ["mars", "Mars"],
 ];
 const RADIO_FIGURES = {
-  delay: ["Delay, one way", "s", 1],
-  bandwidth: ["Bandwidth", "kbit/s", 1e-3],
-  dropouts: ["Dropouts", "% of time", 100],
+  delay: figure("Delay, one way", "s", 1, [0, 3600]),
+  bandwidth: figure("Bandwidth", "kbit/s", 1e-3, [1, 1e9], undefined, ", or nothing for no limit"),
+  dropouts: figure("Dropouts", "% of time", 100, [0, 90]),
 };
 
-const keys = () => Object.keys(FIGURES).filter((key) => key in latest.settings.adjustable);
+const keys = () => Object.keys(FIGURES).filter((key) => key in (latest.settings?.adjustable ?? {}));
+
+/** The server refuses a value in SI units and by its key. This says it in the field's own words and unit. */
+const refusal =
+  ({ label, unit, scale, range, also }, value) =>
+  (text) => {
+    if (/control|locked/.test(text)) return text;
+    const [typed, low, high] = [value * scale, ...range].map(significant);
+    return `${label} cannot be ${`${typed} ${unit}`.trim()}. It takes ${low} to ${`${high} ${unit}`.trim()}${also}.`;
+  };
+const adjust = (key, value) => ask("adjust", { changes: { [key]: value } }, refusal(FIGURES[key], value));
+
 let changing = false;
+/** There are none while the instructor has locked them. */
+const onSettings = (listener) => on("settings", (settings) => settings && listener(settings));
 
 export function chooseFigure(way) {
   const all = keys();
@@ -53,26 +68,24 @@ export function chooseFigure(way) {
 }
 
 export async function changeFigure(way, key = latest.figure) {
-  if (changing || !key) return;
+  if (changing || !key || !latest.settings) return;
   publish("figure", key);
   publish("tab", "Tune");
   changing = true;
-  await ask("adjust", {
-    changes: { [key]: Number(FIGURES[key][3](latest.settings.adjustable[key], way).toPrecision(3)) },
-  });
+  await adjust(key, Number(FIGURES[key].next(latest.settings.adjustable[key], way).toPrecision(3)));
   changing = false;
 }
 
 /** A row with a number that can be typed. `read` gives its value from the settings, and `write` sends a new one. */
-function numberRow([label, unit, scale], read, write, ...buttons) {
-  const show = () => (input.value = read() == null ? "" : Number((read() * scale).toPrecision(4)));
+function numberRow({ label, unit, scale }, read, write, ...buttons) {
+  const show = () => (input.value = read() == null ? "" : String(Number((read() * scale).toPrecision(4))));
   const onchange = async () => {
-    await write(input.value === "" ? null : input.valueAsNumber / scale);
-    input.blur();
+    const typed = numberIn(input);
+    if (!Number.isNaN(typed)) await write(typed === null ? null : typed / scale);
     show();
   };
-  const input = h("input", { type: "number", step: "any", "aria-label": label, placeholder: "∞", onchange });
-  on("settings", () => document.activeElement !== input && show());
+  const input = numberField(label, { placeholder: "∞", onchange });
+  onSettings(() => document.activeElement !== input && show());
   return h(
     "div.figure",
     {},
@@ -85,8 +98,8 @@ function numberRow([label, unit, scale], read, write, ...buttons) {
 }
 
 function figureRow(key) {
-  const nudge = (icon, verb, way) => iconButton(icon, `${verb} ${FIGURES[key][0]}`, () => changeFigure(way, key));
-  const write = (value) => value != null && ask("adjust", { changes: { [key]: value } });
+  const nudge = (icon, verb, way) => iconButton(icon, `${verb} ${FIGURES[key].label}`, () => changeFigure(way, key));
+  const write = (value) => value != null && adjust(key, value);
   const row = numberRow(
     FIGURES[key],
     () => latest.settings.adjustable[key],
@@ -95,18 +108,20 @@ function figureRow(key) {
     nudge("right", "Raise", 1),
   );
   on("figure", (chosen) => row.classList.toggle("chosen", chosen === key));
-  on("settings", ({ adjustable }) => (row.hidden = !(key in adjustable)));
+  onSettings(({ adjustable }) => (row.hidden = !(key in adjustable)));
   return row;
 }
 
 function radioRows() {
   const presets = segmented("Radio link", PRESETS, (radio) => ask("set_radio", { radio }));
-  on("settings", ({ radio }) => presets.show(radio.preset));
-  const row = ([key, figure]) => {
-    const write = (value) =>
-      ask("set_radio", { radio: { ...latest.settings.radio, [key]: key === "bandwidth" ? value : (value ?? 0) } });
+  onSettings(({ radio }) => presets.show(radio.preset));
+  const row = ([key, shown]) => {
+    const write = (value) => {
+      const radio = { ...latest.settings.radio, [key]: key === "bandwidth" ? value : (value ?? 0) };
+      return ask("set_radio", { radio }, refusal(shown, value));
+    };
     const followsDate = key === "delay" ? () => latest.now?.link.delay : () => null;
-    return numberRow(figure, () => latest.settings.radio[key] ?? followsDate(), write);
+    return numberRow(shown, () => latest.settings.radio[key] ?? followsDate(), write);
   };
   return [h("h3", {}, "Radio link", presets), Object.entries(RADIO_FIGURES).map(row)];
 }
@@ -122,7 +137,7 @@ function checkpointRows() {
     return h("div.row.checkpoint", {}, h("time", {}, clock(time)), h("span.spacer", {}, name), back);
   };
   const draw = onlyOnChange((checkpoints) => setChildren(list, checkpoints.toReversed().map(row)));
-  on("settings", ({ checkpoints }) => draw(checkpoints));
+  onSettings(({ checkpoints }) => draw(checkpoints));
   return [
     h("h3", {}, "Checkpoints", h("kbd", {}, "C"), h("button.small", { onclick: () => ask("checkpoint") }, "Make one")),
     list,
@@ -137,12 +152,15 @@ export function simulationPage() {
     latest.setup.rover.wheels.length ? "Soil and solvers" : "Wind",
     [..."↑↓←→"].map((key) => h("kbd", {}, key)),
   );
-  return h(
-    "div.command",
+  const page = h(
+    latest.setup.seat === "instructor" ? "div" : "div.command",
     {},
-    keys().length > 0 && title,
+    title,
     Object.keys(FIGURES).map(figureRow),
     radioRows(),
     checkpointRows(),
   );
+  const locked = h("p.dim", {}, "The instructor has locked this page.");
+  on("settings", (settings) => ([page.hidden, locked.hidden] = [!settings, Boolean(settings)]));
+  return [page, locked];
 }

@@ -1,7 +1,7 @@
 // The streams that the rover declares, with their rates and each device's newest reading.
 
 import { figures, h, onlyOnChange, setChildren } from "/dom.js";
-import { latest, on } from "/feed.js";
+import { latest, onAny } from "/feed.js";
 import { fixed, significant } from "/format.js";
 
 function number(value) {
@@ -66,6 +66,6 @@ export function streamsPage() {
       read.filter((one) => !one.is_plugin).map(readout),
     );
   });
-  for (const topic of ["streams", "tab"]) on(topic, () => latest.tab === "Streams" && draw(latest.streams));
+  onAny(["streams", "tab"], () => latest.tab === "Streams" && draw(latest.streams));
   return page;
 }
