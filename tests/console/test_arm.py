@@ -58,6 +58,16 @@ def test_buttons_and_keys_jog_and_grip_and_a_refusal_is_shown(console, until, op
     until(lambda: "wrist" in guidance.view.pictures)
 
 
+def test_a_gamepad_jogs_and_grips(console, operate, until):
+    guidance, url = console(SCENE)
+    pad = "window.pad = { id: 'Pad', connected: true, axes: [], buttons: Array.from({ length: 17 }, () => ({})) };"
+    page = operate(url, script=pad + "navigator.getGamepads = () => [pad]")
+    for button, text in ((7, "Jog 1 cm up"), (2, "Grip")):
+        page.evaluate(f"pad.buttons[{button}].pressed = true")
+        until(lambda text=text: text in logged(guidance))
+        page.evaluate(f"pad.buttons[{button}].pressed = false")
+
+
 def red_middle(page, view):
     """The pixel at the middle of what is red in a view, if anything is."""
     picture = cv2.imdecode(np.frombuffer(page.locator(f"#{view} canvas").screenshot(), np.uint8), cv2.IMREAD_COLOR)

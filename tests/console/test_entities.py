@@ -50,6 +50,10 @@ def shown(controller):
     return {shapes[int(row[0])]["name"]: row[1:4] + shapes[int(row[0])]["center"] for row in rows}
 
 
+def solids(controller):
+    return controller.screen().landscape.surroundings(0, 0)["solids"]["faces"]
+
+
 def topic(controller, name):
     return json.loads(controller.screen().topics.messages()[name].partition("\n")[2])
 
@@ -127,17 +131,15 @@ def test_a_loosened_rock_leaves_the_ground_and_is_drawn_as_an_object():
     guidance, simulation, controller = guide({"terrain.rocks": {"coverage": 0.05, "loose": True}}, map_resolution=0.1)
     rocks = simulation.scene.ground.obstacles_in((-6, -6, 6, 6), 0.25)
     rock = rocks[np.argmin(np.hypot(*rocks["position"][:, :2].T))]
-    before = controller.screen().landscape.surroundings(0, 0)["solids"]["faces"]
+    before = solids(controller)
     simulation.scene.objects.loosen(rock)
-    assert (
-        controller.screen().landscape.surroundings(0, 0)["solids"]["faces"] == before
-    )  # no telemetry has told of it yet
+    assert solids(controller) == before  # no telemetry has told of it yet
     guidance.wait(0.1)
     assert shown(controller)[""] == pytest.approx(rock["position"], abs=rock["diameter"] / 2)
-    assert controller.screen().landscape.surroundings(0, 0)["solids"]["faces"] != before
+    assert solids(controller) != before
     guidance.go_back(guidance.checkpoints[0])
     assert not shown(controller)
-    assert (controller.screen().landscape.surroundings(0, 0)["solids"]["faces"], topic(controller, "ground")) == (
+    assert (solids(controller), topic(controller, "ground")) == (
         before,
         2,
     )

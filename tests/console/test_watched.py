@@ -50,6 +50,37 @@ def test_a_served_simulator_shows_its_streams_and_the_pilots_growing_map(served,
         page.get_by_text("The run has ended").wait_for()
 
 
+def test_a_pilot_that_has_quit_is_not_shown_as_driving(served, serve, visit):
+    with grouser.watch(served, timeout=60) as watcher:
+        controller = WatchedController(served, watcher)
+        page = visit(serve(controller))
+        with grouser.connect(served, timeout=60) as rover:
+            pilot = Pilot(rover)
+            while pilot.update().activity != "driving":
+                rover.sleep(pilot.period)
+            page.locator("#activity", has_text="Driving").wait_for()
+        page.locator("#activity", has_text="Standing").wait_for()
+        controller.end("The test is over.")
+
+
+@pytest.mark.parametrize(
+    "served",
+    [{"rover.model": "tumbleweed", "wind": {"speed": 15, "from_deg": 270}, "world.planet": "earth"}],
+    indirect=True,
+)
+def test_a_tumbleweeds_bearing_is_the_way_that_it_rolls(served, serve, visit):
+    with grouser.watch(served, timeout=60) as watcher, grouser.connect(served, timeout=60) as rover:
+        controller = WatchedController(served, watcher)
+        page = visit(serve(controller))
+        for _ in range(4):
+            rover.sleep(3)
+            page.locator("#clock", has_text=f"00:{rover.time:02.0f}").wait_for()
+            assert int(page.locator(".hud div", has_text="Bearing").locator("dd").inner_text()[:3]) == pytest.approx(
+                90, abs=25
+            )
+        controller.end("The test is over.")
+
+
 RANGE_FINDER = f"{Path(__file__).parents[2] / 'examples/range_finder.py'}:RangeFinder"
 FLEET = {
     "rovers.lead.devices.front": {"kind": RANGE_FINDER, "position": [0.6, 0, 0]},

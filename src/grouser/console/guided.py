@@ -160,10 +160,10 @@ class GuidedController(ConsoleController):
             rover.follow_changes()
 
     @checked
-    def inject_fault(self, target: Name, kind: Name, keys: dict[str, Any]) -> None:
-        if reserved := keys.keys() & {"self", "target", "kind"}:
-            raise InputError(f"keys: must not have {', '.join(sorted(reserved))}")
-        self._acting.inject_fault(target, kind, **keys)
+    def inject_fault(self, target: Name, kind: Name, details: dict[str, Any]) -> None:
+        if reserved := details.keys() & {"self", "target", "kind"}:
+            raise InputError(f"details: must not have {', '.join(sorted(reserved))}")
+        self._acting.inject_fault(target, kind, **details)
 
     @checked
     def lock(self, is_locked: bool) -> None:

@@ -15,7 +15,6 @@ from grouser.operations.guided_rover import GuidedRover
 from grouser.operations.pick_orders import loose_objects
 from grouser.operations.view import OperatorView
 from grouser.rovers.kinds import rover_radius
-from grouser.simulation.placed_sun import PlacedSun
 from grouser.simulation.scene_poses import RoverPose, ScenePoses
 from grouser.support.arrays import Floats
 from grouser.world.ground import Ground
@@ -35,6 +34,7 @@ class OperatorScreen(Screen):
         self._buffer = TelemetryBuffer(0.15 * rover_radius(guidance.description))
         self._shown: OperatorView | None = None
         self._joints: dict[str, float] = {}
+        self._loose: dict[int | None, str] = {}
         self._outlook_key: object = None
         setup = describe_setup(self, scene.scenario.name, "guided", run_id) | {
             "piloted": self._guided.piloted,
@@ -76,8 +76,7 @@ class OperatorScreen(Screen):
         return ScenePoses(sighted.rovers | reported, sighted.objects, sighted.soil)
 
     def _sun(self) -> Floats:
-        telemetry, scene = self.guidance.view.telemetry, self.guidance.session.scene
-        return PlacedSun.of(scene.sun, telemetry.sun, scene.ground.north_deg).direction(telemetry.time)
+        return self._guided.known_sun.direction(self.guidance.view.telemetry.time)
 
     def _events(self) -> list[dict[str, Any]]:
         return list(self.guidance.events)
@@ -119,7 +118,9 @@ class OperatorScreen(Screen):
         if full:
             self._publish_slow_topics(rover)
             if self._guided.piloted and any(arm.gripper for arm in guidance.description.arms.values()):
-                self.topics.publish("loose", loose_objects(self._guided))
+                self._loose |= loose_objects(self._guided)  # one that has gone stays until its going has arrived
+                known = view.sighted.objects[:, 0].tolist()
+                self.topics.publish("loose", [name for number, name in self._loose.items() if number in known])
 
     def _publish_slow_topics(self, rover: RoverState) -> None:
         guidance, readouts = self.guidance, self.guidance.view.telemetry.readouts
@@ -128,7 +129,8 @@ class OperatorScreen(Screen):
         self.topics.publish("light", self.landscape.light(self._sun(), rover["position"]))
         self.topics.publish("streams", {"streams": describe_streams(self.landscape.rover, self._rates, readouts)})
         self.topics.publish("fleet", [_summary(guidance.session.rovers[name]) for name in guidance.rovers])
-        key = guidance.time // _OUTLOOK_STEP, [round(at) for at in guidance.view.pose.position[:2]]
+        place = [round(at) for at in guidance.view.pose.position[:2]]
+        key = guidance.time // _OUTLOOK_STEP, place, guidance.view.telemetry.sun
         if key != self._outlook_key and (self._guided.entity.power or self._guided.entity.radio):
             self._outlook_key = key
             self.topics.publish("outlook", guidance.outlook()._asdict())

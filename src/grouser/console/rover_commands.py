@@ -95,7 +95,7 @@ class RoverCommands:
     def set_lamp(self, name: str, level: float) -> None:
         self._while_held(("lamp", name), lambda: self.guidance.set_lamp(name, level))
 
-    def answer(self, request: Any = None, **details: Any) -> None:
+    def answer(self, /, request: Any = None, **details: Any) -> None:
         """A second answer to the same request, as from a double click, does nothing."""
         asked = self.guidance.view.request
         if asked and request in (None, asked.id):

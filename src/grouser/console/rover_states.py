@@ -26,7 +26,8 @@ def believed_state(view: OperatorView, wheels: list[str], last_joints: dict[str,
     state = {key: getattr(view.pose, key) for key in _POSE}
     state |= {key: getattr(telemetry, key) for key in ("time", "energy", "outcome", "mode", "agenda", "done")}
     if estimate:
-        joints, slip = estimate.joints or last_joints, estimate.slip if estimate.speed > _PARKED else 0.0
+        is_driven = any(telemetry.drive) or view.activity in ("driving", "backing") or estimate.speed > _PARKED
+        joints, slip = estimate.joints or last_joints, estimate.slip if is_driven else 0.0
         wheel_figures = [{"torque": estimate.torques.get(name, math.nan)} for name in wheels]
     else:
         joints, slip = telemetry.joints, math.nan

@@ -136,7 +136,8 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
     @checked
     def outlook(self, seconds: Annotated[float, Field(gt=0, le=1e7)] = 86_400.0) -> Outlook:
         """The sunlight and the link from now on, if the rover stays where it is believed to be."""
-        return self._outlook.at(self.session.map.ground, self.view.pose.position[:2], self.time, seconds)
+        ground, place = self.session.map.ground, self.view.pose.position[:2]
+        return self._outlook.at(ground, self.guided.known_sun, place, self.time, seconds)
 
     @property
     def cameras(self) -> tuple[str, ...]:

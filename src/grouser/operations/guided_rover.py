@@ -24,10 +24,12 @@ from grouser.records.history import Row
 from grouser.records.journal import RECENT_EVENTS, Journal
 from grouser.rovers.kinds import rover_radius
 from grouser.simulation.decision_log import DecisionLog
+from grouser.simulation.placed_sun import PlacedSun
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene
 from grouser.simulation.tasks import Task
 from grouser.support.errors import InputError
+from grouser.world.sun import Sun
 
 TELEMETRY_PERIOD = 0.05  # s
 
@@ -65,6 +67,11 @@ class GuidedRover:
     @property
     def outcome(self) -> str | None:
         return "diverged" if self.scene.physics.diverged else self.entity.outcome
+
+    @property
+    def known_sun(self) -> Sun:
+        """The scenario's, until telemetry shows that an instructor has moved it."""
+        return PlacedSun.of(self.scene.sun, self.traffic.view.telemetry.sun, self.scene.ground.north_deg)
 
     def send(self, command: Command, text: str) -> None:
         self.traffic.command(self.time, command, text)
@@ -124,6 +131,9 @@ class GuidedRover:
             self.tell("request", view.request.text)
         if view.telemetry.outcome and view.telemetry.outcome != old.outcome:
             self.tell("mishap", view.telemetry.outcome.replace("_", " ").capitalize())
+        if (status := view.telemetry.status) and status is not old.status:
+            for finding in status.findings[len(old.status.findings) if old.status else 0 :]:
+                self.log("finding", f"The pilot reports that {finding}")
         for name, arm in view.telemetry.arms.items():
             if arm.refusal and arm.refusals > old.arms[name].refusals:
                 self.log("refusal", arm.refusal.text, {"arm": name})

@@ -13,6 +13,7 @@ from grouser.simulation.scene import Scene
 from grouser.support.settings import Point
 from grouser.world.ground import Ground
 from grouser.world.skyline import Skyline
+from grouser.world.sun import Sun
 
 _SAMPLES = 145
 
@@ -29,10 +30,10 @@ class OutlookForecaster:
     def __init__(self, scene: Scene, rover: RoverEntity) -> None:
         self._scene, self._rover, self._earth = scene, rover, EarthTable(scene.sun)
 
-    def at(self, ground: Ground, place: Point, start: float, span: float) -> Outlook:
+    def at(self, ground: Ground, sun: Sun, place: Point, start: float, span: float) -> Outlook:
         scene, rover, skyline = self._scene, self._rover, Skyline(ground)
         times, level = start + np.linspace(0, span, _SAMPLES), float(ground.undisturbed_height(*place))
-        track, description = scene.sun.track(times), rover.kind.description
+        track, description = sun.track(times), rover.kind.description
         sunlit = skyline.visible((*place, level + centre_height(description)), track.sun, track.sun_radius)
         contact = [True] * _SAMPLES
         if rover.radio:

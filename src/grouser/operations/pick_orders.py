@@ -20,10 +20,10 @@ from grouser.support.settings import validate
 _THINNEST = 0.005  # m, of a `PickOrder`'s sides
 
 
-def loose_objects(rover: GuidedRover) -> list[str]:
-    """The names of the objects that the operator knows of, and that are not fixed."""
-    known, number = set(rover.traffic.view.sighted.objects[:, 0].tolist()), rover.executive.poses.number
-    return [name for name, (_, one) in rover.scene.objects.named.items() if one.mass and number(one.placed) in known]
+def loose_objects(rover: GuidedRover) -> dict[int | None, str]:
+    """The names of the objects that are not fixed, by the numbers of their shapes."""
+    number = rover.executive.poses.number
+    return {number(solid.placed): name for name, (_, solid) in rover.scene.objects.named.items() if solid.mass}
 
 
 def pick_order(rover: GuidedRover, name: str, arm: str) -> PickOrder:

@@ -7,7 +7,7 @@ from grouser.records.history import Row
 from grouser.records.summary import PrintedTable
 
 #: The kinds of event that the report lists. Single drives and jogs are only in the history.
-_REPORTED = ("change", "fault", "goal", "schedule", "mode", "rewind", "note", "mishap", "refusal")
+_REPORTED = ("change", "fault", "goal", "schedule", "mode", "rewind", "note", "mishap", "finding", "refusal")
 _MOST_ROWS = 300
 
 

@@ -5,6 +5,7 @@ import { h, onlyOnChange, setChildren, toast } from "/dom.js";
 import { ask, latest, on } from "/feed.js";
 import { clock, degrees, metres, words } from "/format.js";
 
+const FINDING_SHOWN = 30; // s; after that it is only in the log
 const MISHAPS = {
   stuck: "The rover is stuck. Back it out by hand, or try again.",
   tipped: "The rover has tipped over.",
@@ -60,7 +61,7 @@ export function startBanners() {
           ? banner("bad", fault)
           : news && banner(news[0], news[1], news[0] === "bad" && resume()),
       outage ? banner("bad", `No signal: ${outage}.`) : null,
-      finding && banner("warn", `The pilot reports that ${finding}.`),
+      finding && banner("warn", `${finding}.`),
       refused.map((text) => banner("warn", text)),
       paused && banner("plain", paused),
       request && approval(request),
@@ -81,7 +82,7 @@ export function startBanners() {
       latest.tab === "Arm" && !request ? [] : refusalTexts(now), // that page shows them, clear of the arm
       asking && { id: request.id, measurements: request.measurements },
       now.link?.reason !== "a dropout" && now.link?.reason,
-      now.rover.status?.findings.at(-1),
+      latest.log?.findLast(({ kind, time }) => kind === "finding" && time > now.time - FINDING_SHOWN)?.text,
     );
   };
   on("now", update);

@@ -42,9 +42,12 @@ export function tell(command, details = {}, id = undefined) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ do: command, with: details, id }));
 }
 
-/** Resolves to whether the command was carried out. A refusal is shown to the user, as `reword` puts it. */
+/**
+ * Resolves to whether the command was carried out, or to null if the connection was lost before the answer.
+ * A refusal is shown to the user, as `reword` puts it.
+ */
 export function ask(command, details = {}, reword = (/** @type {string} */ text) => text) {
-  if (socket.readyState !== WebSocket.OPEN) return Promise.resolve(false);
+  if (socket.readyState !== WebSocket.OPEN) return Promise.resolve(null);
   tell(command, details, ++lastId);
   return new Promise((resolve) => awaited.set(lastId, { resolve, reword }));
 }
@@ -79,7 +82,7 @@ export function connect() {
   socket.onmessage = ({ data }) => receive(data);
   socket.onclose = ({ code, reason }) => {
     batch = [];
-    awaited.forEach(({ resolve }) => resolve(false));
+    awaited.forEach(({ resolve }) => resolve(null));
     awaited.clear();
     if (code === NO_SUCH_ROVER) publish("ended", { title: "This address has no rover", text: reason, goes_on: false });
     publish("connected", false);

@@ -8,7 +8,7 @@ import { ask, latest, on, publish } from "/feed.js";
 export async function stop(command = "stop") {
   letGo();
   publish("unsent stop", command);
-  if ((await ask(command)) || latest.connected) publish("unsent stop", null);
+  if ((await ask(command)) !== null) publish("unsent stop", null);
 }
 
 /** In a field of words that has some already, Space alone is a space. */

@@ -16,7 +16,7 @@ export function moments() {
     return { time, until: end_time ?? latest.timeline.end, lane: "Faults", kind: "mishap", text };
   };
   const decision = (one) => ({ ...one, lane: "Decisions", kind: "decision", text: words(one.choice) });
-  const event = (one) => ({ ...one, lane: one.kind === "mishap" ? "Faults" : "Log" });
+  const event = (one) => ({ ...one, lane: ["mishap", "finding"].includes(one.kind) ? "Faults" : "Log" });
   const isTold = ({ kind }) => !["decision", "checkpoint"].includes(kind);
   return [...faults.map(fault), ...decisions.map(decision), ...events.filter(isTold).map(event)].sort(
     (one, other) => one.time - other.time,

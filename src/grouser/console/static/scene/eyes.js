@@ -23,7 +23,8 @@ export class Eyes {
   #restUntil = 0;
 
   constructor(canvas) {
-    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: hasGraphicsCard() });
+    this.isFast = hasGraphicsCard();
+    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: this.isFast });
     this.renderer.shadowMap.enabled = true;
     this.renderer.shadowMap.autoUpdate = this.renderer.autoClear = false;
     this.renderer.state.buffers.color.setMask(true); // three.js would do this in the first frame, over the anaglyph's mask
@@ -73,7 +74,7 @@ export class Eyes {
 
   /** WebXR gives the eyes their places. */
   drawInHeadset(scene, camera) {
-    this.renderer.shadowMap.needsUpdate = true;
+    this.renderer.shadowMap.needsUpdate = this.isFast;
     this.renderer.clear();
     this.renderer.render(scene, camera);
   }

@@ -65,9 +65,9 @@ function faultForm() {
     const [share, offset, seconds] = [loss, bias, lasting].map((one) => (one.checkVisibility() ? numberIn(one) : null));
     if ([share, offset, seconds].some(Number.isNaN)) return;
     const biases = field.value.trim() && offset !== null ? { [field.value.trim()]: offset } : offset;
-    const keys = { loss: share && share / 100, bias: biases, duration: seconds };
+    const details = { loss: share && share / 100, bias: biases, duration: seconds };
     const reword = (text) => (text.startsWith("Loss") ? "Loss takes more than 0 %, and up to 100 %." : text);
-    ask("inject_fault", { target: part.value, kind: kind.value, keys }, reword);
+    ask("inject_fault", { target: part.value, kind: kind.value, details }, reword);
   };
   [loss.placeholder, lasting.placeholder] = ["usual", "for good"];
   part.classList.add("spacer");

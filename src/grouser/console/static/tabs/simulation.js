@@ -20,7 +20,7 @@ const count = (value, way) => Math.max(way > 0 ? Math.ceil(1.5 * value) : Math.f
 
 /** Each has how many of its unit make the SI unit, its range in its unit, and its next value up or down. */
 const figure = (label, unit, scale, range, next = undefined, also = "") => ({ label, unit, scale, range, next, also });
-const FIGURES = {
+export const FIGURES = {
   "world.soil.cohesion": figure("Cohesion", "Pa", 1, [10, 1e6], times(1.25, 10), ", or 0"),
   "world.soil.friction_angle_deg": figure("Friction angle", "°", 1, [1.1, 60], by(1, 2), ", or 0"),
   "world.soil.shear_deformation_modulus": figure("Shear modulus K", "mm", 1e3, [0.001, 250], times(1.15)),
