@@ -31,6 +31,7 @@ from grouser.support.pacing import Pacer
 _TUNING = ("adjust", "set_radio", "pace", "step", "checkpoint", "go_back", "end_run")  # which the instructor can lock
 _INSTRUCTING = ("inject_fault", "clear_fault", "set_sun", "lock")
 _STOPS = ("stop", "stop_all")
+_BEHIND, _FEWEST_PICTURES = 0.5, 4.0  # s behind real time, from which pictures give way; and their rate then
 _FREQUENT = ("drive", "set_joints", "jog")
 _METHOD = re.compile(r"^(?:[a-z]+_[a-z_]+|scenario|adjust|hibernate|jog|grip|release|stow|drive|answer|note): ", re.M)
 
@@ -58,6 +59,7 @@ class GuidedController(ConsoleController):
             guidance.watch_devices(READOUT_RATE)
             guidance.guided.executive.poses.soil_rate = SOIL_RATE
             guidance.watch(guidance.cameras[:1])
+            guidance.guided.previews.has_time = self._command_queue.empty
         self._guidance.step()
 
     def history(self, seat: Seat) -> History:
@@ -88,11 +90,13 @@ class GuidedController(ConsoleController):
         guidance, pace = self._guidance, self._pace
         target = pace.target(guidance.time)
         speed = max(pace.attained, min(pace.speed, 1.0))
+        is_behind = pace.speed <= 1 and target - guidance.time > _BEHIND
+        picture_rate = _FEWEST_PICTURES if is_behind else PICTURE_RATE
         for name, rover in self._rovers.items():
             rover.check_dead_man()
             rover.guidance.watch_devices(min(READOUT_RATE / speed, 1000))
             rover.guidance.guided.executive.poses.soil_rate = SOIL_RATE / speed
-            rover.guidance.watch(self._operators[name].looked_at, min(PICTURE_RATE / speed, 1000))
+            rover.guidance.watch(self._operators[name].looked_at, min(picture_rate / speed, 1000))
         try:
             while (owed := target - guidance.time) > 1e-6 and self._command_queue.empty():
                 guidance.wait(min(owed, TELEMETRY_PERIOD * max(pace.speed / 5, 1.0)))

@@ -1,6 +1,7 @@
 """Previews for the operator: pictures that are scaled down and encoded as JPEG, and thinned lidar sweeps."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -33,6 +34,8 @@ class CameraPreviews:
             if isinstance(mount, MountedDevice) and isinstance(mount.device, Lidar)
         }
         self.lidars = tuple(self._lidars)
+        #: Whether a picture may be made now. The console lets a command that is waiting go first.
+        self.has_time: Callable[[], bool] = lambda: True
         self._watched: tuple[str, ...] = ()
         self._period, self._due, self._scanned_at = 0.1, -math.inf, -math.inf
 
@@ -52,7 +55,7 @@ class CameraPreviews:
         self._due = self._scanned_at = -math.inf
 
     def is_due(self) -> bool:
-        return bool(self._watched) and self._scene.physics.time + 1e-9 >= self._due
+        return bool(self._watched) and self._scene.physics.time + 1e-9 >= self._due and self.has_time()
 
     def capture(self) -> dict[str, JpegImage | LidarScan]:
         now, taken = self._scene.physics.time, dict[str, JpegImage | LidarScan]()

@@ -27,7 +27,7 @@ from grouser.simulation.scenario import load_scenario
 from grouser.studies.bench import Measurement
 
 _SCENARIO = "moon-traverse"
-#: A second rover that crosses the same ground by its own pilot, in every case.
+#: A second rover that crosses the same ground by its own pilot, unless it is driven by hand.
 _SCOUT = {"rovers.scout": {"model": "lru", "position": [0, -5], "drive": {"mode": "autonomous", "goal": [40, 20]}}}
 #: Each viewer's seat, rover and camera.
 _VIEWERS = (("operator", "rover", "left"), ("operator", "scout", "left"), ("instructor", "rover", "depth"))
@@ -61,7 +61,8 @@ def measure(quick: bool) -> Iterator[Measurement]:
         with _console({}) as (guidance, viewers):
             yield from _while_piloted(guidance, viewers, seconds=10 if quick else 60)
         with _console(_CIRCUIT) as (guidance, viewers):
-            yield from _while_driven(guidance, viewers, seconds=10 if quick else 60)
+            for has_pilot in (True, False):
+                yield from _while_driven(guidance, viewers, has_pilot, seconds=10 if quick else 60)
             yield from _memory(guidance, viewers, minutes=2 if quick else 30)
 
 
@@ -120,8 +121,12 @@ def _answer(guidance: Guidance, viewers: list[_Viewer]) -> None:
             viewer.send("answer", choice=request.default)
 
 
-def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) -> list[Measurement]:
-    """A delay runs from the sending of a key's message to the moment at which the motors have their commands."""
+def _while_driven(guidance: Guidance, viewers: list[_Viewer], has_pilot: bool, seconds: float) -> list[Measurement]:
+    """A delay runs from the sending of a key's message to the moment at which the motors have their commands.
+
+    The second rover is driven by its pilot, or else by hand too.
+    """
+    case = "beside a pilot" if has_pilot else "both by hand"
     results: list[Measurement] = []
     delays, actions, moved = [], guidance.session.simulation.scene.timeline.actions, threading.Event()
     set_motors, arrivals = actions["motors"], [0.0]
@@ -131,22 +136,26 @@ def _while_driven(guidance: Guidance, viewers: list[_Viewer], seconds: float) ->
         arrivals[0] = time.perf_counter()
         moved.set()
 
-    viewers[0].send("stop")
+    viewers[0].send("stop" if has_pilot else "stop_all")
     time.sleep(1)
     actions["motors"] = timed
-    with _rates(guidance, viewers, "manual", results):
+    with _rates(guidance, viewers, case, results):
         for speed in itertools.islice(itertools.cycle((0.2, 0.25)), round(seconds / _KEY_PERIOD)):
             moved.clear()
             sent = time.perf_counter()
             viewers[0].send("drive", speed=speed, turn_rate=0.02)
             moved.wait(10)
-            _answer(guidance, viewers)
+            if has_pilot:
+                _answer(guidance, viewers)
+            else:
+                viewers[1].send("drive", speed=speed, turn_rate=-0.02)
             delays.append(1e3 * (arrivals[0] - sent if moved.is_set() else 10))
             time.sleep(max(sent + _KEY_PERIOD - time.perf_counter(), 0))
+    actions["motors"], late = set_motors, sum(delay > 100 for delay in delays)
     return [
         *results,
-        Measurement("key to motors, median", statistics.median(delays), "ms", at_most=100),
-        Measurement("key to motors, worst", max(delays), "ms", at_most=100, note=f"of {len(delays)}"),
+        Measurement(f"{case}: key to motors, median", statistics.median(delays), "ms", at_most=100),
+        Measurement(f"{case}: worst", max(delays), "ms", at_most=100, note=f"{late} of {len(delays)} were late"),
     ]
 
 

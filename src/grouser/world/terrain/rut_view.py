@@ -23,6 +23,7 @@ class RutView:
 
     def __init__(self, layers: Sequence[Ruts], time: float = math.inf) -> None:
         self.layers, self.time = layers, time
+        self._tiles: dict[tuple[int, Tile], Array] = {}
         self._depths: dict[tuple[int, Tile], Array] = {}
 
     def depth(self, x: Floats, y: Floats) -> Floats:
@@ -47,18 +48,39 @@ class RutView:
 
     def other_tiles(self, tile: Tile) -> list[Records]:
         """Each further lattice, sampled at the nodes of one of the first's tiles."""
-        cell, found = self.layers[0].cell, []
-        for index, other in enumerate(self.layers[1:], 1):
-            if other.cell == cell:
-                found.append(self._layer_tile(index, tile))
-                continue
-            x, y = np.meshgrid(*(cell * (TILE * start + np.arange(TILE)) for start in tile))
-            columns, rows = np.rint(x / other.cell).astype(int), np.rint(y / other.cell).astype(int)
-            theirs, east, north = self._nodes(index, columns, rows), x - columns * other.cell, y - rows * other.cell
-            theirs["phase"] += theirs["wave_x"] * east + theirs["wave_y"] * north
-            theirs["depth"] = self._depth(index, x, y)
-            found.append(theirs)
-        return found
+        cell = self.layers[0].cell
+        x, y = (cell * (TILE * start + np.arange(TILE)) for start in tile)
+        return [
+            self._layer_tile(index, tile) if other.cell == cell else self._resampled(index, x, y)
+            for index, other in enumerate(self.layers[1:], 1)
+        ]
+
+    def _resampled(self, index: int, x: Floats, y: Floats) -> Records:
+        """A lattice on the grid of two rising axes: the nearest node's fields, with the depth interpolated."""
+        cell = self.layers[index].cell
+        u, v = x / cell, y[:, None] / cell
+        left, low = np.floor(u).astype(int), np.floor(v).astype(int)
+        across, along = (range(at.min() // TILE, (at.max() + 1) // TILE + 1) for at in (left, low))
+        tiles = [[self._words(index, (column, row)) for column in across] for row in along]
+        if not any(words.any() for row in tiles for words in row):
+            return np.zeros((len(y), len(x)), RUT)
+        block, west, south = np.vstack([np.hstack(row) for row in tiles]), across[0] * TILE, along[0] * TILE
+        columns, rows = np.rint(u).astype(int), np.rint(v).astype(int)
+        nodes = np.ascontiguousarray(block[rows[:, 0] - south][:, columns - west]).view(RUT)[..., 0]
+        nodes["phase"] += nodes["wave_x"] * (x - columns * cell) + nodes["wave_y"] * (y[:, None] - rows * cell)
+        depths = block.view(RUT)["depth"][..., 0]
+        nodes["depth"] = sum(
+            (1 - abs(u - column)) * (1 - abs(v - row)) * depths[row[:, 0] - south][:, column - west]
+            for row in (low, low + 1)
+            for column in (left, left + 1)
+        )
+        return nodes
+
+    def _words(self, index: int, tile: Tile) -> Array:
+        """A tile as [row, column, word], since NumPy copies records slowly."""
+        if (index, tile) not in self._tiles:
+            self._tiles[index, tile] = self._layer_tile(index, tile)[..., None].view(np.uint32)
+        return self._tiles[index, tile]
 
     def tiles_near(self, x: float, y: float, distance: float, first: int = 0) -> set[Tile]:
         """The tiles that may have moved soil, in the lattices from `first` on, out to `distance` or more."""
