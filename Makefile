@@ -1,4 +1,5 @@
-# Needs only Python 3.11 or later. Everything goes into .venv, at the versions in constraints.txt.
+# Needs Python 3.11 or later, and npm for `test` and `lint`. Everything goes into .venv, at the versions in constraints.txt,
+# and into node_modules.
 PYTHON ?= python3
 BIN := .venv/bin
 
@@ -7,14 +8,16 @@ BIN := .venv/bin
 demo: .venv/.installed
 	$(BIN)/grouser run moon-traverse
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev node_modules/.installed
 	$(BIN)/pytest -n auto --maxprocesses 4
 
-lint: .venv/.installed-dev
+lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npx biome check .
+	npx tsc
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Grouser needs Python 3.11 or later; try make PYTHON=python3.11")'
@@ -27,6 +30,10 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --disable-pip-version-check -q -c constraints.txt -e '.[dev]'
 	touch $@ .venv/.installed
+
+node_modules/.installed: package.json
+	npm install --silent
+	touch $@
 
 # Pins the newest versions that fit pyproject.toml, for every platform. Needs uv.
 constraints:

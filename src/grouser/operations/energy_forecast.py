@@ -15,13 +15,15 @@ from grouser.support.arrays import Array, Floats
 from grouser.support.settings import Point
 from grouser.world.ground import Ground
 from grouser.world.soil import Soil
+from grouser.world.terrain.rocks import share_under_rocks
 
-# Fitted to 27 drives by the pilot, with four rovers on level, sloping and rocky ground.
-_SPOT_TURN = 0.7  # of the cost of turning while driving
-_WANDERING = 0.07  # rad that it turns in a metre of a straight route
-_STEERING_ON_ROCKS = 2.1  # times the cost of rough ground to a rover that drives straight
-_SUPERVISED_STOP = 0.9  # of a stop's cost
-_CORNER_ERROR = 0.3  # m within which a route counts as straight
+# Fitted to 82 drives by the pilot, with four rovers on level, sloping and rocky ground.
+_TURN_TO_ROUTE, _TURN_TO_LEG = 0.3, 1.2  # of the cost of turning toward one's first stretch
+_ROUGHNESS = 0.6  # of the cost of rough ground to a rover that avoids nothing
+_DODGING = 13.5  # m of steering in a metre, over the root of the share of the ground under rocks that it goes round
+_LINING_UP = 12.5  # m of steering, to get onto a route and to the goal at its end
+_SUPERVISED_STOP = 0.6  # of a stop's cost
+_CORNER_ERROR = 0.5  # m within which a route counts as straight
 
 
 class EnergyForecaster:
@@ -60,24 +62,24 @@ class EnergyForecaster:
         x, y = line.T
         heights = self.ground.undisturbed_height(x, y, finest=self.limits.reach)
         climb = np.arctan(np.gradient(heights) / max(length / (len(line) - 1), 1e-9))
-        turning, _, roughness = self.manoeuvres
-        turns = float(np.abs(np.diff(np.unwrap(_headings(corners)))).sum()) + _WANDERING * length
-        driving = float(self.mobility(x, y, climb).energy.mean()) + _STEERING_ON_ROCKS * roughness
-        return length * driving + turning * turns
+        costs, rocks = self.manoeuvres, self.ground.settings.rocks
+        dodging = _DODGING * math.sqrt(share_under_rocks(rocks, 2 * self.limits.sure_step)) * costs.steering
+        driving = float(self.mobility(x, y, climb).energy.mean()) + _ROUGHNESS * costs.roughness + dodging
+        return length * driving + costs.turning * float(np.abs(np.diff(np.unwrap(_headings(corners)))).sum())
 
-    def setting_off(self, corners: Sequence[Point], heading: float) -> tuple[float, float]:
-        """The energy of the turn toward a route and of the stop at its end, and the heading there."""
+    def setting_off(self, corners: Sequence[Point], heading: float, share: float = _TURN_TO_LEG) -> tuple[float, float]:
+        """The energy of getting onto a schedule's leg and of arriving at its end, and the heading there."""
         headings = _headings(np.array(corners))
         if not len(headings):
             return 0.0, heading
         turn = abs(math.remainder(headings[0] - heading, math.tau))
-        return _SPOT_TURN * self.manoeuvres.turning * turn + self.manoeuvres.stopping, float(headings[-1])
+        return share * self.manoeuvres.turning * turn + _LINING_UP * self.manoeuvres.steering, float(headings[-1])
 
     def route(self, corners: Sequence[Point], heading: float, is_supervised: bool) -> float:
         """From a rover that has looked round and planned."""
         stops = max(float(distances(np.array(corners))[-1]) / SEGMENT - 1, 0.0) * is_supervised
         pauses = _SUPERVISED_STOP * stops * self.manoeuvres.stopping
-        return self.along(np.array(corners)) + self.setting_off(corners, heading)[0] + pauses
+        return self.along(np.array(corners)) + self.setting_off(corners, heading, _TURN_TO_ROUTE)[0] + pauses
 
 
 def _headings(corners: Floats) -> Floats:

@@ -21,6 +21,7 @@ _RUN_UP, _MEASURED = 3.0, 2.0  # s
 _MIN_PROGRESS = 0.02  # as a fraction of the commanded distance, so that a stuck rover has a finite cost
 _CYCLE = 0.2  # s between the pilot's commands
 _WEAVE_PERIOD, _WEAVE_CURVATURE = 8.0, 0.8  # s, and 1/m
+_SWERVE_CURVATURE, _SWERVE_TIME = 0.4, 16.0  # 1/m, and s
 _SURVEY = (0.7, 0.0, -0.7, 0.0)  # rad, to which the mast turns at a stop
 _SAMPLES, _SAMPLE_TIME = 4, 25.0  # drives over rough ground, and the seconds of each
 _STAND_IN_SEED = 7919  # with the scenario's own, it gives ground of the same kind that is not the true one
@@ -39,6 +40,7 @@ class Manoeuvres(NamedTuple):
     """Energy beyond that of driving straight on smooth ground."""
 
     turning: float  # J/rad, while it drives
+    steering: float  # J/m, while it swerves from side to side
     stopping: float  # J for a stop, a look round with the mast, and a start
     roughness: float  # J/m, over the small rocks and bumps of the terrain
 
@@ -76,7 +78,9 @@ class MobilityModel:
         rover.sleep(_RUN_UP)
         stopping = _extra_energy(simulation, level) - woven
         roughness = self._roughness(terrain, limits, seed, level)
-        return Manoeuvres(max(woven - before, 0.0) / max(turned, 0.1), max(stopping, 0.0), roughness)
+        return Manoeuvres(
+            max(woven - before, 0.0) / max(turned, 0.1), self._steering(level), max(stopping, 0.0), roughness
+        )
 
     def _start(self, seed: int = 0, **terrain: object) -> Simulation:
         """A rover that has got up to speed."""
@@ -94,6 +98,16 @@ class MobilityModel:
         progress = max(progress, _MIN_PROGRESS * self._speed * _MEASURED)
         energy = (simulation.scene.first.engine.totals.energy - spent) / progress
         return 1.0 if simulation.outcome else slip, sinkage, energy
+
+    def _steering(self, level: float) -> float:
+        simulation, speed = self._start(), self._speed
+        before, start = _extra_energy(simulation, level), simulation.scene.first.engine.totals.distance
+        for cycle in range(round(_SWERVE_TIME / _CYCLE)):
+            side = np.sign(math.sin(math.tau * cycle * _CYCLE / _WEAVE_PERIOD))
+            simulation.rover.drive(speed, speed * _SWERVE_CURVATURE * side)
+            simulation.rover.sleep(_CYCLE)
+        driven = max(simulation.scene.first.engine.totals.distance - start, _MIN_PROGRESS * speed * _SWERVE_TIME)
+        return max(_extra_energy(simulation, level) - before, 0.0) / driven
 
     def _roughness(self, terrain: TerrainSettings, limits: Limits, seed: int, level: float) -> float:
         """On other ground with the terrain's statistics, and without the rocks that the pilot would go round."""

@@ -115,11 +115,11 @@ class Scheduler:
 
 
 def _with_turns_and_stops(legs: Sequence[Leg], heading: float, forecaster: EnergyForecaster) -> Iterator[Leg]:
-    """Each leg begins with a look round, and with a turn from the heading at which the last one ended."""
+    """Each leg begins with a turn from the heading at which the last one ended."""
     for leg in legs:
         if leg.feasible:
             energy, heading = forecaster.setting_off(leg.points, heading)
-            leg = replace(leg, energy=leg.energy + energy + forecaster.manoeuvres.stopping)
+            leg = replace(leg, energy=leg.energy + energy)
         yield leg
 
 

@@ -27,10 +27,21 @@ ROCK_VERTICES = 32
 ROCK_REACH = 0.85  # diameters from a rock's origin that its farthest point can be
 
 
+def _decay(coverage: float) -> float:
+    return 1.79 + 0.152 / coverage
+
+
+def share_under_rocks(settings: RockSettings | None, diameter: float) -> float:
+    """The share of the ground that rocks of this diameter or more cover."""
+    if not settings or not settings.coverage or diameter >= settings.max_diameter:
+        return 0.0
+    return settings.coverage * math.exp(-_decay(settings.coverage) * max(diameter, settings.min_diameter))
+
+
 def rock_octaves(seed: int, settings: RockSettings | None) -> Records:
     rows = []
     if settings and settings.coverage:
-        decay = 1.79 + 0.152 / settings.coverage
+        decay = _decay(settings.coverage)
         for exponent in octaves_between(settings.min_diameter, settings.max_diameter):
             diameter = 2.0**exponent
             # Rocks are drawn by the 1 / D² law at the class's smallest size, then thinned by the exponential.
