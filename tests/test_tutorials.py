@@ -38,7 +38,7 @@ def follow(tmp_path, monkeypatch):
 
 
 def run_block(language, code):
-    if code.startswith("grouser console"):
+    if code.startswith(("grouser console", "grouser runs debrief")):
         return open_and_close_the_console(code.split()[1:])
     command = ["bash", "-ec", ALIAS + code] if language == "sh" else [sys.executable, "-c", code]
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900)
@@ -117,3 +117,5 @@ def test_a_trainer_debriefs_both_answers(follow):
     decisions = {(row["choice"], row["outcome"], row["operator"], row["note"]) for row in rows("decisions.csv")}
     assert ("go_round", "passed", "trainee", "too near the limit") in decisions
     assert ("cross", "passed", "trainee", "lower than the belly") in decisions
+    assert float(re.search(r"Heard after ([\d.]+) s: .*front_left_wheel", printed)[1]) >= 1.28
+    assert "The polar drive: reached" in printed
