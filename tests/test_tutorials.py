@@ -118,4 +118,4 @@ def test_a_trainer_debriefs_both_answers(follow):
     assert ("go_round", "passed", "trainee", "too near the limit") in decisions
     assert ("cross", "passed", "trainee", "lower than the belly") in decisions
     assert float(re.search(r"Heard after ([\d.]+) s: .*front_left_wheel", printed)[1]) >= 1.28
-    assert "The polar drive: reached" in printed
+    assert [(fault["target"], fault["kind"]) for fault in summary("polar")["faults"]] == [("front_left_wheel", "jam")]

@@ -49,7 +49,7 @@ class RutView:
     def other_tiles(self, tile: Tile) -> list[Records]:
         """Each further lattice, sampled at the nodes of one of the first's tiles."""
         cell = self.layers[0].cell
-        x, y = (cell * (TILE * start + np.arange(TILE)) for start in tile)
+        x, y = (cell * (TILE * start + np.arange(TILE, dtype=np.float64)) for start in tile)
         return [
             self._layer_tile(index, tile) if other.cell == cell else self._resampled(index, x, y)
             for index, other in enumerate(self.layers[1:], 1)
