@@ -76,7 +76,7 @@ def test_a_dusty_lens_is_that_of_a_camera_with_the_same_dust(simulate):
 
 def test_the_consoles_preview_of_a_dead_camera_shows_no_scene(simulate):
     sim = simulate(faults=[{"target": "left", "kind": "dropout"}], **SMALL)
-    previews = CameraPreviews(sim)
+    previews = CameraPreviews(sim.scene, sim.scene.first)
     previews.watch(("left", "depth", "right"), 5)
     pictures = {name: picture[1] for name, picture in previews.capture().items()}
     assert pictures["left"] == pictures["depth"] != pictures["right"] == as_jpeg(sim.cameras.preview("right", 512))

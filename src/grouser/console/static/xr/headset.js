@@ -22,7 +22,7 @@ export class Headset extends THREE.Group {
     super();
     this.stage = stage;
     Object.assign(this.camera, { near: 0.05, far: stage.camera.far });
-    this.board.position.set(-0.45, 2.05, -0.95); // against the sky, clear of the rover;
+    this.board.position.set(-0.45, 2.05, -0.95); // against the sky, clear of the rover
     this.board.rotation.set(0.12, 0.44, 0, "YXZ");
     this.add(this.camera, this.board);
     this.pointers = [0, 1].map((index) => new Pointer(this, index));
