@@ -1,11 +1,13 @@
 import itertools
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from grouser.support.errors import GrouserError
 from grouser.world.terrain.rut_window import TILE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -19,6 +21,20 @@ def field_data():
     if not folder:
         pytest.skip("GROUSER_FIELD_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """The device. Outside CI, a machine without an adapter skips the tests that need one."""
+    from grouser.render.gpu.adapter import open_device
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # that it is a software adapter
+            return open_device()
+    except GrouserError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
 
 
 @pytest.fixture(autouse=True)

@@ -93,7 +93,7 @@ def test_the_wings_give_power_only_when_asked(simulate):
 @pytest.mark.parametrize("elevation_deg", [1, 2, 5])
 def test_what_the_cameras_show_as_shadow_gives_a_panel_no_direct_light(simulate, elevation_deg):
     """Tiny panels lie on a rough, rocky ground beside the rover, and a camera looks straight down at each spot."""
-    from grouser.render.renderer import Renderer
+    from grouser.render.cpu import CpuRenderer
     from grouser.render.view import Pinhole
 
     world = {"terrain__source": "generated", "terrain__rocks": {"coverage": 0.08}, "seed": 4}
@@ -107,7 +107,7 @@ def test_what_the_cameras_show_as_shadow_gives_a_panel_no_direct_light(simulate,
     supply = powered(simulate, panels, (200, elevation_deg), **world).scene.first.power
     lit = supply.budget.surroundings.now({}).panels / (SOLAR * 0.28 * 0.005**2)
 
-    renderer, brightness = Renderer(ground, [bare.rover.description]), []
+    renderer, brightness = CpuRenderer(ground, [bare.rover.description]), []
     renderer.set_scene(sun, [bare.scene.view().link_poses("rover")])
     for spot, top in zip(spots, tops, strict=True):
         X_WC = np.array([[1.0, 0, 0, spot[0]], [0, -1, 0, spot[1]], [0, 0, -1, top + 1.5], [0, 0, 0, 1]])

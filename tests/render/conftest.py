@@ -1,9 +1,13 @@
+"""The contract of a renderer: each test here that takes a picture runs on both."""
+
+import functools
 import math
 
 import numpy as np
 import pytest
 
-from grouser.render.renderer import Renderer
+from grouser.render.cpu import CpuRenderer
+from grouser.render.gpu.renderer import GpuRenderer
 from grouser.render.view import Pinhole, look_at
 from grouser.support.settings import validate
 from grouser.world.ground import Ground
@@ -15,9 +19,9 @@ from grouser.world.terrain.settings import TerrainSettings
 class Studio:
     """A ground under a Sun, with no rover."""
 
-    def __init__(self, sun=(135, 20), planet="moon", seed=1, **terrain):
+    def __init__(self, renderer_type, sun=(135, 20), planet="moon", seed=1, **terrain):
         self.ground = Ground(WorldSettings(planet=planet), validate(TerrainSettings, terrain, "test"), seed)
-        self.renderer = Renderer(self.ground)
+        self.renderer = renderer_type(self.ground)
         self.light(*sun)
 
     def light(self, azimuth_deg, elevation_deg):
@@ -41,6 +45,18 @@ class Studio:
         return self.X_WC[:3, 3] + self.rays() * np.minimum(depth, 1e9)[..., None]
 
 
+@pytest.fixture(scope="session", params=["cpu", "gpu"])
+def backend(request):
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def studio():
-    return Studio
+def studio(backend):
+    return functools.partial(Studio, {"cpu": CpuRenderer, "gpu": GpuRenderer}[backend])
+
+
+@pytest.fixture(scope="session")
+def simulate(simulate, backend):
+    return functools.partial(simulate, render__backend=backend)

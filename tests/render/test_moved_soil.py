@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from grouser.render.labels import Label
-from grouser.render.renderer import Renderer
 from grouser.render.tracks import TrackCache
 from grouser.world.terrain.ruts import Ruts
 
@@ -25,7 +24,7 @@ def yard(studio, pile_soil):
         scene.ground.ruts[0] = Ruts(reach=2.0)
         scene.ground.ruts[0].log.memory = 10.0
         pile_soil(scene.ground.ruts[0], height)
-        scene.renderer = Renderer(scene.ground)
+        scene.renderer = type(scene.renderer)(scene.ground)
         scene.light(*sun)
         return scene
 
@@ -123,7 +122,7 @@ def test_a_picture_of_an_earlier_time_is_the_one_that_was_taken_then(yard, pile_
     second = shot(3.0)
     assert not np.array_equal(first, second)
     assert np.array_equal(shot(1.0), first)
-    scene.renderer = Renderer(scene.ground)
+    scene.renderer = type(scene.renderer)(scene.ground)
     assert np.array_equal(shot(3.0), second)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from grouser.render.renderer import Renderer
+from grouser.render.cpu import CpuRenderer
 from grouser.render.view import Pinhole, look_at
 
 INVENTED, DOWN = "An invented horizon decides the light", "below the horizon"
@@ -70,7 +70,7 @@ def test_a_far_ridge_darkens_the_cameras_and_the_panels_together(simulate, horiz
     for elevation_deg in (4.0, 3.2):
         sim = simulate(rover__power=power, **horizon, **sun(90, elevation_deg))
         sim.rover.sleep(3)
-        renderer = Renderer(sim.scene.ground)
+        renderer = CpuRenderer(sim.scene.ground)
         renderer.set_scene(sim.rover.sun)
         ground = renderer.render(Pinhole.from_fov(16, 16, 0.5), look_at(np.array([0, 0, 9.0]), np.zeros(3))).radiance
         seen.append([ground.mean(), sim.scene.first.power.sunlit, sim.rover.devices["power"].read().generated])

@@ -22,7 +22,7 @@ class Replay:
     def __init__(self, path: Path) -> None:
         folder = RunFolder(path)
         self.check(path)
-        self.simulation = Simulation(load_scenario(folder.scenario))
+        self.simulation = Simulation(load_scenario(folder.scenario, {"render.backend": "cpu"}))  # on any machine
         self.simulation.replay([])  # this switches its own drivers off
         self._entries, self._next = list(read_commands(folder.commands)), 0
         self._empty_log = self.simulation.save_state().commands

@@ -170,7 +170,16 @@ class Episode:
                     seen[f"{name}_{field}"] = np.atleast_1d(value)
         return seen
 
+    def start_cameras(self) -> None:
+        """Have a GPU draw the newest frames together with those of other cameras and worlds."""
+        cameras, scene = self.agent.cameras, self.simulation.scene
+        for name in self.rules.cameras if scene.scenario.render.backend == "gpu" else ():
+            schedule = cameras.streams[camera_stream(name)].schedule
+            if name not in cameras.depth_streams and (sequence := schedule.latest(scene.physics.time)) >= 0:
+                cameras.start(name, scene.view(schedule.trigger(sequence)), sequence)
+
     def _read_cameras(self) -> dict[str, Any]:
+        self.start_cameras()
         cameras = self.simulation.rover.cameras
         return {f"camera_{name}": self._read(camera_stream(cameras[name].name)).image for name in self.rules.cameras}
 

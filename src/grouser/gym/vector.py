@@ -159,7 +159,11 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         self._is_ready, self._results = False, {}
         self._worlds.begin(given)
         self._share(self._work, self.threads)
-        for index in np.flatnonzero(jobs["stage"] >= OBSERVED).tolist() if self._in_order else ():
+        attended = np.flatnonzero(jobs["stage"] >= OBSERVED).tolist() if self._in_order else []
+        for index in attended:
+            if jobs["stage"][index] != ENDED:
+                self._episodes[index].start_cameras()
+        for index in attended:
             self._attend(index)
         jobs["stage"][jobs["stage"] != ENDED] = WAITING
         infos = {name: jobs[name].copy() for name in _FIGURES}

@@ -1,1 +1,1 @@
-"""A rasteriser that needs no GPU: the ground, rocks, placed objects and the rover, in sunlight."""
+"""Draws the ground, rocks, objects and rovers: on the processor, or with `gpu/` on a GPU."""

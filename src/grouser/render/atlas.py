@@ -11,7 +11,7 @@ from grouser.support.arrays import Array
 from grouser.support.jit import subroutine
 from grouser.support.pictures import Texture
 
-_MIPMAPS = 14
+MIPMAPS = 14
 
 
 class Atlas(NamedTuple):
@@ -22,10 +22,10 @@ class Atlas(NamedTuple):
 
 
 def make_atlas(textures: Sequence[Texture]) -> Atlas:
-    blocks, mipmaps, first = [np.zeros(0, np.int32)], np.zeros((max(len(textures), 1), _MIPMAPS, 4), np.int32), 0
+    blocks, mipmaps, first = [np.zeros(0, np.int32)], np.zeros((max(len(textures), 1), MIPMAPS, 4), np.int32), 0
     for index, texture in enumerate(textures):
         texels = texture.texels
-        for level in range(_MIPMAPS):
+        for level in range(MIPMAPS):
             border = np.pad(texels, ((1, 1), (1, 1), (0, 0)), "wrap" if texture.repeats else "edge")
             blocks.append(np.ascontiguousarray(border).view("<i4").ravel())
             mipmaps[index, level, :3], first = (first, *texels.shape[1::-1]), first + len(blocks[-1])
@@ -43,18 +43,18 @@ def _halved(texels: Array) -> Array:
 
 @subroutine
 def texture_sizes(atlas: Atlas, texture: Lanes) -> tuple[Lanes, Lanes]:
-    _, width, height, _ = fetch(atlas.mipmaps, 4 * _MIPMAPS * texture)
+    _, width, height, _ = fetch(atlas.mipmaps, 4 * MIPMAPS * texture)
     return width, height
 
 
 @subroutine
 def read_atlas(atlas: Atlas, texture: Lanes, u: Lanes, v: Lanes, level: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Red, green, blue and cover, trilinearly. A texture spans (u, v) from 0 to 1, from its lower left corner."""
-    level, u, v = clip(level, 0.0, _MIPMAPS - 1.001), clip(u - floor(u), 0.0, 1.0), clip(v - floor(v), 0.0, 1.0)
+    level, u, v = clip(level, 0.0, MIPMAPS - 1.001), clip(u - floor(u), 0.0, 1.0), clip(v - floor(v), 0.0, 1.0)
     finer = ints(level)
     red = green = blue = cover = floats(0.0)
     for row in range(4):  # the two rows of texels in each of two mipmaps
-        first, width, height, _ = fetch(atlas.mipmaps, 4 * (texture * _MIPMAPS + finer + (row >> 1)))
+        first, width, height, _ = fetch(atlas.mipmaps, 4 * (texture * MIPMAPS + finer + (row >> 1)))
         x, y = u * width + 0.5, (1.0 - v) * height + 0.5
         left, right = fetch_two(atlas.texels, first + (ints(y) + (row & 1)) * (width + 2) + ints(x))
         weight = _share(level - finer, row >> 1) * _share(y - ints(y), row & 1) * (1 / 255**2)

@@ -44,6 +44,7 @@ class Job(NamedTuple):
     near: float
     lister: Lister
     listing: Listing
+    facets: solids.Facets
     soil: SoilInputs | None
     lighting: Lighting | None
     depth: Array | None
@@ -74,11 +75,11 @@ class BandDrawer:
         terrain.draw_patches(lapping, listing.views, lister.tiles.mesh, listing.patches, listing.tracks, self._patch)
         if lighting:
             spans.sample_ground(band, lighting.least_sampled, *self._ground)
-        solids.draw_facets(lapping._replace(near=job.near), lister.facets, listing.facets)
+        solids.draw_facets(lapping._replace(near=job.near), job.facets, listing.facets)
         if job.depth is not None:
             truth.write_depth(band, job.depth)
         if job.soil and job.truth:
-            truth.write_truth(band, listing.views, job.soil, lister.facets, job.truth)
+            truth.write_truth(band, listing.views, job.soil, job.facets, job.truth)
         lap("rasterise")
         if not (lighting and job.soil and listing.relief_shadows):
             return
@@ -91,5 +92,5 @@ class BandDrawer:
         lap("shadows")
         soil_shading.shade_soil(band, self._ground, lighting.stage, job.soil, self._blocks, lighting.radiance)
         lap("soil")
-        solid_shading.shade_solids(band, lighting.stage, lister.facets, stone_map(), lighting.radiance)
+        solid_shading.shade_solids(band, lighting.stage, job.facets, stone_map(), lighting.radiance)
         lap("shade")

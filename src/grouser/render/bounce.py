@@ -21,9 +21,9 @@ from grouser.world.terrain.sightlines import find_crest
 from grouser.world.terrain.surface import Surface, surface_height
 
 _SNAP = 8  # cells by which a grid follows the eye
-_LEVELS, _SIDE, _FINEST = 6, 48, 0.5  # each level's cells are four times as wide as the last's, in metres
-_SIZES = _FINEST * 4.0 ** np.arange(_LEVELS)[:, None]
-_REACH, _FADE = (
+LEVELS, SIDE, FINEST = 6, 48, 0.5  # each level's cells are four times as wide as the last's, in metres
+_SIZES = FINEST * 4.0 ** np.arange(LEVELS)[:, None]
+REACH, _FADE = (
     18.5,
     5.0,
 )  # cells from the finest grid's centre out to which a level is read, and over which it fades into the next
@@ -54,20 +54,20 @@ class BounceCache:
             earth,
             earthshine,
         )
-        self._cells, self._corners = np.zeros((_LEVELS, _SIDE, _SIDE), _CELL), np.full((_LEVELS, 2), np.nan)
+        self._cells, self._corners = np.zeros((LEVELS, SIDE, SIDE), _CELL), np.full((LEVELS, 2), np.nan)
         self._maps = functools.lru_cache(maxsize=4)(self._make_maps)
 
     def seen_from(self, eye: Floats) -> Bounce:
-        column, row = round(eye[0] / _FINEST / _SNAP), round(eye[1] / _FINEST / _SNAP)
-        (light, corners), frames = self._maps(column, row), np.zeros((_LEVELS + 1, 4), np.float32)
+        column, row = round(eye[0] / FINEST / _SNAP), round(eye[1] / FINEST / _SNAP)
+        (light, corners), frames = self._maps(column, row), np.zeros((LEVELS + 1, 4), np.float32)
         frames[:-1, :2], frames[:-1, 2:3] = (eye[:2] - corners) / _SIZES, 1 / _SIZES
-        frames[-1, :2] = eye[0] - column * _FINEST * _SNAP, eye[1] - row * _FINEST * _SNAP
+        frames[-1, :2] = eye[0] - column * FINEST * _SNAP, eye[1] - row * FINEST * _SNAP
         return Bounce(light, frames)
 
     def _make_maps(self, column: int, row: int) -> tuple[Array, Floats]:
         """A grid depends on the coarser ones, and is traced again only if it or one of those has moved."""
-        center, key, cells = _FINEST * _SNAP * np.array([column, row]), self._key, self._cells
-        corners = (np.round(center / _SIZES / _SNAP) * _SNAP - _SIDE // 2) * _SIZES
+        center, key, cells = FINEST * _SNAP * np.array([column, row]), self._key, self._cells
+        corners = (np.round(center / _SIZES / _SNAP) * _SNAP - SIDE // 2) * _SIZES
         stale = 1 + np.flatnonzero((corners != self._corners).any(axis=1)).max(initial=-1)
         ways = np.array([key["sun"], self._earth], float)
         _trace(self._surface, corners, self._phases, ways, bool(self._earthshine), cells, int(stale))
@@ -78,11 +78,11 @@ class BounceCache:
         walls = soil * sunlight * _blurred(cells["walls"])
         above = walls + _ROUGH_SHARE * ground + self._earthshine * cells["earthlit"] * facing[..., 1] + _STARLIGHT
         maps = np.array([above, 2 * walls + ground + soil * (skylight + above)])
-        for level in reversed(range(_LEVELS - 1)):
-            x, y = corners[level][:, None] + _SIZES[level] * np.arange(_SIDE)
+        for level in reversed(range(LEVELS - 1)):
+            x, y = corners[level][:, None] + _SIZES[level] * np.arange(SIDE)
             outward = np.maximum(abs(x - center[0]), abs(y - center[1])[:, None]) / _SIZES[level]
             u, v = (_tent((axis - corners[level + 1, i]) / _SIZES[level + 1]) for i, axis in enumerate((x, y)))
-            share = np.clip((outward - _REACH + 1) / _FADE + 1, 0, 1)
+            share = np.clip((outward - REACH + 1) / _FADE + 1, 0, 1)
             maps[:, level] = maps[:, level] + share * (v @ maps[:, level + 1] @ u.T - maps[:, level])
         along, across = np.roll(maps, -1, axis=3) - maps, np.roll(maps, -1, axis=2) - maps
         return np.stack([maps, along, across, np.roll(along, -1, axis=2) - along], axis=-1, dtype=np.float32), corners
@@ -90,11 +90,11 @@ class BounceCache:
 
 def _tent(places: Array) -> Floats:
     """The weights [place, cell] of linear interpolation."""
-    return np.maximum(1 - abs(places[:, None] - np.arange(_SIDE)), 0)
+    return np.maximum(1 - abs(places[:, None] - np.arange(SIDE)), 0)
 
 
 def _blurred(grids: Floats) -> Floats:
-    weights = _tent(np.arange(_SIDE) - 0.5) + _tent(np.arange(_SIDE) + 0.5)
+    weights = _tent(np.arange(SIDE) - 0.5) + _tent(np.arange(SIDE) + 0.5)
     weights /= weights.sum(axis=1, keepdims=True)
     return weights @ grids @ weights.T
 
@@ -107,15 +107,15 @@ def _trace(
     """Fill the finest `levels` of the grids. `ways` are those to the key light and to the Earth."""
     sun, earth = ways[0], ways[1]
     for stage in range(3):
-        for index in range(levels * _SIDE**2):
-            level, row, column = index // _SIDE**2, index // _SIDE % _SIDE, index % _SIDE
+        for index in range(levels * SIDE**2):
+            level, row, column = index // SIDE**2, index // SIDE % SIDE, index % SIDE
             cell, size = cells[level, row, column], _size(level)
             x, y = corners[level, 0] + column * size, corners[level, 1] + row * size
             if stage == 0:
                 cell.height, cell.walls = surface_height(surface, x, y, size), 0.0
             elif stage == 1:
-                west, east = max(column - 1, 0), min(column + 1, _SIDE - 1)
-                south, north = max(row - 1, 0), min(row + 1, _SIDE - 1)
+                west, east = max(column - 1, 0), min(column + 1, SIDE - 1)
+                south, north = max(row - 1, 0), min(row + 1, SIDE - 1)
                 fall_x = (cells[level, row, west].height - cells[level, row, east].height) / (east - west)
                 fall_y = (cells[level, south, column].height - cells[level, north, column].height) / (north - south)
                 cell.normal[0], cell.normal[1], cell.normal[2] = unit((fall_x, fall_y, size))
@@ -140,16 +140,16 @@ def _trace(
 
 @inlined
 def _size(level: int) -> float:
-    return _FINEST * (1 << 2 * level)
+    return FINEST * (1 << 2 * level)
 
 
 @subroutine
 def _locate(corners: Floats, level: int, x: float, y: float) -> tuple[int, float, float]:
-    """The finest grid from `level` up that holds a place, and its column and row there. Past them all, _LEVELS."""
+    """The finest grid from `level` up that holds a place, and its column and row there. Past them all, LEVELS."""
     u = v = 0.0
-    while level < _LEVELS:
+    while level < LEVELS:
         u, v = (x - corners[level, 0]) / _size(level), (y - corners[level, 1]) / _size(level)
-        if 0.0 <= u < _SIDE - 1 and 0.0 <= v < _SIDE - 1:
+        if 0.0 <= u < SIDE - 1 and 0.0 <= v < SIDE - 1:
             break
         level += 1
     return level, u, v
@@ -162,7 +162,7 @@ def _visible(cells: Records, corners: Floats, level: int, start: Vector, way: Ve
     rise, clearance = way[2] / flat, 1.0
     while clearance > -0.01 and rise < 1.0:
         level, u, v = _locate(corners, level, start[0] + way[0] / flat * distance, start[1] + way[1] / flat * distance)
-        if level == _LEVELS:
+        if level == LEVELS:
             break
         height = 0.0
         for j in range(int(v), int(v) + 2):
@@ -201,7 +201,7 @@ def _gather(
     farthest = 4000.0 * distance
     while distance < farthest:
         level, u, v = _locate(corners, level, start[0] + way[0] * distance, start[1] + way[1] * distance)
-        if level == _LEVELS:
+        if level == LEVELS:
             break
         column, row, size = int(u + 0.5), int(v + 0.5), _size(level)
         wall = cells[level, row, column]
@@ -221,13 +221,13 @@ def _gather(
 @inlined
 def bounce_at(bounce: Bounce, sides: int, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
     """The irradiance from above, and with two `sides` from below, at points that are given from the eye."""
-    outward = maximum(fabs(east + bounce.frames[_LEVELS, 0]), fabs(north + bounce.frames[_LEVELS, 1]))
-    level = ints(clip(0.5 * log2(outward * (1 / (_REACH * _FINEST))) + 1.0, 0.0, _LEVELS - 1.0))
+    outward = maximum(fabs(east + bounce.frames[LEVELS, 0]), fabs(north + bounce.frames[LEVELS, 1]))
+    level = ints(clip(0.5 * log2(outward * (1 / (REACH * FINEST))) + 1.0, 0.0, LEVELS - 1.0))
     u, v, density, _ = fetch_alike(bounce.frames, 4 * level)
-    u, v = clip(u + east * density, 0.0, _SIDE - 1.001), clip(v + north * density, 0.0, _SIDE - 1.001)
-    at, u, v = 4 * ((level * _SIDE + ints(v)) * _SIDE + ints(u)), u - floor(u), v - floor(v)
+    u, v = clip(u + east * density, 0.0, SIDE - 1.001), clip(v + north * density, 0.0, SIDE - 1.001)
+    at, u, v = 4 * ((level * SIDE + ints(v)) * SIDE + ints(u)), u - floor(u), v - floor(v)
     above = below = u
     for side in range(sides):
-        a, b, c, d = fetch_alike(bounce.light, at + side * 4 * _LEVELS * _SIDE**2)
+        a, b, c, d = fetch_alike(bounce.light, at + side * 4 * LEVELS * SIDE**2)
         above, below = below if side else above, a + u * b + v * (c + u * d)
     return (above, below) if sides == 2 else (below, below)

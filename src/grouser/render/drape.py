@@ -18,7 +18,7 @@ from grouser.world.soil_looks import soil_look
 
 #: A soil's colour and the contrast of its grain, in a disc or a rectangle whose `center` is given from the eye.
 AREA = record_type(color=("f4", 3), contrast="f4", center=("f8", 2), axis=("f4", 2), half_size=("f4", 2), round="?")
-_FEATHER = 0.06  # m, over which a patch's edge fades
+FEATHER = 0.06  # m, over which a patch's edge fades
 
 
 class Drape(NamedTuple):
@@ -80,7 +80,7 @@ def soil_albedo(drape: Drape, atlas: Atlas, point: Lanes3, width: Lanes) -> tupl
             outside = sqrt(along * along + across * across) - area.half_size[0]
         else:
             outside = maximum(along - area.half_size[0], across - area.half_size[1])
-        share = clip(0.5 - outside / (_FEATHER + width), 0.0, 1.0)
+        share = clip(0.5 - outside / (FEATHER + width), 0.0, 1.0)
         color, contrast = blended(color, area.color, share), mix(contrast, area.contrast, share)
     return color, contrast
 

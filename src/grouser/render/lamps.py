@@ -15,7 +15,7 @@ from grouser.support.jit import inlined, subroutine
 
 MAP_SIZE = 512  # texels
 _WIDEST_MAP = math.radians(75)  # from the axis; beyond it a lamp casts no shadows
-_LIFT = 1.2  # texels by which a point is moved off its surface, so that it does not shadow itself
+LIFT = 1.2  # texels by which a point is moved off its surface, so that it does not shadow itself
 
 #: `intensity` is for red, green and blue, in sunlight at one metre. The beam fades between the cosines `edge` and
 #: `edge` + 1 / `sharpness`. `project` takes a point from the lamp to (u z, v z, z) in its shadow map.
@@ -75,7 +75,7 @@ def lamplight(lamps: Lamps, phases: Array, point: Lanes3, toward_eye: Lanes3, no
             incidence = inner(normal, way)
             incidence = mix(incidence, rough_incidence(incidence), lunar)
             light = reflectance(phase_of(phases, toward_eye, way), incidence, emission, lunar)
-            light *= _unshadowed(lamps, index, moved(scaled(way, -1.0), normal, _LIFT * lamp.texel), inverse)
+            light *= _unshadowed(lamps, index, moved(scaled(way, -1.0), normal, LIFT * lamp.texel), inverse)
             total = moved(total, lamp.intensity, light * beam * beam * (3.0 - 2.0 * beam) * inverse * inverse)
     return total
 

@@ -1,13 +1,12 @@
 """Lists what a view sees: patches of ground, facets of solids, and the shadows that fall into it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render import shadows, solids, terrain
+from grouser.render import shadows, terrain
 from grouser.render.relief_shadows import ReliefShadowMaps, ReliefShadows
-from grouser.render.rovershadow import RoverShadowMaps
 from grouser.render.scenery import Scenery
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.tiles import make_tiles, turn_to_sun
@@ -19,18 +18,22 @@ from grouser.support.pictures import Texture
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
 
-_ROVER_RANGE, _SHADOW_RANGE = 4000.0, 400.0  # in a rover's radii: how far off it is drawn, and its shadow
+_ROVER_RANGE = 4000.0  # in a rover's radii: how far off it is drawn
 _FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
 
 _Chosen = list[tuple[shadows.Casters, Array]]
+#: Arrays of SOLIDs, each with the indices of those that may be in view.
+SolidGroups = list[tuple[Records, Array]]
+#: A renderer's own listing of their facets in a view. It sets each solid's `facets`, and returns their number.
+FacetLister = Callable[[Records, SolidGroups], int]
 
 
 class Listing(NamedTuple):
     views: Records
     tracks: Tracks
     patches: Records
-    facets: int  # how many of the lister's
-    shadows: int
+    facets: int
+    shadows: int  # how many of the lister's
     relief_shadows: ReliefShadows | None  # if the view is lit
 
 
@@ -48,10 +51,8 @@ class Lister:
         self._ground, self._stopwatch = ground, stopwatch
         self.scenery = Scenery(ground, rovers, textures)
         self.tiles, self.patches = make_tiles(), terrain.make_patches()
-        self._tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
-        self._relief_shadows = ReliefShadowMaps(ground.surface, self._tracks)
-        self.rover_shadows = RoverShadowMaps(len(rovers))
-        self.facets = solids.make_facets(50_000 + self.scenery.rover_faces)
+        self.tracks = TrackCache(sorted(ground.ruts, key=lambda layer: layer is not ruts))
+        self.relief_shadows = ReliefShadowMaps(ground.surface, self.tracks)
         self.shadows = shadows.make_shadows(8000)
         self._frames = self._suns = 0
         self._sun = np.zeros(3)
@@ -61,32 +62,29 @@ class Lister:
         if not np.array_equal(sun, self._sun):
             self._sun, self._suns = sun, self._suns + 1
         turn_to_sun(self.tiles, azimuth)
-        self._tracks.set_time(time)
+        self.tracks.set_time(time)
         self.scenery.pose_objects(self._ground.objects.poses.copy() if poses is None else poses)
-        self.rover_shadows.expire()
         for rover, links in zip(self.scenery.rovers, X_WL, strict=True):
             rover.set_pose(links)
             shade = shadows.terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
             rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
-    def list_view(self, pinhole: Pinhole, X_WC: Floats, lit: bool) -> Listing:
+    def list_view(self, pinhole: Pinhole, X_WC: Floats, lit: bool, list_facets: FacetLister) -> Listing:
         eye, scenery = X_WC[:3, 3], self.scenery
         self._frames += 1
         with self._stopwatch("tiles"):
             altitude = abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1])))
             views = make_view(pinhole, X_WC, altitude, _FARTHEST[self._ground.horizon is not None])
-            tracks = self._tracks.around(eye)
+            tracks = self.tracks.around(eye)
             count = terrain.choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
         with self._stopwatch("solids"):
-            if lit:
-                near = {
-                    index: one.parts for index, one in enumerate(scenery.rovers) if one.is_within(eye, _SHADOW_RANGE)
-                }
-                self.rover_shadows.draw(scenery.library, near, self._sun, self.facets)
             fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
-            facets = self._list_facets(views, fields)
+            rovers = [
+                (one.parts, np.arange(len(one.parts))) for one in scenery.rovers if one.is_within(eye, _ROVER_RANGE)
+            ]
+            facets = list_facets(views, rovers + [(field.solids, chosen) for field, chosen in fields])
             shadow_count = self._list_shadows(views, fields) if lit else 0
-            relief = self._relief_shadows.seen_from(views, tracks, self._sun) if lit else None
+            relief = self.relief_shadows.seen_from(views, tracks, self._sun) if lit else None
         return Listing(views, tracks, self.patches.meshes[:count], facets, shadow_count, relief)
 
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
@@ -97,18 +95,6 @@ class Lister:
                 self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])
             )
         return chosen
-
-    def _list_facets(self, views: Records, fields: _Chosen) -> int:
-        count, library = 0, self.scenery.library
-        for rover in self.scenery.rovers:
-            if rover.is_within(views[0]["eye"], _ROVER_RANGE):
-                count = solids.list_facets(views, library, rover.parts, np.arange(len(rover.parts)), self.facets, count)
-        for field, chosen in fields:
-            count = solids.list_facets(views, library, field.solids, chosen, self.facets, count)
-        if count <= len(self.facets.setups):
-            return count
-        self.facets = solids.make_facets(2 * count)
-        return self._list_facets(views, fields)
 
     def _list_shadows(self, views: Records, fields: _Chosen) -> int:
         count = 0

@@ -8,6 +8,7 @@ and the coarser is warped, so that neither repeats.
 
 import functools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -45,15 +46,24 @@ FINE, COARSE = 0, 1
 ELEVATIONS = (0.045, 0.17, 0.48, 1.0)  # sines of the four that are stored
 TEXELS = (0.002, 0.0135)  # m
 _TURNS = (0.4, 1.3)  # of each texture against the world, so that no axis shows
-_SIZES = (GRAINS, HUMMOCKS)  # texels; the finer is read everywhere, and must stay in the cache
+SIZES = (GRAINS, HUMMOCKS)  # texels; the finer is read everywhere, and must stay in the cache
 _MIPMAPS = 8
-_LAST_LEVELS = (3.5, 7.9)  # the mipmaps at which each texture has faded out
-_ROWS = tuple(size + 16 for size in _SIZES)  # their lengths in memory
+LAST_LEVELS = (3.5, 7.9)  # the mipmaps at which each texture has faded out
+_ROWS = tuple(size + 16 for size in SIZES)  # their lengths in memory
 _PLANE_BITS = (20, 22)  # the log2 of the words from one pair of elevations to the next
 _STARTS = (0, 3 << _PLANE_BITS[FINE])
-_MEAN = 72.0  # the byte that stands for the mean brightness
-_CELL = 256  # texels
+MEAN = 72.0  # the byte that stands for the mean brightness
+CELL = 256  # texels
 _SHADOW_STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 27, 33, 40, 48)
+
+
+def lit_mipmaps(layer: int, azimuth: float) -> Iterator[Array]:
+    """A layer's brightness as uint8 [elevation, row, column], from the finest mipmap to the coarsest."""
+    light = _light((grains, hummocks)[layer](), math.pi / 2 - azimuth - _TURNS[layer])
+    for _ in range(_MIPMAPS + 1):
+        yield light.clip(0, 255).astype(np.uint8)
+        light = light[:, ::2] + light[:, 1::2]
+        light = 0.25 * (light[..., ::2] + light[..., 1::2])
 
 
 @functools.lru_cache(maxsize=2)
@@ -63,18 +73,14 @@ def lit_textures(azimuth: float) -> Array:
     A word has the bytes of two elevations for its own row, and then for the next. So two words hold all of a tap.
     """
     textures = np.zeros(_STARTS[COARSE] + (3 << _PLANE_BITS[COARSE]), np.int32)
-    for layer, soilmap in enumerate((grains(), hummocks())):
-        light = _light(soilmap, math.pi / 2 - azimuth - _TURNS[layer])
+    for layer in (FINE, COARSE):
         words = textures[_STARTS[layer] :][: 3 << _PLANE_BITS[layer]].reshape(3, -1)
-        planes = words[:, : 2 * _SIZES[layer] * _ROWS[layer]].view(np.uint8).reshape(3, -1, _ROWS[layer], 2, 2)
-        for level in range(_MIPMAPS + 1):
-            size = len(soilmap.heights) >> level
-            values = np.pad(light.clip(0, 255).astype(np.uint8), ((0, 0), (0, 1), (0, 1)), "wrap")
+        planes = words[:, : 2 * SIZES[layer] * _ROWS[layer]].view(np.uint8).reshape(3, -1, _ROWS[layer], 2, 2)
+        for light in lit_mipmaps(layer, azimuth):
+            size, values = light.shape[1], np.pad(light, ((0, 0), (0, 1), (0, 1)), "wrap")
             mipmap = planes[:, planes.shape[1] - 2 * size :][:, :size, : size + 1]
             for row, higher in np.ndindex(2, 2):
                 mipmap[..., row, higher] = values[higher : higher + 3, row : row + size]
-            light = light[:, ::2] + light[:, 1::2]
-            light = 0.25 * (light[..., ::2] + light[..., 1::2])
     return textures
 
 
@@ -98,7 +104,7 @@ def _light(soilmap: SoilTexture, bearing: float) -> Array:
         facing *= ((sine - horizon * cosine) / (0.04 + 0.2 * sine) + 0.5).clip(0, 1)
         facing /= facing + 0.8  # the Lommel-Seeliger law at a middling angle of view
         out[:] = soilmap.albedo * (facing + 0.15 * facing.mean())  # the rest is scattered, or too fine to resolve
-        out *= _MEAN / out.mean()
+        out *= MEAN / out.mean()
     return light
 
 
@@ -109,9 +115,9 @@ def place_layers(eye: Floats, seed: int, cratered: bool) -> Records:
     for layer, texel, turn in zip(layers, TEXELS, _TURNS, strict=True):
         cos, sin = math.cos(turn) / texel, math.sin(turn) / texel
         u, v = cos * eye[0] + sin * eye[1], cos * eye[1] - sin * eye[0]
-        period = 64 * _SIZES[1]  # of the warp
+        period = 64 * SIZES[1]  # of the warp
         layer["origin"], layer["cos"], layer["sin"] = (u % period, v % period), cos, sin
-        layer["key"] = [(int(at // period) * (period // _CELL) + seed % 9973 * 7919) % 2**30 for at in (u, v)]
+        layer["key"] = [(int(at // period) * (period // CELL) + seed % 9973 * 7919) % 2**30 for at in (u, v)]
     return layers
 
 
@@ -127,7 +133,7 @@ def elevation_step(sine: Lanes) -> Lanes:
 @inlined
 def layer_strength(layer: Record, index: int, level: float) -> float:
     """Relief stands up from the ground, so distance takes less of its contrast than of a flat picture's."""
-    return layer.contrast * (1.0 + 0.22 * max(level, 0.0)) * clamp(_LAST_LEVELS[index] - level, 0.0, 1.0)
+    return layer.contrast * (1.0 + 0.22 * max(level, 0.0)) * clamp(LAST_LEVELS[index] - level, 0.0, 1.0)
 
 
 @inlined
@@ -142,13 +148,13 @@ def texel_at(layer: Record, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
 def offset(layer: Record, index: int, u: Lanes, v: Lanes) -> tuple[Lanes, Lanes]:
     """What is added to a place in a layer, so that it does not repeat: a warp, or a random shift for each cell."""
     if index == COARSE:
-        size = _SIZES[COARSE]
+        size = SIZES[COARSE]
         return 0.25 * size * wave(v * (7 / 64 / size)), 0.25 * size * wave(u * (9 / 64 / size))
-    column = ints(floor(u * (1 / _CELL) + _zigzag(v * (1.5 / _CELL)))) + layer.key[0]
-    row = ints(floor(v * (1 / _CELL) + _zigzag(u * (1.25 / _CELL)))) + layer.key[1]
+    column = ints(floor(u * (1 / CELL) + _zigzag(v * (1.5 / CELL)))) + layer.key[0]
+    row = ints(floor(v * (1 / CELL) + _zigzag(u * (1.25 / CELL)))) + layer.key[1]
     key = column * 0x2545F491 + row * 0x632BE5AB
     key = (key ^ (key >> 15)) * 0x85EBCA6B
-    return floats((key >> 23) & (_SIZES[FINE] - 1)), floats((key >> 12) & (_SIZES[FINE] - 1))
+    return floats((key >> 23) & (SIZES[FINE] - 1)), floats((key >> 12) & (SIZES[FINE] - 1))
 
 
 @inlined
@@ -169,12 +175,12 @@ def list_taps(
     u, v, pair = ints(place[0] * 256.0), ints(place[1] * 256.0), ints(minimum(step * 256.0, 767.0))
     plane, finer = (pair >> 8) << _PLANE_BITS[index], int(max(level, 0.0))
     coarser = clamp(5.0 * (level - finer) - 4.0, 0.0, 1.0)  # a narrow blend, so that most spans skip the coarser
-    weight, apart = strength * (1 / (256 * _MEAN)), du != 0.0 or dv != 0.0
+    weight, apart = strength * (1 / (256 * MEAN)), du != 0.0 or dv != 0.0
     for tap in range(int(not apart), 2 + (coarser > 0.0)):
         side, mipmap = (2 * tap - 1) * 256.0 * (tap < 2), finer + (tap == 2)
-        half, last, out = 128 << mipmap, (_SIZES[index] - 1) >> mipmap, taps[count]
+        half, last, out = 128 << mipmap, (SIZES[index] - 1) >> mipmap, taps[count]
         column, row = (u + (int(side * du) - half)) >> mipmap, (v + (int(side * dv) - half)) >> mipmap
-        first, rows = _STARTS[index] + 2 * (_SIZES[index] - 1 - last) * _ROWS[index], row & (last << 8)
+        first, rows = _STARTS[index] + 2 * (SIZES[index] - 1 - last) * _ROWS[index], row & (last << 8)
         # The row's length is a power of two and 16 more, which two shifts multiply by.
         store(out.address, 0, plane + first + fenced(rows << (index + 1)) + (rows >> 4) + ((column >> 8) & last))
         store(out.u, 0, column)

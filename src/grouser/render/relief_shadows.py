@@ -27,19 +27,19 @@ from grouser.world.terrain.surface import Surface, surface_height
 _SHORTEST_SHADOW = 2.0  # cells. Shorter ones are left to the samples of `moved_soil`.
 _HALF = TILE / 2 + 1.5  # cells from a tile's middle that cast its shadow; the overlap leaves no crack between tiles
 _SPACING = 0.65  # cells between a map's samples
-_COLUMNS, _ROWS = 5 * WIDTH, 100  # across the rays, and away from the Sun
-_MIDDLE = (_COLUMNS - 1) / 2  # the column and the row of the tile's middle
-_PLANE = _COLUMNS * _ROWS
+COLUMNS, ROWS = 5 * WIDTH, 100  # across the rays, and away from the Sun
+_MIDDLE = (COLUMNS - 1) / 2  # the column and the row of the tile's middle
+_PLANE = COLUMNS * ROWS
 _GROUND, _STOPPED, _SOURCE = 0, _PLANE, 2 * _PLANE  # the soil's level, the shadow's, and the row that casts it
 _GAP = 2  # rows between a sample and the nearest that can shade it
-_HANDOVER = 8  # the last rows, over which a pixel of soil goes from the map's level to its own
+HANDOVER = 8  # the last rows, over which a pixel of soil goes from the map's level to its own
 _OUT_OF_REACH = 100.0  # m: a level that no ground near a tile has
 _STRIDE = 6  # samples between those at which the undisturbed ground is computed
-_BASE_COLUMNS, _BASE_ROWS = _COLUMNS // _STRIDE + 2, _ROWS // _STRIDE + 2
+_BASE_COLUMNS, _BASE_ROWS = COLUMNS // _STRIDE + 2, ROWS // _STRIDE + 2
 
 #: A tile of the table of tracks, and the `stamp` of the newest change that can show in its map. Levels are measured
 #: from `base`, and those of its moved soil are from `low` to `high`.
-TALL_TILE = record_type(column="i8", row="i8", stamp="i8", traced="?", base="f8", low="f8", high="f8")
+TALL_TILE = record_type(column="i8", row="i8", stamp="i8", traced="?", version="i8", base="f8", low="f8", high="f8")
 #: A map's (column, row, level) = `matrix` · p + `origin`, for p from the eye. Its shadow is in the box from `low` to
 #: `high` of `matrix` · p, and in the picture's `window`.
 PLACEMENT = record_type(
@@ -66,15 +66,22 @@ class ReliefShadowMaps:
         self._surface, self._cache = surface, tracks
         self._key: tuple[float, ...] = ()
         self._tiles, self._base = np.zeros(0, TALL_TILE), np.zeros((_BASE_ROWS, _BASE_COLUMNS), np.float32)
-        self._shadows = ReliefShadows(np.zeros((0, 3, _ROWS, _COLUMNS), np.float32), np.zeros(0, PLACEMENT))
+        self._shadows = ReliefShadows(np.zeros((0, 3, ROWS, COLUMNS), np.float32), np.zeros(0, PLACEMENT))
+        self._views = 0
 
     def seen_from(self, views: Records, tracks: Tracks, sun: Floats) -> ReliefShadows:
         if (key := (self._cache.stamp, *sun)) != self._key:
             self._find_tall_tiles(tracks, sun, same_sun=key[1:] == self._key[1:])
             self._key = key
-        place = self._cache.corner
+        place, known, self._views = self._cache.corner, self._tiles["traced"].copy(), self._views + 1
         count = list_relief_shadows(views, self._surface, tracks, place, sun, self._tiles, self._base, self._shadows)
+        self._tiles["version"][self._tiles["traced"] & ~known] = self._views
         return self._shadows._replace(placements=self._shadows.placements[:count])
+
+    @property
+    def versions(self) -> Array:
+        """For each map, a number that changes when it is traced again."""
+        return np.asarray(self._tiles["version"])
 
     def _find_tall_tiles(self, tracks: Tracks, sun: Floats, same_sun: bool) -> None:
         shortest = _SHORTEST_SHADOW * sun[2] / max(math.hypot(sun[0], sun[1]), 1e-6)
@@ -87,7 +94,7 @@ class ReliefShadowMaps:
             self._cache.stamps[rows, columns],
         )
         if len(rows) > len(self._shadows.maps):
-            maps = np.zeros((2 * len(rows), 3, _ROWS, _COLUMNS), np.float32)
+            maps = np.zeros((2 * len(rows), 3, ROWS, COLUMNS), np.float32)
             self._shadows = ReliefShadows(maps, np.zeros(len(maps), PLACEMENT))
         elif same_sun:
             names, count = ["column", "row", "stamp"], min(len(old), len(rows))
@@ -149,27 +156,27 @@ def _sample_ground(
             across, toward = (_STRIDE * i - _MIDDLE) * spacing, (_MIDDLE - _STRIDE * j) * spacing
             x, y = middle[0] + toward * east - across * north, middle[1] + toward * north + across * east
             base[j, i] = surface_height(surface, x, y, 2 * FINEST_TEXEL) - tile.base - rise * toward
-    for row in range(_ROWS):
-        for start in range(0, _COLUMNS, WIDTH):
+    for row in range(ROWS):
+        for start in range(0, COLUMNS, WIDTH):
             columns, toward = floats(ramp() + start), (_MIDDLE - row) * _SPACING
             aside = (columns - _MIDDLE) * _SPACING
             u, v = toward * east - aside * north, toward * north + aside * east
             depth = depth_at_nodes(tracks, u + ((tile.column + 0.5) * TILE - 0.5), v + ((tile.row + 0.5) * TILE - 0.5))
             level = bilinear(base, _BASE_COLUMNS, ints(0), columns * (1 / _STRIDE), floats(row / _STRIDE))
-            store(out, _GROUND + row * _COLUMNS + start, level - depth)
-            store(out, _STOPPED + row * _COLUMNS + start, where(maximum(fabs(u), fabs(v)) < _HALF, fabs(depth), 0.0))
+            store(out, _GROUND + row * COLUMNS + start, level - depth)
+            store(out, _STOPPED + row * COLUMNS + start, where(maximum(fabs(u), fabs(v)) < _HALF, fabs(depth), 0.0))
 
 
 @inlined
 def _sweep(tile: Record, out: Array) -> None:
     """Moved soil casts shadows, and so does the sample before it, which is a pit's rim. The terrain casts its own."""
     tile.low, tile.high = math.inf, -math.inf
-    for start in range(0, _COLUMNS, WIDTH):
+    for start in range(0, COLUMNS, WIDTH):
         low, high, source = floats(_OUT_OF_REACH), floats(-_OUT_OF_REACH), floats(0.0)
         last_moved, was_moved = floats(0.0), floats(0.0)
-        for row in range(_ROWS):
-            at = row * _COLUMNS + start
-            level = load(out, _GROUND + at - min(row, _GAP) * _COLUMNS)
+        for row in range(ROWS):
+            at = row * COLUMNS + start
+            level = load(out, _GROUND + at - min(row, _GAP) * COLUMNS)
             casts = last_moved + was_moved > 0.0
             low, higher = where(casts, minimum(low, level), low), casts & (level > high)
             high, source = where(higher, level, high), where(higher, floats(row - _GAP), source)
@@ -217,16 +224,16 @@ def _shade_pixels(band: Band, view: Record, maps: Array, placement: Record, x: i
     at = (y - band.top) * band.inv_depth.shape[1] + x
     old, ids, depth = load(band.sunlight, at), load(band.ids, at), depth_of(load(band.inv_depth, at))
     u, v, level = moved(placement.origin, transformed(placement.matrix, scaled(pixel_rays(view, x, y), depth)), 1.0)
-    inside = (u > 0.0) & (u < _COLUMNS - 1.0) & (v > 0.0) & (depth < 1e6) & (old > -1.0)
+    inside = (u > 0.0) & (u < COLUMNS - 1.0) & (v > 0.0) & (depth < 1e6) & (old > -1.0)
     if not bits(inside):
         return
-    first, column, row = 3 * _PLANE * placement.map, clip(u, 0.0, _COLUMNS - 1.001), clip(v, 0.0, _ROWS - 1.001)
+    first, column, row = 3 * _PLANE * placement.map, clip(u, 0.0, COLUMNS - 1.001), clip(v, 0.0, ROWS - 1.001)
     # The mesh is coarser than the lattice, and soil that took its level from the mesh would shade itself.
-    share = where(ids > 0, clip((_ROWS - 1.0 - v) * (1 / _HANDOVER), 0.0, 1.0), 0.0)
+    share = where(ids > 0, clip((ROWS - 1.0 - v) * (1 / HANDOVER), 0.0, 1.0), 0.0)
     if bits(share > 0.0):
-        level = mix(level, bilinear(maps, _COLUMNS, ints(first + _GROUND), column, row), share)
-    above = level - bilinear(maps, _COLUMNS, ints(first + _STOPPED), column, row)
-    distance = maximum(v - bilinear(maps, _COLUMNS, ints(first + _SOURCE), column, row), 1.0)
+        level = mix(level, bilinear(maps, COLUMNS, ints(first + _GROUND), column, row), share)
+    above = level - bilinear(maps, COLUMNS, ints(first + _STOPPED), column, row)
+    distance = maximum(v - bilinear(maps, COLUMNS, ints(first + _SOURCE), column, row), 1.0)
     # The penumbra is never narrower than a pixel, which smooths the edge.
     penumbra = distance * placement.spread + depth * (view.pixel * placement.rise)
     store(band.sunlight, at, minimum(where(inside, above / penumbra, CLEAR), old))

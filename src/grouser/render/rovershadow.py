@@ -1,5 +1,6 @@
 """The rovers' shadows, on the ground and on each other: a picture of each one's depth as the Sun sees it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,9 @@ from grouser.render.lanes import (
     store,
     where,
 )
-from grouser.render.meshes import Library
-from grouser.render.raster import Band, clear
+from grouser.render.raster import Band
+from grouser.render.scenery import DrawnRover
 from grouser.render.shadows import CLEAR, SUN_WIDTH
-from grouser.render.solids import Facets, draw_facets, list_facets
 from grouser.render.view import Pinhole, depth_of, look_at, make_view, pixel_rays
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic, subroutine
@@ -32,6 +32,8 @@ from grouser.support.vectors import combine, vector
 
 SIZE = 512  # texels
 _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are parallel to 0.03°
+_FROM_THE_SUN = Pinhole(SIZE, SIZE, SIZE / 2 * _DISTANCE, (SIZE / 2, SIZE / 2))
+_RANGE = 400.0  # in a rover's radii: how far off its shadow is drawn
 
 #: (u, v, depth) = `matrix` · p + `origin`, for p from the eye; u and v are in texels, and depth is from the rover's
 #: middle, which is `distance` from the viewpoint. `density` is texels a metre.
@@ -43,43 +45,35 @@ class RoverShadow(NamedTuple):
     placement: Records  # PLACEMENT, for each rover
 
 
-class RoverShadowMaps:
-    """One map for each rover, below each other in one array."""
+class RoverShadowViews:
+    """Where each rover's map is. The maps are below each other in one array, which the renderer has."""
 
-    def __init__(self, count: int) -> None:
-        self._inv_depth, self._ids = (
-            np.zeros((count * SIZE + 1, SIZE), np.float32),
-            np.zeros((SIZE + 1, SIZE), np.int32),
-        )
+    def __init__(self, rovers: list[DrawnRover]) -> None:
+        self._rovers = rovers
         self._drawn: dict[int, tuple[Floats, Floats, float]] = {}  # each map's middle, axes and radius
-        self._wanted: list[int] = []
 
     def expire(self) -> None:
         self._drawn = {}
 
-    def draw(self, library: Library, rovers: dict[int, Records], sun: Floats, scratch: Facets) -> None:
-        """`rovers` has the parts of those whose shadows are wanted. `scratch` has room for all their faces."""
-        self._wanted = list(rovers)
-        for index in rovers.keys() - self._drawn.keys():
-            parts, inv_depth = rovers[index], self._inv_depth[index * SIZE : (index + 1) * SIZE]
-            clear(band := Band(inv_depth, self._ids, inv_depth, SIZE, 0, SIZE - 1))
-            positions, reach = parts["position"], parts["reach"][:, None]
-            middle = ((positions - reach).min(axis=0) + (positions + reach).max(axis=0)) / 2
-            radius = 1.02 * (np.linalg.norm(positions - middle, axis=1) + parts["reach"]).max()
-            X_WS = look_at(middle + _DISTANCE * radius * sun, middle)
-            view = make_view(Pinhole(SIZE, SIZE, SIZE / 2 * _DISTANCE, (SIZE / 2, SIZE / 2)), X_WS)
-            draw_facets(band, scratch, list_facets(view, library, parts, np.arange(len(parts)), scratch, 0))
-            self._drawn[index] = middle, X_WS[:3, :3].T, radius
-
-    def seen_from(self, eye: Floats) -> RoverShadow:
+    def seen_from(self, eye: Floats, sun: Floats, draw: Callable[[int, Records, Records], None]) -> Records:
+        """The PLACEMENTs of the rovers near an eye. `draw` is given the index, view and parts of each missing map."""
         placements = []
-        for index in self._wanted:
+        for index, rover in enumerate(self._rovers):
+            if not rover.is_within(eye, _RANGE):
+                continue
+            if index not in self._drawn:
+                positions, reach = rover.parts["position"], rover.parts["reach"][:, None]
+                middle = ((positions - reach).min(axis=0) + (positions + reach).max(axis=0)) / 2
+                radius = 1.02 * (np.linalg.norm(positions - middle, axis=1) + reach[:, 0]).max()
+                X_WS = look_at(middle + _DISTANCE * radius * sun, middle)
+                draw(index, make_view(_FROM_THE_SUN, X_WS), rover.parts)
+                self._drawn[index] = middle, X_WS[:3, :3].T, radius
             middle, axes, radius = self._drawn[index]
             density = SIZE / 2 / radius
             matrix = axes * [[density], [density], [1.0]]
             origin = matrix @ (eye - middle) + (SIZE / 2, SIZE / 2, 0.0)
             placements.append((matrix.ravel(), origin, _DISTANCE * radius, density, index * SIZE))
-        return RoverShadow(self._inv_depth, np.array(placements, PLACEMENT))
+        return np.array(placements, PLACEMENT)
 
 
 @inlined

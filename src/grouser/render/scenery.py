@@ -9,7 +9,6 @@ import numpy as np
 
 from grouser.render.atlas import make_atlas
 from grouser.render.labels import FIRST_OBJECT, FIRST_ROCK, HASHES, Label
-from grouser.render.lanes import WIDTH
 from grouser.render.meshes import (
     ROCK_LEVELS,
     Mesh,
@@ -93,10 +92,6 @@ class Scenery:
         self._newest: dict[int, tuple[Casters, Array]] = {}  # of each size class
         self._poses, self._displaced, self._loose = np.zeros((0, 7)), np.zeros(0, np.uint64), list[Casters]()
         self.pose_objects(ground.objects.poses.copy())
-
-    @property
-    def rover_faces(self) -> int:
-        return sum(WIDTH * int(self.library.meshes["count"][rover.parts["mesh"]].sum()) for rover in self.rovers)
 
     def pose_objects(self, poses: Floats) -> None:
         """`poses` has a position and a quaternion for each of the ground's objects."""

@@ -1,6 +1,8 @@
 """Draws the stars, the Earth and the Sun's disc into the pixels that show the sky."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,42 +19,74 @@ from grouser.world.skyline import Skyline, angles_of
 from grouser.world.sun import Sky
 
 _OCEAN, _CLOUD = (0.09, 0.2, 0.46), (1.0, 1.0, 1.0)  # assumed; only their ratio counts
-_PROBE = 16  # pixels across the view that finds how much of the Sun is hidden
+PROBE, PROBED_RADIUS = 16, 16 / 6  # pixels: of the view that finds how much of the Sun is hidden, and of the Sun in it
 _SKYLINE_RAYS = 9  # across a disc
 
 
+class SkyMarks(NamedTuple):
+    """Where one of these pixels shows the sky, the share `cover` of its light is hidden, and `light` is added."""
+
+    pixels: Array  # [row or column, pixel]; one may come twice
+    cover: Floats
+    light: Floats  # [channel, pixel]
+
+
+def sky_marks(
+    pinhole: Pinhole, X_WC: Floats, sky: Sky, ground: Ground, faintest: float, channels: int
+) -> Iterator[SkyMarks]:
+    """The stars, the Earth and the Sun. Stars are left out whose radiance in one pixel is below `faintest`."""
+    R_WC, eye = X_WC[:3, :3], X_WC[:3, 3]
+    yield from _stars(pinhole, R_WC, sky, ground, faintest, channels)
+    if sky.earth is not None and (disc := _disc(pinhole, sky.earth @ R_WC, EARTH_RADIUS)):
+        pixels, rays, cover = disc
+        cover = cover * _above_skyline(ground, eye, rays @ R_WC.T, pinhole)
+        yield SkyMarks(pixels, cover, cover * _in_channels(_earth(rays @ R_WC.T, sky.earth, sky.sun), channels).T)
+    if disc := _disc(pinhole, sky.sun @ R_WC, radius := sun_radius(ground.planet)):
+        pixels, rays, cover = disc
+        cover = cover * _above_skyline(ground, eye, rays @ R_WC.T, pinhole)
+        light = _in_channels(transmittance(ground.planet, ground.optical_depth, sky.sun[2]), channels)
+        yield SkyMarks(pixels, np.zeros(len(cover)), cover * light[:, None] / radius**2)
+
+
 def draw_sky(out: Rendering, pinhole: Pinhole, X_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
-    """Stars are left out whose radiance in one pixel is below `faintest`."""
-    R_WC = X_WC[:3, :3]
-    _draw_stars(out, pinhole, R_WC, sky, ground, faintest)
-    if sky.earth is not None and (disc := _disc(out, pinhole, sky.earth @ R_WC, EARTH_RADIUS)):
-        (rows, columns), rays, cover = disc
-        cover = cover * _above_skyline(ground, X_WC[:3, 3], rays @ R_WC.T, pinhole)
-        color = _in_channels(_earth(rays @ R_WC.T, sky.earth, sky.sun), len(out.radiance))
-        out.radiance[:, rows, columns] += cover * (color.T - out.radiance[:, rows, columns])
-    if disc := _disc(out, pinhole, sky.sun @ R_WC, radius := sun_radius(ground.planet)):
-        (rows, columns), rays, cover = disc
-        cover = cover * _above_skyline(ground, X_WC[:3, 3], rays @ R_WC.T, pinhole)
-        light = _in_channels(transmittance(ground.planet, ground.optical_depth, sky.sun[2]), len(out.radiance))
-        out.radiance[:, rows, columns] += cover * light[:, None] / radius**2
+    for pixels, cover, light in sky_marks(pinhole, X_WC, sky, ground, faintest, len(out.radiance)):
+        is_sky = out.sky[pixels[0], pixels[1] // WIDTH] >> pixels[1] % WIDTH & 1 > 0
+        for plane, added in zip(out.radiance, light, strict=True):
+            plane[*pixels[:, is_sky]] *= 1 - cover[is_sky]
+            np.add.at(plane, (*pixels[:, is_sky],), added[is_sky])
+
+
+class SunProbe(NamedTuple):
+    """A small view toward the Sun. The share of its disc's pixels that show the sky is that of the Sun in view."""
+
+    pinhole: Pinhole
+    X_WC: Floats
+    most: float  # the share that a horizon map leaves in view
+    sunlight: Floats  # of the whole disc, in each channel
+
+
+def sun_probe(ground: Ground, eye: Floats, sun: Floats, channels: int) -> SunProbe:
+    radius = sun_radius(ground.planet)
+    return SunProbe(
+        Pinhole.from_fov(PROBE, PROBE, radius * PROBE / PROBED_RADIUS),
+        look_at(eye, eye + sun),
+        float(Skyline(ground).visible(eye, sun, radius)) if ground.horizon else 1.0,
+        _in_channels(transmittance(ground.planet, ground.optical_depth, sun[2]), channels),
+    )
 
 
 def sunlight_at(renderer: Renderer, eye: Floats, sun: Floats, channels: int) -> Floats:
     """The Sun's light on a lens, in each channel, past whatever hides its disc."""
-    ground = renderer.ground
-    probe = Pinhole.from_fov(_PROBE, _PROBE, 6 * (radius := sun_radius(ground.planet)))
-    depth = renderer.render(probe, look_at(eye, eye + sun), 0, depth=True).depth
+    probe = sun_probe(renderer.ground, eye, sun, channels)
+    depth = renderer.render(probe.pinhole, probe.X_WC, 0, depth=True).depth
     assert depth is not None
-    places = np.arange(_PROBE) - probe.center[0]
-    visible = np.isinf(depth[np.hypot(places, places[:, None]) < _PROBE / 6]).mean()
-    if ground.horizon:
-        visible = min(visible, Skyline(ground).visible(eye, sun, radius))
-    return visible * _in_channels(transmittance(ground.planet, ground.optical_depth, sun[2]), channels)
+    places = np.arange(PROBE) - probe.pinhole.center[0]
+    return min(np.isinf(depth[np.hypot(places, places[:, None]) < PROBED_RADIUS]).mean(), probe.most) * probe.sunlight
 
 
 def _above_skyline(ground: Ground, eye: Floats, rays: Floats, pinhole: Pinhole) -> Floats:
     """The share of each pixel of a disc that a horizon map leaves in view. The far mesh rounds off its crests."""
-    if not (ground.horizon and len(rays)):
+    if not ground.horizon:
         return np.ones(len(rays))
     azimuths, elevations = angles_of(rays)
     turns = (azimuths - azimuths[0] + math.pi) % math.tau - math.pi
@@ -65,11 +99,9 @@ def _in_channels(colors: Floats, channels: int) -> Floats:
     return colors if channels == 3 else (colors @ LUMINANCE)[..., None]
 
 
-def _is_sky(out: Rendering, rows: Array, columns: Array) -> Array:
-    return out.sky[rows, columns // WIDTH] >> columns % WIDTH & 1 > 0
-
-
-def _draw_stars(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: Ground, faintest: float) -> None:
+def _stars(
+    pinhole: Pinhole, R_WC: Floats, sky: Sky, ground: Ground, faintest: float, channels: int
+) -> Iterator[SkyMarks]:
     """A point that gives the irradiance E has the radiance π E / Ω in a pixel of the solid angle Ω."""
     (ways, fluxes), scale = catalogue(), math.pi * pinhole.focal**2 * PLANETS["earth"].sunlight / ground.planet.sunlight
     count = int(np.searchsorted(-fluxes, -faintest / scale))
@@ -81,13 +113,12 @@ def _draw_stars(out: Rendering, pinhole: Pinhole, R_WC: Floats, sky: Sky, ground
     if ground.optical_depth:
         light *= np.exp(-ground.optical_depth / np.maximum(ways[seen] @ sky.R_WJ[2], 0.025))
     columns, rows = np.add.outer((0, 1, 0, 1), x.astype(int)), np.add.outer((0, 0, 1, 1), y.astype(int))
-    light = light * (1 - abs(x - columns)) * (1 - abs(y - rows)) * _is_sky(out, rows, columns)
-    for plane in out.radiance:
-        np.add.at(plane, (rows, columns), light)
+    light = light * (1 - abs(x - columns)) * (1 - abs(y - rows))
+    yield SkyMarks(np.reshape([rows, columns], (2, -1)), np.zeros(light.size), np.tile(light.ravel(), (channels, 1)))
 
 
-def _disc(out: Rendering, pinhole: Pinhole, way: Floats, radius: float) -> tuple[Array, Floats, Floats] | None:
-    """The sky's pixels [row or column, pixel] that a disc covers, their unit rays, and the share of each."""
+def _disc(pinhole: Pinhole, way: Floats, radius: float) -> tuple[Array, Floats, Floats] | None:
+    """The pixels [row or column, pixel] that a disc covers, their unit rays, and the share of each."""
     if way[2] < 0.1:
         return None
     middle, reach = (pinhole.K @ way)[1::-1] / way[2], 1.2 * pinhole.focal * radius / way[2] ** 2 + 2
@@ -101,8 +132,8 @@ def _disc(out: Rendering, pinhole: Pinhole, way: Floats, radius: float) -> tuple
     cover = (
         np.clip(max(size, 0.5) + 0.5 - pinhole.focal * np.linalg.norm(rays - way, axis=1), 0, 1) * min(2 * size, 1) ** 2
     )
-    kept = (cover > 0) & _is_sky(out, *pixels)
-    return pixels[:, kept], rays[kept], cover[kept]
+    kept = cover > 0
+    return (pixels[:, kept], rays[kept], cover[kept]) if kept.any() else None
 
 
 def _earth(rays: Floats, earth: Floats, sun: Floats) -> Floats:

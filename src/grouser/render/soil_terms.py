@@ -22,8 +22,8 @@ from grouser.support.jit import inlined
 
 COARSE_LEVEL = math.log2(TEXELS[COARSE] / TEXELS[FINE])  # by which the coarser texture's mipmap level is lower
 FILTERED_LENGTH = 0.7  # of a footprint; interpolation blurs over the rest
-_ANISOTROPY = 2.25
-_SHADED_STEP = 2.23  # in shade the grains are lit from all round, which looks like a Sun 37° high
+ANISOTROPY = 2.25
+SHADED_STEP = 2.23  # in shade the grains are lit from all round, which looks like a Sun 37° high
 
 
 class SoilInputs(NamedTuple):
@@ -64,7 +64,7 @@ def find_ground(stage: Stage, soil: SoilInputs, block: Record, first: int) -> No
     store(block.tone, first, 1.0 + ground[3])
     store(block.contrast, first, contrast)
     store(block.footprint, first, footprint)
-    store(block.level, first, log2(maximum(width, footprint * (1 / _ANISOTROPY)) * (1 / TEXELS[FINE])))
+    store(block.level, first, log2(maximum(width, footprint * (1 / ANISOTROPY)) * (1 / TEXELS[FINE])))
 
 
 @inlined
@@ -124,4 +124,4 @@ def plan_textures(stage: Stage, soil: SoilInputs, block: Record, first: int, tap
 
 @inlined
 def lit_step(light: Record, step: Lanes, clearance: Lanes) -> Lanes:
-    return mix(_SHADED_STEP, step, clip(1.5 + 1.5 * clearance, 0.0, 1.0 - light.diffuse))
+    return mix(SHADED_STEP, step, clip(1.5 + 1.5 * clearance, 0.0, 1.0 - light.diffuse))

@@ -43,7 +43,7 @@ from grouser.support.arrays import Array
 from grouser.support.jit import inlined, kernel, monomorphic, subroutine
 
 _ROVER = int(Label.ROVER)
-_SUBPIXELS = ((-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125))  # a rotated grid
+SUBPIXELS = ((-0.125, -0.375), (0.375, -0.125), (0.125, 0.375), (-0.375, 0.125))  # a rotated grid
 
 
 @monomorphic
@@ -127,7 +127,7 @@ def _painted(atlas: Atlas, facets: Facets, which: tuple[Lanes, Lanes], pixels: L
     width, height = texture_sizes(atlas, texture)
     squares = _square(u_x * width) + _square(v_x * height), _square(u_y * width) + _square(v_y * height)
     level, total = 0.5 * log2(maximum(squares[0], squares[1])) - 2.0, (floats(0.0), floats(0.0), floats(0.0))
-    for right, down in _SUBPIXELS:
+    for right, down in SUBPIXELS:
         place = along[3] + u + right * u_x + down * u_y, across[3] + v + right * v_x + down * v_y
         total = moved(total, read_atlas(atlas, texture, place[0], place[1], level), 0.25)
     return blended(plain, total, where(which[1] >= 0, 1.0, 0.0))

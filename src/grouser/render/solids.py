@@ -100,12 +100,19 @@ def list_facets(views: Records, library: Library, solids: Records, chosen: Array
 
 
 @inlined
-def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, out: Facets, count: int) -> int:
-    level, size = 0, max(fade_scale(view, solid, offset), 0.0)
+def choose_mesh(view: Record, solid: Record, offset: Vector) -> tuple[int, float, bool]:
+    """The mesh that a solid is drawn with, its scale, and whether the backs of its faces are drawn too."""
+    level = 0
     while level + 1 < solid.levels and solid.reach * view.focal > _LEVEL_RADII[level] * length(offset):
         level += 1
-    mesh = library.meshes[solid.mesh + level]
     backs = solid.backs and length(offset) > solid.reach  # a camera inside its own housing sees out
+    return solid.mesh + level, max(fade_scale(view, solid, offset), 0.0), backs
+
+
+@inlined
+def _add_solid(view: Record, library: Library, solid: Record, offset: Vector, out: Facets, count: int) -> int:
+    index, size, backs = choose_mesh(view, solid, offset)
+    mesh = library.meshes[index]
     origin, window = rotate(view.project, offset), (0, view.width - 1, 0, view.height - 1)
     for at in range(mesh.first * BLOCK, (mesh.first + mesh.count) * BLOCK, BLOCK):
         corners = (

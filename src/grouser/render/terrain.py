@@ -44,7 +44,7 @@ PATCH = record_type(
 )
 MAX_PATCHES = 4 * SLOTS
 QUADS = SIDE // 4
-_RUTTED_LEVELS = 4  # above these, moved soil is shaded but too narrow for the mesh
+RUTTED_LEVELS = 4  # above these, moved soil is shaded but too narrow for the mesh
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
 _PLANE = (QUADS + 2) * _ROW
 SCRATCH = (
@@ -87,10 +87,10 @@ def choose_patches(views: Records, tiles: Tiles, surface: Surface, tracks: Track
             gap = math.hypot(max(west, -west - side, 0.0), max(south, -south - side, 0.0))
             refined = tag.level > 0 and math.hypot(gap, view.altitude) < 0.5 * view.reach * size
             tracked = has_tracks(tracks, west, south, side)
-            rutted = tracked and tag.level < _RUTTED_LEVELS
+            rutted = tracked and tag.level < RUTTED_LEVELS
             slack = 2 * size if refined else 0.0  # finer levels hold relief that this one lacks
             deepest, tallest = 0.0, 0.0
-            if tracked and tag.level <= _RUTTED_LEVELS:  # higher up, the slack is 2 m or more
+            if tracked and tag.level <= RUTTED_LEVELS:  # higher up, the slack is 2 m or more
                 deepest, tallest = relief_in(tracks, west, south, side)
             low = (west, south, base + tag.low - slack - deepest)
             high = (west + side, south + side, base + tag.high + slack + tallest)
@@ -191,7 +191,7 @@ def _place_vertices(view: Record, mesh: Array, patch: Record, tracks: Tracks, ve
         east, north = columns * spacing + patch.west, rows * spacing + patch.south
         if patch.rutted:
             own -= rut_depth(tracks, east, north)
-            if patch.level + 1 < _RUTTED_LEVELS:
+            if patch.level + 1 < RUTTED_LEVELS:
                 for way in (-spacing, spacing):
                     coarse -= 0.5 * rut_depth(tracks, east + (columns & 1) * way, north + (rows & 1) * way)
         up = mix(own, coarse, _morph_factor(view, east, north, 2 / spacing)) + patch.base

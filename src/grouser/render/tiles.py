@@ -27,14 +27,14 @@ SLOTS = 1024  # tiles kept, at 95 kB each; the widest view needs 700, or 850 wit
 NO_PARENT: Any = np.int64(-1)  # not a literal, for which Numba would compile `find_tile` again
 DIRECTORY = 16  # tiles along the side of each level's table of slots, which wraps
 
-#: Heights in a tile are measured from `base`. `used` is the last frame that needed it.
-TILE = record_type(level="i8", column="i8", row="i8", parent="i8", used="i8", base="f8", low="f8", high="f8")
+#: Heights in a tile are measured from `base`. `made` and `used` are the first and the last frame that needed it.
+TILE = record_type(level="i8", column="i8", row="i8", parent="i8", made="i8", used="i8", base="f8", low="f8", high="f8")
 
 _TRACE = 32  # texels
 _MARGIN = _TRACE + 6
 _FIRST_ROUGH_LEVEL = 2
 _GRID_ROW = ROW + 2 * _MARGIN
-_UNIT = 8192.0  # of the 16-bit numbers in a texel, which so span ±4
+UNIT = 8192.0  # of the 16-bit numbers in a texel, which so span ±4
 _MOTTLING = 0.05  # assumed: the most by which one level changes the albedo
 
 
@@ -103,7 +103,7 @@ def find_tile(tiles: Tiles, surface: Surface, place: tuple[int, int, int], paren
                 slot = other
         tiles.directory[level, row % DIRECTORY, column % DIRECTORY] = slot
         tag = tiles.tags[slot]
-        tag.level, tag.column, tag.row, tag.parent = level, column, row, parent
+        tag.level, tag.column, tag.row, tag.parent, tag.made = level, column, row, parent, frame
         _sample_heights(tiles, surface, tag)
         _make_mesh(tiles, slot)
         is_traced, size = surface.far.size > 0 and level >= FIRST_LEVEL, texel_size(level)
@@ -237,7 +237,7 @@ def _inherit(tiles: Tiles, tag: Record, i: int, j: int) -> tuple[Lanes, Lanes, L
 
 @inlined
 def _pack(low: Lanes, high: Lanes) -> Lanes:
-    low, high = floor(clip(low * _UNIT + 0.5, -32767, 32767)), floor(clip(high * _UNIT + 0.5, -32767, 32767))
+    low, high = floor(clip(low * UNIT + 0.5, -32767, 32767)), floor(clip(high * UNIT + 0.5, -32767, 32767))
     return (ints(low) & 0xFFFF) | (ints(high) << 16)
 
 
@@ -275,4 +275,4 @@ def _unpack(words: tuple[Lanes, ...], shift: int, east: Lanes, north: Lanes) -> 
     """Interpolate the 16 bits that `shift` brings to the top of each word. Those below them are too small to matter."""
     south_edge = mix(floats(words[0] << shift), floats(words[1] << shift), east)
     north_edge = mix(floats(words[2] << shift), floats(words[3] << shift), east)
-    return mix(south_edge, north_edge, north) * (1 / (_UNIT * 65536))
+    return mix(south_edge, north_edge, north) * (1 / (UNIT * 65536))

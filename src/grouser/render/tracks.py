@@ -14,22 +14,24 @@ from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.rut_window import TILE
 from grouser.world.terrain.ruts import Ruts
 
-_TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
+TABLE = 96  # pages along the table's side: 77 m, with nodes 2.5 cm apart
 _STEP = 8  # pages by which the table follows the eye
-_NODES = _TABLE * TILE
-_FIELDS = ("mark", "phase", "wave_x", "wave_y")
-_PRESSED_DEPTH = 0.001  # m, from which soil has the smoother and darker look of a track
+NODES = TABLE * TILE
+FIELDS = ("mark", "phase", "wave_x", "wave_y")
+PRESSED_DEPTH = 0.001  # m, from which soil has the smoother and darker look of a track
 #: In cells, which follow the size of the wheels: the relief from which a tile gets a shadow map.
 TALL_HEAP, DEEP_PIT = 0.5, 2.0
 UNSEEN = 0.0002  # m: soil that has been moved by less is shaded as if it had not
-_DUG_THICKNESS = 0.005  # m of loose soil, from which it has the rough look of dug soil
+DUG_THICKNESS = 0.005  # m of loose soil, from which it has the rough look of dug soil
 # Assumed: the change in the grain's contrast on pressed and on dug soil, and the steepness of the clods.
-_PRESSED_GRAIN, _DUG_GRAIN, _CLOD_SLOPE = -0.3, -0.25, 0.24
-_PERIOD = _STEP * TILE  # nodes after which the clods repeat, so that they stay in place when the table moves
-_WIDEST_STEP = float(TILE)  # nodes from a point over which a slope is taken
-_SINE = math.sin(2 * math.pi / 3)
-_LOOSE = _NODES * _NODES  # where the second plane of `depths` begins
-_NODE = len(_FIELDS)
+PRESSED_GRAIN, DUG_GRAIN, CLOD_SLOPE = -0.3, -0.25, 0.24
+PERIOD = _STEP * TILE  # nodes after which the clods repeat, so that they stay in place when the table moves
+CLOD_AXES = ((0.75, 0.5), (1.0, -1.75))  # of the lattices of their two octaves, in nodes
+SHADING_DISTANCES = (1.2, 3.5)  # cells toward the Sun at which low relief is looked for
+WIDEST_STEP = float(TILE)  # nodes from a point over which a slope is taken
+SINE = math.sin(2 * math.pi / 3)
+_LOOSE = NODES * NODES  # where the second plane of `depths` begins
+_NODE = len(FIELDS)
 _SHIFT = TILE.bit_length() - 1
 
 
@@ -39,7 +41,7 @@ class Tracks(NamedTuple):
     depths: Array
     deepest: Array  # float32 [row, column]: the most by which each tile is lowered,
     tallest: Array  # and raised
-    pages: Array  # float32 [page, row, column, _FIELDS]
+    pages: Array  # float32 [page, row, column, FIELDS]
     density: float  # nodes a metre
     column: float  # where the eye is, in nodes from the table's corner
     row: float
@@ -52,13 +54,14 @@ class TrackCache:
         self._view = RutView(layers)
         self._key: tuple[int, ...] = ()
         self._held: RutView | None = None
-        self._table = np.zeros((_TABLE + 1, _TABLE), np.int32)  # `fetch` reads past the last entry
-        self._depths = np.zeros((2, _NODES, _NODES), np.float32)
-        self._deepest, self._tallest = np.zeros((2, _TABLE, _TABLE), np.float32)
+        self._table = np.zeros((TABLE + 1, TABLE), np.int32)  # `fetch` reads past the last entry
+        self._depths = np.zeros((2, NODES, NODES), np.float32)
+        self._deepest, self._tallest = np.zeros((2, TABLE, TABLE), np.float32)
         self._pages = np.zeros((64, TILE, TILE, _NODE), np.float32)
         self._count = 1
         #: Counts the changes. `stamps` has, for each tile, the newest within two tiles of it.
-        self.stamp, self.stamps = 0, np.zeros((_TABLE, _TABLE), np.int64)
+        self.stamp, self.stamps = 0, np.zeros((TABLE, TABLE), np.int64)
+        self.own_stamps = np.zeros_like(self.stamps)  # the newest in each tile itself
 
     @property
     def corner(self) -> tuple[int, int]:
@@ -70,32 +73,32 @@ class TrackCache:
 
     def around(self, eye: Floats) -> Tracks:
         view, ruts = self._view, self._view.layers[0]
-        column, row = (round(at / ruts.tile_size / _STEP) * _STEP - _TABLE // 2 for at in eye[:2])
+        column, row = (round(at / ruts.tile_size / _STEP) * _STEP - TABLE // 2 for at in eye[:2])
         key = column, row, sum(layer.revision for layer in view.layers)
         is_current = self._key[2:] == key[2:] and self._update()
         if self._key != key or not is_current:
             kept = self._move(key, keep=is_current)
-            middle = (column + _TABLE / 2) * ruts.tile_size, (row + _TABLE / 2) * ruts.tile_size
-            self._read(view.tiles_near(*middle, _TABLE / 2 * ruts.tile_size) - kept)
+            middle = (column + TABLE / 2) * ruts.tile_size, (row + TABLE / 2) * ruts.tile_size
+            self._read(view.tiles_near(*middle, TABLE / 2 * ruts.tile_size) - kept)
         self._held = view
         at = float(eye[0] / ruts.cell - column * TILE), float(eye[1] / ruts.cell - row * TILE)
         return Tracks(self._table, self._depths, self._deepest, self._tallest, self._pages, 1 / ruts.cell, *at)
 
     def _move(self, key: tuple[int, ...], keep: bool) -> set[tuple[int, int]]:
         """Empty the table at its new place. With `keep`, the tiles that stay in it are carried over, and returned."""
-        by_tile = self._depths.reshape(2, _TABLE, TILE, _TABLE, TILE)
+        by_tile = self._depths.reshape(2, TABLE, TILE, TABLE, TILE)
         old = j, i = np.nonzero(self._table > 0)
         depths, pages, deepest, tallest = by_tile[:, j, :, i], self._table[old], self._deepest[old], self._tallest[old]
         by_tile[:, j, :, i] = self._deepest[old] = self._tallest[old] = self._table[:] = 0
         if keep:
             j, i = j + self._key[1] - key[1], i + self._key[0] - key[0]
-        stays = keep & (np.minimum(i, j) >= 2) & (np.maximum(i, j) < _TABLE - 2)
+        stays = keep & (np.minimum(i, j) >= 2) & (np.maximum(i, j) < TABLE - 2)
         j, i, count = j[stays], i[stays], 1 + int(stays.sum())
         self._key, self._count, self.stamp = key, count, self.stamp + 1
         self._pages[1:count], by_tile[:, j, :, i] = self._pages[pages[stays]], depths[stays]
         self._table[j - 1, i] = self._table[j, i - 1] = self._table[j - 1, i - 1] = -1
         self._table[j, i], self._deepest[j, i], self._tallest[j, i] = range(1, count), deepest[stays], tallest[stays]
-        self.stamps[:] = self.stamp
+        self.stamps[:] = self.own_stamps[:] = self.stamp
         return set(zip((i + key[0]).tolist(), (j + key[1]).tolist(), strict=True))
 
     def _update(self) -> bool:
@@ -111,7 +114,7 @@ class TrackCache:
         """Returns False if a tile that has a page is blank, since the picture depends on which tiles have pages."""
         for tile in tiles:
             column, row = tile[0] - self._key[0], tile[1] - self._key[1]
-            if not (2 <= column < _TABLE - 2 and 2 <= row < _TABLE - 2):
+            if not (2 <= column < TABLE - 2 and 2 <= row < TABLE - 2):
                 continue
             nodes = self._view.tile(tile)
             depth = np.ascontiguousarray(nodes["depth"])
@@ -131,10 +134,10 @@ class TrackCache:
             self._depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE] = depth, loose
             self._deepest[row, column], self._tallest[row, column] = max(depth.max(), 0), max(-depth.min(), 0)
             nodes["mark"] = np.maximum(nodes["mark"] - loose, 0)  # loose soil fills the marks
-            for index, name in enumerate(_FIELDS):
+            for index, name in enumerate(FIELDS):
                 page[..., index] = nodes[name]
             self.stamp += 1
-            self.stamps[row - 2 : row + 3, column - 2 : column + 3] = self.stamp
+            self.stamps[row - 2 : row + 3, column - 2 : column + 3] = self.own_stamps[row, column] = self.stamp
         return True
 
 
@@ -143,8 +146,8 @@ def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
     """Whether a square, given from the eye, has moved soil in it or on its edge."""
     left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
     pages = side * tracks.density / TILE
-    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, _TABLE)):
-        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, _TABLE)):
+    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, TABLE)):
+        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, TABLE)):
             if tracks.table[row, column]:
                 return True
     return False
@@ -155,8 +158,8 @@ def relief_in(tracks: Tracks, west: float, south: float, side: float) -> tuple[f
     """Bounds on how far the ground in a square, given from the eye, is lowered and raised."""
     left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
     pages, deepest, tallest = (side * tracks.density + 1.0) / TILE, 0.0, 0.0
-    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, _TABLE)):
-        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, _TABLE)):
+    for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, TABLE)):
+        for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, TABLE)):
             deepest, tallest = max(deepest, tracks.deepest[row, column]), max(tallest, tracks.tallest[row, column])
     return deepest, tallest
 
@@ -168,19 +171,19 @@ def _lattice(tracks: Tracks, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
 
 @inlined
 def _inside(nodes: Lanes) -> Lanes:
-    """The table's outermost tiles are blank, and samples may be taken up to `_WIDEST_STEP` from this."""
-    return clip(nodes, _WIDEST_STEP, _NODES - 4.0 - _WIDEST_STEP)
+    """The table's outermost tiles are blank, and samples may be taken up to `WIDEST_STEP` from this."""
+    return clip(nodes, WIDEST_STEP, NODES - 4.0 - WIDEST_STEP)
 
 
 @inlined
 def _depth(tracks: Tracks, u: Lanes, v: Lanes) -> Lanes:
-    return bilinear(tracks.depths, _NODES, ints(0), u, v)
+    return bilinear(tracks.depths, NODES, ints(0), u, v)
 
 
 @inlined
 def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
     """The index in the pages of a node's first field."""
-    page = fetch(tracks.table, (row >> _SHIFT) * _TABLE + (column >> _SHIFT))[0]
+    page = fetch(tracks.table, (row >> _SHIFT) * TABLE + (column >> _SHIFT))[0]
     return ((maximum(page, 0) * TILE + (row & (TILE - 1))) * TILE + (column & (TILE - 1))) * _NODE
 
 
@@ -188,11 +191,11 @@ def _node(tracks: Tracks, column: Lanes, row: Lanes) -> Lanes:
 def moved_around(tracks: Tracks, east: float, north: float) -> float:
     """The sum of how far the four nodes round one point are lowered or raised."""
     column, row = int(east * tracks.density + tracks.column), int(north * tracks.density + tracks.row)
-    if not (0 <= column < _NODES - 1 and 0 <= row < _NODES - 1):
+    if not (0 <= column < NODES - 1 and 0 <= row < NODES - 1):
         return 0.0
-    depths, at = tracks.depths, row * _NODES + column
+    depths, at = tracks.depths, row * NODES + column
     south_edge = abs(element(depths, at)) + abs(element(depths, at + 1))
-    return south_edge + abs(element(depths, at + _NODES)) + abs(element(depths, at + _NODES + 1))
+    return south_edge + abs(element(depths, at + NODES)) + abs(element(depths, at + NODES + 1))
 
 
 @inlined
@@ -223,50 +226,50 @@ def moved_soil(
     depth = _depth(tracks, u, v)
     if not bits(fabs(depth) > UNSEEN):
         return ground, floats(1.0)
-    loose = bilinear(tracks.depths, _NODES, ints(_LOOSE), u, v)
+    loose = bilinear(tracks.depths, NODES, ints(_LOOSE), u, v)
     footprint = sqrt(blur[0] * blur[0] + blur[1] * blur[1]) * density
-    step = clip(0.5 * footprint, 0.4, _WIDEST_STEP)
+    step = clip(0.5 * footprint, 0.4, WIDEST_STEP)
     # Three samples on a circle give the slope as four would.
     ahead, behind = _depth(tracks, u + step, v), u - 0.5 * step
-    left, right = _depth(tracks, behind, v + _SINE * step), _depth(tracks, behind, v - _SINE * step)
+    left, right = _depth(tracks, behind, v + SINE * step), _depth(tracks, behind, v - SINE * step)
     per_metre = density / step
     wall_east, wall_north = (
         (left + right - 2.0 * ahead) * (1 / 3) * per_metre,
-        (right - left) * (0.5 / _SINE) * per_metre,
+        (right - left) * (0.5 / SINE) * per_metre,
     )
     steepness, cells, rise = sqrt(wall_east * wall_east + wall_north * wall_north), depth * density, floats(0.0)
     # No wheel has pressed a steep wall. Those of a pit have caved in, and have clods like the soil that slid off them.
-    steep, thick = clip(4.0 * steepness - 1.0, 0.0, 1.0), loose * (1 / _DUG_THICKNESS)
+    steep, thick = clip(4.0 * steepness - 1.0, 0.0, 1.0), loose * (1 / DUG_THICKNESS)
     dug, cloddy = clip(thick, steep, 1.0), clip(thick - 0.8, steep * clip(cells - 1.0, 0.0, 1.0), 1.0)
-    pressed = clip(depth * (1 / _PRESSED_DEPTH), 0.0, 1.0) * (1.0 - dug)
+    pressed = clip(depth * (1 / PRESSED_DEPTH), 0.0, 1.0) * (1.0 - dug)
     # The marks are on the rut's floor, and die out up its walls.
     marked = pressed * clip(2.5 * cells / (fabs(cells) + steepness + 1e-4) - 1.0, 0.0, 1.0)
     if bits(marked > 0.0):
         mark_east, mark_north, rise = scaled(_grouser_marks(tracks, u, v, blur, sun), marked)
         wall_east, wall_north = wall_east + mark_east, wall_north + mark_north
     if bits(cloddy > 0.0):
-        clod_east, clod_north = _clods(u, v, footprint, _CLOD_SLOPE * cloddy)
+        clod_east, clod_north = _clods(u, v, footprint, CLOD_SLOPE * cloddy)
         wall_east, wall_north = wall_east + clod_east, wall_north + clod_north
     darkening = pressed * (0.16 + minimum(0.6 * rise, 0.2)) + dug * light.dug_darkening
-    for distance in (1.2, 3.5):  # cells
+    for distance in SHADING_DISTANCES:
         if light.rise * distance < DEEP_PIT:  # else only relief that has a shadow map is high enough
             wall = depth - _depth(tracks, u + sun[0] * distance, v + sun[1] * distance)
             rise = maximum(rise, wall * (density / distance))
     slope_east, slope_north, horizon, albedo = ground
-    share = clip((fabs(depth) + loose - UNSEEN) * (1 / _PRESSED_DEPTH), 0.0, 1.0)
+    share = clip((fabs(depth) + loose - UNSEEN) * (1 / PRESSED_DEPTH), 0.0, 1.0)
     return (
         slope_east + share * wall_east,
         slope_north + share * wall_north,
         mix(horizon, maximum(horizon, rise + slope_east * sun[0] + slope_north * sun[1]), share),
         albedo - (1.0 + albedo) * share * darkening,
-    ), 1.0 + share * (_PRESSED_GRAIN * pressed + _DUG_GRAIN * dug)
+    ), 1.0 + share * (PRESSED_GRAIN * pressed + DUG_GRAIN * dug)
 
 
 @inlined
 def _clods(u: Lanes, v: Lanes, footprint: Lanes, steepness: Lanes) -> tuple[Lanes, Lanes]:
     """The slopes of two octaves of value noise, on lattices askew to the nodes'. They fade as pixels outgrow them."""
     east, north = floats(0.0), floats(0.0)
-    for cos, sin in ((0.75, 0.5), (1.0, -1.75)):
+    for cos, sin in CLOD_AXES:
         a, b = cos * u + sin * v, cos * v - sin * u
         i, j = floor(a), floor(b)
         a, b, size = a - i, b - j, 1.0 / math.hypot(cos, sin)
@@ -281,8 +284,8 @@ def _clods(u: Lanes, v: Lanes, footprint: Lanes, steepness: Lanes) -> tuple[Lane
 @inlined
 def _knot(i: Lanes, j: Lanes) -> Lanes:
     """From −1 to 1. The lattices' steps are whole quarters, so a shift of the table moves them by whole periods."""
-    last = _PERIOD // 4 - 1
-    return floats(scramble((ints(i) & last) * _PERIOD + (ints(j) & last) + 1)) * 2.0**-31
+    last = PERIOD // 4 - 1
+    return floats(scramble((ints(i) & last) * PERIOD + (ints(j) & last) + 1)) * 2.0**-31
 
 
 @inlined

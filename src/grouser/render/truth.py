@@ -13,7 +13,7 @@ from grouser.support.arrays import Array, Records
 from grouser.support.jit import kernel, monomorphic
 
 _SOIL, _RUT, _HEAP = int(Label.SOIL), int(Label.RUT), int(Label.HEAP)
-_LABELLED_RUT, _LABELLED_HEAP = 0.001, 0.01  # m deep, and high
+LABELLED_RUT, LABELLED_HEAP = 0.001, 0.01  # m deep, and high
 
 
 @monomorphic
@@ -37,7 +37,7 @@ def write_truth(band: Band, views: Records, soil: SoilInputs, facets: Facets, ou
             ids = load(band.ids, at)
             east, north, _ = scaled(pixel_rays(view, x, y), depth_of(load(band.inv_depth, at)))
             lowering, instance = rut_depth(soil.tracks, east, north), ints(0)
-            label = where(lowering > _LABELLED_RUT, _RUT, where(lowering < -_LABELLED_HEAP, _HEAP, _SOIL))
+            label = where(lowering > LABELLED_RUT, _RUT, where(lowering < -LABELLED_HEAP, _HEAP, _SOIL))
             slopes = ground_at(view, soil.texels, soil.maps, ids, east, north)
             walls = (
                 rut_depth(soil.tracks, east + step, north) - rut_depth(soil.tracks, east - step, north),

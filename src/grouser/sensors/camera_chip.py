@@ -14,17 +14,17 @@ from grouser.support.workers import for_each_band
 
 #: Light is in the picture's full scale: `exposure` for a radiance of 1. Its noise has the variance shot · light + read.
 CHIP = record_type(exposure="f4", shot="f4", read="f4", linear="?", key="i4")
-_BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along each axis. Assumed.
-_TOE, _SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
-_SCALE = 255 / ((1 + _TOE) ** 0.5 - _TOE**0.5)
+BLUR = 0.1  # the share of a pixel's light that falls on each neighbour, along each axis. Assumed.
+TOE, SHOULDER = 0.004, 1.2  # of the response, which is a square root between them, as film's is
+SCALE = 255 / ((1 + TOE) ** 0.5 - TOE**0.5)
 _BAND_ROWS = 128
-_NORMALS = 1 << 15
+NORMALS = 1 << 15
 
 
 @functools.cache
-def _normals() -> Array:
+def noise_table() -> Array:
     """A row's noise is the sum of two stretches of these, each from a random place."""
-    draws = np.random.default_rng(0).standard_normal(_NORMALS + 4096 + WIDTH)
+    draws = np.random.default_rng(0).standard_normal(NORMALS + 4096 + WIDTH)
     return ((draws - draws.mean()) / (draws.std() * 2**0.5)).astype(np.float32)
 
 
@@ -44,7 +44,7 @@ def develop(
     def work(worker: int, top: int, bottom: int) -> None:
         with stopwatch("develop"):
             rows = np.empty((len(radiance), radiance.shape[2] + 2 * WIDTH), np.float32)
-            _develop_rows(radiance, chip, _normals(), top, bottom, rows, image)
+            _develop_rows(radiance, chip, noise_table(), top, bottom, rows, image)
 
     for_each_band(camera.width, camera.height, work, _BAND_ROWS)
     return image.reshape(camera.height, camera.width, 3) if len(radiance) == 3 else image
@@ -64,8 +64,8 @@ def _develop_rows(
             for x in range(0, stride, WIDTH):
                 store(rows, row + x + 1, _blurred(radiance, first + x, above * stride, below * stride) * chip.exposure)
             rows[channel, 0], rows[channel, width + 1] = rows[channel, 1], rows[channel, width]
-            starts = scramble(scramble(ramp() + first) ^ chip.key) & (_NORMALS // 2 - 1)
-            one, other = lane_of(starts, 0), _NORMALS // 2 + lane_of(starts, 1)
+            starts = scramble(scramble(ramp() + first) ^ chip.key) & (NORMALS // 2 - 1)
+            one, other = lane_of(starts, 0), NORMALS // 2 + lane_of(starts, 1)
             for x in range(0, stride, WIDTH):  # each result is stored behind what is still to be read
                 normal = load(normals, one + x) + load(normals, other + x)
                 store(rows, row + x, _noisy(chip, _blurred(rows, row + x + 1, -1, 1), normal))
@@ -80,7 +80,7 @@ def _develop_rows(
 
 @inlined
 def _blurred(array: Array, at: int, before: int, after: int) -> Lanes:
-    return (1 - 2 * _BLUR) * load(array, at) + _BLUR * (load(array, at + before) + load(array, at + after))
+    return (1 - 2 * BLUR) * load(array, at) + BLUR * (load(array, at + before) + load(array, at + after))
 
 
 @inlined
@@ -93,6 +93,6 @@ def _noisy(chip: Record, light: Lanes, normal: Lanes) -> Lanes:
 def _respond(chip: Record, fill: Lanes) -> Lanes:
     if chip.linear:
         return ints(fill * 255.0 + 0.5)
-    below = 1.0 + _SHOULDER * fill
-    above = fill * (1 + _SHOULDER) + _TOE * below
-    return ints(above * rough_rsqrt(above * below) * _SCALE + (0.5 - _TOE**0.5 * _SCALE))
+    below = 1.0 + SHOULDER * fill
+    above = fill * (1 + SHOULDER) + TOE * below
+    return ints(above * rough_rsqrt(above * below) * SCALE + (0.5 - TOE**0.5 * SCALE))

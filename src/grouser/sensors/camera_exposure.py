@@ -11,9 +11,10 @@ from grouser.support.arrays import Array
 
 PHOTONS_A_LUMEN = 4.09e15  # a second, at 555 nm
 METERED = 48  # samples along each side of the picture
-_MEAN_FILL, _BRIGHT_FILL = 0.11, 0.6  # of a pixel, by the mean of the scene and by its 95th percentile
+BRIGHT_PERCENTILE = 95
+MEAN_FILL, BRIGHT_FILL = 0.11, 0.6  # of a pixel, by the mean of the scene and by that percentile
 _LINEAR_GAIN = 2.0  # a linear response has no steps to spare in the shadows
-_DARKEST = 1e6  # the most that the meter asks for
+DARKEST = 1e6  # the most that the meter asks for
 _SHORTEST = 1e-5  # s
 _LAG_STEPS = 4  # readings of the meter within a lag
 
@@ -40,9 +41,9 @@ def meter(radiance: Array, width: int) -> float:
     ]
     lit = np.sort(samples[samples > 0])
     if not lit.size:
-        return _DARKEST
-    bright = lit[int(0.95 * lit.size)]
-    return float(min(_MEAN_FILL / np.minimum(lit, bright).mean(), _BRIGHT_FILL / bright, _DARKEST))
+        return DARKEST
+    bright = lit[lit.size * BRIGHT_PERCENTILE // 100]
+    return float(min(MEAN_FILL / np.minimum(lit, bright).mean(), BRIGHT_FILL / bright, DARKEST))
 
 
 def lagging(reading: Callable[[float], float], time: float, lag: float) -> float:
@@ -53,11 +54,31 @@ def lagging(reading: Callable[[float], float], time: float, lag: float) -> float
     return math.exp(np.average([math.log(reading(max(at, 0.0))) for at in times.tolist()], weights=weights))
 
 
-def choose_exposure(camera: CameraSettings, sunlight: float, metered: float) -> Exposure:
-    """The time is lengthened first, up to its limit and the frame's period, and then the gain is raised."""
+class ExposureRule(NamedTuple):
+    """The time is lengthened first, up to its limit, and then the gain is raised. Equal limits fix either."""
+
+    seconds: float  # that a metered exposure of 1 takes without gain
+    shortest: float
+    longest: float
+    least_gain: float
+    most_gain: float
+
+    @classmethod
+    def fixed(cls, exposure: Exposure) -> "ExposureRule":
+        return cls(0.0, exposure.time, exposure.time, exposure.gain, exposure.gain)
+
+    def choose(self, metered: float) -> Exposure:
+        wanted = self.seconds * metered
+        time = min(max(wanted / self.least_gain, self.shortest), self.longest)
+        return Exposure(time, min(max(wanted / time, self.least_gain), self.most_gain))
+
+
+def exposure_rule(camera: CameraSettings, sunlight: float) -> ExposureRule:
     filling = camera.full_well / electron_rate(camera, sunlight)  # s in which sunlit white paper fills a pixel
     if not is_automatic(camera):
-        return Exposure(camera.exposure_time or filling * (camera.exposure or 1.0), camera.gain or 1.0)
-    wanted = filling * metered * (_LINEAR_GAIN if camera.linear else 1)
-    time = min(max(wanted / (camera.gain or 1.0), _SHORTEST), camera.max_exposure_time, 1 / camera.rate)
-    return Exposure(time, camera.gain or min(max(wanted / time, 1.0), camera.max_gain))
+        return ExposureRule.fixed(
+            Exposure(camera.exposure_time or filling * (camera.exposure or 1.0), camera.gain or 1.0)
+        )
+    times = _SHORTEST, min(camera.max_exposure_time, 1 / camera.rate)
+    gains = camera.gain or 1.0, camera.gain or camera.max_gain
+    return ExposureRule(filling * (_LINEAR_GAIN if camera.linear else 1), *times, *gains)

@@ -9,12 +9,13 @@ from grouser.render.renderer import PixelTruth, Renderer
 from grouser.render.sky import draw_sky, sunlight_at
 from grouser.rovers.cameras import CameraSettings
 from grouser.sensors.camera_chip import develop
-from grouser.sensors.camera_exposure import Exposure, choose_exposure, electron_rate, meter
+from grouser.sensors.camera_exposure import Exposure, electron_rate, exposure_rule, meter
 from grouser.sensors.camera_lens import Face, Lens, bend
 from grouser.support.arrays import Array, Floats
+from grouser.support.pending import Pending, ready
 from grouser.world.sun import Sky
 
-_GLARE_REACH = math.radians(20)
+GLARE_REACH = math.radians(20)
 _FAINTEST_STAR = 3.0  # electrons
 
 
@@ -39,15 +40,45 @@ class CameraHead:
 
     def picture(self, renderer: Renderer, X_WC: Floats, noise_key: int, sky: Sky | None = None) -> Array:
         """The 8-bit image of one instant, with an exposure of its own."""
-        light = self.light(renderer, X_WC, sky)
-        exposure = choose_exposure(self.settings, renderer.ground.planet.sunlight, light.metered)
-        return self.develop(renderer, light.radiance, exposure, noise_key)
+        return self.start_picture(renderer, X_WC, noise_key, sky)[0]()
+
+    def start_picture(
+        self,
+        renderer: Renderer,
+        X_WC: Floats,
+        noise_key: int,
+        sky: Sky | None,
+        exposure: Exposure | None = None,
+        with_depth: bool = False,
+    ) -> tuple[Pending, Pending | None]:
+        """The 8-bit image of one instant, and if asked its true depth."""
+        light = self.light(renderer, X_WC, sky, with_depth)
+        exposure = exposure or exposure_rule(self.settings, renderer.ground.planet.sunlight).choose(light.metered)
+        image = self.develop(renderer, light.radiance, exposure, noise_key)
+        return ready(image), None if light.depth is None else ready(light.depth)
+
+    def start_depth(self, renderer: Renderer, X_WC: Floats) -> Pending:
+        depth = None
+        for face in self.lens.faces:
+            depth = self._bent_depth(face, renderer.render(face.pinhole, X_WC @ face.X_CF, 0, depth=True).depth, depth)
+        assert depth is not None
+        return ready(self._own(depth[0]))
+
+    def _faintest_star(self, sunlight: float) -> float:
+        """The least radiance that a star needs in one pixel to be drawn."""
+        return _FAINTEST_STAR / (
+            exposure_rule(self.settings, sunlight).longest * electron_rate(self.settings, sunlight)
+        )
+
+    def _sun_in_glare(self, X_WC: Floats, sky: Sky | None) -> Floats | None:
+        """The way to the Sun in the camera's frame, if its glare reaches the picture."""
+        sun_C = None if sky is None else sky.sun @ X_WC[:3, :3]
+        return sun_C if sun_C is not None and sun_C[2] > math.cos(self.half_angle + GLARE_REACH) else None
 
     def light(self, renderer: Renderer, X_WC: Floats, sky: Sky | None, with_depth: bool = False) -> Incoming:
         """The true depth costs little more. Without a `sky`, nothing is drawn in it."""
         camera, ground, radiance, plain, depth = self.settings, renderer.ground, None, None, None
-        longest = choose_exposure(camera, ground.planet.sunlight, math.inf).time
-        faintest = _FAINTEST_STAR / (longest * electron_rate(camera, ground.planet.sunlight))
+        faintest = self._faintest_star(ground.planet.sunlight)
         with_depth, metered = with_depth or bool(camera.focus_distance), 0.0
         for face in self.lens.faces:
             X_WF = X_WC @ face.X_CF
@@ -67,16 +98,15 @@ class CameraHead:
     def _through_optics(
         self, renderer: Renderer, X_WC: Floats, sky: Sky | None, radiance: Array, depth: Array | None
     ) -> Array:
-        sun_C = sky.sun @ X_WC[:3, :3] if sky else np.array([0, 0, -1.0])
-        dazzled = sky and sun_C[2] > math.cos(self.half_angle + _GLARE_REACH)
-        if not (dazzled or self.settings.focus_distance):
+        sun_C = self._sun_in_glare(X_WC, sky)
+        if sun_C is None and not self.settings.focus_distance:
             return self._veil.over(radiance) if self._veil else radiance
         from grouser.sensors.camera_optics import add_glare, defocused
 
         if self.settings.focus_distance and depth is not None:
             radiance = defocused(radiance, depth, self.settings)
-        if sky and dazzled and (sunlight := sunlight_at(renderer, X_WC[:3, 3], sky.sun, len(radiance))).any():
-            add_glare(radiance, self.lens.coarse_rays, sun_C, sunlight, _GLARE_REACH)
+        if sky and sun_C is not None and (sunlight := sunlight_at(renderer, X_WC[:3, 3], sky.sun, len(radiance))).any():
+            add_glare(radiance, self.lens.coarse_rays, sun_C, sunlight, GLARE_REACH)
             if self.lens.faces[0].used is not None:
                 radiance *= np.any([np.asarray(face.used) for face in self.lens.faces], axis=0)
         return self._veil.over(radiance) if self._veil else radiance
@@ -84,13 +114,6 @@ class CameraHead:
     def develop(self, renderer: Renderer, radiance: Array, exposure: Exposure, noise_key: int) -> Array:
         electrons = exposure.time * electron_rate(self.settings, renderer.ground.planet.sunlight)
         return develop(radiance, self.settings, electrons, exposure.gain, noise_key, renderer.stopwatch)
-
-    def depth(self, renderer: Renderer, X_WC: Floats) -> Array:
-        depth = None
-        for face in self.lens.faces:
-            depth = self._bent_depth(face, renderer.render(face.pinhole, X_WC @ face.X_CF, 0, depth=True).depth, depth)
-        assert depth is not None
-        return self._own(depth[0])
 
     def truth(self, renderer: Renderer, X_WC: Floats) -> tuple[Array, PixelTruth]:
         """The depth, and the rest with the normals as [row, column, xyz]."""

@@ -10,9 +10,10 @@ from grouser.rovers.cameras import CameraSettings
 from grouser.support.arrays import Array, Floats
 
 _DUST_SCATTER = 0.4  # of the light that dust takes, which it spreads over the picture; assumed
+VEIL_SPACING, BRIGHTEST_VEILED = 8, 2.0  # pixels between the samples of that light, and the most that one counts for
 _MOST_LAYERS, _WIDEST_DEFOCUS = 12, 64.0  # of depth; and pixels
 #: A lens scatters this share of the Sun's light, in wings that fall as the cube of the angle beyond the core. Assumed.
-_GLARE, _GLARE_CORE = 0.004, math.radians(0.6)
+GLARE, GLARE_CORE = 0.004, math.radians(0.6)
 
 
 class Veil:
@@ -33,15 +34,16 @@ class Veil:
             depths = np.geomspace(1e-3, 300, 200)
             lost = [1 - np.exp(-depth * layer[::16, ::16]).mean() for depth in depths]
             clear = np.exp(-np.interp(camera.dust, lost, depths) * layer)
-        self._passed = (shading * clear).astype(np.float32)
-        self._scattered = (_DUST_SCATTER * shading * (1 - clear)).astype(np.float32) if camera.dust else None
+        self.passed = (shading * clear).astype(np.float32)
+        self.scattered = (_DUST_SCATTER * shading * (1 - clear)).astype(np.float32) if camera.dust else None
 
     def over(self, radiance: Array) -> Array:
-        if self._scattered is None:
-            return radiance * self._passed
+        if self.scattered is None:
+            return radiance * self.passed
         return (
-            radiance * self._passed
-            + np.minimum(radiance[:, ::8, ::8], 2).mean(axis=(1, 2), keepdims=True) * self._scattered
+            radiance * self.passed
+            + np.minimum(radiance[:, ::VEIL_SPACING, ::VEIL_SPACING], BRIGHTEST_VEILED).mean(axis=(1, 2), keepdims=True)
+            * self.scattered
         )
 
 
@@ -74,7 +76,7 @@ def _disc(diameter: float) -> Array:
 def add_glare(radiance: Array, coarse_rays: Array, sun_C: Floats, sunlight: Floats, reach: float) -> None:
     """`sunlight` is that of each channel at the lens. The glare fades out `reach` from the Sun."""
     squared = 2 - 2 * (coarse_rays @ sun_C.astype(np.float32))
-    wings = _GLARE * _GLARE_CORE / 2 * np.maximum((squared + _GLARE_CORE**2) ** -1.5 - reach**-3, 0)
+    wings = GLARE * GLARE_CORE / 2 * np.maximum((squared + GLARE_CORE**2) ** -1.5 - reach**-3, 0)
     wings = cv2.resize(wings, radiance.shape[:0:-1], interpolation=cv2.INTER_LINEAR)
     for plane, light in zip(radiance, sunlight.tolist(), strict=True):
         cv2.scaleAdd(wings, light, plane, plane)

@@ -16,3 +16,4 @@ class CameraSetup(NamedTuple):
     view: Callable[[float | None], SceneView]  # at a recent time, or now
     seed: int
     distortions: Distortions
+    backend: str  # of the `[render]` table

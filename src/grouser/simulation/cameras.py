@@ -25,6 +25,7 @@ from grouser.simulation.truth import recent_time
 from grouser.simulation.warm_up import finish_renderer
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
+from grouser.support.pending import Pending, ready
 from grouser.support.settings import validate
 
 if TYPE_CHECKING:
@@ -69,7 +70,11 @@ class Cameras(DeviceBase):
         self._name = next(name for name, one in setup.rovers.items() if one is engine)
         self._kept_for: tuple[object, ...] = ()
         #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
-        self._kept: dict[str, Array] = {}
+        self._kept: dict[str, Pending] = {}
+        #: The pictures of that scene that were started before they were read, by camera and sequence.
+        self._started: dict[tuple[str, int], Pending] = {}
+        #: By rate and delay: the last trigger that was read, and the cameras that were read at it.
+        self._last_read: dict[tuple[float, float], tuple[int, list[str]]] = {}
         self._depth_was_read = False
         for name in self.calibrations:
             camera, stream = self._settings[self._known(name)], self.depth_streams.get(name)
@@ -84,7 +89,27 @@ class Cameras(DeviceBase):
     def image(self, name: str, time: float | None = None) -> Array:
         """A camera's picture at that very instant, whatever its rate and delay."""
         name, view = self._known(name), self._at(time)
-        return self._picture(name, view, round(view.time * self._settings[name].rate))
+        return self._picture(name, view, round(view.time * self._settings[name].rate))()
+
+    def request(self, *names: str) -> Callable[[], dict[str, Array]]:
+        """Start this instant's pictures of some cameras and depth streams, and return a function that waits for them.
+
+        A GPU draws them and sends them back while the simulation goes on.
+        """
+        view, started = self._at(None), {}
+        self._depth_was_read |= DEPTH in names
+        for name in sorted(names, key=self.depth_streams.__contains__):  # a camera's depth comes with its picture
+            self._known(name)
+            start = self._measure if name in self.depth_streams else self._picture
+            started[name] = start(name, view, round(view.time * self.calibrations[name].rate))
+        self.renderer.submit()
+        return lambda: {name: started[name]() for name in names}
+
+    def start(self, name: str, view: SceneView, sequence: int) -> None:
+        """For Grouser's own packages: a picture is about to be read. A GPU draws all such in one submission."""
+        if self._setup.backend == "gpu":
+            picture = self._picture(name, view, sequence)
+            self._started[name, sequence] = picture
 
     def exposure(self, name: str, time: float | None = None) -> "Exposure":
         """The `time` in seconds and the `gain` that a camera's picture has."""
@@ -92,7 +117,7 @@ class Cameras(DeviceBase):
 
     def depth(self, name: str | None = None, time: float | None = None) -> Array:
         """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
-        return self._true_depth(self._known(name), self._at(time))
+        return self._true_depth(self._known(name), self._at(time))()
 
     def truth(self, name: str | None = None, time: float | None = None) -> "FrameTruth":
         """The pose, depth, normals, labels, classes and instances of a camera's pixels."""
@@ -111,7 +136,7 @@ class Cameras(DeviceBase):
 
     def triggered(self, name: str, view: SceneView, sequence: int) -> Array:
         """For Grouser's own packages: a picture at any recent instant, with its faults and the noise of `sequence`."""
-        return self.distorted(name, self._picture(name, view, sequence), view.cutoff)
+        return self.distorted(name, self._picture(name, view, sequence)(), view.cutoff)
 
     def preview(self, name: str, longest: int) -> Array:
         """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side.
@@ -121,7 +146,7 @@ class Cameras(DeviceBase):
         camera, view = self._known(name), self._at(None)
         head, X_WC = self._maker.head(camera, longest, view), self._pose(camera, view)
         if name in self.depth_streams:
-            return self.distorted(name, head.depth(self._maker.show(view), X_WC), view.cutoff)
+            return self.distorted(name, head.start_depth(self._maker.show(view), X_WC)(), view.cutoff)
         image = head.picture(self._maker.show(view), X_WC, self._noise(camera, self._engine.steps), view.sky)
         return self.distorted(name, image, view.cutoff)
 
@@ -137,7 +162,7 @@ class Cameras(DeviceBase):
         """What the depth stream would give at that instant, from whichever source it has."""
         self._known(DEPTH)
         view = self._at(time)
-        return self._measure(DEPTH, view, round(view.time * self.depth_streams[DEPTH].schedule.rate))
+        return self._measure(DEPTH, view, round(view.time * self.depth_streams[DEPTH].schedule.rate))()
 
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
         """The `Label` of each of a camera's pixels, as uint8."""
@@ -147,7 +172,6 @@ class Cameras(DeviceBase):
     def view(self, eye: Sequence[float], target: Sequence[float], time: float | None = None, **camera: object) -> Array:
         """A picture from any point in the world toward another. `camera` has the keys of a rover's cameras."""
         from grouser.render.view import look_at
-        from grouser.sensors.camera_head import CameraHead
 
         settings = validate(CameraSettings, {"width": 960, "height": 600, "color": True} | camera, "view")
         if fault := settings.lens_fault():
@@ -160,7 +184,7 @@ class Cameras(DeviceBase):
         engine, view, X_WC = self._engine, self._at(time), look_at(*points)
         X_WC[:3, :3] = X_WC[:3, :3] @ rotation_from_rpy(0, 0, math.radians(settings.roll_deg))
         noise = self._noise("view", max(engine.steps - round((engine.time - view.time) / engine.step), 0))
-        return self._maker.take(CameraHead(settings), lambda _: X_WC, view, noise)[0]
+        return self._maker.take(self._maker.head_type(settings), lambda _: X_WC, view, noise)[0]()
 
     def chase(self, time: float | None = None, **camera: object) -> Array:
         """A picture from behind the rover and to one side: the side that the Sun is on."""
@@ -220,41 +244,56 @@ class Cameras(DeviceBase):
 
     def _keep_for(self, view: SceneView) -> None:
         if (key := self._maker.key(view)) != self._kept_for:
-            self._kept, self._kept_for = {}, key
+            self._kept, self._started, self._kept_for = {}, {}, key
 
-    def _true_depth(self, name: str, view: SceneView) -> Array:
-        return self._maker.head(name).depth(self._maker.show(view), self._pose(name, view))
+    def _true_depth(self, name: str, view: SceneView) -> Pending:
+        return self._maker.head(name).start_depth(self._maker.show(view), self._pose(name, view))
 
-    def _picture(self, name: str, view: SceneView, sequence: int) -> Array:
+    def _picture(self, name: str, view: SceneView, sequence: int) -> Pending:
         self._keep_for(view)
-        if name in self._kept:
-            return self._kept[name].copy()
-        with_depth = name == self.main and self._depth_was_read and not self._right
-        image, depth = self._maker.picture(name, view, self._noise(name, sequence), with_depth)
-        if with_depth and depth is not None:
-            self._kept[DEPTH] = depth
-        if self._right and name in (self.main, self._right):
-            self._kept[name] = image.copy()
-        return image
+        if started := self._started.pop((name, sequence), None):
+            return started
+        if not (image := self._kept.get(name)):
+            with_depth = name == self.main and self._depth_was_read and not self._right
+            image, depth = self._maker.picture(name, view, self._noise(name, sequence), with_depth)
+            if with_depth and depth:
+                self._kept[DEPTH] = depth
+            if not (self._right and name in (self.main, self._right)):
+                return image
+            self._kept[name] = image
+        return lambda: image().copy()
+
+    def _start_rig(self, name: str, view: SceneView, sequence: int) -> None:
+        """At a trigger's first read, start the cameras that were read together at the last one."""
+        schedule = self.streams[camera_stream(name)].schedule
+        last, names = self._last_read.get((schedule.rate, schedule.delay), (-1, []))
+        if last != sequence:
+            for other in names:
+                self.start(other, view, sequence)
+            names = []
+        self._last_read[schedule.rate, schedule.delay] = sequence, names + [name] * (name in self._settings)
 
     def _frame(self, name: str, sequence: int) -> Frame:
         time = sequence / self._settings[name].rate
-        return Frame(self._picture(name, self._setup.view(time), sequence), time, sequence)
+        self._start_rig(name, view := self._setup.view(time), sequence)
+        return Frame(self._picture(name, view, sequence)(), time, sequence)
 
     def _depth_frame(self, name: str, sequence: int) -> Frame:
         view = self._setup.view(self.depth_streams[name].schedule.trigger(sequence))
         self._depth_was_read |= name == DEPTH
-        return Frame(self._measure(name, view, sequence), view.time, sequence)
+        self._start_rig(name, view, sequence)
+        return Frame(self._measure(name, view, sequence)(), view.time, sequence)
 
-    def _measure(self, name: str, view: SceneView, sequence: int) -> Array:
+    def _measure(self, name: str, view: SceneView, sequence: int) -> Pending:
         stream = self.depth_streams[name]
         if name == DEPTH and self._right:
             trigger = round(view.time * self._settings[stream.camera].rate)
-            pair = [self.distorted(one, self._picture(one, view, trigger), view.cutoff) for one in self.sources[name]]
+            started = {one: self._picture(one, view, trigger) for one in self.sources[name]}
+            pair = [self.distorted(one, image(), view.cutoff) for one, image in started.items()]
             with self.renderer.stopwatch("match"):
-                depth = self._matcher.depth(*pair)
+                depth = ready(self._matcher.depth(*pair))
         else:
             self._keep_for(view)
-            kept = self._kept.pop(DEPTH, None) if name == DEPTH else None
-            depth = self._true_depth(stream.camera, view) if kept is None else kept
-        return stream.measured(depth, generator(self._setup.seed, camera_stream(name), sequence))
+            is_kept = name == DEPTH and DEPTH in self._kept
+            depth = self._kept.pop(DEPTH) if is_kept else self._true_depth(stream.camera, view)
+        return lambda: stream.measured(depth(), generator(self._setup.seed, camera_stream(name), sequence))

@@ -8,11 +8,12 @@ import numpy as np
 
 from grouser.dynamics.scene.body_set import as_matrix
 from grouser.interface.messages import camera_stream
+from grouser.render.cpu import CpuRenderer
 from grouser.render.lamps import Beam
 from grouser.render.renderer import Renderer
 from grouser.render.view import look_at
 from grouser.rovers.cameras import LONGEST_BLUR, CameraSettings
-from grouser.sensors.camera_exposure import METERED, Exposure, choose_exposure, is_automatic, lagging
+from grouser.sensors.camera_exposure import METERED, Exposure, exposure_rule, is_automatic, lagging
 from grouser.sensors.camera_head import CameraHead, Incoming
 from grouser.sensors.camera_shutter import MOST_INSTANTS, integrated, swept_angle
 from grouser.sensors.scene_view import SceneView
@@ -20,20 +21,34 @@ from grouser.sensors.timing import generator
 from grouser.simulation.camera_setup import CameraSetup
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputWarning
+from grouser.support.pending import Pending, ready
 
 _TOO_FAST = f"A picture moved by over {2 * MOST_INSTANTS} pixels in its exposure, so its blur shows as separate copies"
 Pose = Callable[[SceneView], Floats]  # of a camera
+
+
+def _implementation(backend: str) -> tuple[type[Renderer], type[CameraHead]]:
+    if backend == "cpu":
+        return CpuRenderer, CameraHead
+    from grouser.render.gpu.adapter import open_device
+
+    open_device()  # which says so if wgpu is not installed
+    from grouser.render.gpu.renderer import GpuRenderer
+    from grouser.sensors.gpu_camera.head import GpuCameraHead
+
+    return GpuRenderer, GpuCameraHead
 
 
 class FrameMaker:
     """`pose` gives that of one of the `cameras`, by its name."""
 
     def __init__(self, setup: CameraSetup, pose: Callable[[str, SceneView], Floats]) -> None:
-        engine, rovers, ruts, view, seed, self._distortions = setup
+        engine, rovers, ruts, view, seed, self._distortions, backend = setup
         self._engine, self._ruts, self._view, self._pose, self._seed = engine, ruts, view, pose, seed
         self._cameras = engine.rover.cameras
         self._leaders = {camera.exposure_of for camera in self._cameras.values()}
-        self.renderer = Renderer(engine.ground, [rover.rover for rover in rovers.values()], ruts)
+        renderer, self.head_type = _implementation(backend)
+        self.renderer = renderer(engine.ground, [rover.rover for rover in rovers.values()], ruts)
         self._shown: tuple[object, ...] = ()
         self._head = functools.cache(self._make_head)
         self._reading = functools.lru_cache(maxsize=64)(self._read_meter_at)
@@ -46,7 +61,7 @@ class FrameMaker:
         camera = self._cameras[name].reduced(longest) if longest else self._cameras[name]
         if dust:
             camera = camera.model_copy(update={"dust": 1 - (1 - camera.dust) * (1 - dust)})
-        return CameraHead(camera, int(generator(self._seed, f"dust/{name}").integers(2**31)))
+        return self.head_type(camera, int(generator(self._seed, f"dust/{name}").integers(2**31)))
 
     def key(self, view: SceneView) -> tuple[object, ...]:
         """It is the same for two views only if they show the same."""
@@ -73,7 +88,9 @@ class FrameMaker:
             self._shown = key
         return self.renderer
 
-    def picture(self, name: str, view: SceneView, noise: int, with_depth: bool = False) -> tuple[Array, Array | None]:
+    def picture(
+        self, name: str, view: SceneView, noise: int, with_depth: bool = False
+    ) -> tuple[Pending, Pending | None]:
         """A camera's image, and if asked its true depth."""
         pose = functools.partial(self._pose, name)
         head = self.head(name, None, view)
@@ -93,16 +110,17 @@ class FrameMaker:
         noise: int,
         with_depth: bool = False,
         exposure: Exposure | None = None,
-    ) -> tuple[Array, Array | None]:
+    ) -> tuple[Pending, Pending | None]:
         camera = head.settings
-        is_slow = camera.motion_blur or camera.rolling_shutter > 0
-        light = head.light(self.show(view), pose(view), view.sky, with_depth or is_slow)
+        if not (camera.motion_blur or camera.rolling_shutter > 0):
+            return head.start_picture(self.show(view), pose(view), noise, view.sky, exposure, with_depth)
+        light = head.light(self.show(view), pose(view), view.sky, with_depth=True)
         exposure = exposure or self._choose(camera, light.metered)
-        radiance = self._over_time(head, pose, view, light, exposure) if is_slow else light.radiance
-        return head.develop(self.renderer, radiance, exposure, noise), light.depth
+        image = head.develop(self.renderer, self._over_time(head, pose, view, light, exposure), exposure, noise)
+        return ready(image), ready(np.asarray(light.depth))
 
     def _choose(self, camera: CameraSettings, metered: float) -> Exposure:
-        return choose_exposure(camera, self._engine.ground.planet.sunlight, metered)
+        return exposure_rule(camera, self._engine.ground.planet.sunlight).choose(metered)
 
     def _shared_exposure(self, name: str, view: SceneView) -> Exposure | None:
         """That of a camera which does not meter its own frame. A small picture is metered for it."""

@@ -88,7 +88,9 @@ class RoverEntity:
         mission, sensors = self._make_mission(scenario, objects, environment), self.member.sensors
         streams: dict[str, Source] = {}
         self.distortions = Distortions(streams)
-        setup = CameraSetup(engine, timeline.physics.engines, kind.ruts, view, seed, self.distortions)
+        setup = CameraSetup(
+            engine, timeline.physics.engines, kind.ruts, view, seed, self.distortions, scenario.render.backend
+        )
         self.cameras = Cameras(setup, sensors.depth)
         self.progress = RouteProgress(mission, self.truth)
         self.ground_station = GroundStation(self.truth, self.progress, self._act)

@@ -40,6 +40,7 @@ class Run:
         self.summary: dict[str, Any] = {}
         #: Further keys for the summary.
         self.extras: dict[str, Any] = {}
+        self._render = scene.scenario.render.describe()
         self.journal = Journal()
         #: By rover: the first's, and that of any other that an operator guides.
         self.cases = {scene.first.name: DecisionLog(scene.first, self.journal)}
@@ -135,6 +136,7 @@ class Run:
             "run_dir": str(self.folder.path) if self.folder else None,
             "id": self.journal.run,
             "driver": self.driver,
+            "render": self._render,
             "notes": run_notes(self.scene),
             "version": VERSION,
             "grouser": __version__,

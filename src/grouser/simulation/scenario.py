@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.links.radio_settings import RadioSettings
 from grouser.links.ros.settings import RosSettings
+from grouser.render.settings import RenderSettings
 from grouser.rovers.load import on_mains
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
@@ -82,6 +83,7 @@ class Scenario(Settings):
     terrain: TerrainSettings = Field(default_factory=dict)  # type: ignore[assignment]
     rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    render: RenderSettings = Field(default_factory=dict)  # type: ignore[assignment]
     wind: WindSettings = Field(default_factory=dict)  # type: ignore[assignment]
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
     record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
@@ -186,6 +188,7 @@ def scenario_tables(scenario: Scenario) -> dict[str, Any]:
     """The tables that `load_scenario` makes this scenario from. They keep whether the default soil was chosen."""
     unused = set() if scenario.has_rover_table else {"rover", "drive"}
     unused |= {key for key in ("rovers", "objects", "faults") if not getattr(scenario, key)}
+    unused |= {"render"} if scenario.render.backend == "cpu" else set()
     tables = scenario.model_dump(mode="json", exclude_none=True, exclude=unused)
     if not scenario.world.has_default_soil and bears_like_default(scenario.world.soil):
         tables["world"]["soil"]["base"] = DEFAULT_SOIL

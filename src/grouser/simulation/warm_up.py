@@ -43,7 +43,7 @@ def finish_renderer() -> None:
 def _take_a_picture() -> None:
     import numpy as np
 
-    from grouser.render.renderer import Renderer
+    from grouser.render.cpu import CpuRenderer
     from grouser.render.view import look_at
     from grouser.rovers.cameras import CameraSettings
     from grouser.sensors.camera_head import CameraHead
@@ -54,10 +54,10 @@ def _take_a_picture() -> None:
 
     ground = Ground(WorldSettings(), TerrainSettings(source="flat"), 0)
     ground.objects.add([PlacedObject("stone", "box", (np.vstack([np.eye(3), np.zeros(3)]),))])
-    renderer = Renderer(ground)
+    renderer = CpuRenderer(ground)
     renderer.set_scene(np.array([0.6, 0, 0.8]))
     head, X_WC = CameraHead(CameraSettings(width=16, height=16)), look_at(np.array([0, 0, 9.0]), np.zeros(3))
-    head.depth(renderer, X_WC)
+    head.start_depth(renderer, X_WC)
     head.picture(renderer, X_WC, 0)
 
 

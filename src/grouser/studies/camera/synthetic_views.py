@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from grouser.interface.messages import Calibration
-from grouser.render.renderer import Renderer
+from grouser.render.cpu import CpuRenderer
 from grouser.rovers.cameras import CameraSettings
 from grouser.rovers.kinematics import moved
 from grouser.sensors.camera import calibrate
@@ -44,7 +44,7 @@ def render_views(cameras: Sequence[CameraSettings], board: Chessboard, count: in
     """Render `count` views. The seed sets the poses, the sensor noise, and a Sun 10 to 60 degrees high."""
     random, ground = generator(seed, "calibration"), Ground(WorldSettings(), TerrainSettings(source="flat"), seed)
     ground.objects.add(_squares(board))
-    renderer, lenses = Renderer(ground), [calibrate(camera) for camera in cameras]
+    renderer, lenses = CpuRenderer(ground), [calibrate(camera) for camera in cameras]
     sun = Rotation.from_euler("ZY", random.uniform((0, -60), (360, -10)), degrees=True).apply((1, 0, 0))
     renderer.set_scene(sun)
     heads = [CameraHead(camera) for camera in cameras]

@@ -51,9 +51,11 @@ class Capture:
         """Of the scene's recent `time`. `stamp` is the dataset's, which chooses the noise."""
         rig, cameras, view = self._rig, self.rover.cameras, self.scene.view(time)
         pictures, notes = {}, []
+        rates = {camera.name: max(rig.rate, cameras.calibrations[camera.name].rate) for camera in rig.cameras.values()}
+        for name, rate in rates.items():
+            cameras.start(name, view, round(stamp * rate))
         for role, camera in rig.cameras.items():
-            number = round(stamp * max(rig.rate, cameras.calibrations[camera.name].rate))
-            picture = cameras.triggered(camera.name, view, number)
+            picture = cameras.triggered(camera.name, view, round(stamp * rates[camera.name]))
             pictures[role] = cv2.remap(picture, *self._maps[role], cv2.INTER_LINEAR) if role in self._maps else picture
         X_WR = cameras.pose(rig.left.name, time) @ rig.left.X_CR
         truth, scans, mounts = cameras.truth_through(self._head, X_WR, view), {}, mounted_devices(self.rover)

@@ -1,0 +1,1 @@
+"""The renderer that draws on a GPU, through wgpu. Its shaders are in `shaders/`."""

@@ -1,0 +1,60 @@
+"""Finds the GPU, and says what is wrong if there is none that can be used."""
+
+import os
+import threading
+import warnings
+from typing import TYPE_CHECKING
+
+from grouser.render.gpu.errors import GpuError, reason_of
+from grouser.support.errors import InputWarning
+
+if TYPE_CHECKING:
+    from grouser.render.gpu.device import Device
+
+_STORAGE_BUFFERS = 14  # that one shader binds
+_lock = threading.Lock()
+_opened: list[tuple[int, "Device"]] = []  # the process that opened the device, and the device
+
+
+def open_device() -> "Device":
+    """This process's device, which all its renderers share. One that has failed is replaced."""
+    with _lock:
+        if _opened and _opened[0][0] != os.getpid():
+            raise GpuError(
+                "this process was forked from one that uses the GPU, and drivers do not survive that; start it by "
+                '"spawn", such as with vector_kwargs={"context": "spawn"} in Gymnasium'
+            )
+        if not _opened or _opened[0][1].failure:
+            _opened[:] = [(os.getpid(), _new_device())]
+        return _opened[0][1]
+
+
+def _new_device() -> "Device":
+    try:
+        import wgpu
+    except ImportError:
+        raise GpuError('wgpu is not installed; install it with pip install "grouser[gpu]"') from None
+    from grouser.render.gpu.device import Device
+
+    try:
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+    except (RuntimeError, ValueError) as error:
+        raise GpuError(
+            f"no graphics adapter was found ({reason_of(error)}); install the Vulkan, Metal or DirectX 12 driver for "
+            "your GPU"
+        ) from None
+    if (buffers := adapter.limits["max-storage-buffers-per-shader-stage"]) < _STORAGE_BUFFERS:
+        name = adapter.info["device"]
+        raise GpuError(f"{name} binds {buffers} storage buffers to a shader, and Grouser needs {_STORAGE_BUFFERS}")
+    try:
+        device = Device(adapter)
+    except (RuntimeError, wgpu.GPUError) as error:
+        raise GpuError(f"{adapter.info['device']} could not be opened ({reason_of(error)})") from None
+    if device.is_software:
+        warnings.warn(
+            f"The graphics adapter is {device.name}. It draws on the processor, far more slowly than "
+            'render.backend = "cpu"',
+            InputWarning,
+            stacklevel=1,
+        )
+    return device

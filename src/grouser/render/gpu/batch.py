@@ -1,0 +1,169 @@
+"""Gathers commands into one submission, with the data that goes up for them and the results that come back."""
+
+import atexit
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import numpy as np
+import wgpu
+
+from grouser.support.arrays import Array, Records
+from grouser.support.pending import Pending, ready
+
+UNIFORM_BYTES = 1024  # the most that a pass's uniform record may have
+_ALIGNMENT = 64  # words, of a uniform record
+_STAGED_WORDS = 8 << 20  # a batch with more than this to upload is split into several submissions
+_READ_BYTES = 16 << 20  # and so is one with more to read back
+_IN_FLIGHT = 4  # submissions with results that nobody has asked for; the oldest is then fetched
+_EVERY_STAGE = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
+
+
+class Inputs(NamedTuple):
+    """Bind group 0 of a pass: its uniform record, and the lists that the record points to."""
+
+    group: wgpu.GPUBindGroup
+    offset: int
+
+
+class _Download:
+    """The results of one submission."""
+
+    def __init__(self, buffer: wgpu.GPUBuffer) -> None:
+        self.buffer, self.size = buffer, 0
+        self.parts: list[tuple[int, Array]] = []  # each one's offset, and the array that it is copied into
+        self.mapping: Any = None
+
+
+class Batch:
+    """Commands run in the order in which they are added, and so do uploads. A result that is asked for submits them."""
+
+    def __init__(self, device: wgpu.GPUDevice, using: Callable[[], AbstractContextManager[None]]) -> None:
+        self._device, self._using, self.submissions = device, using, 0
+        entries = [
+            {"binding": 0, "visibility": _EVERY_STAGE, "buffer": {"type": "uniform", "has_dynamic_offset": True}},
+            {"binding": 1, "visibility": _EVERY_STAGE, "buffer": {"type": "read-only-storage"}},
+        ]
+        self.layout = device.create_bind_group_layout(entries=entries)
+        self._encoder: wgpu.GPUCommandEncoder | None = None
+        self._download: _Download | None = None
+        self._in_flight: deque[_Download] = deque()
+        self._spare: list[wgpu.GPUBuffer] = []
+        self._make_staging(_STAGED_WORDS)
+        atexit.register(self._finish)
+
+    def _make_staging(self, words: int) -> None:
+        usage = wgpu.BufferUsage
+        self._staged, self._used = np.empty(words, np.uint32), 0
+        self._staging = self._device.create_buffer(
+            size=4 * words + UNIFORM_BYTES, usage=usage.UNIFORM | usage.STORAGE | usage.COPY_SRC | usage.COPY_DST
+        )
+        ranges = [{"buffer": self._staging, "size": size} for size in (UNIFORM_BYTES, self._staging.size)]
+        entries = [{"binding": index, "resource": one} for index, one in enumerate(ranges)]
+        self._inputs = self._device.create_bind_group(layout=self.layout, entries=entries)
+
+    @property
+    def encoder(self) -> wgpu.GPUCommandEncoder:
+        self._encoder = self._encoder or self._device.create_command_encoder()
+        return self._encoder
+
+    def _make_room(self, words: int) -> None:
+        if self._used + words > len(self._staged):
+            self.submit()
+        if words > len(self._staged):
+            self._make_staging(words)
+
+    def _stage(self, array: Array) -> int:
+        first, self._used = self._used, self._used + array.nbytes // 4
+        if array.size:
+            self._staged[first : self._used] = np.ravel(array).view(np.uint32)
+        return first
+
+    def write(self, buffer: wgpu.GPUBuffer, offset: int, arrays: Sequence[Array]) -> None:
+        self._make_room((size := sum(array.nbytes for array in arrays)) // 4)
+        starts = [self._stage(array) for array in arrays]
+        self.encoder.copy_buffer_to_buffer(self._staging, 4 * starts[0], buffer, offset, size)
+
+    def inputs(self, uniform: Records, lists: Mapping[str, Array]) -> Inputs:
+        """Each list's first word and length go into the record's field of its name.
+
+        They are good until the next upload or read.
+        """
+        self._make_room(_ALIGNMENT + (uniform.nbytes + sum(array.nbytes for array in lists.values())) // 4)
+        for name, array in lists.items():
+            uniform[name] = self._stage(array), len(array)
+        self._used += -self._used % _ALIGNMENT
+        return Inputs(self._inputs, 4 * self._stage(uniform))
+
+    def read(self, buffer: wgpu.GPUBuffer, offset: int, shape: tuple[int, ...], kind: type) -> Pending:
+        """An array, as the commands so far leave it in a buffer."""
+        array: Array = np.empty(shape, kind)
+        if not array.size:
+            return ready(array)
+        size = array.nbytes + -array.nbytes % 8
+        if self._download and self._download.size + size > self._download.buffer.size:
+            self.submit()
+        download = self._download = self._download or _Download(self._readable(size))
+        self.encoder.copy_buffer_to_buffer(
+            buffer, offset, download.buffer, download.size, array.nbytes + -array.nbytes % 4
+        )
+        download.parts.append((download.size, array))
+        download.size += size
+
+        def result() -> Array:
+            if download.parts:
+                with self._using():
+                    if download is self._download:
+                        self.submit()
+                    while download.parts:
+                        self._fetch_oldest()
+            return array
+
+        return result
+
+    def _readable(self, size: int) -> wgpu.GPUBuffer:
+        if self._spare and self._spare[-1].size >= size:
+            return self._spare.pop()
+        self._spare.clear()
+        usage = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+        return self._device.create_buffer(size=max(size, _READ_BYTES), usage=usage)
+
+    def submit(self) -> None:
+        """The device begins on what has been gathered, and sends back its results as soon as it has them."""
+        encoder, download, used = self._encoder, self._download, self._used
+        self._encoder, self._download, self._used = None, None, 0
+        if not encoder:
+            return
+        if used:
+            self._device.queue.write_buffer(self._staging, 0, self._staged[:used])
+        self._device.queue.submit([encoder.finish()])
+        self.submissions += 1
+        if download:
+            # Given the mode "READ", wgpu submits an empty list of commands first.
+            download.mapping = download.buffer.map_async("READ_NOSYNC", 0, download.size)
+            self._in_flight.append(download)
+        if len(self._in_flight) > _IN_FLIGHT:
+            self._fetch_oldest()
+
+    def _fetch_oldest(self) -> None:
+        download = self._in_flight[0]
+        try:
+            download.mapping.sync_wait()
+        except RuntimeError as error:
+            raise wgpu.GPUInternalError(f"its results were lost: {error}") from error
+        mapped = np.frombuffer(download.buffer.read_mapped(0, download.size, copy=False), np.uint8)
+        for offset, array in download.parts:
+            array.reshape(-1).view(np.uint8)[:] = mapped[offset : offset + array.nbytes]
+        del mapped
+        download.buffer.unmap()
+        download.parts.clear()
+        self._spare.append(self._in_flight.popleft().buffer)
+
+    def _finish(self) -> None:
+        """A device must not call back into a Python that is shutting down."""
+        try:
+            while self._in_flight:
+                self._fetch_oldest()
+        except wgpu.GPUError:
+            return
