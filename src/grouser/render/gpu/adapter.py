@@ -52,8 +52,7 @@ def _new_device() -> "Device":
         raise GpuError(f"{adapter.info['device']} could not be opened ({reason_of(error)})") from None
     if device.is_software:
         warnings.warn(
-            f"The graphics adapter is {device.name}. It draws on the processor, far more slowly than "
-            'render.backend = "cpu"',
+            f'Pictures are drawn by {device.name}. That is no GPU, and far slower than render.backend = "cpu"',
             InputWarning,
             stacklevel=1,
         )

@@ -3,16 +3,18 @@
 import atexit
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
 
+from grouser.render.gpu.errors import GpuError
 from grouser.support.arrays import Array, Records
 from grouser.support.pending import Pending, ready
 
 UNIFORM_BYTES = 1024  # the most that a pass's uniform record may have
+_PATIENCE = 120.0  # s for a submission's results
 _ALIGNMENT = 64  # words, of a uniform record
 _STAGED_WORDS = 8 << 20  # a batch with more than this to upload is split into several submissions
 _READ_BYTES = 16 << 20  # and so is one with more to read back
@@ -148,6 +150,8 @@ class Batch:
 
     def _fetch_oldest(self) -> None:
         download = self._in_flight[0]
+        if not download.mapping._thread_event.wait(_PATIENCE):  # noqa: SLF001, since wgpu's own wait has no limit
+            raise wgpu.GPUInternalError(f"it is taken for lost after {_PATIENCE:g} s without an answer")
         try:
             download.mapping.sync_wait()
         except RuntimeError as error:
@@ -162,8 +166,6 @@ class Batch:
 
     def _finish(self) -> None:
         """A device must not call back into a Python that is shutting down."""
-        try:
+        with suppress(GpuError), self._using():
             while self._in_flight:
                 self._fetch_oldest()
-        except wgpu.GPUError:
-            return

@@ -22,7 +22,7 @@ class Device:
     def __init__(self, adapter: wgpu.GPUAdapter) -> None:
         info = adapter.info
         self.is_software = info["adapter_type"] == "CPU"
-        self.name = f"{info['device']}, {'a software adapter ' if self.is_software else ''}on {info['backend_type']}"
+        self.name = f"{'the software adapter ' * self.is_software}{info['device']} on {info['backend_type']}"
         self.wgpu = adapter.request_device_sync(required_limits=adapter.limits)
         self.largest_buffer = min(adapter.limits[key] for key in ("max-storage-buffer-binding-size", "max-buffer-size"))
         #: Why it cannot be used any more, or nothing.
