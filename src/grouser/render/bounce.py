@@ -58,7 +58,7 @@ class BounceCache:
         self._maps = functools.lru_cache(maxsize=4)(self._make_maps)
 
     def seen_from(self, eye: Floats) -> Bounce:
-        column, row = round(eye[0] / FINEST / _SNAP), round(eye[1] / FINEST / _SNAP)
+        column, row = (round(at / FINEST / _SNAP) for at in eye[:2].tolist())
         (light, corners), frames = self._maps(column, row), np.zeros((LEVELS + 1, 4), np.float32)
         frames[:-1, :2], frames[:-1, 2:3] = (eye[:2] - corners) / _SIZES, 1 / _SIZES
         frames[-1, :2] = eye[0] - column * FINEST * _SNAP, eye[1] - row * FINEST * _SNAP

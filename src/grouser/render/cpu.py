@@ -37,8 +37,9 @@ class CpuRenderer(Renderer):
     def render(
         self, pinhole: Pinhole, X_WC: Floats, channels: int = 1, depth: bool = False, with_truth: bool = False
     ) -> Rendering:
-        lights, size = self._prepare_lights(X_WC[:3, 3]) if channels else None, (pinhole.height, pinhole.width)
-        listing = self._lister.list_view(pinhole, X_WC, channels > 0, self._list_facets)
+        views, size = self._lister.view(pinhole, X_WC), (pinhole.height, pinhole.width)
+        lights = self._prepare_lights(views) if channels else None
+        listing = self._lister.list_view(views, channels > 0, self._list_facets)
         marks = self._buffer("edges", 3, pinhole.height, pinhole.stride // WIDTH).view(np.int32)
         rendering = Rendering(
             self._buffer("radiance", channels, pinhole.height, pinhole.stride),

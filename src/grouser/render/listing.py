@@ -17,6 +17,7 @@ from grouser.support.arrays import Array, Floats, Records
 from grouser.support.pictures import Texture
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
+from grouser.world.terrain.surface import surface_height
 
 _ROVER_RANGE = 4000.0  # in a rover's radii: how far off it is drawn
 _FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
@@ -69,16 +70,21 @@ class Lister:
             shade = shadows.terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
             rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
-    def list_view(self, pinhole: Pinhole, X_WC: Floats, lit: bool, list_facets: FacetLister) -> Listing:
-        eye, scenery = X_WC[:3, 3], self.scenery
+    def view(self, pinhole: Pinhole, X_WC: Floats) -> Records:
+        x, y, z = X_WC[:3, 3].tolist()
+        altitude = abs(z - surface_height(self._ground.surface, x, y, 0.0))
+        return make_view(pinhole, X_WC, altitude, _FARTHEST[self._ground.horizon is not None])
+
+    def list_view(self, views: Records, lit: bool, list_facets: FacetLister) -> Listing:
+        eye, scenery = views[0]["eye"], self.scenery
         self._frames += 1
         with self._stopwatch("tiles"):
-            altitude = abs(eye[2] - float(self._ground.undisturbed_height(eye[0], eye[1])))
-            views = make_view(pinhole, X_WC, altitude, _FARTHEST[self._ground.horizon is not None])
             tracks = self.tracks.around(eye)
             count = terrain.choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
         with self._stopwatch("solids"):
-            fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
+            fields = [
+                (field, chosen) for field in scenery.around(eye) if len(chosen := self._choose(views, field, lit))
+            ]
             rovers = [
                 (one.parts, np.arange(len(one.parts))) for one in scenery.rovers if one.is_within(eye, _ROVER_RANGE)
             ]
@@ -90,7 +96,7 @@ class Lister:
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
         chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else np.array([0, 0, 1.0]), chosen)]
-        if lit:
+        if lit and len(chosen):
             shadows.light_solids(
                 self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])
             )

@@ -110,15 +110,14 @@ def _light(soilmap: SoilTexture, bearing: float) -> Array:
 
 def place_layers(eye: Floats, seed: int, cratered: bool) -> Records:
     """Ground that has no craters of its own is given only faint ones."""
-    layers = np.zeros(2, LAYER)
-    layers["contrast"] = 1.0, 1.0 if cratered else 0.45
-    for layer, texel, turn in zip(layers, TEXELS, _TURNS, strict=True):
+    (east, north), layers = eye[:2].tolist(), []
+    for texel, turn, contrast in zip(TEXELS, _TURNS, (1.0, 1.0 if cratered else 0.45), strict=True):
         cos, sin = math.cos(turn) / texel, math.sin(turn) / texel
-        u, v = cos * eye[0] + sin * eye[1], cos * eye[1] - sin * eye[0]
+        u, v = cos * east + sin * north, cos * north - sin * east
         period = 64 * SIZES[1]  # of the warp
-        layer["origin"], layer["cos"], layer["sin"] = (u % period, v % period), cos, sin
-        layer["key"] = [(int(at // period) * (period // CELL) + seed % 9973 * 7919) % 2**30 for at in (u, v)]
-    return layers
+        key = [(int(at // period) * (period // CELL) + seed % 9973 * 7919) % 2**30 for at in (u, v)]
+        layers.append(((u % period, v % period), cos, sin, contrast, key))
+    return np.array(layers, LAYER)
 
 
 @inlined

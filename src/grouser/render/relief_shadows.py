@@ -16,7 +16,7 @@ from grouser.render.lanes import WIDTH, bits, fabs, floats, ints, lane_of, load,
 from grouser.render.raster import Band
 from grouser.render.shadows import CLEAR, SUN_WIDTH, capsule_box, longest_shadow
 from grouser.render.tiles import FINEST_TEXEL
-from grouser.render.tracks import DEEP_PIT, TALL_HEAP, TrackCache, Tracks, depth_at_nodes
+from grouser.render.tracks import DEEP_PIT, TABLE, TALL_HEAP, TrackCache, Tracks, depth_at_nodes
 from grouser.render.view import depth_of, from_eye, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic
@@ -73,6 +73,8 @@ class ReliefShadowMaps:
         if (key := (self._cache.stamp, *sun)) != self._key:
             self._find_tall_tiles(tracks, sun, same_sun=key[1:] == self._key[1:])
             self._key = key
+        if not len(self._tiles):
+            return self._shadows._replace(placements=self._shadows.placements[:0])
         place, known, self._views = self._cache.corner, self._tiles["traced"].copy(), self._views + 1
         count = list_relief_shadows(views, self._surface, tracks, place, sun, self._tiles, self._base, self._shadows)
         self._tiles["version"][self._tiles["traced"] & ~known] = self._views
@@ -86,7 +88,9 @@ class ReliefShadowMaps:
     def _find_tall_tiles(self, tracks: Tracks, sun: Floats, same_sun: bool) -> None:
         shortest = _SHORTEST_SHADOW * sun[2] / max(math.hypot(sun[0], sun[1]), 1e-6)
         deep, tall = (max(least, shortest) / tracks.density for least in (DEEP_PIT, TALL_HEAP))
-        rows, columns = np.nonzero((tracks.deepest > deep) | (tracks.tallest > tall))
+        rows, columns = np.divmod(np.flatnonzero((tracks.deepest > deep) | (tracks.tallest > tall)), TABLE)
+        if not (len(rows) or len(self._tiles)):
+            return
         old, self._tiles = self._tiles, np.zeros(len(rows), TALL_TILE)
         self._tiles["column"], self._tiles["row"], self._tiles["stamp"] = (
             columns,

@@ -107,14 +107,15 @@ class Renderer(ABC):
     @abstractmethod
     def _draw_rover_map(self, index: int, views: Records, parts: Records) -> None: ...
 
-    def _prepare_lights(self, eye: Floats) -> tuple[Records, Records]:
-        """The lamps and the rovers' shadows round an eye. The cameras of one trigger share their shadow maps."""
+    def _prepare_lights(self, views: Records) -> tuple[Records, Records]:
+        """The lamps and the rovers' shadows of a view. The cameras of one trigger share their shadow maps."""
+        eye = views[0]["eye"]
         beams = [beam for beam in self._beams if math.dist(beam.X_WC[:3, 3], eye) < _LAMP_RANGE]
         if beams and beams != self._mapped:
             self._draw_lamp_maps(beams)
             self._mapped = beams
         with self.stopwatch("solids"):
-            placements = self._rover_shadows.seen_from(eye, self._key, self._draw_rover_map)
+            placements = self._rover_shadows.seen_from(views, self._key, self._draw_rover_map)
         return lamps.place_lamps(beams, eye, self.ground.planet.sunlight), placements
 
     def _layers(self, eye: Floats) -> Records:

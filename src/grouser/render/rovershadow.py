@@ -25,10 +25,10 @@ from grouser.render.lanes import (
 from grouser.render.raster import Band
 from grouser.render.scenery import DrawnRover
 from grouser.render.shadows import CLEAR, SUN_WIDTH
-from grouser.render.view import Pinhole, depth_of, look_at, make_view, pixel_rays
+from grouser.render.view import Pinhole, depth_of, from_eye, look_at, make_view, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic, subroutine
-from grouser.support.vectors import combine, vector
+from grouser.support.vectors import combine, length, vector
 
 SIZE = 512  # texels
 _DISTANCE = 2000.0  # of the viewpoint, in the rover's radii: its rays are parallel to 0.03°
@@ -50,30 +50,48 @@ class RoverShadowViews:
 
     def __init__(self, rovers: list[DrawnRover]) -> None:
         self._rovers = rovers
-        self._drawn: dict[int, tuple[Floats, Floats, float]] = {}  # each map's middle, axes and radius
+        self._drawn: dict[int, Floats] = {}  # each map's axes
 
     def expire(self) -> None:
         self._drawn = {}
 
-    def seen_from(self, eye: Floats, sun: Floats, draw: Callable[[int, Records, Records], None]) -> Records:
-        """The PLACEMENTs of the rovers near an eye. `draw` is given the index, view and parts of each missing map."""
-        placements = []
+    def seen_from(self, views: Records, sun: Floats, draw: Callable[[int, Records, Records], None]) -> Records:
+        """The PLACEMENTs of the shadows that may be in view. `draw` gets the index, view and parts of a missing map."""
+        placements, eye = [], views[0]["eye"]
         for index, rover in enumerate(self._rovers):
             if not rover.is_within(eye, _RANGE):
                 continue
+            *middle, radius, is_seen = _bound(views, rover.parts, sun)
+            if not is_seen:
+                continue
             if index not in self._drawn:
-                positions, reach = rover.parts["position"], rover.parts["reach"][:, None]
-                middle = ((positions - reach).min(axis=0) + (positions + reach).max(axis=0)) / 2
-                radius = 1.02 * (np.linalg.norm(positions - middle, axis=1) + reach[:, 0]).max()
-                X_WS = look_at(middle + _DISTANCE * radius * sun, middle)
+                X_WS = look_at(middle + _DISTANCE * radius * sun, np.array(middle))
                 draw(index, make_view(_FROM_THE_SUN, X_WS), rover.parts)
-                self._drawn[index] = middle, X_WS[:3, :3].T, radius
-            middle, axes, radius = self._drawn[index]
+                self._drawn[index] = X_WS[:3, :3].T
             density = SIZE / 2 / radius
-            matrix = axes * [[density], [density], [1.0]]
+            matrix = self._drawn[index] * [[density], [density], [1.0]]
             origin = matrix @ (eye - middle) + (SIZE / 2, SIZE / 2, 0.0)
             placements.append((matrix.ravel(), origin, _DISTANCE * radius, density, index * SIZE))
         return np.array(placements, PLACEMENT)
+
+
+@kernel
+def _bound(views: Records, parts: Records, sun: Floats) -> tuple[float, float, float, float, bool]:
+    """The middle and the radius of a ball round the parts, and whether it or its endless shadow may be in view."""
+    middle, radius = (_middle(parts, 0), _middle(parts, 1), _middle(parts, 2)), 0.0
+    for part in parts:
+        radius = max(radius, 1.02 * (length(combine(1.0, vector(part.position), -1.0, middle)) + part.reach))
+    start = from_eye(views[0], middle)
+    is_seen = sees_capsule(views[0], start, combine(1.0, start, -1e6, vector(sun)), radius)
+    return middle[0], middle[1], middle[2], radius, is_seen
+
+
+@inlined
+def _middle(parts: Records, axis: int) -> float:
+    low, high = np.inf, -np.inf
+    for part in parts:
+        low, high = min(low, part.position[axis] - part.reach), max(high, part.position[axis] + part.reach)
+    return (low + high) / 2
 
 
 @inlined

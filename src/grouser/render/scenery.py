@@ -25,7 +25,7 @@ from grouser.render.photometry import APPEARANCES
 from grouser.render.shadows import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
 from grouser.rovers.description import RoverDescription, Shape, Vec3
-from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.arrays import Array, Floats, Record, Records, records
 from grouser.support.pictures import Texture
 from grouser.support.vectors import rotation_matrix
 from grouser.world.ground import Ground
@@ -87,6 +87,7 @@ class Scenery:
         self._fixed_meshes = len(self._meshes)
         self._objects: list[tuple[int, PlacedObject]] | None = None
         self._built: dict[PlacedObject, list[_DrawnPart]] = {}
+        self._rock_ranges = [_rock_range(octave) for octave in ground.obstacles.rock_octaves]
         self._rocks = functools.lru_cache(maxsize=3 * len(ground.obstacles.rock_octaves))(self._list_rocks)
         self._squares = functools.lru_cache(maxsize=45 * len(ground.obstacles.rock_octaves))(self._rocks_in_square)
         self._newest: dict[int, tuple[Casters, Array]] = {}  # of each size class
@@ -128,9 +129,9 @@ class Scenery:
     def around(self, eye: Floats) -> list[Casters]:
         """The objects, the rocks that have come loose, and each size class of the other rocks out to its range."""
         fields = [self._placed] * bool(self._objects) + self._loose
-        for index in range(len(self._ground.obstacles.rock_octaves)):
-            step = self._rock_range(index) / 2
-            field, keys = self._rocks(index, round(eye[0] / step), round(eye[1] / step))
+        east, north = eye[:2].tolist()
+        for index, farthest in enumerate(self._rock_ranges):
+            field, keys = self._rocks(index, round(2 * east / farthest), round(2 * north / farthest))
             if len(self._displaced) and (gone := np.isin(keys, self._displaced)).any():
                 field = field._replace(bounds=field.bounds.copy())
                 field.bounds[4, : len(keys)][gone] = 0.0  # their range
@@ -193,13 +194,6 @@ class Scenery:
         faces = np.array([_few_faces(shape) for shape in shapes]).reshape(-1, MAX_CAPS, 4)
         return make_casters(records(SOLID, solids), records(CASTER, casters), points, faces), np.array(owners, int)
 
-    def _rock_range(self, index: int) -> float:
-        octave = self._ground.obstacles.rock_octaves[index]
-        density = octave["mean_count"] / octave["cell"] ** 2
-        return min(
-            2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, _MOST_CELLS * octave["cell"]
-        )
-
     def _list_rocks(self, index: int, column: int, row: int) -> tuple[Casters, Array]:
         """The rocks of one size class that are in range from anywhere in one cell of a grid, and their keys."""
         squares = [self._squares(index, column + i, row + j) for j in range(-2, 3) for i in range(-2, 3)]
@@ -213,7 +207,7 @@ class Scenery:
 
     def _rocks_in_square(self, index: int, column: int, row: int) -> Records:
         """Those of one size class whose middles are in one cell of that grid."""
-        side = self._rock_range(index) / 2
+        side = self._rock_ranges[index] / 2
         west, south = (column - 0.5) * side, (row - 0.5) * side
         found = self._ground.rocks_in((west, south, west + side, south + side), index)
         return found[(np.rint(found["position"][:, :2] / side) == (column, row)).all(axis=1)]
@@ -221,7 +215,7 @@ class Scenery:
     def _rock_casters(self, found: Records) -> Casters:
         octaves = self._ground.obstacles.rock_octaves
         classes = np.argmax(octaves["diameter"] <= found["diameter"][:, None], axis=1)  # the largest come first
-        farthest = np.array([self._rock_range(index) for index in range(len(octaves))])[classes]
+        farthest = np.array(self._rock_ranges)[classes]
         solids, casters = np.zeros(len(found), SOLID), np.zeros(len(found), CASTER)
         for name in ("position", "matrix", "reach"):
             solids[name] = found[name]
@@ -236,6 +230,13 @@ class Scenery:
         casters["shape"] = found["shape"]
         casters["owner"] = casters["last"] = np.arange(len(found))
         return make_casters(solids, casters, rock_shapes(), np.zeros((ROCK_SHAPES, MAX_CAPS, 4)))
+
+
+def _rock_range(octave: Record) -> float:
+    density = octave["mean_count"] / octave["cell"] ** 2
+    return float(
+        min(2 * _ROCK_RANGE * octave["diameter"], math.sqrt(_MOST_ROCKS / density) / 2.5, _MOST_CELLS * octave["cell"])
+    )
 
 
 def _keep_light(old: Casters, old_keys: Array, new: Casters, new_keys: Array) -> None:

@@ -61,26 +61,29 @@ CASTER = record_type(
     planes=("f4", (MAX_PLANES, 4)),
 )
 #: A caster's shadow in the columns from `left` to `right` of one view. Its `origin` and its box are from the eye.
+#: `planes` is its range among the view's.
 SHADOW = record_type(
     low=("f4", 3),
     high=("f4", 3),
     origin=("f4", 3),
     left="i4",
     right="i4",
-    count="i4",
+    planes=("i4", 2),
     spared=("i4", 2),
-    planes=("f4", (MAX_PLANES, 4)),
 )
 _DARK = -1.0  # penumbra widths, beyond which a further shadow changes nothing
 
 
 class Shadows(NamedTuple):
     prisms: Records  # SHADOW
+    planes: Array  # float32 [plane, 4]
     rows: Array  # int32 [first or last, shadow]
 
 
 def make_shadows(count: int) -> Shadows:
-    return Shadows(np.zeros(count, SHADOW), np.zeros((2, count + WIDTH), np.int32))
+    return Shadows(
+        np.zeros(count, SHADOW), np.zeros((MAX_PLANES * count, 4), np.float32), np.zeros((2, count + WIDTH), np.int32)
+    )
 
 
 def sun_axes(sun: Floats) -> Array:
@@ -276,10 +279,12 @@ def list_shadows(views: Records, field: Casters, chosen: Array, sun: Floats, out
                 shadow.origin[axis] = at
                 shadow.low[axis], shadow.high[axis] = at + caster.low[axis] - margin, at + caster.high[axis] + margin
             first, last = field.solids[caster.owner].facets[0], field.solids[caster.last].facets[1]
-            shadow.count, shadow.spared[0], shadow.spared[1] = caster.count, -1 - last, -1 - first
+            shadow.spared[0], shadow.spared[1] = -1 - last, -1 - first
+            start = out.prisms[count - 1].planes[1] if count else 0
+            shadow.planes[0], shadow.planes[1] = start, start + caster.count
             for plane in range(caster.count):
                 for i in range(4):
-                    shadow.planes[plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
+                    out.planes[start + plane, i] = caster.planes[plane, i] * (size if i == 3 else 1.0)
         count += 1
     return count
 
@@ -321,7 +326,7 @@ def draw_shadows(band: Band, views: Records, shadows: Shadows, count: int, axes:
             for tile in range(find_tiles(band, tiles, planes, box, window)):
                 x, top = tiles.found[tile, 0], tiles.found[tile, 1]
                 for y in range(max(top, first), min(top + TILE_ROWS - 1, last, band.bottom) + 1):
-                    _shade_pixels(band, views[0].pixel, shadow, planes, x, y)
+                    _shade_pixels(band, views[0].pixel, shadow, shadows.planes, planes, x, y)
 
 
 @inlined
@@ -330,7 +335,7 @@ def _along(plane: Vector, x: int, y: int) -> Lanes:
 
 
 @inlined
-def _shade_pixels(band: Band, pixel: float, shadow: Record, planes: Planes, x: int, y: int) -> None:
+def _shade_pixels(band: Band, pixel: float, shadow: Record, sides: Array, planes: Planes, x: int, y: int) -> None:
     at = (y - band.top) * band.inv_depth.shape[1] + x
     inv_depth, old, across = load(band.inv_depth, at), load(band.sunlight, at), _along(planes[0], x, y)
     if not bits((old > _DARK) & (across > inv_depth * shadow.low[0]) & (across < inv_depth * shadow.high[0])):
@@ -339,10 +344,10 @@ def _shade_pixels(band: Band, pixel: float, shadow: Record, planes: Planes, x: i
     across, up = across * depth - shadow.origin[0], _along(planes[1], x, y) * depth - shadow.origin[1]
     toward = _along(planes[2], x, y) * depth - shadow.origin[2]
     outside = maximum(shadow.low[1] - shadow.origin[1] - up, shadow.low[2] - shadow.origin[2] - toward)
-    for plane in range(0, 4 * shadow.count, 4):
-        normal = element(shadow.planes, plane), element(shadow.planes, plane + 1), element(shadow.planes, plane + 2)
+    for plane in range(4 * shadow.planes[0], 4 * shadow.planes[1], 4):
+        normal = element(sides, plane), element(sides, plane + 1), element(sides, plane + 2)
         outside = maximum(
-            outside, across * normal[0] + (up * normal[1] + (toward * normal[2] + element(shadow.planes, plane + 3)))
+            outside, across * normal[0] + (up * normal[1] + (toward * normal[2] + element(sides, plane + 3)))
         )
     # The penumbra is never narrower than a pixel, which smooths the edge.
     narrowing = rough_rsqrt(maximum(toward * -SUN_WIDTH, 0.0) + depth * pixel)

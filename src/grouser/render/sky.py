@@ -12,7 +12,9 @@ from grouser.render.renderer import Renderer, Rendering
 from grouser.render.stars import catalogue
 from grouser.render.view import Pinhole, look_at
 from grouser.support.arrays import Array, Floats
+from grouser.support.jit import kernel
 from grouser.support.pictures import LUMINANCE
+from grouser.support.vectors import dot, vector
 from grouser.world.ground import Ground
 from grouser.world.planets import PLANETS
 from grouser.world.skyline import Skyline, angles_of
@@ -104,17 +106,39 @@ def _stars(
 ) -> Iterator[SkyMarks]:
     """A point that gives the irradiance E has the radiance π E / Ω in a pixel of the solid angle Ω."""
     (ways, fluxes), scale = catalogue(), math.pi * pinhole.focal**2 * PLANETS["earth"].sunlight / ground.planet.sunlight
-    count = int(np.searchsorted(-fluxes, -faintest / scale))
-    x, y, z = pinhole.K @ R_WC.T @ sky.R_WJ @ ways[:count].T
-    seen = np.flatnonzero((x > 0) & (y > 0) & (x < z * (pinhole.width - 1)) & (y < z * (pinhole.height - 1)))
-    if not len(seen):
-        return
-    x, y, light = x[seen] / z[seen], y[seen] / z[seen], scale * fluxes[seen] / z[seen] ** 3
-    if ground.optical_depth:
-        light *= np.exp(-ground.optical_depth / np.maximum(ways[seen] @ sky.R_WJ[2], 0.025))
-    columns, rows = np.add.outer((0, 1, 0, 1), x.astype(int)), np.add.outer((0, 0, 1, 1), y.astype(int))
-    light = light * (1 - abs(x - columns)) * (1 - abs(y - rows))
-    yield SkyMarks(np.reshape([rows, columns], (2, -1)), np.zeros(light.size), np.tile(light.ravel(), (channels, 1)))
+    count = len(fluxes) - int(np.searchsorted(fluxes[::-1], faintest / scale, "right"))
+    pixels, light = np.empty((2, 4 * count), np.int64), np.empty((channels, 4 * count))
+    view = pinhole.K @ R_WC.T @ sky.R_WJ, np.array(sky.R_WJ[2]), int(pinhole.width), int(pinhole.height)
+    if found := _spread_stars(ways[:count], fluxes, *view, float(ground.optical_depth), pixels, light):
+        yield SkyMarks(pixels[:, :found], np.zeros(found), scale * light[:, :found])
+
+
+@kernel
+def _spread_stars(
+    ways: Floats,
+    fluxes: Floats,
+    project: Floats,
+    up: Floats,
+    width: int,
+    height: int,
+    optical_depth: float,
+    pixels: Array,
+    light: Floats,
+) -> int:
+    """Share each star that is in view among its four nearest pixels. Returns the number of those."""
+    count = 0
+    for star in range(len(ways)):
+        way = vector(ways[star])
+        x, y, z = dot(vector(project[0]), way), dot(vector(project[1]), way), dot(vector(project[2]), way)
+        if 0 < x < z * (width - 1) and 0 < y < z * (height - 1):
+            x, y, flux = x / z, y / z, fluxes[star] / z**3 * math.exp(-optical_depth / max(dot(way, vector(up)), 0.025))
+            for corner in range(4):
+                row, column = int(y) + corner // 2, int(x) + corner % 2
+                pixels[0, count], pixels[1, count] = row, column
+                for channel in range(len(light)):
+                    light[channel, count] = flux * (1 - abs(x - column)) * (1 - abs(y - row))
+                count += 1
+    return count
 
 
 def _disc(pinhole: Pinhole, way: Floats, radius: float) -> tuple[Array, Floats, Floats] | None:

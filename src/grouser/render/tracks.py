@@ -8,8 +8,8 @@ import numpy as np
 
 from grouser.render.lanemath import bilinear, clip, mix, scaled, scramble, wave
 from grouser.render.lanes import Lanes, bits, element, fabs, fetch, floats, floor, ints, maximum, minimum, sqrt
-from grouser.support.arrays import Array, Floats, Record
-from grouser.support.jit import inlined, subroutine
+from grouser.support.arrays import Array, Floats, Record, Records
+from grouser.support.jit import inlined, kernel, subroutine
 from grouser.world.terrain.rut_view import RutView
 from grouser.world.terrain.rut_window import TILE
 from grouser.world.terrain.ruts import Ruts
@@ -73,7 +73,7 @@ class TrackCache:
 
     def around(self, eye: Floats) -> Tracks:
         view, ruts = self._view, self._view.layers[0]
-        column, row = (round(at / ruts.tile_size / _STEP) * _STEP - TABLE // 2 for at in eye[:2])
+        column, row = (round(at / ruts.tile_size / _STEP) * _STEP - TABLE // 2 for at in eye[:2].tolist())
         key = column, row, sum(layer.revision for layer in view.layers)
         is_current = self._key[2:] == key[2:] and self._update()
         if self._key != key or not is_current:
@@ -117,8 +117,7 @@ class TrackCache:
             if not (2 <= column < TABLE - 2 and 2 <= row < TABLE - 2):
                 continue
             nodes = self._view.tile(tile)
-            depth = np.ascontiguousarray(nodes["depth"])
-            if not depth.any():
+            if not nodes["depth"].any():
                 if self._table[row, column] > 0:
                     return False
                 continue
@@ -128,17 +127,29 @@ class TrackCache:
                 beside = self._table[row - 1 : row + 1, column - 1 : column + 1]
                 beside[beside == 0] = -1
                 self._table[row, column], self._count = self._count, self._count + 1
-            page = self._pages[self._table[row, column]]
-            # Grousers press the soil with which they refill their track, if it is not much deeper than their marks.
-            loose = np.maximum(np.maximum(nodes["loose"] - 3 * nodes["mark"], -depth), 0)
-            self._depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE] = depth, loose
-            self._deepest[row, column], self._tallest[row, column] = max(depth.max(), 0), max(-depth.min(), 0)
-            nodes["mark"] = np.maximum(nodes["mark"] - loose, 0)  # loose soil fills the marks
-            for index, name in enumerate(FIELDS):
-                page[..., index] = nodes[name]
+            depths = self._depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
+            self._deepest[row, column], self._tallest[row, column] = _fill_page(
+                nodes, depths, self._pages[self._table[row, column]]
+            )
             self.stamp += 1
             self.stamps[row - 2 : row + 3, column - 2 : column + 3] = self.own_stamps[row, column] = self.stamp
         return True
+
+
+@kernel
+def _fill_page(nodes: Records, depths: Array, page: Array) -> tuple[float, float]:
+    """Returns the most by which the tile is lowered, and raised."""
+    deepest = tallest = none = np.float32(0)
+    for row in range(TILE):
+        for column in range(TILE):
+            node, fields = nodes[row, column], page[row, column]
+            # Grousers press the soil with which they refill their track, if it is not much deeper than their marks.
+            loose = max(node.loose - np.float32(3) * node.mark, -node.depth, none)
+            depths[0, row, column], depths[1, row, column] = node.depth, loose
+            deepest, tallest = max(deepest, node.depth), max(tallest, -node.depth)
+            fields[0] = max(node.mark - loose, none)  # loose soil fills the marks
+            fields[1], fields[2], fields[3] = node.phase, node.wave_x, node.wave_y
+    return float(deepest), float(tallest)
 
 
 @inlined
@@ -147,9 +158,11 @@ def has_tracks(tracks: Tracks, west: float, south: float, side: float) -> bool:
     left, low = (tracks.column + west * tracks.density) / TILE, (tracks.row + south * tracks.density) / TILE
     pages = side * tracks.density / TILE
     for row in range(max(math.floor(low), 0), min(math.floor(low + pages) + 1, TABLE)):
+        found = 0  # a whole row at a time, so that it vectorises
         for column in range(max(math.floor(left), 0), min(math.floor(left + pages) + 1, TABLE)):
-            if tracks.table[row, column]:
-                return True
+            found |= element(tracks.table, row * TABLE + column)
+        if found:
+            return True
     return False
 
 

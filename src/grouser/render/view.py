@@ -8,8 +8,8 @@ import numpy as np
 from grouser.render.lanemath import transformed
 from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, ramp
 from grouser.support.arrays import Floats, Record, Records, record_type
-from grouser.support.jit import inlined
-from grouser.support.vectors import Vector
+from grouser.support.jit import inlined, kernel, monomorphic
+from grouser.support.vectors import Vector, unit, vector
 
 #: `project` takes a point to (x z, y z, z), for pixel (x, y) at depth z; `rays` is its inverse. `sides` are the inward
 #: unit normals of the frustum. A level of detail is drawn out to `reach` of its texels; `altitude` adds to distance.
@@ -60,42 +60,41 @@ class Pinhole:
 
 
 def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0, farthest: float = 1e5) -> Records:
-    project = pinhole.K @ X_WC[:3, :3].T
-    x, y, z = project
-    sides = np.array([x + z, pinhole.width * z - x, y + z, pinhole.height * z - y])
-    sides /= np.sqrt((sides**2).sum(axis=1, keepdims=True))
+    views, lens = np.empty(1, VIEW), tuple(map(float, (pinhole.focal, *pinhole.center)))
+    size = int(pinhole.width), int(pinhole.height)
+    _fill_view(views, np.array(X_WC, float, order="C"), size, lens, float(altitude), float(farthest))
+    return views
+
+
+@monomorphic
+@kernel
+def _fill_view(
+    views: Records, X_WC: Floats, size: tuple[int, int], lens: tuple[float, ...], altitude: float, farthest: float
+) -> None:
+    view, (width, height), (focal, column, row) = views[0], size, lens
+    for axis in range(3):
+        right, down, ahead, view.eye[axis] = X_WC[axis, 0], X_WC[axis, 1], X_WC[axis, 2], X_WC[axis, 3]
+        x, y = focal * right + column * ahead, focal * down + row * ahead
+        view.project[axis], view.project[3 + axis], view.project[6 + axis] = x, y, ahead
+        for index, value in enumerate((right, down, focal * ahead - column * right - row * down)):
+            view.rays[3 * axis + index] = value / focal
+        for side, value in enumerate((x + ahead, width * ahead - x, y + ahead, height * ahead - y)):
+            view.sides[side, axis] = value
+    for side in range(4):
+        view.sides[side, 0], view.sides[side, 1], view.sides[side, 2] = unit(vector(view.sides[side]))
+    view.width, view.height, view.focal, view.pixel = width, height, focal, 1 / focal
     # A narrow lens sees few tiles, and so can afford finer ones.
-    diagonal = 2 * math.atan(math.hypot(pinhole.width, pinhole.height) / 2 / pinhole.focal)
-    reach = max(MIN_REACH, min(MAX_REACH, 240 / math.sqrt(diagonal), pinhole.focal / 4))
-    rays = np.linalg.inv(project).ravel()
-    size = pinhole.width, pinhole.height
-    return np.array(
-        [
-            (
-                X_WC[:3, 3],
-                project.ravel(),
-                rays,
-                sides,
-                *size,
-                pinhole.focal,
-                1 / pinhole.focal,
-                reach,
-                altitude,
-                1 / farthest,
-            )
-        ],
-        VIEW,
-    )
+    diagonal = 2 * math.atan(math.hypot(width, height) / 2 / focal)
+    view.reach = max(MIN_REACH, min(MAX_REACH, 240 / math.sqrt(diagonal), focal / 4))
+    view.altitude, view.least_inv_depth = altitude, 1 / farthest
 
 
 def look_at(eye: Floats, target: Floats) -> Floats:
     """The pose X_WC of an upright optical frame at `eye` that looks at `target`."""
-    forward = np.subtract(target, eye) / math.dist(target, eye)
-    level = math.hypot(forward[0], forward[1])
-    right = np.array([forward[1], -forward[0], 0.0]) / level if level > 1e-9 else np.array([1.0, 0.0, 0.0])
-    X_WC = np.eye(4)
-    X_WC[:3] = np.column_stack([right, np.cross(forward, right), forward, eye])
-    return X_WC
+    x, y, z = (np.subtract(target, eye) / math.dist(target, eye)).tolist()
+    level = math.hypot(x, y)
+    a, b = (y / level, -x / level) if level > 1e-9 else (1.0, 0.0)  # to the right
+    return np.array([[a, -z * b, x, eye[0]], [b, z * a, y, eye[1]], [0, x * b - y * a, z, eye[2]], [0, 0, 0, 1]])
 
 
 @inlined

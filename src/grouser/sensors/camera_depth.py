@@ -1,6 +1,7 @@
 """The depth streams: that of `[sensors.depth]`, and one for each further depth camera of a model."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ class DepthStream(NamedTuple):
     noise: float
     quadratic_noise: float
 
-    def measured(self, depth: Array, random: np.random.Generator) -> Array:
+    def measured(self, depth: Array, random: Callable[[], np.random.Generator]) -> Array:
         """Depth z gets Gaussian noise of `noise` + `quadratic_noise` z². As REP 117 has it, what is too near is −∞, and
         what is too far +∞.
         """
@@ -31,7 +32,7 @@ class DepthStream(NamedTuple):
         if self.noise or self.quadratic_noise:
             finite = np.where(np.isfinite(depth), depth, 0)
             spread = self.noise + self.quadratic_noise * finite * finite
-            measured = depth + spread * random.standard_normal(depth.shape, np.float32)
+            measured = depth + spread * random().standard_normal(depth.shape, np.float32)
             measured[measured <= 0] = np.nan  # so far off that the noise is larger than the depth
         elif self.range == _IDEAL.range:
             return depth

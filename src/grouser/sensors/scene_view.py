@@ -61,7 +61,7 @@ class SceneView:
         time: float | None,
     ) -> None:
         self._ground, self._sun, self._rovers, self._frames = ground, sun, rovers, frames
-        self._lamps = lamps
+        self._lamps, self._link_poses = lamps, dict[str, Floats]()
         self.time = now if time is None else time
         #: Changes that were complete at this time are in it.
         self.cutoff = math.inf if time is None else time
@@ -121,8 +121,10 @@ class SceneView:
 
     def link_poses(self, rover: str) -> Floats:
         """X_WL [link, 4, 4], in the order of a rover's links."""
-        history = self._rovers[rover].history
-        return history.link_poses(history.at(self.time))
+        if rover not in self._link_poses:
+            history = self._rovers[rover].history
+            self._link_poses[rover] = history.link_poses(history.at(self.time))
+        return self._link_poses[rover].copy()
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """Of the soil, with its ruts, pits and heaps."""

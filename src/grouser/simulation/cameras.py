@@ -296,4 +296,5 @@ class Cameras(DeviceBase):
             self._keep_for(view)
             is_kept = name == DEPTH and DEPTH in self._kept
             depth = self._kept.pop(DEPTH) if is_kept else self._true_depth(stream.camera, view)
-        return lambda: stream.measured(depth(), generator(self._setup.seed, camera_stream(name), sequence))
+        random = functools.partial(generator, self._setup.seed, camera_stream(name), sequence)
+        return lambda: stream.measured(depth(), random)

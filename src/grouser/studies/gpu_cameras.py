@@ -12,7 +12,7 @@ from grouser.render.gpu.errors import GpuError
 from grouser.simulation.scenario import load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.bench import Measurement
-from grouser.studies.timed_rig import PICTURES, read_triggers
+from grouser.studies.timed_rig import PICTURES
 
 _STAGES = {
     "scene": "posing the rover, and light from walls",
@@ -36,21 +36,40 @@ def measure_gpu(scenario: str, changes: Mapping[str, Any], quick: bool) -> Itera
     triggers = (2 if quick else 15) * (1 if device.is_software else 15)
     aim = None if device.is_software else 10.0  # a software adapter's speed says nothing of a GPU's
     simulation = Simulation(load_scenario(scenario, {**changes, "render.backend": "gpu"}))
-    read_triggers(simulation, 1)
+    _read_rig(simulation, 2)
     (stages := simulation.cameras.renderer.stopwatch.seconds).clear()
-    began, frames = time.thread_time(), (triggers + 1) * len(PICTURES)
-    factor = read_triggers(simulation, triggers)[0]
-    rest = share = 1e3 * (time.thread_time() - began) / frames  # the driver and the device have other threads
+    factor, share = _read_rig(simulation, triggers)
     yield Measurement("GPU: LRU with physics and four streams", factor, "x real time", at_least=aim, note=device.name)
     yield Measurement("GPU: the processor's share of a 1292 x 964 frame", share, "ms", at_most=3.0)
     for stage, name in _STAGES.items():
-        rest -= (cost := 1e3 * stages[stage] / frames)
+        share -= (cost := 1e3 * stages[stage] / (triggers * len(PICTURES)))
         yield Measurement(f"  {name}", cost, "ms")
-    yield Measurement("  submitting, copying the results, physics and Python", rest, "ms")
+    yield Measurement("  submitting, copying the results, and Python", share, "ms")
     overlapped = _overlapped(simulation, max(triggers // 3, 2))
     yield Measurement("GPU: the same rig, read back during the next frame", overlapped, "x real time", at_least=aim)
     yield Measurement("GPU: a frame shaded as fragments / by compute", _fragments_over_compute(simulation, triggers))
+    simulation.rover.motors["pan"].set_position(3.0)
+    simulation.rover.sleep(10.0)
+    _read_rig(simulation, 1)
+    share = _read_rig(simulation, max(triggers // 3, 1))[1]
+    yield Measurement("GPU: the processor's share, looking back at its ruts", share, "ms", at_most=3.0)
     yield from _many_worlds(scenario, changes, "gpu", quick, 5000.0 if aim else None)
+
+
+def _read_rig(simulation: Simulation, triggers: int) -> tuple[float, float]:
+    """The real-time factor, and this thread's milliseconds for a picture, without the physics.
+
+    A software adapter does the device's work on other threads.
+    """
+    cameras = [simulation.rover.cameras[name] for name in (*PICTURES, "depth")]
+    simulated, wall, own = simulation.time, time.perf_counter(), 0.0
+    for _ in range(triggers):
+        simulation.rover.sleep(1 / cameras[0].calibration.rate)
+        began = time.thread_time()
+        for camera in cameras:
+            camera.read()
+        own += time.thread_time() - began
+    return (simulation.time - simulated) / (time.perf_counter() - wall), 1e3 * own / (triggers * len(PICTURES))
 
 
 def _overlapped(simulation: Simulation, triggers: int) -> float:

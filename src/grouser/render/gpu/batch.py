@@ -17,7 +17,8 @@ UNIFORM_BYTES = 1024  # the most that a pass's uniform record may have
 _PATIENCE = 120.0  # s for a submission's results
 _ALIGNMENT = 64  # words, of a uniform record
 _STAGED_WORDS = 8 << 20  # a batch with more than this to upload is split into several submissions
-_READ_BYTES = 16 << 20  # and so is one with more to read back
+_LARGE = 200_000  # bytes, from which an array is not worth copying to gather it
+_READ_BYTES = 16 << 20  # a batch with more than this to read back is split too
 _IN_FLIGHT = 4  # submissions with results that nobody has asked for; the oldest is then fetched
 _EVERY_STAGE = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
 
@@ -57,7 +58,7 @@ class Batch:
 
     def _make_staging(self, words: int) -> None:
         usage = wgpu.BufferUsage
-        self._staged, self._used = np.empty(words, np.uint32), 0
+        self._staged, self._used, self._end = np.empty(words, np.uint32), 0, words
         self._staging = self._device.create_buffer(
             size=4 * words + UNIFORM_BYTES, usage=usage.UNIFORM | usage.STORAGE | usage.COPY_SRC | usage.COPY_DST
         )
@@ -71,30 +72,35 @@ class Batch:
         return self._encoder
 
     def _make_room(self, words: int) -> None:
-        if self._used + words > len(self._staged):
+        if self._used + words > self._end:
             self.submit()
         if words > len(self._staged):
             self._make_staging(words)
 
     def _stage(self, array: Array) -> int:
+        """Returns the array's first word. Small arrays are gathered from the front, and large ones go to the back."""
+        if array.nbytes > _LARGE:
+            self._end -= array.nbytes // 4
+            self._device.queue.write_buffer(self._staging, 4 * self._end, np.ravel(array).view(np.uint32))
+            return self._end
         first, self._used = self._used, self._used + array.nbytes // 4
-        if array.size:
-            self._staged[first : self._used] = np.ravel(array).view(np.uint32)
+        self._staged[first : self._used] = array.ravel().view(np.uint32)
         return first
 
     def write(self, buffer: wgpu.GPUBuffer, offset: int, arrays: Sequence[Array]) -> None:
         self._make_room((size := sum(array.nbytes for array in arrays)) // 4)
-        starts = [self._stage(array) for array in arrays]
-        self.encoder.copy_buffer_to_buffer(self._staging, 4 * starts[0], buffer, offset, size)
+        first = self._stage(np.concatenate([np.ravel(array).view(np.uint32) for array in arrays]))
+        self.encoder.copy_buffer_to_buffer(self._staging, 4 * first, buffer, offset, size)
 
     def inputs(self, uniform: Records, lists: Mapping[str, Array]) -> Inputs:
-        """Each list's first word and length go into the record's field of its name.
+        """Each list's first word and length go into the record's field of its name, which must be zero.
 
         They are good until the next upload or read.
         """
         self._make_room(_ALIGNMENT + (uniform.nbytes + sum(array.nbytes for array in lists.values())) // 4)
         for name, array in lists.items():
-            uniform[name] = self._stage(array), len(array)
+            if len(array):
+                uniform[name] = self._stage(array), len(array)
         self._used += -self._used % _ALIGNMENT
         return Inputs(self._inputs, 4 * self._stage(uniform))
 
@@ -134,7 +140,7 @@ class Batch:
     def submit(self) -> None:
         """The device begins on what has been gathered, and sends back its results as soon as it has them."""
         encoder, download, used = self._encoder, self._download, self._used
-        self._encoder, self._download, self._used = None, None, 0
+        self._encoder, self._download, self._used, self._end = None, None, 0, len(self._staged)
         if not encoder:
             return
         if used:

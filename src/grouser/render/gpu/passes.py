@@ -34,6 +34,7 @@ LISTS = {
         ("solids", "solid", DRAWN_SOLID),
         ("blocks", "listed", DRAWN_BLOCK),
         ("shadows", "shadow", shadows.SHADOW),
+        ("planes", "prism", record_type(plane=("f4", 4))),
         ("reliefs", "relief", relief_shadows.PLACEMENT),
         ("rovers", "rover", rovershadow.PLACEMENT),
         ("lamps", "lamp", lamps.LAMP),

@@ -62,8 +62,7 @@ class GpuRenderer(Renderer):
         light = channels * pixels
         self._workspace.reserve(hits=2 * pitch_of(size[0]) * size[1], marks=2 * pixels * (channels > 0))
         self._workspace.reserve(shaded=light, smoothed=light, outputs=5 * pixels * with_truth)
-        lights = self._prepare_lights(X_WC[:3, 3]) if channels else None
-        inputs, world = self._draw_hits(pinhole, X_WC, channels, lights, (self._workspace["hits"], 0))
+        inputs, world = self._draw_hits(pinhole, X_WC, channels, (self._workspace["hits"], 0))
         with self.stopwatch("commands"):
             groups = groups_over(pinhole.stride, pinhole.height)
             entries = ["find_shadows", "shade", "smooth_edges"] * (channels > 0) + ["write_truth"] * with_truth
@@ -79,19 +78,18 @@ class GpuRenderer(Renderer):
         pinhole: Pinhole,
         X_WC: Floats,
         channels: int,
-        lights: tuple[Records, Records] | None,
         target: tuple[wgpu.GPUBuffer, int],
     ) -> tuple[Inputs, wgpu.GPUBindGroup]:
-        listing = self._lister.list_view(pinhole, X_WC, channels > 0, self._list_facets)
+        views = self._lister.view(pinhole, X_WC)
+        lights = self._prepare_lights(views) if channels else None
+        listing = self._lister.list_view(views, channels > 0, self._list_facets)
         frame, patches, tracks = self._frame(listing.views, pinhole.near), self._lister.patches, listing.tracks
         frame["stride"], frame["channels"] = pinhole.stride, channels
         frame["tracks"] = tracks.density, tracks.column, tracks.row, patches.tracked[0]
         lists = {"patches": listing.patches, "patch_maps": patches.maps[1 : 1 + len(listing.patches)]}
         with self.stopwatch("scene"):
             lists |= self._add_light(frame, listing, *lights) if lights else {}
-        with self.stopwatch("upload"):
-            self._world.send(listing)
-        return self._rasterise(frame, lists, target)
+        return self._rasterise(frame, lists, target, listing)
 
     def _frame(self, views: Records, near: float) -> Records:
         frame, scenery = np.zeros(1, FRAME), self._lister.scenery
@@ -110,13 +108,21 @@ class GpuRenderer(Renderer):
         if len(image):
             frame["image"], frame["image_density"] = image[:4], image[4]
         assert listing.relief_shadows
-        shadows, reliefs = self._lister.shadows.prisms[: listing.shadows], listing.relief_shadows.placements
-        return {"shadows": shadows, "reliefs": reliefs, "rovers": rovers, "lamps": placed_lamps, "areas": areas}
+        prisms = self._lister.shadows.prisms[: listing.shadows]
+        planes = self._lister.shadows.planes[: prisms[-1]["planes"][1] if len(prisms) else 0]
+        shadows = {"shadows": prisms, "planes": planes, "reliefs": listing.relief_shadows.placements, "rovers": rovers}
+        return shadows | {"lamps": placed_lamps, "areas": areas}
 
     def _rasterise(
-        self, frame: Records, lists: dict[str, Array], target: tuple[wgpu.GPUBuffer, int]
+        self,
+        frame: Records,
+        lists: dict[str, Array],
+        target: tuple[wgpu.GPUBuffer, int],
+        listing: Listing | None = None,
     ) -> tuple[Inputs, wgpu.GPUBindGroup]:
         with self.stopwatch("upload"):
+            if listing:
+                self._world.send(listing)
             world = self._world.group(self._grain_azimuth)
             lists = {name: _narrow(array, LISTS[name][1]) for name, array in lists.items()}
             inputs = self.device.batch.inputs(
@@ -132,7 +138,7 @@ class GpuRenderer(Renderer):
 
     def _draw_lamp_maps(self, beams: list[lamps.Beam]) -> None:
         for index, beam in enumerate(beams, len(self._lister.scenery.rovers)):
-            self._draw_hits(beam.pinhole, beam.X_WC, 0, None, self._world.shadow_map(index))
+            self._draw_hits(beam.pinhole, beam.X_WC, 0, self._world.shadow_map(index))
 
     def _draw_rover_map(self, index: int, views: Records, parts: Records) -> None:
         self._list_facets(views, [(parts, np.arange(len(parts)))])
@@ -140,4 +146,4 @@ class GpuRenderer(Renderer):
 
 
 def _narrow(array: Array, kind: np.dtype[Any]) -> Array:
-    return array.astype(kind) if array.dtype.names and array.dtype != kind else array
+    return array.astype(kind) if len(array) and array.dtype.names and array.dtype != kind else array

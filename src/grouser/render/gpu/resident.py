@@ -61,7 +61,7 @@ class ResidentWorld:
         self._group = BindGroup(device, self._materials.layout)
         # What the device has: the frames in which its tiles were made, the stamp of its soil, and so on.
         self._tiles_made, self._soil_stamp, self._relief_versions = np.zeros(SLOTS, np.int64), -1, dict[int, int]()
-        self._sent: dict[str, object] = {}
+        self._table, self._sent = np.zeros(0, np.int32), dict[str, object]()
 
     def group(self, grain_azimuth: float) -> wgpu.GPUBindGroup:
         """Bind group 1 of the scene's shaders, with the meshes and the atlas as they are now."""
@@ -87,7 +87,7 @@ class ResidentWorld:
 
     def send(self, listing: Listing) -> None:
         self._send_tiles(len(listing.patches))
-        if self._lister.tracks.stamp != self._soil_stamp:
+        if self._lister.patches.tracked[0] and self._lister.tracks.stamp != self._soil_stamp:
             self._send_soil(listing.tracks)
         if relief := listing.relief_shadows:
             versions = self._lister.relief_shadows.versions
@@ -107,8 +107,11 @@ class ResidentWorld:
 
     def _send_soil(self, moved: tracks.Tracks) -> None:
         cache = self._lister.tracks
-        self._soil.write(0, moved.table)
-        for row, column in np.argwhere((moved.table[:-1] > 0) & (cache.own_stamps > self._soil_stamp)).tolist():
+        if not np.array_equal(moved.table, self._table):
+            self._table = moved.table.copy()
+            self._soil.write(0, self._table)
+        for index in np.flatnonzero((moved.table[:-1] > 0) & (cache.own_stamps > self._soil_stamp)).tolist():
+            row, column = divmod(index, tracks.TABLE)
             page = int(moved.table[row, column])
             depths = moved.depths[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
             self._soil.write(FIRST_PAGE + page * PAGE_WORDS, depths, moved.pages[page])

@@ -21,6 +21,7 @@ from grouser.sensors.camera_chip import noise_table
 from grouser.sensors.camera_exposure import METERED, Exposure, ExposureRule, electron_rate, exposure_rule
 from grouser.sensors.camera_head import CameraHead
 from grouser.support.arrays import Array, Floats, Records, record_type
+from grouser.support.jit import kernel
 from grouser.support.pending import Pending
 from grouser.world.sun import Sky
 
@@ -146,7 +147,7 @@ class GpuCameraHead(CameraHead):
         with renderer.stopwatch("commands"):
             (number, pinhole), device = face, renderer.device
             shot["face"] = (pinhole.width, pinhole.height), pinhole.stride, pitch_of(pinhole.width), number
-            inputs = device.batch.inputs(shot, {} if marks is None else {"sky_marks": marks})
+            inputs = device.batch.inputs(shot.copy(), {} if marks is None else {"sky_marks": marks})
             device.shared(_CameraShaders).run(inputs, self._tables_on(device)[0], steps)
 
     @staticmethod
@@ -183,13 +184,21 @@ def _merged(layers: Iterable[SkyMarks]) -> Records:
     """One mark for each pixel, so that no two threads write to the same."""
     if not (layers := list(layers)):
         return np.zeros(0, _SKY_MARK)
-    keys = [layer.pixels[0] << 16 | layer.pixels[1] for layer in layers]
-    unique = np.unique(np.concatenate(keys))
-    marks = np.zeros(len(unique), _SKY_MARK)
-    marks["pixel"], marks["kept"] = np.column_stack([unique & 0xFFFF, unique >> 16]), 1
-    for own, (_, cover, light) in zip(keys, layers, strict=True):
-        index = np.searchsorted(unique, own)
-        marks["kept"][index] *= 1 - cover
-        marks["added"][index] *= 1 - cover[:, None]
-        np.add.at(marks["added"], index, light.T)
-    return marks
+    pixels, cover, light = (np.concatenate(parts, axis=-1) for parts in zip(*layers, strict=True))
+    marks, order = np.zeros(len(cover), _SKY_MARK), np.lexsort(pixels)  # which keeps a pixel's marks in their order
+    return marks[: _merge(*map(np.ascontiguousarray, (pixels, cover, light)), order, marks)]
+
+
+@kernel
+def _merge(pixels: Array, cover: Floats, light: Floats, order: Array, out: Records) -> int:
+    count = 0
+    for index in order:
+        row, column = pixels[0, index], pixels[1, index]
+        if not count or out[count - 1].pixel[0] != column or out[count - 1].pixel[1] != row:
+            out[count].pixel[0], out[count].pixel[1], out[count].kept = column, row, 1.0
+            count += 1
+        mark = out[count - 1]
+        mark.kept *= 1 - cover[index]
+        for channel in range(len(light)):
+            mark.added[channel] = mark.added[channel] * (1 - cover[index]) + light[channel, index]
+    return count

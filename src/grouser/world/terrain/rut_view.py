@@ -90,7 +90,7 @@ class RutView:
         """None if that is longer ago than changes are kept."""
         if any(time < layer.log.dropped_until for layer in self.layers):
             return None
-        return set().union(*(self._overlapping(layer, set(_by_tile(layer.log.since(time)))) for layer in self.layers))
+        return set().union(*(self._overlapping(layer, _tiles_of(layer.log.since(time))) for layer in self.layers))
 
     def _overlapping(self, layer: Ruts, tiles: set[Tile]) -> set[Tile]:
         ratio = layer.cell / self.layers[0].cell
@@ -136,6 +136,10 @@ class RutView:
         columns = np.add.outer([0, 1, 0, 1], np.floor(u).astype(int))
         rows = np.add.outer([0, 0, 1, 1], np.floor(v).astype(int))
         return ((1 - abs(u - columns)) * (1 - abs(v - rows)) * self._nodes(index, columns, rows)["depth"]).sum(axis=0)
+
+
+def _tiles_of(changes: Records) -> set[Tile]:
+    return set(zip((changes["column"] // TILE).tolist(), (changes["row"] // TILE).tolist(), strict=True))
 
 
 def _by_tile(changes: Records) -> dict[Tile, Records]:

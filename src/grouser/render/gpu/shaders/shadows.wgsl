@@ -28,8 +28,8 @@ fn clear_of_prism(k: i32, seen: vec3f, depth: f32, id: i32) -> f32 {
     }
     let local = seen - shadow_origin(k);
     var outside = max(low.y - seen.y, low.z - seen.z);
-    for (var plane = 0; plane < shadow_count(k); plane++) {
-        outside = max(outside, dot(shadow_planes(k, plane), vec4f(local, 1.0)));
+    for (var plane = shadow_planes(k).x; plane < shadow_planes(k).y; plane++) {
+        outside = max(outside, dot(prism_plane(plane), vec4f(local, 1.0)));
     }
     return outside / (max(-local.z * SUN_WIDTH, 0.0) + depth * view_pixel());
 }

@@ -99,7 +99,11 @@ fn on_lattice(place: vec2f) -> vec2f {
     return clamp(nodes, vec2f($tracks.WIDEST_STEP), vec2f($tracks.NODES - 4.0 - $tracks.WIDEST_STEP));
 }
 
+// The device's copy is brought up to date only for a view that has moved soil.
 fn rut_depth(place: vec2f) -> f32 {
+    if tracks_in_view() == 0 {
+        return 0.0;
+    }
     return soil_between_nodes(LOWERING, on_lattice(place));
 }
 
