@@ -58,11 +58,14 @@ class BounceCache:
         self._maps = functools.lru_cache(maxsize=4)(self._make_maps)
 
     def seen_from(self, eye: Floats) -> Bounce:
-        column, row = (round(at / FINEST / _SNAP) for at in eye[:2].tolist())
-        (light, corners), frames = self._maps(column, row), np.zeros((LEVELS + 1, 4), np.float32)
-        frames[:-1, :2], frames[:-1, 2:3] = (eye[:2] - corners) / _SIZES, 1 / _SIZES
-        frames[-1, :2] = eye[0] - column * FINEST * _SNAP, eye[1] - row * FINEST * _SNAP
-        return Bounce(light, frames)
+        x, y = eye[:2].tolist()
+        column, row = round(x / FINEST / _SNAP), round(y / FINEST / _SNAP)
+        light, corners = self._maps(column, row)
+        grids = zip(corners.tolist(), _SIZES[:, 0].tolist(), strict=True)
+        frames = [((x - west) / size, (y - south) / size, 1 / size, 0) for (west, south), size in grids]
+        return Bounce(
+            light, np.array([*frames, (x - column * FINEST * _SNAP, y - row * FINEST * _SNAP, 0, 0)], np.float32)
+        )
 
     def _make_maps(self, column: int, row: int) -> tuple[Array, Floats]:
         """A grid depends on the coarser ones, and is traced again only if it or one of those has moved."""

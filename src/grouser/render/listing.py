@@ -22,6 +22,7 @@ from grouser.world.terrain.surface import surface_height
 _ROVER_RANGE = 4000.0  # in a rover's radii: how far off it is drawn
 _FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
 
+_ZENITH = np.array([0, 0, 1.0])  # a Sun that casts the shortest shadows
 _Chosen = list[tuple[shadows.Casters, Array]]
 #: Arrays of SOLIDs, each with the indices of those that may be in view.
 SolidGroups = list[tuple[Records, Array]]
@@ -95,7 +96,7 @@ class Lister:
 
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
-        chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else np.array([0, 0, 1.0]), chosen)]
+        chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else _ZENITH, chosen)]
         if lit and len(chosen):
             shadows.light_solids(
                 self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])

@@ -143,13 +143,16 @@ def _spread_stars(
 
 def _disc(pinhole: Pinhole, way: Floats, radius: float) -> tuple[Array, Floats, Floats] | None:
     """The pixels [row or column, pixel] that a disc covers, their unit rays, and the share of each."""
-    if way[2] < 0.1:
+    x, y, z = way.tolist()
+    if z < 0.1:
         return None
-    middle, reach = (pinhole.K @ way)[1::-1] / way[2], 1.2 * pinhole.focal * radius / way[2] ** 2 + 2
-    low, high = np.maximum(middle - reach, 0), np.minimum(middle + reach, (pinhole.height - 1, pinhole.width - 1))
-    if (low > high).any():
+    column, row = pinhole.center[0] + pinhole.focal * x / z, pinhole.center[1] + pinhole.focal * y / z
+    reach = 1.2 * pinhole.focal * radius / z**2 + 2
+    left, right = max(column - reach, 0), min(column + reach, pinhole.width - 1)
+    top, bottom = max(row - reach, 0), min(row + reach, pinhole.height - 1)
+    if left > right or top > bottom:
         return None
-    pixels = np.mgrid[int(low[0]) : int(high[0]) + 1, int(low[1]) : int(high[1]) + 1].reshape(2, -1)
+    pixels = np.mgrid[int(top) : int(bottom) + 1, int(left) : int(right) + 1].reshape(2, -1)
     rays = np.column_stack([pixels[1], pixels[0], np.ones(pixels.shape[1])]) @ np.linalg.inv(pinhole.K).T
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     size = radius * pinhole.focal

@@ -5,7 +5,7 @@ import grouser
 
 @pytest.fixture
 def scene(gpu):
-    """Makes a scenario's Simulation, waiting for commands, with a camera `eye` on its rover. Keys have `__` for dots."""
+    """Makes a Simulation that waits for commands, with a camera `eye` on its rover. Keys have `__` for dots."""
 
     def make(name=None, backend="gpu", eye=(), **keys):
         camera = {"link": "chassis", "position": [0.8, 0, 1.0], "pitch_deg": 20, "width": 200, "height": 150}

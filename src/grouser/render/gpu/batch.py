@@ -50,6 +50,7 @@ class Batch:
         ]
         self.layout = device.create_bind_group_layout(entries=entries)
         self._encoder: wgpu.GPUCommandEncoder | None = None
+        self._computing: wgpu.GPUComputePassEncoder | None = None
         self._download: _Download | None = None
         self._in_flight: deque[_Download] = deque()
         self._spare: list[wgpu.GPUBuffer] = []
@@ -68,8 +69,20 @@ class Batch:
 
     @property
     def encoder(self) -> wgpu.GPUCommandEncoder:
+        self._end_computing()
         self._encoder = self._encoder or self._device.create_command_encoder()
         return self._encoder
+
+    @property
+    def computing(self) -> wgpu.GPUComputePassEncoder:
+        """A compute pass, which stays open until there is some other command."""
+        self._computing = self._computing or self.encoder.begin_compute_pass()
+        return self._computing
+
+    def _end_computing(self) -> None:
+        computing, self._computing = self._computing, None
+        if computing:
+            computing.end()
 
     def _make_room(self, words: int) -> None:
         if self._used + words > self._end:
@@ -139,6 +152,7 @@ class Batch:
 
     def submit(self) -> None:
         """The device begins on what has been gathered, and sends back its results as soon as it has them."""
+        self._end_computing()
         encoder, download, used = self._encoder, self._download, self._used
         self._encoder, self._download, self._used, self._end = None, None, 0, len(self._staged)
         if not encoder:

@@ -17,7 +17,7 @@ from grouser.render.gpu.blocks import DRAWN_BLOCK, DRAWN_SOLID
 from grouser.render.gpu.device import Device
 from grouser.render.gpu.resident import Materials
 from grouser.render.gpu.wgsl import LIST, narrowed, shader_source
-from grouser.render.gpu.workspace import ComputeShaders, bound
+from grouser.render.gpu.workspace import ComputeShaders, bind
 from grouser.render.lanes import WIDTH
 from grouser.render.lighting import LIGHT
 from grouser.render.regolith import LAYER
@@ -122,7 +122,9 @@ class ScenePasses:
     ) -> None:
         """Draw so many patches and blocks, and copy the hits to an offset in a buffer."""
         (hits, attachments), encoder, (patches, blocks) = self._targets(*size), self._device.batch.encoder, counts
-        with bound(encoder.begin_render_pass(**attachments), inputs, world) as commands:
+        commands = encoder.begin_render_pass(**attachments)
+        try:
+            bind(commands, inputs, world)
             if patches:
                 commands.set_pipeline(self._ground)
                 commands.set_index_buffer(self._indices, "uint16")
@@ -130,6 +132,8 @@ class ScenePasses:
             if blocks:
                 commands.set_pipeline(self._solids)
                 commands.draw(3 * WIDTH * blocks)
+        finally:  # even after Ctrl-C, since the encoder is useless until then
+            commands.end()
         rows = {"buffer": target[0], "offset": target[1], "bytes_per_row": 8 * pitch_of(size[0])}
         encoder.copy_texture_to_buffer({"texture": hits}, rows, (*size, 1))
 
@@ -139,7 +143,8 @@ class ScenePasses:
 
     def shade_as_fragments(self, inputs: Inputs, world: wgpu.GPUBindGroup, size: tuple[int, int]) -> None:
         """What the compute pass `shade` does, for the benchmark to compare."""
-        begun = self._device.batch.encoder.begin_render_pass(**self._targets(*size)[1])
-        with bound(begun, inputs, world, self.compute.workspace.group) as commands:
-            commands.set_pipeline(self._fragments)
-            commands.draw(3)
+        commands = self._device.batch.encoder.begin_render_pass(**self._targets(*size)[1])
+        bind(commands, inputs, world, self.compute.workspace.group)
+        commands.set_pipeline(self._fragments)
+        commands.draw(3)
+        commands.end()

@@ -1,8 +1,7 @@
 """The planes that passes hand on to each other, and the compute passes that fill them."""
 
 import functools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import wgpu
@@ -76,19 +75,13 @@ class ComputeShaders:
 
     def run(self, inputs: Inputs, own: wgpu.GPUBindGroup, steps: Sequence[tuple[str, tuple[int, ...]]]) -> None:
         """Each step is an entry point and its number of workgroups. It sees what those before it have written."""
-        with bound(self._device.batch.encoder.begin_compute_pass(), inputs, own, self.workspace.group) as commands:
-            for entry, groups in steps:
-                commands.set_pipeline(self._pipeline(entry))
-                commands.dispatch_workgroups(*groups)
+        bind(commands := self._device.batch.computing, inputs, own, self.workspace.group)
+        for entry, groups in steps:
+            commands.set_pipeline(self._pipeline(entry))
+            commands.dispatch_workgroups(*groups)
 
 
-@contextmanager
-def bound(commands: Any, inputs: Inputs, *groups: wgpu.GPUBindGroup) -> Iterator[Any]:
-    """A pass with its bind groups set. It is ended even by Ctrl-C, since its encoder is useless until then."""
-    try:
-        commands.set_bind_group(0, inputs.group, [inputs.offset])
-        for index, group in enumerate(groups, 1):
-            commands.set_bind_group(index, group)
-        yield commands
-    finally:
-        commands.end()
+def bind(commands: Any, inputs: Inputs, *groups: wgpu.GPUBindGroup) -> None:
+    commands.set_bind_group(0, inputs.group, [inputs.offset])
+    for index, group in enumerate(groups, 1):
+        commands.set_bind_group(index, group)

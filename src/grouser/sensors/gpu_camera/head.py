@@ -184,9 +184,11 @@ def _merged(layers: Iterable[SkyMarks]) -> Records:
     """One mark for each pixel, so that no two threads write to the same."""
     if not (layers := list(layers)):
         return np.zeros(0, _SKY_MARK)
-    pixels, cover, light = (np.concatenate(parts, axis=-1) for parts in zip(*layers, strict=True))
+    pixels, cover, light = (
+        (np.concatenate(parts, axis=-1) for parts in zip(*layers, strict=True)) if layers[1:] else layers[0]
+    )
     marks, order = np.zeros(len(cover), _SKY_MARK), np.lexsort(pixels)  # which keeps a pixel's marks in their order
-    return marks[: _merge(*map(np.ascontiguousarray, (pixels, cover, light)), order, marks)]
+    return marks[: _merge(np.ascontiguousarray(pixels), cover, np.ascontiguousarray(light), order, marks)]
 
 
 @kernel
