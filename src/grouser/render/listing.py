@@ -17,7 +17,7 @@ from grouser.support.arrays import Array, Floats, Records
 from grouser.support.pictures import Texture
 from grouser.world.ground import Ground
 from grouser.world.terrain.ruts import Ruts
-from grouser.world.terrain.surface import surface_height
+from grouser.world.terrain.surface import surface_heights
 
 _ROVER_RANGE = 4000.0  # in a rover's radii: how far off it is drawn
 _FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
@@ -72,8 +72,9 @@ class Lister:
             rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
     def view(self, pinhole: Pinhole, X_WC: Floats) -> Records:
-        x, y, z = X_WC[:3, 3].tolist()
-        altitude = abs(z - surface_height(self._ground.surface, x, y, 0.0))
+        place = np.array(X_WC[:3, 3], float)
+        surface_heights(self._ground.surface, place[:1], place[1:2], 0.0, place[2:])
+        altitude = abs(X_WC[2, 3] - place[2])
         return make_view(pinhole, X_WC, altitude, _FARTHEST[self._ground.horizon is not None])
 
     def list_view(self, views: Records, lit: bool, list_facets: FacetLister) -> Listing:
@@ -83,9 +84,7 @@ class Lister:
             tracks = self.tracks.around(eye)
             count = terrain.choose_patches(views, self.tiles, self._ground.surface, tracks, self._frames, self.patches)
         with self._stopwatch("solids"):
-            fields = [
-                (field, chosen) for field in scenery.around(eye) if len(chosen := self._choose(views, field, lit))
-            ]
+            fields = [(field, self._choose(views, field, lit)) for field in scenery.around(eye)]
             rovers = [
                 (one.parts, np.arange(len(one.parts))) for one in scenery.rovers if one.is_within(eye, _ROVER_RANGE)
             ]
@@ -97,7 +96,7 @@ class Lister:
     def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
         chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else _ZENITH, chosen)]
-        if lit and len(chosen):
+        if lit:
             shadows.light_solids(
                 self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])
             )

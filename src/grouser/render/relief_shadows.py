@@ -73,8 +73,6 @@ class ReliefShadowMaps:
         if (key := (self._cache.stamp, *sun)) != self._key:
             self._find_tall_tiles(tracks, sun, same_sun=key[1:] == self._key[1:])
             self._key = key
-        if not len(self._tiles):
-            return self._shadows._replace(placements=self._shadows.placements[:0])
         place, known, self._views = self._cache.corner, self._tiles["traced"].copy(), self._views + 1
         count = list_relief_shadows(views, self._surface, tracks, place, sun, self._tiles, self._base, self._shadows)
         self._tiles["version"][self._tiles["traced"] & ~known] = self._views

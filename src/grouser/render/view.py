@@ -8,7 +8,7 @@ import numpy as np
 from grouser.render.lanemath import transformed
 from grouser.render.lanes import WIDTH, Lanes, Lanes3, floats, ramp
 from grouser.support.arrays import Floats, Record, Records, record_type
-from grouser.support.jit import inlined, kernel, monomorphic
+from grouser.support.jit import inlined, kernel
 from grouser.support.vectors import Vector, unit, vector
 
 #: `project` takes a point to (x z, y z, z), for pixel (x, y) at depth z; `rays` is its inverse. `sides` are the inward
@@ -66,7 +66,6 @@ def make_view(pinhole: Pinhole, X_WC: Floats, altitude: float = 0.0, farthest: f
     return views
 
 
-@monomorphic
 @kernel
 def _fill_view(
     views: Records, X_WC: Floats, size: tuple[int, int], lens: tuple[float, ...], altitude: float, farthest: float

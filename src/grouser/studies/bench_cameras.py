@@ -17,7 +17,7 @@ from grouser.simulation.scenario import load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies import timed_rig
 from grouser.studies.bench import Measurement, peak_memory, versions
-from grouser.studies.gpu_cameras import measure_gpu
+from grouser.studies.gpu_cameras import many_worlds, measure_gpu
 from grouser.studies.opengl_baseline import time_opengl
 from grouser.studies.timed_rig import PICTURES, read_triggers
 from grouser.support.errors import GrouserError
@@ -75,6 +75,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
     read_triggers(matching, 2)
     yield Measurement("With depth by semi-global matching", read_triggers(matching, triggers // 5)[0], "x real time")
     yield from measure_gpu(_SCENARIO, _CHANGES, quick)
+    yield from many_worlds(_SCENARIO, _CHANGES, "cpu", quick)
 
 
 def _in_turns(rigs: list[tuple[dict[str, str], dict[str, Any], float]], rounds: int) -> list[float]:

@@ -26,7 +26,6 @@ _WORLDS, _SIDE = 64, 128
 
 
 def measure_gpu(scenario: str, changes: Mapping[str, Any], quick: bool) -> Iterator[Measurement]:
-    yield from _many_worlds(scenario, changes, "cpu", quick)
     try:
         with warnings.catch_warnings(action="ignore"):  # the table says so if it is a software adapter
             device = open_device()
@@ -53,7 +52,7 @@ def measure_gpu(scenario: str, changes: Mapping[str, Any], quick: bool) -> Itera
     _read_rig(simulation, 1)
     share = _read_rig(simulation, max(triggers // 3, 1))[1]
     yield Measurement("GPU: the processor's share, looking back at its ruts", share, "ms", at_most=3.0)
-    yield from _many_worlds(scenario, changes, "gpu", quick, 5000.0 if aim else None)
+    yield from many_worlds(scenario, changes, "gpu", quick, 5000.0 if aim else None)
 
 
 def _read_rig(simulation: Simulation, triggers: int) -> tuple[float, float]:
@@ -95,7 +94,7 @@ def _fragments_over_compute(simulation: Simulation, frames: int) -> float:
     return float(fragments / compute)
 
 
-def _many_worlds(
+def many_worlds(
     scenario: str, changes: Mapping[str, Any], backend: str, quick: bool, aim: float | None = None
 ) -> Iterator[Measurement]:
     worlds, steps = (4, 2) if quick else (_WORLDS, 5)
