@@ -85,10 +85,11 @@ class CpuRenderer(Renderer):
             np.divide(1, np.asarray(self.render(beam.pinhole, beam.X_WC, 0, depth=True).depth), out=inv_depth)
 
     def _draw_rover_map(self, index: int, views: Records, parts: Records) -> None:
-        size, count = rovershadow.SIZE, self._list_facets(views, [(parts, np.arange(len(parts)))])
-        inv_depth = self._rover_maps[index * size : (index + 1) * size]
-        raster.clear(band := raster.Band(inv_depth, self._rover_ids, inv_depth, size, 0, size - 1))
-        solids.draw_facets(band, self._facets, count)
+        with self.stopwatch("solids"):
+            size, count = rovershadow.SIZE, self._list_facets(views, [(parts, np.arange(len(parts)))])
+            inv_depth = self._rover_maps[index * size : (index + 1) * size]
+            raster.clear(band := raster.Band(inv_depth, self._rover_ids, inv_depth, size, 0, size - 1))
+            solids.draw_facets(band, self._facets, count)
 
     def _soil(self, listing: Listing) -> SoilInputs:
         view, patches = listing.views[0], self._lister.patches

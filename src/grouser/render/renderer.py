@@ -114,8 +114,7 @@ class Renderer(ABC):
         if beams and beams != self._mapped:
             self._draw_lamp_maps(beams)
             self._mapped = beams
-        with self.stopwatch("solids"):
-            placements = self._rover_shadows.seen_from(views, self._key, self._draw_rover_map)
+        placements = self._rover_shadows.seen_from(views, self._key, self._draw_rover_map)
         return lamps.place_lamps(beams, eye, self.ground.planet.sunlight), placements
 
     def _layers(self, eye: Floats) -> Records:
