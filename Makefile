@@ -3,13 +3,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint constraints
+.PHONY: demo test test-long lint constraints
 
 demo: .venv/.installed
 	$(BIN)/grouser run moon-traverse
 
 test: .venv/.installed-dev node_modules/.installed
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-long: .venv/.installed-dev
+	$(BIN)/pytest -m long
 
 lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -121,10 +121,10 @@ def test_the_routes_and_the_schedules_energy_are_within_a_fifth_of_the_meter(con
     page = operate(url)
     page.get_by_role("tab", name="Schedule").click()
     scheduled = joules(page.get_by_role("tabpanel", name="Schedule").locator(".figures dd").nth(2))
-    page.get_by_label("Speed of the simulation").select_option("100")
     page.get_by_role("button", name="Carry out").click()
     until(lambda: guidance.view.routes)
     routed, before = guidance.view.routes[0].energy, guidance.view.telemetry.energy
+    page.get_by_label("Speed of the simulation").select_option("100")  # only now, so that it is the first route
     while not page.locator(".task .state", has_text="done").count():
         page.locator("#request").get_by_role("button", name="Go round").evaluate_all("(all) => all[0]?.click()")
     metered = joules(page.locator(".hud div", has_text="Energy").locator("dd"))

@@ -96,10 +96,13 @@ class Cameras(DeviceBase):
 
         A GPU draws them and sends them back while the simulation goes on.
         """
+        for name in names:
+            if not isinstance(name, str):
+                raise InputError(f'request: takes names, such as request("left", "depth"), and not {name!r:.60}')
+            self._known(name)
         view, started = self._at(None), {}
         self._depth_was_read |= DEPTH in names
         for name in sorted(names, key=self.depth_streams.__contains__):  # a camera's depth comes with its picture
-            self._known(name)
             start = self._measure if name in self.depth_streams else self._picture
             started[name] = start(name, view, round(view.time * self.calibrations[name].rate))
         self.renderer.submit()

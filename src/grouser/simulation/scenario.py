@@ -11,7 +11,6 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.links.radio_settings import RadioSettings
 from grouser.links.ros.settings import RosSettings
-from grouser.render.settings import RenderSettings
 from grouser.rovers.load import on_mains
 from grouser.rovers.settings import RoverSettings
 from grouser.sensors.settings import SensorSettings
@@ -24,6 +23,7 @@ from grouser.simulation.names import EntityName, check_names
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings
 from grouser.simulation.overrides import apply_overrides, typed_names
 from grouser.simulation.record_settings import RecordSettings
+from grouser.simulation.render_settings import RenderSettings
 from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.serving.settings import ServeSettings
 from grouser.simulation.tasks import Tasks

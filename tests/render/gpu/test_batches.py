@@ -1,10 +1,15 @@
 """What goes to the device and when, and that none of it changes a picture."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 import grouser.gym
 from grouser.render.gpu import batch as batches
+from grouser.render.gpu import device
+from grouser.render.gpu.resident import Materials
 
 STREAMS = ("left", "right", "color", "depth")
 SMALL = {f"rover__cameras__{name}__{key}": 96 for name in STREAMS[:3] for key in ("width", "height")}
@@ -85,6 +90,28 @@ def test_a_batch_that_outgrows_its_buffers_is_split_and_draws_the_same(scene, gp
         np.testing.assert_equal(driving(scene).cameras.request(*STREAMS)(), wanted)
     finally:
         gpu.batch._make_staging(batches._STAGED_WORDS)
+
+
+def test_a_world_keeps_its_soils_textures_whatever_other_worlds_need(scene, gpu):
+    cameras, textures = driving(scene).cameras, gpu.shared(Materials).soil
+    cameras.image("left")
+    textures.cache_clear()
+    cameras.image("left")
+    assert textures.cache_info().misses == 0
+
+
+def test_dropped_worlds_give_back_their_buffers_before_many_more_are_made(scene, monkeypatch):
+    monkeypatch.setattr(device, "_COLLECT_AFTER", 1e6)
+    gc.disable()
+    try:
+        sim = driving(scene)
+        sim.cameras.depth("left")
+        tiles = weakref.ref(sim.cameras.renderer._world._tiles.buffer)
+        del sim
+        driving(scene).cameras.depth("left")
+    finally:
+        gc.enable()
+    assert tiles() is None
 
 
 def test_fragment_and_compute_shading_agree(scene):

@@ -27,16 +27,39 @@ def test_without_wgpu_a_run_stops_before_it_has_a_folder(tmp_path):
     assert "Traceback" not in result.stderr and not (tmp_path / "run").exists()
 
 
-def test_no_adapter(scene, own_device, monkeypatch):
-    monkeypatch.setenv("WGPUPY_WGPU_ADAPTER_NAME", "no such card")
-    with pytest.raises(grouser.GrouserError, match="no graphics adapter.*no such card" + WAY_BACK):
+def test_no_adapter(scene, own_device, monkeypatch, tmp_path):
+    def find_none(**_):
+        raise RuntimeError("No suitable graphics adapter found")
+
+    monkeypatch.setattr(wgpu.gpu, "request_adapter_sync", find_none)
+    with pytest.raises(grouser.GrouserError, match="no graphics adapter.*driver" + WAY_BACK):
         scene(terrain__source="flat").cameras.image("eye")
+    (tmp_path / "study.toml").write_text('scenario = "lru-yard"\n[set]\nrender.backend = "gpu"')
+    with pytest.raises(grouser.GrouserError, match="no graphics adapter"):
+        grouser.run_sweep(tmp_path / "study.toml", tmp_path / "sweep")
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_a_wrong_adapters_name_is_answered_with_those_that_exist(scene, gpu, own_device, monkeypatch):
+    monkeypatch.setenv("WGPUPY_WGPU_ADAPTER_NAME", "no such card")
+    with pytest.raises(grouser.GrouserError, match="WGPUPY_WGPU_ADAPTER_NAME.*no such card" + WAY_BACK) as caught:
+        scene(terrain__source="flat").cameras.image("eye")
+    assert gpu.wgpu.adapter.info["device"] in str(caught.value)
 
 
 def test_a_forked_process(scene, gpu, monkeypatch):
-    monkeypatch.setattr(adapter, "_opened", [(os.getpid() + 1, gpu)])
-    with pytest.raises(grouser.GrouserError, match="forked.*spawn" + WAY_BACK):
-        scene(terrain__source="flat").cameras.image("eye")
+    inherited = scene(terrain__source="flat")
+    inherited.cameras.depth("eye")
+    monkeypatch.setattr(gpu, "_process", os.getpid() + 1)
+    for sim in (inherited, scene(terrain__source="flat")):
+        with pytest.raises(grouser.GrouserError, match="forked.*spawn" + WAY_BACK):
+            sim.cameras.image("eye")
+
+
+@pytest.mark.parametrize(("name", "words"), [(["eye"], "takes names"), (None, "takes names"), ("eyes", "mean 'eye'")])
+def test_a_request_for_what_is_no_camera(scene, name, words):
+    with pytest.raises(grouser.InputError, match=words):
+        scene(terrain__source="flat").cameras.request(name)
 
 
 def test_a_picture_too_large_for_a_buffer_is_refused_and_smaller_ones_go_on(scene, gpu, monkeypatch):

@@ -1,6 +1,5 @@
 """Finds the GPU, and says what is wrong if there is none that can be used."""
 
-import os
 import threading
 import warnings
 from typing import TYPE_CHECKING
@@ -13,20 +12,17 @@ if TYPE_CHECKING:
 
 _STORAGE_BUFFERS = 14  # that one shader binds
 _lock = threading.Lock()
-_opened: list[tuple[int, "Device"]] = []  # the process that opened the device, and the device
+_opened: list["Device"] = []  # at most one
 
 
 def open_device() -> "Device":
     """This process's device, which all its renderers share. One that has failed is replaced."""
     with _lock:
-        if _opened and _opened[0][0] != os.getpid():
-            raise GpuError(
-                "this process was forked from one that uses the GPU, and drivers do not survive that; start it by "
-                '"spawn", such as with vector_kwargs={"context": "spawn"} in Gymnasium'
-            )
-        if not _opened or _opened[0][1].failure:
-            _opened[:] = [(os.getpid(), _new_device())]
-        return _opened[0][1]
+        if _opened:
+            _opened[0].check_process()
+        if not _opened or _opened[0].failure:
+            _opened[:] = [_new_device()]
+        return _opened[0]
 
 
 def _new_device() -> "Device":
@@ -38,7 +34,11 @@ def _new_device() -> "Device":
 
     try:
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-    except (RuntimeError, ValueError) as error:
+    except ValueError as error:
+        names = ", ".join(repr(one.summary) for one in wgpu.gpu.enumerate_adapters_sync()) or "none"
+        fix = f"unset it, or give a part of one of these in the same letter case: {names}"
+        raise GpuError(f"WGPUPY_WGPU_ADAPTER_NAME fits no graphics adapter ({reason_of(error)}); {fix}") from None
+    except RuntimeError as error:
         raise GpuError(
             f"no graphics adapter was found ({reason_of(error)}); install the Vulkan, Metal or DirectX 12 driver for "
             "your GPU"

@@ -1,6 +1,8 @@
 """One GPU: its memory, and the batch of commands that all renderers add to."""
 
+import gc
 import hashlib
+import os
 import threading
 import weakref
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from grouser.render.gpu.errors import GpuError, reason_of
 from grouser.support.arrays import Array
 
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_COLLECT_AFTER = 256e6  # bytes of new buffers
 _LESS_MEMORY = "use smaller cameras or textures, or fewer worlds"
 
 
@@ -27,14 +30,22 @@ class Device:
         self.largest_buffer = min(adapter.limits[key] for key in ("max-storage-buffer-binding-size", "max-buffer-size"))
         #: Why it cannot be used any more, or nothing.
         self.failure = ""
-        self._lock = threading.RLock()
+        self._lock, self._process, self._allocated = threading.RLock(), os.getpid(), 0
         self._constants: weakref.WeakValueDictionary[bytes, wgpu.GPUBuffer] = weakref.WeakValueDictionary()
         self._shared: dict[type, Any] = {}
         self.batch = Batch(self.wgpu, self.using)
 
+    def check_process(self) -> None:
+        if self._process != os.getpid():
+            raise GpuError(
+                "this process was forked from one that uses the GPU, and drivers do not survive that; start it by "
+                '"spawn", such as with vector_kwargs={"context": "spawn"} in Gymnasium'
+            )
+
     @contextmanager
     def using(self) -> Iterator[None]:
         """All work with the device is inside this. It keeps other threads out, and explains the device's errors."""
+        self.check_process()
         with self._lock:
             if self.failure:
                 raise GpuError(self.failure)
@@ -63,6 +74,11 @@ class Device:
                 f"{self.name} has too little memory for {purpose}, which need {size / 1e6:,.0f} MB in one buffer where "
                 f"it allows {self.largest_buffer / 1e6:,.0f} MB; {_LESS_MEMORY}"
             )
+        self._allocated += size
+        if self._allocated > _COLLECT_AFTER:
+            # A world that has been dropped is a reference cycle, and Python's collector does not count its buffers.
+            self._allocated = 0
+            gc.collect()
         return self.wgpu.create_buffer(size=max(size + -size % 16, 16), usage=_USAGE)
 
     def constant(self, purpose: str, *arrays: Array) -> wgpu.GPUBuffer:

@@ -70,9 +70,11 @@ class ResidentWorld:
             self._meshes = self._device.constant("the meshes", library.blocks, library.uv)
         if self._sent.get("atlas") is not atlas:
             self._atlas = self._device.constant("the textures", atlas.mipmaps, atlas.texels)
-        self._sent |= {"library": library, "atlas": atlas}
+        if self._sent.get("azimuth") != grain_azimuth:
+            self._lit_soil = self._materials.soil(grain_azimuth)
+        self._sent |= {"library": library, "atlas": atlas, "azimuth": grain_azimuth}
         buffers = [one.buffer for one in (self._tiles, self._soil, self._relief, self._light)]
-        textures = *self._materials.soil(grain_azimuth), self._materials.stone, self._materials.sampler
+        textures = *self._lit_soil, self._materials.stone, self._materials.sampler
         return self._group.of([*buffers, self._meshes, self._atlas, *textures])
 
     def shadow_map(self, index: int) -> tuple[wgpu.GPUBuffer, int]:

@@ -1,5 +1,6 @@
 """A study's runs by number. Each is worked out when it is asked for, so that a million take no memory."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -93,6 +94,11 @@ class SweepPlan:
             raise InputError(f"{self.path}: has no run {run}; they are numbered from 0 to {self.runs - 1}")
         seed = {} if "seed" in map(fold_key, self.varied) else {"seed": self.first.seed + run // self.study.points}
         return self._scenario(self.values(run), seed)
+
+    def check_renderer(self) -> None:
+        """Refuse at once a GPU that this machine lacks, which would fail every run."""
+        with contextlib.suppress(InputError):  # that run's outcome will say so
+            self.scenario(0).render.describe()
 
     def _scenario(self, values: dict[str, Any], seed: Mapping[str, int] | None = None) -> Scenario:
         table = apply_overrides(

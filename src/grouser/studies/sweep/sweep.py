@@ -50,6 +50,8 @@ def run_sweep(
     """
     check_workers(workers, scheduler)
     plan = SweepPlan(study, overrides)
+    if not scheduler:
+        plan.check_renderer()
     digest = plan.digest()
     stem = slugify(plan.study.name) or "study"
     folder = user_path(out).absolute() if out else runs_root() / "sweeps" / f"{stem}-{digest[:8]}"

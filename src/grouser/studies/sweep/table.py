@@ -176,7 +176,8 @@ def _columns(summary: dict[str, Any]) -> dict[str, Any]:
     """The run's own keys, and then those of each rover and object under dotted names."""
     entities = {"rovers": _named_rovers(summary), "objects": summary.get("objects", {})}
     columns = {key: summary[key] for key in _FIRST_COLUMNS if key in summary}
-    columns.update(flat_figures({key: value for key, value in summary.items() if key not in entities}))
+    left_out = [*entities, *["render"] * (summary.get("render") == {"backend": "cpu"})]  # the default adds no column
+    columns.update(flat_figures({key: value for key, value in summary.items() if key not in left_out}))
     for group, members in entities.items():
         for name, results in members.items():
             columns.update(flat_figures(results, f"{group}.{name}."))

@@ -6,13 +6,15 @@ const QUADS: i32 = $terrain.QUADS;
 struct Corner {
     @builtin(position) position: vec4f,
     @location(0) @interpolate(flat) id: i32,
+    // Not a fragment's `position.w`, which is 1 / depth on Vulkan and Metal, but the depth itself on DirectX.
+    @location(1) depth: f32,
 }
 
 // From (x z, y z, z). The hardware's depth is NEAR / z, so there is no far plane.
-fn clip_position(projected: vec3f) -> vec4f {
+fn corner_at(projected: vec3f, id: i32) -> Corner {
     let z = projected.z;
     let scaled = (2.0 * projected.xy + z) / vec2f(vec2i(view_width(), view_height()));
-    return vec4f(scaled.x - z, z - scaled.y, $view.NEAR, z);
+    return Corner(vec4f(scaled.x - z, z - scaled.y, $view.NEAR, z), id, z);
 }
 
 @vertex
@@ -37,12 +39,12 @@ fn ground_vertex(@builtin(vertex_index) vertex: u32, @builtin(instance_index) in
     if any(skirted != node) {
         point += vec3f(vec2f(skirted - node), -1.0) * SKIRT * view_pixel() * length(point);
     }
-    return Corner(clip_position(view_project() * point), k + 1);
+    return corner_at(view_project() * point, k + 1);
 }
 
 @fragment
 fn ground_fragment(corner: Corner) -> @location(0) vec2u {
-    return vec2u(bitcast<u32>(corner.position.w), bitcast<u32>(corner.id));
+    return vec2u(bitcast<u32>(1.0 / corner.depth), bitcast<u32>(corner.id));
 }
 
 @vertex
@@ -52,13 +54,13 @@ fn solid_vertex(@builtin(vertex_index) vertex: u32) -> Corner {
     let k = listed_solid(listed);
     let corner = select(i32(vertex) % 3, 2 - i32(vertex) % 3, listed_flipped(listed) != 0);
     let turned = solid_matrix(k) * corner_of(listed_block(listed), facet % FACES, corner, 0);
-    return Corner(clip_position(solid_origin(k) + solid_scale(k) * (view_project() * turned)), -1 - facet);
+    return corner_at(solid_origin(k) + solid_scale(k) * (view_project() * turned), -1 - facet);
 }
 
 @fragment
 fn solid_fragment(corner: Corner) -> @location(0) vec2u {
-    if corner.position.w * frame_near() >= 1.0 {
+    if corner.depth <= frame_near() {
         discard;
     }
-    return vec2u(bitcast<u32>(corner.position.w), bitcast<u32>(corner.id));
+    return vec2u(bitcast<u32>(1.0 / corner.depth), bitcast<u32>(corner.id));
 }
