@@ -11,8 +11,8 @@ demo: .venv/.installed
 test: .venv/.installed-dev node_modules/.installed
 	$(BIN)/pytest -n auto --maxprocesses 4
 
-test-long: .venv/.installed-dev
-	$(BIN)/pytest -m long
+test-long: .venv/.installed-dev node_modules/.installed
+	$(BIN)/pytest -m long -n auto --maxprocesses 4
 
 lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -99,6 +99,7 @@ def test_a_mobility_engineer_finds_the_slope_and_its_cost(follow):
     assert float(rows("taller.csv")[0]["slip"]) < float(usual["slip"])
 
 
+@pytest.mark.long
 def test_a_researcher_compares_two_planners_and_replays_a_run(follow):
     printed = follow("researcher")
     runs = rows("duel/results.csv")
@@ -109,6 +110,7 @@ def test_a_researcher_compares_two_planners_and_replays_a_run(follow):
     assert on_boulder > seen / 2
 
 
+@pytest.mark.long
 def test_a_trainer_debriefs_both_answers(follow):
     printed = follow("trainer")
     assert float(re.search(r"It took ([\d.]+) s to arrive", printed)[1]) >= 1.28

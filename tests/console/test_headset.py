@@ -83,7 +83,7 @@ def stops(guidance):
     return [event["text"] for event in list(guidance.events)].count("Stop")
 
 
-@pytest.mark.parametrize("inputs", ["controllers", "hands"])
+@pytest.mark.parametrize("inputs", ["controllers", pytest.param("hands", marks=pytest.mark.long)])
 def test_somebody_beside_the_rover_sets_a_goal_answers_moves_the_arm_and_stops(console, wear, until, inputs):
     guidance, url = console({"rover.model": "lru-arm", "rover.position": [0, 0]})
     wearer = wear(url, inputs)

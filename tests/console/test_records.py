@@ -42,7 +42,7 @@ def press(page, name):
     page.keyboard.press("Enter")
 
 
-@pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
+@pytest.mark.parametrize("browser", ["chromium", pytest.param("firefox", marks=pytest.mark.long)], indirect=True)
 def test_a_whole_run_by_the_keyboard_alone_is_told_truly_by_its_debrief_history_and_report(
     command, operate, until, latest, tmp_path
 ):

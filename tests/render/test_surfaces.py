@@ -164,7 +164,17 @@ def marker_pose(image, lens, dictionary, size):
     ].ravel()
 
 
-@pytest.mark.parametrize("sun", [(250, 30), (150, 18), (100, 45)], ids=["lit", "shaded", "against the Sun"])
+@pytest.mark.parametrize(
+    ("backend", "sun"),
+    [
+        pytest.param(
+            backend, sun, id=f"{backend}-{name}", marks=[pytest.mark.long] * (backend == "gpu" and name != "lit")
+        )
+        for backend in ("cpu", "gpu")
+        for name, sun in {"lit": (250, 30), "shaded": (150, 18), "against the Sun": (100, 45)}.items()
+    ],
+    indirect=["backend"],
+)
 @pytest.mark.parametrize(
     ("name", "code"), [("4x4_50", cv2.aruco.DICT_4X4_50), ("tag36h11", cv2.aruco.DICT_APRILTAG_36h11)]
 )

@@ -45,6 +45,7 @@ def test_without_a_ramp_it_stays_on_the_deck():
     assert sim.truth.position[2] == pytest.approx(height, abs=0.03)
 
 
+@pytest.mark.long
 def test_the_convoy_leaves_its_lander_with_the_payload():
     near = {"rovers.scout.drive.goal": [9, 2], "rovers.carrier.drive.goal": [7, -0.5]}
     sim = grouser.Simulation(grouser.load_scenario("convoy", near))
