@@ -274,7 +274,9 @@ class Cameras(DeviceBase):
             for other in names:
                 self.start(other, view, sequence)
             names = []
-        self._last_read[schedule.rate, schedule.delay] = sequence, names + [name] * (name in self._settings)
+        if name in self._settings and name not in names:  # a frozen camera reads one trigger again and again
+            names.append(name)
+        self._last_read[schedule.rate, schedule.delay] = sequence, names
 
     def _frame(self, name: str, sequence: int) -> Frame:
         time = sequence / self._settings[name].rate

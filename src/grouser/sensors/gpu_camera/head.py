@@ -75,10 +75,8 @@ class GpuCameraHead(CameraHead):
         camera, ground, sunlight = self.settings, renderer.ground, renderer.ground.planet.sunlight
         if camera.focus_distance:
             return super().start_picture(renderer, X_WC, noise_key, sky, exposure, with_depth)
-        channels, rule = (
-            3 if camera.color else 1,
-            ExposureRule.fixed(exposure) if exposure else exposure_rule(camera, sunlight),
-        )
+        channels = 3 if camera.color else 1
+        rule = ExposureRule.fixed(exposure) if exposure else exposure_rule(camera, sunlight)
         with renderer.device.using():
             shot, whole = self._begin(renderer.device, channels), groups_over(self.lens.own.stride, camera.height)
             shot["rule"] = tuple(rule)
