@@ -31,14 +31,26 @@ Span = Annotated[float, Field(ge=1, le=1e9)]
 
 
 class Way(Settings):
-    """An item of `via`: "earth", "always", or a relay. That is an object or a rover by its name, or a place."""
+    """One path to the operator: a table, or just its `name` or `position`. A relay works while terrain leaves the line
+    between the antennas clear.
+    """
 
     name: Annotated[str, Field(max_length=200)] | None = None
+    """`"earth"` (direct; it needs `world.time` or `world.earth`), `"always"`, or a relay: the name of an object, rover
+    or placed feature.
+    """
     position: Point | None = None
-    height: Height | None = None  # of the relay's antenna
+    """A relay's `[x, y]` in m, instead of `name`."""
+    height: Height | None = None
+    """Height of a relay's antenna in m. Default: the top of a rover, object or box; else 2, assumed."""
     range: Annotated[float, Field(gt=0, le=1e7)] | None = None
-    needs_earth: bool | None = None  # false if the operator is at the relay, or it has an orbiter
+    """Greatest distance to this relay in m. Default: `radio.range`."""
+    needs_earth: bool | None = None
+    """Whether the relay must see the Earth. Use `false` if the operator is there, or it has an orbiter. Default:
+    `true`.
+    """
     bandwidth: Bandwidth | None = None
+    """Bandwidth in bit/s. The fastest open path is used. Default: `radio.bandwidth`."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -65,12 +77,16 @@ class Way(Settings):
 
 
 class Pass(Settings):
-    """A time of contact, which comes again in every `period` if that is given."""
+    """A scheduled contact window: a table, or just `[start, duration]`. Single passes may not overlap."""
 
-    start: float | datetime = 0.0  # seconds into the run, or a date
+    start: float | datetime = 0.0
+    """Time into the run in s, or a date, which needs `world.time`."""
     duration: Span
+    """Length in s."""
     period: Span | None = None
+    """Repeat interval in s. At most 16 passes may repeat."""
     bandwidth: Bandwidth | None = None
+    """Bandwidth in bit/s. Default: `radio.bandwidth`."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -105,24 +121,44 @@ class Pass(Settings):
 
 
 class RadioSettings(Settings):
-    """A preset, and any of its figures changed. A bare name is a preset."""
+    """The link to the operator. The first five keys alone affect only guided runs. Any other key gives every rover a
+    modelled radio, in any run.
+    """
 
     preset: Literal["none", "moon", "mars"] = "none"
-    #: Seconds, one way. Left out, it is the preset's; but None if the link `is_modelled`, to follow the date.
+    """Sets the next four keys. Delays are the light time at the Moon's mean distance and at a mean opposition of Mars;
+    the rest is assumed.
+    """
+    # Left out, `_fill_in` makes this the preset's; or None if the link `is_modelled`, to follow the date.
     delay: Annotated[float, Field(ge=0, le=3600)] | None = 0.0
-    bandwidth: Bandwidth | None = None  # unlimited if left out
-    dropouts: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # the share of the time without a signal
-    dropout_length: Annotated[float, Field(ge=0.1, le=1e5)] = 2.0  # s
+    """One-way delay in s. For a modelled radio with `world.time`, it defaults to that date's light time. Default: 0;
+    `moon` 1.28; `mars` 262.
+    """
+    bandwidth: Bandwidth | None = None
+    """Bandwidth in bit/s each way. Default: unlimited; `moon` 2e6; `mars` 256e3."""
+    dropouts: Annotated[float, Field(ge=0, le=0.9)] = 0.0
+    """Fraction of the time lost to random dropouts. Default: 0; `moon` 0.01; `mars` 0.05."""
+    dropout_length: Annotated[float, Field(ge=0.1, le=1e5)] = 2.0
+    """Length of a dropout in s. Default: 2; `mars` 60."""
 
-    #: There is contact while any of these ways is open, and during the passes.
     via: Annotated[tuple[Way, ...], Field(min_length=1, max_length=_MAX_WAYS)] | None = None
+    """Paths to the operator. There is contact while any is open. Default: `"always"` unless there are `passes`."""
     passes: Annotated[tuple[Pass, ...], Field(min_length=1, max_length=_MAX_PASSES)] | None = None
-    mask_deg: Annotated[float, Field(ge=0, le=90)] | None = None  # by which the Earth's middle must clear the skyline
-    conjunction_deg: Annotated[float, Field(ge=0, le=45)] | None = None  # from the Sun, within which Mars has no link
-    range: Annotated[float, Field(gt=0, le=1e7)] | None = None  # to a relay
+    """Scheduled contact windows, in addition to `via`."""
+    mask_deg: Annotated[float, Field(ge=0, le=90)] | None = None
+    """Elevation by which the Earth's centre must clear the skyline, for rovers and relays. Default: 0."""
+    conjunction_deg: Annotated[float, Field(ge=0, le=45)] | None = None
+    """Angle between Mars and the Sun below which no signal reaches Earth, even in a pass. Default: 2."""
+    range: Annotated[float, Field(gt=0, le=1e7)] | None = None
+    """Greatest distance to a relay in m. Default: unlimited."""
     antenna_height: Height | None = None
-    data_rate: Annotated[float, Field(ge=0, le=1e12)] | None = None  # bit/s, made while the rover is awake
-    storage: Annotated[float, Field(ge=0, le=1e18)] | None = None  # bits; unlimited if left out
+    """Height of the rover's antenna above the ground in m. Default: the top of its dish or antenna link, else of the
+    rover.
+    """
+    data_rate: Annotated[float, Field(ge=0, le=1e12)] | None = None
+    """Data that the rover produces while awake, in bit/s. Default: 0."""
+    storage: Annotated[float, Field(ge=0, le=1e18)] | None = None
+    """Onboard storage in bits. Data beyond it is lost. Default: unlimited."""
 
     @model_validator(mode="wrap")
     @classmethod

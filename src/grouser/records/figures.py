@@ -7,8 +7,12 @@ from grouser.support.settings import Settings
 
 
 class Bounds(Settings):
+    """Inclusive limits on a result. A result that is missing or not a number fails them."""
+
     min: float = -1e300
+    """Lowest allowed value. Default: unlimited."""
     max: float = 1e300
+    """Highest allowed value. Default: unlimited."""
 
     def admits(self, value: Any) -> bool:
         """A figure that is missing, or is no number, is outside all bounds."""

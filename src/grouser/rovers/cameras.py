@@ -16,49 +16,97 @@ R_BODY_OPTICAL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])  # an optical fra
 LONGEST_BLUR = 1.0  # s of an exposure, over which motion is followed
 
 
+# In a finished `RoverDescription`, `position` is in the chassis frame, with every joint at zero.
 class CameraSettings(Settings):
-    """One `[cameras.NAME]` table of a rover."""
+    """A new camera needs `link` or `position`; without either, the table changes an existing one. The optical and
+    sensor defaults are assumed, for a small industrial camera.
+    """
 
-    link: str = ""  # the link that carries it; the chassis by default
-    position: Triple = (0.0, 0.0, 0.0)  # in the chassis frame, with every joint at zero
-    pitch_deg: float = 0.0  # below the horizontal
-    yaw_deg: float = 0.0  # to the left
-    roll_deg: float = 0.0  # clockwise, as seen from behind
+    link: str = ""
+    """Parent link. Default: `"chassis"`."""
+    position: Triple = (0.0, 0.0, 0.0)
+    """Position in m from the link's origin."""
+    pitch_deg: float = 0.0
+    """Angle below the horizontal."""
+    yaw_deg: float = 0.0
+    """Angle to the left."""
+    roll_deg: float = 0.0
+    """Clockwise roll, seen from behind."""
     width: Annotated[int, Field(ge=16, le=4096)] = 640
+    """Image width in pixels."""
     height: Annotated[int, Field(ge=16, le=4096)] = 480
-    fov_deg: Annotated[float, Field(ge=1, le=WIDEST_FISHEYE_DEG)] = 60.0  # horizontal
+    """Image height in pixels."""
+    fov_deg: Annotated[float, Field(ge=1, le=WIDEST_FISHEYE_DEG)] = 60.0
+    """Horizontal field of view before distortion. A pinhole allows 150°, and 165° diagonally."""
     projection: Literal["pinhole", "fisheye"] = "pinhole"
-    near: Annotated[float, Field(ge=0.01, le=10)] = 0.01  # m of depth within which it sees through solids
+    """Lens model: `pinhole`, or OpenCV's equidistant `fisheye`."""
+    near: Annotated[float, Field(ge=0.01, le=10)] = 0.01
+    """Near clipping distance in m for rovers, rocks and objects, such as the camera's own housing."""
     rate: Annotated[float, Field(ge=0.02, le=120)] = 15.0
+    """Frame rate in Hz. Cameras with equal rates trigger together."""
     color: bool = False
-    right_of: str = ""  # the left camera of the stereo pair that this one completes
-    delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # seconds from the trigger until the frame can be read
-    principal_point: tuple[float, float] | None = None  # in pixels; the middle of the image by default
-    distortion: Annotated[tuple[Coefficient, ...], Field(max_length=5)] = ()  # OpenCV's, for that projection
-    exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None  # at 1, sunlit white paper just saturates
+    """Produce RGB instead of grey images."""
+    right_of: str = ""
+    """Makes this the right camera of a stereo pair, by naming the left one."""
+    delay: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Latency in s from the trigger until the frame can be read."""
+    principal_point: tuple[float, float] | None = None
+    """`[x, y]` in pixels, with pixel centres at whole numbers. Default: the image centre."""
+    distortion: Annotated[tuple[Coefficient, ...], Field(max_length=5)] = ()
+    """OpenCV's `[k1, k2, p1, p2, k3]`, or a fisheye's k1 to k4. Values that fold the image over are refused."""
+    exposure: Annotated[float, Field(gt=0, le=1e4)] | None = None
+    """Fixed exposure, instead of `exposure_time` and `gain` and free of their limits. At 1, sunlit white paper just
+    saturates; lunar soil needs 2 to 10. Default: `"auto"`.
+    """
     noise: bool = True
-    full_well: Annotated[float, Field(ge=10, le=1e7)] = 30_000.0  # electrons; assumed, as for a small CCD
-    read_noise: Annotated[float, Field(ge=0, le=1e4)] = 5.0  # electrons RMS; assumed
-    linear: bool = False  # pixel values proportional to the light, with no tone curve
-    topic: Annotated[str, Field(max_length=200)] = ""  # a ROS topic that it is published on, beside camera/NAME
-    frame: Annotated[str, Field(max_length=200)] = ""  # the frame that its ROS messages name
+    """Add shot noise and read noise."""
+    full_well: Annotated[float, Field(ge=10, le=1e7)] = 30_000.0
+    """Full-well capacity in electrons."""
+    read_noise: Annotated[float, Field(ge=0, le=1e4)] = 5.0
+    """RMS read noise in electrons."""
+    linear: bool = False
+    """Make pixel values proportional to light, instead of using a tone curve close to a square root."""
+    topic: Annotated[str, Field(max_length=200)] = ""
+    """An additional ROS topic for its images, with `camera_info` beside it."""
+    frame: Annotated[str, Field(max_length=200)] = ""
+    """Overrides the `frame_id` of its ROS messages."""
 
-    # The optics and the chip are assumed, as for a small industrial camera that is stopped down for depth of field.
     f_number: Annotated[float, Field(ge=0.7, le=64)] = 8.0
+    """The lens's f-number."""
     pixel_size_um: Annotated[float, Field(ge=0.5, le=200)] = 3.75
-    quantum_efficiency: Annotated[float, Field(ge=0.001, le=1)] = 0.5  # with the lens's losses
-    exposure_time: Annotated[float, Field(ge=1e-6, le=600)] | None = None  # s
+    """Pixel pitch in µm."""
+    quantum_efficiency: Annotated[float, Field(ge=0.001, le=1)] = 0.5
+    """Electrons per photon, including lens losses."""
+    exposure_time: Annotated[float, Field(ge=1e-6, le=600)] | None = None
+    """Fixed exposure time in s. Default: automatic."""
     gain: Annotated[float, Field(ge=1, le=4096)] | None = None
-    max_exposure_time: Annotated[float, Field(ge=1e-5, le=600)] = 0.01  # s; two pixels of blur for the LRU at 0.5 m/s
+    """Fixed gain on signal and noise. Default: automatic; 1 with a fixed `exposure_time`."""
+    # The default gives two pixels of blur for the LRU at 0.5 m/s.
+    max_exposure_time: Annotated[float, Field(ge=1e-5, le=600)] = 0.01
+    """Longest automatic exposure in s, also limited by the frame period. Beyond it, the gain rises."""
     max_gain: Annotated[float, Field(ge=1, le=4096)] = 32.0
-    exposure_lag: Annotated[float, Field(ge=0, le=5)] = 0.0  # s that it takes to follow a change of light
-    exposure_of: str = ""  # the camera whose time and gain it takes
+    """Highest automatic gain."""
+    exposure_lag: Annotated[float, Field(ge=0, le=5)] = 0.0
+    """Time in s that automatic exposure takes to follow a change of light."""
+    exposure_of: str = ""
+    """Another camera whose exposure time and gain this one copies, so that a stereo pair matches."""
 
-    vignetting: Share = 0.0  # of the light that is lost in the corners
-    dust: Share = 0.0  # of the light that dust on the lens takes out of the picture
-    focus_distance: Annotated[float, Field(ge=0.02, le=1e6)] | None = None  # without one, everything is sharp
+    vignetting: Share = 0.0
+    """Fraction of light lost in the corners. The loss grows with the squared radius."""
+    dust: Share = 0.0
+    """Fraction of light blocked by random specks on the lens. 40 % of it returns as veiling glare."""
+    focus_distance: Annotated[float, Field(ge=0.02, le=1e6)] | None = None
+    """Focus distance in m, for thin-lens defocus of up to 64 pixels. It costs a few extra renders per frame. Default:
+    everything is sharp.
+    """
     motion_blur: bool = False
-    rolling_shutter: Annotated[float, Field(ge=0, le=1)] = 0.0  # s from the first row to the last
+    """Blur over the exposure, which ends at the trigger and may last up to 1 s. It costs one render per pixel of
+    motion, up to 48.
+    """
+    rolling_shutter: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Readout time in s from the first row to the last, which is read at the trigger. It costs as much as
+    `motion_blur`.
+    """
 
     @field_validator("exposure", mode="before")
     @classmethod

@@ -29,9 +29,16 @@ STANDOFF = 0.0005  # m, by which a plate is clear of the face behind it
 
 
 class MarkerSettings(Settings):
+    """An ArUco or AprilTag fiducial marker."""
+
     dictionary: str = "4x4_50"
+    """An OpenCV dictionary: `4x4_50` to `7x7_1000`, `aruco_original`, `apriltag_16h5`, `apriltag_25h9`,
+    `apriltag_36h10` or `apriltag_36h11`.
+    """
     id: Annotated[int, Field(ge=0)] = 0
-    size: Annotated[float, Field(ge=0.005, le=100)]  # of the black square
+    """The marker's number in the dictionary."""
+    size: Annotated[float, Field(ge=0.005, le=100)]
+    """Side of the black square in m. A one-cell white margin is added where there is room."""
 
     @field_validator("dictionary", mode="before")
     @classmethod
@@ -51,17 +58,25 @@ class MarkerSettings(Settings):
 
 
 class ObjectMarker(MarkerSettings):
-    top: bool | None = None  # there is one on top too, upright along the object's x
+    """A marker on each vertical face of the object's bounding box."""
+
+    top: bool | None = None
+    """Put one on the top too, upright along the object's x. Default: `false`."""
 
 
 class MountedMarker(MarkerSettings):
-    """`[markers.NAME]` of a rover. It faces forward, unless it is turned as a camera is."""
+    """A marker on the rover. It faces forward unless rotated."""
 
     link: str = ""
-    position: Triple = (0.0, 0.0, 0.0)  # of its middle
+    """Parent link. Default: `"chassis"`."""
+    position: Triple = (0.0, 0.0, 0.0)
+    """Position of its centre in m from the link's origin."""
     pitch_deg: float = 0.0
+    """Angle below the horizontal."""
     yaw_deg: float = 0.0
+    """Angle to the left."""
     roll_deg: float = 0.0
+    """Clockwise roll, seen from behind."""
 
     @property
     def rotation(self) -> Floats:

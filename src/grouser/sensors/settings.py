@@ -12,32 +12,62 @@ Spread = Annotated[float, Field(ge=0, le=10)]
 
 
 class ImuSettings(Settings):
+    """The IMU at the chassis's centre of mass. The defaults are assumed, for a tactical-grade MEMS unit."""
+
     rate: Rate = 100.0
+    """Sample rate in Hz."""
     delay: Delay = 0.0
-    accelerometer_noise: Spread = 3e-4  # m/s² per √Hz
-    accelerometer_bias: Spread = 2e-3  # m/s², the standard deviation of the bias that the seed draws for each axis
-    gyro_noise: Spread = 4e-5  # rad/s per √Hz
-    gyro_bias: Spread = 5e-5  # rad/s
+    """Latency in s."""
+    accelerometer_noise: Spread = 3e-4
+    """Noise density in m/s²/√Hz."""
+    accelerometer_bias: Spread = 2e-3
+    """Standard deviation in m/s² of each axis's constant bias."""
+    gyro_noise: Spread = 4e-5
+    """Noise density in rad/s/√Hz."""
+    gyro_bias: Spread = 5e-5
+    """Standard deviation in rad/s of each axis's constant bias."""
 
 
 class EncoderSettings(Settings):
+    """The joint encoders. The defaults are assumed, for 16-bit encoders."""
+
     rate: Rate = 100.0
+    """Sample rate in Hz."""
     delay: Delay = 0.0
-    noise: Spread = 3e-5  # rad RMS, in each position
-    bias: Spread = 2e-4  # rad, the standard deviation of each joint's error in its zero
-    speed_noise: Spread = 2e-4  # rad/s RMS
+    """Latency in s."""
+    noise: Spread = 3e-5
+    """RMS position noise in rad."""
+    bias: Spread = 2e-4
+    """Standard deviation in rad of each joint's zero offset."""
+    speed_noise: Spread = 2e-4
+    """RMS speed noise in rad/s."""
 
 
 class DepthSettings(Settings):
-    source: Literal["render", "stereo"] = "render"  # the true depth, or semi-global matching of the pair
-    camera: str = ""  # whose pixels it has; by default the model's depth camera, or the first stereo pair's left
-    rate: Annotated[float, Field(ge=0.02, le=120)] | None = None  # that camera's by default
-    delay: Annotated[float, Field(ge=0, le=10)] = 0.0  # beyond that camera's
-    nearest: Annotated[float, Field(ge=0.05, le=1000)] = 0.8  # m; matching looks for nothing nearer
-    matching_width: Annotated[int, Field(ge=16, le=4096)] = 646  # pixels; a wider pair is shrunk to this to be matched
-    range: tuple[Annotated[float, Field(ge=0)], float] | None = None  # m; the model's, or no limits
-    noise: Spread | None = None  # m RMS; the model's, or none
-    quadratic_noise: Spread = 0.0  # m RMS at 1 m. It grows with the square of the depth, as triangulation's does.
+    """The `depth` stream: metres along one camera's optical axis, or along each ray of a fisheye."""
+
+    source: Literal["render", "stereo"] = "render"
+    """`render` gives true depth, infinite for the sky. `stereo` runs semi-global matching on the noisy pair, with NaN
+    where it fails.
+    """
+    camera: str = ""
+    """The camera whose pixels it has. Default: the model's first depth camera, else the first pair's left."""
+    rate: Annotated[float, Field(ge=0.02, le=120)] | None = None
+    """Frame rate in Hz. Default: the camera's."""
+    delay: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Latency in s, added to the camera's."""
+    nearest: Annotated[float, Field(ge=0.05, le=1000)] = 0.8
+    """Nearest depth in m that stereo matching searches for."""
+    matching_width: Annotated[int, Field(ge=16, le=4096)] = 646
+    """Wider images are shrunk to this many pixels for matching. Halving it is about eight times faster."""
+    range: tuple[Annotated[float, Field(ge=0)], float] | None = None
+    """`[nearest, farthest]` in m. Nearer pixels are −∞ and farther ones +∞, as in REP 117. Default: the model's, else
+    unlimited.
+    """
+    noise: Spread | None = None
+    """Standard deviation in m of Gaussian noise in each pixel. Default: the model's, else 0."""
+    quadratic_noise: Spread = 0.0
+    """At depth z in m, the standard deviation is `noise` + `quadratic_noise` × z²."""
 
     @field_validator("range")
     @classmethod
@@ -48,6 +78,11 @@ class DepthSettings(Settings):
 
 
 class SensorSettings(Settings):
+    """The sensors that rovers have without a device table."""
+
     imu: ImuSettings = Field(default_factory=ImuSettings)
+    """Chassis IMU."""
     encoders: EncoderSettings = Field(default_factory=EncoderSettings)
+    """Joint encoders."""
     depth: DepthSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Depth images."""

@@ -11,12 +11,24 @@ from grouser.support.settings import Point, Settings
 
 
 class DeploySettings(Settings):
-    store: str  # the object that they start on
-    sites: Annotated[dict[str, Point], Field(min_length=1, max_length=16)]  # by the object's name, in their order
+    """A mission for the first rover: take objects from a store and set them down level at their sites."""
+
+    store: str
+    """The object that the items start on. The rover is told its position and radius, but not the items' positions."""
+    sites: Annotated[dict[str, Point], Field(min_length=1, max_length=16)]
+    """Target `[x, y]` in m by object name, in delivery order. Each object needs a `shape`, a `mass`, a unique `marker`
+    with `top = true` and, for a dock, a `port`.
+    """
     tolerance: Annotated[float, Field(gt=0, le=100)] = 0.25
+    """Largest distance in m from an item's centre to its site."""
     max_tilt_deg: Annotated[float, Field(gt=0, le=180)] = 10.0
-    survey: Annotated[float, Field(ge=0, le=10)] = 0.0  # m by which a site may be moved to level ground without rocks
-    apron: Annotated[float, Field(ge=0, le=50)] = 0.0  # m round the store that seeded rocks keep clear of
+    """Largest tilt of a deployed item."""
+    survey: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Distance in m by which a site may be moved, before the rover is told, to rock-free ground under 70 % of
+    `max_tilt_deg`.
+    """
+    apron: Annotated[float, Field(ge=0, le=50)] = 0.0
+    """Distance in m around the store kept free of random rocks."""
 
     def check(self, objects: Mapping[str, ObjectSettings]) -> None:
         """Raises ValueError unless the scenario's objects are such that a pilot could find and take them."""

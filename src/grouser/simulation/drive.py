@@ -16,33 +16,77 @@ MAX_PLANNED = 32  # waypoints, with an orbital map
 
 
 class OrbitalMapSettings(Settings):
-    resolution: Annotated[float, Field(ge=0.1, le=1e4)] | None = None  # the size of a cell
-    margin: Annotated[float, Field(ge=0, le=1e6)] | None = None  # round the start, the waypoints and the goal
+    """A coarse elevation map, without rocks or objects, for planning routes and waits for sunlight."""
+
+    resolution: Annotated[float, Field(ge=0.1, le=1e4)] | None = None
+    """Cell size in m. A map may have 100,000 cells. Default: 5; finer on small sites, and coarser to stay within 40,000
+    cells.
+    """
+    margin: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    """Map margin in m around the start, waypoints, goal and tasks. Plans stay inside it. Default: 0.3 × their span, at
+    least 30.
+    """
 
 
 class DriveSettings(Settings):
+    """What drives the rover, and where to. The keys from `planner` to `earth_in_sight` configure the bundled autonomy;
+    a controller can read the mission from `rover.mission`. Code named here runs with your permissions.
+    """
+
     mode: Literal["constant", "waypoints", "autonomous", "external"] = "constant"
+    """`constant` holds one command. `waypoints` follows the route using the true pose, blind to obstacles. `autonomous`
+    runs the bundled autonomy. `external` leaves driving to your code. If omitted, `controller` implies `external`;
+    `planner`, `localiser`, `follower` or `map` implies `autonomous`; and a route implies `waypoints`.
+    """
     speed: Annotated[float, Field(ge=-100, le=100)] = 0.05
-    turn_rate_deg: Annotated[float, Field(ge=-720, le=720)] = 0.0  # a second, to the left
+    """Forward speed in m/s, limited by the motors. Only `constant` mode can reverse. Default: 0.05; 0.25 in
+    `autonomous` and `external` modes.
+    """
+    turn_rate_deg: Annotated[float, Field(ge=-720, le=720)] = 0.0
+    """Left turn rate in degrees per second, in `constant` mode."""
     crab_deg: Annotated[float, Field(ge=-180, le=180)] = 0.0
+    """Direction of travel to the left of the heading, in `constant` mode. Every wheel must steer."""
     skid: bool = False
+    """Turn by skid steering, in `constant` and `waypoints` modes. Rovers without steering always do."""
     waypoints: Annotated[tuple[Place, ...], Field(max_length=10_000)] = ()
+    """Points to pass in order, each `[x, y]` in m or a latitude and longitude."""
     goal: Place | None = None
-    tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0  # how near the goal and each waypoint is enough
-    stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None  # seconds without progress; left out, 30
-    slow_on_slopes: bool = True  # whether the pilot does
-    controller: str | None = None  # FILE.py:FUNCTION or MODULE:FUNCTION
-    # The pilot's parts: "bundled", a function as for `controller`, or for the localiser also "truth".
+    """The destination, as `[x, y]` in m or a latitude and longitude. Default: the last waypoint."""
+    tolerance: Annotated[float, Field(ge=0.01, le=1000)] = 1.0
+    """True distance in m within which a waypoint or the goal counts as reached."""
+    stuck_after: Annotated[float, Field(ge=1, le=1e9)] | None = None
+    """Time in s with under 5 % of the commanded progress before the rover is `stuck`. Raise it to allow recovery
+    manoeuvres. Default: 30.
+    """
+    slow_on_slopes: bool = True
+    """Let the bundled autonomy slow down on slopes, to a third of `speed` at its slope limit."""
+    controller: str | None = None
+    """Your function of a `Rover`, as `FILE.py:FUNCTION` or `MODULE:FUNCTION`, for `external` mode."""
     planner: str | None = None
+    """Your `plan(map, pose, goal)`, which returns a route. Name it like `controller`. Default: `"bundled"`."""
     localiser: str | None = None
+    """Your `localise(pose, sensors)`, which returns a pose; or `"truth"` for the true pose. Default: `"bundled"`."""
     follower: str | None = None
+    """Your `follow(path, pose, speed)`, which returns a speed and a turn rate. Default: `"bundled"`."""
     map: Literal["bundled", "truth"] | None = None
-    stays: tuple[Annotated[float, Field(ge=0, le=1e8)], ...] | None = None  # seconds of work at each waypoint
+    """`truth` fills the local map with the true ground and obstacles; `bundled` uses perception. Default: `"bundled"`.
+    """
+    stays: tuple[Annotated[float, Field(ge=0, le=1e8)], ...] | None = None
+    """Time in s spent parked and awake at each waypoint before the goal, one number for each."""
     orbital_map: OrbitalMapSettings | None = None
-    wait_for_sun: bool | None = None  # left out, true
+    """Plan on an orbital map, for up to 32 waypoints. `true` takes the defaults."""
+    wait_for_sun: bool | None = None
+    """Let orbital plans wait for sunlight. `false` takes the quickest route at once, whatever the charge. Default:
+    `true`.
+    """
     reserve: Share | None = None
+    """Fraction of the battery that orbital plans keep in reserve. Default: 0.2."""
     earth_in_sight: bool | None = None
-    oracle: bool | None = None  # whether the run is scored against the shortest safe route
+    """Make orbital plans drive only while the antenna sees the Earth. It needs `wait_for_sun`. Default: `false`."""
+    oracle: bool | None = None
+    """Score a wheeled rover against the shortest safe route on the true ground, in any mode with a goal. Default:
+    `false`.
+    """
 
     @field_validator("orbital_map", mode="before")
     @classmethod

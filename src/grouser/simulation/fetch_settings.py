@@ -14,12 +14,22 @@ _LONGEST_SIDE = 200.0  # m, of a yard
 
 
 class ItemSettings(Settings):
+    """One item to fetch."""
+
     name: Annotated[str, Field(min_length=1, max_length=80)]
+    """A unique name."""
     color: tuple[Albedo, Albedo, Albedo]
+    """Colour. The bundled autonomy needs a strong hue, unlike the ground's and other items'."""
     shape: Literal["box", "cylinder"] = "box"
-    size: tuple[Side, Side, Side] = (0.12, 0.12, 0.15)  # x, y and height
-    mass: Annotated[float, Field(ge=1e-3, le=1e4)] | None = None  # for a rover with a gripper
-    position: Point | None = None  # from the seed by default
+    """Shape."""
+    size: tuple[Side, Side, Side] = (0.12, 0.12, 0.15)
+    """`[x, y, height]` in m."""
+    mass: Annotated[float, Field(ge=1e-3, le=1e4)] | None = None
+    """Mass in kg, used only if the rover has a gripper. Default: 400 kg/m³ of `size`."""
+    position: Point | None = None
+    """`[x, y]` in m, inside the yard. Random places are rock-free, under 10° steep, 3 m outside the base and 2 m apart;
+    closer in yards under 10 m wide. Default: random.
+    """
 
 
 _BATTERY = ItemSettings(name="battery", color=(0.8, 0.62, 0.03), size=(0.2, 0.1, 0.12))
@@ -27,11 +37,20 @@ _SAMPLE = ItemSettings(name="sample", color=(0.03, 0.15, 0.75), shape="cylinder"
 
 
 class FetchSettings(Settings):
-    yard: tuple[Point, Point] = ((-10.0, -7.0), (10.0, 7.0))  # two opposite corners
-    base: Point | None = None  # where the rover starts, by default
+    """A mission for the first rover: search a yard for items at unknown places, and bring them to a base."""
+
+    yard: tuple[Point, Point] = ((-10.0, -7.0), (10.0, 7.0))
+    """Two opposite corners of the search area in m. Each side is 3 to 200 m."""
+    base: Point | None = None
+    """`[x, y]` in m to deliver to. Default: the rover's start."""
     base_radius: Annotated[float, Field(ge=0.2, le=100)] = 1.0
-    reach: Annotated[float, Field(ge=0.1, le=20)] = 1.2  # from the chassis's centre of mass
+    """Radius of the base in m."""
+    reach: Annotated[float, Field(ge=0.1, le=20)] = 1.2
+    """A rover without a gripper gets an idealised arm. This is its assumed reach in m, from the chassis's centre of
+    mass to an item's centre.
+    """
     items: Annotated[tuple[ItemSettings, ...], Field(min_length=1, max_length=10)] = (_BATTERY, _SAMPLE)
+    """The items. Default: a yellow battery and a blue sample."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -24,18 +24,25 @@ Distance = Annotated[float, Field(ge=0, le=1e5)]
 class Placement(Settings):
     """Where an object is put."""
 
-    position: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]  # without z, it is let down
+    position: Annotated[tuple[Coordinate, ...], Field(min_length=2, max_length=3)]
+    """`[x, y]` in m lowers it onto whatever is there. `[x, y, z]` places a shape's centre or a model's origin."""
     heading_deg: Angle = 0.0
-    pitch_deg: Angle = 0.0  # nose down
+    """Heading, anticlockwise from x."""
+    pitch_deg: Angle = 0.0
+    """Nose-down pitch. Without z, it is relative to the supporting surface."""
     roll_deg: Angle = 0.0
+    """Roll, left side up. Without z, it is relative to the supporting surface."""
     velocity: tuple[Speed, Speed, Speed] = (0.0, 0.0, 0.0)
+    """Initial velocity in the world frame in m/s. It needs `mass`."""
 
 
 class Port(Settings):
-    """In the object's own frame."""
+    """Where a docking gripper latches, in the object's own frame."""
 
-    position: Triple | None = None  # by default the middle of the face that `direction` points out of
+    position: Triple | None = None
+    """Position in m. Default: the middle of the face that `direction` points out of."""
     direction: Triple = (0.0, 0.0, 1.0)
+    """Direction pointing out of the object."""
 
     @model_validator(mode="after")
     def _has_direction(self) -> Self:
@@ -45,18 +52,36 @@ class Port(Settings):
 
 
 class ObjectSettings(Placement):
+    """A rigid object. It needs either `shape` and `size`, or `model`."""
+
     shape: Literal["box", "cylinder", "sphere"] | None = None
-    size: tuple[Side, ...] | None = None  # of the box that holds it; a cylinder stands along z
-    model: Annotated[str, AfterValidator(existing_model)] | None = None  # a mesh, URDF, xacro, MJCF or SDF file
+    """A primitive shape. A cylinder's axis is z."""
+    size: tuple[Side, ...] | None = None
+    """A box's `[length, width, height]` or a cylinder's `[diameter, height]` in m. One number sets all dimensions, as
+    for a sphere.
+    """
+    model: Annotated[str, AfterValidator(existing_model)] | None = None
+    """A mesh, URDF, xacro, MJCF or SDF file, or a Gazebo model's folder. Its joints are frozen at zero."""
     units: LengthUnit | None = None
+    """Unit of the model's coordinates. Default: `"m"`."""
     scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None
+    """Further scale factor of the model. Default: 1."""
     up: UpAxis | None = None
-    mass: Annotated[float, Field(ge=1e-3, le=1e6)] | None = None  # without one, it is fixed
+    """Up axis of the model. Default: `"z"`; `"y"` for GLB."""
+    mass: Annotated[float, Field(ge=1e-3, le=1e6)] | None = None
+    """Mass in kg. Without it, the object is fixed."""
     friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
+    """Friction coefficient. Between two objects the lower applies, and on soil at most tan φ. Default: that of what it
+    touches.
+    """
     color: tuple[Albedo, Albedo, Albedo] | None = None
-    marker: ObjectMarker | None = None  # on each upright face
-    port: Port | None = None  # where a docking interface latches; `true` is the middle of its top
-    scatter: tuple[Distance, Distance] | None = None  # the least and the most that the seed moves it from `position`
+    """Colour. Default: the model's, else grey."""
+    marker: ObjectMarker | None = None
+    """Fiducial markers."""
+    port: Port | None = None
+    """A docking port, which needs `mass`. `true` puts one in the middle of the top."""
+    scatter: tuple[Distance, Distance] | None = None
+    """Move it from `position` in a random direction, by `[min, max]` or just `max` m."""
 
     @field_validator("size", mode="before")
     @classmethod

@@ -10,11 +10,16 @@ from grouser.support.settings import Settings
 
 
 class RecordSettings(Settings):
-    enabled: bool = False  # whether a run keeps a recording.mcap in its folder
-    cameras: tuple[str, ...] | None = None  # those whose frames are kept; all of them by default
-    #: Frames a second that are taken for the recording's own sake. Any frame that somebody reads is kept as well.
+    """An MCAP recording of sensors and commands."""
+
+    enabled: bool = False
+    """Write `recording.mcap` to the run's folder, as `--record` does."""
+    cameras: tuple[str, ...] | None = None
+    """Cameras to record, such as `["left", "depth"]` or `[]`. Default: all."""
     camera_rate: Annotated[float, Field(ge=0, le=120)] = 1.0
+    """Frame rate in Hz rendered just for the recording. Frames that anything else reads are always recorded too."""
     compression: Literal["zstd", "lz4", "none"] = "zstd"
+    """Compression method. `lz4` and `none` are a little faster than `zstd`."""
 
     def choose(self, cameras: Collection[str]) -> list[str]:
         """Those of a rover's cameras that are recorded."""

@@ -30,12 +30,16 @@ class FigureBounds(Bounds):
 
 
 class Located(Settings):
-    """A table that can name a place, in one of three ways."""
+    """A place in a requirement: give `position`, or a latitude and longitude, or `object`."""
 
     position: Point | None = None
+    """`[x, y]` in m."""
     latitude_deg: Latitude | None = None
+    """Latitude, negative in the south."""
     longitude_deg: Longitude | None = None
+    """Longitude, negative in the west."""
     object: str | None = None
+    """The name of an object. The place is its origin, and moves with it."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -51,8 +55,12 @@ class Located(Settings):
 
 
 class RequiredWaypoint(Located):
-    tolerance: Length | None = None  # left out, the rover's `drive.tolerance`
-    hold: Annotated[float, Field(ge=0, le=1e9)] = 0.0  # seconds for which the rover stands still there
+    """A place to visit: a table, or just `[x, y]` or an object's name."""
+
+    tolerance: Length | None = None
+    """Distance in m within which it counts as visited. Default: `drive.tolerance`."""
+    hold: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+    """Time in s that the rover must stay there without a break, at under 1 cm/s."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -66,10 +74,12 @@ class RequiredWaypoint(Located):
 
 
 class KeepOut(Located):
-    """A circle round a place, or a polygon, which a `radius` widens."""
+    """A zone that the rover must never enter: a circle around a place, or a polygon."""
 
     radius: Length | None = None
+    """The circle's radius, or a margin around the polygon, in m. Include the rover's own size."""
     polygon: Annotated[tuple[Place, ...], Field(min_length=3, max_length=500)] | None = None
+    """Corners, each `[x, y]` in m or a latitude and longitude."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:
@@ -114,10 +124,11 @@ class _WithFigures(Settings):
 
 
 class ObjectRequirements(_WithFigures, Located):
-    """Where an object ends."""
+    """Where an object must end. Any other key bounds one of its results, such as `final_position_x`."""
 
     model_config = ConfigDict(extra="allow")
     tolerance: Length | None = None
+    """Largest final distance in m from the place. Give it together with a place."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -128,11 +139,18 @@ class ObjectRequirements(_WithFigures, Located):
 
 class RoverRequirements(_WithFigures):
     waypoints: Annotated[tuple[RequiredWaypoint, ...], Field(max_length=1000)] = ()
+    """Places to visit, in order."""
     keep_out: Annotated[tuple[KeepOut, ...], Field(max_length=200)] = ()
+    """Zones never to enter."""
 
 
 class RequireSettings(RoverRequirements):
-    """What names no rover holds for each of them."""
+    """What every rover must do for the run to be a success. Any other key bounds a result in the run's summary, such as
+    `collisions = { max = 0 }`; `time` means `sim_time`. Distances are horizontal, from the rover's true centre of mass.
+    Rovers are not told the requirements.
+    """
 
     rovers: dict[str, RoverRequirements] = Field(default_factory=dict)
+    """`waypoints`, `keep_out` and result bounds for single rovers, by name."""
     objects: dict[str, ObjectRequirements] = Field(default_factory=dict)
+    """Requirements on objects, by name."""

@@ -43,18 +43,28 @@ MAX_ROVERS = 16
 
 
 class TelemetrySettings(Settings):
-    rate: Annotated[float, Field(ge=0, le=10_000)] = 10.0  # rows a simulated second; at most one a step
+    """The run's time series, `telemetry.csv`."""
+
+    rate: Annotated[float, Field(ge=0, le=10_000)] = 10.0
+    """Rows per simulated second, at most one per step. 0 keeps only the first and last rows."""
 
 
 class ReportSettings(Settings):
-    picture: bool = True  # of the rover where the run ends, from a chase camera
+    """The run's `report.html`."""
+
+    picture: bool = True
+    """Include a chase-camera picture of the rover's final position. `false` saves the renderer's start-up time."""
 
 
 class NamedRover(RoverSettings):
-    """A `[rovers.NAME]` table: the keys of `[rover]`, its own driver, and sensors that differ from the scenario's."""
+    """One of up to 16 rovers. Rover and object names have up to 48 letters, digits, `_`, `-`, `.` and spaces, and must
+    be unique regardless of case.
+    """
 
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """What drives this rover."""
     sensors: SensorSettings | None = None
+    """Replaces the scenario's `[sensors]` for this rover."""
 
 
 class FleetMember(NamedTuple):
@@ -68,36 +78,66 @@ class FleetMember(NamedTuple):
 
 
 class Scenario(Settings):
-    """A checked scenario, with every default filled in and every path absolute.
+    """A validated description of a run: the world, the rovers and what drives them. Every key is optional.
 
-    With `rovers` and no `[rover]` table, `rover` and `drive` are those of the first.
+    Get one from `load_scenario`, and pass it to `Simulation` or `Guidance`. Its attributes mirror the keys of the TOML
+    file, as in `scenario.drive.speed`, with every path made absolute. A key that was left out holds its default, or
+    None where the default depends on other input, such as the rover's model. With `rovers` and no `[rover]` table,
+    `rover` and `drive` are those of the first rover.
+
+    A scenario is immutable. To change one, load it again with overrides.
     """
 
     version: Annotated[int, Field(ge=1)] = VERSION
-    name: Annotated[str, Field(max_length=200)] = "scenario"  # the file's own name, if it does not say
+    """Version of the file format. Newer files are refused."""
+    name: Annotated[str, Field(max_length=200)] = "scenario"
+    """Names the run's folder and report. Default: the file's name."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """Random seed for terrain detail, sensor noise and all other random draws."""
     duration: Annotated[float, Field(gt=0, le=1e9)] = 120.0
+    """Simulated time limit in s."""
     physics: PhysicsSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Time step and contact solver."""
     telemetry: TelemetrySettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Logging rate."""
     world: WorldSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Planet, soil and Sun."""
     terrain: TerrainSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Shape of the ground."""
     rover: RoverSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """The rover. Alongside `rovers`, it comes first and is named `rover`."""
     sensors: SensorSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """IMU, encoders and depth stream."""
     render: RenderSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Camera renderer."""
     wind: WindSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Wind, for Tumbleweeds."""
     drive: DriveSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """What drives `[rover]`."""
     record: RecordSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """MCAP recording."""
     report: ReportSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """HTML report."""
     serve: ServeSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Options of `grouser serve`."""
     ros: RosSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """ROS 2 frames."""
     radio: RadioSettings = Field(default_factory=dict)  # type: ignore[assignment]
+    """Radio link, or just a preset's name."""
     tasks: Tasks = ()
+    """Work sites for an operator to schedule."""
     fetch: FetchSettings | None = None
+    """A find-and-fetch mission."""
     deploy: DeploySettings | None = None
+    """A deployment mission. It cannot be combined with `fetch`."""
     rovers: dict[EntityName, NamedRover] = Field(default_factory=dict)
+    """Several rovers, by name."""
     objects: dict[EntityName, ObjectSettings] = Field(default_factory=dict)
+    """Up to 1,000 rigid objects, by name."""
     require: RequireSettings | None = None
+    """Pass criteria."""
     faults: Faults = ()
+    """Failures during the run."""
 
     @field_validator("rovers", "objects", mode="before")
     @classmethod
@@ -140,11 +180,12 @@ class Scenario(Settings):
 
     @property
     def has_rover_table(self) -> bool:
+        """Internal: whether `rover` is a rover of its own, rather than the first of `rovers`."""
         return self.rover is not next(iter(self.rovers.values()), None)
 
     @property
     def fleet(self) -> dict[str, FleetMember]:
-        """Every rover by its name. That of the `[rover]` table comes first, and is named "rover"."""
+        """Internal: every rover by its name. That of the `[rover]` table comes first, and is named "rover"."""
         first = {FIRST_ROVER: FleetMember(self.rover, self.drive, self.sensors)} if self.has_rover_table else {}
         return first | {
             name: FleetMember(one, one.drive, one.sensors or self.sensors, f"rovers.{name}", f"rovers.{name}.drive")
@@ -152,7 +193,7 @@ class Scenario(Settings):
         }
 
     def with_drive(self, drive: DriveSettings, rover: str | None = None) -> Self:
-        """The same scenario with another driver for one rover, by default the first."""
+        """Internal: the same scenario with another driver for one rover, by default the first."""
         name = rover or next(iter(self.fleet))
         if name not in self.rovers:
             return self.model_copy(update={"drive": drive})
@@ -161,7 +202,7 @@ class Scenario(Settings):
         return self.model_copy(update={"rovers": self.rovers | {name: changed}} | mirrored)
 
     def alone(self, name: str | None = None) -> Self:
-        """The same scenario with only one rover, by default its first, as the test rigs use it."""
+        """Internal: the same scenario with only one rover, by default its first, as the test rigs use it."""
         member = self.fleet[name or next(iter(self.fleet))]
         rover = RoverSettings.model_construct(**{key: getattr(member.rover, key) for key in RoverSettings.model_fields})
         sensors = member.sensors
@@ -179,7 +220,10 @@ class Scenario(Settings):
         )
 
     def to_toml(self) -> str:
-        """A file that gives this very scenario, from any folder."""
+        """Return the scenario as TOML text, with its defaults and absolute paths written out.
+
+        Saved in any folder, the text loads as the same scenario. It is what a run keeps as `scenario.toml`.
+        """
         resolved = self.model_copy(update={"terrain": self.terrain.with_defaults()})
         return tomli_w.dumps(scenario_tables(resolved))
 
@@ -215,9 +259,26 @@ def find_scenario(source: str | os.PathLike[str]) -> Path:
 def load_scenario(
     source: str | os.PathLike[str] | Mapping[str, Any] | None = None, overrides: Mapping[str, Any] | None = None
 ) -> Scenario:
-    """Read a TOML file, a bundled scenario or a dict of tables; with none, take the defaults.
+    """Read and validate a scenario.
 
-    `overrides` has dotted keys, as `--set` has: {"drive.speed": 0.2}. None removes a key.
+    For example, `load_scenario("moon-traverse", {"drive.speed": 0.2, "world.soil": "grc-1"})`.
+
+    Keys and choices may be in any letter case. Paths in a file are relative to that file, and paths in a dict to the
+    working folder. A path in `overrides` is looked for in the working folder first.
+
+    Args:
+        source: A TOML file (`.toml` may be left off), a bundled scenario's name, a run's folder, or a dict with the
+            same tables as a file. None gives the default scenario, in which the rocker-bogie drives straight ahead
+            over generated lunar ground.
+        overrides: Values to change, by dotted key, as with `--set`. A number selects an item of a list, as in
+            `"terrain.place.0.diameter"`. A value of None removes the key.
+
+    Returns:
+        The scenario, ready for `Simulation`.
+
+    Raises:
+        InputError: A file is missing or unreadable, or a key or value is invalid. The message names the key, and
+            suggests the nearest match for an unknown name.
     """
     if source is None or isinstance(source, Mapping):
         table, origin, folder = apply_overrides({}, source or {}), "scenario", Path()

@@ -12,10 +12,16 @@ MOST_TASKS = 16  # the best order is found exactly, in a time that doubles with 
 
 
 class Task(Settings):
+    """Work at a site, for an operator to schedule in a guided run."""
+
     name: Annotated[str, Field(min_length=1, max_length=80)]
+    """A unique name."""
     position: Point
-    duration: Annotated[float, Field(ge=0, le=1e6)] = 0.0  # s at the site
-    after: tuple[str, ...] = ()  # the tasks that must be done first
+    """The site's `[x, y]` in m."""
+    duration: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    """Time at the site in s."""
+    after: tuple[str, ...] = ()
+    """Names of the tasks that must be done first."""
 
     @field_validator("after", mode="before")
     @classmethod

@@ -21,8 +21,14 @@ _FARTHEST = 100_000.0  # m from the origin
 
 
 class GeodeticPoint(Settings):
+    """An alternative to `[x, y]` in routes and polygons, within 100 km of the origin. The origin's own latitude and
+    longitude must be known.
+    """
+
     latitude_deg: Latitude
+    """Latitude, negative in the south."""
     longitude_deg: Longitude
+    """Longitude, negative in the west."""
 
 
 _POINT: TypeAdapter[Point] = TypeAdapter(Point, config={"allow_inf_nan": False})

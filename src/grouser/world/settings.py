@@ -15,10 +15,12 @@ FIRST_YEAR, LAST_YEAR = 1901, 2099  # the span of ERFA's model of the Earth's or
 
 
 class SunAngles(Settings):
-    """Either angle may be a range, from which the scenario's seed draws it."""
+    """A fixed direction in the sky. Either angle may be a range `[min, max]`, from which the seed draws it."""
 
-    azimuth_deg: float | tuple[float, float] = 135.0  # clockwise from true north
+    azimuth_deg: float | tuple[float, float] = 135.0
+    """Azimuth, clockwise from true north."""
     elevation_deg: float | tuple[float, float] = 20.0
+    """Elevation above the horizontal, from −90 to 90."""
 
     @field_validator("azimuth_deg", "elevation_deg", mode="before")
     @classmethod
@@ -39,14 +41,32 @@ class SunAngles(Settings):
 
 
 class WorldSettings(Settings):
-    planet: PlanetName | None = None  # else the terrain file's, else the Moon
+    """The planet, its soil and its lighting."""
+
+    planet: PlanetName | None = None
+    """Sets gravity, atmosphere and sky. Default: the terrain file's, else `"moon"`."""
     soil: SoilChoice = DEFAULT_SOIL  # type: ignore[assignment]
+    """A bundled soil's name, a soil file or a table. Default: `"lunar-nominal"`; `"sandy-loam"` in a Gazebo world on
+    Earth.
+    """
     sun: SunAngles | None = None
-    earth: SunAngles | None = None  # in the Moon's sky, with a fixed Sun
-    optical_depth: Annotated[float, Field(ge=0.01, le=12)] | None = None  # of Mars's dust or the Earth's haze
-    time: datetime | None = None  # when the run starts; UTC unless it names a zone
-    latitude_deg: Annotated[float, Field(ge=-90, le=90)] | None = None  # planetocentric; else the terrain file's
-    longitude_deg: Annotated[float, Field(ge=-180, le=360)] | None = None  # east
+    """A fixed Sun, ignored if `time` is given. Default: a Gazebo world's light, else azimuth 135°, elevation 20°."""
+    earth: SunAngles | None = None
+    """A fixed Earth in the Moon's sky. It cannot be combined with `time`."""
+    optical_depth: Annotated[float, Field(ge=0.01, le=12)] | None = None
+    """Optical depth of dust or haze, which sets direct sunlight, sky brightness and visibility. Refused on the Moon.
+    Default: 0.4 on Mars, 0.15 on Earth.
+    """
+    time: datetime | None = None
+    """Start date and time, from 1901 to 2099, in UTC unless it names a zone. The Sun and Earth then follow their true
+    paths, which needs a latitude and longitude.
+    """
+    latitude_deg: Annotated[float, Field(ge=-90, le=90)] | None = None
+    """Latitude of the origin: planetocentric, or geodetic on Earth. Give it with `longitude_deg`. Default: the terrain
+    file's.
+    """
+    longitude_deg: Annotated[float, Field(ge=-180, le=360)] | None = None
+    """East longitude of the origin. Default: the terrain file's."""
 
     @field_validator("time", mode="before")
     @classmethod

@@ -17,27 +17,42 @@ Albedo = Annotated[float, Field(ge=0.001, le=1)]
 
 
 class SoftConstants(Settings):
-    """A soil's `[soft]` table: the constants of the `soft` contact, none of which has a dimension.
-
-    The defaults are one set for all soils, from `grouser calibrate model` on the series that docs/soil.md lists.
+    """Dimensionless constants of the `soft` contact model. The defaults are one set for all soils, fitted to measured
+    wheel tests.
     """
 
-    bearing: Annotated[float, Field(ge=0.1, le=20)] = 3.87  # pressure under a rim, over a plate's at the same depth
-    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.2  # the share of compaction that springs back
-    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.066  # of the contact's length, in the shear modulus
-    shear_strength: Annotated[float, Field(ge=0.1, le=2)] = 0.827  # under a rough rim, over a shear test's
-    overburden: Annotated[float, Field(ge=0, le=5)] = 0.26  # of the soil's own weight, in its shear strength
-    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.733  # a smooth rim's share of a rough one's
-    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.853  # how far up the grousers the soil shears
-    digging: Annotated[float, Field(ge=0, le=20)] = 0.141  # how deep a smooth rim digs as it spins
-    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.295  # how much deeper grousers do
-    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.21  # radii of pit, at which half of dug soil falls back
-    refill: Annotated[float, Field(ge=0, le=1)] = 1.0  # the share of dug soil that bears the rim behind the axle
-    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.732  # how deep a wheel sinks as it skids or slides sideways
-    renewal: Annotated[float, Field(ge=0.1, le=50)] = 4.68  # the travel in which a wheel leaves its pit, over √(z r)
-    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.01  # times Rankine's thrust, of the soil beside the wheel
-    side_heap: Annotated[float, Field(ge=0, le=20)] = 0.605  # the same, of the heap that it pushes sideways
-    front_heap: Annotated[float, Field(ge=0, le=20)] = 0.964  # the same, of the heap that it pushes ahead
+    bearing: Annotated[float, Field(ge=0.1, le=20)] = 3.87
+    """Pressure under a rim, relative to a plate's at the same depth."""
+    rebound: Annotated[float, Field(ge=0, le=0.6)] = 0.2
+    """Fraction of the compaction that springs back. Its default is held fixed in the fit."""
+    shear_length: Annotated[float, Field(ge=0.001, le=2)] = 0.066
+    """Fraction of the contact length that enters the effective shear deformation modulus."""
+    shear_strength: Annotated[float, Field(ge=0.1, le=2)] = 0.827
+    """Shear strength under a rough rim, relative to a shear test's."""
+    overburden: Annotated[float, Field(ge=0, le=5)] = 0.26
+    """Factor on the shear strength that comes from the soil's own weight."""
+    rim_friction: Annotated[float, Field(ge=0.1, le=1)] = 0.733
+    """A smooth rim's friction, relative to a rough rim's."""
+    grouser_reach: Annotated[float, Field(ge=0, le=1)] = 0.853
+    """Fraction of the grouser height at which the soil shears."""
+    digging: Annotated[float, Field(ge=0, le=20)] = 0.141
+    """Rate at which a smooth rim digs in as it slips."""
+    grouser_digging: Annotated[float, Field(ge=0, le=20)] = 0.295
+    """Additional digging rate due to grousers."""
+    backflow: Annotated[float, Field(ge=0.001, le=10)] = 0.21
+    """Pit depth, in wheel radii, at which half the dug soil falls back."""
+    refill: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """Fraction of the dug soil that supports the rim behind the axle."""
+    ploughing: Annotated[float, Field(ge=0, le=20)] = 0.732
+    """Rate at which a wheel sinks as it skids or slides sideways."""
+    renewal: Annotated[float, Field(ge=0.1, le=50)] = 4.68
+    """Travel needed to leave a pit, in units of √(sinkage × radius)."""
+    side_wedge: Annotated[float, Field(ge=0, le=20)] = 2.01
+    """Factor on Rankine's passive thrust of the soil beside the wheel."""
+    side_heap: Annotated[float, Field(ge=0, le=20)] = 0.605
+    """Factor on Rankine's passive thrust of the heap pushed sideways."""
+    front_heap: Annotated[float, Field(ge=0, le=20)] = 0.964
+    """Factor on Rankine's passive thrust of the heap pushed ahead."""
 
 
 #: The defaults of version 1, in which wheels moved no soil.
@@ -66,22 +81,42 @@ def in_version_1(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Soil(Settings):
-    """Pressure p = (kc / b + kphi) zⁿ at depth z under a plate of width b, and shear stress
-    τ = (cohesion + p tan φ)(1 − exp(−j / K)) after a shear displacement j, where K is the shear deformation modulus.
+    """A soil file, or a soil table in a scenario. A plate of width b at depth z meets Bekker's pressure p = (kc / b +
+    kphi) zⁿ, and shear displacement j gives Janosi and Hanamoto's stress (c + p tan φ)(1 − exp(−j / K)). A table,
+    unlike a file, takes missing keys from the soil named by its `base` key (`"lunar-nominal"` by default). Values that
+    look like kN, kPa or cm are refused.
     """
 
-    version: Literal[2] = 2  # of the soil file format
+    version: Literal[2] = 2
+    """Version of the file format. Version 1's `soft` constants are rescaled by the ratio of today's defaults to its
+    own.
+    """
     n: Annotated[float, Field(ge=0.2, le=2.5)]
-    kc: Annotated[float, Field(ge=-1e9, le=1e9)]  # N/m^(n+1)
-    kphi: Annotated[float, Field(ge=0, le=1e11)]  # N/m^(n+2)
-    cohesion: Annotated[NonNegative, Field(le=1e6)]  # Pa
+    """Sinkage exponent."""
+    kc: Annotated[float, Field(ge=-1e9, le=1e9)]
+    """Cohesive modulus in N/m^(n+1)."""
+    kphi: Annotated[float, Field(ge=0, le=1e11)]
+    """Frictional modulus in N/m^(n+2)."""
+    cohesion: Annotated[NonNegative, Field(le=1e6)]
+    """Cohesion c in Pa."""
     friction_angle_deg: Annotated[float, Field(ge=0, le=60)]
-    shear_deformation_modulus: Positive  # m
-    density: Annotated[float, Field(ge=100, le=5000)] = 1600.0  # kg/m³; it sets the weight of heaps
-    repose_angle_deg: Annotated[float, Field(ge=_FLATTEST_HEAP_DEG, le=80)] | None = None  # else the friction angle
-    gravity: Annotated[float, Field(ge=0.01, le=30)] | None = None  # m/s², at which the figures were measured
+    """Internal friction angle φ."""
+    shear_deformation_modulus: Positive
+    """Shear deformation modulus K in m."""
+    density: Annotated[float, Field(ge=100, le=5000)] = 1600.0
+    """Bulk density in kg/m³, which sets the weight of heaps."""
+    repose_angle_deg: Annotated[float, Field(ge=_FLATTEST_HEAP_DEG, le=80)] | None = None
+    """Steepest slope of moved soil. Default: the friction angle, at least 15; an assumed 45 for `sandy-loam` and
+    `clay`.
+    """
+    gravity: Annotated[float, Field(ge=0.01, le=30)] | None = None
+    """Gravity in m/s² at which the soil was measured. The `soft` contact scales `kphi`, and a negative `kc`, from this
+    to the planet's. Default: no scaling; 9.81 for bundled soils other than `lunar-*`.
+    """
     soft: SoftConstants = SoftConstants()
-    color: tuple[Albedo, Albedo, Albedo] | None = None  # as cameras see it; else it follows from the figures
+    """Constants of the `soft` contact model."""
+    color: tuple[Albedo, Albedo, Albedo] | None = None
+    """Colour in camera images. Default: that of the most similar bundled soil."""
 
     @model_validator(mode="before")
     @classmethod

@@ -20,19 +20,38 @@ Hour = Annotated[float, Field(ge=0, le=24)]
 
 
 class WindSettings(Settings):
+    """The wind acts only on Tumbleweeds. Terrain neither shelters nor funnels it."""
+
     speed: Annotated[float, Field(ge=0, le=200)] = 14.0
-    from_deg: Annotated[float, Field(ge=-720, le=720)] = 270.0  # clockwise from true north
-    density: Annotated[float, Field(ge=0, le=100)] | None = None  # else the planet's
-    gusts: Annotated[float, Field(ge=0, le=2)] = 0.0  # their standard deviation over the mean speed
-    gust_time: Annotated[float, Field(ge=1, le=1e5)] = 20.0  # in which a gust's correlation falls to 1 / e
-    daily: Annotated[float, Field(ge=0, le=1)] = 0.0  # the day's swing about the mean speed, over that mean
-    peak_hour: Hour = 14.0  # local time, in 24ths of the planet's day
+    """Mean speed in m/s."""
+    from_deg: Annotated[float, Field(ge=-720, le=720)] = 270.0
+    """Direction that it blows from, clockwise from true north."""
+    density: Annotated[float, Field(ge=0, le=100)] | None = None
+    """Air density in kg/m³. Default: Mars 0.016, Earth 1.225, Moon 0."""
+    gusts: Annotated[float, Field(ge=0, le=2)] = 0.0
+    """Standard deviation of random gusts, relative to the mean speed."""
+    gust_time: Annotated[float, Field(ge=1, le=1e5)] = 20.0
+    """Correlation time of gusts in s."""
+    daily: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Amplitude of a daily cosine variation, relative to the mean speed."""
+    peak_hour: Hour = 14.0
+    """Local time of the daily peak, in 24ths of the planet's day."""
     start_hour: Hour = 12.0
-    roughness_length: Annotated[float, Field(ge=1e-6, le=1)] | None = None  # else the same at every height
-    height: Annotated[float, Field(gt=0, le=1000)] = 1.5  # at which the speed is given, or was measured
-    file: FileName | None = None  # a measured series, in place of the speed and the direction
-    sensor: str | None = None  # which of the file's sensors; else the strongest at each time
-    start_time: Annotated[float, Field(ge=0, le=1e9)] = 0.0  # seconds into the file
+    """Local time at the start, in 24ths of the planet's day."""
+    roughness_length: Annotated[float, Field(ge=1e-6, le=1)] | None = None
+    """Roughness length in m of a logarithmic wind profile, which is evaluated at the Tumbleweed's hub. Default: uniform
+    wind.
+    """
+    height: Annotated[float, Field(gt=0, le=1000)] = 1.5
+    """Height in m at which the speed is given. It must exceed twice `roughness_length`."""
+    file: FileName | None = None
+    """A measured series that replaces the mean wind, and repeats. Its columns are `time`, and either `speed` and
+    `direction` or `east` and `north`.
+    """
+    sensor: str | None = None
+    """Which sensor to use from the file's `boom` or `sensor` column. Default: the strongest at each time."""
+    start_time: Annotated[float, Field(ge=0, le=1e9)] = 0.0
+    """Time into the file, in s, at which the run starts."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -8,11 +8,17 @@ from grouser.support.settings import Settings
 
 
 class RosSettings(Settings):
-    #: Whether `tf` has Grouser's own frames, or exactly those of the rover's model file.
+    """The transform tree that `grouser serve --ros2` publishes."""
+
     frames: Literal["grouser", "model"] = "grouser"
-    #: The parts of the tree that Grouser publishes. A user's own localiser may have "odom", and their
-    #: robot_state_publisher "links", with `robot_description`. "sensors" are the frames that no link stands for.
+    """`grouser` has `base_link` at the chassis's centre of mass and a frame per moving link. `model`, which
+    `grouser new` writes, has exactly the model file's frames.
+    """
     tf: tuple[Literal["odom", "links", "sensors"], ...] | None = None
+    """Parts of the tree to publish. Omit `odom` if your filter publishes it, and `links` (with `robot_description`) if
+    you run `robot_state_publisher`. `sensors` are the sensor frames that are not links. With `model` frames, the
+    default omits `odom` if the model's drive plug-in does. Default: all.
+    """
 
     def tf_parts(self, rover: RoverDescription) -> Collection[str]:
         """By default all of them, unless the model's own drive would not send odom's transform."""

@@ -17,19 +17,33 @@ Side = Annotated[float, Field(ge=0.02, le=10)]
 
 
 class ArmDesign(Settings):
-    """`[arms.NAME]`: an arm in a file of its own, or the name and the end of one that the rover has."""
+    """Mounts an arm from its own file. With only `tip`, it names an arm or joint chain that the rover already has."""
 
     model: str | None = None
-    link: str | None = None  # that it is mounted on
-    position: tuple[Offset, Offset, Offset] | None = None  # of its file's origin, from that link's
-    rotation_deg: tuple[Angle, Angle, Angle] | None = None  # roll, pitch, yaw
-    scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None  # metres per unit of its file
-    mass: Annotated[float, Field(ge=0.05, le=2e4)] | None = None  # on top of the rover's
-    tip: str | None = None  # the link or the frame at its end
-    ignore: tuple[str, ...] | None = None  # links of its file to leave out, with all that they carry
+    """A URDF, xacro, SDF or MJCF file, or the bundled `"six-joint"`."""
+    link: str | None = None
+    """Parent link. If the file's root has no shapes and shares a rover link's name, that link is the default. Default:
+    `"chassis"`.
+    """
+    position: tuple[Offset, Offset, Offset] | None = None
+    """Position in m of the file's origin from the link's. Default: `[0, 0, 0]`; on top of the chassis without `link`.
+    """
+    rotation_deg: tuple[Angle, Angle, Angle] | None = None
+    """`[roll, pitch, yaw]` of the mount. Default: `[0, 0, 0]`."""
+    scale: Annotated[float, Field(ge=1e-4, le=1e3)] | None = None
+    """Metres per unit of the file. Default: as for a rover's model."""
+    mass: Annotated[float, Field(ge=0.05, le=2e4)] | None = None
+    """Mass in kg, added to the rover's `mass`. Default: the file's."""
+    tip: str | None = None
+    """The last link, or a frame on it that becomes the tool flange. Default: detected."""
+    ignore: tuple[str, ...] | None = None
+    """Links to leave out, with all their descendants."""
     gltf_up: Literal["y", "z"] | None = None
+    """Up axis of glTF meshes. Default: `"y"`."""
     args: dict[str, str | bool | int | float] | None = None
+    """Xacro arguments by name, in addition to the rover's."""
     packages: dict[str, str] | None = None
+    """Package folders by name, in addition to the rover's."""
 
     _find_packages = field_validator("packages")(package_folders)
 
@@ -56,25 +70,41 @@ class GripperDesign(Settings):
     """The keys of a device with `kind = "gripper"`, beyond those of every device. All defaults are assumed."""
 
     type: Literal["fingers", "dock"] = "fingers"
-    arm: str = ""  # the arm at whose end it is, unless `link` says; by default the first
+    """Two parallel `fingers`, or a `dock` that latches to an object's `port`."""
+    arm: str = ""
+    """The arm that carries it. Default: the first."""
     mass: Annotated[float, Field(ge=0.005, le=500)] | None = None
-    #: N with which each finger presses, or with which a dock holds.
+    """Mass in kg. Default: 6 % of the arm's."""
     force: Annotated[float, Field(ge=0.1, le=1e6)] | None = None
-    camera: str = ""  # the name of a wrist camera to put beside it
+    """Force in N with which each finger presses, or a dock holds. Default: 10 times its weight on Earth; 100 times for
+    a dock.
+    """
+    camera: str = ""
+    """Adds a colour wrist camera with this name."""
 
-    opening: Annotated[float, Field(ge=0.01, le=2)] | None = None  # the widest gap between the fingers
+    opening: Annotated[float, Field(ge=0.01, le=2)] | None = None
+    """Widest gap between the fingers in m. Default: 15 % of the arm's reach, at most 0.25."""
     finger_length: Annotated[float, Field(ge=0.01, le=2)] | None = None
-    friction: Annotated[float, Field(ge=0.01, le=2)] | None = None  # of the fingers' pads
+    """Finger length in m. Default: 0.6 × `opening`."""
+    friction: Annotated[float, Field(ge=0.01, le=2)] | None = None
+    """Friction coefficient of the finger pads. Default: 0.8."""
 
-    capture: Annotated[float, Field(ge=0.001, le=0.5)] | None = None  # the offset within which a dock latches
+    capture: Annotated[float, Field(ge=0.001, le=0.5)] | None = None
+    """Largest offset in m at which a dock latches. Default: 0.015."""
     capture_deg: Annotated[float, Field(ge=0.1, le=45)] | None = None
+    """Largest misalignment at which a dock latches. Default: 10."""
 
 
 class CarrierDesign(Settings):
-    """`[carrier]`: a level tray with a rim, fixed to the chassis."""
+    """A level tray with a rim, fixed to the chassis."""
 
-    position: tuple[Offset, Offset, Offset] | None = None  # of its floor's middle; by default on top of the chassis
-    size: tuple[Side, Side] | None = None  # inside the rim
-    rim: Annotated[float, Field(ge=0.005, le=2)] | None = None  # its height
-    hold: Annotated[float, Field(ge=0, le=1e5)] | None = None  # N with which its floor clings to an object
+    position: tuple[Offset, Offset, Offset] | None = None
+    """Position of the floor's centre in m. Default: on top of the chassis."""
+    size: tuple[Side, Side] | None = None
+    """`[length, width]` inside the rim in m. Required."""
+    rim: Annotated[float, Field(ge=0.005, le=2)] | None = None
+    """Rim height in m. Default: a tenth of the shorter side."""
+    hold: Annotated[float, Field(ge=0, le=1e5)] | None = None
+    """Force in N with which the floor holds on to an object. Default: 0."""
     mass: Annotated[float, Field(ge=0, le=1e4)] | None = None
+    """Mass in kg. Default: 0."""

@@ -16,9 +16,19 @@ from grouser.world.ground import Ground
 
 
 class ForceTorqueSettings(DeviceSettings):
+    """A force-torque sensor in a joint. Readings have `force` (N) and `torque` (N m), including the motor's, about the
+    device's origin and along its axes. `noise` is the RMS force noise in N, and `link` defaults to the joint's child.
+    ROS type: `geometry_msgs/WrenchStamped`.
+    """
+
     joint: str
-    torque_noise: Annotated[float, Field(ge=0, le=1e6)] = 0.0  # N m RMS; `noise` is in N
+    """The joint to measure. A model's fixed joint first needs `joints.NAME.role = "held"`."""
+    torque_noise: Annotated[float, Field(ge=0, le=1e6)] = 0.0
+    """RMS torque noise in N m."""
     direction: Literal["parent_to_child", "child_to_parent"] = "parent_to_child"
+    """Which link's wrench on the other is reported. Gazebo's default is `child_to_parent`, the negative of
+    `parent_to_child`.
+    """
 
 
 class ForceTorque(BuiltInDevice):

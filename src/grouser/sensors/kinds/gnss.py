@@ -25,11 +25,22 @@ _GPS, _DIAGONAL_KNOWN = 1, 2  # constants of NavSatStatus and NavSatFix
 
 
 class GnssSettings(DeviceSettings):
+    """A GNSS receiver, on Earth only, without blockage or multipath. Readings have `latitude_deg`, `longitude_deg`,
+    `altitude` (m) and `standard_deviation` (m east, north and up). ROS type: `sensor_msgs/NavSatFix`.
+    """
+
     preset: Literal["standalone", "rtk", "ideal"] = "standalone"
-    noise: Metres | None = None  # type: ignore[assignment]  # the whole error's RMS along east, and along north
+    """Sets `noise` and `wander_time`: 1.5 m and 120 s for `standalone`, 0.015 m and 30 s for `rtk`, no error for
+    `ideal`.
+    """
+    noise: Metres | None = None  # type: ignore[assignment]
+    """Total RMS error in m along each horizontal axis. Default: the preset's."""
     vertical_noise: Metres | None = None
-    wander: Annotated[float, Field(ge=0, le=1)] = 0.98  # the share of the variance that wanders; the rest is white
-    wander_time: Annotated[float, Field(ge=0.01, le=1e6)] | None = None  # its correlation time
+    """Total RMS vertical error in m. Default: 2 × `noise`."""
+    wander: Annotated[float, Field(ge=0, le=1)] = 0.98
+    """Fraction of the variance that drifts as a first-order Gauss-Markov process. The rest is white noise."""
+    wander_time: Annotated[float, Field(ge=0.01, le=1e6)] | None = None
+    """Correlation time of the drift in s. Default: the preset's."""
 
 
 class Gnss(BuiltInDevice):

@@ -22,7 +22,14 @@ _LATCHING = 1.5  # s in which a dock draws a port home
 
 
 class GripperSettings(GripperDesign, DeviceSettings):
+    """A gripper, on its arm's flange unless you place it, pointing along its own x. Readings have `opening` (m, with
+    RMS `noise`), `holding` and `moving`. Its parameter `grip` is the fraction of `force` to apply; 0 releases. For a
+    model's own fingers, the table sets `force`, `friction` and `camera`. All defaults are assumed. ROS type:
+    `std_msgs/Float64MultiArray`.
+    """
+
     rate: Rate = 20.0
+    """Sample rate in Hz."""
 
 
 class GripperDevice(BuiltInDevice):

@@ -18,10 +18,18 @@ _NOT_MEASURED = np.array([-1.0] + 8 * [0.0])  # as a covariance
 
 
 class LinkImuSettings(DeviceSettings, ImuSettings):
+    """An additional IMU on any link; it cannot be named `imu`. Readings have `acceleration` (specific force, m/s²) and
+    `angular_velocity` (rad/s), averaged over each period. ROS type: `sensor_msgs/Imu`.
+    """
+
     rate: Rate = 100.0
-    noise: Annotated[float, Field(ge=0, le=1000)] = 1.0  # a factor on all its errors
+    """Sample rate in Hz."""
+    noise: Annotated[float, Field(ge=0, le=1000)] = 1.0
+    """Factor on all its noises and biases."""
     orientation: bool = False
-    orientation_noise: Spread = 0.005  # rad RMS about each axis; assumed
+    """Add the field `orientation`, a quaternion (w, x, y, z) in the east-north-up frame."""
+    orientation_noise: Spread = 0.005
+    """RMS orientation noise in rad about each axis."""
 
 
 class LinkImu(BuiltInDevice):

@@ -16,11 +16,20 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class LampSettings(DeviceSettings):
+    """A spotlight along the device's x. Readings have `level`, which is also the parameter that dims it. It ignores
+    `noise`. ROS type: `std_msgs/Float64MultiArray`.
+    """
+
     lumens: Annotated[float, Field(gt=0, le=1e7)] = 5000.0
-    fov_deg: Annotated[float, Field(ge=1, le=180)] = 80.0  # across the cone, at half its brightness
-    softness: Share = 0.3  # of the cone's solid angle, within which its edge begins to fade
-    color: tuple[Share, Share, Share] = (1.0, 1.0, 1.0)  # linear; the lumens stay the same
-    level: Share = 0.0  # at the start
+    """Luminous flux in lm at full brightness."""
+    fov_deg: Annotated[float, Field(ge=1, le=180)] = 80.0
+    """Full beam angle at half brightness."""
+    softness: Share = 0.3
+    """Fraction of the beam's solid angle over which it fades, on each side of its edge."""
+    color: tuple[Share, Share, Share] = (1.0, 1.0, 1.0)
+    """Colour of the light. It does not change `lumens`."""
+    level: Share = 0.0
+    """Initial brightness. The bundled autonomy switches lamps itself; with other drivers, set 1 to turn it on."""
 
     @model_validator(mode="after")
     def _has_light(self) -> Self:

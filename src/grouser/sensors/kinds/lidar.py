@@ -30,17 +30,38 @@ Distance = Annotated[float, Field(ge=0, le=500)]
 
 
 class LidarSettings(DeviceSettings):
-    rate: Annotated[float, Field(ge=0.1, le=100)] = 10.0  # sweeps a second
-    noise: Annotated[float, Field(ge=0, le=10)] = 0.0  # m RMS along the ray
+    """A spinning lidar. For each return, readings have `points` (N × 3, in m, in the sensor's frame when the ray left),
+    `ring` (channel, from the lowest), `intensity` (albedo × cosine of incidence) and `time_offset` (s from the trigger,
+    at most 0). They also have `duration` (s from first to last ray) and `ranges` (channel × sample; +∞ if out of range,
+    −∞ if too near, NaN if lost). ROS type: `sensor_msgs/LaserScan` or `sensor_msgs/PointCloud2`.
+    """
+
+    rate: Annotated[float, Field(ge=0.1, le=100)] = 10.0
+    """Sweeps per second."""
+    noise: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """RMS range noise in m."""
     channels: Annotated[int, Field(ge=1, le=256)] = 1
-    samples: Annotated[int, Field(ge=1, le=16384)] = 360  # of each channel in a sweep
-    horizontal_fov_deg: tuple[Azimuth, Azimuth] = (-180.0, 180.0)  # anticlockwise from its x
-    vertical_fov_deg: tuple[Elevation, Elevation] = (-15.0, 15.0)  # a single channel is in the middle
+    """Number of vertical channels."""
+    samples: Annotated[int, Field(ge=1, le=16384)] = 360
+    """Rays per channel per sweep. `channels` × `samples` may be at most 1,048,576."""
+    horizontal_fov_deg: tuple[Azimuth, Azimuth] = (-180.0, 180.0)
+    """First and last azimuth, anticlockwise from x. Both ends are rays, except in a full turn."""
+    vertical_fov_deg: tuple[Elevation, Elevation] = (-15.0, 15.0)
+    """Lowest and highest elevation, with channels evenly spaced. A single channel is in the middle."""
     range: tuple[Distance, Distance] = (0.1, 40.0)
-    resolution: Annotated[float, Field(ge=0, le=10)] = 0.0  # m to which a range is rounded
-    grazing_deg: Annotated[float, Field(ge=0, le=90)] = 2.0  # under which returns begin to drop out; assumed
-    skew: bool = True  # whether a sweep takes its whole period, or no time
-    output: Literal["scan", "cloud"] | None = None  # its ROS message; a scan for one channel by default
+    """`[nearest, farthest]` in m, up to 500."""
+    resolution: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Step in m to which ranges are rounded; 0 for none."""
+    grazing_deg: Annotated[float, Field(ge=0, le=90)] = 2.0
+    """Grazing angle below which returns drop out, with a probability that rises to 1 along the surface."""
+    skew: bool = True
+    """Model motion distortion: the head turns once per period, ending at the trigger. `false` casts all rays at once,
+    as Gazebo does.
+    """
+    output: Literal["scan", "cloud"] | None = None
+    """ROS message: `scan` (`LaserScan`, one channel only) or `cloud` (`PointCloud2`). Default: `"scan"` for one
+    channel, else `"cloud"`.
+    """
 
     @model_validator(mode="after")
     def _check_pattern(self) -> Self:

@@ -20,9 +20,18 @@ _DIPOLE = 1e-9 * np.array([-1410.3, 4545.5, -29350.0])  # T: g₁¹, h₁¹ and 
 
 
 class MagnetometerSettings(DeviceSettings):
-    noise: Spread = 2e-7  # T RMS along each axis; assumed, as for a MEMS compass
-    bias: Spread = 0.0  # T, the standard deviation of the hard-iron offset that the seed draws for each axis
-    field: tuple[Component, Component, Component] | None = None  # T: east, north and up
+    """A magnetometer, undisturbed by the rover's motors. Readings have `magnetic_field` (T, along its own axes). ROS
+    type: `sensor_msgs/MagneticField`.
+    """
+
+    noise: Spread = 2e-7
+    """RMS white noise in T on each axis."""
+    bias: Spread = 0.0
+    """Standard deviation in T of each axis's constant hard-iron offset."""
+    field: tuple[Component, Component, Component] | None = None
+    """Local `[east, north, up]` field in T, required off Earth. The default's declination can be 10° or more from the
+    real one. Default: the IGRF-14 dipole for 2025.
+    """
 
 
 def dipole_field(latitude_deg: float, longitude_deg: float) -> Floats:

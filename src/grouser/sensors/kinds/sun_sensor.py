@@ -15,8 +15,15 @@ _FARTHEST_SHADOW = 2000.0  # m
 
 
 class SunSensorSettings(DeviceSettings):
-    noise: Annotated[float, Field(ge=0, le=1)] = 0.002  # rad RMS about each axis; assumed, as for a fine Sun sensor
-    fov_deg: Annotated[float, Field(ge=1, le=360)] = 180.0  # across a cone about its z
+    """A Sun sensor. Readings have `direction` (unit vector toward the Sun, along its own axes) and `visible`. They are
+    zero and false while the Sun has set, is out of view, or is behind anything within 2 km. ROS type:
+    `geometry_msgs/Vector3Stamped`.
+    """
+
+    noise: Annotated[float, Field(ge=0, le=1)] = 0.002
+    """RMS angular noise in rad about each axis."""
+    fov_deg: Annotated[float, Field(ge=1, le=360)] = 180.0
+    """Full angle of its cone of view, about its z axis."""
 
 
 class SunSensor(BuiltInDevice):

@@ -20,17 +20,38 @@ _Span = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class FaultSettings(Settings):
-    """It begins once all of `time`, `distance` and `when` that are given hold, and so at once without any."""
+    """A failure that onboard software is not told about. It starts once all its triggers (`time`, `distance`, `when`)
+    are met, or immediately if it has none.
+    """
 
     target: _Name
+    """The name of a motor, joint, camera, device or solar panel; or `imu`, `encoders`, `depth` or `radio`."""
     kind: Kind
-    rover: _Name | None = None  # by default the first
+    """Motors: `jam` (or `stuck`) locks the joint and draws stall power, `free` gives no torque, `weak` gives less.
+    Sensors: `dropout` (or `dead`) gives no samples and darkens a lamp, `freeze` repeats the last sample with new
+    timestamps, `bias` adds an offset. A joint's encoder takes `freeze` and `bias`, a camera also `dust`, a panel `lost`
+    and the radio `dropout`.
+    """
+    rover: _Name | None = None
+    """The rover that fails. Default: the first."""
     time: _Span | None = None
-    distance: _Span | None = None  # that its rover has driven
+    """Time from the start in s."""
+    distance: _Span | None = None
+    """True distance driven in m."""
     when: Annotated[str, Field(max_length=500)] | None = None
+    """A condition on telemetry columns, such as `"charge < 0.2 and abs(pitch_deg) > 10"`. It compares with numbers by
+    `<`, `<=`, `>`, `>=` or `==`, and is checked every 0.1 s or at each power update.
+    """
     duration: Annotated[float, Field(gt=0, le=1e9)] | None = None
-    loss: Annotated[float, Field(gt=0, le=1)] | None = None  # the share of a motor's torque, light or a panel's power
-    bias: Any = None  # a number, or a table of numbers or lists by field
+    """How long it lasts in s. Default: permanent."""
+    loss: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Fraction of torque, light or panel power lost. Losses on one part multiply. Default: assumed: `weak` 0.75, `dust`
+    0.6, `lost` 1.
+    """
+    bias: Any = None
+    """Offsets by reading field, such as `{ angular_velocity = [0, 0, 0.01] }`. A plain number offsets grey levels,
+    depth, a joint's position, lidar ranges or a device's only value.
+    """
 
     @model_validator(mode="wrap")
     @classmethod

@@ -8,11 +8,13 @@ from grouser.support.settings import Settings
 
 
 class ServeSettings(Settings):
-    #: Seconds without a call after which a paced server takes a client for gone, and stops its motors.
+    """How `grouser serve` treats its clients, and a stack (the command after `--`) that it starts."""
+
     watchdog: Annotated[float, Field(ge=0.1, le=1e9)] = 2.0
-    #: Seconds of the wall clock that a stack which `serve` has started may take to connect, or may hang.
+    """Time in s without a call before a real-time server brakes the motors that a client commanded."""
     timeout: Annotated[float, Field(ge=0.1, le=1e9)] = 60.0
-    #: Simulated seconds for which the rover stands at its goal, after which such a stack is stopped.
+    """Wall-clock time in s that a stack may take to connect, or may hang, before it fails."""
     finish_after: Annotated[float, Field(ge=0.1, le=1e9)] = 5.0
-    #: Whether clients are on the ground, with the `[radio]` link between them and the rover. Else they are on board.
+    """Simulated time in s that the rover must stand at its goal before the stack is stopped."""
     over_radio: bool | None = None
+    """Put clients on the ground, behind the `[radio]` link, instead of on board. Default: `false`."""

@@ -43,17 +43,31 @@ class Setup(Settings):
     """Values for what a file does not state, in SI units. A column in the file takes precedence."""
 
     radius: Positive | None = None
+    """Rim radius in m, without grousers."""
     width: Positive | None = None
+    """Wheel width in m."""
     load: Positive | None = None
-    mass: Positive | None = None  # of the whole rover, in slope tests
+    """Vertical load on one wheel in N."""
+    mass: Positive | None = None
+    """Mass in kg of the whole rover, whose wheels share its weight equally."""
     wheels: Annotated[int, Field(ge=2)] | None = None
+    """Number of wheels on the rover. Default: 4 in slope tests."""
     grouser_height: NonNegative | None = None
+    """Grouser height in m. Default: 0."""
     grouser_count: Annotated[int, Field(ge=0)] | None = None
-    stiffness: Annotated[float, Field(ge=10)] | None = None  # the wheel's, radial
-    slip_radius: SlipRadius = "rim"  # the radius at which the source takes the rim's speed
+    """Number of grousers. Default: 20, assumed."""
+    stiffness: Annotated[float, Field(ge=10)] | None = None
+    """Radial wheel stiffness in N/m. Default: rigid."""
+    slip_radius: SlipRadius = "rim"
+    """The radius that the file's slip refers to: the `rim`, the grousers' `middle` or `tips`, or a length in m."""
     planet: PlanetName = "earth"
-    where: tuple[str, ...] = ()  # tests such as "slip>=0" or "site=dunes" that a row must pass
-    columns: dict[str, str] = Field(default_factory=dict)  # the headings of some roles
+    """Where the tests were made."""
+    where: tuple[str, ...] = ()
+    """Filters that rows must pass, such as `"slip>=0"` or `"site=dunes"`. Values are in SI units, and angles in
+    degrees.
+    """
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Column headings by quantity, such as `{ time = "time_s" }`. `""` ignores a quantity. Default: detected."""
 
 
 def read_series(path: Path, setup: Setup) -> tuple[Series, list[str]]:

@@ -46,19 +46,31 @@ _COLUMNS = {  # key: whose errors, the quantity, and its heading
 
 
 class SeriesSettings(Setup):
-    """One `[[series]]`: a file with its set-up and its published soil."""
+    """One series of wheel or slope tests. The keys from `radius` to `stiffness` apply only where the file has no such
+    column.
+    """
 
     name: str
+    """The series' label in the results."""
     file: str
+    """The data file, in the folder given to the command, or else beside the study."""
     soil: SoilChoice
-    credit: str = ""  # whose measurements they are
-    weight: Annotated[float, Field(ge=0, le=100)] = 1.0  # in the refit, whatever its number of rows
-    fit_to: tuple[Literal["drawbar_pull", "side_force", "torque", "sinkage"], ...] | None = None  # else all it has
+    """The published soil: a name, TOML file or table."""
+    credit: str = ""
+    """Who made the measurements, shown in the notes."""
+    weight: Annotated[float, Field(ge=0, le=100)] = 1.0
+    """Weight of the series in `--refit`, whatever its number of rows. 0 scores it without fitting to it."""
+    fit_to: tuple[Literal["drawbar_pull", "side_force", "torque", "sinkage"], ...] | None = None
+    """Quantities that count in `--refit`. Default: all measured."""
 
 
 class ValidationStudy(Settings):
+    """A study file for `grouser calibrate model`, which scores the `soft` contact model against measurements."""
+
     version: Literal[1] = 1
+    """Version of the file format."""
     series: Annotated[tuple[SeriesSettings, ...], Field(min_length=1, max_length=50)]
+    """The measured series."""
 
 
 @dataclass(frozen=True)

@@ -45,12 +45,18 @@ def date_text(value: Any) -> Any:
 
 
 class DateSpan(Settings):
-    """Evenly spaced dates, with both ends. The default step is a day."""
+    """Evenly spaced dates for `world.time` in a `grid`, including both ends. There may be up to 10,000."""
 
     start: datetime
+    """First date, in UTC unless it names a zone."""
     stop: datetime
-    step: Annotated[Positive, Field(le=1e10)] | None = None  # s
+    """Last date."""
+    step: Annotated[Positive, Field(le=1e10)] | None = None
+    """Spacing, such as `"30 min"`, in `s`, `min`, `h`, `days` or `sols`. A plain number is in s, and at least 60.
+    Default: `"1 day"`.
+    """
     count: Annotated[int, Field(ge=1, le=_MAX_DATES)] | None = None
+    """Number of dates, instead of `step`."""
 
     @field_validator("start", "stop", mode="before")
     @classmethod

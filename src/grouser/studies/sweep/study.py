@@ -21,13 +21,18 @@ _Number = Annotated[int | float, Field(ge=-1e300, le=1e300)]
 
 
 class Span(Settings):
-    """Evenly spaced values, with both ends."""
+    """Evenly spaced values for a `grid` key, including both ends."""
 
     start: _Number
+    """First value."""
     stop: _Number
+    """Last value."""
     step: _Number | None = None
+    """Spacing between values. Default: 1."""
     count: Annotated[int, Field(ge=1)] | None = None
+    """Number of values, instead of `step`."""
     log: bool = False
+    """Space the values geometrically. It needs `count` and positive ends."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -51,16 +56,24 @@ class Span(Settings):
 
 
 class Distribution(Settings):
-    """Exactly one probability distribution. A draw outside `min` to `max` is repeated."""
+    """A probability distribution for a `random` key. Give exactly one of the first six keys."""
 
     uniform: tuple[float, float] | None = None
+    """Uniform over `[low, high]`."""
     log_uniform: tuple[Positive, Positive] | None = None
-    normal: tuple[float, Positive] | None = None  # mean, standard deviation
-    weibull: tuple[Positive, Positive] | None = None  # scale, shape
-    integers: tuple[Annotated[int, Field(gt=-(2**63))], Annotated[int, Field(lt=2**63)]] | None = None  # with both ends
+    """Log-uniform over `[low, high]`."""
+    normal: tuple[float, Positive] | None = None
+    """Normal, as `[mean, standard deviation]`."""
+    weibull: tuple[Positive, Positive] | None = None
+    """Weibull, as `[scale, shape]`."""
+    integers: tuple[Annotated[int, Field(gt=-(2**63))], Annotated[int, Field(lt=2**63)]] | None = None
+    """Whole numbers in `[low, high]`, including both ends."""
     choice: Annotated[list[Any], Field(min_length=1)] | None = None
+    """One of the listed values, each equally likely. It takes no `min` or `max`."""
     min: float | None = None
+    """Draws below this are drawn again."""
     max: float | None = None
+    """Draws above this are drawn again."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -101,17 +114,34 @@ class Distribution(Settings):
 
 
 class Study(Settings):
+    """A study file for `grouser sweep`, of at most 1,000,000 runs. `set`, `grid` and `random` take dotted scenario
+    keys, such as `drive.speed`.
+    """
+
     version: Annotated[int, Field(ge=1, le=VERSION)] = VERSION
+    """Version of the file format."""
     name: Annotated[str, Field(max_length=200)] = "study"
-    scenario: str | None = None  # a file, or a bundled name; by default, the empty scenario
-    samples: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 1  # runs at each point of the grid
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1  # of the draws
+    """Names the sweep's folder and report. Default: the file's name."""
+    scenario: str | None = None
+    """A scenario file or a bundled scenario's name. Default: the empty scenario."""
+    samples: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 1
+    """Runs at each grid point. Sample k uses the scenario's `seed` + k, unless the study varies `seed`."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
+    """Random seed for the draws of `random`."""
     set: dict[str, Any] = Field(default_factory=dict)
+    """Scenario keys with the same value in every run. `--set` adds to them."""
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Scenario keys, each with a list of values or a span. Every combination is run."""
     random: dict[str, Distribution] = Field(default_factory=dict)
-    success: tuple[str, ...] | None = None  # outcomes
-    require: dict[str, Bounds] = Field(default_factory=dict)  # of the table's columns, for a success
-    files: tuple[str, ...] = ()  # further files and folders that a cluster's workers need
+    """Scenario keys, each with a distribution. One value is drawn per sample, and shared by all grid points."""
+    success: tuple[str, ...] | None = None
+    """The outcome, or list of outcomes, that counts as success. Default: `"reached"` if any rover has a goal, else
+    `"completed"`.
+    """
+    require: dict[str, Bounds] = Field(default_factory=dict)
+    """Bounds by result column that a success must also meet, in addition to the scenario's `[require]`."""
+    files: tuple[str, ...] = ()
+    """Additional files and folders to send to cluster workers."""
 
     @field_validator("set", mode="before")
     @classmethod

@@ -23,23 +23,44 @@ _COMMON_KEYS = {"kind", "name", "position", "heading_deg"}
 
 
 class PlacedSettings(Settings):
+    """One fixed feature of the terrain."""
+
     kind: Literal["rock", "crater", "box", "mesh", "soil"]
+    """A `rock` or `crater` needs `diameter`, a `box` needs `size`, and a `mesh` needs `file`. A `soil` patch needs
+    `soil`, and `diameter` or `size`.
+    """
     name: str | None = None
+    """The name used in contact reports and for radio relays. Default: kind and index, such as `rock-0`."""
     position: Point
+    """`[x, y]` in m."""
     heading_deg: float = 0.0
+    """Rotation, anticlockwise from x."""
     diameter: Length | None = None
-    height: Length | None = None  # of a rock; half its diameter by default
-    depth: Length | None = None  # of a crater, rim to floor; 0.15 of its diameter by default
-    size: tuple[Length, ...] | None = None  # a box's length, width and height; a patch's length and width
-    lift: Coordinate | None = None  # of a box's or mesh's base above the ground at its centre
+    """Diameter in m of a rock, a crater or a round soil patch."""
+    height: Length | None = None
+    """A rock's height in m. Default: half its diameter."""
+    depth: Length | None = None
+    """A crater's depth in m, from rim to floor. Default: 0.15 × `diameter`."""
+    size: tuple[Length, ...] | None = None
+    """A box's `[length, width, height]`, or a rectangular soil patch's `[length, width]`, in m."""
+    lift: Coordinate | None = None
+    """Height in m of a box's or mesh's base above the ground. Default: 0."""
     color: tuple[Albedo, Albedo, Albedo] | None = None
+    """Colour of a box or mesh. It replaces a mesh's own materials."""
     soil: SoilChoice | None = None
-    file: FileName | None = None  # a mesh: OBJ, STL, PLY or GLB
+    """A soil patch's soil: a name, TOML file or table."""
+    file: FileName | None = None
+    """A mesh's OBJ, STL, PLY or GLB file. It collides as convex pieces, so need not be watertight."""
     units: LengthUnit | None = None
+    """Unit of a mesh's coordinates. Default: `"m"`."""
     scale: Length | None = None
+    """Further scale factor of a mesh. Default: 1."""
     up: UpAxis | None = None
-    # What of a mesh goes to `position`: the middle of its base, on the ground; or its own origin, at a height of 0.
+    """Up axis of a mesh. Default: `"z"`; `"y"` for GLB."""
     anchor: Literal["base", "origin"] | None = None
+    """`base` stands the middle of a mesh's base on the ground at `position`. `origin` keeps the mesh's own coordinates,
+    shifted by `position` and `lift`. Default: `"base"`.
+    """
 
     @model_validator(mode="after")
     def _fit_kind(self) -> Self:

@@ -32,9 +32,16 @@ CellLength = Annotated[float, Field(ge=1e-4, le=1e6)]
 
 
 class CraterSettings(Settings):
-    density: Annotated[float, Field(ge=0, le=0.3)] = 0.0336  # N(≥ D) = density / D² per m²; Apollo 15's mare
+    """Random craters. Their depth is 0.02 to 0.2 of their diameter, depending on age."""
+
+    density: Annotated[float, Field(ge=0, le=0.3)] = 0.0336
+    """The number of craters per m² wider than D metres is `density` / D². The default is Apollo 15's mare; 0.079 is the
+    upper limit in NASA SLS-SPEC-159.
+    """
     min_diameter: Annotated[float, Field(ge=0.1)] = 0.5
+    """Smallest diameter in m."""
     max_diameter: Annotated[Positive, Field(le=4000)] = 30.0
+    """Largest diameter in m."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -44,10 +51,18 @@ class CraterSettings(Settings):
 
 
 class RockSettings(Settings):
-    coverage: Annotated[float, Field(ge=0, le=0.4)] = 0.01  # Golombek's k: the share of the ground under rocks
+    """Random convex rocks, about half as high as wide. They keep clear of where rovers start."""
+
+    coverage: Annotated[float, Field(ge=0, le=0.4)] = 0.01
+    """Fraction k of the ground under rocks. Those wider than D metres cover k exp(−qD), with q = 1.79 + 0.152 / k
+    (Golombek and Rapp).
+    """
     min_diameter: Annotated[float, Field(ge=0.01)] = 0.05
+    """Smallest diameter in m."""
     max_diameter: Annotated[Positive, Field(le=8)] = 8.0
-    loose: bool | None = None  # whether a rover can kick or roll one that is light and shallow enough
+    """Largest diameter in m."""
+    loose: bool | None = None
+    """Let a rover dislodge a rock by pushing harder than the soil holds it. Default: `false`."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -57,21 +72,35 @@ class RockSettings(Settings):
 
 
 class HillSettings(Settings):
-    height: Annotated[NonNegative, Field(le=1000)] = 5.0  # RMS
+    """Random large-scale relief."""
+
+    height: Annotated[NonNegative, Field(le=1000)] = 5.0
+    """RMS height in m."""
     wavelength: Annotated[float, Field(ge=10, le=1e5)] = 600.0
+    """Longest wavelength in m."""
 
 
 class HorizonSettings(Settings):
-    """A wider, coarser map of the ground round the site. The keys that it shares with `[terrain]` mean the same."""
+    """A wider, coarser elevation map around the site, for shadows, images and lines of sight."""
 
     source: FileName
-    reach: Annotated[float, Field(ge=1000, le=200_000)] = 200_000.0  # m from the origin
-    center: Point | None = None  # of the site, in metres from the map's middle, in place of its georeference
+    """The elevation file, in any projection."""
+    reach: Annotated[float, Field(ge=1000, le=200_000)] = 200_000.0
+    """Distance in m from the origin out to which the map is used. Beyond the map's edge, the ground keeps the edge's
+    altitude.
+    """
+    center: Point | None = None
+    """The site's `[x, y]` in m from the map's middle. Default: from the georeferencing, else `[0, 0]`."""
     cell_size: tuple[CellLength, CellLength] | None = None
+    """Cell size in m: one number or `[x, y]`. Default: the file's."""
     height_scale: Positive | None = None
-    height_offset: Coordinate | None = None  # in place of the one that makes it meet the site
+    """Metres per stored height unit. Default: the file's."""
+    height_offset: Coordinate | None = None
+    """Height in m added to the map. Use 0 if it shares the site's datum. Default: fitted to meet the site."""
     units: LengthUnit | Literal["deg"] | None = None
+    """Unit of the file's coordinates. Default: the file's."""
     nodata: tuple[float, ...] | None = None
+    """Stored value, or list of values, that marks missing data. Default: detected."""
 
     @field_validator("cell_size", mode="before")
     @classmethod
@@ -85,33 +114,85 @@ class HorizonSettings(Settings):
 
 
 class TerrainSettings(Settings):
-    source: str = "generated"  # or "flat", an elevation file, or a Gazebo world or model
-    generator: Annotated[int, Field(ge=1, le=1)] = 1  # the version of the seeded detail, kept with each run
+    """The ground, with x east, y north and z up from the site's centre (a polar map keeps its own axes). The keys from
+    `center` to `nodata` are for elevation files; of those, a Gazebo world takes only `cell_size`. For `craters`,
+    `rocks`, `hills` and `soft_patches`, `true` takes the table's defaults and `false` turns it off.
+    """
+
+    source: str = "generated"
+    """An elevation file, a Gazebo world or model, `"flat"`, or `"generated"` (flat with craters, rocks and roughness).
+    """
+    generator: Annotated[int, Field(ge=1, le=1)] = 1
+    """Version of the random terrain generator, saved with each run so that a seed keeps its terrain."""
     slope_deg: Annotated[float, Field(ge=-60, le=60)] = 0.0
+    """Slope of `"flat"` terrain, rising toward +x."""
     size: tuple[Positive, Positive] | None = None
-    center: Point | None = None  # of the site, in metres east and north of the file's middle
-    center_map: tuple[float, float] | None = None  # the same in the file's own coordinates
+    """Site size in m: one number or `[x, y]`. Leaving it ends the run as `out_of_bounds`. Without it, a very large
+    raster is cropped to 2,000 × 2,000 cells. Default: the file's, else unbounded.
+    """
+    center: Point | None = None
+    """The site's centre, as `[x, y]` in m from the file's middle. Give only one of the three `center` keys. Default:
+    `[0, 0]`.
+    """
+    center_map: tuple[float, float] | None = None
+    """The site's centre in the file's own coordinates, such as easting and northing."""
     center_deg: tuple[Latitude, Longitude] | None = None
+    """The site's centre as `[latitude, east longitude]`."""
     cell_size: tuple[CellLength, CellLength] | None = None
-    height_scale: Positive | None = None  # metres per stored unit
-    height_offset: Coordinate | None = None  # metres added to every height
-    units: LengthUnit | Literal["deg"] | None = None  # of the file's coordinates
-    up: UpAxis | None = None  # of a mesh or of points
-    ceiling: Coordinate | None = None  # the height above which a mesh or points are left out
-    columns: tuple[int | str, int | str, int | str] | None = None  # that hold x, y and z: names, or numbers from 1
-    nodata: tuple[float, ...] | None = None  # the stored values that mark voids, in place of a search for them
-    ground: tuple[str, ...] | None = None  # the models, links or collisions of a Gazebo world that become soil
+    """Cell size in m: one number or `[x, y]`. For meshes and point clouds, the sampling interval. Default: the file's.
+    """
+    height_scale: Positive | None = None
+    """Metres per stored height unit. Default: the file's, else 1."""
+    height_offset: Coordinate | None = None
+    """Height in m added everywhere. Default: 0."""
+    units: LengthUnit | Literal["deg"] | None = None
+    """Unit of the file's coordinates, and of heights that state none. Default: the file's, else `"m"`."""
+    up: UpAxis | None = None
+    """Up axis of a mesh or point cloud. Default: detected."""
+    ceiling: Coordinate | None = None
+    """Height in m above which a mesh or point cloud is ignored, to remove a roof."""
+    columns: tuple[int | str, int | str, int | str] | None = None
+    """Columns of a text file that hold x, y and z, by name or counted from 1. Default: found by name, else the first
+    three.
+    """
+    nodata: tuple[float, ...] | None = None
+    """Stored value, or list of values, that marks missing data. `[]` turns off the detection of untagged values.
+    Default: detected.
+    """
+    ground: tuple[str, ...] | None = None
+    """The Gazebo models, links or collisions that become soil, such as `["yard", "hill::link"]`. `[]` selects none.
+    Default: detected.
+    """
     smooth_terraces: bool = True
+    """Smooth the steps left by quantised heights, by at most half a step. Use `false` for real stairs."""
     craters: CraterSettings | None = None
+    """Random craters. Default: on for `"generated"`."""
     rocks: RockSettings | None = None
+    """Random rocks. Default: on for `"generated"`."""
     roughness: Annotated[float, Field(ge=0, le=0.3)] | None = None
+    """RMS height difference in m over 1 m. Wavelengths are 0.25 to 8 m, with an assumed Hurst exponent of 0.8. Default:
+    0.01 for `"generated"`, else 0.
+    """
     hills: HillSettings | None = None
+    """Random hills."""
     soft_patches: SoftPatchSettings | None = None
-    image: FileName | None = None  # an orthoimage to drape on the ground
-    image_size: tuple[Positive, Positive] | None = None  # in metres about the origin, in place of its own place
-    horizon: HorizonSettings | None = None  # or only its file's name
+    """Random patches of loose soil."""
+    image: FileName | None = None
+    """An orthoimage (GeoTIFF, PNG, JPEG or JPEG 2000) to drape over the ground. Colour sets the albedo; grey modulates
+    the soil's own.
+    """
+    image_size: tuple[Positive, Positive] | None = None
+    """Size of `image` in m, centred on the origin with its top toward +y. Default: from its georeferencing, else the
+    terrain's extent.
+    """
+    horizon: HorizonSettings | None = None
+    """A map of the distant ground, or just its file name."""
     ruts: bool = True
+    """Let wheels and other links move the soil. With `false`, wheels still sink but leave no tracks, and other links
+    meet rigid ground.
+    """
     place: Annotated[tuple[PlacedSettings, ...], Field(max_length=2000)] = ()
+    """Individually placed features."""
 
     @property
     def from_file(self) -> bool:

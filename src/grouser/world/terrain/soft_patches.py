@@ -16,11 +16,20 @@ _LOOSE_SOIL = {"kphi": 200e3, "cohesion": 0, "friction_angle_deg": 20, "repose_a
 
 
 class SoftPatchSettings(Settings):
+    """Discs of loose soil, scattered over a rectangle. Any under a rover's start are left out."""
+
     count: Annotated[int, Field(ge=0, le=MAX_PATCHES)] = 12
-    diameter: tuple[Length, Length] = (4.0, 10.0)  # the least and the most
-    center: Point = (0.0, 0.0)  # of the area
+    """Number of discs."""
+    diameter: tuple[Length, Length] = (4.0, 10.0)
+    """Disc diameter in m: one number or `[min, max]`."""
+    center: Point = (0.0, 0.0)
+    """The rectangle's centre in m."""
     size: tuple[Length, Length] = (100.0, 100.0)
+    """The rectangle's size in m: one number or `[x, y]`."""
     soil: SoilChoice = _LOOSE_SOIL  # type: ignore[assignment]
+    """The discs' soil. The assumed default has `kphi` 200e3, no cohesion, a 20° friction angle and a 30° angle of
+    repose. Default: loose lunar soil.
+    """
 
     @field_validator("diameter", "size", mode="before")
     @classmethod
