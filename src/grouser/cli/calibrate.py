@@ -11,7 +11,7 @@ from grouser.cli.rig import GrouserCountOption, PlotOption, SlipRadiusOption, So
 from grouser.support.errors import InputError
 from grouser.support.files import unused_name, write_new
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a model's figures to measurements.")
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Fit a model's parameters to measurements.")
 app.command()(camera)
 
 _Texts = list[str] | None
@@ -21,27 +21,61 @@ _Texts = list[str] | None
 def soil(
     data: Annotated[list[Path], typer.Argument(help="CSV files of wheel, slope, plate or shear tests on one soil.")],
     soil: SoilOption = None,
-    out: Annotated[Path | None, typer.Option(help="The new soil file.  [default: DATA-soil.toml, here]")] = None,
-    no_fit: Annotated[bool, typer.Option("--no-fit", help="Only compare --soil with the data.")] = False,
-    fit: Annotated[_Texts, typer.Option(metavar="FIGURE", help="Fit only this figure. May be repeated.")] = None,
-    hold_out: Annotated[bool, typer.Option("--hold-out", help="Keep every other slip back to test the fit.")] = False,
-    contact: Annotated[str, typer.Option(help="With --no-fit, the model to compare: soft or bekker.")] = "soft",
-    radius: Annotated[float | None, typer.Option(help="Of the rim or round plate, in m, if no column has it.")] = None,
-    width: Annotated[float | None, typer.Option(help="Of the wheel or plate, in m.")] = None,
-    load: Annotated[float | None, typer.Option(help="On the wheel, in N.")] = None,
-    grouser_height: Annotated[float | None, typer.Option(help="In m.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The new soil file.  [default: DATA-soil.toml, numbered if that exists]")
+    ] = None,
+    no_fit: Annotated[bool, typer.Option("--no-fit", help="Only compare `--soil` with the data.")] = False,
+    fit: Annotated[
+        _Texts,
+        typer.Option(
+            metavar="FIGURE", help="Fit only these parameters, as in `kphi,friction_angle_deg`. May be repeated."
+        ),
+    ] = None,
+    hold_out: Annotated[
+        bool,
+        typer.Option(
+            "--hold-out",
+            help="Fit to every other slip or pressure, and also report the error on the rest. The written soil has "
+            "seen only that half.",
+        ),
+    ] = False,
+    contact: Annotated[str, typer.Option(help="With `--no-fit`, the model to compare: `soft` or `bekker`.")] = "soft",
+    radius: Annotated[float | None, typer.Option(help="The radius of the rim or the round plate, in m.")] = None,
+    width: Annotated[float | None, typer.Option(help="The width of the wheel or the plate, in m.")] = None,
+    load: Annotated[float | None, typer.Option(help="The wheel's load, in N.")] = None,
+    grouser_height: Annotated[float | None, typer.Option(help="The grousers' height, in m.")] = None,
     grouser_count: GrouserCountOption = None,
     stiffness: StiffnessOption = None,
     slip_radius: SlipRadiusOption = None,
-    mass: Annotated[float | None, typer.Option(help="Of the rover in slope tests, in kg.")] = None,
-    wheels: Annotated[int | None, typer.Option(help="How many that rover has.  [default: 4]")] = None,
-    planet: Annotated[str, typer.Option(help="Where the tests were made.")] = "earth",
-    where: Annotated[_Texts, typer.Option(metavar="TEST", help="Use only such rows, as in 'slip>=0'.")] = None,
-    column: Annotated[_Texts, typer.Option(metavar="QUANTITY=HEADING", help="Say what a column holds.")] = None,
+    mass: Annotated[float | None, typer.Option(help="The rover's mass in slope tests, in kg.")] = None,
+    wheels: Annotated[int | None, typer.Option(help="The number of that rover's wheels.  [default: 4]")] = None,
+    planet: Annotated[
+        str, typer.Option(help="Where the tests were made. The soil file records it, and is scaled for other planets.")
+    ] = "earth",
+    where: Annotated[
+        _Texts,
+        typer.Option(
+            metavar="TEST",
+            help="Use only rows that pass a test, such as `'slip>=0'` or `site=dunes`, in SI units and degrees. May "
+            "be repeated.",
+        ),
+    ] = None,
+    column: Annotated[
+        _Texts,
+        typer.Option(
+            metavar="QUANTITY=HEADING",
+            help="Say which column holds a quantity; `torque=` ignores torque. May be repeated.",
+        ),
+    ] = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit a soil to your tests, starting from --soil, and write a soil file."""
+    """Fit a soil to your tests, and write a soil file.
+
+    The fit starts from `--soil`, so give the most similar bundled soil. The options from `--radius` to `--wheels` give
+    the set-up where a file has no column for it. `--json` prints `soil`, `soil_file`, `errors`, `figures`, `not_fixed`
+    and `notes`.
+    """
     from grouser.studies.result_table import check_outputs, figure_bytes
     from grouser.studies.soil import calibration, report
     from grouser.studies.soil.reading import Setup, read_series
@@ -100,14 +134,21 @@ def model(
     study: Annotated[
         Path | None, typer.Argument(help="A TOML file of measured series and their soils.  [default: a bundled one]")
     ] = None,
-    folder: Annotated[Path | None, typer.Argument(help="Where their files are.  [default: beside the study]")] = None,
+    folder: Annotated[
+        Path | None, typer.Argument(help="The folder of the series' files.  [default: the study's]")
+    ] = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="Fit the shared constants again, and without each file in turn.")
+        bool, typer.Option("--refit", help="Fit the shared constants again, and cross-validate them.")
     ] = False,
-    leave_out: Annotated[str, typer.Option(help="With --refit, what to leave out in turn: file or series.")] = "file",
+    leave_out: Annotated[
+        str, typer.Option(help="With `--refit`, what is left out in turn: each `file` or each `series`.")
+    ] = "file",
     as_json: JsonOption = False,
 ) -> None:
-    """Score the soft contact on many measured series, with one set of constants for all."""
+    """Score the soft contact model on many measured series, with one set of constants for all.
+
+    `--json` prints `series`, the refitted `constants` and `notes`.
+    """
     from grouser.studies.soil.validation import BUNDLED_STUDY, read_study, refit_constants, score_series, score_table
     from grouser.world.soil import SoftConstants
 

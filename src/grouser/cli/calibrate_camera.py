@@ -19,21 +19,40 @@ _Texts = list[str] | None
 
 def camera(
     pictures: Annotated[
-        _Texts, typer.Argument(help="Files, a folder or a pattern. Without any, the rover's own cameras are rendered.")
+        _Texts, typer.Argument(help="Files, a folder or a quoted pattern.  [default: render the rover's own cameras]")
     ] = None,
-    right: Annotated[_Texts, typer.Option(metavar="PICTURES", help="Those of a pair's right camera.")] = None,
-    board: Annotated[str, typer.Option(help="The chessboard's inner corners, each way.")] = "9x6",
-    square: Annotated[float | None, typer.Option(help="A square's side, in m. Needed for your own pair.")] = None,
-    rover: Annotated[str, typer.Option(help="The rover that has the cameras: bundled, or a file.")] = "rocker-bogie",
-    name: Annotated[str | None, typer.Option("--camera", help="Its camera.  [default: a pair's left]")] = None,
-    views: Annotated[int, typer.Option(min=4, max=300, help="How many to render.")] = 24,
-    seed: Annotated[int, typer.Option(min=0, max=2**62, help="Of the rendered poses, Sun and noise.")] = 1,
+    right: Annotated[
+        _Texts, typer.Option(metavar="PICTURES", help="The pictures of a stereo pair's right camera.")
+    ] = None,
+    board: Annotated[
+        str, typer.Option(help="The chessboard's inner corners each way, which is one fewer than its squares.")
+    ] = "9x6",
+    square: Annotated[
+        float | None,
+        typer.Option(help="A square's side, in m. `--right` needs it, since it sets the baseline's scale."),
+    ] = None,
+    rover: Annotated[
+        str, typer.Option(help="The rover that has the cameras: a bundled name or a file.")
+    ] = "rocker-bogie",
+    name: Annotated[
+        str | None, typer.Option("--camera", help="The camera to calibrate.  [default: the first pair's left]")
+    ] = None,
+    views: Annotated[int, typer.Option(min=4, max=300, help="The number of views to render, from 4 to 300.")] = 24,
+    seed: Annotated[int, typer.Option(min=0, max=2**62, help="The seed of the rendered poses, Sun and noise.")] = 1,
     save_views: Annotated[Path | None, typer.Option(help="Keep the rendered pictures in this new folder.")] = None,
     assignments: SetOption = None,
-    out: Annotated[Path | None, typer.Option(help="The new rover file.  [default: ROVER-cameras.toml, here]")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The new rover file.  [default: ROVER-cameras.toml, numbered if that exists]")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit a camera's lens, and a pair's baseline, to views of a chessboard, and write a rover's file."""
+    """Fit a camera's lens, and a pair's baseline, to views of a chessboard, and write a rover's file.
+
+    It reads up to 300 pictures of up to 64 million pixels: PNG, JPEG, TIFF, BMP, PGM, PPM or WebP, grey or colour, of 8
+    or 16 bits. `--json` prints `cameras` (each with `width`, `height`, `focal`, `focal_deviation`, `K` and
+    `distortion`), `baseline`, `right_pose` (in the left optical frame), `reprojection_error`, `views`, `notes`,
+    `square` and `rover_file`; and for rendered views, `truth`.
+    """
     from grouser.rovers.load import load_rover
     from grouser.simulation.scenario import load_scenario
     from grouser.studies.camera.board import Chessboard

@@ -15,9 +15,16 @@ from grouser.support.errors import InputError
 
 ScenarioArgument = Annotated[str, typer.Argument(help="A scenario's TOML file, or the name of a bundled one.")]
 SetOption = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key. May be repeated.")
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Override a scenario key. The value is read as TOML, or else as text. May be repeated.",
+    ),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Put one JSON value on stdout, and all else on stderr.")]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print one JSON value on stdout, and everything else on stderr.")
+]
 
 
 def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:

@@ -21,29 +21,56 @@ if TYPE_CHECKING:
     from grouser.operations.guidance import Guidance
 
 _GUIDED_MODES = ("autonomous", "external")
-PortOption = Annotated[int | None, typer.Option(min=0, max=65535, metavar="P", help="0 takes any that is free.")]
-BrowserOption = Annotated[bool, typer.Option(help="Open the page in the default browser.")]
+PortOption = Annotated[
+    int | None,
+    typer.Option(
+        min=0,
+        max=65535,
+        metavar="P",
+        help="The port to listen on; 0 takes any free one.  [default: 8742, or any if that is taken]",
+    ),
+]
+BrowserOption = Annotated[bool, typer.Option(help="Open the page in the default browser, or only print its address.")]
 
 
 def console(
     scenario: Annotated[
         str | None, typer.Argument(help="A scenario's TOML file, or the name of a bundled one.")
     ] = None,
-    name: Annotated[str | None, typer.Option(metavar="N", help="Instead, watch what grouser serve runs.")] = None,
+    name: Annotated[
+        str | None, typer.Option(metavar="N", help="Watch this served simulator instead of running a scenario.")
+    ] = None,
     port: PortOption = None,
-    instructor_port: PortOption = None,
+    instructor_port: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=65535, metavar="P", help="The instructor's port.  [default: 8743, or any if that is taken]"
+        ),
+    ] = None,
     browser: BrowserOption = True,
     guide: Annotated[
-        list[str] | None, typer.Option(metavar="ROVER", help="A rover for an operator to guide. May be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="ROVER",
+            help="A rover to guide. May be repeated.  [default: the first, and any autonomous or external one]",
+        ),
     ] = None,
     map_resolution: Annotated[
-        float | None, typer.Option(metavar="M", help="The size of a cell of the operator's orbital map.")
+        float | None,
+        typer.Option(
+            metavar="M",
+            help="The cell size of the operator's orbital map, in m.  "
+            "[default: that of drive.orbital_map, else 1, or 1/50 of a smaller terrain]",
+        ),
     ] = None,
     out: OutOption = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Guide rovers from the browser: see, drive, choose routes and answer their questions."""
+    """Guide rovers from the browser: see, drive, choose routes and answer their requests.
+
+    `--json` prints the run's summary, or with `--name` only that `name`.
+    """
     if (scenario is None) == (name is None):
         raise InputError("give a scenario, as in grouser console moon-traverse, or else --name N to watch a served one")
     if name is not None and (out or overrides):
@@ -63,11 +90,11 @@ def console(
 
 
 def debrief(
-    run: Annotated[str, typer.Argument(help="An id, a run's folder, or last.")] = "last",
+    run: Annotated[str, typer.Argument(help="A run's id, its folder, or `last`.")] = "last",
     port: PortOption = None,
     browser: BrowserOption = True,
 ) -> None:
-    """Scrub through a finished run in the browser: in 3D, with its pictures, plots, faults and decisions."""
+    """Review a finished run in the browser: in 3D, with its pictures, plots, faults and decisions."""
     from grouser.console.debrief import DebriefController
 
     with _server({"operator": port}) as server, contextlib.suppress(KeyboardInterrupt):

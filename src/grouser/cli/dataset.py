@@ -22,26 +22,57 @@ from grouser.support.files import user_path
 def dataset(
     scenario: ScenarioArgument,
     layout: Annotated[str, typer.Option("--format", metavar="kitti|euroc|tum|coco", help="The files' layout.")],
-    frames: Annotated[int, typer.Option(metavar="N", help="How many, in all the sequences together.")],
+    frames: Annotated[
+        int, typer.Option(metavar="N", help="The number of frames in all sequences together, up to a million.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset's folder.")],
     overrides: SetOption = None,
-    rate: Annotated[float | None, typer.Option(metavar="HZ", help="Frames a second.  [default: the camera's]")] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(metavar="HZ", help="Frames a second from time 0, from 0.001 to 120.  [default: the camera's]"),
+    ] = None,
     scatter: Annotated[
         float | None,
-        typer.Option(metavar="METRES", help="Do not drive, but put the rover down within this radius for each frame."),
+        typer.Option(
+            metavar="METRES",
+            help="Instead of driving, place the rover for each frame within this radius of its start, on any heading.",
+        ),
     ] = None,
-    sequences: Annotated[int, typer.Option(metavar="K", help="Worlds that share the frames, each with its seed.")] = 1,
+    sequences: Annotated[
+        int,
+        typer.Option(
+            metavar="K", help="The number of sequences. Sequence k has the scenario's seed + k, and so its own ground."
+        ),
+    ] = 1,
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="sun|soil|KEY=LAW", help="Draw this anew for each sequence. May be repeated."),
+        typer.Option(
+            metavar="sun|soil|KEY=LAW",
+            help="Draw this for each sequence: `sun` (any azimuth, 3° to 60° high), `soil` (any named one), or a key"
+            " with a sweep's distribution. May be repeated.",
+        ),
     ] = None,
-    camera: Annotated[str | None, typer.Option(metavar="NAME", help="The left camera, which the truth is of.")] = None,
-    rover: Annotated[str | None, typer.Option(metavar="NAME", help="Whose sensors.  [default: the first]")] = None,
-    workers: Annotated[int | None, typer.Option(help="Local processes.  [default: one for each core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster.")] = None,
+    camera: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The left camera, which the ground truth is for. Its stereo partner is exported too.  "
+            "[default: the depth stream's; KITTI and EuRoC prefer one with a partner]",
+        ),
+    ] = None,
+    rover: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The rover whose sensors are exported.  [default: the first]")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="The number of local processes.  [default: one per core]")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster, which needs no shared disk.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Export pictures, lidar and IMU with their truth, in a public dataset's layout. The same command resumes."""
+    """Export images, lidar and IMU with ground truth, in a public dataset's layout. The same command resumes.
+
+    `--json` prints `frames`, `sequences`, `shortfalls`, `notes`, `format`, `resumed` and `dataset_dir`.
+    """
     from grouser.studies.dataset.options import Options
 
     laws = {one.strip().lower(): None for one in vary or () if not all(one.partition("=")[:2])}

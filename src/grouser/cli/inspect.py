@@ -19,8 +19,17 @@ if TYPE_CHECKING:
 FileArgument = Annotated[
     str, typer.Argument(help="An elevation file, a Gazebo world, a rover's file or a scenario; or a bundled name.")
 ]
-PlotOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the terrain's relief and slope.")]
-WriteOption = Annotated[bool, typer.Option("--write", help="Start a rover model's file of overrides, beside it.")]
+PlotOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="PNG",
+        help="Draw the terrain's relief and slope, with voids, rocks, rovers, routes and objects. It replaces an"
+        " earlier plot, but no other file.",
+    ),
+]
+WriteOption = Annotated[
+    bool, typer.Option("--write", help="Write a rover model's file of overrides, `NAME.grouser.toml`, beside it.")
+]
 
 
 def inspect(
@@ -30,7 +39,16 @@ def inspect(
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what Grouser reads in a terrain, rover or scenario file, and what it assumes."""
+    """Show what Grouser reads in a terrain, rover or scenario file, and what it assumes.
+
+    For a terrain, `--json` prints `size` (null for ground with no edge, whose other figures are of the middle 100 m),
+    the file's own `elevation_min` and `elevation_max`, `nodata_cells`, `planet`, `format`, `file_cells`, `cell_size`,
+    the origin's `latitude_deg` and `longitude_deg`, `north_deg` (true north, clockwise from y), `slope_median_deg`,
+    `slope_p95_deg` and `notes`. A Gazebo world adds `world`, and a scenario adds `rover`, `rovers` and `objects`.
+
+    For a rover, it prints `name`, `kind`, `mass`, `wheelbase`, `track`, `wheels`, `differential`, `joints`, `arms`,
+    `grippers`, `cameras`, `devices`, `topics` and `assumptions`.
+    """
     kind, changes = _kind(file), parse_overrides(overrides)
     if plot and kind == "rover":
         raise InputError(f"--plot draws a terrain, and {file} is a rover; leave it out")

@@ -12,8 +12,10 @@ from grouser.support.files import write_new
 
 
 def new(
-    name: Annotated[str, typer.Argument(help="The file to write. It gets .toml if it lacks it.")],
-    source: Annotated[str | None, typer.Option("--from", metavar="SCENARIO", help="Start from this scenario.")] = None,
+    name: Annotated[str, typer.Argument(help="The file to write. `.toml` is added if it is missing.")],
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="SCENARIO", help="Copy this scenario instead of the template.")
+    ] = None,
     rover: Annotated[str | None, typer.Option(metavar="NAME", help="Write a bundled rover's file instead.")] = None,
 ) -> None:
     """Write a commented scenario, or a rover, to edit."""

@@ -9,16 +9,19 @@ from grouser.support.errors import InputError
 
 
 def pilot(
-    name: Annotated[str, typer.Option(metavar="N", help="The name that grouser serve was given.")] = "default",
+    name: Annotated[str, typer.Option(metavar="N", help="The name that `grouser serve` was given.")] = "default",
     rover_name: Annotated[
-        str | None, typer.Option("--rover", metavar="NAME", help="Which of several rovers. By default, the first.")
+        str | None, typer.Option("--rover", metavar="NAME", help="The rover to drive.  [default: the first]")
     ] = None,
     goal: Annotated[
-        tuple[float, float] | None, typer.Option(metavar="X Y", help="Drive here instead of to the scenario's goal.")
+        tuple[float, float] | None, typer.Option(metavar="X Y", help="The goal, in m.  [default: the scenario's]")
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Drive a served rover to its goal with the bundled autonomy, as a process of its own."""
+    """Drive a served rover to its goal with the bundled autonomy, as a separate process.
+
+    `--json` prints the pilot's last status, with `activity`, `reason`, `time` and the estimated `position`.
+    """
     import grouser
     from grouser.autonomy.pilot import Pilot
     from grouser.autonomy.swapping.parts import served_parts

@@ -15,13 +15,18 @@ def render(
     scenario: ScenarioArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the pictures.")],
     overrides: SetOption = None,
-    time: Annotated[float, typer.Option(metavar="SECONDS", help="Drive for this long first.")] = 0.0,
-    chase: Annotated[bool, typer.Option("--chase", help="Add chase.png, a view of the rover from outside.")] = False,
-    rover: Annotated[str | None, typer.Option(metavar="NAME", help="Whose cameras.  [default: the first]")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace pictures that are already there.")] = False,
+    time: Annotated[float, typer.Option(metavar="SECONDS", help="Drive for this long first, up to 86,400 s.")] = 0.0,
+    chase: Annotated[bool, typer.Option("--chase", help="Add `chase.png`, a view of the rover from outside.")] = False,
+    rover: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The rover whose cameras are rendered.  [default: the first]")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that already exist.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write one frame of every camera of a rover, with depth, labels and calibrations."""
+    """Write one frame of every camera of a rover, with depth, labels and calibrations.
+
+    `--json` prints what `cameras.json` holds.
+    """
     if not (math.isfinite(time) and 0 <= time <= 86_400):
         raise InputError(f"--time: must be from 0 to 86400 seconds, not {time:g}")
     from grouser.simulation.scenario import load_scenario

@@ -20,21 +20,40 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test a whee
 
 CsvOption = Annotated[Path | None, typer.Option("--csv", help="Write the table to this new CSV file.")]
 PlotOption = Annotated[Path | None, typer.Option("--plot", help="Draw the result in this new PNG, SVG or PDF file.")]
-SoilOption = Annotated[str | None, typer.Option(help="A soil's name, or a soil file.  [default: lunar-nominal]")]
-ContactOption = Annotated[str | None, typer.Option(help="soft, bekker, point or rigid.  [default: soft]")]
+SoilOption = Annotated[
+    str | None, typer.Option(help="A soil's name or file.  [default: the scenario's, else lunar-nominal]")
+]
+ContactOption = Annotated[
+    str | None,
+    typer.Option(help="The contact model: `soft`, `bekker`, `point` or `rigid`.  [default: the rover's, else soft]"),
+]
 GrouserCountOption = Annotated[
-    int | None, typer.Option(help="How many grousers.  [default: 20, if they have a height]")
+    int | None, typer.Option(help="The number of grousers.  [default: 20, if they have a height]")
 ]
 
-StiffnessOption = Annotated[float | None, typer.Option(help="A flexible wheel's radial stiffness, in N/m.")]
+StiffnessOption = Annotated[
+    float | None, typer.Option(help="A flexible wheel's radial stiffness, in N/m.  [default: rigid]")
+]
 SlipRadiusOption = Annotated[
-    str | None, typer.Option(help="What slip refers to: rim, middle or tips of the grousers, or m.  [default: rim]")
+    str | None,
+    typer.Option(
+        help="The radius that slip refers to: `rim`, the grousers' `middle` or `tips`, or a number in m.  "
+        "[default: rim]"
+    ),
 ]
 
-_Scenario = Annotated[str | None, typer.Argument(help="A scenario whose rover, world and physics are to be used.")]
-_Rover = Annotated[str | None, typer.Option(help="A bundled rover, or a rover's file.  [default: rocker-bogie]")]
-_Planet = Annotated[str | None, typer.Option(help="moon, mars or earth.  [default: moon]")]
-_Speed = Annotated[float | None, typer.Option(help="Commanded, in m/s.  [default: 2/3 of a wheel's radius a second]")]
+_Scenario = Annotated[
+    str | None, typer.Argument(help="A scenario whose rover, world and physics are used. The rig supplies the ground.")
+]
+_Rover = Annotated[
+    str | None,
+    typer.Option(help="A bundled rover's name, or a rover's file.  [default: the scenario's, else rocker-bogie]"),
+]
+_Planet = Annotated[str | None, typer.Option(help="`moon`, `mars` or `earth`.  [default: the scenario's, else moon]")]
+_Speed = Annotated[
+    float | None,
+    typer.Option(help="The commanded speed, in m/s.  [default: the scenario's, else 2/3 of a wheel's radius a second]"),
+]
 
 _SCENARIO_KEYS = {
     "rover": "rover.model",
@@ -65,28 +84,50 @@ def show_table(table: "ResultTable", csv: Path | None, plot: Path | None, as_jso
 
 @app.command()
 def wheel(
-    radius: Annotated[float, typer.Option(help="Of the rim, without grousers, in m.")] = 0.15,
-    width: Annotated[float, typer.Option(help="In m.")] = 0.15,
+    radius: Annotated[
+        float, typer.Option(help="The rim's radius without grousers, in m. Sinkage refers to this rim.")
+    ] = 0.15,
+    width: Annotated[float, typer.Option(help="The wheel's width, in m.")] = 0.15,
     load: Annotated[float, typer.Option(help="The vertical load, in N.")] = 37.8,
     soil: SoilOption = None,
     contact: ContactOption = None,
-    grouser_height: Annotated[float, typer.Option(help="In m.")] = 0.0,
+    grouser_height: Annotated[
+        float, typer.Option(help="The grousers' height, in m. Only the `soft` and `rigid` contacts use grousers.")
+    ] = 0.0,
     grouser_count: GrouserCountOption = None,
     slip_angle_deg: Annotated[float, typer.Option(help="How far the wheel points to the left of its travel.")] = 0.0,
     slip: Annotated[
-        list[float] | None, typer.Option(help="From -1 (locked) to 1 (spinning). May be repeated.  [default: 0 to 0.9]")
+        list[float] | None,
+        typer.Option(
+            help="The slip along the wheel's heading, from -1 (locked) to 1 (spinning). At 1, a `soft` wheel keeps "
+            "digging and is read after 14 turns. May be repeated.  [default: 0 to 0.9]"
+        ),
     ] = None,
-    planet: Annotated[str, typer.Option(help="earth, moon or mars: sets the soil's weight, not the load.")] = "earth",
-    passes: Annotated[int, typer.Option(help="Run this often along one track, and measure the last pass.")] = 1,
-    step: Annotated[float | None, typer.Option(help="The time step, in s.  [default: a scenario's]")] = None,
-    rim_points: Annotated[int | None, typer.Option(help="Of the stress integral.  [default: a scenario's]")] = None,
+    planet: Annotated[
+        str,
+        typer.Option(
+            help="`earth`, `moon` or `mars`. It sets the soil's weight and scales its parameters, but not the load."
+        ),
+    ] = "earth",
+    passes: Annotated[
+        int, typer.Option(help="Make this many passes in one track, up to 20, and measure the last.")
+    ] = 1,
+    step: Annotated[float | None, typer.Option(help="The time step, in s.  [default: 0.005]")] = None,
+    rim_points: Annotated[
+        int | None, typer.Option(help="The number of points in the stress integral.  [default: 12]")
+    ] = None,
     stiffness: StiffnessOption = None,
     slip_radius: SlipRadiusOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Pull, side force, torque and sinkage of one wheel at each slip."""
+    """Measure one wheel's drawbar pull, side force, torque and sinkage at each slip.
+
+    Forces are in the wheel's frame, with side force positive to the left. `--json` prints a list of `slip`,
+    `drawbar_pull`, `side_force`, `torque` and `sinkage`. The CSV file also holds the set-up, so that `calibrate soil`
+    can read it.
+    """
     from dataclasses import asdict
 
     from grouser.studies.result_table import check_outputs
@@ -115,17 +156,24 @@ def slope(
     contact: ContactOption = None,
     speed: _Speed = None,
     slope_deg: Annotated[
-        list[float] | None, typer.Option(help="Test this slope. May be repeated.  [default: find the steepest]")
+        list[float] | None,
+        typer.Option(help="Test this slope, from -60 (downhill) to 60. May be repeated.  [default: find the steepest]"),
     ] = None,
-    direction: Annotated[str, typer.Option(help="uphill, across or both.")] = "both",
-    max_slip: Annotated[float, typer.Option(help="The most slip that passes.")] = 0.8,
-    max_drift_deg: Annotated[float, typer.Option(help="The widest angle of course to heading that passes.")] = 30.0,
+    direction: Annotated[str, typer.Option(help="`uphill`, `across` or `both`.")] = "both",
+    max_slip: Annotated[float, typer.Option(help="The greatest mean wheel slip that passes.")] = 0.8,
+    max_drift_deg: Annotated[
+        float, typer.Option(help="The greatest angle between course and heading that passes.")
+    ] = 30.0,
     assignments: SetOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """A rover's slip and power on slopes, and the steepest that it takes uphill and across."""
+    """Measure a rover's slip and power on slopes, and find the steepest that it manages uphill and across.
+
+    `--json` prints `steepest_deg` for each direction that was searched, `max_slip`, `max_drift_deg`, `readings` and
+    `notes`.
+    """
     from grouser.studies.result_table import check_outputs
     from grouser.studies.slope_rig import SlopeTest, run_slopes
     from grouser.support.settings import validate
@@ -146,15 +194,22 @@ def step(
     contact: ContactOption = None,
     speed: _Speed = None,
     height: Annotated[
-        list[float] | None, typer.Option(help="Test this step, in m. May be repeated.  [default: find the highest]")
+        list[float] | None,
+        typer.Option(help="Test a step of this height, in m. May be repeated.  [default: find the highest]"),
     ] = None,
-    sides: Annotated[str, typer.Option(help="The rover's sides that meet it: both, one, or each in turn.")] = "each",
+    sides: Annotated[
+        str,
+        typer.Option(help="Which wheels meet the step: `both` sides, `one` (the left), or `each` of those in turn."),
+    ] = "each",
     assignments: SetOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The highest square step of rock that a rover climbs from level soil."""
+    """Find the highest square step of rock that a rover climbs from level soil.
+
+    `--json` prints `highest`, `readings` and `notes`.
+    """
     from grouser.studies.result_table import check_outputs
     from grouser.studies.step_rig import StepTest, run_steps
     from grouser.support.settings import validate
@@ -173,25 +228,41 @@ def escape(
     planet: _Planet = None,
     speed: _Speed = None,
     spin: Annotated[
-        list[float] | None, typer.Option(help="Embed it for so many s. May be repeated.  [default: 10, 120, 1200]")
+        list[float] | None,
+        typer.Option(help="The seconds of digging in, from 1 to 3,600. May be repeated.  [default: 10, 120, 1200]"),
     ] = None,
-    slope_deg: Annotated[float | None, typer.Option(help="Embed it by driving up this slope.")] = None,
-    load: Annotated[float | None, typer.Option(help="Embed it against this drawbar load, in N.")] = None,
+    slope_deg: Annotated[
+        float | None,
+        typer.Option(
+            help="Dig in by driving up this slope, of up to 45. It stays for the manoeuvres.  [default: level]"
+        ),
+    ] = None,
+    load: Annotated[float | None, typer.Option(help="Dig in against this drawbar load, in N.")] = None,
     load_share: Annotated[
-        float | None, typer.Option(help="The load, as a share of its weight.  [default: 1, or 0 on a slope]")
+        float | None,
+        typer.Option(
+            help="The drawbar load as a fraction of the weight, instead of `--load`.  [default: 1, or 0 on a slope]"
+        ),
     ] = None,
     manoeuvre: Annotated[
-        list[str] | None, typer.Option(help="back, forward, crab or wiggle. May be repeated.  [default: all]")
+        list[str] | None, typer.Option(help="`back`, `forward`, `crab` or `wiggle`. May be repeated.  [default: all]")
     ] = None,
     max_travel: Annotated[
-        float | None, typer.Option(help="Give up after this wheel travel, in m.  [default: 10 times the way out]")
+        float | None,
+        typer.Option(
+            help="Give up a manoeuvre after this wheel travel, up to 1,000 m.  [default: 10 times the way out]"
+        ),
     ] = None,
     assignments: SetOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Embed a rover in the soil, and find which manoeuvres free it, and at what cost."""
+    """Embed a rover in the soil, and find which manoeuvres free it, and at what cost.
+
+    `--json` prints `slope_deg`, `load`, `way_out` (the progress that counts as freed), `max_travel`, the `cheapest`
+    manoeuvre for each spin, `readings` (which add `slip`, `belly_bears` and `freed` to the table) and `notes`.
+    """
     from grouser.studies.escape_rig import EscapeTest, run_escapes
     from grouser.studies.result_table import check_outputs
     from grouser.support.settings import validate
@@ -210,16 +281,27 @@ def odometry(
     soil: SoilOption = None,
     planet: _Planet = None,
     speed: _Speed = None,
-    course: Annotated[str, typer.Option(help="loop, or slope.")] = "loop",
-    length: Annotated[float | None, typer.Option(help="In m.  [default: 60 for a loop, 10 for a slope]")] = None,
-    slope_deg: Annotated[float | None, typer.Option(help="Of the slope.  [default: 15]")] = None,
-    runs: Annotated[int, typer.Option(help="Each has the next seed, and its own Sun.")] = 1,
+    course: Annotated[str, typer.Option(help="`loop` (a square) or `slope`.")] = "loop",
+    length: Annotated[
+        float | None,
+        typer.Option(help="The course's length, from 1 to 2,000 m.  [default: 60 for a loop, 10 for a slope]"),
+    ] = None,
+    slope_deg: Annotated[
+        float | None, typer.Option(help="The slope of `--course slope`, up to 40.  [default: 15]")
+    ] = None,
+    runs: Annotated[
+        int, typer.Option(help="The number of runs. Each has the next seed, and its own Sun from 10° to 60° high.")
+    ] = 1,
     assignments: SetOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """The errors of wheel odometry and of the bundled localiser, round a loop or up a slope."""
+    """Measure the errors of wheel odometry and of the bundled localiser, round a loop or up a slope.
+
+    `--json` prints `runs`, `notes`, and the `median` and `worst` of `error_per_distance`, `error_per_wheels` and
+    `closed_per_open`.
+    """
     from grouser.studies.odometry_rig import OdometryTest, run_odometry
     from grouser.studies.result_table import check_outputs
     from grouser.support.settings import validate

@@ -20,15 +20,21 @@ _FIGURES = {
 
 def guidance(
     scenario: Annotated[
-        str | None, typer.Argument(help="An autonomous scenario.  [default: a crater in the way]")
+        str | None, typer.Argument(help="An autonomous scenario.  [default: generated ground with a crater in the way]")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="How many worlds.")] = 20,
-    first_seed: Annotated[int, typer.Option(min=0, max=2**62)] = 101,
-    workers: Annotated[int | None, typer.Option(min=1, max=256, help="Processes.  [default: one a core]")] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=10_000, help="The number of worlds, up to 10,000.")] = 20,
+    first_seed: Annotated[int, typer.Option(min=0, max=2**62, help="The seed of the first world.")] = 101,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="The number of processes, up to 256.  [default: one per core]")
+    ] = None,
     overrides: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Drive the same worlds by the pilot alone, and with a scripted operator who answers its requests."""
+    """Drive the same worlds by the pilot alone, and with a scripted operator who answers its requests.
+
+    `--json` prints `seeds`, `failures`, `compared` (the seeds on which neither failed), `distance`, `energy`, the
+    solver's `iterations` and `runs`.
+    """
     from grouser.studies.guided_routes import run_pairs, summarise
 
     pairs, chosen = [], range(first_seed, first_seed + seeds)

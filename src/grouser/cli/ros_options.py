@@ -10,14 +10,20 @@ if TYPE_CHECKING:
 
 _ROS_ARGS = "--ros-args"
 
-Ros2Option = Annotated[bool, typer.Option("--ros2", help="Be a ROS 2 node too, on this machine.")]
-NetworkOption = Annotated[bool, typer.Option("--ros2-network", help="Open the node to the whole network.")]
-NamespaceOption = Annotated[str, typer.Option(metavar="NS", help="Put the node under /NS.")]
+Ros2Option = Annotated[
+    bool, typer.Option("--ros2", help="Also act as a ROS 2 node, which only this machine can reach.")
+]
+NetworkOption = Annotated[bool, typer.Option("--ros2-network", help="Open the ROS 2 node to the whole network.")]
+NamespaceOption = Annotated[str, typer.Option(metavar="NS", help="Put the node and all its topics under `/NS`.")]
 ViaOption = Annotated[
-    Literal["rclpy", "dds"] | None, typer.Option(help="Join ROS 2 through its rclpy, or through Grouser's own DDS.")
+    Literal["rclpy", "dds"] | None,
+    typer.Option(help="Join ROS 2 through your `rclpy`, or through Grouser's own `dds`.  [default: rclpy, if usable]"),
 ]
 RosArgsOption = Annotated[
-    list[str] | None, typer.Option(_ROS_ARGS, metavar="...", help="Remaps and parameters, as for any ROS 2 node.")
+    list[str] | None,
+    typer.Option(
+        _ROS_ARGS, metavar="...", help="Remaps and parameters as for any ROS 2 node, up to `--` or the end of the line."
+    ),
 ]
 
 

@@ -23,12 +23,21 @@ from grouser.records.outcomes import OUTCOMES
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
 OutOption = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The run's folder. By default, a new one in ./runs.")
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="The run's folder, which must not hold a run yet.  [default: a new one in ./runs or GROUSER_RUNS]",
+    ),
 ]
 ExpectOption = Annotated[
-    str | None, typer.Option(metavar="OUTCOME", help="Exit with 1 on any other outcome, or if [require] is missed.")
+    str | None,
+    typer.Option(
+        metavar="OUTCOME", help="Exit with 1 on any other outcome, or if a requirement of `[require]` is missed."
+    ),
 ]
-RecordOption = Annotated[bool, typer.Option("--record", help="Keep sensors and commands in recording.mcap.")]
+RecordOption = Annotated[
+    bool, typer.Option("--record", help="Record the sensors and commands in the run's `recording.mcap`.")
+]
 _PRINTED_OBJECTS, _PRINTED_FAULTS = 8, 20
 
 
@@ -40,7 +49,10 @@ def run(
     expect: ExpectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a scenario, and keep its results in a folder."""
+    """Run a scenario, and keep its results in a folder.
+
+    `--json` prints the run's summary, as in its `summary.json`.
+    """
     check_outcome_name(expect)
     from grouser.simulation.scenario import load_scenario
 

@@ -13,7 +13,7 @@ from grouser.support.errors import GrouserError, InputError, unknown_name
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Look up past runs and what was decided in them.")
 
-_NAMING = "An id, a run's folder, or last."
+_NAMING = "A run's id, its folder, or `last`."
 RunArgument = Annotated[str, typer.Argument(help=_NAMING)]
 _SHOWN_EVENTS = 40
 _NAMED_DIFFERENCES = 5
@@ -21,10 +21,15 @@ _NAMED_DIFFERENCES = 5
 
 @app.command("list")
 def list_runs(
-    last: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="Only the newest N.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, max=10**9, metavar="N", help="List only the newest N.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the runs, oldest first."""
+    """List the runs, oldest first.
+
+    `--json` prints a list with each run's `id`, `outcome`, `success`, `run_dir`, `name`, `rover`, `planet`, `seed`,
+    `driver`, `started`, `sim_time`, `distance`, `energy`, `mean_slip`, `mean_sinkage`, `collisions` and
+    `position_error`.
+    """
     from grouser.records.history import History
 
     with History() as history:
@@ -41,10 +46,13 @@ def list_runs(
 @app.command()
 def show(
     run: RunArgument = "last",
-    everything: Annotated[bool, typer.Option("--all", help="Show every event, and not only the last ones.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Show every event.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a run's results, its decisions and its events."""
+    """Show a run's results, its decisions and its last 40 events.
+
+    `--json` prints the keys of `runs list`, with `summary`, `scenario`, `decisions` and `events`.
+    """
     from grouser.records.history import History
     from grouser.records.summary import run_rows
 
@@ -74,7 +82,10 @@ def show(
 
 @app.command()
 def compare(runs: Annotated[list[str], typer.Argument(help=_NAMING)], as_json: JsonOption = False) -> None:
-    """Set two or more runs side by side: their results, and the scenario keys that differ."""
+    """Compare two or more runs: their results, and the scenario keys that differ.
+
+    Keys that were changed during a run count too. `--json` prints `runs` and `differences`.
+    """
     if len(runs) < 2:
         raise InputError("runs compare: give two or more runs, as in grouser runs compare 1 2")
     from grouser.records.comparison import compare_runs, comparison_rows
@@ -91,7 +102,12 @@ def compare(runs: Annotated[list[str], typer.Argument(help=_NAMING)], as_json: J
 
 @app.command()
 def replay(run: RunArgument = "last", as_json: JsonOption = False) -> None:
-    """Simulate a run again from its logged inputs, and check that every rover and object goes the same way."""
+    """Simulate a run again from its logged inputs, and check that every rover and object goes the same way.
+
+    It exits with 1 if any differs. `--json` prints `identical`, the largest `deviation` in m, `sim_time`, the first
+    rover's `distance`, `energy` and `final_position`, and `rovers` and `objects` by name, each with its own `identical`
+    and `deviation`.
+    """
     from grouser.records.history import History
 
     with History() as history:
@@ -127,16 +143,22 @@ def _differences(result: dict[str, Any]) -> str:
 
 @app.command()
 def export(
-    runs: Annotated[list[str] | None, typer.Argument(help=f"{_NAMING} By default, all runs.")] = None,
-    table: Annotated[str | None, typer.Option(metavar="NAME", help="runs, rovers, events or decisions.")] = None,
+    runs: Annotated[list[str] | None, typer.Argument(help=f"{_NAMING}  [default: all runs]")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Export only `runs`, `rovers`, `events` or `decisions`.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="A new .csv or .json file, or a folder for a CSV of each table.")
+        Path | None,
+        typer.Option(
+            metavar="PATH", help="A new `.csv` or `.json` file, or a folder for a CSV of each table.  [default: stdout]"
+        ),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write runs, their rovers' results, their events and their decisions as CSV or JSON.
 
-    One CSV holds one table: by default the list of runs, or the events of the runs that are named.
+    One CSV holds one table: by default `runs`, or the `events` of the runs that are named. Text that a spreadsheet
+    would take for a formula gets a leading `'`. `--json` prints each table as a list of rows.
     """
     from grouser.records.export import COLUMNS, table_csv, table_rows
     from grouser.records.history import History

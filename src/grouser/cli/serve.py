@@ -15,23 +15,35 @@ from grouser.support.errors import GrouserError, InputError
 def serve(
     scenario: ScenarioArgument,
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Your stack, to start and to end with.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- COMMAND...]", help="Your software's command. The server starts it, and the two end together."
+        ),
     ] = None,
-    name: Annotated[str, typer.Option(metavar="N", help="The name that clients connect to.")] = "default",
-    lockstep: Annotated[bool, typer.Option("--lockstep", help="Move time only while a client waits.")] = False,
+    name: Annotated[
+        str, typer.Option(metavar="N", help="The name that clients connect to. Several names can be served at once.")
+    ] = "default",
+    lockstep: Annotated[
+        bool, typer.Option("--lockstep", help="Advance time only while a client waits, instead of in real time.")
+    ] = False,
     ros2: ros_options.Ros2Option = False,
     ros2_network: ros_options.NetworkOption = False,
     ros2_namespace: ros_options.NamespaceOption = "",
     ros2_via: ros_options.ViaOption = None,
     ros_args: ros_options.RosArgsOption = None,
-    once: Annotated[bool, typer.Option("--once", help="End the run when its driving client leaves.")] = False,
+    once: Annotated[
+        bool, typer.Option("--once", help="End the run when the last client that commanded a motor has left.")
+    ] = False,
     out: OutOption = None,
     record: RecordOption = False,
     overrides: SetOption = None,
     expect: ExpectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Hand a scenario's rover to other processes, and keep the run in a folder."""
+    """Serve a scenario's rovers to other processes, and keep the run in a folder.
+
+    Every ROS option implies `--ros2`. `--json` prints the run's summary.
+    """
     from grouser.links.discovery import Claim
     from grouser.links.pipe import load_iceoryx
     from grouser.simulation.serving.stack_process import check_command

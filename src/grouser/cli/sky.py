@@ -26,22 +26,66 @@ if TYPE_CHECKING:
 
 def sky(
     scenario: ScenarioArgument,
-    hours: Annotated[float | None, typer.Option(metavar="H", help="From world.time.  [default: a solar day]")] = None,
-    step: Annotated[float | None, typer.Option(metavar="SECONDS", help="Between two times.")] = None,
+    hours: Annotated[
+        float | None,
+        typer.Option(metavar="H", help="The span from `world.time`, up to ten years.  [default: a solar day]"),
+    ] = None,
+    step: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="The time between rows, for up to 600,000 rows.  "
+            "[default: 3600 on the Moon, else 600; less for a short span]",
+        ),
+    ] = None,
     overrides: SetOption = None,
-    at: Annotated[str | None, typer.Option(metavar="X,Y", help="The place.  [default: the rover's start]")] = None,
-    at_deg: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Or its latitude and longitude.")] = None,
-    rover: Annotated[str | None, typer.Option(metavar="NAME", help="Or this rover's start.")] = None,
-    height: Annotated[float, typer.Option(metavar="METRES", help="Above the ground.")] = 1.0,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every row.")] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="PNG", help="Draw the tracks and a timeline.")] = None,
-    maps: Annotated[Path | None, typer.Option(metavar="DIR", help="Write maps of the site as GeoTIFF and PNG.")] = None,
-    size: Annotated[float | None, typer.Option(metavar="METRES", help="Map a square about the place instead.")] = None,
-    cell: Annotated[float | None, typer.Option(metavar="METRES", help="Of the maps.  [default: the file's]")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that are already there.")] = False,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y", help="The observer's position, in m.  [default: the first rover's start]"),
+    ] = None,
+    at_deg: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="The observer's latitude and longitude, instead of `--at`.")
+    ] = None,
+    rover: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Observe from this rover's start, instead of `--at`.")
+    ] = None,
+    height: Annotated[
+        float, typer.Option(metavar="METRES", help="The height above the ground, for the maps too.")
+    ] = 1.0,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the rows of `--json` as CSV.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="Draw the tracks against the skyline, and a timeline.")
+    ] = None,
+    maps: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Write `sunlit`, `longest_darkness` and `earth_visible`, each as GeoTIFF and PNG."
+        ),
+    ] = None,
+    size: Annotated[
+        float | None,
+        typer.Option(
+            metavar="METRES",
+            help="Map a square with this side round the observer.  [default: the whole site, else 500]",
+        ),
+    ] = None,
+    cell: Annotated[
+        float | None,
+        typer.Option(
+            metavar="METRES",
+            help="The maps' cell size, for up to 4.2 million cells.  [default: the file's, else 1/500 of the side]",
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace files that already exist.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the Sun and the Earth against the skyline over time, and map a site's light."""
+    """Show the Sun and the Earth against the skyline over time, and map a site's light.
+
+    `--json` prints a row for each time, with `time`, `utc`, `sun_elevation_deg`, `sun_azimuth_deg` (clockwise from true
+    north), `sun_skyline_deg`, `sunlit` (the fraction of the disc above the skyline) and `irradiance` (W/m² above the
+    air). From the Moon or Mars, it has the same for the Earth in `earth_elevation_deg`, `earth_azimuth_deg`,
+    `earth_skyline_deg` and `earth_share`, with `earth_visible` and `earth_distance`; elsewhere those are null.
+    """
     if not 0 <= height <= 10_000:
         raise InputError(f"--height: must be from 0 to 10,000 m above the ground, not {height:g}")
     if plot and plot.suffix.lower() != ".png":

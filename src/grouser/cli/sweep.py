@@ -20,16 +20,29 @@ _COMPARED = ("sim_time", "distance", "energy", "least_charge")  # printed for ea
 def sweep(
     study: Annotated[Path, typer.Argument(help="A study's TOML file.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The sweep's folder. By default, one in ./runs/sweeps.")
+        Path | None,
+        typer.Option(metavar="DIR", help="The sweep's folder.  [default: one in runs/sweeps, named for the study]"),
     ] = None,
-    workers: Annotated[int | None, typer.Option(help="Local processes.  [default: one for each core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster.")] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(help="The number of local single-threaded processes, up to 1,024.  [default: one per core]"),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this running Dask cluster instead of local processes.")
+    ] = None,
     overrides: SetOption = None,
-    retry: Annotated[bool, typer.Option("--retry", help="Do again the runs that gave no summary.")] = False,
-    show: Annotated[int | None, typer.Option(metavar="RUN", help="Print that run's scenario, and run nothing.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="Repeat the `failed`, `invalid` and `crashed` runs.")] = False,
+    show: Annotated[
+        int | None, typer.Option(metavar="RUN", help="Only print the scenario of the run with this number.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a scenario over grids and distributions of its keys. The same command resumes."""
+    """Run a scenario over grids and distributions of its keys. The same command resumes.
+
+    `--set` adds to the study's `[set]`. `--json` prints `runs`, `finished`, `resumed`, `outcomes`, `success` (`rate`
+    and `interval`), `rovers`, `figures`, `points`, `comparisons`, `faults` (runs that gave no summary), `notes`,
+    `table`, `report` and `sweep_dir`; and where they apply, `parts`, `oracle` and `windows`.
+    """
     from grouser.simulation.scenario import scenario_tables
     from grouser.studies.sweep.plan import SweepPlan
     from grouser.studies.sweep.sweep import run_sweep

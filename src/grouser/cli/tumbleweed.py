@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from grouser.studies.tumbleweed.drop_rig import DropRig
 
 RoverOption = Annotated[str | None, typer.Option(help="A Tumbleweed's TOML file.  [default: the bundled one]")]
-SlopeOption = Annotated[float | None, typer.Option(help="Of the ramp, which rises toward +x.  [default: 10]")]
+SlopeOption = Annotated[float | None, typer.Option(help="The slope of the ramp, which rises toward +x.  [default: 10]")]
 PlanetOption = Annotated[
-    str | None, typer.Option(help="mars, earth or moon: the gravity and the air.  [default: mars]")
+    str | None, typer.Option(help="`mars`, `earth` or `moon`, which sets the gravity and the air.  [default: mars]")
 ]
 
 _KEYS = {
@@ -42,24 +42,32 @@ def _rig(overrides: list[str] | None, **options: Any) -> "DropRig":
 
 def drop(
     rover: RoverOption = None,
-    height: Annotated[float | None, typer.Option(help="Of its lowest tip over the ramp, in m.  [default: 2]")] = None,
+    height: Annotated[
+        float | None, typer.Option(help="The lowest tip's height above the ramp, in m.  [default: 2]")
+    ] = None,
     slope_deg: SlopeOption = None,
     planet: PlanetOption = None,
-    damping: Annotated[float | None, typer.Option(help="Of a leg, in N s/m.  [default: the rover's]")] = None,
-    friction: Annotated[float | None, typer.Option(help="Of a tip.  [default: the rover's]")] = None,
-    duration: Annotated[float | None, typer.Option(help="In s.  [default: 8]")] = None,
+    damping: Annotated[float | None, typer.Option(help="A leg's damping, in N s/m.  [default: the rover's]")] = None,
+    friction: Annotated[
+        float | None, typer.Option(help="A tip's friction coefficient.  [default: the rover's]")
+    ] = None,
+    duration: Annotated[float | None, typer.Option(help="The simulated time, in s.  [default: 8]")] = None,
     rate: Annotated[float | None, typer.Option(help="Samples a second.  [default: 50]")] = None,
-    noise: Annotated[float, typer.Option(help="Add this RMS error to each coordinate, in m.")] = 0.0,
+    noise: Annotated[float, typer.Option(help="Add this RMS error to each coordinate of the track, in m.")] = 0.0,
     tip_mass: Annotated[
         list[float] | None,
-        typer.Option(help="Compare massless legs with point masses of this many kg. May be repeated."),
+        typer.Option(help="Instead of a track, compare massless legs with tips of this mass, in kg. May be repeated."),
     ] = None,
     overrides: SetOption = None,
     csv: CsvOption = None,
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Drop a Tumbleweed on a ramp, and track its centre of mass."""
+    """Drop a Tumbleweed on a ramp, and track its centre of mass.
+
+    `--json` prints rows of `time`, `x`, `y`, `z`, `speed`, `leg_force` and `mechanical_energy`; or with `--tip-mass`,
+    of `tip_mass`, `greatest_gap`, `cost` and `times_slower`.
+    """
     from grouser.studies.result_table import check_outputs
     from grouser.studies.tumbleweed.drop_rig import convergence_table, track_table
 
@@ -73,7 +81,12 @@ def drop(
 
 
 def tumbleweed(
-    track: Annotated[Path, typer.Argument(help="A table of the centre of mass's time, x, y and z in a drop test.")],
+    track: Annotated[
+        Path,
+        typer.Argument(
+            help="A table of the centre of mass's `time`, `x`, `y` and `z` (up), from before the first bounce."
+        ),
+    ],
     rover: RoverOption = None,
     slope_deg: SlopeOption = None,
     planet: PlanetOption = None,
@@ -82,7 +95,11 @@ def tumbleweed(
     plot: PlotOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Fit a Tumbleweed's leg damping and friction to a measured drop."""
+    """Fit a Tumbleweed's leg damping and friction to a measured drop.
+
+    `--json` prints `damping`, `friction`, their standard errors `damping_error` and `friction_error`, `misfit`,
+    `noise`, `fitted_time` and `notes`.
+    """
     from grouser.studies.result_table import check_outputs, figure_bytes
     from grouser.studies.tumbleweed.drop_fit import fit_drop, read_track
     from grouser.support.files import write_new

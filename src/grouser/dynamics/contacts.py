@@ -16,13 +16,18 @@ from grouser.support.mujoco_library import mujoco
 
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """In the world frame. The normal points at the rover, and the force acts on it."""
+    """An item of `sim.contacts`, in the world frame."""
 
     position: Floats
+    """The contact point."""
     normal: Floats
+    """The unit normal, pointing at the rover."""
     force: Floats
-    bodies: tuple[str, str]  # the rover's link, and "ground", "rock" or the name of what else it touches
+    """The force on the rover."""
+    bodies: tuple[str, str]
+    """The rover's link and what it touches, such as `("chassis", "rock")`."""
     depth: float
+    """The penetration depth."""
 
 
 def list_contacts(

@@ -19,43 +19,63 @@ _SLOWEST_SLIDE = 1e-4  # m/s: a floor under the speed that a tangential force is
 
 @dataclass(frozen=True, eq=False)
 class WheelState:
-    """A wheel where it is in the ground. Speeds are the hub's: along the ground, to the left, and out of it."""
+    """What a `wheel_force` plug-in is given."""
 
     wheel: Wheel
+    """The wheel."""
     time: float
-    position: Floats  # of the deepest point, in the world
+    """The simulated time."""
+    position: Floats
+    """Its deepest point, in the world."""
     normal: Floats
+    """The ground's normal there."""
     sinkage: float
+    """Its depth in the ground."""
     forward_speed: float
+    """The hub's speed along the ground."""
     side_speed: float
+    """The hub's speed to the left."""
     normal_speed: float
-    spin: float  # rad/s, positive when it rolls forward
+    """The hub's speed out of the ground."""
+    spin: float
+    """The angular speed, positive when rolling forward."""
     slip: float
+    """The slip ratio, from −1 to 1."""
 
 
 @dataclass(frozen=True)
 class WheelForce:
-    """What the ground does to a wheel: out of the ground, forward and to the left.
-
-    `torque` resists forward spin. Left out, it is the pull times the radius, as for a force at the rim.
-    """
+    """What a `wheel_force` plug-in returns: the ground's action on the wheel."""
 
     load: float
+    """The force out of the ground."""
     pull: float = 0.0
+    """The forward force."""
     side: float = 0.0
+    """The force to the left."""
     torque: float | None = None
+    """The torque against forward spin; by default, `pull` times the radius."""
 
 
 @dataclass(frozen=True, eq=False)
 class ContactPoint:
-    """A contact that a collision detector has found, in the world frame. The normal points at the rover."""
+    """What a `collision_detector` plug-in returns, in the world frame."""
 
     link: str
+    """The name of the rover's link."""
     position: Sequence[float] | Floats
+    """The contact point."""
     normal: Sequence[float] | Floats
-    depth: float  # of the overlap. A gap of a few mm, as a negative depth, keeps a sliding contact from chattering.
+    """The normal, pointing at the rover."""
+    depth: float
+    """The penetration depth.
+
+    Reporting gaps of a few mm, as negative depths, keeps a sliding contact from chattering.
+    """
     other: str = "obstacle"
+    """The name of what the link touches."""
     friction: float = 0.8
+    """The coefficient of friction."""
 
 
 WheelForceLaw = Callable[[WheelState], WheelForce]

@@ -14,10 +14,16 @@ from grouser.world.terrain.ruts import Ruts
 
 @dataclass(frozen=True)
 class WheelTruth:
-    slip: float  # from −1 (locked) to 1 (spinning)
-    sinkage: float  # below the undisturbed surface
-    load: float  # along the ground's normal
-    torque: float  # its motor's
+    """`sim.truth.wheels[NAME]`."""
+
+    slip: float
+    """The slip ratio, from −1 (locked) to 1 (spinning)."""
+    sinkage: float
+    """The depth below the undisturbed surface."""
+    load: float
+    """The force along the ground's normal."""
+    torque: float
+    """The motor's torque."""
 
 
 class Totals(NamedTuple):

@@ -15,15 +15,31 @@ from grouser.support.arrays import Array
 
 
 class RoverEnv(gymnasium.Env[Any, Array]):
-    """One step holds an action for `period` simulated seconds. The agent drives the first rover.
+    """A Gymnasium environment in which the agent drives a scenario's first rover.
 
-    The reward is the metres gained toward the next waypoint or the goal, or without one away from the start. `reward`
-    replaces that with a function of the simulation. With `truth=False` the observations are only what onboard software
-    has: the rover's sensors, and the goal that it was told.
+    It needs the `gym` extra, is registered as `Grouser-v0`, and has Gymnasium's `action_space`, `observation_space` and
+    `close`.
+
+    - `scenario`, `overrides`: as for `load_scenario`.
+    - `period`: the simulated seconds for which a step holds its action.
+    - `actions`: what the numbers from −1 to 1 mean. `drive` is speed and turn rate, as fractions of the motors' limit;
+      for a Tumbleweed, the lean along x and y and a brake that is on above 0.5. `motors` has one for each motor: a
+      fraction of a wheel's top speed, or of another joint's travel.
+    - `cameras`: the names of the cameras to observe.
+    - `truth`: `False` observes only the sensors and the mission.
+    - `reward`: a function of the `Simulation`, called after each step. The default is the metres gained toward the next
+      waypoint or the goal, or without one, away from the start.
+    - `render_mode`: `rgb_array` renders the rover from behind.
+    - `height_scan`: `True` for 9 x 9 true heights round a wheeled rover, or an array [..., 2] of metres forward and
+      left.
+    - `randomize`: what to draw uniformly from each episode's seed, unless a reset overrides it. `world.soil` takes a
+      list of soils. `world.soil.PARAMETER`, `terrain.slope_deg` (of `flat` terrain) and `mass_factor` (0.1 to 10, on
+      each link's mass and inertia) take `[least, most]`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 5}  # noqa: RUF012
     simulation: Simulation
+    """The current episode's simulation."""
 
     def __init__(
         self,
@@ -47,7 +63,11 @@ class RoverEnv(gymnasium.Env[Any, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """`seed` is the scenario's, and so lays out the ground; without it one is drawn. `options` are overrides."""
+        """Start an episode.
+
+        `seed` becomes the scenario's seed, and is otherwise drawn. `options` override scenario keys for this episode,
+        but must keep the rover, the cameras and the number of waypoints.
+        """
         super().reset(seed=seed)
         self._start(int(self.np_random.integers(2**31)) if seed is None else seed, options)
         return self._episode.observe(), self._episode.first_info()
@@ -57,7 +77,14 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         self.simulation = self._episode.simulation
 
     def step(self, action: Array) -> Transition:
+        """Apply an action.
+
+        An episode terminates when the rover reaches its goal or `Simulation.outcome` is set, and is truncated at the
+        scenario's `duration`. `info` has `outcome`, `time`, `seed`, `distance`, `energy`, `power` and `collisions`. The
+        last has `notes` and `reason` too, and the first and last have any `randomized` values.
+        """
         return self._episode.step(action, self.observation_space)
 
     def render(self) -> Any:
+        """Return an RGB image, or `None` without a `render_mode`."""
         return self._episode.picture() if self.render_mode == "rgb_array" else None

@@ -54,7 +54,13 @@ class _Result:
 
 
 class RoverVectorEnv(VectorEnv[Any, Any, Any]):
-    """`num_envs` worlds that each behave as a `RoverEnv` with the same `options`, whatever the number of `threads`."""
+    """Up to 1,024 worlds that each behave as a `RoverEnv` with the same `options`, stepped in compiled code. It is
+    registered as `GrouserVector-v0`.
+
+    - `threads`: by default `GROUSER_THREADS`, or every usable core. It does not change the results.
+    - `autoreset_mode`: `NextStep`, `SameStep` or `Disabled`.
+    - `max_episode_steps`: truncates an episode before its `duration`.
+    """
 
     def __init__(
         self,
@@ -96,13 +102,16 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def simulations(self) -> list[Simulation]:
-        """Each world's, to look at. It is good until that world's next reset."""
+        """Each world's simulation, which is valid until that world's next reset."""
         return [episode.simulation for episode in self._episodes]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """World k gets `seed` + k, or its own from a list. `options` are overrides, and may have a `reset_mask`."""
+        """Reset the worlds.
+
+        World k gets `seed` + k, or its own seed from a list. `options` are overrides, and may have a `reset_mask`.
+        """
         seeds, overrides = self._seed_list(seed), dict(options or {})
         mask = np.asarray(overrides.pop("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
@@ -151,6 +160,7 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         return _Result(observation, episode.first_info())
 
     def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+        """Apply one action in each world."""
         given, jobs = checked_actions(actions, self.action_space.shape or ()), self._worlds.jobs
         if not self._is_ready:
             raise ResetNeeded("call reset before step, and after a step or a reset that has failed")
@@ -229,6 +239,7 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
             other.result()
 
     def render(self) -> tuple[Any, ...] | None:
+        """Return an RGB image of each world, or `None` without a `render_mode`."""
         return tuple(episode.picture() for episode in self._episodes) if self.render_mode == "rgb_array" else None
 
 

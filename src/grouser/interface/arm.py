@@ -22,7 +22,9 @@ _LONGEST_GRIP = 20.0  # s
 
 
 class ArmBlocked(GrouserError):
-    """An arm's move has been broken off, most often because it fell far behind its trajectory."""
+    """A `GrouserError` raised while waiting for a move that was aborted, because a joint fell 0.15 rad or 50 mm behind
+    or got its own motor command. The other joints hold their positions.
+    """
 
 
 def arm_title(name: str) -> str:
@@ -31,54 +33,61 @@ def arm_title(name: str) -> str:
 
 
 class Arm:
-    """Poses are in the chassis frame. The tool's x points out of the gripper, and fingers close along its y.
+    """`rover.arm` or `rover.arms[NAME]`: an arm and its gripper.
 
-    A move that is given `wait=False` returns at once, and `moving` then says when it is over. `speed` is a share of the
-    usual speed. With `touching`, the gripper and its load may touch the `surroundings`.
+    Poses are in the chassis frame. The tool's x axis points out of the gripper, and the fingers close along its y axis.
+    `speed` is a fraction of the usual speed, from 0.01 to 1. `wait=False` returns at once, and a new move replaces the
+    last. A move can raise `Unreachable` or `ArmBlocked`.
     """
 
     def __init__(self, backend: Backend, name: str) -> None:
         self._backend, self._rover = backend, backend.briefing.description
-        self.name, self.description = name, self._rover.arms[name]
+        self.name = name
+        """The arm's name."""
+        self.description = self._rover.arms[name]
         self._title = arm_title(name)
-        self.joints, self.reach = self.description.joints, self.description.reach
+        self.joints = self.description.joints
+        """The names of its joints."""
+        self.reach = self.description.reach
+        """The tool's greatest distance from the first joint."""
         self.gripper = self._rover.grippers.get(self.description.gripper)
-        #: What its moves avoid, beside the rover's own body.
         self.surroundings = Surroundings()
+        """The `Surroundings` that moves avoid. Set it again after driving."""
 
     def _encoders(self) -> JointReading:
         return self._backend.read(JOINTS, -1, 1)[-1]
 
     @property
     def positions(self) -> dict[str, float]:
-        """Its joints' encoders."""
+        """The joint positions from the encoders, by name."""
         positions = self._encoders().position
         return {name: positions[name] for name in self.joints}
 
     @property
     def pose(self) -> Floats:
-        """The tool's, 4 x 4, by the encoders."""
+        """The tool's pose from the encoders."""
         positions = self._encoders().position
         return Chain(self._rover, self.description, positions).pose(np.array([positions[one] for one in self.joints]))
 
     @property
     def moving(self) -> bool:
+        """Whether a move is under way."""
         return bool(self._backend.call("arm", {"arm": self.name})["moving"])
 
     @property
     def fault(self) -> str:
-        """Why the last move was broken off, if it was."""
+        """Why the last move was aborted, or an empty string."""
         return str(self._backend.call("arm", {"arm": self.name})["fault"])
 
     def wait(self) -> None:
-        """Wait until it stands still. Raises ArmBlocked if something has held it back."""
+        """Wait until the move ends."""
         while (state := self._backend.call("arm", {"arm": self.name}))["moving"]:
             self._backend.wait_until(max(min(state["until"], self._backend.now() + 1), self._backend.now() + _POLL))
         if state["fault"]:
             raise ArmBlocked(f"{self._title} has stopped: {state['fault']}")
 
     def planner(self, touching: bool = False) -> "ArmPlanner":
-        """For Grouser's own packages."""
+        """Internal: a planner that starts from the present joint positions."""
         from grouser.rovers.arms.planning import ArmPlanner
 
         if not isinstance(self.surroundings, Surroundings):
@@ -95,9 +104,9 @@ class Arm:
         speed: float = 1.0,
         wait: bool = True,
     ) -> None:
-        """Move the tool to a 4 x 4 pose; or to a position, with its x along `direction` if that is given.
-
-        Raises Unreachable, with the reason, and then does not move.
+        """Plan and follow a collision-free path to a pose; or to a position, with the tool's x axis along an optional
+        `direction`. `straight` requires a straight line. `touching` lets the gripper and its load touch the
+        surroundings, and the load touch the rover.
         """
         target, planner, speed = _target(pose, direction), self.planner(touching), _share(speed, "speed")
         try:
@@ -110,7 +119,10 @@ class Arm:
         self._start(move, wait)
 
     def jog(self, shift: ArrayLike = (0, 0, 0), turn: ArrayLike = (0, 0, 0), *, wait: bool = True) -> None:
-        """Move the tool straight by so much, and turn it by a rotation vector. Both are along the chassis's axes."""
+        """Move the tool straight by `shift`, and rotate it by the rotation vector `turn`, of up to π.
+
+        The gripper may touch things.
+        """
         from scipy.spatial.transform import Rotation
 
         X_BT, turn = self.pose, _numbers(turn, (3,), "jog: the turn")
@@ -122,7 +134,7 @@ class Arm:
         self.move_to(X_BT if whole else X_BT[:3, 3], straight=True, touching=True, speed=0.5, wait=wait)
 
     def move_joints(self, positions: Mapping[str, float], *, speed: float = 1.0, wait: bool = True) -> None:
-        """Move some of its joints to these positions, by a way that is clear."""
+        """Plan and follow a collision-free path to joint positions, given by name."""
         if not isinstance(positions, Mapping):
             raise InputError(f"move_joints: give positions by name, such as {{{self.joints[0]!r}: 0.5}}")
         for name in positions.keys() - {*self.joints}:
@@ -141,7 +153,7 @@ class Arm:
         self._start(move, wait)
 
     def stow(self, *, wait: bool = True) -> None:
-        """Go back to where a run starts it."""
+        """Move to the joint positions with which a run starts."""
         self.move_joints({name: self._rover.joints[name].start for name in self.joints}, wait=wait)
 
     def _start(self, move: "Move", wait: bool) -> None:
@@ -156,9 +168,10 @@ class Arm:
         joints: Sequence[str] | None = None,
         wait: bool = True,
     ) -> None:
-        """Follow a joint trajectory as it is given, with no check for collisions. `times` are seconds from now.
+        """Follow a joint trajectory without checking for collisions: linearly, or along cubics if it has `velocities`.
 
-        `positions` has a row for each time, and a column for each of `joints`, by default all of the arm's.
+        `times` are seconds from now. `positions` has a row for each time and a column for each of `joints`, by default
+        all.
         """
         knots = {"times": times, "positions": positions, "velocities": velocities}
         plain = {
@@ -172,11 +185,11 @@ class Arm:
             self.wait()
 
     def stop(self) -> None:
-        """Hold it where it is."""
+        """Hold the arm where it is."""
         self._backend.call("stop_arm", {"arm": self.name})
 
     def read_gripper(self) -> Reading:
-        """The newest reading of its gripper's device."""
+        """Return the gripper's newest reading."""
         return self._backend.read(f"device/{self._gripper_name()}", -1, 1)[-1]
 
     def _gripper_name(self) -> str:
@@ -186,11 +199,11 @@ class Arm:
 
     @property
     def holding(self) -> bool:
-        """Whether the fingers have closed on something, or the dock has latched."""
+        """Whether the fingers hold something, or the dock has latched."""
         return bool(self.read_gripper().holding)
 
     def grip(self, force: float | None = None, *, wait: bool = True) -> bool:
-        """Close the fingers, each with a force in N or with its most; or let the dock latch. Returns `holding`."""
+        """Close the fingers or latch the dock, and return `holding`. The force defaults to the gripper's maximum."""
         self._gripper_name()
         most = self.gripper.force if self.gripper else 0.0
         force = most if force is None else float(_numbers(force, (), "grip: the force"))
@@ -199,6 +212,7 @@ class Arm:
         return self._set_grip(force / most, wait)
 
     def release(self, *, wait: bool = True) -> None:
+        """Open the fingers or unlatch the dock."""
         self._set_grip(0.0, wait)
 
     def _set_grip(self, share: float, wait: bool) -> bool:

@@ -7,35 +7,39 @@ from grouser.interface.messages import Briefing, Command
 
 
 class RunEnded(BaseException):
-    """Raised in onboard software that waits when the run is over. Like KeyboardInterrupt, it is no `Exception`, so
-    that a controller's own error handling does not keep a finished run alive.
+    """Raised by a wait once the run or the recording is over.
+
+    Like `KeyboardInterrupt`, it is not caught by `except Exception`.
     """
 
 
 class Backend(Protocol):
+    """The protocol that you implement to put a `Rover` over hardware."""
+
     briefing: Briefing
+    """What the rover knows at the start."""
 
     def now(self) -> float:
-        """The rover's clock."""
+        """Return the rover's clock time."""
 
     def wait_until(self, time: float) -> None:
         """Return when the clock has reached `time`."""
 
     def command(self, commands: Sequence[Command]) -> None:
-        """Hand all the commands to their motors at once. They have been checked."""
+        """Send the checked `(motor, mode, setpoint)` commands at once. The mode is `torque`, `speed` or `position`."""
 
     def read(self, stream: str, after: int, most: int) -> Sequence[Any]:
-        """The newest messages of a stream whose sequence is above `after`: oldest first, and at most `most`.
+        """Return the newest `most` messages whose `sequence` is above `after`, oldest first, and wait if there is none.
 
-        Waits if there is none. The briefing lists the streams: "imu", "joints", "camera/NAME" and others.
+        The stream `imu` gives `ImuReading`, `joints` gives `JointReading`, and `camera/NAME` gives `Frame`.
         """
 
     def call(self, service: str, arguments: Mapping[str, Any]) -> Any:
-        """Ask for something that is no stream, and do not wait. The arguments and the answer are JSON values.
+        """Answer the services that your code uses, in JSON values and without waiting.
 
-        The services are "sun", "newest" (the sequence of a `stream`'s last message), "publish" and "orders"; for
-        a mission with items to fetch, "pick" and "place"; and for a rover with arms, "follow", "stop_arm" and "arm".
+        They are `sun`; `newest` (a `stream`'s last sequence number, for `ready`); the pilot's `publish` and `orders`;
+        `pick` and `place`; and an arm's `follow`, `stop_arm` and `arm`.
         """
 
     def close(self) -> None:
-        """Let go of the rover."""
+        """Leave the rover in a safe state."""

@@ -35,14 +35,18 @@ class Message(BaseModel):
 
 
 class Status(Message):
-    """Published at every cycle."""
+    """`ground_station.status` or `telemetry.status`: the pilot's report in each cycle."""
 
     time: float
     mode: PilotMode
     activity: Activity
-    reason: str = ""  # why it has stopped, or what it waits for
-    position: tuple[float, float, float]  # estimated
+    """`looking`, `driving`, `backing`, `handling`, `asking`, `waiting`, `idle`, `arrived` or `stopped`."""
+    reason: str = ""
+    """Why it has stopped, or what it waits for."""
+    position: tuple[float, float, float]
+    """The estimated position."""
     heading: float
+    """The estimated heading."""
     pitch: float = 0.0
     roll: float = 0.0
     speed: float = 0.0  # commanded
@@ -50,19 +54,30 @@ class Status(Message):
     goal: Point | None = None
     waypoints: Path = ()  # those still to pass before the goal
     solver_iterations: int = 0  # the most that the settling solver may take
-    findings: tuple[str, ...] = ()  # the failures of its rover that it has noticed, each with its time
+    findings: tuple[str, ...] = ()
+    """The faults that the pilot has noticed, as text."""
 
 
 class Route(Message):
-    """A way to the goal, and what the pilot expects of it. Ground that it has not seen is taken to be level."""
+    """An item of `view.routes`: a route to the goal, with the pilot's forecast.
+
+    Unseen ground is assumed to be level.
+    """
 
     name: str
+    """Its name, such as `direct`."""
     points: Path
+    """Its points (x, y)."""
     length: float
+    """Its length."""
     time: float
+    """The driving time."""
     energy: float
-    slip: float  # the mean
-    risk: float  # from 0 to 1
+    """The motors' energy."""
+    slip: float
+    """The mean slip."""
+    risk: float
+    """The risk, from 0 to 1."""
 
 
 class Crater(Message):
@@ -97,10 +112,16 @@ class HazardMap(Message):
 
 
 class Chart(Message):
-    """The pilot's global map, as far as 400 cells from the rover. Published every few metres, and on coming to rest."""
+    """`view.chart` or an item of `ground_station.charts`: the pilot's map within 400 cells of the rover, sent every few
+    metres.
+    """
 
     time: float
     hazards: HazardMap
+    """The hazard map.
+
+    Its `cells` are [row, column] with row 0 in the south, and hold the constants of `PlannerMap.hazards`.
+    """
     lowest: float
     step: float  # of height
     packed: str  # two bytes a cell, deflated, in base 64: 0 where unseen, and else 1 + the steps above the lowest
@@ -110,7 +131,7 @@ class Chart(Message):
 
     @classmethod
     def of(cls, time: float, hazards: HazardMap, heights: Array, **others: Any) -> Self:
-        """`heights` has the cells of `hazards`, and NaN for those that have not been seen."""
+        """Internal: `heights` has the cells of `hazards`, and NaN for those that have not been seen."""
         seen = heights[np.isfinite(heights)]
         lowest, span = (float(seen.min()), float(np.ptp(seen))) if len(seen) else (0.0, 0.0)
         step = max(span / 60_000, 0.005)
@@ -120,21 +141,27 @@ class Chart(Message):
 
     @property
     def heights(self) -> Array:
-        """[row, column], as the hazards' cells are; NaN where the ground has not been seen."""
+        """The heights on the same grid; NaN where unseen."""
         levels = np.frombuffer(zlib.decompress(base64.b64decode(self.packed)), "<u2").reshape(-1, self.hazards.columns)
         return np.where(levels > 0, self.lowest + self.step * (levels - 1.0), np.nan)
 
 
 class Plan(Message):
-    """Published whenever the pilot has planned."""
+    """`view.plan` or `ground_station.first_plan`: the result of one planning cycle."""
 
     time: float
+    """When it was made."""
     candidates: tuple[Route, ...] = ()
+    """The candidate routes to the goal."""
     chosen: int = 0  # the candidate that is the coarse route
     local_route: Path = ()
+    """The points of the path just ahead."""
     craters: tuple[Crater, ...] = ()
-    rocks: tuple[Rock, ...] = ()  # those nearby that the pilot would go round
+    """The craters that were detected."""
+    rocks: tuple[Rock, ...] = ()
+    """The nearby rocks that the pilot would avoid."""
     hazards: HazardMap | None = None
+    """The local hazard map."""
 
     @property
     def coarse_route(self) -> Path:
@@ -178,21 +205,35 @@ class Snapshot(Message):
 
 
 class Request(Message):
-    """A question to the operator. The rover stands until it is answered; with nobody there, `default` is the answer."""
+    """`view.request` or `ground_station.request`: a question from the pilot. The rover waits for the answer."""
 
     id: int
+    """Its number."""
     kind: RequestKind
+    """What is asked, which decides the choices.
+
+    `obstacle` takes `cross`, `go_round` or `new_goal`; `solver` takes `restart`, `go_round` or `new_goal`; `approval`
+    takes `approve`, `refuse` or `new_goal`; and `grasp` takes `grasp`, `look_again` or `skip`.
+    """
     time: float
+    """When it was asked."""
     text: str
+    """The question in words."""
     options: tuple[Choice, ...]
     default: Choice
+    """The choice that is taken if nobody attends, such as `go_round`, or `refuse` for an approval."""
     position: Point  # of the obstacle, of the pose that does not settle, of the segment's end, or of the object
     radius: float = 0.0
-    subject: str = ""  # an obstacle is a "rock", a "crater", a "slope" or "unseen" ground; a grasp has an object's name
+    subject: str = ""
+    """`rock`, `crater`, `slope` or `unseen` for an obstacle; the object's name for a grasp."""
     measurements: dict[str, float] = {}
-    angles: dict[str, float] = {}  # the joints, where the solver stalled
-    route: Path = ()  # the segment to approve, or the way across
+    """Numbers by name, such as a rock's `height` or the solver's pose and `residual`."""
+    angles: dict[str, float] = {}
+    """The joint angles at which the settling solver stalled."""
+    route: Path = ()
+    """The segment to approve, or the way across the obstacle."""
     snapshot: Snapshot | None = None
+    """An annotated camera image of the obstacle or the object."""
 
 
 class Resolution(Message):

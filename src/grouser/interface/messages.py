@@ -27,43 +27,63 @@ class Command(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One picture: uint8 grey [row, column] or RGB [row, column, 3], or float32 metres for depth."""
+    """A camera's message."""
 
     image: Array
-    time: float  # of the trigger
-    sequence: int  # counts triggers, so a gap is a frame that this reader skipped
+    """`uint8` grey [row, column] or RGB [row, column, 3].
+
+    Depth is `float32` metres along the optical axis, or along a fisheye's rays.
+    """
+    time: float
+    """The time of the trigger."""
+    sequence: int
+    """The trigger's number. A gap means that this reader skipped frames."""
 
 
 @dataclass(frozen=True, eq=False)
 class ImuReading:
-    """Means since the sample before, at the chassis's centre of mass and along its axes."""
+    """The IMU's message: means since the previous sample, at the origin of the chassis frame and along its axes."""
 
-    acceleration: Floats  # specific force: at rest, the planet's gravity upward
+    acceleration: Floats
+    """The specific force, which points up at rest."""
     angular_velocity: Floats
+    """The angular velocity."""
     time: float
+    """The time of the trigger."""
     sequence: int
+    """The trigger's number."""
 
 
 @dataclass(frozen=True, eq=False)
 class JointReading:
-    """Every joint's encoder, passive ones too, and every motor driver's read-outs, by name."""
+    """The message of `rover.joints`. The measurements are dicts by joint name."""
 
     position: dict[str, float]
+    """Every joint's position, passive ones included."""
     speed: dict[str, float]
+    """Every joint's speed."""
     torque: dict[str, float]
+    """Every motor's torque."""
     current: dict[str, float]
+    """Every motor's current."""
     power: dict[str, float]
+    """The electrical power that every motor draws."""
     time: float
+    """The time of the trigger."""
     sequence: int
+    """The trigger's number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A message of a device of your own. Each of its `fields` is also an attribute."""
+    """The message of any other device."""
 
     fields: dict[str, Any]
-    time: float  # of the trigger
+    """The measurements by name. Each is also an attribute."""
+    time: float
+    """The time of the trigger."""
     sequence: int
+    """The trigger's number."""
 
     def __getattr__(self, name: str) -> Any:
         fields = self.__dict__.get("fields", {})
@@ -85,17 +105,29 @@ class MotorReading:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A camera's geometry. Its optical frame C has z forward, x right and y down, and pixel centres are whole."""
+    """A camera's intrinsics and mounting.
+
+    The optical frame has z forward, x right and y down, and pixel centres are integers.
+    """
 
     width: int
+    """The width in pixels."""
     height: int
+    """The height in pixels."""
     K: Floats
-    distortion: Floats  # OpenCV's k1, k2, p1, p2, k3; or its fisheye model's k1 to k4
-    link: str  # the link that carries it
-    X_BC: Floats  # its pose in the chassis frame, with every joint at zero
+    """The 3 x 3 camera matrix."""
+    distortion: Floats
+    """OpenCV's k1, k2, p1, p2 and k3, or a fisheye's k1 to k4."""
+    link: str
+    """The link that carries the camera."""
+    X_BC: Floats
+    """The optical frame's pose in the chassis frame, with every joint at zero."""
     rate: float
+    """The frame rate."""
     encoding: Literal["mono8", "rgb8", "32FC1"] = "mono8"
-    right_of: str = ""  # the left camera of the stereo pair that it completes
+    """`mono8`, `rgb8`, or `32FC1` for depth."""
+    right_of: str = ""
+    """For a stereo pair's right camera, the left one's name."""
     projection: Literal["pinhole", "fisheye"] = "pinhole"
 
 
@@ -138,17 +170,27 @@ class Deploy:
 
 @dataclass(frozen=True)
 class Mission:
-    """What the rover is sent to do."""
+    """`rover.mission`: what the scenario asks of the rover."""
 
     goal: tuple[float, float] | None = None
-    tolerance: float = 1.0  # how near the goal counts as there
-    waypoints: tuple[tuple[float, float], ...] = ()  # to pass on the way
-    speed: float = CRUISING_SPEED  # on level ground
+    """The goal (x, y), or `None`."""
+    tolerance: float = 1.0
+    """The distance within which the goal is reached."""
+    waypoints: tuple[tuple[float, float], ...] = ()
+    """The points to pass before the goal, in order."""
+    speed: float = CRUISING_SPEED
+    """The cruising speed on level ground."""
     slow_on_slopes: bool = True
     fetch: Fetch | None = None
+    """The `[fetch]` mission, with `items`, `base`, `base_radius`, the arm's `reach` and the `yard` (west, south, east,
+    north). An item has a `name`, `color` and `size`, but no position.
+    """
     deploy: Deploy | None = None
-    stays: tuple[float, ...] = ()  # seconds of work at each of the first waypoints
+    """The `[deploy]` mission, with `items`, `sites`, `tolerance`, `max_tilt`, `store` and `store_radius`."""
+    stays: tuple[float, ...] = ()
+    """The seconds of work at each waypoint."""
     orbital_map: OrbitalMap | None = None
+    """The map from `drive.orbital_map`, or `None`."""
     wait_for_sun: bool = True  # if not, a plan on that map is the quickest way, at once, whatever the charge
     reserve: float = RESERVE  # the charge below which a plan does not go
     earth_in_sight: bool = False  # whether a plan drives only with the Earth in sight
@@ -182,13 +224,18 @@ def camera_stream(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Briefing:
-    """All that onboard software knows before it starts."""
+    """What a `Backend` tells its `Rover` at the start."""
 
     description: RoverDescription
-    start_pose: Floats  # X_WB, 4 x 4
+    """The rover's model."""
+    start_pose: Floats
+    """The chassis's pose in the world."""
     gravity: float
+    """The gravitational acceleration."""
     calibrations: dict[str, Calibration] = field(default_factory=dict)
+    """Each camera's calibration, by name."""
     mission: Mission = Mission()
+    """The mission."""
     streams: dict[str, StreamInfo] = field(default_factory=dict)  # left empty, they are the `standard_streams`
 
     def __post_init__(self) -> None:

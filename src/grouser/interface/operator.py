@@ -12,16 +12,16 @@ class Inbox(NamedTuple):
 
 
 class Operator:
-    """Neither method waits."""
+    """`rover.operator`: the rover's end of the link to its operator. Neither method waits."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
 
     def publish(self, report: Report) -> None:
-        """Send down a status, a plan, a snapshot, a request for help, or what came of one."""
+        """Send one of the pilot's reports, such as a `Status`, `Plan` or `Request`."""
         self._backend.call("publish", {"kind": type(report).__name__, "report": report.as_json()})
 
     def collect(self) -> Inbox:
-        """The orders that have come since the last call, oldest first. Answers to requests are among them."""
+        """Return whether an operator is present, and the orders since the last call, oldest first."""
         inbox = self._backend.call("orders", {})
         return Inbox(inbox["present"], [Order.model_validate(order) for order in inbox["orders"]])

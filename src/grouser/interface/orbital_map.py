@@ -41,15 +41,22 @@ class SkyForecast:
 
 @dataclass(frozen=True, eq=False)
 class OrbitalMap:
-    """Heights on a square grid, without rocks or any relief that is finer than a cell. Row 0 is the southernmost."""
+    """`rover.mission.orbital_map`: a coarse elevation map, without rocks or objects."""
 
-    origin: tuple[float, float]  # the middle of the first cell
+    origin: tuple[float, float]
+    """The centre of the south-west cell."""
     cell: float
-    heights: Array  # [row, column]
+    """The side of a cell."""
+    heights: Array
+    """The heights [row, column], with row 0 in the south."""
     deadline: float  # the time by which a plan has to end
-    sky: SkyForecast | None = None  # for a rover that has a battery, or has to keep in sight of Earth
+    sky: SkyForecast | None = None
+    """The tracks of the Sun and the Earth, and the skylines from the ground, the panels and the antenna.
+
+    It is `None` if the rover needs neither.
+    """
 
     def covers(self, place: tuple[float, float]) -> bool:
-        """A place may be up to a cell beyond the outermost cells' middles."""
+        """Internal: a place may be up to a cell beyond the outermost cells' middles."""
         cells = zip(place, self.origin, self.heights.shape[::-1], strict=True)
         return all(-1 <= (at - first) / self.cell <= count for at, first, count in cells)

@@ -73,11 +73,14 @@ class Stream(Generic[T]):
         self._rover, self._stream, self._reader = rover, stream, reader or stream
 
     def read(self) -> T:
-        """The newest message that this reader has not had. Waits only if there is none."""
+        """Return the newest unread message, and wait only if there is none.
+
+        After 10 s without one, it raises `SensorTimeout`.
+        """
         return self._take(1)[0]
 
     def ready(self) -> bool:
-        """Whether there is a message that this reader has not had, so that `read` would not have to wait for one."""
+        """Return whether there is an unread message."""
         newest = self._rover.backend.call("newest", {"stream": self._stream})
         return bool(newest > self._rover.last_read.get(self._reader, -1))
 
@@ -89,20 +92,22 @@ class Stream(Generic[T]):
 
 
 class Sensor(Stream[T]):
+    """`rover.imu` and `rover.joints`: a reader of one sensor's messages."""
+
     def read_all(self) -> list[T]:
-        """Every message since the last read, oldest first, as far back as two seconds. Waits if there is none."""
+        """Return all unread messages of the last 2 s, oldest first. It waits as `read` does."""
         return self._take(MOST_KEPT)
 
 
 class DeviceReader(Sensor[Reading]):
-    """A device of the user's own."""
+    """`rover.devices[NAME]`: a `Sensor` whose messages are `Reading` objects."""
 
     def __init__(self, rover: "Rover", stream: str, info: StreamInfo) -> None:
         super().__init__(rover, stream)
         self.name, self.parameters = info.device, info.parameters
 
     def set(self, *values: float, **named: float) -> None:
-        """Change parameters, in their order or by name, for the samples that are triggered from now on."""
+        """Change the device's parameters, in order or by name, for the samples triggered from now on."""
         if not self.parameters or len(values) > len(self.parameters):
             raise InputError(f"device {self.name}: its parameters are: {', '.join(self.parameters) or 'none'}")
         given = dict(zip(self.parameters, values, strict=False)) | named
@@ -111,19 +116,24 @@ class DeviceReader(Sensor[Reading]):
 
 
 class Camera(Stream[Frame]):
+    """`rover.cameras[NAME]`. It has a `Sensor`'s `read` and `ready`, and its messages are `Frame` objects."""
+
     def __init__(self, rover: "Rover", name: str, calibration: Calibration) -> None:
         super().__init__(rover, camera_stream(name))
-        self.name, self.calibration = name, calibration
+        self.name = name
+        self.calibration = calibration
+        """The camera's `Calibration`."""
 
     def points(self, frame: Frame) -> Array:
-        """A depth frame as float32 points [row, column, xyz] in the optical frame, with NaN where there is no depth."""
+        """Convert a depth frame to points [row, column, xyz] in the optical frame, with NaN where there is no depth."""
         return depth_points(self.calibration, frame.image)
 
 
 class MotorHandle:
-    """A servo driver. Figures are at the joint: rad, rad/s and N m, or m, m/s and N for a slide.
+    """`rover.motors[NAME]`: a servo driver.
 
-    A setpoint beyond the motor's limits, or the joint's travel, is held to them.
+    Values are at the joint, in rad, rad/s and N m; or in m, m/s and N for a slide. Setpoints are clamped to the motor's
+    and the joint's limits.
     """
 
     def __init__(self, rover: "Rover", name: str) -> None:
@@ -132,19 +142,24 @@ class MotorHandle:
         self._encoders: Stream[JointReading] = Stream(rover, JOINTS, f"motor/{name}")
 
     def set_position(self, position: float) -> None:
+        """Command a position."""
         self._set("position", position)
 
     def set_speed(self, speed: float) -> None:
+        """Command a speed."""
         self._set("speed", speed)
 
     def set_torque(self, torque: float) -> None:
+        """Command a torque."""
         self._set("torque", torque)
 
     def _set(self, mode: Mode, setpoint: float) -> None:
         self._rover.backend.command([Command(self.name, mode, finite(setpoint, f"motor {self.name}: the {mode}"))])
 
     def read(self) -> MotorReading:
-        """The newest sample that this motor's reader has not had. Waits only if there is none."""
+        """Return this motor's `position`, `speed`, `torque`, `current`, `power`, `time` and `sequence` from the newest
+        unread `JointReading`. It waits if there is none.
+        """
         joints, name = self._encoders.read(), self.name
         read_outs = (joints.position, joints.speed, joints.torque, joints.current, joints.power)
         position, speed, torque, current, power = (by_name[name] for by_name in read_outs)
@@ -152,29 +167,43 @@ class MotorHandle:
 
 
 class Rover(Closing):
-    """Motors, sensors, a clock and a mission. It holds no truth about the world but its start pose."""
+    """All that onboard software sees: motors, sensors, a clock and a mission.
+
+    It comes from `sim.rover`, `connect` or `open_recording`, or wraps your own `Backend`. A command holds until the
+    next one.
+    """
 
     def __init__(self, backend: Backend) -> None:
         briefing = backend.briefing
         self.backend = backend
         self.last_read: dict[str, int] = {}
         self.description = briefing.description
+        """The `RoverDescription`."""
         self.start_pose = briefing.start_pose.copy()
+        """The chassis's pose in the world at the start. Tracking it from there is your code's job."""
         self.gravity = briefing.gravity
+        """The gravitational acceleration."""
         self.mission = briefing.mission
+        """The `Mission`."""
         motors = [name for name, joint in self.description.joints.items() if joint.motor]
         self.motors = Named("motor", {name: MotorHandle(self, name) for name in motors})
+        """A `MotorHandle` for each motor, by name."""
         self.cameras = Named("camera", {name: Camera(self, name, one) for name, one in briefing.calibrations.items()})
+        """A `Camera` for each camera and depth stream, by name."""
         self.imu: Sensor[ImuReading] = Sensor(self, IMU)
+        """The IMU."""
         self.joints: Sensor[JointReading] = Sensor(self, JOINTS)
+        """The encoders and motor drivers."""
         readers: dict[str, Stream[Any]] = {
             info.device: DeviceReader(self, stream, info) if info.message == "Reading" else Sensor(self, stream)
             for stream, info in briefing.streams.items()
         }
-        #: Every device that can be read: the IMU, the encoders, the cameras and the user's own.
         self.devices = Named("device", readers | dict(self.cameras))
+        """Every reader by name: `imu`, `encoders`, the cameras, and a `DeviceReader` for each other device."""
         self.arms = Named("arm", {name: Arm(backend, name) for name in self.description.arms})
+        """Every `Arm`, by name."""
         self.operator = Operator(backend)
+        """The `Operator`, which is the link to the ground station."""
         self._picked_at = 0.0
 
     @functools.cached_property
@@ -183,7 +212,7 @@ class Rover(Closing):
 
     @property
     def time(self) -> float:
-        """Seconds since the run began, on the rover's own clock."""
+        """The time since the start, on the rover's clock."""
         return self.backend.now()
 
     @property
@@ -199,7 +228,7 @@ class Rover(Closing):
         return np.array(self.backend.call("sun", {}))
 
     def sleep(self, seconds: float) -> None:
-        """Wait on the rover's clock. Commands hold meanwhile."""
+        """Wait on the rover's clock."""
         if finite(seconds, "sleep: the time") < 0:
             raise InputError(f"sleep: the time must be zero or more seconds, not {seconds}")
         self.backend.wait_until(self.backend.now() + seconds)
@@ -207,9 +236,9 @@ class Rover(Closing):
     def hibernate(
         self, until: float | None = None, charge: float | None = None, sunrise: bool = False, *, wait: bool = True
     ) -> None:
-        """Park and sleep on little power, until a time on the rover's clock, a charge or the next sunrise.
-
-        The first of them wakes it. Without `wait`, this returns at once.
+        """Park and sleep on low power until the clock time `until`, a `charge` (0 to 1) or the next `sunrise`,
+        whichever comes first. It needs a battery, and lasts at most 400 days without `until`. `wait=False` returns at
+        once.
         """
         if not self.description.power:
             raise InputError("hibernate: the rover has no battery; add a [rover.power] table, or call sleep")
@@ -222,29 +251,29 @@ class Rover(Closing):
             self.wait_until_awake()
 
     def wait_until_awake(self) -> None:
-        """Wait while the rover hibernates, or is off for want of charge or warmth. A battery that is empty for good
-        ends the wait too.
-        """
+        """Wait until a hibernation or a shutdown ends, or the battery is permanently empty."""
         while self.description.power and (time := self.backend.call("next_wake", {})) is not None:
             self.backend.wait_until(time)
 
     def drive(self, speed: float = 0.0, turn_rate: float = 0.0, *, crab: float = 0.0, skid: bool = False) -> None:
-        """Set the steering and the wheels for a speed (m/s) and a turn rate (rad/s, positive to the left).
+        """Steer and drive for a speed and a turn rate, positive to the left.
 
-        `crab` is the angle from the heading to the direction of travel, for a rover whose wheels all steer. `skid`
-        turns with the wheels held straight. The soil decides how much of the motion comes about.
+        The speed is that of the point midway between the unsteered wheels. `crab` is the angle from the heading to the
+        direction of travel, and needs all wheels steered. `skid` keeps the wheels straight, as a rover without steering
+        always does. A command too fast for the motors is slowed along the same path, and nothing corrects for slip. Any
+        motion makes a stopped Tumbleweed round again.
         """
         motion = finite(speed, "drive: the speed"), finite(turn_rate, "drive: the turn rate"), finite(crab, "crab")
         self.backend.command(drive_commands(self._steering, *motion, skid))
 
     def stop(self) -> None:
-        """Brake the wheels."""
+        """Brake the wheels, and leave the steering as it is. A Tumbleweed retracts all but four legs."""
         self.drive(0.0, 0.0)
 
     def pick(self, item: str) -> bool:
-        """Take one of the mission's items aboard. False unless the rover stands, with the item in its arm's reach.
+        """Pick up a `[fetch]` item, and return whether that worked.
 
-        A rover with a gripper closes that, and has the item only if it was between the fingers.
+        The rover must stand still with the item in reach. A rover with a gripper only closes it.
         """
         self._check_item("pick", item)
         if arm := working_arm(self.description):
@@ -253,10 +282,10 @@ class Rover(Closing):
         return bool(self.backend.call("pick", {"item": item}))
 
     def place(self, item: str, forward: float, left: float = 0.0) -> bool:
-        """Set a carried item on the ground, so far from the chassis's centre of mass.
+        """Set a carried item down at this offset from the chassis, and return whether that worked.
 
-        False unless the rover stands, and that place is in its arm's reach and not under it. A gripper
-        lets go at the height at which it picked the item.
+        The rover must stand still, with the spot in reach and not under it. A gripper lets go at the height at which it
+        picked.
         """
         where = {"forward": finite(forward, "place: forward"), "left": finite(left, "place: left")}
         self._check_item("place", item)
@@ -280,6 +309,7 @@ class Rover(Closing):
             raise InputError(f"{service}: {unknown_name('item', name, names)}")
 
     def close(self) -> None:
+        """Release the rover, as the end of a `with` block does."""
         self.backend.close()
 
 

@@ -6,4 +6,7 @@ READ_TIMEOUT = 10.0  # s on the rover's clock, from when the first missing messa
 
 
 class SensorTimeout(GrouserError, TimeoutError):
-    """A `read` has waited in vain. The sensor may come back, so it can be read again."""
+    """A `GrouserError` and `TimeoutError`: a sensor has given nothing for 10 s of the rover's clock.
+
+    It can be read again.
+    """

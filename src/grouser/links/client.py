@@ -22,8 +22,10 @@ _SAME_TRIGGER_WINDOW = 0.02  # s: cameras that are read in such quick succession
 
 
 def connect(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Rover:
-    """The rover of `grouser serve --name NAME`. Waits up to `timeout` seconds for a server of that name to appear,
-    and then for as long as that server takes to start. `rover` names one of several; the default is the first.
+    """Return the `Rover` of `grouser serve --name NAME`.
+
+    It waits `timeout` seconds for the name to appear, and then for the simulator to start. `rover` names one of
+    several, by default the first.
     """
     return Rover(SharedMemoryBackend(name, "client", finite(timeout, "connect: the timeout"), rover))
 

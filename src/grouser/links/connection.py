@@ -26,7 +26,9 @@ _FROZEN_AFTER = 10.0  # s without a heartbeat
 
 
 class LinkError(GrouserError, ConnectionError):
-    """There is no simulator of that name, or it has gone."""
+    """A `GrouserError` and `ConnectionError`: a served simulator cannot be reached, has gone, or speaks another
+    protocol version.
+    """
 
 
 class Connection:

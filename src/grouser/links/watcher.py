@@ -19,12 +19,19 @@ class StreamStatus:
 
 @dataclass(frozen=True, eq=False)
 class ServerStatus:
+    """The result of `watcher.status()`."""
+
     time: float
+    """The simulated time."""
     lockstep: bool
-    lag: float  # seconds that a paced simulator has lost against the wall clock, in all
-    clients: int  # not counting watchers
+    lag: float
+    """The seconds that a real-time server has lost against the wall clock."""
+    clients: int
+    """The number of clients, without watchers."""
     streams: dict[str, StreamStatus]
-    pose: Floats  # the true X_WB
+    """By stream, such as `camera/left`: its trigger `rate`, and the messages `delivered` per wall-clock second."""
+    pose: Floats
+    """The chassis's true pose in the world."""
     velocity: Floats  # true, in the world
     joints: dict[str, float]  # true positions
     run_dir: str | None
@@ -45,31 +52,35 @@ class Call:
 
 
 class Watcher(Closing):
-    """Reads the ground truth, which a client cannot. It sends no commands, and has no effect on time or watchdogs."""
+    """The result of `watch`.
+
+    It sees the ground truth, but cannot command, feeds no watchdog, and neither advances nor holds time.
+    """
 
     def __init__(self, backend: SharedMemoryBackend) -> None:
         self._connection = backend.connection
-        #: Its sensors can be read. A read waits until somebody else has moved time.
         self.rover = Rover(backend)
+        """A `Rover` whose sensors can be read."""
 
     def status(self, known_shapes: int | None = None) -> ServerStatus:
-        """To get its `scene` too, say how many of the objects' shapes have come already."""
+        """Return the simulator's status. `known_shapes` is for Grouser's console only."""
         fields = decode(self._connection.request("status", known_shapes=known_shapes))
         fields["streams"] = {name: StreamStatus(*row) for name, row in fields["streams"].items()}
         return ServerStatus(**fields)
 
     def calls(self, after: int = 0) -> list[Call]:
-        """The calls whose number is above `after`, oldest first. The server keeps the last few of each kind."""
+        """Return the clients' latest service calls, such as a pilot's reports, whose `number` is above `after`."""
         return [Call(*row) for row in self._connection.request("calls", after=after)]
 
     def scenario(self) -> str:
-        """The served scenario as TOML, with every default filled in."""
+        """Internal: the served scenario as TOML, with every default filled in."""
         return self._connection.request("scenario")
 
     def close(self) -> None:
+        """Disconnect, as the end of a `with` block does."""
         self.rover.close()
 
 
 def watch(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Watcher:
-    """Attach to `grouser serve --name NAME`, to read only."""
+    """Return a `Watcher` of a served simulator. The arguments are those of `connect`."""
     return Watcher(SharedMemoryBackend(name, "watcher", finite(timeout, "watch: the timeout"), rover))

@@ -36,7 +36,10 @@ class ArmGuidance(GuidanceBase):
         *,
         arm: Name = "",
     ) -> None:
-        """Move the tool straight by so much, and turn it by a rotation vector. Both are along the chassis's axes."""
+        """Move the tool, as `Arm.jog` does.
+
+        It avoids only the rover's body, and pressing on anything else can push or lift the rover.
+        """
         arm = self._known_arm("jog", arm)
         if not any((*shift, *turn)):
             raise InputError("jog: give a shift or a turn, such as shift=(0, 0, 0.05) for 5 cm up")
@@ -46,7 +49,7 @@ class ArmGuidance(GuidanceBase):
 
     @checked
     def grip(self, force: Annotated[float, Field(gt=0)] | None = None, *, arm: Name = "") -> None:
-        """Close the fingers, each with a force in N or with its most; or let the dock latch."""
+        """Close the fingers, by default with full force, or latch the dock."""
         arm = self._known_arm("grip", arm)
         most = self._gripper("grip", arm).force
         if force and force > most:
@@ -55,25 +58,29 @@ class ArmGuidance(GuidanceBase):
 
     @checked
     def release(self, *, arm: Name = "") -> None:
+        """Open the fingers or unlatch the dock."""
         arm = self._known_arm("release", arm)
         self._gripper("release", arm)
         self._send_step(arm, Release())
 
     @checked
     def stow(self, *, arm: Name = "") -> None:
-        """Take the arm back to where a run starts it."""
+        """Move the arm to its starting position."""
         self._send_step(self._known_arm("stow", arm), Stow())
 
     @checked
     def wait_for_arm(self, timeout: Seconds = 3600.0, *, arm: Name = "") -> ArmTelemetry:
-        """Wait until the telemetry shows that every command has arrived, and that the arms are at rest."""
+        """Wait until telemetry shows that all arm commands are done, or the link is lost for good."""
         rover, arm = self.guided, self._known_arm("wait_for_arm", arm)
         self._open_session().advance(self.time + timeout, lambda: rover.are_arms_at_rest() or rover.is_cut_off())
         return self.view.telemetry.arms[arm]
 
     @checked
     def pick_up(self, name: Name) -> None:
-        """Have the pilot drive to an object, grasp it and stow it. From manual, the mode becomes autonomous."""
+        """Have the pilot drive to an object, grasp it and stow it on the carrier; manual mode becomes autonomous.
+
+        It raises `InputError` if the object is fixed, too wide or lacks a port for a dock, or if the gripper is full.
+        """
         rover, arm = self.guided, self._known_arm("pick_up", working_arm(self.description))
         self._gripper("pick_up", arm)
         rover.require_pilot()

@@ -33,11 +33,23 @@ _RESOLUTIONS = 0.01, 1000.0  # m
 
 
 class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
-    """A guided run. Time moves only in `step` and the methods that wait, and the run lasts until `close`.
+    """A run with an operator in the loop, as in the console.
 
-    Commands to the rover cross the scenario's radio link. Those to the simulation act at once. Each goes into the
-    database under the name `operator`, unless `save` is False. The run's folder is `out`, or a new one.
-    It commands the first of `rovers`, which is by default the scenario's first, and `of` gives the others.
+    The operator and the pilot replace the scenario's driver, and keep its goal and waypoints. Time advances only in
+    `step` and the `wait` methods, and the run lasts until `close`, whatever its duration or outcome. Commands to the
+    rover cross the radio link, and changes to the simulation act at once. Driving, joint and arm commands take over
+    from the pilot.
+
+    - `mode`: the first mode, as for `set_mode`.
+    - `operator`: the name that is logged with each action.
+    - `out`, `save`: as for `Simulation.run`.
+    - `rovers`: the rovers to guide, by default the first. The methods command the first of them, and unguided rovers
+      keep their own drivers.
+    - `map_resolution`: the cell size of the orbital map for schedules and forecasts. Without it, they use the true
+      terrain.
+
+    The arm methods take `arm` to name one of several. Arm commands run in order, and queued jogs in the same direction
+    are merged. `stop`, and a change to or from manual mode, hold the arms and drop their queued commands.
     """
 
     def __init__(
@@ -79,12 +91,12 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
 
     @property
     def rovers(self) -> tuple[str, ...]:
-        """The names of those that are guided."""
+        """Internal: the names of those that are guided."""
         return tuple(self.session.rovers)
 
     @checked
     def of(self, rover: str, operator: Name = "") -> "Guidance":
-        """The same run, as the operator of one of its `rovers` has it."""
+        """Return the same run as the operator of another guided rover sees it."""
         if rover not in self.session.rovers:
             raise InputError(f"of: {unknown_name('guided rover', rover, self.session.rovers)}")
         other = copy.copy(self)
@@ -96,17 +108,17 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
 
     @property
     def events(self) -> deque[Row]:
-        """The newest of what the operator has done and has been told, oldest first."""
+        """The latest events that the operator has caused or heard of, oldest first, as in `History.events`."""
         return self.guided.events
 
     @property
     def link(self) -> LinkStatus:
-        """As it is at the rover."""
+        """The true state of the link: `contact`, the `reason` if there is none, and the one-way `delay`."""
         return self._link(self.guided.traffic.radio.outage)
 
     @property
     def heard_link(self) -> LinkStatus:
-        """As the operator can tell it: a signal is missed one delay after it ends, and a failure gives no reason."""
+        """The same as the operator can tell it: a lost signal is noticed one delay later."""
         return self._link(self.guided.traffic.heard_outage(self.time))
 
     def _link(self, outage: str) -> LinkStatus:
@@ -116,57 +128,59 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
 
     @property
     def in_flight(self) -> list[CommandInFlight]:
-        """The commands that no telemetry has yet confirmed, oldest first."""
+        """The commands that telemetry has not yet confirmed."""
         return [CommandInFlight(sent.text, due) for due, sent in self.guided.traffic.pending]
 
     @property
     def ghost(self) -> PredictedPose:
-        """From the true pose in the telemetry. During an outage, it stays where the signal was lost."""
+        """The predicted `position` and `heading` at the `time` when a command sent now would arrive."""
         traffic = self.guided.traffic
         until = traffic.lost_at if traffic.radio.outage else self.time + traffic.radio.delay
         return self._predictor.predict(self.view, self.view.telemetry, traffic.unsettled, until)
 
     @property
     def estimated_ghost(self) -> PredictedPose:
-        """The same from the rover's own estimate, and with the link as it is heard."""
+        """The same from the rover's own estimate, as the console shows it."""
         traffic = self.guided.traffic
         until = self.view.telemetry.time if traffic.heard_outage(self.time) else self.time + traffic.radio.delay
         return self._predictor.predict(self.view, self.view.pose, traffic.unsettled, until)
 
     @checked
     def outlook(self, seconds: Annotated[float, Field(gt=0, le=1e7)] = 86_400.0) -> Outlook:
-        """The sunlight and the link from now on, if the rover stays where it is believed to be."""
+        """Forecast `times`, `sunlit` and `contact` for a rover that stays where it is believed to be."""
         ground, place = self.session.map.ground, self.view.pose.position[:2]
         return self._outlook.at(ground, self.guided.known_sun, place, self.time, seconds)
 
     @property
     def cameras(self) -> tuple[str, ...]:
+        """The names of the rover's cameras."""
         return self.guided.previews.cameras
 
     @checked
     def watch(self, cameras: tuple[str, ...], rate: Annotated[float, Field(gt=0, le=1000)] = 10.0) -> None:
-        """Have these cameras' pictures sent into `view.pictures`, `rate` a second if the link can carry them.
-
-        A lidar's name has its points sent into `view.scans`.
-        """
+        """Have these cameras sent to `view.pictures`, or lidars to `view.scans`, at up to `rate` Hz."""
         self.guided.previews.watch(cameras, rate)
         self.guided.exchange()
 
     @checked
     def watch_devices(self, rate: Annotated[float, Field(ge=0, le=1000)] = 4.0) -> None:
-        """Have every device but the cameras read `rate` times a second, into `view.telemetry.readouts`. 0 ends it."""
+        """Have all devices but cameras sent to `view.telemetry.readouts` at `rate` Hz; 0 stops it."""
         self.guided.executive.readout_rate = rate
 
     # Time.
 
     @checked
     def wait(self, seconds: Seconds) -> OperatorView:
+        """Simulate for a time, and return the view."""
         self._open_session().advance(self.time + seconds)
         return self.view
 
     @checked
     def wait_for_request(self, timeout: Seconds = 3600.0) -> Request | None:
-        """Wait until the rover asks something. None once it has arrived, stopped or lost its link for good."""
+        """Wait for the next request.
+
+        It returns `None` at the timeout, or once the rover has arrived, stopped, failed or lost its link for good.
+        """
         rover = self.guided
         self._open_session().advance(
             self.time + timeout, lambda: self.view.request or rover.is_idle() or rover.is_cut_off()
@@ -175,20 +189,27 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
 
     @checked
     def step(self, steps: Annotated[int, Field(ge=1, le=10_000)] = 1) -> OperatorView:
-        """Advance the physics by this many steps."""
+        """Simulate a number of physics steps, and return the view."""
         return self.wait(steps * self.session.scene.physics.step)
 
     # Driving.
 
     @checked
     def set_mode(self, mode: str) -> None:
-        """Manual, supervised or autonomous. A change to manual stops the rover."""
+        """Select `manual`, `supervised` (an approval before every 2 m) or `autonomous`.
+
+        Changing to manual stops the rover.
+        """
         ordered = self._checked_mode(mode)
         self._send(Order(mode=ordered), "mode", f"Mode: {ordered}", {"mode": ordered})
 
     @checked
     def drive(self, speed: Rate = 0.0, turn_rate: Rate = 0.0, crab: Angle = 0.0) -> None:
-        """Drive by hand, as `Rover.drive` does, until the next command. This takes over from the pilot."""
+        """Drive by hand, as `Rover.drive` does.
+
+        For a Tumbleweed, `speed` and `turn_rate` are leans of up to 1 along its course and to the left, a negative
+        speed brakes, and `drive()` lets it roll.
+        """
         drive = Drive(speed, turn_rate, crab)
         self._predictor.check(drive)
         if self.mode != "manual":
@@ -196,14 +217,14 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
         self._send(drive, "command", self._kind.describe_drive(drive), drive._asdict())
 
     def stop(self) -> None:
-        """Brake and stop the arms, in any mode. A gripper keeps its grip."""
+        """Brake the rover and hold its arms, in any mode. A gripper keeps its grip."""
         self.drive(*self._kind.manual_stop)
         if self.description.arms:
             self.guided.send(StopArms(), "Stop the arm")
 
     @checked
     def set_joints(self, angles: dict[str, Angle | None]) -> None:
-        """Hold the steering, the mast or an arm at these angles. None lets a steering joint follow `drive` again."""
+        """Hold steering, mast or arm joints at angles, given by name. `None` returns a steering joint to `drive`."""
         movable = [name for name, joint in self.description.joints.items() if joint.motor and joint.role not in _DRIVEN]
         for name in angles.keys() - set(movable):
             raise InputError(f"set_joints: {unknown_name('joint', name, movable)}")
@@ -213,7 +234,7 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
 
     @checked
     def set_lamp(self, name: str, level: Annotated[float, Field(ge=0, le=1)]) -> None:
-        """While the pilot drives, it also switches the lamps as it needs them."""
+        """Set a lamp's level, from 0 to 1. The pilot also switches lamps while it drives."""
         if name not in (lamps := self.guided.entity.lamps):
             raise InputError(f"set_lamp: {unknown_name('lamp', name, lamps)}")
         text = f"Lamp {name}: {f'{level:.0%}' if level else 'off'}"
@@ -226,7 +247,7 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
         charge: Annotated[float, Field(ge=0, le=1)] | None = None,
         sunrise: bool = False,
     ) -> None:
-        """Have the rover sleep, as `Rover.hibernate` does. Later commands wait until it wakes."""
+        """Put the rover to sleep, as `Rover.hibernate` does. Later commands wait until it wakes."""
         if not (power := self.guided.entity.power):
             raise InputError("hibernate: the rover has no battery; add a [rover.power] table")
         power.check_sleep(until, charge, sunrise)
@@ -242,7 +263,7 @@ class Guidance(RouteGuidance, ArmGuidance, SimulationGuidance):
     # The end.
 
     def close(self) -> dict[str, Any]:
-        """End the run, and return its summary."""
+        """End the run, as the end of a `with` block does, and return its summary."""
         self.__exit__(None, None, None)
         return self.summary
 

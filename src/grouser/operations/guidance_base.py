@@ -24,20 +24,22 @@ class GuidanceBase(ABC):
 
     @property
     def time(self) -> float:
+        """The simulated time."""
         return self.session.simulation.time
 
     @property
     def view(self) -> OperatorView:
+        """All that has arrived by radio so far."""
         return self.guided.traffic.view
 
     @property
     def mode(self) -> PilotMode:
-        """The mode that was last ordered."""
+        """Internal: the mode that was last ordered."""
         return self.guided.traffic.mode
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The run's results, once it is closed."""
+        """The run's summary, once it is closed."""
         return self.session.run.summary
 
     @abstractmethod

@@ -25,25 +25,46 @@ _MARGINAL_COST, _SLIP_COST = 3.0, 4.0  # extra cost of a metre, in metres of goo
 
 @dataclass(frozen=True)
 class Leg:
-    """The path from one site to the next. If it is not `feasible`, `reason` says why and the figures are zero."""
+    """An item of `schedule.legs`: the cheapest path to a task.
+
+    The members from `departure` to `least_charge` need an orbital map and a battery, and include the task at the leg's
+    end.
+    """
 
     points: tuple[Point, ...]
     reason: str = ""
+    """Why the leg is infeasible, in which case its numbers are zero."""
     length: float = 0.0
-    time: float = 0.0  # of driving, without the pilot's stops
-    energy: float = 0.0  # of the motors, with the pilot's stops and turns
-    obstacles: int = 0  # the hazards on the straight line
+    """Its length."""
+    time: float = 0.0
+    """The driving time, without turns and stops."""
+    energy: float = 0.0
+    """The motors' energy, with turns and stops."""
+    obstacles: int = 0
+    """The number of hazards on the straight line."""
     worst_slip: float = 0.0
+    """The greatest expected slip."""
     worst_sinkage: float = 0.0
-    difficulty: float = 0.0  # from 0 to 1: the worst of the detour, the slip and the sinkage
+    """The greatest expected sinkage."""
+    difficulty: float = 0.0
+    """From 0 to 1, the worst of three fractions: of a 50 % detour, of a slip of 0.6, and of a sinkage of half a wheel's
+    radius. Those bounds are assumed.
+    """
     # With an orbital map and a battery. Times are the run's, and the figures take in the task at the leg's end.
-    departure: float | None = None  # after any wait where the leg begins
-    arrival: float | None = None  # when the task begins
-    wait: float = 0.0  # s in all
-    waits: tuple[tuple[Point, float], ...] = ()  # each place, and the time until which it waits there
-    total_energy: float | None = None  # for all loads
-    charge: float | None = None  # when the task ends
+    departure: float | None = None
+    """The time of setting off."""
+    arrival: float | None = None
+    """The time at which the task begins."""
+    wait: float = 0.0
+    """The total waiting time."""
+    waits: tuple[tuple[Point, float], ...] = ()
+    """Each place of waiting, with the time at which the wait ends."""
+    total_energy: float | None = None
+    """The energy of all loads."""
+    charge: float | None = None
+    """The charge when the task ends."""
     least_charge: float | None = None
+    """The lowest charge."""
 
     @property
     def feasible(self) -> bool:
@@ -51,6 +72,7 @@ class Leg:
 
     @property
     def grade(self) -> str:
+        """`easy`, `moderate` or `hard`, by thirds of `difficulty`; or `infeasible`."""
         return ("easy", "moderate", "hard")[min(int(3 * self.difficulty), 2)] if self.feasible else "infeasible"
 
 

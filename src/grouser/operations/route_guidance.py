@@ -29,7 +29,7 @@ class RouteGuidance(GuidanceBase):
         return self.guided.traffic.goal
 
     def similar_cases(self, most: int = 3) -> list[Row]:
-        """The past decisions that are most like the waiting request, with how each ended."""
+        """Return the past decisions most like the waiting request, with their outcomes."""
         if not (request := self.view.request):
             return []
         setting = self.description.name, self.session.scene.ground.planet.name
@@ -37,7 +37,7 @@ class RouteGuidance(GuidanceBase):
             return history.similar(request.kind, request.subject, request.measurements, *setting, most)
 
     def seen_from_orbit(self) -> dict[str, float]:
-        """The map's `slope` and tallest rock `height` at the obstacle that the rover is asking about."""
+        """Return the terrain model's 90th-percentile `slope` and tallest rock `height` at the request's obstacle."""
         request = self.view.request
         if not request or request.kind != "obstacle":
             return {}
@@ -46,14 +46,17 @@ class RouteGuidance(GuidanceBase):
 
     @checked
     def set_goal(self, goal: Point, waypoints: Annotated[tuple[Point, ...], Field(max_length=1000)] = ()) -> None:
-        """Have the pilot plan a route to `goal` through the `waypoints`."""
+        """Give the pilot a goal and waypoints. It plans and drives unless the mode is manual."""
         self._set_destination(goal, *waypoints)
         text = f"Goal {wording.place(goal)}" + (f", by {len(waypoints)} waypoints" if waypoints else "")
         self._send(Order(goal=goal, waypoints=waypoints), "goal", text, {"goal": goal, "waypoints": waypoints})
 
     @checked
     def choose_route(self, index: int, note: Note = "", *, plan: float | None = None) -> None:
-        """Pick one of `view.routes`, or of the recent plan whose time is `plan`. Picking it again does nothing."""
+        """Choose one of `view.routes`, or of the recent plan whose `time` is `plan`.
+
+        It raises `InputError` if the goal has changed since. Repeating a choice does nothing.
+        """
         traffic = self.guided.traffic
         offered = self.view.plan if plan is None else next((one for one in traffic.plans if one.time == plan), None)
         if plan is not None and not offered:
@@ -73,7 +76,7 @@ class RouteGuidance(GuidanceBase):
 
     @checked
     def follow_route(self, points: Points, note: Note = "") -> None:
-        """Have the pilot keep near a route of the operator's own, whose last point is the goal."""
+        """Have the pilot keep near this line to its last point, while still avoiding obstacles."""
         self._set_destination(points[-1], *points)
         length = sum(map(math.dist, (self.view.pose.position[:2], *points), points))
         self._record_route_choice("drawn", {"length": length}, points, note)
@@ -89,9 +92,10 @@ class RouteGuidance(GuidanceBase):
         note: Note = "",
         request: int | None = None,
     ) -> None:
-        """Answer `view.request` with one of its options. When this returns, the decision is on the disk.
+        """Answer `view.request`, and store the decision with the `note` before returning.
 
-        "new_goal" takes a `goal`, and "restart" the `angles` for the solver. With `request`, only that id is answered.
+        `new_goal` needs `goal`, and `restart` takes `angles`. With `request`, only the request with that `id` is
+        answered.
         """
         self._open_session()
         asked, choice = self.view.request, fold_key(choice)
@@ -112,21 +116,23 @@ class RouteGuidance(GuidanceBase):
 
     @checked
     def propose_schedule(self, tasks: Tasks | None = None) -> TaskSchedule:
-        """The cheapest order of the tasks (by default the scenario's), from the rover's last known position."""
+        """Return the cheapest order of up to 16 tasks, by default the scenario's.
+
+        A task is a dict with the keys of `[[tasks]]`.
+        """
         tasks = self.session.scene.scenario.tasks if tasks is None else tasks
         return self.guided.scheduling_job(tasks, propose=True)()
 
     @checked
     def score_schedule(self, tasks: Tasks) -> TaskSchedule:
-        """Plan and cost the legs for the tasks in the given order."""
+        """Return the schedule for the tasks in the given order."""
         return self.guided.scheduling_job(tasks, propose=False)()
 
     @checked
     def carry_out(self, tasks: Tasks, *, skip_done: bool = False) -> None:
-        """Have the pilot visit the tasks' sites in this order, and stay at each for its duration.
+        """Have the pilot visit the tasks in this order, and stay at each for its duration.
 
-        With `skip_done`, the rover leaves out any that it has done by the time that the order arrives, and an empty
-        list has it stand. With an orbital map, it keeps to the ways and the waits that `score_schedule` gives now.
+        `skip_done` leaves out those whose names it has done.
         """
         if faults := precedence_faults(tasks):
             raise InputError(f"carry_out: {faults[0]} Change the order")

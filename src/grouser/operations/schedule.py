@@ -25,27 +25,35 @@ _INFEASIBLE = 1e12  # the cost of a leg that cannot be driven: more than any tha
 
 @dataclass(frozen=True)
 class TaskSchedule:
+    """The result of `propose_schedule` or `score_schedule`."""
+
     tasks: tuple[Task, ...]
-    legs: tuple[Leg, ...]  # the leg that leads to each task
-    excess: float  # how much more it costs than the best order, as a fraction
-    faults: tuple[str, ...]  # why it cannot be carried out
+    """The tasks in order, each with `name`, `position`, `duration` and `after`."""
+    legs: tuple[Leg, ...]
+    """The leg to each task."""
+    excess: float
+    """The fraction by which it costs more than the best order."""
+    faults: tuple[str, ...]
+    """The reasons why it cannot be carried out."""
 
     @property
     def length(self) -> float:
+        """The total length."""
         return math.fsum(leg.length for leg in self.legs)
 
     @property
     def energy(self) -> float:
+        """The motors' total energy, including the pilot's turns and stops."""
         return math.fsum(leg.energy for leg in self.legs)
 
     @property
     def time(self) -> float:
-        """The total time: driving, plus the tasks' durations."""
+        """The driving time without turns and stops, plus the tasks' durations."""
         return math.fsum(leg.time for leg in self.legs) + math.fsum(task.duration for task in self.tasks)
 
     @property
     def wait(self) -> float:
-        """The time that it waits for the Sun or the Earth, beyond `time`."""
+        """Internal: the time that it waits for the Sun or the Earth, beyond `time`."""
         return math.fsum(leg.wait for leg in self.legs)
 
 

@@ -27,16 +27,13 @@ class SimulationGuidance(GuidanceBase):
 
     @property
     def adjustable(self) -> dict[str, float]:
-        """The keys that `adjust` takes, with their present values."""
+        """The keys that `adjust` accepts, with their current values."""
         status, ordered = self.view.telemetry.status, self.guided.traffic.solver_iterations
         return self.session.simulation.adjustable | ({_SOLVER: ordered or status.solver_iterations} if status else {})
 
     @checked
     def adjust(self, changes: dict[str, Any]) -> None:
-        """Change soil figures, the step or a solver's iterations from now on: {"world.soil.cohesion": 300}.
-
-        The settling solver is on board, so its limit goes by radio.
-        """
+        """Change keys as `Simulation.adjust` does, or `pilot.solver_iterations`, which goes by radio."""
         before, simulation = self.adjustable, self._open_session().simulation
         order = validate(Order, {"solver_iterations": changes.get(_SOLVER)}, "adjust")
         if physical := {key: value for key, value in changes.items() if key != _SOLVER}:
@@ -52,7 +49,10 @@ class SimulationGuidance(GuidanceBase):
 
     @checked
     def set_radio(self, radio: RadioSettings) -> None:
-        """Change the delay, the bandwidth and the dropouts to a preset's, or a table's. The geometry stays."""
+        """Change the delay, bandwidth and dropouts to those of a preset's name or a `[radio]` table.
+
+        The geometry stays.
+        """
         for rover in self._open_session().rovers.values():
             rover.set_radio(radio)
         self._log("change", f"Radio: {self._link_text()}", radio.model_dump(include=set(FIGURES)))
@@ -63,7 +63,7 @@ class SimulationGuidance(GuidanceBase):
         azimuth_deg: Annotated[float, Field(ge=-720, le=720)] | None = None,
         elevation_deg: Annotated[float, Field(ge=-90, le=90)] | None = None,
     ) -> None:
-        """Hold the Sun at these angles from now on. With neither, the scenario's own Sun comes back."""
+        """Hold the Sun at these angles. With no arguments, restore the scenario's Sun."""
         if (azimuth_deg is None) != (elevation_deg is None):
             raise InputError("set_sun: give both the azimuth and the elevation, or neither")
         angles = None if azimuth_deg is None else {"azimuth_deg": azimuth_deg, "elevation_deg": elevation_deg}
@@ -72,7 +72,7 @@ class SimulationGuidance(GuidanceBase):
         self._log_covertly("change", text or "The Sun is the scenario's again", {"world.sun": angles})
 
     def inject_fault(self, target: str, kind: str, **keys: Any) -> None:
-        """As `Simulation.inject_fault`, for this rover. The operator's log does not tell of it."""
+        """Add a fault to this rover, as `Simulation.inject_fault` does. The operator's log does not show it."""
         table = plain_value({"rover": self.guided.name} | keys | {"target": target, "kind": kind})
         fault = validate(FaultSettings, table, "inject_fault")
         self._open_session().scene.faults.inject(fault)
@@ -81,23 +81,26 @@ class SimulationGuidance(GuidanceBase):
 
     @checked
     def clear_fault(self, target: str | None = None, kind: str | None = None) -> None:
-        """End this rover's faults that last now and match what is given."""
+        """End this rover's active faults that match the arguments."""
         self._open_session().scene.faults.clear(target, kind, self.guided.name)
         text = f"{self.guided.label}Cleared: {' '.join(filter(None, [target, kind])) or 'every fault'}"
         self._log_covertly("fault", text, {"target": target, "kind": kind, "rover": self.guided.name})
 
     @property
     def checkpoints(self) -> list[Checkpoint]:
-        """Oldest first. One is made automatically at the start, at each request and every minute."""
+        """The checkpoints, oldest first: the start, the operator's last 20, and automatic ones for each of the last six
+        requests (other than approvals) and the last two minutes in contact.
+        """
         return list(self.session.checkpoints)
 
     @checked
     def checkpoint(self, name: Name = "") -> Checkpoint:
+        """Save the rovers, the ruts, the pilot and all messages in flight, and return the checkpoint."""
         self._log("checkpoint", f"Checkpoint {name}".strip())
         return self._open_session().checkpoint(name or "Checkpoint", "operator")
 
     def go_back(self, checkpoint: Checkpoint | int) -> None:
-        """Return the rovers, the world and the link to a checkpoint, or to the one with that id."""
+        """Restore a checkpoint, and drop the later ones."""
         found = [one for one in self.checkpoints if checkpoint in (one, one.id)]
         if not found:
             raise InputError("go_back: that checkpoint is no longer kept; choose a later one")
@@ -111,6 +114,7 @@ class SimulationGuidance(GuidanceBase):
 
     @checked
     def note(self, text: Note) -> None:
+        """Write a note in the run's log."""
         self._log("note", text)
 
     def _link_text(self) -> str:

@@ -22,17 +22,29 @@ class Refusal:
 
 @dataclass(frozen=True, eq=False)
 class ArmTelemetry:
-    """The tool's pose is in the chassis frame. The gripper's and the wrist's figures are their sensors'."""
+    """`view.telemetry.arm`: an arm's state, in the chassis frame."""
 
     position: tuple[float, ...]
-    orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_BT
-    direction: tuple[float, ...]  # in which the tool points
-    moving: bool  # or about to
-    waiting: int  # the commands that have arrived, and wait for their turn
-    opening: float | None  # between the fingers
+    """The tool's position."""
+    orientation: tuple[float, ...]
+    """The tool's quaternion."""
+    direction: tuple[float, ...]
+    """The direction in which the tool points."""
+    moving: bool
+    """Whether the arm is moving, or about to."""
+    waiting: int
+    """The number of commands queued on board."""
+    opening: float | None
+    """The gap between the fingers; `None` for a dock."""
     holding: bool
-    wrist_force: tuple[float, ...] | None  # along the sensor's axes
-    refusal: Refusal | None  # the newest, until the arm takes another command
+    """Whether the gripper holds something."""
+    wrist_force: tuple[float, ...] | None
+    """The reading of the force sensor nearest to the tool, along its own axes, or `None`."""
+    refusal: Refusal | None
+    """The `time` and `text` of an unreachable or blocked move, until the next command.
+
+    Commands sent before the operator heard of it are discarded, and counted in `dropped`.
+    """
     refusals: int  # so far
 
 
@@ -73,37 +85,70 @@ class RoutePlan(Plan):
 
 @dataclass(frozen=True, eq=False)
 class Telemetry:
-    """The rover at one instant, as the simulator knows it. What it knows itself is in `estimate`."""
+    """`view.telemetry`: the rover's state, delayed by the link. Its pose, `wheels` and `scene` are ground truth."""
 
     time: float
+    """When it was sampled."""
     position: tuple[float, float, float]
-    orientation: tuple[float, ...]  # the quaternion (w, x, y, z) of R_WB
-    heading: float  # for a rover that has no front, the direction of its travel
+    """The chassis's position in the world."""
+    orientation: tuple[float, ...]
+    """The chassis's quaternion."""
+    heading: float
+    """The heading; for a Tumbleweed, the direction of travel."""
     pitch: float
+    """The pitch, positive nose down."""
     roll: float
-    speed: float  # over the ground
+    """The roll, positive left side up."""
+    speed: float
+    """The speed over the ground."""
     distance: float
+    """The distance driven."""
     energy: float
+    """The energy that the motors have used."""
     power: float
+    """The power that the motors draw."""
     collisions: int
-    outcome: str | None  # "stuck", "tipped", "out_of_bounds" or "diverged"
+    """The number of collisions."""
+    outcome: str | None
+    """The rover's failure, as in `Simulation.outcome`."""
     joints: dict[str, float]
+    """Each joint's position, by name."""
     wheels: dict[str, WheelTruth]
+    """Each wheel's state, by name."""
     mode: PilotMode
-    drive: Drive  # the manual command in effect
+    """The mode in effect."""
+    drive: Drive
+    """The manual drive command in effect."""
     obeyed: int  # the number of the last command that the rover executed
     obeyed_at: float
-    agenda: tuple[str, ...]  # the tasks of a schedule that are left
-    done: tuple[str, ...]  # the tasks that are done
-    status: Status | None  # the pilot's own status report
-    readouts: dict[str, Readout] = field(default_factory=dict)  # by device, once `watch_devices` has asked for them
-    scene: ScenePoses = field(default_factory=ScenePoses)  # the other rovers, the objects and the moved soil
+    agenda: tuple[str, ...]
+    """The names of the schedule's remaining tasks."""
+    done: tuple[str, ...]
+    """The names of its finished tasks."""
+    status: Status | None
+    """The pilot's status."""
+    readouts: dict[str, Readout] = field(default_factory=dict)
+    """After `watch_devices`, each device's newest fields, or its `error`.
+
+    An array of over six numbers is reduced to `shape`, `min` and `max`.
+    """
+    scene: ScenePoses = field(default_factory=ScenePoses)
+    """The rest of the scene, which takes no bandwidth.
+
+    Its `rovers` have `position`, `orientation`, `heading` and `joints`.
+    """
     arms: dict[str, ArmTelemetry] = field(default_factory=dict)
+    """Each arm's state, by name."""
     #: The true x, y, z, roll, pitch and heading at the time of `status`.
     pose_at_status: tuple[float, ...] | None = None
-    charge: float | None = None  # of its battery
-    temperatures: tuple[float, ...] = ()  # K, of its thermal nodes
-    estimate: Estimate | None = None  # a rover without a pilot has none
+    charge: float | None = None
+    """The battery's charge, from 0 to 1."""
+    temperatures: tuple[float, ...] = ()
+    """The thermal nodes' temperatures, in kelvin."""
+    estimate: Estimate | None = None
+    """The `Estimate` that the rover itself has of `time`, `position`, `orientation`, `heading`, `pitch`, `roll`,
+    `speed`, `distance`, `slip`, `joints` and `torques`; `None` without a pilot.
+    """
     lamps: dict[str, LampState] = field(default_factory=dict)
     destination: int = 0  # as `RoutePlan` has it
     refusal: Refusal | None = None  # the newest of a command that is not an arm's
@@ -111,12 +156,15 @@ class Telemetry:
 
     @property
     def arm(self) -> ArmTelemetry | None:
-        """The first of `arms`."""
+        """The first of `arms`, or `None`."""
         return next(iter(self.arms.values()), None)
 
     @property
     def size(self) -> int:
-        """The size on the link in bytes, at four bytes a number and twelve a readout's field. `scene` is free."""
+        """Internal: the size on the link in bytes, at four bytes a number and twelve a readout's field.
+
+        `scene` is free.
+        """
         numbers = 40 + len(self.joints) + 4 * len(self.wheels) + 3 * sum(map(len, self.readouts.values()))
         refusals = sum(len(arm.refusal.text) for arm in self.arms.values() if arm.refusal)
         return 4 * (numbers + 20 * len(self.arms)) + refusals
@@ -162,30 +210,38 @@ class PredictedPose(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class OperatorView:
-    """An immutable snapshot. `Guidance.view` is replaced by a new one whenever more data arrives."""
+    """`guidance.view`: an immutable snapshot of what has arrived by radio."""
 
     telemetry: Telemetry
+    """The newest telemetry."""
     plan: RoutePlan | None = None
-    chart: Chart | None = None  # the pilot's 3D map
-    request: Request | None = None  # the request that awaits the operator's answer
-    resolution: Resolution | None = None  # the result of the last answer
-    pictures: dict[str, JpegImage] = field(default_factory=dict)  # by camera
-    scans: dict[str, LidarScan] = field(default_factory=dict)  # by lidar
-    sighted: ScenePoses = field(default_factory=ScenePoses)  # `telemetry.scene`, as far as the rover has come near it
+    """The pilot's newest `Plan`."""
+    chart: Chart | None = None
+    """The pilot's newest map."""
+    request: Request | None = None
+    """The request that waits for an answer."""
+    resolution: Resolution | None = None
+    """What came of the last answer."""
+    pictures: dict[str, JpegImage] = field(default_factory=dict)
+    """Each watched camera's newest `time` and `jpeg`, by name."""
+    scans: dict[str, LidarScan] = field(default_factory=dict)
+    """Each watched lidar's newest points, by name."""
+    sighted: ScenePoses = field(default_factory=ScenePoses)
+    """The objects and other rovers, each where it was last seen from within 15 m."""
     approved: Path = ()  # the segment that the last answer approved
 
     @property
     def pose(self) -> Estimate | Telemetry:
-        """The rover's estimate of itself, or the truth for one that has none."""
+        """`telemetry.estimate`, or the telemetry itself for a rover without a pilot."""
         return self.telemetry.estimate or self.telemetry
 
     @property
     def routes(self) -> tuple[Route, ...]:
-        """The candidate routes of the pilot's latest plan."""
+        """The plan's candidate routes."""
         return self.plan.candidates if self.plan else ()
 
     @property
     def activity(self) -> str:
-        """The failure that has stopped the rover, if any, and otherwise what its pilot is doing."""
+        """The rover's failure, such as `stuck`, or else the pilot's `Status.activity`."""
         status = self.telemetry.status
         return self.telemetry.outcome or (status.activity if status else "idle")

@@ -31,24 +31,24 @@ _OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: factors on the likeness of a
 
 
 class History(Closing):
-    """The runs in the database `path`; by default, those of the runs folder. Rows are plain dicts.
-
-    Reading makes no database where there are no runs.
-    """
+    """The database of runs, by default `runs.sqlite` in the runs folder. Rows are dicts of its tables' columns."""
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = Path(path).absolute() if path else database_path()
         self._connection = connect_to_read(self.path) if self.path.exists() else None
 
     def runs(self, most: int | None = None) -> list[Row]:
-        """The newest `most` runs, oldest first. A run that was killed is `interrupted`, and a live one `running`."""
+        """Return all runs, or the newest `most`, oldest first.
+
+        A killed run's outcome is `interrupted`, and a live one's `running`.
+        """
         with contextlib.suppress(GrouserError):  # a database that cannot be written can still be listed
             self._import_folders()
         query = "SELECT id, name, folder, rover, planet, seed, driver, started, outcome, summary FROM runs"
         return [self._run(row) for row in reversed(self._select(f"{query} ORDER BY id DESC LIMIT ?", most or -1))]
 
     def run(self, name: int | str) -> Row:
-        """One run with its `summary` and `scenario`, by its id, its folder, or "last"."""
+        """Return one run with its `summary` and `scenario`, by its id, its folder or `"last"`."""
         wanted = str(name).strip()
         is_id = wanted.isascii() and wanted.isdecimal() and len(wanted) < 19
         found = self._select("SELECT * FROM runs WHERE id = ?", int(wanted)) if is_id else []
@@ -63,23 +63,23 @@ class History(Closing):
         return self._run(found[0]) | {"summary": json.loads(found[0]["summary"])}
 
     def events(self, run: int) -> list[Row]:
-        """Every command, change, request, decision and note of a run, in the order in which they were made."""
+        """Return the events of the run with this id, in order."""
         rows = self._select("SELECT * FROM events WHERE run = ? ORDER BY id", run)
         return [{**row, "data": json.loads(row["data"]), "undone": bool(row["undone"])} for row in map(dict, rows)]
 
     def decisions(self, run: int) -> list[Row]:
-        """`outcome` is None if the run ended, or was killed, before the outcome was known."""
+        """Return the decisions of the run with this id. An `outcome` that never became known is `None`."""
         return [_decision(row) for row in self._select(f"{_DECISIONS} WHERE run = ? ORDER BY d.id", run)]
 
     def picture(self, decision: int) -> bytes | None:
-        """The JPEG that the rover sent with a request."""
+        """Return the JPEG of the decision with this id, or `None`."""
         rows = self._select("SELECT picture FROM decisions WHERE id = ?", decision)
         return rows[0][0] if rows else None
 
     def similar(
         self, kind: str, subject: str, measurements: Mapping[str, float], rover: str, planet: str, most: int = 3
     ) -> list[Row]:
-        """The decisions with a known outcome that best match a request, best first, each with a `likeness` up to 1."""
+        """Return the concluded decisions most like a request, best first, each with a `likeness` of up to 1."""
         alike = "kind = ? AND (subject = ? OR kind = 'grasp')"  # a grasp's subject is only its object's name
         query = f"{_DECISIONS} WHERE {alike} AND d.outcome IS NOT NULL ORDER BY d.id DESC LIMIT ?"
         cases = [_decision(row) for row in self._select(query, kind, subject, _MAX_COMPARED)]
@@ -90,6 +90,7 @@ class History(Closing):
         return sorted(cases, key=lambda case: -case["likeness"])[:most]
 
     def close(self) -> None:
+        """Close the database, as the end of a `with` block does."""
         if self._connection:
             self._connection.close()
 

@@ -44,9 +44,10 @@ _WITHOUT_A_PILOT = {"publish": None, "orders": {"present": False, "orders": []}}
 
 
 def open_recording(path: str | os.PathLike[str], *, rover: str | None = None) -> Rover:
-    """The rover of an MCAP file that Grouser wrote, or of a run folder that has one. `rover` names one of several.
+    """Return the `Rover` of an MCAP file that Grouser wrote, or of a run folder that has one.
 
-    Waiting moves its clock, and past the end raises RunEnded. Commands are checked, and move nothing.
+    `rover` names one of several. Waiting advances its clock, and raises `RunEnded` past the end. Commands are checked,
+    but move nothing.
     """
     file = user_path(path)
     reader = RecordingReader(RunFolder(file).recording if file.is_dir() else file)

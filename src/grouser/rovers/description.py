@@ -59,22 +59,23 @@ class Motor:
 
 @dataclass(frozen=True)
 class Joint:
-    """How a link moves on its parent. The joint is at the link's origin, and its name is also its motor's.
-
-    A `suspension` joint is passive, perhaps sprung. If it has a motor too, the motor turns the far end of the spring.
-    Every other role has a motor, unless a coupling makes the joint follow another. `held` is an arm or the like,
-    which its motor keeps still until it is commanded.
-    """
+    """`rover.description.joints[NAME]`. It lies at its link's origin."""
 
     name: str
     role: Role
+    """`wheel`, `steering`, `mast`, `suspension` (passive, perhaps sprung) or `held` (such as an arm's, which its motor
+    holds until commanded).
+    """
     axis: Vec3
+    """The unit axis. A wheel whose axis is −y rolls forward at a negative speed."""
     kind: Literal["hinge", "slide"] = "hinge"
     limits: tuple[float, float] | None = None
+    """The lower and upper position, or `None`."""
     stiffness: float = 0.0
     damping: float = 0.0
     start: float = 0.0  # its position when a run begins
     motor: Motor | None = None
+    """Its motor, which has the joint's name, or `None`. A suspension joint's motor turns the far end of the spring."""
     spring_reference: float = 0.0  # the position at which its spring is relaxed, unless a motor turns the spring
     armature: float = 0.0  # inertia added to a joint with no motor; a motor has its `rotor_inertia` instead
 
@@ -95,14 +96,19 @@ class Link:
 
 @dataclass(frozen=True)
 class Wheel:
-    """A cylinder on a hinge. It touches the world as that cylinder, whatever its link's shapes are."""
+    """An item of `rover.description.wheels`. It touches the world as a cylinder, whatever its link's shapes are."""
 
-    name: str  # its joint's name
+    name: str
+    """The name of its joint and its motor."""
     link: str
     center: Vec3
-    radius: float  # of the rim, without grousers
+    """The position of its hub."""
+    radius: float
+    """The rim's radius, without grousers."""
     width: float
-    steering: str | None = None  # the joint that steers it
+    """The rim's width."""
+    steering: str | None = None
+    """The name of the joint that steers it, or `None`."""
     grouser_height: float = 0.0
     grouser_count: int = 0
     stiffness: float | None = None  # radial, in N/m; a rigid wheel has none
@@ -159,11 +165,15 @@ class Tray:
 
 @dataclass(frozen=True, eq=False)
 class RoverDescription(KindFigures):
-    """A whole rover. `links` starts with the chassis, and lists each parent before its children."""
+    """`rover.description`, or the result of `load_rover`: a rover's model.
+
+    Its geometry is in the chassis frame, with every joint at zero.
+    """
 
     name: str
-    links: tuple[Link, ...]
+    links: tuple[Link, ...]  # the chassis first, and each parent before its children
     wheels: tuple[Wheel, ...]
+    """The wheels."""
     couplings: tuple[Coupling, ...] = ()
     cameras: dict[str, CameraSettings] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
@@ -192,14 +202,14 @@ class RoverDescription(KindFigures):
 
     @property
     def starts(self) -> dict[str, float]:
-        """The joints' positions when a run begins."""
+        """Internal: the joints' positions when a run begins."""
         starts = {name: joint.start for name, joint in self.joints.items()}
         for coupling in self.couplings:
             starts[coupling.follower] = coupling.ratio * starts[coupling.leader] + coupling.offset
         return starts
 
     def carried_by(self, link: str) -> list[Link]:
-        """The named link and all that hang from it."""
+        """Internal: the named link and all that hang from it."""
         names = {link}
         for other in self.links:
             if other.parent in names:
@@ -208,14 +218,14 @@ class RoverDescription(KindFigures):
 
     @property
     def arm_links(self) -> set[str]:
-        """The links that the arms' joints move."""
+        """Internal: the links that the arms' joints move."""
         joints = {joint for arm in self.arms.values() for joint in arm.joints}
         firsts = [link.name for link in self.links if link.joint and link.joint.name in joints]
         return {other.name for first in firsts for other in self.carried_by(first)}
 
     @property
     def differential(self) -> bool:
-        """Whether two suspension joints, each with wheels of its own to balance, are coupled."""
+        """Internal: whether two suspension joints, each with wheels of its own to balance, are coupled."""
         rims = {wheel.link for wheel in self.wheels}
         loads = {
             link.joint.name: rims & {other.name for other in self.carried_by(link.name)}

@@ -26,7 +26,10 @@ _BY_TURN = np.array([np.hstack([np.zeros((3, 3)), skew(axis)]).ravel() for axis 
 
 
 class Kinematics:
-    """Everything is in the chassis frame B. Joint positions are given by name, and one that is left out is zero."""
+    """The kinematics of a `RoverDescription`, in the chassis frame.
+
+    Joint positions are given by name, and default to zero.
+    """
 
     def __init__(self, rover: RoverDescription) -> None:
         self.rover = rover
@@ -46,21 +49,21 @@ class Kinematics:
         self._radii = np.array([[wheel.radius] for wheel in rover.wheels])
 
     def chain(self, link: str) -> list[Link]:
-        """The links from the chassis, which is left out, to this one."""
+        """Internal: the links from the chassis, which is left out, to this one."""
         one = self._links[link]
         return [*self.chain(one.parent), one] if one.parent else []
 
     def coupled(self, positions: Mapping[str, float]) -> dict[str, float]:
-        """The positions, with each joint that follows another where its coupling puts it."""
+        """Internal: the positions, with each joint that follows another where its coupling puts it."""
         whole = dict(positions)
         for coupling in self.rover.couplings:
             whole[coupling.follower] = coupling.ratio * whole.get(coupling.leader, 0.0) + coupling.offset
         return whole
 
     def motions(self, positions: Mapping[str, float]) -> dict[str, Floats]:
-        """For each link, the 4 x 4 motion that takes its points from where the description has them to where they are.
+        """Return each link's 4 x 4 displacement from its pose with every joint at zero.
 
-        So a camera's pose is `motions[calibration.link] @ calibration.X_BC`.
+        A camera's pose is `motions[calibration.link] @ calibration.X_BC`.
         """
         angles = np.array([positions.get(name, 0.0) for name in self.joints], float)
         along = np.where(self._slides, angles, np.sin(angles))[:, None, None]
@@ -72,21 +75,21 @@ class Kinematics:
         return motions
 
     def standing(self) -> dict[str, Floats]:
-        """The motions with the suspension and any legs where a run starts them, and the steering at zero."""
+        """Internal: the motions with the suspension and any legs where a run starts them, and the steering at zero."""
         joints, starts = self.rover.joints, self.rover.starts
         return self.motions({name: starts[name] for name in joints if joints[name].role in ("suspension", "held")})
 
     def points(self, motions: Mapping[str, Floats], links: Sequence[str], points: Floats) -> Floats:
-        """Where one point [link, xyz] of each of these links is."""
+        """Internal: where one point [link, xyz] of each of these links is."""
         X = np.array([motions[link] for link in links]).reshape(-1, 4, 4)
         return (X[:, :3, :3] @ points[..., None])[..., 0] + X[:, :3, 3]
 
     def hubs(self, motions: Mapping[str, Floats]) -> Floats:
-        """The wheels' centres [wheel, xyz]."""
+        """Internal: the wheels' centres [wheel, xyz]."""
         return self.points(motions, self._wheel_links, self._centers)
 
     def axles(self, motions: Mapping[str, Floats]) -> Floats:
-        """The wheels' axes [wheel, xyz]."""
+        """Internal: the wheels' axes [wheel, xyz]."""
         return (np.array([motions[link] for link in self._wheel_links])[:, :3, :3] @ self._axles[..., None])[..., 0]
 
     @functools.cached_property
@@ -94,11 +97,11 @@ class Kinematics:
         return np.array([self.rover.joints[wheel.name].axis for wheel in self.rover.wheels], float)
 
     def point_jacobian(self, motions: Mapping[str, Floats], link: str, point: Floats) -> Floats:
-        """3 x joints: the velocity, relative to the chassis, of the link's point that is now at `point`."""
+        """Internal: 3 x joints: the velocity, relative to the chassis, of the link's point that is now at `point`."""
         return self.point_jacobians(motions, (link,), np.array([point], float))[0]
 
     def point_jacobians(self, motions: Mapping[str, Floats], links: tuple[str, ...], points: Floats) -> Floats:
-        """[link, 3, joint]: the same for one point of each of several links."""
+        """Internal: [link, 3, joint]: the same for one point of each of several links."""
         X = np.array([motions.get(link, _IDENTITY) for link in self._jointed]).reshape(-1, 4, 4)
         at_rest = (points - X[:, None, :3, 3]) @ X[:, :3, :3]  # [joint, link, xyz], with that joint's motion undone
         rates = X[:, :3] @ self._twists
@@ -113,18 +116,18 @@ class Kinematics:
         return self._above[links]
 
     def contacts(self, motions: Mapping[str, Floats], normals: Floats | None = None) -> Floats:
-        """Where each rim touches ground with these normals [wheel, xyz], by default the chassis's own up."""
+        """Internal: where each rim touches ground with these normals [wheel, xyz], by default the chassis's own up."""
         axles, up = self.axles(motions), _IDENTITY[2, :3] if normals is None else normals
         spokes = up - (up * axles).sum(axis=1, keepdims=True) * axles
         return self.hubs(motions) - self._radii * spokes / np.sqrt((spokes * spokes).sum(axis=1, keepdims=True))
 
     def body_jacobian(self, positions: Mapping[str, float], normals: Floats | None = None) -> Floats:
-        """J, 6 x joints, such that the chassis's twist in its own frame is (v, ω) = J q̇.
-
-        A wheel that does not slip has its contact point p at rest: v + ω × p + J_p q̇ = 0. That is three equations for
-        each wheel. They agree when the wheels roll freely; when they fight, as in a skid turn, this is the twist with
-        the least squared slip. It is equation 4 of Bao et al., for any tree of joints.
+        """Return the 6 x joints Jacobian from joint rates to the chassis's twist (v, ω), for wheels that slip as little
+        as possible. `normals` are the ground's, one for each wheel.
         """
+        # A wheel that does not slip has its contact point p at rest: v + ω × p + J_p q̇ = 0. That is three equations
+        # for each wheel. They agree when the wheels roll freely; when they fight, as in a skid turn, least squares
+        # gives the twist with the least slip. It is equation 4 of Bao et al., for any tree of joints.
         motions = self.motions(positions)
         points = self.contacts(motions, normals)
         by_twist = (_BY_SHIFT - points @ _BY_TURN).reshape(-1, 6)

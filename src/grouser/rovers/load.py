@@ -15,7 +15,11 @@ from grouser.support.tomlfile import read_toml
 
 
 def load_rover(settings: RoverSettings) -> RoverDescription:
-    """The rover that a scenario asks for. Its `contact` is the scenario's, else its own file's, else "soft"."""
+    """Return the `RoverDescription` for a scenario's `rover`.
+
+    For example, `load_rover(load_scenario(None, {"rover.model": "lru"}).rover)`. The contact model is the scenario's,
+    else that of the rover's file, else `soft`.
+    """
     origin = settings.model or "rover"
     table = _gather(settings, ())
     if table.get("power", {}).get("enabled") is False:

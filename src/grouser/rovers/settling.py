@@ -25,36 +25,42 @@ _RIM_ANGLES = np.radians([-60, -45, -30, -15, 0, 15, 30, 45, 60])
 
 @dataclass(frozen=True, eq=False)
 class Settled:
-    """The solver's result. It is a resting pose only if it `converged`."""
+    """The result of `Settler.settle`."""
 
     converged: bool
+    """Whether a resting pose was found."""
     iterations: int
-    residual: float  # m: how far a wheel still had to move
+    """The number of iterations used."""
+    residual: float
+    """How far a wheel still had to move."""
     X_WB: Floats
     roll: float
     pitch: float
-    angles: dict[str, float]  # of the suspension and the steering
-    clearance: float  # the least gap between the ground and anything but a wheel
+    angles: dict[str, float]
+    """The suspension and steering angles, by name."""
+    clearance: float
+    """The smallest gap between the ground and any part but a wheel."""
     lifted: tuple[str, ...]  # the wheels that hang in the air
 
     @property
     def tilt(self) -> float:
+        """The chassis's angle from the vertical."""
         return math.acos(min(self.X_WB[2, 2], 1.0))
 
     @property
     def guess(self) -> dict[str, float]:
-        """An initial guess for settling at a nearby position."""
+        """Internal: an initial guess for settling at a nearby position."""
         return {"roll": self.roll, "pitch": self.pitch, **self.angles}
 
 
 class Settler:
-    """Newton's method on the balance of weight, springs and wheel loads.
-
-    The unknowns are height, roll, pitch and the suspension's free joints. A wheel pushes up when it touches and never
-    pulls, and a joint rests against its stops, so the one solver serves rocker-bogies, sprung and rigid rovers.
+    """Finds how a `RoverDescription` rests on any ground, by Newton's method on the balance of weight, springs and
+    wheel loads. Wheels may lift, and joints may reach their stops.
     """
 
     def __init__(self, rover: RoverDescription, gravity: float) -> None:
+        # The unknowns are height, roll, pitch and the suspension's free joints. A wheel pushes up when it touches and
+        # never pulls, and a joint rests against its stops, so one solver serves rocker-bogies, sprung and rigid rovers.
         self._rover, self._kinematics, self._gravity = rover, Kinematics(rover), gravity
         joints = rover.joints
         followers = {coupling.follower for coupling in rover.couplings}
@@ -86,9 +92,9 @@ class Settler:
         guess: Mapping[str, float] | None = None,
         iterations: int = ITERATIONS,
     ) -> Settled:
-        """Rest the rover with its chassis over `place`: x, y and heading.
+        """Rest the rover at `place` (x, y, heading) on the ground `heights(x, y)`, which takes arrays.
 
-        `guess` may hold "roll", "pitch" and suspension angles to start from, and steering angles, which are kept.
+        `guess` has initial `roll`, `pitch` and suspension angles, and steering angles to keep.
         """
         start = {"roll": 0.0, "pitch": 0.0, **self._posed}
         # An earlier result also has the joints that follow others, such as a second finger.

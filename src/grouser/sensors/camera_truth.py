@@ -19,16 +19,26 @@ _LEAST_CRATER = 4.0  # pixels across, below which a crater is plain soil
 
 @dataclass(frozen=True, eq=False)
 class FrameTruth:
-    """Each array is [row, column], in the camera's own pixels."""
+    """The result of `sim.cameras.truth()`. Arrays are indexed [row, column]."""
 
     time: float
-    pose: Floats  # X_WC
-    depth: Array  # float32 metres along the axis, or along a fisheye's rays; infinite for the sky
-    normals: Array  # float32 unit vectors in the world, and zero for the sky
-    labels: Array  # uint8, as `labels` gives them
-    classes: Array  # the same, with 6 for the soil and the ruts inside a crater's rim
-    instances: Array  # int32: one number for each rover, object, rock and crater, in every frame; and else 0
-    names: dict[int, str]  # of the rovers' and the objects' instances
+    pose: Floats
+    """The optical frame's pose in the world."""
+    depth: Array
+    """The true depth, which is infinite for the sky."""
+    normals: Array
+    """The surface's unit normals in the world, without its grain; zero for the sky."""
+    labels: Array
+    """The labels of `Cameras.labels`."""
+    classes: Array
+    """The labels, with 6 for soil, ruts and heaps inside the rim of a crater at least four pixels wide."""
+    instances: Array
+    """A number for each rover, object, rock and crater, the same in every frame; 0 elsewhere.
+
+    Among nested craters, the smallest counts.
+    """
+    names: dict[int, str]
+    """The names of rovers and objects, by instance number."""
 
 
 def frame_truth(

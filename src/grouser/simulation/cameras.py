@@ -52,7 +52,11 @@ class _CameraStream:
 
 
 class Cameras(DeviceBase):
-    """`sim.cameras`. All but the rover's own streams are the truth: now, or at the `time` of a frame just read."""
+    """`sim.cameras`: ground truth for the cameras, and outside views.
+
+    Each result is for the present, unless `time` is that of a frame that was just read. `name=None` means the depth
+    stream's camera.
+    """
 
     def __init__(self, setup: CameraSetup, depth: DepthSettings) -> None:
         super().__init__()
@@ -83,18 +87,18 @@ class Cameras(DeviceBase):
             self.streams[camera_stream(name)] = _CameraStream(StreamInfo(name, "Frame"), schedule, frame)
 
     def pose(self, name: str, time: float | None = None) -> Floats:
-        """X_WC, 4 x 4: a camera's optical frame in the world."""
+        """Return the pose of the camera's optical frame in the world."""
         return self._pose(self._known(name), self._at(time))
 
     def image(self, name: str, time: float | None = None) -> Array:
-        """A camera's picture at that very instant, whatever its rate and delay."""
+        """Return the camera's image, ignoring its rate, delay and faults."""
         name, view = self._known(name), self._at(time)
         return self._picture(name, view, round(view.time * self._settings[name].rate))()
 
     def request(self, *names: str) -> Callable[[], dict[str, Array]]:
-        """Start this instant's pictures of some cameras and depth streams, and return a function that waits for them.
+        """Start rendering cameras or depth streams, and return a function that waits and gives the images by name.
 
-        A GPU draws them and sends them back while the simulation goes on.
+        A GPU renders them while the simulation continues.
         """
         for name in names:
             if not isinstance(name, str):
@@ -109,26 +113,26 @@ class Cameras(DeviceBase):
         return lambda: {name: started[name]() for name in names}
 
     def start(self, name: str, view: SceneView, sequence: int) -> None:
-        """For Grouser's own packages: a picture is about to be read. A GPU draws all such in one submission."""
+        """Internal: a picture is about to be read. A GPU draws all such in one submission."""
         if self._setup.backend == "gpu":
             picture = self._picture(name, view, sequence)
             self._started[name, sequence] = picture
 
     def exposure(self, name: str, time: float | None = None) -> "Exposure":
-        """The `time` in seconds and the `gain` that a camera's picture has."""
+        """Return the image's exposure `time` and `gain`."""
         return self._maker.exposure(self._known(name), self._at(time))
 
     def depth(self, name: str | None = None, time: float | None = None) -> Array:
-        """The true depth of each of a camera's pixels: float32 metres along its axis, and infinite for the sky."""
+        """Return each pixel's true depth, which is infinite for the sky."""
         return self._true_depth(self._known(name), self._at(time))()
 
     def truth(self, name: str | None = None, time: float | None = None) -> "FrameTruth":
-        """The pose, depth, normals, labels, classes and instances of a camera's pixels."""
+        """Return all the ground truth of an image."""
         name, view = self._known(name), self._at(time)
         return self.truth_through(self._maker.head(name), self._pose(name, view), view)
 
     def truth_through(self, head: "CameraHead", X_WC: Floats, view: SceneView) -> "FrameTruth":
-        """For Grouser's own packages: `truth` of any lens at any pose."""
+        """Internal: `truth` of any lens at any pose."""
         from grouser.render.labels import FIRST_OBJECT
         from grouser.sensors.camera_truth import frame_truth
 
@@ -138,11 +142,11 @@ class Cameras(DeviceBase):
         return frame_truth(calibrate(head.settings), view.time, X_WC, depth, seen, ground.surface, names)
 
     def triggered(self, name: str, view: SceneView, sequence: int) -> Array:
-        """For Grouser's own packages: a picture at any recent instant, with its faults and the noise of `sequence`."""
+        """Internal: a picture at any recent instant, with its faults and the noise of `sequence`."""
         return self.distorted(name, self._picture(name, view, sequence)(), view.cutoff)
 
     def preview(self, name: str, longest: int) -> Array:
-        """A camera's picture, or the true depth, at this instant and with at most `longest` pixels a side.
+        """Internal: a camera's picture, or the true depth, at this instant and with at most `longest` pixels a side.
 
         It shows the camera's faults. A frozen one's has its full size.
         """
@@ -154,26 +158,31 @@ class Cameras(DeviceBase):
         return self.distorted(name, image, view.cutoff)
 
     def distorted(self, name: str, image: Array, time: float) -> Array:
-        """What faults make of a sound picture of that time."""
+        """Internal: what faults make of a sound picture of that time."""
         return self._setup.distortions.apply(camera_stream(name), Frame(image, time, 0), time).image
 
     def rendered_with(self, camera: str) -> list[str]:
-        """The depth streams that come from this camera alone."""
+        """Internal: the depth streams that come from this camera alone."""
         return [name for name, cameras in self.sources.items() if cameras == [camera]]
 
     def measured_depth(self, time: float | None = None) -> Array:
-        """What the depth stream would give at that instant, from whichever source it has."""
+        """Internal: what the depth stream would give at that instant, from whichever source it has."""
         self._known(DEPTH)
         view = self._at(time)
         return self._measure(DEPTH, view, round(view.time * self.depth_streams[DEPTH].schedule.rate))()
 
     def labels(self, name: str | None = None, time: float | None = None) -> Array:
-        """The `Label` of each of a camera's pixels, as uint8."""
+        """Return each pixel's label: 0 sky, 1 soil, 2 rock, 3 rover, 4 object, 5 rut or pit (over 1 mm deep), 7 heap
+        (over 1 cm high).
+        """
         name, view = self._known(name), self._at(time)
         return self._maker.head(name).truth(self._maker.show(view), self._pose(name, view))[1].labels
 
     def view(self, eye: Sequence[float], target: Sequence[float], time: float | None = None, **camera: object) -> Array:
-        """A picture from any point in the world toward another. `camera` has the keys of a rover's cameras."""
+        """Return an image from the point `eye` toward `target`.
+
+        It takes a camera's keys, such as `fov_deg`, and is 960 x 600 RGB by default.
+        """
         from grouser.render.view import look_at
 
         settings = validate(CameraSettings, {"width": 960, "height": 600, "color": True} | camera, "view")
@@ -190,7 +199,7 @@ class Cameras(DeviceBase):
         return self._maker.take(self._maker.head_type(settings), lambda _: X_WC, view, noise)[0]()
 
     def chase(self, time: float | None = None, **camera: object) -> Array:
-        """A picture from behind the rover and to one side: the side that the Sun is on."""
+        """Return a `view` of the rover from behind, on its sunlit side."""
         X_WB = self._at(time).pose(self._name)
         heading, sun = math.atan2(X_WB[1, 0], X_WB[0, 0]), self._setup.view(time).sun
         bearing = heading + math.copysign(_CHASE_BEARING, X_WB[:3, 1] @ sun)

@@ -17,7 +17,7 @@ _CHART_SPACING = 100  # cells that the rover moves between the charts that are k
 
 
 class GroundStation(DeviceBase):
-    """Holds the pilot's newest reports and the orders that it has yet to collect. It is saved with the state."""
+    """`sim.ground_station`: the operator's end of the link to the pilot, which is Grouser's bundled autonomy."""
 
     def __init__(self, truth: Truth, progress: RouteProgress, act: Act) -> None:
         super().__init__()
@@ -33,7 +33,10 @@ class GroundStation(DeviceBase):
 
     @property
     def attended(self) -> bool:
-        """Whether the pilot waits for answers. While this is set, a run goes on after the pilot arrives or stops."""
+        """Whether requests wait for an answer instead of taking their default.
+
+        While it is set, the run continues after the pilot arrives or stops.
+        """
         return self._attended
 
     @attended.setter
@@ -42,11 +45,12 @@ class GroundStation(DeviceBase):
 
     @property
     def status(self) -> Status | None:
+        """The pilot's newest status."""
         return Status.model_validate(self.state["Status"]) if "Status" in self.state else None
 
     @property
     def findings(self) -> list[str]:
-        """The failures that the pilot has noticed."""
+        """Internal: the failures that the pilot has noticed."""
         return list(self.state.get("Status", {}).get("findings", ()))
 
     @property
@@ -55,17 +59,17 @@ class GroundStation(DeviceBase):
 
     @property
     def first_plan(self) -> Plan | None:
-        """The first that had a route."""
+        """The pilot's first plan that had a route."""
         return Plan.model_validate(self.state["first_plan"]) if "first_plan" in self.state else None
 
     @property
     def forecasts(self) -> list[Forecast]:
-        """The first of the pilot's plans on its orbital map, and the newest if there was another."""
+        """Internal: the first of the pilot's plans on its orbital map, and the newest if there was another."""
         return [Forecast.model_validate(one) for one in self.state.get("forecasts", ())]
 
     @property
     def charts(self) -> list[Chart]:
-        """The newest global map, after the earlier ones that may reach beyond it."""
+        """The pilot's maps, with the newest last."""
         return [Chart.model_validate(chart) for _, chart in self.state.get("charts", ())]
 
     @property
@@ -75,40 +79,46 @@ class GroundStation(DeviceBase):
 
     @property
     def snapshots(self) -> list[Snapshot]:
-        """For each subject, the picture with the most findings."""
+        """Internal: for each subject, the picture with the most findings."""
         return [Snapshot.model_validate(snapshot) for snapshot in self.state["snapshots"].values()]
 
     @property
     def track(self) -> list[list[float]]:
-        """Rows of time, estimated x, y, z and heading, true x, y, z and heading, and then the estimated and the true
-        pitch and roll. The last is the newest.
+        """Internal: rows of time, estimated x, y, z and heading, true x, y, z and heading, and then the estimated and
+        the true pitch and roll. The last is the newest.
         """
         return [*self.state["track"], self.state["fix"]] if "fix" in self.state else []
 
     @property
     def pose_at_status(self) -> tuple[float, ...] | None:
-        """The true x, y, z, roll, pitch and heading at the time of `status`."""
+        """Internal: the true x, y, z, roll, pitch and heading at the time of `status`."""
         fix = self.state.get("fix", ())
         return (*fix[5:8], fix[12], fix[11], fix[8]) if len(fix) > 12 else None
 
     @property
     def has_orders(self) -> bool:
-        """Whether any order waits for the pilot to collect it."""
+        """Internal: whether any order waits for the pilot to collect it."""
         return bool(self.state["orders"]) or self.awaits_orders()
 
     @property
     def in_use(self) -> bool:
-        """Whether anybody attends, or has given an order."""
+        """Internal: whether anybody attends, or has given an order."""
         return bool(self.attended or self.has_orders or self.state.get("Status", {}).get("goal"))
 
     @property
     def finished(self) -> bool:
-        """Whether the pilot has arrived or stopped, and nobody is there to send it on."""
+        """Internal: whether the pilot has arrived or stopped, and nobody is there to send it on."""
         activity = self.state.get("Status", {}).get("activity")
         return activity in ("arrived", "stopped") and not self.attended and not self.has_orders
 
     def order(self, order: Order | None = None, **keys: Any) -> None:
-        """Send an `Order`, or one made of these keys: `order(goal=(10, 5), mode="supervised")`."""
+        """Send an order made of any of these keys.
+
+        `goal` and `waypoints` set the destination, and `cancel=True` drops it. `pick` is the index of a candidate
+        route; picking `direct` allows the doubtful obstacles on it. `route` is your own line. `mode` is `autonomous`,
+        `supervised` or `manual`, in which the pilot releases the motors but keeps its pose and map. `solver_iterations`
+        limits the settling solver, 30 by default.
+        """
         order = order or validate(Order, keys, "order")
         request = self.request
         if request and order.request == request.id:
@@ -119,13 +129,13 @@ class GroundStation(DeviceBase):
         self.deliver(order.as_json())
 
     def deliver(self, order: dict[str, Any]) -> None:
-        """Pass on an order that has been checked."""
+        """Internal: pass on an order that has been checked."""
         if "Request" in self.state and order.get("request") == self.state["Request"]["id"]:
             del self.state["Request"]
         self._act("order", order)
 
     def answer(self, choice: str, **keys: Any) -> None:
-        """Answer the waiting request: `answer("cross")`, `answer("new_goal", goal=(3, 4))`."""
+        """Answer the waiting request, with `goal` or `angles` if the choice needs them."""
         if not (request := self.request):
             raise InputError("there is no request to answer; wait until its request is not None")
         self.order(request=request.id, choice=choice, **keys)

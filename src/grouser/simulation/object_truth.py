@@ -13,7 +13,7 @@ from grouser.support.errors import unknown_name
 
 
 class ObjectTruth:
-    """A live view of an object. Its frame O is at a shape's middle, or is its model file's own."""
+    """`sim.entities[NAME]` for an object. Its frame is at a shape's centre, or is its model file's own."""
 
     def __init__(self, scene: Scene, name: str) -> None:
         self._objects, self._name = scene.objects, name
@@ -30,28 +30,29 @@ class ObjectTruth:
 
     @property
     def pose(self) -> Floats:
-        """X_WO, 4 x 4."""
+        """The pose in the world."""
         X_WB, X_BO, _ = self._body()
         return X_WB @ X_BO
 
     @property
     def position(self) -> Floats:
+        """The position in the world."""
         return self.pose[:3, 3]
 
     @property
     def orientation(self) -> Floats:
-        """The quaternion (w, x, y, z) of R_WO."""
+        """The quaternion in the world."""
         return as_pose(self.pose)[3:]
 
     @property
     def velocity(self) -> Floats:
-        """Of its origin, in the world."""
+        """The origin's velocity in the world."""
         X_WB, X_BO, velocity = self._body()
         return velocity[:3] + X_WB[:3, :3] @ np.cross(velocity[3:], X_BO[:3, 3])
 
     @property
     def angular_velocity(self) -> Floats:
-        """In its own frame."""
+        """The angular velocity in the object's frame."""
         _, X_BO, velocity = self._body()
         return velocity[3:] @ X_BO[:3, :3]
 

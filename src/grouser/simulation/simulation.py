@@ -30,10 +30,18 @@ if TYPE_CHECKING:
 
 
 class Simulation:
-    """The rovers stand settled at time 0. Time moves when one of them waits, or under `run`.
+    """A running scenario, with its rovers and the ground truth.
 
-    `wheel_force` replaces the soil's contact model. `collision_detector` adds its contacts to Grouser's own. Both are
-    for the first rover, as are `rover`, `truth`, `cameras`, `desk`, `outcome` and `contacts`.
+    The rovers start settled at time 0, and time advances only in `run` or while a rover waits. Outside `run`, neither
+    the scenario's `duration` nor an `outcome` ends it. With several rovers, a member that concerns one rover refers to
+    the first.
+
+    The two optional plug-ins apply to the first rover. They are called in every step, which makes a run much slower.
+
+    - `wheel_force` replaces the soil's forces. It takes the `WheelState` of each wheel in the ground and returns a
+      `WheelForce`. It moves no soil, and must supply its own damping.
+    - `collision_detector` takes each link's pose by name and returns up to 48 `ContactPoint` objects, which are solved
+      together with Grouser's own contacts.
     """
 
     _assembler: Assembler | None = None
@@ -48,76 +56,87 @@ class Simulation:
         if not isinstance(scenario, Scenario):
             raise InputError(f"a Simulation needs a scenario, not {scenario!r:.60}; use grouser.load_scenario")
         self.scenario = scenario
+        """The `Scenario` that is simulated."""
         #: For Grouser's own packages.
         self.scene = Scene(scenario, wheel_force, collision_detector, self._assembler)
         first = self.scene.first
         self.rovers = Named("rover", {name: one.onboard for name, one in self.scene.rovers.items()})
-        #: The truth of each rover and each object.
+        """Every `Rover`, by name."""
         self.entities = Entities(self.scene)
-        self.rover, self.truth = first.onboard, first.truth
-        #: True depth and labels, and views from outside. The rover's own pictures are `rover.cameras`.
+        """The `Truth` of each rover and the `ObjectTruth` of each object, by name."""
+        self.rover = first.onboard
+        """The `Rover` that onboard software controls."""
+        self.truth = first.truth
+        """The rover's `Truth`."""
         self.cameras = first.cameras
-        #: Where a pilot's reports and requests arrive, and where orders for it are given.
-        self.ground_station = self.desk = first.remote_station or first.ground_station
+        """The `Cameras` that give ground truth and outside views."""
+        self.ground_station = first.remote_station or first.ground_station
+        """The `GroundStation` that talks to the pilot."""
+        self.desk = self.ground_station
+        """An older name for `ground_station`."""
         stations = {name: one.remote_station or one.ground_station for name, one in self.scene.rovers.items()}
         self.ground_stations = Named("rover", stations)
-        #: Where the items of a `[fetch]` or `[deploy]` mission truly are, and its score.
+        """Every rover's `GroundStation`, by name."""
         self.yard = first.task
+        """The `Yard` of a `[fetch]` or `[deploy]` mission, or `None`."""
 
     @property
     def time(self) -> float:
+        """The simulated time."""
         return self.scene.physics.time
 
     @property
     def outcome(self) -> str | None:
-        """None, until the rover is `stuck`, `tipped`, `out_of_bounds` or `battery_empty`, or has `diverged`.
+        """`None`, or `stuck`, `tipped`, `out_of_bounds`, `battery_empty` or `diverged`.
 
-        A stuck rover that drives clear has None again. The other outcomes are final.
+        Only `stuck` clears again, once the rover has moved by a wheel's radius.
         """
         return "diverged" if self.scene.physics.diverged else self.scene.first.outcome
 
     @property
     def reason(self) -> str | None:
-        """Why the rover is `stuck`, while it is: stalled motors, slip or an obstacle. Or why it is off."""
+        """Why the rover is stuck or switched off, or `None`."""
         return self.scene.first.reason
 
     @property
     def notes(self) -> list[str]:
-        """The summary's notes so far: what was assumed in the files, and where the run has left a model's range."""
+        """The run's notes so far: what was assumed, and where a model left its valid range."""
         return run_notes(self.scene)
 
     @property
     def contacts(self) -> list[Contact]:
-        """Every place where the rover touched something in the last step."""
+        """The rover's contacts in the last step."""
         return self.scene.first.engine.contacts
 
     @property
     def commands(self) -> list[Entry]:
-        """All that has been commanded so far, for `replay`."""
+        """The command log so far, including adjustments, faults and changes to objects."""
         return list(self.scene.timeline.log)
 
     def cameras_of(self, rover: str) -> Cameras:
-        """As `cameras`, for any rover."""
+        """Return the `Cameras` of the named rover."""
         return Named("rover", self.scene.rovers)[rover].cameras
 
     def ground_height(self, x: Any, y: Any) -> Any:
-        """The height of the soil at (x, y), with its ruts but not the rocks on it. Arrays give an array."""
+        """Return the soil's height, with ruts and heaps but without rocks, for numbers or arrays."""
         return self.scene.ground.height(x, y)[()]
 
     def run(self, out: str | os.PathLike[str] | None = None, *, save: bool = True) -> dict[str, Any]:
-        """Drive as the scenario says until the run has an outcome, and return its summary.
+        """Run the scenario as `grouser run` does, and return the summary as a dict.
 
-        The run's folder is `out`, or a new one among the runs. With `save=False` nothing is written.
+        The run's folder is `out`, or a new one; `save=False` writes nothing.
         """
         return drive_to_the_end(Run(self.scene, Path(out) if out else None, save))
 
     @property
     def adjustable(self) -> dict[str, float]:
-        """The keys that `adjust` takes, with their present values."""
+        """The keys that `adjust` accepts, with their current values."""
         return dict(self.scene.adjustments.values)
 
     def adjust(self, changes: Mapping[str, Any]) -> None:
-        """Change soil figures, the step or the solver's iterations from now on: {"world.soil.cohesion": 300}."""
+        """Change soil parameters, `physics.step`, `physics.iterations` or the wind from now on, as in
+        `{"world.soil.cohesion": 300}`.
+        """
         self.scene.timeline.act("adjust", self.scene.adjustments.checked(changes))
 
     def add_object(self, name: str, **keys: Any) -> None:
@@ -128,47 +147,54 @@ class Simulation:
         )
 
     def move_object(self, name: str, position: Sequence[float], **keys: Any) -> None:
-        """Put an object elsewhere. The further keys are `heading_deg`, `pitch_deg`, `roll_deg` and `velocity`."""
+        """Move an object. The optional keys are `heading_deg`, `pitch_deg`, `roll_deg` and `velocity`."""
         placement = validate(Placement, plain_value(keys | {"position": position}), "move_object")
         self.scene.timeline.act(
             "move_object", {"name": name, "keys": placement.model_dump(mode="json", exclude_defaults=True)}
         )
 
     def remove_object(self, name: str) -> None:
+        """Remove an object."""
         self.scene.timeline.act("remove_object", name)
 
     def inject_fault(self, target: str, kind: str, **keys: Any) -> None:
-        """Add a fault, with the keys of a `[[faults]]` table. With no `time`, `distance` or `when`, it begins now."""
+        """Add a fault, with the keys of a `[[faults]]` table. Without `time`, `distance` or `when`, it begins now."""
         table = plain_value(keys | {"target": target, "kind": kind})
         self.scene.faults.inject(validate(FaultSettings, table, "inject_fault"))
 
     def clear_fault(self, target: str | None = None, kind: str | None = None, *, rover: str | None = None) -> None:
-        """End the faults that last now and match what is given. With no arguments, that is all of them."""
+        """End the active faults that match the arguments; by default, all of them."""
         self.scene.faults.clear(target, kind, rover)
 
     @property
     def faults(self) -> list[dict[str, Any]]:
-        """Those that have begun so far, as a summary lists them."""
+        """The faults that have begun, as the summary lists them."""
         return self.scene.faults.results()
 
     def record(self, path: str | os.PathLike[str], **settings: Any) -> "Recorder":
-        """Record to a new MCAP file: `with sim.record("drive.mcap"):`. Keywords override the `[record]` table."""
+        """Record to a new MCAP file, in a `with` block.
+
+        `cameras`, `camera_rate` and `compression` override the `[record]` table.
+        """
         from grouser.simulation.recorder import Recorder
 
         table = validate(RecordSettings, self.scenario.record.model_dump() | settings, "record")
         return Recorder(self.scene, user_path(path).absolute(), table)
 
     def save_state(self) -> State:
+        """Save the physics, ruts, motors, sensors, faults, driver and command log.
+
+        Your controller's variables are not saved.
+        """
         return self.scene.save()
 
     def restore_state(self, state: State | str | os.PathLike[str]) -> None:
-        """Go to a state, or a state's file, that a simulation of the same scenario saved."""
+        """Restore a `State` or its file. A state from another seed, world, terrain, rover or step is refused."""
         self.scene.restore(state if isinstance(state, State) else State.load(state))
 
     def replay(self, commands: Iterable[Entry] | str | os.PathLike[str], until: float | None = None) -> None:
-        """Do again what a command log, or a run's commands.jsonl, says; and then wait until the time `until`.
-
-        The scenario's own drivers are switched off, since their commands are in the log.
+        """Replay `sim.commands` or a `commands.jsonl` file with the scenario's drivers switched off, and then wait
+        until the time `until`.
         """
         for rover in self.scene.rovers.values():
             rover.stop_own_driver()

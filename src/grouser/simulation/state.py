@@ -20,7 +20,7 @@ _LARGEST = 4 * 2**30  # bytes, unpacked
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Everything that a simulation's future depends on. It can be restored any number of times."""
+    """The result of `sim.save_state()`. It can be restored any number of times."""
 
     time: float
     world: str  # a digest of the scenario's keys that the physics depends on
@@ -29,6 +29,7 @@ class State:
     commands: bytes
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the state to a `.npz` file."""
         header = {"version": VERSION, "time": self.time, "world": self.world, "notes": self.notes}
         texts = {"header": json.dumps(header).encode(), "commands": self.commands}
         arrays: dict[str, Any] = self.arrays | {name: np.frombuffer(text, np.uint8) for name, text in texts.items()}

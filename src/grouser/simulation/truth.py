@@ -26,13 +26,16 @@ def recent_time(engine: Dynamics, time: float | None) -> float:
 
 
 class Truth:
-    """A live view of the rover. Each property gives a copy, which later steps leave alone."""
+    """`sim.truth`: a live view of a rover's true state. Each value is a copy, which later steps do not change."""
 
     def __init__(self, engine: Dynamics, past: KinematicState | None = None) -> None:
         self._engine, self._past = engine, past
 
     def at(self, time: float) -> "Truth":
-        """The rover as it was at the `time` of a frame or a reading that was just read. It does not change later."""
+        """Return the state, without `wheels`, at the time of a recent frame or reading.
+
+        It reaches back 2 s plus the sensors' delay.
+        """
         return Truth(self._engine, self._engine.history.at(recent_time(self._engine, time)))
 
     @property
@@ -41,17 +44,17 @@ class Truth:
 
     @property
     def position(self) -> Floats:
-        """Of the chassis's centre of mass, in the world."""
+        """The chassis's position in the world."""
         return self._state.qpos[:3]
 
     @property
     def orientation(self) -> Floats:
-        """The quaternion (w, x, y, z) of R_WB."""
+        """The chassis's quaternion in the world."""
         return self._state.qpos[3:7]
 
     @property
     def pose(self) -> Floats:
-        """X_WB, 4 x 4."""
+        """The chassis's pose in the world."""
         rotation, X_WB = np.zeros(9), np.eye(4)
         mujoco.mju_quat2Mat(rotation, self.orientation)
         X_WB[:3, :3], X_WB[:3, 3] = rotation.reshape(3, 3), self.position
@@ -59,51 +62,52 @@ class Truth:
 
     @property
     def heading(self) -> float:
-        """Anticlockwise from x. R_WB is the heading about z, then the pitch about y, then the roll about x."""
+        """The heading. Heading, pitch and roll are the z-y-x Euler angles of the chassis."""
         w, x, y, z = self.orientation.tolist()
         return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
     @property
     def pitch(self) -> float:
-        """Positive nose down."""
+        """The pitch, positive nose down."""
         w, x, y, z = self.orientation.tolist()
         return math.asin(min(max(2 * (w * y - z * x), -1.0), 1.0))
 
     @property
     def roll(self) -> float:
-        """Positive left side up."""
+        """The roll, positive left side up."""
         w, x, y, z = self.orientation.tolist()
         return math.atan2(2 * (w * x + y * z), 1 - 2 * (x * x + y * y))
 
     @property
     def velocity(self) -> Floats:
-        """In the world."""
+        """The linear velocity in the world."""
         return self._state.qvel[:3]
 
     @property
     def angular_velocity(self) -> Floats:
-        """In the chassis frame."""
+        """The angular velocity in the chassis frame."""
         return self._state.qvel[3:6]
 
     @property
     def power(self) -> float:
-        """What all the motors draw."""
+        """Internal: what all the motors draw."""
         return float(self._state.power.sum())
 
     @property
     def joints(self) -> dict[str, float]:
-        """Each joint's position."""
+        """Each joint's position, by name."""
         past = self._engine.history
         return dict(zip(past.joints, past.joint_positions(self._state).tolist(), strict=True))
 
     @property
     def links(self) -> dict[str, Floats]:
-        """Each link's pose X_WL."""
+        """Each link's pose in the world, by name."""
         poses = self._engine.history.link_poses(self._state)
         return {link.name: pose for link, pose in zip(self._engine.rover.links, poses, strict=True)}
 
     @property
     def wheels(self) -> dict[str, WheelTruth]:
+        """Each wheel's state, by name."""
         if self._past:
             raise InputError("the wheels' slip, sinkage and load are not kept for past times; read sim.truth.wheels")
         return self._engine.wheels

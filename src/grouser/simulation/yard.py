@@ -130,10 +130,10 @@ class ItemTask(DeviceBase, abc.ABC):
     @property
     @abc.abstractmethod
     def delivered(self) -> list[str]:
-        """The items that have been picked up, and lie where they should."""
+        """Internal: the items that have been picked up, and lie where they should."""
 
     def shortfall(self) -> str:
-        """What is amiss, if the rover cannot know it."""
+        """Internal: what is amiss, if the rover cannot know it."""
         return ""
 
     @property
@@ -141,7 +141,7 @@ class ItemTask(DeviceBase, abc.ABC):
         return self.state["done_at"] is not None
 
     def figures(self) -> dict[str, Any]:
-        """Its keys of a run's summary. The score runs from 0 to 100."""
+        """Return the summary's `score` (0 to 100), `picked`, `delivered` and `missed_picks`."""
         counts, state = {"picked": len(self.state["picked"]), "delivered": len(self.delivered)}, self.state
         spare = max(1 - state["done_at"] / self._duration, 0.0) if self.done else 0.0
         score = sum(_POINTS[key] * count / len(self.names) for key, count in counts.items()) + _POINTS["time"] * spare
@@ -149,7 +149,7 @@ class ItemTask(DeviceBase, abc.ABC):
 
 
 class Yard(ItemTask):
-    """`sim.yard`: the ideal arm, with the items that it moves."""
+    """`sim.yard`: the ground truth of a mission that moves items."""
 
     def __init__(self, fetch: Fetch, duration: float, engine: Dynamics, physics: Physics, act: Act) -> None:
         super().__init__([item.name for item in fetch.items], duration)
@@ -164,7 +164,7 @@ class Yard(ItemTask):
 
     @property
     def positions(self) -> dict[str, list[float] | None]:
-        """The middle of each item's foot, or None for one that the rover carries."""
+        """The centre of each item's underside, by name; `None` while it is carried."""
         return {name: place and list(place) for name, place in self.state["places"].items()}
 
     @property

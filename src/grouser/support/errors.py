@@ -7,11 +7,11 @@ _ALIKE, _VERY_ALIKE = 0.65, 0.82  # shares of two names' letters that match in o
 
 
 class GrouserError(Exception):
-    """A failure with a message that is complete without a traceback."""
+    """Any failure that Grouser explains in its message, such as a full disk."""
 
 
 class InputError(GrouserError, ValueError):
-    """Bad input. The message names the file, the key and the fix."""
+    """A `GrouserError` and `ValueError` for bad input. The message names the file, the key and the fix."""
 
 
 class InputWarning(UserWarning):

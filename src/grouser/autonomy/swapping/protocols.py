@@ -15,14 +15,14 @@ from grouser.support.arrays import Array, Floats
 
 
 class PlanarPoint(NamedTuple):
-    """A place in the world, in metres."""
+    """A named tuple `(x, y)` in the world."""
 
     x: float
     y: float
 
 
 class PlanarPose(NamedTuple):
-    """A place in the world, and a heading in radians anticlockwise from x."""
+    """A named tuple `(x, y, heading)` in the world."""
 
     x: float
     y: float
@@ -35,51 +35,76 @@ def planar_pose(X_WB: Floats) -> PlanarPose:
 
 @dataclass(frozen=True, eq=False)
 class PlannerMap:
-    """The pilot's coarse map, which holds the rover and the goal. Arrays are [row, column], with row 0 in the south."""
+    """The map that a `drive.planner` is given.
+
+    It covers the rover and the goal. Arrays are [row, column], with row 0 in the south.
+    """
 
     UNKNOWN: ClassVar[int] = guidance.UNKNOWN
     FREE: ClassVar[int] = guidance.FREE
     DOUBTFUL: ClassVar[int] = guidance.DOUBTFUL
     BLOCKED: ClassVar[int] = guidance.BLOCKED
 
-    cell: float  # m along a cell's side
-    origin: PlanarPoint  # the south-west corner
-    known: Array  # whether the ground has been seen
-    heights: Array  # of the ground with its rocks; NaN where it has not been seen
-    orbital_heights: Array | None  # from the orbital map, if there is one; NaN beyond it
-    slopes: Array  # rad
-    hazards: Array  # UNKNOWN, FREE, DOUBTFUL or BLOCKED
-    blocked: Array  # where the rover's middle cannot be: the BLOCKED cells, grown by its width
-    costs: Array  # the pilot's own, for each metre: 1 on smooth and level ground, and finite everywhere
-    rover_radius: float  # that it sweeps in a turn on the spot
-    tolerance: float  # how near the goal is near enough
+    cell: float
+    """The side of a cell: 0.12 to 0.4 m, depending on the wheels' size."""
+    origin: PlanarPoint
+    """The south-west corner."""
+    known: Array
+    """Whether the ground has been seen."""
+    heights: Array
+    """The heights, with rocks; NaN where unseen."""
+    orbital_heights: Array | None
+    """The heights of `drive.orbital_map` on this grid, or `None`."""
+    slopes: Array
+    """The slope angles."""
+    hazards: Array
+    """One of the map's constants `UNKNOWN`, `FREE`, `DOUBTFUL` and `BLOCKED` for each cell."""
+    blocked: Array
+    """Where the rover's centre cannot be. It may include the rover's own cell."""
+    costs: Array
+    """The pilot's cost per metre: 1 on smooth, level ground, and high but finite where `blocked`."""
+    rover_radius: float
+    """The radius that a turn on the spot sweeps."""
+    tolerance: float
+    """The distance within which the goal is reached."""
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return self.costs.shape[0], self.costs.shape[1]
 
     def index(self, place: ArrayLike) -> tuple[int, int]:
-        """The row and the column of the cell that is nearest to a place or a pose."""
+        """Return the (row, column) of the cell nearest to a point or a pose."""
         column, row = np.floor((np.asarray(place, float)[:2] - self.origin) / self.cell)
         return int(min(max(row, 0), self.shape[0] - 1)), int(min(max(column, 0), self.shape[1] - 1))
 
     def place(self, index: ArrayLike) -> PlanarPoint:
-        """The middle of the cell with this row and column."""
+        """Return the centre of the cell at (row, column)."""
         row, column = np.asarray(index, float).tolist()
         return PlanarPoint(self.origin.x + (column + 0.5) * self.cell, self.origin.y + (row + 0.5) * self.cell)
 
 
 @dataclass(frozen=True, eq=False)
 class SensorData:
-    """What has come in since a localiser's last call."""
+    """What a `drive.localiser` is given: the measurements since its last call."""
 
-    time: float  # of the newest IMU sample, which is the time of the pose that is wanted
-    period: float  # s since the last call's `time`
-    X_WB: Floats  # the last pose, as a 4 x 4 matrix
+    time: float
+    """The time of the pose to return."""
+    period: float
+    """The time since the last call."""
+    X_WB: Floats
+    """The last pose, as a matrix."""
     imu: list[ImuReading]
+    """The new IMU samples."""
     joints: JointReading
-    travel: float  # m that the rover has gone forward, had no wheel slipped
-    views: list[StereoView]  # the pairs that the pilot has matched
-    devices: dict[str, Reading]  # the newest reading of each mounted device that has a new one
+    """The encoders' reading."""
+    travel: float
+    """The forward distance by wheel odometry, ignoring slip."""
+    views: list[StereoView]
+    """The new rectified stereo pairs, each with `time`, `left`, `right`, `disparity`, `K`, `baseline` and `X_BC`."""
+    devices: dict[str, Reading]
+    """The newest reading of each other device that has a new one, by name."""
     rover: RoverDescription
+    """The rover's model."""
     gravity: float
+    """The gravitational acceleration."""

@@ -23,9 +23,10 @@ def set_legs(rover: Rover, positions: Floats) -> None:
 
 
 class LegControl:
-    """Make it before the rover has moved, and wait only through it: its attitude is the sum of every gyro sample.
+    """Brakes and steers a Tumbleweed. Each method holds its shape for `seconds`.
 
-    Each method holds its shape for `seconds`. Headings are in radians, anticlockwise from east.
+    Create it before the rover moves, and wait only through its methods, because it integrates every IMU sample to know
+    its attitude.
     """
 
     def __init__(self, rover: Rover) -> None:
@@ -37,19 +38,20 @@ class LegControl:
         self.velocity = np.zeros(3)
 
     def roll(self, seconds: float) -> None:
-        """Be round, and go with the wind."""
+        """Become round, and roll with the wind."""
         self._hold(seconds, lambda: np.zeros(len(self._design.directions)))
 
     def brake(self, seconds: float) -> None:
+        """Retract all but four legs, which catch the ground."""
         self._hold(seconds, lambda: braced(self._design))
 
     def lean(self, heading: float, seconds: float, amount: float = 1.0) -> None:
-        """Shift the weight toward a heading, by up to 1. That starts it from rest, even in calm air."""
+        """Shift the weight toward a heading, by an `amount` of up to 1. This starts it rolling even in calm air."""
         heading, amount = finite(heading, "lean: the heading"), finite(amount, "lean: the amount")
         self._hold(seconds, lambda: self._leaning(amount * np.array([math.cos(heading), math.sin(heading), 0.0])))
 
     def steer(self, heading: float, seconds: float) -> None:
-        """Travel as near to a heading as the wind allows."""
+        """Travel as close to a heading as the wind allows."""
         heading = finite(heading, "steer: the heading")
         self._hold(seconds, lambda: self._leaning(lean_to_steer(self._design, self.velocity, heading)))
 

@@ -12,22 +12,31 @@ from grouser.support.errors import InputError
 
 
 class Unreachable(InputError):
-    """An arm cannot make a move. The message says why."""
+    """An `InputError` raised before an arm moves.
+
+    It names the reason: too far, a joint limit, a collision or no clear path.
+    """
 
 
 class Box(NamedTuple):
-    pose: Floats  # 4 x 4, of its middle
+    """A box in an arm's `Surroundings`."""
+
+    pose: Floats
+    """The pose of its centre."""
     size: Vec3
+    """Its three side lengths."""
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """What an arm's moves avoid beside the rover itself."""
+    """What an arm's moves avoid, in the chassis frame, besides the rover and the plane under its wheels."""
 
-    #: Points [point, xyz] on the ground and on whatever stands on it. Away from them, it is the plane under the wheels.
     ground: Floats | None = None
+    """N x 3 points on the ground and on whatever stands on it. Everything below a point is solid."""
     boxes: tuple[Box, ...] = ()
-    load: Box | None = None  # what the gripper holds, in the tool's frame
+    """Further obstacles."""
+    load: Box | None = None
+    """What the gripper holds, in the tool's frame."""
 
     def __post_init__(self) -> None:
         if self.ground is not None:

@@ -44,9 +44,10 @@ def run_sweep(
     retry: bool = False,
     on_progress: Callable[[SweepProgress], None] | None = None,
 ) -> dict[str, Any]:
-    """Do the runs of a study's file that `out` does not hold yet, write the table and the report, and sum them up.
+    """Run or resume a study as `grouser sweep` does, and return its summary as a dict.
 
-    `retry` does again the runs that gave no summary. Ctrl-C ends the sweep early, with `finished` under `runs`.
+    The arguments are that command's options. `on_progress` is called with the counts `finished`, `runs` and `workers`.
+    Ctrl-C ends the sweep early. Workers import your script, so call this under `if __name__ == "__main__"`.
     """
     check_workers(workers, scheduler)
     plan = SweepPlan(study, overrides)
