@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.render.lanemath import blended, inner, moved, scaled
 from grouser.render.lanes import Lanes, Lanes3, maximum, where
-from grouser.render.shadows import SUN_WIDTH
+from grouser.render.shadow_geometry import SUN_WIDTH
 from grouser.rovers.description import Vec3
 from grouser.support.arrays import Floats, Record, Records, record_type, records
 from grouser.support.jit import inlined

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render import shadows, terrain
+from grouser.render import casters, shadows, terrain
 from grouser.render.relief_shadows import ReliefShadowMaps, ReliefShadows
 from grouser.render.scenery import Scenery
 from grouser.render.stopwatch import Stopwatch
@@ -23,7 +23,7 @@ _ROVER_RANGE = 4000.0  # in a rover's radii: how far off it is drawn
 _FARTHEST = 1e5, 8e5  # m beyond the last tile, without a horizon map and with one
 
 _ZENITH = np.array([0, 0, 1.0])  # a Sun that casts the shortest shadows
-_Chosen = list[tuple[shadows.Casters, Array]]
+_Chosen = list[tuple[casters.Casters, Array]]
 #: Arrays of SOLIDs, each with the indices of those that may be in view.
 SolidGroups = list[tuple[Records, Array]]
 #: A renderer's own listing of their facets in a view. It sets each solid's `facets`, and returns their number.
@@ -68,7 +68,7 @@ class Lister:
         self.scenery.pose_objects(self._ground.objects.poses.copy() if poses is None else poses)
         for rover, links in zip(self.scenery.rovers, X_WL, strict=True):
             rover.set_pose(links)
-            shade = shadows.terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
+            shade = casters.terrain_shade(self._ground.surface, links[0, :3, 3].copy(), sun)
             rover.parts["shade_height"], rover.parts["shade_distance"] = shade
 
     def view(self, pinhole: Pinhole, X_WC: Floats) -> Records:
@@ -93,11 +93,11 @@ class Lister:
             relief = self.relief_shadows.seen_from(views, tracks, self._sun) if lit else None
         return Listing(views, tracks, self.patches.meshes[:count], facets, shadow_count, relief)
 
-    def _choose(self, views: Records, field: shadows.Casters, lit: bool) -> Array:
+    def _choose(self, views: Records, field: casters.Casters, lit: bool) -> Array:
         chosen = np.empty(len(field.solids), np.int64)
-        chosen = chosen[: shadows.choose_solids(views, field, self._sun if lit else _ZENITH, chosen)]
+        chosen = chosen[: casters.choose_solids(views, field, self._sun if lit else _ZENITH, chosen)]
         if lit:
-            shadows.light_solids(
+            casters.light_solids(
                 self._ground.surface, field, chosen, self._sun, self._suns, np.empty(field.shapes.shape[1:])
             )
         return chosen

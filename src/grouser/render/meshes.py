@@ -1,4 +1,7 @@
-"""Triangle meshes for all that is not ground: rocks at five levels of detail, boxes, cylinders and files' meshes."""
+"""Triangle meshes for all that is not ground: rocks at five levels of detail, boxes, cylinders and files' meshes.
+
+A rock is drawn as the convex hull that wheels touch, with its surface displaced by a few percent of its width.
+"""
 
 import functools
 import itertools

@@ -3,6 +3,8 @@
 Each tile of the lattice that has tall relief gets a map that is turned to the Sun. A ray of sunlight is known by its
 level: its height where it passes the tile's middle. A sweep away from the Sun keeps the highest level that the tile's
 soil has stopped so far. Past the map's end that level stays the same, so a shadow of any length costs one look-up.
+
+Relief that is too low for a map shades only the moved soil within a few nodes of it (`tracks.py`).
 """
 
 import math
@@ -14,7 +16,7 @@ from grouser.render.depth_tiles import TILE_ROWS, DepthTiles, find_tiles, ray_pl
 from grouser.render.lanemath import bilinear, clip, mix, moved, scaled, transformed
 from grouser.render.lanes import WIDTH, bits, fabs, floats, ints, lane_of, load, maximum, minimum, ramp, store, where
 from grouser.render.raster import Band
-from grouser.render.shadows import CLEAR, SUN_WIDTH, capsule_box, longest_shadow
+from grouser.render.shadow_geometry import CLEAR, SUN_WIDTH, capsule_box, longest_shadow
 from grouser.render.tiles import FINEST_TEXEL
 from grouser.render.tracks import DEEP_PIT, TABLE, TALL_HEAP, TrackCache, Tracks, depth_at_nodes
 from grouser.render.view import depth_of, from_eye, pixel_rays, sees_capsule

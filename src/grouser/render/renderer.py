@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouser.render import bounce, lamps, shadows
+from grouser.render import bounce, lamps
 from grouser.render.drape import GroundColors
 from grouser.render.lighting import EARTH_RADIUS, EARTH_TINT, earthshine, is_lit_by_earth, make_light, sun_radius
 from grouser.render.listing import Lister
 from grouser.render.photometry import phase_table
 from grouser.render.regolith import place_layers
 from grouser.render.rovershadow import RoverShadowViews
+from grouser.render.shadow_geometry import SUN_WIDTH, sun_axes
 from grouser.render.stopwatch import Stopwatch
 from grouser.render.view import Pinhole
 from grouser.rovers.description import RoverDescription
@@ -87,9 +88,9 @@ class Renderer(ABC):
             self._key, strength, self._earth = self._earth[0], self._earth[1] * np.array(EARTH_TINT), (sun, 0.0)
         ground, radius = self.ground, EARTH_RADIUS if is_lit_by_earth(sun, earth) else sun_radius(self.ground.planet)
         # Without a horizon map the tiles' horizons are coarse, and a wider penumbra hides that.
-        penumbra = 2 * (radius if ground.horizon else shadows.SUN_WIDTH)
+        penumbra = 2 * (radius if ground.horizon else SUN_WIDTH)
         self._light = make_light(ground.planet, ground.optical_depth, self._colors.soil, self._key, strength, penumbra)
-        self._sun_axes, self._grain_azimuth = shadows.sun_axes(self._key), _azimuth(self._key, _GRAIN_STEP_DEG)
+        self._sun_axes, self._grain_azimuth = sun_axes(self._key), _azimuth(self._key, _GRAIN_STEP_DEG)
         self._bounce = bounce.BounceCache(self.ground.surface, self._light, self._phases, *self._earth)
 
     @abstractmethod

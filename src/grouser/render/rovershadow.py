@@ -24,7 +24,7 @@ from grouser.render.lanes import (
 )
 from grouser.render.raster import Band
 from grouser.render.scenery import DrawnRover
-from grouser.render.shadows import CLEAR, SUN_WIDTH
+from grouser.render.shadow_geometry import CLEAR, SUN_WIDTH
 from grouser.render.view import Pinhole, depth_of, from_eye, look_at, make_view, pixel_rays, sees_capsule
 from grouser.support.arrays import Array, Floats, Record, Records, record_type
 from grouser.support.jit import inlined, kernel, monomorphic, subroutine

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouser.render.atlas import make_atlas
+from grouser.render.casters import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.labels import FIRST_OBJECT, FIRST_ROCK, HASHES, Label
 from grouser.render.meshes import (
     ROCK_LEVELS,
@@ -22,7 +23,6 @@ from grouser.render.meshes import (
     simplified,
 )
 from grouser.render.photometry import APPEARANCES
-from grouser.render.shadows import CASTER, MAX_CAPS, Casters, make_casters
 from grouser.render.solids import SOLID
 from grouser.rovers.description import RoverDescription, Shape, Vec3
 from grouser.support.arrays import Array, Floats, Record, Records, records

@@ -26,7 +26,7 @@ from grouser.render.lighting import haze
 from grouser.render.photometry import phase_of, reflectance
 from grouser.render.raster import INV_DEPTH, SETUP, Band
 from grouser.render.rovershadow import rover_sunlight
-from grouser.render.shadows import SUN_WIDTH
+from grouser.render.shadow_geometry import SUN_WIDTH
 from grouser.render.solids import (
     COLOR_AND_STONE,
     ORIGIN_AND_REACH,

@@ -1,4 +1,4 @@
-"""What the shaders read."""
+"""The inputs of the shading kernels."""
 
 from typing import NamedTuple
 

@@ -1,7 +1,7 @@
 // Each pixel's clearance of shadows, in penumbra widths: `shadows.py`, `relief_shadows.py` and `rovershadow.py`.
 
-const CLEAR: f32 = $shadows.CLEAR;
-const SUN_WIDTH: f32 = $shadows.SUN_WIDTH;
+const CLEAR: f32 = $shadow_geometry.CLEAR;
+const SUN_WIDTH: f32 = $shadow_geometry.SUN_WIDTH;
 const CULLED: i32 = 2048;  // shadows that a workgroup culls at a time
 
 var<workgroup> bounds: array<atomic<u32>, 6>;  // of its points along the Sun's axes: the negated least, and the greatest
