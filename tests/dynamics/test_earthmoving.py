@@ -7,6 +7,8 @@ import pytest
 
 from grouser import Simulation, load_scenario
 
+from .soil_loads import carried_soil
+
 MASS = '<inertial><mass value="{}"/><inertia ixx="{i}" iyy="{i}" izz="{i}" ixy="0" ixz="0" iyz="0"/></inertial>'
 BLADE = [("0 0 .1", ".006 .3 .2")]
 PLATE = [("0 0 0", ".1 .1 .01")]
@@ -65,7 +67,7 @@ def force_on_tool(simulation):
 
 def imbalance(simulation):
     hollows, heaps, compacted = simulation.scene.ground.ruts[0].volumes()
-    return (heaps + compacted + simulation.scene.first.engine.carried_soil) / hollows - 1
+    return (heaps + compacted + carried_soil(simulation)) / hollows - 1
 
 
 def wheel_loads(simulation):
@@ -107,13 +109,13 @@ def test_a_bucket_lifts_soil_whose_weight_loads_the_wheels_and_pours_it_out(digg
     move(simulation, 4, lift=-CLEARANCE + 0.03, tilt=0.3)
     move(simulation, 10, 0.1)
     move(simulation, 8, lift=0.15, tilt=-0.2)
-    load = simulation.scene.first.engine.carried_soil
+    load = carried_soil(simulation)
     assert 0.001 < load < 0.2 * 0.3 * 0.125
     assert wheel_loads(simulation) == pytest.approx((120 + DENSITY * load) * GRAVITY, rel=0.003)
     move(simulation, 15, -0.1)
     lip = simulation.truth.position[0] + 0.8
     move(simulation, 8, tilt=1.3)
-    assert simulation.scene.first.engine.carried_soil == 0
+    assert carried_soil(simulation) == 0
     assert simulation.ground_height(lip + np.linspace(-0.1, 0.3, 20), 0).max() > 0.04
     assert imbalance(simulation) == pytest.approx(0, abs=1e-5)
 

@@ -13,6 +13,8 @@ from grouser.dynamics.assembly import ruts_for
 from grouser.studies.wheel_rig import WheelRig, run_wheel
 from grouser.support.mujoco_library import mujoco
 
+from .soil_loads import carried_soil
+
 GENTLE = {"terrain.craters.density": 0, "terrain.roughness": 0.01}
 WALL = {"terrain.place": [{"kind": "box", "position": [1.1, 0], "size": [0.5, 3, 1]}], "physics.rock_friction": 0.05}
 
@@ -73,7 +75,7 @@ def test_soil_is_conserved_and_no_heap_is_steeper_than_its_angle_of_repose(soil,
     simulation.rover.sleep(15)
     drive(simulation, 2, 0)
     hollows, heaps, compacted = simulation.scene.ground.ruts[0].volumes()
-    assert heaps + compacted + simulation.scene.first.engine.carried_soil == pytest.approx(hollows, rel=1e-5)
+    assert heaps + compacted + carried_soil(simulation) == pytest.approx(hollows, rel=1e-5)
     assert free_slopes(simulation, 1.6).max() <= math.tan(math.radians(simulation.scenario.world.soil.repose_deg))
 
 

@@ -1,4 +1,4 @@
-"""A rover on the ground, as Python sees it: owns the compiled loop's arrays, and steps it."""
+"""The physics of one wheeled rover: owns the compiled loop's arrays, and steps it."""
 
 import math
 from collections.abc import Callable
@@ -31,6 +31,7 @@ from grouser.dynamics.native import view
 from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.placement import hover
 from grouser.dynamics.protocol import Totals, WheelTruth
+from grouser.dynamics.saved_arrays import as_bytes, optional_arrays, state_arrays
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soils import soil_areas
 from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
@@ -121,8 +122,8 @@ class Engine:
             self.step_data.solids["friction"][self.step_data.grips.of_parts == index] = gripper.friction
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
-        self._rest = np.array([-1.0, 0.0])  # since when it is at rest, and its motors' energy then
-        self._unused = {name: array.copy() for name, array in self._later_arrays().items()}
+        self._rest = np.array([-1.0, 0.0])  # when it came to rest, or −1, and its motors' energy then
+        self._defaults = {name: array.copy() for name, array in optional_arrays(self.step_data, self._rest).items()}
         self.drivers = MotorDrivers(drives)
         self._cursor = logs.cursor[0]
         self._loop: Callable[..., None] = advance
@@ -198,12 +199,6 @@ class Engine:
         return solids, self.step_data.shapes
 
     @property
-    def carried_soil(self) -> float:
-        """The volume in the rover's buckets and on its plates, in m³."""
-        tools = self.step_data.tools.states
-        return float(tools["load"].sum() + tools["falling"].sum())
-
-    @property
     def held(self) -> list[str]:
         """The names of the objects that its grippers hold."""
         return [self.ground.objects[body].name for body in self.step_data.grips.states["body"].tolist() if body >= 0]
@@ -219,21 +214,21 @@ class Engine:
     def place(self, x: float, y: float, heading: float) -> None:
         """Set the rover down and let its suspension and the soil settle, before time starts."""
         hover(self.model, self.data, self.rover, self.ground, (x, y), heading)
-        self._follow()
+        self._move_rut_window()
         control = self.step_data.control[0]
         control["settling"] = control["pinned"] = True
         self._settle(x, y)
         # Soil grips only once it has been sheared a little. Where it never does, the slide belongs to the run.
         control["pinned"] = False
-        let_go = self.save()
+        released = self.save()
         if not self._settle(x, y):
-            self.restore(let_go)
+            self.restore(released)
         if self._loop is advance:
             self._loop = undispatched(advance)
         self.start_clock()
 
     def start_clock(self) -> None:
-        """End the settling: the rover has always stood as it does now."""
+        """End the settling, and fill the history with the present state, as if the rover had always stood so."""
         self.step_data.control["settling"], self.data.qvel[:] = False, 0
         step_data, logs = self.step_data, self.step_data.logs
         logs.history[:] = np.concatenate(self.now)
@@ -256,7 +251,7 @@ class Engine:
         chunk, calm, position = math.ceil(SETTLING_CHUNK / self.step), 0, self.data.qpos[:3]
         for _ in range(math.ceil(LONGEST_SETTLING / (chunk * self.step))):
             for _ in range(chunk if self.hooks else 1):
-                self._take(chunk)
+                self._run_loop(chunk)
             if not self.step_data.control[0]["pinned"] and np.linalg.norm(self.data.qvel[:2]) > SLIDING:
                 return False
             here, there = self.ground.undisturbed_height((position[0], x), (position[1], y))
@@ -277,7 +272,7 @@ class Engine:
         """Take `steps` steps, or fewer if the outcome changes."""
         end, outcome = self.steps + steps, self.metrics["outcome"]
         while self.steps < end and self.metrics["outcome"] == outcome != DIVERGED:
-            self._take(end - self.steps)
+            self._run_loop(end - self.steps)
             self.service()
 
     def is_idle(self) -> bool:
@@ -306,22 +301,22 @@ class Engine:
         self.metrics["commanded"] = self.metrics["progress"] = 0.0
 
     def service(self) -> None:
-        """Do what the compiled loop may have returned for."""
+        """Do the work that the compiled loop leaves to Python: move the rut window, and empty full buffers."""
         if self.step_data.control[0]["left_window"]:
-            self._follow()
+            self._move_rut_window()
         if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
             self.flush()
         if self.ruts.log.buffer.cursor[0]["count"] > CAPACITY // 2:
             self.ruts.log.drain()
 
-    def _take(self, steps: int) -> None:
+    def _run_loop(self, steps: int) -> None:
         if self.hooks:
             self._loop(self.step_data, self.ground.obstacles, 1, True, False)
             for hook in self.hooks:
                 hook()
         self._loop(self.step_data, self.ground.obstacles, 1 if self.hooks else steps, not self.hooks, True)
 
-    def _follow(self) -> None:
+    def _move_rut_window(self) -> None:
         ruts, control = self.ruts, self.step_data.control[0]
         follow_with_others(ruts, self.ground.ruts, self.data.qpos[0], self.data.qpos[1], self.time)
         control["window_center"], control["window_slack"], control["left_window"] = ruts.center, ruts.slack, False
@@ -376,43 +371,16 @@ class Engine:
         relist(self.step_data.collisions)
 
     def _state_arrays(self) -> dict[str, Array]:
-        step_data = self.step_data
-        return {
-            "qpos": self.data.qpos,
-            "qvel": self.data.qvel,
-            "warmstart": self.data.qacc_warmstart,
-            "wheels": step_data.wheels.states,
-            "patches": step_data.wheels.patches,
-            "wrenches": step_data.wheels.wrenches,
-            "soils": step_data.wheels.soils,
-            **self._later_arrays(),
-            "drives": step_data.drives,
-            "collider": step_data.collisions.settings,
-            "parts": step_data.collisions.parts,
-            "probes": step_data.collisions.probes,
-            "nearby": step_data.collisions.nearby,
-            "contacts": step_data.collisions.contacts,
-            "metrics": step_data.metrics,
-            "history": step_data.logs.history,
-            **({"loads": step_data.logs.loads} if len(step_data.logs.loads) else {}),
-            "cursor": step_data.logs.cursor,
-            "control": step_data.control,
-        }
-
-    def _later_arrays(self) -> dict[str, Array]:
-        """Those that an older state may lack."""
-        tools, own = self.step_data.tools, self.step_data.collisions.own
-        arms = {"grips": self.step_data.grips.states, "own_pairs": own.pairs, "own_levers": own.levers}
-        return {"tools": tools.states, "pads": tools.pads, "tool_wrenches": tools.wrenches, "rest": self._rest} | arms
+        return state_arrays(self.step_data, self.data, self._rest)
 
     def save(self) -> dict[str, Array]:
         """Copies of everything that the future depends on."""
         self.flush()
         ruts = {f"ruts_{name}": array for name, array in self.ruts.save().items()}
-        return {name: _as_bytes(array).copy().view(array.dtype) for name, array in self._state_arrays().items()} | ruts
+        return {name: as_bytes(array).copy().view(array.dtype) for name, array in self._state_arrays().items()} | ruts
 
     def restore(self, saved: dict[str, Array]) -> None:
-        saved = upgraded(self._unused | saved, self._state_arrays())
+        saved = upgraded(self._defaults | saved, self._state_arrays())
         for name, array in self._state_arrays().items():
             if name not in saved or saved[name].dtype != array.dtype or saved[name].shape[1:] != array.shape[1:]:
                 raise InputError("the state is of another rover or version of Grouser; replay its commands instead")
@@ -422,12 +390,7 @@ class Engine:
         if any(saved[name].shape != array.shape for name, array in arrays.items()):
             raise InputError("the state is of another rover, or of other sensors; restore it into its own scenario")
         for name, array in arrays.items():
-            _as_bytes(array)[...] = _as_bytes(saved[name])
-        self.metrics["patience"] = self._patience  # it is this scenario's, and not the state's
-        self.step_data.control["constrained"] = True  # whatever MuJoCo holds is of another time
+            as_bytes(array)[...] = as_bytes(saved[name])
+        self.metrics["patience"] = self._patience  # the scenario sets this, and not the saved state
+        self.step_data.control["constrained"] = True  # MuJoCo's constraints are from before the restore
         self.ruts.restore({name[5:]: array for name, array in saved.items() if name.startswith("ruts_")})
-
-
-def _as_bytes(array: Array) -> Array:
-    """NumPy copies these many times faster than records."""
-    return array.view((np.void, array.itemsize)) if array.dtype.names else array

@@ -1,4 +1,4 @@
-"""Few points that stand for a rover's shapes, to probe the ground with."""
+"""Reduces each of a rover's shapes to a few points, with which the ground is probed."""
 
 import itertools
 import math

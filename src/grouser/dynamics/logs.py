@@ -1,4 +1,4 @@
-"""What the loop writes down: the recent past, for sensors with a delay, and rows of telemetry."""
+"""The loop's logs: the state history, for sensors with a delay, and the rows of telemetry."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What is counted as a run goes: its totals, and the outcomes that the motion itself decides."""
+"""A run's running totals, and the outcomes that follow from the motion alone."""
 
 import math
 

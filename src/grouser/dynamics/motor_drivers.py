@@ -1,4 +1,4 @@
-"""A rover's motor drivers, as Python sees them between steps: their commands, and what is left of each motor."""
+"""A rover's motor drivers between steps: their commands, and how far faults have weakened each motor."""
 
 from grouser.dynamics.drivetrain import MODES, command_drive
 from grouser.dynamics.protocol import DriveCondition

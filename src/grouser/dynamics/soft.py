@@ -1,7 +1,8 @@
 """The `soft` contact: Wong and Reece's stresses, in a pit that sliding digs and against heaps that it pushes up.
 
-A wheel at sinkage z stands in a pit of depth E, and presses into the pit's floor by z − E. docs/soil.md gives the
-equations and their sources. The fitted constants are `world.soil.SoftConstants`, which each soil's record carries.
+A wheel at sinkage z stands in a pit of depth E, and presses into the pit's floor by z − E. The equations and their
+sources are in docs/validation/soil.md. The fitted constants are `world.soil.SoftConstants`, which each soil's record
+carries.
 """
 
 import math

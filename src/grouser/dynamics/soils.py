@@ -1,4 +1,4 @@
-"""Which soil lies where, as kernels read it."""
+"""The soils and the areas that they cover, as records for kernels."""
 
 import math
 

@@ -1,4 +1,10 @@
-"""What a wheel does to the ground: it compacts the soil that it sinks into, and moves the rest along its sliding."""
+"""What a wheel does to the ground: it compacts the soil that it sinks into, and moves the rest along its sliding.
+
+A rolling wheel compacts the soil, leaves its grousers' marks and sheds its bow wave into two berms. A spinning wheel
+digs a pit and throws the soil behind it and to the sides. A skidding wheel ploughs a trench and pushes a heap. A
+wheel's own pit and heaps act on it through its contact model (`soft.py`), so that its forces do not depend on the size
+of a cell. It meets other wheels' tracks, and its own earlier ones, as ground.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """Watches whether a run stays within the range in which the wheel models and the step hold, and words the notes.
 
-docs/soil.md states the ranges, and how the limits on the step were measured.
+docs/validation/soil.md states the ranges, and how the limits on the step were measured.
 """
 
 import math

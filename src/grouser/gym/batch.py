@@ -1,4 +1,4 @@
-"""The arrays through which the compiled loop reaches a number of episodes, and what it cannot step."""
+"""The arrays through which the compiled loop reaches a batch of episodes, and the checks of which it can step."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What the IMU and the encoders read, compiled. `Imu` and `Encoders` say how."""
+"""Compiled versions of the readings of `Imu` and `Encoders`."""
 
 import math
 from typing import NamedTuple

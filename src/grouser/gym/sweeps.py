@@ -1,4 +1,4 @@
-"""A lidar's ranges, compiled for one rover among fixed objects. `Lidar.sample` and `Scanner.sweep` say how."""
+"""A compiled version of `Lidar.sample` and `Scanner.sweep`, for one rover among fixed objects."""
 
 import math
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The bodies' beds, as Python owns them."""
+"""Holds the arrays of the free bodies' beds. `beds.py` says what a bed is, and has the kernels."""
 
 import math
 from typing import Any

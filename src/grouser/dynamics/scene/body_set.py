@@ -1,4 +1,4 @@
-"""The bodies of the ground's objects, as Python owns and changes them."""
+"""Holds the free bodies of the ground's objects, and changes them between steps."""
 
 import math
 from collections.abc import Sequence

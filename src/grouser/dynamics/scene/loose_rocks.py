@@ -1,4 +1,8 @@
-"""When a seeded rock breaks loose from the soil, and the body that it then is."""
+"""Decides when a seeded rock breaks loose from the soil, and makes it a free body.
+
+The soil holds a rock by friction under it and by Rankine's passive thrust on its buried part. A rock that a rover
+pushes sideways harder than that becomes a free body, which rises out of its bed as it moves away.
+"""
 
 import functools
 import math

@@ -1,4 +1,7 @@
-"""A Tumbleweed on the ground and in the wind, as Python sees it."""
+"""A Tumbleweed on the ground and in the wind, as Python sees it.
+
+The wind is sampled once a step, so a long step loses accuracy although the contacts are cut into substeps.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -37,7 +40,7 @@ LONGEST_HISTORY = 20_000  # steps
 _TELEMETRY_BUFFER = 256  # rows
 _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
-_LONGEST_STEP = 0.02  # s; docs/tumbleweed.md has the errors beyond it
+_LONGEST_STEP = 0.02  # s; docs/validation/tumbleweed.md has the errors beyond it
 _RISE_TIME = 2.0  # s in which the wind comes up on a rover at rest, which it would otherwise jolt over
 _SOIL_MARGIN = 1.1  # times the longest leg: tips are probed a little beyond their ends, and may bend
 _SPEED_GAIN = 10.0  # m/s that it may gain within `_LONGEST_UNLOADED`

@@ -1,4 +1,4 @@
-"""What the Tumbleweed's loop writes down: the recent past, for sensors, and rows of telemetry."""
+"""The logs of the Tumbleweed's loop: the state history, for sensors, and the rows of telemetry."""
 
 import math
 

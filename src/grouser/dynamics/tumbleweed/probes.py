@@ -2,6 +2,9 @@
 
 The ground is never meshed or cached. It is sampled at one point, and the answer holds within a ball round that point.
 A tip high in the air has a large ball and no planes, so most legs in most steps cost nothing.
+
+Wheeled rovers' ruts, pits and heaps are part of that ground. A leg goes down with soil that is dug from under it, but
+soil that is heaped over a tip does not compress the leg.
 """
 
 import math
