@@ -84,6 +84,20 @@ def test_a_fix_without_a_site_says_where_it_is(simulate):
     assert [note for note in sim.notes if "0° N, 0° E" in note]
 
 
+@pytest.mark.parametrize(
+    ("name", "table", "is_noted"),
+    [
+        ("light", {"kind": "lamp", "noise": 0.1}, True),
+        ("light", {"kind": "lamp", "noise": 0}, False),
+        ("gripper", {"type": "dock", "noise": 0.1}, True),
+        ("gripper", {"noise": 0.1}, False),
+    ],
+)
+def test_noise_that_a_device_ignores_gets_a_note(simulate, name, table, is_noted):
+    sim = simulate(rover__model="lru-arm", rover__devices={name: table})
+    assert any(f"rover.devices.{name}.noise is not used" in note for note in sim.notes) == is_noted
+
+
 def test_waypoints_may_be_latitudes_and_longitudes(simulate, tmp_path):
     places = [TO_LOCAL.transform(x, y, 0, direction="INVERSE") for x, y in ((2, 0), (4, 1))]
     first, last = ({"latitude_deg": latitude, "longitude_deg": longitude} for longitude, latitude, _ in places)

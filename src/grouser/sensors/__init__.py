@@ -1,1 +1,1 @@
-"""Truth in, messages out: cameras, the IMU and the encoders."""
+"""A rover's devices, which turn the true state into messages: cameras, the IMU, encoders, lidars and users' own."""

@@ -13,6 +13,8 @@ from grouser.interface.rover import finite
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.sensors.device import Act, DeviceBase, DeviceError
 from grouser.sensors.kinds.base import BuiltInDevice, Carrier
+from grouser.sensors.kinds.gripper import GripperDevice
+from grouser.sensors.kinds.lamp import Lamp
 from grouser.sensors.plugin import Device, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.sensors.timing import Schedule, generator
@@ -52,6 +54,10 @@ class MountedDevice(DeviceBase):
         if isinstance(device, BuiltInDevice):
             carrier = Carrier(engine, self._link, self._X_LD, name, lambda view: self._last_change(view)[0])
             device.attach(carrier, generator(seed, f"{name} calibration"))
+        is_dock = isinstance(device, GripperDevice) and engine.rover.grippers[name].kind == "dock"
+        if settings.noise and (is_dock or isinstance(device, Lamp)):
+            kind = "dock" if is_dock else "lamp"
+            engine.ground.notes.append(f"{key}.noise is not used, because a {kind}'s readings have no noise; remove it")
         self.schedule = Schedule(settings.rate, settings.delay)
         declared = {"link": links[self._link], "X_LD": self._X_LD, "parameters": tuple(device.parameters)}
         declared |= {"topic": settings.topic, "frame": settings.frame}

@@ -1,4 +1,4 @@
-"""What a kind of device that comes with Grouser gets beyond a user's own."""
+"""The base class of the built-in kinds of device. Unlike users' own, they can reach the rover's physics."""
 
 import math
 from collections.abc import Callable, Mapping
