@@ -113,3 +113,10 @@ def test_the_manual_has_every_key():
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", pages))))
     tables = [table for name, table in vars(settings).items() if name.endswith(("Design", "RoverSettings"))]
     assert {key for table in tables for key in table.model_fields} <= words
+
+
+def test_a_leg_layout_beside_directions_is_noted_as_unused():
+    directions = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
+    both = load("tumbleweed", legs={"directions": directions, "layout": "icosahedron"})
+    assert noted(both, "legs.layout is not used") and len(both.joints) == 4
+    assert not noted(load("tumbleweed", legs={"directions": directions}), "legs.layout")

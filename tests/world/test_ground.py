@@ -45,3 +45,11 @@ def test_the_planet_is_the_scenario_s_then_the_file_s_then_the_moon(raster, hill
     grounds = ground_of(mars, "earth"), ground_of(mars), ground_of(bare)
     assert [ground.planet.gravity for ground in grounds] == [9.81, 3.71, 1.62]
     assert "Moon is assumed" in grounds[2].notes[-1]
+
+
+@pytest.mark.parametrize(("heading_deg", "is_noted"), [(30, True), (0, False)])
+def test_a_turned_crater_is_noted_as_round(ground_of, heading_deg, is_noted):
+    ground = ground_of(
+        "flat", place=[{"kind": "crater", "position": [5, 0], "diameter": 2, "heading_deg": heading_deg}]
+    )
+    assert any("terrain.place[0].heading_deg is not used" in note for note in ground.notes) == is_noted

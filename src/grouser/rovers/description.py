@@ -5,7 +5,7 @@ up, and its origin is the chassis's centre of mass. Each link's frame is paralle
 at the link's joint. Links that are fixed to each other are one link.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -234,3 +234,13 @@ class RoverDescription(KindFigures):
         }
         pairs = [(loads.get(one.follower, set()), loads.get(one.leader, set())) for one in self.couplings]
         return any(min(len(first), len(second)) > 1 and not first & second for first, second in pairs)
+
+
+def with_assumptions(rover: RoverDescription, *lines: str) -> RoverDescription:
+    """The rover with more lines under its `assumptions`."""
+    return replace(rover, assumptions=(*rover.assumptions, *lines))
+
+
+def enabled_devices(rover: RoverDescription) -> dict[str, dict[str, Any]]:
+    """The tables of the devices that are not switched off with `enabled = false`."""
+    return {name: table for name, table in rover.devices.items() if table.get("enabled") is not False}

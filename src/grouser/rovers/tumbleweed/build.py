@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Joint, Link, Motor, RoverDescription, Shape
+from grouser.rovers.description import Joint, Link, Motor, RoverDescription, Shape, with_assumptions
 from grouser.rovers.draft import EARTH_GRAVITY, Draft, Mount
 from grouser.rovers.finishing import fit_cameras
 from grouser.rovers.settings import RoverDesign
@@ -45,6 +45,8 @@ def build_tumbleweed(design: RoverDesign) -> RoverDescription:
     ball, origin = Shape("sphere", (rover.core_radius, 0.0, 0.0), color=_CORE_COLOR), (0.0, 0.0, 0.0)
     core = Link("core", None, origin, None, rover.mass, origin, rover.inertia * np.eye(3), (ball, *sleeves))
     built = RoverDescription(design.name or "tumbleweed", (core, *legs), (), contact="rigid", tumbleweed=rover)
+    if design.legs and design.legs.layout and design.legs.directions:
+        built = with_assumptions(built, "legs.layout is not used, because legs.directions is given")
     mounts = dict.fromkeys(("chassis", "core"), Mount("core", origin))
     return replace(built, cameras=fit_cameras(Draft(built, mounts), _stereo_pair(rover), design.cameras or {}))
 

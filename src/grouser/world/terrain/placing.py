@@ -35,12 +35,14 @@ class MeshSolid(NamedTuple):
 def place_objects(
     places: tuple[PlacedSettings, ...], surface: Surface, size: tuple[float, float], notes: list[str]
 ) -> list[PlacedObject]:
-    """`size` is the map's. What is assumed about a mesh is added to `notes`."""
+    """`size` is the map's. What is assumed, and any key that is not used, is added to `notes`."""
     objects, meshes = [], _Meshes(notes)
     for index, place in enumerate(places):
         name = place.name or f"{place.kind}-{index}"
         if (np.abs(place.position) > np.divide(size, 2)).any() and place.anchor != "origin":
             notes.append(f"terrain.place[{index}], {name}, is centred off the map, whose origin is at its centre.")
+        if place.kind == "crater" and place.heading_deg:
+            notes.append(f"terrain.place[{index}].heading_deg is not used, because a crater is round.")
         if place.kind == "rock" and place.diameter:
             stretch = [place.diameter, place.diameter, 2 * place.height if place.height else place.diameter]
             objects.append(
