@@ -15,6 +15,8 @@ NonNegative = Annotated[float, Field(ge=0)]
 Coordinate = Annotated[float, Field(ge=-1e7, le=1e7)]
 Point = tuple[Coordinate, Coordinate]
 Triple = tuple[Coordinate, Coordinate, Coordinate]
+Albedo = Annotated[float, Field(ge=0, le=1)]
+Color = tuple[Albedo, Albedo, Albedo]
 
 #: What a value must do, by the type of pydantic's error. Its messages on a number's range read well as they are.
 _WORDING = {

@@ -1,4 +1,9 @@
-"""Finds when it is invented ground, or the lack of any, that decides whether the Sun shines on a place."""
+"""Finds when it is invented ground, or the lack of any, that decides whether the Sun shines on a place.
+
+Ground beyond a file's edge is made up. The light is in doubt when the Sun clears the mapped ground, but is lower than
+the invented skyline or than a mountain at the map's edge would be, up to 10°. That mountain is 2 km high, or as high as
+the horizon map's highest point. On generated ground, any Sun under 10° is in doubt.
+"""
 
 import math
 

@@ -11,7 +11,7 @@ from grouser.support.errors import InputError
 from grouser.world.planets import PlanetName
 from grouser.world.readers.formats import open_grid
 from grouser.world.readers.georeference import find_georef
-from grouser.world.readers.heights import require_scales
+from grouser.world.readers.heights import check_grid
 from grouser.world.readers.sampling import SiteReader
 from grouser.world.readers.sites import choose_site
 from grouser.world.terrain.elevation import Elevation
@@ -25,9 +25,7 @@ def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey:
     """
     try:
         with open_grid(settings) as grid:
-            if min(grid.shape) < 2:
-                raise InputError(f"has only {grid.shape[1]} x {grid.shape[0]} cells; ground needs at least 2 each way")
-            require_scales(grid, settings)
+            check_grid(grid, settings)
             georef = find_georef(grid, settings, planet, grid.notes)
             if planet and georef.planet and planet != georef.planet:
                 note = f"The file is a map of {georef.planet}, but world.planet, {planet}, sets the gravity."

@@ -14,6 +14,7 @@ from grouser.world.readers.companions import first_bytes
 from grouser.world.readers.georeference import Georeference
 from grouser.world.readers.globe import body_of_radius
 from grouser.world.readers.stored import StoredGrid
+from grouser.world.readers.voids import mark_sentinels
 from grouser.world.terrain.settings import TerrainSettings
 from grouser.world.terrain.units import METRES
 
@@ -36,8 +37,10 @@ class HeightRule:
         return heights
 
 
-def require_scales(grid: StoredGrid, settings: TerrainSettings) -> None:
-    """Raise one error that asks for every scale that neither the file nor the settings give."""
+def check_grid(grid: StoredGrid, settings: TerrainSettings) -> None:
+    """Refuse a grid that is too small, or that lacks a scale. One error asks for all the missing scales."""
+    if min(grid.shape) < 2:
+        raise InputError(f"has only {grid.shape[1]} x {grid.shape[0]} cells; ground needs at least 2 each way")
     wanted = []
     if grid.transform is None and not settings.cell_size:
         wanted.append("terrain.cell_size (metres from one cell to the next)")
@@ -86,7 +89,7 @@ def height_rule(
         raise InputError(
             "has no heights in the site, only voids; choose another terrain.center, or check terrain.nodata"
         )
-    unit = height_unit(grid, georef, settings, notes)
+    unit = _height_unit(grid, georef, settings, notes)
     scale, offset = settings.height_scale or grid.scale * METRES[unit], grid.offset * METRES[unit]
     for metres in (1, 1000):  # an offset that is the body's radius is that, whatever unit the samples have
         offset = metres * grid.offset if _is_radius(metres * grid.offset, georef) else offset
@@ -107,11 +110,17 @@ def height_rule(
     return HeightRule(scale, offset - radius + (settings.height_offset or 0.0), planet)
 
 
+def mark_voids(grid: StoredGrid, georef: Georeference, settings: TerrainSettings, values: Array) -> list[float]:
+    """Put NaN in place of the no-data values among some of a grid's stored values, and return those values."""
+    scale = settings.height_scale or grid.scale * METRES[_height_unit(grid, georef, settings, [])]
+    return mark_sentinels(values, settings.nodata, grid.notes, abs(scale))
+
+
 def _is_radius(length: float, georef: Georeference) -> bool:
     return bool(georef.radius and abs(length / georef.radius - 1) < 1e-4)
 
 
-def height_unit(grid: StoredGrid, georef: Georeference, settings: TerrainSettings, notes: list[str]) -> str:
+def _height_unit(grid: StoredGrid, georef: Georeference, settings: TerrainSettings, notes: list[str]) -> str:
     unit = grid.height_unit or georef.height_unit
     if unit or settings.height_scale:
         if unit not in (None, "m") and not settings.height_scale:

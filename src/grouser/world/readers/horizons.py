@@ -1,4 +1,8 @@
-"""Reads `terrain.horizon` into nested grids about the site, and joins them to the site's own heights."""
+"""Reads `terrain.horizon` into nested grids about the site, and joins them to the site's own heights.
+
+The site keeps its own heights. The map is raised or lowered to meet it, and any mismatch that is left at the site's
+edge fades out beyond that edge.
+"""
 
 import math
 import re
@@ -13,7 +17,7 @@ from grouser.support.errors import InputError
 from grouser.world.planets import Planet
 from grouser.world.readers.formats import open_grid
 from grouser.world.readers.georeference import Georeference, describe_place, find_georef
-from grouser.world.readers.heights import require_scales
+from grouser.world.readers.heights import check_grid
 from grouser.world.readers.sites import choose_site
 from grouser.world.readers.wide_maps import Placement, WideMap
 from grouser.world.terrain.elevation import Elevation
@@ -58,9 +62,7 @@ def _own_keys(text: str) -> str:
 def _read(settings: HorizonSettings, ground: NearGround) -> Horizon:
     as_site = TerrainSettings.model_construct(**settings.model_dump(exclude={"reach", "height_offset"}))
     with open_grid(as_site) as grid:
-        if min(grid.shape) < 2:
-            raise InputError(f"has only {grid.shape[1]} x {grid.shape[0]} cells; ground needs at least 2 each way")
-        require_scales(grid, as_site)
+        check_grid(grid, as_site)
         georef = find_georef(grid, as_site, ground.planet.name, grid.notes)
         _check_body(georef.planet, georef.radius, ground)
         placement = _place(georef, as_site, ground, grid.notes)

@@ -9,14 +9,13 @@ import numpy as np
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
 from grouser.world.readers.georeference import Georeference
-from grouser.world.readers.heights import HeightRule, height_rule, height_unit
+from grouser.world.readers.heights import HeightRule, height_rule, mark_voids
 from grouser.world.readers.sites import MARGIN, Site, describe_extent
 from grouser.world.readers.stored import MAX_CELLS, StoredGrid
 from grouser.world.readers.terraces import smooth_terraces, terrace_step
 from grouser.world.readers.voids import fill_voids, mark_sentinels
 from grouser.world.terrain.elevation import Elevation
 from grouser.world.terrain.settings import TerrainSettings
-from grouser.world.terrain.units import METRES
 
 MAX_SURVEYED_CELLS = 1_000_000_000
 _SURVEY_SIDE = 1500  # cells along the longer side of a thinned grid
@@ -101,7 +100,7 @@ class SiteReader:
         while True:
             ends = [np.fmin.reduce(strip, axis=None), np.fmax.reduce(strip, axis=None)]
             judged = np.concatenate([ends, sample, strip[::16, ::16].ravel()])
-            sentinels = self._mark_sentinels(judged)
+            sentinels = mark_voids(self.grid, self.georef, self.settings, judged)
             if np.isnan(ends[0]) or not np.isnan(judged[:2]).any():
                 return [float(end) for end in ends]
             mark_sentinels(strip, sentinels, [])
@@ -162,16 +161,9 @@ class SiteReader:
 
     def _metres(self, columns: slice, rows: slice) -> tuple[Array, HeightRule]:
         values = self._stored(columns, rows)
-        self._mark_sentinels(values)
+        mark_voids(self.grid, self.georef, self.settings, values)
         rule = height_rule(self.grid, self.georef, self.settings, values, self.grid.notes)
         return rule.apply(values), rule
-
-    def _mark_sentinels(self, values: Array) -> list[float]:
-        scale = (
-            self.settings.height_scale
-            or self.grid.scale * METRES[height_unit(self.grid, self.georef, self.settings, [])]
-        )
-        return mark_sentinels(values, self.settings.nodata, self.grid.notes, abs(scale))
 
     def _repair(self, heights: Array) -> None:
         step = terrace_step(heights) if self.settings.smooth_terraces else None

@@ -1,4 +1,8 @@
-"""Chooses the part of a file to read, and how its cells lie in the world."""
+"""Chooses the part of a file to read, and how its cells lie in the world.
+
+A projection's own metres are kept unless it stretches the ground by over 2 %; then true distances are used. A grid that
+is rotated, or whose scale varies by over 2 % across the site, is resampled along the world's axes.
+"""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""Finds the values that stand for missing heights, and fills the holes smoothly."""
+"""Finds the values that stand for missing heights, and fills the holes smoothly.
+
+Files often leave their no-data value untagged, so a lowest or highest value that stands far apart from all others is
+taken as one. The gap must be over 100 units, so zeros round ground that is lower than that are not found.
+"""
 
 from collections.abc import Sequence
 

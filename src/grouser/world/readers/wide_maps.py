@@ -9,12 +9,11 @@ from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError
 from grouser.world.planets import PlanetName
 from grouser.world.readers.georeference import Georeference
-from grouser.world.readers.heights import height_rule, height_unit
+from grouser.world.readers.heights import height_rule, mark_voids
 from grouser.world.readers.stored import StoredGrid
-from grouser.world.readers.voids import fill_voids, mark_sentinels
+from grouser.world.readers.voids import fill_voids
 from grouser.world.terrain.horizon import bounded_cubics
 from grouser.world.terrain.settings import TerrainSettings
-from grouser.world.terrain.units import METRES
 
 MAX_WIDE_CELLS = 2_000_000_000  # of the file, within reach of the site
 _KEPT = 2048  # of the file's columns or rows for one grid, at most
@@ -160,8 +159,7 @@ class WideMap:
                 block = grid.read(slice(top, int(rows[down].max()) + 1), slice(left, int(columns[across].max()) + 1))
                 values[np.ix_(down, across)] = block[np.ix_(rows[down] - top, columns[across] - left)]
         settings, georef = self._settings, self._georef
-        scale = settings.height_scale or grid.scale * METRES[height_unit(grid, georef, settings, [])]
-        mark_sentinels(values, settings.nodata, grid.notes, abs(scale))
+        mark_voids(grid, georef, settings, values)
         if np.isnan(values).all():
             return values
         rule = height_rule(grid, georef, settings, values, grid.notes)

@@ -4,12 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from grouser.support.settings import Coordinate, FileName, Point, Settings
+from grouser.support.settings import Color, Coordinate, FileName, Point, Settings
 from grouser.world.soil import SoilChoice
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
 Length = Annotated[float, Field(gt=0, le=10_000)]
-Albedo = Annotated[float, Field(ge=0, le=1)]
 
 # For each kind: the keys that it needs, and the further ones that it may have.
 _KEYS = {
@@ -45,7 +44,7 @@ class PlacedSettings(Settings):
     """A box's `[length, width, height]`, or a rectangular soil patch's `[length, width]`, in m."""
     lift: Coordinate | None = None
     """Height in m of a box's or mesh's base above the ground. Default: 0."""
-    color: tuple[Albedo, Albedo, Albedo] | None = None
+    color: Color | None = None
     """Colour of a box or mesh. It replaces a mesh's own materials."""
     soil: SoilChoice | None = None
     """A soil patch's soil: a name, TOML file or table."""
