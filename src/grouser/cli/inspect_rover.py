@@ -11,7 +11,8 @@ from grouser.cli.common import print_json, print_note, print_table
 def inspect_rover(file: str | Path, overrides: Mapping[str, Any], as_json: bool, write: bool) -> None:
     """`file` is a model, a rover's TOML file or a bundled name. `write` starts the model's file of overrides."""
     from grouser.rovers.load import load_rover
-    from grouser.rovers.report import rover_facts, write_starter
+    from grouser.rovers.report import rover_facts
+    from grouser.rovers.starter import write_starter
     from grouser.simulation.scenario import load_scenario
 
     settings = load_scenario(None, {"rover.model": os.fspath(file), **overrides}).rover

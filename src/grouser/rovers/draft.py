@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Link, RoverDescription, Shape, Vec3, Wheel
+from grouser.rovers.description import Link, RoverDescription, Shape, Vec3, Wheel, with_assumptions
 from grouser.rovers.settings import MotorDesign, WheelDesign
-from grouser.rovers.solids import Mass, combined, shifted, spread_over, vec3
+from grouser.rovers.solids import Mass, combined, rigid, shifted, spread_over, vec3
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
@@ -56,8 +56,7 @@ def centered(draft: Draft) -> Draft:
     mounts = {link.name: Mount(link.name, link.origin) for link in links}
     mounts |= {name: Mount(link, vec3(position + offset)) for name, (link, position) in draft.mounts.items()}
     mounts.setdefault("chassis", Mount(links[0].name, (0.0, 0.0, 0.0)))
-    X_shift, ros = np.eye(4), draft.rover.ros
-    X_shift[:3, 3] = offset
+    X_shift, ros = rigid(np.eye(3), offset), draft.rover.ros
     ros = replace(ros, frames={name: replace(one, X_BF=X_shift @ one.X_BF) for name, one in ros.frames.items()})
     rover = replace(draft.rover, links=links, wheels=wheels, ros=ros)
     arms = {name: replace(one, X_BT=X_shift @ one.X_BT) for name, one in rover.arms.items()}
@@ -71,19 +70,18 @@ def loaded(
 ) -> Draft:
     """The rover with shapes fixed to a link. Their mass is uniform, unless `spread` has its centre and inertia."""
 
-    def with_shapes(own: Link) -> Link:
+    def with_load(own: Link) -> Link:
         added = Mass(mass, *spread) if spread else spread_over(shapes, mass)
         total, center, inertia = combined([Mass(own.mass, np.array(own.center_of_mass), own.inertia), added])
         return replace(own, mass=total, center_of_mass=vec3(center), inertia=inertia, shapes=(*own.shapes, *shapes))
 
-    links = tuple(with_shapes(own) if own.name == link else own for own in draft.rover.links)
+    links = tuple(with_load(own) if own.name == link else own for own in draft.rover.links)
     return replace(draft, rover=replace(draft.rover, links=links))
 
 
-def noting(draft: Draft, text: str, *names: str) -> Draft:
-    """With an assumption about some names, if there are any."""
-    lines = [f"{text}: {', '.join(names)}"] * bool(names)
-    return replace(draft, rover=replace(draft.rover, assumptions=(*draft.rover.assumptions, *lines)))
+def with_note(draft: Draft, text: str, *names: str) -> Draft:
+    """The draft with the assumption "text: names" added. With no names, it is unchanged."""
+    return replace(draft, rover=with_assumptions(draft.rover, f"{text}: {', '.join(names)}")) if names else draft
 
 
 def resized(wheel: Wheel, *designs: WheelDesign | None) -> Wheel:

@@ -10,7 +10,7 @@ import numpy as np
 from grouser.rovers.arms.carrier import with_carrier
 from grouser.rovers.arms.fitting import own_gripper_names, with_arms, with_grippers
 from grouser.rovers.cameras import CameraSettings
-from grouser.rovers.description import Coupling, Joint, RoverDescription, Shape, Vec3
+from grouser.rovers.description import Coupling, Joint, RoverDescription, Shape, Vec3, with_assumptions
 from grouser.rovers.draft import EARTH_GRAVITY, STEREO_MOUNT, Draft, centered, loaded, named
 from grouser.rovers.markers import MountedMarker, plate
 from grouser.rovers.motors import sized_motor
@@ -58,7 +58,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
     cameras = fit_cameras(draft, defaults, design.cameras or {})
     if design.model and defaults:
         note = f"Cameras 'left' and 'right' are added as a stereo pair on {cameras['left'].link} (key: cameras)"
-        rover = replace(rover, assumptions=(*rover.assumptions, note))
+        rover = with_assumptions(rover, note)
     rover = replace(
         rover,
         name=design.name or rover.name,
@@ -113,7 +113,7 @@ def _fitted_to_ros(rover: RoverDescription, design: RoverDesign) -> RoverDescrip
     motors = {name for name, joint in rover.joints.items() if joint.motor}
     idle = dict.fromkeys(joint for command in rover.ros.commands for joint in command.joints if joint not in motors)
     notes = [f"Commands to joints with no motor are ignored (key: joints.NAME.role): {', '.join(idle)}"] * bool(idle)
-    return replace(rover, ros=replace(rover.ros, camera_frames=frames), assumptions=(*rover.assumptions, *notes))
+    return with_assumptions(replace(rover, ros=replace(rover.ros, camera_frames=frames)), *notes)
 
 
 def joint_overrides(design: RoverDesign, joints: Iterable[str]) -> dict[str, JointDesign]:

@@ -40,7 +40,7 @@ class Kinematics:
         self._jointed = [jointed[name].name for name in self.joints]
         self._slides = np.array([joint.kind == "slide" for joint in rover.joints.values()], bool)
         #: [joint, 4, 4]: the rate at which each joint moves its link's points, and the square of that.
-        self._twists = np.array([_twist(jointed[name]) for name in self.joints]).reshape(-1, 4, 4)
+        self._twists = np.array([joint_twist(jointed[name]) for name in self.joints]).reshape(-1, 4, 4)
         self._squares = self._twists @ self._twists
         self._columns = {link: column for column, link in enumerate(self._jointed)}
         self._above: dict[tuple[str, ...], Floats] = {}
@@ -96,12 +96,8 @@ class Kinematics:
     def _axles(self) -> Floats:
         return np.array([self.rover.joints[wheel.name].axis for wheel in self.rover.wheels], float)
 
-    def point_jacobian(self, motions: Mapping[str, Floats], link: str, point: Floats) -> Floats:
-        """Internal: 3 x joints: the velocity, relative to the chassis, of the link's point that is now at `point`."""
-        return self.point_jacobians(motions, (link,), np.array([point], float))[0]
-
     def point_jacobians(self, motions: Mapping[str, Floats], links: tuple[str, ...], points: Floats) -> Floats:
-        """Internal: [link, 3, joint]: the same for one point of each of several links."""
+        """Internal: [link, 3, joint]: the velocity of a point on each link, relative to the chassis, per unit rate."""
         X = np.array([motions.get(link, _IDENTITY) for link in self._jointed]).reshape(-1, 4, 4)
         at_rest = (points - X[:, None, :3, 3]) @ X[:, :3, :3]  # [joint, link, xyz], with that joint's motion undone
         rates = X[:, :3] @ self._twists
@@ -135,7 +131,8 @@ class Kinematics:
         return np.linalg.lstsq(by_twist, -by_joints, rcond=None)[0]
 
 
-def _twist(link: Link) -> Floats:
+def joint_twist(link: Link) -> Floats:
+    """The 4 x 4 twist matrix of a link's joint at a unit rate, with every joint at zero."""
     assert link.joint
     twist, axis = np.zeros((4, 4)), np.array(link.joint.axis, float)
     if link.joint.kind == "slide":

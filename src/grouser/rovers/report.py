@@ -1,20 +1,13 @@
-"""Reports what was read of a rover: as facts to print, and as a starter TOML file of overrides."""
+"""Reports what was read of a rover, as plain values to print."""
 
-import json
-import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from grouser.rovers.description import Joint, RoverDescription
-from grouser.rovers.importing import sidecar_of
+from grouser.rovers.description import RoverDescription, enabled_devices
 from grouser.rovers.kinds import TRAITS
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.power.figures import PowerSystem
-from grouser.rovers.settings import RoverDesign, bundled_rovers
-from grouser.support.errors import InputError
-from grouser.support.files import write_new
 
 
 def rover_facts(rover: RoverDescription) -> dict[str, Any]:
@@ -73,7 +66,7 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
             for name, one in rover.grippers.items()
         ],
         "cameras": list(rover.cameras),
-        "devices": [name for name, table in rover.devices.items() if table.get("enabled") is not False],
+        "devices": list(enabled_devices(rover)),
         "topics": _topics(rover),
         "assumptions": list(rover.assumptions),
     } | TRAITS[rover.kind].facts(rover)
@@ -93,7 +86,7 @@ def _power_facts(power: PowerSystem) -> dict[str, Any]:
 def _topics(rover: RoverDescription) -> list[dict[str, str]]:
     """The ROS topics that the model or the user names, beside Grouser's own."""
     ros, cameras = rover.ros, rover.cameras
-    devices = {name: table for name, table in rover.devices.items() if table.get("enabled") is not False}
+    devices = enabled_devices(rover)
     rows = [(one.get("topic"), f"{one.get('kind')} {name}", one.get("frame")) for name, one in devices.items()]
     rows += [(camera.topic, f"image {name}", camera.frame) for name, camera in cameras.items()]
     for source, topic in ros.topics:
@@ -106,107 +99,3 @@ def _topics(rover: RoverDescription) -> list[dict[str, str]]:
             rows.append((topic, source, ros.odom_frame if source == "odom" else ""))
     rows += [(one.topic, f"commands: {one.kind.replace('_', ' ')}", "") for one in dict.fromkeys(ros.commands)]
     return [{"topic": str(topic), "use": use, "frame": str(frame or "")} for topic, use, frame in rows if topic]
-
-
-def write_starter(rover: RoverDescription, design: RoverDesign) -> Path:
-    """Write the sidecar of the model file that `design` names, with the other keys of `design` set in it."""
-    model = Path(design.model or "")
-    if design.model in bundled_rovers():
-        raise InputError(f"{model}: is bundled; get its file to edit with: grouser new NAME --rover {model}")
-    if model.suffix.lower() == ".toml":
-        raise InputError(f"{model}: is a rover's TOML file already; edit it, or give --write the model file itself")
-    given = design.model_dump(
-        mode="json", exclude_none=True, include=RoverDesign.model_fields.keys() - {"model", "version"}
-    )
-    write_new(sidecar_of(model), _starter_text(rover, model, given))
-    return sidecar_of(model)
-
-
-def _starter_text(rover: RoverDescription, model: Path, given: dict[str, Any]) -> str:
-    """A sidecar that changes nothing but the keys in `given`. All that was found is in it as comments."""
-    wheel = rover.wheels[0]
-    lines = [
-        f"# Overrides for {_toml(model.name)}. Grouser reads this file whenever it reads that one.",
-        "# Each comment shows what was found. To change it, remove the # and edit the value. Units are SI.",
-        "#",
-        *(f"# * {' '.join(line.split())}" for line in rover.assumptions),
-        "",
-        "version = 1",
-        f"model = {_toml(model.name)}",
-    ]
-    found = {
-        ("mass",): rover.mass,
-        ("differential",): rover.differential,
-        ("contact",): rover.contact,
-        ("wheels", "radius"): wheel.radius,
-        ("wheels", "width"): wheel.width,
-        ("wheels", "grouser_height"): wheel.grouser_height,
-        ("wheels", "grouser_count"): wheel.grouser_count or 24,
-    }
-    found |= _arm_keys(rover)
-    fingers = {link.joint.name for link in rover.links if link.joint and link.name in _fingers(rover)}
-    for joint in (joint for joint in rover.joints.values() if joint.name not in fingers):
-        found |= {("joints", joint.name, *key): value for key, value in _joint_keys(rover, joint).items()}
-    for name, camera in rover.cameras.items():
-        keys = ("width", "height", "fov_deg", "rate", "pitch_deg")
-        found |= {("cameras", name, key): getattr(camera, key) for key in keys}
-    settings = dict(_flattened(given))
-    keys_in_order = sorted(found | settings, key=lambda key: len(key) > 1)
-    for previous, key in zip([("",), *keys_in_order], keys_in_order, strict=False):
-        if key[:-1][:2] != previous[:-1][:2]:
-            lines.append("")
-        line = f"{'.'.join(map(_key, key))} = {_toml(settings[key] if key in settings else _rounded(found[key]))}"
-        lines.append(line if key in settings else f"# {line}")
-    return "\n".join(lines) + "\n"
-
-
-def _arm_keys(rover: RoverDescription) -> dict[tuple[str, ...], Any]:
-    keys: dict[tuple[str, ...], Any] = {("arms", name, "tip"): arm.link for name, arm in rover.arms.items()}
-    for name, gripper in rover.grippers.items():
-        keys["devices", name, "force"] = gripper.force
-        if gripper.kind == "fingers":
-            keys["devices", name, "friction"] = gripper.friction
-    return keys
-
-
-def _fingers(rover: RoverDescription) -> set[str]:
-    """The links whose figures a gripper's table sets."""
-    palms = [gripper.link for gripper in rover.grippers.values() if gripper.link in rover.arm_links]
-    pads = {pad for gripper in rover.grippers.values() for pad in gripper.pads if pad != gripper.link}
-    return pads | {link.name for palm in palms for link in rover.carried_by(palm)[1:]}
-
-
-def _joint_keys(rover: RoverDescription, joint: Joint) -> dict[tuple[str, ...], Any]:
-    keys: dict[tuple[str, ...], Any] = {("role",): joint.role}
-    if joint.limits:
-        keys["limits",] = list(joint.limits)
-    for coupling in rover.couplings:
-        if coupling.follower == joint.name:
-            keys |= {("follows",): coupling.leader, ("ratio",): coupling.ratio}
-    if joint.role == "suspension":
-        keys |= {("stiffness",): joint.stiffness, ("damping",): joint.damping}
-    if joint.motor:
-        keys |= {("motor", "max_torque"): joint.motor.max_torque, ("motor", "max_speed"): joint.motor.max_speed}
-    return keys
-
-
-def _flattened(table: dict[str, Any], above: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
-    pairs = []
-    for key, value in table.items():
-        pairs += _flattened(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]
-    return pairs
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_rounded(part) for part in value]
-    return float(f"{value:.5g}") if isinstance(value, float) and math.isfinite(value) else value
-
-
-def _toml(value: Any) -> str:
-    """Strings, numbers, booleans and lists of them are written alike in JSON and TOML."""
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _key(name: str) -> str:
-    return name if name.isascii() and name.replace("_", "").replace("-", "").isalnum() else _toml(name)

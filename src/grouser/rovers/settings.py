@@ -18,6 +18,7 @@ from grouser.rovers.markers import MountedMarker
 from grouser.rovers.power.settings import NodeTables, PowerDesign
 from grouser.support.errors import unknown_name
 from grouser.support.settings import (
+    Color,
     NonNegative,
     Point,
     Positive,
@@ -31,8 +32,6 @@ from grouser.support.settings import (
 BUNDLED = Path(__file__).parent / "bundled"
 
 Length = Annotated[float, Field(ge=0.002, le=20)]
-Albedo = Annotated[float, Field(ge=0, le=1)]
-Color = tuple[Albedo, Albedo, Albedo]
 Gains = tuple[NonNegative, NonNegative, NonNegative]
 Direction = Literal["x", "y", "z", "-x", "-y", "-z"]
 Layout = Literal["rocker-bogie", "two-bogies", "triple-bogie", "two-rockers", "rigid", KindName]

@@ -6,8 +6,8 @@ import trimesh
 
 from grouser.rovers.arms.slabs import in_slabs
 from grouser.rovers.description import Shape
-from grouser.rovers.report import write_starter
 from grouser.rovers.settings import RoverDesign
+from grouser.rovers.starter import write_starter
 from grouser.support.errors import InputError
 
 from ..models import X, Y, changed, load, noted, skid, urdf

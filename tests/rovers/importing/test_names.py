@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import grouser
-from grouser.rovers.report import write_starter
 from grouser.rovers.settings import RoverDesign
+from grouser.rovers.starter import write_starter
 
 from ..models import changed, load, mjcf, noted, rockers, urdf
 

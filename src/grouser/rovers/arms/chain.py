@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.rovers.description import Arm, RoverDescription
-from grouser.rovers.kinematics import Kinematics, skew
+from grouser.rovers.kinematics import Kinematics, joint_twist, skew
 from grouser.support.arrays import Floats
 
 POSITION_TOLERANCE, ANGLE_TOLERANCE = 5e-4, 5e-3  # m and rad, of a solution
-_LEVER = 0.2  # m: how much a radian of error counts
-_STAY = 1e-3  # m: how much a radian from the guess counts, which keeps spare joints from wandering
+_LEVER = 0.2  # m/rad: the weight of an orientation error against a position error
+_STAY = 1e-3  # m/rad: the weight of the distance from the guess, which keeps redundant joints from drifting
 _INSIDE = 2e-3  # of a joint's travel: solutions keep so far from its stops
 _GUESSES, _MOST_STEPS = 24, 40
 
@@ -68,9 +68,7 @@ class Chain:
         self._origins = np.array([link.origin for link in self.links])
         self._turns = np.array([link.joint.kind == "hinge" for link in self.links if link.joint])[:, None]
         # A hinge's motion is 1 + sin q S + (1 − cos q) S², and a slide's 1 + q S, for its twist S.
-        self._twists = np.zeros((len(self.links), 4, 4))
-        for S, axis, origin, turns in zip(self._twists, self._axes, self._origins, self._turns, strict=True):
-            S[:3, :3], S[:3, 3] = (skew(axis), np.cross(origin, axis)) if turns else (0.0, axis)
+        self._twists = np.array([joint_twist(link) for link in self.links])
         self._squares = self._twists @ self._twists
         joints = [rover.joints[name] for name in arm.joints]
         limits = np.array([joint.limits or (-math.inf, math.inf) for joint in joints]).T
@@ -88,7 +86,7 @@ class Chain:
         return np.clip(positions, *self.limits)
 
     def link_positions(self, positions: Floats) -> Floats:
-        """Those of the joints of `links`."""
+        """The position of the joint of each of `links`, including joints that follow another."""
         return self._ratios @ positions + self._offsets
 
     def motions(self, positions: Floats) -> Floats:
@@ -101,7 +99,7 @@ class Chain:
         return motions
 
     def pose(self, positions: Floats) -> Floats:
-        """X_BT."""
+        """The tool's pose X_BT, by forward kinematics."""
         return self.motions(positions)[-1] @ self._X_BT
 
     def jacobian(self, positions: Floats) -> tuple[Floats, Floats, Floats]:
@@ -114,7 +112,7 @@ class Chain:
         return X_BT, self._ratios.T @ linear, self._ratios.T @ (self._turns * axes)
 
     def solve(self, target: Target, guess: Floats) -> Floats:
-        """The positions within the limits, and downhill from `guess`, that come nearest to a target."""
+        """Inverse kinematics by bounded least squares: the local minimum of the error that is reached from `guess`."""
         from scipy.optimize import least_squares
 
         def error(positions: Floats) -> Floats:
@@ -122,16 +120,18 @@ class Chain:
             turns = _LEVER * (X_BT[:3, : len(target.axes)].T - target.axes)
             return np.concatenate([X_BT[:3, 3] - target.position, turns.ravel(), _STAY * (positions - guess)])
 
-        def slope(positions: Floats) -> Floats:
+        def error_jacobian(positions: Floats) -> Floats:
             X_BT, linear, angular = self.jacobian(positions)
             turns = (_LEVER * angular @ skew(axis) for axis in X_BT[:3, : len(target.axes)].T)
             return np.hstack([linear, *turns, _STAY * np.eye(len(guess))]).T
 
         tolerances = {"ftol": 1e-4, "xtol": 1e-6, "gtol": 1e-8}
-        return least_squares(error, self.clipped(guess), slope, self.limits, max_nfev=_MOST_STEPS, **tolerances).x
+        return least_squares(
+            error, self.clipped(guess), error_jacobian, self.limits, max_nfev=_MOST_STEPS, **tolerances
+        ).x
 
     def attempts(self, target: Target, near: Floats) -> Iterator[Floats]:
-        """What `solve` makes of `near`, and then of guesses that are the same at every call."""
+        """The results of `solve`, started from `near` and then from random guesses that are the same at every call."""
         yield self.solve(target, near)
         for guess in np.random.default_rng(0).uniform(self.sampled[0], self.sampled[1], (_GUESSES, len(near))):
             positions = self.solve(target, guess)
@@ -140,5 +140,5 @@ class Chain:
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
-    """Row by row. NumPy's own takes several times as long on so few rows."""
+    """Cross products, row by row. `np.cross` takes several times as long on so few rows."""
     return a[:, (1, 2, 0)] * b[:, (2, 0, 1)] - a[:, (2, 0, 1)] * b[:, (1, 2, 0)]

@@ -11,7 +11,7 @@ from grouser.rovers.arms.grippers import is_gripper, with_gripper
 from grouser.rovers.arms.limbs import Limb, find_limbs
 from grouser.rovers.arms.own_grippers import with_own_gripper
 from grouser.rovers.arms.ratings import arm_ratings
-from grouser.rovers.draft import Draft, centered, named, noting
+from grouser.rovers.draft import Draft, centered, named, with_note
 from grouser.rovers.settings import JointDesign, MotorDesign, RoverDesign
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
@@ -23,16 +23,16 @@ def with_arms(draft: Draft, design: RoverDesign) -> tuple[Draft, dict[str, Limb]
     for name, arm in (design.arms or {}).items():
         if not arm.tip:
             raise InputError(f"arms.{name}: needs a model to mount, or the tip of an arm that the rover has; add one")
-        for key in [key for key, value in arm if value is not None and key != "tip"] * (not arm.model):
+        if not arm.model and (key := next((key for key, value in arm if value is not None and key != "tip"), None)):
             raise InputError(f"arms.{name}.{key}: is for an arm in a file of its own; add its model, or remove the key")
     arms, others = find_limbs(draft, {name: arm.tip for name, arm in (design.arms or {}).items() if arm.tip})
     draft = replace(draft, rover=replace(draft.rover, arms={name: as_arm(draft, arm) for name, arm in arms.items()}))
     for name in (name for name in arms if name not in (design.arms or {})):
         text = f"Taken as the arm {name!r}, which ends at {arms[name].chain[-1].name} (key: arms.{name}.tip)"
-        draft = noting(draft, text, *driven_joints(draft.rover, arms[name].chain))
+        draft = with_note(draft, text, *driven_joints(draft.rover, arms[name].chain))
     ends = [limb.chain[-1].name for limb in others]
     text = "Taken as the ends of legs, masts or panels, and not of arms (key: arms.NAME.tip)"
-    return noting(draft, text, *ends), arms
+    return with_note(draft, text, *ends), arms
 
 
 def own_gripper_names(draft: Draft, arms: Mapping[str, Limb], design: RoverDesign) -> dict[str, str]:

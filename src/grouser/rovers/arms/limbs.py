@@ -1,4 +1,9 @@
-"""Splits the joints that carry no wheel into chains, and tells the arms from legs, masts, antennas and panels."""
+"""Splits the joints that carry no wheel into chains, and tells the arms from legs, masts, antennas and panels.
+
+An arm is a chain of two or more driven joints. Slides count, and joints that follow another do not. Where neither
+fingers nor names decide, these are not arms: a gimbal, a chain that ends in a panel, a mast of up to three joints with
+a camera, three or more chains that are alike, and a drum on a boom.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

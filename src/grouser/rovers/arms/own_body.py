@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from grouser.rovers.description import RoverDescription
 from grouser.support.mujoco_library import mujoco
 
-_TOUCHING = 0.004  # m
+TOUCHING = 0.004  # m: parts that are closer than this count as overlapping
 
 
 def own_pairs(
@@ -25,6 +25,6 @@ def own_pairs(
         if second not in moving or is_joined or any({first, second} <= hand for hand in hands):
             continue
         own = list(itertools.product(geoms[first], geoms[second]))
-        apart = [pair for pair in own if mujoco.mj_geomDistance(model, at_start, *pair, 1.0, None) > _TOUCHING]
+        apart = [pair for pair in own if mujoco.mj_geomDistance(model, at_start, *pair, 1.0, None) > TOUCHING]
         pairs += apart if first not in moving or len(apart) == len(own) else []
     return pairs

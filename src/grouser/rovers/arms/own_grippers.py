@@ -13,7 +13,7 @@ from grouser.rovers.arms.ratings import PAD_FRICTION, finger_ratings
 from grouser.rovers.arms.settings import GripperDesign
 from grouser.rovers.arms.slabs import in_slabs
 from grouser.rovers.description import Gripper, Joint, Link
-from grouser.rovers.draft import Draft, noting
+from grouser.rovers.draft import Draft, with_note
 from grouser.rovers.motors import SPIN_UP_TIME
 from grouser.rovers.settings import JointDesign, MotorDesign
 from grouser.rovers.solids import rigid
@@ -35,7 +35,7 @@ def with_own_gripper(
 ) -> tuple[Draft, dict[str, Any]]:
     """The rover with that gripper, and the device's table. `joints` and `held` are the user's tables of motors."""
     design = own_keys(GripperDesign, table, f"devices.{name}")
-    for key in [key for key in _BUILDING_KEYS if key in table] + ["type"] * (design.type == "dock"):
+    if key := next((key for key in _BUILDING_KEYS if key in table), "type" if design.type == "dock" else None):
         pads = ", ".join(pad for pad in hand.gripper.pads if pad != hand.gripper.link)
         raise InputError(
             f"devices.{name}.{key}: is for a gripper that Grouser builds, and arm {arm} has fingers of its own "
@@ -46,13 +46,13 @@ def with_own_gripper(
     links = tuple(_as_finger(link, gripper, hand) for link in draft.rover.links)
     arms = draft.rover.arms | {arm: replace(draft.rover.arms[arm], gripper=name)}
     draft = replace(draft, rover=replace(draft.rover, links=links, arms=arms))
-    draft = noting(
+    draft = with_note(
         draft,
         f"Taken as the fingers of the device {name!r}, which start open, stop where they meet and have a friction of "
         f"{gripper.friction:g} (keys: devices.{name}.friction, enabled)",
         *gripper.travel,
     )
-    draft = noting(draft, "Fingers with no shapes are given plain bars", *hand.stand_ins)
+    draft = with_note(draft, "Fingers with no shapes are given plain bars", *hand.stand_ins)
     X_BG = gripper.X_BT @ rigid(np.eye(3), (-gripper.depth - 0.25 * gripper.opening, 0, 0))
     return with_device(draft, name, table, gripper, X_BG, _camera_distance(draft, gripper), design.camera)
 

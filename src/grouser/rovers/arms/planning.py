@@ -1,4 +1,8 @@
-"""Plans an arm's moves: to a target or along a line, clear of everything, and within its motors' speeds."""
+"""Plans an arm's moves: to a target or along a line, clear of everything, and within its motors' speeds.
+
+A path is a straight line in joint space if that is clear, and otherwise comes from RRT-Connect with shortcuts. It is
+timed for minimum jerk. The random numbers are seeded, so the same request always gives the same move.
+"""
 
 import itertools
 import math
@@ -14,11 +18,12 @@ from grouser.rovers.description import Arm, RoverDescription
 from grouser.support.arrays import Floats
 
 _CHECK_SPACING = 0.02  # m that any part moves, at most, between two checks of a path
-_GROWTH, _MOST_GROWTHS = 0.25, 600  # of the trees of RRT-Connect: a step in arm's reaches, and how many are tried
-_RESTARTS = range(_MOST_GROWTHS, 4 * _MOST_GROWTHS, 300)  # of the search for a narrow way, which needs few steps
+_RRT_STEP = 0.25  # RRT-Connect's step, as a share of the arm's reach
+_RRT_ITERATIONS = 600  # iterations before the search starts to look for a narrow passage
+_RESTARTS = range(_RRT_ITERATIONS, 4 * _RRT_ITERATIONS, 300)  # the iterations at which that search starts afresh
 _SHORTCUTS = 40
-_SOLUTIONS = 3  # that are compared, unless the first is near
-_NEAR = 0.6  # arm's reaches of travel
+_SOLUTIONS = 3  # inverse kinematics solutions to compare, unless one is near
+_NEAR = 0.6  # a solution is near if the travel to it is under this share of the arm's reach
 _LINE_SPACING, _LINE_TURN = 0.02, 0.1  # m and rad between the solutions along a line
 _JUMP = 0.5  # rad or m between two of those, beyond which the arm would have to fold another way
 _TOP_SHARE = 0.9  # of a motor's top speed, which leaves its driver room to correct
@@ -160,7 +165,7 @@ class ArmPlanner:
             # Half of the samples are near the direct way, which makes for smaller detours.
             sample = random.uniform(low, high)
             sample = sample if number % 4 > 1 else 0.35 * sample + 0.65 * random.dirichlet((1, 1)) @ ends
-            if is_narrow := number >= _MOST_GROWTHS:
+            if is_narrow := number >= _RRT_ITERATIONS:
                 # A way past a mast may need a joint near its stop, so turn one joint alone, and often all the way.
                 alone = np.arange(len(low)) == int(len(low) * random.random() ** 2)
                 beyond = random.uniform(1.5 * low - 0.5 * high, 1.5 * high - 0.5 * low)
@@ -176,7 +181,7 @@ class ArmPlanner:
         index = int((abs(np.array([node for node, _ in tree]) - toward) @ self._levers).argmin())
         for _ in range(steps):
             here = tree[index][0]
-            share = min(_GROWTH * self._reach / max(self._travel(here, toward), 1e-9), 1.0)
+            share = min(_RRT_STEP * self._reach / max(self._travel(here, toward), 1e-9), 1.0)
             if not self._is_free(here, there := here + share * (toward - here)):
                 return False
             tree.append((there, index))

@@ -1,4 +1,8 @@
-"""How strong the motors of an arm and of its fingers have to be on Earth. All the ratios here are assumptions."""
+"""How strong the motors of an arm and of its fingers have to be on Earth. All the ratios here are assumptions.
+
+An arm's motors are sized to hold twice the load of the arm and a payload of a quarter of its mass. A model's own effort
+is kept unless it cannot hold the arm up, or is over 50 times the need.
+"""
 
 import math
 from collections.abc import Mapping
@@ -22,7 +26,7 @@ _POSES, _NUDGE = 48, 1e-5
 
 
 class Rating(NamedTuple):
-    """A joint's torque or force: what it needs, and between what a model's figure is believed."""
+    """The torque or force that a joint needs, and the range within which a model's stated effort is accepted."""
 
     need: float
     weakest: float
@@ -71,8 +75,8 @@ def finger_ratings(rover: RoverDescription, arm: Arm, hand: Hand) -> dict[str, R
     return {name: Rating(need, _WEAKEST * need, _STRONGEST * need) for name, need in needs.items()}
 
 
-def distrusting_a_common_figure(ratings: dict[str, Rating], efforts: Mapping[str, float | None]) -> dict[str, Rating]:
-    """One effort for all of an arm's joints, which is too weak for any of them, is a placeholder for them all."""
+def reject_placeholder_effort(ratings: dict[str, Rating], efforts: Mapping[str, float | None]) -> dict[str, Rating]:
+    """If all of an arm's joints state the same effort and it is too weak for one, distrust it for all of them."""
     stated = {efforts[name] for name in ratings}
     if len(stated) == 1 and (effort := stated.pop()) and any(effort < one.weakest for one in ratings.values()):
         return {name: rating._replace(weakest=max(rating.weakest, rating.need)) for name, rating in ratings.items()}

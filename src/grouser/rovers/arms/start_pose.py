@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from grouser.rovers.arms.chain import Chain
-from grouser.rovers.description import Arm, RoverDescription
+from grouser.rovers.arms.own_body import TOUCHING
+from grouser.rovers.description import Arm, RoverDescription, with_assumptions
 from grouser.rovers.geoms import add_shape, quaternion_of
 from grouser.rovers.kinematics import Kinematics
 from grouser.rovers.solids import rod
@@ -21,7 +22,7 @@ from grouser.support.mujoco_library import mujoco
 Pair = tuple[str, str]
 
 _GROUND = "the ground"
-_TOUCHING, _ROOMY = 0.004, 0.03  # m between parts: less is an overlap, and a new start keeps more if it can
+_ROOMY = 0.03  # m: the gap between parts that a new start keeps if it can
 _SINKAGE = 0.2  # wheel radii, by which the ground is taken to be higher
 _SAMPLES, _TRIES = 40, 600
 _ALWAYS = 0.75  # parts that overlap in this share of all poses are those round a joint
@@ -41,22 +42,24 @@ def _with_clear_start(rover: RoverDescription, name: str, given: Collection[str]
     if not overlaps.at(start):
         return rover
     poses = np.random.default_rng(0).uniform(chain.sampled[0], chain.sampled[1], (_SAMPLES, len(start)))
-    lasting = {margin: _lasting(overlaps, poses, margin) for margin in (_TOUCHING, _ROOMY)}
-    if faults := overlaps.at(start) - lasting[_TOUCHING]:
+    lasting = {margin: _lasting(overlaps, poses, margin) for margin in (TOUCHING, _ROOMY)}
+    if faults := overlaps.at(start) - lasting[TOUCHING]:
         is_free = np.array([joint not in given for joint in arm.joints])
         drawn, start = start, _clear_pose(overlaps, lasting, start, _nearby(chain, start, is_free))
         if changed := {arm.joints[index]: float(start[index]) for index in np.flatnonzero(start != drawn)}:
             places = ", ".join(f"{joint} at {position:g}" for joint, position in changed.items())
             fault = "{} would be in {}".format(*min(faults))
             line = f"Arm {name} starts with {places}, since {fault} (key: joints.NAME.start)"
-            rover = _noted(_started(rover, changed), line)
+            rover = with_assumptions(_started(rover, changed), line)
     # Shapes round the arm's own joints commonly overlap, and those pairs cannot meet anywhere else.
-    left = sorted(pair for pair in overlaps.at(start) if not ({*pair} <= overlaps.own and pair in lasting[_TOUCHING]))
+    left = sorted(pair for pair in overlaps.at(start) if not ({*pair} <= overlaps.own and pair in lasting[TOUCHING]))
     if in_ground := [one for one, other in left if other == _GROUND]:
-        rover = _noted(rover, f"Arm {name} starts in the ground (key: joints.NAME.start): {', '.join(in_ground)}")
+        rover = with_assumptions(
+            rover, f"Arm {name} starts in the ground (key: joints.NAME.start): {', '.join(in_ground)}"
+        )
     if pairs := [f"{one} and {other}" for one, other in left if other != _GROUND]:
         listed = ", ".join(pairs[:4]) + f", and {len(pairs) - 4} more pairs" * (len(pairs) > 4)
-        rover = _noted(rover, f"Parts of arm {name} that overlap at the start never collide: {listed}")
+        rover = with_assumptions(rover, f"Parts of arm {name} that overlap at the start never collide: {listed}")
     return rover
 
 
@@ -64,18 +67,14 @@ def _clear_pose(overlaps: "_Overlaps", lasting: dict[float, set[Pair]], start: F
     """The first of the tries that is clear, with each joint that need not move put back; or else the start."""
 
     def is_clear(pose: Floats, margin: float) -> bool:
-        return all(overlaps.at(pose, gap) <= lasting[gap] for gap in {margin, _TOUCHING})
+        return all(overlaps.at(pose, gap) <= lasting[gap] for gap in {margin, TOUCHING})
 
-    for margin, pose in itertools.product((_ROOMY, _TOUCHING), tries):
+    for margin, pose in itertools.product((_ROOMY, TOUCHING), tries):
         if is_clear(pose, margin):
             for is_this in np.eye(len(start), dtype=bool):
                 pose = back if is_clear(back := np.where(is_this, start, pose), margin) else pose
             return pose
     return start
-
-
-def _noted(rover: RoverDescription, line: str) -> RoverDescription:
-    return replace(rover, assumptions=(*rover.assumptions, line))
 
 
 def _started(rover: RoverDescription, starts: Mapping[str, float]) -> RoverDescription:
@@ -131,7 +130,7 @@ class _Overlaps:
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
 
-    def at(self, positions: Floats, margin: float = _TOUCHING) -> set[Pair]:
+    def at(self, positions: Floats, margin: float = TOUCHING) -> set[Pair]:
         """The pairs of links that could collide and are within a margin. The first of each is the arm's."""
         joints = self._starts | dict(zip(self._arm.joints, positions.tolist(), strict=True))
         motions = self._kinematics.motions(self._kinematics.coupled(joints))

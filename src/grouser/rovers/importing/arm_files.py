@@ -11,7 +11,7 @@ from grouser.rovers.added_frames import AddedFrame, with_frame
 from grouser.rovers.arms.branches import driven_joints, points_of
 from grouser.rovers.arms.limbs import LinkTree
 from grouser.rovers.arms.settings import ArmDesign
-from grouser.rovers.draft import Draft, Mount, centered, loaded, named, noting
+from grouser.rovers.draft import Draft, Mount, centered, loaded, named, with_note
 from grouser.rovers.finishing import joint_overrides, overridden_couplings
 from grouser.rovers.importing.arm_names import ArmNames, rename
 from grouser.rovers.importing.cleanup import clean_up_arm
@@ -74,7 +74,7 @@ def mount_arm(
     rover, motors = stated_motors(alone, joints, design, raw.notes, {name: tip})
     draft = _joined(draft, mount.link, replace(alone, rover=replace(rover, ros=ros_model(raw)), motors=motors))
     for line in raw.notes.lines():
-        draft = noting(draft, f"Arm {name}", line)
+        draft = with_note(draft, f"Arm {name}", line)
     return centered(draft), tip
 
 

@@ -1,4 +1,7 @@
-"""Reads a model's XML however it was saved, and expands its xacro macros."""
+"""Reads a model's XML however it was saved, and expands its xacro macros.
+
+Expanding xacro runs the file's expressions as Python and lets it read other files, so a xacro file must be trusted.
+"""
 
 import io
 import re

@@ -1,4 +1,9 @@
-"""The steps from a model file to a draft rover."""
+"""The steps from a model file to a draft rover.
+
+Wheels, steering and suspension are recognised by their geometry, not their names. Joints keep the file's names, signs
+and zeros, so a controller written for the model can command them as it does in ROS. Every repair is listed under the
+rover's assumptions.
+"""
 
 from dataclasses import replace
 from pathlib import Path

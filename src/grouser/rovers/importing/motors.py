@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grouser.rovers.arms.finding import as_arm
 from grouser.rovers.arms.limbs import find_limbs
-from grouser.rovers.arms.ratings import Rating, arm_ratings, distrusting_a_common_figure, finger_ratings
+from grouser.rovers.arms.ratings import Rating, arm_ratings, finger_ratings, reject_placeholder_effort
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.draft import Draft
 from grouser.rovers.finishing import joint_overrides
@@ -71,7 +71,7 @@ def _arm_ratings(draft: Draft, tips: Mapping[str, str], raw_joints: dict[str, Ra
     ratings, efforts = dict[str, Rating](), {name: joint.effort for name, joint in raw_joints.items()}
     for limb in find_limbs(draft, tips).arms.values():
         arm = as_arm(draft, limb)
-        ratings |= distrusting_a_common_figure(arm_ratings(draft.rover, arm), efforts)
+        ratings |= reject_placeholder_effort(arm_ratings(draft.rover, arm), efforts)
         ratings |= finger_ratings(draft.rover, arm, limb.hand) if limb.hand else {}
     return ratings
 

@@ -1,4 +1,8 @@
-"""Finds ROS packages, and the files that a model names, with no ROS installed."""
+"""Finds ROS packages, and the files that a model names, with no ROS installed.
+
+A package is looked for among the folders that the user gives, the packages that hold the model, their neighbours, the
+nearest `src` folder, and then on ROS_PACKAGE_PATH and AMENT_PREFIX_PATH.
+"""
 
 import os
 import re

@@ -30,14 +30,18 @@ def parse_numbers(text: str, count: int, lenient: bool = False) -> Floats | None
     return None
 
 
+def expected_numbers(count: int) -> str:
+    """What `parse_numbers` accepts, in words for an error message."""
+    return "a finite number" if count == 1 else f"{count} finite numbers, with spaces between"
+
+
 def numbers(element: Node | None, key: str, default: Sequence[float], lenient: bool = False) -> Floats:
     """As many numbers from an attribute as `default` has."""
     if element is None or not (text := element.get(key)):
         return np.array(default, float)
     if (values := parse_numbers(text, len(default), lenient)) is not None:
         return values
-    wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers, with spaces between"
-    raise InputError(f'<{element.tag} {key}="{text[:60]}"> must be {wanted}')
+    raise InputError(f'<{element.tag} {key}="{text[:60]}"> must be {expected_numbers(len(default))}')
 
 
 def number(element: Node | None, key: str, default: float, lenient: bool = False) -> float:

@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import replace
 
-from grouser.rovers.description import RoverDescription
+from grouser.rovers.description import RoverDescription, enabled_devices, with_assumptions
 from grouser.rovers.draft import Draft, named
 from grouser.rovers.power.figures import Battery, Panel, PowerSystem
 from grouser.rovers.power.nodes import ZERO_CELSIUS, thermal_nodes
@@ -43,7 +43,7 @@ def with_power(draft: Draft, design: RoverDesign) -> RoverDescription:
         )
     notes = _assumptions(rover, table, battery, panels, has_wings)
     notes += _likely_mistakes(rover, power)
-    return replace(rover, power=power, assumptions=(*rover.assumptions, *notes))
+    return with_assumptions(replace(rover, power=power), *notes)
 
 
 def _battery(rover: RoverDescription, table: PowerDesign) -> Battery:
@@ -70,7 +70,7 @@ def _battery(rover: RoverDescription, table: PowerDesign) -> Battery:
 
 
 def _loads(rover: RoverDescription, table: PowerDesign) -> dict[str, float]:
-    devices = {name: keys for name, keys in rover.devices.items() if keys.get("enabled") is not False}
+    devices = enabled_devices(rover)
     lumens = {name: keys.get("lumens", _LUMENS) for name, keys in devices.items() if _is_lamp(keys.get("kind"))}
     loads = {name: value / _LUMENS_PER_WATT for name, value in lumens.items() if isinstance(value, int | float)}
     parts = {name: name for name in (*rover.cameras, *devices)}

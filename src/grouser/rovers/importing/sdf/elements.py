@@ -3,7 +3,7 @@
 import numpy as np
 
 from grouser.rovers.importing.unread import Node
-from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
+from grouser.rovers.importing.values import expected_numbers, parse_numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
@@ -21,8 +21,7 @@ def values(parent: Node | None, tag: str, default: tuple[float, ...], lenient: b
     if not (given := text(parent, tag)):
         return np.array(default, float)
     if (found := parse_numbers(given, len(default), lenient)) is None:
-        wanted = "a finite number" if len(default) == 1 else f"{len(default)} finite numbers, with spaces between"
-        raise InputError(f"<{tag}>{' '.join(given.split())[:60]}</{tag}> must be {wanted}")
+        raise InputError(f"<{tag}>{' '.join(given.split())[:60]}</{tag}> must be {expected_numbers(len(default))}")
     return found
 
 
