@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from grouser import Simulation, load_scenario
+from grouser.studies.rigs.wheel import WheelRig, run_wheel, wheel_notes, wheel_table
 from grouser.studies.soil.reading import Setup, read_series
-from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_notes, wheel_table
 
 
 @pytest.mark.parametrize("contact", ["soft", "bekker"])

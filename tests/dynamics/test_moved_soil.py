@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from grouser import Simulation, load_scenario
 from grouser.dynamics.assembly import ruts_for
-from grouser.studies.wheel_rig import WheelRig, run_wheel
+from grouser.studies.rigs.wheel import WheelRig, run_wheel
 from grouser.support.mujoco_library import mujoco
 
 from .soil_loads import carried_soil

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from grouser.dynamics.assembly import make_wheels, ruts_for
 from grouser.dynamics.patches import rim_in_world
 from grouser.dynamics.wheels import compute_wheel_contact
-from grouser.studies.wheel_rig import WheelRig, run_wheel
+from grouser.studies.rigs.wheel import WheelRig, run_wheel
 from grouser.world.ground import Ground
 from grouser.world.settings import WorldSettings
 from grouser.world.soil import SOIL_NAMES

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from grouser.cli.calibrate_camera import camera
-from grouser.cli.common import JsonOption, print_json, print_note, print_table
-from grouser.cli.rig import GrouserCountOption, PlotOption, SlipRadiusOption, SoilOption, StiffnessOption, given
+from grouser.cli.common import JsonOption, given, note_unused, print_json, print_note, print_table
+from grouser.cli.outputs import PlotOption, check_outputs, write_plot
+from grouser.cli.rig import GrouserCountOption, SlipRadiusOption, SoilOption, StiffnessOption
 from grouser.support.errors import InputError
 from grouser.support.files import unused_name, write_new
 
@@ -76,7 +77,6 @@ def soil(
     the set-up where a file has no column for it. `--json` prints `soil`, `soil_file`, `errors`, `figures`, `not_fixed`
     and `notes`.
     """
-    from grouser.studies.result_table import check_outputs, figure_bytes
     from grouser.studies.soil import calibration, report
     from grouser.studies.soil.reading import Setup, read_series
     from grouser.support.settings import validate
@@ -117,7 +117,7 @@ def soil(
         print_table(*report.figure_table(result), to_stderr=as_json)
         typer.echo(f"\n{report.advice(result)}\nWrote {out}. Give it as --soil, or as world.soil.", err=as_json)
     if plot:
-        write_new(plot, figure_bytes(report.comparison_figure(result), plot))
+        write_plot(plot, report.comparison_figure(result))
     if as_json:
         print_json(result.summary() | {"soil_file": out and str(out), "notes": notes})
 
@@ -131,6 +131,7 @@ def _headings(assignments: list[str]) -> dict[str, str]:
 
 @app.command()
 def model(
+    context: typer.Context,
     study: Annotated[
         Path | None, typer.Argument(help="A TOML file of measured series and their soils.  [default: a bundled one]")
     ] = None,
@@ -154,6 +155,8 @@ def model(
 
     if leave_out not in ("file", "series"):
         raise InputError(f"--leave-out {leave_out}: write file or series")
+    if not refit:
+        note_unused(context, "leave_out", when="without --refit")
     entries = read_study(study or BUNDLED_STUDY, folder)
     notes = list(dict.fromkeys(note for entry in entries for note in entry.notes))
     for note in notes:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
+from grouser.cli.common import (
+    JsonOption,
+    SetOption,
+    note_unused,
+    parse_overrides,
+    print_json,
+    print_note,
+    print_table,
+)
+from grouser.cli.outputs import check_outputs
 from grouser.support.errors import InputError
 from grouser.support.files import unused_name, write_new
 
@@ -18,6 +27,7 @@ _Texts = list[str] | None
 
 
 def camera(
+    context: typer.Context,
     pictures: Annotated[
         _Texts, typer.Argument(help="Files, a folder or a quoted pattern.  [default: render the rover's own cameras]")
     ] = None,
@@ -59,7 +69,6 @@ def camera(
     from grouser.studies.camera.fitting import calibrate_cameras
     from grouser.studies.camera.pictures import list_pictures, pair_up, read_views
     from grouser.studies.camera.rover_file import choose_cameras, rover_file
-    from grouser.studies.result_table import check_outputs
 
     if right and not (pictures and square):
         raise InputError(
@@ -67,6 +76,8 @@ def camera(
         )
     if pictures and save_views:
         raise InputError("--save-views: is for rendered views; leave it out when you give your own pictures")
+    if pictures:
+        note_unused(context, "views", "seed", when="with your own pictures")
     out = out or unused_name(f"{Path(rover).stem}-cameras", ".toml")
     if out.suffix.lower() != ".toml":
         raise InputError(f"{out}: a rover's file must have a name that ends in .toml")

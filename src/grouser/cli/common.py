@@ -41,6 +41,18 @@ def parse_overrides(assignments: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """The options whose value is not None."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def note_unused(context: typer.Context, *names: str, when: str) -> None:
+    """Print a note for each of these options that is on the command line, even if it has its default value."""
+    for name in names:
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+            print_note(f"--{name.replace('_', '-')} is not used {when}")
+
+
 def on_stop(handler: Callable[..., object] = signal.default_int_handler) -> None:
     """Handle SIGINT, SIGTERM and a closed terminal alike.
 

@@ -5,21 +5,26 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
-from grouser.support.files import write_new
+from grouser.cli.common import (
+    JsonOption,
+    SetOption,
+    given,
+    note_unused,
+    parse_overrides,
+    print_json,
+    print_note,
+)
+from grouser.cli.outputs import CsvOption, PlotOption, check_outputs, show_table
 
 if TYPE_CHECKING:
-    from grouser.studies.escape_rig import EscapeResult
-    from grouser.studies.odometry_rig import OdometryResult
-    from grouser.studies.result_table import ResultTable
-    from grouser.studies.rover_rig import RoverRig
-    from grouser.studies.slope_rig import SlopeResult
-    from grouser.studies.step_rig import StepResult
+    from grouser.studies.rigs.escape import EscapeResult
+    from grouser.studies.rigs.odometry import OdometryResult
+    from grouser.studies.rigs.rover import RoverRig
+    from grouser.studies.rigs.slope import SlopeResult
+    from grouser.studies.rigs.step import StepResult
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Test a wheel or a rover on a rig.")
 
-CsvOption = Annotated[Path | None, typer.Option("--csv", help="Write the table to this new CSV file.")]
-PlotOption = Annotated[Path | None, typer.Option("--plot", help="Draw the result in this new PNG, SVG or PDF file.")]
 SoilOption = Annotated[
     str | None, typer.Option(help="A soil's name or file.  [default: the scenario's, else lunar-nominal]")
 ]
@@ -63,23 +68,6 @@ _SCENARIO_KEYS = {
     "speed": "drive.speed",
 }
 _SLIPS = (0.0, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """The options that were given."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def show_table(table: "ResultTable", csv: Path | None, plot: Path | None, as_json: bool, every: int = 1) -> None:
-    """Print a rig's table (one row in `every`), on stderr if stdout is for JSON, and write the files asked for."""
-    from grouser.studies.result_table import figure_bytes
-
-    typer.echo(table.title, err=as_json)
-    print_table(table.cells()[::every], table.header, to_stderr=as_json)
-    if csv:
-        write_new(csv, table.csv())
-    if plot:
-        write_new(plot, figure_bytes(table.figure(), plot))
 
 
 @app.command()
@@ -130,8 +118,7 @@ def wheel(
     """
     from dataclasses import asdict
 
-    from grouser.studies.result_table import check_outputs
-    from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_notes, wheel_table
+    from grouser.studies.rigs.wheel import WheelRig, run_wheel, wheel_notes, wheel_table
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -174,8 +161,7 @@ def slope(
     `--json` prints `steepest_deg` for each direction that was searched, `max_slip`, `max_drift_deg`, `readings` and
     `notes`.
     """
-    from grouser.studies.result_table import check_outputs
-    from grouser.studies.slope_rig import SlopeTest, run_slopes
+    from grouser.studies.rigs.slope import SlopeTest, run_slopes
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -210,8 +196,7 @@ def step(
 
     `--json` prints `highest`, `readings` and `notes`.
     """
-    from grouser.studies.result_table import check_outputs
-    from grouser.studies.step_rig import StepTest, run_steps
+    from grouser.studies.rigs.step import StepTest, run_steps
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -263,8 +248,7 @@ def escape(
     `--json` prints `slope_deg`, `load`, `way_out` (the progress that counts as freed), `max_travel`, the `cheapest`
     manoeuvre for each spin, `readings` (which add `slip`, `belly_bears` and `freed` to the table) and `notes`.
     """
-    from grouser.studies.escape_rig import EscapeTest, run_escapes
-    from grouser.studies.result_table import check_outputs
+    from grouser.studies.rigs.escape import EscapeTest, run_escapes
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
@@ -276,6 +260,7 @@ def escape(
 
 @app.command()
 def odometry(
+    context: typer.Context,
     scenario: _Scenario = None,
     rover: _Rover = None,
     soil: SoilOption = None,
@@ -302,19 +287,20 @@ def odometry(
     `--json` prints `runs`, `notes`, and the `median` and `worst` of `error_per_distance`, `error_per_wheels` and
     `closed_per_open`.
     """
-    from grouser.studies.odometry_rig import OdometryTest, run_odometry
-    from grouser.studies.result_table import check_outputs
+    from grouser.studies.rigs.odometry import OdometryTest, run_odometry
     from grouser.support.settings import validate
 
     check_outputs([csv], plot)
     test = validate(OdometryTest, given(course=course, length=length, slope_deg=slope_deg, runs=runs), "rig odometry")
+    if test.course == "loop":
+        note_unused(context, "slope_deg", when="on a loop; add --course slope")
     rig = _rover_rig(scenario, assignments, rover=rover, soil=soil, planet=planet, speed=speed)
     _show_result(run_odometry(rig, test), rig.notes, csv, plot, as_json)
 
 
 def _rover_rig(scenario: str | None, assignments: list[str] | None, **options: Any) -> "RoverRig":
     from grouser.simulation.scenario import load_scenario
-    from grouser.studies.rover_rig import RoverRig
+    from grouser.studies.rigs.rover import RoverRig
 
     overrides = {_SCENARIO_KEYS[name]: value for name, value in given(**options).items()}
     return RoverRig(load_scenario(scenario, overrides | parse_overrides(assignments)))

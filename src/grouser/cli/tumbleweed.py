@@ -5,8 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
-from grouser.cli.rig import CsvOption, PlotOption, given, show_table
+from grouser.cli.common import (
+    JsonOption,
+    SetOption,
+    given,
+    note_unused,
+    parse_overrides,
+    print_json,
+    print_note,
+    print_table,
+)
+from grouser.cli.outputs import CsvOption, PlotOption, check_outputs, show_table, write_plot
 
 if TYPE_CHECKING:
     from grouser.studies.tumbleweed.drop_rig import DropRig
@@ -41,6 +50,7 @@ def _rig(overrides: list[str] | None, **options: Any) -> "DropRig":
 
 
 def drop(
+    context: typer.Context,
     rover: RoverOption = None,
     height: Annotated[
         float | None, typer.Option(help="The lowest tip's height above the ramp, in m.  [default: 2]")
@@ -68,10 +78,11 @@ def drop(
     `--json` prints rows of `time`, `x`, `y`, `z`, `speed`, `leg_force` and `mechanical_energy`; or with `--tip-mass`,
     of `tip_mass`, `greatest_gap`, `cost` and `times_slower`.
     """
-    from grouser.studies.result_table import check_outputs
     from grouser.studies.tumbleweed.drop_rig import convergence_table, track_table
 
     check_outputs([csv], plot)
+    if tip_mass:
+        note_unused(context, "noise", when="with --tip-mass")
     ramp = {"rover": rover, "slope_deg": slope_deg, "planet": planet, "duration": duration, "rate": rate}
     test = _rig(overrides, height=height, damping=damping, friction=friction, **ramp)
     table = convergence_table(test, tip_mass) if tip_mass else track_table(test, noise)
@@ -100,8 +111,8 @@ def tumbleweed(
     `--json` prints `damping`, `friction`, their standard errors `damping_error` and `friction_error`, `misfit`,
     `noise`, `fitted_time` and `notes`.
     """
-    from grouser.studies.result_table import check_outputs, figure_bytes
-    from grouser.studies.tumbleweed.drop_fit import fit_drop, read_track
+    from grouser.studies.tumbleweed.drop_fit import fit_drop
+    from grouser.studies.tumbleweed.track import read_track
     from grouser.support.files import write_new
 
     check_outputs([out], plot)
@@ -121,6 +132,6 @@ def tumbleweed(
     if out:
         write_new(out, test.rover_toml(damping=fit.damping, friction=fit.friction))
     if plot:
-        write_new(plot, figure_bytes(fit.figure(f"{track.name}: damping {rows[0][1]}, friction {rows[1][1]}"), plot))
+        write_plot(plot, fit.figure(f"{track.name}: damping {rows[0][1]}, friction {rows[1][1]}"))
     if as_json:
         print_json({key: value for key, value in vars(fit).items() if key not in ("track", "model")})

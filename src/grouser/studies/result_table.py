@@ -2,18 +2,15 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grouser.support.errors import InputError
-from grouser.support.files import check_new, csv_encoding
+from grouser.support.files import csv_encoding
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -92,14 +89,3 @@ def figure_bytes(figure: "Figure", path: Path) -> bytes:
     from grouser.support.fonts import figure_file
 
     return figure_file(figure, path.suffix[1:].lower())
-
-
-def check_outputs(files: Iterable[Path | None], plot: Path | None) -> None:
-    """Refuse, before any work is done, outputs that could not be written or that would replace a file."""
-    if plot and plot.suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"{plot}: a plot's name must end in {', '.join(PLOT_FORMATS)}")
-    paths = [path for path in (*files, plot) if path]
-    for path in paths:
-        check_new(path)
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{paths[-1]}: is named for two outputs; give each its own name")

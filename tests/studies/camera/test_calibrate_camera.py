@@ -11,8 +11,11 @@ from typer.testing import CliRunner
 import grouser
 from grouser.cli.app import app
 from grouser.rovers.load import load_rover
+from grouser.sensors.camera import calibrate as calibration_of
 from grouser.studies.camera.board import in_matching_order
+from grouser.studies.camera.fitting import CameraFit, Intrinsics
 from grouser.studies.camera.pictures import pair_up
+from grouser.studies.camera.rover_file import rover_file
 from grouser.support.errors import InputError
 
 #: Unlike the LRU's own in every figure, so that nothing can be recovered by copying.
@@ -106,3 +109,22 @@ def test_pairs_go_by_their_numbers_when_one_is_missing():
 def test_a_square_board_counted_from_any_corner_is_put_in_order(turns):
     grid = 30.0 * np.dstack(np.indices((5, 5)))
     assert (in_matching_order(np.rot90(grid - 40, turns), grid) == grid - 40).all()
+
+
+def test_views_and_a_seed_with_the_users_pictures_are_noted_as_unused(taken, tmp_path):
+    options = [str(taken[0] / "left*"), "--views=5", "--seed=2", "--out", str(tmp_path / "mine.toml")]
+    result = CliRunner().invoke(app, ["calibrate", "camera", *options])
+    assert result.exit_code == 0
+    assert "--views is not used" in result.stderr and "--seed is not used" in result.stderr
+
+
+def test_the_right_cameras_roll_is_written(tmp_path):
+    def rover(keys):
+        return grouser.load_scenario(None, {"rover.model": "lru"} | keys).rover
+
+    cameras = load_rover(rover({"rover.cameras.right.roll_deg": 1.5})).cameras
+    left, right = calibration_of(cameras["left"]), calibration_of(cameras["right"])
+    lenses = [Intrinsics((one.width, one.height), one.K, np.zeros(5), 0.0) for one in (left, right)]
+    fit, out = CameraFit(lenses, np.linalg.inv(left.X_BC) @ right.X_BC, 0.0, 4), tmp_path / "rolled.toml"
+    out.write_text(rover_file(fit, ["left", "right"], rover({}), out))
+    assert load_rover(rover({"rover.model": str(out)})).cameras["right"].roll_deg == pytest.approx(1.5)

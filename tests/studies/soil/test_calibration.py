@@ -7,11 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 from grouser.cli.app import app
+from grouser.studies.rigs.wheel import WheelRig, run_wheel, wheel_table
 from grouser.studies.soil.calibration import calibrate, compare
 from grouser.studies.soil.measurements import rms
 from grouser.studies.soil.reading import Setup, read_series
 from grouser.studies.soil.validation import read_study, refit_constants, score_series
-from grouser.studies.wheel_rig import WheelRig, run_wheel, wheel_table
 from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import SoftConstants, load_soil
 
@@ -138,3 +138,10 @@ def test_rows_are_chosen_by_a_label_and_a_dig_in_approaches_steady_running(serie
     early, later, last = digging.predict(NOMINAL)["sinkage"]
     (steady,) = series_of("slip,sinkage", [(0.75, 0.02)], **setup).predict(NOMINAL)["sinkage"]
     assert early < later < last == pytest.approx(steady, rel=0.01)
+
+
+@pytest.mark.parametrize("options", [[], ["--leave-out=file"]])
+def test_leave_out_without_a_refit_is_noted_as_unused(options):
+    result = CliRunner().invoke(app, ["calibrate", "model", *options])
+    assert result.exit_code == 0
+    assert ("--leave-out is not used" in result.stderr) == bool(options)

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from grouser.dynamics.steady import TRIAL, steady_running
-from grouser.studies.wheel_rig import PACE, WheelRig, carriage_for, run_wheel
+from grouser.studies.rigs.wheel import PACE, WheelRig, carriage_for, run_wheel
 from grouser.support.arrays import records
 
 

@@ -7,8 +7,9 @@ from typer.testing import CliRunner
 from grouser import InputError, load_scenario
 from grouser.cli.app import app
 from grouser.rovers.load import load_rover
-from grouser.studies.tumbleweed.drop_fit import Track, fit_drop, read_track
+from grouser.studies.tumbleweed.drop_fit import fit_drop
 from grouser.studies.tumbleweed.drop_rig import DropRig, convergence_table
+from grouser.studies.tumbleweed.track import Track, read_track
 
 TILTED = {"duration": 4, "rover.launch.roll_deg": 10, "rover.launch.pitch_deg": 5}
 
@@ -91,3 +92,8 @@ def test_a_bad_track_is_refused(tmp_path, header, row, message):
     (tmp_path / "track.csv").write_text("\n".join([header, *map(row.format, range(30))]))
     with pytest.raises(InputError, match=message):
         fit_drop(DropRig({}), read_track(tmp_path / "track.csv"))
+
+
+def test_noise_with_tip_masses_is_noted_as_unused():
+    result = CliRunner().invoke(app, ["rig", "drop", "--duration=0.2", "--tip-mass=0.1", "--noise=0.01"])
+    assert result.exit_code == 0 and "--noise is not used" in result.stderr

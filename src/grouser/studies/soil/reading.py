@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from grouser.dynamics.steady import TRIAL
+from grouser.studies.rigs.wheel import ASSUMED_GROUSER_COUNT, PACE, SlipRadius, carriage_for, reference_radius
 from grouser.studies.soil.checks import check_columns
 from grouser.studies.soil.columns import ROLES, LabTable, read_columns
 from grouser.studies.soil.measurements import (
@@ -25,7 +26,6 @@ from grouser.studies.soil.measurements import (
     ShearSeries,
     WheelSeries,
 )
-from grouser.studies.wheel_rig import ASSUMED_GROUSER_COUNT, PACE, SlipRadius, carriage_for, reference_radius
 from grouser.support.arrays import Array, Floats
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import NonNegative, Positive, Settings

@@ -1,8 +1,7 @@
 """What the whole-rover rigs share: a scenario's rover, set down on a prepared bed and driven straight ahead."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from grouser.simulation.scenario import Scenario, TelemetrySettings
 from grouser.simulation.simulation import Simulation
 from grouser.support.errors import InputError
 from grouser.world.terrain.settings import TerrainSettings
-
-T = TypeVar("T")
 
 _PACE = 2 / 3  # radii a second, unless the scenario gives a speed
 
@@ -78,27 +75,3 @@ class RoverRig:
 
 def mean_over_wheels(simulation: Simulation, reading: str) -> float:
     return float(np.mean([getattr(wheel, reading) for wheel in simulation.truth.wheels.values()]))
-
-
-def find_limit(
-    attempt: Callable[[float], T], passed: Callable[[T], bool], stride: float, most: float, halvings: int
-) -> tuple[float | None, dict[float, T]]:
-    """The greatest value up to which attempts pass, and every attempt by its value. None if even 0 fails.
-
-    Values rise by `stride` until one fails, and the last gap is then halved several times.
-    """
-    attempts: dict[float, T] = {}
-
-    def passes(value: float) -> bool:
-        attempts[value] = attempt(value)
-        return passed(attempts[value])
-
-    if not passes(0.0):
-        return None, attempts
-    low = 0.0
-    while (high := round(low + stride, 9)) <= most and passes(high):
-        low = high
-    for _ in range(halvings if high <= most else 0):
-        middle = round((low + high) / 2, 9)
-        low, high = (middle, high) if passes(middle) else (low, middle)
-    return low, dict(sorted(attempts.items()))

@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from grouser import load_scenario
 from grouser.cli.app import app
-from grouser.studies.escape_rig import EscapeTest, run_escapes
-from grouser.studies.rover_rig import RoverRig
+from grouser.studies.rigs.escape import EscapeTest, run_escapes
+from grouser.studies.rigs.rover import RoverRig
 from grouser.support.errors import InputError
 
 

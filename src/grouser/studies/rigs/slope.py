@@ -1,7 +1,12 @@
-"""The slope rig: a rover's steady slip and power on a slope, uphill and across, and the steepest that it takes."""
+"""The slope rig: a rover's steady slip and power on a slope, uphill and across, and the steepest that it takes.
+
+The rover drives up an even slope or along its contour, and steers to hold its heading. It is measured once its rear
+wheels run in the ruts of the front ones.
+"""
 
 import math
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -9,7 +14,8 @@ from pydantic import Field
 
 from grouser.simulation.simulation import Simulation
 from grouser.studies.result_table import Column, ResultTable
-from grouser.studies.rover_rig import RoverRig, find_limit, mean_over_wheels
+from grouser.studies.rigs.limit_search import run_trials
+from grouser.studies.rigs.rover import RoverRig, mean_over_wheels
 from grouser.support.settings import Settings
 
 Direction = Literal["uphill", "across"]
@@ -18,7 +24,7 @@ _STEEPEST = 60.0
 _STRIDE, _HALVINGS = 4.0, 4  # degrees between trials, and bisections, which find the limit to 0.25°
 _SETTLING = 6.0  # radii of travel after the rear wheels reach the front ones' tracks
 _MAX_RUN_UP = 6.0  # the longest run-up, as a multiple of the rim travel needed without slip
-_STRETCH = 0.5  # radii of rolling between corrections of the heading, and between samples
+_POLL_DISTANCE = 0.5  # radii of rolling between corrections of the heading, and between samples
 _SAMPLES = 16
 _STEERING_GAIN = 4.0  # curvature, in wheelbases, for each radian off the heading
 _COLUMNS = (
@@ -86,19 +92,9 @@ class SlopeResult:
 
 
 def run_slopes(rig: RoverRig, test: SlopeTest) -> SlopeResult:
-    readings: list[SlopeReading] = []
-    steepest = {}
     directions: tuple[Direction, ...] = ("uphill", "across") if test.direction == "both" else (test.direction,)
-    for direction in directions:
-
-        def attempt(slope_deg: float, direction: Direction = direction) -> SlopeReading:
-            return run_slope(rig, test, direction, slope_deg)
-
-        if test.slope_deg:
-            readings += map(attempt, test.slope_deg)
-        else:
-            steepest[str(direction)], tried = find_limit(attempt, _passed, _STRIDE, _STEEPEST, _HALVINGS)
-            readings += tried.values()
+    trial = partial(run_slope, rig, test)
+    readings, steepest = run_trials(trial, _passed, directions, test.slope_deg, _STRIDE, _STEEPEST, _HALVINGS)
     return SlopeResult(f"{rig.title} on slopes", test, readings, steepest)
 
 
@@ -112,7 +108,7 @@ def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: f
     simulation = rig.start(math.degrees(heading), slope_deg=slope_deg)
     truth, needed = simulation.truth, (rig.front - rig.rear) / rig.radius + _SETTLING
     origin = truth.position
-    for _ in range(math.ceil(_MAX_RUN_UP * needed / _STRETCH)):
+    for _ in range(math.ceil(_MAX_RUN_UP * needed / _POLL_DISTANCE)):
         _hold_course(rig, simulation, heading)
         if simulation.outcome or np.linalg.norm(truth.position - origin) > needed * rig.radius:
             break
@@ -137,10 +133,10 @@ def run_slope(rig: RoverRig, test: SlopeTest, direction: Direction, slope_deg: f
 
 
 def _hold_course(rig: RoverRig, simulation: Simulation, heading: float) -> None:
-    """Steer back toward `heading`, since the slope turns the rover downhill, and roll one stretch."""
+    """Steer back toward `heading`, since the slope turns the rover downhill, and roll to the next sample."""
     error = min(max(math.remainder(heading - simulation.truth.heading, math.tau), -0.1), 0.1)
     simulation.rover.drive(rig.speed, _STEERING_GAIN * error * rig.speed / max(rig.front - rig.rear, 4 * rig.radius))
-    rig.roll(simulation, _STRETCH)
+    rig.roll(simulation, _POLL_DISTANCE)
 
 
 def _sample(simulation: Simulation) -> tuple[float, ...]:

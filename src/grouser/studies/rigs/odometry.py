@@ -20,7 +20,7 @@ from grouser.simulation.scenario import Scenario
 from grouser.simulation.simulation import Simulation
 from grouser.simulation.waypoints import WaypointDriver
 from grouser.studies.result_table import Column, ResultTable
-from grouser.studies.rover_rig import RoverRig, mean_over_wheels
+from grouser.studies.rigs.rover import RoverRig, mean_over_wheels
 from grouser.support.errors import InputError
 from grouser.support.settings import Settings, validate
 from grouser.world.terrain.settings import TerrainSettings

@@ -1,4 +1,9 @@
-"""The escape rig: embeds a rover by spinning its wheels, and then finds which manoeuvres free it, and at what cost."""
+"""The escape rig: embeds a rover by spinning its wheels, and then finds which manoeuvres free it, and at what cost.
+
+The rover digs in by driving against a drawbar load or up a slope. The load is then taken off, the rover brakes, and
+every manoeuvre starts from that same saved state. The rover is free once it has moved by its wheelbase plus one wheel's
+diameter (`way_out`), since every wheel is then past the pits.
+"""
 
 import math
 from dataclasses import asdict, dataclass
@@ -10,7 +15,7 @@ from pydantic import Field, model_validator
 from grouser.dynamics.engine import Engine
 from grouser.simulation.simulation import Simulation
 from grouser.studies.result_table import Column, ResultTable, panel_figure
-from grouser.studies.rover_rig import RoverRig, mean_over_wheels
+from grouser.studies.rigs.rover import RoverRig, mean_over_wheels
 from grouser.support.errors import InputError
 from grouser.support.settings import Settings
 
@@ -24,8 +29,8 @@ _SPINS = (10.0, 120.0, 1200.0)  # s
 _EMBEDDED = 0.8  # the least slip of a rover that counts as embedded, and the most that the slope rig passes
 _CRAB = math.radians(45)  # between the way that the rover backs and straight astern
 _WIGGLE = math.radians(30)  # to each side
-_STRETCH = 0.1  # radii of rolling between checks of the progress
-_PATIENCE = 10.0  # the default wheel travel of a manoeuvre, as a multiple of the way out
+_POLL_DISTANCE = 0.1  # radii of rolling between checks of the progress
+_TRAVEL_FACTOR = 10.0  # the default wheel travel of a manoeuvre, as a multiple of the way out
 _BRAKING = 1.0  # s for which the rover stands, without its load, before each manoeuvre
 _BEARING = 0.01  # of the rover's weight, from which the belly counts as bearing
 _TETHER_RATE = 0.1  # radians a step, of the rover's swing on its tether: stiff, and stable as an explicit force
@@ -199,7 +204,7 @@ class _DrawbarLoad:
 def run_escapes(rig: RoverRig, test: EscapeTest) -> EscapeResult:
     """Drive once, for the longest time. At each shorter one, try every manoeuvre from a saved state, and go on."""
     way_out = rig.front - rig.rear + 2 * rig.radius
-    max_travel, slope_deg = test.max_travel or _PATIENCE * way_out, test.slope_deg or 0.0
+    max_travel, slope_deg = test.max_travel or _TRAVEL_FACTOR * way_out, test.slope_deg or 0.0
     spins, manoeuvres = sorted(set(test.spin)), list(dict.fromkeys(test.manoeuvre))
     _check(rig, way_out, max_travel, spins[-1] + len(spins) * len(manoeuvres) * max_travel / rig.speed)
     simulation = rig.start(slope_deg=slope_deg)
@@ -277,7 +282,7 @@ def _attempt(rig: RoverRig, simulation: Simulation, manoeuvre: Manoeuvre, way_ou
     while progress < way_out and travel < max_travel - 1e-9 and simulation.outcome in (None, "stuck"):
         if manoeuvre == "wiggle":
             _wiggle(rig, simulation, simulation.time - start)
-        rig.roll(simulation, min(_STRETCH, (max_travel - travel) / rig.radius))
+        rig.roll(simulation, min(_POLL_DISTANCE, (max_travel - travel) / rig.radius))
         progress, travel = float((truth.position - origin) @ way), rig.speed * (simulation.time - start)
     turned = np.mean([wheel.radius * abs(truth.joints[wheel.name] - angles[wheel.name]) for wheel in wheels])
     if simulation.outcome not in (None, "stuck"):

@@ -3,10 +3,11 @@ import math
 import pytest
 
 from grouser import load_scenario
-from grouser.studies.rover_rig import RoverRig, find_limit
-from grouser.studies.slope_rig import SlopeTest, run_slope, run_slopes
+from grouser.studies.rigs.limit_search import find_limit
+from grouser.studies.rigs.rover import RoverRig
+from grouser.studies.rigs.slope import SlopeTest, run_slope, run_slopes
+from grouser.studies.rigs.step import StepTest, run_step, run_steps
 from grouser.studies.soil.reading import Setup, read_series
-from grouser.studies.step_rig import StepTest, run_step, run_steps
 from grouser.support.errors import InputError
 
 

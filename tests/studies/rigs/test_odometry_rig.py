@@ -1,8 +1,10 @@
 import pytest
+from typer.testing import CliRunner
 
 import grouser
-from grouser.studies.odometry_rig import OdometryTest, run_odometry
-from grouser.studies.rover_rig import RoverRig
+from grouser.cli.app import app
+from grouser.studies.rigs.odometry import OdometryTest, run_odometry
+from grouser.studies.rigs.rover import RoverRig
 
 
 def run(keys, **test):
@@ -24,3 +26,8 @@ def test_closing_a_loop_at_least_halves_the_error():
     row = run({"sensors.imu": {"gyro_noise": 8e-4}}, length=22)
     assert row["loops"] > 0
     assert row["closed_error"] < 0.5 * row["odometry_error"] < 0.005 * row["distance"]
+
+
+def test_a_slope_on_a_loop_is_noted_as_unused():
+    result = CliRunner().invoke(app, ["rig", "odometry", "--length=1", "--speed=0.3", "--slope-deg=10"])
+    assert result.exit_code == 0 and "--slope-deg is not used" in result.stderr

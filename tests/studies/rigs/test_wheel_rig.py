@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import quad
 from scipy.optimize import brentq
 
-from grouser.studies.wheel_rig import WheelRig, run_wheel
+from grouser.studies.rigs.wheel import WheelRig, run_wheel
 from grouser.support.errors import InputError
 
 

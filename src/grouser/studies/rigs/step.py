@@ -1,14 +1,20 @@
-"""The step rig: the highest square ledge of rock that a rover climbs from level soil."""
+"""The step rig: the highest square ledge of rock that a rover climbs from level soil.
+
+The rover climbs if every wheel that faces the ledge gets on top. Above about one wheel radius, friction on the face
+only just lifts a wheel, so the result there depends on the speed and on the time step.
+"""
 
 import math
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from grouser.simulation.simulation import Simulation
 from grouser.studies.result_table import Column, ResultTable
-from grouser.studies.rover_rig import RoverRig, find_limit
+from grouser.studies.rigs.limit_search import run_trials
+from grouser.studies.rigs.rover import RoverRig
 from grouser.support.settings import Settings
 
 Sides = Literal["both", "one"]
@@ -16,7 +22,7 @@ Sides = Literal["both", "one"]
 _STRIDE, _HIGHEST, _HALVINGS = 0.25, 5.0, 3  # radii, radii and bisections, which find the limit to 3 % of a radius
 _RUN_UP = 3.0  # radii from the front axle to the step
 _STALL_DISTANCE = 15.0  # radii of commanded rolling in which the rover must gain a tenth of one
-_POLL_DISTANCE = 0.1  # radii of rolling between looks
+_POLL_DISTANCE = 0.1  # radii of rolling between checks of the progress
 _COLUMNS = (
     Column("sides"),
     Column("height", "m", 4),
@@ -76,20 +82,9 @@ class StepResult:
 
 
 def run_steps(rig: RoverRig, test: StepTest) -> StepResult:
-    readings: list[StepReading] = []
-    highest = {}
     ways: tuple[Sides, ...] = ("both", "one") if test.sides == "each" else (test.sides,)
-    for sides in ways:
-
-        def attempt(height: float, sides: Sides = sides) -> StepReading:
-            return run_step(rig, sides, height)
-
-        if test.height:
-            readings += map(attempt, test.height)
-        else:
-            stride, most = _STRIDE * rig.radius, _HIGHEST * rig.radius
-            highest[str(sides)], tried = find_limit(attempt, _climbed, stride, most, _HALVINGS)
-            readings += tried.values()
+    stride, most = _STRIDE * rig.radius, _HIGHEST * rig.radius
+    readings, highest = run_trials(partial(run_step, rig), _climbed, ways, test.height, stride, most, _HALVINGS)
     return StepResult(f"{rig.title} at a step", readings, highest)
 
 
@@ -101,8 +96,8 @@ def run_step(rig: RoverRig, sides: Sides, height: float) -> StepReading:
     """Drive at the step until every wheel that faces it is on top, or the rover gains no more ground."""
     face, span = rig.front + _RUN_UP * rig.radius, max(abs(wheel.center[1]) for wheel in rig.rover.wheels)
     length, breadth = 2 * (rig.front - rig.rear) + 10 * rig.radius, 4 * span + 4 * rig.radius
-    edge = -breadth / 2 if sides == "both" else 0.5 * span  # its right one, which clears the middle of the belly
-    # It reaches into the soil, so that a wheel that digs in still meets its face.
+    edge = -breadth / 2 if sides == "both" else 0.5 * span  # the right edge, clear of the middle of the belly
+    # The ledge reaches into the soil, so that a wheel that digs in still meets its face.
     box = {"kind": "box", "position": (face + length / 2, edge + breadth / 2), "lift": -2 * rig.radius}
     simulation = rig.start(place=[box | {"size": (length, breadth, height + 2 * rig.radius)}] if height else [])
     facing = [wheel for wheel in rig.rover.wheels if wheel.center[1] > edge]

@@ -216,7 +216,7 @@ def _tow(
 ) -> tuple[float, float, float, float]:
     """Mean pull, side force, torque and sinkage at the end of a run that passes the origin at time 0.
 
-    A wheel does not feel its own track, so that is made, with `ruts`, only for a later pass.
+    A wheel is not affected by the rut that it is making, so `ruts` is true only if another pass will follow.
     """
     wheel = wheels.states[0]
     height, climb = wheel.radius, 0.0

@@ -1,0 +1,1 @@
+"""Test rigs for a single wheel and for a whole wheeled rover."""
