@@ -22,7 +22,7 @@ def finished_run(history: History, name: int | str) -> Row:
 
 
 class DebriefController(ConsoleController):
-    """All who look on see the same time, and any of them can move it."""
+    """All viewers see the same time of the run, and any of them can change it."""
 
     opens_debriefs = True
 

@@ -20,7 +20,7 @@ from grouser.simulation.scene_poses import SOIL_RATE, PoseSampler
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 
-_PARTED = 0.05  # m from the recorded track, beyond which the page warns
+_MAX_TRACK_GAP = 0.05  # m from the recorded track, beyond which the page warns
 _MOST_EVENTS = 5000
 _PARKED, _DRIVEN = 0.02, 0.05  # m/s, and a share of the most power. Below both, a slip ratio means nothing.
 
@@ -76,7 +76,9 @@ class DebriefScreen(Screen):
         goal = next(goal for since, goal in reversed(self._goals) if since <= now)
         state = {"time": now, "rover": rover, "goal": goal, "belief": self._belief(rover), "is_seeking": not is_there}
         state |= {"picture_times": dict.fromkeys(self._shown[1], self._shown[0])}
-        self.topics.publish("now", shared | state | {"fault": shared["fault"] or self._parting(rover, recorded)})
+        self.topics.publish(
+            "now", shared | state | {"fault": shared["fault"] or self._divergence_warning(rover, recorded)}
+        )
         if self._shown != (now, self.looked_at):
             self.entities.publish_from(self._poses.sample(self.name), self._poses)
             self.topics.publish("track", self._track[:recorded].astype("<f8").tobytes())
@@ -94,10 +96,10 @@ class DebriefScreen(Screen):
         x, y, z = rover["position"]
         return {"position": [x + east, y + north, z], "heading": rover["heading"] + turn, "joints": rover["joints"]}
 
-    def _parting(self, rover: RoverState, recorded: int) -> str:
+    def _divergence_warning(self, rover: RoverState, recorded: int) -> str:
         rows = self._track[max(recorded - 1, 0) : recorded + 1]
         gap = float(np.hypot(*(rows - rover["position"][:2]).T).min() - math.dist(rows[0], rows[-1]))
-        if gap < _PARTED or recorded == len(self._track):
+        if gap < _MAX_TRACK_GAP or recorded == len(self._track):
             return ""
         return (
             f"This replay is {gap:.2f} m from the recorded track, so only the timeline and the track are the run's. A "

@@ -30,7 +30,7 @@ class EntityFeed:
         return len(self._shapes)
 
     def describe(self) -> dict[str, Any]:
-        """Their keys of the topic "setup"."""
+        """The entities' keys of the topic "setup"."""
         return {
             "others": [
                 {"name": name, "radius": rover_radius(rover), "has_wheels": bool(rover.wheels)}
@@ -50,7 +50,7 @@ class EntityFeed:
         ]
 
     def publish_from(self, poses: ScenePoses, sampler: PoseSampler) -> None:
-        """No shape is given out before a pose of it, or of a later one, has been."""
+        """Publish the poses. A shape is held back until its object, or a later one, has appeared in them."""
         newest = int(poses.objects[:, 0].max(initial=-1))
         is_new = newest >= self.known_shapes
         self.publish(poses, sampler.shapes(self.known_shapes)[: newest + 1 - self.known_shapes] if is_new else ())

@@ -2,13 +2,13 @@
 
 from grouser.records.history import History, Row
 
-#: It follows the name of whoever acts from the instructor's seat.
+#: The suffix to the name of whoever acts from the instructor's seat.
 INSTRUCTOR = " (instructor)"
 _FROM_THE_TRUTH = ("request", "mishap", "fault")  # these are written when they happen, and not when they arrive
 
 
 class LiveHistory(History):
-    """Of the run `live`, it has only what its operators did, and none of the outcomes, which the truth judges."""
+    """For the run `live`, this shows only what its operators did. Outcomes would reveal the ground truth."""
 
     def __init__(self, live: int | None) -> None:
         super().__init__()

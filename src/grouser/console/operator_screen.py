@@ -46,7 +46,7 @@ class OperatorScreen(Screen):
         }
         self.topics.publish("setup", setup | self._own_setup())
 
-    # What the instructor's screen does otherwise.
+    # The instructor's screen overrides these.
 
     def _ground(self) -> Ground:
         return self.guidance.session.map.ground
@@ -82,7 +82,7 @@ class OperatorScreen(Screen):
         return list(self.guidance.events)
 
     def _publish_sensors(self) -> dict[str, float]:
-        """Returns the time of each one's picture or scan."""
+        """Publish the map, the pictures and the scans. Returns the time of each camera's picture."""
         view, shown = self.guidance.view, self._shown
         if not shown or view.chart is not shown.chart:
             self.landscape.lay_over(view.chart)
@@ -118,7 +118,7 @@ class OperatorScreen(Screen):
         if full:
             self._publish_slow_topics(rover)
             if self._guided.piloted and any(arm.gripper for arm in guidance.description.arms.values()):
-                self._loose |= loose_objects(self._guided)  # one that has gone stays until its going has arrived
+                self._loose |= loose_objects(self._guided)  # a removed object stays until telemetry shows that
                 known = view.sighted.objects[:, 0].tolist()
                 self.topics.publish("loose", [name for number, name in self._loose.items() if number in known])
 
@@ -167,7 +167,7 @@ class OperatorScreen(Screen):
         }
 
     def _in_flight(self) -> list[dict[str, Any]]:
-        """The newest. Commands in a row that begin with the same word are one entry, which has the last of them."""
+        """The newest commands in flight. Consecutive ones with the same first word are shown as the last of them."""
         runs = [list(run) for _, run in itertools.groupby(self.guidance.in_flight, lambda one: one.text.split()[0])]
         return [run[-1]._asdict() | {"count": len(run)} for run in runs[-_LISTED_COMMANDS:]]
 

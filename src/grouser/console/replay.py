@@ -17,7 +17,7 @@ _MOST_STATES = 64
 
 
 class Replay:
-    """It saves states as it goes, so that a time which it has once passed is soon reached again."""
+    """States are saved along the way, so that seeking back to an earlier time is quick."""
 
     def __init__(self, path: Path) -> None:
         folder = RunFolder(path)
@@ -54,7 +54,7 @@ class Replay:
         return physics.steps_until(target) <= 0 or physics.diverged
 
     def _advance(self, until: float) -> None:
-        """A rest is left at its next command, after which things may move."""
+        """Replay up to `until`. If the physics is resting, return after the next command, which may wake it."""
         simulation, physics = self.simulation, self.simulation.scene.physics
         was_resting = physics.resting
         try:

@@ -48,7 +48,7 @@ class RoverCommands:
         return self._forecaster
 
     def follow_changes(self) -> None:
-        """The soil or the time has changed."""
+        """Update the forecasts and the schedule after the soil or the time has changed."""
         if self.guidance.guided.piloted:
             self._measured_forecaster()
             self.tasks.plan_again()

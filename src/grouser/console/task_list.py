@@ -39,7 +39,7 @@ class TaskList:
 
     @checked
     def add_task(self, position: Point) -> None:
-        """It goes to the end of the list."""
+        """Add a task at the end of the list."""
         self._guidance.guided.require_pilot()
         if len(self._left()) >= MOST_TASKS:
             raise InputError(f"A schedule takes up to {MOST_TASKS} tasks. Remove one first.")
@@ -48,7 +48,7 @@ class TaskList:
 
     @checked
     def remove_task(self, name: Name) -> None:
-        """If the rover has it, or will have, it is at once sent the rest of what it has."""
+        """If the task has been sent to the rover, the rover is at once sent its schedule without the task."""
         ordered = self._ordered()
         self._tasks = [_without(task, [name]) for task in self._tasks if task.name != name]
         if name in ordered:
@@ -59,7 +59,7 @@ class TaskList:
 
     @checked
     def move_task(self, name: Name, before: Name | None) -> None:
-        """Put it before another, or else last."""
+        """Move a task before another, or to the end if `before` is None."""
         moved, others = self._find(name), [task for task in self._tasks if task.name != name]
         others.insert(others.index(self._find(before)) if before and before != name else len(others), moved)
         self._tasks = others

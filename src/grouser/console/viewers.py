@@ -67,7 +67,7 @@ class Viewers:
         viewer.name = self._unused_name(viewer, query.get("name"))
         self._viewers.append(viewer)
         self._count()
-        self._fill_seat(screen.name)
+        self._assign_control(screen.name)
         viewer.ready.set()
         sending = asyncio.create_task(self._send_updates(viewer))
         try:
@@ -119,7 +119,7 @@ class Viewers:
         }
 
     def _leader(self, screen: Screen) -> Viewer | None:
-        """The viewer whom a wall follows: the one in control, or else the first."""
+        """The viewer whom the panel windows follow: the one in control, or else the first."""
         viewers = [self._in_control.get(screen.name), *self._viewers]
         return next((one for one in viewers if one and one.screen is screen and not one.is_panel), None)
 
@@ -176,7 +176,7 @@ class Viewers:
             self._in_control[rover] = viewer
         self._notify()
 
-    def _fill_seat(self, rover: str) -> None:
+    def _assign_control(self, rover: str) -> None:
         """Control of a rover that nobody has goes to the operator who has looked on longest."""
         if self._in_control.get(rover) not in self._viewers:
             waiting = (one for one in self._viewers if one.screen.name == rover and one.seat == "operator")
@@ -185,7 +185,7 @@ class Viewers:
     def _disconnect(self, viewer: Viewer) -> None:
         self._viewers.remove(viewer)
         self._count()
-        self._fill_seat(viewer.screen.name)
+        self._assign_control(viewer.screen.name)
 
     def _count(self) -> None:
         for screen in (one for screens in self._controller.screens.values() for one in screens.values()):

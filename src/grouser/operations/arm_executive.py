@@ -104,7 +104,7 @@ class ArmExecutive:
             self._arm.stow(wait=False)
 
     def _jog(self, jog: Jog, last: Floats | None) -> Floats:
-        """Returns its target. It counts from the `last` one, so that the small errors of many jogs do not add up."""
+        """Start a jog and return its target. It is relative to the `last` target, so that errors do not add up."""
         X_BT = self._arm.pose
         if last is None or math.dist(last[:3, 3], X_BT[:3, 3]) > _NEAR:
             last = X_BT
@@ -116,7 +116,7 @@ class ArmExecutive:
         return target
 
     def _set_grip(self, share: float) -> None:
-        """`Arm.grip` reads the gripper, and would wait for its first sample."""
+        """Call the backend directly, since `Arm.grip` would wait for the gripper's first sample."""
         self._rover.backend.call(f"set/{self._arm.description.gripper}", {"values": {"grip": share}})
 
     def _refuse(self, queue: ArmQueue, text: str) -> None:
@@ -145,7 +145,7 @@ class ArmExecutive:
         return bool(self._rover.backend.call("newest", {"stream": stream}) >= 0)
 
     def _newest(self, device: str) -> Reading | None:
-        """It never waits."""
+        """The device's newest reading, or None if it has none yet. This never waits."""
         stream = f"device/{device}"
         return self._rover.backend.read(stream, -1, 1)[-1] if device and self._has_sample(stream) else None
 

@@ -1,4 +1,9 @@
-"""Forecasts what the motors will use on a route, with the pilot's turns and stops, from the operator's map."""
+"""Forecasts what the motors will use on a route, with the pilot's turns and stops, from the operator's map.
+
+`mobility.py` measures what slopes, turns, stops and rough ground cost this rover. The fitted weights below combine
+those costs with the route's length, climb and corners. The forecast leaves out the battery's other loads, and cannot
+know of detours round rocks that have not been seen yet.
+"""
 
 import functools
 import math
@@ -18,9 +23,9 @@ from grouser.world.soil import Soil
 from grouser.world.terrain.rocks import share_under_rocks
 
 # Fitted to 82 drives by the pilot, with four rovers on level, sloping and rocky ground.
-_TURN_TO_ROUTE, _TURN_TO_LEG = 0.3, 1.2  # of the cost of turning toward one's first stretch
+_TURN_TO_ROUTE, _TURN_TO_LEG = 0.3, 1.2  # factors on the cost of the first turn, onto a route and onto a leg
 _ROUGHNESS = 0.6  # of the cost of rough ground to a rover that avoids nothing
-_DODGING = 13.5  # m of steering in a metre, over the root of the share of the ground under rocks that it goes round
+_DODGING = 13.5  # m of steering per metre is this times √(share of the ground under rocks that must be avoided)
 _LINING_UP = 12.5  # m of steering, to get onto a route and to the goal at its end
 _SUPERVISED_STOP = 0.6  # of a stop's cost
 _CORNER_ERROR = 0.5  # m within which a route counts as straight
@@ -40,11 +45,11 @@ class EnergyForecaster:
         return self._model(self._soil).manoeuvres(self.ground.settings, self.limits, self._seed)
 
     def measure(self) -> None:
-        """Do now what the first forecast would wait for."""
+        """Run the measuring drives now, so that the first forecast does not wait for them."""
         self.is_measured = bool(self.manoeuvres)
 
     def mobility(self, x: Floats, y: Floats, slope: Floats) -> Mobility:
-        """On the soil of each place. The arrays are broadcast to the slopes' shape."""
+        """Slip, sinkage and energy on the soil at each place. The arrays are broadcast to the slopes' shape."""
         figures = np.array(self._model(self._soil).at(slope))
         for patch in self.ground.soil_patches:
             offsets = x + 1j * y - complex(*patch.position[:2])
@@ -57,7 +62,7 @@ class EnergyForecaster:
         return Mobility(*figures)
 
     def along(self, corners: Floats) -> float:
-        """For a rover that already faces along the route."""
+        """The energy of driving a route, for a rover that already faces along it."""
         line, length = resampled(corners, self.limits.reach), float(distances(corners)[-1])
         x, y = line.T
         heights = self.ground.undisturbed_height(x, y, finest=self.limits.reach)
@@ -76,7 +81,7 @@ class EnergyForecaster:
         return share * self.manoeuvres.turning * turn + _LINING_UP * self.manoeuvres.steering, float(headings[-1])
 
     def route(self, corners: Sequence[Point], heading: float, is_supervised: bool) -> float:
-        """From a rover that has looked round and planned."""
+        """The energy of a pilot's route, from the moment that it has been planned."""
         stops = max(float(distances(np.array(corners))[-1]) / SEGMENT - 1, 0.0) * is_supervised
         pauses = _SUPERVISED_STOP * stops * self.manoeuvres.stopping
         return self.along(np.array(corners)) + self.setting_off(corners, heading, _TURN_TO_ROUTE)[0] + pauses

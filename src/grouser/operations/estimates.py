@@ -16,7 +16,7 @@ _SPEED_SPAN = 0.35  # s, at the least, over which the speed is taken
 
 
 class Odometer:
-    """Follows the pilot's reports. It is copied with a checkpoint."""
+    """Distance and speed from the positions that the pilot reports. It is copied with a checkpoint."""
 
     def __init__(self, start: tuple[float, ...]) -> None:
         self.distance, self.speed = 0.0, 0.0
@@ -31,7 +31,7 @@ class Odometer:
 
 
 def newest_joints(rover: RoverEntity) -> JointReading | None:
-    """It never waits, and leaves no trace in a recording."""
+    """The newest encoder reading, if there is one. This never waits, and is not recorded."""
     backend = rover.backend
     newest = backend.streams[JOINTS].schedule.latest(backend.now())
     is_kept = newest >= 0 and backend.now() - backend.streams[JOINTS].schedule.trigger(newest) < rover.engine.memory
@@ -61,7 +61,7 @@ def estimate(rover: RoverEntity, status: Status | None, odometer: Odometer, join
 
 
 def quaternion_of(heading: float, pitch: float, roll: float) -> tuple[float, ...]:
-    """(w, x, y, z). It is called for each telemetry, for which SciPy's is too slow."""
+    """The quaternion (w, x, y, z). SciPy's conversion is too slow to call for every telemetry sample."""
     (cz, sz), (cy, sy), (cx, sx) = ((math.cos(angle / 2), math.sin(angle / 2)) for angle in (heading, pitch, roll))
     return (
         cz * cy * cx + sz * sy * sx,

@@ -14,7 +14,7 @@ _LEAST_CELLS = 50  # across a small terrain
 
 
 class GroundMap:
-    """With no `resolution` it is the terrain model itself."""
+    """The terrain as seen from orbit at `resolution`, or the true terrain if that is None."""
 
     def __init__(self, scene: Scene, resolution: float | None) -> None:
         self._scene = scene
@@ -33,7 +33,7 @@ class GroundMap:
         return (given and given.resolution) or min(_RESOLUTION, min(self._scene.ground.size) / _LEAST_CELLS)
 
     def forecaster(self, rover: RoverEntity) -> EnergyForecaster:
-        """For the soil's figures as they stand."""
+        """The rover's forecaster for the soil's current parameters."""
         values = self._scene.adjustments.values
         changes = {key.removeprefix("world.soil."): value for key, value in values.items() if ".soil." in key}
         return self._forecaster(rover, self._scene.scenario.world.soil.model_copy(update=changes))

@@ -54,7 +54,7 @@ class GuidedRover:
         self.events: deque[Row] = deque(maxlen=RECENT_EVENTS)
         #: The forecaster that prices a plan's routes when it arrives. The console's does not wait for a new soil's.
         self.route_forecaster: Callable[[], EnergyForecaster] = lambda: ground_map.forecaster(entity)
-        #: Whether the command that is being given goes on from the last, and takes its row of the log.
+        #: Whether the command that is being given continues the previous one, and replaces its row in the log.
         self.continues = False
         self._logged_failure: str | None = None
         entity.ground_station.attended = True
@@ -70,7 +70,7 @@ class GuidedRover:
 
     @property
     def known_sun(self) -> Sun:
-        """The scenario's, until telemetry shows that an instructor has moved it."""
+        """The Sun as the operator knows it: the scenario's, until telemetry shows that an instructor has moved it."""
         return PlacedSun.of(self.scene.sun, self.traffic.view.telemetry.sun, self.scene.ground.north_deg)
 
     def send(self, command: Command, text: str) -> None:
@@ -141,7 +141,7 @@ class GuidedRover:
             self.log("refusal", refusal.text)
 
     def tell(self, kind: str, text: str) -> None:
-        """Put into the operator's log what the journal has had since it happened."""
+        """Add an event to the operator's log only. The journal recorded it earlier, when it happened."""
         self.events.append({"time": self.time, "kind": kind, "operator": "", "text": text, "data": None})
 
     def log(self, kind: str, text: str, data: Any = None, operator: str = "") -> None:

@@ -1,4 +1,4 @@
-"""The newest reading of each device that is no camera, made small enough to send and to show."""
+"""The newest reading of each device other than a camera, made small enough to send and to show."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,7 @@ _MAX_NUMBERS, _MAX_LETTERS, _MAX_FIELDS = 6, 300, 40
 
 
 def read_devices(rover: Rover) -> dict[str, Readout]:
-    """By the devices' names. It never waits. A device that raises has only an `error`."""
+    """Each device's readout, by its name. This never waits. A device that raises has only an `error`."""
     backend, readouts = rover.backend, {}
     for stream, info in backend.briefing.streams.items():
         if info.message != "Frame" and (newest := backend.call("newest", {"stream": stream})) >= 0:

@@ -1,4 +1,9 @@
-"""Proposes and scores the order of tasks."""
+"""Proposes and scores the order of tasks.
+
+The best order has the least sum of energy × (1 + difficulty) among those that keep every task's `after`. Legs are
+planned on the operator's map, which the pilot does not get: it drives each leg by its own sensors. With a battery and
+an orbital map, the legs are also timed by the Sun, and the pilot keeps to their routes and waits.
+"""
 
 import functools
 import math
@@ -103,7 +108,7 @@ class Scheduler:
         return Agenda(tuple(task.model_copy(update={"duration": 0.0}) for task in tasks), stops)
 
     def _timed(self, departure: Departure, tasks: Sequence[Task], forecaster: EnergyForecaster) -> tuple[Leg, ...]:
-        """The legs along the ways that the Sun calls for."""
+        """The legs with the routes and waits that the Sun-aware planner chooses."""
         assert self._sun
         timings, origins = self._sun.timings(departure, tasks), [departure.place, *(task.position for task in tasks)]
         ways = [[origin, *(stop.place for stop in one.stops)] for origin, one in zip(origins, timings, strict=False)]

@@ -120,7 +120,10 @@ class GuidedSession:
         del self.checkpoints[self.checkpoints.index(checkpoint) + 1 :]
 
     def _auto_checkpoint(self, asked_before: list[Request | None]) -> None:
-        """No timed one is made without a signal, so that those which lead back to a rover in contact are kept."""
+        """Make a checkpoint at each request, and periodically while there is a signal.
+
+        Periodic ones during an outage would push out those that lead back to a rover in contact.
+        """
         for rover, before in zip(self.rovers.values(), asked_before, strict=True):
             request = rover.traffic.view.request
             if request and request is not before and request.kind != "approval":

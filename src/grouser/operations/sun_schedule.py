@@ -44,7 +44,7 @@ class SunScheduler:
         return OrbitalPlanner(self._rover, self._limits, mission)
 
     def timings(self, start: Departure, tasks: Sequence[Task]) -> list[LegTiming]:
-        """For the tasks in the given order. Raises NoPlan if they do not close."""
+        """Time the tasks in the given order. Raises NoPlan if no feasible timing is found."""
         places = frozenset([(round(start.place[0], 1), round(start.place[1], 1)), *(task.position for task in tasks)])
         planner, reserve = self._planner(places, start.time // _HOUR * _HOUR), self._mission.reserve
         sites = [Site(repr(task.name), task.position, task.duration) for task in tasks]

@@ -37,9 +37,9 @@ class RadioTraffic:
         self.uplink: RadioChannel[Telecommand] = RadioChannel()
         #: The commands that no telemetry has yet confirmed, each with its time of arrival.
         self.pending: list[tuple[float, Telecommand]] = []
-        #: Those, after the confirmed ones that the pilot's status does not show yet.
+        #: The confirmed commands that the pilot's status does not show yet, followed by the pending ones.
         self.unsettled: list[tuple[float, Telecommand]] = []
-        #: The last few that have arrived, since the operator may pick from one that has just been replaced.
+        #: The last few plans that have arrived, since the operator may pick from one that has just been replaced.
         self.plans: deque[RoutePlan] = deque(maxlen=_PLANS_KEPT)
         #: What was last ordered: the mode, the goal, a route's destination and name, and the settling solver's limit.
         self.mode: PilotMode = "manual"
@@ -92,7 +92,7 @@ class RadioTraffic:
         return plan.ordered_by == self._destination_command and plan.destination >= self.view.telemetry.destination
 
     def command(self, now: float, command: Command, text: str) -> None:
-        """It leaves at once. If it finds no contact, the ground repeats it until there is."""
+        """Send a command at once. During an outage, the ground repeats it until there is contact."""
         # A drive may be a stop, which is never refused. It takes the place of a drive just before it.
         if len(self.uplink) >= _MAX_WAITING and self.radio.outage:
             if not isinstance(command, Drive):
@@ -141,7 +141,7 @@ class RadioTraffic:
 
     @property
     def next_arrival(self) -> float:
-        """Of a message at the operator's end."""
+        """The time at which the next message reaches the operator."""
         return min(self._telemetry.next_arrival, self._reports.next_arrival, self._pictures.next_arrival)
 
     def receive(self, now: float) -> None:

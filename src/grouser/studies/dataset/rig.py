@@ -1,4 +1,9 @@
-"""Chooses the sensors that a dataset holds, and makes one rigid, calibrated rig of them."""
+"""Chooses the sensors that a dataset holds, and makes one rigid, calibrated rig of them.
+
+The layouts assume one trigger and one calibration for a sequence, which a rover with a turning mast does not have. So
+all sensors are triggered together, the IMU is put on the cameras' link, and each lidar's points are given in the frame
+that it had relative to the left camera at time 0. The ground truth is rendered for the rectified camera.
+"""
 
 import math
 from typing import Any, NamedTuple, Self

@@ -2,6 +2,10 @@
 
 Each figure moves from its starting value by a factor, against a weak log-normal prior. So one that the data do not
 constrain stays where it was, and the ratio of its posterior spread to its prior spread tells which those are.
+
+Errors are measured in units of a good test's scatter (`measurements.py`). The intervals are Laplace's approximation to
+the posterior, so they allow for scatter in the data but not for a bias in the rig or the model. Under a single load, n
+and kphi trade against each other, and only the pressure that they give together (`PIVOT`) is well determined.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""A scenario's input files: finds them, packs them, and lays them out on a machine that shares no disk."""
+"""A scenario's input files: finds them, packs them, and lays them out on a machine that shares no disk.
+
+The files' contents are not rewritten. So an absolute path inside one of them must already exist on the workers, as must
+code that is named by its module or entry point.
+"""
 
 import contextlib
 import os
