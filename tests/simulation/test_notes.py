@@ -54,6 +54,7 @@ def test_the_step_that_a_note_asks_for_gives_the_result_of_a_much_shorter_one(si
         ({"world__time": "1969-07-10T00:00Z", "world__latitude_deg": 0.7, "world__longitude_deg": 23.5}, "horizon"),
         ({"drive__goal": [5, 0]}, "drive.goal is not used"),
         ({"drive__mode": "external", "drive__crab_deg": 10}, "drive.crab_deg is not used"),
+        ({"drive__slow_on_slopes": False}, "drive.slow_on_slopes is not used"),
         ({"world__latitude_deg": 5, "world__longitude_deg": 5}, "world.latitude_deg"),
     ],
 )

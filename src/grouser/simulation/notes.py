@@ -1,7 +1,8 @@
-"""The notes of a run's summary: what was assumed, what was asked for in vain, and where a model left its range."""
+"""The notes of a run's summary: what was assumed, which keys had no effect, and where a model left its range."""
 
 from grouser.rovers.arms import working_arm
 from grouser.rovers.steering import Steering
+from grouser.simulation.drive import DriveSettings
 from grouser.simulation.fetch_settings import FetchSettings
 from grouser.simulation.link.pictures import frame_notes
 from grouser.simulation.link.results import link_notes, radio_notes
@@ -19,6 +20,7 @@ _MODES_THAT_USE = {
     "waypoints": ("waypoints", "autonomous", "external"),
     "stays": ("autonomous", "external"),
     "orbital_map": ("autonomous", "external"),
+    "slow_on_slopes": ("autonomous", "external"),
     "turn_rate_deg": ("constant",),
     "crab_deg": ("constant",),
     "skid": ("constant", "waypoints"),
@@ -88,7 +90,9 @@ def _rover_notes(rover: RoverEntity) -> list[str]:
     drive, description = rover.member.drive, rover.kind.description
     notes = list(description.assumptions)
     for key, modes in _MODES_THAT_USE.items():
-        if getattr(drive, key) and drive.mode not in modes:
+        # A stored scenario has every default filled in, so only another value shows that the user set the key.
+        is_set = bool(getattr(drive, key)) != bool(DriveSettings.model_fields[key].default)
+        if is_set and drive.mode not in modes:
             wanted = " or ".join(f'"{mode}"' for mode in modes)
             unused = "run" if key == "controller" else "used"
             notes.append(f'drive.{key} is not {unused}, because drive.mode is "{drive.mode}" and not {wanted}')
