@@ -53,7 +53,7 @@ def test_a_map_of_a_real_site_lies_on_its_planet(whole, latitude, north_deg):
 
 
 def test_the_ply_is_a_surface_that_faces_up_with_its_rocks_in_red(whole):
-    mesh = trimesh.load(io.BytesIO(whole.ply()), "ply", process=False)
+    mesh = trimesh.load(io.BytesIO(b"".join(whole.ply_parts())), "ply", process=False)
     x, y, z = mesh.vertices.T
     assert z == pytest.approx(plane(x, y), abs=0.003)
     assert (mesh.face_normals[:, 2] > 0.9).all()
@@ -77,7 +77,7 @@ def test_the_memory_for_a_long_traverse_follows_the_ground_seen():
     charts = [Chart.of(0.0, HazardMap.of(patch + FREE, (12.0 * k, 12.0 * k), 0.12), patch + k) for k in range(84)]
     tracemalloc.start()
     whole = GlobalMap.of(charts)
-    tif, ply = whole.geotiff(SimpleNamespace(elevation=None)), whole.ply()
+    tif, ply = whole.geotiff(SimpleNamespace(elevation=None)), b"".join(whole.ply_parts())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 80e6  # the PLY is 16 MB, and one float for each cell of the box would be 280 MB
@@ -94,7 +94,7 @@ def test_the_mesh_has_no_seam_between_tiles(corners):
     for column, row in corners:
         seen[row + 200 : row + 340, column + 200 : column + 350] = True
     whole = GlobalMap.of([Chart.of(0.0, HazardMap.of(patch + FREE, corner, 1.0), patch) for corner in corners])
-    mesh = trimesh.load(io.BytesIO(whole.ply()), "ply", process=False)
+    mesh = trimesh.load(io.BytesIO(b"".join(whole.ply_parts())), "ply", process=False)
     diagonal = seen[:-1, :-1] & seen[1:, 1:]
     assert mesh.area == pytest.approx(((diagonal & seen[1:, :-1]).sum() + (diagonal & seen[:-1, 1:]).sum()) / 2)
     assert seen[tuple((mesh.vertices[:, 1::-1] + 200).astype(int).T)].all() and len(mesh.vertices) == seen.sum()

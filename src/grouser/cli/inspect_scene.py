@@ -40,7 +40,7 @@ def _route(scenario: "Scenario", rover: str) -> list[list[float]]:
 def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:
     import numpy as np
 
-    from grouser.simulation.scene_objects import ObjectShapes
+    from grouser.simulation.object_shapes import ObjectShapes
 
     shapes, facts = ObjectShapes(), {}
     for name, settings in scenario.objects.items():

@@ -1,4 +1,4 @@
-"""What a reader meets when a sensor has fallen silent."""
+"""The timeout of a read from a sensor that has stopped producing samples."""
 
 from grouser.support.errors import GrouserError
 

@@ -14,7 +14,7 @@ from grouser.interface.messages import Deploy, Fetch, Item
 from grouser.records.compass import label_map
 from grouser.records.folder import RunFolder
 from grouser.records.maps import COLORS, GlobalMap
-from grouser.records.report import ReportImage, for_page
+from grouser.records.page import ReportImage, for_page
 from grouser.records.trajectories import Trajectory
 from grouser.support.files import atomic_paths, write_whole
 from grouser.world.ground import Ground

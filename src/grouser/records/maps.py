@@ -107,9 +107,6 @@ class GlobalMap:
                 file.update_tags(grouser_map_version=VERSION)
             return bytes(memory.read())
 
-    def ply(self) -> bytes:
-        return b"".join(self.ply_parts())
-
     def ply_parts(self) -> Iterator[bytes]:
         """A vertex for each cell that has been seen, coloured by its mark, and triangles between neighbours."""
         keys = sorted(self.tiles, key=lambda key: (-key[0], key[1]))

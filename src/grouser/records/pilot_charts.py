@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from grouser.interface.guidance import Plan, Snapshot
 from grouser.records.compass import label_map
-from grouser.records.report import ReportImage, for_page
+from grouser.records.page import ReportImage, for_page
 
 _CLASSES = {"unknown": "#e7e5e4", "free": "#a7d7b5", "doubtful": "#f59e0b", "blocked": "#b91c1c"}
 _SNAPSHOTS = {

@@ -1,4 +1,4 @@
-"""The report's picture of a plan on the orbital map: its way, its waits, and the charge that it foretold."""
+"""The report's picture of a plan on the orbital map: its route, its waits, and its forecast of the charge."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from grouser.interface.messages import Mission
 from grouser.interface.orbital_map import OrbitalMap
 from grouser.records.charts import Telemetry
 from grouser.records.compass import label_map
-from grouser.records.report import ReportImage, for_page
+from grouser.records.page import ReportImage, for_page
 
 _HOUR = 3600.0
 _PLAN, _LAST, _DRIVEN = "#dc2626", "#9333ea", "#0284c7"

@@ -1,4 +1,4 @@
-"""`grouser.open_recording`: a recording as a rover, whose sensors tell what they told then."""
+"""`grouser.open_recording`: plays a recording back as a rover, whose sensors return the recorded samples."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,8 @@
-"""Writes an MCAP file in the ROS 2 profile, such that the file is whole at every moment."""
+"""Writes an MCAP file in the ROS 2 profile, such that it is a valid file at every moment.
+
+After a kill or on a full disk, the file is as the last flush left it. It lacks only its summary section, which
+`mcap recover` adds for the tools that need one.
+"""
 
 import heapq
 import itertools

@@ -1,4 +1,9 @@
-"""The slow clock, which updates power, heat and the link, and lets a parked scene come to rest."""
+"""The slow clock, which updates power, heat and the link, and lets a parked scene come to rest.
+
+While anything moves, the models are updated every PERIOD. When nothing is commanded and nothing moves, the mechanics
+stop and time jumps from one update to the next. The jumps grow with the time since the last action, and shorten as an
+event, such as an empty battery, comes near. Any action starts the mechanics again.
+"""
 
 import math
 from collections.abc import Callable
@@ -28,7 +33,7 @@ class SlowModel(Protocol):
 
 
 class Housekeeping:
-    """Updates come at times that depend on the run alone, and not on how anybody waits, so a replay meets the same."""
+    """The times of updates do not depend on how callers wait, so a replay has the same ones."""
 
     def __init__(self, timeline: Timeline, planet: str, end: float) -> None:
         self._timeline, self._physics, self._end = timeline, timeline.physics, end
@@ -39,7 +44,7 @@ class Housekeeping:
         #: Called at each update while the scene is at rest, in place of periodic tasks that are not wanted then.
         self.while_resting: list[Callable[[], object]] = []
         #: Each gives the most seconds that a step at rest may take.
-        self.watchers: list[Callable[[], float]] = []
+        self.step_limits: list[Callable[[], float]] = []
         self.state: dict[str, Any] = {}
 
     def start(self) -> None:
@@ -67,7 +72,7 @@ class Housekeeping:
             physics.rest()
         self._schedule()
 
-    def stir(self) -> None:
+    def wake(self) -> None:
         """Something may move, so the mechanics run again."""
         self._physics.wake()
         self.state["calm"] = -1
@@ -76,7 +81,7 @@ class Housekeeping:
         was_resting, self.state["acted_at"] = self._physics.resting, self._physics.time
         if was_resting or action.rpartition("/")[2] not in _FREQUENT:
             self.catch_up()
-        self.stir()
+        self.wake()
         if was_resting:
             self._schedule()
 
@@ -96,7 +101,7 @@ class Housekeeping:
     def _schedule(self) -> None:
         physics, now = self._physics, self._physics.time
         wait = min(PERIOD + _GROWTH * (now - self.state["acted_at"]), self._longest) if physics.resting else PERIOD
-        patiences = [*(model.patience for model in self.models), *(self.watchers if physics.resting else ())]
+        patiences = [*(model.patience for model in self.models), *(self.step_limits if physics.resting else ())]
         wait = min(wait, *(patience() for patience in patiences))
         if physics.resting and now < self._end - physics.step:
             wait = min(wait, self._end - now)

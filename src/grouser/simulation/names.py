@@ -1,11 +1,12 @@
 """The names of a scene's rovers and objects, which also appear in file names, topics and the command log."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator
 
+from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
 
 
@@ -15,7 +16,7 @@ def check_spelling(name: str) -> str:
     return name
 
 
-def spelled(text: str) -> str:
+def nearest_valid_name(text: str) -> str:
     """The nearest name to a text that is allowed, with room for a number after it."""
     return re.sub(r"[^\w .-]+", ".", text)[:42].strip(" .-") or "model"
 
@@ -30,3 +31,11 @@ def check_names(entities: Iterable[tuple[str, str]]) -> None:
         if fold_key(name) in seen:
             raise ValueError(f"{key}: the name {name!r} is already that of {seen[fold_key(name)]}; rename one")
         seen[fold_key(name)] = key
+
+
+def match_name(typed: str, names: Collection[str], kind: str, key: str) -> str:
+    """The one of `names` that is meant, in any letter case."""
+    for name in names:
+        if fold_key(name) == fold_key(typed):
+            return name
+    raise InputError(f"{key}: {unknown_name(kind, typed, names)}")

@@ -1,4 +1,4 @@
-"""Makes the orbital map that a rover is given. All of it comes from a ground that has lost its finer relief."""
+"""Makes the orbital map that a rover is given. It is sampled from the ground without its fine relief."""
 
 import copy
 import math

@@ -1,4 +1,4 @@
-"""Repeats a stored run from its command log, and measures how far the two runs part."""
+"""Repeats a stored run from its command log, and measures how far the two runs diverge."""
 
 import json
 import math

@@ -9,12 +9,13 @@ import numpy as np
 
 from grouser.records.figures import Bounds, flat_figures
 from grouser.records.required_places import RequiredPlace
+from grouser.simulation.names import match_name
 from grouser.simulation.oracle.results import ORACLE_FIGURES
 from grouser.simulation.path_checks import Check, PathChecks, Waypoint, Zone
 from grouser.simulation.require_settings import RequireSettings, RoverRequirements
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scoring import rover_results
-from grouser.simulation.targets import Places, Stretch, Target, spelled
+from grouser.simulation.targets import Places, Stretch, Target
 from grouser.simulation.timeline import PeriodicTask, Timeline
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.settings import fold_key
@@ -41,7 +42,7 @@ class Requirements:
         self._physics = timeline.physics
         self._paths = [path for name in rovers for path in self._path_checks(name, settings, "")]
         for typed, own in settings.rovers.items():
-            name = spelled(typed, rovers, "rover", f"{self._origin}.rovers")
+            name = match_name(typed, rovers, "rover", f"{self._origin}.rovers")
             self._paths += self._path_checks(name, own, f"rovers.{name}.")
         self._ends: list[tuple[Target, Target, float]] = []  # an object, its place and the tolerance
         self._bounds: dict[str, Bounds] = dict(settings.figures)

@@ -86,7 +86,7 @@ class Run:
         return self.scene.physics.steps_until(self.scene.scenario.duration)
 
     def is_over(self) -> bool:
-        """Asked between stretches of steps, which makes it the place to write out what they have logged."""
+        """The timeline calls this between batches of steps, so it also flushes the telemetry and reports progress."""
         physics = self.scene.physics
         if time.perf_counter() - self._flushed > _FLUSH_PERIOD:
             self._flushed = time.perf_counter()

@@ -56,9 +56,8 @@ class RunFiles:
             self._telemetry.append(writer)
             files.callback(writer.close)
             rover.engine.on_rows = functools.partial(_write_rows, writer, devices)
-            if any(
-                isinstance(device, MountedDevice) for device in devices
-            ):  # their samples can be taken only for a short while
+            # A mounted device's samples can be read only for a short while, so its rows are written often.
+            if any(isinstance(device, MountedDevice) for device in devices):
                 scene.timeline.tasks.append(task := PeriodicTask(KEPT_SECONDS / 2, rover.engine.flush, at_rest=False))
                 files.callback(scene.timeline.tasks.remove, task)
             files.callback(setattr, rover.engine, "on_rows", None)

@@ -8,9 +8,10 @@ from grouser.records.conduct import ordered_goals
 from grouser.records.folder import RunFolder
 from grouser.records.history import History, Row
 from grouser.records.localisation import write_localisation
+from grouser.records.page import ReportImage, as_jpeg
 from grouser.records.pilot_charts import pilot_pictures
 from grouser.records.plan_chart import plan_picture
-from grouser.records.report import ReportImage, RoverReport, as_jpeg, write_report
+from grouser.records.report import RoverReport, write_report
 from grouser.records.telemetry import read_telemetry
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scene import Scene

@@ -1,4 +1,9 @@
-"""A scenario brought to life: the ground, the Sun and the named entities, which are stepped and saved together."""
+"""A scenario's ground, Sun, rovers and objects, which are stepped and saved together.
+
+Each entity is set down on those before it, in this order: a Gazebo world's loose models; the objects that are fixed, or
+heavier and wider than every rover; the rovers; and the other objects. So a rover can start on a lander's deck, and a
+payload on the rover.
+"""
 
 import contextlib
 import copy
@@ -21,6 +26,7 @@ from grouser.simulation.faults.injector import FaultInjector
 from grouser.simulation.housekeeping import Environment, Housekeeping
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.link.assembly import memory_over_radio
+from grouser.simulation.object_shapes import ObjectShapes
 from grouser.simulation.old_states import rebuild_route
 from grouser.simulation.oracle.results import make_oracles
 from grouser.simulation.placed_sun import SunPlacement
@@ -28,7 +34,7 @@ from grouser.simulation.require_settings import RequireSettings
 from grouser.simulation.requirements import Requirements
 from grouser.simulation.rover_entity import RoverEntity
 from grouser.simulation.scenario import Scenario, scenario_tables
-from grouser.simulation.scene_objects import ObjectShapes, SceneObjects
+from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.targets import Places
 from grouser.simulation.timeline import Timeline
@@ -39,7 +45,7 @@ from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
 #: The states that start afresh if a saved state lacks them, as an older one or one of another scenario may.
-_BEGUN_ANEW = ("progress", "outages", "radio", "remote_desk", "placed_sun")
+_RESET_IF_MISSING = ("progress", "outages", "radio", "remote_desk", "placed_sun")
 
 
 class Recording(Protocol):
@@ -85,7 +91,6 @@ class Scene:
         memory = max(map(sensor_memory, fleet.values(), descriptions, devices))
         memory = memory_over_radio(scenario, self.sun, kinds, memory)
 
-        # Each thing is let down onto those before it: what can carry a rover, the rovers, and the other objects.
         bodies, engines = BodySet(self.ground), dict[str, Dynamics]()
         self.objects = SceneObjects(bodies, engines, shapes)
         self.objects.start_world_models(scenario)
@@ -180,7 +185,7 @@ class Scene:
         self.timeline.log.restore(state.commands)
         self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
-            if name in state.notes or name.endswith(_BEGUN_ANEW):
+            if name in state.notes or name.endswith(_RESET_IF_MISSING):
                 values.clear()
                 values.update(copy.deepcopy(state.notes.get(name, {})))
         for rover in self.rovers.values():
@@ -198,7 +203,7 @@ class Scene:
             self.timeline.supervisor.rewind()
 
     def _digest(self, first_soil_format: bool = False) -> str:
-        """Of the scenario's keys that the physics depends on."""
+        """A hash of the scenario's keys that the physics depends on."""
         tables = scenario_tables(self.scenario)
         tables["world"]["soil"].pop("base", None)
         for holder in (tables["world"], *tables["terrain"].get("place", ())) if first_soil_format else ():

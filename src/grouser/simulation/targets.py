@@ -1,17 +1,17 @@
 """The places that `[require]` names, and how far a stretch of a rover's true path is from each."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from grouser.sensors.scene_view import SceneView
+from grouser.simulation.names import match_name
 from grouser.simulation.require_settings import KeepOut, Located
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.support.arrays import Array, Floats
-from grouser.support.errors import InputError, unknown_name
+from grouser.support.errors import InputError
 from grouser.support.planar import crosses_itself, polygon_distances, segment_distances
-from grouser.support.settings import fold_key
 from grouser.world.geodesy import GeodeticPoint, Place, locate
 from grouser.world.ground import Ground
 
@@ -28,14 +28,6 @@ class Target(NamedTuple):
 
     label: str
     corners: tuple[complex, ...] = ()
-
-
-def spelled(typed: str, names: Collection[str], kind: str, key: str) -> str:
-    """The one of `names` that is meant, in any letter case."""
-    for name in names:
-        if fold_key(name) == fold_key(typed):
-            return name
-    raise InputError(f"{key}: {unknown_name(kind, typed, names)}")
 
 
 class Places:
@@ -58,7 +50,7 @@ class Places:
         return Target(label, (point,))
 
     def find_object(self, name: str, key: str) -> Target:
-        return Target(spelled(name, self._objects.named, "object", key))
+        return Target(match_name(name, self._objects.named, "object", key))
 
     def _locate(self, place: Place, key: str) -> complex:
         (x, y), (east, north) = locate(place, self._ground, key), np.divide(self._ground.size, 2)

@@ -1,4 +1,4 @@
-"""What is really so in a simulation. Onboard software never sees this."""
+"""A simulation's ground truth, which onboard software never sees."""
 
 import math
 from numbers import Real

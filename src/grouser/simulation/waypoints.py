@@ -1,4 +1,4 @@
-"""A test driver that follows waypoints. It steers by the true pose and sees no obstacles: it is no autonomy."""
+"""A test driver that follows waypoints. It steers by the true pose and does not avoid obstacles."""
 
 import math
 

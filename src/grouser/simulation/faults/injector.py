@@ -13,8 +13,8 @@ from grouser.simulation.faults.fault import Fault, FaultState, impose
 from grouser.simulation.faults.readout import readout
 from grouser.simulation.faults.settings import MAX_FAULTS, FaultSettings
 from grouser.simulation.housekeeping import PERIOD, Housekeeping
+from grouser.simulation.names import match_name
 from grouser.simulation.rover_entity import RoverEntity
-from grouser.simulation.targets import spelled
 from grouser.simulation.timeline import Alarm, Timeline
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
@@ -42,7 +42,7 @@ class FaultInjector:
         self._rovers, self._timeline, self._physics = rovers, timeline, timeline.physics
         self._housekeeping = housekeeping
         housekeeping.afterwards.append(self._look_now)
-        housekeeping.watchers.append(self._patience)
+        housekeeping.step_limits.append(self._patience)
         names = [f"faults[{index}]" for index in range(len(settings))]
         self._given = [self._make(name, one, f"{origin}: {name}") for name, one in zip(names, settings, strict=True)]
         self.faults = list(self._given)
@@ -62,7 +62,7 @@ class FaultInjector:
         self._make(key, settings, key)
 
     def _make(self, name: str, settings: FaultSettings, key: str) -> Fault:
-        rover = spelled(settings.rover or next(iter(self._rovers)), self._rovers, "rover", f"{key}.rover")
+        rover = match_name(settings.rover or next(iter(self._rovers)), self._rovers, "rover", f"{key}.rover")
         return Fault(name, settings, self._rovers[rover], key)
 
     def _find(self, data: Mapping[str, Any]) -> Fault | None:

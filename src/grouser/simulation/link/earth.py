@@ -1,4 +1,4 @@
-"""The Earth as a radio meets it: its direction, its light time, and how near the Sun the signal passes."""
+"""The Earth as a radio's target: its direction, its light time, and how near the Sun the signal passes."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""Which of a rover's ways to its operator is open: the Earth in sight, a relay, or a pass."""
+"""Which link to its operator a rover can use: direct to Earth, a relay, or a pass."""
 
 import functools
 import math

@@ -1,4 +1,8 @@
-"""The ground station at the far end of a radio link. Reports reach it late, and its orders reach the rover late."""
+"""The ground station at the far end of a radio link. Reports reach it late, and its orders reach the rover late.
+
+During an outage, reports wait on board. Orders are repeated from the ground, so they arrive in order as soon as contact
+returns.
+"""
 
 import json
 import math
@@ -19,20 +23,20 @@ _MAX_IN_FLIGHT = {"status": 2000, "reports": 100}  # so that a long delay does n
 
 
 class RemoteStation(GroundStation):
-    """`aboard` is the rover's own station, which the pilot talks to at once, and by which the run is judged.
+    """`onboard` is the rover's own station, which the pilot talks to at once, and by which the run is judged.
 
     Orders, requests and resolutions are never lost. Of the other reports, the newest of each kind is sent.
     """
 
     def __init__(
-        self, aboard: GroundStation, radio: Transceiver, engine: Dynamics, truth: Truth, progress: RouteProgress
+        self, onboard: GroundStation, radio: Transceiver, engine: Dynamics, truth: Truth, progress: RouteProgress
     ) -> None:
-        self._aboard, self._radio, self._engine = aboard, radio, engine
+        self._onboard, self._radio, self._engine = onboard, radio, engine
         super().__init__(truth, progress, lambda _, order: self._send_order(order))
         self.services, self.actions = {}, {}
         self.resume()
-        aboard.listeners.append(self._send_report)
-        aboard.awaits_orders = lambda: len(self._uplink) > 0
+        onboard.listeners.append(self._send_report)
+        onboard.awaits_orders = lambda: len(self._uplink) > 0
 
     def resume(self) -> None:
         blank = {"orders": [], "track": [], "snapshots": {}, "unsent": {}, "last_sent": {}, "outage": False}
@@ -45,31 +49,31 @@ class RemoteStation(GroundStation):
 
     def disconnect(self) -> None:
         """For a run whose operator has another way to the rover."""
-        if self._send_report in self._aboard.listeners:
-            self._aboard.listeners.remove(self._send_report)
+        if self._send_report in self._onboard.listeners:
+            self._onboard.listeners.remove(self._send_report)
 
     @property
     def attended(self) -> bool:
-        return self._aboard.attended
+        return self._onboard.attended
 
     @attended.setter
     def attended(self, attended: bool) -> None:
-        self._aboard.attended = attended
+        self._onboard.attended = attended
 
     @property
     def track(self) -> list[list[float]]:
-        return self._aboard.track
+        return self._onboard.track
 
     def _compare(self, status: Status) -> None:
         """The truth is compared on board, at the time of the status."""
 
     @property
     def has_orders(self) -> bool:
-        return self._aboard.has_orders
+        return self._onboard.has_orders
 
     @property
     def in_use(self) -> bool:
-        return self._aboard.in_use
+        return self._onboard.in_use
 
     def _send_order(self, order: dict[str, Any]) -> None:
         if len(self._uplink) >= MAX_WAITING:
@@ -125,4 +129,4 @@ class RemoteStation(GroundStation):
             while len(channel) and steps_until(channel.next_arrival) <= 0:
                 self._receive(*channel.pop())
         while len(self._uplink) and not link.outage and steps_until(self._uplink.next_arrival) <= 0:
-            self._aboard.deliver(self._uplink.pop())
+            self._onboard.deliver(self._uplink.pop())

@@ -1,4 +1,13 @@
-"""Whether a rover has a safe route to its goal on the true ground, as that was at the start, and the shortest one."""
+"""Whether a rover has a safe route to its goal on the true ground, as that was at the start, and the shortest one.
+
+A route is safe if it keeps to the pilot's own limits, with no margin: on the tilt of the plane that best fits the
+ground under the wheels, on the height of obstacles within half the rover's width, and on the slip of a steady climb.
+It is found by A* with 32 neighbours, and then straightened.
+
+The result bounds what a pilot can do, and does not prove that the rover can drive the route. It ignores room to turn,
+belly clearance, sideways slip, other rovers, light, power and faults. The map has one height at each place, so a route
+cannot go both over and under a bridge.
+"""
 
 import functools
 import math

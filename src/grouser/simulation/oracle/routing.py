@@ -1,4 +1,4 @@
-"""The shortest safe way over one true map, through waypoints to a goal."""
+"""The shortest safe route over one true map, through waypoints to a goal."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""What a rover's panels and thermal nodes get from the Sun, the sky and the ground, where it stands."""
+"""What a rover's panels and thermal nodes get from the Sun, the sky and the ground, where it stands.
+
+A panel's light is the mean over its sample points, each tested for the shadows of terrain, rocks, objects and rovers.
+Panels' temperature, the light that the ground reflects onto them, and the shadows of moved soil are left out. Thermal
+nodes neither shade each other nor radiate to each other.
+"""
 
 import functools
 import itertools
@@ -33,8 +38,8 @@ class Exposure(NamedTuple):
     air: float
 
 
-class _Stance(NamedTuple):
-    """In the world."""
+class _Geometry(NamedTuple):
+    """The links, sample points and normals, in the world frame."""
 
     X_WL: dict[str, Floats]  # of each rover
     points: Floats
@@ -74,35 +79,34 @@ class Surroundings:
 
         nodes = power.nodes.values()
         self._node_normals = np.reshape([node.normal or (0.0, 0.0, 0.0) for node in nodes], (-1, 3))
-        self._all_round = 0.25 * ~self._node_normals.any(
-            axis=1
-        )  # a convex body shows a quarter of its area, on average
+        # On average, a convex body shows a quarter of its area.
+        self._all_round = 0.25 * ~self._node_normals.any(axis=1)
         self._solar_areas = np.array([node.absorptivity * node.area for node in nodes])
         self._infrared_areas = np.array([node.emissivity * node.area * STEFAN_BOLTZMANN for node in nodes])
-        self._kept: tuple[float | None, _Stance] | None = None
+        self._kept: tuple[float | None, _Geometry] | None = None
 
     def now(self, shares: Mapping[str, float]) -> Exposure:
         """`shares` has what is left of some of the panels."""
-        time, stance = self._physics.time, self._stance()
+        time, geometry = self._physics.time, self._geometry()
         held_at = self._sun_step * round(time / self._sun_step)
         sun, radius, beam, sky, ratings = self._sunlight(self._shining(), held_at)
-        light = self._light(stance.points, sun, radius)
+        light = self._light(geometry.points, sun, radius)
         sunlit = float(light.sum()) / len(light)
-        for name, X_WL in stance.X_WL.items() if sunlit else ():
+        for name, X_WL in geometry.X_WL.items() if sunlit else ():
             tested = self._shaded_by_rover if name == self._name else self._everywhere
-            shade_by_rover(*self._solids[name], X_WL, stance.points, sun, tested, light)
-        normals = stance.panel_normals
+            shade_by_rover(*self._solids[name], X_WL, geometry.points, sun, tested, light)
+        normals = geometry.panel_normals
         if self._turns.any():
-            normals = np.where(self._turns, turned_to_sun(normals, stance.panel_axes, sun), normals)
+            normals = np.where(self._turns, turned_to_sun(normals, geometry.panel_axes, sun), normals)
         if shares:
             ratings = ratings * [shares.get(panel.name, 1.0) for panel in self._power.panels]
         panels = irradiance_on(normals, sun, beam * (self._means @ light), sky) * ratings
         if not self._power.nodes:
             return Exposure(sunlit, panels, np.zeros(0), 0.0, 0.0)
-        x, y = stance.X_WL[self._name][0, :2, 3].tolist()
+        x, y = geometry.X_WL[self._name][0, :2, 3].tolist()
         ground, air = self.ground_temperature.at(x, y, time)
         return Exposure(
-            sunlit, panels, self._absorbed(stance.node_normals, sun, sunlit * beam, sky, ground), ground, air
+            sunlit, panels, self._absorbed(geometry.node_normals, sun, sunlit * beam, sky, ground), ground, air
         )
 
     def _sunlight_at(self, sun: Sun, time: float) -> tuple[Floats, float, float, float, Floats]:
@@ -146,8 +150,8 @@ class Surroundings:
             light[span] = (low + high) / 2 if is_even else self._skyline.visible(points[span], sun, radius)
         return light
 
-    def _stance(self) -> _Stance:
-        """It is kept while the scene is at rest."""
+    def _geometry(self) -> _Geometry:
+        """The result is cached while the scene is at rest."""
         since = self._physics.resting_since
         if since is None or not self._kept or self._kept[0] != since:
             X_WL = {name: one.history.link_poses(one.now) for name, one in self._physics.engines.items()}
@@ -155,7 +159,7 @@ class Surroundings:
             R_WP = own[self._panel_links, :3, :3]
             points = (own[self._point_links, :3] @ self._points)[..., 0]
             normals, axes = (R_WP @ self._normals)[..., 0], (R_WP @ self._axes)[..., 0]
-            self._kept = since, _Stance(X_WL, points, normals, axes, self._node_normals @ own[0, :3, :3].T)
+            self._kept = since, _Geometry(X_WL, points, normals, axes, self._node_normals @ own[0, :3, :3].T)
         return self._kept[1]
 
     def forget(self) -> None:

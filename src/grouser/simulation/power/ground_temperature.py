@@ -1,4 +1,7 @@
-"""The temperature of the ground about a place, from the light that its own slope and skyline let it have."""
+"""The temperature of the ground about a place, from the light that its own slope and skyline let it have.
+
+Each cell is a column of soil that conducts heat (`world/soil_heat.py`). Under a fixed Sun it is in equilibrium.
+"""
 
 import functools
 import math

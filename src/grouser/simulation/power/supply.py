@@ -112,7 +112,7 @@ class PowerSupply(DeviceBase):
         state["stops"] += [[self._engine.time, cause] for cause in causes][: _MOST_STOPS - len(state["stops"])]
         self._apply()
         if before != (self.is_awake, state["stopped"]):
-            self._housekeeping.stir()
+            self._housekeeping.wake()
 
     def _is_time_to_wake(self, sleep: dict[str, Any], charge: float) -> bool:
         is_dark = self.sunlit < DARK

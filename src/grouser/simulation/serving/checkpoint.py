@@ -1,4 +1,4 @@
-"""A moment to which a served scene can return."""
+"""A saved state to which a served scene can return."""
 
 from grouser.simulation.scene import Scene
 

@@ -1,4 +1,4 @@
-"""The server's side of one connection: it lets a client in, and does what it asks."""
+"""The server's side of one connection: the handshake, the client's requests, and its camera frames."""
 
 import contextlib
 import math
@@ -26,10 +26,10 @@ from grouser.simulation.serving.radio_gate import GROUND_SERVICES, attempt, is_o
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
-_FRAMES_AHEAD = 3  # that are made for a client that keeps up, before it asks
-_KEEPING_UP = 2.5  # camera periods between two reads
-_WATCHERS_SHARE = 0.2  # of the wall clock, that a watcher's frames may take
-_HARMLESS_SERVICES = ("sun", "newest", "arm")
+_FRAMES_AHEAD = 3  # frames that are rendered in advance for a client that keeps up
+_KEEPING_UP = 2.5  # the most camera periods between two reads of a client that keeps up
+_WATCHERS_SHARE = 0.2  # the share of wall time that rendering for a watcher may take
+_READ_ONLY_SERVICES = ("sun", "newest", "arm")
 _COMMAND_SIZE = 8  # bytes on the radio link, for each motor
 _LATER = object()  # the answer of a request that is answered later, or never
 
@@ -72,13 +72,13 @@ class ClientSession:
         self._server = server
         #: The first rover, unless the client asks for another as it is briefed.
         self.rover = next(iter(server.rovers.values()))
-        self.line = ControlSocket(connection)
+        self.control = ControlSocket(connection)
         self._folder = server.claim.address.pipes / secrets.token_hex(4)
         self._pipe: Pipe | None = None
         self._outbox: deque[dict[str, Any]] = deque(maxlen=4)
         self._channels: dict[str, _FrameChannel] = {}
         self._number = 0  # of the request in hand
-        self._rested_at = 0.0
+        self._next_frame_at = 0.0  # on the wall clock; it holds a watcher to its share
         self.role, self.process = "", 0
         self.pending: _PendingRequest | None = None
         #: Whether it has ever commanded a motor. In lock-step, time waits for such clients.
@@ -90,8 +90,8 @@ class ClientSession:
         return f"{self.role} {self.process}"
 
     def attend(self) -> None:
-        """Deal with all that has come."""
-        for note in self.line.receive():
+        """Handle the handshake and every request that has arrived."""
+        for note in self.control.receive():
             if not self._pipe:
                 self._accept(note)
         with self._disconnecting_on_failure():
@@ -111,11 +111,11 @@ class ClientSession:
                 self._answer(pending.number, pending.finish)
 
     def disconnect(self, reason: str, finished: bool = False) -> None:
-        self.line.send(farewell=reason, finished=finished)
-        self.line.open = False
+        self.control.send(farewell=reason, finished=finished)
+        self.control.open = False
 
     def close(self) -> None:
-        self.line.socket.close()
+        self.control.socket.close()
         for channel in self._channels.values():
             self.rover.feeds.all.remove(channel.feed)
         if self._pipe:
@@ -147,7 +147,7 @@ class ClientSession:
             self._folder.mkdir(parents=True)
             self._pipe = Pipe(self._folder, serving=True)
             self.role, self.process = handshake["role"], hash(handshake["process"])
-            self.line.send(pipe=str(self._folder))
+            self.control.send(pipe=str(self._folder))
             self._server.report(f"{self} has connected")
 
     def _answer(self, number: int, work: Callable[[], Any]) -> None:
@@ -171,7 +171,7 @@ class ClientSession:
             if not self._pipe.send(reply):
                 self._outbox.appendleft(reply)
                 return
-            self.line.notify()
+            self.control.notify()
 
     def _handle(self, request: dict[str, Any]) -> Any:
         server, watching = self._server, self.role == "watcher"
@@ -179,7 +179,7 @@ class ClientSession:
             case {"do": "command", "commands": commands}:
                 self._command(commands)
             case {"do": "wait", "until": until}:
-                self.pending = _PendingRequest(self._number, _a_time(until), lambda: None)
+                self.pending = _PendingRequest(self._number, _finite_time(until), lambda: None)
             case {"do": "read", "stream": stream, "after": after, "most": most}:
                 self._await_message(stream, after, partial(self._read, stream, most))
             case {"do": "frame", "stream": stream, "after": after, "seen": seen, "along": along}:
@@ -211,7 +211,7 @@ class ClientSession:
         return {"briefing": briefing, "lockstep": self._server.lockstep, "rover": self.rover.entity.name}
 
     def _command(self, rows: list[Any]) -> None:
-        def obey() -> None:
+        def apply() -> None:
             if self.role == "watcher":
                 raise InputError("a watcher only reads")
             self.rover.watchdog.command(self, [Command(*row) for row in rows])
@@ -219,19 +219,19 @@ class ClientSession:
 
         self.drives |= self._is_remote
         key = (self, *(str(row[0]) for row in rows)) if self._is_remote else None
-        self.rover.send_up(partial(self._unanswered, obey), _COMMAND_SIZE * len(rows), key)
+        self.rover.send_up(partial(self._run_or_warn, apply), _COMMAND_SIZE * len(rows), key)
 
-    def _unanswered(self, job: Callable[[], Any]) -> None:
-        """A command is not answered, so a bad one is met with a warning."""
+    def _run_or_warn(self, job: Callable[[], Any]) -> None:
+        """Commands get no reply, so a refused one is reported to the client as a warning."""
         if error := attempt(job).error:
-            self.line.send(warning=f"a command was refused: {error}")
+            self.control.send(warning=f"a command was refused: {error}")
 
     @property
     def _is_remote(self) -> bool:
         return bool(self.rover.gate) and self.role == "client"
 
     def _call(self, service: str, arguments: dict[str, Any]) -> Any:
-        if self.role == "watcher" and service not in _HARMLESS_SERVICES:
+        if self.role == "watcher" and service not in _READ_ONLY_SERVICES:
             raise InputError(f"a watcher cannot call {service!r:.40}, as it only reads; use grouser.connect")
         job, gate = partial(self._serve, service, arguments), self.rover.gate
         if not (gate and self._is_remote) or service in GROUND_SERVICES or service not in self.rover.backend.services:
@@ -242,19 +242,19 @@ class ClientSession:
         if is_one_way(service, self.rover.backend.briefing.description):
             self.drives |= service == "follow"
             key = (service, *arguments["values"]) if "values" in arguments else None
-            return gate.up(partial(self._unanswered, job), size, key)
+            return gate.up(partial(self._run_or_warn, job), size, key)
         answers, number = gate.ask(job, size), self._number
 
-        def look() -> Any:
+        def poll() -> Any:
             if answers:
                 return answers[0].result()
-            self.pending = _PendingRequest(number, gate.next_event, look)
+            self.pending = _PendingRequest(number, gate.next_event, poll)
             return _LATER
 
-        return look()
+        return poll()
 
     def _serve(self, service: str, arguments: dict[str, Any]) -> Any:
-        if service in _HARMLESS_SERVICES:
+        if service in _READ_ONLY_SERVICES:
             return self.rover.backend.call(service, arguments)
         if service == "publish":  # the client is a pilot, and a rover has only one
             self.rover.entity.stop_own_driver()
@@ -276,13 +276,13 @@ class ClientSession:
         """Call `finish` once there is a message above `after`, with the last sequence that was had or lost."""
         wait, number = Wait(stream, self._schedule(stream), after, self.rover.backend.now()), self._number
 
-        def look() -> Any:
+        def poll() -> Any:
             if wait.is_over(self.rover.backend.now()):
                 return finish(wait.after)
-            self.pending = _PendingRequest(number, wait.until, look)
+            self.pending = _PendingRequest(number, wait.until, poll)
             return _LATER
 
-        self.pending = _PendingRequest(number, _a_time(wait.until), look, not_before)
+        self.pending = _PendingRequest(number, _finite_time(wait.until), poll, not_before)
 
     def _read(self, stream: str, most: int, after: int) -> Any:
         unread = self._schedule(stream).unread(self.rover.backend.now(), after, min(most, MOST_KEPT))
@@ -299,7 +299,7 @@ class ClientSession:
         channel = self._channels[stream]
         on_its_way = channel.sent > seen and channel.sequence > after
         if channel.feed.credit == 0 and not on_its_way:
-            self._await_message(stream, after, partial(self._open_feed, channel, along), self._rested_at)
+            self._await_message(stream, after, partial(self._open_feed, channel, along), self._next_frame_at)
             return
         self._note_read(channel)
         if not on_its_way:
@@ -332,14 +332,14 @@ class ClientSession:
         channel.sent, channel.sequence = channel.sent + 1, frame.sequence
         with self._disconnecting_on_failure():
             self._pipe.send_frame(stream, channel.sent, frame)
-            self.line.notify()
+            self.control.notify()
         if self.role == "watcher":
-            self._rested_at = time.monotonic() + self.rover.feeds.costs[stream] * (1 / _WATCHERS_SHARE - 1)
+            self._next_frame_at = time.monotonic() + self.rover.feeds.costs[stream] * (1 / _WATCHERS_SHARE - 1)
         else:
             self.rover.traffic.delivered(stream, frame.sequence)
 
 
-def _a_time(value: Any) -> float:
+def _finite_time(value: Any) -> float:
     if not math.isfinite(value):
         raise InputError(f"a time must be finite, not {value}")
     return float(value)

@@ -39,7 +39,7 @@ class ServedRover:
             entity.remote_station.disconnect()
 
     def send_up(self, job: Job, size: int = 16, key: Hashable = None) -> object:
-        """Do a client's bidding on board. The result is None if that has to cross the radio link first."""
+        """Run a client's job on board and return its result, or None if it has to cross the radio link first."""
         if not self.gate:
             return job()
         self.gate.up(job, size, key)

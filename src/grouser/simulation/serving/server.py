@@ -1,4 +1,4 @@
-"""The loop of `grouser serve`: it moves time, and attends to clients in between. It never waits for any of them."""
+"""The loop of `grouser serve`: it advances time and serves clients in turn, and never blocks on a client."""
 
 import contextlib
 import functools
@@ -53,7 +53,7 @@ def _allow_open_files() -> None:
 
 
 class Bridge(Protocol):
-    """Another way in and out, beside shared memory."""
+    """A transport other than shared memory, such as ROS 2."""
 
     #: The time to which it asks lock-step to move, and the furthest that time may move between two exchanges.
     until: float
@@ -69,7 +69,7 @@ class Bridge(Protocol):
 
 
 class Server:
-    """Paced, time follows the wall clock. In lock-step it moves while somebody waits and no driver is busy."""
+    """Paced time follows the wall clock. In lock-step, time advances while a client waits and no driver is busy."""
 
     def __init__(self, run: Run, claim: Claim, *, lockstep: bool, report: Callable[[str], None]) -> None:
         self._run, self.scenario, self.physics = run, run.scene.scenario, run.scene.physics
@@ -156,7 +156,7 @@ class Server:
         """Time runs back, so clients, who count their messages by it, have to connect again. `rovers` are new."""
         for session in self._sessions:
             session.disconnect("was reset to its start; connect again")
-            self._selector.unregister(session.line.socket)
+            self._selector.unregister(session.control.socket)
             session.close()
         self._sessions.clear()
         self.report(f"the scene is reset at {self.physics.time:.2f} s")
@@ -225,7 +225,7 @@ class Server:
         return self.physics.steps_until(time) <= 0
 
     def _steps_granted(self) -> int:
-        """A process with several connections counts as waiting when it waits on any one."""
+        """How many steps lock-step may take now. A process counts as waiting if any of its connections does."""
         if self.paused and self.has_reached(self._stepping_to):
             return 0
         clients = self.clients
@@ -270,7 +270,7 @@ class Server:
     def _accept_client(self) -> None:
         with contextlib.suppress(BlockingIOError, ConnectionError):
             session = ClientSession(self, self.claim.listener.accept()[0])
-            self._selector.register(session.line.socket, selectors.EVENT_READ, session)
+            self._selector.register(session.control.socket, selectors.EVENT_READ, session)
             self._sessions.append(session)
             if len(self._sessions) > MOST_CLIENTS:
                 session.disconnect(f"has {MOST_CLIENTS} clients, which is the most that it takes; close one")
@@ -278,7 +278,7 @@ class Server:
     def _check_sessions(self) -> None:
         now, patience = self.physics.time, self.scenario.serve.watchdog
         for session in list(self._sessions):
-            if not session.line.open:
+            if not session.control.open:
                 self._remove_session(session)
             elif self._pacer and not session.pending and now - session.heard_at > patience:
                 session.heard_at = now
@@ -288,12 +288,12 @@ class Server:
         if session.rover.watchdog.stop(session):
             patience, now = self.scenario.serve.watchdog, self.physics.time
             text = f"made no call for {patience:g} s (serve.watchdog), so its motors were stopped at {now:.2f} s"
-            session.line.send(warning=f"this client {text}")
+            session.control.send(warning=f"this client {text}")
             self.report(f"{session} {text}")
 
     def _remove_session(self, session: ClientSession) -> None:
         self._sessions.remove(session)
-        self._selector.unregister(session.line.socket)
+        self._selector.unregister(session.control.socket)
         session.close()
         if session.role:
             watchdog = session.rover.watchdog

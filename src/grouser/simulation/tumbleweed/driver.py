@@ -1,4 +1,4 @@
-"""A test driver that steers a Tumbleweed for its waypoints. It uses the true motion: it is no autonomy."""
+"""A test driver that steers a Tumbleweed for its waypoints. It uses the true motion, not sensors."""
 
 import math
 

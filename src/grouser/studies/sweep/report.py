@@ -11,7 +11,7 @@ import matplotlib
 import numpy as np
 
 from grouser import __version__
-from grouser.records.report import ReportImage, for_page, html_page, picture_section, table_section
+from grouser.records.page import ReportImage, for_page, html_page, picture_section, table_section
 from grouser.records.summary import PrintedTable
 from grouser.rovers.load import load_rover
 from grouser.studies.sweep import charts

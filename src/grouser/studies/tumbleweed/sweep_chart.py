@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
-from grouser.records.report import ReportImage, for_page
+from grouser.records.page import ReportImage, for_page
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.tumbleweed.figures import Tumbleweed
 from grouser.studies.sweep.charts import BAD, GOOD, INK, MAX_DOTS
