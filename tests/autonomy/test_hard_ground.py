@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import grouser
-from grouser.autonomy import navigator
+from grouser.autonomy import progress
 from grouser.autonomy.localisation import slam
 from grouser.autonomy.mapping import coarse_map
 from grouser.interface.guidance import Status
@@ -70,7 +70,7 @@ def test_its_maps_and_its_graph_keep_to_their_bounds(long_drive):
 
 @pytest.mark.parametrize(("east", "outcome"), [(-6, "reached"), (6, "stopped")])
 def test_it_goes_down_a_slope_that_it_would_not_climb(monkeypatch, east, outcome):
-    monkeypatch.setattr(navigator, "_LONGEST_DETOUR", 15.0)  # the slope has no end
+    monkeypatch.setattr(progress, "_LONGEST_DETOUR", 15.0)  # the slope has no end
     sim = simulation([east, 0], {"slope_deg": 23}, **TRUTH, **{"rover.heading_deg": 0 if east > 0 else 180})
     summary = sim.run(save=False)
     assert summary["outcome"] == outcome and sim.truth.position[0] < 1

@@ -1,4 +1,9 @@
-"""Takes the rover through its places by a plan on the orbital map: from corner to corner, with waits and stays."""
+"""Takes the rover through its places by a plan on the orbital map: from corner to corner, with waits and stays.
+
+Before a wait or a stay the rover turns its panels to the Sun. It hibernates through a wait, and wakes at intervals to
+check its charge. It plans again if the charge or the time is far from the forecast, or if it has lost the Earth. If no
+plan keeps the battery's reserve, it tries half the reserve and then none, and failing that keeps its last plan.
+"""
 
 import contextlib
 import math
@@ -10,6 +15,7 @@ import numpy as np
 from grouser.autonomy.follower import PathFollower, Tracking
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import tilt_of
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.planning.costs import footprint_costs
@@ -101,7 +107,7 @@ class Itinerary:
         elif state.step == "parking":
             self._park(joints)
         elif state.step == "driving":
-            if navigator.activity == "looking" and not navigator.state.surveyed and self._has_parted():
+            if navigator.activity == "looking" and not navigator.state.surveyed and self._is_off_plan():
                 self._plan_again(places)
             elif self._drive(joints):
                 self._arrive()
@@ -117,7 +123,7 @@ class Itinerary:
                 return places
         if state.step == "staying" and passed < CHECK_PERIOD + GAP:  # or else the rover has been off
             state.stayed += passed
-        if self._has_parted():
+        if self._is_off_plan():
             self._plan_again(places)
         else:
             self._go_on()
@@ -159,11 +165,11 @@ class Itinerary:
                 raise SafeStop(f"there is no plan: {failure}") from None
         state.timetable = None
         if planner:
-            self._foretell()
+            self._update_forecast()
         self._set_off()
 
     def _plan_again(self, places: list[Point]) -> None:
-        """It gives up its reserve before its mission, and with no plan at all it keeps to the last one."""
+        """Plan with less and less reserve until a plan is found. If none is, the last plan stays."""
         state, mission, start = self.state, self._rover.mission, self._departure()
         assert self._planner
         first, is_there = state.stops[0], state.step != "driving"
@@ -175,7 +181,7 @@ class Itinerary:
             with contextlib.suppress(NoPlan):
                 state.stops = list(self._planner.plan(start, sites, self._navigator.state.world.spent, reserve))
                 break
-        self._foretell()
+        self._update_forecast()
         if not is_there or state.stops[0].place != first.place:
             self._set_off()
         elif state.step == "staying" and state.stops[0].until <= start.time:
@@ -183,13 +189,13 @@ class Itinerary:
         else:
             self._arrive()
 
-    def _foretell(self) -> None:
+    def _update_forecast(self) -> None:
         state, start = self.state, self._departure()
         assert self._planner
         state.timetable = self._planner.forecast(start, state.stops, self._navigator.state.world.spent)
         self._rover.operator.publish(state.timetable.report(start.place, state.stops))
 
-    def _has_parted(self) -> bool:
+    def _is_off_plan(self) -> bool:
         """Whether the charge or the time is so far from the plan's that another is due."""
         state, planner, timetable, now = self.state, self._planner, self.state.timetable, self._rover.time
         if state.is_given or not (planner and planner.chooses_time and timetable):
@@ -273,7 +279,7 @@ class Itinerary:
         """The localiser has to see the rover come to rest before its sensors are off."""
         state, X_WB = self.state, self._localiser.pose
         if track := state.track:
-            self._follower.steer(track, turning_pose(X_WB, self._limits), math.acos(min(X_WB[2, 2], 1.0)), joints)
+            self._follower.steer(track, turning_pose(X_WB, self._limits), tilt_of(X_WB), joints)
             if track.done or self._follower.is_held(track):
                 self._rover.stop()
                 state.track, state.since = None, self._rover.time

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception.picture_quality import picture_fault
 from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Array

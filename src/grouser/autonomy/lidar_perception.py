@@ -1,4 +1,8 @@
-"""Perception for a rover with lidars: they add to what the cameras see, and stand in for cameras that show nothing."""
+"""Perception for a rover with lidars: they add to what the cameras see, and stand in for cameras that show nothing.
+
+Only the cameras find far craters and measure moving things. Without them the pilot maps by lidar, and corrects its
+position by matching sweeps to the map.
+"""
 
 import contextlib
 import math
@@ -10,7 +14,8 @@ from grouser.autonomy.health.cameras import CameraMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.mapping.lidar_mapper import LidarMapper
-from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception.picture_quality import picture_fault
 from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.world_model import WorldModel
@@ -23,7 +28,7 @@ _MAX_FAULTS = 2  # useless views in a row
 
 
 class LidarPerception(Perception):
-    """In darkness, which is any state in which the cameras are of no use, one picture is tried at each stop."""
+    """The word "dark" covers any reason for which the cameras are useless. They are tried again at each stop."""
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import azimuth_and_depression, azimuth_to
 from grouser.autonomy.mapping.local_map import plane_under
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.farfield import FARTHEST
@@ -62,6 +63,18 @@ class LookPlanner:
         """The depression at which it shows the ground by the wheels."""
         return min(self.ahead + 0.7 * self.rig("survey").fov[1], 1.1)
 
+    @property
+    def blind_radius(self) -> float:
+        """The radius round the chassis within which the cameras cannot show the ground, even with the mast's help."""
+        rig, limits = self.rig("hazard"), self._limits
+        radius = limits.reach + np.hypot(*limits.turning_point) + 2 * limits.cell
+        if not self.has_mast:
+            steepest = min(rig.fov[1] / 2 - math.asin(rig.X_BC[2, 2]), 1.5)
+            nearest = self._cameras.camera_height(rig.names[0]) / math.tan(max(steepest, 0.1))
+            wide_enough = 1.5 * limits.half_width / math.tan(rig.fov[0] / 2)
+            radius = max(radius, rig.X_BC[0, 3] + 1.15 * max(nearest, wide_enough))
+        return float(radius)
+
     def survey(self, azimuth: float, pan: float, last: Floats | None, is_first: bool) -> list[Pointing]:
         """The looks of a stop, toward an azimuth from the heading. The first also looks at the wheels."""
         width, way = self.rig("survey").fov[0], -1 if pan > azimuth + 0.1 else 1
@@ -93,8 +106,8 @@ class LookPlanner:
     def at_ground(self, place: Floats) -> Pointing:
         camera, X_WB = self.rig("survey").names[0], self._localiser.pose
         spot = np.array([*place[:2], plane_under(X_WB, self._limits.height, place[:2])])
-        x, y, z = (spot - X_WB[:3, 3]) @ X_WB[:3, :3] - self._cameras.camera_pose(camera, {})[:3, 3]
-        return Pointing("survey", math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))
+        direction = (spot - X_WB[:3, 3]) @ X_WB[:3, :3] - self._cameras.camera_pose(camera, {})[:3, 3]
+        return Pointing("survey", *azimuth_and_depression(direction))
 
     def at_thing(self, place: Floats) -> Pointing:
         rig, X_WB = self.rig("survey"), self._localiser.pose
@@ -103,7 +116,7 @@ class LookPlanner:
         return Pointing("side", math.atan2(y, x), max(depression, self.ahead - _HEADROOM), 1.0)
 
     def at_sun(self) -> list[Pointing]:
-        """None if there is no mast, or the Sun is too low or too high."""
+        """Empty if there is no mast, or the Sun is too low or too high."""
         sun = self._rover.sun
         if not (self.has_mast and math.sin(_LOWEST_SUN) < sun[2] < math.sin(_HIGHEST_SUN)):
             return []
@@ -148,9 +161,8 @@ class LookPlanner:
 
     def turned_toward(self, look: Pointing, place: Floats) -> Pointing:
         """A surveying look on the move follows the way to a place."""
-        X_WB = self._localiser.pose
-        x, y = (place - X_WB[:2, 3]) @ X_WB[:2, :2]
-        turn = min(max(math.atan2(y, x), -_ASIDE / 2), _ASIDE / 2) * (look.camera in ("survey", "panorama"))
+        azimuth = azimuth_to(self._localiser.pose, place)
+        turn = min(max(azimuth, -_ASIDE / 2), _ASIDE / 2) * (look.camera in ("survey", "panorama"))
         return Pointing(look.camera, look.azimuth + turn, look.depression, look.levelling)
 
 

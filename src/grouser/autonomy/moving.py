@@ -1,4 +1,8 @@
-"""Tracks the obstacles that move, and decides whether to go on, wait for them or back out of their way."""
+"""Tracks the obstacles that move, and decides whether to go on, wait for them or back out of their way.
+
+The pilot is told nothing of other rovers. It predicts each obstacle at the constant velocity that its cameras measured.
+One that has stood still for a while becomes an obstacle like any other.
+"""
 
 import math
 from collections.abc import Callable, Sequence

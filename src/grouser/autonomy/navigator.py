@@ -2,6 +2,9 @@
 
 Where the ground is clear, it surveys and plans on the move, and one segment follows another. At any point of the loop
 it gives way to a moving obstacle, and then begins again with a survey.
+
+It stops again for doubtful or unseen ground, a moving obstacle, a failed part or a question to the operator, and before
+each segment in supervised mode.
 """
 
 import math
@@ -13,6 +16,7 @@ from grouser.autonomy.grid import Grid
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import azimuth_to, tilt_of
 from grouser.autonomy.mapping.local_map import LocalMap
 from grouser.autonomy.navigator_state import NavigatorState
 from grouser.autonomy.operator_link import OperatorLink
@@ -25,12 +29,12 @@ from grouser.autonomy.planning.planner import (
     Goal,
     Planner,
     chassis_line,
-    transformed,
     turning_pose,
 )
 from grouser.autonomy.planning.routes import distances, resampled
-from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT, Segment, cut_segment, is_safe
+from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT, Segment, cut_segment, ground_to_ban, is_safe
 from grouser.autonomy.planning.uncertain import UncertainObstacle, first_uncertain, unseen
+from grouser.autonomy.progress import count_stop
 from grouser.autonomy.safety import BLOCKED, SafeStop
 from grouser.autonomy.segment_driver import SegmentDriver
 from grouser.autonomy.swapping.parts import SwappedParts
@@ -47,8 +51,6 @@ _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the 
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_REPLANS = 4
-_MAX_RETURNS = 8  # stops near one place
-_LONGEST_DETOUR = 150.0  # m of the wheels' travel that bring it no nearer to its goal
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
 _FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
 _LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
@@ -113,15 +115,11 @@ class Navigator:
         self.state.surveyed, self.state.looks, self.state.tries, self.state.guess = False, [], 0, {}
 
     def follow_correction(self) -> None:
-        """Move the maps, the trail and the current segment with the poses that the localiser has revised."""
-        state, now = self.state, self._rover.time
-        state.world.move(self._localiser.correction, now)
+        """Move all that is kept in the world's frame with the poses that the localiser has revised."""
+        now = self._rover.time
         X = self._localiser.correction(now)
-        turn, shift = np.eye(3), np.array([*X[:2, 3], math.atan2(X[1, 0], X[0, 0])])
-        turn[:2, :2] = X[:2, :2]
-        state.trail = [turn @ pose + shift for pose in state.trail]
-        if state.track:
-            state.track.poses = state.track.poses @ turn.T + shift
+        self.state.world.move(self._localiser.correction, now)
+        self.state.move_path(X)
         seen = self._perception.state
         seen.views = [(view, X @ X_WB) for view, X_WB in seen.views]
 
@@ -145,7 +143,9 @@ class Navigator:
         if moving.obstacles:
             behind = retraced(list(state.trail), pose, 2 * SEGMENT, self._limits)[:, :2]
             cruise, reach = self._follower.cruise, self._limits.reach
-            choice, length = moving.choose(now, *self._way_ahead(pose), behind, cruise, reach, state.yielding)
+            choice, length = moving.choose(
+                now, *state.way_ahead(pose, _FORESIGHT), behind, cruise, reach, state.yielding
+            )
         if choice == "back":
             self._driver.back_out(state, "giving way to a moving obstacle", length)
         elif choice == "wait":
@@ -156,15 +156,6 @@ class Navigator:
             self._perception.follow(moving.nearest(now + 0.5, pose[:2]), joints, state.world)
         elif state.yielding:
             self._pause()
-
-    def _way_ahead(self, pose: Floats) -> tuple[Floats, float]:
-        """The line that the rover means to drive next, and how much of it comes before a survey."""
-        state = self.state
-        assert state.goal
-        segment = np.vstack([pose, state.track.poses[state.track.move + 1 :]] if state.track else [pose])[:, :2]
-        route = resampled(np.array([pose[:2], state.goal.place]) if state.route is None else state.route, 0.25)
-        line = np.vstack([segment, route[np.linalg.norm(route - segment[-1], axis=1).argmin() + 1 :]])
-        return line[distances(line) <= _FORESIGHT], float(distances(segment)[-1])
 
     def _may_clear(self) -> bool:
         """The way is blocked. Returns whether it waits and looks again, since a thing near by might drive off."""
@@ -187,28 +178,18 @@ class Navigator:
         if not state.surveyed:
             if self._is_near(0.25):
                 return self.halt("arrived")
-            x, y = ((state.goal.place if state.toward is None else state.toward) - X_WB[:2, 3]) @ X_WB[:2, :2]
-            self._perception.begin_survey(math.atan2(y, x), state.world)
-            self._count_stop(X_WB[:2, 3].copy())
+            toward = state.goal.place if state.toward is None else state.toward
+            self._perception.begin_survey(azimuth_to(X_WB, toward), state.world)
+            self._count_stop()
             state.surveyed, state.reason = True, ""
         if self._perception.survey(joints, state.world):
             self._plan()
 
-    def _count_stop(self, here: Floats) -> None:
-        state = self.state
-        stops = state.stops = [*state.stops[-200:], here]
-        scale = self._limits.scale  # a small rover plans more often
-        if sum(math.dist(stop, here) < 0.6 * scale * SEGMENT for stop in stops) > _MAX_RETURNS / scale:
-            raise SafeStop(f"{BLOCKED}: every way on has led back to this place")
-        assert state.goal
-        to_go, rolled = math.dist(here, state.goal.place), self._localiser.rolled
-        if not state.nearest or to_go < state.nearest[0] - self._limits.reach:
-            state.nearest = to_go, rolled
-        elif (in_vain := rolled - state.nearest[1]) > _LONGEST_DETOUR:
-            raise SafeStop(f"{BLOCKED}: the wheels have rolled {in_vain:.0f} m in search of a way round")
+    def _count_stop(self) -> None:
+        count_stop(self.state, self._localiser.pose[:2, 3].copy(), self._localiser.rolled, self._limits)
 
     def _make_plan(self) -> Planner:
-        """It plans again after each dead end that it finds."""
+        """Make a plan. If it shows a dead end, mark that on the map and plan again."""
         state, now, X_WB = self.state, self._rover.time, self._localiser.pose
         assert state.goal
         limits, gait = self.drives.derated(self._limits), self.drives.gait
@@ -225,7 +206,7 @@ class Navigator:
         state.route, state.toward = way.line, resampled(way.line, 0.25)[: int(8 * SEGMENT)][-1]
         drivable = terrain.known | (terrain.hidden & terrain.grid.discs(state.world.discs("cross")))
         settling = self._settler, state.iterations, state.guess
-        leaning = math.acos(min(self._localiser.pose[2, 2], 1.0))
+        leaning = tilt_of(self._localiser.pose)
         return planner, cut_segment(way.poses, terrain, drivable, limits, *settling, length, leaning)
 
     def _worth_asking(self, planner: Planner) -> tuple[UncertainObstacle | None, float]:
@@ -242,7 +223,7 @@ class Navigator:
 
     @property
     def _has_doubts(self) -> bool:
-        """About a sensor. The health checks of a stop will tell."""
+        """Whether a sensor may have failed. The rover then stops, where its health checks can tell."""
         return self._perception.has_doubts or self._localiser.is_in_doubt
 
     def _roll_on(self, left: float) -> bool:
@@ -259,7 +240,7 @@ class Navigator:
             self._link.present and self._worth_asking(planner)[0]
         ):
             return False
-        self._count_stop(self._localiser.pose[:2, 3].copy())
+        self._count_stop()
         self._publish(planner, with_choices=self._link.present)
         track, state.will_stop = Tracking(segment.poses, segment.slopes), ends
         track.speed = state.track.speed * (not state.track.done and track.gear(0) == state.track.gear(state.track.move))
@@ -351,12 +332,7 @@ class Navigator:
             state.world.local.mark_hidden(np.array([*segment.place, self._limits.half_width]))
 
     def _ban_pose(self, chassis: Floats) -> None:
-        """Ban the ground under the wheel that would be farthest from where the wheels are."""
-        limits = self._limits
-        wheels = transformed(chassis[None], limits.wheels + limits.turning_point)[0]
-        present = transformed(turning_pose(self._localiser.pose, limits)[None], limits.wheels)[0]
-        gaps = np.linalg.norm(wheels[:, None] - present, axis=2).min(axis=1)
-        disc = np.array([*wheels[gaps.argmax()], min(0.7 * gaps.max(), 2 * limits.wheel_radius)])
+        disc = ground_to_ban(chassis, self._localiser.pose, self._limits)
         self.state.world.add_zone("ban", disc, self._rover.time)
 
     def answer(self, order: Order, answered: bool = True) -> None:

@@ -1,4 +1,9 @@
-"""Takes the looks that are planned, and passes each stereo view to the localiser and the maps."""
+"""Takes the looks that are planned, and passes each stereo view to the localiser and the maps.
+
+A look points the mast, waits for it to come to rest, and reads a frame. Stereo views give the elevation map and visual
+odometry, a panorama gives far craters, and a picture of the Sun gives the heading. Things that stand on the ground are
+pictured a second time, to measure their velocity.
+"""
 
 import math
 from collections.abc import Callable
@@ -10,13 +15,13 @@ from grouser.autonomy.health.cameras import CameraMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
 from grouser.autonomy.looks import LookPlanner, Pointing
+from grouser.autonomy.mapping import stereo_mapping
 from grouser.autonomy.mapping.deck import Deck
-from grouser.autonomy.mapping.local_map import REACH
-from grouser.autonomy.mapping.scan import scan_of
-from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.farfield import PosedImage, far_field, picture_of
-from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without, without_things
+from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without
+from grouser.autonomy.perception.picture_quality import picture_fault, view_fault
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.perception.sun_finder import find_sun
 from grouser.autonomy.safety import SafeStop, StreamMonitor
@@ -37,7 +42,6 @@ _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_TIMEOUT = 15.0  # s
 _LATE, _LATE_PERIODS = 0.3, 1.5  # s and a camera's periods, beyond both of which its frame is overdue
 _MAX_FAULTS = 3  # useless views in a row
-_LEAST_MATCHED = 0.01  # of a view
 _MOST_OWN = 0.6  # if the rover's body fills more of a view than this, a useless view is not a camera fault
 
 
@@ -86,7 +90,7 @@ class Perception:
         state = self.state
         looks = self._looks.survey(azimuth, state.azimuth, state.last_panorama, is_first=not state.begun)
         if not state.begun:
-            self._assume_start(world)
+            stereo_mapping.assume_start(world, self._localiser.pose, self._looks.blind_radius, self._limits)
         state.begun = True
         self._begin(self._sun_looks() + looks)
 
@@ -104,18 +108,6 @@ class Perception:
         self.state.looks, self.state.targets, self.state.views, self.state.pictures = looks, None, [], []
         self.state.unmeasured, self.state.toward = {}, None
 
-    def _assume_start(self, world: WorldModel) -> None:
-        """Assume flat ground under the rover, and wherever it is too near for the cameras to see."""
-        rig, X_WB, limits = self._looks.rig("hazard"), self._localiser.pose, self._limits
-        radius = limits.reach + np.hypot(*limits.turning_point) + 2 * limits.cell
-        if not self._looks.has_mast:
-            steepest = min(rig.fov[1] / 2 - math.asin(rig.X_BC[2, 2]), 1.5)
-            nearest = self._cameras.camera_height(rig.names[0]) / math.tan(max(steepest, 0.1))
-            wide_enough = 1.5 * limits.half_width / math.tan(rig.fov[0] / 2)
-            radius = max(radius, rig.X_BC[0, 3] + 1.15 * max(nearest, wide_enough))
-        world.local.centre_on(X_WB[:2, 3])
-        world.local.assume(np.array([*X_WB[:2, 3], radius]), X_WB, limits.height)
-
     def survey(self, joints: JointReading, world: WorldModel) -> bool:
         """Take the remaining views of this stop. Returns True once all are in the map."""
         state = self.state
@@ -127,14 +119,9 @@ class Perception:
             state.looks, state.targets = state.looks[1:], None
         if self._found_deck(world):
             return False
-        if world.local.deck:
-            world.local.deck.update(_posed(state.views), self._localiser.pose[:2, 3], self._limits)
-        for view, X_WC in _posed(state.views) if world.local.aboard else ():
-            world.local.clear_deck(view, X_WC, 0.8 * self._cameras.camera_height(view.camera))
+        stereo_mapping.update_deck(world, state.views, self._cameras, self._localiser.pose, self._limits)
         self._map(state.views, world)
-        reach = self._limits.reach + 1.5 * self._cameras.camera_height(state.views[0][0].camera)
-        for view, X_WB in state.views:
-            world.local.mark_occluded(view, X_WB, self._limits.height, reach)
+        stereo_mapping.mark_occluded(world, state.views, self._cameras, self._limits)
         if state.pictures:
             self._find_craters(world)
         return True
@@ -145,7 +132,7 @@ class Perception:
         if state.sought_deck:
             return False
         state.sought_deck = True
-        if not (deck := Deck.under(self._localiser.pose, _posed(state.views), self._limits)):
+        if not (deck := Deck.under(self._localiser.pose, stereo_mapping.with_camera_poses(state.views), self._limits)):
             return False
         world.local.deck, world.local.layers = deck, np.zeros_like(world.local.layers)
         state.looks = self._looks.all_round()
@@ -169,7 +156,7 @@ class Perception:
     def _find_things(self, view: StereoView, world: WorldModel, track: bool) -> list[Cluster]:
         """What stands on the ground in a view. With `track`, it is kept for `_measure`."""
         X_WC = self._localiser.pose_at(view.time) @ view.X_BC
-        clusters = find_clusters(self._off_deck(view, X_WC, world), X_WC)
+        clusters = find_clusters(stereo_mapping.without_deck(view, X_WC, world), X_WC)
         if track:
             here, moving = X_WC[:2, 3], world.moving
             wanted = [one for one in clusters if not moving.is_settled(one.disc, here, self._is_shaded(one))]
@@ -208,11 +195,6 @@ class Perception:
         del state.unmeasured[camera.name]
         return True
 
-    @staticmethod
-    def _off_deck(view: StereoView, X_WC: Floats, world: WorldModel) -> StereoView:
-        deck = world.local.deck
-        return deck.masked(view, X_WC) if deck and deck.is_near(X_WC[:2, 3]) else view
-
     def _take(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
         """Go on with a look. Returns True once it is done."""
         if look.camera not in ("panorama", "sun"):
@@ -248,7 +230,7 @@ class Perception:
         pictures, state.pictures, state.last_panorama = state.pictures, [], self._localiser.pose[:2, 3].copy()
         if all(faults := [picture_fault(picture.image) for picture in pictures]):
             raise SafeStop(f"camera {pictures[0].camera} is {faults[0]}")
-        ground = far_field(_posed(state.views), pictures, self._rover.sun)
+        ground = far_field(stereo_mapping.with_camera_poses(state.views), pictures, self._rover.sun)
         craters = find_craters(ground) if ground else []
         for one in reversed(craters):
             disc = np.array([*one.centre[:2], one.diameter / 2])
@@ -387,12 +369,9 @@ class Perception:
         view = self._cameras.match(rig, frames, joints.position)
         for listener in self.listeners:
             listener(frames[0].image)
-        kinds = [picture_fault(frame.image) for frame in frames]
-        faults = [f"camera {name} is {kind}" for name, kind in zip(rig.names, kinds, strict=True) if kind]
-        if np.mean(view.disparity > 0) < _LEAST_MATCHED:
-            faults.append(f"cameras {' and '.join(rig.names)} show nothing that stereo can match")
-        if not faults or np.mean(view.own) < _MOST_OWN:
-            self._count_fault(view.camera, faults[0] if faults else "")
+        fault = view_fault(rig.names, frames, view)
+        if not fault or np.mean(view.own) < _MOST_OWN:
+            self._count_fault(view.camera, fault)
         things = [np.zeros((0, 2), int), *(one.pixels for one in self._find_things(view, world, track))]
         self._localiser.see(without(view, np.vstack(things), 6))  # any of them may be moving
         if rig is self._cameras.hazard:
@@ -406,18 +385,4 @@ class Perception:
             raise SafeStop(fault)
 
     def _map(self, views: list[tuple[StereoView, Floats]], world: WorldModel) -> None:
-        """An obstacle that is in motion is left out. The tracker holds it, and it would leave a trail in the map."""
-        limits = self._limits
-        world.local.centre_on(self._localiser.pose[:2, 3])
-        posed = [
-            (without_things(self._off_deck(view, X_WC, world), X_WC, world.moving.discs(view.time)), X_WC)
-            for view, X_WC in _posed(views)
-        ]
-        if scan := scan_of(posed, limits.cell, REACH * limits.cell, limits.step):
-            world.local.add(scan, limits.sure_step)
-            world.lift_zones(limits.sure_step)
-
-
-def _posed(views: list[tuple[StereoView, Floats]]) -> list[tuple[StereoView, Floats]]:
-    """The views with X_WC in place of X_WB."""
-    return [(view, X_WB @ view.X_BC) for view, X_WB in views]
+        stereo_mapping.add_views(world, views, self._localiser.pose, self._limits)

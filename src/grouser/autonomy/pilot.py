@@ -6,21 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from grouser.autonomy.fetching.detector import ItemDetector
-from grouser.autonomy.fetching.mission import FetchMission
-from grouser.autonomy.handling.approach import Approach
-from grouser.autonomy.handling.deploying import DeployMission
-from grouser.autonomy.handling.fetching import HandledFetchMission
 from grouser.autonomy.handling.handler import Handler
 from grouser.autonomy.handling.jobs import ordered_job
-from grouser.autonomy.handling.locator import Locator
-from grouser.autonomy.handling.manipulator import Manipulator
-from grouser.autonomy.handling.parking import Parking
-from grouser.autonomy.handling.steps import Steps
 from grouser.autonomy.health.health import Health
 from grouser.autonomy.itinerary import CHECK_PERIOD, PASSING, Itinerary
 from grouser.autonomy.lidar_perception import LidarPerception
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.poses import heading_of
 from grouser.autonomy.map_publisher import MapPublisher
 from grouser.autonomy.mapping.lidar_mapper import LidarMapper, LidarState
 from grouser.autonomy.navigator import Navigator
@@ -32,6 +24,7 @@ from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.swapping.parts import SwappedParts
+from grouser.autonomy.tasks import make_handler, make_task
 from grouser.autonomy.upkeep import Upkeep
 from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
@@ -82,7 +75,7 @@ class Pilot:
         self._map_publisher = MapPublisher(rover, limits, self.localiser)
         self.handler = self._make_handler() if working_arm(rover.description) else None
         #: What it has to do with items, once it has passed its places.
-        self.task = self._make_task()
+        self.task = make_task(rover, limits, self.cameras, self._monitor, self.localiser, self.navigator, self.handler)
         self.last_status: Status | None = None
         mission, parts = rover.mission, (self.localiser, self.navigator)
         has_plan = bool(mission.orbital_map or mission.stays)
@@ -101,27 +94,8 @@ class Pilot:
         )
 
     def _make_handler(self) -> Handler:
-        rover, limits, slam = self.rover, self.limits, self.localiser
-        arm = rover.arms[working_arm(rover.description)]
-        parking = Parking(rover.description, arm, limits)
-        approach = Approach(rover, parking, self.navigator, self._perception, self.cameras, slam, limits, self.period)
-        locator, manipulator = (
-            Locator(rover, arm, parking.base, self.cameras, self._monitor),
-            Manipulator(rover, arm, limits),
-        )
-        steps = Steps(rover, approach, locator, manipulator, self.navigator, self._link, slam)
-        return Handler(rover, steps, self.navigator, self._link, slam)
-
-    def _make_task(self) -> FetchMission | DeployMission | None:
-        rover, slam, fetch, deploy = self.rover, self.localiser, self.rover.mission.fetch, self.rover.mission.deploy
-        if deploy and self.handler:
-            return DeployMission(rover, deploy, self.handler, self.navigator, self.cameras, slam, self._monitor)
-        if not fetch:
-            return None
-        detector = ItemDetector(rover, fetch, self.cameras, slam, self.limits, self._monitor)
-        if self.handler:
-            return HandledFetchMission(rover, fetch, detector, self.navigator, slam, self.limits, self.handler)
-        return FetchMission(rover, fetch, detector, self.navigator, slam, self.limits)
+        sensing = self.cameras, self._monitor, self.localiser, self._perception
+        return make_handler(self.rover, self.limits, *sensing, self.navigator, self._link, self.period)
 
     def run(self) -> Status:
         """Drive until the pilot has arrived or stopped, and no operator is there to send it on."""
@@ -319,7 +293,7 @@ class Pilot:
         state.mode = mode
 
     def _pick(self, index: int) -> None:
-        """Keep to a candidate, by its corners. Picking the direct one allows what is doubtful along it."""
+        """Follow a candidate route's corners. Picking the direct route allows the uncertain obstacles along it."""
         for name, line in list(self._link.state.candidates.items())[index:][:1] if index else ():
             if name == "direct":
                 for place in resampled(line, self.limits.reach)[:20]:
@@ -346,7 +320,7 @@ class Pilot:
             activity=activity,
             reason=self._health.explain(activity, reason),
             position=tuple(X_WB[:3, 3].tolist()),
-            heading=math.atan2(X_WB[1, 0], X_WB[0, 0]),
+            heading=heading_of(X_WB),
             pitch=math.atan2(-X_WB[2, 0], math.hypot(X_WB[0, 0], X_WB[1, 0])),
             roll=math.atan2(X_WB[2, 1], X_WB[2, 2]),
             speed=nav.track.speed if nav.track else 0.0,

@@ -1,4 +1,10 @@
-"""Drives one segment, watches for trouble on it, and backs out of that."""
+"""Drives one segment, watches for trouble on it, and backs out of that.
+
+The pilot does not judge soil by its looks, so it finds soft ground only by slip. If a climb slips more than expected
+with no rock at the wheels, the ground ahead is marked as soft and the rover plans again. If the slip is high, the place
+is banned and the rover reverses along its own trail. If reversing makes no progress either, it makes a safe stop, since
+more spinning would only dig it in.
+"""
 
 import math
 from typing import Literal
@@ -9,10 +15,11 @@ from grouser.autonomy.follower import PathFollower, Tracking, is_apart, retraced
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import tilt_of
 from grouser.autonomy.navigator_state import NavigatorState
 from grouser.autonomy.perception_pipeline import Perception
 from grouser.autonomy.planning.costs import footprint_costs
-from grouser.autonomy.planning.lattice import FORBIDDEN, pose_cost
+from grouser.autonomy.planning.lattice import FORBIDDEN, Costmaps, pose_cost
 from grouser.autonomy.planning.planner import transformed, turning_pose
 from grouser.autonomy.planning.routes import distances
 from grouser.autonomy.planning.segment import ROLLING_SEGMENT, SEGMENT
@@ -70,7 +77,7 @@ class SegmentDriver:
             self._rover.stop()
             return "waiting"
         X_WB = self._localiser.pose
-        pose, tilt = turning_pose(X_WB, limits), math.acos(min(X_WB[2, 2], 1.0))
+        pose, tilt = turning_pose(X_WB, limits), tilt_of(X_WB)
         pitch, roll = math.asin(X_WB[2, 0]), math.asin(X_WB[2, 1])
         self._follower.steer(track, pose, tilt, joints, roll)
         if state.activity == "backing":
@@ -208,8 +215,7 @@ class SegmentDriver:
         reach = min(track.left(pose), ROLLING_SEGMENT) / 2 + 1.5 * self._limits.reach
         terrain = world.local.terrain((ahead[0] + ahead[-1]) / 2, reach, self._limits)
         costs = footprint_costs(terrain, world, self._limits, bold=False)
-        present, *coming = (pose_cost(costs, *one.tolist()) // FORBIDDEN for one in (pose, *ahead))
-        return max(coming) > present
+        return _enters_forbidden_ground(costs, [pose, *ahead])
 
     def _strays_onto_a_rock(self, world: WorldModel, track: Tracking, pose: Floats) -> bool:
         """A small rover's margins are narrow, so off its route it checks the present move from where it truly is."""
@@ -220,8 +226,13 @@ class SegmentDriver:
         terrain = world.local.terrain(pose, 2 * limits.reach, limits)
         costs, move = footprint_costs(terrain, world, limits, bold=False), end - start
         move[2] = math.remainder(move[2], math.tau)
-        present, *coming = (pose_cost(costs, *(pose + share * move).tolist()) // FORBIDDEN for share in (0, 0.25, 0.5))
-        return max(coming) > present
+        return _enters_forbidden_ground(costs, [pose + share * move for share in (0, 0.25, 0.5)])
+
+
+def _enters_forbidden_ground(costs: Costmaps, poses: list[Floats]) -> bool:
+    """Whether a later pose has more of the rover on forbidden ground than the first pose has."""
+    present, *coming = (pose_cost(costs, *pose.tolist()) // FORBIDDEN for pose in poses)
+    return max(coming) > present
 
 
 def _is_under_way(track: Tracking) -> bool:

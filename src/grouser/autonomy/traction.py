@@ -1,4 +1,9 @@
-"""Learns from the slip how well the rover climbs on this soil."""
+"""Learns from the slip how well the rover climbs on this soil.
+
+The pilot is not told the soil. It starts from the slip curve in `Limits`, and learns two figures: its slip on level
+ground, and a factor on the slope that it can climb. Both are medians of recent samples, so one rock or one patch of
+sand does not change them.
+"""
 
 from dataclasses import dataclass, field
 
@@ -17,10 +22,7 @@ _LEVEL_PRIOR, _MOST_LEVEL_SLIP = 5, 0.3
 
 @dataclass
 class Traction:
-    """The soil is told by one figure: the share of its rated slope on which the rover slips as it should at that limit.
-
-    A small or a skidding rover also slips on level ground. Both are medians, which a rock or a patch of sand leaves.
-    """
+    """`share` is the slope at which the rover slips as its rating expects at the limit, divided by that limit."""
 
     samples: list[float] = field(default_factory=list)
     level_slips: list[float] = field(default_factory=list)  # beyond the rating's, on gentle ground

@@ -12,8 +12,10 @@ from grouser.autonomy.fetching.blobs import Blob, find_blobs, into_yard, place_o
 from grouser.autonomy.fetching.search import SearchMap
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import azimuth_and_depression
 from grouser.autonomy.mapping.local_map import LocalMap, plane_under
-from grouser.autonomy.perception.camera_rig import CameraRig, picture_fault
+from grouser.autonomy.perception.camera_rig import CameraRig
+from grouser.autonomy.perception.picture_quality import picture_fault
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.autonomy.snapshots import AMBER, snapshot
 from grouser.interface.messages import Fetch, Frame, Item, JointReading
@@ -80,8 +82,8 @@ class ItemDetector:
 
     def look_at(self, place: Floats) -> None:
         X_WB = self._localiser.pose
-        x, y, z = (place - X_WB[:3, 3]) @ X_WB[:3, :3] - self._camera.calibration.X_BC[:3, 3]
-        self._begin([(math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))])
+        direction = (place - X_WB[:3, 3]) @ X_WB[:3, :3] - self._camera.calibration.X_BC[:3, 3]
+        self._begin([azimuth_and_depression(direction)])
 
     def _begin(self, looks: list[tuple[float, float]]) -> None:
         self.state.looks, self.state.targets = looks, None

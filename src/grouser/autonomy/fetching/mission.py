@@ -1,4 +1,9 @@
-"""The mission of fetching: search, drive up to each item, pick it, and set them all down at the base."""
+"""The mission of fetching: search, drive up to each item, pick it, and set them all down at the base.
+
+The rover drives to the nearest item that it has seen, and looks again as it comes closer. While an item is missing, it
+drives to the viewpoint that `search.py` chooses and looks all round. After a failed pick it looks again and comes
+closer still.
+"""
 
 import math
 from dataclasses import dataclass, field

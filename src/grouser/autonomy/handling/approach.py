@@ -11,6 +11,7 @@ from grouser.autonomy.handling.jobs import Setback
 from grouser.autonomy.handling.parking import Parking
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
+from grouser.autonomy.localisation.poses import tilt_of
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception_pipeline import Perception
@@ -116,7 +117,7 @@ class Approach:
         elif state.track:
             if self._cameras.hazard:
                 self._perception.ride_along(joints, world)
-            self._follower.steer(state.track, self._pose, math.acos(min(self._localiser.pose[2, 2], 1.0)), joints)
+            self._follower.steer(state.track, self._pose, tilt_of(self._localiser.pose), joints)
             if (is_held := self._follower.is_held(state.track)) or state.track.done:
                 self._halt("settling")
                 if is_held and not self.is_there(place):

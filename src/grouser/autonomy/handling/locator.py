@@ -10,6 +10,7 @@ import numpy as np
 from grouser.autonomy.handling.estimation import Estimate, Lying, Sighting, estimate, is_recognisable, sight
 from grouser.autonomy.handling.gaze import Gaze
 from grouser.autonomy.handling.jobs import Setback
+from grouser.autonomy.localisation.poses import azimuth_and_depression
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.safety import StreamMonitor
 from grouser.autonomy.snapshots import box_snapshot
@@ -95,8 +96,7 @@ class Locator:
         """Both are in the chassis frame."""
         state, lens, reach = self.state, self.gaze.camera.calibration, self._arm.reach
         if not self._on_wrist:
-            x, y, z = place - lens.X_BC[:3, 3]
-            self._cameras.aim(self.gaze.camera.name, math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))
+            self._cameras.aim(self.gaze.camera.name, *azimuth_and_depression(place - lens.X_BC[:3, 3]))
             return
         side = np.cross(up, place - self._base)
         side /= np.linalg.norm(side)

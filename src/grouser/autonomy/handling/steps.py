@@ -1,4 +1,10 @@
-"""The steps of a job with the arm. Each starts a motion, or returns False for as long as it has to be called again."""
+"""The steps of a job with the arm. Each starts a motion, or returns False for as long as it has to be called again.
+
+To pick an item up, the rover parks, measures the item's pose, grasps it from above, lifts it and checks that it still
+holds it. The item goes into a free place on the carrier, or stays in the gripper if there is none. To deliver one, it
+measures the item on the carrier again, and lowers it until the load on the wrist changes. Moves avoid the rover, the
+mapped ground and the other items, and the arm is stowed before the rover drives.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,7 +19,7 @@ from grouser.autonomy.handling.jobs import Job, Setback
 from grouser.autonomy.handling.locator import Locator
 from grouser.autonomy.handling.manipulator import Manipulator
 from grouser.autonomy.localisation.localiser import Localiser
-from grouser.autonomy.localisation.poses import inverse
+from grouser.autonomy.localisation.poses import heading_of, inverse
 from grouser.autonomy.navigator import Navigator
 from grouser.autonomy.operator_link import GraspDoubt, OperatorLink
 from grouser.autonomy.safety import SafeStop
@@ -224,8 +230,7 @@ class Steps:
         quarters = [0, 1, 2, 3]
         if job.delivers:
             height = self.manipulator.ground_height(self._navigator.state.world.local, self._localiser.pose, job.place)
-            foot, headings = np.array([*job.place[:2], height]), self._localiser.pose[:2, 0]
-            facing = math.atan2(headings[1], headings[0])
+            foot, facing = np.array([*job.place[:2], height]), heading_of(self._localiser.pose)
         elif (slot := free_slot(self._tray, self._gripper, held.size, state.stowed.values())) is not None:
             foot, facing = slot, 0.0
             if self._gripper.kind == "fingers":  # they open across the rover

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grouser.autonomy.perception.camera_rig import picture_fault
+from grouser.autonomy.perception.picture_quality import picture_fault
 from grouser.autonomy.safety import CameraFailure
 from grouser.interface.messages import Frame
 from grouser.interface.rover import Rover
@@ -18,7 +18,7 @@ _MOVED = 0.03  # m of the wheels' travel, or rad of the mast, after which no pic
 class CameraState:
     #: By camera: its last picture's checksum, and the wheels' travel and the mast's angles when that first came.
     last: dict[str, tuple[int, list[float]]] = field(default_factory=dict)
-    failed: dict[str, str] = field(default_factory=dict)  # how each has
+    failed: dict[str, str] = field(default_factory=dict)  # by camera: "frozen" or "dead"
 
 
 class CameraMonitor:

@@ -1,4 +1,9 @@
-"""Commands the wheels, judges each motor by what it then does, and drives on without those that have failed."""
+"""Commands the wheels, judges each motor by what it then does, and drives on without those that have failed.
+
+A wheel is jammed if it strains without turning while it is dragged, in both directions, or with more pull than soil
+could resist. Its torque is then cut. Any failed wheel is left out of odometry, and the rover goes on more slowly and on
+gentler slopes. A motor that works again is taken back.
+"""
 
 import math
 from collections.abc import Callable, Mapping
@@ -54,9 +59,8 @@ class DriveState:
     angles: dict[str, float] = field(default_factory=dict)
     speeds: dict[str, float] = field(default_factory=dict)
     stalls: dict[str, Stall] = field(default_factory=dict)
-    slack: dict[str, float] = field(
-        default_factory=dict
-    )  # s for which each motor has given no torque, though it should
+    #: The seconds for which each motor has given no torque, though it should have.
+    slack: dict[str, float] = field(default_factory=dict)
     failed: dict[str, Failure] = field(default_factory=dict)
     failed_at: dict[str, float] = field(default_factory=dict)  # each one's position
     backward: bool = False  # whether it drives tail first, to drag a jammed wheel behind it

@@ -1,4 +1,8 @@
-"""What the pilot has found amiss with its rover, and what it does about a failed camera or a frozen sensor."""
+"""What the pilot has found amiss with its rover, and what it does about a failed camera or a frozen sensor.
+
+After a camera fails, the pilot goes on with another forward pair. With none left it waits a while for one to recover,
+and then makes a safe stop. A frozen camera also costs it the local map, which may hold a false view.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

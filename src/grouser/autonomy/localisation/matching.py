@@ -1,4 +1,8 @@
-"""Finds the motion between two patches that show some of the same ground."""
+"""Finds the motion between two patches that show some of the same ground.
+
+A correlation of the whole patches finds the shift, if the guess is not good enough. Lucas-Kanade then tracks small
+windows, and a robust fit to them gives all six degrees of freedom with their covariance.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,6 @@
-"""Rotations and rigid motions, where SciPy's would cost more than the sums that use them."""
+"""Rotations, rigid motions and their angles. SciPy's `Rotation` has too much overhead for single small matrices."""
+
+import math
 
 import cv2
 import numpy as np
@@ -38,3 +40,25 @@ def between(X: Floats, Y: Floats, share: float) -> Floats:
     """The pose that lies that share of the way from X to Y."""
     R = rotation(share * turn_of(Y[:3, :3] @ X[:3, :3].T)) @ X[:3, :3]
     return rigid(R, X[:3, 3] + share * (Y[:3, 3] - X[:3, 3]))
+
+
+def heading_of(X_WB: Floats) -> float:
+    """The angle from the world's x axis to the body's, anticlockwise from above."""
+    return math.atan2(X_WB[1, 0], X_WB[0, 0])
+
+
+def tilt_of(X_WB: Floats) -> float:
+    """The angle between the body's z axis and the vertical."""
+    return math.acos(min(X_WB[2, 2], 1.0))
+
+
+def azimuth_to(X_WB: Floats, place: Floats) -> float:
+    """The angle to the left of the body's heading at which a place (x, y) lies."""
+    x, y = (place - X_WB[:2, 3]) @ X_WB[:2, :2]
+    return math.atan2(y, x)
+
+
+def azimuth_and_depression(direction: Floats) -> tuple[float, float]:
+    """A vector's angles to the left of the x axis and below the xy plane."""
+    x, y, z = direction
+    return math.atan2(y, x), math.atan2(-z, math.hypot(x, y))

@@ -1,4 +1,9 @@
-"""The bundled localiser: odometry, and a pose graph that takes out its drift when the rover meets known ground."""
+"""The bundled localiser: odometry, and a pose graph that takes out its drift when the rover meets known ground.
+
+Patches of new ground are kept as landmarks. One that the rover has left well behind is looked for when it should be in
+view again, within the drift expected since. A match adds a loop to the pose graph, and the maps then move with the
+solved poses. Landmarks and loops are thinned, so that memory stays bounded.
+"""
 
 import bisect
 import math

@@ -24,7 +24,6 @@ _LOAD_MARGIN = 1.2  # on the size of what a gripper holds
 _NEAREST_LOAD = 0.25  # m from the cameras
 _BACKWARD = 0.1  # the cosine of the angle from the heading, below which a view may show the deck
 _LEAST_HALVED = 100.0  # px m of focal length times baseline, from which a pair still sees far at half size
-_NOISIEST, _LEAST_CLEAR = 0.1, 0.05  # noise over brightness, which this share of a picture must be below
 _EDGES = np.array(
     [
         np.roll((along, a, b), axis)
@@ -228,23 +227,3 @@ class CameraRig:
                 pixels = np.clip((seen / seen[:, 2:]) @ K[:2].T, -20_000, 20_000).astype(np.int32)
                 cv2.fillConvexPoly(mask, cv2.convexHull(pixels), 1)
         return cv2.dilate(mask, np.ones((9, 9), np.uint8)) > 0
-
-
-def picture_fault(image: Array) -> str:
-    """What a picture is, if it shows nothing: black, blinded or too noisy. Otherwise an empty string."""
-    sample = image[::8, ::8]
-    dark, bright = np.percentile(sample, (25, 99))
-    if bright < 8 or dark > 250:
-        return "black" if bright < 8 else "blinded"
-    return "too noisy for lack of light" if _clear_share(image) < _LEAST_CLEAR else ""
-
-
-def _clear_share(image: Array) -> float:
-    """The share of a picture's tiles whose noise is small beside their brightness.
-
-    Noise is the nugget of the variogram: its value at one pixel apart, extrapolated to none.
-    """
-    rows = (image if image.ndim == 2 else image[..., 1])[:: max(len(image) // 64, 1)].astype(np.float32)
-    one, two = (np.square(rows[:, 2:] - rows[:, 2 - lag : -lag]) for lag in (1, 2))
-    variance, mean = (cv2.resize(plane, (8, 8), interpolation=cv2.INTER_AREA) for plane in (one - two / 2, rows))
-    return float(np.mean((mean > 8) & (variance < np.square(_NOISIEST * mean))))

@@ -1,4 +1,9 @@
-"""Plans at two scales: coarse routes to the goal, and a local route that the rover's footprint fits."""
+"""Plans at two scales: coarse routes to the goal, and a local route that the rover's footprint fits.
+
+Fast marching over the coarse map gives the cost to the goal, which guides hybrid A* on the local map. There are up to
+three candidate routes: "cautious", which the rover takes; "direct", which crosses uncertain obstacles; and
+"alternative", which keeps away from both.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +14,7 @@ import numpy as np
 
 from grouser.autonomy.grid import Grid, blurred
 from grouser.autonomy.limits import Limits
+from grouser.autonomy.localisation.poses import heading_of
 from grouser.autonomy.mapping.local_map import REACH, LocalTerrain
 from grouser.autonomy.mapping.scan import BLOCK
 from grouser.autonomy.planning import lattice
@@ -60,7 +66,7 @@ class PlannedPath:
 def turning_pose(X_WB: Floats, limits: Limits) -> Floats:
     """x, y and heading of the turning point, on the ground."""
     x, y, _ = X_WB[:3] @ (*limits.turning_point, limits.wheel_radius - limits.height, 1)
-    return np.array([x, y, math.atan2(X_WB[1, 0], X_WB[0, 0])])
+    return np.array([x, y, heading_of(X_WB)])
 
 
 def transformed(poses: Floats, offsets: Floats) -> Floats:
@@ -75,7 +81,7 @@ def chassis_line(poses: Floats, limits: Limits) -> Floats:
 
 
 def _search(costs: lattice.Costmaps, target: lattice.SearchTarget, start: Floats, backward: bool) -> Floats:
-    """Backward, it is the search for a rover whose tail is its nose."""
+    """To drive tail first, search with the footprint turned by half a turn."""
     if not backward:
         return lattice.search(costs, target, start)
     half_turn, (x, y) = np.array([0.0, 0.0, math.pi]), target.chassis
@@ -84,7 +90,7 @@ def _search(costs: lattice.Costmaps, target: lattice.SearchTarget, start: Floats
 
 
 class Planner:
-    """Plans from one pose. A new one is made at each stop."""
+    """Plans from one pose. A new one is made for each plan."""
 
     def __init__(
         self,

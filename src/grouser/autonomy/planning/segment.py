@@ -1,4 +1,8 @@
-"""Cuts the next segment from a local route: as much of it as is seen, and as the settled rover can stand on."""
+"""Cuts the next segment from a local route: as much of it as is seen, and as the settled rover can stand on.
+
+The planners may route across unseen ground, but the rover does not drive onto it. A segment ends before the first pose
+that stands on unseen ground, leans too far or lacks clearance.
+"""
 
 import math
 from collections.abc import Mapping
@@ -9,7 +13,7 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.mapping.local_map import LocalTerrain
-from grouser.autonomy.planning.planner import chassis_line, transformed
+from grouser.autonomy.planning.planner import chassis_line, transformed, turning_pose
 from grouser.autonomy.planning.routes import distances
 from grouser.rovers.settling import Settled, Settler
 from grouser.support.arrays import Array, Floats
@@ -72,6 +76,17 @@ def is_safe(rest: Settled, limits: Limits, margin: float = 0.0, leaning: float =
     """A rover that already leans too far may go on leaning as far, to get away."""
     most = min(max(0.85 * limits.tilt, leaning + _TILT_ERROR), 0.97 * limits.tilt)
     return rest.tilt < most and rest.clearance > _LEAST_CLEARANCE * limits.body[0, 2] + margin
+
+
+def ground_to_ban(chassis: Floats, X_WB: Floats, limits: Limits) -> Floats:
+    """A disc that rules out an unsafe pose of the chassis (x, y and heading), but not the present pose X_WB.
+
+    It lies under the wheel that would be farthest from where the wheels are now.
+    """
+    wheels = transformed(chassis[None], limits.wheels + limits.turning_point)[0]
+    present = transformed(turning_pose(X_WB, limits)[None], limits.wheels)[0]
+    gaps = np.linalg.norm(wheels[:, None] - present, axis=2).min(axis=1)
+    return np.array([*wheels[gaps.argmax()], min(0.7 * gaps.max(), 2 * limits.wheel_radius)])
 
 
 def _slide(wheels: Floats, terrain: LocalTerrain, limits: Limits) -> float:

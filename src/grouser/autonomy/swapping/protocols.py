@@ -1,12 +1,12 @@
 """What a user's planner, localiser and follower are given. All of it is a copy of something that the pilot knows."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grouser.autonomy.localisation.poses import heading_of
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.interface import guidance
 from grouser.interface.messages import ImuReading, JointReading, Reading
@@ -30,7 +30,7 @@ class PlanarPose(NamedTuple):
 
 
 def planar_pose(X_WB: Floats) -> PlanarPose:
-    return PlanarPose(float(X_WB[0, 3]), float(X_WB[1, 3]), math.atan2(X_WB[1, 0], X_WB[0, 0]))
+    return PlanarPose(float(X_WB[0, 3]), float(X_WB[1, 3]), heading_of(X_WB))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,8 @@
-"""Plans a journey through sites on the orbital map, which ends as early as the battery and the Earth allow."""
+"""Plans a journey through sites on the orbital map, which ends as early as the battery and the Earth allow.
+
+The search is A* over cell, time and charge. It counts driving, the panels' output, the loads and the heaters. The
+result is cut down to a list of stops: corners, waits and sites.
+"""
 
 import contextlib
 import itertools
