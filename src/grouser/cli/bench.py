@@ -12,7 +12,7 @@ from grouser.cli.common import JsonOption, print_json, print_table
 from grouser.support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
-    from grouser.studies.bench import Measurement
+    from grouser.bench.measurement import Measurement
 
 
 def bench(
@@ -21,22 +21,24 @@ def bench(
     quick: Annotated[bool, typer.Option("--quick", help="Shorter runs, with rougher figures.")] = False,
     baseline: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Another version's sources, for `autonomy`, `cameras` and `start`."),
+        typer.Option(metavar="DIR", help="In a clone: another version's sources, to compare with."),
     ] = None,
     terrain: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="An elevation map, or a scenario with one, for `perception`. It may repeat."),
+        typer.Option(metavar="FILE", help="In a clone: a map or scenario for `perception`. May be repeated."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed and memory beside their baselines. Run nothing else meanwhile."""
-    from grouser.studies.bench import BASELINE, TERRAINS, benchmark_names, describe_machine, run_benchmark
+    from grouser.bench.runner import BASELINE, TERRAINS, benchmark_names, describe_machine, is_in_a_clone, run_benchmark
 
     known = benchmark_names()
     chosen = known if everything else [name.lower() for name in names or known[:1]]
     for name in chosen:
         if name not in known:
             raise InputError(unknown_name("benchmark", name, known))
+    if (baseline or terrain) and not is_in_a_clone():
+        raise InputError("--baseline and --terrain need the folder benchmarks; in a clone, run pip install -e .")
     if baseline:
         if not (baseline / "src" / "grouser").is_dir():
             raise InputError(f"--baseline: {baseline} has no src/grouser; give a folder of Grouser's sources")

@@ -1,1 +1,1 @@
-"""Test rigs, calibration and benchmarks."""
+"""Test rigs, calibration, sweeps and datasets."""

@@ -1,1 +1,1 @@
-"""The Tumbleweed's own studies: its drop rig and fit, its benchmark, and its chart in a sweep."""
+"""The Tumbleweed's own studies: its drop rig and fit, and its chart in a sweep."""

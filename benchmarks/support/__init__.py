@@ -1,0 +1,1 @@
+"""Scaffolding that the benchmarks of this folder share."""

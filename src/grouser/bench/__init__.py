@@ -1,0 +1,1 @@
+"""`grouser bench`: how fast Grouser runs on this machine."""
