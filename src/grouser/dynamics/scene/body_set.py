@@ -122,6 +122,7 @@ class BodySet:
         return {
             "states": self.states.copy(),
             "poses": self.objects.poses.copy(),
+            "soils": self.soils.copy(),
             "log": self.objects.log.since(-math.inf),
         } | self.beds.save()
 
@@ -136,7 +137,7 @@ class BodySet:
         ):
             self.objects.set_pose(index, pose)
             self.set_mobility(index, mobility)
-        self.states[:] = saved["states"]
+        self.states[:], self.soils[:] = saved["states"], saved.get("soils", self.soils)
         self.beds.restore(saved)
         if "beds" not in saved:  # of a version in which bodies felt no moved soil
             self.wake(np.ones(len(self.states), bool))

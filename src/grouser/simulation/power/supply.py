@@ -43,7 +43,7 @@ class PowerSupply(DeviceBase):
         self.figures, self._engine, self._motors = power, engine, motors
         self._housekeeping, self._act = housekeeping, act
         self._holders = {part: node.name for node in power.nodes.values() for part in node.holds}
-        drives = [joint.motor for joint in engine.rover.joints.values() if joint.motor and joint.role == "wheel"]
+        drives = [joint.motor for joint in engine.rover.joints.values() if joint.motor]
         self._motors_rating = sum(motor.max_torque * motor.max_speed for motor in drives)
         self._has_sunrise = surroundings.sun_moves
         self.state |= {"sleep": None, "empty": False, "stopped": [], "stops": []}
