@@ -1,12 +1,12 @@
 """`grouser rig guidance`."""
 
-import os
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_table
+from grouser.support.cores import usable_cores
 
 if TYPE_CHECKING:
     from grouser.studies.guided_routes import DriveResult
@@ -38,7 +38,7 @@ def guidance(
     from grouser.studies.guided_routes import run_pairs, summarise
 
     pairs, chosen = [], range(first_seed, first_seed + seeds)
-    for pair in run_pairs(scenario, parse_overrides(overrides), chosen, min(workers or os.cpu_count() or 1, seeds)):
+    for pair in run_pairs(scenario, parse_overrides(overrides), chosen, min(workers or usable_cores(), seeds)):
         pairs.append(pair)
         results = f"alone {_brief(pair.alone)}; guided {_brief(pair.guided)}, crossings {pair.crossings}"
         print(f"Seed {pair.seed}: {results}", file=sys.stderr, flush=True)

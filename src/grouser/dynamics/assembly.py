@@ -15,7 +15,7 @@ from grouser.dynamics.native import MJ_CONTACT
 from grouser.dynamics.self_collisions import make_self_collisions
 from grouser.dynamics.settings import PhysicsSettings
 from grouser.dynamics.soft import end_friction
-from grouser.dynamics.soils import soil_areas
+from grouser.dynamics.soils import SOIL_AREA, soil_areas
 from grouser.dynamics.stress import PATCH, rim_rule
 from grouser.dynamics.wheels import CONTACT_MODELS, PATCHES, WHEEL, WRENCH, Wheels
 from grouser.rovers.arms.chain import Chain
@@ -89,6 +89,7 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
         records(WHEEL, rows),
         np.zeros((len(wheels), PATCHES), PATCH),
         np.zeros((len(wheels), PATCHES), WRENCH),
+        np.zeros(1, SOIL_AREA),
     )
 
 

@@ -4,6 +4,7 @@ import math
 
 from grouser.support.arrays import Record, Records, record_type, records
 from grouser.support.jit import kernel
+from grouser.support.vectors import clamp
 from grouser.world.soil import SoftConstants, Soil
 from grouser.world.terrain.placed import PlacedSettings
 
@@ -68,14 +69,42 @@ def _figures(soil: Soil, gravity: float, scaled: bool) -> dict[str, object]:
     }
 
 
+@kernel(forceinline=True)
+def _depth_inside(area: Record, x: float, y: float) -> float:
+    """How far a point is inside a patch's edge, in metres. It is negative outside."""
+    east, north = x - area.center[0], y - area.center[1]
+    if area.round:
+        return area.half_size[0] - math.sqrt(east * east + north * north)
+    along, across = east * area.axis[0] + north * area.axis[1], north * area.axis[0] - east * area.axis[1]
+    return min(area.half_size[0] - abs(along), area.half_size[1] - abs(across))
+
+
 @kernel
 def soil_at(areas: Records, x: float, y: float) -> Record:
     """Where patches overlap, the last one lies on top."""
     for index in range(len(areas) - 1, 0, -1):
-        area = areas[index]
-        east, north = x - area.center[0], y - area.center[1]
-        along = abs(east * area.axis[0] + north * area.axis[1]) / area.half_size[0]
-        across = abs(north * area.axis[0] - east * area.axis[1]) / area.half_size[1]
-        if (along * along + across * across if area.round else max(along, across)) <= 1.0:
-            return area
+        if _depth_inside(areas[index], x, y) >= 0.0:
+            return areas[index]
     return areas[0]
+
+
+@kernel
+def soil_under_wheel(areas: Records, blend: Records, x: float, y: float, radius: float, width: float) -> Record:
+    """The soil at the hub. Within a radius of a patch's edge, its bearing pressure is blended with its neighbour's.
+
+    A wheel that had sunk into loose sand would otherwise be thrown upward as its hub crossed onto firm soil. The blend
+    is a geometric mean at every depth, and is written into the one record of `blend`.
+    """
+    soil, uncovered, exponent, logarithm = soil_at(areas, x, y), 1.0, 0.0, 0.0
+    for index in range(len(areas) - 1, -1, -1):
+        area = areas[index]
+        share = uncovered * (clamp(0.5 + _depth_inside(area, x, y) / (2 * radius), 0.0, 1.0) if index else 1.0)
+        if share == 1.0:
+            return area
+        if share > 0.0:
+            exponent += share * area.n
+            logarithm += share * math.log(area.kc / width + area.kphi)
+            uncovered -= share
+    blend[0] = soil
+    blend[0].n, blend[0].kc, blend[0].kphi = exponent, 0.0, math.exp(logarithm)
+    return blend[0]

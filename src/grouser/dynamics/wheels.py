@@ -21,7 +21,7 @@ from grouser.dynamics.patches import (
     place_of,
 )
 from grouser.dynamics.soft import compaction, soft_law, spilt_share
-from grouser.dynamics.soils import soil_at
+from grouser.dynamics.soils import soil_under_wheel
 from grouser.dynamics.stress import Reaction, WheelMotion, integrate_stresses, lift_off, touch_down
 from grouser.dynamics.tracks import TRACK_FIELDS, Imprint, leave_soil, note_sliding, work_soil
 from grouser.support.arrays import Floats, Record, Records, record_type
@@ -86,6 +86,7 @@ class Wheels(NamedTuple):
     states: Records  # WHEEL
     patches: Records  # PATCH, [wheel, PATCHES]
     wrenches: Records  # WRENCH, [wheel, PATCHES]
+    blend: Records  # scratch: one SOIL_AREA
 
 
 @kernel
@@ -102,7 +103,7 @@ def compute_wheel_contact(
     """Fill one wheel's wrenches and read-outs, from its hub's `velocity` and its angular velocity `rotation`."""
     wheel = wheels.states[index]
     rim = Rim(rim.hub, rim.axle, rim.forward, rim.down, rim.radius, rim.width, _feel(wheels.patches, index, wheel))
-    soil = soil_at(wheels.soils, rim.hub[0], rim.hub[1])
+    soil = soil_under_wheel(wheels.soils, wheels.blend, rim.hub[0], rim.hub[1], wheel.radius, wheel.width)
     spin = dot(rotation, rim.axle)
     wheel.turned += step * spin
     wheel.sinkage = 0.0

@@ -34,9 +34,7 @@ class GroundMap:
 
     def forecaster(self, rover: RoverEntity) -> EnergyForecaster:
         """The rover's forecaster for the soil's current parameters."""
-        values = self._scene.adjustments.values
-        changes = {key.removeprefix("world.soil."): value for key, value in values.items() if ".soil." in key}
-        return self._forecaster(rover, self._scene.scenario.world.soil.model_copy(update=changes))
+        return self._forecaster(rover, self._scene.adjustments.soil)
 
     def _make_forecaster(self, rover: RoverEntity, soil: Soil) -> EnergyForecaster:
         limits = Limits.of(rover.kind.description, rover.onboard.gravity)

@@ -5,9 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from grouser.interface.messages import Fetch, Item
-from grouser.support.settings import Point, Settings
+from grouser.support.settings import Albedo, Point, Settings
 
-Albedo = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[float, Field(ge=0.02, le=2)]
 
 _LONGEST_SIDE = 200.0  # m, of a yard

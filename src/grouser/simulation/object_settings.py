@@ -10,14 +10,13 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from grouser.rovers.importing import existing_model
 from grouser.rovers.markers import ObjectMarker
 from grouser.sensors.timing import generator
-from grouser.support.settings import Coordinate, Settings, Triple
+from grouser.support.settings import Albedo, Coordinate, Settings, Triple
 from grouser.world.terrain.units import LengthUnit, UpAxis
 
 MAX_OBJECTS = 1000  # in a scene at one time
 Side = Annotated[float, Field(ge=0.005, le=1000)]
 Angle = Annotated[float, Field(ge=-1e4, le=1e4)]
 Speed = Annotated[float, Field(ge=-100, le=100)]
-Albedo = Annotated[float, Field(ge=0, le=1)]
 Distance = Annotated[float, Field(ge=0, le=1e5)]
 
 

@@ -45,7 +45,7 @@ from grouser.world.soil import in_version_1
 from grouser.world.sun import make_sun
 
 #: The states that start afresh if a saved state lacks them, as an older one or one of another scenario may.
-_RESET_IF_MISSING = ("progress", "outages", "radio", "remote_desk", "placed_sun")
+_RESET_IF_MISSING = ("progress", "outages", "radio", "remote_desk", "placed_sun", "replaced_soil")
 
 
 class Recording(Protocol):
@@ -157,7 +157,8 @@ class Scene:
     def _states(self) -> dict[str, dict[str, Any]]:
         states = {name: state for rover in self.rovers.values() for name, state in rover.states.items()}
         states |= {"housekeeping": self.housekeeping.state} if self.housekeeping.state else {}
-        return states | {"adjustments": self.adjustments.values, "placed_sun": self.sun_placement.state}
+        states |= {"adjustments": self.adjustments.values, "replaced_soil": self.adjustments.replaced_soil}
+        return states | {"placed_sun": self.sun_placement.state}
 
     def save(self) -> State:
         arrays, notes = self.physics.save(), copy.deepcopy(self._states())

@@ -174,7 +174,8 @@ class Soil(Settings):
         return modulus
 
 
-# n, kc, kphi, cohesion, friction angle, K. docs/soil.md has the sources. K = 0.02 m is assumed where none is published.
+# n, kc, kphi, cohesion, friction angle, K. docs/reference/soils.md has the sources.
+# K = 0.02 m is assumed where none is published.
 _FIGURES = {
     "lunar-nominal": (1.0, 1.4e3, 820e3, 170, 35.0, 0.018),  # Lunar Sourcebook, table 9.14
     "lunar-lrv": (1.0, 3.5e3, 810e3, 170, 35.0, 0.010),  # Apollo 17 Preliminary Science Report, model B

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
+from grouser.studies.perception.shapes import Shape
 
 from grouser.autonomy.perception.crater_shape import surface_of
 from grouser.autonomy.perception.craters import find_craters
@@ -12,7 +13,6 @@ from grouser.autonomy.perception.far_points import refined
 from grouser.autonomy.perception.farfield import far_field
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.render.view import look_at
-from grouser.studies.perception.shapes import Shape
 
 K = np.array([[400.0, 0, 159.5], [0, 400, 59.5], [0, 0, 1]])
 BASELINE, SUN = 0.4, np.array([0.6, 0, 0.8])

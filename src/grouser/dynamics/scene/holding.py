@@ -95,22 +95,32 @@ def _anchor_on_tool(
 
 
 @kernel
-def hold_objects(scene: SceneData, rover: StepData, entity: int) -> None:
-    """After the pairs have been found: anchor those of each gripper's fingers, and add those of each latched dock."""
+def add_latches(scene: SceneData, rover: StepData, entity: int) -> None:
+    """Add the pairs of each latched dock."""
+    for grip in rover.grips.states:
+        if grip.is_dock and grip.body >= 0:
+            part = rover.collisions.parts[grip.part]
+            shift, turn = _offset(grip, part, scene.bodies.poses[grip.body])
+            share = _DRAW / max(length(shift) + scene.bodies.states[grip.body].reach * length(turn), _DRAW)
+            entities = entity, len(scene.rovers) + grip.body
+            _add_latch(scene, grip, part, entities, scale(share, shift), scale(share, turn))
+
+
+@kernel
+def anchor_fingers(scene: SceneData, rover: StepData, entity: int) -> None:
+    """Anchor the pairs of each gripper's fingers. This advances the grip's state, so call it once in a step."""
     rovers, step = len(scene.rovers), scene.control[0].step
     for number in range(len(rover.grips.states)):
         grip = rover.grips.states[number]
-        index = grip.body if grip.is_dock else _pinched(scene, rover, entity, number)
+        if grip.is_dock:
+            continue
+        index = _pinched(scene, rover, entity, number)
         is_new, grip.body = index != grip.body, index
         if index < 0:
             continue
         part, pose = rover.collisions.parts[grip.part], scene.bodies.poses[index]
         shift, turn = _offset(grip, part, pose)
         offset = length(shift) + scene.bodies.states[index].reach * length(turn)
-        if grip.is_dock:
-            share = _DRAW / max(offset, _DRAW)
-            _add_latch(scene, grip, part, (entity, rovers + index), scale(share, shift), scale(share, turn))
-            continue
         if grip.seating > 0.0 and not is_new:
             grip.seating = grip.seating - step if offset < _MOST_SEATING * scene.bodies.states[index].reach else 0.0
             if grip.seating > 0.0:

@@ -14,6 +14,7 @@ from grouser.dynamics.scene.beds import (
 )
 from grouser.dynamics.scene.bodies import STILL_TIME, list_awake, move_body, set_mobility
 from grouser.dynamics.scene.groups import entity_at, find_model, join_groups, needs_solving, report_pairs, solve_group
+from grouser.dynamics.scene.holding import anchor_fingers
 from grouser.dynamics.scene.loose_rocks import breaks_loose
 from grouser.dynamics.scene.model import MAX_PAIRS, Beds, GroupModel, SceneData, SoilData
 from grouser.dynamics.scene.pairs import find_pairs, relist_all
@@ -58,6 +59,8 @@ def advance(
             return
         for index in range(len(scene.rovers)):
             rover = load_tuple(scene.rovers[index], like)
+            if len(rover.grips.states):  # only here is it certain that the step will not begin again
+                anchor_fingers(scene, rover, index)
             if not apply_forces(rover):
                 control.diverged = True
             elif not (coupled and scene.bodies.members[index].paired):

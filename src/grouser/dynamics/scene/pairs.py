@@ -9,7 +9,7 @@ from grouser.dynamics.collisions import find_contacts, relist
 from grouser.dynamics.loop import StepData
 from grouser.dynamics.narrowphase import corner_contact, measure
 from grouser.dynamics.scene.bodies import add_pair, collide_with_soil, list_awake, set_mobility
-from grouser.dynamics.scene.holding import hold_objects, latch_docks
+from grouser.dynamics.scene.holding import add_latches, latch_docks
 from grouser.dynamics.scene.model import MARGIN, NO_ENTITY, SceneData, SoilData
 from grouser.support.arrays import Floats, Record
 from grouser.support.jit import kernel, load_tuple
@@ -49,7 +49,7 @@ def find_pairs(scene: SceneData, soil: SoilData, like: StepData) -> None:
     for first in range(len(scene.rovers)):
         rover = load_tuple(scene.rovers[first], like)
         if len(rover.grips.states):
-            hold_objects(scene, rover, first)
+            add_latches(scene, rover, first)
 
 
 @kernel
