@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long lint constraints
+.PHONY: demo test test-long test-soak lint docs reference constraints
 
 demo: .venv/.installed
 	$(BIN)/grouser run moon-traverse
@@ -13,6 +13,17 @@ test: .venv/.installed-dev node_modules/.installed
 
 test-long: .venv/.installed-dev node_modules/.installed
 	$(BIN)/pytest -m long -n auto --maxprocesses 4
+
+test-soak: .venv/.installed-dev
+	$(BIN)/pytest -m soak -n auto tests/mixed
+
+docs: .venv/.installed-dev
+	$(BIN)/python docs/tools/reference.py --check
+	$(BIN)/sphinx-build -q -W -E -c docs -d build/doctrees . build/manual
+	cp build/manual/README.html build/manual/index.html
+
+reference: .venv/.installed-dev
+	$(BIN)/python docs/tools/reference.py
 
 lint: .venv/.installed-dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -88,7 +88,7 @@ def test_waypoints_come_before_the_goal():
 
 
 def test_the_example_of_the_manual_aims_at_the_point_that_it_sets():
-    page = (Path(__file__).parents[1] / "docs" / "gymnasium.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "how-to" / "gymnasium.md").read_text(encoding="utf-8")
     example, names = re.search(r"```python\n(.*?)ended = False", page, re.S)[1], {}
     exec(example, names)
-    assert names["observation"]["goal"] == pytest.approx([6, 3], abs=0.05)  # the rover settles by a few centimetres
+    assert names["observation"]["goal"] == pytest.approx([3, 0], abs=0.05)  # the rover settles by a few centimetres

@@ -1,5 +1,6 @@
 """Renders the pictures in this folder: python docs/images/make.py"""
 
+import contextlib
 import re
 import subprocess
 import tempfile
@@ -10,7 +11,7 @@ from PIL import Image
 
 import grouser
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
 YUTU = {"rover.model": "yutu", "drive.speed": 0.05, "drive.turn_rate_deg": 0.3, "terrain.rocks.coverage": 0.03}
 MARS = {"world.planet": "mars", "terrain.rocks.coverage": 0.05, "terrain.craters.density": 0.005}
 
@@ -24,7 +25,6 @@ def picture(azimuth_deg, elevation_deg, size, changes=None):
     return Image.fromarray(sim.cameras.view(eye, target, width=2 * size[0], height=2 * size[1])).reduce(2)
 
 
-picture(118, 17, (1280, 680)).save(HERE / "rover.jpg", quality=88)
 sheet = Image.new("RGB", (1280, 720))
 polar = {"terrain.hills": False, "terrain.craters.max_diameter": 10}
 for index, (azimuth, elevation, changes) in enumerate([(130, 1, polar), (185, 20, {}), (120, 50, {}), (140, 30, MARS)]):
@@ -76,8 +76,10 @@ Image.fromarray(sim.cameras.view(eye, target, width=1920, height=1080)).reduce(2
     HERE / "sand-trap.jpg", quality=85
 )
 
-with tempfile.TemporaryDirectory() as folder:
-    mountains, scenario, command = re.findall(r"```\w+\n(.*?)```", (HERE.parent / "sky.md").read_text("utf-8"), re.S)
-    Path(folder, "pole.toml").write_text(scenario)
-    subprocess.run(mountains + command, shell=True, check=True, cwd=folder)
-    Image.open(Path(folder, "sky.png")).convert("RGB").quantize(64).save(HERE / "sky.png", optimize=True)
+with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    section = (HERE.parent / "how-to" / "power.md").read_text("utf-8").partition("## Find when the Sun shines")[2]
+    mountains, scenario, command = re.findall(r"```\w+\n(.*?)```", section, re.S)[:3]
+    exec(mountains)
+    Path("pole.toml").write_text(scenario)
+    subprocess.run(command, shell=True, check=True)
+    Image.open("sky.png").convert("RGB").quantize(64).save(HERE / "sky.png", optimize=True)

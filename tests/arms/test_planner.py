@@ -248,6 +248,6 @@ def test_a_stopped_arm_stays_where_it_is_and_a_new_move_replaces_the_last():
 
 
 def test_the_manuals_example_picks_up_its_box(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "arms.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "how-to" / "arms.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {})
     assert names["sim"].entities["box"].position[2] > 0.2 and "would hit chassis" in capsys.readouterr().out

@@ -66,8 +66,8 @@ def idle():
 @pytest.fixture
 def mine(tmp_path):
     """The file also has the manual's localiser and follower."""
-    page = (ROOT / "docs" / "swapping-parts.md").read_text(encoding="utf-8")
-    (tmp_path / "mine.py").write_text("".join([CODE, *re.findall(r"```python\n(.*?)```", page, re.S)]))
+    page = (ROOT / "docs" / "how-to" / "autonomy.md").read_text(encoding="utf-8")
+    (tmp_path / "mine.py").write_text("".join([CODE, *re.findall(r"```python\n# parts.py\n(.*?)```", page, re.S)]))
     return tmp_path / "mine.py"
 
 

@@ -40,7 +40,7 @@ def test_the_step_that_a_note_asks_for_gives_the_result_of_a_much_shorter_one(si
     (note,) = [note for note in run(0.02)["notes"] if "physics.step" in note]
     advised = run(float(note.split("physics.step = ")[1].split()[0]))
     assert not any("physics.step" in note for note in advised["notes"])
-    # 3 % of the 8.5 m that the wheels are told to roll, as docs/soil.md states.
+    # 3 % of the 8.5 m that the wheels are told to roll, as docs/validation/soil.md states.
     assert advised["final_position"][0] == pytest.approx(run(0.001)["final_position"][0], abs=0.25)
 
 

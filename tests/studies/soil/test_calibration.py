@@ -16,7 +16,7 @@ from grouser.support.errors import GrouserError, InputError
 from grouser.world.soil import SoftConstants, load_soil
 
 NOMINAL = load_soil("lunar-nominal")
-STUDY = Path(__file__).parents[3] / "docs" / "measured-wheels.toml"
+STUDY = Path(__file__).parents[3] / "docs" / "validation" / "measured-wheels.toml"
 
 
 @pytest.fixture
