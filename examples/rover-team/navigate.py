@@ -1,5 +1,6 @@
 """The team's own code: it steers to each point of the mission, by the gyro and the wheels' encoders."""
 
+import contextlib
 import math
 
 import grouser
@@ -32,5 +33,5 @@ def drive(rover: grouser.Rover) -> None:
 
 
 if __name__ == "__main__":  # as a process of its own, under grouser serve
-    with grouser.connect() as served:
+    with grouser.connect() as served, contextlib.suppress(grouser.RunEnded):
         drive(served)

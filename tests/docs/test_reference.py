@@ -84,7 +84,7 @@ def test_the_manual_and_the_examples_use_public_names_alone():
     ("figure", "condition"),
     [
         ("39 of 40 goals", "craters up to 30 m"),
-        ("20 of 20 missions", "chosen to be level"),
+        ("19 of 20 missions", "chosen to be level"),
         ("2 to 4 %", "in straight driving"),
     ],
 )

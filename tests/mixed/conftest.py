@@ -112,7 +112,7 @@ def act_at_random():
                 positions = [min(max(angle, low), high) for angle, (low, high) in zip(positions, limits, strict=True)]
                 rover.arm.follow([1.5], [positions], wait=False)
             case 7 if rover.arms:
-                draw.choice([rover.arm.grip, rover.arm.release])(wait=False)
+                rover.devices["gripper"].set(grip=draw.choice([1, 0]))
             case _:
                 rover.drive(draw.uniform(-0.3, 0.6), draw.uniform(-0.3, 0.3))
 

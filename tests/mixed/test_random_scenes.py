@@ -11,6 +11,7 @@ import grouser
 
 ROUNDS, SAMPLES, PERIOD = 5, 4, 0.2  # rounds of commands, samples of the energy in each, and seconds between those
 SPRING_TRAVEL = 0.002  # m: the soil's and the contacts' springs can lift the whole scene by about this much
+REBOUND = 0.2  # of its sinkage, by which soil springs back under the `soft` contact; the others are elastic
 
 
 @functools.lru_cache(8)
@@ -47,6 +48,15 @@ def weight(simulation):
     objects = simulation.entities.keys() - simulation.rovers.keys()
     masses = [simulation.scene.objects.known(name, "entities")[1].mass for name in objects]
     return simulation.rover.gravity * sum(masses + [rover.description.mass for rover in simulation.rovers.values()])
+
+
+def stored_in_soil(simulation):
+    """The elastic energy of the soil under the wheels, which matters in deep sand."""
+    return sum(
+        wheel.load * wheel.sinkage / 2 * (REBOUND if rover.engine.rover.contact == "soft" else 1)
+        for rover in simulation.scene.rovers.values()
+        for wheel in rover.truth.wheels.values()
+    )
 
 
 def observed(simulation):
@@ -95,10 +105,11 @@ def check(seed, random_scene, act_at_random, folder):
             offset = balance[-1] - energy_less_motors(simulation)
             for _ in range(SAMPLES):
                 simulation.rover.sleep(PERIOD)
+                stored.append(stored_in_soil(simulation))
                 balance.append(energy_less_motors(simulation) + offset)
         return np.array(balance)
 
-    simulation = random_scene(seed)
+    simulation, stored = random_scene(seed), []
     if "load" in simulation.entities and not simulation.scene.first.power:
         pick_up_the_load(simulation)
     saved = seed % (ROUNDS - 1) + 1
@@ -111,7 +122,7 @@ def check(seed, random_scene, act_at_random, folder):
     assert simulation.outcome != "diverged"
 
     lowest = 0 if "ball" in simulation.rovers else np.minimum.accumulate(balance)
-    assert (balance - lowest).max() < SPRING_TRAVEL * weight(simulation), "energy came from nowhere"
+    assert (balance - lowest).max() < SPRING_TRAVEL * weight(simulation) + max(stored), "energy came from nowhere"
     for rover in simulation.scene.rovers.values():
         if rover.power:
             check_battery(rover.power, [joint.motor for joint in rover.engine.rover.joints.values() if joint.motor])

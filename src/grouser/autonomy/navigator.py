@@ -368,7 +368,7 @@ class Navigator:
         return {"converged": float(rest.converged), "iterations": rest.iterations, "residual": rest.residual}
 
     def _drive(self, joints: JointReading) -> None:
-        state = self.state
+        state, self._perception.has_new_frames = self.state, False
         was_driving, progress = self.activity == "driving", self._driver.drive(state, joints)
         if was_driving and progress in ("backing", "hindered") and self._is_near(ARRIVAL_SHARE + 0.1):
             self._rover.stop()
@@ -380,6 +380,8 @@ class Navigator:
                 self._pause()
             case "hindered" if not (self._may_roll_on and self._roll_on(0.0)):
                 self._pause()
+            case "driving" if self._link.present and self._perception.has_new_frames:
+                pass  # An operator's commands wait for this cycle, so it does not both take pictures and plan.
             case "driving" if self._may_roll_on and state.track and state.track.move:
                 left = state.track.left(turning_pose(self._localiser.pose, self._limits))
                 if left < _OVERLAP and state.track.gear(state.track.move):

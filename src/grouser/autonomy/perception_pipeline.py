@@ -84,6 +84,8 @@ class Perception:
         #: Each is shown the left picture of every stereo view.
         self.listeners: list[Callable[[Array], None]] = []
         self.state = PerceptionState()
+        #: Set whenever a stereo pair is read, and cleared by whoever wants to know.
+        self.has_new_frames = False
 
     def begin_survey(self, azimuth: float, world: WorldModel) -> None:
         """Plan the looks of a stop, toward an azimuth from the heading."""
@@ -326,6 +328,7 @@ class Perception:
 
     def _read(self, rig: StereoRig, joints: JointReading) -> tuple[Frame, Frame] | None:
         frames = self._cameras.read_pair(rig)
+        self.has_new_frames |= bool(frames)
         for name in rig.names:
             camera = self._rover.cameras[name]
             if frames or not camera.ready():

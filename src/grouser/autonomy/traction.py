@@ -5,6 +5,7 @@ ground, and a factor on the slope that it can climb. Both are medians of recent 
 sand does not change them.
 """
 
+import statistics
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -31,14 +32,14 @@ class Traction:
     @property
     def share(self) -> float:
         prior = 1 - _LOST_GRIP * max(self._level_slip - _USUAL_LEVEL_SLIP, 0.0)
-        return float(np.clip(np.median(self.samples + [prior] * _PRIOR), *_RANGE))
+        return min(max(statistics.median(self.samples + [prior] * _PRIOR), _RANGE[0]), _RANGE[1])
 
     def expected_slip(self, limits: Limits) -> float:
         return self._level_slip + (1 - self._level_slip) * float(limits.slip(self.climb / self.share))
 
     @property
     def _level_slip(self) -> float:
-        return float(np.clip(np.median(self.level_slips + [0.0] * _LEVEL_PRIOR), 0.0, _MOST_LEVEL_SLIP))
+        return min(max(statistics.median(self.level_slips + [0.0] * _LEVEL_PRIOR), 0.0), _MOST_LEVEL_SLIP)
 
     def follow(self, climb: float, weight: float) -> None:
         """`climb` is the equivalent one of planning/slopes.py, and `weight` its share of the recent way."""

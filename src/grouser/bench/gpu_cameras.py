@@ -36,7 +36,7 @@ def measure_gpu(scenario: str, changes: Mapping[str, Any], quick: bool) -> Itera
     aim = None if device.is_software else 10.0  # a software adapter's speed says nothing of a GPU's
     simulation = Simulation(load_scenario(scenario, {**changes, "render.backend": "gpu"}))
     _read_rig(simulation, 2)
-    (stages := simulation.cameras.renderer.stopwatch.seconds).clear()
+    stages = simulation.cameras.renderer.stopwatch.run()
     factor, share = _read_rig(simulation, triggers)
     yield Measurement("GPU: LRU with physics and four streams", factor, "x real time", at_least=aim, note=device.name)
     yield Measurement("GPU: the processor's share of a 1292 x 964 frame", share, "ms", at_most=3.0)

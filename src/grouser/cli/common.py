@@ -96,6 +96,9 @@ def print_table(rows: list[list[str]], header: list[str] | None = None, to_stder
     for column in table.columns:
         column.overflow = "fold"
     console = Console(stderr=to_stderr, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 400
-    console.print(table)
+    if console.is_terminal:
+        return console.print(table)
+    console.width = 400
+    with console.capture() as captured:  # a long cell would pad every line of a log with spaces
+        console.print(table)
+    console.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())

@@ -114,6 +114,8 @@ def sky(
     almanac = Almanac(ground, sun, point, times, step, loaded.world.time)
     for note in [*ground.notes, *almanac.notes]:
         print_note(note)
+    if loaded.radio.mask_deg:
+        print_note(f"radio.mask_deg is not used here. A link needs the Earth {loaded.radio.mask_deg:g}° higher")
     name, files = printable(Path(loaded.name).name), dict[Path, str | bytes]()
     if csv:
         files[csv] = almanac.csv()

@@ -88,6 +88,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
     outcomes = outcomes_text(summary["outcomes"])
     rows = [["Runs", outcomes], ["Success", f"{rate_text(summary['success'])}: {summary['criterion']}"]]
     rows += [["Swapped parts", parts_text(summary)]] * ("parts" in summary)
+    rows += [["Means over all runs", "± gives their 95 % confidence intervals"]] * bool(summary["figures"])
     print_table(rows + [[key, mean_text(figure)] for key, figure in summary["figures"].items()])
     if (rovers := rover_rates(summary)).rows:
         print()

@@ -16,6 +16,7 @@ OUTCOMES = (None, "stuck", "tipped", "out_of_bounds", "diverged")
 _TIPPED_COS = math.cos(math.radians(70))
 _COLLISION_GAP = 1.0  # s: contacts closer in time than this are one collision
 
+_SLIDING = 0.02  # m/s; a braked wheel that moves more slowly is only rocking, and does not count toward the mean slip
 METRICS = record_type(
     steps="i8",
     time="f8",
@@ -66,7 +67,7 @@ def count_step(
         if wheel.load > 0.0:
             metrics.sinkage_sum += wheel.sinkage
             metrics.sinkage_count += 1
-            if max(abs(asked), abs(wheel.speed)) > 10 * STILL_SPEED:
+            if abs(asked) > 10 * STILL_SPEED or abs(wheel.speed) > _SLIDING:
                 metrics.slip_sum += wheel.slip
                 metrics.slip_count += 1
 

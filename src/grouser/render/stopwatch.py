@@ -1,4 +1,4 @@
-"""Adds up the CPU time of each stage of making a frame."""
+"""Adds up the CPU time of each stage of making a frame, for the benchmarks."""
 
 import threading
 import time
@@ -7,22 +7,28 @@ from collections.abc import Callable
 
 
 class Stopwatch:
+    """It stands still until `run` is called, since reading a thread's clock takes a system call."""
+
     def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
+        self._clock: Callable[[], float] = float
+        self._seconds: dict[str, float] = defaultdict(float)
         self._lock = threading.Lock()
 
-    def add(self, stage: str, seconds: float) -> None:
-        with self._lock:
-            self.seconds[stage] += seconds
+    def run(self) -> dict[str, float]:
+        """Start timing. Returns the seconds of each stage, which go on growing."""
+        self._clock = time.thread_time
+        return self._seconds
 
     def start(self) -> Callable[[str], None]:
         """Returns a function that adds this thread's time since its last call, or since now, to a stage."""
-        last = time.thread_time()
+        last = self._clock()
 
         def lap(stage: str) -> None:
             nonlocal last
-            began, last = last, time.thread_time()
-            self.add(stage, last - began)
+            began, last = last, self._clock()
+            if last:
+                with self._lock:
+                    self._seconds[stage] += last - began
 
         return lap
 
@@ -37,7 +43,7 @@ class _Stage:
         self._stopwatch, self._name = stopwatch, name
 
     def __enter__(self) -> None:
-        self._began = time.thread_time()
+        self._lap = self._stopwatch.start()
 
     def __exit__(self, *_: object) -> None:
-        self._stopwatch.add(self._name, time.thread_time() - self._began)
+        self._lap(self._name)

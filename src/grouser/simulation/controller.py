@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import inspect
 from collections.abc import Callable, Sequence
+from types import ModuleType
 
 from greenlet import getcurrent, greenlet
 
@@ -16,10 +17,13 @@ from grouser.support.user_code import import_source
 Controller = Callable[[Rover], object]
 
 
-def load_controller(name: str, key: str = "drive.controller") -> Controller:
-    """`name` is FILE.py:FUNCTION or MODULE:FUNCTION. The file is run, as an import would run it."""
+def load_controller(name: str, key: str, modules: dict[str, ModuleType]) -> Controller:
+    """`name` is FILE.py:FUNCTION or MODULE:FUNCTION. The file is run, as an import would run it.
+
+    `modules` collects the files of one run, so that controllers from the same file share its globals.
+    """
     source, _, function = name.rpartition(":")
-    module = import_source(source, key)
+    module = modules[source] = modules.get(source) or import_source(source, key)
     controller = getattr(module, function, None)
     if not callable(controller):
         functions = [title for title, value in vars(module).items() if inspect.isfunction(value)]

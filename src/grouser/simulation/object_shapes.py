@@ -49,7 +49,9 @@ class ObjectShapes:
             return solid
         plates = upright_plates(settings.marker, low, high)
         if not plates:
-            raise InputError(f"{key}.marker.size: {settings.marker.size:g} m fits on no upright face; make it smaller")
+            length, width, height = (high - low).tolist()
+            fix = f"make it {min(max(length, width), height):.3g} m or less"
+            raise InputError(f"{key}.marker.size: {settings.marker.size:g} m fits on no upright face; {fix}")
         if len(plates) < 4:
             self.notes.append(f"The marker of {name} is on two of its faces, since the others are too narrow.")
         if settings.marker.top:

@@ -39,7 +39,7 @@ class Located(Settings):
     longitude_deg: Longitude | None = None
     """Longitude, negative in the west."""
     object: str | None = None
-    """The name of an object. The place is its origin, and moves with it."""
+    """The name of an object or a rover. The place is its origin, and moves with it."""
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:

@@ -5,7 +5,7 @@ import functools
 import time
 from collections.abc import Callable
 from pathlib import Path
-from types import TracebackType
+from types import ModuleType, TracebackType
 from typing import Any, Self
 
 from grouser import __version__
@@ -154,14 +154,13 @@ def _running_time() -> float:
 
 def drive_to_the_end(run: Run) -> dict[str, Any]:
     """Let the scenario's own drivers drive. A parked rover does not keep the run going, unless all are parked."""
-    scene, jobs = run.scene, []
+    scene, jobs, modules = run.scene, [], dict[str, ModuleType]()
     failed: list[str] = []  # the keys of the controllers that raised
     for rover in scene.rovers.values():
         drive, key, rover.gave_up = rover.member.drive, rover.member.drive_key, ""
         if drive.controller and drive.mode == "external":
-            jobs.append(
-                functools.partial(_control, run, rover, load_controller(drive.controller, f"{key}.controller"), failed)
-            )
+            controller = load_controller(drive.controller, f"{key}.controller", modules)
+            jobs.append(functools.partial(_control, run, rover, controller, failed))
         if drive.mode == "autonomous" and not (drive.destination or rover.task or rover.ground_station.in_use):
             raise InputError(f"{scene.scenario.name}: {key}.goal: is missing; add one, such as goal = [40, 35]")
         rover.swaps.load()

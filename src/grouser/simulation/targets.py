@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
 
 
 class Target(NamedTuple):
-    """A fixed point or polygon, or else the object of that name, wherever it is at the time."""
+    """A fixed point or polygon, or else the object or rover of that name, wherever it is at the time."""
 
     label: str
     corners: tuple[complex, ...] = ()
@@ -41,7 +41,8 @@ class Places:
                 raise InputError(f"{key}.polygon: its edges cross each other; list the corners in order round it")
             return Target("the polygon", tuple(corners))
         if table.object is not None:
-            return self.find_object(table.object, f"{key}.object")
+            names = [*self._objects.named, *self._view(None).rovers]
+            return Target(match_name(table.object, names, "object", f"{key}.object"))
         place = table.position or GeodeticPoint(**table.model_dump(include={"latitude_deg", "longitude_deg"}))
         point = self._locate(place, key)
         label = (
@@ -65,7 +66,8 @@ class Places:
         if target.corners:
             return target.corners[0]
         view = self._view(time)
-        return complex(*view.pose(target.label)[:2, 3]) if target.label in view.objects else complex(np.inf)
+        is_there = target.label in view.objects or target.label in view.rovers
+        return complex(*view.pose(target.label)[:2, 3]) if is_there else complex(np.inf)
 
     def distances(self, target: Target, stretch: Stretch) -> Floats:
         """The least distance within each step. It is negative inside a polygon."""

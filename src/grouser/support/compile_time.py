@@ -57,7 +57,10 @@ class CompileProgress(event.Listener):
             return
         if self._began is None:
             self._began = self._reported = time.perf_counter()
-            print("Compiling Grouser's kernels for this machine, once. It takes up to a minute.", file=sys.stderr)
+            print(
+                "Compiling the kernels for this kind of job, once. It takes a minute or so.",
+                file=sys.stderr,
+            )
             for callback in self.on_first:
                 callback()
         self._count += 1

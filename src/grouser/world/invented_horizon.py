@@ -52,7 +52,7 @@ def invention_note(skyline: Skyline, when: str) -> str:
     """`when` is empty, or begins with a space."""
     ground = skyline.ground
     if ground.horizon:
-        why, fix = f"ground beyond the horizon map, {ground.horizon.name},", "a wider one would settle it"
+        why, fix = f"ground beyond the horizon map, {ground.horizon.name},", "a map can reach up to 200 km"
     elif ground.elevation:
         why, fix = "ground beyond the file's edge", "a wider map as terrain.horizon gives the real one"
     else:

@@ -122,7 +122,7 @@ def test_a_device_is_where_its_link_and_its_pose_put_it(imported):
     imu, (link, position) = device(rover), rover.device_mounts["unit"]
     assert (link, *position) == ("body", pytest.approx(0.2), pytest.approx(0.1), pytest.approx(0.25))
     assert (abs(imu.roll_deg), imu.pitch_deg, imu.yaw_deg) == pytest.approx((180, 20, 30))
-    assert "unit (post, by 0.1 m and" in noted(rover, "off their sensor's own")
+    assert "unit (post, by 0.1 m and" in noted(rover, "not exactly at the ROS frame")
 
 
 def test_an_imus_noise_of_one_sample_becomes_a_density(imported):

@@ -17,9 +17,9 @@ def cost_to_go(costs: Array, cell: float, ends: Floats, slopes: Slopes = NO_SLOP
     in each cell: infinite in all but the goal's.
     """
     steps, to_go = (np.pad(layer, 1, constant_values=np.inf) for layer in (cell * costs.astype(float), ends))
-    _march(
-        steps.ravel(), steps.shape[1], to_go.ravel(), np.isinf(steps).ravel(), Heap.empty(5 * costs.size), slopes, cell
-    )
+    along_axes, done = np.empty((4, *slopes.east.shape)), np.isinf(steps).ravel()
+    _price_axes(slopes, along_axes)
+    _march(steps.ravel(), steps.shape[1], to_go.ravel(), done, Heap.empty(5 * costs.size), slopes, along_axes, cell)
     return np.ascontiguousarray(to_go[1:-1, 1:-1])
 
 
@@ -36,7 +36,7 @@ def _offer(a: float, b: float, step: float) -> float:
     return (a + b + math.sqrt(2 * step**2 - (a - b) ** 2)) / 2 if abs(a - b) < step else min(a, b) + step
 
 
-@kernel
+@kernel(forceinline=True)
 def _climbing(slopes: Slopes, row: int, column: int, east: float, north: float) -> float:
     """What a cell's slope adds to a metre in a direction, which need not be a unit vector."""
     x, y, length = slopes.east[row, column], slopes.north[row, column], math.sqrt(east**2 + north**2)
@@ -45,14 +45,25 @@ def _climbing(slopes: Slopes, row: int, column: int, east: float, north: float) 
 
 
 @kernel
-def _sloping_offer(to_go: Floats, cell: int, columns: int, step: float, slopes: Slopes, size: float) -> float:
+def _price_axes(slopes: Slopes, along_axes: Floats) -> None:
+    """Fill [west, east, south and north; row; column] with `_climbing`. Whole rows at a time, it vectorises."""
+    for axis, (east, north) in enumerate(((-1.0, 0.0), (1.0, 0.0), (0.0, -1.0), (0.0, 1.0))):
+        for row in range(along_axes.shape[1]):
+            for column in range(along_axes.shape[2]):
+                along_axes[axis, row, column] = _climbing(slopes, row, column, east, north)
+
+
+@kernel(forceinline=True)
+def _sloping_offer(
+    to_go: Floats, cell: int, columns: int, step: float, slopes: Slopes, along_axes: Floats, size: float
+) -> float:
     """The best of three ways out of a cell: along each axis, and between the two."""
     row, column = cell // columns - 1, cell % columns - 1
     east = 1.0 if to_go[cell + 1] < to_go[cell - 1] else -1.0
     north = 1.0 if to_go[cell + columns] < to_go[cell - columns] else -1.0
     a, b = to_go[cell + int(east)], to_go[cell + int(north) * columns]
-    over = step + size * _climbing(slopes, row, column, east, 0.0) if a < np.inf else np.inf
-    up = step + size * _climbing(slopes, row, column, 0.0, north) if b < np.inf else np.inf
+    over = step + size * along_axes[int(east > 0), row, column] if a < np.inf else np.inf
+    up = step + size * along_axes[2 + int(north > 0), row, column] if b < np.inf else np.inf
     best = min(a + over, b + up)
     guess = _offer(a, b, min(over, up))
     if guess > max(a, b):
@@ -63,7 +74,9 @@ def _sloping_offer(to_go: Floats, cell: int, columns: int, step: float, slopes: 
 
 
 @kernel
-def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap, slopes: Slopes, size: float) -> None:
+def _march(
+    steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap, slopes: Slopes, along_axes: Floats, size: float
+) -> None:
     for cell in range(len(to_go)):
         if to_go[cell] < np.inf:
             push(heap, to_go[cell], cell)
@@ -75,7 +88,7 @@ def _march(steps: Floats, columns: int, to_go: Floats, done: Array, heap: Heap, 
         for other in (cell - 1, cell + 1, cell - columns, cell + columns):
             if not done[other]:
                 if slopes.east.size:
-                    offer = _sloping_offer(to_go, other, columns, steps[other], slopes, size)
+                    offer = _sloping_offer(to_go, other, columns, steps[other], slopes, along_axes, size)
                 else:
                     a, b = min(to_go[other - 1], to_go[other + 1]), min(to_go[other - columns], to_go[other + columns])
                     offer = _offer(a, b, steps[other])

@@ -63,24 +63,24 @@ def extrapolated(vectors: Array, known: Array, limits: Limits) -> Array:
     return np.where(known, vectors, guess * (most / np.maximum(np.hypot(*guess), most))).astype(np.float32)
 
 
-@kernel
+@kernel(forceinline=True)
 def severity(rule: SlopeRule, pitch: float, roll: float) -> float:
     """1 at the rover's limit. The pitch is positive uphill."""
     return math.sqrt((pitch / (rule.climb if pitch > 0 else rule.descent)) ** 2 + (roll / rule.across) ** 2)
 
 
-@kernel
+@kernel(forceinline=True)
 def equivalent_climb(pitch: float, roll: float) -> float:
     """The straight climb that takes as much traction."""
     return math.sqrt(max(pitch, 0.0) ** 2 + (_SIDEWAYS * roll) ** 2)
 
 
-@kernel
+@kernel(forceinline=True)
 def _ramp(value: float, start: float, end: float) -> float:
     return min(max((value - start) / (end - start), 0.0), 1.0)
 
 
-@kernel
+@kernel(forceinline=True)
 def slope_cost(rule: SlopeRule, pitch: float, roll: float, careful: bool, soft: bool) -> float:
     """What a metre costs besides its length. The weights are assumed."""
     share, tilt = severity(rule, pitch, roll), math.sqrt(pitch**2 + roll**2) / min(rule.climb, rule.grip)

@@ -27,8 +27,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
     triggers = 15 if quick else 225
     simulation = Simulation(load_scenario(SCENARIO, CHANGES))
     read_triggers(simulation, 2)  # compiles, and makes the first tiles
-    stages = simulation.cameras.renderer.stopwatch.seconds
-    stages.clear()
+    stages = simulation.cameras.renderer.stopwatch.run()
     factor, frame = read_triggers(simulation, triggers)
     yield Measurement("LRU with physics and four streams", factor, "x real time", at_least=1.0)
     yield Measurement("CPU a 1292 x 964 frame, all included", frame, "ms")

@@ -7,7 +7,7 @@ import numpy as np
 from grouser.rovers.added_frames import with_frame
 from grouser.rovers.arms.settings import CarrierDesign
 from grouser.rovers.description import Tray
-from grouser.rovers.draft import Draft, Mount, loaded
+from grouser.rovers.draft import Draft, Mount, loaded, with_note
 from grouser.rovers.solids import box, outline, rigid, vec3
 from grouser.rovers.visuals import METAL
 from grouser.support.errors import InputError
@@ -31,5 +31,8 @@ def with_carrier(draft: Draft, design: CarrierDesign) -> Draft:
         shapes += [box(center + offset, size, METAL, collides=True) for offset, size in (ends, sides)]
     draft = loaded(draft, chassis.name, shapes, design.mass or 0.0)
     draft = with_frame(draft, "carrier", chassis.name, chassis.name, rigid(np.eye(3), center), shapes)
+    if not design.position:
+        where = f"[0, 0, {top + _WALL:.3g}]"
+        draft = with_note(draft, "The carrier is put above the chassis's highest point (key: carrier.position)", where)
     rover = replace(draft.rover, carrier=Tray(vec3(center), design.size, rim, design.hold or 0.0))
     return replace(draft, rover=rover, mounts={"carrier": Mount(chassis.name, vec3(center))} | draft.mounts)

@@ -99,7 +99,7 @@ class CarrierDesign(Settings):
     """A level tray with a rim, fixed to the chassis."""
 
     position: tuple[Offset, Offset, Offset] | None = None
-    """Position of the floor's centre in m. Default: on top of the chassis."""
+    """Position of the floor's centre in m. Default: above the chassis's highest point."""
     size: tuple[Side, Side] | None = None
     """`[length, width]` inside the rim in m. Required."""
     rim: Annotated[float, Field(ge=0.005, le=2)] | None = None

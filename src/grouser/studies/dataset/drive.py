@@ -21,7 +21,7 @@ from grouser.support.errors import InputError
 from grouser.support.mujoco_library import mujoco
 
 _LOOK_PERIOD = 1.0  # s, well within the time for which the motion is kept
-_STILL = 0.01  # m
+_STILL, _STANDING = 0.01, 0.05  # m
 
 
 def chosen_rover(scene: Scene, options: Options) -> RoverEntity:
@@ -155,6 +155,11 @@ class _Drive(Run):
             notes.append(f"The drive goes on to {self.triggers[-1].time:g} s, past the scenario's duration")
         if len(self.triggers) > 1 and np.ptp(np.array([one.position for one in self.triggers]), axis=0).max() < _STILL:
             notes.append("The camera moves under 1 cm in all the frames; see --rate, --scatter and the rover's drive")
+        elif (
+            self._rover.pilot and len(self.triggers) > 1 and (driven := self._rover.engine.totals.distance) < _STANDING
+        ):
+            fix = "take more frames, or set drive.mode=waypoints"
+            notes.append(f"The rover drives only {driven:.2f} m, so the frames mostly show its mast turning; {fix}")
         if self._lost_frames:
             notes.append(f"{self._lost_frames:,} triggers found a camera off, and the times pass over them")
         if self._lost_samples:

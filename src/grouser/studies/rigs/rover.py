@@ -61,7 +61,9 @@ class RoverRig:
     @property
     def notes(self) -> list[str]:
         """Each kind of note that the trials so far have had, once."""
-        notes = []
+        terrain, notes = self.scenario.terrain, []
+        if terrain.soft_patches or any(one.kind == "soil" for one in terrain.place):
+            notes.append("The rig uses world.soil, and not the terrain's patches of soil; give such a soil as --soil")
         for (trial, note), *others in self._notes.values():
             always = len(others) + 1 == self._trials and all(other == note for _, other in others)
             more = f" and in {len(others)} more of the {self._trials} trials" if others else ""

@@ -32,7 +32,7 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
         loaded = load_scenario(bundle.relocate(table) if bundle else table)
         for member in loaded.fleet.values():
             if member.drive.controller and member.drive.mode == "external":
-                load_controller(member.drive.controller, f"{member.drive_key}.controller")
+                load_controller(member.drive.controller, f"{member.drive_key}.controller", {})
         simulation = Simulation(loaded)
         for rover in simulation.scene.rovers.values():
             rover.swaps.load()

@@ -54,8 +54,8 @@ class Timeline {
   }
 
   #drawLane(context, lane, top, height) {
-    for (const { time, until = time, undone } of this.moments.filter((one) => one.lane === lane)) {
-      context.fillStyle = color(undone ? "ghost" : LANES[lane]);
+    for (const { time, until = time, undone, kind } of this.moments.filter((one) => one.lane === lane)) {
+      context.fillStyle = color(undone ? "ghost" : kind === "finding" ? "text" : LANES[lane]); // it lies on its fault
       context.fillRect(this.x(time) - 1, top, Math.max(this.x(until) - this.x(time), 3), height);
     }
   }

@@ -53,7 +53,7 @@ class Sensor(TagReader):
         angle = math.degrees(math.acos(np.clip((np.trace(R_MF.T @ R_MD) - 1) / 2, -1, 1))) * is_directed
         offsets = [f"{math.dist(p_MF, p_MD):.3g} m"] * (math.dist(p_MF, p_MD) > _SAME_PLACE)
         if offsets := offsets + [f"{angle:.3g}°"] * (angle > _SAME_WAY):
-            text = "As in Gazebo, messages name a frame that is off their sensor's own (key: frame)"
+            text = "A sensor is not exactly at the ROS frame that its messages name, as in Gazebo (key: frame)"
             self.note(text, f"{frame}, by {' and '.join(offsets)}")
 
     def add_device(self, kind: str, topic: str, frame: str, **keys: Any) -> None:
