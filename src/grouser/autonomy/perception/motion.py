@@ -31,6 +31,7 @@ _LEAST_SHIFT, _LEAST_SPEED = 0.45, 0.05  # px and m/s, below which a thing stand
 #: A velocity must leave at most this share of the error of standing still: for a shift of one pixel, and of three.
 #: Wheels that turn and shadows that stay behind keep the error of a near thing high.
 _CLEAR_GAINS = (0.7, 0.88)
+_LEAST_ACROSS = 0.15  # of the shift; with less of it across the edges, the best fit is only a slide along them
 _RELIT, _MOST_RELIT = 0.15, 0.25  # a change in the ground's brightness, and the share of a view that may have it
 _WORST_ERROR = 30.0  # grey levels, at which one pixel's error is capped
 
@@ -133,7 +134,15 @@ def velocities(
     pyramids = [_pyramid(image) for image in (view.left, later)]
     if _is_relit(view, X_WC, pyramids, projection):
         return [None] * len(clusters)
-    return [_velocity(one, pyramids[0], pyramids[1], projection, X_WL[:2, 3], period) for one in clusters]
+    return [
+        _velocity(one, _depth_errors(view, X_WC, one), pyramids, projection, X_WL[:2, 3], period) for one in clusters
+    ]
+
+
+def _depth_errors(view: StereoView, X_WC: Floats, cluster: Cluster) -> Floats:
+    """How far along its ray [point, xyz] a mismatch can have put each point."""
+    disparities = view.disparity[cluster.pixels[:, 1], cluster.pixels[:, 0]]
+    return (cluster.points - X_WC[:3, 3]) * (_WORST_DISPARITY / disparities)[:, None]
 
 
 def _is_relit(view: StereoView, X_WC: Floats, pyramids: list[list[Array]], projection: Floats) -> bool:
@@ -176,9 +185,9 @@ def _read(pyramid: list[Array], level: int, pixels: Array) -> Array:
 
 
 def _velocity(
-    cluster: Cluster, first: list[Array], later: list[Array], projection: Floats, eye: Floats, period: float
+    cluster: Cluster, depth_errors: Floats, pyramids: list[list[Array]], projection: Floats, eye: Floats, period: float
 ) -> Floats | None:
-    still = _project(projection, cluster.points)
+    (first, later), still = pyramids, _project(projection, cluster.points)
     inside = np.flatnonzero(np.all((still > 2) & (still < np.subtract(later[0].shape[::-1], 3)), axis=1))
     if len(inside) < _LEAST_POINTS // 2:
         return None
@@ -192,11 +201,15 @@ def _velocity(
     def shifted(trials: Floats) -> Floats:
         return _project(projection, points + period * np.pad(trials, ((0, 0), (0, 1)))[:, None])
 
-    def errors(trials: Floats, level: int) -> Array:
-        change = _read(later, level, shifted(trials)) - _read(first, level, pixels[None])
+    def errors(projected: Floats, level: int) -> Array:
+        before = _read(first, level, pixels[None])
+        change, veil = _read(later, level, projected) - before, _RELIT * before.mean()
+        change -= np.clip(change.mean(axis=1, keepdims=True), -veil, veil)  # the Sun's glare changes as the rover turns
         return np.minimum(np.abs(change), _WORST_ERROR).mean(axis=1)
 
-    standing = float(errors(np.zeros((1, 2)), 0)[0])
+    # While the camera moves, the parallax of a wrong depth looks like motion. So a thing may stand at any likely depth.
+    depths = points + np.linspace(-1, 1, 9)[:, None, None] * depth_errors[inside[best]]
+    standing = float(errors(_project(projection, depths), 0).min())
     if standing < 0.4 * _LEAST_SHIFT * contrast[best].mean():
         return np.zeros(2)
     away = points[:, :2].mean(axis=0) - eye
@@ -207,11 +220,12 @@ def _velocity(
         pitch = float(np.abs(shifted(steps[1] * axes[1:]) - still).sum(axis=2).mean())  # px between two trials
         offsets = np.stack(np.meshgrid(*map(np.linspace, -spans, spans, counts)), axis=-1).reshape(-1, 2)
         trials = velocity + offsets @ axes
-        found = errors(trials, min(int(math.log2(max(pitch, 1))), len(later) - 1))
+        found = errors(shifted(trials), min(int(math.log2(max(pitch, 1))), len(later) - 1))
         velocity, spans = trials[found.argmin()], steps * (1.5, 1.0)
     shifts = shifted(velocity[None])[0] - still
     shift = float(np.linalg.norm(shifts, axis=1).mean())
     # A long slide along a straight edge looks like the slightest shake across it, so only the part across counts.
     across = np.abs((shifts * gradients[best]).sum(axis=1)).sum() / max(contrast[best].sum(), 1e-6)
     clear = found.min() < np.interp(shift, (1, 3), _CLEAR_GAINS) * standing
-    return velocity if clear and across > _LEAST_SHIFT and np.hypot(*velocity) > _LEAST_SPEED else np.zeros(2)
+    clear &= across > max(_LEAST_SHIFT, _LEAST_ACROSS * shift)
+    return velocity if clear and np.hypot(*velocity) > _LEAST_SPEED else np.zeros(2)
