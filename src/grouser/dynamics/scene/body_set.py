@@ -137,7 +137,9 @@ class BodySet:
         ):
             self.objects.set_pose(index, pose)
             self.set_mobility(index, mobility)
-        self.states[:], self.soils[:] = saved["states"], saved.get("soils", self.soils)
+        self.states[:] = saved["states"]
+        if "soils" in saved and saved["soils"].dtype == self.soils.dtype:  # older states have none, or other fields
+            self.soils[:] = saved["soils"]
         self.beds.restore(saved)
         if "beds" not in saved:  # of a version in which bodies felt no moved soil
             self.wake(np.ones(len(self.states), bool))
