@@ -1,15 +1,18 @@
-# Needs Python 3.11 or later, and npm for `test` and `lint`. Everything goes into .venv, at the versions in constraints.txt,
-# and into node_modules.
+# Needs Python 3.11 or later, and npm to lint and test the console. Everything goes into .venv, at the versions in
+# constraints.txt, and into node_modules.
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-long test-soak lint docs reference constraints
+.PHONY: demo test test-graphics test-long test-soak lint docs reference constraints
 
 demo: .venv/.installed
 	$(BIN)/grouser run moon-traverse
 
-test: .venv/.installed-dev node_modules/.installed
+test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-graphics: .venv/.installed-dev node_modules/.installed
+	$(BIN)/pytest -m 'graphics and not long' -n auto --maxprocesses 4
 
 test-long: .venv/.installed-dev node_modules/.installed
 	$(BIN)/pytest -m long -n auto --maxprocesses 4

@@ -14,6 +14,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need a browser or a graphics adapter."""
+    for item in items:
+        backend = item.callspec.params.get("backend") if hasattr(item, "callspec") else None
+        if backend == "gpu" or {"gpu", "browser", "playwright"} & set(item.fixturenames):
+            item.add_marker("graphics")
+
+
 @pytest.fixture(scope="session")
 def field_data():
     """The folder of real terrains, rovers and measurements, which the project may not redistribute."""

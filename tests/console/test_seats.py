@@ -108,7 +108,7 @@ def test_two_rovers_have_an_operator_each_or_one_for_both(console, operate, visi
     first.get_by_role("navigation", name="Rovers").get_by_text("rover").click()
     first.get_by_text("rocker-bogie · Moon").wait_for(state="attached")
     first.get_by_role("button", name="Stop all").click()
-    until(lambda: scout.mode == "manual" and guidance.events)
+    until(lambda: scout.mode == "manual" and guidance.events and "Stop" in scout.events[-1]["text"])
     assert [one.events[-1]["text"] for one in (guidance, scout)] == ["rover: Stop", "scout: Stop"]
     visit(f"{url}&rover=scuot").get_by_text("did you mean 'scout'").wait_for()
 

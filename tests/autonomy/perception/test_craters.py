@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 import pytest
-from grouser.studies.perception.shapes import Shape
 
+from benchmarks.support.shapes import Shape
 from grouser.autonomy.perception.crater_shape import surface_of
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.far_points import refined
