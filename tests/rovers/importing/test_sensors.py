@@ -377,6 +377,13 @@ def test_controllers_come_from_the_models_file_or_the_users(imported, tmp_path):
         assert noted(rover, "GripperActionController") and noted(rover, "no motor").endswith("post")
 
 
+def test_a_timeout_in_quotes_is_named(imported, tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        CONTROLLERS.replace("timeout: 2", 'timeout: "2"').replace("r:\n  base", "/**:\n  base")
+    )
+    assert noted(imported(model(), controllers=str(tmp_path / "own.yaml")), "not numbers").endswith("'2'")
+
+
 @pytest.mark.parametrize("text", ["a: [", "- 1", "a: &a {b: *a, c: *a, d: *a}", "!!python/name:os.system"])
 def test_a_faulty_file_of_controllers_is_named(imported, tmp_path, text):
     (tmp_path / "own.yaml").write_text(text)

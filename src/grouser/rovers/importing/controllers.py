@@ -1,5 +1,6 @@
 """The topics of a model's ros2_control controllers, from the YAML files that its Gazebo plug-in names."""
 
+import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -121,6 +122,8 @@ def _add(raw: RawModel, kind: str, parameters: Mapping[str, Any], topic: Callabl
 def _add_drive(raw: RawModel, package: str, parameters: Mapping[str, Any], topic: Callable[[str], str]) -> None:
     command = "~/reference" if package.endswith(_STEERING[:2]) else "~/cmd_vel"
     timeout = parameters.get("cmd_vel_timeout", parameters.get("reference_timeout"))
+    if not isinstance(timeout, int | float | None):
+        raw.notes.add(f"Timeouts of controllers that are not numbers are {COMMAND_TIMEOUT:g} s", reprlib.repr(timeout))
     if package == "tricycle_controller" and isinstance(timeout, int):
         timeout /= 1000
     timeout = float(timeout) if isinstance(timeout, int | float) and timeout > 0 else COMMAND_TIMEOUT
