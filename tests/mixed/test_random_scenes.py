@@ -137,8 +137,9 @@ def check(seed, random_scene, act_at_random, folder):
     assert observed(other) == end, "a replay has parted from the original"
 
 
-#: These seeds cover a changed soil under objects, the edge of loose sand, and a first grip after a restore.
-@pytest.mark.parametrize("seed", [0, 2, 6, 35, 65, 78])
+#: These seeds cover a changed soil under objects, the edge of loose sand, a first grip after a restore, and a loose
+#: rock that is partly inside a wall.
+@pytest.mark.parametrize("seed", [0, 2, 6, 35, 65, 78, 1799])
 def test_a_few_random_scenes(seed, random_scene, act_at_random, tmp_path):
     check(seed, random_scene, act_at_random, tmp_path)
 

@@ -198,7 +198,7 @@ class SceneObjects:
 
     def loosen(self, rock: Record) -> None:
         """Turn a seeded rock into a body."""
-        if len(self._added) < MAX_ADDED:
+        if len(self._added) < MAX_ADDED and not self._placer.is_pinned(rock):
             self._added.append({"rock": {name: rock[name].tolist() for name in _ROCK_FIELDS}})
             solid, X_WB = self._rock(self._added[-1]["rock"])
             index = self._register(solid)

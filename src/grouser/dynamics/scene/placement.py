@@ -10,7 +10,7 @@ from grouser.dynamics.placement import attitude
 from grouser.dynamics.protocol import Dynamics
 from grouser.dynamics.scene.body_set import BodySet, as_matrix, as_pose
 from grouser.dynamics.scene.rigid_objects import RigidObject
-from grouser.support.arrays import Floats, Records
+from grouser.support.arrays import Floats, Record, Records
 from grouser.world.terrain.obstacles import FIXED, SPHERE, pose_pieces
 
 _DEEPEST_OVERLAP = 0.005  # m that two things may start inside each other
@@ -143,6 +143,12 @@ class Placer:
             if other_name != name and (found := self._overlap(own, other_name, other)):
                 return found
         return None
+
+    def is_pinned(self, rock: Record) -> bool:
+        """Whether a seeded rock lies partly inside a fixed object, which would throw it out if it broke loose."""
+        _, near = next(self._neighbours(-1, rock["position"], rock["reach"], False))
+        fixed = near._replace(records=near.records[near.records["mobility"] == FIXED])
+        return bool(self._overlap(near._replace(records=np.array([rock])), "a fixed object", fixed))
 
     def _overlap(self, own: Solids, name: str | None, other: Solids) -> str | None:
         gap, nearest, _ = self._narrowphase.gap(own, other, 0.0) if len(other.records) else (0.0, -1, None)
