@@ -2,7 +2,7 @@
 
 A look points the mast, waits for it to come to rest, and reads a frame. Stereo views give the elevation map and visual
 odometry, a panorama gives far craters, and a picture of the Sun gives the heading. Things that stand on the ground are
-pictured a second time, to measure their velocity.
+pictured a second time, from which `VelocityMeter` measures their velocity.
 """
 
 import math
@@ -20,12 +20,13 @@ from grouser.autonomy.mapping.deck import Deck
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.craters import find_craters
 from grouser.autonomy.perception.farfield import PosedImage, far_field, picture_of
-from grouser.autonomy.perception.motion import Cluster, find_clusters, shows, velocities, without
+from grouser.autonomy.perception.motion import Cluster, find_clusters, without
 from grouser.autonomy.perception.picture_quality import picture_fault, view_fault
 from grouser.autonomy.perception.stereo import StereoView
 from grouser.autonomy.perception.sun_finder import find_sun
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.autonomy.snapshots import crater_snapshot
+from grouser.autonomy.velocity_meter import Unmeasured, VelocityMeter
 from grouser.autonomy.world_model import CraterDetection, WorldModel
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import Rover
@@ -35,8 +36,6 @@ from grouser.support.serialization import OPTIONAL
 
 _VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
 _SUN_SPACING = 15.0  # m of the wheels' travel between two sightings of the Sun
-_INTERVAL, _STALE = 0.4, 1.5  # s between the two pictures that give velocities: as wanted, and at most
-_FAR = 7.0  # m beyond which a look to the side waits twice as long, since an approach hardly shows
 _FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
 _MAST_TIMEOUT = 15.0  # s
@@ -60,9 +59,8 @@ class PerceptionState:
     begun: bool = False
     sought_deck: bool = False
     azimuth: float = 0.0  # to which the mast was last sent
-    #: By camera, a view with its X_WC and the things in it, whose velocities a second picture has yet to give.
-    unmeasured: dict[str, tuple[StereoView, Floats, list[Cluster]]] = field(default_factory=dict)
-    measured: float = 0.0  # when that was last done
+    unmeasured: dict[str, Unmeasured] = field(default_factory=dict)  # by camera
+    measured: float = 0.0  # when velocities were last measured
     toward: Floats | None = field(default=None, metadata=OPTIONAL)  # where surveying looks are aimed, on the move
     side: int = field(default=1, metadata=OPTIONAL)  # of the last look aside on the move: 1 for the left
     sighted: float = field(default=0.0, metadata=OPTIONAL)  # the wheels' travel at the last look at the Sun
@@ -81,6 +79,7 @@ class Perception:
         self._rover, self._cameras, self._localiser = rover, cameras, slam
         self._limits, self._monitor, self._pictures = limits, monitor, pictures
         self._looks, self._is_overdue = LookPlanner(rover, cameras, slam, limits), False
+        self._meter = VelocityMeter(rover, cameras, slam, limits)
         #: Each is shown the left picture of every stereo view.
         self.listeners: list[Callable[[Array], None]] = []
         self.state = PerceptionState()
@@ -160,41 +159,20 @@ class Perception:
         X_WC = self._localiser.pose_at(view.time) @ view.X_BC
         clusters = find_clusters(stereo_mapping.without_deck(view, X_WC, world), X_WC)
         if track:
-            here, moving = X_WC[:2, 3], world.moving
-            wanted = [one for one in clusters if not moving.is_settled(one.disc, here, self._is_shaded(one))]
+            wanted = self._meter.worth_measuring(clusters, X_WC[:2, 3], world.moving)
             self.state.unmeasured[view.camera] = (view, X_WC, wanted)
         return clusters
 
-    def _is_shaded(self, thing: Cluster) -> bool:
-        """Whether the rover's own shadow may sweep over a thing, which would look as if that moved."""
-        X_WB, height = self._localiser.pose, 1.2 * self._cameras.camera_height(self._looks.rig("survey").names[0])
-        sun, (x, y, radius) = self._rover.sun, thing.disc
-        if sun[2] <= 0 or np.allclose(X_WB, self._localiser.pose_at(self._rover.time - 1.0), atol=5e-3):
-            return False
-        shadow, offset = -height * sun[:2] / sun[2], (x, y) - X_WB[:2, 3]
-        along = np.clip(offset @ shadow / max(shadow @ shadow, 1e-9), 0, 1)
-        return math.dist(offset, along * shadow) < radius + self._limits.reach
-
     def _measure(self, rig: StereoRig, joints: JointReading, world: WorldModel) -> bool:
-        """Give the tracker the velocities of the things in the pair's last view. False while that takes more time."""
-        state, camera = self.state, self._rover.cameras[rig.names[0]]
-        if camera.name not in state.unmeasured:
+        """Measure the velocities of the things in the pair's last view. False while that takes more time."""
+        state, camera = self.state, rig.names[0]
+        if camera not in state.unmeasured:
             return True
-        view, X_WC, clusters = state.unmeasured[camera.name]
-        seen, age = [], self._rover.time - view.time
-        if clusters and age < _STALE:
-            far = state.looks[0].camera == "side" and any(math.dist(c.disc[:2], X_WC[:2, 3]) > _FAR for c in clusters)
-            frame = camera.read() if age > (1 + far) * _INTERVAL - 1e-6 and camera.ready() else None
-            if not frame or frame.time - view.time < _INTERVAL / 2:
-                return False
-            X_WL = self._localiser.pose_at(frame.time) @ self._cameras.pair_pose(rig, joints.position)
-            X_WV = self._localiser.pose_at(view.time) @ view.X_BC  # the view's pose, with the corrections since
-            X_WL = X_WC @ np.linalg.inv(X_WV) @ X_WL
-            found = velocities(view, X_WC, clusters, rig.rectify(0, frame.image), X_WL, frame.time - view.time)
-            seen = [(one.disc, v) for one, v in zip(clusters, found, strict=True) if v is not None]
-        world.moving.update(seen, view.time, lambda place: shows(view, X_WC, place))
+        is_aside = state.looks[0].camera == "side"
+        if not self._meter.measure(rig, state.unmeasured[camera], is_aside, joints, world.moving):
+            return False
         state.measured = self._rover.time
-        del state.unmeasured[camera.name]
+        del state.unmeasured[camera]
         return True
 
     def _take(self, look: Pointing, joints: JointReading, world: WorldModel) -> bool:
