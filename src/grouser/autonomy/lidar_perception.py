@@ -76,7 +76,7 @@ class LidarPerception(Perception):
             self._cameras.aim(pair.names[0], 0.0, self._looks.ahead)
 
     @contextlib.contextmanager
-    def _by_cameras(self, patience: int = _MAX_FAULTS) -> Iterator[None]:
+    def _by_cameras(self) -> Iterator[None]:
         """Goes dark where the cameras alone would lead to a safe stop, or have given useless views."""
         try:
             yield
@@ -85,7 +85,7 @@ class LidarPerception(Perception):
                 raise
             self._go_dark(str(stop))
         camera, faults = max(self.state.faults.items(), key=lambda item: item[1], default=("", 0))
-        if faults >= patience and self._lidars.shows_ground:
+        if faults >= _MAX_FAULTS and self._lidars.shows_ground:
             self._go_dark(f"camera {camera} shows nothing")
 
     def _has_light(self) -> bool:
@@ -136,9 +136,9 @@ class LidarPerception(Perception):
         if not self._is_dark():
             super().begin_drive(sideways, straight, world)
 
-    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+    def begin_cruise(self, toward: Floats | None) -> None:
         if not self._is_dark():
-            super().begin_cruise(toward, world)
+            super().begin_cruise(toward)
 
     def may_drive(self, joints: JointReading) -> bool:
         return self._is_dark() or super().may_drive(joints)

@@ -83,6 +83,10 @@ class Navigator:
     def activity(self) -> Activity:
         return self.state.activity
 
+    @property
+    def is_under_way(self) -> bool:
+        return self.activity in ("looking", "driving", "backing")
+
     def go_to(self, place: tuple[float, float], tolerance: float) -> None:
         state = self.state
         state.goal, state.toward = Goal(np.array(place, float), tolerance), None
@@ -105,7 +109,7 @@ class Navigator:
 
     def start_over(self) -> None:
         """After the rover has been off, it looks and plans afresh."""
-        if self.state.goal and self.activity in ("looking", "driving", "backing"):
+        if self.state.goal and self.is_under_way:
             self._pause()
 
     def _pause(self) -> None:
@@ -120,12 +124,11 @@ class Navigator:
         X = self._localiser.correction(now)
         self.state.world.move(self._localiser.correction, now)
         self.state.move_path(X)
-        seen = self._perception.state
-        seen.views = [(view, X @ X_WB) for view, X_WB in seen.views]
+        self._perception.move_views(X)
 
     def update(self, joints: JointReading) -> None:
         """Raises SafeStop when it cannot go on."""
-        if self.activity in ("looking", "driving", "backing"):
+        if self.is_under_way:
             joules = self._period * sum(max(power, 0.0) for power in joints.power.values())
             self.state.world.spent.spend(joules, self._period * self._follower.cruise, self._limits)
         if self.activity in ("looking", "driving"):
@@ -236,16 +239,14 @@ class Navigator:
         costs = [pose_cost(way.costs, *pose) for pose in segment.poses[1:].tolist()]
         if length < (left + self._limits.cell if ends else _LEAST_ROLLING) or max(costs) >= UNCERTAIN_COST:
             return False
-        if len(planner.walled(way.line[len(way.poses) - 1 :])) or (
-            self._link.present and self._worth_asking(planner)[0]
-        ):
+        if len(planner.walls_ahead()) or (self._link.present and self._worth_asking(planner)[0]):
             return False
         self._count_stop()
         self._publish(planner, with_choices=self._link.present)
         track, state.will_stop = Tracking(segment.poses, segment.slopes), ends
         track.speed = state.track.speed * (not state.track.done and track.gear(0) == state.track.gear(state.track.move))
         state.track = track
-        self._perception.begin_cruise(state.toward, state.world)
+        self._perception.begin_cruise(state.toward)
         return True
 
     def _publish(self, planner: Planner, with_choices: bool) -> None:
@@ -278,12 +279,8 @@ class Navigator:
         return self._perception.begin_look_at(segment.place)
 
     def _is_walled_in(self, planner: Planner) -> bool:
-        """Whether it waits for a blocked way to clear. It makes a safe stop if there is no hope of that.
-
-        The coarse map may misjudge a gap that the footprint fits, so only a wall past the local route counts.
-        """
-        way, state = planner.cautious, self.state
-        walls = planner.walled(way.line[len(way.poses) - 1 :])
+        """Whether it waits for a blocked way to clear. It makes a safe stop if there is no hope of that."""
+        state, walls = self.state, planner.walls_ahead()
         state.walled = state.walled + 1 if len(walls) else 0
         near = len(walls) > 0 and math.dist(walls[0], self._localiser.pose[:2, 3]) < 2 * SEGMENT
         hopeless = near and state.walled >= _MAX_BLOCKED_PLANS

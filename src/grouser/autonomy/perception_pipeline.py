@@ -55,9 +55,9 @@ class PerceptionState:
     last_panorama: Floats | None = None  # where it was taken
     last_view: Floats | None = None  # X_WB
     rolled: float = 0.0  # the wheels' travel at that view
-    faults: dict[str, int] = field(default_factory=dict)
-    begun: bool = False
-    sought_deck: bool = False
+    faults: dict[str, int] = field(default_factory=dict)  # useless views in a row, by camera
+    begun: bool = False  # whether the first survey, which also looks at the wheels, has been planned
+    sought_deck: bool = False  # whether it has checked for a lander's deck under the rover
     azimuth: float = 0.0  # to which the mast was last sent
     unmeasured: dict[str, Unmeasured] = field(default_factory=dict)  # by camera
     measured: float = 0.0  # when velocities were last measured
@@ -135,7 +135,8 @@ class Perception:
         state.sought_deck = True
         if not (deck := Deck.under(self._localiser.pose, stereo_mapping.with_camera_poses(state.views), self._limits)):
             return False
-        world.local.deck, world.local.layers = deck, np.zeros_like(world.local.layers)
+        world.local.deck = deck
+        world.local.clear()
         state.looks = self._looks.all_round()
         return bool(state.looks)
 
@@ -223,7 +224,7 @@ class Perception:
         state.looks = self._looks.drive(sideways, straight, state.azimuth, things)
         state.targets, state.unmeasured, state.toward = None, {}, None
 
-    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+    def begin_cruise(self, toward: Floats | None) -> None:
         """Plan the mast's work during a segment that no stop came before, on the way toward a place."""
         state, camera = self.state, self._looks.rig("survey").names[0]
         state.side = -state.side if self._looks.has_one_pair else int(math.copysign(1, state.azimuth))
@@ -342,7 +343,12 @@ class Perception:
 
     def forget(self, world: WorldModel) -> None:
         """Drop the local map, into which a false view may have gone. The next survey is as that at the start."""
-        world.local.layers, self.state.begun = np.zeros_like(world.local.layers), False
+        world.local.clear()
+        self.state.begun = False
+
+    def move_views(self, X: Floats) -> None:
+        """Move the views of this survey by a correction of the rover's pose."""
+        self.state.views = [(view, X @ X_WB) for view, X_WB in self.state.views]
 
     def _see(
         self, rig: StereoRig, frames: tuple[Frame, Frame], joints: JointReading, world: WorldModel, track: bool

@@ -108,7 +108,7 @@ class Arm:
         `direction`. `straight` requires a straight line. `touching` lets the gripper and its load touch the
         surroundings, and the load touch the rover.
         """
-        target, planner, speed = _target(pose, direction), self.planner(touching), _share(speed, "speed")
+        target, planner, speed = _target(pose, direction), self.planner(touching), _speed(speed)
         try:
             move = (
                 planner.along_a_line(target, speed) if straight else planner.to_positions(planner.solve(target), speed)
@@ -147,7 +147,7 @@ class Arm:
                 if not lower <= position <= upper:
                     unit = "m" if self._rover.joints[name].kind == "slide" else "rad"
                     raise Unreachable(f"{name} goes from {lower:.4g} to {upper:.4g} {unit}, and not to {position:.4g}")
-            move = self.planner().to_positions(goal, _share(speed, "speed"))
+            move = self.planner().to_positions(goal, _speed(speed))
         except Unreachable as error:
             raise Unreachable(f"{self._title} cannot take those positions: {error}") from None
         self._start(move, wait)
@@ -236,9 +236,9 @@ def _numbers(value: Any, shape: tuple[int, ...] | None, what: str) -> Floats:
     return numbers
 
 
-def _share(value: float, what: str) -> float:
-    if not 0.01 <= (share := float(_numbers(value, (), what))) <= 1:
-        raise InputError(f"{what} is a share of the usual one, from 0.01 to 1, and not {share:g}")
+def _speed(value: float) -> float:
+    if not 0.01 <= (share := float(_numbers(value, (), "speed"))) <= 1:
+        raise InputError(f"speed is a share of the usual one, from 0.01 to 1, and not {share:g}")
     return share
 
 

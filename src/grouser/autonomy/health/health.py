@@ -22,7 +22,6 @@ from grouser.interface.rover import Rover
 _LONGEST_BLIND = 10.0  # s for which it stands and waits for its last pair to come back
 _FIRST_READING = 2.0  # s from the start, in which a gripper's first reading may still be on its way
 _MAX_FINDINGS = 20
-_UNDER_WAY = ("looking", "driving", "backing")
 
 
 @dataclass
@@ -74,7 +73,7 @@ class Health:
     def check(self, imu: Sequence[ImuReading], joints: JointReading) -> None:
         """Raises SafeStop if the IMU or an encoder of the mast has failed."""
         self._sensors.check_imu(imu, joints)
-        if self._navigator.activity in _UNDER_WAY:
+        if self._navigator.is_under_way:
             self._sensors.check_mast(self._perception.state.targets or {}, self._perception.state.since, joints)
 
     def can_grip(self, gripper: str) -> bool:

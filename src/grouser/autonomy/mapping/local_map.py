@@ -46,6 +46,9 @@ class LocalMap:
         if grid != self.grid:
             self.grid, self.layers = grid, grid.copied(self.layers, self.grid)
 
+    def clear(self) -> None:
+        self.layers = np.zeros_like(self.layers)
+
     def add(self, scan: Scan, step: float = math.inf) -> None:
         """The old ground is first raised or lowered to meet the new, so that a drift in height leaves no seam.
 

@@ -185,6 +185,13 @@ class Planner:
             lines["alternative"] = other
         return lines
 
+    def walls_ahead(self) -> Array:
+        """The points at which the cautious route is blocked.
+
+        The coarse map may misjudge a gap that the footprint fits, so only a wall past the local route counts.
+        """
+        return self.walled(self.cautious.line[len(self.cautious.poses) - 1 :])
+
     def walled(self, line: Floats) -> Array:
         """The points at which a line is blocked, leaving out those so near that the footprint is the better judge."""
         points = resampled(line, self._grid.cell)

@@ -37,7 +37,7 @@ class TrueMapPerception(Perception):
         soil, top = self.true_map.heights(local.grid, X_WB)
         ground = _smoothed(soil)
         seen = ~local.grid.discs(world.moving.discs(self._rover.time))
-        local.layers = np.zeros_like(local.layers)
+        local.clear()
         local.add(Scan(local.grid, *(one.astype(np.float32) for one in (ground, top - ground, _WEIGHT * seen))))
         world.lift_zones(self._limits.sure_step)
 
@@ -57,7 +57,7 @@ class BlindPerception(TrueMapPerception):
     def begin_drive(self, sideways: bool, straight: bool, world: WorldModel) -> None:
         """The mast has no work."""
 
-    def begin_cruise(self, toward: Floats | None, world: WorldModel) -> None:
+    def begin_cruise(self, toward: Floats | None) -> None:
         """The mast has no work."""
 
     def may_drive(self, joints: JointReading) -> bool:
