@@ -38,9 +38,11 @@ CHECK_PERIOD = 60.0  # s between the cycles of a pilot that stands awake for lon
 PASSING = 1.5  # the tolerance of a route's corner, in rover radii; the pilot moves on at half of it
 _LONGEST_SLEEP = 6 * 3600.0  # s, after which it wakes to compare its charge with the plan's
 _CHARGE_ERROR = 0.05  # of the battery, beyond which it plans again
-_LATE, _LATE_SHARE = 300.0, 0.3  # s, and a share of the drive to a stop, likewise
-_LANE, _MOST_ZONES = 4.0, 100  # rover radii to each side of a route, in which its slopes are accepted; and discs
-_TURN_STEP, _SETTLING = math.radians(15), 1.5  # and s after the wheels have stopped
+_LATE, _LATE_SHARE = 300.0, 0.3  # it plans again when it is late by so many seconds plus this share of the drive
+_LANE = 4.0  # rover radii to each side of a route, in which its slopes are accepted
+_MOST_ZONES = 100  # discs that mark such a lane
+_TURN_STEP = math.radians(15)
+_SETTLING = 1.5  # s after the wheels have stopped, before a wait or a stay begins
 
 
 @dataclass
@@ -149,7 +151,7 @@ class Itinerary:
         return Departure(now, self._here, 1.0 if expected is None else expected)
 
     def _begin(self, places: list[Point]) -> None:
-        """Off its map, the pilot drives as it does without one."""
+        """Plan the stops and set off. If a place is off the orbital map, the pilot drives as it does without one."""
         state, planner = self.state, self._planner
         self._rover.stop()
         if planner and not all(map(planner.terrain.map.covers, (self._here, *places))):
@@ -231,7 +233,7 @@ class Itinerary:
             self._allow_slopes(self._planner.terrain, np.array([self._here, state.stops[0].place]))
 
     def _allow_slopes(self, terrain: OrbitalTerrain, line: Floats) -> None:
-        """The navigator would otherwise look for a way round a slope that has none."""
+        """Mark the slopes on a planned line as accepted, or the navigator would look for a way round them."""
         world, radius = self._navigator.state.world, max(terrain.map.cell, _LANE * self._limits.reach)
         points = resampled(line, radius)
         sloping = points[terrain.slope.flat[terrain.cells(points)] > self._limits.sure_slope / 2]
@@ -276,7 +278,7 @@ class Itinerary:
         return None
 
     def _park(self, joints: JointReading) -> None:
-        """The localiser has to see the rover come to rest before its sensors are off."""
+        """Finish any turn and then stand, since the localiser has to see the rover at rest before it hibernates."""
         state, X_WB = self.state, self._localiser.pose
         if track := state.track:
             self._follower.steer(track, turning_pose(X_WB, self._limits), tilt_of(X_WB), joints)

@@ -14,21 +14,21 @@ from grouser.support.serialization import OPTIONAL
 _DARK, _MOST_DARK = 24, 0.25  # a grey level; and the share of the ground in a picture that may be below it
 _NO_LIGHT = 1e-3  # W from the panels
 _LAG = 0.15  # s from a trigger until its picture can be read; assumed
-_RETRY = 60.0  # s of driving with them, after which it tries without
+_RETRY = 60.0  # s of driving with the lamps on, after which it tries without them
 _PATIENCE = 2.0  # s for a picture, after which the lamps are switched on without one
 
 
 @dataclass
 class LampState:
-    on: bool | None = None  # None until they have been switched
-    judged: bool = False  # at this stop
+    on: bool | None = None  # None until the lamps have been switched
+    judged: bool = False  # whether the light has been judged at this stop
     dark_since: float | None = None  # when they were put out, for a picture without them
     ready_at: float = 0.0  # when the cameras' newest pictures show their light
     lit_at: float = field(default=0.0, metadata=OPTIONAL)  # when they were last switched on
 
 
 class LampSwitch:
-    """At each stop they are on if the panels have no light, or if a picture without them is dark or noisy.
+    """At each stop the lamps are on if the panels have no light, or if a picture without them is dark or noisy.
 
     On the move, a dark picture lights them, and they are put out now and then to see whether they are still needed.
     """

@@ -79,11 +79,8 @@ class Pilot:
         self.last_status: Status | None = None
         mission, parts = rover.mission, (self.localiser, self.navigator)
         has_plan = bool(mission.orbital_map or mission.stays)
-        self._upkeep = upkeep = (
-            Upkeep(rover, self.cameras, *parts, self._monitor)
-            if has_plan or rover.description.power or lamps_of(rover.description)
-            else None
-        )
+        needs_upkeep = has_plan or rover.description.power or lamps_of(rover.description)
+        self._upkeep = upkeep = Upkeep(rover, self.cameras, *parts, self._monitor) if needs_upkeep else None
         if upkeep:
             self._perception.listeners.append(upkeep.lamps.notice)
         self._itinerary = (
@@ -294,13 +291,15 @@ class Pilot:
 
     def _pick(self, index: int) -> None:
         """Follow a candidate route's corners. Picking the direct route allows the uncertain obstacles along it."""
-        for name, line in list(self._link.state.candidates.items())[index:][:1] if index else ():
-            if name == "direct":
-                for place in resampled(line, self.limits.reach)[:20]:
-                    disc = np.array([*place, self.limits.reach])
-                    self.navigator.state.world.add_zone("cross", disc, self.rover.time)
-            corners = as_path(simplified(line, 2 * _ROUTE_ERROR)[1:-1])
-            self.state.places, self.state.changed = [*corners, *self.state.places], True
+        candidates = list(self._link.state.candidates.items())
+        if not 0 < index < len(candidates):  # the first is the route that it already follows
+            return
+        name, line = candidates[index]
+        if name == "direct":
+            for place in resampled(line, self.limits.reach)[:20]:
+                self.navigator.state.world.add_zone("cross", np.array([*place, self.limits.reach]), self.rover.time)
+        corners = as_path(simplified(line, 2 * _ROUTE_ERROR)[1:-1])
+        self.state.places, self.state.changed = [*corners, *self.state.places], True
 
     @property
     def status(self) -> Status:
@@ -369,7 +368,7 @@ class Pilot:
             self._perception.begin_drive(False, False, self.navigator.state.world)
 
     def keep_to(self, waypoints: list[tuple[float, float]]) -> None:
-        """Say which of its places are waypoints, and no route's corners. Version 1 of a saved state does not tell."""
+        """Say which places are waypoints rather than a route's corners. Version 1 of a saved state lacks that."""
         self.state.waypoints = waypoints
         if len(self.state.places) > 1:
             self.navigator.set_tolerance(self._next_tolerance())

@@ -30,8 +30,9 @@ from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.support.arrays import Floats
 
-_HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87  # the last is for a slope that explains it
-_SPINNING = 0.93
+# The slip at which the rover backs out: usually, with a failed wheel, and at most on a slope that explains it.
+_HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87
+_SPINNING = 0.93  # the slip at which the rover counts as stuck
 _EXCESS_SLIP = 0.25  # over what the slope explains, from which the ground counts as soft
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
 _BACK_OUT = 1.2  # m
@@ -39,11 +40,11 @@ _DOWNHILL = math.radians(5)
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
 _SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
-# Of the rock that the rover is sure of: the least that explains a high slip, and a raised one. Assumed.
+# Shares of `Limits.sure_step`: the lowest rock that explains a high slip, and a raised one. Assumed.
 _HINDERING, _SLOWING = 0.8, 0.55
 _LEAST_CLIMB = math.radians(2)  # on the level, soft ground hardly raises the slip
-_WIDENING = 0.35  # of that, for each earlier place of the kind near by
-_MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # within so many of those radii of each other
+_WIDENING = 0.35  # of the soft radius, which is added for each soft zone near by
+_MAX_EMBEDDINGS, _NEAR_BY = 4, 6.0  # it gives up after digging in so often, within so many soft radii of a ban
 _SOFT_GROUND = "the rover slips in soft ground"
 _CANNOT_BACK_OUT = f"{_SOFT_GROUND}, and cannot back out"
 

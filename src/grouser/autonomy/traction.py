@@ -12,9 +12,11 @@ import numpy as np
 
 from grouser.autonomy.limits import Limits
 
-_KEPT, _PRIOR = 150, 12  # samples, which are about a wheel's diameter apart; and those that the rating counts for
-_TELLING, _LEVEL = 0.25, 0.12  # of the steepest climb: ground that tells of the grip, and that counts as level
-_RANGE = 0.3, 1.1
+_KEPT = 150  # samples, which are about a wheel's diameter apart
+_PRIOR = 12  # samples that the slip curve in `Limits` counts for
+_TELLING = 0.25  # of the steepest climb, above which the slip is a sample of the grip
+_LEVEL = 0.12  # of the steepest climb, below which the ground counts as level
+_RANGE = 0.3, 1.1  # of `Traction.share`
 # A rover that slips more than usual on the level climbs less. On lunar regolith Leo slips by 0.09 there,
 # by 0.17 as it weaves, and by 0.63 up 12°.
 _USUAL_LEVEL_SLIP, _LOST_GRIP = 0.05, 4.0

@@ -1,1 +1,1 @@
-"""What onboard software sees: the Rover protocol and its messages."""
+"""What onboard software sees: `Rover` and its messages."""

@@ -14,7 +14,7 @@ Mode = Literal["torque", "speed", "position"]
 
 IMU, JOINTS = "imu", "joints"  # the names of two streams
 CRUISING_SPEED = 0.25  # m/s, for a mission that does not say
-RESERVE = 0.2  # of the battery, likewise; assumed
+RESERVE = 0.2  # of the battery's charge, for a mission that does not say; assumed
 
 
 class Command(NamedTuple):
@@ -140,9 +140,8 @@ class Item:
     size: tuple[float, float, float]  # its two widths, and its height
     shape: Literal["box", "cylinder", "sphere"] = "box"
     marker: MarkerSettings | None = None  # on its top, and perhaps on its sides
-    port: tuple[float, float, float] | None = (
-        None  # from its middle; by default a dock latches to the middle of its top
-    )
+    # Where a dock latches, from its middle. By default that is the middle of its top.
+    port: tuple[float, float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ _SETTLING = 1.0  # s after the wheels have stopped, before the arm moves
 _DEPRESSION = 0.6  # rad, of the mast while the rover parks
 _LANE = 1.5  # times the parking's span: where a drive ends that has to come from one side
 _ASKEW = math.radians(15)  # from that side
-_MAST_STILL, _MAST_TIME, _MAST_TIMEOUT = 0.02, 0.3, 15.0  # rad/s; s for it to start, and to stop
+_MAST_STILL = 0.02  # rad/s
+_MAST_TIME, _MAST_TIMEOUT = 0.3, 15.0  # s that the mast may take to start moving, and to come to rest
 
 
 @dataclass
@@ -108,10 +109,8 @@ class Approach:
             masts = (name for name, joint in self._rover.description.joints.items() if joint.role == "mast")
             is_still = now > state.since + _MAST_TIME and all(abs(joints.speed[name]) < _MAST_STILL for name in masts)
             if is_still or now > state.since + _MAST_TIMEOUT:
-                state.step, state.track = (
-                    "parking",
-                    self.parking.plan(self._pose, place, radius, world, choice, side is not None),
-                )
+                state.track = self.parking.plan(self._pose, place, radius, world, choice, side is not None)
+                state.step = "parking"
                 if not state.track:
                     raise Setback("there is no room to park")
         elif state.track:

@@ -23,12 +23,8 @@ from grouser.support.errors import InputError
 
 _VIEWPOINTS = 8  # round the store
 _STANDOFF = 1.2  # times the parking's span, from the store's edge
-_LOOKS = (
-    (0.0, 0.15),
-    (0.3, 0.25),
-    (-0.3, 0.25),
-    (0.0, 0.4),
-)  # rad: beside the store's middle, and below the horizontal
+#: The looks from a viewpoint, in rad: beside the store's middle, and below the horizontal.
+_LOOKS = ((0.0, 0.15), (0.3, 0.25), (-0.3, 0.25), (0.0, 0.4))
 _LEAST_PIXELS = 20  # across a marker, for it to be read
 _WINDOW = 21  # px, for evening out shadows on a marker
 _GROUP = 0.9  # arm's reaches, within which items are taken from one parking
@@ -146,10 +142,8 @@ class DeployMission:
             east, north = self._localiser.pose[:2, 3] - deploy.store
             state.first_side = math.atan2(north, east)
             world.add_zone("ban", np.array([*deploy.store, deploy.store_radius]), self._rover.time)
-        azimuth, span = (
-            state.first_side + math.tau * state.viewpoints / _VIEWPOINTS,
-            self._handler.approach.parking.span,
-        )
+        azimuth = state.first_side + math.tau * state.viewpoints / _VIEWPOINTS
+        span = self._handler.approach.parking.span
         distance = deploy.store_radius + _STANDOFF * span
         place = deploy.store[0] + distance * math.cos(azimuth), deploy.store[1] + distance * math.sin(azimuth)
         state.step, state.viewpoints = "driving", state.viewpoints + 1

@@ -74,10 +74,8 @@ class Parking:
     def is_within_reach(self, pose: Floats, place: Floats) -> bool:
         """`pose` is the turning point's x, y and heading."""
         base, spots = self.base[:2] - self._limits.turning_point, transformed(pose[None], self.spots)[0]
-        radius, usual = (
-            math.dist(transformed(pose[None], base[None])[0, 0], place[:2]),
-            np.hypot(*(self.spots - base).T),
-        )
+        radius = math.dist(transformed(pose[None], base[None])[0, 0], place[:2])
+        usual = np.hypot(*(self.spots - base).T)
         nearest = int(np.hypot(*(spots - place[:2]).T).argmin())
         is_near = math.dist(spots[nearest], place[:2]) < _LATITUDE * self._arm.reach
         return is_near and -0.12 < (radius - usual[nearest]) / self._arm.reach < 0.14
@@ -90,18 +88,14 @@ class Parking:
         With `head_on` only the first spot will do. None if every one is blocked.
         """
         limits = self._limits
-        costs = footprint_costs(
-            world.local.terrain(pose, 2 * self.span + limits.reach, limits), world, limits, bold=False
-        )
+        terrain = world.local.terrain(pose, 2 * self.span + limits.reach, limits)
+        costs = footprint_costs(terrain, world, limits, bold=False)
         present, best = pose_cost(costs, *pose.tolist()) // FORBIDDEN, list[tuple[float, Floats]]()
         for spot in self.spots[: 1 if head_on else None]:
             options = []
-            for poses in filter(
-                len,
-                itertools.starmap(
-                    functools.partial(self._poses, pose, place, spot), itertools.product(_DETOURS, (0, 1))
-                ),
-            ):
+            for detour, long_way in itertools.product(_DETOURS, (0, 1)):
+                if not len(poses := self._poses(pose, place, spot, detour, long_way)):
+                    continue
                 each = np.array([pose_cost(costs, *one) for one in poses.tolist()])
                 gaps = np.linalg.norm(transformed(poses, limits.wheels) - place[:2], axis=2)
                 room = min(limits.wheel_radius + radius + _PASSING, gaps[0].min() - 0.01)

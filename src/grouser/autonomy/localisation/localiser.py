@@ -9,7 +9,7 @@ from grouser.support.arrays import Floats
 
 
 class Localiser(Protocol):
-    #: All that changes: a dataclass that `autonomy.saving` can pack. Assigning to it goes back to a saved moment.
+    #: All that changes: a dataclass that `support.serialization` can encode. Assigning to it restores a saved state.
     state: Any
 
     def advance(self, imu: Sequence[ImuReading], joints: JointReading) -> None:

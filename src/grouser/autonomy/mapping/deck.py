@@ -67,9 +67,8 @@ class Deck:
     @classmethod
     def under(cls, X_WB: Floats, views: PosedViews, limits: Limits) -> Self | None:
         """The deck that the rover stands on, or None if it stands on the ground."""
-        pads = (limits.wheels + limits.turning_point)[:, None] + limits.wheel_radius * np.array(
-            [(1, 1), (1, -1), (-1, 1), (-1, -1)]
-        )
+        corners = limits.wheel_radius * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
+        pads = (limits.wheels + limits.turning_point)[:, None] + corners
         wheels = moved(X_WB, np.pad(pads.reshape(-1, 2), ((0, 0), (0, 1)), constant_values=-limits.height))
         deck = cls(_fit(wheels), wheels[:, :2])
         around = np.vstack([sampled(view, X_WC, 12, _RANGE)[1] for view, X_WC in views])
@@ -129,9 +128,8 @@ class Deck:
     def _hinge(self, plane: Floats) -> tuple[Floats, Floats]:
         """A point on the line where a plane meets the deck's, and the directions down that plane and to its left."""
         fall = self.plane - plane
-        return -fall[2] * fall[:2] / (fall[:2] @ fall[:2]), np.array([fall[:2], (-fall[1], fall[0])]) / np.hypot(
-            *fall[:2]
-        )
+        axes = np.array([fall[:2], (-fall[1], fall[0])]) / np.hypot(*fall[:2])
+        return -fall[2] * fall[:2] / (fall[:2] @ fall[:2]), axes
 
     def _outline_ramp(self, plane: Floats) -> Facet | None:
         """A rectangle from the hinge. Its width is taken from its upper part, since the soil crosses it at the foot.
