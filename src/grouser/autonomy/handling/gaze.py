@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.autonomy.safety import StreamMonitor
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import DeviceReader, Rover
@@ -21,8 +22,9 @@ class Gaze:
         self._rover, self.camera, self._monitor = rover, rover.cameras[camera], monitor
         description, link = rover.description, self.camera.calibration.link
         self._joints = [one.joint.name for one in Kinematics(description).chain(link) if one.joint]
-        lamps = [name for name, table in description.devices.items() if table.get("kind") == "lamp"]
-        readers = [rover.devices.get(name) for name in lamps if description.device_mounts[name][0] == link]
+        readers = [
+            rover.devices.get(name) for name in lamps_of(description) if description.device_mounts[name][0] == link
+        ]
         self._lamps = [reader for reader in readers if isinstance(reader, DeviceReader)]
         self.state = GazeState()
 

@@ -17,6 +17,7 @@ from grouser.rovers.arms.chain import Target
 from grouser.rovers.arms.surroundings import Box, Surroundings, Unreachable
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Floats
+from grouser.support.settings import fold_key
 
 _FEELING = 0.025  # arm's reaches a second, at which it feels for the ground
 _LEAST_PUSH, _PUSH_SHARE = 2.5, 0.5  # N, and the share of the wrist's load, by which that has to change
@@ -35,7 +36,7 @@ class Manipulator:
     def __init__(self, rover: Rover, arm: Arm, limits: Limits) -> None:
         self._rover, self.arm, self._limits = rover, arm, limits
         tables = rover.description.devices.items()
-        sensed = {table.get("joint"): name for name, table in tables if table.get("kind") == "force_torque"}
+        sensed = {one.get("joint"): name for name, one in tables if fold_key(str(one.get("kind"))) == "force_torque"}
         names = [sensed[joint] for joint in arm.joints[::-1] if sensed.get(joint) in rover.devices]
         self._sensor = cast(DeviceReader, rover.devices[names[0]]) if names else None
         self.state = ManipulatorState()
