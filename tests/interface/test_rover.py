@@ -11,7 +11,7 @@ def rover(simulate):
     return simulate().rover
 
 
-@pytest.mark.parametrize("bad", [math.nan, math.inf, "fast", None, [1, 2], 1e300])
+@pytest.mark.parametrize("bad", [math.nan, math.inf, "fast", None, [1, 2], 1e300, pytest.param(10**400, id="huge")])
 def test_a_bad_number_is_refused_and_moves_nothing(rover, bad):
     for call in (rover.drive, rover.sleep, rover.motors["pan"].set_position, lambda value: rover.drive(0.1, value)):
         with pytest.raises(grouser.InputError, match="must be a finite number"):

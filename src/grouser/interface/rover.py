@@ -1,7 +1,7 @@
 """The rover as onboard software sees it. The same class serves in process, over shared memory and on hardware."""
 
+import contextlib
 import functools
-import math
 import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, TypeVar
@@ -325,6 +325,7 @@ def finite(value: Any, what: str) -> float:
         return value
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
-    if not isinstance(value, numbers.Real) or not math.isfinite(value) or abs(float(value)) > _LARGEST:
-        raise InputError(f"{what} must be a finite number within ±{_LARGEST:g}, not {value!r:.60}")
-    return float(value)
+    with contextlib.suppress(OverflowError):  # an integer may be too large for a float
+        if isinstance(value, numbers.Real) and abs(float(value)) <= _LARGEST:
+            return float(value)
+    raise InputError(f"{what} must be a finite number within ±{_LARGEST:g}, not {value!r:.60}")
