@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from grouser.support.errors import InputError
 
-from .models import load, roles
+from .models import load, noted, roles
 
 LAYOUTS = {"rocker-bogie": 6, "two-bogies": 4, "triple-bogie": 6, "two-rockers": 4, "rigid": 4}
 
@@ -52,3 +52,26 @@ def test_a_part_adds_its_mass_and_moves_the_centre_of_mass():
 def test_figures_that_cannot_be_built_are_refused_with_the_mend(keys, message):
     with pytest.raises(InputError, match=message):
         load(**keys)
+
+
+def test_a_joint_that_follows_a_follower_starts_with_it():
+    chain = {"front_left_steering": {"follows": "front_right_steering"}, "front_right_steering": {"follows": "pan"}}
+    rover = load(layout="rocker-bogie", joints=chain | {"pan": {"start": 0.3}})
+    assert rover.starts["front_left_steering"] == 0.3
+
+
+def test_a_wheels_own_table_is_found_in_any_letter_case():
+    rover = load(layout="rocker-bogie", joints={"Front-Left-Wheel": {"wheel": {"width": 0.1}}})
+    assert [wheel.name for wheel in rover.wheels if wheel.width == 0.1] == ["front_left_wheel"]
+
+
+@pytest.mark.parametrize(
+    ("joint", "table", "key"),
+    [
+        ("pan", {"wheel": {"radius": 0.3}}, "wheel"),
+        ("front_left_wheel", {"wheel": {"count": 4}}, "wheel.count"),
+        ("right_rocker", {"motor": {"max_torque": 3}}, "motor"),
+    ],
+)
+def test_a_joints_keys_that_have_no_effect_are_noted(joint, table, key):
+    assert noted(load(layout="rocker-bogie", joints={joint: table}), f"joints.{joint}.{key} is not used")

@@ -1,7 +1,7 @@
 """Finishes a draft rover with the parts, springs, motors, couplings and cameras that its design asks for."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -35,11 +35,10 @@ _OUTDATES = {
 
 
 def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
-    """The finished rover."""
     for name, part in (design.parts or {}).items():
         draft = _with_part(draft, name, part)
     own = joint_overrides(design, draft.rover.joints)
-    couplings = overridden_couplings(draft.rover.couplings, draft.rover.joints, own)
+    couplings = _leaders_first(overridden_couplings(draft.rover.couplings, draft.rover.joints, own))
     draft, devices = _with_arms(replace(draft, rover=replace(draft.rover, couplings=couplings)), design, own)
     fingers = {joint for gripper in draft.rover.grippers.values() for joint in gripper.travel}
     rover = with_markers(draft, design.markers or {})
@@ -68,6 +67,7 @@ def finish_rover(draft: Draft, design: RoverDesign) -> RoverDescription:
         device_mounts={name: _device_mount(draft, name, table) for name, table in devices.items()},
         contact=design.contact or "soft",
     )
+    rover = with_assumptions(rover, *_unused_joint_keys(rover, own))
     if rover.arms:
         from grouser.rovers.arms.start_pose import with_clear_starts
 
@@ -102,7 +102,8 @@ def _devices(stated: dict[str, dict[str, Any]], asked: dict[str, dict[str, Any]]
             raise InputError(f"devices: {unknown_name('device', name, stated)} (a new one needs a kind)")
         outdated = {old for key in table for old in _OUTDATES.get(key, ())}
         own = {key: value for key, value in own.items() if key not in outdated}
-        devices[name] = own | table if table.get("kind", own.get("kind")) == own.get("kind") else table
+        is_same_kind = "kind" not in table or fold_key(table["kind"]) == own.get("kind")
+        devices[name] = own | table if is_same_kind else table
     return devices
 
 
@@ -121,6 +122,17 @@ def joint_overrides(design: RoverDesign, joints: Iterable[str]) -> dict[str, Joi
     names = {name: name for name in joints}
     tables = {name: one for name, one in (design.joints or {}).items() if one.role != "fixed" or design.layout}
     return {named(names, name, "joint", "joints"): one for name, one in tables.items()}
+
+
+def _unused_joint_keys(rover: RoverDescription, own: dict[str, JointDesign]) -> Iterator[str]:
+    for name, override in own.items():
+        joint = rover.joints[name]
+        if override.wheel and joint.role != "wheel":
+            yield f"joints.{name}.wheel is not used, because the joint is not a wheel's"
+        elif override.wheel and override.wheel.count:
+            yield f"joints.{name}.wheel.count is not used (key: wheels.count)"
+        if override.motor and not joint.motor:
+            yield f"joints.{name}.motor is not used, because the joint follows another"
 
 
 def _with_part(draft: Draft, name: str, part: PartDesign) -> Draft:
@@ -179,6 +191,20 @@ def overridden_couplings(
                 f"joints.{leader}.follows: the joint ends up following itself; cut the loop with follows = ''"
             )
     return tuple(couplings.values())
+
+
+def _leaders_first(couplings: Iterable[Coupling]) -> tuple[Coupling, ...]:
+    """Couplings are applied in order, so a joint's own coupling must come before those of the joints that follow it."""
+    waiting, ordered = {one.follower: one for one in couplings}, list[Coupling]()
+
+    def place(joint: str) -> None:
+        if coupling := waiting.pop(joint, None):
+            place(coupling.leader)
+            ordered.append(coupling)
+
+    for joint in list(waiting):
+        place(joint)
+    return tuple(ordered)
 
 
 def _tuned(rover: RoverDescription, joint: Joint, suspension: SuspensionDesign, override: JointDesign) -> Joint:

@@ -18,6 +18,7 @@ from grouser.rovers.settings import BodyDesign, JointDesign, Layout, RoverDesign
 from grouser.rovers.solids import Mass, rod, spread_over, vec3
 from grouser.rovers.visuals import DARK, METAL, WHITE, body_shapes, head_shapes, wheel_shapes
 from grouser.support.arrays import Floats
+from grouser.support.settings import fold_key
 
 # Assumed shares of the rover's mass, for each link of a kind. The chassis has the rest, about 70 %.
 WHEEL_SHARE, STEERING_SHARE, ARM_SHARE, MAST_SHARE = 0.025, 0.01, 0.02, 0.015
@@ -99,7 +100,8 @@ class _Assembly:
     def add_wheel(self, parent: str, station: str, side: str) -> None:
         dims, hub, name = self.dims, self.hub(station, side), f"{station}_{side}_wheel"
         steering = self._add_steering(parent, station, side) if self.steers(station) else None
-        own = (self.design.joints or {}).get(name, JointDesign()).wheel
+        joints = {fold_key(typed): table for typed, table in (self.design.joints or {}).items()}
+        own = joints.get(name, JointDesign()).wheel
         wheel = resized(Wheel(name, name, vec3(hub), dims.radius, dims.width, steering), self.design.wheels, own)
         drum = rod(hub - wheel.width / 2 * _Y, hub + wheel.width / 2 * _Y, wheel.radius, METAL)
         mass = spread_over([drum], WHEEL_SHARE * dims.mass)

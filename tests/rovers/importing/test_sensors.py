@@ -402,3 +402,8 @@ def test_real_rovers_have_the_sensors_and_topics_of_their_files(field_data):
         "/wheel_controller/commands",
         "/servo_controller/joint_trajectory",
     ]
+
+
+def test_the_models_keys_stay_when_the_user_repeats_the_kind_in_capitals(imported):
+    rover = imported(model(sensor("ray", rays())), devices={"unit": {"kind": "Lidar"}})
+    assert rover.devices["unit"]["samples"] == 400 and rover.devices["unit"]["link"] == "sensor:unit"
