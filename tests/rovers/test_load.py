@@ -111,3 +111,10 @@ def test_a_leg_layout_beside_directions_is_noted_as_unused():
     both = load("tumbleweed", legs={"directions": directions, "layout": "icosahedron"})
     assert noted(both, "legs.layout is not used") and len(both.joints) == 4
     assert not noted(load("tumbleweed", legs={"directions": directions}), "legs.layout")
+
+
+def test_the_written_sidecar_keeps_lists_of_tables_and_an_automatic_exposure(model):
+    power = {"rover.power.battery_wh": 100, "rover.power.panels": [{"area": 0.5, "normal": [0, 0, 1]}]}
+    inspect_rover(model, power | {"rover.cameras.left.exposure": "auto"}, as_json=False, write=True)
+    rover = load(model)
+    assert rover.power.panels[0].area == 0.5 and rover.cameras["left"].exposure is None

@@ -98,7 +98,10 @@ def _joint_keys(rover: RoverDescription, joint: Joint) -> dict[tuple[str, ...], 
 def _flattened(table: dict[str, Any], above: tuple[str, ...] = ()) -> list[tuple[tuple[str, ...], Any]]:
     pairs = []
     for key, value in table.items():
-        pairs += _flattened(value, (*above, key)) if isinstance(value, dict) else [((*above, key), value)]
+        if isinstance(value, dict):
+            pairs += _flattened(value, (*above, key))
+        elif value is not None:  # a camera's automatic exposure, which is the default
+            pairs.append(((*above, key), value))
     return pairs
 
 
@@ -109,7 +112,11 @@ def _rounded(value: Any) -> Any:
 
 
 def _toml(value: Any) -> str:
-    """Strings, numbers, booleans and lists of them are written alike in JSON and TOML."""
+    """A value on one line. Strings, numbers and booleans are written alike in JSON and TOML."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False)
 
 
