@@ -60,8 +60,8 @@ def open_picture(data: bytes) -> "Image.Image":
 
 def painted(image: "Image.Image", tint: ArrayLike = 1.0) -> Texture:
     """A mesh's picture, times a display colour."""
-    if image.mode.startswith("I"):  # 16 bits
-        image = image.point(lambda value: value / 257)
+    if image.mode.startswith("I"):  # 16 bits, which Pillow cannot scale while they are big-endian
+        image = image.convert("I").point(lambda value: value / 257)
     image = image.convert("RGB")
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     table = paint_albedo(np.outer(np.linspace(0, 1, 256), np.broadcast_to(tint, 3))).astype(np.float32)

@@ -11,6 +11,7 @@ from grouser.rovers.importing.documents import as_tree, parse_xml
 from grouser.rovers.importing.packages import FileResolver, in_any_case
 from grouser.rovers.importing.raw_model import Notes
 from grouser.support.errors import InputError
+from grouser.support.files import user_path
 
 SEARCH_PATHS = (
     *("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH", "SDF_PATH"),
@@ -55,7 +56,7 @@ class Resources:
         self._find = functools.cache(self._search)
         self._resolvers: dict[Path, FileResolver] = {}
         listed = (folder for name in SEARCH_PATHS for folder in os.environ.get(name, "").split(os.pathsep))
-        self._search_path = [Path(folder).expanduser() for folder in listed if folder]
+        self._search_path = [user_path(folder) for folder in listed if folder]
 
     def resolver(self, source: Path) -> FileResolver:
         if source not in self._resolvers:
@@ -95,7 +96,7 @@ class Resources:
         yield from (folder / name for folder in (*self._search_path, *self._near(source)))
         if package := self.resolver(source).package(name):
             yield package
-        yield Path(os.path.expanduser("~"), ".gazebo", "models", name)
+        yield user_path("~/.gazebo/models") / name
 
     def _near(self, source: Path) -> list[Path]:
         above = dict.fromkeys((*source.parents[:_LEVELS_UP], *self._top.parents[:_LEVELS_UP]))
