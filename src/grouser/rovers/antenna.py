@@ -9,13 +9,13 @@ _ANTENNA = {"antenna", "dish", "hga", "lga"}
 
 
 def centre_height(rover: RoverDescription) -> float:
-    """Of the chassis's centre of mass above level, hard ground."""
+    """The height of the chassis's centre of mass above level, hard ground."""
     rims = [wheel.center[2] - wheel.radius for wheel in rover.wheels]
     return -float(min(rims or [outline(shape)[:, 2].min() for link in rover.links for shape in link.shapes]))
 
 
 def antenna_height(rover: RoverDescription) -> float:
-    """Above level ground: the top of its dish, of the links that are named as an antenna, or else of all but arms."""
+    """The height above level ground of the top of the dish, or else of antenna links, or else of all links but arms."""
     dish = [shape for shape in rover.links[0].shapes if shape.kind == "mesh" and shape.color == WHITE]
     named = [shape for link in rover.links if words(link.name) & _ANTENNA for shape in link.shapes]
     arms = rover.arm_links

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from grouser.rovers.description import Shape
+from grouser.rovers.description import Link, Shape, Wheel
+from grouser.rovers.solids import rod
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 from grouser.support.spheres import sphere_directions
@@ -19,6 +20,14 @@ def hull_points(vertices: Floats) -> Floats:
     outermost = np.array([np.argmax(vertices @ (direction / extent)) for direction in directions])
     kept = np.unique(outermost, return_index=True)[1] if extent.min() > 1e-3 else np.arange(len(directions))
     return vertices[outermost[kept]] + 1e-4 * directions[kept]
+
+
+def collision_shapes(link: Link, wheel: Wheel | None) -> list[Shape]:
+    """The shapes of a link that an arm must avoid. A wheel counts as the cylinder that holds its grousers."""
+    if link.joint and wheel:
+        half = np.multiply(link.joint.axis, wheel.width / 2)
+        return [rod(wheel.center - half, wheel.center + half, wheel.radius + wheel.grouser_height, (0, 0, 0))]
+    return [shape for shape in link.shapes if shape.collides]
 
 
 def add_shape(spec: mujoco.MjSpec, body: Any, shape: Shape, origin: Floats) -> Any:

@@ -85,7 +85,7 @@ class MountedMarker(MarkerSettings):
 
 @functools.cache
 def _texture(dictionary: str, number: int) -> tuple[Texture, int]:
-    """With a white margin of one cell. Also gives the cells across the black square."""
+    """A marker's texture with a white margin of one cell, and the number of cells across its black square."""
     from cv2 import aruco
 
     codes = aruco.getPredefinedDictionary(getattr(aruco, f"DICT_{dictionary.upper()}"))

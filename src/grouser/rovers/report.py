@@ -7,7 +7,7 @@ import numpy as np
 from grouser.rovers.description import RoverDescription, enabled_devices
 from grouser.rovers.kinds import TRAITS
 from grouser.rovers.kinematics import Kinematics
-from grouser.rovers.power.figures import PowerSystem
+from grouser.rovers.power.figures import WATT_HOUR, PowerSystem
 
 
 def rover_facts(rover: RoverDescription) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def rover_facts(rover: RoverDescription) -> dict[str, Any]:
 def _power_facts(power: PowerSystem) -> dict[str, Any]:
     panels = [{key: getattr(one, key) for key in ("name", "area", "efficiency", "link")} for one in power.panels]
     return {
-        "battery_wh": power.battery.capacity / 3600,
+        "battery_wh": power.battery.capacity / WATT_HOUR,
         "voltage": power.battery.voltage,
         "loads_w": {"avionics": power.idle, "radio": power.radio, **power.loads},
         "panels": panels,

@@ -155,7 +155,7 @@ def _is_reading(cell: str) -> bool:
 
 
 def _separator(sample: list[str]) -> str:
-    """The first that plainly parts the cells; failing that, whichever yields the most numbers.
+    """The first separator that plainly parts the cells; failing that, whichever yields the most numbers.
 
     Commas and spaces also stand inside numbers, as in 1 234,5, so the most numbers need not be the right ones.
     """
@@ -194,7 +194,7 @@ class _Columns:
         return is_number(cell) or marked_gap or (self._with_units and _is_quantity(cell))
 
     def count_values(self, cells: list[str]) -> int:
-        """In the numeric columns, or in all if the line has nothing else."""
+        """How many values a line has in the numeric columns, or in all columns if it has nothing but values."""
         values = [column for column, cell in enumerate(cells) if self.is_value(cell)]
         return len(values) if len(values) == len(_filled(cells)) else len(self.numeric.intersection(values))
 
@@ -207,7 +207,7 @@ class _Columns:
 
 
 def _filled(cells: list[str]) -> list[str]:
-    """Without those that are empty, or a dash for no value."""
+    """The cells that are neither empty nor a dash for no value."""
     return [cell for cell in cells if cell.strip("-")]
 
 

@@ -120,7 +120,7 @@ class Table:
         return empty[:0] if (empty > rows[-1]).all() and all(self.cells(len(self) - 1)) else empty
 
     def _empty_columns(self) -> tuple[int, int]:
-        """How many there are at each side."""
+        """The numbers of empty columns at the left and at the right."""
         count = min(len(split(text, self._separator)) for text in (self._texts[0], self._texts[-1]))
         border = self._separator == "|"  # which is drawn at both ends of a row
         return max(self._columns.start - border, 0), max(count - self._columns.stop - border, 0)

@@ -1,4 +1,4 @@
-"""How near an arm comes to its own rover and to what is round it. All is in the chassis frame B."""
+"""How near an arm comes to its own rover and to what is round it. Positions are in the chassis frame B."""
 
 import itertools
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ import numpy as np
 from grouser.rovers.arms.own_body import own_pairs
 from grouser.rovers.arms.surroundings import Box, Surroundings
 from grouser.rovers.description import Arm, RoverDescription, Shape, Vec3
-from grouser.rovers.geoms import add_shape
+from grouser.rovers.geoms import add_shape, collision_shapes
 from grouser.rovers.kinematics import Kinematics, moved
-from grouser.rovers.solids import rod, vec3
+from grouser.rovers.solids import vec3
 from grouser.support.arrays import Floats
 from grouser.support.mujoco_library import mujoco
 
@@ -67,22 +67,17 @@ class Clearance:
         return list(range(len(self._names) - len(shapes), len(self._names)))
 
     def _add_rover(self, rover: RoverDescription, load: Box | None) -> tuple[dict[str, list[int]], list[int]]:
-        """Depth first, which is the order in which MuJoCo numbers joints and geoms."""
+        """Returns each link's geoms, and the load's. Links are added depth first, as MuJoCo numbers them."""
         wheels, geoms, held = {wheel.link: wheel for wheel in rover.wheels}, dict[str, list[int]](), list[int]()
         self._order: list[str] = []
         unseen = [(rover.links[0], self._spec.worldbody, np.zeros(3))]
         while unseen:
             link, parent, above = unseen.pop()
-            body, shapes = parent.add_body(pos=link.origin - above), [one for one in link.shapes if one.collides]
+            body, shapes = parent.add_body(pos=link.origin - above), collision_shapes(link, wheels.get(link.name))
             if link.joint:
                 kind = mujoco.mjtJoint.mjJNT_HINGE if link.joint.kind == "hinge" else mujoco.mjtJoint.mjJNT_SLIDE
                 body.add_joint(type=kind, axis=link.joint.axis)
                 self._order.append(link.joint.name)
-                if wheel := wheels.get(link.name):
-                    half = np.multiply(link.joint.axis, wheel.width / 2)
-                    shapes = [
-                        rod(wheel.center - half, wheel.center + half, wheel.radius + wheel.grouser_height, (0, 0, 0))
-                    ]
             geoms[link.name] = self._add(body, link.name, shapes, link.origin)
             if load and link.name == self._arm.link:
                 held = self._add(body, _LOAD, [_as_shape(Box(self._arm.X_BT @ load.pose, load.size))], link.origin)

@@ -17,7 +17,7 @@ _REACH_SAMPLES, _REACH_SWEEPS = 25, 3
 
 
 def as_arm(draft: Draft, limb: Limb) -> Arm:
-    """With its tool frame between its own fingers, or else on its flange."""
+    """The limb as an arm, with its tool frame between its own fingers, or else on its flange."""
     X_BT = limb.hand.gripper.X_BT if limb.hand else flange(draft, limb.chain, limb.frame)
     return with_tool(draft.rover, limb.chain, X_BT)
 

@@ -1,4 +1,4 @@
-"""Fits a draft rover with its carrier, its arms and their grippers."""
+"""Fits a draft rover with its arms and their grippers."""
 
 import itertools
 from collections.abc import Mapping

@@ -24,7 +24,7 @@ def tool_frames(draft: Draft, link: str) -> list[str]:
 
 
 def flange(draft: Draft, chain: Sequence[Link], frame: str = "") -> Floats:
-    """At the named frame; or else at the last link's outermost tool frame; or else at the far end of its shapes."""
+    """The flange's pose: the named frame, or else the last link's outermost tool frame, or else its far end."""
     last, ahead = chain[-1], _outward(chain)
     offsets = {name: np.subtract(draft.mounts[name].position, last.origin) for name in tool_frames(draft, last.name)}
     end = (np.vstack([last.origin, points_of([last])]) - last.origin) @ ahead
@@ -41,7 +41,7 @@ def flange(draft: Draft, chain: Sequence[Link], frame: str = "") -> Floats:
 
 
 def _outward(chain: Sequence[Link]) -> Floats:
-    """Along a link that swings, and otherwise along the last joint's axis, away from the rest of the arm."""
+    """The direction out of the arm: along the last link if that swings, and otherwise along its joint's axis."""
     last = chain[-1]
     assert last.joint
     axis, points = np.array(last.joint.axis), np.vstack([last.origin, points_of([last])]) - last.origin

@@ -90,7 +90,7 @@ def own_keys(kind: type[S], table: dict[str, Any], key: str) -> S:
 
 
 def _base(draft: Draft, key: str, name: str, placement: _Placement) -> tuple[str, Floats]:
-    """Its link and its pose. `name` is of the arm that carries it, if any. Without pose keys it is on the flange."""
+    """The link and pose of a gripper's base, by default the flange. `name` is the arm that carries it, if any."""
     arms = draft.rover.arms
     if not (placement.link or name):
         fix = "mount one with [arms.NAME], name its end with arms.NAME.tip, or give the gripper a link"

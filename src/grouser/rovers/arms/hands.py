@@ -74,7 +74,7 @@ def _stand_ins(rover: RoverDescription, palm: Link, fingers: list[list[Link]], l
 
 
 class _Mechanism:
-    """All that a palm carries, on its own."""
+    """The kinematics of a palm and all that it carries, without the rest of the rover."""
 
     def __init__(self, rover: RoverDescription, palm: Link) -> None:
         assert palm.joint

@@ -12,7 +12,7 @@ _TOOL = {"tool", "tcp", "ee", "eef", "effector", "endeffector", "flange", "tip",
 
 
 def words(name: str) -> set[str]:
-    """Those of "LeftArm_link2" are left, arm and link."""
+    """The words of a name, in lower case: "LeftArm_link2" has left, arm and link."""
     return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
@@ -30,5 +30,5 @@ def is_sensor_name(name: str) -> bool:
 
 
 def is_tool_name(name: str) -> bool:
-    """Such as tool0, ee_link or tcp."""
+    """Whether it is a usual name for a tool frame, such as tool0, ee_link or tcp."""
     return bool(words(name) & _TOOL) and not words(name) & (_SENSOR | {"finger", "optical"})

@@ -31,12 +31,12 @@ _PANEL_WIDTH, _PANEL_THICKNESS = 0.25, 0.3  # a panel or a dish is wider, and th
 class Limb(NamedTuple):
     chain: list[Link]  # from its first link to its palm
     hand: Hand | None = None
-    frame: str = ""  # that the user has named as its end
+    frame: str = ""  # the frame that the user has named as its end, if any
 
 
 class Limbs(NamedTuple):
     arms: dict[str, Limb]
-    others: list[Limb]  # with as many joints as an arm has
+    others: list[Limb]  # the chains that have enough joints for an arm, but are something else
 
 
 def find_limbs(draft: Draft, tips: Mapping[str, str]) -> Limbs:
@@ -105,7 +105,7 @@ class LinkTree:
         return Limb(chain, None, "" if name == chain[-1].name else name)
 
     def _children(self, link: Link) -> list[Link]:
-        """Less those that only point a sensor."""
+        """A link's children, without mounted arms and without branches that only point a sensor."""
         children = [one for one in self._links.values() if one.parent == link.name]
         return [
             child
@@ -153,7 +153,7 @@ def _title(link: Link) -> str:
 
 
 def _is_arm(draft: Draft, limb: Limb, limbs: Sequence[Limb]) -> bool:
-    """Names count most, unless there are fingers on many joints. Then fingers do, and then the chain's shape."""
+    """A chain with fingers is an arm unless it is short and named otherwise. Next its names decide, then its shape."""
     rover, chain = draft.rover, limb.chain
     count, votes = len(driven_joints(rover, chain)), arm_votes(map(_title, chain), rover.links[0].name)
     if limb.hand and (votes >= 0 or count > _MOST_MAST_JOINTS):
@@ -183,7 +183,7 @@ def _is_panel(link: Link, length: float) -> bool:
 
 
 def _places_its_end(chain: Sequence[Link], length: float) -> bool:
-    """A gimbal only turns its last joint."""
+    """Whether the chain can move its end from place to place. A gimbal can only turn it."""
     last = chain[-1]
     is_carried = any(_moves(link, last.origin, length) for link in chain[:-1])
     return is_carried or (len(chain) > LEAST_JOINTS and _moves(chain[-2], _center(last), length))

@@ -66,7 +66,7 @@ def _with_motors(
     joints: Mapping[str, JointDesign],
     held: MotorDesign | None,
 ) -> tuple[Draft, float]:
-    """Returns the force too. A motor that could press harder than the weakest is held to that, so that they balance."""
+    """The draft with its finger motors, and the grip force. All are limited to the weakest, so that they balance."""
     ratings, motors, forces = finger_ratings(draft.rover, draft.rover.arms[arm], hand), {}, []
     for joint, lever in hand.levers.items():
         own = joints.get(joint, JointDesign()).motor or MotorDesign()

@@ -13,9 +13,8 @@ import numpy as np
 from grouser.rovers.arms.chain import Chain
 from grouser.rovers.arms.own_body import TOUCHING
 from grouser.rovers.description import Arm, RoverDescription, with_assumptions
-from grouser.rovers.geoms import add_shape, quaternion_of
+from grouser.rovers.geoms import add_shape, collision_shapes, quaternion_of
 from grouser.rovers.kinematics import Kinematics
-from grouser.rovers.solids import rod
 from grouser.support.arrays import Array, Floats
 from grouser.support.mujoco_library import mujoco
 
@@ -88,6 +87,7 @@ def _started(rover: RoverDescription, starts: Mapping[str, float]) -> RoverDescr
 
 
 def _lasting(overlaps: "_Overlaps", poses: Floats, margin: float) -> set[Pair]:
+    """The pairs of links that overlap in most poses, which no choice of a start can part."""
     counts = Counter(pair for pose in poses for pair in overlaps.at(pose, margin))
     return {pair for pair, count in counts.items() if count >= _ALWAYS * len(poses) and _GROUND not in pair}
 
@@ -119,11 +119,8 @@ class _Overlaps:
         spec.compiler.boundmass, spec.compiler.boundinertia, spec.memory = 1.0, 1.0, 2**24
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, level), contype=0)
         for link in rover.links:
-            body, shapes = spec.worldbody.add_body(), [shape for shape in link.shapes if shape.collides]
+            body, shapes = spec.worldbody.add_body(), collision_shapes(link, wheels.get(link.name))
             body.add_freejoint(align=False)
-            if link.joint and (wheel := wheels.get(link.name)):
-                half = np.multiply(link.joint.axis, wheel.width / 2)
-                shapes = [rod(wheel.center - half, wheel.center + half, wheel.radius + wheel.grouser_height, (0, 0, 0))]
             for shape in shapes:
                 geom = add_shape(spec, body, shape, np.zeros(3))
                 geom.contype, geom.margin = int(link.name in self.own), _ROOMY

@@ -12,11 +12,11 @@ from grouser.rovers.arms.branches import driven_joints, points_of
 from grouser.rovers.arms.limbs import LinkTree
 from grouser.rovers.arms.settings import ArmDesign
 from grouser.rovers.draft import Draft, Mount, centered, loaded, named, with_note
-from grouser.rovers.finishing import joint_overrides, overridden_couplings
+from grouser.rovers.finishing import joint_overrides
 from grouser.rovers.importing.arm_names import ArmNames, rename
 from grouser.rovers.importing.cleanup import clean_up_arm
 from grouser.rovers.importing.controllers import read_controllers
-from grouser.rovers.importing.couplings import choose_leaders, cut_loops
+from grouser.rovers.importing.couplings import apply_couplings, choose_leaders
 from grouser.rovers.importing.declared import ros_model, settle_devices
 from grouser.rovers.importing.masses import distribute_arm_mass
 from grouser.rovers.importing.model import as_draft, read_raw_model
@@ -44,7 +44,7 @@ def _naming_the_file(name: str, arm: ArmDesign) -> Iterator[None]:
 
 
 def read_arm(name: str, arm: ArmDesign, design: RoverDesign) -> RawModel:
-    """Its own `args` and `packages` come on top of the rover's."""
+    """Read an arm's file, with its own `args` and `packages` merged over the rover's."""
     packages, notes = (design.packages or {}) | (arm.packages or {}), Notes()
     own = {"args": (design.args or {}) | (arm.args or {}), "packages": packages, "gltf_up": arm.gltf_up}
     with _naming_the_file(name, arm):
@@ -99,12 +99,11 @@ def _repair(raw: RawModel, name: str, names: ArmNames, arm: ArmDesign, design: R
         for one in arm.ignore or ()
     ]
     clean_up_arm(raw, design.model_copy(update={"scale": arm.scale, "ignore": tuple(ignored)}))
-    cut_loops(raw)
     own = joint_overrides(design, raw.jointed)
-    raw.couplings = {one.follower: one for one in overridden_couplings(raw.couplings.values(), raw.jointed, own)}
+    pinned = apply_couplings(raw, own)
     for body in raw.jointed.values():
         body.joint.role = "held"
-    choose_leaders(raw, [], {one for one, table in own.items() if table.follows is not None or table.ratio is not None})
+    choose_leaders(raw, [], pinned)
     repair_arm_shapes(raw)
     distribute_arm_mass(raw, arm.mass, f"arms.{name}.mass")
     move_to_zero(raw, [])
@@ -126,7 +125,7 @@ def _place(draft: Draft, name: str, arm: ArmDesign, twin: str, notes: Notes) -> 
 
 
 def _tip(alone: Draft) -> str:
-    """Of the longest chain, or the longest with fingers."""
+    """The last link of the longest chain that has fingers, or else of the longest chain."""
     limbs = LinkTree(alone).limbs()
     return max(limbs, key=lambda limb: (bool(limb.hand), len(driven_joints(alone.rover, limb.chain)))).chain[-1].name
 

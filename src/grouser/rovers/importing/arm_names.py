@@ -5,11 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from grouser.rovers.draft import Draft
+from grouser.rovers.importing.declared import RESERVED_NAMES
 from grouser.rovers.importing.raw_model import RawModel, unique
 from grouser.rovers.ros_model import WORLD_FRAMES
 from grouser.support.settings import fold_key
-
-_BUILT_IN = ("imu", "encoders", "depth", "left", "right")
 
 
 class ArmNames(NamedTuple):
@@ -21,7 +20,7 @@ class ArmNames(NamedTuple):
     namespace: str  # that its topics are moved under, if any
 
     def link(self, name: str) -> str:
-        """A user may give either name."""
+        """The rover's name for a link that the user names as the file does, or as the rover does."""
         return self.links.get(name, name)
 
 
@@ -30,7 +29,7 @@ def joint_names(raw: RawModel, moving_only: bool = False) -> set[str]:
 
 
 def choose_names(arm: str, raw: RawModel, draft: Draft, joints: Collection[str], sensors: Iterable[str]) -> ArmNames:
-    """If a moving joint's name is among `joints`, every name gets the arm's before it. Otherwise only those that clash.
+    """Names that clash get the arm's name as a prefix. All do if a moving joint's name is taken, or is in `joints`.
 
     `sensors` are the names that the user has given to new cameras and devices.
     """
@@ -48,13 +47,13 @@ def choose_names(arm: str, raw: RawModel, draft: Draft, joints: Collection[str],
     return ArmNames(
         free(raw.jointed, joints),
         free([*raw.bodies, *raw.frames], [*draft.mounts, *rover.ros.frames, *WORLD_FRAMES, "carrier"]),
-        free([*raw.cameras, *raw.devices], [*_BUILT_IN, *draft.cameras, *rover.ros.devices, *sensors]),
+        free([*raw.cameras, *raw.devices], [*RESERVED_NAMES, *draft.cameras, *rover.ros.devices, *sensors]),
         f"/{fold_key(arm)}" if is_prefixed else "",
     )
 
 
 def rename(raw: RawModel, names: ArmNames) -> None:
-    """Before any repair."""
+    """Apply the new names to a model. This must come before any repair of it."""
     joints, links, sensors, namespace = names
     shown = {old: joints[old] for old in sorted(joint_names(raw, moving_only=True))} | sensors
     if changed := [f"{old} to {new}" for old, new in shown.items() if old != new]:

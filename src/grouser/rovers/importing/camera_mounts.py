@@ -19,7 +19,7 @@ _LARGEST_COEFFICIENT = 10
 
 
 def add_camera(raw: RawModel, name: str, frame: NamedFrame, **figures: Any) -> str:
-    """The name that the camera gets, or "" if it is left out."""
+    """Add a camera to the model. Returns the name that it gets, or "" if it is left out."""
     distortion = figures.pop("distortion", ())
     try:
         frame.camera = CameraSettings.model_validate(figures)
@@ -69,24 +69,15 @@ def frame_mounts(raw: RawModel) -> dict[str, Mount]:
 
 
 def frame_rotations(raw: RawModel) -> dict[str, Floats]:
-    return {name: _rotation(frame) for name, frame in raw.links.items()}
-
-
-def _rotation(frame: NamedFrame) -> Floats:
-    return np.column_stack([frame.ahead, np.cross(frame.up, frame.ahead), frame.up])
-
-
-def aim(frame: NamedFrame) -> dict[str, float]:
-    """The keys that turn a camera or a device as the frame is turned."""
-    return angles_of(_rotation(frame))
+    return {name: frame.rotation for name, frame in raw.links.items()}
 
 
 def stated_cameras(raw: RawModel) -> dict[str, CameraSettings]:
-    """Each is on the mount that has its name."""
+    """The cameras that the file declares. A camera's `link` is the mount "camera:NAME"."""
     cameras = {}
     for name, frame in raw.cameras.items():
         assert frame.camera
-        cameras[name] = frame.camera.model_copy(update=aim(frame) | {"link": f"camera:{name}"})
+        cameras[name] = frame.camera.model_copy(update=angles_of(frame.rotation) | {"link": f"camera:{name}"})
     if {"left", "right"} <= cameras.keys():
         cameras["right"] = cameras["right"].model_copy(update={"right_of": "left"})
     return cameras

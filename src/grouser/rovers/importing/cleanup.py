@@ -43,7 +43,7 @@ def clean_up(raw: RawModel, design: RoverDesign) -> None:
 
 
 def clean_up_arm(raw: RawModel, design: RoverDesign) -> None:
-    """For an arm in a file of its own, whose root stays its root."""
+    """Clean up an arm that has a file of its own. Its root link stays its root."""
     _keep_link_frames(raw)
     _override_joints(raw, design)
     _prune(raw, design.ignore or ())

@@ -1,11 +1,20 @@
 """Coupled joints. Each group has one leader, which has the motor, and all the others follow it directly."""
 
 from grouser.rovers.description import Coupling, Wheel
+from grouser.rovers.finishing import overridden_couplings
 from grouser.rovers.importing.raw_model import RawModel
 from grouser.rovers.importing.roles import loads
+from grouser.rovers.settings import JointDesign
 
 
-def cut_loops(raw: RawModel) -> None:
+def apply_couplings(raw: RawModel, own: dict[str, JointDesign]) -> set[str]:
+    """Apply the user's `follows` and `ratio` to the model's couplings. Returns the joints that have either key."""
+    _cut_loops(raw)
+    raw.couplings = {one.follower: one for one in overridden_couplings(raw.couplings.values(), raw.jointed, own)}
+    return {name for name, one in own.items() if one.follows is not None or one.ratio is not None}
+
+
+def _cut_loops(raw: RawModel) -> None:
     """Break cycles of couplings, since two joints are often written as mimics of each other."""
     for name in reversed(list(raw.couplings)):
         leader = name

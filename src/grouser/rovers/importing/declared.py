@@ -4,20 +4,19 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
-from grouser.rovers.importing.camera_mounts import aim
 from grouser.rovers.importing.raw_model import NamedFrame, RawModel
 from grouser.rovers.ros_model import LinkFrame, RosModel
+from grouser.rovers.solids import angles_of, rigid
 from grouser.support.settings import fold_key
 
-_BUILT_IN = ("imu", "encoders", "depth", "left", "right")
+#: The names of the sensors and streams that Grouser gives a rover, which no device of a model may take.
+RESERVED_NAMES = ("imu", "encoders", "depth", "left", "right")
 _LONGEST_NAME = 40
 
 
 def settle_devices(raw: RawModel, cameras: Iterable[str]) -> None:
-    """Leave out the devices that cannot work, and give each other a name that is valid and free."""
-    taken, devices, sources = {fold_key(name) for name in (*_BUILT_IN, *raw.cameras, *cameras)}, {}, {}
+    """Leave out the devices that cannot work, and give each of the rest a name that is valid and free."""
+    taken, devices, sources = {fold_key(name) for name in (*RESERVED_NAMES, *raw.cameras, *cameras)}, {}, {}
     for stated, frame in raw.devices.items():
         table = frame.device
         if "joint" in table and (table["joint"] not in raw.jointed or raw.jointed[table["joint"]].name != frame.body):
@@ -36,7 +35,7 @@ def settle_devices(raw: RawModel, cameras: Iterable[str]) -> None:
 
 
 def ros_model(raw: RawModel) -> RosModel:
-    """Each device is on the mount that has its name."""
+    """The model's frames, topics and device tables. A device's `link` is the mount "sensor:NAME"."""
     sensors = {"": True} | dict.fromkeys((*raw.cameras, *raw.devices), True)
     base = raw.ros.base_frame
     if base and (base not in raw.links or raw.links[base].body != raw.root.name):
@@ -49,11 +48,11 @@ def ros_model(raw: RawModel) -> RosModel:
         topics=tuple(pair for pair in dict.fromkeys(raw.ros.topics) if pair[0].partition("/")[2] in sensors),
         camera_frames={name: one for name, one in raw.ros.camera_frames.items() if one and name in raw.cameras},
         depth_sensors={name: one for name, one in raw.ros.depth_sensors.items() if name in raw.cameras},
-        devices={name: one.device | aim(one) | {"link": f"sensor:{name}"} for name, one in raw.devices.items()},
+        devices={
+            name: one.device | angles_of(one.rotation) | {"link": f"sensor:{name}"} for name, one in raw.devices.items()
+        },
     )
 
 
 def _link_frame(frame: NamedFrame) -> LinkFrame:
-    X_BF = np.eye(4)
-    X_BF[:3] = np.column_stack([frame.ahead, np.cross(frame.up, frame.ahead), frame.up, frame.origin])
-    return LinkFrame(frame.parent, frame.body, X_BF, frame.joint)
+    return LinkFrame(frame.parent, frame.body, rigid(frame.rotation, frame.origin), frame.joint)

@@ -13,11 +13,11 @@ import numpy as np
 from grouser.rovers.arms.limbs import find_limbs
 from grouser.rovers.description import Joint, Link, RoverDescription, Wheel
 from grouser.rovers.draft import Draft, Mount, centered, named
-from grouser.rovers.finishing import joint_overrides, overridden_couplings
+from grouser.rovers.finishing import joint_overrides
 from grouser.rovers.importing.camera_mounts import frame_mounts, frame_rotations, mounts, stated_cameras
 from grouser.rovers.importing.cleanup import clean_up
 from grouser.rovers.importing.controllers import read_controllers
-from grouser.rovers.importing.couplings import cut_loops
+from grouser.rovers.importing.couplings import apply_couplings
 from grouser.rovers.importing.declared import ros_model, settle_devices
 from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.masses import distribute_mass
@@ -75,10 +75,8 @@ def _recognise(raw: RawModel, design: RoverDesign) -> Draft:
     clean_up(raw, design)
     wheels = find_steering(raw, find_wheels(raw, design))
 
-    cut_loops(raw)
     own = joint_overrides(design, raw.jointed)
-    raw.couplings = {one.follower: one for one in overridden_couplings(raw.couplings.values(), raw.jointed, own)}
-    pinned = {name for name, one in own.items() if one.follows is not None or one.ratio is not None}
+    pinned = apply_couplings(raw, own)
     SuspensionAnalysis(raw, wheels, pinned).classify(design.differential)
     limit_travel(raw, design, own)
     tips = _own_tips(raw, design)
@@ -108,7 +106,7 @@ def _own_tips(raw: RawModel, design: RoverDesign) -> dict[str, str]:
 
 
 def as_draft(raw: RawModel, wheels: list[Wheel]) -> Draft:
-    """The model as it is by now, with only the mounts that its file names."""
+    """The model at this step of the import, with only the mounts that its file names."""
     rover = RoverDescription(
         raw.name, tuple(map(_as_link, raw.bodies.values())), (*wheels,), (*raw.couplings.values(),)
     )

@@ -131,6 +131,10 @@ class NamedFrame:
     parent: str | None = None  # of a link, in the file's own tree
     joint: str = ""  # between the two
 
+    @property
+    def rotation(self) -> Floats:
+        return np.column_stack([self.ahead, np.cross(self.up, self.ahead), self.up])
+
 
 class ControllerFile(NamedTuple):
     """The YAML files of a ros2_control plug-in. `topic` takes a name and a `node`, and gives the full name."""

@@ -38,7 +38,7 @@ def repair_shapes(raw: RawModel, wheels: list[Wheel], arms: Collection[str]) -> 
 
 
 def repair_arm_shapes(raw: RawModel) -> None:
-    """For an arm in a file of its own."""
+    """Repair the shapes of an arm that has a file of its own."""
     for body in raw.bodies.values():
         _complete(raw, body)
         if body is not raw.root and (body.lacks_meshes or not body.shapes):

@@ -12,14 +12,13 @@ from grouser.rovers.importing.gazebo.extensions import read_extensions
 from grouser.rovers.importing.meshes import MeshLoader, albedo, joined
 from grouser.rovers.importing.raw_model import MAX_LINKS, WHOLE_TURN, Body, Notes, RawJoint, RawModel, unique
 from grouser.rovers.importing.unread import Node, report_unread
-from grouser.rovers.importing.values import number, numbers, rotation_from_xyzw
+from grouser.rovers.importing.values import INERTIA_KEYS, number, numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy, vec3
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError, unknown_name
 
 _KINDS: dict[str, Any] = {"revolute": "hinge", "continuous": "hinge", "prismatic": "slide", "fixed": "fixed"}
 _KINDS |= dict.fromkeys(("floating", "planar", "ball", "spherical"), "free")
-_INERTIA = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
 _VERSIONS = ("1.0", "1.1")
 
 
@@ -145,7 +144,8 @@ class _UrdfReader:
         if inertial := link.find("inertial"):
             rotation, body.center = self._pose(inertial, name)
             body.mass = number(inertial.find("mass"), "value", 0, lenient=True)
-            moments = np.reshape([number(inertial.find("inertia"), key, 0, lenient=True) for key in _INERTIA], (3, 3))
+            stated = inertial.find("inertia")
+            moments = np.reshape([number(stated, key, 0, lenient=True) for key in INERTIA_KEYS], (3, 3))
             body.inertia = rotation @ moments @ rotation.T if np.isfinite(moments).all() else np.zeros((3, 3))
         for element in link.findall("visual", "collision"):
             element.get("name")  # only a label

@@ -1,4 +1,4 @@
-"""Numbers in XML elements."""
+"""Numbers and booleans in XML elements."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,9 @@ from grouser.rovers.importing.unread import Node
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 
+TRUE, FALSE = ("true", "1"), ("false", "0")
+#: The names of an inertia matrix's nine entries in URDF and SDF, row by row.
+INERTIA_KEYS = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
 _LARGEST = 1e9
 
 

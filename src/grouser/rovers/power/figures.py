@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+WATT_HOUR = 3600.0  # J
 _Vector = tuple[float, float, float]
 
 

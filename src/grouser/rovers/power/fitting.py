@@ -4,9 +4,9 @@ import math
 import statistics
 from dataclasses import replace
 
-from grouser.rovers.description import RoverDescription, enabled_devices, with_assumptions
+from grouser.rovers.description import Motor, RoverDescription, enabled_devices, with_assumptions
 from grouser.rovers.draft import Draft, named
-from grouser.rovers.power.figures import Battery, Panel, PowerSystem
+from grouser.rovers.power.figures import WATT_HOUR, Battery, Panel, PowerSystem
 from grouser.rovers.power.nodes import ZERO_CELSIUS, thermal_nodes
 from grouser.rovers.power.panels import is_buried, wing_cells, with_panels
 from grouser.rovers.power.settings import PowerDesign
@@ -14,7 +14,6 @@ from grouser.rovers.settings import RoverDesign
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
 
-WATT_HOUR = 3600.0  # J
 _CHARGE_EFFICIENCY = 0.95  # assumed, as for lithium-ion cells
 _SLEEPING_SHARE = 0.1  # of the idle load; assumed
 _LUMENS_PER_WATT, _LUMENS = 100.0, 5000.0  # assumed for an LED lamp; and a lamp's default
@@ -64,7 +63,7 @@ def _battery(rover: RoverDescription, table: PowerDesign) -> Battery:
         wake_charge=table.wake_charge,
         efficiency=table.charge_efficiency or _CHARGE_EFFICIENCY,
         max_charging=table.max_charge_w,
-        voltage=table.voltage or statistics.median(voltages or [28.0]),
+        voltage=table.voltage or statistics.median(voltages or [Motor.voltage]),
         resistance=table.resistance or 0.0,
     )
 

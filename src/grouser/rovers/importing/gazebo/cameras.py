@@ -22,7 +22,7 @@ _REALSENSE = {"depth": "depth", "color": "color", "ired1": "infrared1", "ired2":
 
 @dataclass
 class _Outputs:
-    """What publishes a camera says this of it. `topics` are by their kind of source."""
+    """A camera's ROS outputs, as gz-sim or a plug-in sets them. The keys of `topics` are such as "image"."""
 
     topics: dict[str, str] = field(default_factory=dict)
     frame: str = ""
@@ -92,7 +92,7 @@ def _gz_outputs(sensor: Sensor, camera: Node, kind: str) -> _Outputs:
 
 
 def _ros_outputs(sensor: Sensor, plugin: Plugin, part: str, is_depth: bool) -> _Outputs:
-    """Of gazebo_ros_pkgs. `part` names one camera of several."""
+    """The outputs of a gazebo_ros_pkgs plug-in. `part` names one camera of several."""
     image = plugin.text("imageTopicName")
     folder = plugin.text("cameraName") or ("" if image else sensor.owner)
     if part:

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 
 from grouser.rovers.importing.gazebo.plugins import Plugin
 from grouser.rovers.importing.gazebo.sensor import Sensor
-from grouser.rovers.importing.gazebo.tags import FALSE, Noise, content, skip_zeros
+from grouser.rovers.importing.gazebo.tags import Noise, content, skip_zeros
 from grouser.rovers.importing.raw_model import Pose, RawModel
+from grouser.rovers.importing.values import FALSE
 from grouser.rovers.solids import rotation_from_rpy
 
 _METRES_PER_DEGREE = 111_320.0  # of latitude

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from grouser.rovers.importing.gazebo.plugins import Plugin, checked_topic
-from grouser.rovers.importing.gazebo.tags import FALSE, TRUE, TagReader, content
+from grouser.rovers.importing.gazebo.tags import TagReader, content
 from grouser.rovers.importing.raw_model import ControllerFile, RawModel
+from grouser.rovers.importing.values import FALSE, TRUE
 from grouser.rovers.ros_model import CommandTopic
 
 _ROS_DRIVES = r"(hector_)?gazebo_ros_(\w*_drive(_multi_wheel)?|planar_move|force_based_move)|diffdrive_plugin_\w+"

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from grouser.rovers.importing.gazebo.tags import FALSE, TagReader, content
+from grouser.rovers.importing.gazebo.tags import TagReader, content
 from grouser.rovers.importing.unread import Node
+from grouser.rovers.importing.values import FALSE
 
 _FORMATS = ("", "L8", "L_INT8", "R8G8B8", "RGB_INT8", "B8G8R8", "BGR_INT8")  # 8 bits of grey or of each colour
 #: A wide lens's radius is c f(θ/c). These are the f and c of Gazebo's named lenses.

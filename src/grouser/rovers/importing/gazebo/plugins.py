@@ -41,7 +41,7 @@ class Plugin:
         return next(filter(None, [content(self.find(key)) for key in keys]), "")
 
     def frame(self, *keys: str) -> str:
-        """tf2 has no leading slash."""
+        """A frame's name, without the leading slash that tf2 refuses."""
         return self.text(*keys).lstrip("/")
 
     def topic(self, name: str, node: str = "") -> str:

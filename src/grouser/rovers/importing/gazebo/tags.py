@@ -12,11 +12,10 @@ import numpy as np
 
 from grouser.rovers.importing.raw_model import Pose, RawModel
 from grouser.rovers.importing.unread import Node
-from grouser.rovers.importing.values import parse_numbers, rotation_from_xyzw
+from grouser.rovers.importing.values import FALSE, TRUE, parse_numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.support.arrays import Floats
 
-TRUE, FALSE = ("true", "1"), ("false", "0")
 _ZERO = re.compile(r"false|[-+]?[0.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 # What cannot change the rover: looks, and how Gazebo stores or solves the same model.
@@ -119,7 +118,7 @@ class TagReader:
         return noise.white
 
     def axes_noise(self, element: Node | None) -> Noise:
-        """Of an element that has a <noise> in each of <x>, <y> and <z>."""
+        """The noise of an element that has a <noise> in each of <x>, <y> and <z>."""
         whites, biases = zip(*(self.noise(element and element.find(axis, "noise")) for axis in "xyz"), strict=True)
         return Noise(self.common(whites), self.common(biases))
 

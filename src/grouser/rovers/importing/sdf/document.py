@@ -14,9 +14,9 @@ from grouser.rovers.importing.documents import read_document
 from grouser.rovers.importing.names import replace_control_characters
 from grouser.rovers.importing.packages import FileResolver
 from grouser.rovers.importing.raw_model import Notes, unique
-from grouser.rovers.importing.sdf.elements import TRUE
 from grouser.rovers.importing.sdf.from_urdf import urdf_as_sdf
 from grouser.rovers.importing.sdf.resources import Resources, model_file, model_name, version_of
+from grouser.rovers.importing.values import TRUE
 from grouser.support.errors import InputError
 
 MODEL = "__model__"

@@ -3,12 +3,10 @@
 import numpy as np
 
 from grouser.rovers.importing.unread import Node
-from grouser.rovers.importing.values import expected_numbers, parse_numbers, rotation_from_xyzw
+from grouser.rovers.importing.values import FALSE, TRUE, expected_numbers, parse_numbers, rotation_from_xyzw
 from grouser.rovers.solids import rotation_from_rpy
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
-
-TRUE, FALSE = ("true", "1"), ("false", "0")
 
 
 def text(parent: Node | None, *path: str) -> str:

@@ -6,15 +6,15 @@ import numpy as np
 
 from grouser.rovers.description import Shape
 from grouser.rovers.importing.raw_model import Body, Notes
-from grouser.rovers.importing.sdf.elements import TRUE, skip_defaults, value
+from grouser.rovers.importing.sdf.elements import skip_defaults, value
 from grouser.rovers.importing.sdf.frames import Frames
 from grouser.rovers.importing.sdf.geometry import Geometry
 from grouser.rovers.importing.unread import Node
+from grouser.rovers.importing.values import INERTIA_KEYS, TRUE
 from grouser.rovers.solids import combined, solid
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 
-_INERTIA = [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
 _DENSITY = 1000.0  # kg/m³, SDF's default
 
 
@@ -68,7 +68,7 @@ def read_body(link: str, parts: list[Part], frames: Frames, notes: Notes) -> Bod
             _weigh_collisions(body, inertial, parts, notes)
             return body
         X_TI, moments = frames.pose_of(inertial, scope, link), inertial.find("inertia")
-        inertia = np.reshape([value(moments, key, 0, lenient=True) for key in _INERTIA], (3, 3))
+        inertia = np.reshape([value(moments, key, 0, lenient=True) for key in INERTIA_KEYS], (3, 3))
         body.mass, body.center = value(inertial, "mass", 1, lenient=True), X_TI[:3, 3]
     except InputError as error:
         raise InputError(f"link {link!r}: {error}") from None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from grouser.rovers.importing.gazebo import read_sensors
+from grouser.rovers.importing.gazebo.sensors import read_sensors
 from grouser.rovers.importing.meshes import MeshLoader
 from grouser.rovers.importing.raw_model import MAX_LINKS, NamedFrame, Notes, RawModel
 from grouser.rovers.importing.sdf.document import MODEL, Document
@@ -60,7 +60,7 @@ def _add_sensors(raw: RawModel, frames: Frames) -> None:
 
 
 def finish_frames(frames: Frames) -> None:
-    """Check the frames that nothing has referred to, and mark what models say in vain as read."""
+    """Check the frames that nothing has referred to, and mark the models' tags that have no effect as read."""
     for name, (node, _) in frames.entries.items():
         if node.tag in ("frame", "model"):
             frames.pose(name)
