@@ -42,14 +42,17 @@ def test_the_geotiff_has_each_height_and_mark_at_its_place(whole):
     assert np.isnan(height) and mark == UNKNOWN
 
 
-@pytest.mark.parametrize(("latitude", "north_deg"), [(20.0, 0.0), (-89.0, 40.0), (-70.0, -130.0)])
+@pytest.mark.parametrize(
+    ("latitude", "north_deg"), [(20.0, 0.0), (-89.0, 40.0), (-70.0, -130.0), (-89.9995, 40.0), (89.9995, -130.0)]
+)
 def test_a_map_of_a_real_site_lies_on_its_planet(whole, latitude, north_deg):
     site = SimpleNamespace(location_deg=(latitude, 31.0), north_deg=north_deg)
     with rasterio.open(io.BytesIO(whole.geotiff(SimpleNamespace(elevation=site, planet=PLANETS["moon"])))) as file:
         project = pyproj.Proj(file.crs.to_wkt())
-    north = 100 * np.array([np.sin(np.radians(north_deg)), np.cos(np.radians(north_deg))])
+    away = -100 * np.sign(latitude)  # metres north, which lead away from the nearer pole
+    place = away * np.array([np.sin(np.radians(north_deg)), np.cos(np.radians(north_deg))])
     assert project(31.0, latitude) == pytest.approx((0, 0), abs=0.05)
-    assert project(31.0, latitude + np.degrees(100 / PLANETS["moon"].radius)) == pytest.approx(north, abs=0.05)
+    assert project(31.0, latitude + np.degrees(away / PLANETS["moon"].radius)) == pytest.approx(place, abs=0.05)
 
 
 def test_the_ply_is_a_surface_that_faces_up_with_its_rocks_in_red(whole):

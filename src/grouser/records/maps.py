@@ -166,7 +166,13 @@ def _site_crs(ground: Ground) -> str:
         return 'LOCAL_CS["Grouser world",UNIT["metre",1],AXIS["Easting",EAST],AXIS["Northing",NORTH]]'
     latitude, longitude = elevation.location_deg
     body = "+datum=WGS84" if ground.planet.name == "earth" else f"+R={ground.planet.radius}"
+    if abs(latitude) > 89.999:  # the oblique Mercator projection is singular at a pole
+        from pyproj import Proj
+
+        side = math.copysign(1, latitude)
+        meridian = math.remainder(longitude + side * elevation.north_deg, 360)  # the one that runs along y
+        polar = f"+proj=stere +lat_0={90 * side} +lon_0={meridian} {body} +units=m"
+        x, y = Proj(polar)(longitude, latitude)
+        return f"{polar} +x_0={-x} +y_0={-y}"
     turn = f"+alpha=45 +gamma={45 + elevation.north_deg}"
-    if abs(latitude) > 89.999:
-        return f"+proj=stere +lat_0={latitude} +lon_0={longitude} {body} +units=m"
     return f"+proj=omerc +lat_0={latitude} +lonc={longitude} {turn} {body} +units=m"
