@@ -192,6 +192,16 @@ def test_an_unfinished_folder_that_the_database_lacks_is_listed(runs_folder):
         assert [run["outcome"] for run in history.runs()] == ["interrupted"]
 
 
+def test_a_folder_that_is_no_run_does_not_hide_the_others(runs_folder):
+    scenario = load_scenario(None, {"seed": 12345}).to_toml()
+    for name, text in (("good", scenario), ("list", scenario), ("seed", scenario.replace("12345", "9" * 30))):
+        (runs_folder / name).mkdir(parents=True)
+        (runs_folder / name / "scenario.toml").write_text(text)
+    (runs_folder / "list" / "summary.json").write_text("[1]")
+    with History() as history:
+        assert [run["run_dir"] for run in history.runs()] == [str(runs_folder / "good")]
+
+
 def test_a_run_whose_folder_cannot_be_made_is_not_listed(simulate, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="cannot be written"):

@@ -26,6 +26,8 @@ _DECISIONS = """
     SELECT d.id, run, time, kind, subject, question, measurements, choice, detail, operator, note, d.outcome, aftermath,
         undone, picture IS NOT NULL AS has_picture, rover, planet
     FROM decisions d JOIN runs ON runs.id = run"""
+#: What reading a folder can raise if its files are not those of a run.
+_NOT_A_RUN = (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError)
 _MAX_COMPARED = 5000  # of the newest cases
 _OTHER_ROVER, _OTHER_PLANET = 0.7, 0.85  # assumed: factors on the likeness of a case from another rover or planet
 
@@ -120,7 +122,7 @@ class History(Closing):
         with database_errors(self.path), connection:
             connection.execute("BEGIN IMMEDIATE")
             for name in sorted(found - {row[0] for row in self._select("SELECT folder FROM runs")}):
-                with contextlib.suppress(OSError, ValueError, LookupError, TypeError):  # not a run's folder after all
+                with contextlib.suppress(*_NOT_A_RUN):
                     self._import_folder(connection, RunFolder(self.path.parent / name))
 
     def _import_folder(self, connection: sqlite3.Connection, folder: RunFolder) -> None:
