@@ -44,3 +44,11 @@ def test_a_run_with_an_instructors_changes_replays_exactly(guide, tmp_path):
     guidance.wait(2)
     guidance.close()
     assert repeat_run(tmp_path / "run")["identical"]
+
+
+def test_an_adjustment_that_is_refused_changes_nothing(guide):
+    guidance = guide({"rover.model": "tumbleweed"})
+    before = guidance.adjustable
+    with pytest.raises(InputError, match="only be driven by hand"):
+        guidance.adjust({"wind.speed": before["wind.speed"] + 1, "pilot.solver_iterations": 5})
+    assert guidance.adjustable == before

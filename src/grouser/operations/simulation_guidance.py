@@ -36,10 +36,11 @@ class SimulationGuidance(GuidanceBase):
         """Change keys as `Simulation.adjust` does, or `pilot.solver_iterations`, which goes by radio."""
         before, simulation = self.adjustable, self._open_session().simulation
         order = validate(Order, {"solver_iterations": changes.get(_SOLVER)}, "adjust")
+        if order.solver_iterations:
+            self.guided.require_pilot()
         if physical := {key: value for key, value in changes.items() if key != _SOLVER}:
             simulation.adjust(physical)
         if order.solver_iterations:
-            self.guided.require_pilot()
             self.guided.traffic.solver_iterations = order.solver_iterations
             self.guided.send(order, f"Settling solver: {order.solver_iterations} iterations")
         if changed := {key: value for key, value in self.adjustable.items() if value != before.get(key, value)}:
