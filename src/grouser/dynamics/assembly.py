@@ -7,7 +7,7 @@ import numpy as np
 
 from grouser.dynamics.collisions import COLLIDER, CONTACT, MAX_CONTACTS, MAX_NEARBY, PART, PROBE, Collisions
 from grouser.dynamics.drivetrain import DRIVE, POSITION_MODE, SPEED_MODE, drive_figures
-from grouser.dynamics.hulls import probe_points
+from grouser.dynamics.hulls import mesh_vertices, probe_points
 from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.model import OBSTACLE_GEOM, contact_solref, wheel_skin
 from grouser.dynamics.narrowphase import stand_ins
@@ -93,7 +93,8 @@ def make_wheels(wheels: tuple[Wheel, ...], mass: float, ground: Ground, contact:
     )
 
 
-def join_wheels(wheels: Wheels, rover: RoverDescription, model: mujoco.MjModel, motors: list[str]) -> None:
+def join_wheels(wheels: Wheels, rover: RoverDescription, model: mujoco.MjModel) -> None:
+    motors = [name for name, joint in rover.joints.items() if joint.motor]
     for state, wheel in zip(wheels.states, rover.wheels, strict=True):
         dof = model.joint(wheel.name).dofadr[0]
         chain = model.M_colind[model.M_rowadr[dof] :][: model.M_rownnz[dof]]
@@ -136,8 +137,7 @@ def part_solids(model: mujoco.MjModel, parts: Records) -> tuple[Records, Floats]
     solids["reach"], solids["skin"], solids["shape"] = parts["reach"], parts["skin"], np.arange(len(parts))
     for solid, points, geom in zip(solids, shapes, parts["geom"], strict=True):
         if model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
-            mesh = model.geom_dataid[geom]
-            points[:] = np.resize(model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]], points.shape)
+            points[:] = np.resize(mesh_vertices(model, geom), points.shape)
         else:
             solid["kind"], solid["size"] = model.geom_type[geom], model.geom_size[geom]
     return solids, shapes

@@ -1,33 +1,21 @@
-"""The physics of one wheeled rover: owns the compiled loop's arrays, and steps it."""
+"""Runs the compiled loop of one wheeled rover, and reads and changes its state between steps."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from grouser.dynamics.assembly import (
-    arm_reach,
-    ground_friction,
-    join_wheels,
-    make_collisions,
-    make_drives,
-    make_wheels,
-    part_solids,
-)
+from grouser.dynamics.assembly import ground_friction
 from grouser.dynamics.collisions import FIRST_ROVER, GROUND, ROCK, relist
 from grouser.dynamics.contacts import Contact, list_contacts
-from grouser.dynamics.direct_solver import make_direct_solver
-from grouser.dynamics.earthmoving.assembly import make_tools
-from grouser.dynamics.grips import make_grips
 from grouser.dynamics.history import KinematicState, StateHistory
-from grouser.dynamics.implicit import MAX_CHAIN
 from grouser.dynamics.loads import record_loads
-from grouser.dynamics.logs import CHASSIS_COLUMNS, CURSOR, WHEEL_COLUMNS, Logs, write_row
-from grouser.dynamics.loop import CONTROL, StepData, advance
-from grouser.dynamics.metrics import DIVERGED, METRICS, OUTCOMES
+from grouser.dynamics.logs import TELEMETRY_BUFFER, write_row
+from grouser.dynamics.loop import advance
+from grouser.dynamics.loop_assembly import make_step_data, telemetry_columns
+from grouser.dynamics.metrics import DIVERGED, OUTCOMES
 from grouser.dynamics.model import build_model, contact_solref, retune_model
 from grouser.dynamics.motor_drivers import MotorDrivers
-from grouser.dynamics.native import view
 from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.placement import hover
 from grouser.dynamics.protocol import Totals, WheelTruth
@@ -38,7 +26,7 @@ from grouser.dynamics.stuck import STUCK_SECONDS, stuck_reason
 from grouser.dynamics.validity import validity_notes
 from grouser.dynamics.wheels import SOFT
 from grouser.rovers.description import RoverDescription
-from grouser.support.arrays import Array, Floats, Records, records
+from grouser.support.arrays import Array, Floats, Records
 from grouser.support.errors import InputError
 from grouser.support.jit import undispatched
 from grouser.support.mujoco_library import mujoco
@@ -47,11 +35,9 @@ from grouser.world.ground import Ground
 from grouser.world.soil import Soil
 from grouser.world.terrain.obstacles import FIXED
 from grouser.world.terrain.rut_view import follow_with_others
-from grouser.world.terrain.rut_window import RuttedSurface
 from grouser.world.terrain.ruts import Ruts
 
 LONGEST_HISTORY = 200_000  # steps
-_TELEMETRY_BUFFER = 256  # rows
 SETTLING_CHUNK, LONGEST_SETTLING = 0.05, 6.0  # s
 SLIDING, _ROLLING, STILL = 0.2, 0.02, 1e-4  # m/s
 
@@ -86,46 +72,25 @@ class Engine:
         self.hooks: list[Callable[[], None]] = []
         self.plug_in_bodies: list[str] = []
 
-        wheels = make_wheels(rover.wheels, rover.mass, ground, contact, physics.rim_points)
-        join_wheels(wheels, rover, self.model, self.motors)
-        drives = make_drives(rover, self.model)
-        mujoco.mj_kinematics(self.model, self.data)
-        reach = 1.2 * (np.linalg.norm(self.data.geom_xpos[1:], axis=1) + self.model.geom_rbound[1:]).max()
-        logged = [name for name, joint in rover.joints.items() if joint.role in ("suspension", "steering")]
-        self.columns = [*CHASSIS_COLUMNS, *(f"{w.name}_{c}" for w in rover.wheels for c in WHEEL_COLUMNS)]
-        self.columns += [f"{name}_angle" for name in logged]
-        collisions = make_collisions(rover, self.model, self.data, wheels, physics, max(reach, arm_reach(rover)))
-        logs = Logs(
-            np.zeros((self._history_length(), self.model.nq + self.model.nv + 2 * len(drives))),
-            records(CURSOR, [{"rate": telemetry_rate, "rows_taken": 1}]),
-            np.zeros((_TELEMETRY_BUFFER, len(self.columns))),
-            np.array([self.coordinates(name) for name in logged], np.int64).reshape(-1, 2),
-            np.zeros((self._history_length() * logs_loads, len(rover.links), 6)),
-            self.model.geom_bodyid[collisions.parts["geom"]].astype(np.int64) - 1,
+        self.columns = telemetry_columns(rover)
+        self.step_data = make_step_data(
+            rover,
+            self.model,
+            self.data,
+            ground,
+            self.ruts,
+            physics,
+            contact,
+            telemetry_rate=telemetry_rate,
+            history_length=self._history_length(),
+            logs_loads=logs_loads,
         )
-        self.step_data = StepData(
-            records(CONTROL, [{"step": self.step, "iterations": physics.iterations, "ruts": ground.settings.ruts}]),
-            view(self.model, self.data),
-            RuttedSurface(ground.surface, self.ruts.window),
-            wheels,
-            make_tools(self.model, self.data, collisions.parts),
-            drives,
-            collisions,
-            make_direct_solver(rover, self.model),
-            records(METRICS, [{"half_size": np.divide(ground.size, 2), "last_collision": -math.inf}]),
-            logs,
-            np.zeros((MAX_CHAIN, 4)),
-            *part_solids(self.model, collisions.parts),
-            make_grips(rover, self.model, self.data, collisions.parts),
-        )
-        for index, gripper in enumerate(rover.grippers.values()):
-            self.step_data.solids["friction"][self.step_data.grips.of_parts == index] = gripper.friction
         self.metrics = self.step_data.metrics[0]
         self.metrics["patience"] = self._patience = math.ceil(stuck_after or STUCK_SECONDS)
         self._rest = np.array([-1.0, 0.0])  # when it came to rest, or −1, and its motors' energy then
         self._defaults = {name: array.copy() for name, array in optional_arrays(self.step_data, self._rest).items()}
-        self.drivers = MotorDrivers(drives)
-        self._cursor = logs.cursor[0]
+        self.drivers = MotorDrivers(self.step_data.drives)
+        self._cursor = self.step_data.logs.cursor[0]
         self._loop: Callable[..., None] = advance
         self.history = StateHistory(rover, self.model, self.step_data)
 
@@ -206,11 +171,6 @@ class Engine:
     def validity_notes(self) -> list[str]:
         return validity_notes(self.metrics, self.step_data.wheels)
 
-    def coordinates(self, joint: str) -> tuple[int, int]:
-        """The first and last index in qpos of a joint. They differ for a motor behind a spring, and add up."""
-        first = self.model.joint(joint)
-        return int(first.qposadr[0]), int(first.qposadr[0] + self.model.body_jntnum[first.bodyid[0]] - 1)
-
     def place(self, x: float, y: float, heading: float) -> None:
         """Set the rover down and let its suspension and the soil settle, before time starts."""
         hover(self.model, self.data, self.rover, self.ground, (x, y), heading)
@@ -240,10 +200,8 @@ class Engine:
     def touches_a_body(self) -> bool:
         """Whether the last step had a contact with an object that can move."""
         collisions = self.step_data.collisions
-        others, placed = (
-            collisions.contacts["other"][: collisions.settings[0]["contact_count"]],
-            self.ground.obstacles.placed,
-        )
+        others = collisions.contacts["other"][: collisions.settings[0]["contact_count"]]
+        placed = self.ground.obstacles.placed
         return bool(np.isin(others, placed["owner"][placed["mobility"] != FIXED]).any())
 
     def _settle(self, x: float, y: float) -> bool:
@@ -304,7 +262,7 @@ class Engine:
         """Do the work that the compiled loop leaves to Python: move the rut window, and empty full buffers."""
         if self.step_data.control[0]["left_window"]:
             self._move_rut_window()
-        if self._cursor["rows_waiting"] == _TELEMETRY_BUFFER:
+        if self._cursor["rows_waiting"] == TELEMETRY_BUFFER:
             self.flush()
         if self.ruts.log.buffer.cursor[0]["count"] > CAPACITY // 2:
             self.ruts.log.drain()
@@ -347,17 +305,8 @@ class Engine:
         if (step, iterations) == (self.step, self.physics.iterations):
             return
         self.physics = self.physics.model_copy(update={"step": step, "iterations": iterations})
-        ages = np.arange(self._history_length())
-        history = np.empty((len(ages), self.history.rows.shape[1]))
-        history[(self.steps - ages) % len(ages)] = [
-            np.concatenate(self.history.at(self.time - age * step)) for age in ages
-        ]
-        loads = self.history.loads
-        if len(loads):
-            loads = np.empty((len(ages), *loads.shape[1:]))
-            loads[(self.steps - ages) % len(ages)] = [self.history.loads_at(self.time - age * step) for age in ages]
+        history, loads = self.history.resample(step, self._history_length())
         self.step_data = self.step_data._replace(logs=self.step_data.logs._replace(history=history, loads=loads))
-        self.history.rows, self.history.loads = history, loads
         retune_model(self.model, self.rover, self.physics, self.ground.planet.gravity)
         self.step_data.collisions.contact["solref"] = contact_solref(step)
         self.step_data.control["step"], self.step_data.control["iterations"] = step, iterations

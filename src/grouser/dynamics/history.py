@@ -69,7 +69,7 @@ class StateHistory:
         self.motors = [name for name, joint in rover.joints.items() if joint.motor]
         self.torque_constants = step_data.drives["torque_constant"].copy()
         self._model = model
-        #: Spare, for the rover's earlier poses.
+        #: A second MjData, in which the rover's earlier poses are computed.
         self.data = mujoco.MjData(model)
         self.rows, self._metrics = step_data.logs.history, step_data.metrics[0]
         self.loads = step_data.logs.loads
@@ -125,10 +125,25 @@ class StateHistory:
             stage(self._model, self.data)
 
     def loads_at(self, time: float) -> Floats:
-        """Those of the last step that was complete at a time."""
+        """The links' loads in the last step that was complete at that time."""
         newest = int(self._metrics["steps"])
         step = min(max(math.floor(self._place(time) + 1e-6), newest - len(self.loads) + 1), newest)
         return self.loads[step % len(self.loads)]
+
+    def resample(self, step: float, length: int) -> tuple[Floats, Floats]:
+        """Replace `rows` and `loads` by ring buffers of `length` rows that are `step` apart, and return them.
+
+        Call this while the model still has the old step.
+        """
+        ages = np.arange(length)
+        slots, times = (int(self._metrics["steps"]) - ages) % length, float(self._metrics["time"]) - ages * step
+        rows, loads = np.empty((length, self.rows.shape[1])), self.loads
+        rows[slots] = [np.concatenate(self.at(time)) for time in times]
+        if len(loads):
+            loads = np.empty((length, *loads.shape[1:]))
+            loads[slots] = [self.loads_at(time) for time in times]
+        self.rows, self.loads = rows, loads
+        return rows, loads
 
     def joint_wrench(self, time: float, joint: str, link: int, X_LD: Floats) -> tuple[Floats, Floats]:
         """The force and the torque of a joint's parent on its child, in the world and about a point of a link.

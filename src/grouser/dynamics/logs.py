@@ -10,6 +10,7 @@ from grouser.support.jit import kernel
 CHASSIS_COLUMNS = ("time", "x", "y", "z", "roll", "pitch", "heading", "speed", "distance", "power", "energy")
 WHEEL_COLUMNS = ("slip", "sinkage", "load", "torque")
 
+TELEMETRY_BUFFER = 256  # rows that the loop writes before it returns them to Python
 CURSOR = record_type(rate="f8", rows_taken="i8", rows_waiting="i8")
 
 

@@ -14,7 +14,7 @@ RUNNING, STUCK, TIPPED, OUT_OF_BOUNDS, DIVERGED = range(5)
 OUTCOMES = (None, "stuck", "tipped", "out_of_bounds", "diverged")
 
 _TIPPED_COS = math.cos(math.radians(70))
-_COLLISION_GAP = 1.0  # s: contacts closer in time than this are one collision
+COLLISION_GAP = 1.0  # s: contacts closer in time than this are one collision
 
 _SLIDING = 0.02  # m/s; a braked wheel that moves more slowly is only rocking, and does not count toward the mean slip
 METRICS = record_type(
@@ -84,5 +84,5 @@ def count_step(
 
 @kernel(forceinline=True)
 def _count_collision(metrics: Record) -> None:
-    metrics.collisions += metrics.time - metrics.last_collision > _COLLISION_GAP
+    metrics.collisions += metrics.time - metrics.last_collision > COLLISION_GAP
     metrics.last_collision = metrics.time

@@ -100,6 +100,12 @@ def retune_model(model: mujoco.MjModel, rover: RoverDescription, physics: Physic
         getattr(model, name)[...] = getattr(wanted, name)
 
 
+def joint_coordinates(model: mujoco.MjModel, joint: str) -> tuple[int, int]:
+    """The first and last index in qpos of a joint. They differ for a motor behind a spring, and add up."""
+    first = model.joint(joint)
+    return int(first.qposadr[0]), int(first.qposadr[0] + model.body_jntnum[first.bodyid[0]] - 1)
+
+
 def contact_solref(step: float) -> tuple[float, float]:
     """A rigid contact is critically damped, and as stiff as MuJoCo advises for the step."""
     return max(0.02, 2 * step), 1.0

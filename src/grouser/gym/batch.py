@@ -9,6 +9,7 @@ import numpy as np
 
 from grouser.dynamics.engine import Engine
 from grouser.dynamics.loop import advance
+from grouser.dynamics.model import joint_coordinates
 from grouser.gym.commands import make_controls
 from grouser.gym.episode import Episode, Observation
 from grouser.gym.height_scan import HeightScan, scan_heights
@@ -76,7 +77,7 @@ class _Parts:
         sensors = Sensors(
             Motion(step_data.logs.history, step_data.metrics, step_data.control, body.qpos, body.qvel),
             scan,
-            np.array([engine.coordinates(name) for name in engine.rover.joints], np.int64),
+            np.array([joint_coordinates(engine.model, name) for name in engine.rover.joints], np.int64),
             np.zeros((2, engine.model.nq + engine.model.nv)),
             np.concatenate([make_stream(one.noise.seed, one.noise.sensor) for one in self.sensors]),
             np.hstack([[one.bias, one.spread] for one in self.sensors]),

@@ -2,18 +2,13 @@
 
 from grouser.support.arrays import Record
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, add, combine, cross, dot, length, store, subtract, vector
+from grouser.support.vectors import Vector, add, combine, cross, dot, length, rotation_matrix, store, subtract, vector
 
 
 @kernel(forceinline=True)
 def rotation(body: Record) -> tuple[float, ...]:
     """R_WB, row after row."""
-    w, x, y, z = body.attitude[0], body.attitude[1], body.attitude[2], body.attitude[3]
-    return (
-        1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y),
-        2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x),
-        2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y),
-    )  # fmt: skip
+    return rotation_matrix((body.attitude[0], body.attitude[1], body.attitude[2], body.attitude[3]))
 
 
 @kernel(forceinline=True)

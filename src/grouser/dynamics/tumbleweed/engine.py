@@ -11,7 +11,8 @@ import numpy as np
 
 from grouser.dynamics.contacts import Contact
 from grouser.dynamics.history import KinematicState
-from grouser.dynamics.metrics import DIVERGED, OUTCOMES
+from grouser.dynamics.logs import TELEMETRY_BUFFER
+from grouser.dynamics.metrics import COLLISION_GAP, DIVERGED, OUTCOMES
 from grouser.dynamics.old_states import upgraded
 from grouser.dynamics.protocol import Totals, WheelTruth
 from grouser.dynamics.settings import PhysicsSettings
@@ -19,7 +20,7 @@ from grouser.dynamics.tumbleweed.assembly import inscribed_radius, is_planar, ma
 from grouser.dynamics.tumbleweed.friction import contact_force
 from grouser.dynamics.tumbleweed.history import LegHistory
 from grouser.dynamics.tumbleweed.logs import COLUMNS, mechanical_energy, record_state, write_row
-from grouser.dynamics.tumbleweed.loop import COLLISION_GAP, Buffers, advance
+from grouser.dynamics.tumbleweed.loop import Buffers, advance
 from grouser.dynamics.tumbleweed.model import FORCE_MODE, POSITION_MODE, ROCK, SOIL, SPEED_MODE
 from grouser.dynamics.tumbleweed.placement import hover, launch, settle
 from grouser.dynamics.validity import step_note
@@ -37,7 +38,6 @@ from grouser.world.wind import Wind
 
 _MODES = {"position": POSITION_MODE, "speed": SPEED_MODE, "torque": FORCE_MODE}
 LONGEST_HISTORY = 20_000  # steps
-_TELEMETRY_BUFFER = 256  # rows
 _WIND_KNOTS = 1024
 _STEPS_PER_KNOT = 50
 _LONGEST_STEP = 0.02  # s; docs/validation/tumbleweed.md has the errors beyond it
@@ -72,7 +72,7 @@ class TumbleweedEngine:
         self._body = self._parts.body[0]
         self._body["mean_wind"] = wind.settings.speed, wind.settings.from_deg
         history = np.zeros((min(math.ceil(memory / self.step) + 2, LONGEST_HISTORY), 13 + 4 * len(self.motors)))
-        self._logs = Buffers(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((_TELEMETRY_BUFFER, len(COLUMNS))))
+        self._logs = Buffers(np.zeros((_WIND_KNOTS + 1, 3)), history, np.zeros((TELEMETRY_BUFFER, len(COLUMNS))))
         self._logs.wind[1, 0] = 1.0  # calm, for settling in
         self._wind_window = -1
         self._loop: Callable[..., None] = advance
@@ -208,7 +208,7 @@ class TumbleweedEngine:
         self._loop(self._parts, self._environment, self._logs, int(steps), int(horizon))
         if self._loop is advance:
             self._loop = undispatched(advance)
-        if self._body["rows_waiting"] == _TELEMETRY_BUFFER:
+        if self._body["rows_waiting"] == TELEMETRY_BUFFER:
             self.flush()
 
     @property
@@ -226,9 +226,8 @@ class TumbleweedEngine:
         """To other rovers and to objects that move, it is the largest ball that fits inside its legs' tips."""
         radius = self.design.radius * inscribed_radius(self.design.directions)
         ball = {"position": self._body["position"], "matrix": np.eye(3).ravel(), "reach": radius}
-        return records(OBSTACLE, [ball | {"kind": SPHERE, "size": radius, "friction": self.design.friction}]), np.zeros(
-            (1, 1, 3)
-        )
+        ball |= {"kind": SPHERE, "size": radius, "friction": self.design.friction}
+        return records(OBSTACLE, [ball]), np.zeros((1, 1, 3))
 
     @property
     def mass_properties(self) -> tuple[float, float]:

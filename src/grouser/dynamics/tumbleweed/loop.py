@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from grouser.dynamics.metrics import DIVERGED, OUT_OF_BOUNDS, RUNNING
+from grouser.dynamics.metrics import COLLISION_GAP, DIVERGED, OUT_OF_BOUNDS, RUNNING
 from grouser.dynamics.tumbleweed.body import apply_gravity_and_drag, drift
 from grouser.dynamics.tumbleweed.friction import apply_contacts, prepare_contacts
 from grouser.dynamics.tumbleweed.legs import collide_core, collide_legs
@@ -20,7 +20,6 @@ ROLLING_SPEED = 0.01  # of the radius, a second: slower than this counts as stan
 _MOST_SUBSTEPS = 100_000
 _LONGEST_STRIDE = 0.06  # of the radius: how far it may fly or roll in a substep
 _FORCE_TIME = 0.1  # s in which a leg's motor closes a gap in force
-COLLISION_GAP = 1.0  # s: contacts of the core closer in time than this are one collision
 # At rest it sleeps, until a motor moves or the drag changes by this share of its weight.
 _STILL_SPEED = 1e-5  # of the radius, a second
 _STILL_TIME = 1.0  # s
