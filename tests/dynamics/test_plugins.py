@@ -55,6 +55,7 @@ def test_a_detector_that_finds_nothing_changes_nothing(simulate):
         ({"wheel_force": lambda wheel: grouser.WheelForce(np.nan)}, "must be finite"),
         ({"collision_detector": lambda links: [grouser.ContactPoint("chasis", (0, 0, 0), (0, 0, 1), 0)]}, "'chassis'"),
         ({"collision_detector": lambda links: [grouser.ContactPoint("chassis", (0, 0, 0), (0, 0, 0), 0)]}, "not zero"),
+        ({"collision_detector": lambda links: [grouser.ContactPoint("chassis", (0, 0), (0, 0, 1), 0)]}, "x, y and z"),
     ],
 )
 def test_a_faulty_plug_in_is_told_why(simulate, plug_in, message):

@@ -120,6 +120,8 @@ def apply_detector(engine: Engine, detector: CollisionDetector) -> None:
             raise InputError(f"the collision detector must return grouser.ContactPoint objects, not {point!r:.60}")
         if point.link not in parts:
             raise InputError(f"the collision detector named an {unknown_name('solid link', point.link, parts)}")
+        if np.shape(point.position) != (3,) or np.shape(point.normal) != (3,):
+            raise InputError(f"the collision detector gave {point}; the position and the normal need x, y and z")
         length = math.hypot(*point.normal)
         if not (length > 0 and math.isfinite(length + sum(point.position) + point.depth + point.friction)):
             raise InputError(f"the collision detector gave {point}; figures must be finite, and the normal not zero")
