@@ -98,3 +98,12 @@ def test_a_scanned_roof_is_noticed_and_can_be_left_out(name, tmp_path, ground_of
     hall.export(tmp_path / name) if name.endswith(".ply") else np.savetxt(tmp_path / name, hall.vertices)
     assert "terrain.ceiling" in " ".join(ground_of(tmp_path / name, up="z").notes)
     assert_is_the_slope(ground_of(tmp_path / name, up="z", ceiling=2))
+
+
+def test_the_keys_for_points_are_named_when_a_grid_does_not_use_them(tmp_path, hill, ground_of):
+    keys = {"up": "z", "ceiling": 2, "columns": [1, 2, 3]}
+    np.save(tmp_path / "grid.npy", hill)
+    notes = " ".join(ground_of(tmp_path / "grid.npy", cell_size=1, **keys).notes)
+    assert all(f"terrain.{key} is not used" in notes for key in keys)
+    np.savetxt(tmp_path / "points.xyz", [(x, y, 0.1 * x) for x in range(5) for y in range(5)])
+    assert "is not used" not in " ".join(ground_of(tmp_path / "points.xyz", **keys).notes)

@@ -14,6 +14,7 @@ from grouser.world.readers.georeference import find_georef
 from grouser.world.readers.heights import check_grid
 from grouser.world.readers.sampling import SiteReader
 from grouser.world.readers.sites import choose_site
+from grouser.world.readers.stored import StoredGrid
 from grouser.world.terrain.elevation import Elevation
 from grouser.world.terrain.settings import TerrainSettings
 
@@ -26,6 +27,7 @@ def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey:
     try:
         with open_grid(settings) as grid:
             check_grid(grid, settings)
+            grid.notes += _unused_keys(grid, settings)
             georef = find_georef(grid, settings, planet, grid.notes)
             if planet and georef.planet and planet != georef.planet:
                 note = f"The file is a map of {georef.planet}, but world.planet, {planet}, sets the gravity."
@@ -43,3 +45,15 @@ def read_elevation(settings: TerrainSettings, planet: PlanetName | None, survey:
     except InputError as error:
         named = str(error).startswith(str(Path(settings.source)))
         raise InputError(str(error) if named else f"{settings.source}: {error}") from None
+
+
+def _unused_keys(grid: StoredGrid, settings: TerrainSettings) -> list[str]:
+    """A note for each key that is given, and that does nothing for this kind of file."""
+    unused = {} if grid.from_points else dict.fromkeys(("up", "ceiling"), "a mesh or a point cloud")
+    if grid.format != "text points":
+        unused["columns"] = "a text file of points"
+    return [
+        f"terrain.{key} is not used, because it is only for {purpose}."
+        for key, purpose in unused.items()
+        if getattr(settings, key) is not None
+    ]
