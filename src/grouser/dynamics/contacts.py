@@ -37,7 +37,7 @@ def list_contacts(
     step_data: StepData,
     plug_in_bodies: list[str],
 ) -> list[Contact]:
-    """Those in soil, and then the rigid ones. `plug_in_bodies` names what each of a plug-in's contacts is with."""
+    """The contacts with soil, then the rigid ones. `plug_in_bodies` names what each contact of a plug-in is with."""
     contacts = []
     if step_data.wheels.model != RIGID:
         for index, slot in np.argwhere(step_data.wheels.wrenches["depth"] > 0):

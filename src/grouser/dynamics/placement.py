@@ -52,7 +52,7 @@ def attitude(normal: Floats, heading: float) -> Floats:
 
 
 def _cross(a: Floats | Sequence[float], b: Floats) -> Floats:
-    """NumPy's takes twenty times as long for one pair."""
+    """`np.cross` takes twenty times as long for one pair of vectors."""
     return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
 
 

@@ -1,4 +1,4 @@
-"""Keeps each body's bed, the moved soil as that body feels it, up with the ground.
+"""Updates each body's bed, which is its own copy of the moved soil under it.
 
 A bed is a small square grid that is fixed in the world, and wraps at its edges as the body moves. It follows the ground
 down. It does not follow it up under the body, where soil that arrives buries the body and does not lift it. So the
@@ -23,7 +23,7 @@ _LEAST_DROP = 2e-4  # m by which a node has to fall before a sleeping body notic
 
 @kernel(forceinline=True)
 def changed_area(window: RutWindow) -> Area:
-    """Round all that has changed in a window in this step."""
+    """The bounding box of the nodes that have changed in a window in this step."""
     west = south = 2**62
     east = north = -(2**62)
     for index in range(window.activity[0].first_change, window.log.cursor[0].count):

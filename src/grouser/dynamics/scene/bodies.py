@@ -23,7 +23,7 @@ def add_pair(
     depth: float,
     friction: float,
 ) -> Record:
-    """When there is no room, the last is overwritten."""
+    """Add a contact between two entities, and return it. If the table is full, its last contact is overwritten."""
     control = scene.control[0]
     control.pair_count = min(control.pair_count + 1, MAX_PAIRS)
     pair = scene.pairs[control.pair_count - 1]
@@ -99,7 +99,7 @@ def move_body(scene: SceneData, index: int, time: float) -> None:
 
 @kernel
 def _turn(quaternion: Floats, rotation: Vector) -> None:
-    """By a rotation vector in the body's own frame."""
+    """Turn a quaternion in place, by a rotation vector in the body's own frame."""
     angle = length(rotation)
     w, v = quaternion[0], vector(quaternion[1:])
     cos, u = math.cos(angle / 2), scale(math.sin(angle / 2) / angle if angle > 0.0 else 0.0, rotation)

@@ -128,7 +128,7 @@ def solve_group(scene: SceneData, like: StepData, group: GroupModel, root: int) 
 
 @kernel(forceinline=True)
 def _copy(source: Floats, target: Floats) -> None:
-    """As many numbers as the shorter has."""
+    """Copy as many numbers as the shorter array has."""
     for i in range(min(len(source), len(target))):
         target[i] = source[i]
 

@@ -109,7 +109,7 @@ def _covers(window: RutWindow, area: Area) -> bool:
 
 @kernel(forceinline=True)
 def _renew_beds(scene: SceneData, soil: SoilData) -> bool:
-    """Renew those that are due. Returns whether that has woken a body."""
+    """Renew the beds that are due. Returns whether that has woken a body."""
     bodies, woken = scene.bodies, False
     soil.beds.any_due[0] = False
     for index in range(len(bodies.states)):

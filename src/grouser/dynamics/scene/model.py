@@ -108,7 +108,7 @@ class Probing(NamedTuple):
 
 
 class SoilData(NamedTuple):
-    """It is kept out of `SceneData`, since each kernel that takes that compiles more slowly for every array in it."""
+    """What free bodies need of the soil. In `SceneData`, these arrays would make every kernel compile more slowly."""
 
     moved: MovedSoil
     beds: Beds

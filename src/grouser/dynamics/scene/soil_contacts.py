@@ -31,7 +31,7 @@ _FEW_PROBES = 16  # so few are cheaper to measure against the ground itself than
 _LYING = 0.7  # the most upward part of a cylinder's axis, at which its side meets a bed's nodes
 _OUTWARD = 1e-3  # of a point's distance from under the centre: it counts as so much deeper, which widens the support
 _INNER = 0.4  # of a body's reach: where the inner part of a sector ends
-_GROUNDS = (0.0, 0.0, 0.0)  # as a normal, it stands for the ground's
+_GROUNDS = (0.0, 0.0, 0.0)  # a placeholder for a contact's normal, which means that the ground's is to be used
 
 
 class Body(NamedTuple):

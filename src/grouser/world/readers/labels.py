@@ -127,7 +127,7 @@ def _pds3(path: Path) -> PdsLabel:
 def _mapping(
     projection: str, latitude_type: str, axis_ratio: float, direction: str, sides: list[float], per_degree: float
 ) -> dict[str, Any]:
-    """The fields of a Label that all three formats have. `sides` are west, east, south and north, as written."""
+    """The fields of a `PdsLabel` that all three formats have. `sides` are west, east, south and north, as written."""
     sign, is_oblate = -1 if "WEST" in direction.upper() else 1, 0.9 < axis_ratio < 1
     latitudes = sides[2:] if np.isfinite(sides[2:]).all() else (-90.0, 90.0)
     return {

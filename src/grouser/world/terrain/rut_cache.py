@@ -25,7 +25,7 @@ _FARTHEST = 2.0**32  # nodes from the origin: beyond that, a tile has no key
 
 
 class Layer(NamedTuple):
-    """Those fields of one rover's `RutWindow`."""
+    """The fields of one rover's `RutWindow` that are needed to read its depths."""
 
     cell: float
     ruts: Records

@@ -102,7 +102,7 @@ class Ruts:
         nodes = self.window.ruts[self._slot(tile)]
         return max(-float((nodes["depth"] + nodes["others"]).min()), 0.0)
 
-    def _fill(self, tile: Tile, nodes: Records) -> None:
+    def _fill(self, tile: Tile, nodes: Records | None) -> None:
         """None clears the tile."""
         self._words[self._slot(tile)] = 0 if nodes is None else nodes.view(np.uint32).reshape(TILE, TILE, _WORDS)
         self.window.touched[tile[1] % self._tiles, tile[0] % self._tiles] = nodes is not None
