@@ -185,6 +185,17 @@ def test_a_debrief_opens_a_run_of_the_first_release_and_refuses_one_that_is_goin
         DebriefController("last")
 
 
+def test_a_debrief_does_without_the_slip_columns_and_refuses_telemetry_without_the_power(runs_folder):
+    shutil.copytree(Path(__file__).parents[1] / "formats/v1/run", runs_folder / "old")
+    telemetry = runs_folder / "old/telemetry.csv"
+    telemetry.write_text(telemetry.read_text().replace("_slip", "_other"))
+    timeline = json.loads(DebriefController("old").screen().topics.messages()["timeline"].partition("\n")[2])
+    assert "speed" in timeline["lines"] and "slip" not in timeline["lines"]
+    telemetry.write_text(telemetry.read_text().replace("power", "watts"))
+    with pytest.raises(InputError, match="nothing to debrief"):
+        DebriefController("old")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it closes a pseudo-terminal")
 @pytest.mark.parametrize("command", ["console", "run", "serve", "sweep"])
 def test_a_run_is_kept_when_its_terminal_is_closed(command, tmp_path, until, monkeypatch):

@@ -50,11 +50,9 @@ class DebriefScreen(Screen):
         """What was undone by going back is not in the replay, so only its decisions are listed."""
         table, wheels = self._table, [wheel.name for wheel in self._rover.kind.description.wheels]
         lines = {"speed": table["speed"], "tilt": np.arccos(np.cos(table["roll"]) * np.cos(table["pitch"]))}
-        if wheels:
-            slip = np.mean([table[f"{wheel}_slip"] for wheel in wheels], axis=0)
-            lines["slip"] = np.where(
-                (table["speed"] > _PARKED) | (table["power"] > _DRIVEN * table["power"].max()), slip, 0.0
-            )
+        if slips := [table[f"{wheel}_slip"] for wheel in wheels if f"{wheel}_slip" in table]:
+            is_driven = (table["speed"] > _PARKED) | (table["power"] > _DRIVEN * table["power"].max())
+            lines["slip"] = np.where(is_driven, np.mean(slips, axis=0), 0.0)
         lines |= {"charge": table["charge"]} if "charge" in table else {"power": table["power"]}
         events = [one for one in run["events"] if not one["undone"]][:_MOST_EVENTS]
         return {
@@ -110,7 +108,7 @@ class DebriefScreen(Screen):
 def _telemetry(path: Path) -> dict[str, Floats]:
     try:
         table = read_telemetry(path)
-        if len(table["time"]) and {"x", "y", "speed", "roll", "pitch"} <= table.keys():
+        if len(table["time"]) and {"x", "y", "speed", "roll", "pitch", "power"} <= table.keys():
             return table
     except (ValueError, LookupError, StopIteration):
         pass
