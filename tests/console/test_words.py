@@ -73,3 +73,9 @@ def test_a_double_click_approves_once_and_no_message_names_a_method(console, ope
     ]
     assert all(refusals) and not [text for text in refusals if "_" in text or "`" in text or ": " in text]
     assert guidance.mode == "supervised"
+
+
+def test_a_reading_that_is_missing_is_shown_as_a_dash(console, operate):
+    """The plots get NaN for the torques while the encoders give nothing."""
+    page = operate(console()[1])
+    assert page.evaluate("async () => (await import('/format.js')).fixed(NaN, 1)") == "–"

@@ -3,7 +3,7 @@
 export const DEGREE = Math.PI / 180;
 
 export function fixed(value, digits = 0) {
-  if (value == null) return "–";
+  if (value == null || Number.isNaN(value)) return "–";
   const rounded = Number(value.toFixed(digits)) + 0;
   return rounded
     .toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })
@@ -58,6 +58,7 @@ export function measurement([name, value]) {
 }
 
 const GOOD = ["reached", "passed", "converged", "completed", "arrived", "easy", "carried"];
+const WARN = ["backed out", "fell short", "no signal", "timeout", "interrupted", "asking", "backing", "hard"];
 const BAD = [
   "tipped",
   "stuck",
@@ -69,16 +70,13 @@ const BAD = [
   "stalled",
   "stopped",
   "infeasible",
+  "dropped",
+  "missed",
 ];
-const BAD_GRASPS = ["dropped", "missed"];
 
 /** The class that colours an outcome. */
 export function tone(outcome) {
   if (GOOD.includes(outcome)) return "good";
-  if (BAD.includes(outcome) || BAD_GRASPS.includes(outcome)) return "bad";
-  return ["backed out", "fell short", "no signal", "timeout", "interrupted", "asking", "backing", "hard"].includes(
-    outcome,
-  )
-    ? "warn"
-    : "plain";
+  if (BAD.includes(outcome)) return "bad";
+  return WARN.includes(outcome) ? "warn" : "plain";
 }
