@@ -8,14 +8,14 @@ from grouser.render.gpu.errors import GpuError, reason_of
 from grouser.support.errors import InputWarning
 
 if TYPE_CHECKING:
-    from grouser.render.gpu.device import Device
+    from grouser.render.gpu.device import GpuDevice
 
 _STORAGE_BUFFERS = 14  # that one shader binds
 _lock = threading.Lock()
-_opened: list["Device"] = []  # at most one
+_opened: list["GpuDevice"] = []  # at most one
 
 
-def open_device() -> "Device":
+def open_device() -> "GpuDevice":
     """This process's device, which all its renderers share. One that has failed is replaced."""
     with _lock:
         if _opened:
@@ -25,12 +25,12 @@ def open_device() -> "Device":
         return _opened[0]
 
 
-def _new_device() -> "Device":
+def _new_device() -> "GpuDevice":
     try:
         import wgpu
     except ImportError:
         raise GpuError('wgpu is not installed; install it with pip install "grouser[gpu]"') from None
-    from grouser.render.gpu.device import Device
+    from grouser.render.gpu.device import GpuDevice
 
     try:
         adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
@@ -47,7 +47,7 @@ def _new_device() -> "Device":
         name = adapter.info["device"]
         raise GpuError(f"{name} binds {buffers} storage buffers to a shader, and Grouser needs {_STORAGE_BUFFERS}")
     try:
-        device = Device(adapter)
+        device = GpuDevice(adapter)
     except (RuntimeError, wgpu.GPUError) as error:
         raise GpuError(f"{adapter.info['device']} could not be opened ({reason_of(error)})") from None
     if device.is_software:

@@ -20,7 +20,7 @@ _STAGED_WORDS = 8 << 20  # a batch with more than this to upload is split into s
 _LARGE = 200_000  # bytes, from which an array is not worth copying to gather it
 _READ_BYTES = 16 << 20  # a batch with more than this to read back is split too
 _IN_FLIGHT = 4  # submissions with results that nobody has asked for; the oldest is then fetched
-_EVERY_STAGE = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
+EVERY_STAGE = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
 
 
 class Inputs(NamedTuple):
@@ -45,8 +45,8 @@ class Batch:
     def __init__(self, device: wgpu.GPUDevice, using: Callable[[], AbstractContextManager[None]]) -> None:
         self._device, self._using, self.submissions = device, using, 0
         entries = [
-            {"binding": 0, "visibility": _EVERY_STAGE, "buffer": {"type": "uniform", "has_dynamic_offset": True}},
-            {"binding": 1, "visibility": _EVERY_STAGE, "buffer": {"type": "read-only-storage"}},
+            {"binding": 0, "visibility": EVERY_STAGE, "buffer": {"type": "uniform", "has_dynamic_offset": True}},
+            {"binding": 1, "visibility": EVERY_STAGE, "buffer": {"type": "read-only-storage"}},
         ]
         self.layout = device.create_bind_group_layout(entries=entries)
         self._encoder: wgpu.GPUCommandEncoder | None = None

@@ -21,7 +21,7 @@ _COLLECT_AFTER = 256e6  # bytes of new buffers
 _LESS_MEMORY = "use smaller cameras or textures, or fewer worlds"
 
 
-class Device:
+class GpuDevice:
     def __init__(self, adapter: wgpu.GPUAdapter) -> None:
         info = adapter.info
         self.is_software = info["adapter_type"] == "CPU"
@@ -105,7 +105,7 @@ class Device:
 class GrowingBuffer:
     """A storage buffer that is replaced by a larger one, with the same contents, when more room is asked for."""
 
-    def __init__(self, device: Device, purpose: str) -> None:
+    def __init__(self, device: GpuDevice, purpose: str) -> None:
         self._device, self._purpose = device, purpose
         self.buffer = device.buffer(0, purpose)
 

@@ -14,7 +14,7 @@ import wgpu
 from grouser.render import bounce, drape, lamps, relief_shadows, rovershadow, shadows, terrain
 from grouser.render.gpu.batch import Inputs
 from grouser.render.gpu.blocks import DRAWN_BLOCK, DRAWN_SOLID
-from grouser.render.gpu.device import Device
+from grouser.render.gpu.device import GpuDevice
 from grouser.render.gpu.resident import Materials
 from grouser.render.gpu.wgsl import LIST, narrowed, shader_source
 from grouser.render.gpu.workspace import ComputeShaders, bind
@@ -75,7 +75,7 @@ def pitch_of(width: int) -> int:
 
 
 class ScenePasses:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: GpuDevice) -> None:
         self._device, folder = device, Path(__file__).parent / "shaders"
         source = shader_source([folder / f"{name}.wgsl" for name in _FILES], "frame", FRAME, LISTS)
         world = device.shared(Materials).layout

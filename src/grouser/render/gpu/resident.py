@@ -6,7 +6,8 @@ import numpy as np
 import wgpu
 
 from grouser.render import bounce, lamps, rovershadow, tracks
-from grouser.render.gpu.device import Device, GrowingBuffer
+from grouser.render.gpu.batch import EVERY_STAGE
+from grouser.render.gpu.device import GpuDevice, GrowingBuffer
 from grouser.render.gpu.workspace import BindGroup, storage_entries
 from grouser.render.listing import Lister, Listing
 from grouser.render.photometry import PHASES
@@ -34,16 +35,15 @@ MAP_WORDS = 2 * lamps.MAP_SIZE**2
 class Materials:
     """The textures of soil and stone, which a device's worlds share, and the layout of a world's bind group."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: GpuDevice) -> None:
         self._device, self.stone = device, device.texture(list(stone_mipmaps()))
         self.sampler = device.wgpu.create_sampler(
             address_mode_u="repeat", address_mode_v="repeat", mag_filter="linear", min_filter="linear"
         )
         self.soil = functools.lru_cache(maxsize=16)(self._lit_soil)
-        stages = wgpu.ShaderStage.VERTEX | wgpu.ShaderStage.FRAGMENT | wgpu.ShaderStage.COMPUTE
-        entries = storage_entries(6, "read-only-storage", stages)
+        entries = storage_entries(6, "read-only-storage", EVERY_STAGE)
         for kind in ("texture", "texture", "texture", "sampler"):
-            entries.append({"binding": len(entries), "visibility": stages, kind: {}})
+            entries.append({"binding": len(entries), "visibility": EVERY_STAGE, kind: {}})
         self.layout = device.wgpu.create_bind_group_layout(entries=entries)
 
     def _lit_soil(self, azimuth: float) -> list[wgpu.GPUTextureView]:
@@ -53,7 +53,7 @@ class Materials:
 
 
 class ResidentWorld:
-    def __init__(self, device: Device, lister: Lister, phases: Array) -> None:
+    def __init__(self, device: GpuDevice, lister: Lister, phases: Array) -> None:
         self._device, self._lister, self._materials = device, lister, device.shared(Materials)
         self._tiles, self._soil = GrowingBuffer(device, "the ground's tiles"), GrowingBuffer(device, "the moved soil")
         self._relief, self._light = GrowingBuffer(device, "the heaps' shadows"), GrowingBuffer(device, "shadow maps")

@@ -7,7 +7,7 @@ from typing import Any
 import wgpu
 
 from grouser.render.gpu.batch import Inputs
-from grouser.render.gpu.device import Device, GrowingBuffer
+from grouser.render.gpu.device import GpuDevice, GrowingBuffer
 
 GROUP_SIDE = 16  # pixels that a workgroup has each way
 #: Bind group 2, in the order of `shaders/common.wgsl`.
@@ -23,9 +23,9 @@ def storage_entries(count: int, kind: str, stages: int) -> list[dict[str, Any]]:
 
 
 class BindGroup:
-    """It is made again only when one of its resources has been replaced."""
+    """A cached bind group, which is made again only when one of its resources has been replaced."""
 
-    def __init__(self, device: Device, layout: wgpu.GPUBindGroupLayout) -> None:
+    def __init__(self, device: GpuDevice, layout: wgpu.GPUBindGroupLayout) -> None:
         self._device, self._layout = device, layout
         self._resources: Sequence[Any] = ()
 
@@ -38,9 +38,9 @@ class BindGroup:
 
 
 class Workspace:
-    """Views are drawn one after another, so all of a device's share it."""
+    """The buffers of one picture. Views are drawn one after another, so all views on a device share them."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: GpuDevice) -> None:
         self._planes = {name: GrowingBuffer(device, "a picture's pixels") for name in _PLANES}
         stages = wgpu.ShaderStage.COMPUTE | wgpu.ShaderStage.FRAGMENT
         self.layout = device.wgpu.create_bind_group_layout(entries=storage_entries(len(_PLANES), "storage", stages))
@@ -61,7 +61,7 @@ class Workspace:
 class ComputeShaders:
     """One source's entry points. Each is compiled when it is first used. Its bind group 1 has `own_layout`."""
 
-    def __init__(self, device: Device, source: str, own_layout: wgpu.GPUBindGroupLayout) -> None:
+    def __init__(self, device: GpuDevice, source: str, own_layout: wgpu.GPUBindGroupLayout) -> None:
         self._device, self.workspace = device, device.shared(Workspace)
         self.module = device.wgpu.create_shader_module(code=source)
         self.layout = device.wgpu.create_pipeline_layout(

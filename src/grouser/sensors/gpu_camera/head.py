@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import wgpu
 
-from grouser.render.gpu.device import Device
+from grouser.render.gpu.device import GpuDevice
 from grouser.render.gpu.passes import pitch_of
 from grouser.render.gpu.renderer import GpuRenderer
 from grouser.render.gpu.wgsl import LIST, shader_source
@@ -47,7 +47,7 @@ _Steps = list[tuple[str, tuple[int, ...]]]
 
 
 class _CameraShaders(ComputeShaders):
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: GpuDevice) -> None:
         files = [Path(__file__).with_name(f"{name}.wgsl") for name in ("lens", "chip")]
         entries = storage_entries(1, "read-only-storage", wgpu.ShaderStage.COMPUTE)
         self.own_layout = device.wgpu.create_bind_group_layout(entries=entries)
@@ -56,7 +56,7 @@ class _CameraShaders(ComputeShaders):
 
 
 class GpuCameraHead(CameraHead):
-    """What it leaves to `CameraHead` has the device's light read back, and is finished on the processor."""
+    """Defocus and the inherited methods read the light back from the GPU, and finish the picture on the processor."""
 
     def __init__(self, settings: CameraSettings, seed: int = 0) -> None:
         super().__init__(settings, seed)
@@ -116,7 +116,7 @@ class GpuCameraHead(CameraHead):
                 self._run(renderer, shot, (number, face.pinhole), [("write_depth", whole)])
             return self._read_depth(renderer.device)
 
-    def _begin(self, device: Device, channels: int) -> Records:
+    def _begin(self, device: GpuDevice, channels: int) -> Records:
         """Make room on the device, and return the record of a shot. `outputs` has the depth, and then the picture."""
         own, shot = self.lens.own, self._tables_on(device)[1].copy()
         shot["channels"], pixels, is_bent = channels, own.width * own.height, self.lens.faces[0].source is not None
@@ -149,13 +149,13 @@ class GpuCameraHead(CameraHead):
             device.shared(_CameraShaders).run(inputs, self._tables_on(device)[0], steps)
 
     @staticmethod
-    def _read(device: Device, word: int, shape: tuple[int, ...], kind: type) -> Pending:
+    def _read(device: GpuDevice, word: int, shape: tuple[int, ...], kind: type) -> Pending:
         return device.batch.read(device.shared(_CameraShaders).workspace["outputs"], 4 * word, shape, kind)
 
-    def _read_depth(self, device: Device) -> Pending:
+    def _read_depth(self, device: GpuDevice) -> Pending:
         return self._read(device, 0, (self.settings.height, self.settings.width), np.float32)
 
-    def _send_tables(self, device: Device) -> tuple[wgpu.GPUBindGroup, Records]:
+    def _send_tables(self, device: GpuDevice) -> tuple[wgpu.GPUBindGroup, Records]:
         """The bind group of the lens's tables, and a shot that says where they are. The chip's noise comes first."""
         tables: dict[str, Array | None] = {"rays": self.lens.coarse_rays, "source": self.lens.faces[0].source}
         if self.lens.faces[0].used is not None:

@@ -1,4 +1,4 @@
-// The workspace, and the arithmetic that every shader uses. Each function has a twin of the same name in Python.
+// The workspace, and the arithmetic that every shader uses. Each function has a twin in `lanemath.py`.
 
 // For each pixel: its inverse depth, and its ID as in `raster.Band.ids`.
 @group(2) @binding(0) var<storage, read_write> hits: array<vec2u>;
