@@ -23,10 +23,8 @@ from grouser.world.terrain.surface import Surface, surface_height
 _SNAP = 8  # cells by which a grid follows the eye
 LEVELS, SIDE, FINEST = 6, 48, 0.5  # each level's cells are four times as wide as the last's, in metres
 _SIZES = FINEST * 4.0 ** np.arange(LEVELS)[:, None]
-REACH, _FADE = (
-    18.5,
-    5.0,
-)  # cells from the finest grid's centre out to which a level is read, and over which it fades into the next
+REACH = 18.5  # cells from the finest grid's centre, out to which a level is read
+_FADE = 5.0  # cells over which a level fades into the next
 _BEARINGS = 4  # for each cell, and others for its neighbours
 #: Relief too small for the grids, and the lens, scatter this share of the ground's own radiance into shadows. Assumed.
 _ROUGH_SHARE = 0.15
@@ -47,13 +45,8 @@ class BounceCache:
     """`earthshine` comes from the direction `earth`, besides the key light, and only the terrain hides it."""
 
     def __init__(self, surface: Surface, light: Records, phases: Array, earth: Floats, earthshine: float) -> None:
-        self._surface, self._key, self._phases, self._earth, self._earthshine = (
-            surface,
-            light[0],
-            phases,
-            earth,
-            earthshine,
-        )
+        self._surface, self._key, self._phases = surface, light[0], phases
+        self._earth, self._earthshine = earth, earthshine
         self._cells, self._corners = np.zeros((LEVELS, SIDE, SIDE), _CELL), np.full((LEVELS, 2), np.nan)
         self._maps = functools.lru_cache(maxsize=4)(self._make_maps)
 

@@ -86,9 +86,8 @@ def terrain_shade(surface: Surface, position: Floats, sun: Floats) -> tuple[floa
     """How high the terrain's shadow reaches above a place, and how far away the ground that casts it is."""
     level = max(math.hypot(sun[0], sun[1]), 1e-6)
     height, source, distance = -1e6, 1.0, 0.25
-    while distance < (_TRACED_FROM if surface.far.size else 8000.0) and distance * sun[2] < level * (
-        0.7 * distance + 0.5
-    ):
+    farthest = _TRACED_FROM if surface.far.size else 8000.0
+    while distance < farthest and distance * sun[2] < level * (0.7 * distance + 0.5):
         x, y = position[0] + distance * sun[0] / level, position[1] + distance * sun[1] / level
         reached = surface_height(surface, x, y, distance / 8) - distance * sun[2] / level
         if reached > height:

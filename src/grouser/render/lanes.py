@@ -332,8 +332,8 @@ def _transposed(builder: Any, parts: list[Any]) -> list[Any]:
 
 
 @intrinsic
-def first_lane(typing: Any, lanes: Any) -> Any:
-    """The lowest set bit of what `bits` gives."""
+def first_lane(typing: Any, mask_bits: Any) -> Any:
+    """The index of the lowest set bit of what `bits` gives, which is the first lane that is true."""
     return types.int64(types.int64), lambda context, builder, _, values: builder.cttz(values[0], cgutils.true_bit)
 
 
@@ -355,7 +355,10 @@ def element(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_neighbours(typing: Any, array: Any, starts: Any) -> Any:
-    """Adds two runs of four floats, which stand for lanes 0, 5, 10 and 15. Gives those before and after each lane."""
+    """For interpolating among samples at lanes 0, 5, 10 and 15: the sample before each lane, and the one after it.
+
+    The four samples are the sum of two runs of four floats, which begin at the two `starts`.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         places = cgutils.unpack_tuple(builder, values[1])

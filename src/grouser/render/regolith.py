@@ -138,9 +138,9 @@ def layer_strength(layer: Record, index: int, level: float) -> float:
 @inlined
 def texel_at(layer: Record, east: Lanes, north: Lanes) -> tuple[Lanes, Lanes]:
     """Where points that are given from the eye are in a layer, before its `offset`."""
-    return layer.origin[0] + layer.cos * east + layer.sin * north, layer.origin[
-        1
-    ] + layer.cos * north - layer.sin * east
+    u = layer.origin[0] + layer.cos * east + layer.sin * north
+    v = layer.origin[1] + layer.cos * north - layer.sin * east
+    return u, v
 
 
 @inlined

@@ -92,11 +92,8 @@ class ReliefShadowMaps:
         if not (len(rows) or len(self._tiles)):
             return
         old, self._tiles = self._tiles, np.zeros(len(rows), TALL_TILE)
-        self._tiles["column"], self._tiles["row"], self._tiles["stamp"] = (
-            columns,
-            rows,
-            self._cache.stamps[rows, columns],
-        )
+        self._tiles["column"], self._tiles["row"] = columns, rows
+        self._tiles["stamp"] = self._cache.stamps[rows, columns]
         if len(rows) > len(self._shadows.maps):
             maps = np.zeros((2 * len(rows), 3, ROWS, COLUMNS), np.float32)
             self._shadows = ReliefShadows(maps, np.zeros(len(maps), PLACEMENT))

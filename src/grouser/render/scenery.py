@@ -114,11 +114,8 @@ class Scenery:
             pose = poses[self._owners[solid]]
             R_WO, present = np.reshape(rotation_matrix(tuple(pose[3:])), (3, 3)), math.isfinite(pose[0])
             solids[solid]["position"] = R_WO @ self._middles[solid] + (pose[:3] if present else 0.0)
-            solids[solid]["matrix"], solids[solid]["range"], casters[solid]["sun"] = (
-                R_WO.ravel(),
-                math.inf if present else 0.0,
-                0,
-            )
+            solids[solid]["matrix"], solids[solid]["range"] = R_WO.ravel(), math.inf if present else 0.0
+            casters[solid]["sun"] = 0  # so that its shadow is worked out again
         self._placed = make_casters(solids, casters, shapes, faces)
         obstacles = objects.obstacles_at(poses)
         loose = obstacles.placed[

@@ -68,12 +68,8 @@ def _shade_span(
     smooth, row = facet_normals(facets, facet, x, y)
     red, green, blue, stone = fetch_alike(facets.solids, row * SOLID_ROW + COLOR_AND_STONE)
     shade_height, shade_distance, label, texture = fetch_alike(facets.solids, row * SOLID_ROW + SHADE_LABEL_AND_TEXTURE)
-    albedo, normal, stony, phase = (
-        (red, green, blue),
-        smooth,
-        solid & (stone > 0.0),
-        (floats(0.0), floats(1.0), floats(0.0)),
-    )
+    albedo, normal, stony = (red, green, blue), smooth, solid & (stone > 0.0)
+    phase = floats(0.0), floats(1.0), floats(0.0)
     if bits(stony) or light.haze_distance < np.inf:
         phase = phase_of(stage.phases, toward_eye, light.sun)
     facing, open_sky = inner(smooth, light.sun), floats(1.0)

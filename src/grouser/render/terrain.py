@@ -47,9 +47,8 @@ QUADS = SIDE // 4
 RUTTED_LEVELS = 4  # above these, moved soil is shaded but too narrow for the mesh
 _ROW = 2 * WIDTH  # the length in memory of a row of a patch's vertices
 _PLANE = (QUADS + 2) * _ROW
-SCRATCH = (
-    3 * _PLANE + SETUP_AND_WEIGHTS * WIDTH
-)  # numbers: the coordinates of a patch's vertices, then its triangles' setups
+#: The length of `draw_patches`'s scratch array: the coordinates of a patch's vertices, then its triangles' setups.
+SCRATCH = 3 * _PLANE + SETUP_AND_WEIGHTS * WIDTH
 
 
 class Patches(NamedTuple):

@@ -29,7 +29,7 @@ PERIOD = _STEP * TILE  # nodes after which the clods repeat, so that they stay i
 CLOD_AXES = ((0.75, 0.5), (1.0, -1.75))  # of the lattices of their two octaves, in nodes
 SHADING_DISTANCES = (1.2, 3.5)  # cells toward the Sun at which low relief is looked for
 WIDEST_STEP = float(TILE)  # nodes from a point over which a slope is taken
-SINE = math.sin(2 * math.pi / 3)
+SINE = math.sin(2 * math.pi / 3)  # of the angle between the three samples that give a slope
 _LOOSE = NODES * NODES  # where the second plane of `depths` begins
 _NODE = len(FIELDS)
 _SHIFT = TILE.bit_length() - 1
@@ -246,10 +246,8 @@ def moved_soil(
     ahead, behind = _depth(tracks, u + step, v), u - 0.5 * step
     left, right = _depth(tracks, behind, v + SINE * step), _depth(tracks, behind, v - SINE * step)
     per_metre = density / step
-    wall_east, wall_north = (
-        (left + right - 2.0 * ahead) * (1 / 3) * per_metre,
-        (right - left) * (0.5 / SINE) * per_metre,
-    )
+    wall_east = (left + right - 2.0 * ahead) * (1 / 3) * per_metre
+    wall_north = (right - left) * (0.5 / SINE) * per_metre
     steepness, cells, rise = sqrt(wall_east * wall_east + wall_north * wall_north), depth * density, floats(0.0)
     # No wheel has pressed a steep wall. Those of a pit have caved in, and have clods like the soil that slid off them.
     steep, thick = clip(4.0 * steepness - 1.0, 0.0, 1.0), loose * (1 / DUG_THICKNESS)

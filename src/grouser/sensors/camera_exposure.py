@@ -36,9 +36,8 @@ def is_automatic(camera: CameraSettings) -> bool:
 
 def meter(radiance: Array, width: int) -> float:
     """The `exposure` that brings the mean to a middle grey, unless that would burn out over 5 %. Black is ignored."""
-    samples = radiance[
-        len(radiance) // 2, :: math.ceil(radiance.shape[1] / METERED), : width : math.ceil(width / METERED)
-    ]
+    row_step, column_step = math.ceil(radiance.shape[1] / METERED), math.ceil(width / METERED)
+    samples = radiance[len(radiance) // 2, ::row_step, :width:column_step]
     lit = np.sort(samples[samples > 0])
     if not lit.size:
         return DARKEST

@@ -76,7 +76,7 @@ class CameraHead:
         return sun_C if sun_C is not None and sun_C[2] > math.cos(self.half_angle + GLARE_REACH) else None
 
     def light(self, renderer: Renderer, X_WC: Floats, sky: Sky | None, with_depth: bool = False) -> Incoming:
-        """The true depth costs little more. Without a `sky`, nothing is drawn in it."""
+        """The light on the chip, and `with_depth` the true depth. Without a `sky`, no Sun, Earth or star is drawn."""
         camera, ground, radiance, plain, depth = self.settings, renderer.ground, None, None, None
         faintest = self._faintest_star(ground.planet.sunlight)
         with_depth, metered = with_depth or bool(camera.focus_distance), 0.0
@@ -121,10 +121,8 @@ class CameraHead:
         for face in self.lens.faces:
             rendering = renderer.render(face.pinhole, X_WC @ face.X_CF, 0, depth=True, with_truth=True)
             assert rendering.truth
-            depth, normals = (
-                self._bent_depth(face, rendering.depth, depth),
-                bend(face, rendering.truth.normals, normals),
-            )
+            depth = self._bent_depth(face, rendering.depth, depth)
+            normals = bend(face, rendering.truth.normals, normals)
             labels = bend(face, rendering.truth.labels[None], labels)
             instances = bend(face, rendering.truth.instances[None], instances)
         assert depth is not None and labels is not None and instances is not None and normals is not None

@@ -40,11 +40,8 @@ class Veil:
     def over(self, radiance: Array) -> Array:
         if self.scattered is None:
             return radiance * self.passed
-        return (
-            radiance * self.passed
-            + np.minimum(radiance[:, ::VEIL_SPACING, ::VEIL_SPACING], BRIGHTEST_VEILED).mean(axis=(1, 2), keepdims=True)
-            * self.scattered
-        )
+        samples = np.minimum(radiance[:, ::VEIL_SPACING, ::VEIL_SPACING], BRIGHTEST_VEILED)
+        return radiance * self.passed + samples.mean(axis=(1, 2), keepdims=True) * self.scattered
 
 
 def defocused(radiance: Array, depth: Array, camera: CameraSettings) -> Array:

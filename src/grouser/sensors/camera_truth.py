@@ -79,7 +79,5 @@ def _find_craters(surface: Surface, x: Floats, y: Floats, least: Floats, out: Ar
                         crater = crater_in_cell(octave, column, row, index)
                         inside = 4 * ((x[i] - crater.x) ** 2 + (y[i] - crater.y) ** 2) < crater.diameter**2
                         if inside and crater.depth > 0.0 and least[i] <= crater.diameter < smallest:
-                            smallest, out[i] = (
-                                crater.diameter,
-                                FIRST_CRATER + np.int64(crater.outline % np.uint64(HASHES)),
-                            )
+                            smallest = crater.diameter
+                            out[i] = FIRST_CRATER + np.int64(crater.outline % np.uint64(HASHES))

@@ -38,7 +38,10 @@ class DeviceBase:
         return []
 
     def rows(self, times: Floats) -> ArrayLike:
-        """[time, column], for some recent times in order. The last is often that of an update, so it is taken apart."""
+        """[time, column], for some recent times in order.
+
+        The last time is often that of an update, where the values change, so its row is always computed on its own.
+        """
         if len(times) > 2 and self.is_steady(times[0], times[-2]):
             return np.repeat([self.row(times[0]), self.row(times[-1])], [len(times) - 1, 1], axis=0)
         return [self.row(time) for time in times.tolist()]

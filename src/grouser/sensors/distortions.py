@@ -52,7 +52,7 @@ class Distortions:
         return at_once(sequences) if at_once else [self.sample(stream, sequence) for sequence in sequences]
 
     def apply(self, stream: str, message: Any, time: float) -> Any:
-        """What becomes of a sound message of a recent time. An infinite time is the present."""
+        """Apply the faults that held at a recent time to a fault-free message. An infinite time is the present."""
         for one in self._at(stream, time):
             fields = fields_of(message)
             if one.held:

@@ -56,11 +56,8 @@ def rover_solids(rover: RoverDescription) -> RoverSolids:
                 }
             elif len(points) > 3:
                 if len(points) > MAX_VERTICES:
-                    points = points[
-                        (points / np.maximum(np.ptp(points, axis=0), 1e-4) @ sphere_directions(MAX_VERTICES).T).argmax(
-                            axis=0
-                        )
-                    ]
+                    scaled = points / np.maximum(np.ptp(points, axis=0), 1e-4)
+                    points = points[(scaled @ sphere_directions(MAX_VERTICES).T).argmax(axis=0)]  # the outermost
                 row["shape"], row["size"] = len(planes), abs(points).max(axis=0)
                 planes.append(hull_planes(points))
             else:

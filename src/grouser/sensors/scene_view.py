@@ -136,11 +136,8 @@ class SceneView:
 
         starts, ways = _rays(origins, directions, max_range)
         ground, count = self._ground, len(ways)
-        distances, labels, names = (
-            np.full(count, float(max_range)),
-            np.zeros(count, np.uint8),
-            np.full(count, "", object),
-        )
+        distances = np.full(count, float(max_range))
+        labels, names = np.zeros(count, np.uint8), np.full(count, "", object)
         cast_at_soil(ground.surface, RutView(ground.ruts, self.cutoff), starts, ways, distances)
         labels[distances < max_range] = Label.SOIL
 

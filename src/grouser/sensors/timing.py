@@ -56,7 +56,7 @@ class Schedule:
 
     @property
     def spacing(self) -> float:
-        """Between two samples that are not lost."""
+        """The seconds between two samples that are not lost."""
         return 1 / self.rate
 
     @property

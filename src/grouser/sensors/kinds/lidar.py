@@ -111,10 +111,8 @@ class Lidar(BuiltInDevice):
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
         settings, receiver = self.settings, self.receiver
         poses = np.array([*(self.carrier.pose(trigger.time - age) for age in self.ages), trigger.pose])
-        echoes, found = (
-            self.scanner.sweep(view, poses, trigger.rover),
-            empty_returns(settings.channels, settings.samples),
-        )
+        echoes = self.scanner.sweep(view, poses, trigger.rover)
+        found = empty_returns(settings.channels, settings.samples)
         met, random = int(np.count_nonzero(echoes.distance < receiver.farthest)), trigger.random
         draws = random.random(met, np.float32), random.standard_normal(met if settings.noise else 0, np.float32)
         count = receive(echoes, self.pattern, receiver, *draws, found)

@@ -34,9 +34,8 @@ class SunSensor(BuiltInDevice):
 
     def sample(self, view: SceneView, trigger: Trigger) -> Mapping[str, Any]:
         direction = view.sun @ trigger.pose[:3, :3]
-        in_view = view.is_sun_up(trigger.pose[:3, 3]) and direction[2] >= math.cos(
-            math.radians(self.settings.fov_deg) / 2
-        )
+        half_angle = math.radians(self.settings.fov_deg) / 2
+        in_view = view.is_sun_up(trigger.pose[:3, 3]) and direction[2] >= math.cos(half_angle)
         if not in_view or view.cast_rays(trigger.pose[:3, 3], view.sun, _FARTHEST_SHADOW).label[0]:
             return {"direction": np.zeros(3), "visible": False}
         direction += np.cross(self.settings.noise * trigger.random.standard_normal(3), direction)
