@@ -24,7 +24,7 @@ class RadioLink:
     seed: int
     outage: str = ""  # why there is no contact, dropouts aside
     light_time: float | None = None  # to the Earth, where that is known
-    way_bandwidth: float | None = None  # of the open way, if it has its own
+    way_bandwidth: float | None = None  # of the `Way` that is in use, if it has its own
 
     @property
     def delay(self) -> float:
@@ -72,7 +72,7 @@ class RadioChannel(Generic[T]):
         self._share, self._reliable = share, reliable
         self._state = {} if state is None else state
         self._state.setdefault("busy_until", 0.0)
-        # Each message follows the time of its arrival. Then come its size, and when its sending begins and ends.
+        # Each entry is [time of arrival, message, size, time at which sending begins, time at which it ends].
         self._in_flight: list[list[Any]] = self._state.setdefault("in_flight", [])
 
     def __len__(self) -> int:
@@ -145,11 +145,11 @@ class StoringChannel(RadioChannel[T]):
     def __init__(self, share: float, most: int, reliable: bool = True, state: dict[str, Any] | None = None) -> None:
         super().__init__(share, reliable, state)
         self._most = most
-        #: Each with its size.
+        #: The messages that wait on board, each as [message, size].
         self.waiting: list[list[Any]] = self._state.setdefault("waiting", [])
 
     def post(self, radio: RadioLink, now: float, message: T, size: float) -> float:
-        """Send a message, or keep it. Returns the bytes that have begun to wait."""
+        """Send a message, or store it in an outage. Returns the bytes newly stored."""
         if not radio.outage:
             self.follow(radio, now)
             self.send(radio, now, message, size)
@@ -159,7 +159,7 @@ class StoringChannel(RadioChannel[T]):
         return size
 
     def follow(self, radio: RadioLink, now: float) -> float:
-        """Take up the link's state. Returns the bytes that have begun to wait."""
+        """Store unsent messages in an outage, and send stored ones after it. Returns the bytes newly stored."""
         if radio.outage:
             self.waiting[:0] = unsent = self.recall(now)
             return float(sum(size for _, size in unsent))

@@ -62,7 +62,7 @@ class AbsoluteTopics:
         return topic in self._writers and self._writers[topic].subscribed
 
     def publish(self, topic: str, message: Any) -> None:
-        """A message of any other topic is passed over."""
+        """It ignores a message whose topic is not among those that it repeats."""
         if topic == "/tf_static":
             self._static_transforms = message
         if topic in self._writers:

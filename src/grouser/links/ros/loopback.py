@@ -14,7 +14,7 @@ def open_sockets() -> set[int]:
 
 
 def seal(descriptors: set[int]) -> bool:
-    """Says whether it succeeded."""
+    """Bind these sockets to the loopback interface. Returns whether that succeeded."""
     try:
         for descriptor in descriptors:
             with socket.socket(fileno=os.dup(descriptor)) as borrowed:

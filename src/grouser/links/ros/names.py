@@ -45,11 +45,8 @@ class Names:
     ) -> None:
         self.prefix, self.settings, self._depth_cameras = prefix, settings or RosSettings(), depth_cameras or {}
         self.tf_parts = self.settings.tf_parts(briefing.description)
-        own, cameras, devices = (
-            [one for one in briefing.streams.values() if one.message == "Reading"],
-            set[str](),
-            set[str](),
-        )
+        own = [one for one in briefing.streams.values() if one.message == "Reading"]
+        cameras, devices = set[str](), set[str]()
         self._cameras = {camera: claim(ros_token(camera), cameras) for camera in briefing.calibrations}
         self._devices = {info.device: claim(ros_token(info.device), devices) for info in own}
         self.frames = Frames(briefing, self.settings, self._cameras, self._devices, self._depth_cameras)
@@ -118,9 +115,8 @@ class Names:
                 replaceable.remove(topic)
                 self.routes[topic].remove(topic)
             else:
-                fix = '; with ros.frames = "model", the model\'s sensor takes it' * (
-                    topic in replaceable and not is_model
-                )
+                could_replace = topic in replaceable and not is_model
+                fix = '; with ros.frames = "model", the model\'s sensor takes it' if could_replace else ""
                 self.notes.append(f"{source[1:]} is not published on {topic[1:]} too, which has another use{fix}")
                 continue
             self.routes[source].append(topic)

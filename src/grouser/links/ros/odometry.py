@@ -23,8 +23,8 @@ class Motion(NamedTuple):
 
 
 class Odometry:
-    """The gyro turns the chassis, and each wheel votes on its velocity: v_B = r (ω_wheel a × z) − ω × p_B,wheel, where
-    a is the wheel's axle as it is steered. The frame starts level at the chassis, with x along its heading.
+    """The gyro turns the chassis, and its velocity is the mean over the wheels of r (ω_wheel a × z) − ω × p_B,wheel,
+    where a is the wheel's axle as it is steered. The frame starts level at the chassis, with x along its heading.
     """
 
     def __init__(self, briefing: Briefing) -> None:

@@ -92,7 +92,7 @@ class RclpyNode:
         return str(self._node.resolve_topic_name(_name(topic, absolute)))
 
     def discover(self) -> bool:
-        """rclpy tells of no change in the graph, so what has been asked about before is asked about again."""
+        """rclpy does not report changes in the graph, so this repeats the earlier queries and compares the answers."""
         if (now := time.monotonic()) < self._discovered_at + _DISCOVERY_PERIOD:
             return False
         before, self._discovered_at = (self._publishers, self._topics), now
@@ -192,9 +192,8 @@ class Reader:
 def _fast_dds_profile() -> dict[str, str]:
     """The variables that name Grouser's profile to Fast DDS 2 and 3, unless the user has one."""
     names = ["FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"]
-    if any(map(os.environ.get, (*names, "FASTDDS_BUILTIN_TRANSPORTS"))) or any(
-        Path().glob("DEFAULT_FAST*_PROFILES.xml")
-    ):
+    is_configured = any(map(os.environ.get, (*names, "FASTDDS_BUILTIN_TRANSPORTS")))
+    if is_configured or any(Path().glob("DEFAULT_FAST*_PROFILES.xml")):
         return {}
     with contextlib.suppress(importlib.metadata.PackageNotFoundError):
         if int(importlib.metadata.version("rclpy").partition(".")[0]) >= _KILTED:

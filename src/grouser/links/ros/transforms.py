@@ -70,9 +70,8 @@ class Transforms:
             transforms.append(_transform(time, self._frames.odom, self._frames.root, root.position, root.orientation))
         q = np.array([joints.position[joint] for *_, joint in self._jointed])
         factors = np.array([np.ones_like(q), q, np.cos(q), np.sin(q), np.cos(q / 2), np.sin(q / 2)])
-        for (parent, child, _), pose in zip(
-            self._jointed, np.einsum("fj,jfp->jp", factors, self._terms).tolist(), strict=True
-        ):
+        poses = np.einsum("fj,jfp->jp", factors, self._terms).tolist()
+        for (parent, child, _), pose in zip(self._jointed, poses, strict=True):
             transforms.append(_transform(time, parent, child, pose[:3], pose[3:]))
         return message("tf2_msgs/TFMessage", transforms)
 

@@ -122,8 +122,8 @@ def domain_id() -> int:
     return int(text)
 
 
-def checked_namespace(text: str, origin: str = "--ros2-namespace") -> str:
+def checked_namespace(text: str) -> str:
     namespace = "".join(f"/{part}" for part in text.split("/") if part)
     if not re.fullmatch(r"(/[A-Za-z_]\w*)*", namespace, re.ASCII):
-        raise InputError(f"{origin}: {text!r:.60} is no ROS name; use letters, digits and '_'")
+        raise InputError(f"--ros2-namespace: {text!r:.60} is no ROS name; use letters, digits and '_'")
     return namespace
