@@ -136,10 +136,11 @@ def test_rays_meet_what_a_camera_sees(scene):
     hits = sim.scene.view().cast_rays(X_WC[:3, 3], rays @ X_WC[:3, :3].T, 30.0)
     depth, labels = sim.cameras.depth("left").ravel(), sim.cameras.labels("left").ravel()
     labels[np.isin(labels, (Label.RUT, Label.HEAP))] = Label.SOIL
-    errors = abs(hits.distance / np.linalg.norm(rays, axis=1) - depth)
+    ray_depth = hits.distance / np.linalg.norm(rays, axis=1)
     for label, tolerance in ((Label.SOIL, 0.01), (Label.ROCK, 0.03), (Label.OBJECT, 0.003), (Label.ROVER, 0.01)):
         seen = (labels == label) & (depth < 8)
-        assert seen.sum() > 100 and (hits.label[seen] == label).mean() > 0.85 and np.median(errors[seen]) < tolerance
+        assert seen.sum() > 100 and (hits.label[seen] == label).mean() > 0.85
+        assert np.median(abs(ray_depth[seen] - depth[seen])) < tolerance
     assert {"b", "box", "ball", "drum"} <= set(hits.name)
 
 
