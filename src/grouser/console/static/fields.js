@@ -1,6 +1,7 @@
-// Fields in which numbers are typed, with a point or a comma for the decimals.
+// Controls for numbers: fields that take a point or a comma for the decimals, and a slider for an angle.
 
-import { h, toast } from "/dom.js";
+import { h, slider, toast } from "/dom.js";
+import { DEGREE, degrees } from "/format.js";
 
 const PLAIN = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i;
 const GROUPED = /^[+-]?[1-9]\d{0,2}(,\d{3})+\.\d*$|^[+-]?[1-9]\d{0,2}(,\d{3}){2,}$/;
@@ -33,3 +34,12 @@ export function numbersIn(/** @type {HTMLInputElement[]} */ fields) {
 /** A field with its label before it and its unit after it. */
 export const fieldRow = (field, unit = "") =>
   h("label.field", {}, h("span", {}, field.getAttribute("aria-label")), field, h("small", {}, unit));
+
+/** A slider in whole degrees. Its limits, and the angles that `change` and `show` take, are in radians. */
+export function angleSlider(label, /** @type {Vector} */ [low, high], change) {
+  const format = (value) => degrees(value * DEGREE);
+  const range = { min: Math.ceil(low / DEGREE), max: Math.floor(high / DEGREE), step: 1, format };
+  const element = slider(label, range, (value) => change(value * DEGREE));
+  const { show } = element;
+  return Object.assign(element, { show: (angle) => show(angle / DEGREE) });
+}

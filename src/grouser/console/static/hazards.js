@@ -1,6 +1,7 @@
 // The pilot's hazard map as a picture, for the map and for the 3D view. It is published as "hazards".
 
 import { latest, on, publish } from "/feed.js";
+import { inflate } from "/packed.js";
 
 /** Red, green, blue and opacity of a cell that is unknown, free, doubtful or blocked. */
 const COLORS = [
@@ -11,9 +12,7 @@ const COLORS = [
 ];
 
 async function unpack({ packed, columns, origin, cell }) {
-  const bytes = Uint8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const cells = new Uint8Array(await new Response(inflated).arrayBuffer());
+  const cells = await inflate(packed, Uint8Array);
   const pixels = new ImageData(columns, cells.length / columns);
   cells.forEach((kind, index) => kind && pixels.data.set(COLORS[kind], 4 * index));
   const picture = new OffscreenCanvas(pixels.width, pixels.height); // its first row is the southernmost

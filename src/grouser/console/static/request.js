@@ -1,7 +1,8 @@
 // The rover's question about an obstacle, a grasp or a stalled solver, with the past cases that are most like it.
 
-import { figures, h, iconButton, setChildren, slider, toast } from "/dom.js";
+import { figures, h, iconButton, setChildren, toast } from "/dom.js";
 import { ask, latest, on, publish } from "/feed.js";
+import { angleSlider } from "/fields.js";
 import { DEGREE, degrees, fixed, measurement, percent, significant, tone, words } from "/format.js";
 
 const TITLES = {
@@ -34,17 +35,9 @@ function guessSliders(angles) {
   const steers = ([name, _]) => Number(jointOf(name)?.role === "steering");
   const steeringLast = Object.entries(angles).sort((one, other) => steers(one) - steers(other));
   return steeringLast.map(([name, angle]) => {
-    const [low, high] = jointOf(name)?.limits ?? [-MOST_TILT, MOST_TILT];
-    const range = {
-      min: Math.ceil(low / DEGREE),
-      max: Math.floor(high / DEGREE),
-      step: 1,
-      format: (value) => degrees(value * DEGREE),
-    };
-    const element = slider(words(name), range, (value) =>
-      publish("guess", { ...latest.guess, [name]: value * DEGREE }),
-    );
-    element.show(angle / DEGREE);
+    const limits = jointOf(name)?.limits ?? [-MOST_TILT, MOST_TILT];
+    const element = angleSlider(words(name), limits, (value) => publish("guess", { ...latest.guess, [name]: value }));
+    element.show(angle);
     return element;
   });
 }

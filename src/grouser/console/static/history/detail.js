@@ -96,18 +96,19 @@ function decisionList(decisions) {
   ];
 }
 
+export const logEntry = ({ time, kind, text, operator, undone = false }) =>
+  h(
+    "li",
+    { "data-kind": kind, class: undone ? "undone" : null, title: operator },
+    h("time", {}, clock(time)),
+    h("span", {}, text),
+  );
+
 function eventList({ events, event_count }) {
-  const entry = ({ time, kind, text, operator, undone }) =>
-    h(
-      "li",
-      { "data-kind": kind, class: undone ? "undone" : null, title: operator },
-      h("time", {}, clock(time)),
-      h("span", {}, text),
-    );
   const cut =
     event_count > events.length &&
     h("p.dim", {}, `These are the last ${events.length} of ${event_count}. The export has them all.`);
-  return [cut, events.length ? h("ol.log", {}, events.map(entry)) : h("p.dim", {}, "None.")];
+  return [cut, events.length ? h("ol.log", {}, events.map(logEntry)) : h("p.dim", {}, "None.")];
 }
 
 /** Each rover's name and results. A summary from the first release is that of its one rover. */

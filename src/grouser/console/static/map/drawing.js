@@ -10,6 +10,13 @@ const [LABEL_FONT, LINE] = [`600 11px ${INK.sans}`, 13];
 const CASING = "rgba(8, 10, 14, 0.7)";
 const [ROVER_INK, OBJECT_INK] = ["#7dd3c0", "#ecdfc2"];
 const MOST_LABELS = 20; // of objects; more would hide the map
+/** The corners of a rover's arrow: each has its angle from the heading, and its distance as a share of the size. */
+const ARROW = [
+  [0, 1],
+  [2.45, 1],
+  [Math.PI, 0.4],
+  [-2.45, 1],
+];
 
 function stroke(context, ink, width, dashes = []) {
   context.setLineDash(dashes);
@@ -115,17 +122,9 @@ export function placeLabels(context, view) {
 function arrow(context, view, { position, heading }, { radius, has_wheels }) {
   const [x, y] = view.toScreen(position);
   const size = Math.max(radius * view.scale, 9);
-  const corners = has_wheels
-    ? [
-        [0, 1],
-        [2.45, 1],
-        [Math.PI, 0.4],
-        [-2.45, 1],
-      ]
-    : null;
-  if (!corners) return circle(context, [x, y], size * 0.7);
+  if (!has_wheels) return circle(context, [x, y], size * 0.7);
   context.beginPath();
-  for (const [angle, reach] of corners) {
+  for (const [angle, reach] of ARROW) {
     context.lineTo(x + reach * size * Math.cos(heading + angle), y - reach * size * Math.sin(heading + angle));
   }
   context.closePath();

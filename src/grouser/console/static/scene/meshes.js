@@ -1,13 +1,7 @@
 // Meshes as the server packs them.
 
 import { THREE } from "/libraries/three.js";
-
-export function decode(text, Kind) {
-  const letters = atob(text);
-  const bytes = new Uint8Array(letters.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
-  return new Kind(bytes.buffer);
-}
+import { decode } from "/packed.js";
 
 export function unpackGeometry({ points, faces, colors }) {
   return new THREE.BufferGeometry()

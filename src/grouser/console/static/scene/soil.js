@@ -1,7 +1,7 @@
 // The soil that has been moved near the rover: its ruts, pits and heaps.
 
 import { THREE } from "/libraries/three.js";
-import { decode } from "/scene/meshes.js";
+import { inflate } from "/packed.js";
 
 const FADE = 8; // nodes over which the relief dies out at the patch's edge
 const MOST_PARTS = 32; // along the side of a cell of the ground's grid
@@ -22,11 +22,7 @@ export class SoilPatch {
 
   /** From a message of the topic "soil". */
   static async unpack(message) {
-    const stream = new Blob([decode(message.packed, Uint8Array)])
-      .stream()
-      .pipeThrough(new DecompressionStream("deflate"));
-    const depths = new Int16Array(await new Response(stream).arrayBuffer());
-    return new SoilPatch(message, depths);
+    return new SoilPatch(message, await inflate(message.packed, Int16Array));
   }
 
   covers(x, y) {

@@ -2,7 +2,8 @@
 
 import { address, fetchJson, latest } from "/feed.js";
 import { THREE } from "/libraries/three.js";
-import { decode, gridFaces, setGeometry, unpackGeometry } from "/scene/meshes.js";
+import { decode } from "/packed.js";
+import { gridFaces, setGeometry, unpackGeometry } from "/scene/meshes.js";
 import { SoilPatch, refine } from "/scene/soil.js";
 
 const RECENTRE = 3; // the rover's radii that it may move before the ground is fetched again

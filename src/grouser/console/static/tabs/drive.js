@@ -3,7 +3,8 @@
 import { h, setText, slider, svg } from "/dom.js";
 import { angleOf, freeSteering, jointsOf, limits, setJoints } from "/driving.js";
 import { latest, on } from "/feed.js";
-import { DEGREE, degrees, fixed, percent, words } from "/format.js";
+import { angleSlider } from "/fields.js";
+import { DEGREE, fixed, percent, words } from "/format.js";
 import { wheelColor } from "/plots.js";
 
 const WORRYING_SLIP = 0.4;
@@ -50,17 +51,9 @@ function wheelChart({ wheels, joints }) {
 }
 
 function jointSlider({ name, limits: travel }) {
-  const [low, high] = travel;
-  const range = {
-    min: Math.ceil(low / DEGREE),
-    max: Math.floor(high / DEGREE),
-    step: 1,
-    format: (value) => degrees(value * DEGREE),
-  };
-  const element = slider(words(name.replace(/_?steer(ing)?_?/, "") || name), range, (value) =>
-    setJoints({ [name]: value * DEGREE }),
-  );
-  whenShown(() => element.show(angleOf(name) / DEGREE));
+  const label = words(name.replace(/_?steer(ing)?_?/, "") || name);
+  const element = angleSlider(label, travel, (angle) => setJoints({ [name]: angle }));
+  whenShown(() => element.show(angleOf(name)));
   return element;
 }
 

@@ -2,7 +2,7 @@
 
 import { h, setChildren } from "/dom.js";
 import { ask, latest, on, tell } from "/feed.js";
-import { clock } from "/format.js";
+import { logEntry } from "/history/detail.js";
 
 function nameField() {
   const onchange = () => {
@@ -38,9 +38,7 @@ function noteField() {
 
 export function logPage() {
   const list = h("ol.log");
-  const entry = ({ time, kind, text, operator }) =>
-    h("li", { "data-kind": kind, title: operator }, h("time", {}, clock(time)), h("span", {}, text));
-  on("log", (events) => setChildren(list, events.toReversed().map(entry)));
+  on("log", (events) => setChildren(list, events.toReversed().map(logEntry)));
   // The browser's own question would block the page, and STOP with it.
   const question = h(
     "div.choices",
