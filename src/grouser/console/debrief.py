@@ -69,11 +69,8 @@ class DebriefController(ConsoleController):
         try:
             is_there = bool(self._fault) or self._replay.seek(self._target, deadline + 0.1)
         except GrouserError as error:
-            self._fault, self._is_paused, is_there = (
-                f"The run cannot be simulated beyond this time: {error}",
-                True,
-                True,
-            )
+            self._fault = f"The run cannot be simulated beyond this time: {error}"
+            self._is_paused = is_there = True
         pace = {"speed": self._speed, "paused": self._is_paused, "attained": self._speed}
         for screen in self._screens.values():
             if screen.viewers or deadline == math.inf:

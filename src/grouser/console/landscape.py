@@ -17,6 +17,7 @@ from grouser.console.meshes import MAX_FACES, merged_mesh, packed
 from grouser.interface.guidance import Chart
 from grouser.interface.rover import Rover
 from grouser.operations.traversability import TraversabilityMap
+from grouser.records.maps import grid_triangles
 from grouser.render.drape import GroundColors
 from grouser.render.lighting import make_light
 from grouser.render.meshes import convex_mesh, hull, simplified
@@ -37,7 +38,7 @@ _ROCKS_BY_REACH = ((10, 0.07), (25, 0.2), (70, 0.55))  # (draw distance, smalles
 _MAX_ROCKS = 350
 _SUN_RADIUS = 0.0047  # rad
 _BLUR_MARGIN = 48  # pixels round a tile, over which slopes are taken
-_MAX_CHART_VERTICES = 40_000  # vertices
+_MAX_CHART_VERTICES = 40_000
 _CHART_COLORS = np.array([(0.1, 0.1, 0.1), (0.07, 0.14, 0.17), (0.4, 0.2, 0.01), (0.4, 0.03, 0.04)])  # by hazard
 _MARGINAL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, red and opacity
 
@@ -170,10 +171,8 @@ def chart_mesh(chart: Chart) -> dict[str, Any]:
     points = np.column_stack(
         [(stride * columns + 0.5) * cell, (stride * rows + 0.5) * cell, heights[seen] - chart.lowest]
     )
-    number = np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1)
-    quads = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], axis=-1).reshape(-1, 4)
-    faces = np.vstack([quads[:, [0, 1, 2]], quads[:, [0, 2, 3]]])
-    mesh = merged_mesh([(points, faces[faces.min(axis=1) >= 0], _CHART_COLORS[kinds[seen]])])
+    faces = grid_triangles(np.where(seen, seen.cumsum().reshape(seen.shape) - 1, -1))
+    mesh = merged_mesh([(points, faces, _CHART_COLORS[kinds[seen]])])
     return {"origin": [*chart.hazards.origin, chart.lowest], "mesh": mesh, "area": area, "loops": chart.loops}
 
 

@@ -33,15 +33,10 @@ def merged_mesh(parts: list[tuple[Floats, Array, Any]]) -> dict[str, str]:
     """Merge (points, faces, colour) meshes into one, with its arrays in base64."""
     starts = np.cumsum([0] + [len(points) for points, _, _ in parts])
     nothing = [np.zeros((0, 3))]
-    return {
-        "points": packed(np.vstack(nothing + [points for points, _, _ in parts]), "<f4"),
-        "faces": packed(
-            np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)]), "<u4"
-        ),
-        "colors": packed(
-            np.vstack(nothing + [np.broadcast_to(color, points.shape) for points, _, color in parts]), "<f4"
-        ),
-    }
+    vertices = np.vstack(nothing + [points for points, _, _ in parts])
+    faces = np.vstack(nothing + [part[1] + start for part, start in zip(parts, starts, strict=False)])
+    colors = np.vstack(nothing + [np.broadcast_to(color, points.shape) for points, _, color in parts])
+    return {"points": packed(vertices, "<f4"), "faces": packed(faces, "<u4"), "colors": packed(colors, "<f4")}
 
 
 def packed(array: Array, kind: str) -> str:

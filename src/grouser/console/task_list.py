@@ -101,23 +101,14 @@ class TaskList:
         states = dict.fromkeys(self._ordered(), "in flight") | dict.fromkeys(telemetry.agenda, "on board")
         states |= dict.fromkeys(telemetry.agenda[:1], "under way") | dict.fromkeys(telemetry.done, "done")
         planned = describe_schedule(self._schedule)
-        legs = (
-            {}
-            if self._job
-            else dict(zip((task.name for task in self._schedule.tasks), planned.pop("legs"), strict=False))
-        )
+        names = [] if self._job else [task.name for task in self._schedule.tasks]  # old legs are not shown
+        legs = dict(zip(names, planned["legs"], strict=False))
         tasks = sorted(self._tasks, key=lambda task: task.name not in telemetry.done)
         rows = [task.model_dump() | {"state": states.get(task.name), "leg": legs.get(task.name)} for task in tasks]
         removed = [name for name in telemetry.agenda if all(task.name != name for task in tasks)]
         is_sent = [task.name for task in self._left()] == self._ordered()
-        return (
-            planned
-            | {"legs": list(legs.values()), "tasks": rows, "busy": bool(self._job)}
-            | {
-                "is_sent": is_sent,
-                "removed": removed,
-            }
-        )
+        progress = {"busy": bool(self._job), "is_sent": is_sent, "removed": removed}
+        return planned | {"legs": list(legs.values()), "tasks": rows} | progress
 
     def plan_again(self) -> None:
         if self._tasks:

@@ -31,8 +31,8 @@ from grouser.simulation.scene_poses import RoverPose, ScenePoses
 from grouser.simulation.soil_patch import SoilPatch
 
 _CONNECT_TIMEOUT = 60.0  # s to wait for a server that is compiling
-_ROLLING = 0.05  # m/s
-_SILENCE = 3.0  # simulated seconds
+_ROLLING = 0.05  # m/s, below which a rover without wheels keeps its last heading
+_SILENCE = 3.0  # simulated seconds without a report, after which a pilot is taken to have quit
 
 
 class WatchedController(ConsoleController):
@@ -126,18 +126,15 @@ class WatchedController(ConsoleController):
             rovers = {name: RoverPose(*pose) for name, pose in scene["rovers"].items()}
             soil = SoilPatch(*scene["soil"]) if scene.get("soil") else None
             self.entities.publish(ScenePoses(rovers, scene["objects"], soil), scene["shapes"])
-        self._buffer.add(
-            status.time,
-            p_WB,
-            plotted(rover, ("speed", "height", "attitude")[: 2 + bool(self._watcher.rover.description.wheels)]),
-        )
+        figures = ("speed", "height", "attitude") if self._watcher.rover.description.wheels else ("speed", "height")
+        self._buffer.add(status.time, p_WB, plotted(rover, figures))
         if self._frames % SLOW_UPDATE_INTERVAL == 0:
             self._buffer.publish_to(self.topics)
             self.topics.publish("light", self._screen.landscape.light(self._watcher.rover.sun, p_WB))
 
     @staticmethod
     def _has_left(pilot: dict[str, Any], status: ServerStatus) -> bool:
-        """A pilot that is under way reports at every cycle. How one has ended stays on the page."""
+        """Whether the pilot has quit. One that has arrived or stopped has not, so that the page goes on saying so."""
         is_silent = pilot["activity"] != "waiting" and status.time > pilot["time"] + _SILENCE
         return pilot["activity"] not in ("arrived", "stopped") and (is_silent or not status.clients)
 

@@ -148,12 +148,18 @@ class GlobalMap:
             return np.where(seen, first_vertices[other] + np.cumsum(seen).reshape(seen.shape) - 1, -1)
 
         index = np.block([[numbered(up, right) for right in (0, 1)] for up in (0, 1)])[: _TILE + 1, : _TILE + 1]
-        squares = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1).reshape(-1, 4)
-        triangles = np.vstack([squares[:, [0, 1, 2]], squares[:, [0, 2, 3]]])
-        triangles = triangles[(triangles >= 0).all(axis=1)]
+        triangles = grid_triangles(index)
         faces = np.zeros(len(triangles), [("count", "u1"), ("corners", "<i4", 3)])
         faces["count"], faces["corners"] = 3, triangles
         return faces
+
+
+def grid_triangles(index: Array) -> Array:
+    """Two triangles for each cell of a grid of vertex numbers, but for those that touch a missing vertex (−1)."""
+    squares = np.stack([index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]], axis=-1).reshape(-1, 4)
+    triangles = np.vstack([squares[:, [0, 1, 2]], squares[:, [0, 2, 3]]])
+    whole: Array = triangles[(triangles >= 0).all(axis=1)]
+    return whole
 
 
 def _site_crs(ground: Ground) -> str:

@@ -65,10 +65,8 @@ def _draw_map(figure: Figure, axes: Axes, orbital: OrbitalMap, plan: Forecast) -
     if orbital.sky:
         light = LightMap(orbital).at(np.linspace(plan.time, plan.arrival, 24)[:, None], np.arange(heights.size))
         sunlit = 100 * light.sunlit.mean(axis=0).reshape(heights.shape)
-        mesh, label = (
-            axes.pcolormesh(x, y, sunlit, cmap="cividis", vmin=0, vmax=100),
-            "sunlit share of the plan's time (%)",
-        )
+        mesh = axes.pcolormesh(x, y, sunlit, cmap="cividis", vmin=0, vmax=100)
+        label = "sunlit share of the plan's time (%)"
     else:
         mesh, label = axes.pcolormesh(x, y, heights, cmap="cividis"), "height (m)"
     figure.colorbar(mesh, ax=axes, label=label, shrink=0.7)

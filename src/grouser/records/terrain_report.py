@@ -39,10 +39,8 @@ def terrain_facts(ground: Ground) -> dict[str, Any]:
     every = 1 + len(heights) // _PIXELS
     rises = np.diff(heights[:-1:every]) / cells[0], (heights[1::every] - heights[:-1:every])[:, :-1] / cells[1]
     median, steep = np.degrees(np.arctan(np.percentile(np.hypot(*rises), (50, 95)))).tolist()
-    latitude, longitude = (ground.location_deg if ground.gazebo else elevation and elevation.location_deg) or (
-        None,
-        None,
-    )
+    location = ground.location_deg if ground.gazebo else elevation and elevation.location_deg
+    latitude, longitude = location or (None, None)
     return {
         "format": elevation.file_format if elevation else "SDF" if ground.gazebo else ground.settings.source,
         "planet": ground.planet.name,
