@@ -91,9 +91,16 @@ def test_an_episodes_last_sweep_and_a_late_one_see_the_ruts_of_their_triggers(li
     compare(7, [1, 0], overrides=FLAT | YUTU | {"rover.devices.lidar": down | lidar, "duration": duration})
 
 
-def test_a_lidar_is_compiled_beside_a_device_that_python_reads():
-    devices = {"gyro": {"kind": "imu"}, "lidar": LIDAR}
+def test_a_lidar_is_compiled_beside_a_device_that_python_reads(monkeypatch):
+    devices, compiled, find = {"gyro": {"kind": "imu"}, "lidar": LIDAR}, set(), batch.lidar_columns
+
+    def recorded(*arguments):
+        compiled.update(columns := find(*arguments))
+        return columns
+
+    monkeypatch.setattr(batch, "lidar_columns", recorded)
     compare(4, overrides=FLAT | YUTU | {"rover.devices": devices})
+    assert compiled == {"lidar"}
 
 
 def test_a_resets_options_may_change_which_lidars_are_compiled():
