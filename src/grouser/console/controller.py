@@ -30,7 +30,7 @@ class Sender(NamedTuple):
 class ConsoleController(ABC):
     """Only the thread in `run` touches the simulation. Other threads `submit` commands to it."""
 
-    #: Whether the debrief of any finished run can take its place.
+    #: Whether a page may replace this controller with the debrief of any finished run.
     opens_debriefs = False
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class ConsoleController(ABC):
         self.screens: dict[Seat, dict[str, Screen]] = {}
         #: By seat: the commands that a viewer may give without having control.
         self.open_commands: dict[Seat, tuple[str, ...]] = {}
-        #: It tells a page that has connected again whether it has to start afresh.
+        #: A page that reconnects and finds another id reloads itself.
         self.id = secrets.token_hex(4)
         self.ended = False
         #: The run whose debrief is to follow at the same address.

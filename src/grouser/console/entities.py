@@ -15,7 +15,7 @@ _SHAPES_AT_ONCE = 100
 
 
 class EntityFeed:
-    """`rovers` begins with the one that the console is about. The page fetches each object's shape once, by number."""
+    """The first of `rovers` is the screen's own rover. The page fetches each object's shape once, by number."""
 
     def __init__(self, rovers: Mapping[str, RoverDescription], landscape: Landscape, topics: TopicCache) -> None:
         self.rovers, self._landscape, self._topics = rovers, landscape, topics

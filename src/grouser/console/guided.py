@@ -31,7 +31,7 @@ from grouser.support.pacing import Pacer
 _TUNING = ("adjust", "set_radio", "pace", "step", "checkpoint", "go_back", "end_run")  # which the instructor can lock
 _INSTRUCTING = ("inject_fault", "clear_fault", "set_sun", "lock")
 _STOPS = ("stop", "stop_all")
-_BEHIND, _FEWEST_PICTURES = 0.5, 4.0  # s behind real time, from which pictures give way; and their rate then
+_BEHIND, _FEWEST_PICTURES = 0.5, 4.0  # s of lag beyond which pictures are slowed, and their rate then in Hz
 _FREQUENT = ("drive", "set_joints", "jog")
 _METHOD = re.compile(r"^(?:[a-z]+_[a-z_]+|scenario|adjust|hibernate|jog|grip|release|stow|drive|answer|note): ", re.M)
 

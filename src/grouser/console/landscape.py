@@ -44,7 +44,7 @@ _MARGINAL, _BLOCKED = (32, 176, 255, 110), (80, 70, 255, 150)  # blue, green, re
 
 
 class Landscape:
-    """It keeps a copy of the ground without the things that can move. No seeded rock lies in the `clearings`."""
+    """A copy of the ground without the objects that can move. No seeded rock lies in the `clearings`."""
 
     def __init__(self, ground: Ground, clearings: Floats, rover: Rover) -> None:
         self.rover, self._ground, self._sun = rover, copy.copy(ground), rover.sun

@@ -39,7 +39,7 @@ class RoverCommands:
             rover.route_forecaster = self._measured_forecaster
 
     def _measured_forecaster(self) -> EnergyForecaster:
-        """After a change of soil, the old one serves for the second or two in which the new one is measured."""
+        """After a change of soil, the old forecaster is used until the new one has been measured in the background."""
         wanted = self.guidance.session.map.forecaster(self.guidance.guided.entity)
         if wanted.is_measured:
             self._forecaster = wanted

@@ -18,7 +18,7 @@ _POSE = ("position", "orientation", "heading", "pitch", "roll", "speed", "distan
 
 
 def believed_state(view: OperatorView, wheels: list[str], last_joints: dict[str, float]) -> RoverState:
-    """Only what the rover measures or reports itself, but for the simulator's ruling on a mishap.
+    """Only what the rover measures or reports itself. The exception is `outcome`, which the simulator decides.
 
     A rover with no pilot has no estimate, and its page says that the pose is the true one.
     """
@@ -44,7 +44,10 @@ def believed_state(view: OperatorView, wheels: list[str], last_joints: dict[str,
 
 
 def true_state(scene: Scene, rover: RoverEntity, heading: float) -> RoverState:
-    """`heading` is the last one. A parked wheel's slip is a ratio of two speeds near zero, so it is shown as zero."""
+    """The true state. `heading` is the previous one, which a rover without wheels keeps at rest.
+
+    A parked wheel's slip is a ratio of two speeds near zero, so it is shown as zero.
+    """
     truth, totals, power, now = rover.truth, rover.engine.totals, rover.power, scene.physics.time
     speed = math.hypot(*truth.velocity)
     is_driven = speed > _PARKED or not scene.physics.is_idle()

@@ -12,7 +12,7 @@ from grouser.rovers.description import RoverDescription
 
 
 class Screen:
-    """`rovers` begins with the one that it is about, and `sensors` are the cameras and lidars that can be looked at."""
+    """The first of `rovers` is the screen's own rover. `sensors` are the cameras and lidars that a page can show."""
 
     def __init__(self, landscape: Landscape, rovers: Mapping[str, RoverDescription], sensors: tuple[str, ...]) -> None:
         self.name, self.landscape, self.sensors = next(iter(rovers)), landscape, sensors

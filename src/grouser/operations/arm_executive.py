@@ -19,7 +19,7 @@ from grouser.simulation.rover_entity import RoverEntity
 from grouser.support.arrays import Floats
 
 _LONGEST_GRIP = 20.0  # s, after which fingers that have not come to rest no longer hold up the next step
-_LARGEST_TURN = 1.0  # rad, of jogs that are made as one
+_LARGEST_TURN = 1.0  # rad, the most that merged jogs may turn in all
 _NEAR, _NEAR_ANGLE = 0.005, 0.03  # m and rad from a jog's target, within which the next jog counts from there
 
 
@@ -28,7 +28,7 @@ class ArmQueue:
     waiting: tuple[ArmStep, ...] = ()
     running: ArmStep | None = None
     began: float = 0.0
-    target: Floats | None = None  # X_BT, at which the last jog was to end
+    target: Floats | None = None  # X_BT, the target of the last jog
     refusals: int = 0
     refusal: Refusal | None = None  # the newest, until a later step is accepted
 

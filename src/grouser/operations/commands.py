@@ -18,15 +18,17 @@ class Hold(NamedTuple):
 class Pick(NamedTuple):
     """The operator's choice of a candidate route. It carries the route, as the pilot may have replanned since."""
 
-    destination: int  # as `RoutePlan` has it
+    destination: int  # see `RoutePlan.destination`
     plan_time: float
     candidate: int
     route: Route
 
 
 class Agenda(NamedTuple):
+    """A schedule: the tasks that the rover is to do, in order."""
+
     tasks: tuple[Task, ...]
-    stops: tuple[tuple[Stop, ...], ...] = ()  # for each task, if the schedule is timed; the pilot then makes the stays
+    stops: tuple[tuple[Stop, ...], ...] = ()  # each task's route and waits, if the schedule is timed by the Sun
     skips_done: bool = False
 
 

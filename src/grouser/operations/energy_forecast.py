@@ -32,7 +32,7 @@ _CORNER_ERROR = 0.5  # m within which a route counts as straight
 
 
 class EnergyForecaster:
-    """For one rover on one soil. Its first use simulates for a second or two, and any one thread may make it."""
+    """For one rover on one soil. The first use simulates for a second or two, and may be in a worker thread."""
 
     def __init__(self, scenario: Scenario, ground: Ground, limits: Limits, speed: float, soil: Soil) -> None:
         """`scenario` has that rover alone, and `ground` is what the operator knows of the terrain."""

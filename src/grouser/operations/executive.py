@@ -43,15 +43,15 @@ class ExecutiveState:
     steering: dict[str, float] = field(default_factory=dict)  # angles that override those of `drive`
     in_contact: bool = True
     heading: float = 0.0  # the way that counts as ahead for the operator
-    obeyed: int = 0
+    obeyed: int = 0  # the number of the last command that was executed
     obeyed_at: float = -1.0
     agenda: tuple[Task, ...] = ()
     stops: tuple[tuple[Stop, ...], ...] = ()  # for each task of the whole schedule, if that is timed
     done: tuple[Task, ...] = ()
-    # These two are as a `RoutePlan` has them.
+    # `RoutePlan` explains these two.
     destination: int = 0
     ordered_by: int = 0
-    route_name: str = ""  # of the operator's route that the pilot keeps to
+    route_name: str = ""  # the name of the operator's route, while the pilot follows one
     refusal: Refusal | None = None
     at_site_since: float | None = None
     arms: dict[str, ArmQueue] = field(default_factory=dict)
@@ -146,7 +146,7 @@ class OnboardExecutive:
         if in_contact != state.in_contact or repeated:
             state.in_contact = in_contact
             self._set_motors()
-        if not self._station.has_orders:  # or else the outgoing pilot might still stop the arm
+        if not self._station.has_orders:  # until the pilot has read its orders, it may still stop the arm
             for name, arm in self._arms.items():
                 arm.update(state.arms[name])
         if status := self._station.status:

@@ -51,7 +51,7 @@ class GuidanceBase(ABC):
         return self.session
 
     def _send(self, command: Command, kind: str, text: str, data: Any = None) -> None:
-        """`data` names its rover, if that is not the scenario's only one."""
+        """Send a command and log it. In a scene with several rovers, the rover's name is added to `data`."""
         self._open_session()
         self.guided.send(command, text)
         if len(self.session.scene.rovers) > 1 and data is not None:

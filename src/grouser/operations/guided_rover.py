@@ -35,7 +35,7 @@ TELEMETRY_PERIOD = 0.05  # s
 
 
 class GuidedRover:
-    """`label` goes before its texts in the run's journal, if several rovers are guided."""
+    """`label` is the prefix of this rover's entries in the journal. It is empty unless several rovers are guided."""
 
     def __init__(self, scene: Scene, entity: RoverEntity, ground_map: GroundMap, journal: Journal, label: str) -> None:
         self.scene, self.entity, self.name, self.label = scene, entity, entity.name, label
@@ -52,7 +52,7 @@ class GuidedRover:
         self.cases = DecisionLog(entity, journal, label)
         #: What the operator has done and has been told, oldest first.
         self.events: deque[Row] = deque(maxlen=RECENT_EVENTS)
-        #: The forecaster that prices a plan's routes when it arrives. The console's does not wait for a new soil's.
+        #: Gives the forecaster for the energy of a new plan's routes. The console puts in one that never waits.
         self.route_forecaster: Callable[[], EnergyForecaster] = lambda: ground_map.forecaster(entity)
         #: Whether the command that is being given continues the previous one, and replaces its row in the log.
         self.continues = False
@@ -81,7 +81,7 @@ class GuidedRover:
         self.traffic.report(self.time, self.executive.labelled(report) if isinstance(report, Plan) else report)
 
     def next_exchange(self) -> float:
-        """While the rover can neither hear nor act, nothing is due but the arrivals and its next chance to wake."""
+        """When `exchange` is next due. A rover that is asleep or at rest without contact skips its telemetry ticks."""
         scene, traffic = self.scene, self.traffic
         tick = (math.floor(self.time / TELEMETRY_PERIOD + 1e-6) + 1) * TELEMETRY_PERIOD
         if not traffic.radio.outage:
@@ -114,7 +114,7 @@ class GuidedRover:
         self._take_in(before)
 
     def _take_in(self, before: OperatorView) -> None:
-        """Price a new plan's routes, and log what has just arrived."""
+        """Forecast the energy of a new plan's routes, and log what has just arrived."""
         view, old = self.traffic.view, before.telemetry
         if view.plan and view.plan is not before.plan and view.routes:
             forecaster, heading = self.route_forecaster(), view.plan.heading

@@ -27,7 +27,7 @@ class OnboardLink:
         return before if outage == before.outage else replace(before, outage=outage)
 
     def tuned(self, before: RadioLink, settings: RadioSettings) -> RadioLink:
-        """The link with other figures. The preset of the planet itself keeps the delay of the date."""
+        """The link with new settings. The preset of the scene's own planet keeps the light delay of the run's date."""
         for key, value in settings:
             if key not in FIGURES and value not in (None, getattr(before.settings, key)):
                 raise InputError(f"set_radio: {key} cannot change during a run; give it in the scenario's [radio]")

@@ -17,7 +17,7 @@ from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.support.settings import validate
 
-_THINNEST = 0.005  # m, of a `PickOrder`'s sides
+_THINNEST = 0.005  # m, the least size of a `PickOrder`'s box along any axis
 
 
 def loose_objects(rover: GuidedRover) -> dict[int | None, str]:
@@ -63,7 +63,7 @@ def pick_order(rover: GuidedRover, name: str, arm: str) -> PickOrder:
 
 
 def _bounds(solid: RigidObject) -> tuple[Floats, Floats]:
-    """The corners of the box that holds it, in O."""
+    """The low and high corners of the object's bounding box, in O."""
     placed = solid.placed
     if placed.kind == "sphere":
         radius = np.linalg.norm(placed.pieces[0], axis=1).max()

@@ -18,7 +18,8 @@ from grouser.support.errors import InputError, unknown_name
 LONGEST_SIDE = 512  # pixels
 DEPTH_RANGE = 1.0, 32.0  # m, coloured from red to blue on a logarithmic scale
 _QUALITY = 80
-_MOST_POINTS, _PICTURES_A_SCAN = 4000, 8
+_MOST_POINTS = 4000  # of a lidar's sweep
+_PICTURES_A_SCAN = 8  # a sweep is sent with every eighth picture
 
 
 class CameraPreviews:

@@ -63,7 +63,7 @@ class TaskSchedule:
 
 
 class Scheduler:
-    """A leg costs the energy of driving it times (1 + its difficulty). Any one thread may use it."""
+    """A leg costs the energy of driving it times (1 + its difficulty). Use it from one thread at a time."""
 
     def __init__(self, rover: RoverEntity) -> None:
         description, self._mission, survey = rover.kind.description, rover.onboard.mission, rover.survey

@@ -16,7 +16,7 @@ from grouser.simulation.soil_patch import SoilPatch
 from grouser.support.arrays import Floats
 
 SIGHT = 15.0  # m; assumed
-_CARRIED = 1.2  # in the rover's radii
+_CARRIED = 1.2  # the distance, in the rover's radii, within which an object may be on board
 
 Pose = tuple[Rotation, Floats]
 
@@ -56,7 +56,7 @@ class Sightings:
 
 
 def _believed_worlds(telemetry: Telemetry) -> tuple[Pose, Pose]:
-    """X_PW from the two poses at the estimate's time; and from the newest true pose, for what the rover carries."""
+    """X_PW at the estimate's time, and an X_PW from the newest true pose, which keeps carried objects on the rover."""
     estimate, then = telemetry.estimate, telemetry.pose_at_status
     if not (estimate and then):
         same = Rotation.identity(), np.zeros(3)

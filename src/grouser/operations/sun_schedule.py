@@ -19,7 +19,7 @@ from grouser.simulation.orbital_survey import OrbitalSurvey
 from grouser.simulation.tasks import Task
 from grouser.support.settings import Point
 
-_HOUR = 3600.0  # s for which one map serves
+_HOUR = 3600.0  # s; a new orbital map is made for each hour of the run
 
 
 class LegTiming(NamedTuple):

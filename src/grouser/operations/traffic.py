@@ -49,15 +49,15 @@ class RadioTraffic:
         self._telemetry: RadioChannel[Telemetry] = RadioChannel(0.15, reliable=False)
         self._reports: StoringChannel[Plan | Chart | Request | Resolution] = StoringChannel(0.25, _MAX_WAITING)
         self._pictures: StoringChannel[Pictures] = StoringChannel(0.6, _MAX_PICTURES, reliable=False)
-        #: The bits that have begun to wait on board, and that the rover's data store has yet to be told of.
+        #: The bits that were queued on board since they were last added to the rover's data store.
         self.stored = 0.0
         #: When the last outage began.
         self.lost_at = 0.0
         self._picture_size = 0
         self._unsent: dict[type, Plan | Chart] = {}
-        self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -float("inf"))
+        self._last_sent = dict.fromkeys(("telemetry", "plan", "pictures"), -math.inf)
         self._commands = self._destination_command = 0
-        self._outages = [(-math.inf, radio.outage)]  # each change, with when the operator can tell
+        self._outages = [(-math.inf, radio.outage)]  # each change of the outage, with when the operator learns of it
 
     def follow(self, radio: RadioLink, now: float) -> None:
         """Take up a change in the link, such as the start or the end of an outage."""

@@ -75,10 +75,10 @@ class LampState(NamedTuple):
 
 
 class RoutePlan(Plan):
-    """A plan, with what it is for."""
+    """A plan, labelled with the destination that it leads to."""
 
-    destination: int  # how many the rover had been given by then; each task of a schedule is one
-    ordered_by: int  # the number of the last command that had changed where it goes
+    destination: int  # counts the destinations that the rover has been given, with each task of a schedule as one
+    ordered_by: int  # the number of the last command that changed the destination
     heading: float  # the rover's, by its estimate
     names: tuple[str, ...] = ()  # of all the routes that have been offered to this destination, in that order
 
@@ -150,9 +150,9 @@ class Telemetry:
     `speed`, `distance`, `slip`, `joints` and `torques`; `None` without a pilot.
     """
     lamps: dict[str, LampState] = field(default_factory=dict)
-    destination: int = 0  # as `RoutePlan` has it
-    refusal: Refusal | None = None  # the newest of a command that is not an arm's
-    sun: dict[str, float] | None = None  # the angles at which an instructor holds it
+    destination: int = 0  # see `RoutePlan.destination`
+    refusal: Refusal | None = None  # the newest refusal of any command but an arm's
+    sun: dict[str, float] | None = None  # the Sun's angles, while an instructor holds it still
 
     @property
     def arm(self) -> ArmTelemetry | None:

@@ -13,7 +13,7 @@ from grouser.support.arrays import Array
 from grouser.world.ground import Ground
 
 VERSION = 1
-#: Of UNKNOWN, FREE, DOUBTFUL and BLOCKED.
+#: The colours of UNKNOWN, FREE, DOUBTFUL and BLOCKED.
 COLORS = np.array([(60, 60, 70), (190, 188, 182), (245, 175, 40), (220, 45, 45)], np.uint8)
 _LEGEND = "0 unknown, 1 free, 2 doubtful, 3 blocked"
 _TILE = 128  # cells along a side

@@ -137,7 +137,7 @@ class Playback:
         return [self._message(stream, index) for index in range(min(kept, stop - 1), stop)]
 
     def _count(self, stream: str) -> int:
-        """Of the messages that could be read by now."""
+        """The number of the stream's messages that could be read by now."""
         return int(np.searchsorted(self._sequences[stream], self._schedules[stream].newest(self.now()), "right"))
 
     def _message(self, stream: str, index: int) -> Any:
@@ -168,7 +168,7 @@ class Playback:
 
 @dataclass
 class _Answers:
-    """To one set of arguments."""
+    """A service's recorded answers to one set of arguments."""
 
     due: deque[tuple[float, dict[str, str]]] = field(default_factory=deque)
     last: dict[str, str] | None = None

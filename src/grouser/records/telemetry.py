@@ -49,7 +49,7 @@ class TelemetryWriter:
 
 
 class _Thinned:
-    """Every so many of the lines that it is given, and at most `most`."""
+    """Keeps every n-th line that it is given, and doubles n whenever it holds more than `most`."""
 
     def __init__(self, most: int) -> None:
         self.lines: list[tuple[float, str]] = []

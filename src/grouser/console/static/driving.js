@@ -101,7 +101,7 @@ function moveJoints() {
 }
 
 on("setup", ({ rover }) => {
-  if (!rover.wheels.length) Object.assign(limits, { speed: 1, turnRate: 1 }); // shares of the fullest lean
+  if (!rover.wheels.length) Object.assign(limits, { speed: 1, turnRate: 1 }); // a rover without wheels leans, by up to 1
   limits.speed ||= Math.min(0.5 * rover.top_speed, 0.5);
   limits.turnRate ||= Math.min((0.6 * limits.speed) / rover.radius, 0.8);
 });

@@ -1,4 +1,4 @@
-// Draws a scene for one eye or two, as a whole or as one panel of a wall, and no oftener than the machine can bear.
+// Draws a scene for one eye or two, as a whole or as one panel of a wall. A slow machine draws fewer frames.
 
 import { options } from "/feed.js";
 import { THREE } from "/libraries/three.js";
@@ -36,7 +36,7 @@ export class Eyes {
     return /** @type {WebGL2RenderingContext} */ (this.renderer.getContext());
   }
 
-  /** Whether the last frame is done, and has been paid for. A user who is turning the view does not wait for that. */
+  /** Whether the last frame is done, and the rest after a slow one is over. An urgent frame skips that rest. */
   isFree(urgent) {
     const gl = this.#gl;
     if (this.#fence) {
