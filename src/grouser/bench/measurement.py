@@ -3,6 +3,8 @@
 import sys
 from dataclasses import dataclass
 
+import psutil
+
 
 @dataclass(frozen=True)
 class Measurement:
@@ -20,6 +22,11 @@ class Measurement:
             return None
         high_enough = self.at_least is None or self.value >= self.at_least
         return bool(high_enough and (self.at_most is None or self.value <= self.at_most))
+
+
+def resident_memory() -> float:
+    """This process's present resident size in MB."""
+    return float(psutil.Process().memory_info().rss) / 1e6
 
 
 def peak_memory(of_children: bool = False) -> float | None:

@@ -13,14 +13,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from grouser.bench.measurement import Measurement
+from grouser.bench.measurement import Measurement, resident_memory
 from grouser.console.guided import GuidedController
 from grouser.console.server import WebServer, listen
 from grouser.operations.guidance import Guidance
@@ -167,13 +166,8 @@ def _memory(guidance: Guidance, viewers: list[_Viewer], minutes: float) -> Itera
         while guidance.time < start + 60 * minutes * share:
             viewers[0].send("drive", speed=0.25, turn_rate=0.002 + 0.001 * (time.perf_counter() % 2 // 1))
             time.sleep(_KEY_PERIOD)
-        sizes.append(_resident_memory())
+        gc.collect()
+        sizes.append(resident_memory())
     first, last = sizes
-    yield Measurement(f"memory after {minutes:g} min", last, "MB", note="simulated minutes" if last else "needs Linux")
-    yield Measurement("its growth in the last two thirds", first and last and 100 * (last / first - 1), "%", at_most=5)
-
-
-def _resident_memory() -> float | None:
-    gc.collect()
-    status = Path("/proc/self/statm")
-    return int(status.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6 if status.exists() else None
+    yield Measurement(f"memory after {minutes:g} min", last, "MB", note="simulated minutes")
+    yield Measurement("its growth in the last two thirds", 100 * (last / first - 1), "%", at_most=5)

@@ -1,7 +1,6 @@
 """The cost of a step of the physics, beside MuJoCo's own, and how a long drive holds up."""
 
 import math
-import mmap
 import statistics
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grouser.bench.measurement import Measurement, peak_memory
+from grouser.bench.measurement import Measurement, peak_memory, resident_memory
 from grouser.dynamics.model import build_spec
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import load_scenario
@@ -86,14 +85,12 @@ def _long_drive(folder: Path, length: float) -> Iterator[Measurement]:
 
 
 def _memory_growth(length: float) -> Measurement:
-    """Of the resident size, which Linux alone tells: a peak would be that of the pictures and the compiler."""
-    simulation, sizes, status = Simulation(load_scenario(None, _NO_PICTURE)), [], Path("/proc/self/statm")
+    """Compare resident sizes, since a peak would be that of the pictures and the compiler."""
+    simulation, sizes = Simulation(load_scenario(None, _NO_PICTURE)), []
     name = f"memory after {length:,.0f} m / after {length / 5:,.0f} m"
-    if not status.exists():
-        return Measurement(name, None)
     for x in (length / 5, length):
         _drive_to(simulation, x)
-        sizes.append(int(status.read_text().split()[1]) * mmap.PAGESIZE / 1e6)
+        sizes.append(resident_memory())
     return Measurement(name, sizes[1] / sizes[0], at_most=1.05, note=f"{sizes[1] - sizes[0]:+.1f} MB, with ruts")
 
 
