@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from grouser.studies.sweep.dates import is_date_key
 from grouser.studies.sweep.table import SweepTable, rate, short_label, statistics
 from grouser.support.arrays import Array
+from grouser.support.settings import fold_key
 
 MAX_DOTS = 5000
 _MAX_GROUPS = 24
@@ -45,7 +46,7 @@ def groupings(table: SweepTable) -> list[Grouping]:
             names, groups = np.unique([short_label(key, row[key]) for row in table.rows()], return_inverse=True)
             if len(names) <= _MAX_GROUPS:
                 found.append(Grouping(key, groups, np.arange(len(names)), list(map(_tick, names))))
-    return [grouping for grouping in found if len(grouping.places) > 1 and grouping.key != "seed"][:_MAX_KEYS]
+    return [grouping for grouping in found if len(grouping.places) > 1 and fold_key(grouping.key) != "seed"][:_MAX_KEYS]
 
 
 def _tick(name: str) -> str:

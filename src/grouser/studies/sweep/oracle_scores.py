@@ -24,7 +24,7 @@ def oracle_scores(table: SweepTable, most_points: int) -> list[dict[str, Any]]:
     prefixes = {name: prefix for name, prefix in prefixes.items() if f"{prefix}oracle_reachable" in table.numbers}
     if not prefixes:
         return []
-    grid = {key: axis for key, axis in table.plan.study.grid.items() if key != "seed"}
+    grid = table.plan.study.grid_without_seed
     grid = grid if np.prod([len(axis) for axis in grid.values()]) <= most_points else {}
     places = [table.places(key).tolist() for key in grid]
     groups = defaultdict[tuple[str | None, tuple[int, ...]], list[_Run]](list)

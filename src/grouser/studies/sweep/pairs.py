@@ -8,7 +8,6 @@ from scipy.special import bdtr
 
 from grouser.studies.sweep.table import SweepTable, statistics
 from grouser.support.arrays import Array
-from grouser.support.settings import fold_key
 
 COMPARED = ("distance", "sim_time", "energy", "path_ratio")
 
@@ -21,7 +20,7 @@ def sign_test(wins: int, losses: int) -> float:
 def comparisons(table: SweepTable, most_points: int) -> Iterator[dict[str, Any]]:
     """Each combination of the other keys has its own, since pooled pairs would share their seeds."""
     study = table.plan.study
-    grid = {key: axis for key, axis in study.grid.items() if fold_key(key) != "seed"}
+    grid = study.grid_without_seed
     sizes = [len(axis) for axis in grid.values()]
     if not grid or np.prod(sizes) > most_points:
         return

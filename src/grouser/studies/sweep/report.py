@@ -70,7 +70,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
 
 def _points(table: SweepTable) -> Iterator[dict[str, Any]]:
     """Each point of the grid, with its rate and its means. A grid's seeds are pooled."""
-    grid = {key: axis for key, axis in table.plan.study.grid.items() if key != "seed"}
+    grid = table.plan.study.grid_without_seed
     sizes = [len(axis) for axis in grid.values()]
     if not grid or np.prod(sizes) > MAX_POINTS:
         return

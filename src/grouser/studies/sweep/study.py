@@ -220,6 +220,11 @@ class Study(Settings):
     def points(self) -> int:
         return math.prod(map(len, self.grid.values()))
 
+    @property
+    def grid_without_seed(self) -> dict[str, list[Any]]:
+        """The keys that a report compares. Runs that differ only in their seed are pooled."""
+        return {key: axis for key, axis in self.grid.items() if fold_key(key) != "seed"}
+
 
 def _dotted(table: Mapping[str, Any], marks: tuple[str, ...] | None, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """TOML reads rover.mass as a table in a table. This joins them again, down to a table that has one of `marks`."""

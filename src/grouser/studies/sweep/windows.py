@@ -50,12 +50,12 @@ class StartDates:
     """`key` is the grid's key of the dates. They are put in order, and a date that is given twice is one."""
 
     def __init__(self, table: SweepTable, key: str) -> None:
-        self._table, grid = table, table.plan.study.grid
+        self._table, grid = table, table.plan.study.grid_without_seed
         moments = [as_moment(value) for value in grid[key]]
         self.dates: list[datetime] = sorted(set(moments))
         order = {moment: index for index, moment in enumerate(self.dates)}
         self._places = np.array([order[moment] for moment in moments])[table.places(key)]
-        others = {name: axis for name, axis in grid.items() if name not in (key, "seed") and len(axis) > 1}
+        others = {name: axis for name, axis in grid.items() if name != key and len(axis) > 1}
         others = others if math.prod(map(len, others.values())) <= MAX_SERIES else {}
         self.series = []
         for places in itertools.product(*(range(len(axis)) for axis in others.values())):
