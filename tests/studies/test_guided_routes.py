@@ -33,3 +33,9 @@ def test_each_seed_has_its_own_crater_and_both_drivers_reach_the_goal():
     assert pair.iterations
     with pytest.raises(InputError, match="autonomous"):
         next(run_pairs("tumbleweed", {}, [1], workers=1))
+
+
+@pytest.mark.parametrize("source", [None, "moon-traverse"])
+def test_one_seed_for_all_the_worlds_is_refused(source):
+    with pytest.raises(InputError, match="--first-seed"):
+        next(run_pairs(source, {"seed": 7}, [1, 2], 1))

@@ -18,6 +18,7 @@ from grouser.simulation.scenario import Scenario, load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.scripted_operator import operate, present_angles
 from grouser.support.errors import InputError
+from grouser.support.settings import fold_key
 
 _APPROACH = 5.0  # m from the start to the crater's rim, and from its far rim to the goal
 _MOVED = 0.1  # m that the rover must move for its new pose to be settled
@@ -66,12 +67,16 @@ def run_pairs(
     source: str | None, overrides: Mapping[str, Any], seeds: Sequence[int], workers: int
 ) -> Iterator[RunPair]:
     """In the order of the seeds. With no `source`, the worlds are those of `crater_in_the_way`."""
+    if "seed" in map(fold_key, overrides):
+        raise InputError("--set seed: each world has its own seed; give the first as --first-seed")
     scenarios = [
         load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides)
         for seed in seeds
     ]
     if scenarios[0].drive.mode != "autonomous" or not scenarios[0].drive.has_destination:
-        raise InputError(f'{source}: the experiment needs drive.mode = "autonomous" and a drive.goal; set them')
+        raise InputError(
+            f'{source or "--set"}: the experiment needs drive.mode = "autonomous" and a drive.goal; set them'
+        )
     if workers == 1:
         yield from map(run_pair, scenarios)
         return
