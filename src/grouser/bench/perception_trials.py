@@ -49,7 +49,7 @@ def trials(scenario: Scenario, craters: Records | None = None) -> Iterator[Trial
 
 
 def listed_craters(ground: Ground) -> Records:
-    """All that a report could match."""
+    """The true craters that a detection could match."""
     return ground.craters_in((-30, -30, 30, 30), SMALLEST_LISTED)
 
 

@@ -24,7 +24,7 @@ def measure(quick: bool) -> Iterator[Measurement]:
 
 
 def figures(results: list[list[Trial]], condition: str = "", targets: bool = False) -> Iterator[Measurement]:
-    """Of the trials of some seeds, taken together."""
+    """Each figure as a percentage, over the pooled trials of several seeds."""
     for figure, least in _TARGETS.items():
         outcomes = [success for of_seed in results for name, success in of_seed if name == figure]
         name = f"{condition}: {figure.lower()}" if condition else figure

@@ -48,7 +48,7 @@ class Capture:
         self._head = CameraHead(settings)
 
     def shot(self, time: float, stamp: float) -> Shot:
-        """Of the scene's recent `time`. `stamp` is the dataset's, which chooses the noise."""
+        """Read every sensor at a recent `time` of the scene. `stamp` is the dataset's time, and chooses the noise."""
         rig, cameras, view = self._rig, self.rover.cameras, self.scene.view(time)
         pictures, notes = {}, []
         rates = {camera.name: max(rig.rate, cameras.calibrations[camera.name].rate) for camera in rig.cameras.values()}

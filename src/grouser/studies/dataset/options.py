@@ -12,7 +12,7 @@ _RATES, _MAX_SCATTER = (0.001, 120.0), 100_000.0  # Hz, and m
 
 
 class Options(NamedTuple):
-    """Those of the command that decide the files."""
+    """The command's options that decide what the files hold."""
 
     format: str
     frames: int  # of all the sequences together

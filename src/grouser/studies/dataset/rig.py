@@ -81,7 +81,7 @@ class Rig(NamedTuple):
 
 
 def mounted_devices(rover: RoverEntity) -> dict[str, MountedDevice]:
-    """Those of the rover's own `devices` tables."""
+    """The devices that the rover's `devices` tables describe, by name."""
     mounts = {name: rover.devices.get(f"device/{name}") for name in rover.kind.description.devices}
     return {name: mount for name, mount in mounts.items() if isinstance(mount, MountedDevice)}
 
@@ -89,12 +89,8 @@ def mounted_devices(rover: RoverEntity) -> dict[str, MountedDevice]:
 def make_rig(rover: RoverEntity, options: Options, view: SceneView) -> Rig:
     lenses = _choose_cameras(rover, options)
     left = lenses["left"][1]
-    keeps_lens = (
-        options.format == "coco"
-        or (  # EuRoC's model has no k3
-            options.format == "euroc" and not any(lens.distortion[4:].any() for _, lens in lenses.values())
-        )
-    )
+    has_k3 = any(lens.distortion[4:].any() for _, lens in lenses.values())  # EuRoC's lens model has no k3
+    keeps_lens = options.format == "coco" or (options.format == "euroc" and not has_k3)
     X_SB = np.eye(4)
     X_SB[:3, 3] = np.negative(next(link.origin for link in rover.kind.description.links if link.name == left.link))
     cameras = {
@@ -142,7 +138,7 @@ def _is_pair(left: Calibration, right: Calibration) -> bool:
 
 
 def _is_in_line(left: Calibration, other: Calibration) -> bool:
-    """Whether two cameras are rectified as they are: like pinholes, which differ only by a shift along their x."""
+    """Whether two cameras are already rectified: identical pinholes that differ only by a shift along their x."""
     X_LO = np.linalg.inv(left.X_BC) @ other.X_BC
     X_LO[0, 3] = 0.0
     alike = (left.link, left.width, left.height) == (other.link, other.width, other.height)
@@ -151,7 +147,7 @@ def _is_in_line(left: Calibration, other: Calibration) -> bool:
 
 
 def _rectified(cameras: dict[str, RigCamera], lenses: dict[str, Calibration]) -> dict[str, RigCamera]:
-    """Like pinholes with x along the baseline, each cropped until every pixel lies in its real camera's picture."""
+    """Identical pinhole cameras with x along the baseline, zoomed until every pixel lies in the real picture."""
     left, R_SR = lenses["left"], cameras["left"].X_SR[:3, :3]
     cameras = {role: camera for role, camera in cameras.items() if role != "color"}
     if right := cameras.get("right"):

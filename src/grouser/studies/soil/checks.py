@@ -31,18 +31,11 @@ _RANGES = {
     "slip_angle": (-math.pi / 2 - 1e-6, math.pi / 2 + 1e-6, "[deg]"),
     "attack_angle": (0.0, math.pi, "[deg]"),
 }
-_SETUP: tuple[str, ...] = (
-    "radius",
-    "diameter",
-    "width",
-    "grouser_height",
-    "grouser_count",
-    "load",
-    "mass",
-    "wheels",
-    "slip_angle",
+#: Roles whose value may be written on the first row only.
+_SETUP = (
+    *("radius", "diameter", "width", "grouser_height", "grouser_count", "load", "mass", "wheels"),
+    *("slip_angle", "slip_radius", "stiffness"),
 )
-_SETUP += ("slip_radius", "stiffness")
 _UNIT_GAP = 200  # a ratio between neighbouring readings that only a mix of m and mm, or N and kN, explains
 
 

@@ -1,4 +1,4 @@
-"""Refuses a study's faults that do not fit their rovers, before any run. That takes a scene."""
+"""Refuses a study's faults that do not fit their rovers, before any run. The check needs a scene to be built."""
 
 from typing import TYPE_CHECKING
 
