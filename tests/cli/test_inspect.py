@@ -1,4 +1,5 @@
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from grouser.cli.app import app
+from grouser.records.required_places import draw_places
 from grouser.support.errors import InputError
 
 
@@ -56,6 +58,31 @@ def test_a_plot_replaces_an_earlier_plot_and_no_other_file(tmp_path):
     with pytest.raises(InputError, match="exists"):
         inspect(*command, tmp_path / "map.png")
     assert (tmp_path / "map.png").read_bytes() == before
+
+
+def test_a_plot_shows_the_keep_out_zones(tmp_path, monkeypatch):
+    (tmp_path / "site.toml").write_text("""
+        terrain = { source = "flat", size = 40 }
+        world = { latitude_deg = 0, longitude_deg = 0 }
+        objects.post = { shape = "box", size = 0.5, position = [-8, 6] }
+        [require]
+        keep_out = [
+            { position = [5, 4], radius = 3 },
+            { polygon = [[2, -12], [12, -12], [12, -4]] },
+            { object = "Post", radius = 2 },
+            { object = "nothing", radius = 2 },
+        ]
+        rovers.rover.keep_out = [{ latitude_deg = 0, longitude_deg = 0, radius = 1 }]
+    """)
+    draw = mock.Mock(wraps=draw_places)
+    monkeypatch.setattr("grouser.records.terrain_report.draw_places", draw)
+    assert "keep_out[3] is not drawn" in inspect(tmp_path / "site.toml", "--plot", tmp_path / "plot.png").stderr
+    assert {zone.label: (zone.corners, zone.radius) for zone in draw.call_args.args[1]} == {
+        "keep_out[0]": ((5 + 4j,), 3),
+        "keep_out[1]": ((2 - 12j, 12 - 12j, 12 - 4j), 0),
+        "keep_out[2]": ((-8 + 6j,), 2),
+        "rovers.rover.keep_out[0]": (pytest.approx((0j,), abs=1e-6), 1),
+    }
 
 
 def test_scenarios_and_rovers_are_told_apart(tmp_path):

@@ -8,7 +8,7 @@ import typer
 
 from grouser.cli.common import JsonOption, SetOption, parse_overrides, print_json, print_note, print_table
 from grouser.cli.inspect_rover import inspect_rover
-from grouser.cli.inspect_scene import print_scene_facts, scene_facts
+from grouser.cli.inspect_scene import keep_out_zones, print_scene_facts, scene_facts
 from grouser.cli.inspect_world import holds_rover, world_facts, world_rows
 from grouser.support.errors import InputError, unknown_name
 from grouser.support.files import user_path
@@ -23,8 +23,8 @@ PlotOption = Annotated[
     Path | None,
     typer.Option(
         metavar="PNG",
-        help="Draw the terrain's relief and slope, with voids, rocks, rovers, routes and objects. It replaces an"
-        " earlier plot, but no other file.",
+        help="Draw the terrain's relief and slope, with voids, rocks, rovers, routes, objects and keep-out zones."
+        " It replaces an earlier plot, but no other file.",
     ),
 ]
 WriteOption = Annotated[
@@ -108,7 +108,8 @@ def _inspect_terrain(scenario: "Scenario", title: str, plot: Path | None, entiti
     if plot:
         routes = {name: [one["position"], *one["route"]] for name, one in entities.get("rovers", {}).items()}
         objects = {name: one["position"] for name, one in entities.get("objects", {}).items()}
-        save_picture(ground, title, plot, routes, objects)
+        starts = {name: route[0] for name, route in routes.items()}
+        save_picture(ground, title, plot, routes, objects, keep_out_zones(scenario, ground, starts | objects))
     return terrain_facts(ground) | world_facts(scenario, ground)
 
 

@@ -1,13 +1,15 @@
-"""`grouser inspect` for a scenario: its rovers and its objects."""
+"""`grouser inspect` for a scenario: its rovers, its objects and its keep-out zones."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grouser.cli.common import print_table
+from grouser.cli.common import print_note, print_table
 from grouser.cli.inspect_rover import print_rover_facts
 
 if TYPE_CHECKING:
+    from grouser.records.required_places import RequiredPlace
     from grouser.simulation.scenario import Scenario
+    from grouser.world.ground import Ground
 
 
 def scene_facts(scenario: "Scenario") -> dict[str, Any]:
@@ -49,6 +51,33 @@ def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:
         given = settings.model_dump(mode="json", include={"shape", "model", "mass", "position", "heading_deg"})
         facts[name] = given | {"size": list(size), "pieces": len(solid.placed.pieces)}
     return facts, shapes.notes
+
+
+def keep_out_zones(scenario: "Scenario", ground: "Ground", starts: dict[str, list[float]]) -> list["RequiredPlace"]:
+    """The zones of `[require]`. One round a rover or an object is put where that starts."""
+    from grouser.records.required_places import RequiredPlace
+    from grouser.support.settings import fold_key
+    from grouser.world.geodesy import GeodeticPoint, locate
+
+    if not (require := scenario.require):
+        return []
+    named = {fold_key(name): place for name, place in starts.items()}
+    tables = {"": require.keep_out} | {f"rovers.{name}.": own.keep_out for name, own in require.rovers.items()}
+    zones = []
+    for prefix, table in tables.items():
+        for index, zone in enumerate(table):
+            label = f"{prefix}keep_out[{index}]"
+            if zone.object is None:
+                degrees = zone.model_dump(include={"latitude_deg", "longitude_deg"})
+                places = zone.polygon or (zone.position or GeodeticPoint(**degrees),)
+                corners = tuple(complex(*locate(one, ground, f"{scenario.name}: require.{label}")) for one in places)
+            elif start := named.get(fold_key(zone.object)):
+                corners = (complex(start[0], start[1]),)
+            else:
+                print_note(f"require.{label} is not drawn, as {zone.object!r} is in neither [rovers] nor [objects]")
+                continue
+            zones.append(RequiredPlace("keep_out", label, corners, zone.radius or 0.0, None, met=False))  # so it is red
+    return zones
 
 
 def print_scene_facts(facts: dict[str, Any]) -> None:

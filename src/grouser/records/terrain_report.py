@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grouser.records.compass import label_map
+from grouser.records.required_places import RequiredPlace, draw_places
 from grouser.support.arrays import Floats
 from grouser.support.errors import InputError
 from grouser.support.files import write_new, write_whole
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 Routes = Mapping[str, Sequence[Sequence[float]]]
 Places = Mapping[str, Sequence[float]]
+Zones = Sequence[RequiredPlace]
 
 _NAMED_OBJECTS = 20  # more names would hide the map
 EDGELESS_VIEW = 100.0  # m across, of ground that has no edge
@@ -75,18 +77,18 @@ def terrain_rows(facts: dict[str, Any]) -> list[list[str]]:
     return [*rows, ["voids", f"{facts['nodata_cells']:,} cells"]]
 
 
-def save_picture(ground: Ground, title: str, path: Path, routes: Routes, objects: Places) -> None:
-    """Plot the terrain, each rover's route from its start, and objects. Only an earlier such plot is overwritten."""
+def save_picture(ground: Ground, title: str, path: Path, routes: Routes, objects: Places, zones: Zones) -> None:
+    """Plot the terrain, each rover's route, objects and keep-out zones. Only an earlier such plot is overwritten."""
     if path.suffix.lower() != ".png":
         raise InputError(f"--plot {path}: the picture is a PNG; end its name in .png")
-    picture = _picture(ground, title, routes, objects)
+    picture = _picture(ground, title, routes, objects, zones)
     if path.is_file() and (_MAKER.encode() in (head := first_bytes(path)) or not head):
         write_whole(path, picture)
     else:
         write_new(path, picture)
 
 
-def _picture(ground: Ground, title: str, routes: Routes, objects: Places) -> bytes:
+def _picture(ground: Ground, title: str, routes: Routes, objects: Places, zones: Zones) -> bytes:
     """A PNG of the surface that the wheels meet, with added detail and placed objects."""
     from matplotlib.colors import LightSource, Normalize
     from matplotlib.figure import Figure
@@ -115,7 +117,12 @@ def _picture(ground: Ground, title: str, routes: Routes, objects: Places) -> byt
     _mark_voids_and_obstacles(relief, ground, per_metre)
     if routes:
         _mark_entities(slopes, routes, objects, per_metre)
+    scaled = [
+        zone._replace(corners=tuple(per_metre * corner for corner in zone.corners), radius=per_metre * zone.radius)
+        for zone in zones
+    ]
     for axes in (relief, slopes):
+        draw_places(axes, scaled)
         label_map(axes, ground.north_deg, unit)
     relief.set(title="Relief", xlim=extent[:2], ylim=extent[2:])
     slopes.set(title="Slope", ylabel="")
