@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 import typer
 
-from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, print_json, print_note, print_table
+from grouser.cli.common import JsonOption, SetOption, on_stop, parse_overrides, print_note, print_table, printable
 from grouser.cli.progress import progress_bar
 from grouser.support.errors import GrouserError
 
 _MAX_PRINTED = 30  # points of the grid
-_MAX_NOTES = 10
+_MAX_NOTES, _MAX_FAILURES = 10, 10  # kinds of each
 _MAX_ROVERS = 4  # whose distances are printed for each point
 _COMPARED = ("sim_time", "distance", "energy", "least_charge")  # printed for each point; the report has them all
 
@@ -40,8 +40,8 @@ def sweep(
     """Run a scenario over grids and distributions of its keys. The same command resumes.
 
     `--set` adds to the study's `[set]`. `--json` prints `runs`, `finished`, `resumed`, `outcomes`, `success` (`rate`
-    and `interval`), `rovers`, `figures`, `points`, `comparisons`, `faults` (runs that gave no summary), `notes`,
-    `table`, `report` and `sweep_dir`; and where they apply, `parts`, `oracle` and `windows`.
+    and `interval`), `rovers`, `figures`, `points`, `comparisons`, `failures` (why runs failed), `faults` (runs that
+    gave no summary), `notes`, `table`, `report` and `sweep_dir`; and where they apply, `parts`, `oracle` and `windows`.
     """
     from grouser.simulation.scenario import scenario_tables
     from grouser.studies.sweep.plan import SweepPlan
@@ -59,15 +59,19 @@ def sweep(
         )
     if summary["resumed"]:
         print_note(f"{summary['resumed']:,} runs were already in {summary['sweep_dir']}, and were not repeated")
-    for fault in summary["faults"][:3]:
-        print_note(f"run {fault['run']} gave no summary: {fault['error']}")
     for note in summary["notes"][:_MAX_NOTES]:
         print_note(
             f"in {note['runs']:,} of {summary['finished']:,} runs, as in run {note['first_run']}: {note['note']}"
         )
     if len(summary["notes"]) > _MAX_NOTES:
         print_note(f"the report has {len(summary['notes']) - _MAX_NOTES} more kinds of note")
-    (print_json if as_json else _print_summary)(summary)
+    if as_json:
+        print(json.dumps(summary, indent=2, allow_nan=False, default=str))  # a grid's tables may hold dates
+    else:
+        _print_summary(summary)
+    _print_failures(summary, as_json)
+    if not as_json:
+        print(f"Table: {summary['table']}\nReport: {summary['report']}")
     if summary["finished"] < summary["runs"]:
         raise GrouserError(f"interrupted at {summary['finished']:,} of {summary['runs']:,} runs; run again to resume")
 
@@ -118,4 +122,14 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print()
         header, rows = window_table(summary["windows"], _MAX_PRINTED)
         print_table(rows, header)
-    print(f"Table: {summary['table']}\nReport: {summary['report']}")
+
+
+def _print_failures(summary: dict[str, Any], to_stderr: bool) -> None:
+    from grouser.studies.sweep.report import failure_table
+
+    header, rows = failure_table(summary)
+    if rows:
+        typer.echo(err=to_stderr)
+        print_table([list(map(printable, row)) for row in rows[:_MAX_FAILURES]], header, to_stderr)
+    if len(rows) > _MAX_FAILURES:
+        typer.echo(f"The report has {len(rows) - _MAX_FAILURES} more kinds of failure.", err=to_stderr)

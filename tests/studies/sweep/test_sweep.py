@@ -8,12 +8,16 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
+from typer.testing import CliRunner
 
 from grouser import InputError, run_sweep
-from grouser.studies.sweep.store import ResultStore
+from grouser.cli.app import app
+from grouser.studies.sweep.plan import SweepPlan
+from grouser.studies.sweep.store import ResultStore, RunResult
 
 CONTROLLER = """
 import os, time
@@ -142,6 +146,37 @@ def test_another_studys_results_are_left_alone(tmp_path, undisturbed):
     with pytest.raises(InputError, match="another study"):
         run_sweep(write_study(tmp_path), undisturbed["sweep_dir"], overrides={"duration": 2})
     assert len(rows(undisturbed)) == 6
+
+
+def test_the_terminal_says_why_runs_failed(tmp_path):
+    """The results are already stored, so nothing is run. The date inside a table has no JSON type of its own."""
+    summaries = [
+        {"outcome": "completed", "energy": 1.0},
+        {"outcome": "completed", "energy": 7.5},
+        {"outcome": "tipped", "energy": 1.0},
+        {"outcome": "failed", "error": "ValueError: no way"},
+        *({"outcome": "stuck", "energy": 1.0, "reason": f"wheel2 sank by {depth} m"} for depth in (0.1, 0.25)),
+        {"outcome": "stuck", "energy": 1.0, "reason": "wheel3 sank by 0.1 m"},
+    ]
+    grid = "world = [{ time = 2027-01-01, latitude_deg = 0, longitude_deg = 0 }]"
+    (study := tmp_path / "study.toml").write_text(f"samples = 7\n[grid]\n{grid}\n[require]\nenergy = {{ max = 5 }}")
+    plan = SweepPlan(study)
+    with contextlib.closing(ResultStore(tmp_path / "out", plan.digest())) as store:
+        for run, summary in enumerate(summaries):
+            store.add(RunResult(run, plan.values(run), summary))
+    command = ["sweep", str(study), "--out", str(tmp_path / "out")]
+    with mock.patch("grouser.cli.sweep.on_stop"):
+        plain, as_json = (CliRunner().invoke(app, command + more, catch_exceptions=False) for more in ([], ["--json"]))
+    assert [" ".join(line.split()) for line in plain.stdout.splitlines()[-7:-2]] == [
+        "2 stuck 4 wheel2 sank by 0.1 m",
+        "1 completed 1 energy is 7.5, and must be ≤ 5",
+        "1 tipped 2 a success needs the outcome completed",
+        "1 failed 3 ValueError: no way",
+        "1 stuck 6 wheel3 sank by 0.1 m",
+    ]
+    assert [one["first_run"] for one in json.loads(as_json.stdout)["failures"]] == [4, 1, 2, 3, 6]
+    assert "no way" in as_json.stderr
+    assert "wheel3 sank" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
 def test_a_damaged_store_is_refused(tmp_path):

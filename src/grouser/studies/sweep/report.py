@@ -54,6 +54,7 @@ def write_results(plan: SweepPlan, store: ResultStore, folder: Path) -> dict[str
         "comparisons": list(comparisons(table, MAX_POINTS)),
         **({"parts": dict(table.parts)} if table.parts else {}),
         **({"windows": dates.summary()} if dates else {}),
+        "failures": sorted(table.failures.values(), key=lambda failure: -failure["runs"]),
         "faults": [{"run": run, "error": error} for run, error in table.faults],
         "notes": sorted(table.notes.values(), key=lambda note: -note["runs"]),
         "sweep_dir": str(folder),
@@ -97,6 +98,11 @@ def rover_rates(summary: dict[str, Any]) -> PrintedTable:
         [name, outcomes_text(one["outcomes"]), rate_text(one["success"])] for name, one in summary["rovers"].items()
     ]
     return PrintedTable(["rover", "outcomes", "its own success"], rows)
+
+
+def failure_table(summary: dict[str, Any]) -> PrintedTable:
+    rows = [[f"{one['runs']:,}", one["outcome"], str(one["first_run"]), one["reason"]] for one in summary["failures"]]
+    return PrintedTable(["runs that failed", "outcome", "the first", "why it failed"], rows)
 
 
 def parts_text(summary: dict[str, Any]) -> str:
@@ -173,6 +179,7 @@ def _page(table: SweepTable, summary: dict[str, Any], dates: StartDates | None) 
 {parts}{paired}{f"<p>{_PAIRED}</p>" if paired else ""}
 {_date_sections(dates, summary) if dates else ""}
 {table_section("Outcomes", ("outcome", "runs", "share"), outcomes)}
+{table_section("Why runs failed", *failure_table(summary))}
 {table_section("Against the oracle", *oracle_table(summary.get("oracle", ())))}
 {table_section("Rovers", *rover_rates(summary))}
 {table_section("First runs that gave no summary", ("run", "error"), faults)}

@@ -28,8 +28,9 @@ _Z = 1.959964  # the normal distribution's 97.5 % point
 _NOT_FIGURES = ("run", "id", "seed", "success", "version", "real_time_factor", "final_heading")
 _FIRST_COLUMNS: tuple[str, ...] = ("sim_time", "real_time_factor")
 _MAX_FAULTS = 10
-_MAX_NOTES = 100  # kinds of them
+_MAX_KINDS = 100  # of notes, and of failures
 _NUMBER = re.compile(r"-?\d[\d.,]*(e[+-]?\d+)?")
+_QUANTITY = re.compile(rf"(?<!\w)(?<!\w\[){_NUMBER.pattern}")  # not a part of a name, as in rover2 or keep_out[1]
 
 
 def wilson(successes: int, runs: int) -> tuple[float, float]:
@@ -71,6 +72,8 @@ class SweepTable:
         self.faults: list[tuple[int, str]] = []
         #: For each kind of note, the runs that have one, and the first such run with its note.
         self.notes: dict[str, dict[str, Any]] = {}
+        #: For each kind of failure, the runs that have it, and the first such run with its outcome and its reason.
+        self.failures: dict[tuple[str, str], dict[str, Any]] = {}
         self._is_ascii = "".join(plan.varied).isascii()
         has_aim = (
             plan.first.fetch
@@ -90,6 +93,8 @@ class SweepTable:
                 self.rover_outcomes[name][results["outcome"]] += 1
             swapped = (results.get("parts", {}) for results in result.summary.get("rovers", {}).values())
             self.parts.update(dict.fromkeys((f"{role} = {name}" for one in swapped for role, name in one.items()), 1))
+            if not row["success"]:
+                self._count_failure(row)
             if row["outcome"] in FAULTS and len(self.faults) < _MAX_FAULTS:
                 self.faults.append((row["run"], row["error"]))
             for key, value in row.items():
@@ -104,8 +109,27 @@ class SweepTable:
         """Notes are of one kind if they differ only in their numbers."""
         kinds = {_NUMBER.sub("#", note): note for note in result.summary.get("notes", ())}
         for kind, note in kinds.items():
-            if kind in self.notes or len(self.notes) < _MAX_NOTES:
+            if kind in self.notes or len(self.notes) < _MAX_KINDS:
                 self.notes.setdefault(kind, {"runs": 0, "first_run": result.run, "note": note})["runs"] += 1
+
+    def _count_failure(self, row: dict[str, Any]) -> None:
+        """Failures are of one kind if they have the same outcome, and their reasons differ only in their quantities."""
+        outcome, reason = row["outcome"], self._why_failed(row)
+        if (kind := (outcome, _QUANTITY.sub("#", reason))) in self.failures or len(self.failures) < _MAX_KINDS:
+            first = {"runs": 0, "first_run": row["run"], "outcome": outcome, "reason": reason}
+            self.failures.setdefault(kind, first)["runs"] += 1
+
+    def _why_failed(self, row: dict[str, Any]) -> str:
+        if row["outcome"] in FAULTS:
+            return str(row["error"])
+        reasons = [row["reason"]] if row.get("reason") else []
+        if not reasons and row["outcome"] not in self._wanted:
+            reasons.append(f"a success needs the outcome {' or '.join(self._wanted)}")
+        for key, bounds in self.plan.study.require.items():
+            if not bounds.admits(value := row.get(key)):
+                found = "missing" if value is None else label(value)
+                reasons.append(f"{key} is {found}, and must be {' and '.join(reversed(bounds.terms))}")
+        return "; ".join(reasons)
 
     def check_requirements(self) -> None:
         for key in self.plan.study.require:
