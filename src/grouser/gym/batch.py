@@ -132,7 +132,7 @@ class Worlds:
         first, column, views = self._first, 0, {}
         joints, scan, truth = len(first.world.sensors.coordinates), first.episode.height_scan, first.episode.rules.truth
         shapes = [("imu", (6,)), ("joint_position", (joints,)), ("joint_speed", (joints,))]
-        shapes += [(name * truth, (size,)) for name, size in (("pose", 7), ("twist", 6), ("goal", 2))]
+        shapes += [(name if truth else "", (size,)) for name, size in (("pose", 7), ("twist", 6), ("goal", 2))]
         shapes += [("height_scan", scan.shape)] if scan else []
         for mounted, sweeper in zip(first.lidars.mounted, first.sweepers, strict=True):
             shapes.append((f"{mounted.info.device}_ranges", sweeper.scratch.returns.ranges.shape))
@@ -166,11 +166,8 @@ class Worlds:
     def begin(self, actions: Floats) -> None:
         """Worlds that are to be reset go first, since that takes longest."""
         batch = self._batch
-        batch.actions[:], batch.order[:], batch.taken[0] = (
-            actions,
-            (self.jobs["stage"] != ENDED).argsort(stable=True),
-            0,
-        )
+        batch.actions[:], batch.taken[0] = actions, 0
+        batch.order[:] = (self.jobs["stage"] != ENDED).argsort(stable=True)
 
     def run(self, resumed: int) -> int:
         return int(self._loop(self._batch, self._first.world, resumed))

@@ -66,10 +66,8 @@ class HeightScan:
     def scan(self) -> Scan:
         """It holds until an object is added or a rock comes loose."""
         objects = self._engine.ground.objects
-        seeded, terrain = (
-            objects.obstacles._replace(placed=objects.obstacles.placed[:0]),
-            self._engine.step_data.terrain,
-        )
+        seeded = objects.obstacles._replace(placed=objects.obstacles.placed[:0])
+        terrain = self._engine.step_data.terrain
         return Scan(self._points, terrain, seeded, objects.obstacles.placed, objects.planes(), self._found)
 
     def read(self) -> Floats:

@@ -10,12 +10,13 @@ from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.plugin import Device, load_device
 from grouser.sensors.timing import Schedule
 from grouser.simulation.housekeeping import PERIOD
+from grouser.simulation.item_layout import add_ideal_items
 from grouser.simulation.kind import KindFactory, RoverKind
+from grouser.simulation.map_edges import check_on_map
 from grouser.simulation.names import check_names, check_spelling
 from grouser.simulation.scenario import FleetMember, Scenario
 from grouser.simulation.tumbleweed.kind import TumbleweedKind
 from grouser.simulation.wheeled import WheeledKind
-from grouser.simulation.yard import add_ideal_items
 from grouser.support.errors import InputError
 from grouser.support.settings import fold_key
 from grouser.world.ground import Ground
@@ -82,13 +83,8 @@ def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
         }
     if drive.goal and drive.destination:
         places[f"{member.drive_key}.goal"] = drive.destination
-    east, north = ground.size[0] / 2, ground.size[1] / 2
     for key, (x, y) in places.items():
-        if abs(x) > east or abs(y) > north:
-            raise InputError(
-                f"{origin}: {key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within "
-                f"±{north:g} m, measured from the terrain's centre"
-            )
+        check_on_map(ground, x, y, f"{origin}: {key}", ", measured from the terrain's centre")
 
 
 def load_devices(origin: str, member: FleetMember, description: RoverDescription, ground: Ground) -> dict[str, Device]:

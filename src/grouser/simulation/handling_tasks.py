@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from grouser.dynamics.engine import Engine
-from grouser.dynamics.scene.body_set import as_matrix
 from grouser.interface.messages import Deploy, Fetch
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.yard import ItemTask
@@ -27,10 +26,7 @@ class HandlingTask(ItemTask):
 
     def _pose(self, name: str) -> Floats:
         """NaN for one that has been removed."""
-        if name not in self._objects.named:
-            return np.full((4, 4), math.nan)
-        index, solid = self._objects.named[name]
-        return as_matrix(self._engine.ground.objects.poses[index]) @ np.linalg.inv(solid.X_OB)
+        return self._objects.pose_of(name) if name in self._objects.named else np.full((4, 4), math.nan)
 
     def _foot(self, name: str) -> list[float]:
         X_WO, points = self._pose(name), self._objects.named[name][1].placed.pieces[0]

@@ -23,10 +23,10 @@ class ObjectShapes:
         self.notes: list[str] = []
         self._read = functools.cache(self._read_model)
 
-    def _read_model(self, file: str, *options: Any) -> Any:
+    def _read_model(self, file: str, units: str | None, scale: float | None, up: str | None) -> Any:
         from grouser.simulation.object_models import read_object_model
 
-        return read_object_model(Path(file), options[0], options[1], options[2], self.notes)
+        return read_object_model(Path(file), units, scale, up, self.notes)
 
     def build(self, name: str, settings: ObjectSettings, key: str) -> RigidObject:
         solid = self._build_body(name, settings, key)

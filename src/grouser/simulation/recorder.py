@@ -106,7 +106,6 @@ class _RoverTap:
         self._rover, self._backend, self._camera_rate = rover, rover.backend, camera_rate
         briefing, streams = rover.backend.briefing, rover.backend.streams
         self._names, prefix = names, names.prefix
-        self._prefix = prefix
         declared = briefing.streams.items()
         self._cameras = {name: one.device for name, one in declared if one.message == "Frame" and one.device in cameras}
         self._kept: dict[str, deque[int]] = {stream: deque(maxlen=500) for stream in self._cameras}
@@ -136,7 +135,7 @@ class _RoverTap:
 
     def _commanded(self, commands: Sequence[Command]) -> None:
         now = self._backend.now()
-        self._writer.publish(f"{self._prefix}/joint_commands", command_message(now, commands), now)
+        self._writer.publish(f"{self._names.prefix}/joint_commands", command_message(now, commands), now)
 
     def call(self, service: str, arguments: Mapping[str, Any], answer_to: Callable[..., Any]) -> Any:
         try:
@@ -148,7 +147,7 @@ class _RoverTap:
         return answer
 
     def _called(self, service: str, arguments: Mapping[str, Any], **outcome: Any) -> None:
-        if self._writer.wants(topic := self._prefix + CALLS + ros_token(service)):
+        if self._writer.wants(topic := self._names.prefix + CALLS + ros_token(service)):
             text = to_json({"arguments": arguments, **outcome})
             self._writer.publish(topic, message("std_msgs/String", text), self._backend.now())
 
@@ -166,7 +165,7 @@ class _RoverTap:
         streams = self._backend.streams
         gaps = {name: list(one.schedule.gaps) for name, one in streams.items() if one.schedule.gaps}
         if gaps != self._gaps:
-            self._gaps, topic = gaps, self._prefix + OUTAGES
+            self._gaps, topic = gaps, self._names.prefix + OUTAGES
             self._writer.add_topic(topic, "std_msgs/msg/String")
             self._writer.publish(topic, message("std_msgs/String", json.dumps(gaps)), self._backend.now())
 

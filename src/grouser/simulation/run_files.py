@@ -36,10 +36,8 @@ class RunFiles:
         # A mistake in the recording's settings must leave no folder.
         scene.scenario.record.choose({camera for rover in rovers for camera in rover.onboard.cameras})
         models = ", ".join(rover.kind.description.name for rover in rovers)
-        facts, scenario = (
-            {"rover": models, "planet": scene.ground.planet.name, "driver": driver},
-            scene.scenario.to_toml(),
-        )
+        facts = {"rover": models, "planet": scene.ground.planet.name, "driver": driver}
+        scenario = scene.scenario.to_toml()
         try:
             enter = functools.partial(journal.begin, facts=facts, scenario=scenario)
             return create_run_folder(out, scene.scenario.name, scenario, enter)

@@ -24,6 +24,7 @@ from grouser.simulation.adjustments import Adjustments
 from grouser.simulation.assembly import Assembler, load_devices, sensor_memory
 from grouser.simulation.faults.injector import FaultInjector
 from grouser.simulation.housekeeping import Environment, Housekeeping
+from grouser.simulation.item_layout import items_as_objects
 from grouser.simulation.kind import EngineSetup
 from grouser.simulation.link.assembly import memory_over_radio
 from grouser.simulation.object_shapes import ObjectShapes
@@ -38,7 +39,6 @@ from grouser.simulation.scene_objects import SceneObjects
 from grouser.simulation.state import State
 from grouser.simulation.targets import Places
 from grouser.simulation.timeline import Timeline
-from grouser.simulation.yard import items_as_objects
 from grouser.support.errors import InputError
 from grouser.world.skyline import Skyline
 from grouser.world.soil import in_version_1

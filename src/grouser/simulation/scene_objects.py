@@ -18,6 +18,7 @@ from grouser.dynamics.scene.physics import Physics
 from grouser.dynamics.scene.placement import Placer
 from grouser.dynamics.scene.rigid_objects import DEEPEST, RigidObject, from_pieces
 from grouser.rovers.solids import rotation_from_rpy
+from grouser.simulation.map_edges import check_on_map, is_off_map
 from grouser.simulation.names import check_names, check_spelling, nearest_valid_name
 from grouser.simulation.object_settings import MAX_OBJECTS, ObjectSettings, Placement
 from grouser.simulation.object_shapes import ObjectShapes
@@ -84,7 +85,7 @@ class SceneObjects:
             with warnings.catch_warnings(action="ignore"):  # at a pitch of 90°, any of several triples will do
                 roll, pitch, heading = Rotation.from_matrix(X_WM[:3, :3]).as_euler("xyz", degrees=True).tolist()
             x, y, z = X_WM[:3, 3].tolist()
-            if abs(x) > ground.size[0] / 2 or abs(y) > ground.size[1] / 2:
+            if is_off_map(ground, x, y):
                 notes.append(f"The world's model {name} is off the map, and is left out.")
                 continue
             placement = Placement.model_construct(
@@ -119,9 +120,7 @@ class SceneObjects:
     def _pose(self, index: int, placement: Placement, key: str) -> Floats:
         solid, (x, y, *z), ground = self._solids[index], placement.position, self._bodies.ground
         name, heading = solid.placed.name, math.radians(placement.heading_deg)
-        if abs(x) > ground.size[0] / 2 or abs(y) > ground.size[1] / 2:
-            limits = f"±{ground.size[0] / 2:g} m and y within ±{ground.size[1] / 2:g} m"
-            raise InputError(f"{key}.position: [{x:g}, {y:g}] is off the map; keep x within {limits}")
+        check_on_map(ground, x, y, f"{key}.position")
         roll, pitch = math.radians(placement.roll_deg), math.radians(placement.pitch_deg)
         if not z:
             return self._placer.let_down(index, solid, (x, y), heading, rotation_from_rpy(roll, pitch, 0.0))
@@ -143,6 +142,11 @@ class SceneObjects:
         solid = self._solids.get(index)
         return solid.X_OB if solid and solid.placed.kind != "loose rock" else None
 
+    def pose_of(self, name: str) -> Floats:
+        """X_WO of a named object."""
+        index, solid = self.named[name]
+        return as_matrix(self._bodies.objects.poses[index]) @ np.linalg.inv(solid.X_OB)
+
     def known(self, name: Any, command: str) -> tuple[int, RigidObject]:
         if not isinstance(name, str) or name not in self.named:
             raise InputError(f"{command}: {unknown_name('object', name, self.named)}")
@@ -151,9 +155,8 @@ class SceneObjects:
     def _add(self, data: dict[str, Any]) -> None:
         name, settings = data["name"], validate(ObjectSettings, data["keys"], "add_object")
         try:
-            taken = [(one, f"the rover {one!r}") for one in self._rovers] + [
-                (one, f"the object {one!r}") for one in self.named
-            ]
+            taken = [(one, f"the rover {one!r}") for one in self._rovers]
+            taken += [(one, f"the object {one!r}") for one in self.named]
             check_names([*taken, (check_spelling(name), "add_object")])
         except ValueError as error:
             raise InputError(str(error)) from None
@@ -217,18 +220,12 @@ class SceneObjects:
         return [*self._shapes.notes, *[full] * (len(self._added) >= MAX_ADDED), *self.physics.validity_notes()]
 
     def results(self) -> dict[str, Any]:
-        """Their keys of a run's summary."""
-        poses = {
-            name: as_matrix(self._bodies.objects.poses[index]) @ np.linalg.inv(solid.X_OB)
-            for name, (index, solid) in self.named.items()
-        }
-        results: dict[str, Any] = {
-            "objects": {name: {"final_position": X_WO[:3, 3].tolist()} for name, X_WO in poses.items()}
-        }
-        rocks = self._bodies.ground.settings.rocks
-        return results | (
-            {"loosened_rocks": sum("rock" in one for one in self._added)} if rocks and rocks.loose else {}
-        )
+        """The objects' keys of a run's summary."""
+        objects = {name: {"final_position": self.pose_of(name)[:3, 3].tolist()} for name in self.named}
+        results: dict[str, Any] = {"objects": objects}
+        if (rocks := self._bodies.ground.settings.rocks) and rocks.loose:
+            results["loosened_rocks"] = sum("rock" in one for one in self._added)
+        return results
 
     def save(self) -> dict[str, Any]:
         return {"added": list(self._added), "named": {name: index for name, (index, _) in self.named.items()}}

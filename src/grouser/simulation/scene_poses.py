@@ -44,7 +44,7 @@ class PoseSampler:
     """Shapes are numbered as they are first met. A number keeps its meaning when a saved state is restored."""
 
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._first = scene, len(terrain_objects(scene.ground))
+        self._scene, self._first = scene, scene.ground.terrain_object_count
         self._numbers: dict[PlacedObject, int] = {}
         self._newest: PlacedObject | None = None
         self._indices, self._shapes, self._rows = np.zeros(0, int), np.zeros(0), np.zeros((0, 8))

@@ -12,18 +12,17 @@ from grouser.simulation.rover_entity import RoverEntity
 
 #: A run with several rovers has the first of these outcomes that any of them has.
 _PRECEDENCE = (
-    *(
-        "interrupted",
-        "diverged",
-        "tipped",
-        "out_of_bounds",
-        "battery_empty",
-        "shut_down",
-        "stuck",
-        "stopped",
-        "timeout",
-    ),
-    *("reached", "completed"),
+    "interrupted",
+    "diverged",
+    "tipped",
+    "out_of_bounds",
+    "battery_empty",
+    "shut_down",
+    "stuck",
+    "stopped",
+    "timeout",
+    "reached",
+    "completed",
 )
 
 

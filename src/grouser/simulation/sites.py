@@ -9,6 +9,7 @@ from grouser.rovers.arms import working_arm
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.markers import MarkerSettings
 from grouser.rovers.solids import vec3
+from grouser.simulation.map_edges import is_off_map
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.scene_objects import SceneObjects
 from grouser.support.errors import InputError
@@ -34,7 +35,7 @@ def brief_deployment(scenario: Scenario, rover: RoverDescription, ground: Ground
         items.append(
             Item(name, one.color or _GREY, vec3(one.extent), one.shape, marker, vec3(port[:3]) if one.port else None)
         )
-        if abs(site[0]) > ground.size[0] / 2 or abs(site[1]) > ground.size[1] / 2:
+        if is_off_map(ground, *site):
             raise InputError(f"{origin}: deploy.sites.{name}: [{site[0]:g}, {site[1]:g}] is off the map; move it")
         surveyed = _level_place(ground, site, deploy.survey, max(one.extent[:2]), deploy.tolerance, deploy.max_tilt_deg)
         if not surveyed:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grouser.sensors.scene_view import SceneView
+from grouser.simulation.map_edges import check_on_map
 from grouser.simulation.names import match_name
 from grouser.simulation.require_settings import KeepOut, Located
 from grouser.simulation.scene_objects import SceneObjects
@@ -54,11 +55,9 @@ class Places:
         return Target(match_name(name, self._objects.named, "object", key))
 
     def _locate(self, place: Place, key: str) -> complex:
-        (x, y), (east, north) = locate(place, self._ground, key), np.divide(self._ground.size, 2)
-        if (abs(x) > east or abs(y) > north) and ".keep_out[" not in key:  # a zone may reach beyond the map
-            raise InputError(
-                f"{key}: [{x:g}, {y:g}] is off the map; keep x within ±{east:g} m and y within ±{north:g} m"
-            )
+        x, y = locate(place, self._ground, key)
+        if ".keep_out[" not in key:  # a zone may reach beyond the map
+            check_on_map(self._ground, x, y, key)
         return complex(x, y)
 
     def point(self, target: Target, time: float | None = None) -> complex:

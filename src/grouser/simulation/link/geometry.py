@@ -54,10 +54,8 @@ class LinkGeometry:
             fix = fixes.get(planet, f'on the Earth, name a relay or write "{ALWAYS}"')
             raise InputError(f'{scenario.name}: radio.via: "{EARTH}" needs the Earth\'s place in the sky; {fix}')
         self._ways = sorted(ways, key=lambda pair: -self._bandwidth(pair[0].bandwidth))
-        self._passes, self._is_dated = (
-            PassSchedule(settings.passes or (), scenario.world.time),
-            bool(scenario.world.time),
-        )
+        self._passes = PassSchedule(settings.passes or (), scenario.world.time)
+        self._is_dated = bool(scenario.world.time)
         conjunction_deg = _CONJUNCTION_DEG if settings.conjunction_deg is None else settings.conjunction_deg
         self._conjunction = math.radians(conjunction_deg) * (planet == "mars")
         self._mask = math.radians(settings.mask_deg or 0.0)

@@ -17,7 +17,7 @@ class Budget:
     """`state["ledgers"]` has those of the last updates, as far back as a sensor can be read."""
 
     def __init__(self, power: PowerSystem, engine: Engine, surroundings: Surroundings, state: dict[str, Any]) -> None:
-        self._power, self._engine, self.surroundings, self._state = power, engine, surroundings, state
+        self._engine, self.surroundings, self._state = engine, surroundings, state
         self._network = make_network(power, surroundings.ground_temperature.climate.convection)
         #: The index of the node that holds each part.
         self.node_of = {part: index for index, node in enumerate(power.nodes.values()) for part in node.holds}

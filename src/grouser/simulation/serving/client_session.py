@@ -22,7 +22,7 @@ from grouser.sensors.timing import Schedule
 from grouser.sensors.waiting import Wait
 from grouser.simulation.scenario import Scenario
 from grouser.simulation.serving.feeds import Feed
-from grouser.simulation.serving.radio_gate import GROUND_SERVICES, attempt, is_one_way
+from grouser.simulation.serving.radio_gate import GROUND_SERVICES, REQUEST_ERRORS, attempt, is_one_way
 from grouser.simulation.serving.served_rover import ServedRover
 from grouser.support.errors import GrouserError, InputError, unknown_name
 
@@ -156,7 +156,7 @@ class ClientSession:
                 self._send({"number": number, "answer": answer})
         except PipeError:
             raise
-        except (GrouserError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except REQUEST_ERRORS as error:
             text = str(error) if isinstance(error, GrouserError) else f"{type(error).__name__}: {error}"
             kinds = {"bad_input": isinstance(error, InputError), "timed_out": isinstance(error, SensorTimeout)}
             self._send({"number": number, "error": text, **kinds})

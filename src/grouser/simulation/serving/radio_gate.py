@@ -21,6 +21,9 @@ _ANSWERS_SHARE, _ANSWER_SIZE = 0.25, 64  # of the downlink; and bytes, assumed
 #: These are answered at the clients' end.
 GROUND_SERVICES = ("sun", "publish", "orders")
 
+#: What a client's bad request may raise.
+REQUEST_ERRORS = GrouserError, ArithmeticError, LookupError, TypeError, ValueError
+
 Job = Callable[[], object]
 
 
@@ -45,7 +48,7 @@ def attempt(job: Job) -> Answer:
     """A client's bad request is no reason to stop the simulator."""
     try:
         return Answer(job())
-    except (GrouserError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+    except REQUEST_ERRORS as error:
         return Answer(error=error)
 
 

@@ -303,7 +303,7 @@ class Server:
         if self._once and session.drives and not any(other.drives for other in self._sessions):
             raise RunEnded
 
-    def status(self, rover: ServedRover, known_shapes: int | None = None) -> dict[str, Any]:
+    def status(self, rover: ServedRover, known_shapes: int | None) -> dict[str, Any]:
         """The fields of a watcher's `ServerStatus`."""
         truth, folder = rover.entity.truth, self._run.folder
         return {

@@ -19,9 +19,8 @@ from grouser.simulation.serving.server import Server
 from grouser.simulation.serving.stack_process import StackProcess
 
 _PERIOD = 0.02  # s of wall time between two looks at the stack
-_LONGEST_CYCLE = (
-    1.0  # s. Beyond this the simulator itself was busy, as when it compiles, and the stack is not to blame.
-)
+#: Seconds. In a longer cycle the simulator itself was busy, as when it compiles, and the stack is not to blame.
+_LONGEST_CYCLE = 1.0
 _TIME_TO_LEAVE = 10.0  # s that a stack has to exit by itself, once its clients have been told that the run is over
 
 
