@@ -98,6 +98,16 @@ def test_it_is_steered_to_a_goal_off_the_wind():
     assert tumbleweed({"drive.goal": [400, 120], "drive.tolerance": 15}).run(save=False)["outcome"] == "reached"
 
 
+def test_an_adjustment_leaves_the_direction_of_a_measured_wind(tmp_path):
+    (file := tmp_path / "wind.csv").write_text("time,speed\n0,20\n100,20\n")
+    plain, adjusted = (tumbleweed({"wind.file": file, "wind.from_deg": 180, "terrain.source": "flat"}) for _ in "ab")
+    adjusted.adjust({})
+    for one in (plain, adjusted):
+        one.rover.sleep(20)
+    assert plain.truth.position[1] > 1
+    assert adjusted.truth.position == pytest.approx(plain.truth.position)
+
+
 def test_one_sol_of_insight_wind(field_data):
     keys = {"wind.file": field_data / "wind/wind_insight_sol0039.csv", "duration": 88_775, "telemetry.rate": 0}
     summary = tumbleweed(keys | {"terrain.source": "flat"}).run(save=False)

@@ -75,4 +75,5 @@ class TumbleweedKind:
         return {} if wind.file else {"wind.speed": wind.speed, "wind.from_deg": wind.from_deg}
 
     def adjust(self, scenario: Scenario) -> None:
-        self._engine.set_wind(scenario.wind.speed, scenario.wind.from_deg)
+        if not self._engine.wind.settings.file:  # `scenario` has only the keys that can be adjusted
+            self._engine.set_wind(scenario.wind.speed, scenario.wind.from_deg)
