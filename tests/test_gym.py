@@ -60,6 +60,12 @@ def test_a_bad_action_is_refused():
         make("tumbleweed").step(np.array([np.nan, 0, 0]))
 
 
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_an_unknown_camera_is_refused(backend):
+    with pytest.raises(InputError, match="unknown camera 'lfet'"):
+        make({"terrain.source": "flat", "render.backend": backend}, cameras=["lfet"])
+
+
 def test_without_gymnasium_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     monkeypatch.delitem(sys.modules, "grouser.gym", raising=False)

@@ -227,6 +227,7 @@ def test_make_vec_then_warns_and_steps_single_environments():
         ({"threads": 1.5}, "threads must be"),
         ({"autoreset_mode": "same_step"}, "did you mean 'SameStep'"),
         ({"randomise": {}}, "did you mean 'randomize'"),
+        ({"max_episode_step": 5}, "did you mean 'max_episode_steps'"),
         ({"randomize": {"world.soil.cohesoin": [0, 1]}}, "did you mean 'world.soil.cohesion'"),
         ({"randomize": {"mass_factor": [2, 1]}}, r"\[least, most\]"),
         ({"randomize": {"mass_factor": [0, 1]}}, "must lie within"),

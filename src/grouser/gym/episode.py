@@ -174,7 +174,8 @@ class Episode:
         """Have a GPU draw the newest frames together with those of other cameras and worlds."""
         cameras, scene = self.agent.cameras, self.simulation.scene
         for name in self.rules.cameras if scene.scenario.render.backend == "gpu" else ():
-            schedule = cameras.streams[camera_stream(name)].schedule
+            camera = self.simulation.rover.cameras[name]  # which refuses an unknown name
+            schedule = cameras.streams[camera_stream(camera.name)].schedule
             if name not in cameras.depth_streams and (sequence := schedule.latest(scene.physics.time)) >= 0:
                 cameras.start(name, scene.view(schedule.trigger(sequence)), sequence)
 

@@ -78,7 +78,8 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         self.threads = min(default if threads is None else _count(threads, "threads", MAX_WORLDS), num_envs)
         most_steps = None if max_episode_steps is None else _count(max_episode_steps, "max_episode_steps", 2**62)
         for name in options.keys() - (known := inspect.signature(Task).parameters).keys():
-            raise InputError(unknown_name("option", name, [*known, "threads", "autoreset_mode", "render_mode"]))
+            own = "threads", "autoreset_mode", "max_episode_steps", "render_mode"
+            raise InputError(unknown_name("option", name, [*known, *own]))
         self._task, assembler = Task(**options), ReusingAssembler()
         self._first = first = self._task.start(self._task.scenario.seed, None, assembler)
         if reason := hindrance(first):
