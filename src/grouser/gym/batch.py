@@ -32,7 +32,7 @@ from grouser.support.undo_log import CAPACITY
 
 
 def hindrance(episode: Episode) -> str | None:
-    """What keeps the compiled loop from stepping an episode as `Episode.step` would."""
+    """What keeps the compiled loop from stepping an episode as `Episode.step` would, or None if nothing does."""
     scene, agent = episode.simulation.scene, episode.agent
     scenario, rocks = scene.scenario, scene.ground.settings.rocks
     found = {
@@ -60,7 +60,7 @@ def hindrance(episode: Episode) -> str | None:
 
 
 class _Parts:
-    """Keeps an episode's arrays alive, since a table has only their addresses. `before` is its world's last."""
+    """Keeps an episode's arrays alive, since a table has only their addresses. `before` is the previous episode's."""
 
     def __init__(self, episode: Episode, before: "_Parts | None" = None) -> None:
         self.episode, self.engine = episode, cast(Engine, episode.agent.engine)
@@ -71,7 +71,7 @@ class _Parts:
         self.columns: Mapping[str, range] = before.columns if before else lidar_columns(episode, len(sensed))
         self.lidars = Lidars(episode, self.columns)
         self.sweepers: list[Sweeper] = self.lidars.sweepers([])
-        #: Those that Python reads.
+        #: The devices that Python reads, because the loop does not.
         self.other_devices = [one for one in episode.devices if one not in self.lidars.mounted]
         step_data, body = engine.step_data, engine.step_data.body
         sensors = Sensors(
@@ -101,7 +101,7 @@ class _Parts:
 
 
 class Worlds:
-    """`first` gives the sizes. `is_drawn` says whether pictures may be made of the worlds."""
+    """The worlds of a vector environment. `first` gives the arrays' sizes, and `is_drawn` allows rendering."""
 
     def __init__(self, first: Episode, count: int, is_drawn: bool, most_steps: int | None) -> None:
         self._is_drawn, self._most_steps, self._first = is_drawn, most_steps, _Parts(first)
@@ -155,7 +155,7 @@ class Worlds:
         self.aim(index)
 
     def aim(self, index: int) -> None:
-        """Take up the episode's progress along its route."""
+        """Point a world's job at the episode's next waypoint, or at its goal."""
         job, parts = self.jobs[index], self._parts[index]
         episode, rules = parts.episode, parts.episode.rules
         job["landmark"] = episode.target() or episode.simulation.rover.start_pose[:2, 3]
@@ -164,7 +164,7 @@ class Worlds:
         job["is_attended"] = bool(is_on_the_way or parts.other_devices or rules.cameras or rules.reward)
 
     def begin(self, actions: Floats) -> None:
-        """Worlds that are to be reset go first, since that takes longest."""
+        """Begin a step of all the worlds. Those that are to be reset go first, since that takes longest."""
         batch = self._batch
         batch.actions[:], batch.taken[0] = actions, 0
         batch.order[:] = (self.jobs["stage"] != ENDED).argsort(stable=True)
@@ -186,6 +186,6 @@ class Worlds:
             parts.episode.agent.progress.update()
 
     def hand_over(self, index: int) -> list[MountedDevice]:
-        """Before Python has a part in a world's step. Returns the devices that the loop does not read."""
+        """Call this before Python takes part in a world's step. Returns the devices that the loop does not read."""
         self._parts[index].lidars.tell_reader()
         return self._parts[index].other_devices

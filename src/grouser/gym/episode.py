@@ -43,7 +43,7 @@ class Rules(NamedTuple):
 
 
 class Episode:
-    """`drawn` is what was randomised for it."""
+    """One simulation, as an environment steps it. `drawn` has the values that were randomised for it."""
 
     def __init__(self, simulation: Simulation, rules: Rules, drawn: Mapping[str, Any]) -> None:
         self.simulation, self.rules, self.agent = simulation, rules, simulation.scene.first
@@ -60,7 +60,7 @@ class Episode:
         self._drawn, self._shapes = drawn, dict[str, tuple[int, ...]]()
 
     def spaces(self) -> tuple[spaces.Box, spaces.Dict]:
-        """Of the actions and of the observations."""
+        """The action space and the observation space."""
         boxes: dict[str, Any] = {name: _space(value) for name, value in self.observe().items()}
         return spaces.Box(-1.0, 1.0, (self.action_size,), np.float32), spaces.Dict(boxes)
 
@@ -119,7 +119,7 @@ class Episode:
         return progress.next_waypoint or self.simulation.rover.mission.goal
 
     def _read(self, stream: str) -> Any:
-        """It waits for one trigger at most. A sensor that gives nothing then reads as zeros."""
+        """Read a sensor, and wait for one trigger at most. A sensor that gives nothing then reads as zeros."""
         rover, source = self.simulation.rover, self.agent.backend.streams[stream]
         reader, schedule = Stream[Any](rover, stream), source.schedule
         if not reader.ready():
@@ -130,7 +130,7 @@ class Episode:
         return reader.read()
 
     def _newest(self, stream: str) -> Any:
-        """For the battery's and the radio's monitors, which are too slow to wait for."""
+        """The newest reading, without a wait. The battery's and the radio's monitors are too slow to wait for."""
         backend = self.agent.backend
         schedule = backend.streams[stream].schedule
         reading = backend.sample(stream, newest := max(schedule.newest(backend.now()), 0))
@@ -157,7 +157,7 @@ class Episode:
         return self._as_arrays(seen | self._read_cameras())
 
     def observe_devices(self, devices: Sequence[MountedDevice]) -> Observation:
-        """Only those devices' and the cameras' part."""
+        """The part of the observation that comes from those devices and from the cameras."""
         return self._as_arrays(self._read_devices(devices) | self._read_cameras())
 
     def _read_devices(self, devices: Sequence[MountedDevice]) -> dict[str, Any]:

@@ -19,7 +19,8 @@ from grouser.world.terrain.surface import surface_height
 if TYPE_CHECKING:
     from grouser.dynamics.engine import Engine
 
-MAX_POINTS, MAX_REACH = 65_536, 1000.0  # and m
+MAX_POINTS = 65_536
+MAX_REACH = 1000.0  # m
 _GRID = 9  # points along each side of the default scan
 _ABOVE = 1000.0  # m over the soil, from which a point looks down
 _MOST_ROCKS = 64  # whose bounding spheres can cover one point
@@ -64,7 +65,7 @@ class HeightScan:
 
     @property
     def scan(self) -> Scan:
-        """It holds until an object is added or a rock comes loose."""
+        """The kernel's argument, which stays valid until an object is added or a rock comes loose."""
         objects = self._engine.ground.objects
         seeded = objects.obstacles._replace(placed=objects.obstacles.placed[:0])
         terrain = self._engine.step_data.terrain

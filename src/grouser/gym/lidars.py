@@ -40,7 +40,7 @@ def lidar_columns(episode: Episode, first: int) -> dict[str, range]:
 
 
 class Lidars:
-    """Only those that have `columns`. A reset's options may have changed which can be compiled."""
+    """The lidars that have `columns` and can still be compiled, which a reset's options may have changed."""
 
     def __init__(self, episode: Episode, columns: Mapping[str, range]) -> None:
         self._episode, self._columns, self._engine = episode, columns, cast(Engine, episode.agent.engine)
@@ -59,20 +59,20 @@ class Lidars:
         return lidar.settings.range[1] + 2 * self._engine.ruts.half_width
 
     def tell_reader(self) -> None:
-        """Before Python reads one: it waits if it has had the newest sweep."""
+        """Mark the sweeps that the loop has observed as read, so that Python's reader waits for a new one."""
         last_read = self._episode.simulation.rover.last_read
         for stream, sequence in zip(self._streams, self.timers["last_read"].tolist(), strict=True):
             last_read[stream] = max(sequence, last_read.get(stream, -1))
 
     def make_room(self) -> None:
-        """For the rocks of each lidar that is crowded."""
+        """Enlarge each clipmap that has had no room for its rocks."""
         for index in np.flatnonzero(self.timers["is_crowded"]):
             room = 4 * self._clipmaps[index].rocks.shape[1]
             self._clipmaps[index] = empty_clipmap(self._devices[index].settings.range[1], room)
         self.timers["is_crowded"] = False
 
     def sweepers(self, earlier: list[Sweeper]) -> list[Sweeper]:
-        """They keep the moved soil that the `earlier` ones of this episode have copied."""
+        """Make each lidar's sweeper. It keeps the moved soil that the `earlier` one of this episode has copied."""
         sweepers, seed = [], self._episode.simulation.scenario.seed
         for index, lidar in enumerate(self._devices):
             mount, stream = self._mount(lidar), make_stream(seed, lidar.carrier.name)

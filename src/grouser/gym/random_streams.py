@@ -46,7 +46,7 @@ def make_stream(seed: int, sensor: str) -> Array:
 
 @kernel
 def restart(stream: Record, index: int) -> None:
-    """Be at the start of `generator(seed, sensor, index)`, for an index under 2³²."""
+    """Go to the start of `generator(seed, sensor, index)`, for an index under 2³²."""
     pool, factor = stream.pool, _INIT_A
     for place in range(4):
         pool[place], factor = _hashed(index if place == stream.key_length else stream.key[place], factor, _MULT_A)
@@ -71,7 +71,7 @@ def restart(stream: Record, index: int) -> None:
 
 @kernel
 def _hashed(word: int, factor: int, multiplier: int) -> tuple[int, int]:
-    """And the next factor."""
+    """The hash of a word, and the next factor."""
     following = (factor * multiplier) & _WORD
     word = ((word ^ factor) * following) & _WORD
     return word ^ word >> 16, following

@@ -47,7 +47,7 @@ class _RenewableEngine(Engine):
         self._nominal = self.rover, self.model.body_mass.copy(), self.model.body_inertia.copy()
 
     def renew(self, ground: Ground, mass_factor: float | None) -> None:
-        """Be as if just built on that ground, which has this engine's ruts."""
+        """Reset the engine as if it had just been built on `ground`, which must have this engine's ruts."""
         mujoco.mj_resetData(self.model, self.data)
         self.restore(self._as_built)
         self.ground, terrain = ground, self.step_data.terrain._replace(surface=ground.surface)
@@ -164,7 +164,7 @@ def _copied(objects: GroundObjects) -> GroundObjects:
 def dismantle(scene: Scene) -> None:
     """Make a scene whose parts have gone to the next unusable, and free its memory at once.
 
-    It refers to itself in many circles, which Python's collector would find only dozens of scenes later.
+    It has many reference cycles, which Python's garbage collector would find only dozens of scenes later.
     """
     rover = scene.first
     clocks = scene.timeline, scene.housekeeping, scene.faults, scene.requirements, scene.adjustments

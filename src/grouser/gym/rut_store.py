@@ -57,7 +57,7 @@ class _SharedLog(UndoLog):
 
 
 class BufferedRuts(Ruts):
-    """To Python it is as any `Ruts`, since the buffer is written out before each use of the database."""
+    """Python can use it like any `Ruts`, since the buffer is written out before each use of the database."""
 
     def __init__(self, cell: float, reach: float) -> None:
         self._state = records(_STATE, [{"leeway": math.inf}])
@@ -84,7 +84,7 @@ class BufferedRuts(Ruts):
 
     @_middle.setter
     def _middle(self, _: Tile) -> None:
-        """The window's corner has it."""
+        """Nothing is stored, since the middle follows from the window's corner."""
 
     @property
     def _store(self) -> sqlite3.Connection:

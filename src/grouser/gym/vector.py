@@ -266,7 +266,7 @@ def make_vector_env(num_envs: int = 1, **options: Any) -> VectorEnv[Any, Any, An
 
 @functools.cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork. It starts them as they are needed."""
+    """Each process has its own pool, since threads do not survive a fork. Threads start as they are needed."""
     return ThreadPoolExecutor(MAX_WORLDS, "grouser-worlds")
 
 

@@ -29,7 +29,7 @@ def kind_of(description: RoverDescription) -> RoverKind:
 
 
 def load_kinds(scenario: Scenario) -> list[RoverKind]:
-    """Those of the scenario's fleet, in its order."""
+    """The kind of each rover in the scenario's fleet, in its order."""
     kinds = []
     for member in scenario.fleet.values():
         try:
@@ -88,7 +88,7 @@ def _check_places(origin: str, member: FleetMember, ground: Ground) -> None:
 
 
 def load_devices(origin: str, member: FleetMember, description: RoverDescription, ground: Ground) -> dict[str, Device]:
-    """Those of a rover's `devices` tables. What is assumed for one, or why it is left out, is noted in the ground."""
+    """The devices of a rover's `devices` tables. Assumptions, and devices that are left out, go in `ground.notes`."""
     keys = {name: f"{member.key}.devices.{name}" for name in description.devices}
     built_in = dict.fromkeys(("imu", "encoders", "depth", *description.cameras), "a built-in device or a camera")
     built_in |= {"power": "the battery's monitor"} if description.power else {}

@@ -73,7 +73,7 @@ class Cameras(DeviceBase):
         self.sources.get(DEPTH, []).extend(filter(None, [self._right]))
         self._name = next(name for name, one in setup.rovers.items() if one is engine)
         self._kept_for: tuple[object, ...] = ()
-        #: What a later read of the same scene will need again: the pair's pictures, or the main camera's depth.
+        #: Cached for later reads of the same instant: the stereo pair's pictures, or the main camera's depth.
         self._kept: dict[str, Pending] = {}
         #: The pictures of that scene that were started before they were read, by camera and sequence.
         self._started: dict[tuple[str, int], Pending] = {}

@@ -154,7 +154,7 @@ class DriveSettings(Settings):
         return self
 
     def handed_over(self, mode: Literal["autonomous", "external"]) -> Self:
-        """For another driver, who keeps the route, and none of the keys that only the scenario's own driver uses."""
+        """The settings for another driver: the same route, without the keys that only the scenario's driver uses."""
         own = {"controller": None, "turn_rate_deg": 0.0, "crab_deg": 0.0, "skid": False}
         return self.model_copy(update={"mode": mode, **own})
 

@@ -40,7 +40,7 @@ def _implementation(backend: str) -> tuple[type[Renderer], type[CameraHead]]:
 
 
 class FrameMaker:
-    """`pose` gives that of one of the `cameras`, by its name."""
+    """`pose` gives a camera's pose in the world, from its name and a view."""
 
     def __init__(self, setup: CameraSetup, pose: Callable[[str, SceneView], Floats]) -> None:
         engine, rovers, ruts, view, seed, self._distortions, backend = setup
@@ -54,7 +54,7 @@ class FrameMaker:
         self._reading = functools.lru_cache(maxsize=64)(self._read_meter_at)
 
     def head(self, name: str, longest: int | None = None, view: SceneView | None = None) -> CameraHead:
-        """With a view, it has the dust that faults had put on its lens by then."""
+        """A camera's lens and chip. With a view, the lens has the dust that faults had put on it by then."""
         return self._head(name, longest, self._distortions.dust(camera_stream(name), view.cutoff) if view else 0.0)
 
     def _make_head(self, name: str, longest: int | None, dust: float) -> CameraHead:
@@ -64,13 +64,13 @@ class FrameMaker:
         return self.head_type(camera, int(generator(self._seed, f"dust/{name}").integers(2**31)))
 
     def key(self, view: SceneView) -> tuple[object, ...]:
-        """It is the same for two views only if they show the same."""
+        """A cache key, which is equal for two views only if they show the same scene."""
         lamps = [(lamp.name, *np.asarray(lamp.candela)) for lamp in view.lamps]
         changes = self._engine.steps, self._ruts.revision, self._engine.ground.objects.revision
         return view.time, view.cutoff, *changes, *lamps
 
     def forget(self) -> None:
-        """After a jump in time."""
+        """Clear the caches, after a jump in time."""
         self._shown = ()
         self._reading.cache_clear()
 
@@ -123,7 +123,7 @@ class FrameMaker:
         return exposure_rule(camera, self._engine.ground.planet.sunlight).choose(metered)
 
     def _shared_exposure(self, name: str, view: SceneView) -> Exposure | None:
-        """That of a camera which does not meter its own frame. A small picture is metered for it."""
+        """The exposure of a camera that is manual, lags or shares it; None for one that meters its own frame."""
         name = self._cameras[name].exposure_of or name
         camera = self._cameras[name]
         if not is_automatic(camera):

@@ -29,7 +29,7 @@ class SlowModel(Protocol):
         """Go on from the last update to the present."""
 
     def patience(self) -> float:
-        """The most seconds that may pass until the next."""
+        """The most seconds that may pass until the next update."""
 
 
 class Housekeeping:

@@ -16,7 +16,7 @@ def item_notes(
     objects: SceneObjects,
     gravity: float,
 ) -> list[str]:
-    """They are not refused, since software other than the pilot may find a way. `places` are where the items start."""
+    """These are not errors, since software other than the pilot may find a way. `places` are where the items start."""
     task, device, notes = mission.deploy or mission.fetch, rover.arms[working_arm(rover)].gripper, []
     assert task
     gripper = rover.grippers[device]

@@ -45,11 +45,11 @@ class OrbitalSurvey:
             raise InputError(f"{self._key}.earth_in_sight: the Earth has no place in this sky; {fix}")
 
     def first_map(self) -> OrbitalMap:
-        """Of the ground about the start, the route and the tasks."""
+        """The map of the ground round the start, the route and the tasks."""
         return self.map_of(self._sites)
 
     def map_of(self, sites: Sequence[Point], now: float = 0.0) -> OrbitalMap:
-        """Of the ground about some places, from a time of the run on."""
+        """The map of the ground round some places, with a forecast of the sky from the time `now` on."""
         cell, x, y = self._grid(np.array(sites, float))
         surface, deadline = _coarsened(self._ground.surface, cell), min(self._scenario.duration, now + LONGEST_PLAN)
         east, north = np.meshgrid(x, y)
@@ -60,7 +60,7 @@ class OrbitalSurvey:
         return OrbitalMap((float(x[0]), float(y[0])), cell, heights.astype(np.float32), deadline, sky)
 
     def _grid(self, sites: Floats) -> tuple[float, Floats, Floats]:
-        """The size of a cell, and the middles' x and y. They keep to the terrain."""
+        """The size of a cell, and the x and y of the cells' centres, which stay within the terrain."""
         settings, edge = self._settings, np.divide(self._ground.size, 2)
         span = float(np.ptp(sites, axis=0).max())
         margin = max(_MARGIN, _MARGIN_SHARE * span) if settings.margin is None else settings.margin

@@ -7,7 +7,7 @@ from grouser.simulation.rover_entity import RoverEntity
 
 
 def plan_figures(rover: RoverEntity) -> dict[str, Any]:
-    """Those of the first plan."""
+    """The first plan's forecasts, and the number of plans."""
     if not (plans := rover.ground_station.forecasts):
         return {}
     first = plans[0]

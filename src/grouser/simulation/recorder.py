@@ -161,7 +161,7 @@ class _RoverTap:
         self._note_outages()
 
     def _note_outages(self) -> None:
-        """They tell a camera that was dead from one that nobody read."""
+        """Record the streams' gaps, by which a replay tells a dead camera from one that nobody read."""
         streams = self._backend.streams
         gaps = {name: list(one.schedule.gaps) for name, one in streams.items() if one.schedule.gaps}
         if gaps != self._gaps:

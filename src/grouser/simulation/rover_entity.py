@@ -75,7 +75,7 @@ class RoverEntity:
             isinstance(one, BuiltInDevice) and one.needs_location for one in own_devices.values()
         )
         self.is_first = name == next(iter(scenario.fleet))
-        #: What sets its actions and its saved state apart from those of other rovers.
+        #: The prefix of its actions' and its saved states' names, which sets them apart from other rovers'.
         self.prefix = "" if self.is_first and scenario.has_rover_table else f"{name}/"
         self._timeline = timeline
         self.truth = Truth(engine)
@@ -160,7 +160,7 @@ class RoverEntity:
         return not self.power or self.power.is_awake
 
     def why_radio_is_off(self) -> str:
-        """Empty while it works."""
+        """The reason, or an empty string while the radio works."""
         power = self.power
         if self.outages.is_off(RADIO):
             return BROKEN

@@ -42,7 +42,7 @@ class Run:
         self.extras: dict[str, Any] = {}
         self._render = scene.scenario.render.describe()
         self.journal = Journal()
-        #: By rover: the first's, and that of any other that an operator guides.
+        #: The decision logs, by rover: the first's, and that of any other that an operator guides.
         self.cases = {scene.first.name: DecisionLog(scene.first, self.journal)}
         self.driver: str = scene.scenario.drive.mode
         #: The run is over when all of these have finished.

@@ -134,7 +134,7 @@ class Scene:
         self.notes: list[str] = []
         self.housekeeping.while_resting.append(self.requirements.follow)
         self.housekeeping.start()
-        self.timeline.ring_alarms()
+        self.timeline.run_alarms()
 
     def view(self, time: float | None = None) -> SceneView:
         """The world as sensors that were triggered at a recent `time` see it, or else as it is now."""

@@ -36,7 +36,7 @@ class ScenePoses:
 
 
 def terrain_objects(ground: Ground) -> list[PlacedObject]:
-    """Those of `[[terrain.place]]` and of a Gazebo world, which come first among the objects and never move."""
+    """The objects of `[[terrain.place]]` and of a Gazebo world. They come first in the list, and never move."""
     return list(ground.objects)[: ground.terrain_object_count]
 
 
@@ -83,7 +83,7 @@ class PoseSampler:
         return self._rows
 
     def number(self, placed: PlacedObject) -> int | None:
-        """That of an object's shape, once it has been in a sample."""
+        """The number of an object's shape, once it has been in a sample."""
         return self._numbers.get(placed)
 
     def shapes(self, first: int) -> list[dict[str, Any]]:

@@ -76,7 +76,7 @@ def _reason(rover: RoverEntity, outcome: str) -> str | None:
 
 
 def rover_results(rover: RoverEntity, outcome: str) -> dict[str, Any]:
-    """Its keys of a run's summary."""
+    """One rover's keys of a run's summary."""
     totals, reason, track = rover.engine.totals, _reason(rover, outcome), rover.ground_station.track
     undone = reason or (rover.task and not rover.task.done)
     return {
@@ -120,7 +120,7 @@ def fail(summary: dict[str, Any], reason: str, first: bool = False) -> None:
 
 
 def fail_for_missed(summary: dict[str, Any]) -> None:
-    """A missed requirement fails the run, and the rover whose it is."""
+    """A missed requirement fails the run, and the rover that it applies to."""
     if missed := missed_requirements(summary):
         fail(summary, missed)
     for name, results in summary["rovers"].items() if len(summary["rovers"]) > 1 else ():

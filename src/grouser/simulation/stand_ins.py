@@ -54,7 +54,7 @@ class Swaps:
         return {"parts": self._hand_over} if self._given else {}
 
     def _hand_over(self) -> dict[str, Any]:
-        """For a pilot in a process of its own."""
+        """Name the user's parts for a pilot that runs in another process."""
         for role in self._given.keys() - self._users.keys():
             raise InputError(
                 f'{self._member.drive_key}.{role}: "truth" is only for a pilot in the simulator\'s own process; use '
@@ -68,7 +68,7 @@ class Swaps:
             self._parts.load()
 
     def figures(self) -> dict[str, Any]:
-        """Its keys of a run's summary."""
+        """The swapped parts' key of a run's summary."""
         return {"parts": self.names} if self.is_used and self.names else {}
 
     def notes(self) -> list[str]:

@@ -91,9 +91,9 @@ class Timeline:
             if (alarm := min((alarm.due() for alarm in self.alarms), default=math.inf)) < math.inf:
                 stop = min(stop, now + max(physics.steps_until(alarm), 1))
             physics.advance(stop - now)
-            self.ring_alarms()
+            self.run_alarms()
 
-    def ring_alarms(self) -> None:
+    def run_alarms(self) -> None:
         for alarm in self.alarms:
             if (due := alarm.due()) < math.inf and self.physics.steps_until(due) <= 0 and not self.physics.diverged:
                 alarm.run()

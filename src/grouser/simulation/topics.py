@@ -72,7 +72,7 @@ class Topics:
         return any(map(self._outlet.wants, self._names.routes.get(topic, ())))
 
     def _send(self, topic: str, value: Any, ready: float, sequence: int = 0) -> None:
-        """Under each name that is wanted, or under the first if none is."""
+        """Publish under each name that is wanted, or under the first if none is."""
         names = self._names.routes[topic]
         for name in list(filter(self._outlet.wants, names)) or names[:1]:
             self._outlet.publish(name, value, ready, sequence)

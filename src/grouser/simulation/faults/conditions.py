@@ -50,7 +50,7 @@ def parse_condition(text: str) -> list[Comparison]:
 
 
 def checked_condition(text: str, columns: Collection[str], key: str) -> list[Comparison]:
-    """With the columns as they are spelled, and their bounds in the columns' own units."""
+    """The comparisons, with each column spelled as in the telemetry and each bound in that column's unit."""
     known = {column: (column, 1.0) for column in columns}
     angles = [column for column in columns if column in _ANGLES or column.endswith("_angle")]
     known = {f"{column}_deg": (column, math.radians(1)) for column in angles} | known

@@ -19,7 +19,7 @@ _CAUSE = "faults"
 
 @dataclass
 class FaultState:
-    """`samples` bounds the triggers that it touches. Each end is just beside the time at which it began or ended."""
+    """`samples` is the range of trigger times that it affects: `began` to `ended`, each shifted by a rounding."""
 
     began: float | None = None
     ended: float | None = None
@@ -42,7 +42,7 @@ class Fault:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """As the command log and a saved state have it."""
+        """What identifies the fault in the command log and in a saved state."""
         return {"name": self.name, "keys": self.settings.model_dump(mode="json", exclude_none=True)}
 
     @property

@@ -48,7 +48,7 @@ class FaultInjector:
         self.faults = list(self._given)
         #: When the distances and conditions are looked at next, and whether that holds in a scene at rest too.
         self._look_at, self._looks_at_rest = 0.0, False
-        self._alarm = Alarm(self._due, self._ring)
+        self._alarm = Alarm(self._due, self._on_alarm)
         timeline.actions |= {"add_fault": self._add, "begin_fault": self._begin, "end_fault": self._end}
         timeline.has_happened |= {
             "add_fault": lambda data: self._find(data) is not None,
@@ -111,7 +111,7 @@ class FaultInjector:
             self._change(fault, fault.end, data)
 
     def _change(self, fault: Fault, change: Callable[[float, float], None], data: Mapping[str, Any]) -> None:
-        """An alarm comes before any sample of its instant is read, so it touches those too. A call does not."""
+        """A change by an alarm affects the samples of its own instant, which are still unread. A call's does not."""
         now = self._physics.time
         since = now - ROUNDING if data.get("by_alarm") else now + ROUNDING
         self._housekeeping.catch_up()
@@ -126,7 +126,7 @@ class FaultInjector:
         self._look_at, self._looks_at_rest = self._physics.time, True
 
     def _patience(self) -> float:
-        """Until a charge, a temperature or a store of data reaches a condition's bound, if it goes on as it does."""
+        """The seconds until a charge, a temperature or a store of data reaches a bound, at its present rate."""
         now, waits = self._physics.time, [math.inf]
         for fault in self.faults:
             for device in filter(None, (fault.rover.power, fault.rover.radio)) if fault.is_waiting else ():
@@ -148,7 +148,7 @@ class FaultInjector:
                 due = min(due, fault.settings.time or 0.0)
         return due
 
-    def _ring(self) -> None:
+    def _on_alarm(self) -> None:
         for fault in self.faults:
             if fault.is_waiting and self._is_due(fault):
                 self._timeline.act("begin_fault", fault.identity | {"by_alarm": True})
@@ -168,7 +168,7 @@ class FaultInjector:
         return all(comparison.holds(value_of) for comparison in fault.condition)
 
     def _wait(self, fault: Fault) -> float:
-        """The looks come closer together as a distance nears, so that it is met within a step."""
+        """The seconds until a fault's next check. They shrink as its distance nears, so that it is met in a step."""
         if (left := (fault.settings.distance or 0.0) - fault.rover.engine.totals.distance) > 0:
             return min(left / (2 * math.hypot(*fault.rover.truth.velocity) + _SPEED_MARGIN), _LONGEST_WAIT)
         if not fault.condition:
@@ -179,7 +179,7 @@ class FaultInjector:
         return (math.floor(now / CONDITION_PERIOD + 1e-6) + 1) * CONDITION_PERIOD - now
 
     def results(self, rover: str | None = None) -> list[dict[str, Any]]:
-        """Those that have begun, in that order."""
+        """The summary's entries for the faults that have begun, in order of time."""
         begun = [one.result() for one in self.faults if not one.is_waiting and rover in (None, one.rover.name)]
         return sorted(begun, key=lambda result: result["time"])
 

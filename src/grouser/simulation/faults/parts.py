@@ -75,7 +75,7 @@ def is_lidar(rover: RoverEntity, part: Part) -> bool:
 
 
 def checked_bias(rover: RoverEntity, part: Part, bias: Any, key: str) -> dict[str, Any]:
-    """By field. A bare number is for a picture, a joint's position, a lidar's ranges, or a reading's only number."""
+    """The bias by field. A bare number offsets a picture, a joint's position, ranges, or a reading's only field."""
     shapes = _shapes(rover, part)
     main = "position" if part.stream == JOINTS else "ranges" if is_lidar(rover, part) else next(iter(shapes), None)
     if not main:
@@ -97,7 +97,7 @@ def checked_bias(rover: RoverEntity, part: Part, bias: Any, key: str) -> dict[st
 
 
 def _shapes(rover: RoverEntity, part: Part) -> dict[str, tuple[int, ...]]:
-    """For each field that can have a bias, the shape that one may have beside a single number."""
+    """For each field that can have a bias, the shape of a list of offsets. A single number is always allowed."""
     source = rover.backend.streams[part.stream]
     if source.info.message == "Frame":
         return {"image": (3,) if rover.cameras.calibrations[part.name].encoding == "rgb8" else ()}

@@ -77,7 +77,7 @@ class FaultSettings(Settings):
 
     @property
     def title(self) -> str:
-        """In a few words, which tell any two faults apart."""
+        """A short description, which differs for any two faults."""
         keys = self.model_dump(exclude_none=True, exclude={"target", "kind"})
         details = ", ".join(
             f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}" for key, value in keys.items()
@@ -90,7 +90,7 @@ class FaultSettings(Settings):
 
     @property
     def unused_keys(self) -> list[str]:
-        """Those of another kind. They are allowed, so that a sweep can vary the kind."""
+        """The given keys that are for another kind. They are allowed, so that a sweep can vary the kind."""
         takes = {"loss": self.kind in _DEFAULT_LOSS, "bias": self.kind == "bias"}
         return [key for key, taken in takes.items() if not taken and getattr(self, key) is not None]
 

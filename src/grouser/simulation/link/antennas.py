@@ -27,7 +27,7 @@ class Relay(NamedTuple):
 
 
 def rover_antenna(engine: Dynamics, height: float | None) -> Callable[[], Position]:
-    """It stays straight above the chassis's centre, however the rover tilts."""
+    """The antenna stays straight above the chassis's centre, however the rover tilts."""
     rise = (height or antenna_height(engine.rover)) - centre_height(engine.rover)
 
     def position() -> Position:

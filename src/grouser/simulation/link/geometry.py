@@ -27,7 +27,7 @@ class Sight(NamedTuple):
     obstacle: str  # why no way is open, and empty if one is
     bandwidth: float | None  # of the open way, if it has its own
     light_time: float | None
-    patience: float  # for so long this holds, unless something moves
+    patience: float  # s for which this stays true, unless something moves
 
 
 class _Path(NamedTuple):

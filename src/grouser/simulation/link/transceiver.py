@@ -64,7 +64,7 @@ class Transceiver(DeviceBase):
         housekeeping.models.append(self)
 
     def resume(self) -> None:
-        """A state that was saved without a radio starts the books afresh."""
+        """A state that was saved without a radio starts the totals from zero."""
         if not self.state:
             first = Spell(self._engine.time, "", True, 0.0, 0.0, None, None)
             self.state |= dict.fromkeys(_TOTALS, 0.0) | {"began": first.time, "spells": [list(first)], "figures": None}

@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
 
 
 class Oracle:
-    """It takes note of the scene when it is made, and searches when it is first asked."""
+    """It records the scene when it is made, and searches when `verdict` is first read."""
 
     def __init__(self, rover: RoverEntity, fleet: Sequence[RoverEntity], origin: str) -> None:
         self._ground = ground = rover.engine.ground
@@ -108,7 +108,7 @@ class Oracle:
         return max(self.finest_cell, math.sqrt(np.prod(high - low) / MAX_NODES))
 
     def true_map(self, margin: float) -> TrueMap:
-        """The start is one of its nodes."""
+        """The grid of the true ground within `margin` of the route. The start is one of its nodes."""
         ground, limits, start, cell = self._ground, self.limits, self._start, self._cell_for(margin)
         span = math.ceil(np.hypot(*self._rules.wheels.T).max() / cell)  # nodes from the rover's middle to a wheel
         border = span + 7  # with a move, and the shifts of a node and of a wheel

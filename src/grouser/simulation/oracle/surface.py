@@ -58,7 +58,7 @@ class TrueSurface:
         self._solids = [Solid(points) for points in solids if np.ptp(points[:, :2], axis=0).max() > _HAIR]
 
     def heights(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Of the soil, and of the soil or the highest object on it."""
+        """The heights of the bare soil, and of the soil or the highest object on it."""
         soil = self._ground.undisturbed_height(x, y)
         if not self._solids:
             return soil, soil

@@ -14,7 +14,7 @@ from grouser.support.arrays import Record, Records
 
 
 class Budget:
-    """`state["ledgers"]` has those of the last updates, as far back as a sensor can be read."""
+    """`state["ledgers"]` has the ledgers of the last updates, as far back as a sensor can be read."""
 
     def __init__(self, power: PowerSystem, engine: Engine, surroundings: Surroundings, state: dict[str, Any]) -> None:
         self._engine, self.surroundings, self._state = engine, surroundings, state
@@ -67,7 +67,7 @@ class Budget:
         return self._times[index], self._ledgers[index]
 
     def forecast(self, time: float) -> Record:
-        """For a recent time, from the update before it alone. So it is the same whenever it is asked for."""
+        """The ledger at a recent time. Only the update before that time is used, so the result never changes."""
         since, old = self.before(time)
         new = _copy(old)
         new["time"] = max(time, since)

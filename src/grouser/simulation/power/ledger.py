@@ -1,4 +1,4 @@
-"""The books of a rover's energy and heat, and the kernel that takes them from one update to the next.
+"""A rover's balance of energy and heat, and the kernel that integrates it from one update to the next.
 
 Battery: dE/dt = η min(P, P_max) while the panels leave a surplus P, and −(D + I² R) while the loads draw D from it.
 Node: C dT/dt = absorbed + dissipated + heater − ε σ A T⁴ − h A (T − T_air) − Σ G (T − T_other).

@@ -25,7 +25,7 @@ def stopped_nodes(power: PowerSystem, temperatures: Sequence[float], before: Col
 
 
 def torque_share(node: ThermalNode, kelvin: float) -> float:
-    """It falls linearly over the last `derating` K before a limit. It is rounded, so that it seldom changes."""
+    """A motor's torque falls linearly over the last `derating` K before a limit. Rounding makes changes rare."""
     inside = margin(node, kelvin, kelvin)
     share = 1.0 if inside >= node.derating else max(inside, 0.0) / max(node.derating, 1e-9)
     return round(_LEAST_TORQUE + (1 - _LEAST_TORQUE) * share, 2)
@@ -34,7 +34,7 @@ def torque_share(node: ThermalNode, kelvin: float) -> float:
 def time_to_a_limit(
     power: PowerSystem, temperatures: Sequence[float], rates: Sequence[float], stopped: Collection[str]
 ) -> float:
-    """Until a part stops or works again, if the temperatures go on as they do."""
+    """The seconds until a part stops or works again, if the temperatures keep their rates."""
     times = [math.inf]
     for node, kelvin, rate in zip(power.nodes.values(), temperatures, rates, strict=False):
         if node.limits and node.holds and rate:

@@ -88,7 +88,7 @@ class PowerSupply(DeviceBase):
 
     @property
     def stopped_wheels(self) -> list[str]:
-        """Those that are too cold or too hot. The other wheels wait for them."""
+        """The wheels that are too cold or too hot. The other wheels wait for them."""
         return [wheel.name for wheel in self._engine.rover.wheels if self._is_stopped(wheel.name)]
 
     def works(self, part: str) -> bool:
@@ -160,7 +160,7 @@ class PowerSupply(DeviceBase):
         self.switch_off([name for name in (*rover.cameras, *rover.devices) if not self.works(name)])
 
     def patience(self) -> float:
-        """Short enough that the battery cannot run out unnoticed, even if the Sun sets and every load comes on."""
+        """A wait so short that the battery cannot run out unnoticed, even if the Sun sets and every load comes on."""
         power, state, ledger = self.figures, self.state, self.budget.last
         battery, stored, load = power.battery, float(ledger["stored"]), float(ledger["load"])
         draw = self._draw(load)

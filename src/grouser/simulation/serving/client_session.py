@@ -48,7 +48,7 @@ class _PendingRequest:
 class _FrameChannel:
     feed: Feed
     sent: int = 0  # frames
-    sequence: int = -1  # of the last
+    sequence: int = -1  # of the last frame that was sent
     read_at: float = -math.inf
     read_number: int = 0  # `sent` at the last read
 

@@ -23,7 +23,7 @@ class Feed:
     credit: float = 0  # how many more frames it is to get
 
     def is_due(self, now: float) -> bool:
-        """It passes over the frames that an outage has taken."""
+        """Whether the next frame is ready. Frames that were lost in an outage are skipped first."""
         while self.credit > 0 and self.schedule.is_lost(self.next) and self.next <= self.schedule.newest(now):
             self.next += 1
         if self.schedule.is_lost(self.next):

@@ -59,7 +59,7 @@ class RosArm:
         self.update(always=True)
 
     def _follow(self, trajectory: Any) -> None:
-        """An empty one stops the arm."""
+        """An empty trajectory stops the arm."""
         if trajectory.points:
             keys = trajectory_keys(trajectory, self._rover.backend.now())
             self._rover.watchdog.follow(self._topic, {"arm": self._arm.name} | keys)
@@ -93,7 +93,7 @@ class RosArm:
         return motions[known[frame].link] @ known[frame].X_BF
 
     def _grip(self, share: Any) -> None:
-        """Nodes repeat their commands, and a repeat would read as the fingers' moving."""
+        """A repeated command is ignored, since the gripper would report its fingers as moving again."""
         name = self._arm.description.gripper
         if cast(MountedDevice, self._rover.backend.streams[f"device/{name}"]).setpoints["grip"] != share.data:
             self._rover.backend.call(f"set/{name}", {"values": {"grip": share.data}})

@@ -123,7 +123,7 @@ class RosBridge:
                     self._complain(f"a message on {topic[1:]} is ignored: {error}")
 
     def _complain(self, text: str) -> None:
-        """Once each, since a node repeats its mistake many times a second."""
+        """Report each text only once, since a node repeats its mistake many times a second."""
         if text not in self._complaints and len(self._complaints) < 100:
             self._complaints.add(text)
             self._server.report(text)

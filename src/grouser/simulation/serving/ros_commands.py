@@ -126,5 +126,5 @@ class RosCommands:
             self._rover.watchdog.follow(command.topic, {"arm": name, "tolerant": True} | keys)
 
     def _command(self, owner: str, commands: Iterable[Command]) -> None:
-        """The import has named the model's joints that have no motor."""
+        """Commands for joints without a motor are dropped. The model's import has already warned of those joints."""
         self._rover.watchdog.command(owner, [command for command in commands if command.motor in self._motors])

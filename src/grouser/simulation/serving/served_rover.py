@@ -52,7 +52,7 @@ class ServedRover:
             job()
 
     def note_call(self, service: str, arguments: dict[str, Any], answer: Any) -> None:
-        """For watchers. They stand with the operator, so reports from on board reach them by radio."""
+        """Log a call for watchers. They are on the ground, so reports from on board reach them by radio instead."""
         if not (self._remote and service == "publish"):
             self.traffic.called(self.backend.now(), service, arguments, answer)
 

@@ -129,7 +129,7 @@ class Server:
 
     @property
     def clients(self) -> list[ClientSession]:
-        """Those over shared memory, without the watchers."""
+        """The clients that are connected over shared memory, without the watchers."""
         return [session for session in self._sessions if session.role == "client"]
 
     def stop(self) -> None:
@@ -153,7 +153,7 @@ class Server:
         return self._stepping_to
 
     def reset(self, start: Checkpoint) -> None:
-        """Time runs back, so clients, who count their messages by it, have to connect again. `rovers` are new."""
+        """Go back to `start`, with new `rovers`. Clients count their messages by time, so they must connect again."""
         for session in self._sessions:
             session.disconnect("was reset to its start; connect again")
             self._selector.unregister(session.control.socket)

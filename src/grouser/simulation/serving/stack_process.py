@@ -62,7 +62,7 @@ class StackProcess:
 
     @property
     def last_line(self) -> str:
-        """Of its output so far."""
+        """The last line of its output so far."""
         return self._tail.decode(errors="replace").strip().rpartition("\n")[2]
 
     def stop(self) -> None:
