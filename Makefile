@@ -3,6 +3,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests run in parallel already, and start hundreds of processes that should find their bytecode cached.
+test test-graphics test-long test-soak: export OPENBLAS_NUM_THREADS = 1
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-graphics test-long test-soak lint docs reference constraints
 
 demo: .venv/.installed

@@ -226,6 +226,7 @@ def test_make_vec_then_warns_and_steps_single_environments():
         ({"num_envs": 0}, "num_envs must be"),
         ({"threads": 1.5}, "threads must be"),
         ({"autoreset_mode": "same_step"}, "did you mean 'SameStep'"),
+        ({"reward": 1.0}, "reward must be a function"),
         ({"randomise": {}}, "did you mean 'randomize'"),
         ({"max_episode_step": 5}, "did you mean 'max_episode_steps'"),
         ({"randomize": {"world.soil.cohesoin": [0, 1]}}, "did you mean 'world.soil.cohesion'"),

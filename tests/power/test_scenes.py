@@ -122,6 +122,7 @@ def test_a_parked_rover_with_a_radio_alone_rests_too(simulate):
         ({"faults": [{"when": "charge < 0.3", "target": "left", "kind": "dropout"}]}, "needs a battery"),
         ({"rover__power": POWER, "faults": [{"when": "charge < 30", "target": "left", "kind": "dropout"}]}, "a share"),
         ({"rover__power": POWER, "require": {"least_charge": {"min": 20}}}, "a share"),
+        ({"rover__power": POWER, "require": {"final_charge": {"max": 20}}}, "a share"),
         ({"rover__power": POWER | {"panels": [{"area": 0.1, "position": [0, 0, 0]}]}}, "panel1 is inside"),
     ],
 )

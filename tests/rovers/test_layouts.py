@@ -20,6 +20,12 @@ def test_a_layout_has_the_figures_that_were_asked_for(layout, wheelbase, track_r
     assert rover.differential == (layout in ("rocker-bogie", "two-bogies", "two-rockers"))
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_differential_is_either_built_or_named_as_unused(layout):
+    rover = load(layout=layout, differential=True)
+    assert rover.differential != any("differential is not used" in line for line in rover.assumptions)
+
+
 @pytest.mark.parametrize(("steering", "count"), [("corners", 4), ("front", 2), ("all", 6), ("skid", 0)])
 def test_steering_chooses_the_steered_wheels(steering, count):
     assert len(roles(load(layout="rocker-bogie", steering=steering), "steering")) == count

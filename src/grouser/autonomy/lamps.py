@@ -6,8 +6,8 @@ import numpy as np
 
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.picture_quality import picture_fault
-from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.interface.rover import Rover
+from grouser.rovers.description import devices_of_kind
 from grouser.support.arrays import Array
 from grouser.support.serialization import OPTIONAL
 
@@ -34,7 +34,7 @@ class LampSwitch:
     """
 
     def __init__(self, rover: Rover, cameras: CameraRig) -> None:
-        self._rover, self._names = rover, lamps_of(rover.description)
+        self._rover, self._names = rover, list(devices_of_kind(rover.description, "lamp"))
         self._cameras = cameras
         self.state = LampState()
 

@@ -20,7 +20,6 @@ from grouser.autonomy.old_states import decode_version_1, with_former_names
 from grouser.autonomy.operator_link import OperatorLink
 from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.perception.lidar import lidars_of
-from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.autonomy.planning.routes import as_path, resampled, simplified
 from grouser.autonomy.safety import CameraFailure, SafeStop, StreamMonitor
 from grouser.autonomy.swapping.parts import SwappedParts
@@ -30,6 +29,7 @@ from grouser.interface.guidance import Order, PilotMode, Status
 from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.arms import working_arm
+from grouser.rovers.description import devices_of_kind
 from grouser.support.arrays import Array
 from grouser.support.errors import InputError
 from grouser.support.serialization import checkpoint_classes, decode, encode
@@ -79,7 +79,7 @@ class Pilot:
         self.last_status: Status | None = None
         mission, parts = rover.mission, (self.localiser, self.navigator)
         has_plan = bool(mission.orbital_map or mission.stays)
-        needs_upkeep = has_plan or rover.description.power or lamps_of(rover.description)
+        needs_upkeep = has_plan or rover.description.power or devices_of_kind(rover.description, "lamp")
         self._upkeep = upkeep = Upkeep(rover, self.cameras, *parts, self._monitor) if needs_upkeep else None
         if upkeep:
             self._perception.listeners.append(upkeep.lamps.notice)

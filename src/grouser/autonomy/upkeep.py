@@ -13,7 +13,7 @@ from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.safety import StreamMonitor
 from grouser.interface.messages import Reading
 from grouser.interface.rover import Rover
-from grouser.rovers.power.nodes import ZERO_CELSIUS
+from grouser.rovers.power.nodes import ZERO_CELSIUS, temperature_field
 
 GAP = 3.0  # s between two cycles, beyond which the pilot was not running
 _SETTLING = 3.0  # s for which it then stands, for new readings and the gyro's bias
@@ -49,7 +49,7 @@ class Upkeep:
 
     def temperatures(self, reading: Reading) -> tuple[float, ...]:
         nodes = power.nodes if (power := self._rover.description.power) else ()
-        return tuple(reading.fields[f"{name.replace('-', '_')}_temperature_c"] + ZERO_CELSIUS for name in nodes)
+        return tuple(reading.fields[temperature_field(name)] + ZERO_CELSIUS for name in nodes)
 
     def bridge_gap(self) -> None:
         """Call this before the sensors are read."""

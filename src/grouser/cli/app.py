@@ -71,6 +71,8 @@ def main() -> None:
     """Exit with 0 when the job ran, 2 for bad input and 1 for a failure."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is not UTF-8, and not every file's name is
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # Grouser's matrices are small, and OpenBLAS's idle threads would spin on the cores that the cameras need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.showwarning = partial(_show_warning, warnings.showwarning)
     try:
         app(fold_ros_args(sys.argv[1:]), prog_name="grouser")

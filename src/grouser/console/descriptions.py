@@ -13,7 +13,7 @@ from grouser.operations.schedule import TaskSchedule
 from grouser.rovers.description import RoverDescription
 from grouser.rovers.kinds import rover_radius
 from grouser.rovers.power.figures import PowerSystem
-from grouser.rovers.power.nodes import ZERO_CELSIUS
+from grouser.rovers.power.nodes import ZERO_CELSIUS, temperature_field
 from grouser.rovers.steering import Steering
 
 
@@ -51,7 +51,7 @@ def _describe_rover(rover: Rover) -> dict[str, Any]:
 def _describe_power(power: PowerSystem) -> dict[str, Any]:
     """Each node has the field of the device "power" that holds its temperature, and its limits in °C."""
     nodes = [
-        {"name": name, "field": f"{name.replace('-', '_')}_temperature_c"}
+        {"name": name, "field": temperature_field(name)}
         | {"limits": node.limits and [limit - ZERO_CELSIUS for limit in node.limits]}
         for name, node in power.nodes.items()
     ]

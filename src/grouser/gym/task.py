@@ -33,10 +33,12 @@ class Task:
             raise InputError(unknown_name("actions", actions, ("drive", "motors")))
         if finite(period, "period") <= 0:
             raise InputError(f"period must be above 0 seconds, not {period}")
+        if not (reward is None or callable(reward)):
+            raise InputError(f"reward must be a function of the Simulation, not {reward!r}")
         given = load_scenario(scenario_tables(scenario) if isinstance(scenario, Scenario) else scenario, overrides)
         self._tables = scenario_tables(given)
         self.scenario = load_scenario(self._tables)
-        names = [cameras] if isinstance(cameras, str) else list(cameras)
+        names = [cameras] if isinstance(cameras, str) else list(cameras or ())
         self.rules = Rules(period, actions, names, truth, reward, checked_points(height_scan))
         self._randomizer = Randomizer(randomize, self.scenario)
         self._randomizer.check_overrides(overrides or {})

@@ -161,7 +161,7 @@ class Plan(Message):
     rocks: tuple[Rock, ...] = ()
     """The nearby rocks that the pilot would avoid."""
     hazards: HazardMap | None = None
-    """The local hazard map."""
+    """The hazards on the pilot's coarse map."""
 
     @property
     def coarse_route(self) -> Path:

@@ -12,6 +12,7 @@ from grouser.operations.checkpoints import Checkpoint, SpooledState
 from grouser.operations.ground_map import GroundMap
 from grouser.operations.guided_rover import GuidedRover
 from grouser.records.database import connect, database_path
+from grouser.rovers.description import devices_of_kind
 from grouser.rovers.load import load_rover
 from grouser.simulation.run import Run
 from grouser.simulation.scenario import FleetMember, Scenario
@@ -137,7 +138,7 @@ class GuidedSession:
 
 def _can_be_piloted(member: FleetMember) -> bool:
     rover = load_rover(member.rover)
-    has_lidar = any(table.get("kind") == "lidar" and table.get("enabled", True) for table in rover.devices.values())
+    has_lidar = bool(devices_of_kind(rover, "lidar"))
     return bool(rover.wheels) and (has_lidar or any(camera.right_of for camera in rover.cameras.values()))
 
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from grouser.records.charts import Telemetry
 from grouser.rovers.power.figures import PowerSystem
-from grouser.rovers.power.nodes import ZERO_CELSIUS
+from grouser.rovers.power.nodes import ZERO_CELSIUS, temperature_field
 from grouser.support.arrays import Floats
 from grouser.support.durations import duration_text, time_unit
 
@@ -92,7 +92,7 @@ def _power(axes: Axes, times: Floats, telemetry: Telemetry) -> None:
 def _temperatures(axes: Axes, times: Floats, telemetry: Telemetry, power: PowerSystem, least: float | None) -> None:
     lines, tightest = {}, []
     for name, node in power.nodes.items():
-        celsius = telemetry[f"{name.replace('-', '_')}_temperature_c"]
+        celsius = telemetry[temperature_field(name)]
         (lines[name],) = axes.plot(times, celsius)
         for limit, sign in zip(np.subtract(node.limits or (), ZERO_CELSIUS), (1, -1), strict=False):
             axes.axhline(limit, color=lines[name].get_color(), linestyle="--", linewidth=0.8)

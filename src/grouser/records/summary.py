@@ -117,7 +117,7 @@ def run_rows(summary: dict[str, Any], by_rover: bool = False) -> list[tuple[str,
 
 def rover_table(summary: dict[str, Any]) -> PrintedTable:
     """A row for each rover, if there are several."""
-    rovers = rovers_of(summary)
+    rovers = {name: one | {"outcome": outcome_text(one)} for name, one in rovers_of(summary).items()}
     keys = [key for key in _TABULATED if any(one.get(key) is not None for one in rovers.values())]
     rows = [
         [name, *("-" if one.get(key) is None else _ROWS[key][1](one[key]) for key in keys)]

@@ -16,6 +16,7 @@ from grouser.rovers.power.figures import PowerSystem
 from grouser.rovers.ros_model import RosModel
 from grouser.support.arrays import Array, Floats
 from grouser.support.pictures import Texture
+from grouser.support.settings import fold_key
 
 Vec3 = tuple[float, float, float]
 Role = Literal["wheel", "steering", "suspension", "mast", "held"]
@@ -244,3 +245,8 @@ def with_assumptions(rover: RoverDescription, *lines: str) -> RoverDescription:
 def enabled_devices(rover: RoverDescription) -> dict[str, dict[str, Any]]:
     """The tables of the devices that are not switched off with `enabled = false`."""
     return {name: table for name, table in rover.devices.items() if table.get("enabled") is not False}
+
+
+def devices_of_kind(rover: RoverDescription, kind: str) -> dict[str, dict[str, Any]]:
+    """The tables of the enabled devices of a built-in kind, however they spell it."""
+    return {name: table for name, table in enabled_devices(rover).items() if fold_key(str(table.get("kind"))) == kind}

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape, Vec3, Wheel
+from grouser.rovers.description import Coupling, Joint, Link, RoverDescription, Shape, Vec3, Wheel, with_assumptions
 from grouser.rovers.dimensions import Dimensions, derive_dimensions
 from grouser.rovers.draft import Draft, Mount, centered, resized
 from grouser.rovers.settings import BodyDesign, JointDesign, Layout, RoverDesign
@@ -236,6 +236,8 @@ def build_layout(design: RoverDesign, layout: Layout) -> Draft:
     coupled = not sprung if design.differential is None else design.differential
     couplings = (Coupling(*pair, ratio=-1.0),) if pair and coupled else ()
     rover = RoverDescription(layout, (assembly.chassis(), *assembly.links), tuple(assembly.wheels), couplings)
+    if design.differential and not pair:
+        rover = with_assumptions(rover, f"differential is not used, because a {layout} rover has no pivots to couple")
     length, _, height = dims.body_size
     nose = Mount("chassis", (0.52 * length, 0.0, dims.clearance + 0.75 * height))
     return centered(Draft(rover, {"head": head, "nose": nose}))

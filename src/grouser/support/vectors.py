@@ -69,6 +69,12 @@ def rotate(R: Any, a: Vector) -> Vector:
     )
 
 
+@kernel(forceinline=True)
+def unrotate(R: Any, a: Vector) -> Vector:
+    """Rᵀ a"""
+    return dot((R[0], R[3], R[6]), a), dot((R[1], R[4], R[7]), a), dot((R[2], R[5], R[8]), a)
+
+
 @kernel
 def clamp(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)

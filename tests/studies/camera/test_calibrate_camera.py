@@ -16,7 +16,7 @@ from grouser.studies.camera.board import in_matching_order
 from grouser.studies.camera.fitting import CameraFit, Intrinsics
 from grouser.studies.camera.pictures import pair_up
 from grouser.studies.camera.rover_file import rover_file
-from grouser.support.errors import InputError
+from grouser.support.errors import InputError, InputWarning
 
 #: Unlike the LRU's own in every figure, so that nothing can be recovered by copying.
 TRUE = {"width": 640, "height": 480, "fov_deg": 70, "distortion": [-0.15, 0.04], "principal_point": [325, 235]}
@@ -102,7 +102,8 @@ def test_one_pose_repeated_and_a_broken_file_are_refused(taken, tmp_path):
 
 def test_pairs_go_by_their_numbers_when_one_is_missing():
     lefts, rights = [Path(f"cam0_{n}.png") for n in (1, 2, 3)], [Path(f"cam1_{n:02}.png") for n in (1, 3)]
-    assert pair_up(lefts, rights) == [(lefts[0], rights[0]), (lefts[2], rights[1])]
+    with pytest.warns(InputWarning, match=r"cam0_2\.png"):
+        assert pair_up(lefts, rights) == [(lefts[0], rights[0]), (lefts[2], rights[1])]
 
 
 @pytest.mark.parametrize("turns", range(4))

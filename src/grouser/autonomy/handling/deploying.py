@@ -16,6 +16,7 @@ from grouser.autonomy.perception.camera_rig import CameraRig
 from grouser.autonomy.safety import SafeStop, StreamMonitor
 from grouser.interface.messages import Deploy, Frame, Item, JointReading
 from grouser.interface.rover import Rover
+from grouser.rovers.arms import working_arm
 from grouser.rovers.kinematics import moved
 from grouser.rovers.solids import rigid
 from grouser.support.arrays import Floats
@@ -130,7 +131,7 @@ class DeployMission:
 
     def _fetch(self, item: Item, seen: list[Item]) -> None:
         """The rover comes straight at the store, toward the middle of the items that are near this one."""
-        found, reach = self._handler.state.outside, self._rover.arm.reach
+        found, reach = self._handler.state.outside, self._rover.arms[working_arm(self._rover.description)].reach
         place, places = found[item.name].pose[:3, 3], [found[other.name].pose[:3, 3] for other in seen]
         middle = np.mean([other for other in places if math.dist(other, place) < _GROUP * reach], axis=0)
         east, north = middle[:2] - self._deploy.store

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from grouser.autonomy.planning.orbital.budget import lamps_of
 from grouser.autonomy.safety import StreamMonitor
 from grouser.interface.messages import Frame, JointReading
 from grouser.interface.rover import DeviceReader, Rover
+from grouser.rovers.description import devices_of_kind
 from grouser.rovers.kinematics import Kinematics
 
 _STILL, _STARTING, _TIMEOUT = 0.02, 0.15, 15.0  # rad/s, s and s
@@ -22,9 +22,8 @@ class Gaze:
         self._rover, self.camera, self._monitor = rover, rover.cameras[camera], monitor
         description, link = rover.description, self.camera.calibration.link
         self._joints = [one.joint.name for one in Kinematics(description).chain(link) if one.joint]
-        readers = [
-            rover.devices.get(name) for name in lamps_of(description) if description.device_mounts[name][0] == link
-        ]
+        lamps = devices_of_kind(description, "lamp")
+        readers = [rover.devices.get(name) for name in lamps if description.device_mounts[name][0] == link]
         self._lamps = [reader for reader in readers if isinstance(reader, DeviceReader)]
         self.state = GazeState()
 

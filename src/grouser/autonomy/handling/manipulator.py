@@ -15,9 +15,9 @@ from grouser.interface.arm import Arm
 from grouser.interface.rover import DeviceReader, Rover
 from grouser.rovers.arms.chain import Target
 from grouser.rovers.arms.surroundings import Box, Surroundings, Unreachable
+from grouser.rovers.description import devices_of_kind
 from grouser.rovers.kinematics import moved
 from grouser.support.arrays import Floats
-from grouser.support.settings import fold_key
 
 _FEELING = 0.025  # arm's reaches a second, at which it feels for the ground
 _LEAST_PUSH, _PUSH_SHARE = 2.5, 0.5  # N, and the share of the wrist's load, by which that has to change
@@ -35,8 +35,8 @@ class Manipulator:
 
     def __init__(self, rover: Rover, arm: Arm, limits: Limits) -> None:
         self._rover, self.arm, self._limits = rover, arm, limits
-        tables = rover.description.devices.items()
-        sensed = {one.get("joint"): name for name, one in tables if fold_key(str(one.get("kind"))) == "force_torque"}
+        sensors = devices_of_kind(rover.description, "force_torque")
+        sensed = {table.get("joint"): name for name, table in sensors.items()}
         names = [sensed[joint] for joint in arm.joints[::-1] if sensed.get(joint) in rover.devices]
         self._sensor = cast(DeviceReader, rover.devices[names[0]]) if names else None
         self.state = ManipulatorState()

@@ -29,6 +29,7 @@ from grouser.support.vectors import (
     scale,
     store,
     subtract,
+    unrotate,
     vector,
 )
 from grouser.world.terrain.obstacles import ASLEEP, AWAKE
@@ -41,11 +42,6 @@ _PATCH = 0.1  # of a pad's reach: the lever with which its rubber resists turnin
 _SEATING_FRICTION = 0.05
 _MOST_SEATING = 0.4  # of a body's reach: if it has moved further, it is escaping and not being seated
 _OPPOSED = -0.3  # the cosine between two pads' normals, below which they pinch
-
-
-@kernel(forceinline=True)
-def _unrotate(R: Floats, a: Vector) -> Vector:
-    return dot((R[0], R[3], R[6]), a), dot((R[1], R[4], R[7]), a), dot((R[2], R[5], R[8]), a)
 
 
 @kernel(forceinline=True)
@@ -90,7 +86,7 @@ def _anchor_on_tool(
     for column in range(3):
         own = R_WO[column], R_WO[3 + column], R_WO[6 + column]
         turned = add(combine(cosine, own, dot(axis, own) / (1.0 + cosine), axis), cross(axis, own))
-        store(grip.anchor_matrix[column::3], _unrotate(R_WG, turned))
+        store(grip.anchor_matrix[column::3], unrotate(R_WG, turned))
     store(grip.anchor, subtract(vector(grip.tool), rotate(grip.anchor_matrix, port)))
 
 
@@ -129,10 +125,10 @@ def anchor_fingers(scene: SceneData, rover: StepData, entity: int) -> None:
             is_new = True
         if is_new or offset > _SLIPPED:
             R_WO = _matrix(pose)
-            store(grip.anchor, _unrotate(part.rotation, subtract(vector(pose), vector(part.position))))
+            store(grip.anchor, unrotate(part.rotation, subtract(vector(pose), vector(part.position))))
             for column in range(3):
                 own = R_WO[column], R_WO[3 + column], R_WO[6 + column]
-                store(grip.anchor_matrix[column::3], _unrotate(part.rotation, own))
+                store(grip.anchor_matrix[column::3], unrotate(part.rotation, own))
             shift = turn = (0.0, 0.0, 0.0)
         pairs = scene.pairs[: scene.control[0].pair_count]
         for pair in pairs:

@@ -12,12 +12,6 @@ def rotation(body: Record) -> tuple[float, ...]:
 
 
 @kernel(forceinline=True)
-def unrotate(R: tuple[float, ...], a: Vector) -> Vector:
-    """Rᵀ a"""
-    return dot((R[0], R[3], R[6]), a), dot((R[1], R[4], R[7]), a), dot((R[2], R[5], R[8]), a)
-
-
-@kernel(forceinline=True)
 def drift(body: Record, time: float) -> None:
     """Coast. The turn is small, so its sine and cosine are series, and one Newton step keeps the quaternion whole."""
     spin, w, axis = vector(body.spin), body.attitude[0], (body.attitude[1], body.attitude[2], body.attitude[3])

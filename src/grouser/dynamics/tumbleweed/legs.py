@@ -7,12 +7,12 @@ ground's normal force is that thrust over c, which is the gradient of the spring
 
 import math
 
-from grouser.dynamics.tumbleweed.body import mobility, point_velocity, rotation, unrotate
+from grouser.dynamics.tumbleweed.body import mobility, point_velocity, rotation
 from grouser.dynamics.tumbleweed.model import NOBODY, Environment, Parts
 from grouser.dynamics.tumbleweed.probes import has_strayed, update_probe
 from grouser.support.arrays import Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, combine, cross, dot, length, rotate, scale, store, unit, vector
+from grouser.support.vectors import Vector, combine, cross, dot, length, rotate, scale, store, unit, unrotate, vector
 
 #: A leg that meets a face at over 78° from its normal cannot yield along itself, and 1 / c has no bound. There, c is
 #: held at this value, which makes the leg a spring of 25 K across its axis.

@@ -3,13 +3,13 @@
 import math
 
 from grouser.dynamics.logs import CHASSIS_COLUMNS
-from grouser.dynamics.tumbleweed.body import rotation, unrotate
+from grouser.dynamics.tumbleweed.body import rotation
 from grouser.dynamics.tumbleweed.legs import compression_on, core_depth, shared_compression, spring_energy
 from grouser.dynamics.tumbleweed.model import Parts
 from grouser.dynamics.tumbleweed.pointmass import tip_energy
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import clamp, dot, length, rotate, vector
+from grouser.support.vectors import clamp, dot, length, rotate, unrotate, vector
 
 COLUMNS = (*CHASSIS_COLUMNS, "spin", "wind_speed", "wind_from_deg", "legs_down", "leg_force", "mechanical_energy")
 

@@ -9,11 +9,11 @@ soil that is heaped over a tip does not compress the leg.
 
 import math
 
-from grouser.dynamics.tumbleweed.body import rotation, unrotate
+from grouser.dynamics.tumbleweed.body import rotation
 from grouser.dynamics.tumbleweed.model import NOBODY, SOIL, Environment, Parts
 from grouser.support.arrays import Floats, Record, Records
 from grouser.support.jit import kernel
-from grouser.support.vectors import Vector, combine, dot, length, rotate, scale, store, subtract, unit, vector
+from grouser.support.vectors import Vector, combine, dot, length, rotate, scale, store, subtract, unit, unrotate, vector
 from grouser.world.terrain.obstacles import list_obstacles
 from grouser.world.terrain.rut_cache import lowering_of
 from grouser.world.terrain.surface import surface_height

@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import replace
 
-from grouser.rovers.description import Motor, RoverDescription, enabled_devices, with_assumptions
+from grouser.rovers.description import Motor, RoverDescription, devices_of_kind, enabled_devices, with_assumptions
 from grouser.rovers.draft import Draft, named
 from grouser.rovers.power.figures import WATT_HOUR, Battery, Panel, PowerSystem
 from grouser.rovers.power.nodes import ZERO_CELSIUS, thermal_nodes
@@ -12,7 +12,6 @@ from grouser.rovers.power.panels import is_buried, wing_cells, with_panels
 from grouser.rovers.power.settings import PowerDesign
 from grouser.rovers.settings import RoverDesign
 from grouser.support.errors import InputError
-from grouser.support.settings import fold_key
 
 _CHARGE_EFFICIENCY = 0.95  # assumed, as for lithium-ion cells
 _SLEEPING_SHARE = 0.1  # of the idle load; assumed
@@ -69,16 +68,11 @@ def _battery(rover: RoverDescription, table: PowerDesign) -> Battery:
 
 
 def _loads(rover: RoverDescription, table: PowerDesign) -> dict[str, float]:
-    devices = enabled_devices(rover)
-    lumens = {name: keys.get("lumens", _LUMENS) for name, keys in devices.items() if _is_lamp(keys.get("kind"))}
+    lumens = {name: keys.get("lumens", _LUMENS) for name, keys in devices_of_kind(rover, "lamp").items()}
     loads = {name: value / _LUMENS_PER_WATT for name, value in lumens.items() if isinstance(value, int | float)}
-    parts = {name: name for name in (*rover.cameras, *devices)}
+    parts = {name: name for name in (*rover.cameras, *enabled_devices(rover))}
     given = (table.loads_w or {}).items()
     return loads | {named(parts, name, "camera or device", "power.loads_w"): watts for name, watts in given}
-
-
-def _is_lamp(kind: object) -> bool:
-    return fold_key(str(kind)) == "lamp"
 
 
 def _assumptions(

@@ -16,6 +16,11 @@ _DEFAULTS = {"start_c": 20.0, "emissivity": 0.85, "absorptivity": 0.25, "deratin
 _RESERVED = "ground"  # the telemetry has a column for its temperature
 
 
+def temperature_field(node: str) -> str:
+    """The name of a node's temperature in readings and in telemetry."""
+    return f"{node.replace('-', '_')}_temperature_c"
+
+
 def thermal_nodes(rover: RoverDescription, tables: Mapping[str, NodeDesign]) -> dict[str, ThermalNode]:
     nodes: dict[str, ThermalNode] = {}
     for name, table in tables.items():

@@ -33,7 +33,8 @@ class LidarSettings(DeviceSettings):
     """A spinning lidar. For each return, readings have `points` (N × 3, in m, in the sensor's frame when the ray left),
     `ring` (channel, from the lowest), `intensity` (albedo × cosine of incidence) and `time_offset` (s from the trigger,
     at most 0). They also have `duration` (s from first to last ray) and `ranges` (channel × sample; +∞ if out of range,
-    −∞ if too near, NaN if lost). ROS type: `sensor_msgs/LaserScan` or `sensor_msgs/PointCloud2`.
+    −∞ if too near, NaN if lost). All soil has its planet's usual albedo. ROS type: `sensor_msgs/LaserScan` or
+    `sensor_msgs/PointCloud2`.
     """
 
     rate: Annotated[float, Field(ge=0.1, le=100)] = 10.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from grouser.rovers.power.figures import PowerSystem
-from grouser.rovers.power.nodes import ZERO_CELSIUS
+from grouser.rovers.power.nodes import ZERO_CELSIUS, temperature_field
 from grouser.sensors.plugin import Device, DeviceSettings, Trigger
 from grouser.sensors.scene_view import SceneView
 from grouser.support.arrays import Record
@@ -25,7 +25,7 @@ def readings(ledger: Record, power: PowerSystem) -> dict[str, float]:
     values["generated"] = float(ledger["generation"])
     values["load"] = float(ledger["load"] + ledger["heating"] + ledger["motor_power"])
     temperatures = zip(power.nodes, ledger["temperature"].tolist(), strict=False)
-    return values | {f"{name.replace('-', '_')}_temperature_c": value - ZERO_CELSIUS for name, value in temperatures}
+    return values | {temperature_field(name): value - ZERO_CELSIUS for name, value in temperatures}
 
 
 class PowerMonitor(Device):

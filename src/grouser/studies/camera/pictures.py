@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from grouser.support.arrays import Array
-from grouser.support.errors import InputError
+from grouser.support.errors import InputError, InputWarning
 from grouser.support.files import user_path
 
 MAX_VIEWS = 300
@@ -46,6 +46,9 @@ def pair_up(lefts: list[Path], rights: list[Path]) -> list[tuple[Path, ...]]:
     left, right = ({_number(file): file for file in files} for files in (lefts, rights))
     distinct = len(left) == len(lefts) and len(right) == len(rights)
     if distinct and 2 * len(left.keys() & right.keys()) > min(len(left), len(right)):
+        if single := [(left | right)[number].name for number in sorted(left.keys() ^ right.keys())]:
+            note = f"The other camera has no picture with the number of {', '.join(single)}, so these are not used"
+            warnings.warn(note, InputWarning, stacklevel=2)
         return [(file, right[number]) for number, file in left.items() if number in right]
     if len(lefts) != len(rights):
         raise InputError(f"--right: has {len(rights)} pictures for {len(lefts)}; give each pair's two names one number")

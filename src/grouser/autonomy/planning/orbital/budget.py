@@ -7,10 +7,9 @@ import numpy as np
 from grouser.autonomy.planning.orbital.heat import HeatModel
 from grouser.autonomy.planning.orbital.light import Light, LightMap
 from grouser.autonomy.planning.orbital.terrain import MOVES, OrbitalTerrain
-from grouser.rovers.description import RoverDescription
+from grouser.rovers.description import RoverDescription, devices_of_kind
 from grouser.rovers.power.sunlight import panel_rating
 from grouser.support.arrays import Array, Floats, Records
-from grouser.support.settings import fold_key
 
 ASLEEP, WORKING, DRIVING = range(3)
 _HEADINGS = np.arange(24) * math.tau / 24
@@ -20,18 +19,13 @@ _DIM = 0.03  # of the light above the air; on ground that gets less, the lamps a
 _UP = np.array([0.0, 0.0, 1.0])
 
 
-def lamps_of(rover: RoverDescription) -> list[str]:
-    devices = rover.devices.items()
-    return [name for name, keys in devices if fold_key(str(keys.get("kind"))) == "lamp" and keys.get("enabled", True)]
-
-
 class PowerBudget:
     """Panels are taken as they stand with every joint at zero, and as free of the shadows of the rover and of rocks."""
 
     def __init__(self, rover: RoverDescription, terrain: OrbitalTerrain, light: LightMap) -> None:
         assert rover.power
         self.power, self._light, self._normals = rover.power, light, terrain.normals.reshape(-1, 3)
-        power, lamps = rover.power, lamps_of(rover)
+        power, lamps = rover.power, devices_of_kind(rover, "lamp")
         self._heat = HeatModel(power, light.sky.climate)
         awake = {part: watts for part, watts in power.loads.items() if part not in lamps} | {"avionics": power.idle}
         groups = [{"avionics": power.asleep}, awake, {"radio": power.radio}, {one: power.loads[one] for one in lamps}]
