@@ -81,7 +81,8 @@ class Requirements:
                 alike = [name for name in known if ("." in name) == ("." in key)]
                 hint = " (it needs a [rover.power] table)" * (key.endswith("_charge") and "final_charge" not in known)
                 raise InputError(f"{self._origin}: {unknown_name('figure', key, alike)}{hint}")
-            if key.endswith("_charge") and max(self._bounds[key].min or 0, self._bounds[key].max or 0) > 1:
+            bounds = self._bounds[key]
+            if key.endswith("_charge") and (bounds.min > 1 or 1 < bounds.max < Bounds().max):
                 raise InputError(f"{self._origin}.{key}: is a share from 0 to 1, so write 20 % as 0.2")
 
     def follow(self) -> None:
