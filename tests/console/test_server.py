@@ -101,6 +101,14 @@ def test_pause_step_and_a_checkpoint(console, client):
     assert guidance.time == then
 
 
+def test_the_command_can_start_paused(client, command):
+    _, url = command("console", "moon-traverse", "--paused")
+    viewer = client(url)
+    assert viewer.latest["pace"]["paused"]
+    assert viewer.ask("pace", paused=False) is None
+    assert not viewer.read()["pace"]["paused"]
+
+
 def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client, command):
     process, url = command("console", "moon-traverse")
     viewer = client(url + "&name=Ada")

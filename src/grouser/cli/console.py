@@ -48,6 +48,7 @@ def console(
         ),
     ] = None,
     browser: BrowserOption = True,
+    paused: Annotated[bool, typer.Option("--paused", help="Hold the clock until somebody presses P.")] = False,
     guide: Annotated[
         list[str] | None,
         typer.Option(
@@ -75,8 +76,9 @@ def console(
         raise InputError("give a scenario, as in grouser console moon-traverse, or else --name N to watch a served one")
     if name is not None and (out or overrides):
         raise InputError("--name only watches; give --set and --out to grouser serve")
-    if name is not None and (guide or map_resolution is not None or instructor_port is not None):
-        raise InputError("--name only watches; --guide, --map-resolution and --instructor-port are for a scenario")
+    if name is not None and (guide or paused or map_resolution is not None or instructor_port is not None):
+        options = "--paused, --guide, --map-resolution and --instructor-port"
+        raise InputError(f"--name only watches; {options} are for a scenario")
     if scenario is None:
         _watch(str(name), port, browser, as_json)
         return
@@ -84,7 +86,7 @@ def console(
     with _server({"operator": port, "instructor": instructor_port}) as server:
         with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             guidance = _start(scenario, parse_overrides(overrides), guide, map_resolution, out)
-            debriefed = _guide(guidance, server, browser)
+            debriefed = _guide(guidance, server, browser, paused)
         print_summary(guidance.summary, as_json)
         _debrief_in_turn(debriefed, server)
 
@@ -133,12 +135,14 @@ def _start(
     return Guidance(loaded, mode=mode, out=out, rovers=rovers, map_resolution=map_resolution)
 
 
-def _guide(guidance: "Guidance", server: "WebServer", browser: bool) -> int | None:
+def _guide(guidance: "Guidance", server: "WebServer", browser: bool, paused: bool) -> int | None:
     """Returns the run, if its debrief is to follow."""
     from grouser.console.guided import GuidedController
 
     with contextlib.suppress(KeyboardInterrupt), guidance:
         controller = GuidedController(guidance)
+        controller.pace(paused=paused)
+        controller.publish(full=False, to_all=True)
         try:
             _announce(controller, server, browser)
             controller.run()

@@ -42,7 +42,8 @@ def measure(quick: bool) -> Iterator[Measurement]:
         yield from _long_drive(Path(folder), length=200 if quick else 2000)
         yield _memory_growth(length=500 if quick else 10_000)
         yield Measurement("grouser --help", _command_time("--help"), "s", at_most=0.5)
-        yield Measurement("warm start, to the first step", _start_time(Path(folder)), "s", at_most=3)
+        note = "slower without cached bytecode: unset PYTHONDONTWRITEBYTECODE" * sys.dont_write_bytecode
+        yield Measurement("warm start, to the first step", _start_time(Path(folder)), "s", at_most=3, note=note)
 
 
 def _step_costs(folder: Path, rounds: int) -> Iterator[Measurement]:
