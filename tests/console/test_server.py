@@ -104,9 +104,9 @@ def test_pause_step_and_a_checkpoint(console, client):
 def test_the_command_can_start_paused(client, command):
     _, url = command("console", "moon-traverse", "--paused")
     viewer = client(url)
-    assert viewer.latest["pace"]["paused"]
+    assert viewer.latest["now"]["pace"]["paused"]
     assert viewer.ask("pace", paused=False) is None
-    assert not viewer.read()["pace"]["paused"]
+    assert not viewer.read()["now"]["pace"]["paused"]
 
 
 def test_the_command_keeps_an_acknowledged_decision_through_a_kill(client, command):
