@@ -7,6 +7,7 @@ import pytest
 
 import grouser
 from grouser.autonomy import progress
+from grouser.autonomy.follower import Tracking
 from grouser.autonomy.localisation import slam
 from grouser.autonomy.mapping import coarse_map
 from grouser.interface.guidance import Status
@@ -101,3 +102,30 @@ def test_it_lights_its_lamps_on_the_way_into_a_shadow():
     sim.ground_station.listeners.append(lambda _: lit.append((sim.truth.position[0], bool(lamps.state.on))))
     assert sim.run(save=False)["outcome"] == "reached"
     assert not any(on for east, on in lit if 0.1 < east < 1) and all(on for east, on in lit if 7 < east < 10)
+
+
+@pytest.mark.parametrize(("ahead", "inherits"), [(1.0, True), (-1.0, False)])
+def test_a_segment_planned_on_the_move_inherits_the_speed_and_the_slip_in_the_same_gear(ahead, inherits):
+    def segment(step):
+        return Tracking(np.outer(range(4), (step, 0, 0)), np.zeros(4))
+
+    first, second, third = segment(1.0), segment(ahead), segment(ahead)
+    first.move, first.speed = 1, 0.3
+    second.take_over(first)
+    third.take_over(second)  # as when the rover slides off each new route at once
+    assert (third.rolled_on, third.speed) == (inherits, 0.3 * inherits) and not third.is_under_way
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(9024, id="soft ground on a cross slope"),
+        pytest.param(9015, id="a rock on the goal"),
+        pytest.param(9018, id="a rock that stalls three wheels"),
+    ],
+)
+def test_it_crosses_the_highlands_and_blames_no_sound_motor(seed):
+    summary = grouser.Simulation(grouser.load_scenario("moon-highlands", {"seed": seed})).run(save=False)
+    assert (summary["outcome"], summary["collisions"]) == ("reached", 0)
+    assert not any("jammed" in note for note in summary["notes"])

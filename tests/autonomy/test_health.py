@@ -23,6 +23,7 @@ def _monitored(sim):
             monitor.drive(0.2, turn_rate, joints)
 
     drive(2)
+    drive.monitor = monitor
     return drive, findings, slam
 
 
@@ -71,6 +72,18 @@ def test_a_wall_a_slope_that_stalls_weak_motors_and_late_encoders_raise_no_alarm
     drive(8)
     assert findings == []
     assert "sensors__encoders" in keys or min(map(abs, sim.rover.joints.read().speed.values())) < 0.01
+
+
+@pytest.mark.parametrize(("wheels", "backs_off"), [(1, False), (2, True)])
+def test_it_backs_off_once_from_what_stalls_several_wheels(simulate, wheels, backs_off):
+    sim = simulate()
+    drive, findings, _ = _monitored(sim)
+    for name in ("middle_right_wheel", "rear_right_wheel")[:wheels]:
+        sim.inject_fault(name, "jam")
+    drive(3)
+    assert (drive.monitor.backs_off(), drive.monitor.backs_off()) == (backs_off, False)
+    drive(6)
+    assert len(findings) == wheels  # a stall that goes on is still found
 
 
 def test_it_stops_when_most_wheels_have_failed(simulate):

@@ -14,6 +14,7 @@ from grouser.interface.rover import Rover
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats
 
+SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _ALIGNED = math.radians(2)
 _STEERING_LAG = 0.35  # rad by which a wheel may be off its angle and still roll
 _RAMP = 0.8  # s from rest to the cruising speed
@@ -31,10 +32,21 @@ class Tracking:
     spent: float = 0.0  # m that the wheels have rolled in this move
     waited: float = 0.0  # s for the steering
     offset: float = 0.0  # m to the left of the line
+    rolled_on: bool = False  # it took over from a segment that was under way, without a stop
 
     @property
     def done(self) -> bool:
         return self.move >= len(self.poses) - 1
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the measured slip is that of this segment. At first it is that of the one before."""
+        return bool(distances(self.poses)[self.move] > 0.25 or self.spent > SLIP_MEMORY)
+
+    def take_over(self, earlier: "Tracking") -> None:
+        """Go on at the speed of an earlier segment, if this one begins in the same gear."""
+        if not earlier.done and self.gear(0) == earlier.gear(earlier.move):
+            self.speed, self.rolled_on = earlier.speed, earlier.is_under_way or earlier.rolled_on
 
     def left(self, pose: Floats) -> float:
         """The distance from a pose in the present move to the end."""

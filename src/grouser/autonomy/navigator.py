@@ -51,6 +51,7 @@ _WORTH_ASKING = 0.25  # m that crossing an uncertain obstacle must save for the 
 _FINEST = 4.0  # cells: the least tolerance that the local route's moves can meet
 _MAX_LOOKS, _MAX_TRIES = 4, 12  # at one stop: extra views of single places, and plans that give no segment
 _MAX_REPLANS = 4
+_MAX_APPROACHES = 2  # plans made within the tolerance of the goal, after which it is content with being there
 _MAX_BLOCKED_PLANS = 3  # plans in a row that find the way blocked
 _FORESIGHT = 3.5  # m of the route that have to stay clear of moving obstacles
 _LONGEST_HOLD, _HOLD = 60.0, 5.0  # s that it waits for a thing that blocks the only way: in all, and between surveys
@@ -179,7 +180,8 @@ class Navigator:
         state, X_WB = self.state, self._localiser.pose
         assert state.goal
         if not state.surveyed:
-            if self._is_near(0.25):
+            attempts = sum(math.dist(stop, state.goal.place) < state.goal.tolerance for stop in state.stops)
+            if self._is_near(0.25 if attempts < _MAX_APPROACHES else WIDEST_SHARE):
                 return self.halt("arrived")
             toward = state.goal.place if state.toward is None else state.toward
             self._perception.begin_survey(azimuth_to(X_WB, toward), state.world)
@@ -244,7 +246,7 @@ class Navigator:
         self._count_stop()
         self._publish(planner, with_choices=self._link.present)
         track, state.will_stop = Tracking(segment.poses, segment.slopes), ends
-        track.speed = state.track.speed * (not state.track.done and track.gear(0) == state.track.gear(state.track.move))
+        track.take_over(state.track)
         state.track = track
         self._perception.begin_cruise(state.toward)
         return True

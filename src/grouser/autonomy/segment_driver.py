@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 
-from grouser.autonomy.follower import PathFollower, Tracking, is_apart, retraced
+from grouser.autonomy.follower import SLIP_MEMORY, PathFollower, Tracking, is_apart, retraced
 from grouser.autonomy.health.drives import DriveMonitor
 from grouser.autonomy.limits import Limits
 from grouser.autonomy.localisation.localiser import Localiser
@@ -38,7 +38,6 @@ _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a whe
 _BACK_OUT = 1.2  # m
 _DOWNHILL = math.radians(5)
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
-_SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _SOFT_RADIUS = 2.5  # of the ground that is suspect after the wheels have slipped, in rover radii. Assumed.
 # Shares of `Limits.sure_step`: the lowest rock that explains a high slip, and a raised one. Assumed.
 _HINDERING, _SLOWING = 0.8, 0.55
@@ -88,7 +87,7 @@ class SegmentDriver:
             return progress
         if track.done:
             return "ended"
-        if fault := self._fault(state, track, tilt):
+        if fault := self._fault(state, track, pose, tilt):
             return self._recover(state, track, pose, fault)
         if self._meets_soft_ground(state, track, pose):
             self._suspect_ground(state, track, pose)
@@ -114,21 +113,23 @@ class SegmentDriver:
             stride = min(math.dist(state.trail[-1][:2], pose[:2]), 8 * limits.cell) if state.trail else 0.0
             world.spent.advance(stride, pitch, math.hypot(pitch, roll), limits)
             if stride > 2 * limits.cell and not (self._drives.state.failed or track.done):
-                weight = -math.expm1(-stride / _SLIP_MEMORY / max(1 - slip, 0.2))
+                weight = -math.expm1(-stride / SLIP_MEMORY / max(1 - slip, 0.2))
                 world.traction.follow(equivalent_climb(track.gear(track.move) * pitch, roll), weight)
                 world.traction.learn(slip, limits)
             state.trail = [*state.trail[-60:], pose]
 
-    def _fault(self, state: NavigatorState, track: Tracking, tilt: float) -> str:
+    def _fault(self, state: NavigatorState, track: Tracking, pose: Floats, tilt: float) -> str:
         if tilt > min(self._limits.tilt, track.slopes[max(track.move - 1, 1) :][:4].max() + _UNEXPECTED_TILT):
             return "leans too far"
+        if len(state.trail) > 2 and self._drives.backs_off():
+            return "is wedged"
         rated = float(self._limits.slip(state.world.traction.climb))
         highest = _LIMPING_SLIP if self._drives.state.failed else min(max(_HIGH_SLIP, rated + _EXCESS_SLIP), _MOST_SLIP)
-        slips = _is_under_way(track) and self._localiser.slip > highest
+        slips = self._slip_counts(state.world, track, pose) and self._localiser.slip > highest
         return "slips" if slips or self._is_held(track, rated) else ""
 
     def _is_held(self, track: Tracking, rated: float = 0.0) -> bool:
-        is_spinning = self._localiser.slip > _SPINNING and track.spent > _SLIP_MEMORY
+        is_spinning = self._localiser.slip > _SPINNING and track.spent > SLIP_MEMORY
         return is_spinning or self._follower.is_held(track, rated)
 
     def _recover(self, state: NavigatorState, track: Tracking, pose: Floats, fault: str) -> Progress:
@@ -149,12 +150,22 @@ class SegmentDriver:
     def _meets_soft_ground(self, state: NavigatorState, track: Tracking, pose: Floats) -> bool:
         """Whether it slips more than the slope explains, on ground that is not suspect yet."""
         world = state.world
-        if self._drives.state.failed or not _is_under_way(track) or not track.gear(track.move):
+        if self._drives.state.failed or not self._slip_counts(world, track, pose) or not track.gear(track.move):
             return False
         if self._localiser.slip < world.traction.expected_slip(self._limits) + _EXCESS_SLIP:
             return False
-        is_known = any(math.dist(disc[:2], pose[:2]) < disc[2] + self._limits.reach for disc in world.discs("soft"))
-        return not is_known and world.traction.climb > _LEAST_CLIMB and self._is_smooth(world, pose, _SLOWING)
+        is_new = not self._is_suspect(world, pose)
+        return is_new and world.traction.climb > _LEAST_CLIMB and self._is_smooth(world, pose, _SLOWING)
+
+    def _slip_counts(self, world: WorldModel, track: Tracking, pose: Floats) -> bool:
+        """A segment that is planned on the move inherits the slip, unless it leads off ground that is suspect already.
+
+        Otherwise a rover that slides off each new route at once would dig in unchecked.
+        """
+        return track.is_under_way or (track.rolled_on and not self._is_suspect(world, pose))
+
+    def _is_suspect(self, world: WorldModel, pose: Floats) -> bool:
+        return any(math.dist(disc[:2], pose[:2]) < disc[2] + self._limits.reach for disc in world.discs("soft"))
 
     def _suspect_ground(self, state: NavigatorState, track: Tracking, pose: Floats) -> None:
         """Mark the ground from the rover onward as soft. Where it has met such ground before, that is wider."""
@@ -194,7 +205,7 @@ class SegmentDriver:
         """
         limits, drives = self._limits, self._drives
         gear = 0 if track.done else track.gear(track.move)
-        has_slipped = not track.done and self._fault(state, track, tilt) == "slips"
+        has_slipped = not track.done and self._fault(state, track, pose, tilt) == "slips"
         has_strayed = abs(track.offset) > 4 * limits.cell
         has_strayed |= not gear and math.dist(pose[:2], track.poses[track.move, :2]) > _WANDERING * limits.cell
         if not (self._perception.can_look_back and drives.turns_about()):
@@ -234,8 +245,3 @@ def _enters_forbidden_ground(costs: Costmaps, poses: list[Floats]) -> bool:
     """Whether a later pose has more of the rover on forbidden ground than the first pose has."""
     present, *coming = (pose_cost(costs, *pose.tolist()) // FORBIDDEN for pose in poses)
     return max(coming) > present
-
-
-def _is_under_way(track: Tracking) -> bool:
-    """At first the slip is still that of the segment before."""
-    return bool(distances(track.poses)[track.move] > 0.25 or track.spent > _SLIP_MEMORY)

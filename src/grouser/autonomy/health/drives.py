@@ -133,6 +133,13 @@ class DriveMonitor:
         self._report(f"{leading[0].name} ploughs the soil, so it drives backward")
         return True
 
+    def backs_off(self) -> bool:
+        """Whether several wheels have stalled at once. A rock is the likelier cause, so they are judged anew."""
+        if self.state.failed or self._count_stalled(_LONG_STALL) < 2:
+            return False
+        self.state.stalls.clear()
+        return True
+
     def begin_route(self) -> None:
         self.state.setbacks, self.state.nearest = 0, (math.inf, 0.0)
 
@@ -242,12 +249,12 @@ class DriveMonitor:
             pulls_hard = abs(joints.torque[name]) / wheel.radius > _IRRESISTIBLE * self._wheel_load
             is_stuck |= pulls_hard and stall.seconds > _LONG_STALL + lag
             # A rock that is wedged between wheels stalls several, until the pilot backs off it.
-            is_stuck &= self._count_stalled() == 1 or stall.seconds > 2 * _LONG_STALL + lag
+            is_stuck &= self._count_stalled(_PATIENCE / 2) == 1 or stall.seconds > 2 * _LONG_STALL + lag
             is_stuck |= min(stall.asked) >= _LEAST_TURN
         return ("is jammed" if name in state.speeds else "is stuck") if is_stuck and effort > _STRAINING else None
 
-    def _count_stalled(self) -> int:
-        return sum(one.seconds > _PATIENCE / 2 for name, one in self.state.stalls.items() if name in self.state.speeds)
+    def _count_stalled(self, seconds: float) -> int:
+        return sum(one.seconds > seconds for name, one in self.state.stalls.items() if name in self.state.speeds)
 
     def _place(self, name: str) -> tuple[float, float]:
         x, y = (self._localiser.odometry.pose[:2] @ np.array([*self._wheels[name].center, 1])).tolist()
