@@ -1,7 +1,7 @@
 """Steers the rover along a segment: forward, backward, and round on the spot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from grouser.interface.messages import JointReading
 from grouser.interface.rover import Rover
 from grouser.rovers.steering import Steering
 from grouser.support.arrays import Floats
+from grouser.support.serialization import OPTIONAL
 
 SLIP_MEMORY = 0.6  # m of the wheels' travel, after which the slip is that of the present segment
 _ALIGNED = math.radians(2)
@@ -32,7 +33,8 @@ class Tracking:
     spent: float = 0.0  # m that the wheels have rolled in this move
     waited: float = 0.0  # s for the steering
     offset: float = 0.0  # m to the left of the line
-    rolled_on: bool = False  # it took over from a segment that was under way, without a stop
+    #: Whether it took over from a segment that was under way, without a stop.
+    rolled_on: bool = field(default=False, metadata=OPTIONAL)
 
     @property
     def done(self) -> bool:
