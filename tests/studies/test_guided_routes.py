@@ -4,6 +4,7 @@ from grouser import InputError
 from grouser.interface.guidance import Request
 from grouser.studies.guided_routes import DriveResult, RunPair, crater_in_the_way, run_pairs, summarise
 from grouser.studies.scripted_operator import is_worth_crossing
+from grouser.support.errors import InputWarning
 
 
 def test_savings_are_paired_over_the_seeds_on_which_neither_failed():
@@ -36,6 +37,7 @@ def test_each_seed_has_its_own_crater_and_both_drivers_reach_the_goal():
 
 
 @pytest.mark.parametrize("source", [None, "moon-traverse"])
-def test_one_seed_for_all_the_worlds_is_refused(source):
-    with pytest.raises(InputError, match="--first-seed"):
-        next(run_pairs(source, {"seed": 7}, [1, 2], 1))
+def test_one_seed_for_all_the_worlds_is_named_and_not_used(source, monkeypatch):
+    monkeypatch.setattr("grouser.studies.guided_routes.run_pair", lambda scenario: scenario.seed)
+    with pytest.warns(InputWarning, match="--first-seed"):
+        assert list(run_pairs(source, {"seed": 7}, [1, 2], 1)) == [1, 2]

@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from grouser.rovers.settling import Settler
 from grouser.simulation.scenario import Scenario, load_scenario
 from grouser.simulation.simulation import Simulation
 from grouser.studies.scripted_operator import operate, present_angles
-from grouser.support.errors import InputError
+from grouser.support.errors import InputError, InputWarning
 from grouser.support.settings import fold_key
 
 _APPROACH = 5.0  # m from the start to the crater's rim, and from its far rim to the goal
@@ -68,7 +69,9 @@ def run_pairs(
 ) -> Iterator[RunPair]:
     """In the order of the seeds. With no `source`, the worlds are those of `crater_in_the_way`."""
     if "seed" in map(fold_key, overrides):
-        raise InputError("--set seed: each world has its own seed; give the first as --first-seed")
+        note = "--set seed is not used, because each world has its own seed; give the first as --first-seed"
+        warnings.warn(note, InputWarning, stacklevel=2)
+        overrides = {key: value for key, value in overrides.items() if fold_key(key) != "seed"}
     scenarios = [
         load_scenario(source, {**overrides, "seed": seed}) if source else crater_in_the_way(seed, overrides)
         for seed in seeds
