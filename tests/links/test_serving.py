@@ -309,3 +309,10 @@ def test_a_server_asks_for_enough_open_files_for_all_its_clients(serve):
         assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] in (4096, limits[1])
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_a_wait_on_a_connection_that_another_thread_closes_says_so(serve):
+    with grouser.connect(serve().name) as rover:
+        link = rover.backend.connection
+        with pytest.raises(connection.LinkError, match="this connection is closed"):
+            link.wait_for(link.close)  # it closes between the search and the wait

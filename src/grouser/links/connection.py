@@ -116,7 +116,7 @@ class Connection:
             if not wake_on_notify:
                 time.sleep(period)
                 self.poll()
-            elif self._selector.select(period):
+            elif self._is_notified_within(period):
                 self._read_control()
                 continue
             # Counted in poll periods, so that time for which this process was suspended is not blamed on the server.
@@ -126,6 +126,12 @@ class Connection:
                     f"the simulator {self.name!r} has been frozen for {_FROZEN_AFTER:g} s; is it suspended?"
                 )
         return found
+
+    def _is_notified_within(self, period: float) -> bool:
+        try:
+            return bool(self._selector.select(period))
+        except ValueError:  # another thread has closed the connection
+            raise self._disconnect_error() from None
 
     def _read_control(self) -> None:
         for message in self._control.receive():
