@@ -266,3 +266,9 @@ def test_the_first_id_still_takes_wrappers_in_gymnasiums_own_loop():
     wrappers = [gymnasium.wrappers.FlattenObservation]
     envs = gymnasium.make_vec("grouser.gym:Grouser-v0", 2, wrappers=wrappers, overrides=FLAT)
     assert isinstance(envs, gymnasium.vector.SyncVectorEnv) and envs.reset(seed=1)[0].ndim == 2
+
+
+@pytest.mark.parametrize("kind", ["RoverEnv", "RoverVectorEnv"])
+def test_a_render_mode_that_renders_nothing_is_named(kind):
+    with pytest.warns(UserWarning, match="'rgb' renders nothing; the only one is 'rgb_array'"):
+        getattr(gym, kind)(overrides=FLAT, render_mode="rgb").close()

@@ -1,6 +1,7 @@
 """The environment of one world."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -56,7 +57,7 @@ class RoverEnv(gymnasium.Env[Any, Array]):
         randomize: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         self._task = Task(scenario, overrides, period, actions, cameras, truth, reward, height_scan, randomize)
-        self.render_mode, self.metadata = render_mode, self.metadata | {"render_fps": 1 / period}
+        self.render_mode, self.metadata = checked_render_mode(render_mode), self.metadata | {"render_fps": 1 / period}
         self._start(self._task.scenario.seed, None)
         self.action_space, self.observation_space = self._episode.spaces()
 
@@ -88,3 +89,9 @@ class RoverEnv(gymnasium.Env[Any, Array]):
     def render(self) -> Any:
         """Return an RGB image, or `None` without a `render_mode`."""
         return self._episode.picture() if self.render_mode == "rgb_array" else None
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    if mode not in (None, "rgb_array"):
+        warnings.warn(f"render_mode {mode!r} renders nothing; the only one is 'rgb_array'", stacklevel=3)
+    return mode

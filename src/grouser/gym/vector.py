@@ -21,7 +21,7 @@ from grouser.gym.batch import Worlds, hindrance
 from grouser.gym.episode import Observation, checked_actions
 from grouser.gym.loop import ENDED, ENDING, MOVING, OBSERVED, WAITING
 from grouser.gym.reuse import ReusingAssembler, dismantle
-from grouser.gym.single import RoverEnv
+from grouser.gym.single import RoverEnv, checked_render_mode
 from grouser.gym.task import Task
 from grouser.sensors.kinds.base import BuiltInDevice
 from grouser.sensors.mounted import MountedDevice
@@ -84,7 +84,7 @@ class RoverVectorEnv(VectorEnv[Any, Any, Any]):
         self._first = first = self._task.start(self._task.scenario.seed, None, assembler)
         if reason := hindrance(first):
             raise NotNative(reason)
-        self.render_mode, fps = render_mode, 1 / first.rules.period
+        self.render_mode, fps = checked_render_mode(render_mode), 1 / first.rules.period
         self.metadata = RoverEnv.metadata | {"render_fps": fps, "autoreset_mode": self._mode}
         self.single_action_space, self.single_observation_space = first.spaces()
         self.action_space = batch_space(self.single_action_space, num_envs)
