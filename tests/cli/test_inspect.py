@@ -3,11 +3,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 from typer.testing import CliRunner
 
 from grouser.cli.app import app
-from grouser.records.required_places import draw_places
+from grouser.records.required_places import RequiredPlace, draw_places
 from grouser.support.errors import InputError
 
 
@@ -83,6 +84,13 @@ def test_a_plot_shows_the_keep_out_zones(tmp_path, monkeypatch):
         "keep_out[2]": ((-8 + 6j,), 2),
         "rovers.rover.keep_out[0]": (pytest.approx((0j,), abs=1e-6), 1),
     }
+
+
+def test_a_polygons_margin_is_drawn_as_wide_as_it_is():
+    axes = Figure().subplots()
+    draw_places(axes, [RequiredPlace("keep_out", "zone", (0j, 10 + 0j, 10j), 2.0, None, met=True)])
+    places = [(5, -1.9), (-1.3, -1.3), (6.3, 6.3), (5, -2.1), (-1.5, -1.5), (6.5, 6.5)]
+    assert axes.patches[1].get_path().contains_points(places).tolist() == [True] * 3 + [False] * 3
 
 
 def test_scenarios_and_rovers_are_told_apart(tmp_path):

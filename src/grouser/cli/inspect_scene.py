@@ -56,8 +56,8 @@ def _object_facts(scenario: "Scenario") -> tuple[dict[str, Any], list[str]]:
 def keep_out_zones(scenario: "Scenario", ground: "Ground", starts: dict[str, list[float]]) -> list["RequiredPlace"]:
     """The zones of `[require]`. One round a rover or an object is put where that starts."""
     from grouser.records.required_places import RequiredPlace
+    from grouser.simulation.targets import fixed_target
     from grouser.support.settings import fold_key
-    from grouser.world.geodesy import GeodeticPoint, locate
 
     if not (require := scenario.require):
         return []
@@ -68,9 +68,7 @@ def keep_out_zones(scenario: "Scenario", ground: "Ground", starts: dict[str, lis
         for index, zone in enumerate(table):
             label = f"{prefix}keep_out[{index}]"
             if zone.object is None:
-                degrees = zone.model_dump(include={"latitude_deg", "longitude_deg"})
-                places = zone.polygon or (zone.position or GeodeticPoint(**degrees),)
-                corners = tuple(complex(*locate(one, ground, f"{scenario.name}: require.{label}")) for one in places)
+                corners = fixed_target(zone, ground, f"{scenario.name}: require.{label}").corners
             elif start := named.get(fold_key(zone.object)):
                 corners = (complex(start[0], start[1]),)
             else:

@@ -151,7 +151,7 @@ def _mark_entities(axes: "Axes", routes: Routes, objects: Places, per_metre: flo
     for label, places, marker, color in (("start", starts, "s", "#4ade80"), ("object", objects, "D", "#38bdf8")):
         if places:
             points = per_metre * np.array([place[:2] for place in places.values()])
-            (handles[label],) = axes.plot(*points.T, marker, color=color, markeredgecolor="black")
+            (handles[label],) = axes.plot(*points.T, marker, color=color, markeredgecolor="black", zorder=7)
     named = {**(starts if len(starts) > 1 else {}), **(objects if len(objects) <= _NAMED_OBJECTS else {})}
     for name, (x, y, *_) in named.items():
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}

@@ -31,34 +31,37 @@ class Target(NamedTuple):
     corners: tuple[complex, ...] = ()
 
 
+def fixed_target(table: Located, ground: Ground, key: str) -> Target:
+    """The point or polygon of a table that names no object."""
+
+    def located(place: Place, key: str) -> complex:
+        x, y = locate(place, ground, key)
+        if not isinstance(table, KeepOut):  # a zone may reach beyond the map
+            check_on_map(ground, x, y, key)
+        return complex(x, y)
+
+    if isinstance(table, KeepOut) and table.polygon:
+        corners = [located(place, f"{key}.polygon[{index}]") for index, place in enumerate(table.polygon)]
+        if crosses_itself(np.array(corners)):
+            raise InputError(f"{key}.polygon: its edges cross each other; list the corners in order round it")
+        return Target("the polygon", tuple(corners))
+    point = located(table.position or GeodeticPoint(**table.model_dump(include={"latitude_deg", "longitude_deg"})), key)
+    label = f"[{point.real:g}, {point.imag:g}]" if table.position else f"{table.latitude_deg}°, {table.longitude_deg}°"
+    return Target(label, (point,))
+
+
 class Places:
     def __init__(self, ground: Ground, objects: SceneObjects, view: Callable[[float | None], SceneView]) -> None:
         self._ground, self._objects, self._view = ground, objects, view
 
     def find(self, table: Located, key: str) -> Target:
-        if isinstance(table, KeepOut) and table.polygon:
-            corners = [self._locate(place, f"{key}.polygon[{index}]") for index, place in enumerate(table.polygon)]
-            if crosses_itself(np.array(corners)):
-                raise InputError(f"{key}.polygon: its edges cross each other; list the corners in order round it")
-            return Target("the polygon", tuple(corners))
         if table.object is not None:
             names = [*self._objects.named, *self._view(None).rovers]
             return Target(match_name(table.object, names, "object", f"{key}.object"))
-        place = table.position or GeodeticPoint(**table.model_dump(include={"latitude_deg", "longitude_deg"}))
-        point = self._locate(place, key)
-        label = (
-            f"[{point.real:g}, {point.imag:g}]" if table.position else f"{table.latitude_deg}°, {table.longitude_deg}°"
-        )
-        return Target(label, (point,))
+        return fixed_target(table, self._ground, key)
 
     def find_object(self, name: str, key: str) -> Target:
         return Target(match_name(name, self._objects.named, "object", key))
-
-    def _locate(self, place: Place, key: str) -> complex:
-        x, y = locate(place, self._ground, key)
-        if ".keep_out[" not in key:  # a zone may reach beyond the map
-            check_on_map(self._ground, x, y, key)
-        return complex(x, y)
 
     def point(self, target: Target, time: float | None = None) -> complex:
         """Where it is now, or was at a recent time. An object that has been removed is at infinity."""
