@@ -1,13 +1,13 @@
 """What a worker does with one run. It imports little, so that a process can set its threads before NumPy loads."""
 
 import contextlib
+import functools
 import gc
 import multiprocessing.connection
 import os
 import signal
 import sys
 import threading
-import time
 import tomllib
 from typing import Any
 
@@ -26,7 +26,7 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     from grouser.simulation.simulation import Simulation
     from grouser.support.user_code import describe
 
-    simulation, is_built, began = None, False, time.process_time()
+    simulation, is_built = None, False
     try:
         table = tomllib.loads(scenario)
         loaded = load_scenario(bundle.relocate(table) if bundle else table)
@@ -43,9 +43,15 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
         return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
     finally:
         del simulation
-        # A simulation is a reference cycle that holds large arrays. After a long run it is in the oldest generation,
-        # which only a full collection frees; but that takes longer than a whole short run.
-        gc.collect(2 if time.process_time() - began > 0.5 else 1)
+        gc.collect()  # a simulation is a reference cycle that holds large arrays
+        if is_built:
+            _freeze_modules()
+
+
+@functools.cache
+def _freeze_modules() -> None:
+    """Take what the first run has loaded out of later collections, which would each take longer than a short run."""
+    gc.freeze()
 
 
 def prepare_process(lifeline: multiprocessing.connection.Connection) -> None:
