@@ -21,12 +21,20 @@ INVALID, FAILED, CRASHED = FAULTS = ("invalid", "failed", "crashed")
 
 def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     """The summary of a run of a resolved scenario's TOML. Whatever goes wrong in it becomes its outcome."""
+    summary = _run(scenario, bundle)
+    gc.collect()  # a simulation is a reference cycle that holds large arrays
+    if summary["outcome"] not in FAULTS:
+        _freeze_modules()
+    return summary
+
+
+def _run(scenario: str, bundle: InputBundle | None) -> dict[str, Any]:
     from grouser.simulation.controller import load_controller
     from grouser.simulation.scenario import load_scenario
     from grouser.simulation.simulation import Simulation
     from grouser.support.user_code import describe
 
-    simulation, is_built = None, False
+    is_built = False
     try:
         table = tomllib.loads(scenario)
         loaded = load_scenario(bundle.relocate(table) if bundle else table)
@@ -41,11 +49,6 @@ def execute(scenario: str, bundle: InputBundle | None = None) -> dict[str, Any]:
     except (Exception, SystemExit) as error:
         refused = isinstance(error, InputError) and not is_built
         return {"outcome": INVALID if refused else FAILED, "error": describe(error)}
-    finally:
-        del simulation
-        gc.collect()  # a simulation is a reference cycle that holds large arrays
-        if is_built:
-            _freeze_modules()
 
 
 @functools.cache
