@@ -67,6 +67,7 @@ class WatchedController(ConsoleController):
             self._publish_reports()
             if self._frames % SLOW_UPDATE_INTERVAL == 0:
                 self._publish_streams(status)
+            self._publish(status)
         except RunEnded:
             self.end("The served simulator has finished its run.")
             return
@@ -75,7 +76,6 @@ class WatchedController(ConsoleController):
                 return
             self.end(str(error))
             raise
-        self._publish(status)
         self._frames += 1
 
     def _publish_reports(self) -> None:
