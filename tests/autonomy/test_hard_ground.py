@@ -7,8 +7,9 @@ import pytest
 
 import grouser
 from grouser.autonomy import progress
-from grouser.autonomy.follower import Tracking
+from grouser.autonomy.follower import Tracking, retraced
 from grouser.autonomy.localisation import slam
+from grouser.autonomy.localisation.poses import tilt_of
 from grouser.autonomy.mapping import coarse_map
 from grouser.interface.guidance import Status
 
@@ -114,6 +115,28 @@ def test_a_segment_planned_on_the_move_inherits_the_speed_and_the_slip_in_the_sa
     second.take_over(first)
     third.take_over(second)  # as when the rover slides off each new route at once
     assert (third.rolled_on, third.speed) == (inherits, 0.3 * inherits) and not third.is_under_way
+
+
+@pytest.mark.parametrize("gear", [1, -1])
+@pytest.mark.parametrize("overestimate", [0.0, 0.15, 0.35, 2.0])
+def test_the_way_back_leads_back_after_the_cameras_have_corrected_the_progress(gear, overestimate):
+    limits = simulation([9, 0]).scene.first.pilot.navigator._limits
+    trail = [np.array([gear * x, 0, 0]) for x in np.arange(overestimate, -3, -0.2)[::-1]]
+    way = gear * retraced([*trail, np.zeros(3)], np.zeros(3), gear, 1.2, limits)[:, 0]
+    assert np.all(np.diff(way) < 0) and -1.5 < way[-1] <= -1.2
+
+
+def test_it_stops_backing_when_a_wall_behind_it_rears_it_up():
+    wall = {"kind": "box", "position": [-0.95, 0], "size": [0.3, 2, 1]}
+    sim = simulation([9, 0], {"place": [wall]}, **TRUTH)
+    sim.rover.sleep(1)
+    navigator, tilts = sim.scene.first.pilot.navigator, []
+    navigator.state.trail = [np.array([x, 0, 0]) for x in (-1.7, -1.2, -0.7)]
+    navigator._driver.back_out(navigator.state, "the rover slips")
+    while navigator.activity == "backing":
+        sim.rover.sleep(0.2)
+        tilts.append(tilt_of(sim.truth.pose))
+    assert max(tilts) == pytest.approx(navigator._limits.tilt, abs=math.radians(3))
 
 
 @pytest.mark.long

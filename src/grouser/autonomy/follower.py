@@ -67,19 +67,25 @@ def is_apart(one: Floats, other: Floats, limits: Limits) -> bool:
     return turned or math.dist(one[:2], other[:2]) > 4 * limits.cell
 
 
-def retraced(trail: list[Floats], pose: Floats, length: float, limits: Limits) -> Floats:
-    """Poses that lead back along a trail, its turns included, for a length. They are taken off the trail."""
+def retraced(trail: list[Floats], pose: Floats, gear: int, length: float, limits: Limits) -> Floats:
+    """Poses that lead back along a trail, its turns included, for a length. They are taken off the trail.
+
+    The way back never begins in the `gear` that the rover is driving in. The trail's end can lie on that side, since a
+    slipping rover overestimates its progress until its cameras correct it.
+    """
     poses, driven = [pose], 0.0
     while trail and driven < length:
         last, earlier = poses[-1], trail.pop()
         x, y, _ = earlier - last
         heading = last[2] + math.remainder(earlier[2] - last[2], math.tau)
-        along = abs(x * math.cos(last[2]) + y * math.sin(last[2]))
+        ahead = x * math.cos(last[2]) + y * math.sin(last[2])
+        if not driven and gear * ahead > 2 * limits.cell:
+            continue
         if math.hypot(x, y) > 12 * limits.cell:  # it has been driven by hand since
             trail.clear()
-        elif along > 2 * limits.cell:
+        elif abs(ahead) > 2 * limits.cell:
             poses.append(np.array([*earlier[:2], heading]))
-            driven += along
+            driven += abs(ahead)
         elif abs(heading - last[2]) > 2 * _ALIGNED:
             poses.append(np.array([*last[:2], heading]))
     return np.array(poses)

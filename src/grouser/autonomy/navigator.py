@@ -145,7 +145,7 @@ class Navigator:
         moving, choice, length = state.world.moving, "go", 0.0
         moving.forget(now, pose[:2])
         if moving.obstacles:
-            behind = retraced(list(state.trail), pose, 2 * SEGMENT, self._limits)[:, :2]
+            behind = retraced(list(state.trail), pose, state.gear, 2 * SEGMENT, self._limits)[:, :2]
             cruise, reach = self._follower.cruise, self._limits.reach
             choice, length = moving.choose(
                 now, *state.way_ahead(pose, _FORESIGHT), behind, cruise, reach, state.yielding

@@ -44,6 +44,11 @@ class NavigatorState:
     #: The least distance to the goal so far, and the wheels' travel then.
     nearest: tuple[float, float] | None = field(default=None, metadata=OPTIONAL)
 
+    @property
+    def gear(self) -> int:
+        """That of the present move, or 0 if there is none."""
+        return self.track.gear(self.track.move) if self.track and not self.track.done else 0
+
     def move_path(self, X: Floats) -> None:
         """Move the trail and the current segment by a correction of the rover's pose."""
         turn, shift = np.eye(3), np.array([*X[:2, 3], heading_of(X)])

@@ -35,6 +35,7 @@ _HIGH_SLIP, _LIMPING_SLIP, _MOST_SLIP = 0.65, 0.8, 0.87
 _SPINNING = 0.93  # the slip at which the rover counts as stuck
 _EXCESS_SLIP = 0.25  # over what the slope explains, from which the ground counts as soft
 _UNEXPECTED_TILT = math.radians(13)  # beyond the settled rover's, as when a wheel is caught and the others rear it up
+_ROCKING = math.radians(3)  # by which the tilt may grow as the wheels begin to back; assumed
 _BACK_OUT = 1.2  # m
 _DOWNHILL = math.radians(5)
 _WANDERING = 6.0  # cells by which a limping rover may leave the spot that it turns on
@@ -98,11 +99,14 @@ class SegmentDriver:
 
     def back_out(self, state: NavigatorState, reason: str, length: float = _BACK_OUT) -> Progress:
         """Reverse along the end of the trail. If there is no trail, make a safe stop with this reason."""
-        poses = retraced(state.trail, turning_pose(self._localiser.pose, self._limits), length, self._limits)
+        X_WB = self._localiser.pose
+        poses = retraced(state.trail, turning_pose(X_WB, self._limits), state.gear, length, self._limits)
         if len(poses) == 1:
             raise SafeStop(reason)
         self._rover.stop()
-        state.track, state.mast_ready = Tracking(poses, np.zeros(len(poses))), False
+        slopes = np.zeros(len(poses))
+        slopes[0] = tilt_of(X_WB)
+        state.track, state.mast_ready = Tracking(poses, slopes), False
         state.activity, state.reason, state.yielding = "backing", reason.partition(",")[0], False
         self._perception.begin_drive(False, False, state.world)
         return "backing"
@@ -184,13 +188,15 @@ class SegmentDriver:
     def _back(self, state: NavigatorState, track: Tracking, pose: Floats, pitch: float, tilt: float) -> Progress:
         """After backing it looks and plans again, unless more driving would only dig the rover in.
 
-        Backing uphill ends early if the wheels dig, since the rover may still get away downhill.
+        Backing uphill ends early if the wheels dig, since the rover may still get away downhill. A rover that leans
+        too far may begin to back, as long as that does not tilt it further.
         """
+        leans = tilt > max(self._limits.tilt, track.slopes[track.move] + _ROCKING)
         is_uphill, backed = pitch < -_DOWNHILL, distances(track.poses)[track.move]
         digs = is_uphill and backed > 2 * self._limits.wheel_radius and self._localiser.slip > _HIGH_SLIP
         if digs and not self._drives.state.failed and self._limits.slip(-pitch) < _HIGH_SLIP - _EXCESS_SLIP:
             state.world.add_zone("soft", np.array([*pose[:2], 2 * self._limits.reach]), self._rover.time)
-        elif not (track.done or self._is_held(track) or (tilt > self._limits.tilt and track.move)):
+        elif not (track.done or self._is_held(track) or leans):
             return "backing"
         if state.escaping and not (track.done or is_uphill):
             raise SafeStop(_CANNOT_BACK_OUT)
@@ -204,7 +210,7 @@ class SegmentDriver:
         Returns None unless it has ended the segment.
         """
         limits, drives = self._limits, self._drives
-        gear = 0 if track.done else track.gear(track.move)
+        gear = state.gear
         has_slipped = not track.done and self._fault(state, track, pose, tilt) == "slips"
         has_strayed = abs(track.offset) > 4 * limits.cell
         has_strayed |= not gear and math.dist(pose[:2], track.poses[track.move, :2]) > _WANDERING * limits.cell

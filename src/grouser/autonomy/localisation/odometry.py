@@ -1,4 +1,4 @@
-"""Odometry from the IMU, the wheels and the stereo views, in the odometry frame O. It never jumps.
+"""Odometry from the IMU, the wheels and the stereo views, in the odometry frame O, which closing a loop leaves alone.
 
 The wheels' velocity has little weight, since their slip is unknown. The reported slip compares their recent travel with
 the filter's. Held wheels mean that the rover is still, which resets the velocity and reveals the gyro's bias. Each
