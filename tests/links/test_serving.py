@@ -255,6 +255,20 @@ def test_a_paced_rig_comes_in_whole_sets_and_costs_nothing_unread(serve):
     assert len(set(served.rendered)) == len(served.rendered)
 
 
+@pytest.mark.parametrize("late", ["right", "color"])
+def test_a_client_that_is_held_up_within_a_set_gets_whole_sets_again(serve, late):
+    with grouser.connect(serve(lockstep=False).name) as rover:
+        sets = []
+        for turn in range(30):
+            sets.append(set())
+            for name in ("left", "right", "color"):
+                if (turn, name) == (5, late):
+                    rover.sleep(0.1)
+                sets[-1].add(rover.cameras[name].read().sequence)
+    assert len(sets[5]) > 1
+    assert sum(len(one) == 1 for one in sets[6:]) > 16
+
+
 def test_a_watcher_sees_all_and_moves_nothing(serve):
     served = serve(rover__position=[3, 4])
     served.sim.rover.backend.services["note"] = lambda text: len(text)

@@ -14,11 +14,11 @@ from grouser.interface.rover import Rover, finite
 from grouser.links.codec import decode, read_briefing
 from grouser.links.connection import Connection
 from grouser.links.discovery import DEFAULT_NAME
+from grouser.links.frame_sets import FrameSets
 from grouser.links.pipe import FrameSample
 from grouser.support.errors import GrouserError, InputError
 
 _FRESH_PERIODS = 1.5  # a frame that has been queued for more periods than this may not be the newest
-_SAME_TRIGGER_WINDOW = 0.02  # s: cameras that are read in such quick succession give frames of one trigger
 
 
 def connect(name: str = DEFAULT_NAME, *, timeout: float = 3.0, rover: str | None = None) -> Rover:
@@ -67,7 +67,7 @@ class SharedMemoryBackend:
         for stream, info in self.briefing.streams.items():
             if info.message == "Frame":
                 self._queues[stream] = _FrameQueue(1 / self.briefing.calibrations[info.device].rate)
-        self._last_frame = (math.nan, -math.inf)  # its trigger time, and the wall time at which it was returned
+        self._sets = FrameSets({stream: queue.period for stream, queue in self._queues.items()}, role == "client")
         self._unconfirmed = False
         #: Seconds from the server's publishing the last frame that was read until this process had its copy.
         self.frame_delay = math.nan
@@ -94,15 +94,14 @@ class SharedMemoryBackend:
         if stream not in self._queues:
             return decode(self.connection.request("read", stream=stream, after=after, most=most))
         with self.connection.waiting:
-            return [self._read_frame(stream, after)]
+            after, along = (after, None) if self.lockstep else self._sets.wanted(stream, after)
+            frame = self._read_frame(stream, after, along)
+            self._sets.add(stream, frame.sequence, frame.time, along)
+        return [frame]
 
-    def _read_frame(self, stream: str, after: int) -> Frame:
+    def _read_frame(self, stream: str, after: int, along: float | None) -> Frame:
         """A real-time server pushes frames to a client that keeps up. Otherwise a frame is rendered on request."""
         connection, queue, began = self.connection, self._queues[stream], time.monotonic()
-        trigger, returned_at = self._last_frame
-        along = trigger if not self.lockstep and began - returned_at < _SAME_TRIGGER_WINDOW else None
-        if along is not None:
-            after = max(after, math.floor(along / queue.period + 1e-6) - 1)
         self._collect(stream)
         stale = math.inf if self.lockstep else began - _FRESH_PERIODS * queue.period
         queue.drop(sum(sample.published < stale and sample.time != along for sample in queue.samples))
@@ -130,8 +129,7 @@ class SharedMemoryBackend:
     def _unpack(self, queue: _FrameQueue, sample: FrameSample) -> Frame:
         frame = sample.copy_frame()
         queue.drop(sum(other.number <= sample.number for other in queue.samples))
-        self._last_frame = frame.time, time.monotonic()
-        self.frame_delay = self._last_frame[1] - sample.published
+        self.frame_delay = time.monotonic() - sample.published
         return frame
 
     def close(self) -> None:
