@@ -126,6 +126,18 @@ def test_the_way_back_leads_back_after_the_cameras_have_corrected_the_progress(g
     assert np.all(np.diff(way) < 0) and -1.5 < way[-1] <= -1.2
 
 
+def test_it_looks_more_often_while_its_wheels_slip():
+    def travel_between_views(slope_deg):
+        sim = simulation([9, 0], {"slope_deg": slope_deg})
+        pilot, travels = sim.scene.first.pilot, set()
+        while pilot.localiser.rolled < 5:
+            sim.rover.sleep(1)
+            travels.add(pilot.navigator._perception.state.rolled)
+        return np.median(np.diff(sorted(travels)))
+
+    assert travel_between_views(20) < 0.7 < travel_between_views(0)
+
+
 def test_it_stops_backing_when_a_wall_behind_it_rears_it_up():
     wall = {"kind": "box", "position": [-0.95, 0], "size": [0.3, 2, 1]}
     sim = simulation([9, 0], {"place": [wall]}, **TRUTH)

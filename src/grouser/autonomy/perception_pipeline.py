@@ -35,6 +35,7 @@ from grouser.support.arrays import Array, Floats
 from grouser.support.serialization import OPTIONAL
 
 _VIEW_DISTANCE, _VIEW_TURN = 21, math.radians(30)  # cells driven or angle turned between views on the move
+_SLIPPING = 0.3  # the slip from which the wheels are a poor guide to the rover's progress; assumed
 _SUN_SPACING = 15.0  # m of the wheels' travel between two sightings of the Sun
 _FOLLOW_PAUSE = 0.6  # s between two measurements of the obstacle that the rover waits for
 _POINTED, _STILL = 0.02, 0.03  # rad and rad/s
@@ -284,7 +285,9 @@ class Perception:
         """Whether the rover has come far enough since the hazard pair's last view."""
         X_WB, last, spacing = self._localiser.pose, self.state.last_view, _VIEW_DISTANCE * self._limits.cell
         # Wheel travel also triggers a view. Otherwise an estimate that wrongly stood still would never be corrected.
-        if last is None or self._localiser.rolled - self.state.rolled > 2 * spacing:
+        # While the wheels slip, views come closer, so that they share enough ground to measure how far it really got.
+        travel = spacing * (0.5 if self._localiser.slip > _SLIPPING else 2)
+        if last is None or self._localiser.rolled - self.state.rolled > travel:
             return True
         turned = math.acos(min(float(X_WB[:3, 0] @ last[:3, 0]), 1.0))
         return math.dist(X_WB[:3, 3], last[:3, 3]) >= spacing or turned >= _VIEW_TURN
