@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 import grouser
-from grouser.records.commands import read_commands
+from grouser.records import commands
+from grouser.records.commands import CommandLog, read_commands
 from grouser.simulation.repeat import repeat_run
+from grouser.simulation.run import Run
 from grouser.simulation.state import State
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the victims are forked")
@@ -73,6 +75,33 @@ def check(seed, kill, folder, monkeypatch):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_few_kills(seed, kill, tmp_path, monkeypatch):
     check(seed, kill, tmp_path, monkeypatch)
+
+
+def test_a_run_can_be_repeated_at_each_stage_of_going_back(tmp_path, monkeypatch):
+    scenario = grouser.load_scenario({"terrain": {"source": "flat"}})
+    sim, run, repeats = grouser.Simulation(scenario), tmp_path / "run", []
+
+    def then_repeat(action):
+        def wrapped(*arguments):
+            action(*arguments)
+            repeats.append(repeat_run(run)["identical"])
+
+        return wrapped
+
+    with Run(sim.scene, run):
+        sim.rover.drive(0.2)
+        sim.rover.sleep(2)
+        state = sim.save_state()
+        sim.rover.drive(0.3, 0.2)
+        sim.rover.sleep(3)
+        sim.rover.stop()
+        sim.rover.sleep(20)
+        with monkeypatch.context() as patch:
+            patch.setattr(commands, "append_whole", lambda *_: None)  # a kill may come before any write
+            patch.setattr(CommandLog, "restore", then_repeat(CommandLog.restore))
+            patch.setattr(Run, "rewind", then_repeat(Run.rewind))
+            sim.restore_state(state)
+    assert repeats == [True, True]
 
 
 @pytest.mark.soak

@@ -52,9 +52,11 @@ class CommandLog:
         return self._file.read()
 
     def restore(self, saved: bytes) -> None:
-        self._file.seek(0)
+        """Going back only shortens the file, so that a kill at that moment loses no earlier entry."""
+        kept = len(saved) if self.save().startswith(saved) else 0
+        self._file.seek(kept)
         self._file.truncate()
-        append_whole(self._file, saved)
+        append_whole(self._file, saved[kept:])
 
     def __iter__(self) -> Iterator[Entry]:
         return (Entry(**json.loads(line)) for line in self.save().splitlines()[1:])

@@ -183,6 +183,8 @@ class Scene:
         with self.recording.across_a_jump() if self.recording else contextlib.nullcontext():
             self.objects.restore(state.notes.get("objects", {"added": [], "named": {}}))
             self.physics.restore(state.arrays)
+        if self.timeline.supervisor:  # before the log, so that a kill never leaves telemetry without its commands
+            self.timeline.supervisor.rewind()
         self.timeline.log.restore(state.commands)
         self.requirements.restore(state.notes.get("require", {}))
         for name, values in self._states().items():
@@ -200,8 +202,6 @@ class Scene:
             self.physics.wake()
         is_version_1 = f"{self.first.prefix}progress" not in state.notes
         self.notes = rebuild_route(self.first, self.timeline.log) if is_version_1 else []
-        if self.timeline.supervisor:
-            self.timeline.supervisor.rewind()
 
     def _digest(self, first_soil_format: bool = False) -> str:
         """A hash of the scenario's keys that the physics depends on."""

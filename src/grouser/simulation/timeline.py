@@ -43,7 +43,7 @@ class Supervisor(Protocol):
     def is_over(self) -> bool: ...
 
     def rewind(self) -> None:
-        """Called after a saved state has been restored."""
+        """Called while a saved state is restored, once the physics has its time."""
 
 
 class Timeline:
