@@ -46,7 +46,7 @@ class NavigatorState:
 
     @property
     def gear(self) -> int:
-        """That of the present move, or 0 if there is none."""
+        """1 while the rover drives forward, -1 backward, and 0 while it turns on the spot or has no move."""
         return self.track.gear(self.track.move) if self.track and not self.track.done else 0
 
     def move_path(self, X: Floats) -> None:

@@ -285,7 +285,7 @@ class Perception:
         """Whether the rover has come far enough since the hazard pair's last view."""
         X_WB, last, spacing = self._localiser.pose, self.state.last_view, _VIEW_DISTANCE * self._limits.cell
         # Wheel travel also triggers a view. Otherwise an estimate that wrongly stood still would never be corrected.
-        # While the wheels slip, views come closer, so that they share enough ground to measure how far it really got.
+        # While the wheels slip, views are taken more often, so that they overlap enough to measure the progress.
         travel = spacing * (0.5 if self._localiser.slip > _SLIPPING else 2)
         if last is None or self._localiser.rolled - self.state.rolled > travel:
             return True
